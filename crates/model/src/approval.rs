@@ -1,0 +1,277 @@
+//! The approval policy: which changes need a person.
+
+use std::fmt;
+
+use globset::{Glob, GlobMatcher};
+use serde::{Deserialize, Serialize};
+
+use crate::paths::{Pattern, file_name};
+use crate::text::{count, some_of};
+use crate::{Change, FileAction, Slice, files};
+
+const DATA: &[&str] = &["*migrations*", "*migrate/*", "*alembic/*", "*schema*", "*.sql", "*.prisma"];
+const CONFIGURATION: &[&str] = &[
+    "tsconfig*.json",
+    "*.config.*",
+    "config.{json,toml,yaml,yml,ini}",
+    "config/*",
+    "settings.py",
+    "application*.{properties,yaml,yml}",
+    ".env",
+    ".env.*",
+    ".npmrc",
+    ".cargo/*",
+    ".gitmodules",
+    ".pre-commit-config.yaml",
+    ".husky/*",
+    ".githooks/*",
+];
+const DEPLOYMENT: &[&str] = &[
+    "Dockerfile*",
+    "*compose*.{yaml,yml}",
+    ".github/workflows/*",
+    ".gitlab-ci.yml",
+    ".circleci/*",
+    "Jenkinsfile",
+    "*.{tf,tfvars}",
+    "{deploy,deployment,deployments,helm,k8s,kubernetes}/*",
+    "deploy.*",
+    "{Procfile,fly.toml,netlify.toml,vercel.json,wrangler.toml,serverless.yml}",
+];
+const INSTRUCTIONS: &[&str] = &[
+    "{AGENTS,CLAUDE,GEMINI,SKILL}.md",
+    "{.claude,.codex,.cursor,.gemini,.agents,.planproof}/*",
+    "{.cursorrules,.mcp.json,opencode.json,copilot-instructions.md}",
+    "prompts/*",
+    "*.prompt.md",
+    files::CONFIG_FILE,
+];
+
+/// The kinds of file that need a person by default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sensitive {
+    Data,
+    Dependencies,
+    Configuration,
+    Deployment,
+    Instructions,
+}
+
+impl Sensitive {
+    pub const ALL: [Self; 5] =
+        [Self::Data, Self::Dependencies, Self::Configuration, Self::Deployment, Self::Instructions];
+
+    fn patterns(self) -> Vec<&'static str> {
+        match self {
+            Self::Data => DATA.to_vec(),
+            Self::Dependencies => files::dependency_files().filter(|name| !files::is_lock_file(name)).collect(),
+            Self::Configuration => CONFIGURATION.to_vec(),
+            Self::Deployment => DEPLOYMENT.to_vec(),
+            Self::Instructions => INSTRUCTIONS.to_vec(),
+        }
+    }
+
+    /// The changed paths of this kind.
+    pub fn among(self, changes: &[Change]) -> Vec<&str> {
+        let rules = Rules::new(self.patterns());
+        changes.iter().map(|change| change.path.as_str()).filter(|path| rules.first_match(path).is_some()).collect()
+    }
+}
+
+/// The `[approval]` table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub files_created: usize,
+    pub files_modified: usize,
+    pub files_deleted: usize,
+    pub auto_approve: Vec<String>,
+    pub require_approval: Vec<String>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            files_created: 3,
+            files_modified: 5,
+            files_deleted: 1,
+            auto_approve: ["*.md", "*.test.ts", "*.spec.ts"].map(String::from).into(),
+            require_approval: Sensitive::ALL.into_iter().flat_map(Sensitive::patterns).map(String::from).collect(),
+        }
+    }
+}
+
+/// A rule of the policy that asks for a person.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "rule", rename_all = "kebab-case")]
+pub enum Trigger {
+    Count { action: FileAction, limit: usize, paths: Vec<String> },
+    Path { path: String, pattern: String },
+}
+
+impl fmt::Display for Trigger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count { action, limit, paths } => {
+                let (files, past) = (count(paths.len(), "file"), action.past());
+                write!(f, "{files} {past}: {} (approval.files_{past} = {limit})", some_of(paths))
+            }
+            Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
+        }
+    }
+}
+
+impl Policy {
+    /// The first pattern that is no valid glob, with the reason.
+    pub fn invalid_pattern(&self) -> Option<(&str, String)> {
+        let mut patterns = self.auto_approve.iter().chain(&self.require_approval);
+        patterns.find_map(|pattern| Some((pattern.as_str(), Glob::new(pattern).err()?.kind().to_string())))
+    }
+
+    /// The rules by which these changes need a person.
+    pub fn triggers(&self, changes: &[Change]) -> Vec<Trigger> {
+        if changes.is_empty() {
+            return Vec::new();
+        }
+        let (auto, required) = (Rules::new(&self.auto_approve), Rules::new(&self.require_approval));
+        let limits = [self.files_created, self.files_modified, self.files_deleted];
+        let counts = FileAction::ALL.into_iter().zip(limits).filter_map(|(action, limit)| {
+            let counted = |path: &str| action == FileAction::Delete || auto.first_match(path).is_none();
+            let paths: Vec<_> =
+                changes.iter().filter(|c| c.action == action && counted(&c.path)).map(|c| c.path.clone()).collect();
+            (paths.len() >= limit.max(1)).then_some(Trigger::Count { action, limit, paths })
+        });
+        let paths = changes.iter().filter_map(|change| {
+            Some(Trigger::Path { pattern: required.first_match(&change.path)?.to_owned(), path: change.path.clone() })
+        });
+        counts.chain(paths).collect()
+    }
+
+    /// The rules that a slice's real diff sets off, beyond what the plan let a reader foresee.
+    pub fn triggers_for_diff(
+        &self,
+        slice: &Slice,
+        changes: &[Change],
+        plan_text: &str,
+        approved: bool,
+    ) -> Vec<Trigger> {
+        let is_open = slice.files.is_empty();
+        if approved && !is_open {
+            return Vec::new();
+        }
+        let listed: Vec<_> = slice.files.iter().map(|file| Pattern::new(&file.path)).collect();
+        let unforeseen = |change: &&Change| {
+            if is_open {
+                return !(approved && mentions(plan_text, &change.path));
+            }
+            // Only a folder or a glob can hide files from the proposal.
+            listed.iter().any(|entry| entry.matches(&change.path))
+                && !listed.iter().any(|entry| entry.names(&change.path))
+        };
+        let mut triggers = self.triggers(&changes.iter().filter(unforeseen).cloned().collect::<Vec<_>>());
+        if approved {
+            triggers.retain(|t| !matches!(t, Trigger::Count { action: FileAction::Create | FileAction::Modify, .. }));
+        }
+        triggers
+    }
+}
+
+/// Whether the text has the path, or just its file name, as a word of its own.
+pub fn mentions(text: &str, path: &str) -> bool {
+    let words = text.split(|c: char| c.is_whitespace() || "`\"'(),;:<>*".contains(c));
+    words.map(|word| word.trim_start_matches("./").trim_end_matches(['.', '!', '?'])).any(|word| {
+        word == path
+            || (word.contains('.') && word == file_name(path))
+            || (word.ends_with('/') && path.starts_with(word))
+    })
+}
+
+/// Globs that match a whole path or any tail of it, with `*` crossing folders.
+struct Rules(Vec<(String, GlobMatcher)>);
+
+impl Rules {
+    fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let compile = |pattern: &str| {
+            let tail = pattern.trim_start_matches("./").trim_matches('/');
+            Some((pattern.to_owned(), Glob::new(&format!("**/{tail}")).ok()?.compile_matcher()))
+        };
+        Self(patterns.into_iter().filter_map(|pattern| compile(pattern.as_ref())).collect())
+    }
+
+    /// The first rule that matches the path, or a folder that holds it.
+    fn first_match(&self, path: &str) -> Option<&str> {
+        let ends = || path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        self.0.iter().find(|(_, glob)| ends().any(|end| glob.is_match(&path[..end]))).map(|(text, _)| text.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use FileAction::{Create, Delete, Modify};
+
+    use super::*;
+    use crate::PlannedFile;
+
+    fn changes(action: FileAction, paths: &str) -> Vec<Change> {
+        paths.split(' ').map(|path| Change::new(action, path)).collect()
+    }
+
+    fn needs_person(action: FileAction, paths: &str) -> bool {
+        !Policy::default().triggers(&changes(action, paths)).is_empty()
+    }
+
+    #[test]
+    fn counts_trigger_at_their_limit() {
+        assert!(!needs_person(Create, "a b") && needs_person(Create, "a b c"));
+        assert!(!needs_person(Modify, "a b c d") && needs_person(Modify, "a b c d e"));
+        assert!(needs_person(Delete, "a"));
+    }
+
+    #[test]
+    fn auto_approved_files_count_only_when_deleted_or_required() {
+        assert!(!needs_person(Create, "a.md docs/b.md src/c.test.ts d"));
+        assert!(needs_person(Delete, "a.md"));
+        assert!(needs_person(Modify, "docs/AGENTS.md"));
+    }
+
+    #[test]
+    fn the_defaults_cover_each_sensitive_kind() {
+        assert_eq!(Policy::default().invalid_pattern(), None);
+        let sensitive = "db/migrations/1.py prisma/schema.prisma web/package.json Cargo.toml requirements-dev.txt go.mod \
+                         tsconfig.json vite.config.ts .env Dockerfile .github/workflows/ci.yml infra/main.tf CLAUDE.md \
+                         .claude/agents/a.md .planproof/prompts/builder.md planproof.toml";
+        for path in sensitive.split(' ') {
+            assert!(needs_person(Modify, path), "{path}");
+        }
+        for path in ["src/config.rs", "mypackage.json", "src/environment.ts", "Cargo.lock"] {
+            assert!(!needs_person(Modify, path), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_folder_rule_covers_what_is_in_it() {
+        let policy = Policy { require_approval: vec!["src/billing/".into()], ..Policy::default() };
+        assert_eq!(policy.triggers(&changes(Modify, "src/billing/tax.rs src/billing2.rs")).len(), 1);
+    }
+
+    #[test]
+    fn after_approval_only_unmentioned_deletions_and_required_paths_wait() {
+        let waits = |action, paths, plan, approved| {
+            !Policy::default().triggers_for_diff(&Slice::default(), &changes(action, paths), plan, approved).is_empty()
+        };
+        assert!(waits(Create, "a b c", "", false) && !waits(Create, "a b c", "", true));
+        assert!(waits(Delete, "src/old.py", "Drop bold.py.", true));
+        assert!(!waits(Delete, "src/old.py", "Drop `old.py`.", true));
+        assert!(waits(Modify, "package.json", "", true) && !waits(Modify, "package.json", "Edit package.json.", true));
+        assert!(waits(Modify, "package.json", "Edit package.json.", false));
+    }
+
+    #[test]
+    fn a_glob_hides_nothing_from_a_plan_that_nobody_read() {
+        let slice =
+            Slice { files: vec![PlannedFile { path: "db/**".into(), action: Modify, line: 1 }], ..Slice::default() };
+        let diff = changes(Create, "db/migrations/1.py");
+        assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", false).len(), 1);
+        assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", true), []);
+    }
+}

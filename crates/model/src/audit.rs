@@ -1,0 +1,113 @@
+//! An audit whose evidence has been checked.
+
+mod quote;
+mod report;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::report::{Sources, read_report};
+use crate::text::one_line;
+
+/// The `[audit]` table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditRules {
+    pub pass_grade: u32,
+    pub max_fix_rounds: usize,
+}
+
+impl Default for AuditRules {
+    fn default() -> Self {
+        Self { pass_grade: 90, max_fix_rounds: 3 }
+    }
+}
+
+/// A criterion that the auditor must answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Audit {
+    pub answers: Vec<Answer>,
+    pub deductions: Vec<Deduction>,
+    pub blockers: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    pub id: String,
+    pub met: bool,
+    pub reason: String,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deduction {
+    pub points: u32,
+    pub dimension: String,
+    pub finding: String,
+    pub fix: String,
+    pub evidence: Vec<Evidence>,
+}
+
+pub const DIMENSIONS: [&str; 5] = ["completeness", "accuracy", "acceptance", "scope", "verification"];
+
+/// The commit that a citation points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Side {
+    Base,
+    Candidate,
+}
+
+/// A citation that was found to hold.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Evidence {
+    Lines {
+        path: String,
+        line: usize,
+        end_line: usize,
+        quote: String,
+        at: Side,
+        /// The slice added or removed one of these lines.
+        changed: bool,
+    },
+    Command {
+        command: String,
+    },
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Command { command } => write!(f, "the result of: {command}"),
+            Self::Lines { path, line, end_line, quote, at, .. } => {
+                let end = if end_line > line { format!("-{end_line}") } else { String::new() };
+                let side = if *at == Side::Base { " (before)" } else { "" };
+                write!(f, "{path}:{line}{end}{side}: {}", one_line(quote, 100))
+            }
+        }
+    }
+}
+
+impl Audit {
+    pub fn grade(&self) -> u32 {
+        self.deductions.iter().fold(100, |grade, deduction| grade.saturating_sub(deduction.points))
+    }
+
+    pub fn answer(&self, id: &str) -> Option<&Answer> {
+        self.answers.iter().find(|answer| answer.id == id)
+    }
+
+    /// Whether a met criterion rests on a line that the slice changed.
+    pub fn cites_a_change(&self) -> bool {
+        let mut evidence = self.answers.iter().filter(|answer| answer.met).flat_map(|answer| &answer.evidence);
+        evidence.any(|evidence| matches!(evidence, Evidence::Lines { changed: true, .. }))
+    }
+}

@@ -1,0 +1,290 @@
+//! From an auditor's report, which is only its word, to an audit whose every citation holds.
+
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Answer, Audit, DIMENSIONS, Deduction, Evidence, Question, Side, quote};
+use crate::CheckRun;
+use crate::text::{head, one_line};
+
+/// Bytes kept of each quote, finding or reason.
+const TEXT_LIMIT: usize = 2000;
+/// A report with more citations than this is sent back.
+const CITATION_LIMIT: usize = 500;
+
+/// What citations are checked against.
+pub trait Sources {
+    /// The path's proper spelling and the file's text (empty for a binary file), or why it cannot be cited.
+    fn file(&mut self, path: &str, at: Side) -> Result<(String, String), String>;
+    /// Whether the slice added (in the candidate) or removed (from the base) one of these lines.
+    fn changed(&mut self, path: &str, at: Side, lines: RangeInclusive<usize>) -> bool;
+}
+
+#[derive(Deserialize)]
+struct Report {
+    criteria: Vec<Value>,
+    deductions: Option<Vec<ClaimedDeduction>>,
+    blockers: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+struct ClaimedAnswer {
+    met: bool,
+    reason: Option<String>,
+    evidence: Option<Vec<Citation>>,
+}
+
+#[derive(Deserialize)]
+struct ClaimedDeduction {
+    points: u32,
+    dimension: String,
+    finding: String,
+    fix: Option<String>,
+    evidence: Option<Vec<Citation>>,
+}
+
+#[derive(Deserialize)]
+struct Citation {
+    path: Option<String>,
+    line: Option<Value>,
+    quote: Option<String>,
+    at: Option<String>,
+    command: Option<String>,
+}
+
+/// Checks a report. The error lists all that makes it invalid, in words meant for the auditor.
+pub fn read_report(
+    report: &Value,
+    questions: &[Question],
+    checks: &[CheckRun],
+    sources: &mut dyn Sources,
+) -> Result<Audit, Vec<String>> {
+    let report = Report::deserialize(report).map_err(|error| {
+        vec![format!(
+            "the report does not have the required form (points are whole and not negative): {}",
+            brief(&error)
+        )]
+    })?;
+    let mut reader = Reader { checks, sources, citations: 0, problems: Vec::new() };
+    let answers = questions.iter().filter_map(|question| reader.answer(question, &report.criteria)).collect();
+    let deductions = report.deductions.into_iter().flatten().filter_map(|claim| reader.deduction(claim)).collect();
+    let blockers = report.blockers.iter().flatten().take(20).map(|blocker| one_line(&plain(blocker), TEXT_LIMIT));
+    let blockers = blockers.filter(|blocker| !blocker.is_empty()).collect();
+    if reader.citations > CITATION_LIMIT {
+        return Err(vec![format!("the report has more than {CITATION_LIMIT} citations")]);
+    }
+    reader.problems.truncate(20);
+    if reader.problems.is_empty() { Ok(Audit { answers, deductions, blockers }) } else { Err(reader.problems) }
+}
+
+struct Reader<'a> {
+    checks: &'a [CheckRun],
+    sources: &'a mut dyn Sources,
+    citations: usize,
+    problems: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn answer(&mut self, question: &Question, claims: &[Value]) -> Option<Answer> {
+        let subject = format!("criterion {}", question.id);
+        // Of two answers to one question, the "no" stands.
+        let claim = claims.iter().filter(|claim| plain(&claim["id"]) == question.id).min_by_key(|c| c["met"] == true);
+        let claim = match claim.map(ClaimedAnswer::deserialize) {
+            Some(Ok(claim)) => claim,
+            Some(Err(error)) => return self.reject(format!("{subject}: {}", brief(&error))),
+            None => return self.reject(format!("{subject} has no answer")),
+        };
+        let citations = claim.evidence.unwrap_or_default();
+        let evidence = if claim.met {
+            self.required_evidence(&subject, &citations, true)?
+        } else {
+            citations.iter().filter_map(|citation| self.verify(citation, false).ok()).collect()
+        };
+        let reason = head(&claim.reason.unwrap_or_default(), TEXT_LIMIT).to_owned();
+        Some(Answer { id: question.id.clone(), met: claim.met, reason, evidence })
+    }
+
+    fn deduction(&mut self, claim: ClaimedDeduction) -> Option<Deduction> {
+        let subject = format!("the deduction \"{}\"", one_line(&claim.finding, 60));
+        let dimension = claim.dimension.trim().to_lowercase();
+        if !DIMENSIONS.contains(&dimension.as_str()) {
+            return self.reject(format!("{subject} needs one of these dimensions: {}", DIMENSIONS.join(", ")));
+        }
+        Some(Deduction {
+            evidence: self.required_evidence(&subject, &claim.evidence.unwrap_or_default(), false)?,
+            points: claim.points,
+            dimension,
+            finding: head(&claim.finding, TEXT_LIMIT).to_owned(),
+            fix: head(&claim.fix.unwrap_or_default(), TEXT_LIMIT).to_owned(),
+        })
+    }
+
+    fn required_evidence(&mut self, subject: &str, citations: &[Citation], is_proof: bool) -> Option<Vec<Evidence>> {
+        if citations.is_empty() {
+            return self.reject(format!("{subject} cites no evidence"));
+        }
+        let mut evidence = Vec::new();
+        for citation in citations {
+            match self.verify(citation, is_proof) {
+                Ok(held) => evidence.push(held),
+                Err(why) => self.problems.push(format!("{subject}: {why}")),
+            }
+        }
+        Some(evidence)
+    }
+
+    fn verify(&mut self, citation: &Citation, is_proof: bool) -> Result<Evidence, String> {
+        self.citations += 1;
+        if self.citations > CITATION_LIMIT {
+            return Err("too many citations".to_owned());
+        }
+        let given = |field: &'_ Option<String>| field.as_deref().map(str::trim).unwrap_or_default().to_owned();
+        let (path, command, quote) = (given(&citation.path), given(&citation.command), given(&citation.quote));
+        if path.is_empty() {
+            return match CheckRun::find(self.checks, &command) {
+                Some(run) if is_proof && !run.passed() => {
+                    Err(format!("`{command}` {}, so it proves nothing", run.ending))
+                }
+                Some(_) => Ok(Evidence::Command { command }),
+                None if command.is_empty() => Err("a citation has neither a path nor a command".to_owned()),
+                None => Err(format!("planproof did not run `{}`", one_line(&command, 200))),
+            };
+        }
+        let at = if given(&citation.at).eq_ignore_ascii_case("base") { Side::Base } else { Side::Candidate };
+        let (path, text) = self.sources.file(&path, at)?;
+        let lines = if text.trim().is_empty() && quote.is_empty() {
+            // An empty or binary file has nothing to quote: that it exists is the evidence.
+            1..=1
+        } else if !quote.chars().any(char::is_alphanumeric) {
+            return Err(format!("the quote from {path} is empty, or mere punctuation"));
+        } else {
+            let near = citation.line.as_ref().and_then(|line| plain(line).parse().ok()).unwrap_or(0);
+            quote::locate(&text, &quote, near)
+                .ok_or_else(|| format!("{path} does not hold `{}`", one_line(&quote, 200)))?
+        };
+        let changed = self.sources.changed(&path, at, lines.clone());
+        let quote = head(&quote, TEXT_LIMIT).to_owned();
+        Ok(Evidence::Lines { path, line: *lines.start(), end_line: *lines.end(), quote, at, changed })
+    }
+
+    fn reject<T>(&mut self, problem: String) -> Option<T> {
+        self.problems.push(problem);
+        None
+    }
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.trim().to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn brief(error: &serde_json::Error) -> String {
+    one_line(&error.to_string(), 200)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::CheckStatus;
+
+    struct Calc;
+
+    impl Sources for Calc {
+        fn file(&mut self, path: &str, at: Side) -> Result<(String, String), String> {
+            let text = match (path, at) {
+                ("calc.py", Side::Candidate) => "def add(a, b): ...\ndef sub(a, b): ...\n",
+                ("calc.py", Side::Base) => "def add(a, b): ...\ndef old(): ...\n",
+                ("empty.py", _) => "",
+                _ => return Err(format!("{path} does not exist")),
+            };
+            Ok((path.to_owned(), text.to_owned()))
+        }
+
+        fn changed(&mut self, _: &str, _: Side, lines: RangeInclusive<usize>) -> bool {
+            lines.contains(&2)
+        }
+    }
+
+    fn read(report: &Value) -> Result<Audit, String> {
+        let check = |command: &str, status| CheckRun {
+            command: command.into(),
+            status,
+            ending: "ended".into(),
+            millis: 0,
+            flaky: false,
+            output: String::new(),
+            rewrote: vec![],
+        };
+        let checks = [check("green", CheckStatus::Passed), check("red", CheckStatus::Failed)];
+        let questions = [Question { id: "2".into(), text: "sub exists".into() }];
+        read_report(report, &questions, &checks, &mut Calc).map_err(|problems| problems.join("\n"))
+    }
+
+    fn met(evidence: &Value) -> Result<Audit, String> {
+        read(
+            &json!({"criteria": [{"id": 2, "met": true, "evidence": [evidence]}, {"id": "9", "met": "junk"}], "grade": 5}),
+        )
+    }
+
+    #[test]
+    fn a_true_citation_holds_with_its_line_corrected() {
+        let audit = met(&json!({"path": "calc.py", "line": 40, "quote": "def sub(a,b)", "command": null})).unwrap();
+        assert_eq!(audit.answers[0].evidence[0].to_string(), "calc.py:2: def sub(a,b)");
+        assert!(audit.cites_a_change());
+        assert_eq!(audit.grade(), 100, "the grade in the report is not ours");
+    }
+
+    #[test]
+    fn removed_lines_commands_and_empty_files_can_be_cited() {
+        assert!(met(&json!({"path": "calc.py", "quote": "def old", "at": "base"})).unwrap().cites_a_change());
+        assert!(!met(&json!({"command": "green"})).unwrap().cites_a_change());
+        assert!(met(&json!({"path": "empty.py", "quote": ""})).is_ok());
+    }
+
+    #[test]
+    fn false_and_empty_citations_are_named() {
+        for (evidence, problem) in [
+            (json!({"path": "calc.py", "quote": "def old"}), "does not hold"),
+            (json!({"path": "calc.py", "line": 1}), "is empty"),
+            (json!({"path": "calc.py", "quote": "):"}), "punctuation"),
+            (json!({"path": "gone.py", "quote": "x"}), "does not exist"),
+            (json!({"command": "red"}), "proves nothing"),
+            (json!({"command": "make"}), "did not run"),
+            (json!({}), "neither"),
+        ] {
+            assert!(met(&evidence).unwrap_err().contains(problem), "{evidence}");
+        }
+    }
+
+    #[test]
+    fn every_question_needs_an_answer_and_every_yes_needs_evidence() {
+        assert_eq!(read(&json!({"criteria": []})).unwrap_err(), "criterion 2 has no answer");
+        assert_eq!(
+            read(&json!({"criteria": [{"id": "2", "met": true}]})).unwrap_err(),
+            "criterion 2 cites no evidence"
+        );
+        let torn = json!({"criteria": [{"id": "2", "met": true, "evidence": [{"command": "green"}]}, {"id": "2", "met": false}]});
+        assert!(!read(&torn).unwrap().answers[0].met);
+    }
+
+    #[test]
+    fn deductions_need_evidence_a_dimension_and_points_that_are_not_negative() {
+        let deduct = |points: i64, dimension: &str, evidence: Value| {
+            let deduction = json!({"points": points, "dimension": dimension, "finding": "x", "evidence": evidence});
+            read(&json!({"criteria": [{"id": "2", "met": false}], "deductions": [deduction, deduction]}))
+        };
+        let cited = || json!([{"command": "red"}]);
+        assert_eq!(deduct(6, "Accuracy", cited()).unwrap().grade(), 88);
+        assert_eq!(deduct(4_000_000_000, "scope", cited()).unwrap().grade(), 0);
+        assert!(deduct(-5, "scope", cited()).unwrap_err().contains("not negative"));
+        assert!(deduct(5, "style", cited()).unwrap_err().contains("dimensions"));
+        assert!(deduct(5, "scope", json!([])).unwrap_err().contains("cites no evidence"));
+    }
+}

@@ -1,0 +1,71 @@
+//! One call of an agent: its role, how it ended and what it cost.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Builder,
+    Fixer,
+    Auditor,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Builder => "builder",
+            Self::Fixer => "fixer",
+            Self::Auditor => "auditor",
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// How a builder or fixer ended. `Done` is only its word: the gates decide.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Reply {
+    Done,
+    Blocked { why: String },
+    Failed { why: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub agent: String,
+    pub role: Role,
+    pub millis: u64,
+    pub usage: Usage,
+}
+
+/// Tokens and money, for one call or a sum of calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Cached tokens included.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Millionths of a US dollar, over the calls that named a price.
+    pub micro_usd: u64,
+    /// Calls whose price is unknown, which is not the same as free.
+    pub unpriced_calls: u64,
+}
+
+impl Usage {
+    pub const UNKNOWN: Self = Self { input_tokens: 0, output_tokens: 0, micro_usd: 0, unpriced_calls: 1 };
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+            micro_usd: self.micro_usd.saturating_add(other.micro_usd),
+            unpriced_calls: self.unpriced_calls.saturating_add(other.unpriced_calls),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The types and rules of planproof. No I/O and no clock.
+//!
+//! Internal to planproof: this crate has no stable API.
+
+pub mod approval;
+pub mod audit;
+mod call;
+mod change;
+mod check;
+pub mod files;
+mod finding;
+pub mod paths;
+mod plan;
+pub mod run;
+pub mod text;
+pub mod verdict;
+
+pub use call::{Call, Reply, Role, Usage};
+pub use change::{Change, FileAction, Oid, Snapshot};
+pub use check::{CheckRun, CheckStatus};
+pub use finding::{Finding, Reason};
+pub use plan::{Criterion, Plan, PlannedFile, Slice};

@@ -1,0 +1,123 @@
+//! Paths as plans and git write them: relative, with forward slashes.
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+
+/// Where the project lies in its repository: empty at the top, else a folder such as `packages/api`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ProjectDir(String);
+
+impl ProjectDir {
+    pub fn new(folder: &str) -> Self {
+        Self(folder.trim_matches('/').to_owned())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// A project path as a repository path, or `None` if it leaves the repository's files.
+    pub fn to_repo(&self, path: &str) -> Option<String> {
+        join(&self.0, path)
+    }
+
+    /// A repository path as a project path, which starts with `..` if it lies outside the project.
+    pub fn from_repo(&self, path: &str) -> String {
+        let folders: Vec<_> = self.0.split('/').filter(|part| !part.is_empty()).collect();
+        let parts: Vec<_> = path.split('/').collect();
+        let shared = folders.iter().zip(&parts).take_while(|(a, b)| a == b).count();
+        "../".repeat(folders.len() - shared) + &parts[shared..].join("/")
+    }
+
+    /// The one spelling of a project path, or `None` if it leaves the repository's files.
+    pub fn normalise(&self, path: &str) -> Option<String> {
+        self.to_repo(path).map(|path| self.from_repo(&path))
+    }
+}
+
+/// `path` as seen from `folder`, or `None` if it is absolute, climbs above the top or enters a git folder.
+pub fn join(folder: &str, path: &str) -> Option<String> {
+    let has_drive = path.as_bytes().get(1..3) == Some(b":/");
+    if path.starts_with('/') || path.starts_with("~/") || has_drive {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ if part.eq_ignore_ascii_case(".git") => return None,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The folder that holds the path; empty at the top.
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// An entry of a slice's file list: a file, a folder or a glob.
+#[derive(Debug)]
+pub struct Pattern {
+    text: String,
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Self {
+        // Brackets alone make no glob: `pages/[id].tsx` is a file's name.
+        let glob = text.contains(['*', '?', '{']).then(|| {
+            let escaped = text.replace('[', "\\[").replace(']', "\\]");
+            GlobBuilder::new(&escaped).literal_separator(true).backslash_escape(true).build().ok()
+        });
+        Self { text: text.trim_end_matches('/').to_owned(), glob: glob.flatten().map(|glob| glob.compile_matcher()) }
+    }
+
+    pub fn names(&self, path: &str) -> bool {
+        self.text == path
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        if path.starts_with("../") && !self.text.starts_with("..") {
+            return false;
+        }
+        self.names(path)
+            || self.text.is_empty()
+            || path.strip_prefix(&self.text).is_some_and(|rest| rest.starts_with('/'))
+            || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_convert_between_project_and_repository() {
+        let project = ProjectDir::new("packages/api");
+        assert_eq!(project.to_repo("./src/../a.js").unwrap(), "packages/api/a.js");
+        assert_eq!(project.from_repo("packages/api/a.js"), "a.js");
+        assert_eq!(project.from_repo("packages/web/a.js"), "../web/a.js");
+        assert_eq!(project.normalise("../api/a.js").unwrap(), "a.js");
+        for outside in ["../../../a", "/etc/passwd", "~/a", "C:/a", "../../.git/config", ".GIT/x"] {
+            assert_eq!(project.to_repo(outside), None, "{outside}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_is_a_file_a_folder_or_a_glob() {
+        let matches = |pattern, path| Pattern::new(pattern).matches(path);
+        assert!(matches("src", "src/a/b.rs") && matches("src/", "src/b.rs") && !matches("src", "srcs/b.rs"));
+        assert!(matches("src/*.rs", "src/b.rs") && !matches("src/*.rs", "src/a/b.rs"));
+        assert!(matches("src/**/*.{rs,md}", "src/a/b.md"));
+        assert!(matches("app/[id]/*.tsx", "app/[id]/page.tsx") && !matches("[id].tsx", "i.tsx"));
+        assert!(!matches("**", "../sibling/a.js") && matches("../sibling", "../sibling/a.js"));
+    }
+}

@@ -1,0 +1,176 @@
+//! The run machine: events in, the next actions out.
+//!
+//! A driver gives [`Run::accept`] what happened and appends the returned events to the journal: the input itself,
+//! then each decision that followed from it. [`Run::replay`] folds a journal without deciding anything, so a rule that
+//! changes later never changes an old run. [`Run::actions`] is the work that is waiting to be performed.
+
+mod decide;
+mod event;
+mod fold;
+mod slice;
+mod terms;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::event::{Action, AuditTry, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Task, Verdict};
+pub use self::slice::{Attempt, SliceState, SliceStatus};
+pub use self::terms::{Approval, Origin, Terms};
+use crate::verdict::Facts;
+use crate::{CheckRun, Oid, Snapshot, Usage};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub origin: Origin,
+    pub terms: Terms,
+    /// The head of the run's branch.
+    pub tip: Snapshot,
+    /// The results of commands on the tip.
+    pub tip_checks: Vec<CheckRun>,
+    pub slices: Vec<SliceState>,
+    pub usage: Usage,
+    /// The one slice that this session was asked for.
+    pub goal: Option<String>,
+    pub pause: Option<Pause>,
+    pub ending: Option<Ending>,
+    prepared: bool,
+    /// Counts the edits to the plan and the settings.
+    revision: u32,
+    pending: Vec<Action>,
+    issued: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunStatus {
+    Completed,
+    Blocked,
+    /// There is an action to perform. Whether a driver is there to do so, the machine cannot know.
+    Running,
+    Waiting,
+}
+
+/// An input that does not fit the run as it stands. It changed nothing.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misfit {
+    #[error("the journal does not begin with the start of a run")]
+    NotStarted,
+    #[error("the run has started already")]
+    Started,
+    #[error("the run has ended")]
+    Ended,
+    #[error("action {0} is not waiting for this outcome")]
+    Action(u32),
+    #[error("slice {0} is not in a state that allows this")]
+    Slice(String),
+}
+
+impl Run {
+    /// A new run, and its first events.
+    pub fn start(origin: Origin, terms: Terms) -> (Self, Vec<Event>) {
+        let mut run = Self::new(origin.clone(), terms.clone());
+        let mut events = vec![Event::Input(Input::Started { origin, terms: Box::new(terms) })];
+        events.extend(run.settle());
+        (run, events)
+    }
+
+    pub fn replay<'a>(events: impl IntoIterator<Item = &'a Event>) -> Result<Self, Misfit> {
+        let mut events = events.into_iter();
+        let Some(Event::Input(Input::Started { origin, terms })) = events.next() else {
+            return Err(Misfit::NotStarted);
+        };
+        let mut run = Self::new(origin.clone(), (**terms).clone());
+        events.for_each(|event| run.apply(event));
+        Ok(run)
+    }
+
+    /// Takes an input, and returns it with the decisions that follow from it.
+    pub fn accept(&mut self, input: Input) -> Result<Vec<Event>, Misfit> {
+        self.check_fit(&input)?;
+        let mut events = vec![Event::Input(input)];
+        self.apply(&events[0]);
+        events.extend(self.settle());
+        Ok(events)
+    }
+
+    /// Takes every decision that is due.
+    pub fn settle(&mut self) -> Vec<Event> {
+        std::iter::from_fn(|| {
+            let event = Event::Decision(self.decide()?);
+            self.apply(&event);
+            Some(event)
+        })
+        .collect()
+    }
+
+    /// The actions to perform now. Each is safe to perform again after a crash.
+    pub fn actions(&self) -> &[Action] {
+        if self.may_work() { &self.pending } else { &[] }
+    }
+
+    pub fn status(&self) -> RunStatus {
+        let any = |status| self.slices.iter().any(|slice| slice.status() == status);
+        if self.slices.iter().all(SliceState::is_done) {
+            RunStatus::Completed
+        } else if !self.actions().is_empty() {
+            RunStatus::Running
+        } else if self.terms.approval.allows_work() && any(SliceStatus::Blocked) && !any(SliceStatus::Waiting) {
+            RunStatus::Blocked
+        } else {
+            RunStatus::Waiting
+        }
+    }
+
+    pub fn slice(&self, id: &str) -> Option<&SliceState> {
+        self.slices.iter().find(|state| state.slice.id == id)
+    }
+
+    /// The slices that passed, in the order of their commits.
+    pub fn passed(&self) -> Vec<&SliceState> {
+        let mut passed: Vec<_> = self.slices.iter().filter(|state| state.commit.is_some()).collect();
+        passed.sort_by_key(|state| state.attempts.last().map(|attempt| attempt.action));
+        passed
+    }
+
+    /// The command's result on this tree, if it has passed there.
+    pub fn passed_on(&self, tree: &Oid, command: &str) -> Option<&CheckRun> {
+        let inspections = self.slices.iter().flat_map(|state| &state.attempts).filter_map(|a| a.inspection.as_ref());
+        let on_candidates = inspections.filter(|seen| seen.candidate.tree == *tree).flat_map(|seen| &seen.checks);
+        let on_tip = self.tip_checks.iter().filter(|_| self.tip.tree == *tree);
+        on_tip.chain(on_candidates).find(|run| run.command == command && run.passed())
+    }
+
+    /// What is known of the slice's last attempt, once the gates have seen it.
+    pub fn facts<'a>(&self, state: &'a SliceState) -> Option<Facts<'a>> {
+        let seen = state.attempts.last()?.inspection.as_ref()?;
+        Some(Facts { slice: &state.slice, changes: &seen.changes, before: state.before(), after: &seen.checks })
+    }
+
+    fn may_work(&self) -> bool {
+        self.ending.is_none() && self.terms.approval.allows_work()
+    }
+
+    fn check_fit(&self, input: &Input) -> Result<(), Misfit> {
+        let slice_is = |id: &String, allowed: &dyn Fn(&SliceState) -> bool| {
+            self.slice(id).filter(|state| allowed(state)).map(drop).ok_or_else(|| Misfit::Slice(id.clone()))
+        };
+        match input {
+            Input::Started { .. } => Err(Misfit::Started),
+            Input::Ended { ending: Ending::RolledBack { .. } }
+                if !matches!(self.ending, Some(Ending::RolledBack { .. })) =>
+            {
+                Ok(())
+            }
+            Input::Ended { ending: Ending::Landed { .. } } if self.ending == Some(Ending::Abandoned) => Ok(()),
+            _ if self.ending.is_some() => Err(Misfit::Ended),
+            Input::Finished { action, outcome } => {
+                let fits = self.actions().iter().any(|open| open.id == *action && open.task.accepts(outcome));
+                if fits { Ok(()) } else { Err(Misfit::Action(*action)) }
+            }
+            Input::Hinted { slice, .. } => slice_is(slice, &|state| !state.is_done()),
+            Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),
+            Input::Mended { slice, .. } => slice_is(slice, &SliceState::is_stuck),
+            Input::Reviewed { slice, .. } => slice_is(slice, &|state| state.status() == SliceStatus::Waiting),
+            Input::Revised { .. } | Input::Resumed { .. } | Input::Paused { .. } | Input::Ended { .. } => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The rules of a run: given its state, the one decision that is due.
+
+use super::{Action, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
+use crate::text::{one_line, some_of};
+use crate::{CheckRun, Finding, Reason, Reply, Role};
+
+/// An invalid audit is asked for again, twice at most.
+const AUDIT_TRIES: usize = 3;
+
+/// What one slice needs next.
+enum Step {
+    Open,
+    Perform(Task),
+    Judge(Verdict),
+    Block,
+}
+
+impl Run {
+    pub(super) fn decide(&self) -> Option<Decision> {
+        if let Some(action) = self.pending.iter().find(|action| self.is_outdated(action)) {
+            return Some(Decision::Withdrawn { action: action.id });
+        }
+        if !self.may_work() || !self.pending.is_empty() {
+            return None;
+        }
+        let wanted = self.goal.as_deref().map(|goal| self.terms.plan.needed_for(goal));
+        let (slice, step) = (self.slices.iter())
+            .filter(|state| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str())))
+            .filter(|state| self.is_ready(state))
+            .find_map(|state| Some((state.slice.id.clone(), self.next_step(state)?)))?;
+        let issue = |task| Decision::Issued {
+            action: Action { id: self.issued.saturating_add(1), parent: self.tip.commit.clone(), task },
+        };
+        Some(match step {
+            Step::Open | Step::Perform(_) if !self.has_baseline() => issue(Task::Prepare),
+            Step::Open => Decision::Opened { slice },
+            Step::Perform(task) => issue(task),
+            Step::Judge(verdict) => Decision::Judged { slice, verdict },
+            Step::Block => Decision::Blocked { slice },
+        })
+    }
+
+    /// An edit voids what was being measured. An agent's call goes on, since it has left files that are worth keeping.
+    fn is_outdated(&self, action: &Action) -> bool {
+        let Some(id) = action.task.slice() else { return false };
+        match (self.slice(id), &action.task) {
+            (Some(state), Task::Build { .. }) => state.is_done() || state.opened_at.is_none(),
+            (_, Task::Commit { .. }) => false,
+            (Some(state), _) => state.opened_at != Some(self.revision),
+            (None, _) => true,
+        }
+    }
+
+    fn has_baseline(&self) -> bool {
+        self.prepared && self.terms.checks.iter().all(|check| CheckRun::find(&self.tip_checks, check).is_some())
+    }
+
+    fn is_ready(&self, state: &SliceState) -> bool {
+        !state.is_done() && state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_done))
+    }
+
+    fn next_step(&self, state: &SliceState) -> Option<Step> {
+        let slice = state.slice.id.clone();
+        if state.opened_at != Some(self.revision) || state.asked.retry {
+            return Some(Step::Open);
+        }
+        if state.blocked {
+            return None;
+        }
+        let last = state.present_try().last();
+        match last.and_then(|attempt| attempt.verdict.as_ref()) {
+            Some(Verdict::Held { .. }) => return self.review(state).map(Step::Judge),
+            Some(Verdict::Refused { findings }) if self.is_hopeless(state, findings) => return Some(Step::Block),
+            _ => {}
+        }
+        if state.probe.as_ref().is_none_or(|(parent, _)| *parent != self.tip.commit) {
+            return Some(Step::Perform(Task::Probe { slice }));
+        }
+        match (last, state.attempts.last()) {
+            (_, None) => Some(Self::build(state, None)),
+            (Some(attempt), _) if attempt.parent == self.tip.commit => self.advance(state, attempt),
+            (_, Some(earlier)) => {
+                let work = state.asked.mended.clone().unwrap_or_else(|| earlier.work.commit.clone());
+                Some(Step::Perform(Task::Adopt { slice, work }))
+            }
+        }
+    }
+
+    fn is_hopeless(&self, state: &SliceState, findings: &[Finding]) -> bool {
+        let is_spent =
+            state.calls_in_try(Role::Builder) > 0 && state.calls_in_try(Role::Fixer) >= self.terms.audit.max_fix_rounds;
+        // Without an auditor, what is unproven stays so whatever a fixer writes.
+        let needs_auditor =
+            !self.terms.has_auditor && findings.iter().all(|finding| finding.reason == Reason::Unproven);
+        is_spent || needs_auditor || findings.iter().any(|finding| finding.reason.ends_slice())
+    }
+
+    /// Each try has one builder, and then fixers.
+    fn build(state: &SliceState, from: Option<&Attempt>) -> Step {
+        let role = if state.calls_in_try(Role::Builder) == 0 { Role::Builder } else { Role::Fixer };
+        let from = from.map(|attempt| attempt.work.commit.clone());
+        Step::Perform(Task::Build { slice: state.slice.id.clone(), role, from })
+    }
+
+    /// Takes an attempt through the gates and the audit, to a commit or to the next agent.
+    fn advance(&self, state: &SliceState, attempt: &Attempt) -> Option<Step> {
+        let slice = state.slice.id.clone();
+        let refuse = |findings| Some(Step::Judge(Verdict::Refused { findings }));
+        match &attempt.verdict {
+            Some(Verdict::Proven { .. }) => {
+                return Some(Step::Perform(Task::Commit { slice, tree: attempt.candidate().tree.clone() }));
+            }
+            Some(_) => return Some(Self::build(state, Some(attempt))),
+            None => {}
+        }
+        if let Some(finding) = Self::fault_before_gates(state, attempt) {
+            return refuse(vec![finding]);
+        }
+        let Some(inspection) = &attempt.inspection else {
+            if attempt.call.is_none() && state.asked.agent {
+                return Some(Self::build(state, Some(attempt)));
+            }
+            return Some(Step::Perform(Task::Inspect { slice, work: attempt.work.clone() }));
+        };
+        if !inspection.findings.is_empty() {
+            return refuse(inspection.findings.clone());
+        }
+        if self.terms.has_auditor && attempt.audit().is_none() {
+            if attempt.audits.len() < AUDIT_TRIES {
+                return Some(Step::Perform(Task::Audit { slice, candidate: inspection.candidate.commit.clone() }));
+            }
+            let problems = attempt.audits.last()?.result.as_ref().err()?;
+            let summary = format!("the auditor gave no valid report in {AUDIT_TRIES} tries");
+            return refuse(vec![Finding::new(Reason::AuditInvalid, summary).with_detail(problems.join("\n"))]);
+        }
+        self.verdict(state).map(Step::Judge)
+    }
+
+    fn fault_before_gates(state: &SliceState, attempt: &Attempt) -> Option<Finding> {
+        let role = attempt.call.as_ref().map_or("agent", |call| call.role.name());
+        let repeats = |earlier: &Attempt| {
+            let is_same =
+                earlier.work.tree == attempt.work.tree || earlier.candidate().tree == attempt.candidate().tree;
+            is_same && earlier.findings().iter().any(|finding| finding.reason.judges_work())
+        };
+        match &attempt.reply {
+            Reply::Blocked { why } => {
+                Some(Finding::new(Reason::AgentBlocked, format!("the {role} cannot go on: {}", one_line(why, 2000))))
+            }
+            Reply::Failed { why } => {
+                let (first, rest) = why.split_once('\n').unwrap_or((why, ""));
+                Some(Finding::new(Reason::AgentFailed, format!("the {role} {first}")).with_detail(rest))
+            }
+            Reply::Done if !attempt.conflicts.is_empty() => Some(
+                Finding::new(
+                    Reason::CheckFailed,
+                    format!("the work conflicts with later commits in {}", some_of(&attempt.conflicts)),
+                )
+                .with_detail("Resolve the conflict markers in those files."),
+            ),
+            Reply::Done if state.present_try().iter().any(repeats) => {
+                Some(Finding::new(Reason::Stalled, format!("the {role} gave a tree that was already turned down")))
+            }
+            Reply::Done => None,
+        }
+    }
+
+    /// The verdict on an attempt that has passed the gates and has its audit.
+    fn verdict(&self, state: &SliceState) -> Option<Verdict> {
+        let (facts, audit) = (self.facts(state)?, state.attempts.last()?.audit());
+        let proof = match facts.prove(audit, self.terms.audit) {
+            Ok(proof) => proof,
+            Err(findings) => return Some(Verdict::Refused { findings }),
+        };
+        let approved = self.terms.approval == Approval::Granted;
+        let mut triggers = self.terms.policy.triggers_for_diff(&state.slice, facts.changes, &self.terms.text, approved);
+        triggers.retain(|trigger| !state.cleared.contains(trigger));
+        Some(if triggers.is_empty() {
+            Verdict::Proven { proof, grade: audit.map(crate::audit::Audit::grade) }
+        } else {
+            Verdict::Held { triggers }
+        })
+    }
+
+    /// A new verdict on a held attempt, if a person has answered or the plan has been approved since.
+    fn review(&self, state: &SliceState) -> Option<Verdict> {
+        if let Some(note) = &state.asked.rejection {
+            let rejected =
+                |trigger| Finding::new(Reason::Scope, format!("a person rejected this: {trigger}")).with_detail(note);
+            return Some(Verdict::Refused { findings: state.held_by().iter().map(rejected).collect() });
+        }
+        self.verdict(state).filter(|verdict| Some(verdict) != state.attempts.last().and_then(|a| a.verdict.as_ref()))
+    }
+}

@@ -1,0 +1,218 @@
+//! The journal's vocabulary. It is stored as JSON: add to it, and never rename or remove.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Origin, Terms};
+use crate::approval::Trigger;
+use crate::audit::Audit;
+use crate::verdict::Proof;
+use crate::{Call, Change, CheckRun, Finding, Oid, Reply, Role, Snapshot};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "source", rename_all = "kebab-case")]
+pub enum Event {
+    Input(Input),
+    Decision(Decision),
+}
+
+/// What happened outside the machine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Input {
+    Started {
+        origin: Origin,
+        terms: Box<Terms>,
+    },
+    Revised {
+        terms: Box<Terms>,
+    },
+    /// A driver takes up the run, for all slices or for one.
+    Resumed {
+        goal: Option<String>,
+    },
+    Paused {
+        pause: Pause,
+    },
+    Finished {
+        action: u32,
+        outcome: Outcome,
+    },
+    Hinted {
+        slice: String,
+        hint: String,
+    },
+    RetryAsked {
+        slice: String,
+    },
+    /// A person changed the slice's last attempt by hand.
+    Mended {
+        slice: String,
+        work: Snapshot,
+    },
+    /// A person's answer to a change that was held for approval.
+    Reviewed {
+        slice: String,
+        approved: bool,
+        note: String,
+    },
+    Ended {
+        ending: Ending,
+    },
+}
+
+/// What the machine made of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Decision {
+    /// A try at the slice begins, with its own fix rounds.
+    Opened {
+        slice: String,
+    },
+    Issued {
+        action: Action,
+    },
+    Withdrawn {
+        action: u32,
+    },
+    Judged {
+        slice: String,
+        verdict: Verdict,
+    },
+    Blocked {
+        slice: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Verdict {
+    Refused {
+        findings: Vec<Finding>,
+    },
+    /// Proven, but the policy wants a person to see the diff.
+    Held {
+        triggers: Vec<Trigger>,
+    },
+    Proven {
+        proof: Proof,
+        grade: Option<u32>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Action {
+    /// Counts up from 1 within a run.
+    pub id: u32,
+    /// The tip of the run's branch when the action was issued.
+    pub parent: Oid,
+    pub task: Task,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Task {
+    /// Set up the proof tree, and run the project's checks on the parent.
+    Prepare,
+    /// Run the slice's commands on the parent, to see which are red before it.
+    Probe {
+        slice: String,
+    },
+    /// Call an agent on the files of `from`, or of the parent.
+    Build {
+        slice: String,
+        role: Role,
+        from: Option<Oid>,
+    },
+    /// Make an attempt of earlier work: on the parent, and with the plan as it is now.
+    Adopt {
+        slice: String,
+        work: Oid,
+    },
+    /// Put an attempt through the hooks and the gates.
+    Inspect {
+        slice: String,
+        work: Snapshot,
+    },
+    Audit {
+        slice: String,
+        candidate: Oid,
+    },
+    Commit {
+        slice: String,
+        tree: Oid,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Outcome {
+    Prepared { checks: Vec<CheckRun> },
+    Probed { checks: Vec<CheckRun> },
+    Built { work: Snapshot, reply: Reply, call: Call },
+    Adopted { work: Snapshot, conflicts: Vec<String> },
+    Inspected { inspection: Inspection },
+    Audited { audit: AuditTry },
+    Committed { commit: Oid },
+}
+
+/// What the gates saw.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inspection {
+    /// The attempt as the user's commit hooks left it.
+    pub candidate: Snapshot,
+    /// The plan's own file is left out.
+    pub changes: Vec<Change>,
+    pub checks: Vec<CheckRun>,
+    pub findings: Vec<Finding>,
+}
+
+/// One call of the auditor: a valid audit, or what was wrong with its reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AuditTry {
+    pub call: Call,
+    pub result: Result<Audit, Vec<String>>,
+}
+
+/// Why a driver left a run that still has work to do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Pause {
+    Interrupted,
+    RateLimit { message: String },
+    Environment { message: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Ending {
+    Landed { onto: String, before: Oid, after: Oid },
+    RolledBack { commit: Oid },
+    Abandoned,
+}
+
+impl Task {
+    pub fn slice(&self) -> Option<&str> {
+        match self {
+            Self::Prepare => None,
+            Self::Probe { slice }
+            | Self::Build { slice, .. }
+            | Self::Adopt { slice, .. }
+            | Self::Inspect { slice, .. }
+            | Self::Audit { slice, .. }
+            | Self::Commit { slice, .. } => Some(slice),
+        }
+    }
+
+    pub(super) fn accepts(&self, outcome: &Outcome) -> bool {
+        match (self, outcome) {
+            (Self::Build { role, .. }, Outcome::Built { call, .. }) => *role == call.role,
+            (Self::Prepare, Outcome::Prepared { .. })
+            | (Self::Probe { .. }, Outcome::Probed { .. })
+            | (Self::Adopt { .. }, Outcome::Adopted { .. })
+            | (Self::Inspect { .. }, Outcome::Inspected { .. })
+            | (Self::Audit { .. }, Outcome::Audited { .. })
+            | (Self::Commit { .. }, Outcome::Committed { .. }) => true,
+            _ => false,
+        }
+    }
+}

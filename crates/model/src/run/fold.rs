@@ -1,0 +1,188 @@
+//! Applying events to a run. Nothing here judges: every rule is in `decide`.
+
+use super::{Action, Attempt, Decision, Event, Input, Origin, Outcome, Run, SliceState, Task, Terms};
+use crate::{CheckRun, Reply, Snapshot, Usage};
+
+impl Run {
+    pub(super) fn new(origin: Origin, terms: Terms) -> Self {
+        let slices = terms.plan.slices.iter().map(|slice| SliceState { slice: slice.clone(), ..SliceState::default() });
+        Self {
+            tip: origin.base.clone(),
+            slices: slices.collect(),
+            origin,
+            terms,
+            tip_checks: Vec::new(),
+            usage: Usage::default(),
+            goal: None,
+            pause: None,
+            ending: None,
+            prepared: false,
+            revision: 0,
+            pending: Vec::new(),
+            issued: 0,
+        }
+    }
+
+    /// Folds one event of this run's journal into it.
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Input(input) => self.apply_input(input),
+            Event::Decision(decision) => self.apply_decision(decision),
+        }
+    }
+
+    fn apply_input(&mut self, input: &Input) {
+        match input {
+            Input::Started { .. } => {}
+            Input::Revised { terms } => self.revise(terms),
+            Input::Resumed { goal } => {
+                self.goal.clone_from(goal);
+                self.pause = None;
+                // A check may have been red for a fault that has been mended since.
+                self.tip_checks.retain(CheckRun::passed);
+            }
+            Input::Paused { pause } => self.pause = Some(pause.clone()),
+            Input::Finished { action, outcome } => {
+                if let Some(index) = self.pending.iter().position(|open| open.id == *action) {
+                    let action = self.pending.remove(index);
+                    self.finish(&action, outcome.clone());
+                }
+            }
+            Input::Hinted { slice, hint } => self.with_slice(slice, |state| {
+                state.hints.push(hint.clone());
+                state.asked.agent = true;
+                state.asked.retry = state.is_stuck();
+            }),
+            Input::RetryAsked { slice } => self.with_slice(slice, |state| state.asked.retry = true),
+            Input::Mended { slice, work } => self.with_slice(slice, |state| {
+                state.asked.mended = Some(work.commit.clone());
+                state.asked.retry = true;
+            }),
+            Input::Reviewed { slice, approved: true, .. } => self.with_slice(slice, |state| {
+                let triggers = state.held_by().to_vec();
+                state.cleared.extend(triggers);
+            }),
+            Input::Reviewed { slice, approved: false, note } => {
+                self.with_slice(slice, |state| state.asked.rejection = Some(note.clone()));
+            }
+            Input::Ended { ending } => self.ending = Some(ending.clone()),
+        }
+    }
+
+    fn apply_decision(&mut self, decision: &Decision) {
+        let revision = self.revision;
+        match decision {
+            Decision::Opened { slice } => self.with_slice(slice, |state| {
+                state.opened_at = Some(revision);
+                state.try_start = state.attempts.len();
+                state.probe = None;
+                state.blocked = false;
+                state.asked.retry = false;
+                state.asked.rejection = None;
+            }),
+            Decision::Issued { action } => {
+                self.issued = action.id;
+                self.pending.push(action.clone());
+            }
+            Decision::Withdrawn { action } => self.pending.retain(|open| open.id != *action),
+            Decision::Judged { slice, verdict } => self.with_slice(slice, |state| {
+                state.asked.rejection = None;
+                if let Some(attempt) = state.attempts.last_mut() {
+                    attempt.verdict = Some(verdict.clone());
+                }
+            }),
+            Decision::Blocked { slice } => self.with_slice(slice, |state| state.blocked = true),
+        }
+    }
+
+    fn revise(&mut self, terms: &Terms) {
+        if (&terms.text, &terms.settings) != (&self.terms.text, &self.terms.settings) {
+            self.revision = self.revision.saturating_add(1);
+        }
+        // A slice that is committed, or may be by now, stays as it was proven.
+        let is_fixed = |state: &SliceState| {
+            let is_its_commit =
+                |open: &Action| matches!(&open.task, Task::Commit { slice, .. } if *slice == state.slice.id);
+            state.commit.is_some() || self.pending.iter().any(is_its_commit)
+        };
+        let mut earlier = std::mem::take(&mut self.slices);
+        let mut slices = Vec::new();
+        for slice in &terms.plan.slices {
+            let found = earlier.iter().position(|state| state.slice.id == slice.id);
+            let mut state = found.map(|index| earlier.remove(index)).unwrap_or_default();
+            if !is_fixed(&state) {
+                state.slice = slice.clone();
+            }
+            slices.push(state);
+        }
+        earlier.retain(is_fixed);
+        earlier.append(&mut slices);
+        self.slices = earlier;
+        self.terms = terms.clone();
+    }
+
+    fn finish(&mut self, action: &Action, outcome: Outcome) {
+        let slice = action.task.slice().unwrap_or_default();
+        let attempt = |work| Attempt {
+            action: action.id,
+            parent: action.parent.clone(),
+            work,
+            call: None,
+            reply: Reply::Done,
+            conflicts: Vec::new(),
+            inspection: None,
+            audits: Vec::new(),
+            verdict: None,
+        };
+        match outcome {
+            Outcome::Prepared { checks } => {
+                self.prepared = true;
+                self.tip_checks = checks;
+            }
+            Outcome::Probed { mut checks } => {
+                let on_tip = self.tip_checks.iter().filter(|run| CheckRun::find(&checks, &run.command).is_none());
+                checks.extend(on_tip.cloned().collect::<Vec<_>>());
+                self.with_slice(slice, |state| state.probe = Some((action.parent.clone(), checks)));
+            }
+            Outcome::Built { work, reply, call } => {
+                self.usage = self.usage.plus(call.usage);
+                self.with_slice(slice, |state| {
+                    state.asked.agent = false;
+                    state.attempts.push(Attempt { call: Some(call), reply, ..attempt(work) });
+                });
+            }
+            Outcome::Adopted { work, conflicts } => self.with_slice(slice, |state| {
+                state.asked.mended = None;
+                state.attempts.push(Attempt { conflicts, ..attempt(work) });
+            }),
+            Outcome::Inspected { inspection } => {
+                self.with_attempt(slice, |attempt| attempt.inspection = Some(inspection))
+            }
+            Outcome::Audited { audit } => {
+                self.usage = self.usage.plus(audit.call.usage);
+                self.with_attempt(slice, |attempt| attempt.audits.push(audit));
+            }
+            Outcome::Committed { commit } => {
+                if let Some(seen) = self.slice(slice).and_then(|state| state.attempts.last()?.inspection.clone()) {
+                    self.tip = Snapshot { commit: commit.clone(), tree: seen.candidate.tree };
+                    self.tip_checks = seen.checks;
+                }
+                self.with_slice(slice, |state| state.commit = Some(commit));
+            }
+        }
+    }
+
+    fn with_slice(&mut self, id: &str, change: impl FnOnce(&mut SliceState)) {
+        if let Some(state) = self.slices.iter_mut().find(|state| state.slice.id == id) {
+            change(state);
+        }
+    }
+
+    fn with_attempt(&mut self, slice: &str, change: impl FnOnce(&mut Attempt)) {
+        self.with_slice(slice, |state| {
+            if let Some(attempt) = state.attempts.last_mut() {
+                change(attempt);
+            }
+        });
+    }
+}

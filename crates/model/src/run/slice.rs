@@ -1,0 +1,162 @@
+//! Where one slice of a run stands.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AuditTry, Inspection, Verdict};
+use crate::approval::Trigger;
+use crate::audit::Audit;
+use crate::verdict::Proof;
+use crate::{Call, CheckRun, Finding, Oid, Reason, Reply, Role, Slice, Snapshot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SliceStatus {
+    Pending,
+    Running,
+    Waiting,
+    Blocked,
+    Passed,
+    Skipped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SliceState {
+    pub slice: Slice,
+    pub attempts: Vec<Attempt>,
+    pub hints: Vec<String>,
+    pub commit: Option<Oid>,
+    pub(super) blocked: bool,
+    /// The run's revision when the present try began.
+    pub(super) opened_at: Option<u32>,
+    /// The number of attempts before the present try.
+    pub(super) try_start: usize,
+    /// The results of the slice's commands and the project's checks on a parent.
+    pub(super) probe: Option<(Oid, Vec<CheckRun>)>,
+    pub(super) asked: Asked,
+    /// Triggers that a person has approved.
+    pub(super) cleared: Vec<Trigger>,
+}
+
+/// What a person has asked for, and the machine has not yet acted on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Asked {
+    pub retry: bool,
+    /// There is a hint that no agent has seen.
+    pub agent: bool,
+    pub mended: Option<Oid>,
+    pub rejection: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    /// The action that made it.
+    pub action: u32,
+    pub parent: Oid,
+    pub work: Snapshot,
+    /// Absent for work that was adopted from a person or an earlier attempt.
+    pub call: Option<Call>,
+    pub reply: Reply,
+    /// Files with conflict markers, left by moving the work to a new parent.
+    pub conflicts: Vec<String>,
+    pub inspection: Option<Inspection>,
+    pub audits: Vec<AuditTry>,
+    pub verdict: Option<Verdict>,
+}
+
+impl SliceState {
+    pub fn status(&self) -> SliceStatus {
+        if self.commit.is_some() {
+            SliceStatus::Passed
+        } else if self.slice.done {
+            SliceStatus::Skipped
+        } else if self.blocked {
+            SliceStatus::Blocked
+        } else if !self.held_by().is_empty() {
+            SliceStatus::Waiting
+        } else if self.opened_at.is_some() {
+            SliceStatus::Running
+        } else {
+            SliceStatus::Pending
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        matches!(self.status(), SliceStatus::Passed | SliceStatus::Skipped)
+    }
+
+    /// Only a person can move it on.
+    pub fn is_stuck(&self) -> bool {
+        matches!(self.status(), SliceStatus::Blocked | SliceStatus::Waiting)
+    }
+
+    /// The attempts since the slice was last opened.
+    pub fn present_try(&self) -> &[Attempt] {
+        self.attempts.get(self.try_start..).unwrap_or_default()
+    }
+
+    pub fn calls_in_try(&self, role: Role) -> usize {
+        self.present_try().iter().filter(|attempt| attempt.call.as_ref().is_some_and(|call| call.role == role)).count()
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.attempts.iter().flat_map(|a| a.call.iter().chain(a.audits.iter().map(|audit| &audit.call)))
+    }
+
+    /// Command results on the slice's parent.
+    pub fn before(&self) -> &[CheckRun] {
+        self.probe.as_ref().map_or(&[], |(_, checks)| checks)
+    }
+
+    pub fn held_by(&self) -> &[Trigger] {
+        match self.present_try().last().and_then(|attempt| attempt.verdict.as_ref()) {
+            Some(Verdict::Held { triggers }) => triggers,
+            _ => &[],
+        }
+    }
+
+    pub fn proof(&self) -> Option<(Proof, Option<u32>)> {
+        match self.present_try().last()?.verdict {
+            Some(Verdict::Proven { proof, grade }) => Some((proof, grade)),
+            _ => None,
+        }
+    }
+
+    /// Every reason for which an attempt was turned down, each once.
+    pub fn reasons(&self) -> Vec<Reason> {
+        let mut reasons = Vec::new();
+        for finding in self.attempts.iter().flat_map(Attempt::findings) {
+            if !reasons.contains(&finding.reason) {
+                reasons.push(finding.reason);
+            }
+        }
+        reasons
+    }
+
+    /// What still stands against the work: the last findings about the code, and whatever went wrong since.
+    pub fn open_findings(&self) -> Vec<&Finding> {
+        let is_about_code = |finding: &Finding| finding.reason.judges_work() && finding.reason != Reason::Stalled;
+        let last_judged = self.attempts.iter().rposition(|attempt| attempt.findings().iter().any(is_about_code));
+        let last_refused = self.attempts.iter().rposition(|attempt| !attempt.findings().is_empty());
+        let indexes = last_judged.into_iter().chain(last_refused.filter(|index| Some(*index) != last_judged));
+        indexes.flat_map(|index| self.attempts[index].findings()).collect()
+    }
+}
+
+impl Attempt {
+    pub fn findings(&self) -> &[Finding] {
+        match &self.verdict {
+            Some(Verdict::Refused { findings }) => findings,
+            _ => &[],
+        }
+    }
+
+    /// The valid audit, if there is one.
+    pub fn audit(&self) -> Option<&Audit> {
+        self.audits.last()?.result.as_ref().ok()
+    }
+
+    /// The work as the hooks left it.
+    pub fn candidate(&self) -> &Snapshot {
+        self.inspection.as_ref().map_or(&self.work, |inspection| &inspection.candidate)
+    }
+}

@@ -1,0 +1,65 @@
+//! Small helpers for text that comes from people, agents and programs.
+
+/// The text on one line, cut to `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = chars.by_ref().take(limit).collect();
+    if chars.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// The start of the text, at most `limit` bytes of it.
+pub fn head(text: &str, limit: usize) -> &str {
+    &text[..text.floor_char_boundary(limit)]
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of(items: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 5;
+    let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
+}
+
+/// The text as a markdown code block that nothing inside it can close.
+pub fn fenced(text: &str, language: &str) -> String {
+    let fence = "`".repeat((longest_backtick_run(text) + 1).max(3));
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
+}
+
+/// The text as a markdown code span that nothing inside it can close.
+pub fn code_span(text: &str) -> String {
+    let ticks = "`".repeat(longest_backtick_run(text) + 1);
+    let pad = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{pad}{}{pad}{ticks}", text.replace(['\r', '\n'], " "))
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_folds_space_and_marks_a_cut() {
+        assert_eq!(one_line(" a\n\tb\u{1b}c ", 10), "a b c");
+        assert_eq!(one_line("ääää", 4), "ääää");
+        assert_eq!(one_line("äääää", 4), "äää…");
+    }
+
+    #[test]
+    fn code_outgrows_the_backticks_inside_it() {
+        assert_eq!(fenced("````\nx\n", "text"), "`````text\n````\nx\n`````");
+        assert_eq!(code_span("a`b"), "`` a`b ``");
+    }
+}

@@ -1,0 +1,121 @@
+//! What an audit must answer, and whether commands and audit together prove a slice.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{Audit, AuditRules, Evidence, Question};
+use crate::text::one_line;
+use crate::{Change, CheckRun, Finding, Reason, Slice};
+
+/// What shows that a slice did its job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Proof {
+    Commands,
+    Audit,
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What planproof itself saw of one candidate.
+#[derive(Clone, Copy, Debug)]
+pub struct Facts<'a> {
+    pub slice: &'a Slice,
+    pub changes: &'a [Change],
+    /// Command results on the slice's parent.
+    pub before: &'a [CheckRun],
+    /// Command results on the candidate.
+    pub after: &'a [CheckRun],
+}
+
+impl Facts<'_> {
+    /// Whether the command failed before the slice and passes with it.
+    pub fn turned_green(&self, command: &str) -> bool {
+        CheckRun::find(self.before, command).is_some_and(|before| !before.passed())
+            && CheckRun::find(self.after, command).is_some_and(CheckRun::passed)
+    }
+
+    /// With no change, a command that turns green is flaky, and shows nothing.
+    pub fn commands_show_change(&self) -> bool {
+        !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
+    }
+
+    /// All that the auditor must answer.
+    pub fn questions(&self) -> Vec<Question> {
+        let judged = self.slice.criteria.iter().filter(|criterion| criterion.judged);
+        let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
+        let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
+        if self.changes.is_empty() {
+            ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
+        } else if !self.commands_show_change() && !self.slice.criteria.iter().any(|criterion| criterion.judged) {
+            ask("shown", "The change does what the slice asks. Cite lines that it added or removed.");
+        }
+        questions
+    }
+
+    /// The proof, or all that stands in its way. `audit` is absent when the project has no auditor.
+    pub fn prove(&self, audit: Option<&Audit>, rules: AuditRules) -> Result<Proof, Vec<Finding>> {
+        let unproven = |summary: String| Finding::new(Reason::Unproven, summary);
+        let mut findings: Vec<_> = (self.slice.commands().into_iter())
+            .filter(|command| !CheckRun::find(self.after, command).is_some_and(CheckRun::passed))
+            .map(|command| unproven(format!("`{command}` has not passed")))
+            .collect();
+        match audit {
+            Some(audit) => findings.extend(self.objections(audit, rules)),
+            None => findings.extend(self.slice.criteria.iter().filter(|c| c.judged).map(|criterion| {
+                unproven(format!("criterion {} needs an auditor: {}", criterion.id, one_line(&criterion.text, 120)))
+                    .with_detail("Name an auditor under [roles], or make the criterion a command.")
+            })),
+        }
+        if !findings.is_empty() {
+            return Err(findings);
+        }
+        match audit {
+            _ if self.commands_show_change() => Ok(Proof::Commands),
+            Some(audit) if audit.cites_a_change() || self.changes.is_empty() => Ok(Proof::Audit),
+            None if self.changes.is_empty()
+                && self.slice.only_verifies()
+                && self.after.iter().any(CheckRun::passed) =>
+            {
+                Ok(Proof::Commands)
+            }
+            _ => Err(vec![unproven("nothing shows that the slice did its job".to_owned()).with_detail(
+                "No command went from failing to passing, and no criterion rests on a line that the slice changed.",
+            )]),
+        }
+    }
+
+    fn objections(&self, audit: &Audit, rules: AuditRules) -> Vec<Finding> {
+        let failed = |summary: String| Finding::new(Reason::AuditFailed, summary);
+        let mut findings = Vec::new();
+        for question in self.questions() {
+            let answer = audit.answer(&question.id);
+            if !answer.is_some_and(|answer| answer.met && !answer.evidence.is_empty()) {
+                let detail = answer.map(|answer| with_evidence(&answer.reason, &answer.evidence)).unwrap_or_default();
+                let text = one_line(&question.text, 200);
+                findings.push(failed(format!("criterion {} is not met: {text}", question.id)).with_detail(detail));
+            }
+        }
+        findings.extend(audit.blockers.iter().map(|blocker| failed(format!("blocker: {blocker}"))));
+        if audit.grade() < rules.pass_grade {
+            findings.push(failed(format!("the grade is {}, and a pass needs {}", audit.grade(), rules.pass_grade)));
+        }
+        if !findings.is_empty() {
+            findings.extend(audit.deductions.iter().map(|d| {
+                failed(format!("-{} {}: {}", d.points, d.dimension, one_line(&d.finding, 2000)))
+                    .with_detail(with_evidence(&d.fix, &d.evidence))
+            }));
+        }
+        findings
+    }
+}
+
+fn with_evidence(text: &str, evidence: &[Evidence]) -> String {
+    let lines = std::iter::once(text.to_owned()).chain(evidence.iter().map(Evidence::to_string));
+    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}

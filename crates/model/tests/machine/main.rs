@@ -1,0 +1,6 @@
+//! The run machine, driven with made-up outcomes.
+#![cfg(test)]
+
+mod properties;
+mod rules;
+mod world;

@@ -1,0 +1,201 @@
+//! What holds for every order of events.
+
+use std::collections::HashMap;
+
+use planproof_model::Oid;
+use planproof_model::run::{Action, Approval, Decision, Event, Input, Outcome, Pause, Run, Task, Terms};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+use crate::world::{Twist, origin, outcome, snapshot, terms};
+
+#[derive(Clone, Debug)]
+enum Move {
+    Perform(Twist),
+    /// The outcome of any earlier action, delivered under the id of any other.
+    Stray(Index, Index),
+    Person(Input),
+}
+
+fn revision() -> impl Strategy<Value = Terms> {
+    let approval = select(vec![Approval::Granted, Approval::Granted, Approval::NotNeeded, Approval::Needed]);
+    (2..=3_usize, 0..8_usize, approval).prop_map(|(count, done, approval)| {
+        let mut terms = terms(&[&[][..], &["1"], &[]][..count]);
+        if let Some(slice) = terms.plan.slices.get_mut(done) {
+            slice.done = true;
+        }
+        Terms { text: format!("{count} {done}"), approval, ..terms }
+    })
+}
+
+fn moves() -> impl Strategy<Value = Vec<Move>> {
+    use Twist::{
+        AgentBlocked, AgentFailed, CitesOldLine, Conflict, Deduct, Deletes, GateRefuses, GreenBefore, Invalid,
+        RedWithoutFinding, SameTree, Unanswered, Unmet,
+    };
+    let twist = select(vec![
+        GreenBefore,
+        SameTree,
+        AgentBlocked,
+        AgentFailed,
+        Conflict,
+        GateRefuses,
+        RedWithoutFinding,
+        Deletes,
+        Invalid,
+        Unmet,
+        Unanswered,
+        CitesOldLine,
+        Deduct(10),
+        Deduct(11),
+    ]);
+    let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
+    let person = prop_oneof![
+        revision().prop_map(|terms| Input::Revised { terms: Box::new(terms) }),
+        prop::option::of(slice()).prop_map(|goal| Input::Resumed { goal }),
+        Just(Input::Paused { pause: Pause::Interrupted }),
+        slice().prop_map(|slice| Input::Hinted { slice, hint: "hint".into() }),
+        slice().prop_map(|slice| Input::RetryAsked { slice }),
+        slice().prop_map(|slice| Input::Mended { slice, work: snapshot("mine") }),
+        (slice(), any::<bool>()).prop_map(|(slice, approved)| Input::Reviewed { slice, approved, note: String::new() }),
+    ];
+    let one = prop_oneof![
+        2 => Just(Move::Perform(Twist::None)),
+        10 => twist.prop_map(Move::Perform),
+        2 => any::<(Index, Index)>().prop_map(|(from, to)| Move::Stray(from, to)),
+        3 => person.prop_map(Move::Person),
+    ];
+    prop::collection::vec(one, 0..90)
+}
+
+/// Plays the moves. Gives the journal, and the run as it stood at each length of it that a driver saw.
+fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
+    let (mut run, mut journal) = Run::start(origin(), terms(&[&[], &["1"], &[]]));
+    let mut states = HashMap::from([(journal.len(), run.clone())]);
+    let mut seen: Vec<Action> = Vec::new();
+    for step in moves {
+        seen.extend_from_slice(run.actions());
+        let input = match (step, run.actions().first()) {
+            (Move::Person(input), _) => input,
+            (Move::Perform(twist), Some(action)) => {
+                Input::Finished { action: action.id, outcome: outcome(&run, action, twist) }
+            }
+            (Move::Stray(from, to), _)
+                if from.get(&seen) == to.get(&seen) || !same_kind(from.get(&seen), to.get(&seen)) =>
+            {
+                Input::Finished { action: to.get(&seen).id, outcome: outcome(&run, from.get(&seen), Twist::None) }
+            }
+            _ => continue,
+        };
+        let before = run.clone();
+        match run.accept(input) {
+            Ok(events) => journal.extend(events),
+            Err(_) => assert_eq!(run, before, "a misfit changed the run"),
+        }
+        states.insert(journal.len(), run.clone());
+    }
+    (journal, states)
+}
+
+fn same_kind(a: &Action, b: &Action) -> bool {
+    std::mem::discriminant(&a.task) == std::mem::discriminant(&b.task)
+}
+
+/// Checks each commit against the raw outcomes in the journal, without the machine's own state. Counts the commits.
+fn assert_commits_are_earned(journal: &[Event]) -> usize {
+    let mut actions = HashMap::new();
+    let mut gated: HashMap<&str, (&Oid, &Oid, &Oid)> = HashMap::new();
+    let mut audited: HashMap<&str, &Oid> = HashMap::new();
+    let mut committed = Vec::new();
+    let mut tip = origin().base.commit;
+    let mut terms = None;
+    for event in journal {
+        match event {
+            Event::Input(Input::Started { terms: new, .. } | Input::Revised { terms: new }) => {
+                if terms.replace(new).is_some_and(|old| old.text != new.text) {
+                    gated.clear();
+                }
+            }
+            Event::Input(Input::Finished { action, outcome }) => {
+                let action: &&Action = &actions[action];
+                match (&action.task, outcome) {
+                    (Task::Inspect { slice, .. }, Outcome::Inspected { inspection: seen }) => {
+                        audited.remove(slice.as_str());
+                        gated.remove(slice.as_str());
+                        if seen.findings.is_empty() && seen.checks.iter().all(planproof_model::CheckRun::passed) {
+                            gated.insert(slice, (&action.parent, &seen.candidate.commit, &seen.candidate.tree));
+                        }
+                    }
+                    (Task::Audit { slice, candidate }, Outcome::Audited { audit }) => {
+                        let lost = |audit: &planproof_model::audit::Audit| {
+                            audit.deductions.iter().map(|d| d.points).sum::<u32>()
+                        };
+                        if audit
+                            .result
+                            .as_ref()
+                            .is_ok_and(|audit| lost(audit) <= 10 && audit.answers.iter().any(|a| a.met))
+                        {
+                            audited.insert(slice, candidate);
+                        }
+                    }
+                    (_, Outcome::Committed { commit }) => tip = commit.clone(),
+                    _ => {}
+                }
+            }
+            Event::Decision(Decision::Issued { action }) => {
+                actions.insert(action.id, action);
+                let terms = terms.unwrap();
+                assert!(terms.approval.allows_work(), "work was issued without approval");
+                if let Task::Commit { slice, tree } = &action.task {
+                    let (parent, candidate, gated_tree) = *gated.get(slice.as_str()).expect("the gates did not pass");
+                    assert_eq!((parent, gated_tree), (&tip, tree), "the gates saw something else");
+                    assert_eq!(audited.get(slice.as_str()), Some(&candidate), "the audit did not pass");
+                    assert!(!committed.contains(&slice), "a slice was committed twice");
+                    for needed in &terms.plan.slice(slice).unwrap().depends_on {
+                        assert!(committed.contains(&needed) || terms.plan.slice(needed).unwrap().done);
+                    }
+                    committed.push(slice);
+                }
+            }
+            _ => {}
+        }
+    }
+    committed.len()
+}
+
+fn runner(cases: u32) -> proptest::test_runner::TestRunner {
+    let config =
+        ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() };
+    proptest::test_runner::TestRunner::new(config)
+}
+
+#[test]
+fn no_order_of_events_commits_a_slice_that_has_not_passed() {
+    let commits = std::cell::Cell::new(0);
+    let result = runner(600).run(&moves(), |moves| {
+        commits.set(commits.get() + assert_commits_are_earned(&play(moves).0));
+        Ok(())
+    });
+    result.unwrap();
+    assert!(commits.get() > 300, "only {} commits were seen, so the property was hardly tried", commits.get());
+}
+
+#[test]
+fn any_prefix_of_a_stored_journal_gives_the_same_next_actions() {
+    let result = runner(100).run(&moves(), |moves| {
+        let (journal, states) = play(moves);
+        let stored: Vec<Event> = serde_json::from_str(&serde_json::to_string(&journal).unwrap()).unwrap();
+        for length in 1..=stored.len() {
+            let mut replayed = Run::replay(&stored[..length]).unwrap();
+            // A prefix may end between an input and its decisions: taking them again must give the same ones.
+            let decided = replayed.settle();
+            prop_assert_eq!(&decided, &journal[length..length + decided.len()]);
+            let live = &states[&(length + decided.len())];
+            prop_assert_eq!(replayed.actions(), live.actions());
+            prop_assert_eq!(&replayed, live);
+        }
+        Ok(())
+    });
+    result.unwrap();
+}

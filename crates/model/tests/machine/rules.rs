@@ -1,0 +1,156 @@
+//! One test for each rule of the loop.
+
+use planproof_model::Reason;
+use planproof_model::run::{Approval, Input, Misfit, Run, RunStatus, SliceStatus, Task, Terms};
+use planproof_model::verdict::Proof;
+
+use crate::world::{Twist, origin, outcome, snapshot, terms};
+
+fn start(terms: Terms) -> Run {
+    Run::start(origin(), terms).0
+}
+
+/// Performs actions until none is left, and names those that matter to a reader: agents and commits.
+fn drive(run: &mut Run, twist: impl Fn(&Task) -> Twist) -> String {
+    let mut steps = Vec::new();
+    while let Some(action) = run.actions().first().cloned() {
+        match &action.task {
+            Task::Build { slice, role, .. } => steps.push(format!("{role}:{slice}")),
+            Task::Audit { slice, .. } => steps.push(format!("auditor:{slice}")),
+            Task::Commit { slice, .. } => steps.push(format!("commit:{slice}")),
+            _ => {}
+        }
+        let outcome = outcome(run, &action, twist(&action.task));
+        run.accept(Input::Finished { action: action.id, outcome }).unwrap();
+    }
+    steps.join(" ")
+}
+
+fn honest(_: &Task) -> Twist {
+    Twist::None
+}
+
+fn blocked_run() -> Run {
+    let mut run = start(terms(&[&[]]));
+    drive(&mut run, |_| Twist::GateRefuses);
+    run
+}
+
+#[test]
+fn a_clean_slice_costs_two_calls() {
+    let mut run = start(terms(&[&[], &["1"]]));
+    assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1 builder:2 auditor:2 commit:2");
+    assert_eq!(run.status(), RunStatus::Completed);
+    assert_eq!(run.slices[0].proof(), Some((Proof::Commands, Some(100))));
+}
+
+#[test]
+fn each_refusal_ends_the_slice_in_its_own_time() {
+    let rounds = "builder:1 fixer:1 fixer:1 fixer:1";
+    let audited_rounds = "builder:1 auditor:1 fixer:1 auditor:1 fixer:1 auditor:1 fixer:1 auditor:1";
+    for (twist, steps, reason) in [
+        (Twist::GateRefuses, rounds, Reason::Scope),
+        (Twist::AgentFailed, rounds, Reason::AgentFailed),
+        (Twist::AgentBlocked, "builder:1", Reason::AgentBlocked),
+        (Twist::Invalid, "builder:1 auditor:1 auditor:1 auditor:1", Reason::AuditInvalid),
+        (Twist::Unmet, audited_rounds, Reason::AuditFailed),
+        (Twist::Deduct(11), audited_rounds, Reason::AuditFailed),
+    ] {
+        let mut run = start(terms(&[&[], &["1"]]));
+        assert_eq!(drive(&mut run, |_| twist), steps, "{twist:?}");
+        assert_eq!((run.status(), run.slices[0].reasons()), (RunStatus::Blocked, vec![reason]));
+    }
+}
+
+#[test]
+fn the_pass_grade_itself_passes() {
+    let mut run = start(terms(&[&[]]));
+    drive(&mut run, |_| Twist::Deduct(10));
+    assert_eq!(run.slices[0].proof(), Some((Proof::Commands, Some(90))));
+}
+
+#[test]
+fn a_tree_that_comes_back_stalls_the_slice() {
+    let mut run = start(terms(&[&[]]));
+    let twist = |task: &Task| if matches!(task, Task::Build { .. }) { Twist::SameTree } else { Twist::GateRefuses };
+    assert_eq!(drive(&mut run, twist), "builder:1 fixer:1");
+    assert_eq!(run.slices[0].reasons(), [Reason::Scope, Reason::Stalled]);
+}
+
+#[test]
+fn a_command_that_was_green_needs_a_changed_line_beside_it() {
+    let mut run = start(terms(&[&[]]));
+    drive(&mut run, |_| Twist::GreenBefore);
+    assert_eq!(run.slices[0].proof(), Some((Proof::Audit, Some(100))));
+
+    let mut run = start(terms(&[&[]]));
+    drive(&mut run, |task| if matches!(task, Task::Probe { .. }) { Twist::GreenBefore } else { Twist::CitesOldLine });
+    assert_eq!(run.slices[0].reasons(), [Reason::Unproven]);
+}
+
+#[test]
+fn without_an_auditor_no_fixer_is_paid_for_a_judged_criterion() {
+    let mut run = start(Terms { has_auditor: false, ..terms(&[&[]]) });
+    assert_eq!(drive(&mut run, honest), "builder:1");
+    assert_eq!(run.slices[0].reasons(), [Reason::Unproven]);
+}
+
+#[test]
+fn a_blocked_slice_holds_up_only_its_dependants_and_is_proven_again_on_the_new_tip() {
+    let mut run = start(terms(&[&[], &["1"], &[]]));
+    let steps = drive(&mut run, |task| if task.slice() == Some("1") { Twist::AgentBlocked } else { Twist::None });
+    assert_eq!(steps, "builder:1 builder:3 auditor:3 commit:3");
+    run.accept(Input::Hinted { slice: "1".into(), hint: "look again".into() }).unwrap();
+    assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1 builder:2 auditor:2 commit:2");
+    assert_eq!(run.passed().iter().map(|state| state.slice.id.as_str()).collect::<Vec<_>>(), ["3", "1", "2"]);
+}
+
+#[test]
+fn a_blocked_slice_stays_blocked_until_something_changes() {
+    let mut run = blocked_run();
+    run.accept(Input::Resumed { goal: None }).unwrap();
+    assert_eq!(drive(&mut run, honest), "");
+}
+
+#[test]
+fn an_edit_or_a_mended_attempt_is_judged_before_any_builder_is_paid() {
+    let edited = Input::Revised { terms: Box::new(Terms { text: "second".into(), ..terms(&[&[]]) }) };
+    for input in [edited, Input::Mended { slice: "1".into(), work: snapshot("mine") }] {
+        let mut run = blocked_run();
+        run.accept(input).unwrap();
+        assert_eq!(drive(&mut run, honest), "auditor:1 commit:1");
+    }
+}
+
+#[test]
+fn an_unforeseen_deletion_waits_for_a_person() {
+    for (approved, steps) in [(true, "commit:1"), (false, "fixer:1 auditor:1 commit:1")] {
+        let mut run = start(terms(&[&[]]));
+        drive(&mut run, |_| Twist::Deletes);
+        assert_eq!((run.status(), run.slices[0].status()), (RunStatus::Waiting, SliceStatus::Waiting));
+        run.accept(Input::Reviewed { slice: "1".into(), approved, note: String::new() }).unwrap();
+        assert_eq!(drive(&mut run, honest), steps);
+    }
+}
+
+#[test]
+fn nothing_is_done_without_approval() {
+    let run = start(Terms { approval: Approval::Needed, ..terms(&[&[]]) });
+    assert_eq!((run.actions(), run.status()), (&[][..], RunStatus::Waiting));
+}
+
+#[test]
+fn a_goal_brings_only_what_it_depends_on() {
+    let mut run = start(terms(&[&[], &[], &["2"]]));
+    run.accept(Input::Resumed { goal: Some("3".into()) }).unwrap();
+    assert_eq!(drive(&mut run, honest), "builder:2 auditor:2 commit:2 builder:3 auditor:3 commit:3");
+}
+
+#[test]
+fn an_outcome_counts_once() {
+    let mut run = start(terms(&[&[]]));
+    let action = run.actions()[0].clone();
+    let input = Input::Finished { action: action.id, outcome: outcome(&run, &action, Twist::None) };
+    run.accept(input.clone()).unwrap();
+    assert_eq!(run.accept(input), Err(Misfit::Action(action.id)));
+}

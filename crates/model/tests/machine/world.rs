@@ -1,0 +1,142 @@
+//! Builders for a run's inputs.
+
+use planproof_model::approval::Policy;
+use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Side};
+use planproof_model::paths::ProjectDir;
+use planproof_model::run::{Action, Approval, AuditTry, Inspection, Origin, Outcome, Run, Task, Terms};
+use planproof_model::{
+    Call, Change, CheckRun, CheckStatus, Criterion, FileAction, Finding, Oid, Plan, Reason, Reply, Role, Slice,
+    Snapshot, Usage,
+};
+
+pub fn snapshot(name: &str) -> Snapshot {
+    Snapshot { commit: Oid::new(format!("commit-{name}")), tree: Oid::new(format!("tree-{name}")) }
+}
+
+pub fn origin() -> Origin {
+    Origin {
+        id: "run".into(),
+        project: ProjectDir::default(),
+        plan: "plan.md".into(),
+        commits_plan: true,
+        branch: "planproof/plan".into(),
+        base: snapshot("base"),
+        base_branch: Some("main".into()),
+    }
+}
+
+/// Slices "1", "2", ... with the given dependencies, each with one command and one criterion for the auditor.
+pub fn terms(dependencies: &[&[&str]]) -> Terms {
+    let slice = |(index, depends_on): (usize, &&[&str])| Slice {
+        id: (index + 1).to_string(),
+        title: "Add a part".into(),
+        criteria: vec![
+            Criterion { id: "1".into(), text: "`own` exits 0".into(), command: Some("own".into()), judged: false },
+            Criterion { id: "2".into(), text: "it is documented".into(), command: None, judged: true },
+        ],
+        depends_on: depends_on.iter().map(ToString::to_string).collect(),
+        ..Slice::default()
+    };
+    Terms {
+        plan: Plan { slices: dependencies.iter().enumerate().map(slice).collect(), ..Plan::default() },
+        text: "first".into(),
+        settings: String::new(),
+        checks: vec!["suite".into()],
+        has_auditor: true,
+        audit: AuditRules::default(),
+        policy: Policy { auto_approve: vec![], require_approval: vec![], ..Policy::default() },
+        approval: Approval::Granted,
+    }
+}
+
+fn check(command: &str, passed: bool) -> CheckRun {
+    CheckRun {
+        command: command.into(),
+        status: if passed { CheckStatus::Passed } else { CheckStatus::Failed },
+        ending: String::new(),
+        millis: 0,
+        flaky: false,
+        output: String::new(),
+        rewrote: vec![],
+    }
+}
+
+/// One way in which an action can turn out badly. Each touches one kind of action, and leaves the others honest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Twist {
+    None,
+    GreenBefore,
+    SameTree,
+    AgentBlocked,
+    AgentFailed,
+    Conflict,
+    GateRefuses,
+    RedWithoutFinding,
+    Deletes,
+    Invalid,
+    Unmet,
+    Unanswered,
+    CitesOldLine,
+    Deduct(u32),
+}
+
+pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
+    let call = |role| Call { agent: "agent".into(), role, millis: 1, usage: Usage::UNKNOWN };
+    let fresh = snapshot(&action.id.to_string());
+    match &action.task {
+        Task::Prepare => {
+            Outcome::Prepared { checks: run.terms.checks.iter().map(|command| check(command, true)).collect() }
+        }
+        Task::Probe { .. } => Outcome::Probed { checks: vec![check("own", twist == Twist::GreenBefore)] },
+        Task::Build { role, .. } => Outcome::Built {
+            work: if twist == Twist::SameTree { Snapshot { tree: Oid::new("same"), ..fresh } } else { fresh },
+            reply: match twist {
+                Twist::AgentBlocked => Reply::Blocked { why: "no".into() },
+                Twist::AgentFailed => Reply::Failed { why: "crashed".into() },
+                _ => Reply::Done,
+            },
+            call: call(*role),
+        },
+        Task::Adopt { .. } => {
+            Outcome::Adopted { work: fresh, conflicts: Vec::from_iter((twist == Twist::Conflict).then(|| "a".into())) }
+        }
+        Task::Inspect { work, .. } => Outcome::Inspected {
+            inspection: Inspection {
+                candidate: work.clone(),
+                changes: vec![Change::new(
+                    if twist == Twist::Deletes { FileAction::Delete } else { FileAction::Modify },
+                    "a",
+                )],
+                checks: vec![check("own", twist != Twist::RedWithoutFinding), check("suite", true)],
+                findings: Vec::from_iter((twist == Twist::GateRefuses).then(|| Finding::new(Reason::Scope, "b"))),
+            },
+        },
+        Task::Audit { .. } => Outcome::Audited { audit: AuditTry { call: call(Role::Auditor), result: audit(twist) } },
+        Task::Commit { .. } => Outcome::Committed { commit: fresh.commit },
+    }
+}
+
+fn audit(twist: Twist) -> Result<Audit, Vec<String>> {
+    let changed = twist != Twist::CitesOldLine;
+    let evidence = vec![Evidence::Lines {
+        path: "a".into(),
+        line: 1,
+        end_line: 1,
+        quote: "x".into(),
+        at: Side::Candidate,
+        changed,
+    }];
+    let answer =
+        Answer { id: "2".into(), met: twist != Twist::Unmet, reason: String::new(), evidence: evidence.clone() };
+    let audit = Audit { answers: vec![answer], ..Audit::default() };
+    match twist {
+        Twist::Invalid => Err(vec!["no report".into()]),
+        Twist::Unanswered => Ok(Audit::default()),
+        Twist::Deduct(points) => {
+            let deduction =
+                Deduction { points, dimension: "scope".into(), finding: "x".into(), fix: String::new(), evidence };
+            Ok(Audit { deductions: vec![deduction], ..audit })
+        }
+        _ => Ok(audit),
+    }
+}
