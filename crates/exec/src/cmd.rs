@@ -1,0 +1,154 @@
+//! A command, and the two ways to run one that we trust: captured, or on the user's terminal.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+
+use crate::Capture;
+use crate::pump::{Pump, Stream};
+
+/// Inherited from a hook or an alias, these would point git at the wrong repository or change what a path means.
+const GIT_VARIABLES: [&str; 13] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_DIFF_OPTS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
+
+#[derive(Clone, Debug)]
+pub struct Cmd {
+    pub(crate) program: OsString,
+    pub(crate) args: Vec<OsString>,
+    cwd: Option<PathBuf>,
+    /// In order; no value removes the variable.
+    env: Vec<(OsString, Option<OsString>)>,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+    /// Stdout passed its limit, and the program was ended there.
+    pub truncated: bool,
+}
+
+impl Cmd {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let env = GIT_VARIABLES.iter().map(|name| (name.into(), None)).collect();
+        Self { program: program.as_ref().into(), args: Vec::new(), cwd: None, env }
+    }
+
+    pub fn shell(script: &str) -> Self {
+        Self::new("/bin/sh").args(["-c", script])
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cwd = Some(folder.into());
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: &str) -> Self {
+        self.env.push((name.into(), None));
+        self
+    }
+
+    /// Runs a helper such as git to its end. It keeps our terminal, on which it may ask for a passphrase.
+    pub fn output(&self, input: &[u8], stdout_limit: usize) -> io::Result<Output> {
+        let mut command = self.std_command(&self.program);
+        command.args(&self.args).stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut pump = Pump::new();
+        pump.read_from(Stream::Stdout, child.stdout.take());
+        pump.read_from(Stream::Stderr, child.stderr.take());
+        if let Some(stdin) = child.stdin.take() {
+            pump.write_to(stdin, input)?;
+        }
+        let (mut stdout, mut stderr) = (Vec::new(), Capture::new(16 * 1024));
+        let mut has_exited = false;
+        while !pump.is_drained() && stdout.len() <= stdout_limit {
+            let moved = pump.turn(&mut |stream, bytes| match stream {
+                Stream::Stdout => stdout.extend_from_slice(bytes),
+                Stream::Stderr => stderr.push(bytes),
+            })?;
+            // A daemon that it started may hold the pipes open for good.
+            if !moved && has_exited {
+                break;
+            }
+            has_exited = has_exited || (!moved && child.try_wait()?.is_some());
+        }
+        let truncated = stdout.len() > stdout_limit;
+        if truncated {
+            stdout.truncate(stdout_limit);
+            child.kill()?;
+        }
+        Ok(Output { status: child.wait()?, stdout, stderr: stderr.into_text(), truncated })
+    }
+
+    /// Runs a program that talks to the user, such as an editor.
+    pub fn interact(&self) -> io::Result<ExitStatus> {
+        self.std_command(&self.program).args(&self.args).status()
+    }
+
+    /// `program` with this command's folder and environment.
+    pub(crate) fn std_command(&self, program: &OsStr) -> Command {
+        #[expect(clippy::disallowed_methods, reason = "this is the one place")]
+        let mut command = Command::new(program);
+        if let Some(folder) = &self.cwd {
+            command.current_dir(folder).env("PWD", folder);
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}
+
+/// The program's full path: from `PATH`, or from `folder` if the name has a slash.
+pub fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
+    which::which_in(name, std::env::var_os("PATH"), folder).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn input_larger_than_a_pipe_does_not_deadlock() {
+        let input = vec![b'x'; 1 << 20];
+        assert_eq!(Cmd::new("cat").output(&input, usize::MAX).unwrap().stdout, input);
+    }
+
+    #[test]
+    fn endless_output_is_cut_at_the_limit() {
+        let output = Cmd::new("yes").output(b"", 4).unwrap();
+        assert_eq!((output.stdout.as_slice(), output.truncated), (&b"y\ny\n"[..], true));
+    }
+}
