@@ -155,18 +155,19 @@ impl Policy {
         plan_text: &str,
         approved: bool,
     ) -> Vec<Trigger> {
-        let is_open = slice.files.is_empty();
-        if approved && !is_open {
-            return Vec::new();
-        }
-        let listed: Vec<_> = slice.files.iter().map(|file| Pattern::new(&file.path)).collect();
+        let listed: Vec<_> = slice.files.iter().map(|file| (Pattern::new(&file.path), file.action)).collect();
         let unforeseen = |change: &&Change| {
-            if is_open {
-                return !(approved && mentions(plan_text, &change.path));
+            let covering = || listed.iter().filter(|(entry, _)| entry.matches(&change.path));
+            match (listed.is_empty(), approved) {
+                (true, _) => !(approved && mentions(plan_text, &change.path)),
+                // Only a folder or a glob can hide files from the proposal.
+                (false, false) => covering().count() > 0 && !covering().any(|(entry, _)| entry.names(&change.path)),
+                (false, true) => {
+                    change.action == FileAction::Delete
+                        && !covering().any(|(_, action)| *action == FileAction::Delete)
+                        && !mentions(plan_text, &change.path)
+                }
             }
-            // Only a folder or a glob can hide files from the proposal.
-            listed.iter().any(|entry| entry.matches(&change.path))
-                && !listed.iter().any(|entry| entry.names(&change.path))
         };
         let mut triggers = self.triggers(&changes.iter().filter(unforeseen).cloned().collect::<Vec<_>>());
         if approved {
@@ -273,5 +274,6 @@ mod tests {
         let diff = changes(Create, "db/migrations/1.py");
         assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", false).len(), 1);
         assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", true), []);
+        assert_eq!(Policy::default().triggers_for_diff(&slice, &changes(Delete, "db/a.py"), "", true).len(), 1);
     }
 }

@@ -1,0 +1,142 @@
+//! What an adapter provides, and the running of a program that all of them share.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use planproof_exec::{Cancel, Capture, Cmd, End, Lines, Stream, Supervision};
+use planproof_model::Usage;
+use serde_json::Value;
+
+use crate::{Agent, Request, Response, Trouble};
+
+/// Bytes kept of an agent's stdout, half from each end. No single event may be longer either.
+const OUTPUT_LIMIT: usize = 4 << 20;
+
+pub trait Adapter {
+    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd>;
+
+    /// A reader for a program that prints one JSON event a line. Without one, stdout is the reply.
+    fn events(&self) -> Option<Box<dyn Events>>;
+
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble>;
+}
+
+pub trait Events {
+    /// Takes an event, and says what the agent is now doing if the event tells.
+    fn read(&mut self, event: &Value) -> Option<String>;
+
+    fn state(&self) -> &Session;
+}
+
+/// What an agent's events have said so far.
+#[derive(Debug, Default)]
+pub struct Session {
+    pub started: bool,
+    /// From the event that ends the session: the reply, or why there is none.
+    pub result: Option<Result<String, String>>,
+    pub trouble: Option<Trouble>,
+    pub usage: Option<Usage>,
+}
+
+pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
+    let cannot_start = |error: io::Error| Trouble::CannotStart(error.to_string());
+    let cmd = (request.in_tree)(adapter.command(agent, request).map_err(cannot_start)?)
+        .env("PLANPROOF_ROLE", request.role.name())
+        .env("PLANPROOF_SLICE", request.slice)
+        .env("PLANPROOF_BRIEF", request.brief);
+    let mut events = adapter.events();
+    let (mut stdout, mut stderr, mut lines) =
+        (Capture::new(OUTPUT_LIMIT), Capture::new(64 << 10), Lines::new(OUTPUT_LIMIT));
+    let mut read_events = |bytes: &[u8]| {
+        let Some(events) = &mut events else { return true };
+        lines.push(bytes, |line| {
+            let event = line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten();
+            event.and_then(|event| events.read(&event)).inspect(|doing| (request.activity)(doing));
+        });
+        !matches!(events.state().trouble, Some(Trouble::NotLoggedIn(_)))
+    };
+    let how = Supervision {
+        timeout: agent.timeout,
+        cancel: request.cancel,
+        input: Some(request.prompt),
+        merge_output: false,
+    };
+    let finished = cmd.supervise(how, &mut |stream, bytes| {
+        if stream == Stream::Stderr {
+            stderr.push(bytes);
+            return true;
+        }
+        stdout.push(bytes);
+        read_events(bytes)
+    });
+    let finished = finished.map_err(cannot_start)?;
+    read_events(b"\n");
+    let (stdout, stderr) = (stdout.into_text(), stderr.into_text());
+    for (name, text) in [("stdout.log", &stdout), ("stderr.log", &stderr)] {
+        // A paid reply is worth more than its log, so a full disk must not lose it here.
+        let _ = fs_err::write(request.folder.join(name), text);
+    }
+    let plain = Session {
+        // A shell exits with 126 or 127 when it cannot start what it was given.
+        started: !(matches!(finished.end, End::Exited(126 | 127)) && stdout.is_empty()),
+        result: (events.is_none() && finished.end == End::Exited(0)).then_some(Ok(stdout)),
+        ..Session::default()
+    };
+    let session = events.as_ref().map_or(&plain, |events| events.state());
+    let result = conclude(session, finished.end, &stderr)?;
+    Ok(Response { result, usage: session.usage.unwrap_or(Usage::UNKNOWN), millis: finished.millis })
+}
+
+/// Success needs both exit code 0 and an event that says so.
+fn conclude(session: &Session, end: End, stderr: &str) -> Result<Result<String, String>, Trouble> {
+    let last_words = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(2000))..].trim();
+    match (end, &session.result, &session.trouble) {
+        (End::Exited(0), Some(Ok(reply)), _) => Ok(Ok(reply.clone())),
+        (End::Cancelled, ..) => Err(Trouble::Cancelled),
+        (_, _, Some(trouble)) => Err(trouble.clone()),
+        (End::Exited(1..), ..) if !session.started => Err(Trouble::CannotStart(format!("it {end}: {last_words}"))),
+        (_, Some(Err(why)), _) => Ok(Err(format!("failed: {why}"))),
+        (End::Exited(0), None, _) => Ok(Err(format!("ended without a result\n{last_words}"))),
+        _ => Ok(Err(format!("{end}\n{last_words}"))),
+    }
+}
+
+/// Runs a quick question to the program, such as whether it is logged in. Gives its end and its output.
+pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), Trouble> {
+    let mut output = Capture::new(16 << 10);
+    let how = Supervision { timeout: Duration::from_secs(30), cancel, input: None, merge_output: true };
+    let finished = cmd.cwd(folder).supervise(how, &mut |_, bytes| {
+        output.push(bytes);
+        true
+    });
+    let output = output.into_text();
+    match finished.map_err(|error| Trouble::CannotStart(error.to_string()))?.end {
+        End::Cancelled => Err(Trouble::Cancelled),
+        End::Exited(126 | 127) => Err(Trouble::CannotStart(output.trim().to_owned())),
+        end => Ok((end, output)),
+    }
+}
+
+/// The trouble that an HTTP status from the model's service stands for.
+pub fn trouble_for_status(status: u64, message: &str) -> Option<Trouble> {
+    let message = message.to_owned();
+    match status {
+        401 | 403 => Some(Trouble::NotLoggedIn(message)),
+        429 => Some(Trouble::RateLimited(message)),
+        402 | 404 | 408 | 500.. => Some(Trouble::Outage(message)),
+        _ => None,
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+#[cfg(test)]
+pub fn conclusion(mut events: impl Events, stream: &[Value], code: i32) -> Result<Result<String, String>, Trouble> {
+    for event in stream {
+        events.read(event);
+    }
+    conclude(events.state(), End::Exited(code), "")
+}

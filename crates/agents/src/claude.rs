@@ -1,0 +1,160 @@
+//! Claude Code, through `claude -p --output-format stream-json`.
+
+use std::io;
+use std::path::Path;
+
+use planproof_exec::{Cancel, Cmd};
+use planproof_model::{Role, Usage};
+use serde_json::Value;
+
+use crate::adapter::{Adapter, Events, Session, ask, text, trouble_for_status};
+use crate::{Agent, REPORT_SCHEMA, Request, Trouble, last_json_object};
+
+pub struct Claude;
+
+impl Adapter for Claude {
+    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+        let cmd =
+            (agent.launcher().args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]))
+                // Settings in the tree can run commands at start-up, and a builder may have written them.
+                .args(["--setting-sources", "user", "--strict-mcp-config"])
+                // Set when planproof itself is started from a Claude Code session.
+                .env_remove("CLAUDECODE")
+                .arg("--add-dir")
+                .arg(request.tree);
+        let cmd = match request.role {
+            Role::Auditor => {
+                cmd.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob", "--json-schema", REPORT_SCHEMA])
+            }
+            Role::Builder | Role::Fixer => {
+                cmd.args(request.writable).args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
+            }
+        };
+        Ok(cmd.args(agent.model_args()).args(&agent.args))
+    }
+
+    fn events(&self) -> Option<Box<dyn Events>> {
+        Some(Box::new(Stream::default()))
+    }
+
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
+        let (_, output) = ask(agent.launcher().args(["auth", "status"]), folder, cancel)?;
+        // Settings given on the command line may bring a login that this question does not see.
+        let has_own_settings = agent.args.iter().any(|arg| arg.starts_with("--settings"));
+        match last_json_object(&output) {
+            Some(status) if status["loggedIn"] == false && !has_own_settings => {
+                Err(Trouble::NotLoggedIn(String::new()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    session: Session,
+    cwd: String,
+    /// The kind of the last error that the program itself reported.
+    error: String,
+}
+
+impl Events for Stream {
+    fn read(&mut self, event: &Value) -> Option<String> {
+        self.session.started = true;
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => self.cwd = format!("{}/", text(&event["cwd"])),
+            ("system", "api_retry") => {
+                let why = text(&event["error"]).replace('_', " ");
+                // Left alone it tries a bad login for three minutes. One retry is let through: it may renew a token.
+                if event["error"] == "authentication_failed" && event["attempt"].as_u64() > Some(1) {
+                    self.session.trouble = Some(Trouble::NotLoggedIn(why.clone()));
+                }
+                return Some(format!("retrying: {why}"));
+            }
+            ("assistant", _) => {
+                text(&event["error"]).clone_into(&mut self.error);
+                return event["message"]["content"].as_array()?.iter().rev().find_map(|block| self.doing(block));
+            }
+            ("result", _) => self.finish(event),
+            _ => {}
+        }
+        None
+    }
+
+    fn state(&self) -> &Session {
+        &self.session
+    }
+}
+
+impl Stream {
+    fn doing(&self, block: &Value) -> Option<String> {
+        match (text(&block["type"]), text(&block["name"])) {
+            ("tool_use", "StructuredOutput") => Some("writing the report".to_owned()),
+            ("tool_use", name) => {
+                let subject = ["file_path", "command", "pattern", "description"]
+                    .iter()
+                    .find_map(|key| block["input"][key].as_str());
+                let subject = subject.unwrap_or_default();
+                Some(format!("{name} {}", subject.strip_prefix(&self.cwd).unwrap_or(subject)))
+            }
+            _ => None,
+        }
+    }
+
+    fn finish(&mut self, event: &Value) {
+        let tokens = |key: &str| event["usage"][key].as_u64().unwrap_or(0);
+        let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        let cost = event["total_cost_usd"].as_f64();
+        self.session.usage = Some(Usage {
+            input_tokens: input.into_iter().map(tokens).fold(0, u64::saturating_add),
+            output_tokens: tokens("output_tokens"),
+            #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+            micro_usd: (cost.unwrap_or(0.0) * 1e6).round() as u64,
+            unpriced_calls: cost.is_none().into(),
+        });
+        let message = text(&event["result"]);
+        // `subtype` says "success" even after an error of the API.
+        if event["is_error"] == false {
+            let report = event.get("structured_output").filter(|report| report.is_object());
+            self.session.result = Some(Ok(report.map_or_else(|| message.to_owned(), Value::to_string)));
+            return;
+        }
+        self.session.trouble = match (event["api_error_status"].as_u64(), self.error.as_str()) {
+            (_, "authentication_failed") => Some(Trouble::NotLoggedIn(message.to_owned())),
+            (_, "rate_limit") => Some(Trouble::RateLimited(message.to_owned())),
+            (_, "billing_error" | "server_error") => Some(Trouble::Outage(message.to_owned())),
+            (Some(status), _) => trouble_for_status(status, message),
+            // No status at all: the service was never reached.
+            (None, _) => (event["terminal_reason"] == "api_error").then(|| Trouble::Outage(message.to_owned())),
+        };
+        let why = [message, text(&event["errors"][0]), text(&event["subtype"])].into_iter().find(|why| !why.is_empty());
+        self.session.result = Some(Err(why.unwrap_or("no reason was given").to_owned()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::adapter::conclusion;
+
+    #[test]
+    fn a_stream_that_is_cut_short_is_a_failure() {
+        let said = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "All done."}]}});
+        assert_eq!(conclusion(Stream::default(), &[said], 0), Ok(Err("ended without a result\n".to_owned())));
+    }
+
+    #[test]
+    fn prose_about_limits_is_no_limit() {
+        let result = json!({"type": "result", "is_error": false, "result": "API Error: 429 rate_limit"});
+        assert!(matches!(conclusion(Stream::default(), &[result], 0), Ok(Ok(_))));
+    }
+
+    #[test]
+    fn running_out_of_turns_is_the_agents_failure() {
+        let result =
+            json!({"type": "result", "subtype": "error_max_turns", "is_error": true, "errors": ["too many turns"]});
+        assert_eq!(conclusion(Stream::default(), &[result], 1), Ok(Err("failed: too many turns".to_owned())));
+    }
+}

@@ -1,0 +1,142 @@
+//! Codex, through `codex exec --json`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use planproof_exec::{Cancel, Cmd, End};
+use planproof_model::paths::file_name;
+use planproof_model::{Role, Usage};
+use serde_json::Value;
+
+use crate::adapter::{Adapter, Events, Session, ask, text, trouble_for_status};
+use crate::{Agent, REPORT_SCHEMA, Request, Trouble};
+
+pub struct Codex;
+
+impl Adapter for Codex {
+    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+        let mut cmd = (agent.launcher().args(["exec", "--json", "--ephemeral", "-c", "approval_policy=\"never\""]))
+            // The prompt has the user's AGENTS.md. The tree's may have been rewritten by a builder.
+            .args(["-c", "project_doc_max_bytes=0"]);
+        if request.role == Role::Auditor {
+            let schema = request.folder.join("report.schema.json");
+            fs_err::write(&schema, REPORT_SCHEMA)?;
+            cmd = cmd.args(["--sandbox", "read-only", "--output-schema"]).arg(schema);
+        } else {
+            cmd = cmd.args(["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]);
+            for folder in request.writable.iter().map(PathBuf::as_path).chain([request.tree]) {
+                cmd = cmd.arg("--add-dir").arg(folder);
+            }
+        }
+        Ok(cmd.args(agent.model_args()).args(&agent.args).arg("-"))
+    }
+
+    fn events(&self) -> Option<Box<dyn Events>> {
+        Some(Box::new(Stream::default()))
+    }
+
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
+        let (end, output) = ask(agent.launcher().args(["login", "status"]), folder, cancel)?;
+        if end != End::Exited(0) && output.contains("Not logged in") && !may_need_no_login(agent) {
+            return Err(Trouble::NotLoggedIn(String::new()));
+        }
+        Ok(())
+    }
+}
+
+/// `codex login status` knows nothing of keys in the environment, or of other providers.
+fn may_need_no_login(agent: &Agent) -> bool {
+    let home = std::env::var_os("CODEX_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    let config = home.and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok()).unwrap_or_default();
+    ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|name| std::env::var_os(name).is_some())
+        || config.contains("model_provider")
+        || !(agent.args.is_empty() && agent.leading_args.is_empty())
+}
+
+#[derive(Default)]
+struct Stream {
+    session: Session,
+    message: String,
+}
+
+impl Events for Stream {
+    fn read(&mut self, event: &Value) -> Option<String> {
+        self.session.started = true;
+        let item = &event["item"];
+        match (text(&event["type"]), text(&item["type"])) {
+            ("item.started", "command_execution") => return Some(without_shell(text(&item["command"])).to_owned()),
+            ("item.completed", "file_change") => {
+                let names: Vec<_> =
+                    item["changes"].as_array()?.iter().map(|change| file_name(text(&change["path"]))).collect();
+                return Some(format!("Edit {}", names.join(", ")));
+            }
+            ("item.completed", "agent_message") => text(&item["text"]).clone_into(&mut self.message),
+            // These come in good runs too, with each retry.
+            ("error", _) => return Some(text(&event["message"]).to_owned()),
+            ("turn.completed", _) => {
+                let tokens = |key: &str| event["usage"][key].as_u64().unwrap_or(0);
+                let (input_tokens, output_tokens) = (tokens("input_tokens"), tokens("output_tokens"));
+                self.session.usage = Some(Usage { input_tokens, output_tokens, ..Usage::UNKNOWN });
+                self.session.result = Some(Ok(std::mem::take(&mut self.message)));
+            }
+            ("turn.failed", _) => {
+                let message = text(&event["error"]["message"]);
+                self.session.trouble = trouble(message);
+                self.session.result = Some(Err(message.to_owned()));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn state(&self) -> &Session {
+        &self.session
+    }
+}
+
+fn without_shell(command: &str) -> &str {
+    let Some((_, script)) = command.split_once("sh -lc ") else { return command };
+    ['\'', '"'].iter().find_map(|quote| script.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(script)
+}
+
+/// Codex gives its own errors as prose alone. This is never the model's prose.
+fn trouble(message: &str) -> Option<Trouble> {
+    let lower = message.to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let status =
+        lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
+    if says(&["usage limit", "quota exceeded"]) {
+        Some(Trouble::RateLimited(message.to_owned()))
+    } else if says(&["missing environment variable", "sign in again"]) {
+        Some(Trouble::NotLoggedIn(message.to_owned()))
+    } else if says(&["high demand", "stream disconnected", "error sending request", "connection failed", "at capacity"])
+    {
+        Some(Trouble::Outage(message.to_owned()))
+    } else {
+        trouble_for_status(status?, message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::adapter::conclusion;
+
+    #[test]
+    fn the_last_message_is_the_reply_and_retries_do_no_harm() {
+        let said = |text: &str| json!({"type": "item.completed", "item": {"type": "agent_message", "text": text}});
+        let retry = json!({"type": "error", "message": "Reconnecting... 1/5 (last status: 429)"});
+        let stream = [said("first"), retry, said("last"), json!({"type": "turn.completed"})];
+        assert_eq!(conclusion(Stream::default(), &stream, 0), Ok(Ok("last".to_owned())));
+        assert!(matches!(conclusion(Stream::default(), &stream[..3], 0), Ok(Err(_))));
+    }
+
+    #[test]
+    fn only_faults_of_the_service_are_trouble() {
+        assert!(matches!(trouble("Quota exceeded. Check your plan."), Some(Trouble::RateLimited(_))));
+        assert!(matches!(trouble("unexpected status 503 Service Unavailable"), Some(Trouble::Outage(_))));
+        assert_eq!(trouble("ran out of room in the model's context window"), None);
+    }
+}

@@ -1,0 +1,56 @@
+//! An agent that replays prepared diffs and reports, for demos and replays.
+//!
+//! For slice 1 its folder holds `1.patch` for the builder, `1.fix1.patch` and so on for the fixers, and `1.audit.json`,
+//! `1.audit2.json` and so on for the auditor.
+
+use planproof_exec::Cmd;
+use planproof_model::{Role, Usage};
+
+use crate::{Agent, Request, Response, Trouble};
+
+pub fn call(agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
+    let result = if request.role == Role::Auditor { Ok(report(agent, request)?) } else { apply(agent, request)? };
+    Ok(Response { result, usage: Usage::default(), millis: 0 })
+}
+
+/// The report for this turn, or else the last one before it.
+fn report(agent: &Agent, request: &Request<'_>) -> Result<String, Trouble> {
+    let file = |turn: usize| {
+        let number = if turn == 0 { String::new() } else { (turn + 1).to_string() };
+        agent.program.join(format!("{}.audit{number}.json", request.slice))
+    };
+    let found = (0..=request.earlier_calls).rev().map(file).find(|file| file.exists());
+    fs_err::read_to_string(found.unwrap_or_else(|| file(0))).map_err(|error| Trouble::CannotStart(error.to_string()))
+}
+
+fn apply(agent: &Agent, request: &Request<'_>) -> Result<Result<String, String>, Trouble> {
+    let name = match request.earlier_calls {
+        0 => format!("{}.patch", request.slice),
+        round => format!("{}.fix{round}.patch", request.slice),
+    };
+    let file = agent.program.join(&name);
+    if !file.exists() {
+        if request.earlier_calls == 0 {
+            return Err(Trouble::CannotStart(format!("{} does not exist", file.display())));
+        }
+        return Ok(Ok(serde_json::json!({"blocked": format!("there is no {name}")}).to_string()));
+    }
+    (request.activity)(&format!("applying {name}"));
+    let git_apply = |options: &[&str]| {
+        let cmd = (request.in_tree)(Cmd::new("git")).args(["apply", "--allow-empty", "--whitespace=nowarn"]);
+        cmd.args(options).arg(&file).output(b"", 0).map_err(|error| Trouble::CannotStart(error.to_string()))
+    };
+    // After an interruption the patch may be in already.
+    if git_apply(&["--reverse", "--check"])?.status.success() {
+        return Ok(Ok(String::new()));
+    }
+    let applied = git_apply(&[])?;
+    if request.cancel.is_requested() {
+        return Err(Trouble::Cancelled);
+    }
+    Ok(if applied.status.success() {
+        Ok(String::new())
+    } else {
+        Err(format!("could not apply {name}\n{}", applied.stderr))
+    })
+}

@@ -1,0 +1,59 @@
+//! Finding the report in an agent's reply.
+
+use planproof_model::Reply;
+use planproof_model::text::head;
+use serde_json::{Deserializer, Value};
+
+/// The last JSON object in the text that is not part of another.
+pub fn last_json_object(text: &str) -> Option<Value> {
+    let (mut rest, mut last) = (text, None);
+    while let Some(start) = rest.find('{') {
+        let mut values = Deserializer::from_str(&rest[start..]).into_iter::<Value>();
+        let length = match values.next() {
+            Some(Ok(object)) => {
+                last = Some(object);
+                values.byte_offset()
+            }
+            _ => 1,
+        };
+        rest = &rest[start + length..];
+    }
+    last
+}
+
+/// How a builder or fixer ended, going by its result.
+pub fn builder_reply(result: &Result<String, String>) -> Reply {
+    const LIMIT: usize = 4000;
+    let report = match result {
+        Ok(reply) => last_json_object(reply).unwrap_or_default(),
+        Err(why) => return Reply::Failed { why: head(why.trim(), LIMIT).to_owned() },
+    };
+    match report["blocked"].as_str().map(str::trim) {
+        Some(why) if !why.is_empty() => Reply::Blocked { why: head(why, LIMIT).to_owned() },
+        _ => Reply::Done,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_last_whole_object_wins_bare_or_fenced() {
+        let reply = "I saw fn a() { b } and {\"draft\": 1}.\n```json\n{\"a\": {\"b\": \"}\"}}\n```\nThat is all {";
+        assert_eq!(last_json_object(reply), Some(json!({"a": {"b": "}"}})));
+        assert_eq!(last_json_object("none"), None);
+    }
+
+    #[test]
+    fn only_a_reason_blocks() {
+        let reply = |text: &str| builder_reply(&Ok(text.to_owned()));
+        assert_eq!(reply("Sorry.\n{\"blocked\": \"no key\"}"), Reply::Blocked { why: "no key".into() });
+        for text in ["I was blocked, then not.", "{\"blocked\": null}", "{\"blocked\": false}", "{\"blocked\": \" \"}"]
+        {
+            assert_eq!(reply(text), Reply::Done);
+        }
+    }
+}

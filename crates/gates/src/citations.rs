@@ -1,0 +1,63 @@
+//! The files that an auditor's citations are checked against: git's, not those in any tree that an agent could write.
+
+use std::collections::HashMap;
+use std::ops::{Range, RangeInclusive};
+
+use planproof_git::{Error, Result};
+use planproof_model::audit::{Side, Sources};
+use planproof_model::text::one_line;
+
+use crate::Candidate;
+
+/// Only this much of a file can be cited.
+const FILE_LIMIT: usize = 8 << 20;
+
+pub struct GitSources<'a> {
+    candidate: &'a Candidate<'a>,
+    /// The project's root as the auditor saw it, for an auditor that gives absolute paths.
+    root: String,
+    hunks: HashMap<String, Vec<(Range<usize>, Range<usize>)>>,
+    fault: Option<Error>,
+}
+
+impl<'a> GitSources<'a> {
+    pub fn new(candidate: &'a Candidate<'a>, root: &std::path::Path) -> Self {
+        let root = format!("{}/", root.to_string_lossy().trim_end_matches('/'));
+        Self { candidate, root, hunks: HashMap::new(), fault: None }
+    }
+
+    /// Fails if git did, since that says nothing about the report.
+    pub fn finish(self) -> Result<()> {
+        self.fault.map_or(Ok(()), Err)
+    }
+}
+
+impl Sources for GitSources<'_> {
+    fn file(&mut self, path: &str, at: Side) -> std::result::Result<(String, String), String> {
+        let Candidate { repo, project, parent, commit, plan } = *self.candidate;
+        let shown = one_line(path, 200);
+        let path = project.to_repo(path.strip_prefix(&self.root).unwrap_or(path));
+        let path = path.ok_or_else(|| format!("{shown} is not a file of the repository"))?;
+        if path == plan {
+            return Err(format!("{shown} is the plan, which says what is wanted and proves nothing"));
+        }
+        let (revision, when) = if at == Side::Base { (parent, "before") } else { (commit, "after") };
+        let bytes = repo.read(revision, &path, FILE_LIMIT).map_err(|error| self.fault = Some(error)).ok().flatten();
+        let bytes = bytes.ok_or_else(|| format!("there is no file {shown} {when} the change"))?;
+        let is_binary = bytes.iter().take(8000).any(|byte| *byte == 0);
+        Ok((
+            project.from_repo(&path),
+            if is_binary { String::new() } else { String::from_utf8_lossy(&bytes).into_owned() },
+        ))
+    }
+
+    fn changed(&mut self, path: &str, at: Side, lines: RangeInclusive<usize>) -> bool {
+        let Candidate { repo, project, parent, commit, .. } = *self.candidate;
+        let hunks = self.hunks.entry(path.to_owned()).or_insert_with(|| {
+            let found = repo.hunks(parent, commit, &project.to_repo(path).unwrap_or_default());
+            found.map_err(|error| self.fault = Some(error)).unwrap_or_default()
+        });
+        let mut ranges = hunks.iter().map(|(removed, added)| if at == Side::Base { removed } else { added });
+        ranges.any(|range| !range.is_empty() && range.start <= *lines.end() && *lines.start() < range.end)
+    }
+}

@@ -1,0 +1,146 @@
+//! The part of a command's output that is worth showing.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use planproof_exec::{Capture, Lines};
+use planproof_model::text::head;
+use regex::Regex;
+
+/// Bytes kept for the log, half from each end.
+const LOG_LIMIT: usize = 2 << 20;
+/// Failures are looked for in this much output.
+const SCAN_LIMIT: usize = 64 << 20;
+/// Output up to this size is shown whole. Of more, this much is shown of the failures.
+const EXCERPT_LIMIT: usize = 6000;
+const LINE_LIMIT: usize = 400;
+const LINES_BEFORE: usize = 3;
+const LINES_AFTER: usize = 20;
+
+#[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
+static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let escape = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?)?";
+    let failure = r"(?x)
+        ^\s*(?:FAIL|ERROR\b|not\ ok\b|---\ FAIL|panic:|Traceback|fatal\b|\[ERROR\]|E\ {3}|[●✖✗×]|\d+\ failing)
+        | ^----\ .*\ stdout\ ---- | ^_{3,}\ .*\ _{3,}$ | \bpanicked\ at\b | \b[Aa]ssertion.*failed | \bFAILED\b
+        | (?:^|:\s+|\s-\s|\d\s+)error(?:\[\w+\]|\ TS\d+)?[:\ ] | ^\s*\w*(?:Error|Exception)\b(?:\ \[\w+\])?(?::|$)";
+    [escape, failure].map(|pattern| Regex::new(pattern).unwrap())
+});
+
+/// Collects a command's output in bounded memory, picking out failures as they pass by.
+pub struct Transcript {
+    log: Capture,
+    lines: Lines,
+    scanned: usize,
+    failures: Failures,
+}
+
+#[derive(Default)]
+struct Failures {
+    text: String,
+    recent: VecDeque<String>,
+    lines_to_keep: usize,
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self { log: Capture::new(LOG_LIMIT), lines: Lines::new(64 << 10), scanned: 0, failures: Failures::default() }
+    }
+}
+
+impl Transcript {
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.log.push(bytes);
+        self.scanned = self.scanned.saturating_add(bytes.len());
+        if self.scanned < SCAN_LIMIT && self.failures.text.len() < EXCERPT_LIMIT {
+            self.lines.push(bytes, |line| self.failures.read(&String::from_utf8_lossy(line)));
+        }
+    }
+
+    /// The log, and an excerpt: the end of a success, or the first failures and the end of a failure.
+    pub fn finish(self, passed: bool) -> (String, String) {
+        let log = self.log.into_text();
+        let last_lines = |count: usize, limit: usize| {
+            let mut size = 0;
+            let lines = log.trim_end().lines().rev().take(count).map(plain);
+            let fitting = lines.take_while(|line| {
+                size += line.len();
+                size <= limit
+            });
+            fitting.collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("\n")
+        };
+        let excerpt = match (passed, self.failures.text.as_str()) {
+            (true, _) => last_lines(12, 1000),
+            (false, failures) if failures.is_empty() || log.len() <= EXCERPT_LIMIT => {
+                last_lines(usize::MAX, EXCERPT_LIMIT)
+            }
+            (false, failures) => format!("{failures}[...]\n{}", last_lines(30, 2000)),
+        };
+        (log, excerpt)
+    }
+}
+
+impl Failures {
+    fn read(&mut self, line: &str) {
+        let line = plain(line);
+        if self.text.len() >= EXCERPT_LIMIT {
+            return;
+        }
+        if PATTERNS[1].is_match(&line) {
+            if self.lines_to_keep == 0 {
+                self.text.push_str("[...]\n");
+            }
+            self.text.extend(self.recent.drain(..).map(|line| line + "\n"));
+            self.lines_to_keep = LINES_AFTER + 1;
+        }
+        if self.lines_to_keep > 0 {
+            self.lines_to_keep -= 1;
+            self.text.extend([line.as_str(), "\n"]);
+        } else {
+            self.recent.push_back(line);
+            self.recent.drain(..self.recent.len().saturating_sub(LINES_BEFORE));
+        }
+    }
+}
+
+/// The line as a terminal would leave it, without colours.
+fn plain(line: &str) -> String {
+    let last_drawn = line.trim_end().rsplit('\r').next().unwrap_or_default();
+    let text = PATTERNS[0].replace_all(head(last_drawn, LINE_LIMIT * 4), "");
+    head(&text, LINE_LIMIT).replace(|c: char| c.is_control() && c != '\t', "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excerpt(output: &str) -> String {
+        let mut transcript = Transcript::default();
+        output.as_bytes().chunks(1000).for_each(|chunk| transcript.push(chunk));
+        transcript.finish(false).1
+    }
+
+    #[test]
+    fn a_failure_is_found_in_the_middle_of_long_output() {
+        let noise = "test handles_error::and_failure ... ok\n".repeat(2000);
+        for failure in [
+            "AssertionError: 9 != 3",
+            "thread 'a' panicked at src/a.rs:3:5:",
+            "error[E0308]: mismatched types",
+            "src/a.ts(3,1): error TS2322: wrong",
+            "--- FAIL: TestSub (0.00s)",
+            "not ok 4 - sub",
+            "  ● calc › sub",
+            "E       assert 9 == 3",
+        ] {
+            let shown = excerpt(&format!("{noise}{failure}\nthe detail\n{noise}the end"));
+            assert!(shown.contains(&format!("{failure}\nthe detail")) && shown.ends_with("the end"), "{failure}");
+            assert!(shown.len() < 3000, "{failure}");
+        }
+    }
+
+    #[test]
+    fn colours_and_redrawn_lines_are_cleaned() {
+        assert_eq!(excerpt("10%\r100%\r\n\x1b[31mred\x1b[0m\x1b]0;title\x07\n"), "100%\nred");
+    }
+}

@@ -1,0 +1,117 @@
+//! Only the slice's files changed.
+
+use planproof_git::{Entry, Kind, Result};
+use planproof_model::paths::{self, Pattern};
+use planproof_model::text::some_of;
+use planproof_model::{Change, FileAction, Finding, Reason, Slice, files};
+
+use crate::Candidate;
+
+/// The most paths that one finding spells out.
+const LISTED_LIMIT: usize = 100;
+
+pub fn check(candidate: &Candidate<'_>, slice: &Slice, entries: &[Entry]) -> Result<Vec<Finding>> {
+    let scope = Scope::new(slice);
+    let mut findings = Vec::new();
+    let outside: Vec<_> = entries.iter().map(|entry| &entry.change).filter(|change| !scope.allows(change)).collect();
+    if !outside.is_empty() {
+        let paths: Vec<_> = outside.iter().map(|change| &change.path).collect();
+        let lines: Vec<_> =
+            outside.iter().take(LISTED_LIMIT).map(|c| format!("{} was {}", c.path, c.action.past())).collect();
+        let summary = format!("changed outside the slice's files: {}", some_of(&paths));
+        findings.push(Finding::new(Reason::Scope, summary).with_detail(lines.join("\n")));
+    }
+    for Entry { change, kind } in entries {
+        let fault = match kind {
+            Kind::Link if leads_out(candidate, &change.path)? => "is a link that leads out of the repository",
+            Kind::Submodule if !scope.names(&change.path) => "is a submodule that the slice does not name",
+            _ => continue,
+        };
+        findings.push(Finding::new(Reason::Scope, format!("{} {fault}", change.path)));
+    }
+    Ok(findings)
+}
+
+struct Scope<'a> {
+    slice: &'a Slice,
+    patterns: Vec<(Pattern, FileAction)>,
+}
+
+impl<'a> Scope<'a> {
+    fn new(slice: &'a Slice) -> Self {
+        Self { slice, patterns: slice.files.iter().map(|file| (Pattern::new(&file.path), file.action)).collect() }
+    }
+
+    fn names(&self, path: &str) -> bool {
+        self.patterns.iter().any(|(pattern, _)| pattern.names(path))
+    }
+
+    fn allows(&self, Change { path, action, .. }: &Change) -> bool {
+        if files::is_rule_file(path) && !self.names(path) {
+            return false;
+        }
+        // To name a file for editing is no leave to delete it.
+        let covers = |(pattern, listed): &(Pattern, FileAction)| {
+            pattern.matches(path)
+                && (*action != FileAction::Delete || *listed == FileAction::Delete || !pattern.names(path))
+        };
+        let follows_manifest = || self.slice.files.iter().any(|file| files::is_lock_of(path, &file.path));
+        self.patterns.is_empty()
+            || self.patterns.iter().any(covers)
+            || (*action == FileAction::Create && files::is_test(path))
+            || (*action != FileAction::Delete && follows_manifest())
+    }
+}
+
+fn leads_out(candidate: &Candidate<'_>, link: &str) -> Result<bool> {
+    let target = String::from_utf8_lossy(&candidate.read(link, 4096)?.unwrap_or_default()).into_owned();
+    Ok(candidate.project.to_repo(link).is_none_or(|link| escapes(&link, &target)))
+}
+
+fn escapes(link: &str, target: &str) -> bool {
+    // A `..` after a name may pass through another link, so where it ends cannot be told from the text.
+    let climbs_late = target.split('/').skip_while(|part| ["..", ".", ""].contains(part)).any(|part| part == "..");
+    climbs_late || paths::join(paths::folder(link), target).is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use FileAction::{Create, Delete, Modify};
+    use planproof_model::PlannedFile;
+
+    use super::*;
+
+    fn allows(listed: &[(FileAction, &str)], action: FileAction, path: &str) -> bool {
+        let files = listed.iter().map(|(action, path)| PlannedFile { path: (*path).into(), action: *action, line: 1 });
+        Scope::new(&Slice { files: files.collect(), ..Slice::default() }).allows(&Change::new(action, path))
+    }
+
+    #[test]
+    fn lock_files_and_new_tests_come_along() {
+        let listed = [(Modify, "web/package.json")];
+        assert!(allows(&listed, Modify, "web/package-lock.json") && !allows(&listed, Delete, "web/package-lock.json"));
+        assert!(allows(&listed, Create, "tests/new.js") && !allows(&listed, Modify, "tests/old.js"));
+        assert!(!allows(&listed, Modify, "Cargo.lock"));
+    }
+
+    #[test]
+    fn a_file_listed_for_editing_may_not_be_deleted() {
+        assert!(!allows(&[(Modify, "a.py")], Delete, "a.py") && allows(&[(Delete, "a.py")], Delete, "a.py"));
+    }
+
+    #[test]
+    fn the_rules_of_a_run_change_only_where_they_are_named() {
+        for path in ["planproof.toml", "tests/planproof.toml", ".planproof/prompts/auditor.md"] {
+            assert!(!allows(&[], Create, path) && !allows(&[(Modify, "**")], Modify, path), "{path}");
+            assert!(allows(&[(Modify, path)], Modify, path));
+        }
+    }
+
+    #[test]
+    fn links_stay_inside() {
+        assert!(!escapes("docs/link", "../README.md") && !escapes("link", "./docs/a"));
+        for target in ["/etc/passwd", "../../x", "up/../x", "../.git/config"] {
+            assert!(escapes("docs/link", target), "{target}");
+        }
+    }
+}

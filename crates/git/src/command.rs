@@ -1,0 +1,99 @@
+//! One call of git.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use planproof_exec::{Cmd, Output};
+use planproof_model::Oid;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git cannot be started: {0}")]
+    NotInstalled(io::Error),
+    #[error("{} is not inside a git repository", .0.display())]
+    NotARepository(PathBuf),
+    #[error("git {command} failed: {stderr}")]
+    Failed { command: String, stderr: String },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+pub(crate) struct Git<'a> {
+    cmd: Cmd,
+    name: &'static str,
+    input: &'a [u8],
+}
+
+impl<'a> Git<'a> {
+    /// `git NAME`, with `settings` as `-c` options.
+    pub fn new(folder: &Path, settings: &[&OsStr], name: &'static str) -> Self {
+        let options = settings.iter().flat_map(|setting| [OsStr::new("-c"), setting]);
+        let cmd = Cmd::new("git").cwd(folder).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0").args(options).arg(name);
+        Self { cmd, name, input: &[] }
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        Self { cmd: self.cmd.args(args), ..self }
+    }
+
+    pub fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        Self { cmd: self.cmd.env(name, value), ..self }
+    }
+
+    pub fn input(self, input: &'a [u8]) -> Self {
+        Self { input, ..self }
+    }
+
+    /// The output, if the exit code is one of `codes`. Stdout is cut at `limit`.
+    pub fn output(self, codes: &[i32], limit: usize) -> Result<Output> {
+        let output = self.cmd.output(self.input, limit).map_err(Error::NotInstalled)?;
+        if output.truncated || output.status.code().is_some_and(|code| codes.contains(&code)) {
+            return Ok(output);
+        }
+        let stderr = output.stderr.trim();
+        let stderr = if stderr.is_empty() { output.status.to_string() } else { stderr.to_owned() };
+        Err(Error::Failed { command: self.name.to_owned(), stderr })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.output(&[0], usize::MAX)?.stdout)
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+    }
+
+    pub fn oid(self) -> Result<Oid> {
+        self.text().map(Oid::new)
+    }
+
+    /// The records of output that was asked for with `-z`.
+    pub fn records(self) -> Result<Vec<String>> {
+        Ok(records(&self.bytes()?).collect())
+    }
+
+    /// The text, or `None` where git answers "no" with exit code 1.
+    pub fn answer(self) -> Result<Option<String>> {
+        let output = self.output(&[0, 1], usize::MAX)?;
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+    }
+}
+
+pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = String> {
+    bytes
+        .split(|byte| *byte == 0)
+        .filter(|record| !record.is_empty())
+        .map(|record| String::from_utf8_lossy(record).into_owned())
+}
+
+/// A pathspec for exactly this path, counted from the top.
+pub(crate) fn literal(path: &str) -> String {
+    format!(":(top,literal){path}")
+}

@@ -1,0 +1,78 @@
+//! Differences between two commits.
+
+use std::ops::Range;
+
+use planproof_model::{Change, FileAction, Oid};
+
+use crate::command::{Git, literal};
+use crate::{Repo, Result};
+
+/// What a path is after a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Link,
+    Submodule,
+}
+
+/// One changed path, counted from the repository's top. A rename is a deletion and a creation.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub change: Change,
+    pub kind: Kind,
+}
+
+impl Repo {
+    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Entry>> {
+        let records = self.diff_tree(&["--raw", "--numstat", "-z", "--no-renames"], from, to).records()?;
+        // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
+        let (raw, counts) = records.split_at(records.len() / 3 * 2);
+        let entries = raw.as_chunks().0.iter().zip(counts).map(|([header, path], counts)| {
+            let mut numbers = counts.split('\t').map(|number| number.parse().unwrap_or(0));
+            let action = match header.chars().last() {
+                Some('A') => FileAction::Create,
+                Some('D') => FileAction::Delete,
+                _ => FileAction::Modify,
+            };
+            let kind = match header.split(' ').nth(1) {
+                Some("120000") => Kind::Link,
+                Some("160000") => Kind::Submodule,
+                _ => Kind::File,
+            };
+            let (added, removed) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+            Entry { change: Change { path: path.clone(), action, added, removed }, kind }
+        });
+        Ok(entries.collect())
+    }
+
+    /// The patch without the `omitted` paths, and whether it was cut at `limit` bytes.
+    pub fn patch(&self, from: &Oid, to: &Oid, omitted: &[String], limit: usize) -> Result<(String, bool)> {
+        let exclusions = omitted.iter().map(|path| format!(":(top,literal,exclude){path}"));
+        let output = self.diff_tree(&["-p", "-M"], from, to).args(exclusions).output(&[0], limit)?;
+        Ok((String::from_utf8_lossy(&output.stdout).into_owned(), output.truncated))
+    }
+
+    /// For each hunk of one file: the lines that it removes from `from`, and those that it adds in `to`.
+    pub fn hunks(&self, from: &Oid, to: &Oid, path: &str) -> Result<Vec<(Range<usize>, Range<usize>)>> {
+        const LIMIT: usize = 8 << 20;
+        let patch = self.diff_tree(&["-U0", "--text"], from, to).args([literal(path)]).output(&[0], LIMIT)?.stdout;
+        let range = |text: &str| {
+            let (start, length) = text.split_once(',').unwrap_or((text, "1"));
+            let start: usize = start.parse().ok()?;
+            Some(start..start + length.parse::<usize>().ok()?)
+        };
+        let hunk = |line: &str| {
+            let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+            range(old).zip(range(new))
+        };
+        Ok(String::from_utf8_lossy(&patch).lines().filter_map(hunk).collect())
+    }
+
+    fn diff_tree<'a>(&self, options: &[&str], from: &Oid, to: &Oid) -> Git<'a> {
+        self.git("diff-tree").args(["-r", "--ignore-submodules=none"]).args(options).args([
+            from.as_str(),
+            to.as_str(),
+            "--",
+        ])
+    }
+}

@@ -1,0 +1,20 @@
+//! Git, by subprocess.
+//!
+//! Internal to planproof: this crate has no stable API.
+
+mod checkout;
+mod command;
+mod diff;
+mod objects;
+mod refs;
+mod repo;
+mod scratch;
+mod tree;
+
+pub use command::{Error, Result};
+pub use diff::{Entry, Kind};
+pub use objects::{Author, Merge};
+pub use refs::{Branch, RefEdit};
+pub use repo::{MINIMUM_VERSION, Repo, version};
+pub use scratch::Scratch;
+pub use tree::{Strays, TREE_VARIABLE, Tree, ignore_rule, remove};

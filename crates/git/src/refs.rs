@@ -1,0 +1,100 @@
+//! Branches and other refs. A branch moves only by compare-and-swap.
+
+use std::path::PathBuf;
+
+use planproof_model::{Oid, Snapshot};
+
+use crate::{Repo, Result};
+
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub commit: Oid,
+    /// The work tree that has it checked out.
+    pub checkout: Option<PathBuf>,
+}
+
+/// A change to a ref, given by its full name.
+#[derive(Clone, Copy, Debug)]
+pub enum RefEdit<'a> {
+    Set {
+        name: &'a str,
+        to: &'a Oid,
+    },
+    /// Fails unless the ref is at `from`, or with `None` does not exist.
+    Swap {
+        name: &'a str,
+        from: Option<&'a Oid>,
+        to: &'a Oid,
+    },
+    Delete {
+        name: &'a str,
+        from: &'a Oid,
+    },
+}
+
+impl Repo {
+    pub fn resolve(&self, revision: &str) -> Result<Option<Snapshot>> {
+        let asked = format!("{revision}^{{commit}}\n{revision}^{{tree}}\n");
+        let answer = self.git("cat-file").args(["--batch-check=%(objectname)"]).input(asked.as_bytes()).text()?;
+        // What cannot be resolved is answered as "NAME missing".
+        let mut ids = answer.lines().filter(|line| !line.contains(' ')).map(Oid::new);
+        Ok(ids.next().zip(ids.next()).map(|(commit, tree)| Snapshot { commit, tree }))
+    }
+
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.git("symbolic-ref").args(["-q", "HEAD"]).answer()?;
+        Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    pub fn branch(&self, name: &str) -> Result<Option<Branch>> {
+        let full = format!("refs/heads/{name}");
+        let lines =
+            self.git("for-each-ref").args(["--format=%(refname) %(objectname) %(worktreepath)", &full]).text()?;
+        Ok(lines.lines().find_map(|line| {
+            let (commit, checkout) = line.strip_prefix(&full)?.strip_prefix(' ')?.split_once(' ')?;
+            Some(Branch { commit: Oid::new(commit), checkout: (!checkout.is_empty()).then(|| checkout.into()) })
+        }))
+    }
+
+    /// The full names and targets of the refs under `prefix`.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        let lines = self.git("for-each-ref").args(["--format=%(refname) %(objectname)", prefix]).text()?;
+        Ok(lines
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(name, id)| (name.to_owned(), Oid::new(id)))
+            .collect())
+    }
+
+    /// Makes all of the edits, or none.
+    pub fn edit_refs(&self, edits: &[RefEdit<'_>], why: &str) -> Result<()> {
+        let lines = edits.iter().map(|edit| match edit {
+            RefEdit::Set { name, to } => format!("update {name} {to}\n"),
+            RefEdit::Swap { name, from: Some(from), to } => format!("update {name} {to} {from}\n"),
+            RefEdit::Swap { name, from: None, to } => format!("create {name} {to}\n"),
+            RefEdit::Delete { name, from } => format!("delete {name} {from}\n"),
+        });
+        let script = lines.collect::<String>();
+        self.git("update-ref").args(["-m", &format!("planproof: {why}"), "--stdin"]).input(script.as_bytes()).run()
+    }
+
+    pub fn is_ancestor(&self, ancestor: &Oid, of: &Oid) -> Result<bool> {
+        Ok(self.git("merge-base").args(["--is-ancestor", ancestor.as_str(), of.as_str()]).answer()?.is_some())
+    }
+
+    /// The lock file that would keep this branch from moving, if there is one.
+    pub fn branch_lock(&self, name: &str) -> Option<PathBuf> {
+        let locks = [format!("refs/heads/{name}.lock"), "reftable/tables.list.lock".to_owned()];
+        locks.into_iter().map(|lock| self.common_dir.join(lock)).find(|lock| lock.exists())
+    }
+
+    /// Removes lock files in a folder of refs that only the caller writes, left there by a crash.
+    pub fn unlock_refs(&self, folder: &str) -> Result<()> {
+        for entry in std::fs::read_dir(self.common_dir.join(folder)).into_iter().flatten().flatten() {
+            if entry.path().extension().is_some_and(|extension| extension == "lock") {
+                fs_err::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}

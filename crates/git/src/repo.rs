@@ -1,0 +1,93 @@
+//! The user's repository: where it is, and how it is configured.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::command::{Error, Git, Result};
+
+/// The first with `merge-tree --write-tree`.
+pub const MINIMUM_VERSION: (u32, u32) = (2, 38);
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    /// The top of the user's checkout.
+    pub top: PathBuf,
+    pub(crate) git_dir: PathBuf,
+    /// The git folder that all linked work trees share.
+    pub common_dir: PathBuf,
+    hooks_dir: PathBuf,
+    config: HashMap<String, String>,
+}
+
+/// The installed git's major and minor version.
+pub fn version() -> Result<(u32, u32)> {
+    let text = Git::new(Path::new("/"), &[], "version").text()?;
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+    Ok((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
+}
+
+impl Repo {
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let asked =
+            ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks"];
+        let answer = Git::new(folder, &[], "rev-parse").args(asked).bytes().map_err(|error| match error {
+            Error::Failed { stderr, .. }
+                if stderr.contains("not a git repository") || stderr.contains("in a work tree") =>
+            {
+                Error::NotARepository(folder.to_owned())
+            }
+            other => other,
+        })?;
+        let lines = answer.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
+        let paths: Vec<_> = lines.map(|line| PathBuf::from(OsStr::from_bytes(line))).collect();
+        let [top, git_dir, common_dir, hooks_dir] = paths.try_into().map_err(|_| Error::Failed {
+            command: "rev-parse".to_owned(),
+            stderr: "its answer cannot be read: git is too old, or the repository's path has a line break".to_owned(),
+        })?;
+        let entries = Git::new(&top, &[], "config").args(["--list", "-z"]).records()?;
+        let pairs = entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        let config = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+        Ok(Self { top, git_dir, common_dir, hooks_dir, config })
+    }
+
+    /// A setting, by its name in lower case.
+    pub fn config(&self, key: &str) -> Option<&str> {
+        self.config.get(key).map(String::as_str)
+    }
+
+    pub fn signs_commits(&self) -> bool {
+        let is_off = |value: &str| ["", "0", "false", "no", "off"].contains(&value.to_lowercase().as_str());
+        self.config("commit.gpgsign").is_some_and(|value| !is_off(value))
+    }
+
+    /// The name and address that commits will carry.
+    pub fn identity(&self) -> Result<String> {
+        self.git("var").args(["GIT_COMMITTER_IDENT"]).run()?;
+        let author = self.git("var").args(["GIT_AUTHOR_IDENT"]).text()?;
+        Ok(author.split_inclusive('>').next().unwrap_or_default().to_owned())
+    }
+
+    /// The user's hook of this name, if git would run it.
+    pub fn hook(&self, name: &str) -> Option<PathBuf> {
+        let path = self.hooks_dir.join(name);
+        path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0).then_some(path)
+    }
+
+    /// The user's own ignore rules: the global ones, then the repository's.
+    pub(crate) fn personal_excludes(&self) -> Vec<u8> {
+        let home = std::env::home_dir().unwrap_or_default();
+        let global = match self.config("core.excludesfile") {
+            Some(path) => path.strip_prefix("~/").map_or_else(|| self.top.join(path), |rest| home.join(rest)),
+            None => std::env::var_os("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from).join("git/ignore"),
+        };
+        [global, self.common_dir.join("info/exclude")].map(|path| std::fs::read(path).unwrap_or_default()).join(&b'\n')
+    }
+
+    /// A plumbing command, which runs no hooks.
+    pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
+        Git::new(&self.top, &[OsStr::new("core.hooksPath=/dev/null")], name)
+    }
+}

@@ -1,0 +1,265 @@
+//! A work tree outside the user's checkout.
+//!
+//! Files go in and come out through the user's git folder and an index of our own, kept where no agent works.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use planproof_model::Oid;
+
+use crate::command::{Git, literal};
+use crate::{Repo, Result, Scratch};
+
+/// Set to the tree's root for every process that works in it, so that those a crash leaves behind can be found.
+pub const TREE_VARIABLE: &str = "PLANPROOF_TREE";
+
+/// The user's settings that make no sense for another tree and index.
+const OVERRIDES: [&str; 8] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+];
+
+#[derive(Debug)]
+pub struct Tree {
+    repo: Repo,
+    pub root: PathBuf,
+    /// Our index and ignore rules.
+    state: PathBuf,
+}
+
+/// How a tree's files differ from what was put there. Ignored files do not count.
+#[derive(Debug, Default)]
+pub struct Strays {
+    pub modified: Vec<PathBuf>,
+    pub untracked: Vec<PathBuf>,
+}
+
+impl Tree {
+    /// The caller must have the tree to itself, since a lock that a crash left is removed.
+    pub fn open(repo: Repo, root: PathBuf, state: PathBuf) -> Result<Self> {
+        fs::create_dir_all(&state)?;
+        remove(&state.join("index.lock"))?;
+        let tree = Self { repo, root, state };
+        tree.make_folders(Path::new(""))?;
+        Ok(tree)
+    }
+
+    /// Ignores these patterns too, unless the project's own rules say otherwise.
+    pub fn exclude(&self, patterns: &[String]) -> Result<()> {
+        let rules = [patterns.join("\n").into_bytes(), self.repo.personal_excludes()].join(&b'\n');
+        Ok(fs::write(self.state.join("exclude"), rules)?)
+    }
+
+    /// Makes the files those of `commit`, sparing ignored ones. Returns the submodules whose commit is not to be had.
+    pub fn check_out(&self, commit: &Oid) -> Result<Vec<String>> {
+        self.make_folders(Path::new(""))?;
+        self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
+        self.remove_untracked(&self.strays()?)?;
+        let mut missing = Vec::new();
+        for (path, pinned) in self.submodules()? {
+            let source = self.repo.top.join(&path);
+            // One that the user has not checked out stays empty here too.
+            if !source.join(".git").exists() {
+                continue;
+            }
+            let repo = Repo::discover(&source)?;
+            if repo.resolve(pinned.as_str())?.is_none() {
+                missing.push(path);
+                continue;
+            }
+            let inner = Self::open(repo, self.root.join(&path), self.state.join("modules").join(&path))?;
+            missing.extend(inner.check_out(&pinned)?.into_iter().map(|nested| format!("{path}/{nested}")));
+            inner.renew_scratch(Scratch { branch: "pinned", head: &pinned, tags: &[] })?;
+        }
+        Ok(missing)
+    }
+
+    /// Replaces the tree's own git folder with a new one, in which the checked-out files are staged.
+    pub fn renew_scratch(&self, scratch: Scratch<'_>) -> Result<()> {
+        let folder = self.root.join(".git");
+        remove(&folder)?;
+        scratch.write(&self.repo, &folder)?;
+        let (ours, copy) = (self.state.join("index"), folder.join("index"));
+        fs::copy(&ours, &copy)?;
+        // Git trusts the recorded times only of files that are older than the index.
+        std::fs::File::open(copy)?.set_modified(fs::metadata(ours)?.modified()?)?;
+        fs::write(folder.join("info/exclude"), std::fs::read(self.state.join("exclude")).unwrap_or_default())?;
+        Ok(())
+    }
+
+    pub fn strays(&self) -> Result<Strays> {
+        let listing =
+            self.git("ls-files").args(["-z", "-t", "--modified", "--others", "--exclude-standard"]).bytes()?;
+        let mut strays = Strays::default();
+        for (tag, path) in listing.split(|byte| *byte == 0).filter_map(|record| record.split_at_checked(2)) {
+            let list = if tag == b"? " { &mut strays.untracked } else { &mut strays.modified };
+            list.push(OsStr::from_bytes(path).into());
+        }
+        // A folder with this tag declares itself a cache, as Cargo's `target` does, whether or not the project ignores it.
+        let tags = strays.untracked.iter().filter(|path| path.ends_with("CACHEDIR.TAG"));
+        let caches: Vec<_> =
+            tags.filter_map(|tag| tag.parent()).filter(|c| c.file_name().is_some()).map(Path::to_owned).collect();
+        for cache in caches {
+            let mut rules = fs::OpenOptions::new().append(true).create(true).open(self.state.join("exclude"))?;
+            write!(rules, "\n{}/", ignore_rule(&cache.to_string_lossy()))?;
+            strays.untracked.retain(|path| !path.starts_with(&cache));
+        }
+        Ok(strays)
+    }
+
+    /// Undoes what `strays` found.
+    pub fn undo(&self, strays: &Strays) -> Result<()> {
+        self.remove_untracked(strays)?;
+        if !strays.modified.is_empty() {
+            self.git("checkout-index").args(["--all", "--force", "--index"]).run()?;
+        }
+        Ok(())
+    }
+
+    /// Stores the files as a tree object. `forced` paths are taken even if they are ignored.
+    pub fn snapshot(&self, forced: &[&str]) -> Result<Oid> {
+        self.make_folders(Path::new(""))?;
+        // A repository inside the tree would be stored as a bare pointer, without its files. Git lists one as a folder.
+        loop {
+            let untracked = self.strays()?.untracked;
+            let nested = untracked.iter().filter(|path| path.as_os_str().as_bytes().ends_with(b"/"));
+            let folders: Vec<_> =
+                nested.map(|path| self.root.join(path).join(".git")).filter(|git| git.exists()).collect();
+            if folders.is_empty() {
+                break;
+            }
+            folders.iter().try_for_each(|folder| remove(folder))?;
+        }
+        self.git("add").args(["--all"]).run()?;
+        self.add_forced(forced)?;
+        self.git("write-tree").oid()
+    }
+
+    /// Stores what a commit hook left: its changes to tracked files, and the new files that it staged.
+    pub fn snapshot_staged(&self) -> Result<Oid> {
+        let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).records()?.into_iter().collect();
+        let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).records()?;
+        let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(path).is_file());
+        self.git("add").args(["--update"]).run()?;
+        self.add_forced(&new.map(String::as_str).collect::<Vec<_>>())?;
+        self.git("write-tree").oid()
+    }
+
+    /// The tracked paths, each with its mode and id.
+    pub fn entries(&self) -> Result<Vec<(String, String)>> {
+        let records = self.git("ls-files").args(["--stage", "-z"]).records()?;
+        let entries = records.iter().filter_map(|record| record.split_once('\t'));
+        Ok(entries.map(|(content, path)| (path.to_owned(), content.to_owned())).collect())
+    }
+
+    /// Ignore rules for exactly the untracked files; for whole untracked folders, if the files are many.
+    pub fn rules_for_untracked(&self) -> Result<Vec<String>> {
+        const MANY: usize = 200;
+        let mut paths: Vec<_> =
+            self.strays()?.untracked.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        if paths.len() > MANY {
+            let options = ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
+            paths = self.git("ls-files").args(options).records()?;
+        }
+        Ok(paths.iter().map(|path| ignore_rule(path)).collect())
+    }
+
+    /// Writes a file without following any link that an agent may have left in its way.
+    pub fn place(&self, path: &str, bytes: &[u8]) -> Result<PathBuf> {
+        self.make_folders(Path::new(path).parent().unwrap_or(Path::new("")))?;
+        let file = self.root.join(path);
+        remove(&file)?;
+        fs::write(&file, bytes)?;
+        Ok(file)
+    }
+
+    fn add_forced(&self, paths: &[&str]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.git("add").args(["--force", "--"]).args(paths.iter().map(|path| literal(path))).run()
+    }
+
+    fn submodules(&self) -> Result<Vec<(String, Oid)>> {
+        if !self.root.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let pinned = |(path, content): (String, String)| {
+            Some((path, Oid::new(content.strip_prefix("160000 ")?.split(' ').next()?)))
+        };
+        Ok(self.entries()?.into_iter().filter_map(pinned).collect())
+    }
+
+    fn remove_untracked(&self, strays: &Strays) -> Result<()> {
+        for path in &strays.untracked {
+            remove(&self.root.join(path))?;
+            let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+            folders
+                .map(|folder| std::fs::remove_dir(self.root.join(folder)))
+                .take_while(io::Result::is_ok)
+                .for_each(drop);
+        }
+        Ok(())
+    }
+
+    /// Makes the root, and each folder down to `folder`, a real folder.
+    fn make_folders(&self, folder: &Path) -> io::Result<()> {
+        let mut steps: Vec<PathBuf> =
+            folder.ancestors().map(|step| self.root.join(step).components().collect()).collect();
+        while let Some(step) = steps.pop() {
+            if !step.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+                remove(&step)?;
+                fs::create_dir_all(step)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn git<'a>(&self, name: &'static str) -> Git<'a> {
+        let mut excludes = OsString::from("core.excludesFile=");
+        excludes.push(self.state.join("exclude"));
+        let settings: Vec<_> = OVERRIDES.iter().map(OsStr::new).chain([excludes.as_os_str()]).collect();
+        Git::new(&self.root, &settings, name)
+            .env("GIT_DIR", &self.repo.git_dir)
+            .env("GIT_WORK_TREE", &self.root)
+            .env("GIT_INDEX_FILE", self.state.join("index"))
+            .env(TREE_VARIABLE, &self.root)
+    }
+}
+
+/// The ignore rule that matches this path alone.
+pub fn ignore_rule(path: &str) -> String {
+    path.chars().fold("/".to_owned(), |mut rule, c| {
+        rule.extend("\\*?[ ".contains(c).then_some('\\'));
+        rule.push(if c == '\n' { '?' } else { c });
+        rule
+    })
+}
+
+/// Removes a file, a link or a folder, if it is there. Read-only folders, such as Go's module cache, go too.
+pub fn remove(path: &Path) -> io::Result<()> {
+    fn unlock(folder: &Path) -> io::Result<()> {
+        fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?;
+        fs::read_dir(folder)?
+            .flatten()
+            .filter(|e| e.file_type().is_ok_and(|t| t.is_dir()))
+            .try_for_each(|e| unlock(&e.path()))
+    }
+    match path.symlink_metadata() {
+        Ok(meta) if meta.is_dir() => {
+            fs::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path)))
+        }
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}

@@ -1,0 +1,76 @@
+//! The journal: what happened in each run, and what people said of each plan, in SQLite.
+//!
+//! Internal to planproof: this crate has no stable API.
+
+mod reviews;
+mod runs;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::Connection;
+use rusqlite_migration::{M, Migrations};
+
+pub use reviews::Review;
+pub use runs::Entry;
+
+/// The position in this list is the format's version. Append to it; never change an entry.
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql"))];
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the journal {} has format {found}, and this planproof reads up to {}", path.display(), MIGRATIONS.len())]
+    TooNew { path: PathBuf, found: usize },
+    #[error("the journal cannot be used: {0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("the journal cannot be migrated: {0}")]
+    Migration(#[from] rusqlite_migration::Error),
+    #[error("the journal holds an entry that cannot be read: {0}")]
+    Entry(#[from] serde_json::Error),
+    #[error("the journal cannot be opened: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+#[derive(Debug)]
+pub struct Journal {
+    db: Connection,
+}
+
+impl Journal {
+    pub fn open(path: &Path) -> Result<Self> {
+        // Two processes that create or migrate the file at once would trip over each other.
+        let turn = std::fs::File::create(path.with_extension("lock"))?;
+        turn.lock()?;
+        let mut db = Connection::open(path)?;
+        db.busy_timeout(Duration::from_secs(30))?;
+        let found = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+        if found > MIGRATIONS.len() {
+            return Err(Error::TooNew { path: path.to_owned(), found });
+        }
+        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
+        Ok(Self { db })
+    }
+
+    /// A random word that tells this journal from that of an earlier repository at the same path.
+    pub fn identity(&self) -> Result<String> {
+        Ok(self.db.query_row("SELECT id FROM journal", [], |row| row.get(0))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_from_a_newer_version_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal.db");
+        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+        let before = std::fs::read(&path).unwrap();
+        assert!(matches!(Journal::open(&path), Err(Error::TooNew { found: 99, .. })));
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+}

@@ -1,0 +1,32 @@
+//! People's approvals and rejections of plans.
+
+use jiff::Timestamp;
+use rusqlite::OptionalExtension;
+use serde::{Deserialize, Serialize};
+
+use crate::{Journal, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Review {
+    pub approved: bool,
+    /// A digest of the text that was read, without progress marks.
+    pub digest: String,
+    /// The slices that were done by then, and so were not part of what was approved.
+    pub done: Vec<String>,
+    pub by: String,
+    pub note: String,
+    pub at: Timestamp,
+}
+
+impl Journal {
+    pub fn add_review(&self, plan: &str, review: &Review) -> Result<()> {
+        self.db.execute("INSERT INTO reviews VALUES (?1, ?2)", [plan, &serde_json::to_string(review)?])?;
+        Ok(())
+    }
+
+    pub fn last_review(&self, plan: &str) -> Result<Option<Review>> {
+        let query = "SELECT review FROM reviews WHERE plan = ?1 ORDER BY rowid DESC LIMIT 1";
+        let stored: Option<String> = self.db.query_row(query, [plan], |row| row.get(0)).optional()?;
+        Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+}
