@@ -8,10 +8,10 @@ use crate::command::{Git, literal};
 use crate::{Repo, Result};
 
 impl Repo {
-    /// The paths that differ from HEAD or are untracked. An untracked folder is one path.
+    /// The paths that differ from HEAD or are untracked.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let records =
-            self.git("status").args(["--porcelain", "-z", "--no-renames", "--untracked-files=normal"]).records()?;
+            self.git("status").args(["--porcelain", "-z", "--no-renames", "--untracked-files=all"]).records()?;
         Ok(records.iter().filter_map(|record| record.get(3..)).map(str::to_owned).collect())
     }
 

@@ -53,6 +53,16 @@ impl Repo {
         Ok(Self { top, git_dir, common_dir, hooks_dir, config })
     }
 
+    /// Makes a repository of a folder, with its files as the first commit on `main`.
+    pub fn create(folder: &Path, settings: &[(&str, &str)], message: &str) -> Result<Self> {
+        let git = |name| Git::new(folder, &[], name);
+        git("init").args(["--quiet", "--template=", "--initial-branch=main"]).run()?;
+        settings.iter().try_for_each(|(key, value)| git("config").args([key, value]).run())?;
+        git("add").args(["--all", "--force"]).run()?;
+        git("commit").args(["--quiet", "--message", message]).run()?;
+        Self::discover(folder)
+    }
+
     /// A setting, by its name in lower case.
     pub fn config(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(String::as_str)

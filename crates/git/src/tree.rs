@@ -60,6 +60,11 @@ impl Tree {
         Ok(fs::write(self.state.join("exclude"), rules)?)
     }
 
+    pub fn exclude_more(&self, patterns: &[String]) -> Result<()> {
+        let mut rules = fs::OpenOptions::new().append(true).create(true).open(self.state.join("exclude"))?;
+        Ok(write!(rules, "\n{}", patterns.join("\n"))?)
+    }
+
     /// Makes the files those of `commit`, sparing ignored ones. Returns the submodules whose commit is not to be had.
     pub fn check_out(&self, commit: &Oid) -> Result<Vec<String>> {
         self.make_folders(Path::new(""))?;
@@ -110,8 +115,7 @@ impl Tree {
         let caches: Vec<_> =
             tags.filter_map(|tag| tag.parent()).filter(|c| c.file_name().is_some()).map(Path::to_owned).collect();
         for cache in caches {
-            let mut rules = fs::OpenOptions::new().append(true).create(true).open(self.state.join("exclude"))?;
-            write!(rules, "\n{}/", ignore_rule(&cache.to_string_lossy()))?;
+            self.exclude_more(&[ignore_rule(&cache.to_string_lossy())])?;
             strays.untracked.retain(|path| !path.starts_with(&cache));
         }
         Ok(strays)

@@ -60,6 +60,12 @@ pub struct Usage {
 impl Usage {
     pub const UNKNOWN: Self = Self { input_tokens: 0, output_tokens: 0, micro_usd: 0, unpriced_calls: 1 };
 
+    /// The known part of the price, unless no part is known.
+    #[expect(clippy::cast_precision_loss, reason = "no run costs billions")]
+    pub fn usd(self) -> Option<f64> {
+        (self.micro_usd > 0 || self.unpriced_calls == 0).then(|| self.micro_usd as f64 / 1e6)
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self {
             input_tokens: self.input_tokens.saturating_add(other.input_tokens),

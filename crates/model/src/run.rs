@@ -47,6 +47,8 @@ pub enum RunStatus {
     /// There is an action to perform. Whether a driver is there to do so, the machine cannot know.
     Running,
     Waiting,
+    /// Landed or abandoned with slices left to do.
+    Closed,
 }
 
 /// An input that does not fit the run as it stands. It changed nothing.
@@ -85,11 +87,20 @@ impl Run {
 
     /// Takes an input, and returns it with the decisions that follow from it.
     pub fn accept(&mut self, input: Input) -> Result<Vec<Event>, Misfit> {
-        self.check_fit(&input)?;
-        let mut events = vec![Event::Input(input)];
-        self.apply(&events[0]);
+        let mut events = self.note([input])?;
         events.extend(self.settle());
         Ok(events)
+    }
+
+    /// Takes inputs that belong together, and leaves the decisions to [`Self::settle`].
+    pub fn note(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, Misfit> {
+        let take = |input| {
+            self.check_fit(&input)?;
+            let event = Event::Input(input);
+            self.apply(&event);
+            Ok(event)
+        };
+        inputs.into_iter().map(take).collect()
     }
 
     /// Takes every decision that is due.
@@ -111,6 +122,8 @@ impl Run {
         let any = |status| self.slices.iter().any(|slice| slice.status() == status);
         if self.slices.iter().all(SliceState::is_done) {
             RunStatus::Completed
+        } else if self.ending.is_some() {
+            RunStatus::Closed
         } else if !self.actions().is_empty() {
             RunStatus::Running
         } else if self.terms.approval.allows_work() && any(SliceStatus::Blocked) && !any(SliceStatus::Waiting) {

@@ -55,6 +55,7 @@ impl Run {
             }),
             Input::RetryAsked { slice } => self.with_slice(slice, |state| state.asked.retry = true),
             Input::Mended { slice, work } => self.with_slice(slice, |state| {
+                state.mends.push(work.tree.clone());
                 state.asked.mended = Some(work.commit.clone());
                 state.asked.retry = true;
             }),

@@ -24,6 +24,8 @@ pub struct SliceState {
     pub slice: Slice,
     pub attempts: Vec<Attempt>,
     pub hints: Vec<String>,
+    /// The trees that a person has handed in.
+    pub mends: Vec<Oid>,
     pub commit: Option<Oid>,
     pub(super) blocked: bool,
     /// The run's revision when the present try began.

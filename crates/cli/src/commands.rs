@@ -1,0 +1,97 @@
+//! The commands. Each file has the arguments, whose doc comment is the help, and one function.
+
+mod approve;
+mod clean;
+mod completions;
+mod demo;
+mod diff;
+mod doctor;
+mod init;
+mod land;
+mod log;
+mod mend;
+mod reject;
+mod rollback;
+mod run;
+mod status;
+mod stop;
+mod summary;
+
+use planproof_engine::{ErrorKind, History, Local, Project, Result};
+
+use crate::progress::Progress;
+use crate::ui::{self, Ui};
+
+/// Why the exit code is not 0, for a command that gave its result all the same.
+type Shortfall = Option<ErrorKind>;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    Demo(demo::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Run(run::Args),
+    Approve(approve::Args),
+    Reject(reject::Args),
+    Stop(stop::Args),
+    Mend(mend::Args),
+    Status(status::Args),
+    Log(log::Args),
+    Diff(diff::Args),
+    Summary(summary::Args),
+    Land(land::Args),
+    Rollback(rollback::Args),
+    Clean(clean::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self, ui: &Ui) -> Result<Shortfall> {
+        let done = match self {
+            Self::Demo(args) => return demo::run(ui, &args),
+            Self::Doctor(args) => return doctor::run(ui, &args),
+            Self::Run(args) => return run::run(ui, args),
+            Self::Init(args) => init::run(ui, &args),
+            Self::Approve(args) => approve::run(ui, &args),
+            Self::Reject(args) => reject::run(ui, &args),
+            Self::Stop(args) => stop::run(ui, &args),
+            Self::Mend(args) => mend::run(ui, &args),
+            Self::Status(args) => status::run(ui, &args),
+            Self::Log(args) => log::run(ui, &args),
+            Self::Diff(args) => diff::run(ui, &args),
+            Self::Summary(args) => summary::run(ui, &args),
+            Self::Land(args) => land::run(ui, &args),
+            Self::Rollback(args) => rollback::run(ui, &args),
+            Self::Clean(args) => clean::run(ui, &args),
+            Self::Completions(args) => completions::run(&args),
+        };
+        done.map(|()| None)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+struct Target {
+    /// A plan or the id of a run [default: the latest run]
+    #[arg(value_name = "PLAN|RUN")]
+    target: Option<String>,
+}
+
+impl Target {
+    fn find(&self) -> Result<(Project, History)> {
+        let project = open_project()?;
+        let history = History::find(&project, self.target.as_deref())?;
+        Ok((project, history))
+    }
+}
+
+fn open_project() -> Result<Project> {
+    Project::open(&std::env::current_dir()?)
+}
+
+/// Does work that may take long, with progress on stderr and an orderly answer to Ctrl-C.
+fn with_driver<T>(project: &Project, work: impl FnOnce(&Local<'_>) -> Result<T>) -> Result<T> {
+    let (cancel, progress) = (ui::catch_signals()?, Progress::new());
+    let result = work(&Local { project, observer: &progress, cancel: &cancel });
+    // Ctrl-C reaches git as well, whose failure is then no news.
+    result.map_err(|error| if cancel.is_requested() { planproof_engine::Error::interrupted() } else { error })
+}

@@ -1,0 +1,50 @@
+use std::path::{Path, PathBuf};
+
+use planproof_engine::proposal::Proposal;
+use planproof_engine::{Driver, PlanFile, Result, Reviewed};
+use planproof_model::run::Approval;
+use serde_json::json;
+
+use super::{open_project, with_driver};
+use crate::page::{Page, command, plain};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Approve a plan as it stands, or the change that its run waits with
+///
+/// An approval holds for the text that was read: an edit voids it, and planproof's progress marks do not.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan, a markdown file
+    plan: PathBuf,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    review(ui, &args.plan, true, "")
+}
+
+pub(super) fn review(ui: &Ui, path: &Path, approved: bool, note: &str) -> Result<()> {
+    let project = open_project()?;
+    let plan = PlanFile::load(&project, path)?;
+    let proposal = Proposal::new(&project, &plan)?;
+    let slices = match with_driver(&project, |driver| driver.review(&plan, approved, note))? {
+        Reviewed::Changes(slices) => slices,
+        Reviewed::Plan => Vec::new(),
+    };
+    if approved && slices.is_empty() {
+        ui::tell(&render::proposal::page(&Proposal { approval: Approval::Granted, ..proposal.clone() }, None));
+    }
+    let (plan, verb) = (plan.argument(&project), if approved { "Approved" } else { "Rejected" });
+    ui.result(&json!({ "plan": proposal.plan, "approved": approved, "slices": slices, "proposal": proposal }), |_| {
+        Page::of(match (slices.as_slice(), approved) {
+            ([], true) => [plain(format!("{verb}. To run it: ")), command(format!("planproof run {plan}"))],
+            ([], false) => {
+                [plain(format!("{verb}. It will not run before: ")), command(format!("planproof approve {plan}"))]
+            }
+            _ => [
+                plain(format!("{verb} the change of slice {}. To go on: ", slices.join(", "))),
+                command(format!("planproof run {plan}")),
+            ],
+        })
+    })
+}

@@ -1,0 +1,56 @@
+use planproof_engine::{History, Result, clean};
+use planproof_model::text::count;
+
+use super::{Target, open_project};
+use crate::page::{Page, dim, plain};
+use crate::render::units;
+use crate::ui::{self, Ui};
+
+/// Free disk space: idle trees, and a finished run's attempts and logs
+///
+/// A branch goes only once it has landed. A run that can be resumed keeps its attempts, unless it is abandoned.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Clean up after all runs
+    #[arg(long, conflicts_with = "target")]
+    all: bool,
+    /// Give up the run, though it could be resumed; its proven commits stay on its branch
+    #[arg(long)]
+    abandon: bool,
+    /// Do not ask before abandoning
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let project = open_project()?;
+    let runs = match (&args.target.target, args.all) {
+        (_, true) => History::all(&project)?,
+        (Some(target), _) => vec![History::find(&project, Some(target))?],
+        (None, _) => History::latest(&project)?.into_iter().collect(),
+    };
+    let open: Vec<_> = runs
+        .iter()
+        .filter(|history| history.run.ending.is_none())
+        .map(|history| history.run.origin.id.as_str())
+        .collect();
+    if args.abandon && !open.is_empty() {
+        let again = format!("planproof clean {} --abandon", if args.all { "--all" } else { open[0] });
+        ui::confirm(&format!("Abandon {}, and drop the unproven attempts?", open.join(", ")), args.yes, &again)?;
+    }
+    ui.result(&clean::clean(&project, &runs, args.abandon)?, |cleaned| {
+        let (trees, attempts) = (count(cleaned.trees, "tree"), count(cleaned.attempts, "attempt"));
+        let mut page =
+            Page::of([plain(format!("Removed {trees} and {attempts}, and freed {}.", units::bytes(cleaned.bytes)))]);
+        cleaned
+            .branches
+            .iter()
+            .for_each(|branch| page.line([plain(format!("Deleted the branch {branch}, which had landed."))]));
+        cleaned.kept.iter().for_each(|run| {
+            page.line([dim(format!("Run {run} can be resumed, and keeps its attempts; --abandon gives it up."))])
+        });
+        page
+    })
+}

@@ -1,0 +1,17 @@
+use clap::CommandFactory;
+use clap_complete::Shell;
+use planproof_engine::Result;
+
+use crate::{Cli, ui};
+
+/// Print a script that completes planproof's commands in your shell
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    shell: Shell,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "planproof", &mut script);
+    ui::print(&script)
+}

@@ -1,0 +1,36 @@
+use std::path::{Path, PathBuf};
+
+use planproof_engine::{Project, Result, demo, shell_word};
+
+use super::Shortfall;
+use crate::page::{Page, bold, command, dim, plain};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// See a whole run on a small repository, with no agent or key
+///
+/// The agents' replies are prepared; the trees, checks, gates and commits are real. One attempt is wrong, is caught and
+/// is fixed.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A new folder for the repository [default: one in planproof's home]
+    folder: Option<PathBuf>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let folder = demo::create(args.folder.as_deref())?;
+    let mut intro = Page::of([
+        bold("This is a demo. "),
+        plain("No model is called: the agents' replies are prepared. All else is real."),
+    ]);
+    intro.line([plain("Watch slice 2, whose first attempt passes its own command and breaks an older test.")]);
+    intro.gap();
+    ui::tell(&intro);
+    let report = super::run::drive(&Project::open(&folder)?, Path::new(demo::PLAN), super::run::Args::default())?;
+    ui.result(&report, |report| render::report::page(report, None))?;
+    report.error.iter().for_each(|error| ui::tell(&ui::error_page(error)));
+    let mut outro = Page::of([plain("")]);
+    outro.line([dim("To try those commands: "), command(format!("cd {}", shell_word(&folder.to_string_lossy())))]);
+    ui::tell(&outro);
+    Ok(report.shortfall(None))
+}

@@ -1,0 +1,33 @@
+use planproof_engine::{Result, init};
+
+use super::open_project;
+use crate::page::{Page, command, dim, plain};
+use crate::ui::Ui;
+
+/// Write the detected agent, set-up and checks to planproof.toml
+///
+/// This is optional: a run detects the same things.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Instead, copy the prompt templates to .planproof/prompts, to edit them
+    #[arg(long)]
+    prompts: bool,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    ui.result(&init::init(&open_project()?, args.prompts)?, |written| {
+        let mut page = Page::default();
+        written.files.iter().for_each(|file| page.line([plain(format!("Wrote {file}"))]));
+        if !args.prompts {
+            let found = |items: String| if items.is_empty() { dim("none found") } else { plain(items) };
+            let rows = [
+                ("Agent", written.agent.unwrap_or_default().to_owned()),
+                ("Set-up", written.setup.join("; ")),
+                ("Checks", written.checks.join("; ")),
+            ];
+            page.table(2, &rows.map(|(label, items)| [dim(label), found(items)]));
+            page.line([plain("To try it all: "), command("planproof doctor")]);
+        }
+        page
+    })
+}

@@ -1,0 +1,48 @@
+use planproof_engine::landing::{self, How};
+use planproof_engine::{Result, shell_word};
+use planproof_model::text::count;
+
+use super::{Target, with_driver};
+use crate::page::{Page, dim, plain};
+use crate::ui::{self, Ui};
+
+/// Merge a run's proven commits into the branch that it started from
+///
+/// If that branch has moved, the combined tree is checked first. Uncommitted work is never lost, and history is never
+/// rewritten.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Land on this branch instead
+    #[arg(long, value_name = "BRANCH")]
+    onto: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let (project, history) = args.target.find()?;
+    let run = &history.run;
+    let onto = landing::land_target(&project, run, args.onto.as_deref())?;
+    let left = run.slices.iter().filter(|state| !state.is_done()).count();
+    if left > 0 && run.ending.is_none() {
+        ui::tell(&ui::warning(&format!(
+            "{} not passed; landing ends this run, and the next one starts from there",
+            count(left, "slice") + if left == 1 { " has" } else { " have" }
+        )));
+    }
+    let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
+    let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_word(onto))).unwrap_or_default();
+    ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.origin.id))?;
+    ui.result(&with_driver(&project, |driver| landing::land(driver, run, &onto))?, |moved| {
+        let (slices, at) = (count(moved.slices.len(), "slice"), moved.commit.short());
+        let said = match moved.how {
+            How::Already => format!("{onto} has this run already."),
+            How::Merge => format!("Landed {slices} on {onto} by a merge, {at}, whose checks hold."),
+            _ => format!("Landed {slices} on {onto}, which is now at {at}."),
+        };
+        Page::of([plain(said), dim(" `planproof rollback` takes it back.")])
+    })
+}

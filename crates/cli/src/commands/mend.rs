@@ -1,0 +1,29 @@
+use planproof_engine::{Result, mend, shell_word};
+
+use super::{Target, with_driver};
+use crate::page::{Page, command, plain};
+use crate::ui::{self, Ui};
+
+/// Lay out a blocked slice's attempt to mend by hand, and print its folder
+///
+/// Edit the files there; there is no need to commit. The next `planproof run`, from your own checkout, puts them through
+/// the same gates and audit.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// The slice [default: the first that is blocked]
+    #[arg(long, value_name = "ID")]
+    slice: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let (project, history) = args.target.find()?;
+    let mending = with_driver(&project, |driver| mend::open(driver, &history.run, args.slice.as_deref()))?;
+    let again = format!("planproof run {}", shell_word(&project.shown(&history.run.origin.plan)));
+    ui::tell(&Page::of([
+        plain(format!("Mend slice {} in this folder, then come back here for: ", mending.slice)),
+        command(again),
+    ]));
+    ui.result(&mending, |mending| Page::of([plain(mending.tree.display().to_string())]))
+}

@@ -1,0 +1,21 @@
+use std::path::PathBuf;
+
+use planproof_engine::Result;
+
+use crate::ui::Ui;
+
+/// Reject a plan, or the change that its run waits with
+///
+/// A rejected plan does not run until it is approved. A rejected change goes back to the fixer, with the reason.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan, a markdown file
+    plan: PathBuf,
+    /// Why
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    super::approve::review(ui, &args.plan, false, args.reason.as_deref().unwrap_or_default())
+}

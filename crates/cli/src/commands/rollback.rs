@@ -1,0 +1,33 @@
+use planproof_engine::{Result, landing};
+use planproof_model::text::count;
+
+use super::{Target, with_driver};
+use crate::page::{Page, plain};
+use crate::ui::{self, Ui};
+
+/// Take back a run that has landed, with one commit that reverts it
+///
+/// Later commits and uncommitted work stay. So does the plan, without the run's progress marks.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let (project, history) = args.target.find()?;
+    let run = &history.run;
+    let onto = landing::rollback_target(&project, run)?;
+    let question = format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
+    ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.origin.id))?;
+    ui.result(&with_driver(&project, |_| landing::roll_back(&project, run, &onto))?, |moved| {
+        Page::of([plain(format!(
+            "Reverted {} on {onto}, with {}.",
+            count(moved.slices.len(), "slice"),
+            moved.commit.short()
+        ))])
+    })
+}

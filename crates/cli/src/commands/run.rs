@@ -1,0 +1,120 @@
+use std::path::{Path, PathBuf};
+
+use planproof_engine::proposal::Proposal;
+use planproof_engine::report::RunReport;
+use planproof_engine::{Driver, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions};
+use planproof_exec::Cmd;
+use planproof_model::run::Approval;
+
+use super::{Shortfall, open_project, with_driver};
+use crate::page::{Page, plain};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Run a plan to proven commits, or resume its run
+///
+/// Each slice is built, put through the gates, audited and, where needed, fixed. What passes is committed to a branch
+/// of its own; your checkout is not touched. Exits with 0 if all is proven, 1 if a slice is blocked, and 3 if the run
+/// waits.
+#[derive(Debug, Default, clap::Args)]
+pub struct Args {
+    /// The plan, a markdown file [default: that of the latest run]
+    plan: Option<PathBuf>,
+    /// Approve the plan as it stands
+    #[arg(long, short)]
+    yes: bool,
+    /// Run only this slice, and those that it depends on
+    #[arg(long, value_name = "ID")]
+    slice: Option<String>,
+    /// Advice for the agent; a blocked slice is tried again with it
+    #[arg(long, value_name = "TEXT")]
+    hint: Option<String>,
+    /// Try blocked slices again, though nothing has changed
+    #[arg(long)]
+    retry: bool,
+    /// Abandon the plan's run, and begin a new one from HEAD
+    #[arg(long)]
+    restart: bool,
+    /// The agent that builds and fixes, and audits unless another is named
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The agent that audits, or "none"
+    #[arg(long, value_name = "NAME")]
+    auditor: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
+    let project = open_project()?;
+    let path = match &args.plan {
+        Some(path) => path.clone(),
+        None => project.repo.top.join(History::find(&project, None)?.run.origin.plan),
+    };
+    let goal = args.slice.clone();
+    let report = drive(&project, &path, args)?;
+    ui.result(&report, |report| render::report::page(report, None))?;
+    explain(ui, &report);
+    Ok(report.shortfall(goal.as_deref()))
+}
+
+/// Shows the proposal, asks if need be, and drives the run as far as it goes.
+pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunReport> {
+    let choice = RoleChoice { agent: args.agent, auditor: args.auditor };
+    let (plan, proposal, roles, approve) = loop {
+        let plan = PlanFile::load(project, path)?;
+        let mut proposal = Proposal::new(project, &plan)?;
+        let roles = Roles::resolve(project, &choice, &plan.file)?;
+        plan.warnings.iter().for_each(|warning| ui::tell(&ui::warning(warning)));
+        let earlier = History::of_plan(project, &plan.path)?.map(|history| history.run);
+        let is_known = !args.restart
+            && earlier.is_some_and(|run| {
+                run.ending.is_none() && run.terms.text == plan.text && run.terms.approval.allows_work()
+            });
+        let needs_person = !proposal.approval.allows_work();
+        if args.yes {
+            proposal.approval = Approval::Granted;
+        }
+        if (needs_person || !is_known) && plan.plan.slices.iter().any(|slice| !slice.done) {
+            ui::tell(&render::proposal::page(&proposal, Some(&roles)));
+        }
+        if args.yes || !needs_person || !ui::has_person() {
+            break (plan, proposal, roles, args.yes);
+        }
+        match ui::ask("Run this plan?", &["proceed", "modify", "cancel"])? {
+            "proceed" => break (plan, proposal, roles, true),
+            "modify" => edit(&plan.file)?,
+            _ => return Err(Error::new(ErrorKind::Waiting, "cancelled", "cancelled; nothing was started")),
+        }
+    };
+    let options =
+        StartOptions { roles, approve, slice: args.slice, hint: args.hint, retry: args.retry, restart: args.restart };
+    let session = with_driver(project, |driver| driver.start(&plan, &proposal, &options))?;
+    ui::tell(&Page::of([plain("")]));
+    Ok(RunReport::of_session(project, &session))
+}
+
+/// Says on stderr why the run stopped, where stdout is for a program or does not say it.
+fn explain(ui: &Ui, report: &RunReport) {
+    match &report.error {
+        Some(error) if error.kind == ErrorKind::Interrupted => {
+            ui::tell(&Page::of([plain("Interrupted. The same command resumes the run.")]))
+        }
+        Some(error) => ui::tell(&ui::error_page(error)),
+        None => {
+            if let Some(waiting) = report.waiting.as_ref().filter(|_| ui.wants_json() || !ui::stdout_is_terminal()) {
+                ui::tell(&Page::of([plain(format!("Waiting, since {}: {}", waiting.message, waiting.command))]));
+            }
+        }
+    }
+}
+
+fn edit(file: &Path) -> Result<()> {
+    let named =
+        ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
+    let editor = named.unwrap_or_else(|| "vi".to_owned());
+    // Through a shell, since the variable may hold arguments.
+    let status = Cmd::shell(&format!("{editor} \"$0\"")).arg(file).interact()?;
+    if !status.success() {
+        ui::tell(&ui::warning(&format!("the editor, {editor}, failed ({status}); $EDITOR names the one to use")));
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+use planproof_engine::report::{DiskUse, RunReport};
+use planproof_engine::{History, Result};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Target, open_project};
+use crate::page::{Page, dim, plain};
+use crate::render::{report, story, units};
+use crate::ui::Ui;
+
+/// Show where a run stands, and how much disk is in use
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// List all runs
+    #[arg(long, conflicts_with = "target")]
+    all: bool,
+}
+
+#[derive(Serialize)]
+struct Status {
+    #[serde(flatten)]
+    report: RunReport,
+    disk: DiskUse,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    if args.all {
+        return list(ui);
+    }
+    let (project, history) = args.target.find()?;
+    ui.result(
+        &Status { report: RunReport::new(&project, &history.run), disk: DiskUse::measure(&project) },
+        |Status { report, disk }| {
+            report::page(
+                report,
+                Some(format!("{} in trees, {} in logs", units::bytes(disk.trees), units::bytes(disk.logs))),
+            )
+        },
+    )
+}
+
+fn list(ui: &Ui) -> Result<()> {
+    let project = open_project()?;
+    let runs: Vec<_> = History::all(&project)?.iter().map(|history| RunReport::new(&project, &history.run)).collect();
+    ui.result(&json!({ "runs": runs }), |_| {
+        let ending = |run: &RunReport| run.ending.as_ref().map(story::ending_words).unwrap_or_default();
+        let rows: Vec<_> = runs
+            .iter()
+            .map(|run| [plain(&run.run), report::status(run.status), plain(&run.plan), dim(ending(run))])
+            .collect();
+        let mut page =
+            if rows.is_empty() { Page::of([plain("No plan has been run here yet.")]) } else { Page::default() };
+        page.table(0, &rows);
+        page
+    })
+}

@@ -1,0 +1,18 @@
+use planproof_engine::Result;
+use planproof_engine::summary::Summary;
+
+use super::Target;
+use crate::render;
+use crate::ui::Ui;
+
+/// Show a run's files, evidence, checks and cost, as markdown
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let (project, history) = args.target.find()?;
+    ui.result(&Summary::new(&project, &history.run)?, render::summary::page)
+}

@@ -1,0 +1,55 @@
+//! The command line: arguments, questions and rendering. One file for each command.
+
+mod commands;
+mod page;
+mod progress;
+mod render;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use planproof_engine::{Error, ErrorKind};
+
+use crate::commands::Command;
+use crate::ui::Ui;
+
+/// Drive a coding agent through a plan, and commit only what is proven
+///
+/// Each slice of the plan is built by your agent in a tree of its own. It is committed only when planproof itself has
+/// run its commands and checked the evidence of a fresh auditor. To see it work, try `planproof demo`.
+#[derive(Debug, Parser)]
+#[command(name = "planproof", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    if let Some(code) = planproof_exec::supervise_if_asked() {
+        return code;
+    }
+    let shortfall = match Cli::try_parse() {
+        Ok(Cli { command, json }) => {
+            let ui = Ui::new(json);
+            command.run(&ui).unwrap_or_else(|error| Some(ui.fail(&error)))
+        }
+        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+            let text = error.to_string();
+            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            Some(Ui::new(true).fail(&Error::input("usage", cause).hint("see `planproof --help`")))
+        }
+        Err(error) => error.exit(),
+    };
+    ExitCode::from(match shortfall {
+        None => 0,
+        Some(ErrorKind::NotProven) => 1,
+        Some(ErrorKind::Input) => 2,
+        Some(ErrorKind::Waiting) => 3,
+        Some(ErrorKind::Environment) => 4,
+        Some(ErrorKind::Interrupted) => 130,
+    })
+}

@@ -1,0 +1,7 @@
+//! Turning the engine's results into pages.
+
+pub mod proposal;
+pub mod report;
+pub mod story;
+pub mod summary;
+pub mod units;

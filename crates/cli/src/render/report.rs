@@ -1,0 +1,91 @@
+//! Where a run stands, and the way on.
+
+use planproof_engine::report::{RunReport, SliceReport};
+use planproof_model::run::{RunStatus, SliceStatus};
+use planproof_model::text::one_line;
+use planproof_model::verdict::Proof;
+
+use super::{story, units};
+use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};
+
+/// Lines shown of each finding's output. `log` has all that was kept.
+const DETAIL_LINES: usize = 20;
+
+pub fn page(report: &RunReport, disk: Option<String>) -> Page {
+    let mut page = Page::of([bold(format!("{}: ", report.title)), status(report.status)]);
+    let rows = report.slices.iter().map(|slice| {
+        [plain(&slice.id), slice_status(slice.status), plain(one_line(&slice.title, 60)), dim(note(slice))]
+    });
+    page.table(2, &rows.collect::<Vec<_>>());
+    for slice in report.slices.iter().filter(|slice| !slice.findings.is_empty() || !slice.held_by.is_empty()) {
+        page.gap();
+        page.line([bold(format!(
+            "Slice {} {}:",
+            slice.id,
+            if slice.findings.is_empty() { "waits for a person" } else { "is blocked" }
+        ))]);
+        slice.held_by.iter().for_each(|rule| page.line([plain(format!("  {rule}"))]));
+        for finding in &slice.findings {
+            page.line([bad(format!("  {}: ", finding.reason)), plain(&finding.summary)]);
+            let lines: Vec<_> = finding.detail.lines().collect();
+            page.block(4, &lines[..lines.len().min(DETAIL_LINES)].join("\n"), dim);
+            page.block(4, if lines.len() > DETAIL_LINES { "(`planproof log` has more)" } else { "" }, dim);
+        }
+    }
+    page.gap();
+    let facts = [
+        (
+            "Waiting",
+            report.waiting.as_ref().filter(|_| report.error.is_none()).map(|waiting| one_line(&waiting.message, 300)),
+        ),
+        ("Ended", report.ending.as_ref().map(story::ending_words)),
+        ("Run", Some(format!("{}, on the branch {}", report.run, report.branch))),
+        ("Cost", (report.cost.calls > 0).then(|| units::cost(&report.cost))),
+        ("Disk", disk),
+    ];
+    page.table(2, &facts.into_iter().filter_map(|(label, text)| Some([dim(label), plain(text?)])).collect::<Vec<_>>());
+    if !report.next.is_empty() {
+        page.gap();
+        page.table(2, &report.next.iter().map(|step| [command(&step.command), dim(step.purpose)]).collect::<Vec<_>>());
+    }
+    page
+}
+
+pub fn status(status: RunStatus) -> Span {
+    match status {
+        RunStatus::Completed => good("completed"),
+        RunStatus::Blocked => bad("blocked"),
+        RunStatus::Running => plain("running"),
+        RunStatus::Waiting => wary("waiting"),
+        RunStatus::Closed => dim("closed"),
+    }
+}
+
+pub fn slice_status(status: SliceStatus) -> Span {
+    match status {
+        SliceStatus::Passed => good("passed"),
+        SliceStatus::Blocked => bad("blocked"),
+        SliceStatus::Running => plain("running"),
+        SliceStatus::Waiting => wary("waiting"),
+        SliceStatus::Pending => dim("pending"),
+        SliceStatus::Skipped => dim("skipped"),
+    }
+}
+
+/// The slice's commit and proof, and what was turned down on the way.
+pub fn note(slice: &SliceReport) -> String {
+    let proof = slice.proof.map(|proof| match proof {
+        _ if slice.unchanged => "no change was due".to_owned(),
+        Proof::Commands => "proven by commands".to_owned(),
+        Proof::Audit => "proven by audit".to_owned(),
+    });
+    let reasons: Vec<_> = slice.reasons.iter().map(ToString::to_string).collect();
+    let after = if slice.commit.is_some() { "after " } else { "" };
+    let parts = [
+        slice.commit.as_ref().map(|commit| commit.short().to_owned()),
+        proof,
+        slice.grade.map(|grade| format!("grade {grade}")),
+        (!reasons.is_empty()).then(|| format!("{after}{}", reasons.join(", "))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,164 @@
+//! A run's events in words. The live terminal and `log` tell the same story.
+
+use planproof_model::run::{AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Run, Task, Verdict};
+use planproof_model::text::{count, one_line, some_of};
+use planproof_model::{CheckRun, Role};
+
+use super::units;
+use crate::page::{Page, Span, bad, bold, dim, good, plain, wary};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// A live line shows what is under way.
+    Results,
+    /// Also the start of each call of an agent.
+    Steps,
+    /// Also pauses, and the output behind each refusal.
+    All,
+}
+
+/// The lines for an event. `run` is the state just after it.
+pub fn tell(run: &Run, event: &Event, detail: Detail) -> Page {
+    match event {
+        Event::Input(input) => input_lines(run, input, detail),
+        Event::Decision(decision) => decision_lines(run, decision, detail),
+    }
+}
+
+/// What is going on while this task is performed.
+pub fn stage(run: &Run, task: &Task) -> String {
+    let round = |slice: &str| run.slice(slice).map_or(0, |state| state.calls_in_try(Role::Fixer)) + 1;
+    match task {
+        Task::Prepare => "checking the base".to_owned(),
+        Task::Probe { .. } => "trying its commands first".to_owned(),
+        Task::Build { role: Role::Fixer, slice, .. } => {
+            format!("fixing, round {} of {}", round(slice), run.terms.audit.max_fix_rounds)
+        }
+        Task::Build { .. } => "building".to_owned(),
+        Task::Adopt { .. } | Task::Inspect { .. } => "at the gates".to_owned(),
+        Task::Audit { .. } => "auditing".to_owned(),
+        Task::Commit { .. } => "committing".to_owned(),
+    }
+}
+
+fn step(label: &str, style: fn(String) -> Span, text: impl Into<String>) -> [Span; 2] {
+    [style(format!("  {label:<9}")), plain(text)]
+}
+
+fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
+    let said = |text: String| Page::of([plain(text)]);
+    match input {
+        Input::Started { origin, .. } => {
+            let from = origin.base_branch.as_deref().unwrap_or("HEAD");
+            said(format!("Run {} starts from {from} at {}", origin.id, origin.base.commit.short()))
+        }
+        Input::Resumed { .. } if detail == Detail::All || !run.actions().is_empty() => {
+            said(format!("Run {} resumes", run.origin.id))
+        }
+        Input::Revised { .. } if detail == Detail::All => {
+            said("The plan, its approval or the settings have changed".to_owned())
+        }
+        Input::Paused { pause } if detail == Detail::All => match pause {
+            Pause::Interrupted => said("Interrupted".to_owned()),
+            Pause::RateLimit { message } | Pause::Environment { message } => {
+                said(format!("Stopped: {}", one_line(message, 400)))
+            }
+        },
+        Input::Finished { outcome, .. } => outcome_lines(outcome),
+        Input::Hinted { slice, hint } => said(format!("A hint for slice {slice}: {}", one_line(hint, 400))),
+        Input::Mended { slice, .. } => said(format!("Slice {slice} was mended by hand")),
+        Input::Reviewed { slice, approved, .. } => {
+            said(format!("The change of slice {slice} was {}", if *approved { "approved" } else { "rejected" }))
+        }
+        Input::Ended { ending } => said(ending_words(ending)),
+        Input::Resumed { .. } | Input::Revised { .. } | Input::Paused { .. } | Input::RetryAsked { .. } => {
+            Page::default()
+        }
+    }
+}
+
+pub fn ending_words(ending: &Ending) -> String {
+    match ending {
+        Ending::Landed { onto, after, .. } => format!("Landed on {onto} at {}", after.short()),
+        Ending::RolledBack { commit } => format!("Rolled back by {}", commit.short()),
+        Ending::Abandoned => "Abandoned".to_owned(),
+    }
+}
+
+fn outcome_lines(outcome: &Outcome) -> Page {
+    let mut page = Page::default();
+    match outcome {
+        Outcome::Prepared { checks } => {
+            checks.iter().for_each(|run| check_lines(&mut page, run));
+            if !checks.iter().all(CheckRun::passed) {
+                page.line(step("note", wary, "a check that already fails blocks no slice until it has passed once"));
+            }
+        }
+        Outcome::Probed { .. } => {}
+        Outcome::Built { call, .. } => {
+            page.line(step(if call.role == Role::Fixer { "fixed" } else { "built" }, dim, units::call(call)))
+        }
+        Outcome::Adopted { .. } => page.line(step("taken up", dim, "the work so far")),
+        Outcome::Inspected { inspection } => {
+            page.line(step("changed", dim, units::changes(&inspection.changes)));
+            inspection.checks.iter().for_each(|run| check_lines(&mut page, run));
+        }
+        Outcome::Audited { audit: AuditTry { call, result: Ok(audit) } } => {
+            let cited: usize = audit
+                .answers
+                .iter()
+                .map(|a| a.evidence.len())
+                .chain(audit.deductions.iter().map(|d| d.evidence.len()))
+                .sum();
+            page.line(step(
+                "audited",
+                dim,
+                format!("grade {}, {} checked ({})", audit.grade(), count(cited, "citation"), units::call(call)),
+            ));
+        }
+        Outcome::Audited { audit: AuditTry { result: Err(problems), .. } } => {
+            page.line(step("audited", wary, format!("invalid: {}", one_line(&problems.join("; "), 300))));
+        }
+        Outcome::Committed { commit } => page.line(step("passed", good, commit.short())),
+    }
+    page
+}
+
+fn check_lines(page: &mut Page, run: &CheckRun) {
+    let [label, command] = if run.passed() { step("ok", good, &run.command) } else { step("fails", bad, &run.command) };
+    let flaky = if run.flaky { ", flaky: it failed first" } else { "" };
+    page.line([label, command, dim(format!(" ({}{flaky})", units::duration(run.millis)))]);
+    if !run.rewrote.is_empty() {
+        page.line(step("note", wary, format!("it rewrote {}, which was undone", some_of(&run.rewrote))));
+    }
+}
+
+fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
+    let mut page = Page::default();
+    match decision {
+        Decision::Opened { slice } => {
+            let title = run.slice(slice).map(|state| state.slice.title.as_str()).unwrap_or_default();
+            page.line([bold(format!("Slice {slice}: {title}"))]);
+        }
+        Decision::Issued { action } if action.task == Task::Prepare && !run.terms.checks.is_empty() => {
+            page.line([bold("Before any change")])
+        }
+        Decision::Issued { action }
+            if detail >= Detail::Steps && matches!(action.task, Task::Build { .. } | Task::Audit { .. }) =>
+        {
+            page.line([dim(format!("  {}", stage(run, &action.task)))]);
+        }
+        Decision::Judged { verdict: Verdict::Refused { findings }, .. } => {
+            for finding in findings {
+                page.line(step("refused", bad, format!("{}: {}", finding.reason, one_line(&finding.summary, 300))));
+                page.block(13, if detail == Detail::All { &finding.detail } else { "" }, dim);
+            }
+        }
+        Decision::Judged { verdict: Verdict::Held { triggers }, .. } => {
+            triggers.iter().for_each(|trigger| page.line(step("waits", wary, trigger.to_string())));
+        }
+        Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing of it is committed")),
+        Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } => {}
+    }
+    page
+}

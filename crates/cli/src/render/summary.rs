@@ -1,0 +1,122 @@
+//! A run's summary as markdown, fit for a terminal and for a pull request.
+
+use planproof_engine::summary::{CheckRow, EvidenceRow, Summary};
+use planproof_model::text::{code_span, one_line, some_of};
+
+use super::{report, units};
+use crate::page::{Page, bold, plain};
+
+pub fn page(summary: &Summary) -> Page {
+    let run = &summary.report;
+    let mut page = Page::of([bold(format!("# {}: ", text(&run.title))), report::status(run.status)]);
+    page.gap();
+    page.line([plain(format!(
+        "Run {} of {}, on {}, from {}.",
+        run.run,
+        code_span(&run.plan),
+        code_span(&run.branch),
+        run.base.short()
+    ))]);
+    page.gap();
+    for slice in &run.slices {
+        let note = Some(report::note(slice))
+            .filter(|note| !note.is_empty())
+            .map(|note| format!(" ({note})"))
+            .unwrap_or_default();
+        page.line([
+            plain(format!("- Slice {}, {}: ", slice.id, text(&slice.title))),
+            report::slice_status(slice.status),
+            plain(note),
+        ]);
+        slice
+            .findings
+            .iter()
+            .for_each(|finding| page.line([plain(format!("  - {}: {}", finding.reason, text(&finding.summary)))]));
+    }
+
+    let files = summary
+        .files
+        .iter()
+        .map(|c| [code_span(&c.path), c.action.past().to_owned(), format!("+{} -{}", c.added, c.removed)]);
+    table(&mut page, &format!("Changes: {}", units::changes(&summary.files)), ["File", "Change", "Lines"], files);
+    let evidence = summary.evidence.iter().map(|row| [row.slice.clone(), criterion(row), proof(row)]);
+    table(&mut page, "Evidence", ["Slice", "Criterion", "Proof"], evidence);
+    let deductions = summary.deductions.iter().map(|row| {
+        let place = row.item.evidence.first().map(|evidence| code_span(&evidence.to_string())).unwrap_or_default();
+        [row.slice.clone(), format!("-{} {}", row.item.points, row.item.dimension), text(&row.item.finding), place]
+    });
+    table(&mut page, "Deductions", ["Slice", "Points", "Finding", "Where"], deductions);
+    let checks =
+        summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), result(&row.item)]);
+    table(&mut page, "Checks", ["Slice", "Command", "Result"], checks);
+
+    section(&mut page, "Cost");
+    page.line([plain(format!("{}.", units::cost(&run.cost)))]);
+    section(&mut page, "The way back");
+    page.line([plain(&summary.way_back)]);
+    let steps: Vec<_> = run.next.iter().filter(|step| !step.command.starts_with("planproof summary")).collect();
+    if !steps.is_empty() {
+        section(&mut page, "Next steps");
+        steps.iter().for_each(|step| page.line([plain(format!("- {} to {}", code_span(&step.command), step.purpose))]));
+    }
+    page
+}
+
+fn criterion(row: &EvidenceRow) -> String {
+    match &row.command {
+        Some(command) if row.citations.is_empty() => format!("{} exits 0", code_span(command)),
+        _ => text(&row.text),
+    }
+}
+
+fn proof(row: &EvidenceRow) -> String {
+    let ran = row
+        .command
+        .as_ref()
+        .map(|_| if row.failed_before { "failed before, passes now" } else { "passes, as it did before" });
+    let cited = row.citations.iter().map(|evidence| code_span(&evidence.to_string()));
+    ran.map(str::to_owned).into_iter().chain(cited).collect::<Vec<_>>().join("; ")
+}
+
+fn result(CheckRow { run, failed_before }: &CheckRow) -> String {
+    let verdict = match (run.passed(), failed_before) {
+        (true, _) if run.flaky => "passed at the second try (flaky)",
+        (true, _) => "passed",
+        (false, true) => "failed, as it did before",
+        (false, false) => "failed",
+    };
+    let rewrote =
+        if run.rewrote.is_empty() { String::new() } else { format!("; rewrote {}", text(&some_of(&run.rewrote))) };
+    format!("{verdict}, {}{rewrote}", units::duration(run.millis))
+}
+
+/// Someone's words, as text that markdown will not act on.
+fn text(words: &str) -> String {
+    one_line(words, 300)
+        .chars()
+        .flat_map(|c| "\\`*_[]<>&~".contains(c).then_some('\\').into_iter().chain([c]))
+        .collect()
+}
+
+fn section(page: &mut Page, title: &str) {
+    page.gap();
+    page.line([bold(format!("## {title}"))]);
+    page.gap();
+}
+
+fn table<const N: usize>(page: &mut Page, title: &str, header: [&str; N], rows: impl Iterator<Item = [String; N]>) {
+    const WIDEST: usize = 60;
+    let rows: Vec<_> = rows.map(|row| row.map(|cell| cell.replace('|', "\\|"))).collect();
+    if rows.is_empty() {
+        return;
+    }
+    section(page, title);
+    let width = |column: usize| {
+        rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max).min(WIDEST)
+    };
+    let widths: [usize; N] = std::array::from_fn(width);
+    for row in [header.map(String::from), widths.map(|width| "-".repeat(width))].iter().chain(&rows) {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        page.line([plain(format!("| {} |", cells.join(" | ")))]);
+    }
+}

@@ -1,0 +1,114 @@
+//! Results go to stdout; progress, questions and errors go to stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use planproof_engine::{Cancel, Error, ErrorKind, Result};
+use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::page::{Page, bad, bold, command, dim, plain, wary};
+
+pub struct Ui {
+    json: bool,
+}
+
+impl Ui {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Gives a command's result: as JSON if that was asked for, or else as a page.
+    pub fn result<T: Serialize>(&self, value: &T, page: impl FnOnce(&T) -> Page) -> Result<()> {
+        if self.json {
+            return print(format!("{}\n", serde_json::to_string_pretty(value)?).as_bytes());
+        }
+        ignore_closed_pipe(anstream::stdout().write_all(page(value).render().as_bytes()))
+    }
+
+    pub fn wants_json(&self) -> bool {
+        self.json
+    }
+
+    /// Reports the error of a command that has no result.
+    pub fn fail(&self, error: &Error) -> ErrorKind {
+        tell(&error_page(error));
+        // If stdout is broken as well, the exit code is all that is left.
+        let _ = self.result(&serde_json::json!({ "error": error }), |_| Page::default());
+        error.kind
+    }
+}
+
+pub fn error_page(error: &Error) -> Page {
+    let (cause, detail) = error.message.split_once('\n').unwrap_or((&error.message, ""));
+    let mut page = Page::of([bad("error: "), bold(cause)]);
+    page.block(4, detail, dim);
+    if !error.hint.is_empty() {
+        page.line([command("hint: "), plain(&error.hint)]);
+    }
+    page
+}
+
+/// Writes to stdout as it is.
+pub fn print(bytes: &[u8]) -> Result<()> {
+    ignore_closed_pipe(io::stdout().write_all(bytes))
+}
+
+fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
+    Ok(result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?)
+}
+
+/// Writes to stderr. A run goes on though nobody is listening.
+pub fn tell(page: &Page) {
+    let _ = anstream::stderr().write_all(page.render().as_bytes());
+}
+
+pub fn warning(text: &str) -> Page {
+    Page::of([wary("warning: "), plain(text)])
+}
+
+pub fn has_person() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks until the answer is one of the choices, or the start of one. The end of input is the last choice.
+pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
+    loop {
+        let prompt = Page::of([bold(question), dim(format!(" [{}]", choices.join("/")))]).render();
+        write!(anstream::stderr(), "{} ", prompt.trim_end())?;
+        let mut answer = String::new();
+        if io::stdin().read_line(&mut answer)? == 0 {
+            return Ok(choices.last().copied().unwrap_or_default());
+        }
+        let answer = answer.trim().to_lowercase();
+        if let Some(choice) = choices.iter().find(|choice| !answer.is_empty() && choice.starts_with(&answer)) {
+            return Ok(choice);
+        }
+    }
+}
+
+/// Goes on only if a person says yes, here or with `--yes`. `again` is the command that needs no terminal.
+pub fn confirm(question: &str, yes: bool, again: &str) -> Result<()> {
+    if yes || (has_person() && ask(question, &["yes", "no"])? == "yes") {
+        return Ok(());
+    }
+    let message = if has_person() {
+        "cancelled; nothing was changed".to_owned()
+    } else {
+        format!("a person must answer: {question}")
+    };
+    Err(Error::new(ErrorKind::Waiting, "confirmation", message).hint(format!("to say yes: {again} --yes")))
+}
+
+/// From now on Ctrl-C asks for an orderly stop, and a second one leaves at once. Before, it ends a question as usual.
+pub fn catch_signals() -> Result<Cancel> {
+    let cancel = Cancel::default();
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.flag())?;
+        signal_hook::flag::register(signal, cancel.flag())?;
+    }
+    Ok(cancel)
+}
+
+pub fn stdout_is_terminal() -> bool {
+    io::stdout().is_terminal()
+}

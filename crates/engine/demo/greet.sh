@@ -1,0 +1,3 @@
+#!/bin/sh
+# Usage: greet.sh
+echo "Hello, world!"

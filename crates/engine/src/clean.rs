@@ -1,0 +1,104 @@
+//! Keeping disk use bounded: by hand, and by age.
+
+use std::path::Path;
+
+use planproof_git::{RefEdit, remove};
+use planproof_model::run::{Ending, Run, RunStatus};
+use serde::Serialize;
+
+use crate::history::{HeldRun, branch_ref, refs_of};
+use crate::{History, Project, Result, home, local, mend, trees};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Cleaned {
+    pub trees: usize,
+    pub attempts: usize,
+    /// Branches whose commits have all landed.
+    pub branches: Vec<String>,
+    pub bytes: u64,
+    /// Runs that can still be resumed, whose attempts and logs were left.
+    pub kept: Vec<String>,
+}
+
+/// Removes the idle trees, and what these runs no longer need. Commits that have not landed always stay.
+pub fn clean(project: &Project, runs: &[History], abandon: bool) -> Result<Cleaned> {
+    let mut cleaned = Cleaned::default();
+    trees::recover_all(project)?;
+    for history in runs {
+        let mut held = HeldRun::take(project, &history.run)?;
+        if abandon && held.run.ending.is_none() {
+            local::abandon(project, &mut held.run)?;
+        }
+        if held.run.ending.is_none() && held.run.status() != RunStatus::Completed {
+            cleaned.kept.push(held.run.origin.id.clone());
+            continue;
+        }
+        drop_refs(project, &held.run, &mut cleaned)?;
+        cleaned.bytes += home::size(&history.logs(project));
+        remove(&history.logs(project))?;
+        for state in &held.run.slices {
+            remove_tree(&mend::folder(project, &held.run, state), &mut cleaned)?;
+        }
+    }
+    for folder in trees::folders(&project.home).iter().filter(|folder| is_pooled(folder)) {
+        remove_tree(folder, &mut cleaned)?;
+    }
+    if trees::folders(&project.home).is_empty() {
+        remove(&trees::by_products_file(project))?;
+    }
+    Ok(cleaned)
+}
+
+/// Removes the pooled trees and the logs that have lain idle for `disk.keep`, of any repository: one may be gone itself.
+pub(crate) fn expire(project: &Project) -> Result<()> {
+    let is_old = |time: Option<std::time::SystemTime>| {
+        time.and_then(|time| time.elapsed().ok()) > Some(project.config.disk.keep.0)
+    };
+    for home in project.home.all() {
+        for folder in
+            trees::folders(&home).iter().filter(|folder| is_pooled(folder) && is_old(trees::last_used(folder)))
+        {
+            remove_tree(folder, &mut Cleaned::default())?;
+        }
+    }
+    let logs = home::children(&project.home.logs());
+    Ok(logs
+        .iter()
+        .filter(|run| is_old(run.metadata().and_then(|meta| meta.modified()).ok()))
+        .try_for_each(|run| remove(run))?)
+}
+
+/// A tree for mending holds a person's work, and goes only with its run.
+fn is_pooled(folder: &Path) -> bool {
+    !folder.file_name().unwrap_or_default().to_string_lossy().starts_with(mend::PREFIX)
+}
+
+fn remove_tree(folder: &Path, cleaned: &mut Cleaned) -> Result<()> {
+    let lock = if folder.exists() { trees::try_lock(folder)? } else { None };
+    if lock.is_some() && !trees::has_unfinished_work(folder) {
+        cleaned.trees += 1;
+        cleaned.bytes += home::size(folder);
+        trees::discard(folder)?;
+    }
+    Ok(())
+}
+
+fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> {
+    let has_landed = matches!(run.ending, Some(Ending::Landed { .. } | Ending::RolledBack { .. }));
+    let mut refs = project.repo.refs(&refs_of(&run.origin.id))?;
+    refs.retain(|(name, _)| !name.ends_with("/tip"));
+    cleaned.attempts += refs.len();
+    let branch = project.repo.branch(&run.origin.branch)?;
+    if branch.is_some_and(|branch| has_landed && branch.commit == run.tip.commit && branch.checkout.is_none()) {
+        // A later run of the plan may have taken the name over, and not moved it yet.
+        let is_latest = History::of_plan(project, &run.origin.plan)?.is_some_and(|latest| {
+            latest.run.origin.id == run.origin.id || latest.run.origin.branch != run.origin.branch
+        });
+        if is_latest {
+            refs.push((branch_ref(&run.origin.branch), run.tip.commit.clone()));
+            cleaned.branches.push(run.origin.branch.clone());
+        }
+    }
+    let edits: Vec<_> = refs.iter().map(|(name, from)| RefEdit::Delete { name, from }).collect();
+    Ok(project.repo.edit_refs(&edits, "clean")?)
+}

@@ -1,0 +1,240 @@
+//! `planproof.toml`.
+
+mod units;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use planproof_agents::Kind;
+use planproof_model::approval::Policy;
+use planproof_model::audit::AuditRules;
+use planproof_model::text::one_line;
+use serde::Deserialize;
+
+pub use self::units::{Size, Time};
+use crate::{Error, Result, nearest};
+
+const SIZE_LIMIT: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub checks: Option<Vec<String>>,
+    pub setup: Option<Vec<String>>,
+    pub copy: Vec<String>,
+    pub check_timeout: Time,
+    pub roles: RoleNames,
+    pub agents: BTreeMap<String, AgentEntry>,
+    pub audit: AuditRules,
+    pub approval: Policy,
+    pub commit: Commit,
+    pub disk: Disk,
+    pub sandbox: Sandbox,
+    /// Reserved tables: their keys are checked, and nothing reads them.
+    fleet: Fleet,
+    triage: Triage,
+    paths: Paths,
+    #[serde(skip)]
+    pub source: String,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            checks: None,
+            setup: None,
+            copy: Vec::new(),
+            check_timeout: Time::minutes(15),
+            roles: RoleNames::default(),
+            agents: BTreeMap::new(),
+            audit: AuditRules::default(),
+            approval: Policy::default(),
+            commit: Commit::default(),
+            disk: Disk::default(),
+            sandbox: Sandbox::default(),
+            fleet: Fleet::default(),
+            triage: Triage::default(),
+            paths: Paths::default(),
+            source: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoleNames {
+    pub default: Option<String>,
+    pub builder: Option<String>,
+    pub fixer: Option<String>,
+    pub auditor: Option<String>,
+    planner: Option<String>,
+    researcher: Option<String>,
+    triager: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentEntry {
+    pub kind: Option<Kind>,
+    pub command: Option<Vec<String>>,
+    pub acp: Option<Vec<String>>,
+    pub args: Vec<String>,
+    pub model: Option<String>,
+    pub patches: Option<String>,
+    pub timeout: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commit {
+    pub subject: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Disk {
+    pub min_free: Size,
+    pub keep: Time,
+}
+
+impl Default for Disk {
+    fn default() -> Self {
+        Self { min_free: Size(500_000_000), keep: Time::minutes(14 * 24 * 60) }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    pub mode: SandboxMode,
+    pub writable: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Required,
+    Off,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Fleet {
+    heartbeat_timeout: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Triage {
+    cycle: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Paths {
+    backlog: Option<String>,
+    plans: Option<String>,
+}
+
+impl Config {
+    /// Reads the file, which messages call `name`. An absent one gives the defaults.
+    pub fn load(path: &Path, name: &str) -> Result<Self> {
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        Self::parse(&crate::project::read_text(path, name, SIZE_LIMIT, "config")?, name)
+    }
+
+    pub fn parse(source: &str, name: &str) -> Result<Self> {
+        let source = source.trim_start_matches('\u{feff}');
+        let mut config: Self = toml::from_str(source).map_err(|error| explain(&error, source, name))?;
+        source.clone_into(&mut config.source);
+        let Some((key, fault)) = config.fault() else { return Ok(config) };
+        let line = source.lines().position(|line| line.trim_start().starts_with(key)).map_or(1, |index| index + 1);
+        Err(Error::input("config", format!("{name}:{line}: {fault}"))
+            .hint("mend that value, or remove it to get the default"))
+    }
+
+    /// The first value that has the right type and still cannot be meant, with the text that its line starts with.
+    fn fault(&self) -> Option<(&str, String)> {
+        if self.audit.pass_grade > 100 {
+            return Some(("pass_grade", "audit.pass_grade is at most 100".to_owned()));
+        }
+        if let Some((pattern, why)) = self.approval.invalid_pattern() {
+            let key = if self.approval.auto_approve.iter().any(|own| own == pattern) {
+                "auto_approve"
+            } else {
+                "require_approval"
+            };
+            return Some((key, format!("\"{pattern}\" is not a valid pattern: {why}")));
+        }
+        let lists = [("checks", &self.checks), ("setup", &self.setup)];
+        let (key, _) =
+            lists.into_iter().find(|(_, list)| list.iter().flatten().any(|command| command.trim().is_empty()))?;
+        Some((key, format!("{key} holds an empty command")))
+    }
+}
+
+fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {
+    let line = source.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
+    let message = error.message().trim();
+    // Serde writes: unknown field `a`, expected one of `b`, `c`
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let (cause, hint) =
+        match (message.starts_with("unknown field") || message.starts_with("unknown variant"), quoted.next()) {
+            (true, Some(wrong)) => {
+                let known: Vec<_> = quoted.collect();
+                let what = if message.starts_with("unknown field") { "key" } else { "value" };
+                let hint = match nearest(wrong, known.iter().copied()) {
+                    Some(right) => format!("did you mean `{right}`?"),
+                    None if ["checks", "setup", "copy", "check_timeout"].contains(&wrong) => {
+                        format!("move `{wrong}` above the first [table]")
+                    }
+                    None => format!("expected here: {}", known.join(", ")),
+                };
+                (format!("unknown {what} `{wrong}`"), hint)
+            }
+            _ => (
+                message.to_owned(),
+                format!("mend this line: {}", one_line(source.lines().nth(line - 1).unwrap_or_default(), 120)),
+            ),
+        };
+    Error::input("config", format!("{name}:{line}: {cause}")).hint(hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mistakes_are_named_with_their_line_and_the_way_on() {
+        for (source, message, hint) in [
+            ("\n[audit]\npass_grad = 80", "x:3: unknown key `pass_grad`", "did you mean `pass_grade`?"),
+            ("check = []", "x:1: unknown key `check`", "did you mean `checks`?"),
+            ("[roles]\nchecks = []", "x:2: unknown key `checks`", "move `checks` above"),
+            ("[sandbox]\nmode = \"of\"", "x:2: unknown value `of`", "did you mean `off`?"),
+            ("checks = \"make\"", "x:1: invalid type", "checks = \"make\""),
+            ("check_timeout = \"soon\"", "x:1: \"soon\" is no length of time", "check_timeout"),
+            ("check_timeout = \"0s\"", "x:1: \"0s\" is no length of time", "check_timeout"),
+            ("[audit]\npass_grade = 101", "x:2: audit.pass_grade is at most 100", "mend"),
+            ("[approval]\nauto_approve = [\"[\"]", "x:2: \"[\" is not a valid pattern", "mend"),
+            ("setup = [\" \"]", "x:1: setup holds an empty command", "mend"),
+        ] {
+            let error = Config::parse(source, "x").unwrap_err();
+            assert!(error.message.starts_with(message) && error.hint.contains(hint), "{source}: {error:?}");
+        }
+    }
+
+    #[test]
+    fn a_file_from_windows_is_read() {
+        let config = Config::parse(
+            "\u{feff}check_timeout = \"1h 30m\"\r\n[disk]\r\nkeep = \"2d\"\r\nmin_free = \"1 GB\"\r\n",
+            "x",
+        )
+        .unwrap();
+        assert_eq!((config.check_timeout, config.disk.keep), (Time::minutes(90), Time::minutes(2 * 24 * 60)));
+        assert_eq!(config.disk.min_free.0, 1_000_000_000);
+    }
+}

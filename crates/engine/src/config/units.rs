@@ -1,0 +1,43 @@
+//! Lengths of time and sizes, as people write them.
+
+use std::time::Duration;
+
+use jiff::{Span, SpanRelativeTo};
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Time(pub Duration);
+
+impl Time {
+    pub const fn minutes(minutes: u64) -> Self {
+        Self(Duration::from_mins(minutes))
+    }
+}
+
+impl TryFrom<String> for Time {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let length = text.trim().parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        let length = length.ok().filter(jiff::SignedDuration::is_positive);
+        length
+            .map(|length| Self(length.unsigned_abs()))
+            .ok_or(format!("\"{text}\" is no length of time, such as \"90s\", \"15m\" or \"7d\""))
+    }
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Size(pub u64);
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let size = text.trim().parse::<bytesize::ByteSize>();
+        size.map(|size| Self(size.as_u64()))
+            .map_err(|_| format!("\"{text}\" is no size, such as \"500 MB\" or \"2 GB\""))
+    }
+}

@@ -1,0 +1,116 @@
+//! An error is a kind, a cause and the way on.
+
+use std::{fmt, io};
+
+use serde::Serialize;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    NotProven,
+    /// Bad usage, configuration or input file.
+    Input,
+    Waiting,
+    Environment,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Error {
+    #[serde(skip)]
+    pub kind: ErrorKind,
+    /// A name that scripts can rely on.
+    pub code: &'static str,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, code: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, code, message: message.into(), hint: String::new() }
+    }
+
+    pub fn input(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Input, code, message)
+    }
+
+    pub fn environment(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Environment, code, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted", "interrupted")
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    /// A fault of git, the journal or the file system, with the way on where its words give one away.
+    fn from_below(code: &'static str, message: String, hint: &str) -> Self {
+        if ["No space left", "disk is full", "quota exceeded"].iter().any(|words| message.contains(words)) {
+            Self::environment("disk-full", message).hint(DISK_HINT)
+        } else if message.contains(".lock'") {
+            Self::environment("git-lock", message).hint(LOCK_HINT)
+        } else {
+            Self::environment(code, message).hint(hint)
+        }
+    }
+}
+
+pub(crate) const DISK_HINT: &str =
+    "free some space (`planproof clean` removes idle trees), then run the same command again";
+pub(crate) const LOCK_HINT: &str = "if no git process is running, delete that file; then run the same command again";
+const AGAIN: &str = "mend the cause, then run the same command again";
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::from_below("io", error.to_string(), AGAIN)
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        io::Error::from(error).into()
+    }
+}
+
+impl From<planproof_git::Error> for Error {
+    fn from(error: planproof_git::Error) -> Self {
+        use planproof_git::Error::{NotARepository, NotInstalled};
+        let message = error.to_string();
+        match error {
+            NotARepository(_) => Self::input("no-repository", message)
+                .hint("change to your project's folder, or make it a repository with `git init`"),
+            NotInstalled(_) => Self::environment("no-git", message).hint("install git, and put it on PATH"),
+            _ => Self::from_below("git", message, AGAIN),
+        }
+    }
+}
+
+impl From<planproof_store::Error> for Error {
+    fn from(error: planproof_store::Error) -> Self {
+        let hint = match error {
+            planproof_store::Error::TooNew { .. } => "upgrade planproof",
+            _ => {
+                "check that the disk has room and that .git/planproof is writable; proven commits are safe on their branch"
+            }
+        };
+        Self::from_below("journal", error.to_string(), hint)
+    }
+}
+
+impl From<planproof_model::run::Misfit> for Error {
+    fn from(misfit: planproof_model::run::Misfit) -> Self {
+        Self::input("run-state", misfit.to_string()).hint("`planproof status` shows where the run stands")
+    }
+}

@@ -1,0 +1,97 @@
+//! Past and present runs, read from the journal.
+
+use std::path::{Path, PathBuf};
+
+use planproof_model::run::{Input, Run};
+pub use planproof_store::Entry;
+
+use crate::local::PlanLock;
+use crate::project::relative;
+use crate::{Error, Project, Result, plan_file, shell_word};
+
+/// One run, with the entries that it was folded from.
+#[derive(Debug)]
+pub struct History {
+    pub run: Run,
+    pub entries: Vec<Entry>,
+}
+
+impl History {
+    /// The run with this id, or the newest of this plan; by default, the one last worked on.
+    pub fn find(project: &Project, target: Option<&str>) -> Result<Self> {
+        let Some(target) = target else {
+            let none = || Error::input("no-run", "no plan has been run here yet").hint("start one: planproof run PLAN");
+            return Self::latest(project)?.ok_or_else(none);
+        };
+        if let Some(found) = Self::load(project, target)? {
+            return Ok(found);
+        }
+        // The plan's file may be gone by now.
+        let file = plan_file::locate(project, Path::new(target))
+            .unwrap_or_else(|| project.cwd.join(target).components().collect());
+        Self::of_plan(project, &relative(&project.repo.top, &file))?.ok_or_else(|| {
+            let hint = if file.exists() {
+                format!("start one: planproof run {}", shell_word(target))
+            } else {
+                "`planproof status --all` lists the runs".to_owned()
+            };
+            Error::input("no-run", format!("there is no run of {target}")).hint(hint)
+        })
+    }
+
+    /// The run that was last worked on.
+    pub fn latest(project: &Project) -> Result<Option<Self>> {
+        project.journal.latest_run()?.map_or(Ok(None), |id| Self::load(project, &id))
+    }
+
+    /// The newest run of the plan at this repository path.
+    pub fn of_plan(project: &Project, plan: &str) -> Result<Option<Self>> {
+        project.journal.latest_run_of(plan)?.map_or(Ok(None), |id| Self::load(project, &id))
+    }
+
+    /// All runs, oldest first.
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        project.journal.runs()?.iter().filter_map(|id| Self::load(project, id).transpose()).collect()
+    }
+
+    /// The folder of the run's prompts and output.
+    pub fn logs(&self, project: &Project) -> PathBuf {
+        project.home.logs().join(&self.run.origin.id)
+    }
+
+    fn load(project: &Project, id: &str) -> Result<Option<Self>> {
+        let entries = project.journal.entries(id)?;
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self { run: Run::replay(entries.iter().map(|entry| &entry.event))?, entries }))
+    }
+}
+
+/// A run that this process alone may add to.
+pub(crate) struct HeldRun {
+    pub run: Run,
+    _lock: PlanLock,
+}
+
+impl HeldRun {
+    /// Takes the run's lock, and reads it afresh.
+    pub fn take(project: &Project, run: &Run) -> Result<Self> {
+        let lock = PlanLock::take(project, &run.origin.plan, &run.origin.id)?;
+        Ok(Self { run: History::find(project, Some(&run.origin.id))?.run, _lock: lock })
+    }
+
+    pub fn record(&mut self, project: &Project, input: Input) -> Result<()> {
+        let events = self.run.accept(input)?;
+        Ok(project.journal.append(&self.run.origin.id, &events, jiff::Timestamp::now())?)
+    }
+}
+
+/// The folder of refs that keeps a run's attempts.
+pub(crate) fn refs_of(run: &str) -> String {
+    format!("refs/planproof/{run}/")
+}
+
+pub(crate) fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}

@@ -1,0 +1,205 @@
+//! Bringing a run's proven commits onto the user's branch, and taking them back. History is only ever added to.
+
+mod combined;
+mod target;
+
+use planproof_git::Author;
+use planproof_markdown::{SIZE_LIMIT, mark_done, unmark};
+use planproof_model::Oid;
+use planproof_model::run::{Ending, Input, Run};
+use planproof_model::text::some_of;
+use serde::Serialize;
+
+use self::target::Target;
+use crate::history::HeldRun;
+use crate::{Error, ErrorKind, Local, Project, Result, readiness};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Moved {
+    pub run: String,
+    pub onto: String,
+    /// The branch's head afterwards.
+    pub commit: Oid,
+    pub how: How,
+    pub slices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum How {
+    FastForward,
+    Merge,
+    Revert,
+    /// It had been done before.
+    Already,
+}
+
+/// The branch that the run lands on, once it is sure that there is something to land.
+pub fn land_target(project: &Project, run: &Run, onto: Option<&str>) -> Result<String> {
+    match &run.ending {
+        Some(Ending::Landed { onto, .. }) => return Ok(onto.clone()),
+        Some(Ending::RolledBack { commit }) => {
+            return Err(Error::input("run-state", "this run was rolled back")
+                .hint(format!("revert the rollback (git revert {}), or run the plan again", commit.short())));
+        }
+        _ if run.passed().is_empty() => {
+            return Err(Error::new(
+                ErrorKind::NotProven,
+                "nothing-proven",
+                "no slice of this run has passed, so there is nothing to land",
+            )
+            .hint("`planproof status` shows where it stands"));
+        }
+        _ => {}
+    }
+    let current = project.repo.current_branch()?.filter(|name| *name != run.origin.branch);
+    onto.map(str::to_owned).or(run.origin.base_branch.clone()).or(current).ok_or_else(|| {
+        Error::input("usage", "the run began on no branch, and none is checked out").hint("name one with --onto")
+    })
+}
+
+pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
+    let (project, repo) = (driver.project, &driver.project.repo);
+    let mut held = HeldRun::take(project, run)?;
+    let run = held.run.clone();
+    if let Some(Ending::Landed { after, .. }) = &run.ending {
+        return Ok(moved(&run, onto, after.clone(), How::Already));
+    }
+    let (target, tip) = (Target::find(project, onto)?, &run.tip.commit);
+    if repo.branch(&run.origin.branch)?.is_some_and(|branch| branch.commit != *tip) {
+        driver
+            .observer
+            .warn(&format!("{} has been moved; only the commits that were proven will land", run.origin.branch));
+    }
+    let ids = passed_ids(&run);
+    let (before, after, how) = if repo.is_ancestor(tip, &target.head)? {
+        (run.origin.base.commit.clone(), tip.clone(), How::Already)
+    } else if repo.is_ancestor(&target.head, tip)? {
+        (target.head.clone(), tip.clone(), How::FastForward)
+    } else {
+        let commit = merge_commit(project, &run, &target)?;
+        combined::check(driver, &run, &target, &commit)?;
+        (target.head.clone(), commit, How::Merge)
+    };
+    if how != How::Already {
+        target.advance(&after, &run.origin.plan, &|text| mark_done(text, &ids))?;
+    }
+    held.record(
+        project,
+        Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), before, after: after.clone() } },
+    )?;
+    Ok(moved(&run, onto, if how == How::Already { target.head } else { after }, how))
+}
+
+/// The branch that holds the run's commits.
+pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
+    let merged_by_hand =
+        project.repo.current_branch()?.filter(|name| *name != run.origin.branch && !run.passed().is_empty());
+    match (&run.ending, merged_by_hand) {
+        (Some(Ending::Landed { onto, .. }), _) => Ok(onto.clone()),
+        (Some(Ending::RolledBack { commit }), _) => {
+            Err(Error::input("run-state", format!("this run was rolled back already, by {}", commit.short()))
+                .hint("there is nothing more to do"))
+        }
+        (_, Some(name)) if project.repo.is_ancestor(&run.tip.commit, &project.head()?.commit)? => Ok(name),
+        _ => Err(Error::input("run-state", "this run has not landed, so there is nothing to take back")
+            .hint("`planproof clean --abandon` gives it up")),
+    }
+}
+
+pub fn roll_back(project: &Project, run: &Run, onto: &str) -> Result<Moved> {
+    let repo = &project.repo;
+    let mut held = HeldRun::take(project, run)?;
+    let run = held.run.clone();
+    let (origin, ids, target) = (&run.origin, passed_ids(&run), Target::find(project, onto)?);
+    let (before, after) = match &run.ending {
+        Some(Ending::Landed { before, after, .. }) => (before, after),
+        _ => (&origin.base.commit, &run.tip.commit),
+    };
+    if !repo.is_ancestor(after, &target.head)? {
+        return Err(Error::input(
+            "run-state",
+            format!("{onto} no longer holds the commit that landed, {}", after.short()),
+        )
+        .hint(
+            "its history has been rewritten: find the commits by their Planproof-Run trailer, and revert them with git",
+        ));
+    }
+    // A commit that undoes the landing, on top of it. Merging that is what `git revert` does.
+    let old_tree = repo.resolve(before.as_str())?.map_or_else(|| origin.base.tree.clone(), |old| old.tree);
+    let merge = repo.merge(&target.head, &repo.commit(&old_tree, &[after], "Undo", Author::Planproof)?)?;
+    refuse_conflicts(
+        &run,
+        &merge.conflicts,
+        "later commits changed the same lines",
+        &format!("git revert {}..{}", origin.base.commit.short(), run.tip.commit.short()),
+    )?;
+    // The plan stays, though the run may have been the first to commit it: it is the user's writing.
+    let unmarked =
+        |text: &str| if text == mark_done(&run.terms.text, &ids) { run.terms.text.clone() } else { unmark(text, &ids) };
+    let tree = with_plan(project, &run, &merge.tree, &target.head, &unmarked)?;
+    let commits: Vec<_> = run
+        .passed()
+        .iter()
+        .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), state.slice.title)))
+        .collect();
+    let message = format!(
+        "Revert \"{}\"\n\nThis reverts:\n{}\n\nPlanproof-Reverts: {}",
+        run.terms.plan.title,
+        commits.join("\n"),
+        origin.id
+    );
+    let commit = commit_as_user(project, &tree, &[&target.head], &message)?;
+    target.advance(&commit, &origin.plan, &unmarked)?;
+    held.record(project, Input::Ended { ending: Ending::RolledBack { commit: commit.clone() } })?;
+    Ok(moved(&run, onto, commit, How::Revert))
+}
+
+fn merge_commit(project: &Project, run: &Run, target: &Target<'_>) -> Result<Oid> {
+    let (origin, merge) = (&run.origin, project.repo.merge(&target.head, &run.tip.commit)?);
+    let why = format!("{} has changed the same lines since the run began", target.name);
+    refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", origin.branch))?;
+    let tree = if merge.conflicts.is_empty() {
+        merge.tree
+    } else {
+        // Only the plan is in conflict, and all that the run has to add to it is progress.
+        with_plan(project, run, &merge.tree, &target.head, &|text| mark_done(text, &passed_ids(run)))?
+    };
+    let message =
+        format!("Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}", origin.branch, run.terms.plan.title, origin.id);
+    commit_as_user(project, &tree, &[&target.head, &run.tip.commit], &message)
+}
+
+/// The tree with the plan as `commit` has it, after `edit`.
+fn with_plan(project: &Project, run: &Run, tree: &Oid, commit: &Oid, edit: &dyn Fn(&str) -> String) -> Result<Oid> {
+    let text =
+        project.repo.read(commit, &run.origin.plan, SIZE_LIMIT * 2)?.and_then(|bytes| String::from_utf8(bytes).ok());
+    text.map_or(Ok(tree.clone()), |text| Ok(project.repo.with_file(tree, &run.origin.plan, edit(&text).as_bytes())?))
+}
+
+fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, by_hand: &str) -> Result<()> {
+    let real: Vec<_> = conflicts.iter().filter(|path| **path != run.origin.plan).collect();
+    if real.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::NotProven, "conflict", format!("{why}, in {}; nothing was changed", some_of(&real)))
+        .hint(format!("resolve it by hand: {by_hand}")))
+}
+
+fn commit_as_user(project: &Project, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
+    project.repo.commit(tree, parents, message, Author::User).or_else(|error| {
+        // These two have better words for the usual causes.
+        readiness::identity(project)?;
+        readiness::signing(project)?;
+        Err(error.into())
+    })
+}
+
+fn passed_ids(run: &Run) -> Vec<&str> {
+    run.passed().into_iter().map(|state| state.slice.id.as_str()).collect()
+}
+
+fn moved(run: &Run, onto: &str, commit: Oid, how: How) -> Moved {
+    let slices = passed_ids(run).into_iter().map(str::to_owned).collect();
+    Moved { run: run.origin.id.clone(), onto: onto.to_owned(), commit, how, slices }
+}

@@ -1,0 +1,58 @@
+//! The use cases of planproof. They perform what the model decides.
+//!
+//! Internal to planproof: this crate has no stable API.
+
+pub mod clean;
+mod config;
+pub mod demo;
+mod detect;
+pub mod doctor;
+mod driver;
+mod error;
+mod history;
+mod home;
+pub mod init;
+pub mod landing;
+mod local;
+pub mod mend;
+mod message;
+mod perform;
+mod plan_file;
+mod project;
+mod prompts;
+pub mod proposal;
+mod readiness;
+pub mod report;
+mod review;
+mod roles;
+pub mod summary;
+mod trees;
+
+pub use driver::{Driver, Observer, Reviewed, Session, StartOptions};
+pub use error::{Error, ErrorKind, Result};
+pub use history::History;
+pub use local::Local;
+pub use plan_file::PlanFile;
+pub use planproof_exec::Cancel;
+pub use project::Project;
+pub use roles::{RoleChoice, Roles};
+
+use sha2::{Digest, Sha256};
+
+/// A digest of several texts, in hexadecimal.
+fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
+    hash.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+/// The text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| text.replace('\0', ""), Into::into)
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored =
+        candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&word.to_lowercase(), candidate), candidate));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}

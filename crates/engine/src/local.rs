@@ -1,0 +1,151 @@
+//! The local driver: it performs a run's actions on this machine, and appends what happens to the journal.
+
+mod crash;
+mod lock;
+mod opening;
+
+use planproof_exec::Cancel;
+use planproof_git::RefEdit;
+use planproof_model::run::{Event, Input, Pause, Run, SliceStatus};
+
+pub(crate) use self::lock::PlanLock;
+pub(crate) use self::opening::abandon;
+use crate::history::{HeldRun, branch_ref, refs_of};
+use crate::perform::Performer;
+use crate::prompts::Prompts;
+use crate::proposal::Proposal;
+use crate::{Driver, Error, ErrorKind, History, Observer, PlanFile, Project, Result, Reviewed, Session, StartOptions};
+use crate::{clean, readiness, review, trees};
+
+pub struct Local<'a> {
+    pub project: &'a Project,
+    pub observer: &'a dyn Observer,
+    pub cancel: &'a Cancel,
+}
+
+impl Driver for Local<'_> {
+    fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
+        let project = self.project;
+        let prompts = Prompts::load(project)?;
+        let lock = PlanLock::take(project, &plan.path, "")?;
+        let opening = opening::open(self, plan, proposal, options, &prompts)?;
+        let mut run = opening.run;
+        lock.announce(&run.origin.id)?;
+        let has_work = !run.actions().is_empty();
+        if has_work {
+            // Nothing is on record yet, so a fault here leaves no trace.
+            readiness::check_all(project, &run, &options.roles, self.cancel)?;
+        }
+        if let Some(mut earlier) = opening.abandoned {
+            abandon(project, &mut earlier)?;
+        }
+        self.record(opening.known, &run, &opening.events)?;
+        if !has_work {
+            return Ok(Session { run, fault: None });
+        }
+        let outcome = lock.obeying_stop(self.cancel, || {
+            self.take_over(&run)?;
+            self.drive(&mut run, &Performer::new(self, &options.roles, &prompts)?)
+        });
+        let fault = outcome.err().map(|error| self.pause(&mut run, error));
+        Ok(Session { run, fault })
+    }
+
+    fn stop(&self, run: &Run) -> Result<bool> {
+        PlanLock::stop_holder(self.project, run, self.cancel)
+    }
+
+    fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
+        let held_slices = |run: &Run| -> Vec<String> {
+            let is_current = run.ending.is_none() && run.terms.text == plan.text;
+            let held = run.slices.iter().filter(|state| is_current && state.status() == SliceStatus::Waiting);
+            held.map(|state| state.slice.id.clone()).collect()
+        };
+        let latest = History::of_plan(self.project, &plan.path)?.filter(|latest| !held_slices(&latest.run).is_empty());
+        let Some(History { run, .. }) = latest else {
+            review::record(self.project, plan, approved, note)?;
+            return Ok(Reviewed::Plan);
+        };
+        let mut held = HeldRun::take(self.project, &run)?;
+        let slices = held_slices(&held.run);
+        for slice in slices.iter().cloned() {
+            held.record(self.project, Input::Reviewed { slice, approved, note: note.to_owned() })?;
+        }
+        Ok(Reviewed::Changes(slices))
+    }
+}
+
+impl Local<'_> {
+    /// Clears up after whoever drove the run before, and after time itself.
+    fn take_over(&self, run: &Run) -> Result<()> {
+        let project = self.project;
+        project.repo.unlock_refs(&refs_of(&run.origin.id))?;
+        trees::recover_all(project)?;
+        clean::expire(project)?;
+        if project.repo.branch(&run.origin.branch)?.is_none() {
+            let create = RefEdit::Swap { name: &branch_ref(&run.origin.branch), from: None, to: &run.tip.commit };
+            project.repo.edit_refs(&[create], "start a run")?;
+        }
+        if let Some(lock) = project.repo.index_lock() {
+            self.observer
+                .warn(&format!("{} exists; the run does not need it gone, but `planproof land` will", lock.display()));
+        }
+        Ok(())
+    }
+
+    fn drive(&self, run: &mut Run, performer: &Performer<'_>) -> Result<()> {
+        // Only the first action can have been begun by an earlier session.
+        let mut may_be_begun = true;
+        while let Some(action) = run.actions().first().cloned() {
+            if self.cancel.is_requested() {
+                return Err(Error::interrupted());
+            }
+            let outcome = performer.perform(run, &action, std::mem::take(&mut may_be_begun))?;
+            self.advance(run, Input::Finished { action: action.id, outcome })?;
+        }
+        Ok(())
+    }
+
+    /// Moves the run on, but only if the journal takes the events.
+    fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
+        let mut next = run.clone();
+        let events = next.accept(input)?;
+        crash::point();
+        self.project.journal.append(&run.origin.id, &events, jiff::Timestamp::now())?;
+        crash::point();
+        for event in &events {
+            run.apply(event);
+            self.observer.event(run, event);
+        }
+        Ok(())
+    }
+
+    /// Appends the events that open a session. `known` is the run as the journal had it, if it did.
+    fn record(&self, known: Option<Run>, run: &Run, events: &[Event]) -> Result<()> {
+        crash::point();
+        self.project.journal.append(&run.origin.id, events, jiff::Timestamp::now())?;
+        crash::point();
+        let mut state = known.map_or_else(|| Run::replay(events.first()), Ok)?;
+        for event in events {
+            state.apply(event);
+            self.observer.event(&state, event);
+        }
+        Ok(())
+    }
+
+    fn pause(&self, run: &mut Run, error: Error) -> Error {
+        // Ctrl-C reaches git as well, whose failure is then no news.
+        let error = if self.cancel.is_requested() { Error::interrupted() } else { error };
+        let message = error.message.clone();
+        let pause = match error.kind {
+            ErrorKind::Interrupted => Pause::Interrupted,
+            ErrorKind::Waiting => Pause::RateLimit { message },
+            _ => Pause::Environment { message },
+        };
+        // On a full disk this fails too. The run can be resumed without it.
+        if self.advance(run, Input::Paused { pause: pause.clone() }).is_err() {
+            run.pause = Some(pause);
+        }
+        error
+    }
+}

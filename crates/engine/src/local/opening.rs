@@ -1,0 +1,214 @@
+//! The start of a session: which run it continues, and what has changed since the last one.
+
+use std::path::Path;
+
+use planproof_git::RefEdit;
+use planproof_markdown::{SIZE_LIMIT, read_plan};
+use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceState, SliceStatus, Task, Terms};
+use planproof_model::{Reason, Snapshot};
+
+use super::Local;
+use crate::history::branch_ref;
+use crate::prompts::Prompts;
+use crate::proposal::Proposal;
+use crate::{Error, History, PlanFile, Project, Result, StartOptions, digest, mend, review};
+
+pub struct Opening {
+    /// The run as the journal has it, unless it is new.
+    pub known: Option<Run>,
+    /// The run after `events`.
+    pub run: Run,
+    pub events: Vec<Event>,
+    /// An earlier run that this one replaces.
+    pub abandoned: Option<Run>,
+}
+
+pub fn open(
+    driver: &Local<'_>,
+    plan: &PlanFile,
+    proposal: &Proposal,
+    options: &StartOptions,
+    prompts: &Prompts,
+) -> Result<Opening> {
+    let project = driver.project;
+    let head = project.head()?;
+    if let Some(id) = options.slice.as_ref().filter(|id| plan.plan.slice(id).is_none()) {
+        let ids: Vec<_> = plan.plan.slices.iter().map(|slice| slice.id.as_str()).collect();
+        return Err(Error::input("usage", format!("the plan has no slice {id}"))
+            .hint(format!("its slices are {}", ids.join(", "))));
+    }
+    if options.approve {
+        review::record(project, plan, true, "")?;
+    }
+    let settings = [project.config.source.as_str(), prompts.overrides(), &options.roles.describe()].map(str::to_owned);
+    let terms = Terms {
+        plan: plan.plan.clone(),
+        text: plan.text.clone(),
+        settings: digest(settings.iter().map(String::as_bytes)),
+        checks: proposal.checks.clone(),
+        has_auditor: options.roles.auditor.is_some(),
+        audit: project.config.audit,
+        policy: project.config.approval.clone(),
+        approval: if options.approve { Approval::Granted } else { proposal.approval },
+    };
+
+    let latest = History::of_plan(project, &plan.path)?.map(|history| history.run);
+    let is_all_done = plan.plan.slices.iter().all(|slice| slice.done);
+    let (known, abandoned) = match latest {
+        // Nothing is left to do, and this run is how it came to be so.
+        Some(run) if is_all_done && !options.restart && run.slices.iter().all(SliceState::is_done) => {
+            return Ok(Opening { known: Some(run.clone()), run, events: Vec::new(), abandoned: None });
+        }
+        Some(run) if run.ending.is_some() => (None, None),
+        Some(run) if options.restart || is_overtaken(project, &run, &head)? => (None, Some(run)),
+        resumable => (resumable, None),
+    };
+    let (mut run, mut events) = match &known {
+        Some(run) => {
+            check_edits(driver, run, plan, &head)?;
+            (run.clone(), Vec::new())
+        }
+        None => Run::start(origin(project, plan, head, abandoned.as_ref())?, terms.clone()),
+    };
+
+    // Every input is in before the machine decides, or it would pay an agent for a step that the next input outdates.
+    let mut inputs = Vec::from_iter((run.terms != terms).then(|| Input::Revised { terms: Box::new(terms) }));
+    inputs.extend((known.is_some() || options.slice.is_some()).then(|| Input::Resumed { goal: options.slice.clone() }));
+    let mut revised = run.clone();
+    revised.note(inputs.clone())?;
+    inputs.extend(requests(project, &revised, options)?);
+    events.extend(run.note(inputs)?);
+    events.extend(run.settle());
+    Ok(Opening { known, run, events, abandoned })
+}
+
+/// Ends a run for good. Its commits stay; a branch without any goes.
+pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
+    let branch = project.repo.branch(&run.origin.branch)?;
+    if let Some(empty) = branch.filter(|branch| branch.commit == run.origin.base.commit && branch.checkout.is_none()) {
+        let delete = RefEdit::Delete { name: &branch_ref(&run.origin.branch), from: &empty.commit };
+        project.repo.edit_refs(&[delete], "abandon a run")?;
+    }
+    let events = run.accept(Input::Ended { ending: Ending::Abandoned })?;
+    Ok(project.journal.append(&run.origin.id, &events, jiff::Timestamp::now())?)
+}
+
+/// Whether HEAD is a better base than the run's: no agent has worked yet, or the work has been merged by other means.
+fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
+    if head.commit == run.origin.base.commit || project.repo.current_branch()?.as_ref() == Some(&run.origin.branch) {
+        return Ok(false);
+    }
+    let passed = run.passed();
+    if passed.is_empty() {
+        let is_building = run.actions().iter().any(|action| matches!(action.task, Task::Build { .. }));
+        return Ok(!is_building && run.slices.iter().all(|state| state.attempts.is_empty()));
+    }
+    let committed = project.repo.read(&head.commit, &run.origin.plan, SIZE_LIMIT)?.unwrap_or_default();
+    let plan = read_plan(&String::from_utf8_lossy(&committed)).map(|reading| reading.plan).unwrap_or_default();
+    Ok(*head != run.tip && passed.iter().all(|state| plan.slice(&state.slice.id).is_some_and(|slice| slice.done))
+        || head.commit == run.tip.commit && project.repo.current_branch()?.is_some())
+}
+
+/// Makes sure that what passed is still what the plan means by those ids.
+fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) -> Result<()> {
+    let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument(driver.project));
+    if run.origin.project != driver.project.dir {
+        let root = driver.project.shown(run.origin.project.as_str());
+        return Err(Error::input("usage", format!("this plan's run belongs to the project in ./{root}"))
+            .hint(format!("resume it from there; {restart}")));
+    }
+    for (old, new) in
+        run.passed().into_iter().filter_map(|state| Some((&state.slice, plan.plan.slice(&state.slice.id)?)))
+    {
+        let place = format!("{}:{}", driver.project.shown(&plan.path), new.line);
+        if old.criteria != new.criteria && old.title != new.title {
+            return Err(Error::input(
+                "plan",
+                format!("{place}: slice {} passed as \"{}\", and is now something else", old.id, old.title),
+            )
+            .hint(format!("give the new slice an id of its own; or {restart}")));
+        }
+        if old.criteria != new.criteria {
+            driver.observer.warn(&format!("{place}: slice {} stays passed, on the criteria that it had then", old.id));
+        }
+    }
+    if head.commit != run.origin.base.commit && run.slices.iter().any(|state| !state.is_done()) {
+        driver
+            .observer
+            .warn(&format!("HEAD has moved, and the run goes on from {}; {restart}", run.origin.base.commit.short()));
+    }
+    Ok(())
+}
+
+/// What the user asks of slices that are stuck: by a flag, by mending an attempt, or just by running again.
+fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<Input>> {
+    let wanted = options.slice.as_deref().map(|goal| run.terms.plan.needed_for(goal));
+    let is_wanted = |state: &&SliceState| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str()));
+    let open: Vec<_> = run.slices.iter().filter(|state| !state.is_done()).filter(is_wanted).collect();
+    let mut inputs = Vec::new();
+    for state in open.iter().filter(|state| state.is_stuck()) {
+        let slice = state.slice.id.clone();
+        // What stopped for an agent or a missing program may well go through now.
+        let last = state.attempts.last().map(planproof_model::run::Attempt::findings).unwrap_or_default();
+        let was_not_the_work =
+            last.iter().any(|finding| !finding.reason.judges_work() && finding.reason != Reason::AgentBlocked);
+        if let Some(work) = mend::take(project, run, state)? {
+            inputs.push(Input::Mended { slice, work });
+        } else if state.status() == SliceStatus::Blocked && (options.retry || was_not_the_work) {
+            inputs.push(Input::RetryAsked { slice });
+        }
+    }
+    let hinted = open
+        .iter()
+        .find(|state| state.is_stuck())
+        .or(open.iter().find(|state| Some(&state.slice.id) == options.slice.as_ref()));
+    if let (Some(hint), Some(state)) = (&options.hint, hinted.or(open.first())) {
+        inputs.push(Input::Hinted { slice: state.slice.id.clone(), hint: hint.clone() });
+    }
+    Ok(inputs)
+}
+
+fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<&Run>) -> Result<Origin> {
+    let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
+    let stem = format!("planproof/{}", slug(plan));
+    let mut branch = stem.clone();
+    for number in 2.. {
+        let existing = project.repo.branch(&branch)?;
+        let is_about_to_go = |run: &Run| {
+            run.origin.branch == branch
+                && existing.as_ref().is_some_and(|b| b.commit == run.origin.base.commit && b.checkout.is_none())
+        };
+        if (existing.is_none() || abandoned.is_some_and(is_about_to_go))
+            && !project.journal.is_branch_taken(&branch, &plan.path)?
+        {
+            break;
+        }
+        branch = format!("{stem}-{number}");
+    }
+    Ok(Origin {
+        id: format!("{}-{suffix}", jiff::ZonedDateTime::now().strftime("%Y%m%d")),
+        project: project.dir.clone(),
+        plan: plan.path.clone(),
+        commits_plan: !project.repo.ignores(&plan.path)?,
+        branch,
+        base,
+        base_branch: project.repo.current_branch()?,
+    })
+}
+
+/// A name for the branch: the file's, or the plan's title where the file's says nothing.
+fn slug(plan: &PlanFile) -> String {
+    let stem = Path::new(&plan.path).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = if ["plan", "tasks", "todo", "readme", "index"].contains(&stem.as_str()) {
+        plan.plan.title.to_lowercase()
+    } else {
+        stem
+    };
+    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug = words.join("-");
+    if slug.is_empty() {
+        "plan".to_owned()
+    } else {
+        planproof_model::text::head(&slug, 60).trim_end_matches('-').to_owned()
+    }
+}

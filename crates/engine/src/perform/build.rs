@@ -1,0 +1,59 @@
+//! Making an attempt: by calling a builder or fixer, or by adopting earlier work.
+
+use planproof_agents::builder_reply;
+use planproof_model::run::{Outcome, SliceState};
+use planproof_model::{Oid, Role};
+
+use super::{Step, set_up_trusted};
+use crate::Result;
+use crate::prompts::Context;
+
+impl Step<'_> {
+    pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&Oid>) -> Result<Outcome> {
+        let (job, parent, plan) = (&self.with.job, &self.action.parent, &self.run.origin.plan);
+        let destination = self.destination(state);
+        let left = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
+        let start = left.as_ref().map(|left| &left.commit).or(from).unwrap_or(parent);
+        let missing = self.fill(job, start, parent)?;
+        let plan_is_tracked = job.tree.root.join(plan).is_file();
+
+        let response = match self.saved_response().filter(|_| left.is_some()) {
+            Some(saved) => saved,
+            None => {
+                if start == parent {
+                    set_up_trusted(&mut self.shell(job, true), &missing)?;
+                } else {
+                    // If the attempt has broken set-up, the agent is about to be told.
+                    job.set_up(&mut self.shell(job, false))?;
+                }
+                job.promise(&destination)?;
+                let has_edits = match &left {
+                    Some(left) => !self.project.repo.changes(from.unwrap_or(parent), &left.commit)?.is_empty(),
+                    None => false,
+                };
+                self.call(state, role, &Context::for_builder(self.project, self.run, state, role, has_edits))?
+            }
+        };
+
+        let mut forced = Vec::new();
+        if let Some(text) = self.marked_plan(state) {
+            job.tree.place(plan, text.as_bytes())?;
+            // The agent may have told git to ignore a plan that is new.
+            forced.extend((!plan_is_tracked).then_some(plan.as_str()));
+        }
+        let work = job.keep(&destination, &forced)?;
+        Ok(Outcome::Built { work, reply: builder_reply(&response.result), call: self.call_record(role, &response) })
+    }
+
+    pub(super) fn adopt(&self, state: &SliceState, work: &Oid) -> Result<Outcome> {
+        let (repo, origin) = (&self.project.repo, &self.run.origin);
+        let merge = repo.merge(&self.action.parent, work)?;
+        let tree = match self.marked_plan(state) {
+            Some(text) => repo.with_file(&merge.tree, &origin.plan, text.as_bytes())?,
+            None => merge.tree,
+        };
+        let conflicts = merge.conflicts.iter().filter(|path| **path != origin.plan);
+        let conflicts = conflicts.map(|path| origin.project.from_repo(path)).collect();
+        Ok(Outcome::Adopted { work: self.destination(state).store(self.project, tree)?, conflicts })
+    }
+}

@@ -1,0 +1,61 @@
+//! Committing a proven tree to the run's branch, as the user.
+
+use fs_err as fs;
+use planproof_git::{Author, RefEdit};
+use planproof_model::Oid;
+use planproof_model::run::{Outcome, SliceState};
+
+use super::Step;
+use crate::history::{branch_ref, refs_of};
+use crate::{Error, Result, message, readiness};
+
+const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
+
+impl Step<'_> {
+    pub(super) fn commit(&self, state: &SliceState, tree: &Oid) -> Result<Outcome> {
+        let (repo, origin, parent) = (&self.project.repo, &self.run.origin, &self.action.parent);
+        // This also vouches for a branch that has moved: it can only hold this very commit, made before a crash.
+        if let Some(commit) = readiness::branch(self.project, self.run)?.filter(|commit| commit != parent) {
+            return Ok(Outcome::Committed { commit });
+        }
+        let candidate = state.attempts.last().map_or(parent, |attempt| &attempt.candidate().commit);
+        let commit = repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?;
+        let edits = [
+            RefEdit::Swap { name: &branch_ref(&origin.branch), from: Some(parent), to: &commit },
+            // The commits outlive the branch, should someone delete it.
+            RefEdit::Set { name: &format!("{}tip", refs_of(&origin.id)), to: &commit },
+        ];
+        repo.edit_refs(&edits, &format!("slice {} passed", state.slice.id))?;
+        Ok(Outcome::Committed { commit })
+    }
+
+    /// The slice's message as the user's hooks leave it. They see `candidate` staged.
+    pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Oid) -> Result<String> {
+        let subjects = message::subjects(self.project, &self.run.origin.base.commit, &state.slice)?;
+        let mut drafts = subjects.iter().map(|subject| message::for_slice(self.run, state, subject));
+        let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];
+        let hooks: Vec<_> =
+            hooks.into_iter().filter_map(|(name, args)| Some((self.project.repo.hook(name)?, args))).collect();
+        if hooks.is_empty() {
+            return Ok(drafts.next().unwrap_or_default());
+        }
+        if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
+            return Err(Error::environment("setup-failed", format!("{}\n{}", finding.summary, finding.detail)));
+        }
+        let (file, mut refusal) = (self.with.proof.tree.root.join(MESSAGE_FILE), String::new());
+        'drafts: for draft in drafts {
+            fs::write(&file, &draft)?;
+            for (hook, args) in &hooks {
+                let run = self.shell(&self.with.proof, true).run_hook(hook, args)?;
+                if !run.passed() {
+                    let subject = draft.lines().next().unwrap_or_default();
+                    refusal = format!("the {} {} on \"{subject}\"\n{}", run.command, run.ending, run.output);
+                    continue 'drafts;
+                }
+            }
+            return Ok(message::without_comments(&String::from_utf8_lossy(&fs::read(&file)?), &draft));
+        }
+        Err(Error::environment("commit-message", refusal)
+            .hint("give it the form that it wants in planproof.toml, such as: [commit] subject = \"ABC-1: {title}\""))
+    }
+}

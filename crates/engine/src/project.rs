@@ -1,0 +1,117 @@
+//! The project that a command works on: its repository, configuration and journal.
+
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use planproof_git::Repo;
+use planproof_model::Snapshot;
+use planproof_model::files::CONFIG_FILE;
+use planproof_model::paths::ProjectDir;
+use planproof_store::Journal;
+
+use crate::config::Config;
+use crate::detect::{self, Detected, Survey};
+use crate::home::Home;
+use crate::{Error, Result};
+
+#[derive(Debug)]
+pub struct Project {
+    pub repo: Repo,
+    pub dir: ProjectDir,
+    /// The project's root in the user's checkout.
+    pub root: PathBuf,
+    /// Where the command was given.
+    pub cwd: PathBuf,
+    pub(crate) config: Config,
+    pub(crate) journal: Journal,
+    pub(crate) home: Home,
+}
+
+impl Project {
+    pub fn open(cwd: &Path) -> Result<Self> {
+        let cwd = fs::canonicalize(cwd)?;
+        let repo = Repo::discover(&cwd)?;
+        let root = find_root(&repo.top, &cwd);
+        let config = Config::load(&root.join(CONFIG_FILE), &relative(&cwd, &root.join(CONFIG_FILE)))?;
+        let state = repo.common_dir.join("planproof");
+        fs::create_dir_all(&state)?;
+        let journal = Journal::open(&state.join("journal.db"))?;
+        let home = Home::of(&repo, &journal.identity()?)?;
+        Ok(Self { dir: ProjectDir::new(&relative(&repo.top, &root)), repo, root, cwd, config, journal, home })
+    }
+
+    /// A repository path, as the user would type it here.
+    pub fn shown(&self, path: &str) -> String {
+        relative(&self.cwd, &self.repo.top.join(path))
+    }
+
+    /// Our folder inside the git folder.
+    pub(crate) fn state(&self) -> PathBuf {
+        self.repo.common_dir.join("planproof")
+    }
+
+    pub(crate) fn head(&self) -> Result<Snapshot> {
+        self.repo.resolve("HEAD")?.ok_or_else(|| {
+            Error::input(
+                "no-commit",
+                format!("{} has no commit yet, and a run starts from one", self.repo.top.display()),
+            )
+            .hint("make a first commit: git add -A && git commit --allow-empty -m \"Start\"")
+        })
+    }
+
+    /// The project's set-up and checks: as configured, or else as detected among these tracked files.
+    pub(crate) fn commands(&self, files: Vec<String>) -> Detected {
+        let (setup, checks) = (self.config.setup.clone(), self.config.checks.clone());
+        let detect = || detect::detect(&Survey::new(&self.repo.top, &self.dir, files));
+        let detected = (setup.is_none() || checks.is_none()).then(detect).unwrap_or_default();
+        Detected { setup: setup.unwrap_or(detected.setup), checks: checks.unwrap_or(detected.checks) }
+    }
+
+    /// A path from the configuration, which may start with `~/`.
+    pub(crate) fn configured_path(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.root.join(path),
+        }
+    }
+
+    /// The folders of `sandbox.writable` that exist.
+    pub(crate) fn writable(&self) -> Vec<PathBuf> {
+        self.config.sandbox.writable.iter().filter_map(|path| self.configured_path(path).canonicalize().ok()).collect()
+    }
+}
+
+/// The nearest folder with a configuration. Without one it is the top, unless only a folder on the way has a manifest.
+pub(crate) fn find_root(top: &Path, cwd: &Path) -> PathBuf {
+    let inside = || cwd.ancestors().take_while(|folder| folder.starts_with(top));
+    let configured = inside().find(|folder| folder.join(CONFIG_FILE).exists());
+    configured.or_else(|| inside().filter(|folder| detect::has_manifest(folder)).last()).unwrap_or(top).to_owned()
+}
+
+/// The way from one absolute path to another.
+pub(crate) fn relative(from: &Path, to: &Path) -> String {
+    ProjectDir::new(&from.to_string_lossy()).from_repo(to.to_string_lossy().trim_matches('/'))
+}
+
+/// A file that a person wrote, which messages call `name`.
+pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<String> {
+    let unreadable = |why: String| Error::input(code, format!("{name} {why}"));
+    let denied =
+        |error: std::io::Error| unreadable(format!("cannot be read: {error}")).hint("check its path and permissions");
+    let meta = path.metadata().map_err(denied)?;
+    if !meta.is_file() {
+        return Err(unreadable("is not a file".to_owned()).hint("give the path of a text file"));
+    }
+    if meta.len() > limit {
+        return Err(unreadable(format!("is larger than {} MiB", limit >> 20)).hint("shorten it, or split it"));
+    }
+    let bytes = std::fs::read(path).map_err(denied)?;
+    let fault =
+        bytes.iter().position(|byte| *byte == 0).or(str::from_utf8(&bytes).err().map(|error| error.valid_up_to()));
+    if let Some(offset) = fault {
+        let line = bytes[..offset].split(|byte| *byte == b'\n').count();
+        return Err(Error::input(code, format!("{name}:{line}: this is not UTF-8 text")).hint("save the file as UTF-8"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,229 @@
+//! What an agent is told. Templates see it as variables, and a `command` agent as the file `PLANPROOF_BRIEF`.
+
+use std::collections::BTreeSet;
+
+use planproof_gates::Candidate;
+use planproof_model::audit::Question;
+use planproof_model::paths::folder;
+use planproof_model::run::{Run, SliceState};
+use planproof_model::text::{head, some_of};
+use planproof_model::verdict::Facts;
+use planproof_model::{Change, CheckRun, FileAction, Finding, Reason, Role, files};
+use serde::Serialize;
+
+use crate::perform::listed_paths;
+use crate::project::read_text;
+use crate::{Project, Result};
+
+/// Bytes given of the plan's context, and of each guidance file.
+const TEXT_LIMIT: usize = 40_000;
+const DIFF_LIMIT: usize = 200_000;
+/// Entries given of any list that grows with the plan or the change.
+const LIST_LIMIT: usize = 200;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Context {
+    role: &'static str,
+    plan: PlanFacts,
+    slice: SliceFacts,
+    /// For the auditor, all that it must answer. For others, all of the slice's.
+    criteria: Vec<Question>,
+    commands: Vec<CommandFacts>,
+    guidance: Vec<Guidance>,
+    earlier: Vec<OtherSlice>,
+    later: Vec<OtherSlice>,
+    hints: Vec<String>,
+    findings: Vec<Finding>,
+    round: usize,
+    max_rounds: usize,
+    interrupted: bool,
+    changes: Vec<Change>,
+    diff: String,
+    diff_is_cut: bool,
+    /// Why the auditor's last report on this same candidate was invalid.
+    problems: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct PlanFacts {
+    title: String,
+    path: String,
+    context: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct SliceFacts {
+    id: String,
+    title: String,
+    text: String,
+    files: Vec<Change>,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct CommandFacts {
+    command: String,
+    /// The slice's, not the project's.
+    own: bool,
+    failed_before: bool,
+    /// For the auditor: the result on the candidate.
+    passed: bool,
+    flaky: bool,
+    output: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct Guidance {
+    path: String,
+    text: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct OtherSlice {
+    id: String,
+    title: String,
+    /// For one that passed: what it changed.
+    changed: String,
+}
+
+impl Context {
+    pub fn for_builder(project: &Project, run: &Run, state: &SliceState, role: Role, interrupted: bool) -> Self {
+        let criteria = state.slice.criteria.iter().map(|c| Question { id: c.id.clone(), text: c.text.clone() });
+        Self {
+            criteria: criteria.collect(),
+            hints: state.hints.clone(),
+            findings: state.open_findings().into_iter().cloned().collect(),
+            round: if role == Role::Fixer { state.calls_in_try(Role::Fixer) + 1 } else { 0 },
+            max_rounds: run.terms.audit.max_fix_rounds,
+            interrupted,
+            ..Self::new(project, run, state, role, &[])
+        }
+    }
+
+    /// The auditor starts fresh: no earlier grade, finding or hint is in here.
+    pub fn for_auditor(
+        project: &Project,
+        run: &Run,
+        state: &SliceState,
+        facts: Facts<'_>,
+        candidate: &Candidate<'_>,
+    ) -> Result<Self> {
+        let locks = facts.changes.iter().filter(|change| files::is_lock_file(&change.path));
+        let omitted: Vec<_> =
+            locks.filter_map(|change| project.dir.to_repo(&change.path)).chain([run.origin.plan.clone()]).collect();
+        let (diff, diff_is_cut) = project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
+        let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
+        Ok(Self {
+            criteria: facts.questions(),
+            changes: facts.changes.iter().take(LIST_LIMIT).cloned().collect(),
+            diff,
+            diff_is_cut,
+            problems: last_try.and_then(|audit| audit.result.clone().err()).unwrap_or_default(),
+            ..Self::new(project, run, state, Role::Auditor, facts.after)
+        })
+    }
+
+    /// One of everything, to try a project's templates on.
+    pub fn sample() -> Self {
+        let change = || vec![Change::new(FileAction::Modify, "a")];
+        Self {
+            plan: PlanFacts { context: "a".into(), ..PlanFacts::default() },
+            slice: SliceFacts { files: change(), ..SliceFacts::default() },
+            criteria: vec![Question { id: "1".into(), text: "a".into() }],
+            commands: vec![CommandFacts { output: "a".into(), ..CommandFacts::default() }],
+            guidance: vec![Guidance::default()],
+            earlier: vec![OtherSlice::default()],
+            later: vec![OtherSlice::default()],
+            hints: vec!["a".into()],
+            findings: vec![Finding::new(Reason::Scope, "a").with_detail("a")],
+            interrupted: true,
+            changes: change(),
+            diff: "a".into(),
+            diff_is_cut: true,
+            problems: vec!["a".into()],
+            ..Self::default()
+        }
+    }
+
+    fn new(project: &Project, run: &Run, state: &SliceState, role: Role, after: &[CheckRun]) -> Self {
+        let (slice, own) = (&state.slice, state.slice.commands());
+        let project_checks = run.terms.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
+        let command = |command: &str| {
+            let result = CheckRun::find(after, command);
+            CommandFacts {
+                command: command.to_owned(),
+                own: own.contains(&command),
+                failed_before: CheckRun::find(state.before(), command).is_some_and(|run| !run.passed()),
+                passed: result.is_some_and(CheckRun::passed),
+                flaky: result.is_some_and(|run| run.flaky),
+                output: result.map(|run| run.output.clone()).unwrap_or_default(),
+            }
+        };
+        let (done, open): (Vec<_>, Vec<_>) =
+            run.slices.iter().filter(|other| other.slice.id != slice.id).partition(|other| other.is_done());
+        Self {
+            role: role.name(),
+            plan: PlanFacts {
+                title: run.terms.plan.title.clone(),
+                path: project.dir.from_repo(&run.origin.plan),
+                context: capped(&run.terms.plan.context),
+            },
+            slice: SliceFacts {
+                id: slice.id.clone(),
+                title: slice.title.clone(),
+                text: slice.text.clone(),
+                files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).collect(),
+            },
+            commands: own.iter().copied().chain(project_checks).map(command).collect(),
+            guidance: guidance(project, state),
+            earlier: done[done.len().saturating_sub(LIST_LIMIT)..]
+                .iter()
+                .map(|other| OtherSlice::of(run, other))
+                .collect(),
+            later: open.iter().take(LIST_LIMIT).map(|other| OtherSlice::of(run, other)).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+impl OtherSlice {
+    fn of(run: &Run, state: &SliceState) -> Self {
+        let changes =
+            run.facts(state).filter(|_| state.commit.is_some()).map(|facts| facts.changes).unwrap_or_default();
+        let notes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.action.past(), change.path)).collect();
+        Self { id: state.slice.id.clone(), title: state.slice.title.clone(), changed: some_of(&notes) }
+    }
+}
+
+/// The guidance files from the top down to the project's root and to the slice's files, read from the user's checkout.
+fn guidance(project: &Project, state: &SliceState) -> Vec<Guidance> {
+    let listed = listed_paths(project, &state.slice);
+    let starts = listed.iter().map(|path| folder(path)).chain([project.dir.as_str()]);
+    let folders: BTreeSet<_> = starts
+        .flat_map(|start| std::iter::successors(Some(start), |at| (!at.is_empty()).then(|| folder(at))))
+        .collect();
+    let mut found: Vec<Guidance> = Vec::new();
+    for path in folders
+        .iter()
+        .flat_map(|at| ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].map(|name| std::path::Path::new(at).join(name)))
+    {
+        let file = project.repo.top.join(&path);
+        // A link may lead to a file that was never meant for a model.
+        let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.repo.top));
+        let text = is_inside.then(|| read_text(&file, "", 1 << 20, "").ok()).flatten().map(|text| capped(text.trim()));
+        let is_news = |text: &String| {
+            !["", "@AGENTS.md"].contains(&text.as_str()) && found.iter().all(|other| other.text != *text)
+        };
+        if let Some(text) = text.filter(is_news) {
+            found.push(Guidance { path: project.dir.from_repo(&path.to_string_lossy()), text });
+        }
+    }
+    found
+}
+
+fn capped(text: &str) -> String {
+    if text.len() <= TEXT_LIMIT {
+        text.to_owned()
+    } else {
+        format!("{}\n[cut here; the file has the rest]", head(text, TEXT_LIMIT))
+    }
+}

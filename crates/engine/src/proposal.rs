@@ -1,0 +1,169 @@
+//! What a run would do, for a person to see before anything is paid for.
+
+use planproof_model::approval::{Sensitive, Trigger};
+use planproof_model::run::Approval;
+use planproof_model::text::{count, one_line, some_of};
+use planproof_model::{Change, FileAction, Slice};
+use serde::Serialize;
+
+use crate::detect::Detected;
+use crate::{Error, PlanFile, Project, Result, review};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Proposal {
+    pub title: String,
+    /// As the user would type it.
+    pub plan: String,
+    pub slices: Vec<ProposedSlice>,
+    pub create: Vec<String>,
+    pub modify: Vec<String>,
+    pub delete: Vec<String>,
+    pub complexity: &'static str,
+    pub risks: Vec<String>,
+    /// What reverting the commits would not undo.
+    pub irreversible: Vec<String>,
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    pub hooks: Vec<&'static str>,
+    /// Changes in the checkout that the run will not see.
+    pub uncommitted: Vec<String>,
+    pub triggers: Vec<Trigger>,
+    pub approval: Approval,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProposedSlice {
+    pub id: String,
+    pub title: String,
+    pub done: bool,
+    pub commands: Vec<String>,
+}
+
+impl Proposal {
+    pub fn new(project: &Project, plan: &PlanFile) -> Result<Self> {
+        let head = project.head()?;
+        let files = project.repo.files(&head.commit)?;
+        let changes = review::planned_changes(project, plan, &files);
+        let triggers = project.config.approval.triggers(&changes);
+        let open: Vec<_> = plan.plan.slices.iter().filter(|slice| !slice.done).collect();
+        let paths = |action| changes.iter().filter(|c| c.action == action).map(|c| c.path.clone()).collect();
+        let Detected { setup, checks } = project.commands(files);
+        let mut risks =
+            [plan.plan.risks.clone(), risks(&open, &changes), submodule_risks(project, plan, &head.commit)?].concat();
+        risks.extend(
+            checks.is_empty().then(|| "the project has no checks, so nothing guards against regressions".to_owned()),
+        );
+        let irreversible = irreversible(&open, &changes);
+        let propose = |slice: &Slice| ProposedSlice {
+            id: slice.id.clone(),
+            title: slice.title.clone(),
+            done: slice.done,
+            commands: slice.commands().into_iter().map(str::to_owned).collect(),
+        };
+        Ok(Self {
+            title: plan.plan.title.clone(),
+            plan: project.shown(&plan.path),
+            slices: plan.plan.slices.iter().map(propose).collect(),
+            create: paths(FileAction::Create),
+            modify: paths(FileAction::Modify),
+            delete: paths(FileAction::Delete),
+            complexity: complexity(open.len(), changes.len(), !triggers.is_empty(), !irreversible.is_empty()),
+            risks,
+            irreversible,
+            setup,
+            checks,
+            hooks: ["pre-commit", "prepare-commit-msg", "commit-msg"]
+                .into_iter()
+                .filter(|name| project.repo.hook(name).is_some())
+                .collect(),
+            uncommitted: uncommitted(project, plan)?,
+            approval: review::standing(project, plan, &triggers)?,
+            triggers,
+        })
+    }
+}
+
+fn complexity(slices: usize, files: usize, needs_person: bool, is_irreversible: bool) -> &'static str {
+    let is_large = slices > 6 || files > 12;
+    match (is_large, is_irreversible) {
+        (true, true) => "critical",
+        (true, false) | (false, true) => "high",
+        _ if needs_person || slices > 3 => "medium",
+        _ => "low",
+    }
+}
+
+fn risks(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
+    let mut risks = Vec::new();
+    for kind in Sensitive::ALL {
+        let what = match kind {
+            Sensitive::Data => "the database's schema or migrations",
+            Sensitive::Dependencies => "dependencies",
+            Sensitive::Configuration => "configuration",
+            Sensitive::Deployment => "deployment",
+            Sensitive::Instructions => "what agents are told",
+        };
+        let paths = kind.among(changes);
+        risks.extend((!paths.is_empty()).then(|| format!("it changes {what}: {}", some_of(&paths))));
+    }
+    let mut flag = |lacks: &dyn Fn(&Slice) -> bool, what: &str| {
+        let ids: Vec<_> = slices.iter().filter(|slice| lacks(slice)).map(|slice| &slice.id).collect();
+        risks.extend((!ids.is_empty()).then(|| format!("{what} in {} ({})", count(ids.len(), "slice"), some_of(&ids))));
+    };
+    flag(&|slice| slice.files.is_empty(), "no files are listed, so any may change,");
+    flag(&|slice| slice.commands().is_empty(), "no command is given, so the proof rests on the audit,");
+    risks
+}
+
+/// A slice cannot change files inside a submodule, and one that is not checked out stays empty.
+fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::Oid) -> Result<Vec<String>> {
+    let mut risks = Vec::new();
+    for module in project.repo.submodules(head)? {
+        let inside = format!("{}/", project.dir.from_repo(&module));
+        let mut listed = plan.plan.slices.iter().filter(|slice| !slice.done).flat_map(|slice| &slice.files);
+        if let Some(file) = listed.find(|file| file.path.starts_with(&inside)) {
+            let message =
+                format!("{}:{}: {} lies in the submodule {module}", project.shown(&plan.path), file.line, file.path);
+            return Err(Error::input("plan", message)
+                .hint("a run commits to one repository: run a plan of its own inside the submodule"));
+        }
+        if !project.repo.top.join(&module).join(".git").exists() {
+            risks.push(format!("the submodule {module} is not checked out, so it is empty in the run too"));
+        }
+    }
+    Ok(risks)
+}
+
+fn irreversible(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
+    const WORDS: [&str; 12] = [
+        "migrate", "deploy", "publish", "push", "release", "apply", "destroy", "drop", "truncate", "upgrade", "rm",
+        "curl",
+    ];
+    let acts_outside = |command: &&str| {
+        command
+            .split(|c: char| c.is_whitespace() || ":;&|'\"".contains(c))
+            .any(|word| WORDS.contains(&word.to_lowercase().as_str()))
+    };
+    let commands = slices.iter().flat_map(|slice| slice.commands()).filter(acts_outside);
+    let mut found: Vec<_> =
+        commands.map(|command| format!("`{}` may act outside the repository", one_line(command, 100))).collect();
+    let migrations: Vec<_> =
+        Sensitive::Data.among(changes).into_iter().filter(|path| path.contains("migrat")).collect();
+    if !migrations.is_empty() {
+        found.push(format!(
+            "a revert does not undo a migration that a check has applied to a database: {}",
+            some_of(&migrations)
+        ));
+    }
+    found
+}
+
+fn uncommitted(project: &Project, plan: &PlanFile) -> Result<Vec<String>> {
+    // These are read from the checkout, so the run does see them.
+    let patches = format!("{}/", std::path::Path::new(&plan.path).with_extension("patches").display());
+    let is_seen =
+        |path: &str| path == plan.path || path.starts_with(&patches) || planproof_model::files::is_rule_file(path);
+    let mut paths = project.repo.uncommitted()?;
+    paths.retain(|path| !is_seen(path));
+    Ok(paths.iter().map(|path| project.shown(path)).collect())
+}

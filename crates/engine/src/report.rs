@@ -1,0 +1,221 @@
+//! Where a run stands, as `run` and `status` report it.
+
+use planproof_model::run::{Approval, Ending, Pause, Run, RunStatus, SliceState, SliceStatus};
+use planproof_model::verdict::Proof;
+use planproof_model::{Finding, Oid, Reason};
+use serde::Serialize;
+
+use crate::local::PlanLock;
+use crate::{Error, ErrorKind, Project, Session, home, shell_word};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunReport {
+    pub run: String,
+    /// As the user would type it.
+    pub plan: String,
+    pub title: String,
+    pub status: RunStatus,
+    pub branch: String,
+    pub base: Oid,
+    pub slices: Vec<SliceReport>,
+    pub waiting: Option<Waiting>,
+    pub ending: Option<Ending>,
+    pub cost: Cost,
+    pub next: Vec<NextStep>,
+    /// What stopped this session, if that was not the run's own doing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SliceReport {
+    pub id: String,
+    pub title: String,
+    pub status: SliceStatus,
+    pub commit: Option<Oid>,
+    pub grade: Option<u32>,
+    pub proof: Option<Proof>,
+    /// It passed without changing any file.
+    pub unchanged: bool,
+    pub reasons: Vec<Reason>,
+    pub attempts: usize,
+    /// For a blocked slice, what stands against it.
+    pub findings: Vec<Finding>,
+    /// For a waiting slice, the rules that ask for a person.
+    pub held_by: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Waiting {
+    #[serde(rename = "for")]
+    pub cause: &'static str,
+    pub until: Option<jiff::Timestamp>,
+    pub command: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Cost {
+    pub calls: usize,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Over the calls that named a price; absent if none did.
+    pub usd: Option<f64>,
+    pub unpriced_calls: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NextStep {
+    pub command: String,
+    pub purpose: &'static str,
+}
+
+/// Bytes on disk, for the whole repository.
+#[derive(Clone, Debug, Serialize)]
+pub struct DiskUse {
+    pub trees: u64,
+    pub logs: u64,
+}
+
+impl DiskUse {
+    pub fn measure(project: &Project) -> Self {
+        Self { trees: home::size(&project.home.trees()), logs: home::size(&project.home.logs()) }
+    }
+}
+
+impl Cost {
+    pub fn of(run: &Run) -> Self {
+        let usage = run.usage;
+        let calls = run.slices.iter().flat_map(SliceState::calls).count();
+        Self {
+            calls,
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            usd: usage.usd(),
+            unpriced_calls: usage.unpriced_calls,
+        }
+    }
+}
+
+impl RunReport {
+    pub fn new(project: &Project, run: &Run) -> Self {
+        let plan = project.shown(&run.origin.plan);
+        let command = |verb: &str| format!("planproof {verb} {}", shell_word(&plan));
+        let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
+        let status = match run.status() {
+            RunStatus::Running if !is_driven => RunStatus::Waiting,
+            status => status,
+        };
+        let waiting = (status == RunStatus::Waiting).then(|| waiting(run, &command));
+        Self {
+            run: run.origin.id.clone(),
+            title: run.terms.plan.title.clone(),
+            branch: run.origin.branch.clone(),
+            base: run.origin.base.commit.clone(),
+            slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
+            next: next_steps(run, status, waiting.as_ref(), &command),
+            ending: run.ending.clone(),
+            cost: Cost::of(run),
+            error: None,
+            status,
+            waiting,
+            plan,
+        }
+    }
+
+    pub fn of_session(project: &Project, session: &Session) -> Self {
+        Self { error: session.fault.clone(), ..Self::new(project, &session.run) }
+    }
+
+    /// Why `run` does not exit with 0, if it does not. `goal` is the one slice that was asked for.
+    pub fn shortfall(&self, goal: Option<&str>) -> Option<ErrorKind> {
+        let is_done = |slice: &&SliceReport| matches!(slice.status, SliceStatus::Passed | SliceStatus::Skipped);
+        let lacks_program =
+            |slice: &SliceReport| slice.findings.last().is_some_and(|last| last.reason == Reason::CheckUnrunnable);
+        match self.status {
+            _ if self.error.is_some() => self.error.as_ref().map(|error| error.kind),
+            _ if self.slices.iter().filter(is_done).any(|slice| Some(slice.id.as_str()) == goal) => None,
+            RunStatus::Completed => None,
+            RunStatus::Blocked if self.slices.iter().any(lacks_program) => Some(ErrorKind::Environment),
+            RunStatus::Blocked | RunStatus::Closed => Some(ErrorKind::NotProven),
+            RunStatus::Running | RunStatus::Waiting => Some(ErrorKind::Waiting),
+        }
+    }
+}
+
+impl SliceReport {
+    fn new(run: &Run, state: &SliceState, is_driven: bool) -> Self {
+        let status = match state.status() {
+            SliceStatus::Running if !is_driven => SliceStatus::Waiting,
+            status => status,
+        };
+        let proof = state.proof().filter(|_| status == SliceStatus::Passed);
+        let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
+        Self {
+            id: state.slice.id.clone(),
+            title: state.slice.title.clone(),
+            status,
+            commit: state.commit.clone(),
+            grade: proof.map_or_else(|| Some(state.attempts.last()?.audit()?.grade()), |(_, grade)| grade),
+            proof: proof.map(|(proof, _)| proof),
+            unchanged: proof.is_some() && run.facts(state).is_some_and(|facts| facts.changes.is_empty()),
+            reasons: state.reasons(),
+            attempts: state.attempts.len(),
+            findings: findings.into_iter().cloned().collect(),
+            held_by: state.held_by().iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
+    let is_held = run.actions().is_empty() && run.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
+    let (cause, verb, message) = match (run.terms.approval, &run.pause) {
+        (Approval::Needed, _) => ("approval", "approve", "the plan needs a person's approval"),
+        (Approval::Rejected, _) => ("approval", "approve", "the plan was rejected"),
+        _ if is_held => ("approval", "approve", "a change that the plan did not foresee needs a person's approval"),
+        (_, Some(Pause::RateLimit { message })) => ("rate-limit", "run", message.as_str()),
+        (_, Some(Pause::Environment { message })) => ("environment", "run", message.as_str()),
+        (_, Some(Pause::Interrupted)) => ("resume", "run", "it was interrupted"),
+        (_, None) => ("resume", "run", "nothing is working on it"),
+    };
+    Waiting { cause, until: None, command: command(verb), message: message.to_owned() }
+}
+
+fn next_steps(
+    run: &Run,
+    status: RunStatus,
+    waiting: Option<&Waiting>,
+    command: &dyn Fn(&str) -> String,
+) -> Vec<NextStep> {
+    let step = |verb: &str, flags: &str, purpose| NextStep { command: command(verb) + flags, purpose };
+    match (status, &run.ending) {
+        (_, Some(Ending::Landed { .. })) => {
+            vec![step("rollback", "", "take it back"), step("clean", "", "free its disk space")]
+        }
+        (_, Some(_)) | (RunStatus::Closed, _) => Vec::new(),
+        (RunStatus::Completed, _) if run.passed().is_empty() => Vec::new(),
+        (RunStatus::Completed, _) => {
+            vec![step("summary", "", "read the evidence"), step("land", "", "merge the branch")]
+        }
+        (RunStatus::Running, _) => {
+            vec![step("log", "", "see what has happened"), step("stop", "", "stop it, to resume later")]
+        }
+        (RunStatus::Blocked, _) => vec![
+            step("diff", " --attempt", "see the attempt"),
+            step("run", " --hint TEXT", "try again with advice"),
+            step("mend", "", "mend the attempt by hand"),
+            step("run", "", "try again after editing the plan"),
+        ],
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {
+            vec![step("run", "", "resume")]
+        }
+        (RunStatus::Waiting, _) if run.terms.approval.allows_work() => vec![
+            step("diff", " --attempt", "see the change"),
+            step("approve", "", "allow it"),
+            step("reject", " --reason TEXT", "send it back to the fixer"),
+        ],
+        (RunStatus::Waiting, _) => {
+            vec![step("approve", "", "approve it"), step("run", " --yes", "approve it and run it")]
+        }
+    }
+}

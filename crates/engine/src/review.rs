@@ -1,0 +1,60 @@
+//! Where a plan stands with a person.
+
+use planproof_model::approval::Trigger;
+use planproof_model::paths::Pattern;
+use planproof_model::run::Approval;
+use planproof_model::{Change, FileAction};
+use planproof_store::Review;
+
+use crate::{PlanFile, Project, Result};
+
+/// What the slices that are not yet done say that they will change, each file once. Globs are matched with `files`.
+pub fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> Vec<Change> {
+    let files: Vec<_> = files.iter().map(|path| project.dir.from_repo(path)).collect();
+    let mut changes: Vec<Change> = Vec::new();
+    let mut places = std::collections::HashMap::new();
+    for listed in plan.plan.slices.iter().filter(|slice| !slice.done).flat_map(|slice| &slice.files) {
+        let pattern = Pattern::new(&listed.path);
+        let existing = files.iter().filter(|path| listed.action != FileAction::Create && pattern.matches(path));
+        let mut paths: Vec<_> = existing.cloned().collect();
+        let action =
+            if paths.is_empty() && listed.action == FileAction::Modify { FileAction::Create } else { listed.action };
+        paths.extend(paths.is_empty().then(|| listed.path.clone()));
+        for path in paths {
+            let place = *places.entry(path.clone()).or_insert(changes.len());
+            match changes.get_mut(place) {
+                Some(earlier) if action == FileAction::Delete => earlier.action = action,
+                Some(_) => {}
+                None => changes.push(Change::new(action, path)),
+            }
+        }
+    }
+    changes
+}
+
+/// Where the plan's present text stands, given the rules that it sets off.
+pub fn standing(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Result<Approval> {
+    let done = plan.done();
+    let holds = |review: &Review| review.digest == plan.digest() && review.done.iter().all(|id| done.contains(id));
+    Ok(match project.journal.last_review(&plan.path)? {
+        Some(review) if holds(&review) && review.approved => Approval::Granted,
+        Some(review) if holds(&review) => Approval::Rejected,
+        // Someone said no once, so an edit alone does not start the plan.
+        Some(review) if !review.approved => Approval::Needed,
+        _ if triggers.is_empty() => Approval::NotNeeded,
+        _ => Approval::Needed,
+    })
+}
+
+pub fn record(project: &Project, plan: &PlanFile, approved: bool, note: &str) -> Result<()> {
+    let by = project.repo.identity().unwrap_or_default();
+    let review = Review {
+        approved,
+        digest: plan.digest(),
+        done: plan.done(),
+        by,
+        note: note.to_owned(),
+        at: jiff::Timestamp::now(),
+    };
+    Ok(project.journal.add_review(&plan.path, &review)?)
+}

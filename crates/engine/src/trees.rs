@@ -1,0 +1,176 @@
+//! The pool of work trees. They are reused across slices and runs, so that build caches stay warm.
+
+mod contents;
+mod shell;
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use fs_err as fs;
+use planproof_git::{Author, RefEdit, TREE_VARIABLE, Tree, remove};
+use planproof_model::{Oid, Snapshot};
+use serde::{Deserialize, Serialize};
+
+pub use self::contents::{Contents, by_products_file, copies};
+pub use self::shell::Shell;
+use crate::{Project, Result, home};
+
+/// Our own files for a tree, beside it.
+const STATE: &str = ".planproof";
+/// Exists while a tree is leased. Found at the start of a lease, it tells of a crash.
+const BUSY: &str = "busy";
+/// Says where edits that no commit holds yet belong.
+const UNFINISHED: &str = "unfinished";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Agents work here.
+    Job,
+    /// Checks and hooks run here.
+    Proof,
+}
+
+/// A tree that this process has to itself.
+#[derive(Debug)]
+pub struct Lease<'p> {
+    project: &'p Project,
+    pub tree: Tree,
+    state: PathBuf,
+    slot: usize,
+    _lock: File,
+}
+
+/// Where a tree's edits are to be kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Destination {
+    pub reference: String,
+    pub parent: Oid,
+    pub message: String,
+}
+
+impl<'p> Lease<'p> {
+    /// The first tree for this purpose that is free, or a new one.
+    pub fn take(project: &'p Project, purpose: Purpose) -> Result<Self> {
+        let (name, offset) = if purpose == Purpose::Proof { ("proof", 0) } else { ("job", 1) };
+        let mut number = 0;
+        loop {
+            if let Some(lease) = Self::try_at(project, &project.home.trees().join(format!("{name}-{number}")))? {
+                return Ok(Self::with_slot(lease, number * 2 + offset));
+            }
+            number += 1;
+        }
+    }
+
+    /// The tree in this folder, unless it is in use. What a crash left in it is put right first.
+    pub fn try_at(project: &'p Project, folder: &Path) -> Result<Option<Self>> {
+        let Some(lock) = try_lock(folder)? else { return Ok(None) };
+        let (state, root) = (folder.join(STATE), root_in(folder, project));
+        if state.join(BUSY).exists() {
+            planproof_exec::end_marked(TREE_VARIABLE, root.as_os_str());
+        }
+        let tree = Tree::open(project.repo.clone(), root, state.clone())?;
+        fs::write(state.join(BUSY), "")?;
+        let lease = Self { project, tree, state, slot: 0, _lock: lock };
+        let unfinished = std::fs::read(lease.state.join(UNFINISHED)).ok();
+        if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            lease.keep(&destination, &[])?;
+        }
+        Ok(Some(lease))
+    }
+
+    fn with_slot(mut self, slot: usize) -> Self {
+        self.slot = slot;
+        self
+    }
+
+    /// A file of our own that belongs to this tree.
+    pub fn note(&self, name: &str) -> PathBuf {
+        self.state.join(name)
+    }
+
+    /// The project's root in this tree.
+    pub fn root(&self) -> PathBuf {
+        self.tree.root.join(self.project.dir.as_str())
+    }
+
+    /// From now on the tree's edits are kept, whatever happens to this process.
+    pub fn promise(&self, destination: &Destination) -> Result<()> {
+        write_whole(&self.state.join(UNFINISHED), &serde_json::to_vec(destination)?)
+    }
+
+    /// Commits the tree's files to their destination. `forced` paths are taken even if they are ignored.
+    pub fn keep(&self, destination: &Destination, forced: &[&str]) -> Result<Snapshot> {
+        let kept = destination.store(self.project, self.tree.snapshot(forced)?)?;
+        remove(&self.state.join(UNFINISHED))?;
+        Ok(kept)
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        // A supervisor that was killed leaves processes behind, and these are what the mark is for.
+        planproof_exec::end_marked(TREE_VARIABLE, self.tree.root.as_os_str());
+        // If this fails, the next lease looks for leftovers in vain.
+        let _ = remove(&self.state.join(BUSY));
+    }
+}
+
+impl Destination {
+    pub fn store(&self, project: &Project, tree: Oid) -> Result<Snapshot> {
+        let commit = project.repo.commit(&tree, &[&self.parent], &self.message, Author::Planproof)?;
+        project.repo.edit_refs(&[RefEdit::Set { name: &self.reference, to: &commit }], "keep an attempt")?;
+        Ok(Snapshot { commit, tree })
+    }
+}
+
+/// Ends the processes and keeps the edits that crashes have left in any free tree.
+pub fn recover_all(project: &Project) -> Result<()> {
+    let needs_it = |folder: &PathBuf| has_unfinished_work(folder) || folder.join(STATE).join(BUSY).exists();
+    folders(&project.home).into_iter().filter(needs_it).try_for_each(|folder| Lease::try_at(project, &folder).map(drop))
+}
+
+/// The folders of a repository's trees.
+pub fn folders(home: &home::Home) -> Vec<PathBuf> {
+    home::children(&home.trees()).into_iter().filter(|path| path.is_dir()).collect()
+}
+
+pub fn has_unfinished_work(folder: &Path) -> bool {
+    folder.join(STATE).join(UNFINISHED).exists()
+}
+
+/// When the tree's last lease began or ended.
+pub fn last_used(folder: &Path) -> Option<SystemTime> {
+    folder.join(STATE).metadata().or_else(|_| folder.metadata()).and_then(|meta| meta.modified()).ok()
+}
+
+/// The lock of the tree in this folder, unless it is held. It lies beside the folder, and so outlives it.
+pub fn try_lock(folder: &Path) -> Result<Option<File>> {
+    fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    let lock = fs::File::create(folder.with_added_extension("lock"))?.into_parts().0;
+    match lock.try_lock() {
+        Ok(()) => Ok(Some(lock)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+/// A tree has the name of the user's checkout, since tools name things after their folder.
+fn root_in(folder: &Path, project: &Project) -> PathBuf {
+    let existing = home::children(folder).into_iter().find(|path| path.is_dir() && !path.ends_with(STATE));
+    let name = project.repo.top.file_name().filter(|name| *name != STATE).unwrap_or("work".as_ref());
+    existing.unwrap_or_else(|| folder.join(name))
+}
+
+/// Writes a file so that a crash leaves either all of it or none.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_added_extension("new");
+    fs::write(&draft, bytes)?;
+    Ok(fs::rename(draft, path)?)
+}
+
+/// Removes a tree whose lock the caller holds. Its records go first, so that a half-removed tree is never trusted.
+pub fn discard(folder: &Path) -> Result<()> {
+    remove(&folder.join(STATE))?;
+    Ok(remove(folder)?)
+}

@@ -1,0 +1,150 @@
+//! Filling a tree: a commit's files, the user's ignored files, and what set-up makes.
+
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use globset::{Glob, GlobSet};
+use planproof_git::{Scratch, ignore_rule, remove};
+use planproof_model::paths::file_name;
+use planproof_model::{CheckRun, Oid, files};
+
+use super::{Lease, Shell, write_whole};
+use crate::detect::{self, Survey};
+use crate::{Error, Project, Result, digest, home};
+
+/// What tools leave behind, whether or not the project ignores it.
+const LITTER: [&str; 9] = [
+    "node_modules/",
+    ".venv/",
+    "__pycache__/",
+    "*.pyc",
+    "*.egg-info/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".DS_Store",
+];
+/// Holds a digest of what the last successful set-up saw.
+const SET_UP: &str = "set-up";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Contents<'a> {
+    pub commit: &'a Oid,
+    pub scratch: Scratch<'a>,
+    /// Repository paths that are someone's work, even if a tool has been seen to make them.
+    pub wanted: &'a [String],
+}
+
+impl Lease<'_> {
+    /// Makes the tree hold a commit. Returns the submodules whose pinned commit the user does not have.
+    pub fn fill(&self, contents: Contents<'_>) -> Result<Vec<String>> {
+        let copies = copies(self.project)?;
+        let mut rules: Vec<_> = LITTER.map(String::from).into();
+        rules.extend(by_products(self.project));
+        rules.extend(contents.wanted.iter().map(|path| format!("!{}", ignore_rule(path))));
+        rules.extend(copies.iter().map(|path| ignore_rule(path)));
+        self.tree.exclude(&rules)?;
+        let missing = self.tree.check_out(contents.commit)?;
+        self.tree.renew_scratch(contents.scratch)?;
+        fs::create_dir_all(self.root())?;
+        for path in &copies {
+            self.copy_in(&self.project.repo.top.join(path), path)?;
+        }
+        Ok(missing)
+    }
+
+    /// Makes the tree hold a commit as any clone would.
+    pub fn fill_plain(&self, commit: &Oid, branch: &str) -> Result<Vec<String>> {
+        let tags = self.project.repo.refs("refs/tags/")?;
+        self.fill(Contents { commit, scratch: Scratch { branch, head: commit, tags: &tags }, wanted: &[] })
+    }
+
+    /// Runs set-up unless it has seen these manifests and lock files. Gives the command that failed, if one did.
+    pub fn set_up(&self, shell: &mut Shell<'_>) -> Result<Option<CheckRun>> {
+        let configured = self.project.config.setup.as_ref();
+        if configured.is_some_and(Vec::is_empty) {
+            return Ok(None);
+        }
+        let entries = self.tree.entries()?;
+        // Detected in the tree itself, since a slice may bring the project's first manifest.
+        let survey = || Survey::new(&self.tree.root, &self.project.dir, entries.iter().map(|(path, _)| path.clone()));
+        let commands = configured.cloned().unwrap_or_else(|| detect::detect(&survey()).setup);
+        let names = GlobSet::new(files::dependency_files().filter_map(|name| Glob::new(name).ok())).unwrap_or_default();
+        let manifests =
+            entries.iter().filter(|(path, _)| names.is_match(file_name(path))).flat_map(|(path, id)| [path, id]);
+        let seen = digest(
+            commands.iter().chain(manifests).map(String::as_bytes).chain([self.project.dir.as_str().as_bytes()]),
+        );
+        // An agent may have deleted what set-up made.
+        let is_intact = |made: &str| made.lines().all(|name| self.root().join(name).exists());
+        let record = std::fs::read_to_string(self.state.join(SET_UP)).unwrap_or_default();
+        if commands.is_empty() || record.strip_prefix(&seen).is_some_and(is_intact) {
+            return Ok(None);
+        }
+        remove(&self.state.join(SET_UP))?;
+        for command in &commands {
+            let run = shell.run_setup(command)?;
+            if !run.passed() {
+                self.tree.undo(&self.tree.strays()?)?;
+                return Ok(Some(run));
+            }
+        }
+        self.learn_by_products()?;
+        self.tree.undo(&self.tree.strays()?)?;
+        let made = ["node_modules", ".venv"].into_iter().filter(|name| self.root().join(name).exists());
+        write_whole(
+            &self.state.join(SET_UP),
+            [seen.as_str()].into_iter().chain(made).collect::<Vec<_>>().join("\n").as_bytes(),
+        )?;
+        Ok(None)
+    }
+
+    /// Takes the tree's untracked files for what tools make, so that they are kept here and never taken for work.
+    pub fn learn_by_products(&self) -> Result<()> {
+        let new = self.tree.rules_for_untracked()?;
+        if new.is_empty() {
+            return Ok(());
+        }
+        self.tree.exclude_more(&new)?;
+        let rules = [by_products(self.project), new].concat();
+        Ok(fs::write(by_products_file(self.project), rules.join("\n"))?)
+    }
+
+    fn copy_in(&self, source: &Path, path: &str) -> Result<()> {
+        if source.is_dir() && !source.is_symlink() {
+            let inner = |child: PathBuf| {
+                self.copy_in(&child, &format!("{path}/{}", child.file_name().unwrap_or_default().display()))
+            };
+            return home::children(source).into_iter().try_for_each(inner);
+        }
+        if source.is_file() {
+            fs::copy(source, self.tree.place(path, b"")?)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn by_products_file(project: &Project) -> PathBuf {
+    project.home.trees().join("by-products")
+}
+
+fn by_products(project: &Project) -> Vec<String> {
+    std::fs::read_to_string(by_products_file(project)).unwrap_or_default().lines().map(str::to_owned).collect()
+}
+
+/// The repository paths of `copy`. Each must be ignored, or it would stand in for a file of the commit.
+pub fn copies(project: &Project) -> Result<Vec<String>> {
+    let check = |path: &String| {
+        let refuse = |why: &str| Error::input("config", format!("planproof.toml: copy names {path}, which {why}"));
+        let inside = project.dir.to_repo(path).filter(|path| !path.is_empty());
+        let inside = inside
+            .ok_or_else(|| refuse("is not inside the repository").hint("write its path from the project's root"))?;
+        if project.repo.top.join(&inside).exists() && !project.repo.ignores(&inside)? {
+            return Err(
+                refuse("git does not ignore").hint("commit it and take it out of `copy`, or add it to .gitignore")
+            );
+        }
+        Ok(inside)
+    };
+    project.config.copy.iter().map(check).collect()
+}
