@@ -102,7 +102,7 @@ impl From<planproof_store::Error> for Error {
         let hint = match error {
             planproof_store::Error::TooNew { .. } => "upgrade planproof",
             _ => {
-                "check that the disk has room and that .git/planproof is writable; proven commits are safe on their branch"
+                "if it is damaged, move .git/planproof away to start a new one: proven commits are safe on their branch"
             }
         };
         Self::from_below("journal", error.to_string(), hint)

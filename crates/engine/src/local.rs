@@ -31,14 +31,15 @@ impl Driver for Local<'_> {
         let opening = opening::open(self, plan, proposal, options, &prompts)?;
         let mut run = opening.run;
         lock.announce(&run.origin.id)?;
-        let has_work = !run.actions().is_empty();
-        if has_work {
-            // Nothing is on record yet, so a fault here leaves no trace.
-            readiness::check_all(project, &run, &options.roles, self.cancel)?;
-        }
         if let Some(mut earlier) = opening.abandoned {
             abandon(project, &mut earlier)?;
         }
+        let has_work = !run.actions().is_empty();
+        if has_work {
+            // Before anything of this session is on record, so that a fault here leaves no run behind.
+            readiness::check_all(project, &run, &options.roles, self.cancel)?;
+        }
+
         self.record(opening.known, &run, &opening.events)?;
         if !has_work {
             return Ok(Session { run, fault: None });

@@ -36,7 +36,7 @@ impl PlanFile {
         let mut reading = read_plan(&text).map_err(refuse)?;
         for listed in reading.plan.slices.iter_mut().flat_map(|slice| &mut slice.files) {
             listed.path = project.dir.normalise(&listed.path).ok_or_else(|| {
-                let message = format!("{} is not among the repository's files", listed.path);
+                let message = format!("{} leads out of the repository, or into its git folder", listed.path);
                 refuse(Problem {
                     line: listed.line,
                     message,

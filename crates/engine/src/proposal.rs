@@ -2,7 +2,7 @@
 
 use planproof_model::approval::{Sensitive, Trigger};
 use planproof_model::run::Approval;
-use planproof_model::text::{count, one_line, some_of};
+use planproof_model::text::{one_line, some_of};
 use planproof_model::{Change, FileAction, Slice};
 use serde::Serialize;
 
@@ -108,10 +108,11 @@ fn risks(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
     }
     let mut flag = |lacks: &dyn Fn(&Slice) -> bool, what: &str| {
         let ids: Vec<_> = slices.iter().filter(|slice| lacks(slice)).map(|slice| &slice.id).collect();
-        risks.extend((!ids.is_empty()).then(|| format!("{what} in {} ({})", count(ids.len(), "slice"), some_of(&ids))));
+        let noun = if ids.len() == 1 { "slice" } else { "slices" };
+        risks.extend((!ids.is_empty()).then(|| format!("{noun} {}: {what}", some_of(&ids))));
     };
-    flag(&|slice| slice.files.is_empty(), "no files are listed, so any may change,");
-    flag(&|slice| slice.commands().is_empty(), "no command is given, so the proof rests on the audit,");
+    flag(&|slice| slice.files.is_empty(), "no files are listed, so any may change");
+    flag(&|slice| slice.commands().is_empty(), "no command is given, so the proof rests on the audit");
     risks
 }
 

@@ -72,7 +72,9 @@ impl Summary {
                 _ => "It is on its own branch only. Once it has landed, `planproof rollback` reverts it.".to_owned(),
             },
         };
-        passed.into_iter().for_each(|state| summary.add(run, state));
+        for state in passed {
+            summary.add(run, state);
+        }
         Ok(summary)
     }
 

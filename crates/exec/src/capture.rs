@@ -71,7 +71,9 @@ mod tests {
     #[test]
     fn a_capture_keeps_both_ends() {
         let mut capture = Capture::new(6);
-        [&b"ab"[..], b"cdefg", b"hij"].into_iter().for_each(|bytes| capture.push(bytes));
+        for bytes in [&b"ab"[..], b"cdefg", b"hij"] {
+            capture.push(bytes);
+        }
         assert_eq!(capture.into_text(), "abc\n[4 bytes left out]\nhij");
     }
 

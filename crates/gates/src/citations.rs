@@ -1,9 +1,9 @@
 //! The files that an auditor's citations are checked against: git's, not those in any tree that an agent could write.
 
 use std::collections::HashMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
-use planproof_git::{Error, Result};
+use planproof_git::{Error, Hunk, Result};
 use planproof_model::audit::{Side, Sources};
 use planproof_model::text::one_line;
 
@@ -16,7 +16,7 @@ pub struct GitSources<'a> {
     candidate: &'a Candidate<'a>,
     /// The project's root as the auditor saw it, for an auditor that gives absolute paths.
     root: String,
-    hunks: HashMap<String, Vec<(Range<usize>, Range<usize>)>>,
+    hunks: HashMap<String, Vec<Hunk>>,
     fault: Option<Error>,
 }
 
@@ -57,7 +57,7 @@ impl Sources for GitSources<'_> {
             let found = repo.hunks(parent, commit, &project.to_repo(path).unwrap_or_default());
             found.map_err(|error| self.fault = Some(error)).unwrap_or_default()
         });
-        let mut ranges = hunks.iter().map(|(removed, added)| if at == Side::Base { removed } else { added });
+        let mut ranges = hunks.iter().map(|Hunk { removed, added }| if at == Side::Base { removed } else { added });
         ranges.any(|range| !range.is_empty() && range.start <= *lines.end() && *lines.start() < range.end)
     }
 }

@@ -22,6 +22,13 @@ pub struct Entry {
     pub kind: Kind,
 }
 
+/// Line numbers in the old file and in the new.
+#[derive(Clone, Debug)]
+pub struct Hunk {
+    pub removed: Range<usize>,
+    pub added: Range<usize>,
+}
+
 impl Repo {
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Entry>> {
         let records = self.diff_tree(&["--raw", "--numstat", "-z", "--no-renames"], from, to).records()?;
@@ -52,10 +59,10 @@ impl Repo {
         Ok((String::from_utf8_lossy(&output.stdout).into_owned(), output.truncated))
     }
 
-    /// For each hunk of one file: the lines that it removes from `from`, and those that it adds in `to`.
-    pub fn hunks(&self, from: &Oid, to: &Oid, path: &str) -> Result<Vec<(Range<usize>, Range<usize>)>> {
+    /// The changed stretches of one file.
+    pub fn hunks(&self, from: &Oid, to: &Oid, path: &str) -> Result<Vec<Hunk>> {
         const LIMIT: usize = 8 << 20;
-        let patch = self.diff_tree(&["-U0", "--text"], from, to).args([literal(path)]).output(&[0], LIMIT)?.stdout;
+        let output = self.diff_tree(&["-U0", "--text"], from, to).args([literal(path)]).output(&[0], LIMIT)?.stdout;
         let range = |text: &str| {
             let (start, length) = text.split_once(',').unwrap_or((text, "1"));
             let start: usize = start.parse().ok()?;
@@ -63,9 +70,9 @@ impl Repo {
         };
         let hunk = |line: &str| {
             let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-            range(old).zip(range(new))
+            Some(Hunk { removed: range(old)?, added: range(new)? })
         };
-        Ok(String::from_utf8_lossy(&patch).lines().filter_map(hunk).collect())
+        Ok(String::from_utf8_lossy(&output).lines().filter_map(hunk).collect())
     }
 
     fn diff_tree<'a>(&self, options: &[&str], from: &Oid, to: &Oid) -> Git<'a> {

@@ -12,7 +12,7 @@ mod scratch;
 mod tree;
 
 pub use command::{Error, Result};
-pub use diff::{Entry, Kind};
+pub use diff::{Entry, Hunk, Kind};
 pub use objects::{Author, Merge};
 pub use refs::{Branch, RefEdit};
 pub use repo::{MINIMUM_VERSION, Repo, version};

@@ -40,8 +40,8 @@ pub fn label(text: &str) -> Option<(String, &str)> {
 pub fn code_span(text: &str) -> Option<(&str, &str)> {
     let inner = text.trim_start_matches('`');
     let width = text.len() - inner.len();
-    let mut from = 0;
-    while width > 0 {
+    let mut from = (width > 0).then_some(0)?;
+    loop {
         let start = from + inner[from..].find('`')?;
         let run = inner[start..].len() - inner[start..].trim_start_matches('`').len();
         if run == width {
@@ -49,7 +49,6 @@ pub fn code_span(text: &str) -> Option<(&str, &str)> {
         }
         from = start + run;
     }
-    None
 }
 
 /// Whether the text says that there is nothing to list.

@@ -49,7 +49,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             .iter()
             .for_each(|branch| page.line([plain(format!("Deleted the branch {branch}, which had landed."))]));
         cleaned.kept.iter().for_each(|run| {
-            page.line([dim(format!("Run {run} can be resumed, and keeps its attempts; --abandon gives it up."))])
+            page.line([dim(format!("Run {run} can be resumed, and keeps its attempts; --abandon gives it up."))]);
         });
         page
     })

@@ -96,7 +96,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
 fn explain(ui: &Ui, report: &RunReport) {
     match &report.error {
         Some(error) if error.kind == ErrorKind::Interrupted => {
-            ui::tell(&Page::of([plain("Interrupted. The same command resumes the run.")]))
+            ui::tell(&Page::of([plain("Interrupted. The same command resumes the run.")]));
         }
         Some(error) => ui::tell(&ui::error_page(error)),
         None => {

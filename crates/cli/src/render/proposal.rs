@@ -48,8 +48,8 @@ pub fn page(proposal: &Proposal, roles: Option<&Roles>) -> Page {
         Approval::Needed if proposal.triggers.is_empty() => "needed, since an earlier text was rejected",
         Approval::Needed => "needed",
     };
-    let rules = proposal.triggers.iter().map(|trigger| format!("- {trigger}"));
-    list("Approval", plain, [standing.to_owned()].into_iter().chain(rules).collect());
+    let triggers = proposal.triggers.iter().map(|trigger| format!("- {trigger}"));
+    list("Approval", plain, [standing.to_owned()].into_iter().chain(triggers).collect());
     page.table(2, &rows);
     page.gap();
     page

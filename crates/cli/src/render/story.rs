@@ -48,6 +48,7 @@ fn step(label: &str, style: fn(String) -> Span, text: impl Into<String>) -> [Spa
 fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
     let said = |text: String| Page::of([plain(text)]);
     match input {
+        Input::Started { .. } if detail < Detail::All && !run.terms.approval.allows_work() => Page::default(),
         Input::Started { origin, .. } => {
             let from = origin.base_branch.as_deref().unwrap_or("HEAD");
             said(format!("Run {} starts from {from} at {}", origin.id, origin.base.commit.short()))
@@ -89,14 +90,16 @@ fn outcome_lines(outcome: &Outcome) -> Page {
     let mut page = Page::default();
     match outcome {
         Outcome::Prepared { checks } => {
-            checks.iter().for_each(|run| check_lines(&mut page, run));
+            for run in checks {
+                check_lines(&mut page, run);
+            }
             if !checks.iter().all(CheckRun::passed) {
                 page.line(step("note", wary, "a check that already fails blocks no slice until it has passed once"));
             }
         }
         Outcome::Probed { .. } => {}
         Outcome::Built { call, .. } => {
-            page.line(step(if call.role == Role::Fixer { "fixed" } else { "built" }, dim, units::call(call)))
+            page.line(step(if call.role == Role::Fixer { "fixed" } else { "built" }, dim, units::call(call)));
         }
         Outcome::Adopted { .. } => page.line(step("taken up", dim, "the work so far")),
         Outcome::Inspected { inspection } => {
@@ -141,7 +144,7 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
             page.line([bold(format!("Slice {slice}: {title}"))]);
         }
         Decision::Issued { action } if action.task == Task::Prepare && !run.terms.checks.is_empty() => {
-            page.line([bold("Before any change")])
+            page.line([bold("Before any change")]);
         }
         Decision::Issued { action }
             if detail >= Detail::Steps && matches!(action.task, Task::Build { .. } | Task::Audit { .. }) =>
@@ -155,7 +158,9 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
             }
         }
         Decision::Judged { verdict: Verdict::Held { triggers }, .. } => {
-            triggers.iter().for_each(|trigger| page.line(step("waits", wary, trigger.to_string())));
+            for trigger in triggers {
+                page.line(step("waits", wary, trigger.to_string()));
+            }
         }
         Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing of it is committed")),
         Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } => {}

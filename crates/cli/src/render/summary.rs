@@ -57,7 +57,9 @@ pub fn page(summary: &Summary) -> Page {
     let steps: Vec<_> = run.next.iter().filter(|step| !step.command.starts_with("planproof summary")).collect();
     if !steps.is_empty() {
         section(&mut page, "Next steps");
-        steps.iter().for_each(|step| page.line([plain(format!("- {} to {}", code_span(&step.command), step.purpose))]));
+        for step in steps {
+            page.line([plain(format!("- {} to {}", code_span(&step.command), step.purpose))]);
+        }
     }
     page
 }

@@ -80,9 +80,9 @@ impl<'a> Target<'a> {
         if moved.is_err() {
             fs::write(&file, &mine)?;
             if is_staged {
-                repo.stage(plan)?
+                repo.stage(plan)?;
             } else {
-                repo.unstage(plan)?
+                repo.unstage(plan)?;
             }
             return moved;
         }

@@ -82,14 +82,21 @@ pub fn open(
     Ok(Opening { known, run, events, abandoned })
 }
 
-/// Ends a run for good. Its commits stay; a branch without any goes.
+/// Ends a run for good, as landed if someone has merged it. Its commits stay; a branch without any goes.
 pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
     let branch = project.repo.branch(&run.origin.branch)?;
     if let Some(empty) = branch.filter(|branch| branch.commit == run.origin.base.commit && branch.checkout.is_none()) {
         let delete = RefEdit::Delete { name: &branch_ref(&run.origin.branch), from: &empty.commit };
         project.repo.edit_refs(&[delete], "abandon a run")?;
     }
-    let events = run.accept(Input::Ended { ending: Ending::Abandoned })?;
+    let (before, after) = (run.origin.base.commit.clone(), run.tip.commit.clone());
+    let ending = match project.repo.current_branch()?.filter(|name| *name != run.origin.branch && before != after) {
+        Some(onto) if project.repo.is_ancestor(&after, &project.head()?.commit)? => {
+            Ending::Landed { onto, before, after }
+        }
+        _ => Ending::Abandoned,
+    };
+    let events = run.accept(Input::Ended { ending })?;
     Ok(project.journal.append(&run.origin.id, &events, jiff::Timestamp::now())?)
 }
 

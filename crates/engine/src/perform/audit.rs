@@ -14,17 +14,12 @@ impl Step<'_> {
     pub(super) fn audit(&self, state: &SliceState, commit: &Oid) -> Result<Outcome> {
         let facts = self.run.facts(state).ok_or(Misfit::Action(self.action.id))?;
         let candidate = self.candidate(commit);
-        let response = match self.saved_response() {
-            Some(saved) => saved,
-            None => {
-                // Nothing is taken from the tree afterwards, so an auditor's edits go nowhere.
-                self.fill(&self.with.job, commit, &self.action.parent)?;
-                self.call(
-                    state,
-                    Role::Auditor,
-                    &Context::for_auditor(self.project, self.run, state, facts, &candidate)?,
-                )?
-            }
+        let response = if let Some(saved) = self.saved_response() {
+            saved
+        } else {
+            // Nothing is taken from the tree afterwards, so an auditor's edits go nowhere.
+            self.fill(&self.with.job, commit, &self.action.parent)?;
+            self.call(state, Role::Auditor, &Context::for_auditor(self.project, self.run, state, facts, &candidate)?)?
         };
         let mut sources = GitSources::new(&candidate, &self.with.job.root());
         let result = match response.result.as_deref().map(last_json_object) {

@@ -17,22 +17,21 @@ impl Step<'_> {
         let missing = self.fill(job, start, parent)?;
         let plan_is_tracked = job.tree.root.join(plan).is_file();
 
-        let response = match self.saved_response().filter(|_| left.is_some()) {
-            Some(saved) => saved,
-            None => {
-                if start == parent {
-                    set_up_trusted(&mut self.shell(job, true), &missing)?;
-                } else {
-                    // If the attempt has broken set-up, the agent is about to be told.
-                    job.set_up(&mut self.shell(job, false))?;
-                }
-                job.promise(&destination)?;
-                let has_edits = match &left {
-                    Some(left) => !self.project.repo.changes(from.unwrap_or(parent), &left.commit)?.is_empty(),
-                    None => false,
-                };
-                self.call(state, role, &Context::for_builder(self.project, self.run, state, role, has_edits))?
+        let response = if let Some(saved) = self.saved_response().filter(|_| left.is_some()) {
+            saved
+        } else {
+            if start == parent {
+                set_up_trusted(&mut self.shell(job, true), &missing)?;
+            } else {
+                // If the attempt has broken set-up, the agent is about to be told.
+                job.set_up(&mut self.shell(job, false))?;
             }
+            job.promise(&destination)?;
+            let has_edits = match &left {
+                Some(left) => !self.project.repo.changes(from.unwrap_or(parent), &left.commit)?.is_empty(),
+                None => false,
+            };
+            self.call(state, role, &Context::for_builder(self.project, self.run, state, role, has_edits))?
         };
 
         let mut forced = Vec::new();

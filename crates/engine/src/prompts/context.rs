@@ -60,6 +60,7 @@ struct SliceFacts {
 }
 
 #[derive(Debug, Default, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "templates test each on its own")]
 struct CommandFacts {
     command: String,
     /// The slice's, not the project's.

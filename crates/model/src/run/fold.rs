@@ -157,7 +157,7 @@ impl Run {
                 state.attempts.push(Attempt { conflicts, ..attempt(work) });
             }),
             Outcome::Inspected { inspection } => {
-                self.with_attempt(slice, |attempt| attempt.inspection = Some(inspection))
+                self.with_attempt(slice, |attempt| attempt.inspection = Some(inspection));
             }
             Outcome::Audited { audit } => {
                 self.usage = self.usage.plus(audit.call.usage);

@@ -112,10 +112,10 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
     let mut terms = None;
     for event in journal {
         match event {
-            Event::Input(Input::Started { terms: new, .. } | Input::Revised { terms: new }) => {
-                if terms.replace(new).is_some_and(|old| old.text != new.text) {
-                    gated.clear();
-                }
+            Event::Input(Input::Started { terms: new, .. } | Input::Revised { terms: new })
+                if terms.replace(new).is_some_and(|old| old.text != new.text) =>
+            {
+                gated.clear();
             }
             Event::Input(Input::Finished { action, outcome }) => {
                 let action: &&Action = &actions[action];

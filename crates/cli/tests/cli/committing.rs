@@ -1,0 +1,114 @@
+//! Commits carry the user's identity and signature, and go through the user's hooks.
+
+use crate::support::{PLAN, World, one_slice, two_slices};
+
+#[test]
+fn each_slice_is_one_commit_and_a_dirty_checkout_stays_as_it_is() {
+    let world = World::new("draft");
+    world.write(PLAN, &two_slices());
+    world.sh("echo mine >> README.md; echo mine > notes.txt; git add README.md");
+    let state = || world.sh("git status --porcelain; git diff HEAD; git rev-parse HEAD; git branch --show-current");
+    let before = state();
+    world.run().exits(0).says("the run will not see README.md, notes.txt");
+    assert_eq!(state(), before);
+    assert_eq!(world.proven("README.md"), "# calc");
+    world.snapshot("commits", &world.git("log --stat --format='%an <%ae>%n%B' main..planproof/calc"));
+}
+
+#[test]
+fn a_plan_that_git_ignores_is_not_committed() {
+    let world = World::new(&one_slice());
+    world.write("plan.local", &one_slice());
+    world.cli("run plan.local").exits(0);
+    assert_eq!(world.git("diff --name-only main planproof/arithmetic"), "calc.sh");
+}
+
+#[test]
+fn what_a_hook_rewrites_is_what_is_proven_and_committed() {
+    for ending in ["git add -u", "exit 1"] {
+        let world = World::new(&one_slice());
+        world.git("config core.hooksPath hooks");
+        let format = "git diff --cached --name-only | grep -q calc.sh || exit 0\ngrep -q formatted calc.sh && exit 0\necho '# formatted' >> calc.sh";
+        world.write_program(
+            "hooks/pre-commit",
+            &format!("{format}\necho new > made; git add made; echo log > hook.log\n{ending}"),
+        );
+        world.run().exits(0);
+        assert!(
+            world.proven("calc.sh").ends_with("# formatted") && world.prompt("auditor.1.1").contains("+# formatted")
+        );
+        assert_eq!(world.git("diff --name-only main planproof/calc"), format!("calc.sh\n{PLAN}\nmade"));
+    }
+}
+
+#[test]
+fn a_hooks_refusal_is_a_failed_check() {
+    let world = World::new(&one_slice());
+    world.write_program(
+        ".git/hooks/pre-commit",
+        "! git diff --cached | grep -q '^+sub' || { echo 'no minus allowed'; exit 1; }",
+    );
+    world.refused("check-failed stalled");
+    assert!(world.prompt("fixer.1.1").contains("no minus allowed"));
+}
+
+#[test]
+fn message_hooks_may_edit_the_message_and_choose_its_style() {
+    let world = World::new(&one_slice());
+    world
+        .write_program(".git/hooks/commit-msg", "head -1 \"$1\" | grep -q '^feat: ' && echo 'Change-Id: I1' >> \"$1\"");
+    world.run().exits(0);
+    assert_eq!(
+        world.git("log -1 --format='%s|%(trailers:key=Change-Id)' planproof/calc"),
+        "feat: add sub|Change-Id: I1"
+    );
+}
+
+#[test]
+fn a_message_that_no_hook_will_take_is_known_before_anyone_is_paid() {
+    let world = World::new(&one_slice());
+    world.write_program(
+        ".git/hooks/commit-msg",
+        "head -1 \"$1\" | grep -q '^ABC-' || { echo 'name a ticket'; exit 1; }",
+    );
+    world.run().exits(4).says("name a ticket").says("[commit] subject");
+    assert_eq!(world.calls(), "");
+    world.configure("commit.subject = 'ABC-{slice}: {title}'");
+    world.run().exits(0);
+    assert_eq!(world.git("log -1 --format=%s planproof/calc"), "ABC-1: Add sub");
+}
+
+#[test]
+fn commits_are_signed_and_a_broken_key_is_found_first() {
+    let world = World::new(&one_slice());
+    world.sh("git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey \"$HOME/key\"");
+    world.run().exits(4).says("signing does not work");
+    assert_eq!(world.calls(), "");
+    world.sh("ssh-keygen -q -t ed25519 -N '' -f \"$HOME/key\"; echo \"test@example.invalid $(cat \"$HOME/key.pub\")\" > \"$HOME/signers\"");
+    world.run().exits(0);
+    world.git("-c gpg.ssh.allowedSignersFile=\"$HOME/signers\" verify-commit planproof/calc");
+}
+
+#[test]
+fn the_branch_is_moved_only_while_it_is_ours() {
+    let world = World::new(&two_slices());
+    world.cli("run PLAN --slice 1").exits(0);
+    world.git("switch -q planproof/calc");
+    world.run().exits(4).says("is checked out in");
+    world.sh("git commit -q --allow-empty -m mine; git switch -q main");
+    world.run().exits(4).says("has been moved");
+    assert_eq!(world.calls(), "builder.1 auditor.1");
+    world.git("branch -m planproof/calc mine");
+    world.run().exits(0);
+    assert_eq!(world.git("log --format=%s main..planproof/calc"), "Add mul\nAdd sub");
+}
+
+#[test]
+fn a_linked_work_tree_and_inherited_git_variables_do_no_harm() {
+    let mut world = World::new(&one_slice());
+    world.git("worktree add -q -b side ../side");
+    world.cwd = world.path("side");
+    world.set_env("GIT_INDEX_FILE", world.path("tmp/index").display().to_string());
+    world.run().exits(0);
+    assert!(!world.path("tmp/index").exists());
+}

@@ -1,0 +1,17 @@
+//! The real binary, on real repositories. Only what an agent does, or the model behind it, is scripted.
+#![cfg(test)]
+
+mod afterwards;
+mod approval;
+mod bad_input;
+mod committing;
+mod docs;
+mod gates;
+mod landing;
+mod prompts;
+mod real_agents;
+mod retrying;
+mod setting_up;
+mod support;
+mod surviving;
+mod terminal;
