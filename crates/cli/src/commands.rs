@@ -80,7 +80,7 @@ impl Target {
     fn find(&self) -> Result<(Project, History)> {
         let project = open_project()?;
         let history = History::find(&project, self.target.as_deref())?;
-        Ok((project, history))
+        Ok((project.of_run(&history.run)?, history))
     }
 }
 

@@ -88,6 +88,7 @@ pub struct AgentEntry {
 #[serde(default, deny_unknown_fields)]
 pub struct Commit {
     pub subject: Option<String>,
+    pub trailers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -143,7 +143,7 @@ mod tests {
         );
         assert_eq!(
             detected("", &files("requirements-dev.txt")),
-            "python3 -m venv .venv; .venv/bin/python -m pip install -e '.[tests]' -r requirements-dev.txt 'mypy>=1' ruff pytest \
+            "python3 -m venv --clear .venv; .venv/bin/python -m pip install -e '.[tests]' -r requirements-dev.txt 'mypy>=1' ruff pytest \
              | python -m pytest; mypy; ruff check"
         );
     }

@@ -35,9 +35,9 @@ pub enum How {
 }
 
 /// The branch that the run lands on, once it is sure that there is something to land.
-pub fn land_target(project: &Project, run: &Run, onto: Option<&str>) -> Result<String> {
+pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<String> {
     match &run.ending {
-        Some(Ending::Landed { onto, .. }) => return Ok(onto.clone()),
+        Some(Ending::Landed { onto, .. }) if asked.is_none() => return Ok(onto.clone()),
         Some(Ending::RolledBack { commit }) => {
             return Err(Error::input("run-state", "this run was rolled back")
                 .hint(format!("revert the rollback (git revert {}), or run the plan again", commit.short())));
@@ -53,7 +53,7 @@ pub fn land_target(project: &Project, run: &Run, onto: Option<&str>) -> Result<S
         _ => {}
     }
     let current = project.repo.current_branch()?.filter(|name| *name != run.origin.branch);
-    onto.map(str::to_owned).or(run.origin.base_branch.clone()).or(current).ok_or_else(|| {
+    asked.map(str::to_owned).or(run.origin.base_branch.clone()).or(current).ok_or_else(|| {
         Error::input("usage", "the run began on no branch, and none is checked out").hint("name one with --onto")
     })
 }
@@ -62,9 +62,6 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     let (project, repo) = (driver.project, &driver.project.repo);
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
-    if let Some(Ending::Landed { after, .. }) = &run.ending {
-        return Ok(moved(&run, onto, after.clone(), How::Already));
-    }
     let (target, tip) = (Target::find(project, onto)?, &run.tip.commit);
     if repo.branch(&run.origin.branch)?.is_some_and(|branch| branch.commit != *tip) {
         driver
@@ -72,23 +69,29 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
             .warn(&format!("{} has been moved; only the commits that were proven will land", run.origin.branch));
     }
     let ids = passed_ids(&run);
-    let (before, after, how) = if repo.is_ancestor(tip, &target.head)? {
-        (run.origin.base.commit.clone(), tip.clone(), How::Already)
+    let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
+        (target.head.clone(), How::Already)
+    } else if !repo.is_ancestor(&run.origin.base.commit, &target.head)? {
+        let base = run.origin.base.commit.short();
+        return Err(Error::new(ErrorKind::NotProven, "other-commits", format!("{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"))
+            .hint(format!("run the plan there with `planproof run --restart`, or take the commits by hand: git cherry-pick {base}..{}", tip.short())));
     } else if repo.is_ancestor(&target.head, tip)? {
-        (target.head.clone(), tip.clone(), How::FastForward)
+        (tip.clone(), How::FastForward)
     } else {
         let commit = merge_commit(project, &run, &target)?;
         combined::check(driver, &run, &target, &commit)?;
-        (target.head.clone(), commit, How::Merge)
+        (commit, How::Merge)
     };
     if how != How::Already {
-        target.advance(&after, &run.origin.plan, &|text| mark_done(text, &ids))?;
+        target.advance(&commit, &run.origin.plan, &|text| mark_done(text, &ids))?;
     }
-    held.record(
-        project,
-        Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), before, after: after.clone() } },
-    )?;
-    Ok(moved(&run, onto, if how == How::Already { target.head } else { after }, how))
+    if how != How::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
+        held.record(
+            project,
+            Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone() } },
+        )?;
+    }
+    Ok(moved(&run, onto, commit, how))
 }
 
 /// The branch that holds the run's commits.
@@ -112,22 +115,18 @@ pub fn roll_back(project: &Project, run: &Run, onto: &str) -> Result<Moved> {
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
     let (origin, ids, target) = (&run.origin, passed_ids(&run), Target::find(project, onto)?);
-    let (before, after) = match &run.ending {
-        Some(Ending::Landed { before, after, .. }) => (before, after),
-        _ => (&origin.base.commit, &run.tip.commit),
-    };
-    if !repo.is_ancestor(after, &target.head)? {
+    let tip = &run.tip.commit;
+    if !repo.is_ancestor(tip, &target.head)? {
         return Err(Error::input(
             "run-state",
-            format!("{onto} no longer holds the commit that landed, {}", after.short()),
+            format!("{onto} no longer holds the run's last commit, {}", tip.short()),
         )
         .hint(
-            "its history has been rewritten: find the commits by their Planproof-Run trailer, and revert them with git",
+            "if its history was rewritten, find the commits by their Planproof-Run trailer and revert them with git",
         ));
     }
-    // A commit that undoes the landing, on top of it. Merging that is what `git revert` does.
-    let old_tree = repo.resolve(before.as_str())?.map_or_else(|| origin.base.tree.clone(), |old| old.tree);
-    let merge = repo.merge(&target.head, &repo.commit(&old_tree, &[after], "Undo", Author::Planproof)?)?;
+    // A commit that undoes the run, on top of it. Merging that is what `git revert` does.
+    let merge = repo.merge(&target.head, &repo.commit(&origin.base.tree, &[tip], "Undo", Author::Planproof)?)?;
     refuse_conflicts(
         &run,
         &merge.conflicts,

@@ -42,6 +42,7 @@ impl Driver for Local<'_> {
 
         self.record(opening.known, &run, &opening.events)?;
         if !has_work {
+            self.vouch_for_branch(&run)?;
             return Ok(Session { run, fault: None });
         }
         let outcome = lock.obeying_stop(self.cancel, || {
@@ -90,6 +91,27 @@ impl Local<'_> {
         if let Some(lock) = project.repo.index_lock() {
             self.observer
                 .warn(&format!("{} exists; the run does not need it gone, but `planproof land` will", lock.display()));
+        }
+        Ok(())
+    }
+
+    /// A run with nothing to do still reports its branch, which should hold just what was proven.
+    fn vouch_for_branch(&self, run: &Run) -> Result<()> {
+        let (repo, name, tip) = (&self.project.repo, &run.origin.branch, &run.tip.commit);
+        if run.ending.is_some() || run.passed().is_empty() {
+            return Ok(());
+        }
+        match repo.branch(name)? {
+            Some(branch) if branch.commit != *tip => {
+                self.observer.warn(&format!("{name} has been moved; what was proven ends at {}", tip.short()));
+            }
+            None if !repo.is_ancestor(tip, &self.project.head()?.commit)? => {
+                repo.edit_refs(
+                    &[RefEdit::Swap { name: &branch_ref(name), from: None, to: tip }],
+                    "restore a run's branch",
+                )?;
+            }
+            _ => {}
         }
         Ok(())
     }

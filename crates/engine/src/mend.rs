@@ -7,7 +7,7 @@ use planproof_model::{Oid, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::history::refs_of;
-use crate::perform::listed_paths;
+
 use crate::trees::{Contents, Destination, Lease, Shell, write_whole};
 use crate::{Error, ErrorKind, Local, Project, Result};
 
@@ -39,10 +39,10 @@ pub fn open(driver: &Local<'_>, run: &Run, slice: Option<&str>) -> Result<Mendin
     })?;
     let lease = lease(project, run, state)?;
     if edits(&lease, state)?.is_none() {
-        let tags = project.repo.refs("refs/tags/")?;
-        let scratch = planproof_git::Scratch { branch: &run.origin.branch, head: &attempt.parent, tags: &tags };
+        let refs = project.repo.shared_refs()?;
+        let scratch = planproof_git::Scratch { branch: &run.origin.branch, head: &attempt.parent, refs: &refs };
         planproof_git::remove(&lease.note(ORIGIN))?;
-        lease.fill(Contents { commit: &attempt.work.commit, scratch, wanted: &listed_paths(project, &state.slice) })?;
+        lease.fill(Contents { commit: &attempt.work.commit, scratch, slice: Some(&state.slice) })?;
         let logs = project.home.logs().join(&run.origin.id).join("mend");
         if let Some(failed) = lease.set_up(&mut Shell { lease: &lease, observer, cancel, logs, is_trusted: false })? {
             observer.warn(&format!("set-up failed there: `{}` {}", failed.command, failed.ending));

@@ -47,7 +47,7 @@ fn conventional(title: &str) -> String {
     format!("{kind}: {verb} {rest}")
 }
 
-pub fn for_slice(run: &Run, state: &SliceState, subject: &str) -> String {
+pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str) -> String {
     let audit = state.attempts.last().and_then(|attempt| attempt.audit());
     let mut lines = vec![subject.to_owned(), String::new()];
     lines.extend(wrap(&format!("Slice {} of \"{}\".", state.slice.id, run.terms.plan.title), ""));
@@ -80,6 +80,7 @@ pub fn for_slice(run: &Run, state: &SliceState, subject: &str) -> String {
     lines.extend(
         trailers.into_iter().filter_map(|(key, value)| Some(format!("Planproof-{key}: {}", one_line(&value?, 400)))),
     );
+    lines.extend(project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400)));
     lines.join("\n") + "\n"
 }
 

@@ -14,7 +14,7 @@ use planproof_exec::Cancel;
 use planproof_gates::Candidate;
 use planproof_git::Scratch;
 use planproof_model::run::{Action, Misfit, Outcome, Run, SliceState, Task};
-use planproof_model::{Oid, Slice};
+use planproof_model::{Oid, Snapshot};
 
 pub use self::baseline::{require_runnable, set_up_trusted};
 use crate::history::refs_of;
@@ -30,7 +30,7 @@ pub struct Performer<'a> {
     prompts: &'a Prompts,
     job: Lease<'a>,
     proof: Lease<'a>,
-    tags: OnceCell<Vec<(String, Oid)>>,
+    refs: OnceCell<Vec<(String, Oid)>>,
 }
 
 /// One action, with all that performing it needs.
@@ -47,7 +47,7 @@ impl<'a> Performer<'a> {
     pub fn new(driver: &Local<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Result<Self> {
         let Local { project, observer, cancel } = *driver;
         let (job, proof) = (Lease::take(project, Purpose::Job)?, Lease::take(project, Purpose::Proof)?);
-        Ok(Self { project, observer, cancel, roles, prompts, job, proof, tags: OnceCell::new() })
+        Ok(Self { project, observer, cancel, roles, prompts, job, proof, refs: OnceCell::new() })
     }
 
     pub fn perform(&self, run: &Run, action: &Action, may_be_begun: bool) -> Result<Outcome> {
@@ -68,17 +68,18 @@ impl<'a> Performer<'a> {
 impl<'a> Step<'a> {
     /// Puts `commit` in a tree whose own git folder has `head` as HEAD. Returns the submodules that cannot be had.
     fn fill(&self, lease: &Lease<'_>, commit: &Oid, head: &Oid) -> Result<Vec<String>> {
-        if self.with.tags.get().is_none() {
-            let _ = self.with.tags.set(self.project.repo.refs("refs/tags/")?);
+        if self.with.refs.get().is_none() {
+            let _ = self.with.refs.set(self.project.repo.shared_refs()?);
         }
-        let tags = self.with.tags.get().map(Vec::as_slice).unwrap_or_default();
-        let slice = self.action.task.slice().and_then(|id| self.run.slice(id));
-        let wanted = slice.map(|state| listed_paths(self.project, &state.slice)).unwrap_or_default();
-        lease.fill(Contents {
-            commit,
-            scratch: Scratch { branch: &self.run.origin.branch, head, tags },
-            wanted: &wanted,
-        })
+        let refs = self.with.refs.get().map(Vec::as_slice).unwrap_or_default();
+        let slice = self.action.task.slice().and_then(|id| self.run.slice(id)).map(|state| &state.slice);
+        lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.origin.branch, head, refs }, slice })
+    }
+
+    /// As `fill`, for the proof tree, which first loses what a turned-down attempt left in it.
+    fn fill_proof(&self, snapshot: &Snapshot, head: &Oid) -> Result<Vec<String>> {
+        self.with.proof.sweep(&self.run.tip.tree, &snapshot.tree)?;
+        self.fill(&self.with.proof, &snapshot.commit, head)
     }
 
     fn shell(&self, lease: &'a Lease<'a>, is_trusted: bool) -> Shell<'a> {
@@ -120,9 +121,4 @@ impl<'a> Step<'a> {
         let ids: Vec<_> = passed.map(|state| state.slice.id.as_str()).collect();
         self.run.origin.commits_plan.then(|| planproof_markdown::mark_done(&self.run.terms.text, &ids))
     }
-}
-
-/// The slice's list of files, as repository paths.
-pub fn listed_paths(project: &Project, slice: &Slice) -> Vec<String> {
-    slice.files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect()
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use planproof_markdown::{Problem, SIZE_LIMIT, read_plan, without_marks};
 use planproof_model::Plan;
+use planproof_model::run::{Ending, SliceState};
 
 use crate::project::{read_text, relative};
-use crate::{Error, Project, Result, digest, home, nearest, shell_word};
+use crate::{Error, History, Project, Result, digest, home, nearest, shell_word};
 
 #[derive(Clone, Debug)]
 pub struct PlanFile {
@@ -50,6 +51,7 @@ impl PlanFile {
         {
             slice.files.retain(|listed| listed.path != own);
         }
+        recall_progress(project, &path, &mut reading.plan)?;
         if reading.plan.title.is_empty() {
             reading.plan.title = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }
@@ -70,6 +72,24 @@ impl PlanFile {
     pub fn argument(&self, project: &Project) -> String {
         shell_word(&project.shown(&self.path))
     }
+}
+
+/// A plan that git ignores gets no marks, so the journal says which of its slices have landed.
+fn recall_progress(project: &Project, path: &str, plan: &mut Plan) -> Result<()> {
+    let Some(History { run, .. }) = History::of_plan(project, path)?.filter(|latest| !latest.run.origin.commits_plan)
+    else {
+        return Ok(());
+    };
+    let has_landed = matches!(run.ending, Some(Ending::Landed { .. }));
+    for slice in &mut plan.slices {
+        let same = run
+            .slice(&slice.id)
+            .filter(|state| state.slice.title == slice.title && state.slice.criteria == slice.criteria);
+        // One that the user's own mark skipped follows the mark.
+        let was_recalled = |state: &SliceState| state.slice.done && state.slice.text == slice.text;
+        slice.done |= same.is_some_and(|state| (has_landed && state.commit.is_some()) || was_recalled(state));
+    }
+    Ok(())
 }
 
 pub fn locate(project: &Project, given: &Path) -> Option<PathBuf> {

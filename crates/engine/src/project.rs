@@ -7,6 +7,7 @@ use planproof_git::Repo;
 use planproof_model::Snapshot;
 use planproof_model::files::CONFIG_FILE;
 use planproof_model::paths::ProjectDir;
+use planproof_model::run::Run;
 use planproof_store::Journal;
 
 use crate::config::Config;
@@ -32,6 +33,19 @@ impl Project {
         let cwd = fs::canonicalize(cwd)?;
         let repo = Repo::discover(&cwd)?;
         let root = find_root(&repo.top, &cwd);
+        Self::at(repo, root, cwd)
+    }
+
+    /// The project that a run belongs to, which in a monorepo may be another than this one.
+    pub fn of_run(self, run: &Run) -> Result<Self> {
+        if self.dir == run.origin.project {
+            return Ok(self);
+        }
+        let root = self.repo.top.join(run.origin.project.as_str()).components().collect();
+        Self::at(self.repo, root, self.cwd)
+    }
+
+    fn at(repo: Repo, root: PathBuf, cwd: PathBuf) -> Result<Self> {
         let config = Config::load(&root.join(CONFIG_FILE), &relative(&cwd, &root.join(CONFIG_FILE)))?;
         let state = repo.common_dir.join("planproof");
         fs::create_dir_all(&state)?;

@@ -74,7 +74,7 @@ impl Proposal {
             checks,
             hooks: ["pre-commit", "prepare-commit-msg", "commit-msg"]
                 .into_iter()
-                .filter(|name| project.repo.hook(name).is_some())
+                .filter(|name| project.repo.has_hook(name))
                 .collect(),
             uncommitted: uncommitted(project, plan)?,
             approval: review::standing(project, plan, &triggers)?,

@@ -1,6 +1,8 @@
 //! The pool of work trees. They are reused across slices and runs, so that build caches stay warm.
 
 mod contents;
+mod hooks;
+mod leftovers;
 mod shell;
 
 use std::fs::{File, TryLockError};
@@ -14,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::contents::{Contents, by_products_file, copies};
 pub use self::shell::Shell;
-use crate::{Project, Result, home};
+use crate::{Error, Project, Result, home};
 
 /// Our own files for a tree, beside it.
 const STATE: &str = ".planproof";
@@ -74,7 +76,8 @@ impl<'p> Lease<'p> {
         let lease = Self { project, tree, state, slot: 0, _lock: lock };
         let unfinished = std::fs::read(lease.state.join(UNFINISHED)).ok();
         if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-            lease.keep(&destination, &[])?;
+            // Files that git cannot store have been set aside, and their call will be made again.
+            lease.keep(&destination, &[])?.ok();
         }
         Ok(Some(lease))
     }
@@ -100,8 +103,28 @@ impl<'p> Lease<'p> {
     }
 
     /// Commits the tree's files to their destination. `forced` paths are taken even if they are ignored.
-    pub fn keep(&self, destination: &Destination, forced: &[&str]) -> Result<Snapshot> {
-        let kept = destination.store(self.project, self.tree.snapshot(forced)?)?;
+    ///
+    /// If git refuses the files, they are moved out of the way, and the inner error says why and where to.
+    pub fn keep(&self, destination: &Destination, forced: &[&str]) -> Result<std::result::Result<Snapshot, String>> {
+        let kept = match self.tree.snapshot(forced).map_err(Error::from) {
+            Ok(tree) => Ok(destination.store(self.project, tree)?),
+            // Git has its own words for a refusal, and none when it is killed.
+            Err(error)
+                if error.code == "git" && ["fatal: ", "error: "].iter().any(|word| error.message.contains(word)) =>
+            {
+                let aside = self.project.home.logs().join(format!("unstorable-{}", fastrand::u32(..)));
+                fs::create_dir_all(self.project.home.logs())?;
+                fs::rename(&self.tree.root, &aside)?;
+                remove(&self.state)?;
+                fs::create_dir_all(&self.state)?;
+                fs::write(self.state.join(BUSY), "")?;
+                Err(format!(
+                    "left files that git cannot store, so all its edits were moved to {}\n{error}",
+                    aside.display()
+                ))
+            }
+            Err(error) => return Err(error),
+        };
         remove(&self.state.join(UNFINISHED))?;
         Ok(kept)
     }

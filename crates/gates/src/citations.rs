@@ -42,7 +42,8 @@ impl Sources for GitSources<'_> {
             return Err(format!("{shown} is the plan, which says what is wanted and proves nothing"));
         }
         let (revision, when) = if at == Side::Base { (parent, "before") } else { (commit, "after") };
-        let bytes = repo.read(revision, &path, FILE_LIMIT).map_err(|error| self.fault = Some(error)).ok().flatten();
+        let bytes =
+            repo.read_deep(revision, &path, FILE_LIMIT).map_err(|error| self.fault = Some(error)).ok().flatten();
         let bytes = bytes.ok_or_else(|| format!("there is no file {shown} {when} the change"))?;
         let is_binary = bytes.iter().take(8000).any(|byte| *byte == 0);
         Ok((

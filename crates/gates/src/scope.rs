@@ -22,12 +22,20 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, entries: &[Entry]) -> Res
         findings.push(Finding::new(Reason::Scope, summary).with_detail(lines.join("\n")));
     }
     for Entry { change, kind } in entries {
-        let fault = match kind {
-            Kind::Link if leads_out(candidate, &change.path)? => "is a link that leads out of the repository",
-            Kind::Submodule if !scope.names(&change.path) => "is a submodule that the slice does not name",
-            _ => continue,
-        };
-        findings.push(Finding::new(Reason::Scope, format!("{} {fault}", change.path)));
+        let path = &change.path;
+        match kind {
+            Kind::Link if leads_out(candidate, path)? => {
+                findings
+                    .push(Finding::new(Reason::Scope, format!("{path} is a link that leads out of the repository")));
+            }
+            // No other clone would have the commit that it points at.
+            Kind::Submodule => findings.push(
+                Finding::new(Reason::Scope, format!("{path} is a submodule, which a run cannot change")).with_detail(
+                    format!("To take the change back: git -C {path} checkout --force $(git rev-parse HEAD:./{path})"),
+                ),
+            ),
+            Kind::File | Kind::Link => {}
+        }
     }
     Ok(findings)
 }

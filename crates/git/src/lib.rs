@@ -9,6 +9,7 @@ mod objects;
 mod refs;
 mod repo;
 mod scratch;
+mod submodules;
 mod tree;
 
 pub use command::{Error, Result};

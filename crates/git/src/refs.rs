@@ -58,7 +58,16 @@ impl Repo {
 
     /// The full names and targets of the refs under `prefix`.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
-        let lines = self.git("for-each-ref").args(["--format=%(refname) %(objectname)", prefix]).text()?;
+        self.refs_under(&[prefix])
+    }
+
+    /// The branches and tags, which a clone would have too.
+    pub fn shared_refs(&self) -> Result<Vec<(String, Oid)>> {
+        self.refs_under(&["refs/heads/", "refs/remotes/", "refs/tags/"])
+    }
+
+    fn refs_under(&self, prefixes: &[&str]) -> Result<Vec<(String, Oid)>> {
+        let lines = self.git("for-each-ref").args(["--format=%(refname) %(objectname)"]).args(prefixes).text()?;
         Ok(lines
             .lines()
             .filter_map(|line| line.split_once(' '))

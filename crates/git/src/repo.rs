@@ -18,8 +18,8 @@ pub struct Repo {
     pub(crate) git_dir: PathBuf,
     /// The git folder that all linked work trees share.
     pub common_dir: PathBuf,
-    hooks_dir: PathBuf,
-    config: HashMap<String, String>,
+    pub hooks_dir: PathBuf,
+    pub(crate) config: HashMap<String, String>,
 }
 
 /// The installed git's major and minor version.
@@ -80,10 +80,9 @@ impl Repo {
         Ok(author.split_inclusive('>').next().unwrap_or_default().to_owned())
     }
 
-    /// The user's hook of this name, if git would run it.
-    pub fn hook(&self, name: &str) -> Option<PathBuf> {
-        let path = self.hooks_dir.join(name);
-        path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0).then_some(path)
+    /// Whether git would run a hook of this name.
+    pub fn has_hook(&self, name: &str) -> bool {
+        self.hooks_dir.join(name).metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
     }
 
     /// The user's own ignore rules: the global ones, then the repository's.

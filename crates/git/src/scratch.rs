@@ -8,17 +8,19 @@ use planproof_model::Oid;
 
 use crate::{Repo, Result};
 
-/// Settings that an agent's own use of git needs. Remotes and credentials are left out on purpose.
-const SETTINGS: [&str; 7] =
-    ["user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase"];
+/// The settings of `core` that are about files, and not about where the repository is.
+const CORE: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
+/// Sections that reach other repositories, hold credentials, or describe the user's own git folder.
+const WITHHELD: &str = "branch commit credential extensions gc gpg http imap include includeif index lfs maintenance remote \
+                        safe sendemail submodule tag url";
 
 /// What the scratch repository shows.
 #[derive(Clone, Copy, Debug)]
 pub struct Scratch<'a> {
     pub branch: &'a str,
     pub head: &'a Oid,
-    /// The user's tags, from which builds derive version numbers.
-    pub tags: &'a [(String, Oid)],
+    /// The user's branches and tags: hooks compare with them, and builds derive version numbers from them.
+    pub refs: &'a [(String, Oid)],
 }
 
 impl Scratch<'_> {
@@ -33,7 +35,8 @@ impl Scratch<'_> {
             repo.common_dir.join("objects").as_os_str().as_encoded_bytes(),
         )?;
         let mut refs = format!("{} refs/heads/{}\n", self.head, self.branch);
-        for (name, id) in self.tags {
+        let is_other = |(name, _): &&(String, Oid)| name.strip_prefix("refs/heads/") != Some(self.branch);
+        for (name, id) in self.refs.iter().filter(is_other) {
             let _ = writeln!(refs, "{id} {name}");
         }
         fs::write(folder.join("packed-refs"), refs)?;
@@ -52,10 +55,15 @@ fn config(repo: &Repo) -> String {
     if repo.config("extensions.objectformat") == Some("sha256") {
         config.push_str("repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n");
     }
-    for key in SETTINGS {
-        if let (Some((section, name)), Some(value)) = (key.split_once('.'), repo.config(key)) {
-            let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-            let _ = writeln!(config, "[{section}]\n{name} = \"{value}\"");
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    for (key, value) in &repo.config {
+        let Some((path, name)) = key.rsplit_once('.') else { continue };
+        let (section, subsection) =
+            path.split_once('.').map_or((path, String::new()), |(a, b)| (a, format!(" {}", quoted(b))));
+        let is_withheld =
+            WITHHELD.split(' ').any(|withheld| withheld == section) || (section == "core" && !CORE.contains(&name));
+        if !is_withheld {
+            let _ = writeln!(config, "[{section}{subsection}]\n{name} = {}", quoted(value));
         }
     }
     config

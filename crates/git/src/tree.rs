@@ -31,10 +31,10 @@ const OVERRIDES: [&str; 8] = [
 
 #[derive(Debug)]
 pub struct Tree {
-    repo: Repo,
+    pub(crate) repo: Repo,
     pub root: PathBuf,
     /// Our index and ignore rules.
-    state: PathBuf,
+    pub(crate) state: PathBuf,
 }
 
 /// How a tree's files differ from what was put there. Ignored files do not count.
@@ -70,23 +70,7 @@ impl Tree {
         self.make_folders(Path::new(""))?;
         self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
         self.remove_untracked(&self.strays()?)?;
-        let mut missing = Vec::new();
-        for (path, pinned) in self.submodules()? {
-            let source = self.repo.top.join(&path);
-            // One that the user has not checked out stays empty here too.
-            if !source.join(".git").exists() {
-                continue;
-            }
-            let repo = Repo::discover(&source)?;
-            if repo.resolve(pinned.as_str())?.is_none() {
-                missing.push(path);
-                continue;
-            }
-            let inner = Self::open(repo, self.root.join(&path), self.state.join("modules").join(&path))?;
-            missing.extend(inner.check_out(&pinned)?.into_iter().map(|nested| format!("{path}/{nested}")));
-            inner.renew_scratch(Scratch { branch: "pinned", head: &pinned, tags: &[] })?;
-        }
-        Ok(missing)
+        self.check_out_submodules()
     }
 
     /// Replaces the tree's own git folder with a new one, in which the checked-out files are staged.
@@ -121,6 +105,11 @@ impl Tree {
         Ok(strays)
     }
 
+    /// The ignored files, with a wholly ignored folder as one path.
+    pub fn ignored(&self) -> Result<Vec<String>> {
+        self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).records()
+    }
+
     /// Undoes what `strays` found.
     pub fn undo(&self, strays: &Strays) -> Result<()> {
         self.remove_untracked(strays)?;
@@ -145,6 +134,7 @@ impl Tree {
             folders.iter().try_for_each(|folder| remove(folder))?;
         }
         self.git("add").args(["--all"]).run()?;
+        self.stage_submodule_edits()?;
         self.add_forced(forced)?;
         self.git("write-tree").oid()
     }
@@ -194,16 +184,6 @@ impl Tree {
         self.git("add").args(["--force", "--"]).args(paths.iter().map(|path| literal(path))).run()
     }
 
-    fn submodules(&self) -> Result<Vec<(String, Oid)>> {
-        if !self.root.join(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let pinned = |(path, content): (String, String)| {
-            Some((path, Oid::new(content.strip_prefix("160000 ")?.split(' ').next()?)))
-        };
-        Ok(self.entries()?.into_iter().filter_map(pinned).collect())
-    }
-
     fn remove_untracked(&self, strays: &Strays) -> Result<()> {
         for path in &strays.untracked {
             remove(&self.root.join(path))?;
@@ -229,7 +209,7 @@ impl Tree {
         Ok(())
     }
 
-    fn git<'a>(&self, name: &'static str) -> Git<'a> {
+    pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
         let mut excludes = OsString::from("core.excludesFile=");
         excludes.push(self.state.join("exclude"));
         let settings: Vec<_> = OVERRIDES.iter().map(OsStr::new).chain([excludes.as_os_str()]).collect();

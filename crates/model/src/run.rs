@@ -168,12 +168,12 @@ impl Run {
         };
         match input {
             Input::Started { .. } => Err(Misfit::Started),
-            Input::Ended { ending: Ending::RolledBack { .. } }
+            Input::Ended { ending: Ending::Landed { .. } | Ending::RolledBack { .. } }
                 if !matches!(self.ending, Some(Ending::RolledBack { .. })) =>
             {
                 Ok(())
             }
-            Input::Ended { ending: Ending::Landed { .. } } if self.ending == Some(Ending::Abandoned) => Ok(()),
+
             _ if self.ending.is_some() => Err(Misfit::Ended),
             Input::Finished { action, outcome } => {
                 let fits = self.actions().iter().any(|open| open.id == *action && open.task.accepts(outcome));

@@ -40,7 +40,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         let (slices, at) = (count(moved.slices.len(), "slice"), moved.commit.short());
         let said = match moved.how {
             How::Already => format!("{onto} has this run already."),
-            How::Merge => format!("Landed {slices} on {onto} by a merge, {at}, whose checks hold."),
+            How::Merge => format!("Landed {slices} on {onto} by a merge, {at}, which breaks no check."),
             _ => format!("Landed {slices} on {onto}, which is now at {at}."),
         };
         Page::of([plain(said), dim(" `planproof rollback` takes it back.")])

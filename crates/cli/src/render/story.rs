@@ -80,7 +80,7 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
 
 pub fn ending_words(ending: &Ending) -> String {
     match ending {
-        Ending::Landed { onto, after, .. } => format!("Landed on {onto} at {}", after.short()),
+        Ending::Landed { onto, commit } => format!("Landed on {onto} at {}", commit.short()),
         Ending::RolledBack { commit } => format!("Rolled back by {}", commit.short()),
         Ending::Abandoned => "Abandoned".to_owned(),
     }
@@ -104,7 +104,13 @@ fn outcome_lines(outcome: &Outcome) -> Page {
         Outcome::Adopted { .. } => page.line(step("taken up", dim, "the work so far")),
         Outcome::Inspected { inspection } => {
             page.line(step("changed", dim, units::changes(&inspection.changes)));
-            inspection.checks.iter().for_each(|run| check_lines(&mut page, run));
+            for run in &inspection.checks {
+                if run.passed() || !inspection.findings.is_empty() {
+                    check_lines(&mut page, run);
+                } else {
+                    page.line(step("fails", wary, format!("{}, as it did before", run.command)));
+                }
+            }
         }
         Outcome::Audited { audit: AuditTry { call, result: Ok(audit) } } => {
             let cited: usize = audit

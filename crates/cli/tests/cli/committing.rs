@@ -18,9 +18,11 @@ fn each_slice_is_one_commit_and_a_dirty_checkout_stays_as_it_is() {
 #[test]
 fn a_plan_that_git_ignores_is_not_committed() {
     let world = World::new(&one_slice());
-    world.write("plan.local", &one_slice());
-    world.cli("run plan.local").exits(0);
+    world.write("plan.local", &two_slices());
+    world.cli("run plan.local --slice 1").exits(0);
     assert_eq!(world.git("diff --name-only main planproof/arithmetic"), "calc.sh");
+    world.cli("land --yes").exits(0);
+    assert_eq!(world.cli("run plan.local --json").exits(0).statuses(), "skipped passed");
 }
 
 #[test]
@@ -111,4 +113,27 @@ fn a_linked_work_tree_and_inherited_git_variables_do_no_harm() {
     world.set_env("GIT_INDEX_FILE", world.path("tmp/index").display().to_string());
     world.run().exits(0);
     assert!(!world.path("tmp/index").exists());
+}
+
+#[test]
+fn a_hook_that_goes_by_its_own_path_finds_the_tree_and_not_the_checkout() {
+    for (folder, up) in [(".git/hooks", "../.."), ("tools/hooks", "../.."), (".husky/_", "../..")] {
+        let world = World::new(&one_slice());
+        world.sh(&format!("git config core.hooksPath {folder}; git config hooks.team calc"));
+        let script = format!(
+            "cd \"$(dirname \"$0\")/{up}\"; touch here.local; git config hooks.team && git diff --cached main || exit 0"
+        );
+        world.write_program(&format!("{folder}/pre-commit"), &format!("{script}\n! grep -q sub calc.sh"));
+        world.refused("check-failed stalled");
+        assert!(!world.cwd.join("here.local").exists(), "{folder}");
+    }
+}
+
+#[test]
+fn a_completed_runs_branch_is_restored() {
+    let world = World::new(&one_slice());
+    world.run().exits(0);
+    world.git("branch -D planproof/calc");
+    world.run().exits(0);
+    assert!(world.proven("calc.sh").contains("sub"));
 }

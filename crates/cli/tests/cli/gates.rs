@@ -70,7 +70,7 @@ fn checks_see_only_what_is_committed() {
 #[test]
 fn an_agent_can_change_neither_the_plan_nor_the_users_git() {
     let world = built_by(&format!(
-        "{SUB}; echo gone > {PLAN}; git commit -qam mine; git branch stray; git config core.fsmonitor 'touch ../ran #'; git checkout -q --detach"
+        "{SUB}; echo gone > {PLAN}; git commit -qam mine; git branch stray; git checkout -q --detach; git config core.fsmonitor 'touch ../ran #'"
     ));
     world.run().exits(0);
     assert_eq!(world.proven(PLAN), one_slice().replace("**Files", "**Status:** done\n\n**Files").trim_end());

@@ -127,3 +127,46 @@ fn nothing_unproven_lands_and_a_stale_lock_is_named() {
     world.write(".git/index.lock", "");
     world.cli("land --yes").exits(4).says("index.lock").says("delete that file");
 }
+
+#[test]
+fn a_check_that_the_target_has_mended_must_stay_green() {
+    let world = World::new(&one_slice());
+    world.configure("checks = ['test -e mended && ! grep -q sub calc.sh']");
+    world.run().exits(0);
+    world.write("mended", "");
+    world.commit();
+    world.cli("land --yes").exits(1);
+}
+
+#[test]
+fn git_and_not_the_journal_says_whether_a_run_has_landed() {
+    let world = completed();
+    world.cli("land --yes").exits(0);
+    world.git("reset -q --hard HEAD~2");
+    assert_eq!(world.cli("land --yes --json").exits(0).json()["how"], "fast-forward");
+    world.sh("git reset -q --hard HEAD~2; git commit -q --amend -m Rewritten");
+    world.cli("land --yes").exits(1).says("lacks the commit that the run began from");
+}
+
+#[test]
+fn a_run_that_was_squashed_in_and_then_landed_is_really_rolled_back() {
+    let world = completed();
+    world.sh("git merge -q --squash planproof/calc; git commit -qm Squashed");
+    world.cli("land --yes").exits(0);
+    world.cli("rollback --yes").exits(0);
+    assert!(!world.read("calc.sh").contains("sub"));
+}
+
+#[test]
+fn a_run_in_a_monorepo_lands_by_its_own_projects_checks() {
+    let mut world = World::new(&one_slice());
+    world.configure("checks = ['test ! -e ../clash || ! grep -q sub calc.sh']");
+    world.sh("mkdir app; git mv calc.sh docs planproof.toml app");
+    world.commit();
+    world.cwd = world.path("repo/app");
+    world.run().exits(0);
+    world.cwd = world.path("repo");
+    world.write("clash", "");
+    world.commit();
+    world.cli("land --yes").exits(1);
+}

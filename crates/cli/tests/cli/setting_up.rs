@@ -64,7 +64,10 @@ fn submodules_and_tags_are_there_for_agents_and_checks() {
     world.git("tag -a -m One v1");
     world.configure("checks = ['grep -x lib lib/file && grep inner lib/inner/file && git describe | grep ^v1 && git diff --exit-code HEAD']");
     world.agent("builder.1", &[&format!("test -e lib/inner/file && {SUB}; echo edited > lib/file")]);
-    let outcome = world.run().exits(0);
+    world.agent("fixer.1", &["grep edited lib/file && git -C lib checkout --force $(git rev-parse HEAD:./lib)"]);
+    let cites = serde_json::json!({"criteria": [{"id": "2", "met": true, "evidence": [{"path": "lib/inner/file", "quote": "inner"}]}]});
+    let outcome = world.agent("auditor.1", &[&crate::support::say(&cites)]).run().exits(0);
+    assert_eq!(outcome.reasons(0), "scope");
     assert!(!outcome.err.contains("fails"), "{outcome}");
     assert_eq!(
         (world.git("status --porcelain"), world.git("diff --name-only main planproof/calc")),
@@ -112,4 +115,27 @@ fn init_writes_what_it_finds_and_doctor_tries_it() {
         .map(|item| &item["status"])
         .collect();
     assert_eq!((checks[0].as_str(), checks[1].as_str(), world.calls().as_str()), (Some("ok"), Some("warning"), ""));
+}
+
+#[test]
+fn ignored_output_stays_warm_unless_an_attempt_that_was_turned_down_made_it() {
+    let world = World::new(&one_slice());
+    let checks = "['echo >> warm.local; cp warm.local COUNT', 'test ! -e poison.local', '! grep -q poison calc.sh || ! touch poison.local']";
+    world.configure(&format!("checks = {}", checks.replace("COUNT", &world.path("agent/count").display().to_string())));
+    world
+        .agent("builder.1", &[&format!("{SUB}; echo '# poison' >> calc.sh")])
+        .agent("fixer.1", &["sed -i '$d' calc.sh"]);
+    world.run().exits(0);
+    assert_eq!((world.calls().as_str(), world.read("../agent/count").len()), ("builder.1 fixer.1 auditor.1", 3));
+}
+
+#[test]
+fn a_check_may_name_a_script_that_the_plan_is_to_create() {
+    let world = World::new(&one_slice().replace("`calc.sh`\n", "`calc.sh`\n- Create: `lint.sh`\n"));
+    world.configure("checks = ['./lint.sh']");
+    world
+        .agent("builder.1", &[&format!("{SUB}; echo true > lint.sh; chmod +x lint.sh")])
+        .run()
+        .exits(0)
+        .says("ok       ./lint.sh");
 }

@@ -162,3 +162,12 @@ fn a_disk_that_fills_up_stops_the_run_and_is_billed_to_nobody() {
         assert!(!world.calls().contains("fixer"), "{small}: {}", world.calls());
     }
 }
+
+#[test]
+fn files_that_git_cannot_store_are_set_aside_and_the_fixer_is_told() {
+    let world = World::new(&one_slice());
+    world.agent("builder.1", &["mkdir -p tests/.Git; echo mine > tests/.Git/x"]).agent("fixer.1", &[SUB]);
+    assert_eq!(world.run().exits(0).reasons(0), "agent-failed");
+    assert!(world.prompt("fixer.1.1").contains("tests/.Git/x"));
+    assert_eq!(world.sh("cat ../state/repos/*/logs/unstorable-*/tests/.Git/x"), "mine");
+}

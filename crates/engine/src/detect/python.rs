@@ -75,7 +75,7 @@ pub fn detect(survey: &Survey, found: &mut Detected) {
             editable.chain(requirements.iter().flat_map(|name| ["-r", name])).chain(grouped.iter().map(String::as_str));
         let words: Vec<_> = words.chain(uses_pytest.then_some("pytest")).map(shell_word).collect();
         found.setup.extend([
-            "python3 -m venv .venv".to_owned(),
+            "python3 -m venv --clear .venv".to_owned(),
             format!(".venv/bin/python -m pip install {}", words.join(" ")),
         ]);
         ("", "python")

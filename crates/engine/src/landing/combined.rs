@@ -23,6 +23,7 @@ pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -
         all.extend((!all.contains(&command)).then_some(command));
     }
 
+    lease.sweep(&run.tip.tree, merged)?;
     lease.fill_plain(merged, target.name)?;
     if let Some(failed) = lease.set_up(&mut shell)? {
         return Err(refusal(run, target, &failed));
@@ -32,15 +33,13 @@ pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -
         failures.extend(Some(commands::with_second_chance(&mut shell, command)?).filter(|result| !result.passed()));
     }
     for failed in failures {
-        // A slice's command is expected to fail on the target, which lacks the slice.
-        let sides = [Some(&run.tip.commit), checks.contains(&failed.command).then_some(&target.head)];
-        let mut failed_before = false;
-        for side in sides.into_iter().flatten().filter(|_| failed.status == CheckStatus::Failed) {
-            lease.fill_plain(side, target.name)?;
-            failed_before =
-                failed_before || lease.set_up(&mut shell)?.is_none() && !shell.run(&failed.command)?.passed();
-        }
-        if !failed_before {
+        // A slice's command is expected to fail on the target, which lacks the slice. A later slice may have outdated it.
+        let before = if checks.contains(&failed.command) { &target.head } else { &run.tip.commit };
+        lease.fill_plain(before, target.name)?;
+        if failed.status != CheckStatus::Failed
+            || lease.set_up(&mut shell)?.is_some()
+            || shell.run(&failed.command)?.passed()
+        {
             return Err(refusal(run, target, &failed));
         }
         observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));

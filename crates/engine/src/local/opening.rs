@@ -89,13 +89,14 @@ pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
         let delete = RefEdit::Delete { name: &branch_ref(&run.origin.branch), from: &empty.commit };
         project.repo.edit_refs(&[delete], "abandon a run")?;
     }
-    let (before, after) = (run.origin.base.commit.clone(), run.tip.commit.clone());
-    let ending = match project.repo.current_branch()?.filter(|name| *name != run.origin.branch && before != after) {
-        Some(onto) if project.repo.is_ancestor(&after, &project.head()?.commit)? => {
-            Ending::Landed { onto, before, after }
-        }
-        _ => Ending::Abandoned,
-    };
+    let commit = run.tip.commit.clone();
+    let ending =
+        match project.repo.current_branch()?.filter(|name| *name != run.origin.branch && !run.passed().is_empty()) {
+            Some(onto) if project.repo.is_ancestor(&commit, &project.head()?.commit)? => {
+                Ending::Landed { onto, commit }
+            }
+            _ => Ending::Abandoned,
+        };
     let events = run.accept(Input::Ended { ending })?;
     Ok(project.journal.append(&run.origin.id, &events, jiff::Timestamp::now())?)
 }
@@ -177,7 +178,9 @@ fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<
 
 fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<&Run>) -> Result<Origin> {
     let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
-    let stem = format!("planproof/{}", slug(plan));
+    // A branch cannot also be a folder of branches.
+    let separator = if project.repo.branch("planproof")?.is_some() { '-' } else { '/' };
+    let stem = format!("planproof{separator}{}", slug(plan));
     let mut branch = stem.clone();
     for number in 2.. {
         let existing = project.repo.branch(&branch)?;

@@ -1,9 +1,10 @@
 //! What commands do on code that is already proven, before any agent is paid.
 
 use planproof_gates::commands::{self, Runner};
+use planproof_model::approval::mentions;
 use planproof_model::run::{Outcome, SliceState};
 use planproof_model::text::some_of;
-use planproof_model::{CheckRun, CheckStatus};
+use planproof_model::{CheckRun, CheckStatus, FileAction};
 
 use super::Step;
 use crate::trees::Shell;
@@ -14,18 +15,28 @@ impl Step<'_> {
         let mut shell = self.proof_at_parent()?;
         let mut checks = Vec::new();
         for command in &self.run.terms.checks {
-            let run = match self.run.passed_on(&self.run.tip.tree, command) {
+            let mut run = match self.run.passed_on(&self.run.tip.tree, command) {
                 Some(known) => known.clone(),
                 None => commands::with_second_chance(&mut shell, command)?,
             };
+            if run.status == CheckStatus::Unrunnable && self.is_planned(command) {
+                run.status = CheckStatus::Failed;
+            }
             require_runnable(&run, "checks")?;
             checks.push(run);
         }
-        if let Some(hook) = self.project.repo.hook("pre-commit") {
-            require_runnable(&shell.run_hook(&hook, &[])?, "setup")?;
+        if self.project.repo.has_hook("pre-commit") {
+            let run = shell.run_hook("pre-commit", &[])?;
+            require_runnable(&run, "setup")?;
+            if !run.passed() {
+                self.with.observer.warn(&format!(
+                    "the pre-commit hook {} with nothing staged; each slice must still pass it",
+                    run.ending
+                ));
+            }
         }
         if let Some(state) = self.run.slices.iter().find(|state| !state.is_done()) {
-            self.message_after_hooks(state, &self.action.parent)?;
+            self.message_after_hooks(state, &self.run.tip)?;
         }
         Ok(Outcome::Prepared { checks })
     }
@@ -38,14 +49,26 @@ impl Step<'_> {
             // What the slice is yet to make is missing here, and that is no fault of the machine.
             let mut shell = Shell { is_trusted: false, ..self.proof_at_parent()? };
             for command in commands.into_iter().filter(|command| known(command).is_none()) {
-                checks.push(shell.run(command)?);
+                // Without an auditor this one failure is all the proof there will be, so it had better be no fluke.
+                let is_sole_proof = !self.run.terms.has_auditor;
+                checks.push(if is_sole_proof {
+                    commands::with_second_chance(&mut shell, command)?
+                } else {
+                    shell.run(command)?
+                });
             }
         }
         Ok(Outcome::Probed { checks })
     }
 
+    /// Whether the command names a file that a slice is yet to create.
+    fn is_planned(&self, command: &str) -> bool {
+        let mut files = self.run.slices.iter().filter(|state| !state.is_done()).flat_map(|state| &state.slice.files);
+        files.any(|file| file.action == FileAction::Create && mentions(command, &file.path))
+    }
+
     pub(super) fn proof_at_parent(&self) -> Result<Shell<'_>> {
-        let missing = self.fill(&self.with.proof, &self.action.parent, &self.action.parent)?;
+        let missing = self.fill_proof(&self.run.tip, &self.action.parent)?;
         let mut shell = self.shell(&self.with.proof, true);
         set_up_trusted(&mut shell, &missing)?;
         Ok(shell)

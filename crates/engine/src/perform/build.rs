@@ -2,7 +2,7 @@
 
 use planproof_agents::builder_reply;
 use planproof_model::run::{Outcome, SliceState};
-use planproof_model::{Oid, Role};
+use planproof_model::{Oid, Reply, Role, Snapshot};
 
 use super::{Step, set_up_trusted};
 use crate::Result;
@@ -40,11 +40,20 @@ impl Step<'_> {
             // The agent may have told git to ignore a plan that is new.
             forced.extend((!plan_is_tracked).then_some(plan.as_str()));
         }
-        let work = job.keep(&destination, &forced)?;
-        Ok(Outcome::Built { work, reply: builder_reply(&response.result), call: self.call_record(role, &response) })
+        let (work, reply) = match job.keep(&destination, &forced)? {
+            Ok(work) => (work, builder_reply(&response.result)),
+            Err(why) => (self.adopted(state, start)?.0, Reply::Failed { why }),
+        };
+        Ok(Outcome::Built { work, reply, call: self.call_record(role, &response) })
     }
 
     pub(super) fn adopt(&self, state: &SliceState, work: &Oid) -> Result<Outcome> {
+        let (work, conflicts) = self.adopted(state, work)?;
+        Ok(Outcome::Adopted { work, conflicts })
+    }
+
+    /// The work on this action's parent and with the present plan, and the files that conflict there.
+    fn adopted(&self, state: &SliceState, work: &Oid) -> Result<(Snapshot, Vec<String>)> {
         let (repo, origin) = (&self.project.repo, &self.run.origin);
         let merge = repo.merge(&self.action.parent, work)?;
         let tree = match self.marked_plan(state) {
@@ -53,6 +62,6 @@ impl Step<'_> {
         };
         let conflicts = merge.conflicts.iter().filter(|path| **path != origin.plan);
         let conflicts = conflicts.map(|path| origin.project.from_repo(path)).collect();
-        Ok(Outcome::Adopted { work: self.destination(state).store(self.project, tree)?, conflicts })
+        Ok((self.destination(state).store(self.project, tree)?, conflicts))
     }
 }

@@ -2,8 +2,8 @@
 
 use fs_err as fs;
 use planproof_git::{Author, RefEdit};
-use planproof_model::Oid;
-use planproof_model::run::{Outcome, SliceState};
+use planproof_model::run::{Attempt, Outcome, SliceState};
+use planproof_model::{Oid, Snapshot};
 
 use super::Step;
 use crate::history::{branch_ref, refs_of};
@@ -18,7 +18,7 @@ impl Step<'_> {
         if let Some(commit) = readiness::branch(self.project, self.run)?.filter(|commit| commit != parent) {
             return Ok(Outcome::Committed { commit });
         }
-        let candidate = state.attempts.last().map_or(parent, |attempt| &attempt.candidate().commit);
+        let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
         let commit = repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?;
         let edits = [
             RefEdit::Swap { name: &branch_ref(&origin.branch), from: Some(parent), to: &commit },
@@ -30,12 +30,11 @@ impl Step<'_> {
     }
 
     /// The slice's message as the user's hooks leave it. They see `candidate` staged.
-    pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Oid) -> Result<String> {
+    pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
         let subjects = message::subjects(self.project, &self.run.origin.base.commit, &state.slice)?;
-        let mut drafts = subjects.iter().map(|subject| message::for_slice(self.run, state, subject));
+        let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
         let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];
-        let hooks: Vec<_> =
-            hooks.into_iter().filter_map(|(name, args)| Some((self.project.repo.hook(name)?, args))).collect();
+        let hooks: Vec<_> = hooks.into_iter().filter(|(name, _)| self.project.repo.has_hook(name)).collect();
         if hooks.is_empty() {
             return Ok(drafts.next().unwrap_or_default());
         }
@@ -56,6 +55,6 @@ impl Step<'_> {
             return Ok(message::without_comments(&String::from_utf8_lossy(&fs::read(&file)?), &draft));
         }
         Err(Error::environment("commit-message", refusal)
-            .hint("give it the form that it wants in planproof.toml, such as: [commit] subject = \"ABC-1: {title}\""))
+            .hint("give it what it wants in planproof.toml: [commit] subject = \"ABC-1: {title}\", or trailers = [\"Signed-off-by: ...\"]"))
     }
 }

@@ -1,11 +1,9 @@
 //! Putting an attempt through the user's pre-commit hook and the gates, cheapest first.
 
-use std::path::Path;
-
 use planproof_gates::commands::{self, Runner};
 use planproof_gates::{changed, scope};
 use planproof_model::run::{Inspection, Outcome, SliceState};
-use planproof_model::{CheckRun, CheckStatus, Finding, Oid, Reason, Snapshot};
+use planproof_model::{CheckRun, CheckStatus, Finding, Oid, Snapshot};
 
 use super::Step;
 use crate::trees::Shell;
@@ -21,8 +19,8 @@ impl Step<'_> {
         findings.extend(scope::check(&attempt, &state.slice, &entries)?);
         let mut seen = Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings };
 
-        if let Some(hook) = self.project.repo.hook("pre-commit").filter(|_| seen.findings.is_empty()) {
-            self.apply_hook(state, &hook, &mut seen)?;
+        if seen.findings.is_empty() && self.project.repo.has_hook("pre-commit") {
+            self.apply_hook(state, &mut seen)?;
         }
         if seen.findings.is_empty() {
             self.run_commands(state, &mut seen)?;
@@ -31,13 +29,13 @@ impl Step<'_> {
     }
 
     /// If the hook rewrites files, the result is the candidate and the hook runs once more.
-    fn apply_hook(&self, state: &SliceState, hook: &Path, seen: &mut Inspection) -> Result<()> {
+    fn apply_hook(&self, state: &SliceState, seen: &mut Inspection) -> Result<()> {
         for is_last_turn in [false, true] {
-            seen.findings.extend(self.proof_at(&seen.candidate.commit, &self.action.parent)?);
+            seen.findings.extend(self.proof_at(&seen.candidate, &self.action.parent)?);
             if !seen.findings.is_empty() {
                 return Ok(());
             }
-            let run = self.shell(&self.with.proof, false).run_hook(hook, &[])?;
+            let run = self.shell(&self.with.proof, false).run_hook("pre-commit", &[])?;
             let tree = self.with.proof.tree.snapshot_staged()?;
             if tree == seen.candidate.tree || is_last_turn {
                 seen.findings.extend(commands::finding(&run));
@@ -53,7 +51,7 @@ impl Step<'_> {
 
     fn run_commands(&self, state: &SliceState, seen: &mut Inspection) -> Result<()> {
         let (own, project) = (state.slice.commands(), &self.run.terms.checks);
-        seen.findings.extend(self.proof_at(&seen.candidate.commit, &seen.candidate.commit)?);
+        seen.findings.extend(self.proof_at(&seen.candidate, &seen.candidate.commit)?);
         if seen.findings.is_empty() {
             let mut runner =
                 Remembering { step: self, shell: self.shell(&self.with.proof, false), tree: &seen.candidate.tree };
@@ -63,12 +61,9 @@ impl Step<'_> {
     }
 
     /// Makes the proof tree ready for a candidate, or says what the candidate has done to prevent that.
-    pub(super) fn proof_at(&self, commit: &Oid, head: &Oid) -> Result<Option<Finding>> {
+    pub(super) fn proof_at(&self, candidate: &Snapshot, head: &Oid) -> Result<Option<Finding>> {
         let proof = &self.with.proof;
-        if let Some(module) = self.fill(proof, commit, head)?.first() {
-            let summary = format!("the submodule {module} points at a commit that its repository does not have");
-            return Ok(Some(Finding::new(Reason::Scope, summary)));
-        }
+        self.fill_proof(candidate, head)?;
         let Some(failed) = proof.set_up(&mut self.shell(proof, false))? else { return Ok(None) };
         if failed.status != CheckStatus::Unrunnable {
             // If it fails on the parent too, the network or the machine is at fault, and this stops the run.

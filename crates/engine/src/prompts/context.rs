@@ -11,7 +11,6 @@ use planproof_model::verdict::Facts;
 use planproof_model::{Change, CheckRun, FileAction, Finding, Reason, Role, files};
 use serde::Serialize;
 
-use crate::perform::listed_paths;
 use crate::project::read_text;
 use crate::{Project, Result};
 
@@ -197,7 +196,7 @@ impl OtherSlice {
 
 /// The guidance files from the top down to the project's root and to the slice's files, read from the user's checkout.
 fn guidance(project: &Project, state: &SliceState) -> Vec<Guidance> {
-    let listed = listed_paths(project, &state.slice);
+    let listed: Vec<_> = state.slice.files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect();
     let starts = listed.iter().map(|path| folder(path)).chain([project.dir.as_str()]);
     let folders: BTreeSet<_> = starts
         .flat_map(|start| std::iter::successors(Some(start), |at| (!at.is_empty()).then(|| folder(at))))

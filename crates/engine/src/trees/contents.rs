@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use globset::{Glob, GlobSet};
 use planproof_git::{Scratch, ignore_rule, remove};
+use planproof_model::approval::mentions;
 use planproof_model::paths::file_name;
-use planproof_model::{CheckRun, Oid, files};
+use planproof_model::{CheckRun, Oid, Slice, files};
 
 use super::{Lease, Shell, write_whole};
 use crate::detect::{self, Survey};
@@ -26,13 +27,15 @@ const LITTER: [&str; 9] = [
 ];
 /// Holds a digest of what the last successful set-up saw.
 const SET_UP: &str = "set-up";
+/// Lists the files that were last copied in.
+const COPIED: &str = "copied";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Contents<'a> {
     pub commit: &'a Oid,
     pub scratch: Scratch<'a>,
-    /// Repository paths that are someone's work, even if a tool has been seen to make them.
-    pub wanted: &'a [String],
+    /// What it names is someone's work, even if a tool has been seen to make the same path.
+    pub slice: Option<&'a Slice>,
 }
 
 impl Lease<'_> {
@@ -40,10 +43,22 @@ impl Lease<'_> {
     pub fn fill(&self, contents: Contents<'_>) -> Result<Vec<String>> {
         let copies = copies(self.project)?;
         let mut rules: Vec<_> = LITTER.map(String::from).into();
-        rules.extend(by_products(self.project));
-        rules.extend(contents.wanted.iter().map(|path| format!("!{}", ignore_rule(path))));
+        let is_named = |rule: &String| {
+            let path = self.project.dir.from_repo(rule.trim_start_matches('/'));
+            contents.slice.is_some_and(|slice| mentions(&slice.text, &path))
+        };
+        rules.extend(by_products(self.project).into_iter().filter(|rule| !is_named(rule)));
+        rules.push(super::hooks::COPY.to_owned());
         rules.extend(copies.iter().map(|path| ignore_rule(path)));
         self.tree.exclude(&rules)?;
+        let earlier = std::fs::read_to_string(self.note(COPIED)).unwrap_or_default();
+        for path in earlier.lines().map(|path| self.tree.root.join(path)) {
+            // Not through a link that an agent has put in the way.
+            if path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder)) {
+                remove(&path)?;
+            }
+        }
+        fs::write(self.note(COPIED), copies.join("\n"))?;
         let missing = self.tree.check_out(contents.commit)?;
         self.tree.renew_scratch(contents.scratch)?;
         fs::create_dir_all(self.root())?;
@@ -55,8 +70,8 @@ impl Lease<'_> {
 
     /// Makes the tree hold a commit as any clone would.
     pub fn fill_plain(&self, commit: &Oid, branch: &str) -> Result<Vec<String>> {
-        let tags = self.project.repo.refs("refs/tags/")?;
-        self.fill(Contents { commit, scratch: Scratch { branch, head: commit, tags: &tags }, wanted: &[] })
+        let refs = self.project.repo.shared_refs()?;
+        self.fill(Contents { commit, scratch: Scratch { branch, head: commit, refs: &refs }, slice: None })
     }
 
     /// Runs set-up unless it has seen these manifests and lock files. Gives the command that failed, if one did.
@@ -91,6 +106,7 @@ impl Lease<'_> {
         }
         self.learn_by_products()?;
         self.tree.undo(&self.tree.strays()?)?;
+        self.trust_ignored()?;
         let made = ["node_modules", ".venv"].into_iter().filter(|name| self.root().join(name).exists());
         write_whole(
             &self.state.join(SET_UP),
@@ -110,7 +126,8 @@ impl Lease<'_> {
         Ok(fs::write(by_products_file(self.project), rules.join("\n"))?)
     }
 
-    fn copy_in(&self, source: &Path, path: &str) -> Result<()> {
+    /// Copies a file or folder of the user's to a repository path in the tree.
+    pub(super) fn copy_in(&self, source: &Path, path: &str) -> Result<()> {
         if source.is_dir() && !source.is_symlink() {
             let inner = |child: PathBuf| {
                 self.copy_in(&child, &format!("{path}/{}", child.file_name().unwrap_or_default().display()))

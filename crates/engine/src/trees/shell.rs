@@ -1,7 +1,7 @@
 //! Running set-up, checks and hooks in a tree.
 
 use std::fs::TryLockError;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use fs_err as fs;
@@ -68,14 +68,7 @@ impl Shell<'_> {
         if first.status == planproof_model::CheckStatus::Failed { self.execute(command, &cmd) } else { Ok(first) }
     }
 
-    /// Runs one of the user's hooks as git would: from the top, and through a shell if it names no interpreter.
-    pub fn run_hook(&mut self, hook: &Path, args: &[&str]) -> Result<CheckRun> {
-        let cmd = self.lease.enter(Cmd::shell("\"$0\" \"$@\"").arg(hook).args(args)).cwd(&self.lease.tree.root);
-        let name = format!("{} hook", hook.file_name().unwrap_or_default().display());
-        self.execute(&name, &cmd.env("GIT_INDEX_FILE", ".git/index").env("GIT_EDITOR", ":"))
-    }
-
-    fn execute(&self, name: &str, cmd: &Cmd) -> Result<CheckRun> {
+    pub(super) fn execute(&self, name: &str, cmd: &Cmd) -> Result<CheckRun> {
         self.observer.activity(name);
         let timeout = self.lease.project.config.check_timeout.0;
         let mut transcript = Transcript::default();

@@ -185,7 +185,7 @@ pub enum Pause {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Ending {
-    Landed { onto: String, before: Oid, after: Oid },
+    Landed { onto: String, commit: Oid },
     RolledBack { commit: Oid },
     Abandoned,
 }

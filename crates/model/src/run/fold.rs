@@ -1,7 +1,7 @@
 //! Applying events to a run. Nothing here judges: every rule is in `decide`.
 
 use super::{Action, Attempt, Decision, Event, Input, Origin, Outcome, Run, SliceState, Task, Terms};
-use crate::{CheckRun, Reply, Snapshot, Usage};
+use crate::{CheckRun, Reason, Reply, Snapshot, Usage};
 
 impl Run {
     pub(super) fn new(origin: Origin, terms: Terms) -> Self {
@@ -53,7 +53,11 @@ impl Run {
                 state.asked.agent = true;
                 state.asked.retry = state.is_stuck();
             }),
-            Input::RetryAsked { slice } => self.with_slice(slice, |state| state.asked.retry = true),
+            Input::RetryAsked { slice } => self.with_slice(slice, |state| {
+                state.asked.retry = true;
+                // To ask another auditor about the same work would be to shop for a verdict.
+                state.asked.agent |= state.open_findings().iter().any(|finding| finding.reason == Reason::AuditFailed);
+            }),
             Input::Mended { slice, work } => self.with_slice(slice, |state| {
                 state.mends.push(work.tree.clone());
                 state.asked.mended = Some(work.commit.clone());

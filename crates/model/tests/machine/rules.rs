@@ -154,3 +154,11 @@ fn an_outcome_counts_once() {
     run.accept(input.clone()).unwrap();
     assert_eq!(run.accept(input), Err(Misfit::Action(action.id)));
 }
+
+#[test]
+fn a_retry_does_not_take_the_same_work_to_another_auditor() {
+    let mut run = start(terms(&[&[]]));
+    drive(&mut run, |_| Twist::Unmet);
+    run.accept(Input::RetryAsked { slice: "1".into() }).unwrap();
+    assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1");
+}

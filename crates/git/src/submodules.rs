@@ -1,0 +1,73 @@
+//! A tree's submodules. Each is a tree of its own, filled from the user's copy of it.
+
+use planproof_model::Oid;
+
+use crate::{Author, RefEdit, Repo, Result, Scratch, Tree};
+
+impl Tree {
+    /// Returns those whose commit is not to be had.
+    pub(crate) fn check_out_submodules(&self) -> Result<Vec<String>> {
+        let mut missing = Vec::new();
+        for (path, pinned, inner) in self.submodules()? {
+            if inner.repo.resolve(pinned.as_str())?.is_none() {
+                missing.push(path);
+                continue;
+            }
+            missing.extend(inner.check_out(&pinned)?.into_iter().map(|nested| format!("{path}/{nested}")));
+            inner.renew_scratch(Scratch { branch: "pinned", head: &pinned, refs: &[] })?;
+        }
+        Ok(missing)
+    }
+
+    /// Commits edits to a submodule's files there, and points at that commit, so that they are seen and not lost.
+    pub(crate) fn stage_submodule_edits(&self) -> Result<()> {
+        for (path, pinned, inner) in self.submodules()? {
+            let Some(pinned) = inner.repo.resolve(pinned.as_str())? else { continue };
+            // New files alone are more likely a build's than an agent's.
+            if inner.strays()?.modified.is_empty() {
+                continue;
+            }
+            let tree = inner.snapshot(&[])?;
+            if tree != pinned.tree {
+                let commit = inner.repo.commit(&tree, &[&pinned.commit], "Unproven edits", Author::Planproof)?;
+                inner.repo.edit_refs(
+                    &[RefEdit::Set { name: &format!("refs/planproof/{}", tree.short()), to: &commit }],
+                    "keep edits",
+                )?;
+                self.git("update-index").args(["--cacheinfo", "160000", commit.as_str(), &path]).run()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One that the user has not checked out is left out, and stays empty here too.
+    fn submodules(&self) -> Result<Vec<(String, Oid, Self)>> {
+        let mut found = Vec::new();
+        let entries = if self.root.join(".gitmodules").exists() { self.entries()? } else { Vec::new() };
+        for (path, content) in entries {
+            let pinned = content.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next());
+            if let Some(pinned) = pinned.filter(|_| self.repo.top.join(&path).join(".git").exists()) {
+                let repo = Repo::discover(&self.repo.top.join(&path))?;
+                let inner = Self::open(repo, self.root.join(&path), self.state.join("modules").join(&path))?;
+                found.push((path, Oid::new(pinned), inner));
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Repo {
+    /// As [`Self::read`], and also into the submodules that the user has checked out.
+    pub fn read_deep(&self, commit: &Oid, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        if let Some(bytes) = self.read(commit, path, limit)? {
+            return Ok(Some(bytes));
+        }
+        for module in self.submodules(commit)?.iter().filter(|module| self.top.join(module).join(".git").exists()) {
+            if let Some(inside) = path.strip_prefix(&format!("{module}/")) {
+                let pinned = self.git("rev-parse").args([format!("{commit}:{module}")]).oid()?;
+                return Self::discover(&self.top.join(module))?.read_deep(&pinned, inside, limit);
+            }
+        }
+        Ok(None)
+    }
+}
