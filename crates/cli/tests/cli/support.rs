@@ -240,7 +240,7 @@ impl World {
             (r"\b\d{8}-[0-9a-z]{5}\b", "[RUN]"),
             (r"\b[0-9a-f]{10,40}\b", "[ID]"),
             (r"\b\d+\.\ds\b", "0.0s"),
-(r#""(trees|logs)": \d+"#, r#""$1": 0"#),
+            (r#""(trees|logs)": \d+"#, r#""$1": 0"#),
             (r"\d\d-\d\d \d\d:\d\d:\d\d", "[DATE AND TIME]"),
             (r"[\d.]+ [kMG]?B\b", "[SIZE]"),
         ];

@@ -1,0 +1,21 @@
+//! Journals of earlier formats keep opening, whole.
+#![cfg(test)]
+
+use planproof_model::Reason;
+use planproof_model::run::{Ending, Run, RunStatus};
+use planproof_store::Journal;
+
+#[test]
+fn format_1_opens_and_replays() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal.db");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-1.sql")).unwrap();
+
+    let journal = Journal::open(&path).unwrap();
+    let entries = journal.entries(&journal.latest_run().unwrap().unwrap()).unwrap();
+    let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
+    assert_eq!((run.status(), run.slices[1].reasons()), (RunStatus::Completed, vec![Reason::CheckFailed]));
+    assert_eq!(run.slices[1].proof().unwrap().1, Some(97));
+    assert!(matches!(run.ending, Some(Ending::RolledBack { .. })));
+    assert!(journal.last_review(&run.origin.plan).unwrap().unwrap().approved);
+}
