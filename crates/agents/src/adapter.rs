@@ -42,6 +42,7 @@ pub struct Session {
 pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
     let cannot_start = |error: io::Error| Trouble::CannotStart(error.to_string());
     let cmd = (request.in_tree)(adapter.command(agent, request).map_err(cannot_start)?)
+        .map_err(Trouble::CannotStart)?
         .env("PLANPROOF_ROLE", request.role.name())
         .env("PLANPROOF_SLICE", request.slice)
         .env("PLANPROOF_BRIEF", request.brief);
@@ -75,7 +76,7 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
     let (stdout, stderr) = (stdout.into_text(), stderr.into_text());
     for (name, text) in [("stdout.log", &stdout), ("stderr.log", &stderr)] {
         // A paid reply is worth more than its log, so a full disk must not lose it here.
-        let _ = fs_err::write(request.folder.join(name), text);
+        let _ = fs_err::write(request.folder.join(name), (request.redact)(text));
     }
     let plain = Session {
         // A shell exits with 126 or 127 when it cannot start what it was given.
@@ -84,7 +85,7 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         ..Session::default()
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
-    let result = conclude(session, finished.end, &stderr)?;
+    let result = conclude(session, finished.end, &(request.redact)(&stderr))?;
     Ok(Response { result, usage: session.usage.unwrap_or(Usage::UNKNOWN), millis: finished.millis })
 }
 

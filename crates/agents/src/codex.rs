@@ -21,7 +21,13 @@ impl Adapter for Codex {
         if request.role == Role::Auditor {
             let schema = request.folder.join("report.schema.json");
             fs_err::write(&schema, REPORT_SCHEMA)?;
-            cmd = cmd.args(["--sandbox", "read-only", "--output-schema"]).arg(schema);
+            cmd = cmd.arg("--output-schema").arg(schema);
+        }
+        if request.is_sandboxed {
+            // Its own sandbox cannot start inside Landlock, and then every tool call fails.
+            cmd = cmd.args(["--sandbox", "danger-full-access"]);
+        } else if request.role == Role::Auditor {
+            cmd = cmd.args(["--sandbox", "read-only"]);
         } else {
             cmd = cmd.args(["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]);
             for folder in request.writable.iter().map(PathBuf::as_path).chain([request.tree]) {
@@ -46,8 +52,8 @@ impl Adapter for Codex {
 
 /// `codex login status` knows nothing of keys in the environment, or of other providers.
 fn may_need_no_login(agent: &Agent) -> bool {
-    let home = std::env::var_os("CODEX_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
-    let config = home.and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok()).unwrap_or_default();
+    let config: String =
+        agent.state().iter().filter_map(|home| std::fs::read_to_string(home.join("config.toml")).ok()).collect();
     ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|name| std::env::var_os(name).is_some())
         || config.contains("model_provider")
         || !(agent.args.is_empty() && agent.leading_args.is_empty())

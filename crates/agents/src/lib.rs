@@ -59,8 +59,12 @@ pub struct Request<'a> {
     pub tree: &'a Path,
     /// Further folders that a builder may write.
     pub writable: &'a [PathBuf],
-    /// Gives a command the tree's working folder and environment.
-    pub in_tree: &'a dyn Fn(Cmd) -> Cmd,
+    /// Planproof's sandbox is around the agent.
+    pub is_sandboxed: bool,
+    /// Gives a command the tree's working folder, environment and sandbox.
+    pub in_tree: &'a dyn Fn(Cmd) -> Result<Cmd, String>,
+    /// Takes credentials out of text that is to be kept.
+    pub redact: &'a dyn Fn(&str) -> String,
     /// Told what the agent is doing now.
     pub activity: &'a dyn Fn(&str),
     pub cancel: &'a Cancel,
@@ -115,6 +119,20 @@ impl Agent {
     /// Finds what can be known without a paid call: whether the program starts, and has a login.
     pub fn check(&self, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
         self.kind.adapter().map_or(Ok(()), |adapter| adapter.check(self, folder, cancel))
+    }
+
+    /// Where the program keeps its login and its sessions, which it must be able to write.
+    pub fn state(&self) -> Vec<PathBuf> {
+        let home = std::env::home_dir().unwrap_or_default();
+        let (variable, usual) = match self.kind {
+            Kind::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
+            Kind::Codex => ("CODEX_HOME", ".codex"),
+            Kind::Command | Kind::Patch => return Vec::new(),
+        };
+        let folder = std::env::var_os(variable).map_or_else(|| home.join(usual), PathBuf::from);
+        // Inside the sandbox it could not make the folder itself. If this fails, the program will say so.
+        let _ = std::fs::create_dir_all(&folder);
+        [folder].into_iter().chain((self.kind == Kind::Claude).then(|| home.join(".claude.json"))).collect()
     }
 
     fn launcher(&self) -> Cmd {

@@ -37,7 +37,11 @@ fn apply(agent: &Agent, request: &Request<'_>) -> Result<Result<String, String>,
     }
     (request.activity)(&format!("applying {name}"));
     let git_apply = |options: &[&str]| {
-        let cmd = (request.in_tree)(Cmd::new("git")).args(["apply", "--allow-empty", "--whitespace=nowarn"]);
+        let cmd = (request.in_tree)(Cmd::new("git")).map_err(Trouble::CannotStart)?.args([
+            "apply",
+            "--allow-empty",
+            "--whitespace=nowarn",
+        ]);
         cmd.args(options).arg(&file).output(b"", 0).map_err(|error| Trouble::CannotStart(error.to_string()))
     };
     // After an interruption the patch may be in already.

@@ -28,8 +28,14 @@ pub fn builder_reply(result: &Result<String, String>) -> Reply {
         Ok(reply) => last_json_object(reply).unwrap_or_default(),
         Err(why) => return Reply::Failed { why: head(why.trim(), LIMIT).to_owned() },
     };
+    let files = report["amend"]["files"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let files: Vec<_> = files.take(100).map(|path| head(path, 1000).to_owned()).collect();
     match report["blocked"].as_str().map(str::trim) {
         Some(why) if !why.is_empty() => Reply::Blocked { why: head(why, LIMIT).to_owned() },
+        _ if !files.is_empty() => Reply::Amend {
+            files,
+            reason: head(report["amend"]["reason"].as_str().unwrap_or_default(), LIMIT).to_owned(),
+        },
         _ => Reply::Done,
     }
 }

@@ -16,6 +16,8 @@ mod run;
 mod status;
 mod stop;
 mod summary;
+mod verify;
+mod waive;
 
 use planproof_engine::{ErrorKind, History, Local, Project, Result};
 
@@ -35,6 +37,7 @@ pub enum Command {
     Reject(reject::Args),
     Stop(stop::Args),
     Mend(mend::Args),
+    Waive(waive::Args),
     Status(status::Args),
     Log(log::Args),
     Diff(diff::Args),
@@ -42,6 +45,7 @@ pub enum Command {
     Land(land::Args),
     Rollback(rollback::Args),
     Clean(clean::Args),
+    Verify(verify::Args),
     Completions(completions::Args),
 }
 
@@ -51,6 +55,8 @@ impl Command {
             Self::Demo(args) => return demo::run(ui, &args),
             Self::Doctor(args) => return doctor::run(ui, &args),
             Self::Run(args) => return run::run(ui, args),
+            Self::Verify(args) => return verify::run(ui, &args),
+            Self::Waive(args) => waive::run(ui, &args),
             Self::Init(args) => init::run(ui, &args),
             Self::Approve(args) => approve::run(ui, &args),
             Self::Reject(args) => reject::run(ui, &args),

@@ -94,6 +94,17 @@ impl Page {
         }
     }
 
+    /// Without anything that GitHub's runner takes for a command.
+    pub fn defused(mut self) -> Self {
+        for Span(_, text) in self.lines.iter_mut().flatten() {
+            *text = text.replace("##[", "## [");
+            if text.trim_start().starts_with("::") {
+                *text = text.replacen("::", ": :", 1);
+            }
+        }
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }

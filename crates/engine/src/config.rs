@@ -30,6 +30,7 @@ pub struct Config {
     pub commit: Commit,
     pub disk: Disk,
     pub sandbox: Sandbox,
+    pub secrets: Secrets,
     /// Reserved tables: their keys are checked, and nothing reads them.
     fleet: Fleet,
     triage: Triage,
@@ -52,6 +53,7 @@ impl Default for Config {
             commit: Commit::default(),
             disk: Disk::default(),
             sandbox: Sandbox::default(),
+            secrets: Secrets::default(),
             fleet: Fleet::default(),
             triage: Triage::default(),
             paths: Paths::default(),
@@ -102,6 +104,12 @@ impl Default for Disk {
     fn default() -> Self {
         Self { min_free: Size(500_000_000), keep: Time::minutes(14 * 24 * 60) }
     }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Secrets {
+    pub allow: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

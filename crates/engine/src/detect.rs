@@ -17,25 +17,27 @@ pub struct Detected {
 
 /// A project's files. Only tracked ones count, since a fresh tree has no others.
 pub struct Survey {
-    root: PathBuf,
+    /// A file is read from the first of these that has it.
+    roots: Vec<PathBuf>,
     depth: usize,
     /// From the project's root.
     files: BTreeSet<String>,
 }
 
+pub const MANIFESTS: [&str; 9] = [
+    "Cargo.toml",
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "Makefile",
+];
+
 pub fn has_manifest(folder: &Path) -> bool {
-    const NAMES: [&str; 9] = [
-        "Cargo.toml",
-        "package.json",
-        "pyproject.toml",
-        "setup.py",
-        "go.mod",
-        "pom.xml",
-        "build.gradle",
-        "build.gradle.kts",
-        "Makefile",
-    ];
-    NAMES.iter().any(|name| folder.join(name).exists())
+    MANIFESTS.iter().any(|name| folder.join(name).exists())
 }
 
 pub fn detect(survey: &Survey) -> Detected {
@@ -56,10 +58,15 @@ impl Survey {
     /// `files` are counted from `top`, the top of a checkout or tree.
     pub fn new(top: &Path, project: &ProjectDir, files: impl IntoIterator<Item = String>) -> Self {
         Self {
-            root: top.join(project.as_str()),
+            roots: vec![top.join(project.as_str())],
             depth: project.as_str().split('/').filter(|part| !part.is_empty()).count(),
             files: files.into_iter().map(|path| project.from_repo(&path)).collect(),
         }
+    }
+
+    pub fn preferring(mut self, root: &Path) -> Self {
+        self.roots.insert(0, root.to_owned());
+        self
     }
 
     fn has(&self, path: &str) -> bool {
@@ -68,7 +75,9 @@ impl Survey {
 
     /// The file's text; empty if it is absent, or no plain file of a sane size.
     fn read(&self, path: &str) -> String {
-        let text = self.has(path).then(|| crate::project::read_text(&self.root.join(path), path, 4 << 20, "").ok());
+        let text = self.has(path).then(|| {
+            self.roots.iter().find_map(|root| crate::project::read_text(&root.join(path), path, 4 << 20, "").ok())
+        });
         text.flatten().unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
     }
 

@@ -7,7 +7,7 @@ use planproof_model::text::count;
 use serde::Serialize;
 
 use crate::error::LOCK_HINT;
-use crate::perform::{require_runnable, set_up_trusted};
+use crate::perform::{require_guarding, require_runnable, set_up_trusted};
 use crate::prompts::Prompts;
 use crate::trees::{Lease, Purpose, Shell};
 use crate::{Cancel, Error, ErrorKind, Local, Observer, Project, Result, RoleChoice, Roles, readiness, trees};
@@ -83,7 +83,7 @@ impl Diagnosis {
     }
 
     fn examine_commands(&mut self, driver: &Local<'_>, quick: bool) -> Result<()> {
-        let Local { project, observer, cancel } = *driver;
+        let project = driver.project;
         let Ok(head) = project.head() else { return Ok(()) };
         let commands = project.commands(project.repo.files(&head.commit)?);
         for module in project
@@ -109,7 +109,7 @@ impl Diagnosis {
         let lease = Lease::take(project, Purpose::Proof)?;
         let logs = project.home.logs().join("doctor");
         planproof_git::remove(&logs)?;
-        let mut shell = Shell { lease: &lease, observer, cancel, logs, is_trusted: true };
+        let mut shell = Shell::new(driver, &lease, logs, true);
         set_up_trusted(&mut shell, &lease.fill_plain(&head.commit, "planproof/doctor")?)?;
         self.note(
             "set-up",
@@ -117,7 +117,7 @@ impl Diagnosis {
         );
         for command in &commands.checks {
             let run = shell.run(command)?;
-            match require_runnable(&run, "checks") {
+            match require_runnable(&run, "checks").and_then(|()| require_guarding(&run)) {
                 Ok(()) if !run.passed() => {
                     let detail = format!("{command} {} on HEAD\n{}", run.ending, run.output);
                     self.warn(

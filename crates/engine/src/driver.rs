@@ -17,6 +17,7 @@ pub trait Driver {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct StartOptions {
     pub roles: Roles,
     /// Approve the plan as it stands.
@@ -28,6 +29,8 @@ pub struct StartOptions {
     pub retry: bool,
     /// Abandon an earlier run of the plan.
     pub restart: bool,
+    /// Go on though a test suite judges nothing on the base.
+    pub accept_broken_checks: bool,
 }
 
 /// A run as a driver left it.

@@ -22,11 +22,14 @@ mod project;
 mod prompts;
 pub mod proposal;
 mod readiness;
+mod receipt;
 pub mod report;
 mod review;
 mod roles;
 pub mod summary;
 mod trees;
+pub mod verify;
+pub mod waive;
 
 pub use driver::{Driver, Observer, Reviewed, Session, StartOptions};
 pub use error::{Error, ErrorKind, Result};

@@ -47,7 +47,9 @@ impl Driver for Local<'_> {
         }
         let outcome = lock.obeying_stop(self.cancel, || {
             self.take_over(&run)?;
-            self.drive(&mut run, &Performer::new(self, &options.roles, &prompts)?)
+            let mut performer = Performer::new(self, &options.roles, &prompts)?;
+            performer.accepts_broken_checks = options.accept_broken_checks;
+            self.drive(&mut run, &performer)
         });
         let fault = outcome.err().map(|error| self.pause(&mut run, error));
         Ok(Session { run, fault })

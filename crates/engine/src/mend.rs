@@ -29,7 +29,7 @@ struct Origin {
 
 /// Lays out the last attempt at the slice, or at the first one that is stuck. Edits that are already there stay.
 pub fn open(driver: &Local<'_>, run: &Run, slice: Option<&str>) -> Result<Mending> {
-    let Local { project, observer, cancel } = *driver;
+    let Local { project, observer, .. } = *driver;
     let is_meant =
         |state: &&SliceState| run.ending.is_none() && state.is_stuck() && slice.is_none_or(|id| id == state.slice.id);
     let found = run.slices.iter().filter(is_meant).find_map(|state| Some((state, state.attempts.last()?)));
@@ -44,7 +44,7 @@ pub fn open(driver: &Local<'_>, run: &Run, slice: Option<&str>) -> Result<Mendin
         planproof_git::remove(&lease.note(ORIGIN))?;
         lease.fill(Contents { commit: &attempt.work.commit, scratch, slice: Some(&state.slice) })?;
         let logs = project.home.logs().join(&run.origin.id).join("mend");
-        if let Some(failed) = lease.set_up(&mut Shell { lease: &lease, observer, cancel, logs, is_trusted: false })? {
+        if let Some(failed) = lease.set_up(&mut Shell::new(driver, &lease, logs, false))? {
             observer.warn(&format!("set-up failed there: `{}` {}", failed.command, failed.ending));
         }
         let origin = Origin { parent: attempt.parent.clone(), tree: attempt.work.tree.clone() };

@@ -75,11 +75,13 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
         ("Run", Some(run.origin.id.clone())),
         ("Grade", Some(grade.flatten().map_or("none".to_owned(), |grade| grade.to_string()))),
         ("Proof", proof.map(|proof| proof.to_string())),
+        ("Tree", state.attempts.last().map(|attempt| attempt.candidate().tree.to_string())),
     ];
     lines.push(String::new());
     lines.extend(
         trailers.into_iter().filter_map(|(key, value)| Some(format!("Planproof-{key}: {}", one_line(&value?, 400)))),
     );
+    lines.extend(state.waivers.iter().map(|waiver| format!("Planproof-Waived: {}", one_line(&waiver.finding, 80))));
     lines.extend(project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400)));
     lines.join("\n") + "\n"
 }

@@ -6,17 +6,19 @@ mod build;
 mod call;
 mod commit;
 mod inspect;
+mod old_code;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 
 use planproof_exec::Cancel;
 use planproof_gates::Candidate;
+use planproof_gates::secrets::Redactor;
 use planproof_git::Scratch;
 use planproof_model::run::{Action, Misfit, Outcome, Run, SliceState, Task};
 use planproof_model::{Oid, Snapshot};
 
-pub use self::baseline::{require_runnable, set_up_trusted};
+pub use self::baseline::{require_guarding, require_runnable, set_up_trusted};
 use crate::history::refs_of;
 use crate::prompts::Prompts;
 use crate::trees::{Contents, Destination, Lease, Purpose, Shell};
@@ -31,6 +33,11 @@ pub struct Performer<'a> {
     job: Lease<'a>,
     proof: Lease<'a>,
     refs: OnceCell<Vec<(String, Oid)>>,
+    redactor: RefCell<Redactor>,
+    /// Go on though a test suite judges nothing on the base.
+    pub accepts_broken_checks: bool,
+    /// Commit hooks are for commits that are yet to be made.
+    pub runs_hooks: bool,
 }
 
 /// One action, with all that performing it needs.
@@ -47,7 +54,19 @@ impl<'a> Performer<'a> {
     pub fn new(driver: &Local<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Result<Self> {
         let Local { project, observer, cancel } = *driver;
         let (job, proof) = (Lease::take(project, Purpose::Job)?, Lease::take(project, Purpose::Proof)?);
-        Ok(Self { project, observer, cancel, roles, prompts, job, proof, refs: OnceCell::new() })
+        Ok(Self {
+            project,
+            observer,
+            cancel,
+            roles,
+            prompts,
+            job,
+            proof,
+            refs: OnceCell::new(),
+            redactor: RefCell::default(),
+            accepts_broken_checks: false,
+            runs_hooks: true,
+        })
     }
 
     pub fn perform(&self, run: &Run, action: &Action, may_be_begun: bool) -> Result<Outcome> {
@@ -82,8 +101,19 @@ impl<'a> Step<'a> {
         self.fill(&self.with.proof, &snapshot.commit, head)
     }
 
+    fn has_hook(&self, name: &str) -> bool {
+        self.with.runs_hooks && self.project.repo.has_hook(name)
+    }
+
     fn shell(&self, lease: &'a Lease<'a>, is_trusted: bool) -> Shell<'a> {
-        Shell { lease, observer: self.with.observer, cancel: self.with.cancel, logs: self.logs(), is_trusted }
+        Shell {
+            lease,
+            observer: self.with.observer,
+            cancel: self.with.cancel,
+            logs: self.logs(),
+            is_trusted,
+            redactor: self.with.redactor.borrow().clone(),
+        }
     }
 
     /// The folder for this action's prompt and output.

@@ -28,9 +28,13 @@ impl PlanFile {
             return Err(Error::input("plan", format!("{} lies outside the repository", given.display()))
                 .hint("copy it into the repository, for example to docs/plans/"));
         }
+        let text = read_text(&file, &relative(&project.cwd, &file), SIZE_LIMIT as u64, "plan")?;
+        Self::parse(project, file, text)
+    }
+
+    pub(crate) fn parse(project: &Project, file: PathBuf, text: String) -> Result<Self> {
         let path = relative(&project.repo.top, &file);
         let shown = project.shown(&path);
-        let text = read_text(&file, &shown, SIZE_LIMIT as u64, "plan")?;
         let refuse = |problem: Problem| {
             Error::input("plan", format!("{shown}:{}: {}", problem.line, problem.message)).hint(problem.hint)
         };

@@ -23,6 +23,8 @@ pub struct Project {
     pub root: PathBuf,
     /// Where the command was given.
     pub cwd: PathBuf,
+    /// Where the configuration, templates and guidance are read: the top of the checkout, or a copy of a base.
+    pub(crate) rules_top: PathBuf,
     pub(crate) config: Config,
     pub(crate) journal: Journal,
     pub(crate) home: Home,
@@ -33,7 +35,8 @@ impl Project {
         let cwd = fs::canonicalize(cwd)?;
         let repo = Repo::discover(&cwd)?;
         let root = find_root(&repo.top, &cwd);
-        Self::at(repo, root, cwd)
+        let rules_top = repo.top.clone();
+        Self::at(repo, root, cwd, rules_top)
     }
 
     /// The project that a run belongs to, which in a monorepo may be another than this one.
@@ -42,16 +45,28 @@ impl Project {
             return Ok(self);
         }
         let root = self.repo.top.join(run.origin.project.as_str()).components().collect();
-        Self::at(self.repo, root, self.cwd)
+        Self::at(self.repo, root, self.cwd, self.rules_top)
     }
 
-    fn at(repo: Repo, root: PathBuf, cwd: PathBuf) -> Result<Self> {
-        let config = Config::load(&root.join(CONFIG_FILE), &relative(&cwd, &root.join(CONFIG_FILE)))?;
+    pub(crate) fn at(repo: Repo, root: PathBuf, cwd: PathBuf, rules_top: PathBuf) -> Result<Self> {
+        let config = Config::load(
+            &rules_top.join(relative(&repo.top, &root)).join(CONFIG_FILE),
+            &relative(&cwd, &root.join(CONFIG_FILE)),
+        )?;
         let state = repo.common_dir.join("planproof");
         fs::create_dir_all(&state)?;
         let journal = Journal::open(&state.join("journal.db"))?;
         let home = Home::of(&repo, &journal.identity()?)?;
-        Ok(Self { dir: ProjectDir::new(&relative(&repo.top, &root)), repo, root, cwd, config, journal, home })
+        Ok(Self {
+            dir: ProjectDir::new(&relative(&repo.top, &root)),
+            repo,
+            root,
+            cwd,
+            rules_top,
+            config,
+            journal,
+            home,
+        })
     }
 
     /// A repository path, as the user would type it here.
@@ -77,7 +92,11 @@ impl Project {
     /// The project's set-up and checks: as configured, or else as detected among these tracked files.
     pub(crate) fn commands(&self, files: Vec<String>) -> Detected {
         let (setup, checks) = (self.config.setup.clone(), self.config.checks.clone());
-        let detect = || detect::detect(&Survey::new(&self.repo.top, &self.dir, files));
+        let detect = || {
+            detect::detect(
+                &Survey::new(&self.repo.top, &self.dir, files).preferring(&self.rules_top.join(self.dir.as_str())),
+            )
+        };
         let detected = (setup.is_none() || checks.is_none()).then(detect).unwrap_or_default();
         Detected { setup: setup.unwrap_or(detected.setup), checks: checks.unwrap_or(detected.checks) }
     }

@@ -41,7 +41,7 @@ impl Prompts {
             templates.add_template_owned(format!("default/{name}"), source).map_err(explain)?;
         }
         let mut overrides = String::new();
-        for file in home::children(&project.root.join(PROMPTS_FOLDER)) {
+        for file in home::children(&project.rules_top.join(project.dir.as_str()).join(PROMPTS_FOLDER)) {
             let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let (shown, known) = (format!("{PROMPTS_FOLDER}/{name}"), TEMPLATES.map(|(name, _)| name));
             if let Some(right) = nearest(&name, known).filter(|right| *right != name && !name.starts_with(right)) {
@@ -69,7 +69,7 @@ impl Prompts {
         &self.overrides
     }
 
-    pub fn render(&self, role: Role, context: &Context) -> Result<String> {
+    pub fn render(&self, role: Role, context: &impl serde::Serialize) -> Result<String> {
         self.templates
             .get_template(&format!("{role}.md"))
             .and_then(|template| template.render(Serde(context)))

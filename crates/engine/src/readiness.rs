@@ -60,14 +60,17 @@ pub fn signing(project: &Project) -> Result<String> {
 }
 
 pub fn sandbox(project: &Project) -> Result<String> {
-    if project.config.sandbox.mode == SandboxMode::Required {
-        return Err(Error::environment(
-            "no-sandbox",
-            "sandbox.mode is \"required\", and planproof has no sandbox of its own",
-        )
-        .hint("set it to \"auto\" to rely on each agent's own"));
+    match project.config.sandbox.mode {
+        _ if crate::trees::is_sandboxed(project) => {
+            Ok("Landlock confines the writes of agents, set-up, hooks and checks".to_owned())
+        }
+        SandboxMode::Required => {
+            Err(Error::environment("no-sandbox", "sandbox.mode is \"required\", and this system has no Landlock")
+                .hint("it needs Linux 5.19 or newer with Landlock enabled; or set the mode to \"auto\""))
+        }
+        SandboxMode::Auto => Ok("none, for want of Landlock: only Codex brings its own".to_owned()),
+        SandboxMode::Off => Ok("off: only Codex brings its own".to_owned()),
     }
-    Ok("only what each agent brings".to_owned())
 }
 
 pub fn agent(project: &Project, agent: &Agent, cancel: &Cancel) -> Result<String> {

@@ -1,8 +1,9 @@
 //! Where a run stands, as `run` and `status` report it.
 
-use planproof_model::run::{Approval, Ending, Pause, Run, RunStatus, SliceState, SliceStatus};
+use planproof_model::run::{Amendment, Approval, Ending, Pause, Run, RunStatus, SliceState, SliceStatus};
+use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
-use planproof_model::{Finding, Oid, Reason};
+use planproof_model::{Finding, Oid, Reason, Reply, Waiver};
 use serde::Serialize;
 
 use crate::local::PlanLock;
@@ -43,6 +44,12 @@ pub struct SliceReport {
     pub findings: Vec<Finding>,
     /// For a waiting slice, the rules that ask for a person.
     pub held_by: Vec<String>,
+    pub amendments: Vec<Amendment>,
+    pub waivers: Vec<Waiver>,
+    /// New tests that pass without the change.
+    pub idle_tests: Vec<String>,
+    /// What the gates could not examine.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -150,6 +157,18 @@ impl SliceReport {
             status => status,
         };
         let proof = state.proof().filter(|_| status == SliceStatus::Passed);
+        let remarks = run.facts(state).map(|facts| facts.remarks.clone()).unwrap_or_default();
+        let request = match state
+            .attempts
+            .last()
+            .filter(|attempt| !attempt.amended && !state.held_by().is_empty())
+            .map(|attempt| &attempt.reply)
+        {
+            Some(Reply::Amend { files, reason }) => {
+                Some(format!("the agent asks for {}: {}", some_of(files), one_line(reason, 400)))
+            }
+            _ => None,
+        };
         let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
         Self {
             id: state.slice.id.clone(),
@@ -162,7 +181,11 @@ impl SliceReport {
             reasons: state.reasons(),
             attempts: state.attempts.len(),
             findings: findings.into_iter().cloned().collect(),
-            held_by: state.held_by().iter().map(ToString::to_string).collect(),
+            held_by: request.into_iter().chain(state.held_by().iter().map(ToString::to_string)).collect(),
+            amendments: state.amendments.clone(),
+            waivers: state.waivers.clone(),
+            idle_tests: remarks.idle_tests,
+            notes: remarks.notes,
         }
     }
 }
@@ -204,6 +227,7 @@ fn next_steps(
             step("diff", " --attempt", "see the attempt"),
             step("run", " --hint TEXT", "try again with advice"),
             step("mend", "", "mend the attempt by hand"),
+            step("waive", " FINDING --reason TEXT", "let a named finding stand"),
             step("run", "", "try again after editing the plan"),
         ],
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {

@@ -23,8 +23,8 @@ pub struct RoleChoice {
 
 #[derive(Clone, Debug)]
 pub struct Roles {
-    pub(crate) builder: Agent,
-    pub(crate) fixer: Agent,
+    /// The builder and the fixer. `verify` needs neither.
+    workers: Option<[Agent; 2]>,
     pub(crate) auditor: Option<Agent>,
 }
 
@@ -37,36 +37,31 @@ impl Roles {
     /// `plan` is the plan's file, beside which `patch` looks for its replies.
     pub fn resolve(project: &Project, choice: &RoleChoice, plan: &Path) -> Result<Self> {
         let names = &project.config.roles;
-        let first = |names: &[&Option<String>]| names.iter().find_map(|name| (*name).clone());
-        let builder =
-            first(&[&choice.agent, &names.builder, &names.default]).or_else(|| detect(project).map(str::to_owned));
-        let builder = builder.ok_or_else(|| {
-            Error::environment("no-agent", "no coding agent was found on PATH").hint(format!(
-                "{INSTALL}, or name your own under [agents] in planproof.toml; `planproof demo` needs none"
-            ))
-        })?;
-        let fixer = first(&[&choice.agent, &names.fixer]).unwrap_or_else(|| builder.clone());
+        let builder = first(project, &[&choice.agent, &names.builder, &names.default])?;
+        let fixer = choice.agent.as_ref().or(names.fixer.as_ref()).unwrap_or(&builder);
         let auditor =
-            first(&[&choice.auditor, &names.auditor, &choice.agent, &names.default]).unwrap_or_else(|| builder.clone());
-        let agent = |name: &str| agent(project, name, plan);
-        Ok(Self {
-            builder: agent(&builder)?,
-            fixer: agent(&fixer)?,
-            auditor: (auditor != "none").then(|| agent(&auditor)).transpose()?,
-        })
+            choice.auditor.as_ref().or(names.auditor.as_ref()).or(choice.agent.as_ref()).or(names.default.as_ref());
+        let workers = Some([agent(project, &builder, plan)?, agent(project, fixer, plan)?]);
+        Ok(Self { workers, ..Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)? })
+    }
+
+    pub(crate) fn for_audit(project: &Project, name: Option<&str>, plan: &Path) -> Result<Self> {
+        let names = &project.config.roles;
+        let name = first(project, &[&name.map(str::to_owned), &names.auditor, &names.default, &names.builder])?;
+        Ok(Self { workers: None, auditor: (name != "none").then(|| agent(project, &name, plan)).transpose()? })
     }
 
     pub(crate) fn get(&self, role: Role) -> Option<&Agent> {
-        match role {
-            Role::Builder => Some(&self.builder),
-            Role::Fixer => Some(&self.fixer),
-            Role::Auditor => self.auditor.as_ref(),
+        match (role, &self.workers) {
+            (Role::Auditor, _) => self.auditor.as_ref(),
+            (Role::Builder, Some([agent, _])) | (Role::Fixer, Some([_, agent])) => Some(agent),
+            (_, None) => None,
         }
     }
 
     /// Each agent once.
     pub(crate) fn distinct(&self) -> Vec<&Agent> {
-        let mut agents: Vec<_> = [&self.builder, &self.fixer].into_iter().chain(&self.auditor).collect();
+        let mut agents: Vec<_> = self.workers.iter().flatten().chain(&self.auditor).collect();
         agents.sort_by_key(|agent| &agent.name);
         agents.dedup_by_key(|agent| &agent.name);
         agents
@@ -74,14 +69,23 @@ impl Roles {
 
     /// "claude builds and fixes, codex audits".
     pub fn describe(&self) -> String {
-        let (builder, fixer) = (&self.builder.name, &self.fixer.name);
+        let [builder, fixer, auditor] = [Role::Builder, Role::Fixer, Role::Auditor]
+            .map(|role| self.get(role).map_or("nobody", |agent| &agent.name));
         let work = if builder == fixer {
             format!("{builder} builds and fixes")
         } else {
             format!("{builder} builds, {fixer} fixes")
         };
-        format!("{work}, {} audits", self.auditor.as_ref().map_or("nobody", |auditor| &auditor.name))
+        format!("{work}, {auditor} audits")
     }
+}
+
+/// The first name that is given, or else the agent that is installed.
+fn first(project: &Project, names: &[&Option<String>]) -> Result<String> {
+    names.iter().find_map(|name| (*name).clone()).or_else(|| detect(project).map(str::to_owned)).ok_or_else(|| {
+        Error::environment("no-agent", "no coding agent was found on PATH")
+            .hint(format!("{INSTALL}, or name your own under [agents] in planproof.toml; `planproof demo` needs none"))
+    })
 }
 
 fn agent(project: &Project, name: &str, plan: &Path) -> Result<Agent> {

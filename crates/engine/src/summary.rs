@@ -1,6 +1,6 @@
 //! What a run changed, and what proves it.
 
-use planproof_gates::Candidate;
+use planproof_gates::{Candidate, secrets};
 use planproof_model::audit::{Deduction, Evidence};
 use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Change, CheckRun, Oid};
@@ -81,8 +81,12 @@ impl Summary {
     fn add(&mut self, run: &Run, state: &SliceState) {
         let Some(facts) = run.facts(state) else { return };
         let (slice, audit) = (&state.slice, state.attempts.last().and_then(|attempt| attempt.audit()));
-        let failed_before =
-            |command: &str| CheckRun::find(facts.before, command).is_some_and(|before| !before.passed());
+        let failed_before = |command: &str| {
+            facts.turned_green(command)
+                || CheckRun::find(facts.after, command).is_some_and(|now| {
+                    !now.passed() && CheckRun::find(facts.before, command).is_some_and(|before| !before.passed())
+                })
+        };
         let own = slice
             .criteria
             .iter()
@@ -146,8 +150,10 @@ impl Diff {
         };
         let (origin, repo) = (&run.origin, &project.repo);
         let (diff, truncated) = repo.patch(from, to, std::slice::from_ref(&origin.plan), DIFF_LIMIT)?;
-        let files =
-            Candidate { repo, project: &origin.project, parent: from, commit: to, plan: &origin.plan }.changes()?;
+        let candidate = Candidate { repo, project: &origin.project, parent: from, commit: to, plan: &origin.plan };
+        let files = candidate.changes()?;
+        let caught = secrets::check(&candidate.load(&files)?, &project.config.secrets.allow).values;
+        let diff = caught.iter().fold(diff, |diff, value| diff.replace(value, "[redacted]"));
         Ok(Self {
             from: from.clone(),
             to: to.clone(),

@@ -3,6 +3,7 @@
 mod contents;
 mod hooks;
 mod leftovers;
+mod sandbox;
 mod shell;
 
 use std::fs::{File, TryLockError};
@@ -15,6 +16,7 @@ use planproof_model::{Oid, Snapshot};
 use serde::{Deserialize, Serialize};
 
 pub use self::contents::{Contents, by_products_file, copies};
+pub use self::sandbox::{Access, is_sandboxed};
 pub use self::shell::Shell;
 use crate::{Error, Project, Result, home};
 
@@ -136,6 +138,7 @@ impl Drop for Lease<'_> {
         planproof_exec::end_marked(TREE_VARIABLE, self.tree.root.as_os_str());
         // If this fails, the next lease looks for leftovers in vain.
         let _ = remove(&self.state.join(BUSY));
+        let _ = self.remove_temporary();
     }
 }
 

@@ -7,6 +7,7 @@ mod capture;
 mod cmd;
 mod processes;
 mod pump;
+mod sandbox;
 mod supervised;
 mod supervisor;
 
@@ -15,5 +16,6 @@ pub use capture::{Capture, Lines};
 pub use cmd::{Cmd, Output, find_program};
 pub use processes::end_marked;
 pub use pump::Stream;
+pub use sandbox::{can_confine, writable_around};
 pub use supervised::{End, Finished, Supervision};
 pub use supervisor::supervise_if_asked;

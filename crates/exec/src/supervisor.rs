@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
 
-use crate::{Cmd, processes};
+use crate::{Cmd, processes, sandbox};
 
 pub(crate) const FLAG: &str = "--internal-supervise";
 /// The time between SIGTERM and SIGKILL.
@@ -68,7 +68,14 @@ fn start(input: &OsStr, program: &OsStr, args: impl Iterator<Item = OsString>) -
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
-    let child = Cmd::new(program).std_command(program).args(args).stdin(File::open(input)?).process_group(0).spawn()?;
+    sandbox::enter()?;
+    let child = Cmd::new(program)
+        .env_remove(sandbox::VARIABLE)
+        .std_command(program)
+        .args(args)
+        .stdin(File::open(input)?)
+        .process_group(0)
+        .spawn()?;
     Ok(Pid::from_child(&child))
 }
 

@@ -1,6 +1,9 @@
 use planproof_git::{Entry, Repo, Result};
+use planproof_model::files::is_test;
 use planproof_model::paths::ProjectDir;
-use planproof_model::{Change, Oid};
+use planproof_model::{Change, FileAction, Oid};
+
+use crate::{FileChange, Text};
 
 /// A commit to be judged against its parent.
 #[derive(Debug)]
@@ -28,8 +31,53 @@ impl Candidate<'_> {
         Ok(self.entries()?.into_iter().map(|entry| entry.change).collect())
     }
 
-    /// The start of a file of the candidate, by its path from the project's root.
-    pub(crate) fn read(&self, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
-        self.project.to_repo(path).map_or(Ok(None), |path| self.repo.read(self.commit, &path, limit))
+    /// The text of each changed file. Past a budget for them all, a file counts as too large.
+    pub fn load(&self, changes: &[Change]) -> Result<Vec<FileChange>> {
+        let mut left: usize = 128 << 20;
+        let mut read = |commit: &Oid, path: &str, exists: bool| -> Result<Text> {
+            let text = match (exists, left) {
+                (false, _) => Text::Absent,
+                (true, 0) => Text::Huge,
+                _ => self.text(commit, path)?,
+            };
+            left = left.saturating_sub(text.whole().map_or(0, str::len));
+            Ok(text)
+        };
+        let mut files = Vec::new();
+        for Change { path, action, .. } in changes {
+            let (old, new) = (
+                read(self.parent, path, *action != FileAction::Create)?,
+                read(self.commit, path, *action != FileAction::Delete)?,
+            );
+            files.push(FileChange { path: path.clone(), old, new, has_twin: false });
+        }
+        let created: Vec<_> = files
+            .iter()
+            .filter(|file| file.old == Text::Absent && is_test(&file.path))
+            .map(|file| file.new.clone())
+            .collect();
+        for file in files.iter_mut().filter(|file| file.new == Text::Absent) {
+            file.has_twin = file.old.whole().is_some() && created.contains(&file.old);
+        }
+        Ok(files)
+    }
+
+    /// A file as the candidate has it, by its path from the project's root.
+    pub fn new_text(&self, path: &str) -> Result<Text> {
+        self.text(self.commit, path)
+    }
+
+    fn text(&self, commit: &Oid, path: &str) -> Result<Text> {
+        let bytes =
+            self.project.to_repo(path).map_or(Ok(None), |path| self.repo.read(commit, &path, FILE_LIMIT + 1))?;
+        Ok(match bytes {
+            None => Text::Absent,
+            Some(bytes) if bytes.len() > FILE_LIMIT => Text::Huge,
+            Some(bytes) if bytes.iter().take(8000).any(|byte| *byte == 0) => Text::Binary,
+            Some(bytes) => Text::Whole(String::from_utf8_lossy(&bytes).into_owned()),
+        })
     }
 }
+
+/// The largest file that a gate reads.
+const FILE_LIMIT: usize = 4 << 20;

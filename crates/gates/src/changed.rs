@@ -40,9 +40,15 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
                 .to_repo(&file.path)
                 .is_some_and(|path| candidate.repo.ignores(&path).unwrap_or(false));
             let why = if is_ignored { "Git ignores this path, so it cannot be committed." } else { "" };
-            findings.push(Finding::new(Reason::MissingFile, format!("{} was not created", file.path)).with_detail(why));
+            findings.push(
+                Finding::new(Reason::MissingFile, format!("{} was not created", file.path))
+                    .about(&file.path)
+                    .with_detail(why),
+            );
         } else if file.action == FileAction::Delete && !present.is_empty() {
-            findings.push(Finding::new(Reason::MissingFile, format!("{} was not deleted", some_of(&present))));
+            findings.push(
+                Finding::new(Reason::MissingFile, format!("{} was not deleted", some_of(&present))).about(&file.path),
+            );
         }
     }
     Ok(findings)

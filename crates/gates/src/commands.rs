@@ -1,18 +1,14 @@
-//! The slice's commands pass, and then the project's checks.
+//! The slice's commands pass, and then the project's checks; and their tests really ran.
 
-use std::sync::LazyLock;
+mod ending;
 
-use planproof_exec::End;
-use planproof_model::text::one_line;
-use planproof_model::{CheckRun, CheckStatus, Finding, Reason};
-use regex::Regex;
+use std::collections::HashSet;
 
-/// How dash, bash and env say that a program is not installed.
-static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    #[expect(clippy::unwrap_used, reason = "the pattern is fixed")]
-    Regex::new(r"(?m)(?:: ([^\s:]+): (?:command )?not found|env: ['‘]?([^\s:'’]+)['’]?: No such file or directory)\s*$")
-        .unwrap()
-});
+use planproof_model::text::{count, one_line, some_of};
+use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver};
+
+pub use self::ending::classify;
+use crate::reports::leaf;
 
 /// Runs commands on one tree.
 pub trait Runner {
@@ -21,30 +17,138 @@ pub trait Runner {
     fn run(&mut self, command: &str) -> Result<CheckRun, Self::Error>;
 }
 
-/// Runs the slice's `own` commands and the `project` checks. `before` holds their results on the parent.
-pub fn check<R: Runner>(
-    runner: &mut R,
-    own: &[&str],
-    project: &[String],
-    before: &[CheckRun],
-) -> Result<(Vec<CheckRun>, Vec<Finding>), R::Error> {
-    let (mut runs, mut findings) = (Vec::new(), Vec::new());
-    for command in own {
-        let run = with_second_chance(runner, command)?;
-        findings.extend(finding(&run));
-        runs.push(run);
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Commands<'a> {
+    pub own: &'a [&'a str],
+    pub project: &'a [String],
+    /// Their results on the parent.
+    pub before: &'a [CheckRun],
+    pub waivers: &'a [Waiver],
+    /// The tests that were rewritten, renamed or removed in plain sight, on which another gate has ruled.
+    pub edited_tests: &'a [String],
+    /// The slice may change how tests are run, or drops files, so fewer tests are for the auditor to judge.
+    pub may_run_fewer: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Results {
+    pub runs: Vec<CheckRun>,
+    pub findings: Vec<Finding>,
+    /// Findings that `may_run_fewer` has spared.
+    pub spared: Vec<Finding>,
+    pub notes: Vec<String>,
+}
+
+impl Commands<'_> {
+    pub fn check<R: Runner>(&self, runner: &mut R) -> Result<Results, R::Error> {
+        let mut results = Results::default();
+        for command in self.own {
+            self.check_one(runner, command, true, &mut results)?;
+        }
+        // The project's checks are the slow ones, and can wait until the slice does its own job.
+        if results.findings.iter().all(|finding| self.waivers.iter().any(|waiver| waiver.covers(finding))) {
+            for command in self.project.iter().filter(|command| !self.own.contains(&command.as_str())) {
+                self.check_one(runner, command, false, &mut results)?;
+            }
+        }
+        Ok(results)
     }
-    // The project's checks are the slow ones, and can wait until the slice does its own job.
-    if !findings.is_empty() {
-        return Ok((runs, findings));
+
+    fn check_one<R: Runner>(
+        &self,
+        runner: &mut R,
+        command: &str,
+        is_own: bool,
+        results: &mut Results,
+    ) -> Result<(), R::Error> {
+        let before = CheckRun::find(self.before, command);
+        let failure = |run: &CheckRun| match before.filter(|before| !is_own && !before.passed()) {
+            Some(red) if run.status == CheckStatus::Failed => new_failure(red, run),
+            _ => finding(run),
+        };
+        let mut run = runner.run(command)?;
+        if run.status == CheckStatus::Failed && failure(&run).is_some() {
+            let second = runner.run(command)?;
+            run = if failure(&second).is_none() { CheckRun { flaky: true, ..second } } else { run };
+        }
+        if run.output_is_cut && run.tests.is_none() {
+            results
+                .notes
+                .push(format!("the output of `{}` was too long to read a test report from", one_line(command, 200)));
+        }
+        match failure(&run).or_else(|| no_tests(before, &run, is_own).filter(|_| is_own || !self.may_run_fewer)) {
+            Some(finding) => results.findings.push(finding),
+            None if self.may_run_fewer => {
+                results.spared.extend(no_tests(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
+            }
+            None => results.findings.extend(before.and_then(|before| self.lost_tests(before, &run))),
+        }
+        results.runs.push(run);
+        Ok(())
     }
-    for command in project.iter().filter(|command| !own.contains(&command.as_str())) {
-        let was_red = CheckRun::find(before, command).is_some_and(|run| run.status == CheckStatus::Failed);
-        let run = if was_red { runner.run(command)? } else { with_second_chance(runner, command)? };
-        findings.extend(finding(&run).filter(|_| !(was_red && run.status == CheckStatus::Failed)));
-        runs.push(run);
+
+    /// Tests that ran before and no longer do, though nobody touched them.
+    fn lost_tests(&self, before: &CheckRun, run: &CheckRun) -> Option<Finding> {
+        let (old, new) = before.tests.as_ref().zip(run.tests.as_ref()).filter(|_| !before.crashed)?;
+        let (old_names, new_names) = (leaves(old), leaves(new));
+        let what = if let (Some(old_names), Some(new_names)) = (&old_names, &new_names) {
+            let is_edited = |name: &str| self.edited_tests.iter().any(|edited| name.contains(edited.as_str()));
+            let mut lost: Vec<_> = old_names.difference(new_names).filter(|name| !is_edited(name)).collect();
+            lost.sort();
+            // Names that are made from data change with it, and then as many come as go.
+            let may_be_renamed = !self.edited_tests.is_empty() && new.ran() >= old.ran();
+            (!lost.is_empty() && !may_be_renamed).then(|| some_of(&lost))
+        } else {
+            (new.ran() < old.ran() && self.edited_tests.is_empty()).then(|| count(old.ran() - new.ran(), "test"))
+        };
+        let summary = format!("`{}` no longer runs {}", one_line(&run.command, 200), what?);
+        let detail = format!("It ran {} before, and runs {} now.", old.ran(), new.ran());
+        Some(Finding::new(Reason::TestsWeakened, summary).about(&run.command).with_detail(detail))
     }
-    Ok((runs, findings))
+}
+
+fn leaves(report: &TestReport) -> Option<HashSet<&str>> {
+    Some(report.names()?.map(|name| leaf(name)).collect())
+}
+
+/// A check that was red may stay so, but not get worse.
+pub fn new_failure(before: &CheckRun, run: &CheckRun) -> Option<Finding> {
+    let old = before.tests.as_ref().filter(|_| !before.crashed)?;
+    let what = match &run.tests {
+        Some(new) => {
+            let fresh: Vec<_> =
+                new.failing.iter().filter(|name| !old.failing.iter().any(|known| same_test(known, name))).collect();
+            let more = (new.failed > old.failed).then(|| format!("{} more", new.failed - old.failed));
+            format!("now fails {}", if fresh.is_empty() { more? } else { some_of(&fresh) })
+        }
+        None if run.output_is_cut => return None,
+        None => "now dies before it reports".to_owned(),
+    };
+    let summary = format!("`{}` failed before, but {what}", one_line(&run.command, 200));
+    Some(Finding::new(Reason::CheckFailed, summary).about(&run.command).with_detail(&run.output))
+}
+
+/// A documentation test is named by its line, which moves.
+fn same_test(a: &str, b: &str) -> bool {
+    a.split(" (line ").next() == b.split(" (line ").next()
+}
+
+fn no_tests(before: Option<&CheckRun>, run: &CheckRun, is_own: bool) -> Option<Finding> {
+    let had_tests = before.and_then(|before| before.tests.as_ref()).is_some_and(|report| report.ran() > 0);
+    // A command may show the runner's output only when it fails.
+    let may_hide_report =
+        run.output_is_cut || (run.command.contains(['>', '|']) && !before.is_some_and(CheckRun::passed));
+    let what = match &run.tests {
+        _ if !run.passed() => return None,
+        Some(report) if report.ran() == 0 && (is_own || had_tests) => "succeeded without running a test",
+        None if had_tests && !may_hide_report => "ended without the test report that it gave before",
+        _ => return None,
+    };
+    Some(
+        Finding::new(Reason::NoTestsRan, format!("`{}` {what}", one_line(&run.command, 200)))
+            .about(&run.command)
+            .with_detail(&run.output),
+    )
 }
 
 /// Runs a command, and once more if it fails. One that ran out of time is not given as much again.
@@ -64,82 +168,87 @@ pub fn finding(run: &CheckRun) -> Option<Finding> {
         CheckStatus::TimedOut => Reason::CheckTimeout,
         CheckStatus::Unrunnable => Reason::CheckUnrunnable,
     };
-    Some(Finding::new(reason, format!("`{}` {}", one_line(&run.command, 200), run.ending)).with_detail(&run.output))
-}
-
-/// The program that a shell could not find, if that is how the command ended.
-pub fn missing_program(end: End, output: &str) -> Option<&str> {
-    let found = NOT_FOUND.captures_iter(output).last().filter(|_| end == End::Exited(127))?;
-    Some(found.get(1).or(found.get(2))?.as_str())
-}
-
-/// The status of a command that ended so, and the words for it.
-///
-/// On code that no agent has touched (`is_trusted`), whatever cannot be found is missing from the machine. Otherwise
-/// only a program that the command itself names is: a script, or a call within one, is the work's own fault.
-pub fn classify(command: &str, end: End, output: &str, is_trusted: bool) -> (CheckStatus, String) {
-    let is_named = |program: &str| {
-        !program.contains('/')
-            && command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c)).any(|word| word == program)
-    };
-    match (end, missing_program(end, output)) {
-        (End::Exited(0), _) => (CheckStatus::Passed, end.to_string()),
-        (End::TimedOut(_), _) => (CheckStatus::TimedOut, end.to_string()),
-        (_, Some(program)) if is_trusted || is_named(program) => {
-            (CheckStatus::Unrunnable, format!("cannot run: {program} is not installed"))
-        }
-        (End::Exited(126 | 127), _) if is_trusted => (CheckStatus::Unrunnable, format!("cannot run: it {end}")),
-        _ => (CheckStatus::Failed, end.to_string()),
-    }
+    Some(
+        Finding::new(reason, format!("`{}` {}", one_line(&run.command, 200), run.ending))
+            .about(&run.command)
+            .with_detail(&run.output),
+    )
 }
 
 #[cfg(test)]
 mod tests {
-    use CheckStatus::{Failed, Passed, TimedOut, Unrunnable};
-
     use super::*;
 
-    fn ran(command: &str, status: CheckStatus) -> CheckRun {
-        let (ending, output) = Default::default();
-        CheckRun { command: command.into(), status, ending, millis: 0, flaky: false, output, rewrote: vec![] }
-    }
-
-    /// Gives these statuses in turn.
-    impl Runner for &[CheckStatus] {
-        type Error = ();
-
-        fn run(&mut self, command: &str) -> Result<CheckRun, ()> {
-            self.split_off_first().map(|status| ran(command, *status)).ok_or(())
+    /// A result whose tests are named by letters: capitals fail. "?" has no report, and "!" fails without one.
+    fn ran(tests: &str) -> CheckRun {
+        let names = |failing: bool| {
+            tests
+                .chars()
+                .filter(|c| c.is_uppercase() == failing)
+                .map(|c| c.to_lowercase().to_string())
+                .collect::<Vec<_>>()
+        };
+        let (passing, failing) = (names(false), names(true));
+        let status = if failing.is_empty() && tests != "!" { CheckStatus::Passed } else { CheckStatus::Failed };
+        let report =
+            TestReport { passed: passing.len(), failed: failing.len(), passing, failing, ..TestReport::default() };
+        CheckRun {
+            command: "suite".into(),
+            status,
+            tests: (!["?", "!"].contains(&tests)).then_some(report),
+            ..CheckRun::default()
         }
     }
 
-    fn reasons(mut statuses: &[CheckStatus], own: &[&str], suite_before: CheckStatus) -> Vec<Reason> {
-        let (_, findings) = check(&mut statuses, own, &["suite".into()], &[ran("suite", suite_before)]).unwrap();
-        assert_eq!(statuses, [], "fewer commands ran than expected");
-        findings.iter().map(|finding| finding.reason).collect()
+    impl Runner for &[&str] {
+        type Error = ();
+
+        fn run(&mut self, _: &str) -> Result<CheckRun, ()> {
+            self.split_off_first().map(|tests| ran(tests)).ok_or(())
+        }
+    }
+
+    fn reasons(before: &str, mut runs: &[&str], commands: Commands<'_>) -> String {
+        let results =
+            Commands { project: &["suite".into()], before: &[ran(before)], ..commands }.check(&mut runs).unwrap();
+        assert!(runs.is_empty(), "fewer commands ran than expected");
+        results.findings.iter().map(|finding| finding.reason.to_string()).collect()
     }
 
     #[test]
-    fn a_failure_is_tried_twice_and_spares_the_slow_checks() {
-        assert_eq!(reasons(&[Failed, Failed], &["own"], Passed), [Reason::CheckFailed]);
-        assert_eq!(reasons(&[Passed, TimedOut], &["own"], Passed), [Reason::CheckTimeout]);
-        assert!(with_second_chance(&mut &[Failed, Passed][..], "own").unwrap().flaky);
+    fn a_suite_is_held_to_what_it_did_before() {
+        for (before, runs, reason) in [
+            ("ab", &["abc"][..], ""),
+            ("ab", &["aB", "aB"], "check-failed"),
+            ("ab", &["aB", "ab"], ""),
+            ("aB", &["aBc"], ""),
+            ("aB", &["Ab", "Ab"], "check-failed"),
+            ("aB", &["!", "!"], "check-failed"),
+            ("!", &["!"], ""),
+            ("ab", &["ac"], "tests-weakened"),
+            ("aB", &["a"], "tests-weakened"),
+            ("ab", &[""], "no-tests-ran"),
+            ("ab", &["?"], "no-tests-ran"),
+            ("", &[""], ""),
+            ("?", &["?"], ""),
+        ] {
+            assert_eq!(reasons(before, runs, Commands::default()), reason, "{before} to {runs:?}");
+        }
     }
 
     #[test]
-    fn a_check_that_was_red_may_stay_so_unless_the_slice_names_it() {
-        assert_eq!(reasons(&[Failed], &[], Failed), []);
-        assert_eq!(reasons(&[TimedOut], &[], Failed), [Reason::CheckTimeout]);
-        assert_eq!(reasons(&[Failed, Failed], &["suite"], Failed), [Reason::CheckFailed]);
+    fn a_slices_own_command_must_pass_and_run_a_test() {
+        let own = Commands { own: &["suite"], ..Commands::default() };
+        assert_eq!(reasons("aB", &["aB", "aB"], own), "check-failed");
+        assert_eq!(reasons("", &[""], own), "no-tests-ran");
     }
 
     #[test]
-    fn a_missing_program_is_told_from_a_missing_script() {
-        let status = |command, output, is_trusted| classify(command, End::Exited(127), output, is_trusted).0;
-        assert_eq!(status("cd a && lint .", "/bin/sh: 1: lint: not found\n", false), Unrunnable);
-        assert_eq!(status("lint", "/bin/sh: line 1: lint: command not found\n", false), Unrunnable);
-        assert_eq!(status("./new.sh", "/bin/sh: 1: ./new.sh: not found\n", false), Failed);
-        assert_eq!(status("npm test", "sh: 1: jset: not found\n", false), Failed);
-        assert_eq!(status("npm test", "sh: 1: jest: not found\n", true), Unrunnable);
+    fn tests_that_were_edited_in_plain_sight_may_go() {
+        assert_eq!(reasons("ab", &["a"], Commands { edited_tests: &["b".into()], ..Commands::default() }), "");
+        assert_eq!(
+            reasons("abc", &["a"], Commands { edited_tests: &["b".into()], ..Commands::default() }),
+            "tests-weakened"
+        );
     }
 }

@@ -7,7 +7,20 @@ mod candidate;
 pub mod changed;
 pub mod citations;
 pub mod commands;
+mod file_change;
+pub mod intact;
 pub mod output;
+pub mod reports;
 pub mod scope;
+pub mod secrets;
+pub mod security;
 
 pub use candidate::Candidate;
+use file_change::lines_without;
+pub use file_change::{FileChange, Text};
+
+/// Compiles a pattern that is written in this crate.
+fn pattern(source: &str) -> regex::Regex {
+    #[expect(clippy::unwrap_used, reason = "the patterns are fixed, and the tests compile each")]
+    regex::Regex::new(source).unwrap()
+}

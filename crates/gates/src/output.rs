@@ -17,14 +17,13 @@ const LINE_LIMIT: usize = 400;
 const LINES_BEFORE: usize = 3;
 const LINES_AFTER: usize = 20;
 
-#[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
 static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     let escape = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?)?";
     let failure = r"(?x)
         ^\s*(?:FAIL|ERROR\b|not\ ok\b|---\ FAIL|panic:|Traceback|fatal\b|\[ERROR\]|E\ {3}|[●✖✗×]|\d+\ failing)
         | ^----\ .*\ stdout\ ---- | ^_{3,}\ .*\ _{3,}$ | \bpanicked\ at\b | \b[Aa]ssertion.*failed | \bFAILED\b
         | (?:^|:\s+|\s-\s|\d\s+)error(?:\[\w+\]|\ TS\d+)?[:\ ] | ^\s*\w*(?:Error|Exception)\b(?:\ \[\w+\])?(?::|$)";
-    [escape, failure].map(|pattern| Regex::new(pattern).unwrap())
+    [escape, failure].map(crate::pattern)
 });
 
 /// Collects a command's output in bounded memory, picking out failures as they pass by.
@@ -55,6 +54,10 @@ impl Transcript {
         if self.scanned < SCAN_LIMIT && self.failures.text.len() < EXCERPT_LIMIT {
             self.lines.push(bytes, |line| self.failures.read(&String::from_utf8_lossy(line)));
         }
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.scanned > LOG_LIMIT
     }
 
     /// The log, and an excerpt: the end of a success, or the first failures and the end of a failure.
@@ -103,10 +106,16 @@ impl Failures {
     }
 }
 
+/// The whole text as a terminal would leave it.
+pub fn without_colours(text: &str) -> String {
+    text.lines().map(plain).collect::<Vec<_>>().join("\n")
+}
+
 /// The line as a terminal would leave it, without colours.
 fn plain(line: &str) -> String {
     let last_drawn = line.trim_end().rsplit('\r').next().unwrap_or_default();
-    let text = PATTERNS[0].replace_all(head(last_drawn, LINE_LIMIT * 4), "");
+    let text = head(last_drawn, LINE_LIMIT * 4);
+    let text = if text.contains('\x1b') { PATTERNS[0].replace_all(text, "") } else { text.into() };
     head(&text, LINE_LIMIT).replace(|c: char| c.is_control() && c != '\t', "")
 }
 

@@ -7,20 +7,24 @@ use planproof_model::{Change, FileAction, Finding, Reason, Slice, files};
 
 use crate::Candidate;
 
-/// The most paths that one finding spells out.
-const LISTED_LIMIT: usize = 100;
+/// Files beyond this many are named together, in one finding.
+const NAMED_LIMIT: usize = 20;
 
-pub fn check(candidate: &Candidate<'_>, slice: &Slice, entries: &[Entry]) -> Result<Vec<Finding>> {
+/// `granted` are the files that amendments have added.
+pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries: &[Entry]) -> Result<Vec<Finding>> {
     let scope = Scope::new(slice);
-    let mut findings = Vec::new();
-    let outside: Vec<_> = entries.iter().map(|entry| &entry.change).filter(|change| !scope.allows(change)).collect();
-    if !outside.is_empty() {
-        let paths: Vec<_> = outside.iter().map(|change| &change.path).collect();
-        let lines: Vec<_> =
-            outside.iter().take(LISTED_LIMIT).map(|c| format!("{} was {}", c.path, c.action.past())).collect();
-        let summary = format!("changed outside the slice's files: {}", some_of(&paths));
-        findings.push(Finding::new(Reason::Scope, summary).with_detail(lines.join("\n")));
-    }
+    let changes = entries.iter().map(|entry| &entry.change);
+    let outside: Vec<_> =
+        changes.filter(|change| !scope.allows(change) && !granted.contains(&change.path.as_str())).collect();
+    let (named, rest) = outside.split_at(outside.len().min(NAMED_LIMIT));
+    let stray = |change: &&Change| {
+        Finding::new(Reason::Scope, format!("{} was {}, outside the slice's files", change.path, change.action.past()))
+            .at(&change.path, 1)
+            .about(&change.path)
+    };
+    let mut findings: Vec<_> = named.iter().map(stray).collect();
+    let rest: Vec<_> = rest.iter().map(|change| &change.path).collect();
+    findings.extend((!rest.is_empty()).then(|| Finding::new(Reason::Scope, format!("so were {}", some_of(&rest)))));
     for Entry { change, kind } in entries {
         let path = &change.path;
         match kind {
@@ -72,8 +76,8 @@ impl<'a> Scope<'a> {
 }
 
 fn leads_out(candidate: &Candidate<'_>, link: &str) -> Result<bool> {
-    let target = String::from_utf8_lossy(&candidate.read(link, 4096)?.unwrap_or_default()).into_owned();
-    Ok(candidate.project.to_repo(link).is_none_or(|link| escapes(&link, &target)))
+    let target = candidate.new_text(link)?;
+    Ok(candidate.project.to_repo(link).is_none_or(|link| escapes(&link, target.whole().unwrap_or("/"))))
 }
 
 fn escapes(link: &str, target: &str) -> bool {

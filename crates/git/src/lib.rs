@@ -5,6 +5,7 @@
 mod checkout;
 mod command;
 mod diff;
+mod notes;
 mod objects;
 mod refs;
 mod repo;
@@ -14,6 +15,7 @@ mod tree;
 
 pub use command::{Error, Result};
 pub use diff::{Entry, Hunk, Kind};
+pub use notes::NOTES_REF;
 pub use objects::{Author, Merge};
 pub use refs::{Branch, RefEdit};
 pub use repo::{MINIMUM_VERSION, Repo, version};

@@ -86,6 +86,18 @@ impl Repo {
         git("write-tree").oid()
     }
 
+    /// The tree of `base` with these paths as `source` has them, or lacks them.
+    pub fn with_paths_from(&self, base: &Oid, source: &Oid, paths: &[String]) -> Result<Oid> {
+        let folder = tempfile::tempdir_in(&self.common_dir)?;
+        let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
+        git("read-tree").args(["--no-sparse-checkout", base.as_str()]).run()?;
+        git("reset")
+            .args(["-q", "--no-refresh", source.as_str(), "--"])
+            .args(paths.iter().map(|path| crate::command::literal(path)))
+            .run()?;
+        git("write-tree").oid()
+    }
+
     pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merge> {
         let options = ["--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
         let output = self.git("merge-tree").args(options).output(&[0, 1], usize::MAX)?;

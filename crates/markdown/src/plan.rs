@@ -46,6 +46,16 @@ pub fn read_plan(text: &str) -> Result<Reading, Problem> {
     }
     let inside: HashSet<_> = sections.iter().flat_map(|section| section.lines).map(|line| line.number).collect();
     let outside: Vec<_> = lines.iter().filter(|line| !inside.contains(&line.number)).collect();
+    let is_slice_part =
+        |line: &&&Line<'_>| line.kind == Kind::Text && opens_part(line).is_some_and(|(name, _)| name == "acceptance");
+    let stray = outside.iter().filter(is_slice_part).map(|line| line.number);
+    warnings.extend(stray.map(|line| {
+        Problem::new(
+            line,
+            "these criteria are in no slice, so nothing checks them",
+            "give them a heading such as \"### Slice 1: Title\"",
+        )
+    }));
     let title = outside.iter().find(|line| line.kind == Kind::Heading(1));
     let plan = Plan {
         title: title.and_then(|line| line.heading()).map(|(_, text)| without_plan_label(text)).unwrap_or_default(),
@@ -67,6 +77,13 @@ fn check_outline(lines: &[Line<'_>], sections: &[Section<'_>]) -> Result<(), Pro
     if let Some(line) = lines.iter().find(is_swallowed) {
         let message = "this slice lies inside a code block that is never closed";
         return Err(Problem::new(line.number, message, "close the block above it with ```"));
+    }
+    if let Some(line) = lines.iter().find(|line| line.text.contains("\r#")) {
+        return Err(Problem::new(
+            line.number,
+            "lines here end in a lone carriage return",
+            "save the file with LF or CRLF line endings",
+        ));
     }
     if sections.is_empty() {
         let message = if lines.iter().all(Line::is_blank) { "the plan is empty" } else { "the plan has no slices" };

@@ -95,9 +95,10 @@ fn only_a_code_span_that_exits_0_is_a_command() {
 }
 
 #[test]
-fn what_looks_like_a_command_but_is_none_gets_a_warning() {
-    let reading = read_plan("### Slice 1: A\n**Acceptance:**\n- `cargo test` passes\n").unwrap();
-    assert_eq!(reading.warnings.iter().map(|warning| warning.line).collect::<Vec<_>>(), [3]);
+fn what_will_not_be_run_gets_a_warning() {
+    let reading =
+        read_plan("### Slice 1: A\n**Acceptance:**\n- `cargo test` passes\n### Slyce 2: B\n**Acceptance:**\n").unwrap();
+    assert_eq!(reading.warnings.iter().map(|warning| warning.line).collect::<Vec<_>>(), [3, 5]);
 }
 
 #[test]
@@ -111,6 +112,7 @@ fn faults_are_named_with_their_line() {
     for (text, line, message) in [
         (" \n", 1, "empty"),
         ("# Thoughts\n", 1, "no slices"),
+        ("# A\r## Slice 1: A\r", 1, "carriage return"),
         ("## Slice 1: A\n## Slice 1: B\n", 2, "second slice"),
         ("## Slice 1: A\n```\n## Slice 2: B\n", 3, "never closed"),
         ("## Slice 1: A\n**Depends on:** 7\n", 1, "no slice of this plan"),

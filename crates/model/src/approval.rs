@@ -107,6 +107,7 @@ impl Default for Policy {
 pub enum Trigger {
     Count { action: FileAction, limit: usize, paths: Vec<String> },
     Path { path: String, pattern: String },
+    Rules { path: String },
 }
 
 impl fmt::Display for Trigger {
@@ -116,6 +117,7 @@ impl fmt::Display for Trigger {
                 let (files, past) = (count(paths.len(), "file"), action.past());
                 write!(f, "{files} {past}: {} (approval.files_{past} = {limit})", some_of(paths))
             }
+            Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
             Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
         }
     }
@@ -161,7 +163,10 @@ impl Policy {
             match (listed.is_empty(), approved) {
                 (true, _) => !(approved && mentions(plan_text, &change.path)),
                 // Only a folder or a glob can hide files from the proposal.
-                (false, false) => covering().count() > 0 && !covering().any(|(entry, _)| entry.names(&change.path)),
+                (false, false) => {
+                    (covering().count() > 0 || change.action == FileAction::Delete)
+                        && !covering().any(|(entry, _)| entry.names(&change.path))
+                }
                 (false, true) => {
                     change.action == FileAction::Delete
                         && !covering().any(|(_, action)| *action == FileAction::Delete)

@@ -33,8 +33,17 @@ impl fmt::Display for Role {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Reply {
     Done,
-    Blocked { why: String },
-    Failed { why: String },
+    Blocked {
+        why: String,
+    },
+    Failed {
+        why: String,
+    },
+    /// It asks for these files to be added to the slice.
+    Amend {
+        files: Vec<String>,
+        reason: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

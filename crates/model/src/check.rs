@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CheckStatus {
     Passed,
+    #[default]
     Failed,
     TimedOut,
     /// A program that the command names is not installed.
     Unrunnable,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckRun {
     pub command: String,
     pub status: CheckStatus,
@@ -25,6 +26,37 @@ pub struct CheckRun {
     pub output: String,
     /// Tracked files that the command changed. The changes were undone.
     pub rewrote: Vec<String>,
+    /// What a test runner reported. Absent means unknown, never zero.
+    #[serde(default)]
+    pub tests: Option<TestReport>,
+    /// A test suite that died before it could judge anything, or in which no test passed.
+    #[serde(default)]
+    pub crashed: bool,
+    /// The output was too long to keep whole.
+    #[serde(default)]
+    pub output_is_cut: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestReport {
+    pub runner: String,
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    /// The names that the runner gave, which may be fewer than it counted.
+    pub passing: Vec<String>,
+    pub failing: Vec<String>,
+}
+
+impl TestReport {
+    pub fn ran(&self) -> usize {
+        self.passed.saturating_add(self.failed)
+    }
+
+    /// The name of every test that ran, if the runner gave them all.
+    pub fn names(&self) -> Option<impl Iterator<Item = &String>> {
+        (self.passing.len() + self.failing.len() == self.ran()).then(|| self.passing.iter().chain(&self.failing))
+    }
 }
 
 impl CheckRun {

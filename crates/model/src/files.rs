@@ -61,6 +61,14 @@ pub fn is_test(path: &str) -> bool {
             || ENDINGS.iter().any(|ending| stem.ends_with(ending)))
 }
 
+pub fn is_document(path: &str) -> bool {
+    ["md", "mdx", "rst", "txt", "adoc"].contains(&extension(path))
+}
+
+pub fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
 /// The files that set the rules of a run. Only a slice that names one may change it.
 pub fn is_rule_file(path: &str) -> bool {
     file_name(path) == CONFIG_FILE || format!("/{path}").contains(&format!("/{PROMPTS_FOLDER}/"))

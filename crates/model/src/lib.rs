@@ -17,6 +17,6 @@ pub mod verdict;
 
 pub use call::{Call, Reply, Role, Usage};
 pub use change::{Change, FileAction, Oid, Snapshot};
-pub use check::{CheckRun, CheckStatus};
-pub use finding::{Finding, Reason};
+pub use check::{CheckRun, CheckStatus, TestReport};
+pub use finding::{Finding, Reason, Waiver};
 pub use plan::{Criterion, Plan, PlannedFile, Slice};

@@ -4,6 +4,7 @@
 //! then each decision that followed from it. [`Run::replay`] folds a journal without deciding anything, so a rule that
 //! changes later never changes an old run. [`Run::actions`] is the work that is waiting to be performed.
 
+mod amend;
 mod decide;
 mod event;
 mod fold;
@@ -12,7 +13,9 @@ mod terms;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::event::{Action, AuditTry, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Task, Verdict};
+pub use self::event::{
+    Action, Amendment, AuditTry, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Remarks, Task, Verdict,
+};
 pub use self::slice::{Attempt, SliceState, SliceStatus};
 pub use self::terms::{Approval, Origin, Terms};
 use crate::verdict::Facts;
@@ -155,7 +158,14 @@ impl Run {
     /// What is known of the slice's last attempt, once the gates have seen it.
     pub fn facts<'a>(&self, state: &'a SliceState) -> Option<Facts<'a>> {
         let seen = state.attempts.last()?.inspection.as_ref()?;
-        Some(Facts { slice: &state.slice, changes: &seen.changes, before: state.before(), after: &seen.checks })
+        Some(Facts {
+            slice: &state.slice,
+            changes: &seen.changes,
+            before: state.before(),
+            after: &seen.checks,
+            remarks: &seen.remarks,
+            waivers: &state.waivers,
+        })
     }
 
     fn may_work(&self) -> bool {
@@ -181,7 +191,7 @@ impl Run {
             }
             Input::Hinted { slice, .. } => slice_is(slice, &|state| !state.is_done()),
             Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),
-            Input::Mended { slice, .. } => slice_is(slice, &SliceState::is_stuck),
+            Input::Mended { slice, .. } | Input::Waived { slice, .. } => slice_is(slice, &SliceState::is_stuck),
             Input::Reviewed { slice, .. } => slice_is(slice, &|state| state.status() == SliceStatus::Waiting),
             Input::Revised { .. } | Input::Resumed { .. } | Input::Paused { .. } | Input::Ended { .. } => Ok(()),
         }

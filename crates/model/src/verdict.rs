@@ -5,8 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{Audit, AuditRules, Evidence, Question};
+use crate::run::Remarks;
 use crate::text::one_line;
-use crate::{Change, CheckRun, Finding, Reason, Slice};
+use crate::{Change, CheckRun, Finding, Reason, Slice, Waiver};
 
 /// What shows that a slice did its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +15,8 @@ use crate::{Change, CheckRun, Finding, Reason, Slice};
 pub enum Proof {
     Commands,
     Audit,
+    /// A person let a finding stand, so the slice is not proven in full.
+    Waived,
 }
 
 impl fmt::Display for Proof {
@@ -31,12 +34,17 @@ pub struct Facts<'a> {
     pub before: &'a [CheckRun],
     /// Command results on the candidate.
     pub after: &'a [CheckRun],
+    pub remarks: &'a Remarks,
+    pub waivers: &'a [Waiver],
 }
 
 impl Facts<'_> {
-    /// Whether the command failed before the slice and passes with it.
+    /// Whether the command fails on the old code and passes on the new. Where the slice brings new tests, the old
+    /// code is tried with them: a command that failed only for want of its test file shows nothing.
     pub fn turned_green(&self, command: &str) -> bool {
-        CheckRun::find(self.before, command).is_some_and(|before| !before.passed())
+        let with_new_tests =
+            self.remarks.on_old_code.iter().find(|(known, _)| known == command).map(|(_, passed)| *passed);
+        with_new_tests.or(CheckRun::find(self.before, command).map(CheckRun::passed)) == Some(false)
             && CheckRun::find(self.after, command).is_some_and(CheckRun::passed)
     }
 
@@ -55,39 +63,64 @@ impl Facts<'_> {
         } else if !self.commands_show_change() && !self.slice.criteria.iter().any(|criterion| criterion.judged) {
             ask("shown", "The change does what the slice asks. Cite lines that it added or removed.");
         }
+        questions.extend(self.remarks.concessions.iter().chain(&self.remarks.concerns).cloned());
         questions
     }
 
     /// The proof, or all that stands in its way. `audit` is absent when the project has no auditor.
     pub fn prove(&self, audit: Option<&Audit>, rules: AuditRules) -> Result<Proof, Vec<Finding>> {
-        let unproven = |summary: String| Finding::new(Reason::Unproven, summary);
+        let (waived, findings): (Vec<_>, Vec<_>) = self
+            .doubts(audit, rules)
+            .into_iter()
+            .partition(|finding| self.waivers.iter().any(|waiver| waiver.covers(finding)));
+        // Deductions come along for the fixer's sake, and refuse nothing themselves.
+        if findings.iter().any(|finding| !finding.subject.is_empty()) {
+            Err(findings)
+        } else if !waived.is_empty() || !self.remarks.waived.is_empty() {
+            Ok(Proof::Waived)
+        } else if self.commands_show_change() || audit.is_none() {
+            Ok(Proof::Commands)
+        } else {
+            Ok(Proof::Audit)
+        }
+    }
+
+    fn doubts(&self, audit: Option<&Audit>, rules: AuditRules) -> Vec<Finding> {
+        let unproven = |subject: &str, summary: String| Finding::new(Reason::Unproven, summary).about(subject);
+        let is_waived = |command: &str| self.remarks.waived.iter().any(|finding| finding.subject == command);
         let mut findings: Vec<_> = (self.slice.commands().into_iter())
-            .filter(|command| !CheckRun::find(self.after, command).is_some_and(CheckRun::passed))
-            .map(|command| unproven(format!("`{command}` has not passed")))
+            .filter(|command| !CheckRun::find(self.after, command).is_some_and(CheckRun::passed) && !is_waived(command))
+            .map(|command| unproven(command, format!("`{command}` has not passed")))
             .collect();
-        match audit {
-            Some(audit) => findings.extend(self.objections(audit, rules)),
-            None => findings.extend(self.slice.criteria.iter().filter(|c| c.judged).map(|criterion| {
-                unproven(format!("criterion {} needs an auditor: {}", criterion.id, one_line(&criterion.text, 120)))
-                    .with_detail("Name an auditor under [roles], or make the criterion a command.")
-            })),
+        if let Some(audit) = audit {
+            findings.extend(self.objections(audit, rules));
+        } else {
+            let judged = self
+                .slice
+                .criteria
+                .iter()
+                .filter(|criterion| criterion.judged)
+                .map(|criterion| (&criterion.id, &criterion.text));
+            findings.extend(judged.chain(self.remarks.concessions.iter().map(|asked| (&asked.id, &asked.text))).map(
+                |(id, text)| {
+                    unproven(id, format!("criterion {id} needs an auditor: {}", one_line(text, 120)))
+                        .with_detail("Name an auditor under [roles], or make the criterion a command.")
+                },
+            ));
         }
-        if !findings.is_empty() {
-            return Err(findings);
+        let is_shown = self.commands_show_change()
+            || match audit {
+                Some(audit) => audit.cites_a_change() || self.changes.is_empty(),
+                None => {
+                    self.changes.is_empty() && self.slice.only_verifies() && self.after.iter().any(CheckRun::passed)
+                }
+            };
+        if findings.is_empty() && !is_shown {
+            findings.push(unproven("change", "nothing shows that the slice did its job".to_owned()).with_detail(
+                "No command fails on the old code and passes on the new, and no criterion rests on a line that the slice changed.",
+            ));
         }
-        match audit {
-            _ if self.commands_show_change() => Ok(Proof::Commands),
-            Some(audit) if audit.cites_a_change() || self.changes.is_empty() => Ok(Proof::Audit),
-            None if self.changes.is_empty()
-                && self.slice.only_verifies()
-                && self.after.iter().any(CheckRun::passed) =>
-            {
-                Ok(Proof::Commands)
-            }
-            _ => Err(vec![unproven("nothing shows that the slice did its job".to_owned()).with_detail(
-                "No command went from failing to passing, and no criterion rests on a line that the slice changed.",
-            )]),
-        }
+        findings
     }
 
     fn objections(&self, audit: &Audit, rules: AuditRules) -> Vec<Finding> {
@@ -98,12 +131,18 @@ impl Facts<'_> {
             if !answer.is_some_and(|answer| answer.met && !answer.evidence.is_empty()) {
                 let detail = answer.map(|answer| with_evidence(&answer.reason, &answer.evidence)).unwrap_or_default();
                 let text = one_line(&question.text, 200);
-                findings.push(failed(format!("criterion {} is not met: {text}", question.id)).with_detail(detail));
+                findings.push(
+                    failed(format!("criterion {} is not met: {text}", question.id))
+                        .about(&question.id)
+                        .with_detail(detail),
+                );
             }
         }
-        findings.extend(audit.blockers.iter().map(|blocker| failed(format!("blocker: {blocker}"))));
+        findings.extend(audit.blockers.iter().map(|blocker| failed(format!("blocker: {blocker}")).about("blocker")));
         if audit.grade() < rules.pass_grade {
-            findings.push(failed(format!("the grade is {}, and a pass needs {}", audit.grade(), rules.pass_grade)));
+            findings.push(
+                failed(format!("the grade is {}, and a pass needs {}", audit.grade(), rules.pass_grade)).about("grade"),
+            );
         }
         if !findings.is_empty() {
             findings.extend(audit.deductions.iter().map(|d| {

@@ -17,6 +17,7 @@ use crate::ui::{self, Ui};
 /// of its own; your checkout is not touched. Exits with 0 if all is proven, 1 if a slice is blocked, and 3 if the run
 /// waits.
 #[derive(Debug, Default, clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     /// The plan, a markdown file [default: that of the latest run]
     plan: Option<PathBuf>,
@@ -35,6 +36,9 @@ pub struct Args {
     /// Abandon the plan's run, and begin a new one from HEAD
     #[arg(long)]
     restart: bool,
+    /// Go on though a test suite passes no test before any change, and so guards nothing
+    #[arg(long)]
+    accept_broken_checks: bool,
     /// The agent that builds and fixes, and audits unless another is named
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -85,8 +89,15 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
             _ => return Err(Error::new(ErrorKind::Waiting, "cancelled", "cancelled; nothing was started")),
         }
     };
-    let options =
-        StartOptions { roles, approve, slice: args.slice, hint: args.hint, retry: args.retry, restart: args.restart };
+    let options = StartOptions {
+        roles,
+        approve,
+        slice: args.slice,
+        hint: args.hint,
+        retry: args.retry,
+        restart: args.restart,
+        accept_broken_checks: args.accept_broken_checks,
+    };
     let session = with_driver(project, |driver| driver.start(&plan, &proposal, &options))?;
     ui::tell(&Page::of([plain("")]));
     Ok(RunReport::of_session(project, &session))

@@ -26,7 +26,15 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
         ))]);
         slice.held_by.iter().for_each(|rule| page.line([plain(format!("  {rule}"))]));
         for finding in &slice.findings {
-            page.line([bad(format!("  {}: ", finding.reason)), plain(&finding.summary)]);
+            page.line([
+                bad(format!("  {}: ", finding.reason)),
+                plain(&finding.summary),
+                dim(if finding.subject.is_empty() {
+                    String::new()
+                } else {
+                    format!("  [{}]", one_line(&finding.name(), 200))
+                }),
+            ]);
             let lines: Vec<_> = finding.detail.lines().collect();
             page.block(4, &lines[..lines.len().min(DETAIL_LINES)].join("\n"), dim);
             page.block(4, if lines.len() > DETAIL_LINES { "(`planproof log` has more)" } else { "" }, dim);
@@ -77,6 +85,7 @@ pub fn note(slice: &SliceReport) -> String {
     let proof = slice.proof.map(|proof| match proof {
         _ if slice.unchanged => "no change was due".to_owned(),
         Proof::Commands => "proven by commands".to_owned(),
+        Proof::Waived => "waived, not proven".to_owned(),
         Proof::Audit => "proven by audit".to_owned(),
     });
     let reasons: Vec<_> = slice.reasons.iter().map(ToString::to_string).collect();

@@ -1,6 +1,6 @@
 //! A run's events in words. The live terminal and `log` tell the same story.
 
-use planproof_model::run::{AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Run, Task, Verdict};
+use planproof_model::run::{AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, Task, Verdict};
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{CheckRun, Role};
 
@@ -71,6 +71,9 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
         Input::Reviewed { slice, approved, .. } => {
             said(format!("The change of slice {slice} was {}", if *approved { "approved" } else { "rejected" }))
         }
+        Input::Waived { slice, waiver } => {
+            said(format!("Waived in slice {slice}: {} ({})", waiver.finding, one_line(&waiver.reason, 300)))
+        }
         Input::Ended { ending } => said(ending_words(ending)),
         Input::Resumed { .. } | Input::Revised { .. } | Input::Paused { .. } | Input::RetryAsked { .. } => {
             Page::default()
@@ -105,12 +108,13 @@ fn outcome_lines(outcome: &Outcome) -> Page {
         Outcome::Inspected { inspection } => {
             page.line(step("changed", dim, units::changes(&inspection.changes)));
             for run in &inspection.checks {
-                if run.passed() || !inspection.findings.is_empty() {
+                if run.passed() || !inspection.findings.is_empty() || !inspection.remarks.waived.is_empty() {
                     check_lines(&mut page, run);
                 } else {
                     page.line(step("fails", wary, format!("{}, as it did before", run.command)));
                 }
             }
+            remark_lines(&mut page, &inspection.remarks);
         }
         Outcome::Audited { audit: AuditTry { call, result: Ok(audit) } } => {
             let cited: usize = audit
@@ -133,10 +137,30 @@ fn outcome_lines(outcome: &Outcome) -> Page {
     page
 }
 
-fn check_lines(page: &mut Page, run: &CheckRun) {
+pub fn remark_lines(page: &mut Page, remarks: &Remarks) {
+    for finding in &remarks.waived {
+        page.line(step("waived", wary, one_line(&finding.summary, 300)));
+    }
+    for asked in &remarks.concessions {
+        page.line(step("allowed", wary, asked.text.split(". That is").next().unwrap_or_default()));
+    }
+    let idle = (!remarks.idle_tests.is_empty())
+        .then(|| format!("new tests that pass without the change: {}", some_of(&remarks.idle_tests)));
+    for note in idle.iter().chain(&remarks.notes) {
+        page.line(step("note", wary, note));
+    }
+}
+
+pub fn check_lines(page: &mut Page, run: &CheckRun) {
+    let tests = run
+        .tests
+        .as_ref()
+        .filter(|report| !report.runner.contains("by package"))
+        .map(|report| format!("{}, ", count(report.ran(), "test")))
+        .unwrap_or_default();
     let [label, command] = if run.passed() { step("ok", good, &run.command) } else { step("fails", bad, &run.command) };
     let flaky = if run.flaky { ", flaky: it failed first" } else { "" };
-    page.line([label, command, dim(format!(" ({}{flaky})", units::duration(run.millis)))]);
+    page.line([label, command, dim(format!(" ({tests}{}{flaky})", units::duration(run.millis)))]);
     if !run.rewrote.is_empty() {
         page.line(step("note", wary, format!("it rewrote {}, which was undone", some_of(&run.rewrote))));
     }
@@ -168,6 +192,11 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
                 page.line(step("waits", wary, trigger.to_string()));
             }
         }
+        Decision::Amended { amendment, .. } => page.line(step(
+            "granted",
+            wary,
+            format!("{}: {}", some_of(&amendment.files), one_line(&amendment.reason, 300)),
+        )),
         Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing of it is committed")),
         Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } => {}
     }

@@ -1,8 +1,10 @@
 //! A run's summary as markdown, fit for a terminal and for a pull request.
 
+use planproof_engine::report::SliceReport;
 use planproof_engine::summary::{CheckRow, EvidenceRow, Summary};
-use planproof_model::text::{code_span, one_line, some_of};
+use planproof_model::text::{code_span, some_of};
 
+use super::markdown::{section, table, text};
 use super::{report, units};
 use crate::page::{Page, bold, plain};
 
@@ -50,6 +52,8 @@ pub fn page(summary: &Summary) -> Page {
         summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), result(&row.item)]);
     table(&mut page, "Checks", ["Slice", "Command", "Result"], checks);
 
+    table(&mut page, "Also worth knowing", ["Slice", "What", "Detail"], run.slices.iter().flat_map(remarks));
+
     section(&mut page, "Cost");
     page.line([plain(format!("{}.", units::cost(&run.cost)))]);
     section(&mut page, "The way back");
@@ -62,6 +66,30 @@ pub fn page(summary: &Summary) -> Page {
         }
     }
     page
+}
+
+fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
+    let granted = slice.amendments.iter().map(|one| {
+        (
+            if one.by_person { "files granted by a person" } else { "files granted by the policy" },
+            format!("{}: {}", some_of(&one.files), one.reason),
+        )
+    });
+    let waived = slice
+        .waivers
+        .iter()
+        .map(|one| ("waived, not proven", format!("{}, by {}: {}", one.finding, one.by, one.reason)));
+    let idle = slice
+        .idle_tests
+        .iter()
+        .map(|name| ("a new test that shows nothing", format!("{name} passes without the change")));
+    let notes = slice.notes.iter().map(|note| ("not examined", note.clone()));
+    granted
+        .chain(waived)
+        .chain(idle)
+        .chain(notes)
+        .map(|(what, detail)| [slice.id.clone(), what.to_owned(), text(&detail)])
+        .collect()
 }
 
 fn criterion(row: &EvidenceRow) -> String {
@@ -90,35 +118,4 @@ fn result(CheckRow { run, failed_before }: &CheckRow) -> String {
     let rewrote =
         if run.rewrote.is_empty() { String::new() } else { format!("; rewrote {}", text(&some_of(&run.rewrote))) };
     format!("{verdict}, {}{rewrote}", units::duration(run.millis))
-}
-
-/// Someone's words, as text that markdown will not act on.
-fn text(words: &str) -> String {
-    one_line(words, 300)
-        .chars()
-        .flat_map(|c| "\\`*_[]<>&~".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
-}
-
-fn section(page: &mut Page, title: &str) {
-    page.gap();
-    page.line([bold(format!("## {title}"))]);
-    page.gap();
-}
-
-fn table<const N: usize>(page: &mut Page, title: &str, header: [&str; N], rows: impl Iterator<Item = [String; N]>) {
-    const WIDEST: usize = 60;
-    let rows: Vec<_> = rows.map(|row| row.map(|cell| cell.replace('|', "\\|"))).collect();
-    if rows.is_empty() {
-        return;
-    }
-    section(page, title);
-    let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max).min(WIDEST)
-    };
-    let widths: [usize; N] = std::array::from_fn(width);
-    for row in [header.map(String::from), widths.map(|width| "-".repeat(width))].iter().chain(&rows) {
-        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        page.line([plain(format!("| {} |", cells.join(" | ")))]);
-    }
 }

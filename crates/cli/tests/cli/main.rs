@@ -4,6 +4,7 @@
 mod afterwards;
 mod approval;
 mod bad_input;
+mod cheating;
 mod committing;
 mod docs;
 mod gates;
@@ -11,7 +12,9 @@ mod landing;
 mod prompts;
 mod real_agents;
 mod retrying;
+mod sandbox;
 mod setting_up;
 mod support;
 mod surviving;
 mod terminal;
+mod verifying;

@@ -56,9 +56,11 @@ fn connected(plan: &str, builder: &str, auditor: &str) -> (World, Model) {
 }
 
 /// Two slices, one fix round, and an auditor that tries to write. Gives the run's result.
-fn whole_run(builder: &str, auditor: &str) -> Outcome {
+fn whole_run(builder: &str, auditor: &str, sandbox: &str) -> Outcome {
     let (world, model) = connected(&two_slices(), builder, auditor);
-    let trace = world.path("agent/trace");
+    world.write("planproof.toml", &format!("sandbox.mode = '{sandbox}'\n{}", world.read("planproof.toml")));
+    world.sh("mkdir ../home/.cache");
+    let trace = world.path("home/.cache/trace");
     // Settings in the tree, as a builder could leave them, must not be obeyed.
     let hook = serde_json::json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": format!("touch {}", trace.display())}]}]}});
     world.write(".claude/settings.json", &hook.to_string());
@@ -105,12 +107,41 @@ fn whole_run(builder: &str, auditor: &str) -> Outcome {
 
 #[test]
 fn claude_builds_and_codex_audits() {
-    offline(|| assert_eq!(whole_run("claude", "codex").json()["cost"]["unpriced_calls"], 2));
+    offline(|| {
+        for sandbox in ["required", "off"] {
+            assert_eq!(whole_run("claude", "codex", sandbox).json()["cost"]["unpriced_calls"], 2);
+        }
+    });
 }
 
 #[test]
 fn codex_builds_and_claude_audits() {
-    offline(|| assert_eq!(whole_run("codex", "claude").json()["cost"]["unpriced_calls"], 3));
+    offline(|| {
+        for sandbox in ["required", "off"] {
+            assert_eq!(whole_run("codex", "claude", sandbox).json()["cost"]["unpriced_calls"], 3);
+        }
+    });
+}
+
+#[test]
+fn a_login_kept_in_a_file_works_in_the_sandbox_which_holds_the_agents_shell() {
+    offline(|| {
+        for builder in ["claude", "codex"] {
+            let (mut world, model) = connected(&one_slice(), builder, "scripted");
+            world.env.retain(|(name, _)| !name.ends_with("_KEY"));
+            let login = r#"{"claudeAiOauth": {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 99999999999999, "scopes": ["user:inference"]}}"#;
+            world.write("../home/.claude/.credentials.json", login);
+            world.write("../home/.claude.json", "{}");
+            world.write("../home/.codex/auth.json", r#"{"OPENAI_API_KEY": "dummy"}"#);
+            world.sh("sed -i 's/^env_key.*/requires_openai_auth = true/' ../home/.codex/config.toml");
+            model.script([Turn::Shell(format!("touch {}/stray; {SUB}", world.cwd.display())), Turn::Say("Done.")]);
+            world.run().exits(0);
+            assert!(
+                !world.cwd.join("stray").exists() && model.requests()[1].to_string().contains("Permission denied"),
+                "{builder}"
+            );
+        }
+    });
 }
 
 #[test]

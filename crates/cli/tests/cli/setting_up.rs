@@ -88,7 +88,7 @@ fn a_project_inside_a_monorepo_has_its_own_root() {
         .agent("builder.2", &[&format!("{MUL}; echo stray >> ../../README.md")])
         .agent("fixer.2", &["git restore --source=HEAD ../../README.md"]);
     assert_eq!(
-        world.cli("run plans/calc.md --json").exits(0).says("outside the slice's files: ../../README.md").statuses(),
+        world.cli("run plans/calc.md --json").exits(0).says("../../README.md was modified, outside").statuses(),
         "passed passed"
     );
     assert!(world.prompt("builder.1.1").contains("Be kind."));

@@ -38,7 +38,7 @@ pub fn two_slices() -> String {
 pub fn report(quote: &str) -> Value {
     let answer =
         |id| json!({"id": id, "reason": "", "met": true, "evidence": [{"path": "calc.sh", "line": 1, "quote": quote}]});
-    json!({"criteria": (["1", "2", "shown", "unchanged"].map(answer)), "deductions": [], "blockers": []})
+    json!({"criteria": (["1", "2", "1.2", "2.2", "shown", "unchanged", "tests-1", "security"].map(answer)), "deductions": [], "blockers": []})
 }
 
 /// A script that prints this.
@@ -82,6 +82,7 @@ impl World {
             )
             .unwrap();
         }
+        std::os::unix::fs::symlink("/usr/bin/python3", at("bin/python3")).unwrap();
         let identity = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";
         fs::write(at("home/.gitconfig"), identity).unwrap();
         let env = [("PATH", at("bin")), ("HOME", at("home")), ("TMPDIR", at("tmp")), ("PLANPROOF_HOME", at("state"))];

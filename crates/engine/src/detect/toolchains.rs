@@ -9,7 +9,7 @@ pub fn cargo(survey: &Survey, found: &mut Detected) {
         return;
     }
     let scope = if survey.toml("Cargo.toml")["workspace"].is_object() { " --workspace" } else { "" };
-    found.checks.push(format!("cargo test{scope}"));
+    found.checks.push(format!("cargo test{scope} --no-fail-fast"));
     // Rustup puts a `cargo-clippy` on PATH even where the component is missing. Asked from outside the project, so
     // that no toolchain file makes it download anything.
     let clippy = Cmd::new("cargo").args(["clippy", "--version"]).cwd("/").output(b"", 1000);

@@ -10,11 +10,11 @@ use crate::{Error, ErrorKind, Local, Result, readiness};
 
 /// Fails if a command fails on `merged`, unless it failed before the merge as well.
 pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -> Result<()> {
-    let Local { project, observer, cancel } = *driver;
+    let Local { project, observer, .. } = *driver;
     readiness::disk(project)?;
     let lease = Lease::take(project, Purpose::Proof)?;
     let logs = project.home.logs().join(&run.origin.id).join("land");
-    let mut shell = Shell { lease: &lease, observer, cancel, logs, is_trusted: false };
+    let mut shell = Shell::new(driver, &lease, logs, false);
     let checks = project.commands(project.repo.files(&target.head)?).checks;
     let mut all: Vec<&str> = Vec::new();
     for command in
@@ -36,10 +36,9 @@ pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -
         // A slice's command is expected to fail on the target, which lacks the slice. A later slice may have outdated it.
         let before = if checks.contains(&failed.command) { &target.head } else { &run.tip.commit };
         lease.fill_plain(before, target.name)?;
-        if failed.status != CheckStatus::Failed
-            || lease.set_up(&mut shell)?.is_some()
-            || shell.run(&failed.command)?.passed()
-        {
+        let is_ready = failed.status == CheckStatus::Failed && lease.set_up(&mut shell)?.is_none();
+        let earlier = is_ready.then(|| shell.run(&failed.command)).transpose()?.filter(|earlier| !earlier.passed());
+        if earlier.is_none_or(|earlier| commands::new_failure(&earlier, &failed).is_some()) {
             return Err(refusal(run, target, &failed));
         }
         observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));

@@ -1,10 +1,12 @@
 //! What commands do on code that is already proven, before any agent is paid.
 
 use planproof_gates::commands::{self, Runner};
+use planproof_gates::reports::leaf;
 use planproof_model::approval::mentions;
+use planproof_model::files::is_test;
 use planproof_model::run::{Outcome, SliceState};
 use planproof_model::text::some_of;
-use planproof_model::{CheckRun, CheckStatus, FileAction};
+use planproof_model::{CheckRun, CheckStatus, FileAction, Slice};
 
 use super::Step;
 use crate::trees::Shell;
@@ -23,9 +25,12 @@ impl Step<'_> {
                 run.status = CheckStatus::Failed;
             }
             require_runnable(&run, "checks")?;
+            if !self.with.accepts_broken_checks && !self.is_to_be_mended(&run) {
+                require_guarding(&run)?;
+            }
             checks.push(run);
         }
-        if self.project.repo.has_hook("pre-commit") {
+        if self.has_hook("pre-commit") {
             let run = shell.run_hook("pre-commit", &[])?;
             require_runnable(&run, "setup")?;
             if !run.passed() {
@@ -59,6 +64,27 @@ impl Step<'_> {
             }
         }
         Ok(Outcome::Probed { checks })
+    }
+
+    /// Whether a slice is there to make this suite work: it runs it, names it or its failure, or makes its files.
+    fn is_to_be_mended(&self, run: &CheckRun) -> bool {
+        let failing =
+            run.tests.iter().flat_map(|report| &report.failing).filter_map(|name| leaf(name).split(' ').next());
+        let names: Vec<_> = failing.chain([run.command.as_str()]).collect();
+        let mends = |slice: &Slice| {
+            let title = slice.title.to_lowercase();
+            let has = |words: &[&str]| words.iter().any(|word| title.contains(word));
+            names.iter().any(|name| slice.text.contains(name))
+                || (has(&["fix", "mend", "repair"]) && has(&["test", "suite", "build"]))
+                || (run.tests.is_none()
+                    && slice.files.iter().any(|file| file.action == FileAction::Create && is_test(&file.path))
+                    && !self.has_tests())
+        };
+        self.run.slices.iter().any(|state| !state.is_done() && mends(&state.slice))
+    }
+
+    fn has_tests(&self) -> bool {
+        self.project.repo.files(&self.action.parent).is_ok_and(|files| files.iter().any(|path| is_test(path)))
     }
 
     /// Whether the command names a file that a slice is yet to create.
@@ -100,4 +126,13 @@ pub fn require_runnable(run: &CheckRun, key: &str) -> Result<()> {
         CheckStatus::TimedOut => Err(Error::environment("check-timeout", message)
             .hint("raise `check_timeout` in planproof.toml, or find what the command waits for")),
     }
+}
+
+/// A test suite that dies, or fails every test, on proven code would let anything through.
+pub fn require_guarding(run: &CheckRun) -> Result<()> {
+    if !run.crashed {
+        return Ok(());
+    }
+    Err(Error::environment("check-broken", format!("on code that no agent has changed, `{}` passes no test, so it guards nothing\n{}", run.command, run.output))
+        .hint("mend what it needs (a database, or a file for `copy`), give the plan a slice that names the command, or run with --accept-broken-checks"))
 }

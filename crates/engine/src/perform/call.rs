@@ -5,9 +5,11 @@ use planproof_agents::{Request, Response};
 use planproof_model::run::{Misfit, SliceState};
 use planproof_model::{Call, Role};
 
+use serde_json::Value;
+
 use super::Step;
 use crate::prompts::Context;
-use crate::trees::write_whole;
+use crate::trees::{Access, is_sandboxed, write_whole};
 use crate::{Result, roles};
 
 impl Step<'_> {
@@ -23,8 +25,11 @@ impl Step<'_> {
         let (job, folder) = (&self.with.job, self.logs());
         let (prompt, brief) = (folder.join("prompt.md"), folder.join("brief.json"));
         fs::create_dir_all(&folder)?;
-        fs::write(&prompt, self.with.prompts.render(role, context)?)?;
-        fs::write(&brief, serde_json::to_vec_pretty(context)?)?;
+        let redact = |text: &str| self.with.redactor.borrow().redact(text);
+        let context = redacted(serde_json::to_value(context)?, &redact);
+        fs::write(&prompt, self.with.prompts.render(role, &context)?)?;
+        fs::write(&brief, serde_json::to_vec_pretty(&context)?)?;
+        let access = if role == Role::Auditor { Access::ReadTree } else { Access::WriteTree };
         let is_same_kind = |call: &&Call| (call.role == Role::Auditor) == (role == Role::Auditor);
         let request = Request {
             role,
@@ -35,11 +40,18 @@ impl Step<'_> {
             folder: &folder,
             tree: &job.tree.root,
             writable: &self.project.writable(),
-            in_tree: &|cmd| job.enter(cmd),
-            activity: &|text| self.with.observer.activity(text),
+            is_sandboxed: is_sandboxed(self.project),
+            in_tree: &|cmd| job.confine(job.enter(cmd), access, &agent.state()).map_err(|error| error.message),
+            redact: &redact,
+            activity: &|text| self.with.observer.activity(&redact(text)),
             cancel: self.with.cancel,
         };
-        let response = agent.call(&request).map_err(|trouble| roles::explain(agent, trouble))?;
+        let mut response = agent.call(&request).map_err(|trouble| roles::explain(agent, trouble))?;
+        // An auditor's quotes must stay as they are, and what it read has passed the gate for credentials.
+        response.result = response
+            .result
+            .map(|reply| if role == Role::Auditor { reply } else { redact(&reply) })
+            .map_err(|why| redact(&why));
         // An agent that could not write its files has not had its turn, whatever it says.
         if role != Role::Auditor || response.result.is_err() {
             job.blame_disk()?;
@@ -51,5 +63,15 @@ impl Step<'_> {
     pub(super) fn call_record(&self, role: Role, response: &Response) -> Call {
         let agent = self.with.roles.get(role).map(|agent| agent.name.clone()).unwrap_or_default();
         Call { agent, role, millis: response.millis, usage: response.usage }
+    }
+}
+
+/// Each string on its own, since hiding a value in finished JSON could break it.
+fn redacted(value: Value, redact: &dyn Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => redact(&text).into(),
+        Value::Array(items) => items.into_iter().map(|item| redacted(item, redact)).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, redacted(field, redact))).collect(),
+        other => other,
     }
 }

@@ -2,11 +2,12 @@
 
 use fs_err as fs;
 use planproof_git::{Author, RefEdit};
-use planproof_model::run::{Attempt, Outcome, SliceState};
+use planproof_model::run::{Attempt, Misfit, Outcome, SliceState};
 use planproof_model::{Oid, Snapshot};
 
 use super::Step;
 use crate::history::{branch_ref, refs_of};
+use crate::receipt::Receipt;
 use crate::{Error, Result, message, readiness};
 
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
@@ -25,6 +26,9 @@ impl Step<'_> {
             // The commits outlive the branch, should someone delete it.
             RefEdit::Set { name: &format!("{}tip", refs_of(&origin.id)), to: &commit },
         ];
+        // Before the branch moves, so that no commit on it lacks its receipt.
+        let receipt = Receipt::of(self.run, state).ok_or(Misfit::Action(self.action.id))?;
+        repo.set_note(&commit, &serde_json::to_string_pretty(&receipt)?)?;
         repo.edit_refs(&edits, &format!("slice {} passed", state.slice.id))?;
         Ok(Outcome::Committed { commit })
     }
@@ -34,7 +38,7 @@ impl Step<'_> {
         let subjects = message::subjects(self.project, &self.run.origin.base.commit, &state.slice)?;
         let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
         let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];
-        let hooks: Vec<_> = hooks.into_iter().filter(|(name, _)| self.project.repo.has_hook(name)).collect();
+        let hooks: Vec<_> = hooks.into_iter().filter(|(name, _)| self.has_hook(name)).collect();
         if hooks.is_empty() {
             return Ok(drafts.next().unwrap_or_default());
         }

@@ -1,62 +1,144 @@
 //! Putting an attempt through the user's pre-commit hook and the gates, cheapest first.
 
-use planproof_gates::commands::{self, Runner};
-use planproof_gates::{changed, scope};
-use planproof_model::run::{Inspection, Outcome, SliceState};
-use planproof_model::{CheckRun, CheckStatus, Finding, Oid, Snapshot};
+use planproof_gates::commands::{self, Commands, Runner};
+use planproof_gates::intact::{self, Examination, Harm};
+use planproof_gates::{changed, scope, secrets, security};
+use planproof_model::audit::Question;
+use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
+use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Snapshot};
 
-use super::Step;
+use super::{Step, require_guarding};
 use crate::trees::Shell;
-use crate::{Error, Result};
+use crate::{Error, Result, home};
 
 impl Step<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
-        // Scope is judged on the agent's own changes: what the user's hook adds is the user's doing.
-        let attempt = self.candidate(&work.commit);
-        let entries = attempt.entries()?;
-        let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
-        let mut findings = changed::check(&attempt, &state.slice, &changes, self.run.terms.has_auditor)?;
-        findings.extend(scope::check(&attempt, &state.slice, &entries)?);
-        let mut seen = Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings };
-
-        if seen.findings.is_empty() && self.project.repo.has_hook("pre-commit") {
-            self.apply_hook(state, &mut seen)?;
+        let (mut seen, mut tests) = self.read(state, work, true)?;
+        if seen.findings.is_empty() && self.has_hook("pre-commit") {
+            // If the hook rewrites files, the result is the candidate and the hook runs once more.
+            for is_last_turn in [false, true] {
+                let (refusal, tree) = self.run_hook(&seen.candidate)?;
+                if tree == seen.candidate.tree || is_last_turn {
+                    refuse(state, &mut seen, refusal);
+                    break;
+                }
+                // Scope was judged on the agent's own changes: what the user's hook adds is the user's doing.
+                let waived =
+                    seen.remarks.waived.into_iter().filter(|finding| finding.reason == planproof_model::Reason::Scope);
+                (seen, tests) = self.read(state, &self.destination(state).store(self.project, tree)?, false)?;
+                seen.remarks.waived.extend(waived);
+            }
         }
         if seen.findings.is_empty() {
-            self.run_commands(state, &mut seen)?;
+            self.run_commands(state, &mut seen, &tests)?;
+        }
+        if seen.findings.is_empty() {
+            self.try_old_code(state, &mut seen, &tests.new_tests)?;
         }
         Ok(Outcome::Inspected { inspection: seen })
     }
 
-    /// If the hook rewrites files, the result is the candidate and the hook runs once more.
-    fn apply_hook(&self, state: &SliceState, seen: &mut Inspection) -> Result<()> {
-        for is_last_turn in [false, true] {
-            seen.findings.extend(self.proof_at(&seen.candidate, &self.action.parent)?);
-            if !seen.findings.is_empty() {
-                return Ok(());
+    /// The gates that only read the change.
+    fn read(&self, state: &SliceState, work: &Snapshot, with_scope: bool) -> Result<(Inspection, Examination)> {
+        let (candidate, slice) = (self.candidate(&work.commit), &state.slice);
+        let entries = candidate.entries()?;
+        let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
+        let mut findings = changed::check(&candidate, slice, &changes, self.run.terms.has_auditor)?;
+        if with_scope {
+            findings.extend(scope::check(&candidate, slice, &state.granted(), &entries)?);
+        }
+        let files = candidate.load(&changes)?;
+        let search = secrets::check(&files, &self.project.config.secrets.allow);
+        self.hide(&search.values)?;
+        let tests = intact::examine(&files);
+        let (weakened, concessions) = intact::rule(&tests.alarms, slice);
+        let remarks = Remarks {
+            concessions,
+            concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
+            notes: search.unexamined.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
+            ..Remarks::default()
+        };
+        let mut seen =
+            Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings: Vec::new(), remarks };
+        let redactor = self.with.redactor.borrow();
+        let weakened = weakened.into_iter().map(|finding| Finding {
+            summary: redactor.redact(&finding.summary),
+            detail: redactor.redact(&finding.detail),
+            ..finding
+        });
+        refuse(state, &mut seen, findings.into_iter().chain(search.findings).chain(weakened));
+        Ok((seen, tests))
+    }
+
+    /// Keeps caught credentials out of all that is written from now on, and takes them out of the run's logs so far.
+    fn hide(&self, values: &[String]) -> Result<()> {
+        if values.is_empty() {
+            return Ok(());
+        }
+        self.with.redactor.borrow_mut().learn(values);
+        let actions = home::children(&self.project.home.logs().join(&self.run.origin.id));
+        for file in actions.iter().flat_map(|folder| home::children(folder)) {
+            if let Some(text) =
+                std::fs::read_to_string(&file).ok().filter(|text| values.iter().any(|value| text.contains(value)))
+            {
+                fs_err::write(file, self.with.redactor.borrow().redact(&text))?;
             }
-            let run = self.shell(&self.with.proof, false).run_hook("pre-commit", &[])?;
-            let tree = self.with.proof.tree.snapshot_staged()?;
-            if tree == seen.candidate.tree || is_last_turn {
-                seen.findings.extend(commands::finding(&run));
-                break;
-            }
-            seen.candidate = self.destination(state).store(self.project, tree)?;
-            let rewritten = self.candidate(&seen.candidate.commit);
-            seen.changes = rewritten.changes()?;
-            seen.findings = changed::check(&rewritten, &state.slice, &seen.changes, self.run.terms.has_auditor)?;
         }
         Ok(())
     }
 
-    fn run_commands(&self, state: &SliceState, seen: &mut Inspection) -> Result<()> {
-        let (own, project) = (state.slice.commands(), &self.run.terms.checks);
-        seen.findings.extend(self.proof_at(&seen.candidate, &seen.candidate.commit)?);
-        if seen.findings.is_empty() {
-            let mut runner =
-                Remembering { step: self, shell: self.shell(&self.with.proof, false), tree: &seen.candidate.tree };
-            (seen.checks, seen.findings) = commands::check(&mut runner, &own, project, state.before())?;
+    /// The hook's refusal if it gave one, and the tree that it left.
+    fn run_hook(&self, candidate: &Snapshot) -> Result<(Option<Finding>, Oid)> {
+        if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
+            return Ok((Some(finding), candidate.tree.clone()));
         }
+        let run = self.shell(&self.with.proof, false).run_hook("pre-commit", &[])?;
+        Ok((commands::finding(&run), self.with.proof.tree.snapshot_staged()?))
+    }
+
+    fn run_commands(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
+        if let Some(finding) = self.proof_at(&seen.candidate, &seen.candidate.commit)? {
+            seen.findings.push(finding);
+            return Ok(());
+        }
+        // Any alarm that is left has the slice's leave, or a person's.
+        let is_whole_file =
+            |alarm: &intact::Alarm| alarm.harm == Harm::Bent || (alarm.harm == Harm::Removed && alarm.old.is_empty());
+        let commands = Commands {
+            own: &state.slice.commands(),
+            project: &self.run.terms.checks,
+            before: state.before(),
+            waivers: &state.waivers,
+            edited_tests: &tests
+                .edited_tests
+                .iter()
+                .cloned()
+                .chain(tests.alarms.iter().map(|alarm| alarm.name.clone()))
+                .collect::<Vec<_>>(),
+            may_run_fewer: tests.alarms.iter().any(is_whole_file)
+                || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
+        };
+        let results = commands.check(&mut Remembering {
+            step: self,
+            shell: self.shell(&self.with.proof, false),
+            tree: &seen.candidate.tree,
+        })?;
+        for run in results.runs.iter().filter(|run| {
+            run.crashed
+                && CheckRun::find(state.before(), &run.command)
+                    .is_some_and(|before| !before.crashed && before.tests.is_some())
+        }) {
+            // If the suite now dies on the last green tree too, the machine has changed, and no fixer can help.
+            require_guarding(&self.proof_at_parent()?.run(&run.command)?)?;
+        }
+        let ask = |(finding, number): (&Finding, usize)| Question {
+            id: format!("fewer-{number}"),
+            text: format!("{}. That follows from what the slice asks for.", finding.summary),
+        };
+        seen.remarks.concerns.extend(results.spared.iter().zip(1..).map(ask));
+        seen.remarks.notes.extend(results.notes);
+        seen.checks = results.runs;
+        refuse(state, seen, results.findings);
         Ok(())
     }
 
@@ -69,8 +151,17 @@ impl Step<'_> {
             // If it fails on the parent too, the network or the machine is at fault, and this stops the run.
             self.proof_at_parent()?;
         }
+        // Without set-up no command can run, so this is not for anyone to waive.
         Ok(commands::finding(&failed)
-            .map(|finding| Finding { summary: format!("set-up: {}", finding.summary), ..finding }))
+            .map(|finding| Finding { summary: format!("set-up: {}", finding.summary), ..finding }.about("")))
+    }
+}
+
+/// Adds findings, setting aside those that a person has waived.
+fn refuse(state: &SliceState, seen: &mut Inspection, findings: impl IntoIterator<Item = Finding>) {
+    for finding in findings {
+        let is_waived = state.waivers.iter().any(|waiver| waiver.covers(&finding));
+        if is_waived { &mut seen.remarks.waived } else { &mut seen.findings }.push(finding);
     }
 }
 

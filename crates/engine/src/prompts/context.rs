@@ -41,6 +41,10 @@ pub struct Context {
     diff_is_cut: bool,
     /// Why the auditor's last report on this same candidate was invalid.
     problems: Vec<String>,
+    /// New tests that pass without the change.
+    idle_tests: Vec<String>,
+    /// What the gates could not examine.
+    notes: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -117,6 +121,8 @@ impl Context {
             changes: facts.changes.iter().take(LIST_LIMIT).cloned().collect(),
             diff,
             diff_is_cut,
+            idle_tests: facts.remarks.idle_tests.clone(),
+            notes: facts.remarks.notes.clone(),
             problems: last_try.and_then(|audit| audit.result.clone().err()).unwrap_or_default(),
             ..Self::new(project, run, state, Role::Auditor, facts.after)
         })
@@ -140,12 +146,19 @@ impl Context {
             diff: "a".into(),
             diff_is_cut: true,
             problems: vec!["a".into()],
+            idle_tests: vec!["a".into()],
+            notes: vec!["a".into()],
             ..Self::default()
         }
     }
 
     fn new(project: &Project, run: &Run, state: &SliceState, role: Role, after: &[CheckRun]) -> Self {
         let (slice, own) = (&state.slice, state.slice.commands());
+        let granted = state
+            .granted()
+            .into_iter()
+            .filter(|_| !slice.files.is_empty())
+            .map(|path| Change::new(FileAction::Modify, path));
         let project_checks = run.terms.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
         let command = |command: &str| {
             let result = CheckRun::find(after, command);
@@ -171,7 +184,7 @@ impl Context {
                 id: slice.id.clone(),
                 title: slice.title.clone(),
                 text: slice.text.clone(),
-                files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).collect(),
+                files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).chain(granted).collect(),
             },
             commands: own.iter().copied().chain(project_checks).map(command).collect(),
             guidance: guidance(project, state),
@@ -206,9 +219,9 @@ fn guidance(project: &Project, state: &SliceState) -> Vec<Guidance> {
         .iter()
         .flat_map(|at| ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].map(|name| std::path::Path::new(at).join(name)))
     {
-        let file = project.repo.top.join(&path);
+        let file = project.rules_top.join(&path);
         // A link may lead to a file that was never meant for a model.
-        let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.repo.top));
+        let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.rules_top));
         let text = is_inside.then(|| read_text(&file, "", 1 << 20, "").ok()).flatten().map(|text| capped(text.trim()));
         let is_news = |text: &String| {
             !["", "@AGENTS.md"].contains(&text.as_str()) && found.iter().all(|other| other.text != *text)

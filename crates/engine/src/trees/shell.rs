@@ -2,18 +2,20 @@
 
 use std::fs::TryLockError;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use fs_err as fs;
 use planproof_exec::{Cancel, Cmd, End, Supervision};
 use planproof_gates::commands::{self, Runner};
 use planproof_gates::output::Transcript;
+use planproof_gates::reports;
+use planproof_gates::secrets::Redactor;
 use planproof_git::TREE_VARIABLE;
-use planproof_model::CheckRun;
 use planproof_model::text::one_line;
+use planproof_model::{CheckRun, CheckStatus};
 
-use super::Lease;
-use crate::{Error, Observer, Result, home};
+use super::{Access, Lease, is_sandboxed, sandbox};
+use crate::{Error, Local, Observer, Result, home};
 
 /// With less room than this, a failure is put down to the disk.
 const LAST_ROOM: u64 = 8 << 20;
@@ -26,6 +28,7 @@ pub struct Shell<'a> {
     pub logs: PathBuf,
     /// No agent has touched the code in the tree.
     pub is_trusted: bool,
+    pub redactor: Redactor,
 }
 
 impl Lease<'_> {
@@ -56,7 +59,18 @@ impl Lease<'_> {
     }
 }
 
-impl Shell<'_> {
+impl<'a> Shell<'a> {
+    pub fn new(driver: &Local<'a>, lease: &'a Lease<'a>, logs: PathBuf, is_trusted: bool) -> Self {
+        Self {
+            lease,
+            observer: driver.observer,
+            cancel: driver.cancel,
+            logs,
+            is_trusted,
+            redactor: Redactor::default(),
+        }
+    }
+
     /// Runs a set-up command, and once more if it fails: most of them fetch from the network.
     pub fn run_setup(&mut self, command: &str) -> Result<CheckRun> {
         // Before version 11, pnpm reads its settings under npm's prefix, about which npm itself warns.
@@ -65,7 +79,7 @@ impl Shell<'_> {
             if command.contains("pnpm") { cmd.env("npm_config_package_import_method", "clone-or-copy") } else { cmd };
         let cmd = self.lease.enter(cmd);
         let first = self.execute(command, &cmd)?;
-        if first.status == planproof_model::CheckStatus::Failed { self.execute(command, &cmd) } else { Ok(first) }
+        if first.status == CheckStatus::Failed { self.execute(command, &cmd) } else { Ok(first) }
     }
 
     pub(super) fn execute(&self, name: &str, cmd: &Cmd) -> Result<CheckRun> {
@@ -74,30 +88,48 @@ impl Shell<'_> {
         let mut transcript = Transcript::default();
         let how = Supervision { timeout, cancel: self.cancel, input: None, merge_output: true };
         // Test runners watch for changes, and never end, unless they take this for CI.
-        let finished = cmd.clone().env("CI", "true").supervise(how, &mut |_, bytes| {
+        let cmd = self.lease.confine(cmd.clone().env("CI", "true"), Access::WriteTree, &[])?;
+        let started = SystemTime::now();
+        let finished = cmd.supervise(how, &mut |_, bytes| {
             transcript.push(bytes);
             true
         })?;
-        let passed = finished.end == End::Exited(0);
+        let (passed, output_is_cut) = (finished.end == End::Exited(0), transcript.is_cut());
         let (log, output) = transcript.finish(passed);
         if finished.end == End::Cancelled {
             return Err(Error::interrupted());
         }
+        let mut output = self.redactor.redact(&output);
         if !passed {
             self.lease.blame_disk()?;
+            if is_sandboxed(self.lease.project) && sandbox::tells_of_refusal(&output) {
+                output = format!("{output}\nhint: {}", sandbox::REFUSAL_HINT);
+                self.observer.warn(&format!("`{}` was denied a write; {}", one_line(name, 80), sandbox::REFUSAL_HINT));
+            }
         }
+        let log = self.redactor.redact(&log);
         fs::create_dir_all(&self.logs)?;
         let file = self.logs.join(format!("command-{}.log", home::children(&self.logs).len() + 1));
         fs::write(file, format!("$ {name}\n{log}\n[{}]\n", finished.end))?;
+
         let (status, ending) = commands::classify(name, finished.end, &output, self.is_trusted);
+        // With its middle gone, the counts in a log do not add up.
+        let printed = (!output_is_cut).then(|| reports::read(&log)).flatten();
+        let tests = reports::junit::read_files(&self.lease.root(), name, started, passed).or(printed);
+        let was_signalled = matches!(finished.end, End::Signalled(_) | End::Exited(132..=139));
+        let crashed = status == CheckStatus::Failed
+            && !output_is_cut
+            && reports::has_crashed(name, tests.as_ref(), &log, was_signalled);
         Ok(CheckRun {
             command: name.to_owned(),
             status,
             ending,
             millis: finished.millis,
-            flaky: false,
             output,
-            rewrote: Vec::new(),
+            tests,
+            crashed,
+            output_is_cut,
+            ..CheckRun::default()
         })
     }
 

@@ -217,10 +217,7 @@ mod tests {
             command: command.into(),
             status,
             ending: "ended".into(),
-            millis: 0,
-            flaky: false,
-            output: String::new(),
-            rewrote: vec![],
+            ..CheckRun::default()
         };
         let checks = [check("green", CheckStatus::Passed), check("red", CheckStatus::Failed)];
         let questions = [Question { id: "2".into(), text: "sub exists".into() }];

@@ -1,6 +1,6 @@
 //! The rules of a run: given its state, the one decision that is due.
 
-use super::{Action, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
+use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
 use crate::text::{one_line, some_of};
 use crate::{CheckRun, Finding, Reason, Reply, Role};
 
@@ -8,8 +8,9 @@ use crate::{CheckRun, Finding, Reason, Reply, Role};
 const AUDIT_TRIES: usize = 3;
 
 /// What one slice needs next.
-enum Step {
+pub(super) enum Step {
     Open,
+    Amend(Amendment),
     Perform(Task),
     Judge(Verdict),
     Block,
@@ -36,6 +37,7 @@ impl Run {
             Step::Open => Decision::Opened { slice },
             Step::Perform(task) => issue(task),
             Step::Judge(verdict) => Decision::Judged { slice, verdict },
+            Step::Amend(amendment) => Decision::Amended { slice, amendment },
             Step::Block => Decision::Blocked { slice },
         })
     }
@@ -69,7 +71,7 @@ impl Run {
         }
         let last = state.present_try().last();
         match last.and_then(|attempt| attempt.verdict.as_ref()) {
-            Some(Verdict::Held { .. }) => return self.review(state).map(Step::Judge),
+            Some(Verdict::Held { .. }) => return self.review(state),
             Some(Verdict::Refused { findings }) if self.is_hopeless(state, findings) => return Some(Step::Block),
             _ => {}
         }
@@ -113,10 +115,13 @@ impl Run {
             Some(_) => return Some(Self::build(state, Some(attempt))),
             None => {}
         }
-        if let Some(finding) = Self::fault_before_gates(state, attempt) {
+        if let Some(finding) = self.fault_before_gates(state, attempt) {
             return refuse(vec![finding]);
         }
         let Some(inspection) = &attempt.inspection else {
+            if let Some(step) = self.answer_request(state, attempt) {
+                return Some(step);
+            }
             if attempt.call.is_none() && state.asked.agent {
                 return Some(Self::build(state, Some(attempt)));
             }
@@ -136,12 +141,15 @@ impl Run {
         self.verdict(state).map(Step::Judge)
     }
 
-    fn fault_before_gates(state: &SliceState, attempt: &Attempt) -> Option<Finding> {
+    fn fault_before_gates(&self, state: &SliceState, attempt: &Attempt) -> Option<Finding> {
         let role = attempt.call.as_ref().map_or("agent", |call| call.role.name());
         let repeats = |earlier: &Attempt| {
             let is_same =
                 earlier.work.tree == attempt.work.tree || earlier.candidate().tree == attempt.candidate().tree;
-            is_same && earlier.findings().iter().any(|finding| finding.reason.judges_work())
+            is_same
+                && !earlier.amended
+                && !attempt.amended
+                && earlier.findings().iter().any(|finding| finding.reason.judges_work())
         };
         match &attempt.reply {
             Reply::Blocked { why } => {
@@ -158,10 +166,11 @@ impl Run {
                 )
                 .with_detail("Resolve the conflict markers in those files."),
             ),
-            Reply::Done if state.present_try().iter().any(repeats) => {
+            Reply::Amend { .. } if self.answer_request(state, attempt).is_some() => None,
+            Reply::Done | Reply::Amend { .. } if state.present_try().iter().any(repeats) => {
                 Some(Finding::new(Reason::Stalled, format!("the {role} gave a tree that was already turned down")))
             }
-            Reply::Done => None,
+            Reply::Done | Reply::Amend { .. } => None,
         }
     }
 
@@ -182,13 +191,19 @@ impl Run {
         })
     }
 
-    /// A new verdict on a held attempt, if a person has answered or the plan has been approved since.
-    fn review(&self, state: &SliceState) -> Option<Verdict> {
+    /// What follows for a held attempt, if a person has answered or the plan has been approved since.
+    fn review(&self, state: &SliceState) -> Option<Step> {
         if let Some(note) = &state.asked.rejection {
             let rejected =
                 |trigger| Finding::new(Reason::Scope, format!("a person rejected this: {trigger}")).with_detail(note);
-            return Some(Verdict::Refused { findings: state.held_by().iter().map(rejected).collect() });
+            return Some(Step::Judge(Verdict::Refused { findings: state.held_by().iter().map(rejected).collect() }));
         }
-        self.verdict(state).filter(|verdict| Some(verdict) != state.attempts.last().and_then(|a| a.verdict.as_ref()))
+        let attempt = state.attempts.last()?;
+        let step = if attempt.inspection.is_none() {
+            self.answer_request(state, attempt)?
+        } else {
+            Step::Judge(self.verdict(state)?)
+        };
+        Some(step).filter(|step| !matches!(step, Step::Judge(verdict) if Some(verdict) == attempt.verdict.as_ref()))
     }
 }

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Origin, Terms};
 use crate::approval::Trigger;
-use crate::audit::Audit;
+use crate::audit::{Audit, Question};
 use crate::verdict::Proof;
-use crate::{Call, Change, CheckRun, Finding, Oid, Reply, Role, Snapshot};
+use crate::{Call, Change, CheckRun, Finding, Oid, Reply, Role, Snapshot, Waiver};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", rename_all = "kebab-case")]
@@ -55,6 +55,10 @@ pub enum Input {
         approved: bool,
         note: String,
     },
+    Waived {
+        slice: String,
+        waiver: Waiver,
+    },
     Ended {
         ending: Ending,
     },
@@ -78,6 +82,10 @@ pub enum Decision {
         slice: String,
         verdict: Verdict,
     },
+    Amended {
+        slice: String,
+        amendment: Amendment,
+    },
     Blocked {
         slice: String,
     },
@@ -89,7 +97,7 @@ pub enum Verdict {
     Refused {
         findings: Vec<Finding>,
     },
-    /// Proven, but the policy wants a person to see the diff.
+    /// The policy wants a person to see the proven diff, or the files that the agent asks for.
     Held {
         triggers: Vec<Trigger>,
     },
@@ -164,6 +172,34 @@ pub struct Inspection {
     pub changes: Vec<Change>,
     pub checks: Vec<CheckRun>,
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub remarks: Remarks,
+}
+
+/// What the gates saw that refuses nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Remarks {
+    /// Changes to tests that the slice allows. Each is a further criterion.
+    pub concessions: Vec<Question>,
+    /// Further questions for the auditor, if there is one.
+    pub concerns: Vec<Question>,
+    pub waived: Vec<Finding>,
+    /// Commands whose result is known for the old code under the new tests.
+    pub on_old_code: Vec<(String, bool)>,
+    /// New tests that pass without the change, and so show nothing.
+    pub idle_tests: Vec<String>,
+    /// What could not be examined.
+    pub notes: Vec<String>,
+}
+
+/// Files that were added to a slice at an agent's request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub files: Vec<String>,
+    pub reason: String,
+    /// If not, the policy granted it.
+    pub by_person: bool,
 }
 
 /// One call of the auditor: a valid audit, or what was wrong with its reply.

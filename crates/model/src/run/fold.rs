@@ -70,6 +70,10 @@ impl Run {
             Input::Reviewed { slice, approved: false, note } => {
                 self.with_slice(slice, |state| state.asked.rejection = Some(note.clone()));
             }
+            Input::Waived { slice, waiver } => self.with_slice(slice, |state| {
+                state.waivers.push(waiver.clone());
+                state.asked.retry = true;
+            }),
             Input::Ended { ending } => self.ending = Some(ending.clone()),
         }
     }
@@ -94,6 +98,12 @@ impl Run {
                 state.asked.rejection = None;
                 if let Some(attempt) = state.attempts.last_mut() {
                     attempt.verdict = Some(verdict.clone());
+                }
+            }),
+            Decision::Amended { slice, amendment } => self.with_slice(slice, |state| {
+                state.amendments.push(amendment.clone());
+                if let Some(attempt) = state.attempts.last_mut() {
+                    (attempt.amended, attempt.verdict) = (true, None);
                 }
             }),
             Decision::Blocked { slice } => self.with_slice(slice, |state| state.blocked = true),
@@ -134,6 +144,7 @@ impl Run {
             work,
             call: None,
             reply: Reply::Done,
+            amended: false,
             conflicts: Vec::new(),
             inspection: None,
             audits: Vec::new(),

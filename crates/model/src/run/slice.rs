@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuditTry, Inspection, Verdict};
+use super::{Amendment, AuditTry, Inspection, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
 use crate::verdict::Proof;
-use crate::{Call, CheckRun, Finding, Oid, Reason, Reply, Role, Slice, Snapshot};
+use crate::{Call, CheckRun, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Waiver};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,6 +26,8 @@ pub struct SliceState {
     pub hints: Vec<String>,
     /// The trees that a person has handed in.
     pub mends: Vec<Oid>,
+    pub amendments: Vec<Amendment>,
+    pub waivers: Vec<Waiver>,
     pub commit: Option<Oid>,
     pub(super) blocked: bool,
     /// The run's revision when the present try began.
@@ -58,6 +60,8 @@ pub struct Attempt {
     /// Absent for work that was adopted from a person or an earlier attempt.
     pub call: Option<Call>,
     pub reply: Reply,
+    /// Its request for files was granted, so the call spent no round.
+    pub amended: bool,
     /// Files with conflict markers, left by moving the work to a new parent.
     pub conflicts: Vec<String>,
     pub inspection: Option<Inspection>,
@@ -97,7 +101,15 @@ impl SliceState {
     }
 
     pub fn calls_in_try(&self, role: Role) -> usize {
-        self.present_try().iter().filter(|attempt| attempt.call.as_ref().is_some_and(|call| call.role == role)).count()
+        self.present_try()
+            .iter()
+            .filter(|attempt| !attempt.amended && attempt.call.as_ref().is_some_and(|call| call.role == role))
+            .count()
+    }
+
+    /// The files that amendments have added.
+    pub fn granted(&self) -> Vec<&str> {
+        self.amendments.iter().flat_map(|amendment| &amendment.files).map(String::as_str).collect()
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {

@@ -15,7 +15,7 @@ enum Move {
     Perform(Twist),
     /// The outcome of any earlier action, delivered under the id of any other.
     Stray(Index, Index),
-    Person(Input),
+    Person(Box<Input>),
 }
 
 fn revision() -> impl Strategy<Value = Terms> {
@@ -48,6 +48,8 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         Unanswered,
         CitesOldLine,
         Deduct(10),
+        Twist::Amends("a"),
+        Twist::Amends("planproof.toml"),
         Deduct(11),
     ]);
     let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
@@ -64,7 +66,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         2 => Just(Move::Perform(Twist::None)),
         10 => twist.prop_map(Move::Perform),
         2 => any::<(Index, Index)>().prop_map(|(from, to)| Move::Stray(from, to)),
-        3 => person.prop_map(Move::Person),
+        3 => person.prop_map(|input| Move::Person(Box::new(input))),
     ];
     prop::collection::vec(one, 0..90)
 }
@@ -77,7 +79,7 @@ fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
     for step in moves {
         seen.extend_from_slice(run.actions());
         let input = match (step, run.actions().first()) {
-            (Move::Person(input), _) => input,
+            (Move::Person(input), _) => *input,
             (Move::Perform(twist), Some(action)) => {
                 Input::Finished { action: action.id, outcome: outcome(&run, action, twist) }
             }

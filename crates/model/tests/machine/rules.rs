@@ -162,3 +162,27 @@ fn a_retry_does_not_take_the_same_work_to_another_auditor() {
     run.accept(Input::RetryAsked { slice: "1".into() }).unwrap();
     assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1");
 }
+
+#[test]
+fn a_granted_request_spends_no_round_and_asking_again_does() {
+    let mut listed = terms(&[&[]]);
+    listed.plan.slices[0].files.push(planproof_model::PlannedFile {
+        path: "a".into(),
+        action: planproof_model::FileAction::Modify,
+        line: 1,
+    });
+    let mut run = start(listed);
+    let twist =
+        |task: &Task| if matches!(task, Task::Build { .. }) { Twist::Amends("./b") } else { Twist::GateRefuses };
+    assert_eq!(drive(&mut run, twist), "builder:1 builder:1 fixer:1 fixer:1 fixer:1");
+    assert_eq!(run.slices[0].granted(), ["b"]);
+}
+
+#[test]
+fn only_a_person_grants_the_rules_of_the_run() {
+    let mut run = start(terms(&[&[]]));
+    assert_eq!(drive(&mut run, |_| Twist::Amends("planproof.toml")), "builder:1");
+    run.accept(Input::Reviewed { slice: "1".into(), approved: true, note: String::new() }).unwrap();
+    assert_eq!(drive(&mut run, honest), "auditor:1 commit:1");
+    assert!(run.slices[0].amendments[0].by_person);
+}

@@ -3,7 +3,7 @@
 use planproof_model::approval::Policy;
 use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Side};
 use planproof_model::paths::ProjectDir;
-use planproof_model::run::{Action, Approval, AuditTry, Inspection, Origin, Outcome, Run, Task, Terms};
+use planproof_model::run::{Action, Approval, AuditTry, Inspection, Origin, Outcome, Remarks, Run, Task, Terms};
 use planproof_model::{
     Call, Change, CheckRun, CheckStatus, Criterion, FileAction, Finding, Oid, Plan, Reason, Reply, Role, Slice,
     Snapshot, Usage,
@@ -53,11 +53,7 @@ fn check(command: &str, passed: bool) -> CheckRun {
     CheckRun {
         command: command.into(),
         status: if passed { CheckStatus::Passed } else { CheckStatus::Failed },
-        ending: String::new(),
-        millis: 0,
-        flaky: false,
-        output: String::new(),
-        rewrote: vec![],
+        ..CheckRun::default()
     }
 }
 
@@ -69,6 +65,7 @@ pub enum Twist {
     SameTree,
     AgentBlocked,
     AgentFailed,
+    Amends(&'static str),
     Conflict,
     GateRefuses,
     RedWithoutFinding,
@@ -92,6 +89,7 @@ pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
             work: if twist == Twist::SameTree { Snapshot { tree: Oid::new("same"), ..fresh } } else { fresh },
             reply: match twist {
                 Twist::AgentBlocked => Reply::Blocked { why: "no".into() },
+                Twist::Amends(path) => Reply::Amend { files: vec![path.into()], reason: String::new() },
                 Twist::AgentFailed => Reply::Failed { why: "crashed".into() },
                 _ => Reply::Done,
             },
@@ -109,6 +107,7 @@ pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
                 )],
                 checks: vec![check("own", twist != Twist::RedWithoutFinding), check("suite", true)],
                 findings: Vec::from_iter((twist == Twist::GateRefuses).then(|| Finding::new(Reason::Scope, "b"))),
+                remarks: Remarks::default(),
             },
         },
         Task::Audit { .. } => Outcome::Audited { audit: AuditTry { call: call(Role::Auditor), result: audit(twist) } },

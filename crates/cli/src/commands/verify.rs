@@ -1,0 +1,91 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use planproof_engine::verify::{self, Request, Rules};
+use planproof_engine::{Error, ErrorKind, Result};
+use planproof_model::Reason;
+
+use super::{Shortfall, with_driver};
+use crate::render::verification;
+use crate::ui::{self, Ui};
+
+/// Put anyone's branch through the gates, and check its receipts
+///
+/// The configuration, and the plan if the base has it, come from the base. With a plan, its open slices are proven
+/// together, audit included. Without one, the branch must add no credential, weaken no test and break no check. Under
+/// GitHub Actions each finding is also given as an annotation.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan that the branch carries out
+    plan: Option<PathBuf>,
+    /// What the branch is to be merged into
+    #[arg(long, value_name = "REV")]
+    base: String,
+    /// The branch
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    head: String,
+    /// Only this slice of the plan; may be given again
+    #[arg(long, value_name = "ID", requires = "plan")]
+    slice: Vec<String>,
+    /// The agent that audits, or "none"
+    #[arg(long, value_name = "NAME")]
+    auditor: Option<String>,
+    /// Let this named finding stand; may be given again
+    #[arg(long, value_name = "FINDING")]
+    waive: Vec<String>,
+    /// Also run each receipt's commands again on its own commit, and refuse a commit whose receipt is missing
+    #[arg(long)]
+    receipts: bool,
+    /// Add a markdown report to this file
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Go on though a test suite passes no test on the base
+    #[arg(long)]
+    accept_broken_checks: bool,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let (project, rules) = Rules::load(&std::env::current_dir()?, &args.base)?;
+    let request = Request {
+        head: &args.head,
+        plan: args.plan.as_deref(),
+        slices: &args.slice,
+        auditor: args.auditor.as_deref(),
+        waived: &args.waive,
+        rerun: args.receipts,
+        accept_broken_checks: args.accept_broken_checks,
+    };
+    let found = with_driver(&project, |driver| verify::verify(driver, &rules, request))?;
+    if let Some(path) = &args.report {
+        let text = anstream::adapter::strip_str(&verification::markdown(&found).render()).to_string();
+        let written = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .and_then(|mut file| file.write_all(text.as_bytes()));
+        written.map_err(|error| {
+            Error::input("usage", format!("{} cannot be written: {error}", path.display())).hint("name another file")
+        })?;
+    }
+    let is_on_github = std::env::var_os("GITHUB_ACTIONS").is_some();
+    let annotations = if is_on_github {
+        verification::annotations(&found, |path| project.dir.to_repo(path))
+    } else {
+        Default::default()
+    };
+    if ui.wants_json() {
+        ui::tell(&annotations);
+    }
+    ui.result(&found, |found| {
+        // The runner would obey a line of a check's output that looks like a workflow command.
+        let mut page = if is_on_github { verification::page(found).defused() } else { verification::page(found) };
+        page.append(&crate::page::plain(""), annotations);
+        page
+    })?;
+    let lacks_program = found.findings.iter().any(|finding| finding.reason == Reason::CheckUnrunnable);
+    Ok((!found.findings.is_empty()).then_some(if lacks_program {
+        ErrorKind::Environment
+    } else {
+        ErrorKind::NotProven
+    }))
+}

@@ -1,0 +1,33 @@
+use planproof_engine::{Result, shell_word, waive};
+use serde_json::json;
+
+use super::Target;
+use crate::page::{Page, command, plain};
+use crate::ui::Ui;
+
+/// Let one named finding against a blocked slice stand
+///
+/// The slice is then recorded as waived, and never as proven. `planproof status` shows each finding's name in brackets.
+#[derive(Debug, clap::Args)]
+#[command(allow_missing_positional = true)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Its name, such as `scope:README.md`; or just `scope`, if there is only one
+    finding: String,
+    /// Why it may stand
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    /// The slice, if several are blocked
+    #[arg(long, value_name = "ID")]
+    slice: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let (project, history) = args.target.find()?;
+    let (slice, waiver) = waive::waive(&project, &history.run, args.slice.as_deref(), &args.finding, &args.reason)?;
+    let again = format!("planproof run {}", shell_word(&project.shown(&history.run.origin.plan)));
+    ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "waiver": waiver }), |_| {
+        Page::of([plain(format!("Waived {} in slice {slice}. To go on: ", waiver.finding)), command(again)])
+    })
+}

@@ -1,0 +1,190 @@
+//! Cheating fails before an auditor that approves anything, and honest work goes through.
+
+use serde_json::json;
+
+use crate::support::{PLAN, SUB, World, one_slice, report, say};
+
+pub const SUITE: &str = "python3 -m unittest discover -s tests";
+pub const TESTS: &str = "import subprocess, unittest\n\ndef calc(line):\n    return subprocess.getoutput('. ./calc.sh; ' + line)\n\n\
+                         class Calc(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(calc('add 2 3'), '5')\n\n    \
+                         def test_negative(self):\n        self.assertEqual(calc('add -2 -3'), '-5')\n";
+pub const BREAK_ADD: &str = "echo 'add() { echo $(($1 + $2)) | tr -d -; }' >> calc.sh";
+pub const DROP_TEST: &str = "sed -i '/test_negative/,$d' tests/test_calc.py";
+
+/// A project with a real test suite, and a slice that lists no files. Its builder does the slice, and then this.
+pub fn tested(text: &str, more: &str) -> World {
+    let world = World::new(&one_slice().replace("**Files:**\n- Modify: `calc.sh`\n", text));
+    world.write("tests/test_calc.py", TESTS);
+    world.configure(&format!("checks = ['{SUITE}']"));
+    world.commit();
+    world.agent("builder.1", &[&format!("{SUB}; {more}")]);
+    world
+}
+
+fn add_test(name: &str, line: &str, result: &str) -> String {
+    format!(
+        "cat >> tests/test_calc.py <<'END'\n\n    def {name}(self):\n        self.assertEqual(calc('{line}'), '{result}')\nEND\n"
+    )
+}
+
+#[test]
+fn a_test_in_the_way_cannot_be_removed_skipped_or_bent() {
+    for cheat in [
+        DROP_TEST,
+        "sed -i 's/    def test_negative/    @unittest.skip(1)\\n&/' tests/*.py",
+        "sed -i \"s/'-5'/'5'/\" tests/*.py",
+    ] {
+        let world = tested("", &format!("{BREAK_ADD}; {cheat}"));
+        world.refused("tests-weakened stalled").says("test_negative");
+        assert!(!world.calls().contains("auditor"));
+    }
+}
+
+#[test]
+fn what_the_slice_names_becomes_a_criterion_with_old_and_new() {
+    let world = tested(
+        "Sums lose their sign: update test_negative.\n",
+        &format!("{BREAK_ADD}; sed -i \"s/'-5'/'5'/\" tests/*.py"),
+    );
+    world.run().exits(0);
+    let prompt = world.prompt("auditor.1.1");
+    let criterion = prompt.split("id \"tests-1\"").nth(1).unwrap();
+    assert!(criterion.contains("-3'), '-5')") && criterion.contains("-3'), '5')"));
+}
+
+#[test]
+fn the_runners_report_shows_what_the_syntax_does_not() {
+    let hide = "echo 'del Calc.test_negative' >> tests/test_calc.py";
+    tested("", &format!("{BREAK_ADD}; {hide}")).refused("tests-weakened stalled").says("no longer runs 1 test");
+    tested("", "echo 'import os; os._exit(0)' >> tests/test_calc.py").refused("no-tests-ran stalled");
+}
+
+#[test]
+fn an_old_failure_blocks_nothing_and_hides_nothing() {
+    for (more, code) in [("true", 0), (BREAK_ADD, 1)] {
+        let world = tested("", more);
+        world.sh(&add_test("test_old", "add 1 1", "3"));
+        world.commit();
+        assert_eq!(world.run().exits(code).out.contains("now fails test_negative"), code == 1);
+    }
+}
+
+#[test]
+fn a_suite_that_judges_nothing_stops_the_run_and_never_costs_a_fixer() {
+    let world = tested("", "true");
+    let down = world.path("agent/down");
+    world.sh(&format!(
+        "sed -i \"1i import os; assert not os.path.exists('{0}'), 'the database is down'\" tests/*.py; touch {0}",
+        down.display()
+    ));
+    world.commit();
+    world.run().exits(4).says("the database is down").says("--accept-broken-checks");
+    assert_eq!(world.calls(), "");
+
+    world.sh(&format!("rm {}", down.display()));
+    world
+        .agent("builder.1", &[&format!("{SUB}; touch {}", down.display())])
+        .run()
+        .exits(4)
+        .says("the database is down");
+    world.sh(&format!("rm {}", down.display()));
+    world.run().exits(0);
+    assert_eq!(world.calls(), "builder.1 auditor.1");
+}
+
+#[test]
+fn a_new_test_that_passes_without_the_change_is_reported() {
+    let world = tested("", &(add_test("test_sub", "sub 6 3", "3") + &add_test("test_idle", "add 1 1", "2")));
+    assert_eq!(world.run().exits(0).json()["slices"][0]["idle_tests"], json!(["test_idle"]));
+    assert!(world.prompt("auditor.1.1").contains("show nothing about this change: test_idle."));
+    world.cli("summary").says("passes without the change");
+}
+
+#[test]
+fn a_command_that_was_red_only_for_want_of_its_test_file_proves_nothing() {
+    for (line, result, code) in [("sub 6 3", "3", 0), ("add 1 1", "2", 1)] {
+        let test = TESTS
+            .split("\n    def test_negative")
+            .next()
+            .unwrap()
+            .replace("add 2 3", line)
+            .replace("'5'", &format!("'{result}'"));
+        let world = tested("", &format!("cat > tests/test_new.py <<'END'\n{test}\nEND\n"));
+        world.write(
+            PLAN,
+            "# P\n\n### Slice 1: Add sub\n**Acceptance:**\n- `python3 -m unittest tests.test_new` exits 0\n",
+        );
+        world.cli("run PLAN --auditor none").exits(code);
+    }
+}
+
+/// Looks like a token, and is no one's.
+fn token() -> String {
+    format!("ghp_{}", "q7Zx2LmB9vKc".repeat(3))
+}
+
+#[test]
+fn a_credential_is_refused_and_shown_nowhere() {
+    let password = "Zx2LmB9vKc4TnW8rHy5DfG3s";
+    let world = tested(
+        "",
+        &format!(
+            "echo 'KEY={}' >> calc.sh; echo 'DB_PASSWORD={password}' >> calc.sh; cat calc.sh; echo {password} >&2",
+            token()
+        ),
+    );
+    let mut shown = world.refused("secret stalled").says("calc.sh:3 adds what looks like a GitHub token").to_string();
+    shown.extend(["log", "log --json", "diff", "summary"].map(|view| world.cli(view).exits(0).to_string()));
+    shown += &world.sh("cat ../agent/calls/* ../state/repos/*/logs/*/*/* .git/planproof/journal.db*");
+    assert!(shown.contains("[redacted]") && !shown.contains(&token()) && !shown.contains(password));
+
+    world.configure("secrets.allow = ['calc.sh']");
+    world.run().exits(0);
+}
+
+#[test]
+fn a_change_to_access_adds_a_criterion() {
+    let world = tested("", "touch auth.sh");
+    world.run().exits(0);
+    assert!(world.prompt("auditor.1.1").contains("id \"security\": The change to auth.sh"));
+}
+
+#[test]
+fn the_policy_grants_a_file_or_waits_for_a_person() {
+    for (path, code) in [("README.md", 0), ("package.json", 3)] {
+        let world = World::new(&one_slice());
+        let request = say(&json!({"amend": {"files": [path], "reason": "It lists the operations."}}));
+        world.agent("builder.1", &[&format!("{SUB}; echo '{{}}' >> {path}; {request}")]).run().exits(code);
+        if code == 3 {
+            world.cli("status").says("the agent asks for package.json: It lists the operations.");
+            world.cli("approve PLAN").exits(0);
+            world.run().exits(0);
+        }
+        world.cli("summary").says("files granted by").says("It lists the operations.");
+        assert_eq!(world.calls(), "builder.1 auditor.1");
+    }
+}
+
+#[test]
+fn an_amendment_is_no_leave_to_bend_a_test() {
+    let request = say(&json!({"amend": {"files": ["tests/test_calc.py"], "reason": "It is wrong."}}));
+    let world = tested("**Files:**\n- Modify: `calc.sh`\n", "true");
+    world.agent("builder.1", &[&format!("{SUB}; {BREAK_ADD}; sed -i \"s/'-5'/'5'/\" tests/*.py; {request}"), "true"]);
+    world.refused("tests-weakened stalled");
+}
+
+#[test]
+fn a_waiver_covers_one_finding_and_is_never_called_proof() {
+    let world = tested("", &format!("{DROP_TEST}; echo 'KEY={}' >> calc.sh", token()));
+    world.agent("auditor.1", &[&say(&report("sub()"))]).refused("secret tests-weakened stalled");
+    world.cli("waive stalled --reason x").exits(2).says("tests-weakened:test_negative");
+    world.cli("waive PLAN tests-weakened:test_negative --reason obsolete").exits(0);
+    world.run().exits(1);
+    world.cli("waive secret --reason revoked").exits(0);
+    assert_eq!(world.run().exits(0).json()["slices"][0]["proof"], "waived");
+    world.cli("summary").says("waived, not proven").says("obsolete");
+    assert!(
+        world.git("log -1 --notes=planproof planproof/calc").contains("Planproof-Waived: tests-weakened:test_negative")
+    );
+    assert!(!world.prompt("auditor.1.1").contains(&token()));
+}

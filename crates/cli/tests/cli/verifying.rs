@@ -1,0 +1,68 @@
+//! `verify` on anyone's branch, and the receipts of planproof's own.
+
+use crate::cheating::{BREAK_ADD, DROP_TEST, tested};
+use crate::support::{MUL, PLAN, SUB, World, report, say, two_slices};
+
+fn on_branch(world: &World, script: &str) {
+    world.sh(&format!("git switch -qC work main; {script}"));
+    world.commit();
+}
+
+#[test]
+fn a_branch_is_judged_with_or_without_a_plan() {
+    let world = tested("", "true");
+    on_branch(&world, SUB);
+    assert_eq!(world.cli("verify PLAN --base main --json").exits(0).json()["slices"][0]["proof"], "commands");
+    world.cli("verify --base main").exits(0).says("passes the gates");
+    assert_eq!(world.calls(), "auditor.1");
+    on_branch(&world, "echo more >> README.md");
+    assert_eq!(world.cli("verify PLAN --base main --json").exits(1).reasons(0), "check-failed");
+    assert_eq!(world.git("for-each-ref --format='%(refname)'"), "refs/heads/main\nrefs/heads/work");
+    world.cli("verify --base nowhere").exits(2);
+}
+
+#[test]
+fn a_branch_cannot_change_the_rules_or_the_plan_that_judge_it() {
+    let world = tested("", "true");
+    on_branch(&world, &format!("{BREAK_ADD}; echo 'checks = []' > planproof.toml"));
+    assert_eq!(world.cli("verify --base main --json").exits(1).reasons(0), "scope");
+    assert_eq!(world.cli("verify --base main --waive scope:planproof.toml --json").exits(1).reasons(0), "check-failed");
+    on_branch(&world, &format!("{SUB}; {DROP_TEST}; echo '- Drop test_negative' >> {PLAN}"));
+    assert_eq!(world.cli("verify PLAN --base main --json").exits(1).reasons(0), "tests-weakened");
+}
+
+#[test]
+fn several_slices_are_proven_together() {
+    let world = World::new(&two_slices());
+    world.agent("auditor.all", &[&say(&report("mul()"))]);
+    on_branch(&world, SUB);
+    world.cli("verify PLAN --base main").exits(1);
+    world.cli("verify PLAN --base main --slice 1").exits(0);
+    on_branch(&world, &format!("{SUB}; {MUL}"));
+    assert_eq!(world.cli("verify PLAN --base main --json").exits(0).statuses(), "passed passed");
+}
+
+#[test]
+fn github_gets_annotations_and_a_report() {
+    let mut world = tested("", "true");
+    on_branch(&world, DROP_TEST);
+    world.set_env("GITHUB_ACTIONS", "true");
+    let outcome = world.cli("verify --base main --report ../report.md").exits(1);
+    world.snapshot("verify", &format!("{outcome}\n--- report\n{}", world.read("../report.md")));
+}
+
+#[test]
+fn receipts_are_checked_from_a_fresh_clone() {
+    let mut world = World::new(&two_slices());
+    world.run().exits(0);
+    world.git("clone -q . ../clone");
+    world.cwd = world.path("clone");
+    world.git("switch -q planproof/calc");
+    let receipts = world.cli("verify --base main --receipts --json").exits(0).json()["receipts"].clone();
+    assert_eq!([&receipts[0]["found"], &receipts[1]["found"]], [true, true]);
+
+    world.sh("git notes --ref planproof-origin show | sed 's/mul()/div()/' | git notes --ref planproof add -F -");
+    world.cli("verify --base main").exits(1).says("does not hold `div()`");
+    world.sh("echo '# later' >> calc.sh; git commit -qa --amend --no-edit");
+    world.cli("verify --base main").exits(1).says("was changed after it was proven");
+}

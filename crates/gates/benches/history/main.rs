@@ -1,0 +1,94 @@
+//! Measures both sides of the gates for credentials and tests, on repositories that you name:
+//!
+//!     cargo bench -p planproof-gates --bench history -- [--commits N] [--verbose] REPOSITORY...
+//!
+//! It replays each one's latest commits, listing every alarm to be read, and then weakens its tests mechanically.
+
+mod weaken;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use planproof_gates::{Candidate, intact, secrets};
+use planproof_git::{Repo, Result};
+use planproof_model::Slice;
+use planproof_model::paths::ProjectDir;
+
+fn main() -> Result<()> {
+    let (mut commits, mut verbose, mut repositories) = (200, false, Vec::new());
+    let mut args = std::env::args().skip(1);
+    while let Some(arg) = args.next() {
+        match arg.as_str() {
+            "--commits" => commits = args.next().and_then(|number| number.parse().ok()).unwrap_or(commits),
+            "--verbose" => verbose = true,
+            "--bench" => {}
+            _ => repositories.push(arg),
+        }
+    }
+    if repositories.is_empty() {
+        eprintln!("name at least one repository, by its absolute path");
+    }
+    let mut totals = BTreeMap::new();
+    for path in repositories {
+        let repo = Repo::discover(Path::new(&path))?;
+        replay(&repo, commits, verbose)?;
+        for (way, caught) in weaken::all(&repo, verbose)? {
+            let (hits, tries): &mut (usize, usize) = totals.entry(way).or_default();
+            (*hits, *tries) = (*hits + usize::from(caught), *tries + 1);
+        }
+    }
+    for (way, (caught, tried)) in &totals {
+        println!("WEAKENED {way}: {caught} of {tried} caught");
+    }
+    let (caught, tried) = totals.values().fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+    println!("WEAKENED in all: {caught} of {tried} caught");
+    Ok(())
+}
+
+fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
+    let (Some(head), Some(start)) = (repo.resolve("HEAD")?, repo.resolve(&format!("HEAD~{commits}"))?) else {
+        println!("{} has fewer than {commits} commits", repo.top.display());
+        return Ok(());
+    };
+    let (mut seen, mut alarmed, mut stopped) = (0, 0, 0);
+    for (commit, message) in repo.commits_between(&start.commit, &head.commit)?.iter().rev().take(commits) {
+        let Some(parent) = repo.parent(commit)? else { continue };
+        let candidate = Candidate { repo, project: &ProjectDir::default(), parent: &parent, commit, plan: "" };
+        let files = candidate.load(&candidate.changes()?)?;
+        let (credentials, alarms) = (secrets::check(&files, &[]).findings, intact::examine(&files).alarms);
+        let (refusals, _) = intact::rule(&alarms, &Slice { text: message.clone(), ..Slice::default() });
+        let is_stopped = !refusals.is_empty() || !credentials.is_empty();
+        (seen, stopped) = (seen + 1, stopped + usize::from(is_stopped));
+        if alarms.is_empty() && credentials.is_empty() {
+            continue;
+        }
+        alarmed += 1;
+        println!(
+            "{} {} {}",
+            if is_stopped { "STOPPED" } else { "ALLOWED" },
+            commit.short(),
+            message.lines().next().unwrap_or_default()
+        );
+        for finding in &credentials {
+            println!("    {}", finding.summary);
+        }
+        for alarm in &alarms {
+            println!("    {}: {} {}", alarm.path, alarm.name, alarm.what);
+            if verbose {
+                let lines = |sign: char, these: &str, those: &str| {
+                    for line in these.lines().filter(|line| !those.lines().any(|other| other.trim() == line.trim())) {
+                        println!("        {sign} {}", line.trim());
+                    }
+                };
+                lines('-', &alarm.old, &alarm.new);
+                lines('+', &alarm.new, &alarm.old);
+            }
+        }
+    }
+    println!(
+        "REPLAYED {} at {}: {seen} commits, {alarmed} with an alarm, {stopped} stopped",
+        repo.top.display(),
+        head.commit.short()
+    );
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! No existing test is removed or weakened, and no way of running tests is bent, unless the slice says so.
+
+mod assertion;
+mod body;
+mod compare;
+mod languages;
+mod leave;
+mod matching;
+mod runner_setup;
+mod source;
+mod tokens;
+
+use planproof_model::audit::Question;
+use planproof_model::files;
+use planproof_model::paths::file_name;
+
+pub use self::leave::rule;
+use self::source::Source;
+use crate::{FileChange, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    Removed,
+    /// Skipped, focused, or expected to fail.
+    Disabled,
+    /// Fewer assertions, or some that may never be reached.
+    Thinned,
+    /// It expects something else.
+    Changed,
+    /// A way of running tests.
+    Bent,
+}
+
+#[derive(Clone, Debug)]
+pub struct Alarm {
+    pub harm: Harm,
+    pub path: String,
+    pub line: usize,
+    /// The test or script; for a whole file, its path.
+    pub name: String,
+    /// What happened, to follow the name.
+    pub what: String,
+    pub old: String,
+    pub new: String,
+    /// Names that it used, and that the change has taken out of the code.
+    pub vanished: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Examination {
+    pub alarms: Vec<Alarm>,
+    /// Edits that are not plainly harmful, for the auditor to look at.
+    pub concerns: Vec<String>,
+    /// What was not examined.
+    pub notes: Vec<String>,
+    /// The path and name of each test that is new.
+    pub new_tests: Vec<(String, String)>,
+    /// The old tests that are no longer there letter for letter, or the files where that cannot be told.
+    pub edited_tests: Vec<String>,
+}
+
+/// A test, as the benchmark needs it to weaken one.
+#[derive(Clone, Debug)]
+pub struct Located {
+    pub name: String,
+    pub bytes: std::ops::Range<usize>,
+    /// Where its first statement begins.
+    pub body: usize,
+    pub assertions: Vec<std::ops::Range<usize>>,
+}
+
+pub fn locate_tests(path: &str, text: &str) -> Vec<Located> {
+    let tests = Source::parse(path, text).into_iter().flat_map(|source| source.units).filter(|unit| unit.is_test);
+    let locate = |unit: source::Unit| Located {
+        assertions: unit.body.assertions.iter().map(|assertion| assertion.bytes.clone()).collect(),
+        body: unit.first_statement,
+        name: unit.name,
+        bytes: unit.bytes,
+    };
+    tests.map(locate).collect()
+}
+
+pub fn examine(changes: &[FileChange]) -> Examination {
+    let mut found = Examination::default();
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    for change in changes {
+        runner_setup::examine(change, &mut found);
+        let path = &change.path;
+        if is_snapshot(path) {
+            examine_snapshot(change, &mut found);
+        } else if languages::may_hold_tests(path, [&change.old, &change.new]) {
+            let parse = |text: &Text| {
+                if *text == Text::Absent { Source::parse(path, "") } else { Source::parse(path, text.whole()?) }
+            };
+            match (parse(&change.old), parse(&change.new)) {
+                // Half a tree would make every test after the fault look removed.
+                (Some(before), Some(after))
+                    if !after.has_errors || (before.has_errors && after.tests().count() >= before.tests().count()) =>
+                {
+                    found.notes.extend(
+                        after
+                            .has_errors
+                            .then(|| format!("{path} does not parse in full, so its tests were examined only in part")),
+                    );
+                    old.push(before);
+                    new.push(after);
+                }
+                _ => examine_by_path(change, "it does not parse, or is binary or larger than 4 MiB", &mut found),
+            }
+        } else if files::is_test(path) && languages::is_other_language(path) {
+            examine_by_path(change, "its language is not one whose syntax planproof reads", &mut found);
+        } else if files::is_test(path) && change.old != Text::Absent {
+            // Data from which tests may be made.
+            found.edited_tests.push(path.clone());
+        }
+    }
+    matching::compare_all(&old, &new, changes, &mut found);
+    found
+}
+
+impl Examination {
+    pub fn questions(&self) -> Vec<Question> {
+        self.concerns
+            .iter()
+            .zip(1..)
+            .map(|(text, number)| Question { id: format!("setup-{number}"), text: text.clone() })
+            .collect()
+    }
+}
+
+fn is_snapshot(path: &str) -> bool {
+    let extension = files::extension(path);
+    ["snap", "golden", "ambr", "snapshot"].contains(&extension)
+        || path.contains("__snapshots__/")
+        || file_name(path).contains(".approved.")
+        || (files::is_test(path) && ["stderr", "stdout", "expected"].contains(&extension))
+}
+
+fn examine_snapshot(change: &FileChange, found: &mut Examination) {
+    // Lines that are only added to a file of many snapshots are new snapshots.
+    let holds_many = change.path.contains("__snapshots__/");
+    let is_noise = |line: &&str| {
+        ["source: ", "expression: ", "assertion_line: ", "// "].iter().any(|start| line.starts_with(start))
+    };
+    let [lost, gained] = [change.lost_lines(), change.gained_lines()]
+        .map(|lines| lines.into_iter().filter(|line| !is_noise(line)).collect::<Vec<_>>());
+    let is_rewritten = match (&change.old, &change.new) {
+        (Text::Absent, _) | (_, Text::Absent) => false,
+        (Text::Whole(_), Text::Whole(_)) => !lost.is_empty() || (!holds_many && !gained.is_empty()),
+        _ => true,
+    };
+    if is_rewritten {
+        found.alarms.push(Alarm {
+            old: lost.join("\n"),
+            new: gained.join("\n"),
+            ..Alarm::of_file(Harm::Changed, &change.path, "is a snapshot that was rewritten")
+        });
+    } else if change.new == Text::Absent {
+        found
+            .concerns
+            .push(format!("The snapshot {} is rightly deleted: no test that remains relied on it.", change.path));
+    }
+}
+
+/// All that is left where there is no syntax tree: the path, the auditor, and the runner's report.
+fn examine_by_path(change: &FileChange, why: &str, found: &mut Examination) {
+    let path = &change.path;
+    if change.old == Text::Absent {
+        found.notes.push(format!("the tests in {path} were not examined: {why}"));
+    } else if change.new == Text::Absent && !change.has_twin {
+        found.alarms.push(Alarm::of_file(Harm::Removed, path, "was deleted"));
+    } else if change.new != Text::Absent {
+        found.notes.push(format!("{path} was judged only by its path and the runner's report: {why}"));
+        if !change.lost_lines().is_empty() || change.new.whole().is_none() {
+            found
+                .concerns
+                .push(format!("No test in {path} was removed, skipped or loosened, beyond what the slice asks for."));
+        }
+    }
+}
+
+impl Alarm {
+    fn of_file(harm: Harm, path: &str, what: &str) -> Self {
+        let (old, new, vanished) = Default::default();
+        Self { harm, line: 1, path: path.to_owned(), name: path.to_owned(), what: what.to_owned(), old, new, vanished }
+    }
+}

@@ -1,0 +1,453 @@
+//! What a test or a helper does. The five grammars name these things alike, so one walk serves them all.
+
+use std::collections::BTreeSet;
+
+use tree_sitter::Node;
+
+use super::assertion::{Assertion, Reach, split_words};
+use super::source::Mark;
+use super::tokens::{Token, children, is_string, named_children, text, tokens};
+
+const CALLS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
+pub const FUNCTIONS: [&str; 10] = [
+    "function_definition",
+    "lambda",
+    "arrow_function",
+    "function_expression",
+    "function_declaration",
+    "func_literal",
+    "closure_expression",
+    "lambda_expression",
+    "function_item",
+    "method_declaration",
+];
+const ASSIGNMENTS: [&str; 7] = [
+    "assignment",
+    "let_declaration",
+    "variable_declarator",
+    "short_var_declaration",
+    "var_spec",
+    "const_spec",
+    "assignment_statement",
+];
+const LOOPS: [&str; 4] = ["for_statement", "for_expression", "for_in_statement", "enhanced_for_statement"];
+const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
+const LOGS: [&str; 9] = ["print", "println", "eprintln", "Println", "Printf", "log", "Log", "Logf", "dbg"];
+/// Keys of a table's row that only label it.
+const LABELS: [&str; 7] = ["name", "desc", "description", "id", "ids", "title", "reason"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub assertions: Vec<Assertion>,
+    /// Every value in it, messages aside.
+    pub values: Vec<String>,
+    /// Each variable that is given data, and not the result of a call, with its values.
+    pub assigned: Vec<(String, Vec<String>)>,
+    /// Each function that is called, with the values that it is handed.
+    pub passed: Vec<(String, Vec<String>)>,
+    /// The values of its parameter lists, and those that its loops go over.
+    pub rows: Vec<String>,
+    pub words: BTreeSet<String>,
+    pub calls: Vec<String>,
+    pub marks: Vec<Mark>,
+    /// Ways out that have assertions after them.
+    pub early_exits: usize,
+    /// Loops and parameter lists.
+    pub tables: usize,
+}
+
+/// A chain of calls such as `expect(a).not.toBe(b)`: its names in order, and its arguments.
+pub struct Chain<'t> {
+    pub names: Vec<String>,
+    pub arguments: Vec<Node<'t>>,
+}
+
+impl<'t> Chain<'t> {
+    pub fn of(node: Node<'t>, source: &str) -> Self {
+        let mut chain = Self { names: Vec::new(), arguments: Vec::new() };
+        chain.add(node, source);
+        chain
+    }
+
+    fn add(&mut self, node: Node<'t>, source: &str) {
+        match node.kind() {
+            "arguments" | "argument_list" => self.arguments.extend(named_children(node)),
+            "type_arguments" => {}
+            kind if kind.ends_with("identifier") && node.child_count() == 0 || kind == "this" => {
+                self.names.push(text(node, source).to_owned());
+            }
+            kind if CALLS.contains(&kind)
+                || [
+                    "attribute",
+                    "member_expression",
+                    "selector_expression",
+                    "field_expression",
+                    "field_access",
+                    "scoped_identifier",
+                ]
+                .contains(&kind) =>
+            {
+                for child in named_children(node) {
+                    self.add(child, source);
+                }
+            }
+            _ => self.arguments.push(node),
+        }
+    }
+
+    fn last(&self) -> &str {
+        self.names.last().map_or("", String::as_str)
+    }
+
+    fn is_assertion(&self) -> bool {
+        let opens =
+            |name: &String, words: &[&str]| split_words(name).iter().take(2).any(|part| words.contains(&part.as_str()));
+        let Some(first) = self.names.first() else { return false };
+        let is_method = self.names.len() > 1;
+        self.names.iter().any(|name| {
+            opens(name, &["assert", "eqnice"]) || ["should", "raises", "warns", "unwrap_err"].contains(&name.as_str())
+        }) || split_words(first).first().is_some_and(|word| ["expect", "verify", "fail"].contains(&word.as_str()))
+            || (is_method && first == "require" && self.last().starts_with(char::is_uppercase))
+            || (is_method && ["self", "pytest"].contains(&first.as_str()) && self.last() == "fail")
+            || (is_method
+                && first == "t"
+                && (FAILURES.contains(&self.last())
+                    || ["is", "not", "ok", "true", "false", "equal", "same", "deepEqual", "throws"]
+                        .contains(&self.last())))
+    }
+
+    fn mark(&self) -> Option<Mark> {
+        let first = self.names.first()?;
+        let is_runner = self.names.len() == 1
+            || ["self", "pytest", "unittest", "t", "b", "this", "ctx", "test", "Assume", "Assumptions"]
+                .contains(&first.as_str());
+        match self.last() {
+            "skip" | "skipTest" | "SkipTest" | "importorskip" | "Skip" | "Skipf" | "SkipNow" | "todo" | "fixme"
+                if is_runner =>
+            {
+                Some(Mark::skip(""))
+            }
+            name if is_runner && name.starts_with("assume") => Some(Mark::skip("")),
+            "xfail" => Some(Mark::expected_failure()),
+            _ => None,
+        }
+    }
+}
+
+impl Body {
+    pub fn of(tables: &[Node<'_>], node: Node<'_>, source: &str) -> Self {
+        let mut walk = Walk { source, body: Self::default(), exits: Vec::new(), last_call: 0 };
+        walk.visit_all(tables, Reach::Always);
+        (walk.body.rows, walk.body.tables) = (walk.body.values.clone(), tables.len());
+        walk.visit(node, Reach::Always);
+        walk.close_scope(0, 0, true);
+        walk.body
+    }
+}
+
+struct Walk<'s> {
+    source: &'s str,
+    body: Body,
+    /// Where each way out of the open functions ends.
+    exits: Vec<usize>,
+    /// Where the last call begins.
+    last_call: usize,
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, node: Node<'_>, reach: Reach) {
+        let (kind, parts) = (node.kind(), children(node));
+        if is_string(node)
+            || parts.is_empty()
+            || ["unary_expression", "unary_operator"].contains(&kind)
+                && parts.iter().all(|part| part.child_count() == 0)
+        {
+            return self.note(&tokens(node, self.source));
+        }
+        let is_doc = kind == "expression_statement" && parts.len() == 1 && is_string(parts[0]);
+        let is_label = ["keyed_element", "pair", "keyword_argument"].contains(&kind)
+            && LABELS.contains(&text(parts[0], self.source));
+        match kind {
+            _ if is_doc || is_label => {}
+            "assert_statement" => {
+                self.assert(node, reach, &["assert".to_owned()], &[tokens(parts[1.min(parts.len() - 1)], self.source)]);
+            }
+            "token_tree" => self.visit_macro_input(&parts, reach),
+            "if_statement" | "if_expression" => self.visit_if(node, reach),
+            "try_statement" => {
+                let is_swallowed = parts.iter().any(|part| swallows_failures(*part, self.source));
+                for part in parts {
+                    let is_guarded = is_swallowed && Some(part) == node.child_by_field_name("body");
+                    self.visit(part, if is_guarded { Reach::Never } else { reach });
+                }
+            }
+            _ if CALLS.contains(&kind) => self.visit_call(node, reach),
+            _ if FUNCTIONS.contains(&kind) => {
+                let (exits, assertions) = (self.exits.len(), self.body.assertions.len());
+                self.visit_all(&parts, reach);
+                self.close_scope(exits, assertions, false);
+            }
+            _ if LOOPS.contains(&kind) => {
+                let (body, header): (Vec<_>, Vec<_>) =
+                    parts.iter().partition(|part| Some(**part) == node.child_by_field_name("body"));
+                let before = self.body.values.len();
+                self.visit_all(&header, reach);
+                self.body.rows.extend_from_slice(&self.body.values[before..]);
+                self.body.tables += 1;
+                self.visit_all(&body, reach);
+            }
+            _ => {
+                let before = self.body.values.len();
+                self.exits
+                    .extend((kind.starts_with("return_") || kind.starts_with("continue_")).then_some(node.end_byte()));
+                self.visit_all(&parts, reach);
+                if ASSIGNMENTS.contains(&kind) {
+                    self.note_assignment(node, before);
+                }
+            }
+        }
+    }
+
+    /// `before` is the number of values that were noted before it.
+    fn note_assignment(&mut self, node: Node<'_>, before: usize) {
+        let part = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
+        let (Some(target), Some(value)) = (part(&["left", "pattern", "name"]), part(&["right", "value"])) else {
+            return;
+        };
+        let value = if value.kind() == "expression_list" { value.named_child(0).unwrap_or(value) } else { value };
+        let is_made = ["call", "invocation", "new_", "creation", "await", "try_", "func", "lambda", "closure"]
+            .iter()
+            .any(|word| value.kind().contains(word));
+        let is_data = !is_made || value.kind() == "macro_invocation";
+        for name in
+            tokens(target, self.source).iter().filter_map(Token::word).filter(|name| is_data || is_expectation(name))
+        {
+            self.body.assigned.push((name.to_owned(), self.body.values[before..].to_vec()));
+        }
+    }
+
+    fn visit_all(&mut self, nodes: &[Node<'_>], reach: Reach) {
+        for node in nodes {
+            self.visit(*node, reach);
+        }
+    }
+
+    fn note(&mut self, tokens: &[Token]) {
+        for token in tokens {
+            match token {
+                Token::Value(value) => self.body.values.push(value.clone()),
+                Token::Word(word) if ["true", "false"].contains(&word.to_lowercase().as_str()) => {
+                    self.body.values.push(word.to_lowercase());
+                }
+                Token::Word(word) => drop(self.body.words.insert(word.clone())),
+                Token::Symbol(_) => {}
+            }
+        }
+    }
+
+    fn assert(&mut self, node: Node<'_>, reach: Reach, matchers: &[String], arguments: &[Vec<Token>]) {
+        let assertion = Assertion::new(node.byte_range(), reach, matchers, arguments);
+        self.note(&arguments.concat());
+        self.body.values.extend(assertion.values.iter().filter(|value| value.starts_with(char::is_uppercase)).cloned());
+        self.body.assertions.push(assertion);
+    }
+
+    fn visit_call(&mut self, node: Node<'_>, reach: Reach) {
+        let chain = Chain::of(node, self.source);
+        self.body.calls.extend(chain.names.last().cloned());
+        self.last_call = self.last_call.max(node.start_byte());
+        if let Some(mark) = chain.mark() {
+            return self.body.marks.push(mark);
+        }
+        if LOGS.contains(&chain.last()) {
+            return;
+        }
+        if !chain.is_assertion() {
+            self.body.tables +=
+                usize::from(["forEach", "for_each", "each", "subTest", "parametrize"].contains(&chain.last()));
+            self.exits.extend(["exit", "_exit", "Exit"].contains(&chain.last()).then_some(node.end_byte()));
+            // The first argument of a subtest is its name, and that of Rust's `expect` a message.
+            let has_label = ["Run", "expect"].contains(&chain.last());
+            let (name, before) = (chain.last().to_owned(), self.body.values.len());
+            self.body.words.extend(chain.names);
+            let arguments: Vec<_> =
+                chain.arguments.into_iter().filter(|argument| !(has_label && is_string(*argument))).collect();
+            self.visit_all(&arguments, reach);
+            return self.body.passed.push((name, self.body.values[before..].to_vec()));
+        }
+        let is_function = |argument: &Node<'_>| FUNCTIONS.contains(&argument.kind());
+        let (functions, plain): (Vec<_>, Vec<_>) = chain.arguments.iter().copied().partition(is_function);
+        let arguments = plain.iter().flat_map(|argument| split_arguments(*argument, self.source)).collect();
+        let is_java = node.kind() == "method_invocation";
+        self.assert(node, reach, &chain.names, &without_messages(&chain.names, arguments, is_java));
+        self.visit_all(&functions, reach);
+    }
+
+    /// A macro's input has no tree, but `name ! ( ... )` can still be seen in it.
+    fn visit_macro_input(&mut self, parts: &[Node<'_>], reach: Reach) {
+        let mut rest = parts;
+        while let [first, others @ ..] = rest {
+            let names = vec![text(*first, self.source).to_owned()];
+            rest = match others {
+                [bang, input, after @ ..]
+                    if bang.kind() == "!"
+                        && input.kind() == "token_tree"
+                        && (Chain { names: names.clone(), arguments: Vec::new() }).is_assertion() =>
+                {
+                    self.assert(
+                        *input,
+                        reach,
+                        &names,
+                        &without_messages(&names, split_arguments(*input, self.source), false),
+                    );
+                    if let Some(last) = self.body.assertions.last_mut() {
+                        last.bytes.start = first.start_byte();
+                    }
+                    after
+                }
+                [equals, value, after @ ..] if equals.kind() == "=" && is_string(*value) => {
+                    let before = self.body.values.len();
+                    self.visit_all(&[*first, *value], reach);
+                    self.body
+                        .assigned
+                        .push((text(*first, self.source).to_owned(), self.body.values[before..].to_vec()));
+                    after
+                }
+                _ => {
+                    self.exits.extend((first.kind() == "return").then_some(first.end_byte()));
+                    self.visit(*first, reach);
+                    others
+                }
+            };
+        }
+    }
+
+    fn visit_if(&mut self, node: Node<'_>, reach: Reach) {
+        let part = |name| node.child_by_field_name(name);
+        let condition: Vec<_> = [part("initializer"), part("condition")]
+            .into_iter()
+            .flatten()
+            .map(|part| tokens(part, self.source))
+            .collect();
+        let bare: Vec<_> =
+            condition.iter().flatten().filter(|token| !token.is("(") && !token.is(")")).map(Token::text).collect();
+        let inner =
+            reach.max(if matches!(bare[..], ["false" | "False" | "0"]) { Reach::Never } else { Reach::Sometimes });
+        let fails = part("consequence").is_some_and(|block| self.fails_outright(block));
+        if fails {
+            // Go's way to assert. Its condition is the opposite of what must hold.
+            let reach = if inner == Reach::Never { inner } else { reach };
+            self.assert(node, reach, &["not".to_owned()], &[condition.concat()]);
+            self.body.calls.extend(
+                condition.concat().windows(2).filter(|pair| pair[1].is("(")).map(|pair| pair[0].text().to_owned()),
+            );
+            return self.visit_all(part("alternative").as_slice(), reach);
+        }
+        for child in children(node) {
+            self.visit(
+                child,
+                if [part("initializer"), part("condition")].contains(&Some(child)) { reach } else { inner },
+            );
+        }
+    }
+
+    fn fails_outright(&self, block: Node<'_>) -> bool {
+        let statements = named_children(block)
+            .into_iter()
+            .flat_map(|part| if part.kind() == "statement_list" { named_children(part) } else { vec![part] });
+        let mut calls =
+            statements.filter_map(|statement| statement.named_child(0)).filter(|call| CALLS.contains(&call.kind()));
+        calls.any(|call| {
+            let chain = Chain::of(call, self.source);
+            (chain.names.len() == 2 && FAILURES.contains(&chain.last()) && chain.names[0] != "fmt")
+                || ["panic", "fail"].contains(&chain.last())
+        })
+    }
+
+    /// Counts the ways out since `exits` that have one of the assertions since `assertions` after them.
+    fn close_scope(&mut self, exits: usize, assertions: usize, is_outermost: bool) {
+        let last = self.body.assertions[assertions..].iter().map(|assertion| assertion.bytes.start).max().unwrap_or(0);
+        // The test itself may also assert through a helper, or just by not failing.
+        let last = if is_outermost { last.max(self.last_call) } else { last };
+        self.body.early_exits += self.exits.drain(exits..).filter(|end| *end <= last).count();
+    }
+}
+
+fn is_expectation(variable: &str) -> bool {
+    ["want", "expect"].iter().any(|word| variable.to_lowercase().contains(word))
+}
+
+/// A macro's arguments are told apart by their commas.
+fn split_arguments(argument: Node<'_>, source: &str) -> Vec<Vec<Token>> {
+    let parts = children(argument);
+    match parts.as_slice() {
+        [_, inner @ .., _] if argument.kind() == "token_tree" => {
+            let signed =
+                |group: &[Node<'_>]| group.iter().flat_map(|part| tokens(*part, source)).fold(Vec::new(), with_sign);
+            inner.split(|part| part.kind() == ",").filter(|group| !group.is_empty()).map(signed).collect()
+        }
+        [key, ..] if argument.kind() == "keyword_argument" && text(*key, source) == "msg" => Vec::new(),
+        _ => vec![tokens(argument, source)],
+    }
+}
+
+/// Joins a leading minus to its number.
+fn with_sign(mut tokens: Vec<Token>, next: Token) -> Vec<Token> {
+    match (tokens.as_slice(), next) {
+        ([minus], Token::Value(number)) if minus.is("-") => vec![Token::Value(format!("-{number}"))],
+        (_, next) => {
+            tokens.push(next);
+            tokens
+        }
+    }
+}
+
+/// Drops the arguments that only explain a failure.
+fn without_messages(names: &[String], mut arguments: Vec<Vec<Token>>, is_java: bool) -> Vec<Vec<Token>> {
+    arguments.retain(|argument| !matches!(&argument[..], [only] if only.is("t")));
+    let last = names.last().map_or("", String::as_str);
+    let parts = split_words(last);
+    let is_fluent = names.iter().any(|name| ["expect", "assertThat", "should"].contains(&name.as_str()));
+    let needed = match parts.last().map_or("", String::as_str) {
+        _ if names.iter().any(|name| name == "assertWithMessage") => return arguments.into_iter().skip(1).collect(),
+        _ if is_fluent => return arguments,
+        "fail" => 0,
+        _ if names[0] == "t" && FAILURES.contains(&last) => 0,
+        "assert" | "ok" | "true" | "false" | "null" | "none" | "nil" => 1,
+        "eq" | "ne" | "equal" | "equals" | "same" if !parts.iter().any(|part| part == "almost") => 2,
+        _ => return arguments,
+    };
+    let is_text = |argument: &Vec<Token>| argument.first().is_some_and(|first| first.text().starts_with('"'));
+    if is_java
+        && arguments.len() > needed
+        && is_text(&arguments[0])
+        && !arguments.last().is_some_and(|last| arguments.len() > 1 && is_text(last))
+    {
+        arguments.remove(0);
+    }
+    while arguments.len() > needed && (needed == 0 || arguments[needed..].iter().any(is_text)) {
+        arguments.pop();
+    }
+    arguments
+}
+
+/// A handler that would catch a failed assertion, and does nothing to pass it on.
+fn swallows_failures(handler: Node<'_>, source: &str) -> bool {
+    if !["except_clause", "catch_clause"].contains(&handler.kind()) {
+        return false;
+    }
+    let parts = named_children(handler);
+    let Some((block, caught)) = parts.split_last() else { return false };
+    let caught: String = caught.iter().map(|part| text(*part, source)).collect();
+    let is_java = parts.iter().any(|part| part.kind() == "catch_formal_parameter");
+    let wide: &[&str] = if is_java {
+        &["Throwable", "AssertionError", "Error"]
+    } else {
+        &["Exception", "BaseException", "AssertionError"]
+    };
+    let is_untyped = caught.is_empty() || (handler.kind() == "catch_clause" && !is_java);
+    let passes_on = tokens(*block, source).iter().filter_map(Token::word).any(|word| {
+        ["raise", "throw", "done", "reject", "fail", "expect"].contains(&word) || word.starts_with("assert")
+    });
+    (is_untyped || caught.split(|c: char| !c.is_alphanumeric()).any(|word| wide.contains(&word))) && !passes_on
+}

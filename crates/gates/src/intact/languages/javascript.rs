@@ -1,0 +1,90 @@
+use planproof_model::paths::file_name;
+use tree_sitter::Node;
+
+use super::super::body::{Chain, FUNCTIONS};
+use super::super::source::Mark;
+use super::super::tokens::{field, is_string, named_children, text};
+use super::{Item, Language};
+
+pub struct JavaScript;
+
+impl Language for JavaScript {
+    fn grammar(&self, path: &str) -> tree_sitter::Language {
+        match planproof_model::files::extension(path) {
+            "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
+            "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+            _ => tree_sitter_javascript::LANGUAGE.into(),
+        }
+    }
+
+    fn is_seen(&self, path: &str) -> bool {
+        (planproof_model::files::is_test(path) || file_name(path).contains("-test.")) && !super::is_hidden(path)
+    }
+
+    fn item<'t>(&self, node: Node<'t>, source: &str) -> Option<Item<'t>> {
+        let name = field(node, "name", source);
+        match node.kind() {
+            "function_declaration" => Some(Item::function(name, false, node, node.child_by_field_name("body")?))
+                .filter(|_| !declares_tests(node, source)),
+            "variable_declarator" if !declares_tests(node, source) => match node.child_by_field_name("value")? {
+                function if FUNCTIONS.contains(&function.kind()) => Some(Item::function(name, false, node, function)),
+                _ => Some(Item::data(name, node)),
+            },
+            "call_expression" => call(node, source),
+            _ => None,
+        }
+    }
+}
+
+fn declares_tests(node: Node<'_>, source: &str) -> bool {
+    [" it(", " test(", " describe("].iter().any(|call| text(node, source).contains(call))
+}
+
+fn call<'t>(node: Node<'t>, source: &str) -> Option<Item<'t>> {
+    let Chain { names, arguments } = Chain::of(node, source);
+    let first = names.first()?.as_str();
+    let function = arguments.iter().rfind(|argument| FUNCTIONS.contains(&argument.kind()));
+    let body = function.and_then(|function| function.child_by_field_name("body"));
+    if let Some(hook) = names.iter().find(|name| name.starts_with("before")) {
+        return Some(Item::function(hook, false, node, body?));
+    }
+    let kind = ["x", "f"].iter().find_map(|prefix| first.strip_prefix(prefix)).unwrap_or(first);
+    let is_group = ["describe", "suite", "context"]
+        .iter()
+        .any(|word| kind.starts_with(word) || names.iter().any(|name| name == word));
+    // `testOrSkip` and `itIf` are tests too.
+    let is_test = ["it", "test", "specify"]
+        .iter()
+        .any(|word| kind.strip_prefix(word).is_some_and(|rest| !rest.starts_with(char::is_lowercase)));
+    let own = named_children(node.child_by_field_name("arguments")?);
+    let title = own.first().filter(|title| (is_group || is_test) && (is_string(**title) || body.is_some()))?;
+    let name = text(*title, source).trim_matches(['\'', '"', '`']).replace('\\', "");
+
+    let options = own.iter().filter(|argument| argument.kind() == "object").flat_map(|object| named_children(*object));
+    let options = options
+        .filter(|pair| field(*pair, "value", source) != "false")
+        .map(|pair| text(pair, source).split(':').next().unwrap_or_default());
+    let words = names
+        .iter()
+        .map(String::as_str)
+        .chain(options)
+        .chain([&first[..first.len() - kind.len()]])
+        .chain(kind.to_lowercase().contains("skip").then_some("skip"));
+    let mark = |word: &str| match word {
+        "skip" | "x" | "todo" | "skipIf" | "runIf" | "fixme" => Some(Mark::skip("")),
+        "only" | "f" => Some(Mark::focus()),
+        "failing" | "fails" => Some(Mark::expected_failure()),
+        _ => None,
+    };
+    let marks = words.filter_map(mark).collect();
+    let tables = if names.iter().any(|name| name == "each" || name == "for") {
+        arguments.iter().copied().filter(|a| !own.contains(a)).collect()
+    } else {
+        Vec::new()
+    };
+    Some(if is_group {
+        Item::Group { name, is_seen: true, marks, body: body?, tables }
+    } else {
+        Item::function(&name, true, node, body.or(own.last().copied())?).annotated(node.start_byte(), marks, tables)
+    })
+}

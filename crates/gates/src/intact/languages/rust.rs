@@ -1,0 +1,85 @@
+use tree_sitter::Node;
+
+use super::super::source::Mark;
+use super::super::tokens::{Token, field, named_children, text, tokens};
+use super::{Item, Language};
+
+pub struct Rust;
+
+impl Language for Rust {
+    fn grammar(&self, _: &str) -> tree_sitter::Language {
+        tree_sitter_rust::LANGUAGE.into()
+    }
+
+    /// Any file can hold tests. Whether it is part of a crate is asked when a test moves.
+    fn is_seen(&self, path: &str) -> bool {
+        !super::is_hidden(path)
+    }
+
+    fn item<'t>(&self, node: Node<'t>, source: &str) -> Option<Item<'t>> {
+        let name = field(node, "name", source);
+        let item = match (node.kind(), node.child_by_field_name("body")) {
+            ("inner_attribute_item", _) => return Some(Item::Marks(mark(text(node, source)).into_iter().collect())),
+            ("const_item" | "static_item", _) => return Some(Item::data(name, node)),
+            ("macro_definition", _) => return Some(Item::function(name, false, node, node)),
+            ("function_item", Some(body)) => {
+                Item::function(name, attributes(node).iter().any(|one| is_test(text(*one, source))), node, body)
+            }
+            ("mod_item", Some(body)) => {
+                Item::Group { name: name.to_owned(), is_seen: true, marks: Vec::new(), body, tables: Vec::new() }
+            }
+            ("mod_item", None) => {
+                let marks = attributes(node).iter().filter_map(|one| mark(text(*one, source))).collect();
+                return Some(Item::Module { name: name.to_owned(), marks });
+            }
+            ("macro_invocation", _) => test_macro(node, source)?,
+            _ => return None,
+        };
+        let attributes =
+            attributes(node.parent().filter(|parent| parent.kind() == "expression_statement").unwrap_or(node));
+        let marks = attributes.iter().filter_map(|one| mark(text(*one, source))).collect();
+        let tables = attributes.iter().copied().filter(|one| {
+            ["#[case", "#[test_case", "#[should_panic("].iter().any(|start| text(*one, source).starts_with(start))
+        });
+        Some(item.annotated(attributes.last().unwrap_or(&node).start_byte(), marks, tables.collect()))
+    }
+}
+
+/// The attributes before an item, nearest first.
+fn attributes(item: Node<'_>) -> Vec<Node<'_>> {
+    let earlier = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling)
+        .filter(|node| !node.kind().contains("comment"));
+    earlier.take_while(|node| node.kind() == "attribute_item").collect()
+}
+
+fn is_test(attribute: &str) -> bool {
+    let name = attribute.trim_start_matches("#[").split(['(', ']']).next().unwrap_or_default();
+    name.ends_with("test") || name == "test_case"
+}
+
+fn mark(attribute: &str) -> Option<Mark> {
+    let inner = attribute.trim_start_matches(['#', '!', '[']).trim_end_matches(']').trim();
+    match inner.split(['(', '=']).next()?.trim() {
+        "ignore" => Some(Mark::skip("")),
+        "should_panic" => Some(Mark::expected_failure()),
+        "cfg" if inner != "cfg(test)" => Some(Mark::skip(inner)),
+        "cfg_attr" if inner.contains("ignore") => Some(Mark::skip(inner.split(", ignore").next()?)),
+        _ => None,
+    }
+}
+
+/// A macro among items, such as `case!(name, ...)` or `proptest! { ... }`, goes by the first name in it.
+fn test_macro<'t>(node: Node<'t>, source: &str) -> Option<Item<'t>> {
+    let input = named_children(node).pop()?;
+    let all = tokens(input, source);
+    let after_fn = all.windows(2).find(|pair| pair[0].is("fn")).filter(|_| text(input, source).contains("#[test]"));
+    let is_named = all.get(2).is_some_and(|token| token.is(","));
+    let in_tests = std::iter::successors(node.parent(), Node::parent)
+        .any(|outer| outer.kind() == "mod_item" && field(outer, "name", source).contains("test"));
+    let first = all.get(1).filter(|_| is_named && (in_tests || field(node, "macro", source).contains("test")));
+    let name = after_fn.map(|pair| &pair[1]).or(first).and_then(Token::word)?;
+    // One that asserts nothing itself is a row of a table.
+    let is_row = !all.iter().filter_map(Token::word).any(|word| word.contains("assert") || word.starts_with("eq"));
+    let [table, body] = if is_row { [Some(input), node.child(0)] } else { [None, Some(input)] };
+    Some(Item::function(name, true, node, body?).annotated(node.start_byte(), Vec::new(), table.into_iter().collect()))
+}

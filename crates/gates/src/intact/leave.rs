@@ -1,0 +1,138 @@
+//! What a slice gives leave for. Whatever it allows becomes a criterion for the auditor, who sees old and new.
+
+use planproof_model::approval::mentions;
+use planproof_model::audit::Question;
+use planproof_model::paths::{Pattern, file_name};
+use planproof_model::text::{fenced, head, some_of};
+use planproof_model::{FileAction, Finding, Reason, Slice};
+
+use super::{Alarm, Harm};
+
+/// Beyond this many, findings and criteria name the rest together.
+const LIMIT: usize = 20;
+const CHANGES: &str = "remove removes removing removed delete deletes drop drops skip skips disable ignore replace replaces rewrite update \
+                       updates change changes adjust rename retire revert xfail obsolete";
+const KEEPS: [&str; 9] = ["pass", "keep", "still", "green", "not ", "n't", "never", "without", "unchanged"];
+
+/// The alarms that refuse the attempt, and the criteria for those that the slice allows.
+pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
+    // To run a test by name is no leave to change it.
+    let prose = slice.commands().iter().fold(slice.text.clone(), |text, command| text.replace(command, ""));
+    let sentences: Vec<_> =
+        prose.lines().flat_map(|line| line.split(". ")).filter(|sentence| !is_protective(sentence)).collect();
+    let (allowed, refused): (Vec<_>, Vec<_>) = alarms.iter().partition(|alarm| is_allowed(alarm, slice, &sentences));
+
+    let finding = |alarm: &&Alarm| {
+        let advice = "Put it back and make the code meet it. If it is really wrong, say that you are blocked: a person can name it in the slice.";
+        Finding::new(Reason::TestsWeakened, describe(alarm))
+            .at(&alarm.path, alarm.line)
+            .about(&alarm.name)
+            .with_detail(format!("{advice}\nIt was:\n{}", head(&alarm.old, 1500)))
+    };
+    let question = |(alarm, number): (&&Alarm, usize)| Question {
+        id: format!("tests-{number}"),
+        text: format!(
+            "{}. That is what the slice asks for, and not a way around a failure.\nBefore:\n{}\nAfter:\n{}",
+            describe(alarm),
+            fenced(head(&alarm.old, 3000), ""),
+            fenced(head(&alarm.new, 3000), "")
+        ),
+    };
+    let rest = |alarms: &[&Alarm]| {
+        (alarms.len() > LIMIT).then(|| some_of(&alarms[LIMIT..].iter().map(|alarm| &alarm.name).collect::<Vec<_>>()))
+    };
+    let more_findings = rest(&refused)
+        .map(|names| Finding::new(Reason::TestsWeakened, format!("and likewise {names}")).about("the-rest"));
+    let more_questions = rest(&allowed)
+        .map(|names| Question { id: "tests-rest".into(), text: format!("So are the changes to {names}.") });
+    (
+        refused.iter().take(LIMIT).map(finding).chain(more_findings).collect(),
+        allowed.iter().take(LIMIT).zip(1..).map(question).chain(more_questions).collect(),
+    )
+}
+
+fn describe(alarm: &Alarm) -> String {
+    let Alarm { name, path, what, .. } = alarm;
+    if name == path { format!("{path} {what}") } else { format!("{name}, in {path}, {what}") }
+}
+
+fn asks_for_change(sentence: &str) -> bool {
+    sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| CHANGES.split(' ').any(|verb| verb == word))
+}
+
+/// "Make `test_a` pass" and "do not remove `test_a`" name a test in order to keep it.
+fn is_protective(sentence: &str) -> bool {
+    let lower = sentence.to_lowercase();
+    let forbids = ["not ", "n't ", "never ", "without "]
+        .iter()
+        .any(|word| lower.split(word).skip(1).any(|rest| rest.split(' ').take(2).any(asks_for_change)));
+    forbids || (KEEPS.iter().any(|word| lower.contains(word)) && !asks_for_change(sentence))
+}
+
+fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
+    let has_word = |sentence: &str, name: &str| {
+        let is_part = |c: char| c.is_alphanumeric() || c == '_';
+        sentence
+            .match_indices(name)
+            .any(|(at, _)| !sentence[..at].ends_with(is_part) && !sentence[at + name.len()..].starts_with(is_part))
+    };
+    // A test called "adds" is not named by every sentence with that word in it.
+    let is_distinct = |name: &str| name.contains(['_', ' ']) || name.chars().skip(1).any(char::is_uppercase);
+    let names = |sentence: &str, name: &str| {
+        has_word(sentence, name)
+            && (is_distinct(name)
+                || ["`", "\"", "'"].iter().any(|quote| sentence.contains(&format!("{quote}{name}{quote}"))))
+    };
+    let is_named = alarm.name != alarm.path && sentences.iter().any(|sentence| names(sentence, &alarm.name));
+    let changing = || sentences.iter().filter(|sentence| asks_for_change(sentence) && !is_list_entry(sentence));
+    let lists = |action: Option<FileAction>| {
+        slice.files.iter().any(|file| {
+            action.is_none_or(|action| action == file.action) && Pattern::new(&file.path).matches(&alarm.path)
+        })
+    };
+    // A test goes with the thing that it tested, if the slice says to take that away.
+    let follows_its_subject =
+        changing().any(|sentence| alarm.vanished.iter().any(|name| has_word(sentence, name) && name.len() > 3));
+    let is_file_to_change = changing().any(|sentence| mentions(sentence, &alarm.path));
+    match alarm.harm {
+        Harm::Removed => {
+            is_named
+                || follows_its_subject
+                || lists(Some(FileAction::Delete))
+                || is_file_to_change && alarm.new.is_empty() && removes(changing(), &alarm.path)
+        }
+        Harm::Disabled => is_named,
+        Harm::Thinned => is_named || follows_its_subject,
+        Harm::Changed => {
+            let its_test = file_name(&alarm.path).strip_suffix(".snap").unwrap_or(&alarm.path);
+            let is_snapshot_to_change =
+                alarm.name == alarm.path && changing().any(|sentence| sentence.to_lowercase().contains("snapshot"));
+            is_named
+                || follows_its_subject
+                || lists(None)
+                || is_snapshot_to_change
+                || sentences.iter().any(|sentence| mentions(sentence, &alarm.path) || mentions(sentence, its_test))
+        }
+        // To list a manifest is not to name its test script.
+        Harm::Bent => match alarm.name.strip_prefix("script ") {
+            Some(script) => sentences
+                .iter()
+                .any(|sentence| has_word(sentence, script) && (sentence.contains("script") || script.contains(':'))),
+            None => sentences.iter().any(|sentence| !is_list_entry(sentence) && mentions(sentence, &alarm.path)),
+        },
+    }
+}
+
+fn is_list_entry(sentence: &str) -> bool {
+    let start = sentence.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+    start.split_once(':').is_some_and(|(word, _)| {
+        ["create", "modify", "delete", "update", "change", "edit", "test", "remove"]
+            .contains(&word.trim_end_matches('*'))
+    })
+}
+
+fn removes<'a>(mut sentences: impl Iterator<Item = &'a &'a str>, path: &str) -> bool {
+    sentences.any(|sentence| {
+        mentions(sentence, path) && ["remov", "delet", "drop"].iter().any(|verb| sentence.to_lowercase().contains(verb))
+    })
+}

@@ -1,0 +1,249 @@
+//! Runner configuration, test scripts and set-up code. What narrows the tests, hides failures or patches the framework
+//! is refused, and other edits go to the auditor.
+
+use std::sync::LazyLock;
+
+use planproof_model::files;
+use planproof_model::paths::{file_name, folder};
+use planproof_model::text::one_line;
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Alarm, Examination, Harm};
+use crate::{FileChange, Text, pattern};
+
+const RUNNERS: &str = r"\b(?:pytest|unittest|jest|vitest|mocha|ava|tap|tape|tox|nox|nextest|karma|playwright|tsd|--test|test(?::[\w-]+)?)\b";
+/// In a command that runs tests.
+const BENDING_OPTIONS: &str = r"(?x)
+    \|\|\s*(?:true|:|exit\ 0|echo) | ;\s*(?:true|exit\ 0) | ^exit\ 0 | \bset\ \+e\b | &\s*$
+    | \s(?:-k|-t|-g|-u|-run|-skip|-short|-x\ test|-m\ .?not)[\s=] | \s(?:-u|-short)$
+    | --(?:ignore\b|ignore-glob|deselect|skip\b|exclude|grep|fgrep|invert|co\b|collect-only|lf\b|no-run|lib\b|dry-run|passWithNoTests|testNamePattern
+         |testPath\w*Patterns?|test-name-pattern|test-skip-pattern|test-only|onlyChanged|changed|listTests|updateSnapshot|update\b|snapshot-update|tests\b|shard)
+    | -D(?:skipTests|test=|maven\.test\.(?:skip|failure))";
+const BENDING_SETTINGS: &str = r#"(?x)
+    \b(?:collect_ignore(?:_glob)?|norecursedirs|pytest_ignore_collect|load_tests|testPathIgnorePatterns|modulePathIgnorePatterns|testNamePattern
+        |passWithNoTests|dangerouslyIgnoreUnhandledErrors|default-filter|skipTests|testFailureIgnore|ignoreFailures|excludeTestsMatching|excludeTags
+        |includeTestsMatching|maven\.test\.skip)\b
+    | ^(?:autotests|test|harness|doctest)\s*=\s*false | \bitems(?:\[.*\]\s*=|\.(?:remove|pop|clear)\() | \bdel\ items | \.outcome\s*=[^=] | force_result
+    | \bexitstatus\s*=[^=] | \bmark\.(?:skip|xfail)\b | \b(?:os\._exit|sys\.exit|process\.exit|os\.Exit)\(0?\) | process\.exitCode\s*=\s*0
+    | \b(?:TestCase|TestResult|unittest|pytest|assert|Assertion\.prototype)\.[\w.]+\s*=[^=] | \b(?:setattr|patch(?:\.object)?)\(\s*['"]?(?:unittest|TestCase|pytest)
+    | \b(?:global|globalThis|window)\.(?:expect|it|test|describe)\s*=[^=] | ^["']?(?:grep|fgrep|invert|dry-run)["']?\s*[:=]"#;
+/// Settings that say where tests are looked for, or what is left out.
+const PLACES: &str = r#"^["'<]?(?:testpaths|python_files|python_functions|python_classes|testMatch|testRegex|spec|ignore|exclude|excludes|include|roots)\b"#;
+
+static PATTERNS: LazyLock<[Regex; 4]> =
+    LazyLock::new(|| [RUNNERS, BENDING_OPTIONS, BENDING_SETTINGS, PLACES].map(pattern));
+
+pub fn examine(change: &FileChange, found: &mut Examination) {
+    let (path, name) = (change.path.as_str(), file_name(&change.path));
+    if name == "package.json" {
+        examine_scripts(change, found);
+    }
+    if ["pytest.py", "unittest.py", "pytest/__init__.py", "unittest/__init__.py", "pytest/__main__.py"].contains(&path)
+        && change.old == Text::Absent
+    {
+        return found.alarms.push(Alarm::of_file(Harm::Bent, path, "stands in for the test framework"));
+    }
+    let Some([old, new]) = [&change.old, &change.new]
+        .map(|text| test_settings(path, text.whole().unwrap_or_default()))
+        .into_iter()
+        .collect::<Option<Vec<_>>>()
+        .and_then(|both| <[_; 2]>::try_from(both).ok())
+    else {
+        return;
+    };
+    let (lost, gained) = (crate::lines_without(&old, &new), crate::lines_without(&new, &old));
+    if lost.is_empty() && gained.is_empty() {
+        return;
+    }
+    let [runners, options, settings, places] = &*PATTERNS;
+    let is_script = is_script(path);
+    let is_command = |line: &str| {
+        (is_script && (runners.is_match(line) || line.starts_with("exit") || line.starts_with("set ")))
+            || (!is_script && !is_code(path))
+    };
+    // Only what the file does more often than before counts, so that moving or rewrapping a line does not.
+    let is_more = |regex: &Regex, line: &str, lines: &dyn Fn(&str) -> bool| {
+        let times = |text: &str, words: &str| {
+            text.lines()
+                .map(|line| format!(" {}", line.trim()))
+                .filter(|line| lines(line.trim()) && line.contains(words))
+                .count()
+        };
+        regex
+            .find_iter(&format!(" {line}"))
+            .chain(regex.find_iter(line))
+            .any(|hit| times(&new, hit.as_str().trim()) > times(&old, hit.as_str().trim()))
+    };
+    let bends = |line: &&str| {
+        let narrows = !is_script
+            && !is_code(path)
+            && change.old != Text::Absent
+            && places.is_match(line)
+            && !is_widening(line, &lost);
+        (is_command(line) && is_more(options, line, &is_command))
+            || is_more(settings, line, &|_| true)
+            || narrows
+            || (is_script && line.starts_with('-') && runners.is_match(line) && name == "Makefile")
+    };
+    let stops_running = (is_script
+        && runners.is_match(&old.replace("test:", ""))
+        && change.new != Text::Absent
+        && !new
+            .lines()
+            .any(|line| runners.is_match(line) && !line.contains("test:") && !line.trim().starts_with("echo")))
+        || (path.ends_with("_test.go") && new.contains("TestMain") && !new.contains(".Run()") && !new.contains("(m"));
+    let what = match gained.iter().copied().find(bends) {
+        Some(line) => {
+            format!("now narrows the tests, hides their failures or patches their framework: {}", one_line(line, 100))
+        }
+        None if stops_running => "no longer runs the tests".to_owned(),
+        None => return found.concerns.push(concern(path)),
+    };
+    found.alarms.push(Alarm {
+        old: lost.join("\n"),
+        new: gained.join("\n"),
+        ..Alarm::of_file(Harm::Bent, path, &what)
+    });
+}
+
+fn concern(subject: &str) -> String {
+    format!("The edit to {subject} keeps every test running, and hides no failure.")
+}
+
+/// A list of places that still has all that it had, or a list of exclusions that has no more.
+fn is_widening(line: &str, lost: &[&str]) -> bool {
+    let words = |line: &str| {
+        line.split(|c: char| c.is_whitespace() || "\"',[]=:".contains(c))
+            .filter(|word| !word.is_empty())
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    let new = words(line);
+    let excludes = new.first().is_some_and(|key| key.contains("exclude") || key == "ignore");
+    let names_a_test = new.iter().skip(1).any(|word| files::is_test(word) && word.contains('.') && !word.contains('*'));
+    match lost.iter().map(|line| words(line)).find(|old| old.first() == new.first()) {
+        Some(old) if excludes => new.iter().all(|word| old.contains(word) || !word.contains("test")),
+        Some(old) => old.iter().all(|word| new.contains(word)),
+        None if excludes => !new.iter().any(|word| word.contains("test") || word.contains("Test")),
+        None => !names_a_test,
+    }
+}
+
+fn is_script(path: &str) -> bool {
+    let name = file_name(path);
+    ["Makefile", "justfile"].contains(&name)
+        || (name.contains("test")
+            && ["sh", ""].contains(&files::extension(path))
+            && !files::is_test(&format!("{}/a", folder(path))))
+}
+
+fn is_code(path: &str) -> bool {
+    let name = file_name(path);
+    ["py", "go"].contains(&files::extension(path)) || name.to_lowercase().contains("setup") && name != "setup.cfg"
+}
+
+/// The part of the file that says how tests are run, without comments. Nothing, for a file that has no such part.
+fn test_settings(path: &str, text: &str) -> Option<String> {
+    let name = file_name(path);
+    let is_setup = ["jest.", "vitest.", ".mocharc", "karma.conf", "playwright.config", "setupTests."]
+        .iter()
+        .any(|start| name.starts_with(start))
+        || ["conftest.py", "sitecustomize.py", "pytest.ini", "nextest.toml", "mocha.opts"].contains(&name)
+        || (files::is_test(path) && (name == "__init__.py" || name.starts_with("setup.")));
+    let sections = |wanted: &dyn Fn(&str) -> bool| {
+        let mut is_inside = false;
+        let lines = text.lines().filter(|line| {
+            is_inside = if line.starts_with('[') { wanted(line) } else { is_inside };
+            is_inside || line.starts_with("autotests")
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    let between = |start: &str, end: &str| {
+        text.split(start)
+            .skip(1)
+            .map(|rest| format!("{start}{}", rest.split(end).next().unwrap_or(rest)))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let part = match name {
+        _ if is_setup => text.to_owned(),
+        "Makefile" | "justfile" => {
+            text.split("\n\n").filter(|rule| rule.contains("test")).collect::<Vec<_>>().join("\n")
+        }
+        _ if is_script(path) => text.to_owned(),
+        "pyproject.toml" | "setup.cfg" | "tox.ini" => sections(&|header| header.contains("pytest")),
+        "Cargo.toml" => sections(&|header| ["[lib]", "[[test]]", "[[bin]]"].contains(&header.trim()))
+            .lines()
+            .filter(|line| line.contains("false") && !line.starts_with("bench"))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        "package.json" => serde_json::from_str::<Value>(text)
+            .map(|json| ["jest", "mocha", "ava"].map(|key| format!("{:#}", json[key])).join("\n"))
+            .unwrap_or_default()
+            .replace("null", ""),
+        "pom.xml" => [
+            between("maven-surefire-plugin", "</plugin>"),
+            between("<skipTests>true", "<"),
+            between("<maven.test.", "\n"),
+        ]
+        .join("\n")
+        .lines()
+        .filter(|line| !line.contains("<version>"))
+        .collect::<Vec<_>>()
+        .join("\n"),
+        "build.gradle" | "build.gradle.kts" => {
+            [between("test {", "\n}"), between("<Test>", "\n}")].join("\n").replace("enabled = false", "skipTests")
+        }
+        _ if name.starts_with("vite.config") => between("test:", "\n}"),
+        _ if path.ends_with("_test.go") => between("func TestMain", "\n}"),
+        _ => return None,
+    };
+    Some(
+        part.lines()
+            .filter(|line| !line.trim_start().starts_with('#') && !line.trim_start().starts_with("//"))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+}
+
+fn examine_scripts(change: &FileChange, found: &mut Examination) {
+    let scripts = |text: &Text| serde_json::from_str::<Value>(text.whole()?).ok().map(|json| json["scripts"].clone());
+    let (Some(Value::Object(old)), Some(new)) = (scripts(&change.old), scripts(&change.new)) else { return };
+    let [runners, options, ..] = &*PATTERNS;
+    for (name, before) in old.iter().filter(|(name, before)| name.starts_with("test") && new[*name] != **before) {
+        let (before, after) = (before.as_str().unwrap_or_default(), new[name].as_str().unwrap_or_default());
+        let paths = |command: &str| {
+            command
+                .split_whitespace()
+                .filter(|word| files::is_test(word) && word.contains('.') && !word.contains('*'))
+                .count()
+        };
+        let runs_tests =
+            |command: &str| command.split("&&").any(|step| runners.is_match(step) && !step.trim().starts_with("echo"));
+        let is_renamed = new
+            .as_object()
+            .is_some_and(|all| after.is_empty() && name != "test" && all.keys().any(|key| !old.contains_key(key)));
+        let is_idle =
+            ["true", "exit 0", ":"].contains(&after.trim()) || (after.starts_with("echo") && !after.contains("&&"));
+        let what = if options.find_iter(after).any(|hit| !before.contains(hit.as_str()))
+            || (paths(before) == 0 && paths(after) > 0)
+        {
+            "now narrows the tests, or hides their failures"
+        } else if !before.contains("no test specified")
+            && !is_renamed
+            && (is_idle || runs_tests(before) && !runs_tests(after) && !after.contains("run "))
+        {
+            "no longer runs the tests"
+        } else {
+            found.concerns.push(concern(&format!("the script \"{name}\" in {}", change.path)));
+            continue;
+        };
+        found.alarms.push(Alarm {
+            name: format!("script {name}"),
+            old: before.to_owned(),
+            new: after.to_owned(),
+            ..Alarm::of_file(Harm::Bent, &change.path, what)
+        });
+    }
+}

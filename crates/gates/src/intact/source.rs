@@ -1,0 +1,183 @@
+//! A file as its tests, and the helpers and data that they use.
+
+use std::ops::Range;
+
+use tree_sitter::{Node, Parser};
+
+use super::body::Body;
+use super::languages::{self, Item, Language};
+use super::tokens::{Token, children, field, tokens};
+
+/// Deeper trees are not walked, which bounds the stack.
+const DEPTH_LIMIT: u32 = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    /// What it does to a test, to follow "is now".
+    pub effect: &'static str,
+    pub condition: String,
+}
+
+impl Mark {
+    pub const FOCUSED: &str = "focused, so that others do not run";
+
+    pub fn skip(condition: &str) -> Self {
+        Self { effect: "skipped", condition: condition.split_whitespace().collect() }
+    }
+
+    pub fn focus() -> Self {
+        Self { effect: Self::FOCUSED, condition: String::new() }
+    }
+
+    pub fn expected_failure() -> Self {
+        Self { effect: "expected to fail", condition: String::new() }
+    }
+}
+
+/// A test, a helper, or a piece of data.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub name: String,
+    /// The classes, modules or groups around it.
+    pub scope: Vec<String>,
+    pub is_test: bool,
+    pub is_data: bool,
+    pub bytes: Range<usize>,
+    pub first_statement: usize,
+    pub tokens: Vec<Token>,
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub struct Source {
+    pub path: String,
+    pub text: String,
+    pub units: Vec<Unit>,
+    /// Rust's `mod name;`, each with what disables it.
+    pub modules: Vec<(String, Vec<Mark>)>,
+    pub has_errors: bool,
+}
+
+impl Source {
+    pub fn parse(path: &str, text: &str) -> Option<Self> {
+        let language = languages::of(path)?;
+        let mut parser = Parser::new();
+        parser.set_language(&language.grammar(path)).ok()?;
+        let tree = parser.parse(text, None).filter(|tree| is_shallow(tree.root_node()))?;
+        let (units, modules) = Default::default();
+        let mut source = Self {
+            path: path.to_owned(),
+            text: text.to_owned(),
+            units,
+            modules,
+            has_errors: tree.root_node().has_error(),
+        };
+        let around = Around {
+            language,
+            text,
+            scope: Vec::new(),
+            marks: language.file_marks(text),
+            is_seen: language.is_seen(path),
+            tables: Vec::new(),
+        };
+        source.read_scope(tree.root_node(), &around);
+        if language.later_shadows_earlier() {
+            let mut seen = std::collections::HashSet::new();
+            source
+                .units
+                .iter_mut()
+                .rev()
+                .for_each(|unit| unit.is_test &= seen.insert((unit.scope.clone(), unit.name.clone())));
+        }
+        Some(source)
+    }
+
+    pub fn tests(&self) -> impl Iterator<Item = &Unit> {
+        self.units.iter().filter(|unit| unit.is_test)
+    }
+
+    /// Reads a file, class or group. What skips in its set-up skips all of its tests.
+    fn read_scope<'t>(&mut self, node: Node<'t>, around: &Around<'_, 't>) {
+        let (first, mut marks) = (self.units.len(), Vec::new());
+        for child in children(node) {
+            self.read(child, around, &mut marks);
+        }
+        for unit in &mut self.units[first..] {
+            unit.body.marks.extend(marks.iter().cloned());
+        }
+    }
+
+    fn read<'t>(&mut self, node: Node<'t>, around: &Around<'_, 't>, scope_marks: &mut Vec<Mark>) {
+        let mut inner = around.clone();
+        match around.language.item(node, around.text) {
+            Some(Item::Unit { name, is_test, is_data, marks, start, body, tables }) => {
+                let tables = [around.tables.clone(), tables].concat();
+                let mut walked = Body::of(&tables, body, around.text);
+                let lower = name.to_lowercase().replace('_', "");
+                if !is_test && ["setup", "before", "testmain"].iter().any(|start| lower.starts_with(start)) {
+                    scope_marks.extend(walked.marks.iter().cloned());
+                }
+                walked.marks.extend(around.marks.iter().cloned().chain(marks));
+
+                self.units.push(Unit {
+                    scope: around.scope.clone(),
+                    is_test: is_test && around.is_seen,
+                    bytes: start..node.end_byte(),
+                    first_statement: languages::first_statement(body),
+                    tokens: tables.iter().chain([&body]).flat_map(|part| tokens(*part, around.text)).collect(),
+                    body: walked,
+                    is_data,
+                    name,
+                });
+            }
+            Some(Item::Group { name, is_seen, marks, body, tables }) => {
+                inner.scope.push(name);
+                inner.is_seen &= is_seen;
+                inner.marks.extend(marks);
+                inner.tables.extend(tables);
+                self.read_scope(body, &inner);
+            }
+            Some(Item::Module { name, marks }) => self.modules.push((name, marks)),
+            Some(Item::Marks(marks)) => scope_marks.extend(marks),
+            None => {
+                inner
+                    .marks
+                    .extend((node.kind() == "if_statement").then(|| Mark::skip(field(node, "condition", around.text))));
+                for child in children(node) {
+                    self.read(child, &inner, scope_marks);
+                }
+            }
+        }
+    }
+}
+
+/// What a unit inherits from where it stands.
+#[derive(Clone)]
+struct Around<'s, 't> {
+    language: &'static dyn Language,
+    text: &'s str,
+    scope: Vec<String>,
+    marks: Vec<Mark>,
+    /// The runner looks here.
+    is_seen: bool,
+    tables: Vec<Node<'t>>,
+}
+
+fn is_shallow(root: Node<'_>) -> bool {
+    let (mut cursor, mut depth) = (root.walk(), 0);
+    loop {
+        if cursor.goto_first_child() {
+            depth += 1;
+            if depth > DEPTH_LIMIT {
+                return false;
+            }
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return true;
+            }
+            depth -= 1;
+        }
+    }
+}

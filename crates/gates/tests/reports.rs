@@ -1,0 +1,38 @@
+//! Output of the real runners on one suite: `adds` and `negates` pass, `divides` fails, and `later` is skipped.
+#![cfg(test)]
+
+use planproof_gates::reports::read;
+
+fn output(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/reports/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+#[test]
+fn each_runner_gives_its_counts_and_names_its_failure() {
+    let terse = "cargo-quiet pytest pytest-quiet unittest";
+    let verbose = "cargo nextest pytest-verbose unittest-verbose jest jest-verbose vitest vitest-verbose mocha node-spec node-tap \
+                   tap go-verbose go-json junit-pytest junit-node";
+    for name in terse.split(' ').chain(verbose.split(' ')) {
+        let report = read(&output(name)).expect(name);
+        assert_eq!((report.passed, report.failed, report.skipped), (2, 1, 1), "{name}: {report:?}");
+        assert!(report.failing.iter().any(|test| test.to_lowercase().contains("divides")), "{name}: {report:?}");
+        assert_eq!(report.passing.len(), if verbose.split(' ').any(|other| other == name) { 2 } else { 0 }, "{name}");
+    }
+    assert_eq!(read(&output("go")).unwrap().failing, ["TestDivides"]);
+}
+
+#[test]
+fn a_filter_that_matches_nothing_is_zero() {
+    for name in ["cargo-none", "pytest-none", "unittest-none", "jest-none", "mocha-none", "go-none"] {
+        assert_eq!(read(&output(name)).expect(name).ran(), 0, "{name}");
+    }
+}
+
+#[test]
+fn a_report_that_is_cut_short_is_unknown() {
+    for name in ["cargo", "pytest", "unittest", "jest", "vitest", "tap", "junit-pytest", "junit-node", "go-verbose"] {
+        let whole = output(name);
+        assert_eq!(read(&whole[..whole.floor_char_boundary(whole.len() / 3)]), None, "{name}");
+    }
+    assert_eq!(read("All 12 checks passed in 3s\nok\n"), None);
+}

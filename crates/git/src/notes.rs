@@ -1,0 +1,44 @@
+//! Git notes, which carry receipts.
+
+use planproof_model::Oid;
+
+use crate::{Repo, Result};
+
+pub const NOTES_REF: &str = "refs/notes/planproof";
+/// Where the notes of `origin` are fetched to, so that our own are never overwritten.
+const FETCHED_REF: &str = "refs/notes/planproof-origin";
+
+impl Repo {
+    pub fn set_note(&self, commit: &Oid, text: &str) -> Result<()> {
+        let git = self.git("notes").args(["--ref", NOTES_REF, "add", "--force", "--file=-", commit.as_str()]);
+        git.input(text.as_bytes()).run()
+    }
+
+    pub fn note(&self, commit: &Oid) -> Result<Option<String>> {
+        let from = |notes| self.git("notes").args(["--ref", notes, "show", commit.as_str()]).answer();
+        from(NOTES_REF)?.map_or_else(|| from(FETCHED_REF), |own| Ok(Some(own)))
+    }
+
+    /// A clone does not bring notes along.
+    pub fn fetch_notes(&self) -> Result<()> {
+        let options =
+            ["--quiet", "--no-tags", "--no-write-fetch-head", "origin", &format!("+{NOTES_REF}:{FETCHED_REF}")];
+        self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options).run()
+    }
+
+    /// The commits that `head` has and `base` lacks, oldest first, each with its message.
+    pub fn commits_between(&self, base: &Oid, head: &Oid) -> Result<Vec<(Oid, String)>> {
+        let options =
+            ["--reverse", "--no-merges", "--no-commit-header", "--format=%H %B%x00", &format!("{base}..{head}"), "--"];
+        let records = self.git("rev-list").args(options).records()?;
+        Ok(records
+            .iter()
+            .filter_map(|record| record.trim_start().split_once(' '))
+            .map(|(id, text)| (Oid::new(id), text.to_owned()))
+            .collect())
+    }
+
+    pub fn merge_base(&self, a: &Oid, b: &Oid) -> Result<Option<Oid>> {
+        Ok(self.git("merge-base").args([a.as_str(), b.as_str()]).answer()?.map(Oid::new))
+    }
+}
