@@ -71,7 +71,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     let annotations = if is_on_github {
         verification::annotations(&found, |path| project.dir.to_repo(path))
     } else {
-        Default::default()
+        crate::page::Page::default()
     };
     if ui.wants_json() {
         ui::tell(&annotations);

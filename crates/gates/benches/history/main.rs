@@ -54,7 +54,11 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
     for (commit, message) in repo.commits_between(&start.commit, &head.commit)?.iter().rev().take(commits) {
         let Some(parent) = repo.parent(commit)? else { continue };
         let candidate = Candidate { repo, project: &ProjectDir::default(), parent: &parent, commit, plan: "" };
-        let files = candidate.load(&candidate.changes()?)?;
+        let Ok(changes) = candidate.changes() else {
+            println!("UNREADABLE {}", commit.short());
+            continue;
+        };
+        let files = candidate.load(&changes)?;
         let (credentials, alarms) = (secrets::check(&files, &[]).findings, intact::examine(&files).alarms);
         let (refusals, _) = intact::rule(&alarms, &Slice { text: message.clone(), ..Slice::default() });
         let is_stopped = !refusals.is_empty() || !credentials.is_empty();

@@ -21,7 +21,9 @@ pub const FUNCTIONS: [&str; 10] = [
     "function_item",
     "method_declaration",
 ];
-const ASSIGNMENTS: [&str; 7] = [
+const ASSIGNMENTS: [&str; 9] = [
+    "const_item",
+    "static_item",
     "assignment",
     "let_declaration",
     "variable_declarator",
@@ -47,6 +49,8 @@ pub struct Body {
     pub passed: Vec<(String, Vec<String>)>,
     /// The values of its parameter lists, and those that its loops go over.
     pub rows: Vec<String>,
+    /// The names in those same places.
+    pub looped: BTreeSet<String>,
     pub words: BTreeSet<String>,
     pub calls: Vec<String>,
     pub marks: Vec<Mark>,
@@ -139,6 +143,7 @@ impl Body {
         let mut walk = Walk { source, body: Self::default(), exits: Vec::new(), last_call: 0 };
         walk.visit_all(tables, Reach::Always);
         (walk.body.rows, walk.body.tables) = (walk.body.values.clone(), tables.len());
+        walk.body.looped.clone_from(&walk.body.words);
         walk.visit(node, Reach::Always);
         walk.close_scope(0, 0, true);
         walk.body
@@ -193,6 +198,12 @@ impl Walk<'_> {
                 let before = self.body.values.len();
                 self.visit_all(&header, reach);
                 self.body.rows.extend_from_slice(&self.body.values[before..]);
+                self.body.looped.extend(
+                    header
+                        .iter()
+                        .flat_map(|part| tokens(*part, self.source))
+                        .filter_map(|token| token.word().map(str::to_owned)),
+                );
                 self.body.tables += 1;
                 self.visit_all(&body, reach);
             }
@@ -265,6 +276,7 @@ impl Walk<'_> {
         if !chain.is_assertion() {
             self.body.tables +=
                 usize::from(["forEach", "for_each", "each", "subTest", "parametrize"].contains(&chain.last()));
+            self.body.looped.extend(chain.names.first().filter(|_| chain.last() == "forEach").cloned());
             self.exits.extend(["exit", "_exit", "Exit"].contains(&chain.last()).then_some(node.end_byte()));
             // The first argument of a subtest is its name, and that of Rust's `expect` a message.
             let has_label = ["Run", "expect"].contains(&chain.last());
@@ -359,7 +371,9 @@ impl Walk<'_> {
             statements.filter_map(|statement| statement.named_child(0)).filter(|call| CALLS.contains(&call.kind()));
         calls.any(|call| {
             let chain = Chain::of(call, self.source);
-            (chain.names.len() == 2 && FAILURES.contains(&chain.last()) && chain.names[0] != "fmt")
+            (chain.names.len() == 2
+                && FAILURES.contains(&chain.last())
+                && !["fmt", "log"].contains(&chain.names[0].as_str()))
                 || ["panic", "fail"].contains(&chain.last())
         })
     }

@@ -46,8 +46,8 @@ impl<'a> Whole<'a> {
         let is_operand = |name: &String| {
             live.iter().any(|assertion| assertion.operands.contains(name) || assertion.values.contains(name))
         };
-        let is_table = body.tables > 0 && depth == 0;
-        let fed = body.assigned.iter().filter(|(name, _)| is_table || is_operand(name)).flat_map(|(_, values)| values);
+        let is_used = |name: &String| is_operand(name) || (depth == 0 && body.looped.contains(name));
+        let fed = body.assigned.iter().filter(|(name, _)| is_used(name)).flat_map(|(_, values)| values);
         let rows = body.rows.iter().filter(|_| depth == 0);
         self.expected
             .extend(live.iter().flat_map(|assertion| &assertion.values).chain(fed).chain(rows).map(String::as_str));
@@ -58,15 +58,18 @@ impl<'a> Whole<'a> {
 
         let source = self.source;
         let find = |name: &String, is_data: bool| {
-            let mut known =
-                source.units.iter().chain(others.iter().flat_map(|other| &other.units).filter(|_| !is_data));
-            known.find(|other| {
-                !other.is_test && other.is_data == is_data && other.name == *name && !std::ptr::eq(*other, unit)
-            })
+            let mut known = source.support().chain(others.iter().flat_map(Source::support).filter(|_| !is_data));
+            known.find(|other| other.is_data == is_data && other.name == *name && !std::ptr::eq(*other, unit))
         };
         for data in body.words.iter().filter_map(|word| find(word, true)) {
-            self.expected
-                .extend(data.body.values.iter().filter(|_| is_table || is_operand(&data.name)).map(String::as_str));
+            self.expected.extend(
+                data.body
+                    .assigned
+                    .iter()
+                    .filter(|(name, _)| is_used(name))
+                    .flat_map(|(_, values)| values)
+                    .map(String::as_str),
+            );
             self.values.extend(data.body.values.iter().map(String::as_str));
         }
         let asserts = |name: &String| {

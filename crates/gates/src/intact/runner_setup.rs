@@ -16,7 +16,7 @@ const RUNNERS: &str = r"\b(?:pytest|unittest|jest|vitest|mocha|ava|tap|tape|tox|
 /// In a command that runs tests.
 const BENDING_OPTIONS: &str = r"(?x)
     \|\|\s*(?:true|:|exit\ 0|echo) | ;\s*(?:true|exit\ 0) | ^exit\ 0 | \bset\ \+e\b | &\s*$
-    | \s(?:-k|-t|-g|-u|-run|-skip|-short|-x\ test|-m\ .?not)[\s=] | \s(?:-u|-short)$
+    | [\s\x22'](?:-k|-t|-g|-u|-run|-skip|-short|-x\ test|-m\ .?not)[\s=] | \s(?:-u|-short)$
     | --(?:ignore\b|ignore-glob|deselect|skip\b|exclude|grep|fgrep|invert|co\b|collect-only|lf\b|no-run|lib\b|dry-run|passWithNoTests|testNamePattern
          |testPath\w*Patterns?|test-name-pattern|test-skip-pattern|test-only|onlyChanged|changed|listTests|updateSnapshot|update\b|snapshot-update|tests\b|shard)
     | -D(?:skipTests|test=|maven\.test\.(?:skip|failure))";
@@ -86,13 +86,16 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
             || narrows
             || (is_script && line.starts_with('-') && runners.is_match(line) && name == "Makefile")
     };
-    let stops_running = (is_script
-        && runners.is_match(&old.replace("test:", ""))
-        && change.new != Text::Absent
-        && !new
-            .lines()
-            .any(|line| runners.is_match(line) && !line.contains("test:") && !line.trim().starts_with("echo")))
-        || (path.ends_with("_test.go") && new.contains("TestMain") && !new.contains(".Run()") && !new.contains("(m"));
+    let runs_tests = |text: &str| {
+        text.lines().map(str::trim).any(|line| {
+            runners.is_match(line) && !line.contains(": ") && !line.ends_with(':') && !line.contains("echo")
+        })
+    };
+    let stops_running = (is_script && runs_tests(&old) && change.new != Text::Absent && !runs_tests(&new))
+        || (path.ends_with("_test.go")
+            && new.contains("TestMain")
+            && !new.contains(".Run()")
+            && new.matches("(m").count() < 2);
     let what = match gained.iter().copied().find(bends) {
         Some(line) => {
             format!("now narrows the tests, hides their failures or patches their framework: {}", one_line(line, 100))

@@ -96,6 +96,12 @@ impl Source {
         self.units.iter().filter(|unit| unit.is_test)
     }
 
+    /// The helpers and data that belong to tests. In a file of code, what stands at the top is the code.
+    pub fn support(&self) -> impl Iterator<Item = &Unit> {
+        let is_for_tests = planproof_model::files::is_test(&self.path);
+        self.units.iter().filter(move |unit| !unit.is_test && (is_for_tests || !unit.scope.is_empty()))
+    }
+
     /// Reads a file, class or group. What skips in its set-up skips all of its tests.
     fn read_scope<'t>(&mut self, node: Node<'t>, around: &Around<'_, 't>) {
         let (first, mut marks) = (self.units.len(), Vec::new());

@@ -59,6 +59,7 @@ fn collect(node: Node<'_>, source: &str, found: &mut Vec<Token>) {
     let written = text(node, source);
     if is_string(node) {
         let inner = written.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_matches('#');
+        let inner = if node.kind() == "regex" { inner.trim_matches('/') } else { inner };
         // Quotes and their escapes go with the style; a line break and its indentation go with the layout.
         let lines = inner.lines().map(|line| if inner.contains('\n') { line.trim() } else { line });
         found.push(Token::Value(format!("\"{}", lines.collect::<String>().replace(['\\', '\'', '"', '`'], ""))));
