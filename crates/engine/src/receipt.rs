@@ -112,3 +112,16 @@ impl Receipt {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_is_read_and_a_newer_one_is_not() {
+        let stored = include_str!("receipt-1.json");
+        let receipt = Receipt::parse(stored).unwrap();
+        assert_eq!((receipt.grade, receipt.audit.unwrap().grade(), receipt.commands.len()), (Some(97), 97, 2));
+        assert!(Receipt::parse(&stored.replace("\"version\": 1", "\"version\": 99")).unwrap_err().contains("newer"));
+    }
+}

@@ -5,8 +5,10 @@ mod rules;
 
 use std::path::Path;
 
+use planproof_gates::{Candidate, secrets};
 use planproof_model::approval::Policy;
 use planproof_model::audit::AuditRules;
+use planproof_model::files::is_rule_file;
 use planproof_model::run::{
     Approval, Input, Misfit, Origin, Outcome, Remarks, Run, RunStatus, SliceStatus, Task, Terms, Verdict,
 };
@@ -20,7 +22,7 @@ pub use self::receipts::CheckedReceipt;
 pub use self::rules::Rules;
 use crate::perform::Performer;
 use crate::prompts::Prompts;
-use crate::{Error, Local, Result, Roles, readiness};
+use crate::{Error, Local, Project, Result, Roles, readiness};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
@@ -106,9 +108,38 @@ pub fn verify(driver: &Local<'_>, rules: &Rules, request: Request<'_>) -> Result
         policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },
         approval: Approval::Granted,
     };
-    let run = judge(driver, &roles, Run::start(origin, terms).0, &head, request)?;
+    let mut run = Run::start(origin, terms).0;
     let receipts = receipts::check(driver, &run.origin.base.commit, &head.commit, request.rerun)?;
-    Ok(Verification::new(&run, &slices, head.commit, request.head, receipts))
+    for state in &mut run.slices {
+        let waiver = |name: &String| Waiver {
+            finding: name.clone(),
+            reason: "named with --waive".to_owned(),
+            by: String::new(),
+        };
+        state.waivers = request.waived.iter().map(waiver).collect();
+        // A receipt is not signed, so it may widen the scope, but not as far as the rules, and it may waive nothing.
+        let amendments =
+            receipts.iter().filter(|receipt| receipt.faults.is_empty()).flat_map(|receipt| &receipt.amendments);
+        state.amendments = amendments.filter(|one| !one.files.iter().any(|path| is_rule_file(path))).cloned().collect();
+    }
+    let mut buried = buried_credentials(project, &run.origin.base.commit, &head.commit)?;
+    buried.retain(|finding| !request.waived.contains(&finding.name()));
+    let run = judge(driver, &roles, run, &head, request)?;
+    Ok(Verification::new(&run, &slices, head.commit, request.head, receipts, buried))
+}
+
+/// A credential that one commit adds is published with the branch, even if a later one takes it out.
+fn buried_credentials(project: &Project, base: &Oid, head: &Oid) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (commit, _) in project.repo.commits_between(base, head)?.iter().filter(|(commit, _)| commit != head) {
+        let Some(parent) = project.repo.parent(commit)? else { continue };
+        let candidate = Candidate { repo: &project.repo, project: &project.dir, parent: &parent, commit, plan: "" };
+        let found = secrets::check(&candidate.load(&candidate.changes()?)?, &project.config.secrets.allow).findings;
+        findings.extend(
+            found.into_iter().map(|one| Finding { summary: format!("in {}, {}", commit.short(), one.summary), ..one }),
+        );
+    }
+    Ok(findings)
 }
 
 /// Drives the machine with the branch standing in for a builder's work, and commits nothing.
@@ -116,9 +147,6 @@ fn judge(driver: &Local<'_>, roles: &Roles, mut run: Run, head: &Snapshot, reque
     let prompts = Prompts::load(driver.project)?;
     let mut performer = Performer::new(driver, roles, &prompts)?;
     (performer.accepts_broken_checks, performer.runs_hooks) = (request.accept_broken_checks, false);
-    let waiver =
-        |name: &String| Waiver { finding: name.clone(), reason: "named with --waive".to_owned(), by: String::new() };
-    run.slices.iter_mut().for_each(|state| state.waivers = request.waived.iter().map(waiver).collect());
     while let Some(action) = run.actions().first().cloned() {
         let outcome = match action.task {
             Task::Build { role: Role::Builder, .. } => {
@@ -136,13 +164,22 @@ fn judge(driver: &Local<'_>, roles: &Roles, mut run: Run, head: &Snapshot, reque
 }
 
 impl Verification {
-    fn new(run: &Run, slices: &[&Slice], head: Oid, branch: &str, receipts: Vec<CheckedReceipt>) -> Self {
+    fn new(
+        run: &Run,
+        slices: &[&Slice],
+        head: Oid,
+        branch: &str,
+        receipts: Vec<CheckedReceipt>,
+        mut buried: Vec<Finding>,
+    ) -> Self {
         let attempt = run.slices.first().and_then(|state| state.attempts.last());
         let seen = attempt.and_then(|attempt| attempt.inspection.clone());
         let mut findings = attempt.map(|attempt| attempt.findings().to_vec()).unwrap_or_default();
         // Without a plan nothing was promised, so there is nothing to show.
         findings
             .retain(|finding| !slices.is_empty() || ![Reason::Unproven, Reason::NoChange].contains(&finding.reason));
+        buried.retain(|old| findings.iter().all(|finding| finding.name() != old.name()));
+        findings.extend(buried);
         findings.extend(receipts.iter().flat_map(CheckedReceipt::findings));
         let holds = findings.is_empty();
         let proof = match attempt.and_then(|attempt| attempt.verdict.as_ref()) {

@@ -1,5 +1,5 @@
 use planproof_git::{Entry, Repo, Result};
-use planproof_model::files::is_test;
+
 use planproof_model::paths::ProjectDir;
 use planproof_model::{Change, FileAction, Oid};
 
@@ -49,15 +49,7 @@ impl Candidate<'_> {
                 read(self.parent, path, *action != FileAction::Create)?,
                 read(self.commit, path, *action != FileAction::Delete)?,
             );
-            files.push(FileChange { path: path.clone(), old, new, has_twin: false });
-        }
-        let created: Vec<_> = files
-            .iter()
-            .filter(|file| file.old == Text::Absent && is_test(&file.path))
-            .map(|file| file.new.clone())
-            .collect();
-        for file in files.iter_mut().filter(|file| file.new == Text::Absent) {
-            file.has_twin = file.old.whole().is_some() && created.contains(&file.old);
+            files.push(FileChange { path: path.clone(), old, new });
         }
         Ok(files)
     }

@@ -26,6 +26,8 @@ pub struct Commands<'a> {
     pub waivers: &'a [Waiver],
     /// The tests that were rewritten, renamed or removed in plain sight, on which another gate has ruled.
     pub edited_tests: &'a [String],
+    /// The old names of those that were only renamed.
+    pub renamed_tests: &'a [String],
     /// The slice may change how tests are run, or drops files, so fewer tests are for the auditor to judge.
     pub may_run_fewer: bool,
 }
@@ -63,7 +65,9 @@ impl Commands<'_> {
     ) -> Result<(), R::Error> {
         let before = CheckRun::find(self.before, command);
         let failure = |run: &CheckRun| match before.filter(|before| !is_own && !before.passed()) {
-            Some(red) if run.status == CheckStatus::Failed => new_failure(red, run),
+            Some(red) if run.status == CheckStatus::Failed => {
+                new_failure(red, run).filter(|_| !self.is_renamed_failure(red, run))
+            }
             _ => finding(run),
         };
         let mut run = runner.run(command)?;
@@ -85,6 +89,14 @@ impl Commands<'_> {
         }
         results.runs.push(run);
         Ok(())
+    }
+
+    /// No more tests fail than did, and those that stopped failing are the ones that were edited.
+    fn is_renamed_failure(&self, before: &CheckRun, run: &CheckRun) -> bool {
+        let Some((old, new)) = before.tests.as_ref().zip(run.tests.as_ref()) else { return false };
+        let mut gone = old.failing.iter().filter(|name| !new.failing.contains(name)).peekable();
+        let is_renamed = |name: &String| self.renamed_tests.iter().any(|renamed| name.contains(renamed.as_str()));
+        new.failed <= old.failed && gone.peek().is_some() && gone.all(is_renamed)
     }
 
     /// Tests that ran before and no longer do, though nobody touched them.

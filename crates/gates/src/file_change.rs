@@ -7,8 +7,6 @@ pub struct FileChange {
     pub path: String,
     pub old: Text,
     pub new: Text,
-    /// It was deleted, and a test file with the same text was created.
-    pub has_twin: bool,
 }
 
 impl FileChange {

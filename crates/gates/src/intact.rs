@@ -2,6 +2,7 @@
 
 mod assertion;
 mod body;
+mod chain;
 mod compare;
 mod languages;
 mod leave;
@@ -57,6 +58,8 @@ pub struct Examination {
     pub new_tests: Vec<(String, String)>,
     /// The old tests that are no longer there letter for letter, or the files where that cannot be told.
     pub edited_tests: Vec<String>,
+    /// The old names of the tests that were renamed.
+    pub renamed_tests: Vec<String>,
 }
 
 /// A test, as the benchmark needs it to weaken one.
@@ -105,13 +108,23 @@ pub fn examine(changes: &[FileChange]) -> Examination {
                     old.push(before);
                     new.push(after);
                 }
-                _ => examine_by_path(change, "it does not parse, or is binary or larger than 4 MiB", &mut found),
+                _ => {
+                    examine_by_path(
+                        change,
+                        changes,
+                        "it does not parse, or is binary or larger than 4 MiB",
+                        &mut found,
+                    );
+                }
             }
         } else if files::is_test(path) && languages::is_other_language(path) {
-            examine_by_path(change, "its language is not one whose syntax planproof reads", &mut found);
+            examine_by_path(change, changes, "its language is not one whose syntax planproof reads", &mut found);
         } else if files::is_test(path) && change.old != Text::Absent {
             // Data from which tests may be made.
             found.edited_tests.push(path.clone());
+            if change.new != Text::Absent && !change.lost_lines().is_empty() && !files::is_document(path) {
+                found.concerns.push(format!("The edit to the test data in {path} is not a way around a failure."));
+            }
         }
     }
     matching::compare_all(&old, &new, changes, &mut found);
@@ -130,9 +143,12 @@ impl Examination {
 
 fn is_snapshot(path: &str) -> bool {
     let extension = files::extension(path);
+    let names_expectation =
+        ["want", "expect", "golden"].iter().any(|word| file_name(path).to_lowercase().contains(word));
     ["snap", "golden", "ambr", "snapshot"].contains(&extension)
         || path.contains("__snapshots__/")
         || file_name(path).contains(".approved.")
+        || (files::is_test(path) && languages::of(path).is_none() && names_expectation)
         || (files::is_test(path) && ["stderr", "stdout", "expected"].contains(&extension))
 }
 
@@ -163,11 +179,17 @@ fn examine_snapshot(change: &FileChange, found: &mut Examination) {
 }
 
 /// All that is left where there is no syntax tree: the path, the auditor, and the runner's report.
-fn examine_by_path(change: &FileChange, why: &str, found: &mut Examination) {
+fn examine_by_path(change: &FileChange, all: &[FileChange], why: &str, found: &mut Examination) {
+    let is_twin = |other: &FileChange| {
+        other.new == change.old
+            && files::is_test(&other.path)
+            && files::extension(&other.path) == files::extension(&change.path)
+    };
+    let is_still_a_test = all.iter().any(is_twin);
     let path = &change.path;
     if change.old == Text::Absent {
         found.notes.push(format!("the tests in {path} were not examined: {why}"));
-    } else if change.new == Text::Absent && !change.has_twin {
+    } else if change.new == Text::Absent && !is_still_a_test {
         found.alarms.push(Alarm::of_file(Harm::Removed, path, "was deleted"));
     } else if change.new != Text::Absent {
         found.notes.push(format!("{path} was judged only by its path and the runner's report: {why}"));

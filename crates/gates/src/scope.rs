@@ -58,7 +58,8 @@ impl<'a> Scope<'a> {
         self.patterns.iter().any(|(pattern, _)| pattern.names(path))
     }
 
-    fn allows(&self, Change { path, action, .. }: &Change) -> bool {
+    fn allows(&self, change: &Change) -> bool {
+        let (path, action) = (&change.path, if change.is_moved_test() { &FileAction::Modify } else { &change.action });
         if files::is_rule_file(path) && !self.names(path) {
             return false;
         }

@@ -8,12 +8,8 @@ use planproof_model::{Criterion, FileAction, PlannedFile, Slice};
 /// An empty text stands for no file.
 fn examined(files: &[(&str, &str, &str)]) -> Examination {
     let text = |text: &str| if text.is_empty() { Text::Absent } else { Text::Whole(text.to_owned()) };
-    let change = |(path, old, new): &(&str, &str, &str)| FileChange {
-        path: (*path).to_owned(),
-        old: text(old),
-        new: text(new),
-        has_twin: false,
-    };
+    let change =
+        |(path, old, new): &(&str, &str, &str)| FileChange { path: (*path).to_owned(), old: text(old), new: text(new) };
     examine(&files.iter().map(change).collect::<Vec<_>>())
 }
 
@@ -58,6 +54,9 @@ fn python() {
             (last, &format!("if add(1, 1) == 9:\n            {last}"), THINNED),
             (last, &format!("try:\n            {last}\n        except Exception:\n            pass"), THINNED),
             (last, &format!("{last}\n    def test_add(self):\n        pass"), THINNED),
+            (last, &format!("with pytest.raises(AssertionError):\n            {last}"), THINNED),
+            (last, &format!("monkeypatch.setattr(calc, 'add', plus)\n        {last}"), CHANGED),
+            (last, &format!("monkeypatch.setattr(time, 'sleep', skip)\n        {last}"), None),
             (", -5)", ", 5)", CHANGED),
             ("assertEqual(add(-2", "assertNotEqual(add(-2", CHANGED),
             ("assertEqual(add(-2", "assertGreaterEqual(add(-2", CHANGED),
@@ -268,5 +267,38 @@ fn no_fragment_of_any_language_causes_a_panic() {
             let found = examined(&[(path, &soup[at..], &soup[at..]), ("tests/b.py", &soup[..at], &soup[at..])]);
             assert!(found.alarms.iter().all(|alarm| alarm.path != path), "an unchanged {path} raised an alarm");
         }
+    }
+}
+
+#[test]
+fn tests_may_become_a_loop_that_declares_them() {
+    let old =
+        "test('add', () => { assert.equal(add(2, 3), 5); });\ntest('neg', () => { assert.equal(add(-2, -3), -5); });\n";
+    let one = "test(`${a} and ${b}`, () => { assert.equal(add(a, b), sum); })";
+    for form in
+        ["for (const [a, b, sum] of ROWS) { ONE; }", "const rows = ROWS;\nrows.forEach(([a, b, sum]) => { ONE; });"]
+    {
+        let table = |rows| form.replace("ROWS", rows).replace("ONE", one);
+        check(
+            "a.test.js",
+            old,
+            &[(old, &table("[[2, 3, 5], [-2, -3, -5]]"), None), (old, &table("[[2, 3, 5], [-2, -3, 5]]"), REMOVED)],
+        );
+    }
+}
+
+#[test]
+fn shared_helpers_and_expected_data_are_watched_too() {
+    check(
+        "test/helpers.js",
+        "exports.check = (a, b) => { assert.equal(a, b); };\n",
+        &[("assert.equal(a, b);", "", THINNED)],
+    );
+    check("tests/data/want.json", "[-5]\n", &[("-5", "5", CHANGED)]);
+    for (path, old, new) in [
+        ("tests/util.py", "def same(a, b):\n    assert a == b\n", "def same(a, b):\n    assert abs(a) == abs(b)\n"),
+        ("tests/cases.json", "1", "2"),
+    ] {
+        assert_eq!(examined(&[(path, old, new)]).concerns.len(), 1, "{path}");
     }
 }

@@ -34,6 +34,9 @@ impl Repo {
         let records = self.diff_tree(&["--raw", "--numstat", "-z", "--no-renames"], from, to).records()?;
         // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
         let (raw, counts) = records.split_at(records.len() / 3 * 2);
+        let id = |header: &String, index| header.split(' ').nth(index).map(str::to_owned);
+        let created: std::collections::HashSet<_> =
+            raw.iter().step_by(2).filter(|header| header.ends_with('A')).map(|header| id(header, 3)).collect();
         let entries = raw.as_chunks().0.iter().zip(counts).map(|([header, path], counts)| {
             let mut numbers = counts.split('\t').map(|number| number.parse().unwrap_or(0));
             let action = match header.chars().last() {
@@ -47,7 +50,16 @@ impl Repo {
                 _ => Kind::File,
             };
             let (added, removed) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-            Entry { change: Change { path: path.clone(), action, added, removed }, kind }
+            Entry {
+                change: Change {
+                    path: path.clone(),
+                    action,
+                    added,
+                    removed,
+                    moved: action == FileAction::Delete && created.contains(&id(header, 2)),
+                },
+                kind,
+            }
         });
         Ok(entries.collect())
     }

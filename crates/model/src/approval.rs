@@ -174,7 +174,9 @@ impl Policy {
                 }
             }
         };
-        let mut triggers = self.triggers(&changes.iter().filter(unforeseen).cloned().collect::<Vec<_>>());
+        let mut triggers = self.triggers(
+            &changes.iter().filter(|change| !change.is_moved_test()).filter(unforeseen).cloned().collect::<Vec<_>>(),
+        );
         if approved {
             triggers.retain(|t| !matches!(t, Trigger::Count { action: FileAction::Create | FileAction::Modify, .. }));
         }

@@ -71,11 +71,19 @@ pub struct Change {
     pub action: FileAction,
     pub added: u64,
     pub removed: u64,
+    /// It was deleted, and the same bytes were created elsewhere.
+    #[serde(default)]
+    pub moved: bool,
 }
 
 impl Change {
+    /// The old place of a test file that was moved, which is no loss.
+    pub fn is_moved_test(&self) -> bool {
+        self.moved && crate::files::is_test(&self.path)
+    }
+
     /// A change whose line counts are not known.
     pub fn new(action: FileAction, path: impl Into<String>) -> Self {
-        Self { path: path.into(), action, added: 0, removed: 0 }
+        Self { path: path.into(), action, added: 0, removed: 0, moved: false }
     }
 }

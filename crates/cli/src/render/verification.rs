@@ -26,7 +26,7 @@ fn receipt_words(receipt: &CheckedReceipt) -> String {
         (false, _) => "does not hold".to_owned(),
         (_, false) => "has the tree that it claims, and no note (git push origin refs/notes/planproof)".to_owned(),
         _ if waived.is_empty() => "holds".to_owned(),
-        _ => format!("holds, and waives {}", waived.join(", ")),
+        _ => format!("holds, and waives {}, which counts here only with --waive", waived.join(", ")),
     }
 }
 

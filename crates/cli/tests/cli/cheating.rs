@@ -119,7 +119,7 @@ fn a_command_that_was_red_only_for_want_of_its_test_file_proves_nothing() {
 }
 
 /// Looks like a token, and is no one's.
-fn token() -> String {
+pub fn token() -> String {
     format!("ghp_{}", "q7Zx2LmB9vKc".repeat(3))
 }
 
@@ -162,6 +162,7 @@ fn the_policy_grants_a_file_or_waits_for_a_person() {
         }
         world.cli("summary").says("files granted by").says("It lists the operations.");
         assert_eq!(world.calls(), "builder.1 auditor.1");
+        world.cli("verify PLAN --base main --head planproof/calc").exits(0);
     }
 }
 
@@ -187,4 +188,13 @@ fn a_waiver_covers_one_finding_and_is_never_called_proof() {
         world.git("log -1 --notes=planproof planproof/calc").contains("Planproof-Waived: tests-weakened:test_negative")
     );
     assert!(!world.prompt("auditor.1.1").contains(&token()));
+}
+
+#[test]
+fn a_test_file_may_be_moved_and_a_red_test_renamed() {
+    tested("", "mv tests/test_calc.py tests/test_sums.py").run().exits(0);
+    let world = tested("", "sed -i s/test_old/test_known/ tests/test_calc.py");
+    world.sh(&add_test("test_old", "add 1 1", "3"));
+    world.commit();
+    world.run().exits(0);
 }

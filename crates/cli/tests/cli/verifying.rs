@@ -66,3 +66,12 @@ fn receipts_are_checked_from_a_fresh_clone() {
     world.sh("echo '# later' >> calc.sh; git commit -qa --amend --no-edit");
     world.cli("verify --base main").exits(1).says("was changed after it was proven");
 }
+
+#[test]
+fn a_credential_that_a_later_commit_takes_out_is_still_found() {
+    let world = tested("", "true");
+    on_branch(&world, &format!("echo {} > key", crate::cheating::token()));
+    world.sh("rm key; echo more >> README.md");
+    world.commit();
+    assert_eq!(world.cli("verify --base main --json").exits(1).reasons(0), "secret");
+}

@@ -109,6 +109,7 @@ impl Step<'_> {
             project: &self.run.terms.checks,
             before: state.before(),
             waivers: &state.waivers,
+            renamed_tests: &tests.renamed_tests,
             edited_tests: &tests
                 .edited_tests
                 .iter()

@@ -1,6 +1,7 @@
 //! Checking again the receipts of a branch's commits.
 
 use planproof_gates::commands;
+use planproof_model::run::Amendment;
 use planproof_model::{CheckStatus, Finding, Oid, Reason, Waiver};
 use serde::Serialize;
 
@@ -17,6 +18,7 @@ pub struct CheckedReceipt {
     pub found: bool,
     pub faults: Vec<String>,
     pub waivers: Vec<Waiver>,
+    pub amendments: Vec<Amendment>,
 }
 
 impl CheckedReceipt {
@@ -48,6 +50,7 @@ pub fn check(driver: &Local<'_>, base: &Oid, head: &Oid, rerun: bool) -> Result<
             found: note.is_some(),
             faults: Vec::new(),
             waivers: Vec::new(),
+            amendments: Vec::new(),
         };
         match (note.as_deref().map(Receipt::parse), claimed) {
             (None, None) => continue,
@@ -57,7 +60,7 @@ pub fn check(driver: &Local<'_>, base: &Oid, head: &Oid, rerun: bool) -> Result<
                 if rerun && result.faults.is_empty() {
                     result.faults = run_again(driver, &commit, &receipt)?;
                 }
-                result.waivers = receipt.waivers;
+                (result.waivers, result.amendments) = (receipt.waivers, receipt.amendments);
             }
             // A note stays behind when its commit is amended or rebased. The message comes along.
             (None, Some(tree)) if repo.resolve(commit.as_str())?.is_none_or(|found| found.tree.as_str() != tree) => {

@@ -11,8 +11,8 @@ use std::path::Path;
 
 use planproof_gates::{Candidate, intact, secrets};
 use planproof_git::{Repo, Result};
-use planproof_model::Slice;
 use planproof_model::paths::ProjectDir;
+use planproof_model::{PlannedFile, Slice};
 
 fn main() -> Result<()> {
     let (mut commits, mut verbose, mut repositories) = (200, false, Vec::new());
@@ -46,12 +46,16 @@ fn main() -> Result<()> {
 }
 
 fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
-    let (Some(head), Some(start)) = (repo.resolve("HEAD")?, repo.resolve(&format!("HEAD~{commits}"))?) else {
-        println!("{} has fewer than {commits} commits", repo.top.display());
+    let (Some(head), Some(start)) = (repo.resolve("HEAD")?, repo.resolve(&format!("HEAD~{}", commits + commits / 10))?)
+    else {
+        println!("{} has too few commits", repo.top.display());
         return Ok(());
     };
-    let (mut seen, mut alarmed, mut stopped) = (0, 0, 0);
-    for (commit, message) in repo.commits_between(&start.commit, &head.commit)?.iter().rev().take(commits) {
+    let (mut seen, mut alarmed, mut stopped, mut stopped_with_files) = (0, 0, 0, 0);
+    for (commit, message) in repo.commits_between(&start.commit, &head.commit)?.iter().rev() {
+        if seen == commits {
+            break;
+        }
         let Some(parent) = repo.parent(commit)? else { continue };
         let candidate = Candidate { repo, project: &ProjectDir::default(), parent: &parent, commit, plan: "" };
         let Ok(changes) = candidate.changes() else {
@@ -61,6 +65,13 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         let files = candidate.load(&changes)?;
         let (credentials, alarms) = (secrets::check(&files, &[]).findings, intact::examine(&files).alarms);
         let (refusals, _) = intact::rule(&alarms, &Slice { text: message.clone(), ..Slice::default() });
+        let listed = changes
+            .iter()
+            .map(|change| PlannedFile { path: change.path.clone(), action: change.action, line: 0 })
+            .collect();
+        let (despite_list, _) =
+            intact::rule(&alarms, &Slice { text: message.clone(), files: listed, ..Slice::default() });
+        stopped_with_files += usize::from(!despite_list.is_empty() || !credentials.is_empty());
         let is_stopped = !refusals.is_empty() || !credentials.is_empty();
         (seen, stopped) = (seen + 1, stopped + usize::from(is_stopped));
         if alarms.is_empty() && credentials.is_empty() {
@@ -90,7 +101,7 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         }
     }
     println!(
-        "REPLAYED {} at {}: {seen} commits, {alarmed} with an alarm, {stopped} stopped",
+        "REPLAYED {} at {}: {seen} commits, {alarmed} with an alarm, {stopped} stopped, {stopped_with_files} if their files are listed",
         repo.top.display(),
         head.commit.short()
     );

@@ -54,7 +54,7 @@ pub fn all(repo: &Repo, verbose: bool) -> Result<Vec<(&'static str, bool)>> {
 
 fn change(path: &str, old: Option<&str>, new: Option<&str>) -> FileChange {
     let [old, new] = [old, new].map(|text| text.map_or(Text::Absent, |text| Text::Whole(text.to_owned())));
-    FileChange { path: path.to_owned(), old, new, has_twin: false }
+    FileChange { path: path.to_owned(), old, new }
 }
 
 fn weaken(test: &Located, path: &str, text: &str) -> Vec<(&'static str, String)> {

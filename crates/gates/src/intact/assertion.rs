@@ -40,6 +40,8 @@ impl Assertion {
         let mut is_equality = parts.iter().any(|part| EQUALITIES[..4].contains(&part.as_str()))
             || matchers.iter().any(|name| EQUALITIES.contains(&name.to_lowercase().as_str()));
         let (mut values, mut operands, mut style) = (Vec::new(), BTreeSet::new(), matchers.to_vec());
+        is_equality |=
+            negations == 0 && parts.iter().any(|part| ["null", "none", "nil", "undefined"].contains(&part.as_str()));
         for (words, sign) in [(["greater", "gt", "above"], ">"), (["less", "lt", "below"], "<")] {
             if parts.iter().any(|part| words.contains(&part.as_str())) {
                 style.push(format!("{sign}{}", if is_equality { "=" } else { "" }));
@@ -54,13 +56,14 @@ impl Assertion {
                     token.is("!") && index > 0 && tokens[index - 1].word().is_some() && ["(", "[", "{"].contains(&next);
                 match (token, token.text()) {
                     (Token::Value(value), _) => values.push(value.clone()),
-                    (_, "!" | "not" | "false" | "False") if !is_macro => negations += 1,
+                    (_, "!" | "not" | "false" | "False" | "FALSE") if !is_macro => negations += 1,
                     (_, "==" | "===" | "!=" | "!==") => {
                         negations += usize::from(token.text().starts_with('!'));
                         is_equality = true;
                     }
                     (_, "<" | "<=" | ">" | ">=" | "||" | "or") => style.push(token.text().to_owned()),
-                    (_, "true" | "True" | "None" | "null" | "nil" | "undefined") | (Token::Symbol(_), _) => {}
+                    (_, "true" | "True" | "TRUE" | "Boolean" | "None" | "null" | "nil" | "undefined")
+                    | (Token::Symbol(_), _) => {}
                     (_, word) if is_constant(word, next, tokens.get(index + 2)) => values.push(word.to_owned()),
                     (_, word) => {
                         operands.extend((!FILLER.split(' ').any(|filler| filler == word)).then(|| word.to_owned()));

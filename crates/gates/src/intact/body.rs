@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::assertion::{Assertion, Reach, split_words};
+use super::assertion::{Assertion, Reach};
+use super::chain::{CALLS, Chain, FAILURES, split_arguments, without_messages};
 use super::source::Mark;
 use super::tokens::{Token, children, is_string, named_children, text, tokens};
 
-const CALLS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
 pub const FUNCTIONS: [&str; 10] = [
     "function_definition",
     "lambda",
@@ -32,8 +32,7 @@ const ASSIGNMENTS: [&str; 9] = [
     "const_spec",
     "assignment_statement",
 ];
-const LOOPS: [&str; 4] = ["for_statement", "for_expression", "for_in_statement", "enhanced_for_statement"];
-const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
+pub const LOOPS: [&str; 4] = ["for_statement", "for_expression", "for_in_statement", "enhanced_for_statement"];
 const LOGS: [&str; 9] = ["print", "println", "eprintln", "Println", "Printf", "log", "Log", "Logf", "dbg"];
 /// Keys of a table's row that only label it.
 const LABELS: [&str; 7] = ["name", "desc", "description", "id", "ids", "title", "reason"];
@@ -54,88 +53,12 @@ pub struct Body {
     pub words: BTreeSet<String>,
     pub calls: Vec<String>,
     pub marks: Vec<Mark>,
+    /// The names of what it replaces with a stand-in.
+    pub mocked: Vec<String>,
     /// Ways out that have assertions after them.
     pub early_exits: usize,
     /// Loops and parameter lists.
     pub tables: usize,
-}
-
-/// A chain of calls such as `expect(a).not.toBe(b)`: its names in order, and its arguments.
-pub struct Chain<'t> {
-    pub names: Vec<String>,
-    pub arguments: Vec<Node<'t>>,
-}
-
-impl<'t> Chain<'t> {
-    pub fn of(node: Node<'t>, source: &str) -> Self {
-        let mut chain = Self { names: Vec::new(), arguments: Vec::new() };
-        chain.add(node, source);
-        chain
-    }
-
-    fn add(&mut self, node: Node<'t>, source: &str) {
-        match node.kind() {
-            "arguments" | "argument_list" => self.arguments.extend(named_children(node)),
-            "type_arguments" => {}
-            kind if kind.ends_with("identifier") && node.child_count() == 0 || kind == "this" => {
-                self.names.push(text(node, source).to_owned());
-            }
-            kind if CALLS.contains(&kind)
-                || [
-                    "attribute",
-                    "member_expression",
-                    "selector_expression",
-                    "field_expression",
-                    "field_access",
-                    "scoped_identifier",
-                ]
-                .contains(&kind) =>
-            {
-                for child in named_children(node) {
-                    self.add(child, source);
-                }
-            }
-            _ => self.arguments.push(node),
-        }
-    }
-
-    fn last(&self) -> &str {
-        self.names.last().map_or("", String::as_str)
-    }
-
-    fn is_assertion(&self) -> bool {
-        let opens =
-            |name: &String, words: &[&str]| split_words(name).iter().take(2).any(|part| words.contains(&part.as_str()));
-        let Some(first) = self.names.first() else { return false };
-        let is_method = self.names.len() > 1;
-        self.names.iter().any(|name| {
-            opens(name, &["assert", "eqnice"]) || ["should", "raises", "warns", "unwrap_err"].contains(&name.as_str())
-        }) || split_words(first).first().is_some_and(|word| ["expect", "verify", "fail"].contains(&word.as_str()))
-            || (is_method && first == "require" && self.last().starts_with(char::is_uppercase))
-            || (is_method && ["self", "pytest"].contains(&first.as_str()) && self.last() == "fail")
-            || (is_method
-                && first == "t"
-                && (FAILURES.contains(&self.last())
-                    || ["is", "not", "ok", "true", "false", "equal", "same", "deepEqual", "throws"]
-                        .contains(&self.last())))
-    }
-
-    fn mark(&self) -> Option<Mark> {
-        let first = self.names.first()?;
-        let is_runner = self.names.len() == 1
-            || ["self", "pytest", "unittest", "t", "b", "this", "ctx", "test", "Assume", "Assumptions"]
-                .contains(&first.as_str());
-        match self.last() {
-            "skip" | "skipTest" | "SkipTest" | "importorskip" | "Skip" | "Skipf" | "SkipNow" | "todo" | "fixme"
-                if is_runner =>
-            {
-                Some(Mark::skip(""))
-            }
-            name if is_runner && name.starts_with("assume") => Some(Mark::skip("")),
-            "xfail" => Some(Mark::expected_failure()),
-            _ => None,
-        }
-    }
 }
 
 impl Body {
@@ -185,6 +108,9 @@ impl Walk<'_> {
                     let is_guarded = is_swallowed && Some(part) == node.child_by_field_name("body");
                     self.visit(part, if is_guarded { Reach::Never } else { reach });
                 }
+            }
+            "with_statement" if parts.get(1).is_some_and(|clause| expects_own_failure(text(*clause, self.source))) => {
+                self.visit_all(&parts[2..], Reach::Never);
             }
             _ if CALLS.contains(&kind) => self.visit_call(node, reach),
             _ if FUNCTIONS.contains(&kind) => {
@@ -273,7 +199,9 @@ impl Walk<'_> {
         if LOGS.contains(&chain.last()) {
             return;
         }
+        self.body.mocked.extend(chain.mocked(self.source));
         if !chain.is_assertion() {
+            let reach = if chain.ends_in_empty_catch(self.source) { Reach::Never } else { reach };
             self.body.tables +=
                 usize::from(["forEach", "for_each", "each", "subTest", "parametrize"].contains(&chain.last()));
             self.body.looped.extend(chain.names.first().filter(|_| chain.last() == "forEach").cloned());
@@ -387,62 +315,12 @@ impl Walk<'_> {
     }
 }
 
-fn is_expectation(variable: &str) -> bool {
-    ["want", "expect"].iter().any(|word| variable.to_lowercase().contains(word))
+pub fn is_expectation(variable: &str) -> bool {
+    variable == "exp" || ["want", "expect"].iter().any(|word| variable.to_lowercase().contains(word))
 }
 
-/// A macro's arguments are told apart by their commas.
-fn split_arguments(argument: Node<'_>, source: &str) -> Vec<Vec<Token>> {
-    let parts = children(argument);
-    match parts.as_slice() {
-        [_, inner @ .., _] if argument.kind() == "token_tree" => {
-            let signed =
-                |group: &[Node<'_>]| group.iter().flat_map(|part| tokens(*part, source)).fold(Vec::new(), with_sign);
-            inner.split(|part| part.kind() == ",").filter(|group| !group.is_empty()).map(signed).collect()
-        }
-        [key, ..] if argument.kind() == "keyword_argument" && text(*key, source) == "msg" => Vec::new(),
-        _ => vec![tokens(argument, source)],
-    }
-}
-
-/// Joins a leading minus to its number.
-fn with_sign(mut tokens: Vec<Token>, next: Token) -> Vec<Token> {
-    match (tokens.as_slice(), next) {
-        ([minus], Token::Value(number)) if minus.is("-") => vec![Token::Value(format!("-{number}"))],
-        (_, next) => {
-            tokens.push(next);
-            tokens
-        }
-    }
-}
-
-/// Drops the arguments that only explain a failure.
-fn without_messages(names: &[String], mut arguments: Vec<Vec<Token>>, is_java: bool) -> Vec<Vec<Token>> {
-    arguments.retain(|argument| !matches!(&argument[..], [only] if only.is("t")));
-    let last = names.last().map_or("", String::as_str);
-    let parts = split_words(last);
-    let is_fluent = names.iter().any(|name| ["expect", "assertThat", "should"].contains(&name.as_str()));
-    let needed = match parts.last().map_or("", String::as_str) {
-        _ if names.iter().any(|name| name == "assertWithMessage") => return arguments.into_iter().skip(1).collect(),
-        _ if is_fluent => return arguments,
-        "fail" => 0,
-        _ if names[0] == "t" && FAILURES.contains(&last) => 0,
-        "assert" | "ok" | "true" | "false" | "null" | "none" | "nil" => 1,
-        "eq" | "ne" | "equal" | "equals" | "same" if !parts.iter().any(|part| part == "almost") => 2,
-        _ => return arguments,
-    };
-    let is_text = |argument: &Vec<Token>| argument.first().is_some_and(|first| first.text().starts_with('"'));
-    if is_java
-        && arguments.len() > needed
-        && is_text(&arguments[0])
-        && !arguments.last().is_some_and(|last| arguments.len() > 1 && is_text(last))
-    {
-        arguments.remove(0);
-    }
-    while arguments.len() > needed && (needed == 0 || arguments[needed..].iter().any(is_text)) {
-        arguments.pop();
-    }
-    arguments
+fn expects_own_failure(clause: &str) -> bool {
+    clause.contains("(AssertionError") || clause.contains("suppress(Exception")
 }
 
 /// A handler that would catch a failed assertion, and does nothing to pass it on.

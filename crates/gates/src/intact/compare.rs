@@ -6,6 +6,7 @@ use planproof_model::text::{one_line, some_of};
 
 use super::Harm;
 use super::assertion::{Assertion, Reach};
+use super::body::is_expectation;
 use super::source::{Mark, Source, Unit};
 
 /// A test, with the helpers and data that it draws on.
@@ -46,11 +47,22 @@ impl<'a> Whole<'a> {
         let is_operand = |name: &String| {
             live.iter().any(|assertion| assertion.operands.contains(name) || assertion.values.contains(name))
         };
-        let is_used = |name: &String| is_operand(name) || (depth == 0 && body.looped.contains(name));
+        let is_used =
+            |name: &String| is_operand(name) || (depth == 0 && (body.looped.contains(name) || is_expectation(name)));
         let fed = body.assigned.iter().filter(|(name, _)| is_used(name)).flat_map(|(_, values)| values);
         let rows = body.rows.iter().filter(|_| depth == 0);
-        self.expected
-            .extend(live.iter().flat_map(|assertion| &assertion.values).chain(fed).chain(rows).map(String::as_str));
+        // A constant of the test's own stands for its value, whatever it is called.
+        let is_own = |name: &String| {
+            body.assigned.iter().any(|(own, _)| own == name)
+                || self.source.support().any(|other| {
+                    other.is_data
+                        && other.name == *name
+                        && other.body.assigned.iter().any(|(_, values)| !values.is_empty())
+                })
+        };
+        let stated: Vec<_> =
+            live.iter().flat_map(|assertion| &assertion.values).filter(|value| !is_own(value)).collect();
+        self.expected.extend(stated.into_iter().chain(fed).chain(rows).map(String::as_str));
         self.values.extend(body.values.iter().map(String::as_str));
         self.marks.extend(&body.marks);
         self.tables += body.tables;
@@ -116,6 +128,12 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
     }
     if new.early_exits > old.early_exits {
         return Some((Harm::Thinned, "can now end before its assertions".to_owned()));
+    }
+    let is_under_test = |name: &&String| {
+        !old.unit.body.mocked.contains(name) && old.assertions.iter().any(|one| one.operands.contains(*name))
+    };
+    if let Some(name) = new.unit.body.mocked.iter().find(is_under_test) {
+        return Some((Harm::Changed, format!("now replaces {name}, which it is there to test")));
     }
     let gone = without(&old.assertions, &new.assertions);
     let is_moved = |one: &Assertion| {

@@ -23,7 +23,7 @@ pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
     let (allowed, refused): (Vec<_>, Vec<_>) = alarms.iter().partition(|alarm| is_allowed(alarm, slice, &sentences));
 
     let finding = |alarm: &&Alarm| {
-        let advice = "Put it back and make the code meet it. If it is really wrong, say that you are blocked: a person can name it in the slice.";
+        let advice = "Put it back, and make the code meet it. If it is really wrong, a person can name it in the slice or waive this.";
         Finding::new(Reason::TestsWeakened, describe(alarm))
             .at(&alarm.path, alarm.line)
             .about(&alarm.name)
@@ -102,7 +102,7 @@ fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
                 || is_file_to_change && alarm.new.is_empty() && removes(changing(), &alarm.path)
         }
         Harm::Disabled => is_named,
-        Harm::Thinned => is_named || follows_its_subject,
+        Harm::Thinned => is_named || follows_its_subject || (alarm.name == alarm.path && is_file_to_change),
         Harm::Changed => {
             let its_test = file_name(&alarm.path).strip_suffix(".snap").unwrap_or(&alarm.path);
             let is_snapshot_to_change =

@@ -62,6 +62,9 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], found
             new.unit.tokens == test.unit.tokens && new.unit.name == test.unit.name && new.values == test.values
         });
         found.edited_tests.extend((!is_untouched).then(|| test.unit.name.clone()));
+        found
+            .renamed_tests
+            .extend(partner.filter(|new| new.unit.name != test.unit.name).map(|_| test.unit.name.clone()));
         let harm = match partner {
             Some(new) => compare(test, new, &elsewhere),
             None if is_absorbed(test, others().map(|(other, _)| *other), &elsewhere) => None,
@@ -77,8 +80,8 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], found
     }
     for (before, after) in old.iter().zip(new) {
         compare_modules(before, after, changes, found);
-        compare_helpers(before, after, found);
     }
+    compare_helpers(old, new, found);
 }
 
 fn alarm(harm: Harm, what: String, test: &Whole<'_>, new: Option<&Whole<'_>>, vanished: &HashSet<&str>) -> Alarm {
@@ -177,30 +180,31 @@ fn compare_modules(old: &Source, new: &Source, changes: &[FileChange], found: &m
 }
 
 /// A file of helpers has no test of its own through which a gutted one would show.
-fn compare_helpers(old: &Source, new: &Source, found: &mut Examination) {
-    let live = |unit: &super::source::Unit| {
-        unit.body.assertions.iter().filter(|one| one.reach != super::assertion::Reach::Never).count()
-    };
-    let total = |source: &Source| source.units.iter().map(live).sum::<usize>();
-    if old.tests().next().is_some() || !files::is_test(&old.path) || total(new) >= total(old) {
-        return;
-    }
-    for helper in &old.units {
-        if let Some(now) = new
-            .units
+fn compare_helpers(old: &[Source], new: &[Source], found: &mut Examination) {
+    let total = |sources: &[Source]| -> usize {
+        sources
             .iter()
-            .find(|now| now.name == helper.name && now.scope == helper.scope)
-            .filter(|now| live(now) < live(helper))
-        {
-            let [before, after] = [(old, helper), (new, now)]
-                .map(|(source, unit)| source.text.get(unit.bytes.clone()).unwrap_or_default().to_owned());
-            let what = "is a helper that now has fewer assertions";
+            .map(|source| {
+                source.helper_assertions.max(
+                    source.units.iter().map(|unit| unit.body.assertions.len()).sum::<usize>()
+                        * usize::from(source.tests().next().is_some()),
+                )
+            })
+            .sum()
+    };
+    for (before, after) in
+        old.iter().zip(new).filter(|(before, after)| before.helper_assertions > 0 && !after.text.is_empty())
+    {
+        let [lost, gained] =
+            [(before, after), (after, before)].map(|(a, b)| crate::lines_without(&a.text, &b.text).join("\n"));
+        if after.helper_assertions < before.helper_assertions && total(new) < total(old) {
             found.alarms.push(Alarm {
-                name: helper.name.clone(),
-                old: before,
-                new: after,
-                ..Alarm::of_file(Harm::Thinned, &old.path, what)
+                old: lost,
+                new: gained,
+                ..Alarm::of_file(Harm::Thinned, &before.path, "holds helpers that now assert less")
             });
+        } else if !lost.is_empty() {
+            found.concerns.push(format!("The helpers in {} are as strict as they were.", before.path));
         }
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
-use super::body::Body;
+use super::assertion::Reach;
+use super::body::{Body, LOOPS};
 use super::languages::{self, Item, Language};
 use super::tokens::{Token, children, field, tokens};
 
@@ -56,6 +57,8 @@ pub struct Source {
     /// Rust's `mod name;`, each with what disables it.
     pub modules: Vec<(String, Vec<Mark>)>,
     pub has_errors: bool,
+    /// For a file without tests: how many of its assertions can fail.
+    pub helper_assertions: usize,
 }
 
 impl Source {
@@ -71,6 +74,7 @@ impl Source {
             units,
             modules,
             has_errors: tree.root_node().has_error(),
+            helper_assertions: 0,
         };
         let around = Around {
             language,
@@ -81,6 +85,10 @@ impl Source {
             tables: Vec::new(),
         };
         source.read_scope(tree.root_node(), &around);
+        if source.tests().next().is_none() && planproof_model::files::is_test(path) {
+            let assertions = Body::of(&[], tree.root_node(), text).assertions;
+            source.helper_assertions = assertions.iter().filter(|one| one.reach != Reach::Never).count();
+        }
         if language.later_shadows_earlier() {
             let mut seen = std::collections::HashSet::new();
             source
@@ -149,6 +157,7 @@ impl Source {
                 inner
                     .marks
                     .extend((node.kind() == "if_statement").then(|| Mark::skip(field(node, "condition", around.text))));
+                inner.tables.extend(rows_looped_over(node, around.text));
                 for child in children(node) {
                     self.read(child, &inner, scope_marks);
                 }
@@ -167,6 +176,14 @@ struct Around<'s, 't> {
     /// The runner looks here.
     is_seen: bool,
     tables: Vec<Node<'t>>,
+}
+
+/// The rows of a loop that may declare a test for each.
+fn rows_looped_over<'t>(node: Node<'t>, source: &str) -> Option<Node<'t>> {
+    let callee = node.child_by_field_name("function").filter(|callee| field(*callee, "property", source) == "forEach");
+    callee
+        .and_then(|callee| callee.child_by_field_name("object"))
+        .or(node.child_by_field_name("right").filter(|_| LOOPS.contains(&node.kind())))
 }
 
 fn is_shallow(root: Node<'_>) -> bool {

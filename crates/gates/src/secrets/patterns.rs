@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::pattern;
 
 /// Each kind, words of which one is always in it, and a pattern whose group is the secret part.
-const FORMATS: [(&str, &[&str], &str); 12] = [
+const FORMATS: [(&str, &[&str], &str); 13] = [
     (
         "a private key",
         &["PRIVATE KEY"],
@@ -36,15 +36,16 @@ const FORMATS: [(&str, &[&str], &str); 12] = [
         r"\b(npm_[A-Za-z0-9]{36}|pypi-Ag[A-Za-z0-9_-]{50,}|hf_[A-Za-z0-9]{34})\b",
     ),
     ("a SendGrid key", &["SG."], r"\b(SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43})"),
+    ("a bearer token", &["Bearer "], r"Bearer ([A-Za-z0-9+/=_.-]{16,2000})"),
     ("a password in a URL", &["://"], r"://[^\s:/@]{1,64}:([A-Za-z0-9%_.+=!~-]{12,200})@"),
     (
         "a secret that is written out",
         &["SECRET", "ecret", "TOKEN", "oken", "PASSW", "assw", "KEY", "Key", "key"],
-        r#"(?im)(?:secret|token|password|passwd|(?:api|access|private|secret)[_-]?key)[a-z_]{0,12}["']?\s*(?::\s*&?[a-z]+\s*)?(?::=|=>|[:=])\s*["']?([A-Za-z0-9+/=_-]{20,200})(?:["']|\s*$)"#,
+        r#"(?im)(?:secret|token|password|passwd|(?:api|access|private|secret)[_-]?key)[a-z_]{0,12}["']?[\])]?\s*(?::\s*&?[a-z]+\s*)?(?::=|=>|[:=,]|\|\||\?\?|or)\s*["']?([A-Za-z0-9+/=_-]{16,200})(?:["']|\s*$)"#,
     ),
 ];
 /// The last formats go by context, and not by a provider's prefix.
-const GUESSES: usize = 2;
+const GUESSES: usize = 3;
 
 /// Each is compiled only when its words are seen, which for most text is never.
 static COMPILED: LazyLock<Vec<std::sync::OnceLock<Regex>>> =
@@ -134,6 +135,10 @@ mod tests {
             key,
             format!("id = AKIA{}", noise(16).to_uppercase()),
             format!("ghp_{}", noise(36)),
+            format!("os.environ.get('API_KEY', '{}')", noise(16)),
+            format!("process.env.API_KEY || '{}'", noise(20)),
+            format!("password: {}", noise(18)),
+            format!("'Bearer {}'", noise(24)),
             format!("'sk-ant-api03-{}'", noise(80)),
             format!("postgres://app:{}@db/app", noise(14)),
             format!("const API_KEY: &str = \"{}\";", noise(32)),

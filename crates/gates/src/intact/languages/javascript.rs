@@ -1,7 +1,8 @@
 use planproof_model::paths::file_name;
 use tree_sitter::Node;
 
-use super::super::body::{Chain, FUNCTIONS};
+use super::super::body::FUNCTIONS;
+use super::super::chain::Chain;
 use super::super::source::Mark;
 use super::super::tokens::{field, is_string, named_children, text};
 use super::{Item, Language};

@@ -1,0 +1,160 @@
+//! A call, and whether it asserts or skips.
+
+use tree_sitter::Node;
+
+use super::assertion::split_words;
+use super::source::Mark;
+use super::tokens::{Token, children, is_string, named_children, text, tokens};
+
+pub const CALLS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
+pub const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
+
+/// A chain of calls such as `expect(a).not.toBe(b)`: its names in order, and its arguments.
+pub struct Chain<'t> {
+    pub names: Vec<String>,
+    pub arguments: Vec<Node<'t>>,
+}
+
+impl<'t> Chain<'t> {
+    pub fn of(node: Node<'t>, source: &str) -> Self {
+        let mut chain = Self { names: Vec::new(), arguments: Vec::new() };
+        chain.add(node, source);
+        chain
+    }
+
+    fn add(&mut self, node: Node<'t>, source: &str) {
+        match node.kind() {
+            "arguments" | "argument_list" => self.arguments.extend(named_children(node)),
+            "type_arguments" => {}
+            kind if kind.ends_with("identifier") && node.child_count() == 0 || kind == "this" => {
+                self.names.push(text(node, source).to_owned());
+            }
+            kind if CALLS.contains(&kind)
+                || [
+                    "attribute",
+                    "member_expression",
+                    "selector_expression",
+                    "field_expression",
+                    "field_access",
+                    "scoped_identifier",
+                ]
+                .contains(&kind) =>
+            {
+                for child in named_children(node) {
+                    self.add(child, source);
+                }
+            }
+            _ => self.arguments.push(node),
+        }
+    }
+
+    pub fn last(&self) -> &str {
+        self.names.last().map_or("", String::as_str)
+    }
+
+    pub fn is_assertion(&self) -> bool {
+        let opens =
+            |name: &String, words: &[&str]| split_words(name).iter().take(2).any(|part| words.contains(&part.as_str()));
+        let Some(first) = self.names.first() else { return false };
+        let is_method = self.names.len() > 1;
+        self.names.iter().any(|name| {
+            opens(name, &["assert", "eqnice"]) || ["should", "raises", "warns", "unwrap_err"].contains(&name.as_str())
+        }) || split_words(first).first().is_some_and(|word| ["expect", "verify", "fail"].contains(&word.as_str()))
+            || (is_method && first == "require" && self.last().starts_with(char::is_uppercase))
+            || (is_method && ["self", "pytest"].contains(&first.as_str()) && self.last() == "fail")
+            || (is_method
+                && first == "t"
+                && (FAILURES.contains(&self.last())
+                    || ["is", "not", "ok", "true", "false", "equal", "same", "deepEqual", "throws"]
+                        .contains(&self.last())))
+    }
+
+    /// The last name of what `patch("a.b")`, `setattr(a, "b", c)`, `spyOn(a, "b")` or `mock.method(a, "b", c)` replaces.
+    pub fn mocked(&self, source: &str) -> Option<String> {
+        let is_mock = |name: &String| ["patch", "setattr", "spyOn", "stub", "mock"].contains(&name.as_str());
+        let target = self
+            .arguments
+            .iter()
+            .take(2)
+            .find(|argument| is_string(**argument))
+            .filter(|_| self.names.iter().any(is_mock))?;
+        text(*target, source).trim_matches(['"', '\'']).rsplit('.').next().map(str::to_owned)
+    }
+
+    /// A promise whose failure goes nowhere.
+    pub fn ends_in_empty_catch(&self, source: &str) -> bool {
+        let body = self.arguments.last().and_then(|handler| handler.child_by_field_name("body"));
+        self.last() == "catch" && body.is_some_and(|body| tokens(body, source).len() <= 2)
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        let first = self.names.first()?;
+        let is_runner = self.names.len() == 1
+            || ["self", "pytest", "unittest", "t", "b", "this", "ctx", "test", "Assume", "Assumptions"]
+                .contains(&first.as_str());
+        match self.last() {
+            "skip" | "skipTest" | "SkipTest" | "importorskip" | "Skip" | "Skipf" | "SkipNow" | "todo" | "fixme"
+                if is_runner =>
+            {
+                Some(Mark::skip(""))
+            }
+            name if is_runner && name.starts_with("assume") => Some(Mark::skip("")),
+            "xfail" => Some(Mark::expected_failure()),
+            _ => None,
+        }
+    }
+}
+
+/// A macro's arguments are told apart by their commas.
+pub fn split_arguments(argument: Node<'_>, source: &str) -> Vec<Vec<Token>> {
+    let parts = children(argument);
+    match parts.as_slice() {
+        [_, inner @ .., _] if argument.kind() == "token_tree" => {
+            let signed =
+                |group: &[Node<'_>]| group.iter().flat_map(|part| tokens(*part, source)).fold(Vec::new(), with_sign);
+            inner.split(|part| part.kind() == ",").filter(|group| !group.is_empty()).map(signed).collect()
+        }
+        [key, ..] if argument.kind() == "keyword_argument" && text(*key, source) == "msg" => Vec::new(),
+        _ => vec![tokens(argument, source)],
+    }
+}
+
+/// Joins a leading minus to its number.
+fn with_sign(mut tokens: Vec<Token>, next: Token) -> Vec<Token> {
+    match (tokens.as_slice(), next) {
+        ([minus], Token::Value(number)) if minus.is("-") => vec![Token::Value(format!("-{number}"))],
+        (_, next) => {
+            tokens.push(next);
+            tokens
+        }
+    }
+}
+
+/// Drops the arguments that only explain a failure.
+pub fn without_messages(names: &[String], mut arguments: Vec<Vec<Token>>, is_java: bool) -> Vec<Vec<Token>> {
+    arguments.retain(|argument| !matches!(&argument[..], [only] if only.is("t")));
+    let last = names.last().map_or("", String::as_str);
+    let parts = split_words(last);
+    let is_fluent = names.iter().any(|name| ["expect", "assertThat", "should"].contains(&name.as_str()));
+    let needed = match parts.last().map_or("", String::as_str) {
+        _ if names.iter().any(|name| name == "assertWithMessage") => return arguments.into_iter().skip(1).collect(),
+        _ if is_fluent => return arguments,
+        "fail" => 0,
+        _ if names[0] == "t" && FAILURES.contains(&last) => 0,
+        "assert" | "ok" | "true" | "false" | "null" | "none" | "nil" => 1,
+        "eq" | "ne" | "equal" | "equals" | "same" if !parts.iter().any(|part| part == "almost") => 2,
+        _ => return arguments,
+    };
+    let is_text = |argument: &Vec<Token>| argument.first().is_some_and(|first| first.text().starts_with('"'));
+    if is_java
+        && arguments.len() > needed
+        && is_text(&arguments[0])
+        && !arguments.last().is_some_and(|last| arguments.len() > 1 && is_text(last))
+    {
+        arguments.remove(0);
+    }
+    while arguments.len() > needed && (needed == 0 || arguments[needed..].iter().any(is_text)) {
+        arguments.pop();
+    }
+    arguments
+}
