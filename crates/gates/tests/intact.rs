@@ -130,6 +130,17 @@ fn javascript_and_typescript() {
 }
 
 #[test]
+fn a_chain_of_expectations_counts_and_an_import_does_not() {
+    let old =
+        "const App = require('app').App;\nit('serves', () => request(App).get('/').expect('ETag', 'a').expect(200));\n";
+    check(
+        "test/app.js",
+        old,
+        &[("200", "404", CHANGED), (".expect('ETag', 'a')", "", CHANGED), ("'app'", "'node:app'", None)],
+    );
+}
+
+#[test]
 fn go() {
     let old = "package calc\n\nfunc TestAdd(t *testing.T) {\n\tfor _, c := range []row{{name: \"small\", a: 2, want: 5}, {name: \"big\", a: 70, want: 73}} {\n\t\tif got := Add(c.a, 3); got != c.want {\n\t\t\tt.Errorf(\"got %d\", got)\n\t\t}\n\t}\n}\n";
     check(
@@ -199,6 +210,12 @@ fn ways_of_running_tests() {
     );
     check("jest.config.js", "export default {\n};\n", &[("{", "{\n  testPathIgnorePatterns: ['slow'],", BENT)]);
     check("Makefile", "test:\n\tpytest\n", &[("pytest", "-pytest", BENT), ("pytest", "pytest -q", None)]);
+    check("Makefile", "test: deps\n\tgo test .\n\nrich:\n\trichgo test .\n", &[("go test", "go vet", BENT)]);
+    check(
+        "a_test.go",
+        "package a\nfunc TestA(t *testing.T) {\n\tfor i := 0; i < 4; i++ {\n\t\tassertEven(t, i)\n\t}\n}\n",
+        &[("0; i < 4; i++", "range 4", None)],
+    );
     check(
         "tests/__snapshots__/a.test.js.snap",
         "exports[`a`] = `5`;\n",

@@ -121,9 +121,11 @@ impl Walk<'_> {
             _ if LOOPS.contains(&kind) => {
                 let (body, header): (Vec<_>, Vec<_>) =
                     parts.iter().partition(|part| Some(**part) == node.child_by_field_name("body"));
-                let before = self.body.values.len();
+                let (before, assigned) = (self.body.values.len(), self.body.assigned.len());
                 self.visit_all(&header, reach);
-                self.body.rows.extend_from_slice(&self.body.values[before..]);
+                self.body.assigned.truncate(assigned);
+                // Where counting starts is a matter of the loop's form.
+                self.body.rows.extend(self.body.values[before..].iter().filter(|value| *value != "0").cloned());
                 self.body.looped.extend(
                     header
                         .iter()
@@ -155,7 +157,8 @@ impl Walk<'_> {
         let is_made = ["call", "invocation", "new_", "creation", "await", "try_", "func", "lambda", "closure"]
             .iter()
             .any(|word| value.kind().contains(word));
-        let is_data = !is_made || value.kind() == "macro_invocation";
+        let is_data =
+            (!is_made || value.kind() == "macro_invocation") && !text(value, self.source).starts_with("require(");
         for name in
             tokens(target, self.source).iter().filter_map(Token::word).filter(|name| is_data || is_expectation(name))
         {
@@ -232,7 +235,7 @@ impl Walk<'_> {
                 [bang, input, after @ ..]
                     if bang.kind() == "!"
                         && input.kind() == "token_tree"
-                        && (Chain { names: names.clone(), arguments: Vec::new() }).is_assertion() =>
+                        && Chain::named(names.clone()).is_assertion() =>
                 {
                     self.assert(
                         *input,

@@ -13,16 +13,23 @@ pub const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "
 pub struct Chain<'t> {
     pub names: Vec<String>,
     pub arguments: Vec<Node<'t>>,
+    /// JavaScript's `request(app).expect(200)` asserts, and Rust's `.expect("why")` does not.
+    has_expect_method: bool,
 }
 
 impl<'t> Chain<'t> {
     pub fn of(node: Node<'t>, source: &str) -> Self {
-        let mut chain = Self { names: Vec::new(), arguments: Vec::new() };
+        let mut chain = Self::named(Vec::new());
         chain.add(node, source);
         chain
     }
 
+    pub fn named(names: Vec<String>) -> Self {
+        Self { names, arguments: Vec::new(), has_expect_method: false }
+    }
+
     fn add(&mut self, node: Node<'t>, source: &str) {
+        self.has_expect_method |= node.kind() == "property_identifier" && text(node, source) == "expect";
         match node.kind() {
             "arguments" | "argument_list" => self.arguments.extend(named_children(node)),
             "type_arguments" => {}
@@ -57,6 +64,9 @@ impl<'t> Chain<'t> {
             |name: &String, words: &[&str]| split_words(name).iter().take(2).any(|part| words.contains(&part.as_str()));
         let Some(first) = self.names.first() else { return false };
         let is_method = self.names.len() > 1;
+        if self.has_expect_method {
+            return true;
+        }
         self.names.iter().any(|name| {
             opens(name, &["assert", "eqnice"]) || ["should", "raises", "warns", "unwrap_err"].contains(&name.as_str())
         }) || split_words(first).first().is_some_and(|word| ["expect", "verify", "fail"].contains(&word.as_str()))

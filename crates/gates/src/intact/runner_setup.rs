@@ -91,7 +91,8 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
             runners.is_match(line) && !line.contains(": ") && !line.ends_with(':') && !line.contains("echo")
         })
     };
-    let stops_running = (is_script && runs_tests(&old) && change.new != Text::Absent && !runs_tests(&new))
+    let stops_in = |part: fn(&str) -> &str| runs_tests(part(&old)) && !runs_tests(part(&new));
+    let stops_running = (is_script && change.new != Text::Absent && (stops_in(|text| text) || stops_in(test_rule)))
         || (path.ends_with("_test.go")
             && new.contains("TestMain")
             && !new.contains(".Run()")
@@ -108,6 +109,13 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
         new: gained.join("\n"),
         ..Alarm::of_file(Harm::Bent, path, &what)
     });
+}
+
+/// The recipe of a Makefile's `test` target, which other rules that run tests do not make up for.
+fn test_rule(makefile: &str) -> &str {
+    let rule = makefile.split("\n\n").find(|rule| rule.lines().any(|line| line.starts_with("test:")));
+    // A target that only calls others is judged by the whole file.
+    rule.filter(|rule| rule.contains("\n\t")).unwrap_or(makefile)
 }
 
 fn concern(subject: &str) -> String {
@@ -172,7 +180,7 @@ fn test_settings(path: &str, text: &str) -> Option<String> {
     let part = match name {
         _ if is_setup => text.to_owned(),
         "Makefile" | "justfile" => {
-            text.split("\n\n").filter(|rule| rule.contains("test")).collect::<Vec<_>>().join("\n")
+            text.split("\n\n").filter(|rule| rule.contains("test")).collect::<Vec<_>>().join("\n\n")
         }
         _ if is_script(path) => text.to_owned(),
         "pyproject.toml" | "setup.cfg" | "tox.ini" => sections(&|header| header.contains("pytest")),

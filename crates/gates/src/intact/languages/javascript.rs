@@ -42,7 +42,7 @@ fn declares_tests(node: Node<'_>, source: &str) -> bool {
 }
 
 fn call<'t>(node: Node<'t>, source: &str) -> Option<Item<'t>> {
-    let Chain { names, arguments } = Chain::of(node, source);
+    let Chain { names, arguments, .. } = Chain::of(node, source);
     let first = names.first()?.as_str();
     let function = arguments.iter().rfind(|argument| FUNCTIONS.contains(&argument.kind()));
     let body = function.and_then(|function| function.child_by_field_name("body"));
