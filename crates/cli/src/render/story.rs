@@ -1,6 +1,8 @@
 //! A run's events in words. The live terminal and `log` tell the same story.
 
-use planproof_model::run::{AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, Task, Verdict};
+use planproof_model::run::{
+    AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
+};
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{CheckRun, Role};
 
@@ -46,6 +48,8 @@ fn step(label: &str, style: fn(String) -> Span, text: impl Into<String>) -> [Spa
 }
 
 fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
+    let has_begun =
+        run.slices.iter().any(|state| ![SliceStatus::Pending, SliceStatus::Skipped].contains(&state.status()));
     let said = |text: String| Page::of([plain(text)]);
     match input {
         Input::Started { .. } if detail < Detail::All && !run.terms.approval.allows_work() => Page::default(),
@@ -53,7 +57,7 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
             let from = origin.base_branch.as_deref().unwrap_or("HEAD");
             said(format!("Run {} starts from {from} at {}", origin.id, origin.base.commit.short()))
         }
-        Input::Resumed { .. } if detail == Detail::All || !run.actions().is_empty() => {
+        Input::Resumed { .. } if has_begun && (detail == Detail::All || !run.actions().is_empty()) => {
             said(format!("Run {} resumes", run.origin.id))
         }
         Input::Revised { .. } if detail == Detail::All => {
@@ -107,14 +111,7 @@ fn outcome_lines(outcome: &Outcome) -> Page {
         Outcome::Adopted { .. } => page.line(step("taken up", dim, "the work so far")),
         Outcome::Inspected { inspection } => {
             page.line(step("changed", dim, units::changes(&inspection.changes)));
-            for run in &inspection.checks {
-                if run.passed() || !inspection.findings.is_empty() || !inspection.remarks.waived.is_empty() {
-                    check_lines(&mut page, run);
-                } else {
-                    page.line(step("fails", wary, format!("{}, as it did before", run.command)));
-                }
-            }
-            remark_lines(&mut page, &inspection.remarks);
+            gate_lines(&mut page, &inspection.checks, inspection.findings.is_empty(), &inspection.remarks);
         }
         Outcome::Audited { audit: AuditTry { call, result: Ok(audit) } } => {
             let cited: usize = audit
@@ -137,7 +134,15 @@ fn outcome_lines(outcome: &Outcome) -> Page {
     page
 }
 
-pub fn remark_lines(page: &mut Page, remarks: &Remarks) {
+/// What the gates saw. In work that `holds` without a waiver, a check can only fail as it did before.
+pub fn gate_lines(page: &mut Page, checks: &[CheckRun], holds: bool, remarks: &Remarks) {
+    for run in checks {
+        if !run.passed() && holds && remarks.waived.is_empty() {
+            page.line(step("fails", wary, format!("{}, as it did before", run.command)));
+        } else {
+            check_lines(page, run);
+        }
+    }
     for finding in &remarks.waived {
         page.line(step("waived", wary, one_line(&finding.summary, 300)));
     }
@@ -151,7 +156,7 @@ pub fn remark_lines(page: &mut Page, remarks: &Remarks) {
     }
 }
 
-pub fn check_lines(page: &mut Page, run: &CheckRun) {
+fn check_lines(page: &mut Page, run: &CheckRun) {
     let tests = run
         .tests
         .as_ref()

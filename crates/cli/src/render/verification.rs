@@ -37,10 +37,7 @@ pub fn page(found: &Verification) -> Page {
         verdict(headline(found)),
         dim(format!(" ({}, since {})", units::changes(&found.files), found.base.short())),
     ]);
-    for run in &found.checks {
-        story::check_lines(&mut page, run);
-    }
-    story::remark_lines(&mut page, &found.remarks);
+    story::gate_lines(&mut page, &found.checks, found.findings.is_empty(), &found.remarks);
     for receipt in &found.receipts {
         page.line([dim("  receipt  "), plain(format!("{} {}", receipt.commit.short(), receipt_words(receipt)))]);
     }

@@ -52,15 +52,18 @@ impl Step<'_> {
         self.hide(&search.values)?;
         let tests = intact::examine(&files);
         let (weakened, concessions) = intact::rule(&tests.alarms, slice);
+        let redactor = self.with.redactor.borrow();
         let remarks = Remarks {
-            concessions,
+            concessions: concessions
+                .into_iter()
+                .map(|asked| Question { text: redactor.redact(&asked.text), ..asked })
+                .collect(),
             concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
             notes: search.unexamined.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
             ..Remarks::default()
         };
         let mut seen =
             Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings: Vec::new(), remarks };
-        let redactor = self.with.redactor.borrow();
         let weakened = weakened.into_iter().map(|finding| Finding {
             summary: redactor.redact(&finding.summary),
             detail: redactor.redact(&finding.detail),
@@ -127,7 +130,7 @@ impl Step<'_> {
         for run in results.runs.iter().filter(|run| {
             run.crashed
                 && CheckRun::find(state.before(), &run.command)
-                    .is_some_and(|before| !before.crashed && before.tests.is_some())
+                    .is_some_and(|before| before.passed() || (!before.crashed && before.tests.is_some()))
         }) {
             // If the suite now dies on the last green tree too, the machine has changed, and no fixer can help.
             require_guarding(&self.proof_at_parent()?.run(&run.command)?)?;

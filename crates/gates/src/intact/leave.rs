@@ -27,7 +27,7 @@ pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
         Finding::new(Reason::TestsWeakened, describe(alarm))
             .at(&alarm.path, alarm.line)
             .about(&alarm.name)
-            .with_detail(format!("{advice}\nIt was:\n{}", head(&alarm.old, 1500)))
+            .with_detail(format!("{advice}{}", former(alarm)))
     };
     let question = |(alarm, number): (&&Alarm, usize)| Question {
         id: format!("tests-{number}"),
@@ -49,6 +49,16 @@ pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
         refused.iter().take(LIMIT).map(finding).chain(more_findings).collect(),
         allowed.iter().take(LIMIT).zip(1..).map(question).chain(more_questions).collect(),
     )
+}
+
+/// The start of the old text, where a fixer needs it to put things back.
+fn former(alarm: &Alarm) -> String {
+    const LINES: usize = 15;
+    if alarm.harm == Harm::Disabled || alarm.old.is_empty() {
+        return String::new();
+    }
+    let lines: Vec<_> = alarm.old.lines().take(LINES).map(|line| head(line, 200)).collect();
+    format!("\nIt was:\n{}{}", lines.join("\n"), if alarm.old.lines().count() > LINES { "\n[...]" } else { "" })
 }
 
 fn describe(alarm: &Alarm) -> String {
