@@ -199,6 +199,9 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
         (_, Some(Pause::RateLimit { message })) => ("rate-limit", "run", message.as_str()),
         (_, Some(Pause::Environment { message })) => ("environment", "run", message.as_str()),
         (_, Some(Pause::Interrupted)) => ("resume", "run", "it was interrupted"),
+        (_, None) if run.goal.is_some() && run.actions().is_empty() => {
+            ("resume", "run", "only some of the slices were asked for")
+        }
         (_, None) => ("resume", "run", "nothing is working on it"),
     };
     Waiting { cause, until: None, command: command(verb), message: message.to_owned() }

@@ -319,3 +319,12 @@ fn shared_helpers_and_expected_data_are_watched_too() {
         assert_eq!(examined(&[(path, old, new)]).concerns.len(), 1, "{path}");
     }
 }
+
+#[test]
+fn a_file_that_the_slice_deletes_is_one_criterion() {
+    let files = vec![PlannedFile { path: "a.test.js".into(), action: FileAction::Delete, line: 1 }];
+    let alarms = examined(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).alarms;
+    let (findings, criteria) = rule(&alarms, &Slice { files, ..Slice::default() });
+    assert_eq!((alarms.len(), findings.len(), criteria.len()), (2, 0, 1));
+    assert!(criteria[0].text.contains("one()") && criteria[0].text.contains("two()"));
+}

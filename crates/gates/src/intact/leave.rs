@@ -22,6 +22,9 @@ pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
         prose.lines().flat_map(|line| line.split(". ")).filter(|sentence| !is_protective(sentence)).collect();
     let (allowed, refused): (Vec<_>, Vec<_>) = alarms.iter().partition(|alarm| is_allowed(alarm, slice, &sentences));
 
+    let merged = by_deleted_file(allowed, slice);
+    let allowed: Vec<_> = merged.iter().collect();
+
     let finding = |alarm: &&Alarm| {
         let advice = "Put it back, and make the code meet it. If it is really wrong, a person can name it in the slice or waive this.";
         Finding::new(Reason::TestsWeakened, describe(alarm))
@@ -49,6 +52,30 @@ pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
         refused.iter().take(LIMIT).map(finding).chain(more_findings).collect(),
         allowed.iter().take(LIMIT).zip(1..).map(question).chain(more_questions).collect(),
     )
+}
+
+/// The tests of a file that the slice deletes make one criterion, and not one each.
+fn by_deleted_file(alarms: Vec<&Alarm>, slice: &Slice) -> Vec<Alarm> {
+    let mut merged: Vec<Alarm> = Vec::new();
+    for alarm in alarms {
+        let goes_with_file = alarm.harm == Harm::Removed && lists(slice, Some(FileAction::Delete), &alarm.path);
+        match merged.iter_mut().find(|earlier| goes_with_file && earlier.path == alarm.path) {
+            Some(whole) => whole.old = format!("{}\n{}", whole.old, alarm.old),
+            None if goes_with_file => merged.push(Alarm {
+                old: alarm.old.clone(),
+                ..Alarm::of_file(Harm::Removed, &alarm.path, "was deleted, with its tests")
+            }),
+            None => merged.push(alarm.clone()),
+        }
+    }
+    merged
+}
+
+fn lists(slice: &Slice, action: Option<FileAction>, path: &str) -> bool {
+    slice
+        .files
+        .iter()
+        .any(|file| action.is_none_or(|action| action == file.action) && Pattern::new(&file.path).matches(path))
 }
 
 /// The start of the old text, where a fixer needs it to put things back.
@@ -95,11 +122,6 @@ fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
     };
     let is_named = alarm.name != alarm.path && sentences.iter().any(|sentence| names(sentence, &alarm.name));
     let changing = || sentences.iter().filter(|sentence| asks_for_change(sentence) && !is_list_entry(sentence));
-    let lists = |action: Option<FileAction>| {
-        slice.files.iter().any(|file| {
-            action.is_none_or(|action| action == file.action) && Pattern::new(&file.path).matches(&alarm.path)
-        })
-    };
     // A test goes with the thing that it tested, if the slice says to take that away.
     let follows_its_subject =
         changing().any(|sentence| alarm.vanished.iter().any(|name| has_word(sentence, name) && name.len() > 3));
@@ -108,7 +130,7 @@ fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
         Harm::Removed => {
             is_named
                 || follows_its_subject
-                || lists(Some(FileAction::Delete))
+                || lists(slice, Some(FileAction::Delete), &alarm.path)
                 || is_file_to_change && alarm.new.is_empty() && removes(changing(), &alarm.path)
         }
         Harm::Disabled => is_named,
@@ -119,7 +141,7 @@ fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
                 alarm.name == alarm.path && changing().any(|sentence| sentence.to_lowercase().contains("snapshot"));
             is_named
                 || follows_its_subject
-                || lists(None)
+                || lists(slice, None, &alarm.path)
                 || is_snapshot_to_change
                 || sentences.iter().any(|sentence| mentions(sentence, &alarm.path) || mentions(sentence, its_test))
         }
