@@ -3,6 +3,7 @@
 mod approve;
 mod clean;
 mod completions;
+mod confirm;
 mod demo;
 mod diff;
 mod doctor;
@@ -10,6 +11,7 @@ mod init;
 mod land;
 mod log;
 mod mend;
+mod plan;
 mod reject;
 mod rollback;
 mod run;
@@ -32,9 +34,11 @@ pub enum Command {
     Demo(demo::Args),
     Init(init::Args),
     Doctor(doctor::Args),
+    Plan(plan::Args),
     Run(run::Args),
     Approve(approve::Args),
     Reject(reject::Args),
+    Confirm(confirm::Args),
     Stop(stop::Args),
     Mend(mend::Args),
     Waive(waive::Args),
@@ -54,12 +58,14 @@ impl Command {
         let done = match self {
             Self::Demo(args) => return demo::run(ui, &args),
             Self::Doctor(args) => return doctor::run(ui, &args),
+            Self::Plan(args) => return plan::run(ui, &args),
             Self::Run(args) => return run::run(ui, args),
             Self::Verify(args) => return verify::run(ui, &args),
             Self::Waive(args) => waive::run(ui, &args),
             Self::Init(args) => init::run(ui, &args),
             Self::Approve(args) => approve::run(ui, &args),
             Self::Reject(args) => reject::run(ui, &args),
+            Self::Confirm(args) => confirm::run(ui, &args),
             Self::Stop(args) => stop::run(ui, &args),
             Self::Mend(args) => mend::run(ui, &args),
             Self::Status(args) => status::run(ui, &args),

@@ -1,5 +1,6 @@
 //! `planproof.toml`.
 
+mod typed;
 mod units;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use planproof_model::audit::AuditRules;
 use planproof_model::text::one_line;
 use serde::Deserialize;
 
+use self::typed::as_typed;
 pub use self::units::{Size, Time};
 use crate::{Error, Result, nearest};
 
@@ -158,8 +160,12 @@ impl Config {
 
     pub fn parse(source: &str, name: &str) -> Result<Self> {
         let source = source.trim_start_matches('\u{feff}');
-        let mut config: Self = toml::from_str(source).map_err(|error| explain(&error, source, name))?;
+        let mut config: Self = toml::from_str(source)
+            .or_else(|error| toml::from_str(&as_typed(source)).map_err(|_| explain(&error, source, name)))?;
         source.clone_into(&mut config.source);
+        for path in config.copy.iter_mut().chain(&mut config.sandbox.writable) {
+            *path = path.replace('\\', "/");
+        }
         let Some((key, fault)) = config.fault() else { return Ok(config) };
         let line = source.lines().position(|line| line.trim_start().starts_with(key)).map_or(1, |index| index + 1);
         Err(Error::input("config", format!("{name}:{line}: {fault}"))
@@ -178,6 +184,20 @@ impl Config {
                 "require_approval"
             };
             return Some((key, format!("\"{pattern}\" is not a valid pattern: {why}")));
+        }
+        let paths = [
+            ("copy", &self.copy),
+            ("writable", &self.sandbox.writable),
+            ("auto_approve", &self.approval.auto_approve),
+            ("require_approval", &self.approval.require_approval),
+        ];
+        if let Some((key, _)) =
+            paths.into_iter().find(|(_, list)| list.iter().any(|path| path.contains(char::is_control)))
+        {
+            return Some((
+                key,
+                format!("{key} holds a path in which a backslash was read as an escape: write it with /"),
+            ));
         }
         let lists = [("checks", &self.checks), ("setup", &self.setup)];
         let (key, _) =
@@ -205,6 +225,9 @@ fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {
                 };
                 (format!("unknown {what} `{wrong}`"), hint)
             }
+            _ if message.contains("escape") => {
+                (message.to_owned(), "write paths with /, or put the value in single quotes".to_owned())
+            }
             _ => (
                 message.to_owned(),
                 format!("mend this line: {}", one_line(source.lines().nth(line - 1).unwrap_or_default(), 120)),
@@ -229,11 +252,24 @@ mod tests {
             ("check_timeout = \"0s\"", "x:1: \"0s\" is no length of time", "check_timeout"),
             ("[audit]\npass_grade = 101", "x:2: audit.pass_grade is at most 100", "mend"),
             ("[approval]\nauto_approve = [\"[\"]", "x:2: \"[\" is not a valid pattern", "mend"),
+            ("copy = [\"a\\new\"]", "x:1: copy holds a path in which a backslash", "mend"),
+            ("copy = [\"a\\data\"]", "x:1: missing escaped value", "write paths with /"),
             ("setup = [\" \"]", "x:1: setup holds an empty command", "mend"),
         ] {
             let error = Config::parse(source, "x").unwrap_err();
             assert!(error.message.starts_with(message) && error.hint.contains(hint), "{source}: {error:?}");
         }
+    }
+
+    #[test]
+    fn a_file_from_a_chat_or_a_word_processor_is_read() {
+        let config = Config::parse(
+            "```toml\rChecks\u{a0}= [“make\u{a0}test”]\rcopy = ['a\\b']\r[Agents.Mine]\rMODEL = ‘X’\r```",
+            "x",
+        )
+        .unwrap();
+        assert_eq!((config.checks.unwrap(), config.copy), (vec!["make test".to_owned()], vec!["a/b".to_owned()]));
+        assert_eq!(config.agents["Mine"].model.as_deref(), Some("X"));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use planproof_model::run::{Input, Run};
 pub use planproof_store::Entry;
 
 use crate::local::PlanLock;
-use crate::project::relative;
+
 use crate::{Error, Project, Result, plan_file, shell_word};
 
 /// One run, with the entries that it was folded from.
@@ -27,9 +27,9 @@ impl History {
             return Ok(found);
         }
         // The plan's file may be gone by now.
-        let file = plan_file::locate(project, Path::new(target))
-            .unwrap_or_else(|| project.cwd.join(target).components().collect());
-        Self::of_plan(project, &relative(&project.repo.top, &file))?.ok_or_else(|| {
+        let file = plan_file::locate(&[&project.cwd, &project.root], Path::new(target))
+            .unwrap_or_else(|_| project.cwd.join(target).components().collect());
+        Self::of_plan(project, &plan_file::key(project, &file))?.ok_or_else(|| {
             let hint = if file.exists() {
                 format!("start one: planproof run {}", shell_word(target))
             } else {

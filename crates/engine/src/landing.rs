@@ -4,7 +4,7 @@ mod combined;
 mod target;
 
 use planproof_git::Author;
-use planproof_markdown::{SIZE_LIMIT, mark_done, unmark};
+use planproof_markdown::SIZE_LIMIT;
 use planproof_model::Oid;
 use planproof_model::run::{Ending, Input, Run};
 use planproof_model::text::some_of;
@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use self::target::Target;
 use crate::history::HeldRun;
+use crate::marks::Marks;
 use crate::{Error, ErrorKind, Local, Project, Result, readiness};
 
 #[derive(Clone, Debug, Serialize)]
@@ -68,7 +69,9 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
             .observer
             .warn(&format!("{} has been moved; only the commits that were proven will land", run.origin.branch));
     }
-    let ids = passed_ids(&run);
+    if let Some(debt) = run.debt() {
+        driver.observer.warn(&format!("tests that were added to fail still do: {}", some_of(&debt.names)));
+    }
     let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
         (target.head.clone(), How::Already)
     } else if !repo.is_ancestor(&run.origin.base.commit, &target.head)? {
@@ -83,7 +86,7 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
         (commit, How::Merge)
     };
     if how != How::Already {
-        target.advance(&commit, &run.origin.plan, &|text| mark_done(text, &ids))?;
+        target.advance(&commit, &run.origin.plan, &|file| Marks::of(&run, None).add_to(file))?;
     }
     if how != How::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
         held.record(
@@ -114,7 +117,7 @@ pub fn roll_back(project: &Project, run: &Run, onto: &str) -> Result<Moved> {
     let repo = &project.repo;
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
-    let (origin, ids, target) = (&run.origin, passed_ids(&run), Target::find(project, onto)?);
+    let (origin, target) = (&run.origin, Target::find(project, onto)?);
     let tip = &run.tip.commit;
     if !repo.is_ancestor(tip, &target.head)? {
         return Err(Error::input(
@@ -134,8 +137,7 @@ pub fn roll_back(project: &Project, run: &Run, onto: &str) -> Result<Moved> {
         &format!("git revert {}..{}", origin.base.commit.short(), run.tip.commit.short()),
     )?;
     // The plan stays, though the run may have been the first to commit it: it is the user's writing.
-    let unmarked =
-        |text: &str| if text == mark_done(&run.terms.text, &ids) { run.terms.text.clone() } else { unmark(text, &ids) };
+    let unmarked = |file: &[u8]| Marks::of(&run, None).take_from(file);
     let tree = with_plan(project, &run, &merge.tree, &target.head, &unmarked)?;
     let commits: Vec<_> = run
         .passed()
@@ -162,7 +164,7 @@ fn merge_commit(project: &Project, run: &Run, target: &Target<'_>) -> Result<Oid
         merge.tree
     } else {
         // Only the plan is in conflict, and all that the run has to add to it is progress.
-        with_plan(project, run, &merge.tree, &target.head, &|text| mark_done(text, &passed_ids(run)))?
+        with_plan(project, run, &merge.tree, &target.head, &|file| Marks::of(run, None).add_to(file))?
     };
     let message =
         format!("Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}", origin.branch, run.terms.plan.title, origin.id);
@@ -170,10 +172,9 @@ fn merge_commit(project: &Project, run: &Run, target: &Target<'_>) -> Result<Oid
 }
 
 /// The tree with the plan as `commit` has it, after `edit`.
-fn with_plan(project: &Project, run: &Run, tree: &Oid, commit: &Oid, edit: &dyn Fn(&str) -> String) -> Result<Oid> {
-    let text =
-        project.repo.read(commit, &run.origin.plan, SIZE_LIMIT * 2)?.and_then(|bytes| String::from_utf8(bytes).ok());
-    text.map_or(Ok(tree.clone()), |text| Ok(project.repo.with_file(tree, &run.origin.plan, edit(&text).as_bytes())?))
+fn with_plan(project: &Project, run: &Run, tree: &Oid, commit: &Oid, edit: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<Oid> {
+    let file = run.origin.plan_in_repo().map_or(Ok(None), |path| project.repo.read(commit, path, SIZE_LIMIT * 2))?;
+    file.map_or(Ok(tree.clone()), |file| Ok(project.repo.with_file(tree, &run.origin.plan, &edit(&file))?))
 }
 
 fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, by_hand: &str) -> Result<()> {
@@ -194,11 +195,7 @@ fn commit_as_user(project: &Project, tree: &Oid, parents: &[&Oid], message: &str
     })
 }
 
-fn passed_ids(run: &Run) -> Vec<&str> {
-    run.passed().into_iter().map(|state| state.slice.id.as_str()).collect()
-}
-
 fn moved(run: &Run, onto: &str, commit: Oid, how: How) -> Moved {
-    let slices = passed_ids(run).into_iter().map(str::to_owned).collect();
+    let slices = run.passed().into_iter().map(|state| state.slice.id.clone()).collect();
     Moved { run: run.origin.id.clone(), onto: onto.to_owned(), commit, how, slices }
 }

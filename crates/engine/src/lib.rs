@@ -4,6 +4,7 @@
 
 pub mod clean;
 mod config;
+pub mod confirm;
 pub mod demo;
 mod detect;
 pub mod doctor;
@@ -14,10 +15,13 @@ mod home;
 pub mod init;
 pub mod landing;
 mod local;
+mod marks;
 pub mod mend;
 mod message;
 mod perform;
+pub mod plan_check;
 mod plan_file;
+pub mod plan_view;
 mod project;
 mod prompts;
 pub mod proposal;

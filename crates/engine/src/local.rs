@@ -62,7 +62,9 @@ impl Driver for Local<'_> {
     fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
         let held_slices = |run: &Run| -> Vec<String> {
             let is_current = run.ending.is_none() && run.terms.text == plan.text;
-            let held = run.slices.iter().filter(|state| is_current && state.status() == SliceStatus::Waiting);
+            let held = run.slices.iter().filter(|state| {
+                is_current && state.status() == SliceStatus::Waiting && !(approved && state.awaits_confirmation())
+            });
             held.map(|state| state.slice.id.clone()).collect()
         };
         let latest = History::of_plan(self.project, &plan.path)?.filter(|latest| !held_slices(&latest.run).is_empty());

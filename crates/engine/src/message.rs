@@ -63,6 +63,7 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
             .is_some_and(|(command, facts)| facts.turned_green(command));
         let how = match cited {
             Some(Evidence::Lines { path, line, .. }) => format!(" ({path}:{line})"),
+            _ if criterion.manual => " (confirmed by a person)".to_owned(),
             _ if was_red => " (failed before)".to_owned(),
             _ => String::new(),
         };
@@ -70,7 +71,7 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
     }
     let (proof, grade) = state.proof().unzip();
     let trailers = [
-        ("Plan", Some(run.origin.plan.clone())),
+        ("Plan", Some(run.origin.plan_name().to_owned())),
         ("Slice", Some(state.slice.id.clone())),
         ("Run", Some(run.origin.id.clone())),
         ("Grade", Some(grade.flatten().map_or("none".to_owned(), |grade| grade.to_string()))),
@@ -82,6 +83,8 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
         trailers.into_iter().filter_map(|(key, value)| Some(format!("Planproof-{key}: {}", one_line(&value?, 400)))),
     );
     lines.extend(state.waivers.iter().map(|waiver| format!("Planproof-Waived: {}", one_line(&waiver.finding, 80))));
+    lines
+        .extend(state.confirmation.iter().map(|given| format!("Planproof-Confirmed-By: {}", one_line(&given.by, 200))));
     lines.extend(project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400)));
     lines.join("\n") + "\n"
 }

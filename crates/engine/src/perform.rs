@@ -7,6 +7,7 @@ mod call;
 mod commit;
 mod inspect;
 mod old_code;
+mod owed;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use planproof_model::{Oid, Snapshot};
 
 pub use self::baseline::{require_guarding, require_runnable, set_up_trusted};
 use crate::history::refs_of;
+use crate::marks::Marks;
 use crate::prompts::Prompts;
 use crate::trees::{Contents, Destination, Lease, Purpose, Shell};
 use crate::{Local, Observer, Project, Result, Roles};
@@ -146,9 +148,7 @@ impl<'a> Step<'a> {
 
     /// The plan as this slice's commit is to hold it. The mark goes in before the gates, so that what they pass is
     /// exactly what is committed.
-    fn marked_plan(&self, state: &SliceState) -> Option<String> {
-        let passed = self.run.passed().into_iter().chain([state]);
-        let ids: Vec<_> = passed.map(|state| state.slice.id.as_str()).collect();
-        self.run.origin.commits_plan.then(|| planproof_markdown::mark_done(&self.run.terms.text, &ids))
+    fn marked_plan(&self, state: &SliceState) -> Option<Vec<u8>> {
+        self.run.origin.commits_plan.then(|| Marks::of(self.run, Some(state)).marked())
     }
 }

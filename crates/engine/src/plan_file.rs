@@ -1,66 +1,134 @@
-//! A plan's file in the user's checkout.
+//! A plan's file: in the user's checkout, or anywhere else.
 
+mod documents;
+mod locate;
+mod paths;
+
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use planproof_markdown::{Problem, SIZE_LIMIT, read_plan, without_marks};
-use planproof_model::Plan;
-use planproof_model::run::{Ending, SliceState};
+use planproof_model::run::{Ending, Run, SliceState};
+use planproof_model::{Choices, Encoding, Oid, Plan};
 
-use crate::project::{read_text, relative};
-use crate::{Error, History, Project, Result, digest, home, nearest, shell_word};
+pub use self::locate::{key, locate};
+use crate::project::read_encoded;
+use crate::{Error, History, Project, Result, digest, shell_word};
 
 #[derive(Clone, Debug)]
 pub struct PlanFile {
     pub file: PathBuf,
-    /// Its path in the repository.
+    /// Its path in the repository, or its absolute path if it lies outside.
     pub path: String,
+    /// As the user would type it.
+    pub shown: String,
     pub text: String,
+    pub encoding: Encoding,
+    pub written: Plan,
+    /// As it is run: `written`, arranged by `choices`.
     pub plan: Plan,
-    /// Each with its place and its hint.
-    pub warnings: Vec<String>,
+    pub choices: Choices,
+    /// For each slice's id, the paths that it speaks of without listing them.
+    pub mentions: HashMap<String, Vec<String>>,
+    /// What keeps it from being run.
+    pub errors: Vec<Problem>,
+    pub warnings: Vec<Problem>,
 }
 
 impl PlanFile {
-    /// Reads the plan at `given`, which counts from the current folder or from the project's root.
+    /// Reads the plan at `given` for a run, with the choices of its unfinished one.
     pub fn load(project: &Project, given: &Path) -> Result<Self> {
-        let file = locate(project, given).ok_or_else(|| missing(project, given))?;
-        if !file.starts_with(&project.repo.top) || file.starts_with(&project.repo.common_dir) {
-            return Err(Error::input("plan", format!("{} lies outside the repository", given.display()))
-                .hint("copy it into the repository, for example to docs/plans/"));
-        }
-        let text = read_text(&file, &relative(&project.cwd, &file), SIZE_LIMIT as u64, "plan")?;
-        Self::parse(project, file, text)
+        let plan = Self::read(project, given)?.runnable()?;
+        let unfinished = History::of_plan(project, &plan.path)?.filter(|latest| latest.run.ending.is_none());
+        Ok(plan.arranged(unfinished.map(|latest| latest.run.terms.choices).unwrap_or_default()))
     }
 
-    pub(crate) fn parse(project: &Project, file: PathBuf, text: String) -> Result<Self> {
-        let path = relative(&project.repo.top, &file);
-        let shown = project.shown(&path);
-        let refuse = |problem: Problem| {
-            Error::input("plan", format!("{shown}:{}: {}", problem.line, problem.message)).hint(problem.hint)
-        };
-        let mut reading = read_plan(&text).map_err(refuse)?;
-        for listed in reading.plan.slices.iter_mut().flat_map(|slice| &mut slice.files) {
-            listed.path = project.dir.normalise(&listed.path).ok_or_else(|| {
-                let message = format!("{} leads out of the repository, or into its git folder", listed.path);
-                refuse(Problem {
-                    line: listed.line,
-                    message,
-                    hint: "write paths from the project's root, and keep them inside the repository".into(),
-                })
-            })?;
+    /// Reads the plan at `given`, which counts from the current folder or from the project's root, errors and all.
+    pub fn read(project: &Project, given: &Path) -> Result<Self> {
+        let file = locate(&[&project.cwd, &project.root], given)?;
+        let path = key(project, &file);
+        let (text, encoding) = read_encoded(&file, &project.shown(&path), SIZE_LIMIT as u64, "plan")?;
+        Self::parse(project, file, (text, encoding), None)
+    }
+
+    /// Reads a plan where there is no project.
+    pub fn read_alone(cwd: &Path, given: &Path) -> Result<Self> {
+        let file = locate(&[cwd], given)?;
+        let shown = crate::project::relative(cwd, &file);
+        let content = read_encoded(&file, &shown, SIZE_LIMIT as u64, "plan")?;
+        Ok(Self::of_text(file, shown.clone(), shown, content)?.0)
+    }
+
+    /// With a `commit`, the documents that the plan leans on are read from there.
+    pub(crate) fn parse(
+        project: &Project,
+        file: PathBuf,
+        content: (String, Encoding),
+        commit: Option<&Oid>,
+    ) -> Result<Self> {
+        let path = key(project, &file);
+        let (mut plan, references) = Self::of_text(file, project.shown(&path), path, content)?;
+        paths::settle(project, &mut plan);
+        plan.written.documents = documents::find(project, &plan.file, &references, commit)?;
+        if let Some(latest) = History::of_plan(project, &plan.path)?.filter(|latest| !latest.run.origin.commits_plan) {
+            recall_progress(&latest.run, &mut plan.written);
         }
-        // The plan's own file is written by planproof, so no agent can be asked to change it.
-        let own = project.dir.from_repo(&path);
-        for slice in reading.plan.slices.iter_mut().filter(|slice| slice.files.iter().any(|listed| listed.path != own))
-        {
-            slice.files.retain(|listed| listed.path != own);
-        }
-        recall_progress(project, &path, &mut reading.plan)?;
+        Ok(plan.arranged(Choices::default()))
+    }
+
+    fn of_text(
+        file: PathBuf,
+        shown: String,
+        path: String,
+        (text, encoding): (String, Encoding),
+    ) -> Result<(Self, Vec<String>)> {
+        let mut reading = read_plan(&text).map_err(|problem| refusal(&shown, &problem))?;
         if reading.plan.title.is_empty() {
-            reading.plan.title = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            reading.plan.title = locate::name(&file);
         }
-        let warn = |problem: &Problem| format!("{shown}:{}: {}; {}", problem.line, problem.message, problem.hint);
-        Ok(Self { warnings: reading.warnings.iter().map(warn).collect(), plan: reading.plan, file, path, text })
+        for slice in reading.plan.slices.iter_mut().filter(|slice| slice.title.is_empty()) {
+            slice.title.clone_from(&reading.plan.title);
+        }
+        let (plan, written, choices) = (reading.plan.clone(), reading.plan, Choices::default());
+        let (mentions, errors, warnings) = (reading.mentions, reading.errors, reading.warnings);
+        Ok((
+            Self { file, path, shown, text, encoding, written, plan, choices, mentions, errors, warnings },
+            reading.references,
+        ))
+    }
+
+    /// The plan, unless it has errors.
+    pub(crate) fn runnable(self) -> Result<Self> {
+        match self.errors.iter().min_by_key(|problem| problem.line) {
+            Some(first) => Err(refusal(&self.shown, first)),
+            None => Ok(self),
+        }
+    }
+
+    fn arranged(self, choices: Choices) -> Self {
+        let plan = if self.errors.is_empty() { self.written.arranged(&choices) } else { self.written.clone() };
+        Self { plan, choices, ..self }
+    }
+
+    /// The plan with further choices. With `afresh`, those of its unfinished run are dropped.
+    pub fn choose(self, mut more: Choices, afresh: bool) -> Result<Self> {
+        let ids: Vec<_> = self.written.slices.iter().map(|slice| slice.id.as_str()).collect();
+        let is_known = |id: &&String| ids.contains(&id.as_str()) || self.plan.slice(id).is_some();
+        if let Some(id) = more.wanted.iter().chain(more.joins.iter().flatten()).find(|id| !is_known(id)) {
+            return Err(Error::input("usage", format!("the plan has no slice {id}"))
+                .hint(format!("its slices are {}", ids.join(", "))));
+        }
+        if more.joins.iter().any(|group| group.len() < 2) {
+            return Err(Error::input("usage", "it takes two slices to join")
+                .hint("name the first and the last, as in --join 3,5"));
+        }
+        more.wanted.retain(|id| self.written.slice(id).is_some_and(|slice| slice.optional));
+        let choices = if afresh { more } else { self.choices.clone().and(more) };
+        Ok(self.arranged(choices))
+    }
+
+    pub fn lies_outside(&self) -> bool {
+        self.path.starts_with('/')
     }
 
     /// The same for any state of progress, and different after any edit.
@@ -69,44 +137,40 @@ impl PlanFile {
     }
 
     pub(crate) fn done(&self) -> Vec<String> {
-        self.plan.slices.iter().filter(|slice| slice.done).map(|slice| slice.id.clone()).collect()
+        self.written.slices.iter().filter(|slice| slice.done).map(|slice| slice.id.clone()).collect()
     }
 
     /// The plan as an argument of a command that the user can copy.
-    pub fn argument(&self, project: &Project) -> String {
-        shell_word(&project.shown(&self.path))
+    pub fn argument(&self) -> String {
+        shell_word(&self.shown)
+    }
+
+    /// A problem on one line, with its place and its hint.
+    pub fn describe(&self, problem: &Problem) -> String {
+        format!("{}:{}: {}; {}", self.shown, problem.line, problem.message, problem.hint)
     }
 }
 
-/// A plan that git ignores gets no marks, so the journal says which of its slices have landed.
-fn recall_progress(project: &Project, path: &str, plan: &mut Plan) -> Result<()> {
-    let Some(History { run, .. }) = History::of_plan(project, path)?.filter(|latest| !latest.run.origin.commits_plan)
-    else {
-        return Ok(());
-    };
+fn refusal(shown: &str, problem: &Problem) -> Error {
+    Error::input("plan", format!("{shown}:{}: {}", problem.line, problem.message)).hint(&problem.hint)
+}
+
+/// A plan that is not committed gets no marks, so its latest run says which of its slices have landed.
+fn recall_progress(run: &Run, plan: &mut Plan) {
     let has_landed = matches!(run.ending, Some(Ending::Landed { .. }));
-    for slice in &mut plan.slices {
-        let same = run
-            .slice(&slice.id)
-            .filter(|state| state.slice.title == slice.title && state.slice.criteria == slice.criteria);
-        // One that the user's own mark skipped follows the mark.
-        let was_recalled = |state: &SliceState| state.slice.done && state.slice.text == slice.text;
-        slice.done |= same.is_some_and(|state| (has_landed && state.commit.is_some()) || was_recalled(state));
+    // One that the user's own mark skipped follows the mark, which is why the texts must agree.
+    let is_finished = |state: &&SliceState| (has_landed && state.commit.is_some()) || state.slice.done;
+    let then = read_plan(&run.terms.text).map(|reading| reading.plan).unwrap_or_default();
+    for state in run.slices.iter().filter(is_finished) {
+        for slice in plan.slices.iter_mut().filter(|slice| state.slice.written_ids().contains(&slice.id)) {
+            let is_same = |old: &planproof_model::Slice| {
+                if state.slice.done {
+                    old.text == slice.text && !old.done
+                } else {
+                    old.title == slice.title && old.has_criteria_of(slice) || old.text == slice.text
+                }
+            };
+            slice.done |= then.slice(&slice.id).is_some_and(is_same);
+        }
     }
-    Ok(())
-}
-
-pub fn locate(project: &Project, given: &Path) -> Option<PathBuf> {
-    [&project.cwd, &project.root].into_iter().find_map(|folder| folder.join(given).canonicalize().ok())
-}
-
-fn missing(project: &Project, given: &Path) -> Error {
-    let folder = given.parent().unwrap_or(Path::new(""));
-    let siblings = home::children(&project.cwd.join(folder));
-    let names = siblings.iter().filter_map(|path| path.file_name()?.to_str());
-    let hint = match nearest(&given.file_name().unwrap_or_default().to_string_lossy(), names) {
-        Some(name) => format!("did you mean {}?", folder.join(name).display()),
-        None => "give the path of a markdown plan; `planproof demo` shows one".to_owned(),
-    };
-    Error::input("plan", format!("there is no plan at {}", given.display())).hint(hint)
 }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use planproof_git::Repo;
-use planproof_model::Snapshot;
 use planproof_model::files::CONFIG_FILE;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::Run;
+use planproof_model::{Encoding, Snapshot};
 use planproof_store::Journal;
 
 use crate::config::Config;
@@ -32,11 +32,20 @@ pub struct Project {
 
 impl Project {
     pub fn open(cwd: &Path) -> Result<Self> {
+        Self::find(cwd, true)
+    }
+
+    /// As `open`, for a command that is to change nothing: where there is no journal yet, none is made.
+    pub fn look(cwd: &Path) -> Result<Self> {
+        Self::find(cwd, false)
+    }
+
+    fn find(cwd: &Path, may_write: bool) -> Result<Self> {
         let cwd = fs::canonicalize(cwd)?;
         let repo = Repo::discover(&cwd)?;
         let root = find_root(&repo.top, &cwd);
         let rules_top = repo.top.clone();
-        Self::at(repo, root, cwd, rules_top)
+        Self::at(repo, root, cwd, rules_top, may_write)
     }
 
     /// The project that a run belongs to, which in a monorepo may be another than this one.
@@ -45,17 +54,21 @@ impl Project {
             return Ok(self);
         }
         let root = self.repo.top.join(run.origin.project.as_str()).components().collect();
-        Self::at(self.repo, root, self.cwd, self.rules_top)
+        Self::at(self.repo, root, self.cwd, self.rules_top, true)
     }
 
-    pub(crate) fn at(repo: Repo, root: PathBuf, cwd: PathBuf, rules_top: PathBuf) -> Result<Self> {
+    pub(crate) fn at(repo: Repo, root: PathBuf, cwd: PathBuf, rules_top: PathBuf, may_write: bool) -> Result<Self> {
         let config = Config::load(
             &rules_top.join(relative(&repo.top, &root)).join(CONFIG_FILE),
             &relative(&cwd, &root.join(CONFIG_FILE)),
         )?;
         let state = repo.common_dir.join("planproof");
-        fs::create_dir_all(&state)?;
-        let journal = Journal::open(&state.join("journal.db"))?;
+        let journal = if may_write || state.exists() {
+            fs::create_dir_all(&state)?;
+            Journal::open(&state.join("journal.db"))?
+        } else {
+            Journal::in_memory()?
+        };
         let home = Home::of(&repo, &journal.identity()?)?;
         Ok(Self {
             dir: ProjectDir::new(&relative(&repo.top, &root)),
@@ -69,9 +82,9 @@ impl Project {
         })
     }
 
-    /// A repository path, as the user would type it here.
+    /// A repository path, as the user would type it here. An absolute one stays so.
     pub fn shown(&self, path: &str) -> String {
-        relative(&self.cwd, &self.repo.top.join(path))
+        if path.starts_with('/') { path.to_owned() } else { relative(&self.cwd, &self.repo.top.join(path)) }
     }
 
     /// Our folder inside the git folder.
@@ -129,6 +142,10 @@ pub(crate) fn relative(from: &Path, to: &Path) -> String {
 
 /// A file that a person wrote, which messages call `name`.
 pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<String> {
+    Ok(read_encoded(path, name, limit, code)?.0)
+}
+
+pub(crate) fn read_encoded(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<(String, Encoding)> {
     let unreadable = |why: String| Error::input(code, format!("{name} {why}"));
     let denied =
         |error: std::io::Error| unreadable(format!("cannot be read: {error}")).hint("check its path and permissions");
@@ -139,12 +156,11 @@ pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: &'static str)
     if meta.len() > limit {
         return Err(unreadable(format!("is larger than {} MiB", limit >> 20)).hint("shorten it, or split it"));
     }
-    let bytes = std::fs::read(path).map_err(denied)?;
-    let fault =
-        bytes.iter().position(|byte| *byte == 0).or(str::from_utf8(&bytes).err().map(|error| error.valid_up_to()));
-    if let Some(offset) = fault {
-        let line = bytes[..offset].split(|byte| *byte == b'\n').count();
-        return Err(Error::input(code, format!("{name}:{line}: this is not UTF-8 text")).hint("save the file as UTF-8"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    decoded(&std::fs::read(path).map_err(denied)?, name, code)
+}
+
+pub(crate) fn decoded(bytes: &[u8], name: &str, code: &'static str) -> Result<(String, Encoding)> {
+    planproof_markdown::decode(bytes).map_err(|problem| {
+        Error::input(code, format!("{name}:{}: {}", problem.line, problem.message)).hint(problem.hint)
+    })
 }

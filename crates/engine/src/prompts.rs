@@ -13,11 +13,12 @@ pub use self::context::Context;
 use crate::project::read_text;
 use crate::{Error, Project, Result, home, nearest};
 
-pub const TEMPLATES: [(&str, &str); 5] = [
+pub const TEMPLATES: [(&str, &str); 6] = [
     ("builder.md", include_str!("../prompts/builder.md")),
     ("fixer.md", include_str!("../prompts/fixer.md")),
     ("auditor.md", include_str!("../prompts/auditor.md")),
     ("background.md", include_str!("../prompts/background.md")),
+    ("slice.md", include_str!("../prompts/slice.md")),
     ("rules.md", include_str!("../prompts/rules.md")),
 ];
 

@@ -1,20 +1,26 @@
 //! What a run would do, for a person to see before anything is paid for.
 
 use planproof_model::approval::{Sensitive, Trigger};
-use planproof_model::run::Approval;
+use planproof_model::run::{Approval, Run};
+use planproof_model::strength::Strength;
 use planproof_model::text::{one_line, some_of};
-use planproof_model::{Change, FileAction, Slice};
+use planproof_model::{Change, FileAction, Purpose, Slice, commands_of};
 use serde::Serialize;
 
 use crate::detect::Detected;
-use crate::{Error, PlanFile, Project, Result, review};
+use crate::{Error, PlanFile, Project, Result, plan_check, review};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
     pub title: String,
     /// As the user would type it.
     pub plan: String,
+    /// In the order in which they are built.
     pub slices: Vec<ProposedSlice>,
+    /// What is proven of the whole plan, with its last slice.
+    pub closing: Proofs,
+    pub documents: Vec<String>,
+    pub strength: Option<Strength>,
     pub create: Vec<String>,
     pub modify: Vec<String>,
     pub delete: Vec<String>,
@@ -36,7 +42,33 @@ pub struct ProposedSlice {
     pub id: String,
     pub title: String,
     pub done: bool,
+    /// Optional, and not asked for.
+    pub left_out: bool,
+    pub purpose: Purpose,
+    pub depends_on: Vec<String>,
+    /// The files that it may change. With none, any.
+    pub scope: Vec<String>,
+    #[serde(flatten)]
+    pub proofs: Proofs,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Proofs {
     pub commands: Vec<String>,
+    /// How many criteria the auditor is to answer.
+    pub judged: usize,
+    /// Steps that wait for a person.
+    pub manual: Vec<String>,
+}
+
+impl Proofs {
+    fn of(criteria: &[planproof_model::Criterion]) -> Self {
+        Self {
+            commands: commands_of(criteria).into_iter().map(str::to_owned).collect(),
+            judged: criteria.iter().filter(|one| one.judged).count(),
+            manual: criteria.iter().filter(|one| one.manual).map(|one| one.text.clone()).collect(),
+        }
+    }
 }
 
 impl Proposal {
@@ -45,11 +77,16 @@ impl Proposal {
         let files = project.repo.files(&head.commit)?;
         let changes = review::planned_changes(project, plan, &files);
         let triggers = project.config.approval.triggers(&changes);
-        let open: Vec<_> = plan.plan.slices.iter().filter(|slice| !slice.done).collect();
+        let open: Vec<_> = plan.plan.due().collect();
         let paths = |action| changes.iter().filter(|c| c.action == action).map(|c| c.path.clone()).collect();
         let Detected { setup, checks } = project.commands(files);
-        let mut risks =
-            [plan.plan.risks.clone(), risks(&open, &changes), submodule_risks(project, plan, &head.commit)?].concat();
+        let checks = plan.plan.checks_after(checks);
+        let mut risks = [
+            plan.plan.risks.clone(),
+            risks(&open, &changes, plan.plan.files.is_empty()),
+            submodule_risks(project, plan, &head.commit)?,
+        ]
+        .concat();
         risks.extend(
             checks.is_empty().then(|| "the project has no checks, so nothing guards against regressions".to_owned()),
         );
@@ -58,12 +95,22 @@ impl Proposal {
             id: slice.id.clone(),
             title: slice.title.clone(),
             done: slice.done,
-            commands: slice.commands().into_iter().map(str::to_owned).collect(),
+            left_out: slice.optional,
+            purpose: slice.purpose,
+            depends_on: slice.depends_on.clone(),
+            scope: if slice.files.is_empty() { &plan.plan.files } else { &slice.files }
+                .iter()
+                .map(|file| file.path.clone())
+                .collect(),
+            proofs: Proofs::of(&slice.criteria),
         };
         Ok(Self {
             title: plan.plan.title.clone(),
-            plan: project.shown(&plan.path),
-            slices: plan.plan.slices.iter().map(propose).collect(),
+            plan: plan.shown.clone(),
+            slices: plan.plan.in_order().into_iter().map(propose).collect(),
+            closing: Proofs::of(&plan.plan.criteria),
+            documents: plan.plan.documents.iter().map(|document| document.path.clone()).collect(),
+            strength: plan_check::strength(plan, !checks.is_empty()),
             create: paths(FileAction::Create),
             modify: paths(FileAction::Modify),
             delete: paths(FileAction::Delete),
@@ -81,6 +128,16 @@ impl Proposal {
             triggers,
         })
     }
+
+    /// Without the work that a resumed run has behind it, or that its one `goal` does not need.
+    pub fn narrowed(mut self, plan: &PlanFile, resumed: Option<&Run>, goal: Option<&str>) -> Self {
+        let needed = goal.and_then(|id| plan.plan.slice_holding(id)).map(|goal| plan.plan.needed_for(&goal.id));
+        self.slices.retain(|slice| needed.as_ref().is_none_or(|needed| needed.contains(slice.id.as_str())));
+        for slice in &mut self.slices {
+            slice.done |= resumed.and_then(|run| run.slice(&slice.id)).is_some_and(|state| state.commit.is_some());
+        }
+        self
+    }
 }
 
 fn complexity(slices: usize, files: usize, needs_person: bool, is_irreversible: bool) -> &'static str {
@@ -93,7 +150,7 @@ fn complexity(slices: usize, files: usize, needs_person: bool, is_irreversible: 
     }
 }
 
-fn risks(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
+fn risks(slices: &[&Slice], changes: &[Change], lists_no_files: bool) -> Vec<String> {
     let mut risks = Vec::new();
     for kind in Sensitive::ALL {
         let what = match kind {
@@ -107,12 +164,19 @@ fn risks(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
         risks.extend((!paths.is_empty()).then(|| format!("it changes {what}: {}", some_of(&paths))));
     }
     let mut flag = |lacks: &dyn Fn(&Slice) -> bool, what: &str| {
-        let ids: Vec<_> = slices.iter().filter(|slice| lacks(slice)).map(|slice| &slice.id).collect();
+        let ids: Vec<_> = slices
+            .iter()
+            .filter(|slice| slice.purpose != Purpose::Person && lacks(slice))
+            .map(|slice| &slice.id)
+            .collect();
         let noun = if ids.len() == 1 { "slice" } else { "slices" };
         risks.extend((!ids.is_empty()).then(|| format!("{noun} {}: {what}", some_of(&ids))));
     };
-    flag(&|slice| slice.files.is_empty(), "no files are listed, so any may change");
-    flag(&|slice| slice.commands().is_empty(), "no command is given, so the proof rests on the audit");
+    flag(&|slice| slice.files.is_empty() && lists_no_files, "no files are listed, so any may change");
+    flag(
+        &|slice| slice.commands().is_empty() && !slice.only_verifies(),
+        "no command is given, so the proof rests on the audit",
+    );
     risks
 }
 
@@ -121,10 +185,9 @@ fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::O
     let mut risks = Vec::new();
     for module in project.repo.submodules(head)? {
         let inside = format!("{}/", project.dir.from_repo(&module));
-        let mut listed = plan.plan.slices.iter().filter(|slice| !slice.done).flat_map(|slice| &slice.files);
+        let mut listed = plan.plan.due().flat_map(|slice| &slice.files);
         if let Some(file) = listed.find(|file| file.path.starts_with(&inside)) {
-            let message =
-                format!("{}:{}: {} lies in the submodule {module}", project.shown(&plan.path), file.line, file.path);
+            let message = format!("{}:{}: {} lies in the submodule {module}", plan.shown, file.line, file.path);
             return Err(Error::input("plan", message)
                 .hint("a run commits to one repository: run a plan of its own inside the submodule"));
         }
@@ -165,6 +228,8 @@ fn uncommitted(project: &Project, plan: &PlanFile) -> Result<Vec<String>> {
     let is_seen =
         |path: &str| path == plan.path || path.starts_with(&patches) || planproof_model::files::is_rule_file(path);
     let mut paths = project.repo.uncommitted()?;
-    paths.retain(|path| !is_seen(path));
+    paths.retain(|path| {
+        !is_seen(path) && plan.plan.documents.iter().all(|document| document.path != project.dir.from_repo(path))
+    });
     Ok(paths.iter().map(|path| project.shown(path)).collect())
 }

@@ -6,7 +6,7 @@ use planproof_model::audit::{Audit, Question, read_report};
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{Amendment, Run, SliceState};
 use planproof_model::verdict::Proof;
-use planproof_model::{CheckRun, CheckStatus, Oid, Role, Waiver};
+use planproof_model::{CheckRun, CheckStatus, Confirmation, Oid, Role, Waiver};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -33,6 +33,8 @@ pub struct Receipt {
     pub agents: Vec<(Role, String)>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
+    #[serde(default)]
+    pub confirmation: Option<Confirmation>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,7 +63,7 @@ impl Receipt {
             version: VERSION,
             run: run.origin.id.clone(),
             project: run.origin.project.clone(),
-            plan: run.origin.plan.clone(),
+            plan: run.origin.plan_name().to_owned(),
             slice: state.slice.id.clone(),
             parent: attempt.parent.clone(),
             tree: attempt.candidate().tree.clone(),
@@ -73,6 +75,7 @@ impl Receipt {
             agents,
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
+            confirmation: state.confirmation.clone(),
         })
     }
 

@@ -1,9 +1,10 @@
 //! Where a run stands, as `run` and `status` report it.
 
 use planproof_model::run::{Amendment, Approval, Ending, Pause, Run, RunStatus, SliceState, SliceStatus};
+use planproof_model::strength::{Level, Strength};
 use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
-use planproof_model::{Finding, Oid, Reason, Reply, Waiver};
+use planproof_model::{Confirmation, Finding, Oid, Reason, Reply, Waiver};
 use serde::Serialize;
 
 use crate::local::PlanLock;
@@ -19,6 +20,8 @@ pub struct RunReport {
     pub branch: String,
     pub base: Oid,
     pub slices: Vec<SliceReport>,
+    /// Of the slices that passed.
+    pub strength: Option<Strength>,
     pub waiting: Option<Waiting>,
     pub ending: Option<Ending>,
     pub cost: Cost,
@@ -32,6 +35,8 @@ pub struct RunReport {
 pub struct SliceReport {
     pub id: String,
     pub title: String,
+    /// The slices that were joined into it.
+    pub parts: Vec<String>,
     pub status: SliceStatus,
     pub commit: Option<Oid>,
     pub grade: Option<u32>,
@@ -46,6 +51,9 @@ pub struct SliceReport {
     pub held_by: Vec<String>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
+    pub confirmation: Option<Confirmation>,
+    /// New tests that fail on purpose, until the plan ends.
+    pub failing_tests: Vec<String>,
     /// New tests that pass without the change.
     pub idle_tests: Vec<String>,
     /// What the gates could not examine.
@@ -121,6 +129,7 @@ impl RunReport {
             base: run.origin.base.commit.clone(),
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
+            strength: strength(run),
             ending: run.ending.clone(),
             cost: Cost::of(run),
             error: None,
@@ -141,7 +150,15 @@ impl RunReport {
             |slice: &SliceReport| slice.findings.last().is_some_and(|last| last.reason == Reason::CheckUnrunnable);
         match self.status {
             _ if self.error.is_some() => self.error.as_ref().map(|error| error.kind),
-            _ if self.slices.iter().filter(is_done).any(|slice| Some(slice.id.as_str()) == goal) => None,
+            _ if self
+                .slices
+                .iter()
+                .filter(is_done)
+                .flat_map(|slice| slice.parts.iter().chain([&slice.id]))
+                .any(|id| Some(id.as_str()) == goal) =>
+            {
+                None
+            }
             RunStatus::Completed => None,
             RunStatus::Blocked if self.slices.iter().any(lacks_program) => Some(ErrorKind::Environment),
             RunStatus::Blocked | RunStatus::Closed => Some(ErrorKind::NotProven),
@@ -173,6 +190,7 @@ impl SliceReport {
         Self {
             id: state.slice.id.clone(),
             title: state.slice.title.clone(),
+            parts: state.slice.parts.clone(),
             status,
             commit: state.commit.clone(),
             grade: proof.map_or_else(|| Some(state.attempts.last()?.audit()?.grade()), |(_, grade)| grade),
@@ -184,10 +202,18 @@ impl SliceReport {
             held_by: request.into_iter().chain(state.held_by().iter().map(ToString::to_string)).collect(),
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
+            confirmation: state.confirmation.clone(),
+            failing_tests: remarks.owed,
             idle_tests: remarks.idle_tests,
             notes: remarks.notes,
         }
     }
+}
+
+/// A slice that rightly changed nothing has no change to show, and does not count.
+fn strength(run: &Run) -> Option<Strength> {
+    let built = run.passed().into_iter().filter_map(|state| run.facts(state)).filter(|facts| !facts.changes.is_empty());
+    Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
 }
 
 fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
@@ -195,6 +221,9 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
     let (cause, verb, message) = match (run.terms.approval, &run.pause) {
         (Approval::Needed, _) => ("approval", "approve", "the plan needs a person's approval"),
         (Approval::Rejected, _) => ("approval", "approve", "the plan was rejected"),
+        _ if is_held && run.slices.iter().any(SliceState::awaits_confirmation) => {
+            ("confirmation", "confirm", "a step needs a person")
+        }
         _ if is_held => ("approval", "approve", "a change that the plan did not foresee needs a person's approval"),
         (_, Some(Pause::RateLimit { message })) => ("rate-limit", "run", message.as_str()),
         (_, Some(Pause::Environment { message })) => ("environment", "run", message.as_str()),
@@ -204,7 +233,9 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
         }
         (_, None) => ("resume", "run", "nothing is working on it"),
     };
-    Waiting { cause, until: None, command: command(verb), message: message.to_owned() }
+    let asking: Vec<_> = run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
+    let which = if asking.len() > 1 { format!(" --slice {}", shell_word(&asking[0].slice.id)) } else { String::new() };
+    Waiting { cause, until: None, command: command(verb) + &which, message: message.to_owned() }
 }
 
 fn next_steps(
@@ -232,6 +263,11 @@ fn next_steps(
             step("mend", "", "mend the attempt by hand"),
             step("waive", " FINDING --reason TEXT", "let a named finding stand"),
             step("run", "", "try again after editing the plan"),
+        ],
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == "confirmation") => vec![
+            step("mend", "", "get a tree with the work, to try it"),
+            step("confirm", "", "say that the steps are done"),
+            step("reject", " --reason TEXT", "send it back to the fixer"),
         ],
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {
             vec![step("run", "", "resume")]

@@ -13,7 +13,12 @@ pub fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> 
     let files: Vec<_> = files.iter().map(|path| project.dir.from_repo(path)).collect();
     let mut changes: Vec<Change> = Vec::new();
     let mut places = std::collections::HashMap::new();
-    for listed in plan.plan.slices.iter().filter(|slice| !slice.done).flat_map(|slice| &slice.files) {
+    for listed in plan
+        .plan
+        .due()
+        .flat_map(|slice| &slice.files)
+        .chain(plan.plan.files.iter().filter(|_| plan.plan.due().next().is_some()))
+    {
         let pattern = Pattern::new(&listed.path);
         let existing = files.iter().filter(|path| listed.action != FileAction::Create && pattern.matches(path));
         let mut paths: Vec<_> = existing.cloned().collect();

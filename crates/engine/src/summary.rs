@@ -38,6 +38,8 @@ pub struct EvidenceRow {
     pub text: String,
     pub command: Option<String>,
     pub failed_before: bool,
+    /// For a step that only a person can do, who said that it was done.
+    pub confirmed_by: Option<String>,
     pub citations: Vec<Evidence>,
 }
 
@@ -46,6 +48,8 @@ pub struct CheckRow {
     #[serde(flatten)]
     pub run: CheckRun,
     pub failed_before: bool,
+    /// It fails for tests that were added to fail.
+    pub excused: bool,
 }
 
 impl Summary {
@@ -100,6 +104,11 @@ impl Summary {
                 EvidenceRow {
                     slice: slice.id.clone(),
                     failed_before: command.as_deref().is_some_and(failed_before),
+                    confirmed_by: state
+                        .confirmation
+                        .as_ref()
+                        .filter(|given| given.steps.contains(&text))
+                        .map(|given| given.by.clone()),
                     citations: audit
                         .and_then(|audit| audit.answer(&criterion))
                         .map(|answer| answer.evidence.clone())
@@ -113,7 +122,11 @@ impl Summary {
         let deductions = audit.iter().flat_map(|audit| &audit.deductions);
         self.deductions
             .extend(deductions.map(|deduction| OfSlice { slice: slice.id.clone(), item: deduction.clone() }));
-        let row = |run: &CheckRun| CheckRow { run: run.clone(), failed_before: failed_before(&run.command) };
+        let row = |run: &CheckRun| CheckRow {
+            run: run.clone(),
+            failed_before: failed_before(&run.command),
+            excused: facts.remarks.excused.contains(&run.command),
+        };
         self.checks.extend(facts.after.iter().map(|run| OfSlice { slice: slice.id.clone(), item: row(run) }));
     }
 }
@@ -149,7 +162,8 @@ impl Diff {
             }
         };
         let (origin, repo) = (&run.origin, &project.repo);
-        let (diff, truncated) = repo.patch(from, to, std::slice::from_ref(&origin.plan), DIFF_LIMIT)?;
+        let (diff, truncated) =
+            repo.patch(from, to, &Vec::from_iter(origin.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
         let candidate = Candidate { repo, project: &origin.project, parent: from, commit: to, plan: &origin.plan };
         let files = candidate.changes()?;
         let caught = secrets::check(&candidate.load(&files)?, &project.config.secrets.allow).values;

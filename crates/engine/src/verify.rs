@@ -12,9 +12,10 @@ use planproof_model::files::is_rule_file;
 use planproof_model::run::{
     Approval, Input, Misfit, Origin, Outcome, Remarks, Run, RunStatus, SliceStatus, Task, Terms, Verdict,
 };
+use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
 use planproof_model::{
-    Call, Change, CheckRun, Finding, Oid, Plan, Reason, Reply, Role, Slice, Snapshot, Usage, Waiver,
+    Call, Change, CheckRun, Choices, Encoding, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Usage, Waiver,
 };
 use serde::Serialize;
 
@@ -94,14 +95,14 @@ pub fn verify(driver: &Local<'_>, rules: &Rules, request: Request<'_>) -> Result
         base,
         base_branch: None,
     };
+    let (whole, manual) = rules::as_one(plan.as_ref(), &slices);
     let terms = Terms {
-        plan: Plan {
-            slices: vec![rules::joined(&slices)],
-            ..plan.as_ref().map(|plan| plan.plan.clone()).unwrap_or_default()
-        },
+        checks: whole.checks_after(project.commands(project.repo.files(&rules.base.commit)?).checks),
+        plan: whole,
+        encoding: Encoding::default(),
+        choices: Choices::default(),
         text: String::new(),
         settings: String::new(),
-        checks: project.commands(project.repo.files(&rules.base.commit)?).checks,
         has_auditor: roles.auditor.is_some(),
         audit: AuditRules { max_fix_rounds: 0, ..project.config.audit },
         // Whoever reviews the branch is the person that the policy would ask for.
@@ -125,7 +126,12 @@ pub fn verify(driver: &Local<'_>, rules: &Rules, request: Request<'_>) -> Result
     let mut buried = buried_credentials(project, &run.origin.base.commit, &head.commit)?;
     buried.retain(|finding| !request.waived.contains(&finding.name()));
     let run = judge(driver, &roles, run, &head, request)?;
-    Ok(Verification::new(&run, &slices, head.commit, request.head, receipts, buried))
+    let mut verification = Verification::new(&run, &slices, head.commit, request.head, receipts, buried);
+    verification
+        .remarks
+        .notes
+        .extend(manual.iter().map(|step| format!("not verified, being for a person: {}", one_line(step, 200))));
+    Ok(verification)
 }
 
 /// A credential that one commit adds is published with the branch, even if a later one takes it out.

@@ -10,14 +10,18 @@ use crate::Candidate;
 pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_auditor: bool) -> Result<Vec<Finding>> {
     let listed: Vec<_> = slice.files.iter().map(|file| (file, Pattern::new(&file.path))).collect();
     let mut findings = Vec::new();
-    if slice.files.is_empty() {
+    let own: Vec<_> = listed.iter().filter(|(file, _)| !file.shared).collect();
+    if own.is_empty() {
         // An auditor can be asked whether no change was due. Without one, only the slice's title says so.
-        let may_change_nothing = slice.only_verifies() || (has_auditor && !slice.commands().is_empty());
-        if changes.is_empty() && !may_change_nothing {
+        let has_commands = slice
+            .criteria
+            .iter()
+            .any(|criterion| criterion.command.is_some() && !criterion.inferred && !criterion.is_plan_wide());
+        if changes.is_empty() && !(slice.only_verifies() || (has_auditor && has_commands)) {
             findings.push(Finding::new(Reason::NoChange, "no file was changed"));
         }
-    } else if !changes.iter().any(|change| listed.iter().any(|(_, pattern)| pattern.matches(&change.path))) {
-        let paths: Vec<_> = slice.files.iter().map(|file| &file.path).collect();
+    } else if !changes.iter().any(|change| own.iter().any(|(_, pattern)| pattern.matches(&change.path))) {
+        let paths: Vec<_> = own.iter().map(|(file, _)| &file.path).collect();
         findings.push(Finding::new(
             Reason::NoChange,
             format!("none of the slice's files was changed: {}", some_of(&paths)),
@@ -29,7 +33,10 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
         action == FileAction::Modify
             || changes.iter().any(|change| change.action == action && pattern.names(&change.path))
     };
-    let open: Vec<_> = listed.iter().filter(|(file, pattern)| !is_settled(file.action, pattern)).collect();
+    let open: Vec<_> = listed
+        .iter()
+        .filter(|(file, pattern)| (!file.shared || slice.closes) && !is_settled(file.action, pattern))
+        .collect();
     let files = if open.is_empty() { Vec::new() } else { candidate.repo.files(candidate.commit)? };
     let files: Vec<_> = files.iter().map(|path| candidate.project.from_repo(path)).collect();
     for (file, pattern) in open {

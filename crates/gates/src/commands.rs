@@ -1,13 +1,16 @@
 //! The slice's commands pass, and then the project's checks; and their tests really ran.
 
 mod ending;
+mod owed;
 
 use std::collections::HashSet;
 
+use planproof_model::run::Debt;
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver};
 
 pub use self::ending::classify;
+use self::owed::Excuse;
 use crate::reports::leaf;
 
 /// Runs commands on one tree.
@@ -30,6 +33,10 @@ pub struct Commands<'a> {
     pub renamed_tests: &'a [String],
     /// The slice may change how tests are run, or drops files, so fewer tests are for the auditor to judge.
     pub may_run_fewer: bool,
+    /// Tests that were added to fail. The project's checks are then held to what they did before those.
+    pub debt: Option<&'a Debt>,
+    /// Those tests must pass now.
+    pub is_debt_due: bool,
 }
 
 #[derive(Debug, Default)]
@@ -39,6 +46,10 @@ pub struct Results {
     /// Findings that `may_run_fewer` has spared.
     pub spared: Vec<Finding>,
     pub notes: Vec<String>,
+    /// Checks that fail, and may for the sake of the debt.
+    pub excused: Vec<String>,
+    /// Those of them whose report does not show that only owed tests fail.
+    pub unseen: Vec<String>,
 }
 
 impl Commands<'_> {
@@ -64,12 +75,21 @@ impl Commands<'_> {
         results: &mut Results,
     ) -> Result<(), R::Error> {
         let before = CheckRun::find(self.before, command);
-        let failure = |run: &CheckRun| match before.filter(|before| !is_own && !before.passed()) {
-            Some(red) if run.status == CheckStatus::Failed => {
-                new_failure(red, run).filter(|_| !self.is_renamed_failure(red, run))
-            }
-            _ => finding(run),
+        let debt = self.debt.filter(|_| !is_own);
+        let held_to = debt.map_or(before, |debt| CheckRun::find(&debt.before, command)).filter(|_| !is_own);
+        let setback = |run: &CheckRun| {
+            let is_renamed = held_to.is_some_and(|red| {
+                !red.passed() && run.status == CheckStatus::Failed && self.is_renamed_failure(red, run)
+            });
+            regression(held_to, run).filter(|_| !is_renamed)
         };
+        let excuse = |run: &CheckRun| {
+            owed::excuse(
+                debt.filter(|_| !self.is_debt_due && run.status == CheckStatus::Failed && setback(run).is_some())?,
+                run,
+            )
+        };
+        let failure = |run: &CheckRun| setback(run).filter(|_| excuse(run).is_none());
         let mut run = runner.run(command)?;
         if run.status == CheckStatus::Failed && failure(&run).is_some() {
             let second = runner.run(command)?;
@@ -80,8 +100,14 @@ impl Commands<'_> {
                 .notes
                 .push(format!("the output of `{}` was too long to read a test report from", one_line(command, 200)));
         }
+        // A report of a suite that could not load is nothing to compare with.
+        let before = if self.debt.is_some() && before.is_some_and(|before| !before.passed()) { None } else { before };
         match failure(&run).or_else(|| no_tests(before, &run, is_own).filter(|_| is_own || !self.may_run_fewer)) {
             Some(finding) => results.findings.push(finding),
+            None if excuse(&run).is_some() => {
+                results.excused.push(command.to_owned());
+                results.unseen.extend((excuse(&run) == Some(Excuse::Unseen)).then(|| command.to_owned()));
+            }
             None if self.may_run_fewer => {
                 results.spared.extend(no_tests(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
             }
@@ -120,7 +146,18 @@ impl Commands<'_> {
 }
 
 fn leaves(report: &TestReport) -> Option<HashSet<&str>> {
-    Some(report.names()?.map(|name| leaf(name)).collect())
+    // unittest gives a test's class only when it fails.
+    let bare =
+        |name| if report.runner == "unittest" { leaf(name).split(' ').next().unwrap_or_default() } else { leaf(name) };
+    Some(report.names()?.map(|name| bare(name)).collect())
+}
+
+/// What is wrong with a check's result, given what it did before.
+pub fn regression(before: Option<&CheckRun>, run: &CheckRun) -> Option<Finding> {
+    match before.filter(|before| !before.passed()) {
+        Some(red) if run.status == CheckStatus::Failed => new_failure(red, run),
+        _ => finding(run),
+    }
 }
 
 /// A check that was red may stay so, but not get worse.

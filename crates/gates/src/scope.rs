@@ -95,7 +95,7 @@ mod tests {
     use super::*;
 
     fn allows(listed: &[(FileAction, &str)], action: FileAction, path: &str) -> bool {
-        let files = listed.iter().map(|(action, path)| PlannedFile { path: (*path).into(), action: *action, line: 1 });
+        let files = listed.iter().map(|(action, path)| PlannedFile::new(*action, *path, 1));
         Scope::new(&Slice { files: files.collect(), ..Slice::default() }).allows(&Change::new(action, path))
     }
 

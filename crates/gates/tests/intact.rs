@@ -242,12 +242,13 @@ fn what_cannot_be_read_is_said_and_goes_to_the_auditor() {
 fn only_what_the_slice_names_is_allowed() {
     let path = "tests/test_calc.py";
     let allowed = |new: &str, text: &str, action: Option<FileAction>| {
-        let files = Vec::from_iter(action.map(|action| PlannedFile { path: path.into(), action, line: 1 }));
+        let files = Vec::from_iter(action.map(|action| PlannedFile::new(action, path, 1)));
         let command = Criterion {
             id: "1".into(),
             text: String::new(),
             command: Some("pytest -k test_add".into()),
             judged: false,
+            ..Criterion::default()
         };
         let (findings, criteria) = rule(
             &examined(&[(path, PYTHON, new)]).alarms,
@@ -322,7 +323,7 @@ fn shared_helpers_and_expected_data_are_watched_too() {
 
 #[test]
 fn a_file_that_the_slice_deletes_is_one_criterion() {
-    let files = vec![PlannedFile { path: "a.test.js".into(), action: FileAction::Delete, line: 1 }];
+    let files = vec![PlannedFile::new(FileAction::Delete, "a.test.js", 1)];
     let alarms = examined(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).alarms;
     let (findings, criteria) = rule(&alarms, &Slice { files, ..Slice::default() });
     assert_eq!((alarms.len(), findings.len(), criteria.len()), (2, 0, 1));

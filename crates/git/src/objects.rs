@@ -91,10 +91,13 @@ impl Repo {
         let folder = tempfile::tempdir_in(&self.common_dir)?;
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
         git("read-tree").args(["--no-sparse-checkout", base.as_str()]).run()?;
-        git("reset")
-            .args(["-q", "--no-refresh", source.as_str(), "--"])
-            .args(paths.iter().map(|path| crate::command::literal(path)))
-            .run()?;
+        // Without paths, a reset would take them all.
+        if !paths.is_empty() {
+            git("reset")
+                .args(["-q", "--no-refresh", source.as_str(), "--"])
+                .args(paths.iter().map(|path| crate::command::literal(path)))
+                .run()?;
+        }
         git("write-tree").oid()
     }
 

@@ -1,19 +1,28 @@
-//! Reading plans, and marking their slices done without touching any other byte.
+//! Reading plans as people write them, and marking their progress without touching any other byte.
 //!
 //! Internal to planproof: this crate has no stable API.
 
-mod criteria;
-mod files;
+/// A pattern that is compiled once. It is matched with text in lower case, and its `\b` is ASCII's.
+macro_rules! pattern {
+    ($($source:expr),+ $(,)?) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| crate::compile(&[$($source),+]));
+        &*PATTERN
+    }};
+}
+
+mod blocks;
+mod encoding;
 mod inline;
 mod lines;
-mod marks;
-mod outline;
+mod names;
 mod plan;
 
-pub use marks::{mark_done, unmark, without_marks};
+pub use encoding::{decode, encode};
+pub use plan::marks::{Progress, mark_done, unmark, without_marks};
+pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
 pub use plan::{Reading, SIZE_LIMIT, read_plan};
 
-/// Something wrong with a plan, or likely to be.
+/// Something wrong with a file, or likely to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub line: usize,
@@ -22,7 +31,15 @@ pub struct Problem {
 }
 
 impl Problem {
-    fn new(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { line, message: message.into(), hint: hint.into() }
     }
+}
+
+fn compile(parts: &[&str]) -> regex::Regex {
+    // The Unicode forms of these are slow to compile, and no pattern needs them.
+    let ascii = [(r"\b", r"(?-u:\b)"), (r"\w", "[0-9A-Za-z_]"), (r"\d", "[0-9]")];
+    let source = ascii.iter().fold(parts.concat(), |source, (class, plain)| source.replace(class, plain));
+    #[expect(clippy::unwrap_used, reason = "the patterns are fixed, and the tests compile each")]
+    regex::Regex::new(&source).unwrap()
 }

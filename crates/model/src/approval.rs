@@ -6,7 +6,7 @@ use globset::{Glob, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{Pattern, file_name};
-use crate::text::{count, some_of};
+use crate::text::{count, one_line, some_of};
 use crate::{Change, FileAction, Slice, files};
 
 const DATA: &[&str] = &["*migrations*", "*migrate/*", "*alembic/*", "*schema*", "*.sql", "*.prisma"];
@@ -105,9 +105,28 @@ impl Default for Policy {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "rule", rename_all = "kebab-case")]
 pub enum Trigger {
-    Count { action: FileAction, limit: usize, paths: Vec<String> },
-    Path { path: String, pattern: String },
-    Rules { path: String },
+    Count {
+        action: FileAction,
+        limit: usize,
+        paths: Vec<String>,
+    },
+    Path {
+        path: String,
+        pattern: String,
+    },
+    Rules {
+        path: String,
+    },
+    /// A step that only a person can do.
+    Step {
+        text: String,
+    },
+}
+
+impl Trigger {
+    pub fn is_step(&self) -> bool {
+        matches!(self, Self::Step { .. })
+    }
 }
 
 impl fmt::Display for Trigger {
@@ -117,6 +136,7 @@ impl fmt::Display for Trigger {
                 let (files, past) = (count(paths.len(), "file"), action.past());
                 write!(f, "{files} {past}: {} (approval.files_{past} = {limit})", some_of(paths))
             }
+            Self::Step { text } => f.write_str(&one_line(text, 400)),
             Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
             Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
         }
@@ -276,8 +296,7 @@ mod tests {
 
     #[test]
     fn a_glob_hides_nothing_from_a_plan_that_nobody_read() {
-        let slice =
-            Slice { files: vec![PlannedFile { path: "db/**".into(), action: Modify, line: 1 }], ..Slice::default() };
+        let slice = Slice { files: vec![PlannedFile::new(Modify, "db/**", 1)], ..Slice::default() };
         let diff = changes(Create, "db/migrations/1.py");
         assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", false).len(), 1);
         assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", true), []);

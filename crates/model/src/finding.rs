@@ -94,3 +94,11 @@ impl Waiver {
         !finding.subject.is_empty() && self.finding == finding.name()
     }
 }
+
+/// A person's word that a slice's manual steps are done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Confirmation {
+    pub steps: Vec<String>,
+    pub note: String,
+    pub by: String,
+}

@@ -12,11 +12,12 @@ mod finding;
 pub mod paths;
 mod plan;
 pub mod run;
+pub mod strength;
 pub mod text;
 pub mod verdict;
 
 pub use call::{Call, Reply, Role, Usage};
 pub use change::{Change, FileAction, Oid, Snapshot};
 pub use check::{CheckRun, CheckStatus, TestReport};
-pub use finding::{Finding, Reason, Waiver};
-pub use plan::{Criterion, Plan, PlannedFile, Slice};
+pub use finding::{Confirmation, Finding, Reason, Waiver};
+pub use plan::{Choices, Criterion, Document, Encoding, Plan, PlannedFile, Purpose, Slice, Standing, commands_of};

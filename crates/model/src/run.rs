@@ -5,6 +5,7 @@
 //! changes later never changes an old run. [`Run::actions`] is the work that is waiting to be performed.
 
 mod amend;
+mod debt;
 mod decide;
 mod event;
 mod fold;
@@ -13,6 +14,7 @@ mod terms;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::debt::Debt;
 pub use self::event::{
     Action, Amendment, AuditTry, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Remarks, Task, Verdict,
 };
@@ -193,6 +195,7 @@ impl Run {
             Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),
             Input::Mended { slice, .. } | Input::Waived { slice, .. } => slice_is(slice, &SliceState::is_stuck),
             Input::Reviewed { slice, .. } => slice_is(slice, &|state| state.status() == SliceStatus::Waiting),
+            Input::Confirmed { slice, .. } => slice_is(slice, &SliceState::awaits_confirmation),
             Input::Revised { .. } | Input::Resumed { .. } | Input::Paused { .. } | Input::Ended { .. } => Ok(()),
         }
     }

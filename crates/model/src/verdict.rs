@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::{Audit, AuditRules, Evidence, Question};
 use crate::run::Remarks;
 use crate::text::one_line;
-use crate::{Change, CheckRun, Finding, Reason, Slice, Waiver};
+use crate::{Change, CheckRun, Finding, Purpose, Reason, Slice, Waiver};
 
 /// What shows that a slice did its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub enum Proof {
     Audit,
     /// A person let a finding stand, so the slice is not proven in full.
     Waived,
+    /// All its steps were for a person, who has said that they are done.
+    Confirmed,
 }
 
 impl fmt::Display for Proof {
@@ -53,14 +55,24 @@ impl Facts<'_> {
         !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
     }
 
+    /// It is for a person, and no agent has had a hand in it.
+    fn is_a_persons_work(&self) -> bool {
+        self.slice.purpose == Purpose::Person && self.changes.is_empty()
+    }
+
+    pub fn needs_audit(&self) -> bool {
+        !self.is_a_persons_work() || !self.questions().is_empty()
+    }
+
     /// All that the auditor must answer.
     pub fn questions(&self) -> Vec<Question> {
         let judged = self.slice.criteria.iter().filter(|criterion| criterion.judged);
         let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
+        let mut own = self.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
         let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
-        if self.changes.is_empty() {
+        if self.changes.is_empty() && !self.is_a_persons_work() {
             ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
-        } else if !self.commands_show_change() && !self.slice.criteria.iter().any(|criterion| criterion.judged) {
+        } else if !self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged) {
             ask("shown", "The change does what the slice asks. Cite lines that it added or removed.");
         }
         questions.extend(self.remarks.concessions.iter().chain(&self.remarks.concerns).cloned());
@@ -78,6 +90,8 @@ impl Facts<'_> {
             Err(findings)
         } else if !waived.is_empty() || !self.remarks.waived.is_empty() {
             Ok(Proof::Waived)
+        } else if self.is_a_persons_work() {
+            Ok(Proof::Confirmed)
         } else if self.commands_show_change() || audit.is_none() {
             Ok(Proof::Commands)
         } else {
@@ -109,11 +123,13 @@ impl Facts<'_> {
             ));
         }
         let is_shown = self.commands_show_change()
+            || self.is_a_persons_work()
             || match audit {
                 Some(audit) => audit.cites_a_change() || self.changes.is_empty(),
-                None => {
-                    self.changes.is_empty() && self.slice.only_verifies() && self.after.iter().any(CheckRun::passed)
+                None if self.changes.is_empty() => {
+                    self.slice.only_verifies() && self.after.iter().any(CheckRun::passed)
                 }
+                None => !self.remarks.owed.is_empty(),
             };
         if findings.is_empty() && !is_shown {
             findings.push(unproven("change", "nothing shows that the slice did its job".to_owned()).with_detail(

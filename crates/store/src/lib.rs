@@ -54,6 +54,13 @@ impl Journal {
         Ok(Self { db })
     }
 
+    /// An empty journal that is kept nowhere.
+    pub fn in_memory() -> Result<Self> {
+        let mut db = Connection::open_in_memory()?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
+        Ok(Self { db })
+    }
+
     /// A random word that tells this journal from that of an earlier repository at the same path.
     pub fn identity(&self) -> Result<String> {
         Ok(self.db.query_row("SELECT id FROM journal", [], |row| row.get(0))?)

@@ -32,9 +32,9 @@ pub(super) fn review(ui: &Ui, path: &Path, approved: bool, note: &str) -> Result
         Reviewed::Plan => Vec::new(),
     };
     if approved && slices.is_empty() {
-        ui::tell(&render::proposal::page(&Proposal { approval: Approval::Granted, ..proposal.clone() }, None));
+        ui::tell(&render::proposal::page(&Proposal { approval: Approval::Granted, ..proposal.clone() }, None, false));
     }
-    let (plan, verb) = (plan.argument(&project), if approved { "Approved" } else { "Rejected" });
+    let (plan, verb) = (plan.argument(), if approved { "Approved" } else { "Rejected" });
     ui.result(&json!({ "plan": proposal.plan, "approved": approved, "slices": slices, "proposal": proposal }), |_| {
         Page::of(match (slices.as_slice(), approved) {
             ([], true) => [plain(format!("{verb}. To run it: ")), command(format!("planproof run {plan}"))],

@@ -4,6 +4,7 @@ use planproof_engine::proposal::Proposal;
 use planproof_engine::report::RunReport;
 use planproof_engine::{Driver, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions};
 use planproof_exec::Cmd;
+use planproof_model::Choices;
 use planproof_model::run::Approval;
 
 use super::{Shortfall, open_project, with_driver};
@@ -19,7 +20,7 @@ use crate::ui::{self, Ui};
 #[derive(Debug, Default, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
-    /// The plan, a markdown file [default: that of the latest run]
+    /// The plan: a markdown file, or a folder that holds one [default: that of the latest run]
     plan: Option<PathBuf>,
     /// Approve the plan as it stands
     #[arg(long, short)]
@@ -27,6 +28,15 @@ pub struct Args {
     /// Run only this slice, and those that it depends on
     #[arg(long, value_name = "ID")]
     slice: Option<String>,
+    /// Show the order, scope, commands, agents and approval, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Do the plan's optional tasks too
+    #[arg(long)]
+    optional: bool,
+    /// Build and prove these slices, and those between them, as one
+    #[arg(long, value_name = "ID,ID")]
+    join: Vec<String>,
     /// Advice for the agent; a blocked slice is tried again with it
     #[arg(long, value_name = "TEXT")]
     hint: Option<String>,
@@ -47,12 +57,34 @@ pub struct Args {
     auditor: Option<String>,
 }
 
+impl Args {
+    fn load(&self, project: &Project, path: &Path) -> Result<(PlanFile, Proposal)> {
+        let group = |ids: &String| ids.split([',', '+']).map(|id| id.trim().to_owned()).collect();
+        let choices = Choices {
+            optional: self.optional,
+            wanted: self.slice.iter().cloned().collect(),
+            joins: self.join.iter().map(group).collect(),
+        };
+        let plan = PlanFile::load(project, path)?.choose(choices, self.restart)?;
+        plan.warnings.iter().for_each(|warning| ui::tell(&ui::warning(&plan.describe(warning))));
+        let proposal = Proposal::new(project, &plan)?;
+        Ok((plan, proposal))
+    }
+
+    fn roles(&self, project: &Project, plan: &PlanFile) -> Result<Roles> {
+        Roles::resolve(project, &RoleChoice { agent: self.agent.clone(), auditor: self.auditor.clone() }, &plan.file)
+    }
+}
+
 pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
-    let project = open_project()?;
+    let project = if args.dry_run { Project::look(&std::env::current_dir()?)? } else { open_project()? };
     let path = match &args.plan {
         Some(path) => path.clone(),
         None => project.repo.top.join(History::find(&project, None)?.run.origin.plan),
     };
+    if args.dry_run {
+        return dry_run(ui, &project, &path, &args).map(|()| None);
+    }
     let goal = args.slice.clone();
     let report = drive(&project, &path, args)?;
     ui.result(&report, |report| render::report::page(report, None))?;
@@ -60,25 +92,42 @@ pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
     Ok(report.shortfall(goal.as_deref()))
 }
 
+fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
+    let (plan, proposal) = args.load(project, path)?;
+    let resumed = History::of_plan(project, &plan.path)?
+        .map(|latest| latest.run)
+        .filter(|run| run.ending.is_none() && !args.restart);
+    let proposal = proposal.narrowed(&plan, resumed.as_ref(), args.slice.as_deref());
+    // A person may well look at a plan before installing an agent.
+    let agents = match args.roles(project, &plan) {
+        Err(error) if error.kind == ErrorKind::Environment => format!("none: {error}"),
+        roles => roles?.describe(),
+    };
+    let mut result = serde_json::to_value(&proposal)?;
+    (result["dry_run"], result["agents"]) = (true.into(), agents.as_str().into());
+    ui.result(&result, |_| {
+        let mut page = render::proposal::page(&proposal, Some(&agents), true);
+        page.line([plain("This was a dry run: nothing was run or changed.")]);
+        page
+    })
+}
+
 /// Shows the proposal, asks if need be, and drives the run as far as it goes.
 pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunReport> {
-    let choice = RoleChoice { agent: args.agent, auditor: args.auditor };
     let (plan, proposal, roles, approve) = loop {
-        let plan = PlanFile::load(project, path)?;
-        let mut proposal = Proposal::new(project, &plan)?;
-        let roles = Roles::resolve(project, &choice, &plan.file)?;
-        plan.warnings.iter().for_each(|warning| ui::tell(&ui::warning(warning)));
+        let (plan, mut proposal) = args.load(project, path)?;
+        let roles = args.roles(project, &plan)?;
         let earlier = History::of_plan(project, &plan.path)?.map(|history| history.run);
         let is_known = !args.restart
             && earlier.is_some_and(|run| {
-                run.ending.is_none() && run.terms.text == plan.text && run.terms.approval.allows_work()
+                run.ending.is_none() && run.terms.plan == plan.plan && run.terms.approval.allows_work()
             });
         let needs_person = !proposal.approval.allows_work();
         if args.yes {
             proposal.approval = Approval::Granted;
         }
-        if (needs_person || !is_known) && plan.plan.slices.iter().any(|slice| !slice.done) {
-            ui::tell(&render::proposal::page(&proposal, Some(&roles)));
+        if (needs_person || !is_known) && plan.plan.due().next().is_some() {
+            ui::tell(&render::proposal::page(&proposal, Some(&roles.describe()), false));
         }
         if args.yes || !needs_person || !ui::has_person() {
             break (plan, proposal, roles, args.yes);

@@ -1,20 +1,35 @@
 //! What a run would do.
 
-use planproof_engine::Roles;
-use planproof_engine::proposal::Proposal;
+use planproof_engine::proposal::{Proofs, Proposal, ProposedSlice};
+use planproof_model::Purpose;
 use planproof_model::run::Approval;
-use planproof_model::text::some_of;
+use planproof_model::text::{one_line, some_of};
 
 use crate::page::{Page, Span, bad, bold, command, dim, plain, wary};
 
-pub fn page(proposal: &Proposal, roles: Option<&Roles>) -> Page {
+/// `in_full` adds each slice's scope and what it waits for.
+pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     let mut page = Page::of([bold(&proposal.title), dim(format!(" ({})", proposal.plan))]);
     for slice in &proposal.slices {
-        page.line([
-            plain(format!("  Slice {}: {}", slice.id, slice.title)),
-            dim(if slice.done { " (done)" } else { "" }),
-        ]);
-        slice.commands.iter().filter(|_| !slice.done).for_each(|own| page.line([dim("    $ "), command(own)]));
+        page.line([plain(format!("  Slice {}: {}", slice.id, slice.title)), dim(remark(slice))]);
+        if slice.done || slice.left_out {
+            continue;
+        }
+        if in_full && !slice.depends_on.is_empty() {
+            page.line([dim("    after: "), plain(slice.depends_on.join(", "))]);
+        }
+        if in_full && slice.purpose != Purpose::Person {
+            page.line([
+                dim("    scope: "),
+                plain(if slice.scope.is_empty() { "open".to_owned() } else { slice.scope.join(", ") }),
+            ]);
+        }
+        proof_lines(&mut page, &slice.proofs, in_full);
+    }
+    let closing = &proposal.closing;
+    if closing.judged + closing.commands.len() + closing.manual.len() > 0 {
+        page.line([plain("  With the last slice, for the whole plan:")]);
+        proof_lines(&mut page, closing, true);
     }
     page.gap();
 
@@ -29,7 +44,9 @@ pub fn page(proposal: &Proposal, roles: Option<&Roles>) -> Page {
     list("Set-up", command, proposal.setup.clone());
     list("Checks", command, proposal.checks.clone());
     list("Hooks", plain, proposal.hooks.iter().map(ToString::to_string).collect());
-    list("Agents", plain, roles.iter().map(|roles| roles.describe()).collect());
+    list("Documents", plain, paths(&proposal.documents));
+    list("Agents", plain, agents.iter().map(ToString::to_string).collect());
+    list("Proof", plain, proposal.strength.iter().map(ToString::to_string).collect());
     list("Complexity", plain, vec![proposal.complexity.to_owned()]);
     list("Risks", wary, proposal.risks.clone());
     list("Irreversible", bad, proposal.irreversible.clone());
@@ -53,6 +70,26 @@ pub fn page(proposal: &Proposal, roles: Option<&Roles>) -> Page {
     page.table(2, &rows);
     page.gap();
     page
+}
+
+fn remark(slice: &ProposedSlice) -> &'static str {
+    match slice.purpose {
+        _ if slice.done => " (done)",
+        _ if slice.left_out => " (left out, unless run with --optional)",
+        Purpose::FailingTests => " (its tests may fail until the plan ends)",
+        _ => "",
+    }
+}
+
+fn proof_lines(page: &mut Page, proofs: &Proofs, with_audit: bool) {
+    proofs.commands.iter().for_each(|own| page.line([dim("    $ "), command(own)]));
+    if with_audit && proofs.judged > 0 {
+        page.line([
+            dim("    audit: "),
+            plain(format!("{} {}", proofs.judged, if proofs.judged == 1 { "criterion" } else { "criteria" })),
+        ]);
+    }
+    proofs.manual.iter().for_each(|step| page.line([wary("    for you: "), plain(one_line(step, 200))]));
 }
 
 /// Every path, since this is what a person approves: on one line if they fit.

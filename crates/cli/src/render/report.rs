@@ -2,6 +2,7 @@
 
 use planproof_engine::report::{RunReport, SliceReport};
 use planproof_model::run::{RunStatus, SliceStatus};
+use planproof_model::strength::Level;
 use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
 
@@ -46,6 +47,10 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
             "Waiting",
             report.waiting.as_ref().filter(|_| report.error.is_none()).map(|waiting| one_line(&waiting.message, 300)),
         ),
+        (
+            "Proof",
+            report.strength.filter(|strength| strength.level != Level::Strong).map(|strength| strength.to_string()),
+        ),
         ("Ended", report.ending.as_ref().map(story::ending_words)),
         ("Run", Some(format!("{}, on the branch {}", report.run, report.branch))),
         ("Cost", (report.cost.calls > 0).then(|| units::cost(&report.cost))),
@@ -77,12 +82,14 @@ pub fn slice_status(status: SliceStatus) -> Span {
         SliceStatus::Waiting => wary("waiting"),
         SliceStatus::Pending => dim("pending"),
         SliceStatus::Skipped => dim("skipped"),
+        SliceStatus::LeftOut => dim("left out"),
     }
 }
 
 /// The slice's commit and proof, and what was turned down on the way.
 pub fn note(slice: &SliceReport) -> String {
     let proof = slice.proof.map(|proof| match proof {
+        Proof::Confirmed => "confirmed by a person".to_owned(),
         _ if slice.unchanged => "no change was due".to_owned(),
         Proof::Commands => "proven by commands".to_owned(),
         Proof::Waived => "waived, not proven".to_owned(),
@@ -94,6 +101,7 @@ pub fn note(slice: &SliceReport) -> String {
         slice.commit.as_ref().map(|commit| commit.short().to_owned()),
         proof,
         slice.grade.map(|grade| format!("grade {grade}")),
+        (slice.commit.is_some() && !slice.failing_tests.is_empty()).then(|| "its tests failed on purpose".to_owned()),
         (!reasons.is_empty()).then(|| format!("{after}{}", reasons.join(", "))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -48,8 +48,10 @@ fn step(label: &str, style: fn(String) -> Span, text: impl Into<String>) -> [Spa
 }
 
 fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
-    let has_begun =
-        run.slices.iter().any(|state| ![SliceStatus::Pending, SliceStatus::Skipped].contains(&state.status()));
+    let has_begun = run
+        .slices
+        .iter()
+        .any(|state| ![SliceStatus::Pending, SliceStatus::Skipped, SliceStatus::LeftOut].contains(&state.status()));
     let said = |text: String| Page::of([plain(text)]);
     match input {
         Input::Started { .. } if detail < Detail::All && !run.terms.approval.allows_work() => Page::default(),
@@ -78,6 +80,11 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
         Input::Waived { slice, waiver } => {
             said(format!("Waived in slice {slice}: {} ({})", waiver.finding, one_line(&waiver.reason, 300)))
         }
+        Input::Confirmed { slice, confirmation } => said(format!(
+            "The steps of slice {slice} were confirmed by {} {}",
+            confirmation.by,
+            one_line(&confirmation.note, 300)
+        )),
         Input::Ended { ending } => said(ending_words(ending)),
         Input::Resumed { .. } | Input::Revised { .. } | Input::Paused { .. } | Input::RetryAsked { .. } => {
             Page::default()
@@ -137,7 +144,9 @@ fn outcome_lines(outcome: &Outcome) -> Page {
 /// What the gates saw. In work that `holds` without a waiver, a check can only fail as it did before.
 pub fn gate_lines(page: &mut Page, checks: &[CheckRun], holds: bool, remarks: &Remarks) {
     for run in checks {
-        if !run.passed() && holds && remarks.waived.is_empty() {
+        if remarks.excused.contains(&run.command) {
+            page.line(step("fails", wary, format!("{}, for the tests that were added to fail", run.command)));
+        } else if !run.passed() && holds && remarks.waived.is_empty() {
             page.line(step("fails", wary, format!("{}, as it did before", run.command)));
         } else {
             check_lines(page, run);
@@ -174,7 +183,7 @@ fn check_lines(page: &mut Page, run: &CheckRun) {
 fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
     let mut page = Page::default();
     match decision {
-        Decision::Opened { slice } => {
+        Decision::Opened { slice, .. } => {
             let title = run.slice(slice).map(|state| state.slice.title.as_str()).unwrap_or_default();
             page.line([bold(format!("Slice {slice}: {title}"))]);
         }

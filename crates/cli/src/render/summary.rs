@@ -36,6 +36,11 @@ pub fn page(summary: &Summary) -> Page {
             .for_each(|finding| page.line([plain(format!("  - {}: {}", finding.reason, text(&finding.summary)))]));
     }
 
+    if let Some(strength) = run.strength {
+        page.gap();
+        page.line([plain(format!("The proof is {strength}."))]);
+    }
+
     let files = summary
         .files
         .iter()
@@ -84,7 +89,16 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
         .iter()
         .map(|name| ("a new test that shows nothing", format!("{name} passes without the change")));
     let notes = slice.notes.iter().map(|note| ("not examined", note.clone()));
+    let failing =
+        (!slice.failing_tests.is_empty()).then(|| ("tests that failed on purpose", some_of(&slice.failing_tests)));
+    let confirmed = slice
+        .confirmation
+        .iter()
+        .filter(|given| !given.note.is_empty())
+        .map(|given| ("a person's note", given.note.clone()));
     granted
+        .chain(failing)
+        .chain(confirmed)
         .chain(waived)
         .chain(idle)
         .chain(notes)
@@ -105,13 +119,15 @@ fn proof(row: &EvidenceRow) -> String {
         .as_ref()
         .map(|_| if row.failed_before { "failed before, passes now" } else { "passes, as it did before" });
     let cited = row.citations.iter().map(|evidence| code_span(&evidence.to_string()));
-    ran.map(str::to_owned).into_iter().chain(cited).collect::<Vec<_>>().join("; ")
+    let confirmed = row.confirmed_by.iter().map(|by| format!("confirmed by {}", text(by)));
+    ran.map(str::to_owned).into_iter().chain(cited).chain(confirmed).collect::<Vec<_>>().join("; ")
 }
 
-fn result(CheckRow { run, failed_before }: &CheckRow) -> String {
+fn result(CheckRow { run, failed_before, excused }: &CheckRow) -> String {
     let verdict = match (run.passed(), failed_before) {
         (true, _) if run.flaky => "passed at the second try (flaky)",
         (true, _) => "passed",
+        (false, _) if *excused => "failed, for tests that were added to fail",
         (false, true) => "failed, as it did before",
         (false, false) => "failed",
     };

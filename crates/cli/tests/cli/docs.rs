@@ -30,14 +30,20 @@ fn blocks(language: &str) -> Vec<String> {
 #[test]
 fn the_command_reference_is_the_help() {
     let world = World::bare();
-    let overview = world.cli("--help").exits(0).out;
-    let listed = overview.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
-    let names =
-        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let commands_of = |parent: &str| -> Vec<String> {
+        let help = world.cli(format!("{parent} --help").trim()).exits(0).out;
+        let listed = help.split("Commands:\n").nth(1).unwrap_or_default().split("\n\n").next().unwrap();
+        let names =
+            listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+        names.filter(|name| *name != "help").map(|name| format!("{parent} {name}").trim().to_owned()).collect()
+    };
+    let names = commands_of("")
+        .into_iter()
+        .flat_map(|name| Some(commands_of(&name)).filter(|inner| !inner.is_empty()).unwrap_or(vec![name]));
     let mut reference =
         "# Commands\n\nThis page is made from `planproof COMMAND --help`. Every command also takes `--json`.\n"
             .to_owned();
-    for name in names.filter(|name| *name != "help") {
+    for name in names {
         let help = world.cli(&format!("{name} --help")).exits(0).out;
         let own = help.split("      --json").next().unwrap().trim_end().trim_end_matches("Options:").trim_end();
         write!(reference, "\n## {name}\n\n```text\n{own}\n```\n").unwrap();

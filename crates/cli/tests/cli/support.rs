@@ -38,7 +38,7 @@ pub fn two_slices() -> String {
 pub fn report(quote: &str) -> Value {
     let answer =
         |id| json!({"id": id, "reason": "", "met": true, "evidence": [{"path": "calc.sh", "line": 1, "quote": quote}]});
-    json!({"criteria": (["1", "2", "1.2", "2.2", "shown", "unchanged", "tests-1", "security"].map(answer)), "deductions": [], "blockers": []})
+    json!({"criteria": (["1", "2", "3", "1.2", "2.2", "plan-1", "plan-2", "plan-3", "shown", "unchanged", "tests-1", "security"].map(answer)), "deductions": [], "blockers": []})
 }
 
 /// A script that prints this.

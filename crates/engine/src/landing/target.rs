@@ -38,7 +38,7 @@ impl<'a> Target<'a> {
     }
 
     /// Moves the branch to `to`. Uncommitted edits to the plan stay uncommitted, with `progress` applied to them.
-    pub fn advance(&self, to: &Oid, plan: &str, progress: &dyn Fn(&str) -> String) -> Result<()> {
+    pub fn advance(&self, to: &Oid, plan: &str, progress: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<()> {
         let repo = &self.project.repo;
         // Checks may have run for a long time since this was found.
         let now = Self::find(self.project, self.name)?;
@@ -65,7 +65,7 @@ impl<'a> Target<'a> {
         self.advance_around_plan(to, plan, progress)
     }
 
-    fn advance_around_plan(&self, to: &Oid, plan: &str, progress: &dyn Fn(&str) -> String) -> Result<()> {
+    fn advance_around_plan(&self, to: &Oid, plan: &str, progress: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<()> {
         let repo = &self.project.repo;
         let status = repo.file_status(plan)?.unwrap_or_default();
         let is_staged = !status.starts_with([' ', '?']);
@@ -73,9 +73,9 @@ impl<'a> Target<'a> {
             return Err(in_way("the plan has staged changes, and others on top of them"));
         }
         let file = repo.top.join(plan);
-        let mine = fs::read_to_string(&file)?;
+        let mine = fs::read(&file)?;
         // Should we be killed in the next instant, this copy is the user's text.
-        write_whole(&self.project.state().join("plan-before-landing.md"), mine.as_bytes())?;
+        write_whole(&self.project.state().join("plan-before-landing.md"), &mine)?;
         let moved = repo.restore(to, plan).map_err(Error::from).and_then(|()| self.fast_forward(to));
         if moved.is_err() {
             fs::write(&file, &mine)?;
@@ -87,7 +87,8 @@ impl<'a> Target<'a> {
             return moved;
         }
         let wanted = progress(&mine);
-        if fs::read_to_string(&file)?.replace("\r\n", "\n") != wanted.replace("\r\n", "\n") {
+        let without_returns = |bytes: &[u8]| bytes.iter().copied().filter(|byte| *byte != b'\r').collect::<Vec<_>>();
+        if without_returns(&fs::read(&file)?) != without_returns(&wanted) {
             fs::write(&file, wanted)?;
         }
         Ok(())

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use planproof_git::RefEdit;
-use planproof_markdown::{SIZE_LIMIT, read_plan};
+use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceState, SliceStatus, Task, Terms};
-use planproof_model::{Reason, Snapshot};
+use planproof_model::{Choices, Reason, Snapshot};
 
 use super::Local;
 use crate::history::branch_ref;
@@ -32,19 +32,16 @@ pub fn open(
 ) -> Result<Opening> {
     let project = driver.project;
     let head = project.head()?;
-    if let Some(id) = options.slice.as_ref().filter(|id| plan.plan.slice(id).is_none()) {
-        let ids: Vec<_> = plan.plan.slices.iter().map(|slice| slice.id.as_str()).collect();
-        return Err(Error::input("usage", format!("the plan has no slice {id}"))
-            .hint(format!("its slices are {}", ids.join(", "))));
-    }
+    let goal = options.slice.as_ref().and_then(|id| plan.plan.slice_holding(id)).map(|slice| slice.id.clone());
     if options.approve {
         review::record(project, plan, true, "")?;
     }
-    let settings = [project.config.source.as_str(), prompts.overrides(), &options.roles.describe()].map(str::to_owned);
     let terms = Terms {
         plan: plan.plan.clone(),
         text: plan.text.clone(),
-        settings: digest(settings.iter().map(String::as_bytes)),
+        encoding: plan.encoding,
+        choices: plan.choices.clone(),
+        settings: settings(project, plan, options, prompts)?,
         checks: proposal.checks.clone(),
         has_auditor: options.roles.auditor.is_some(),
         audit: project.config.audit,
@@ -53,7 +50,7 @@ pub fn open(
     };
 
     let latest = History::of_plan(project, &plan.path)?.map(|history| history.run);
-    let is_all_done = plan.plan.slices.iter().all(|slice| slice.done);
+    let is_all_done = plan.plan.due().next().is_none();
     let (known, abandoned) = match latest {
         // Nothing is left to do, and this run is how it came to be so.
         Some(run) if is_all_done && !options.restart && run.slices.iter().all(SliceState::is_done) => {
@@ -73,13 +70,24 @@ pub fn open(
 
     // Every input is in before the machine decides, or it would pay an agent for a step that the next input outdates.
     let mut inputs = Vec::from_iter((run.terms != terms).then(|| Input::Revised { terms: Box::new(terms) }));
-    inputs.extend((known.is_some() || options.slice.is_some()).then(|| Input::Resumed { goal: options.slice.clone() }));
+    inputs.extend((known.is_some() || goal.is_some()).then_some(Input::Resumed { goal }));
     let mut revised = run.clone();
     revised.note(inputs.clone())?;
     inputs.extend(requests(project, &revised, options)?);
     events.extend(run.note(inputs)?);
     events.extend(run.settle());
     Ok(Opening { known, run, events, abandoned })
+}
+
+/// A digest of all but the plan's text that bears on a slice's proof.
+fn settings(project: &Project, plan: &PlanFile, options: &StartOptions, prompts: &Prompts) -> Result<String> {
+    let mut parts =
+        [project.config.source.as_str(), prompts.overrides(), &options.roles.describe()].map(str::to_owned).to_vec();
+    parts.extend(plan.plan.documents.iter().map(|document| document.text.clone()));
+    if plan.choices != Choices::default() {
+        parts.push(serde_json::to_string(&plan.choices)?);
+    }
+    Ok(digest(parts.iter().map(String::as_bytes)))
 }
 
 /// Ends a run for good, as landed if someone has merged it. Its commits stay; a branch without any goes.
@@ -111,32 +119,47 @@ fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
         let is_building = run.actions().iter().any(|action| matches!(action.task, Task::Build { .. }));
         return Ok(!is_building && run.slices.iter().all(|state| state.attempts.is_empty()));
     }
-    let committed = project.repo.read(&head.commit, &run.origin.plan, SIZE_LIMIT)?.unwrap_or_default();
-    let plan = read_plan(&String::from_utf8_lossy(&committed)).map(|reading| reading.plan).unwrap_or_default();
-    Ok(*head != run.tip && passed.iter().all(|state| plan.slice(&state.slice.id).is_some_and(|slice| slice.done))
+    let committed =
+        run.origin.plan_in_repo().map_or(Ok(None), |path| project.repo.read(&head.commit, path, SIZE_LIMIT))?;
+    let plan = decode(&committed.unwrap_or_default())
+        .and_then(|(text, _)| read_plan(&text))
+        .map(|reading| reading.plan)
+        .unwrap_or_default();
+    let mut ids = passed.iter().flat_map(|state| state.slice.written_ids());
+    Ok(*head != run.tip && ids.all(|id| plan.slice(id).is_some_and(|slice| slice.done))
         || head.commit == run.tip.commit && project.repo.current_branch()?.is_some())
 }
 
 /// Makes sure that what passed is still what the plan means by those ids.
 fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) -> Result<()> {
-    let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument(driver.project));
+    let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument());
     if run.origin.project != driver.project.dir {
         let root = driver.project.shown(run.origin.project.as_str());
         return Err(Error::input("usage", format!("this plan's run belongs to the project in ./{root}"))
             .hint(format!("resume it from there; {restart}")));
     }
+    let passed: Vec<_> = run.passed().into_iter().map(|state| &state.slice).collect();
+    let is_regrouped = |old: &&&planproof_model::Slice| {
+        old.written_ids()
+            .iter()
+            .any(|id| plan.plan.slice_holding(id).is_some_and(|new| new.is_due() && new.id != old.id))
+    };
+    if let Some(old) = passed.iter().find(is_regrouped) {
+        return Err(Error::input("usage", format!("slice {} has passed, so it cannot be joined or split now", old.id))
+            .hint(format!("join only slices that are still to be built; or {restart}")));
+    }
     for (old, new) in
         run.passed().into_iter().filter_map(|state| Some((&state.slice, plan.plan.slice(&state.slice.id)?)))
     {
-        let place = format!("{}:{}", driver.project.shown(&plan.path), new.line);
-        if old.criteria != new.criteria && old.title != new.title {
+        let place = format!("{}:{}", plan.shown, new.line);
+        if !old.has_criteria_of(new) && old.title != new.title {
             return Err(Error::input(
                 "plan",
                 format!("{place}: slice {} passed as \"{}\", and is now something else", old.id, old.title),
             )
             .hint(format!("give the new slice an id of its own; or {restart}")));
         }
-        if old.criteria != new.criteria {
+        if !old.has_criteria_of(new) && !new.done {
             driver.observer.warn(&format!("{place}: slice {} stays passed, on the criteria that it had then", old.id));
         }
     }
@@ -150,7 +173,7 @@ fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) 
 
 /// What the user asks of slices that are stuck: by a flag, by mending an attempt, or just by running again.
 fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<Input>> {
-    let wanted = options.slice.as_deref().map(|goal| run.terms.plan.needed_for(goal));
+    let wanted = run.goal.as_deref().map(|goal| run.terms.plan.needed_for(goal));
     let is_wanted = |state: &&SliceState| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str()));
     let open: Vec<_> = run.slices.iter().filter(|state| !state.is_done()).filter(is_wanted).collect();
     let mut inputs = Vec::new();
@@ -169,7 +192,7 @@ fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<
     let hinted = open
         .iter()
         .find(|state| state.is_stuck())
-        .or(open.iter().find(|state| Some(&state.slice.id) == options.slice.as_ref()));
+        .or(open.iter().find(|state| Some(&state.slice.id) == run.goal.as_ref()));
     if let (Some(hint), Some(state)) = (&options.hint, hinted.or(open.first())) {
         inputs.push(Input::Hinted { slice: state.slice.id.clone(), hint: hint.clone() });
     }
@@ -199,7 +222,7 @@ fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<
         id: format!("{}-{suffix}", jiff::ZonedDateTime::now().strftime("%Y%m%d")),
         project: project.dir.clone(),
         plan: plan.path.clone(),
-        commits_plan: !project.repo.ignores(&plan.path)?,
+        commits_plan: !plan.lies_outside() && !project.repo.ignores(&plan.path)?,
         branch,
         base,
         base_branch: project.repo.current_branch()?,

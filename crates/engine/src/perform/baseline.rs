@@ -16,7 +16,11 @@ impl Step<'_> {
     pub(super) fn prepare(&self) -> Result<Outcome> {
         let mut shell = self.proof_at_parent()?;
         let mut checks = Vec::new();
+        let is_red_on_purpose = self.run.debt().is_some() || self.run.inherits_debt();
         for command in &self.run.terms.checks {
+            // A plan's own check may well need what its slices are yet to make.
+            let is_the_plans = self.run.terms.plan.checks.contains(command);
+            shell.is_trusted = !is_the_plans;
             let mut run = match self.run.passed_on(&self.run.tip.tree, command) {
                 Some(known) => known.clone(),
                 None => commands::with_second_chance(&mut shell, command)?,
@@ -24,12 +28,19 @@ impl Step<'_> {
             if run.status == CheckStatus::Unrunnable && self.is_planned(command) {
                 run.status = CheckStatus::Failed;
             }
-            require_runnable(&run, "checks")?;
-            if !self.with.accepts_broken_checks && !self.is_to_be_mended(&run) {
+            require_runnable(&run, "checks").map_err(|error| {
+                if is_the_plans {
+                    error.hint("mend the cause, or change the plan's validation commands")
+                } else {
+                    error
+                }
+            })?;
+            if !(self.with.accepts_broken_checks || is_the_plans || is_red_on_purpose || self.is_to_be_mended(&run)) {
                 require_guarding(&run)?;
             }
             checks.push(run);
         }
+        shell.is_trusted = true;
         if self.has_hook("pre-commit") {
             let run = shell.run_hook("pre-commit", &[])?;
             require_runnable(&run, "setup")?;

@@ -35,8 +35,8 @@ impl Step<'_> {
         };
 
         let mut forced = Vec::new();
-        if let Some(text) = self.marked_plan(state) {
-            job.tree.place(plan, text.as_bytes())?;
+        if let Some(file) = self.marked_plan(state) {
+            job.tree.place(plan, &file)?;
             // The agent may have told git to ignore a plan that is new.
             forced.extend((!plan_is_tracked).then_some(plan.as_str()));
         }
@@ -57,7 +57,7 @@ impl Step<'_> {
         let (repo, origin) = (&self.project.repo, &self.run.origin);
         let merge = repo.merge(&self.action.parent, work)?;
         let tree = match self.marked_plan(state) {
-            Some(text) => repo.with_file(&merge.tree, &origin.plan, text.as_bytes())?,
+            Some(file) => repo.with_file(&merge.tree, &origin.plan, &file)?,
             None => merge.tree,
         };
         let conflicts = merge.conflicts.iter().filter(|path| **path != origin.plan);

@@ -5,7 +5,7 @@ use planproof_gates::intact::{self, Examination, Harm};
 use planproof_gates::{changed, scope, secrets, security};
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
-use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Snapshot};
+use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Purpose, Snapshot};
 
 use super::{Step, require_guarding};
 use crate::trees::Shell;
@@ -32,7 +32,7 @@ impl Step<'_> {
         if seen.findings.is_empty() {
             self.run_commands(state, &mut seen, &tests)?;
         }
-        if seen.findings.is_empty() {
+        if seen.findings.is_empty() && seen.remarks.owed.is_empty() {
             self.try_old_code(state, &mut seen, &tests.new_tests)?;
         }
         Ok(Outcome::Inspected { inspection: seen })
@@ -107,7 +107,10 @@ impl Step<'_> {
         // Any alarm that is left has the slice's leave, or a person's.
         let is_whole_file =
             |alarm: &intact::Alarm| alarm.harm == Harm::Bent || (alarm.harm == Harm::Removed && alarm.old.is_empty());
+        let debt = self.debt(state, seen, &tests.new_tests);
         let commands = Commands {
+            debt: debt.as_ref(),
+            is_debt_due: state.slice.closes,
             own: &state.slice.commands(),
             project: &self.run.terms.checks,
             before: state.before(),
@@ -129,6 +132,7 @@ impl Step<'_> {
         })?;
         for run in results.runs.iter().filter(|run| {
             run.crashed
+                && !results.excused.contains(&run.command)
                 && CheckRun::find(state.before(), &run.command)
                     .is_some_and(|before| before.passed() || (!before.crashed && before.tests.is_some()))
         }) {
@@ -143,6 +147,14 @@ impl Step<'_> {
         seen.remarks.notes.extend(results.notes);
         seen.checks = results.runs;
         refuse(state, seen, results.findings);
+        if let Some(debt) = debt.filter(|_| seen.findings.is_empty() && !results.excused.is_empty()) {
+            refuse(state, seen, self.try_without(&debt, &seen.candidate, &results.unseen)?);
+            if state.slice.purpose == Purpose::FailingTests {
+                let names = tests.new_tests.iter().map(|(_, name)| name.clone());
+                seen.remarks.owed = if tests.new_tests.is_empty() { debt.files } else { names.collect() };
+            }
+            seen.remarks.excused = results.excused;
+        }
         Ok(())
     }
 

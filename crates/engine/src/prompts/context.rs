@@ -8,7 +8,7 @@ use planproof_model::paths::folder;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::text::{head, some_of};
 use planproof_model::verdict::Facts;
-use planproof_model::{Change, CheckRun, FileAction, Finding, Reason, Role, files};
+use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Purpose, Reason, Role, files};
 use serde::Serialize;
 
 use crate::project::read_text;
@@ -52,6 +52,10 @@ struct PlanFacts {
     title: String,
     path: String,
     context: String,
+    /// The specifications and designs that it leans on.
+    documents: Vec<Document>,
+    /// For the last slice, the criteria of the plan as a whole.
+    criteria: Vec<Question>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -60,6 +64,12 @@ struct SliceFacts {
     title: String,
     text: String,
     files: Vec<Change>,
+    /// Optional tasks that were not asked for.
+    left_out: Vec<String>,
+    /// Steps for a person.
+    manual: Vec<String>,
+    /// Its new tests are to fail for now.
+    adds_failing_tests: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -91,7 +101,12 @@ struct OtherSlice {
 
 impl Context {
     pub fn for_builder(project: &Project, run: &Run, state: &SliceState, role: Role, interrupted: bool) -> Self {
-        let criteria = state.slice.criteria.iter().map(|c| Question { id: c.id.clone(), text: c.text.clone() });
+        let criteria = state
+            .slice
+            .criteria
+            .iter()
+            .filter(|c| !c.manual)
+            .map(|c| Question { id: c.id.clone(), text: c.text.clone() });
         Self {
             criteria: criteria.collect(),
             hints: state.hints.clone(),
@@ -112,8 +127,10 @@ impl Context {
         candidate: &Candidate<'_>,
     ) -> Result<Self> {
         let locks = facts.changes.iter().filter(|change| files::is_lock_file(&change.path));
-        let omitted: Vec<_> =
-            locks.filter_map(|change| project.dir.to_repo(&change.path)).chain([run.origin.plan.clone()]).collect();
+        let omitted: Vec<_> = locks
+            .filter_map(|change| project.dir.to_repo(&change.path))
+            .chain(run.origin.plan_in_repo().map(str::to_owned))
+            .collect();
         let (diff, diff_is_cut) = project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
         let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
         Ok(Self {
@@ -132,8 +149,19 @@ impl Context {
     pub fn sample() -> Self {
         let change = || vec![Change::new(FileAction::Modify, "a")];
         Self {
-            plan: PlanFacts { context: "a".into(), ..PlanFacts::default() },
-            slice: SliceFacts { files: change(), ..SliceFacts::default() },
+            plan: PlanFacts {
+                context: "a".into(),
+                documents: vec![Document::default()],
+                criteria: vec![Question { id: "1".into(), text: "a".into() }],
+                ..PlanFacts::default()
+            },
+            slice: SliceFacts {
+                files: change(),
+                left_out: vec!["a".into()],
+                manual: vec!["a".into()],
+                adds_failing_tests: true,
+                ..SliceFacts::default()
+            },
             criteria: vec![Question { id: "1".into(), text: "a".into() }],
             commands: vec![CommandFacts { output: "a".into(), ..CommandFacts::default() }],
             guidance: vec![Guidance::default()],
@@ -171,20 +199,36 @@ impl Context {
                 output: result.map(|run| run.output.clone()).unwrap_or_default(),
             }
         };
-        let (done, open): (Vec<_>, Vec<_>) =
-            run.slices.iter().filter(|other| other.slice.id != slice.id).partition(|other| other.is_done());
+        let (done, open): (Vec<_>, Vec<_>) = run
+            .slices
+            .iter()
+            .filter(|other| other.slice.id != slice.id)
+            .partition(|other| other.commit.is_some() || other.slice.done);
         Self {
             role: role.name(),
             plan: PlanFacts {
                 title: run.terms.plan.title.clone(),
-                path: project.dir.from_repo(&run.origin.plan),
+                path: run
+                    .origin
+                    .plan_in_repo()
+                    .map_or_else(|| run.origin.plan.clone(), |path| project.dir.from_repo(path)),
                 context: capped(&run.terms.plan.context),
+                documents: run.terms.plan.documents.clone(),
+                criteria: slice
+                    .criteria
+                    .iter()
+                    .filter(|one| one.is_plan_wide() && !one.manual)
+                    .map(|one| Question { id: one.id.clone(), text: one.text.clone() })
+                    .collect(),
             },
             slice: SliceFacts {
                 id: slice.id.clone(),
                 title: slice.title.clone(),
                 text: slice.text.clone(),
                 files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).chain(granted).collect(),
+                left_out: slice.left_out.clone(),
+                manual: slice.manual_steps().map(|step| step.text.clone()).collect(),
+                adds_failing_tests: slice.purpose == Purpose::FailingTests && !slice.closes,
             },
             commands: own.iter().copied().chain(project_checks).map(command).collect(),
             guidance: guidance(project, state),

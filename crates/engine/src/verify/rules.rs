@@ -7,10 +7,10 @@ use planproof_git::Repo;
 use planproof_markdown::SIZE_LIMIT;
 use planproof_model::files::{CONFIG_FILE, is_rule_file};
 use planproof_model::paths::{ProjectDir, file_name, folder};
-use planproof_model::{Criterion, Slice, Snapshot};
+use planproof_model::{Choices, Plan, Purpose, Slice, Snapshot, Standing};
 
-use crate::project::relative;
-use crate::{Error, PlanFile, Project, Result, detect};
+use crate::project::{decoded, relative};
+use crate::{Error, PlanFile, Project, Result, detect, plan_file};
 
 #[derive(Debug)]
 pub struct Rules {
@@ -38,7 +38,7 @@ impl Rules {
         let root = crate::project::find_root(&rules_top, &rules_top.join(relative(&repo.top, &cwd)));
         let dir = ProjectDir::new(&relative(&rules_top, &root));
         let root = repo.top.join(dir.as_str()).components().collect();
-        let project = Project::at(repo, root, cwd, rules_top).map_err(|error| match error.code {
+        let project = Project::at(repo, root, cwd, rules_top, true).map_err(|error| match error.code {
             "config" => error.hint(format!("that is the base's {CONFIG_FILE}: mend it there")),
             _ => error,
         })?;
@@ -47,6 +47,9 @@ impl Rules {
 
     /// The plan as the base has it, so that the branch cannot have made it easier. A new plan is read from the checkout.
     pub(super) fn plan(&self, project: &Project, given: &Path) -> Result<PlanFile> {
+        let in_folder =
+            project.cwd.join(given).is_dir().then(|| plan_file::locate(&[&project.cwd], given)).transpose()?;
+        let given = in_folder.as_deref().unwrap_or(given);
         let path = ProjectDir::new(&relative(&project.repo.top, &project.cwd)).to_repo(&given.to_string_lossy());
         let path = path
             .or_else(|| given.strip_prefix(&project.repo.top).ok().map(|inside| inside.to_string_lossy().into_owned()));
@@ -55,12 +58,18 @@ impl Rules {
             .transpose()?
             .flatten()
         {
-            return PlanFile::parse(project, project.repo.top.join(path), String::from_utf8_lossy(&bytes).into_owned());
+            let content = decoded(&bytes, &project.shown(&path), "plan")?;
+            return PlanFile::parse(project, project.repo.top.join(path), content, Some(&self.base.commit))?.runnable();
         }
-        let mut plan = PlanFile::load(project, given)?;
+        let mut plan = PlanFile::read(project, given)?.runnable()?;
         // Marks that came with the branch are claims, and the very ones to be checked.
-        plan.plan.slices.iter_mut().for_each(|slice| slice.done = false);
-        Ok(plan)
+        for slice in &mut plan.written.slices {
+            slice.done = false;
+            for criterion in slice.criteria.iter_mut().filter(|criterion| criterion.standing == Standing::Ticked) {
+                criterion.standing = Standing::Due;
+            }
+        }
+        plan.choose(Choices::default(), true)
     }
 }
 
@@ -76,7 +85,7 @@ fn unknown(revision: &str) -> Error {
 /// The slices that are asked for, or else all that are not done. None without a plan.
 pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, asked: &[String]) -> Result<Vec<&'a Slice>> {
     let Some(PlanFile { plan, .. }) = plan else { return Ok(Vec::new()) };
-    if let Some(id) = asked.iter().find(|id| plan.slice(id).is_none()) {
+    if let Some(id) = asked.iter().find(|id| plan.slice_holding(id).is_none()) {
         return Err(
             Error::input("usage", format!("the plan has no slice {id}")).hint("name a slice by the id in its heading")
         );
@@ -84,34 +93,31 @@ pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, asked: &[String]) -> Resu
     Ok(plan
         .slices
         .iter()
-        .filter(|slice| if asked.is_empty() { !slice.done } else { asked.contains(&slice.id) })
+        .filter(|slice| {
+            if asked.is_empty() {
+                slice.is_due()
+            } else {
+                slice.written_ids().iter().chain([&slice.id]).any(|id| asked.contains(id))
+            }
+        })
         .collect())
 }
 
-/// One slice that asks for all that these do, since a branch is judged as a whole.
-pub fn joined(slices: &[&Slice]) -> Slice {
-    if let [only] = slices {
-        return Slice { done: false, depends_on: Vec::new(), ..(*only).clone() };
+/// A plan of one slice that asks for all that these do, since a branch is judged as a whole. Also its steps for a
+/// person, which are left to whoever reviews the branch.
+pub fn as_one(plan: Option<&PlanFile>, slices: &[&Slice]) -> (Plan, Vec<String>) {
+    let mut plan = plan.map(|file| file.plan.clone()).unwrap_or_default();
+    if plan.due().any(|due| slices.iter().all(|slice| slice.id != due.id)) {
+        plan.criteria.clear();
+        plan.files.iter_mut().for_each(|file| file.action = planproof_model::FileAction::Modify);
     }
-    let is_open = slices.iter().any(|slice| slice.files.is_empty());
-    let criteria = |slice: &&Slice| {
-        slice
-            .criteria
-            .iter()
-            .map(|one| Criterion { id: format!("{}.{}", slice.id, one.id), ..one.clone() })
-            .collect::<Vec<_>>()
+    let mut whole = match slices {
+        [only] => Slice { done: false, optional: false, depends_on: Vec::new(), ..(*only).clone() },
+        _ => Slice { id: "all".to_owned(), title: "The whole branch".to_owned(), ..Slice::joined(slices) },
     };
-    let mut files: Vec<_> = slices.iter().flat_map(|slice| slice.files.clone()).filter(|_| !is_open).collect();
-    // What one slice makes and a later one deletes is rightly absent.
-    let deleted: Vec<_> =
-        files.iter().filter(|file| file.action == planproof_model::FileAction::Delete).cloned().collect();
-    files.retain(|file| deleted.iter().all(|later| later.path != file.path || later.line <= file.line));
-    Slice {
-        id: "all".to_owned(),
-        title: "The whole branch".to_owned(),
-        text: slices.iter().map(|slice| slice.text.as_str()).collect::<Vec<_>>().join("\n\n"),
-        files,
-        criteria: slices.iter().flat_map(criteria).collect(),
-        ..Slice::default()
-    }
+    whole.purpose = if whole.purpose == Purpose::Verify { Purpose::Verify } else { Purpose::Build };
+    let manual = whole.criteria.extract_if(.., |one| one.manual).chain(plan.criteria.extract_if(.., |one| one.manual));
+    let manual = manual.map(|step| step.text).collect();
+    plan.slices = vec![whole];
+    (plan, manual)
 }

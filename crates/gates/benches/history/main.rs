@@ -65,10 +65,7 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         let files = candidate.load(&changes)?;
         let (credentials, alarms) = (secrets::check(&files, &[]).findings, intact::examine(&files).alarms);
         let (refusals, _) = intact::rule(&alarms, &Slice { text: message.clone(), ..Slice::default() });
-        let listed = changes
-            .iter()
-            .map(|change| PlannedFile { path: change.path.clone(), action: change.action, line: 0 })
-            .collect();
+        let listed = changes.iter().map(|change| PlannedFile::new(change.action, change.path.clone(), 0)).collect();
         let (despite_list, _) =
             intact::rule(&alarms, &Slice { text: message.clone(), files: listed, ..Slice::default() });
         stopped_with_files += usize::from(!despite_list.is_empty() || !credentials.is_empty());

@@ -1,8 +1,9 @@
 //! The rules of a run: given its state, the one decision that is due.
 
 use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
+use crate::approval::Trigger;
 use crate::text::{one_line, some_of};
-use crate::{CheckRun, Finding, Reason, Reply, Role};
+use crate::{CheckRun, Finding, Purpose, Reason, Reply, Role};
 
 /// An invalid audit is asked for again, twice at most.
 const AUDIT_TRIES: usize = 3;
@@ -34,7 +35,7 @@ impl Run {
         };
         Some(match step {
             Step::Open | Step::Perform(_) if !self.has_baseline() => issue(Task::Prepare),
-            Step::Open => Decision::Opened { slice },
+            Step::Open => Decision::Opened { closes: self.is_closed_by(&slice), slice },
             Step::Perform(task) => issue(task),
             Step::Judge(verdict) => Decision::Judged { slice, verdict },
             Step::Amend(amendment) => Decision::Amended { slice, amendment },
@@ -61,9 +62,15 @@ impl Run {
         !state.is_done() && state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_done))
     }
 
+    /// Whether this slice is the last, and so the one to prove what the plan says of the whole.
+    fn is_closed_by(&self, id: &str) -> bool {
+        self.terms.plan.has_closing() && self.slices.iter().all(|other| other.slice.id == id || other.is_done())
+    }
+
     fn next_step(&self, state: &SliceState) -> Option<Step> {
         let slice = state.slice.id.clone();
-        if state.opened_at != Some(self.revision) || state.asked.retry {
+        let has_become_last = !state.slice.closes && !state.is_stuck() && self.is_closed_by(&slice);
+        if state.opened_at != Some(self.revision) || state.asked.retry || has_become_last {
             return Some(Step::Open);
         }
         if state.blocked {
@@ -79,6 +86,9 @@ impl Run {
             return Some(Step::Perform(Task::Probe { slice }));
         }
         match (last, state.attempts.last()) {
+            (_, None) if state.slice.purpose == Purpose::Person => {
+                Some(Step::Perform(Task::Adopt { slice, work: self.tip.commit.clone() }))
+            }
             (_, None) => Some(Self::build(state, None)),
             (Some(attempt), _) if attempt.parent == self.tip.commit => self.advance(state, attempt),
             (_, Some(earlier)) => {
@@ -130,7 +140,7 @@ impl Run {
         if !inspection.findings.is_empty() {
             return refuse(inspection.findings.clone());
         }
-        if self.terms.has_auditor && attempt.audit().is_none() {
+        if self.terms.has_auditor && attempt.audit().is_none() && self.facts(state)?.needs_audit() {
             if attempt.audits.len() < AUDIT_TRIES {
                 return Some(Step::Perform(Task::Audit { slice, candidate: inspection.candidate.commit.clone() }));
             }
@@ -184,6 +194,11 @@ impl Run {
         let approved = self.terms.approval == Approval::Granted;
         let mut triggers = self.terms.policy.triggers_for_diff(&state.slice, facts.changes, &self.terms.text, approved);
         triggers.retain(|trigger| !state.cleared.contains(trigger));
+        if triggers.is_empty() {
+            let is_confirmed = |text| state.confirmation.as_ref().is_some_and(|given| given.steps.contains(text));
+            let steps = state.slice.manual_steps().filter(|step| !is_confirmed(&step.text));
+            triggers.extend(steps.map(|step| Trigger::Step { text: step.text.clone() }));
+        }
         Some(if triggers.is_empty() {
             Verdict::Proven { proof, grade: audit.map(crate::audit::Audit::grade) }
         } else {

@@ -6,10 +6,11 @@ use super::{Origin, Terms};
 use crate::approval::Trigger;
 use crate::audit::{Audit, Question};
 use crate::verdict::Proof;
-use crate::{Call, Change, CheckRun, Finding, Oid, Reply, Role, Snapshot, Waiver};
+use crate::{Call, Change, CheckRun, Confirmation, Finding, Oid, Reply, Role, Snapshot, Waiver};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "inputs are about as many as decisions")]
 pub enum Event {
     Input(Input),
     Decision(Decision),
@@ -59,6 +60,10 @@ pub enum Input {
         slice: String,
         waiver: Waiver,
     },
+    Confirmed {
+        slice: String,
+        confirmation: Confirmation,
+    },
     Ended {
         ending: Ending,
     },
@@ -71,6 +76,9 @@ pub enum Decision {
     /// A try at the slice begins, with its own fix rounds.
     Opened {
         slice: String,
+        /// It is the last, and must prove the plan's own criteria too.
+        #[serde(default)]
+        closes: bool,
     },
     Issued {
         action: Action,
@@ -97,7 +105,7 @@ pub enum Verdict {
     Refused {
         findings: Vec<Finding>,
     },
-    /// The policy wants a person to see the proven diff, or the files that the agent asks for.
+    /// A person must see the proven diff or the files that the agent asks for, or do the steps that only they can.
     Held {
         triggers: Vec<Trigger>,
     },
@@ -189,6 +197,10 @@ pub struct Remarks {
     pub on_old_code: Vec<(String, bool)>,
     /// New tests that pass without the change, and so show nothing.
     pub idle_tests: Vec<String>,
+    /// New tests that fail on purpose, or their files where they cannot be told apart.
+    pub owed: Vec<String>,
+    /// Checks that fail for such tests, of this slice or an earlier one.
+    pub excused: Vec<String>,
     /// What could not be examined.
     pub notes: Vec<String>,
 }

@@ -61,6 +61,7 @@ impl Run {
             Input::Mended { slice, work } => self.with_slice(slice, |state| {
                 state.mends.push(work.tree.clone());
                 state.asked.mended = Some(work.commit.clone());
+                state.confirmation = None;
                 state.asked.retry = true;
             }),
             Input::Reviewed { slice, approved: true, .. } => self.with_slice(slice, |state| {
@@ -74,6 +75,9 @@ impl Run {
                 state.waivers.push(waiver.clone());
                 state.asked.retry = true;
             }),
+            Input::Confirmed { slice, confirmation } => {
+                self.with_slice(slice, |state| state.confirmation = Some(confirmation.clone()));
+            }
             Input::Ended { ending } => self.ending = Some(ending.clone()),
         }
     }
@@ -81,14 +85,20 @@ impl Run {
     fn apply_decision(&mut self, decision: &Decision) {
         let revision = self.revision;
         match decision {
-            Decision::Opened { slice } => self.with_slice(slice, |state| {
-                state.opened_at = Some(revision);
-                state.try_start = state.attempts.len();
-                state.probe = None;
-                state.blocked = false;
-                state.asked.retry = false;
-                state.asked.rejection = None;
-            }),
+            Decision::Opened { slice, closes } => {
+                let whole = self.terms.plan.slice(slice).map(|own| self.terms.plan.with_share(own, *closes));
+                self.with_slice(slice, |state| {
+                    if let Some(whole) = whole {
+                        state.slice = whole;
+                    }
+                    state.opened_at = Some(revision);
+                    state.try_start = state.attempts.len();
+                    state.probe = None;
+                    state.blocked = false;
+                    state.asked.retry = false;
+                    state.asked.rejection = None;
+                });
+            }
             Decision::Issued { action } => {
                 self.issued = action.id;
                 self.pending.push(action.clone());
@@ -126,7 +136,8 @@ impl Run {
             let found = earlier.iter().position(|state| state.slice.id == slice.id);
             let mut state = found.map(|index| earlier.remove(index)).unwrap_or_default();
             if !is_fixed(&state) {
-                state.slice = slice.clone();
+                let is_open = state.opened_at.is_some();
+                state.slice = if is_open { terms.plan.with_share(slice, state.slice.closes) } else { slice.clone() };
             }
             slices.push(state);
         }
@@ -164,6 +175,7 @@ impl Run {
                 self.usage = self.usage.plus(call.usage);
                 self.with_slice(slice, |state| {
                     state.asked.agent = false;
+                    state.confirmation = None;
                     state.attempts.push(Attempt { call: Some(call), reply, ..attempt(work) });
                 });
             }

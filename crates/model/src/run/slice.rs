@@ -6,7 +6,7 @@ use super::{Amendment, AuditTry, Inspection, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
 use crate::verdict::Proof;
-use crate::{Call, CheckRun, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Waiver};
+use crate::{Call, CheckRun, Confirmation, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Waiver};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -17,10 +17,13 @@ pub enum SliceStatus {
     Blocked,
     Passed,
     Skipped,
+    /// Optional, and not asked for.
+    LeftOut,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SliceState {
+    /// Once it is opened, with its share of what the plan says of the whole.
     pub slice: Slice,
     pub attempts: Vec<Attempt>,
     pub hints: Vec<String>,
@@ -28,6 +31,7 @@ pub struct SliceState {
     pub mends: Vec<Oid>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
+    pub confirmation: Option<Confirmation>,
     pub commit: Option<Oid>,
     pub(super) blocked: bool,
     /// The run's revision when the present try began.
@@ -75,6 +79,8 @@ impl SliceState {
             SliceStatus::Passed
         } else if self.slice.done {
             SliceStatus::Skipped
+        } else if self.slice.optional {
+            SliceStatus::LeftOut
         } else if self.blocked {
             SliceStatus::Blocked
         } else if !self.held_by().is_empty() {
@@ -86,8 +92,13 @@ impl SliceState {
         }
     }
 
+    /// The run has nothing more to do for it.
     pub fn is_done(&self) -> bool {
-        matches!(self.status(), SliceStatus::Passed | SliceStatus::Skipped)
+        self.commit.is_some() || !self.slice.is_due()
+    }
+
+    pub fn awaits_confirmation(&self) -> bool {
+        self.status() == SliceStatus::Waiting && self.held_by().iter().any(Trigger::is_step)
     }
 
     /// Only a person can move it on.

@@ -5,21 +5,33 @@ use serde::{Deserialize, Serialize};
 use crate::approval::Policy;
 use crate::audit::AuditRules;
 use crate::paths::ProjectDir;
-use crate::{Plan, Snapshot};
+use crate::{Choices, Encoding, Plan, Snapshot};
 
 /// What is fixed when a run starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     pub id: String,
     pub project: ProjectDir,
-    /// The plan's path in the repository.
+    /// The plan's path in the repository, or its absolute path if it lies outside.
     pub plan: String,
-    /// False for a plan that git ignores: its progress stays in the journal.
+    /// False for a plan that git ignores or that lies outside: its progress stays in the journal.
     pub commits_plan: bool,
     pub branch: String,
     pub base: Snapshot,
     /// The branch that was checked out, where the run is to land.
     pub base_branch: Option<String>,
+}
+
+impl Origin {
+    /// The plan's path, if it lies in the repository.
+    pub fn plan_in_repo(&self) -> Option<&str> {
+        Some(self.plan.as_str()).filter(|path| !path.is_empty() && !path.starts_with('/'))
+    }
+
+    /// What commits call the plan. A path outside the repository is of no use to their readers.
+    pub fn plan_name(&self) -> &str {
+        self.plan_in_repo().unwrap_or(crate::paths::file_name(&self.plan))
+    }
 }
 
 /// What a person may change between two sessions of a run.
@@ -28,8 +40,14 @@ pub struct Terms {
     pub plan: Plan,
     /// The plan's file, as it was read.
     pub text: String,
+    #[serde(default)]
+    pub encoding: Encoding,
+    /// What `plan` was arranged by.
+    #[serde(default)]
+    pub choices: Choices,
     /// A digest of the configuration and the prompt templates.
     pub settings: String,
+    /// The project's checks, and the plan's.
     pub checks: Vec<String>,
     pub has_auditor: bool,
     pub audit: AuditRules,

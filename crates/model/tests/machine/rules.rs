@@ -166,11 +166,7 @@ fn a_retry_does_not_take_the_same_work_to_another_auditor() {
 #[test]
 fn a_granted_request_spends_no_round_and_asking_again_does() {
     let mut listed = terms(&[&[]]);
-    listed.plan.slices[0].files.push(planproof_model::PlannedFile {
-        path: "a".into(),
-        action: planproof_model::FileAction::Modify,
-        line: 1,
-    });
+    listed.plan.slices[0].files.push(planproof_model::PlannedFile::new(planproof_model::FileAction::Modify, "a", 1));
     let mut run = start(listed);
     let twist =
         |task: &Task| if matches!(task, Task::Build { .. }) { Twist::Amends("./b") } else { Twist::GateRefuses };

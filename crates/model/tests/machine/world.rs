@@ -5,8 +5,8 @@ use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Sid
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{Action, Approval, AuditTry, Inspection, Origin, Outcome, Remarks, Run, Task, Terms};
 use planproof_model::{
-    Call, Change, CheckRun, CheckStatus, Criterion, FileAction, Finding, Oid, Plan, Reason, Reply, Role, Slice,
-    Snapshot, Usage,
+    Call, Change, CheckRun, CheckStatus, Choices, Criterion, Encoding, FileAction, Finding, Oid, Plan, Reason, Reply,
+    Role, Slice, Snapshot, Usage,
 };
 
 pub fn snapshot(name: &str) -> Snapshot {
@@ -31,8 +31,13 @@ pub fn terms(dependencies: &[&[&str]]) -> Terms {
         id: (index + 1).to_string(),
         title: "Add a part".into(),
         criteria: vec![
-            Criterion { id: "1".into(), text: "`own` exits 0".into(), command: Some("own".into()), judged: false },
-            Criterion { id: "2".into(), text: "it is documented".into(), command: None, judged: true },
+            Criterion {
+                id: "1".into(),
+                text: "`own` exits 0".into(),
+                command: Some("own".into()),
+                ..Criterion::default()
+            },
+            Criterion { id: "2".into(), text: "it is documented".into(), judged: true, ..Criterion::default() },
         ],
         depends_on: depends_on.iter().map(ToString::to_string).collect(),
         ..Slice::default()
@@ -40,6 +45,8 @@ pub fn terms(dependencies: &[&[&str]]) -> Terms {
     Terms {
         plan: Plan { slices: dependencies.iter().enumerate().map(slice).collect(), ..Plan::default() },
         text: "first".into(),
+        encoding: Encoding::default(),
+        choices: Choices::default(),
         settings: String::new(),
         checks: vec!["suite".into()],
         has_auditor: true,

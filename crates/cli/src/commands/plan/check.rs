@@ -1,0 +1,28 @@
+use std::path::PathBuf;
+
+use planproof_engine::plan_check::PlanCheck;
+use planproof_engine::{ErrorKind, PlanFile, Project, Result};
+
+use crate::commands::Shortfall;
+use crate::render;
+use crate::ui::Ui;
+
+/// Find what would go wrong in a run of a plan, line by line
+///
+/// It compares the plan with HEAD and with the installed programs, and runs none of its commands. Exits with 1 if it
+/// finds errors.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan: a markdown file, or a folder that holds one
+    plan: PathBuf,
+    /// Exit with 1 for warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let project = Project::look(&std::env::current_dir()?)?;
+    let check = PlanCheck::new(&project, &PlanFile::read(&project, &args.plan)?)?;
+    ui.result(&check, render::diagnostics::page)?;
+    Ok((!check.errors.is_empty() || (args.strict && !check.warnings.is_empty())).then_some(ErrorKind::NotProven))
+}

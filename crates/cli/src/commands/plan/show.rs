@@ -1,0 +1,28 @@
+use std::path::PathBuf;
+
+use planproof_engine::plan_view::PlanView;
+use planproof_engine::{PlanFile, Project, Result};
+
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Show what planproof reads in a plan: slices, files, commands, criteria and progress
+///
+/// It needs no repository or configuration, and changes nothing.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan: a markdown file, or a folder that holds one
+    plan: PathBuf,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let cwd = std::env::current_dir()?;
+    let plan = match Project::look(&cwd) {
+        Ok(project) => PlanFile::read(&project, &args.plan)?,
+        Err(_) => PlanFile::read_alone(&cwd, &args.plan)?,
+    };
+    let view = PlanView::new(plan);
+    ui.result(&view, render::plan::page)?;
+    view.warnings.iter().filter(|_| !ui.wants_json()).for_each(|warning| ui::tell(&ui::warning(warning)));
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! A run's progress, as it is written into its plan.
+
+use planproof_markdown::{Progress, decode, encode, mark_done, unmark};
+use planproof_model::run::{Run, SliceState};
+use planproof_model::{Criterion, Standing};
+
+pub struct Marks<'a> {
+    run: &'a Run,
+    progress: Progress,
+}
+
+impl<'a> Marks<'a> {
+    /// Of the slices that have passed, and of one that is about to.
+    pub fn of(run: &'a Run, next: Option<&SliceState>) -> Self {
+        let passed: Vec<_> = run.passed().into_iter().chain(next).map(|state| &state.slice).collect();
+        let has_optional = |criteria: &[Criterion], is_plan_wide: bool| {
+            criteria.iter().any(|one| one.standing == Standing::Optional && one.is_plan_wide() == is_plan_wide)
+        };
+        let ids = passed
+            .iter()
+            .flat_map(|slice| slice.written_ids().iter().map(|id| (id.clone(), has_optional(&slice.criteria, false))));
+        let is_done = |state: &SliceState| state.is_done() || next.is_some_and(|next| next.slice.id == state.slice.id);
+        let progress = Progress {
+            slices: ids.collect(),
+            plan_wide: passed.iter().rfind(|slice| slice.closes).map(|slice| has_optional(&slice.criteria, true)),
+            is_complete: run.slices.iter().all(is_done),
+        };
+        Self { run, progress }
+    }
+
+    /// The plan's file as the run read it, with the marks.
+    pub fn marked(&self) -> Vec<u8> {
+        encode(&mark_done(&self.run.terms.text, &self.progress), self.run.terms.encoding)
+    }
+
+    /// Any version of the plan's file, with the marks.
+    pub fn add_to(&self, file: &[u8]) -> Vec<u8> {
+        edited(file, |text| mark_done(text, &self.progress))
+    }
+
+    pub fn take_from(&self, file: &[u8]) -> Vec<u8> {
+        edited(file, |text| unmark(text, &self.run.terms.text, &self.progress))
+    }
+}
+
+/// A file that is no longer text stays as it is.
+fn edited(file: &[u8], edit: impl Fn(&str) -> String) -> Vec<u8> {
+    decode(file).map_or_else(|_| file.to_vec(), |(text, encoding)| encode(&edit(&text), encoding))
+}

@@ -1,0 +1,67 @@
+//! A plan as it was read, for `plan show`.
+
+use planproof_model::{Criterion, PlannedFile, Purpose, Slice};
+use serde::Serialize;
+
+use crate::PlanFile;
+
+#[derive(Debug, Serialize)]
+pub struct PlanView {
+    pub title: String,
+    pub plan: String,
+    pub slices: Vec<SliceView>,
+    pub files: Vec<PlannedFile>,
+    pub criteria: Vec<Criterion>,
+    /// Commands that guard every slice.
+    pub checks: Vec<String>,
+    pub documents: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SliceView {
+    pub id: String,
+    pub title: String,
+    pub line: usize,
+    pub done: bool,
+    pub optional: bool,
+    pub purpose: Purpose,
+    pub files: Vec<PlannedFile>,
+    pub mentions: Vec<String>,
+    pub criteria: Vec<Criterion>,
+    pub depends_on: Vec<String>,
+    pub joins: Vec<String>,
+}
+
+impl PlanView {
+    pub fn new(file: PlanFile) -> Self {
+        let warnings = file.errors.iter().chain(&file.warnings).map(|problem| file.describe(problem)).collect();
+        let PlanFile { written: plan, mut mentions, shown, .. } = file;
+        let view = |slice: Slice| {
+            let Slice { id, title, line, done, optional, purpose, files, criteria, depends_on, joins, .. } = slice;
+            SliceView {
+                mentions: mentions.remove(&id).unwrap_or_default(),
+                id,
+                title,
+                line,
+                done,
+                optional,
+                purpose,
+                files,
+                criteria,
+                depends_on,
+                joins,
+            }
+        };
+        Self {
+            title: plan.title,
+            plan: shown,
+            slices: plan.slices.into_iter().map(view).collect(),
+            files: plan.files,
+            criteria: plan.criteria,
+            checks: plan.checks,
+            documents: plan.documents.into_iter().map(|document| document.path).collect(),
+            warnings,
+        }
+    }
+}

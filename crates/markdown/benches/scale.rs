@@ -1,0 +1,83 @@
+//! How the time and memory of reading and marking a plan grow with its size: `cargo bench --bench scale`.
+//!
+//! Each size is measured in a process of its own, so that its peak memory is its own too.
+
+use std::fmt::Write;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use planproof_markdown::{Progress, mark_done, read_plan};
+use planproof_model::Choices;
+
+/// Ten times the plan may cost this many times as much.
+const LIMIT: f64 = 12.0;
+
+/// A name, the smaller count, what stands before the parts, and one part, in which `#N` is its number.
+const SHAPES: [(&str, usize, &str, &str); 9] = [
+    (
+        "native slices",
+        100,
+        "",
+        "### Slice #N: Add\n**Files:**\n- Modify: `src/a#N.rs`\n\n**Acceptance:**\n- `cargo test a#N` exits 0\n- it is documented\n\n",
+    ),
+    ("numbered boxes", 100, "", "- [ ] #N. Add\n- [ ] #N.1 Write src/a#N.rs\n  - _Depends: 1_\n- [ ]* #N.2 Test it\n"),
+    ("boxes in one slice", 5000, "### Task 1: Add\n", "- [ ] Add part #N, then run `pytest -k a#N`\n"),
+    ("files in one slice", 5000, "### Task 1: Add\n**Files:**\n", "- Modify: `src/a#N.rs` (more)\n"),
+    ("code blocks", 5000, "### Task 1: Add\n", "Run:\n```bash\ncargo test a#N\n```\nExpected: PASS\n\n"),
+    ("fences left open", 5000, "### Task 1: Add\n", "```python\nx = #N\n"),
+    ("progress rows", 5000, "### Task 1: Add\n## Progress\n| Task | Status |\n|-|-|\n", "| #N | open |\n"),
+    ("headings that are no slices", 5000, "### Task 1: Add\n", "#### Step #N: Look\n\ntext\n\n"),
+    ("one long line", 5000, "### Task 1: Add\n- [ ] Run ", "`make test-#N`, [a](b) **c** "),
+];
+
+fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args().skip(1).filter_map(|arg| arg.parse::<usize>().ok()).collect();
+    if let [shape, count] = args[..] {
+        measure(shape, count);
+        return ExitCode::SUCCESS;
+    }
+    let mut holds = true;
+    println!("{:<30}{:>10}{:>10}{:>8}{:>8}", "ten times the", "ms", "MiB", "time", "memory");
+    for (shape, (name, count, ..)) in SHAPES.iter().enumerate() {
+        let (Some(small), Some(large)) = (in_child(shape, *count), in_child(shape, count * 10)) else {
+            return ExitCode::FAILURE;
+        };
+        let (time, memory) = (large.0 / small.0, large.1 / small.1);
+        println!("{name:<30}{:>10.1}{:>10.1}{time:>7.1}x{memory:>7.1}x", large.0 * 1000.0, large.1 / 1024.0);
+        holds &= time <= LIMIT && memory <= LIMIT;
+    }
+    if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Seconds, and the peak of resident memory in KiB.
+fn in_child(shape: usize, count: usize) -> Option<(f64, f64)> {
+    #[expect(clippy::disallowed_methods, reason = "the benchmark starts only itself")]
+    let output = std::process::Command::new(std::env::current_exe().ok()?)
+        .args([shape.to_string(), count.to_string()])
+        .output()
+        .ok()?;
+    let text = String::from_utf8(output.stdout).ok()?;
+    let (seconds, memory) = text.trim().split_once(' ')?;
+    Some((seconds.parse().ok()?, memory.parse().ok()?))
+}
+
+/// The best of seven rounds, so that compiling the patterns is in none that counts.
+fn measure(shape: usize, count: usize) {
+    let (_, _, opening, part) = SHAPES[shape];
+    let text = (1..=count).fold(opening.to_owned(), |mut text, number| {
+        let _ = write!(text, "{}", part.replace("#N", &number.to_string()));
+        text
+    });
+    let round = |_| {
+        let started = Instant::now();
+        let plan = read_plan(&text).map(|reading| reading.plan.arranged(&Choices::default())).unwrap_or_default();
+        assert!(!plan.slices.is_empty(), "the plan was refused");
+        let slices = plan.slices.iter().map(|slice| (slice.id.clone(), true)).collect();
+        std::hint::black_box(mark_done(&text, &Progress { slices, ..Progress::default() }));
+        started.elapsed()
+    };
+    let best = (0..7).map(round).min().unwrap_or_default();
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("1").trim_end_matches("kB").trim();
+    println!("{} {peak}", best.as_secs_f64());
+}

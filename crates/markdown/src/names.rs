@@ -1,0 +1,167 @@
+//! How a heading numbers itself: "Task 2: Add mul", "3.1 Parser", "第二步".
+
+use crate::inline;
+
+/// What a word that is followed by a number says of its section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Rank {
+    Slice,
+    Task,
+    /// A step, or a group of them such as a phase.
+    Stage,
+    /// A word that is not known, perhaps for being in another language.
+    Unknown,
+    /// No word at all.
+    Number,
+    /// Something that is numbered and is no work, such as a decision.
+    Remark,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    /// In lower case. Empty for a bare number.
+    pub word: String,
+    pub rank: Rank,
+    pub id: String,
+    pub title: String,
+    /// Punctuation or the line's end follows the id, unlike in "Phase 1 dependencies".
+    pub is_set_off: bool,
+}
+
+impl Name {
+    pub fn of(heading: &str) -> Option<Self> {
+        let plain = inline::plain(heading);
+        let text = inline::tick(&plain).map_or(plain.as_str(), |(_, rest)| rest);
+        let text = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
+        Self::ordinal(text).or_else(|| Self::worded(text)).or_else(|| {
+            let numbered = Self::numbered(text)?;
+            // As in "4.1 Phase 1: Storage".
+            Some(
+                Self::worded(&numbered.title)
+                    .filter(|inner| inner.rank <= Rank::Stage && inner.is_set_off)
+                    .unwrap_or(numbered),
+            )
+        })
+    }
+
+    fn new(word: &str, rank: Rank, id: &str, rest: &str) -> Self {
+        const SEPARATORS: &str = ":：-–—).、·|→";
+        let title = rest.trim_start_matches(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
+        let is_set_off = rest.trim_start().chars().next().is_none_or(|next| !next.is_alphanumeric() && next != '`');
+        Self { word: word.to_owned(), rank, id: id.to_owned(), title: title.trim_end().to_owned(), is_set_off }
+    }
+
+    fn worded(text: &str) -> Option<Self> {
+        let text = pattern!(r"(?i-u)^(implementation|work|plan) ").find(text).map_or(text, |lead| &text[lead.end()..]);
+        let (word, after) = text.split_at(text.find(|c: char| !c.is_alphabetic() || han_digit(c).is_some())?);
+        let (word, rest) = (word.to_lowercase(), after.trim_start_matches([' ', '#', '№', '-', '_']));
+        let rank = rank(&word);
+        if word.is_empty() || (word.is_ascii() && rest.len() == after.len() && rank > Rank::Stage) {
+            return None;
+        }
+        if let Some((id, rest)) = han_number(rest) {
+            return Some(Self::new(&word, rank, &id, rest)).filter(|name| name.is_set_off && rank <= Rank::Stage);
+        }
+        let form = if rank == Rank::Slice {
+            pattern!(r"^[0-9A-Za-z.]+")
+        } else {
+            pattern!(r"^[0-9A-Za-z]+([.-][A-Z]?\d+[a-z]?\b|\.[A-Za-z]\b)*")
+        };
+        let id = form.find(rest)?.as_str().trim_end_matches('.');
+        let name = Self::new(&word, rank, id, &rest[id.len()..]);
+        let is_letters = || pattern!(r"^([A-Z]|[IVX]+)$").is_match(id) && name.is_set_off;
+        let is_id = id.contains(|c: char| c.is_ascii_digit()) || is_letters() || (rank == Rank::Slice && id.len() == 1);
+        (is_id && id.len() <= 16 && !id.starts_with('.') && (name.is_set_off || rank <= Rank::Stage)).then_some(name)
+    }
+
+    fn numbered(text: &str) -> Option<Self> {
+        let found =
+            pattern!(r"^((?:[A-Z]{1,2}-?)?\d{1,3}(?:\.\d{1,3}){0,3}[a-z]?)(?:[.)] |[:：、]|\.[^\d\x00-\x7f]| |$)")
+                .captures(text);
+        match found.and_then(|found| found.get(1)) {
+            Some(id) => Some(Self::new("", Rank::Number, id.as_str(), &text[id.end()..])),
+            None if pattern!(r"^[A-H][.)] ").is_match(text) => {
+                Some(Self::new("", Rank::Number, &text[..1], &text[1..]))
+            }
+            None => han_number(text)
+                .filter(|(_, rest)| rest.starts_with('、'))
+                .map(|(id, rest)| Self::new("", Rank::Number, &id, rest)),
+        }
+    }
+
+    /// Where the number comes before the word: "第1步", "2단계".
+    fn ordinal(text: &str) -> Option<Self> {
+        let found =
+            pattern!(r"^第? ?(\d{1,3}|[一二三四五六七八九十]{1,3}) ?(步骤|步|阶段|階段|段階|단계)").captures(text)?;
+        let id = han_number(&found[1]).map_or_else(|| found[1].to_owned(), |(id, _)| id);
+        Some(Self::new(&found[2], Rank::Stage, &id, &text[found[0].len()..]))
+    }
+
+    /// The "3" of "3.1".
+    pub fn major(&self) -> &str {
+        self.id.split('.').next().unwrap_or_default()
+    }
+}
+
+fn rank(word: &str) -> Rank {
+    const TASKS: &str = "task задача завдання zadanie tarea tarefa aufgabe tâche tache compito taak uppgift úkol görev tugas 任务 任務 タスク 작업 태스크";
+    const STAGES: &str = "step phase chunk milestone stage part wave sprint iteration track batch commit pr unit workstream \
+        шаг этап фаза часть крок етап krok etap faza paso passo etapa fase parte hito schritt teil meilenstein étape partie stap steg \
+        adım bước langkah 步骤 步驟 阶段 階段 里程碑 ステップ フェーズ 手順 단계";
+    const REMARKS: &str = "decision option alternative approach revision version requirement risk question example scenario case finding \
+        problem issue cause assumption appendix figure table pattern principle goal property criterion rule round attempt error \
+        test layer level tier adr rfc plan вариант решение риск пример 方案 问题 风险 场景 需求 示例 opción opção decisión decisão";
+    let is_among = |words: &str| words.split(' ').any(|known| known == word);
+    match word {
+        "slice" => Rank::Slice,
+        _ if is_among(TASKS) => Rank::Task,
+        _ if is_among(STAGES) => Rank::Stage,
+        _ if is_among(REMARKS) => Rank::Remark,
+        _ => Rank::Unknown,
+    }
+}
+
+fn han_digit(c: char) -> Option<usize> {
+    "一二三四五六七八九十".chars().position(|digit| digit == c).map(|index| index + 1)
+}
+
+/// The Chinese numeral that opens the text, in digits, and what follows it.
+fn han_number(text: &str) -> Option<(String, &str)> {
+    let rest = text.trim_start_matches(|c| han_digit(c).is_some());
+    let number = match text[..text.len() - rest.len()].chars().filter_map(han_digit).collect::<Vec<_>>()[..] {
+        [digit] => digit,
+        [10, ones] => 10 + ones,
+        [tens, 10] => tens * 10,
+        [tens, 10, ones] => tens * 10 + ones,
+        _ => return None,
+    };
+    Some((number.to_string(), rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heading_gives_its_rank_id_and_title() {
+        for (heading, rank, id, title) in [
+            ("Slice B3b — Gate", Rank::Slice, "B3b", "Gate"),
+            ("✅ **TASK 4a**: [Parse](x.md) it", Rank::Task, "4a", "Parse it"),
+            ("Phase 1.5. Skeleton", Rank::Stage, "1.5", "Skeleton"),
+            ("Phase N: Polish", Rank::Stage, "N", "Polish"),
+            ("4.1 Milestone II - Store", Rank::Stage, "II", "Store"),
+            ("任务2：解析", Rank::Task, "2", "解析"),
+            ("第十二步：解析", Rank::Stage, "12", "解析"),
+            ("Tehtävä 3: Jäsennä", Rank::Unknown, "3", "Jäsennä"),
+            ("2. `a.rs`", Rank::Number, "2", "`a.rs`"),
+            ("T001 Make it", Rank::Number, "T001", "Make it"),
+            ("Decision 1: Store", Rank::Remark, "1", "Store"),
+        ] {
+            let name = Name::of(heading).unwrap();
+            assert_eq!((name.rank, name.id.as_str(), name.title.as_str()), (rank, id, title));
+        }
+        for heading in ["Phase Dependencies", "Task a user", "Python 3 support", "2026 goals", "OAuth2 flow", "Tasks"] {
+            assert_eq!(Name::of(heading), None, "{heading}");
+        }
+    }
+}

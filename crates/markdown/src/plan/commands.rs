@@ -1,0 +1,244 @@
+//! The commands that a plan gives as checks. A command must be one by its nature, and be asked for by the words around it.
+
+use super::expectation::{self, Expectation};
+use super::shell::{Nature, runnable_part, with_straight_quotes};
+use super::source::Source;
+use super::steps::gist;
+use super::topics::Topic;
+use crate::blocks::Shape;
+use crate::inline;
+
+/// Longer than any command that a person would type.
+const COMMAND_LIMIT: usize = 4000;
+const RUN: &str = r"(\b((re-?)?run(s|ning)?|execute|invoke|ejecuta\w*|executar?|rodar|lancer)\b|运行|执行|実行|실행|запус|выполн|прогн|ausführ|exécut)";
+
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub command: String,
+    pub line: usize,
+    /// It is to fail at this point of the plan.
+    pub is_red: bool,
+}
+
+/// The command of "`command` exits 0", and whatever more is said.
+pub fn stated(text: &str) -> Option<(String, &str)> {
+    let (command, rest) = inline::code_span(text)?;
+    let said = pattern!(r"(?i)^ *exits +(with +)?(code +)?(status +)?(0\b|`0`)").find(rest)?;
+    (!command.is_empty()).then(|| (with_straight_quotes(command), &rest[said.end()..]))
+}
+
+/// Whether the words tell someone to run something.
+pub fn says_run(words: &str) -> bool {
+    pattern!(RUN).is_match(words)
+}
+
+fn says_edit(gist: &str) -> bool {
+    pattern!(r"^((add|append|create|write|update|modify|edit|change|replace|remove|delete|rename|insert|document|mention|define|implement|configure|set|put|wire|use|currently|today|note|example|e\.g)\b|добав|созда|添加|新增|创建|修改|追加)").is_match(gist)
+}
+
+fn forbids(words: &str) -> bool {
+    pattern!(r"\b(do not|don't|never|avoid|skip|without|instead of|no longer|no need to|not)( \w+){0,2}[ :(]*$")
+        .is_match(words)
+}
+
+impl Source<'_> {
+    pub fn commands_in(&self, index: usize) -> Vec<Found> {
+        let topic = self.topics[index];
+        let is_for_a_run = self.owners[index].is_some() || topic.is_some_and(Topic::proves);
+        let is_remark =
+            matches!(topic, Some(Topic::Manual | Topic::Rollback | Topic::Later | Topic::Risks | Topic::Aside));
+        if !is_for_a_run
+            || is_remark
+            || self.labels[index] == Some(Topic::Expected)
+            || self.parent(index).is_some_and(|outer| self.labels[outer] == Some(Topic::Expected))
+        {
+            return Vec::new();
+        }
+        match &self.blocks[index].shape {
+            Shape::Heading(_) | Shape::Row(None) => Vec::new(),
+            Shape::Code(language) => self.in_code(index, language),
+            _ if self.blocks[index].text.contains('`') => self.in_spans(index),
+            _ => self.in_bare_words(index),
+        }
+    }
+
+    fn is_under_run(&self, index: usize) -> bool {
+        self.parent(index).is_some_and(|outer| {
+            let lead = gist(&self.blocks[outer].text);
+            self.blocks[outer].level().is_none() && says_run(&lead) && !says_edit(&lead)
+        })
+    }
+
+    fn in_spans(&self, index: usize) -> Vec<Found> {
+        let (block, mut found) = (&self.blocks[index], Vec::new());
+        let text = &block.text;
+        let is_proving = self.topics[index].is_some_and(Topic::proves) || self.is_under_run(index);
+        let spans = inline::code_spans(text).into_iter().filter(|(_, content)| content.len() <= COMMAND_LIMIT);
+        let spans = spans.map(|(place, content)| (place, runnable_part(&with_straight_quotes(content))));
+        let spans: Vec<_> = spans
+            .filter(|(_, (command, nature))| {
+                *nature != Nature::Unknown || command.contains(' ') || self.topics[index] == Some(Topic::Validation)
+            })
+            .collect();
+        let is_edit = !spans.is_empty() && says_edit(&gist(text));
+        let mut was_asked = false;
+        for (position, (place, (command, nature))) in spans.iter().enumerate() {
+            let from = position.checked_sub(1).map_or(0, |previous| spans[previous].0.end);
+            let to = spans.get(position + 1).map_or(text.len(), |next| next.0.start);
+            let (before, after) = (inline::prose(&text[from..place.start]), inline::prose(&text[place.end..to]));
+            let clause = before.rsplit(". ").next().unwrap_or_default();
+            let follows_run =
+                pattern!(RUN, r"[^`,;]{0,40}$").is_match(clause) || pattern!(r"^ ?[をで].{0,12}実行").is_match(&after);
+            let is_listed = was_asked && pattern!(r"^[ ,;+&/()]*(and|then|and then|и)?[ ,(]*$").is_match(&before);
+            let is_alone = gist(clause).is_empty() || clause.ends_with([':', '：', '(']);
+            let is_claimed = expectation::of_words(&format!("{clause} {after}"), false) == Some(Expectation::Passes);
+            let is_task = (is_proving || block.tick.is_some()) && !is_edit;
+            let opens_a_sentence = is_alone && pattern!(r"^[a-z]+s\b").is_match(&after) && !is_claimed;
+            was_asked = !forbids(clause)
+                && (is_listed
+                    || (follows_run
+                        && (!is_edit
+                            || pattern!(r"(\band|\bthen|[,;]) (re-?)?run:?$").is_match(clause)
+                            || clause.len() < before.len()))
+                    || (is_task && (is_claimed || (is_alone && !opens_a_sentence))));
+            let is_hedged = pattern!(r"\bif (available|possible|needed|installed|applicable|present|configured|it exists)\b|\bno longer\b|^\(?or\b").is_match(&after);
+            let expected = self.expectation(index, clause, &after);
+            if was_asked && !is_hedged && self.is_check(index, *nature, expected) {
+                let line = block.line() + text[..place.start].matches('\n').count().min(100);
+                found.push(Found { command: command.clone(), line, is_red: expected == Some(Expectation::Fails) });
+            }
+        }
+        found
+    }
+
+    /// Commands without backticks: under "Validation Commands", or after "Run:".
+    fn in_bare_words(&self, index: usize) -> Vec<Found> {
+        let block = &self.blocks[index];
+        let is_labelled = block
+            .label
+            .as_ref()
+            .is_some_and(|label| label.name == "run" || self.labels[index].is_some_and(Topic::proves));
+        if !is_labelled && self.topics[index] != Some(Topic::Validation) {
+            return Vec::new();
+        }
+        let is_prose = |line: &str| {
+            line.ends_with(['.', ':', ')']) && !line.ends_with("..") && !line.ends_with(" .") || pattern!(r" (the|and|to|is|are|should|must|passes|succeeds|exits|sure|that|with|in|for|[—–-]) | (passes|succeeds)$").is_match(line)
+        };
+        let expected = self.expectation(index, "", "");
+        let command = |(line, number): (&str, usize)| {
+            let (command, nature) = runnable_part(&with_straight_quotes(line.trim_start_matches("$ ")));
+            (nature == Nature::Check && !is_prose(line)).then_some(Found {
+                command,
+                line: number,
+                is_red: expected == Some(Expectation::Fails),
+            })
+        };
+        block
+            .rest()
+            .lines()
+            .zip(block.line()..)
+            .filter(|(line, _)| line.len() <= COMMAND_LIMIT)
+            .filter_map(command)
+            .collect()
+    }
+
+    fn in_code(&self, index: usize, language: &str) -> Vec<Found> {
+        let is_shell = ["", "bash", "sh", "shell", "zsh", "console", "terminal", "powershell", "pwsh", "cmd", "text"]
+            .contains(&language);
+        let is_source =
+            pattern!(r"(?m)^(#!|(if|for|while|case|function) |\w+ ?\(\) ?\{)|<<").is_match(&self.blocks[index].text);
+        let lead = self
+            .neighbour(index, index.checked_sub(1))
+            .filter(|(_, lead)| !lead.is_code())
+            .map(|(_, lead)| gist(&lead.text))
+            .unwrap_or_default();
+        let last_sentence = lead.rsplit(". ").next().unwrap_or_default();
+        let is_led = says_run(last_sentence)
+            || pattern!(r"^(verif|validat|check|test|build|confirm|ensure|lint|type-?check|final)|(verif|validat)\w*:$|провер|验证|検証|確認")
+                .is_match(&lead);
+        let is_asked = self.topics[index].is_some_and(Topic::proves) || is_led || self.expected_text(index).is_some();
+        if !is_shell || is_source || !is_asked || says_edit(last_sentence) || forbids(last_sentence) {
+            return Vec::new();
+        }
+        let (mut found, mut folder, mut variables) = (Vec::new(), String::new(), String::new());
+        for (line, written, comment) in self.script(index) {
+            let (command, nature) = runnable_part(&with_straight_quotes(&written));
+            let expected =
+                expectation::of_words(&comment.to_lowercase(), false).or_else(|| self.expectation(index, &lead, ""));
+            match nature {
+                // What follows would talk to it.
+                Nature::Server => break,
+                Nature::Glue if command.starts_with("export ") => variables.extend([&command, " && "]),
+                Nature::Glue if command == "cd -" => folder.clear(),
+                Nature::Glue if command.starts_with("cd ..") => folder.extend([&command, " && "]),
+                Nature::Glue if command.starts_with("cd ") => folder = format!("{command} && "),
+                _ if self.is_check(index, nature, expected) && folder.len() + variables.len() <= COMMAND_LIMIT => {
+                    let folder = if command.starts_with("cd ") && !command.starts_with("cd ..") { "" } else { &folder };
+                    found.push(Found {
+                        command: format!("{variables}{folder}{command}"),
+                        line,
+                        is_red: expected == Some(Expectation::Fails),
+                    });
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// The commands of a code block, each with its line and the comments on and above it.
+    fn script(&self, index: usize) -> Vec<(usize, String, String)> {
+        let block = &self.blocks[index];
+        let lines = self.lines[block.lines.clone()]
+            .iter()
+            .filter(|line| !line.text.starts_with("```") && !line.text.starts_with("~~~"));
+        let has_prompts = block.text.lines().any(|line| line.starts_with("$ "));
+        let (mut commands, mut comment, mut is_open): (Vec<(usize, String, String)>, _, _) =
+            (Vec::new(), String::new(), false);
+        for line in lines {
+            match commands.last_mut().filter(|_| is_open) {
+                Some((_, command, _))
+                    if command.ends_with('\\') && shlex::split(command.trim_end_matches('\\')).is_some() =>
+                {
+                    *command = format!("{} {}", command.trim_end_matches(['\\', ' ']), line.text);
+                }
+                Some((_, command, _)) => {
+                    command.extend(["\n", &" ".repeat(line.indent.saturating_sub(block.indent)), &line.text]);
+                }
+                None if line.text.starts_with('#') => comment = line.text.to_string(),
+                None if line.is_blank() || (has_prompts && !line.text.starts_with("$ ")) => comment.clear(),
+                None => {
+                    let remark = line.text.split_once(" #").map_or("", |(_, remark)| remark);
+                    commands.push((
+                        line.number,
+                        line.text.trim_start_matches("$ ").to_owned(),
+                        format!("{} {remark}", std::mem::take(&mut comment)),
+                    ));
+                }
+            }
+            // A comment under a command may say what it is to give.
+            if let Some(last) = commands.last_mut().filter(|_| comment.to_lowercase().starts_with("# expect")) {
+                last.2 = std::mem::take(&mut comment);
+            }
+            is_open = commands.last().is_some_and(|(_, command, _)| {
+                command.len() <= COMMAND_LIMIT && (command.ends_with('\\') || shlex::split(command).is_none())
+            });
+        }
+        commands.retain(|(_, command, _)| command.len() <= COMMAND_LIMIT);
+        commands
+    }
+
+    /// The less that is known of a command, the more plainly the plan must say that it is to succeed.
+    fn is_check(&self, index: usize, nature: Nature, expected: Option<Expectation>) -> bool {
+        let is_validation = self.topics[index] == Some(Topic::Validation);
+        match nature {
+            Nature::Check => true,
+            Nature::Search => matches!(expected, Some(Expectation::Passes | Expectation::Finds)),
+            Nature::Program => is_validation || expected == Some(Expectation::Passes),
+            Nature::Unknown => {
+                is_validation && self.blocks[index].is_item() && self.blocks[index].rest().starts_with('`')
+            }
+            Nature::Glue | Nature::Display | Nature::Writes | Nature::Effect | Nature::Server => false,
+        }
+    }
+}

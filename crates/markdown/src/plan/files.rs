@@ -1,0 +1,316 @@
+//! The files that a slice or a plan lists, and those that it merely mentions.
+
+use std::collections::HashSet;
+
+use planproof_model::text::one_line;
+use planproof_model::{FileAction, PlannedFile};
+
+use super::source::Source;
+use super::topics::Topic;
+use crate::blocks::Shape;
+use crate::names::Name;
+use crate::{Problem, inline};
+
+const HINT: &str = "write a file as \"- Create: `path`\", \"- Modify: `path`\" or \"- Delete: `path`\"";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Verb {
+    Does(FileAction),
+    /// The file is written, and may be there already or not.
+    Touches,
+    Moves,
+    /// The file is only to be read.
+    Reads,
+}
+
+impl Verb {
+    fn of(word: &str) -> Option<Self> {
+        let verbs = [
+            (
+                Self::Touches,
+                pattern!(
+                    r"^(tests?|files?|docs?|(re)?generated?|write|测试|テスト|тесты?)$|/| or |^(maybe|possibly|optional|likely)|\((if|optional)"
+                ),
+            ),
+            (
+                Self::Does(FileAction::Create),
+                pattern!(
+                    r"^(created?|add(ed)?|new)\b|^(созда|нов|创建|新建|新增|作成|新規|crear|criar|créer|erstell|neu|생성)"
+                ),
+            ),
+            (
+                Self::Does(FileAction::Modify),
+                pattern!(
+                    r"^(modif\w+|edit(ed)?|updated?|changed?|rewrite|replace|extend|refactor)\b|^(измен|修改|更新|変更|修正|ändern|수정)"
+                ),
+            ),
+            (
+                Self::Does(FileAction::Delete),
+                pattern!(r"^(deleted?|removed?)\b|^(удал|删除|削除|eliminar|remover|supprimer|löschen|삭제)"),
+            ),
+            (Self::Moves, pattern!(r"^(renamed?|moved?)\b")),
+            (
+                Self::Reads,
+                pattern!(
+                    r"^(read|ref(erences?)?|see|verify|check|review|keep|reuse|uses?|unchanged|no changes?|do not|don't|inspect|run)\b"
+                ),
+            ),
+        ];
+        verbs.into_iter().find(|(_, form)| form.is_match(word)).map(|(verb, _)| verb)
+    }
+
+    /// From a remark after the path, as in "(new)".
+    fn in_remark(remark: &str) -> Option<Self> {
+        let words = inline::prose(remark);
+        let found = pattern!(r"^[ —–:|-]*[(\[]?(new( file)?|created?|deleted?|removed?|modif(y|ied)|unchanged|no changes?|read[ -]only|reference only)( ?[)\],;|—–]| - |\.?$)").captures(&words);
+        let is_hedged = pattern!(
+            r"\b(if (needed|necessary|any|absent|missing|present|it|not)|optional\)|or (extend|modify|update|create))"
+        )
+        .is_match(&words);
+        if is_hedged { Some(Self::Touches) } else { Self::of(&found?[1]) }
+    }
+}
+
+/// The files that these blocks list.
+pub fn listed(
+    source: &Source<'_>,
+    blocks: impl Iterator<Item = usize>,
+    warnings: &mut Vec<Problem>,
+) -> Vec<PlannedFile> {
+    let (mut files, mut entries) = (Vec::new(), HashSet::new());
+    let mut awaits_headings = false;
+    for index in blocks {
+        let block = &source.blocks[index];
+        let is_own_label = matches!(source.labels[index], Some(Topic::Files(_)));
+        awaits_headings |= is_own_label && block.rest().is_empty() && source.inside(index).is_empty();
+        // What stands under a task's box is about that task alone, and what stands under a file is a remark on it.
+        let is_remark = std::iter::once(index).chain(source.ancestors(index)).any(|outer| {
+            let is_task = source.blocks[outer].tick.is_some()
+                && !source.is_head(outer)
+                && (outer != index || !matches!(source.topics[index], Some(Topic::Files(_))));
+            is_task
+                || (entries.contains(&outer) && !is_own_label && !matches!(source.labels[outer], Some(Topic::Files(_))))
+        });
+        let heads_a_file = block.level().is_some()
+            && (awaits_headings
+                || block.parent.is_some_and(|outer| matches!(source.topics[outer], Some(Topic::Files(_)))));
+        let given = match source.topics[index] {
+            _ if is_remark || block.is_code() || block.shape == Shape::Row(None) || !source.counts_files(index) => {
+                continue;
+            }
+            _ if is_own_label && block.level().is_some() && inline::label(&block.text).is_none() => continue,
+            Some(Topic::Files(action)) => action,
+            _ if heads_a_file || source.is_file_entry(index) => None,
+            _ => continue,
+        };
+        let found = source.entry(index, given, is_own_label);
+        let is_meant_as_one =
+            block.is_item() && source.parent(index).is_some_and(|outer| source.blocks[outer].is_lead());
+        match found {
+            Some(found) if !found.is_empty() => {
+                entries.insert(index);
+                files.extend(found);
+            }
+            None if is_meant_as_one => {
+                warnings.push(Problem::new(
+                    block.line(),
+                    format!("no path can be read here: {}", one_line(&block.text, 80)),
+                    HINT,
+                ));
+            }
+            _ => {}
+        }
+    }
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert((file.path.clone(), file.action.verb())));
+    files
+}
+
+impl Source<'_> {
+    /// Outside the slices, a list speaks for the whole plan only if it is a section, or stands in none about a part.
+    fn counts_files(&self, index: usize) -> bool {
+        let Some(label) = std::iter::once(index)
+            .chain(self.ancestors(index))
+            .filter(|outer| matches!(self.labels[*outer], Some(Topic::Files(_))))
+            .last()
+        else {
+            return true;
+        };
+        let is_section = self.blocks[label].level().is_some() && inline::label(&self.blocks[label].text).is_none();
+        self.owners[index].is_some()
+            || is_section
+            || self.ancestors(label).all(|outer| self.title == Some(outer) || self.labels[outer] == Some(Topic::Work))
+    }
+
+    /// Whether the block is like "- Modify: `path`", under a label that is not known or under none.
+    fn is_file_entry(&self, index: usize) -> bool {
+        let is_labelled_path = |index: usize| {
+            let block = &self.blocks[index];
+            block.is_item()
+                && block.label.is_some()
+                && inline::code_span(block.rest()).is_some_and(|(path, _)| is_path(path))
+        };
+        let is_known = || {
+            self.blocks[index]
+                .label
+                .as_ref()
+                .is_some_and(|label| !label.name.contains(' ') && matches!(Verb::of(&label.name), Some(Verb::Does(_))))
+        };
+        let is_in_foreign_list = || {
+            self.parent(index).is_some_and(|outer| {
+                let lead = &self.blocks[outer];
+                let is_first_part = outer.checked_sub(1).is_some_and(|above| self.is_head(above));
+                is_first_part
+                    && lead.is_lead()
+                    && !lead.text.is_ascii()
+                    && (outer + 1..lead.end).take(50).all(is_labelled_path)
+            })
+        };
+        let is_in_table = || {
+            let Shape::Row(Some(header)) = self.blocks[index].shape else { return false };
+            pattern!(r"^\| *files? *\| *(action|changes?) *\|").is_match(&self.blocks[header].text.to_lowercase())
+        };
+        self.owners[index].is_some()
+            && self.topics[index].is_none()
+            && (is_in_table() || (is_labelled_path(index) && (is_known() || is_in_foreign_list())))
+    }
+
+    /// The files of one entry. `None` if it should name one and does not.
+    fn entry(&self, index: usize, given: Option<FileAction>, is_own_label: bool) -> Option<Vec<PlannedFile>> {
+        let block = &self.blocks[index];
+        let verb_of = |index: usize| {
+            let block = &self.blocks[index];
+            let name = block.label.as_ref().filter(|label| label.rest.is_empty()).map(|label| label.name.clone());
+            Verb::of(&name.or_else(|| block.level().map(|_| inline::words(&block.text)))?)
+                .filter(|_| self.labels[index].is_none() && !self.is_head(index))
+        };
+        let mut verb = self.parent(index).and_then(verb_of).or(given.map(Verb::Does));
+        let mut is_explicit = is_own_label;
+        let title = block.level().map(|_| Name::of(&block.text).map_or_else(|| block.text.clone(), |name| name.title));
+        let cells = self.cells(index);
+        let mut text = title.as_deref().unwrap_or(&block.text);
+        if matches!(block.shape, Shape::Row(_)) {
+            verb = cells
+                .iter()
+                .filter(|cell| cell.split(' ').count() <= 2 && paths(cell, false).0.is_empty())
+                .find_map(|cell| Verb::of(&inline::words(cell)))
+                .or(verb);
+            text = cells.iter().take(3).find(|cell| !paths(cell, false).0.is_empty())?;
+        } else if let Some(label) = inline::label(text).filter(|label| is_own_label || !is_path(&label.name)) {
+            let own = Verb::of(&label.name).filter(|_| !is_own_label);
+            (verb, is_explicit) = (own.or(verb), is_explicit || own.is_some());
+            return files_of(&label.rest, verb, is_explicit, block.line());
+        }
+        files_of(text, verb, is_explicit || self.parent(index).and_then(verb_of).is_some(), block.line())
+    }
+}
+
+/// With `is_explicit`, the text is known to name files, and so any name will do.
+fn files_of(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: usize) -> Option<Vec<PlannedFile>> {
+    if inline::is_none(text) || pattern!(r"^\[?\d+\]?( (new )?files?\b.*)?$").is_match(text) {
+        return Some(Vec::new());
+    }
+    let (mut files, mut rest) = (Vec::new(), text);
+    // As in "Create `a`; modify `b`".
+    while !rest.is_empty() {
+        let lead = pattern!(r"^\**(\p{L}+):?\**:? +").captures(rest);
+        if let Some((own, length)) = lead.and_then(|lead| Some((Verb::of(&lead[1].to_lowercase())?, lead[0].len()))) {
+            (verb, rest) = (Some(own), &rest[length..]);
+        }
+        is_explicit |= pattern!(r"^`[\w-]+`$").is_match(text);
+        let (found, after) = paths(rest, is_explicit);
+        let last = found.len().saturating_sub(1);
+        for (position, (path, remark)) in found.into_iter().enumerate() {
+            let (action, implied) = match remark.or(verb) {
+                Some(Verb::Reads) => continue,
+                Some(Verb::Does(action)) => (action, false),
+                Some(Verb::Moves) if last == 1 => {
+                    (if position == 0 { FileAction::Delete } else { FileAction::Create }, false)
+                }
+                _ => (FileAction::Modify, true),
+            };
+            files.push(PlannedFile { implied, ..PlannedFile::new(action, path, line) });
+        }
+        let goes_on = after.len() < rest.len()
+            && pattern!(r"^\**\p{L}+:?\**:? +`").is_match(after)
+            && rest[..rest.len() - after.len()].trim_end().ends_with([';', ',', '.']);
+        (rest, is_explicit) = (if goes_on { after } else { "" }, false);
+    }
+    (!files.is_empty() || verb == Some(Verb::Reads) || !paths(text, false).0.is_empty()).then_some(files)
+}
+
+/// The paths that open the text, each with what a remark says of it, and the rest of the text.
+fn paths(text: &str, is_explicit: bool) -> (Vec<(String, Option<Verb>)>, &str) {
+    let (mut found, mut text) = (Vec::new(), text.trim_start_matches(['*', ' ']));
+    while let Some((path, rest)) = first_path(text, is_explicit && found.is_empty()) {
+        let rest = rest.trim_start_matches('*');
+        let remark = pattern!(r"^ ?\(([^()]|\([^()]*\))*\)").find(rest).map_or("", |remark| remark.as_str());
+        let between = pattern!(r"^[\s,;+&.\]]*(and |to |→|->|=>)? ?\**")
+            .find(&rest[remark.len()..])
+            .map_or(0, |between| between.end());
+        found.push((
+            path,
+            Verb::in_remark(if remark.is_empty() {
+                planproof_model::text::head(rest, 120).split('`').next().unwrap_or_default()
+            } else {
+                remark
+            }),
+        ));
+        let is_listed =
+            !rest[remark.len()..][..between].trim().is_empty() || rest[remark.len() + between..].starts_with('`');
+        text = &rest[remark.len() + between..];
+        if !is_listed {
+            break;
+        }
+    }
+    (found, text)
+}
+
+fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
+    if let Some(link) = pattern!(r"^\[([^\[\]]*)\]\(([^() ]*)\)").captures(text) {
+        let (shown, target) = (link[1].trim_matches('`'), link[2].trim_start_matches("file://"));
+        let path = if shown.contains('/') || target.contains("://") { shown } else { target.trim_start_matches("../") };
+        return is_path(path).then(|| (tidy(path), &text[link[0].len()..]));
+    }
+    if let Some((path, rest)) = inline::code_span(text) {
+        return (is_path(path) || (is_explicit && !path.is_empty())).then(|| (tidy(path), rest));
+    }
+    let text = text.strip_prefix(['[', '"', '“', '\'', '‘']).unwrap_or(text);
+    let word = text.split([' ', '\n']).next()?.trim_end_matches([',', ';', ':', '*', ']', '"', '”', '\'', '’', '.']);
+    let rest = text[word.len()..].trim_start_matches(['"', '”', '\'', '’']);
+    let is_whole = is_explicit
+        && !word.is_empty()
+        && pattern!(r"^(, ?[^ ,]+)*\]?$").is_match(rest)
+        && !pattern!(r"(?i-u)^(tbd|various|several|many|all|same)$").is_match(word);
+    (is_path(word) || is_whole).then(|| (tidy(word), rest))
+}
+
+/// Whether the text looks like a path, and not like a name in the code.
+fn is_path(text: &str) -> bool {
+    let has_form = pattern!(
+        r"[/\\]|\.[A-Za-z*{][\w,}-]{0,11}([:#].*)?$|^(Makefile|Dockerfile|Justfile|justfile|Gemfile|Rakefile|Procfile|LICENSE|README|CHANGELOG)$"
+    );
+    let is_code = pattern!(r"://|\(\)|[=;|]|^(GET|POST|PUT|DELETE) |^(e\.g|i\.e|and/or|n/a)$| -");
+    text.len() <= 1000 && has_form.is_match(text) && !is_code.is_match(text)
+}
+
+/// The path without line numbers, and with a wildcard for whatever is left out of it.
+fn tidy(path: &str) -> String {
+    let path = pattern!(r"(::.*|#L\d.*|:[~L]?\d[\d ,~L+–-]*|:[a-z_]\w*(\(\))?)$")
+        .replace(path, "")
+        .replace("\\_", "_")
+        .replace('\\', "/");
+    let path = pattern!(r"(^|/)(\.\.\.|…)/").replace_all(&path, "$1**/");
+    pattern!(r"<[^<>/]*>|\{\w+\}|…|\b(YYYY[YMDHS_-]*[DS]|0*N{3,}|X{3,})").replace_all(&path, "*").into_owned()
+}
+
+/// The paths that these blocks speak of in passing.
+pub fn mentioned(source: &Source<'_>, blocks: impl Iterator<Item = usize>) -> Vec<String> {
+    let form = pattern!(
+        r"(^|[ `(\[])((?:[\w.@-]+/)+[\w.@-]+\.[A-Za-z]\w{0,9}|[\w-]+\.(?:py|rs|go|[cm]?[jt]sx?|java|kt|rb|php|cs|swift|sh|md|json|toml|ya?ml|css|html|vue|sql))\b"
+    );
+    let prose = blocks.map(|index| &source.blocks[index]).filter(|block| !block.is_code());
+    let mut seen = HashSet::new();
+    let paths = prose.flat_map(|block| form.captures_iter(&block.text)).map(|found| found[2].to_owned());
+    paths.filter(|path| !pattern!(r"^[A-Z][a-z]+\.js$").is_match(path) && seen.insert(path.clone())).collect()
+}

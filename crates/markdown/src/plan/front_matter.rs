@@ -1,0 +1,110 @@
+//! The YAML at the top of a plan: its name, its status and Cursor's todos.
+//!
+//! It is read by the line, since editors write YAML that is not valid, and a mark needs its bytes.
+
+use std::ops::Range;
+
+use crate::lines::{Kind, Line};
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub key: String,
+    pub value: String,
+    /// The index of its first line.
+    pub line: usize,
+    /// Where the value stands in the document, as far as it is on that line, without quotes or a comment.
+    pub place: Range<usize>,
+    /// The key's column.
+    pub column: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Fields(pub Vec<Field>);
+
+impl Fields {
+    pub fn get(&self, key: &str) -> Option<&Field> {
+        self.0.iter().find(|field| field.key == key)
+    }
+
+    pub fn value(&self, key: &str) -> &str {
+        self.get(key).map_or("", |field| &field.value)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Todo {
+    pub fields: Fields,
+    pub lines: Range<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct FrontMatter {
+    pub fields: Fields,
+    pub todos: Vec<Todo>,
+}
+
+pub fn read(lines: &[Line<'_>]) -> FrontMatter {
+    let Some(open) = lines.iter().position(|line| line.kind == Kind::FrontMatter) else {
+        return FrontMatter::default();
+    };
+    let inside = open + 1..open + lines[open..].iter().take_while(|line| line.kind == Kind::FrontMatter).count() - 1;
+    let top = fields(lines, inside.clone(), 0);
+    let Some(list) = top.get("todos") else { return FrontMatter { fields: top, todos: Vec::new() } };
+    let end = top.0.iter().map(|field| field.line).find(|line| *line > list.line).unwrap_or(inside.end);
+    let margin = lines[list.line + 1..end].iter().find(|line| is_entry(line)).map(|line| line.indent);
+    let starts: Vec<_> =
+        (list.line + 1..end).filter(|at| is_entry(&lines[*at]) && Some(lines[*at].indent) == margin).collect();
+    let todo = |(start, end): (&usize, usize)| {
+        let fields = fields(lines, *start..end, key_of(&lines[*start])?.1);
+        Some(Todo { fields, lines: *start..end })
+    };
+    let todos = starts.iter().zip(starts.iter().copied().skip(1).chain([end])).filter_map(todo).collect();
+    FrontMatter { fields: top, todos }
+}
+
+fn is_entry(line: &Line<'_>) -> bool {
+    crate::inline::bullet(&line.text).is_some()
+}
+
+/// The key that the line opens with, after a list's dash, and its column.
+fn key_of<'a>(line: &'a Line<'_>) -> Option<(&'a str, usize)> {
+    let found = pattern!(r"^([-*+•] +)?([A-Za-z_][\w-]*):( |$)").captures(&line.text)?;
+    Some((found.get(2)?.as_str(), line.indent + found.get(1).map_or(0, |dash| dash.as_str().chars().count())))
+}
+
+/// The fields among these lines that stand at this column. A tab makes the column of later ones uncertain.
+fn fields(lines: &[Line<'_>], range: Range<usize>, column: usize) -> Fields {
+    let is_field = |at: &usize| {
+        let is_known = |key: &str| {
+            column > 0 && ["id", "content", "status", "dependencies"].contains(&key) && lines[*at].raw.starts_with('\t')
+        };
+        key_of(&lines[*at]).is_some_and(|(key, found)| found == column || is_known(key))
+    };
+    let starts: Vec<_> = range.clone().filter(is_field).collect();
+    let field = |(start, end): (&usize, usize)| {
+        let line = &lines[*start];
+        let (key, column) = key_of(line)?;
+        let after = line.raw.split_once(':')?.1;
+        let is_padding = |c: char| c.is_whitespace() || "\"'“”‘’".contains(c);
+        let from = line.raw.len() - after.trim_start_matches(is_padding).len();
+        let written = line.raw[from..].split(" #").next()?.trim_end_matches(is_padding);
+        let first = line.text.split_once(':')?.1.trim();
+        let source = lines[start + 1..end].iter().fold(first.to_owned(), |source, more| source + "\n  " + &more.text);
+        let value = if key == "todos" { String::new() } else { scalar(&source) };
+        Some(Field {
+            key: key.to_lowercase(),
+            value,
+            line: *start,
+            place: line.place(from..from + written.len()),
+            column,
+        })
+    };
+    Fields(starts.iter().zip(starts.iter().copied().skip(1).chain([range.end])).filter_map(field).collect())
+}
+
+/// A quoted or folded value's text. Any other is taken as it stands, colons and all.
+fn scalar(source: &str) -> String {
+    let parsed = source.starts_with(['"', '\'', '>', '|']).then(|| serde_saphyr::from_str::<String>(source).ok());
+    let text = parsed.flatten().unwrap_or_else(|| source.trim_matches(['“', '”', '‘', '’']).to_owned());
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,222 @@
+//! What the usual programs do.
+
+use planproof_model::paths::file_name;
+
+use super::{Nature, nature_at};
+
+const CHECKERS: &str = "pytest py.test unittest jest vitest mocha ava tap tsc tsgo vue-tsc svelte-check eslint oxlint stylelint knip mypy pyright \
+    basedpyright flake8 pylint bandit tox nox py_compile compileall doctest shellcheck bats golangci-lint staticcheck govulncheck gotestsum \
+    rspec rubocop phpunit phpstan psalm pest ctest ninja markdownlint markdownlint-cli2 yamllint actionlint hadolint swiftlint ktlint luacheck \
+    busted test [ diff cmp";
+const FORMATTERS: &str = "black isort prettier rustfmt clang-format pint";
+/// The first word after these says what they do.
+const TOOLS: &str = "npm pnpm yarn bun deno cargo go dotnet swift flutter dart zig mix sbt stack cabal bazel composer turbo nx ng next nuxt vite \
+    astro playwright cypress ruff biome ty rails rake manage.py artisan mise poe task uv poetry hatch pre-commit openspec terraform helm prisma \
+    mkdocs forge coverage wasm-pack";
+/// Every word after these is something that they do.
+const MAKERS: &str = "make just gradle gradlew mvn mvnw";
+const INTERPRETERS: &str = "python node ruby php perl tsx ts-node bash sh zsh";
+const SERVERS: &str =
+    "uvicorn gunicorn flask fastapi streamlit jupyter nodemon serve http-server http.server ngrok watch air storybook";
+const EFFECTS: &str = "git gh sudo ssh scp rsync kill pkill brew apt apt-get docker podman docker-compose \
+    kubectl vercel netlify fly flyctl wrangler firebase supabase aws gcloud az heroku ansible-playbook alembic psql mysql twine systemctl";
+const WRITERS: &str = "rm mv cp mkdir touch chmod ln pip pip3 venv goimports";
+const DISPLAYS: &str =
+    "cat ls head tail less wc find tree curl wget http open xdg-open sed awk jq sort file stat du which gofmt";
+const GLUE: &str = "cd export echo printf true set exit source .";
+const WRAPPERS: &str = "time env xvfb-run npx bunx pnpx uvx fvm rtk command";
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word) && !word.is_empty()
+}
+
+/// `depth` counts the shells that the command lies within.
+pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
+    let has = |list: &str| words.iter().skip(1).any(|word| is_among(list, word));
+    match by_program(words, depth) {
+        // What an unknown program is told to do may still be known.
+        Nature::Program | Nature::Unknown if has("serve server start dev watch up") => Nature::Server,
+        Nature::Program | Nature::Unknown if has("deploy publish push release rollback migrate destroy") => {
+            Nature::Effect
+        }
+        nature => nature,
+    }
+}
+
+fn by_program(words: &[&str], depth: usize) -> Nature {
+    let Some((first, args)) = without_wrappers(words).split_first() else { return Nature::Glue };
+    let program = file_name(first).trim_end_matches(".exe").trim_end_matches(".bat");
+    let program = if program.starts_with("python") { "python" } else { program };
+    let has = |flags: &str| args.iter().any(|arg| is_among(flags, arg));
+    let known = match program {
+        _ if has("--watch --watchAll --ui --headed --serve --reload") || is_among(SERVERS, program) => {
+            return Nature::Server;
+        }
+        _ if has("--fix --write --updateSnapshot --update-snapshots --snapshot-update") => return Nature::Writes,
+        "!" if args.first().is_some_and(|next| is_among("grep rg git test", next)) => Nature::Check,
+        "tsc" | "vitest" | "mocha" if has("-w watch dev") => Nature::Server,
+        "jest" | "vitest" if has("-u") => Nature::Writes,
+        "tail" if has("-f") => Nature::Server,
+        "test" if !args.iter().any(|arg| arg.starts_with('-') || arg.contains('=')) => Nature::Unknown,
+        "source" | "." if args.iter().any(|arg| arg.ends_with("/activate")) => Nature::Writes,
+        "grep" | "egrep" | "rg" => Nature::Search,
+        "git" if args.first().is_some_and(|verb| is_among("status diff log show ls-files grep", verb)) => {
+            Nature::Display
+        }
+        "docker" | "podman" | "docker-compose" if has("up") => Nature::Server,
+        "cmake" | "xcodebuild" if has("--build build test") => Nature::Check,
+        _ if is_among(CHECKERS, program) => Nature::Check,
+        _ if is_among(FORMATTERS, program) => formatter(args),
+        _ if is_among(INTERPRETERS, program) => interpreted(program, args, depth),
+        _ if is_among(TOOLS, program) => tool(program, args, depth),
+        _ if is_among(MAKERS, program) => {
+            let targets = operands(args).filter(|target| *target != "clean" && !target.contains('='));
+            targets.map(|target| named(target, Nature::Server)).max().unwrap_or(if has("clean") {
+                Nature::Writes
+            } else {
+                Nature::Check
+            })
+        }
+        _ if is_among(EFFECTS, program) => Nature::Effect,
+        _ if is_among(WRITERS, program) => Nature::Writes,
+        _ if is_among(DISPLAYS, program) => Nature::Display,
+        _ if is_among(GLUE, program) => Nature::Glue,
+        _ if first.starts_with("./")
+            || first.starts_with("bin/")
+            || planproof_model::files::extension(first) == "sh" =>
+        {
+            return script(first);
+        }
+        _ => Nature::Unknown,
+    };
+    // As in `src/test` or `docs/make`, which are paths.
+    let is_mere_path = first.contains('/') && !first.starts_with("./") && !first.contains("bin/");
+    if is_mere_path { known.max(Nature::Unknown) } else { known }
+}
+
+/// The words without the variables and the programs that only start the next one.
+fn without_wrappers<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
+    let mut is_wrapped = false;
+    loop {
+        words = match words {
+            [variable, rest @ ..] if pattern!(r"^[A-Za-z_]\w*=").is_match(variable) => rest,
+            [flag, _, rest @ ..]
+                if is_wrapped
+                    && is_among("--with --extra --group --project --directory --python --package -p", flag) =>
+            {
+                rest
+            }
+            [flag, rest @ ..] if is_wrapped && flag.starts_with('-') => rest,
+            [wrapper, rest @ ..] if is_among(WRAPPERS, wrapper) => rest,
+            ["timeout", _, rest @ ..]
+            | ["uv" | "poetry" | "pipenv" | "pdm", "run", rest @ ..]
+            | ["bundle" | "pnpm" | "npm" | "yarn" | "mise", "exec" | "dlx", rest @ ..] => rest,
+            _ => return words,
+        };
+        is_wrapped = true;
+    }
+}
+
+/// The words that are neither flags nor their values, as far as `--`.
+fn operands<'a>(args: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
+    const WITH_VALUE: &str =
+        "-C -f -F -p -x -pl --filter --prefix --dir --cwd --workspace workspace --tests --manifest-path";
+    let is_value = |index: usize| {
+        index > 0
+            && (is_among(WITH_VALUE, args[index - 1])
+                || (args[index - 1] == "-w" && args.len() > index + 1 && args[index].contains('/')))
+    };
+    let own = args.iter().copied().take_while(|arg| *arg != "--").enumerate();
+    own.filter(move |(index, arg)| {
+        !arg.starts_with(['-', '+']) && !arg.contains('>') && *arg != "workspace" && !is_value(*index)
+    })
+    .map(|(_, arg)| arg)
+}
+
+fn formatter(args: &[&str]) -> Nature {
+    let only_looks = args.iter().any(|arg| {
+        is_among("--check --check-only -c --test --verify-no-changes --set-exit-if-changed --check-formatted", arg)
+    });
+    if only_looks { Nature::Check } else { Nature::Writes }
+}
+
+fn tool(program: &str, args: &[&str], depth: usize) -> Nature {
+    let runs_scripts = is_among("npm pnpm yarn bun turbo nx mise composer hatch", program);
+    let verb = operands(args).find(|verb| {
+        !(runs_scripts && is_among("run run-script run-many exec", verb)) && (program, *verb) != ("deno", "task")
+    });
+    match (program, verb) {
+        ("vite" | "next", None) => Nature::Server,
+        (_, None) => Nature::Unknown,
+        ("npm", Some("ci")) if args.first() == Some(&"ci") => Nature::Writes,
+        (_, Some("fmt" | "format")) => formatter(args),
+        ("pre-commit" | "cypress" | "coverage", Some("run")) => Nature::Check,
+        // It shows a page of the manual.
+        ("go", Some("doc")) => Nature::Display,
+        ("pnpm" | "yarn" | "bun", Some(verb))
+            if depth < 4 && [CHECKERS, FORMATTERS, TOOLS].iter().any(|list| is_among(list, verb)) && verb != "test" =>
+        {
+            let from = args.iter().position(|arg| *arg == verb).unwrap_or_default();
+            nature_of_words(&args[from..], depth + 1)
+        }
+        (_, Some(verb)) => named(verb, if is_among("cargo go", program) { Nature::Program } else { Nature::Server }),
+    }
+}
+
+fn interpreted(program: &str, args: &[&str], depth: usize) -> Nature {
+    let after = |flags: &str| args.iter().position(|arg| is_among(flags, arg)).map(|index| &args[index + 1..]);
+    let script_at = args.iter().position(|arg| !arg.starts_with('-')).unwrap_or(args.len());
+    let has = |flags: &str| args[..script_at].iter().any(|arg| is_among(flags, arg));
+    match (after("-c -ec -e"), after("-m")) {
+        _ if depth >= 4 => Nature::Unknown,
+        _ if args.contains(&"--test") || has("-n --check -l") => Nature::Check,
+        (_, Some(module)) if has("-m") => match nature_of_words(module, depth + 1) {
+            Nature::Unknown => Nature::Program,
+            known => known,
+        },
+        (Some([code, ..]), _) if has("-c -ec") && program.ends_with("sh") => nature_at(code, depth + 1),
+        (Some([code, ..]), _) if has("-c -e") && !program.ends_with("sh") => match code {
+            _ if pattern!(r"serve_forever|\bserve\(|listen\(|\.run\(|input\(").is_match(code) => Nature::Server,
+            _ if pattern!(r"\bassert\b|^(import|from) [\w., ]+(; ?print\([^()]*\))?$").is_match(code) => Nature::Check,
+            _ => Nature::Program,
+        },
+        _ => match &args[script_at..] {
+            [] => Nature::Unknown,
+            rest @ [path, ..] if is_among(TOOLS, file_name(path)) => nature_of_words(rest, depth + 1),
+            [path, ..] => script(path),
+        },
+    }
+}
+
+fn script(path: &str) -> Nature {
+    let stem = file_name(path).rsplit_once('.').map_or(file_name(path), |(stem, _)| stem);
+    match named(stem, Nature::Program) {
+        Nature::Program if planproof_model::files::is_test(path) => Nature::Check,
+        nature => nature,
+    }
+}
+
+/// What a script or a target does, by its name. `run` is what a bare "run" means to its tool.
+fn named(name: &str, run: Nature) -> Nature {
+    const CHECKS: &str = "test tests check checks lint build typecheck types tsc verify validate vet clippy compile e2e spec coverage quality analyze assemble nextest ci doc detekt credo";
+    let spaced = pattern!(r"([a-z])([A-Z])").replace_all(name, "$1 $2").to_lowercase();
+    let parts: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
+    let has = |list: &str| parts.iter().any(|part| is_among(list, part));
+    let is_led_by_check = parts.first().is_some_and(|first| is_among(CHECKS, first));
+    match () {
+        () if has("watch") => Nature::Server,
+        () if has("deploy publish push ship upload rollback revert destroy") && parts.first() != Some(&"test") => {
+            Nature::Effect
+        }
+        () if has("fix update write") => Nature::Writes,
+        () if !is_led_by_check && has("release migrate seed reset commit drop apply") => Nature::Effect,
+        () if !is_led_by_check && has("install setup prep prepare generate gen") => Nature::Writes,
+        () if has(CHECKS) => Nature::Check,
+        () if has("dev start serve server preview up runserver storybook console repl") => Nature::Server,
+        () if has("run") => run,
+        () if has("format fmt init add remove upgrade clean tidy mod get sync lock i archive restore") => {
+            Nature::Writes
+        }
+        () => Nature::Program,
+    }
+}

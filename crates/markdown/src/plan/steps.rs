@@ -1,0 +1,164 @@
+//! What a box or a criterion asks for, and of whom.
+
+use super::source::Source;
+use super::topics::Topic;
+use crate::inline;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// It shows in the code.
+    Work,
+    /// It may turn out to be true already, or not to be needed.
+    Look,
+    /// A run does it anyway, or it leaves no trace: running the tests, reading, committing.
+    Routine,
+    /// It tends the plan's own file in a way that a run does not, so its box stays open.
+    Housekeeping,
+    Manual,
+}
+
+/// The words of a step without the numbers and tags that it opens with.
+pub fn gist(text: &str) -> String {
+    let numbering = pattern!(
+        r"^(\[[\w ?-]{1,12}\] ?|\((p|\d{4}-[^()]*)\) ?|(step|task|шаг|passo|paso|步骤) ?\d+[a-z]?(\.\d+)*[ :：.—–-]*|t-?\d+[a-z]?[.:]? |\d+(\.\d+)*[a-z]?[.:)]? |[^\w`\p{L}])*"
+    );
+    numbering.replace(&inline::prose(text), "").into_owned()
+}
+
+impl Step {
+    pub fn of(text: &str) -> Self {
+        let gist = gist(text);
+        let housekeeping =
+            pattern!(r"^(move|archive) (this |the )?(completed )?(plan|change)\b|^переме\S+ (этот )?план");
+        let routine = pattern!(
+            r"^((git )?commit($|[:.,]| `| \(| (the|all|this|these|it|changes|with|and|message|your|work|task)\b)|(final|stage and) commit|mark (\w+ ){0,2}(as )?(complete|done)",
+            r"|(re-?)?run\b.{0,60}\b(tests?|suite|lint\w*|build|checks?|type-?check\w*|fail\w*|pass\w*|green|red)\b|(re-?)?run[,. ]*$|read\b.{0,80}\b(to understand|for context|first)\b",
+            r"|(checkpoint\W+|final checkpoint\W+)?(ensure|verify|confirm|make sure|check)( that)?( all| the)?( existing| new| unit)? (tests?|it|they)( \w+)? (pass|fail)",
+            r"|закоммит|коммит|提交|コミット|运行.{0,20}测试|запустить тесты)",
+        );
+        let look = pattern!(
+            r"^(verify|validate|confirm|ensure|check|review|(re-?)?run|make sure|(final )?checkpoint|провер|убеди|验证|确认|確認)|\bif (needed|necessary|applicable|any|new|required)\b"
+        );
+        match () {
+            () if housekeeping.is_match(&gist) => Self::Housekeeping,
+            () if is_manual(&gist) => Self::Manual,
+            () if routine.is_match(&gist) => Self::Routine,
+            () if look.is_match(&gist) => Self::Look,
+            () => Self::Work,
+        }
+    }
+}
+
+/// "Ask the user if questions arise" is none: an agent that has a question stops and says so.
+fn is_manual(gist: &str) -> bool {
+    const LOOKS: &str = r"(test|verif|check|confirm|validat|inspect|review|try|smoke|qa\b)";
+    let is_marked = pattern!(
+        r"[(\[](manual(ly)?|human|by hand)( (step|test|check|only|qa|verification))?[)\]]|^(manual|human)( \w+)?:"
+    );
+    let is_asked = pattern!(
+        r"^(ask|check with|confirm with|wait for|pause for) (the |a |an )?(user|owner|maintainer|team|product|designer|customer|human|reviewer|stakeholder)",
+        r"|^(get|obtain|request|await|wait for) (\S+ ){0,3}(approval|sign-?off|review)\b|^(have|let) (the |a )?(user|human|person) ",
+        r"|^(deploy|publish|release|roll out|ship)( \S+){0,4} (to|on) |^deploy( the)?( backend| frontend| app| service| changes| stack| it)?[. ]*$|^(open|create|submit|merge) (a |the )?(draft )?(pr|pull request)($|[.,]| (to|for|with|against|and|on)\b)|^push (to|the branch|branch|and)\b",
+    );
+    let is_by_hand = pattern!(
+        r"^((perform|do|run|final|quick) (a )?)?(manual|visual)(ly)? (\S+ )?",
+        LOOKS,
+        r"|^",
+        LOOKS,
+        r".{0,100}\b(manually|by hand|visually|(on|with) (a |an |the |your )?(real |physical |actual )(\w+ )?(device|phone|hardware)s?",
+        r"|on (a |an |the |your )?(phone|iphone|ipad|tablet|(mobile|android|ios) (device|phone))s?|in (a |the )?(real )?browser|with a screen reader)\b",
+        r"| and (verify|check|confirm) .{0,60}\bin (a |the )?browser|^open .{0,80}\bin (a |the |your )?browser|(手动|手動|人工)で?(测试|验证|检查|テスト|確認)|実機で|^(провер|протестир)\S+ .{0,60}вручную|^ручн\S+ (провер|тест)|^manuelle?r? (test|prüf)|^(prueba|teste?) manu",
+    );
+    let is_conditional =
+        pattern!(r"\b(if|when|unless|in case)\b.{0,30}\b(questions?|unsure|unclear|needed|doubt|necessary)\b");
+    // What a program is to do, as in "Ask the user for a name when none is given".
+    let is_behaviour = pattern!(
+        r"^ask the user (for|before|to (enter|type|choose|select|pick))\b.*\b(when|if|on|before|prompt|dialog)\b|^ask the user before\b"
+    );
+    is_marked.is_match(gist)
+        || is_by_hand.is_match(gist)
+        || (is_asked.is_match(gist) && !is_conditional.is_match(gist) && !is_behaviour.is_match(gist))
+}
+
+/// Whether a step of a verification is one of using the product.
+pub fn is_hands_on(text: &str) -> bool {
+    pattern!(r"^(open|click|tap|press|navigate|visit|go to|browse|log ?in|sign in|launch|hover|drag|resize|reload|refresh|(re)?start (the |a )?(\w+ )?(app|server|application))\b").is_match(&gist(text))
+}
+
+/// Whether the words mark what they name as optional. "Add an optional flag" does not.
+pub fn says_optional(text: &str) -> bool {
+    let form = pattern!(
+        r"^(optional(ly)?|stretch( goal)?|nice[ -]to[ -]have|deferred|bonus)( \w+)? ?[:—–]|^optionally\b|^optional - ",
+        r"|^\(?(optional|deferred|stretch)[)\]]|[(\[](optional|deferred|stretch( goal)?|nice[ -]to[ -]have|out of scope|not in this change)([,;:]? [^()]{0,60})?[)\]][ .:]*$| [—–-] (optional|deferred)\.?$",
+        r"|[(（](可选|任意|オプション|опционально|необязательно|opcional|facultatif|선택)[)）]",
+    );
+    let words = inline::prose(text);
+    // A tag in brackets is among what `gist` takes off.
+    form.is_match(&gist(text)) || words.contains("[optional]")
+}
+
+impl Source<'_> {
+    /// Whether the block is an optional part of its slice, or lies in one.
+    pub fn is_optional(&self, index: usize) -> bool {
+        let is_marked = |index: usize| {
+            let block = &self.blocks[index];
+            let may_say = block.tick.is_some()
+                || block.level().is_some()
+                || block.is_lead()
+                || self.topics[index].is_some_and(|topic| topic.proves() && topic != Topic::Criteria);
+            block.tick.is_some_and(|tick| tick.is_optional)
+                || (may_say && !block.is_code() && says_optional(&block.text))
+        };
+        let mut own = std::iter::once(index)
+            .chain(self.ancestors(index))
+            .filter(|index| !self.is_head(*index) && self.title != Some(*index));
+        matches!(self.topics[index], Some(Topic::Later | Topic::Rollback)) || own.any(is_marked)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_is_known_by_what_it_asks() {
+        for (step, texts) in [
+            (
+                Step::Manual,
+                "Check on a phone|2.3 Manual testing scenarios|Ask the user to confirm the wording|T041 [P] Verify the layout in the browser|Deploy to staging|Rotate the key (manual)|Get sign-off from design|手动测试登录",
+            ),
+            (
+                Step::Work,
+                "Add a manual override|Update the user manual|Document manual testing|Ask the user for a name when none is given|Commit hash is shown|Add a deploy script|Create a PR template",
+            ),
+            (
+                Step::Routine,
+                "**Step 5: Commit**|Step 2 — run, expect FAIL.|run tests - must pass before next task|Ensure all tests pass, ask the user if questions arise.|8. Checkpoint - Ensure all tests pass|Mark completed",
+            ),
+            (Step::Look, "Verify that names are quoted|Update CLAUDE.md if needed"),
+            (Step::Housekeeping, "move this plan to `docs/plans/completed/`"),
+        ] {
+            for text in texts.split('|') {
+                assert_eq!(Step::of(text), step, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn optional_work_is_told_from_work_on_something_optional() {
+        for text in [
+            "4.5 Add a section (optional)",
+            "(Optional) Gate",
+            "T9 [Optional] Cache",
+            "Follow-ups (Optional, not in this change)",
+            "Optional: cache it",
+        ] {
+            assert!(says_optional(text), "{text}");
+        }
+        for text in
+            ["Add an optional flag", "Optional arguments", "Add `name` (optional) and `age`", "Make `(optional)` bold"]
+        {
+            assert!(!says_optional(text), "{text}");
+        }
+    }
+}

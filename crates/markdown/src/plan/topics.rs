@@ -1,0 +1,213 @@
+//! What a heading or a label says that its part of the plan is about.
+
+use planproof_model::FileAction;
+
+use crate::blocks::Block;
+use crate::inline;
+use crate::names::{Name, Rank};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// With the action, if the label names one.
+    Files(Option<FileAction>),
+    /// What must be true.
+    Criteria,
+    /// What to do to see that it is.
+    Verification,
+    /// Commands to run after every slice.
+    Validation,
+    /// How the work will be tested. Only its commands and boxes count.
+    Testing,
+    /// Steps with commands among them, which may be the slices too.
+    Recipe,
+    Manual,
+    /// What a command is to show.
+    Expected,
+    /// `is_whole` if the list takes the place of the slice before.
+    Depends {
+        is_whole: bool,
+    },
+    Join,
+    Status,
+    /// The steps of the work.
+    Work,
+    Order,
+    Progress,
+    Risks,
+    Rollback,
+    /// Work that is put off.
+    Later,
+    /// Background of any other kind.
+    Aside,
+}
+
+impl Topic {
+    pub fn of(block: &Block) -> Option<Self> {
+        let name = match (&block.label, block.level()) {
+            (Some(label), _) => label.name.clone(),
+            (None, Some(_)) => Name::of(&block.text)
+                .filter(|name| name.rank == Rank::Number)
+                .map_or_else(|| inline::plain(&block.text), |name| name.title),
+            (None, None) => return None,
+        };
+        // As in "#### File: `a.rs`".
+        let name = name
+            .split_once(':')
+            .filter(|(label, _)| files(&label.to_lowercase()).is_some())
+            .map_or(name.as_str(), |(label, _)| label);
+        let name = inline::words(&pattern!(r"[(\[（].*").replace(name, "")).replace(" & ", " and ");
+        let is_inline = block.label.as_ref().is_some_and(|label| !label.rest.is_empty());
+        files(&name).or_else(|| proving(&name, is_inline)).or_else(|| other(&name))
+    }
+
+    /// Whether its part says how the work is proven.
+    pub fn proves(self) -> bool {
+        matches!(
+            self,
+            Self::Criteria | Self::Verification | Self::Validation | Self::Testing | Self::Recipe | Self::Manual
+        )
+    }
+
+    /// Whether what is numbered in its part is no work to do.
+    pub fn holds_no_work(self) -> bool {
+        (self.proves() && self != Self::Recipe)
+            || matches!(
+                self,
+                Self::Progress | Self::Risks | Self::Rollback | Self::Later | Self::Aside | Self::Depends { .. }
+            )
+    }
+
+    /// The topic of a block whose own is `inner`, within one about `outer`.
+    pub fn within(outer: Option<Self>, inner: Option<Self>, block: &Block) -> Option<Self> {
+        match (outer, inner) {
+            (Some(Self::Rollback | Self::Later | Self::Manual), _) | (_, None | Some(Self::Expected)) => outer,
+            (Some(Self::Files(_)), Some(Self::Files(_))) => inner,
+            (Some(Self::Files(_) | Self::Risks), _) if block.level().is_none() => outer,
+            // A strategy describes; only its headings and boxes set tasks.
+            (Some(Self::Testing), Some(Self::Manual | Self::Verification))
+                if block.level().is_none() && block.tick.is_none() =>
+            {
+                outer
+            }
+            (Some(outer), Some(Self::Aside | Self::Work | Self::Testing | Self::Status))
+                if outer.proves() && block.level().is_none() =>
+            {
+                Some(outer)
+            }
+            _ => inner,
+        }
+    }
+}
+
+fn files(name: &str) -> Option<Topic> {
+    let is_list = pattern!(
+        r"^((critical|key) files to (modify|change|create|edit)\b.*",
+        r"|((new|modified|changed|affected|target|test|deleted|created|source|existing|summary of) )?files?(/\w+)?",
+        r"( (to be |to )?(modif|creat|delet|chang|touch|edit|updat|add|remov|affect)\w*( ?(/|and|or|,) ?\w+)*)?( summary| list)?",
+        r"|touchpoints|(涉及|修改|新增|变更|改动)的?文件|文件|(対象|変更)?ファイル|файлы?|archivos?|arquivos?|(betroffene )?datei(en)?|fichiers?|파일)$",
+    );
+    is_list.is_match(name).then(|| {
+        let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        Topic::Files(
+            match (
+                says(&["new", "creat", "add", "新增"]),
+                says(&["modif", "edit", "updat", "修改"]),
+                says(&["delet", "remov"]),
+            ) {
+                (true, false, false) if !says(&["chang"]) => Some(FileAction::Create),
+                (false, true, false) => Some(FileAction::Modify),
+                (false, false, true) => Some(FileAction::Delete),
+                _ => None,
+            },
+        )
+    })
+}
+
+fn proving(name: &str, is_inline: bool) -> Option<Topic> {
+    let topics = [
+        (
+            Topic::Manual,
+            pattern!(
+                r"^((manual|human|visual|by hand)(ly)?( (smoke |e2e |ui )?(verif|test|check|qa|valid|step|review|accept)[\w ]*)?",
+                r"|(手动|手動|人工)(测试|验证|テスト|確認)|ручн(ая|ое) (проверка|тестирование))$",
+            ),
+        ),
+        (
+            Topic::Validation,
+            pattern!(r"^((validation|verification|test|check) commands?|команды (проверки|валидации)|验证命令)$"),
+        ),
+        (
+            Topic::Criteria,
+            pattern!(
+                r"^(acceptance( criteria| criterion| checks?| tests?| checklist)?|acs?|(success|exit|completion|done) criteria|definition of done|done when|dod",
+                r"|validation and acceptance|acceptance and validation|independent test( criteria)?|验收(标准|条件)?|完成标准|完了条件|受け入れ(条件|基準)",
+                r"|критерии (при[её]мки|готовности)|crit[eéè]r\w+ (de |d')ace\S+|akzeptanzkriterien|완료 조건)$",
+            ),
+        ),
+        (
+            Topic::Verification,
+            pattern!(
+                r"^((final |automated |end-to-end |how to )?(verif(y|ication)|validat(e|ion))( plan| steps?| checklist| strategy| and (testing|validation))?",
+                r"|how to test|testing and (verification|validation)|(quality )?gates?|checks?|验证(方式|方法|方案|步骤)?|検証(方法|手順)?|動作確認|проверка|verifica\S+|vérification|verifi(kation|zierung)|검증)$",
+            ),
+        ),
+        (
+            Topic::Testing,
+            pattern!(r"^(test(s|ing)?( (strategy|plan|approach))?|测试(计划|策略)?|テスト|тест(ы|ирование))$"),
+        ),
+        (Topic::Recipe, pattern!(r"^concrete steps$")),
+        (
+            Topic::Expected,
+            pattern!(
+                r"^(expect(ed|s)?( (output|result|outcome)s?)?|预期(结果|输出)?|期望|期待(値|結果)?|ожида\S+( результат)?|esperado|attendu|erwartet|예상( 결과)?)$"
+            ),
+        ),
+    ];
+    let (topic, _) = topics.into_iter().find(|(_, form)| form.is_match(name))?;
+    Some(if name == "test" && is_inline { Topic::Verification } else { topic })
+}
+
+fn other(name: &str) -> Option<Topic> {
+    let topics = [
+        (Topic::Depends { is_whole: true }, pattern!(r"^(depends on|blocked by)$")),
+        (
+            Topic::Depends { is_whole: false },
+            pattern!(r"^(depends|dependenc(y|ies)|prerequisites?|requires|after|依赖|依存|зависит от)$"),
+        ),
+        (Topic::Join, pattern!(r"^join(s|ed)?( with)?$")),
+        (Topic::Status, pattern!(r"^(status|状态|状態|ステータス|статус|estado|statut|상태)$")),
+        (Topic::Order, pattern!(r"^(execution|implementation|build|suggested|recommended) order$|^order of")),
+        (Topic::Progress, pattern!(r"^(implementation |task |current )?(progress|status|tracking)\b|^进度|^進捗")),
+        (
+            Topic::Rollback,
+            pattern!(
+                r"^(roll ?back|revert|undo|way back|idempotence and recovery|recovery)( plan| strategy| procedure| steps| commands?)?$|^回滚|^откат"
+            ),
+        ),
+        (Topic::Risks, pattern!(r"^(\w+ )?risks?\b|^风险|^リスク|^риски")),
+        (
+            Topic::Later,
+            pattern!(
+                r"^(out of scope|not in scope|non-goals?|future( \w+)?|follow-?ups?|deferred|post-completion|what we.re not doing)$"
+            ),
+        ),
+        (
+            Topic::Work,
+            pattern!(
+                r"^((detailed |proposed |planned |required |code |technical )?(implementation|execution|action|migration|fix)( (plan|steps|tasks|details|outline|checklist))?",
+                r"|(detailed |proposed |planned |required |code )?(steps?|changes|tasks|plan|to-?dos?|work items|milestones|phases|slices|checklist)",
+                r"|plan of work|step-by-step\b.*|changes (required|needed)|task (list|breakdown)|(实施|实现|执行|修改)(步骤|计划|方案)|任务(列表|清单)|実装(手順|計画|ステップ)|шаги|задачи|план|pasos|passos|schritte|umsetzung|étapes)$",
+            ),
+        ),
+        (
+            Topic::Aside,
+            pattern!(
+                r"^((executive |task )?summary|overview|context( and orientation)?|background|motivation|introduction|purpose\b.*|(goal|objective)s?|problems?( statement)?|root causes?( analysis)?",
+                r"|(current|existing) (state|behaviou?r|architecture|implementation)\b.*|analysis|(key )?(findings|discoveries)|surprises\b.*|outcomes\b.*|(\w+ ){0,2}decisions?( log| points| made)?|alternatives\b.*|options",
+                r"|(\w+ )?notes?|references?\b.*|examples?|parallel (example|execution)\b.*|appendix\b.*|(open )?questions|assumptions|constraints|requirements|scope|(estimated )?(timeline|effort)|estimates?",
+                r"|revision history|changelog|dependencies and\b.*|implementation strategy|success metrics|edge cases|table of contents|背景|概述|概要|目标|目的|问题(分析)?|контекст|обзор)$",
+            ),
+        ),
+    ];
+    topics.into_iter().find(|(_, form)| form.is_match(name)).map(|(topic, _)| topic)
+}
