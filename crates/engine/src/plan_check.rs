@@ -3,6 +3,7 @@
 mod files;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use planproof_markdown::{Nature, Problem, nature_of, programs};
 use planproof_model::strength::{Level, Strength};
@@ -10,7 +11,8 @@ use planproof_model::text::{count, head, one_line};
 use planproof_model::{Criterion, Purpose, Slice};
 use serde::Serialize;
 
-use crate::{PlanFile, Project, Result};
+use crate::project::read_text;
+use crate::{PlanFile, Project, Result, home};
 
 /// Beyond these, one call of an agent rarely finishes a slice.
 const MANY_FILES: usize = 20;
@@ -72,7 +74,7 @@ impl PlanCheck {
             check.proof(slice, has_auditor, has_checks, file.plan.criteria.is_empty());
         }
         let own = file.plan.due().flat_map(|slice| &slice.criteria);
-        check.commands(project, own.chain(&file.plan.criteria), !commands.setup.is_empty());
+        check.commands(project, own.chain(&file.plan.criteria), &commands.setup);
         if let Some(last) = file
             .plan
             .in_order()
@@ -155,21 +157,15 @@ impl PlanCheck {
         }
     }
 
-    fn commands<'a>(&mut self, project: &Project, criteria: impl Iterator<Item = &'a Criterion>, has_setup: bool) {
+    fn commands<'a>(&mut self, project: &Project, criteria: impl Iterator<Item = &'a Criterion>, setup: &[String]) {
         let mut seen = HashSet::new();
         for (command, line) in criteria.filter_map(|one| Some((one.command.as_deref()?, one.line))) {
             for program in programs(command)
                 .into_iter()
                 .filter(|program| seen.insert(program.clone()) && which::which(program).is_err())
             {
-                let is_of_the_project = ["node_modules/.bin", ".venv/bin"]
-                    .iter()
-                    .any(|folder| project.root.join(folder).join(&program).exists());
-                let hint = if is_of_the_project && has_setup {
-                    "it is the project's own: start it through `npx`, `uv run` or its path"
-                } else {
-                    "install it, or change the command"
-                };
+if is_set_up(project, &program, setup) { continue; }
+let hint = "install it, or change the command";
                 self.errors.push(
                     Diagnostic::new("not-installed", line, format!("{program} is not installed"), hint).about(&program),
                 );
@@ -188,6 +184,20 @@ impl PlanCheck {
     pub fn tally(&self) -> String {
         format!("{}, {}", count(self.errors.len(), "error"), count(self.warnings.len(), "warning"))
     }
+}
+
+/// Whether the program comes with the project's own packages, which are on the `PATH` of a run.
+fn is_set_up(project: &Project, program: &str, setup: &[String]) -> bool {
+    let package = if program == "tsc" { "typescript" } else { program };
+    let makes_a_venv = || setup.iter().any(|command| ["venv", "uv ", "poetry "].iter().any(|word| command.contains(word)));
+    let names_it = |file: &PathBuf| {
+        let is_manifest = file.file_name().is_some_and(|name| name == "package.json" || name == "pyproject.toml" || name.to_string_lossy().starts_with("requirements"));
+        is_manifest && read_text(file, "", 1 << 20, "").is_ok_and(|text| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == package))
+    };
+    !setup.is_empty()
+        && (["node_modules/.bin", ".venv/bin"].iter().any(|folder| project.root.join(folder).join(program).exists())
+            || (["python", "pip"].contains(&program) && makes_a_venv())
+            || home::children(&project.root).iter().any(names_it))
 }
 
 /// How strong the proof of the slices that are due promises to be.

@@ -189,7 +189,7 @@ mod tests {
             ),
             (
                 Nature::Effect,
-                "git commit -m 'test it';;git reset --hard;;npm run deploy;;make test deploy;;./scripts/deploy.sh check prod;;kubectl apply -f a;;alembic downgrade -1;;npm run build-and-publish;;sudo make test;;./stack dev-x deploy",
+                "git commit -m 'test it';;git reset --hard;;npm run deploy;;make test deploy;;./scripts/deploy.sh check prod;;kubectl apply -f a;;alembic downgrade -1;;npm run build-and-publish;;sudo make test;;./ops deploy",
             ),
             (
                 Nature::Server,
