@@ -164,8 +164,10 @@ impl PlanCheck {
                 .into_iter()
                 .filter(|program| seen.insert(program.clone()) && which::which(program).is_err())
             {
-if is_set_up(project, &program, setup) { continue; }
-let hint = "install it, or change the command";
+                if is_set_up(project, &program, setup) {
+                    continue;
+                }
+                let hint = "install it, or change the command";
                 self.errors.push(
                     Diagnostic::new("not-installed", line, format!("{program} is not installed"), hint).about(&program),
                 );
@@ -189,10 +191,15 @@ let hint = "install it, or change the command";
 /// Whether the program comes with the project's own packages, which are on the `PATH` of a run.
 fn is_set_up(project: &Project, program: &str, setup: &[String]) -> bool {
     let package = if program == "tsc" { "typescript" } else { program };
-    let makes_a_venv = || setup.iter().any(|command| ["venv", "uv ", "poetry "].iter().any(|word| command.contains(word)));
+    let makes_a_venv =
+        || setup.iter().any(|command| ["venv", "uv ", "poetry "].iter().any(|word| command.contains(word)));
     let names_it = |file: &PathBuf| {
-        let is_manifest = file.file_name().is_some_and(|name| name == "package.json" || name == "pyproject.toml" || name.to_string_lossy().starts_with("requirements"));
-        is_manifest && read_text(file, "", 1 << 20, "").is_ok_and(|text| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == package))
+        let is_manifest = file.file_name().is_some_and(|name| {
+            name == "package.json" || name == "pyproject.toml" || name.to_string_lossy().starts_with("requirements")
+        });
+        is_manifest
+            && read_text(file, "", 1 << 20, "")
+                .is_ok_and(|text| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == package))
     };
     !setup.is_empty()
         && (["node_modules/.bin", ".venv/bin"].iter().any(|folder| project.root.join(folder).join(program).exists())

@@ -167,7 +167,8 @@ fn recall_progress(run: &Run, plan: &mut Plan) {
                 if state.slice.done {
                     old.text == slice.text && !old.done
                 } else {
-                    old.title == slice.title && old.has_criteria_of(slice) || old.text == slice.text
+                    (old.title == slice.title && old.has_criteria_of(slice) && !old.criteria.is_empty())
+                        || old.text == slice.text
                 }
             };
             slice.done |= then.slice(&slice.id).is_some_and(is_same);

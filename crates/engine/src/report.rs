@@ -22,6 +22,8 @@ pub struct RunReport {
     pub slices: Vec<SliceReport>,
     /// Of the slices that passed.
     pub strength: Option<Strength>,
+    /// The plan's own criteria, where a run is complete though no slice of it was left to prove them with.
+    pub unproven: Vec<String>,
     pub waiting: Option<Waiting>,
     pub ending: Option<Ending>,
     pub cost: Cost,
@@ -52,6 +54,8 @@ pub struct SliceReport {
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
+    /// Its optional tasks that were not asked for.
+    pub left_out: Vec<String>,
     /// New tests that fail on purpose, until the plan ends.
     pub failing_tests: Vec<String>,
     /// New tests that pass without the change.
@@ -130,6 +134,14 @@ impl RunReport {
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
             strength: strength(run),
+            unproven: run
+                .terms
+                .plan
+                .criteria
+                .iter()
+                .filter(|_| status == RunStatus::Completed && !run.passed().iter().any(|state| state.slice.closes))
+                .map(|one| one.text.clone())
+                .collect(),
             ending: run.ending.clone(),
             cost: Cost::of(run),
             error: None,
@@ -203,6 +215,7 @@ impl SliceReport {
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
+            left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
             failing_tests: remarks.owed,
             idle_tests: remarks.idle_tests,
             notes: remarks.notes,

@@ -157,7 +157,7 @@ fn classify_text(lines: &mut [Line<'_>], at: usize) {
         Name::of(&above.text).is_some_and(|name| !name.word.is_empty())
             || above.text.split(' ').count() <= 4 && !above.text.contains([':', '.'])
     };
-    if above.kind == Kind::Text && above.text.starts_with(char::is_alphanumeric) && stands_alone {
+    if above.kind == Kind::Text && above.indent < 4 && above.text.starts_with(char::is_alphanumeric) && stands_alone {
         match mark {
             '=' => above.kind = Kind::Heading(1),
             '-' if is_title() => above.kind = Kind::Heading(2),

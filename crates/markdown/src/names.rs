@@ -31,7 +31,7 @@ pub struct Name {
 impl Name {
     pub fn of(heading: &str) -> Option<Self> {
         let plain = inline::plain(heading);
-        let text = inline::tick(&plain).map_or(plain.as_str(), |(_, rest)| rest);
+        let text = inline::tick(plain.trim_start_matches(['-', ' '])).map_or(plain.as_str(), |(_, rest)| rest);
         let text = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
         Self::ordinal(text).or_else(|| Self::worded(text)).or_else(|| {
             let numbered = Self::numbered(text)?;

@@ -138,7 +138,22 @@ fn unread(source: &Source<'_>, outside: &[usize]) -> Vec<Problem> {
             "mark those that are done",
         )
     });
-    boxes.into_iter().chain(status).collect()
+    let is_unnumbered_work = |unit: &outline::Unit| {
+        let (head, next) = (&source.blocks[unit.head?], source.blocks.get(unit.blocks.end)?);
+        let says_to = pattern!(r"^(final\w*|last|then|add|update|write|create|remove|fix|implement|refactor|document|clean ?up|wire|migrate)\b").is_match(&inline::words(&next.text));
+        let is_beside = next.level().is_some()
+            && next.level() == head.level()
+            && source.owners[unit.blocks.end].is_none()
+            && source.labels[unit.blocks.end].is_none();
+        (is_beside && says_to).then(|| {
+            Problem::new(
+                next.line(),
+                "this section is no slice, so nothing is built for it",
+                "number it like the slices, if it is work",
+            )
+        })
+    };
+    boxes.into_iter().chain(status).chain(source.units.iter().filter_map(is_unnumbered_work)).collect()
 }
 
 fn title(source: &Source<'_>) -> String {

@@ -3,7 +3,7 @@
 use planproof_engine::report::{RunReport, SliceReport};
 use planproof_model::run::{RunStatus, SliceStatus};
 use planproof_model::strength::Level;
-use planproof_model::text::one_line;
+use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
 
 use super::{story, units};
@@ -42,6 +42,9 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
         }
     }
     page.gap();
+    let left_out: Vec<_> =
+        report.slices.iter().flat_map(|slice| &slice.left_out).map(|task| one_line(task, 50)).collect();
+    let unproven: Vec<_> = report.unproven.iter().map(|criterion| one_line(criterion, 50)).collect();
     let facts = [
         (
             "Waiting",
@@ -50,6 +53,16 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
         (
             "Proof",
             report.strength.filter(|strength| strength.level != Level::Strong).map(|strength| strength.to_string()),
+        ),
+        (
+            "Left out",
+            (!left_out.is_empty()).then(|| format!("{} (`run --optional` does such tasks)", some_of(&left_out))),
+        ),
+        (
+            "Not proven",
+            (!report.unproven.is_empty()).then(|| {
+                format!("the plan's own criteria, since its last slice was marked done: {}", some_of(&unproven))
+            }),
         ),
         ("Ended", report.ending.as_ref().map(story::ending_words)),
         ("Run", Some(format!("{}, on the branch {}", report.run, report.branch))),

@@ -150,3 +150,19 @@ fn ticking_boxes_does_not_void_an_approval() {
     world.cli("land --yes").exits(0);
     assert_eq!(world.cli("run PLAN --json").exits(0).statuses(), "skipped passed");
 }
+
+#[test]
+fn a_plan_whose_slices_are_all_done_says_that_its_own_criteria_are_unproven() {
+    World::new("## Task 1: A\n- [x] a\n## Acceptance\n- `false` exits 0\n").cli("run PLAN").exits(0).says("Not proven");
+}
+
+#[test]
+fn a_new_plan_at_an_old_path_outside_starts_afresh() {
+    let world = World::new("");
+    let file = world.path("home/plan.md");
+    fs::write(&file, "## Step 1: Build\nAdd sub.\n").unwrap();
+    world.cli(&format!("run {} --yes", file.display())).exits(0);
+    world.cli("land --yes").exits(0);
+    fs::write(&file, "## Step 1: Build\nAdd mul.\n").unwrap();
+    assert_eq!(world.cli(&format!("plan show {} --json", file.display())).json()["slices"][0]["done"], false);
+}

@@ -103,3 +103,11 @@ fn a_slice_that_has_passed_cannot_be_joined() {
     world.cli("run PLAN --join 1,2").exits(2).says("has passed");
     world.cli("run PLAN --join 2,7").exits(2).says("no slice 7");
 }
+
+#[test]
+fn failing_tests_that_no_check_runs_are_put_to_the_last_auditor() {
+    let world = python_world(PLAN_TEXT);
+    world.configure("checks = []");
+    assert_eq!(world.run().exits(1).says("no check was seen to run").statuses(), "passed passed blocked");
+    assert!(world.prompt("auditor.3.1").contains("id \"red-1\""));
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use planproof_git::RefEdit;
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceState, SliceStatus, Task, Terms};
-use planproof_model::{Choices, Reason, Snapshot};
+use planproof_model::{Choices, Reason, Snapshot, Standing};
 
 use super::Local;
 use crate::history::branch_ref;
@@ -159,7 +159,12 @@ fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) 
             )
             .hint(format!("give the new slice an id of its own; or {restart}")));
         }
-        if !old.has_criteria_of(new) && !new.done {
+        if new.criteria.iter().any(|one| one.standing == Standing::Optional) && !old.left_out.is_empty() {
+            driver.observer.warn(&format!(
+                "{place}: slice {} has passed without its optional tasks; land the run, and then ask for them again",
+                old.id
+            ));
+        } else if !old.has_criteria_of(new) && !new.done {
             driver.observer.warn(&format!("{place}: slice {} stays passed, on the criteria that it had then", old.id));
         }
     }

@@ -145,6 +145,7 @@ impl Step<'_> {
         };
         seen.remarks.concerns.extend(results.spared.iter().zip(1..).map(ask));
         seen.remarks.notes.extend(results.notes);
+        self.ask_about_unseen_tests(state, seen);
         seen.checks = results.runs;
         refuse(state, seen, results.findings);
         if let Some(debt) = debt.filter(|_| seen.findings.is_empty() && !results.excused.is_empty()) {

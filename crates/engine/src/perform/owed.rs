@@ -2,6 +2,7 @@
 
 use planproof_gates::commands::{self, Runner};
 use planproof_git::Author;
+use planproof_model::audit::Question;
 use planproof_model::files::is_test;
 use planproof_model::run::{Debt, Inspection, SliceState};
 use planproof_model::{CheckRun, Finding, Purpose, Snapshot};
@@ -29,6 +30,28 @@ impl Step<'_> {
             debt.files.extend(files);
         }
         debt
+    }
+
+    /// Tests that were added to fail, and that no check was seen to fail for, may be run by none. Then only the auditor can
+    /// say that they pass in the end.
+    pub(super) fn ask_about_unseen_tests(&self, state: &SliceState, seen: &mut Inspection) {
+        let is_unseen = |earlier: &&SliceState| {
+            earlier.slice.purpose == Purpose::FailingTests
+                && self.run.facts(earlier).is_some_and(|facts| facts.remarks.owed.is_empty())
+        };
+        let has_command = state.slice.criteria.iter().any(|one| {
+            one.is_plan_wide()
+                && one.command.is_some()
+                && !self.run.terms.checks.iter().any(|check| one.command.as_ref() == Some(check))
+        });
+        for earlier in self.run.passed().into_iter().filter(is_unseen).filter(|_| state.slice.closes && !has_command) {
+            let id = &earlier.slice.id;
+            seen.remarks.notes.push(format!("no check was seen to run the tests that slice {id} added to fail"));
+            let text = format!(
+                "The tests that slice {id} added would pass now: all that they call exists, and does what they expect."
+            );
+            seen.remarks.concerns.push(Question { id: format!("red-{id}"), text });
+        }
     }
 
     /// Runs these commands on the candidate without the owed tests' files, where they must do as well as they did.

@@ -20,7 +20,7 @@ struct Fence {
     is_markdown: bool,
     /// It follows a gap or a colon, and has text straight under it.
     looks_opening: bool,
-    /// It has text straight above it, and a gap under it.
+    /// It names no language, and has a gap under it.
     looks_closing: bool,
 }
 
@@ -51,7 +51,7 @@ impl Fence {
             indent: line.indent,
             has_language: !language.is_empty(),
             is_markdown: ["markdown", "md", "mdx"].contains(&language.as_str()),
-            looks_closing: !follows_gap && language.is_empty() && lines.get(at + 1).is_none_or(Line::is_blank),
+            looks_closing: language.is_empty() && lines.get(at + 1).is_none_or(Line::is_blank),
             looks_opening: follows_gap && lines.get(at + 1).is_some_and(|below| !below.is_blank()),
         })
     }
@@ -78,7 +78,7 @@ impl Fences {
             || ["text", "txt", "plaintext"].iter().any(|name| lines[first.at].text.ends_with(name));
         let holds_a_document = opening.as_heading().is_some()
             || opening.text == "---"
-            || opening.text.starts_with("<task")
+            || ["<task", "**Status:**"].iter().any(|start| opening.text.starts_with(start))
             || is_structure(opening);
         if !is_plain || !holds_a_document || lines[..first.at].iter().any(is_structure) {
             return None;

@@ -91,7 +91,8 @@ impl Source<'_> {
                 pattern!(RUN, r"[^`,;]{0,40}$").is_match(clause) || pattern!(r"^ ?[をで].{0,12}実行").is_match(&after);
             let is_listed = was_asked && pattern!(r"^[ ,;+&/()]*(and|then|and then|и)?[ ,(]*$").is_match(&before);
             let is_alone = gist(clause).is_empty() || clause.ends_with([':', '：', '(']);
-            let is_claimed = expectation::of_words(&format!("{clause} {after}"), false) == Some(Expectation::Passes);
+            let is_claimed = expectation::of_words(&format!("{clause} {after}"), false)
+                .is_some_and(|said| matches!(said, Expectation::Passes | Expectation::Succeeds));
             let is_task = (is_proving || block.tick.is_some()) && !is_edit;
             let opens_a_sentence = is_alone && pattern!(r"^[a-z]+s\b").is_match(&after) && !is_claimed;
             was_asked = !forbids(clause)
@@ -103,8 +104,16 @@ impl Source<'_> {
                     || (is_task && (is_claimed || (is_alone && !opens_a_sentence))));
             let is_hedged = pattern!(r"\bif (available|possible|needed|installed|applicable|present|configured|it exists)\b|\bno longer\b|^\(?or\b").is_match(&after);
             let expected = self.expectation(index, clause, &after);
-            if was_asked && !is_hedged && self.is_check(index, *nature, expected) {
-                let line = block.line() + text[..place.start].matches('\n').count().min(100);
+            if was_asked
+                && !is_hedged
+                && (self.is_check(index, *nature, expected)
+                    || (*nature == Nature::Unknown
+                        && follows_run
+                        && expected == Some(Expectation::Passes)
+                        && pattern!(r"^[a-z][\w-]* [\w-]").is_match(command)))
+            {
+                let line = block.line()
+                    + planproof_model::text::head(text, place.start.min(COMMAND_LIMIT)).matches('\n').count();
                 found.push(Found { command: command.clone(), line, is_red: expected == Some(Expectation::Fails) });
             }
         }
@@ -233,7 +242,9 @@ impl Source<'_> {
         let is_validation = self.topics[index] == Some(Topic::Validation);
         match nature {
             Nature::Check => true,
-            Nature::Search => matches!(expected, Some(Expectation::Passes | Expectation::Finds)),
+            Nature::Search => {
+                matches!(expected, Some(Expectation::Passes | Expectation::Succeeds | Expectation::Finds))
+            }
             Nature::Program => is_validation || expected == Some(Expectation::Passes),
             Nature::Unknown => {
                 is_validation && self.blocks[index].is_item() && self.blocks[index].rest().starts_with('`')

@@ -59,7 +59,7 @@ impl Gatherer<'_> {
         let (source, block) = (self.source, &self.source.blocks[index]);
         let topic = source.topics[index];
         let is_exact = self.is_native && topic == Some(Topic::Criteria);
-        let row = source.cells(index).join(" | ");
+        let row = if matches!(block.shape, Shape::Row(_)) { source.cells(index).join(" | ") } else { String::new() };
         let text = match block.shape {
             Shape::Row(_) => &row,
             _ if source.labels[index].is_some_and(Topic::proves) && block.tick.is_none() => block.rest(),
@@ -91,11 +91,27 @@ impl Gatherer<'_> {
         } else {
             Step::Work
         };
+        let is_native_prose = self.is_native && !topic.is_some_and(Topic::proves) && block.tick.is_none();
         let is_in_manual = self.holder(index).is_some_and(|holder| self.found.criteria[holder].manual);
-        let commands =
-            if is_exact || step == Step::Manual || is_in_manual { Vec::new() } else { source.commands_in(index) };
+        let commands = if is_exact || is_native_prose || step == Step::Manual || is_in_manual {
+            Vec::new()
+        } else {
+            source.commands_in(index)
+        };
         if is_exact && (looks_like_command(text) || (block.is_code() && self.found.criteria.is_empty())) {
             self.found.warnings.push(Problem::new(block.line(), "this is judged by the auditor, and not run", HINT));
+        }
+        let is_listed_to_run = topic == Some(Topic::Validation)
+            && block.is_item()
+            && inline::code_span(text).is_some_and(|(command, _)| nature_of(command) != Nature::Writes);
+        if (is_listed_to_run && commands.is_empty())
+            || (source.owners[index].is_none() && commands.iter().any(|found| found.is_red))
+        {
+            self.found.warnings.push(Problem::new(
+                block.line(),
+                "this command is not run, since it does not read as a check",
+                HINT,
+            ));
         }
         let is_judged = is_entry
             && matches!(step, Step::Work | Step::Look)
@@ -117,8 +133,9 @@ impl Gatherer<'_> {
         } else if commands.is_empty() && !is_entry {
             self.add_detail(index, is_exact);
         }
+        let is_optional = !commands.is_empty() && source.is_optional(index);
         for found in commands {
-            self.add_command(index, found);
+            self.add_command(index, found, is_optional);
         }
     }
 
@@ -191,7 +208,14 @@ impl Gatherer<'_> {
                 return Step::Manual;
             }
         }
+        let acts_outside = || {
+            commands::says_run(steps::gist(text).split(' ').next().unwrap_or_default())
+                && inline::code_spans(text)
+                    .iter()
+                    .any(|(_, content)| nature_of(content) >= Nature::Effect && !content.starts_with("git "))
+        };
         match Step::of(text) {
+            Step::Look if acts_outside() && source.commands_in(index).is_empty() => Step::Manual,
             Step::Routine if topic == Some(Topic::Criteria) => Step::Look,
             // A numbered step of a recipe is the way to a slice's end, and no criterion of it.
             Step::Work | Step::Look
@@ -221,7 +245,9 @@ impl Gatherer<'_> {
                 && source.owners[index].is_some()
                 && source.topics[index] != Some(Topic::Criteria));
         let is_ticked = block.tick.is_some_and(|tick| tick.is_done);
-        let standing = match (source.is_optional(index), is_ticked) {
+        let is_optional =
+            if criterion.inferred { criterion.standing == Standing::Optional } else { source.is_optional(index) };
+        let standing = match (is_optional, is_ticked) {
             (true, true) => Standing::Ticked,
             (true, false) => Standing::Optional,
             (false, true) if is_task => Standing::Ticked,
@@ -256,7 +282,7 @@ impl Gatherer<'_> {
         }
     }
 
-    fn add_command(&mut self, index: usize, found: Found) {
+    fn add_command(&mut self, index: usize, found: Found, is_optional: bool) {
         if found.is_red {
             return self.found.red.push(found);
         }
@@ -267,11 +293,18 @@ impl Gatherer<'_> {
         if self.commands.contains(&found.command) {
             return;
         }
-        self.commands.extend((!self.source.is_optional(index)).then(|| found.command.clone()));
+        self.commands.extend((!is_optional).then(|| found.command.clone()));
         let text = format!("{} exits 0", code_span(&found.command));
         self.add(
             index,
-            Criterion { text, line: found.line, command: Some(found.command), inferred: true, ..Criterion::default() },
+            Criterion {
+                text,
+                line: found.line,
+                command: Some(found.command),
+                inferred: true,
+                standing: if is_optional { Standing::Optional } else { Standing::Due },
+                ..Criterion::default()
+            },
         );
     }
 }

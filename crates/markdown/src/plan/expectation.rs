@@ -8,6 +8,8 @@ use crate::inline;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expectation {
     Passes,
+    /// It is to go well, which a server or a chore may do too.
+    Succeeds,
     Fails,
     /// A search is to show something.
     Finds,
@@ -23,20 +25,27 @@ pub fn of_words(words: &str, is_output: bool) -> Option<Expectation> {
     );
     let is_clean = harmless.is_match(words);
     let rest = harmless.replace_all(words, " ");
+    // It must be the command that fails, and not what it tests: "check that bad input fails" says nothing of it.
     let fails = pattern!(
-        r"\b(fail(s|ed|ing)?|red|non-?zero|exits?( with)?( code| status)? [1-9]|(does not|doesn't|won't|will not) (compile|build|pass)|fall(a|an)|falha\w*)\b|失败|失敗|실패|падае|падаю|упад|провал|fehlschl|schlägt fehl|échou"
+        r"(^\W*|\b(expect\w*|should|must|will|to|still|it|they|them|these|tests?)\W+(\w+ )?)(fail(s|ing)?|red|raises?|throws?|non-?zero|exits?( with)?( code| status)? [1-9])\b|\breproduce\b",
+        r"|\b((does not|doesn't|won't|will not) (compile|build|pass)|fall(a|an)|falha\w*)\b|失败|失敗|실패|падае|падаю|упад|провал|fehlschl|schlägt fehl|échou",
     );
     let errs = pattern!(
         r"\w*errors?\b|\bfailures?\b|\b(not defined|undefined|cannot find|unresolved|panic)|报错|错误|エラー|ошибк"
     );
     let passes = pattern!(
-        r"\b(pass(es|ed|ing)?|succeeds?|success(ful(ly)?)?|green|clean(ly)?|ok|compiles|builds|exits?( with)?( code| status)? 0|pas+a[mn]?)\b|通过|成功|パス|통과|проход|успешн|erfolgreich|grün"
+        r"\b(pass(es|ed|ing)?|green|exits?( with)?( code| status)? 0|pas+a[mn]?)\b|通过|パス|통과|проход|grün"
     );
+    let succeeds =
+        pattern!(r"\b(succeeds?|success(ful(ly)?)?|clean(ly)?|ok|compiles|builds)\b|成功|успешн|erfolgreich");
     let nothing = pattern!(
         r"\b(no|none|nothing|zero|0|empty|not|only|gone|absent|removed|remain\w*|left|stale)\b|[无没空]|なし|пуст"
     );
     match () {
-        () if fails.is_match(&rest) => Some(Expectation::Fails),
+        () if pattern!(r"^\W*(all )?(\w+ )?pass(es)?\b").is_match(words) => Some(Expectation::Passes),
+        () if fails.is_match(&rest) || (is_output && pattern!(r"\bfail(s|ed|ing)?\b").is_match(&rest)) => {
+            Some(Expectation::Fails)
+        }
         () if pattern!(
             r"\b(no|zero|0|any) (\w+ )?(match|hit|result|output|occurrence|reference)|\b(nothing|empty)\b"
         )
@@ -45,6 +54,7 @@ pub fn of_words(words: &str, is_output: bool) -> Option<Expectation> {
             Some(Expectation::FindsNothing)
         }
         () if passes.is_match(&rest) => Some(Expectation::Passes),
+        () if succeeds.is_match(&rest) => Some(Expectation::Succeeds),
         () if is_output && errs.is_match(&rest) => Some(Expectation::Fails),
         () if is_output && is_clean => Some(Expectation::FindsNothing),
         () if nothing.is_match(words) => is_output.then_some(Expectation::FindsNothing),

@@ -74,12 +74,12 @@ impl Verb {
 /// The files that these blocks list.
 pub fn listed(
     source: &Source<'_>,
-    blocks: impl Iterator<Item = usize>,
+    blocks: impl Iterator<Item = usize> + Clone,
     warnings: &mut Vec<Problem>,
 ) -> Vec<PlannedFile> {
     let (mut files, mut entries) = (Vec::new(), HashSet::new());
     let mut awaits_headings = false;
-    for index in blocks {
+    for index in blocks.clone() {
         let block = &source.blocks[index];
         let is_own_label = matches!(source.labels[index], Some(Topic::Files(_)));
         awaits_headings |= is_own_label && block.rest().is_empty() && source.inside(index).is_empty();
@@ -120,6 +120,21 @@ pub fn listed(
             }
             _ => {}
         }
+    }
+    // The tests that a strategy names belong with the files that are listed.
+    for index in blocks.filter(|index| source.topics[*index] == Some(Topic::Testing) && !entries.is_empty()) {
+        let tests = mentioned(source, std::iter::once(index)).into_iter().filter(|path| {
+            planproof_model::files::is_test(path)
+                && path.contains('/')
+                && files.iter().take(500).all(|file| file.path != *path)
+        });
+        let tests: Vec<_> = tests
+            .map(|path| PlannedFile {
+                implied: true,
+                ..PlannedFile::new(FileAction::Modify, path, source.blocks[index].line())
+            })
+            .collect();
+        files.extend(tests);
     }
     let mut seen = HashSet::new();
     files.retain(|file| seen.insert((file.path.clone(), file.action.verb())));

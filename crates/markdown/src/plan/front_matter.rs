@@ -90,7 +90,7 @@ fn fields(lines: &[Line<'_>], range: Range<usize>, column: usize) -> Fields {
         let written = line.raw[from..].split(" #").next()?.trim_end_matches(is_padding);
         let first = line.text.split_once(':')?.1.trim();
         let source = lines[start + 1..end].iter().fold(first.to_owned(), |source, more| source + "\n  " + &more.text);
-        let value = if key == "todos" { String::new() } else { scalar(&source) };
+        let value = scalar(if ["todos", "status"].contains(&key) { written } else { &source });
         Some(Field {
             key: key.to_lowercase(),
             value,

@@ -43,6 +43,7 @@ impl Site {
 
 const DONE: &str = r"done|completed?|finished|implemented|shipped|landed|merged|已?完成|完了|완료|готово|выполнено|сделано|erledigt|hecho|completad[oa]|conclu[ií]d[oa]|terminé";
 const OPEN: &str = r"pending|todo|to do|open|not started|not done|in[ _-]progress|wip|planned|ready|draft|approved|proposed|queued|next|未开始|待开始|进行中|未着手";
+const BEFORE_REMARK: &str = " Done; was:";
 const TICKS: [char; 5] = ['✅', '✓', '✔', '☑', '🟢'];
 
 /// "Done (impl)" does; "Skipped" and "Done except for the docs" do not.
@@ -67,9 +68,14 @@ pub fn mark_in(title: &str) -> Option<(Range<usize>, bool)> {
         "|",
         OPEN,
         r")[ ✅✓]*(?:[,:—–-]? \d[^()\[\]]*)?[)\]）]",
-        r"|(?:[✅✓✔]\x{fe0f}? ?|[—–|-] )\**(?:done|completed?|已?完成|完了)\**[ ✅✓]*$|(?-i) (?:DONE|COMPLETED?)[ ✅✓]*$",
+        r"|(?:[✅✓✔]\x{fe0f}? ?|[—–|] )\**(?:done|completed?|已?完成|完了)\**[ ✅✓]*$|(?-i)- \**(?:DONE|Done|COMPLETED?|Completed?)\**[ ✅✓]*$| (?:DONE|COMPLETED?) ?[✅✓]$",
     );
-    let ticked = || pattern!(r"[✅✓✔☑⬜☐🔲⏳]\x{fe0f}?|\[[ xX]\]").find(title);
+    // Between words, as in "Show ✓ beside it", a tick is one of them.
+    let is_at_an_edge = |found: &regex::Match<'_>| {
+        !(title[..found.start()].trim_end().ends_with(char::is_alphabetic)
+            && title[found.end()..].trim_start().starts_with(char::is_lowercase))
+    };
+    let ticked = || pattern!(r"[✅✓✔☑⬜☐🔲⏳]\x{fe0f}?|\[[ xX]\]").find(title).filter(is_at_an_edge);
     let found = worded
         .find(title)
         .or_else(ticked)
@@ -120,7 +126,18 @@ impl Source<'_> {
                 .chain(self.ancestors(index))
                 .any(|outer| !self.is_head(outer) && self.blocks[outer].tick.is_some_and(|tick| tick.is_optional))
         };
-        let are_ticked = sites.boxes.iter().any(|(_, site)| is_done(site))
+        // A box among prerequisites, or among criteria that have none, does not speak for the slice.
+        let speaks = |index: usize| match self.topics[index] {
+            Some(Topic::Depends { .. } | Topic::Aside) => false,
+            Some(Topic::Criteria) => self.blocks[index].parent.is_none_or(|list| {
+                self.inside(list)
+                    .iter()
+                    .take(200)
+                    .all(|other| other.parent != Some(list) || !other.is_item() || other.tick.is_some())
+            }),
+            _ => true,
+        };
+        let are_ticked = sites.boxes.iter().any(|(index, site)| is_done(site) && speaks(*index))
             && sites.boxes.iter().all(|(index, site)| is_done(site) || is_starred(*index));
         are_ticked || sites.own.iter().any(&is_done) || (!sites.rows.is_empty() && sites.rows.iter().all(&is_done))
     }
@@ -177,7 +194,7 @@ impl Source<'_> {
             line.raw.split_once([':', '：'])?.1.trim_start_matches(|c: char| c.is_whitespace() || c == '*' || c == '_');
         let from = line.raw.len() - value.len();
         let value = value.trim_end_matches(|c: char| c.is_whitespace() || c == '*' || c == '_');
-        let done = (is_plain(value) && !value.is_empty()).then(|| {
+        let done = (is_plain(value) && !value.is_empty() && !value.contains(['*', ':', '：'])).then(|| {
             if value.starts_with(|c: char| !c.is_alphanumeric() && !c.is_ascii()) { "✅ done" } else { "done" }
                 .to_owned()
         });
@@ -200,7 +217,7 @@ impl Source<'_> {
 
     /// The `status` of the front matter.
     pub fn plan_status(&self) -> Option<Site> {
-        self.matter.fields.get("status").map(|field| field_site(field, "plan"))
+        self.matter.fields.get("status").filter(|field| !field.place.is_empty()).map(|field| field_site(field, "plan"))
     }
 
     /// The slice that a table's row tells of, and its status cell. `styles` keeps each table's word for done.
@@ -240,6 +257,12 @@ impl Source<'_> {
         let line = &self.lines[self.blocks[index].lines.start];
         let within = inline::cells(line.raw).into_iter().nth(column)?;
         let cell = &line.raw[within.clone()];
+        if self.is_head(index) && !is_plain(cell) && (cell.starts_with(BEFORE_REMARK) || !says_done(cell)) {
+            // A slice that is only a row has no other place for its mark.
+            let is_done = cell.starts_with(BEFORE_REMARK);
+            let place = line.place(within.start..within.start + if is_done { BEFORE_REMARK.len() } else { 0 });
+            return Some((unit, Site::new(place, is_done, Some(BEFORE_REMARK.to_owned()), "row")));
+        }
         let style = styles.entry(header).or_insert_with(|| {
             let rows =
                 (header + 1..self.blocks.len()).take_while(|row| self.blocks[*row].shape == Shape::Row(Some(header)));
@@ -283,10 +306,6 @@ impl Source<'_> {
 
 fn field_site(field: &Field, key: &str) -> Site {
     let value = field.value.split(" #").next().unwrap_or_default();
-    let done = if field.place.is_empty() && !value.is_empty() {
-        None
-    } else {
-        Some(if field.place.is_empty() { " completed" } else { "completed" }.to_owned())
-    };
+    let done = Some(if field.place.is_empty() { " completed" } else { "completed" }.to_owned());
     Site::new(field.place.clone(), says_done(value), done, key)
 }

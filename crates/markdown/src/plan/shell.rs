@@ -171,7 +171,7 @@ mod tests {
         for (nature, commands) in [
             (
                 Nature::Check,
-                "cargo test -p a -- --nocapture;;cd web && npm run test:unit;;pnpm --filter web build;;CI=1 npx -y vitest run;;make;;./gradlew clean :app:test;;uv run --extra dev python -m pytest -k 'a or b';;cargo fmt --check;;bash -n deploy.sh;;sh tests/hello.sh;;sh -c 'cd a && go vet ./...';;! grep -q old a.py;;test -f a;;python -c 'import a';;node --test;;npm run test:migrate;;python manage.py test;;make check && echo OK || (echo FAIL && exit 1)",
+                "cargo test -p a -- --nocapture;;cd web && npm run test:unit;;pnpm --filter web build;;CI=1 npx -y vitest run;;make;;./gradlew clean :app:test;;uv run --extra dev python -m pytest -k 'a or b';;cargo fmt --check;;bash -n deploy.sh;;sh tests/hello.sh;;sh -c 'cd a && go vet ./...';;! grep -q old a.py;;test -f a;;python -c 'import a';;node --test;;docker compose run app pytest;;git diff --check;;npm run test:migrate;;python manage.py test;;make check && echo OK || (echo FAIL && exit 1)",
             ),
             (Nature::Search, "grep -n x a.py;;rg x;;pytest 2>&1 | grep passed"),
             (Nature::Program, "python a.py;;cargo run -- --help;;npm run thing;;./tool.sh x"),
@@ -189,11 +189,11 @@ mod tests {
             ),
             (
                 Nature::Effect,
-                "git commit -m 'test it';;git reset --hard;;npm run deploy;;make test deploy;;./scripts/deploy.sh check prod;;kubectl apply -f a;;alembic downgrade -1;;npm run build-and-publish;;sudo make test;;./ops deploy",
+                "git commit -m 'test it';;git reset --hard;;npm run deploy;;make test deploy;;./scripts/deploy.sh check prod;;kubectl apply -f a;;alembic downgrade -1;;npm run build-and-publish;;sudo make test;;./ops deploy;;./scripts/wipe_test_db.sh;;make test-and-release;;npm run test:db:drop;;tox -e release;;ninja install;;npm version patch",
             ),
             (
                 Nature::Server,
-                "npm run dev;;npm start;;tsc --watch;;npm run test:watch;;python -m http.server;;python manage.py runserver;;docker compose up;;uvicorn a:app;;./a.sh &;;npm run build && npm run preview;;node server.js;;npx playwright test --ui;;vite;;./gradlew runIde",
+                "npm run dev;;npm start;;tsc --watch;;npm run test:watch;;python -m http.server;;python manage.py runserver;;docker compose up;;uvicorn a:app;;./a.sh &;;npm run build && npm run preview;;node server.js;;npx playwright test --ui;;vite;;./gradlew runIde;;npm run start:test;;npm run test:ui;;./gradlew test --continuous;;go run ./cmd/server",
             ),
         ] {
             for command in commands.split(";;") {

@@ -93,7 +93,7 @@ fn is_optional(source: &Source<'_>, unit: &Unit) -> bool {
 fn purpose(source: &Source<'_>, unit: &Unit, title: &str, gathered: &Gathered, lists_no_files: bool) -> Purpose {
     let has = |steps: &[Step]| gathered.steps.iter().any(|step| steps.contains(step));
     if lists_no_files
-        && (Step::of(title) == Step::Manual
+        && ((Step::of(title) == Step::Manual && !unit.is_native())
             || (has(&[Step::Manual]) && !has(&[Step::Work, Step::Look]) && is_all_boxes(source, unit)))
     {
         Purpose::Person
@@ -138,9 +138,18 @@ fn adds_failing_tests(source: &Source<'_>, unit: &Unit, title: &str, gathered: &
         pattern!(r"\b(tests?|they|it|these)\b[^.]{0,40}\b(fails?|failing|red)\b[^.]{0,30}\buntil (task|slice|phase|the next|a later)\b").is_match(&words)
             || (is_about_tests && gathered.red.len() + 1 > gathered.criteria.iter().filter(|criterion| criterion.inferred).count() && pattern!(r"\b(must|should|will|expected to|ensure they|confirm they|verify they) fail\b( (before|at first|for now|initially|until|at this)|[.!)]*$)").is_match(&words))
     };
+    let mut tasks = gathered.criteria.iter().filter(|one| one.judged && one.standing == Standing::Due).peekable();
+    let are_all_red = tasks.peek().is_some()
+        && tasks.all(|task| {
+            says_red.is_match(&inline::prose(&task.text))
+                && pattern!(r"^(write|add|create)\b").is_match(&super::steps::gist(&task.text))
+        })
+        && (is_about_tests || unit.head.is_some_and(|head| source.blocks[head].is_item()));
     let stays_red = ends_red
         && prose
             .clone()
             .any(|words| pattern!(r"^expect\w*: .*(\bstill fail|\bfail\w*[^.]{0,30}\buntil\b)").is_match(&words));
-    stays_red || !also_builds && (says_red.is_match(&title) || (is_about_tests && ends_red) || prose.any(says_so))
+    stays_red
+        || !also_builds
+            && (says_red.is_match(&title) || are_all_red || (is_about_tests && ends_red) || prose.any(says_so))
 }

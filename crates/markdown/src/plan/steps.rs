@@ -28,13 +28,15 @@ pub fn gist(text: &str) -> String {
 impl Step {
     pub fn of(text: &str) -> Self {
         let gist = gist(text);
-        let housekeeping =
-            pattern!(r"^(move|archive) (this |the )?(completed )?(plan|change)\b|^переме\S+ (этот )?план");
-        let routine = pattern!(
-            r"^((git )?commit($|[:.,]| `| \(| (the|all|this|these|it|changes|with|and|message|your|work|task)\b)|(final|stage and) commit|mark (\w+ ){0,2}(as )?(complete|done)",
-            r"|(re-?)?run\b.{0,60}\b(tests?|suite|lint\w*|build|checks?|type-?check\w*|fail\w*|pass\w*|green|red)\b|(re-?)?run[,. ]*$|read\b.{0,80}\b(to understand|for context|first)\b",
-            r"|(checkpoint\W+|final checkpoint\W+)?(ensure|verify|confirm|make sure|check)( that)?( all| the)?( existing| new| unit)? (tests?|it|they)( \w+)? (pass|fail)",
-            r"|закоммит|коммит|提交|コミット|运行.{0,20}测试|запустить тесты)",
+        let housekeeping = pattern!(
+            r"^(move|archive) (this |the )?(completed )?(plan( file)?|change)( to\b|[. ]*$)|^переме\S+ (этот )?план"
+        );
+        let is_routine = pattern!(
+            r"^((final |git |stage and )?commit( (all |the |these |this |your )*(changes?|work|task( \d+)?|it|everything))?( ?[:(`].*| with (the |a )?message.*|[. ]*)",
+            r"|mark (this |the )?(task |step |plan )?(as )?(completed?|done)\W*|(закоммит|коммит)\S*(:.*)?|提交(代码|更改)?([:：].*)?|コミット|运行.{0,20}测试.{0,20}|запустить тесты.{0,40}",
+            r"|((final )?checkpoint\W+)?((re-?)?run|ensure|verify|confirm|make sure|check)",
+            r"(\W+(all|the|that|full|whole|entire|project|existing|new|unit|targeted|it|they|them|again|tests?|suite|lint\w*|build|type-?check\w*|and|to|verify|see|confirm|expect|must|should|still",
+            r"|pass\w*|fail\w*|green|red|clean|are|is|before|next|task|\d+|fix|any|issues|no|regressions?|be|fixed))*\W*(ask the user if .*)?)$",
         );
         let look = pattern!(
             r"^(verify|validate|confirm|ensure|check|review|(re-?)?run|make sure|(final )?checkpoint|провер|убеди|验证|确认|確認)|\bif (needed|necessary|applicable|any|new|required)\b"
@@ -42,7 +44,7 @@ impl Step {
         match () {
             () if housekeeping.is_match(&gist) => Self::Housekeeping,
             () if is_manual(&gist) => Self::Manual,
-            () if routine.is_match(&gist) => Self::Routine,
+            () if is_routine.is_match(&gist) => Self::Routine,
             () if look.is_match(&gist) => Self::Look,
             () => Self::Work,
         }
@@ -58,14 +60,16 @@ fn is_manual(gist: &str) -> bool {
     let is_asked = pattern!(
         r"^(ask|check with|confirm with|wait for|pause for) (the |a |an )?(user|owner|maintainer|team|product|designer|customer|human|reviewer|stakeholder)",
         r"|^(get|obtain|request|await|wait for) (\S+ ){0,3}(approval|sign-?off|review)\b|^(have|let) (the |a )?(user|human|person) ",
-        r"|^(deploy|publish|release|roll out|ship)( \S+){0,4} (to|on) |^deploy( the)?( backend| frontend| app| service| changes| stack| it)?[. ]*$|^(open|create|submit|merge) (a |the )?(draft )?(pr|pull request)($|[.,]| (to|for|with|against|and|on)\b)|^push (to|the branch|branch|and)\b",
+        r"|^(deploy|publish|release|roll out|ship|(re-?)?run)( \S+){0,6} (to|on|against|in) (the )?(staging|prod|production|npm|pypi|crates\.io|\w+ store|marketplace|vercel|netlify|safari)\b|^deploy( \S+){0,4} to |^deploy( the)?( backend| frontend| app| service| changes| stack| it)?[. ]*$|^(open|create|submit|merge) (a |the )?(draft )?(pr|pull request)($|[.,]| (to|for|with|against|and|on)\b)|^push (to|the branch|branch|and)\b",
     );
     let is_by_hand = pattern!(
         r"^((perform|do|run|final|quick) (a )?)?(manual|visual)(ly)? (\S+ )?",
         LOOKS,
         r"|^",
         LOOKS,
-        r".{0,100}\b(manually|by hand|visually|(on|with) (a |an |the |your )?(real |physical |actual )(\w+ )?(device|phone|hardware)s?",
+        r"\w*( \S+)? (manually|by hand|visually)\b|^",
+        LOOKS,
+        r".{0,100}\b(manually|by hand|visually)([.,:(]| \(|$)|^(test|verif|check|confirm|try|inspect).{0,100}\b((on|with) (a |an |the |your )?(real |physical |actual )(\w+ )?(device|phone|hardware)s?",
         r"|on (a |an |the |your )?(phone|iphone|ipad|tablet|(mobile|android|ios) (device|phone))s?|in (a |the )?(real )?browser|with a screen reader)\b",
         r"| and (verify|check|confirm) .{0,60}\bin (a |the )?browser|^open .{0,80}\bin (a |the |your )?browser|(手动|手動|人工)で?(测试|验证|检查|テスト|確認)|実機で|^(провер|протестир)\S+ .{0,60}вручную|^ручн\S+ (провер|тест)|^manuelle?r? (test|prüf)|^(prueba|teste?) manu",
     );
@@ -94,7 +98,10 @@ pub fn says_optional(text: &str) -> bool {
     );
     let words = inline::prose(text);
     // A tag in brackets is among what `gist` takes off.
-    form.is_match(&gist(text)) || words.contains("[optional]")
+    let describes_a_field =
+        pattern!(r"(`|\b(field|param\w*|argument|option|flag|prop\w*|column|attribute|key)s?) \(optional")
+            .is_match(&words);
+    (form.is_match(&gist(text)) && !describes_a_field) || words.contains("[optional]")
 }
 
 impl Source<'_> {
@@ -125,17 +132,20 @@ mod tests {
         for (step, texts) in [
             (
                 Step::Manual,
-                "Check on a phone|2.3 Manual testing scenarios|Ask the user to confirm the wording|T041 [P] Verify the layout in the browser|Deploy to staging|Rotate the key (manual)|Get sign-off from design|手动测试登录",
+                "Check on a phone|2.3 Manual testing scenarios|Ask the user to confirm the wording|T041 [P] Verify the layout in the browser|Deploy to staging|Run the load tests against staging|Rotate the key (manual)|Get sign-off from design|手动测试登录",
             ),
             (
                 Step::Work,
-                "Add a manual override|Update the user manual|Document manual testing|Ask the user for a name when none is given|Commit hash is shown|Add a deploy script|Create a PR template",
+                "Add a manual override|Update the user manual|Document manual testing|Ask the user for a name when none is given|Commit hash is shown|Add a deploy script|Create a PR template|Mark item as complete in src/todo.py|Commit the transaction after each write|Move the change detection into diff.py|Publish order events to Kafka|Release the connection to the pool",
             ),
             (
                 Step::Routine,
                 "**Step 5: Commit**|Step 2 — run, expect FAIL.|run tests - must pass before next task|Ensure all tests pass, ask the user if questions arise.|8. Checkpoint - Ensure all tests pass|Mark completed",
             ),
-            (Step::Look, "Verify that names are quoted|Update CLAUDE.md if needed"),
+            (
+                Step::Look,
+                "Verify that names are quoted|Run lint rules in parallel|Check token expiry manually instead of using the library|Validate the email in the browser before submit|Update CLAUDE.md if needed",
+            ),
             (Step::Housekeeping, "move this plan to `docs/plans/completed/`"),
         ] {
             for text in texts.split('|') {
@@ -155,9 +165,13 @@ mod tests {
         ] {
             assert!(says_optional(text), "{text}");
         }
-        for text in
-            ["Add an optional flag", "Optional arguments", "Add `name` (optional) and `age`", "Make `(optional)` bold"]
-        {
+        for text in [
+            "Add an optional flag",
+            "Optional arguments",
+            "Add `name` (optional) and `age`",
+            "Make `(optional)` bold",
+            "Add field `nickname` (optional)",
+        ] {
             assert!(!says_optional(text), "{text}");
         }
     }

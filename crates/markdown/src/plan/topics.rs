@@ -177,14 +177,22 @@ fn other(name: &str) -> Option<Topic> {
         (Topic::Join, pattern!(r"^join(s|ed)?( with)?$")),
         (Topic::Status, pattern!(r"^(status|状态|状態|ステータス|статус|estado|statut|상태)$")),
         (Topic::Order, pattern!(r"^(execution|implementation|build|suggested|recommended) order$|^order of")),
-        (Topic::Progress, pattern!(r"^(implementation |task |current )?(progress|status|tracking)\b|^进度|^進捗")),
+        (
+            Topic::Progress,
+            pattern!(
+                r"^(implementation |task |current )?(progress|status|tracking)( (table|summary|track\w+|log|overview|update|checklist))?$|^进度|^進捗"
+            ),
+        ),
         (
             Topic::Rollback,
             pattern!(
                 r"^(roll ?back|revert|undo|way back|idempotence and recovery|recovery)( plan| strategy| procedure| steps| commands?)?$|^回滚|^откат"
             ),
         ),
-        (Topic::Risks, pattern!(r"^(\w+ )?risks?\b|^风险|^リスク|^риски")),
+        (
+            Topic::Risks,
+            pattern!(r"^(\w+ )?risks?($|:| and | ?/| (assess|regist|analy|mitig|matrix))|^风险|^リスク|^риски"),
+        ),
         (
             Topic::Later,
             pattern!(

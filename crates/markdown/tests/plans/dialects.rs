@@ -40,6 +40,11 @@ fn the_slices_are_the_units_that_one_commit_holds() {
         ("## 1. Goal\n## 2. Design\n## 3. Implementation\n### 3.1 a\n### 3.2 b\n", "3.1 3.2"),
         ("## Phase 1: A\n- [x] 1. a\n- [ ] 2. b\n## Phase 2: B\n- [ ] 3. c\n", "1+ 2 3"),
         ("## Phase 1: A\n- [ ] 1. a\n- [ ] 2. b\n## Phase 2: B\n- [ ] 1. c\n", "1 2"),
+        ("## Changes\n### 1. A\n### 2. Progress bar\n### 3. Risk score\n### 4. Changelog\n", "1 2 3 4"),
+        ("## Backend steps\n1. a\n2. b\n## Frontend steps\n1. c\n", "1 2 3"),
+        ("## Phase 1: A\nBuild it.\n\nPrerequisites:\n- [x] Python\n", "1"),
+        ("## Slice 1: A\n**Acceptance:**\n- `a` exits 0\n- [x] b\n", "1"),
+        ("## Slice 1: Add status COMPLETED\n## Slice 2: Show ✓ beside it\n## Slice 3: Add pending - done\n", "1 2 3"),
         ("### Task 1: a\n### Tsak 2: b\n### Task 3: c\n", "1 2 3"),
         ("**Step 1: a**\n\ntext\n\n**Step 2: b** ✅\n", "1 2+"),
         ("Task 1: a\n---------\n\nTask 2: b\n---------\n", "1 2"),
@@ -82,6 +87,12 @@ fn only_checks_are_taken_for_checks() {
         ("Запустить: `pytest -q`\nОжидается: проходит", "pytest -q"),
         ("Verify:\n```console\n$ make check\nall test done\n```", "make check"),
         ("Run:\n```sh\nexport A=1\npytest \\\n  -q\nnpm start\nnpm test\n```", "export A=1 && pytest -q"),
+        ("- [ ] Run `pytest` to check that bad input fails with 400", "pytest"),
+        ("Run: `pytest`\nExpected: PASS (covers the failed payment)", "pytest"),
+        ("- [ ] Run `mytool verify --strict` - must pass", "mytool verify --strict"),
+        ("- [ ] Run `pytest`; it should raise AttributeError", ""),
+        ("- [ ] Run `pytest` to reproduce the bug", ""),
+        ("- [ ] Run `python3 send.py` and confirm that it succeeds", ""),
         ("Run: `pytest -k a`\nExpected: ImportError", ""),
         ("**Step 2: Run it and watch it fail**\n\nRun: `pytest`", ""),
         ("Run `pytest`. It should fail.", ""),
@@ -112,6 +123,28 @@ fn a_command_that_is_left_red_must_pass_by_the_end() {
 }
 
 #[test]
+fn a_group_of_boxes_may_be_there_to_add_failing_tests() {
+    assert!(
+        digest(&read("## 1. Tests\n- [ ] 1.1 Write failing tests for sub\n## 2. Code\n- [ ] 2.1 Add sub\n"))
+            .starts_with("1 Tests [after ] red")
+    );
+}
+
+#[test]
+fn a_box_is_ticked_only_for_what_someone_answers_for() {
+    let plan = read("## Slice 2: B\nLater, ops run `make check`.\n");
+    assert_eq!(digest(&plan), "2 B [after ]\n");
+    let plan = read("## Task 1: A\n- [ ] Run `npm run deploy` and look\n- [ ] Run the data backfill\n");
+    assert!(digest(&plan).ends_with("  person Run `npm run deploy` and look\n  audit Run the data backfill\n"));
+}
+
+#[test]
+fn the_tests_that_a_strategy_names_are_in_scope() {
+    let plan = read("## Files to Modify\n- `a.py`\n## Testing Strategy\n- Unit tests in `tests/test_a.py`\n");
+    assert!(digest(&plan).ends_with("  modify a.py\n  change tests/test_a.py\n"));
+}
+
+#[test]
 fn everything_has_its_line() {
     let plan = read(&sample("superpowers"));
     let first = &plan.slices[0];
@@ -121,7 +154,9 @@ fn everything_has_its_line() {
 #[test]
 fn what_is_passed_over_gets_a_warning() {
     for (text, line, words) in [
-        ("## Task 1: A\n## Cleanup\n- [ ] a\n", 3, "1 open task"),
+        ("## Task 1: A\n## Extras\n- [ ] a\n", 3, "1 open task"),
+        ("## Task 1: A\n## Final: Update the docs\n", 2, "no slice"),
+        ("## Validation Commands\n- `pytest $ARGS`\n## Task 1: A\n", 2, "is not run"),
         ("## Task 1: A ✅\n- [ ] a\n", 2, "though this box is open"),
         ("---\nstatus: completed\n---\n## Task 1: A\n", 2, "done as a whole"),
         ("## Task 1: A\n**Files:**\n- Modify: whatever is needed\n", 3, "no path"),

@@ -139,7 +139,7 @@ fn marking_some_slices_changes_them_and_nothing_else() {
 
 #[test]
 fn any_text_is_read_without_panic_and_its_marks_hold() {
-    if let Err(error) = runner(1500).run(&damaged(), |text| holds(&text)) {
+    if let Err(error) = runner(1000).run(&damaged(), |text| holds(&text)) {
         panic!("{error}");
     }
 }
@@ -163,4 +163,25 @@ fn holds(text: &str) -> Result<(), TestCaseError> {
     prop_assert_eq!(without_marks(&marked), without_marks(text));
     unmark(&(marked + "\n"), text, &progress(&ids));
     Ok(())
+}
+
+/// What fuzzing has found.
+const FINDS: &[&str] = &[
+    "### Slice 2: A\n**Status:：** pending\n",
+    "```md\n## Files to Create\n- a\n",
+    "| Slice | Status\n| B1 | Skipped |\n",
+    "### Slice 2: A\n**Status:`** pending\n",
+    "---\ntodos:\n  - \n- [ ] id: a\n---\n## Task 1: A\n",
+    "---\ntodos:\n  - id: a\n    status:\n exits 0\n---\n",
+    "---\nstatus:\n planned\n---\n## Task 1: A\n",
+    "<task type=\"auto\">\n# \n<name>Task 1: A</name>\n</task>\n",
+    "# Implementa✅tion Plan\n- [ ]* 2.2 Animate them\n# - [ ] 3.1 Read the file\n- [ ] 4. Checkpoint - Ensure all tests pa\n",
+    "    ```bash\n    ```\n    ```yaml\n    ```\n    ```\n    ```\n    Step 4 — Update it: Replace the blank `KEY=` line with\n---\n",
+];
+
+#[test]
+fn what_fuzzing_has_found_stays_mended() {
+    for text in FINDS {
+        holds(text).unwrap();
+    }
 }

@@ -45,7 +45,7 @@ impl<'a> Headings<'a> {
         }
         let mut found: Vec<_> = groups.into_values().flatten().collect();
         found.sort_by_key(|(index, _)| *index);
-        // A phase beside those that hold the tasks is work too, if it has boxes.
+        // A phase beside those that hold the tasks is work too, if it lists any.
         let holders: HashSet<_> = found.iter().flat_map(|(index, _)| self.source.ancestors(*index)).collect();
         let kinds: HashSet<_> =
             self.all.iter().filter(|(index, _)| holders.contains(index)).map(|named| self.kind(named)).collect();
@@ -53,7 +53,7 @@ impl<'a> Headings<'a> {
             named.1.rank == Rank::Stage
                 && kinds.contains(&self.kind(named))
                 && !holders.contains(&named.0)
-                && has_boxes(self.source, named.0)
+                && self.source.inside(named.0).iter().any(crate::blocks::Block::is_item)
         };
         found.extend(self.all.iter().filter(is_bare_stage));
         self.units(found)
@@ -83,17 +83,18 @@ impl<'a> Headings<'a> {
     /// Headings with a bare number, at the highest level where most are work.
     pub fn numbered(&self) -> Vec<Unit> {
         let source = self.source;
+        let lies_under_work =
+            |index: usize| source.ancestors(index).any(|outer| source.labels[outer] == Some(Topic::Work));
         let is_work = |(index, _): &&Named| {
             let is_background = source.labels[*index].is_some_and(|topic| topic.holds_no_work() && !topic.proves());
-            !is_aside(source, *index) && (!is_background || has_boxes(source, *index))
+            !is_aside(source, *index) && (!is_background || has_boxes(source, *index) || lies_under_work(*index))
         };
         for level in 1..=6 {
             let is_here =
                 |(index, name): &&Named| name.rank == Rank::Number && source.blocks[*index].level() == Some(level);
             let all: Vec<_> = self.all.iter().filter(is_here).collect();
             let mut work: Vec<_> = all.iter().copied().filter(is_work).collect();
-            let is_under_work =
-                |(index, _): &Named| source.ancestors(*index).any(|outer| source.labels[outer] == Some(Topic::Work));
+            let is_under_work = |(index, _): &Named| lies_under_work(*index);
             if work.iter().filter(|(_, name)| name.id == "1").count() > 1
                 && work.iter().any(|named| is_under_work(named))
             {
@@ -101,7 +102,9 @@ impl<'a> Headings<'a> {
             }
             // Numbered chapters, of which one holds the steps: "1. Goal", "2. Design", "3. Implementation".
             let has = |wanted: Topic| {
-                all.iter().any(|(index, _)| source.labels[*index] == Some(wanted) && !is_aside(source, *index))
+                all.iter().any(|(index, _)| {
+                    source.labels[*index] == Some(wanted) && !is_aside(source, *index) && !lies_under_work(*index)
+                })
             };
             let are_chapters = has(Topic::Aside)
                 && work.iter().filter(|(index, _)| has_boxes(source, *index)).count() * 2 <= work.len();

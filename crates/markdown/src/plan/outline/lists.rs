@@ -103,8 +103,13 @@ pub fn steps(source: &Source<'_>) -> Vec<Unit> {
     let Some(holder) = numbered.iter().map(|(_, block)| block.parent).find(|holder| is_steps(*holder)) else {
         return Vec::new();
     };
+    // "Backend steps" and "Frontend steps" are two parts. An order of work or a recipe repeats what has been said.
+    let is_a_part = |holder: Option<usize>| {
+        holder.is_some_and(|holder| source.blocks[holder].level().is_some() && source.labels[holder].is_none())
+    };
+    let goes_on = |other: Option<usize>| other == holder || (is_a_part(holder) && is_a_part(other) && is_steps(other));
     let units =
-        numbered.iter().filter(|(_, block)| block.parent == holder).map(|(index, _)| Unit::at(source, *index, None));
+        numbered.iter().filter(|(_, block)| goes_on(block.parent)).map(|(index, _)| Unit::at(source, *index, None));
     reach_to_next(source, units.collect())
 }
 
@@ -142,6 +147,7 @@ pub fn table(source: &Source<'_>) -> Vec<Unit> {
     };
     (header + 1..source.blocks.len())
         .take_while(|row| source.blocks[*row].shape == Shape::Row(Some(header)))
+        .filter(|row| source.cells(*row).len() >= source.cells(header).len())
         .map(unit)
         .collect()
 }

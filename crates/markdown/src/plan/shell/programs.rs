@@ -35,7 +35,17 @@ pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
     let has = |list: &str| words.iter().skip(1).any(|word| is_among(list, word));
     match by_program(words, depth) {
         // What an unknown program is told to do may still be known.
-        Nature::Program | Nature::Unknown if has("serve server start dev watch up") => Nature::Server,
+        Nature::Program | Nature::Unknown
+            if has("serve server start dev watch up") || words.iter().any(|word| word.ends_with("/server")) =>
+        {
+            Nature::Server
+        }
+        Nature::Check
+            if words.first().is_some_and(|first| is_among("tox nox ninja cmake", first))
+                && has("install release publish deploy") =>
+        {
+            Nature::Effect
+        }
         Nature::Program | Nature::Unknown if has("deploy publish push release rollback migrate destroy") => {
             Nature::Effect
         }
@@ -49,17 +59,26 @@ fn by_program(words: &[&str], depth: usize) -> Nature {
     let program = if program.starts_with("python") { "python" } else { program };
     let has = |flags: &str| args.iter().any(|arg| is_among(flags, arg));
     let known = match program {
-        _ if has("--watch --watchAll --ui --headed --serve --reload") || is_among(SERVERS, program) => {
+        _ if has("--watch --watchAll --ui --headed --continuous --looponfail --serve --reload")
+            || is_among(SERVERS, program) =>
+        {
             return Nature::Server;
         }
         _ if has("--fix --write --updateSnapshot --update-snapshots --snapshot-update") => return Nature::Writes,
         "!" if args.first().is_some_and(|next| is_among("grep rg git test", next)) => Nature::Check,
         "tsc" | "vitest" | "mocha" if has("-w watch dev") => Nature::Server,
         "jest" | "vitest" if has("-u") => Nature::Writes,
-        "tail" if has("-f") => Nature::Server,
+        "gofmt" if has("-w") => Nature::Writes,
+        "tail" | "pytest" if has("-f") => Nature::Server,
         "test" if !args.iter().any(|arg| arg.starts_with('-') || arg.contains('=')) => Nature::Unknown,
         "source" | "." if args.iter().any(|arg| arg.ends_with("/activate")) => Nature::Writes,
         "grep" | "egrep" | "rg" => Nature::Search,
+        "git" if has("--exit-code --check") && has("diff") => Nature::Check,
+        "docker" | "podman" | "docker-compose"
+            if has("run exec") && args.iter().any(|arg| is_among(CHECKERS, arg)) && !has("-it -d") =>
+        {
+            Nature::Check
+        }
         "git" if args.first().is_some_and(|verb| is_among("status diff log show ls-files grep", verb)) => {
             Nature::Display
         }
@@ -149,6 +168,7 @@ fn tool(program: &str, args: &[&str], depth: usize) -> Nature {
         ("vite" | "next", None) => Nature::Server,
         (_, None) => Nature::Unknown,
         ("npm", Some("ci")) if args.first() == Some(&"ci") => Nature::Writes,
+        (_, Some("version")) if runs_scripts => Nature::Effect,
         (_, Some("fmt" | "format")) => formatter(args),
         ("pre-commit" | "cypress" | "coverage", Some("run")) => Nature::Check,
         // It shows a page of the manual.
@@ -204,12 +224,13 @@ fn named(name: &str, run: Nature) -> Nature {
     let has = |list: &str| parts.iter().any(|part| is_among(list, part));
     let is_led_by_check = parts.first().is_some_and(|first| is_among(CHECKS, first));
     match () {
-        () if has("watch") => Nature::Server,
-        () if has("deploy publish push ship upload rollback revert destroy") && parts.first() != Some(&"test") => {
+        () if has("watch start serve ui debug") => Nature::Server,
+        () if has("deploy publish push ship upload rollback revert destroy drop wipe reset purge commit") => {
             Nature::Effect
         }
+        () if has("release") && has("and test check") => Nature::Effect,
         () if has("fix update write") => Nature::Writes,
-        () if !is_led_by_check && has("release migrate seed reset commit drop apply") => Nature::Effect,
+        () if !is_led_by_check && has("release migrate seed apply") => Nature::Effect,
         () if !is_led_by_check && has("install setup prep prepare generate gen") => Nature::Writes,
         () if has(CHECKS) => Nature::Check,
         () if has("dev start serve server preview up runserver storybook console repl") => Nature::Server,
