@@ -22,14 +22,12 @@ impl Adapter for Claude {
                 .env_remove("CLAUDECODE")
                 .arg("--add-dir")
                 .arg(request.tree);
-        let cmd = match request.role {
-            Role::Auditor => {
-                cmd.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob", "--json-schema", REPORT_SCHEMA])
-            }
-            Role::Builder | Role::Fixer => {
-                cmd.args(request.writable).args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
-            }
+        let cmd = if request.role.writes() {
+            cmd.args(request.writable).args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
+        } else {
+            cmd.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"])
         };
+        let cmd = if request.role == Role::Auditor { cmd.args(["--json-schema", REPORT_SCHEMA]) } else { cmd };
         Ok(cmd.args(agent.model_args()).args(&agent.args))
     }
 

@@ -26,7 +26,7 @@ impl Adapter for Codex {
         if request.is_sandboxed {
             // Its own sandbox cannot start inside Landlock, and then every tool call fails.
             cmd = cmd.args(["--sandbox", "danger-full-access"]);
-        } else if request.role == Role::Auditor {
+        } else if !request.role.writes() {
             cmd = cmd.args(["--sandbox", "read-only"]);
         } else {
             cmd = cmd.args(["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]);

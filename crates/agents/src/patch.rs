@@ -1,7 +1,7 @@
 //! An agent that replays prepared diffs and reports, for demos and replays.
 //!
 //! For slice 1 its folder holds `1.patch` for the builder, `1.fix1.patch` and so on for the fixers, and `1.audit.json`,
-//! `1.audit2.json` and so on for the auditor.
+//! `1.audit2.json` and so on for the auditor. Other roles get `triager.md`, `triager2.md` and so on.
 
 use planproof_exec::Cmd;
 use planproof_model::{Role, Usage};
@@ -9,15 +9,18 @@ use planproof_model::{Role, Usage};
 use crate::{Agent, Request, Response, Trouble};
 
 pub fn call(agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
-    let result = if request.role == Role::Auditor { Ok(report(agent, request)?) } else { apply(agent, request)? };
+    let result = if request.role.writes() { apply(agent, request)? } else { Ok(prepared(agent, request)?) };
     Ok(Response { result, usage: Usage::default(), millis: 0 })
 }
 
-/// The report for this turn, or else the last one before it.
-fn report(agent: &Agent, request: &Request<'_>) -> Result<String, Trouble> {
+/// The reply for this turn, or else the last one before it.
+fn prepared(agent: &Agent, request: &Request<'_>) -> Result<String, Trouble> {
     let file = |turn: usize| {
         let number = if turn == 0 { String::new() } else { (turn + 1).to_string() };
-        agent.program.join(format!("{}.audit{number}.json", request.slice))
+        agent.program.join(match request.role {
+            Role::Auditor => format!("{}.audit{number}.json", request.slice),
+            role => format!("{role}{number}.md"),
+        })
     };
     let found = (0..=request.earlier_calls).rev().map(file).find(|file| file.exists());
     fs_err::read_to_string(found.unwrap_or_else(|| file(0))).map_err(|error| Trouble::CannotStart(error.to_string()))

@@ -1,23 +1,29 @@
 //! The commands. Each file has the arguments, whose doc comment is the help, and one function.
 
 mod approve;
+mod backlog;
 mod clean;
 mod completions;
 mod confirm;
 mod demo;
 mod diff;
+mod dismiss;
 mod doctor;
+mod gaps;
 mod init;
 mod land;
 mod log;
 mod mend;
 mod plan;
 mod reject;
+mod report;
 mod rollback;
 mod run;
+mod scan;
 mod status;
 mod stop;
 mod summary;
+mod triage;
 mod verify;
 mod waive;
 
@@ -34,6 +40,12 @@ pub enum Command {
     Demo(demo::Args),
     Init(init::Args),
     Doctor(doctor::Args),
+    Scan(scan::Args),
+    Dismiss(dismiss::Args),
+    Gaps(gaps::Args),
+    Triage(triage::Args),
+    Backlog(backlog::Args),
+    Report(report::Args),
     Plan(plan::Args),
     Run(run::Args),
     Approve(approve::Args),
@@ -61,6 +73,12 @@ impl Command {
             Self::Plan(args) => return plan::run(ui, &args),
             Self::Run(args) => return run::run(ui, args),
             Self::Verify(args) => return verify::run(ui, &args),
+            Self::Scan(args) => return scan::run(ui, &args),
+            Self::Dismiss(args) => dismiss::run(ui, &args),
+            Self::Gaps(args) => gaps::run(ui, &args),
+            Self::Triage(args) => triage::run(ui, &args),
+            Self::Backlog(args) => backlog::run(ui, args),
+            Self::Report(args) => report::run(ui, &args),
             Self::Waive(args) => waive::run(ui, &args),
             Self::Init(args) => init::run(ui, &args),
             Self::Approve(args) => approve::run(ui, &args),

@@ -1,7 +1,11 @@
 //! Turning the engine's results into pages.
 
+pub mod backlog;
 pub mod diagnostics;
+pub mod findings;
+pub mod gaps;
 mod markdown;
+pub mod measures;
 pub mod plan;
 pub mod proposal;
 pub mod report;

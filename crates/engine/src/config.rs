@@ -10,10 +10,11 @@ use planproof_agents::Kind;
 use planproof_model::approval::Policy;
 use planproof_model::audit::AuditRules;
 use planproof_model::text::one_line;
+use planproof_scan::Locations;
 use serde::Deserialize;
 
 use self::typed::as_typed;
-pub use self::units::{Size, Time};
+pub use self::units::{Interval, Size, Time};
 use crate::{Error, Result, nearest};
 
 const SIZE_LIMIT: u64 = 1 << 20;
@@ -33,10 +34,11 @@ pub struct Config {
     pub disk: Disk,
     pub sandbox: Sandbox,
     pub secrets: Secrets,
-    /// Reserved tables: their keys are checked, and nothing reads them.
+    pub scan: Scan,
+    pub triage: Triage,
+    pub paths: Paths,
+    /// Reserved: its keys are checked, and nothing reads them.
     fleet: Fleet,
-    triage: Triage,
-    paths: Paths,
     #[serde(skip)]
     pub source: String,
 }
@@ -56,6 +58,7 @@ impl Default for Config {
             disk: Disk::default(),
             sandbox: Sandbox::default(),
             secrets: Secrets::default(),
+            scan: Scan::default(),
             fleet: Fleet::default(),
             triage: Triage::default(),
             paths: Paths::default(),
@@ -73,7 +76,7 @@ pub struct RoleNames {
     pub auditor: Option<String>,
     planner: Option<String>,
     researcher: Option<String>,
-    triager: Option<String>,
+    pub triager: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -136,16 +139,36 @@ struct Fleet {
     heartbeat_timeout: Option<Time>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Triage {
-    cycle: Option<Time>,
+pub struct Scan {
+    pub stale_after: Interval,
+    pub paths: Locations,
+}
+
+impl Default for Scan {
+    fn default() -> Self {
+        Self { stale_after: Interval::days(30), paths: Locations::default() }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Triage {
+    pub cycle: Interval,
+}
+
+impl Default for Triage {
+    fn default() -> Self {
+        Self { cycle: Interval::days(7) }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Paths {
-    backlog: Option<String>,
+pub struct Paths {
+    pub backlog: Option<String>,
+    pub decisions: Option<String>,
     plans: Option<String>,
 }
 

@@ -2,9 +2,11 @@
 //!
 //! Internal to planproof: this crate has no stable API.
 
+pub mod backlog;
 pub mod clean;
 mod config;
 pub mod confirm;
+mod consult;
 pub mod demo;
 mod detect;
 pub mod doctor;
@@ -16,6 +18,7 @@ pub mod init;
 pub mod landing;
 mod local;
 mod marks;
+pub mod measures;
 pub mod mend;
 mod message;
 mod perform;
@@ -30,8 +33,10 @@ mod receipt;
 pub mod report;
 mod review;
 mod roles;
+pub mod scan;
 pub mod summary;
 mod trees;
+pub mod triage;
 pub mod verify;
 pub mod waive;
 

@@ -87,6 +87,11 @@ impl Project {
         if path.starts_with('/') { path.to_owned() } else { relative(&self.cwd, &self.repo.top.join(path)) }
     }
 
+    /// A path from the project's root, as the user would type it here.
+    pub fn shown_from_root(&self, path: &str) -> String {
+        relative(&self.cwd, &self.root.join(path))
+    }
+
     /// Our folder inside the git folder.
     pub(crate) fn state(&self) -> PathBuf {
         self.repo.common_dir.join("planproof")

@@ -8,15 +8,17 @@ use minijinja::{Environment, UndefinedBehavior};
 use planproof_model::Role;
 use planproof_model::files::PROMPTS_FOLDER;
 use planproof_model::text::{code_span, fenced};
+use serde_json::Value;
 
 pub use self::context::Context;
 use crate::project::read_text;
 use crate::{Error, Project, Result, home, nearest};
 
-pub const TEMPLATES: [(&str, &str); 6] = [
+pub const TEMPLATES: [(&str, &str); 7] = [
     ("builder.md", include_str!("../prompts/builder.md")),
     ("fixer.md", include_str!("../prompts/fixer.md")),
     ("auditor.md", include_str!("../prompts/auditor.md")),
+    ("triager.md", include_str!("../prompts/triager.md")),
     ("background.md", include_str!("../prompts/background.md")),
     ("slice.md", include_str!("../prompts/slice.md")),
     ("rules.md", include_str!("../prompts/rules.md")),
@@ -75,6 +77,16 @@ impl Prompts {
             .get_template(&format!("{role}.md"))
             .and_then(|template| template.render(Serde(context)))
             .map_err(explain)
+    }
+}
+
+/// Each string on its own, since hiding a value in finished JSON could break it.
+pub fn redacted(value: Value, redact: &dyn Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => redact(&text).into(),
+        Value::Array(items) => items.into_iter().map(|item| redacted(item, redact)).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, redacted(field, redact))).collect(),
+        other => other,
     }
 }
 

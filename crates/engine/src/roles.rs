@@ -55,7 +55,7 @@ impl Roles {
         match (role, &self.workers) {
             (Role::Auditor, _) => self.auditor.as_ref(),
             (Role::Builder, Some([agent, _])) | (Role::Fixer, Some([_, agent])) => Some(agent),
-            (_, None) => None,
+            _ => None,
         }
     }
 
@@ -78,6 +78,13 @@ impl Roles {
         };
         format!("{work}, {auditor} audits")
     }
+}
+
+/// Triage needs no agent, so none is called that the user has not named.
+pub(crate) fn triager(project: &Project, name: Option<&str>) -> Result<Option<Agent>> {
+    let names = &project.config.roles;
+    let name = name.or(names.triager.as_deref()).or(names.default.as_deref()).filter(|name| *name != "none");
+    name.map(|name| agent(project, name, Path::new(""))).transpose()
 }
 
 /// The first name that is given, or else the agent that is installed.

@@ -5,6 +5,7 @@
 mod checkout;
 mod command;
 mod diff;
+mod history;
 mod notes;
 mod objects;
 mod refs;

@@ -66,7 +66,12 @@ impl Block {
     }
 }
 
-pub fn read(lines: &[Line<'_>]) -> Result<Vec<Block>, Problem> {
+/// The blocks of any document. One that is nested too deeply has none.
+pub fn of(text: &str) -> Vec<Block> {
+    read(&crate::lines::split(text).0).unwrap_or_default()
+}
+
+pub(crate) fn read(lines: &[Line<'_>]) -> Result<Vec<Block>, Problem> {
     let mut blocks: Vec<Block> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
     let mut at = 0;

@@ -1,18 +1,20 @@
-//! Reading plans as people write them, and marking their progress without touching any other byte.
+//! Reading plans and backlogs as people write them, and changing them without touching any other byte.
 //!
 //! Internal to planproof: this crate has no stable API.
 
 /// A pattern that is compiled once. It is matched with text in lower case, and its `\b` is ASCII's.
+#[macro_export]
 macro_rules! pattern {
     ($($source:expr),+ $(,)?) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| crate::compile(&[$($source),+]));
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| $crate::compile(&[$($source),+]));
         &*PATTERN
     }};
 }
 
-mod blocks;
+pub mod backlog;
+pub mod blocks;
 mod encoding;
-mod inline;
+pub mod inline;
 mod lines;
 mod names;
 mod plan;
@@ -36,7 +38,8 @@ impl Problem {
     }
 }
 
-fn compile(parts: &[&str]) -> regex::Regex {
+#[doc(hidden)]
+pub fn compile(parts: &[&str]) -> regex::Regex {
     // The Unicode forms of these are slow to compile, and no pattern needs them.
     let ascii = [(r"\b", r"(?-u:\b)"), (r"\w", "[0-9A-Za-z_]"), (r"\d", "[0-9]")];
     let source = ascii.iter().fold(parts.concat(), |source, (class, plain)| source.replace(class, plain));

@@ -7,6 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::quote::locate as locate_quote;
 pub use self::report::{Sources, read_report};
 use crate::text::one_line;
 

@@ -10,6 +10,7 @@ pub enum Role {
     Builder,
     Fixer,
     Auditor,
+    Triager,
 }
 
 impl Role {
@@ -18,7 +19,13 @@ impl Role {
             Self::Builder => "builder",
             Self::Fixer => "fixer",
             Self::Auditor => "auditor",
+            Self::Triager => "triager",
         }
+    }
+
+    /// Whether it may change the tree. All others only read.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Builder | Self::Fixer)
     }
 }
 

@@ -4,9 +4,11 @@
 
 pub mod approval;
 pub mod audit;
+pub mod backlog;
 mod call;
 mod change;
 mod check;
+pub mod dead_end;
 pub mod files;
 mod finding;
 pub mod paths;

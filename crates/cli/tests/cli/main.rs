@@ -3,6 +3,7 @@
 
 mod afterwards;
 mod approval;
+mod backlog;
 mod bad_input;
 mod cheating;
 mod committing;
@@ -17,6 +18,7 @@ mod real_agents;
 mod red;
 mod retrying;
 mod sandbox;
+mod scanning;
 mod setting_up;
 mod support;
 mod surviving;

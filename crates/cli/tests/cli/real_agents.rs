@@ -179,3 +179,19 @@ fn an_installed_agent_is_detected_and_can_say_that_it_is_blocked() {
         world.refused("agent-blocked").says("claude builds").says("The shell has no minus.");
     });
 }
+
+#[test]
+fn each_agent_can_triage_and_cannot_write() {
+    offline(|| {
+        for agent in ["claude", "codex"] {
+            let (world, model) = connected(&one_slice(), agent, agent);
+            world.write("KNOWN_ISSUES.md", "- Totals drift by a cent\n");
+            world.commit();
+            let view = r#"{"items": [{"id": "BACKLOG-001", "scope": "Round once.", "acceptance": "Totals agree.",
+                "evidence": [{"path": "calc.sh", "line": 1, "quote": "add()"}]}]}"#;
+            model.script([Turn::Shell("touch triaged".to_owned()), Turn::Say(view)]);
+            world.cli(&format!("triage --agent {agent}")).exits(0).says("Round once.");
+            assert_eq!(world.sh("ls ../state/repos/*/trees/job-0/repo | grep -c triaged || true"), "0");
+        }
+    });
+}

@@ -108,6 +108,17 @@ impl World {
         world
     }
 
+    /// A repository with a missing script, a missing path, a known issue and a TODO, and no configuration.
+    pub fn with_loose_ends() -> Self {
+        let world = Self::bare();
+        world.write("package.json", r#"{"scripts": {"test": "true"}}"#);
+        world.write("src/shop.js", "// TODO: round prices\n");
+        world.write("AGENTS.md", "Run `npm run format` first.\n\nPrices are in `src/prices.js`.\n");
+        world.write("KNOWN_ISSUES.md", "# Known issues\n\n### Totals drift by a cent\n- **Status:** Active\n");
+        world.commit();
+        world
+    }
+
     /// Writes a configuration that names the scripted agent. `more` is TOML with dotted keys, and wins.
     pub fn configure(&self, more: &str) {
         let agent =
@@ -240,6 +251,7 @@ impl World {
         let filters = vec![
             (r"\b\d{8}-[0-9a-z]{5}\b", "[RUN]"),
             (r"\b[0-9a-f]{10,40}\b", "[ID]"),
+            (r"\d{4}-\d\d-\d\d([T ]\d\d[-:]\d\d([-:]\d\dZ| UTC))?", "[WHEN]"),
             (r"\b\d+\.\ds\b", "0.0s"),
             (r#""(trees|logs)": \d+"#, r#""$1": 0"#),
             (r"\d\d-\d\d \d\d:\d\d:\d\d", "[DATE AND TIME]"),

@@ -19,12 +19,35 @@ impl TryFrom<String> for Time {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let length = text.trim().parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-        let length = length.ok().filter(jiff::SignedDuration::is_positive);
-        length
-            .map(|length| Self(length.unsigned_abs()))
-            .ok_or(format!("\"{text}\" is no length of time, such as \"90s\", \"15m\" or \"7d\""))
+        length(&text).filter(|length| !length.is_zero()).map(Self).ok_or_else(|| no_length(&text))
     }
+}
+
+/// As [`Time`], but it may be zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Interval(pub Duration);
+
+impl Interval {
+    pub const fn days(days: u64) -> Self {
+        Self(Duration::from_hours(days * 24))
+    }
+}
+
+impl TryFrom<String> for Interval {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        length(&text).map(Self).ok_or_else(|| no_length(&text))
+    }
+}
+
+fn length(text: &str) -> Option<Duration> {
+    text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+}
+
+fn no_length(text: &str) -> String {
+    format!("\"{text}\" is no length of time, such as \"90s\", \"15m\" or \"7d\"")
 }
 
 /// In bytes.

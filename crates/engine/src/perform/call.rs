@@ -5,10 +5,8 @@ use planproof_agents::{Request, Response};
 use planproof_model::run::{Misfit, SliceState};
 use planproof_model::{Call, Role};
 
-use serde_json::Value;
-
 use super::Step;
-use crate::prompts::Context;
+use crate::prompts::{Context, redacted};
 use crate::trees::{Access, is_sandboxed, write_whole};
 use crate::{Result, roles};
 
@@ -63,15 +61,5 @@ impl Step<'_> {
     pub(super) fn call_record(&self, role: Role, response: &Response) -> Call {
         let agent = self.with.roles.get(role).map(|agent| agent.name.clone()).unwrap_or_default();
         Call { agent, role, millis: response.millis, usage: response.usage }
-    }
-}
-
-/// Each string on its own, since hiding a value in finished JSON could break it.
-fn redacted(value: Value, redact: &dyn Fn(&str) -> String) -> Value {
-    match value {
-        Value::String(text) => redact(&text).into(),
-        Value::Array(items) => items.into_iter().map(|item| redacted(item, redact)).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, redacted(field, redact))).collect(),
-        other => other,
     }
 }

@@ -1,0 +1,17 @@
+use planproof_engine::{Project, Result, backlog};
+
+use crate::render;
+use crate::ui::Ui;
+
+/// Add an item, which needs scoping unless you give a status
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// What is to be done, in one line
+    title: String,
+    #[command(flatten)]
+    fields: super::Fields,
+}
+
+pub fn run(ui: &Ui, project: &Project, args: Args) -> Result<()> {
+    ui.result(&backlog::add(project, &args.fields.changes(Some(args.title)))?, render::backlog::line)
+}

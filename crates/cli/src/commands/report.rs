@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use planproof_engine::{Project, Result, measures};
+
+use crate::page::{Page, plain};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Show how loose ends, built plans, first tries and cost have developed
+///
+/// Past weeks are scanned from git's history, and runs are read from the journal.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// How many weeks to look back
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(0..=104))]
+    weeks: u16,
+    /// Also write one HTML file with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let measures = measures::measure(&Project::look(&std::env::current_dir()?)?, args.weeks)?;
+    if let Some(file) = &args.html {
+        fs_err::write(file, measures::html(&measures)?)?;
+        ui::tell(&Page::of([plain(format!("Wrote {}", file.display()))]));
+    }
+    ui.result(&measures, render::measures::page)
+}

@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use planproof_engine::scan::{self, Baseline};
+use planproof_engine::{ErrorKind, Project, Result};
+use planproof_model::dead_end::Kind;
+
+use super::Shortfall;
+use crate::page::{Page, plain};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Find the repository's dead ends, each with its evidence
+///
+/// Scripts and paths that are relied on and missing, stalled proposals, open issues, failing agents, TODOs and stale
+/// reports. It needs no model and no set-up, and changes nothing.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Only findings of this kind, such as missing-script or todo
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
+    kind: Vec<Kind>,
+    /// Show every finding and every place, not only the first few of each kind
+    #[arg(long)]
+    all: bool,
+    /// Exit with 1 if a finding is new: not in the backlog or, with --base, not in that commit
+    #[arg(long)]
+    fail_on_new: bool,
+    /// The commit to compare with, such as the branch that a pull request goes into
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Also write the findings to this file as SARIF
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Print only the paths of the stale reports, one a line
+    #[arg(long, conflicts_with = "kind")]
+    cleanup: bool,
+}
+
+fn kind(name: &str) -> std::result::Result<Kind, String> {
+    Kind::ALL
+        .into_iter()
+        .find(|kind| kind.to_string() == name)
+        .ok_or_else(|| format!("the kinds are {}", Kind::ALL.map(|kind| kind.to_string()).join(", ")))
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let project = Project::look(&std::env::current_dir()?)?;
+    let baseline = args.base.as_deref().map(Baseline::Commit).or(args.fail_on_new.then_some(Baseline::Backlog));
+    let report = scan::scan(&project, if args.cleanup { &[Kind::StaleArtifact] } else { &args.kind }, baseline)?;
+    if let Some(file) = &args.sarif {
+        fs_err::write(file, serde_json::to_vec_pretty(&scan::sarif(&project, &report))?)?;
+    }
+    ui.result(&report, |report| {
+        if !args.cleanup {
+            return render::findings::page(&project, report, args.all || !args.kind.is_empty());
+        }
+        let mut page = Page::default();
+        report
+            .findings
+            .iter()
+            .flat_map(|one| &one.found.cleanup)
+            .for_each(|path| page.line([plain(project.shown_from_root(path))]));
+        page
+    })?;
+    report.notes.iter().for_each(|note| ui::tell(&ui::warning(note)));
+    Ok((args.fail_on_new && report.findings.iter().any(|one| one.new == Some(true))).then_some(ErrorKind::NotProven))
+}

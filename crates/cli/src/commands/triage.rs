@@ -1,0 +1,31 @@
+use planproof_engine::Result;
+use planproof_engine::triage::{Options, triage};
+
+use super::{open_project, with_driver};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Turn the findings of a scan into a ranked backlog
+///
+/// It adds items, closes those whose cause is gone, retires dead ones, and writes a record of what it decided. What a
+/// person has set stays as it is. With nothing new, it changes nothing.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The agent that rates, merges and scopes the new items, or "none" [default: roles.triager]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Ask the agent about all open items, not only the new ones
+    #[arg(long)]
+    all: bool,
+    /// Show what the rules would decide, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let project = open_project()?;
+    let options = Options { agent: args.agent.as_deref(), all: args.all, dry_run: args.dry_run };
+    let result = with_driver(&project, |driver| triage(driver, options))?;
+    result.notes.iter().for_each(|note| ui::tell(&ui::warning(note)));
+    ui.result(&result, |result| render::backlog::triage(result, args.dry_run))
+}

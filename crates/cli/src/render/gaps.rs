@@ -1,0 +1,31 @@
+//! The areas that no agent looks after, as markdown.
+
+use planproof_engine::scan::Gap;
+use planproof_model::text::code_span;
+
+use super::markdown::{section, table, text};
+use crate::page::{Page, bold, plain};
+
+pub fn page(gaps: &[Gap]) -> Page {
+    let mut page = Page::of([bold("# Agent coverage gaps")]);
+    if gaps.is_empty() {
+        page.gap();
+        page.line([plain("No area was found that lacks an agent, a prompt or a skill.")]);
+        return page;
+    }
+    table(
+        &mut page,
+        "Summary",
+        ["Gap", "Evidence", "Proposed agent"],
+        gaps.iter().map(|gap| [text(&gap.gap), gap.evidence.clone(), code_span(&gap.agent)]),
+    );
+    section(&mut page, "Recommendations");
+    for (gap, number) in gaps.iter().zip(1..) {
+        page.gap();
+        page.line([bold(format!("### {number}. {}", code_span(&gap.agent)))]);
+        page.line([plain(format!("- **Gap**: Nothing looks after {}.", gap.evidence))]);
+        page.line([plain(format!("- **Mission**: {}.", gap.mission))]);
+        page.line([plain(format!("- **Priority**: {}", gap.priority))]);
+    }
+    page
+}

@@ -1,0 +1,105 @@
+//! Asking a read-only agent outside any run, and checking what it cites.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use planproof_agents::{Agent, Request};
+use planproof_gates::secrets::Redactor;
+use planproof_model::Role;
+use planproof_model::audit::locate_quote;
+use planproof_model::dead_end::Place;
+use planproof_model::text::one_line;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::project::read_text;
+use crate::prompts::{Prompts, redacted};
+use crate::trees::{Access, Lease, Purpose, is_sandboxed};
+use crate::{Error, Local, Result, readiness, roles};
+
+const CITED_FILE_LIMIT: u64 = 8 << 20;
+
+/// One agent in one role, with a tree that holds HEAD.
+pub struct Consultation<'a> {
+    driver: &'a Local<'a>,
+    agent: &'a Agent,
+    role: Role,
+    lease: Lease<'a>,
+    prompts: Prompts,
+    logs: PathBuf,
+    calls: Cell<usize>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Citation {
+    pub path: String,
+    #[serde(default)]
+    pub line: usize,
+    pub quote: String,
+}
+
+impl<'a> Consultation<'a> {
+    pub fn open(driver: &'a Local<'a>, agent: &'a Agent, role: Role) -> Result<Self> {
+        let project = driver.project;
+        let prompts = Prompts::load(project)?;
+        readiness::disk(project)?;
+        readiness::sandbox(project)?;
+        readiness::agent(project, agent, driver.cancel)?;
+        let lease = Lease::take(project, Purpose::Job)?;
+        lease.fill_plain(&project.head()?.commit, &format!("planproof/{role}"))?;
+        let name = format!("{role}-{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S"), fastrand::u16(..));
+        Ok(Self { driver, agent, role, lease, prompts, logs: project.home.logs().join(name), calls: Cell::new(0) })
+    }
+
+    /// The agent's reply to its role's template, filled with `context`.
+    pub fn ask(&self, context: Value) -> Result<String> {
+        let (Self { driver, agent, role, lease, .. }, earlier_calls) = (self, self.calls.replace(self.calls.get() + 1));
+        let folder = self.logs.join((earlier_calls + 1).to_string());
+        let (prompt, brief) = (folder.join("prompt.md"), folder.join("brief.json"));
+        let redact = |text: &str| Redactor::default().redact(text);
+        let context = redacted(context, &redact);
+        fs::create_dir_all(&folder)?;
+        fs::write(&prompt, self.prompts.render(*role, &context)?)?;
+        fs::write(&brief, serde_json::to_vec_pretty(&context)?)?;
+        driver.observer.activity(&format!("asking {}, the {role}", agent.name));
+        let request = Request {
+            role: *role,
+            slice: "",
+            earlier_calls,
+            prompt: &prompt,
+            brief: &brief,
+            folder: &folder,
+            tree: &lease.tree.root,
+            writable: &driver.project.writable(),
+            is_sandboxed: is_sandboxed(driver.project),
+            in_tree: &|cmd| {
+                lease.confine(lease.enter(cmd), Access::ReadTree, &agent.state()).map_err(|error| error.message)
+            },
+            redact: &redact,
+            activity: &|text| driver.observer.activity(&redact(text)),
+            cancel: driver.cancel,
+        };
+        let reply = agent.call(&request).map_err(|trouble| roles::explain(agent, trouble))?.result;
+        reply.map(|reply| redact(&reply)).map_err(|why| {
+            Error::environment("agent-failed", format!("the {role} {}", one_line(&redact(&why), 300)))
+                .hint(format!("its prompt and output are in {}", folder.display()))
+        })
+    }
+
+    /// Where the quote stands: in the tree that the agent read, or else in the checkout that its prompt quotes.
+    pub fn check(&self, citation: &Citation) -> std::result::Result<Place, String> {
+        let project = self.driver.project;
+        let find = |top: &Path| {
+            let file = top.join(project.dir.to_repo(&citation.path)?).canonicalize().ok()?;
+            let is_ours = file.strip_prefix(top).is_ok_and(|inside| !inside.starts_with(".git"));
+            let text = read_text(&file, "", CITED_FILE_LIMIT, "").ok().filter(|_| is_ours)?;
+            locate_quote(&text, &citation.quote, citation.line)
+        };
+        let lines = find(&self.lease.tree.root).or_else(|| find(&project.repo.top));
+        lines
+            .filter(|_| citation.quote.contains(char::is_alphanumeric))
+            .map(|lines| Place::new(&citation.path, *lines.start(), &citation.quote))
+            .ok_or_else(|| format!("\"{}\" is not in {}", one_line(&citation.quote, 60), one_line(&citation.path, 100)))
+    }
+}

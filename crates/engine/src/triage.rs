@@ -1,0 +1,176 @@
+//! Triage: from a scan to the backlog, and a record of what was decided.
+
+mod triager;
+
+use std::fmt::Write;
+
+use jiff::{Timestamp, ZonedDateTime};
+use planproof_markdown::backlog::as_text;
+use planproof_model::backlog::triage::{self, Action, Clock, Decision, Facts};
+use planproof_model::backlog::{Backlog, Status};
+use serde::Serialize;
+
+use crate::backlog::{Store, write_durably};
+use crate::{Local, Project, Result, scan};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// The triager, if not the configured one.
+    pub agent: Option<&'a str>,
+    /// Ask it about every open item, and not only the new ones.
+    pub all: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Triage {
+    /// As the user would type it.
+    pub backlog: String,
+    pub findings: usize,
+    pub open_items: usize,
+    pub decisions: Vec<Decision>,
+    /// The record's file, if anything was decided.
+    pub record: Option<String>,
+    /// The agent that was asked.
+    pub triager: Option<String>,
+    pub notes: Vec<String>,
+}
+
+pub fn triage(driver: &Local<'_>, options: Options<'_>) -> Result<Triage> {
+    let (project, store) = (driver.project, Store::new(driver.project));
+    let agent = crate::roles::triager(project, options.agent)?.filter(|_| !options.dry_run);
+    let (mut before, mut notes) = store.read()?;
+    let facts = facts(project, &before, &mut notes)?;
+    let (now, today) = (Timestamp::now(), ZonedDateTime::now().date().to_string());
+    let has_cycle_passed = |since: &str| {
+        since.parse::<Timestamp>().map_or(true, |since| {
+            now.duration_since(since)
+                .try_into()
+                .is_ok_and(|passed: std::time::Duration| passed >= project.config.triage.cycle.0)
+        })
+    };
+    let clock = Clock {
+        today: &today,
+        now: &now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+        has_cycle_passed: &has_cycle_passed,
+    };
+    let mut result = Triage {
+        backlog: store.shown(),
+        findings: facts.found.len(),
+        open_items: 0,
+        decisions: Vec::new(),
+        record: None,
+        triager: None,
+        notes,
+    };
+    if options.dry_run {
+        result.decisions = triage::triage(&mut before, &facts, &clock);
+        return Ok(Triage { open_items: open_items(&before), ..result });
+    }
+    let step = |result: &mut Triage, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
+        store.change_with_summary(|backlog| {
+            let decisions = decide(backlog);
+            let has_news = !decisions.is_empty();
+            result.decisions.extend(decisions);
+            result.open_items = open_items(backlog);
+            Ok((backlog.clone(), has_news.then(|| (today.as_str(), counts(backlog, &result.decisions)))))
+        })
+    };
+    let backlog = step(&mut result, &|backlog| triage::triage(backlog, &facts, &clock))?;
+    let is_new = |id: &String| result.decisions.iter().any(|one| one.action == Action::Added && one.id == *id);
+    let asked: Vec<_> = backlog
+        .ranked()
+        .into_iter()
+        .filter(|item| item.status <= Status::Deferred && (options.all || is_new(&item.id)))
+        .take(triager::ITEM_LIMIT)
+        .collect();
+    let mut fault = None;
+    // The backlog is not locked while the agent thinks, and what the rules decided is safe whatever becomes of it.
+    if let Some(agent) = agent.filter(|_| !asked.is_empty()) {
+        match triager::ask(driver, &agent, &backlog, &asked, &facts, &mut result.notes) {
+            Ok(opinions) => {
+                result.triager = Some(agent.name);
+                step(&mut result, &|backlog| {
+                    opinions.iter().flat_map(|(opinion, cited)| triage::heed(backlog, opinion, cited)).collect()
+                })?;
+            }
+            Err(error) if driver.cancel.is_requested() => fault = Some(error),
+            Err(error) => result
+                .notes
+                .push(format!("the rules' ratings stand, since {error}; `planproof triage --all` asks again")),
+        }
+    }
+    if result.decisions.iter().any(|one| one.action != Action::Deferred) {
+        result.record = Some(record(project, &store, &result, now)?);
+    }
+    fault.map_or(Ok(result), Err)
+}
+
+fn facts(project: &Project, backlog: &Backlog, notes: &mut Vec<String>) -> Result<Facts> {
+    let (survey, dismissed) = (scan::survey(project)?, scan::dismissals(project)?);
+    let mut scan = survey.scan();
+    scan.found.retain(|found| !dismissed.contains_key(&found.id));
+    notes.append(&mut scan.notes);
+    let has_gaps = backlog.items.iter().flat_map(|item| item.findings()).any(|id| id.starts_with("coverage-gap-"));
+    let alive =
+        if has_gaps { survey.gaps().into_iter().map(|gap| gap.id).collect() } else { std::collections::HashSet::new() };
+    Ok(Facts { found: scan.found, alive, dismissed, superseded: scan.superseded })
+}
+
+fn open_items(backlog: &Backlog) -> usize {
+    backlog.items.iter().filter(|item| item.status.is_open()).count()
+}
+
+fn counts(backlog: &Backlog, decisions: &[Decision]) -> [(&'static str, usize); 4] {
+    let count = |action| decisions.iter().filter(|one| one.action == action).count();
+    [
+        ("Items evaluated", backlog.items.len()),
+        ("New items added", count(Action::Added)),
+        ("Items retired (dead end)", count(Action::Retired)),
+        ("Items promoted to ready", count(Action::Promoted)),
+    ]
+}
+
+fn record(project: &Project, store: &Store<'_>, triage: &Triage, now: Timestamp) -> Result<String> {
+    let rated_by = triage
+        .triager
+        .as_ref()
+        .map_or("rules".to_owned(), |name| format!("rules, and by {} where its citations held", as_text(name)));
+    let mut text = format!(
+        "# Triage of {}\n\nFindings: {}. Open items: {}. Rated by {rated_by}.\n",
+        now.strftime("%Y-%m-%d %H:%M UTC"),
+        triage.findings,
+        triage.open_items
+    );
+    let sections = [
+        (Action::Added, "Added"),
+        (Action::Merged, "Merged"),
+        (Action::Rated, "Rated"),
+        (Action::Promoted, "Promoted to ready"),
+        (Action::Deferred, "Still deferred"),
+        (Action::Closed, "Closed"),
+        (Action::Reopened, "Reopened"),
+        (Action::Retired, "Retired"),
+        (Action::Proposed, "Proposed for retirement"),
+    ];
+    for (action, heading) in
+        sections.into_iter().filter(|(action, _)| triage.decisions.iter().any(|one| one.action == *action))
+    {
+        let _ = write!(text, "\n## {heading}\n\n");
+        for one in triage.decisions.iter().filter(|one| one.action == action) {
+            let _ = writeln!(text, "- {}, {}: {}", one.id, as_text(&one.title), as_text(&one.why));
+        }
+    }
+    let _turn = store.lock()?;
+    let name = |again: u32| {
+        format!(
+            "DECISIONS_{}{}.md",
+            now.strftime("%Y-%m-%dT%H-%M-%SZ"),
+            if again > 1 { format!("_{again}") } else { String::new() }
+        )
+    };
+    let folder = project.root.join(store.decisions());
+    let file = (1..u32::MAX).map(|again| folder.join(name(again))).find(|file| !file.exists()).unwrap_or_default();
+    write_durably(&file, text.as_bytes())?;
+    Ok(crate::project::relative(&project.cwd, &file))
+}

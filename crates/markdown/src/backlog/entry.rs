@@ -1,0 +1,255 @@
+//! One item of the backlog: a heading, and a list of fields.
+
+use std::ops::Range;
+
+use planproof_model::backlog::{Item, Rating, Ratings, Status, field};
+
+use crate::lines::{Kind, Line};
+use crate::{Problem, inline};
+
+const STATUS: &str = "Status";
+const SCORE: &str = "Score";
+
+pub struct Entry {
+    /// As it was read.
+    pub item: Item,
+    pub lines: Range<usize>,
+    /// Each field's name, and its lines.
+    fields: Vec<(String, Range<usize>)>,
+    /// Its score is not what its ratings add up to.
+    pub is_sum_stale: bool,
+}
+
+/// The id and title of a heading such as "BACKLOG-007: Add it". A retired item may have the id "RETIRED".
+pub fn heading(text: &str) -> Option<(String, String)> {
+    let text = text.trim_start_matches(['*', '[', '~']);
+    let length = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '-').unwrap_or(text.len());
+    let (id, rest) = (text[..length].to_uppercase(), text[length..].trim_start_matches(['*', ']', ' ']));
+    let is_numbered = id.rsplit_once('-').is_some_and(|(word, number)| {
+        !word.is_empty()
+            && number.parse::<u64>().is_ok()
+            && (word == "BACKLOG" || (text.starts_with(word) && rest.starts_with(':')))
+    });
+    let title = rest.strip_prefix([':', '：', '—', '–', '-']).unwrap_or(rest).trim_start_matches('*').trim();
+    (is_numbered || (id == "RETIRED" && rest.starts_with(':'))).then(|| (id, title.to_owned()))
+}
+
+/// The words, as text that markdown will not act on. Code spans stay as they are.
+pub fn as_text(words: &str) -> String {
+    let line = planproof_model::text::one_line(words, usize::MAX);
+    let escape = |part: &str| {
+        part.chars().flat_map(|c| "\\*[<".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>()
+    };
+    let text = outside_spans(&line, escape);
+    text.strip_suffix('#').map_or(text.clone(), |rest| format!("{rest}\\#"))
+}
+
+fn from_text(text: &str) -> String {
+    if !text.contains('\\') {
+        return text.to_owned();
+    }
+    outside_spans(text, |part| pattern!(r"\\([\\*\[<#])").replace_all(part, "$1").into_owned())
+}
+
+fn outside_spans(text: &str, change: impl Fn(&str) -> String) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    for (place, _) in inline::code_spans(text) {
+        result.extend([&change(&text[copied..place.start]), &text[place.clone()]]);
+        copied = place.end;
+    }
+    result + &change(&text[copied..])
+}
+
+/// The name as it is written and the value, of a line such as "- **Scope:** one file".
+fn field_in(line: &Line<'_>) -> Option<(String, String)> {
+    let item = inline::bullet(&line.text).filter(|item| item.tick.is_none());
+    let text = item.as_ref().map_or(&*line.text, |item| item.text);
+    let label = inline::label(text)
+        .filter(|label| line.kind == Kind::Text && (item.is_some() || label.is_emphasised || label.name == "status"))?;
+    let name = text.split([':', '：']).next()?.trim_matches(['*', '_', ' ']);
+    Some((name.to_owned(), label.rest))
+}
+
+impl Entry {
+    pub fn read(
+        lines: &[Line<'_>],
+        range: Range<usize>,
+        (id, title): (String, String),
+        around: Option<Status>,
+    ) -> Result<Self, Problem> {
+        let status = if id == "RETIRED" { Some(Status::Retired) } else { around };
+        let item = Item {
+            id,
+            title: from_text(&title),
+            status: status.unwrap_or_default(),
+            line: range.start + 1,
+            ..Item::default()
+        };
+        let mut entry = Self { item, lines: range.clone(), fields: Vec::new(), is_sum_stale: false };
+        let own = range.start
+            + 1
+            + lines[range.start + 1..range.end]
+                .iter()
+                .take_while(|line| !matches!(line.kind, Kind::Heading(_)))
+                .count();
+        let mut at = range.start + 1;
+        while at < own {
+            let Some((name, value)) = field_in(&lines[at]) else {
+                at += 1;
+                continue;
+            };
+            let more = lines[at + 1..own]
+                .iter()
+                .take_while(|next| !next.is_blank() && next.indent >= lines[at].indent + 2)
+                .count();
+            entry.take(&name, value, &lines[at..=at + more])?;
+            entry.fields.push((name, at..at + more + 1));
+            at += more + 1;
+        }
+        Ok(entry)
+    }
+
+    fn take(&mut self, name: &str, value: String, lines: &[Line<'_>]) -> Result<(), Problem> {
+        if name.eq_ignore_ascii_case(STATUS) {
+            // As in "ready-to-plan → planned".
+            let status = value.rsplit(['→', '>']).find_map(Status::of);
+            let unknown = || {
+                Problem::new(
+                    lines[0].number,
+                    format!("\"{}\" is no status", planproof_model::text::one_line(&value, 40)),
+                    format!("write one of {}", Status::names()),
+                )
+            };
+            let status = status.ok_or_else(unknown)?;
+            if self.states_status() && status != self.item.status {
+                return Err(Problem::new(lines[0].number, "this item has a second status", "delete one of the two"));
+            }
+            self.item.status = status;
+        } else if let Some(ratings) =
+            name.eq_ignore_ascii_case(SCORE).then(|| ratings(&lines[1..])).transpose()?.flatten()
+        {
+            self.is_sum_stale = value.split(' ').next() != Some(&ratings.score().to_string());
+            self.item.ratings = Some(ratings);
+        } else {
+            let value = lines[1..].iter().fold(value, |value, more| value + " " + &more.text);
+            self.item.fields.push((name.to_owned(), from_text(value.trim())));
+        }
+        Ok(())
+    }
+
+    pub fn states_status(&self) -> bool {
+        self.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(STATUS))
+    }
+
+    /// The entry's lines with what has changed in `item`, and with all else as it was.
+    pub fn rewritten(&self, lines: &[Line<'_>], item: &Item, newline: &str) -> String {
+        let old = &self.item;
+        let mut changes: Vec<(&str, Option<String>)> = Vec::new();
+        changes.extend(
+            old.fields.iter().filter(|(name, _)| item.get(name).is_none()).map(|(name, _)| (name.as_str(), None)),
+        );
+        changes.extend(
+            item.fields
+                .iter()
+                .filter(|(name, _)| old.get(name) != item.get(name))
+                .map(|(name, value)| (name.as_str(), Some(field_line(name, value)))),
+        );
+        changes
+            .extend((old.status != item.status).then(|| (STATUS, Some(field_line(STATUS, &item.status.to_string())))));
+        changes.extend(
+            (old.ratings != item.ratings || self.is_sum_stale).then(|| (SCORE, item.ratings.as_ref().map(score_lines))),
+        );
+        let (mut text, mut at) = (String::new(), self.lines.start);
+        let mut copy = |text: &mut String, from: usize, to: usize| {
+            lines[at..from].iter().for_each(|line| text.extend([line.raw, line.ending]));
+            at = to;
+        };
+        let write = |text: &mut String, new: &str| {
+            if !text.is_empty() && !text.ends_with(['\n', '\r']) {
+                text.push_str(newline);
+            }
+            text.push_str(&new.replace('\n', newline));
+        };
+        let is_revived = old.id.starts_with("RETIRED-") && item.status != Status::Retired;
+        if (&old.id, &old.title) != (&item.id, &item.title) || is_revived {
+            let level = lines[self.lines.start].as_heading().map_or(3, |(level, _)| level);
+            copy(&mut text, self.lines.start, self.lines.start + 1);
+            write(&mut text, &heading_line(item, level));
+        }
+        let mut written = Vec::new();
+        for (name, place) in &self.fields {
+            if let Some((changed, new)) = changes.iter().find(|(changed, _)| changed.eq_ignore_ascii_case(name))
+                && (new.is_none() || !written.contains(changed))
+            {
+                copy(&mut text, place.start, place.end);
+                write(&mut text, new.as_deref().unwrap_or_default());
+                written.push(changed);
+            }
+        }
+        let last = self.fields.last().map_or(self.lines.start + 1, |(_, place)| place.end);
+        copy(&mut text, last, last);
+        changes
+            .iter()
+            .filter(|(name, _)| !written.contains(name))
+            .filter_map(|(_, new)| new.as_ref())
+            .for_each(|new| write(&mut text, new));
+        copy(&mut text, self.lines.end, self.lines.end);
+        text
+    }
+}
+
+/// The ratings under a score, if all four are there.
+fn ratings(lines: &[Line<'_>]) -> Result<Option<Ratings>, Problem> {
+    let (mut ratings, mut found) = (Ratings::default(), [false; 4]);
+    for line in lines {
+        let Some((name, rest)) = inline::bullet(&line.text).and_then(|item| item.text.split_once(' ')) else {
+            continue;
+        };
+        let Some(index) = Ratings::NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)) else { continue };
+        let (number, reason) = rest.split_once(':').unwrap_or((rest, ""));
+        let wrong = || {
+            Problem::new(
+                line.number,
+                format!("a rating is a number from 0 to {}", Rating::HIGHEST),
+                format!("write it as \"{name} 2: the reason\""),
+            )
+        };
+        let rating = number.trim().parse().ok().filter(|rating| *rating <= Rating::HIGHEST).ok_or_else(wrong)?;
+        *ratings.all_mut()[index] = Rating { rating, reason: from_text(reason.trim()) };
+        found[index] = true;
+    }
+    Ok((found == [true; 4]).then_some(ratings))
+}
+
+fn heading_line(item: &Item, level: usize) -> String {
+    format!("{} {}: {}\n", "#".repeat(level), item.id, as_text(&item.title))
+}
+
+fn field_line(name: &str, value: &str) -> String {
+    format!("- **{name}:** {}\n", as_text(value))
+}
+
+fn score_lines(ratings: &Ratings) -> String {
+    let line = |(name, one): (&&str, &Rating)| format!("  - {name} {}: {}\n", one.rating, as_text(&one.reason));
+    field_line(SCORE, &ratings.sum()) + &Ratings::NAMES.iter().zip(ratings.all()).map(line).collect::<String>()
+}
+
+/// The lines of an item that is new.
+pub fn written(item: &Item) -> String {
+    let (leading, rest): (Vec<_>, Vec<_>) =
+        item.fields.iter().partition(|(name, _)| [field::SOURCE, field::IMPACT, field::SCOPE].contains(&name.as_str()));
+    let (acceptance, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(name, _)| name == field::ACCEPTANCE);
+    let lines = |fields: Vec<&(String, String)>| {
+        fields.into_iter().map(|(name, value)| field_line(name, value)).collect::<String>()
+    };
+    let score = item.ratings.as_ref().map(score_lines).unwrap_or_default();
+    [
+        heading_line(item, 3),
+        lines(leading),
+        field_line(STATUS, &item.status.to_string()),
+        lines(acceptance),
+        score,
+        lines(rest),
+    ]
+    .concat()
+}

@@ -1,0 +1,205 @@
+//! The backlog: its items, their statuses and their scores.
+
+mod proposed;
+mod ratings;
+pub mod triage;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub use self::ratings::{Rating, Ratings};
+
+/// In the order in which a backlog is listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    ReadyToPlan,
+    #[default]
+    NeedsScoping,
+    Deferred,
+    Planned,
+    InProgress,
+    Blocked,
+    Completed,
+    Retired,
+}
+
+impl Status {
+    pub const ALL: [Self; 8] = [
+        Self::ReadyToPlan,
+        Self::NeedsScoping,
+        Self::Deferred,
+        Self::Planned,
+        Self::InProgress,
+        Self::Blocked,
+        Self::Completed,
+        Self::Retired,
+    ];
+
+    /// The status that the words open with, however they are spelt: "Ready to plan", "planned (see PLAN.md)", "✅ Done".
+    pub fn of(words: &str) -> Option<Self> {
+        let words = words.to_lowercase();
+        let mut words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        Some(match (words.next()?, words.next()) {
+            ("ready", _) => Self::ReadyToPlan,
+            ("needs", Some("scoping")) => Self::NeedsScoping,
+            ("deferred", _) => Self::Deferred,
+            ("planned", _) => Self::Planned,
+            ("in", Some("progress")) => Self::InProgress,
+            ("blocked", _) => Self::Blocked,
+            ("completed" | "complete" | "done", _) => Self::Completed,
+            ("retired", _) => Self::Retired,
+            _ => return None,
+        })
+    }
+
+    pub fn is_open(self) -> bool {
+        self < Self::Completed
+    }
+
+    pub fn names() -> String {
+        Self::ALL.map(|status| status.to_string()).join(", ")
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The names of the fields that planproof reads or writes.
+pub mod field {
+    pub const SOURCE: &str = "Source";
+    pub const IMPACT: &str = "Impact";
+    pub const SCOPE: &str = "Scope";
+    pub const ACCEPTANCE: &str = "Acceptance";
+    pub const RATIONALE: &str = "Rationale";
+    pub const NOTE: &str = "Note";
+    pub const PINNED: &str = "Pinned";
+    pub const DEPENDS_ON: &str = "Depends on";
+    pub const SUPERSEDED_BY: &str = "Superseded by";
+    /// The ids of its dead ends. The first is the cause of the rest.
+    pub const FINDINGS: &str = "Findings";
+    /// The status that triage gave it. Any other is a person's.
+    pub const TRIAGED: &str = "Triaged as";
+    /// Triage has seen its cause gone.
+    pub const CLOSED: &str = "Closed";
+    pub const DEFERRED: &str = "Deferred for";
+    pub const PROPOSED: &str = "Retirement proposed";
+    pub const EVIDENCE: &str = "Evidence";
+}
+
+/// Where an item is to stand among those of its status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Placing {
+    #[default]
+    Stays,
+    /// After the last item that scores as much.
+    ByScore,
+    /// Counted from 1.
+    At(usize),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Item {
+    pub id: String,
+    pub title: String,
+    pub status: Status,
+    pub ratings: Option<Ratings>,
+    /// All but the status and the score, by name.
+    pub fields: Vec<(String, String)>,
+    pub placing: Placing,
+    /// Zero until it is written.
+    pub line: usize,
+}
+
+impl Item {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.fields.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl AsRef<str>) {
+        let value = crate::text::one_line(value.as_ref(), usize::MAX);
+        match self.fields.iter_mut().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
+            Some((_, own)) => *own = value,
+            None => self.fields.push((name.to_owned(), value)),
+        }
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.fields.retain(|(own, _)| !own.eq_ignore_ascii_case(name));
+    }
+
+    pub fn move_to(&mut self, status: Status) {
+        if status != self.status {
+            (self.status, self.placing) = (status, Placing::ByScore);
+            self.unset(field::DEFERRED);
+        }
+    }
+
+    /// Nothing, until it is rated.
+    pub fn score(&self) -> i32 {
+        self.ratings.as_ref().map_or(0, Ratings::score)
+    }
+
+    pub fn findings(&self) -> Vec<&str> {
+        self.get(field::FINDINGS).unwrap_or_default().split([',', ' ', '`']).filter(|id| !id.is_empty()).collect()
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.get(field::PINNED).is_some_and(|value| !["no", "false"].contains(&value.to_lowercase().as_str()))
+    }
+
+    /// Whether its status is still the one that triage gave it.
+    pub fn is_as_triaged(&self) -> bool {
+        !self.is_pinned() && self.get(field::TRIAGED).and_then(Status::of) == Some(self.status)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Backlog {
+    /// In the order of the file, and then the new ones. None is ever taken out.
+    pub items: Vec<Item>,
+    /// The highest number that an id has ever had.
+    pub last_number: u64,
+}
+
+impl Backlog {
+    pub fn next_id(&mut self) -> String {
+        self.last_number = self.last_number.saturating_add(1);
+        format!("BACKLOG-{:03}", self.last_number)
+    }
+
+    pub fn add(&mut self, title: &str, status: Status) -> &mut Item {
+        let (id, index) = (self.next_id(), self.items.len());
+        self.items.push(Item {
+            id,
+            title: crate::text::one_line(title, usize::MAX),
+            status,
+            placing: Placing::ByScore,
+            ..Item::default()
+        });
+        &mut self.items[index]
+    }
+
+    /// The item with this id, in any letter case, or with just this number.
+    pub fn position(&self, id: &str) -> Option<usize> {
+        let number = |id: &str| id.rsplit('-').next()?.parse::<u64>().ok();
+        let is_short = id.parse::<u64>().is_ok() || id.to_uppercase().starts_with("BACKLOG-");
+        let exact = self.items.iter().position(|item| item.id.eq_ignore_ascii_case(id));
+        exact.or_else(|| {
+            self.items
+                .iter()
+                .position(|item| is_short && item.id.starts_with("BACKLOG-") && number(&item.id) == number(id))
+        })
+    }
+
+    /// Best first: by status, and then as they stand in the file.
+    pub fn ranked(&self) -> Vec<&Item> {
+        let mut items: Vec<_> = self.items.iter().collect();
+        items.sort_by_key(|item| item.status);
+        items
+    }
+}

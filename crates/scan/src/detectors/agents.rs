@@ -1,0 +1,214 @@
+//! Agents: a roster that disagrees with the prompts, a latest run that failed, and proposed ones that were never made.
+
+use std::collections::{BTreeMap, HashSet};
+
+use planproof_markdown::blocks::Shape;
+use planproof_markdown::inline;
+use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::paths::{file_name, folder, join};
+use planproof_model::text::code_span;
+use serde_json::Value;
+
+use crate::layout::{Role, is_prose};
+use crate::page::Page;
+use crate::survey::File;
+use crate::{Scan, Survey};
+
+pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
+    let (mut enrolled, mut has_roster) = (HashSet::new(), false);
+    for roster in survey.with_role(Role::Roster) {
+        match serde_json::from_str::<Value>(roster.text.trim_start_matches('\u{feff}')) {
+            Ok(value) => {
+                let groups = groups(&value);
+                has_roster = true;
+                enrolled.extend(groups.values().flatten().cloned());
+                scan.found.extend(mismatches(survey, roster, &groups));
+            }
+            Err(error) => scan.notes.push(format!("{} cannot be read as a roster: {error}", roster.path)),
+        }
+    }
+    let made: HashSet<_> = survey
+        .with_role(Role::Instructions)
+        .map(|file| name_of(&file.path).to_owned())
+        .chain(enrolled.iter().cloned())
+        .collect();
+    scan.found.extend(failing(survey, if has_roster { &enrolled } else { &made }));
+    scan.found.extend(never_made(survey, &made));
+}
+
+impl Survey<'_> {
+    /// Those whose latest run failed, that the roster and the prompts disagree on, or that are told to run a missing script.
+    pub fn broken_agents<'f>(&self, found: &'f [DeadEnd]) -> HashSet<&'f str> {
+        let is_prompt = |path: &&str| self.file(path).is_some_and(|file| file.role == Role::Instructions);
+        let names = |one: &'f DeadEnd| match one.kind {
+            Kind::FailingAgent | Kind::RosterMismatch => vec![one.subject.as_str()],
+            Kind::MissingScript => one.files().into_iter().filter(is_prompt).map(name_of).collect(),
+            _ => Vec::new(),
+        };
+        found.iter().flat_map(names).collect()
+    }
+}
+
+/// The name of the agent or skill whose prompt this is.
+pub fn name_of(path: &str) -> &str {
+    let stem = file_name(path).split('.').next().unwrap_or_default();
+    if stem.eq_ignore_ascii_case("skill") { file_name(folder(path)) } else { stem }
+}
+
+/// The names in each of the roster's lists, such as "daily".
+fn groups(roster: &Value) -> BTreeMap<String, Vec<String>> {
+    let names = |list: &Vec<Value>| {
+        list.iter().filter_map(|entry| entry.as_str().or(entry["name"].as_str())).map(str::to_owned).collect()
+    };
+    match roster {
+        Value::Array(list) => [(String::new(), names(list))].into(),
+        _ => roster
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(group, list)| Some((group.clone(), names(list.as_array()?))))
+            .collect(),
+    }
+}
+
+fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<String>>) -> Vec<DeadEnd> {
+    let found = |name: &str, title: String, place| DeadEnd {
+        audience: Audience::Agents,
+        ..DeadEnd::new(Kind::RosterMismatch, name, title, place)
+    };
+    let all: HashSet<_> = groups.values().flatten().map(String::as_str).collect();
+    let prompts: Vec<_> = survey
+        .files
+        .iter()
+        .filter(|file| {
+            is_prose(&file.path) && (file.role == Role::Instructions || file.path.starts_with(folder(&roster.path)))
+        })
+        .collect();
+    let homes: HashSet<_> =
+        prompts.iter().filter(|file| all.contains(name_of(&file.path))).map(|file| folder(&file.path)).collect();
+    // Without a single prompt, this is a roster of something else.
+    if homes.is_empty() {
+        return Vec::new();
+    }
+    let mut mismatches = Vec::new();
+    for (group, names) in groups {
+        let home = join(folder(&roster.path), group).filter(|home| !group.is_empty() && !survey.below(home).is_empty());
+        let is_here = |file: &File| home.as_ref().is_none_or(|home| folder(&file.path) == home);
+        for name in
+            names.iter().filter(|name| !prompts.iter().any(|file| name_of(&file.path) == *name && is_here(file)))
+        {
+            let (index, line) = roster
+                .text
+                .lines()
+                .enumerate()
+                .find(|(_, line)| line.contains(&format!("\"{name}\"")))
+                .unwrap_or_default();
+            let within = home.as_ref().map(|home| format!(" in {home}")).unwrap_or_default();
+            mismatches.push(found(
+                name,
+                format!("{} is in the roster, and has no prompt{within}", code_span(name)),
+                Place::new(&roster.path, index + 1, line),
+            ));
+        }
+    }
+    for file in prompts.iter().filter(|file| homes.contains(folder(&file.path)) && !all.contains(name_of(&file.path))) {
+        let name = name_of(&file.path);
+        // Beside the roster lie shared texts too.
+        if !name.starts_with(|c: char| c.is_uppercase() || c == '_')
+            && (name.ends_with("agent") || folder(&file.path) != folder(&roster.path))
+        {
+            let place = Place::new(&file.path, 1, file.text.lines().next().unwrap_or_default());
+            mismatches.push(found(name, format!("{} has a prompt, and is not in the roster", code_span(name)), place));
+        }
+    }
+    mismatches
+}
+
+/// Logs are named `TIME__AGENT__STATUS.md`, or say these in their front matter.
+fn failing(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEnd> {
+    let mut latest: BTreeMap<String, (String, bool, &File)> = BTreeMap::new();
+    for log in survey.with_role(Role::RunLog) {
+        let stem = file_name(&log.path).rsplit_once('.').map_or("", |(stem, _)| stem);
+        let stated = |key: &str| log.text.lines().take(20).find_map(|line| line.strip_prefix(key)).map(inline::words);
+        let (time, agent, status) =
+            match (&stem.split("__").collect::<Vec<_>>()[..], stated("agent:"), stated("status:")) {
+                (&[time, agent, status], ..) => (time, agent.to_owned(), status.to_lowercase()),
+                (_, Some(agent), Some(status)) => (stem, agent, status),
+                _ => continue,
+            };
+        let run =
+            (time.replace(|c: char| !c.is_ascii_digit(), ""), status.starts_with("fail") || status == "error", log);
+        if (run.1 || pattern!(r"^(complete|succe|pass|done|ok)").is_match(&status))
+            && enrolled.contains(&agent)
+            && latest.get(&agent).is_none_or(|known| known.0 < run.0)
+        {
+            latest.insert(agent, run);
+        }
+    }
+    let found = |(agent, (_, _, log)): (String, (String, bool, &File))| {
+        let reason = log
+            .text
+            .lines()
+            .enumerate()
+            .find(|(_, line)| pattern!(r"^[-* ]*(failure_)?(reason|error)\b").is_match(&line.to_lowercase()));
+        let (index, line) = reason
+            .or(log.text.lines().enumerate().find(|(_, line)| line.contains(char::is_alphabetic)))
+            .unwrap_or_default();
+        let title = format!("The latest run of {} failed", code_span(&agent));
+        DeadEnd {
+            audience: Audience::Agents,
+            ..DeadEnd::new(Kind::FailingAgent, &agent, title, Place::new(&log.path, index + 1, line))
+        }
+    };
+    latest.into_iter().filter(|(_, run)| run.1).map(found).collect()
+}
+
+/// The agents in a "Proposed agent" column or field, and in the headings of a page that proposes agents.
+fn never_made(survey: &Survey<'_>, made: &HashSet<String>) -> Vec<DeadEnd> {
+    let proposes =
+        |text: &str| pattern!(r"(?i-u)\b(proposed|recommended|suggested|new) (new )?agents?\b").is_match(text);
+    let is_candidate = |file: &&File| {
+        matches!(file.role, Role::Doc | Role::Proposal) && file.text.contains("gent") && proposes(&file.text)
+    };
+    let mut found = Vec::new();
+    for page in survey
+        .files
+        .iter()
+        .filter(is_candidate)
+        .map(Page::new)
+        .filter(|page| !page.status().is_some_and(|status| crate::page::is_settled(&status)))
+    {
+        let is_all_about_gaps = page.file.path.to_lowercase().contains("gap");
+        for (index, block) in page.blocks.iter().enumerate().filter(|(_, block)| !block.text.contains("~~")) {
+            let cell =
+                |row: &'_ str, column: usize| inline::cells(row).get(column).map(|cell| row[cell.clone()].to_owned());
+            let text = match (&block.shape, &block.label) {
+                (Shape::Row(Some(header)), _) => (0..10)
+                    .find(|column| cell(&page.blocks[*header].text, *column).is_some_and(|name| proposes(&name)))
+                    .and_then(|column| cell(&block.text, column)),
+                (_, Some(label)) if proposes(&label.name) => Some(label.rest.clone()),
+                (Shape::Heading(_), _)
+                    if is_all_about_gaps || page.ancestors(index).any(|outer| proposes(&outer.text)) =>
+                {
+                    Some(block.text.clone())
+                }
+                _ => None,
+            };
+            let name = text
+                .as_deref()
+                .and_then(|text| pattern!(r"\b[a-z][a-z0-9]*(-[a-z0-9]+)*-agent\b|^ *`[a-z][a-z0-9-]+` *$").find(text))
+                .map(|name| name.as_str().trim_matches([' ', '`']));
+            if let Some(name) =
+                name.filter(|name| !made.contains(*name) && !made.contains(name.trim_end_matches("-agent")))
+            {
+                found.push(DeadEnd::new(
+                    Kind::CoverageGap,
+                    name,
+                    format!("{} was proposed, and never made", code_span(name)),
+                    page.place(block, name),
+                ));
+            }
+        }
+    }
+    found
+}

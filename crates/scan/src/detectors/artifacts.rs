@@ -1,0 +1,60 @@
+//! Generated reports that led to nothing: they are old, and no code, doc or issue points to them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use planproof_model::dead_end::{DeadEnd, Kind, Place};
+use planproof_model::paths::file_name;
+use planproof_model::text::{code_span, count};
+
+use crate::history::History;
+use crate::layout::{Role, date_in, is_among};
+use crate::{Scan, Survey};
+
+pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
+    let mut mentions: HashMap<&str, Vec<&str>> = HashMap::new();
+    for mention in survey.files.iter().flat_map(|file| &file.mentions) {
+        mentions.entry(file_name(mention)).or_default().push(mention.trim_start_matches(['.', '/']));
+    }
+    let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for report in survey.with_role(Role::Report) {
+        let is_meant = |mention: &&str| {
+            report.path.ends_with(mention) && (mention.contains('/') || survey.ending_in(mention).count() == 1)
+                || mention.ends_with(&report.path)
+        };
+        if !mentions.get(file_name(&report.path)).is_some_and(|mentions| mentions.iter().any(is_meant)) {
+            groups.entry(group(&report.path)).or_default().push(&report.path);
+        }
+    }
+    // A folder that holds mostly code is a part of the program that happens to have this name.
+    groups.retain(|folder, _| {
+        let files = survey.below(folder);
+        folder.is_empty() || files.iter().filter(|file| file.role == Role::Report).count() * 2 > files.len()
+    });
+    let paths = groups.iter().flat_map(|(folder, files)| if folder.is_empty() { files.clone() } else { vec![*folder] });
+    let history = History::of(survey, paths, scan);
+    let stale_before = jiff::tz::Offset::UTC.to_datetime(survey.tree.stale_before).date();
+    for (folder, mut files) in groups {
+        files.retain(|path| {
+            date_in(path).map_or_else(|| history.stale_since(path).is_some(), |date| date < stale_before)
+        });
+        let evidence: Vec<_> = files.iter().take(5).map(|path| Place::new(path, 1, "")).collect();
+        let Some(first) = evidence.first().cloned() else { continue };
+        let subject = if folder.is_empty() { "." } else { folder };
+        let title = format!(
+            "{} in {} led to nothing",
+            count(files.len(), "generated report"),
+            code_span(&format!("{subject}/"))
+        );
+        let cleanup = files.into_iter().map(str::to_owned).collect();
+        scan.found.push(DeadEnd { evidence, cleanup, ..DeadEnd::new(Kind::StaleArtifact, subject, title, first) });
+    }
+}
+
+/// The folder of reports that the file lies in, however deep.
+fn group(path: &str) -> &str {
+    let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+    let first = folders.clone().next().unwrap_or_default();
+    folders
+        .find(|folder| is_among("artifacts reports test_logs test-logs test-results", file_name(folder)))
+        .unwrap_or(first)
+}

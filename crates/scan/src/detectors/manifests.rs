@@ -1,0 +1,108 @@
+//! Scripts and paths that a package's manifest or a CI job relies on.
+
+use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::paths::{file_name, folder, join};
+use planproof_model::text::code_span;
+use serde_json::Value;
+
+use super::references::scripts_run_by;
+use super::scripts::{Defined, calls};
+use crate::layout::{Role, is_among};
+use crate::survey::File;
+use crate::{Scan, Survey};
+
+pub fn names_paths(path: &str) -> bool {
+    matches!(file_name(path), "Cargo.toml" | "pyproject.toml") || path.starts_with(".github/workflows/")
+}
+
+pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
+    let is_real = |file: &&File| {
+        file.role == Role::Code
+            && !file.text.is_empty()
+            && !file.path.split('/').any(|part| is_among("templates template test tests examples", part))
+    };
+    let manifests: Vec<_> = survey.files.iter().filter(is_real).collect();
+    if manifests.is_empty() {
+        return;
+    }
+    let (defined, mut missing) = (Defined::new(survey), Vec::new());
+    for file in manifests {
+        let (commands, paths) = match file_name(&file.path) {
+            "package.json" => package(&file.text),
+            "Cargo.toml" | "pyproject.toml" => (Vec::new(), toml_paths(&file.text)),
+            // A job may check out another repository, and run that one's scripts.
+            _ if names_paths(&file.path) && !file.text.contains("repository:") => {
+                (file.text.lines().map(str::to_owned).collect(), Vec::new())
+            }
+            _ => continue,
+        };
+        let place = |words: &str| {
+            let (index, line) =
+                file.text.lines().enumerate().find(|(_, line)| line.contains(words)).unwrap_or_default();
+            Place::new(&file.path, index + 1, line)
+        };
+        let lacking = commands
+            .iter()
+            .filter(|command| !command.contains("||"))
+            .flat_map(|command| calls(command))
+            .filter(|call| defined.lacks(call));
+        scan.found.extend(lacking.map(|call| call.dead_end(place(&call.command), Audience::Tools)));
+        for written in paths {
+            let is_built = written
+                .split('/')
+                .any(|part| is_among("dist build lib out esm cjs umd es types target node_modules .next", part))
+                && !written.starts_with("src/");
+            let Some(path) =
+                join(folder(&file.path), &written).filter(|_| !is_built && !written.contains(['*', '!', '$', '{']))
+            else {
+                continue;
+            };
+            if !["", ".js", ".ts", ".json"].iter().any(|ending| survey.exists(&format!("{path}{ending}"))) {
+                missing.push((path, place(&written)));
+            }
+        }
+    }
+    let ignored = survey.ignored(missing.iter().map(|(path, _)| path.as_str()));
+    for (path, place) in missing.into_iter().filter(|(path, _)| !ignored.contains(path)) {
+        let title = format!("{} is named in {}, and does not exist", code_span(&path), file_name(&place.path));
+        scan.found.push(DeadEnd { audience: Audience::Tools, ..DeadEnd::new(Kind::MissingPath, &path, title, place) });
+    }
+}
+
+/// Its scripts' commands, and the paths that it names.
+fn package(text: &str) -> (Vec<String>, Vec<String>) {
+    let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let commands = strings(&manifest["scripts"]);
+    // A package that is built has entry points that are not there before.
+    let is_built = manifest["scripts"].as_object().is_some_and(|scripts| {
+        scripts.keys().any(|name| name.starts_with("build") || name.starts_with("prep") || name == "compile")
+    });
+    let mut entries: Vec<_> =
+        ["main", "module", "types", "bin", "exports", "files"].iter().flat_map(|key| strings(&manifest[key])).collect();
+    // `npm init` writes this one, and nobody minds it.
+    entries.retain(|path| {
+        (!is_built || path.trim_start_matches("./").starts_with("src/"))
+            && path != "index.js"
+            && !path.starts_with(char::is_uppercase)
+    });
+    let run = commands.iter().flat_map(|command| scripts_run_by(command)).map(str::to_owned);
+    let paths = entries.into_iter().chain(run).collect();
+    (commands, paths)
+}
+
+fn strings(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn toml_paths(text: &str) -> Vec<String> {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let named = lines.flat_map(|line| {
+        pattern!(r#"(?:^|[{,] *)(?:path|readme|license-file|build) *= *"([^"]+)""#).captures_iter(line)
+    });
+    named.map(|found| found[1].to_owned()).collect()
+}

@@ -1,0 +1,206 @@
+//! What each file is to a scan, going by convention and by the configuration.
+
+use planproof_model::files::extension;
+use planproof_model::paths::{Pattern, file_name, folder};
+use serde::Deserialize;
+
+/// The `[scan.paths]` table's paths and globs. Each adds to what is found by convention.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Locations {
+    pub exclude: Vec<String>,
+    pub instructions: Vec<String>,
+    pub proposals: Vec<String>,
+    pub known_issues: Vec<String>,
+    pub incidents: Vec<String>,
+    pub rosters: Vec<String>,
+    pub run_logs: Vec<String>,
+    pub features: Vec<String>,
+    pub reports: Vec<String>,
+    pub todos: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Someone else's code, a fixture or a build's output.
+    Foreign,
+    /// It tells an agent what to do.
+    Instructions,
+    /// It describes the repository as it is.
+    Doc,
+    /// It tells of the past or of what is to come, so what it names need not exist.
+    Record,
+    Proposal,
+    KnownIssues,
+    Incident,
+    Roster,
+    RunLog,
+    Feature,
+    Report,
+    TodoList,
+    Code,
+}
+
+pub struct Layout {
+    configured: Vec<(Pattern, Role)>,
+}
+
+const FOREIGN: &str = "node_modules vendor vendored third_party third-party thirdparty external deps dist .venv venv site-packages \
+    fixtures __fixtures__ testdata test-data __snapshots__ snapshots generated __generated__ .yarn";
+const RECORDS: &str = "archive archived archives _archive old legacy deprecated attic history changelog changelogs changes .changeset releases \
+    release-notes news blog _posts posts logs log journal sessions handoffs agent-handoffs learnings decisions adr adrs context memory memories \
+    memory-updates plans plan planning .planning specs spec openspec .specify .kiro thoughts research audits audit reviews issues scratchpad tmp \
+    templates template examples example samples sample migration migrations versioned_docs backlog tasks stories epics";
+const INSTRUCTION_FILES: &str =
+    "agents.md agent.md claude.md gemini.md skill.md copilot-instructions.md .cursorrules .windsurfrules .clinerules";
+pub const INSTRUCTION_FOLDERS: &str =
+    "prompts skills .claude .cursor .codex .gemini .opencode .agents .agent .windsurf .clinerules steering";
+
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word) && !word.is_empty()
+}
+
+pub fn is_prose(path: &str) -> bool {
+    ["md", "mdx", "mdc", "markdown"].iter().any(|known| extension(path).eq_ignore_ascii_case(known))
+}
+
+/// The date in a path, as in `reports/2026-02-14/lint.md` or `audit-20260214.md`.
+pub fn date_in(path: &str) -> Option<jiff::civil::Date> {
+    let found = pattern!(r"(?:^|[^\d])(20\d\d)-?([01]\d)-?([0-3]\d)").captures(path)?;
+    format!("{}-{}-{}", &found[1], &found[2], &found[3]).parse().ok()
+}
+
+impl Layout {
+    /// `own` are the files that planproof writes, which are no evidence of anything.
+    pub fn new(locations: &Locations, own: &[String]) -> Self {
+        let Locations {
+            exclude,
+            instructions,
+            proposals,
+            known_issues,
+            incidents,
+            rosters,
+            run_logs,
+            features,
+            reports,
+            todos,
+        } = locations;
+        let lists = [
+            (&exclude[..], Role::Foreign),
+            (own, Role::Record),
+            (instructions, Role::Instructions),
+            (proposals, Role::Proposal),
+            (known_issues, Role::KnownIssues),
+            (incidents, Role::Incident),
+            (rosters, Role::Roster),
+            (run_logs, Role::RunLog),
+            (features, Role::Feature),
+            (reports, Role::Report),
+            (todos, Role::TodoList),
+        ];
+        Self {
+            configured: lists
+                .into_iter()
+                .flat_map(|(paths, role)| paths.iter().map(move |path| (Pattern::new(path), role)))
+                .collect(),
+        }
+    }
+
+    pub fn role(&self, path: &str) -> Role {
+        self.configured
+            .iter()
+            .find(|(pattern, _)| pattern.matches(path))
+            .map_or_else(|| by_convention(&path.to_lowercase()), |(_, role)| *role)
+    }
+}
+
+fn by_convention(path: &str) -> Role {
+    let (name, home) = (file_name(path), folder(path));
+    let lies_in = |list: &str| home.split('/').any(|part| is_among(list, part));
+    let stem = name.split('.').next().unwrap_or_default().replace('-', "_");
+    let is_data = is_among("md txt json log yaml yml html csv xml sarif", extension(path));
+    let is_report_folder =
+        home.split('/').take(2).any(|part| is_among("artifacts reports test_logs test-logs test-results", part));
+    if lies_in(FOREIGN) || name.contains(".min.") {
+        Role::Foreign
+    } else if lies_in("task-logs task_logs run-logs agent-logs") {
+        Role::RunLog
+    } else if (is_report_folder
+        && is_data
+        && stem != "readme"
+        && !home.starts_with("src/reports")
+        && !home.starts_with("app/"))
+        || extension(path) == "log" && home.is_empty()
+        || (is_data && stem.starts_with("test_") && stem.contains("output") && home.is_empty())
+    {
+        Role::Report
+    } else if name == "roster.json" {
+        Role::Roster
+    } else if home == "features"
+        && !is_among("feature md json", extension(path))
+        && !is_among("index mod __init__ environment", &stem)
+        && !name.starts_with('.')
+    {
+        Role::Feature
+    } else if is_prose(path)
+        || name.starts_with('.') && is_among(INSTRUCTION_FILES, name)
+        || (is_among("todo todos known_issues", &stem) && is_among("txt", extension(path)))
+        || name == "todo"
+    {
+        prose(path, &stem, &lies_in)
+    } else {
+        Role::Code
+    }
+}
+
+/// Whether a path, in lower case, is that of something finished, given up or only there to be copied.
+pub fn is_put_away(path: &str) -> bool {
+    pattern!(
+        r"(^|/)(old|attic|done|completed|implemented|accepted|rejected|resolved|closed|examples)/",
+        r"|(^|[/_.-])(templates?[/_.-]|(archive[sd]?|removal|obsolete|deprecated)([_-][^/]*)?/)",
+    )
+    .is_match(path)
+}
+
+fn prose(path: &str, stem: &str, lies_in: &dyn Fn(&str) -> bool) -> Role {
+    let words: Vec<_> = stem.split('_').collect();
+    let has = |list: &str| words.iter().any(|word| is_among(list, word));
+    let is_index = is_among("readme index", stem);
+    let is_for_agents = (lies_in(INSTRUCTION_FOLDERS) || (path.starts_with('.') && lies_in("commands agents rules")))
+        && !lies_in("plans memory worktrees references");
+    match () {
+        () if is_put_away(path)
+            || planproof_model::files::is_test(path)
+                && !is_index
+                && !is_for_agents
+                && !is_among(INSTRUCTION_FILES, file_name(path)) =>
+        {
+            Role::Record
+        }
+        () if is_among(INSTRUCTION_FILES, file_name(path))
+            || is_for_agents
+            || path.starts_with(".github/instructions/")
+            || (folder(path) == "agents" && !is_index) =>
+        {
+            Role::Instructions
+        }
+        () if is_among("known_issues known_bugs known_problems", stem) => Role::KnownIssues,
+        () if lies_in("incidents postmortems") && !is_index => Role::Incident,
+        () if (lies_in("todo todos") && !is_index) || is_among("todo todos", words[0]) => Role::TodoList,
+        () if (lies_in("proposals proposal rfcs rfc ideas") && !is_index)
+            || has("proposal rfc") && !lies_in("openspec") =>
+        {
+            Role::Proposal
+        }
+        () if lies_in(RECORDS)
+            || has(
+                "changelog changes history news release releases migration migrating upgrading upgrade roadmap plan report audit summary notes log backlog concept design spec prd vision old",
+            )
+            || path.contains("issue_template")
+            || (path.contains("20") && date_in(path).is_some()) =>
+        {
+            Role::Record
+        }
+        () => Role::Doc,
+    }
+}

@@ -1,0 +1,88 @@
+//! A markdown file, as the detectors read it.
+
+use planproof_markdown::blocks::{self, Block};
+use planproof_markdown::inline;
+use planproof_model::dead_end::Place;
+
+use crate::survey::File;
+
+pub struct Page<'a> {
+    pub file: &'a File,
+    pub blocks: Vec<Block>,
+    lines: Vec<&'a str>,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(file: &'a File) -> Self {
+        let lines =
+            if file.text.contains('\n') { file.text.lines().collect() } else { file.text.split('\r').collect() };
+        Self { file, blocks: blocks::of(&file.text), lines }
+    }
+
+    /// The line of the block that holds these words, or else its first.
+    pub fn place(&self, block: &Block, words: &str) -> Place {
+        let holds = |at: &usize| self.lines.get(*at).is_some_and(|line| line.contains(words));
+        self.line(block.lines.clone().find(holds).unwrap_or(block.lines.start))
+    }
+
+    fn line(&self, index: usize) -> Place {
+        Place::new(&self.file.path, index + 1, self.lines.get(index).copied().unwrap_or_default())
+    }
+
+    /// Its first heading, or else its file's name, and where that stands.
+    pub fn title(&self) -> (String, Place) {
+        match self.blocks.iter().find(|block| block.level().is_some()) {
+            Some(heading) => (inline::plain(&heading.text), self.line(heading.lines.start)),
+            None => (planproof_model::paths::file_name(&self.file.path).to_owned(), self.line(0)),
+        }
+    }
+
+    pub fn ancestors(&self, index: usize) -> impl Iterator<Item = &Block> {
+        std::iter::successors(self.blocks[index].parent, |inner| self.blocks[*inner].parent)
+            .map(|outer| &self.blocks[outer])
+    }
+
+    /// The value of a field among these blocks, in lower case: after a label, in a table's row, or under a heading.
+    pub fn field(&self, blocks: std::ops::Range<usize>, names: &[&str]) -> Option<String> {
+        let value = |index: usize| {
+            let block = &self.blocks[index];
+            let cells: Vec<_> =
+                inline::cells(&block.text).into_iter().map(|cell| block.text[cell].to_owned()).collect();
+            let label = block.label.clone().or_else(|| inline::label(block.text.trim_start_matches(['>', ' '])));
+            match (label, &cells[..]) {
+                (Some(label), _) if names.contains(&label.name.as_str()) && !label.rest.is_empty() => Some(label.rest),
+                (_, [name, value]) if names.contains(&inline::words(name).as_str()) => Some(value.clone()),
+                _ if names.contains(&inline::words(&block.text).as_str()) => {
+                    self.blocks.get(index + 1).map(|next| next.text.clone())
+                }
+                _ => block
+                    .text
+                    .lines()
+                    .skip(1)
+                    .filter_map(inline::label)
+                    .find(|label| names.contains(&label.name.as_str()))
+                    .map(|label| label.rest),
+            }
+        };
+        blocks.filter(|index| !self.blocks[*index].is_code()).find_map(value).map(|value| inline::words(&value))
+    }
+
+    /// The status of the page as a whole: in its front matter, or near its top.
+    pub fn status(&self) -> Option<String> {
+        let matter = self
+            .lines
+            .iter()
+            .skip(1)
+            .take_while(|line| line.trim() != "---")
+            .filter(|_| self.lines[0].trim_start_matches('\u{feff}').trim() == "---");
+        let stated = matter.filter_map(|line| line.split_once(':')).find(|(key, _)| key.eq_ignore_ascii_case("status"));
+        stated
+            .map(|(_, value)| inline::words(value))
+            .or_else(|| self.field(0..self.blocks.len().min(25), &["status", "state"]))
+    }
+}
+
+/// Whether a status, in lower case, says that nothing is left to do.
+pub fn is_settled(status: &str) -> bool {
+    pattern!(r"^(resolved|fixed|addressed|closed|done|complete|solved|implemented|shipped|landed|merged|released|final|obsolete|won.?t ?fix|not a bug|duplicate|rejected|declined|withdrawn|abandoned|cancel|retired|archived|deprecated|superseded|replaced|historical|by design|n/a)").is_match(status)
+}

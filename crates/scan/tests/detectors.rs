@@ -1,0 +1,266 @@
+//! Each detector on small repositories: what it must find, and what only looks like it.
+#![cfg(test)]
+
+use std::fs;
+
+use planproof_exec::Cmd;
+use planproof_git::Repo;
+use planproof_model::dead_end::{DeadEnd, Kind};
+use planproof_model::paths::ProjectDir;
+use planproof_scan::{Gap, Layout, Locations, Scan, Survey, Tree};
+
+const PACKAGE: (&str, &str) = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+const SOURCE: (&str, &str) = ("src/app.js", "");
+
+struct Sample {
+    folder: tempfile::TempDir,
+    locations: Locations,
+}
+
+impl Sample {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let sample = Self { folder: tempfile::tempdir().unwrap(), locations: Locations::default() };
+        sample.sh("git init -q");
+        sample.commit("2020-01-01", files);
+        sample
+    }
+
+    fn sh(&self, script: &str) {
+        let shell = Cmd::shell(script).cwd(self.folder.path()).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        assert!(shell.output(&[], 1 << 20).unwrap().status.success(), "{script}");
+    }
+
+    fn commit(&self, day: &str, files: &[(&str, &str)]) {
+        for (path, text) in files {
+            let file = self.folder.path().join(path);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, text).unwrap();
+        }
+        self.sh(&format!(
+            "git add -A && git -c user.name=T -c user.email=t@example.invalid commit -qm a --date {day}T12:00:00Z"
+        ));
+    }
+
+    fn survey<'a>(&self, repo: &'a Repo, project: &'a ProjectDir) -> Survey<'a> {
+        let tree = Tree {
+            repo,
+            top: &repo.top,
+            project,
+            paths: repo.visible_files().unwrap(),
+            commit: repo.resolve("HEAD").unwrap().map(|head| head.commit),
+            stale_before: "2021-01-01T00:00:00Z".parse().unwrap(),
+        };
+        Survey::take(tree, &Layout::new(&self.locations, &[]))
+    }
+
+    fn repo(&self) -> Repo {
+        Repo::discover(&self.folder.path().canonicalize().unwrap()).unwrap()
+    }
+
+    fn scan(&self) -> Scan {
+        self.survey(&self.repo(), &ProjectDir::new("")).scan()
+    }
+
+    fn gaps(&self) -> Vec<Gap> {
+        self.survey(&self.repo(), &ProjectDir::new("")).gaps()
+    }
+
+    fn found(&self, kind: Kind) -> Vec<DeadEnd> {
+        self.scan().found.into_iter().filter(|one| one.kind == kind).collect()
+    }
+
+    fn subjects(&self, kind: Kind) -> String {
+        let mut subjects: Vec<_> = self.found(kind).into_iter().map(|one| one.subject).collect();
+        subjects.sort();
+        subjects.join(", ")
+    }
+}
+
+#[test]
+fn scripts_of_each_runner_are_looked_up() {
+    let guide = "Run `npm run format`, `pnpm test`, `yarn lint:css` and `make check`.\n\n\
+                 ```sh\nmake docs-html && make gone\njust ship\njust t\nnpm run maybe --if-present\n```\n\nMake sure of it, just once.\n";
+    let sample = Sample::new(&[
+        PACKAGE,
+        ("AGENTS.md", guide),
+        ("Makefile", "check: a\n\ttrue\ndocs-%:\n\ttrue\n"),
+        ("justfile", "alias t := test\ntest *args:\n  true\n"),
+        (".github/workflows/ci.yml", "steps:\n  - run: npm run e2e\n"),
+    ]);
+    assert_eq!(sample.subjects(Kind::MissingScript), "e2e, format, gone, lint:css, ship");
+}
+
+#[test]
+fn a_path_is_dead_only_where_it_is_relied_on() {
+    for (text, is_dead) in [
+        ("Prices are in `src/gone.js`.", true),
+        ("See [prices](src/gone.js).", true),
+        ("Prices are in src/gone.js, with the rest.", true),
+        ("```sh\nnode src/gone.js\n```", true),
+        ("| Prices | Where |\n|-|-|\n| All | `src/gone.js:12` |", true),
+        ("Read `src/gone.js` if it exists.", false),
+        ("Use a module, e.g. `src/gone.js`.", false),
+        ("Create `src/gone.js`. Then read `src/gone.js`.", false),
+        ("Prices are in `src/app.js`, not `src/gone.js`.", false),
+        ("`src/gone.js` was removed.", false),
+        ("## Outputs\n- `src/gone.js`", false),
+        ("## Example\nOpen `src/gone.js`.", false),
+        ("- Example: [a rule](src/gone.js)", false),
+        ("Open `src/<name>.js`, `src/X/a1.js`, `src/z.js` and `src/my-feature.js`.", false),
+        ("Open `src/made.js` and `dist/app.js`. We use React/Next.js.", false),
+        ("Run `cd tools && node src/gone.js`.", false),
+        ("```sh\ncp ../gone.sh .\n./gone.sh\n```", false),
+        ("```js\nimport 'src/gone.js'\n```", false),
+        ("See [the site](docs/page.md).", false),
+    ] {
+        let sample = Sample::new(&[SOURCE, ("AGENTS.md", text), (".gitignore", "made.js"), ("docs/page.mdx", "")]);
+        assert_eq!(sample.subjects(Kind::MissingPath), if is_dead { "src/gone.js" } else { "" }, "{text}");
+    }
+}
+
+#[test]
+fn records_of_the_past_and_the_future_rely_on_nothing() {
+    let text = "Prices are in `src/gone.js`, after `npm run gone`.";
+    let records = [
+        "CHANGELOG.md",
+        "README_OLD.md",
+        "docs/archive/a.md",
+        "docs/staged-for-removal/a.md",
+        "docs/plans/a.md",
+        "vendor/README.md",
+    ];
+    let sample = Sample::new(&[&[SOURCE, PACKAGE][..], &records.map(|path| (path, text))].concat());
+    assert_eq!(sample.scan().found, []);
+}
+
+#[test]
+fn a_manifest_relies_on_its_entries_unless_they_are_built() {
+    let sample = Sample::new(&[
+        ("package.json", r#"{"main": "dist/a.js", "bin": {"a": "bin/a.js"}, "scripts": {"x": "node tools/x.js"}}"#),
+        ("Cargo.toml", "[dependencies]\ncore = { path = \"crates/core\" }\n"),
+    ]);
+    assert_eq!(sample.subjects(Kind::MissingPath), "bin/a.js, crates/core, tools/x.js");
+}
+
+#[test]
+fn a_proposal_stalls_when_it_is_old_and_nothing_came_of_it() {
+    let sample = Sample::new(&[
+        ("docs/proposals/old.md", "# Editor\nAdd `src/editor/main.js`."),
+        ("notes/cache.md", "# Proposal: A cache\n"),
+        ("docs/proposals/built.md", "# Export\nAdd `src/export.js`."),
+        ("docs/proposals/rejected.md", "# Theme\n**Status:** Rejected"),
+        ("docs/proposals/replaced.md", "# Sync\n**Superseded by:** the new one"),
+        ("docs/proposals/touched.md", "# Search"),
+        (".tool/commands/create-plan.md", "# Create a plan\n## Phase 1"),
+    ]);
+    sample.commit("2020-02-01", &[("src/export.js", "")]);
+    sample.commit("2021-06-01", &[("docs/proposals/touched.md", "# Search\nMore.")]);
+    assert_eq!(sample.subjects(Kind::StalledProposal), "docs/proposals/old.md, notes/cache.md");
+    assert_eq!(sample.scan().superseded.len(), 1);
+}
+
+#[test]
+fn only_open_issues_count_and_those_with_one_cause_are_linked() {
+    let issues = "# Known issues\n### No `format` script\n- **Status:** Active\n- See incidents/format.md\n\
+                  ### Login loops\n- **Status:** Addressed\n### [Title]\n- **Status:** Active | Resolved\n## Resolved\n### Slow\nIt was.\n";
+    let sample = Sample::new(&[
+        PACKAGE,
+        ("AGENTS.md", "Run `npm run format`."),
+        ("KNOWN_ISSUES.md", issues),
+        ("docs/incidents/format.md", "# Incident: Style is not kept"),
+        ("docs/incidents/outage.md", "# Outage\n## Resolution\nRestarted."),
+    ]);
+    assert_eq!(sample.subjects(Kind::KnownIssue), "No `format` script");
+    assert_eq!(sample.subjects(Kind::Incident), "docs/incidents/format.md");
+    let causes = [Kind::KnownIssue, Kind::Incident].map(|kind| sample.found(kind)[0].cause.clone());
+    assert_eq!(causes, [(); 2].map(|()| Some(Kind::MissingScript.id("format"))));
+}
+
+#[test]
+fn agents_are_held_against_the_roster() {
+    let sample = Sample::new(&[
+        ("prompts/roster.json", r#"{"daily": ["lint-agent", "docs-agent", "ghost-agent"]}"#),
+        ("prompts/daily/lint-agent.md", ""),
+        ("prompts/daily/docs-agent.md", ""),
+        ("prompts/daily/stray-agent.md", ""),
+        ("task-logs/2020-01-01T00-00-00Z__lint-agent__completed.md", ""),
+        ("task-logs/2020-01-02T00-00-00Z__lint-agent__failed.md", "reason: no lock"),
+        ("task-logs/2020-01-01T00-00-00Z__docs-agent__failed.md", ""),
+        ("task-logs/2020-01-02T00-00-00Z__docs-agent__completed.md", ""),
+        ("task-logs/2020-01-02T00-00-00Z__retired-agent__failed.md", ""),
+        ("docs/GAPS.md", "| Gap | Proposed agent |\n|-|-|\n| Data | `data-agent` |\n| Docs | `docs-agent` |\n"),
+    ]);
+    assert_eq!(sample.subjects(Kind::FailingAgent), "lint-agent");
+    assert_eq!(sample.subjects(Kind::RosterMismatch), "ghost-agent, stray-agent");
+    assert_eq!(sample.subjects(Kind::CoverageGap), "data-agent");
+}
+
+#[test]
+fn features_and_reports_are_dead_when_nothing_points_to_them() {
+    let sample = Sample::new(&[
+        ("features/used.mjs", ""),
+        ("features/unused.mjs", ""),
+        ("src/app.js", "import '../features/used.mjs'"),
+        ("reports/a/lint-2020-01-01.md", "features/unused.mjs"),
+        ("reports/cited.md", ""),
+        ("reports/lint-2021-06-01.md", ""),
+        ("README.md", "See reports/cited.md."),
+    ]);
+    assert_eq!(sample.subjects(Kind::UnadoptedFeature), "features/unused.mjs");
+    assert_eq!(sample.found(Kind::StaleArtifact)[0].cleanup, ["reports/a/lint-2020-01-01.md"]);
+}
+
+#[test]
+fn the_same_todo_is_one_finding_whose_id_survives_a_move() {
+    let sample = Sample::new(&[
+        ("a.py", "# TODO: Round prices.\n"),
+        ("TODO.md", "- [ ] round prices\n- [x] Ship\n"),
+        ("lib/TODO.md", "### Faster search\n**Options**:\n- An index\n- A cache\n"),
+        ("docs/TODO.md", "# The todo command\n- Simple\n```\na\n```\n```\nb\n```\n```\nc\n```\n"),
+    ]);
+    let before = sample.found(Kind::Todo);
+    assert_eq!(
+        before.iter().map(|one| (one.subject.as_str(), one.evidence.len())).collect::<Vec<_>>(),
+        [("Round prices.", 2), ("Faster search", 1)]
+    );
+    sample.commit("2020-01-02", &[("a.py", "\n\n# TODO: Round prices.\n")]);
+    let after = &sample.found(Kind::Todo)[0];
+    assert_eq!((&after.id, after.evidence[0].line), (&before[0].id, 3));
+}
+
+#[test]
+fn locations_can_be_configured() {
+    let mut sample = Sample::new(&[("ops/faults.md", "- Totals drift by a cent\n"), ("lib/a.py", "# TODO: one")]);
+    sample.locations.known_issues.push("ops/faults.md".into());
+    sample.locations.exclude.push("lib".into());
+    let titles: Vec<_> = sample.scan().found.into_iter().map(|one| one.title).collect();
+    assert_eq!(titles, ["Totals drift by a cent"]);
+}
+
+#[test]
+fn no_kind_of_file_stops_a_scan() {
+    let sample = Sample::new(&[("good.py", "# TODO: one"), ("pipe.py", "")]);
+    sample.sh(r"ln -s loop.md loop.md; ln -s . self; rm pipe.py; mkfifo pipe.py; printf '\0\1TODO' > a.bin.js");
+    sample.sh(r"printf '# TODO: caf\351' > latin.py; yes '# TODO: big' | head -c 3000000 > huge.py; touch $(printf 'b\377.md')");
+    assert_eq!(sample.subjects(Kind::Todo), "café, one");
+    assert!(sample.scan().notes[0].contains("huge.py"));
+}
+
+#[test]
+fn an_area_is_a_gap_until_a_prompt_has_it_as_its_task() {
+    let billing = ["a", "b", "c", "d", "e"].map(|name| format!("src/billing/{name}.py"));
+    let files = [("migrations/1.sql", ""), ("e2e/a.spec.ts", ""), ("AGENTS.md", "There are `migrations/` and `e2e/`.")];
+    let sample =
+        Sample::new(&files.into_iter().chain(billing.iter().map(|path| (path.as_str(), ""))).collect::<Vec<_>>());
+    let agents = || sample.gaps().into_iter().map(|gap| gap.agent).collect::<Vec<_>>();
+    assert_eq!(agents(), ["migration-agent", "e2e-agent", "billing-agent"]);
+    sample.commit(
+        "2020-01-02",
+        &[
+            ("prompts/playwright-agent.md", ""),
+            ("prompts/money-agent.md", "Mission: keep `src/billing/` right."),
+            ("prompts/innerhtml-migration-agent.md", "Look at folders, e.g. `migrations/`."),
+        ],
+    );
+    assert_eq!(agents(), ["migration-agent"]);
+}
