@@ -20,8 +20,8 @@ fn main() -> io::Result<ExitCode> {
     let mut holds = true;
     for (name, limit, measure) in CASES {
         let folder = tempfile::tempdir()?;
-        sh(folder.path(), "git init -q")?;
-        let (ours, yardstick) = measure(folder.path())?;
+        sh(folder.path(), "git init -q repo")?;
+        let (ours, yardstick) = measure(&folder.path().join("repo"))?;
         println!("{name:<44}{ours:>7.0} ms{yardstick:>7.0} ms{:>6.1}x (limit {limit}x)", ours / yardstick);
         holds &= ours / yardstick <= limit;
     }
@@ -77,7 +77,7 @@ fn cpu(top: &Path, script: &str) -> io::Result<f64> {
 
 fn sh(top: &Path, script: &str) -> io::Result<()> {
     let shell = Cmd::shell(script).cwd(top).env("PLANPROOF", env!("CARGO_BIN_EXE_planproof"));
-    let shell = shell.env("PLANPROOF_HOME", top.join(".git/home")).env("EMAIL", "bench@example.invalid");
+    let shell = shell.env("PLANPROOF_HOME", top.with_file_name("home")).env("EMAIL", "bench@example.invalid");
     let output = shell.env("GIT_AUTHOR_NAME", "Bench").env("GIT_COMMITTER_NAME", "Bench").output(&[], 1 << 20)?;
     if output.status.success() {
         return Ok(());

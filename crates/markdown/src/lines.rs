@@ -99,7 +99,8 @@ fn cut(document: &str) -> Vec<Line<'_>> {
     let mut rest = document.trim_start_matches('\u{feff}');
     let mut lines = Vec::new();
     while !rest.is_empty() {
-        let (raw, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
+        let (raw, after) =
+            rest.split_at(rest.bytes().position(|byte| byte == b'\r' || byte == b'\n').unwrap_or(rest.len()));
         let returns = after.bytes().take(3).take_while(|byte| *byte == b'\r').count();
         let ending = &after[..if after[returns..].starts_with('\n') { returns + 1 } else { returns.min(1) }];
         lines.push(Line::new(lines.len() + 1, document.len() - rest.len(), raw, ending));

@@ -228,13 +228,19 @@ impl Reader<'_> {
             file.todos = comments::notes(&file.path, &text);
         }
         if let Some(names) = names {
-            let words = text
-                .split(|c: char| !c.is_alphanumeric() && !"/._-:".contains(c))
-                .filter(|word| word.len() < 300 && names.is_match(*word));
-            file.mentions = words.map(|word| word.trim_end_matches(['.', ':']).to_owned()).collect();
+            file.mentions = names.find_iter(&text).filter_map(|found| word_around(&text, found.start())).collect();
         }
         if is_kept {
             file.text = text;
         }
     }
+}
+
+/// The path or name that has this place in it.
+fn word_around(text: &str, at: usize) -> Option<String> {
+    let is_part = |c: &char| c.is_alphanumeric() || "/._-:".contains(*c);
+    let length =
+        |chars: &mut dyn Iterator<Item = char>| chars.take_while(is_part).take(300).map(char::len_utf8).sum::<usize>();
+    let word = &text[at - length(&mut text[..at].chars().rev())..at + length(&mut text[at..].chars())];
+    (word.len() < 300).then(|| word.trim_end_matches(['.', ':']).to_owned())
 }

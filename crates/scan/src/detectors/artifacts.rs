@@ -30,7 +30,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let files = survey.below(folder);
         folder.is_empty() || files.iter().filter(|file| file.role == Role::Report).count() * 2 > files.len()
     });
-    let paths = groups.iter().flat_map(|(folder, files)| if folder.is_empty() { files.clone() } else { vec![*folder] });
+    let undated = groups.iter().filter(|(_, files)| files.iter().any(|path| date_in(path).is_none()));
+    let paths = undated.flat_map(|(folder, files)| if folder.is_empty() { files.clone() } else { vec![*folder] });
     let history = History::of(survey, paths, scan);
     let stale_before = jiff::tz::Offset::UTC.to_datetime(survey.tree.stale_before).date();
     for (folder, mut files) in groups {
