@@ -5,6 +5,7 @@ mod backlog;
 mod clean;
 mod completions;
 mod confirm;
+mod cycle;
 mod demo;
 mod diff;
 mod dismiss;
@@ -20,6 +21,7 @@ mod report;
 mod rollback;
 mod run;
 mod scan;
+mod schedule;
 mod status;
 mod stop;
 mod summary;
@@ -62,6 +64,8 @@ pub enum Command {
     Rollback(rollback::Args),
     Clean(clean::Args),
     Verify(verify::Args),
+    Cycle(cycle::Args),
+    Schedule(schedule::Args),
     Completions(completions::Args),
 }
 
@@ -74,6 +78,8 @@ impl Command {
             Self::Run(args) => return run::run(ui, args),
             Self::Verify(args) => return verify::run(ui, &args),
             Self::Scan(args) => return scan::run(ui, &args),
+            Self::Cycle(args) => return cycle::run(ui, &args),
+            Self::Schedule(args) => schedule::run(ui, &args),
             Self::Dismiss(args) => dismiss::run(ui, &args),
             Self::Gaps(args) => gaps::run(ui, &args),
             Self::Triage(args) => triage::run(ui, &args),
@@ -120,8 +126,9 @@ fn open_project() -> Result<Project> {
 
 /// Does work that may take long, with progress on stderr and an orderly answer to Ctrl-C.
 fn with_driver<T>(project: &Project, work: impl FnOnce(&Local<'_>) -> Result<T>) -> Result<T> {
-    let (cancel, progress) = (ui::catch_signals()?, Progress::new());
-    let result = work(&Local { project, observer: &progress, cancel: &cancel });
+    let (signals, progress) = (ui::Signals::catch()?, Progress::new());
+    let cancel = &signals.cancel;
+    let result = work(&Local { project, observer: &progress, cancel });
     // Ctrl-C reaches git as well, whose failure is then no news.
     result.map_err(|error| if cancel.is_requested() { planproof_engine::Error::interrupted() } else { error })
 }

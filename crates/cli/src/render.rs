@@ -1,12 +1,14 @@
 //! Turning the engine's results into pages.
 
 pub mod backlog;
+pub mod cycle;
 pub mod diagnostics;
 pub mod findings;
 pub mod gaps;
 mod markdown;
 pub mod measures;
 pub mod plan;
+pub mod planning;
 pub mod proposal;
 pub mod report;
 pub mod story;

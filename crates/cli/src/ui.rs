@@ -1,6 +1,8 @@
 //! Results go to stdout; progress, questions and errors go to stderr.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 
 use planproof_engine::{Cancel, Error, ErrorKind, Result};
 use serde::Serialize;
@@ -86,6 +88,14 @@ pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
     }
 }
 
+/// Asks for one line of text.
+pub fn ask_words(question: &str) -> Result<String> {
+    write!(anstream::stderr(), "{} ", Page::of([bold(question)]).render().trim_end())?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().to_owned())
+}
+
 /// Goes on only if a person says yes, here or with `--yes`. `again` is the command that needs no terminal.
 pub fn confirm(question: &str, yes: bool, again: &str) -> Result<()> {
     if yes || (has_person() && ask(question, &["yes", "no"])? == "yes") {
@@ -99,14 +109,29 @@ pub fn confirm(question: &str, yes: bool, again: &str) -> Result<()> {
     Err(Error::new(ErrorKind::Waiting, "confirmation", message).hint(format!("to say yes: {again} --yes")))
 }
 
-/// From now on Ctrl-C asks for an orderly stop, and a second one leaves at once. Before, it ends a question as usual.
-pub fn catch_signals() -> Result<Cancel> {
-    let cancel = Cancel::default();
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.flag())?;
-        signal_hook::flag::register(signal, cancel.flag())?;
+/// While this is held, Ctrl-C asks for an orderly stop, and a second one leaves at once. At other times it just leaves.
+pub struct Signals {
+    pub cancel: Cancel,
+}
+
+impl Signals {
+    pub fn catch() -> Result<Self> {
+        static CANCEL: OnceLock<Cancel> = OnceLock::new();
+        let is_first = CANCEL.get().is_none();
+        let cancel = CANCEL.get_or_init(Cancel::default).clone();
+        for signal in [SIGINT, SIGTERM].into_iter().filter(|_| is_first) {
+            signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.flag())?;
+            signal_hook::flag::register(signal, cancel.flag())?;
+        }
+        cancel.flag().store(false, Ordering::SeqCst);
+        Ok(Self { cancel })
     }
-    Ok(cancel)
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        self.cancel.request();
+    }
 }
 
 pub fn stdout_is_terminal() -> bool {

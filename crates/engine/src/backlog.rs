@@ -2,11 +2,12 @@
 
 mod store;
 
-use planproof_model::backlog::{Backlog, Item, Placing, Ratings, Status, field};
+use planproof_model::backlog::{Backlog, Item, Placing, Ratings, State, Status, field};
 use planproof_model::text::one_line;
+pub use planproof_store::Move;
 use serde::Serialize;
 
-pub(crate) use self::store::{Store, write_durably};
+pub(crate) use self::store::Store;
 use crate::scan::Gap;
 use crate::{Error, ErrorKind, Project, Result};
 
@@ -17,6 +18,7 @@ pub struct ItemView {
     pub id: String,
     pub title: String,
     pub status: Status,
+    pub state: State,
     pub score: i32,
     pub ratings: Option<Ratings>,
     pub pinned: bool,
@@ -24,6 +26,9 @@ pub struct ItemView {
     /// Each field's name and value, in the order of the file.
     pub fields: Vec<(String, String)>,
     pub line: usize,
+    /// Where one item is shown.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Move>,
 }
 
 #[derive(Debug, Serialize)]
@@ -39,6 +44,10 @@ pub struct Listing {
 pub struct Changes {
     pub title: Option<String>,
     pub status: Option<Status>,
+    /// Unlike a status, it must be one that the ticket may go to.
+    pub state: Option<State>,
+    /// For the ticket's history.
+    pub reason: String,
     pub rank: Option<usize>,
     pub pinned: Option<bool>,
     /// An empty value takes the field out.
@@ -49,7 +58,19 @@ impl ItemView {
     fn of(item: &Item) -> Self {
         let Item { id, title, status, ratings, fields, line, .. } = item.clone();
         let findings = item.findings().into_iter().map(str::to_owned).collect();
-        Self { id, title, status, score: item.score(), ratings, pinned: item.is_pinned(), findings, fields, line }
+        Self {
+            id,
+            title,
+            status,
+            state: item.state(),
+            score: item.score(),
+            ratings,
+            pinned: item.is_pinned(),
+            findings,
+            fields,
+            line,
+            history: Vec::new(),
+        }
     }
 }
 
@@ -72,12 +93,17 @@ pub fn next(project: &Project) -> Result<ItemView> {
 }
 
 pub fn show(project: &Project, id: &str) -> Result<ItemView> {
-    let (backlog, _) = Store::new(project).read()?;
-    Ok(ItemView::of(&backlog.items[position(&backlog, id)?]))
+    let item = get(project, id)?;
+    Ok(ItemView { history: Store::new(project).history(&item)?, ..ItemView::of(&item) })
+}
+
+pub(crate) fn get(project: &Project, id: &str) -> Result<Item> {
+    let (mut backlog, _) = Store::new(project).read()?;
+    Ok(backlog.items.swap_remove(position(&backlog, id)?))
 }
 
 pub fn add(project: &Project, changes: &Changes) -> Result<ItemView> {
-    let id = Store::new(project).change(|backlog| {
+    let id = Store::new(project).change("added", |backlog| {
         let item = backlog.add("", Status::NeedsScoping);
         apply(item, changes)?;
         item.ratings = Some(Ratings::of_item(item));
@@ -87,7 +113,8 @@ pub fn add(project: &Project, changes: &Changes) -> Result<ItemView> {
 }
 
 pub fn set(project: &Project, id: &str, changes: &Changes) -> Result<ItemView> {
-    Store::new(project).change(|backlog| {
+    let why = if changes.reason.is_empty() { "its status was set" } else { &changes.reason };
+    Store::new(project).change(why, |backlog| {
         let index = position(backlog, id)?;
         if changes.status.is_some_and(Status::is_open) && backlog.items[index].id.starts_with("RETIRED-") {
             backlog.items[index].id = backlog.next_id();
@@ -99,7 +126,7 @@ pub fn set(project: &Project, id: &str, changes: &Changes) -> Result<ItemView> {
 
 /// Gives each gap an item, unless it has one. Returns the items of them all.
 pub fn add_gaps(project: &Project, gaps: &[&Gap]) -> Result<Vec<ItemView>> {
-    Store::new(project).change(|backlog| {
+    Store::new(project).change("nobody looks after this area", |backlog| {
         let item = |gap: &&Gap| {
             if let Some(known) = backlog.items.iter().find(|item| item.findings().contains(&gap.id.as_str())) {
                 return ItemView::of(known);
@@ -113,7 +140,7 @@ pub fn add_gaps(project: &Project, gaps: &[&Gap]) -> Result<Vec<ItemView>> {
     })
 }
 
-fn position(backlog: &Backlog, id: &str) -> Result<usize> {
+pub(crate) fn position(backlog: &Backlog, id: &str) -> Result<usize> {
     backlog.position(id).ok_or_else(|| {
         Error::input("no-item", format!("the backlog has no item {}", one_line(id, 60)))
             .hint("`planproof backlog list` shows the ids")
@@ -134,6 +161,9 @@ fn apply(item: &mut Item, changes: &Changes) -> Result<()> {
         item.unset(field::TRIAGED);
         item.unset(field::PROPOSED);
     }
+    if let Some(state) = changes.state {
+        item.transition(state, &changes.reason)?;
+    }
     match changes.pinned {
         Some(true) => item.set(field::PINNED, "yes"),
         Some(false) => item.unset(field::PINNED),
@@ -141,10 +171,12 @@ fn apply(item: &mut Item, changes: &Changes) -> Result<()> {
     }
     item.placing = changes.rank.map_or(item.placing, Placing::At);
     for (name, value) in &changes.fields {
-        match item.get(name).filter(|_| name == field::NOTE) {
-            _ if value.trim().is_empty() => item.unset(name),
-            Some(earlier) => item.set(name, format!("{earlier}; {value}")),
-            None => item.set(name, value),
+        if value.trim().is_empty() {
+            item.unset(name);
+        } else if name == field::NOTE {
+            item.add_note(value);
+        } else {
+            item.set(name, value);
         }
     }
     Ok(())

@@ -21,13 +21,14 @@ pub struct Cleaned {
 }
 
 /// Removes the idle trees, and what these runs no longer need. Commits that have not landed always stay.
-pub fn clean(project: &Project, runs: &[History], abandon: bool) -> Result<Cleaned> {
+pub fn clean(project: &Project, observer: &dyn crate::Observer, runs: &[History], abandon: bool) -> Result<Cleaned> {
     let mut cleaned = Cleaned::default();
     trees::recover_all(project)?;
     for history in runs {
         let mut held = HeldRun::take(project, &history.run)?;
         if abandon && held.run.ending.is_none() {
             local::abandon(project, &mut held.run)?;
+            crate::tickets::follow(project, observer, &held.run);
         }
         if held.run.ending.is_none() && held.run.status() != RunStatus::Completed {
             cleaned.kept.push(held.run.origin.id.clone());

@@ -1,18 +1,18 @@
 //! `planproof.toml`.
 
+mod tables;
 mod typed;
 mod units;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use planproof_agents::Kind;
 use planproof_model::approval::Policy;
 use planproof_model::audit::AuditRules;
 use planproof_model::text::one_line;
-use planproof_scan::Locations;
 use serde::Deserialize;
 
+pub use self::tables::*;
 use self::typed::as_typed;
 pub use self::units::{Interval, Size, Time};
 use crate::{Error, Result, nearest};
@@ -37,6 +37,9 @@ pub struct Config {
     pub scan: Scan,
     pub triage: Triage,
     pub paths: Paths,
+    pub plan: Planning,
+    pub cycle: Cycle,
+    pub notify: Notify,
     /// Reserved: its keys are checked, and nothing reads them.
     fleet: Fleet,
     #[serde(skip)]
@@ -62,114 +65,12 @@ impl Default for Config {
             fleet: Fleet::default(),
             triage: Triage::default(),
             paths: Paths::default(),
+            plan: Planning::default(),
+            cycle: Cycle::default(),
+            notify: Notify::default(),
             source: String::new(),
         }
     }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RoleNames {
-    pub default: Option<String>,
-    pub builder: Option<String>,
-    pub fixer: Option<String>,
-    pub auditor: Option<String>,
-    planner: Option<String>,
-    researcher: Option<String>,
-    pub triager: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AgentEntry {
-    pub kind: Option<Kind>,
-    pub command: Option<Vec<String>>,
-    pub acp: Option<Vec<String>>,
-    pub args: Vec<String>,
-    pub model: Option<String>,
-    pub patches: Option<String>,
-    pub timeout: Option<Time>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Commit {
-    pub subject: Option<String>,
-    pub trailers: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Disk {
-    pub min_free: Size,
-    pub keep: Time,
-}
-
-impl Default for Disk {
-    fn default() -> Self {
-        Self { min_free: Size(500_000_000), keep: Time::minutes(14 * 24 * 60) }
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Secrets {
-    pub allow: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Sandbox {
-    pub mode: SandboxMode,
-    pub writable: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SandboxMode {
-    #[default]
-    Auto,
-    Required,
-    Off,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Fleet {
-    heartbeat_timeout: Option<Time>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Scan {
-    pub stale_after: Interval,
-    pub paths: Locations,
-}
-
-impl Default for Scan {
-    fn default() -> Self {
-        Self { stale_after: Interval::days(30), paths: Locations::default() }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Triage {
-    pub cycle: Interval,
-}
-
-impl Default for Triage {
-    fn default() -> Self {
-        Self { cycle: Interval::days(7) }
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Paths {
-    pub backlog: Option<String>,
-    pub decisions: Option<String>,
-    plans: Option<String>,
 }
 
 impl Config {

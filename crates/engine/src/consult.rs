@@ -87,19 +87,27 @@ impl<'a> Consultation<'a> {
         })
     }
 
-    /// Where the quote stands: in the tree that the agent read, or else in the checkout that its prompt quotes.
+    /// Where the quote stands.
     pub fn check(&self, citation: &Citation) -> std::result::Result<Place, String> {
-        let project = self.driver.project;
-        let find = |top: &Path| {
-            let file = top.join(project.dir.to_repo(&citation.path)?).canonicalize().ok()?;
-            let is_ours = file.strip_prefix(top).is_ok_and(|inside| !inside.starts_with(".git"));
-            let text = read_text(&file, "", CITED_FILE_LIMIT, "").ok().filter(|_| is_ours)?;
-            locate_quote(&text, &citation.quote, citation.line)
-        };
-        let lines = find(&self.lease.tree.root).or_else(|| find(&project.repo.top));
-        lines
+        self.versions(&citation.path)
+            .find_map(|text| locate_quote(&text, &citation.quote, citation.line))
             .filter(|_| citation.quote.contains(char::is_alphanumeric))
             .map(|lines| Place::new(&citation.path, *lines.start(), &citation.quote))
             .ok_or_else(|| format!("\"{}\" is not in {}", one_line(&citation.quote, 60), one_line(&citation.path, 100)))
+    }
+
+    /// The file's text in the tree that the agent read, and then in the checkout that its prompt quotes.
+    pub fn versions(&self, path: &str) -> impl Iterator<Item = String> {
+        let project = self.driver.project;
+        [&self.lease.tree.root, &project.repo.top].into_iter().filter_map(move |top| {
+            let file = top.join(project.dir.to_repo(path)?).canonicalize().ok()?;
+            let is_ours = file.strip_prefix(top).is_ok_and(|inside| !inside.starts_with(".git"));
+            is_ours.then(|| read_text(&file, "", CITED_FILE_LIMIT, "").ok()).flatten()
+        })
+    }
+
+    /// The folder of its prompts and replies.
+    pub fn logs(&self) -> &Path {
+        &self.logs
     }
 }

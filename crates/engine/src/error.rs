@@ -114,3 +114,14 @@ impl From<planproof_model::run::Misfit> for Error {
         Self::input("run-state", misfit.to_string()).hint("`planproof status` shows where the run stands")
     }
 }
+
+impl From<planproof_model::backlog::Refused> for Error {
+    fn from(refused: planproof_model::backlog::Refused) -> Self {
+        let allowed: Vec<_> = refused.allowed.iter().map(ToString::to_string).collect();
+        Self::input("transition", refused.to_string()).hint(format!(
+            "it can go to {}; `planproof backlog set {} --status STATUS` puts it anywhere",
+            allowed.join(", "),
+            refused.id
+        ))
+    }
+}

@@ -27,7 +27,7 @@ impl History {
             return Ok(found);
         }
         // The plan's file may be gone by now.
-        let file = plan_file::locate(&[&project.cwd, &project.root], Path::new(target))
+        let file = plan_file::find(project, Path::new(target))
             .unwrap_or_else(|_| project.cwd.join(target).components().collect());
         Self::of_plan(project, &plan_file::key(project, &file))?.ok_or_else(|| {
             let hint = if file.exists() {

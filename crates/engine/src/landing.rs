@@ -1,6 +1,7 @@
 //! Bringing a run's proven commits onto the user's branch, and taking them back. History is only ever added to.
 
 mod combined;
+mod pull_request;
 mod target;
 
 use planproof_git::Author;
@@ -10,10 +11,11 @@ use planproof_model::run::{Ending, Input, Run};
 use planproof_model::text::some_of;
 use serde::Serialize;
 
+pub use self::pull_request::{Offer, Offered, offer};
 use self::target::Target;
 use crate::history::HeldRun;
 use crate::marks::Marks;
-use crate::{Error, ErrorKind, Local, Project, Result, readiness};
+use crate::{Error, ErrorKind, Local, Project, Result, readiness, records, tickets};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Moved {
@@ -63,6 +65,7 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     let (project, repo) = (driver.project, &driver.project.repo);
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
+    clear_the_way(project, &run, onto)?;
     let (target, tip) = (Target::find(project, onto)?, &run.tip.commit);
     if repo.branch(&run.origin.branch)?.is_some_and(|branch| branch.commit != *tip) {
         driver
@@ -94,7 +97,44 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
             Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone() } },
         )?;
     }
-    Ok(moved(&run, onto, commit, how))
+    Ok(moved(&run, onto, keep_records(driver, &held.run, onto, commit)?, how))
+}
+
+/// Commits the records first if the run has changed one of them too, so that git can merge the two.
+fn clear_the_way(project: &Project, run: &Run, onto: &str) -> Result<()> {
+    let mut ours = records::uncommitted(project)?;
+    ours.retain(|path| *path != run.origin.plan);
+    if ours.is_empty() || project.repo.current_branch()?.as_deref() != Some(onto) {
+        return Ok(());
+    }
+    if project
+        .repo
+        .changes(&run.origin.base.commit, &run.tip.commit)?
+        .iter()
+        .any(|entry| ours.contains(&entry.change.path))
+    {
+        Target::find(project, onto)?;
+        records::commit(project, &crate::message::subject_for_records(project, "Update the backlog")?)?;
+    }
+    Ok(())
+}
+
+/// For a run of a backlog item, moves its ticket on and commits the records. Gives the branch's head afterwards.
+fn keep_records(driver: &Local<'_>, run: &Run, onto: &str, head: Oid) -> Result<Oid> {
+    let project = driver.project;
+    tickets::follow(project, driver.observer, run);
+    let is_checked_out = project.repo.current_branch()?.as_deref() == Some(onto);
+    let Some(item) = tickets::of_plan(project, &run.origin.plan).ok().flatten().filter(|_| is_checked_out) else {
+        return Ok(head);
+    };
+    let what = if matches!(run.ending, Some(Ending::RolledBack { .. })) { "rollback" } else { "build" };
+    if let Err(error) = records::commit(
+        project,
+        &crate::message::subject_for_records(project, &format!("Record the {what} of {}", item.id))?,
+    ) {
+        driver.observer.warn(&format!("the backlog and its records are left for you to commit: {error}"));
+    }
+    Ok(project.head()?.commit)
 }
 
 /// The branch that holds the run's commits.
@@ -113,10 +153,11 @@ pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
     }
 }
 
-pub fn roll_back(project: &Project, run: &Run, onto: &str) -> Result<Moved> {
-    let repo = &project.repo;
+pub fn roll_back(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
+    let (project, repo) = (driver.project, &driver.project.repo);
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
+    clear_the_way(project, &run, onto)?;
     let (origin, target) = (&run.origin, Target::find(project, onto)?);
     let tip = &run.tip.commit;
     if !repo.is_ancestor(tip, &target.head)? {
@@ -153,7 +194,7 @@ pub fn roll_back(project: &Project, run: &Run, onto: &str) -> Result<Moved> {
     let commit = commit_as_user(project, &tree, &[&target.head], &message)?;
     target.advance(&commit, &origin.plan, &unmarked)?;
     held.record(project, Input::Ended { ending: Ending::RolledBack { commit: commit.clone() } })?;
-    Ok(moved(&run, onto, commit, How::Revert))
+    Ok(moved(&run, onto, keep_records(driver, &held.run, onto, commit)?, How::Revert))
 }
 
 fn merge_commit(project: &Project, run: &Run, target: &Target<'_>) -> Result<Oid> {

@@ -2,16 +2,21 @@
 //!
 //! Internal to planproof: this crate has no stable API.
 
+#[macro_use]
+extern crate planproof_markdown;
+
 pub mod backlog;
 pub mod clean;
 mod config;
 pub mod confirm;
 mod consult;
+pub mod cycle;
 pub mod demo;
 mod detect;
 pub mod doctor;
 mod driver;
 mod error;
+mod gh;
 mod history;
 mod home;
 pub mod init;
@@ -21,20 +26,26 @@ mod marks;
 pub mod measures;
 pub mod mend;
 mod message;
+mod notify;
 mod perform;
+mod places;
 pub mod plan_check;
 mod plan_file;
 pub mod plan_view;
+pub mod planning;
 mod project;
 mod prompts;
 pub mod proposal;
 mod readiness;
 mod receipt;
+mod records;
 pub mod report;
 mod review;
 mod roles;
 pub mod scan;
+pub mod schedule;
 pub mod summary;
+mod tickets;
 mod trees;
 pub mod triage;
 pub mod verify;
@@ -48,6 +59,7 @@ pub use plan_file::PlanFile;
 pub use planproof_exec::Cancel;
 pub use project::Project;
 pub use roles::{RoleChoice, Roles};
+pub use tickets::Claim;
 
 use sha2::{Digest, Sha256};
 
@@ -55,6 +67,11 @@ use sha2::{Digest, Sha256};
 fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
     hash.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+/// A time as records give it.
+fn time_text(at: jiff::Timestamp) -> String {
+    at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
 /// The text as one word of a shell command.

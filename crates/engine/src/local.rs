@@ -14,8 +14,9 @@ use crate::history::{HeldRun, branch_ref, refs_of};
 use crate::perform::Performer;
 use crate::prompts::Prompts;
 use crate::proposal::Proposal;
+use crate::report::RunReport;
 use crate::{Driver, Error, ErrorKind, History, Observer, PlanFile, Project, Result, Reviewed, Session, StartOptions};
-use crate::{clean, readiness, review, trees};
+use crate::{clean, notify, readiness, review, tickets, trees};
 
 pub struct Local<'a> {
     pub project: &'a Project,
@@ -30,6 +31,7 @@ impl Driver for Local<'_> {
         let lock = PlanLock::take(project, &plan.path, "")?;
         let opening = opening::open(self, plan, proposal, options, &prompts)?;
         let mut run = opening.run;
+        tickets::admit(project, &run)?;
         lock.announce(&run.origin.id)?;
         if let Some(mut earlier) = opening.abandoned {
             abandon(project, &mut earlier)?;
@@ -40,9 +42,14 @@ impl Driver for Local<'_> {
             readiness::check_all(project, &run, &options.roles, self.cancel)?;
         }
 
+        let is_new = opening.known.is_none();
         self.record(opening.known, &run, &opening.events)?;
+        tickets::follow(project, self.observer, &run);
         if !has_work {
             self.vouch_for_branch(&run)?;
+            if is_new && !run.terms.approval.allows_work() {
+                notify::run_stopped(self, &RunReport::new(project, &run));
+            }
             return Ok(Session { run, fault: None });
         }
         let outcome = lock.obeying_stop(self.cancel, || {
@@ -52,7 +59,11 @@ impl Driver for Local<'_> {
             self.drive(&mut run, &performer)
         });
         let fault = outcome.err().map(|error| self.pause(&mut run, error));
-        Ok(Session { run, fault })
+        tickets::follow(project, self.observer, &run);
+        drop(lock);
+        let session = Session { run, fault };
+        notify::run_stopped(self, &RunReport::of_session(project, &session));
+        Ok(session)
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
@@ -69,6 +80,7 @@ impl Driver for Local<'_> {
         };
         let latest = History::of_plan(self.project, &plan.path)?.filter(|latest| !held_slices(&latest.run).is_empty());
         let Some(History { run, .. }) = latest else {
+            tickets::reviewed(self.project, &plan.path, approved, note)?;
             review::record(self.project, plan, approved, note)?;
             return Ok(Reviewed::Plan);
         };

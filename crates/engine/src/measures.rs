@@ -56,17 +56,21 @@ pub struct Month {
 /// The past weeks are scanned from git's history, so nothing has to have been recorded.
 pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
     let (now, store, dismissed) = (Timestamp::now(), Store::new(project), scan::dismissals(project)?);
+    // A past week's backlog may be damaged, but today's should not pass for an empty one.
+    store.read()?;
     let week = |survey: Survey<'_>, root: &std::path::Path, at: Timestamp| {
         let mut found = survey.scan().found;
         found.retain(|one| !dismissed.contains_key(&one.id));
         let count = |kind| found.iter().filter(|one| one.kind == kind).count();
+        let is_further =
+            |gap: &&scan::Gap| !dismissed.contains_key(&gap.id) && found.iter().all(|one| one.id != gap.id);
         let backlog = read_text(&root.join(&store.path), "", planproof_markdown::backlog::SIZE_LIMIT as u64, "")
             .unwrap_or_default();
         Week {
             date: date(at, "%Y-%m-%d"),
             stalled_proposals: count(Kind::StalledProposal),
             broken_agents: survey.broken_agents(&found).len(),
-            open_gaps: count(Kind::CoverageGap),
+            open_gaps: count(Kind::CoverageGap) + survey.gaps().iter().filter(is_further).count(),
             items_with_clear_status: BacklogFile::read(&backlog).map_or(0, |file| file.with_stated_status()),
         }
     };

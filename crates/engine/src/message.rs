@@ -20,11 +20,24 @@ pub fn subjects(project: &Project, base: &Oid, slice: &Slice) -> Result<Vec<Stri
         return Ok(vec![one_line(title, WIDTH)]);
     }
     let mut subjects = vec![one_line(title, WIDTH), one_line(&conventional(title), WIDTH)];
-    let recent = project.repo.subjects(base, 20)?;
-    if recent.iter().filter(|subject| is_conventional(subject)).count() * 2 > recent.len() {
+    if are_conventional(project, base)? {
         subjects.reverse();
     }
     Ok(subjects)
+}
+
+/// For a commit that holds only the backlog and its records.
+pub fn subject_for_records(project: &Project, title: &str) -> Result<String> {
+    Ok(match &project.config.commit.subject {
+        Some(form) => form.replace("{slice}", "records").replace("{title}", title),
+        None if are_conventional(project, &project.head()?.commit)? => conventional(title).replacen("feat", "docs", 1),
+        None => title.to_owned(),
+    })
+}
+
+fn are_conventional(project: &Project, commit: &Oid) -> Result<bool> {
+    let recent = project.repo.subjects(commit, 20)?;
+    Ok(recent.iter().filter(|subject| is_conventional(subject)).count() * 2 > recent.len())
 }
 
 fn is_conventional(subject: &str) -> bool {

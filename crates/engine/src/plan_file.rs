@@ -11,9 +11,9 @@ use planproof_markdown::{Problem, SIZE_LIMIT, read_plan, without_marks};
 use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Choices, Encoding, Oid, Plan};
 
-pub use self::locate::{key, locate};
+pub use self::locate::{key, locate, name};
 use crate::project::read_encoded;
-use crate::{Error, History, Project, Result, digest, shell_word};
+use crate::{Error, History, Project, Result, digest, shell_word, tickets};
 
 #[derive(Clone, Debug)]
 pub struct PlanFile {
@@ -38,14 +38,14 @@ pub struct PlanFile {
 impl PlanFile {
     /// Reads the plan at `given` for a run, with the choices of its unfinished one.
     pub fn load(project: &Project, given: &Path) -> Result<Self> {
-        let plan = Self::read(project, given)?.runnable()?;
+        let plan = Self::read(project, given)?.runnable()?.unstamped(project)?;
         let unfinished = History::of_plan(project, &plan.path)?.filter(|latest| latest.run.ending.is_none());
         Ok(plan.arranged(unfinished.map(|latest| latest.run.terms.choices).unwrap_or_default()))
     }
 
     /// Reads the plan at `given`, which counts from the current folder or from the project's root, errors and all.
     pub fn read(project: &Project, given: &Path) -> Result<Self> {
-        let file = locate(&[&project.cwd, &project.root], given)?;
+        let file = find(project, given)?;
         let path = key(project, &file);
         let (text, encoding) = read_encoded(&file, &project.shown(&path), SIZE_LIMIT as u64, "plan")?;
         Self::parse(project, file, (text, encoding), None)
@@ -105,6 +105,19 @@ impl PlanFile {
         }
     }
 
+    /// A backlog item's plan without what its runs have noted in the front matter, since that is no edit.
+    fn unstamped(self, project: &Project) -> Result<Self> {
+        if self.plan.due().next().is_none() || tickets::of_plan(project, &self.path)?.is_none() {
+            return Ok(self);
+        }
+        let text = tickets::with_status(&self.text, "planned", &[]);
+        let mut plan = Self::parse(project, self.file, (text, self.encoding), None)?;
+        for warning in &mut plan.warnings {
+            warning.line = (warning.line + self.text.lines().count()).saturating_sub(plan.text.lines().count());
+        }
+        Ok(plan)
+    }
+
     fn arranged(self, choices: Choices) -> Self {
         let plan = if self.errors.is_empty() { self.written.arranged(&choices) } else { self.written.clone() };
         Self { plan, choices, ..self }
@@ -149,6 +162,11 @@ impl PlanFile {
     pub fn describe(&self, problem: &Problem) -> String {
         format!("{}:{}: {}; {}", self.shown, problem.line, problem.message, problem.hint)
     }
+}
+
+/// The plan at `given`, which counts from the current folder or from the project's root, or is an item's id.
+pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
+    locate(&[&project.cwd, &project.root], &tickets::plan_meant(project, given))
 }
 
 fn refusal(shown: &str, problem: &Problem) -> Error {

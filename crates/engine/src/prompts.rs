@@ -10,15 +10,18 @@ use planproof_model::files::PROMPTS_FOLDER;
 use planproof_model::text::{code_span, fenced};
 use serde_json::Value;
 
-pub use self::context::Context;
+pub use self::context::{Context, Guidance, guidance};
 use crate::project::read_text;
 use crate::{Error, Project, Result, home, nearest};
 
-pub const TEMPLATES: [(&str, &str); 7] = [
+pub const TEMPLATES: [(&str, &str); 10] = [
     ("builder.md", include_str!("../prompts/builder.md")),
     ("fixer.md", include_str!("../prompts/fixer.md")),
     ("auditor.md", include_str!("../prompts/auditor.md")),
     ("triager.md", include_str!("../prompts/triager.md")),
+    ("researcher.md", include_str!("../prompts/researcher.md")),
+    ("planner.md", include_str!("../prompts/planner.md")),
+    ("request.md", include_str!("../prompts/request.md")),
     ("background.md", include_str!("../prompts/background.md")),
     ("slice.md", include_str!("../prompts/slice.md")),
     ("rules.md", include_str!("../prompts/rules.md")),
@@ -62,6 +65,13 @@ impl Prompts {
             for role in [Role::Builder, Role::Fixer, Role::Auditor] {
                 prompts.render(role, &Context::default())?;
                 prompts.render(role, &Context::sample())?;
+            }
+            prompts.render(
+                Role::Triager,
+                &serde_json::json!({"role": "triager", "criteria": [], "items": [], "others": []}),
+            )?;
+            for role in [Role::Researcher, Role::Planner] {
+                prompts.render(role, &crate::planning::Brief::default())?;
             }
         }
         Ok(prompts)

@@ -227,9 +227,11 @@ fn uncommitted(project: &Project, plan: &PlanFile) -> Result<Vec<String>> {
     let patches = format!("{}/", std::path::Path::new(&plan.path).with_extension("patches").display());
     let is_seen =
         |path: &str| path == plan.path || path.starts_with(&patches) || planproof_model::files::is_rule_file(path);
-    let mut paths = project.repo.uncommitted()?;
+    let (records, mut paths) = (project.journal.records()?, project.repo.uncommitted()?);
     paths.retain(|path| {
-        !is_seen(path) && plan.plan.documents.iter().all(|document| document.path != project.dir.from_repo(path))
+        !is_seen(path)
+            && !records.contains(path)
+            && plan.plan.documents.iter().all(|document| document.path != project.dir.from_repo(path))
     });
     Ok(paths.iter().map(|path| project.shown(path)).collect())
 }

@@ -63,3 +63,14 @@ pub fn record(project: &Project, plan: &PlanFile, approved: bool, note: &str) ->
     };
     Ok(project.journal.add_review(&plan.path, &review)?)
 }
+
+pub fn was_approved(project: &Project, plan: &str) -> Result<bool> {
+    Ok(project.journal.last_review(plan)?.is_some_and(|review| review.approved))
+}
+
+/// Has the plan at this path wait for a person, whatever the policy says of it.
+pub fn void(project: &Project, plan: &str, why: &str) -> Result<()> {
+    let (by, at) = (project.repo.identity().unwrap_or_default(), jiff::Timestamp::now());
+    let review = Review { approved: false, digest: String::new(), done: Vec::new(), by, note: why.to_owned(), at };
+    Ok(project.journal.add_review(plan, &review)?)
+}

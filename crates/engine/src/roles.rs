@@ -87,6 +87,14 @@ pub(crate) fn triager(project: &Project, name: Option<&str>) -> Result<Option<Ag
     name.map(|name| agent(project, name, Path::new(""))).transpose()
 }
 
+/// The researcher or the planner, unless it is "none". `name` wins over the configuration.
+pub(crate) fn for_planning(project: &Project, role: Role, name: Option<&str>) -> Result<Option<Agent>> {
+    let (names, name) = (&project.config.roles, name.map(str::to_owned));
+    let own = if role == Role::Researcher { &names.researcher } else { &names.planner };
+    let name = first(project, &[&name, own, &names.default, &names.planner, &names.builder])?;
+    (name != "none").then(|| agent(project, &name, Path::new(""))).transpose()
+}
+
 /// The first name that is given, or else the agent that is installed.
 fn first(project: &Project, names: &[&Option<String>]) -> Result<String> {
     names.iter().find_map(|name| (*name).clone()).or_else(|| detect(project).map(str::to_owned)).ok_or_else(|| {

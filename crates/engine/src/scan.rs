@@ -16,6 +16,7 @@ use serde::Serialize;
 pub use self::dismissed::{dismiss, restore};
 pub use self::sarif::sarif;
 use crate::backlog::Store;
+use crate::places::Places;
 use crate::{Error, Project, Result};
 
 #[derive(Debug, Serialize)]
@@ -101,8 +102,7 @@ fn take<'a>(
 ) -> Survey<'a> {
     let settings = &project.config.scan;
     let stale_before = now.checked_sub(settings.stale_after.0).unwrap_or(Timestamp::MIN);
-    let store = Store::new(project);
-    let own = [store.path.clone(), store.decisions(), dismissed::FILE.to_owned()];
+    let own = [Places(project).records(), vec![dismissed::FILE.to_owned()]].concat();
     Survey::take(
         Tree { repo: &project.repo, top, project: &project.dir, paths, commit, stale_before },
         &Layout::new(&settings.paths, &own),

@@ -82,6 +82,17 @@ impl Summary {
         Ok(summary)
     }
 
+    /// Only what concerns one slice that has passed.
+    pub fn of_slice(project: &Project, run: &Run, state: &SliceState) -> Result<Self> {
+        let (mut summary, id) = (Self::new(project, run)?, &state.slice.id);
+        summary.files = run.facts(state).map(|facts| facts.changes.to_vec()).unwrap_or_default();
+        summary.report.slices.retain(|slice| slice.id == *id);
+        summary.evidence.retain(|row| row.slice == *id);
+        summary.deductions.retain(|row| row.slice == *id);
+        summary.checks.retain(|row| row.slice == *id);
+        Ok(summary)
+    }
+
     fn add(&mut self, run: &Run, state: &SliceState) {
         let Some(facts) = run.facts(state) else { return };
         let (slice, audit) = (&state.slice, state.attempts.last().and_then(|attempt| attempt.audit()));

@@ -10,8 +10,8 @@ use planproof_model::backlog::triage::{self, Action, Clock, Decision, Facts};
 use planproof_model::backlog::{Backlog, Status};
 use serde::Serialize;
 
-use crate::backlog::{Store, write_durably};
-use crate::{Local, Project, Result, scan};
+use crate::backlog::Store;
+use crate::{Local, Project, Result, records, scan, tickets, time_text};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
@@ -49,11 +49,7 @@ pub fn triage(driver: &Local<'_>, options: Options<'_>) -> Result<Triage> {
                 .is_ok_and(|passed: std::time::Duration| passed >= project.config.triage.cycle.0)
         })
     };
-    let clock = Clock {
-        today: &today,
-        now: &now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-        has_cycle_passed: &has_cycle_passed,
-    };
+    let clock = Clock { today: &today, now: &time_text(now), has_cycle_passed: &has_cycle_passed };
     let mut result = Triage {
         backlog: store.shown(),
         findings: facts.found.len(),
@@ -67,8 +63,9 @@ pub fn triage(driver: &Local<'_>, options: Options<'_>) -> Result<Triage> {
         result.decisions = triage::triage(&mut before, &facts, &clock);
         return Ok(Triage { open_items: open_items(&before), ..result });
     }
+    tickets::notice_merges(project)?;
     let step = |result: &mut Triage, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
-        store.change_with_summary(|backlog| {
+        store.change_with_summary("triage", |backlog| {
             let decisions = decide(backlog);
             let has_news = !decisions.is_empty();
             result.decisions.extend(decisions);
@@ -101,7 +98,7 @@ pub fn triage(driver: &Local<'_>, options: Options<'_>) -> Result<Triage> {
         }
     }
     if result.decisions.iter().any(|one| one.action != Action::Deferred) {
-        result.record = Some(record(project, &store, &result, now)?);
+        result.record = Some(records::add_decisions(project, &record(&result, now), now)?);
     }
     fault.map_or(Ok(result), Err)
 }
@@ -114,7 +111,7 @@ fn facts(project: &Project, backlog: &Backlog, notes: &mut Vec<String>) -> Resul
     let has_gaps = backlog.items.iter().flat_map(|item| item.findings()).any(|id| id.starts_with("coverage-gap-"));
     let alive =
         if has_gaps { survey.gaps().into_iter().map(|gap| gap.id).collect() } else { std::collections::HashSet::new() };
-    Ok(Facts { found: scan.found, alive, dismissed, superseded: scan.superseded })
+    Ok(Facts { found: scan.found, alive, dismissed, superseded: scan.superseded, unread: scan.unread })
 }
 
 fn open_items(backlog: &Backlog) -> usize {
@@ -131,7 +128,7 @@ fn counts(backlog: &Backlog, decisions: &[Decision]) -> [(&'static str, usize); 
     ]
 }
 
-fn record(project: &Project, store: &Store<'_>, triage: &Triage, now: Timestamp) -> Result<String> {
+fn record(triage: &Triage, now: Timestamp) -> String {
     let rated_by = triage
         .triager
         .as_ref()
@@ -161,16 +158,5 @@ fn record(project: &Project, store: &Store<'_>, triage: &Triage, now: Timestamp)
             let _ = writeln!(text, "- {}, {}: {}", one.id, as_text(&one.title), as_text(&one.why));
         }
     }
-    let _turn = store.lock()?;
-    let name = |again: u32| {
-        format!(
-            "DECISIONS_{}{}.md",
-            now.strftime("%Y-%m-%dT%H-%M-%SZ"),
-            if again > 1 { format!("_{again}") } else { String::new() }
-        )
-    };
-    let folder = project.root.join(store.decisions());
-    let file = (1..u32::MAX).map(|again| folder.join(name(again))).find(|file| !file.exists()).unwrap_or_default();
-    write_durably(&file, text.as_bytes())?;
-    Ok(crate::project::relative(&project.cwd, &file))
+    text
 }

@@ -62,6 +62,18 @@ impl Repo {
         self.git("checkout").args(["-q", commit.as_str(), "--", &literal(path)]).run()
     }
 
+    /// Commits these files as the checkout has them, and nothing else that is staged. The user's hooks run.
+    pub fn commit_only(&self, paths: &[String], message: &str) -> Result<()> {
+        let all: String = paths.iter().map(|path| literal(path) + "\0").collect();
+        let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.git("add").args(from_input).input(all.as_bytes()).run()?;
+        let commit = Git::new(&self.top, &[], "commit").args(["-q", "--only", "-m", message]).args(from_input);
+        commit
+            .input(all.as_bytes())
+            .run()
+            .inspect_err(|_| drop(self.git("reset").args(from_input).input(all.as_bytes()).run()))
+    }
+
     pub fn stage(&self, path: &str) -> Result<()> {
         self.git("add").args(["--", &literal(path)]).run()
     }

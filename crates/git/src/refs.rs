@@ -87,6 +87,17 @@ impl Repo {
         self.git("update-ref").args(["-m", &format!("planproof: {why}"), "--stdin"]).input(script.as_bytes()).run()
     }
 
+    /// Where a remote is pushed to, if there is such a remote.
+    pub fn push_url(&self, remote: &str) -> Option<String> {
+        self.git("remote").args(["get-url", "--push", "--", remote]).text().ok()
+    }
+
+    /// Moves each of the remote's branches forward to its commit, or makes it. The user's hooks run.
+    pub fn push(&self, remote: &str, branches: &[(&Oid, &str)]) -> Result<()> {
+        let specs = branches.iter().map(|(commit, name)| format!("{commit}:refs/heads/{name}"));
+        crate::command::Git::new(&self.top, &[], "push").args(["-q", "--", remote]).args(specs).run()
+    }
+
     pub fn is_ancestor(&self, ancestor: &Oid, of: &Oid) -> Result<bool> {
         Ok(self.git("merge-base").args(["--is-ancestor", ancestor.as_str(), of.as_str()]).answer()?.is_some())
     }

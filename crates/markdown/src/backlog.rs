@@ -104,7 +104,8 @@ impl<'a> BacklogFile<'a> {
             };
             let entry = Entry::read(&self.lines, at..end, (id, title), status)?;
             if let Some(around) = status.filter(|around| {
-                *around != entry.item.status && *around <= Status::Deferred && entry.item.status <= Status::Deferred
+                // A status is often changed in place, but an item is moved for a purpose.
+                *around != entry.item.status && entry.item.status <= Status::Deferred
             }) {
                 let message = format!("this item is {}, and stands among those that are {around}", entry.item.status);
                 self.warnings.push(Problem::new(

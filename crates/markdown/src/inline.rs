@@ -111,6 +111,16 @@ pub fn code_spans(text: &str) -> Vec<(Range<usize>, &str)> {
     spans
 }
 
+/// The text with all but its code spans changed.
+pub fn outside_spans(text: &str, change: impl Fn(&str) -> String) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    for (place, _) in code_spans(text) {
+        result.extend([&change(&text[copied..place.start]), &text[place.clone()]]);
+        copied = place.end;
+    }
+    result + &change(&text[copied..])
+}
+
 /// The words of the text in lower case, without emphasis, and with a lone backtick in place of each code span.
 pub fn prose(text: &str) -> String {
     let (mut words, mut copied) = (String::new(), 0);

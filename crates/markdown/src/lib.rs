@@ -17,12 +17,15 @@ mod encoding;
 pub mod inline;
 mod lines;
 mod names;
+pub mod notice;
 mod plan;
+pub mod sections;
 
 pub use encoding::{decode, encode};
 pub use plan::marks::{Progress, mark_done, unmark, without_marks};
 pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
 pub use plan::{Reading, SIZE_LIMIT, read_plan};
+pub use plan::{frame, template};
 
 /// Something wrong with a file, or likely to be.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -95,6 +95,13 @@ pub fn split(document: &str) -> (Vec<Line<'_>>, Vec<Problem>) {
     (lines, guesses)
 }
 
+/// The place of what a fence around the whole document holds, or else of all of it.
+pub fn unwrapped(document: &str) -> Range<usize> {
+    let lines = cut(document);
+    let start = |at: usize| lines.get(at).map_or(document.len(), |line| line.start);
+    Fences::new(&lines).wrapped(&lines).map_or(0..document.len(), |body| start(body.start)..start(body.end))
+}
+
 fn cut(document: &str) -> Vec<Line<'_>> {
     let mut rest = document.trim_start_matches('\u{feff}');
     let mut lines = Vec::new();

@@ -4,6 +4,7 @@ mod commands;
 mod criteria;
 mod expectation;
 mod files;
+pub mod frame;
 mod front_matter;
 pub mod marks;
 mod order;
@@ -13,6 +14,7 @@ pub mod shell;
 mod slice;
 mod source;
 mod steps;
+pub mod template;
 mod topics;
 
 use std::collections::{HashMap, HashSet};

@@ -2,6 +2,7 @@
 
 mod proposed;
 mod ratings;
+mod ticket;
 pub mod triage;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub use self::ratings::{Rating, Ratings};
+pub use self::ticket::{Refused, State};
 
 /// In the order in which a backlog is listed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -89,6 +91,18 @@ pub mod field {
     pub const DEFERRED: &str = "Deferred for";
     pub const PROPOSED: &str = "Retirement proposed";
     pub const EVIDENCE: &str = "Evidence";
+    pub const DESCRIPTION: &str = "Description";
+    /// Its ticket's state, where the status alone does not tell it.
+    pub const STATE: &str = "State";
+    /// The state that a blocked ticket goes back to.
+    pub const BLOCKED_IN: &str = "Blocked in";
+    pub const BLOCKED_REASON: &str = "Blocked reason";
+    pub const PLAN: &str = "Plan";
+    pub const TEST_LOG: &str = "Test log";
+    pub const PULL_REQUEST: &str = "Pull request";
+    /// The items that it was split into.
+    pub const PARTS: &str = "Parts";
+    pub const PART_OF: &str = "Part of";
 }
 
 /// Where an item is to stand among those of its status.
@@ -111,6 +125,8 @@ pub struct Item {
     /// All but the status and the score, by name.
     pub fields: Vec<(String, String)>,
     pub placing: Placing,
+    /// The states that it has gone to since it was read, and why.
+    pub moves: Vec<(State, String)>,
     /// Zero until it is written.
     pub line: usize,
 }
@@ -128,14 +144,29 @@ impl Item {
         }
     }
 
+    /// Earlier notes stay as they are written.
+    pub fn add_note(&mut self, note: &str) {
+        let name =
+            |number: usize| if number == 1 { field::NOTE.to_owned() } else { format!("{} {number}", field::NOTE) };
+        let free = (1..=self.fields.len() + 1).map(name).find(|name| self.get(name).is_none());
+        self.set(&free.unwrap_or_default(), note);
+    }
+
     pub fn unset(&mut self, name: &str) {
         self.fields.retain(|(own, _)| !own.eq_ignore_ascii_case(name));
     }
 
     pub fn move_to(&mut self, status: Status) {
-        if status != self.status {
-            (self.status, self.placing) = (status, Placing::ByScore);
-            self.unset(field::DEFERRED);
+        if status == self.status {
+            return;
+        }
+        let before = self.state();
+        (self.status, self.placing) = (status, Placing::ByScore);
+        for name in [field::DEFERRED, field::STATE, field::BLOCKED_IN, field::BLOCKED_REASON] {
+            self.unset(name);
+        }
+        if status == Status::Blocked {
+            self.set(field::BLOCKED_IN, before.to_string());
         }
     }
 
@@ -145,7 +176,12 @@ impl Item {
     }
 
     pub fn findings(&self) -> Vec<&str> {
-        self.get(field::FINDINGS).unwrap_or_default().split([',', ' ', '`']).filter(|id| !id.is_empty()).collect()
+        self.ids_in(field::FINDINGS)
+    }
+
+    /// The entries of a field that lists ids.
+    pub fn ids_in(&self, name: &str) -> Vec<&str> {
+        self.get(name).unwrap_or_default().split([',', ' ', '`']).filter(|id| !id.is_empty()).collect()
     }
 
     pub fn is_pinned(&self) -> bool {

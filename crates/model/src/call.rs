@@ -11,6 +11,8 @@ pub enum Role {
     Fixer,
     Auditor,
     Triager,
+    Researcher,
+    Planner,
 }
 
 impl Role {
@@ -20,6 +22,8 @@ impl Role {
             Self::Fixer => "fixer",
             Self::Auditor => "auditor",
             Self::Triager => "triager",
+            Self::Researcher => "researcher",
+            Self::Planner => "planner",
         }
     }
 

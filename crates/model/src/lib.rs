@@ -16,6 +16,7 @@ mod plan;
 pub mod run;
 pub mod strength;
 pub mod text;
+pub mod unattended;
 pub mod verdict;
 
 pub use call::{Call, Reply, Role, Usage};

@@ -1,8 +1,8 @@
 //! The rules of triage.
 #![cfg(test)]
 
-use planproof_model::backlog::triage::{Action, Clock, Facts, Opinion, Retirement, Rule, heed, triage};
-use planproof_model::backlog::{Backlog, Ratings, Status, field};
+use planproof_model::backlog::triage::{Action, Clock, Facts, Opinion, Retirement, Rule, covered, heed, triage};
+use planproof_model::backlog::{Backlog, Placing, Ratings, Status, field};
 use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
 
 fn found(kind: Kind, subject: &str) -> DeadEnd {
@@ -94,7 +94,8 @@ fn each_rule_retires_with_its_rationale_and_only_proposes_against_a_person() {
 fn many_todos_are_one_item_until_the_last_is_gone() {
     let all: Vec<_> = (0..30).map(|number| found(Kind::Todo, &number.to_string())).collect();
     let mut backlog = triaged(&all);
-    assert_eq!((backlog.items.len(), cycle(&mut backlog, &all[..1])), (1, vec![]));
+    assert_eq!((backlog.items.len(), cycle(&mut backlog, &all[..1])), (1, vec![Action::Merged]));
+    assert_eq!(backlog.items[0].title, "Work through the 1 TODO in `src/a/`");
     assert_eq!(cycle(&mut backlog, &[]), [Action::Closed]);
 }
 
@@ -115,4 +116,49 @@ fn a_triager_may_scope_and_merge_and_never_overrules_a_person() {
     let states: Vec<_> = backlog.items.iter().map(|item| (item.status, item.findings().len(), item.score())).collect();
     assert_eq!(states, [(Status::ReadyToPlan, 2, 7), (Status::Retired, 0, 7), (Status::Deferred, 1, 7)]);
     assert_eq!(cycle(&mut backlog, &all), [Action::Deferred]);
+}
+
+#[test]
+fn a_triager_leaves_a_persons_scope_and_rank() {
+    let mut backlog = triaged(&[found(Kind::KnownIssue, "a"), found(Kind::Todo, "b")]);
+    backlog.items.iter_mut().for_each(|item| item.placing = Placing::Stays);
+    backlog.items.reverse();
+    backlog.items[0].set(field::SCOPE, "Mine");
+    let (scope, acceptance) = (Some("x".into()), Some("y".into()));
+    heed(
+        &mut backlog,
+        &Opinion { id: "2".into(), ratings: Some(Ratings::default()), scope, acceptance, ..Opinion::default() },
+        "",
+    );
+    assert_eq!((backlog.items[0].get(field::SCOPE), backlog.items[0].placing), (Some("Mine"), Placing::Stays));
+}
+
+#[test]
+fn a_dismissal_takes_only_its_own_finding_and_can_be_undone() {
+    let script = found(Kind::MissingScript, "format");
+    let all = [script.clone(), DeadEnd { cause: Some(script.id.clone()), ..found(Kind::KnownIssue, "style") }];
+    let mut backlog = triaged(&all);
+    let facts = Facts { found: all[1..].to_vec(), dismissed: [(script.id, String::new())].into(), ..Facts::default() };
+    assert_eq!(decide(&mut backlog, &facts, true), [Action::Retired, Action::Added]);
+    assert_eq!((cycle(&mut backlog, &all), backlog.items[0].status), (vec![Action::Reopened], Status::ReadyToPlan));
+}
+
+#[test]
+fn an_unread_file_closes_nothing_and_reopening_restores_a_persons_status() {
+    let all = [found(Kind::MissingScript, "format")];
+    let mut backlog = triaged(&all);
+    backlog.items[0].move_to(Status::Blocked);
+    backlog.items[0].set(field::SUPERSEDED_BY, "None");
+    for path in ["package.json", "src/a/b.md"] {
+        assert_eq!(decide(&mut backlog, &Facts { unread: vec![path.into()], ..Facts::default() }, true), []);
+    }
+    assert_eq!([cycle(&mut backlog, &[]), cycle(&mut backlog, &all)], [[Action::Closed], [Action::Reopened]]);
+    assert_eq!(backlog.items[0].status, Status::Blocked);
+}
+
+#[test]
+fn one_more_todo_in_a_group_is_new() {
+    let all: Vec<_> = (0..30).map(|number| found(Kind::Todo, &number.to_string())).collect();
+    let backlog = triaged(&all[..29]);
+    assert!(covered(&backlog, &all[..29]).contains(&all[0].id) && !covered(&backlog, &all).contains(&all[29].id));
 }

@@ -195,7 +195,7 @@ impl Survey<'_> {
     }
 }
 
-fn is_source(path: &str) -> bool {
+pub fn is_source(path: &str) -> bool {
     is_among(
         "js jsx mjs cjs ts tsx vue svelte py rb go rs java kt swift c cc cpp cs php dart ex scala",
         extension(path),

@@ -119,20 +119,11 @@ fn by_convention(path: &str) -> Role {
     let lies_in = |list: &str| home.split('/').any(|part| is_among(list, part));
     let stem = name.split('.').next().unwrap_or_default().replace('-', "_");
     let is_data = is_among("md txt json log yaml yml html csv xml sarif", extension(path));
-    let is_report_folder =
-        home.split('/').take(2).any(|part| is_among("artifacts reports test_logs test-logs test-results", part));
     if lies_in(FOREIGN) || name.contains(".min.") {
         Role::Foreign
     } else if lies_in("task-logs task_logs run-logs agent-logs") {
         Role::RunLog
-    } else if (is_report_folder
-        && is_data
-        && stem != "readme"
-        && !home.starts_with("src/reports")
-        && !home.starts_with("app/"))
-        || extension(path) == "log" && home.is_empty()
-        || (is_data && stem.starts_with("test_") && stem.contains("output") && home.is_empty())
-    {
+    } else if is_data && stem != "readme" && is_report(path, &stem) {
         Role::Report
     } else if name == "roster.json" {
         Role::Roster
@@ -150,6 +141,24 @@ fn by_convention(path: &str) -> Role {
         prose(path, &stem, &lies_in)
     } else {
         Role::Code
+    }
+}
+
+/// A folder's name is not enough, since programs keep templates and data in one called "reports" or "artifacts".
+fn is_report(path: &str, stem: &str) -> bool {
+    let (top, inner) = folder(path).split_once('/').unwrap_or((folder(path), ""));
+    let inner = inner.split('/').next().unwrap_or_default();
+    let looks_generated = || {
+        is_among("log sarif", extension(path))
+            || pattern!(r"report|audit|output|result|coverage|summary|metrics|baseline|(^|_)(log|raw|scan)(_|$)")
+                .is_match(stem)
+    };
+    let lies_in = |list: &str| is_among(list, top) || is_among(list, inner);
+    match () {
+        () if top.is_empty() => extension(path) == "log" || (stem.starts_with("test_") && stem.contains("output")),
+        () if lies_in("test_logs test-logs test-results") => true,
+        () if !lies_in("artifacts reports") => false,
+        () => date_in(path).is_some() || (looks_generated() && !is_among("src app docs templates config", top)),
     }
 }
 
@@ -185,10 +194,12 @@ fn prose(path: &str, stem: &str, lies_in: &dyn Fn(&str) -> bool) -> Role {
             Role::Instructions
         }
         () if is_among("known_issues known_bugs known_problems", stem) => Role::KnownIssues,
-        () if lies_in("incidents postmortems") && !is_index => Role::Incident,
+        () if lies_in("incidents postmortems") && !is_index && !has("runbook playbook process guide policy") => {
+            Role::Incident
+        }
         () if (lies_in("todo todos") && !is_index) || is_among("todo todos", words[0]) => Role::TodoList,
         () if (lies_in("proposals proposal rfcs rfc ideas") && !is_index)
-            || has("proposal rfc") && !lies_in("openspec") =>
+            || has("proposal") && !lies_in("openspec") =>
         {
             Role::Proposal
         }

@@ -20,6 +20,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use planproof_model::dead_end::DeadEnd;
+use planproof_model::text::some_of;
 
 pub use self::gaps::Gap;
 pub use self::layout::{Layout, Locations};
@@ -31,13 +32,18 @@ pub struct Scan {
     pub found: Vec<DeadEnd>,
     /// For the id that each superseded proposal would have, the words that say so.
     pub superseded: HashMap<String, String>,
+    /// Files that could not be read or parsed.
+    pub unread: Vec<String>,
     /// What could not be examined.
     pub notes: Vec<String>,
 }
 
 impl Survey<'_> {
     pub fn scan(&self) -> Scan {
-        let mut scan = Scan { notes: self.notes.clone(), ..Scan::default() };
+        let mut scan = Scan { unread: self.unread(), ..Scan::default() };
+        if !scan.unread.is_empty() {
+            scan.notes.push(format!("not read, being unreadable, malformed or over 2 MiB: {}", some_of(&scan.unread)));
+        }
         for detect in detectors::ALL {
             detect(self, &mut scan);
         }

@@ -11,7 +11,6 @@ use memchr::memmem::Finder;
 use planproof_git::Repo;
 use planproof_model::Oid;
 use planproof_model::paths::{ProjectDir, file_name, folder};
-use planproof_model::text::some_of;
 use rustix::fs::{Mode, OFlags};
 
 use crate::comments::{self, Note};
@@ -58,7 +57,6 @@ pub struct Survey<'a> {
     pub(crate) tree: Tree<'a>,
     pub(crate) root: PathBuf,
     pub(crate) files: Vec<File>,
-    pub(crate) notes: Vec<String>,
     by_name: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
@@ -97,11 +95,20 @@ impl<'a> Survey<'a> {
         let reader = Reader { root: &root, markers: ["TODO", "FIXME"].map(Finder::new), names };
         reader.read_all(&mut files);
         files.retain(|file| file.state != State::Gone);
-        let unread: Vec<_> = files.iter().filter(|file| file.state == State::Unread).map(|file| &file.path).collect();
-        let notes = Vec::from_iter(
-            (!unread.is_empty()).then(|| format!("not read, being unreadable or over 2 MiB: {}", some_of(&unread))),
-        );
-        Self { tree, root, files, notes, by_name: OnceLock::new() }
+        Self { tree, root, files, by_name: OnceLock::new() }
+    }
+
+    pub(crate) fn unread(&self) -> Vec<String> {
+        let is_malformed = |file: &File| {
+            file_name(&file.path) == "package.json"
+                && !file.text.is_empty()
+                && serde_json::from_str::<serde::de::IgnoredAny>(file.text.trim_start_matches('\u{feff}')).is_err()
+        };
+        self.files
+            .iter()
+            .filter(|file| file.state == State::Unread || is_malformed(file))
+            .map(|file| file.path.clone())
+            .collect()
     }
 
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &File> {
@@ -222,6 +229,7 @@ impl Reader<'_> {
             .map(|(text, _)| text)
             .or_else(|| (!is_binary).then(|| String::from_utf8_lossy(bytes).into_owned()))
         else {
+            file.state = if is_prose(&file.path) { State::Unread } else { file.state };
             return;
         };
         if has_marker && matches!(file.role, Role::Code | Role::Feature | Role::Doc) {

@@ -91,6 +91,40 @@ fn scripts_of_each_runner_are_looked_up() {
 }
 
 #[test]
+fn everyday_instructions_rely_on_their_commands() {
+    for text in [
+        "Always run `npm run lint` before you commit your changes.",
+        "Run `pnpm run lint` and fix any errors.",
+        "Never commit without running `make -j4 lint`.",
+        "Common commands:\n```bash\nnpm run lint  # check for errors\n```",
+        "## Before you submit your database migrations\nRun `npm run lint`.",
+    ] {
+        assert_eq!(Sample::new(&[PACKAGE, ("AGENTS.md", text)]).subjects(Kind::MissingScript), "lint", "{text}");
+    }
+    let guide = "Read `DESIGN.md` and `src/api/`. Run `./scripts/setup`, `source scripts/env.sh`, `npm start` and `make lint test`.";
+    let sample = Sample::new(&[PACKAGE, SOURCE, ("AGENTS.md", guide), ("Makefile", "lint:\n")]);
+    assert_eq!(sample.subjects(Kind::MissingScript), "start, test");
+    assert_eq!(sample.subjects(Kind::MissingPath), "DESIGN.md, scripts/env.sh, scripts/setup, src/api");
+}
+
+#[test]
+fn issues_are_found_under_categories_and_above_their_details() {
+    let issues = "# Known issues\n## Windows\n- Paths break\n## macOS\n- Slow start (fixed)\n## Memory issues\nIt leaks.\n\
+                  ## Login fails on Safari\n### Steps to reproduce\n- Open it\n### Expected behaviour\nIt works.\n";
+    assert_eq!(
+        Sample::new(&[("KNOWN_ISSUES.md", issues)]).subjects(Kind::KnownIssue),
+        "Login fails on Safari, Memory issues, Paths break"
+    );
+}
+
+#[test]
+fn a_name_alone_makes_no_dead_end() {
+    let paths = "templates/reports/monthly.html artifacts/Token.json config/reports/sales.yaml docs/reports/security-audit.md docs/incidents/runbook.md docs/rfc-7519.md";
+    let files: Vec<_> = paths.split(' ').map(|path| (path, "# RFC 7519 compliance")).collect();
+    assert_eq!(Sample::new(&files).scan().found, []);
+}
+
+#[test]
 fn a_path_is_dead_only_where_it_is_relied_on() {
     for (text, is_dead) in [
         ("Prices are in `src/gone.js`.", true),
@@ -98,6 +132,9 @@ fn a_path_is_dead_only_where_it_is_relied_on() {
         ("Prices are in src/gone.js, with the rest.", true),
         ("```sh\nnode src/gone.js\n```", true),
         ("| Prices | Where |\n|-|-|\n| All | `src/gone.js:12` |", true),
+        ("When writing code, follow `src/gone.js`.", true),
+        ("Do not use `src/a.md`, `src/b.md` or `src/gone.js`.", false),
+        ("`src/gone.js` is gone.", false),
         ("Read `src/gone.js` if it exists.", false),
         ("Use a module, e.g. `src/gone.js`.", false),
         ("Create `src/gone.js`. Then read `src/gone.js`.", false),
@@ -148,6 +185,7 @@ fn a_proposal_stalls_when_it_is_old_and_nothing_came_of_it() {
         ("docs/proposals/old.md", "# Editor\nAdd `src/editor/main.js`."),
         ("notes/cache.md", "# Proposal: A cache\n"),
         ("docs/proposals/built.md", "# Export\nAdd `src/export.js`."),
+        ("docs/proposals/sso.md", "# SSO\n**Status:** Accepted\n\nCreate `src/sso.js`."),
         ("docs/proposals/rejected.md", "# Theme\n**Status:** Rejected"),
         ("docs/proposals/replaced.md", "# Sync\n**Superseded by:** the new one"),
         ("docs/proposals/touched.md", "# Search"),
@@ -155,7 +193,7 @@ fn a_proposal_stalls_when_it_is_old_and_nothing_came_of_it() {
     ]);
     sample.commit("2020-02-01", &[("src/export.js", "")]);
     sample.commit("2021-06-01", &[("docs/proposals/touched.md", "# Search\nMore.")]);
-    assert_eq!(sample.subjects(Kind::StalledProposal), "docs/proposals/old.md, notes/cache.md");
+    assert_eq!(sample.subjects(Kind::StalledProposal), "docs/proposals/old.md, docs/proposals/sso.md, notes/cache.md");
     assert_eq!(sample.scan().superseded.len(), 1);
 }
 
@@ -202,9 +240,9 @@ fn features_and_reports_are_dead_when_nothing_points_to_them() {
         ("features/unused.mjs", ""),
         ("src/app.js", "import '../features/used.mjs'"),
         ("reports/a/lint-2020-01-01.md", "features/unused.mjs"),
-        ("reports/cited.md", ""),
+        ("reports/cited-report.md", ""),
         ("reports/lint-2021-06-01.md", ""),
-        ("README.md", "See reports/cited.md."),
+        ("README.md", "See reports/cited-report.md."),
     ]);
     assert_eq!(sample.subjects(Kind::UnadoptedFeature), "features/unused.mjs");
     assert_eq!(sample.found(Kind::StaleArtifact)[0].cleanup, ["reports/a/lint-2020-01-01.md"]);

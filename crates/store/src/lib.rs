@@ -1,7 +1,9 @@
-//! The journal: what happened in each run, and what people said of each plan, in SQLite.
+//! The journal: what happened in each run and to each ticket, and what people said of each plan, in SQLite.
 //!
 //! Internal to planproof: this crate has no stable API.
 
+mod moves;
+mod records;
 mod reviews;
 mod runs;
 
@@ -11,11 +13,12 @@ use std::time::Duration;
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
 
+pub use moves::Move;
 pub use reviews::Review;
 pub use runs::Entry;
 
 /// The position in this list is the format's version. Append to it; never change an entry.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql"))];
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql")), M::up(include_str!("../migrations/2.sql"))];
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -27,7 +27,8 @@ enum Command {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<()> {
-    let project = Project::look(&std::env::current_dir()?)?;
+    let open = if matches!(args.command, Command::Add(_) | Command::Set(_)) { Project::open } else { Project::look };
+    let project = open(&std::env::current_dir()?)?;
     match args.command {
         Command::List(args) => list::run(ui, &project, &args),
         Command::Next(_) => next::run(ui, &project),
@@ -74,6 +75,7 @@ impl Fields {
             rank: self.rank.map(|rank| rank as usize),
             pinned: self.pin.then_some(true),
             fields,
+            ..Changes::default()
         }
     }
 }

@@ -40,7 +40,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         let again = format!("planproof clean {} --abandon", if args.all { "--all" } else { open[0] });
         ui::confirm(&format!("Abandon {}, and drop the unproven attempts?", open.join(", ")), args.yes, &again)?;
     }
-    ui.result(&clean::clean(&project, &runs, args.abandon)?, |cleaned| {
+    ui.result(&clean::clean(&project, &crate::progress::Progress::new(), &runs, args.abandon)?, |cleaned| {
         let (trees, attempts) = (count(cleaned.trees, "tree"), count(cleaned.attempts, "attempt"));
         let mut page =
             Page::of([plain(format!("Removed {trees} and {attempts}, and freed {}.", units::bytes(cleaned.bytes)))]);

@@ -17,7 +17,8 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
-    let diagnosis = doctor::examine(&std::env::current_dir()?, args.quick, &Progress::new(), &ui::catch_signals()?)?;
+    let diagnosis =
+        doctor::examine(&std::env::current_dir()?, args.quick, &Progress::new(), &ui::Signals::catch()?.cancel)?;
     ui.result(&diagnosis, page)?;
     Ok(diagnosis.fault)
 }

@@ -16,7 +16,8 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    let project = Project::look(&std::env::current_dir()?)?;
+    let open = if args.add.is_some() { Project::open } else { Project::look };
+    let project = open(&std::env::current_dir()?)?;
     let gaps = scan::gaps(&project)?;
     let Some(names) = &args.add else {
         ui.result(&json!({ "gaps": gaps }), |_| render::gaps::page(&gaps))?;

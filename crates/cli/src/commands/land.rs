@@ -1,9 +1,11 @@
-use planproof_engine::landing::{self, How};
-use planproof_engine::{Result, shell_word};
+use planproof_engine::landing::{self, How, Offer};
+use planproof_engine::{Project, Result, shell_word};
+use planproof_model::run::Run;
 use planproof_model::text::count;
 
 use super::{Target, with_driver};
 use crate::page::{Page, dim, plain};
+use crate::render;
 use crate::ui::{self, Ui};
 
 /// Merge a run's proven commits into the branch that it started from
@@ -20,12 +22,24 @@ pub struct Args {
     /// Land on this branch instead
     #[arg(long, value_name = "BRANCH")]
     onto: Option<String>,
+    /// Push the commits and open a pull request with gh, or update the open one
+    #[arg(long)]
+    pr: bool,
+    /// One pull request for each slice, each on top of the one before
+    #[arg(long, requires = "pr")]
+    stack: bool,
+    /// The remote to push to
+    #[arg(long, value_name = "NAME", requires = "pr", default_value = "origin")]
+    remote: String,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let run = &history.run;
     let onto = landing::land_target(&project, run, args.onto.as_deref())?;
+    if args.pr {
+        return offer(ui, &project, run, Offer { remote: &args.remote, base: &onto, is_stacked: args.stack }, args.yes);
+    }
     let left = run.slices.iter().filter(|state| !state.is_done()).count();
     if left > 0 && run.ending.is_none() {
         ui::tell(&ui::warning(&format!(
@@ -44,5 +58,33 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             _ => format!("Landed {slices} on {onto}, which is now at {at}."),
         };
         Page::of([plain(said), dim(" `planproof rollback` takes it back.")])
+    })
+}
+
+fn offer(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> Result<()> {
+    let question = format!(
+        "Push {} to {}, for a pull request into {}?",
+        count(run.passed().len(), "commit"),
+        offer.remote,
+        offer.base
+    );
+    let flags = format!(
+        "--pr --remote {} --onto {}{}",
+        shell_word(offer.remote),
+        shell_word(offer.base),
+        if offer.is_stacked { " --stack" } else { "" }
+    );
+    ui::confirm(&question, yes, &format!("planproof land {} {flags}", run.origin.id))?;
+    let offered =
+        with_driver(project, |driver| landing::offer(driver, run, offer, &render::summary::for_pull_request))?;
+    ui.result(&serde_json::json!({"run": run.origin.id, "pull_requests": offered}), |_| {
+        let mut page = Page::default();
+        for one in &offered {
+            page.line([
+                plain(format!("{} {}", if one.created { "Opened" } else { "Updated" }, one.url)),
+                dim(format!("  {} into {}", one.branch, one.base)),
+            ]);
+        }
+        page
     })
 }

@@ -1,12 +1,17 @@
 mod check;
+mod new;
+mod research;
+mod review;
+mod revise;
 mod show;
+mod tasks;
 
 use planproof_engine::Result;
 
 use super::Shortfall;
 use crate::ui::Ui;
 
-/// See how a plan is read, and check it before a run
+/// Have a plan written or revised, see how it is read, and check it
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -15,12 +20,22 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
+    New(new::Args),
+    Review(review::Args),
+    Revise(revise::Args),
+    Research(research::Args),
+    Tasks(tasks::Args),
     Show(show::Args),
     Check(check::Args),
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     match &args.command {
+        Command::New(args) => new::run(ui, args),
+        Command::Review(args) => review::run(ui, args).map(|()| None),
+        Command::Revise(args) => revise::run(ui, args).map(|()| None),
+        Command::Research(args) => research::run(ui, args).map(|()| None),
+        Command::Tasks(args) => tasks::run(ui, args).map(|()| None),
         Command::Show(args) => show::run(ui, args).map(|()| None),
         Command::Check(args) => check::run(ui, args),
     }

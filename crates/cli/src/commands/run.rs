@@ -1,11 +1,14 @@
 use std::path::{Path, PathBuf};
 
+use planproof_engine::cycle::Queue;
 use planproof_engine::proposal::Proposal;
 use planproof_engine::report::RunReport;
-use planproof_engine::{Driver, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions};
+use planproof_engine::{
+    Claim, Driver, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions,
+};
 use planproof_exec::Cmd;
 use planproof_model::Choices;
-use planproof_model::run::Approval;
+use planproof_model::run::{Approval, RunStatus};
 
 use super::{Shortfall, open_project, with_driver};
 use crate::page::{Page, plain};
@@ -20,7 +23,8 @@ use crate::ui::{self, Ui};
 #[derive(Debug, Default, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
-    /// The plan: a markdown file, or a folder that holds one [default: that of the latest run]
+    /// The plan: a markdown file, a folder that holds one, or an item's id [default: the backlog's oldest approved
+    /// plan, or else that of the latest run]
     plan: Option<PathBuf>,
     /// Approve the plan as it stands
     #[arg(long, short)]
@@ -78,9 +82,9 @@ impl Args {
 
 pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
     let project = if args.dry_run { Project::look(&std::env::current_dir()?)? } else { open_project()? };
-    let path = match &args.plan {
-        Some(path) => path.clone(),
-        None => project.repo.top.join(History::find(&project, None)?.run.origin.plan),
+    let (path, _claim) = match &args.plan {
+        Some(path) => (path.clone(), None),
+        None => default_plan(&project, &args)?,
     };
     if args.dry_run {
         return dry_run(ui, &project, &path, &args).map(|()| None);
@@ -90,6 +94,28 @@ pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
     ui.result(&report, |report| render::report::page(report, None))?;
     explain(ui, &report);
     Ok(report.shortfall(goal.as_deref()))
+}
+
+/// The backlog's oldest approved plan, unless the flags speak of a run that has begun.
+fn default_plan(project: &Project, args: &Args) -> Result<(PathBuf, Option<Claim>)> {
+    let latest = History::latest(project)?.map(|history| history.run);
+    let is_unfinished = latest.as_ref().is_some_and(|run| run.ending.is_none() && run.status() != RunStatus::Completed);
+    if !(args.retry || args.restart || args.hint.is_some() || args.slice.is_some()) {
+        // A damaged backlog is no reason not to resume.
+        let queue = Queue::of(project, args.yes && !is_unfinished)
+            .or_else(|error| if is_unfinished { Ok(Queue::default()) } else { Err(error) })?;
+        if let Some(first) = queue.ready.first().filter(|_| args.dry_run) {
+            return Ok((first.plan.file.clone(), None));
+        }
+        if let Some((candidate, claim)) = queue.ready.first().map_or(Ok(None), |_| queue.claim(project))? {
+            return Ok((candidate.plan.file.clone(), Some(claim)));
+        }
+        if let Some(wait) = queue.waiting.first().filter(|_| !is_unfinished) {
+            return Err(Error::new(ErrorKind::Waiting, "approval", format!("{} waits, since {}", wait.id, wait.why))
+                .hint(&wait.command));
+        }
+    }
+    Ok((project.repo.top.join(History::find(project, None)?.run.origin.plan), None))
 }
 
 fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {

@@ -55,6 +55,15 @@ pub fn item(item: &ItemView) -> Page {
         );
     }
     page.table(2, &rows);
+    if !item.history.is_empty() {
+        page.gap();
+    }
+    let when =
+        |at: jiff::Timestamp| at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+    let moves = item.history.iter().map(|one| {
+        [dim(when(one.at)), bold(one.to.to_string()), dim(one_line(&one.by, 40)), plain(one_line(&one.why, 120))]
+    });
+    page.table(2, &moves.collect::<Vec<_>>());
     page
 }
 

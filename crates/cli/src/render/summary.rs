@@ -8,7 +8,30 @@ use super::markdown::{section, table, text};
 use super::{report, units};
 use crate::page::{Page, bold, plain};
 
+/// Without colours, and without the steps that only work in this checkout.
+pub fn for_pull_request(summary: &Summary) -> String {
+    let mut page = evidence(summary);
+    section(&mut page, "The way back");
+    page.line([plain("Each slice is one commit, which `git revert` takes back.")]);
+    anstream::adapter::strip_str(&page.render()).to_string()
+}
+
 pub fn page(summary: &Summary) -> Page {
+    let mut page = evidence(summary);
+    section(&mut page, "The way back");
+    page.line([plain(&summary.way_back)]);
+    let steps: Vec<_> =
+        summary.report.next.iter().filter(|step| !step.command.starts_with("planproof summary")).collect();
+    if !steps.is_empty() {
+        section(&mut page, "Next steps");
+        for step in steps {
+            page.line([plain(format!("- {} to {}", code_span(&step.command), step.purpose))]);
+        }
+    }
+    page
+}
+
+fn evidence(summary: &Summary) -> Page {
     let run = &summary.report;
     let mut page = Page::of([bold(format!("# {}: ", text(&run.title))), report::status(run.status)]);
     page.gap();
@@ -61,15 +84,6 @@ pub fn page(summary: &Summary) -> Page {
 
     section(&mut page, "Cost");
     page.line([plain(format!("{}.", units::cost(&run.cost)))]);
-    section(&mut page, "The way back");
-    page.line([plain(&summary.way_back)]);
-    let steps: Vec<_> = run.next.iter().filter(|step| !step.command.starts_with("planproof summary")).collect();
-    if !steps.is_empty() {
-        section(&mut page, "Next steps");
-        for step in steps {
-            page.line([plain(format!("- {} to {}", code_span(&step.command), step.purpose))]);
-        }
-    }
     page
 }
 

@@ -1,20 +1,15 @@
 //! The backlog's file. Writers wait their turn, and a crash leaves either the old file or the new.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
-
-use fs_err as fs;
+use jiff::Timestamp;
+use planproof_markdown::Problem;
 use planproof_markdown::backlog::{BacklogFile, SIZE_LIMIT, Summary};
-use planproof_markdown::{Problem, encode};
 use planproof_model::Encoding;
-use planproof_model::backlog::Backlog;
+use planproof_model::backlog::{Backlog, Item, State, field};
+use planproof_store::Move;
 
+use crate::places::Places;
 use crate::project::read_encoded;
-use crate::{Error, Project, Result};
-
-/// Where a project keeps its backlog if it is laid out for agents that work in `src`.
-const IN_SOURCE: &str = "src/backlog/BACKLOG.md";
+use crate::{Error, Project, Result, records};
 
 pub struct Store<'a> {
     project: &'a Project,
@@ -24,26 +19,11 @@ pub struct Store<'a> {
 
 impl<'a> Store<'a> {
     pub fn new(project: &'a Project) -> Self {
-        let usual = if project.root.join(IN_SOURCE).exists() { IN_SOURCE } else { "docs/BACKLOG.md" };
-        Self { project, path: project.config.paths.backlog.as_deref().unwrap_or(usual).replace('\\', "/") }
-    }
-
-    /// The folder for the records of decisions.
-    pub fn decisions(&self) -> String {
-        let usual = if self.path == IN_SOURCE { "src/decisions" } else { "docs/decisions" };
-        self.project.config.paths.decisions.as_deref().unwrap_or(usual).replace('\\', "/")
+        Self { project, path: Places(project).backlog() }
     }
 
     pub fn shown(&self) -> String {
         self.project.shown_from_root(&self.path)
-    }
-
-    /// Waits until no other process writes the backlog. The turn ends when the file is dropped.
-    pub fn lock(&self) -> Result<File> {
-        fs::create_dir_all(self.project.state())?;
-        let turn = File::create(self.project.state().join("backlog.lock"))?;
-        turn.lock()?;
-        Ok(turn)
     }
 
     /// The backlog, empty if there is none yet, and warnings about its file.
@@ -58,16 +38,18 @@ impl<'a> Store<'a> {
         Ok((file.backlog, warnings))
     }
 
-    pub fn change<T>(&self, edit: impl FnOnce(&mut Backlog) -> Result<T>) -> Result<T> {
-        self.change_with_summary(|backlog| Ok((edit(backlog)?, None)))
+    /// `why` goes into the history of each ticket whose state changes without a reason of its own.
+    pub fn change<T>(&self, why: &str, edit: impl FnOnce(&mut Backlog) -> Result<T>) -> Result<T> {
+        self.change_with_summary(why, |backlog| Ok((edit(backlog)?, None)))
     }
 
     /// The file is written only if its text would differ.
     pub fn change_with_summary<'s, T>(
         &self,
+        why: &str,
         edit: impl FnOnce(&mut Backlog) -> Result<(T, Option<Summary<'s>>)>,
     ) -> Result<T> {
-        let _turn = self.lock()?;
+        let _turn = records::lock(self.project)?;
         let (old, encoding) = self.text()?;
         let blank = BacklogFile::blank(&jiff::ZonedDateTime::now().date().to_string());
         let start = if old.trim_start_matches('\u{feff}').trim().is_empty() { &blank } else { &old };
@@ -87,12 +69,53 @@ impl<'a> Store<'a> {
                 "close any code block or comment that is open",
             )));
         }
-        // Windows-1252 lacks most characters, and a file that needs one becomes UTF-8.
-        let bytes = encode(&new, encoding);
-        let is_whole =
-            encoding != Encoding::Windows1252 || planproof_markdown::decode(&bytes).is_ok_and(|(text, _)| text == new);
-        write_durably(&self.project.root.join(&self.path), if is_whole { &bytes } else { new.as_bytes() })?;
+        records::note(self.project, &self.path)?;
+        records::save(&self.project.root.join(&self.path), &new, encoding)?;
+        self.journal_moves(&file.backlog, &backlog, why)?;
         Ok(result)
+    }
+
+    /// Oldest first. It ends in the item's state, even if someone has edited the file since.
+    pub fn history(&self, item: &Item) -> Result<Vec<Move>> {
+        let mut moves = self.project.journal.moves(&self.key(), &item.id)?;
+        let last = moves.last().map(|last| last.to);
+        if last != Some(item.state()) {
+            let edited = self.project.root.join(&self.path).metadata().and_then(|meta| meta.modified());
+            let at = edited.ok().and_then(|time| time.try_into().ok()).unwrap_or_else(Timestamp::now);
+            moves.push(Move { from: last, to: item.state(), by: "an edit of the file".into(), why: String::new(), at });
+        }
+        Ok(moves)
+    }
+
+    fn journal_moves(&self, before: &Backlog, after: &Backlog, why: &str) -> Result<()> {
+        let (mut moves, at, by) = (Vec::new(), Timestamp::now(), std::cell::LazyCell::new(|| self.actor()));
+        for (index, item) in after.items.iter().enumerate() {
+            let old = before.items.get(index);
+            let mut from = old.map(Item::state);
+            let mut steps = item.moves.clone();
+            if steps.last().map(|step| step.0).or(from) != Some(item.state()) {
+                let rationale = item.get(field::RATIONALE).filter(|_| item.state() == State::Failed);
+                steps.push((item.state(), rationale.unwrap_or(why).to_owned()));
+            }
+            if let Some(old) = old.filter(|_| !steps.is_empty()) {
+                let known = self.project.journal.moves(&self.key(), &old.id)?.len();
+                let by_hand = self.history(old)?.into_iter().skip(known);
+                moves.extend(by_hand.map(|one| (item.id.clone(), Move { at, ..one })));
+            }
+            for (to, why) in steps {
+                moves.push((item.id.clone(), Move { from: from.replace(to), to, by: by.clone(), why, at }));
+            }
+        }
+        Ok(self.project.journal.add_moves(&self.key(), &moves)?)
+    }
+
+    fn actor(&self) -> String {
+        let named = std::env::var("AGENT_ID").ok().filter(|name| !name.is_empty());
+        named.or_else(|| self.project.repo.identity().ok()).unwrap_or_else(|| "unknown".to_owned())
+    }
+
+    fn key(&self) -> String {
+        self.project.dir.to_repo(&self.path).unwrap_or_default()
     }
 
     fn text(&self) -> Result<(String, Encoding)> {
@@ -115,23 +138,4 @@ impl<'a> Store<'a> {
     fn refusal(&self, problem: &Problem) -> Error {
         Error::input("backlog", format!("{}:{}: {}", self.shown(), problem.line, problem.message)).hint(&problem.hint)
     }
-}
-
-/// Replaces a file of the user's at one stroke, keeping its permissions and any link to it. The caller holds the lock.
-pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    fs::create_dir_all(path.parent().unwrap_or(&path))?;
-    // Always the same name, so that the next write clears up after one that was killed.
-    let draft = path.with_file_name(format!(".{}.new", path.file_name().unwrap_or_default().display()));
-    planproof_git::remove(&draft)?;
-    let write = || {
-        let mut file = fs::File::create_new(&draft)?;
-        file.write_all(bytes)?;
-        if let Ok(old) = path.metadata() {
-            file.set_permissions(old.permissions())?;
-        }
-        file.sync_all()?;
-        fs::rename(&draft, &path)
-    };
-    Ok(write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?)
 }

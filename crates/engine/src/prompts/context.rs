@@ -86,9 +86,9 @@ struct CommandFacts {
 }
 
 #[derive(Debug, Default, Serialize)]
-struct Guidance {
-    path: String,
-    text: String,
+pub struct Guidance {
+    pub path: String,
+    pub text: String,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -231,7 +231,7 @@ impl Context {
                 adds_failing_tests: slice.purpose == Purpose::FailingTests && !slice.closes,
             },
             commands: own.iter().copied().chain(project_checks).map(command).collect(),
-            guidance: guidance(project, state),
+            guidance: guidance(project, &state.slice.files),
             earlier: done[done.len().saturating_sub(LIST_LIMIT)..]
                 .iter()
                 .map(|other| OtherSlice::of(run, other))
@@ -252,8 +252,8 @@ impl OtherSlice {
 }
 
 /// The guidance files from the top down to the project's root and to the slice's files, read from the user's checkout.
-fn guidance(project: &Project, state: &SliceState) -> Vec<Guidance> {
-    let listed: Vec<_> = state.slice.files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect();
+pub fn guidance(project: &Project, files: &[planproof_model::PlannedFile]) -> Vec<Guidance> {
+    let listed: Vec<_> = files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect();
     let starts = listed.iter().map(|path| folder(path)).chain([project.dir.as_str()]);
     let folders: BTreeSet<_> = starts
         .flat_map(|start| std::iter::successors(Some(start), |at| (!at.is_empty()).then(|| folder(at))))

@@ -7,8 +7,8 @@ use planproof_markdown::inline;
 use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_model::text::some_of;
 
-use crate::backlog::{Store, write_durably};
 use crate::project::read_text;
+use crate::records::{self, write_durably};
 use crate::{Error, Project, Result};
 
 pub const FILE: &str = ".planproof/dismissed.md";
@@ -59,7 +59,7 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
         };
         return Err(Error::input("usage", format!("{name} names {what} finding")).hint(hint));
     };
-    let _turn = Store::new(project).lock()?;
+    let _turn = records::lock(project)?;
     if !read(project)?.contains_key(&found.id) {
         let old = Some(text(project)?).filter(|text| !text.trim().is_empty()).unwrap_or_else(|| HEADING.to_owned());
         let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
@@ -77,7 +77,7 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
 
 /// Has the finding with this id reported again.
 pub fn restore(project: &Project, id: &str) -> Result<()> {
-    let _turn = Store::new(project).lock()?;
+    let _turn = records::lock(project)?;
     let old = text(project)?;
     let new: String = old.split_inclusive('\n').filter(|line| entry(line).is_none_or(|(own, _)| own != id)).collect();
     if new == old {

@@ -16,6 +16,9 @@ pub struct Entry {
     pub lines: Range<usize>,
     /// Each field's name, and its lines.
     fields: Vec<(String, Range<usize>)>,
+    fields_end: usize,
+    /// What a person has written after its status.
+    remark: String,
     /// Its score is not what its ratings add up to.
     pub is_sum_stale: bool,
 }
@@ -40,7 +43,7 @@ pub fn as_text(words: &str) -> String {
     let escape = |part: &str| {
         part.chars().flat_map(|c| "\\*[<".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>()
     };
-    let text = outside_spans(&line, escape);
+    let text = inline::outside_spans(&line, escape);
     text.strip_suffix('#').map_or(text.clone(), |rest| format!("{rest}\\#"))
 }
 
@@ -48,16 +51,7 @@ fn from_text(text: &str) -> String {
     if !text.contains('\\') {
         return text.to_owned();
     }
-    outside_spans(text, |part| pattern!(r"\\([\\*\[<#])").replace_all(part, "$1").into_owned())
-}
-
-fn outside_spans(text: &str, change: impl Fn(&str) -> String) -> String {
-    let (mut result, mut copied) = (String::new(), 0);
-    for (place, _) in inline::code_spans(text) {
-        result.extend([&change(&text[copied..place.start]), &text[place.clone()]]);
-        copied = place.end;
-    }
-    result + &change(&text[copied..])
+    inline::outside_spans(text, |part| pattern!(r"\\([\\*\[<#])").replace_all(part, "$1").into_owned())
 }
 
 /// The name as it is written and the value, of a line such as "- **Scope:** one file".
@@ -85,7 +79,14 @@ impl Entry {
             line: range.start + 1,
             ..Item::default()
         };
-        let mut entry = Self { item, lines: range.clone(), fields: Vec::new(), is_sum_stale: false };
+        let mut entry = Self {
+            item,
+            lines: range.clone(),
+            fields: Vec::new(),
+            fields_end: range.start + 1,
+            remark: String::new(),
+            is_sum_stale: false,
+        };
         let own = range.start
             + 1
             + lines[range.start + 1..range.end]
@@ -103,7 +104,10 @@ impl Entry {
                 .take_while(|next| !next.is_blank() && next.indent >= lines[at].indent + 2)
                 .count();
             entry.take(&name, value, &lines[at..=at + more])?;
-            entry.fields.push((name, at..at + more + 1));
+            // What stands under a status is a person's, and outlasts it.
+            let length = if name.eq_ignore_ascii_case(STATUS) { 1 } else { more + 1 };
+            entry.fields.push((name, at..at + length));
+            entry.fields_end = at + more + 1;
             at += more + 1;
         }
         Ok(entry)
@@ -111,8 +115,7 @@ impl Entry {
 
     fn take(&mut self, name: &str, value: String, lines: &[Line<'_>]) -> Result<(), Problem> {
         if name.eq_ignore_ascii_case(STATUS) {
-            // As in "ready-to-plan → planned".
-            let status = value.rsplit(['→', '>']).find_map(Status::of);
+            let status = status_in(&value);
             let unknown = || {
                 Problem::new(
                     lines[0].number,
@@ -120,7 +123,8 @@ impl Entry {
                     format!("write one of {}", Status::names()),
                 )
             };
-            let status = status.ok_or_else(unknown)?;
+            let (status, remark) = status.ok_or_else(unknown)?;
+            remark.clone_into(&mut self.remark);
             if self.states_status() && status != self.item.status {
                 return Err(Problem::new(lines[0].number, "this item has a second status", "delete one of the two"));
             }
@@ -154,8 +158,10 @@ impl Entry {
                 .filter(|(name, _)| old.get(name) != item.get(name))
                 .map(|(name, value)| (name.as_str(), Some(field_line(name, value)))),
         );
-        changes
-            .extend((old.status != item.status).then(|| (STATUS, Some(field_line(STATUS, &item.status.to_string())))));
+        changes.extend(
+            (old.status != item.status)
+                .then(|| (STATUS, Some(format!("- **{STATUS}:** {}{}\n", item.status, self.remark)))),
+        );
         changes.extend(
             (old.ratings != item.ratings || self.is_sum_stale).then(|| (SCORE, item.ratings.as_ref().map(score_lines))),
         );
@@ -186,8 +192,7 @@ impl Entry {
                 written.push(changed);
             }
         }
-        let last = self.fields.last().map_or(self.lines.start + 1, |(_, place)| place.end);
-        copy(&mut text, last, last);
+        copy(&mut text, self.fields_end, self.fields_end);
         changes
             .iter()
             .filter(|(name, _)| !written.contains(name))
@@ -196,6 +201,17 @@ impl Entry {
         copy(&mut text, self.lines.end, self.lines.end);
         text
     }
+}
+
+/// The status and the remark after it, in words such as "~~deferred~~ ready-to-plan → planned (see PLAN.md)".
+fn status_in(value: &str) -> Option<(Status, &str)> {
+    let found = pattern!(
+        r"(?i)^(?:~~.*?~~)?[^a-z]*(ready([ _-]to[ _-]plan)?|needs[ _-]scoping|in[ _-]progress|deferred|planned|blocked|completed?|done|retired)\b[*`]*"
+    )
+    .captures(value)?;
+    let rest = &value[found[0].len()..];
+    let next = ["→", "->", "=>"].iter().find_map(|arrow| rest.trim_start().strip_prefix(arrow));
+    next.filter(|next| next.len() < 200).and_then(status_in).or(Some((Status::of(&found[1])?, rest)))
 }
 
 /// The ratings under a score, if all four are there.

@@ -51,13 +51,33 @@ fn a_backlog_written_by_hand_is_adopted_however_it_was_saved() {
 #[test]
 fn a_backlog_of_the_first_format_opens_whole() {
     let text = include_str!("format-1.md");
-    insta::assert_debug_snapshot!(read(text));
+    let items = read(text).items;
+    insta::assert_debug_snapshot!(
+        items.iter().map(|item| (&item.id, &item.title, item.status, &item.ratings, &item.fields)).collect::<Vec<_>>()
+    );
     assert_eq!(changed(text, |_| {}), text);
 }
 
 #[test]
 fn an_item_moves_with_all_that_a_person_wrote_in_it() {
     insta::assert_snapshot!(changed(BY_HAND, |backlog| backlog.items[1].move_to(Status::Deferred)));
+}
+
+#[test]
+fn a_remark_on_a_status_is_no_status_and_outlasts_it() {
+    for (value, status) in [
+        ("blocked (see plan -> ready when it lands)", Status::Blocked),
+        ("deferred until v2 → complete rewrite first", Status::Deferred),
+        ("~~ready-to-plan~~ ✅ done", Status::Completed),
+    ] {
+        assert_eq!(read(&format!("### BACKLOG-001: A\n- **Status:** {value}\n")).items[0].status, status, "{value}");
+    }
+    let mine = " (ask **Ann**)\n  - she wants more\n- **Note:** see [it](a.md)\n  - one\n";
+    let text = changed(&format!("### BACKLOG-001: A\n- **Status:** Ready to plan{mine}"), |backlog| {
+        backlog.items[0].move_to(Status::Deferred);
+        backlog.items[0].add_note("two");
+    });
+    assert!(text.ends_with(&format!("- **Status:** deferred{mine}- **Note 2:** two\n")), "{text}");
 }
 
 #[test]

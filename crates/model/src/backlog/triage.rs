@@ -1,16 +1,21 @@
 //! Bringing the backlog into line with a scan. What a person has set stays as it is.
 
+mod opinion;
 mod todos;
+mod unclaimed;
 
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backlog, Item, Placing, Ratings, Status, field};
+pub use self::opinion::{Opinion, Retirement, heed};
+use self::unclaimed::Unclaimed;
+use super::{Backlog, Item, Ratings, Status, field};
 use crate::dead_end::{DeadEnd, Kind};
 
 /// An item that stays deferred for this many cycles is retired.
 pub const DEFERRAL_LIMIT: u32 = 4;
+const DISMISSED: &str = "Its finding was dismissed";
 
 /// What a scan knows.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +27,8 @@ pub struct Facts {
     pub dismissed: HashMap<String, String>,
     /// For each proposal's id, the words that say what has taken its place.
     pub superseded: HashMap<String, String>,
+    /// Files that could not be read, so that what was found through them may still be true.
+    pub unread: Vec<String>,
 }
 
 pub struct Clock<'a> {
@@ -99,10 +106,28 @@ impl Item {
 /// The ids of those dead ends that the backlog has an item for, of their own or for their group.
 pub fn covered(backlog: &Backlog, found: &[DeadEnd]) -> HashSet<String> {
     let mut tracked = tracked(backlog);
-    let in_groups = found.iter().filter(|one| one.kind == Kind::Todo && tracked.contains(&todos::group_id(one)));
-    let in_groups: Vec<_> = in_groups.map(|one| one.id.clone()).collect();
-    tracked.extend(in_groups);
+    let holders = holders(backlog);
+    // A group covers its TODOs until there are more of them than it has counted.
+    for group in todos::grouped(found, &tracked).0.into_iter().filter(|one| one.kind == Kind::Todo) {
+        let counted = holders.get(&group.id).map(|index| todos::count_in(&backlog.items[*index].title));
+        if counted.is_some_and(|counted| counted.is_none_or(|counted| counted >= group.cleanup.len())) {
+            tracked.extend(group.cleanup);
+        }
+    }
+    tracked.extend(found.iter().filter(|one| is_write_up(backlog, one)).map(|one| one.id.clone()));
     tracked
+}
+
+/// Whether it is the known issue or the incident of an item's failed build, which that item stands for.
+fn is_write_up(backlog: &Backlog, found: &DeadEnd) -> bool {
+    matches!(found.kind, Kind::KnownIssue | Kind::Incident)
+        && found.title.split_once(" is blocked: ").is_some_and(|(id, _)| backlog.position(id).is_some())
+}
+
+/// For each finding's id, the index of its item.
+fn holders(backlog: &Backlog) -> HashMap<String, usize> {
+    let items = backlog.items.iter().enumerate();
+    items.flat_map(|(index, item)| item.findings().into_iter().map(move |id| (id.to_owned(), index))).collect()
 }
 
 fn tracked(backlog: &Backlog) -> HashSet<String> {
@@ -132,24 +157,43 @@ fn follow_cause(item: &mut Item, present: &HashSet<&str>, facts: &Facts, clock: 
     let cause = (*item.findings().first()?).to_owned();
     if let Some(why) = facts.dismissed.get(&cause) {
         let may_retire = item.status.is_open() && item.get(field::RATIONALE).is_none();
-        return may_retire.then(|| item.retire(&format!("Its finding was dismissed: {why}")));
+        return may_retire.then(|| {
+            item.set(field::FINDINGS, &cause);
+            item.retire(&format!("{DISMISSED}: {why}"))
+        });
+    }
+    let triaged = item.get(field::TRIAGED).and_then(Status::of);
+    if item.status == Status::Retired && item.get(field::RATIONALE).is_some_and(|why| why.starts_with(DISMISSED)) {
+        return present.contains(cause.as_str()).then(|| {
+            item.unset(field::RATIONALE);
+            item.move_to(triaged.unwrap_or_default());
+            item.decided(Action::Reopened, "its finding is no longer dismissed")
+        });
+    }
+    let bears_on_it = |path: &String| {
+        item.get(field::SOURCE).is_some_and(|source| source.contains(path))
+            || (cause.starts_with("missing-script") && path.ends_with("package.json"))
+    };
+    if facts.unread.iter().any(bears_on_it) {
+        return None;
     }
     if let Some(by) = facts.superseded.get(&cause) {
         return item.retire_by(Rule::Superseded, by);
     }
     match (present.contains(cause.as_str()), item.get(field::CLOSED).is_some(), item.status) {
         (_, _, Status::Retired | Status::InProgress) | (true, false, _) | (false, true, _) => None,
-        (false, false, _) => {
+        (false, false, status) => {
             item.move_to(Status::Completed);
-            item.set(field::CLOSED, format!("{}, when its cause was gone", clock.today));
+            item.set(field::CLOSED, format!("{}, when its cause was gone; it was {status}", clock.today));
             // Whatever has outlived the cause gets an item of its own.
             item.set(field::FINDINGS, cause);
             Some(item.decided(Action::Closed, "its cause is gone"))
         }
         (true, true, status) => {
+            let before = item.get(field::CLOSED).and_then(|closed| Status::of(closed.split_once("it was ")?.1));
             item.unset(field::CLOSED);
             if status == Status::Completed {
-                item.move_to(item.get(field::TRIAGED).and_then(Status::of).unwrap_or_default());
+                item.move_to(before.filter(|before| before.is_open()).or(triaged).unwrap_or(Status::ReadyToPlan));
             }
             Some(item.decided(Action::Reopened, "its cause is back"))
         }
@@ -157,16 +201,11 @@ fn follow_cause(item: &mut Item, present: &HashSet<&str>, facts: &Facts, clock: 
 }
 
 fn add_new(backlog: &mut Backlog, found: &[DeadEnd]) -> Vec<Decision> {
-    let mut holders: HashMap<_, _> = backlog
-        .items
-        .iter()
-        .enumerate()
-        .flat_map(|(index, item)| item.findings().into_iter().map(move |id| (id.to_owned(), index)))
-        .collect();
+    let mut holders = holders(backlog);
     let mut effects: HashMap<&str, Vec<&DeadEnd>> = HashMap::new();
     let ids: HashSet<_> = found.iter().map(|one| one.id.as_str()).collect();
     let mut causes = Vec::new();
-    for one in found {
+    for one in found.iter().filter(|one| !is_write_up(backlog, one)) {
         match one.cause.as_deref().filter(|cause| ids.contains(cause)) {
             Some(_) if holders.contains_key(&one.id) => {}
             Some(cause) => effects.entry(cause).or_default().push(one),
@@ -177,21 +216,16 @@ fn add_new(backlog: &mut Backlog, found: &[DeadEnd]) -> Vec<Decision> {
     causes.sort_by_cached_key(|cause| {
         std::cmp::Reverse((Ratings::of_findings(cause, effects_of(cause)).score(), cause.evidence.len()))
     });
-    let mut unclaimed: Vec<_> = (0..backlog.items.len())
-        .filter(|index| {
-            backlog.items[*index].findings().is_empty() && backlog.items[*index].status != Status::Completed
-        })
-        .collect();
+    let mut unclaimed = Unclaimed::of(backlog);
     let mut decisions = Vec::new();
     for cause in causes {
         let mut new: Vec<_> = effects_of(cause).iter().map(|effect| effect.id.as_str()).collect();
-        let by_title = || unclaimed.iter().position(|index| is_about(&backlog.items[*index], cause));
-        if let Some(claimed) = (!holders.contains_key(&cause.id)).then(by_title).flatten() {
-            holders.insert(cause.id.clone(), unclaimed.remove(claimed));
+        if let Some(claimed) = (!holders.contains_key(&cause.id)).then(|| unclaimed.take(backlog, cause)).flatten() {
+            holders.insert(cause.id.clone(), claimed);
             new.insert(0, &cause.id);
         }
         match holders.get(&cause.id).map(|index| &mut backlog.items[*index]) {
-            Some(_) if new.is_empty() => {}
+            Some(item) if new.is_empty() => decisions.extend(todos::recount(item, cause)),
             Some(item) => {
                 let all = [item.findings(), new.clone()].concat().join(", ");
                 item.set(field::FINDINGS, all);
@@ -206,40 +240,15 @@ fn add_new(backlog: &mut Backlog, found: &[DeadEnd]) -> Vec<Decision> {
     decisions
 }
 
-/// Whether an item that a person wrote is plainly the one for this dead end.
-fn is_about(item: &Item, found: &DeadEnd) -> bool {
-    let has = |text: &str, words: &str| {
-        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && !"-_:/".contains(c));
-        text.match_indices(words).any(|(at, _)| {
-            is_edge(text[..at].chars().next_back())
-                && is_edge(
-                    text[at + words.len()..]
-                        .chars()
-                        .next()
-                        .filter(|c| *c != ':' || text[at + words.len()..].starts_with(":_")),
-                )
-        })
-    };
-    match found.kind {
-        Kind::MissingScript => {
-            [format!("`{}`", found.subject), format!(" {}`", found.subject), format!(" {} script", found.subject)]
-                .iter()
-                .any(|words| item.title.contains(words))
-        }
-        Kind::StalledProposal => has(item.get(field::SOURCE).unwrap_or_default(), &found.subject),
-        Kind::KnownIssue | Kind::Incident | Kind::Todo => {
-            item.title.to_lowercase().contains(&found.title.to_lowercase()) && found.title.len() > 15
-        }
-        Kind::StaleArtifact => false,
-        _ => has(&item.title, &found.subject),
-    }
-}
-
 /// The rules that can be told from an item's own fields.
 fn judge(item: &mut Item, retired: &HashSet<String>) -> Option<Decision> {
     if let Some(by) = item
         .get(field::SUPERSEDED_BY)
-        .filter(|by| !by.is_empty() && item.get(field::RATIONALE).is_none() && !item.is_pinned())
+        .filter(|by| {
+            !["", "-", "—", "no", "none", "nothing", "n/a", "tbd"]
+                .contains(&by.trim_end_matches('.').to_lowercase().as_str())
+        })
+        .filter(|_| item.get(field::RATIONALE).is_none() && !item.is_pinned())
     {
         return Some(item.retire(&format!("It is superseded: by {by}")));
     }
@@ -273,69 +282,4 @@ fn count_deferral(item: &mut Item, clock: &Clock<'_>) -> Option<Decision> {
     }
     item.set(field::DEFERRED, format!("{cycles} of {DEFERRAL_LIMIT} cycles, counted {}", clock.now));
     Some(item.decided(Action::Deferred, format!("cycle {cycles} of {DEFERRAL_LIMIT}")))
-}
-
-/// What a triager says of one item. Its citations have been checked.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Opinion {
-    pub id: String,
-    pub ratings: Option<Ratings>,
-    pub scope: Option<String>,
-    pub acceptance: Option<String>,
-    pub merge_into: Option<String>,
-    pub retire: Option<Retirement>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Retirement {
-    pub rule: Rule,
-    pub rationale: String,
-}
-
-/// Takes an opinion as far as it does not overrule a person. `cited` is its evidence, as text.
-pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decision> {
-    let Some(index) = backlog.position(&opinion.id).filter(|index| backlog.items[*index].status.is_open()) else {
-        return Vec::new();
-    };
-    let target = opinion
-        .merge_into
-        .as_ref()
-        .and_then(|id| backlog.position(id))
-        .filter(|target| *target != index && backlog.items[*target].status.is_open());
-    let (item, mut decisions) = (&mut backlog.items[index], Vec::new());
-    let is_ours = item.is_as_triaged();
-    if let Some(ratings) = opinion
-        .ratings
-        .as_ref()
-        .filter(|ratings| Some(*ratings) != item.ratings.as_ref() && (is_ours || item.ratings.is_none()))
-    {
-        item.ratings = Some(ratings.clone());
-        item.placing = if is_ours { Placing::ByScore } else { item.placing };
-        decisions.push(item.decided(Action::Rated, ratings.sum()));
-    }
-    if let (Some(scope), Some(acceptance)) = (&opinion.scope, &opinion.acceptance)
-        && is_ours
-        && item.status == Status::NeedsScoping
-    {
-        item.set(field::SCOPE, scope);
-        item.set(field::ACCEPTANCE, acceptance);
-        item.move_to(Status::ReadyToPlan);
-        item.set(field::TRIAGED, Status::ReadyToPlan.to_string());
-        decisions.push(item.decided(Action::Promoted, scope));
-    }
-    decisions.extend(opinion.retire.as_ref().and_then(|retire| item.retire_by(retire.rule, &retire.rationale)));
-    if let Some(target) = target.filter(|_| is_ours && item.status.is_open()) {
-        let moved = item.findings().join(", ");
-        let (id, into) = (item.id.clone(), backlog.items[target].id.clone());
-        backlog.items[index].unset(field::FINDINGS);
-        decisions.push(backlog.items[index].retire(&format!("It is superseded: {into} has the same cause")));
-        let target = &mut backlog.items[target];
-        target.set(field::FINDINGS, [target.findings(), vec![&moved]].concat().join(", "));
-        decisions.push(target.decided(Action::Merged, format!("it covers {id}")));
-    }
-    if !decisions.is_empty() {
-        backlog.items[index].set(field::EVIDENCE, cited);
-    }
-    decisions
 }

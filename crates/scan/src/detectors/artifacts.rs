@@ -28,7 +28,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     // A folder that holds mostly code is a part of the program that happens to have this name.
     groups.retain(|folder, _| {
         let files = survey.below(folder);
-        folder.is_empty() || files.iter().filter(|file| file.role == Role::Report).count() * 2 > files.len()
+        folder.is_empty() || files.iter().filter(|file| crate::gaps::is_source(&file.path)).count() * 2 < files.len()
     });
     let undated = groups.iter().filter(|(_, files)| files.iter().any(|path| date_in(path).is_none()));
     let paths = undated.flat_map(|(folder, files)| if folder.is_empty() { files.clone() } else { vec![*folder] });

@@ -1,6 +1,6 @@
 //! Known issues and incidents that are still open.
 
-use planproof_markdown::blocks::Shape;
+use planproof_markdown::blocks::{Block, Shape};
 use planproof_markdown::inline;
 use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_model::paths::file_name;
@@ -20,7 +20,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let entries: Vec<_> = survey.with_role(Role::KnownIssues).flat_map(|file| entries(&Page::new(file))).collect();
     for page in survey.with_role(Role::Incident).map(Page::new) {
         let linking: Vec<_> = entries.iter().filter(|entry| entry.text.contains(file_name(&page.file.path))).collect();
-        let tells_of_an_end = |block: &planproof_markdown::blocks::Block| {
+        let tells_of_an_end = |block: &Block| {
             let words = inline::prose(&block.text);
             (block.level().is_some() || block.label.is_some())
                 && pattern!(r"^(resolution|resolved|fix(ed| applied)?|solution)\b").is_match(&words)
@@ -48,23 +48,27 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
 /// Its headings that have a status, or else those without headings under them, or else its list's items and its rows.
 fn entries(page: &Page<'_>) -> Vec<Entry> {
     let blocks = &page.blocks;
-    let is_section = |text: &str| {
-        pattern!(r"^((\w+ ){0,2}(issues|bugs|problems|limitations)|active|open|current|resolved|fixed|closed|archived?|history|notes?|overview|(entry )?template|format|how to\b.*|reporting\b.*|contents|workarounds?|symptoms?|(root )?cause|fix|status|impact|details|description|solution)$").is_match(&inline::words(text))
+    let is_entry_heading = |index: usize| {
+        blocks[index].level().is_some_and(|level| level > 1)
+            && !is_section(blocks, index)
+            && !is_category(blocks, index)
     };
-    let is_entry_heading =
-        |index: usize| blocks[index].level().is_some_and(|level| level > 1) && !is_section(&blocks[index].text);
     let own_end = |index: usize| {
         (index + 1..blocks[index].end).find(|inner| is_entry_heading(*inner)).unwrap_or(blocks[index].end)
     };
     let status = |index: usize| page.field(index + 1..own_end(index), &["status", "state"]);
-    let has_headings = (0..blocks.len()).any(is_entry_heading);
+    // The entry for a failed build is a heading, whatever form the others have.
+    let has_headings =
+        (0..blocks.len()).any(|index| is_entry_heading(index) && !blocks[index].text.contains(" is blocked: "));
     let mut entries: Vec<Entry> = Vec::new();
     let mut covered = 0;
     for (index, block) in blocks.iter().enumerate() {
         let is_entry = match block.shape {
             _ if index < covered => false,
             Shape::Heading(_) => is_entry_heading(index) && (status(index).is_some() || own_end(index) == block.end),
-            Shape::Item(_) | Shape::Row(Some(_)) => !has_headings,
+            Shape::Item(_) | Shape::Row(Some(_)) => {
+                !has_headings || block.parent.is_some_and(|parent| is_category(blocks, parent))
+            }
             _ => false,
         };
         let cells: Vec<_> = inline::cells(&block.text)
@@ -90,7 +94,7 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
         });
         let is_struck = block.text.starts_with("~~")
             || block.tick.is_some_and(|tick| tick.is_done)
-            || pattern!(r"[(\[](resolved|fixed|closed)\b|^(resolved|fixed):|[—–-] (resolved|fixed)\b|✅")
+            || pattern!(r"[(\[](resolved|fixed|closed)\b|^(resolved|fixed):|[—–-] (resolved|fixed)\b|^✅|✅$")
                 .is_match(&title.to_lowercase());
         let is_open = !is_blank && !is_struck && stated.map_or(!is_put_away, |status| !is_settled(&status));
         let is_severe = page
@@ -105,4 +109,28 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
         });
     }
     entries
+}
+
+/// Whether the heading is that of a part of the page, or of a part of an entry.
+fn is_section(blocks: &[Block], index: usize) -> bool {
+    let (words, inside) = (inline::words(&blocks[index].text), &blocks[index + 1..blocks[index].end]);
+    let is_usual = pattern!(
+        r"^((known|open|active|current|resolved|fixed|closed|other|reporting)( issues| bugs| problems| limitations)?|archived?|history|notes?|overview",
+        r"|(entry )?template|format|how to\b.*|reporting\b.*|contents|workarounds?|symptoms?|(root )?cause|fix|status|impact|details|description|solution",
+        r"|steps( to reproduce)?|reproduction|(expected|actual)\b.*|environment|logs?|references?)$",
+    );
+    // As in "Memory issues", which is an entry itself if it holds only prose.
+    let holds_entries = inside.is_empty() || inside.iter().any(|block| block.shape != Shape::Paragraph);
+    is_usual.is_match(&words)
+        || (pattern!(r"^(\w+ ){0,2}(issues|bugs|problems|limitations)$").is_match(&words) && holds_entries)
+}
+
+/// Whether the heading only sorts the plain list under it, as "Windows" does.
+fn is_category(blocks: &[Block], index: usize) -> bool {
+    let (heading, inside) = (&blocks[index], &blocks[index + 1..blocks[index].end]);
+    heading.level() == Some(2)
+        && pattern!(r"^[\w.-]+( [\w.-]+)?$").is_match(&heading.text)
+        && !is_section(blocks, index)
+        && !inside.is_empty()
+        && inside.iter().all(|block| block.is_item() && block.label.as_ref().is_none_or(|label| !label.is_emphasised))
 }

@@ -24,7 +24,7 @@ fn is_proposal(page: &Page<'_>) -> bool {
         })
     };
     let is_named = has_word
-        && (pattern!(r"^(\w+ )?proposal\b|\bproposal$|^rfc\b").is_match(&title)
+        && (pattern!(r"^(\w+ )?proposal\b|\bproposal$|^rfc(:| \d{1,3}\b| 0\d+| [a-z])").is_match(&title)
             || pattern!(r"[_-]concept\.").is_match(&name)
             || (pattern!(r"[_-]plan\.").is_match(&name) && !page.file.path.contains("plans/") && says_new()));
     is_named || (page.file.text.contains("ropos") && page.status().is_some_and(|status| status.starts_with("propos")))
@@ -66,12 +66,13 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         {
             scan.superseded
                 .insert(Kind::StalledProposal.id(&page.file.path), format!("{} says \"{by}\"", page.file.path));
-        } else if !is_settled(&status)
-            && !pattern!(r"^(accepted|active|adopted|stable)").is_match(&status)
-            && !page.blocks.iter().any(|block| block.tick.is_some_and(|tick| tick.is_done))
-        {
+        } else if !is_settled(&status) && !page.blocks.iter().any(|block| block.tick.is_some_and(|tick| tick.is_done)) {
             let named = named_paths(&page);
-            open.push((page, named));
+            // One that is in force needs more to tell that nothing came of it.
+            let is_in_force = pattern!(r"^(accepted|active|adopted|stable)").is_match(&status);
+            if !is_in_force || (!named.is_empty() && !named.iter().any(|path| survey.exists(path))) {
+                open.push((page, named));
+            }
         }
     }
     let paths = open.iter().flat_map(|(page, named)| {

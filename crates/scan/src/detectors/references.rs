@@ -123,6 +123,11 @@ fn is_for_contributors(path: &str, audience: Audience) -> bool {
             .is_match(&path.to_lowercase())
 }
 
+/// An agent's guide to this very repository.
+fn is_guide(path: &str) -> bool {
+    is_among("AGENTS.md CLAUDE.md GEMINI.md SKILL.md", path) || path == ".github/copilot-instructions.md"
+}
+
 /// Skills, commands and subagents are often taken over from elsewhere, with their examples.
 fn is_portable(path: &str) -> bool {
     path.split('/').any(|part| is_among("skills commands agents rules", part))
@@ -172,12 +177,13 @@ pub fn scripts_run_by(command: &str) -> Vec<&str> {
             .split_whitespace()
             .skip_while(|word| *word == "$" || word.contains('=') || is_among("npx uv run poetry", word));
         let first = words.next()?;
-        let path = if is_among("node python python3 bash sh tsx ts-node ruby bun deno", first) {
+        let path = if is_among("node python python3 bash sh source tsx ts-node ruby bun deno", first) {
             words.find(|word| !word.starts_with('-'))?
         } else {
             Some(first).filter(|first| first.starts_with("./") || extension(first) == "sh")?
         };
-        is_path(path).then(|| (path.as_ptr() as usize - command.as_ptr() as usize, path.len()))
+        let is_script = ["./scripts/", "./script/"].iter().any(|home| path.starts_with(home)) && is_plain(path);
+        (is_path(path) || is_script).then(|| (path.as_ptr() as usize - command.as_ptr() as usize, path.len()))
     };
     // After a `cd`, paths count from somewhere else.
     let parts =
@@ -185,12 +191,20 @@ pub fn scripts_run_by(command: &str) -> Vec<&str> {
     parts.filter_map(started).map(|(at, length)| &command[at..at + length]).collect()
 }
 
-fn is_path(text: &str) -> bool {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+fn is_plain(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
         && !text.starts_with(['/', '-'])
         && !text.contains("...")
-        && !text.contains("//");
-    is_plain && is_among(EXTENSIONS, extension(text)) && !file_name(text).starts_with('.')
+        && !text.contains("//")
+}
+
+fn is_path(text: &str) -> bool {
+    is_plain(text) && is_among(EXTENSIONS, extension(text)) && !file_name(text).starts_with('.')
+}
+
+/// One that lies in another, and is written with its slash.
+fn is_folder(text: &str) -> bool {
+    is_plain(text) && !text.starts_with('.') && text.strip_suffix('/').is_some_and(|name| name.contains('/'))
 }
 
 fn references(block: &Block) -> Vec<Reference<'_>> {
@@ -209,14 +223,16 @@ fn references(block: &Block) -> Vec<Reference<'_>> {
     let is_prose = |at: usize| spans.iter().all(|(place, _)| !place.contains(&at));
     for (at, _) in text.match_indices("](").filter(|(at, _)| is_prose(*at)) {
         let path = text[at + 2..].split([')', '#', ' ', '?']).next().unwrap_or_default();
-        found.extend(is_path(path).then_some(Reference { path, form: Form::Link, at }));
+        found.extend((is_path(path) || is_folder(path)).then_some(Reference { path, form: Form::Link, at }));
     }
     let is_link_text = |end: usize| text[end..].starts_with("](") || text[end..].starts_with("][");
     for (place, content) in spans.iter().filter(|(place, _)| !is_link_text(place.end)) {
         let path = content.split([':', '#']).next().unwrap_or_default().trim_start_matches('@');
         found.extend(
-            (is_path(path) && !content.contains(' ') && found.iter().all(|known| known.at != place.start))
-                .then_some(Reference { path, form: Form::Mention, at: place.start }),
+            ((is_path(path) || is_folder(path))
+                && !content.contains(' ')
+                && found.iter().all(|known| known.at != place.start))
+            .then_some(Reference { path, form: Form::Mention, at: place.start }),
         );
     }
     let words = text
@@ -239,6 +255,16 @@ impl Survey<'_> {
         let written = reference.path.trim_start_matches("./");
         if reference.form != Form::Link && self.file(written).is_some() {
             return Err(true);
+        }
+        if written.ends_with('/') {
+            let inner = format!("/{written}");
+            let lies_anywhere = || self.files.iter().any(|file| file.path.contains(&inner));
+            // Docs name folders of their readers' projects all the time.
+            if !self.below(written.trim_end_matches('/')).is_empty()
+                || (reference.form != Form::Link && (!is_guide(page) || lies_anywhere()))
+            {
+                return Err(false);
+            }
         }
         let homes: Vec<_> =
             std::iter::successors(Some(folder(page)), |inner| (!inner.is_empty()).then(|| folder(inner))).collect();
@@ -283,7 +309,12 @@ impl Survey<'_> {
         };
         match places.iter().rposition(is_anchored).filter(|_| written.contains('/')) {
             Some(likeliest) => places.swap(0, likeliest),
-            None if is_usual || (reference.form == Form::Run && extension(written) == "sh") => places.reverse(),
+            None if is_usual
+                || (is_guide(page) && pattern!(r"^[A-Z_]+\.md$").is_match(written) && !is_guide(written))
+                || (reference.form == Form::Run && extension(written) == "sh") =>
+            {
+                places.reverse();
+            }
             None => return Err(false),
         }
         Ok(places)

@@ -10,6 +10,9 @@ use serde_json::Value;
 use crate::Survey;
 use crate::layout::is_among;
 
+const SCRIPT_WORDS: &str =
+    "test lint build format fmt dev start typecheck check clean e2e coverage docs preview serve generate deploy";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runner {
     Node,
@@ -60,6 +63,7 @@ impl Call {
 pub struct Defined {
     /// For each runner, absent if it has no file, or one whose scripts cannot all be known.
     names: [Option<HashSet<String>>; 3],
+    lacks_makefile: bool,
 }
 
 impl Defined {
@@ -86,6 +90,11 @@ impl Defined {
                 None => unknown.push(runner),
             }
         }
+        let makes_makefiles =
+            |path: &String| pattern!(r"(?i)(makefile|cmakelists|configure|\.pro$)").is_match(file_name(path));
+        if defined.names[Runner::Make as usize].is_none() && !survey.tree.paths.iter().any(makes_makefiles) {
+            defined.lacks_makefile = true;
+        }
         for runner in unknown {
             defined.names[runner as usize] = None;
         }
@@ -93,6 +102,9 @@ impl Defined {
     }
 
     pub fn lacks(&self, call: &Call) -> bool {
+        if call.runner == Runner::Make && self.lacks_makefile {
+            return is_among("test lint format fmt check", &call.name);
+        }
         self.names[call.runner as usize].as_ref().is_some_and(|names| {
             let fits = |name: &String| {
                 name.split_once('%')
@@ -112,7 +124,15 @@ fn names_in(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<Strin
     match runner {
         Runner::Node => {
             let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-            Some(manifest["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys().cloned()).collect())
+            let implied = survey.file("server.js").map(|_| "start".to_owned());
+            Some(
+                manifest["scripts"]
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|scripts| scripts.keys().cloned())
+                    .chain(implied)
+                    .collect(),
+            )
         }
         Runner::Make => {
             let includes = text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
@@ -146,12 +166,32 @@ pub fn calls(command: &str) -> Vec<Call> {
     if !["npm", "yarn", "bun", "make", "just"].iter().any(|runner| command.contains(runner)) {
         return Vec::new();
     }
-    command.split(" #").next().unwrap_or_default().split(['&', ';', '|']).filter_map(call).collect()
+    command
+        .split(" #")
+        .next()
+        .unwrap_or_default()
+        .split(['&', ';', '|'])
+        .flat_map(one_by_one)
+        .filter_map(|command| call(&command))
+        .collect()
+}
+
+/// A call of make for each of its targets, or else the command itself.
+fn one_by_one(command: &str) -> Vec<String> {
+    let Some(rest) = command.trim_start_matches(['$', ' ']).strip_prefix("make ") else {
+        return vec![command.to_owned()];
+    };
+    let words: Vec<_> = rest.split_whitespace().filter(|word| !word.contains('=') && !word.starts_with("-j")).collect();
+    // More than that, or any other words, are a sentence.
+    let are_targets =
+        words.len() <= 3 && words.iter().all(|word| is_among(SCRIPT_WORDS, word) || word.contains(['-', '_']));
+    if words.len() == 1 || (are_targets && !rest.contains(" -") && !words.iter().any(|word| word.starts_with('-'))) {
+        return words.iter().map(|target| format!("make {target}")).collect();
+    }
+    vec![command.to_owned()]
 }
 
 fn call(command: &str) -> Option<Call> {
-    const SCRIPT_WORDS: &str =
-        "test lint build format fmt dev start typecheck check clean e2e coverage docs preview serve generate deploy";
     let words: Vec<_> = command
         .split_whitespace()
         .skip_while(|word| ["$", "-", "run:", ">"].contains(word) || word.contains('='))
@@ -159,11 +199,10 @@ fn call(command: &str) -> Option<Call> {
     let (runner, length) = match words[..] {
         _ if words.contains(&"--if-present") => return None,
         ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", "-s" | "--silent", _, ..] => (Runner::Node, 4),
-        ["npm", "run" | "run-script", _, ..] => (Runner::Node, 3),
-        ["pnpm" | "yarn" | "bun", "run", name, ..] if name.contains(':') || is_among(SCRIPT_WORDS, name) => {
-            (Runner::Node, 3)
-        }
-        ["npm", "test", ..] => (Runner::Node, 2),
+        ["npm" | "pnpm", "run" | "run-script", _, ..] => (Runner::Node, 3),
+        // These two run a package's program as well.
+        ["yarn" | "bun", "run", name, ..] if name.contains(':') || is_among(SCRIPT_WORDS, name) => (Runner::Node, 3),
+        ["npm", "test" | "start", ..] => (Runner::Node, 2),
         ["pnpm" | "yarn", name, ..]
             if name.contains(':') || (is_among(SCRIPT_WORDS, name) && !is_among("check deploy docs", name)) =>
         {

@@ -1,5 +1,7 @@
 use planproof_engine::{Project, Result, backlog};
 
+use planproof_model::backlog::State;
+
 use crate::render;
 use crate::ui::Ui;
 
@@ -18,10 +20,21 @@ pub struct Args {
     /// Take its pin out
     #[arg(long, conflicts_with = "pin")]
     unpin: bool,
+    /// Move its ticket to this state, such as RESEARCH or BLOCKED, if that is allowed from where it is
+    #[arg(long, value_name = "STATE", value_parser = state, conflicts_with = "status")]
+    state: Option<State>,
+    /// Why, for the ticket's history
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    reason: String,
+}
+
+fn state(name: &str) -> std::result::Result<State, String> {
+    State::of(name).ok_or_else(|| format!("the states are {}", State::ALL.map(|state| state.to_string()).join(", ")))
 }
 
 pub fn run(ui: &Ui, project: &Project, args: Args) -> Result<()> {
     let mut changes = args.fields.changes(args.title);
+    (changes.state, changes.reason) = (args.state, args.reason);
     changes.pinned = changes.pinned.or(args.unpin.then_some(false));
     ui.result(&backlog::set(project, &args.id, &changes)?, render::backlog::line)
 }

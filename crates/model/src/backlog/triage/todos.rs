@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::{Action, Decision};
+use crate::backlog::{Item, field};
 use crate::dead_end::{DeadEnd, Kind};
 use crate::paths::folder;
-use crate::text::{code_span, count};
+use crate::text::{code_span, count, some_of};
 
 /// Up to this many get an item each.
 const FEW: usize = 20;
@@ -38,9 +40,22 @@ pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> (Vec<DeadEnd>, V
     (all, ids)
 }
 
-/// The id of the group that this TODO would be in.
-pub fn group_id(todo: &DeadEnd) -> String {
-    Kind::Todo.id(&subject(&part(todo)))
+/// The number in a group's title, unless a person has changed that.
+pub fn count_in(title: &str) -> Option<usize> {
+    title.strip_prefix("Work through the ")?.split(' ').next()?.parse().ok()
+}
+
+/// Keeps a group's item true to the TODOs that there are now.
+pub fn recount(item: &mut Item, group: &DeadEnd) -> Option<Decision> {
+    let (before, now) = (count_in(&item.title)?, count_in(&group.title)?);
+    (before != now && item.status.is_open()).then(|| {
+        item.title.clone_from(&group.title);
+        item.set(
+            field::SOURCE,
+            some_of(&group.evidence.iter().map(|place| code_span(&place.to_string())).collect::<Vec<_>>()),
+        );
+        item.decided(Action::Merged, format!("it had {before}"))
+    })
 }
 
 fn subject(part: &str) -> String {

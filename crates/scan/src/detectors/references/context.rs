@@ -61,33 +61,61 @@ pub fn use_of(page: &Page<'_>, index: usize, at: usize, is_command: bool) -> Use
             writes.is_match(words)
         }
     };
-    if !is_command && (writes.is_match(&before) || is_made.is_match(&after) || leads.iter().any(is_section_of_outputs))
-    {
+    let is_read = |written: regex::Match<'_>| {
+        pattern!(r"\b(follow|read|see|consult|refer to|according to)\b").is_match(&before[written.end()..])
+    };
+    let is_written = writes.find_iter(&before).last().is_some_and(|written| !is_read(written));
+    if !is_command && (is_written || is_made.is_match(&after) || leads.iter().any(is_section_of_outputs)) {
         return Use::Output;
     }
-    let hedges = pattern!(
-        r"\be\.g\b|\b(for (example|instance)|examples?|etc|any|such as|like|say|suppose|imagine|hypothetical|sample|typical\w*|usually|often|common(ly)?|look for|check (for|whether|if)|search for",
-        r"|if (\S+ ){0,5}(exists?|present|available|applicable|any|found|defined|configured|missing|absent|has|have|provides?|uses?|requires?|supports?|there)|(when|where) (present|available|applicable)",
-        r"|optional(ly)?|or (the )?(\S+ )?(equivalent|similar|\w+-specific)|may|might|could|your|planned|future|todo|proposed|not yet|upstream|external|another (repo\w*|project)|host (repo\w*|project)",
-        r"|no longer|removed|deleted|formerly|previously|legacy|deprecated|renamed|moved|replaced?s?|used to|old|was|were|instead of|rather than|does not exist|doesn't exist|there is no|there's no)\b|例如|比如|如果|例:",
-    );
-    let rules_out = pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b[^,;:]{0,40}$|❌");
     let is_passing_section = |(is_heading, words): &(bool, String)| {
         if *is_heading {
-            pattern!(r"\b(examples?|templates?|samples?|future|planned|roadmap|legacy|history|deprecated|removed|anti-patterns?|proposed|migrat\w+|changelog|recent changes|your)\b").is_match(words)
+            pattern!(
+                r"\b(examples?|templates?|samples?|future|planned|roadmap|legacy|history|deprecated|removed|anti-patterns?|proposed",
+                r"|migrating|migration (guide|from|to)|changelog|recent changes|your (own|first|project|app))\b",
+            )
+            .is_match(words)
         } else {
-            hedges.is_match(words) || rules_out.is_match(words) && words.ends_with(':')
+            is_hedged(words)
+                || (!is_command && is_vague(words))
+                || pattern!(r"^(do not|don't|never|avoid|bad|wrong|❌)( \w+){0,3}:$").is_match(words)
         }
     };
-    if hedges.is_match(&before)
-        || hedges.is_match(&after)
-        || rules_out.is_match(&before)
+    if is_hedged(&before)
+        || is_hedged(&after)
+        || rules_out(&before)
+        || pattern!(r"\b(any|like)\b[^.,]*$").is_match(&before)
         || leads.iter().any(is_passing_section)
-        || block.tick.is_some() && !is_command
+        || (!is_command && (is_vague(&before) || block.tick.is_some()))
     {
         return Use::Passing;
     }
     Use::Relied
+}
+
+/// Words that make an example, a possibility or a thing of the past of whatever stands near them.
+fn is_hedged(words: &str) -> bool {
+    pattern!(
+        r"\be\.g\b|\b(for (example|instance)|examples?|etc|such as|suppose|imagine|hypothetical|your (own|project|app|repo)\w*",
+        r"|if (\S+ ){0,5}(exists?|present|available|applicable|any|found|defined|configured|missing|absent|has|have|provides?|uses?|requires?|supports?|there)",
+        r"|(when|where) (present|available|applicable)|optional(ly)?|or (the )?(\S+ )?(equivalent|similar|\w+-specific)",
+        r"|planned|future|todo|proposed|not yet|(another|host) (repo\w*|project)|no longer|removed|deleted|formerly|previously|legacy|deprecated",
+        r"|renamed|moved|replaced?s?|used to|instead of|rather than|(does not|doesn't) exist|there('s| is) no|is (gone|not available))\b|例如|比如|如果|例:",
+    )
+    .is_match(words)
+}
+
+/// Words that do so for a path that follows them, though not for a command.
+fn is_vague(words: &str) -> bool {
+    pattern!(r"\b(like|say|sample|typical\w*|usually|often|common(ly)?|(look|search) for|check (for|whether|if)|may|might|could|your|upstream|external|old|was|were)\b")
+        .is_match(words)
+}
+
+fn rules_out(before: &str) -> bool {
+    // The earlier entries of a list have left only their backticks and commas.
+    let words = pattern!(r"([ ,`]|\b(n?or|and)\b)*$").replace(before, "");
+    pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b[^,;:]{0,40}$|❌").is_match(&words)
+        && !pattern!(r"\b(not|never|don't) (forget|skip|.* without)\b").is_match(&words)
 }
 
 /// A link is there to be followed, whatever is said around it, unless it only shows what one looks like.

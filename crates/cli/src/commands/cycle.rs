@@ -1,0 +1,40 @@
+use planproof_engine::Result;
+use planproof_engine::cycle::{Cycle, Stage};
+
+use super::{Shortfall, open_project, with_driver};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Triage, plan one item and build one plan, as far as that goes without a person
+///
+/// It never prompts and never lands, and the next cycle goes on from where this one stops. Exits with 0 if all went
+/// through or there was nothing to do, 1 if a plan or a build failed, and 3 if something waits for a person.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Approve plans as they stand, with whatever commands the planner wrote
+    #[arg(long, short)]
+    yes: bool,
+    /// Only these stages: triage, plan, build
+    #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = stage)]
+    stage: Vec<Stage>,
+    /// Only the stage whose turn it is
+    #[arg(long, conflicts_with = "stage")]
+    in_turn: bool,
+}
+
+fn stage(name: &str) -> std::result::Result<Stage, &'static str> {
+    Stage::ALL.into_iter().find(|stage| stage.name() == name).ok_or("the stages are triage, plan and build")
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let project = open_project()?;
+    let stages = match args.stage.as_slice() {
+        _ if args.in_turn => vec![Stage::in_turn(&project)?],
+        [] => Stage::ALL.to_vec(),
+        named => named.to_vec(),
+    };
+    let cycle = with_driver(&project, |driver| Cycle::turn(driver, &stages, args.yes))?;
+    cycle.stages.iter().filter_map(|step| step.error.as_ref()).for_each(|error| ui::tell(&ui::error_page(error)));
+    ui.result(&cycle, render::cycle::page)?;
+    Ok(cycle.shortfall())
+}

@@ -1,0 +1,55 @@
+use std::path::{Path, PathBuf};
+
+use planproof_engine::planning::{self, Options};
+use planproof_engine::{ErrorKind, Result};
+
+use crate::commands::{Shortfall, open_project, with_driver};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Have a backlog item or an idea researched and planned
+///
+/// A draft goes back to the planner until its files are real, its sections are there and its commands fail before the
+/// work is done. On a terminal, the plan is then shown for review.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// An item's id, a sentence, a file, or a GitHub issue as '#12' or its address [default: the best item]
+    #[arg(value_name = "ID|IDEA")]
+    idea: Option<String>,
+    /// Skip the research, and accept a short plan
+    #[arg(long)]
+    quick: bool,
+    /// Plan from this research report of your own
+    #[arg(long, value_name = "FILE")]
+    research: Option<PathBuf>,
+    /// Stop once the research report is written, so that you can read and edit it
+    #[arg(long, conflicts_with_all = ["quick", "research"])]
+    review_research: bool,
+    /// The agent that researches and plans
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let project = open_project()?;
+    let id = planning::item_for(&project, args.idea.as_deref())?;
+    let options = Options {
+        agent: args.agent.as_deref(),
+        quick: args.quick,
+        research: args.research.as_deref(),
+        stops_after_research: args.review_research || planning::reviews_research(&project),
+        is_unattended: false,
+    };
+    let planned =
+        with_driver(&project, |driver| planning::plan(driver, &id, options)).map_err(|error| match error.code {
+            "planner-blocked" => error.hint(format!(
+                "answer with `planproof backlog set {id} --note TEXT`, then run `planproof plan new {id}`"
+            )),
+            _ => error,
+        })?;
+    match planned.plan.as_ref().filter(|_| ui::has_person() && !ui.wants_json()) {
+        Some(plan) => super::review::converse(ui, &project, Path::new(plan), options.agent)?,
+        None => ui.result(&planned, render::planning::page)?,
+    }
+    Ok((planned.plan.is_none() && !args.review_research).then_some(ErrorKind::Waiting))
+}

@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use planproof_engine::Result;
+use planproof_engine::planning::research_more;
+
+use crate::commands::{open_project, with_driver};
+use crate::render;
+use crate::ui::Ui;
+
+/// Send a plan back for more research
+///
+/// The research report is written again, and the plan is marked research-needed until `plan revise` takes it in.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan, or its item's id
+    plan: PathBuf,
+    /// What is to be looked into
+    #[arg(long, alias = "feedback", value_name = "TEXT", default_value = "", hide_default_value = true)]
+    focus: String,
+    /// The agent that researches
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let planned =
+        with_driver(&open_project()?, |driver| research_more(driver, &args.plan, &args.focus, args.agent.as_deref()))?;
+    ui.result(&planned, render::planning::researched)
+}

@@ -1,0 +1,82 @@
+use std::path::{Path, PathBuf};
+
+use planproof_engine::planning::{self, Revision};
+use planproof_engine::proposal::Proposal;
+use planproof_engine::{Driver, Error, ErrorKind, PlanFile, Project, Result};
+use serde_json::json;
+
+use crate::commands::{open_project, with_driver};
+use crate::page::{Page, command, plain};
+use crate::render;
+use crate::ui::{self, Ui};
+
+/// Read a plan in the terminal, and approve it, give feedback or ask for more research
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan, or its item's id
+    plan: PathBuf,
+    /// The agent that researches and plans
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let project = open_project()?;
+    if !ui::has_person() {
+        let plan = PlanFile::load(&project, &args.plan)?.argument();
+        return Err(Error::new(ErrorKind::Waiting, "confirmation", "a review needs a terminal")
+            .hint(format!("`planproof approve {plan}`, or `planproof plan revise {plan} --feedback TEXT`")));
+    }
+    converse(ui, &project, &args.plan, args.agent.as_deref())
+}
+
+pub(super) fn converse(ui: &Ui, project: &Project, path: &Path, agent: Option<&str>) -> Result<()> {
+    let mut seen = String::new();
+    let (plan, approved) = loop {
+        let plan = PlanFile::load(project, path)?;
+        if plan.text != seen {
+            ui::tell(&render::planning::text(&plan.text));
+            seen.clone_from(&plan.text);
+        }
+        ui::tell(&render::proposal::page(&Proposal::new(project, &plan)?, None, false));
+        let revised = match ui::ask("What about this plan?", &["approve", "feedback", "research", "cancel"])? {
+            "approve" if PlanFile::load(project, path)?.text != plan.text => {
+                ui::tell(&ui::warning(
+                    "the plan was edited during the review, so it is not approved; this is how it reads now",
+                ));
+                continue;
+            }
+            "approve" => break with_driver(project, |driver| driver.review(&plan, true, "")).map(|_| (plan, true))?,
+            "feedback" => {
+                let feedback = ui::ask_words("What should change?")?;
+                with_driver(project, |driver| {
+                    planning::revise(driver, path, Revision { feedback: &feedback, agent, ..Revision::default() })
+                })
+            }
+            "research" => {
+                let focus = ui::ask_words("What should be looked into?")?;
+                with_driver(project, |driver| {
+                    planning::research_more(driver, path, &focus, agent)?;
+                    planning::revise(driver, path, Revision { agent, ..Revision::default() })
+                })
+            }
+            _ => break (plan, false),
+        };
+        match revised {
+            Ok(revised) => {
+                ui::tell(&render::planning::changes(&revised));
+                seen = PlanFile::load(project, path)?.text;
+            }
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) => ui::tell(&ui::error_page(&error)),
+        }
+    };
+    ui.result(&json!({"plan": plan.shown, "approved": approved}), |_| {
+        let (said, verb) = if approved {
+            ("Approved. To build it: ", "run")
+        } else {
+            ("The plan stays, unapproved. To come back to it: ", "plan review")
+        };
+        Page::of([plain(said), command(format!("planproof {verb} {}", plan.argument()))])
+    })
+}

@@ -1,0 +1,30 @@
+use std::path::PathBuf;
+
+use planproof_engine::Result;
+use planproof_engine::planning::{Revision, revise};
+
+use crate::commands::{open_project, with_driver};
+use crate::render;
+use crate::ui::Ui;
+
+/// Have a plan written again for your feedback
+///
+/// This raises its revision, adds to its history, shows what has changed and voids its approval. If the planner fails,
+/// the plan stays as it is, and the feedback is kept for the next try.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan, or its item's id
+    plan: PathBuf,
+    /// What is to change
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    feedback: String,
+    /// The agent that plans
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<()> {
+    let revision = Revision { feedback: &args.feedback, agent: args.agent.as_deref(), ..Revision::default() };
+    let planned = with_driver(&open_project()?, |driver| revise(driver, &args.plan, revision))?;
+    ui.result(&planned, render::planning::page)
+}

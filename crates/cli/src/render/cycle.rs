@@ -1,0 +1,24 @@
+//! What each stage of a cycle came to.
+
+use planproof_engine::cycle::{Cycle, Ending, Step};
+use planproof_model::text::one_line;
+
+use crate::page::{Page, bad, bold, command, dim, good, plain, wary};
+
+pub fn page(cycle: &Cycle) -> Page {
+    let row = |step: &Step| {
+        let status = match step.status {
+            Ending::Done => good("done"),
+            Ending::Idle => dim("idle"),
+            Ending::Waiting => wary("waiting"),
+            Ending::Failed => bad("failed"),
+        };
+        [bold(step.stage.name()), status, plain(one_line(&step.summary, 240))]
+    };
+    let mut page = Page::default();
+    page.table(0, &cycle.stages.iter().map(row).collect::<Vec<_>>());
+    for next in cycle.stages.iter().filter_map(|step| step.command.as_ref()) {
+        page.line([dim("Next: "), command(next)]);
+    }
+    page
+}

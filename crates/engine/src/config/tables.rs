@@ -1,0 +1,141 @@
+//! The tables of `planproof.toml`, and their defaults.
+
+use planproof_agents::Kind;
+use planproof_scan::Locations;
+use serde::Deserialize;
+
+use super::{Interval, Size, Time};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoleNames {
+    pub default: Option<String>,
+    pub builder: Option<String>,
+    pub fixer: Option<String>,
+    pub auditor: Option<String>,
+    pub planner: Option<String>,
+    pub researcher: Option<String>,
+    pub triager: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentEntry {
+    pub kind: Option<Kind>,
+    pub command: Option<Vec<String>>,
+    pub acp: Option<Vec<String>>,
+    pub args: Vec<String>,
+    pub model: Option<String>,
+    pub patches: Option<String>,
+    pub timeout: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commit {
+    pub subject: Option<String>,
+    pub trailers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Disk {
+    pub min_free: Size,
+    pub keep: Time,
+}
+
+impl Default for Disk {
+    fn default() -> Self {
+        Self { min_free: Size(500_000_000), keep: Time::minutes(14 * 24 * 60) }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Secrets {
+    pub allow: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    pub mode: SandboxMode,
+    pub writable: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Required,
+    Off,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fleet {
+    heartbeat_timeout: Option<Time>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scan {
+    pub stale_after: Interval,
+    pub paths: Locations,
+}
+
+impl Default for Scan {
+    fn default() -> Self {
+        Self { stale_after: Interval::days(30), paths: Locations::default() }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Triage {
+    pub cycle: Interval,
+}
+
+impl Default for Triage {
+    fn default() -> Self {
+        Self { cycle: Interval::days(7) }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Paths {
+    pub backlog: Option<String>,
+    pub decisions: Option<String>,
+    pub plans: Option<String>,
+    pub known_issues: Option<String>,
+    pub incidents: Option<String>,
+    pub learnings: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Planning {
+    pub max_drafts: std::num::NonZeroU8,
+    pub review_research: bool,
+}
+
+impl Default for Planning {
+    fn default() -> Self {
+        Self { max_drafts: std::num::NonZeroU8::MIN.saturating_add(2), review_research: false }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cycle {
+    pub allow_commands: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    pub command: Option<String>,
+    pub webhook: Option<String>,
+}

@@ -1,0 +1,150 @@
+//! Offering a run's proven commits as pull requests.
+
+use planproof_markdown::inline;
+use planproof_model::backlog::{State, field};
+use planproof_model::run::Run;
+use planproof_model::text::{head, one_line};
+use serde::Serialize;
+
+use crate::gh::{Gh, PullRequest};
+use crate::history::HeldRun;
+use crate::summary::Summary;
+use crate::{Error, Local, Result, tickets};
+
+/// GitHub takes 65,536 characters.
+const BODY_LIMIT: usize = 60_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Offer<'a> {
+    pub remote: &'a str,
+    pub base: &'a str,
+    /// One pull request for each slice, each on top of the one before.
+    pub is_stacked: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Offered {
+    pub url: String,
+    pub branch: String,
+    pub base: String,
+    /// False if it was open already, and has been updated.
+    pub created: bool,
+}
+
+/// `describe` makes markdown of a summary.
+pub fn offer(
+    driver: &Local<'_>,
+    run: &Run,
+    offer: Offer<'_>,
+    describe: &dyn Fn(&Summary) -> String,
+) -> Result<Vec<Offered>> {
+    let (project, repo, Offer { remote, mut base, is_stacked }) = (driver.project, &driver.project.repo, offer);
+    let (gh, held) = (Gh::find(project)?, HeldRun::take(project, run)?);
+    let (run, ticket) = (&held.run, tickets::of_plan(project, &run.origin.plan)?);
+    let url = repo.push_url(remote).ok_or_else(|| {
+        Error::input("no-remote", format!("this repository has no remote named {remote}"))
+            .hint("name one with --remote, or add it with `git remote add`")
+    })?;
+    let known = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?;
+    if known.map_or(Ok(false), |known| repo.is_ancestor(&run.origin.base.commit, &known.commit).map(|has| !has))? {
+        driver.observer.warn(&format!("{remote}/{base} lacks the commit that the run began from; push {base}, or the pull request holds more than was proven"));
+    }
+    let mut parts = vec![(
+        run.origin.branch.clone(),
+        run.tip.commit.clone(),
+        run.terms.plan.title.clone(),
+        Summary::new(project, run)?,
+    )];
+    if is_stacked {
+        parts.clear();
+        for (state, commit) in run.passed().into_iter().filter_map(|state| Some((state, state.commit.clone()?))) {
+            let branch = format!("{}-part-{}", run.origin.branch, parts.len() + 1);
+            parts.push((branch, commit, state.slice.title.clone(), Summary::of_slice(project, run, state)?));
+        }
+    }
+    driver.observer.activity(&format!("pushing to {remote}"));
+    repo.push(remote, &parts.iter().map(|(branch, commit, ..)| (commit, branch.as_str())).collect::<Vec<_>>())
+        .map_err(|error| {
+            Error::environment("push", error.to_string())
+                .hint("nothing is ever forced: if the remote's branch has other commits, delete or rename it")
+        })?;
+    let is_whole = run.slices.iter().all(planproof_model::run::SliceState::is_done);
+    let issue = ticket
+        .as_ref()
+        .and_then(|item| item.get(field::SOURCE))
+        .filter(|source| is_whole && crate::planning::is_issue_address(source));
+    let mut offered: Vec<Offered> = Vec::new();
+    for (branch, _, title, summary) in &parts {
+        let above = offered
+            .last()
+            .map(|last| format!("Part {} of {}, on top of {}\n\n", offered.len() + 1, parts.len(), last.url));
+        let closes = issue.filter(|_| offered.len() + 1 == parts.len()).map(|issue| format!("Closes {issue}\n\n"));
+        let body = [above.unwrap_or_default(), closes.unwrap_or_default(), inert(&describe(summary))].concat();
+        let title = one_line(title, 200);
+        let (url, created) = gh.publish(&PullRequest {
+            repository: hosted(&url).as_deref(),
+            head: branch,
+            base,
+            title: &title,
+            body: &body,
+        })?;
+        offered.push(Offered { url, branch: branch.clone(), base: base.to_owned(), created });
+        base = branch;
+    }
+    if let Some(item) = ticket {
+        tickets::change(project, &item.id, |item| {
+            item.set(field::PULL_REQUEST, offered.iter().map(|one| one.url.as_str()).collect::<Vec<_>>().join(", "));
+            if item.state() == State::Review {
+                item.transition(State::PrCreated, "a pull request is open")?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(offered)
+}
+
+/// The remote as `HOST/OWNER/REPO`, if it is on the web. Left to itself, `gh` prefers a remote named "upstream".
+fn hosted(url: &str) -> Option<String> {
+    let found = pattern!(
+        r"^(?:https://(?:[^/@]*@)?([\w.-]+)/|(?:ssh://)?git@(github\.com)[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?$"
+    )
+    .captures(url)?;
+    Some(format!("{}/{}", found.get(1).or(found.get(2))?.as_str(), &found[3]))
+}
+
+/// The text within GitHub's limit, and with nothing in it that would call a person or close an issue.
+fn inert(markdown: &str) -> String {
+    let defuse = |words: &str| {
+        let apart = pattern!(r"([@#])(\w)").replace_all(words, "$1\u{200b}$2");
+        pattern!(r"(?i-u)\b(close[sd]?|fix|fixe[sd]|resolve[sd]?)(:? +)(http|gh-)")
+            .replace_all(&apart, "$1\u{200b}$2$3")
+            .into_owned()
+    };
+    let lines = head(markdown, BODY_LIMIT).split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let cut = if markdown.len() > BODY_LIMIT {
+        "\nThe rest is too long for this page; `planproof summary` has it all.\n"
+    } else {
+        ""
+    };
+    lines.map(|line| inline::outside_spans(line, defuse)).collect::<String>() + cut
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_is_named_without_its_password() {
+        for url in ["https://me:secret@github.com/a/b.c.git", "git@github.com:a/b.c", "ssh://git@github.com/a/b.c.git"]
+        {
+            assert_eq!(hosted(url).as_deref(), Some("github.com/a/b.c"));
+        }
+        assert_eq!([hosted("/srv/a/b.git"), hosted("git@work-alias:a/b")], [None, None]);
+    }
+
+    #[test]
+    fn an_agents_words_call_nobody_and_close_nothing() {
+        let shown = inert("## Evidence\n@all, fixes #1, Closes https://x `@a #1`\n").replace('\u{200b}', "|");
+        assert_eq!(shown, "## Evidence\n@|all, fixes #|1, Closes| https://x `@a #1`\n");
+    }
+}

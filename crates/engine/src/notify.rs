@@ -1,0 +1,82 @@
+//! Telling a person who is not watching. Nothing that goes wrong here fails the work.
+
+use std::time::Duration;
+
+use planproof_exec::{Cmd, End, Supervision};
+use planproof_model::run::RunStatus;
+use planproof_model::text::one_line;
+use serde_json::{Value, json};
+
+use crate::report::RunReport;
+use crate::{ErrorKind, Local};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// For a run that has ended or waits. Whoever has interrupted one knows of it.
+pub fn run_stopped(driver: &Local<'_>, report: &RunReport) {
+    if report.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Interrupted) {
+        return;
+    }
+    let (event, what) = match (report.status, &report.waiting) {
+        (RunStatus::Completed, _) => ("completed", "is proven".to_owned()),
+        (_, Some(waiting)) => ("waiting", format!("waits, since {}", waiting.message)),
+        _ => ("blocked", "is blocked".to_owned()),
+    };
+    let command =
+        report.waiting.as_ref().map(|waiting| &waiting.command).or(report.next.first().map(|step| &step.command));
+    let details = json!({"run": report.run, "plan": report.plan, "branch": report.branch, "command": command});
+    send(driver, event, &format!("{} {what}", report.title), details);
+}
+
+pub fn send(driver: &Local<'_>, event: &str, message: &str, mut details: Value) {
+    let (settings, message) = (&driver.project.config.notify, one_line(message, 500));
+    let project = driver.project.root.file_name().unwrap_or_default().to_string_lossy();
+    // Chat services show `text`, and would act on these three signs in it.
+    let text = format!("{project}: {message}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    for (key, value) in [("event", event), ("project", &project), ("message", &message), ("text", &text)] {
+        details[key] = value.into();
+    }
+    let body = details.to_string();
+    let ran = settings.command.as_ref().map(|command| ("command", run(driver, command, [event, &message], &body)));
+    let posted = settings.webhook.as_ref().map(|address| ("webhook", post(address, &body)));
+    for (what, why) in ran.into_iter().chain(posted).filter_map(|(what, result)| Some((what, result.err()?))) {
+        driver.observer.warn(&format!("notify.{what} failed: {}", one_line(&why, 300)));
+    }
+}
+
+fn run(driver: &Local<'_>, command: &str, [event, message]: [&str; 2], body: &str) -> Result<(), String> {
+    let cmd =
+        Cmd::shell(command).cwd(&driver.project.root).env("PLANPROOF_EVENT", event).env("PLANPROOF_MESSAGE", message);
+    let mut output = Vec::new();
+    let mut finish = || {
+        let input = tempfile::NamedTempFile::new()?;
+        std::fs::write(&input, format!("{body}\n"))?;
+        let how =
+            Supervision { timeout: TIMEOUT, cancel: driver.cancel, input: Some(input.path()), merge_output: true };
+        cmd.supervise(how, &mut |_, bytes| {
+            output.extend(bytes.iter().take(1000_usize.saturating_sub(output.len())));
+            true
+        })
+    };
+    match finish().map_err(|error| error.to_string())?.end {
+        End::Exited(0) => Ok(()),
+        end => Err(format!("it {end} {}", String::from_utf8_lossy(&output))),
+    }
+}
+
+/// Such an address is a secret, so `$NAME` takes it from the environment, and no message shows it.
+fn post(address: &str, body: &str) -> Result<(), String> {
+    let address = match address.strip_prefix('$') {
+        Some(name) => std::env::var(name).map_err(|_| format!("{name} is not set"))?,
+        None => address.to_owned(),
+    };
+    // This fails only if one is installed already.
+    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let request = ureq::post(&address).config().timeout_global(Some(TIMEOUT)).max_redirects(0).build();
+    request
+        .content_type("application/json")
+        .send(body)
+        .map(drop)
+        .map_err(|error| error.to_string().replace(&address, "the address"))
+}

@@ -1,0 +1,273 @@
+//! Changing a plan that is there: for feedback, for more research, or into slices.
+
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use planproof_markdown::frame::{Frame, stamp_of, stamped};
+use planproof_markdown::template::{Draft, is_of_slices};
+use planproof_markdown::{SIZE_LIMIT, sections};
+use planproof_model::backlog::{Item, State};
+use planproof_model::text::{fenced, head};
+use planproof_model::{Role, Slice};
+
+use super::brief::TEXT_LIMIT;
+use super::draft::{self, Drafted, Job};
+use super::vet::Form;
+use super::{Brief, Planned, claim, planner, research};
+use crate::local::PlanLock;
+use crate::places::Places;
+use crate::project::read_text;
+use crate::tickets::{self, RESEARCH_NEEDED};
+use crate::{
+    Error, History, Local, PlanFile, Project, Result, digest, plan_file, records, review, roles, shell_word, time_text,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Revision<'a> {
+    pub feedback: &'a str,
+    /// Write only the slices, and keep all else.
+    pub only_slices: bool,
+    pub agent: Option<&'a str>,
+    pub is_unattended: bool,
+}
+
+/// A plan that no run is building, and that none can start on while this is held.
+struct Open {
+    file: PathBuf,
+    /// As the journal knows it.
+    key: String,
+    /// From the project's root, unless it lies outside.
+    path: String,
+    text: String,
+    item: Option<Item>,
+    report: String,
+    _lock: PlanLock,
+}
+
+impl Open {
+    fn new(project: &Project, given: &Path) -> Result<Self> {
+        let file = plan_file::find(project, given)?;
+        let key = plan_file::key(project, &file);
+        let lock = PlanLock::take(project, &key, "")?;
+        let path = if key.starts_with('/') { key.clone() } else { project.dir.from_repo(&key) };
+        let (text, item) =
+            (read_text(&file, &project.shown(&key), SIZE_LIMIT as u64, "plan")?, tickets::of_plan(project, &key)?);
+        if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
+            ended.transition(State::Planning, "")?;
+        }
+        let report = match &item {
+            Some(item) => Places(project).beside_plan(&item.id, research::FILE),
+            None => Path::new(&path).with_extension("").join(research::FILE).display().to_string(),
+        };
+        Ok(Self { file, key, path, text, item, report, _lock: lock })
+    }
+
+    fn brief(&self, project: &Project, frame: &Frame) -> Result<Brief> {
+        let mut brief = Brief::new(project, self.item.as_ref())?;
+        if self.item.is_none() {
+            brief.request.clone_from(&frame.title);
+        }
+        head(&records::read(project, &self.report)?.unwrap_or_default(), TEXT_LIMIT).clone_into(&mut brief.research);
+        brief.previous.clone_from(&frame.body);
+        Ok(brief)
+    }
+
+    /// The plan taken apart. Another tool's todos become plain text, or they would be read in place of the slices.
+    fn frame(&self) -> Frame {
+        let mut frame = Frame::of(&self.text);
+        if frame.matter.contains("\ntodos:") {
+            frame.body = format!(
+                "{}\n\n## Notes\n\n{}",
+                frame.body,
+                fenced(std::mem::take(&mut frame.matter).trim_matches(['-', '\n']), "yaml")
+            );
+        }
+        frame.body = pattern!(r"(?im)^(#+) to-dos *$").replace(&frame.body, "$1 Notes").into_owned();
+        if frame.title.is_empty() {
+            frame.title = plan_file::name(&self.file);
+        }
+        frame
+    }
+
+    /// Those in planproof's own form that are marked done, or have passed in a run that goes on.
+    fn built(&self, project: &Project) -> Result<Vec<Slice>> {
+        let mut slices = PlanFile::read(project, &self.file).map(|plan| plan.written.slices).unwrap_or_default();
+        let run = History::of_plan(project, &self.key)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
+        let has_passed =
+            |id: &String| run.iter().flat_map(|run| run.passed()).any(|state| state.slice.written_ids().contains(id));
+        slices.retain(|slice| {
+            (slice.done || has_passed(&slice.id)) && sections::of(&slice.text).first().is_some_and(is_of_slices)
+        });
+        Ok(slices)
+    }
+
+    /// Moves its ticket back, if that has not been built yet.
+    fn go_back(&self, project: &Project, to: State, why: &str) -> Result<()> {
+        self.item
+            .iter()
+            .filter(|item| item.stage() <= State::Tasking)
+            .try_for_each(|item| tickets::walk(project, &item.id, to, why))
+    }
+
+    fn planned(&self, project: &Project) -> Planned {
+        let research = project.root.join(&self.report).exists().then(|| project.shown_from_root(&self.report));
+        Planned {
+            id: self.item.as_ref().map(|item| item.id.clone()),
+            plan: Some(project.shown(&self.key)),
+            research,
+            ..Planned::default()
+        }
+    }
+}
+
+/// Writes the next revision. Feedback that an earlier try could not act on is taken up again.
+pub fn revise(driver: &Local<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
+    let project = driver.project;
+    let item = tickets::of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
+    let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
+    revise_claimed(driver, given, revision)
+}
+
+pub(super) fn revise_claimed(driver: &Local<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
+    let (project, open) = (driver.project, Open::new(driver.project, given)?);
+    let feedback = keep_feedback(project, &open.path, revision.feedback)?;
+    let awaits_research = stamp_of(&open.text, "status").as_deref() == Some(RESEARCH_NEEDED);
+    if feedback.is_empty() && !revision.only_slices && !awaits_research {
+        return Err(Error::input("usage", "the feedback is empty").hint("say what is to change, with --feedback TEXT"));
+    }
+    let again = format!(
+        "planproof plan {} {}",
+        if revision.only_slices { "tasks" } else { "revise" },
+        shell_word(&project.shown(&open.key))
+    );
+    let planned = rewrite(driver, &open, &feedback, revision).map_err(|error| {
+        let kept = format!("the plan is as it was, and any feedback is kept for `{again}`");
+        let hint = if error.hint.is_empty() { kept } else { format!("{}; {kept}", error.hint) };
+        error.hint(hint)
+    })?;
+    planproof_git::remove(&shelf(project, &open.path).join(FEEDBACK))?;
+    Ok(planned)
+}
+
+fn rewrite(driver: &Local<'_>, open: &Open, feedback: &str, revision: Revision<'_>) -> Result<Planned> {
+    let (project, old, now) = (driver.project, open.frame(), time_text(jiff::Timestamp::now()));
+    let mut brief = open.brief(project, &old)?;
+    (brief.task, brief.feedback) = (if revision.only_slices { "tasks" } else { "revise" }, feedback.to_owned());
+    brief.is_small = Draft::new(&old.body).is_short();
+    let form =
+        if !revision.only_slices && Draft::new(&old.body).gaps().is_empty() { Form::Template } else { Form::Free };
+    let reason = match feedback {
+        "" if revision.only_slices => "Turn the plan into slices.",
+        "" => "Take the new research into account.",
+        given => given,
+    };
+    let compose = |reply: &str| {
+        let body = if revision.only_slices { with_slices(&old.body, reply) } else { Frame::of(reply).body };
+        let text = old.revised(&body, reason, &now).write(&now);
+        match stamp_of(&text, "status") {
+            _ if open.item.as_ref().is_some_and(|item| item.stage() <= State::Tasking) => {
+                tickets::with_status(&text, "planned", &[])
+            }
+            Some(status) if status == RESEARCH_NEEDED || status == "completed" => {
+                stamped(&text, &[("status", Some("planned"))])
+            }
+            _ => text,
+        }
+    };
+    let is_wary = revision.is_unattended
+        || open
+            .item
+            .as_ref()
+            .and_then(|item| item.get(planproof_model::backlog::field::SOURCE))
+            .is_some_and(super::is_issue_address);
+    let job = Job { file: &open.file, compose: &compose, form, is_wary, built: &open.built(project)? };
+    let Drafted::Plan(written) = draft::write(driver, &planner(project, revision.agent)?, brief, &job)? else {
+        return Err(Error::input("no-plan", "a plan that is there cannot be split"));
+    };
+    let text = if open.text.contains("\r\n") { written.plan.text.replace('\n', "\r\n") } else { written.plan.text };
+    replace(project, &open.path, &open.text, &text)?;
+    if review::was_approved(project, &open.key)? {
+        review::void(project, &open.key, "it was revised")?;
+    }
+    let number = old.revision.saturating_add(1);
+    open.go_back(project, State::Planning, &format!("its plan is at revision {number}"))?;
+    let [before, after] = [&open.text, &text].map(|text| Frame::of(text).body + "\n");
+    let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string();
+    Ok(Planned { revision: Some(number), drafts: written.drafts, diff: Some(diff), ..open.planned(project) })
+}
+
+/// The plan with the reply's slices in place of any of its own.
+fn with_slices(body: &str, reply: &str) -> String {
+    let all = sections::of(reply);
+    let slices: Vec<_> = all
+        .iter()
+        .filter(|one| is_of_slices(one) && one.name != "slices")
+        .map(|one| reply[one.place.clone()].trim())
+        .collect();
+    format!("{}\n\n## Slices\n\n{}", sections::without(body, is_of_slices).trim_end(), slices.join("\n\n"))
+}
+
+/// Sends the plan back a stage, and has its report written again with `focus` in it.
+pub fn research_more(driver: &Local<'_>, given: &Path, focus: &str, agent: Option<&str>) -> Result<Planned> {
+    let (project, open) = (driver.project, Open::new(driver.project, given)?);
+    let _claim = open.item.as_ref().map(|item| claim(project, &item.id)).transpose()?;
+    let researcher = roles::for_planning(project, Role::Researcher, agent)?.ok_or_else(|| {
+        Error::input("config", "the researcher is \"none\"")
+            .hint(format!("name one with --agent, or write {} yourself", open.report))
+    })?;
+    if let Some(item) = &open.item {
+        tickets::walk(
+            project,
+            &item.id,
+            State::Research,
+            format!("more research was asked for: {focus}").trim_end_matches([':', ' ']),
+        )?;
+    }
+    review::void(project, &open.key, "more research was asked for")?;
+    records::edit(project, &open.path, |text| Ok(stamped(text, &[("status", Some(RESEARCH_NEEDED))])))?;
+    let mut brief = open.brief(project, &open.frame())?;
+    brief.feedback = keep_feedback(project, &open.path, focus)?;
+    research::write(driver, &researcher, &mut brief, &open.report)?;
+    Ok(Planned { revision: Some(Frame::of(&open.text).revision), ..open.planned(project) })
+}
+
+const FEEDBACK: &str = "feedback.txt";
+
+/// The folder for a plan's earlier revisions, and for feedback that is yet to be acted on.
+fn shelf(project: &Project, path: &str) -> PathBuf {
+    project.state().join("plans").join(&digest([project.dir.as_str(), path].map(str::as_bytes))[..16])
+}
+
+/// Adds to the feedback that waits, and gives all of it.
+fn keep_feedback(project: &Project, path: &str, more: &str) -> Result<String> {
+    let file = shelf(project, path).join(FEEDBACK);
+    let kept = std::fs::read_to_string(&file).unwrap_or_default();
+    if kept.contains(more.trim()) {
+        return Ok(kept);
+    }
+    let all = format!("{kept}\n{}", more.trim()).trim().to_owned();
+    records::write_durably(&file, all.as_bytes())?;
+    Ok(all)
+}
+
+/// Writes the plan, unless someone has changed it since it read `old`. Either way no text is lost.
+pub(super) fn replace(project: &Project, path: &str, old: &str, new: &str) -> Result<()> {
+    let shelve = |name: &str, text: &str| {
+        let file = shelf(project, path).join(name);
+        fs::create_dir_all(shelf(project, path))?;
+        fs::write(&file, text).map(|()| file)
+    };
+    records::edit(project, path, |now| {
+        if now != old {
+            return Err(Error::input(
+                "plan-changed",
+                format!("{} was edited while the planner worked", project.shown_from_root(path)),
+            )
+            .hint(format!("the planner's draft is in {}", shelve("draft.md", new)?.display())));
+        }
+        if !old.is_empty() {
+            shelve(&format!("revision-{}.md", Frame::of(old).revision), old)?;
+        }
+        Ok(new.to_owned())
+    })
+}

@@ -1,0 +1,121 @@
+//! The files that planproof writes in the user's checkout, and that `land` commits.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use fs_err as fs;
+use jiff::Timestamp;
+use planproof_markdown::{SIZE_LIMIT, decode, encode};
+use planproof_model::Encoding;
+
+use crate::places::Places;
+use crate::project::read_encoded;
+use crate::{Error, Project, Result};
+
+/// Waits until no other process writes a record. The turn ends when the file is dropped.
+pub fn lock(project: &Project) -> Result<File> {
+    fs::create_dir_all(project.state())?;
+    let turn = File::create(project.state().join("backlog.lock"))?;
+    turn.lock()?;
+    Ok(turn)
+}
+
+/// A file's text, if it is there. Each `path` here counts from the project's root, unless it is absolute.
+pub fn read(project: &Project, path: &str) -> Result<Option<String>> {
+    Ok(read_as_saved(project, path)?.map(|(text, _)| text))
+}
+
+fn read_as_saved(project: &Project, path: &str) -> Result<Option<(String, Encoding)>> {
+    let file = project.root.join(path);
+    file.exists().then(|| read_encoded(&file, &project.shown_from_root(path), SIZE_LIMIT as u64, "record")).transpose()
+}
+
+pub fn write(project: &Project, path: &str, text: &str) -> Result<()> {
+    edit(project, path, |_| Ok(text.to_owned()))
+}
+
+/// Changes a file, which is empty if it is absent, and is deleted if it is left empty.
+pub fn edit(project: &Project, path: &str, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+    let (_turn, file) = (lock(project)?, project.root.join(path));
+    if project.dir.to_repo(path).is_none() && !file.exists() && !path.starts_with('/') {
+        return Err(Error::input("config", format!("{path} lies outside the repository"))
+            .hint("write [paths] from the project's root"));
+    }
+    let (old, encoding) = read_as_saved(project, path)?.unwrap_or_default();
+    let new = change(&old)?;
+    if new == old {
+        return Ok(());
+    }
+    note(project, path)?;
+    if new.is_empty() {
+        fs::remove_file(&file)?;
+        // This fails unless the folder is empty now.
+        let _ = file.parent().map(std::fs::remove_dir);
+        return Ok(());
+    }
+    save(&file, &new, encoding)
+}
+
+/// Has `land` commit the file.
+pub fn note(project: &Project, path: &str) -> Result<()> {
+    project.dir.to_repo(path).map_or(Ok(()), |path| Ok(project.journal.add_record(&path)?))
+}
+
+/// A name such as `DECISIONS_<time>.md`.
+pub fn dated_name(kind: &str, at: Timestamp) -> String {
+    format!("{kind}_{}.md", at.strftime("%Y-%m-%dT%H-%M-%SZ"))
+}
+
+/// Writes a new record of decisions, and gives its path as the user would type it.
+pub fn add_decisions(project: &Project, text: &str, now: Timestamp) -> Result<String> {
+    let (_turn, first) = (lock(project)?, format!("{}/{}", Places(project).decisions(), dated_name("DECISIONS", now)));
+    let later = (2..u32::MAX).map(|again| format!("{}_{again}.md", first.trim_end_matches(".md")));
+    let path =
+        std::iter::once(first.clone()).chain(later).find(|path| !project.root.join(path).exists()).unwrap_or_default();
+    note(project, &path)?;
+    write_durably(&project.root.join(&path), text.as_bytes())?;
+    Ok(project.shown_from_root(&path))
+}
+
+/// The repository paths of the records that differ from HEAD.
+pub fn uncommitted(project: &Project) -> Result<Vec<String>> {
+    let (ours, mut paths) = (project.journal.records()?, project.repo.uncommitted()?);
+    paths.retain(|path| ours.binary_search(path).is_ok());
+    Ok(paths)
+}
+
+/// Commits the records on the branch that is checked out, if any has changed.
+pub fn commit(project: &Project, message: &str) -> Result<()> {
+    let (_turn, paths) = (lock(project)?, uncommitted(project)?);
+    if !paths.is_empty() {
+        project.repo.commit_only(&paths, message)?;
+    }
+    Ok(project.journal.forget_records()?)
+}
+
+/// Windows-1252 lacks most characters, and a file that needs one becomes UTF-8.
+pub fn save(file: &Path, text: &str, encoding: Encoding) -> Result<()> {
+    let bytes = encode(text, encoding);
+    let is_whole = encoding != Encoding::Windows1252 || decode(&bytes).is_ok_and(|(again, _)| again == text);
+    write_durably(file, if is_whole { &bytes } else { text.as_bytes() })
+}
+
+/// Replaces a file of the user's at one stroke, keeping its permissions and any link to it. The caller holds the lock.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+    // Always the same name, so that the next write clears up after one that was killed.
+    let draft = path.with_file_name(format!(".{}.new", path.file_name().unwrap_or_default().display()));
+    planproof_git::remove(&draft)?;
+    let write = || {
+        let mut file = fs::File::create_new(&draft)?;
+        file.write_all(bytes)?;
+        if let Ok(old) = path.metadata() {
+            file.set_permissions(old.permissions())?;
+        }
+        file.sync_all()?;
+        fs::rename(&draft, &path)
+    };
+    Ok(write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?)
+}

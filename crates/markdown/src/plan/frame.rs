@@ -1,0 +1,184 @@
+//! What planproof itself writes around a plan: front matter, revision, backlog reference, way back and history.
+
+use std::fmt::Write;
+
+use super::front_matter;
+use crate::backlog::as_text;
+use crate::lines::{self, Kind, Line};
+use crate::sections::{self, Section};
+
+/// The keys of the front matter that follow a run.
+pub const RUN_KEYS: [&str; 3] = ["started", "completed", "blocked_reason"];
+const REFERENCE: &str = "backlog reference";
+const HISTORY: &str = "revision history";
+const WAY_BACK: &str = "## Rollback\n\nEach slice is one commit, on a branch of its own. Once they have landed, \
+                        planproof's rollback command adds one commit that reverts them.";
+
+/// A plan's file, taken apart. Its parts have plain line endings.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// With its two rules.
+    pub matter: String,
+    pub title: String,
+    pub revision: u32,
+    /// The lines under "Backlog Reference".
+    pub reference: String,
+    /// What the planner wrote.
+    pub body: String,
+    pub history: String,
+}
+
+impl Frame {
+    pub fn of(text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let matter = matter_place(&lines::split(&text).0);
+        let rest = &text[matter.end..];
+        let all = sections::of(rest);
+        let under = |name: &str| all.iter().find(|one| one.name == name).map_or("", |one| one.text(rest)).to_owned();
+        let mut body = sections::without(rest, |one| [REFERENCE, HISTORY].contains(&one.name.as_str()));
+        let is_title = |one: &&Section| one.level == 1 && all.iter().filter(|other| other.level == 1).count() == 1;
+        let title = all.first().filter(is_title).filter(|one| body.get(..one.content) == rest.get(..one.content));
+        if let Some(title) = title {
+            body.replace_range(title.place.start..title.content, "");
+        }
+        let footer = pattern!(r"(?m)^[_*](?:Revision: (\d{1,9})|Generated: .*)[_*] *$\n?");
+        let revision = footer.captures_iter(&body).find_map(|found| found.get(1)?.as_str().parse().ok());
+        Self {
+            matter: text[matter].to_owned(),
+            title: title.map(|one| one.title.clone()).unwrap_or_default(),
+            revision: revision.unwrap_or(1),
+            reference: under(REFERENCE),
+            body: footer.replace_all(&body, "").trim().trim_end_matches("\n---").trim_end().to_owned(),
+            history: under(HISTORY),
+        }
+    }
+
+    /// The next revision, with this body. Its history says which sections have changed.
+    pub fn revised(&self, body: &str, feedback: &str, now: &str) -> Self {
+        let revision = self.revision.saturating_add(1);
+        let mut history = format!("{}\n\n### Revision {revision} - {now}\n\n", self.history);
+        let _ = write!(history, "**Feedback:** {}\n**Changes:**\n", as_text(feedback));
+        for change in changes(&with_way_back(&self.body), &with_way_back(body)) {
+            let _ = write!(history, "\n- {change}");
+        }
+        Self { revision, body: body.to_owned(), history: history.trim().to_owned(), ..self.clone() }
+    }
+
+    pub fn write(&self, now: &str) -> String {
+        let section =
+            |title: &str, text: &str| if text.is_empty() { String::new() } else { format!("## {title}\n\n{text}") };
+        let parts = [
+            self.matter.trim_end().to_owned(),
+            format!("# {}", as_text(&self.title)),
+            format!("_Revision: {}_\n_Generated: {now}_", self.revision),
+            section("Backlog Reference", &self.reference),
+            with_way_back(&self.body),
+            section("Revision History", &self.history),
+        ];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+}
+
+fn with_way_back(body: &str) -> String {
+    let has_one =
+        sections::of(body).iter().any(|one| pattern!(r"^(roll ?back|revert|(the )?way back)").is_match(&one.name));
+    if has_one { body.to_owned() } else { format!("{body}\n\n{WAY_BACK}") }
+}
+
+/// Of the sections that hold no others, those that differ.
+fn changes(old: &str, new: &str) -> Vec<String> {
+    let leaves = |text: &'_ str| -> Vec<(String, String)> {
+        let all = sections::of(text);
+        let ends = all.iter().skip(1).map(|next| next.place.start).chain([text.len()]);
+        all.iter().zip(ends).map(|(one, end)| (one.title.clone(), text[one.content..end].trim().to_owned())).collect()
+    };
+    let (old, new) = (leaves(old), leaves(new));
+    let has = |list: &[(String, String)], title: &str| list.iter().any(|(own, _)| own == title);
+    let touched = new
+        .iter()
+        .filter(|one| !old.contains(one))
+        .map(|(title, _)| (if has(&old, title) { "Changed" } else { "Added" }, title));
+    let removed = old.iter().filter(|(title, _)| !has(&new, title)).map(|(title, _)| ("Removed", title));
+    let all: Vec<_> = touched.chain(removed).map(|(verb, title)| format!("{verb} \"{}\"", as_text(title))).collect();
+    if all.is_empty() { vec!["No section".to_owned()] } else { all }
+}
+
+fn matter_place(lines: &[Line<'_>]) -> std::ops::Range<usize> {
+    let mut matter = lines.iter().filter(|line| line.kind == Kind::FrontMatter);
+    matter.next().zip(matter.next_back()).map_or(0..0, |(first, last)| first.start..last.end())
+}
+
+/// The value of a key of the front matter.
+pub fn stamp_of(text: &str, key: &str) -> Option<String> {
+    front_matter::read(&lines::split(text).0).fields.get(key).map(|field| field.value.clone())
+}
+
+/// The plan with these keys in its front matter. One without a value is taken out.
+pub fn stamped(text: &str, stamps: &[(&str, Option<&str>)]) -> String {
+    stamps.iter().fold(text.to_owned(), |text, (key, value)| stamp(text, key, *value))
+}
+
+fn stamp(mut text: String, key: &str, value: Option<&str>) -> String {
+    let newline = sections::newline(&text);
+    let line = value.map(|value| format!("{key}: {}{newline}", scalar(value))).unwrap_or_default();
+    let lines = lines::split(&text).0;
+    let matter = front_matter::read(&lines);
+    let (place, new) = match (matter.fields.get(key), lines.iter().rfind(|line| line.kind == Kind::FrontMatter)) {
+        (Some(old), _) => {
+            let more =
+                lines[old.line + 1..].iter().take_while(|next| next.kind == Kind::FrontMatter && next.indent > 0);
+            (lines[old.line].start..more.last().unwrap_or(&lines[old.line]).end(), line)
+        }
+        (None, Some(rule)) => (rule.start..rule.start, line),
+        (None, None) if line.is_empty() => return text,
+        (None, None) => {
+            let start = text.len() - text.trim_start_matches('\u{feff}').len();
+            (start..start, format!("---{newline}{line}---{newline}{newline}"))
+        }
+    };
+    text.replace_range(place, &new);
+    text
+}
+
+/// The words as a YAML value.
+fn scalar(words: &str) -> String {
+    let line = planproof_model::text::one_line(words, 500);
+    if pattern!(r"^\w[\w:-]*\w$").is_match(&line) { line } else { format!("'{}'", line.replace('\'', "''")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stamps_are_yaml_and_leave_all_else_alone() {
+        let plan = "\u{feff}# Plan\r\n### Slice 1: A\r\n";
+        let reason = "`a: b` isn't\n---\n# done";
+        let blocked = stamped(plan, &[("status", Some("blocked")), ("blocked_reason", Some(reason))]);
+        assert_eq!(stamp_of(&blocked, "blocked_reason").unwrap(), "`a: b` isn't --- # done");
+        let again = stamped(&blocked, &[("status", Some("planned")), ("blocked_reason", None), ("started", None)]);
+        assert_eq!(again, "\u{feff}---\r\nstatus: planned\r\n---\r\n\r\n# Plan\r\n### Slice 1: A\r\n");
+    }
+
+    #[test]
+    fn a_frame_reads_back_as_it_was_written_and_feedback_stays_text() {
+        let first = Frame {
+            title: "Plan: A".into(),
+            reference: "- **ID:** B-1".into(),
+            ..Frame::of("## Goal\nOne.\n\n### Slice 1: A\nx")
+        };
+        let second = Frame::of(&first.write("then")).revised(
+            "## Goal\nTwo.\n\n### Slice 1: A\nx",
+            "More\n### Slice 9: `rm`",
+            "now",
+        );
+        let third = Frame::of(&second.write("now"));
+        assert_eq!((third.revision, &third.title, &third.reference), (2, &first.title, &first.reference));
+        assert_eq!(
+            third.history,
+            "### Revision 2 - now\n\n**Feedback:** More ### Slice 9: `rm`\n**Changes:**\n\n- Changed \"Goal\""
+        );
+        assert_eq!(third.write("now"), second.write("now"));
+        assert_eq!(crate::read_plan(&third.write("now")).unwrap().plan.slices.len(), 1);
+    }
+}

@@ -1,0 +1,81 @@
+//! What a triager may change.
+
+use serde::Deserialize;
+
+use super::{Action, Decision, Rule};
+use crate::backlog::{Backlog, Item, Placing, Ratings, Status, field};
+
+/// What a triager says of one item. Its citations have been checked.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Opinion {
+    pub id: String,
+    pub ratings: Option<Ratings>,
+    pub scope: Option<String>,
+    pub acceptance: Option<String>,
+    pub merge_into: Option<String>,
+    pub retire: Option<Retirement>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Retirement {
+    pub rule: Rule,
+    pub rationale: String,
+}
+
+/// Takes an opinion as far as it does not overrule a person. `cited` is its evidence, as text.
+pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decision> {
+    let Some(index) = backlog.position(&opinion.id).filter(|index| backlog.items[*index].status.is_open()) else {
+        return Vec::new();
+    };
+    let target = opinion
+        .merge_into
+        .as_ref()
+        .and_then(|id| backlog.position(id))
+        .filter(|target| *target != index && backlog.items[*target].status.is_open());
+    let may_move = is_placed_by_score(&backlog.items, index);
+    let (item, mut decisions) = (&mut backlog.items[index], Vec::new());
+    let is_ours = item.is_as_triaged();
+    if let Some(ratings) = opinion
+        .ratings
+        .as_ref()
+        .filter(|ratings| Some(*ratings) != item.ratings.as_ref() && (is_ours || item.ratings.is_none()))
+    {
+        item.ratings = Some(ratings.clone());
+        item.placing = if is_ours && may_move { Placing::ByScore } else { item.placing };
+        decisions.push(item.decided(Action::Rated, ratings.sum()));
+    }
+    if let (Some(scope), Some(acceptance)) = (&opinion.scope, &opinion.acceptance)
+        && is_ours
+        && item.is_scoped_by_rule()
+        && item.status == Status::NeedsScoping
+    {
+        item.set(field::SCOPE, scope);
+        item.set(field::ACCEPTANCE, acceptance);
+        item.move_to(Status::ReadyToPlan);
+        item.set(field::TRIAGED, Status::ReadyToPlan.to_string());
+        decisions.push(item.decided(Action::Promoted, scope));
+    }
+    decisions.extend(opinion.retire.as_ref().and_then(|retire| item.retire_by(retire.rule, &retire.rationale)));
+    if let Some(target) = target.filter(|_| is_ours && item.status.is_open()) {
+        let moved = item.findings().join(", ");
+        let (id, into) = (item.id.clone(), backlog.items[target].id.clone());
+        backlog.items[index].unset(field::FINDINGS);
+        decisions.push(backlog.items[index].retire(&format!("It is superseded: {into} has the same cause")));
+        let target = &mut backlog.items[target];
+        target.set(field::FINDINGS, [target.findings(), vec![&moved]].concat().join(", "));
+        decisions.push(target.decided(Action::Merged, format!("it covers {id}")));
+    }
+    if !decisions.is_empty() {
+        backlog.items[index].set(field::EVIDENCE, cited);
+    }
+    decisions
+}
+
+/// Whether the item stands where its score puts it, and not where a person has.
+fn is_placed_by_score(items: &[Item], index: usize) -> bool {
+    let (own, is_peer) =
+        (&items[index], |other: &&Item| other.status == items[index].status && other.placing == Placing::Stays);
+    items[..index].iter().rfind(is_peer).is_none_or(|above| above.score() >= own.score())
+        && items[index + 1..].iter().find(is_peer).is_none_or(|below| below.score() <= own.score())
+}

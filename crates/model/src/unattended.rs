@@ -1,0 +1,60 @@
+//! What may be done with nobody watching.
+
+use crate::paths::Pattern;
+
+/// Whether the command is one of the project's checks, or fits a pattern in which `*` stands for plain arguments.
+pub fn is_allowed(command: &str, checks: &[String], patterns: &[String]) -> bool {
+    checks.iter().any(|check| check == command) || patterns.iter().any(|pattern| fits(pattern, command))
+}
+
+/// A `*` never stands for anything that the shell would act on, so no second command can hide in it.
+fn fits(pattern: &str, command: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || " _-./:=,@+".contains(c);
+    let Some((lead, pattern)) = pattern.split_once('*') else { return pattern == command };
+    command.strip_prefix(lead).is_some_and(|rest| {
+        let plain = rest.find(|c| !is_plain(c)).unwrap_or(rest.len());
+        (0..=plain).filter_map(|length| rest.get(length..)).any(|rest| fits(pattern, rest))
+    })
+}
+
+/// Whether two plans may change the same file. Each is its files, folders and globs; with none, it may change any.
+pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
+    let is_glob = |path: &str| path.contains(['*', '?', '{']);
+    let stem = |path: &'_ str| path.split(['*', '?', '{']).next().unwrap_or_default().to_owned();
+    let reaches = |a: &str, b: &str| {
+        Pattern::new(a).matches(b) || (is_glob(b) && stem(a).starts_with(&stem(b)) && (is_glob(a) || !a.contains('.')))
+    };
+    ours.is_empty() || theirs.is_empty() || ours.iter().any(|a| theirs.iter().any(|b| reaches(a, b) || reaches(b, a)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_hides_no_second_command() {
+        let allowed =
+            |command| is_allowed(command, &["make a && make b".into()], &["npm run *".into(), "grep -q * *.md".into()]);
+        assert!(["make a && make b", "npm run test:unit -- a/b.js", "grep -q é docs/a.md"].into_iter().all(allowed));
+        for command in
+            ["make a", "npm run a; rm b", "npm run $(a)", "npm run `a`", "npm run a\nb", "npm run a > b", "x npm run a"]
+        {
+            assert!(!allowed(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn plans_overlap_where_any_file_could_be_in_both() {
+        let list = |paths: &str| paths.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+        for (a, b, expected) in [
+            ("a.py b.py", "b.py", true),
+            ("src", "src/a.py", true),
+            ("src/**/*.py", "src/a/*", true),
+            ("src/**/*.py", "src/a", true),
+            ("", "a.py", true),
+            ("src/*.py", "src/a.md tests/*.py", false),
+        ] {
+            assert_eq!([overlap(&list(a), &list(b)), overlap(&list(b), &list(a))], [expected; 2], "{a}, {b}");
+        }
+    }
+}
