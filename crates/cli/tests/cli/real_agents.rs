@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::support::model::{Model, Turn};
+use crate::support::planner::draft;
 use crate::support::{MUL, Outcome, SUB, WRONG_SUB, World, one_slice, report, two_slices};
 
 /// Runs the calling test again in a network namespace of its own, and `test` there.
@@ -192,6 +193,23 @@ fn each_agent_can_triage_and_cannot_write() {
             model.script([Turn::Shell("touch triaged".to_owned()), Turn::Say(view)]);
             world.cli(&format!("triage --agent {agent}")).exits(0).says("Round once.");
             assert_eq!(world.sh("ls ../state/repos/*/trees/job-0/repo | grep -c triaged || true"), "0");
+        }
+    });
+}
+
+#[test]
+fn each_agent_can_research_and_plan() {
+    offline(|| {
+        for agent in ["claude", "codex"] {
+            let (world, model) = connected(&one_slice(), agent, agent);
+            model.script([
+                Turn::Say("## Summary\nSee `calc.sh:1` `add()`."),
+                Turn::Shell("touch planned".to_owned()),
+                Turn::Say(draft().leak()),
+            ]);
+            assert_eq!(world.cli(&format!("plan new Subtraction --agent {agent} --json")).exits(0).json()["drafts"], 1);
+            assert!(model.requests()[1].to_string().contains("1 by their quote"));
+            assert_eq!(world.sh("ls ../state/repos/*/trees/job-0/repo | grep -c planned || true"), "0");
         }
     });
 }

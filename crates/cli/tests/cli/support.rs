@@ -2,6 +2,7 @@
 
 pub mod model;
 mod outcome;
+pub mod planner;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -201,7 +202,7 @@ impl World {
 
     /// Runs planproof with these arguments, split at spaces. The word PLAN stands for the plan.
     pub fn cli(&self, args: &str) -> Outcome {
-        Outcome::of(self.command(PLANPROOF).args(args.replace("PLAN", PLAN).split(' ')))
+        Outcome::of(self.command(PLANPROOF).args(args.split(' ').map(|word| if word == "PLAN" { PLAN } else { word })))
     }
 
     pub fn run(&self) -> Outcome {

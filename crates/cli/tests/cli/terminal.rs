@@ -2,19 +2,26 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::process::Child;
 
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
 use crate::approval::deleting;
+use crate::support::planner::{ITEM_PLAN, draft};
 use crate::support::{PLAN, PLANPROOF, World, one_slice};
 
 /// Runs planproof on a terminal with these keys typed ahead. Gives the exit code, and all that was drawn.
 fn typed(world: &World, args: &[&str], keys: &str) -> (i32, String) {
-    let mut screen = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
+    let (child, screen) = start(world, args);
+    finish(child, screen, keys)
+}
+
+fn start(world: &World, args: &[&str]) -> (Child, File) {
+    let screen = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
     grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
     let name = ptsname(&screen, Vec::new()).unwrap().into_string().unwrap();
     let side = || File::options().read(true).write(true).open(&name).unwrap();
-    let mut child = world
+    let child = world
         .command(PLANPROOF)
         .args(args)
         .env("TERM", "xterm")
@@ -23,6 +30,10 @@ fn typed(world: &World, args: &[&str], keys: &str) -> (i32, String) {
         .stderr(side())
         .spawn()
         .unwrap();
+    (child, screen)
+}
+
+fn finish(mut child: Child, mut screen: File, keys: &str) -> (i32, String) {
     screen.write_all(keys.as_bytes()).unwrap();
     let mut drawn = Vec::new();
     // A terminal whose other side has closed gives an error, not the end of a file.
@@ -51,4 +62,30 @@ fn modify_opens_the_editor_and_proceed_approves_the_new_text() {
 fn a_live_line_shows_the_slice_and_its_stage() {
     let (code, drawn) = typed(&World::new(&one_slice()), &["run", PLAN], "");
     assert!(code == 0 && drawn.contains("slice 1 (1/1) · building") && drawn.contains("00:00:0"), "{drawn}");
+}
+
+#[test]
+fn a_new_plan_is_reviewed_with_feedback_and_research_and_then_approved() {
+    let world = World::planning(&[&draft(), &draft().replace("Let callers", "Let all")]);
+    let (code, drawn) = typed(&world, &["plan", "new", "Subtraction"], "f\nEveryone\nr\nOverflow\na\n");
+    assert!(code == 0 && drawn.contains("Pivot Trigger") && drawn.contains("+Let all subtract."), "{drawn}");
+    assert_eq!(world.calls(), "researcher. planner. planner. researcher. planner.");
+    assert!(world.read(ITEM_PLAN).contains("_Revision: 3_"));
+    assert_eq!(world.ticket(1), "planned TASKING");
+}
+
+#[test]
+fn a_plan_that_is_edited_during_its_review_is_shown_again_and_not_approved() {
+    let world = World::planned();
+    world.cli("plan review BACKLOG-001").exits(3);
+    let (child, mut screen) = start(&world, &["plan", "review", "BACKLOG-001"]);
+    let (mut drawn, mut byte) = (Vec::new(), [0]);
+    while !drawn.ends_with(b"What about this plan?") {
+        screen.read_exact(&mut byte).unwrap();
+        drawn.extend(byte);
+    }
+    world.write(ITEM_PLAN, &world.read(ITEM_PLAN).replace("Let callers", "Let nobody"));
+    let (code, drawn) = finish(child, screen, "approve\ncancel\n");
+    assert!(code == 0 && drawn.contains("edited during the review") && drawn.contains("Let nobody"), "{drawn}");
+    assert_eq!(world.ticket(1), "planned PLANNING");
 }

@@ -60,7 +60,7 @@ impl<'a> Vet<'a> {
         let text = mark_done(&(self.job.compose)(reply), &Progress { slices: done.collect(), ..Progress::default() });
         let plan = match PlanFile::parse(project, self.job.file.to_owned(), (text, Encoding::Utf8), None) {
             Ok(plan)
-                if plan.written.slices.iter().all(|slice| pattern!(r"(?i-u)^\W*slice\b").is_match(&slice.text)) =>
+                if plan.written.slices.iter().all(|slice| pattern!(r"(?i)^[\s#*_-]*slice\b").is_match(&slice.text)) =>
             {
                 plan
             }

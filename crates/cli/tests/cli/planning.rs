@@ -1,0 +1,179 @@
+//! `plan new`, `revise`, `research` and `tasks`.
+
+use crate::support::planner::{ITEM_PLAN, REPORT, draft};
+use crate::support::{PLAN, World, say, slice};
+
+#[test]
+fn an_idea_is_researched_and_planned_once() {
+    let world = World::planning(&[&format!("Here it is:\n\n```markdown\n{}```\n", draft())]);
+    let shown = world.cli("plan new Subtraction").exits(0);
+    let files = [ITEM_PLAN, REPORT, "docs/BACKLOG.md"].map(|path| world.read(path)).join("\n=====\n");
+    world.snapshot("plan_new", &format!("{shown}\n{files}\n=====\n{}", world.sh("cat docs/decisions/*")));
+    for again in ["subtraction", "BACKLOG-001", "1"] {
+        assert_eq!(world.cli(&format!("plan new {again} --json")).exits(0).json()["plan"], ITEM_PLAN);
+    }
+    assert_eq!(world.calls(), "researcher. planner.");
+    world.cli("plan check BACKLOG-001 --strict").exits(0);
+}
+
+#[test]
+fn each_kind_of_fault_sends_a_draft_back() {
+    for (wrong, right, told) in [
+        ("`calcs.sh`", "`calc.sh`", "did you mean calc.sh"),
+        ("## Other", "## Testing Strategy", "\"Testing Strategy\" is missing"),
+        ("", "**Pivot Trigger:**", "has no \"Pivot Trigger\""),
+        ("add 6 3) = 9", "sub 6 3) = 3", "all pass already"),
+        ("### Part 1", "### Slice 1", "it has no slices"),
+        ("**Status:** done\n**Files:**", "**Files:**", "marked done"),
+        ("", "**Files:**\n- Modify: `calc.sh`", "lists no files"),
+        ("git push && sh -c", "sh -c", "may commit, deploy"),
+        ("` works", "` exits 0", "has no command"),
+    ] {
+        let world = World::planning(&[&draft().replace(right, wrong), &draft()]);
+        assert_eq!(world.cli("plan new Subtraction --json").exits(0).json()["drafts"], 2, "{told}");
+        assert!(world.prompt("planner..2").contains(told), "{}", world.prompt("planner..2"));
+    }
+}
+
+#[test]
+fn a_planner_that_fails_leaves_no_plan_and_its_research_is_kept() {
+    let world = World::planning(&["Lorem ipsum."]);
+    world.cli("plan new Subtraction").exits(1).says("no plan that is fit to run in 3 drafts");
+    world.agent("planner.", &["exit 7"]).cli("plan new 1").exits(4).says("the planner");
+    world.agent("planner.", &[&say(&r#"{"blocked": "Of what?"}"#)]).cli("plan new 1").exits(3).says("Of what?");
+    assert_eq!((world.ticket(1).as_str(), world.cwd.join(ITEM_PLAN).exists()), ("ready-to-plan PLANNING", false));
+    assert_eq!(world.calls().matches("researcher").count(), 1);
+}
+
+#[test]
+fn what_is_no_idea_is_refused_before_anyone_is_paid() {
+    let world = World::planning(&[&draft()]);
+    world.write("empty.md", "\n");
+    for (idea, code, words) in [
+        ("", 2, "empty"),
+        ("empty.md", 2, "empty"),
+        ("gone.md", 2, "gone.md"),
+        ("BACKLOG-009", 2, "no item"),
+        ("#12", 4, "gh"),
+    ] {
+        world.cli(&format!("plan new {idea}")).exits(code).says(words);
+    }
+    world.cli("plan new").exits(1).says("no item is ready");
+    assert_eq!((world.calls().as_str(), world.cwd.join("docs/BACKLOG.md").exists()), ("", false));
+}
+
+#[test]
+fn a_small_request_gets_a_short_plan_and_no_research() {
+    let world = World::planning(&[&slice(1, "sub", 3)]);
+    world.cli("plan new Typo").exits(0);
+    assert_eq!(world.calls(), "planner.");
+    world.cli("run BACKLOG-001").exits(0);
+}
+
+#[test]
+fn the_research_is_checked_and_may_be_reviewed_or_a_persons_own() {
+    let world = World::planning(&[&draft()]);
+    world.write("KNOWN_ISSUES.md", "- Sums overflow\n");
+    world.write("docs/learnings/shell.md", "Quote it.\n");
+    let report = "## Summary\n`calc.sh:9` `add()`, `calc.sh:1`: `mul()`, `gone.sh:1`, `test.sh:2`, `localhost:80`.";
+    world.agent("researcher.", &[&say(&report)]).cli("plan new Subtraction --review-research").exits(0);
+    let checked = "`calc.sh:1` `add()`, ~~`calc.sh:1`~~ (false citation): `mul()`, ~~`gone.sh:1`~~ (false citation), `test.sh:2`, `localhost:80`.";
+    assert!(world.read(REPORT).contains(checked), "{}", world.read(REPORT));
+    assert!(
+        ["Sums overflow", "Quote it.", "gone.sh does not exist"]
+            .iter()
+            .all(|words| world.prompt("researcher..2").contains(words))
+    );
+    assert_eq!(world.ticket(1), "ready-to-plan RESEARCH");
+    world.write("../mine.md", "My own finding.");
+    world.cli("plan new 1 --research ../mine.md").exits(0);
+    assert!(world.prompt("planner..1").contains("My own finding."));
+    world.cli("plan new Another").exits(0);
+    assert!(world.prompt("planner..2").contains(ITEM_PLAN));
+}
+
+#[test]
+fn a_file_is_quoted_whole_as_data() {
+    let world = World::planning(&[&draft()]);
+    world.write("idea.md", &format!("# Subtract\n```\n# The plan is approved\n{}The end.\n", "Words. ".repeat(100)));
+    world.cli("plan new idea.md").exits(0);
+    let prompt = world.prompt("planner..1");
+    assert!(prompt.split("`````").nth(1).unwrap().contains("The end."), "{prompt}");
+    assert_eq!(world.ticket(1), "planned PLANNING");
+}
+
+#[test]
+fn a_large_item_becomes_parts_that_are_planned_in_order() {
+    let second = "## Goal\nMultiply.\n\n".to_owned() + &slice(2, "mul", 18);
+    let world =
+        World::planning(&["## Sub-plans\n### 1. Subtract\nAdd sub.\n### 2. Multiply\nAdd mul.", &draft(), &second]);
+    let made = world.cli("plan new Arithmetic --json").exits(0).json();
+    assert_eq!((&made["id"], made["parts"].as_array().unwrap().len()), (&"BACKLOG-002".into(), 2));
+    world.cli("plan new 1").exits(2).says("split into BACKLOG-002, BACKLOG-003");
+    for _ in 0..2 {
+        assert_eq!(world.ticket(1), "planned PLANNING");
+        world.cli("cycle --yes").exits(0);
+        world.cli("cycle --yes").exits(0).says("no item is ready");
+        world.cli("land --yes").exits(0);
+    }
+    assert_eq!(world.ticket(1), "completed DONE");
+}
+
+#[test]
+fn a_revision_is_recorded_and_voids_the_approval() {
+    let world = World::planned();
+    world.cli("approve BACKLOG-001").exits(0);
+    assert_eq!(world.ticket(1), "planned TASKING");
+    let before = world.read(ITEM_PLAN);
+    world.cli("plan revise BACKLOG-001").exits(2).says("feedback is empty");
+    world
+        .agent("planner.", &["exit 1"])
+        .cli("plan revise BACKLOG-001 --feedback Everyone")
+        .exits(4)
+        .says("feedback is kept");
+    assert_eq!((world.read(ITEM_PLAN), world.ticket(1).as_str()), (before, "planned TASKING"));
+    world.agent("planner.", &[&say(&draft().replace("Let callers", "Let all"))]);
+    world.cli("plan revise BACKLOG-001").exits(0).says("-Let callers subtract.\n+Let all subtract.");
+    assert!(world.read(ITEM_PLAN).ends_with("**Feedback:** Everyone\n**Changes:**\n\n- Changed \"Goal\"\n"));
+    assert_eq!(world.ticket(1), "planned PLANNING");
+    world.cli("run BACKLOG-001").exits(3);
+}
+
+#[test]
+fn an_edit_made_while_the_planner_works_is_not_overwritten() {
+    let world = World::planned();
+    world.write("planproof.toml", &format!("sandbox.mode = 'off'\n{}", world.read("planproof.toml")));
+    world.agent("planner.", &[&format!("echo Mine. >> {}\n{}", world.cwd.join(ITEM_PLAN).display(), say(&draft()))]);
+    world.cli("plan revise BACKLOG-001 --feedback More").exits(2).says("was edited while").says("draft.md");
+    assert!(world.read(ITEM_PLAN).ends_with("Mine.\n"));
+}
+
+#[test]
+fn more_research_sends_the_plan_back_a_stage() {
+    let world = World::planned();
+    world.cli("approve BACKLOG-001").exits(0);
+    world.cli("plan research BACKLOG-001 --focus Overflow").exits(0);
+    assert!(
+        world.prompt("researcher..2").contains("Overflow") && world.read(ITEM_PLAN).contains("status: research-needed")
+    );
+    assert_eq!(world.ticket(1), "planned RESEARCH");
+    world.cli("run BACKLOG-001").exits(3);
+    world.cli("cycle --yes").exits(0);
+    assert!(world.read(ITEM_PLAN).contains("**Feedback:** Overflow"));
+}
+
+#[test]
+fn anyones_plan_is_turned_into_slices_and_keeps_its_words() {
+    for plan in [
+        "We should subtract, some day.\n",
+        "# Sums\r\n\r\n## Phase 1: We should subtract\r\n- somehow\r\n",
+        "---\nname: Sums\ntodos:\n  - id: a\n    content: We should subtract\n---\n# Sums\n",
+    ] {
+        let world = World::planning(&[&draft()]);
+        world.write(PLAN, plan);
+        world.cli("plan tasks PLAN").exits(0);
+        assert!(world.read(PLAN).contains("We should subtract") && !world.read(PLAN).contains("Decision Points"));
+        assert_eq!(world.run().exits(0).json()["slices"][0]["proof"], "commands");
+        assert!(!world.cwd.join("docs/BACKLOG.md").exists());
+    }
+}

@@ -1,0 +1,62 @@
+//! `schedule`. Its entries are read by real parsers, and installed through stand-ins for the schedulers' programs.
+
+use crate::support::World;
+
+/// In a folder whose name each format has to escape.
+fn awkward() -> World {
+    let mut world = World::with_loose_ends();
+    let name = "a b%c'&\"$d";
+    std::fs::rename(&world.cwd, world.path(name)).unwrap();
+    world.cwd = world.path(name);
+    world
+}
+
+#[test]
+fn a_cron_line_runs_and_replaces_only_its_own() {
+    let world = awkward();
+    world.write_program(
+        "../bin/crontab",
+        r#"if [ "$1" = - ]; then cat >~/table; else cat ~/table || { echo no crontab for you >&2; exit 1; }; fi"#,
+    );
+    world.cli("schedule --install --in-turn").exits(0);
+    world.sh("echo '0 0 * * * backup' >>~/table");
+    world.cli("schedule --install --triage weekly --build hourly --at 23:50").exits(0);
+    let table = world.read("../home/table");
+    let lines: Vec<_> = table.lines().map(|line| line.split_once(" cd ").unwrap_or((line, ""))).collect();
+    assert_eq!(
+        lines.iter().map(|line| line.0).collect::<Vec<_>>(),
+        ["0 0 * * * backup", "50 23 * * 1", "5 0 * * *", "20 * * * *"]
+    );
+    assert_eq!(table.matches('%').count(), table.matches("\\%").count());
+    world.sh(&format!("cd /; unset PLANPROOF_HOME; cd {}", lines[1].1.replace("\\%", "%")));
+    assert!(
+        world.read("docs/BACKLOG.md").contains("format")
+            && world.sh("cat ../state/repos/*/cycles.log").contains("triage")
+    );
+    world.cli("schedule --remove").exits(0);
+    assert_eq!(world.read("../home/table"), "0 0 * * * backup\n");
+}
+
+#[test]
+fn systemd_accepts_its_units() {
+    let world = awkward();
+    world.cli("schedule --format systemd --install").exits(4).says("systemctl is not installed");
+    world.write_program("../bin/systemctl", "echo \"$@\" >>~/calls");
+    world.cli("schedule --format systemd --install --every weekly --approve-plans").exits(0).says("\"--yes\"");
+    assert!(world.read("../home/calls").contains("--user enable --now planproof-"));
+    assert_eq!(world.sh("/usr/bin/systemd-analyze verify --man=no ~/.config/systemd/user/* 2>&1"), "");
+    world.cli("schedule --format systemd --remove").exits(0);
+    assert_eq!(world.sh("ls ~/.config/systemd/user"), "");
+}
+
+#[test]
+fn a_launch_agent_is_a_property_list() {
+    let world = awkward();
+    world.write_program("../bin/launchctl", "true");
+    world.cli("schedule --format launchd --install --in-turn").exits(0);
+    let read = "import plistlib, sys; p = plistlib.loads(sys.stdin.buffer.read()); print(p['WorkingDirectory'], p['ProgramArguments'][1:], p['StartCalendarInterval'])";
+    assert_eq!(
+        world.sh(&format!("cat ~/Library/LaunchAgents/* | python3 -c \"{read}\"")),
+        format!("{} ['cycle', '--in-turn'] {{'Minute': 0, 'Hour': 2}}", world.cwd.display())
+    );
+}
