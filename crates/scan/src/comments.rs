@@ -133,7 +133,10 @@ fn in_comment(comment: &str, first_line: usize) -> Vec<Note> {
         let is_noun = ["list", "item", "comment", "file", "app", "marker"]
             .iter()
             .any(|noun| rest.strip_prefix(' ').is_some_and(|rest| rest.to_lowercase().starts_with(noun)));
-        (!rest.starts_with(|c: char| c.is_alphanumeric() || "_/.,".contains(c)) && !is_noun)
+        // So does "TODO viewer actions", unlike "TODO fix this".
+        let is_label = pattern!(r"^ ([a-z]+ )?[a-z]+(s|er|ay)$|^ [a-z]+er [a-z]+$").is_match(rest)
+            && !pattern!(r"^ (add|fix|handle|remove|use|check|test|support|implement|write|update|more|docs|tests|consider|render)\b").is_match(rest);
+        (!is_label && !rest.starts_with(|c: char| c.is_alphanumeric() || "_/.,".contains(c)) && !is_noun)
             .then(|| rest.trim_start_matches([':', ' ', '-', '—']).to_owned())
     };
     let note = |(index, line): (usize, &&str)| {
@@ -170,7 +173,7 @@ mod tests {
             ),
             (
                 "a.py",
-                "'''\n# TODO: no\n'''\nx = '#'  # TODO: one\n# the TODO list\n# TODO list of things\n# TODOs",
+                "'''\n# TODO: no\n'''\nx = '#'  # TODO: one\n# the TODO list\n# TODO list of things\n# TODOs\n# TODO viewer actions",
                 "4 one",
             ),
             (

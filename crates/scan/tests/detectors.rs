@@ -206,12 +206,19 @@ fn only_open_issues_count_and_those_with_one_cause_are_linked() {
         ("AGENTS.md", "Run `npm run format`."),
         ("KNOWN_ISSUES.md", issues),
         ("docs/incidents/format.md", "# Incident: Style is not kept"),
-        ("docs/incidents/outage.md", "# Outage\n## Resolution\nRestarted."),
+        ("docs/incidents/outage.md", "# Outage"),
     ]);
     assert_eq!(sample.subjects(Kind::KnownIssue), "No `format` script");
     assert_eq!(sample.subjects(Kind::Incident), "docs/incidents/format.md");
     let causes = [Kind::KnownIssue, Kind::Incident].map(|kind| sample.found(kind)[0].cause.clone());
     assert_eq!(causes, [(); 2].map(|()| Some(Kind::MissingScript.id("format"))));
+}
+
+#[test]
+fn an_incident_is_open_until_it_tells_of_an_end() {
+    let sample =
+        Sample::new(&[("incidents/a.md", "# Outage"), ("incidents/b.md", "# Leak\n## Resolution\nRestarted.")]);
+    assert_eq!(sample.subjects(Kind::Incident), "incidents/a.md");
 }
 
 #[test]

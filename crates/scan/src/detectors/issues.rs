@@ -18,6 +18,10 @@ struct Entry {
 
 pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let entries: Vec<_> = survey.with_role(Role::KnownIssues).flat_map(|file| entries(&Page::new(file))).collect();
+    let is_linked =
+        |file: &&crate::survey::File| entries.iter().any(|entry| entry.text.contains(file_name(&file.path)));
+    let are_linked =
+        survey.with_role(Role::Incident).filter(is_linked).count() * 3 > survey.with_role(Role::Incident).count();
     for page in survey.with_role(Role::Incident).map(Page::new) {
         let linking: Vec<_> = entries.iter().filter(|entry| entry.text.contains(file_name(&page.file.path))).collect();
         let tells_of_an_end = |block: &Block| {
@@ -29,6 +33,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let is_open = match page.status() {
             Some(status) => !is_settled(&status),
             None if !linking.is_empty() => linking.iter().any(|entry| entry.is_open),
+            // Where open issues link to their incidents, one without a link is past.
+            None if are_linked => false,
             // A post-mortem is written afterwards.
             None => !page.file.path.contains("postmortem") && !page.blocks.iter().any(tells_of_an_end),
         };
