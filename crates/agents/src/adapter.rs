@@ -1,7 +1,7 @@
 //! What an adapter provides, and the running of a program that all of them share.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use planproof_exec::{Cancel, Capture, Cmd, End, Lines, Stream, Supervision};
@@ -17,9 +17,12 @@ pub trait Adapter {
     fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd>;
 
     /// A reader for a program that prints one JSON event a line. Without one, stdout is the reply.
-    fn events(&self) -> Option<Box<dyn Events>>;
+    fn events(&self, request: &Request<'_>) -> io::Result<Option<Box<dyn Events>>>;
 
-    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble>;
+    /// What can be known of its login without a paid call.
+    fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<(), Trouble> {
+        Ok(())
+    }
 }
 
 pub trait Events {
@@ -27,6 +30,14 @@ pub trait Events {
     fn read(&mut self, event: &Value) -> Option<String>;
 
     fn state(&self) -> &Session;
+
+    /// The file for the program's stdin, if that is not the prompt.
+    fn input(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Takes what the end of the program says, where its events say too little.
+    fn ended(&mut self, _: End, _stderr: &str) {}
 }
 
 /// What an agent's events have said so far.
@@ -36,7 +47,24 @@ pub struct Session {
     /// From the event that ends the session: the reply, or why there is none.
     pub result: Option<Result<String, String>>,
     pub trouble: Option<Trouble>,
+    /// What it was retrying, if its last event was a retry.
+    pub retrying: Option<Trouble>,
     pub usage: Option<Usage>,
+    /// It has nothing more to say, and would not end by itself.
+    pub is_over: bool,
+}
+
+/// In millionths of a dollar.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+pub fn micro(usd: f64) -> u64 {
+    (usd * 1e6).round() as u64
+}
+
+/// A tool's name, and what it is used on.
+pub fn doing(tool: &str, input: &Value) -> String {
+    let subject =
+        ["file_path", "filePath", "command", "pattern", "description"].iter().find_map(|key| input[key].as_str());
+    format!("{tool} {}", subject.unwrap_or_default())
 }
 
 pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
@@ -46,7 +74,8 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         .env("PLANPROOF_ROLE", request.role.name())
         .env("PLANPROOF_SLICE", request.slice)
         .env("PLANPROOF_BRIEF", request.brief);
-    let mut events = adapter.events();
+    let mut events = adapter.events(request).map_err(cannot_start)?;
+    let input = events.as_ref().and_then(|events| events.input());
     let (mut stdout, mut stderr, mut lines) =
         (Capture::new(OUTPUT_LIMIT), Capture::new(64 << 10), Lines::new(OUTPUT_LIMIT));
     let mut read_events = |bytes: &[u8]| {
@@ -55,12 +84,12 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
             let event = line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten();
             event.and_then(|event| events.read(&event)).inspect(|doing| (request.activity)(doing));
         });
-        !matches!(events.state().trouble, Some(Trouble::NotLoggedIn(_)))
+        !events.state().is_over && !matches!(events.state().trouble, Some(Trouble::NotLoggedIn(_)))
     };
     let how = Supervision {
         timeout: agent.timeout,
         cancel: request.cancel,
-        input: Some(request.prompt),
+        input: Some(input.as_deref().unwrap_or(request.prompt)),
         merge_output: false,
     };
     let finished = cmd.supervise(how, &mut |stream, bytes| {
@@ -78,6 +107,9 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         // A paid reply is worth more than its log, so a full disk must not lose it here.
         let _ = fs_err::write(request.folder.join(name), (request.redact)(text));
     }
+    if let Some(events) = &mut events {
+        events.ended(finished.end, &(request.redact)(&stderr));
+    }
     let plain = Session {
         // A shell exits with 126 or 127 when it cannot start what it was given.
         started: !(matches!(finished.end, End::Exited(126 | 127)) && stdout.is_empty()),
@@ -86,7 +118,12 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
     let result = conclude(session, finished.end, &(request.redact)(&stderr))?;
-    Ok(Response { result, usage: session.usage.unwrap_or(Usage::UNKNOWN), millis: finished.millis })
+    Ok(Response {
+        result,
+        usage: session.usage.unwrap_or(Usage::UNKNOWN),
+        millis: finished.millis,
+        agent: agent.name.clone(),
+    })
 }
 
 /// Success needs both exit code 0 and an event that says so.
@@ -94,8 +131,10 @@ fn conclude(session: &Session, end: End, stderr: &str) -> Result<Result<String, 
     let last_words = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(2000))..].trim();
     match (end, &session.result, &session.trouble) {
         (End::Exited(0), Some(Ok(reply)), _) => Ok(Ok(reply.clone())),
+        (End::Abandoned, Some(Ok(reply)), _) if session.is_over => Ok(Ok(reply.clone())),
         (End::Cancelled, ..) => Err(Trouble::Cancelled),
         (_, _, Some(trouble)) => Err(trouble.clone()),
+        (End::TimedOut(_), ..) if let Some(trouble) = &session.retrying => Err(trouble.clone()),
         (End::Exited(1..), ..) if !session.started => Err(Trouble::CannotStart(format!("it {end}: {last_words}"))),
         (_, Some(Err(why)), _) => Ok(Err(format!("failed: {why}"))),
         (End::Exited(0), None, _) => Ok(Err(format!("ended without a result\n{last_words}"))),
@@ -119,17 +158,6 @@ pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), Tr
     }
 }
 
-/// The trouble that an HTTP status from the model's service stands for.
-pub fn trouble_for_status(status: u64, message: &str) -> Option<Trouble> {
-    let message = message.to_owned();
-    match status {
-        401 | 403 => Some(Trouble::NotLoggedIn(message)),
-        429 => Some(Trouble::RateLimited(message)),
-        402 | 404 | 408 | 500.. => Some(Trouble::Outage(message)),
-        _ => None,
-    }
-}
-
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -139,5 +167,6 @@ pub fn conclusion(mut events: impl Events, stream: &[Value], code: i32) -> Resul
     for event in stream {
         events.read(event);
     }
+    events.ended(End::Exited(code), "");
     conclude(events.state(), End::Exited(code), "")
 }

@@ -7,7 +7,7 @@ use planproof_exec::{Cancel, Cmd};
 use planproof_model::{Role, Usage};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, Events, Session, ask, text, trouble_for_status};
+use crate::adapter::{Adapter, Events, Session, ask, doing, micro, text};
 use crate::{Agent, REPORT_SCHEMA, Request, Trouble, last_json_object};
 
 pub struct Claude;
@@ -31,8 +31,8 @@ impl Adapter for Claude {
         Ok(cmd.args(agent.model_args()).args(&agent.args))
     }
 
-    fn events(&self) -> Option<Box<dyn Events>> {
-        Some(Box::new(Stream::default()))
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+        Ok(Some(Box::new(Stream::default())))
     }
 
     fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
@@ -54,6 +54,7 @@ struct Stream {
     cwd: String,
     /// The kind of the last error that the program itself reported.
     error: String,
+    resets_at: Option<jiff::Timestamp>,
 }
 
 impl Events for Stream {
@@ -67,9 +68,16 @@ impl Events for Stream {
                 if event["error"] == "authentication_failed" && event["attempt"].as_u64() > Some(1) {
                     self.session.trouble = Some(Trouble::NotLoggedIn(why.clone()));
                 }
+                self.session.retrying = Trouble::of_status(event["error_status"].as_u64().unwrap_or(500), &why);
                 return Some(format!("retrying: {why}"));
             }
+            ("rate_limit_event", _) => {
+                let limit = &event["rate_limit_info"];
+                let end = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                self.resets_at = end.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+            }
             ("assistant", _) => {
+                self.session.retrying = None;
                 text(&event["error"]).clone_into(&mut self.error);
                 return event["message"]["content"].as_array()?.iter().rev().find_map(|block| self.doing(block));
             }
@@ -88,13 +96,7 @@ impl Stream {
     fn doing(&self, block: &Value) -> Option<String> {
         match (text(&block["type"]), text(&block["name"])) {
             ("tool_use", "StructuredOutput") => Some("writing the report".to_owned()),
-            ("tool_use", name) => {
-                let subject = ["file_path", "command", "pattern", "description"]
-                    .iter()
-                    .find_map(|key| block["input"][key].as_str());
-                let subject = subject.unwrap_or_default();
-                Some(format!("{name} {}", subject.strip_prefix(&self.cwd).unwrap_or(subject)))
-            }
+            ("tool_use", name) => Some(doing(name, &block["input"]).replace(&self.cwd, "")),
             _ => None,
         }
     }
@@ -106,8 +108,7 @@ impl Stream {
         self.session.usage = Some(Usage {
             input_tokens: input.into_iter().map(tokens).fold(0, u64::saturating_add),
             output_tokens: tokens("output_tokens"),
-            #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
-            micro_usd: (cost.unwrap_or(0.0) * 1e6).round() as u64,
+            micro_usd: micro(cost.unwrap_or(0.0)),
             unpriced_calls: cost.is_none().into(),
         });
         let message = text(&event["result"]);
@@ -119,9 +120,12 @@ impl Stream {
         }
         self.session.trouble = match (event["api_error_status"].as_u64(), self.error.as_str()) {
             (_, "authentication_failed") => Some(Trouble::NotLoggedIn(message.to_owned())),
-            (_, "rate_limit") => Some(Trouble::RateLimited(message.to_owned())),
-            (_, "billing_error" | "server_error") => Some(Trouble::Outage(message.to_owned())),
-            (Some(status), _) => trouble_for_status(status, message),
+            (_, "rate_limit") | (Some(429), _) => {
+                Trouble::of_status(429, message).map(|limit| limit.ending(self.resets_at))
+            }
+            (_, "billing_error") => Some(Trouble::OutOfQuota(message.to_owned())),
+            (_, "server_error") => Some(Trouble::Outage(message.to_owned())),
+            (Some(status), _) => Trouble::of_status(status, message),
             // No status at all: the service was never reached.
             (None, _) => (event["terminal_reason"] == "api_error").then(|| Trouble::Outage(message.to_owned())),
         };

@@ -3,12 +3,14 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jiff::civil::{DateTime, Time};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use planproof_exec::{Cancel, Cmd, End};
 use planproof_model::paths::file_name;
 use planproof_model::{Role, Usage};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, Events, Session, ask, text, trouble_for_status};
+use crate::adapter::{Adapter, Events, Session, ask, text};
 use crate::{Agent, REPORT_SCHEMA, Request, Trouble};
 
 pub struct Codex;
@@ -37,8 +39,8 @@ impl Adapter for Codex {
         Ok(cmd.args(agent.model_args()).args(&agent.args).arg("-"))
     }
 
-    fn events(&self) -> Option<Box<dyn Events>> {
-        Some(Box::new(Stream::default()))
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+        Ok(Some(Box::new(Stream::default())))
     }
 
     fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
@@ -69,6 +71,7 @@ impl Events for Stream {
     fn read(&mut self, event: &Value) -> Option<String> {
         self.session.started = true;
         let item = &event["item"];
+        self.session.retrying = (event["type"] == "error").then(|| trouble(text(&event["message"]))).flatten();
         match (text(&event["type"]), text(&item["type"])) {
             ("item.started", "command_execution") => return Some(without_shell(text(&item["command"])).to_owned()),
             ("item.completed", "file_change") => {
@@ -111,16 +114,32 @@ fn trouble(message: &str) -> Option<Trouble> {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let status =
         lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-    if says(&["usage limit", "quota exceeded"]) {
-        Some(Trouble::RateLimited(message.to_owned()))
+    if says(&["usage limit"]) {
+        Some(Trouble::RateLimited { why: message.to_owned(), until: reset_in(&lower, &ZonedDateTime::now()) })
+    } else if says(&["quota exceeded"]) {
+        Some(Trouble::OutOfQuota(message.to_owned()))
     } else if says(&["missing environment variable", "sign in again"]) {
         Some(Trouble::NotLoggedIn(message.to_owned()))
     } else if says(&["high demand", "stream disconnected", "error sending request", "connection failed", "at capacity"])
     {
         Some(Trouble::Outage(message.to_owned()))
     } else {
-        trouble_for_status(status?, message)
+        Trouble::of_status(status?, message)
     }
+}
+
+/// The end of the minute in "try again at 3:45 pm", or in "try again at jan 2nd, 2027 3:45 pm".
+fn reset_in(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+    let rest = message.split_once("try again at ")?.1;
+    let written = rest.get(..rest.find(" am").or(rest.find(" pm"))? + 3)?;
+    let at = match written.split_once(", ") {
+        Some((day, rest)) => {
+            DateTime::strptime("%b %d %Y %I:%M %p", format!("{} {rest}", day.trim_end_matches(char::is_alphabetic)))
+                .ok()?
+        }
+        None => now.date().to_datetime(Time::strptime("%I:%M %p", written).ok()?),
+    };
+    now.time_zone().to_timestamp(at).ok()?.checked_add(SignedDuration::from_mins(1)).ok()
 }
 
 #[cfg(test)]
@@ -141,7 +160,10 @@ mod tests {
 
     #[test]
     fn only_faults_of_the_service_are_trouble() {
-        assert!(matches!(trouble("Quota exceeded. Check your plan."), Some(Trouble::RateLimited(_))));
+        assert!(matches!(trouble("Quota exceeded. Check your plan."), Some(Trouble::OutOfQuota(_))));
+        let now = "2026-12-25T10:00[UTC]".parse().unwrap();
+        assert_eq!(reset_in("or try again at 3:45 pm.", &now), "2026-12-25T15:46Z".parse().ok());
+        assert_eq!(reset_in("try again at jan 2nd, 2027 9:05 am.", &now), "2027-01-02T09:06Z".parse().ok());
         assert!(matches!(trouble("unexpected status 503 Service Unavailable"), Some(Trouble::Outage(_))));
         assert_eq!(trouble("ran out of room in the model's context window"), None);
     }

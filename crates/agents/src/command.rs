@@ -1,12 +1,11 @@
 //! Any program that takes a prompt on stdin and replies on stdout.
 
 use std::io;
-use std::path::Path;
 
-use planproof_exec::{Cancel, Cmd};
+use planproof_exec::Cmd;
 
 use crate::adapter::{Adapter, Events};
-use crate::{Agent, Request, Trouble};
+use crate::{Agent, Request};
 
 pub struct Command;
 
@@ -15,12 +14,7 @@ impl Adapter for Command {
         Ok(agent.launcher().args(&agent.args))
     }
 
-    fn events(&self) -> Option<Box<dyn Events>> {
-        None
-    }
-
-    /// There is no question that an unknown program is sure to answer for free.
-    fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<(), Trouble> {
-        Ok(())
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+        Ok(None)
     }
 }

@@ -10,7 +10,7 @@ use crate::{Agent, Request, Response, Trouble};
 
 pub fn call(agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
     let result = if request.role.writes() { apply(agent, request)? } else { Ok(prepared(agent, request)?) };
-    Ok(Response { result, usage: Usage::default(), millis: 0 })
+    Ok(Response { result, usage: Usage::default(), millis: 0, agent: agent.name.clone() })
 }
 
 /// The reply for this turn, or else the last one before it.

@@ -14,7 +14,9 @@ mod gaps;
 mod init;
 mod land;
 mod log;
+mod mcp;
 mod mend;
+mod next;
 mod plan;
 mod reject;
 mod report;
@@ -24,6 +26,7 @@ mod scan;
 mod schedule;
 mod status;
 mod stop;
+mod submit;
 mod summary;
 mod triage;
 mod verify;
@@ -50,6 +53,8 @@ pub enum Command {
     Report(report::Args),
     Plan(plan::Args),
     Run(run::Args),
+    Next(next::Args),
+    Submit(submit::Args),
     Approve(approve::Args),
     Reject(reject::Args),
     Confirm(confirm::Args),
@@ -66,6 +71,7 @@ pub enum Command {
     Verify(verify::Args),
     Cycle(cycle::Args),
     Schedule(schedule::Args),
+    Mcp(mcp::Args),
     Completions(completions::Args),
 }
 
@@ -79,6 +85,9 @@ impl Command {
             Self::Verify(args) => return verify::run(ui, &args),
             Self::Scan(args) => return scan::run(ui, &args),
             Self::Cycle(args) => return cycle::run(ui, &args),
+            Self::Next(args) => return next::run(ui, &args),
+            Self::Submit(args) => return submit::run(ui, &args),
+            Self::Mcp(_) => mcp::run(),
             Self::Schedule(args) => schedule::run(ui, &args),
             Self::Dismiss(args) => dismiss::run(ui, &args),
             Self::Gaps(args) => gaps::run(ui, &args),

@@ -1,12 +1,13 @@
-//! Watching a run: its story line by line and, on a terminal, one live line beneath it.
+//! Watching a run: its story line by line and, on a terminal, a live line beneath it for each slice that is under way.
 
 use std::cell::RefCell;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use planproof_engine::Observer;
 use planproof_engine::report::Cost;
-use planproof_model::run::{Event, Run, Task};
+use planproof_model::run::{Event, Run};
 use planproof_model::text::one_line;
 
 use crate::page::{Page, dim, harmless};
@@ -14,67 +15,78 @@ use crate::render::story::{self, Detail};
 use crate::render::units;
 use crate::ui;
 
+/// Stands for work that is no action of a run.
+const NO_ACTION: u32 = 0;
+
 pub struct Progress {
-    live: ProgressBar,
-    state: RefCell<State>,
+    screen: MultiProgress,
+    started: Instant,
+    /// By the id of their action.
+    lines: RefCell<BTreeMap<u32, Line>>,
 }
 
-#[derive(Default)]
-struct State {
-    /// Without a live line, an agent's actions become lines of their own.
-    is_agent_working: bool,
+struct Line {
+    live: ProgressBar,
+    /// Without a terminal, an agent's actions become lines of their own, which begin so.
+    margin: Option<String>,
     last_activity: String,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        let live = ProgressBar::new_spinner();
+        Self { screen: MultiProgress::new(), started: Instant::now(), lines: RefCell::default() }
+    }
+
+    fn print(&self, page: &Page) {
+        self.screen.suspend(|| ui::tell(page));
+    }
+
+    fn new_line(&self, margin: Option<String>) -> Line {
+        let live = self.screen.add(ProgressBar::new_spinner().with_elapsed(self.started.elapsed()));
         if let Ok(style) =
             ProgressStyle::with_template("{spinner:.cyan} {elapsed_precise:.dim} {prefix:.bold} {wide_msg:.dim}")
         {
             live.set_style(style);
         }
-        Self { live, state: RefCell::default() }
-    }
-
-    fn print(&self, page: &Page) {
-        self.live.suspend(|| ui::tell(page));
-    }
-
-    fn animate(&self) {
-        if !self.live.is_hidden() {
-            self.live.enable_steady_tick(Duration::from_millis(100));
+        if !self.screen.is_hidden() {
+            live.enable_steady_tick(Duration::from_millis(100));
         }
+        Line { live, margin, last_activity: String::new() }
     }
 }
 
 impl Observer for Progress {
     fn event(&self, run: &Run, event: &Event) {
-        let page = story::tell(run, event, if self.live.is_hidden() { Detail::Steps } else { Detail::Results });
+        let page = story::tell(run, event, if self.screen.is_hidden() { Detail::Steps } else { Detail::Results });
         if !page.is_empty() {
             self.print(&page);
         }
-        let Some(action) = run.actions().first() else { return };
-        let is_agent_working = matches!(action.task, Task::Build { .. } | Task::Audit { .. });
-        self.state.replace(State { is_agent_working, ..State::default() });
-        let slice = action.task.slice().map(|id| {
-            format!("slice {id} ({}/{})", run.slices.iter().filter(|s| s.is_done()).count() + 1, run.slices.len())
-        });
+        let mut lines = self.lines.borrow_mut();
+        lines.retain(|id, _| run.actions().iter().any(|action| action.id == *id));
+        let done = run.slices.iter().filter(|state| state.is_done()).count();
         let spent = Cost::of(run).usd.filter(|usd| *usd > 0.0).map(units::dollars);
-        let parts: Vec<_> = [slice, Some(story::stage(run, &action.task)), spent].into_iter().flatten().collect();
-        self.live.set_prefix(harmless(&parts.join(" · ")));
-        self.live.set_message("");
-        self.animate();
+        for action in run.actions() {
+            let name = action.task.slice().filter(|_| run.jobs() > 1).map(|id| format!("{id:>3}")).unwrap_or_default();
+            let line = lines.entry(action.id).or_insert_with(|| self.new_line(action.task.role().map(|_| name)));
+            let slice = action.task.slice().map(|id| format!("slice {id} ({}/{})", done + 1, run.slices.len()));
+            let parts: Vec<_> =
+                [slice, Some(story::stage(run, &action.task)), spent.clone()].into_iter().flatten().collect();
+            line.live.set_prefix(harmless(&parts.join(" · ")));
+        }
     }
 
     fn activity(&self, text: &str) {
-        let (text, mut state) = (one_line(text, 160), self.state.borrow_mut());
-        if self.live.is_hidden() && state.is_agent_working && text != state.last_activity {
-            ui::tell(&Page::of([dim(format!("    {text}"))]));
+        self.activity_of(NO_ACTION, text);
+    }
+
+    fn activity_of(&self, action: u32, text: &str) {
+        let (text, mut lines) = (one_line(text, 160), self.lines.borrow_mut());
+        let line = lines.entry(action).or_insert_with(|| self.new_line(None));
+        if let Some(margin) = line.margin.as_ref().filter(|_| self.screen.is_hidden() && text != line.last_activity) {
+            ui::tell(&Page::of([dim(format!("{margin}    {text}"))]));
         }
-        self.live.set_message(harmless(&text));
-        self.animate();
-        state.last_activity = text;
+        line.live.set_message(harmless(&text));
+        line.last_activity = text;
     }
 
     fn warn(&self, text: &str) {
@@ -82,7 +94,7 @@ impl Observer for Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Line {
     fn drop(&mut self) {
         self.live.finish_and_clear();
     }

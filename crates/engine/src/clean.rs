@@ -37,6 +37,7 @@ pub fn clean(project: &Project, observer: &dyn crate::Observer, runs: &[History]
         drop_refs(project, &held.run, &mut cleaned)?;
         cleaned.bytes += home::size(&history.logs(project));
         remove(&history.logs(project))?;
+        remove_tree(&crate::inside::folder(project, &held.run), &mut cleaned)?;
         for state in &held.run.slices {
             remove_tree(&mend::folder(project, &held.run, state), &mut cleaned)?;
         }

@@ -40,6 +40,9 @@ pub struct Config {
     pub plan: Planning,
     pub cycle: Cycle,
     pub notify: Notify,
+    pub budget: Budgets,
+    pub limits: Limits,
+    pub jobs: Option<std::num::NonZeroU8>,
     /// Reserved: its keys are checked, and nothing reads them.
     fleet: Fleet,
     #[serde(skip)]
@@ -68,6 +71,9 @@ impl Default for Config {
             plan: Planning::default(),
             cycle: Cycle::default(),
             notify: Notify::default(),
+            budget: Budgets::default(),
+            limits: Limits::default(),
+            jobs: None,
             source: String::new(),
         }
     }
@@ -94,6 +100,13 @@ impl Config {
         let line = source.lines().position(|line| line.trim_start().starts_with(key)).map_or(1, |index| index + 1);
         Err(Error::input("config", format!("{name}:{line}: {fault}"))
             .hint("mend that value, or remove it to get the default"))
+    }
+
+    /// The file without what only says how fast, how much and whom to tell. Changing those is no reason to judge again.
+    pub fn bearing_on_proof(&self) -> String {
+        let mut table: toml::Table = toml::from_str(&self.source).unwrap_or_default();
+        let removed = ["budget", "limits", "jobs", "notify"].iter().filter_map(|key| table.remove(*key)).count();
+        if removed == 0 { self.source.clone() } else { table.to_string() }
     }
 
     /// The first value that has the right type and still cannot be meant, with the text that its line starts with.
@@ -142,7 +155,7 @@ fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {
                 let what = if message.starts_with("unknown field") { "key" } else { "value" };
                 let hint = match nearest(wrong, known.iter().copied()) {
                     Some(right) => format!("did you mean `{right}`?"),
-                    None if ["checks", "setup", "copy", "check_timeout"].contains(&wrong) => {
+                    None if ["checks", "setup", "copy", "check_timeout", "jobs"].contains(&wrong) => {
                         format!("move `{wrong}` above the first [table]")
                     }
                     None => format!("expected here: {}", known.join(", ")),

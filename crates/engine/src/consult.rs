@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use fs_err as fs;
-use planproof_agents::{Agent, Request};
+use planproof_agents::Agent;
 use planproof_gates::secrets::Redactor;
 use planproof_model::Role;
 use planproof_model::audit::locate_quote;
@@ -13,10 +12,11 @@ use planproof_model::text::one_line;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::calling::Calling;
 use crate::project::read_text;
-use crate::prompts::{Prompts, redacted};
-use crate::trees::{Access, Lease, Purpose, is_sandboxed};
-use crate::{Error, Local, Result, readiness, roles};
+use crate::prompts::Prompts;
+use crate::trees::{Lease, Purpose};
+use crate::{Error, Local, Result, readiness};
 
 const CITED_FILE_LIMIT: u64 = 8 << 20;
 
@@ -54,33 +54,21 @@ impl<'a> Consultation<'a> {
 
     /// The agent's reply to its role's template, filled with `context`.
     pub fn ask(&self, context: Value) -> Result<String> {
-        let (Self { driver, agent, role, lease, .. }, earlier_calls) = (self, self.calls.replace(self.calls.get() + 1));
-        let folder = self.logs.join((earlier_calls + 1).to_string());
-        let (prompt, brief) = (folder.join("prompt.md"), folder.join("brief.json"));
-        let redact = |text: &str| Redactor::default().redact(text);
-        let context = redacted(context, &redact);
-        fs::create_dir_all(&folder)?;
-        fs::write(&prompt, self.prompts.render(*role, &context)?)?;
-        fs::write(&brief, serde_json::to_vec_pretty(&context)?)?;
-        driver.observer.activity(&format!("asking {}, the {role}", agent.name));
-        let request = Request {
+        let (Self { role, lease, .. }, earlier_calls) = (self, self.calls.replace(self.calls.get() + 1));
+        let (folder, redact) =
+            (self.logs.join((earlier_calls + 1).to_string()), |text: &str| Redactor::default().redact(text));
+        let calling = Calling {
+            driver: *self.driver,
+            lease,
             role: *role,
             slice: "",
             earlier_calls,
-            prompt: &prompt,
-            brief: &brief,
             folder: &folder,
-            tree: &lease.tree.root,
-            writable: &driver.project.writable(),
-            is_sandboxed: is_sandboxed(driver.project),
-            in_tree: &|cmd| {
-                lease.confine(lease.enter(cmd), Access::ReadTree, &agent.state()).map_err(|error| error.message)
-            },
             redact: &redact,
-            activity: &|text| driver.observer.activity(&redact(text)),
-            cancel: driver.cancel,
         };
-        let reply = agent.call(&request).map_err(|trouble| roles::explain(agent, trouble))?.result;
+        calling.write_prompt(&self.prompts, context)?;
+        self.driver.observer.activity(&format!("asking {}, the {role}", self.agent.name));
+        let reply = calling.call(self.agent)?.result;
         reply.map(|reply| redact(&reply)).map_err(|why| {
             Error::environment("agent-failed", format!("the {role} {}", one_line(&redact(&why), 300)))
                 .hint(format!("its prompt and output are in {}", folder.display()))

@@ -191,15 +191,9 @@ impl Cycle {
                 |wait| Stage::Build.waits(wait),
             ));
         };
-        let options = StartOptions {
-            roles: Roles::resolve(project, &RoleChoice::default(), &candidate.plan.file)?,
-            approve: candidate.needs_approval,
-            slice: None,
-            hint: None,
-            retry: candidate.was_blocked,
-            restart: false,
-            accept_broken_checks: false,
-        };
+        let roles = Roles::resolve(project, &RoleChoice::default(), &candidate.plan.file)?;
+        let options =
+            StartOptions { retry: candidate.was_blocked, ..StartOptions::new(roles, candidate.needs_approval) };
         let run = self
             .run
             .insert(RunReport::of_session(project, &driver.start(&candidate.plan, &candidate.proposal, &options)?));

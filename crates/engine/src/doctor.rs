@@ -73,6 +73,14 @@ impl Diagnosis {
                 self.note("roles", Ok(roles.describe()));
                 for agent in roles.distinct() {
                     self.note(&agent.name, readiness::agent(project, agent, driver.cancel));
+                    let versions = agent.version(project.home.path(), driver.cancel).zip(agent.kind.tested_version());
+                    if let Some((found, tested)) = versions.filter(|(found, tested)| found != tested) {
+                        self.warn(
+                            &agent.name,
+                            format!("version {found} has not been tried with planproof"),
+                            &format!("it may well work; if it does not, install {tested}"),
+                        );
+                    }
                 }
             }
             Err(error) => self.note("roles", Err(error)),

@@ -31,6 +31,23 @@ pub struct StartOptions {
     pub restart: bool,
     /// Go on though a test suite judges nothing on the base.
     pub accept_broken_checks: bool,
+    /// If not as configured.
+    pub jobs: Option<std::num::NonZeroU8>,
+}
+
+impl StartOptions {
+    pub fn new(roles: Roles, approve: bool) -> Self {
+        Self {
+            roles,
+            approve,
+            slice: None,
+            hint: None,
+            retry: false,
+            restart: false,
+            accept_broken_checks: false,
+            jobs: None,
+        }
+    }
 }
 
 /// A run as a driver left it.
@@ -55,6 +72,11 @@ pub trait Observer {
 
     /// What is going on now, which is not worth keeping.
     fn activity(&self, text: &str);
+
+    /// The same, for one of a run's actions.
+    fn activity_of(&self, _action: u32, text: &str) {
+        self.activity(text);
+    }
 
     fn warn(&self, text: &str);
 }

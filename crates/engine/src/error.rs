@@ -24,11 +24,14 @@ pub struct Error {
     pub code: &'static str,
     pub message: String,
     pub hint: String,
+    /// When a limit or a budget lets the work go on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<jiff::Timestamp>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, code: &'static str, message: impl Into<String>) -> Self {
-        Self { kind, code, message: message.into(), hint: String::new() }
+        Self { kind, code, message: message.into(), hint: String::new(), until: None }
     }
 
     pub fn input(code: &'static str, message: impl Into<String>) -> Self {

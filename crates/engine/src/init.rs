@@ -20,19 +20,33 @@ pub struct Written {
     pub checks: Vec<String>,
 }
 
-/// Writes `planproof.toml`, or with `prompts` copies of the templates. No file is ever overwritten.
-pub fn init(project: &Project, prompts: bool) -> Result<Written> {
+/// Each agent, and the folder in which it looks for a project's skills.
+pub const SKILL_FOLDERS: [(&str, &str); 4] = [
+    ("claude", ".claude/skills"),
+    ("codex", ".agents/skills"),
+    ("gemini", ".gemini/skills"),
+    ("opencode", ".opencode/skills"),
+];
+
+/// Writes `planproof.toml`, or else copies of the templates and the skill for these agents. No file is ever overwritten.
+pub fn init(project: &Project, prompts: bool, skills: &[String]) -> Result<Written> {
     // In a monorepo, a package's folder is the project.
     let root = if !prompts && detect::has_manifest(&project.cwd) { &project.cwd } else { &project.root };
     let dir = ProjectDir::new(&relative(&project.repo.top, root));
     let Detected { setup, checks } =
         detect::detect(&Survey::new(&project.repo.top, &dir, project.repo.visible_files()?));
     let agent = roles::detect(project);
-    let files = if prompts {
-        TEMPLATES.iter().map(|(name, text)| (root.join(PROMPTS_FOLDER).join(name), (*text).to_owned())).collect()
-    } else {
-        vec![(root.join(CONFIG_FILE), config(agent, &setup, &checks))]
-    };
+    let templates = TEMPLATES
+        .iter()
+        .filter(|_| prompts)
+        .map(|(name, text)| (root.join(PROMPTS_FOLDER).join(name), (*text).to_owned()));
+    let folders = SKILL_FOLDERS.iter().filter(|(agent, _)| skills.iter().any(|wanted| wanted == agent));
+    let skills = folders
+        .map(|(_, folder)| (project.root.join(folder).join("planproof/SKILL.md"), include_str!("skill.md").to_owned()));
+    let mut files: Vec<_> = templates.chain(skills).collect();
+    if files.is_empty() {
+        files.push((root.join(CONFIG_FILE), config(agent, &setup, &checks)));
+    }
     let (existing, new): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| path.symlink_metadata().is_ok());
     if let Some((path, _)) = existing.first().filter(|_| new.is_empty()) {
         return Err(Error::input("exists", format!("{} exists already", relative(&project.cwd, path)))

@@ -6,6 +6,8 @@
 extern crate planproof_markdown;
 
 pub mod backlog;
+pub mod budget;
+mod calling;
 pub mod clean;
 mod config;
 pub mod confirm;
@@ -16,10 +18,12 @@ mod detect;
 pub mod doctor;
 mod driver;
 mod error;
+pub mod estimate;
 mod gh;
 mod history;
 mod home;
 pub mod init;
+pub mod inside;
 pub mod landing;
 mod local;
 mod marks;

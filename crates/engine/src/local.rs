@@ -1,6 +1,7 @@
 //! The local driver: it performs a run's actions on this machine, and appends what happens to the journal.
 
 mod crash;
+mod dispatch;
 mod lock;
 mod opening;
 
@@ -18,6 +19,7 @@ use crate::report::RunReport;
 use crate::{Driver, Error, ErrorKind, History, Observer, PlanFile, Project, Result, Reviewed, Session, StartOptions};
 use crate::{clean, notify, readiness, review, tickets, trees};
 
+#[derive(Clone, Copy)]
 pub struct Local<'a> {
     pub project: &'a Project,
     pub observer: &'a dyn Observer,
@@ -30,7 +32,7 @@ impl Driver for Local<'_> {
         let prompts = Prompts::load(project)?;
         let lock = PlanLock::take(project, &plan.path, "")?;
         let opening = opening::open(self, plan, proposal, options, &prompts)?;
-        let mut run = opening.run;
+        let run = opening.run;
         tickets::admit(project, &run)?;
         lock.announce(&run.origin.id)?;
         if let Some(mut earlier) = opening.abandoned {
@@ -52,18 +54,9 @@ impl Driver for Local<'_> {
             }
             return Ok(Session { run, fault: None });
         }
-        let outcome = lock.obeying_stop(self.cancel, || {
-            self.take_over(&run)?;
-            let mut performer = Performer::new(self, &options.roles, &prompts)?;
-            performer.accepts_broken_checks = options.accept_broken_checks;
-            self.drive(&mut run, &performer)
-        });
-        let fault = outcome.err().map(|error| self.pause(&mut run, error));
-        tickets::follow(project, self.observer, &run);
-        drop(lock);
-        let session = Session { run, fault };
-        notify::run_stopped(self, &RunReport::of_session(project, &session));
-        Ok(session)
+        let mut performer = Performer::new(self, &options.roles, &prompts);
+        performer.accepts_broken_checks = options.accept_broken_checks;
+        Ok(self.carry_on(lock, run, &performer))
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
@@ -132,21 +125,29 @@ impl Local<'_> {
         Ok(())
     }
 
-    fn drive(&self, run: &mut Run, performer: &Performer<'_>) -> Result<()> {
-        // Only the first action can have been begun by an earlier session.
-        let mut may_be_begun = true;
-        while let Some(action) = run.actions().first().cloned() {
-            if self.cancel.is_requested() {
-                return Err(Error::interrupted());
+    /// Drives the run as far as it goes, and tells of where that is.
+    pub(crate) fn carry_on(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
+        let outcome = lock.obeying_stop(self.cancel, || {
+            self.take_over(&run)?;
+            dispatch::drive(self, &mut run, performer)?;
+            if run.actions().is_empty() {
+                Ok(())
+            } else {
+                self.advance(&mut run, Input::Paused { pause: Pause::HandedOver })
             }
-            let outcome = performer.perform(run, &action, std::mem::take(&mut may_be_begun))?;
-            self.advance(run, Input::Finished { action: action.id, outcome })?;
+        });
+        let fault = outcome.err().map(|error| self.pause(&mut run, error));
+        tickets::follow(self.project, self.observer, &run);
+        drop(lock);
+        let session = Session { run, fault };
+        if session.run.pause != Some(Pause::HandedOver) {
+            notify::run_stopped(self, &RunReport::of_session(self.project, &session));
         }
-        Ok(())
+        session
     }
 
     /// Moves the run on, but only if the journal takes the events.
-    fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
+    pub(crate) fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
         let mut next = run.clone();
         let events = next.accept(input)?;
         crash::point();
@@ -175,10 +176,11 @@ impl Local<'_> {
     fn pause(&self, run: &mut Run, error: Error) -> Error {
         // Ctrl-C reaches git as well, whose failure is then no news.
         let error = if self.cancel.is_requested() { Error::interrupted() } else { error };
-        let message = error.message.clone();
+        let (message, until) = (error.message.clone(), error.until.map(jiff::Timestamp::as_second));
         let pause = match error.kind {
             ErrorKind::Interrupted => Pause::Interrupted,
-            ErrorKind::Waiting => Pause::RateLimit { message },
+            ErrorKind::Waiting if error.code == "budget" => Pause::Budget { message, until },
+            ErrorKind::Waiting => Pause::RateLimit { message, until },
             _ => Pause::Environment { message },
         };
         // On a full disk this fails too. The run can be resumed without it.

@@ -5,12 +5,13 @@ mod baseline;
 mod build;
 mod call;
 mod commit;
+mod hand_over;
 mod inspect;
 mod old_code;
 mod owed;
 
-use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use planproof_exec::Cancel;
 use planproof_gates::Candidate;
@@ -20,22 +21,21 @@ use planproof_model::run::{Action, Misfit, Outcome, Run, SliceState, Task};
 use planproof_model::{Oid, Snapshot};
 
 pub use self::baseline::{require_guarding, require_runnable, set_up_trusted};
+use self::call::RESPONSE_FILE;
 use crate::history::refs_of;
 use crate::marks::Marks;
 use crate::prompts::Prompts;
 use crate::trees::{Contents, Destination, Lease, Purpose, Shell};
 use crate::{Local, Observer, Project, Result, Roles};
 
+/// What all of a session's actions share. Several threads may use it at once.
 pub struct Performer<'a> {
     project: &'a Project,
-    observer: &'a dyn Observer,
     cancel: &'a Cancel,
     roles: &'a Roles,
     prompts: &'a Prompts,
-    job: Lease<'a>,
-    proof: Lease<'a>,
-    refs: OnceCell<Vec<(String, Oid)>>,
-    redactor: RefCell<Redactor>,
+    refs: OnceLock<Vec<(String, Oid)>>,
+    redactor: Mutex<Redactor>,
     /// Go on though a test suite judges nothing on the base.
     pub accepts_broken_checks: bool,
     /// Commit hooks are for commits that are yet to be made.
@@ -43,93 +43,103 @@ pub struct Performer<'a> {
 }
 
 /// One action, with all that performing it needs.
-struct Step<'a> {
-    with: &'a Performer<'a>,
-    project: &'a Project,
-    run: &'a Run,
-    action: &'a Action,
+pub struct Step<'a> {
+    pub with: &'a Performer<'a>,
+    pub project: &'a Project,
+    pub observer: &'a dyn Observer,
+    /// A job tree for an action that takes an agent, and else the proof tree.
+    pub lease: &'a Lease<'a>,
+    pub run: &'a Run,
+    pub action: &'a Action,
     /// An earlier session may have begun it.
-    may_be_begun: bool,
+    pub may_be_begun: bool,
 }
 
 impl<'a> Performer<'a> {
-    pub fn new(driver: &Local<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Result<Self> {
-        let Local { project, observer, cancel } = *driver;
-        let (job, proof) = (Lease::take(project, Purpose::Job)?, Lease::take(project, Purpose::Proof)?);
-        Ok(Self {
-            project,
-            observer,
-            cancel,
-            roles,
-            prompts,
-            job,
-            proof,
-            refs: OnceCell::new(),
-            redactor: RefCell::default(),
-            accepts_broken_checks: false,
-            runs_hooks: true,
-        })
+    pub fn new(driver: &Local<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Self {
+        let Local { project, cancel, .. } = *driver;
+        let (refs, redactor) = Default::default();
+        Self { project, cancel, roles, prompts, refs, redactor, accepts_broken_checks: false, runs_hooks: true }
     }
 
-    pub fn perform(&self, run: &Run, action: &Action, may_be_begun: bool) -> Result<Outcome> {
-        let step = Step { with: self, project: self.project, run, action, may_be_begun };
-        let state = |id: &String| run.slice(id).ok_or_else(|| Misfit::Slice(id.clone()));
-        match &action.task {
-            Task::Prepare => step.prepare(),
-            Task::Probe { slice } => step.probe(state(slice)?),
-            Task::Build { slice, role, from } => step.build(state(slice)?, *role, from.as_ref()),
-            Task::Adopt { slice, work } => step.adopt(state(slice)?, work),
-            Task::Inspect { slice, work } => step.inspect(state(slice)?, work),
-            Task::Audit { slice, candidate } => step.audit(state(slice)?, candidate),
-            Task::Commit { slice, tree } => step.commit(state(slice)?, tree),
-        }
+    /// Whether the action is for an interactive agent that has not answered yet.
+    pub fn awaits_answer(&self, run: &Run, action: &Action) -> bool {
+        action.task.role().is_some_and(|role| self.roles.get(role).is_none())
+            && !logs(self.project, run, action).join(RESPONSE_FILE).exists()
+    }
+
+    fn redactor(&self) -> MutexGuard<'_, Redactor> {
+        self.redactor.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
+pub fn tree_for(task: &Task) -> Purpose {
+    if task.role().is_some() { Purpose::Job } else { Purpose::Proof }
+}
+
+/// The folder for an action's prompt and output.
+pub fn logs(project: &Project, run: &Run, Action { id, task, .. }: &Action) -> PathBuf {
+    let name = match task {
+        Task::Prepare => "base".to_owned(),
+        Task::Probe { slice } => format!("slice-{slice}-before"),
+        Task::Build { slice, role, .. } => format!("slice-{slice}-{role}"),
+        Task::Audit { slice, .. } => format!("slice-{slice}-auditor"),
+        Task::Adopt { slice, .. } | Task::Inspect { slice, .. } => format!("slice-{slice}-gates"),
+        Task::Commit { slice, .. } => format!("slice-{slice}-commit"),
+    };
+    project.home.logs().join(&run.origin.id).join(format!("{id:03}-{name}"))
+}
+
 impl<'a> Step<'a> {
+    pub fn perform(&self) -> Result<Outcome> {
+        match &self.action.task {
+            Task::Prepare => self.prepare(),
+            Task::Probe { .. } => self.probe(self.state()?),
+            Task::Build { role, from, .. } => self.build(self.state()?, *role, from.as_ref()),
+            Task::Adopt { work, .. } => self.adopt(self.state()?, work),
+            Task::Inspect { work, .. } => self.inspect(self.state()?, work),
+            Task::Audit { candidate, .. } => self.audit(self.state()?, candidate),
+            Task::Commit { tree, .. } => self.commit(self.state()?, tree),
+        }
+    }
+
+    fn state(&self) -> Result<&'a SliceState> {
+        Ok(self.action.task.slice().and_then(|id| self.run.slice(id)).ok_or(Misfit::Action(self.action.id))?)
+    }
+
     /// Puts `commit` in a tree whose own git folder has `head` as HEAD. Returns the submodules that cannot be had.
-    fn fill(&self, lease: &Lease<'_>, commit: &Oid, head: &Oid) -> Result<Vec<String>> {
+    fn fill(&self, commit: &Oid, head: &Oid) -> Result<Vec<String>> {
         if self.with.refs.get().is_none() {
             let _ = self.with.refs.set(self.project.repo.shared_refs()?);
         }
         let refs = self.with.refs.get().map(Vec::as_slice).unwrap_or_default();
         let slice = self.action.task.slice().and_then(|id| self.run.slice(id)).map(|state| &state.slice);
-        lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.origin.branch, head, refs }, slice })
+        self.lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.origin.branch, head, refs }, slice })
     }
 
     /// As `fill`, for the proof tree, which first loses what a turned-down attempt left in it.
     fn fill_proof(&self, snapshot: &Snapshot, head: &Oid) -> Result<Vec<String>> {
-        self.with.proof.sweep(&self.run.tip.tree, &snapshot.tree)?;
-        self.fill(&self.with.proof, &snapshot.commit, head)
+        self.lease.sweep(&self.run.tip.tree, &snapshot.tree)?;
+        self.fill(&snapshot.commit, head)
     }
 
     fn has_hook(&self, name: &str) -> bool {
         self.with.runs_hooks && self.project.repo.has_hook(name)
     }
 
-    fn shell(&self, lease: &'a Lease<'a>, is_trusted: bool) -> Shell<'a> {
+    fn shell(&self, is_trusted: bool) -> Shell<'a> {
         Shell {
-            lease,
-            observer: self.with.observer,
+            lease: self.lease,
+            observer: self.observer,
             cancel: self.with.cancel,
             logs: self.logs(),
             is_trusted,
-            redactor: self.with.redactor.borrow().clone(),
+            redactor: self.with.redactor().clone(),
         }
     }
 
-    /// The folder for this action's prompt and output.
     fn logs(&self) -> PathBuf {
-        let Action { id, task, .. } = self.action;
-        let name = match task {
-            Task::Prepare => "base".to_owned(),
-            Task::Probe { slice } => format!("slice-{slice}-before"),
-            Task::Build { slice, role, .. } => format!("slice-{slice}-{role}"),
-            Task::Audit { slice, .. } => format!("slice-{slice}-auditor"),
-            Task::Adopt { slice, .. } | Task::Inspect { slice, .. } => format!("slice-{slice}-gates"),
-            Task::Commit { slice, .. } => format!("slice-{slice}-commit"),
-        };
-        self.project.home.logs().join(&self.run.origin.id).join(format!("{id:03}-{name}"))
+        logs(self.project, self.run, self.action)
     }
 
     /// Where the files that this action makes are kept.

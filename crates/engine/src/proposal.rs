@@ -8,6 +8,7 @@ use planproof_model::{Change, FileAction, Purpose, Slice, commands_of};
 use serde::Serialize;
 
 use crate::detect::Detected;
+use crate::estimate::{self, Estimate};
 use crate::{Error, PlanFile, Project, Result, plan_check, review};
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,6 +36,8 @@ pub struct Proposal {
     pub uncommitted: Vec<String>,
     pub triggers: Vec<Trigger>,
     pub approval: Approval,
+    /// Where it was asked for, and earlier runs allow one.
+    pub estimate: Option<Estimate>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -126,7 +129,13 @@ impl Proposal {
             uncommitted: uncommitted(project, plan)?,
             approval: review::standing(project, plan, &triggers)?,
             triggers,
+            estimate: None,
         })
+    }
+
+    pub fn estimated(self, project: &Project) -> Result<Self> {
+        let due = self.slices.iter().filter(|slice| !slice.done && !slice.left_out).count();
+        Ok(Self { estimate: estimate::of(project, due)?, ..self })
     }
 
     /// Without the work that a resumed run has behind it, or that its one `goal` does not need.

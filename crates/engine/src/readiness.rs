@@ -75,8 +75,13 @@ pub fn sandbox(project: &Project) -> Result<String> {
 
 pub fn agent(project: &Project, agent: &Agent, cancel: &Cancel) -> Result<String> {
     fs_err::create_dir_all(project.home.path())?;
-    agent.check(project.home.path(), cancel).map_err(|trouble| roles::explain(agent, trouble))?;
-    Ok(agent.program.display().to_string())
+    match (agent.check(project.home.path(), cancel), &agent.fallback) {
+        (Ok(()), _) => Ok(agent.program.display().to_string()),
+        (Err(_), Some(fallback)) if self::agent(project, fallback, cancel).is_ok() => {
+            Ok(format!("not ready, so {} will take over", fallback.name))
+        }
+        (Err(trouble), _) => Err(roles::explain(agent, trouble)),
+    }
 }
 
 /// Makes sure that the run's branch is ours to move, and gives its commit if it exists.
@@ -103,7 +108,10 @@ pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
         _ => Ok::<_, Error>(false),
     };
     if branch.commit == run.tip.commit
-        || run.actions().first().map_or(Ok(false), |action| is_our_commit(&action.task))?
+        || run
+            .actions()
+            .iter()
+            .try_fold(false, |found, action| Ok::<_, Error>(found || is_our_commit(&action.task)?))?
     {
         return Ok(Some(branch.commit));
     }

@@ -13,6 +13,7 @@ use serde_json::json;
 use crate::{Project, Result};
 
 const VERSION: u32 = 1;
+pub const UNVOUCHED: &str = "the audit came through `submit`, so planproof cannot vouch for the auditor's independence";
 
 /// Stored as JSON: add to it, and never rename or remove.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +36,9 @@ pub struct Receipt {
     pub waivers: Vec<Waiver>,
     #[serde(default)]
     pub confirmation: Option<Confirmation>,
+    /// What planproof cannot vouch for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +80,7 @@ impl Receipt {
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
+            caveats: Vec::from_iter(state.was_audited_inside().then(|| UNVOUCHED.to_owned())),
         })
     }
 

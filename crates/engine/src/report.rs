@@ -8,6 +8,7 @@ use planproof_model::{Confirmation, Finding, Oid, Reason, Reply, Waiver};
 use serde::Serialize;
 
 use crate::local::PlanLock;
+use crate::receipt::UNVOUCHED;
 use crate::{Error, ErrorKind, Project, Session, home, shell_word};
 
 #[derive(Clone, Debug, Serialize)]
@@ -218,7 +219,7 @@ impl SliceReport {
             left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
             failing_tests: remarks.owed,
             idle_tests: remarks.idle_tests,
-            notes: remarks.notes,
+            notes: remarks.notes.into_iter().chain(state.was_audited_inside().then(|| UNVOUCHED.to_owned())).collect(),
         }
     }
 }
@@ -238,7 +239,9 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
             ("confirmation", "confirm", "a step needs a person")
         }
         _ if is_held => ("approval", "approve", "a change that the plan did not foresee needs a person's approval"),
-        (_, Some(Pause::RateLimit { message })) => ("rate-limit", "run", message.as_str()),
+        (_, Some(Pause::RateLimit { message, .. })) => ("rate-limit", "run", message.as_str()),
+        (_, Some(Pause::Budget { message, .. })) => ("budget", "run", message.as_str()),
+        (_, Some(Pause::HandedOver)) => ("agent", "next", "the next step is the interactive agent's"),
         (_, Some(Pause::Environment { message })) => ("environment", "run", message.as_str()),
         (_, Some(Pause::Interrupted)) => ("resume", "run", "it was interrupted"),
         (_, None) if run.goal.is_some() && run.actions().is_empty() => {
@@ -248,7 +251,16 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
     };
     let asking: Vec<_> = run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
     let which = if asking.len() > 1 { format!(" --slice {}", shell_word(&asking[0].slice.id)) } else { String::new() };
-    Waiting { cause, until: None, command: command(verb) + &which, message: message.to_owned() }
+    let until = match run.pause {
+        Some(Pause::RateLimit { until, .. } | Pause::Budget { until, .. }) if verb == "run" => until,
+        _ => None,
+    };
+    Waiting {
+        cause,
+        until: until.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok()),
+        command: command(verb) + &which,
+        message: message.to_owned(),
+    }
 }
 
 fn next_steps(
@@ -282,6 +294,9 @@ fn next_steps(
             step("confirm", "", "say that the steps are done"),
             step("reject", " --reason TEXT", "send it back to the fixer"),
         ],
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == "agent") => {
+            vec![step("next", "", "get the next step")]
+        }
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {
             vec![step("run", "", "resume")]
         }

@@ -4,14 +4,21 @@ use std::path::{Path, PathBuf};
 
 use planproof_agents::{Agent, Kind, Trouble};
 use planproof_exec::find_program;
-use planproof_model::Role;
+use planproof_model::{Call, Role};
 
 use crate::config::{AgentEntry, Time};
 use crate::{Error, ErrorKind, Project, Result, nearest};
 
-const BUILT_IN: [(&str, Kind); 3] = [("claude", Kind::Claude), ("codex", Kind::Codex), ("patch", Kind::Patch)];
+const BUILT_IN: [(&str, Kind); 5] = [
+    ("claude", Kind::Claude),
+    ("codex", Kind::Codex),
+    ("gemini", Kind::Gemini),
+    ("opencode", Kind::Opencode),
+    ("patch", Kind::Patch),
+];
+const PROGRAMS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 const INSTALL: &str =
-    "install Claude Code (npm install -g @anthropic-ai/claude-code) or Codex (npm install -g @openai/codex)";
+    "install one with npm install -g: @anthropic-ai/claude-code, @openai/codex, @google/gemini-cli or opencode-ai";
 const TIMEOUT: Time = Time::minutes(30);
 
 /// Names from the command line, which win over the configuration.
@@ -25,12 +32,15 @@ pub struct RoleChoice {
 pub struct Roles {
     /// The builder and the fixer. `verify` needs neither.
     workers: Option<[Agent; 2]>,
+    last_fixer: Option<Agent>,
     pub(crate) auditor: Option<Agent>,
+    /// An interactive agent audits.
+    is_audited_inside: bool,
 }
 
 /// The first agent that is installed.
 pub fn detect(project: &Project) -> Option<&'static str> {
-    ["claude", "codex"].into_iter().find(|name| find_program(name, &project.root).is_some())
+    PROGRAMS.into_iter().find(|name| find_program(name, &project.root).is_some())
 }
 
 impl Roles {
@@ -42,13 +52,41 @@ impl Roles {
         let auditor =
             choice.auditor.as_ref().or(names.auditor.as_ref()).or(choice.agent.as_ref()).or(names.default.as_ref());
         let workers = Some([agent(project, &builder, plan)?, agent(project, fixer, plan)?]);
-        Ok(Self { workers, ..Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)? })
+        let last_fixer = names
+            .last_fixer
+            .as_ref()
+            .filter(|_| choice.agent.is_none())
+            .map(|name| agent(project, name, plan))
+            .transpose()?;
+        Ok(Self { workers, last_fixer, ..Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)? })
+    }
+
+    /// An interactive agent builds and fixes. It audits too, unless an auditor is named here or as `roles.auditor`.
+    pub(crate) fn inside(project: &Project, auditor: Option<&str>, plan: &Path) -> Result<Self> {
+        match auditor.or(project.config.roles.auditor.as_deref()) {
+            None => Ok(Self { workers: None, last_fixer: None, auditor: None, is_audited_inside: true }),
+            name => Self::for_audit(project, name, plan),
+        }
+    }
+
+    pub(crate) fn has_auditor(&self) -> bool {
+        self.auditor.is_some() || self.is_audited_inside
+    }
+
+    /// As `get`, with the stronger agent for the last fix round.
+    pub(crate) fn for_round(&self, role: Role, is_last_round: bool) -> Option<&Agent> {
+        self.last_fixer.as_ref().filter(|_| role == Role::Fixer && is_last_round).or(self.get(role))
     }
 
     pub(crate) fn for_audit(project: &Project, name: Option<&str>, plan: &Path) -> Result<Self> {
         let names = &project.config.roles;
         let name = first(project, &[&name.map(str::to_owned), &names.auditor, &names.default, &names.builder])?;
-        Ok(Self { workers: None, auditor: (name != "none").then(|| agent(project, &name, plan)).transpose()? })
+        Ok(Self {
+            workers: None,
+            last_fixer: None,
+            is_audited_inside: false,
+            auditor: (name != "none").then(|| agent(project, &name, plan)).transpose()?,
+        })
     }
 
     pub(crate) fn get(&self, role: Role) -> Option<&Agent> {
@@ -61,7 +99,7 @@ impl Roles {
 
     /// Each agent once.
     pub(crate) fn distinct(&self) -> Vec<&Agent> {
-        let mut agents: Vec<_> = self.workers.iter().flatten().chain(&self.auditor).collect();
+        let mut agents: Vec<_> = self.workers.iter().flatten().chain(&self.last_fixer).chain(&self.auditor).collect();
         agents.sort_by_key(|agent| &agent.name);
         agents.dedup_by_key(|agent| &agent.name);
         agents
@@ -69,14 +107,17 @@ impl Roles {
 
     /// "claude builds and fixes, codex audits".
     pub fn describe(&self) -> String {
+        let absent = |role: Role| if role.writes() || self.is_audited_inside { Call::INSIDE } else { "nobody" };
         let [builder, fixer, auditor] = [Role::Builder, Role::Fixer, Role::Auditor]
-            .map(|role| self.get(role).map_or("nobody", |agent| &agent.name));
+            .map(|role| self.get(role).map_or(absent(role), |agent| &agent.name));
+        let last =
+            self.last_fixer.as_ref().map(|agent| format!(", {} takes the last round", agent.name)).unwrap_or_default();
         let work = if builder == fixer {
             format!("{builder} builds and fixes")
         } else {
             format!("{builder} builds, {fixer} fixes")
         };
-        format!("{work}, {auditor} audits")
+        format!("{work}{last}, {auditor} audits")
     }
 }
 
@@ -104,17 +145,30 @@ fn first(project: &Project, names: &[&Option<String>]) -> Result<String> {
 }
 
 fn agent(project: &Project, name: &str, plan: &Path) -> Result<Agent> {
+    let fallback = |name: &&str| project.config.agents.get(*name)?.fallback.as_deref();
+    let mut names = Vec::new();
+    // Two agents may well be each other's fallback.
+    for next in std::iter::successors(fallback(&name), fallback).take(project.config.agents.len()) {
+        names.extend((next != name && !names.contains(&next)).then_some(next));
+    }
+    let fallback = names.into_iter().try_rfold(None, |fallback, name| {
+        Ok::<_, Error>(Some(Box::new(Agent { fallback, ..alone(project, name, plan)? })))
+    })?;
+    Ok(Agent { fallback, ..alone(project, name, plan)? })
+}
+
+fn alone(project: &Project, name: &str, plan: &Path) -> Result<Agent> {
     let configured = project.config.agents.get(name);
     let built_in = BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
     let entry = configured.cloned().unwrap_or_default();
-    let command = entry.command.as_deref().and_then(<[String]>::split_first);
-    let kind = entry.kind.or(built_in).or(command.map(|_| Kind::Command));
-    let program = match (kind, command) {
-        (Some(Kind::Patch), _) => patches(project, &entry, plan)?,
-        (Some(_), Some((program, _))) => program_path(project, name, program)?,
-        (Some(Kind::Claude), None) => program_path(project, name, "claude")?,
-        (Some(Kind::Codex), None) => program_path(project, name, "codex")?,
-        (Some(Kind::Command) | None, _) => return Err(unusable(project, name, configured)),
+    let command = entry.command.as_deref().or(entry.acp.as_deref()).and_then(<[String]>::split_first);
+    let speaks_acp = entry.acp.as_ref().filter(|_| entry.command.is_none()).map(|_| Kind::Acp);
+    let kind = speaks_acp.or(entry.kind).or(built_in).or(command.map(|_| Kind::Command));
+    let program = match (BUILT_IN.iter().find(|(_, known)| Some(*known) == kind), command) {
+        (Some((_, Kind::Patch)), _) => patches(project, &entry, plan)?,
+        (_, Some((program, _))) => program_path(project, name, program)?,
+        (Some((program, _)), None) => program_path(project, name, program)?,
+        (None, None) => return Err(unusable(project, name, configured)),
     };
     Ok(Agent {
         name: name.to_owned(),
@@ -124,6 +178,7 @@ fn agent(project: &Project, name: &str, plan: &Path) -> Result<Agent> {
         timeout: entry.timeout.unwrap_or(TIMEOUT).0,
         args: entry.args,
         model: entry.model,
+        fallback: None,
     })
 }
 
@@ -131,11 +186,8 @@ fn agent(project: &Project, name: &str, plan: &Path) -> Result<Agent> {
 fn program_path(project: &Project, name: &str, program: &str) -> Result<PathBuf> {
     let expanded = if program.starts_with("~/") { project.configured_path(program) } else { program.into() };
     find_program(&expanded.to_string_lossy(), &project.root).ok_or_else(|| {
-        let hint = if ["claude", "codex"].contains(&program) {
-            INSTALL
-        } else {
-            "install it, or mend its `command` in planproof.toml"
-        };
+        let hint =
+            if PROGRAMS.contains(&program) { INSTALL } else { "install it, or mend its `command` in planproof.toml" };
         Error::environment(
             "no-agent",
             format!("the agent {name} cannot start: {program} is not installed, or not executable"),
@@ -161,12 +213,10 @@ fn unusable(project: &Project, name: &str, entry: Option<&AgentEntry>) -> Error 
         || format!("use one of {}, or a program of your own as [agents.NAME] with a `command`", known.join(", "));
     let (message, hint) = match entry {
         _ if name == "none" => ("a run needs a builder and a fixer, and one of them is \"none\"".to_owned(), others()),
-        Some(AgentEntry { acp: None, .. }) => (
+        Some(_) => (
             format!("[agents.{name}] does not say what to run"),
-            "give it `command = [\"program\"]`, or a `kind`".to_owned(),
+            "give it `command = [\"program\"]`, `acp = [\"program\"]`, or a `kind`".to_owned(),
         ),
-        Some(_) => (format!("[agents.{name}] speaks ACP, for which there is no adapter"), others()),
-        None if ["gemini", "opencode"].contains(&name) => (format!("there is no adapter for {name}"), others()),
         None => {
             let hint =
                 nearest(name, known.iter().copied()).map_or_else(others, |right| format!("did you mean `{right}`?"));
@@ -190,10 +240,22 @@ pub fn explain(agent: &Agent, trouble: Trouble) -> Error {
             "run `{}` or set its API key, then run the same command again",
             agent.kind.login_command().unwrap_or(name)
         )),
-        Trouble::RateLimited(why) => {
-            Error::new(ErrorKind::Waiting, "rate-limit", said("has reached a usage limit", &why))
-                .hint("run the same command again once the limit has reset")
+        Trouble::RateLimited { why, until } => {
+            let end = until.map(|until| {
+                until
+                    .to_zoned_datetime(jiff::tz::TimeZone::system())
+                    .strftime(" that ends at %H:%M on %Y-%m-%d")
+                    .to_string()
+            });
+            let error = Error::new(
+                ErrorKind::Waiting,
+                "rate-limit",
+                said(&format!("has reached a usage limit{}", end.unwrap_or_default()), &why),
+            );
+            Error { until, ..error.hint("run the same command again once it has ended; limits.max_wait and an agent's `fallback` spare you that") }
         }
+        Trouble::OutOfQuota(why) => Error::new(ErrorKind::Waiting, "quota", said("has used up its quota", &why))
+            .hint("add credit, or name a `fallback` for it; then run the same command again"),
         Trouble::Outage(why) => Error::environment("agent-outage", said("cannot reach its model", &why))
             .hint("run the same command again once the service answers"),
     }

@@ -40,6 +40,8 @@ pub struct Request {
     pub stages: Vec<(Stage, Cadence)>,
     pub in_turn: bool,
     pub yes: bool,
+    /// As `cycle --daily-budget` takes it.
+    pub daily_budget: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -87,6 +89,12 @@ impl Schedule {
                 .chain(flags)
                 .chain(request.yes.then_some(&"--yes"))
                 .map(|word| (*word).to_owned())
+                .chain(request.daily_budget.iter().map(|budget| {
+                    format!(
+                        "--daily-budget={}",
+                        budget.trim().strip_prefix('$').map_or(budget.clone(), |number| format!("{number}usd"))
+                    )
+                }))
                 .collect(),
             cadence,
             at,

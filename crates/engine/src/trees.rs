@@ -161,6 +161,11 @@ pub fn folders(home: &home::Home) -> Vec<PathBuf> {
     home::children(&home.trees()).into_iter().filter(|path| path.is_dir()).collect()
 }
 
+/// What [`Lease::note`] gives for the tree in this folder.
+pub fn note_in(folder: &Path, name: &str) -> PathBuf {
+    folder.join(STATE).join(name)
+}
+
 pub fn has_unfinished_work(folder: &Path) -> bool {
     folder.join(STATE).join(UNFINISHED).exists()
 }

@@ -21,8 +21,9 @@ use serde::Serialize;
 
 pub use self::receipts::CheckedReceipt;
 pub use self::rules::Rules;
-use crate::perform::Performer;
+use crate::perform::{Performer, Step, tree_for};
 use crate::prompts::Prompts;
+use crate::trees::Lease;
 use crate::{Error, Local, Project, Result, Roles, readiness};
 
 #[derive(Clone, Copy, Debug)]
@@ -108,6 +109,7 @@ pub fn verify(driver: &Local<'_>, rules: &Rules, request: Request<'_>) -> Result
         // Whoever reviews the branch is the person that the policy would ask for.
         policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },
         approval: Approval::Granted,
+        jobs: 1,
     };
     let mut run = Run::start(origin, terms).0;
     let receipts = receipts::check(driver, &run.origin.base.commit, &head.commit, request.rerun)?;
@@ -151,7 +153,8 @@ fn buried_credentials(project: &Project, base: &Oid, head: &Oid) -> Result<Vec<F
 /// Drives the machine with the branch standing in for a builder's work, and commits nothing.
 fn judge(driver: &Local<'_>, roles: &Roles, mut run: Run, head: &Snapshot, request: Request<'_>) -> Result<Run> {
     let prompts = Prompts::load(driver.project)?;
-    let mut performer = Performer::new(driver, roles, &prompts)?;
+    let mut performer = Performer::new(driver, roles, &prompts);
+    let Local { project, observer, .. } = *driver;
     (performer.accepts_broken_checks, performer.runs_hooks) = (request.accept_broken_checks, false);
     while let Some(action) = run.actions().first().cloned() {
         let outcome = match action.task {
@@ -162,7 +165,11 @@ fn judge(driver: &Local<'_>, roles: &Roles, mut run: Run, head: &Snapshot, reque
             }
             Task::Build { .. } => return Err(Misfit::Action(action.id).into()),
             Task::Commit { .. } => break,
-            _ => performer.perform(&run, &action, false)?,
+            _ => {
+                let lease = &Lease::take(project, tree_for(&action.task))?;
+                Step { with: &performer, project, observer, lease, run: &run, action: &action, may_be_begun: false }
+                    .perform()?
+            }
         };
         run.accept(Input::Finished { action: action.id, outcome })?;
     }

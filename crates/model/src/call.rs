@@ -65,6 +65,11 @@ pub struct Call {
     pub usage: Usage,
 }
 
+impl Call {
+    /// The name of an interactive agent, which planproof did not start.
+    pub const INSIDE: &str = "the interactive agent";
+}
+
 /// Tokens and money, for one call or a sum of calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {

@@ -9,6 +9,7 @@ mod debt;
 mod decide;
 mod event;
 mod fold;
+mod jobs;
 mod slice;
 mod terms;
 
@@ -37,6 +38,8 @@ pub struct Run {
     pub goal: Option<String>,
     pub pause: Option<Pause>,
     pub ending: Option<Ending>,
+    /// The slice whose action finished last.
+    pub last_finished: Option<String>,
     prepared: bool,
     /// Counts the edits to the plan and the settings.
     revision: u32,

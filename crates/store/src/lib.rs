@@ -2,12 +2,14 @@
 //!
 //! Internal to planproof: this crate has no stable API.
 
+mod calls;
 mod moves;
 mod records;
 mod reviews;
 mod runs;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rusqlite::Connection;
@@ -38,7 +40,7 @@ pub enum Error {
 
 #[derive(Debug)]
 pub struct Journal {
-    db: Connection,
+    db: Mutex<Connection>,
 }
 
 impl Journal {
@@ -54,19 +56,23 @@ impl Journal {
         }
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self { db })
+        Ok(Self { db: db.into() })
     }
 
     /// An empty journal that is kept nowhere.
     pub fn in_memory() -> Result<Self> {
         let mut db = Connection::open_in_memory()?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self { db })
+        Ok(Self { db: db.into() })
+    }
+
+    fn db(&self) -> MutexGuard<'_, Connection> {
+        self.db.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A random word that tells this journal from that of an earlier repository at the same path.
     pub fn identity(&self) -> Result<String> {
-        Ok(self.db.query_row("SELECT id FROM journal", [], |row| row.get(0))?)
+        Ok(self.db().query_row("SELECT id FROM journal", [], |row| row.get(0))?)
     }
 }
 

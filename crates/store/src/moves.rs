@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use planproof_model::backlog::State;
-use rusqlite::{Transaction, TransactionBehavior};
+use rusqlite::TransactionBehavior;
 use serde::{Deserialize, Serialize};
 
 use crate::{Journal, Result};
@@ -20,7 +20,8 @@ pub struct Move {
 impl Journal {
     /// Each is an item's id, and its move.
     pub fn add_moves(&self, backlog: &str, moves: &[(String, Move)]) -> Result<()> {
-        let change = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        let mut db = self.db();
+        let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (item, one) in moves {
             let stored = serde_json::to_string(one)?;
             change.prepare_cached("INSERT INTO moves VALUES (?1, ?2, ?3)")?.execute([backlog, item, &stored])?;
@@ -30,8 +31,8 @@ impl Journal {
 
     /// Oldest first.
     pub fn moves(&self, backlog: &str, item: &str) -> Result<Vec<Move>> {
-        let mut query =
-            self.db.prepare_cached("SELECT move FROM moves WHERE backlog = ?1 AND item = ?2 ORDER BY rowid")?;
+        let db = self.db();
+        let mut query = db.prepare_cached("SELECT move FROM moves WHERE backlog = ?1 AND item = ?2 ORDER BY rowid")?;
         let rows = query.query_map([backlog, item], |row| row.get::<_, String>(0))?;
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
     }

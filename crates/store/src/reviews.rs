@@ -20,13 +20,13 @@ pub struct Review {
 
 impl Journal {
     pub fn add_review(&self, plan: &str, review: &Review) -> Result<()> {
-        self.db.execute("INSERT INTO reviews VALUES (?1, ?2)", [plan, &serde_json::to_string(review)?])?;
+        self.db().execute("INSERT INTO reviews VALUES (?1, ?2)", [plan, &serde_json::to_string(review)?])?;
         Ok(())
     }
 
     pub fn last_review(&self, plan: &str) -> Result<Option<Review>> {
         let query = "SELECT review FROM reviews WHERE plan = ?1 ORDER BY rowid DESC LIMIT 1";
-        let stored: Option<String> = self.db.query_row(query, [plan], |row| row.get(0)).optional()?;
+        let stored: Option<String> = self.db().query_row(query, [plan], |row| row.get(0)).optional()?;
         Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)
     }
 }

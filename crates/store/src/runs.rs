@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use planproof_model::run::{Event, Input};
-use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
+use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
 use crate::{Journal, Result};
@@ -17,7 +17,8 @@ pub struct Entry {
 impl Journal {
     /// Appends all of the events, or none. The start of a run creates it.
     pub fn append(&self, run: &str, events: &[Event], at: Timestamp) -> Result<()> {
-        let change = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        let mut db = self.db();
+        let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for event in events {
             if let Event::Input(Input::Started { origin, .. }) = event {
                 change.execute("INSERT INTO runs VALUES (?1, ?2, ?3, 0)", [run, &origin.plan, &origin.branch])?;
@@ -34,30 +35,32 @@ impl Journal {
 
     /// A run's entries in order; none for an unknown run.
     pub fn entries(&self, run: &str) -> Result<Vec<Entry>> {
-        let mut query = self.db.prepare("SELECT entry FROM events WHERE run = ?1 ORDER BY seq")?;
+        let db = self.db();
+        let mut query = db.prepare("SELECT entry FROM events WHERE run = ?1 ORDER BY seq")?;
         let rows = query.query_map([run], |row| row.get::<_, String>(0))?;
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
     }
 
     /// The run that was last worked on.
     pub fn latest_run(&self) -> Result<Option<String>> {
-        Ok(self.db.query_row("SELECT id FROM runs ORDER BY touched DESC LIMIT 1", [], |row| row.get(0)).optional()?)
+        Ok(self.db().query_row("SELECT id FROM runs ORDER BY touched DESC LIMIT 1", [], |row| row.get(0)).optional()?)
     }
 
     /// The plan's newest run.
     pub fn latest_run_of(&self, plan: &str) -> Result<Option<String>> {
         let query = "SELECT id FROM runs WHERE plan = ?1 ORDER BY rowid DESC LIMIT 1";
-        Ok(self.db.query_row(query, [plan], |row| row.get(0)).optional()?)
+        Ok(self.db().query_row(query, [plan], |row| row.get(0)).optional()?)
     }
 
     /// Whether a run of another plan has this branch, or is to have it.
     pub fn is_branch_taken(&self, branch: &str, plan: &str) -> Result<bool> {
-        Ok(self.db.prepare("SELECT 1 FROM runs WHERE branch = ?1 AND plan <> ?2")?.exists([branch, plan])?)
+        Ok(self.db().prepare("SELECT 1 FROM runs WHERE branch = ?1 AND plan <> ?2")?.exists([branch, plan])?)
     }
 
     /// All runs, oldest first.
     pub fn runs(&self) -> Result<Vec<String>> {
-        let mut query = self.db.prepare("SELECT id FROM runs ORDER BY rowid")?;
+        let db = self.db();
+        let mut query = db.prepare("SELECT id FROM runs ORDER BY rowid")?;
         Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 }

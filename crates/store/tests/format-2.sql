@@ -30,5 +30,8 @@ CREATE INDEX runs_by_plan ON runs (plan);
 CREATE INDEX runs_by_touch ON runs (touched);
 CREATE INDEX reviews_by_plan ON reviews (plan);
 CREATE INDEX moves_by_item ON moves (backlog, item);
+CREATE TABLE calls (at INTEGER NOT NULL, call TEXT NOT NULL) STRICT;
+CREATE INDEX calls_by_time ON calls (at);
+INSERT INTO "calls" VALUES(1798210800,'{"agent":"claude","role":"planner","millis":900,"usage":{"input_tokens":100,"output_tokens":20,"micro_usd":700,"unpriced_calls":0}}');
 COMMIT;
 PRAGMA user_version = 2;

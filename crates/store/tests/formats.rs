@@ -33,5 +33,6 @@ fn format_2_opens_with_its_tickets() {
         (moves.len(), moves[1].from, moves[1].to, moves[1].why.as_str()),
         (2, Some(State::Intake), State::Blocked, "No key")
     );
+    assert_eq!(journal.calls_since(jiff::Timestamp::UNIX_EPOCH).unwrap()[0].usage.micro_usd, 700);
     assert_eq!(journal.records().unwrap(), ["docs/BACKLOG.md"]);
 }

@@ -1,4 +1,5 @@
 use planproof_engine::Result;
+use planproof_engine::budget::Budget;
 use planproof_engine::cycle::{Cycle, Stage};
 
 use super::{Shortfall, open_project, with_driver};
@@ -20,6 +21,9 @@ pub struct Args {
     /// Only the stage whose turn it is
     #[arg(long, conflicts_with = "stage")]
     in_turn: bool,
+    /// The most that agents may use in a day, such as 5usd, 2000000tokens or 3h [default: budget.day]
+    #[arg(long, value_name = "AMOUNT")]
+    daily_budget: Option<Budget>,
 }
 
 fn stage(name: &str) -> std::result::Result<Stage, &'static str> {
@@ -27,7 +31,8 @@ fn stage(name: &str) -> std::result::Result<Stage, &'static str> {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
-    let project = open_project()?;
+    let mut project = open_project()?;
+    project.limit_day(args.daily_budget.unwrap_or_default());
     let stages = match args.stage.as_slice() {
         _ if args.in_turn => vec![Stage::in_turn(&project)?],
         [] => Stage::ALL.to_vec(),

@@ -12,13 +12,16 @@ pub struct Args {
     /// Instead, copy the prompt templates to .planproof/prompts, to edit them
     #[arg(long)]
     prompts: bool,
+    /// Instead, give these agents a skill by which they run a plan from their own chat
+    #[arg(long, value_name = "AGENT", value_delimiter = ',', value_parser = init::SKILL_FOLDERS.map(|(agent, _)| agent))]
+    skill: Vec<String>,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    ui.result(&init::init(&open_project()?, args.prompts)?, |written| {
+    ui.result(&init::init(&open_project()?, args.prompts, &args.skill)?, |written| {
         let mut page = Page::default();
         written.files.iter().for_each(|file| page.line([plain(format!("Wrote {file}"))]));
-        if !args.prompts {
+        if !args.prompts && args.skill.is_empty() {
             let found = |items: String| if items.is_empty() { dim("none found") } else { plain(items) };
             let rows = [
                 ("Agent", written.agent.unwrap_or_default().to_owned()),

@@ -32,6 +32,9 @@ pub struct Args {
     /// Run only this slice, and those that it depends on
     #[arg(long, value_name = "ID")]
     slice: Option<String>,
+    /// Build up to this many independent slices at once [default: `jobs` in planproof.toml, or 1]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<std::num::NonZeroU8>,
     /// Show the order, scope, commands, agents and approval, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -123,7 +126,7 @@ fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
     let resumed = History::of_plan(project, &plan.path)?
         .map(|latest| latest.run)
         .filter(|run| run.ending.is_none() && !args.restart);
-    let proposal = proposal.narrowed(&plan, resumed.as_ref(), args.slice.as_deref());
+    let proposal = proposal.narrowed(&plan, resumed.as_ref(), args.slice.as_deref()).estimated(project)?;
     // A person may well look at a plan before installing an agent.
     let agents = match args.roles(project, &plan) {
         Err(error) if error.kind == ErrorKind::Environment => format!("none: {error}"),
@@ -153,7 +156,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
             proposal.approval = Approval::Granted;
         }
         if (needs_person || !is_known) && plan.plan.due().next().is_some() {
-            ui::tell(&render::proposal::page(&proposal, Some(&roles.describe()), false));
+            ui::tell(&render::proposal::page(&proposal.clone().estimated(project)?, Some(&roles.describe()), false));
         }
         if args.yes || !needs_person || !ui::has_person() {
             break (plan, proposal, roles, args.yes);
@@ -172,6 +175,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         retry: args.retry,
         restart: args.restart,
         accept_broken_checks: args.accept_broken_checks,
+        jobs: args.jobs,
     };
     let session = with_driver(project, |driver| driver.start(&plan, &proposal, &options))?;
     ui::tell(&Page::of([plain("")]));
@@ -179,7 +183,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
 }
 
 /// Says on stderr why the run stopped, where stdout is for a program or does not say it.
-fn explain(ui: &Ui, report: &RunReport) {
+pub(super) fn explain(ui: &Ui, report: &RunReport) {
     match &report.error {
         Some(error) if error.kind == ErrorKind::Interrupted => {
             ui::tell(&Page::of([plain("Interrupted. The same command resumes the run.")]));

@@ -1,6 +1,7 @@
-use planproof_engine::Result;
+use planproof_engine::budget::Budget;
 use planproof_engine::cycle::Stage;
 use planproof_engine::schedule::{Cadence, Format, Request, Schedule};
+use planproof_engine::{Error, ErrorKind, Project, Result};
 
 use super::open_project;
 use crate::page::{Page, dim, plain};
@@ -36,6 +37,9 @@ pub struct Args {
     /// Have the cycles approve their own plans, as `cycle --yes` does
     #[arg(long)]
     approve_plans: bool,
+    /// The most that agents may use in a day, such as 5usd, 2000000tokens or 3h, or "none" [default: budget.day]
+    #[arg(long, value_name = "AMOUNT")]
+    daily_budget: Option<String>,
     /// Put the entries in place
     #[arg(long)]
     install: bool,
@@ -62,12 +66,36 @@ fn cadence(name: &str) -> std::result::Result<Cadence, &'static str> {
     }
 }
 
+/// Nothing is installed until someone has said how much it may spend.
+fn daily_budget(project: &Project, args: &Args) -> Result<Option<String>> {
+    const HOW: &str = "give --daily-budget 5usd, 2000000tokens, 3h or none, or set [budget.day] in planproof.toml";
+    let given = match &args.daily_budget {
+        Some(given) => given.clone(),
+        None if project.has_daily_budget() || args.remove => return Ok(None),
+        None if !args.install => {
+            ui::tell(&ui::warning(&format!("nothing limits what these cycles spend: {HOW}")));
+            return Ok(None);
+        }
+        None if ui::has_person() => {
+            ui::ask_words("How much may agents use in a day (5usd, 2000000tokens, 3h or none)?")?
+        }
+        None => return Err(Error::new(ErrorKind::Waiting, "budget", "unattended cycles need a daily budget").hint(HOW)),
+    };
+    if given == "none" {
+        return Ok(None);
+    }
+    given.parse::<Budget>().map_err(|why| Error::input("usage", format!("\"{given}\" is no budget")).hint(why))?;
+    Ok(Some(given))
+}
+
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let stages = Stage::ALL
         .into_iter()
         .zip([args.triage, args.plan, args.build])
         .filter_map(|(stage, cadence)| Some((stage, cadence?)));
+    let project = open_project()?;
     let request = Request {
+        daily_budget: daily_budget(&project, args)?,
         format: args.format,
         every: args.every,
         at: args.at,
@@ -75,7 +103,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         in_turn: args.in_turn,
         yes: args.approve_plans,
     };
-    let schedule = Schedule::new(&open_project()?, &request)?;
+    let schedule = Schedule::new(&project, &request)?;
     if args.remove {
         schedule.remove()?;
         return ui.result(&serde_json::json!({"format": schedule.format, "removed": true}), |_| {

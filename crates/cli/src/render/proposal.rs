@@ -1,10 +1,12 @@
 //! What a run would do.
 
+use planproof_engine::estimate::Estimate;
 use planproof_engine::proposal::{Proofs, Proposal, ProposedSlice};
 use planproof_model::Purpose;
 use planproof_model::run::Approval;
-use planproof_model::text::{one_line, some_of};
+use planproof_model::text::{count, one_line, some_of};
 
+use super::units;
 use crate::page::{Page, Span, bad, bold, command, dim, plain, wary};
 
 /// `in_full` adds each slice's scope and what it waits for.
@@ -48,6 +50,15 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     list("Agents", plain, agents.iter().map(ToString::to_string).collect());
     list("Proof", plain, proposal.strength.iter().map(ToString::to_string).collect());
     list("Complexity", plain, vec![proposal.complexity.to_owned()]);
+    let estimate = |estimate: &Estimate| {
+        let price = estimate.usd.map_or("an unknown price".to_owned(), units::dollars);
+        format!(
+            "{} of work and {price}, going by {}",
+            units::duration(estimate.millis),
+            count(estimate.earlier_slices, "earlier slice")
+        )
+    };
+    list("Estimate", plain, proposal.estimate.iter().map(estimate).collect());
     list("Risks", wary, proposal.risks.clone());
     list("Irreversible", bad, proposal.irreversible.clone());
     let unseen =
@@ -62,7 +73,7 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
         Approval::NotNeeded => "not needed",
         Approval::Granted => "given",
         Approval::Rejected => "refused",
-        Approval::Needed if proposal.triggers.is_empty() => "needed, since an earlier text was rejected",
+        Approval::Needed if proposal.triggers.is_empty() => "needed, since an earlier text was rejected or sent back",
         Approval::Needed => "needed",
     };
     let triggers = proposal.triggers.iter().map(|trigger| format!("- {trigger}"));

@@ -21,10 +21,26 @@ pub enum Detail {
 
 /// The lines for an event. `run` is the state just after it.
 pub fn tell(run: &Run, event: &Event, detail: Detail) -> Page {
-    match event {
+    let lines = match event {
         Event::Input(input) => input_lines(run, input, detail),
         Event::Decision(decision) => decision_lines(run, decision, detail),
-    }
+    };
+    let slice = match event {
+        Event::Input(Input::Finished { .. }) => run.last_finished.as_deref(),
+        Event::Decision(Decision::Issued { action }) => action.task.slice(),
+        Event::Decision(
+            Decision::Judged { slice, .. }
+            | Decision::Amended { slice, .. }
+            | Decision::Blocked { slice }
+            | Decision::AuditKept { slice },
+        ) => Some(slice.as_str()),
+        _ => None,
+    };
+    // Side by side, a step does not stand under its slice's heading.
+    let Some(slice) = slice.filter(|_| run.jobs() > 1) else { return lines };
+    let mut page = Page::default();
+    page.append(&bold(format!("{slice:>3}")), lines);
+    page
 }
 
 /// What is going on while this task is performed.
@@ -67,7 +83,8 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
         }
         Input::Paused { pause } if detail == Detail::All => match pause {
             Pause::Interrupted => said("Interrupted".to_owned()),
-            Pause::RateLimit { message } | Pause::Environment { message } => {
+            Pause::HandedOver => said("Handed to the interactive agent".to_owned()),
+            Pause::RateLimit { message, .. } | Pause::Budget { message, .. } | Pause::Environment { message } => {
                 said(format!("Stopped: {}", one_line(message, 400)))
             }
         },
@@ -211,6 +228,7 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
             wary,
             format!("{}: {}", some_of(&amendment.files), one_line(&amendment.reason, 300)),
         )),
+        Decision::AuditKept { .. } => page.line(step("audited", dim, "as before, since its evidence has not changed")),
         Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing of it is committed")),
         Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } => {}
     }

@@ -5,6 +5,7 @@ use crate::support::World;
 /// In a folder whose name each format has to escape.
 fn awkward() -> World {
     let mut world = World::with_loose_ends();
+    world.write("planproof.toml", "budget.day.usd = 5");
     let name = "a b%c'&\"$d";
     std::fs::rename(&world.cwd, world.path(name)).unwrap();
     world.cwd = world.path(name);

@@ -5,6 +5,7 @@ use planproof_scan::Locations;
 use serde::Deserialize;
 
 use super::{Interval, Size, Time};
+use crate::budget::Budget;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -12,6 +13,8 @@ pub struct RoleNames {
     pub default: Option<String>,
     pub builder: Option<String>,
     pub fixer: Option<String>,
+    /// For the last fix round of a try.
+    pub last_fixer: Option<String>,
     pub auditor: Option<String>,
     pub planner: Option<String>,
     pub researcher: Option<String>,
@@ -27,6 +30,7 @@ pub struct AgentEntry {
     pub args: Vec<String>,
     pub model: Option<String>,
     pub patches: Option<String>,
+    pub fallback: Option<String>,
     pub timeout: Option<Time>,
 }
 
@@ -138,4 +142,24 @@ pub struct Cycle {
 pub struct Notify {
     pub command: Option<String>,
     pub webhook: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budgets {
+    pub slice: Budget,
+    pub run: Budget,
+    pub day: Budget,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub max_wait: Interval,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_wait: Interval(Time::minutes(15).0) }
+    }
 }

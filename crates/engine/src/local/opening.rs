@@ -43,7 +43,8 @@ pub fn open(
         choices: plan.choices.clone(),
         settings: settings(project, plan, options, prompts)?,
         checks: proposal.checks.clone(),
-        has_auditor: options.roles.auditor.is_some(),
+        has_auditor: options.roles.has_auditor(),
+        jobs: options.jobs.or(project.config.jobs).map_or(1, |jobs| jobs.get().into()),
         audit: project.config.audit,
         policy: project.config.approval.clone(),
         approval: if options.approve { Approval::Granted } else { proposal.approval },
@@ -81,8 +82,9 @@ pub fn open(
 
 /// A digest of all but the plan's text that bears on a slice's proof.
 fn settings(project: &Project, plan: &PlanFile, options: &StartOptions, prompts: &Prompts) -> Result<String> {
-    let mut parts =
-        [project.config.source.as_str(), prompts.overrides(), &options.roles.describe()].map(str::to_owned).to_vec();
+    let mut parts = [&project.config.bearing_on_proof(), prompts.overrides(), &options.roles.describe()]
+        .map(str::to_owned)
+        .to_vec();
     parts.extend(plan.plan.documents.iter().map(|document| document.text.clone()));
     if plan.choices != Choices::default() {
         parts.push(serde_json::to_string(&plan.choices)?);

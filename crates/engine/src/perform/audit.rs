@@ -7,8 +7,8 @@ use planproof_model::run::{AuditTry, Misfit, Outcome, SliceState};
 use planproof_model::{Oid, Role};
 
 use super::Step;
-use crate::Result;
 use crate::prompts::Context;
+use crate::{Result, calling};
 
 impl Step<'_> {
     pub(super) fn audit(&self, state: &SliceState, commit: &Oid) -> Result<Outcome> {
@@ -18,16 +18,16 @@ impl Step<'_> {
             saved
         } else {
             // Nothing is taken from the tree afterwards, so an auditor's edits go nowhere.
-            self.fill(&self.with.job, commit, &self.action.parent)?;
+            self.fill(commit, &self.action.parent)?;
             self.call(state, Role::Auditor, &Context::for_auditor(self.project, self.run, state, facts, &candidate)?)?
         };
-        let mut sources = GitSources::new(&candidate, &self.with.job.root());
+        let mut sources = GitSources::new(&candidate, &self.lease.root());
         let result = match response.result.as_deref().map(last_json_object) {
             Ok(Some(report)) => read_report(&report, &facts.questions(), facts.after, &mut sources),
             Ok(None) => Err(vec!["the reply holds no JSON report".to_owned()]),
             Err(why) => Err(vec![format!("the auditor {}", why.trim())]),
         };
         sources.finish()?;
-        Ok(Outcome::Audited { audit: AuditTry { call: self.call_record(Role::Auditor, &response), result } })
+        Ok(Outcome::Audited { audit: AuditTry { call: calling::record(Role::Auditor, &response), result } })
     }
 }

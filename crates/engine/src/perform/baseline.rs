@@ -45,7 +45,7 @@ impl Step<'_> {
             let run = shell.run_hook("pre-commit", &[])?;
             require_runnable(&run, "setup")?;
             if !run.passed() {
-                self.with.observer.warn(&format!(
+                self.observer.warn(&format!(
                     "the pre-commit hook {} with nothing staged; each slice must still pass it",
                     run.ending
                 ));
@@ -106,7 +106,7 @@ impl Step<'_> {
 
     pub(super) fn proof_at_parent(&self) -> Result<Shell<'_>> {
         let missing = self.fill_proof(&self.run.tip, &self.action.parent)?;
-        let mut shell = self.shell(&self.with.proof, true);
+        let mut shell = self.shell(true);
         set_up_trusted(&mut shell, &missing)?;
         Ok(shell)
     }

@@ -5,33 +5,22 @@ use planproof_model::run::{Outcome, SliceState};
 use planproof_model::{Oid, Reply, Role, Snapshot};
 
 use super::{Step, set_up_trusted};
-use crate::Result;
 use crate::prompts::Context;
+use crate::{Result, calling};
+
+/// With this many files changed under an attempt, they are not listed, and it is audited again.
+const MOVED_LIMIT: usize = 1000;
 
 impl Step<'_> {
     pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&Oid>) -> Result<Outcome> {
-        let (job, parent, plan) = (&self.with.job, &self.action.parent, &self.run.origin.plan);
-        let destination = self.destination(state);
+        let (job, plan, destination) = (self.lease, &self.run.origin.plan, self.destination(state));
         let left = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
-        let start = left.as_ref().map(|left| &left.commit).or(from).unwrap_or(parent);
-        let missing = self.fill(job, start, parent)?;
+        let start = left.as_ref().map(|left| &left.commit).or(from).unwrap_or(&self.action.parent);
+        let missing = self.fill(start, &self.action.parent)?;
         let plan_is_tracked = job.tree.root.join(plan).is_file();
-
-        let response = if let Some(saved) = self.saved_response().filter(|_| left.is_some()) {
-            saved
-        } else {
-            if start == parent {
-                set_up_trusted(&mut self.shell(job, true), &missing)?;
-            } else {
-                // If the attempt has broken set-up, the agent is about to be told.
-                job.set_up(&mut self.shell(job, false))?;
-            }
-            job.promise(&destination)?;
-            let has_edits = match &left {
-                Some(left) => !self.project.repo.changes(from.unwrap_or(parent), &left.commit)?.is_empty(),
-                None => false,
-            };
-            self.call(state, role, &Context::for_builder(self.project, self.run, state, role, has_edits))?
+        let response = match self.saved_response().filter(|_| left.is_some()) {
+            Some(saved) => saved,
+            None => self.call(state, role, &self.ready_for_builder(state, role, (from, start), &missing)?)?,
         };
 
         let mut forced = Vec::new();
@@ -44,12 +33,39 @@ impl Step<'_> {
             Ok(work) => (work, builder_reply(&response.result)),
             Err(why) => (self.adopted(state, start)?.0, Reply::Failed { why }),
         };
-        Ok(Outcome::Built { work, reply, call: self.call_record(role, &response) })
+        Ok(Outcome::Built { work, reply, call: calling::record(role, &response) })
+    }
+
+    /// Sets up a tree that holds `start`, which is `from` with whatever an interrupted call has left.
+    pub(super) fn ready_for_builder(
+        &self,
+        state: &SliceState,
+        role: Role,
+        (from, start): (Option<&Oid>, &Oid),
+        missing: &[String],
+    ) -> Result<Context> {
+        let from = from.unwrap_or(&self.action.parent);
+        if *start == self.action.parent {
+            set_up_trusted(&mut self.shell(true), missing)?;
+        } else {
+            // If the attempt has broken set-up, the agent is about to be told.
+            self.lease.set_up(&mut self.shell(false))?;
+        }
+        self.lease.promise(&self.destination(state))?;
+        let has_edits = start != from && !self.project.repo.changes(from, start)?.is_empty();
+        Ok(Context::for_builder(self.project, self.run, state, role, has_edits))
     }
 
     pub(super) fn adopt(&self, state: &SliceState, work: &Oid) -> Result<Outcome> {
-        let (work, conflicts) = self.adopted(state, work)?;
-        Ok(Outcome::Adopted { work, conflicts })
+        let ((adopted, conflicts), origin) = (self.adopted(state, work)?, &self.run.origin);
+        let paths = self
+            .project
+            .repo
+            .changes(work, &adopted.commit)?
+            .into_iter()
+            .map(|entry| origin.project.from_repo(&entry.change.path));
+        let moved = Some(paths.take(MOVED_LIMIT).collect::<Vec<_>>()).filter(|paths| paths.len() < MOVED_LIMIT);
+        Ok(Outcome::Adopted { work: adopted, conflicts, moved })
     }
 
     /// The work on this action's parent and with the present plan, and the files that conflict there.

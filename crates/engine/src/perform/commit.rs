@@ -45,11 +45,11 @@ impl Step<'_> {
         if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
             return Err(Error::environment("setup-failed", format!("{}\n{}", finding.summary, finding.detail)));
         }
-        let (file, mut refusal) = (self.with.proof.tree.root.join(MESSAGE_FILE), String::new());
+        let (file, mut refusal) = (self.lease.tree.root.join(MESSAGE_FILE), String::new());
         'drafts: for draft in drafts {
             fs::write(&file, &draft)?;
             for (hook, args) in &hooks {
-                let run = self.shell(&self.with.proof, true).run_hook(hook, args)?;
+                let run = self.shell(true).run_hook(hook, args)?;
                 if !run.passed() {
                     let subject = draft.lines().next().unwrap_or_default();
                     refusal = format!("the {} {} on \"{subject}\"\n{}", run.command, run.ending, run.output);

@@ -52,7 +52,7 @@ impl Step<'_> {
         self.hide(&search.values)?;
         let tests = intact::examine(&files);
         let (weakened, concessions) = intact::rule(&tests.alarms, slice);
-        let redactor = self.with.redactor.borrow();
+        let redactor = self.with.redactor().clone();
         let remarks = Remarks {
             concessions: concessions
                 .into_iter()
@@ -78,13 +78,13 @@ impl Step<'_> {
         if values.is_empty() {
             return Ok(());
         }
-        self.with.redactor.borrow_mut().learn(values);
+        self.with.redactor().learn(values);
         let actions = home::children(&self.project.home.logs().join(&self.run.origin.id));
         for file in actions.iter().flat_map(|folder| home::children(folder)) {
             if let Some(text) =
                 std::fs::read_to_string(&file).ok().filter(|text| values.iter().any(|value| text.contains(value)))
             {
-                fs_err::write(file, self.with.redactor.borrow().redact(&text))?;
+                fs_err::write(file, self.with.redactor().redact(&text))?;
             }
         }
         Ok(())
@@ -95,8 +95,8 @@ impl Step<'_> {
         if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
             return Ok((Some(finding), candidate.tree.clone()));
         }
-        let run = self.shell(&self.with.proof, false).run_hook("pre-commit", &[])?;
-        Ok((commands::finding(&run), self.with.proof.tree.snapshot_staged()?))
+        let run = self.shell(false).run_hook("pre-commit", &[])?;
+        Ok((commands::finding(&run), self.lease.tree.snapshot_staged()?))
     }
 
     fn run_commands(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
@@ -125,11 +125,8 @@ impl Step<'_> {
             may_run_fewer: tests.alarms.iter().any(is_whole_file)
                 || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
         };
-        let results = commands.check(&mut Remembering {
-            step: self,
-            shell: self.shell(&self.with.proof, false),
-            tree: &seen.candidate.tree,
-        })?;
+        let results =
+            commands.check(&mut Remembering { step: self, shell: self.shell(false), tree: &seen.candidate.tree })?;
         for run in results.runs.iter().filter(|run| {
             run.crashed
                 && !results.excused.contains(&run.command)
@@ -161,9 +158,9 @@ impl Step<'_> {
 
     /// Makes the proof tree ready for a candidate, or says what the candidate has done to prevent that.
     pub(super) fn proof_at(&self, candidate: &Snapshot, head: &Oid) -> Result<Option<Finding>> {
-        let proof = &self.with.proof;
+        let proof = self.lease;
         self.fill_proof(candidate, head)?;
-        let Some(failed) = proof.set_up(&mut self.shell(proof, false))? else { return Ok(None) };
+        let Some(failed) = proof.set_up(&mut self.shell(false))? else { return Ok(None) };
         if failed.status != CheckStatus::Unrunnable {
             // If it fails on the parent too, the network or the machine is at fault, and this stops the run.
             self.proof_at_parent()?;

@@ -41,7 +41,7 @@ impl Step<'_> {
             return Ok(());
         }
 
-        let (own, mut shell) = (state.slice.commands(), self.shell(&self.with.proof, false));
+        let (own, mut shell) = (state.slice.commands(), self.shell(false));
         for now in seen.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
             if untried.is_empty() && !own.contains(&now.command.as_str()) {
                 continue;

@@ -69,7 +69,7 @@ impl Step<'_> {
         if let Some(finding) = self.proof_at(&bare, &bare.commit)? {
             return Ok(vec![finding]);
         }
-        let mut shell = self.shell(&self.with.proof, false);
+        let mut shell = self.shell(false);
         for command in unseen {
             let failure = commands::regression(CheckRun::find(&debt.before, command), &shell.run(command)?);
             findings.extend(

@@ -44,6 +44,7 @@ impl Lease<'_> {
             .fold(cmd, Cmd::env_remove);
         cmd.cwd(&root)
             .env("PATH", path)
+            .env("PWD", root.components().collect::<PathBuf>())
             .env(TREE_VARIABLE, &self.tree.root)
             .env("PLANPROOF_SLOT", self.slot.to_string())
             .env("POETRY_VIRTUALENVS_IN_PROJECT", "true")

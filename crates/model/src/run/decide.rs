@@ -13,6 +13,7 @@ pub(super) enum Step {
     Open,
     Amend(Amendment),
     Perform(Task),
+    KeepAudit,
     Judge(Verdict),
     Block,
 }
@@ -22,33 +23,47 @@ impl Run {
         if let Some(action) = self.pending.iter().find(|action| self.is_outdated(action)) {
             return Some(Decision::Withdrawn { action: action.id });
         }
-        if !self.may_work() || !self.pending.is_empty() {
+        if !self.may_work() || self.pending.len() >= self.jobs() {
             return None;
         }
         let wanted = self.goal.as_deref().map(|goal| self.terms.plan.needed_for(goal));
-        let (slice, step) = (self.slices.iter())
+        let ready: Vec<_> = (self.slices.iter())
             .filter(|state| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str())))
             .filter(|state| self.is_ready(state))
-            .find_map(|state| Some((state.slice.id.clone(), self.next_step(state)?)))?;
-        let issue = |task| Decision::Issued {
-            action: Action { id: self.issued.saturating_add(1), parent: self.tip.commit.clone(), task },
+            .collect();
+        let (state, step) = self.turns(&ready).find_map(|state| Some((state, self.next_step(state)?)))?;
+        let slice = state.slice.id.clone();
+        let issue = |task: Task| {
+            // An agent goes on with an attempt where that was made, though another slice may have joined since.
+            let goes_on = matches!(task, Task::Audit { .. } | Task::Build { from: Some(_), .. });
+            let parent = state.attempts.last().filter(|_| goes_on).map_or(&self.tip.commit, |attempt| &attempt.parent);
+            Decision::Issued { action: Action { id: self.issued.saturating_add(1), parent: parent.clone(), task } }
         };
         Some(match step {
-            Step::Open | Step::Perform(_) if !self.has_baseline() => issue(Task::Prepare),
+            Step::Open | Step::Perform(_) if !self.has_baseline() => {
+                let is_settling = |action: &Action| matches!(action.task, Task::Prepare | Task::Commit { .. });
+                return (!self.pending.iter().any(is_settling)).then(|| issue(Task::Prepare));
+            }
             Step::Open => Decision::Opened { closes: self.is_closed_by(&slice), slice },
             Step::Perform(task) => issue(task),
+            Step::KeepAudit => Decision::AuditKept { slice },
             Step::Judge(verdict) => Decision::Judged { slice, verdict },
             Step::Amend(amendment) => Decision::Amended { slice, amendment },
             Step::Block => Decision::Blocked { slice },
         })
     }
 
-    /// An edit voids what was being measured. An agent's call goes on, since it has left files that are worth keeping.
+    /// An edit, or a new tip, voids what was being measured. An agent's call goes on, since it has left files that are worth keeping.
     fn is_outdated(&self, action: &Action) -> bool {
         let Some(id) = action.task.slice() else { return false };
         match (self.slice(id), &action.task) {
             (Some(state), Task::Build { .. }) => state.is_done() || state.opened_at.is_none(),
             (_, Task::Commit { .. }) => false,
+            (Some(_), Task::Probe { .. } | Task::Adopt { .. } | Task::Inspect { .. })
+                if action.parent != self.tip.commit =>
+            {
+                true
+            }
             (Some(state), _) => state.opened_at != Some(self.revision),
             (None, _) => true,
         }
@@ -68,34 +83,46 @@ impl Run {
     }
 
     fn next_step(&self, state: &SliceState) -> Option<Step> {
-        let slice = state.slice.id.clone();
-        let has_become_last = !state.slice.closes && !state.is_stuck() && self.is_closed_by(&slice);
-        if state.opened_at != Some(self.revision) || state.asked.retry || has_become_last {
+        if self.is_to_open(state) {
             return Some(Step::Open);
         }
-        if state.blocked {
-            return None;
-        }
-        let last = state.present_try().last();
+        let step = self.step_in_try(state)?;
+        // What has been found of an attempt is acted on first, or a new try would forget it.
+        let is_proving = matches!(&step, Step::Perform(task) if !matches!(task, Task::Build { from: Some(_), .. }));
+        Some(if is_proving && !state.slice.closes && self.is_closed_by(&state.slice.id) { Step::Open } else { step })
+    }
+
+    pub(super) fn is_to_open(&self, state: &SliceState) -> bool {
+        state.opened_at != Some(self.revision) || state.asked.retry
+    }
+
+    fn step_in_try(&self, state: &SliceState) -> Option<Step> {
+        let (slice, last) = (state.slice.id.clone(), state.present_try().last());
         match last.and_then(|attempt| attempt.verdict.as_ref()) {
+            _ if state.blocked => return None,
             Some(Verdict::Held { .. }) => return self.review(state),
             Some(Verdict::Refused { findings }) if self.is_hopeless(state, findings) => return Some(Step::Block),
             _ => {}
         }
-        if state.probe.as_ref().is_none_or(|(parent, _)| *parent != self.tip.commit) {
-            return Some(Step::Perform(Task::Probe { slice }));
-        }
-        match (last, state.attempts.last()) {
-            (_, None) if state.slice.purpose == Purpose::Person => {
-                Some(Step::Perform(Task::Adopt { slice, work: self.tip.commit.clone() }))
-            }
-            (_, None) => Some(Self::build(state, None)),
-            (Some(attempt), _) if attempt.parent == self.tip.commit => self.advance(state, attempt),
-            (_, Some(earlier)) => {
-                let work = state.asked.mended.clone().unwrap_or_else(|| earlier.work.commit.clone());
-                Some(Step::Perform(Task::Adopt { slice, work }))
+        if let Some(attempt) = last {
+            let step = self.advance(state, attempt)?;
+            let needs_tip = matches!(step, Step::Perform(Task::Inspect { .. } | Task::Commit { .. }));
+            if !needs_tip || (attempt.parent == self.tip.commit && self.is_probed(state)) {
+                return Some(step);
             }
         }
+        Some(Step::Perform(match state.attempts.last() {
+            _ if !self.is_probed(state) => Task::Probe { slice },
+            None if state.slice.purpose == Purpose::Person => Task::Adopt { slice, work: self.tip.commit.clone() },
+            None => return Some(Self::build(state, None)),
+            Some(earlier) => {
+                Task::Adopt { slice, work: state.asked.mended.clone().unwrap_or_else(|| earlier.work.commit.clone()) }
+            }
+        }))
+    }
+
+    pub(super) fn is_probed(&self, state: &SliceState) -> bool {
+        state.probe.as_ref().is_some_and(|(parent, _)| *parent == self.tip.commit)
     }
 
     fn is_hopeless(&self, state: &SliceState, findings: &[Finding]) -> bool {
@@ -141,6 +168,9 @@ impl Run {
             return refuse(inspection.findings.clone());
         }
         if self.terms.has_auditor && attempt.audit().is_none() && self.facts(state)?.needs_audit() {
+            if self.may_keep_audit(state) {
+                return Some(Step::KeepAudit);
+            }
             if attempt.audits.len() < AUDIT_TRIES {
                 return Some(Step::Perform(Task::Audit { slice, candidate: inspection.candidate.commit.clone() }));
             }

@@ -97,6 +97,10 @@ pub enum Decision {
     Blocked {
         slice: String,
     },
+    /// The attempt is an audited one on a later parent, and all that the audit rests on is as it was.
+    AuditKept {
+        slice: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -162,13 +166,33 @@ pub enum Task {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Outcome {
-    Prepared { checks: Vec<CheckRun> },
-    Probed { checks: Vec<CheckRun> },
-    Built { work: Snapshot, reply: Reply, call: Call },
-    Adopted { work: Snapshot, conflicts: Vec<String> },
-    Inspected { inspection: Inspection },
-    Audited { audit: AuditTry },
-    Committed { commit: Oid },
+    Prepared {
+        checks: Vec<CheckRun>,
+    },
+    Probed {
+        checks: Vec<CheckRun>,
+    },
+    Built {
+        work: Snapshot,
+        reply: Reply,
+        call: Call,
+    },
+    Adopted {
+        work: Snapshot,
+        conflicts: Vec<String>,
+        /// The files in which it differs from the earlier work, if they are known.
+        #[serde(default)]
+        moved: Option<Vec<String>>,
+    },
+    Inspected {
+        inspection: Inspection,
+    },
+    Audited {
+        audit: AuditTry,
+    },
+    Committed {
+        commit: Oid,
+    },
 }
 
 /// What the gates saw.
@@ -226,8 +250,21 @@ pub struct AuditTry {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Pause {
     Interrupted,
-    RateLimit { message: String },
-    Environment { message: String },
+    /// Each `until` is in seconds since 1970.
+    RateLimit {
+        message: String,
+        #[serde(default)]
+        until: Option<i64>,
+    },
+    Budget {
+        message: String,
+        until: Option<i64>,
+    },
+    /// The next action is for an interactive agent.
+    HandedOver,
+    Environment {
+        message: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -248,6 +285,15 @@ impl Task {
             | Self::Inspect { slice, .. }
             | Self::Audit { slice, .. }
             | Self::Commit { slice, .. } => Some(slice),
+        }
+    }
+
+    /// The role of the agent that it takes, if it takes one.
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Self::Build { role, .. } => Some(*role),
+            Self::Audit { .. } => Some(Role::Auditor),
+            _ => None,
         }
     }
 

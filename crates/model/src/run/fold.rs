@@ -16,6 +16,7 @@ impl Run {
             goal: None,
             pause: None,
             ending: None,
+            last_finished: None,
             prepared: false,
             revision: 0,
             pending: Vec::new(),
@@ -45,6 +46,7 @@ impl Run {
             Input::Finished { action, outcome } => {
                 if let Some(index) = self.pending.iter().position(|open| open.id == *action) {
                     let action = self.pending.remove(index);
+                    self.last_finished = action.task.slice().map(str::to_owned);
                     self.finish(&action, outcome.clone());
                 }
             }
@@ -116,6 +118,11 @@ impl Run {
                     (attempt.amended, attempt.verdict) = (true, None);
                 }
             }),
+            Decision::AuditKept { slice } => self.with_slice(slice, |state| {
+                if let [.., earlier, last] = &mut state.attempts[..] {
+                    last.kept_audit = earlier.audit().cloned();
+                }
+            }),
             Decision::Blocked { slice } => self.with_slice(slice, |state| state.blocked = true),
         }
     }
@@ -157,8 +164,10 @@ impl Run {
             reply: Reply::Done,
             amended: false,
             conflicts: Vec::new(),
+            moved: None,
             inspection: None,
             audits: Vec::new(),
+            kept_audit: None,
             verdict: None,
         };
         match outcome {
@@ -179,9 +188,9 @@ impl Run {
                     state.attempts.push(Attempt { call: Some(call), reply, ..attempt(work) });
                 });
             }
-            Outcome::Adopted { work, conflicts } => self.with_slice(slice, |state| {
+            Outcome::Adopted { work, conflicts, moved } => self.with_slice(slice, |state| {
                 state.asked.mended = None;
-                state.attempts.push(Attempt { conflicts, ..attempt(work) });
+                state.attempts.push(Attempt { conflicts, moved, ..attempt(work) });
             }),
             Outcome::Inspected { inspection } => {
                 self.with_attempt(slice, |attempt| attempt.inspection = Some(inspection));

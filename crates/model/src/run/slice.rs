@@ -68,8 +68,12 @@ pub struct Attempt {
     pub amended: bool,
     /// Files with conflict markers, left by moving the work to a new parent.
     pub conflicts: Vec<String>,
+    /// For adopted work, the files that differ from where it came from.
+    pub moved: Option<Vec<String>>,
     pub inspection: Option<Inspection>,
     pub audits: Vec<AuditTry>,
+    /// The audit of the attempt before, where that still holds.
+    pub kept_audit: Option<Audit>,
     pub verdict: Option<Verdict>,
 }
 
@@ -127,6 +131,12 @@ impl SliceState {
         self.attempts.iter().flat_map(|a| a.call.iter().chain(a.audits.iter().map(|audit| &audit.call)))
     }
 
+    /// Whether its audit came from the session that built it, for all that planproof knows.
+    pub fn was_audited_inside(&self) -> bool {
+        let last = self.calls().filter(|call| call.role == Role::Auditor).last();
+        last.is_some_and(|call| call.agent == Call::INSIDE)
+    }
+
     /// Command results on the slice's parent.
     pub fn before(&self) -> &[CheckRun] {
         self.probe.as_ref().map_or(&[], |(_, checks)| checks)
@@ -177,7 +187,7 @@ impl Attempt {
 
     /// The valid audit, if there is one.
     pub fn audit(&self) -> Option<&Audit> {
-        self.audits.last()?.result.as_ref().ok()
+        self.kept_audit.as_ref().or_else(|| self.audits.last()?.result.as_ref().ok())
     }
 
     /// The work as the hooks left it.

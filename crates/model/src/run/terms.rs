@@ -53,6 +53,9 @@ pub struct Terms {
     pub audit: AuditRules,
     pub policy: Policy,
     pub approval: Approval,
+    /// How many slices may be worked on at once. Zero counts as one.
+    #[serde(default)]
+    pub jobs: usize,
 }
 
 /// Where the plan's present text stands with a person.

@@ -12,7 +12,8 @@ use crate::world::{Twist, origin, outcome, snapshot, terms};
 
 #[derive(Clone, Debug)]
 enum Move {
-    Perform(Twist),
+    /// One of the open actions.
+    Perform(Index, Twist),
     /// The outcome of any earlier action, delivered under the id of any other.
     Stray(Index, Index),
     Person(Box<Input>),
@@ -20,12 +21,12 @@ enum Move {
 
 fn revision() -> impl Strategy<Value = Terms> {
     let approval = select(vec![Approval::Granted, Approval::Granted, Approval::NotNeeded, Approval::Needed]);
-    (2..=3_usize, 0..8_usize, approval).prop_map(|(count, done, approval)| {
+    (2..=3_usize, 0..8_usize, approval, 1..4_usize).prop_map(|(count, done, approval, jobs)| {
         let mut terms = terms(&[&[][..], &["1"], &[]][..count]);
         if let Some(slice) = terms.plan.slices.get_mut(done) {
             slice.done = true;
         }
-        Terms { text: format!("{count} {done}"), approval, ..terms }
+        Terms { text: format!("{count} {done}"), approval, jobs, ..terms }
     })
 }
 
@@ -63,8 +64,8 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         (slice(), any::<bool>()).prop_map(|(slice, approved)| Input::Reviewed { slice, approved, note: String::new() }),
     ];
     let one = prop_oneof![
-        2 => Just(Move::Perform(Twist::None)),
-        10 => twist.prop_map(Move::Perform),
+        2 => any::<Index>().prop_map(|which| Move::Perform(which, Twist::None)),
+        10 => (any::<Index>(), twist).prop_map(|(which, twist)| Move::Perform(which, twist)),
         2 => any::<(Index, Index)>().prop_map(|(from, to)| Move::Stray(from, to)),
         3 => person.prop_map(|input| Move::Person(Box::new(input))),
     ];
@@ -73,14 +74,15 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 
 /// Plays the moves. Gives the journal, and the run as it stood at each length of it that a driver saw.
 fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
-    let (mut run, mut journal) = Run::start(origin(), terms(&[&[], &["1"], &[]]));
+    let (mut run, mut journal) = Run::start(origin(), Terms { jobs: 1 + moves.len() % 3, ..terms(&[&[], &["1"], &[]]) });
     let mut states = HashMap::from([(journal.len(), run.clone())]);
     let mut seen: Vec<Action> = Vec::new();
     for step in moves {
         seen.extend_from_slice(run.actions());
-        let input = match (step, run.actions().first()) {
+        let input = match (step, run.actions()) {
             (Move::Person(input), _) => *input,
-            (Move::Perform(twist), Some(action)) => {
+            (Move::Perform(which, twist), open @ [_, ..]) => {
+                let action = which.get(open);
                 Input::Finished { action: action.id, outcome: outcome(&run, action, twist) }
             }
             (Move::Stray(from, to), _)
@@ -109,6 +111,7 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
     let mut actions = HashMap::new();
     let mut gated: HashMap<&str, (&Oid, &Oid, &Oid)> = HashMap::new();
     let mut audited: HashMap<&str, &Oid> = HashMap::new();
+    let mut ever_audited = Vec::new();
     let mut committed = Vec::new();
     let mut tip = origin().base.commit;
     let mut terms = None;
@@ -118,6 +121,7 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
                 if terms.replace(new).is_some_and(|old| old.text != new.text) =>
             {
                 gated.clear();
+                ever_audited.clear();
             }
             Event::Input(Input::Finished { action, outcome }) => {
                 let action: &&Action = &actions[action];
@@ -139,11 +143,16 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
                             .is_ok_and(|audit| lost(audit) <= 10 && audit.answers.iter().any(|a| a.met))
                         {
                             audited.insert(slice, candidate);
+                            ever_audited.push(slice);
                         }
                     }
                     (_, Outcome::Committed { commit }) => tip = commit.clone(),
                     _ => {}
                 }
+            }
+            Event::Decision(Decision::AuditKept { slice }) => {
+                assert!(ever_audited.contains(&slice), "an audit was kept that had not passed");
+                audited.extend(gated.get(slice.as_str()).map(|(_, candidate, _)| (slice.as_str(), *candidate)));
             }
             Event::Decision(Decision::Issued { action }) => {
                 actions.insert(action.id, action);

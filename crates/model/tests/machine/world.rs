@@ -39,6 +39,7 @@ pub fn terms(dependencies: &[&[&str]]) -> Terms {
             },
             Criterion { id: "2".into(), text: "it is documented".into(), judged: true, ..Criterion::default() },
         ],
+        files: vec![planproof_model::PlannedFile::new(FileAction::Modify, format!("part-{index}"), 1)],
         depends_on: depends_on.iter().map(ToString::to_string).collect(),
         ..Slice::default()
     };
@@ -53,6 +54,7 @@ pub fn terms(dependencies: &[&[&str]]) -> Terms {
         audit: AuditRules::default(),
         policy: Policy { auto_approve: vec![], require_approval: vec![], ..Policy::default() },
         approval: Approval::Granted,
+        jobs: 1,
     }
 }
 
@@ -102,9 +104,11 @@ pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
             },
             call: call(*role),
         },
-        Task::Adopt { .. } => {
-            Outcome::Adopted { work: fresh, conflicts: Vec::from_iter((twist == Twist::Conflict).then(|| "a".into())) }
-        }
+        Task::Adopt { .. } => Outcome::Adopted {
+            work: fresh,
+            conflicts: Vec::from_iter((twist == Twist::Conflict).then(|| "a".into())),
+            moved: Some(vec![if twist == Twist::CitesOldLine { "a" } else { "b" }.into()]),
+        },
         Task::Inspect { work, .. } => Outcome::Inspected {
             inspection: Inspection {
                 candidate: work.clone(),

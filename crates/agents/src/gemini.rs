@@ -1,0 +1,122 @@
+//! Gemini CLI, through `gemini -o stream-json`.
+
+use std::io;
+
+use planproof_exec::{Cmd, End};
+use planproof_model::Usage;
+use serde_json::Value;
+
+use crate::adapter::{Adapter, Events, Session, doing, text};
+use crate::{Agent, Request, Trouble};
+
+/// Its own plan mode is no guarantee, since the model may leave it.
+const READ_ONLY: &str = r#"[[rule]]
+toolName = ["write_file", "replace", "run_shell_command", "enter_plan_mode", "exit_plan_mode", "invoke_agent"]
+decision = "deny"
+priority = 999
+"#;
+const NO_LOGIN: i32 = 41;
+
+pub struct Gemini;
+
+impl Adapter for Gemini {
+    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+        // Trust that comes from the environment would also start the servers that the tree's settings name.
+        let cmd = agent
+            .launcher()
+            .args(["--output-format", "stream-json", "--skip-trust"])
+            .env_remove("GEMINI_CLI_TRUST_WORKSPACE");
+        let cmd = if request.role.writes() {
+            cmd.args(["--approval-mode", "yolo"])
+        } else {
+            let policy = request.folder.join("read-only.toml");
+            fs_err::write(&policy, READ_ONLY)?;
+            cmd.arg("--policy").arg(policy)
+        };
+        Ok(cmd.args(agent.model_args()).args(&agent.args))
+    }
+
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+        Ok(Some(Box::new(Stream::default())))
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    session: Session,
+    /// What it has said since its last use of a tool.
+    message: String,
+}
+
+impl Events for Stream {
+    fn read(&mut self, event: &Value) -> Option<String> {
+        self.session.started = true;
+        match text(&event["type"]) {
+            "message" if event["role"] == "assistant" => self.message.push_str(text(&event["content"])),
+            "tool_use" => {
+                self.message.clear();
+                return Some(doing(text(&event["tool_name"]), &event["parameters"]));
+            }
+            "result" => {
+                let tokens = |key: &str| event["stats"][key].as_u64().unwrap_or(0);
+                self.session.usage = Some(Usage {
+                    input_tokens: tokens("input_tokens"),
+                    output_tokens: tokens("output_tokens"),
+                    ..Usage::UNKNOWN
+                });
+                let why = event["error"]["message"].as_str().unwrap_or("no reason was given").to_owned();
+                if event["error"]["type"] == "TerminalQuotaError" {
+                    self.session.trouble = Some(Trouble::OutOfQuota(why.clone()));
+                }
+                self.session.result =
+                    Some(if event["status"] == "success" { Ok(std::mem::take(&mut self.message)) } else { Err(why) });
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn state(&self) -> &Session {
+        &self.session
+    }
+
+    /// Its exit code is the service's HTTP status, less 256.
+    fn ended(&mut self, end: End, stderr: &str) {
+        let found = match (end, &self.session.result) {
+            (End::Exited(NO_LOGIN), _) => {
+                Some(Trouble::NotLoggedIn(stderr.lines().next_back().unwrap_or_default().to_owned()))
+            }
+            (End::Exited(code @ 144..), Some(Err(why))) => {
+                Trouble::of_status(u64::from(code.unsigned_abs()) + 256, why)
+            }
+            (End::Exited(1), Some(Err(why))) if why.contains("fetch failed") => Some(Trouble::Outage(why.clone())),
+            _ => None,
+        };
+        self.session.trouble = self.session.trouble.take().or(found);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::adapter::conclusion;
+
+    #[test]
+    fn only_a_result_that_says_so_is_a_success() {
+        let said = |text: &str| json!({"type": "message", "role": "assistant", "content": text, "delta": true});
+        let result = |status: &str| json!({"type": "result", "status": status});
+        let stream = [
+            said("Error 429"),
+            json!({"type": "tool_use"}),
+            json!({"type": "new"}),
+            said("a"),
+            said("b"),
+            result("success"),
+        ];
+        assert_eq!(conclusion(Stream::default(), &stream, 0), Ok(Ok("ab".to_owned())));
+        assert!(matches!(conclusion(Stream::default(), &stream[..5], 0), Ok(Err(_))));
+        assert!(matches!(conclusion(Stream::default(), &[result("error")], 0), Ok(Err(_))));
+    }
+}

@@ -1,0 +1,34 @@
+use std::io::{self, IsTerminal, Read};
+
+use planproof_engine::{Result, inside};
+
+use super::{Shortfall, open_project, with_driver};
+use crate::render;
+use crate::ui::Ui;
+
+/// Hand in the step that `next` gave, with the agent's reply on stdin
+///
+/// The files in the step's tree go through the gates. Exits with 0 if the run is proven or can go on.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan, or its item's id
+    plan: String,
+    /// The action that the reply is for; any other is refused
+    #[arg(long, value_name = "ID")]
+    action: Option<u32>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+    let mut reply = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(inside::REPLY_LIMIT as u64 + 1).read_to_end(&mut reply)?;
+    }
+    let reply = String::from_utf8_lossy(&reply).into_owned();
+    let report = with_driver(&open_project()?, |driver| inside::submit(driver, &args.plan, args.action, reply))?;
+    ui.result(&report, |report| render::report::page(report, None))?;
+    let shortfall = inside::shortfall(&report);
+    if shortfall.is_some() {
+        super::run::explain(ui, &report);
+    }
+    Ok(shortfall)
+}

@@ -1,0 +1,120 @@
+//! Getting one answer from an agent: within the day's budget, around its limits, and with its fallbacks.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use fs_err as fs;
+use jiff::Timestamp;
+use planproof_agents::{Agent, Request, Response, Trouble};
+use planproof_model::{Call, Role};
+use serde_json::Value;
+
+use crate::prompts::{Prompts, redacted};
+use crate::trees::{Access, Lease, is_sandboxed};
+use crate::{Error, Local, Result, budget, roles};
+
+pub const PROMPT_FILE: &str = "prompt.md";
+pub const BRIEF_FILE: &str = "brief.json";
+/// So that an agent whose limit always ends at once is not called without pause.
+const LEAST_WAIT: Duration = Duration::from_secs(1);
+const WAIT_LIMIT: usize = 5;
+
+#[derive(Clone, Copy)]
+pub struct Calling<'a> {
+    pub driver: Local<'a>,
+    pub lease: &'a Lease<'a>,
+    pub role: Role,
+    pub slice: &'a str,
+    pub earlier_calls: usize,
+    /// For the prompt, the brief and the output.
+    pub folder: &'a Path,
+    pub redact: &'a dyn Fn(&str) -> String,
+}
+
+impl Calling<'_> {
+    pub fn write_prompt(&self, prompts: &Prompts, context: Value) -> Result<()> {
+        let context = redacted(context, self.redact);
+        fs::create_dir_all(self.folder)?;
+        fs::write(self.folder.join(PROMPT_FILE), prompts.render(self.role, &context)?)?;
+        Ok(fs::write(self.folder.join(BRIEF_FILE), serde_json::to_vec_pretty(&context)?)?)
+    }
+
+    pub fn call(&self, first: &Agent) -> Result<Response> {
+        let Local { project, observer, .. } = self.driver;
+        let mut patience = project.config.limits.max_wait.0;
+        for waits in 0.. {
+            let mut errors: Vec<Error> = Vec::new();
+            for agent in first.chain() {
+                budget::allow_today(project)?;
+                if let Some(error) = errors.last() {
+                    observer.warn(&format!("{error}; {} takes over", agent.name));
+                }
+                match self.call_once(agent) {
+                    Ok(response) => return Ok(self.account(response)),
+                    Err(Trouble::Cancelled) => return Err(Error::interrupted()),
+                    Err(trouble) => errors.push(roles::explain(agent, trouble)),
+                }
+            }
+            let error = errors
+                .into_iter()
+                .min_by_key(|error| error.until.unwrap_or(Timestamp::MAX))
+                .unwrap_or_else(Error::interrupted);
+            let left = error.until.map(|until| {
+                Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default().max(LEAST_WAIT)
+            });
+            let Some(wait) = left.filter(|wait| *wait <= patience && waits < WAIT_LIMIT) else { return Err(error) };
+            observer.warn(&format!("{error}; waiting for that"));
+            patience -= wait;
+            self.sleep(wait, &error.message);
+        }
+        Err(Error::interrupted())
+    }
+
+    fn call_once(&self, agent: &Agent) -> std::result::Result<Response, Trouble> {
+        let (Self { lease, role, folder, redact, .. }, Local { project, observer, cancel }) = (*self, self.driver);
+        let access = if role.writes() { Access::WriteTree } else { Access::ReadTree };
+        agent.call(&Request {
+            role,
+            slice: self.slice,
+            earlier_calls: self.earlier_calls,
+            prompt: &folder.join(PROMPT_FILE),
+            brief: &folder.join(BRIEF_FILE),
+            folder,
+            tree: &lease.tree.root,
+            root: &lease.root().components().collect::<std::path::PathBuf>(),
+            writable: &project.writable(),
+            is_sandboxed: is_sandboxed(project),
+            in_tree: &|cmd| lease.confine(lease.enter(cmd), access, &agent.state()).map_err(|error| error.message),
+            redact,
+            activity: &|text| observer.activity(&redact(text)),
+            cancel,
+        })
+    }
+
+    /// A paid reply is worth more than its entry, so nothing here may lose it.
+    fn account(&self, response: Response) -> Response {
+        let Local { project, observer, .. } = self.driver;
+        if let Err(error) = project.journal.add_call(&record(self.role, &response), Timestamp::now()) {
+            observer.warn(&format!("this call is not counted in the day's budget: {error}"));
+        }
+        if budget::cannot_count(project, response.usage) {
+            observer.warn(&format!(
+                "{} does not say what it has cost, so not all of the budget holds for it",
+                response.agent
+            ));
+        }
+        response
+    }
+
+    fn sleep(&self, length: Duration, why: &str) {
+        let started = Instant::now();
+        self.driver.observer.activity(why);
+        while started.elapsed() < length && !self.driver.cancel.is_requested() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+}
+
+pub fn record(role: Role, response: &Response) -> Call {
+    Call { agent: response.agent.clone(), role, millis: response.millis, usage: response.usage }
+}

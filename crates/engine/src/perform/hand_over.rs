@@ -1,0 +1,55 @@
+//! An agent's action in two halves, with an interactive agent at work between them.
+
+use planproof_agents::Response;
+use planproof_model::run::{Misfit, Task};
+use planproof_model::{Call, Role, Usage};
+
+use super::Step;
+use crate::Result;
+use crate::prompts::Context;
+
+impl Step<'_> {
+    /// Makes the tree ready, and writes the prompt and the brief.
+    pub fn hand_over(&self) -> Result<()> {
+        let (state, parent) = (self.state()?, &self.action.parent);
+        let (role, context) = match &self.action.task {
+            Task::Build { role, from, .. } => {
+                let left = self.project.repo.resolve(&self.destination(state).reference)?.map(|left| left.commit);
+                let start = left.as_ref().or(from.as_ref()).unwrap_or(parent);
+                (*role, self.ready_for_builder(state, *role, (from.as_ref(), start), &self.fill(start, parent)?)?)
+            }
+            Task::Audit { candidate, .. } => {
+                let facts = self.run.facts(state).ok_or(Misfit::Action(self.action.id))?;
+                self.fill(candidate, parent)?;
+                (Role::Auditor, Context::for_auditor(self.project, self.run, state, facts, &self.candidate(candidate))?)
+            }
+            _ => return Err(Misfit::Action(self.action.id).into()),
+        };
+        self.with_prompt(state, role, &context, |_| Ok(()))
+    }
+
+    /// Has the tree's edits kept, whoever takes it next.
+    pub fn keep_watch(&self) -> Result<()> {
+        if self.action.task.role().is_some_and(Role::writes) {
+            self.lease.promise(&self.destination(self.state()?))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Stores the files and the reply as those of a call that has ended, for `perform` to take up.
+    pub fn take_back(&self, reply: String) -> Result<()> {
+        let role = self.action.task.role().ok_or(Misfit::Action(self.action.id))?;
+        if role.writes() {
+            self.lease.keep(&self.destination(self.state()?), &[])?.map_err(|why| {
+                crate::Error::input("unstorable", format!("the agent {why}"))
+                    .hint("`planproof next` lays the tree out again")
+            })?;
+        }
+        self.save(
+            role,
+            Response { result: Ok(reply), usage: Usage::UNKNOWN, millis: 0, agent: Call::INSIDE.to_owned() },
+        )
+        .map(drop)
+    }
+}

@@ -1,0 +1,110 @@
+//! planproof as a server of the Model Context Protocol, on stdin and stdout.
+//!
+//! Internal to planproof: this crate has no stable API.
+
+mod tools;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use planproof_engine::{Cancel, Error, Local, Observer, Project, Result};
+use planproof_model::run::{Event, Run};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+/// A client gives up on a call that it hears nothing of.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Serves the project at `cwd`, until the client leaves.
+pub fn serve(cwd: PathBuf) -> Result<()> {
+    let failed = |error: &dyn std::error::Error| {
+        Error::environment("mcp", error.to_string()).hint("this command is for an MCP client to start")
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let served = runtime.block_on(async {
+        let service = Server { cwd }.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
+        service.waiting().await.map(drop).map_err(|error| failed(&error))
+    });
+    // Work that is under way is as safe to leave as after any crash.
+    runtime.shutdown_background();
+    served
+}
+
+struct Server {
+    cwd: PathBuf,
+}
+
+struct Progress(UnboundedSender<String>);
+
+impl Observer for Progress {
+    fn event(&self, _: &Run, _: &Event) {}
+
+    fn activity(&self, text: &str) {
+        let _ = self.0.send(text.to_owned());
+    }
+
+    fn warn(&self, text: &str) {
+        self.activity(&format!("warning: {text}"));
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("planproof", env!("CARGO_PKG_VERSION")))
+            .with_instructions(
+                "To run a plan, call next and submit in turn until the run has ended. Only the user can approve.",
+            )
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> std::result::Result<CallToolResponse, ErrorData> {
+        let ((outbox, mut inbox), cancel) = (unbounded_channel(), Cancel::default());
+        let (cwd, stop) = (self.cwd.clone(), cancel.clone());
+        let work = tokio::task::spawn_blocking(move || {
+            let driver = Local { project: &Project::open(&cwd)?, observer: &Progress(outbox), cancel: &cancel };
+            tools::call(&driver, &request.name, request.arguments.unwrap_or_default())
+        });
+        let mut doing = "working".to_owned();
+        for step in 1_u32.. {
+            tokio::select! {
+                text = inbox.recv() => match text {
+                    Some(text) => doing = text,
+                    None => break,
+                },
+                () = context.ct.cancelled(), if !stop.is_requested() => stop.request(),
+                () = tokio::time::sleep(HEARTBEAT) => {}
+            }
+            if let Some(token) = context.meta.get_progress_token() {
+                let _ = context
+                    .peer
+                    .notify_progress(ProgressNotificationParam::new(token, step.into()).with_message(&doing))
+                    .await;
+            }
+        }
+        let result = work.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        Ok(result
+            .map_or_else(
+                |error| CallToolResult::structured_error(json!({ "error": error })),
+                CallToolResult::structured,
+            )
+            .into())
+    }
+}

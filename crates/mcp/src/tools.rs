@@ -1,0 +1,121 @@
+//! The tools. None can approve, confirm, waive or land: those are a person's to do.
+
+use std::path::Path;
+
+use planproof_engine::inside::{self, Options};
+use planproof_engine::plan_check::PlanCheck;
+use planproof_engine::report::RunReport;
+use planproof_engine::{Error, History, Local, PlanFile, Result, backlog, scan};
+use planproof_model::backlog::Status;
+use planproof_model::dead_end::Kind;
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, to_value};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Scan {
+    /// Only findings of these kinds, such as missing-script or todo.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    kinds: Vec<Kind>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Backlog {
+    /// One item, with its history.
+    id: Option<String>,
+    /// Only items with this status, such as ready-to-plan.
+    status: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Plan {
+    /// The path of a markdown plan, or a backlog item's id.
+    plan: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Submit {
+    /// As it was given to `next`.
+    plan: String,
+    /// The `action` that `next` gave.
+    action: Option<u32>,
+    /// The whole reply. An auditor's holds its JSON report.
+    #[serde(default)]
+    reply: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Target {
+    /// A plan or a run's id. By default, the latest run.
+    plan: Option<String>,
+}
+
+pub fn all() -> Vec<Tool> {
+    vec![
+        tool::<Scan>("scan", true, "Find the repository's dead ends, each with file:line evidence."),
+        tool::<Backlog>("backlog", true, "List the backlog's items, best first, or show one."),
+        tool::<Plan>("plan_check", true, "Find what would go wrong in a run of a plan, line by line."),
+        tool::<Plan>(
+            "next",
+            false,
+            "Get a plan's next step: follow its `prompt` in the folder `tree`, then call submit. Give an auditor's step to a fresh subagent. A result with a `status` means that the run has ended, or waits for the user.",
+        ),
+        tool::<Submit>(
+            "submit",
+            false,
+            "Hand in the step that next gave. planproof runs the checks, which may take long. Then call next again.",
+        ),
+        tool::<Target>("status", true, "Show where a run stands."),
+    ]
+}
+
+fn tool<Input: JsonSchema + 'static>(name: &'static str, only_reads: bool, description: &'static str) -> Tool {
+    Tool::new(name, description, JsonObject::new())
+        .with_input_schema::<Input>()
+        .with_annotations(ToolAnnotations::new().read_only(only_reads))
+}
+
+/// The result is what the command of the same name gives with `--json`.
+pub fn call(driver: &Local<'_>, name: &str, arguments: JsonObject) -> Result<Value> {
+    let project = driver.project;
+    Ok(match name {
+        "scan" => to_value(scan::scan(project, &read::<Scan>(arguments)?.kinds, None)?),
+        "backlog" => match read(arguments)? {
+            Backlog { id: Some(id), .. } => to_value(backlog::show(project, &id)?),
+            Backlog { status, .. } => {
+                let known = |name: String| {
+                    Status::of(&name).ok_or_else(|| misuse(&format!("the statuses are {}", Status::names())))
+                };
+                to_value(backlog::list(project, status.map(known).transpose()?.as_slice())?)
+            }
+        },
+        "plan_check" => {
+            to_value(PlanCheck::new(project, &PlanFile::read(project, Path::new(&read::<Plan>(arguments)?.plan))?)?)
+        }
+        "next" => to_value(inside::next(driver, Path::new(&read::<Plan>(arguments)?.plan), Options::default())?),
+        "submit" => {
+            let Submit { plan, action, reply } = read(arguments)?;
+            to_value(inside::submit(driver, &plan, action, reply)?)
+        }
+        "status" => {
+            to_value(RunReport::new(project, &History::find(project, read::<Target>(arguments)?.plan.as_deref())?.run))
+        }
+        _ => return Err(misuse(&format!("there is no tool named {name}"))),
+    }?)
+}
+
+fn read<Input: DeserializeOwned>(arguments: JsonObject) -> Result<Input> {
+    serde_json::from_value(arguments.into()).map_err(|error| misuse(&error.to_string()))
+}
+
+fn misuse(why: &str) -> Error {
+    Error::input("usage", why).hint("see the list of tools, and their schemas")
+}
