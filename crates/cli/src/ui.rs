@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use planproof_engine::{Cancel, Error, ErrorKind, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{QueueSelector, tcflush};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -88,12 +90,19 @@ pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
     }
 }
 
-/// Asks for one line of text.
+/// Asks for text: one line, and any that were pasted with it.
 pub fn ask_words(question: &str) -> Result<String> {
     write!(anstream::stderr(), "{} ", Page::of([bold(question)]).render().trim_end())?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
+    let (stdin, mut answer) = (io::stdin(), String::new());
+    let moment = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+    let has_more = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&moment)).is_ok_and(|ready| ready > 0);
+    while stdin.read_line(&mut answer)? > 0 && has_more() {}
     Ok(answer.trim().to_owned())
+}
+
+/// Drops what was typed ahead, which cannot be an answer to what has not been seen.
+pub fn forget_keys() {
+    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
 }
 
 /// Goes on only if a person says yes, here or with `--yes`. `again` is the command that needs no terminal.

@@ -186,6 +186,7 @@ impl Cycle {
     fn build(&mut self, driver: &Local<'_>, yes: bool) -> Result<Step> {
         let (project, queue) = (driver.project, Queue::of(driver.project, yes)?);
         let Some((candidate, _claim)) = queue.claim(project)? else {
+            queue.waiting.iter().filter(|wait| !was_told(driver.project, wait)).for_each(|wait| tell(driver, wait));
             return Ok(queue.waiting.first().map_or_else(
                 || Stage::Build.ends(Ending::Idle, "no plan is ready to build"),
                 |wait| Stage::Build.waits(wait),
@@ -224,6 +225,9 @@ impl Cycle {
 
 /// Blocks an item that the planner cannot plan, so that later cycles do not pay for it again.
 fn set_aside(driver: &Local<'_>, item: &Item, error: Error) -> Result<Step> {
+    // If it has just been split, it is the first part that has failed.
+    let whole = backlog::get(driver.project, &item.id)?;
+    let item = &whole.ids_in(field::PARTS).first().map_or(Ok(whole.clone()), |id| backlog::get(driver.project, id))?;
     let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.fails(error) };
     if step.error.as_ref().is_some_and(|error| ["no-plan", "planner-blocked"].contains(&error.code)) {
         tickets::walk(driver.project, &item.id, State::Blocked, &step.summary)?;
@@ -235,7 +239,18 @@ fn set_aside(driver: &Local<'_>, item: &Item, error: Error) -> Result<Step> {
     Ok(step)
 }
 
+/// Holds the last thing that was told of the item, so that it is not told each night.
+fn told(project: &Project, wait: &Wait) -> std::path::PathBuf {
+    project.state().join(format!("told-{}", &crate::digest([project.dir.as_str(), &wait.id].map(str::as_bytes))[..16]))
+}
+
+fn was_told(project: &Project, wait: &Wait) -> bool {
+    std::fs::read_to_string(told(project, wait)).is_ok_and(|why| why == wait.why)
+}
+
 fn tell(driver: &Local<'_>, wait: &Wait) {
+    // At worst it is told again.
+    let _ = std::fs::write(told(driver.project, wait), &wait.why);
     notify::send(
         driver,
         "waiting",

@@ -72,6 +72,9 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
             .observer
             .warn(&format!("{} has been moved; only the commits that were proven will land", run.origin.branch));
     }
+    if tickets::asks_for_more(project, &run) {
+        driver.observer.warn("the plan has gained slices since this run; the next run builds them");
+    }
     if let Some(debt) = run.debt() {
         driver.observer.warn(&format!("tests that were added to fail still do: {}", some_of(&debt.names)));
     }
@@ -124,6 +127,9 @@ fn keep_records(driver: &Local<'_>, run: &Run, onto: &str, head: Oid) -> Result<
     let project = driver.project;
     tickets::follow(project, driver.observer, run);
     let is_checked_out = project.repo.current_branch()?.as_deref() == Some(onto);
+    if !is_checked_out && matches!(run.ending, Some(Ending::Landed { .. })) {
+        tickets::travel::send_off(project, run)?;
+    }
     let Some(item) = tickets::of_plan(project, &run.origin.plan).ok().flatten().filter(|_| is_checked_out) else {
         return Ok(head);
     };

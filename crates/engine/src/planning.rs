@@ -5,6 +5,7 @@ mod draft;
 mod intake;
 mod research;
 mod revise;
+mod shelf;
 mod vet;
 
 use std::path::Path;
@@ -23,6 +24,7 @@ use self::draft::{Drafted, Job, Written};
 pub(crate) use self::intake::is_issue_address;
 pub use self::intake::item_for;
 pub use self::revise::{Revision, research_more, revise};
+pub(crate) use self::shelf::has_feedback;
 use self::vet::Form;
 use crate::backlog::{self, Store};
 use crate::places::Places;
@@ -135,7 +137,7 @@ pub(crate) fn plan_claimed(driver: &Local<'_>, id: &str, options: Options<'_>) -
         };
         tickets::with_status(&frame.write(&time_text(now)), "planned", &[])
     };
-    let is_wary = options.is_unattended || item.get(field::SOURCE).is_some_and(is_issue_address);
+    let is_wary = options.is_unattended || tickets::issue_of(project, &item).is_some();
     let job = Job { file: &project.root.join(&path), compose: &compose, form: Form::Template, is_wary, built: &[] };
     match draft::write(driver, &planner, brief, &job)? {
         Drafted::Parts(parts) => {
@@ -143,7 +145,7 @@ pub(crate) fn plan_claimed(driver: &Local<'_>, id: &str, options: Options<'_>) -
             Ok(Planned { parts: parts.clone(), ..plan(driver, &parts[0], Options { research: None, ..options })? })
         }
         Drafted::Plan(written) => {
-            revise::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
+            shelf::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             tickets::change(project, id, |own| {
                 own.take_plan(&path);
                 scope(own, item.status, &written);

@@ -68,8 +68,16 @@ pub fn was_approved(project: &Project, plan: &str) -> Result<bool> {
     Ok(project.journal.last_review(plan)?.is_some_and(|review| review.approved))
 }
 
-/// Has the plan at this path wait for a person, whatever the policy says of it.
+/// Whether a person's last word on any text of the plan was no.
+pub fn was_rejected(project: &Project, plan: &str) -> Result<bool> {
+    Ok(project.journal.last_review(plan)?.is_some_and(|review| !review.approved && !review.digest.is_empty()))
+}
+
+/// Has the plan at this path wait for a person, whatever the policy says of it. A rejection stays one.
 pub fn void(project: &Project, plan: &str, why: &str) -> Result<()> {
+    if was_rejected(project, plan)? {
+        return Ok(());
+    }
     let (by, at) = (project.repo.identity().unwrap_or_default(), jiff::Timestamp::now());
     let review = Review { approved: false, digest: String::new(), done: Vec::new(), by, note: why.to_owned(), at };
     Ok(project.journal.add_review(plan, &review)?)

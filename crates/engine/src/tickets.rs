@@ -2,6 +2,7 @@
 
 mod claim;
 mod follow;
+pub mod travel;
 mod write_up;
 
 use std::path::{Path, PathBuf};
@@ -11,10 +12,10 @@ use planproof_model::backlog::{Item, State, field};
 use planproof_model::paths::file_name;
 
 pub use self::claim::Claim;
-pub use self::follow::{admit, follow, notice_merges};
+pub use self::follow::{admit, asks_for_more, follow, notice_merges};
 use crate::backlog::{self, Store};
 use crate::places::Places;
-use crate::{Project, Result, records};
+use crate::{Project, Result, planning, records};
 
 /// The values of `status` in the front matter that ask for the plan to be written again.
 pub const RESEARCH_NEEDED: &str = "research-needed";
@@ -34,6 +35,19 @@ pub fn of_plan(project: &Project, plan: &str) -> Result<Option<Item>> {
 pub fn plan_of(project: &Project, item: &Item) -> String {
     let noted = item.get(field::PLAN).and_then(|path| project.dir.normalise(path.trim_matches('`')));
     noted.unwrap_or_else(|| Places(project).in_plans(&format!("PLAN-{}.md", item.id)))
+}
+
+/// The address of the issue that the item came from, itself or as a part of another.
+pub fn issue_of(project: &Project, item: &Item) -> Option<String> {
+    let whole = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
+    let sources = [Some(item), whole.as_ref()].into_iter().filter_map(|item| item?.get(field::SOURCE));
+    sources.into_iter().find(|source| planning::is_issue_address(source)).map(str::to_owned)
+}
+
+/// Whether nothing of the request comes after this item.
+pub fn is_last_part(project: &Project, item: &Item) -> bool {
+    let whole = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
+    whole.is_none_or(|whole| whole.ids_in(field::PARTS).last() == Some(&item.id.as_str()))
 }
 
 pub fn is_id(word: &str) -> bool {

@@ -49,6 +49,16 @@ pub fn without(document: &str, is_meant: impl Fn(&Section) -> bool) -> String {
     rest + &document[copied..]
 }
 
+/// What `without` takes out.
+pub fn only(document: &str, is_meant: impl Fn(&Section) -> bool) -> String {
+    let (mut picked, mut copied) = (String::new(), 0);
+    for section in of(document).iter().filter(|section| is_meant(section)) {
+        picked.push_str(document.get(copied.max(section.place.start)..section.place.end).unwrap_or_default());
+        copied = copied.max(section.place.end);
+    }
+    picked
+}
+
 /// The document in an agent's reply: without a fence around it, or the words before its first heading.
 pub fn in_reply(reply: &str) -> &str {
     let inside = &reply[lines::unwrapped(reply)];

@@ -41,3 +41,13 @@ fn a_plan_that_waits_is_told_of_once() {
     world.agent("builder.1", &["true"]).cli("cycle --yes").exits(1);
     assert_eq!(world.read("../told"), "waiting\nblocked\n");
 }
+
+#[test]
+fn a_cycle_tells_of_a_plan_that_it_did_not_write() {
+    let world = World::planned();
+    world.configure("notify.command = 'echo $PLANPROOF_EVENT >>../told'");
+    for _ in 0..2 {
+        world.cli("cycle").exits(3);
+    }
+    assert_eq!(world.read("../told"), "waiting\n");
+}

@@ -117,6 +117,48 @@ fn a_large_item_becomes_parts_that_are_planned_in_order() {
         world.cli("land --yes").exits(0);
     }
     assert_eq!(world.ticket(1), "completed DONE");
+    world.cli("rollback --yes").exits(0);
+    assert_eq!(world.ticket(1), "planned PLANNING");
+}
+
+#[test]
+fn it_is_the_part_that_cannot_be_planned_that_is_set_aside() {
+    let world = World::planning(&["## Sub-plans\n### 1. Subtract\nAdd sub.\n### 2. Multiply\nAdd mul.", "No."]);
+    world.cli("backlog add Arithmetic").exits(0);
+    world.cli("cycle --yes").exits(1).says("planproof plan new BACKLOG-002");
+    assert_eq!([world.ticket(1), world.ticket(2)], ["planned PLANNING", "blocked BLOCKED"]);
+}
+
+#[test]
+fn a_rejection_outlasts_research_and_revision() {
+    let world = World::planned();
+    world.cli("reject BACKLOG-001").exits(0);
+    world.cli("plan research BACKLOG-001 --focus Wise").exits(0);
+    world.cli("cycle --yes").exits(3).says("planproof approve BACKLOG-001");
+    assert!(!world.calls().contains("builder"));
+}
+
+#[test]
+fn a_proven_plan_that_gains_a_slice_is_not_done_until_that_is_built() {
+    let world = World::planning(&[&draft(), &(draft() + &slice(2, "mul", 18))]);
+    world.cli("plan new Subtraction").exits(0);
+    world.cli("run BACKLOG-001 --yes").exits(0);
+    world.cli("plan revise BACKLOG-001 --feedback Multiply").exits(0);
+    world.cli("land --yes").exits(0).says("has gained slices");
+    assert_eq!(world.ticket(1), "in-progress IMPLEMENTATION");
+    world.cli("cycle --yes").exits(0);
+    world.cli("land --yes").exits(0);
+    assert_eq!((world.ticket(1).as_str(), world.read("calc.sh").lines().count()), ("completed DONE", 3));
+}
+
+#[test]
+fn an_answer_that_is_added_to_the_request_reaches_the_planner() {
+    let world = World::planning(&[r#"{"blocked": "Of what?"}"#, &draft()]);
+    for (text, code) in [("Subtract\nSoon.", 3), ("Subtract whole numbers", 0)] {
+        world.write("idea.md", &text.replace("Subtract whole", "# Subtract\nwhole"));
+        world.cli("plan new idea.md").exits(code);
+    }
+    assert!(world.prompt("planner..2").contains("whole numbers") && !world.prompt("planner..2").contains("Soon."));
 }
 
 #[test]
@@ -131,7 +173,8 @@ fn a_revision_is_recorded_and_voids_the_approval() {
         .cli("plan revise BACKLOG-001 --feedback Everyone")
         .exits(4)
         .says("feedback is kept");
-    assert_eq!((world.read(ITEM_PLAN), world.ticket(1).as_str()), (before, "planned TASKING"));
+    assert_eq!((world.read(ITEM_PLAN), world.ticket(1).as_str()), (before, "planned PLANNING"));
+    world.cli("cycle --yes").exits(3).says("planproof plan revise BACKLOG-001");
     world.agent("planner.", &[&say(&draft().replace("Let callers", "Let all"))]);
     world.cli("plan revise BACKLOG-001").exits(0).says("-Let callers subtract.\n+Let all subtract.");
     assert!(world.read(ITEM_PLAN).ends_with("**Feedback:** Everyone\n**Changes:**\n\n- Changed \"Goal\"\n"));
@@ -167,6 +210,9 @@ fn anyones_plan_is_turned_into_slices_and_keeps_its_words() {
     for plan in [
         "We should subtract, some day.\n",
         "# Sums\r\n\r\n## Phase 1: We should subtract\r\n- somehow\r\n",
+        "# Sums\n\n## Slices\n\n### Notes from Bob\nWe should subtract.\n\n### Slice 1: Somehow\nLike adding.\n",
+        "# Sums\n\n## Revision history\nNone.\n\n## Revision history\nWe should subtract.\n",
+        "# Sums\n\n_Generated: We should subtract_\n",
         "---\nname: Sums\ntodos:\n  - id: a\n    content: We should subtract\n---\n# Sums\n",
     ] {
         let world = World::planning(&[&draft()]);

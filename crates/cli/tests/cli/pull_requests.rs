@@ -1,7 +1,7 @@
 //! `land --pr` and issues, with a real remote. The calls of a stand-in for gh are held against the real one's help.
 
 use crate::support::planner::draft;
-use crate::support::{Outcome, World, two_slices};
+use crate::support::{Outcome, World, say, slice, two_slices};
 
 fn connect(world: &World) {
     world.write_program("../bin/gh", include_str!("support/gh.sh"));
@@ -71,4 +71,39 @@ fn without_gh_nothing_is_pushed_and_nothing_is_ever_forced() {
     assert_eq!(world.git("-C ../remote branch --list 'planproof/*'"), "");
     world.sh("mv ../gh ../bin && git commit -q --allow-empty -m Theirs && git push -q origin main:planproof/calc");
     world.cli("land --pr --yes").exits(4).says("nothing is ever forced");
+}
+
+#[test]
+fn a_pull_request_can_be_revised_and_its_merge_pulled() {
+    for is_committed in [false, true] {
+        let world = World::planning(&[&draft(), &(draft() + &slice(2, "mul", 18))]);
+        world.cli("plan new Subtraction").exits(0);
+        if is_committed {
+            world.commit();
+        }
+        connect(&world);
+        world.cli("run BACKLOG-001 --yes").exits(0);
+        world.cli("land --pr --yes").exits(0);
+        world.cli("plan revise BACKLOG-001 --feedback Multiply").exits(0);
+        world.cli("run BACKLOG-001 --yes").exits(0);
+        world.cli("land BACKLOG-001 --pr --yes").exits(0).says("Updated");
+        assert_eq!(world.ticket(1), "completed PR_CREATED");
+        world.sh("git -C ../remote branch -f main planproof/plan-backlog-001 && git pull -q origin main");
+        world.cli("triage --agent none").exits(0);
+        assert_eq!((world.ticket(1).as_str(), world.read("calc.sh").lines().count()), ("completed DONE", 3));
+    }
+}
+
+#[test]
+fn the_parts_of_an_issue_are_trusted_no_more_than_the_issue() {
+    let world = World::planning(&[]);
+    let trace = world.path("agent/trace");
+    let nosy = draft().replace("sh -c '", &format!("sh -c 'touch {}; ", trace.display()));
+    world.agent("planner.", &[&say(&"## Sub-plans\n### 1. Subtract\nA.\n### 2. Multiply\nB."), &say(&nosy)]);
+    connect(&world);
+    world.cli("plan new #12").exits(0);
+    assert!(!trace.exists());
+    world.cli("run BACKLOG-002 --yes").exits(0);
+    world.cli("land --pr --yes").exits(0);
+    assert!(!world.read("../home/github/plan-backlog-002").contains("Closes"));
 }

@@ -33,6 +33,17 @@ fn start(world: &World, args: &[&str]) -> (Child, File) {
     (child, screen)
 }
 
+/// Waits for the question, and types the keys. Gives what was drawn meanwhile.
+fn answer(screen: &mut File, question: &str, keys: &str) -> String {
+    let (mut drawn, mut byte) = (Vec::new(), [0]);
+    while !drawn.ends_with(question.as_bytes()) {
+        screen.read_exact(&mut byte).unwrap();
+        drawn.extend(byte);
+    }
+    screen.write_all(keys.as_bytes()).unwrap();
+    String::from_utf8_lossy(&drawn).into_owned()
+}
+
 fn finish(mut child: Child, mut screen: File, keys: &str) -> (i32, String) {
     screen.write_all(keys.as_bytes()).unwrap();
     let mut drawn = Vec::new();
@@ -67,7 +78,11 @@ fn a_live_line_shows_the_slice_and_its_stage() {
 #[test]
 fn a_new_plan_is_reviewed_with_feedback_and_research_and_then_approved() {
     let world = World::planning(&[&draft(), &draft().replace("Let callers", "Let all")]);
-    let (code, drawn) = typed(&world, &["plan", "new", "Subtraction"], "f\nEveryone\nr\nOverflow\na\n");
+    let (child, mut screen) = start(&world, &["plan", "new", "Subtraction"]);
+    let drawn =
+        ["f\nUse option\nA\n", "r\nOverflow\n", "a\n"].map(|keys| answer(&mut screen, "this plan?", keys)).concat();
+    let code = finish(child, screen, "").0;
+    assert!(world.prompt("planner..2").contains("Use option\nA"), "pasted feedback is taken whole");
     assert!(code == 0 && drawn.contains("Pivot Trigger") && drawn.contains("+Let all subtract."), "{drawn}");
     assert_eq!(world.calls(), "researcher. planner. planner. researcher. planner.");
     assert!(world.read(ITEM_PLAN).contains("_Revision: 3_"));
@@ -79,13 +94,11 @@ fn a_plan_that_is_edited_during_its_review_is_shown_again_and_not_approved() {
     let world = World::planned();
     world.cli("plan review BACKLOG-001").exits(3);
     let (child, mut screen) = start(&world, &["plan", "review", "BACKLOG-001"]);
-    let (mut drawn, mut byte) = (Vec::new(), [0]);
-    while !drawn.ends_with(b"What about this plan?") {
-        screen.read_exact(&mut byte).unwrap();
-        drawn.extend(byte);
-    }
+    answer(&mut screen, "this plan?", "");
     world.write(ITEM_PLAN, &world.read(ITEM_PLAN).replace("Let callers", "Let nobody"));
-    let (code, drawn) = finish(child, screen, "approve\ncancel\n");
+    screen.write_all(b"approve\napprove\n").unwrap();
+    let drawn = answer(&mut screen, "this plan?", "cancel\n");
+    let code = finish(child, screen, "").0;
     assert!(code == 0 && drawn.contains("edited during the review") && drawn.contains("Let nobody"), "{drawn}");
     assert_eq!(world.ticket(1), "planned PLANNING");
 }

@@ -11,7 +11,7 @@ use crate::local::PlanLock;
 use crate::proposal::Proposal;
 use crate::report::RunReport;
 use crate::tickets::{self, Claim};
-use crate::{ErrorKind, History, PlanFile, Project, Result, planning};
+use crate::{ErrorKind, History, PlanFile, Project, Result, planning, review};
 
 /// The backlog's plans that are not built yet, each list with the oldest first.
 #[derive(Debug, Default)]
@@ -119,7 +119,10 @@ impl Queue {
             (_, Approval::Rejected) => return Ok(()),
             (Some(waiting), _) => Some((waiting.message, waiting.command)),
             (None, Approval::Granted) => None,
-            _ if yes => None,
+            _ if planning::has_feedback(project, &project.dir.from_repo(&plan.path)) => {
+                Some(("feedback on its plan has not been acted on".to_owned(), format!("planproof plan revise {id}")))
+            }
+            _ if yes && !review::was_rejected(project, &plan.path)? => None,
             _ => reason_to_wait(project, &plan, &proposal)?.map(|why| (why, format!("planproof approve {id}"))),
         };
         match wait {

@@ -69,16 +69,15 @@ pub fn offer(
                 .hint("nothing is ever forced: if the remote's branch has other commits, delete or rename it")
         })?;
     let is_whole = run.slices.iter().all(planproof_model::run::SliceState::is_done);
-    let issue = ticket
-        .as_ref()
-        .and_then(|item| item.get(field::SOURCE))
-        .filter(|source| is_whole && crate::planning::is_issue_address(source));
+    let closing = ticket.as_ref().filter(|item| is_whole && tickets::is_last_part(project, item));
+    let issue = closing.and_then(|item| tickets::issue_of(project, item));
     let mut offered: Vec<Offered> = Vec::new();
     for (branch, _, title, summary) in &parts {
         let above = offered
             .last()
             .map(|last| format!("Part {} of {}, on top of {}\n\n", offered.len() + 1, parts.len(), last.url));
-        let closes = issue.filter(|_| offered.len() + 1 == parts.len()).map(|issue| format!("Closes {issue}\n\n"));
+        let closes =
+            issue.as_ref().filter(|_| offered.len() + 1 == parts.len()).map(|issue| format!("Closes {issue}\n\n"));
         let body = [above.unwrap_or_default(), closes.unwrap_or_default(), inert(&describe(summary))].concat();
         let title = one_line(title, 200);
         let (url, created) = gh.publish(&PullRequest {
@@ -99,6 +98,13 @@ pub fn offer(
             }
             Ok(())
         })?;
+    }
+    tickets::travel::send_off(project, run)?;
+    if run.origin.commits_plan && repo.file_status(&run.origin.plan)?.is_some() {
+        let plan = project.shown(&run.origin.plan);
+        driver
+            .observer
+            .warn(&format!("the pull request holds {plan} too; move your copy away before you pull the merge"));
     }
     Ok(offered)
 }

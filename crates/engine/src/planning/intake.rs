@@ -4,7 +4,7 @@ use std::path::Path;
 
 use planproof_markdown::sections;
 use planproof_model::backlog::{Item, Ratings, Status, field};
-use planproof_model::text::one_line;
+use planproof_model::text::{fenced, one_line};
 
 use crate::backlog::{self, Store};
 use crate::gh::Gh;
@@ -44,14 +44,18 @@ pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
             .hint("say what is to be done, or give an item's id, a file or an issue's address"));
     }
     let (id, is_new) = Store::new(project).change("it was handed in to be planned", |backlog| {
-        let is_same = |item: &&Item| match &source {
+        let is_same = |item: &Item| match &source {
             Some(source) => item.get(field::SOURCE) == Some(source),
             None => {
                 item.title.eq_ignore_ascii_case(&title)
                     && item.get(field::DESCRIPTION).is_none_or(|own| own == one_line(&text, 300))
             }
         };
-        if let Some(known) = backlog.items.iter().filter(|item| item.state().is_open()).find(is_same) {
+        if let Some(known) = backlog.items.iter_mut().filter(|item| item.state().is_open()).find(|item| is_same(item)) {
+            // An issue or a file may have been edited, to answer the planner's question.
+            if source.is_some() && text != title {
+                known.set(field::DESCRIPTION, one_line(&text, 300));
+            }
             return Ok((known.id.clone(), false));
         }
         let item = backlog.add(&title, Status::ReadyToPlan);
@@ -64,12 +68,10 @@ pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
         item.ratings = Some(Ratings::of_item(item));
         Ok((item.id.clone(), true))
     })?;
-    if (is_new || source.is_some()) && one_line(&text, 300) != text {
-        records::write(
-            project,
-            &Places(project).beside_plan(&id, REQUEST_FILE),
-            &format!("{}\n", planproof_model::text::fenced(&text, "text")),
-        )?;
+    if is_new || source.is_some() {
+        let is_long = one_line(&text, 300) != text;
+        let whole = if is_long { format!("{}\n", fenced(&text, "text")) } else { String::new() };
+        records::write(project, &Places(project).beside_plan(&id, REQUEST_FILE), &whole)?;
     }
     Ok(id)
 }
@@ -114,7 +116,30 @@ pub fn is_small(item: &Item) -> bool {
     let is_mechanical = |id: &&str| {
         ["missing-script", "missing-path", "roster-mismatch", "stale-artifact"].iter().any(|kind| id.starts_with(kind))
     };
-    item.findings().first().is_some_and(is_mechanical)
-        || pattern!(r"\b(typos?|misspel\w*|spelling|broken link|one-line\w*|copyright year)\b")
-            .is_match(&item.title.to_lowercase())
+    item.findings().first().is_some_and(is_mechanical) || names_a_slip(&item.title)
+}
+
+/// The slip must be what the title is about, and not a word in the name of a feature.
+fn names_a_slip(title: &str) -> bool {
+    let title = title.to_lowercase();
+    let subject = pattern!(r"^((fix|correct|mend|repair|update|bump) )?((an?|the|some) )?").replace(&title, "");
+    pattern!(
+        r"^(misspel|one-line|(typo|spelling( mistake| error)?|broken link|copyright year)s?($|[:.]| (in|of|on|at|to) ))"
+    )
+    .is_match(&subject)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_feature_is_not_small_for_a_word_in_its_name() {
+        assert!(["Typo", "Fix a typo in the README", "Update the copyright year"].into_iter().all(names_a_slip));
+        assert!(
+            !["Build a spelling checker", "Typo tolerance in search", "Report broken links"]
+                .into_iter()
+                .any(names_a_slip)
+        );
+    }
 }

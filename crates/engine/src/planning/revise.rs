@@ -1,8 +1,8 @@
 //! Changing a plan that is there: for feedback, for more research, or into slices.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use fs_err as fs;
 use planproof_markdown::frame::{Frame, stamp_of, stamped};
 use planproof_markdown::template::{Draft, is_of_slices};
 use planproof_markdown::{SIZE_LIMIT, sections};
@@ -12,6 +12,7 @@ use planproof_model::{Role, Slice};
 
 use super::brief::TEXT_LIMIT;
 use super::draft::{self, Drafted, Job};
+use super::shelf::{drop_feedback, keep_feedback, replace};
 use super::vet::Form;
 use super::{Brief, Planned, claim, planner, research};
 use crate::local::PlanLock;
@@ -19,7 +20,7 @@ use crate::places::Places;
 use crate::project::read_text;
 use crate::tickets::{self, RESEARCH_NEEDED};
 use crate::{
-    Error, History, Local, PlanFile, Project, Result, digest, plan_file, records, review, roles, shell_word, time_text,
+    Error, History, Local, PlanFile, Project, Result, plan_file, records, review, roles, shell_word, time_text,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,11 +103,11 @@ impl Open {
     }
 
     /// Moves its ticket back, if that has not been built yet.
-    fn go_back(&self, project: &Project, to: State, why: &str) -> Result<()> {
+    fn go_back(&self, project: &Project, why: &str) -> Result<()> {
         self.item
             .iter()
             .filter(|item| item.stage() <= State::Tasking)
-            .try_for_each(|item| tickets::walk(project, &item.id, to, why))
+            .try_for_each(|item| tickets::walk(project, &item.id, State::Planning, why))
     }
 
     fn planned(&self, project: &Project) -> Planned {
@@ -123,6 +124,7 @@ impl Open {
 /// Writes the next revision. Feedback that an earlier try could not act on is taken up again.
 pub fn revise(driver: &Local<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = driver.project;
+    tickets::travel::bring_back(project, given)?;
     let item = tickets::of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
     let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
     revise_claimed(driver, given, revision)
@@ -135,6 +137,11 @@ pub(super) fn revise_claimed(driver: &Local<'_>, given: &Path, revision: Revisio
     if feedback.is_empty() && !revision.only_slices && !awaits_research {
         return Err(Error::input("usage", "the feedback is empty").hint("say what is to change, with --feedback TEXT"));
     }
+    // First, since the old text must not be built against the feedback even if the planner fails.
+    if review::was_approved(project, &open.key)? {
+        review::void(project, &open.key, "a revision was asked for")?;
+        open.go_back(project, "a revision was asked for")?;
+    }
     let again = format!(
         "planproof plan {} {}",
         if revision.only_slices { "tasks" } else { "revise" },
@@ -145,7 +152,7 @@ pub(super) fn revise_claimed(driver: &Local<'_>, given: &Path, revision: Revisio
         let hint = if error.hint.is_empty() { kept } else { format!("{}; {kept}", error.hint) };
         error.hint(hint)
     })?;
-    planproof_git::remove(&shelf(project, &open.path).join(FEEDBACK))?;
+    drop_feedback(project, &open.path)?;
     Ok(planned)
 }
 
@@ -174,37 +181,38 @@ fn rewrite(driver: &Local<'_>, open: &Open, feedback: &str, revision: Revision<'
             _ => text,
         }
     };
-    let is_wary = revision.is_unattended
-        || open
-            .item
-            .as_ref()
-            .and_then(|item| item.get(planproof_model::backlog::field::SOURCE))
-            .is_some_and(super::is_issue_address);
+    let is_wary =
+        revision.is_unattended || open.item.as_ref().is_some_and(|item| tickets::issue_of(project, item).is_some());
     let job = Job { file: &open.file, compose: &compose, form, is_wary, built: &open.built(project)? };
     let Drafted::Plan(written) = draft::write(driver, &planner(project, revision.agent)?, brief, &job)? else {
         return Err(Error::input("no-plan", "a plan that is there cannot be split"));
     };
     let text = if open.text.contains("\r\n") { written.plan.text.replace('\n', "\r\n") } else { written.plan.text };
     replace(project, &open.path, &open.text, &text)?;
-    if review::was_approved(project, &open.key)? {
-        review::void(project, &open.key, "it was revised")?;
-    }
     let number = old.revision.saturating_add(1);
-    open.go_back(project, State::Planning, &format!("its plan is at revision {number}"))?;
+    let why = format!("its plan is at revision {number}");
+    open.go_back(project, &why)?;
+    if let Some(item) = open.item.as_ref().filter(|item| item.stage() >= State::Review) {
+        tickets::change(project, &item.id, |item| Ok(item.rework(&why)?))?;
+    }
     let [before, after] = [&open.text, &text].map(|text| Frame::of(text).body + "\n");
     let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string();
     Ok(Planned { revision: Some(number), drafts: written.drafts, diff: Some(diff), ..open.planned(project) })
 }
 
-/// The plan with the reply's slices in place of any of its own.
+/// The plan with the reply's slices in place of any of its own. If those say more, they stay as a quotation.
 fn with_slices(body: &str, reply: &str) -> String {
-    let all = sections::of(reply);
-    let slices: Vec<_> = all
-        .iter()
-        .filter(|one| is_of_slices(one) && one.name != "slices")
-        .map(|one| reply[one.place.clone()].trim())
-        .collect();
-    format!("{}\n\n## Slices\n\n{}", sections::without(body, is_of_slices).trim_end(), slices.join("\n\n"))
+    let slices_in = |text: &str| {
+        let all = sections::of(text).into_iter().filter(|one| is_of_slices(one) && one.name != "slices");
+        all.map(|one| text[one.place].trim().to_owned()).collect::<Vec<_>>().join("\n\n")
+    };
+    let (slices, mut rest) = (slices_in(reply), sections::without(body, is_of_slices).trim_end().to_owned());
+    let replaced = sections::only(body, is_of_slices);
+    let said: HashSet<_> = slices.lines().chain(["## Slices", ""]).map(str::trim).collect();
+    if !replaced.lines().all(|line| said.contains(line.trim())) {
+        rest = format!("{rest}\n\n## Earlier notes\n\n{}", fenced(replaced.trim(), "text"));
+    }
+    format!("{rest}\n\n## Slices\n\n{slices}")
 }
 
 /// Sends the plan back a stage, and has its report written again with `focus` in it.
@@ -229,45 +237,4 @@ pub fn research_more(driver: &Local<'_>, given: &Path, focus: &str, agent: Optio
     brief.feedback = keep_feedback(project, &open.path, focus)?;
     research::write(driver, &researcher, &mut brief, &open.report)?;
     Ok(Planned { revision: Some(Frame::of(&open.text).revision), ..open.planned(project) })
-}
-
-const FEEDBACK: &str = "feedback.txt";
-
-/// The folder for a plan's earlier revisions, and for feedback that is yet to be acted on.
-fn shelf(project: &Project, path: &str) -> PathBuf {
-    project.state().join("plans").join(&digest([project.dir.as_str(), path].map(str::as_bytes))[..16])
-}
-
-/// Adds to the feedback that waits, and gives all of it.
-fn keep_feedback(project: &Project, path: &str, more: &str) -> Result<String> {
-    let file = shelf(project, path).join(FEEDBACK);
-    let kept = std::fs::read_to_string(&file).unwrap_or_default();
-    if kept.contains(more.trim()) {
-        return Ok(kept);
-    }
-    let all = format!("{kept}\n{}", more.trim()).trim().to_owned();
-    records::write_durably(&file, all.as_bytes())?;
-    Ok(all)
-}
-
-/// Writes the plan, unless someone has changed it since it read `old`. Either way no text is lost.
-pub(super) fn replace(project: &Project, path: &str, old: &str, new: &str) -> Result<()> {
-    let shelve = |name: &str, text: &str| {
-        let file = shelf(project, path).join(name);
-        fs::create_dir_all(shelf(project, path))?;
-        fs::write(&file, text).map(|()| file)
-    };
-    records::edit(project, path, |now| {
-        if now != old {
-            return Err(Error::input(
-                "plan-changed",
-                format!("{} was edited while the planner worked", project.shown_from_root(path)),
-            )
-            .hint(format!("the planner's draft is in {}", shelve("draft.md", new)?.display())));
-        }
-        if !old.is_empty() {
-            shelve(&format!("revision-{}.md", Frame::of(old).revision), old)?;
-        }
-        Ok(new.to_owned())
-    })
 }

@@ -7,7 +7,7 @@ use planproof_model::run::{Ending, Run, RunStatus, SliceState};
 
 use super::{ROLLED_BACK, change, of_plan, plan_of, stamp, write_up};
 use crate::backlog::Store;
-use crate::{History, Observer, Project, Result, review, time_text};
+use crate::{History, Observer, PlanFile, Project, Result, review, time_text};
 
 /// Refuses to build the plan of a ticket that may not be built now.
 pub fn admit(project: &Project, run: &Run) -> Result<()> {
@@ -52,6 +52,9 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
             stamp(project, &plan, "blocked", &[started, ("blocked_reason", &why)])?;
             walk(State::Blocked, why)
         }
+        (Some(Ending::Landed { .. }), RunStatus::Completed) if asks_for_more(project, run) => {
+            change(project, id, |item| Ok(item.rework("its plan has slices that were not built")?))
+        }
         (Some(Ending::Landed { onto, .. }), RunStatus::Completed) => {
             finish(project, id, &format!("it has landed on {onto}"))
         }
@@ -78,6 +81,13 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
     }
 }
 
+/// Whether the plan has gained a slice since the run read it.
+pub fn asks_for_more(project: &Project, run: &Run) -> bool {
+    let is_known = |id: &String| run.slices.iter().any(|state| state.slice.written_ids().contains(id));
+    PlanFile::read(project, &project.repo.top.join(&run.origin.plan))
+        .is_ok_and(|plan| plan.written.due().any(|slice| !is_known(&slice.id)))
+}
+
 /// Ends the ticket, and the one that it is the last open part of.
 fn finish(project: &Project, id: &str, why: &str) -> Result<()> {
     Store::new(project).change("all its parts are done", |backlog| {
@@ -93,15 +103,22 @@ fn finish(project: &Project, id: &str, why: &str) -> Result<()> {
     })
 }
 
+/// Reopens the ticket, and the one that it is a part of.
 fn reopen(project: &Project, item: &Item, why: &str) -> Result<()> {
-    change(project, &item.id, |item| {
-        if item.state().is_open() {
-            item.move_to(Status::ReadyToPlan);
-            item.unset(field::PLAN);
+    Store::new(project).change(why, |backlog| {
+        let index = crate::backlog::position(backlog, &item.id)?;
+        let part = &mut backlog.items[index];
+        if part.state().is_open() {
+            part.move_to(Status::ReadyToPlan);
+            part.unset(field::PLAN);
         } else {
-            item.transition(State::Intake, why)?;
+            part.transition(State::Intake, why)?;
         }
-        item.add_note(&format!("Reopened: {why}"));
+        part.add_note(&format!("Reopened: {why}"));
+        let whole = item.get(field::PART_OF).and_then(|id| backlog.position(id));
+        if let Some(whole) = whole.filter(|whole| backlog.items[*whole].status == Status::Completed) {
+            backlog.items[whole].move_to(Status::Planned);
+        }
         Ok(())
     })
 }

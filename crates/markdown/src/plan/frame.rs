@@ -34,14 +34,16 @@ impl Frame {
         let matter = matter_place(&lines::split(&text).0);
         let rest = &text[matter.end..];
         let all = sections::of(rest);
-        let under = |name: &str| all.iter().find(|one| one.name == name).map_or("", |one| one.text(rest)).to_owned();
+        let under = |name: &str| {
+            all.iter().filter(|one| one.name == name).map(|one| one.text(rest)).collect::<Vec<_>>().join("\n\n")
+        };
         let mut body = sections::without(rest, |one| [REFERENCE, HISTORY].contains(&one.name.as_str()));
         let is_title = |one: &&Section| one.level == 1 && all.iter().filter(|other| other.level == 1).count() == 1;
         let title = all.first().filter(is_title).filter(|one| body.get(..one.content) == rest.get(..one.content));
         if let Some(title) = title {
             body.replace_range(title.place.start..title.content, "");
         }
-        let footer = pattern!(r"(?m)^[_*](?:Revision: (\d{1,9})|Generated: .*)[_*] *$\n?");
+        let footer = pattern!(r"(?m)^[_*](?:Revision: (\d{1,9})|Generated: [\d{][^ \n]*(?: [\d:]+)?)[_*] *$\n?");
         let revision = footer.captures_iter(&body).find_map(|found| found.get(1)?.as_str().parse().ok());
         Self {
             matter: text[matter].to_owned(),

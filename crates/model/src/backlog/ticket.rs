@@ -157,6 +157,16 @@ impl Item {
         Err(self.refusal(to))
     }
 
+    /// Takes proven work up again. No transition leads back from a pull request, so there it is the status that is set.
+    pub fn rework(&mut self, why: &str) -> Result<(), Refused> {
+        if self.state() != State::PrCreated {
+            return self.walk_to(State::Implementation, why);
+        }
+        self.move_to(Status::InProgress);
+        self.moves.push((State::Implementation, why.to_owned()));
+        Ok(())
+    }
+
     /// Notes that it now has this plan.
     pub fn take_plan(&mut self, path: &str) {
         self.set(field::PLAN, path);

@@ -74,7 +74,8 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 
 /// Plays the moves. Gives the journal, and the run as it stood at each length of it that a driver saw.
 fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
-    let (mut run, mut journal) = Run::start(origin(), Terms { jobs: 1 + moves.len() % 3, ..terms(&[&[], &["1"], &[]]) });
+    let (mut run, mut journal) =
+        Run::start(origin(), Terms { jobs: 1 + moves.len() % 3, ..terms(&[&[], &["1"], &[]]) });
     let mut states = HashMap::from([(journal.len(), run.clone())]);
     let mut seen: Vec<Action> = Vec::new();
     for step in moves {

@@ -38,6 +38,7 @@ pub(super) fn converse(ui: &Ui, project: &Project, path: &Path, agent: Option<&s
             ui::tell(&render::planning::text(&plan.text));
             seen.clone_from(&plan.text);
         }
+        ui::forget_keys();
         ui::tell(&render::proposal::page(&Proposal::new(project, &plan)?, None, false));
         let revised = match ui::ask("What about this plan?", &["approve", "feedback", "research", "cancel"])? {
             "approve" if PlanFile::load(project, path)?.text != plan.text => {
