@@ -97,9 +97,11 @@ impl Dialogue {
                 let sum = |keys: &[&str]| {
                     keys.iter().filter_map(|key| result["usage"][key].as_u64()).fold(0, u64::saturating_add)
                 };
+                let output_tokens = sum(&["outputTokens", "thoughtTokens"]);
                 self.session.usage = Some(Usage {
-                    input_tokens: sum(&["inputTokens", "cachedReadTokens", "cachedWriteTokens"]),
-                    output_tokens: sum(&["outputTokens"]),
+                    // Agents differ on whether `inputTokens` counts those from the cache.
+                    input_tokens: sum(&["totalTokens"]).saturating_sub(output_tokens).max(sum(&["inputTokens"])),
+                    output_tokens,
                     micro_usd: self.usd.map_or(0, micro),
                     unpriced_calls: self.usd.is_none().into(),
                 });

@@ -1,8 +1,9 @@
-//! The CPU time of whole commands, each against its yardstick: `cargo bench --bench speed`. It needs git and ripgrep.
+//! The time of whole commands, each against its yardstick: `cargo bench --bench speed [WORD]`. It needs git and ripgrep.
 
 use std::fmt::Write;
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Instant;
 use std::{fs, io};
 
 use planproof_exec::Cmd;
@@ -10,15 +11,19 @@ use planproof_exec::Cmd;
 /// A name, the most that the ratio may be, and what measures the two sides in an empty repository.
 type Case = (&'static str, f64, fn(&Path) -> io::Result<(f64, f64)>);
 
-const CASES: [Case; 3] = [
+const CASES: [Case; 6] = [
     ("scan, against ripgrep", 3.0, scan),
     ("backlog set, 10,000 against 1,000 items", 12.0, |top| backlog(top, "backlog set 7 --note $n")),
     ("triage, 10,000 against 1,000 items", 12.0, |top| backlog(top, "triage")),
+    ("4 slices on 4 jobs, against one", 1.3, |top| jobs(top, 4)),
+    ("8 slices on 8 jobs, against one", 1.3, |top| jobs(top, 8)),
+    ("16 slices on 16 jobs, against one", 1.3, |top| jobs(top, 16)),
 ];
 
 fn main() -> io::Result<ExitCode> {
     let mut holds = true;
-    for (name, limit, measure) in CASES {
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    for (name, limit, measure) in CASES.into_iter().filter(|(name, ..)| name.contains(&wanted)) {
         let folder = tempfile::tempdir()?;
         sh(folder.path(), "git init -q repo")?;
         let (ours, yardstick) = measure(&folder.path().join("repo"))?;
@@ -62,7 +67,31 @@ fn backlog(top: &Path, command: &str) -> io::Result<(f64, f64)> {
     Ok((cost(10_000)?, cost(1_000)?))
 }
 
-/// The mean milliseconds of 20 runs, with all their children.
+/// By the clock, with agents that wait five seconds a call. The time of the checks counts against the many slices.
+fn jobs(top: &Path, count: usize) -> io::Result<(f64, f64)> {
+    let agent = r#"sleep 5; [ $PLANPROOF_ROLE = auditor ] || echo made >$PLANPROOF_SLICE.txt
+        echo '{"criteria": [{"id": "2", "met": true, "evidence": [{"path": "'$PLANPROOF_SLICE'.txt", "line": 1, "quote": "made"}]}]}'"#;
+    let config = format!(
+        "checks = ['true']\nroles.default = 'a'\nagents.a.command = {}",
+        serde_json::json!(["sh", "-c", agent])
+    );
+    fs::write(top.join("planproof.toml"), config)?;
+    sh(top, "git add -A && git commit -qm Start")?;
+    let time = |slices: usize| {
+        let plan = (1..=slices).fold(String::new(), |mut plan, n| {
+            let _ = write!(plan, "### Slice {n}: Part\n**Depends on:** none\n**Files:**\n- Create: `{n}.txt`\n\n");
+            let _ = write!(plan, "**Acceptance:**\n- `test -f {n}.txt` exits 0\n- it is made\n\n");
+            plan
+        });
+        fs::write(top.join(format!("{slices}.md")), plan)?;
+        let started = Instant::now();
+        sh(top, &format!("\"$PLANPROOF\" run {slices}.md --yes --jobs {slices}"))?;
+        io::Result::Ok(started.elapsed().as_secs_f64() * 1000.0)
+    };
+    Ok((time(count)?, time(1)?))
+}
+
+/// The mean CPU milliseconds of 20 runs, with all their children.
 fn cpu(top: &Path, script: &str) -> io::Result<f64> {
     let spent = || -> io::Result<f64> {
         // The children's user and system time, in hundredths of a second.

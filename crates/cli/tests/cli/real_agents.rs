@@ -1,60 +1,9 @@
-//! The real Claude Code and Codex, pinned by scripts/install-tools, with an empty home, a dummy key and only loopback.
+//! What is particular to the real Claude Code and Codex.
 
-use std::path::Path;
-
-use crate::support::model::{Model, Turn};
+use crate::support::model::Turn;
 use crate::support::planner::draft;
-use crate::support::{MUL, Outcome, SUB, WRONG_SUB, World, one_slice, report, two_slices};
-
-/// Runs the calling test again in a network namespace of its own, and `test` there.
-fn offline(test: impl FnOnce()) {
-    if std::env::var_os("PLANPROOF_TEST_OFFLINE").is_some() {
-        return test();
-    }
-    #[expect(clippy::disallowed_methods, reason = "the test starts itself")]
-    let mut command = std::process::Command::new("unshare");
-    command.args([
-        "--map-root-user",
-        "--net",
-        "sh",
-        "-c",
-        "ip link set lo up && exec \"$0\" --exact \"$1\" --nocapture",
-    ]);
-    command.arg(std::env::current_exe().unwrap()).arg(std::thread::current().name().unwrap());
-    Outcome::of(command.env("PLANPROOF_TEST_OFFLINE", "1")).exits(0).says("1 passed");
-}
-
-/// A world with both programs on its PATH, and no login.
-fn installed(plan: &str, builder: &str, auditor: &str) -> World {
-    let world = World::new(plan);
-    let pinned = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/node_modules/.bin");
-    for name in ["claude", "codex"] {
-        assert!(pinned.join(name).exists(), "the pinned {name} is missing: run scripts/test");
-        std::os::unix::fs::symlink(pinned.join(name), world.path("bin").join(name)).unwrap();
-    }
-    world.configure(&format!("roles.builder = \"{builder}\"\nroles.auditor = \"{auditor}\""));
-    world
-}
-
-fn connected(plan: &str, builder: &str, auditor: &str) -> (World, Model) {
-    let (mut world, model) = (installed(plan, builder, auditor), Model::start());
-    world.set_env("ANTHROPIC_BASE_URL", &model.url);
-    for name in ["ANTHROPIC_API_KEY", "SCRIPTED_KEY"] {
-        world.set_env(name, "dummy");
-    }
-    for name in ["DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] {
-        world.set_env(name, "1");
-    }
-    world.set_env("CLAUDE_CODE_MAX_RETRIES", "0");
-    let provider =
-        format!("name = 'scripted'\nbase_url = '{}/v1'\nenv_key = 'SCRIPTED_KEY'\nwire_api = 'responses'", model.url);
-    let config = format!(
-        "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n\
-         features.plugins = false\n[model_providers.scripted]\n{provider}\nrequest_max_retries = 0\nstream_max_retries = 0\n"
-    );
-    world.write("../home/.codex/config.toml", &config);
-    (world, model)
-}
+use crate::support::real::{connected, installed, offline};
+use crate::support::{MUL, Outcome, SUB, WRONG_SUB, one_slice, report, two_slices};
 
 /// Two slices, one fix round, and an auditor that tries to write. Gives the run's result.
 fn whole_run(builder: &str, auditor: &str, sandbox: &str) -> Outcome {
@@ -152,21 +101,6 @@ fn a_missing_login_is_found_before_anyone_is_paid() {
             let world = installed(&one_slice(), "scripted", auditor);
             world.run().exits(4).says("is not logged in").says(cure);
             assert_eq!(world.calls(), "");
-        }
-    });
-}
-
-#[test]
-fn faults_of_the_service_spend_no_round() {
-    offline(|| {
-        for builder in ["claude", "codex"] {
-            let (world, model) = connected(&one_slice(), builder, "scripted");
-            for (status, exit, code) in [(401, 4, "not-logged-in"), (429, 3, "rate-limit"), (500, 4, "agent-outage")] {
-                model.script([Turn::Fail(status)]);
-                assert_eq!(world.run().exits(exit).json()["error"]["code"], code, "{builder}");
-            }
-            model.script([Turn::Shell(SUB.to_owned()), Turn::Say("Done.")]);
-            assert_eq!(world.run().exits(0).reasons(0), "");
         }
     });
 }

@@ -61,3 +61,11 @@ fn a_launch_agent_is_a_property_list() {
         format!("{} ['cycle', '--in-turn'] {{'Minute': 0, 'Hour': 2}}", world.cwd.display())
     );
 }
+
+#[test]
+fn nothing_is_installed_without_a_word_on_the_daily_budget() {
+    let world = World::with_loose_ends();
+    world.cli("schedule --install").exits(3).says("--daily-budget");
+    world.cli("schedule --daily-budget much").exits(2).says("5usd");
+    world.cli("schedule --daily-budget 5usd").exits(0).says("--daily-budget=5usd");
+}

@@ -3,6 +3,7 @@
 pub mod model;
 mod outcome;
 pub mod planner;
+pub mod real;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -5,7 +5,7 @@ use planproof_gates::intact::{self, Examination, Harm};
 use planproof_gates::{changed, scope, secrets, security};
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
-use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Purpose, Snapshot};
+use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Purpose, Snapshot, files};
 
 use super::{Step, require_guarding};
 use crate::trees::Shell;
@@ -38,6 +38,18 @@ impl Step<'_> {
         Ok(Outcome::Inspected { inspection: seen })
     }
 
+    /// A new test file is in scope, and stays so if a slice beside this one has created it first.
+    fn shared_new_tests<'s>(&self, state: &'s SliceState) -> Result<Vec<&'s str>> {
+        let mut shared = Vec::new();
+        for path in state.attempts.iter().flat_map(|attempt| &attempt.conflicts).filter(|path| files::is_test(path)) {
+            let in_repo = self.project.dir.to_repo(path).unwrap_or_default();
+            if self.project.repo.read(&state.attempts[0].parent, &in_repo, 1)?.is_none() {
+                shared.push(path.as_str());
+            }
+        }
+        Ok(shared)
+    }
+
     /// The gates that only read the change.
     fn read(&self, state: &SliceState, work: &Snapshot, with_scope: bool) -> Result<(Inspection, Examination)> {
         let (candidate, slice) = (self.candidate(&work.commit), &state.slice);
@@ -45,7 +57,12 @@ impl Step<'_> {
         let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
         let mut findings = changed::check(&candidate, slice, &changes, self.run.terms.has_auditor)?;
         if with_scope {
-            findings.extend(scope::check(&candidate, slice, &state.granted(), &entries)?);
+            findings.extend(scope::check(
+                &candidate,
+                slice,
+                &[state.granted(), self.shared_new_tests(state)?].concat(),
+                &entries,
+            )?);
         }
         let files = candidate.load(&changes)?;
         let search = secrets::check(&files, &self.project.config.secrets.allow);

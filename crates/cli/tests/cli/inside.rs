@@ -1,0 +1,74 @@
+//! `next` and `submit`.
+
+use std::fs::File;
+
+use serde_json::Value;
+
+use crate::support::{Outcome, PLAN, PLANPROOF, SUB, WRONG_SUB, World, one_slice, report, two_slices};
+
+fn submit(world: &World, flags: &str, reply: &impl ToString) -> Outcome {
+    world.write("../reply", &reply.to_string());
+    let stdin = File::open(world.path("reply")).unwrap();
+    Outcome::of(world.command(PLANPROOF).args(["submit", PLAN, "--json"]).args(flags.split_whitespace()).stdin(stdin))
+}
+
+/// Takes the next step, which must be for this role, and runs the script in its tree.
+#[track_caller]
+fn work(world: &World, role: &str, script: &str) -> Value {
+    let task = world.cli("next PLAN --json").exits(0).json();
+    assert_eq!(task["role"], role, "{task}");
+    world.sh(&format!("cd {} && {script}", task["tree"]));
+    task
+}
+
+#[test]
+fn an_interactive_agent_meets_the_same_gates_and_the_receipt_says_who_audited() {
+    let world = World::new(&one_slice());
+    work(&world, "builder", WRONG_SUB);
+    assert_eq!(submit(&world, "", &"All pass.").exits(0).reasons(0), "check-failed");
+    assert!(work(&world, "fixer", SUB)["prompt"].as_str().unwrap().contains("fix round 1 of 3"));
+    assert_eq!(submit(&world, "", &"").exits(0).json()["waiting"]["for"], "agent");
+    work(&world, "auditor", "echo broken >calc.sh");
+    assert_eq!(submit(&world, "", &report("broken")).exits(0).statuses(), "waiting");
+    assert_eq!(work(&world, "auditor", "grep sub calc.sh")["brief"]["criteria"][0]["id"], "2");
+    assert_eq!(submit(&world, "", &report("sub()")).exits(0).json()["status"], "completed");
+    assert_eq!(world.cli("next PLAN --json").exits(0).json()["status"], "completed");
+    assert!(world.git("notes --ref planproof show planproof/calc").contains("cannot vouch for the auditor's"));
+    assert_eq!((world.calls().as_str(), world.git("status --short").as_str()), ("", ""));
+}
+
+#[test]
+fn an_outside_auditor_needs_no_caveat() {
+    let world = World::new(&one_slice());
+    world.configure("roles.auditor = 'scripted'");
+    work(&world, "builder", SUB);
+    assert_eq!(submit(&world, "", &"").exits(0).json()["status"], "completed");
+    assert_eq!(world.calls(), "auditor.1");
+    assert!(!world.git("notes --ref planproof show planproof/calc").contains("cannot vouch"));
+}
+
+#[test]
+fn a_reply_that_nobody_waits_for_changes_nothing() {
+    let world = World::new(&two_slices());
+    submit(&world, "", &"").exits(2).says("no run");
+    let first = work(&world, "builder", SUB)["action"].take();
+    assert_eq!(work(&world, "builder", "grep sub calc.sh")["action"], first);
+    submit(&world, "--action 99", &"").exits(2).says("not 99");
+    submit(&world, &format!("--action {first}"), &"").exits(0);
+    let log = world.cli("log --json").out;
+    submit(&world, "", &"").exits(2).says("answered already");
+    assert_eq!(world.cli("log --json").out, log);
+    work(&world, "auditor", "true");
+    submit(&world, &format!("--action {first}"), &report("sub()")).exits(2).says("nothing was changed");
+}
+
+#[test]
+fn a_plan_that_needs_a_person_hands_out_nothing_and_run_takes_over_the_files() {
+    let world = World::new(&one_slice());
+    world.configure("approval.files_modified = 1");
+    assert_eq!(world.cli("next PLAN --json").exits(3).json()["waiting"]["for"], "approval");
+    world.cli("approve PLAN").exits(0);
+    work(&world, "builder", SUB);
+    world.agent("builder.1", &["true"]).run().exits(0);
+    assert_eq!(world.calls(), "builder.1 auditor.1");
+}

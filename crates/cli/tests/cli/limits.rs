@@ -1,0 +1,101 @@
+//! Usage limits, fallbacks and budgets.
+
+use serde_json::json;
+
+use crate::support::{SUB, WRONG_SUB, World, one_slice, say, two_slices};
+
+/// Adds the agent "priced". It is read as Claude Code, costs $1 and 110 tokens a call, and runs this before it succeeds.
+fn with_priced(world: &World, script: &str, config: &str) {
+    let usage = json!({"input_tokens": 100, "output_tokens": 10});
+    let result = json!({"type": "result", "is_error": false, "result": "Done.", "total_cost_usd": 1, "usage": usage});
+    let calls = world.path("agent/order");
+    let start =
+        format!("case $1 in auth) exit;; --version) echo 9.9.9; exit;; esac\necho priced >>{}", calls.display());
+    world.write_program("../bin/priced", &format!("{start}\n{script}\n{}", say(&result)));
+    world.configure(&format!("agents.priced.kind = 'claude'\nagents.priced.command = ['priced']\n{config}"));
+}
+
+/// The first call meets a limit that ends so many seconds from now.
+fn limited_once(world: &World, seconds: i64) -> String {
+    let limit = json!({"status": "rejected", "resetsAt": jiff::Timestamp::now().as_second() + seconds});
+    let events = [
+        json!({"type": "rate_limit_event", "rate_limit_info": limit}),
+        json!({"type": "result", "is_error": true, "result": "Limit", "api_error_status": 429}),
+    ];
+    format!(
+        "if mkdir {}; then\n{}exit 1\nfi\n{SUB}",
+        world.path("agent/met").display(),
+        events.map(|event| say(&event)).concat()
+    )
+}
+
+#[test]
+fn a_limit_that_ends_soon_is_waited_out_and_a_later_one_is_left_with_its_time() {
+    let world = World::new(&one_slice());
+    with_priced(&world, &limited_once(&world, 2), "roles.builder = 'priced'");
+    assert_eq!(world.run().exits(0).says("usage limit that ends at").reasons(0), "");
+
+    let world = World::new(&one_slice());
+    with_priced(&world, &limited_once(&world, 7200), "roles.builder = 'priced'");
+    let waiting = world.run().exits(3).json()["waiting"].take();
+    assert!(waiting["for"] == "rate-limit" && waiting["until"].is_string(), "{waiting}");
+    assert_eq!(world.run().exits(0).reasons(0), "");
+}
+
+#[test]
+fn a_fallback_takes_over_at_once() {
+    let world = World::new(&one_slice());
+    with_priced(&world, &limited_once(&world, 600), "roles.builder = 'priced'\nagents.priced.fallback = 'scripted'");
+    assert_eq!(world.run().exits(0).says("scripted takes over").reasons(0), "");
+    assert_eq!(world.calls(), "priced builder.1 auditor.1");
+}
+
+#[test]
+fn the_last_fix_round_goes_to_the_stronger_agent() {
+    let world = World::new(&one_slice());
+    world.agent("builder.1", &[WRONG_SUB]).agent("fixer.1", &[WRONG_SUB]);
+    with_priced(&world, SUB, "roles.last_fixer = 'priced'");
+    world.run().exits(0);
+    assert_eq!(world.calls(), "builder.1 fixer.1 fixer.1 priced auditor.1");
+}
+
+#[test]
+fn a_budget_leaves_the_run_waiting_until_it_is_raised() {
+    let build = format!("{SUB}; {}", crate::support::MUL);
+    for (budget, statuses) in [
+        ("slice.usd = 1", "waiting pending"),
+        ("run.tokens = 200", "passed waiting"),
+        ("day.usd = 1.5", "passed waiting"),
+    ] {
+        let world = World::new(&two_slices());
+        let script = format!("if [ $PLANPROOF_SLICE = 1 ]; then {SUB}; else {build}; fi");
+        with_priced(&world, &script, &format!("roles.builder = 'priced'\nbudget.{budget}"));
+        let stopped = world.run().exits(3).says("has used its budget");
+        assert_eq!(stopped.statuses(), statuses, "{budget}");
+        let (waiting, calls) = (stopped.json()["waiting"].take(), world.calls());
+        assert!(waiting["for"] == "budget" && waiting["until"].is_string() == budget.starts_with("day"));
+        world.run().exits(3);
+        assert_eq!(world.calls(), calls);
+        with_priced(&world, &script, "roles.builder = 'priced'");
+        world.run().exits(0);
+        assert_eq!(world.calls(), "priced auditor.1 priced auditor.2");
+    }
+}
+
+#[test]
+fn time_counts_for_any_agent_and_an_unknown_cost_is_said_to_be() {
+    let world = World::new(&one_slice());
+    world.configure("budget.run = {time = '1s', usd = 1}");
+    world.agent("builder.1", &[&format!("sleep 1; {SUB}")]);
+    assert!(world.run().exits(3).says("does not say what it has cost").says("of 1s").json()["cost"]["usd"].is_null());
+}
+
+#[test]
+fn the_proposal_estimates_from_earlier_slices_and_doctor_knows_the_version() {
+    let world = World::new(&two_slices().replace("- sub takes two numbers\n", ""));
+    with_priced(&world, SUB, "roles.builder = 'priced'\nroles.auditor = 'none'");
+    assert!(world.cli("run PLAN --dry-run --json").exits(0).json()["estimate"].is_null());
+    world.cli("run PLAN --slice 1").exits(0);
+    world.cli("run PLAN --dry-run").exits(0).says("$1.00, going by 1 earlier slice");
+    world.cli("doctor").says("version 9.9.9 has not been tried");
+}
