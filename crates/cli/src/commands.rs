@@ -24,6 +24,7 @@ mod rollback;
 mod run;
 mod scan;
 mod schedule;
+mod serve;
 mod status;
 mod stop;
 mod submit;
@@ -71,6 +72,7 @@ pub enum Command {
     Verify(verify::Args),
     Cycle(cycle::Args),
     Schedule(schedule::Args),
+    Serve(serve::Args),
     Mcp(mcp::Args),
     Completions(completions::Args),
 }
@@ -87,6 +89,7 @@ impl Command {
             Self::Cycle(args) => return cycle::run(ui, &args),
             Self::Next(args) => return next::run(ui, &args),
             Self::Submit(args) => return submit::run(ui, &args),
+            Self::Serve(args) => serve::run(ui, args),
             Self::Mcp(_) => mcp::run(),
             Self::Schedule(args) => schedule::run(ui, &args),
             Self::Dismiss(args) => dismiss::run(ui, &args),

@@ -11,7 +11,7 @@ pub mod plan;
 pub mod planning;
 pub mod proposal;
 pub mod report;
-pub mod story;
 pub mod summary;
-pub mod units;
 pub mod verification;
+
+pub use planproof_story::{events as story, units};

@@ -10,7 +10,7 @@ use rustix::termios::{QueueSelector, tcflush};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::page::{Page, bad, bold, command, dim, plain, wary};
+use crate::page::{Page, bad, bold, command, dim, draw, plain, wary};
 
 pub struct Ui {
     json: bool,
@@ -26,7 +26,7 @@ impl Ui {
         if self.json {
             return print(format!("{}\n", serde_json::to_string_pretty(value)?).as_bytes());
         }
-        ignore_closed_pipe(anstream::stdout().write_all(page(value).render().as_bytes()))
+        ignore_closed_pipe(anstream::stdout().write_all(draw(&page(value)).as_bytes()))
     }
 
     pub fn wants_json(&self) -> bool {
@@ -63,7 +63,7 @@ fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
 
 /// Writes to stderr. A run goes on though nobody is listening.
 pub fn tell(page: &Page) {
-    let _ = anstream::stderr().write_all(page.render().as_bytes());
+    let _ = anstream::stderr().write_all(draw(page).as_bytes());
 }
 
 pub fn warning(text: &str) -> Page {
@@ -77,7 +77,7 @@ pub fn has_person() -> bool {
 /// Asks until the answer is one of the choices, or the start of one. The end of input is the last choice.
 pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
     loop {
-        let prompt = Page::of([bold(question), dim(format!(" [{}]", choices.join("/")))]).render();
+        let prompt = draw(&Page::of([bold(question), dim(format!(" [{}]", choices.join("/")))]));
         write!(anstream::stderr(), "{} ", prompt.trim_end())?;
         let mut answer = String::new();
         if io::stdin().read_line(&mut answer)? == 0 {
@@ -92,7 +92,7 @@ pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
 
 /// Asks for text: one line, and any that were pasted with it.
 pub fn ask_words(question: &str) -> Result<String> {
-    write!(anstream::stderr(), "{} ", Page::of([bold(question)]).render().trim_end())?;
+    write!(anstream::stderr(), "{} ", draw(&Page::of([bold(question)])).trim_end())?;
     let (stdin, mut answer) = (io::stdin(), String::new());
     let moment = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
     let has_more = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&moment)).is_ok_and(|ready| ready > 0);

@@ -1,19 +1,27 @@
 //! Reading and changing the backlog. Its file is all the state that there is.
 
+mod remote;
+mod requests;
 mod store;
+mod watch;
 
-use planproof_model::backlog::{Backlog, Item, Placing, Ratings, State, Status, field};
+use planproof_model::backlog::{Backlog, Item, Ratings, State, Status, field};
 use planproof_model::text::one_line;
 pub use planproof_store::Move;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub use self::remote::Tickets;
+pub use self::requests::{Request, Target, answer_all};
 pub(crate) use self::store::Store;
+pub use self::watch::{Snapshot, Watch};
 use crate::scan::Gap;
 use crate::{Error, ErrorKind, Project, Result};
 
-const TITLE_LIMIT: usize = 500;
+pub const TITLE_LIMIT: usize = 500;
+pub const KEY_VARIABLE: &str = "PIPELINE_API_KEY";
+const AGENT_VARIABLE: &str = "AGENT_ID";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ItemView {
     pub id: String,
     pub title: String,
@@ -27,7 +35,7 @@ pub struct ItemView {
     pub fields: Vec<(String, String)>,
     pub line: usize,
     /// Where one item is shown.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Move>,
 }
 
@@ -55,7 +63,7 @@ pub struct Changes {
 }
 
 impl ItemView {
-    fn of(item: &Item) -> Self {
+    pub fn of(item: &Item) -> Self {
         let Item { id, title, status, ratings, fields, line, .. } = item.clone();
         let findings = item.findings().into_iter().map(str::to_owned).collect();
         Self {
@@ -86,10 +94,22 @@ pub fn list(project: &Project, statuses: &[Status]) -> Result<Listing> {
 pub fn next(project: &Project) -> Result<ItemView> {
     let (backlog, _) = Store::new(project).read()?;
     let best = backlog.items.iter().filter(|item| item.status <= Status::NeedsScoping).min_by_key(|item| item.status);
-    best.map(ItemView::of).ok_or_else(|| {
-        Error::new(ErrorKind::NotProven, "backlog-empty", "no item is ready to plan, or needs scoping")
-            .hint("`planproof triage` finds work, and `planproof backlog add TITLE` adds your own")
-    })
+    best.map(ItemView::of).ok_or_else(nothing_to_do)
+}
+
+fn nothing_to_do() -> Error {
+    Error::new(ErrorKind::NotProven, "backlog-empty", "no item is ready to plan, or needs scoping")
+        .hint("`planproof triage` finds work, and `planproof backlog add TITLE` adds your own")
+}
+
+/// One of the environment, unless it is empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Oldest first.
+pub fn history(project: &Project, item: &Item) -> Result<Vec<Move>> {
+    Store::new(project).history(item)
 }
 
 pub fn show(project: &Project, id: &str) -> Result<ItemView> {
@@ -103,25 +123,11 @@ pub(crate) fn get(project: &Project, id: &str) -> Result<Item> {
 }
 
 pub fn add(project: &Project, changes: &Changes) -> Result<ItemView> {
-    let id = Store::new(project).change("added", |backlog| {
-        let item = backlog.add("", Status::NeedsScoping);
-        apply(item, changes)?;
-        item.ratings = Some(Ratings::of_item(item));
-        Ok(item.id.clone())
-    })?;
-    show(project, &id)
+    show(project, &requests::answer(project, Target::New(None), changes)?.id)
 }
 
 pub fn set(project: &Project, id: &str, changes: &Changes) -> Result<ItemView> {
-    let why = if changes.reason.is_empty() { "its status was set" } else { &changes.reason };
-    Store::new(project).change(why, |backlog| {
-        let index = position(backlog, id)?;
-        if changes.status.is_some_and(Status::is_open) && backlog.items[index].id.starts_with("RETIRED-") {
-            backlog.items[index].id = backlog.next_id();
-        }
-        apply(&mut backlog.items[index], changes)?;
-        Ok(ItemView::of(&backlog.items[index]))
-    })
+    Ok(ItemView::of(&requests::answer(project, Target::Item(id.to_owned()), changes)?))
 }
 
 /// Gives each gap an item, unless it has one. Returns the items of them all.
@@ -141,43 +147,10 @@ pub fn add_gaps(project: &Project, gaps: &[&Gap]) -> Result<Vec<ItemView>> {
 }
 
 pub(crate) fn position(backlog: &Backlog, id: &str) -> Result<usize> {
-    backlog.position(id).ok_or_else(|| {
-        Error::input("no-item", format!("the backlog has no item {}", one_line(id, 60)))
-            .hint("`planproof backlog list` shows the ids")
-    })
+    backlog.position(id).ok_or_else(|| no_item(id))
 }
 
-fn apply(item: &mut Item, changes: &Changes) -> Result<()> {
-    if let Some(title) = &changes.title {
-        item.title = one_line(title, usize::MAX);
-        if item.title.is_empty() || item.title.chars().count() > TITLE_LIMIT {
-            return Err(Error::input("usage", format!("a title has from 1 to {TITLE_LIMIT} characters"))
-                .hint("say the rest with --note"));
-        }
-    }
-    if let Some(status) = changes.status {
-        item.move_to(status);
-        // From now on the status is this person's, even if triage would have given the same.
-        item.unset(field::TRIAGED);
-        item.unset(field::PROPOSED);
-    }
-    if let Some(state) = changes.state {
-        item.transition(state, &changes.reason)?;
-    }
-    match changes.pinned {
-        Some(true) => item.set(field::PINNED, "yes"),
-        Some(false) => item.unset(field::PINNED),
-        None => {}
-    }
-    item.placing = changes.rank.map_or(item.placing, Placing::At);
-    for (name, value) in &changes.fields {
-        if value.trim().is_empty() {
-            item.unset(name);
-        } else if name == field::NOTE {
-            item.add_note(value);
-        } else {
-            item.set(name, value);
-        }
-    }
-    Ok(())
+fn no_item(id: &str) -> Error {
+    Error::input("no-item", format!("the backlog has no item {}", one_line(id, 60)))
+        .hint("`planproof backlog list` shows the ids")
 }

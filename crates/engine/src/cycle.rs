@@ -201,11 +201,7 @@ impl Cycle {
         let (id, passed) = (&candidate.id, run.slices.iter().filter(|slice| slice.commit.is_some()).count());
         let step = match (&run.error, &run.waiting) {
             (Some(error), _) => Stage::Build.fails(error.clone()),
-            (_, Some(waiting)) => Stage::Build.waits(&Wait {
-                id: id.clone(),
-                why: waiting.message.clone(),
-                command: waiting.command.clone(),
-            }),
+            (_, Some(waiting)) => Stage::Build.waits(&Wait::new(id, waiting.message.clone(), waiting.command.clone())),
             _ if run.status == RunStatus::Completed => {
                 let step = Stage::Build
                     .ends(Ending::Done, format!("{id} is proven, in {} on {}", count(passed, "commit"), run.branch));
@@ -231,8 +227,7 @@ fn set_aside(driver: &Local<'_>, item: &Item, error: Error) -> Result<Step> {
     let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.fails(error) };
     if step.error.as_ref().is_some_and(|error| ["no-plan", "planner-blocked"].contains(&error.code)) {
         tickets::walk(driver.project, &item.id, State::Blocked, &step.summary)?;
-        let wait =
-            Wait { id: item.id.clone(), why: step.summary.clone(), command: format!("planproof plan new {}", item.id) };
+        let wait = Wait::new(&item.id, step.summary.clone(), format!("planproof plan new {}", item.id));
         tell(driver, &wait);
         step.command = Some(wait.command);
     }

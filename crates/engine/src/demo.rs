@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use planproof_git::{Repo, remove};
+use planproof_model::backlog::Status;
 
-use crate::{Error, Result, home};
+use crate::backlog::{self, Changes};
+use crate::{Error, Local, Result, home, planning, triage};
 
 pub const PLAN: &str = "docs/plans/greetings.md";
 
@@ -25,6 +27,40 @@ const FILES: [(&str, &str); 9] = embedded![
     "docs/plans/greetings.patches/2.audit.json",
 ];
 
+/// Two files with loose ends, and the replies for planning and building the first ticket.
+const LATER_FILES: [(&str, &str); 6] = embedded![
+    "USAGE.md",
+    "KNOWN_ISSUES.md",
+    "replies/researcher.md",
+    "replies/planner.md",
+    "docs/plans/PLAN-BACKLOG-001.patches/1.patch",
+    "docs/plans/PLAN-BACKLOG-001.patches/1.audit.json",
+];
+
+/// Gives the demo a backlog, and a plan that waits for approval.
+pub fn fill(driver: &Local<'_>) -> Result<()> {
+    let (loose_ends, replies) = LATER_FILES.split_at(2);
+    write(&driver.project.root, loose_ends)?;
+    for (title, status) in [("Say goodbye", Status::ReadyToPlan), ("Greet in other languages", Status::NeedsScoping)] {
+        backlog::add(
+            driver.project,
+            &Changes { title: Some(title.to_owned()), status: Some(status), ..Changes::default() },
+        )?;
+    }
+    triage::triage(driver, triage::Options::default())?;
+    write(&driver.project.root, replies)?;
+    planning::plan(driver, "BACKLOG-001", planning::Options::default()).map(drop)
+}
+
+fn write(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
+    for (path, text) in files {
+        let file = folder.join(path);
+        fs::create_dir_all(file.parent().unwrap_or(folder))?;
+        fs::write(file, text)?;
+    }
+    Ok(())
+}
+
 /// Makes the repository in `folder`, which must be empty; by default, afresh in planproof's home.
 pub fn create(folder: Option<&Path>) -> Result<PathBuf> {
     let folder = match folder {
@@ -40,11 +76,7 @@ pub fn create(folder: Option<&Path>) -> Result<PathBuf> {
             own
         }
     };
-    for (path, text) in FILES {
-        let file = folder.join(path);
-        fs::create_dir_all(file.parent().unwrap_or(&folder))?;
-        fs::write(file, text)?;
-    }
+    write(&folder, &FILES)?;
     // The demo must run for someone who has no git identity yet, or whose hooks and key expect a real project.
     let settings = [
         ("user.name", "planproof demo"),

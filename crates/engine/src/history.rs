@@ -54,6 +54,23 @@ impl History {
         project.journal.runs()?.iter().filter_map(|id| Self::load(project, id).transpose()).collect()
     }
 
+    /// Some of the runs, newest first, and how many there are in all.
+    pub fn page(project: &Project, offset: usize, limit: usize) -> Result<(Vec<Self>, usize)> {
+        let ids = project.journal.runs()?;
+        let some = ids.iter().rev().skip(offset).take(limit).filter_map(|id| Self::load(project, id).transpose());
+        Ok((some.collect::<Result<_>>()?, ids.len()))
+    }
+
+    pub fn with_id(project: &Project, id: &str) -> Result<Self> {
+        let none = || Error::input("no-run", format!("there is no run {}", planproof_model::text::one_line(id, 60)));
+        Self::load(project, id)?.ok_or_else(|| none().hint("`planproof status --all` lists the runs"))
+    }
+
+    /// Up to `limit` of a run's entries, without the first `known`.
+    pub fn entries_after(project: &Project, run: &Run, known: u32, limit: u32) -> Result<Vec<Entry>> {
+        Ok(project.journal.entries_after(&run.origin.id, known, limit)?)
+    }
+
     /// The folder of the run's prompts and output.
     pub fn logs(&self, project: &Project) -> PathBuf {
         project.home.logs().join(&self.run.origin.id)

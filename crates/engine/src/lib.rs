@@ -5,6 +5,7 @@
 #[macro_use]
 extern crate planproof_markdown;
 
+pub mod activity;
 pub mod backlog;
 pub mod budget;
 mod calling;
@@ -31,14 +32,17 @@ pub mod measures;
 pub mod mend;
 mod message;
 mod notify;
+pub mod overview;
 mod perform;
 mod places;
 pub mod plan_check;
 mod plan_file;
+pub mod plan_sheet;
 pub mod plan_view;
 pub mod planning;
 mod project;
 mod prompts;
+pub mod proof;
 pub mod proposal;
 mod readiness;
 mod receipt;
@@ -54,10 +58,11 @@ mod trees;
 pub mod triage;
 pub mod verify;
 pub mod waive;
+mod web;
 
 pub use driver::{Driver, Observer, Reviewed, Session, StartOptions};
 pub use error::{Error, ErrorKind, Result};
-pub use history::History;
+pub use history::{Entry, History};
 pub use local::Local;
 pub use plan_file::PlanFile;
 pub use planproof_exec::Cancel;

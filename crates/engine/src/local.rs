@@ -7,7 +7,7 @@ mod opening;
 
 use planproof_exec::Cancel;
 use planproof_git::RefEdit;
-use planproof_model::run::{Event, Input, Pause, Run, SliceStatus};
+use planproof_model::run::{Event, Input, Pause, Run};
 
 pub(crate) use self::lock::PlanLock;
 pub(crate) use self::opening::abandon;
@@ -64,13 +64,7 @@ impl Driver for Local<'_> {
     }
 
     fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
-        let held_slices = |run: &Run| -> Vec<String> {
-            let is_current = run.ending.is_none() && run.terms.text == plan.text;
-            let held = run.slices.iter().filter(|state| {
-                is_current && state.status() == SliceStatus::Waiting && !(approved && state.awaits_confirmation())
-            });
-            held.map(|state| state.slice.id.clone()).collect()
-        };
+        let held_slices = |run: &Run| review::held_slices(run, plan, approved);
         let latest = History::of_plan(self.project, &plan.path)?.filter(|latest| !held_slices(&latest.run).is_empty());
         let Some(History { run, .. }) = latest else {
             tickets::reviewed(self.project, &plan.path, approved, note)?;

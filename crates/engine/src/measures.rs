@@ -12,7 +12,7 @@ use planproof_model::{Role, Usage};
 use planproof_scan::Survey;
 use serde::Serialize;
 
-pub use self::html::html;
+pub use self::html::{charts, html};
 use crate::backlog::Store;
 use crate::project::read_text;
 use crate::{History, Project, Result, scan};

@@ -8,7 +8,7 @@ use planproof_model::text::one_line;
 use serde_json::{Value, json};
 
 use crate::report::RunReport;
-use crate::{ErrorKind, Local};
+use crate::{ErrorKind, Local, web};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -70,13 +70,9 @@ fn post(address: &str, body: &str) -> Result<(), String> {
         Some(name) => std::env::var(name).map_err(|_| format!("{name} is not set"))?,
         None => address.to_owned(),
     };
-    // This fails only if one is installed already.
-    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let request = ureq::post(&address).config().timeout_global(Some(TIMEOUT)).max_redirects(0).build();
-    request
-        .content_type("application/json")
-        .send(body)
-        .map(drop)
-        .map_err(|error| error.to_string().replace(&address, "the address"))
+    match web::client(TIMEOUT).post(&address).content_type("application/json").send(body) {
+        Ok(reply) if reply.status().is_success() => Ok(()),
+        Ok(reply) => Err(format!("it answered {}", reply.status())),
+        Err(error) => Err(error.to_string().replace(&address, "the address")),
+    }
 }

@@ -24,7 +24,7 @@ use self::draft::{Drafted, Job, Written};
 pub(crate) use self::intake::is_issue_address;
 pub use self::intake::item_for;
 pub use self::revise::{Revision, research_more, revise};
-pub(crate) use self::shelf::has_feedback;
+pub(crate) use self::shelf::{changes_since_last, has_feedback};
 use self::vet::Form;
 use crate::backlog::{self, Store};
 use crate::places::Places;
@@ -76,6 +76,11 @@ pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
 /// Whether the item has a research report that no planner has been given yet.
 pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
     item.state() == State::Research && project.root.join(Places(project).beside_plan(&item.id, research::FILE)).exists()
+}
+
+/// The text of the item's research report, if it has one.
+pub fn report_of(project: &Project, item: &Item) -> Result<Option<String>> {
+    records::read(project, &Places(project).beside_plan(&item.id, research::FILE))
 }
 
 /// Whether `plan.review_research` is on.

@@ -28,11 +28,20 @@ pub struct Project {
     pub(crate) config: Config,
     pub(crate) journal: Journal,
     pub(crate) home: Home,
+    /// Who the work is done for, if that is not the user.
+    pub(crate) caller: Option<String>,
 }
 
 impl Project {
     pub fn open(cwd: &Path) -> Result<Self> {
         Self::find(cwd, true)
+    }
+
+    /// As `open`, for a server: what is journalled is on disk at once, and in this caller's name.
+    pub fn open_for(cwd: &Path, caller: Option<String>) -> Result<Self> {
+        let project = Self { caller, ..Self::open(cwd)? };
+        project.journal.sync_each_write()?;
+        Ok(project)
     }
 
     /// As `open`, for a command that is to change nothing: where there is no journal yet, none is made.
@@ -54,7 +63,7 @@ impl Project {
             return Ok(self);
         }
         let root = self.repo.top.join(run.origin.project.as_str()).components().collect();
-        Self::at(self.repo, root, self.cwd, self.rules_top, true)
+        Ok(Self { caller: self.caller, ..Self::at(self.repo, root, self.cwd, self.rules_top, true)? })
     }
 
     pub(crate) fn at(repo: Repo, root: PathBuf, cwd: PathBuf, rules_top: PathBuf, may_write: bool) -> Result<Self> {
@@ -79,6 +88,7 @@ impl Project {
             config,
             journal,
             home,
+            caller: None,
         })
     }
 

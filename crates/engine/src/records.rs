@@ -115,7 +115,10 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
             file.set_permissions(old.permissions())?;
         }
         file.sync_all()?;
-        fs::rename(&draft, &path)
+        fs::rename(&draft, &path)?;
+        // Not every file system can sync a folder.
+        let _ = path.parent().map(|folder| File::open(folder)?.sync_all());
+        std::io::Result::Ok(())
     };
     Ok(write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?)
 }

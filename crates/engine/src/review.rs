@@ -2,7 +2,7 @@
 
 use planproof_model::approval::Trigger;
 use planproof_model::paths::Pattern;
-use planproof_model::run::Approval;
+use planproof_model::run::{Approval, Run, SliceStatus};
 use planproof_model::{Change, FileAction};
 use planproof_store::Review;
 
@@ -51,8 +51,17 @@ pub fn standing(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Res
     })
 }
 
+/// The slices whose changes a person's answer is about. With none, it is about the plan.
+pub fn held_slices(run: &Run, plan: &PlanFile, approved: bool) -> Vec<String> {
+    let is_current = run.ending.is_none() && run.terms.text == plan.text;
+    let held = run.slices.iter().filter(|state| {
+        is_current && state.status() == SliceStatus::Waiting && !(approved && state.awaits_confirmation())
+    });
+    held.map(|state| state.slice.id.clone()).collect()
+}
+
 pub fn record(project: &Project, plan: &PlanFile, approved: bool, note: &str) -> Result<()> {
-    let by = project.repo.identity().unwrap_or_default();
+    let by = project.caller.clone().unwrap_or_else(|| project.repo.identity().unwrap_or_default());
     let review = Review {
         approved,
         digest: plan.digest(),

@@ -172,6 +172,10 @@ impl Diff {
                 (&last.parent, state.commit.as_ref().unwrap_or(&last.candidate().commit))
             }
         };
+        Self::between(project, run, from, to, state.is_none_or(SliceState::is_done))
+    }
+
+    pub(crate) fn between(project: &Project, run: &Run, from: &Oid, to: &Oid, proven: bool) -> Result<Self> {
         let (origin, repo) = (&run.origin, &project.repo);
         let (diff, truncated) =
             repo.patch(from, to, &Vec::from_iter(origin.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
@@ -179,14 +183,7 @@ impl Diff {
         let files = candidate.changes()?;
         let caught = secrets::check(&candidate.load(&files)?, &project.config.secrets.allow).values;
         let diff = caught.iter().fold(diff, |diff, value| diff.replace(value, "[redacted]"));
-        Ok(Self {
-            from: from.clone(),
-            to: to.clone(),
-            proven: state.is_none_or(SliceState::is_done),
-            files,
-            diff,
-            truncated,
-        })
+        Ok(Self { from: from.clone(), to: to.clone(), proven, files, diff, truncated })
     }
 }
 

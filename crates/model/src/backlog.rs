@@ -7,13 +7,13 @@ pub mod triage;
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::ratings::{Rating, Ratings};
 pub use self::ticket::{Refused, State};
 
 /// In the order in which a backlog is listed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     ReadyToPlan,
@@ -103,6 +103,16 @@ pub mod field {
     /// The items that it was split into.
     pub const PARTS: &str = "Parts";
     pub const PART_OF: &str = "Part of";
+    pub const PRIORITY: &str = "Priority";
+    pub const LABELS: &str = "Labels";
+    pub const NOTION_PAGE: &str = "Notion page";
+    /// What else a caller of the ticket API has said of it.
+    pub const METADATA: &str = "Metadata";
+    /// The callers of the ticket API that added it, and that moved it last.
+    pub const ADDED_BY: &str = "Added by";
+    pub const MOVED_BY: &str = "Moved by";
+    /// Digests of the idempotency key and of the request that added it.
+    pub const REQUEST_KEY: &str = "Request key";
 }
 
 /// Where an item is to stand among those of its status.
@@ -127,6 +137,8 @@ pub struct Item {
     pub placing: Placing,
     /// The states that it has gone to since it was read, and why.
     pub moves: Vec<(State, String)>,
+    /// Who made those moves, if it was not whoever runs this process.
+    pub mover: Option<String>,
     /// Zero until it is written.
     pub line: usize,
 }

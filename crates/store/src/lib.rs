@@ -66,6 +66,11 @@ impl Journal {
         Ok(Self { db: db.into() })
     }
 
+    /// From now on a write outlasts a loss of power too, and not only a crash.
+    pub fn sync_each_write(&self) -> Result<()> {
+        Ok(self.db().pragma_update(None, "synchronous", "FULL")?)
+    }
+
     fn db(&self) -> MutexGuard<'_, Connection> {
         self.db.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -35,9 +35,15 @@ impl Journal {
 
     /// A run's entries in order; none for an unknown run.
     pub fn entries(&self, run: &str) -> Result<Vec<Entry>> {
+        self.entries_after(run, 0, u32::MAX)
+    }
+
+    /// Up to `limit` entries, without the first `known`.
+    pub fn entries_after(&self, run: &str, known: u32, limit: u32) -> Result<Vec<Entry>> {
         let db = self.db();
-        let mut query = db.prepare("SELECT entry FROM events WHERE run = ?1 ORDER BY seq")?;
-        let rows = query.query_map([run], |row| row.get::<_, String>(0))?;
+        let mut query =
+            db.prepare_cached("SELECT entry FROM events WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3")?;
+        let rows = query.query_map(params![run, known, limit], |row| row.get::<_, String>(0))?;
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
     }
 
@@ -55,6 +61,13 @@ impl Journal {
     /// Whether a run of another plan has this branch, or is to have it.
     pub fn is_branch_taken(&self, branch: &str, plan: &str) -> Result<bool> {
         Ok(self.db().prepare("SELECT 1 FROM runs WHERE branch = ?1 AND plan <> ?2")?.exists([branch, plan])?)
+    }
+
+    /// The path of each plan that has been run.
+    pub fn plans(&self) -> Result<Vec<String>> {
+        let db = self.db();
+        let mut query = db.prepare("SELECT DISTINCT plan FROM runs")?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// All runs, oldest first.

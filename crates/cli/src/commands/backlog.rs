@@ -4,13 +4,15 @@ mod next;
 mod set;
 mod show;
 
-use planproof_engine::backlog::Changes;
+use planproof_engine::backlog::{Changes, Tickets};
 use planproof_engine::{Project, Result};
 use planproof_model::backlog::{Status, field};
 
 use crate::ui::Ui;
 
 /// List, add and change the backlog's items
+///
+/// With `PIPELINE_API_URL` set, they are those of that server.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -28,13 +30,13 @@ enum Command {
 
 pub fn run(ui: &Ui, args: Args) -> Result<()> {
     let open = if matches!(args.command, Command::Add(_) | Command::Set(_)) { Project::open } else { Project::look };
-    let project = open(&std::env::current_dir()?)?;
+    let tickets = Tickets::find(|| open(&std::env::current_dir()?))?;
     match args.command {
-        Command::List(args) => list::run(ui, &project, &args),
-        Command::Next(_) => next::run(ui, &project),
-        Command::Show(args) => show::run(ui, &project, &args),
-        Command::Add(args) => add::run(ui, &project, args),
-        Command::Set(args) => set::run(ui, &project, args),
+        Command::List(args) => list::run(ui, &tickets, &args),
+        Command::Next(_) => next::run(ui, &tickets),
+        Command::Show(args) => show::run(ui, &tickets, &args),
+        Command::Add(args) => add::run(ui, &tickets, args),
+        Command::Set(args) => set::run(ui, &tickets, args),
     }
 }
 

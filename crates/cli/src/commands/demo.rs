@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use planproof_engine::{Project, Result, demo, shell_word};
+use planproof_server::Options;
 
 use super::Shortfall;
 use crate::page::{Page, bold, command, dim, plain};
@@ -15,6 +16,9 @@ use crate::ui::{self, Ui};
 pub struct Args {
     /// A new folder for the repository [default: one in planproof's home]
     folder: Option<PathBuf>,
+    /// Then serve its dashboard, with tickets and a plan to approve
+    #[arg(long)]
+    serve: bool,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
@@ -27,6 +31,11 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     intro.gap();
     ui::tell(&intro);
     let report = super::run::drive(&Project::open(&folder)?, Path::new(demo::PLAN), super::run::Args::default())?;
+    if args.serve && report.error.is_none() {
+        super::with_driver(&Project::open(&folder)?, demo::fill)?;
+        let options = Options { listen: "127.0.0.1:0".to_owned(), hosts: Vec::new() };
+        return super::serve::serve(ui, &folder, &options).map(|()| None);
+    }
     ui.result(&report, |report| render::report::page(report, None))?;
     report.error.iter().for_each(|error| ui::tell(&ui::error_page(error)));
     let mut outro = Page::of([plain("")]);

@@ -57,7 +57,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     };
     let found = with_driver(&project, |driver| verify::verify(driver, &rules, request))?;
     if let Some(path) = &args.report {
-        let text = anstream::adapter::strip_str(&verification::markdown(&found).render()).to_string();
+        let text = anstream::adapter::strip_str(&crate::page::draw(&verification::markdown(&found))).to_string();
         let written = std::fs::File::options()
             .create(true)
             .append(true)

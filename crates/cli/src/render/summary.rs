@@ -13,7 +13,7 @@ pub fn for_pull_request(summary: &Summary) -> String {
     let mut page = evidence(summary);
     section(&mut page, "The way back");
     page.line([plain("Each slice is one commit, which `git revert` takes back.")]);
-    anstream::adapter::strip_str(&page.render()).to_string()
+    anstream::adapter::strip_str(&crate::page::draw(&page)).to_string()
 }
 
 pub fn page(summary: &Summary) -> Page {

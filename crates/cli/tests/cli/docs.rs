@@ -13,7 +13,9 @@ fn top() -> PathBuf {
 /// Each page's path and text.
 fn pages() -> Vec<(PathBuf, String)> {
     let manual = fs::read_dir(top().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let paths = manual.chain(["README.md", "ARCHITECTURE.md"].map(|name| top().join(name)));
+    let paths = manual
+        .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .chain(["README.md", "ARCHITECTURE.md"].map(|name| top().join(name)));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -87,8 +89,8 @@ fn links_lead_somewhere() {
             .filter(|link| !link.starts_with("http"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target =
-                fs::read_to_string(if file.is_empty() { path.clone() } else { path.with_file_name(file) }).expect(link);
+            let target = fs::read(if file.is_empty() { path.clone() } else { path.with_file_name(file) }).expect(link);
+            let target = String::from_utf8_lossy(&target);
             let heading = format!("# {}\n", anchor.replace('-', " "));
             assert!(anchor.is_empty() || target.to_lowercase().replace('-', " ").contains(&heading), "{link}");
         }

@@ -4,6 +4,7 @@ pub mod model;
 mod outcome;
 pub mod planner;
 pub mod real;
+pub mod server;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -60,6 +60,10 @@ impl<'a> Store<'a> {
         if new == *start {
             return Ok(result);
         }
+        if new.len() > SIZE_LIMIT {
+            let message = format!("{} would grow beyond {} MiB; nothing was changed", self.shown(), SIZE_LIMIT >> 20);
+            return Err(Error::input("backlog", message).hint("delete items that have ended"));
+        }
         // An open code block or comment at the end of the file would swallow what is added.
         if !BacklogFile::read(&new).is_ok_and(|again| again.backlog.items.len() == backlog.items.len()) {
             let line = file.warnings.first().map_or(1, |warning| warning.line);
@@ -103,14 +107,17 @@ impl<'a> Store<'a> {
                 moves.extend(by_hand.map(|one| (item.id.clone(), Move { at, ..one })));
             }
             for (to, why) in steps {
-                moves.push((item.id.clone(), Move { from: from.replace(to), to, by: by.clone(), why, at }));
+                moves.push((
+                    item.id.clone(),
+                    Move { from: from.replace(to), to, by: item.mover.clone().unwrap_or_else(|| by.clone()), why, at },
+                ));
             }
         }
         Ok(self.project.journal.add_moves(&self.key(), &moves)?)
     }
 
     fn actor(&self) -> String {
-        let named = std::env::var("AGENT_ID").ok().filter(|name| !name.is_empty());
+        let named = self.project.caller.clone().or_else(|| super::variable(super::AGENT_VARIABLE));
         named.or_else(|| self.project.repo.identity().ok()).unwrap_or_else(|| "unknown".to_owned())
     }
 

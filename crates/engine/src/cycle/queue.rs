@@ -40,15 +40,17 @@ pub struct Wait {
     pub why: String,
     /// What lets it go on.
     pub command: String,
+    /// It is its run that waits, and not its plan.
+    pub is_of_run: bool,
 }
 
 impl Wait {
+    pub(super) fn new(id: &str, why: String, command: String) -> Self {
+        Self { id: id.to_owned(), why, command, is_of_run: false }
+    }
+
     pub(super) fn for_research(item: &Item) -> Self {
-        Self {
-            id: item.id.clone(),
-            why: "its research report is to be reviewed".into(),
-            command: format!("planproof plan new {}", item.id),
-        }
+        Self::new(&item.id, "its research report is to be reviewed".into(), format!("planproof plan new {}", item.id))
     }
 }
 
@@ -95,7 +97,7 @@ impl Queue {
                 Err(error) if error.kind == ErrorKind::Input => {
                     let (why, command) =
                         (format!("its plan cannot be run: {error}"), format!("planproof plan check {}", item.id));
-                    queue.waiting.push(Wait { id: item.id.clone(), why, command });
+                    queue.waiting.push(Wait::new(&item.id, why, command));
                 }
                 Err(error) => return Err(error),
             }
@@ -126,7 +128,9 @@ impl Queue {
             _ => reason_to_wait(project, &plan, &proposal)?.map(|why| (why, format!("planproof approve {id}"))),
         };
         match wait {
-            Some((why, command)) => self.waiting.push(Wait { id, why, command }),
+            Some((why, command)) => {
+                self.waiting.push(Wait { id, why, command, is_of_run: run.iter().any(|run| is_stuck(&run)) });
+            }
             None => self.ready.push(Candidate {
                 needs_approval: yes && proposal.approval != Approval::Granted,
                 was_blocked: run.is_some_and(|run| run.status() == RunStatus::Blocked),

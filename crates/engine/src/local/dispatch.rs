@@ -8,6 +8,7 @@ use std::thread::{self, Scope};
 
 use planproof_model::run::{Action, Event, Input, Outcome, Run};
 
+use crate::activity::{self, Activity};
 use crate::perform::{Performer, Step, tree_for};
 use crate::trees::{Lease, Purpose};
 use crate::{Error, ErrorKind, Local, Observer, Result};
@@ -58,6 +59,7 @@ pub fn drive<'a>(driver: &'a Local<'a>, run: &mut Run, performer: &'a Performer<
         (run.actions().iter().map(|action| action.id).collect(), Default::default());
     let mut dispatch =
         Dispatch { driver, performer, outbox, inherited, taken, running, idle, at_the_gates: None, fault: None };
+    let mut doing = Activity::new();
     thread::scope(|scope| {
         loop {
             while let Some(action) = dispatch.next(run) {
@@ -66,7 +68,10 @@ pub fn drive<'a>(driver: &'a Local<'a>, run: &mut Run, performer: &'a Performer<
             }
             match (!dispatch.running.is_empty()).then(|| inbox.recv().ok()).flatten() {
                 None => break,
-                Some(Message::Activity(action, text)) => driver.observer.activity_of(action, &text),
+                Some(Message::Activity(action, text)) => {
+                    driver.observer.activity_of(action, &text);
+                    activity::note(driver.project, run, &mut doing, action, &text);
+                }
                 Some(Message::Warning(text)) => driver.observer.warn(&text),
                 Some(Message::Ended(ended)) => {
                     let (action, lease, outcome) = *ended;

@@ -49,6 +49,12 @@ fn chart(title: &'static str, aim: &'static str, values: Vec<(&str, Option<f64>)
 }
 
 pub fn html(measures: &Measures) -> Result<String> {
+    let date = measures.weeks.last().map(|week| &week.date);
+    render(include_str!("page.html"), &json!({"project": measures.project, "date": date, "charts": charts(measures)?}))
+}
+
+/// The page's headings and figures alone.
+pub fn charts(measures: &Measures) -> Result<String> {
     let whole = |value: f64| format!("{value:.0}");
     let weekly = |title, aim, value: fn(&Week) -> usize| {
         chart(
@@ -62,8 +68,6 @@ pub fn html(measures: &Measures) -> Result<String> {
         chart(title, aim, measures.months.iter().map(|month| (month.month.as_str(), value(month))).collect(), shown)
     };
     let page = json!({
-        "project": measures.project,
-        "date": measures.weeks.last().map(|week| &week.date),
         "weekly": [
             weekly("Stalled proposals", "fewer is better", |week| week.stalled_proposals),
             weekly("Broken agents", "fewer is better", |week| week.broken_agents),
@@ -77,8 +81,12 @@ pub fn html(measures: &Measures) -> Result<String> {
             monthly("Cost", "of the calls that named a price", |month| month.usd, |usd| format!("${usd:.2}")),
         ]),
     });
+    render(include_str!("charts.html"), &page)
+}
+
+fn render(template: &str, values: &serde_json::Value) -> Result<String> {
     // By its name, the template escapes all that it is given.
     minijinja::Environment::new()
-        .render_named_str("page.html", include_str!("page.html"), Serde(page))
+        .render_named_str("page.html", template, Serde(values))
         .map_err(|error| Error::environment("report", error.to_string()))
 }

@@ -12,7 +12,7 @@ use planproof_model::{Role, Slice};
 
 use super::brief::TEXT_LIMIT;
 use super::draft::{self, Drafted, Job};
-use super::shelf::{drop_feedback, keep_feedback, replace};
+use super::shelf::{changes, drop_feedback, keep_feedback, replace};
 use super::vet::Form;
 use super::{Brief, Planned, claim, planner, research};
 use crate::local::PlanLock;
@@ -195,8 +195,7 @@ fn rewrite(driver: &Local<'_>, open: &Open, feedback: &str, revision: Revision<'
     if let Some(item) = open.item.as_ref().filter(|item| item.stage() >= State::Review) {
         tickets::change(project, &item.id, |item| Ok(item.rework(&why)?))?;
     }
-    let [before, after] = [&open.text, &text].map(|text| Frame::of(text).body + "\n");
-    let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string();
+    let diff = changes(&open.text, &text);
     Ok(Planned { revision: Some(number), drafts: written.drafts, diff: Some(diff), ..open.planned(project) })
 }
 

@@ -34,6 +34,18 @@ pub fn drop_feedback(project: &Project, path: &str) -> Result<()> {
     Ok(planproof_git::remove(&shelf(project, path).join(FEEDBACK))?)
 }
 
+/// What the plan's present revision has changed, if the one before is on the shelf.
+pub fn changes_since_last(project: &Project, path: &str, text: &str) -> Option<String> {
+    let file = shelf(project, path).join(format!("revision-{}.md", Frame::of(text).revision.checked_sub(1)?));
+    Some(changes(&std::fs::read_to_string(file).ok()?, text))
+}
+
+/// As a unified diff.
+pub fn changes(old: &str, new: &str) -> String {
+    let [before, after] = [old, new].map(|text| Frame::of(text).body + "\n");
+    similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string()
+}
+
 /// Writes the plan, unless someone has changed it since it read `old`. Either way no text is lost.
 pub fn replace(project: &Project, path: &str, old: &str, new: &str) -> Result<()> {
     let shelve = |name: &str, text: &str| {

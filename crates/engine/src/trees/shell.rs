@@ -41,6 +41,8 @@ impl Lease<'_> {
         let path = std::env::join_paths(tools.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
         let cmd = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"]
             .into_iter()
+            // With that key, an agent could approve its own work.
+            .chain([crate::backlog::KEY_VARIABLE])
             .fold(cmd, Cmd::env_remove);
         cmd.cwd(&root)
             .env("PATH", path)

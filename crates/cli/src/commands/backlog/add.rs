@@ -1,4 +1,5 @@
-use planproof_engine::{Project, Result, backlog};
+use planproof_engine::Result;
+use planproof_engine::backlog::Tickets;
 
 use crate::render;
 use crate::ui::Ui;
@@ -12,6 +13,6 @@ pub struct Args {
     fields: super::Fields,
 }
 
-pub fn run(ui: &Ui, project: &Project, args: Args) -> Result<()> {
-    ui.result(&backlog::add(project, &args.fields.changes(Some(args.title)))?, render::backlog::line)
+pub fn run(ui: &Ui, tickets: &Tickets, args: Args) -> Result<()> {
+    ui.result(&tickets.add(&args.fields.changes(Some(args.title)))?, render::backlog::line)
 }

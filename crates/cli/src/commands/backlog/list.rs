@@ -1,4 +1,5 @@
-use planproof_engine::{Project, Result, backlog};
+use planproof_engine::Result;
+use planproof_engine::backlog::Tickets;
 
 use crate::render;
 use crate::ui::{self, Ui};
@@ -12,8 +13,8 @@ pub struct Args {
     status: Vec<Status>,
 }
 
-pub fn run(ui: &Ui, project: &Project, args: &Args) -> Result<()> {
-    let listing = backlog::list(project, &args.status)?;
+pub fn run(ui: &Ui, tickets: &Tickets, args: &Args) -> Result<()> {
+    let listing = tickets.list(&args.status)?;
     listing.warnings.iter().for_each(|warning| ui::tell(&ui::warning(warning)));
     ui.result(&listing, |listing| render::backlog::table(&listing.items))
 }

@@ -1,4 +1,5 @@
-use planproof_engine::{Project, Result, backlog};
+use planproof_engine::Result;
+use planproof_engine::backlog::Tickets;
 
 use crate::render;
 use crate::ui::Ui;
@@ -9,6 +10,6 @@ use crate::ui::Ui;
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 
-pub fn run(ui: &Ui, project: &Project) -> Result<()> {
-    ui.result(&backlog::next(project)?, render::backlog::item)
+pub fn run(ui: &Ui, tickets: &Tickets) -> Result<()> {
+    ui.result(&tickets.next()?, render::backlog::item)
 }

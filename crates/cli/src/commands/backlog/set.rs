@@ -1,4 +1,5 @@
-use planproof_engine::{Project, Result, backlog};
+use planproof_engine::Result;
+use planproof_engine::backlog::Tickets;
 
 use planproof_model::backlog::State;
 
@@ -32,9 +33,9 @@ fn state(name: &str) -> std::result::Result<State, String> {
     State::of(name).ok_or_else(|| format!("the states are {}", State::ALL.map(|state| state.to_string()).join(", ")))
 }
 
-pub fn run(ui: &Ui, project: &Project, args: Args) -> Result<()> {
+pub fn run(ui: &Ui, tickets: &Tickets, args: Args) -> Result<()> {
     let mut changes = args.fields.changes(args.title);
     (changes.state, changes.reason) = (args.state, args.reason);
     changes.pinned = changes.pinned.or(args.unpin.then_some(false));
-    ui.result(&backlog::set(project, &args.id, &changes)?, render::backlog::line)
+    ui.result(&tickets.set(&args.id, &changes)?, render::backlog::line)
 }

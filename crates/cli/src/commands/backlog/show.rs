@@ -1,4 +1,5 @@
-use planproof_engine::{Project, Result, backlog};
+use planproof_engine::Result;
+use planproof_engine::backlog::Tickets;
 
 use crate::render;
 use crate::ui::Ui;
@@ -10,6 +11,6 @@ pub struct Args {
     id: String,
 }
 
-pub fn run(ui: &Ui, project: &Project, args: &Args) -> Result<()> {
-    ui.result(&backlog::show(project, &args.id)?, render::backlog::item)
+pub fn run(ui: &Ui, tickets: &Tickets, args: &Args) -> Result<()> {
+    ui.result(&tickets.show(&args.id)?, render::backlog::item)
 }

@@ -12,6 +12,10 @@ pub fn duration(millis: u64) -> String {
     }
 }
 
+pub fn local_time(at: jiff::Timestamp, form: &str) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(form).to_string()
+}
+
 pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
 }

@@ -1,5 +1,6 @@
-//! A run's events in words. The live terminal and `log` tell the same story.
+//! A run's events in words. The live terminal, `log` and the dashboard tell the same story.
 
+use planproof_engine::{History, Result};
 use planproof_model::run::{
     AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
 };
@@ -41,6 +42,16 @@ pub fn tell(run: &Run, event: &Event, detail: Detail) -> Page {
     let mut page = Page::default();
     page.append(&bold(format!("{slice:>3}")), lines);
     page
+}
+
+/// The whole story, each event with its time.
+pub fn all(history: &History) -> Result<Page> {
+    let (mut run, mut page) = (Run::replay(history.entries.first().map(|entry| &entry.event))?, Page::default());
+    for entry in &history.entries {
+        run.apply(&entry.event);
+        page.append(&dim(units::local_time(entry.at, "%m-%d %H:%M:%S  ")), tell(&run, &entry.event, Detail::All));
+    }
+    Ok(page)
 }
 
 /// What is going on while this task is performed.

@@ -1,0 +1,154 @@
+//! Who may do what on `serve`, and its plans and runs.
+
+use std::io::{BufRead, BufReader};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use crate::support::planner::{ITEM_PLAN, draft};
+use crate::support::real::offline;
+use crate::support::server::{KEY, Server};
+use crate::support::{PLAN, SUB, World, one_slice, say, wait_for};
+
+const CALC: &str = "/v1/plans/docs%2Fplans%2Fcalc.md";
+
+fn answer(server: &Server, plan: &str, verb: &str, text: &str) -> u16 {
+    server.post(&format!("{plan}/{verb}"), &json!({"revision": server.get(plan)["revision"], "text": text})).0
+}
+
+fn settled(server: &Server, plan: &str) {
+    wait_for("the work to end", || server.get(plan)["work"]["doing"].is_null());
+}
+
+#[test]
+fn without_a_key_only_the_browser_that_opened_the_link_may_write() {
+    let world = World::new(&one_slice());
+    let server = world.serve_with("serve --listen 127.0.0.1:0", "");
+    let add = |headers: &[(&str, &str)]| server.send("POST", "/v1/tickets", headers, r#"{"title": "One"}"#).0;
+    assert_eq!([add(&[]), add(&[("authorization", "Bearer ")])], [401, 401]);
+    assert_eq!(server.send("POST", "/sign-in", &[], r#"{"key": ""}"#).0, 401);
+    let open =
+        || server.raw(&format!("GET {} HTTP/1.1\r\nHost: localhost", server.link.trim_start_matches(&server.url)));
+    let (first, second) = (open(), open());
+    assert!(first.contains("HttpOnly; SameSite=Strict") && !second.contains("set-cookie"));
+    assert!(first.contains("content-security-policy: default-src 'none'; script-src 'self';"));
+    let cookie = ("cookie", first.split("set-cookie: ").nth(1).unwrap().split(';').next().unwrap());
+    let from = |origin: &str| add(&[cookie, ("origin", origin)]);
+    assert_eq!([add(&[cookie]), from("http://127.0.0.1:1"), from("null"), from(&server.url)], [401, 403, 403, 201]);
+    for host in ["elsewhere.invalid", "localhost.elsewhere.invalid", "192.0.2.1", ""] {
+        assert!(server.raw(&format!("GET /public/tickets HTTP/1.1\r\nHost: {host}")).starts_with("HTTP/1.1 403"));
+    }
+}
+
+#[test]
+fn off_loopback_only_summaries_are_open() {
+    offline(|| {
+        let world = World::planned();
+        let run = world.run().json()["run"].as_str().unwrap().to_owned();
+        world.cli("serve --listen 0.0.0.0:0").exits(2).says("set PIPELINE_API_KEY");
+        for args in ["serve --listen 0.0.0.0:0", "serve --listen 127.0.0.1:0 --host proxy.invalid"] {
+            let server = world.serve_with(args, KEY);
+            assert_eq!(server.link, "");
+            server.post(
+                "/v1/tickets",
+                &json!({"title": "Two", "source": "Private", "metadata": {"description": "Private"}}),
+            );
+            let (status, open) = server.send("GET", "/public/tickets", &[], "");
+            assert!(status == 200 && open.contains("Two") && !open.contains("Private"));
+            let closed = "/ /backlog /report /tickets/1 /plans/BACKLOG-001 /runs/R /runs/R/slices/1 /v1/tickets /v1/plans/BACKLOG-001 /v1/runs /v1/runs/R/events /v1/runs/R/slices/1";
+            for path in closed.split(' ').map(|path| path.replace("/R", &format!("/{run}"))) {
+                assert_eq!(server.send("GET", &path, &[], "").0, 401, "{path}");
+            }
+        }
+    });
+}
+
+#[test]
+fn an_approval_names_its_revision_and_no_other_file_is_a_plan() {
+    let world = World::planned();
+    let (server, plan) = (world.serve(), "/v1/plans/BACKLOG-001");
+    let seen = json!({"revision": server.get(plan)["revision"]});
+    world.write(ITEM_PLAN, &world.read(ITEM_PLAN).replace("Let callers", "Let nobody"));
+    for verb in ["approve", "reject", "run"] {
+        assert_eq!(server.post(&format!("{plan}/{verb}"), &seen).0, 409);
+    }
+    assert_eq!((answer(&server, plan, "reject", "No."), answer(&server, plan, "run", "")), (200, 409));
+    assert_eq!((answer(&server, plan, "approve", ""), world.ticket(1).as_str()), (200, "planned TASKING"));
+    world.cli("backlog show 1").says("robot");
+    world.write("../outside.md", &one_slice());
+    for name in ["README.md", "..%2Foutside.md", "docs%2Fplans%2F..%2F..%2F..%2Foutside.md"] {
+        assert_eq!(server.send("GET", &format!("/v1/plans/{name}"), &[], "").0, 404);
+    }
+}
+
+#[test]
+fn feedback_and_research_give_a_revision_and_a_failure_is_told() {
+    let world = World::planned();
+    let (server, plan) = (world.serve(), "/v1/plans/BACKLOG-001");
+    assert_eq!(answer(&server, plan, "feedback", " "), 409);
+    for (verb, revision) in [("feedback", "2-"), ("research", "3-")] {
+        assert_eq!(answer(&server, plan, verb, "Overflow"), 202);
+        settled(&server, plan);
+        assert!(server.get(plan)["revision"].as_str().unwrap().starts_with(revision));
+    }
+    assert_eq!(world.calls(), "researcher. planner. planner. researcher. planner.");
+    world.agent("planner.", &[&say(&draft().replace("calc.sh", "gone.sh"))]);
+    answer(&server, plan, "feedback", "More");
+    settled(&server, plan);
+    assert!(server.get(plan)["work"]["error"].as_str().unwrap().contains("feedback is kept"));
+}
+
+#[test]
+fn another_processes_run_is_followed_stopped_and_resumed() {
+    let world = World::new(&one_slice());
+    world.agent("builder.1", &[&world.nap(), &format!("test -z \"$PIPELINE_API_KEY\" && {SUB}")]);
+    let (server, mut client) = (world.serve(), world.start());
+    wait_for("the builder", || world.sleepers() == 1);
+    let run = format!("/v1/runs/{}", server.get(CALC)["run"].as_str().unwrap());
+    let follow = |from: u32| {
+        server.open(&format!("GET {run}/events HTTP/1.1\r\nHost: localhost\r\nLast-Event-ID: {from}\r\n\r\n"))
+    };
+    let (_never_read, mut lines) = (follow(0), BufReader::new(follow(2)).lines().map(Result::unwrap));
+    assert_eq!(lines.find(|line| line.starts_with("id:")).unwrap(), "id: 3");
+    assert!(lines.any(|line| line.contains(r#""driven":true"#)));
+    assert_eq!(server.post(&format!("{run}/resume"), &json!({})).0, 409);
+    assert_eq!(server.post(&format!("{run}/stop"), &json!({})).1["waiting"]["for"], "resume");
+    assert_eq!((client.wait().unwrap().code(), world.sleepers()), (Some(130), 0));
+    assert_eq!(server.post(&format!("{run}/resume"), &json!({})).0, 202);
+    assert!(lines.any(|line| line.contains(r#""kind":"committed""#)));
+    let proof = server.get(&format!("{run}/slices/1"));
+    assert_eq!((&proof["attempt"], &proof["criteria"][1]["citations"][0]["line"]), (&json!(1), &json!(2)));
+}
+
+#[test]
+fn ending_the_server_interrupts_its_runs() {
+    let world = World::new(&one_slice());
+    world.agent("builder.1", &[&world.nap(), SUB]);
+    let mut server = world.serve();
+    assert_eq!(answer(&server, CALC, "run", ""), 202);
+    wait_for("the builder", || world.sleepers() == 1);
+    kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
+    assert_eq!((server.process.wait().unwrap().code(), world.sleepers()), (Some(0), 0));
+    world.run().exits(0);
+}
+
+#[test]
+fn an_approval_of_the_plan_is_none_of_a_change_that_came_to_be_held_since() {
+    let world = World::new(&one_slice().replace("**Files:**\n- Modify: `calc.sh`\n", ""));
+    world.agent("builder.1", &[&format!("{SUB}; rm README.md")]);
+    let server = world.serve();
+    let seen = json!({"revision": server.get(CALC)["revision"]});
+    world.cli(&format!("run {PLAN}")).exits(3);
+    assert_eq!(server.post(&format!("{CALC}/approve"), &seen).0, 409);
+    let page = server
+        .send(
+            "GET",
+            &format!("/runs/{}", server.get(CALC)["run"].as_str().unwrap()),
+            &[("authorization", &format!("Bearer {KEY}"))],
+            "",
+        )
+        .1;
+    assert!(page.contains("Approve the change") && page.contains("README.md"), "{page}");
+    assert_eq!(answer(&server, CALC, "approve", ""), 200);
+    world.run().exits(0);
+}

@@ -1,0 +1,107 @@
+//! A plan as it is put before a reviewer, under a name that changes with anything that an answer would be about.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use planproof_markdown::frame::Frame;
+use planproof_markdown::template::Draft;
+use planproof_model::backlog::Item;
+use planproof_model::text::one_line;
+use planproof_store::Review;
+use serde::Serialize;
+
+use crate::places::Places;
+use crate::proposal::Proposal;
+use crate::report::RunReport;
+use crate::{Error, History, PlanFile, Project, Result, backlog, digest, home, plan_file, planning, review, tickets};
+
+#[derive(Debug, Serialize)]
+pub struct PlanSheet {
+    /// Its path in the repository.
+    pub plan: String,
+    pub ticket: Option<String>,
+    /// Its number, and a digest of its text and of any change that its run holds for approval.
+    pub revision: String,
+    pub text: String,
+    /// Each decision point, with what is recommended.
+    pub decisions: Vec<String>,
+    /// What this revision has changed, as a unified diff.
+    pub changes: Option<String>,
+    pub proposal: Proposal,
+    /// The policy's rules that ask for a person.
+    pub triggers: Vec<String>,
+    pub last_review: Option<Review>,
+    /// Feedback has been given that no revision has acted on.
+    pub has_feedback: bool,
+    /// The slices whose changes wait for a person. An answer is about those, and not about the plan.
+    pub held: Vec<String>,
+    pub run: Option<RunReport>,
+    #[serde(skip)]
+    pub file: PlanFile,
+}
+
+/// The repository paths of the plans in the plans' folder, and of those that have been run.
+pub fn known(project: &Project) -> Result<BTreeSet<String>> {
+    let written = home::children(&project.root.join(Places(project).plans())).into_iter();
+    let written = written.filter(|file| file.extension().is_some_and(|ending| ending == "md") && file.is_file());
+    let run = project.journal.plans()?.into_iter().filter(|path| project.repo.top.join(path).is_file());
+    Ok(written.map(|file| plan_file::key(project, &file)).chain(run).collect())
+}
+
+/// The repository path of the item's plan, if it has one.
+pub fn of_item(project: &Project, item: &Item) -> Option<String> {
+    project.dir.to_repo(&tickets::plan_of(project, item)).filter(|path| project.repo.top.join(path).is_file())
+}
+
+/// A name comes from outside, so it leads to no file but a known plan.
+fn locate(project: &Project, name: &str) -> Result<PathBuf> {
+    let path = match known(project)?.take(name) {
+        None if tickets::is_id(name) => of_item(project, &backlog::get(project, name)?),
+        path => path,
+    };
+    path.map(|path| project.repo.top.join(path)).ok_or_else(|| {
+        Error::input("unknown-plan", format!("there is no plan {}", one_line(name, 200)))
+            .hint("give a ticket's id, or the path of a plan that is in the plans' folder or has been run")
+    })
+}
+
+impl PlanSheet {
+    /// `name` is a ticket's id, or a path that `known` gives.
+    pub fn new(project: &Project, name: &str) -> Result<Self> {
+        let file = PlanFile::load(project, &locate(project, name)?)?;
+        let run = History::of_plan(project, &file.path)?.map(|latest| latest.run);
+        let held = run.as_ref().map(|run| review::held_slices(run, &file, false)).unwrap_or_default();
+        let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
+        let seen = digest(
+            [&*file.text].into_iter().chain(attempts.map(|last| last.candidate().commit.as_str())).map(str::as_bytes),
+        );
+        let (frame, path) = (Frame::of(&file.text), project.dir.from_repo(&file.path));
+        let proposal = Proposal::new(project, &file)?.estimated(project)?;
+        Ok(Self {
+            plan: file.path.clone(),
+            ticket: tickets::of_plan(project, &file.path)?.map(|item| item.id),
+            revision: format!("{}-{}", frame.revision, &seen[..12]),
+            text: file.text.clone(),
+            decisions: Draft::new(&frame.body).recommendations(),
+            changes: planning::changes_since_last(project, &path, &file.text),
+            triggers: proposal.triggers.iter().map(ToString::to_string).collect(),
+            proposal,
+            last_review: project.journal.last_review(&file.path)?,
+            has_feedback: planning::has_feedback(project, &path),
+            held,
+            run: run.map(|run| RunReport::new(project, &run)),
+            file,
+        })
+    }
+
+    /// The sheet, if it is still the one that was on the screen.
+    pub fn as_seen(project: &Project, name: &str, revision: &str) -> Result<Self> {
+        Some(Self::new(project, name)?).filter(|sheet| sheet.revision == revision).ok_or_else(|| {
+            Error::input(
+                "stale",
+                format!("the plan is no longer at revision {}; nothing was done", one_line(revision, 40)),
+            )
+            .hint("read it again")
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! The routes of plans. Each write names the revision that its sender has seen.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use planproof_engine::plan_sheet::{self, PlanSheet};
+use planproof_engine::planning::{self, Revision};
+use planproof_engine::{Driver, Error, Local, Result};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::runs::{self, Again};
+use crate::app::{App, Shared};
+use crate::input::{Body, Caller, Path};
+use crate::refusal::Reply;
+use crate::work::{Progress, quietly};
+
+pub type Begun = Reply<(StatusCode, Json<Progress>)>;
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(list_plans))
+        .routes(routes!(read_plan))
+        .routes(routes!(approve))
+        .routes(routes!(reject))
+        .routes(routes!(feedback))
+        .routes(routes!(research))
+        .routes(routes!(start))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Plans {
+    /// Their paths in the repository.
+    plans: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Plan {
+    /// In the repository.
+    path: String,
+    ticket: Option<String>,
+    /// Its number, and a digest of its text and of any change that its run holds for approval.
+    revision: String,
+    text: String,
+    /// As `run --dry-run --json` gives it, with `approval` and `triggers`.
+    #[schema(value_type = Object)]
+    proposal: planproof_engine::proposal::Proposal,
+    /// The slices whose changes wait for a person. An approval is then of those.
+    held: Vec<String>,
+    /// The id of its newest run.
+    run: Option<String>,
+    work: Progress,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Answer {
+    /// As the plan was read. If it has changed since, the answer is refused with 409.
+    revision: String,
+    /// The reason, the feedback, or what is to be looked into.
+    text: Option<String>,
+}
+
+/// List the plans that are in the plans' folder or have been run
+#[utoipa::path(get, path = "/v1/plans", responses((status = 200, description = "All of them", body = Plans)))]
+async fn list_plans(State(app): Shared) -> Reply<Json<Plans>> {
+    Ok(Json(Plans { plans: app.blocking(|app| plan_sheet::known(&app.open(None)?)).await?.into_iter().collect() }))
+}
+
+/// Read a plan
+#[utoipa::path(get, path = "/v1/plans/{plan}", params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan", body = Plan)))]
+async fn read_plan(State(app): Shared, Path(name): Path<String>) -> Reply<Json<Plan>> {
+    Ok(app.blocking(move |app| view(app, &name)).await?)
+}
+
+/// Approve a plan, or the changes that its run holds
+#[utoipa::path(post, path = "/v1/plans/{plan}/approve", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan afterwards", body = Plan)))]
+async fn approve(
+    State(app): Shared,
+    Caller(by): Caller,
+    Path(name): Path<String>,
+    Body(answer): Body<Answer>,
+) -> Reply<Json<Plan>> {
+    Ok(app.blocking(move |app| review(app, by, &name, &answer, true)).await?)
+}
+
+/// Reject a plan, or send the changes that its run holds back to the fixer
+#[utoipa::path(post, path = "/v1/plans/{plan}/reject", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan afterwards", body = Plan)))]
+async fn reject(
+    State(app): Shared,
+    Caller(by): Caller,
+    Path(name): Path<String>,
+    Body(answer): Body<Answer>,
+) -> Reply<Json<Plan>> {
+    Ok(app.blocking(move |app| review(app, by, &name, &answer, false)).await?)
+}
+
+/// Have the planner write the next revision
+#[utoipa::path(post, path = "/v1/plans/{plan}/feedback", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+async fn feedback(
+    State(app): Shared,
+    Caller(by): Caller,
+    Path(name): Path<String>,
+    Body(answer): Body<Answer>,
+) -> Begun {
+    rework(&app, by, name, answer, "revising", |driver, plan, feedback| {
+        planning::revise(driver, plan, Revision { feedback, ..Revision::default() }).map(drop)
+    })
+    .await
+}
+
+/// Have more research done, and the plan revised by it
+#[utoipa::path(post, path = "/v1/plans/{plan}/research", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+async fn research(
+    State(app): Shared,
+    Caller(by): Caller,
+    Path(name): Path<String>,
+    Body(answer): Body<Answer>,
+) -> Begun {
+    rework(&app, by, name, answer, "researching", |driver, plan, focus| {
+        planning::research_more(driver, plan, focus, None)?;
+        planning::revise(driver, plan, Revision::default()).map(drop)
+    })
+    .await
+}
+
+/// Start a plan's run, or resume it. This approves nothing.
+#[utoipa::path(post, path = "/v1/plans/{plan}/run", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+async fn start(State(app): Shared, Caller(by): Caller, Path(name): Path<String>, Body(answer): Body<Answer>) -> Begun {
+    let begin = move |app: &App| {
+        let project = app.open(by)?;
+        let plan = PlanSheet::as_seen(&project, &name, &answer.revision)?.file;
+        runs::drive(app, project, plan, Again::default())
+    };
+    Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
+}
+
+fn view(app: &App, name: &str) -> Result<Json<Plan>> {
+    let PlanSheet { plan, ticket, revision, text, proposal, held, run, .. } = PlanSheet::new(&app.open(None)?, name)?;
+    Ok(Json(Plan {
+        work: app.work.on(&plan),
+        path: plan,
+        ticket,
+        revision,
+        text,
+        proposal,
+        held,
+        run: run.map(|report| report.run),
+    }))
+}
+
+fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {
+    let project = app.open(by)?;
+    let sheet = PlanSheet::as_seen(&project, name, &answer.revision)?;
+    quietly(&project, |driver| driver.review(&sheet.file, approved, answer.text.as_deref().unwrap_or_default()))?;
+    view(app, name)
+}
+
+async fn rework(
+    app: &Arc<App>,
+    by: Option<String>,
+    name: String,
+    answer: Answer,
+    doing: &'static str,
+    work: fn(&Local<'_>, &std::path::Path, &str) -> Result<()>,
+) -> Begun {
+    let begin = move |app: &App| {
+        let (project, text) = (app.open(by)?, answer.text.unwrap_or_default());
+        let PlanSheet { plan, file, has_feedback, .. } = PlanSheet::as_seen(&project, &name, &answer.revision)?;
+        if text.trim().is_empty() && !has_feedback {
+            return Err(
+                Error::input("no-feedback", "the text is empty").hint("say what is to change, or to be looked into")
+            );
+        }
+        app.work.start(project, &plan, doing, move |driver| work(driver, &file.file, &text))
+    };
+    Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
+}

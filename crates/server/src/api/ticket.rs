@@ -1,0 +1,229 @@
+//! A ticket as it is given and taken.
+
+use jiff::Timestamp;
+use planproof_engine::backlog::{Changes, Move, TITLE_LIMIT};
+use planproof_model::backlog::{Item, Ratings, State, Status, field};
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::openapi::schema::{ObjectBuilder, Type};
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::metadata::{self, Metadata};
+use crate::refusal::{Refusal, Reply};
+
+/// A state, in either letter case.
+#[derive(Clone, Copy, Serialize)]
+pub struct StateName(pub State);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct StatusName(Status);
+
+impl<'de> Deserialize<'de> for StateName {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        let known = State::ALL.into_iter().find(|state| state.to_string().eq_ignore_ascii_case(&name));
+        let names = || State::ALL.map(|state| state.to_string()).join(", ");
+        known.map(Self).ok_or_else(|| serde::de::Error::custom(format!("the states are {}", names())))
+    }
+}
+
+impl ToSchema for StateName {}
+impl PartialSchema for StateName {
+    fn schema() -> RefOr<Schema> {
+        let names = State::ALL.map(|state| state.to_string());
+        one_of(names.clone().into_iter().chain(names.map(|name| name.to_lowercase())))
+    }
+}
+
+impl ToSchema for StatusName {}
+impl PartialSchema for StatusName {
+    fn schema() -> RefOr<Schema> {
+        one_of(Status::ALL.map(|status| status.to_string()))
+    }
+}
+
+fn one_of(names: impl IntoIterator<Item = String>) -> RefOr<Schema> {
+    ObjectBuilder::new().schema_type(Type::String).enum_values(Some(names)).into()
+}
+
+/// What anyone who can reach the server may read.
+#[derive(Serialize, ToSchema)]
+pub struct Summary {
+    id: String,
+    title: String,
+    state: StateName,
+    status: StatusName,
+    score: i32,
+    notion_page_id: Option<String>,
+    /// The caller that moved it last, or else the one that added it.
+    agent_id: Option<String>,
+    /// Only for those who may read more than summaries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    /// The same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Metadata>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Ticket {
+    #[serde(flatten)]
+    summary: Summary,
+    /// The states that it may go to now.
+    allowed: Vec<StateName>,
+    /// `unblock`, `value`, `scope` and `risk`, each with its `rating` and `reason`.
+    #[schema(value_type = Option<Object>)]
+    ratings: Option<Ratings>,
+    pinned: bool,
+    findings: Vec<String>,
+    /// The name and value of each field in the backlog.
+    #[schema(value_type = Vec<Vec<String>>)]
+    fields: Vec<(String, String)>,
+    line: usize,
+    /// Where one ticket is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<Step>>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Step {
+    from: Option<StateName>,
+    to: StateName,
+    by: String,
+    why: String,
+    #[schema(value_type = String, format = DateTime)]
+    at: Timestamp,
+}
+
+impl Summary {
+    pub fn of(item: &Item, in_full: bool) -> Self {
+        Self {
+            id: item.id.clone(),
+            title: item.title.clone(),
+            state: StateName(item.state()),
+            status: StatusName(item.status),
+            score: item.score(),
+            notion_page_id: item.get(field::NOTION_PAGE).map(metadata::text),
+            agent_id: item.get(field::MOVED_BY).or(item.get(field::ADDED_BY)).map(str::to_owned),
+            source: item.get(field::SOURCE).filter(|_| in_full).map(metadata::text),
+            metadata: in_full.then(|| Metadata::of(item)),
+        }
+    }
+}
+
+impl Ticket {
+    pub fn of(item: &Item) -> Self {
+        Self {
+            summary: Summary::of(item, true),
+            allowed: item.allowed().into_iter().map(StateName).collect(),
+            ratings: item.ratings.clone(),
+            pinned: item.is_pinned(),
+            findings: item.findings().into_iter().map(str::to_owned).collect(),
+            fields: item.fields.clone(),
+            line: item.line,
+            history: None,
+        }
+    }
+}
+
+impl From<Move> for Step {
+    fn from(Move { from, to, by, why, at }: Move) -> Self {
+        Self { from: from.map(StateName), to: StateName(to), by, why, at }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct NewTicket {
+    #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
+    title: String,
+    source: Option<String>,
+    notion_page_id: Option<String>,
+    metadata: Option<Metadata>,
+    #[serde(flatten)]
+    #[schema(inline)]
+    details: Details,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct Edit {
+    #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
+    title: Option<String>,
+    /// Unlike a status, it must be one that the ticket may go to.
+    state: Option<StateName>,
+    /// For the history.
+    reason: Option<String>,
+    #[serde(flatten)]
+    #[schema(inline)]
+    details: Details,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Details {
+    /// A new ticket is ready to plan if it has acceptance criteria, and otherwise needs scoping.
+    status: Option<StatusName>,
+    /// Its place among those of its status.
+    // To JSON Schema, 2.0 is an integer too.
+    #[schema(value_type = Option<u32>, format = Int64, minimum = 1, maximum = 4_294_967_295_u32)]
+    rank: Option<f64>,
+    pinned: Option<bool>,
+    scope: Option<String>,
+    acceptance: Option<String>,
+    /// Added to the earlier ones.
+    note: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct Transition {
+    to_state: StateName,
+    reason: Option<String>,
+}
+
+impl Details {
+    fn changes(
+        self,
+        title: Option<String>,
+        more: impl IntoIterator<Item = (&'static str, Option<String>)>,
+    ) -> Reply<Changes> {
+        if title.as_ref().is_some_and(|title| title.chars().count() > TITLE_LIMIT) {
+            return Err(Refusal::invalid(format!("a title has at most {TITLE_LIMIT} characters")));
+        }
+        let own = [(field::SCOPE, self.scope), (field::ACCEPTANCE, self.acceptance), (field::NOTE, self.note)];
+        Ok(Changes {
+            title,
+            status: self.status.map(|status| status.0),
+            rank: self.rank.map(place).transpose()?,
+            pinned: self.pinned,
+            fields: more.into_iter().chain(own).filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+            ..Changes::default()
+        })
+    }
+}
+
+fn place(rank: f64) -> Reply<usize> {
+    let whole = rank.to_string().parse::<std::num::NonZeroU32>();
+    whole.map(|rank| rank.get() as usize).map_err(|_| Refusal::invalid("a rank is a whole number from 1"))
+}
+
+impl NewTicket {
+    pub fn changes(self) -> Reply<Changes> {
+        let Self { title, source, notion_page_id, metadata, details } = self;
+        let metadata = metadata.unwrap_or_default();
+        let origin = [(field::SOURCE, source), (field::NOTION_PAGE, notion_page_id)]
+            .map(|(name, value)| (name, value.as_ref().map(metadata::text_line)));
+        let changes = details.changes(Some(title), origin.into_iter().chain(metadata.fields()))?;
+        Ok(Changes { status: changes.status.or(metadata.acceptance_criteria.map(|_| Status::ReadyToPlan)), ..changes })
+    }
+}
+
+impl Edit {
+    pub fn changes(self) -> Reply<Changes> {
+        let (state, reason) = (self.state.map(|state| state.0), self.reason.unwrap_or_default());
+        Ok(Changes { state, reason, ..self.details.changes(self.title, [])? })
+    }
+}
+
+impl Transition {
+    pub fn changes(self) -> Changes {
+        Changes { state: Some(self.to_state.0), reason: self.reason.unwrap_or_default(), ..Changes::default() }
+    }
+}

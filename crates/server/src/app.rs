@@ -1,0 +1,61 @@
+//! What all requests share.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use planproof_engine::backlog::{Snapshot, Watch};
+use planproof_engine::{Error, History, Project, Result};
+
+use crate::guard::Guard;
+use crate::pages::Templates;
+use crate::work::Work;
+use crate::writer::Writer;
+
+pub type Shared = axum::extract::State<Arc<App>>;
+
+pub struct App {
+    /// As it was configured when the server started. It serves what has to be quick.
+    pub project: Arc<Project>,
+    pub guard: Guard,
+    pub writer: Writer,
+    pub work: Work,
+    pub templates: Templates,
+    watch: Watch,
+}
+
+impl App {
+    pub fn new(folder: &Path, guard: Guard) -> Result<Self> {
+        let project = Arc::new(Project::open_for(folder, None)?);
+        let writer = Writer::start(Project::open_for(folder, None)?)?;
+        Ok(Self { project, guard, writer, work: Work::default(), templates: Templates::new(), watch: Watch::default() })
+    }
+
+    /// With the configuration as it is now.
+    pub fn open(&self, caller: Option<String>) -> Result<Project> {
+        Project::open_for(&self.project.root, caller)
+    }
+
+    /// A run, and the project that it belongs to.
+    pub fn run(&self, id: &str, caller: Option<String>) -> Result<(Project, History)> {
+        let history = History::with_id(&self.project, id)?;
+        Ok((self.open(caller)?.of_run(&history.run)?, history))
+    }
+
+    pub async fn backlog(self: &Arc<Self>) -> Result<Arc<Snapshot>> {
+        match self.watch.current(&self.project) {
+            Some(current) => Ok(current),
+            None => self.blocking(|app| app.watch.read(&app.project)).await,
+        }
+    }
+
+    /// Does work that waits for git, the disk or a lock.
+    pub async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let app = Arc::clone(self);
+        tokio::task::spawn_blocking(move || work(&app))
+            .await
+            .map_err(|error| Error::environment("server", error.to_string()))?
+    }
+}

@@ -1,0 +1,102 @@
+//! The pages of runs.
+
+use axum::extract::State;
+use axum::response::Response;
+use jiff::{SignedDuration, Timestamp};
+use planproof_engine::overview::Dated;
+use planproof_engine::plan_sheet::PlanSheet;
+use planproof_engine::proof::SliceProof;
+use planproof_engine::report::RunReport;
+use planproof_engine::{History, activity};
+use planproof_model::run::SliceStatus;
+use planproof_story::page::{Span, harmless};
+use planproof_story::{events, units};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Visitor, diff, show};
+use crate::api::Paging;
+use crate::app::Shared;
+use crate::input::{Path, Query};
+
+#[derive(Deserialize)]
+pub struct Choice {
+    attempt: Option<usize>,
+}
+
+pub async fn list(State(app): Shared, visitor: Visitor, Query(paging): Query<Paging>) -> Response {
+    show(app, visitor, "runs.html", move |app| {
+        let (some, total) = History::page(&app.project, paging.offset(), paging.limit())?;
+        let rows: Vec<_> = some.iter().map(|history| row(&Dated::of(&app.project, history))).collect();
+        Ok(json!({"runs": rows, "paging": {"total": total, "offset": paging.offset(), "limit": paging.limit()}}))
+    })
+    .await
+}
+
+pub async fn run(State(app): Shared, visitor: Visitor, Path(id): Path<String>) -> Response {
+    show(app, visitor, "run.html", move |app| {
+        let (project, history) = app.run(&id, None)?;
+        let (run, doing) = (&history.run, activity::of(&project, &history.run));
+        let open = doing.iter().flat_map(|doing| run.actions().iter().map(move |action| (action, doing.get(&action.id))));
+        let open: Vec<_> = open.map(|(action, text)| json!({"slice": action.task.slice(), "stage": events::stage(run, &action.task), "text": text})).collect();
+        let is_held = run.ending.is_none() && run.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
+        let sheet = is_held.then(|| PlanSheet::new(&project, &run.origin.plan).ok()).flatten().filter(|sheet| !sheet.held.is_empty());
+        let story = events::all(&history)?;
+        let shown = |line: &[Span]| line.iter().map(|Span(tone, text)| Span(*tone, harmless(text))).collect::<Vec<_>>();
+        Ok(json!({
+            "run": row(&Dated::of(&project, &history)),
+            "plan": run.origin.plan,
+            "may_work": run.terms.approval.allows_work(),
+            "ending": run.ending.as_ref().map(events::ending_words),
+            "open": open,
+            "revision": sheet.map(|sheet| sheet.revision),
+            "story": story.lines().map(shown).collect::<Vec<_>>(),
+        }))
+    })
+    .await
+}
+
+pub async fn proof(
+    State(app): Shared,
+    visitor: Visitor,
+    Path((id, slice)): Path<(String, String)>,
+    Query(choice): Query<Choice>,
+) -> Response {
+    show(app, visitor, "proof.html", move |app| {
+        let (project, history) = app.run(&id, None)?;
+        let (proof, report) =
+            (SliceProof::new(&project, &history.run, &slice, choice.attempt)?, RunReport::new(&project, &history.run));
+        let calls: Vec<_> = proof.attempts.iter().map(|attempt| attempt.call.as_ref().map(units::call)).collect();
+        Ok(json!({
+            "slice": report.slices.iter().find(|one| one.id == slice),
+            "diff": diff::View::of(&proof),
+            "calls": calls,
+            "proof": proof,
+            "run": report,
+        }))
+    })
+    .await
+}
+
+/// A run's report, with its cost in words.
+pub fn row(run: &Dated) -> Value {
+    let mut row = json!(run);
+    row["spent"] = units::cost(&run.report.cost).into();
+    row
+}
+
+/// The sums over the runs that were worked on in the last 24 hours.
+pub fn last_day(runs: &[Dated]) -> Value {
+    let recent = runs
+        .iter()
+        .filter(|run| Timestamp::now().duration_since(run.at) < SignedDuration::from_hours(24))
+        .map(|run| &run.report);
+    let slices = recent.clone().flat_map(|run| &run.slices);
+    json!({
+        "runs": recent.clone().count(),
+        "proven": slices.clone().filter(|slice| slice.commit.is_some()).count(),
+        "sent_back": slices.filter(|slice| !slice.reasons.is_empty()).count(),
+        "price": recent.clone().filter_map(|run| run.cost.usd).reduce(|sum, usd| sum + usd).map(units::dollars),
+        "unpriced": recent.map(|run| run.cost.unpriced_calls).sum::<u64>(),
+    })
+}

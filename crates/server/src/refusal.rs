@@ -1,0 +1,66 @@
+//! The answer to a request that cannot be met.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use planproof_engine::{Error, ErrorKind};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub type Reply<T> = Result<T, Refusal>;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Refusal {
+    /// The HTTP status.
+    pub status: u16,
+    pub message: String,
+    /// The way on. May be empty.
+    pub hint: String,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { status: status.as_u16(), message: message.into(), hint: hint.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, message, "/openapi.json has the form of each request")
+    }
+
+    pub fn code(&self) -> StatusCode {
+        StatusCode::from_u16(self.status).unwrap_or(StatusCode::BAD_REQUEST)
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let status = match (error.kind, error.code) {
+            (_, "no-item" | "no-run" | "unknown-plan" | "unknown-slice") => StatusCode::NOT_FOUND,
+            (_, "usage") => StatusCode::UNPROCESSABLE_ENTITY,
+            // No other request would do better, until someone mends the file or the machine.
+            (ErrorKind::Environment | ErrorKind::Interrupted, _) | (_, "backlog" | "config") => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            _ => StatusCode::CONFLICT,
+        };
+        Self::new(status, error.message, error.hint)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = (self.code(), Json(self)).into_response();
+        if response.status() == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+pub async fn no_route() -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them")
+}
+
+pub async fn no_method() -> Refusal {
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method", "/openapi.json lists them")
+}
