@@ -5,8 +5,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
-use planproof_exec::Cmd;
+use planproof_exec::{Cmd, End};
 use planproof_model::Usage;
 use rustix::fs::{CWD, Mode};
 use serde_json::{Value, json};
@@ -14,6 +15,8 @@ use serde_json::{Value, json};
 use crate::adapter::{Adapter, Events, Session, micro, text};
 use crate::{Agent, Kind, Request, Trouble, opencode};
 
+/// Long enough for `npx` to fetch the agent.
+const HANDSHAKE: Duration = Duration::from_mins(2);
 const NO_LOGIN: i64 = -32000;
 const NO_METHOD: i64 = -32601;
 
@@ -59,7 +62,8 @@ struct Dialogue {
 
 impl Dialogue {
     fn new(outbox: Sender<Value>, cwd: String, prompt: String) -> Self {
-        let (session, pipe, id, message) = Default::default();
+        let (pipe, id, message) = Default::default();
+        let session = Session { due: Some(Instant::now() + HANDSHAKE), ..Session::default() };
         let dialogue =
             Self { session, outbox, pipe, cwd, prompt, writes: false, is_sandboxed: false, id, message, usd: None };
         let offered = json!({"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false});
@@ -86,7 +90,7 @@ impl Dialogue {
             }
             "initialize" => self.ask("session/new", &json!({"cwd": self.cwd, "mcpServers": []})),
             "session/new" => {
-                self.id = result["sessionId"].clone();
+                (self.id, self.session.due) = (result["sessionId"].clone(), None);
                 match self.mode(&result["modes"]["availableModes"]) {
                     Some(mode) => self.ask("session/set_mode", &json!({"sessionId": self.id, "modeId": mode})),
                     None => self.ask("session/prompt", &prompt(&self.id)),
@@ -132,9 +136,10 @@ impl Dialogue {
 
     fn permit(&self, request: &Value) -> Value {
         let only_looks = ["read", "search", "think"].contains(&text(&request["toolCall"]["kind"]));
-        let wanted = if self.writes || only_looks { "allow_once" } else { "reject_once" };
+        let wanted =
+            if self.writes || only_looks { ["allow_once", "allow_always"] } else { ["reject_once", "reject_always"] };
         let option =
-            request["options"].as_array().and_then(|options| options.iter().find(|option| option["kind"] == wanted));
+            wanted.iter().find_map(|kind| request["options"].as_array()?.iter().find(|option| option["kind"] == *kind));
         json!({"outcome": option.map_or(json!({"outcome": "cancelled"}), |option| json!({"outcome": "selected", "optionId": option["optionId"]}))})
     }
 
@@ -164,6 +169,7 @@ impl Events for Dialogue {
                 "agent_message_chunk" => self.message.push_str(text(&update["content"]["text"])),
                 "usage_update" if update["cost"]["currency"] == "USD" => {
                     self.usd = update["cost"]["amount"].as_f64().filter(|usd| *usd > 0.0);
+                    self.session.usage = self.usd.map(|usd| Usage { micro_usd: micro(usd), ..Usage::default() });
                 }
                 "tool_call" => {
                     self.message.clear();
@@ -183,6 +189,15 @@ impl Events for Dialogue {
         &self.session
     }
 
+    fn ended(&mut self, end: End, stderr: &str) {
+        if self.session.due.is_some() && self.session.trouble.is_none() && self.session.result.is_none() {
+            self.fail(Trouble::CannotStart(format!(
+                "it opened no ACP session, and {end} {}",
+                stderr.lines().next_back().unwrap_or_default()
+            )));
+        }
+    }
+
     fn input(&self) -> Option<PathBuf> {
         Some(self.pipe.clone())
     }
@@ -198,7 +213,7 @@ mod tests {
         let options = json!([{"kind": "allow_once", "optionId": "yes"}, {"kind": "reject_once", "optionId": "no"}]);
         let stream = |reason: &str| {
             [
-                json!({"method": "_news"}),
+                json!({"id": "session/new", "result": {"sessionId": "s"}}),
                 json!({"id": 7, "method": "session/request_permission", "params": {"toolCall": {"kind": "edit"}, "options": options}}),
                 json!({"method": "session/update", "params": {"update": {"sessionUpdate": "agent_message_chunk", "content": {"text": "429"}}}}),
                 json!({"id": "session/prompt", "result": {"stopReason": reason}}),
@@ -208,6 +223,7 @@ mod tests {
         let end = |events: &[Value]| conclusion(Dialogue::new(outbox.clone(), String::new(), String::new()), events, 0);
         assert_eq!(end(&stream("end_turn")), Ok(Ok("429".to_owned())));
         assert_eq!(sent.try_iter().last().unwrap()["result"]["outcome"]["optionId"], "no");
+        assert!(matches!(end(&[json!({"method": "_news"})]), Err(Trouble::CannotStart(_))));
         assert!(matches!([end(&stream("end_turn")[..3]), end(&stream("max_tokens"))], [Ok(Err(_)), Ok(Err(_))]));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use planproof_exec::{Cancel, Capture, Cmd, End, Lines, Stream, Supervision};
 use planproof_model::Usage;
@@ -52,6 +52,8 @@ pub struct Session {
     pub usage: Option<Usage>,
     /// It has nothing more to say, and would not end by itself.
     pub is_over: bool,
+    /// It is given up if it has not begun its work by then.
+    pub due: Option<Instant>,
 }
 
 /// In millionths of a dollar.
@@ -84,7 +86,8 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
             let event = line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten();
             event.and_then(|event| events.read(&event)).inspect(|doing| (request.activity)(doing));
         });
-        !events.state().is_over && !matches!(events.state().trouble, Some(Trouble::NotLoggedIn(_)))
+        let Session { is_over, trouble, due, .. } = events.state();
+        !is_over && !matches!(trouble, Some(Trouble::NotLoggedIn(_))) && due.is_none_or(|due| Instant::now() < due)
     };
     let how = Supervision {
         timeout: agent.timeout,
@@ -117,7 +120,11 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         ..Session::default()
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
-    let result = conclude(session, finished.end, &(request.redact)(&stderr))?;
+    let result = conclude(session, finished.end, &(request.redact)(&stderr)).inspect_err(|_| {
+        if let Some(usage) = session.usage.filter(|usage| usage.micro_usd > 0 || usage.input_tokens > 0) {
+            (request.lost)(usage, finished.millis);
+        }
+    })?;
     Ok(Response {
         result,
         usage: session.usage.unwrap_or(Usage::UNKNOWN),

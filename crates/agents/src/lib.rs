@@ -79,6 +79,8 @@ pub struct Request<'a> {
     pub redact: &'a dyn Fn(&str) -> String,
     /// Told what the agent is doing now.
     pub activity: &'a dyn Fn(&str),
+    /// Told the usage and the milliseconds of a call that has cost something, and then ends in trouble.
+    pub lost: &'a dyn Fn(Usage, u64),
     pub cancel: &'a Cancel,
 }
 

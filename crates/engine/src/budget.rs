@@ -13,11 +13,25 @@ use crate::{Error, ErrorKind, Project, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
-    usd: Option<f64>,
+    usd: Option<Dollars>,
     /// In and out together.
     tokens: Option<u64>,
     /// That agents have worked, added up.
     time: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "f64")]
+struct Dollars(f64);
+
+impl TryFrom<f64> for Dollars {
+    type Error = &'static str;
+
+    fn try_from(usd: f64) -> std::result::Result<Self, Self::Error> {
+        (usd.is_finite() && usd >= 0.0)
+            .then_some(Self(usd))
+            .ok_or("an amount of dollars is a number, and not below zero")
+    }
 }
 
 /// From "$5", "2000000 tokens" or "3h".
@@ -25,13 +39,12 @@ impl FromStr for Budget {
     type Err = &'static str;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let text = text.trim().to_lowercase();
+        let text = text.trim().to_lowercase().replace('_', "");
         let budget = Self {
             usd: text
                 .strip_prefix('$')
                 .or(text.strip_suffix("usd"))
-                .and_then(|number| number.trim().parse().ok())
-                .filter(|usd: &f64| usd.is_finite()),
+                .and_then(|number| number.trim().parse::<f64>().ok()?.try_into().ok()),
             tokens: text.strip_suffix("tokens").and_then(|number| number.trim().parse().ok()),
             time: Time::try_from(text).ok(),
         };
@@ -50,7 +63,11 @@ impl Budget {
             (usage.plus(call.usage), millis.saturating_add(call.millis))
         });
         let (usd, tokens) = (usage.usd().unwrap_or(0.0), usage.input_tokens.saturating_add(usage.output_tokens));
-        let money = self.usd.filter(|limit| usd >= *limit).map(|limit| format!("${usd:.2} of ${limit:.2}"));
+        let money = self
+            .usd
+            .map(|limit| limit.0)
+            .filter(|limit| usd >= *limit)
+            .map(|limit| format!("${usd:.2} of ${limit:.2}"));
         let words = self.tokens.filter(|limit| tokens >= *limit).map(|limit| format!("{tokens} of {limit} tokens"));
         let time = self.time.filter(|limit| u128::from(millis) >= limit.0.as_millis());
         money.or(words).or(time.map(|limit| format!("{}s of {}s", millis / 1000, limit.0.as_secs())))
@@ -70,14 +87,14 @@ impl Project {
 }
 
 /// Fails if no further call may be made for this slice.
-pub(crate) fn allow_slice(project: &Project, run: &Run, state: &SliceState) -> Result<()> {
+pub(crate) fn allow_slice(project: &Project, run: &Run, state: &SliceState, lost: &Call) -> Result<()> {
     let budgets = &project.config.budget;
-    if let Some(used) = budgets.slice.reached_by(state.calls()) {
+    if let Some(used) = budgets.slice.reached_by(state.calls().chain([lost])) {
         return Err(reached("slice", &format!("slice {}", state.slice.id), &used));
     }
     budgets
         .run
-        .reached_by(run.slices.iter().flat_map(SliceState::calls))
+        .reached_by(run.slices.iter().flat_map(SliceState::calls).chain([lost]))
         .map_or(Ok(()), |used| Err(reached("run", "the run", &used)))
 }
 

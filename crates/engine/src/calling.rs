@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use fs_err as fs;
 use jiff::Timestamp;
 use planproof_agents::{Agent, Request, Response, Trouble};
-use planproof_model::{Call, Role};
+use planproof_model::{Call, Role, Usage};
 use serde_json::Value;
 
 use crate::prompts::{Prompts, redacted};
@@ -15,6 +15,8 @@ use crate::{Error, Local, Result, budget, roles};
 
 pub const PROMPT_FILE: &str = "prompt.md";
 pub const BRIEF_FILE: &str = "brief.json";
+/// What the tries that gave no answer have used. It is added to the one that does.
+const LOST_FILE: &str = "lost.json";
 /// So that an agent whose limit always ends at once is not called without pause.
 const LEAST_WAIT: Duration = Duration::from_secs(1);
 const WAIT_LIMIT: usize = 5;
@@ -29,6 +31,8 @@ pub struct Calling<'a> {
     /// For the prompt, the brief and the output.
     pub folder: &'a Path,
     pub redact: &'a dyn Fn(&str) -> String,
+    /// Fails if no call may be made, given what has been lost so far.
+    pub allow: &'a dyn Fn(&Call) -> Result<()>,
 }
 
 impl Calling<'_> {
@@ -45,6 +49,7 @@ impl Calling<'_> {
         for waits in 0.. {
             let mut errors: Vec<Error> = Vec::new();
             for agent in first.chain() {
+                (self.allow)(&self.lost())?;
                 budget::allow_today(project)?;
                 if let Some(error) = errors.last() {
                     observer.warn(&format!("{error}; {} takes over", agent.name));
@@ -87,23 +92,44 @@ impl Calling<'_> {
             in_tree: &|cmd| lease.confine(lease.enter(cmd), access, &agent.state()).map_err(|error| error.message),
             redact,
             activity: &|text| observer.activity(&redact(text)),
+            lost: &|usage, millis| {
+                let earlier = self.lost();
+                self.count_today(&Call { agent: agent.name.clone(), role, millis, usage });
+                let all =
+                    Call { usage: earlier.usage.plus(usage), millis: earlier.millis.saturating_add(millis), ..earlier };
+                let _ = serde_json::to_vec(&all).map(|bytes| fs::write(folder.join(LOST_FILE), bytes));
+            },
             cancel,
         })
     }
 
+    fn lost(&self) -> Call {
+        let noted =
+            std::fs::read(self.folder.join(LOST_FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        noted.unwrap_or(Call { agent: String::new(), role: self.role, millis: 0, usage: Usage::default() })
+    }
+
     /// A paid reply is worth more than its entry, so nothing here may lose it.
-    fn account(&self, response: Response) -> Response {
-        let Local { project, observer, .. } = self.driver;
-        if let Err(error) = project.journal.add_call(&record(self.role, &response), Timestamp::now()) {
-            observer.warn(&format!("this call is not counted in the day's budget: {error}"));
+    fn count_today(&self, call: &Call) {
+        if let Err(error) = self.driver.project.journal.add_call(call, Timestamp::now()) {
+            self.driver.observer.warn(&format!("this call is not counted in the day's budget: {error}"));
         }
+    }
+
+    fn account(&self, response: Response) -> Response {
+        let (Local { project, observer, .. }, lost) = (self.driver, self.lost());
+        self.count_today(&record(self.role, &response));
         if budget::cannot_count(project, response.usage) {
             observer.warn(&format!(
                 "{} does not say what it has cost, so not all of the budget holds for it",
                 response.agent
             ));
         }
-        response
+        Response {
+            usage: response.usage.plus(lost.usage),
+            millis: response.millis.saturating_add(lost.millis),
+            ..response
+        }
     }
 
     fn sleep(&self, length: Duration, why: &str) {

@@ -65,6 +65,7 @@ impl<'a> Consultation<'a> {
             earlier_calls,
             folder: &folder,
             redact: &redact,
+            allow: &|_| Ok(()),
         };
         calling.write_prompt(&self.prompts, context)?;
         self.driver.observer.activity(&format!("asking {}, the {role}", self.agent.name));

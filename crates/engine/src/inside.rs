@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use planproof_model::Role;
-use planproof_model::run::{Action, Input, Run};
+use planproof_model::run::{Action, Run};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::calling::{BRIEF_FILE, PROMPT_FILE};
-use crate::local::PlanLock;
+use crate::local::{PlanLock, require_own};
 use crate::perform::{self, Performer, Step};
 use crate::prompts::Prompts;
 use crate::proposal::Proposal;
@@ -27,6 +27,9 @@ pub struct Options<'a> {
     pub approve: bool,
     /// An agent that planproof starts itself, or "none".
     pub auditor: Option<&'a str>,
+    pub hint: Option<&'a str>,
+    /// Try blocked slices again though nothing has changed.
+    pub retry: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -47,7 +50,7 @@ pub struct Task {
     pub tree: PathBuf,
     pub prompt: String,
     pub brief: Value,
-    /// The command that takes the reply.
+    /// The shell command that takes the reply, from any folder.
     pub submit: String,
 }
 
@@ -65,10 +68,7 @@ pub fn next(driver: &Local<'_>, given: &Path, options: Options<'_>) -> Result<Ne
     plan.warnings.iter().for_each(|warning| driver.observer.warn(&plan.describe(warning)));
     let earlier = History::of_plan(project, &plan.path)?.and_then(|latest| handed(project, &latest.run)?.auditor);
     let auditor = options.auditor.or(earlier.as_deref());
-    let start = StartOptions {
-        jobs: Some(std::num::NonZeroU8::MIN),
-        ..StartOptions::new(Roles::inside(project, auditor, &plan.file)?, options.approve)
-    };
+    let start = starting(project, &plan, Options { auditor, ..options })?;
     let session = driver.start(&plan, &Proposal::new(project, &plan)?, &start)?;
     let (run, prompts) = (&session.run, Prompts::load(project)?);
     let performer = Performer::new(driver, &start.roles, &prompts);
@@ -82,7 +82,7 @@ pub fn next(driver: &Local<'_>, given: &Path, options: Options<'_>) -> Result<Ne
         && lease.root().exists()
         && logs.join(BRIEF_FILE).exists()
     {
-        step.keep_watch()?;
+        step.hand_over_again()?;
     } else {
         planproof_git::remove(&lease.note(HANDED))?;
         step.hand_over()?;
@@ -99,7 +99,12 @@ pub fn next(driver: &Local<'_>, given: &Path, options: Options<'_>) -> Result<Ne
         tree: lease.root().components().collect(),
         prompt: fs::read_to_string(logs.join(PROMPT_FILE))?,
         brief: serde_json::from_slice(&fs::read(logs.join(BRIEF_FILE))?)?,
-        submit: format!("planproof submit {} --action {}", plan.argument(), action.id),
+        submit: format!(
+            "(cd {} && planproof submit {} --action {})",
+            shell_word(&project.root.to_string_lossy()),
+            run.origin.id,
+            action.id
+        ),
     })))
 }
 
@@ -108,10 +113,11 @@ pub fn submit(driver: &Local<'_>, target: &str, action: Option<u32>, reply: Stri
     let project = driver.project;
     let origin = History::find(project, Some(target))?.run.origin;
     let lock = PlanLock::take(project, &origin.plan, &origin.id)?;
-    let mut run = History::find(project, Some(&origin.id))?.run;
+    let run = History::find(project, Some(&origin.id))?.run;
+    require_own(project, &run)?;
     let refusal = |why: String| {
         Error::input("no-action", format!("{why}; nothing was changed"))
-            .hint(format!("`planproof next {}` gives what is to be done now", shell_word(target)))
+            .hint(format!("`planproof next {}` gives what is to be done now", shell_word(&project.shown(&origin.plan))))
     };
     let handed = handed(project, &run).ok_or_else(|| refusal("no action has been handed out".into()))?;
     if let Some(other) = action.filter(|id| *id != handed.action) {
@@ -120,19 +126,38 @@ pub fn submit(driver: &Local<'_>, target: &str, action: Option<u32>, reply: Stri
     if reply.len() > REPLY_LIMIT {
         return Err(refusal(format!("the reply is longer than {} MiB", REPLY_LIMIT >> 20)));
     }
-    let (roles, prompts) = (
-        Roles::inside(project, handed.auditor.as_deref(), &project.repo.top.join(&origin.plan))?,
+    let plan = PlanFile::load(project, &project.repo.top.join(&origin.plan))?;
+    let (start, prompts) = (
+        starting(project, &plan, Options { auditor: handed.auditor.as_deref(), ..Options::default() })?,
         Prompts::load(project)?,
     );
-    let performer = Performer::new(driver, &roles, &prompts);
+    let performer = Performer::new(driver, &start.roles, &prompts);
     let open = run.actions().iter().find(|open| open.id == handed.action && performer.awaits_answer(&run, open));
     let open = open.ok_or_else(|| {
         refusal(format!("action {} has been answered already, or is no longer wanted", handed.action))
     })?;
     step(driver, &performer, &lease(project, &run)?, &run, open).take_back(reply)?;
-    let goal = run.goal.clone();
-    driver.advance(&mut run, Input::Resumed { goal })?;
-    Ok(RunReport::of_session(project, &driver.carry_on(lock, run, &performer)))
+    drop(lock);
+    // As any other session, so that it takes up what has been edited meanwhile.
+    Ok(RunReport::of_session(project, &driver.start(&plan, &Proposal::new(project, &plan)?, &start)?))
+}
+
+fn starting(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
+    Ok(StartOptions {
+        jobs: Some(std::num::NonZeroU8::MIN),
+        hint: options.hint.map(str::to_owned),
+        retry: options.retry,
+        ..StartOptions::new(Roles::inside(project, options.auditor, &plan.file)?, options.approve)
+    })
+}
+
+/// An agent of planproof's own has the action now, so the tree that was handed out for it is stale.
+pub(crate) fn withdraw(project: &Project, run: &Run, action: &Action) -> Result<()> {
+    let was_handed = handed(project, run).is_some_and(|handed| handed.action == action.id);
+    if was_handed {
+        planproof_git::remove(&crate::trees::note_in(&folder(project, run), HANDED))?;
+    }
+    Ok(())
 }
 
 /// Why `submit` does not exit with 0, if the run can neither go on nor is proven.

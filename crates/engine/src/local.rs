@@ -10,7 +10,7 @@ use planproof_git::RefEdit;
 use planproof_model::run::{Event, Input, Pause, Run};
 
 pub(crate) use self::lock::PlanLock;
-pub(crate) use self::opening::abandon;
+pub(crate) use self::opening::{abandon, require_own};
 use crate::history::{HeldRun, branch_ref, refs_of};
 use crate::perform::Performer;
 use crate::prompts::Prompts;
@@ -120,7 +120,7 @@ impl Local<'_> {
     }
 
     /// Drives the run as far as it goes, and tells of where that is.
-    pub(crate) fn carry_on(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
+    fn carry_on(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
         let outcome = lock.obeying_stop(self.cancel, || {
             self.take_over(&run)?;
             dispatch::drive(self, &mut run, performer)?;

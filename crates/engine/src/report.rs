@@ -4,12 +4,12 @@ use planproof_model::run::{Amendment, Approval, Ending, Pause, Run, RunStatus, S
 use planproof_model::strength::{Level, Strength};
 use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
-use planproof_model::{Confirmation, Finding, Oid, Reason, Reply, Waiver};
+use planproof_model::{Call, Confirmation, Finding, Oid, Reason, Reply, Waiver};
 use serde::Serialize;
 
 use crate::local::PlanLock;
 use crate::receipt::UNVOUCHED;
-use crate::{Error, ErrorKind, Project, Session, home, shell_word};
+use crate::{Error, ErrorKind, Project, Session, activity, home, shell_word};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RunReport {
@@ -29,6 +29,9 @@ pub struct RunReport {
     pub ending: Option<Ending>,
     pub cost: Cost,
     pub next: Vec<NextStep>,
+    /// What its agents and checks are at, while it runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub activity: Vec<String>,
     /// What stopped this session, if that was not the run's own doing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -120,7 +123,10 @@ impl Cost {
 impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
         let plan = project.shown(&run.origin.plan);
-        let command = |verb: &str| format!("planproof {verb} {}", shell_word(&plan));
+        let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
+        let go_on = if last_built.is_some_and(|call| call.agent == Call::INSIDE) { "next" } else { "run" };
+        let command =
+            |verb: &str| format!("planproof {} {}", if verb == "run" { go_on } else { verb }, shell_word(&plan));
         let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
         let status = match run.status() {
             RunStatus::Running if !is_driven => RunStatus::Waiting,
@@ -145,6 +151,12 @@ impl RunReport {
                 .collect(),
             ending: run.ending.clone(),
             cost: Cost::of(run),
+            activity: activity::of(project, run)
+                .into_iter()
+                .flatten()
+                .filter(|(id, _)| run.actions().iter().any(|open| open.id == *id))
+                .map(|(_, text)| text)
+                .collect(),
             error: None,
             status,
             waiting,
@@ -219,9 +231,20 @@ impl SliceReport {
             left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
             failing_tests: remarks.owed,
             idle_tests: remarks.idle_tests,
-            notes: remarks.notes.into_iter().chain(state.was_audited_inside().then(|| UNVOUCHED.to_owned())).collect(),
+            notes: remarks
+                .notes
+                .into_iter()
+                .chain(invalid_audit(state))
+                .chain(state.was_audited_inside().then(|| UNVOUCHED.to_owned()))
+                .collect(),
         }
     }
+}
+
+/// Why the audit is being asked for again.
+fn invalid_audit(state: &SliceState) -> Option<String> {
+    let problems = state.attempts.last().filter(|last| last.verdict.is_none())?.audits.last()?.result.as_ref().err()?;
+    Some(format!("the last audit was invalid: {}", one_line(&problems.join("; "), 400)))
 }
 
 /// A slice that rightly changed nothing has no change to show, and does not count.

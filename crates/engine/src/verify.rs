@@ -104,6 +104,7 @@ pub fn verify(driver: &Local<'_>, rules: &Rules, request: Request<'_>) -> Result
         choices: Choices::default(),
         text: String::new(),
         settings: String::new(),
+        agents: String::new(),
         has_auditor: roles.auditor.is_some(),
         audit: AuditRules { max_fix_rounds: 0, ..project.config.audit },
         // Whoever reviews the branch is the person that the policy would ask for.

@@ -60,7 +60,8 @@ impl fmt::Display for End {
 impl Cmd {
     /// Runs the command under a supervisor. When this returns, none of its descendants is left.
     ///
-    /// `sink` gets the output, and returns false to have the program ended. An error means that it could not start.
+    /// `sink` gets the output, and none now and then; it returns false to have the program ended.
+    /// An error means that it could not start.
     pub fn supervise(&self, how: Supervision<'_>, sink: &mut dyn FnMut(Stream, &[u8]) -> bool) -> io::Result<Finished> {
         let started = Instant::now();
         let (lifeline, far_end) = UnixStream::pair()?;
@@ -93,6 +94,7 @@ impl Cmd {
             if !pump.is_open(None) {
                 gone_since.get_or_insert_with(Instant::now);
             } else if ended_by_us.is_none() && report.is_empty() {
+                wanted &= sink(Stream::Stdout, &[]);
                 let causes = [
                     (how.cancel.is_requested(), End::Cancelled),
                     (started.elapsed() > how.timeout, End::TimedOut(how.timeout)),

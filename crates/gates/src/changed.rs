@@ -60,3 +60,12 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
     }
     Ok(findings)
 }
+
+/// For a file in which planproof has left conflict markers.
+pub fn unresolved(file: &crate::FileChange) -> Option<Finding> {
+    let has_markers =
+        file.gained_lines().iter().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "));
+    has_markers.then(|| {
+        Finding::new(Reason::CheckFailed, format!("{} still has conflict markers", file.path)).at(&file.path, 1)
+    })
+}

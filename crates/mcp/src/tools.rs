@@ -41,6 +41,15 @@ struct Plan {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+struct Next {
+    /// The path of a markdown plan, or a backlog item's id.
+    plan: String,
+    /// The user's advice, with which a blocked slice is tried again.
+    hint: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Submit {
     /// As it was given to `next`.
     plan: String,
@@ -63,7 +72,7 @@ pub fn all() -> Vec<Tool> {
         tool::<Scan>("scan", true, "Find the repository's dead ends, each with file:line evidence."),
         tool::<Backlog>("backlog", true, "List the backlog's items, best first, or show one."),
         tool::<Plan>("plan_check", true, "Find what would go wrong in a run of a plan, line by line."),
-        tool::<Plan>(
+        tool::<Next>(
             "next",
             false,
             "Get a plan's next step: follow its `prompt` in the folder `tree`, then call submit. Give an auditor's step to a fresh subagent. A result with a `status` means that the run has ended, or waits for the user.",
@@ -100,7 +109,10 @@ pub fn call(driver: &Local<'_>, name: &str, arguments: JsonObject) -> Result<Val
         "plan_check" => {
             to_value(PlanCheck::new(project, &PlanFile::read(project, Path::new(&read::<Plan>(arguments)?.plan))?)?)
         }
-        "next" => to_value(inside::next(driver, Path::new(&read::<Plan>(arguments)?.plan), Options::default())?),
+        "next" => {
+            let Next { plan, hint } = read(arguments)?;
+            to_value(inside::next(driver, Path::new(&plan), Options { hint: hint.as_deref(), ..Options::default() })?)
+        }
         "submit" => {
             let Submit { plan, action, reply } = read(arguments)?;
             to_value(inside::submit(driver, &plan, action, reply)?)

@@ -22,10 +22,17 @@ pub struct Args {
     /// An agent that planproof starts itself for the audits, or "none" [default: roles.auditor, if that is set]
     #[arg(long, value_name = "NAME")]
     auditor: Option<String>,
+    /// Advice for the agent; a blocked slice is tried again with it
+    #[arg(long, value_name = "TEXT")]
+    hint: Option<String>,
+    /// Try blocked slices again, though nothing has changed
+    #[arg(long)]
+    retry: bool,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
-    let options = Options { approve: args.yes, auditor: args.auditor.as_deref() };
+    let options =
+        Options { approve: args.yes, auditor: args.auditor.as_deref(), hint: args.hint.as_deref(), retry: args.retry };
     match with_driver(&open_project()?, |driver| inside::next(driver, &args.plan, options))? {
         Next::Task(task) => ui.result(&*task, page).map(|()| None),
         Next::Report(report) => {

@@ -33,8 +33,8 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     slice: Option<String>,
     /// Build up to this many independent slices at once [default: `jobs` in planproof.toml, or 1]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<std::num::NonZeroU8>,
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=255))]
+    jobs: Option<u8>,
     /// Show the order, scope, commands, agents and approval, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -175,7 +175,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         retry: args.retry,
         restart: args.restart,
         accept_broken_checks: args.accept_broken_checks,
-        jobs: args.jobs,
+        jobs: args.jobs.and_then(std::num::NonZeroU8::new),
     };
     let session = with_driver(project, |driver| driver.start(&plan, &proposal, &options))?;
     ui::tell(&Page::of([plain("")]));

@@ -46,6 +46,7 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
         report.slices.iter().flat_map(|slice| &slice.left_out).map(|task| one_line(task, 50)).collect();
     let unproven: Vec<_> = report.unproven.iter().map(|criterion| one_line(criterion, 50)).collect();
     let facts = [
+        ("Doing", (!report.activity.is_empty()).then(|| report.activity.join("; "))),
         (
             "Waiting",
             report.waiting.as_ref().filter(|_| report.error.is_none()).map(|waiting| one_line(&waiting.message, 300)),

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use serde_json::Value;
 
-use crate::support::{Outcome, PLAN, PLANPROOF, SUB, WRONG_SUB, World, one_slice, report, two_slices};
+use crate::support::{Outcome, PLAN, PLANPROOF, SUB, WRONG_SUB, World, one_slice, report, say, two_slices, wait_for};
 
 fn submit(world: &World, flags: &str, reply: &impl ToString) -> Outcome {
     world.write("../reply", &reply.to_string());
@@ -71,4 +71,56 @@ fn a_plan_that_needs_a_person_hands_out_nothing_and_run_takes_over_the_files() {
     work(&world, "builder", SUB);
     world.agent("builder.1", &["true"]).run().exits(0);
     assert_eq!(world.calls(), "builder.1 auditor.1");
+}
+
+#[test]
+fn an_edit_of_the_plan_reaches_the_prompt_and_the_gates() {
+    let world = World::new(&one_slice());
+    work(&world, "builder", SUB);
+    world.write(PLAN, &one_slice().replace("two numbers", "two whole numbers"));
+    assert!(work(&world, "builder", "grep sub calc.sh")["prompt"].as_str().unwrap().contains("two whole numbers"));
+    submit(&world, "", &"").exits(0);
+    work(&world, "auditor", "true");
+    world.write(PLAN, &(one_slice().trim_end().to_owned() + "\n- `grep -q never calc.sh` exits 0\n"));
+    assert_eq!(submit(&world, "", &report("sub()")).exits(0).reasons(0), "check-failed");
+}
+
+#[test]
+fn a_failed_audit_gets_no_second_opinion_from_next_and_a_hint_goes_to_a_builder() {
+    let world = World::new(&one_slice());
+    world.configure("audit.max_fix_rounds = 0");
+    world.agent("auditor.1", &[&say(&r#"{"criteria": [{"id": "2", "met": false}]}"#)]).refused("audit-failed");
+    assert_eq!(world.cli("next PLAN --json").exits(1).statuses(), "blocked");
+    assert_eq!(world.cli("next PLAN --hint Again --json").exits(0).json()["role"], "builder");
+    submit(&world, "", &r#"{"blocked": "Which?"}"#).exits(1).says("planproof next docs/plans/calc.md --hint");
+}
+
+#[test]
+fn what_an_interrupted_agent_of_run_has_added_is_handed_over_too() {
+    let world = World::new(&one_slice());
+    work(&world, "builder", "echo '# mine' >>calc.sh");
+    let mut child = world.agent("builder.1", &[&format!("{SUB}; {}", world.nap())]).start();
+    wait_for("the builder", || world.sleepers() == 1);
+    world.cli("stop").exits(0);
+    child.wait().unwrap();
+    submit(&world, "", &"").exits(2);
+    work(&world, "builder", "grep mine calc.sh && grep sub calc.sh");
+}
+
+#[test]
+fn the_printed_command_works_from_the_tree_and_only_for_its_own_run_and_project() {
+    let mut world = World::new(&one_slice());
+    let old = work(&world, "builder", "true");
+    world.cli("clean --abandon --yes").exits(0);
+    let task = work(&world, "builder", SUB);
+    std::os::unix::fs::symlink(PLANPROOF, world.path("bin/planproof")).unwrap();
+    let give = |world: &World, task: &Value| {
+        Outcome::of(world.command("/bin/sh").args(["-c", task["submit"].as_str().unwrap()]))
+    };
+    give(&world, &old).exits(2);
+    world.write("other/planproof.toml", "");
+    world.cwd = world.path("repo/other");
+    world.cli(&format!("submit ../{PLAN}")).exits(2).says("belongs to the project in");
+    world.cwd = task["tree"].as_str().unwrap().into();
+    give(&world, &task).exits(0);
 }

@@ -102,9 +102,9 @@ fn a_conflict_goes_to_the_fixer() {
         &[&once_called(&world, "builder.2", "echo part1 >a; mkdir tests; echo '# one' >tests/new.txt")],
     );
     world.agent("builder.2", &[&once_committed(&world, "echo part2 >b; mkdir tests; echo '# two' >tests/new.txt")]);
-    world.agent("fixer.2", &["printf '# one\\n# two\\n' >tests/new.txt"]);
+    world.agent("fixer.2", &["echo more >>b", "printf '# one\\n# two\\n' >tests/new.txt"]);
     run(&world).exits(0);
-    assert!(world.prompt("fixer.2.1").contains("tests/new.txt"));
+    assert!(world.prompt("fixer.2.2").contains("tests/new.txt still has conflict markers"));
     assert_eq!(world.proven("tests/new.txt"), "# one\n# two");
 }
 

@@ -20,7 +20,7 @@ fn limited_once(world: &World, seconds: i64) -> String {
     let limit = json!({"status": "rejected", "resetsAt": jiff::Timestamp::now().as_second() + seconds});
     let events = [
         json!({"type": "rate_limit_event", "rate_limit_info": limit}),
-        json!({"type": "result", "is_error": true, "result": "Limit", "api_error_status": 429}),
+        json!({"type": "result", "is_error": true, "result": "Limit", "api_error_status": 429, "total_cost_usd": 4}),
     ];
     format!(
         "if mkdir {}; then\n{}exit 1\nfi\n{SUB}",
@@ -48,6 +48,35 @@ fn a_fallback_takes_over_at_once() {
     with_priced(&world, &limited_once(&world, 600), "roles.builder = 'priced'\nagents.priced.fallback = 'scripted'");
     assert_eq!(world.run().exits(0).says("scripted takes over").reasons(0), "");
     assert_eq!(world.calls(), "priced builder.1 auditor.1");
+}
+
+#[test]
+fn what_a_call_has_cost_before_its_limit_counts() {
+    for budget in ["run", "day"] {
+        let world = World::new(&one_slice());
+        let config = "roles.builder = 'priced'\nagents.priced.fallback = 'scripted'";
+        with_priced(&world, &limited_once(&world, 600), &format!("{config}\nbudget.{budget}.usd = 3"));
+        world.run().exits(3).says("$4.00 of $3.00");
+        with_priced(&world, SUB, config);
+        assert_eq!(world.run().exits(0).json()["cost"]["usd"], 5.0);
+    }
+}
+
+#[test]
+fn a_quota_is_no_rate_limit_and_a_mute_acp_agent_spends_no_round() {
+    let world = World::new(&one_slice());
+    let spent =
+        json!({"type": "result", "is_error": true, "result": "Credit balance is too low", "api_error_status": 400});
+    with_priced(&world, &format!("{}exit 1", say(&spent)), "roles.builder = 'priced'");
+    assert_eq!(world.run().exits(3).json()["error"]["code"], "quota");
+    for script in ["exit", "sleep 60"] {
+        world.configure(&format!(
+            "roles.builder = 'mute'\nagents.mute = {{acp = ['sh', '-c', '{script}'], timeout = '1s'}}"
+        ));
+        assert_eq!(world.run().exits(4).says("opened no ACP session").reasons(0), "");
+    }
+    world.configure("budget.day.usd = nan");
+    world.run().exits(2).says("amount of dollars");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use planproof_git::RefEdit;
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceState, SliceStatus, Task, Terms};
-use planproof_model::{Choices, Reason, Snapshot, Standing};
+use planproof_model::{Call, Choices, Reason, Snapshot, Standing};
 
 use super::Local;
 use crate::history::branch_ref;
@@ -36,12 +36,15 @@ pub fn open(
     if options.approve {
         review::record(project, plan, true, "")?;
     }
+    let latest = History::of_plan(project, &plan.path)?.map(|history| history.run);
+    let agents = agents(latest.as_ref().filter(|run| run.ending.is_none() && !options.restart), options);
     let terms = Terms {
         plan: plan.plan.clone(),
         text: plan.text.clone(),
         encoding: plan.encoding,
         choices: plan.choices.clone(),
-        settings: settings(project, plan, options, prompts)?,
+        settings: settings(project, plan, &agents, prompts)?,
+        agents,
         checks: proposal.checks.clone(),
         has_auditor: options.roles.has_auditor(),
         jobs: options.jobs.or(project.config.jobs).map_or(1, |jobs| jobs.get().into()),
@@ -50,7 +53,6 @@ pub fn open(
         approval: if options.approve { Approval::Granted } else { proposal.approval },
     };
 
-    let latest = History::of_plan(project, &plan.path)?.map(|history| history.run);
     let is_all_done = plan.plan.due().next().is_none();
     let (known, abandoned) = match latest {
         // Nothing is left to do, and this run is how it came to be so.
@@ -80,11 +82,17 @@ pub fn open(
     Ok(Opening { known, run, events, abandoned })
 }
 
+/// Going between `run` and `next` is no edit, or it would get a failed audit a second opinion.
+fn agents(earlier: Option<&Run>, options: &StartOptions) -> String {
+    let now = options.roles.describe();
+    let is_switch =
+        |then: &&String| !then.is_empty() && then.starts_with(Call::INSIDE) != now.starts_with(Call::INSIDE);
+    earlier.map(|run| &run.terms.agents).filter(is_switch).cloned().unwrap_or(now)
+}
+
 /// A digest of all but the plan's text that bears on a slice's proof.
-fn settings(project: &Project, plan: &PlanFile, options: &StartOptions, prompts: &Prompts) -> Result<String> {
-    let mut parts = [&project.config.bearing_on_proof(), prompts.overrides(), &options.roles.describe()]
-        .map(str::to_owned)
-        .to_vec();
+fn settings(project: &Project, plan: &PlanFile, agents: &str, prompts: &Prompts) -> Result<String> {
+    let mut parts = [&project.config.bearing_on_proof(), prompts.overrides(), agents].map(str::to_owned).to_vec();
     parts.extend(plan.plan.documents.iter().map(|document| document.text.clone()));
     if plan.choices != Choices::default() {
         parts.push(serde_json::to_string(&plan.choices)?);
@@ -132,14 +140,20 @@ fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
         || head.commit == run.tip.commit && project.repo.current_branch()?.is_some())
 }
 
+/// Another project of the repository has other checks.
+pub fn require_own(project: &Project, run: &Run) -> Result<()> {
+    if run.origin.project == project.dir {
+        return Ok(());
+    }
+    let root = project.shown(run.origin.project.as_str());
+    Err(Error::input("usage", format!("this plan's run belongs to the project in ./{root}"))
+        .hint("give the command there"))
+}
+
 /// Makes sure that what passed is still what the plan means by those ids.
 fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) -> Result<()> {
     let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument());
-    if run.origin.project != driver.project.dir {
-        let root = driver.project.shown(run.origin.project.as_str());
-        return Err(Error::input("usage", format!("this plan's run belongs to the project in ./{root}"))
-            .hint(format!("resume it from there; {restart}")));
-    }
+    require_own(driver.project, run).map_err(|error| error.hint(format!("resume it from there; {restart}")))?;
     let passed: Vec<_> = run.passed().into_iter().map(|state| &state.slice).collect();
     let is_regrouped = |old: &&&planproof_model::Slice| {
         old.written_ids()

@@ -8,7 +8,7 @@ use super::Step;
 use crate::calling::Calling;
 use crate::prompts::Context;
 use crate::trees::write_whole;
-use crate::{Local, Result, budget};
+use crate::{Local, Result, budget, inside};
 
 pub const RESPONSE_FILE: &str = "response.json";
 
@@ -23,7 +23,7 @@ impl Step<'_> {
     pub(super) fn call(&self, state: &SliceState, role: Role, context: &Context) -> Result<Response> {
         let is_last_round = state.calls_in_try(Role::Fixer) + 1 >= self.run.terms.audit.max_fix_rounds;
         let agent = self.with.roles.for_round(role, is_last_round).ok_or(Misfit::Action(self.action.id))?;
-        budget::allow_slice(self.project, self.run, state)?;
+        inside::withdraw(self.project, self.run, self.action)?;
         let response = self.with_prompt(state, role, context, |calling| calling.call(agent))?;
         // An agent that could not write its files has not had its turn, whatever it says.
         if role != Role::Auditor || response.result.is_err() {
@@ -48,6 +48,7 @@ impl Step<'_> {
             earlier_calls: state.calls().filter(is_same_kind).count(),
             folder: &self.logs(),
             redact: &|text| self.with.redactor().redact(text),
+            allow: &|lost| budget::allow_slice(self.project, self.run, state, lost),
         };
         calling.write_prompt(self.with.prompts, serde_json::to_value(context)?)?;
         work(&calling)

@@ -28,13 +28,11 @@ impl Step<'_> {
         self.with_prompt(state, role, &context, |_| Ok(()))
     }
 
-    /// Has the tree's edits kept, whoever takes it next.
-    pub fn keep_watch(&self) -> Result<()> {
-        if self.action.task.role().is_some_and(Role::writes) {
-            self.lease.promise(&self.destination(self.state()?))
-        } else {
-            Ok(())
-        }
+    /// Leaves the files alone, and has them kept whoever takes the tree next. The plan may have been edited since.
+    pub fn hand_over_again(&self) -> Result<()> {
+        let (state, Task::Build { role, .. }) = (self.state()?, &self.action.task) else { return Ok(()) };
+        self.lease.promise(&self.destination(state))?;
+        self.with_prompt(state, *role, &Context::for_builder(self.project, self.run, state, *role, false), |_| Ok(()))
     }
 
     /// Stores the files and the reply as those of a call that has ended, for `perform` to take up.

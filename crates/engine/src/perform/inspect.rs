@@ -65,6 +65,8 @@ impl Step<'_> {
             )?);
         }
         let files = candidate.load(&changes)?;
+        let conflicted: Vec<_> = state.attempts.iter().flat_map(|attempt| &attempt.conflicts).collect();
+        findings.extend(files.iter().filter(|file| conflicted.contains(&&file.path)).filter_map(changed::unresolved));
         let search = secrets::check(&files, &self.project.config.secrets.allow);
         self.hide(&search.values)?;
         let tests = intact::examine(&files);

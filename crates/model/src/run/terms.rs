@@ -47,6 +47,9 @@ pub struct Terms {
     pub choices: Choices,
     /// A digest of the configuration and the prompt templates.
     pub settings: String,
+    /// Who builds and who audits, as it went into `settings`.
+    #[serde(default)]
+    pub agents: String,
     /// The project's checks, and the plan's.
     pub checks: Vec<String>,
     pub has_auditor: bool,

@@ -49,6 +49,7 @@ pub fn terms(dependencies: &[&[&str]]) -> Terms {
         encoding: Encoding::default(),
         choices: Choices::default(),
         settings: String::new(),
+        agents: String::new(),
         checks: vec!["suite".into()],
         has_auditor: true,
         audit: AuditRules::default(),
