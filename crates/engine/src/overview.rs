@@ -94,7 +94,11 @@ impl Overview {
                 && told_of.insert(plan.clone())
                 && !(run.status() == RunStatus::Completed && is_merged()?)
             {
-                needs.extend(of_run(&dated.report, run.terms.approval, plan));
+                needs.extend(of_run(
+                    &dated.report,
+                    plan_sheet::standing(project, plan).unwrap_or(run.terms.approval),
+                    plan,
+                ));
             }
             runs.push(dated);
         }
@@ -127,14 +131,22 @@ impl Overview {
 }
 
 fn of_run(report: &RunReport, approval: Approval, plan: &str) -> Option<Need> {
+    let held = report.slices.iter().filter_map(|slice| Some(format!("slice {}: {}", slice.id, slice.held_by.first()?)));
+    let held: Vec<_> = held.collect();
     let (kind, why) = match (report.status, &report.waiting) {
-        _ if approval == Approval::Rejected => return None,
         (RunStatus::Completed, _) => (Kind::Proven, format!("it is ready to land, on {}", report.branch)),
+        _ if approval == Approval::Rejected => return None,
+        (RunStatus::Running, _) => return None,
+        _ if approval == Approval::Needed => {
+            let (title, why) = (report.title.clone(), "the plan needs a person's approval".to_owned());
+            return Some(Need { kind: Kind::Review, title, why, place: Place::Plan(plan.to_owned()) });
+        }
+        _ if !held.is_empty() => (Kind::Review, held.join("; ")),
         (RunStatus::Blocked, _) => {
             let slice = report.slices.iter().find(|slice| !slice.findings.is_empty())?;
             (Kind::Blocked, format!("slice {}: {}", slice.id, slice.findings[0].summary))
         }
-        (_, Some(waiting)) if waiting.cause == "approval" => (Kind::Review, waiting.message.clone()),
+        (_, Some(waiting)) if waiting.cause == "approval" => (Kind::Approved, "its run is ready to go on".to_owned()),
         (_, Some(waiting)) => (Kind::Waiting, waiting.message.clone()),
         _ => return None,
     };

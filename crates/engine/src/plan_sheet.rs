@@ -1,19 +1,22 @@
 //! A plan as it is put before a reviewer, under a name that changes with anything that an answer would be about.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use planproof_markdown::frame::Frame;
 use planproof_markdown::template::Draft;
 use planproof_model::backlog::Item;
+use planproof_model::run::{Approval, Input, Misfit};
 use planproof_model::text::one_line;
 use planproof_store::Review;
 use serde::Serialize;
 
+use crate::history::HeldRun;
+use crate::local::PlanLock;
 use crate::places::Places;
 use crate::proposal::Proposal;
 use crate::report::RunReport;
-use crate::{Error, History, PlanFile, Project, Result, backlog, digest, home, plan_file, planning, review, tickets};
+use crate::{Driver, Error, History, Local, PlanFile, Project, Result};
+use crate::{backlog, digest, home, plan_file, planning, records, review, tickets};
 
 #[derive(Debug, Serialize)]
 pub struct PlanSheet {
@@ -53,22 +56,21 @@ pub fn of_item(project: &Project, item: &Item) -> Option<String> {
     project.dir.to_repo(&tickets::plan_of(project, item)).filter(|path| project.repo.top.join(path).is_file())
 }
 
-/// A name comes from outside, so it leads to no file but a known plan.
-fn locate(project: &Project, name: &str) -> Result<PathBuf> {
+/// The repository path for a ticket's id or a path. That comes from outside, so it leads to no file but a known plan.
+pub fn locate(project: &Project, name: &str) -> Result<String> {
     let path = match known(project)?.take(name) {
         None if tickets::is_id(name) => of_item(project, &backlog::get(project, name)?),
         path => path,
     };
-    path.map(|path| project.repo.top.join(path)).ok_or_else(|| {
+    path.ok_or_else(|| {
         Error::input("unknown-plan", format!("there is no plan {}", one_line(name, 200)))
             .hint("give a ticket's id, or the path of a plan that is in the plans' folder or has been run")
     })
 }
 
 impl PlanSheet {
-    /// `name` is a ticket's id, or a path that `known` gives.
-    pub fn new(project: &Project, name: &str) -> Result<Self> {
-        let file = PlanFile::load(project, &locate(project, name)?)?;
+    pub fn new(project: &Project, path: &str) -> Result<Self> {
+        let file = PlanFile::load(project, &project.repo.top.join(path))?;
         let run = History::of_plan(project, &file.path)?.map(|latest| latest.run);
         let held = run.as_ref().map(|run| review::held_slices(run, &file, false)).unwrap_or_default();
         let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
@@ -95,13 +97,46 @@ impl PlanSheet {
     }
 
     /// The sheet, if it is still the one that was on the screen.
-    pub fn as_seen(project: &Project, name: &str, revision: &str) -> Result<Self> {
-        Some(Self::new(project, name)?).filter(|sheet| sheet.revision == revision).ok_or_else(|| {
+    pub fn as_seen(self, revision: &str) -> Result<Self> {
+        Some(self).filter(|sheet| sheet.revision == revision).ok_or_else(|| {
             Error::input(
                 "stale",
-                format!("the plan is no longer at revision {}; nothing was done", one_line(revision, 40)),
+                format!(
+                    "the plan or its held change is no longer at revision {}; nothing was done",
+                    one_line(revision, 40)
+                ),
             )
             .hint("read it again")
         })
     }
+
+    /// Records a person's answer: to one held slice if that is named, and else as `approve` and `reject` do.
+    pub fn answer(&self, driver: &Local<'_>, slice: Option<&str>, approved: bool, note: &str) -> Result<()> {
+        let (project, run) = (driver.project, History::of_plan(driver.project, &self.plan)?.map(|latest| latest.run));
+        match (run, slice) {
+            (Some(run), _) if !approved && PlanLock::is_held(project, &run) => {
+                Err(Error::input("run-held", "the plan is being run, which a rejection would not end")
+                    .hint("stop its run first"))
+            }
+            (Some(run), Some(slice))
+                if review::held_slices(&run, &self.file, approved).iter().any(|id| id == slice) =>
+            {
+                HeldRun::take(project, &run)?
+                    .record(project, Input::Reviewed { slice: slice.to_owned(), approved, note: note.to_owned() })
+            }
+            (_, Some(slice)) => Err(Misfit::Slice(one_line(slice, 60)).into()),
+            (_, None) => driver.review(&self.file, approved, note).map(drop),
+        }
+    }
+}
+
+/// The text of a plan that cannot be read as one.
+pub fn text(project: &Project, path: &str) -> Option<String> {
+    records::read(project, &project.repo.top.join(path).to_string_lossy()).ok()?
+}
+
+/// Where the plan at this path stands with a person now, which may be news to its run.
+pub fn standing(project: &Project, path: &str) -> Option<Approval> {
+    let plan = PlanFile::load(project, &project.repo.top.join(path)).ok()?;
+    Proposal::new(project, &plan).ok().map(|proposal| proposal.approval)
 }

@@ -2,7 +2,7 @@
 
 use planproof_model::audit::{Deduction, Evidence, Side};
 use planproof_model::run::{Attempt, Run};
-use planproof_model::text::{head, one_line};
+use planproof_model::text::{marked_head, one_line};
 use planproof_model::{Call, CheckRun, Finding};
 use serde::Serialize;
 
@@ -142,6 +142,6 @@ fn cite(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evidence) ->
     let is_near = |number: usize| number + LINES_AROUND >= line && number <= end_line.saturating_add(LINES_AROUND);
     let text = String::from_utf8_lossy(&bytes);
     let near = (1..).zip(text.lines()).filter(|(number, _)| is_near(*number)).take(LINES_SHOWN);
-    let lines = near.map(|(number, text)| (number, head(text, 1000).to_owned())).collect();
+    let lines = near.map(|(number, text)| (number, marked_head(text, 1000))).collect();
     Ok(Some(Citation { path, line, end_line, at, changed, lines }))
 }

@@ -17,6 +17,16 @@ pub fn head(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
 
+/// As `head`, and saying so if anything is left out.
+pub fn marked_head(text: &str, limit: usize) -> String {
+    let start = head(text, limit);
+    if start.len() == text.len() {
+        text.to_owned()
+    } else {
+        format!("{start} [{} more bytes]", text.len() - start.len())
+    }
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,7 +1,7 @@
 //! The routes that programs use, and the document that describes them.
 
 mod events;
-mod metadata;
+pub mod metadata;
 mod plans;
 mod runs;
 mod ticket;

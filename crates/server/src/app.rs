@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use planproof_engine::backlog::{Snapshot, Watch};
-use planproof_engine::{Error, History, Project, Result};
+use planproof_engine::{Error, History, Project, Result, plan_sheet};
 
 use crate::guard::Guard;
 use crate::pages::Templates;
@@ -39,6 +39,16 @@ impl App {
     pub fn run(&self, id: &str, caller: Option<String>) -> Result<(Project, History)> {
         let history = History::with_id(&self.project, id)?;
         Ok((self.open(caller)?.of_run(&history.run)?, history))
+    }
+
+    /// The path of a plan, and the project that it belongs to: that of its run, if it has one.
+    pub fn plan(&self, name: &str, caller: Option<String>) -> Result<(Project, String)> {
+        let project = self.open(caller)?;
+        let path = plan_sheet::locate(&project, name)?;
+        Ok(match History::of_plan(&project, &path)? {
+            Some(latest) => (project.of_run(&latest.run)?, path),
+            None => (project, path),
+        })
     }
 
     pub async fn backlog(self: &Arc<Self>) -> Result<Arc<Snapshot>> {

@@ -75,7 +75,7 @@ impl Server {
     pub fn run(self, cancel: &Cancel) -> Result<()> {
         let routes = api::routes()
             .merge(pages::routes())
-            .fallback(refusal::no_route)
+            .fallback(pages::no_route)
             .method_not_allowed_fallback(refusal::no_method);
         let routes = routes.layer(axum::middleware::from_fn_with_state(Arc::clone(&self.app), guard::check));
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(32).build()?;

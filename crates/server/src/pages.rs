@@ -10,11 +10,12 @@ mod templates;
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use planproof_engine::plan_sheet::PlanSheet;
+use planproof_engine::plan_check::PlanCheck;
+use planproof_engine::plan_sheet::{self, PlanSheet};
 use planproof_engine::{Result, measures};
 use serde_json::{Value, json};
 
@@ -60,21 +61,42 @@ async fn show(
 ) -> Response {
     match app.blocking(move |app| Ok(app.templates.page(app, access, template, values(app)?))).await {
         Ok(page) => page,
-        Err(error) => {
-            let refusal = Refusal::from(error);
-            (refusal.code(), app.templates.page(&app, access, "refusal.html", json!({"refusal": refusal})))
-                .into_response()
-        }
+        Err(error) => refuse(&app, access, &error.into()),
     }
 }
 
 async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) -> Response {
     show(app, visitor, "plan.html", move |app| {
-        let sheet = PlanSheet::new(&app.open(None)?, &name)?;
-        let changes = sheet.changes.as_deref().map(diff::lines);
-        Ok(json!({"html": markdown::html(&sheet.text), "changes": changes, "work": app.work.on(&sheet.plan), "sheet": sheet}))
+        let (project, path) = app.plan(&name, None)?;
+        let sheet = match PlanSheet::new(&project, &path) {
+            Err(error) if error.code == "plan" => {
+                let html = markdown::html(&plan_sheet::text(&project, &path).unwrap_or_default());
+                return Ok(json!({"sheet": null, "path": path, "error": error, "html": html}));
+            }
+            sheet => sheet?,
+        };
+        Ok(json!({
+            "html": markdown::html(&sheet.text),
+            "changes": sheet.changes.as_deref().map(diff::lines),
+            "check": PlanCheck::new(&project, &sheet.file)?,
+            "work": app.work.on(&path),
+            "sheet": sheet,
+        }))
     })
     .await
+}
+
+/// A browser gets a page, and a program the API's error.
+pub async fn no_route(State(app): Shared, visitor: Visitor, headers: HeaderMap) -> Response {
+    let refusal = Refusal::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them");
+    if headers.get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html")) {
+        return refuse(&app, visitor.0, &refusal);
+    }
+    refusal.into_response()
+}
+
+fn refuse(app: &App, access: Access, refusal: &Refusal) -> Response {
+    (refusal.code(), app.templates.page(app, access, "refusal.html", json!({"refusal": refusal}))).into_response()
 }
 
 async fn report(State(app): Shared, visitor: Visitor) -> Response {

@@ -57,10 +57,6 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub async fn no_route() -> Refusal {
-    Refusal::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them")
-}
-
 pub async fn no_method() -> Refusal {
     Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method", "/openapi.json lists them")
 }

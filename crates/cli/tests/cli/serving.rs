@@ -111,7 +111,7 @@ fn another_processes_run_is_followed_stopped_and_resumed() {
     let (_never_read, mut lines) = (follow(0), BufReader::new(follow(2)).lines().map(Result::unwrap));
     assert_eq!(lines.find(|line| line.starts_with("id:")).unwrap(), "id: 3");
     assert!(lines.any(|line| line.contains(r#""driven":true"#)));
-    assert_eq!(server.post(&format!("{run}/resume"), &json!({})).0, 409);
+    assert_eq!((server.post(&format!("{run}/resume"), &json!({})).0, answer(&server, CALC, "reject", "")), (409, 409));
     assert_eq!(server.post(&format!("{run}/stop"), &json!({})).1["waiting"]["for"], "resume");
     assert_eq!((client.wait().unwrap().code(), world.sleepers()), (Some(130), 0));
     assert_eq!(server.post(&format!("{run}/resume"), &json!({})).0, 202);
@@ -140,15 +140,34 @@ fn an_approval_of_the_plan_is_none_of_a_change_that_came_to_be_held_since() {
     let seen = json!({"revision": server.get(CALC)["revision"]});
     world.cli(&format!("run {PLAN}")).exits(3);
     assert_eq!(server.post(&format!("{CALC}/approve"), &seen).0, 409);
-    let page = server
-        .send(
-            "GET",
-            &format!("/runs/{}", server.get(CALC)["run"].as_str().unwrap()),
-            &[("authorization", &format!("Bearer {KEY}"))],
-            "",
-        )
-        .1;
-    assert!(page.contains("Approve the change") && page.contains("README.md"), "{page}");
-    assert_eq!(answer(&server, CALC, "approve", ""), 200);
+    let path = format!("/runs/{}/slices/1", server.get(CALC)["run"].as_str().unwrap());
+    let page = server.send("GET", &path, &[("authorization", &format!("Bearer {KEY}"))], "").1;
+    let forms: Vec<_> = page.split("<form").skip(1).collect();
+    assert!(forms[0].contains("Approve this change") && !forms[0].contains(r#"name="text""#), "Enter must not approve");
+    assert!(forms[1].contains("Send it back") && forms[1].contains("README.md"), "{page}");
+    let to = |slice: &str| {
+        server.post(&format!("{CALC}/approve"), &json!({"revision": server.get(CALC)["revision"], "slice": slice})).0
+    };
+    assert_eq!([to("2"), to("1")], [409, 200]);
     world.run().exits(0);
+}
+
+#[test]
+fn pages_tell_of_the_plan_as_it_stands_now_and_let_no_text_turn_round() {
+    let world =
+        World::new(&one_slice().replace("Teach", "\u{202e}Teach").replace("Modify: `calc.sh`", "Modify: `gone.sh`"));
+    world.configure("approval.files_created = 1");
+    let (server, run) = (world.serve(), world.cli("run PLAN --json").exits(3).json()["run"].take());
+    let page = |path: &str| server.send("GET", path, &[("authorization", &format!("Bearer {KEY}"))], "").1;
+    let (plan, run) = (CALC.trim_start_matches("/v1"), format!("/runs/{}", run.as_str().unwrap()));
+    assert!(page(plan).contains("\u{fffd}Teach") && page(plan).contains("does not exist"));
+    assert!(page("/").contains("the plan needs a person") && page(&run).contains("Review the plan"));
+    answer(&server, CALC, "approve", "");
+    assert!(page("/").contains("ready to go on") && page(&run).contains(">Resume<"));
+    answer(&server, CALC, "reject", "");
+    assert!(page("/").contains("Nothing waits") && page(&run).contains("was rejected"));
+    world.write(PLAN, &one_slice().replace("**Files", "**Depends on:** 9\n**Files"));
+    assert!(page(plan).contains("cannot be run") && page(plan).contains("Teach calc more"));
+    world.configure("paths.backlog = 'TODO.md'");
+    assert_eq!(server.post("/v1/tickets", &json!({"title": "One"})).0, 503);
 }

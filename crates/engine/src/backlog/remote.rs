@@ -103,8 +103,10 @@ impl Server {
             Error::environment("server", format!("no ticket server answers at {}: {why}", self.url))
                 .hint(format!("start one with `planproof serve`, or mend or unset {URL_VARIABLE}"))
         };
-        let headers =
-            [("authorization", key.map(|key| format!("Bearer {key}"))), ("x-agent-id", variable(AGENT_VARIABLE))];
+        let headers = [
+            ("authorization", key.map(|key| format!("Bearer {key}"))),
+            ("x-agent-id", variable(AGENT_VARIABLE).map(|name| name.chars().map(in_ascii).collect())),
+        ];
         let request = ureq::http::Request::builder().method(method).uri(format!("{}/v1/tickets{route}", self.url));
         let request = headers
             .into_iter()
@@ -129,6 +131,11 @@ impl Server {
             _ => Error::environment("server", message).hint(hint),
         })
     }
+}
+
+/// The client sends nothing else in a header.
+fn in_ascii(c: char) -> String {
+    if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { c.escape_unicode().to_string() }
 }
 
 fn body(changes: &Changes) -> String {

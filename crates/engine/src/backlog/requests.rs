@@ -27,6 +27,7 @@ pub(super) fn answer(project: &Project, target: Target, changes: &Changes) -> Re
 
 /// A request that is refused spoils no other. No two may be about the same item, since it has one mover.
 pub fn answer_all(project: &Project, requests: &[Request]) -> Result<Vec<Result<Item>>> {
+    super::watch::require_same_place(project)?;
     Store::new(project).change("", |backlog| Ok(requests.iter().map(|request| perform(backlog, request)).collect()))
 }
 
@@ -94,7 +95,7 @@ fn apply(item: &mut Item, changes: &Changes) -> Result<()> {
         item.title = one_line(title, usize::MAX);
         if item.title.is_empty() || item.title.chars().count() > TITLE_LIMIT {
             return Err(Error::input("usage", format!("a title has from 1 to {TITLE_LIMIT} characters"))
-                .hint("say the rest with --note"));
+                .hint("say the rest in a note"));
         }
     }
     if let Some(status) = changes.status {

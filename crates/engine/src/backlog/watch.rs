@@ -5,12 +5,14 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use planproof_model::backlog::Item;
+use planproof_model::files::CONFIG_FILE;
 
 use super::{Store, no_item};
-use crate::{Project, Result};
+use crate::config::Config;
+use crate::{Error, Project, Result};
 
-/// The file's inode, size and time of change, if it is there.
-type Stamp = Option<(u64, u64, i64, i64)>;
+/// The inode, size and time of change of the backlog and of the configuration, if they are there.
+type Stamp = [Option<(u64, u64, i64, i64)>; 2];
 
 #[derive(Debug, Default)]
 pub struct Watch {
@@ -44,6 +46,7 @@ impl Watch {
         let store = Store::new(project);
         // First, so that a change during the reading makes it stale.
         let stamp = stamp(&store, project);
+        require_same_place(project)?;
         let (backlog, warnings) = store.read()?;
         let mut items = backlog.items;
         items.sort_by_key(|item| item.status);
@@ -65,6 +68,15 @@ impl Snapshot {
 }
 
 fn stamp(store: &Store<'_>, project: &Project) -> Stamp {
-    let meta = project.root.join(&store.path).metadata().ok()?;
-    Some((meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
+    [&store.path, CONFIG_FILE].map(|path| {
+        project.root.join(path).metadata().ok().map(|meta| (meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
+    })
+}
+
+/// Fails if the configuration has moved the backlog since the project was opened, or there would be two.
+pub(super) fn require_same_place(project: &Project) -> Result<()> {
+    if Config::load(&project.root.join(CONFIG_FILE), CONFIG_FILE)?.paths.backlog == project.config.paths.backlog {
+        return Ok(());
+    }
+    Err(Error::input("config", "paths.backlog has changed since the server started").hint("start it again"))
 }

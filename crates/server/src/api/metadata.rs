@@ -18,7 +18,7 @@ pub struct Metadata {
     priority: Option<Priority>,
     labels: Option<Vec<String>>,
     #[serde(rename = "acceptanceCriteria")]
-    pub acceptance_criteria: Option<Criteria>,
+    acceptance_criteria: Option<Criteria>,
     #[serde(flatten)]
     #[schema(ignore)]
     other: BTreeMap<String, Value>,
@@ -34,7 +34,7 @@ enum Priority {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
-pub enum Criteria {
+enum Criteria {
     List(Vec<String>),
     Text(String),
 }
@@ -47,6 +47,14 @@ impl Metadata {
             labels: item.get(field::LABELS).map(labels),
             acceptance_criteria: item.get(field::ACCEPTANCE).map(criteria),
             other: item.get(field::METADATA).and_then(json).unwrap_or_default(),
+        }
+    }
+
+    pub fn has_criteria(&self) -> bool {
+        match &self.acceptance_criteria {
+            Some(Criteria::List(all)) => !all.is_empty(),
+            Some(Criteria::Text(text)) => !text.is_empty(),
+            None => false,
         }
     }
 

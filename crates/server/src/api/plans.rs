@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use planproof_engine::plan_sheet::{self, PlanSheet};
 use planproof_engine::planning::{self, Revision};
-use planproof_engine::{Driver, Error, Local, Result};
+use planproof_engine::{Error, Local, Result};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -62,6 +62,8 @@ struct Answer {
     revision: String,
     /// The reason, the feedback, or what is to be looked into.
     text: Option<String>,
+    /// To approve or reject just this one of the held slices.
+    slice: Option<String>,
 }
 
 /// List the plans that are in the plans' folder or have been run
@@ -131,15 +133,16 @@ async fn research(
 #[utoipa::path(post, path = "/v1/plans/{plan}/run", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
 async fn start(State(app): Shared, Caller(by): Caller, Path(name): Path<String>, Body(answer): Body<Answer>) -> Begun {
     let begin = move |app: &App| {
-        let project = app.open(by)?;
-        let plan = PlanSheet::as_seen(&project, &name, &answer.revision)?.file;
+        let (project, path) = app.plan(&name, by)?;
+        let plan = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?.file;
         runs::drive(app, project, plan, Again::default())
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
 }
 
 fn view(app: &App, name: &str) -> Result<Json<Plan>> {
-    let PlanSheet { plan, ticket, revision, text, proposal, held, run, .. } = PlanSheet::new(&app.open(None)?, name)?;
+    let (project, path) = app.plan(name, None)?;
+    let PlanSheet { plan, ticket, revision, text, proposal, held, run, .. } = PlanSheet::new(&project, &path)?;
     Ok(Json(Plan {
         work: app.work.on(&plan),
         path: plan,
@@ -153,9 +156,11 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
 }
 
 fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {
-    let project = app.open(by)?;
-    let sheet = PlanSheet::as_seen(&project, name, &answer.revision)?;
-    quietly(&project, |driver| driver.review(&sheet.file, approved, answer.text.as_deref().unwrap_or_default()))?;
+    let (project, path) = app.plan(name, by)?;
+    let sheet = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
+    quietly(&project, |driver| {
+        sheet.answer(driver, answer.slice.as_deref(), approved, answer.text.as_deref().unwrap_or_default())
+    })?;
     view(app, name)
 }
 
@@ -168,8 +173,8 @@ async fn rework(
     work: fn(&Local<'_>, &std::path::Path, &str) -> Result<()>,
 ) -> Begun {
     let begin = move |app: &App| {
-        let (project, text) = (app.open(by)?, answer.text.unwrap_or_default());
-        let PlanSheet { plan, file, has_feedback, .. } = PlanSheet::as_seen(&project, &name, &answer.revision)?;
+        let ((project, path), text) = (app.plan(&name, by)?, answer.text.unwrap_or_default());
+        let PlanSheet { plan, file, has_feedback, .. } = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
         if text.trim().is_empty() && !has_feedback {
             return Err(
                 Error::input("no-feedback", "the text is empty").hint("say what is to change, or to be looked into")

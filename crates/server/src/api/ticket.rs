@@ -136,9 +136,6 @@ impl From<Move> for Step {
 pub struct NewTicket {
     #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
     title: String,
-    source: Option<String>,
-    notion_page_id: Option<String>,
-    metadata: Option<Metadata>,
     #[serde(flatten)]
     #[schema(inline)]
     details: Details,
@@ -149,6 +146,7 @@ pub struct Edit {
     #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
     title: Option<String>,
     /// Unlike a status, it must be one that the ticket may go to.
+    #[serde(alias = "to_state")]
     state: Option<StateName>,
     /// For the history.
     reason: Option<String>,
@@ -159,6 +157,9 @@ pub struct Edit {
 
 #[derive(Deserialize, ToSchema)]
 struct Details {
+    source: Option<String>,
+    notion_page_id: Option<String>,
+    metadata: Option<Metadata>,
     /// A new ticket is ready to plan if it has acceptance criteria, and otherwise needs scoping.
     status: Option<StatusName>,
     /// Its place among those of its status.
@@ -179,21 +180,20 @@ pub struct Transition {
 }
 
 impl Details {
-    fn changes(
-        self,
-        title: Option<String>,
-        more: impl IntoIterator<Item = (&'static str, Option<String>)>,
-    ) -> Reply<Changes> {
+    fn changes(self, title: Option<String>) -> Reply<Changes> {
         if title.as_ref().is_some_and(|title| title.chars().count() > TITLE_LIMIT) {
             return Err(Refusal::invalid(format!("a title has at most {TITLE_LIMIT} characters")));
         }
+        let origin = [(field::SOURCE, self.source), (field::NOTION_PAGE, self.notion_page_id)]
+            .map(|(name, value)| (name, value.as_ref().map(metadata::text_line)));
+        let more = origin.into_iter().chain(self.metadata.unwrap_or_default().fields());
         let own = [(field::SCOPE, self.scope), (field::ACCEPTANCE, self.acceptance), (field::NOTE, self.note)];
         Ok(Changes {
             title,
             status: self.status.map(|status| status.0),
             rank: self.rank.map(place).transpose()?,
             pinned: self.pinned,
-            fields: more.into_iter().chain(own).filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+            fields: more.chain(own).filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
             ..Changes::default()
         })
     }
@@ -206,19 +206,16 @@ fn place(rank: f64) -> Reply<usize> {
 
 impl NewTicket {
     pub fn changes(self) -> Reply<Changes> {
-        let Self { title, source, notion_page_id, metadata, details } = self;
-        let metadata = metadata.unwrap_or_default();
-        let origin = [(field::SOURCE, source), (field::NOTION_PAGE, notion_page_id)]
-            .map(|(name, value)| (name, value.as_ref().map(metadata::text_line)));
-        let changes = details.changes(Some(title), origin.into_iter().chain(metadata.fields()))?;
-        Ok(Changes { status: changes.status.or(metadata.acceptance_criteria.map(|_| Status::ReadyToPlan)), ..changes })
+        let is_ready = self.details.metadata.as_ref().is_some_and(Metadata::has_criteria);
+        let changes = self.details.changes(Some(self.title))?;
+        Ok(Changes { status: changes.status.or(is_ready.then_some(Status::ReadyToPlan)), ..changes })
     }
 }
 
 impl Edit {
     pub fn changes(self) -> Reply<Changes> {
         let (state, reason) = (self.state.map(|state| state.0), self.reason.unwrap_or_default());
-        Ok(Changes { state, reason, ..self.details.changes(self.title, [])? })
+        Ok(Changes { state, reason, ..self.details.changes(self.title)? })
     }
 }
 

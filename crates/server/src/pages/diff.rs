@@ -2,8 +2,7 @@
 
 use planproof_engine::proof::{Citation, SliceProof};
 use planproof_model::audit::Side;
-use planproof_model::text::head;
-use planproof_story::page::harmless;
+use planproof_model::text::marked_head;
 use serde::Serialize;
 
 const LINE_LIMIT: usize = 10_000;
@@ -81,9 +80,13 @@ pub fn lines(diff: &str) -> Vec<Line> {
             (Some(("+", rest)), Some(_)) => (Kind::Added, rest),
             (Some(("-", rest)), Some(_)) => (Kind::Removed, rest),
             (Some((sign @ ("+" | "-"), _)), None) => {
-                text.split_once('/')
-                    .map_or("", |(_, path)| path.trim_end_matches('\t'))
-                    .clone_into(&mut paths[usize::from(sign == "+")]);
+                let path = path_in(text);
+                if let Some(heading) =
+                    lines.iter_mut().rfind(|line| line.kind == Kind::File).filter(|_| !text.ends_with(" /dev/null"))
+                {
+                    heading.text.clone_from(&path);
+                }
+                paths[usize::from(sign == "+")] = path;
                 continue;
             }
             _ if text.starts_with("index ") => continue,
@@ -94,19 +97,19 @@ pub fn lines(diff: &str) -> Vec<Line> {
             Some(std::mem::replace(count, count.saturating_add(1)))
         };
         let (old, new) = (number(0, Kind::Removed), number(1, Kind::Added));
-        lines.push(Line {
-            kind,
-            old,
-            new,
-            text: harmless(head(text, 2000)),
-            cited_by: Vec::new(),
-            paths: paths.clone(),
-        });
+        lines.push(Line { kind, old, new, text: marked_head(text, 2000), cited_by: Vec::new(), paths: paths.clone() });
         if lines.len() == LINE_LIMIT {
             break;
         }
     }
     lines
+}
+
+/// Of a line such as `+++ b/name`. Git quotes an unusual name as C does, which is as JSON does for all that is usual.
+fn path_in(header: &str) -> String {
+    let name = header.get(4..).unwrap_or_default().trim_end_matches('\t');
+    let name = serde_json::from_str(name).unwrap_or_else(|_| name.to_owned());
+    name.split_once('/').map_or("", |(_, path)| path).to_owned()
 }
 
 #[cfg(test)]

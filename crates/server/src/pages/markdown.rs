@@ -11,10 +11,9 @@ pub fn html(text: &str) -> String {
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_STRIKETHROUGH
         | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    let parser = Parser::new_ext(text.trim_start_matches(OWN_MATTER), options);
-    let definitions: Vec<_> = parser.reference_definitions().iter().map(|(_, one)| one.span.clone()).collect();
+    let source = text.trim_start_matches(OWN_MATTER);
     let mut addresses = Vec::new();
-    let events = parser.map(|event| match event {
+    let events = Parser::new_ext(source, options).map(|event| match event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::Start(Tag::HtmlBlock | Tag::MetadataBlock(_)) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
         Event::End(TagEnd::HtmlBlock | TagEnd::MetadataBlock(_)) => Event::End(TagEnd::CodeBlock),
@@ -30,17 +29,40 @@ pub fn html(text: &str) -> String {
         Event::SoftBreak => Event::HardBreak,
         other => other,
     });
-    let source = text.trim_start_matches(OWN_MATTER);
-    let shown = |place: std::ops::Range<usize>| {
-        [
-            Event::Start(Tag::Paragraph),
-            Event::Code(source.get(place).unwrap_or_default().into()),
-            Event::End(TagEnd::Paragraph),
-        ]
-    };
+    let dropped = dropped(source, options);
+    let note = [
+        Event::Html(
+            "<p class=\"notice wary\">Markdown does not show these lines in full, but agents read them:</p><pre>"
+                .into(),
+        ),
+        Event::Text(dropped.join("\n").into()),
+        Event::Html("</pre>".into()),
+    ];
     let mut html = String::new();
-    pulldown_cmark::html::push_html(&mut html, events.chain(definitions.into_iter().flat_map(shown)));
+    pulldown_cmark::html::push_html(&mut html, note.into_iter().filter(|_| !dropped.is_empty()).chain(events));
     html
+}
+
+/// The lines with a letter that no event brings: link definitions, a table's surplus cells, words after a fence.
+fn dropped(source: &str, options: Options) -> Vec<&str> {
+    let mut is_shown = vec![false; source.len()];
+    for (event, place) in Parser::new_ext(source, options).into_offset_iter() {
+        if !matches!(event, Event::Start(_) | Event::End(_))
+            || matches!(event, Event::Start(Tag::Link { .. } | Tag::Image { .. }))
+        {
+            is_shown[place].fill(true);
+        }
+    }
+    let names_a_language = |line: &str| {
+        let name = line.trim().trim_start_matches(['`', '~']);
+        line.trim().len() >= name.len() + 3 && name.len() <= 20 && !name.trim().contains(' ')
+    };
+    let starts =
+        source.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+    let hides = |(start, line): &(usize, &str)| {
+        line.char_indices().any(|(at, c)| c.is_alphabetic() && !is_shown[start + at]) && !names_a_language(line)
+    };
+    starts.filter(hides).map(|(_, line)| line.trim_end()).collect()
 }
 
 #[cfg(test)]
@@ -49,10 +71,19 @@ mod tests {
 
     #[test]
     fn tags_links_images_and_comments_stay_visible_text() {
-        let page =
-            html("<script>a</script>\n\n[b](javascript:c) ![d](//e) <i onclick=f>\n\n<!-- g -->\n\n[//]: # (h)\n");
+        let page = html("<script>a</script>\n\n[b](javascript:c) ![d](//e) <i onclick=f>\n\n<!-- g -->\n");
         let expected = "<pre><code>&lt;script&gt;a&lt;/script&gt;\n</code></pre>\n<p>b (javascript:c) d (//e) &lt;i onclick=f&gt;</p>\n\
-                        <pre><code>&lt;!-- g --&gt;\n</code></pre>\n<p><code>[//]: # (h)</code></p>\n";
+                        <pre><code>&lt;!-- g --&gt;\n</code></pre>\n";
         assert_eq!(page, expected);
+    }
+
+    #[test]
+    fn what_markdown_drops_is_shown_first() {
+        let hidden = ["[//]: # (a)", "[//]: # (b)", "| c | d |", "```sh and e"];
+        let plan = format!(
+            "- [x] [Seen](f)\n\n```sh\nx\n```\n\n{}\n{}\n\n| g |\n|---|\n{}\n\n{}\n```\n",
+            hidden[0], hidden[1], hidden[2], hidden[3]
+        );
+        assert!(html(&plan).contains(&format!("<pre>{}</pre>", hidden.join("\n"))), "{}", html(&plan));
     }
 }

@@ -4,12 +4,11 @@ use axum::extract::State;
 use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
 use planproof_engine::overview::Dated;
-use planproof_engine::plan_sheet::PlanSheet;
+use planproof_engine::plan_sheet::{self, PlanSheet};
 use planproof_engine::proof::SliceProof;
 use planproof_engine::report::RunReport;
 use planproof_engine::{History, activity};
-use planproof_model::run::SliceStatus;
-use planproof_story::page::{Span, harmless};
+use planproof_model::run::{RunStatus, SliceState, SliceStatus};
 use planproof_story::{events, units};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,7 +27,8 @@ pub async fn list(State(app): Shared, visitor: Visitor, Query(paging): Query<Pag
     show(app, visitor, "runs.html", move |app| {
         let (some, total) = History::page(&app.project, paging.offset(), paging.limit())?;
         let rows: Vec<_> = some.iter().map(|history| row(&Dated::of(&app.project, history))).collect();
-        Ok(json!({"runs": rows, "paging": {"total": total, "offset": paging.offset(), "limit": paging.limit()}}))
+        let paging = json!({"total": total, "offset": paging.offset(), "limit": paging.limit()});
+        Ok(json!({"runs": rows, "paging": paging, "plans": plan_sheet::known(&app.open(None)?)?}))
     })
     .await
 }
@@ -39,18 +39,16 @@ pub async fn run(State(app): Shared, visitor: Visitor, Path(id): Path<String>) -
         let (run, doing) = (&history.run, activity::of(&project, &history.run));
         let open = doing.iter().flat_map(|doing| run.actions().iter().map(move |action| (action, doing.get(&action.id))));
         let open: Vec<_> = open.map(|(action, text)| json!({"slice": action.task.slice(), "stage": events::stage(run, &action.task), "text": text})).collect();
-        let is_held = run.ending.is_none() && run.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
-        let sheet = is_held.then(|| PlanSheet::new(&project, &run.origin.plan).ok()).flatten().filter(|sheet| !sheet.held.is_empty());
+        let is_open = run.ending.is_none() && run.status() != RunStatus::Completed && doing.is_none();
+        let approval = is_open.then(|| plan_sheet::standing(&project, &run.origin.plan)).flatten();
         let story = events::all(&history)?;
-        let shown = |line: &[Span]| line.iter().map(|Span(tone, text)| Span(*tone, harmless(text))).collect::<Vec<_>>();
         Ok(json!({
             "run": row(&Dated::of(&project, &history)),
             "plan": run.origin.plan,
-            "may_work": run.terms.approval.allows_work(),
+            "approval": approval,
             "ending": run.ending.as_ref().map(events::ending_words),
             "open": open,
-            "revision": sheet.map(|sheet| sheet.revision),
-            "story": story.lines().map(shown).collect::<Vec<_>>(),
+            "story": story.lines().collect::<Vec<_>>(),
         }))
     })
     .await
@@ -63,7 +61,15 @@ pub async fn proof(
     Query(choice): Query<Choice>,
 ) -> Response {
     show(app, visitor, "proof.html", move |app| {
-        let (project, history) = app.run(&id, None)?;
+        let (project, History { run, .. }) = app.run(&id, None)?;
+        let is_held =
+            run.ending.is_none() && run.slice(&slice).is_some_and(|state| state.status() == SliceStatus::Waiting);
+        let sheet = is_held
+            .then(|| PlanSheet::new(&project, &run.origin.plan).ok())
+            .flatten()
+            .filter(|sheet| sheet.held.contains(&slice));
+        // After the sheet, so that its revision is never newer than the change that is shown.
+        let history = History::with_id(&project, &id)?;
         let (proof, report) =
             (SliceProof::new(&project, &history.run, &slice, choice.attempt)?, RunReport::new(&project, &history.run));
         let calls: Vec<_> = proof.attempts.iter().map(|attempt| attempt.call.as_ref().map(units::call)).collect();
@@ -71,6 +77,8 @@ pub async fn proof(
             "slice": report.slices.iter().find(|one| one.id == slice),
             "diff": diff::View::of(&proof),
             "calls": calls,
+            "held": sheet.map(|sheet| json!({"plan": sheet.plan, "revision": sheet.revision})),
+            "is_a_step": history.run.slice(&slice).is_some_and(SliceState::awaits_confirmation),
             "proof": proof,
             "run": report,
         }))

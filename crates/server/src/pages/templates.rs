@@ -6,6 +6,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use planproof_model::text::{count, head};
+use planproof_story::page::harmless;
 use planproof_story::units;
 use serde_json::Value;
 
@@ -48,6 +49,7 @@ impl Templates {
         all.add_filter("when", |at: &str| {
             at.parse().map(|at| units::local_time(at, "%b %-d, %H:%M")).unwrap_or_default()
         });
+        all.add_filter("decoded", crate::api::metadata::text);
         all.add_filter("spans", spans);
         Self(all)
     }
@@ -57,7 +59,8 @@ impl Templates {
             app.project.root.file_name().filter(|_| access >= Access::Read).unwrap_or_default().to_string_lossy();
         values["site"] = serde_json::json!({"project": project, "page": name, "may_write": access == Access::Write, "has_key": app.guard.has_key()});
         match self.0.get_template(name).and_then(|template| template.render(Serde(&values))) {
-            Ok(html) => Html(html).into_response(),
+            // On the whole page, so that no text on it can reorder its letters.
+            Ok(html) => Html(html.lines().map(harmless).collect::<Vec<_>>().join("\n")).into_response(),
             Err(error) => {
                 Refusal::new(StatusCode::SERVICE_UNAVAILABLE, format!("the page cannot be made: {error}"), "")
                     .into_response()
