@@ -32,6 +32,7 @@ mod summary;
 mod triage;
 mod verify;
 mod waive;
+mod worker;
 
 use planproof_engine::{ErrorKind, History, Local, Project, Result};
 
@@ -74,6 +75,7 @@ pub enum Command {
     Schedule(schedule::Args),
     Serve(serve::Args),
     Mcp(mcp::Args),
+    Worker(worker::Args),
     Completions(completions::Args),
 }
 
@@ -90,6 +92,7 @@ impl Command {
             Self::Next(args) => return next::run(ui, &args),
             Self::Submit(args) => return submit::run(ui, &args),
             Self::Serve(args) => serve::run(ui, args),
+            Self::Worker(args) => worker::run(ui, &args),
             Self::Mcp(_) => mcp::run(),
             Self::Schedule(args) => schedule::run(ui, &args),
             Self::Dismiss(args) => dismiss::run(ui, &args),

@@ -32,6 +32,8 @@ fn main() -> ExitCode {
     if let Some(code) = planproof_exec::supervise_if_asked() {
         return code;
     }
+    #[cfg(feature = "fleet")]
+    planproof_engine::fleet::install(planproof_fleet::connect);
     let shortfall = match Cli::try_parse() {
         Ok(Cli { command, json }) => {
             let ui = Ui::new(json);

@@ -103,16 +103,20 @@ pub(crate) fn allow_today(project: &Project) -> Result<()> {
     if !project.has_daily_budget() {
         return Ok(());
     }
-    let now = ZonedDateTime::now();
-    let midnight = |day: &ZonedDateTime| day.start_of_day().ok().map(|start| start.timestamp());
-    let calls = project.journal.calls_since(midnight(&now).unwrap_or(Timestamp::MIN))?;
-    let until = now.tomorrow().ok().and_then(|next| midnight(&next));
+    let calls = [project.journal.calls_since(midnight())?, crate::fleet::spent_elsewhere(project)?].concat();
+    let until =
+        ZonedDateTime::now().tomorrow().and_then(|next| next.start_of_day()).ok().map(|start| start.timestamp());
     project
         .config
         .budget
         .day
         .reached_by(calls.iter())
         .map_or(Ok(()), |used| Err(Error { until, ..reached("day", "the day", &used) }))
+}
+
+/// When today began.
+pub(crate) fn midnight() -> Timestamp {
+    ZonedDateTime::now().start_of_day().map_or(Timestamp::MIN, |start| start.timestamp())
 }
 
 /// Whether a limit is set that an agent's call at this cost would slip past unseen.

@@ -43,8 +43,7 @@ pub struct Config {
     pub budget: Budgets,
     pub limits: Limits,
     pub jobs: Option<std::num::NonZeroU8>,
-    /// Reserved: its keys are checked, and nothing reads them.
-    fleet: Fleet,
+    pub fleet: Fleet,
     #[serde(skip)]
     pub source: String,
 }

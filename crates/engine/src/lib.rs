@@ -20,6 +20,7 @@ pub mod doctor;
 mod driver;
 mod error;
 pub mod estimate;
+pub mod fleet;
 mod gh;
 mod history;
 mod home;

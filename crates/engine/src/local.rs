@@ -3,7 +3,7 @@
 mod crash;
 mod dispatch;
 mod lock;
-mod opening;
+pub(crate) mod opening;
 
 use planproof_exec::Cancel;
 use planproof_git::RefEdit;
@@ -17,7 +17,7 @@ use crate::prompts::Prompts;
 use crate::proposal::Proposal;
 use crate::report::RunReport;
 use crate::{Driver, Error, ErrorKind, History, Observer, PlanFile, Project, Result, Reviewed, Session, StartOptions};
-use crate::{clean, notify, readiness, review, tickets, trees};
+use crate::{clean, fleet, notify, readiness, review, tickets, trees};
 
 #[derive(Clone, Copy)]
 pub struct Local<'a> {
@@ -60,6 +60,9 @@ impl Driver for Local<'_> {
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
+        if let Some(fleet) = fleet::Fleet::driving(*self, run) {
+            return fleet.stop(run);
+        }
         PlanLock::stop_holder(self.project, run, self.cancel)
     }
 
@@ -170,17 +173,21 @@ impl Local<'_> {
     fn pause(&self, run: &mut Run, error: Error) -> Error {
         // Ctrl-C reaches git as well, whose failure is then no news.
         let error = if self.cancel.is_requested() { Error::interrupted() } else { error };
-        let (message, until) = (error.message.clone(), error.until.map(jiff::Timestamp::as_second));
-        let pause = match error.kind {
-            ErrorKind::Interrupted => Pause::Interrupted,
-            ErrorKind::Waiting if error.code == "budget" => Pause::Budget { message, until },
-            ErrorKind::Waiting => Pause::RateLimit { message, until },
-            _ => Pause::Environment { message },
-        };
+        let pause = pause_for(&error);
         // On a full disk this fails too. The run can be resumed without it.
         if self.advance(run, Input::Paused { pause: pause.clone() }).is_err() {
             run.pause = Some(pause);
         }
         error
+    }
+}
+
+pub(crate) fn pause_for(error: &Error) -> Pause {
+    let (message, until) = (error.message.clone(), error.until.map(jiff::Timestamp::as_second));
+    match error.kind {
+        ErrorKind::Interrupted => Pause::Interrupted,
+        ErrorKind::Waiting if error.code == "budget" => Pause::Budget { message, until },
+        ErrorKind::Waiting => Pause::RateLimit { message, until },
+        _ => Pause::Environment { message },
     }
 }

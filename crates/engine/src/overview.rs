@@ -150,7 +150,5 @@ fn of_run(report: &RunReport, approval: Approval, plan: &str) -> Option<Need> {
         (_, Some(waiting)) => (Kind::Waiting, waiting.message.clone()),
         _ => return None,
     };
-    let place =
-        if approval == Approval::Needed { Place::Plan(plan.to_owned()) } else { Place::Run(report.run.clone()) };
-    Some(Need { kind, title: report.title.clone(), why, place })
+    Some(Need { kind, title: report.title.clone(), why, place: Place::Run(report.run.clone()) })
 }

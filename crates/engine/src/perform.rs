@@ -77,8 +77,16 @@ pub fn tree_for(task: &Task) -> Purpose {
     if task.role().is_some() { Purpose::Job } else { Purpose::Proof }
 }
 
+pub fn attempt_ref(run: &str, action: u32) -> String {
+    format!("{}attempt-{action}", refs_of(run))
+}
+
 /// The folder for an action's prompt and output.
-pub fn logs(project: &Project, run: &Run, Action { id, task, .. }: &Action) -> PathBuf {
+pub fn logs(project: &Project, run: &Run, action: &Action) -> PathBuf {
+    project.home.logs().join(&run.origin.id).join(name(action))
+}
+
+pub fn name(Action { id, task, .. }: &Action) -> String {
     let name = match task {
         Task::Prepare => "base".to_owned(),
         Task::Probe { slice } => format!("slice-{slice}-before"),
@@ -87,7 +95,7 @@ pub fn logs(project: &Project, run: &Run, Action { id, task, .. }: &Action) -> P
         Task::Adopt { slice, .. } | Task::Inspect { slice, .. } => format!("slice-{slice}-gates"),
         Task::Commit { slice, .. } => format!("slice-{slice}-commit"),
     };
-    project.home.logs().join(&run.origin.id).join(format!("{id:03}-{name}"))
+    format!("{id:03}-{name}")
 }
 
 impl<'a> Step<'a> {
@@ -145,7 +153,7 @@ impl<'a> Step<'a> {
     /// Where the files that this action makes are kept.
     fn destination(&self, state: &SliceState) -> Destination {
         Destination {
-            reference: format!("{}attempt-{}", refs_of(&self.run.origin.id), self.action.id),
+            reference: attempt_ref(&self.run.origin.id, self.action.id),
             parent: self.action.parent.clone(),
             message: format!("Unproven attempt at slice {}: {}", state.slice.id, state.slice.title),
         }

@@ -30,11 +30,22 @@ pub struct Project {
     pub(crate) home: Home,
     /// Who the work is done for, if that is not the user.
     pub(crate) caller: Option<String>,
+    pub(crate) part: Part,
+}
+
+/// What this process does of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    All,
+    /// It hands the run to a fleet, and so needs no agent.
+    Client,
+    /// It performs actions whose outcomes count only once the workflow has taken them.
+    Worker,
 }
 
 impl Project {
     pub fn open(cwd: &Path) -> Result<Self> {
-        Self::find(cwd, true)
+        Self::find(cwd, true).inspect(crate::fleet::catch_up)
     }
 
     /// As `open`, for a server: what is journalled is on disk at once, and in this caller's name.
@@ -89,6 +100,7 @@ impl Project {
             journal,
             home,
             caller: None,
+            part: Part::All,
         })
     }
 

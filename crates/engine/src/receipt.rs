@@ -49,6 +49,12 @@ pub struct CommandResult {
     pub flaky: bool,
 }
 
+/// Notes on the commit what has proven its slice.
+pub fn attach(repo: &planproof_git::Repo, run: &Run, state: &SliceState, commit: &Oid) -> crate::Result<()> {
+    let receipt = Receipt::of(run, state).ok_or_else(|| planproof_model::run::Misfit::Slice(state.slice.id.clone()))?;
+    Ok(repo.set_note(commit, &serde_json::to_string_pretty(&receipt)?)?)
+}
+
 impl Receipt {
     /// For a slice that is proven.
     pub fn of(run: &Run, state: &SliceState) -> Option<Self> {

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use planproof_agents::{Agent, Kind, Trouble};
 use planproof_exec::find_program;
 use planproof_model::{Call, Role};
+use serde::{Deserialize, Serialize};
 
 use crate::config::{AgentEntry, Time};
+use crate::project::Part;
 use crate::{Error, ErrorKind, Project, Result, nearest};
 
 const BUILT_IN: [(&str, Kind); 5] = [
@@ -22,14 +24,15 @@ const INSTALL: &str =
 const TIMEOUT: Time = Time::minutes(30);
 
 /// Names from the command line, which win over the configuration.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RoleChoice {
     pub agent: Option<String>,
     pub auditor: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Roles {
+    pub(crate) choice: RoleChoice,
     /// The builder and the fixer. `verify` needs neither.
     workers: Option<[Agent; 2]>,
     last_fixer: Option<Agent>,
@@ -58,13 +61,18 @@ impl Roles {
             .filter(|_| choice.agent.is_none())
             .map(|name| agent(project, name, plan))
             .transpose()?;
-        Ok(Self { workers, last_fixer, ..Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)? })
+        Ok(Self {
+            workers,
+            last_fixer,
+            choice: choice.clone(),
+            ..Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)?
+        })
     }
 
     /// An interactive agent builds and fixes. It audits too, unless an auditor is named here or as `roles.auditor`.
     pub(crate) fn inside(project: &Project, auditor: Option<&str>, plan: &Path) -> Result<Self> {
         match auditor.or(project.config.roles.auditor.as_deref()) {
-            None => Ok(Self { workers: None, last_fixer: None, auditor: None, is_audited_inside: true }),
+            None => Ok(Self { is_audited_inside: true, ..Self::default() }),
             name => Self::for_audit(project, name, plan),
         }
     }
@@ -81,12 +89,7 @@ impl Roles {
     pub(crate) fn for_audit(project: &Project, name: Option<&str>, plan: &Path) -> Result<Self> {
         let names = &project.config.roles;
         let name = first(project, &[&name.map(str::to_owned), &names.auditor, &names.default, &names.builder])?;
-        Ok(Self {
-            workers: None,
-            last_fixer: None,
-            is_audited_inside: false,
-            auditor: (name != "none").then(|| agent(project, &name, plan)).transpose()?,
-        })
+        Ok(Self { auditor: (name != "none").then(|| agent(project, &name, plan)).transpose()?, ..Self::default() })
     }
 
     pub(crate) fn get(&self, role: Role) -> Option<&Agent> {
@@ -185,15 +188,20 @@ fn alone(project: &Project, name: &str, plan: &Path) -> Result<Agent> {
 /// A relative program is taken from the user's checkout, never from a tree that an agent wrote.
 fn program_path(project: &Project, name: &str, program: &str) -> Result<PathBuf> {
     let expanded = if program.starts_with("~/") { project.configured_path(program) } else { program.into() };
-    find_program(&expanded.to_string_lossy(), &project.root).ok_or_else(|| {
-        let hint =
-            if PROGRAMS.contains(&program) { INSTALL } else { "install it, or mend its `command` in planproof.toml" };
-        Error::environment(
-            "no-agent",
-            format!("the agent {name} cannot start: {program} is not installed, or not executable"),
-        )
-        .hint(hint)
-    })
+    find_program(&expanded.to_string_lossy(), &project.root)
+        .or((project.part == Part::Client).then_some(expanded))
+        .ok_or_else(|| {
+            let hint = if PROGRAMS.contains(&program) {
+                INSTALL
+            } else {
+                "install it, or mend its `command` in planproof.toml"
+            };
+            Error::environment(
+                "no-agent",
+                format!("the agent {name} cannot start: {program} is not installed, or not executable"),
+            )
+            .hint(hint)
+        })
 }
 
 fn patches(project: &Project, entry: &AgentEntry, plan: &Path) -> Result<PathBuf> {

@@ -23,11 +23,12 @@ pub struct Merge {
 impl Repo {
     pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &str, author: Author) -> Result<Oid> {
         let mut git = self.git("commit-tree").args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
-        if author == Author::Planproof {
-            for role in ["AUTHOR", "COMMITTER"] {
-                git = git
-                    .env(&format!("GIT_{role}_NAME"), "planproof")
-                    .env(&format!("GIT_{role}_EMAIL"), "planproof@localhost");
+        let other =
+            if author == Author::Planproof { Some("planproof <planproof@localhost>") } else { self.author.as_deref() };
+        if let Some((name, address)) = other.and_then(|other| other.trim_end_matches('>').split_once(" <")) {
+            let has_committer = author == Author::User && self.identity().is_ok();
+            for role in &["AUTHOR", "COMMITTER"][..if has_committer { 1 } else { 2 }] {
+                git = git.env(&format!("GIT_{role}_NAME"), name).env(&format!("GIT_{role}_EMAIL"), address);
             }
         }
         let signing = if author == Author::User && self.signs_commits() { "-S" } else { "--no-gpg-sign" };

@@ -20,6 +20,8 @@ pub struct Repo {
     pub common_dir: PathBuf,
     pub hooks_dir: PathBuf,
     pub(crate) config: HashMap<String, String>,
+    /// As `identity` gives it: who the user's commits are by, if not by this machine's user.
+    pub author: Option<String>,
 }
 
 /// The installed git's major and minor version.
@@ -50,7 +52,7 @@ impl Repo {
         let entries = Git::new(&top, &[], "config").args(["--list", "-z"]).records()?;
         let pairs = entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
         let config = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        Ok(Self { top, git_dir, common_dir, hooks_dir, config })
+        Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None })
     }
 
     /// Makes a repository of a folder, with its files as the first commit on `main`.

@@ -35,9 +35,15 @@ impl App {
         Project::open_for(&self.project.root, caller)
     }
 
+    /// The shared project, with what a fleet has done meanwhile.
+    pub fn current(&self) -> &Project {
+        planproof_engine::fleet::catch_up(&self.project);
+        &self.project
+    }
+
     /// A run, and the project that it belongs to.
     pub fn run(&self, id: &str, caller: Option<String>) -> Result<(Project, History)> {
-        let history = History::with_id(&self.project, id)?;
+        let history = History::with_id(self.current(), id)?;
         Ok((self.open(caller)?.of_run(&history.run)?, history))
     }
 

@@ -17,13 +17,25 @@ pub struct Entry {
 impl Journal {
     /// Appends all of the events, or none. The start of a run creates it.
     pub fn append(&self, run: &str, events: &[Event], at: Timestamp) -> Result<()> {
+        self.write(run, None, events.iter().map(|event| Entry { at, event: event.clone() }))
+    }
+
+    /// Puts entries that were made elsewhere in place of all but the first `kept`.
+    pub fn copy_in(&self, run: &str, kept: usize, entries: &[Entry]) -> Result<()> {
+        self.write(run, u32::try_from(kept).ok(), entries.iter().cloned())
+    }
+
+    fn write(&self, run: &str, kept: Option<u32>, entries: impl Iterator<Item = Entry>) -> Result<()> {
         let mut db = self.db();
         let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for event in events {
-            if let Event::Input(Input::Started { origin, .. }) = event {
+        if let Some(kept) = kept {
+            change.execute("DELETE FROM events WHERE run = ?1 AND seq > ?2", params![run, kept])?;
+        }
+        for entry in entries {
+            if let Event::Input(Input::Started { origin, .. }) = &entry.event {
                 change.execute("INSERT INTO runs VALUES (?1, ?2, ?3, 0)", [run, &origin.plan, &origin.branch])?;
             }
-            let entry = serde_json::to_string(&Entry { at, event: event.clone() })?;
+            let entry = serde_json::to_string(&entry)?;
             let insert = "INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE run = ?1";
             change.prepare_cached(insert)?.execute(params![run, entry])?;
         }

@@ -1,11 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use planproof_engine::cycle::Queue;
+use planproof_engine::fleet::Place;
 use planproof_engine::proposal::Proposal;
 use planproof_engine::report::RunReport;
-use planproof_engine::{
-    Claim, Driver, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions,
-};
+use planproof_engine::{Claim, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions};
 use planproof_exec::Cmd;
 use planproof_model::Choices;
 use planproof_model::run::{Approval, RunStatus};
@@ -32,7 +31,7 @@ pub struct Args {
     /// Run only this slice, and those that it depends on
     #[arg(long, value_name = "ID")]
     slice: Option<String>,
-    /// Build up to this many independent slices at once [default: `jobs` in planproof.toml, or 1]
+    /// Build up to this many independent slices at once [default: `jobs` in planproof.toml, or 1; on a fleet, 16]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=255))]
     jobs: Option<u8>,
     /// Show the order, scope, commands, agents and approval, and change nothing
@@ -62,6 +61,12 @@ pub struct Args {
     /// The agent that audits, or "none"
     #[arg(long, value_name = "NAME")]
     auditor: Option<String>,
+    /// Hand the run to the workers on this Temporal server, or watch it there
+    #[arg(long, value_name = "ADDR")]
+    temporal: Option<String>,
+    /// The workers' queue [default: `TEMPORAL_TASK_QUEUE`, or one named after the repository's first commit]
+    #[arg(long, value_name = "NAME", requires = "temporal")]
+    task_queue: Option<String>,
 }
 
 impl Args {
@@ -84,7 +89,10 @@ impl Args {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
-    let project = if args.dry_run { Project::look(&std::env::current_dir()?)? } else { open_project()? };
+    let mut project = if args.dry_run { Project::look(&std::env::current_dir()?)? } else { open_project()? };
+    if args.temporal.is_some() {
+        project.hand_to_fleet();
+    }
     let (path, _claim) = match &args.plan {
         Some(path) => (path.clone(), None),
         None => default_plan(&project, &args)?,
@@ -143,6 +151,8 @@ fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
 
 /// Shows the proposal, asks if need be, and drives the run as far as it goes.
 pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunReport> {
+    let place =
+        args.temporal.as_ref().map(|address| Place::new(project, address, args.task_queue.as_deref())).transpose()?;
     let (plan, proposal, roles, approve) = loop {
         let (plan, mut proposal) = args.load(project, path)?;
         let roles = args.roles(project, &plan)?;
@@ -177,7 +187,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         accept_broken_checks: args.accept_broken_checks,
         jobs: args.jobs.and_then(std::num::NonZeroU8::new),
     };
-    let session = with_driver(project, |driver| driver.start(&plan, &proposal, &options))?;
+    let session = with_driver(project, |driver| driver.on(place).start(&plan, &proposal, &options))?;
     ui::tell(&Page::of([plain("")]));
     Ok(RunReport::of_session(project, &session))
 }

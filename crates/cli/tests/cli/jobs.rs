@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{Outcome, PLAN, PLANPROOF, World, say};
 
 /// Slice n writes its number into the nth of these files, after the slices that go with it.
-fn side_by_side(slices: &[(&str, &str)]) -> World {
+pub fn side_by_side(slices: &[(&str, &str)]) -> World {
     let mut plan = "# Plan: Parts\n".to_owned();
     for ((file, after), id) in slices.iter().zip(1..) {
         let _ =
@@ -31,7 +31,7 @@ fn cite(quotes: &[(&str, &str)]) -> String {
 }
 
 /// A script that goes on only once the other has been called, and so never ends unless they are side by side.
-fn once_called(world: &World, other: &str, script: &str) -> String {
+pub fn once_called(world: &World, other: &str, script: &str) -> String {
     format!(
         "for _ in $(seq 600); do grep -qx {other} {} && break; sleep 0.1; done; grep -qx {other} {0} || exit; {script}",
         world.path("agent/order").display()

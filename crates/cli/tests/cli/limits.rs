@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{SUB, WRONG_SUB, World, one_slice, say, two_slices};
 
 /// Adds the agent "priced". It is read as Claude Code, costs $1 and 110 tokens a call, and runs this before it succeeds.
-fn with_priced(world: &World, script: &str, config: &str) {
+pub fn with_priced(world: &World, script: &str, config: &str) {
     let usage = json!({"input_tokens": 100, "output_tokens": 10});
     let result = json!({"type": "result", "is_error": false, "result": "Done.", "total_cost_usd": 1, "usage": usage});
     let calls = world.path("agent/order");
@@ -16,7 +16,7 @@ fn with_priced(world: &World, script: &str, config: &str) {
 }
 
 /// The first call meets a limit that ends so many seconds from now.
-fn limited_once(world: &World, seconds: i64) -> String {
+pub fn limited_once(world: &World, seconds: i64) -> String {
     let limit = json!({"status": "rejected", "resetsAt": jiff::Timestamp::now().as_second() + seconds});
     let events = [
         json!({"type": "rate_limit_event", "rate_limit_info": limit}),

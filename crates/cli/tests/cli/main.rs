@@ -12,6 +12,8 @@ mod cycles;
 mod dashboard;
 mod dialects;
 mod docs;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod gates;
 mod inside;
 mod jobs;

@@ -76,10 +76,16 @@ pub enum SandboxMode {
     Off,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fleet {
-    heartbeat_timeout: Option<Time>,
+    pub heartbeat_timeout: Time,
+}
+
+impl Default for Fleet {
+    fn default() -> Self {
+        Self { heartbeat_timeout: Time::minutes(1) }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -10,7 +10,7 @@ use fs_err as fs;
 use planproof_exec::Cancel;
 use planproof_model::run::Run;
 
-use crate::{Error, ErrorKind, Project, Result, digest, shell_word};
+use crate::{Error, ErrorKind, Project, Result, digest, fleet, shell_word};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -22,6 +22,7 @@ pub struct PlanLock {
 
 impl PlanLock {
     pub fn take(project: &Project, plan: &str, run: &str) -> Result<Self> {
+        fleet::refuse_if_driven(project, plan)?;
         let path = path(project, plan);
         fs::create_dir_all(project.state().join("locks"))?;
         let file = fs::OpenOptions::new().create(true).append(true).open(&path)?.into_parts().0;
@@ -53,8 +54,10 @@ impl PlanLock {
 
     pub fn is_held(project: &Project, run: &Run) -> bool {
         let path = path(project, &run.origin.plan);
-        File::open(&path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-            && std::fs::read_to_string(&path).is_ok_and(|holder| holder.ends_with(&run.origin.id))
+        let is_held_here = File::open(&path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            && std::fs::read_to_string(&path).is_ok_and(|holder| holder.ends_with(&run.origin.id));
+        is_held_here || fleet::is_driving(project, run)
     }
 
     /// Does the work, and requests `cancel` if someone asks the holder to stop.

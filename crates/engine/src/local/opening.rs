@@ -9,6 +9,7 @@ use planproof_model::{Call, Choices, Reason, Snapshot, Standing};
 
 use super::Local;
 use crate::history::branch_ref;
+use crate::project::Part;
 use crate::prompts::Prompts;
 use crate::proposal::Proposal;
 use crate::{Error, History, PlanFile, Project, Result, StartOptions, digest, mend, review};
@@ -226,6 +227,7 @@ fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<
     let separator = if project.repo.branch("planproof")?.is_some() { '-' } else { '/' };
     let stem = format!("planproof{separator}{}", slug(plan));
     let mut branch = stem.clone();
+    let elsewhere = if project.part == Part::Client { project.repo.branches_of_origin()? } else { Vec::new() };
     for number in 2.. {
         let existing = project.repo.branch(&branch)?;
         let is_about_to_go = |run: &Run| {
@@ -233,6 +235,7 @@ fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<
                 && existing.as_ref().is_some_and(|b| b.commit == run.origin.base.commit && b.checkout.is_none())
         };
         if (existing.is_none() || abandoned.is_some_and(is_about_to_go))
+            && !elsewhere.contains(&branch)
             && !project.journal.is_branch_taken(&branch, &plan.path)?
         {
             break;

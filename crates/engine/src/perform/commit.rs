@@ -2,33 +2,38 @@
 
 use fs_err as fs;
 use planproof_git::{Author, RefEdit};
-use planproof_model::run::{Attempt, Misfit, Outcome, SliceState};
+use planproof_model::run::{Attempt, Outcome, SliceState};
 use planproof_model::{Oid, Snapshot};
 
 use super::Step;
 use crate::history::{branch_ref, refs_of};
-use crate::receipt::Receipt;
-use crate::{Error, Result, message, readiness};
+use crate::project::Part;
+use crate::{Error, Result, message, readiness, receipt};
 
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
 impl Step<'_> {
     pub(super) fn commit(&self, state: &SliceState, tree: &Oid) -> Result<Outcome> {
         let (repo, origin, parent) = (&self.project.repo, &self.run.origin, &self.action.parent);
+        let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
+        let make = || {
+            Ok::<_, Error>(repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?)
+        };
+        if self.project.part == Part::Worker {
+            return Ok(Outcome::Committed { commit: make()? });
+        }
         // This also vouches for a branch that has moved: it can only hold this very commit, made before a crash.
         if let Some(commit) = readiness::branch(self.project, self.run)?.filter(|commit| commit != parent) {
             return Ok(Outcome::Committed { commit });
         }
-        let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
-        let commit = repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?;
+        let commit = make()?;
         let edits = [
             RefEdit::Swap { name: &branch_ref(&origin.branch), from: Some(parent), to: &commit },
             // The commits outlive the branch, should someone delete it.
             RefEdit::Set { name: &format!("{}tip", refs_of(&origin.id)), to: &commit },
         ];
         // Before the branch moves, so that no commit on it lacks its receipt.
-        let receipt = Receipt::of(self.run, state).ok_or(Misfit::Action(self.action.id))?;
-        repo.set_note(&commit, &serde_json::to_string_pretty(&receipt)?)?;
+        receipt::attach(repo, self.run, state, &commit)?;
         repo.edit_refs(&edits, &format!("slice {} passed", state.slice.id))?;
         Ok(Outcome::Committed { commit })
     }

@@ -43,6 +43,11 @@ impl Lease<'_> {
             .into_iter()
             // With that key, an agent could approve its own work.
             .chain([crate::backlog::KEY_VARIABLE])
+            .chain(
+                crate::fleet::SECRET_VARIABLES
+                    .into_iter()
+                    .filter(|_| self.project.part == crate::project::Part::Worker),
+            )
             .fold(cmd, Cmd::env_remove);
         cmd.cwd(&root)
             .env("PATH", path)

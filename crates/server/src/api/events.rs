@@ -57,7 +57,7 @@ impl Reader {
         loop {
             let (run, known) = (Arc::clone(&self.run), self.known);
             let read = move |app: &App| {
-                Ok((History::entries_after(&app.project, &run, known, AT_ONCE)?, activity::of(&app.project, &run)))
+                Ok((History::entries_after(app.current(), &run, known, AT_ONCE)?, activity::of(&app.project, &run)))
             };
             let (entries, doing) = self.app.blocking(read).await.ok()?;
             let mut events = Vec::new();

@@ -59,7 +59,7 @@ pub struct Again {
 #[utoipa::path(get, path = "/v1/runs", params(Paging), responses((status = 200, description = "One page", body = Runs)))]
 async fn list_runs(State(app): Shared, Query(paging): Query<Paging>) -> Reply<Json<Runs>> {
     let list = move |app: &App| {
-        let (some, total) = History::page(&app.project, paging.offset(), paging.limit())?;
+        let (some, total) = History::page(app.current(), paging.offset(), paging.limit())?;
         Ok(Runs { runs: some.iter().map(|history| Run(RunReport::new(&app.project, &history.run))).collect(), total })
     };
     Ok(Json(app.blocking(list).await?))
@@ -111,10 +111,15 @@ async fn resume(State(app): Shared, Caller(by): Caller, Path(id): Path<String>, 
 }
 
 fn view(app: &App, id: &str) -> Result<Json<Run>> {
-    Ok(Json(Run(RunReport::new(&app.project, &History::with_id(&app.project, id)?.run))))
+    Ok(Json(Run(RunReport::new(&app.project, &History::with_id(app.current(), id)?.run))))
 }
 
-pub fn drive(app: &App, project: Project, plan: PlanFile, again: Again) -> Result<Progress> {
+/// A run that was a fleet's goes back to it.
+pub fn drive(app: &App, mut project: Project, plan: PlanFile, again: Again) -> Result<Progress> {
+    let place = project.fleet_of(&plan.path)?;
+    if place.is_some() {
+        project.hand_to_fleet();
+    }
     let proposal = Proposal::new(&project, &plan)?;
     if !proposal.approval.allows_work() {
         return Err(
@@ -127,6 +132,7 @@ pub fn drive(app: &App, project: Project, plan: PlanFile, again: Again) -> Resul
         ..StartOptions::new(Roles::resolve(&project, &RoleChoice::default(), &plan.file)?, false)
     };
     // A fault of the run itself is in its journal.
-    app.work
-        .start(project, &plan.path.clone(), BUILDING, move |driver| driver.start(&plan, &proposal, &options).map(drop))
+    app.work.start(project, &plan.path.clone(), BUILDING, move |driver| {
+        driver.on(place).start(&plan, &proposal, &options).map(drop)
+    })
 }

@@ -25,7 +25,7 @@ pub struct Choice {
 
 pub async fn list(State(app): Shared, visitor: Visitor, Query(paging): Query<Paging>) -> Response {
     show(app, visitor, "runs.html", move |app| {
-        let (some, total) = History::page(&app.project, paging.offset(), paging.limit())?;
+        let (some, total) = History::page(app.current(), paging.offset(), paging.limit())?;
         let rows: Vec<_> = some.iter().map(|history| row(&Dated::of(&app.project, history))).collect();
         let paging = json!({"total": total, "offset": paging.offset(), "limit": paging.limit()});
         Ok(json!({"runs": rows, "paging": paging, "plans": plan_sheet::known(&app.open(None)?)?}))

@@ -1,0 +1,262 @@
+//! `run --temporal` and `worker`.
+
+mod rig;
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use self::rig::ADDRESS;
+use crate::jobs::{once_called, side_by_side};
+use crate::limits::{limited_once, with_priced};
+use crate::support::real::offline;
+use crate::support::{MUL, Outcome, PLAN, PLANPROOF, SUB, WRONG_SUB, World, one_slice, two_slices, wait_for};
+
+const COUNT: &str = "rev-list --count main..planproof/calc";
+
+#[test]
+fn a_run_is_proven_by_workers_and_then_treated_as_a_local_one() {
+    offline(|| {
+        let world = World::new(&two_slices());
+        world.agent("builder.1", &[WRONG_SUB]).agent("fixer.1", &[&format!("test -z $TEMPORAL_CODEC_AUTH && {SUB}")]);
+        world.write("AGENTS.md", "Write numbers in decimal.\n");
+        let _all = (world.with_origin().start_temporal(), world.worker("a"), world.worker("b"));
+        let outcome = world.run_on_fleet().exits(0).says("refused  check-failed");
+        assert_eq!(
+            (outcome.reasons(0).as_str(), world.calls().as_str()),
+            ("check-failed", "builder.1 fixer.1 auditor.1 builder.2 auditor.2")
+        );
+        assert!(world.prompt("builder.2.1").contains("in decimal"));
+        assert_eq!(world.sh("ls ../state/repos/* | grep -c trees || true"), "0", "the client performed an action");
+        assert_eq!(world.on_origin("log --format=%an:%s main..planproof/calc"), "Test:Add mul\nTest:Add sub");
+        assert_eq!(
+            world.on_origin("for-each-ref --format='%(refname:lstrip=-1)' 'refs/planproof/*/fleet/*'"),
+            "journal"
+        );
+        world.cli("summary").exits(0).says("mul takes two numbers");
+        world.cli("log").exits(0).says("fixing, round 1 of 3");
+        assert_eq!(
+            world.cli("verify --base main --head planproof/calc --auditor none").out.matches(" holds\n").count(),
+            2
+        );
+        world.cli("land --yes").exits(0);
+        assert!(world.read("calc.sh").contains("mul()"));
+
+        let histories = world.histories();
+        assert!(histories.len() > 1, "the run did not continue as new");
+        let plain = serde_json::to_string(&histories).unwrap();
+        assert!(plain.contains("may_wait"));
+        assert!(["sub()", "calc.", "test.sh", "decimal"].iter().all(|words| !plain.contains(words)), "{plain}");
+    });
+}
+
+#[test]
+fn independent_slices_spread_over_the_workers() {
+    offline(|| {
+        let world = side_by_side(&[("a", "none"), ("b", "none"), ("c", "1, 2")]);
+        world.agent("builder.1", &[&once_called(&world, "builder.2", "echo part1 >a")]);
+        world.agent("builder.2", &[&once_called(&world, "builder.1", "echo part2 >b")]);
+        let _all = (world.with_origin().start_temporal(), world.worker("a"), world.worker("b"));
+        assert_eq!(world.run_on_fleet().exits(0).json()["cost"]["calls"], 6);
+        assert_eq!(world.on_origin(COUNT), "3");
+    });
+}
+
+#[test]
+fn a_client_may_leave_and_another_clone_joins_the_same_run() {
+    offline(|| {
+        let world = World::new(&two_slices());
+        let go = world.path("agent/go");
+        world.agent("builder.2", &[&format!("while ! test -e {}; do sleep 0.1; done; {MUL}", go.display())]);
+        let (_server, _worker, mut client) = (world.with_origin().start_temporal(), world.worker("a"), world.client());
+        wait_for("slice 2", || world.calls().contains("builder.2"));
+        client.signal(Signal::INT);
+        assert_eq!(client.code(), Some(130));
+        wait_for("news", || world.cli("status --json").statuses() == "passed running");
+        world.run().exits(3).says("is being run by the fleet");
+        world.cli("land --yes").exits(3);
+        let mut other = world.background(
+            world.elsewhere("other").env("HOME", world.path("home")).args(["run", PLAN, "--temporal", ADDRESS]),
+            "other",
+        );
+        wait_for("the other client", || world.said("other").contains("is under way"));
+        world.write("../agent/go", "");
+        assert_eq!(other.code(), Some(0), "{}", world.said("other"));
+        wait_for("the end", || world.cli("status --json").json()["status"] == "completed");
+        assert_eq!((world.calls().matches("builder").count(), world.git(COUNT).as_str()), (2, "2"));
+    });
+}
+
+#[test]
+fn the_dashboard_stops_a_run_and_another_worker_goes_on_with_its_files() {
+    offline(|| {
+        let world = World::new(&one_slice());
+        world.agent("builder.1", &[&format!("{SUB}; {}", world.nap()), "true"]);
+        let (_server, mut first, mut client) =
+            (world.with_origin().start_temporal(), world.worker("a"), world.client());
+        wait_for("the builder", || world.sleepers() == 1);
+        let page = world.serve();
+        let run = format!("/v1/runs/{}", page.get("/v1/runs")["runs"][0]["run"].as_str().unwrap());
+        assert_eq!(page.post(&format!("{run}/stop"), &json!({})).1["waiting"]["for"], "resume");
+        assert_eq!((client.code(), world.sleepers()), (Some(130), 0));
+        first.signal(Signal::TERM);
+        assert_eq!(first.code(), Some(0));
+        let _second = world.worker("b");
+        assert_eq!(page.post(&format!("{run}/resume"), &json!({})).0, 202);
+        wait_for("the end", || page.get(&run)["status"] == "completed");
+        assert!(world.said("b").contains("slice-1-builder") && world.prompt("builder.1.2").contains("was interrupted"));
+    });
+}
+
+#[test]
+fn a_worker_drains_and_a_late_one_moves_nothing() {
+    offline(|| {
+        let world = World::new(&one_slice());
+        let (_server, mut first) = (world.with_origin().start_temporal(), world.worker("a"));
+        world.agent("builder.1", &[&format!("sleep 2; {SUB}")]);
+        let mut client = world.client();
+        wait_for("the builder", || world.calls() == "builder.1");
+        first.signal(Signal::TERM);
+        assert_eq!(first.code(), Some(0));
+
+        // This one is frozen as it is about to commit, and wakes when another has done so.
+        world.elsewhere("b");
+        let (about, go) = (world.path("agent/about"), world.path("agent/go"));
+        let hook =
+            format!("touch {}; while ! test -e {}; do sleep 0.1; done; echo Late >>$1", about.display(), go.display());
+        world.write_program("../b/.git/hooks/commit-msg", &hook);
+        let mut late = world.worker("b");
+        wait_for("the commit", || about.exists());
+        late.signal(Signal::STOP);
+        let _third = world.worker("c");
+        assert_eq!(client.code(), Some(0));
+        let before = world.on_origin("rev-parse planproof/calc --glob='refs/planproof/*/journal'");
+        world.write("../agent/go", "");
+        std::thread::sleep(Duration::from_millis(500));
+        late.signal(Signal::CONT);
+        late.signal(Signal::TERM);
+        late.code();
+        assert_eq!(world.on_origin("rev-parse planproof/calc --glob='refs/planproof/*/journal'"), before);
+        assert_eq!((world.on_origin(COUNT).as_str(), world.calls().as_str()), ("1", "builder.1 auditor.1"));
+        assert!(!world.on_origin("log planproof/calc").contains("Late"));
+    });
+}
+
+#[test]
+fn through_kills_pauses_and_a_restart_of_the_server_each_slice_is_committed_once() {
+    offline(|| {
+        let world = side_by_side(&[("a", "none"), ("b", "none"), ("c", "1"), ("d", "2"), ("e", "3, 4")]);
+        let names = ["a", "b", "c"];
+        let (mut server, mut workers, mut client) =
+            (world.with_origin().start_temporal(), names.map(|name| world.worker(name)), world.client());
+        let (mut random, mut blows) = (fastrand::Rng::with_seed(1), 0);
+        wait_for("the first call", || !world.calls().is_empty());
+        while blows < 16 && client.0.try_wait().unwrap().is_none() {
+            let index = random.usize(..names.len());
+            match blows % 4 {
+                _ if blows == 3 => {
+                    drop(server);
+                    server = world.start_temporal();
+                }
+                1 => {
+                    workers[index].signal(Signal::STOP);
+                    std::thread::sleep(Duration::from_secs(5));
+                    workers[index].signal(Signal::CONT);
+                }
+                _ => {
+                    workers[index].signal(Signal::KILL);
+                    workers[index] = world.worker(names[index]);
+                }
+            }
+            blows += 1;
+            std::thread::sleep(Duration::from_millis(random.u64(100..1200)));
+        }
+        assert!(client.code() == Some(0) && blows > 3, "{blows}: {}", world.said("client"));
+        let mut subjects: Vec<_> =
+            world.on_origin("log --format=%s main..planproof/calc").lines().map(str::to_owned).collect();
+        subjects.sort();
+        assert_eq!(subjects, [1, 2, 3, 4, 5].map(|id| format!("Part {id}")));
+        assert_eq!(world.on_origin("rev-parse planproof/calc"), world.git("rev-parse planproof/calc"));
+    });
+}
+
+#[test]
+fn a_limit_is_waited_out_a_days_budget_counts_all_workers_and_a_held_change_is_approved() {
+    offline(|| {
+        let world = World::new(&one_slice().replace("**Files:**\n- Modify: `calc.sh`\n", ""));
+        let script = format!("{}; rm README.md", limited_once(&world, 0));
+        with_priced(&world, &script, "roles.builder = 'priced'\nbudget.day.usd = 5");
+        let (_server, first) = (world.with_origin().start_temporal(), world.worker("a"));
+        assert_eq!(world.run_on_fleet().exits(3).says("$5.00 of $5.00").json()["waiting"]["for"], "budget");
+        drop(first);
+        let _second = world.worker("b");
+        world.run_on_fleet().exits(3).says("$5.00 of $5.00");
+        world.write("planproof.toml", &world.read("planproof.toml").replace("usd = 5", "usd = 9"));
+        assert_eq!(world.run_on_fleet().exits(3).json()["waiting"]["for"], "approval");
+        world.cli("approve PLAN").exits(0);
+        world.run_on_fleet().exits(0);
+        assert_eq!(world.calls(), "priced priced auditor.1");
+    });
+}
+
+#[test]
+fn what_is_wrong_with_the_set_up_is_named_and_the_run_goes_on_once_it_is_mended() {
+    offline(|| {
+        let world = World::new(&one_slice());
+        world.run_on_fleet().exits(4).says("no remote named origin");
+        world.with_origin().run_on_fleet().exits(4).says("Temporal at 127.0.0.1:7233 does not answer");
+        let _server = world.start_temporal();
+        Outcome::of(
+            world.command(PLANPROOF).args(["worker", "--temporal", ADDRESS]).env("TEMPORAL_NAMESPACE", "other"),
+        )
+        .exits(4)
+        .says("no namespace other");
+        let refuse = || world.write_program("../origin/hooks/pre-receive", "echo Not today; exit 1");
+        refuse();
+        world.run_on_fleet().exits(4).says("Not today");
+        world.sh("rm ../origin/hooks/pre-receive");
+
+        world.configure("roles.builder = 'absent'\nagents.absent.command = ['absent']");
+        let mut client = world.client();
+        wait_for("the warning", || world.said("client").contains("no worker is on the queue"));
+        refuse();
+        let _worker = world.worker("a");
+        assert_eq!(client.code(), Some(4), "{}", world.said("client"));
+        assert!(world.said("client").contains("Not today"), "{}", world.said("client"));
+        world.sh("rm ../origin/hooks/pre-receive");
+        world.run_on_fleet().exits(4).says("worker ").says("absent is not installed");
+        world.write_program("../bin/absent", SUB);
+        world.run_on_fleet().exits(0);
+    });
+}
+
+#[test]
+fn a_worker_of_another_version_does_no_work() {
+    offline(|| {
+        let world = World::new(&one_slice());
+        let (_server, client) = (world.with_origin().start_temporal(), world.client());
+        wait_for("the workflow", || world.said("client").contains("starts from"));
+        drop(client);
+        // The same order, as a client of another version would give it.
+        let (id, shown) = world.histories().remove(0);
+        let started = &shown["events"][0]["workflowExecutionStartedEventAttributes"];
+        let mut order: Value = started["input"]["payloads"][0]["data"].clone();
+        order["version"] = "9.9.9".into();
+        let start = format!(
+            "workflow start --id-conflict-policy TerminateExisting --type planproof-run -w {id} -t {}",
+            started["taskQueue"]["name"].as_str().unwrap()
+        );
+        Outcome::of(world.temporal(&start).args([
+            "--memo",
+            &format!("run={}", order["run"]),
+            "--input",
+            &order.to_string(),
+        ]))
+        .exits(0);
+        let _worker = world.worker("a");
+        world.run_on_fleet().exits(4).says("the run's client was 9.9.9");
+        assert_eq!(world.calls(), "");
+        world.run_on_fleet().exits(0);
+    });
+}

@@ -1,0 +1,202 @@
+//! The fleet's driver. It opens a session, hands it over, and performs no action itself.
+
+mod watch;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU8;
+use std::time::{Duration, Instant};
+
+use planproof_model::files::{CONFIG_FILE, PROMPTS_FOLDER};
+use planproof_model::run::Run;
+
+use super::mirror::{self, Marker};
+use super::pages::{Book, Page, Setting};
+use super::{Order, Place, Temporal, VERSION, spending};
+use crate::local::opening::{self, Opening};
+use crate::local::{PlanLock, abandon};
+use crate::project::{Part, read_text};
+use crate::prompts::{Prompts, TEMPLATES, guidance};
+use crate::proposal::Proposal;
+use crate::{Driver, History, Local, PlanFile, Project, Result, Reviewed, Session, StartOptions, readiness, tickets};
+
+/// Unless `jobs` says otherwise.
+const JOBS: Option<NonZeroU8> = NonZeroU8::new(16);
+/// For workers to end their agents, when a run is stopped.
+const STOP_TIME: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(400);
+
+pub struct Fleet<'a> {
+    local: Local<'a>,
+    place: Place,
+}
+
+impl<'a> Local<'a> {
+    /// The driver of that fleet or, with none, this one.
+    pub fn on(self, place: Option<Place>) -> Box<dyn Driver + 'a> {
+        match place {
+            Some(place) => Box::new(Fleet { local: self, place }),
+            None => Box::new(self),
+        }
+    }
+}
+
+impl Project {
+    /// From now on, agents are not looked for on this machine.
+    pub fn hand_to_fleet(&mut self) {
+        self.part = Part::Client;
+    }
+
+    /// Where the plan's unfinished run was last handed to, if it is a fleet's.
+    pub fn fleet_of(&self, plan: &str) -> Result<Option<Place>> {
+        let unfinished = History::of_plan(self, plan)?
+            .filter(|latest| latest.run.ending.is_none())
+            .map(|latest| latest.run.origin.id);
+        Ok(Marker::of(self, plan).filter(|marker| Some(&marker.run) == unfinished.as_ref()).map(|marker| marker.place))
+    }
+}
+
+impl Driver for Fleet<'_> {
+    fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
+        let (project, temporal, prompts) =
+            (self.local.project, self.place.connect()?, Prompts::load(self.local.project)?);
+        let options = &StartOptions { jobs: options.jobs.or(project.config.jobs).or(JOBS), ..options.clone() };
+        loop {
+            if let Some(marker) = self.learn(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
+                let known = project.journal.entries(&marker.run)?.len();
+                self.local.observer.warn(&format!(
+                    "run {} is under way, with the plan and settings that it began with; `planproof stop` ends it",
+                    marker.run
+                ));
+                return self.watch(&*temporal, marker, known);
+            }
+            let lock = PlanLock::take(project, &plan.path, "")?;
+            let opening = opening::open(&self.local, plan, proposal, options, &prompts)?;
+            if opening.run.actions().is_empty() {
+                drop(lock);
+                return self.local.start(plan, proposal, options);
+            }
+            let known = project.journal.entries(&opening.run.origin.id)?.len();
+            // If another client has been quicker, the next round watches its run.
+            if let Some(marker) = self.hand_over(&*temporal, opening, options)? {
+                drop(lock);
+                return self.watch(&*temporal, marker, known);
+            }
+        }
+    }
+
+    fn stop(&self, run: &Run) -> Result<bool> {
+        let (plan, started) = (&run.origin.plan, Instant::now());
+        let temporal = self.place.connect().map_err(|error| {
+            let hint = format!(
+                "{}; if that server is gone for good, delete {}",
+                error.hint,
+                mirror::file(self.local.project, plan).display()
+            );
+            error.hint(hint)
+        })?;
+        let id = self.place.workflow_id(plan);
+        let is_running = || {
+            Ok::<_, crate::Error>(temporal.look(&id)?.is_some_and(|seen| seen.is_running && seen.run == run.origin.id))
+        };
+        let was_running = is_running()?;
+        if was_running {
+            temporal.cancel(&id)?;
+            while is_running()? {
+                if started.elapsed() > STOP_TIME || !temporal.has_workers()? {
+                    temporal.terminate(&id)?;
+                }
+                std::thread::sleep(POLL);
+            }
+        }
+        self.learn(&*temporal, plan)?;
+        Ok(was_running)
+    }
+
+    fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
+        self.local.review(plan, approved, note)
+    }
+}
+
+impl<'a> Fleet<'a> {
+    pub(crate) fn driving(local: Local<'a>, run: &Run) -> Option<Self> {
+        let marker = Marker::of(local.project, &run.origin.plan)
+            .filter(|marker| marker.is_driven && marker.run == run.origin.id)?;
+        Some(Self { local, place: marker.place })
+    }
+
+    /// Copies the plan's latest run on this fleet, whichever clone began it. Temporal knows best whether it goes on.
+    fn learn(&self, temporal: &dyn Temporal, plan: &str) -> Result<Option<Marker>> {
+        let (project, seen) = (self.local.project, temporal.look(&self.place.workflow_id(plan))?);
+        let own = Marker::of(project, plan);
+        if own.as_ref().is_some_and(|own| own.place.queue != self.place.queue) {
+            mirror::refuse_if_driven(project, plan)?;
+        }
+        let Some(run) = seen.as_ref().map(|seen| seen.run.clone()).or(own.map(|own| own.run)) else { return Ok(None) };
+        let is_driven = seen.is_some_and(|seen| seen.is_running);
+        let has_ended = History::with_id(project, &run).is_ok_and(|known| known.run.ending.is_some());
+        let mut marker = Marker { plan: plan.to_owned(), run, place: self.place.clone(), is_driven, page: None };
+        if is_driven || !has_ended {
+            marker.pull(project, self.local.observer)?;
+        }
+        marker.is_driven = is_driven;
+        marker.save(project)?;
+        Ok(Some(marker))
+    }
+
+    /// Nothing, if the plan has a workflow already.
+    fn hand_over(&self, temporal: &dyn Temporal, opening: Opening, options: &StartOptions) -> Result<Option<Marker>> {
+        let (project, Opening { run, events, abandoned, .. }) = (self.local.project, opening);
+        tickets::admit(project, &run)?;
+        let book = Book { repo: &project.repo, run: &run.origin.id };
+        book.fetch(false)?;
+        let before = book.head()?;
+        let known = before.as_ref().map_or(Ok(0), |head| book.read(head).map(|chain| chain.entries().count()))?;
+        let mut page = Page { setting: Some(setting(project, &run, options)?), ..Page::of(events, &run) };
+        // Such as a person's answers since the last session.
+        page.entries.splice(..0, project.journal.entries(&run.origin.id)?.into_iter().skip(known));
+        let head = book.offer(before.as_ref(), &page)?;
+        if project.has_daily_budget() {
+            spending::share(project)?;
+        }
+        let heartbeat_millis = project.config.fleet.heartbeat_timeout.0.as_millis().try_into().unwrap_or(u64::MAX);
+        let (id, chain) = (self.place.workflow_id(&run.origin.plan), book.read(&head.page)?);
+        if !temporal
+            .start(&id, Order { version: VERSION.to_owned(), run: run.origin.id.clone(), head, heartbeat_millis })?
+        {
+            return Ok(None);
+        }
+        book.publish_once(&chain, &run).inspect_err(|_| drop(temporal.terminate(&id)))?;
+        if let Some(mut earlier) = abandoned {
+            abandon(project, &mut earlier)?;
+        }
+        let mut marker = Marker {
+            plan: run.origin.plan.clone(),
+            run: run.origin.id.clone(),
+            place: self.place.clone(),
+            is_driven: true,
+            page: None,
+        };
+        marker.pull(project, self.local.observer)?;
+        Ok(Some(marker))
+    }
+}
+
+fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setting> {
+    let mut files = BTreeMap::from([(CONFIG_FILE.to_owned(), project.config.source.clone())]);
+    for path in TEMPLATES
+        .map(|(name, _)| format!("{PROMPTS_FOLDER}/{name}"))
+        .into_iter()
+        .filter(|path| project.root.join(path).exists())
+    {
+        files.insert(path.clone(), read_text(&project.root.join(&path), &path, 1 << 20, "prompt")?);
+    }
+    let plan = &run.terms.plan;
+    let lists = plan.slices.iter().map(|slice| &slice.files).chain([&plan.files]);
+    files.extend(lists.flat_map(|listed| guidance(project, listed)).map(|one| (one.path, one.text)));
+    Ok(Setting {
+        files: files.into_iter().filter_map(|(path, text)| Some((project.dir.to_repo(&path)?, text))).collect(),
+        choice: options.roles.choice.clone(),
+        accepts_broken_checks: options.accept_broken_checks,
+        author: readiness::identity(project)?,
+    })
+}

@@ -1,0 +1,67 @@
+//! Exchanging refs of our own with `origin`. No hook runs, and nothing asks for a password.
+
+use planproof_model::Oid;
+
+use crate::{Repo, Result};
+
+pub const ORIGIN: &str = "origin";
+
+impl Repo {
+    /// Makes each of these folders of refs what it is on `origin`.
+    pub fn fetch_folders(&self, folders: &[&str]) -> Result<()> {
+        let options =
+            "--quiet --prune --no-prune-tags --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules";
+        let specs = folders.iter().map(|folder| format!("+{folder}*:{folder}*"));
+        self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options.split(' ')).args([ORIGIN]).args(specs).run()
+    }
+
+    /// Pushes all of these refspecs, or none.
+    pub fn push_all(&self, specs: &[String]) -> Result<()> {
+        let options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no", ORIGIN];
+        self.git("push").env("GIT_TERMINAL_PROMPT", "0").args(options).args(specs).run()
+    }
+
+    /// The names of all of `origin`'s branches.
+    pub fn branches_of_origin(&self) -> Result<Vec<String>> {
+        let lines = self.git("ls-remote").env("GIT_TERMINAL_PROMPT", "0").args(["--heads", ORIGIN]).text()?;
+        Ok(lines.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1.to_owned())).collect())
+    }
+
+    /// The commit that the history of HEAD began with.
+    pub fn first_commit(&self) -> Result<Oid> {
+        self.git("rev-list").args(["--first-parent", "--max-parents=0", "HEAD", "--"]).oid()
+    }
+
+    /// The commits on the way of first parents to this one, oldest first, each with the body of its message.
+    pub fn bodies_up_to(&self, commit: &Oid) -> Result<Vec<(Oid, String)>> {
+        let options = [
+            "--first-parent",
+            "--reverse",
+            "--no-commit-header",
+            "--encoding=none",
+            "--format=%H %b%x00",
+            commit.as_str(),
+            "--",
+        ];
+        let records = self.git("rev-list").args(options).records()?;
+        Ok(records
+            .iter()
+            .filter_map(|record| record.trim_start().split_once(' '))
+            .map(|(id, body)| (Oid::new(id), body.to_owned()))
+            .collect())
+    }
+
+    /// The name of each ref in the folder, and the body of its commit's message.
+    pub fn bodies_in(&self, folder: &str) -> Result<Vec<(String, String)>> {
+        let records = self.git("for-each-ref").args(["--format=%(refname) %(body)%00", folder]).records()?;
+        Ok(records
+            .iter()
+            .filter_map(|record| record.trim_start().split_once(' '))
+            .map(|(name, body)| (name.to_owned(), body.to_owned()))
+            .collect())
+    }
+
+    pub fn empty_tree(&self) -> Result<Oid> {
+        self.git("mktree").oid()
+    }
+}
