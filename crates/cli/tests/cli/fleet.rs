@@ -19,7 +19,7 @@ const COUNT: &str = "rev-list --count main..planproof/calc";
 fn a_run_is_proven_by_workers_and_then_treated_as_a_local_one() {
     offline(|| {
         let world = World::new(&two_slices());
-        world.agent("builder.1", &[WRONG_SUB]).agent("fixer.1", &[&format!("test -z $TEMPORAL_CODEC_AUTH && {SUB}")]);
+        world.agent("builder.1", &[WRONG_SUB]).agent("fixer.1", &[SUB]);
         world.write("AGENTS.md", "Write numbers in decimal.\n");
         let _all = (world.with_origin().start_temporal(), world.worker("a"), world.worker("b"));
         let outcome = world.run_on_fleet().exits(0).says("refused  check-failed");
@@ -258,5 +258,36 @@ fn a_worker_of_another_version_does_no_work() {
         world.run_on_fleet().exits(4).says("the run's client was 9.9.9");
         assert_eq!(world.calls(), "");
         world.run_on_fleet().exits(0);
+    });
+}
+
+#[test]
+fn tls_the_key_the_namespace_and_the_queue_come_from_temporals_variables() {
+    offline(|| {
+        let mut world = World::new(&one_slice());
+        let _server = world.with_origin().start_temporal();
+        Outcome::of(&mut world.temporal("operator namespace create -n team")).exits(0);
+        let make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=gate -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+        world.sh(&format!("cd ../tmp && /usr/bin/openssl {make} -keyout gate.key -out gate.pem"));
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/fleet/gate.mjs");
+        let _gate = world.background(world.command("node").arg(script).current_dir(world.path("tmp")), "gate");
+        wait_for("the gate", || world.said("gate").contains("ready"));
+        let run = |world: &World| world.cli("run PLAN --temporal 127.0.0.1:7443");
+        world.set_env("TEMPORAL_API_KEY", "another");
+        world.set_env("TEMPORAL_TLS_SERVER_CA_CERT_PATH", world.path("tmp/gate.pem").display().to_string());
+        run(&world).exits(4).says("wrong key");
+        for (name, value) in [("API_KEY", "the-key"), ("NAMESPACE", "team"), ("TASK_QUEUE", "ours")] {
+            world.set_env(&format!("TEMPORAL_{name}"), value);
+        }
+        world.agent("builder.1", &[&format!("test -z $TEMPORAL_API_KEY && {SUB}")]);
+        let _worker = world.background(world.elsewhere("a").args(["worker", "--temporal", "127.0.0.1:7443"]), "a");
+        run(&world).exits(0);
+        Outcome::of(
+            world
+                .temporal("workflow list -n team")
+                .env_remove("TEMPORAL_API_KEY")
+                .env_remove("TEMPORAL_TLS_SERVER_CA_CERT_PATH"),
+        )
+        .says("ours/");
     });
 }

@@ -82,10 +82,7 @@ impl World {
     }
 
     pub fn worker(&self, name: &str) -> Process {
-        self.background(
-            self.elsewhere(name).args(["worker", "--temporal", ADDRESS]).env("TEMPORAL_CODEC_AUTH", "secret"),
-            name,
-        )
+        self.background(self.elsewhere(name).args(["worker", "--temporal", ADDRESS]), name)
     }
 
     pub fn client(&self) -> Process {
