@@ -68,6 +68,8 @@ async fn show(
 async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) -> Response {
     show(app, visitor, "plan.html", move |app| {
         let (project, path) = app.plan(&name, None)?;
+        // First, or a revision that ends just now would leave the old text on a page that has stopped polling.
+        let work = app.work.on(&path);
         let sheet = match PlanSheet::new(&project, &path) {
             Err(error) if error.code == "plan" => {
                 let html = markdown::html(&plan_sheet::text(&project, &path).unwrap_or_default());
@@ -79,7 +81,7 @@ async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) ->
             "html": markdown::html(&sheet.text),
             "changes": sheet.changes.as_deref().map(diff::lines),
             "check": PlanCheck::new(&project, &sheet.file)?,
-            "work": app.work.on(&path),
+            "work": work,
             "sheet": sheet,
         }))
     })

@@ -142,17 +142,10 @@ async fn start(State(app): Shared, Caller(by): Caller, Path(name): Path<String>,
 
 fn view(app: &App, name: &str) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, None)?;
+    // First, so that work which is said to have ended is in the text.
+    let work = app.work.on(&path);
     let PlanSheet { plan, ticket, revision, text, proposal, held, run, .. } = PlanSheet::new(&project, &path)?;
-    Ok(Json(Plan {
-        work: app.work.on(&plan),
-        path: plan,
-        ticket,
-        revision,
-        text,
-        proposal,
-        held,
-        run: run.map(|report| report.run),
-    }))
+    Ok(Json(Plan { work, path: plan, ticket, revision, text, proposal, held, run: run.map(|report| report.run) }))
 }
 
 fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {

@@ -13,7 +13,13 @@ page.on("dialog", (dialog) => faults.push(dialog.message()));
 page.on("pageerror", (error) => faults.push(error.message));
 page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
 
-const press = (name) => page.getByRole("button", { name, exact: true }).click();
+/** Once the page has its script. */
+async function press(name) {
+  const button = page.getByRole("button", { name, exact: true });
+  await button.waitFor();
+  await page.waitForLoadState();
+  await button.click();
+}
 
 /** Waits for the words, on a page that fits a phone and has taken no text for markup. */
 async function sees(words) {
