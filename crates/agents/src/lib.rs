@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use planproof_exec::{Cancel, Cmd};
 use planproof_model::{Role, Usage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::adapter::Adapter;
@@ -27,7 +28,7 @@ pub use crate::trouble::Trouble;
 /// The form of an auditor's report, for the agents that can be held to one.
 const REPORT_SCHEMA: &str = include_str!("report.schema.json");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Claude,

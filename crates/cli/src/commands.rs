@@ -14,6 +14,7 @@ mod gaps;
 mod init;
 mod land;
 mod log;
+mod manual;
 mod mcp;
 mod mend;
 mod next;
@@ -24,6 +25,7 @@ mod rollback;
 mod run;
 mod scan;
 mod schedule;
+mod schema;
 mod serve;
 mod status;
 mod stop;
@@ -77,6 +79,8 @@ pub enum Command {
     Mcp(mcp::Args),
     Worker(worker::Args),
     Completions(completions::Args),
+    Manual(manual::Args),
+    Schema(schema::Args),
 }
 
 impl Command {
@@ -115,6 +119,8 @@ impl Command {
             Self::Rollback(args) => rollback::run(ui, &args),
             Self::Clean(args) => clean::run(ui, &args),
             Self::Completions(args) => completions::run(&args),
+            Self::Manual(args) => manual::run(ui, &args),
+            Self::Schema(_) => schema::run(),
         };
         done.map(|()| None)
     }

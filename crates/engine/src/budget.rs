@@ -5,12 +5,13 @@ use std::str::FromStr;
 use jiff::{Timestamp, ZonedDateTime};
 use planproof_model::run::{Run, SliceState};
 use planproof_model::{Call, Usage};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::Time;
 use crate::{Error, ErrorKind, Project, Result};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     usd: Option<Dollars>,
@@ -20,7 +21,7 @@ pub struct Budget {
     time: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 struct Dollars(f64);
 

@@ -10,6 +10,8 @@ use std::path::Path;
 use planproof_model::approval::Policy;
 use planproof_model::audit::AuditRules;
 use planproof_model::text::one_line;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
 pub use self::tables::*;
@@ -19,12 +21,17 @@ use crate::{Error, Result, nearest};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "planproof.toml")]
 pub struct Config {
+    /// Commands that run after every slice; detected when absent.
     pub checks: Option<Vec<String>>,
+    /// Commands that make a fresh tree ready; detected when absent.
     pub setup: Option<Vec<String>>,
+    /// Ignored files or folders to copy into each tree.
     pub copy: Vec<String>,
+    /// For each check, set-up command and hook.
     pub check_timeout: Time,
     pub roles: RoleNames,
     pub agents: BTreeMap<String, AgentEntry>,
@@ -42,6 +49,7 @@ pub struct Config {
     pub notify: Notify,
     pub budget: Budgets,
     pub limits: Limits,
+    /// Slices that are built at once.
     pub jobs: Option<std::num::NonZeroU8>,
     pub fleet: Fleet,
     #[serde(skip)]
@@ -140,6 +148,13 @@ impl Config {
             lists.into_iter().find(|(_, list)| list.iter().flatten().any(|command| command.trim().is_empty()))?;
         Some((key, format!("{key} holds an empty command")))
     }
+}
+
+pub fn config_schema() -> serde_json::Value {
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>().to_value();
+    // A dependency may turn on the keeping of order, and the text should not depend on that.
+    schema.sort_all_objects();
+    schema
 }
 
 fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {

@@ -6,8 +6,11 @@ mod toolchains;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use planproof_model::paths::ProjectDir;
+use globset::{Glob, GlobSet};
+use planproof_model::files;
+use planproof_model::paths::{ProjectDir, file_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Detected {
@@ -38,6 +41,19 @@ pub const MANIFESTS: [&str; 9] = [
 
 pub fn has_manifest(folder: &Path) -> bool {
     MANIFESTS.iter().any(|name| folder.join(name).exists())
+}
+
+/// Whether a change to this file calls for set-up to be run again.
+pub fn lists_dependencies(path: &str) -> bool {
+    static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
+        GlobSet::new(files::dependency_files().filter_map(|name| Glob::new(name).ok())).unwrap_or_default()
+    });
+    NAMES.is_match(file_name(path)) || python::REQUIREMENTS.iter().any(|name| Path::new(path).ends_with(name))
+}
+
+/// Whether a change to this file may do that, or lead to other commands for it.
+pub fn bears_on_set_up(path: &str) -> bool {
+    lists_dependencies(path) || python::is_test(path) || [".yarnrc.yml", "pytest.ini"].contains(&file_name(path))
 }
 
 pub fn detect(survey: &Survey) -> Detected {

@@ -12,6 +12,9 @@ use crate::prompts::Prompts;
 use crate::trees::{Lease, Purpose, Shell};
 use crate::{Cancel, Error, ErrorKind, Local, Observer, Project, Result, RoleChoice, Roles, readiness, trees};
 
+/// Of the output of a check that fails.
+const SHOWN_LINES: usize = 12;
+
 #[derive(Debug, Default, Serialize)]
 pub struct Diagnosis {
     pub items: Vec<Item>,
@@ -127,7 +130,9 @@ impl Diagnosis {
             let run = shell.run(command)?;
             match require_runnable(&run, "checks").and_then(|()| require_guarding(&run)) {
                 Ok(()) if !run.passed() => {
-                    let detail = format!("{command} {} on HEAD\n{}", run.ending, run.output);
+                    let start: Vec<_> = run.output.lines().take(SHOWN_LINES).collect();
+                    let (start, logs) = (start.join("\n"), shell.logs.display());
+                    let detail = format!("{command} {} on HEAD; all of its output is in {logs}\n{start}", run.ending);
                     self.warn(
                         "check",
                         detail,

@@ -66,6 +66,8 @@ impl Error {
 pub(crate) const DISK_HINT: &str =
     "free some space (`planproof clean` removes idle trees), then run the same command again";
 pub(crate) const LOCK_HINT: &str = "if no git process is running, delete that file; then run the same command again";
+pub(crate) const JOURNAL_HINT: &str = "if it is damaged, move .git/planproof away; then merge the run's branch, \
+    which has its proven commits and marks (git branch --list 'planproof/*'), and run the plan again for the rest";
 const AGAIN: &str = "mend the cause, then run the same command again";
 
 impl fmt::Display for Error {
@@ -105,9 +107,7 @@ impl From<planproof_store::Error> for Error {
     fn from(error: planproof_store::Error) -> Self {
         let hint = match error {
             planproof_store::Error::TooNew { .. } => "upgrade planproof",
-            _ => {
-                "if it is damaged, move .git/planproof away to start a new one: proven commits are safe on their branch"
-            }
+            _ => JOURNAL_HINT,
         };
         Self::from_below("journal", error.to_string(), hint)
     }

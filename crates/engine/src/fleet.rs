@@ -18,11 +18,11 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::client::Fleet;
 pub use self::mirror::catch_up;
-pub(crate) use self::mirror::{is_driving, refuse_if_driven};
+pub(crate) use self::mirror::{is_driving, leave, refuse_if_driven};
 pub(crate) use self::spending::spent_elsewhere;
 pub use self::worker::{Failure, Worker};
 use crate::backlog::variable;
-use crate::{Error, Project, Result};
+use crate::{Error, Project, Result, shell_word};
 
 pub(crate) const SECRET_VARIABLES: [&str; 3] =
     ["TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH"];
@@ -37,6 +37,9 @@ pub type Connect = fn(&Place) -> Result<Box<dyn Temporal>>;
 pub struct Place {
     pub address: String,
     pub queue: String,
+    /// By a flag, which the next command needs too.
+    #[serde(default)]
+    is_queue_named: bool,
 }
 
 /// What a client needs of the server. `id` is that of a workflow.
@@ -166,11 +169,19 @@ impl Place {
             )
             .hint("add one that the workers can fetch from and push to: git remote add origin URL"));
         }
+        let is_queue_named = queue.is_some();
         let queue = match queue.map(str::to_owned).or_else(|| variable("TEMPORAL_TASK_QUEUE")) {
             Some(queue) => queue,
             None => format!("planproof-{}", project.head().and_then(|_| Ok(project.repo.first_commit()?))?.short()),
         };
-        Ok(Self { address: address.to_owned(), queue })
+        Ok(Self { address: address.to_owned(), queue, is_queue_named })
+    }
+
+    /// What follows `planproof run PLAN` to hand it here.
+    pub(crate) fn flags(&self) -> String {
+        let queue =
+            if self.is_queue_named { format!(" --task-queue {}", shell_word(&self.queue)) } else { String::new() };
+        format!(" --temporal {}{queue}", shell_word(&self.address))
     }
 
     fn connect(&self) -> Result<Box<dyn Temporal>> {
@@ -189,7 +200,7 @@ mod tests {
 
     #[test]
     fn a_build_without_temporal_says_how_to_get_it() {
-        let place = Place { address: String::new(), queue: String::new() };
+        let place = Place { address: String::new(), queue: String::new(), is_queue_named: false };
         assert!(place.connect().is_err_and(|error| error.hint.contains("--features fleet")));
     }
 }

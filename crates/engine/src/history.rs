@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use planproof_model::run::{Input, Run};
 pub use planproof_store::Entry;
 
+use crate::error::JOURNAL_HINT;
 use crate::local::PlanLock;
-
 use crate::{Error, Project, Result, plan_file, shell_word};
 
 /// One run, with the entries that it was folded from.
@@ -81,7 +81,11 @@ impl History {
         if entries.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Self { run: Run::replay(entries.iter().map(|entry| &entry.event))?, entries }))
+        let run = Run::replay(entries.iter().map(|entry| &entry.event)).map_err(|misfit| {
+            Error::environment("journal", format!("the journal's run {id} cannot be replayed: {misfit}"))
+                .hint(JOURNAL_HINT)
+        })?;
+        Ok(Some(Self { run, entries }))
     }
 }
 

@@ -16,6 +16,7 @@ mod consult;
 pub mod cycle;
 pub mod demo;
 mod detect;
+pub mod disk_use;
 pub mod doctor;
 mod driver;
 mod error;
@@ -61,6 +62,7 @@ pub mod verify;
 pub mod waive;
 mod web;
 
+pub use config::config_schema;
 pub use driver::{Driver, Observer, Reviewed, Session, StartOptions};
 pub use error::{Error, ErrorKind, Result};
 pub use history::{Entry, History};

@@ -17,7 +17,7 @@ use crate::prompts::Prompts;
 use crate::proposal::Proposal;
 use crate::report::RunReport;
 use crate::{Driver, Error, ErrorKind, History, Observer, PlanFile, Project, Result, Reviewed, Session, StartOptions};
-use crate::{clean, fleet, notify, readiness, review, tickets, trees};
+use crate::{clean, disk_use, fleet, notify, readiness, review, tickets, trees};
 
 #[derive(Clone, Copy)]
 pub struct Local<'a> {
@@ -87,9 +87,11 @@ impl Local<'_> {
     /// Clears up after whoever drove the run before, and after time itself.
     fn take_over(&self, run: &Run) -> Result<()> {
         let project = self.project;
+        fleet::leave(project, &run.origin.plan)?;
         project.repo.unlock_refs(&refs_of(&run.origin.id))?;
         trees::recover_all(project)?;
         clean::expire(project)?;
+        disk_use::of_logs(project, run);
         if project.repo.branch(&run.origin.branch)?.is_none() {
             let create = RefEdit::Swap { name: &branch_ref(&run.origin.branch), from: None, to: &run.tip.commit };
             project.repo.edit_refs(&[create], "start a run")?;

@@ -11,19 +11,19 @@ use crate::{Project, Result};
 const WIDTH: usize = 100;
 
 /// The subjects to try, best first: the configured one, or else the style of the latest commits and then the other.
-pub fn subjects(project: &Project, base: &Oid, slice: &Slice) -> Result<Vec<String>> {
+pub fn subjects(project: &Project, slice: &Slice, is_style_conventional: bool) -> Vec<String> {
     let title = slice.title.trim_end_matches('.');
     if let Some(form) = &project.config.commit.subject {
-        return Ok(vec![one_line(&form.replace("{slice}", &slice.id).replace("{title}", title), WIDTH)]);
+        return vec![one_line(&form.replace("{slice}", &slice.id).replace("{title}", title), WIDTH)];
     }
     if is_conventional(title) {
-        return Ok(vec![one_line(title, WIDTH)]);
+        return vec![one_line(title, WIDTH)];
     }
     let mut subjects = vec![one_line(title, WIDTH), one_line(&conventional(title), WIDTH)];
-    if are_conventional(project, base)? {
+    if is_style_conventional {
         subjects.reverse();
     }
-    Ok(subjects)
+    subjects
 }
 
 /// For a commit that holds only the backlog and its records.
@@ -35,7 +35,7 @@ pub fn subject_for_records(project: &Project, title: &str) -> Result<String> {
     })
 }
 
-fn are_conventional(project: &Project, commit: &Oid) -> Result<bool> {
+pub fn are_conventional(project: &Project, commit: &Oid) -> Result<bool> {
     let recent = project.repo.subjects(commit, 20)?;
     Ok(recent.iter().filter(|subject| is_conventional(subject)).count() * 2 > recent.len())
 }

@@ -35,6 +35,8 @@ pub struct Performer<'a> {
     roles: &'a Roles,
     prompts: &'a Prompts,
     refs: OnceLock<Vec<(String, Oid)>>,
+    /// Whether the latest commits have conventional subjects.
+    is_conventional: OnceLock<bool>,
     redactor: Mutex<Redactor>,
     /// Go on though a test suite judges nothing on the base.
     pub accepts_broken_checks: bool,
@@ -58,8 +60,18 @@ pub struct Step<'a> {
 impl<'a> Performer<'a> {
     pub fn new(driver: &Local<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Self {
         let Local { project, cancel, .. } = *driver;
-        let (refs, redactor) = Default::default();
-        Self { project, cancel, roles, prompts, refs, redactor, accepts_broken_checks: false, runs_hooks: true }
+        let (refs, is_conventional, redactor) = Default::default();
+        Self {
+            project,
+            cancel,
+            roles,
+            prompts,
+            refs,
+            is_conventional,
+            redactor,
+            accepts_broken_checks: false,
+            runs_hooks: true,
+        }
     }
 
     /// Whether the action is for an interactive agent that has not answered yet.
@@ -71,6 +83,10 @@ impl<'a> Performer<'a> {
     fn redactor(&self) -> MutexGuard<'_, Redactor> {
         self.redactor.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn once<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| find().map(|found| cell.get_or_init(|| found)), Ok)
 }
 
 pub fn tree_for(task: &Task) -> Purpose {
@@ -117,10 +133,7 @@ impl<'a> Step<'a> {
 
     /// Puts `commit` in a tree whose own git folder has `head` as HEAD. Returns the submodules that cannot be had.
     fn fill(&self, commit: &Oid, head: &Oid) -> Result<Vec<String>> {
-        if self.with.refs.get().is_none() {
-            let _ = self.with.refs.set(self.project.repo.shared_refs()?);
-        }
-        let refs = self.with.refs.get().map(Vec::as_slice).unwrap_or_default();
+        let refs = once(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?;
         let slice = self.action.task.slice().and_then(|id| self.run.slice(id)).map(|state| &state.slice);
         self.lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.origin.branch, head, refs }, slice })
     }

@@ -166,7 +166,13 @@ impl PlanFile {
 
 /// The plan at `given`, which counts from the current folder or from the project's root, or is an item's id.
 pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
-    locate(&[&project.cwd, &project.root], &tickets::plan_meant(project, given))
+    let meant = tickets::plan_meant(project, given);
+    if meant != given && !meant.exists() {
+        let id = given.display();
+        return Err(Error::input("plan", format!("{id} has no plan yet"))
+            .hint(format!("have one written: planproof plan new {id}")));
+    }
+    locate(&[&project.cwd, &project.root], &meant)
 }
 
 fn refusal(shown: &str, problem: &Problem) -> Error {

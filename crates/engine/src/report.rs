@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::local::PlanLock;
 use crate::receipt::UNVOUCHED;
-use crate::{Error, ErrorKind, Project, Session, activity, home, shell_word};
+use crate::{Error, ErrorKind, Project, Session, activity, shell_word};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RunReport {
@@ -93,19 +93,6 @@ pub struct NextStep {
     pub purpose: &'static str,
 }
 
-/// Bytes on disk, for the whole repository.
-#[derive(Clone, Debug, Serialize)]
-pub struct DiskUse {
-    pub trees: u64,
-    pub logs: u64,
-}
-
-impl DiskUse {
-    pub fn measure(project: &Project) -> Self {
-        Self { trees: home::size(&project.home.trees()), logs: home::size(&project.home.logs()) }
-    }
-}
-
 impl Cost {
     pub fn of(run: &Run) -> Self {
         let usage = run.usage;
@@ -124,9 +111,12 @@ impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
         let plan = project.shown(&run.origin.plan);
         let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
-        let go_on = if last_built.is_some_and(|call| call.agent == Call::INSIDE) { "next" } else { "run" };
-        let command =
-            |verb: &str| format!("planproof {} {}", if verb == "run" { go_on } else { verb }, shell_word(&plan));
+        let is_inside = last_built.is_some_and(|call| call.agent == Call::INSIDE);
+        let command = |verb: &str| match verb {
+            "run" if !is_inside => project.run_command(&run.origin.plan),
+            "run" => format!("planproof next {}", shell_word(&plan)),
+            _ => format!("planproof {verb} {}", shell_word(&plan)),
+        };
         let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
         let status = match run.status() {
             RunStatus::Running if !is_driven => RunStatus::Waiting,

@@ -4,10 +4,12 @@ mod contents;
 mod hooks;
 mod leftovers;
 mod sandbox;
+mod set_up;
 mod shell;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use fs_err as fs;
@@ -42,6 +44,8 @@ pub struct Lease<'p> {
     pub tree: Tree,
     state: PathBuf,
     slot: usize,
+    /// The tree object for which set-up was last found in order.
+    set_up_for: Mutex<Option<Oid>>,
     _lock: File,
 }
 
@@ -75,7 +79,7 @@ impl<'p> Lease<'p> {
         }
         let tree = Tree::open(project.repo.clone(), root, state.clone())?;
         fs::write(state.join(BUSY), "")?;
-        let lease = Self { project, tree, state, slot: 0, _lock: lock };
+        let lease = Self { project, tree, state, slot: 0, set_up_for: Mutex::default(), _lock: lock };
         let unfinished = std::fs::read(lease.state.join(UNFINISHED)).ok();
         if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             // Files that git cannot store have been set aside, and their call will be made again.

@@ -5,6 +5,7 @@
 mod cancel;
 mod capture;
 mod cmd;
+mod helper;
 mod processes;
 mod pump;
 mod sandbox;
@@ -14,6 +15,7 @@ mod supervisor;
 pub use cancel::Cancel;
 pub use capture::{Capture, Lines};
 pub use cmd::{Cmd, Output, find_program};
+pub use helper::Helper;
 pub use processes::end_marked;
 pub use pump::Stream;
 pub use sandbox::{can_confine, writable_around};

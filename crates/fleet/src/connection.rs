@@ -8,7 +8,7 @@ use planproof_engine::{Error, Result};
 use planproof_model::text::one_line;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
-use temporalio_client::tonic::{Code, IntoRequest};
+use temporalio_client::tonic::{Code, IntoRequest, Status};
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, WorkflowCancelOptions, WorkflowDescribeOptions,
     WorkflowExecutionStatus, WorkflowGetResultOptions, WorkflowStartOptions, WorkflowTerminateOptions,
@@ -49,6 +49,12 @@ pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
         Error::input("temporal", format!("the settings for Temporal cannot be used: {error}"))
             .hint("mend the address, or the TEMPORAL_ variables")
     };
+    let files = ["SERVER_CA_CERT", "CLIENT_CERT", "CLIENT_KEY"].map(|part| format!("TEMPORAL_TLS_{part}_PATH"));
+    for (name, path) in
+        files.iter().filter_map(|name| Some((name, std::env::var_os(name).filter(|path| !path.is_empty())?)))
+    {
+        std::fs::File::open(&path).map_err(|error| misread(&format!("{name} names {}: {error}", path.display())))?;
+    }
     let mut profile =
         load_client_config_profile(LoadClientConfigProfileOptions::default(), None).map_err(|error| misread(&error))?;
     profile.address = Some(place.address.clone());
@@ -75,8 +81,9 @@ pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
 
 pub fn unreachable(place: &Place, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    Error::environment("temporal", format!("Temporal at {} does not answer: {}", place.address, one_line(&cause.to_string(), 300)))
-        .hint("check the address, TEMPORAL_TLS and TEMPORAL_API_KEY, or start one with `temporal server start-dev`; then run the same command again")
+    let words = cause.downcast_ref::<Status>().map_or_else(|| cause.to_string(), |status| status.message().to_owned());
+    Error::environment("temporal", format!("Temporal at {} does not answer: {}", place.address, one_line(&words, 300)))
+        .hint("check the address, TEMPORAL_TLS and TEMPORAL_API_KEY (which turns TLS on), or start one with `temporal server start-dev`; then run the same command again")
 }
 
 impl Server {

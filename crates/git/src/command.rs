@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use planproof_exec::{Cmd, Output};
+use planproof_exec::{Cmd, Helper, Output};
 use planproof_model::Oid;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -56,6 +56,10 @@ impl<'a> Git<'a> {
         let stderr = output.stderr.trim();
         let stderr = if stderr.is_empty() { output.status.to_string() } else { stderr.to_owned() };
         Err(Error::Failed { command: self.name.to_owned(), stderr })
+    }
+
+    pub fn keep_running(self) -> Result<Helper> {
+        self.cmd.keep_running().map_err(Error::NotInstalled)
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {

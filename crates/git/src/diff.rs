@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use planproof_model::{Change, FileAction, Oid};
 
-use crate::command::{Git, literal};
+use crate::command::{Git, literal, records};
 use crate::{Repo, Result};
 
 /// What a path is after a change.
@@ -31,7 +31,7 @@ pub struct Hunk {
 
 impl Repo {
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Entry>> {
-        let records = self.diff_tree(&["--raw", "--numstat", "-z", "--no-renames"], from, to).records()?;
+        let records: Vec<_> = records(&self.raw_difference(from, to)?).collect();
         // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
         let (raw, counts) = records.split_at(records.len() / 3 * 2);
         let id = |header: &String, index| header.split(' ').nth(index).map(str::to_owned);

@@ -8,6 +8,7 @@ mod diff;
 mod history;
 mod notes;
 mod objects;
+mod readers;
 mod refs;
 mod remote;
 mod repo;

@@ -49,17 +49,8 @@ impl Repo {
 
     /// A file's bytes in a commit or tree, up to `limit` of them. `None` if no such file is there.
     pub fn read(&self, tree: &Oid, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
-        const HEADER: usize = 64;
-        if path.contains(['\n', '\0']) {
-            return Ok(None);
-        }
-        let asked = format!("{tree}:{path}\n");
-        let git = self.git("cat-file").args(["--batch=%(objecttype)"]).input(asked.as_bytes());
-        let output = git.output(&[0], limit.saturating_add(HEADER))?;
-        Ok(output.stdout.strip_prefix(b"blob\n").map(|body| {
-            let body = if output.truncated { body } else { body.strip_suffix(b"\n").unwrap_or(body) };
-            body[..body.len().min(limit)].to_vec()
-        }))
+        let object = self.object(&format!("{tree}:{path}"), limit)?;
+        Ok(object.filter(|object| object.kind == "blob").map(|blob| blob.bytes))
     }
 
     /// Every path in a commit or tree.

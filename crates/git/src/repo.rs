@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::command::{Error, Git, Result};
+use crate::readers::Readers;
 
 /// The first with `merge-tree --write-tree`.
 pub const MINIMUM_VERSION: (u32, u32) = (2, 38);
@@ -22,6 +23,7 @@ pub struct Repo {
     pub(crate) config: HashMap<String, String>,
     /// As `identity` gives it: who the user's commits are by, if not by this machine's user.
     pub author: Option<String>,
+    pub(crate) readers: Readers,
 }
 
 /// The installed git's major and minor version.
@@ -52,7 +54,7 @@ impl Repo {
         let entries = Git::new(&top, &[], "config").args(["--list", "-z"]).records()?;
         let pairs = entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
         let config = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None })
+        Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None, readers: Readers::default() })
     }
 
     /// Makes a repository of a folder, with its files as the first commit on `main`.

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fs_err as fs;
 use planproof_model::Oid;
@@ -35,6 +36,16 @@ pub struct Tree {
     pub root: PathBuf,
     /// Our index and ignore rules.
     pub(crate) state: PathBuf,
+    known: Mutex<Known>,
+}
+
+/// What this process knows of the tree, which spares it checking out what is there already.
+#[derive(Debug, Default)]
+struct Known {
+    /// The tree object that our index holds.
+    staged: Option<Oid>,
+    /// The files are those of the index.
+    is_untouched: bool,
 }
 
 /// How a tree's files differ from what was put there. Ignored files do not count.
@@ -49,7 +60,7 @@ impl Tree {
     pub fn open(repo: Repo, root: PathBuf, state: PathBuf) -> Result<Self> {
         fs::create_dir_all(&state)?;
         remove(&state.join("index.lock"))?;
-        let tree = Self { repo, root, state };
+        let tree = Self { repo, root, state, known: Mutex::default() };
         tree.make_folders(Path::new(""))?;
         Ok(tree)
     }
@@ -57,7 +68,26 @@ impl Tree {
     /// Ignores these patterns too, unless the project's own rules say otherwise.
     pub fn exclude(&self, patterns: &[String]) -> Result<()> {
         let rules = [patterns.join("\n").into_bytes(), self.repo.personal_excludes()].join(&b'\n');
-        Ok(fs::write(self.state.join("exclude"), rules)?)
+        let file = self.state.join("exclude");
+        if std::fs::read(&file).is_ok_and(|old| old == rules) {
+            return Ok(());
+        }
+        self.distrust();
+        Ok(fs::write(file, rules)?)
+    }
+
+    /// To be called before anyone else may write here.
+    pub fn distrust(&self) {
+        self.known().is_untouched = false;
+    }
+
+    /// The tree object that was last checked out or stored.
+    pub fn staged(&self) -> Option<Oid> {
+        self.known().staged.clone()
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn exclude_more(&self, patterns: &[String]) -> Result<()> {
@@ -67,9 +97,13 @@ impl Tree {
 
     /// Makes the files those of `commit`, sparing ignored ones. Returns the submodules whose commit is not to be had.
     pub fn check_out(&self, commit: &Oid) -> Result<Vec<String>> {
-        self.make_folders(Path::new(""))?;
-        self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
-        self.remove_untracked(&self.strays()?)?;
+        let (wanted, known) = (Some(self.repo.tree_of(commit)?), std::mem::take(&mut *self.known()));
+        if !(known.is_untouched && known.staged == wanted) {
+            self.make_folders(Path::new(""))?;
+            self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
+            self.remove_untracked(&self.strays()?)?;
+        }
+        *self.known() = Known { staged: wanted, is_untouched: true };
         self.check_out_submodules()
     }
 
@@ -116,11 +150,14 @@ impl Tree {
         if !strays.modified.is_empty() {
             self.git("checkout-index").args(["--all", "--force", "--index"]).run()?;
         }
+        // What a changed ignore file has hidden is only seen now.
+        self.known().is_untouched = strays.modified.is_empty() && strays.untracked.is_empty();
         Ok(())
     }
 
     /// Stores the files as a tree object. `forced` paths are taken even if they are ignored.
     pub fn snapshot(&self, forced: &[&str]) -> Result<Oid> {
+        *self.known() = Known::default();
         self.make_folders(Path::new(""))?;
         // A repository inside the tree would be stored as a bare pointer, without its files. Git lists one as a folder.
         loop {
@@ -136,11 +173,14 @@ impl Tree {
         self.git("add").args(["--all"]).run()?;
         self.stage_submodule_edits()?;
         self.add_forced(forced)?;
-        self.git("write-tree").oid()
+        let tree = self.git("write-tree").oid()?;
+        *self.known() = Known { staged: Some(tree.clone()), is_untouched: true };
+        Ok(tree)
     }
 
     /// Stores what a commit hook left: its changes to tracked files, and the new files that it staged.
     pub fn snapshot_staged(&self) -> Result<Oid> {
+        *self.known() = Known::default();
         let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).records()?.into_iter().collect();
         let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).records()?;
         let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(path).is_file());
@@ -170,6 +210,7 @@ impl Tree {
 
     /// Writes a file without following any link that an agent may have left in its way.
     pub fn place(&self, path: &str, bytes: &[u8]) -> Result<PathBuf> {
+        self.distrust();
         self.make_folders(Path::new(path).parent().unwrap_or(Path::new("")))?;
         let file = self.root.join(path);
         remove(&file)?;

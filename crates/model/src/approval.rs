@@ -3,6 +3,7 @@
 use std::fmt;
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{Pattern, file_name};
@@ -79,13 +80,16 @@ impl Sensitive {
 }
 
 /// The `[approval]` table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    /// This many or more need a person.
     pub files_created: usize,
     pub files_modified: usize,
     pub files_deleted: usize,
+    /// Globs for files that are not counted.
     pub auto_approve: Vec<String>,
+    /// Globs for files that always need a person.
     pub require_approval: Vec<String>,
 }
 

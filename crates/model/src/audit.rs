@@ -5,6 +5,7 @@ mod report;
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::quote::locate as locate_quote;
@@ -12,10 +13,12 @@ pub use self::report::{Sources, read_report};
 use crate::text::one_line;
 
 /// The `[audit]` table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuditRules {
+    /// The least grade that passes, of 100.
     pub pass_grade: u32,
+    /// Calls of the fixer before a slice is blocked.
     pub max_fix_rounds: usize,
 }
 

@@ -2,10 +2,11 @@
 
 use planproof_model::files::extension;
 use planproof_model::paths::{Pattern, file_name, folder};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The `[scan.paths]` table's paths and globs. Each adds to what is found by convention.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Locations {
     pub exclude: Vec<String>,

@@ -34,17 +34,15 @@ pub(super) fn review(ui: &Ui, path: &Path, approved: bool, note: &str) -> Result
     if approved && slices.is_empty() {
         ui::tell(&render::proposal::page(&Proposal { approval: Approval::Granted, ..proposal.clone() }, None, false));
     }
+    let run = project.run_command(&plan.path);
     let (plan, verb) = (plan.argument(), if approved { "Approved" } else { "Rejected" });
     ui.result(&json!({ "plan": proposal.plan, "approved": approved, "slices": slices, "proposal": proposal }), |_| {
         Page::of(match (slices.as_slice(), approved) {
-            ([], true) => [plain(format!("{verb}. To run it: ")), command(format!("planproof run {plan}"))],
+            ([], true) => [plain(format!("{verb}. To run it: ")), command(&run)],
             ([], false) => {
                 [plain(format!("{verb}. It will not run before: ")), command(format!("planproof approve {plan}"))]
             }
-            _ => [
-                plain(format!("{verb} the change of slice {}. To go on: ", slices.join(", "))),
-                command(format!("planproof run {plan}")),
-            ],
+            _ => [plain(format!("{verb} the change of slice {}. To go on: ", slices.join(", "))), command(&run)],
         })
     })
 }

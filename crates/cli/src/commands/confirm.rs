@@ -1,4 +1,4 @@
-use planproof_engine::{Result, confirm, shell_word};
+use planproof_engine::{Result, confirm};
 use planproof_model::text::one_line;
 use serde_json::json;
 
@@ -25,7 +25,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let (slice, confirmation) = confirm::confirm(&project, &history.run, args.slice.as_deref(), &args.note)?;
-    let again = format!("planproof run {}", shell_word(&project.shown(&history.run.origin.plan)));
+    let again = project.run_command(&history.run.origin.plan);
     ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "confirmation": confirmation }), |_| {
         let mut page = Page::default();
         confirmation.steps.iter().for_each(|step| page.line([good("  confirmed  "), plain(one_line(step, 200))]));

@@ -1,4 +1,4 @@
-use planproof_engine::{Result, mend, shell_word};
+use planproof_engine::{Result, mend};
 
 use super::{Target, with_driver};
 use crate::page::{Page, command, plain};
@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let mending = with_driver(&project, |driver| mend::open(driver, &history.run, args.slice.as_deref()))?;
-    let again = format!("planproof run {}", shell_word(&project.shown(&history.run.origin.plan)));
+    let again = project.run_command(&history.run.origin.plan);
     ui::tell(&Page::of([
         plain(format!("Mend slice {} in this folder, then come back here for: ", mending.slice)),
         command(again),

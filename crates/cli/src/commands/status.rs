@@ -1,4 +1,5 @@
-use planproof_engine::report::{DiskUse, RunReport};
+use planproof_engine::disk_use::DiskUse;
+use planproof_engine::report::RunReport;
 use planproof_engine::{History, Result};
 use serde::Serialize;
 use serde_json::json;
@@ -31,7 +32,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     }
     let (project, history) = args.target.find()?;
     ui.result(
-        &Status { report: RunReport::new(&project, &history.run), disk: DiskUse::measure(&project) },
+        &Status { report: RunReport::new(&project, &history.run), disk: DiskUse::measure(&project, &history.run) },
         |Status { report, disk }| {
             report::page(
                 report,

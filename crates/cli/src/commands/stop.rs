@@ -1,4 +1,4 @@
-use planproof_engine::{Driver, Result, shell_word};
+use planproof_engine::{Driver, Result};
 use serde_json::json;
 
 use super::{Target, with_driver};
@@ -20,9 +20,6 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         if !stopped {
             return Page::of([plain(format!("Run {} is not running.", origin.id))]);
         }
-        Page::of([
-            plain("Stopped. To resume: "),
-            command(format!("planproof run {}", shell_word(&project.shown(&origin.plan)))),
-        ])
+        Page::of([plain("Stopped. To resume: "), command(project.run_command(&origin.plan))])
     })
 }

@@ -1,4 +1,4 @@
-use planproof_engine::{Result, shell_word, waive};
+use planproof_engine::{Result, waive};
 use serde_json::json;
 
 use super::Target;
@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let (slice, waiver) = waive::waive(&project, &history.run, args.slice.as_deref(), &args.finding, &args.reason)?;
-    let again = format!("planproof run {}", shell_word(&project.shown(&history.run.origin.plan)));
+    let again = project.run_command(&history.run.origin.plan);
     ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "waiver": waiver }), |_| {
         Page::of([plain(format!("Waived {} in slice {slice}. To go on: ", waiver.finding)), command(again)])
     })

@@ -15,7 +15,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     let manual = fs::read_dir(top().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let paths = manual
         .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain(["README.md", "ARCHITECTURE.md"].map(|name| top().join(name)));
+        .chain(["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md"].map(|name| top().join(name)));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -27,6 +27,13 @@ fn blocks(language: &str) -> Vec<String> {
     let found: Vec<_> = pages().iter().flat_map(|(_, text)| in_page(text)).collect();
     assert!(!found.is_empty(), "no {language} example was found");
     found
+}
+
+fn require_generated(path: &str, text: &str) {
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        fs::write(top().join(path), text).unwrap();
+    }
+    assert_eq!(fs::read_to_string(top().join(path)).unwrap(), text, "run the tests with INSTA_UPDATE=always");
 }
 
 #[test]
@@ -50,11 +57,72 @@ fn the_command_reference_is_the_help() {
         let own = help.split("      --json").next().unwrap().trim_end().trim_end_matches("Options:").trim_end();
         write!(reference, "\n## {name}\n\n```text\n{own}\n```\n").unwrap();
     }
-    let file = top().join("docs/commands.md");
-    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-        fs::write(&file, &reference).unwrap();
+    require_generated("docs/commands.md", &reference);
+}
+
+#[test]
+fn the_schema_is_that_of_the_configuration() {
+    let printed = World::bare().cli("schema").exits(0);
+    require_generated("docs/planproof.schema.json", &printed.out);
+    let (schema, manual) = (printed.json(), pages().into_iter().map(|(_, text)| text).collect::<String>());
+    let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
+    let keys = tables.filter_map(|table| table["properties"].as_object()).flat_map(|table| table.keys());
+    let is_told =
+        |key: &&String| ["{} =", "`{}`", "[{}", ".{}"].iter().any(|form| manual.contains(&form.replace("{}", key)));
+    assert_eq!(keys.filter(|key| !is_told(key)).collect::<Vec<_>>(), [""; 0], "the manual lacks these keys");
+}
+
+#[test]
+fn each_command_has_a_manual_page() {
+    let world = World::bare();
+    world.cli("manual pages").exits(0);
+    let reference = fs::read_to_string(top().join("docs/commands.md")).unwrap();
+    for name in reference.lines().filter_map(|line| line.strip_prefix("## ")) {
+        assert!(
+            world.read(&format!("pages/planproof-{}.1", name.replace(' ', "-"))).contains(".SH SYNOPSIS"),
+            "{name}"
+        );
     }
-    assert_eq!(fs::read_to_string(file).unwrap(), reference, "run the tests with INSTA_UPDATE=always");
+}
+
+#[test]
+fn the_commands_in_the_manual_exist_with_their_flags() {
+    let reference = fs::read_to_string(top().join("docs/commands.md")).unwrap();
+    let helps: Vec<_> = reference.split("\n## ").skip(1).filter_map(|part| part.split_once('\n')).collect();
+    for (path, text) in pages() {
+        let scripts = text.split("```sh").skip(1).map(|rest| rest.split("```").next().unwrap());
+        for rest in
+            text.split("`planproof ").skip(1).chain(scripts.flat_map(|script| script.split("\nplanproof ").skip(1)))
+        {
+            let line = rest.split(['`', '#', '\n', '|']).next().unwrap().trim();
+            let is_it = |name: &str| {
+                format!("{line} ").starts_with(&format!("{name} ")) || name.starts_with(&format!("{line} "))
+            };
+            let help = helps.iter().find(|(name, _)| is_it(name) || line.starts_with("COMMAND")).expect(line).1;
+            let flags = line
+                .split([' ', '[', ']'])
+                .filter(|word| word.starts_with("--") && !["--json", "--help"].contains(word));
+            flags.for_each(|flag| assert!(help.contains(flag), "{}: planproof {line}", path.display()));
+        }
+    }
+}
+
+#[test]
+fn each_crate_uses_only_those_in_the_rows_below_it() {
+    let page = fs::read_to_string(top().join("ARCHITECTURE.md")).unwrap();
+    let rows = page.split("\n## ").nth(1).unwrap().lines().filter(|line| line.starts_with("| `"));
+    let rows: Vec<_> = rows.map(|line| line.split('|').nth(1).unwrap()).collect();
+    let row_of = |name: &str| rows.iter().position(|row| row.contains(&format!("`{name}`"))).expect(name);
+    for folder in fs::read_dir(top().join("crates")).unwrap().flatten() {
+        let name = folder.file_name().into_string().unwrap();
+        let manifest: toml::Table = fs::read_to_string(folder.path().join("Cargo.toml")).unwrap().parse().unwrap();
+        let lists = ["dependencies", "dev-dependencies"].into_iter().filter_map(|list| manifest.get(list)?.as_table());
+        for used in lists.flat_map(toml::Table::keys).filter_map(|key| key.strip_prefix("planproof-")) {
+            assert!(row_of(used) > row_of(&name), "{name} uses {used}");
+        }
+        let is_internal = manifest["package"]["description"].as_str().unwrap().starts_with("Internal to planproof");
+        assert_eq!(is_internal, name != "cli", "{name}");
+    }
 }
 
 #[test]

@@ -291,3 +291,56 @@ fn tls_the_key_the_namespace_and_the_queue_come_from_temporals_variables() {
         .says("ours/");
     });
 }
+
+#[test]
+fn two_clones_share_a_resting_run_and_neither_loses_work() {
+    offline(|| {
+        let world = World::new(&two_slices());
+        let _all = (world.with_origin().start_temporal(), world.worker("a"));
+        let other =
+            |args: &str| Outcome::of(world.elsewhere("other").env("HOME", world.path("home")).args(args.split(' ')));
+        let on_fleet = format!("run {PLAN} --yes --temporal {ADDRESS}");
+        world
+            .cli(&format!("{on_fleet} --slice 1"))
+            .exits(0)
+            .says(&format!("planproof run {PLAN} --temporal {ADDRESS}"));
+
+        // Slice 2 is proven both here and on the fleet, where someone has pushed to the branch meanwhile.
+        world.run().exits(0);
+        let own = world.git("rev-parse --short=10 planproof/calc");
+        world.git("push -q origin planproof/calc");
+        other(&on_fleet).exits(4).says("git push origin --delete planproof/calc");
+        world.git("push -q origin --delete planproof/calc");
+        world.agent("builder.2", &[&format!("{MUL}; echo >>calc.sh")]);
+        other(&on_fleet).exits(0);
+        world.run_on_fleet().exits(0).says(&format!("yours is kept as planproof/calc-{own}"));
+        assert_eq!(world.on_origin("rev-parse planproof/calc"), world.git("rev-parse planproof/calc"));
+        assert_eq!(world.git(&format!("rev-list --count main..planproof/calc-{own}")), "2");
+    });
+}
+
+#[test]
+fn a_resume_by_another_clone_is_seen_and_a_namesake_gets_another_branch() {
+    offline(|| {
+        let world = World::new(&one_slice());
+        world.agent("builder.1", &[&world.nap()]);
+        let (_server, _worker, mut client) = (world.with_origin().start_temporal(), world.worker("a"), world.client());
+        wait_for("the builder", || world.sleepers() == 1);
+        world.cli(&format!("run PLAN --yes --restart --temporal {ADDRESS}")).exits(3).says("planproof stop");
+        world.cli("stop").exits(0).says("--temporal");
+        client.code();
+
+        let other = |plan: &str| {
+            let args = ["run", plan, "--yes", "--temporal", ADDRESS];
+            world.background(world.elsewhere("other").env("HOME", world.path("home")).args(args), "other")
+        };
+        let _resumed = other(PLAN);
+        wait_for("the builder", || world.sleepers() == 1);
+        std::thread::sleep(Duration::from_secs(2));
+        world.run().exits(3).says("is being run by the fleet");
+        world.write("../other/calc.md", &one_slice());
+        let _namesake = other("calc.md");
+        wait_for("its branch", || world.on_origin("branch").contains("planproof/calc-2"));
+        world.cli("stop").exits(0).says("Stopped");
+    });
+}

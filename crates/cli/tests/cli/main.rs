@@ -14,6 +14,7 @@ mod dialects;
 mod docs;
 #[cfg(feature = "fleet")]
 mod fleet;
+mod formats;
 mod gates;
 mod inside;
 mod jobs;

@@ -223,3 +223,14 @@ fn anyones_plan_is_turned_into_slices_and_keeps_its_words() {
         assert!(!world.cwd.join("docs/BACKLOG.md").exists());
     }
 }
+
+#[test]
+fn a_command_that_succeeds_for_want_of_its_test_does_not_pass_already() {
+    let command = "sh -c '. ./calc.sh; test $(sub 6 3) = 3'";
+    let world = World::planning(&[&draft().replace(command, "sh go-test.sh")]);
+    world.write("go-test.sh", "printf 'ok  \\tcalc\\t0.002s [no tests to run]\\n'");
+    world.commit();
+    world.cli("backlog add Subtraction").exits(0);
+    world.cli("approve BACKLOG-001").exits(2).says("planproof plan new BACKLOG-001");
+    assert_eq!(world.cli("plan new 1 --json").exits(0).json()["drafts"], 1);
+}

@@ -139,3 +139,27 @@ fn a_check_may_name_a_script_that_the_plan_is_to_create() {
         .exits(0)
         .says("ok       ./lint.sh");
 }
+
+#[test]
+fn what_did_not_change_is_not_built_again_in_a_later_slice_or_run() {
+    let world = World::new(&two_slices());
+    let log = world.path("agent/built").display().to_string();
+    let make = format!("test out.local -nt README.md || (sleep 0.05; echo >>{log}; touch out.local)");
+    world.configure(&format!("checks = ['{make}']"));
+    world.run().exits(0);
+    world.cli("run PLAN --yes --restart").exits(0);
+    assert_eq!(world.read("../agent/built"), "\n");
+}
+
+#[test]
+fn set_up_runs_again_only_when_a_list_of_dependencies_changes() {
+    let world = World::new(
+        &two_slices().replace("- Modify: `calc.sh`\n", "- Modify: `calc.sh`\n- Modify: `dev-requirements.txt`\n"),
+    );
+    world.write("dev-requirements.txt", "a\n");
+    world.commit();
+    world.configure(&format!("setup = ['cat dev-requirements.txt >>{}']", world.path("agent/set-ups").display()));
+    world.agent("builder.2", &[&format!("{MUL}; echo b >dev-requirements.txt")]);
+    world.run().exits(0);
+    assert_eq!(world.read("../agent/set-ups"), "a\na\nb\n");
+}

@@ -171,3 +171,25 @@ fn files_that_git_cannot_store_are_set_aside_and_the_fixer_is_told() {
     assert!(world.prompt("fixer.1.1").contains("tests/.Git/x"));
     assert_eq!(world.sh("cat ../state/repos/*/logs/unstorable-*/tests/.Git/x"), "mine");
 }
+
+#[test]
+fn after_the_journal_is_damaged_the_run_goes_on_from_its_branch() {
+    let sql = |change: &str| {
+        format!(
+            "python3 -c \"import sqlite3; db = sqlite3.connect('.git/planproof/journal.db'); db.execute('{change}'); db.commit()\""
+        )
+    };
+    for damage in [
+        "yes | head -c 9000 >.git/planproof/journal.db".to_owned(),
+        sql("UPDATE events SET entry = substr(entry, 9) WHERE seq = 3"),
+        sql("DELETE FROM events WHERE seq = 1"),
+    ] {
+        let world = World::new(&two_slices());
+        world.cli("run PLAN --yes --slice 1").exits(0);
+        world.sh(&damage);
+        world.run().exits(4).says("move .git/planproof away; then merge");
+        world.sh("mv .git/planproof ../damaged && git merge -q planproof/calc");
+        assert_eq!(world.run().exits(0).statuses(), "skipped passed");
+        assert_eq!(world.calls(), "builder.1 auditor.1 builder.2 auditor.2");
+    }
+}

@@ -1,7 +1,7 @@
 //! `verify` on anyone's branch, and the receipts of planproof's own.
 
 use crate::cheating::{BREAK_ADD, DROP_TEST, tested};
-use crate::support::{MUL, PLAN, SUB, World, report, say, two_slices};
+use crate::support::{MUL, Outcome, PLAN, PLANPROOF, SUB, World, report, say, two_slices};
 
 fn on_branch(world: &World, script: &str) {
     world.sh(&format!("git switch -qC work main; {script}"));
@@ -74,4 +74,27 @@ fn a_credential_that_a_later_commit_takes_out_is_still_found() {
     world.sh("rm key; echo more >> README.md");
     world.commit();
     assert_eq!(world.cli("verify --base main --json").exits(1).reasons(0), "secret");
+}
+
+#[test]
+fn the_github_action_passes_its_inputs_on() {
+    let world = tested("", "true");
+    std::os::unix::fs::symlink(PLANPROOF, world.path("bin/planproof")).unwrap();
+    let step = |inputs: [&str; 3]| {
+        let mut step = world.command(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/verify-action"));
+        step.envs([
+            ("GITHUB_ACTIONS", "true"),
+            ("GITHUB_STEP_SUMMARY", "../summary.md"),
+            ("HEAD", "work"),
+            ("RECEIPTS", "false"),
+        ]);
+        Outcome::of(step.envs(["BASE", "PLAN", "AUDITOR"].into_iter().zip(inputs)))
+    };
+    on_branch(&world, DROP_TEST);
+    step(["", "", ""]).exits(2).says("give the action a base");
+    step(["main", "", ""]).exits(1).says("::error file=");
+    assert!(world.read("../summary.md").contains("tests-weakened"));
+    on_branch(&world, SUB);
+    step(["main", PLAN, "none"]).exits(1).says("needs an auditor");
+    step(["main", PLAN, ""]).exits(0);
 }

@@ -2,14 +2,16 @@
 
 use planproof_agents::Kind;
 use planproof_scan::Locations;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Interval, Size, Time};
 use crate::budget::Budget;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RoleNames {
+    /// The agent for each role that names none.
     pub default: Option<String>,
     pub builder: Option<String>,
     pub fixer: Option<String>,
@@ -21,30 +23,36 @@ pub struct RoleNames {
     pub triager: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentEntry {
     pub kind: Option<Kind>,
+    /// A program and its arguments.
     pub command: Option<Vec<String>>,
+    /// The same, for one that speaks the Agent Client Protocol.
     pub acp: Option<Vec<String>>,
     pub args: Vec<String>,
     pub model: Option<String>,
+    /// A folder of prepared replies.
     pub patches: Option<String>,
+    /// The agent that takes over when this one cannot be called.
     pub fallback: Option<String>,
     pub timeout: Option<Time>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Commit {
+    /// In it, `{title}` and `{slice}` are filled in.
     pub subject: Option<String>,
     pub trailers: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Disk {
     pub min_free: Size,
+    /// How long idle trees and old logs stay.
     pub keep: Time,
 }
 
@@ -54,20 +62,22 @@ impl Default for Disk {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secrets {
+    /// Paths, globs or findings that may hold sample credentials.
     pub allow: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     pub mode: SandboxMode,
+    /// Further folders that agents and checks may write.
     pub writable: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SandboxMode {
     #[default]
@@ -76,9 +86,10 @@ pub enum SandboxMode {
     Off,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fleet {
+    /// A worker that is silent for so long has its step given to another.
     pub heartbeat_timeout: Time,
 }
 
@@ -88,7 +99,7 @@ impl Default for Fleet {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scan {
     pub stale_after: Interval,
@@ -101,9 +112,10 @@ impl Default for Scan {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Triage {
+    /// A deferral is counted at most once in this time.
     pub cycle: Interval,
 }
 
@@ -113,7 +125,7 @@ impl Default for Triage {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Paths {
     pub backlog: Option<String>,
@@ -124,7 +136,7 @@ pub struct Paths {
     pub learnings: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Planning {
     pub max_drafts: std::num::NonZeroU8,
@@ -137,20 +149,20 @@ impl Default for Planning {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cycle {
     pub allow_commands: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Notify {
     pub command: Option<String>,
     pub webhook: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budgets {
     pub slice: Budget,
@@ -158,9 +170,10 @@ pub struct Budgets {
     pub day: Budget,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// How long a usage limit is waited out.
     pub max_wait: Interval,
 }
 

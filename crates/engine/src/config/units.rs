@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+/// Such as "90s" or "1h 30m".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Time(pub Duration);
 
@@ -23,8 +25,8 @@ impl TryFrom<String> for Time {
     }
 }
 
-/// As [`Time`], but it may be zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+/// Such as "7d". It may be zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Interval(pub Duration);
 
@@ -50,8 +52,8 @@ fn no_length(text: &str) -> String {
     format!("\"{text}\" is no length of time, such as \"90s\", \"15m\" or \"7d\"")
 }
 
-/// In bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+/// Such as "500 MB".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Size(pub u64);
 

@@ -8,7 +8,7 @@ use crate::shell_word;
 
 /// The names under which projects list what their checks need.
 const GROUPS: [&str; 6] = ["test", "tests", "testing", "dev", "lint", "typing"];
-const REQUIREMENTS: [&str; 8] = [
+pub const REQUIREMENTS: [&str; 8] = [
     "requirements.txt",
     "requirements-dev.txt",
     "requirements_dev.txt",
@@ -99,7 +99,7 @@ pub fn detect(survey: &Survey, found: &mut Detected) {
     }
 }
 
-fn is_test(path: &str) -> bool {
+pub fn is_test(path: &str) -> bool {
     let stem = file_name(path).strip_suffix(".py").unwrap_or_default();
     stem.starts_with("test_") || stem.ends_with("_test") || stem == "tests"
 }

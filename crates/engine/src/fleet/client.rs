@@ -10,14 +10,15 @@ use planproof_model::files::{CONFIG_FILE, PROMPTS_FOLDER};
 use planproof_model::run::Run;
 
 use super::mirror::{self, Marker};
-use super::pages::{Book, Page, Setting};
+use super::pages::{Book, Page, Setting, turn};
 use super::{Order, Place, Temporal, VERSION, spending};
 use crate::local::opening::{self, Opening};
 use crate::local::{PlanLock, abandon};
 use crate::project::{Part, read_text};
 use crate::prompts::{Prompts, TEMPLATES, guidance};
 use crate::proposal::Proposal;
-use crate::{Driver, History, Local, PlanFile, Project, Result, Reviewed, Session, StartOptions, readiness, tickets};
+use crate::{Driver, History, Local, PlanFile, Project, Result, Reviewed, Session, StartOptions};
+use crate::{digest, readiness, shell_word, tickets};
 
 /// Unless `jobs` says otherwise.
 const JOBS: Option<NonZeroU8> = NonZeroU8::new(16);
@@ -48,10 +49,15 @@ impl Project {
 
     /// Where the plan's unfinished run was last handed to, if it is a fleet's.
     pub fn fleet_of(&self, plan: &str) -> Result<Option<Place>> {
-        let unfinished = History::of_plan(self, plan)?
-            .filter(|latest| latest.run.ending.is_none())
-            .map(|latest| latest.run.origin.id);
-        Ok(Marker::of(self, plan).filter(|marker| Some(&marker.run) == unfinished.as_ref()).map(|marker| marker.place))
+        let Some(marker) = Marker::of(self, plan) else { return Ok(None) };
+        let latest = History::of_plan(self, plan)?.map(|latest| latest.run);
+        Ok(latest.filter(|run| run.ending.is_none() && run.origin.id == marker.run).map(|_| marker.place))
+    }
+
+    /// The command that runs the plan, or resumes its run where that was last driven.
+    pub fn run_command(&self, plan: &str) -> String {
+        let flags = self.fleet_of(plan).ok().flatten().map(|place| place.flags()).unwrap_or_default();
+        format!("planproof run {}{flags}", shell_word(&self.shown(plan)))
     }
 }
 
@@ -61,7 +67,14 @@ impl Driver for Fleet<'_> {
             (self.local.project, self.place.connect()?, Prompts::load(self.local.project)?);
         let options = &StartOptions { jobs: options.jobs.or(project.config.jobs).or(JOBS), ..options.clone() };
         loop {
+            // Of two clients in one clone, the second waits here, and then watches.
+            let opening_turn = turn(&project.repo, &format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
             if let Some(marker) = self.learn(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
+                drop(opening_turn);
+                let has_ended = History::with_id(project, &marker.run).is_ok_and(|known| known.run.ending.is_some());
+                if has_ended || options.restart || options.retry || options.hint.is_some() {
+                    return Err(mirror::held(project, &marker));
+                }
                 let known = project.journal.entries(&marker.run)?.len();
                 self.local.observer.warn(&format!(
                     "run {} is under way, with the plan and settings that it began with; `planproof stop` ends it",
@@ -78,7 +91,7 @@ impl Driver for Fleet<'_> {
             let known = project.journal.entries(&opening.run.origin.id)?.len();
             // If another client has been quicker, the next round watches its run.
             if let Some(marker) = self.hand_over(&*temporal, opening, options)? {
-                drop(lock);
+                drop((lock, opening_turn));
                 return self.watch(&*temporal, marker, known);
             }
         }
@@ -119,7 +132,7 @@ impl Driver for Fleet<'_> {
 
 impl<'a> Fleet<'a> {
     pub(crate) fn driving(local: Local<'a>, run: &Run) -> Option<Self> {
-        let marker = Marker::of(local.project, &run.origin.plan)
+        let marker = Marker::fresh(local.project, &run.origin.plan)
             .filter(|marker| marker.is_driven && marker.run == run.origin.id)?;
         Some(Self { local, place: marker.place })
     }
@@ -163,6 +176,7 @@ impl<'a> Fleet<'a> {
         if !temporal
             .start(&id, Order { version: VERSION.to_owned(), run: run.origin.id.clone(), head, heartbeat_millis })?
         {
+            book.push(&Vec::from_iter(chain.offer(&book).map(|offer| format!(":{offer}"))))?;
             return Ok(None);
         }
         book.publish_once(&chain, &run).inspect_err(|_| drop(temporal.terminate(&id)))?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use planproof_git::RefEdit;
 use planproof_model::Oid;
-use planproof_model::run::{Event, Input, Outcome, Run};
+use planproof_model::run::{Event, Input, Outcome, Run, RunStatus};
 use planproof_store::Entry;
 use serde::{Deserialize, Serialize};
 
@@ -13,10 +13,12 @@ use super::Place;
 use super::pages::{Book, Chain, turn};
 use crate::history::{branch_ref, refs_of};
 use crate::trees::write_whole;
-use crate::{Error, ErrorKind, Observer, Project, Result, digest, home, receipt, shell_word, tickets};
+use crate::{Error, ErrorKind, History, Observer, Project, Result, digest, home, receipt, shell_word, tickets};
 
 /// How old a copy may be before a command fetches again.
 const FRESH: Duration = Duration::from_secs(2);
+/// The same for a command that only reads, and a run that rests but that another clone may resume.
+const FRESH_AT_REST: Duration = Duration::from_secs(30);
 
 /// What this clone knows of a plan's latest run on a fleet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +35,12 @@ pub struct Marker {
 impl Marker {
     pub fn of(project: &Project, plan: &str) -> Option<Self> {
         Self::read(&file(project, plan))
+    }
+
+    /// As `of`, with the latest news.
+    pub fn fresh(project: &Project, plan: &str) -> Option<Self> {
+        let _ = refresh(project, &file(project, plan), FRESH);
+        Self::of(project, plan)
     }
 
     fn read(file: &Path) -> Option<Self> {
@@ -56,7 +64,7 @@ impl Marker {
         if let Some(head) = book.head()?.filter(|head| Some(head) != self.page.as_ref()) {
             let chain = book.read(&head)?;
             let is_last = chain.last().is_some_and(|page| page.is_last);
-            let run = copy(project, &chain)?;
+            let run = copy(project, observer, &chain)?;
             if let Some(run) = run.filter(|run| run.origin.project == project.dir && (is_last || self.page.is_none())) {
                 tickets::follow(project, observer, &run);
             }
@@ -68,21 +76,33 @@ impl Marker {
 
 /// Brings the runs that a fleet has up to date. If `origin` does not answer, they stay as they were last seen.
 pub fn catch_up(project: &Project) {
+    let _ = home::children(&project.state().join("fleet"))
+        .iter()
+        .try_for_each(|file| refresh(project, file, FRESH_AT_REST));
+}
+
+fn refresh(project: &Project, file: &Path, at_rest: Duration) -> Result<()> {
     struct Unseen;
     impl Observer for Unseen {
         fn event(&self, _: &Run, _: &Event) {}
         fn activity(&self, _: &str) {}
         fn warn(&self, _: &str) {}
     }
-    let is_stale = |file: &PathBuf| {
-        file.metadata().and_then(|meta| meta.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age > FRESH))
-    };
-    let files = home::children(&project.state().join("fleet")).into_iter().filter(is_stale);
-    for mut marker in files.filter_map(|file| Marker::read(&file)).filter(|marker| marker.is_driven) {
-        if marker.pull(project, &Unseen).is_err() {
-            return;
-        }
+    let Some(mut marker) = Marker::read(file) else { return Ok(()) };
+    if file.metadata()?.modified()?.elapsed().unwrap_or_default() < if marker.is_driven { FRESH } else { at_rest } {
+        return Ok(());
     }
+    let is_over = |History { run, .. }| run.ending.is_some() || run.status() == RunStatus::Completed;
+    if !marker.is_driven && History::with_id(project, &marker.run).is_ok_and(is_over) {
+        return leave(project, &marker.plan);
+    }
+    // Saved either way, so that a silent `origin` is not asked by every command.
+    marker.pull(project, &Unseen).or_else(|error| marker.save(project).and(Err(error)))
+}
+
+/// From now on the plan's run is this clone's own, and no news is copied over it.
+pub fn leave(project: &Project, plan: &str) -> Result<()> {
+    Ok(planproof_git::remove(&file(project, plan))?)
 }
 
 pub fn is_driving(project: &Project, run: &Run) -> bool {
@@ -90,27 +110,34 @@ pub fn is_driving(project: &Project, run: &Run) -> bool {
 }
 
 pub fn refuse_if_driven(project: &Project, plan: &str) -> Result<()> {
-    let Some(Marker { place, .. }) = Marker::of(project, plan).filter(|marker| marker.is_driven) else { return Ok(()) };
+    Marker::fresh(project, plan).filter(|marker| marker.is_driven).map_or(Ok(()), |marker| Err(held(project, &marker)))
+}
+
+pub fn held(project: &Project, Marker { plan, place, .. }: &Marker) -> Error {
     let plan = shell_word(&project.shown(plan));
-    Err(Error::new(ErrorKind::Waiting, "run-held", format!("{plan} is being run by the fleet at {}", place.address))
-        .hint(format!(
-            "watch it with `planproof run {plan} --temporal {}`, or end it with `planproof stop {plan}`",
-            shell_word(&place.address)
-        )))
+    Error::new(ErrorKind::Waiting, "run-held", format!("{plan} is being run by the fleet at {}", place.address))
+        .hint(format!("watch it with `planproof run {plan}{}`, or end it with `planproof stop {plan}`", place.flags()))
 }
 
 pub fn file(project: &Project, plan: &str) -> PathBuf {
     project.state().join("fleet").join(&digest([plan.as_bytes()])[..16])
 }
 
-/// Gives the run, if anything was new. Where the two journals have parted, the fleet's holds.
-fn copy(project: &Project, chain: &Chain) -> Result<Option<Run>> {
+/// Gives the run, if anything was new. Where the two journals have parted, the fleet's holds, unless ours has ended.
+fn copy(project: &Project, observer: &dyn Observer, chain: &Chain) -> Result<Option<Run>> {
     let theirs: Vec<Entry> = chain.entries().cloned().collect();
     let mut run = Run::replay(theirs.first().map(|entry| &entry.event))?;
-    let known =
-        project.journal.entries(&run.origin.id)?.iter().zip(&theirs).take_while(|(own, their)| own == their).count();
+    let own = project.journal.entries(&run.origin.id)?;
+    let known = own.iter().zip(&theirs).take_while(|(own, their)| own == their).count();
     if known == theirs.len() {
         return Ok(None);
+    }
+    if known < own.len() {
+        let ours = Run::replay(own.iter().map(|entry| &entry.event))?;
+        if ours.ending.is_some() {
+            return Ok(None);
+        }
+        set_aside(project, observer, &ours, &chain.run()?)?;
     }
     for (index, Entry { event, .. }) in theirs.iter().enumerate() {
         if let Event::Input(Input::Finished { action, outcome: Outcome::Committed { commit } }) = event
@@ -126,6 +153,25 @@ fn copy(project: &Project, chain: &Chain) -> Result<Option<Run>> {
     move_branch(project, &run)?;
     project.journal.copy_in(&run.origin.id, known, &theirs[known..])?;
     Ok(Some(run))
+}
+
+/// Gives what only this clone has proven a branch of its own, which frees the run's.
+fn set_aside(project: &Project, observer: &dyn Observer, ours: &Run, theirs: &Run) -> Result<()> {
+    let (repo, tip, id) = (&project.repo, &ours.tip.commit, &ours.origin.id);
+    if repo.is_ancestor(tip, &theirs.tip.commit)? {
+        return Ok(());
+    }
+    let aside = format!("{}-{}", ours.origin.branch, tip.short());
+    let (kept, own) = (branch_ref(&aside), branch_ref(&ours.origin.branch));
+    let mut edits = vec![RefEdit::Set { name: &kept, to: tip }];
+    if repo.branch(&ours.origin.branch)?.is_some_and(|branch| branch.commit == *tip && branch.checkout.is_none()) {
+        edits.push(RefEdit::Delete { name: &own, from: tip });
+    }
+    repo.edit_refs(&edits, "set parted work aside")?;
+    observer.warn(&format!(
+        "run {id} went on both here and on the fleet; the fleet's counts, and yours is kept as {aside}"
+    ));
+    Ok(())
 }
 
 /// Unless the user has taken it over.

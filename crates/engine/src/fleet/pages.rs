@@ -14,6 +14,8 @@ use super::{Head, spending};
 use crate::history::{branch_ref, refs_of};
 use crate::{Error, ErrorKind, Result, RoleChoice};
 
+pub const AGAIN: &str = "; then run the same command again";
+
 /// Stored, so fields are only added.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -170,14 +172,22 @@ impl Book<'_> {
     }
 
     /// Moves the journal and the run's branch forward to a page that counts, and drops the offers that led to it.
-    /// Nothing is forced, so to do this late changes nothing.
+    /// Nothing is forced, so to do this late changes nothing. The branch is there from the start, which takes its name.
     pub fn publish(&self, page: &Oid, run: &Run, offers: impl IntoIterator<Item = String>) -> Result<()> {
-        let branch =
-            (!run.passed().is_empty()).then(|| format!("{}:{}", run.tip.commit, branch_ref(&run.origin.branch)));
-        let dropped = offers.into_iter().map(|name| format!(":{name}"));
-        self.push(
-            &[format!("{page}:{}", self.name("journal"))].into_iter().chain(branch).chain(dropped).collect::<Vec<_>>(),
-        )
+        let branch = &run.origin.branch;
+        let moved = [format!("{page}:{}", self.name("journal")), format!("{}:{}", run.tip.commit, branch_ref(branch))];
+        let specs: Vec<_> = moved.into_iter().chain(offers.into_iter().map(|name| format!(":{name}"))).collect();
+        self.repo.push_all(&specs).map_err(|error| {
+            let is_behind = |why| error.to_string().contains(&format!("-> {branch} ({why})"));
+            if !["non-fast-forward", "fetch first"].into_iter().any(is_behind) {
+                return refusal("push", &error);
+            }
+            Error::environment(
+                "push",
+                format!("on origin the run's branch, {branch}, holds commits that were not proven"),
+            )
+            .hint(format!("keep them under another name, and delete it: git push origin --delete {branch}{AGAIN}"))
+        })
     }
 
     /// As `publish`, for the last page of a chain, unless someone has done so.
@@ -220,5 +230,5 @@ pub fn turn(repo: &Repo, name: &str) -> Result<File> {
 fn refusal(code: &'static str, error: &planproof_git::Error) -> Error {
     let words = planproof_model::text::one_line(&error.to_string(), 300);
     Error::environment(code, pattern!(r"://[^/@ ]*@").replace_all(&words, "://"))
-        .hint("origin must take the run's branch and refs/planproof/ from the client and every worker; then run the same command again")
+        .hint(format!("origin must take the run's branch and refs/planproof/ from the client and every worker{AGAIN}"))
 }

@@ -12,7 +12,7 @@ use planproof_model::run::{Action, Event, Input, Misfit, Outcome, Run};
 use planproof_model::text::one_line;
 use tempfile::TempDir;
 
-use super::pages::{Book, Chain, Page, Setting, turn};
+use super::pages::{AGAIN, Book, Chain, Page, Setting, turn};
 use super::{Answer, Ask, Head, Job, Stop, VERSION, spending};
 use crate::local::pause_for;
 use crate::perform::{Performer, Step, attempt_ref, tree_for};
@@ -88,7 +88,9 @@ impl Worker {
         }
         let message = if is_of_machine { format!("worker {}: {error}", self.name) } else { error.message.clone() };
         let error = Error { message, ..error };
-        let in_one_line = |error: &Error| Stop::Unfit { why: one_line(&format!("{error}; {}", error.hint), 600) };
+        let in_one_line = |error: &Error| Stop::Unfit {
+            why: one_line(&format!("{error}; {}", error.hint.trim_end_matches(AGAIN)), 600),
+        };
         let stop = if ["fetch", "push", "version", "other-origin"].contains(&error.code) {
             in_one_line(&error)
         } else {

@@ -5,7 +5,7 @@ use planproof_git::{Author, RefEdit};
 use planproof_model::run::{Attempt, Outcome, SliceState};
 use planproof_model::{Oid, Snapshot};
 
-use super::Step;
+use super::{Step, once};
 use crate::history::{branch_ref, refs_of};
 use crate::project::Part;
 use crate::{Error, Result, message, readiness, receipt};
@@ -40,7 +40,9 @@ impl Step<'_> {
 
     /// The slice's message as the user's hooks leave it. They see `candidate` staged.
     pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
-        let subjects = message::subjects(self.project, &self.run.origin.base.commit, &state.slice)?;
+        let is_conventional =
+            once(&self.with.is_conventional, || message::are_conventional(self.project, &self.run.origin.base.commit))?;
+        let subjects = message::subjects(self.project, &state.slice, *is_conventional);
         let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
         let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];
         let hooks: Vec<_> = hooks.into_iter().filter(|(name, _)| self.has_hook(name)).collect();

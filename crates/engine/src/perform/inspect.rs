@@ -178,6 +178,8 @@ impl Step<'_> {
     /// Makes the proof tree ready for a candidate, or says what the candidate has done to prevent that.
     pub(super) fn proof_at(&self, candidate: &Snapshot, head: &Oid) -> Result<Option<Finding>> {
         let proof = self.lease;
+        // Without a sandbox an agent may have been here since, and a verdict takes no such chance.
+        proof.tree.distrust();
         self.fill_proof(candidate, head)?;
         let Some(failed) = proof.set_up(&mut self.shell(false))? else { return Ok(None) };
         if failed.status != CheckStatus::Unrunnable {

@@ -163,7 +163,10 @@ impl<'a> Vet<'a> {
         'slices: for slice in slices {
             for command in slice.commands() {
                 if !self.passes.contains_key(command) {
-                    self.passes.insert(command.to_owned(), shell.run(command)?.passed());
+                    let run = shell.run(command)?;
+                    // Go and Cargo succeed when the test that they are asked for is yet to be written.
+                    self.passes
+                        .insert(command.to_owned(), run.passed() && run.tests.is_none_or(|tests| tests.ran() > 0));
                 }
                 if !self.passes[command] {
                     continue 'slices;

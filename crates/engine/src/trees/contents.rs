@@ -1,17 +1,14 @@
-//! Filling a tree: a commit's files, the user's ignored files, and what set-up makes.
+//! Filling a tree: a commit's files, and the user's ignored files.
 
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use globset::{Glob, GlobSet};
 use planproof_git::{Scratch, ignore_rule, remove};
 use planproof_model::approval::mentions;
-use planproof_model::paths::file_name;
-use planproof_model::{CheckRun, Oid, Slice, files};
+use planproof_model::{Oid, Slice};
 
-use super::{Lease, Shell, write_whole};
-use crate::detect::{self, Survey};
-use crate::{Error, Project, Result, digest, home};
+use super::Lease;
+use crate::{Error, Project, Result, home};
 
 /// What tools leave behind, whether or not the project ignores it.
 const LITTER: [&str; 9] = [
@@ -25,8 +22,6 @@ const LITTER: [&str; 9] = [
     ".ruff_cache/",
     ".DS_Store",
 ];
-/// Holds a digest of what the last successful set-up saw.
-const SET_UP: &str = "set-up";
 /// Lists the files that were last copied in.
 const COPIED: &str = "copied";
 
@@ -72,47 +67,6 @@ impl Lease<'_> {
     pub fn fill_plain(&self, commit: &Oid, branch: &str) -> Result<Vec<String>> {
         let refs = self.project.repo.shared_refs()?;
         self.fill(Contents { commit, scratch: Scratch { branch, head: commit, refs: &refs }, slice: None })
-    }
-
-    /// Runs set-up unless it has seen these manifests and lock files. Gives the command that failed, if one did.
-    pub fn set_up(&self, shell: &mut Shell<'_>) -> Result<Option<CheckRun>> {
-        let configured = self.project.config.setup.as_ref();
-        if configured.is_some_and(Vec::is_empty) {
-            return Ok(None);
-        }
-        let entries = self.tree.entries()?;
-        // Detected in the tree itself, since a slice may bring the project's first manifest.
-        let survey = || Survey::new(&self.tree.root, &self.project.dir, entries.iter().map(|(path, _)| path.clone()));
-        let commands = configured.cloned().unwrap_or_else(|| detect::detect(&survey()).setup);
-        let names = GlobSet::new(files::dependency_files().filter_map(|name| Glob::new(name).ok())).unwrap_or_default();
-        let manifests =
-            entries.iter().filter(|(path, _)| names.is_match(file_name(path))).flat_map(|(path, id)| [path, id]);
-        let seen = digest(
-            commands.iter().chain(manifests).map(String::as_bytes).chain([self.project.dir.as_str().as_bytes()]),
-        );
-        // An agent may have deleted what set-up made.
-        let is_intact = |made: &str| made.lines().all(|name| self.root().join(name).exists());
-        let record = std::fs::read_to_string(self.state.join(SET_UP)).unwrap_or_default();
-        if commands.is_empty() || record.strip_prefix(&seen).is_some_and(is_intact) {
-            return Ok(None);
-        }
-        remove(&self.state.join(SET_UP))?;
-        for command in &commands {
-            let run = shell.run_setup(command)?;
-            if !run.passed() {
-                self.tree.undo(&self.tree.strays()?)?;
-                return Ok(Some(run));
-            }
-        }
-        self.learn_by_products()?;
-        self.tree.undo(&self.tree.strays()?)?;
-        self.trust_ignored()?;
-        let made = ["node_modules", ".venv"].into_iter().filter(|name| self.root().join(name).exists());
-        write_whole(
-            &self.state.join(SET_UP),
-            [seen.as_str()].into_iter().chain(made).collect::<Vec<_>>().join("\n").as_bytes(),
-        )?;
-        Ok(None)
     }
 
     /// Takes the tree's untracked files for what tools make, so that they are kept here and never taken for work.

@@ -22,7 +22,7 @@ impl Lease<'_> {
     /// To be called before the tree is given `next`. `proven` is the tree of the run's tip.
     pub fn sweep(&self, proven: &Oid, next: &Oid) -> Result<()> {
         let last = std::fs::read_to_string(self.note(LAST_TREE)).unwrap_or_default();
-        if last == next.as_str() && last != proven.as_str() {
+        if last == next.as_str() {
             return Ok(());
         }
         if last == proven.as_str() {

@@ -64,7 +64,11 @@ impl Lease<'_> {
                 .map_err(|error| io::Error::other(format!("{}: {error}", temporary.display())))?;
         }
         let cmd = cmd.env("TMPDIR", &temporary);
-        if !is_sandboxed(project) {
+        let is_confined = is_sandboxed(project);
+        if access == Access::WriteTree || !is_confined {
+            self.tree.distrust();
+        }
+        if !is_confined {
             return Ok(cmd);
         }
         let shared = own.iter().cloned().chain(project.writable()).chain(if access == Access::WriteTree {

@@ -1,0 +1,47 @@
+//! Whole commands, each against its yardstick. `scripts/bench` installs what it needs; a word picks among the cases.
+
+mod backlog;
+mod runs;
+mod scan;
+mod shell;
+
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// Ours, and the yardstick.
+type Pair = io::Result<(f64, f64)>;
+
+/// A name, the most that the ratio may be, and what measures the two sides in an empty repository.
+type Case = (&'static str, f64, fn(&Path) -> Pair);
+
+const CASES: [Case; 15] = [
+    ("loop: 20 slices, against a shell loop", 4.0, runs::against_shell),
+    ("loop: peak MiB on 200 slices, against 40", 1.0, runs::memory),
+    ("loop: 200 slices, against 20", 12.0, runs::more_slices),
+    ("files: a slice among 25,000, against git", 5.0, runs::against_git),
+    ("files: a run among 25,000, against 2,500", 12.0, runs::more_files),
+    ("history: a run after 300, against 30", 12.0, runs::after_many),
+    ("history: status after 300 runs, against 30", 1.3, runs::status_after_many),
+    ("scan: 10,000 files, against ripgrep", 3.0, scan::against_ripgrep),
+    ("scan: 10,000 files, against 1,000", 12.0, scan::more_files),
+    ("backlog: next of 10,000, against Task Master", 0.02, backlog::against_task_master),
+    ("backlog: set among 10,000, against 1,000", 12.0, |top| backlog::more_items(top, "backlog set 7 --note $n")),
+    ("backlog: triage of 10,000, against 1,000", 12.0, |top| backlog::more_items(top, "triage")),
+    ("jobs: 4 slices at once, against one", 1.3, |top| runs::jobs(top, 4)),
+    ("jobs: 8 slices at once, against one", 1.3, |top| runs::jobs(top, 8)),
+    ("jobs: 16 slices at once, against one", 1.3, |top| runs::jobs(top, 16)),
+];
+
+fn main() -> io::Result<ExitCode> {
+    let mut holds = true;
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    for (name, limit, measure) in CASES.into_iter().filter(|(name, ..)| name.contains(&wanted)) {
+        let folder = tempfile::tempdir()?;
+        shell::sh(folder.path(), "git init -q -b main repo")?;
+        let (ours, yardstick) = measure(&folder.path().join("repo"))?;
+        println!("{name:<46}{ours:>9.1}{yardstick:>9.1}{:>8.3}x (limit {limit}x)", ours / yardstick);
+        holds &= ours / yardstick <= limit;
+    }
+    Ok(if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,22 @@
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use planproof_engine::Result;
+
+use crate::Cli;
+use crate::page::{Page, plain};
+use crate::ui::Ui;
+
+/// Write a manual page for each command
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Such as ~/.local/share/man/man1
+    folder: PathBuf,
+}
+
+pub fn run(ui: &Ui, Args { folder }: &Args) -> Result<()> {
+    fs_err::create_dir_all(folder)?;
+    clap_mangen::generate_to(Cli::command(), folder)?;
+    let said = format!("The pages are in {}.", folder.display());
+    ui.result(&serde_json::json!({ "folder": folder.to_string_lossy() }), |_| Page::of([plain(said)]))
+}
