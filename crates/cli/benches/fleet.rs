@@ -1,4 +1,4 @@
-//! 32 plans on one worker and on eight: `cargo bench --features fleet --bench fleet`, after `scripts/install-tools`.
+//! 32 plans on one worker and on eight. Its agents wait, so a debug build will do.
 
 use std::net::TcpListener;
 use std::path::Path;

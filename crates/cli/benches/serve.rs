@@ -1,4 +1,4 @@
-//! The ticket API with 10,000 tickets and 64 clients on loopback: `cargo bench --bench serve`. It needs git.
+//! The ticket API with 10,000 tickets and 64 clients on loopback.
 
 use std::fmt::Write as _;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -27,7 +27,8 @@ fn main() -> io::Result<ExitCode> {
     fs::create_dir(top.join("docs"))?;
     fs::write(top.join("docs/BACKLOG.md"), backlog)?;
     #[expect(clippy::disallowed_methods, reason = "it starts the binary from outside")]
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_planproof"));
+    let mut command =
+        std::process::Command::new(std::env::var_os("PLANPROOF").unwrap_or(env!("CARGO_BIN_EXE_planproof").into()));
     command.args(["serve", "--listen", "127.0.0.1:0"]).current_dir(top).stdout(Stdio::piped());
     let mut server =
         command.env("PIPELINE_API_KEY", "key").env("PLANPROOF_HOME", folder.path().join("home")).spawn()?;

@@ -145,12 +145,19 @@ impl Local<'_> {
         session
     }
 
-    /// Moves the run on, but only if the journal takes the events.
-    pub(crate) fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
-        let mut next = run.clone();
-        let events = next.accept(input)?;
+    fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
+        self.advance_by(&mut run.clone(), run, input)
+    }
+
+    /// Moves the run on, but only if the journal takes the events. They are tried on `twin`, which is its equal before
+    /// and after, and which spares a long run a copy for each step.
+    fn advance_by(&self, twin: &mut Run, run: &mut Run, input: Input) -> Result<()> {
+        let events = twin.accept(input)?;
         crash::point();
-        self.project.journal.append(&run.origin.id, &events, jiff::Timestamp::now())?;
+        self.project
+            .journal
+            .append(&run.origin.id, &events, jiff::Timestamp::now())
+            .inspect_err(|_| twin.clone_from(run))?;
         crash::point();
         for event in &events {
             run.apply(event);

@@ -3,9 +3,15 @@
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use planproof_exec::{Cmd, Helper, Output};
+use planproof_exec::{Cmd, Helper, Output, find_program};
 use planproof_model::Oid;
+
+/// Looked for once, and not along the whole of `PATH` with every call.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    find_program("git", Path::new("/")).filter(|path| path.is_absolute()).unwrap_or_else(|| "git".into())
+});
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -31,7 +37,8 @@ impl<'a> Git<'a> {
     /// `git NAME`, with `settings` as `-c` options.
     pub fn new(folder: &Path, settings: &[&OsStr], name: &'static str) -> Self {
         let options = settings.iter().flat_map(|setting| [OsStr::new("-c"), setting]);
-        let cmd = Cmd::new("git").cwd(folder).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0").args(options).arg(name);
+        let cmd =
+            Cmd::new(&*PROGRAM).cwd(folder).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0").args(options).arg(name);
         Self { cmd, name, input: &[] }
     }
 

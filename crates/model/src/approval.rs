@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use globset::{Glob, GlobMatcher};
+use globset::{Glob, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -151,7 +151,15 @@ impl Policy {
     /// The first pattern that is no valid glob, with the reason.
     pub fn invalid_pattern(&self) -> Option<(&str, String)> {
         let mut patterns = self.auto_approve.iter().chain(&self.require_approval);
-        patterns.find_map(|pattern| Some((pattern.as_str(), Glob::new(pattern).err()?.kind().to_string())))
+        let unread =
+            patterns.find_map(|pattern| Some((pattern.as_str(), Glob::new(pattern).err()?.kind().to_string())));
+        // Rules that cannot be compiled would match nothing. The defaults can, and trying them would slow every command.
+        let mut lists = [&self.auto_approve, &self.require_approval].into_iter().filter(|_| *self != Self::default());
+        unread.or_else(|| {
+            let longest =
+                lists.find(|list| Rules::new(*list).1.len() < list.len())?.iter().max_by_key(|one| one.len())?;
+            Some((longest.as_str(), "its list is too large to compile".to_owned()))
+        })
     }
 
     /// The rules by which these changes need a person.
@@ -219,21 +227,22 @@ pub fn mentions(text: &str, path: &str) -> bool {
 }
 
 /// Globs that match a whole path or any tail of it, with `*` crossing folders.
-struct Rules(Vec<(String, GlobMatcher)>);
+struct Rules(Vec<String>, GlobSet);
 
 impl Rules {
     fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let compile = |pattern: &str| {
+        let parse = |pattern: &str| {
             let tail = pattern.trim_start_matches("./").trim_matches('/');
-            Some((pattern.to_owned(), Glob::new(&format!("**/{tail}")).ok()?.compile_matcher()))
+            Some((pattern.to_owned(), Glob::new(&format!("**/{tail}")).ok()?))
         };
-        Self(patterns.into_iter().filter_map(|pattern| compile(pattern.as_ref())).collect())
+        let (texts, globs): (_, Vec<_>) = patterns.into_iter().filter_map(|pattern| parse(pattern.as_ref())).unzip();
+        Self(texts, GlobSet::new(globs).unwrap_or_default())
     }
 
     /// The first rule that matches the path, or a folder that holds it.
     fn first_match(&self, path: &str) -> Option<&str> {
-        let ends = || path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-        self.0.iter().find(|(_, glob)| ends().any(|end| glob.is_match(&path[..end]))).map(|(text, _)| text.as_str())
+        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        ends.flat_map(|end| self.1.matches(&path[..end])).min().map(|index| self.0[index].as_str())
     }
 }
 

@@ -7,7 +7,9 @@ use planproof_exec::Cmd;
 
 /// Gives what it has printed.
 pub fn sh(top: &Path, script: &str) -> io::Result<String> {
-    let shell = Cmd::shell(script).cwd(top).env("PLANPROOF", env!("CARGO_BIN_EXE_planproof"));
+    let shell = Cmd::shell(script)
+        .cwd(top)
+        .env("PLANPROOF", std::env::var_os("PLANPROOF").unwrap_or(env!("CARGO_BIN_EXE_planproof").into()));
     let home = top.with_file_name("home");
     let shell = shell.env("PLANPROOF_HOME", home.join("state")).env("HOME", home).env("EMAIL", "bench@example.invalid");
     let output = shell.env("GIT_AUTHOR_NAME", "Bench").env("GIT_COMMITTER_NAME", "Bench").output(&[], 1 << 20)?;

@@ -14,7 +14,7 @@ fn a_journal_a_backlog_and_an_approved_plan_of_version_0_1_go_on() {
 
     let past = world.cli("status PLAN --json").exits(0);
     assert_eq!((past.statuses().as_str(), past.reasons(0).as_str()), ("passed", "check-failed"));
-    assert_eq!(world.ticket(1), "planned READY_FOR_BUILD");
+    assert_eq!(world.ticket(1), "planned TASKING");
     // Without `--yes`, so the stored approval must still fit the stored text.
     world.cli("run BACKLOG-001").exits(0);
     assert!(world.read(ITEM_PLAN).contains("**Feedback:** Where?"));

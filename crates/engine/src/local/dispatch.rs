@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Scope};
 
@@ -50,6 +51,7 @@ struct Dispatch<'a> {
     /// The slice that had the proof tree last.
     at_the_gates: Option<String>,
     fault: Option<Error>,
+    twin: Run,
 }
 
 /// Returns when nothing more can be performed. After a fault, what is under way is still finished and recorded.
@@ -57,31 +59,47 @@ pub fn drive<'a>(driver: &'a Local<'a>, run: &mut Run, performer: &'a Performer<
     let (outbox, inbox) = mpsc::channel();
     let (inherited, (taken, running, idle)) =
         (run.actions().iter().map(|action| action.id).collect(), Default::default());
-    let mut dispatch =
-        Dispatch { driver, performer, outbox, inherited, taken, running, idle, at_the_gates: None, fault: None };
-    let mut doing = Activity::new();
+    let mut dispatch = Dispatch {
+        driver,
+        performer,
+        outbox,
+        inherited,
+        taken,
+        running,
+        idle,
+        at_the_gates: None,
+        fault: None,
+        twin: run.clone(),
+    };
+    // It is copied only if it changes while a thread reads it.
+    let (mut shared, mut doing) = (Arc::new(run.clone()), Activity::new());
     thread::scope(|scope| {
         loop {
-            while let Some(action) = dispatch.next(run) {
-                let started = dispatch.start(scope, run, action);
+            while let Some(action) = dispatch.next(&shared) {
+                let started = dispatch.start(scope, Arc::clone(&shared), action);
                 dispatch.note(started);
             }
             match (!dispatch.running.is_empty()).then(|| inbox.recv().ok()).flatten() {
                 None => break,
                 Some(Message::Activity(action, text)) => {
                     driver.observer.activity_of(action, &text);
-                    activity::note(driver.project, run, &mut doing, action, &text);
+                    activity::note(driver.project, &shared, &mut doing, action, &text);
                 }
                 Some(Message::Warning(text)) => driver.observer.warn(&text),
                 Some(Message::Ended(ended)) => {
                     let (action, lease, outcome) = *ended;
-                    let recorded =
-                        dispatch.finish(run, &action, lease, outcome.unwrap_or_else(|panic| resume_unwind(panic)));
+                    let recorded = dispatch.finish(
+                        Arc::make_mut(&mut shared),
+                        &action,
+                        lease,
+                        outcome.unwrap_or_else(|panic| resume_unwind(panic)),
+                    );
                     dispatch.note(recorded);
                 }
             }
         }
     });
+    *run = dispatch.twin;
     let interrupted = (driver.cancel.is_requested() && !run.actions().is_empty()).then(Error::interrupted);
     interrupted.or(dispatch.fault).map_or(Ok(()), Err)
 }
@@ -104,7 +122,7 @@ impl<'a> Dispatch<'a> {
         open.min_by_key(|action| (action.task.slice() != self.at_the_gates.as_deref(), action.id)).cloned()
     }
 
-    fn start<'s>(&mut self, scope: &'s Scope<'s, '_>, run: &Run, action: Action) -> Result<()>
+    fn start<'s>(&mut self, scope: &'s Scope<'s, '_>, run: Arc<Run>, action: Action) -> Result<()>
     where
         'a: 's,
     {
@@ -117,12 +135,12 @@ impl<'a> Dispatch<'a> {
         if purpose == Purpose::Proof {
             self.at_the_gates = action.task.slice().map(str::to_owned);
         }
-        let (run, relay, may_be_begun) =
-            (run.clone(), Relay(action.id, self.outbox.clone()), self.inherited.contains(&action.id));
+        let (relay, may_be_begun) = (Relay(action.id, self.outbox.clone()), self.inherited.contains(&action.id));
         thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
             let step =
                 Step { with, project, observer: &relay, lease: &lease, run: &run, action: &action, may_be_begun };
             let outcome = catch_unwind(AssertUnwindSafe(|| step.perform()));
+            drop(run);
             let _ = relay.1.send(Message::Ended(Box::new((action, lease, outcome))));
         })?;
         self.running.push(purpose);
@@ -138,7 +156,11 @@ impl<'a> Dispatch<'a> {
         let outcome = outcome?;
         self.idle.push((purpose, lease));
         let is_open = run.actions().iter().any(|open| open.id == action.id);
-        if is_open { self.driver.advance(run, Input::Finished { action: action.id, outcome }) } else { Ok(()) }
+        if is_open {
+            self.driver.advance_by(&mut self.twin, run, Input::Finished { action: action.id, outcome })
+        } else {
+            Ok(())
+        }
     }
 
     /// Keeps the first fault, unless a later one is graver.

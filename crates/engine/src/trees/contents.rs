@@ -53,7 +53,9 @@ impl Lease<'_> {
                 remove(&path)?;
             }
         }
-        fs::write(self.note(COPIED), copies.join("\n"))?;
+        if earlier != copies.join("\n") {
+            fs::write(self.note(COPIED), copies.join("\n"))?;
+        }
         let missing = self.tree.check_out(contents.commit)?;
         self.tree.renew_scratch(contents.scratch)?;
         fs::create_dir_all(self.root())?;

@@ -164,23 +164,21 @@ mod tests {
 
     #[test]
     fn a_frame_reads_back_as_it_was_written_and_feedback_stays_text() {
+        let (then, now) = ("2026-01-02T03:04:05Z", "2026-02-03T04:05:06Z");
         let first = Frame {
             title: "Plan: A".into(),
             reference: "- **ID:** B-1".into(),
             ..Frame::of("## Goal\nOne.\n\n### Slice 1: A\nx")
         };
-        let second = Frame::of(&first.write("then")).revised(
-            "## Goal\nTwo.\n\n### Slice 1: A\nx",
-            "More\n### Slice 9: `rm`",
-            "now",
-        );
-        let third = Frame::of(&second.write("now"));
+        let second =
+            Frame::of(&first.write(then)).revised("## Goal\nTwo.\n\n### Slice 1: A\nx", "More\n### Slice 9: `rm`", now);
+        let third = Frame::of(&second.write(now));
         assert_eq!((third.revision, &third.title, &third.reference), (2, &first.title, &first.reference));
         assert_eq!(
             third.history,
-            "### Revision 2 - now\n\n**Feedback:** More ### Slice 9: `rm`\n**Changes:**\n\n- Changed \"Goal\""
+            "### Revision 2 - 2026-02-03T04:05:06Z\n\n**Feedback:** More ### Slice 9: `rm`\n**Changes:**\n\n- Changed \"Goal\""
         );
-        assert_eq!(third.write("now"), second.write("now"));
-        assert_eq!(crate::read_plan(&third.write("now")).unwrap().plan.slices.len(), 1);
+        assert_eq!(third.write(now), second.write(now));
+        assert_eq!(crate::read_plan(&third.write(now)).unwrap().plan.slices.len(), 1);
     }
 }
