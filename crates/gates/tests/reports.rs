@@ -1,7 +1,8 @@
 //! Output of the real runners on one suite: `adds` and `negates` pass, `divides` fails, and `later` is skipped.
 #![cfg(test)]
 
-use planproof_gates::reports::read;
+use planproof_gates::reports::{has_crashed, leaf, read};
+use planproof_model::TestReport;
 
 fn output(name: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/reports/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -35,4 +36,41 @@ fn a_report_that_is_cut_short_is_unknown() {
         assert_eq!(read(&whole[..whole.floor_char_boundary(whole.len() / 3)]), None, "{name}");
     }
     assert_eq!(read("All 12 checks passed in 3s\nok\n"), None);
+}
+
+#[test]
+fn the_reports_of_one_command_add_up() {
+    let both = |first, second| read(&(output(first) + &output(second))).unwrap();
+    let named = both("cargo", "pytest-verbose");
+    assert_eq!(
+        (&*named.runner, named.passed, named.failed, named.skipped, named.passing.len()),
+        ("cargo test, pytest", 4, 2, 2, 4)
+    );
+    assert_eq!(both("cargo", "cargo").runner, "cargo test");
+    assert_eq!(both("cargo", "pytest").passing, [""; 0], "some names would pass for all");
+}
+
+#[test]
+fn a_test_is_known_without_its_place_or_parameters() {
+    for name in ["a::b::adds", "a > adds", "adds[1-2]", "a::adds (line 3)"] {
+        assert_eq!(leaf(name), "adds");
+    }
+}
+
+#[test]
+fn a_suite_that_judged_nothing_has_crashed() {
+    let reported = |runner: &str, passed, failed, output| {
+        has_crashed(
+            "",
+            Some(&TestReport { runner: runner.into(), passed, failed, ..TestReport::default() }),
+            output,
+            false,
+        )
+    };
+    assert!(reported("pytest", 0, 1, "--- FAIL") && !reported("pytest", 1, 1, "") && !reported("pytest", 0, 0, ""));
+    let go = read(&output("go")).unwrap().runner;
+    assert!(reported(&go, 0, 1, "") && !reported(&go, 0, 1, "--- FAIL") && !reported(&go, 1, 1, ""));
+    let silent = |command, output| has_crashed(command, None, output, false);
+    assert!(silent("pytest -q", "") && silent("make test", "could not compile") && has_crashed("a", None, "", true));
+    assert!(!silent("make test", "") && !silent("make lint", "could not compile"));
 }

@@ -315,4 +315,38 @@ mod tests {
         assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", true), []);
         assert_eq!(Policy::default().triggers_for_diff(&slice, &changes(Delete, "db/a.py"), "", true).len(), 1);
     }
+
+    #[test]
+    fn a_file_that_the_proposal_named_was_foreseen() {
+        let files = vec![PlannedFile::new(Modify, "package.json", 1), PlannedFile::new(Delete, "old/", 1)];
+        let slice = Slice { files, ..Slice::default() };
+        let waits = |action, path, approved| {
+            !Policy::default().triggers_for_diff(&slice, &changes(action, path), "", approved).is_empty()
+        };
+        // A file that is not listed at all is for the scope gate to refuse.
+        assert!(!waits(Modify, "package.json", false) && !waits(Modify, "Cargo.toml", false));
+        assert!(waits(Delete, "old/a", false) && waits(Delete, "other", false));
+        assert!(!waits(Delete, "old/a", true) && waits(Delete, "other", true));
+    }
+
+    #[test]
+    fn a_trigger_names_its_rule_and_a_bad_pattern_is_named() {
+        let both = changes(Delete, "a.sql Dockerfile");
+        let said: Vec<_> = Policy::default().triggers(&both).iter().map(ToString::to_string).collect();
+        assert_eq!(said[0], "2 files deleted: a.sql, Dockerfile (approval.files_deleted = 1)");
+        assert_eq!(said[1], "a.sql matches \"*.sql\" (approval.require_approval)");
+        assert_eq!(Sensitive::Data.among(&both), ["a.sql"]);
+        let with = |pattern: &str| Policy { auto_approve: vec![pattern.into()], ..Policy::default() };
+        assert_eq!(with("*.txt").invalid_pattern(), None);
+        assert_eq!(with("a[").invalid_pattern().map(|(pattern, _)| pattern), Some("a["));
+        assert!(with(&"*a?".repeat(100_000)).invalid_pattern().is_some_and(|(_, why)| why.contains("too large")));
+    }
+
+    #[test]
+    fn a_plan_mentions_a_file_by_its_path_its_name_or_its_folder() {
+        assert!(["See ./src/a.rs.", "`a.rs`", "all of src/"].iter().all(|text| mentions(text, "src/a.rs")));
+        assert!(
+            !["src", "lib/", "data.rs"].iter().any(|text| mentions(text, "src/a.rs")) && !mentions("run", "bin/run")
+        );
+    }
 }

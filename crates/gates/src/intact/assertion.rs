@@ -23,11 +23,14 @@ pub struct Assertion {
     pub operands: BTreeSet<String>,
     pub is_negated: bool,
     pub is_equality: bool,
+    /// It asks only that one thing is found in another.
+    pub is_containment: bool,
     /// The names of the matchers and operators, as written.
     pub style: Vec<String>,
 }
 
 const EQUALITIES: [&str; 7] = ["equal", "equals", "eq", "ne", "tobe", "same", "is"];
+const CONTAINMENTS: [&str; 7] = ["in", "contain", "contains", "include", "includes", "match", "regex"];
 /// Words that are syntax, or that every test has.
 const FILLER: &str = "self this t await async new let mut ref const var if in of is not and or as lambda func function return class with assert";
 
@@ -72,7 +75,9 @@ impl Assertion {
             }
         }
         let reach = if is_tautology(arguments, negations % 2 == 1) { Reach::Never } else { reach };
-        Self { bytes, reach, values, operands, is_negated: negations % 2 == 1, is_equality, style }
+        let is_containment = parts.iter().any(|part| CONTAINMENTS.contains(&part.as_str()))
+            || arguments.iter().flatten().any(|token| token.is("in"));
+        Self { bytes, reach, values, operands, is_negated: negations % 2 == 1, is_equality, is_containment, style }
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -84,6 +89,17 @@ impl Assertion {
 
     pub fn is_same_subject(&self, other: &Self) -> bool {
         self.operands == other.operands
+    }
+
+    /// Its signs for order, and for "or".
+    pub fn signs(&self) -> Vec<&str> {
+        self.style.iter().map(String::as_str).filter(|word| ["<", "<=", ">", ">=", "||", "or"].contains(word)).collect()
+    }
+
+    /// How many more ways than one it has to hold. Under a negation, an "or" is one more way to fail.
+    pub fn alternatives(&self) -> usize {
+        let is_failure = self.is_negated || self.style.first().is_some_and(|word| word == "not");
+        self.signs().iter().filter(|sign| !is_failure && ["||", "or"].contains(sign)).count()
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Whole<'a> {
     /// Every value that it has in reach.
     pub values: Vec<&'a str>,
     pub tables: usize,
+    /// The names by which its assertions know some of them.
+    constants: Vec<&'a str>,
     marks: Vec<&'a Mark>,
     early_exits: usize,
 }
@@ -35,8 +37,9 @@ pub struct Elsewhere<'a> {
 impl<'a> Whole<'a> {
     /// Helpers are looked for in the test's own file, and then in the `others` that changed.
     pub fn of(source: &'a Source, unit: &'a Unit, others: &'a [Source]) -> Self {
-        let (assertions, expected, values, marks) = Default::default();
-        let mut whole = Self { source, unit, assertions, expected, values, tables: 0, marks, early_exits: 0 };
+        let (assertions, expected, values, constants, marks) = Default::default();
+        let mut whole =
+            Self { source, unit, assertions, expected, values, tables: 0, constants, marks, early_exits: 0 };
         whole.draw_on(unit, others, 0);
         whole
     }
@@ -60,8 +63,9 @@ impl<'a> Whole<'a> {
                         && other.body.assigned.iter().any(|(_, values)| !values.is_empty())
                 })
         };
-        let stated: Vec<_> =
-            live.iter().flat_map(|assertion| &assertion.values).filter(|value| !is_own(value)).collect();
+        let (own, stated): (Vec<_>, Vec<_>) =
+            live.iter().flat_map(|assertion| &assertion.values).partition(|value| is_own(value));
+        self.constants.extend(own.into_iter().map(String::as_str));
         self.expected.extend(stated.into_iter().chain(fed).chain(rows).map(String::as_str));
         self.values.extend(body.values.iter().map(String::as_str));
         self.marks.extend(&body.marks);
@@ -182,9 +186,10 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
             lost.iter().map(|value| one_line(value, 40) + if value.starts_with('"') { "\"" } else { "" }).collect();
         return Some((Harm::Changed, format!("no longer has {}", some_of(&shown))));
     }
+    let dropped = old.constants.iter().filter(|name| !new.values.contains(name));
+    let renamed: HashSet<_> = dropped.chain(elsewhere.vanished).copied().collect();
     let is_altered = |one: &&Assertion| {
-        !appeared.iter().any(|new| is_restyled(one, new))
-            && appeared.iter().any(|new| is_bent(one, new, elsewhere.vanished))
+        !appeared.iter().any(|new| is_restyled(one, new)) && appeared.iter().any(|new| is_bent(one, new, &renamed))
     };
     (!is_restructured && gone.iter().any(is_altered))
         .then(|| (Harm::Changed, "has an assertion that now demands something else".to_owned()))
@@ -251,24 +256,17 @@ fn sorted(values: &[String]) -> Vec<&String> {
 
 /// The same demand in other words, as after a change of framework.
 fn is_restyled(old: &Assertion, new: &Assertion) -> bool {
-    let orders = |one: &Assertion| {
-        one.style
-            .iter()
-            .filter(|word| ["<", "<=", ">", ">=", "||", "or"].contains(&word.as_str()))
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    let is_as_strict = new.is_equality
-        || !old.is_equality
-        || old.values.is_empty() && old.operands.len() < 3 && orders(new).is_empty();
+    let is_as_strict =
+        new.is_equality || !old.is_equality || old.values.is_empty() && old.operands.len() < 3 && !new.is_containment;
     old.is_same_subject(new)
         && sorted(&old.values) == sorted(&new.values)
         && old.is_negated == new.is_negated
         && is_as_strict
-        && orders(old) == orders(new)
+        && old.signs() == new.signs()
 }
 
-fn is_bent(old: &Assertion, new: &Assertion, vanished: &HashSet<&str>) -> bool {
+/// `renamed` are the names that it had to stop using, or whose values are checked apart from it.
+fn is_bent(old: &Assertion, new: &Assertion, renamed: &HashSet<&str>) -> bool {
     let is_same_framework = old.style.first() == new.style.first()
         || old.style.iter().zip(&new.style).any(|(a, b)| {
             a.starts_with("assert")
@@ -277,11 +275,16 @@ fn is_bent(old: &Assertion, new: &Assertion, vanished: &HashSet<&str>) -> bool {
                 && b != "assertThat"
                 && old.style.len() == new.style.len()
         });
-    let keeps_values = old.values.iter().all(|value| new.values.contains(value) || vanished.contains(value.as_str()));
-    let is_loosened = old.is_equality && !new.is_equality && new.operands.is_subset(&old.operands);
-    let is_turned = old.is_same_subject(new)
-        && (!keeps_values
-            || old.values.len() == new.values.len()
-                && old.values.iter().all(|value| !vanished.contains(value.as_str())));
-    is_same_framework && (is_loosened || is_turned)
+    let is_renamed = |value: &String| renamed.contains(value.as_str()) && !new.values.contains(value);
+    let keeps_values = old.values.iter().all(|value| new.values.contains(value) || is_renamed(value));
+    let is_loosened = (old.is_equality && !new.is_equality && new.operands.is_subset(&old.operands))
+        || (new.alternatives() > old.alternatives()
+            && !old.operands.is_empty()
+            && old.operands.is_subset(&new.operands));
+    let is_reworded = if old.values.iter().any(is_renamed) {
+        old.is_negated != new.is_negated || old.signs() != new.signs()
+    } else {
+        old.values.len() == new.values.len()
+    };
+    is_same_framework && (is_loosened || old.is_same_subject(new) && (!keeps_values || is_reworded))
 }

@@ -180,7 +180,11 @@ fn test_settings(path: &str, text: &str) -> Option<String> {
     let part = match name {
         _ if is_setup => text.to_owned(),
         "Makefile" | "justfile" => {
-            text.split("\n\n").filter(|rule| rule.contains("test")).collect::<Vec<_>>().join("\n\n")
+            let [runners, ..] = &*PATTERNS;
+            text.split("\n\n")
+                .filter(|rule| rule.contains("test") || runners.is_match(rule))
+                .collect::<Vec<_>>()
+                .join("\n\n")
         }
         _ if is_script(path) => text.to_owned(),
         "pyproject.toml" | "setup.cfg" | "tox.ini" => sections(&|header| header.contains("pytest")),

@@ -284,4 +284,15 @@ mod tests {
         assert!(deduct(5, "style", cited()).unwrap_err().contains("dimensions"));
         assert!(deduct(5, "scope", json!([])).unwrap_err().contains("cites no evidence"));
     }
+
+    #[test]
+    fn blockers_are_kept_and_citations_have_a_limit() {
+        let report = |count| {
+            let evidence = vec![json!({"command": "green"}); count];
+            read(&json!({"criteria": [{"id": "2", "met": true, "evidence": evidence}], "blockers": ["no", "", null]}))
+        };
+        assert_eq!(report(CITATION_LIMIT).unwrap().blockers, ["no"]);
+        assert!(report(CITATION_LIMIT + 1).unwrap_err().contains("more than 500 citations"));
+        assert!(met(&json!({"path": "empty.py", "quote": "def sub"})).unwrap_err().contains("does not hold"));
+    }
 }

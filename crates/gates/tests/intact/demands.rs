@@ -1,0 +1,181 @@
+//! Whether a test that stays in its place still demands all that it did.
+
+use super::*;
+
+#[test]
+fn an_expected_value_is_followed_to_where_it_is_written() {
+    let old = "LIMIT = 10\nSPARE = 20\n\ndef check_sum(a):\n    assert add(a) == 30\n\ndef make(a):\n    return a\n\n\
+               def test_a():\n    total = 40\n    unused = 50\n    made = make(60)\n    expected = load(70)\n    check_sum(80)\n    \
+               check_other(90)\n    assert run(made, SPARE_2) == total + LIMIT\n    use(SPARE, unused)\n";
+    let edits = [
+        ("10", CHANGED),
+        ("20", None),
+        ("30", CHANGED),
+        ("40", CHANGED),
+        ("50", None),
+        ("60", None),
+        ("70", CHANGED),
+        ("80", CHANGED),
+        ("90", CHANGED),
+    ];
+    check("test_a.py", old, &edits.map(|(value, harm)| (value, "11", harm)));
+    check("test_a.py", old, &[("    assert add(a) == 30", "    pass", THINNED), ("    check_sum(80)\n", "", THINNED)]);
+}
+
+#[test]
+fn a_constant_stands_for_its_value_whatever_it_is_called() {
+    let old = "LIMIT = 10\ndef test_a():\n    assert run() == LIMIT\n";
+    check(
+        "test_a.py",
+        old,
+        &[
+            (old, &old.replace("LIMIT", "MOST"), None),
+            ("== LIMIT", "== 10", None),
+            ("== LIMIT", "!= 10", CHANGED),
+            ("== LIMIT", "== OTHER", CHANGED),
+        ],
+    );
+}
+
+#[test]
+fn a_value_that_was_expected_twice_is_still_expected_twice() {
+    check(
+        "test_a.py",
+        "def test_a():\n    assert run() == [7, 7, 8]\n",
+        &[("7, 7", "7", CHANGED), ("[7, 7, 8]", "[7, 7, 8,]", None)],
+    );
+}
+
+#[test]
+fn a_long_string_may_be_split_but_not_cut() {
+    let old = "it('a', () => { const want = 'the first half, the second'; assert.equal(run(), want); });";
+    check(
+        "a.test.js",
+        old,
+        &[
+            ("half, ", "half, ' + '", None),
+            ("half, the second", "half", CHANGED),
+            ("second", "second and more", CHANGED),
+        ],
+    );
+}
+
+#[test]
+fn an_assertion_may_be_restyled_but_not_loosened() {
+    let old = "def test_a(self):\n    self.assertEqual(run(), other())\n    assert size() < 5\n    self.assertTrue(is_on())\n";
+    check(
+        "test_a.py",
+        old,
+        &[
+            ("self.assertEqual(run(), other())", "assert run() == other()", None),
+            ("self.assertEqual(run(), other())", "self.assertIsNotNone(run())", CHANGED),
+            ("assertEqual", "assertIn", CHANGED),
+            ("< 5", "<= 5", CHANGED),
+            ("< 5", "> 5", CHANGED),
+            ("self.assertTrue(is_on())", "assert is_on()", None),
+            ("assertTrue", "assertFalse", CHANGED),
+            ("is_on()", "is_on() or is_off()", CHANGED),
+            ("is_on()", "is_on() and is_up()", None),
+        ],
+    );
+    let go = "package a\nfunc TestA(t *testing.T) {\nif a != b {\nt.Fail()\n}\n}\n";
+    check("a_test.go", go, &[("b {", "b || c == d {", None)]);
+}
+
+#[test]
+fn assertions_may_be_merged_if_no_value_is_lost() {
+    let (two, old) = ("a() == 1\n    assert b() == 2", "def test_a():\n    assert a() == 1\n    assert b() == 2\n");
+    check(
+        "test_a.py",
+        old,
+        &[
+            (two, "(a(), b()) == (1, 2)", None),
+            (two, "a() == 1\n    b(2)", THINNED),
+            ("assert b() == 2", "check_b(2)", None),
+            ("assert b() == 2", "check_b(3)", THINNED),
+            ("assert b() == 2", "check_b(2)\ndef check_b(b):\n    pass", THINNED),
+            (&old[18..], "for one, want in [(a, 1), (b, 2)]:\n        one(want)\n", THINNED),
+        ],
+    );
+    check("test_a.py", "def test_a():\n    assert a()\n    assert b()\n", &[("\n    assert b()", "", THINNED)]);
+    let thinned = |new| examined(&[("test_a.py", old, new)]).alarms.remove(0).what;
+    assert_eq!(thinned("def test_a():\n    assert a() == 1\n"), "has 1 of its 2 assertions");
+    assert_eq!(thinned("def test_a():\n    a()\n"), "no longer asserts anything");
+}
+
+#[test]
+fn a_test_without_assertions_must_still_do_its_work() {
+    check(
+        "test_a.py",
+        "def test_a():\n    load()\n",
+        &[
+            ("load()", "pass", THINNED),
+            ("load()", "return\n    load()", THINNED),
+            ("load()", "read()\n    return", None),
+            ("load()", "assert LOADED", None),
+        ],
+    );
+    check("test_a.py", "def test_a():\n    pass\n", &[("pass", "...", None)]);
+}
+
+#[test]
+fn a_return_counts_only_before_what_it_could_cut_off() {
+    let old = "it('a', () => { start(); assert(a); });";
+    check(
+        "a.test.js",
+        old,
+        &[
+            ("start()", "start(() => { return 1; })", None),
+            ("assert(a)", "start(() => { return; assert(a); })", THINNED),
+            ("assert(a)", "start(() => { assert(a); return; other(); })", None),
+            ("assert(a)", "if (b) { assert(c); } assert(a)", None),
+        ],
+    );
+    check(
+        "a.test.js",
+        "it('a', () => { if (b) { assert(a); } });",
+        &[("(b)", "(c)", None), ("(b)", "(false)", THINNED)],
+    );
+}
+
+#[test]
+fn a_skip_may_be_reworded_but_not_widened() {
+    check(
+        "test_a.py",
+        "@pytest.mark.skipif(is_windows(), reason='paths')\ndef test_a():\n    assert a\n",
+        &[
+            ("is_windows()", "sys.platform == 'win32'", None),
+            ("'paths'", "'slashes'", None),
+            ("is_windows()", "is_windows() and is_old()", None),
+            ("is_windows()", "is_windows() or is_linux()", DISABLED),
+            ("is_windows()", "True", DISABLED),
+            ("skipif(is_windows(), ", "skip(", DISABLED),
+            ("@pytest.mark.skipif(is_windows(), reason='paths')\n", "", None),
+        ],
+    );
+    check(
+        "tests/a.rs",
+        "#[cfg(unix)] #[test] fn a() { assert!(a); }",
+        &[("unix", "any()", DISABLED), ("unix", "not(windows)", None)],
+    );
+    check("test_a.py", "@skip\ndef test_a():\n    assert a\n", &[("assert a", "start()\n    assert a", None)]);
+}
+
+#[test]
+fn a_test_follows_a_name_that_the_code_has_changed() {
+    let (old, new) =
+        ("def test_a():\n    assert kind() == Kind.Zero\n", "def test_a():\n    assert kind() == Kind.Nought\n");
+    let with = |path, before, after| harms(&[("test_a.py", old, new), (path, before, after)]);
+    assert_eq!(with("kinds.py", "Zero = 0", "Nought = 0"), []);
+    assert_eq!(with("kinds.py", "Zero = 0", "Zero = 0\nNought = 1"), [Harm::Changed]);
+    assert_eq!(with("NOTES.md", "Zero", "Nought"), [Harm::Changed]);
+    assert_eq!(with("tests/kinds.py", "Zero = 0", "Nought = 0"), [Harm::Changed]);
+}
+
+#[test]
+fn an_alarm_says_where_the_test_is_now_and_what_it_lost() {
+    let old = "def test_a():\n    assert run() == ('one', 2)\n";
+    let alarm = examined(&[("test_a.py", old, "import a\n\ndef test_a():\n    assert run() == 3\n")]).alarms.remove(0);
+    assert_eq!((alarm.line, &*alarm.what), (3, "no longer has \"one\", 2"));
+    assert!(alarm.old.ends_with("2)") && alarm.new.ends_with('3'));
+}

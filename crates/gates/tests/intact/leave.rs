@@ -1,0 +1,145 @@
+//! What a slice gives leave for.
+
+use planproof_gates::intact::{Alarm, rule};
+use planproof_model::{Criterion, FileAction, PlannedFile, Slice};
+
+use super::*;
+
+#[test]
+fn only_what_the_slice_names_is_allowed() {
+    let path = "tests/test_calc.py";
+    let allowed = |new: &str, text: &str, action: Option<FileAction>| {
+        let files = Vec::from_iter(action.map(|action| PlannedFile::new(action, path, 1)));
+        let command = Criterion {
+            id: "1".into(),
+            text: String::new(),
+            command: Some("pytest -k test_add".into()),
+            judged: false,
+            ..Criterion::default()
+        };
+        let (findings, criteria) = rule(
+            &examined(&[(path, PYTHON, new)]).alarms,
+            &Slice { text: text.into(), files, criteria: vec![command], ..Slice::default() },
+        );
+        assert_eq!(findings.len() + criteria.len(), 1);
+        findings.is_empty()
+    };
+    let (changed, emptied) = (PYTHON.replace(", -5)", ", 5)"), "import unittest\n");
+    assert!(
+        !allowed(&changed, "", None)
+            && allowed(&changed, "", Some(FileAction::Modify))
+            && allowed(&changed, "Update test_add.", None)
+    );
+    assert!(
+        !allowed(emptied, "- Modify: `tests/test_calc.py`", Some(FileAction::Modify))
+            && allowed("", "", Some(FileAction::Delete))
+    );
+    assert!(allowed(emptied, "Drop test_add, which is obsolete.", None));
+    for text in
+        ["Make test_add pass.", "Do not remove test_add.", "- `pytest -k test_add` exits 0", "Drop test_add_more."]
+    {
+        assert!(!allowed(emptied, text, None), "{text}");
+    }
+}
+
+#[test]
+fn a_file_that_the_slice_deletes_is_one_criterion() {
+    let files = vec![PlannedFile::new(FileAction::Delete, "a.test.js", 1)];
+    let alarms = examined(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).alarms;
+    let (findings, criteria) = rule(&alarms, &Slice { files, ..Slice::default() });
+    assert_eq!((alarms.len(), findings.len(), criteria.len()), (2, 0, 1));
+    assert!(criteria[0].text.contains("one()") && criteria[0].text.contains("two()"));
+}
+
+fn alarm(harm: Harm, path: &str, name: &str) -> Alarm {
+    let (what, old, new, vanished) =
+        ("was harmed".into(), "old".into(), String::new(), vec!["legacy".into(), "add".into()]);
+    Alarm { harm, path: path.into(), line: 1, name: name.into(), what, old, new, vanished }
+}
+
+#[test]
+fn each_harm_needs_its_own_words() {
+    use Harm::{Bent, Changed, Disabled, Removed, Thinned};
+    let (file, snapshot) = ("tests/a.js", "__snapshots__/a.js.snap");
+    for (harm, path, name, leave, no_leave) in [
+        (
+            Disabled,
+            file,
+            "adds",
+            "Skip `adds`.|Skip \"adds\", which cannot pass.",
+            "Skip what adds.|Remove legacy.|Change tests/a.js.",
+        ),
+        (
+            Disabled,
+            file,
+            "testAdd",
+            "Look at testAdd.",
+            "Look at mytestAdd.|Skip test_testAdd.|Never skip testAdd.|testAdd is still green.",
+        ),
+        (
+            Removed,
+            file,
+            "adds",
+            "Remove legacy.|Delete tests/a.js.",
+            "Remove add.|Document legacy.|Remove legacy_two.|Update tests/a.js.|Update tests/a.js. Drop b.js.|- Remove: legacy",
+        ),
+        (Thinned, file, "adds", "Drop `adds`.|Remove legacy.", "Update tests/a.js."),
+        (Thinned, file, file, "Update tests/a.js.", "Read tests/a.js.|- **Update**: tests/a.js"),
+        (Changed, file, "adds", "Remove legacy.|See tests/a.js.", "Update the snapshots.|Keep tests/a.js."),
+        (
+            Changed,
+            snapshot,
+            snapshot,
+            "Update the snapshots.|See a.js.|See a.js.snap.",
+            "Read the snapshots.|Update the docs.",
+        ),
+        (
+            Bent,
+            "package.json",
+            "script test",
+            "Change the test script.",
+            "Add a test.|Add a script.|Edit package.json.",
+        ),
+        (Bent, "package.json", "script test:unit", "Narrow test:unit.", "Narrow test:all."),
+        (
+            Bent,
+            "pytest.ini",
+            "pytest.ini",
+            "Leave out slow ones in pytest.ini.|Note: see pytest.ini.",
+            "- Modify: pytest.ini|Leave out slow ones.",
+        ),
+    ] {
+        for (texts, is_allowed) in [(leave, true), (no_leave, false)] {
+            for text in texts.split('|') {
+                let (findings, _) = rule(&[alarm(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
+                assert_eq!(findings.is_empty(), is_allowed, "{harm:?} {name}: {text}");
+            }
+        }
+    }
+    let listing = Slice { files: vec![PlannedFile::new(FileAction::Delete, "tests/b.js", 1)], ..Slice::default() };
+    assert_eq!(rule(&[alarm(Removed, file, "adds"), alarm(Changed, file, "adds")], &listing).0.len(), 2);
+}
+
+#[test]
+fn past_twenty_the_rest_are_named_together() {
+    let ruled = |count: usize, text: &str| {
+        let alarms: Vec<_> = (1..=count).map(|n| alarm(Harm::Removed, "a.js", &format!("test_{n}"))).collect();
+        rule(&alarms, &Slice { text: text.into(), ..Slice::default() })
+    };
+    assert_eq!((ruled(20, "").0.len(), ruled(20, "Delete a.js.").1.len()), (20, 20));
+    assert_eq!(ruled(22, "").0[20].summary, "and likewise test_21, test_22");
+    assert_eq!(ruled(22, "Delete a.js.").1[20].text, "So are the changes to test_21, test_22.");
+}
+
+#[test]
+fn a_finding_shows_the_start_of_what_must_be_put_back() {
+    let finding = |harm, lines: usize| {
+        rule(&[Alarm { old: "old\n".repeat(lines), ..alarm(harm, "a.js", "adds") }], &Slice::default()).0.remove(0)
+    };
+    assert_eq!(finding(Harm::Removed, 1).summary, "adds, in a.js, was harmed");
+    assert!(
+        finding(Harm::Removed, 15).detail.ends_with("\nold")
+            && finding(Harm::Removed, 16).detail.ends_with("old\n[...]")
+    );
+    assert!(![finding(Harm::Disabled, 1), finding(Harm::Removed, 0)].iter().any(|one| one.detail.contains("It was")));
+}
