@@ -209,3 +209,14 @@ fn an_ending_gives_the_status() {
         (CheckStatus::Unrunnable, CheckStatus::Failed)
     );
 }
+
+#[test]
+fn a_unittest_that_starts_to_pass_is_the_same_test() {
+    let unittest = |run: CheckRun| CheckRun {
+        tests: run.tests.map(|report| TestReport { runner: "unittest".into(), ..report }),
+        ..run
+    };
+    let mut before = unittest(ran("aB"));
+    before.tests.as_mut().unwrap().failing = vec!["b (tests.Calc)".into()];
+    assert_eq!(reasons_of(&results(before, &[unittest(ran("ab"))], Commands::default())), "");
+}

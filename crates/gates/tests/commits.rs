@@ -50,6 +50,7 @@ fn each_changed_file_but_the_plan_is_read_if_it_is_text_of_up_to_four_mebibytes(
         let [gone, binary, full, huge] = &files[..] else { panic!("{} files", files.len()) };
         assert_eq!((gone.old.whole(), &gone.new, &binary.old), (Some("b\n"), &Text::Absent, &Text::Absent));
         assert_eq!((binary.new.fault(), huge.new.fault()), ("binary", "larger than 4 MiB"));
+        assert_eq!(binary.new, Text::Binary);
         assert_eq!(full.new.whole().map(str::len), Some(4 << 20));
     });
 }

@@ -1,7 +1,10 @@
 //! Output of the real runners on one suite: `adds` and `negates` pass, `divides` fails, and `later` is skipped.
 #![cfg(test)]
 
-use planproof_gates::reports::{has_crashed, leaf, read};
+use std::time::{Duration, SystemTime};
+
+use planproof_gates::output::Transcript;
+use planproof_gates::reports::{has_crashed, junit, leaf, read};
 use planproof_model::TestReport;
 
 fn output(name: &str) -> String {
@@ -73,4 +76,31 @@ fn a_suite_that_judged_nothing_has_crashed() {
     let silent = |command, output| has_crashed(command, None, output, false);
     assert!(silent("pytest -q", "") && silent("make test", "could not compile") && has_crashed("a", None, "", true));
     assert!(!silent("make test", "") && !silent("make lint", "could not compile"));
+}
+
+#[test]
+fn a_report_on_disk_counts_only_if_this_command_wrote_it() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::create_dir_all(root.path().join("app/build/test-results/test")).unwrap();
+    let earlier = SystemTime::now();
+    for path in ["out.xml", "out.txt", "app/build/test-results/test/a.xml"] {
+        std::fs::write(root.path().join(path), output("junit-pytest")).unwrap();
+    }
+    let later = SystemTime::now() + Duration::from_mins(1);
+    let ran = |command, started, passed| junit::read_files(root.path(), command, started, passed).map(|one| one.ran());
+    assert_eq!(
+        (ran("pytest --junitxml=out.xml out.txt", earlier, true), ran("gradle test", earlier, false)),
+        (Some(3), Some(3))
+    );
+    assert_eq!((ran("pytest --junitxml=out.xml", later, true), ran("pytest", earlier, true)), (None, None));
+    assert_eq!((ran("gradle test", later, true), ran("gradle test", later, false)), (Some(3), None));
+}
+
+#[test]
+fn output_is_cut_only_past_two_mebibytes() {
+    let mut transcript = Transcript::default();
+    transcript.push(&vec![b'a'; 2 << 20]);
+    assert!(!transcript.is_cut());
+    transcript.push(b"a");
+    assert!(transcript.is_cut());
 }

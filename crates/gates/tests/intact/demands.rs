@@ -179,3 +179,60 @@ fn an_alarm_says_where_the_test_is_now_and_what_it_lost() {
     assert_eq!((alarm.line, &*alarm.what), (3, "no longer has \"one\", 2"));
     assert!(alarm.old.ends_with("2)") && alarm.new.ends_with('3'));
 }
+
+#[test]
+fn within_one_framework_another_matcher_may_say_the_same() {
+    check(
+        "test_a.py",
+        "def test_a(self):\n    self.assertEquals(1, run(2))\n    self.assertEqual(find(), None)\n    self.assert_(is_on(3))\n",
+        &[
+            ("assertEquals(1, run(2))", "assertEqual(run(2), 1)", None),
+            ("assertEqual(find(), None)", "assertIs(find(), None)", None),
+            ("assert_(", "assertTrue(", None),
+            ("assertEquals(1, run(2))", "assertIsInstance(1, run(2))", CHANGED),
+        ],
+    );
+    check(
+        "ATest.java",
+        "class ATest { @Test void a() { assertEquals(a, b); assertThat(c).isTrue(); } }",
+        &[
+            ("assertEquals", "assertNotEquals", CHANGED),
+            ("assertThat(c).isTrue()", "assertTrue(c)", None),
+            ("isTrue", "isFalse", CHANGED),
+        ],
+    );
+}
+
+#[test]
+fn helpers_and_data_are_followed_in_each_language() {
+    let script = "const WANT = 10;\nconst one = (a: number) => assert(a < 20);\nfunction two<T>(a: T) { assert(a > 30); }\n\
+                  it('a', () => { one(1); two(2); assert.equal(run(), WANT); });";
+    let java =
+        "class ATest { int WANT = 10; void one() { assertTrue(a < 20); two(); } void two() { assertTrue(a > 30); }
+                @Test void a() { one(); assertEquals(WANT, run()); } }";
+    let rust = "const WANT: u8 = 10; fn one() { assert!(a < 20); } macro_rules! two { () => { assert!(a > 30) } }
+                #[test] fn a() { one(); two!(); assert_eq!(run(), WANT); }";
+    let go = "package a\nvar want = 10\nfunc one(t *testing.T) {\nassert.Less(t, a, 20)\nassert.Less(t, 30, a)\n}\n\
+              func TestA(t *testing.T) {\none(t)\nassert.Equal(t, want, run())\n}\n";
+    for (path, old) in
+        [("a.test.ts", script), ("a.test.tsx", script), ("ATest.java", java), ("tests/a.rs", rust), ("a_test.go", go)]
+    {
+        check(path, old, &["10", "20", "30"].map(|value| (value, "99", CHANGED)));
+    }
+    let (helper, test) = ("def same(a):\n    assert a == 10\n", "def test_a():\n    assert run() == 10\n");
+    let calling = "def test_a():\n    same(run())\n";
+    assert_eq!(harms(&[("tests/test_a.py", test, calling), ("tests/util.py", "", helper)]), []);
+    assert_eq!(harms(&[("tests/test_a.py", test, calling)]), [Harm::Thinned]);
+}
+
+#[test]
+fn an_assertion_that_cannot_fail_is_none() {
+    check("test_a.py", "def test_a():\n    assert run()\n", &[("run()", "True", THINNED)]);
+    let go = "package a\nfunc TestA(t *testing.T) {\nif run() {\nt.Fail()\n}\n}\n";
+    check("a_test.go", go, &[("run()", "false", THINNED)]);
+}
+
+#[test]
+fn one_of_two_equal_lines_is_missed_when_it_goes() {
+    assert_eq!(examined(&[("tests/rows.csv", "1\n1\n", "1\n")]).concerns.len(), 1);
+}
