@@ -1,4 +1,4 @@
-//! 32 plans on one worker and on eight. Its agents wait, so a debug build will do.
+//! 32 plans on one worker and on eight, with agents that wait.
 
 use std::net::TcpListener;
 use std::path::Path;
@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 const PLANS: usize = 32;
-const PLANPROOF: &str = env!("CARGO_BIN_EXE_planproof");
 const TEMPORAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/temporal/bin/temporal");
 /// It waits five seconds, as builder and as auditor.
 const AGENT: &str = r#"sleep 5; [ $PLANPROOF_ROLE = auditor ] || echo made >made.txt
@@ -33,6 +32,7 @@ fn main() -> io::Result<ExitCode> {
 /// From the start of the first client to the end of the last.
 fn seconds(workers: usize) -> io::Result<f64> {
     let (folder, port) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?.port());
+    let planproof = std::env::var("PLANPROOF").unwrap_or(env!("CARGO_BIN_EXE_planproof").into());
     let start = |place: &str, program: &str, args: &str| spawn(folder.path(), place, program, args).map(Process);
     let finish = |mut process: Process| {
         process.0.wait()?.success().then_some(()).ok_or(io::Error::other("a command has failed"))
@@ -51,12 +51,12 @@ fn seconds(workers: usize) -> io::Result<f64> {
     thread::sleep(Duration::from_secs(5));
     let worker = |number| {
         finish(start("", "git", &format!("clone -q origin {number}"))?)?;
-        start(&format!("{number}"), PLANPROOF, &format!("worker --temporal 127.0.0.1:{port}"))
+        start(&format!("{number}"), &planproof, &format!("worker --temporal 127.0.0.1:{port}"))
     };
     let _workers = (0..workers).map(worker).collect::<io::Result<Vec<_>>>()?;
     thread::sleep(Duration::from_secs(3));
     let started = Instant::now();
-    let client = |number| start("client", PLANPROOF, &format!("run {number}.md --yes --temporal 127.0.0.1:{port}"));
+    let client = |number| start("client", &planproof, &format!("run {number}.md --yes --temporal 127.0.0.1:{port}"));
     (0..PLANS).map(client).collect::<io::Result<Vec<_>>>()?.into_iter().try_for_each(finish)?;
     Ok(started.elapsed().as_secs_f64())
 }
