@@ -46,6 +46,7 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
+    planproof_exec::dismiss_supervisors();
     ExitCode::from(match shortfall {
         None => 0,
         Some(ErrorKind::NotProven) => 1,

@@ -27,11 +27,12 @@ const GIT_VARIABLES: [&str; 13] = [
 
 #[derive(Clone, Debug)]
 pub struct Cmd {
-    pub(crate) program: OsString,
-    pub(crate) args: Vec<OsString>,
+    program: OsString,
+    args: Vec<OsString>,
     cwd: Option<PathBuf>,
     /// In order; no value removes the variable.
     env: Vec<(OsString, Option<OsString>)>,
+    pub(crate) writable: Option<Vec<OsString>>,
 }
 
 #[derive(Debug)]
@@ -46,7 +47,7 @@ pub struct Output {
 impl Cmd {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let env = GIT_VARIABLES.iter().map(|name| (name.into(), None)).collect();
-        Self { program: program.as_ref().into(), args: Vec::new(), cwd: None, env }
+        Self { program: program.as_ref().into(), args: Vec::new(), cwd: None, env, writable: None }
     }
 
     pub fn shell(script: &str) -> Self {
@@ -79,8 +80,8 @@ impl Cmd {
 
     /// Runs a helper such as git to its end. It keeps our terminal, on which it may ask for a passphrase.
     pub fn output(&self, input: &[u8], stdout_limit: usize) -> io::Result<Output> {
-        let mut command = self.std_command(&self.program);
-        command.args(&self.args).stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        let mut command = self.std_command();
+        command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let mut pump = Pump::new();
         pump.read_from(Stream::Stdout, child.stdout.take());
@@ -111,13 +112,13 @@ impl Cmd {
 
     /// Runs a program that talks to the user, such as an editor.
     pub fn interact(&self) -> io::Result<ExitStatus> {
-        self.std_command(&self.program).args(&self.args).status()
+        self.std_command().status()
     }
 
-    /// `program` with this command's folder and environment.
-    pub(crate) fn std_command(&self, program: &OsStr) -> Command {
+    pub(crate) fn std_command(&self) -> Command {
         #[expect(clippy::disallowed_methods, reason = "this is the one place")]
-        let mut command = Command::new(program);
+        let mut command = Command::new(&self.program);
+        command.args(&self.args);
         if let Some(folder) = &self.cwd {
             command.current_dir(folder).env("PWD", folder);
         }

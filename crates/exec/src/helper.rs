@@ -13,9 +13,7 @@ pub struct Helper(Child);
 
 impl Cmd {
     pub fn keep_running(&self) -> io::Result<Helper> {
-        let mut command = self.std_command(&self.program);
-        command.args(&self.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.spawn().map(Helper)
+        self.std_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map(Helper)
     }
 }
 

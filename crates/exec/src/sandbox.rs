@@ -1,21 +1,16 @@
 //! Landlock: a program and its descendants read as usual, and write only where they are told.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::Cmd;
 
-/// Carries the writable paths to the supervisor, which does not pass it on.
-pub(crate) const VARIABLE: &str = "PLANPROOF_INTERNAL_WRITABLE";
-/// Parts the paths. Unlike a colon, it is in none.
-const SEPARATOR: u8 = 0x1f;
-
 impl Cmd {
     /// Confines a supervised command's writes to these paths, and to what lies beneath them.
-    pub fn confined(self, writable: &[PathBuf]) -> Self {
-        let paths: Vec<_> = writable.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
-        self.env(VARIABLE, <OsString as std::os::unix::ffi::OsStringExt>::from_vec(paths.join(&SEPARATOR)))
+    pub fn confined(mut self, writable: &[PathBuf]) -> Self {
+        self.writable = Some(writable.iter().map(Into::into).collect());
+        self
     }
 }
 
@@ -33,14 +28,9 @@ pub fn writable_around(path: &Path, protected: &[&Path]) -> Vec<PathBuf> {
     entries.filter(|entry| !entry.is_symlink()).flat_map(|entry| writable_around(&entry, protected)).collect()
 }
 
-/// Confines this process, if it was asked to.
-pub(crate) fn enter() -> io::Result<()> {
-    let Some(list) = std::env::var_os(VARIABLE) else { return Ok(()) };
-    let paths = list
-        .as_encoded_bytes()
-        .split(|byte| *byte == SEPARATOR)
-        .map(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes);
-    system::restrict(paths.map(Path::new))
+/// Confines this thread, and all that it starts.
+pub(crate) fn enter(writable: &[OsString]) -> io::Result<()> {
+    system::restrict(writable.iter().map(Path::new))
 }
 
 pub use system::can_confine;

@@ -1,16 +1,15 @@
 //! Running a program that we do not trust to end, to be quiet, or to clean up after itself.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
 use std::io;
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use crate::lifeline::{Order, Report};
+use crate::pool::Supervisor;
 use crate::pump::{Pump, Stream};
-use crate::supervisor::{self, Report};
 use crate::{Cancel, Cmd};
 
 /// A program that prints more than this is ended.
@@ -64,36 +63,22 @@ impl Cmd {
     /// An error means that it could not start.
     pub fn supervise(&self, how: Supervision<'_>, sink: &mut dyn FnMut(Stream, &[u8]) -> bool) -> io::Result<Finished> {
         let started = Instant::now();
-        let (lifeline, far_end) = UnixStream::pair()?;
-        let (stdout, writer) = io::pipe()?;
-        let mut child = self
-            .std_command(supervisor::program()?.as_os_str())
-            .arg(supervisor::FLAG)
-            .arg(how.input.unwrap_or(Path::new("/dev/null")))
-            .arg(&self.program)
-            .args(&self.args)
-            .stdin(OwnedFd::from(far_end))
-            .stderr(if how.merge_output { writer.try_clone()?.into() } else { Stdio::piped() })
-            .stdout(writer)
-            .spawn()?;
-        let mut pump = Pump::new();
-        pump.read_from(Some(Stream::Stdout), Some(stdout));
-        pump.read_from(Some(Stream::Stderr), child.stderr.take());
-        pump.read_from(None, Some(lifeline.try_clone()?));
-
-        let (mut report, mut printed, mut wanted) = (Vec::new(), 0_usize, true);
-        let (mut ended_by_us, mut gone_since) = (None, None);
-        while !pump.is_drained() && gone_since.is_none_or(|since: Instant| since.elapsed() < DRAIN) {
+        let (mut supervisor, mut pump) = self.start(how)?;
+        let (mut reports, mut printed, mut wanted) = (Vec::new(), 0_usize, true);
+        let (mut ended_by_us, mut over_since, mut is_idle) = (None, None, false);
+        let has_output = |pump: &Pump<'_, _>| pump.is_open(Some(Stream::Stdout)) || pump.is_open(Some(Stream::Stderr));
+        while over_since.is_none_or(|since: Instant| has_output(&pump) && since.elapsed() < DRAIN) {
             pump.turn(&mut |stream, bytes| match stream {
                 Some(stream) => {
                     printed = printed.saturating_add(bytes.len());
                     wanted &= sink(stream, bytes);
                 }
-                None => report.extend_from_slice(bytes),
+                None => reports.extend_from_slice(bytes),
             })?;
-            if !pump.is_open(None) {
-                gone_since.get_or_insert_with(Instant::now);
-            } else if ended_by_us.is_none() && report.is_empty() {
+            is_idle = Report::all_in(&reports).any(|report| report == Report::Idle);
+            if is_idle || !pump.is_open(None) {
+                over_since.get_or_insert_with(Instant::now);
+            } else if ended_by_us.is_none() && reports.is_empty() {
                 wanted &= sink(Stream::Stdout, &[]);
                 let causes = [
                     (how.cancel.is_requested(), End::Cancelled),
@@ -103,21 +88,55 @@ impl Cmd {
                 ];
                 ended_by_us = causes.into_iter().find_map(|(applies, end)| applies.then_some(end));
                 if ended_by_us.is_some() {
-                    // This fails only if the supervisor has just left, which is as good.
-                    let _ = lifeline.shutdown(Shutdown::Write);
+                    supervisor.recall();
                 }
             }
         }
-        let status = child.wait()?;
-        let end = match (ended_by_us, Report::parse(&report)) {
+        let end = match (ended_by_us, Report::all_in(&reports).next()) {
             (_, Some(Report::NotStarted(errno))) => return Err(io::Error::from_raw_os_error(errno)),
             (Some(end), _) => end,
             (None, Some(Report::Exited(code))) => End::Exited(code),
             // A shutdown signals every process at once, and the program may get its own first.
             _ if how.cancel.is_requested() => End::Cancelled,
             (None, Some(Report::Signalled(signal))) => End::Signalled(signal),
-            (None, None) => return Err(io::Error::other(format!("its supervisor was lost ({status})"))),
+            (None, _) => return Err(io::Error::other(format!("its supervisor was lost ({})", supervisor.wait()?))),
         };
+        if is_idle && ended_by_us.is_none() {
+            supervisor.release();
+        }
         Ok(Finished { end, millis: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX) })
+    }
+
+    /// The pump reads the program's output, and without a tag the supervisor's reports.
+    fn start(&self, how: Supervision<'_>) -> io::Result<(Supervisor, Pump<'static, Option<Stream>>)> {
+        let mut pump = Pump::new();
+        let mut pipe = |stream| {
+            let (reader, writer) = io::pipe()?;
+            pump.read_from(Some(stream), Some(reader));
+            io::Result::Ok(writer)
+        };
+        let (stdin, stdout) = (File::open(how.input.unwrap_or(Path::new("/dev/null")))?, pipe(Stream::Stdout)?);
+        let stderr = if how.merge_output { stdout.try_clone()? } else { pipe(Stream::Stderr)? };
+        let supervisor = Supervisor::engage(&self.order(), &[stdin.into(), stdout.into(), stderr.into()])?;
+        pump.read_from(None, Some(supervisor.lifeline.try_clone()?));
+        Ok((supervisor, pump))
+    }
+
+    fn order(&self) -> Order {
+        let command = self.std_command();
+        let mut env: BTreeMap<_, _> = std::env::vars_os().collect();
+        for (name, value) in command.get_envs() {
+            match value {
+                Some(value) => env.insert(name.into(), value.into()),
+                None => env.remove(name),
+            };
+        }
+        Order {
+            program: command.get_program().into(),
+            args: command.get_args().map(Into::into).collect(),
+            folder: command.get_current_dir().map(Into::into),
+            env: env.into_iter().collect(),
+            writable: self.writable.clone(),
+        }
     }
 }

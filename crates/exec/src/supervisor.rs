@@ -1,107 +1,106 @@
-//! A copy of our own program that stands between us and each agent or check.
+//! A copy of our own program that stands between us and each agent or check, one after another.
 //!
-//! It adopts the orphans among the program's descendants, so none can slip away by leaving its session. Its stdin is
+//! It adopts the orphans among a program's descendants, so none can slip away by leaving its session. Its stdin is
 //! a lifeline: when that closes, because we ask or because we were killed, it ends them all.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
+use std::net::Shutdown;
 use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
 
+use crate::lifeline::{Order, Report, Streams};
 use crate::{Cmd, processes, sandbox};
 
 pub(crate) const FLAG: &str = "--internal-supervise";
 /// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// What the supervisor writes to the lifeline when the program has ended.
-pub(crate) enum Report {
-    Exited(i32),
-    Signalled(i32),
-    NotStarted(i32),
-}
-
-impl Report {
-    pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let (kind, number) = bytes.split_first()?;
-        let number = i32::from_le_bytes(number.try_into().ok()?);
-        [Self::Exited(number), Self::Signalled(number), Self::NotStarted(number)].into_iter().nth(usize::from(*kind))
-    }
-
-    fn send(&self) -> io::Result<()> {
-        let (kind, number) = match *self {
-            Self::Exited(code) => (0, code),
-            Self::Signalled(signal) => (1, signal),
-            Self::NotStarted(errno) => (2, errno),
-        };
-        File::from(io::stdin().as_fd().try_clone_to_owned()?).write_all(&[&[kind][..], &number.to_le_bytes()].concat())
-    }
-}
-
-pub(crate) fn program() -> io::Result<PathBuf> {
-    // This name stays good even if the binary is replaced during a run.
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
-
 /// To be called first in `main`. Gives the exit code if this process was started as a supervisor.
 pub fn supervise_if_asked() -> Option<ExitCode> {
-    let mut args = std::env::args_os().skip(1);
-    args.next().filter(|first| first == FLAG)?;
-    let (input, program) = (args.next()?, args.next()?);
-    let sent = match start(&input, &program, args) {
-        Ok(child) => supervise(child),
-        Err(error) => Report::NotStarted(error.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error())).send(),
-    };
-    Some(if sent.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    std::env::args_os().nth(1).filter(|first| first == FLAG)?;
+    Some(if serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn start(input: &OsStr, program: &OsStr, args: impl Iterator<Item = OsString>) -> io::Result<Pid> {
+fn serve() -> io::Result<()> {
     // Without a terminal nothing can prompt, and Ctrl-C reaches planproof alone.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(getpid()))?;
-    sandbox::enter()?;
-    let child = Cmd::new(program)
-        .env_remove(sandbox::VARIABLE)
-        .std_command(program)
-        .args(args)
-        .stdin(File::open(input)?)
-        .process_group(0)
-        .spawn()?;
+    {
+        rustix::process::set_child_subreaper(Some(getpid()))?;
+        // Or a program could reach our memory through the thread that shares its sandbox.
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    }
+    let lifeline = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    thread::scope(|scope| {
+        let mut latest = None;
+        while let Some((order, streams)) = Order::receive(lifeline) {
+            let (announce, announced) = mpsc::channel();
+            // A thread for each program, since a thread that has entered a sandbox cannot leave it.
+            let attendant = scope.spawn(move || {
+                let started = start(order, streams);
+                let _ = announce.send(started.as_ref().ok().copied());
+                if attend(started, lifeline).is_err() {
+                    let _ = lifeline.shutdown(Shutdown::Both);
+                }
+            });
+            latest = announced.recv().ok().flatten().map(|child| (child, attendant));
+        }
+        if let Some((child, _)) = latest.filter(|(_, attendant)| !attendant.is_finished()) {
+            thread::spawn(move || {
+                signal_all(child, Signal::TERM);
+                thread::sleep(GRACE);
+                signal_all(child, Signal::KILL);
+            });
+        }
+    });
+    Ok(())
+}
+
+fn start(order: Order, [stdin, stdout, stderr]: Streams) -> io::Result<Pid> {
+    order.writable.as_deref().map(sandbox::enter).transpose()?;
+    let mut command = Cmd::new(order.program).args(order.args).std_command();
+    if let Some(folder) = order.folder {
+        command.current_dir(folder);
+    }
+    let child = command.envs(order.env).stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn()?;
     Ok(Pid::from_child(&child))
 }
 
-fn supervise(child: Pid) -> io::Result<()> {
-    thread::spawn(move || {
-        // Nothing is ever sent: the read ends when the lifeline closes or breaks.
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        signal_all(child, Signal::TERM);
-        thread::sleep(GRACE);
-        signal_all(child, Signal::KILL);
-    });
-    let status = loop {
+/// After an error this supervisor is not fit for another program.
+fn attend(started: io::Result<Pid>, lifeline: &UnixStream) -> io::Result<()> {
+    match started {
+        Ok(child) => {
+            let sent = end_of(child)?.send(lifeline);
+            end_leftovers(child).then_some(sent).ok_or(Errno::BUSY)??;
+        }
+        Err(error) => Report::NotStarted(error.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error())).send(lifeline)?,
+    }
+    Report::Idle.send(lifeline)
+}
+
+fn end_of(child: Pid) -> io::Result<Report> {
+    loop {
         match wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == child => break status,
+            Ok(Some((pid, status))) if pid == child => {
+                let signalled = Report::Signalled(status.terminating_signal().unwrap_or(0));
+                return Ok(status.exit_status().map_or(signalled, Report::Exited));
+            }
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
-    };
-    let report =
-        status.exit_status().map_or(Report::Signalled(status.terminating_signal().unwrap_or(0)), Report::Exited);
-    let sent = report.send();
-    end_leftovers(child);
-    sent
+    }
 }
 
-fn end_leftovers(child: Pid) {
+/// Says whether all of them are gone.
+fn end_leftovers(child: Pid) -> bool {
     let any_left = || loop {
         match wait(WaitOptions::NOHANG) {
             Ok(Some(_)) | Err(Errno::INTR) => {}
@@ -121,6 +120,7 @@ fn end_leftovers(child: Pid) {
         }
         thread::sleep(Duration::from_millis(5));
     }
+    !any_left()
 }
 
 /// A process that has gone in the meantime needs no signal, so errors are of no interest.

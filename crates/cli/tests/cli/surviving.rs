@@ -112,6 +112,34 @@ fn a_child_does_not_outlive_a_call_that_ends_well() {
 }
 
 #[test]
+fn a_supervisor_serves_call_after_call_and_leaves_with_the_run() {
+    let world = World::new(&one_slice());
+    let log = world.path("agent/supervisors");
+    let note = format!("echo $PPID >> {}", log.display());
+    world.agent("builder.1", &[&note]).agent("fixer.1", &[&format!("{note}; {SUB}")]);
+    world.run().exits(0);
+    let seen = world.read("../agent/supervisors");
+    let [builders, fixers] = seen.lines().collect::<Vec<_>>()[..] else { panic!("two calls were made: {seen}") };
+    assert_eq!(builders, fixers);
+    assert!(rustix::process::test_kill_process(Pid::from_raw(fixers.parse().unwrap()).unwrap()).is_err());
+}
+
+#[test]
+fn a_supervisor_that_is_killed_between_calls_is_replaced() {
+    let world = World::new(&one_slice());
+    let (pid, killed) = (world.path("agent/supervisor"), world.path("agent/killed"));
+    world.agent("builder.1", &[&format!("{SUB}; echo $PPID > {}", pid.display())]);
+    // Git calls a filter when the builder's files are stored, and no supervisor is at work then.
+    let kill = "kill -9 $p; while grep -qs '^State:.[^Z]' /proc/$p/status; do :; done";
+    let once = format!("p=$(cat {0}) && mv {0} {1} && {{ {kill}; }}; cat", pid.display(), killed.display());
+    world.write_program("../agent/filter", &once);
+    world.write(".git/info/attributes", "* filter=kill");
+    world.git(&format!("config filter.kill.clean {}", world.path("agent/filter").display()));
+    assert_eq!(world.run().exits(0).reasons(0), "");
+    assert!(killed.exists());
+}
+
+#[test]
 fn an_agent_that_hangs_or_crashes_is_ended_and_its_work_is_kept() {
     for ending in ["NAP", "kill -9 $$", "exit 7", "yes"] {
         let world = World::new(&one_slice());
