@@ -101,6 +101,26 @@ fn a_new_test_that_passes_without_the_change_is_reported() {
 }
 
 #[test]
+fn a_new_test_that_does_not_load_on_the_old_code_is_not_said_to_pass_there() {
+    let python = "echo 'X = 1' > fresh.py; printf 'import fresh, unittest\\nclass T(unittest.TestCase):\\n    \
+                  def test_x(self):\\n        self.assertEqual(fresh.X, 1)\\n' > tests/test_fresh.py";
+    let world = tested("", python);
+    assert_eq!(world.run().exits(0).json()["slices"][0]["idle_tests"], json!([]));
+
+    let go_test = |name: &str, holds: &str| {
+        format!("package m\nimport \"testing\"\nfunc {name}(t *testing.T) {{ if !({holds}) {{ t.Fatal() }} }}\n")
+    };
+    let go = format!("printf 'package m\\nconst X = 1\\n' > x.go; echo '{}' > x_test.go", go_test("TestX", "X == 1"));
+    let world = tested("", &go);
+    world.write("go.mod", "module m\n");
+    world.write("old_test.go", &go_test("TestOld", "len(t.Name()) > 0"));
+    world.write("other/old_test.go", &go_test("TestOld", "len(t.Name()) > 0"));
+    world.configure("checks = ['go test ./...']");
+    world.commit();
+    assert_eq!(world.run().exits(0).json()["slices"][0]["idle_tests"], json!([]));
+}
+
+#[test]
 fn a_command_that_was_red_only_for_want_of_its_test_file_proves_nothing() {
     for (line, result, code) in [("sub 6 3", "3", 0), ("add 1 1", "2", 1)] {
         let test = TESTS

@@ -33,7 +33,7 @@ impl Step<'_> {
             self.run_commands(state, &mut seen, &tests)?;
         }
         if seen.findings.is_empty() && seen.remarks.owed.is_empty() {
-            self.try_old_code(state, &mut seen, &tests.new_tests)?;
+            self.try_old_code(state, &mut seen, &tests)?;
         }
         Ok(Outcome::Inspected { inspection: seen })
     }

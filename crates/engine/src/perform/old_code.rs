@@ -1,6 +1,7 @@
 //! Red before green: running the slice's new tests against the old code.
 
 use planproof_gates::commands::Runner;
+use planproof_gates::intact::Examination;
 use planproof_git::Author;
 use planproof_model::files::is_test;
 use planproof_model::run::{Inspection, SliceState};
@@ -11,16 +12,10 @@ use super::Step;
 use crate::Result;
 
 impl Step<'_> {
-    /// `new_tests` are paths and names.
-    pub(super) fn try_old_code(
-        &self,
-        state: &SliceState,
-        seen: &mut Inspection,
-        new_tests: &[(String, String)],
-    ) -> Result<()> {
+    pub(super) fn try_old_code(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
         let (test_files, code): (Vec<_>, Vec<_>) =
             seen.changes.iter().map(|change| change.path.as_str()).partition(|path| is_test(path));
-        let (apart, inline): (Vec<_>, Vec<_>) = new_tests.iter().partition(|(path, _)| is_test(path));
+        let (apart, inline): (Vec<_>, Vec<_>) = tests.new_tests.iter().partition(|(path, _)| is_test(path));
         let mut untried: Vec<_> = apart.into_iter().map(|(_, name)| name.as_str()).collect();
         if !inline.is_empty() {
             let names: Vec<_> = inline.iter().map(|(_, name)| name).collect();
@@ -41,6 +36,7 @@ impl Step<'_> {
             return Ok(());
         }
 
+        let touched: Vec<_> = tests.new_tests.iter().map(|(_, name)| name).chain(&tests.edited_tests).collect();
         let (own, mut shell) = (state.slice.commands(), self.shell(false));
         for now in seen.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
             if untried.is_empty() && !own.contains(&now.command.as_str()) {
@@ -50,7 +46,7 @@ impl Step<'_> {
             if matches!(then.status, CheckStatus::Passed | CheckStatus::Failed) {
                 seen.remarks.on_old_code.push((now.command.clone(), then.passed()));
             }
-            untried.retain(|name| match passes(name, now, &then, own.contains(&now.command.as_str())) {
+            untried.retain(|name| match passes(name, &touched, now, &then, own.contains(&now.command.as_str())) {
                 Some(true) => {
                     seen.remarks.idle_tests.push((*name).to_owned());
                     false
@@ -69,12 +65,8 @@ impl Step<'_> {
 }
 
 /// Whether the test passed `then`, if the two reports tell. A slice's own command may run only some of the tests.
-fn passes(name: &str, now: &CheckRun, then: &CheckRun, may_be_filtered: bool) -> Option<bool> {
-    let is_among = |names: &[String]| {
-        names.iter().any(|full| {
-            full.split(|c| "[( ".contains(c)).next().is_some_and(|first| first.ends_with(name)) || full.ends_with(name)
-        })
-    };
+fn passes(name: &str, touched: &[&String], now: &CheckRun, then: &CheckRun, may_be_filtered: bool) -> Option<bool> {
+    let is_among = |names: &[String]| names.iter().any(|full| is_name_of(full, name));
     let (new, Some(old)) = (now.tests.as_ref()?, &then.tests) else {
         return (!then.passed() && !may_be_filtered).then_some(false);
     };
@@ -83,7 +75,16 @@ fn passes(name: &str, now: &CheckRun, then: &CheckRun, may_be_filtered: bool) ->
     } else if !new.passing.is_empty() {
         is_among(&new.passing).then(|| is_among(&old.passing))
     } else {
-        // Unnamed, it passed only if as many tests ran as do now: otherwise its file may not have loaded.
-        (!may_be_filtered).then(|| old.ran() == new.ran() && (then.passed() || !then.crashed))
+        // Unnamed, it passed only if as many ran as do now, and all that failed are tests of the slice's. A file that
+        // does not load is counted as a failure too, and after a panic Go runs no more of the package.
+        let are_others = !then.crashed
+            && old.failing.len() >= old.failed.max(1)
+            && old.failing.iter().all(|full| touched.iter().any(|name| is_name_of(full, name)))
+            && !then.output.contains("\npanic: ");
+        (!may_be_filtered).then(|| old.ran() == new.ran() && (then.passed() || are_others))
     }
+}
+
+fn is_name_of(full: &str, name: &str) -> bool {
+    full.split(|c| "[( ".contains(c)).next().is_some_and(|first| first.ends_with(name)) || full.ends_with(name)
 }
