@@ -23,7 +23,7 @@ pub struct Entry {
 }
 
 /// Line numbers in the old file and in the new.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
     pub removed: Range<usize>,
     pub added: Range<usize>,
@@ -74,6 +74,12 @@ impl Repo {
     /// The changed stretches of one file.
     pub fn hunks(&self, from: &Oid, to: &Oid, path: &str) -> Result<Vec<Hunk>> {
         const LIMIT: usize = 8 << 20;
+        // All of a new file is added, which spares a call of git.
+        if self.object(&format!("{}:{path}", self.tree_of(from)?), LIMIT)?.is_none()
+            && let Some(new) = self.read(to, path, LIMIT)?.filter(|new| !new.is_empty())
+        {
+            return Ok(vec![Hunk { removed: 0..0, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
+        }
         let output = self.diff_tree(&["-U0", "--text"], from, to).args([literal(path)]).output(&[0], LIMIT)?.stdout;
         let range = |text: &str| {
             let (start, length) = text.split_once(',').unwrap_or((text, "1"));
@@ -93,5 +99,23 @@ impl Repo {
             to.as_str(),
             "--",
         ])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_file_has_the_hunks_that_git_gives_an_empty_one_that_is_filled() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("empty"), "").unwrap();
+        let settings = [("user.name", "T"), ("user.email", "t@example.invalid"), ("commit.gpgsign", "false")];
+        let repo = Repo::create(folder.path(), &settings, "Start").unwrap();
+        let base = repo.resolve("HEAD").unwrap().unwrap().tree;
+        for (text, count) in [("", 0), ("a", 1), ("a\n", 1), ("a\r\n\n\0b", 1)] {
+            let hunks = |path| repo.hunks(&base, &repo.with_file(&base, path, text.as_bytes()).unwrap(), path).unwrap();
+            assert_eq!((hunks("new").len(), hunks("new")), (count, hunks("empty")), "{text:?}");
+        }
     }
 }

@@ -111,7 +111,8 @@ fn a_new_test_that_does_not_load_on_the_old_code_is_not_said_to_pass_there() {
         format!("package m\nimport \"testing\"\nfunc {name}(t *testing.T) {{ if !({holds}) {{ t.Fatal() }} }}\n")
     };
     let go = format!("printf 'package m\\nconst X = 1\\n' > x.go; echo '{}' > x_test.go", go_test("TestX", "X == 1"));
-    let world = tested("", &go);
+    let mut world = tested("", &go);
+    world.set_env("PATH", format!("{}:/usr/bin:/bin", world.path("bin").display()));
     world.write("go.mod", "module m\n");
     world.write("old_test.go", &go_test("TestOld", "len(t.Name()) > 0"));
     world.write("other/old_test.go", &go_test("TestOld", "len(t.Name()) > 0"));
