@@ -15,7 +15,7 @@ pub fn more_items(top: &Path, command: &str) -> Pair {
 }
 
 pub fn against_task_master(top: &Path) -> Pair {
-    let task = |id| json!({"id": id, "title": "Idea", "description": "small", "status": "pending", "dependencies": []});
+    let task = |id| json!({"id": id, "title": "Idea", "description": "small", "status": "pending", "priority": "medium", "dependencies": []});
     let tasks = json!({"master": {"tasks": (1..=10_000).map(task).collect::<Vec<_>>()}});
     fs::create_dir_all(top.join(".taskmaster/tasks"))?;
     fs::write(top.join(".taskmaster/tasks/tasks.json"), tasks.to_string())?;
