@@ -1,7 +1,7 @@
 //! A change to authentication or permissions gives the auditor one more question.
 
 use planproof_model::audit::Question;
-use planproof_model::text::some_of;
+use planproof_model::text::{is_among, some_of};
 use planproof_model::{Change, files};
 
 const WORDS: &str = "auth authn authz authentication authenticate authenticator authorization authorisation authorize oauth oauth2 oidc \
@@ -22,10 +22,7 @@ fn is_about_access(path: &str) -> bool {
     let spaced: String =
         path.chars().flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase())).collect();
     let whole = path.to_lowercase();
-    [spaced, whole]
-        .iter()
-        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric()))
-        .any(|word| WORDS.split(' ').any(|known| known == word))
+    [spaced, whole].iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric())).any(|word| is_among(WORDS, word))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use fs_err as fs;
 use planproof_model::Oid;
+use planproof_model::text::is_among;
 
 use crate::{Repo, Result};
 
@@ -60,8 +61,7 @@ fn config(repo: &Repo) -> String {
         let Some((path, name)) = key.rsplit_once('.') else { continue };
         let (section, subsection) =
             path.split_once('.').map_or((path, String::new()), |(a, b)| (a, format!(" {}", quoted(b))));
-        let is_withheld =
-            WITHHELD.split(' ').any(|withheld| withheld == section) || (section == "core" && !CORE.contains(&name));
+        let is_withheld = is_among(WITHHELD, section) || (section == "core" && !CORE.contains(&name));
         if !is_withheld {
             let _ = writeln!(config, "[{section}{subsection}]\n{name} = {}", quoted(value));
         }

@@ -1,5 +1,7 @@
 //! How a heading numbers itself: "Task 2: Add mul", "3.1 Parser", "第二步".
 
+use planproof_model::text::is_among;
+
 use crate::inline;
 
 /// What a word that is followed by a number says of its section.
@@ -111,12 +113,11 @@ fn rank(word: &str) -> Rank {
     const REMARKS: &str = "decision option alternative approach revision version requirement risk question example scenario case finding \
         problem issue cause assumption appendix figure table pattern principle goal property criterion rule round attempt error \
         test layer level tier adr rfc plan вариант решение риск пример 方案 问题 风险 场景 需求 示例 opción opção decisión decisão";
-    let is_among = |words: &str| words.split(' ').any(|known| known == word);
     match word {
         "slice" => Rank::Slice,
-        _ if is_among(TASKS) => Rank::Task,
-        _ if is_among(STAGES) => Rank::Stage,
-        _ if is_among(REMARKS) => Rank::Remark,
+        _ if is_among(TASKS, word) => Rank::Task,
+        _ if is_among(STAGES, word) => Rank::Stage,
+        _ if is_among(REMARKS, word) => Rank::Remark,
         _ => Rank::Unknown,
     }
 }

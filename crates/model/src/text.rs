@@ -27,6 +27,12 @@ pub fn marked_head(text: &str, limit: usize) -> String {
     }
 }
 
+/// Whether the word is in a list of words that spaces set apart.
+pub fn is_among(list: &str, word: &str) -> bool {
+    // By bytes, as splitting text sets up a search for each word, which costs more than a short word does.
+    !word.is_empty() && list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -65,6 +71,16 @@ mod tests {
         assert_eq!(one_line(" a\n\tb\u{1b}c ", 10), "a b c");
         assert_eq!(one_line("ääää", 4), "ääää");
         assert_eq!(one_line("äääää", 4), "äää…");
+    }
+
+    #[test]
+    fn only_a_whole_word_is_among_others() {
+        for word in ["task", "задача", "["] {
+            assert!(is_among("task задача [", word), "{word}");
+        }
+        for word in ["", "ask", "Task", "задач", "task задача"] {
+            assert!(!is_among("task задача [ ", word), "{word}");
+        }
     }
 
     #[test]

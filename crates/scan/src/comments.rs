@@ -2,9 +2,7 @@
 
 use planproof_model::files::extension;
 use planproof_model::paths::file_name;
-use planproof_model::text::one_line;
-
-use crate::layout::is_among;
+use planproof_model::text::{is_among, one_line};
 
 #[derive(Debug)]
 pub struct Note {

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use planproof_model::dead_end::{DeadEnd, Kind, Place};
 use planproof_model::files::{extension, is_test};
 use planproof_model::paths::{file_name, folder};
-use planproof_model::text::{code_span, count};
+use planproof_model::text::{code_span, count, is_among};
 use serde::Serialize;
 
 use crate::Survey;
 use crate::detectors::agents::name_of;
-use crate::layout::{Role, is_among};
+use crate::layout::Role;
 use crate::survey::File;
 
 /// A folder is a subsystem from this many source files on.

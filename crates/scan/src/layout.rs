@@ -2,6 +2,7 @@
 
 use planproof_model::files::extension;
 use planproof_model::paths::{Pattern, file_name, folder};
+use planproof_model::text::is_among;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -56,10 +57,6 @@ const INSTRUCTION_FILES: &str =
     "agents.md agent.md claude.md gemini.md skill.md copilot-instructions.md .cursorrules .windsurfrules .clinerules";
 pub const INSTRUCTION_FOLDERS: &str =
     "prompts skills .claude .cursor .codex .gemini .opencode .agents .agent .windsurf .clinerules steering";
-
-pub fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word) && !word.is_empty()
-}
 
 pub fn is_prose(path: &str) -> bool {
     ["md", "mdx", "mdc", "markdown"].iter().any(|known| extension(path).eq_ignore_ascii_case(known))

@@ -11,10 +11,11 @@ use memchr::memmem::Finder;
 use planproof_git::Repo;
 use planproof_model::Oid;
 use planproof_model::paths::{ProjectDir, file_name, folder};
+use planproof_model::text::is_among;
 use rustix::fs::{Mode, OFlags};
 
 use crate::comments::{self, Note};
-use crate::layout::{Layout, Role, is_among, is_prose};
+use crate::layout::{Layout, Role, is_prose};
 
 /// The largest file that is read.
 const SIZE_LIMIT: u64 = 2 << 20;

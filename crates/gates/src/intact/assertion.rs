@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use planproof_model::text::is_among;
+
 use super::tokens::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +71,7 @@ impl Assertion {
                     | (Token::Symbol(_), _) => {}
                     (_, word) if is_constant(word, next, tokens.get(index + 2)) => values.push(word.to_owned()),
                     (_, word) => {
-                        operands.extend((!FILLER.split(' ').any(|filler| filler == word)).then(|| word.to_owned()));
+                        operands.extend((!is_among(FILLER, word)).then(|| word.to_owned()));
                     }
                 }
             }

@@ -3,7 +3,7 @@
 use planproof_model::approval::mentions;
 use planproof_model::audit::Question;
 use planproof_model::paths::{Pattern, file_name};
-use planproof_model::text::{fenced, head, some_of};
+use planproof_model::text::{fenced, head, is_among, some_of};
 use planproof_model::{FileAction, Finding, Reason, Slice};
 
 use super::{Alarm, Harm};
@@ -94,7 +94,7 @@ fn describe(alarm: &Alarm) -> String {
 }
 
 fn asks_for_change(sentence: &str) -> bool {
-    sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| CHANGES.split(' ').any(|verb| verb == word))
+    sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| is_among(CHANGES, word))
 }
 
 /// "Make `test_a` pass" and "do not remove `test_a`" name a test in order to keep it.

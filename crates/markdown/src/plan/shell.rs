@@ -2,6 +2,8 @@
 
 mod programs;
 
+use planproof_model::text::is_among;
+
 use self::programs::nature_of_words;
 
 /// In rising order of what a chain of commands becomes by holding one.
@@ -129,9 +131,7 @@ pub fn programs(command: &str) -> Vec<String> {
     const BUILT_IN: &str = "cd echo printf test [ true false exit export set unset . eval exec command type read \
                             if then else elif fi for while until do done case esac ! } : trap wait kill pwd umask ulimit";
     let first = |segment: &Segment<'_>| segment.words()?.into_iter().find(|word| !word.contains('='));
-    let is_named = |word: &String| {
-        !word.contains(['/', '$', '>', '<', ')']) && !BUILT_IN.split(' ').any(|built_in| built_in == word)
-    };
+    let is_named = |word: &String| !word.contains(['/', '$', '>', '<', ')']) && !is_among(BUILT_IN, word);
     if command.contains("PATH=") || command.contains("activate") {
         return Vec::new();
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use planproof_model::dead_end::{DeadEnd, Kind, Place};
 use planproof_model::paths::file_name;
-use planproof_model::text::{code_span, count};
+use planproof_model::text::{code_span, count, is_among};
 
 use crate::history::History;
-use crate::layout::{Role, date_in, is_among};
+use crate::layout::{Role, date_in};
 use crate::{Scan, Survey};
 
 pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {

@@ -2,12 +2,12 @@
 
 use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
 use planproof_model::paths::{file_name, folder, join};
-use planproof_model::text::code_span;
+use planproof_model::text::{code_span, is_among};
 use serde_json::Value;
 
 use super::references::scripts_run_by;
 use super::scripts::{Defined, calls};
-use crate::layout::{Role, is_among};
+use crate::layout::Role;
 use crate::survey::File;
 use crate::{Scan, Survey};
 

@@ -9,11 +9,11 @@ use planproof_markdown::inline;
 use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
 use planproof_model::files::extension;
 use planproof_model::paths::{file_name, folder, join};
-use planproof_model::text::code_span;
+use planproof_model::text::{code_span, is_among};
 
 use self::context::Use;
 use super::scripts::{Defined, calls};
-use crate::layout::{INSTRUCTION_FOLDERS, Role, is_among};
+use crate::layout::{INSTRUCTION_FOLDERS, Role};
 use crate::page::Page;
 use crate::{Scan, Survey};
 

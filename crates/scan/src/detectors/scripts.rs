@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
 use planproof_model::paths::file_name;
-use planproof_model::text::code_span;
+use planproof_model::text::{code_span, is_among};
 use serde_json::Value;
 
 use crate::Survey;
-use crate::layout::is_among;
 
 const SCRIPT_WORDS: &str =
     "test lint build format fmt dev start typecheck check clean e2e coverage docs preview serve generate deploy";

@@ -1,6 +1,7 @@
 //! What the usual programs do.
 
 use planproof_model::paths::file_name;
+use planproof_model::text::is_among;
 
 use super::{Nature, nature_at};
 
@@ -25,10 +26,6 @@ const DISPLAYS: &str =
     "cat ls head tail less wc find tree curl wget http open xdg-open sed awk jq sort file stat du which gofmt";
 const GLUE: &str = "cd export echo printf true set exit source .";
 const WRAPPERS: &str = "time env xvfb-run npx bunx pnpx uvx fvm rtk command";
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word) && !word.is_empty()
-}
 
 /// `depth` counts the shells that the command lies within.
 pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
