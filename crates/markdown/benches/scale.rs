@@ -4,13 +4,15 @@
 
 use std::fmt::Write;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use planproof_markdown::{Progress, mark_done, read_plan};
 use planproof_model::Choices;
 
 /// Ten times the plan may cost this many times as much.
 const LIMIT: f64 = 12.0;
+/// A machine's speed drifts, so the sizes take turns this often, and the median ratio counts.
+const PAIRS: usize = 9;
 
 /// A name, the smaller count, what stands before the parts, and one part, in which `#N` is its number.
 const SHAPES: [(&str, usize, &str, &str); 9] = [
@@ -32,16 +34,20 @@ const SHAPES: [(&str, usize, &str, &str); 9] = [
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).filter_map(|arg| arg.parse::<usize>().ok()).collect();
-    if let [shape, count] = args[..] {
-        measure(shape, count);
+    if let [shape, count, rounds] = args[..] {
+        measure(shape, count, rounds);
         return ExitCode::SUCCESS;
     }
     let mut holds = true;
     println!("{:<30}{:>10}{:>10}{:>8}{:>8}", "ten times the", "ms", "MiB", "time", "memory");
     for (shape, (name, count, ..)) in SHAPES.iter().enumerate() {
-        let (Some(small), Some(large)) = (in_child(shape, *count), in_child(shape, count * 10)) else {
+        let pair = |_| Some((in_child(shape, *count, 10)?, in_child(shape, count * 10, 1)?));
+        let Some(mut pairs) = (0..PAIRS).map(pair).collect::<Option<Vec<_>>>() else {
             return ExitCode::FAILURE;
         };
+        let growth = |(small, large): &((f64, f64), (f64, f64))| large.0 / small.0;
+        pairs.sort_by(|a, b| growth(a).total_cmp(&growth(b)));
+        let (small, large) = pairs[PAIRS / 2];
         let (time, memory) = (large.0 / small.0, large.1 / small.1);
         println!("{name:<30}{:>10.1}{:>10.1}{time:>7.1}x{memory:>7.1}x", large.0 * 1000.0, large.1 / 1024.0);
         holds &= time <= LIMIT && memory <= LIMIT;
@@ -49,11 +55,11 @@ fn main() -> ExitCode {
     if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Seconds, and the peak of resident memory in KiB.
-fn in_child(shape: usize, count: usize) -> Option<(f64, f64)> {
+/// Seconds a round, and the peak of resident memory in KiB.
+fn in_child(shape: usize, count: usize, rounds: usize) -> Option<(f64, f64)> {
     #[expect(clippy::disallowed_methods, reason = "the benchmark starts only itself")]
     let output = std::process::Command::new(std::env::current_exe().ok()?)
-        .args([shape.to_string(), count.to_string()])
+        .args([shape, count, rounds].map(|number| number.to_string()))
         .output()
         .ok()?;
     let text = String::from_utf8(output.stdout).ok()?;
@@ -61,8 +67,7 @@ fn in_child(shape: usize, count: usize) -> Option<(f64, f64)> {
     Some((seconds.parse().ok()?, memory.parse().ok()?))
 }
 
-/// The best of seven rounds, so that compiling the patterns is in none that counts.
-fn measure(shape: usize, count: usize) {
+fn measure(shape: usize, count: usize, rounds: usize) {
     let (_, _, opening, part) = SHAPES[shape];
     let text = (1..=count).fold(opening.to_owned(), |mut text, number| {
         let _ = write!(text, "{}", part.replace("#N", &number.to_string()));
@@ -76,8 +81,10 @@ fn measure(shape: usize, count: usize) {
         std::hint::black_box(mark_done(&text, &Progress { slices, ..Progress::default() }));
         started.elapsed()
     };
-    let best = (0..7).map(round).min().unwrap_or_default();
+    // The first round compiles the patterns.
+    round(0);
+    let mean = (0..rounds).map(round).sum::<Duration>() / u32::try_from(rounds).unwrap_or(u32::MAX);
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("1").trim_end_matches("kB").trim();
-    println!("{} {peak}", best.as_secs_f64());
+    println!("{} {peak}", mean.as_secs_f64());
 }
