@@ -58,12 +58,11 @@ pub struct Label {
 
 /// `**Name:** rest`, `**Name**: rest`, `_Name: rest_`, `Name: rest` or a lone `**Name**`.
 pub fn label(text: &str) -> Option<Label> {
-    const COLONS: [char; 2] = [':', '：'];
     let text = text.trim_start_matches(|c: char| c == ' ' || (!c.is_ascii() && !c.is_alphanumeric()));
     let inner = text.trim_start_matches(['*', '_']);
     let mark = &text[..text.len() - inner.len()];
-    let (name, rest) = if let Some((inside, after)) = inner.split_once(mark).filter(|_| !mark.is_empty()) {
-        match inside.split_once(COLONS) {
+    let (name, rest) = if let Some((inside, after)) = (!mark.is_empty()).then(|| inner.split_once(mark)).flatten() {
+        match around_colon(inside) {
             Some((name, more)) if mark == "_" && !more.is_empty() => {
                 (name, inner[inside.len() - more.len()..].trim_end_matches('_').to_owned())
             }
@@ -72,7 +71,7 @@ pub fn label(text: &str) -> Option<Label> {
             None => (inside, after[pattern!(r"^ ?(\([^()]{0,60}\))? ?[:：]").find(after)?.end()..].to_owned()),
         }
     } else {
-        let (name, rest) = inner.split_once(COLONS)?;
+        let (name, rest) = around_colon(inner)?;
         let is_spaced = rest.is_empty() || rest.starts_with([' ', '`']) || !name.is_ascii();
         is_spaced.then(|| (name, rest.to_owned()))?
     };
@@ -82,6 +81,12 @@ pub fn label(text: &str) -> Option<Label> {
         rest: rest.trim().to_owned(),
         is_emphasised: !mark.is_empty(),
     })
+}
+
+/// What stands before and after the first colon, narrow or wide.
+fn around_colon(text: &str) -> Option<(&str, &str)> {
+    let mut starts = memchr::memchr2_iter(b':', "：".as_bytes()[0], text.as_bytes());
+    starts.find_map(|at| Some((&text[..at], text[at..].strip_prefix([':', '：'])?)))
 }
 
 /// The content of the code span that opens the text, and what follows it.
@@ -102,7 +107,7 @@ pub fn code_span(text: &str) -> Option<(&str, &str)> {
 /// Each code span's place, with its backticks, and its content.
 pub fn code_spans(text: &str) -> Vec<(Range<usize>, &str)> {
     let (mut spans, mut rest) = (Vec::new(), text);
-    while let Some(found) = rest.find('`') {
+    while let Some(found) = memchr::memchr(b'`', rest.as_bytes()) {
         let start = text.len() - rest.len() + found;
         let span = code_span(&rest[found..]);
         rest = span.map_or(rest[found..].trim_start_matches('`'), |(_, after)| after);

@@ -42,7 +42,9 @@ impl<'a> Line<'a> {
     fn new(number: usize, start: usize, raw: &'a str, ending: &'a str) -> Self {
         let is_invisible = |c: char| matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}');
         let trimmed = raw.trim_matches(|c: char| c.is_whitespace() || is_invisible(c));
-        let text = if trimmed.contains(|c: char| c != ' ' && (c.is_whitespace() || is_invisible(c))) {
+        // Without an early exit, many bytes are tested at a time.
+        let is_plain = trimmed.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
+        let text = if !is_plain && trimmed.contains(|c: char| c != ' ' && (c.is_whitespace() || is_invisible(c))) {
             let visible = trimmed.chars().filter(|c| !is_invisible(*c));
             Cow::Owned(visible.map(|c| if c.is_whitespace() { ' ' } else { c }).collect())
         } else {
@@ -88,7 +90,9 @@ pub fn split(document: &str) -> (Vec<Line<'_>>, Vec<Problem>) {
         line.indent = line.indent.saturating_sub(margin);
         line.kind = if body.contains(&at) { Kind::Text } else { Kind::Hidden };
     }
-    if !lines.iter().any(|line| line.as_heading().is_some_and(|(level, text)| level > 1 && Name::of(text).is_some())) {
+    let is_named =
+        |line: &Line<'_>| line.as_heading().is_some_and(|(level, text)| level > 1 && Name::of(text).is_some());
+    if lines.iter().any(tags::opens_task) && !lines.iter().any(is_named) {
         tags::rewrite(&mut lines[body.clone()]);
     }
     let guesses = classify(&mut lines[body]);
@@ -106,8 +110,7 @@ fn cut(document: &str) -> Vec<Line<'_>> {
     let mut rest = document.trim_start_matches('\u{feff}');
     let mut lines = Vec::new();
     while !rest.is_empty() {
-        let (raw, after) =
-            rest.split_at(rest.bytes().position(|byte| byte == b'\r' || byte == b'\n').unwrap_or(rest.len()));
+        let (raw, after) = rest.split_at(memchr::memchr2(b'\r', b'\n', rest.as_bytes()).unwrap_or(rest.len()));
         let returns = after.bytes().take(3).take_while(|byte| *byte == b'\r').count();
         let ending = &after[..if after[returns..].starts_with('\n') { returns + 1 } else { returns.min(1) }];
         lines.push(Line::new(lines.len() + 1, document.len() - rest.len(), raw, ending));
@@ -118,7 +121,8 @@ fn cut(document: &str) -> Vec<Line<'_>> {
 
 fn classify(lines: &mut [Line<'_>]) -> Vec<Problem> {
     let matter = front_matter(lines).unwrap_or(0..0);
-    let last_comment_end = lines.iter().rposition(|line| line.text.contains("-->"));
+    let mut last_comment_end = None;
+    let find_comment_end = |lines: &[Line<'_>]| lines.iter().rposition(|line| line.text.contains("-->"));
     let (mut fences, mut guesses, mut at) = (Fences::new(lines), Vec::new(), 0);
     while at < lines.len() {
         let take = |lines: &mut [Line<'_>], end: usize, kind| {
@@ -138,7 +142,9 @@ fn classify(lines: &mut [Line<'_>]) -> Vec<Problem> {
                 guesses.push(Problem::new(lines[at].number, message, "close it with ```"));
             }
             end
-        } else if lines[at].text.starts_with("<!--") && Some(at) <= last_comment_end {
+        } else if lines[at].text.starts_with("<!--")
+            && Some(at) <= *last_comment_end.get_or_insert_with(|| find_comment_end(lines))
+        {
             let length = lines[at..].iter().position(|line| line.text.contains("-->")).unwrap_or(0);
             take(lines, at + length + 1, Kind::Hidden)
         } else {

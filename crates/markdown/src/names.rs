@@ -46,6 +46,15 @@ impl Name {
         })
     }
 
+    /// The name and its id, if that is a whole number.
+    pub fn counted(heading: &str) -> Option<(Self, u32)> {
+        // Most headings have no digit at all, and that is soon seen.
+        let name =
+            heading.contains(|c: char| c.is_ascii_digit() || han_digit(c).is_some()).then(|| Self::of(heading))??;
+        let number = name.id.parse().ok()?;
+        Some((name, number))
+    }
+
     fn new(word: &str, rank: Rank, id: &str, rest: &str) -> Self {
         const SEPARATORS: &str = ":：-–—).、·|→";
         let title = rest.trim_start_matches(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
@@ -123,7 +132,10 @@ fn rank(word: &str) -> Rank {
 }
 
 fn han_digit(c: char) -> Option<usize> {
-    "一二三四五六七八九十".chars().position(|digit| digit == c).map(|index| index + 1)
+    ['一', '二', '三', '四', '五', '六', '七', '八', '九', '十']
+        .iter()
+        .position(|digit| *digit == c)
+        .map(|index| index + 1)
 }
 
 /// The Chinese numeral that opens the text, in digits, and what follows it.

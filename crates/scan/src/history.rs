@@ -4,19 +4,16 @@ use std::collections::HashMap;
 
 use crate::{Scan, Survey};
 
-#[derive(Debug, Default)]
-pub struct History {
+pub struct History<'s> {
+    survey: &'s Survey<'s>,
     /// For each path, when it first and last changed, in seconds.
     times: HashMap<String, (i64, i64)>,
-    uncommitted: Vec<String>,
-    stale_before: i64,
 }
 
-impl History {
+impl<'s> History<'s> {
     /// Of these files and folders.
-    pub fn of<'p>(survey: &Survey<'_>, paths: impl Iterator<Item = &'p str>, scan: &mut Scan) -> Self {
-        let (tree, mut history) =
-            (&survey.tree, Self { stale_before: survey.tree.stale_before.as_second(), ..Self::default() });
+    pub fn of<'p>(survey: &'s Survey<'s>, paths: impl Iterator<Item = &'p str>, scan: &mut Scan) -> Self {
+        let (tree, mut history) = (&survey.tree, Self { survey, times: HashMap::new() });
         let paths: Vec<_> = paths.filter_map(|path| tree.project.to_repo(path)).collect();
         let Some(commit) = tree.commit.as_ref().filter(|_| !paths.is_empty()) else { return history };
         match tree.repo.touches(commit, &paths) {
@@ -29,10 +26,6 @@ impl History {
             Err(error) => {
                 scan.notes.push(format!("the history could not be read, so nothing counts as stale: {error}"));
             }
-        }
-        if tree.top == tree.repo.top {
-            history.uncommitted =
-                tree.repo.uncommitted().unwrap_or_default().iter().map(|path| tree.project.from_repo(path)).collect();
         }
         if tree.repo.common_dir.join("shallow").exists() {
             scan.notes.push(
@@ -49,7 +42,7 @@ impl History {
     /// The day of its last change, if that is long ago.
     pub fn stale_since(&self, path: &str) -> Option<jiff::civil::Date> {
         let last = self.times.get(path)?.1;
-        let is_stale = last < self.stale_before && !self.uncommitted.iter().any(|own| own == path);
+        let is_stale = last < self.survey.tree.stale_before.as_second() && !self.survey.is_uncommitted(path);
         Some(jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(last).ok().filter(|_| is_stale)?).date())
     }
 }

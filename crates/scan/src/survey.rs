@@ -59,6 +59,7 @@ pub struct Survey<'a> {
     pub(crate) root: PathBuf,
     pub(crate) files: Vec<File>,
     by_name: OnceLock<HashMap<String, Vec<usize>>>,
+    uncommitted: OnceLock<HashSet<String>>,
 }
 
 struct Reader<'a> {
@@ -96,7 +97,7 @@ impl<'a> Survey<'a> {
         let reader = Reader { root: &root, markers: ["TODO", "FIXME"].map(Finder::new), names };
         reader.read_all(&mut files);
         files.retain(|file| file.state != State::Gone);
-        Self { tree, root, files, by_name: OnceLock::new() }
+        Self { tree, root, files, by_name: OnceLock::new(), uncommitted: OnceLock::new() }
     }
 
     pub(crate) fn unread(&self) -> Vec<String> {
@@ -147,6 +148,12 @@ impl<'a> Survey<'a> {
         let named = index.get(file_name(tail)).into_iter().flatten().map(|at| &self.files[*at]);
         named
             .filter(move |file| file.path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/')))
+    }
+
+    pub(crate) fn is_uncommitted(&self, path: &str) -> bool {
+        let Tree { repo, top, project, .. } = self.tree;
+        let ask = || repo.uncommitted().unwrap_or_default().iter().map(|path| project.from_repo(path)).collect();
+        top == repo.top && self.uncommitted.get_or_init(ask).contains(path)
     }
 
     /// Those of these paths that git ignores, and that are therefore made on each machine.

@@ -185,7 +185,6 @@ fn is_structure(line: &Line<'_>) -> bool {
 fn numbering(line: &Line<'_>) -> Option<(String, usize, u32)> {
     let boxed = || inline::bullet(&line.text).filter(|item| item.tick.is_some()).map(|item| (0, item.text));
     let (level, text) = (line.indent == 0).then(|| line.as_heading().or_else(boxed))??;
-    let name = Name::of(text)?;
-    let number = name.id.parse().ok()?;
+    let (name, number) = Name::counted(text)?;
     Some((if level == 0 { format!("[ ] {}", name.word) } else { name.word }, level, number))
 }

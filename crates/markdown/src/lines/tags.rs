@@ -3,8 +3,11 @@
 
 use super::Line;
 
+pub fn opens_task(line: &Line<'_>) -> bool {
+    line.indent < 4 && line.text.starts_with("<task") && pattern!(r"^<task( [^<>]*)?>$").is_match(&line.text)
+}
+
 pub fn rewrite(lines: &mut [Line<'_>]) {
-    let opens_task = |line: &Line<'_>| line.indent < 4 && pattern!(r"^<task( [^<>]*)?>$").is_match(&line.text);
     let Some(first) = lines.iter().position(opens_task).filter(|first| is_outside_fences(&lines[..*first])) else {
         return;
     };

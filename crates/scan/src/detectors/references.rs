@@ -55,8 +55,9 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         }
         let is_about_this_repository = is_for_contributors(&file.path, audience);
         let (mut own, mut scripts, mut sound) = (Vec::new(), Vec::new(), 0_usize);
-        for (index, block) in page.blocks.iter().enumerate() {
-            for (at, command) in commands(block) {
+        for (index, block) in page.blocks.iter().enumerate().filter(|(_, block)| may_refer(block)) {
+            let commands = commands(block);
+            for &(at, command) in &commands {
                 for call in calls(command) {
                     if !defined.lacks(&call) {
                         sound += 1;
@@ -67,7 +68,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
                     }
                 }
             }
-            for reference in references(block) {
+            for reference in references(block, &commands) {
                 match survey.resolve(&file.path, &reference, audience) {
                     Ok(_) if is_made_by(block, reference.path) => {}
                     Err(is_sound) => sound += usize::from(is_sound),
@@ -108,6 +109,13 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         scan.found
             .push(DeadEnd { audience: one.audience, ..DeadEnd::new(Kind::MissingPath, &one.path, title, one.place) });
     }
+}
+
+/// Most blocks are plain prose, with no path, link or command.
+fn may_refer(block: &Block) -> bool {
+    block.is_code()
+        || memchr::memchr3(b'/', b'`', b']', block.text.as_bytes()).is_some()
+        || block.text.contains("npm run ")
 }
 
 /// Whether the same block of shell makes the file that it runs.
@@ -207,12 +215,11 @@ fn is_folder(text: &str) -> bool {
     is_plain(text) && !text.starts_with('.') && text.strip_suffix('/').is_some_and(|name| name.contains('/'))
 }
 
-fn references(block: &Block) -> Vec<Reference<'_>> {
+fn references<'a>(block: &'a Block, commands: &[(usize, &'a str)]) -> Vec<Reference<'a>> {
     let text = &block.text;
     let mut found = Vec::new();
-    for (at, command) in commands(block)
-        .into_iter()
-        .filter(|(_, command)| command.contains(' ') || block.is_code() || command.starts_with("./"))
+    for &(at, command) in
+        commands.iter().filter(|(_, command)| command.contains(' ') || block.is_code() || command.starts_with("./"))
     {
         found.extend(scripts_run_by(command).into_iter().map(|path| Reference { path, form: Form::Run, at }));
     }
