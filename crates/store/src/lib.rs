@@ -13,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use rusqlite_migration::{M, Migrations};
 
 pub use moves::Move;
@@ -50,6 +51,8 @@ impl Journal {
         turn.lock()?;
         let mut db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(30))?;
+        // Or a query is planned anew for each value that it is given.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let found = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
         if found > MIGRATIONS.len() {
             return Err(Error::TooNew { path: path.to_owned(), found });
