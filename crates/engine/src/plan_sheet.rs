@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use planproof_markdown::frame::Frame;
 use planproof_markdown::template::Draft;
-use planproof_model::backlog::Item;
+use planproof_model::backlog::{Item, Status};
 use planproof_model::run::{Approval, Input, Misfit};
 use planproof_model::text::one_line;
 use planproof_store::Review;
@@ -23,6 +23,9 @@ pub struct PlanSheet {
     /// Its path in the repository.
     pub plan: String,
     pub ticket: Option<String>,
+    /// Its ticket is, so it can be neither approved nor run.
+    #[serde(skip)]
+    pub is_retired: bool,
     /// Its number, and a digest of its text and of any change that its run holds for approval.
     pub revision: String,
     pub text: String,
@@ -79,9 +82,11 @@ impl PlanSheet {
         );
         let (frame, path) = (Frame::of(&file.text), project.dir.from_repo(&file.path));
         let proposal = Proposal::new(project, &file)?.estimated(project)?;
+        let item = tickets::of_plan(project, &file.path)?;
         Ok(Self {
             plan: file.path.clone(),
-            ticket: tickets::of_plan(project, &file.path)?.map(|item| item.id),
+            is_retired: item.as_ref().is_some_and(|item| item.status == Status::Retired),
+            ticket: item.map(|item| item.id),
             revision: format!("{}-{}", frame.revision, &seen[..12]),
             text: file.text.clone(),
             decisions: Draft::new(&frame.body).recommendations(),

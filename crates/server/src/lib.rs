@@ -73,9 +73,9 @@ impl Server {
 
     /// Serves until `cancel` is requested. Runs that it has started are then interrupted, and can be resumed.
     pub fn run(self, cancel: &Cancel) -> Result<()> {
+        let explain = axum::middleware::from_fn_with_state(Arc::clone(&self.app), pages::explain);
         let routes = api::routes()
-            .merge(pages::routes())
-            .fallback(pages::no_route)
+            .merge(pages::routes().fallback(refusal::no_route).layer(explain))
             .method_not_allowed_fallback(refusal::no_method);
         let routes = routes.layer(axum::middleware::from_fn_with_state(Arc::clone(&self.app), guard::check));
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(32).build()?;

@@ -9,8 +9,9 @@ mod templates;
 
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::extract::{Request, State};
+use axum::http::header;
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
@@ -82,19 +83,22 @@ async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) ->
             "changes": sheet.changes.as_deref().map(diff::lines),
             "check": PlanCheck::new(&project, &sheet.file)?,
             "work": work,
+            "is_retired": sheet.is_retired,
             "sheet": sheet,
         }))
     })
     .await
 }
 
-/// A browser gets a page, and a program the API's error.
-pub async fn no_route(State(app): Shared, visitor: Visitor, headers: HeaderMap) -> Response {
-    let refusal = Refusal::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them");
-    if headers.get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html")) {
-        return refuse(&app, visitor.0, &refusal);
+/// For a request that cannot be read, a browser gets a page, and a program the API's error.
+pub async fn explain(State(app): Shared, Extension(access): Visitor, request: Request, next: Next) -> Response {
+    let wants_page =
+        request.headers().get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html"));
+    let response = next.run(request).await;
+    match response.extensions().get() {
+        Some(refusal) if wants_page => refuse(&app, access, refusal),
+        _ => response,
     }
-    refusal.into_response()
 }
 
 fn refuse(app: &App, access: Access, refusal: &Refusal) -> Response {

@@ -1,15 +1,15 @@
 //! The answer to a request that cannot be met.
 
-use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use planproof_engine::{Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 pub type Reply<T> = Result<T, Refusal>;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Refusal {
     /// The HTTP status.
     pub status: u16,
@@ -49,12 +49,16 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let mut response = (self.code(), Json(self)).into_response();
+        let mut response = (self.code(), Extension(self.clone()), Json(self)).into_response();
         if response.status() == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
+}
+
+pub async fn no_route() -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them")
 }
 
 pub async fn no_method() -> Refusal {

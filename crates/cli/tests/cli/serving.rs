@@ -171,3 +171,28 @@ fn pages_tell_of_the_plan_as_it_stands_now_and_let_no_text_turn_round() {
     world.configure("paths.backlog = 'TODO.md'");
     assert_eq!(server.post("/v1/tickets", &json!({"title": "One"})).0, 503);
 }
+
+#[test]
+fn a_retired_tickets_plan_offers_nothing_until_the_ticket_is_reopened() {
+    let world = World::planned();
+    let server = world.serve();
+    let page = || server.send("GET", "/plans/BACKLOG-001", &[("authorization", &format!("Bearer {KEY}"))], "").1;
+    world.cli("backlog set 1 --status retired").exits(0);
+    assert!(page().contains("Its ticket is retired") && !page().contains(">Approve<"));
+    assert_eq!(server.post("/v1/tickets/BACKLOG-001/transition", &json!({"to_state": "INTAKE"})).0, 200);
+    assert!(page().contains(">Approve<"));
+    assert_eq!(answer(&server, "/v1/plans/BACKLOG-001", "approve", ""), 200);
+}
+
+#[test]
+fn a_bad_address_gets_a_browser_a_page_and_a_program_an_error() {
+    let world = World::new(&one_slice());
+    let server = world.serve();
+    for (path, status) in [("/runs?offset=x", 422), ("/backlog?limit=x", 422), ("/tickets/%ff", 404), ("/nothing", 404)]
+    {
+        for (kind, start) in [("text/html,*/*", "<!doctype html>"), ("*/*", "{\"status\":")] {
+            let (code, body) = server.send("GET", path, &[("accept", kind)], "");
+            assert_eq!((code, &body[..start.len()]), (status, start), "{path}");
+        }
+    }
+}
