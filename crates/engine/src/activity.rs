@@ -18,13 +18,13 @@ pub fn of(project: &Project, run: &Run) -> Option<Activity> {
     PlanLock::is_held(project, run).then(|| read().unwrap_or_default())
 }
 
-pub(crate) fn note(project: &Project, run: &Run, known: &mut Activity, action: u32, text: &str) {
-    known.retain(|id, _| run.actions().iter().any(|open| open.id == *id));
-    known.insert(action, one_line(text, 200));
+pub(crate) fn publish(project: &Project, run: &Run, doing: &Activity) {
+    let open = doing.iter().filter(|(id, _)| run.actions().iter().any(|open| open.id == **id));
+    let shown: Activity = open.map(|(id, text)| (*id, one_line(text, 200))).collect();
     let file = file(project, run);
     // A run goes on though nobody can watch it.
     let _ = file.parent().map(std::fs::create_dir_all);
-    let _ = serde_json::to_vec(known).map(|bytes| crate::trees::write_whole(&file, &bytes));
+    let _ = serde_json::to_vec(&shown).map(|bytes| crate::trees::write_whole(&file, &bytes));
 }
 
 fn file(project: &Project, run: &Run) -> PathBuf {

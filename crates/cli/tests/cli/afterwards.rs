@@ -1,6 +1,6 @@
 //! `status`, `log`, `diff`, `summary` and `clean`, mostly on the demo's run.
 
-use crate::support::{World, one_slice, say, two_slices};
+use crate::support::{World, one_slice, say, two_slices, wait_for};
 
 fn demo() -> World {
     let mut world = World::bare();
@@ -84,4 +84,16 @@ fn words_from_plans_and_agents_stay_text() {
         );
     }
     world.cli("summary").says("\\<b\\>sub").says("\\[link\\]");
+}
+
+#[test]
+fn status_tells_which_check_another_process_is_running() {
+    let world = World::new(&one_slice());
+    let check = format!("! grep -q sub calc.sh || {}", world.nap());
+    world.configure(&format!("checks = ['{check}']"));
+    let mut run = world.start();
+    wait_for("the check", || world.sleepers() == 1);
+    wait_for("news of it", || world.cli("status --json").json()["activity"] == serde_json::json!([check]));
+    world.cli("stop").exits(0);
+    assert_eq!(run.wait().unwrap().code(), Some(130));
 }

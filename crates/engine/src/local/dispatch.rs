@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
 
 use planproof_model::run::{Action, Event, Input, Outcome, Run};
 
@@ -16,6 +17,8 @@ use crate::{Error, ErrorKind, Local, Observer, Result};
 
 /// That of a main thread, since the gates walk syntax trees.
 const STACK_SIZE: usize = 8 << 20;
+/// How long activity gathers before other processes are told, so that a talkative agent does not cost a file a word.
+const NEWS_DELAY: Duration = Duration::from_millis(200);
 
 enum Message<'a> {
     Activity(u32, String),
@@ -72,22 +75,32 @@ pub fn drive<'a>(driver: &'a Local<'a>, run: &mut Run, performer: &'a Performer<
         twin: run.clone(),
     };
     // It is copied only if it changes while a thread reads it.
-    let (mut shared, mut doing) = (Arc::new(run.clone()), Activity::new());
+    let mut shared = Arc::new(run.clone());
+    let (mut doing, mut news_since) = (Activity::new(), None::<Instant>);
     thread::scope(|scope| {
         loop {
             while let Some(action) = dispatch.next(&shared) {
                 let started = dispatch.start(scope, Arc::clone(&shared), action);
                 dispatch.note(started);
             }
-            match (!dispatch.running.is_empty()).then(|| inbox.recv().ok()).flatten() {
-                None => break,
+            if dispatch.running.is_empty() {
+                break;
+            }
+            if news_since.take_if(|since| since.elapsed() >= NEWS_DELAY).is_some() && !doing.is_empty() {
+                activity::publish(driver.project, &shared, &doing);
+            }
+            let patience = news_since.map_or(Duration::MAX, |since| NEWS_DELAY.saturating_sub(since.elapsed()));
+            match inbox.recv_timeout(patience).ok() {
+                None => {}
                 Some(Message::Activity(action, text)) => {
                     driver.observer.activity_of(action, &text);
-                    activity::note(driver.project, &shared, &mut doing, action, &text);
+                    doing.insert(action, text);
+                    news_since.get_or_insert_with(Instant::now);
                 }
                 Some(Message::Warning(text)) => driver.observer.warn(&text),
                 Some(Message::Ended(ended)) => {
                     let (action, lease, outcome) = *ended;
+                    doing.remove(&action.id);
                     let recorded = dispatch.finish(
                         Arc::make_mut(&mut shared),
                         &action,

@@ -116,7 +116,10 @@ impl Watch<'_> {
         {
             let text = format!("on worker {worker}");
             observer.activity_of(*action, &text);
-            activity::note(project, run, &mut doing, *action, &text);
+            doing.insert(*action, text);
+        }
+        if !doing.is_empty() {
+            activity::publish(project, run, &doing);
         }
         Ok(())
     }
