@@ -91,6 +91,9 @@ pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
         return Err(Error::environment("git-lock", format!("the branch {name} is locked by {}", lock.display()))
             .hint(LOCK_HINT));
     }
+    if project.repo.is_alone_at(name, &run.tip.commit)? {
+        return Ok(Some(run.tip.commit.clone()));
+    }
     let Some(branch) = project.repo.branch(name)? else { return Ok(None) };
     if let Some(checkout) = branch.checkout {
         return Err(Error::environment(

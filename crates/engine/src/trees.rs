@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use fs_err as fs;
-use planproof_git::{Author, RefEdit, TREE_VARIABLE, Tree, remove};
+use planproof_git::{Author, TREE_VARIABLE, Tree, remove};
 use planproof_model::{Oid, Snapshot};
 use serde::{Deserialize, Serialize};
 
@@ -149,7 +149,7 @@ impl Drop for Lease<'_> {
 impl Destination {
     pub fn store(&self, project: &Project, tree: Oid) -> Result<Snapshot> {
         let commit = project.repo.commit(&tree, &[&self.parent], &self.message, Author::Planproof)?;
-        project.repo.edit_refs(&[RefEdit::Set { name: &self.reference, to: &commit }], "keep an attempt")?;
+        project.repo.keep(&self.reference, &commit)?;
         Ok(Snapshot { commit, tree })
     }
 }

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use crate::pump::{Pump, Stream};
 use crate::{Capture, Cmd};
 
-/// It is ended when it is dropped, so it must be one that only reads.
+/// It is killed when it is dropped, so it must leave nothing half done between two answers.
 #[derive(Debug)]
 pub struct Helper(Child);
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use planproof_model::{Change, FileAction, Oid};
 
-use crate::command::{Git, literal, records};
+use crate::command::{literal, records};
+use crate::helpers::Job;
 use crate::{Repo, Result};
 
 /// What a path is after a change.
@@ -31,7 +32,8 @@ pub struct Hunk {
 
 impl Repo {
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Entry>> {
-        let records: Vec<_> = records(&self.raw_difference(from, to)?).collect();
+        let options = ["--raw", "--numstat", "-z", "--no-renames"];
+        let records: Vec<_> = records(&self.difference(Job::Changes, &options, (from, to), usize::MAX)?.0).collect();
         // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
         let (raw, counts) = records.split_at(records.len() / 3 * 2);
         let id = |header: &String, index| header.split(' ').nth(index).map(str::to_owned);
@@ -66,9 +68,10 @@ impl Repo {
 
     /// The patch without the `omitted` paths, and whether it was cut at `limit` bytes.
     pub fn patch(&self, from: &Oid, to: &Oid, omitted: &[String], limit: usize) -> Result<(String, bool)> {
-        let exclusions = omitted.iter().map(|path| format!(":(top,literal,exclude){path}"));
-        let output = self.diff_tree(&["-p", "-M"], from, to).args(exclusions).output(&[0], limit)?;
-        Ok((String::from_utf8_lossy(&output.stdout).into_owned(), output.truncated))
+        let exclusions: Vec<_> = omitted.iter().map(|path| format!(":(top,literal,exclude){path}")).collect();
+        let options: Vec<_> = ["-p", "-M", "--"].into_iter().chain(exclusions.iter().map(String::as_str)).collect();
+        let (patch, is_cut) = self.difference(Job::Patches, &options, (from, to), limit)?;
+        Ok((String::from_utf8_lossy(&patch).into_owned(), is_cut))
     }
 
     /// The changed stretches of one file.
@@ -80,7 +83,9 @@ impl Repo {
         {
             return Ok(vec![Hunk { removed: 0..0, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
         }
-        let output = self.diff_tree(&["-U0", "--text"], from, to).args([literal(path)]).output(&[0], LIMIT)?.stdout;
+        let options =
+            ["-r", "--ignore-submodules=none", "-U0", "--text", from.as_str(), to.as_str(), "--", &literal(path)];
+        let output = self.git("diff-tree").args(options).output(&[0], LIMIT)?.stdout;
         let range = |text: &str| {
             let (start, length) = text.split_once(',').unwrap_or((text, "1"));
             let start: usize = start.parse().ok()?;
@@ -92,27 +97,17 @@ impl Repo {
         };
         Ok(String::from_utf8_lossy(&output).lines().filter_map(hunk).collect())
     }
-
-    fn diff_tree<'a>(&self, options: &[&str], from: &Oid, to: &Oid) -> Git<'a> {
-        self.git("diff-tree").args(["-r", "--ignore-submodules=none"]).args(options).args([
-            from.as_str(),
-            to.as_str(),
-            "--",
-        ])
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use planproof_model::Snapshot;
+
     use super::*;
 
     #[test]
     fn a_new_file_has_the_hunks_that_git_gives_an_empty_one_that_is_filled() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("empty"), "").unwrap();
-        let settings = [("user.name", "T"), ("user.email", "t@example.invalid"), ("commit.gpgsign", "false")];
-        let repo = Repo::create(folder.path(), &settings, "Start").unwrap();
-        let base = repo.resolve("HEAD").unwrap().unwrap().tree;
+        let (_folder, repo, Snapshot { tree: base, .. }) = Repo::sample(&[("empty", "")]);
         for (text, count) in [("", 0), ("a", 1), ("a\n", 1), ("a\r\n\n\0b", 1)] {
             let hunks = |path| repo.hunks(&base, &repo.with_file(&base, path, text.as_bytes()).unwrap(), path).unwrap();
             assert_eq!((hunks("new").len(), hunks("new")), (count, hunks("empty")), "{text:?}");

@@ -5,10 +5,11 @@
 mod checkout;
 mod command;
 mod diff;
+mod folder;
+mod helpers;
 mod history;
 mod notes;
 mod objects;
-mod readers;
 mod refs;
 mod remote;
 mod repo;
@@ -18,10 +19,11 @@ mod tree;
 
 pub use command::{Error, Result};
 pub use diff::{Entry, Hunk, Kind};
+pub use folder::remove;
 pub use notes::NOTES_REF;
 pub use objects::{Author, Merge};
 pub use refs::{Branch, RefEdit};
 pub use remote::ORIGIN;
 pub use repo::{MINIMUM_VERSION, Repo, version};
 pub use scratch::Scratch;
-pub use tree::{Strays, TREE_VARIABLE, Tree, ignore_rule, remove};
+pub use tree::{Strays, TREE_VARIABLE, Tree, ignore_rule};

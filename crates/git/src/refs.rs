@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use planproof_model::{Oid, Snapshot};
 
-use crate::{Repo, Result};
+use crate::{Error, Repo, Result};
 
 #[derive(Clone, Debug)]
 pub struct Branch {
@@ -54,6 +54,19 @@ impl Repo {
             let (commit, checkout) = line.strip_prefix(&full)?.strip_prefix(' ')?.split_once(' ')?;
             Some(Branch { commit: Oid::new(commit), checkout: (!checkout.is_empty()).then(|| checkout.into()) })
         }))
+    }
+
+    /// Whether the branch is at `commit` and no work tree is, so that none has it checked out. This starts no git.
+    pub fn is_alone_at(&self, branch: &str, commit: &Oid) -> Result<bool> {
+        let target = |name: &str| Ok::<_, Error>(self.object(name, usize::MAX)?.map(|found| found.id));
+        let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let heads = linked.map(|entry| format!("worktrees/{}/HEAD", entry.file_name().display()));
+        for head in heads.chain(["main-worktree/HEAD".to_owned()]) {
+            if target(&head)?.is_none_or(|at| at == *commit) {
+                return Ok(false);
+            }
+        }
+        Ok(target(&format!("refs/heads/{branch}"))?.as_ref() == Some(commit))
     }
 
     /// The full names and targets of the refs under `prefix`.
@@ -116,5 +129,32 @@ impl Repo {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_is_alone_only_while_no_work_tree_has_it() {
+        let ((_folder, repo, head), linked) = (Repo::sample(&[("a", "")]), tempfile::tempdir().unwrap());
+        let tip = repo.commit(&head.tree, &[&head.commit], "Tip", crate::Author::Planproof).unwrap();
+        let linked = linked.path().to_str().unwrap();
+        let steps: [(_, &[&str], _); 9] = [
+            ("branch", &["other", tip.as_str()], false),
+            ("branch", &["run", tip.as_str()], true),
+            ("switch", &["run"], false),
+            ("switch", &["main"], true),
+            ("worktree", &["add", linked, "run"], false),
+            ("-C", &[linked, "switch", "--detach", "main"], true),
+            ("pack-refs", &["--all"], true),
+            ("-C", &[linked, "switch", "run"], false),
+            ("-C", &[linked, "reset", "--hard", "main"], false),
+        ];
+        for (command, args, is_alone) in steps {
+            repo.git(command).args(args).run().unwrap();
+            assert_eq!(repo.is_alone_at("run", &tip).unwrap(), is_alone, "after {command} {args:?}");
+        }
     }
 }

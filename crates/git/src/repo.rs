@@ -5,9 +5,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use crate::command::{Error, Git, Result};
-use crate::readers::Readers;
+use crate::helpers::Helpers;
 
 /// The first with `merge-tree --write-tree`.
 pub const MINIMUM_VERSION: (u32, u32) = (2, 38);
@@ -23,7 +24,7 @@ pub struct Repo {
     pub(crate) config: HashMap<String, String>,
     /// As `identity` gives it: who the user's commits are by, if not by this machine's user.
     pub author: Option<String>,
-    pub(crate) readers: Readers,
+    pub(crate) helpers: Arc<Mutex<Helpers>>,
 }
 
 /// The installed git's major and minor version.
@@ -54,7 +55,7 @@ impl Repo {
         let entries = Git::new(&top, &[], "config").args(["--list", "-z"]).records()?;
         let pairs = entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
         let config = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None, readers: Readers::default() })
+        Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None, helpers: Arc::default() })
     }
 
     /// Makes a repository of a folder, with its files as the first commit on `main`.
@@ -102,5 +103,18 @@ impl Repo {
     /// A plumbing command, which runs no hooks.
     pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
         Git::new(&self.top, &[OsStr::new("core.hooksPath=/dev/null")], name)
+    }
+}
+
+#[cfg(test)]
+impl Repo {
+    /// A repository with one commit, of these files.
+    pub(crate) fn sample(files: &[(&str, &str)]) -> (tempfile::TempDir, Self, planproof_model::Snapshot) {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().try_for_each(|(path, text)| std::fs::write(folder.path().join(path), text)).unwrap();
+        let settings = [("user.name", "T"), ("user.email", "t@example.invalid"), ("commit.gpgsign", "false")];
+        let repo = Self::create(folder.path(), &settings, "Start").unwrap();
+        let head = repo.resolve("HEAD").unwrap().unwrap();
+        (folder, repo, head)
     }
 }

@@ -1,13 +1,14 @@
 //! The throwaway git folder inside a tree. It borrows the user's objects, and nothing in it is ever obeyed.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
 
 use fs_err as fs;
 use planproof_model::Oid;
 use planproof_model::text::is_among;
 
-use crate::{Repo, Result};
+use crate::folder::Node::{File, Folder};
+use crate::{Repo, Result, Tree};
 
 /// The settings of `core` that are about files, and not about where the repository is.
 const CORE: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
@@ -24,29 +25,42 @@ pub struct Scratch<'a> {
     pub refs: &'a [(String, Oid)],
 }
 
-impl Scratch<'_> {
-    /// Writes the layout of gitrepository-layout(5) directly, which spares four calls of git for each step of a run.
-    pub(crate) fn write(&self, repo: &Repo, folder: &Path) -> Result<()> {
-        for name in ["objects/info", "refs/heads", "info", "hooks"] {
-            fs::create_dir_all(folder.join(name))?;
+impl Tree {
+    /// Makes the tree's own git folder as new, with the checked-out files staged.
+    ///
+    /// The layout of gitrepository-layout(5) is written directly, which spares four calls of git for each step of a run.
+    pub fn renew_scratch(&self, scratch: Scratch<'_>) -> Result<()> {
+        let (folder, index, theirs) = (self.root.join(".git"), self.state.join("index"), &self.repo.common_dir);
+        let only = |name, node| Folder(vec![(name, node)]);
+        let alternates = theirs.join("objects").into_os_string().into_encoded_bytes();
+        let mut layout = vec![
+            ("HEAD", File(format!("ref: refs/heads/{}\n", scratch.branch).into())),
+            ("config", File(config(&self.repo).into())),
+            ("hooks", Folder(Vec::new())),
+            ("index", File(fs::read(&index)?)),
+            ("info", only("exclude", File(std::fs::read(self.state.join("exclude")).unwrap_or_default()))),
+            ("objects", only("info", only("alternates", File(alternates)))),
+            ("packed-refs", File(scratch.packed_refs().into())),
+            ("refs", only("heads", Folder(Vec::new()))),
+        ];
+        if theirs.join("shallow").exists() {
+            layout.push(("shallow", File(fs::read(theirs.join("shallow"))?)));
         }
-        fs::write(folder.join("HEAD"), format!("ref: refs/heads/{}\n", self.branch))?;
-        fs::write(
-            folder.join("objects/info/alternates"),
-            repo.common_dir.join("objects").as_os_str().as_encoded_bytes(),
-        )?;
+        let ours = fs::metadata(index)?;
+        Folder(layout).impose(&folder, ours.uid())?;
+        // Git trusts the recorded times only of files that are older than the index.
+        Ok(std::fs::File::open(folder.join("index"))?.set_modified(ours.modified()?)?)
+    }
+}
+
+impl Scratch<'_> {
+    fn packed_refs(&self) -> String {
         let mut refs = format!("{} refs/heads/{}\n", self.head, self.branch);
         let is_other = |(name, _): &&(String, Oid)| name.strip_prefix("refs/heads/") != Some(self.branch);
         for (name, id) in self.refs.iter().filter(is_other) {
             let _ = writeln!(refs, "{id} {name}");
         }
-        fs::write(folder.join("packed-refs"), refs)?;
-        fs::write(folder.join("config"), config(repo))?;
-        let shallow = repo.common_dir.join("shallow");
-        if shallow.exists() {
-            fs::copy(shallow, folder.join("shallow"))?;
-        }
-        Ok(())
+        refs
     }
 }
 

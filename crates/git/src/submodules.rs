@@ -2,7 +2,7 @@
 
 use planproof_model::Oid;
 
-use crate::{Author, RefEdit, Repo, Result, Scratch, Tree};
+use crate::{Author, Repo, Result, Scratch, Tree};
 
 impl Tree {
     /// Returns those whose commit is not to be had.
@@ -30,10 +30,7 @@ impl Tree {
             let tree = inner.snapshot(&[])?;
             if tree != pinned.tree {
                 let commit = inner.repo.commit(&tree, &[&pinned.commit], "Unproven edits", Author::Planproof)?;
-                inner.repo.edit_refs(
-                    &[RefEdit::Set { name: &format!("refs/planproof/{}", tree.short()), to: &commit }],
-                    "keep edits",
-                )?;
+                inner.repo.keep(&format!("refs/planproof/{}", tree.short()), &commit)?;
                 self.git("update-index").args(["--cacheinfo", "160000", commit.as_str(), &path]).run()?;
             }
         }

@@ -5,7 +5,6 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -13,7 +12,7 @@ use fs_err as fs;
 use planproof_model::Oid;
 
 use crate::command::{Git, literal};
-use crate::{Repo, Result, Scratch};
+use crate::{Repo, Result, remove};
 
 /// Set to the tree's root for every process that works in it, so that those a crash leaves behind can be found.
 pub const TREE_VARIABLE: &str = "PLANPROOF_TREE";
@@ -105,19 +104,6 @@ impl Tree {
         }
         *self.known() = Known { staged: wanted, is_untouched: true };
         self.check_out_submodules()
-    }
-
-    /// Replaces the tree's own git folder with a new one, in which the checked-out files are staged.
-    pub fn renew_scratch(&self, scratch: Scratch<'_>) -> Result<()> {
-        let folder = self.root.join(".git");
-        remove(&folder)?;
-        scratch.write(&self.repo, &folder)?;
-        let (ours, copy) = (self.state.join("index"), folder.join("index"));
-        fs::copy(&ours, &copy)?;
-        // Git trusts the recorded times only of files that are older than the index.
-        std::fs::File::open(copy)?.set_modified(fs::metadata(ours)?.modified()?)?;
-        fs::write(folder.join("info/exclude"), std::fs::read(self.state.join("exclude")).unwrap_or_default())?;
-        Ok(())
     }
 
     pub fn strays(&self) -> Result<Strays> {
@@ -269,22 +255,4 @@ pub fn ignore_rule(path: &str) -> String {
         rule.push(if c == '\n' { '?' } else { c });
         rule
     })
-}
-
-/// Removes a file, a link or a folder, if it is there. Read-only folders, such as Go's module cache, go too.
-pub fn remove(path: &Path) -> io::Result<()> {
-    fn unlock(folder: &Path) -> io::Result<()> {
-        fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?;
-        fs::read_dir(folder)?
-            .flatten()
-            .filter(|e| e.file_type().is_ok_and(|t| t.is_dir()))
-            .try_for_each(|e| unlock(&e.path()))
-    }
-    match path.symlink_metadata() {
-        Ok(meta) if meta.is_dir() => {
-            fs::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path)))
-        }
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
 }

@@ -1,6 +1,6 @@
 //! Commits carry the user's identity and signature, and go through the user's hooks.
 
-use crate::support::{PLAN, World, one_slice, two_slices};
+use crate::support::{MUL, PLAN, World, one_slice, two_slices};
 
 #[test]
 fn each_slice_is_one_commit_and_a_dirty_checkout_stays_as_it_is() {
@@ -103,6 +103,16 @@ fn the_branch_is_moved_only_while_it_is_ours() {
     world.git("branch -m planproof/calc mine");
     world.run().exits(0);
     assert_eq!(world.git("log --format=%s main..planproof/calc"), "Add mul\nAdd sub");
+}
+
+#[test]
+fn a_branch_that_is_checked_out_during_a_run_is_not_moved_under_its_files() {
+    let world = World::new(&two_slices());
+    world.configure("sandbox.mode = 'off'");
+    let switch = format!("git -C '{}' switch -q planproof/calc", world.sh("pwd"));
+    world.agent("builder.2", &[&format!("{MUL}; {switch}")]);
+    world.run().exits(4).says("is checked out in");
+    assert_eq!(world.git("log -1 --format=%s"), "Add sub");
 }
 
 #[test]

@@ -1,0 +1,204 @@
+//! Git processes that stay to take one request after another, since starting git costs more than most requests do.
+
+use std::collections::HashMap;
+use std::sync::{MutexGuard, PoisonError};
+
+use planproof_exec::Helper;
+use planproof_model::Oid;
+
+use crate::{Error, Repo, Result};
+
+#[derive(Debug, Default)]
+pub(crate) struct Helpers {
+    /// Each with the options that it was started with. A thread that asks takes one for itself.
+    idle: HashMap<Job, (Vec<String>, Helper)>,
+    /// The latest answers of `tree_of`, which every step asks again.
+    trees: HashMap<Oid, Oid>,
+}
+
+const TREES_REMEMBERED: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Job {
+    Objects,
+    Changes,
+    Patches,
+    Refs,
+}
+
+impl Job {
+    fn command(self) -> &'static str {
+        match self {
+            Self::Objects => "cat-file",
+            Self::Changes | Self::Patches => "diff-tree",
+            Self::Refs => "update-ref",
+        }
+    }
+}
+
+/// `diff-tree --stdin` repeats a line that is no id, and flushes. No path and no line of a patch starts with a slash.
+const END: &[u8] = b"/end\n";
+
+pub(crate) struct Object {
+    pub id: Oid,
+    pub kind: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Repo {
+    /// The object that an id, or an id with a suffix such as `:PATH`, names. Up to `limit` of its bytes are read.
+    pub(crate) fn object(&self, name: &str, limit: usize) -> Result<Option<Object>> {
+        if name.contains(['\n', '\0']) {
+            return Ok(None);
+        }
+        let is_whole =
+            |answer: &[u8]| split(answer).is_some_and(|(size, _, body)| size.is_none_or(|size| body.len() > size));
+        let is_enough = |answer: &[u8]| is_whole(answer) || split(answer).is_some_and(|(.., body)| body.len() > limit);
+        let answer = self.ask(Job::Objects, &["--batch"], format!("{name}\n").as_bytes(), is_enough, is_whole)?;
+        Ok(split(&answer).and_then(|(size, header, body)| {
+            let mut words = header.split(' ');
+            let bytes = body.get(..size?.min(limit))?.to_vec();
+            Some(Object { id: Oid::new(words.next()?), kind: words.next()?.to_owned(), bytes })
+        }))
+    }
+
+    /// The tree of a commit, or a tree itself.
+    pub fn tree_of(&self, id: &Oid) -> Result<Oid> {
+        if let Some(tree) = self.helpers().trees.get(id) {
+            return Ok(tree.clone());
+        }
+        let lost = || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
+        let tree = self.object(&format!("{id}^{{tree}}"), usize::MAX)?.ok_or_else(lost)?.id;
+        let trees = &mut self.helpers().trees;
+        if trees.len() >= TREES_REMEMBERED {
+            trees.clear();
+        }
+        trees.insert(id.clone(), tree.clone());
+        Ok(tree)
+    }
+
+    /// What `diff-tree -r` prints with these options, up to `limit` bytes, and whether there was more.
+    pub(crate) fn difference(
+        &self,
+        job: Job,
+        options: &[&str],
+        (from, to): (&Oid, &Oid),
+        limit: usize,
+    ) -> Result<(Vec<u8>, bool)> {
+        let options = [&["--stdin", "-r", "--ignore-submodules=none"], options].concat();
+        let trees = format!("{} {}\n", self.tree_of(from)?, self.tree_of(to)?);
+        let record_end = if options.contains(&"-z") { b"\0" } else { b"\n" };
+        let is_whole = |answer: &[u8]| {
+            answer.strip_suffix(END).is_some_and(|rest| rest.len() <= trees.len() || rest.ends_with(record_end))
+        };
+        let is_enough =
+            |answer: &[u8]| is_whole(answer) || answer.len() > limit.saturating_add(trees.len() + END.len());
+        let answer = self.ask(job, &options, &[trees.as_bytes(), END].concat(), is_enough, is_whole)?;
+        let unread = || Error::Failed { command: "diff-tree".to_owned(), stderr: format!("it cannot read {trees}") };
+        let said = if is_whole(&answer) { &answer[..answer.len() - END.len()] } else { &answer };
+        let said = said.strip_prefix(trees.as_bytes()).ok_or_else(unread)?;
+        Ok((said[..said.len().min(limit)].to_vec(), said.len() > limit))
+    }
+
+    /// Points a ref of our own at a commit. Not for a branch, whose reflog would show the time of the first request.
+    pub fn keep(&self, name: &str, commit: &Oid) -> Result<()> {
+        let is_done = |answer: &[u8]| answer.ends_with(b"commit: ok\n");
+        let request = format!("start\nupdate {name} {commit}\ncommit\n");
+        self.ask(Job::Refs, &["--stdin"], request.as_bytes(), is_done, is_done).map(drop)
+    }
+
+    fn helpers(&self) -> MutexGuard<'_, Helpers> {
+        self.helpers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A helper that has not said all is not asked again.
+    fn ask(
+        &self,
+        job: Job,
+        options: &[&str],
+        request: &[u8],
+        is_enough: impl Fn(&[u8]) -> bool,
+        is_whole: impl Fn(&[u8]) -> bool,
+    ) -> Result<Vec<u8>> {
+        let known = self.helpers().idle.remove(&job);
+        let ask = |mut helper: Helper| {
+            let answer = helper.ask(request, &is_enough)?;
+            let answer = answer.map_err(|stderr| Error::Failed { command: job.command().to_owned(), stderr })?;
+            if is_whole(&answer) {
+                self.helpers().idle.insert(job, (options.iter().map(|&option| option.to_owned()).collect(), helper));
+            }
+            Ok(answer)
+        };
+        // One that has waited may be gone, since Ctrl-C reaches it too.
+        known
+            .filter(|(own, _)| own == options)
+            .and_then(|(_, helper)| ask(helper).ok())
+            .map_or_else(|| ask(self.git(job.command()).args(options).keep_running()?), Ok)
+    }
+}
+
+/// The size, header and body of "ID KIND SIZE\nBODY\n". "NAME missing\n" has no size.
+fn split(answer: &[u8]) -> Option<(Option<usize>, &str, &[u8])> {
+    let end = answer.iter().position(|byte| *byte == b'\n')?;
+    let header = str::from_utf8(&answer[..end]).unwrap_or_default();
+    Some((header.rsplit(' ').next().and_then(|size| size.parse().ok()), header, &answer[end + 1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Repo;
+
+    #[test]
+    fn answers_stay_apart_through_cut_missing_and_new_objects() {
+        let (_folder, repo, head) = Repo::sample(&[("big", &"x".repeat(1 << 20))]);
+        assert_eq!(repo.read(&head.commit, "big", 3).unwrap().unwrap(), b"xxx");
+        assert_eq!(repo.read(&head.commit, "file 7", 9).unwrap(), None);
+        assert_eq!(repo.read(&head.commit, "big", usize::MAX).unwrap().unwrap().len(), 1 << 20);
+        assert!(repo.changes(&head.commit, &head.tree).unwrap().is_empty());
+
+        let later = repo.with_file(&head.tree, "a/end\n", b"").unwrap();
+        assert_eq!(repo.changes(&head.commit, &later).unwrap()[0].change.path, "a/end\n");
+        assert_eq!(repo.read(&later, "a", 9).unwrap(), None);
+        assert!(repo.changes(&head.commit, &planproof_model::Oid::new("1".repeat(40))).is_err());
+    }
+
+    #[test]
+    fn a_patch_is_what_git_prints_when_asked_once_at_every_limit() {
+        let (_folder, repo, head) = Repo::sample(&[("a", "/end\n"), ("b", "old\n")]);
+        let files = [("a", "/end\n/end"), ("b", "new\n"), ("c\n/end\n", "\0")];
+        let later =
+            files.iter().fold(head.tree, |tree, (path, text)| repo.with_file(&tree, path, text.as_bytes()).unwrap());
+        for omitted in [&[][..], &["b"], &[], &["a", "b", "c\n"]] {
+            let once = repo.git("diff-tree").args(["-p", "-M", head.commit.as_str(), later.as_str(), "--"]);
+            let whole = once.args(omitted.iter().map(|path| format!(":!{path}"))).bytes().unwrap();
+            let omitted: Vec<_> = omitted.iter().map(|&path| path.to_owned()).collect();
+            for limit in (whole.len().saturating_sub(7)..whole.len() + 2).chain([0, usize::MAX]) {
+                let (patch, is_cut) = repo.patch(&head.commit, &later, &omitted, limit).unwrap();
+                assert_eq!((patch.as_bytes(), is_cut), (&whole[..limit.min(whole.len())], limit < whole.len()));
+            }
+        }
+    }
+
+    #[test]
+    fn a_patch_that_is_cut_early_leaves_nothing_for_the_next() {
+        let (_folder, repo, head) = Repo::sample(&[("a", "")]);
+        let later = repo.with_file(&head.tree, "a", "line\n".repeat(100_000).as_bytes()).unwrap();
+        assert_eq!(repo.patch(&head.tree, &later, &[], 4).unwrap(), ("diff".to_owned(), true));
+        assert_eq!(repo.patch(&later, &later, &[], 4).unwrap(), (String::new(), false));
+    }
+
+    #[test]
+    fn refs_are_kept_through_a_refusal_and_a_collection_of_garbage() {
+        let (_folder, repo, head) = Repo::sample(&[("a", "")]);
+        let commit = |message| repo.commit(&head.tree, &[], message, crate::Author::Planproof).unwrap();
+        repo.keep("refs/planproof/a", &commit("First")).unwrap();
+        repo.git("gc").run().unwrap();
+        let (second, third) = (commit("Second"), commit("Third"));
+        repo.keep("refs/planproof/a", &second).unwrap();
+        let refusal = repo.keep("refs/planproof/a/b", &third).unwrap_err().to_string();
+        assert!(refusal.starts_with("git update-ref failed: ") && refusal.contains("refs/planproof/a/b"), "{refusal}");
+        repo.keep("refs/planproof/c", &third).unwrap();
+        let kept = [("refs/planproof/a".to_owned(), second), ("refs/planproof/c".to_owned(), third)];
+        assert_eq!(repo.refs("refs/planproof/").unwrap(), kept);
+    }
+}
