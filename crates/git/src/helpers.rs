@@ -129,11 +129,18 @@ impl Repo {
             }
             Ok(answer)
         };
+        // Given an index, git reads a file that it once found clean in place of its object, whatever is in it by now.
+        let start = || {
+            self.git(job.command())
+                .env("GIT_INDEX_FILE", self.common_dir.join("planproof/no-index"))
+                .args(options)
+                .keep_running()
+        };
         // One that has waited may be gone, since Ctrl-C reaches it too.
         known
             .filter(|(own, _)| own == options)
             .and_then(|(_, helper)| ask(helper).ok())
-            .map_or_else(|| ask(self.git(job.command()).args(options).keep_running()?), Ok)
+            .map_or_else(|| ask(start()?), Ok)
     }
 }
 
@@ -185,6 +192,24 @@ mod tests {
         let later = repo.with_file(&head.tree, "a", "line\n".repeat(100_000).as_bytes()).unwrap();
         assert_eq!(repo.patch(&head.tree, &later, &[], 4).unwrap(), ("diff".to_owned(), true));
         assert_eq!(repo.patch(&later, &later, &[], 4).unwrap(), (String::new(), false));
+    }
+
+    #[test]
+    fn a_difference_never_shows_what_the_user_has_edited_since_the_first() {
+        let (folder, repo, head) = Repo::sample(&[("a", "old\n")]);
+        let file = folder.path().join("a");
+        // A file as young as the index is never taken for clean.
+        std::fs::File::open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        repo.git("config").args(["core.fsmonitor", "printf 'token\\0' #"]).run().unwrap();
+        (0..2).for_each(|_| repo.git("status").env("GIT_OPTIONAL_LOCKS", "1").run().unwrap());
+        let later = repo.with_file(&head.tree, "a", b"new\n").unwrap();
+        let ask = || {
+            let removed = repo.changes(&head.tree, &later).unwrap()[0].change.removed;
+            (repo.patch(&head.tree, &later, &[], usize::MAX).unwrap().0.ends_with("\n-old\n+new\n"), removed)
+        };
+        assert_eq!(ask(), (true, 1));
+        std::fs::write(file, "the user's\nown\n").unwrap();
+        assert_eq!(ask(), (true, 1));
     }
 
     #[test]
