@@ -56,7 +56,7 @@ impl Repo {
         }))
     }
 
-    /// Whether the branch is at `commit` and no work tree is, so that none has it checked out. This starts no git.
+    /// Whether the branch is at `commit` and no work tree is, so that none has it checked out. Cheaper than `branch`.
     pub fn is_alone_at(&self, branch: &str, commit: &Oid) -> Result<bool> {
         let target = |name: &str| Ok::<_, Error>(self.object(name, usize::MAX)?.map(|found| found.id));
         let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();

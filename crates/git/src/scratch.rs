@@ -48,8 +48,11 @@ impl Tree {
         }
         let ours = fs::metadata(index)?;
         Folder(layout).impose(&folder, ours.uid())?;
+        let date = |name, time| std::fs::File::open(folder.join(name))?.set_modified(time);
+        // A build that stamps its commit watches HEAD, which would else look the same for a whole run.
+        date("HEAD", fs::metadata(folder.join("packed-refs"))?.modified()?)?;
         // Git trusts the recorded times only of files that are older than the index.
-        Ok(std::fs::File::open(folder.join("index"))?.set_modified(ours.modified()?)?)
+        Ok(date("index", ours.modified()?)?)
     }
 }
 
@@ -81,4 +84,26 @@ fn config(repo: &Repo) -> String {
         }
     }
     config
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn head_looks_changed_to_a_build_tool_just_when_its_commit_is_another() {
+        let ((_user, repo, first), folder) = (Repo::sample(&[("a", "")]), tempfile::tempdir().unwrap());
+        let second = repo.commit(&first.tree, &[], "Second", crate::Author::Planproof).unwrap();
+        let tree = Tree::open(repo, folder.path().join("root"), folder.path().join("state")).unwrap();
+        tree.check_out(&first.commit).unwrap();
+        let is_touched_by = |head| {
+            tree.renew_scratch(Scratch { branch: "run", head, refs: &[] }).unwrap();
+            let is_touched = tree.root.join(".git/HEAD").metadata().unwrap().mtime() > 0;
+            for name in [".git/HEAD", ".git/packed-refs"] {
+                std::fs::File::open(tree.root.join(name)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+            }
+            is_touched
+        };
+        assert_eq!([&first.commit, &first.commit, &second].map(is_touched_by), [true, false, true]);
+    }
 }
