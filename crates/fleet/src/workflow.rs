@@ -180,7 +180,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_history_of_the_first_version_replays() {
+    fn the_histories_of_the_first_version_replay() {
         crate::connection::runtime().unwrap().block_on(async {
             let replayer =
                 WorkflowReplayer::new(WorkflowReplayerOptions::new().register_workflow::<PlanRun>().unwrap().build())
@@ -188,7 +188,9 @@ mod tests {
             let replay =
                 async |text: &str| replayer.replay_workflow(WorkflowHistory::from_json(text.as_bytes()).unwrap()).await;
             let recorded = include_str!("history-1.json");
-            replay(recorded).await.unwrap();
+            for history in [recorded, include_str!("history-1-parallel.json"), include_str!("history-1-stopped.json")] {
+                replay(history).await.unwrap();
+            }
             assert!(replay(&recorded.replace("action-2-0", "action-9-0")).await.is_err(), "any history would replay");
         });
     }

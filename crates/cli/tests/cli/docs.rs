@@ -15,7 +15,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     let manual = fs::read_dir(top().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let paths = manual
         .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain(["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md"].map(|name| top().join(name)));
+        .chain(["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| top().join(name)));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
