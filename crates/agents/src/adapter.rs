@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use planproof_exec::{Cancel, Capture, Cmd, End, Lines, Stream, Supervision};
 use planproof_model::Usage;
+use planproof_secrets::{redact, redact_json, without_escapes};
 use serde_json::Value;
 
 use crate::{Agent, Request, Response, Trouble};
@@ -105,13 +106,13 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
     });
     let finished = finished.map_err(cannot_start)?;
     read_events(b"\n");
-    let (stdout, stderr) = (stdout.into_text(), stderr.into_text());
+    let (stdout, stderr) = (stdout.into_text(), redact(&without_escapes(&stderr.into_text())).into_owned());
     for (name, text) in [("stdout.log", &stdout), ("stderr.log", &stderr)] {
         // A paid reply is worth more than its log, so a full disk must not lose it here.
-        let _ = fs_err::write(request.folder.join(name), (request.redact)(text));
+        let _ = fs_err::write(request.folder.join(name), redact_log(text));
     }
     if let Some(events) = &mut events {
-        events.ended(finished.end, &(request.redact)(&stderr));
+        events.ended(finished.end, &stderr);
     }
     let plain = Session {
         // A shell exits with 126 or 127 when it cannot start what it was given.
@@ -120,7 +121,7 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         ..Session::default()
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
-    let result = conclude(session, finished.end, &(request.redact)(&stderr)).inspect_err(|_| {
+    let result = conclude(session, finished.end, &stderr).inspect_err(|_| {
         if let Some(usage) = session.usage.filter(|usage| usage.micro_usd > 0 || usage.input_tokens > 0) {
             (request.lost)(usage, finished.millis);
         }
@@ -131,6 +132,14 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         millis: finished.millis,
         agent: agent.name.clone(),
     })
+}
+
+/// A line of JSON is redacted by its strings, since an escaped quote or line break would hide a credential's context.
+fn redact_log(text: &str) -> String {
+    let plain = without_escapes(text);
+    let lines =
+        plain.split_inclusive('\n').map(|line| if line.starts_with('{') { redact_json(line) } else { line.into() });
+    redact(&lines.collect::<String>()).into_owned()
 }
 
 /// Success needs both exit code 0 and an event that says so.

@@ -76,8 +76,7 @@ pub struct Request<'a> {
     pub is_sandboxed: bool,
     /// Gives a command the tree's working folder, environment and sandbox.
     pub in_tree: &'a dyn Fn(Cmd) -> Result<Cmd, String>,
-    /// Takes credentials out of text that is to be kept.
-    pub redact: &'a dyn Fn(&str) -> String,
+
     /// Told what the agent is doing now.
     pub activity: &'a dyn Fn(&str),
     /// Told the usage and the milliseconds of a call that has cost something, and then ends in trouble.

@@ -20,7 +20,7 @@ pub fn draw(page: &Page) -> String {
                 Tone::Wary => AnsiColor::Yellow.on_default(),
                 Tone::Command => AnsiColor::Cyan.on_default(),
             };
-            let _ = write!(text, "{style}{}{style:#}", harmless(words));
+            let _ = write!(text, "{style}{}{style:#}", harmless(&planproof_secrets::redact(words)));
         }
         text.push('\n');
     }

@@ -80,7 +80,7 @@ impl Observer for Progress {
     }
 
     fn activity_of(&self, action: u32, text: &str) {
-        let (text, mut lines) = (one_line(text, 160), self.lines.borrow_mut());
+        let (text, mut lines) = (one_line(&planproof_secrets::redact(text), 160), self.lines.borrow_mut());
         let line = lines.entry(action).or_insert_with(|| self.new_line(None));
         if let Some(margin) = line.margin.as_ref().filter(|_| self.screen.is_hidden() && text != line.last_activity) {
             ui::tell(&Page::of([dim(format!("{margin}    {text}"))]));

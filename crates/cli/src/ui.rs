@@ -24,7 +24,9 @@ impl Ui {
     /// Gives a command's result: as JSON if that was asked for, or else as a page.
     pub fn result<T: Serialize>(&self, value: &T, page: impl FnOnce(&T) -> Page) -> Result<()> {
         if self.json {
-            return print(format!("{}\n", serde_json::to_string_pretty(value)?).as_bytes());
+            return print(
+                format!("{}\n", planproof_secrets::redact_json(&serde_json::to_string_pretty(value)?)).as_bytes(),
+            );
         }
         ignore_closed_pipe(anstream::stdout().write_all(draw(&page(value)).as_bytes()))
     }
@@ -52,7 +54,7 @@ pub fn error_page(error: &Error) -> Page {
     page
 }
 
-/// Writes to stdout as it is.
+/// Writes to stdout as it is. Text from a user or an agent must have been redacted.
 pub fn print(bytes: &[u8]) -> Result<()> {
     ignore_closed_pipe(io::stdout().write_all(bytes))
 }

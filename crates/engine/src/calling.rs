@@ -7,9 +7,10 @@ use fs_err as fs;
 use jiff::Timestamp;
 use planproof_agents::{Agent, Request, Response, Trouble};
 use planproof_model::{Call, Role, Usage};
+use planproof_secrets::{redact, redact_json, redact_value, without_escapes};
 use serde_json::Value;
 
-use crate::prompts::{Prompts, redacted};
+use crate::prompts::Prompts;
 use crate::trees::{Access, Lease, is_sandboxed};
 use crate::{Error, Local, Result, budget, roles};
 
@@ -30,14 +31,14 @@ pub struct Calling<'a> {
     pub earlier_calls: usize,
     /// For the prompt, the brief and the output.
     pub folder: &'a Path,
-    pub redact: &'a dyn Fn(&str) -> String,
+
     /// Fails if no call may be made, given what has been lost so far.
     pub allow: &'a dyn Fn(&Call) -> Result<()>,
 }
 
 impl Calling<'_> {
-    pub fn write_prompt(&self, prompts: &Prompts, context: Value) -> Result<()> {
-        let context = redacted(context, self.redact);
+    pub fn write_prompt(&self, prompts: &Prompts, mut context: Value) -> Result<()> {
+        redact_value(&mut context);
         fs::create_dir_all(self.folder)?;
         fs::write(self.folder.join(PROMPT_FILE), prompts.render(self.role, &context)?)?;
         Ok(fs::write(self.folder.join(BRIEF_FILE), serde_json::to_vec_pretty(&context)?)?)
@@ -76,7 +77,7 @@ impl Calling<'_> {
     }
 
     fn call_once(&self, agent: &Agent) -> std::result::Result<Response, Trouble> {
-        let (Self { lease, role, folder, redact, .. }, Local { project, observer, cancel }) = (*self, self.driver);
+        let (Self { lease, role, folder, .. }, Local { project, observer, cancel }) = (*self, self.driver);
         let access = if role.writes() { Access::WriteTree } else { Access::ReadTree };
         agent.call(&Request {
             role,
@@ -90,7 +91,6 @@ impl Calling<'_> {
             writable: &project.writable(),
             is_sandboxed: is_sandboxed(project),
             in_tree: &|cmd| lease.confine(lease.enter(cmd), access, &agent.state()).map_err(|error| error.message),
-            redact,
             activity: &|text| observer.activity(&redact(text)),
             lost: &|usage, millis| {
                 let earlier = self.lost();
@@ -125,10 +125,12 @@ impl Calling<'_> {
                 response.agent
             ));
         }
+        let clean = |text: String| redact_reply(&text);
         Response {
+            result: response.result.map(clean).map_err(clean),
             usage: response.usage.plus(lost.usage),
             millis: response.millis.saturating_add(lost.millis),
-            ..response
+            agent: response.agent,
         }
     }
 
@@ -139,6 +141,11 @@ impl Calling<'_> {
             std::thread::sleep(Duration::from_millis(100));
         }
     }
+}
+
+/// A reply is prose, JSON or both. In JSON, quotes are escaped, so its strings are redacted first.
+pub fn redact_reply(reply: &str) -> String {
+    redact(&redact_json(&without_escapes(reply))).into_owned()
 }
 
 pub fn record(role: Role, response: &Response) -> Call {

@@ -51,14 +51,22 @@ pub fn clean(project: &Project, observer: &dyn crate::Observer, runs: &[History]
     Ok(cleaned)
 }
 
-/// Removes the pooled trees and the logs that have lain idle for `disk.keep`, of any repository: one may be gone itself.
+/// Removes the pooled trees and the logs that have lain idle for `disk.keep`.
+///
+/// Another repository may be gone, so its trees go too, once they are older than its own `disk.keep`.
 pub(crate) fn expire(project: &Project) -> Result<()> {
-    let is_old = |time: Option<std::time::SystemTime>| {
-        time.and_then(|time| time.elapsed().ok()) > Some(project.config.disk.keep.0)
-    };
+    let keep = project.config.disk.keep.0;
+    fs_err::create_dir_all(project.home.path())?;
+    if kept_for(&project.home) != Some(keep) {
+        trees::write_whole(&project.home.path().join(KEEP_FILE), keep.as_millis().to_string().as_bytes())?;
+    }
+    let age = |time: Option<std::time::SystemTime>| time.and_then(|time| time.elapsed().ok());
+    let is_old = |time| age(time) > Some(keep);
     for home in project.home.all() {
-        for folder in
-            trees::folders(&home).iter().filter(|folder| is_pooled(folder) && is_old(trees::last_used(folder)))
+        let keep = kept_for(&home).unwrap_or(crate::config::Config::default().disk.keep.0);
+        for folder in trees::folders(&home)
+            .iter()
+            .filter(|folder| is_pooled(folder) && age(trees::last_used(folder)) > Some(keep))
         {
             remove_tree(folder, &mut Cleaned::default())?;
         }
@@ -68,6 +76,13 @@ pub(crate) fn expire(project: &Project) -> Result<()> {
         .iter()
         .filter(|run| is_old(run.metadata().and_then(|meta| meta.modified()).ok()))
         .try_for_each(|run| remove(run))?)
+}
+
+/// A repository's `disk.keep` in milliseconds, as of its last run.
+const KEEP_FILE: &str = "keep";
+
+fn kept_for(home: &home::Home) -> Option<std::time::Duration> {
+    std::fs::read_to_string(home.path().join(KEEP_FILE)).ok()?.parse().ok().map(std::time::Duration::from_millis)
 }
 
 /// A tree for mending holds a person's work, and goes only with its run.
@@ -86,7 +101,9 @@ fn remove_tree(folder: &Path, cleaned: &mut Cleaned) -> Result<()> {
 }
 
 fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> {
-    let has_landed = matches!(run.ending, Some(Ending::Landed { .. } | Ending::RolledBack { .. }));
+    // The target may have been reset or deleted since, which leaves the run's branch as the only one with the work.
+    let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
+        && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.origin.branch);
     let mut refs = project.repo.refs(&refs_of(&run.origin.id))?;
     refs.retain(|(name, _)| !name.ends_with("/tip"));
     cleaned.attempts += refs.len();

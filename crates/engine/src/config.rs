@@ -96,7 +96,6 @@ impl Config {
     }
 
     pub fn parse(source: &str, name: &str) -> Result<Self> {
-        let source = source.trim_start_matches('\u{feff}');
         let mut config: Self = toml::from_str(source)
             .or_else(|error| toml::from_str(&as_typed(source)).map_err(|_| explain(&error, source, name)))?;
         source.clone_into(&mut config.source);
@@ -225,11 +224,9 @@ mod tests {
 
     #[test]
     fn a_file_from_windows_is_read() {
-        let config = Config::parse(
-            "\u{feff}check_timeout = \"1h 30m\"\r\n[disk]\r\nkeep = \"2d\"\r\nmin_free = \"1 GB\"\r\n",
-            "x",
-        )
-        .unwrap();
+        let config =
+            Config::parse("check_timeout = \"1h 30m\"\r\n[disk]\r\nkeep = \"2d\"\r\nmin_free = \"1 GB\"\r\n", "x")
+                .unwrap();
         assert_eq!((config.check_timeout, config.disk.keep), (Time::minutes(90), Time::minutes(2 * 24 * 60)));
         assert_eq!(config.disk.min_free.0, 1_000_000_000);
     }

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use planproof_agents::Agent;
-use planproof_gates::secrets::Redactor;
 use planproof_model::Role;
 use planproof_model::audit::locate_quote;
 use planproof_model::dead_end::Place;
@@ -13,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::calling::Calling;
-use crate::project::read_text;
+use crate::project::read_lossy;
 use crate::prompts::Prompts;
 use crate::trees::{Lease, Purpose};
 use crate::{Error, Local, Result, readiness};
@@ -55,8 +54,7 @@ impl<'a> Consultation<'a> {
     /// The agent's reply to its role's template, filled with `context`.
     pub fn ask(&self, context: Value) -> Result<String> {
         let (Self { role, lease, .. }, earlier_calls) = (self, self.calls.replace(self.calls.get() + 1));
-        let (folder, redact) =
-            (self.logs.join((earlier_calls + 1).to_string()), |text: &str| Redactor::default().redact(text));
+        let folder = self.logs.join((earlier_calls + 1).to_string());
         let calling = Calling {
             driver: *self.driver,
             lease,
@@ -64,14 +62,14 @@ impl<'a> Consultation<'a> {
             slice: "",
             earlier_calls,
             folder: &folder,
-            redact: &redact,
+
             allow: &|_| Ok(()),
         };
         calling.write_prompt(&self.prompts, context)?;
         self.driver.observer.activity(&format!("asking {}, the {role}", self.agent.name));
         let reply = calling.call(self.agent)?.result;
-        reply.map(|reply| redact(&reply)).map_err(|why| {
-            Error::environment("agent-failed", format!("the {role} {}", one_line(&redact(&why), 300)))
+        reply.map_err(|why| {
+            Error::environment("agent-failed", format!("the {role} {}", one_line(&why, 300)))
                 .hint(format!("its prompt and output are in {}", folder.display()))
         })
     }
@@ -91,7 +89,7 @@ impl<'a> Consultation<'a> {
         [&self.lease.tree.root, &project.repo.top].into_iter().filter_map(move |top| {
             let file = top.join(project.dir.to_repo(path)?).canonicalize().ok()?;
             let is_ours = file.strip_prefix(top).is_ok_and(|inside| !inside.starts_with(".git"));
-            is_ours.then(|| read_text(&file, "", CITED_FILE_LIMIT, "").ok()).flatten()
+            is_ours.then(|| read_lossy(&file, CITED_FILE_LIMIT)).flatten()
         })
     }
 

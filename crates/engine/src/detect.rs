@@ -91,10 +91,10 @@ impl Survey {
 
     /// The file's text; empty if it is absent, or no plain file of a sane size.
     fn read(&self, path: &str) -> String {
-        let text = self.has(path).then(|| {
-            self.roots.iter().find_map(|root| crate::project::read_text(&root.join(path), path, 4 << 20, "").ok())
-        });
-        text.flatten().unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
+        let text = self
+            .has(path)
+            .then(|| self.roots.iter().find_map(|root| crate::project::read_lossy(&root.join(path), 4 << 20)));
+        text.flatten().unwrap_or_default()
     }
 
     fn toml(&self, path: &str) -> serde_json::Value {

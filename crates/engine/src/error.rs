@@ -55,7 +55,7 @@ impl Error {
     fn from_below(code: &'static str, message: String, hint: &str) -> Self {
         if ["No space left", "disk is full", "quota exceeded"].iter().any(|words| message.contains(words)) {
             Self::environment("disk-full", message).hint(DISK_HINT)
-        } else if message.contains(".lock'") {
+        } else if message.contains(".lock': File exists") {
             Self::environment("git-lock", message).hint(LOCK_HINT)
         } else {
             Self::environment(code, message).hint(hint)

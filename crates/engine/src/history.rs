@@ -113,6 +113,11 @@ pub(crate) fn refs_of(run: &str) -> String {
     format!("refs/planproof/{run}/")
 }
 
+/// The run in whose folder of refs this one lies.
+pub(crate) fn run_of_ref(name: &str) -> Option<&str> {
+    name.strip_prefix("refs/planproof/")?.split('/').next()
+}
+
 pub(crate) fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }

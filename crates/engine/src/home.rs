@@ -1,5 +1,7 @@
 //! What is kept outside the repository: work trees and logs.
 
+use std::fs::{DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
@@ -45,6 +47,18 @@ impl Home {
         Ok(Self(root.join("repos").join(&id[..12])))
     }
 
+    /// Makes the folder that holds all homes, and closes it to other users: trees and logs hold the project's code.
+    pub fn make_private(&self) -> std::io::Result<()> {
+        let repos = self.0.parent().unwrap_or(&self.0);
+        match repos.metadata() {
+            Ok(meta) if meta.permissions().mode() & 0o777 == 0o700 => Ok(()),
+            Ok(_) => fs_err::set_permissions(repos, Permissions::from_mode(0o700)),
+            Err(_) => DirBuilder::new().recursive(true).mode(0o700).create(repos).map_err(|error| {
+                std::io::Error::new(error.kind(), format!("{} cannot be made: {error}", repos.display()))
+            }),
+        }
+    }
+
     /// The homes of all repositories, this one too.
     pub fn all(&self) -> Vec<Self> {
         self.0.parent().map(children).unwrap_or_default().into_iter().map(Self).collect()
@@ -61,6 +75,11 @@ impl Home {
     pub fn logs(&self) -> PathBuf {
         self.0.join("logs")
     }
+}
+
+/// A temporary folder that other users cannot read.
+pub fn private_folder() -> std::io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()
 }
 
 /// What a folder holds, in order; nothing if it cannot be read.

@@ -109,7 +109,7 @@ pub fn next(driver: &Local<'_>, given: &Path, options: Options<'_>) -> Result<Ne
 }
 
 /// Takes the reply and the tree's files, and puts them through the gates.
-pub fn submit(driver: &Local<'_>, target: &str, action: Option<u32>, reply: String) -> Result<RunReport> {
+pub fn submit(driver: &Local<'_>, target: &str, action: Option<u32>, reply: &str) -> Result<RunReport> {
     let project = driver.project;
     let origin = History::find(project, Some(target))?.run.origin;
     let lock = PlanLock::take(project, &origin.plan, &origin.id)?;

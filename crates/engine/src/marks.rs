@@ -1,6 +1,7 @@
 //! A run's progress, as it is written into its plan.
 
-use planproof_markdown::{Progress, decode, encode, mark_done, unmark};
+use planproof_markdown::{Progress, decode, mark_done, unmark};
+use planproof_model::encoding::encode;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::{Criterion, Standing};
 

@@ -12,7 +12,7 @@ const WIDTH: usize = 100;
 
 /// The subjects to try, best first: the configured one, or else the style of the latest commits and then the other.
 pub fn subjects(project: &Project, slice: &Slice, is_style_conventional: bool) -> Vec<String> {
-    let title = slice.title.trim_end_matches('.');
+    let title = &as_text(slice.title.trim_end_matches('.'));
     if let Some(form) = &project.config.commit.subject {
         return vec![one_line(&form.replace("{slice}", &slice.id).replace("{title}", title), WIDTH)];
     }
@@ -63,7 +63,7 @@ fn conventional(title: &str) -> String {
 pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str) -> String {
     let audit = state.attempts.last().and_then(|attempt| attempt.audit());
     let mut lines = vec![subject.to_owned(), String::new()];
-    lines.extend(wrap(&format!("Slice {} of \"{}\".", state.slice.id, run.terms.plan.title), ""));
+    lines.extend(wrap(&as_text(&format!("Slice {} of \"{}\".", state.slice.id, run.terms.plan.title)), ""));
     if !state.slice.criteria.is_empty() {
         lines.push(String::new());
     }
@@ -80,7 +80,7 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
             _ if was_red => " (failed before)".to_owned(),
             _ => String::new(),
         };
-        lines.extend(wrap(&format!("- {}{how}", one_line(&criterion.text, 400)), "  "));
+        lines.extend(wrap(&format!("- {}{how}", one_line(&as_text(&criterion.text), 400)), "  "));
     }
     let (proof, grade) = state.proof().unzip();
     let trailers = [
@@ -95,11 +95,18 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
     lines.extend(
         trailers.into_iter().filter_map(|(key, value)| Some(format!("Planproof-{key}: {}", one_line(&value?, 400)))),
     );
-    lines.extend(state.waivers.iter().map(|waiver| format!("Planproof-Waived: {}", one_line(&waiver.finding, 80))));
+    lines.extend(
+        state.waivers.iter().map(|waiver| format!("Planproof-Waived: {}", one_line(&as_text(&waiver.finding), 80))),
+    );
     lines
         .extend(state.confirmation.iter().map(|given| format!("Planproof-Confirmed-By: {}", one_line(&given.by, 200))));
     lines.extend(project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400)));
     lines.join("\n") + "\n"
+}
+
+/// Words from a plan, as a commit message may hold them.
+pub fn as_text(words: &str) -> String {
+    crate::inert::plain(&one_line(&planproof_secrets::redact(words), usize::MAX))
 }
 
 /// The message without the comment lines that a hook added to the draft.

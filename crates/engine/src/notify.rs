@@ -5,6 +5,7 @@ use std::time::Duration;
 use planproof_exec::{Cmd, End, Supervision};
 use planproof_model::run::RunStatus;
 use planproof_model::text::one_line;
+use planproof_secrets::{redact, redact_value};
 use serde_json::{Value, json};
 
 use crate::report::RunReport;
@@ -29,13 +30,14 @@ pub fn run_stopped(driver: &Local<'_>, report: &RunReport) {
 }
 
 pub fn send(driver: &Local<'_>, event: &str, message: &str, mut details: Value) {
-    let (settings, message) = (&driver.project.config.notify, one_line(message, 500));
+    let (settings, message) = (&driver.project.config.notify, one_line(&redact(message), 500));
     let project = driver.project.root.file_name().unwrap_or_default().to_string_lossy();
     // Chat services show `text`, and would act on these three signs in it.
     let text = format!("{project}: {message}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     for (key, value) in [("event", event), ("project", &project), ("message", &message), ("text", &text)] {
         details[key] = value.into();
     }
+    redact_value(&mut details);
     let body = details.to_string();
     let ran = settings.command.as_ref().map(|command| ("command", run(driver, command, [event, &message], &body)));
     let posted = settings.webhook.as_ref().map(|address| ("webhook", post(address, &body)));

@@ -11,11 +11,10 @@ mod old_code;
 mod owed;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use planproof_exec::Cancel;
 use planproof_gates::Candidate;
-use planproof_gates::secrets::Redactor;
 use planproof_git::Scratch;
 use planproof_model::run::{Action, Misfit, Outcome, Run, SliceState, Task};
 use planproof_model::{Oid, Snapshot};
@@ -37,7 +36,7 @@ pub struct Performer<'a> {
     refs: OnceLock<Vec<(String, Oid)>>,
     /// Whether the latest commits have conventional subjects.
     is_conventional: OnceLock<bool>,
-    redactor: Mutex<Redactor>,
+
     /// Go on though a test suite judges nothing on the base.
     pub accepts_broken_checks: bool,
     /// Commit hooks are for commits that are yet to be made.
@@ -60,28 +59,14 @@ pub struct Step<'a> {
 impl<'a> Performer<'a> {
     pub fn new(driver: &Local<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Self {
         let Local { project, cancel, .. } = *driver;
-        let (refs, is_conventional, redactor) = Default::default();
-        Self {
-            project,
-            cancel,
-            roles,
-            prompts,
-            refs,
-            is_conventional,
-            redactor,
-            accepts_broken_checks: false,
-            runs_hooks: true,
-        }
+        let (refs, is_conventional) = Default::default();
+        Self { project, cancel, roles, prompts, refs, is_conventional, accepts_broken_checks: false, runs_hooks: true }
     }
 
     /// Whether the action is for an interactive agent that has not answered yet.
     pub fn awaits_answer(&self, run: &Run, action: &Action) -> bool {
         action.task.role().is_some_and(|role| self.roles.get(role).is_none())
             && !logs(self.project, run, action).join(RESPONSE_FILE).exists()
-    }
-
-    fn redactor(&self) -> MutexGuard<'_, Redactor> {
-        self.redactor.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -149,14 +134,7 @@ impl<'a> Step<'a> {
     }
 
     fn shell(&self, is_trusted: bool) -> Shell<'a> {
-        Shell {
-            lease: self.lease,
-            observer: self.observer,
-            cancel: self.with.cancel,
-            logs: self.logs(),
-            is_trusted,
-            redactor: self.with.redactor().clone(),
-        }
+        Shell { lease: self.lease, observer: self.observer, cancel: self.with.cancel, logs: self.logs(), is_trusted }
     }
 
     fn logs(&self) -> PathBuf {

@@ -46,6 +46,7 @@ impl PlanFile {
     /// Reads the plan at `given`, which counts from the current folder or from the project's root, errors and all.
     pub fn read(project: &Project, given: &Path) -> Result<Self> {
         let file = find(project, given)?;
+        crate::project::require_utf8(file.strip_prefix(&project.repo.top).unwrap_or(&file))?;
         let path = key(project, &file);
         let (text, encoding) = read_encoded(&file, &project.shown(&path), SIZE_LIMIT as u64, "plan")?;
         Self::parse(project, file, (text, encoding), None)

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use planproof_git::Repo;
+use planproof_model::encoding;
 use planproof_model::files::CONFIG_FILE;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::Run;
@@ -31,6 +32,8 @@ pub struct Project {
     /// Who the work is done for, if that is not the user.
     pub(crate) caller: Option<String>,
     pub(crate) part: Part,
+    /// See [`crate::credentials::variables`].
+    pub(crate) variables: std::sync::OnceLock<Vec<planproof_gates::secrets::Variable>>,
 }
 
 /// What this process does of a run.
@@ -78,6 +81,7 @@ impl Project {
     }
 
     pub(crate) fn at(repo: Repo, root: PathBuf, cwd: PathBuf, rules_top: PathBuf, may_write: bool) -> Result<Self> {
+        require_utf8(root.strip_prefix(&repo.top).unwrap_or(&root))?;
         let config = Config::load(
             &rules_top.join(relative(&repo.top, &root)).join(CONFIG_FILE),
             &relative(&cwd, &root.join(CONFIG_FILE)),
@@ -90,18 +94,15 @@ impl Project {
             Journal::in_memory()?
         };
         let home = Home::of(&repo, &journal.identity()?)?;
-        Ok(Self {
-            dir: ProjectDir::new(&relative(&repo.top, &root)),
-            repo,
-            root,
-            cwd,
-            rules_top,
-            config,
-            journal,
-            home,
-            caller: None,
-            part: Part::All,
-        })
+        if may_write {
+            // A command that needs the folder checks this again, and says what is wrong.
+            let _ = home.make_private();
+        }
+        let (dir, variables) = (ProjectDir::new(&relative(&repo.top, &root)), std::sync::OnceLock::new());
+        let project =
+            Self { repo, dir, root, cwd, rules_top, config, journal, home, caller: None, part: Part::All, variables };
+        crate::credentials::recall(&project);
+        Ok(project)
     }
 
     /// A repository path, as the user would type it here. An absolute one stays so.
@@ -167,11 +168,29 @@ pub(crate) fn relative(from: &Path, to: &Path) -> String {
     ProjectDir::new(&from.to_string_lossy()).from_repo(to.to_string_lossy().trim_matches('/'))
 }
 
-/// A file that a person wrote, which messages call `name`.
-pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<String> {
-    Ok(read_encoded(path, name, limit, code)?.0)
+/// The journal and commit messages name a plan and its project, and they are text.
+pub(crate) fn require_utf8(path: &Path) -> Result<()> {
+    if path.to_str().is_some() {
+        return Ok(());
+    }
+    let name = planproof_model::paths::from_bytes(path.as_os_str().as_encoded_bytes());
+    Err(Error::input("usage", format!("the name {name} is not UTF-8")).hint("rename it"))
 }
 
+/// The text of a file that is only searched or quoted, in which a byte that cannot be decoded does no harm.
+pub(crate) fn read_lossy(path: &Path, limit: u64) -> Option<String> {
+    path.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= limit)?;
+    let bytes = std::fs::read(path).ok()?;
+    Some(encoding::decode(&bytes)).filter(|file| !file.is_binary()).map(|file| file.text.into_owned())
+}
+
+/// A file that a person wrote, which messages call `name`. Its byte-order mark is left out.
+pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<String> {
+    let (text, _) = read_encoded(path, name, limit, code)?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}
+
+/// As [`read_text`], with all that it takes to write the file back as it was.
 pub(crate) fn read_encoded(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<(String, Encoding)> {
     let unreadable = |why: String| Error::input(code, format!("{name} {why}"));
     let denied =

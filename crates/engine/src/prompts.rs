@@ -8,7 +8,6 @@ use minijinja::{Environment, UndefinedBehavior};
 use planproof_model::Role;
 use planproof_model::files::PROMPTS_FOLDER;
 use planproof_model::text::{code_span, fenced};
-use serde_json::Value;
 
 pub use self::context::{Context, Guidance, guidance};
 use crate::project::read_text;
@@ -55,7 +54,7 @@ impl Prompts {
                     .hint(format!("did you mean {right}?")));
             }
             if known.contains(&name.as_str()) {
-                let source = read_text(&file, &shown, 1 << 20, "prompt")?.trim_start_matches('\u{feff}').to_owned();
+                let source = read_text(&file, &shown, 1 << 20, "prompt")?;
                 overrides.extend([&name, &source].map(String::as_str));
                 templates.add_template_owned(name, source).map_err(explain)?;
             }
@@ -87,16 +86,6 @@ impl Prompts {
             .get_template(&format!("{role}.md"))
             .and_then(|template| template.render(Serde(context)))
             .map_err(explain)
-    }
-}
-
-/// Each string on its own, since hiding a value in finished JSON could break it.
-pub fn redacted(value: Value, redact: &dyn Fn(&str) -> String) -> Value {
-    match value {
-        Value::String(text) => redact(&text).into(),
-        Value::Array(items) => items.into_iter().map(|item| redacted(item, redact)).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, redacted(field, redact))).collect(),
-        other => other,
     }
 }
 

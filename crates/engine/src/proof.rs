@@ -85,6 +85,11 @@ impl SliceProof {
             .iter()
             .flat_map(planproof_model::verdict::Facts::questions)
             .filter(|asked| state.slice.criteria.iter().all(|own| own.id != asked.id));
+        let commit = state.commit.as_ref().filter(|_| is_last);
+        // Before the citations, since it makes the attempt's credentials known.
+        let diff = shown.map(|shown| {
+            Diff::between(project, run, &shown.parent, commit.unwrap_or(&shown.candidate().commit), commit.is_some())
+        });
         let mut criteria = Vec::new();
         for (id, text, command, is_judged) in
             own.chain(added.filter(|_| audit.is_some()).map(|asked| (asked.id, asked.text, None, true)))
@@ -113,10 +118,6 @@ impl SliceProof {
             let reason = answer.map(|answer| answer.reason.clone()).unwrap_or_default();
             criteria.push(Criterion { id, text, met, reason, commands, failed_before, citations });
         }
-        let commit = state.commit.as_ref().filter(|_| is_last);
-        let diff = shown.map(|shown| {
-            Diff::between(project, run, &shown.parent, commit.unwrap_or(&shown.candidate().commit), commit.is_some())
-        });
         Ok(Self {
             slice: state.slice.id.clone(),
             title: state.slice.title.clone(),
@@ -140,7 +141,8 @@ fn cite(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evidence) ->
     let commit = if at == Side::Base { &attempt.parent } else { &attempt.candidate().commit };
     let bytes = project.repo.read(commit, &path, FILE_LIMIT)?.unwrap_or_default();
     let is_near = |number: usize| number + LINES_AROUND >= line && number <= end_line.saturating_add(LINES_AROUND);
-    let text = String::from_utf8_lossy(&bytes);
+    let file = planproof_model::encoding::decode(&bytes);
+    let text = planproof_secrets::redact(&file.text);
     let near = (1..).zip(text.lines()).filter(|(number, _)| is_near(*number)).take(LINES_SHOWN);
     let lines = near.map(|(number, text)| (number, marked_head(text, 1000))).collect();
     Ok(Some(Citation { path, line, end_line, at, changed, lines }))

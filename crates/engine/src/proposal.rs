@@ -79,8 +79,12 @@ impl Proposal {
         let head = project.head()?;
         let files = project.repo.files(&head.commit)?;
         let changes = review::planned_changes(project, plan, &files);
-        let triggers = project.config.approval.triggers(&changes);
         let open: Vec<_> = plan.plan.due().collect();
+        let mut triggers = project.config.approval.triggers(&changes);
+        // A fleet's client runs nothing. Each worker asks the same of its own machine.
+        if !open.is_empty() && project.part != crate::project::Part::Client && crate::trees::lacks_sandbox(project) {
+            triggers.push(Trigger::NoSandbox);
+        }
         let paths = |action| changes.iter().filter(|c| c.action == action).map(|c| c.path.clone()).collect();
         let Detected { setup, checks } = project.commands(files);
         let checks = plan.plan.checks_after(checks);

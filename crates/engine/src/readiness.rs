@@ -33,7 +33,10 @@ pub fn git() -> Result<String> {
 }
 
 pub fn disk(project: &Project) -> Result<String> {
-    fs_err::create_dir_all(project.home.path())
+    project
+        .home
+        .make_private()
+        .and_then(|()| fs_err::create_dir_all(project.home.path()))
         .map_err(|error| Error::from(error).hint("set PLANPROOF_HOME to a folder that you can write"))?;
     home::require_room(&project.repo.common_dir, project.config.disk.min_free.0)?;
     let free = home::require_room(project.home.path(), project.config.disk.min_free.0)?;
@@ -68,7 +71,7 @@ pub fn sandbox(project: &Project) -> Result<String> {
             Err(Error::environment("no-sandbox", "sandbox.mode is \"required\", and this system has no Landlock")
                 .hint("it needs Linux 5.19 or newer with Landlock enabled; or set the mode to \"auto\""))
         }
-        SandboxMode::Auto => Ok("none, for want of Landlock: only Codex brings its own".to_owned()),
+        SandboxMode::Auto => Ok("none, since this system has no Landlock; each plan needs approval".to_owned()),
         SandboxMode::Off => Ok("off: only Codex brings its own".to_owned()),
     }
 }

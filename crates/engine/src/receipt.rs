@@ -52,7 +52,27 @@ pub struct CommandResult {
 /// Notes on the commit what has proven its slice.
 pub fn attach(repo: &planproof_git::Repo, run: &Run, state: &SliceState, commit: &Oid) -> crate::Result<()> {
     let receipt = Receipt::of(run, state).ok_or_else(|| planproof_model::run::Misfit::Slice(state.slice.id.clone()))?;
-    Ok(repo.set_note(commit, &serde_json::to_string_pretty(&receipt)?)?)
+    // `verify` looks these up, or runs them.
+    let verbatim = [
+        "run",
+        "project",
+        "plan",
+        "slice",
+        "parent",
+        "tree",
+        "id",
+        "command",
+        "status",
+        "path",
+        "files",
+        "at",
+        "dimension",
+        "proof",
+    ];
+    Ok(repo.set_note(
+        commit,
+        &planproof_secrets::redact_json_except(serde_json::to_string_pretty(&receipt)?, &verbatim)?,
+    )?)
 }
 
 impl Receipt {

@@ -1,12 +1,15 @@
 //! The files that planproof writes in the user's checkout, and that `land` commits.
 
+use planproof_model::encoding::encode;
+use planproof_secrets::{redact, without_escapes};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use fs_err as fs;
 use jiff::Timestamp;
-use planproof_markdown::{SIZE_LIMIT, decode, encode};
+use planproof_markdown::SIZE_LIMIT;
 use planproof_model::Encoding;
 
 use crate::places::Places;
@@ -54,7 +57,7 @@ pub fn edit(project: &Project, path: &str, change: impl FnOnce(&str) -> Result<S
         let _ = file.parent().map(std::fs::remove_dir);
         return Ok(());
     }
-    save(&file, &new, encoding)
+    write_durably(&file, &to_bytes(&old, &new, encoding))
 }
 
 /// Has `land` commit the file.
@@ -74,7 +77,7 @@ pub fn add_decisions(project: &Project, text: &str, now: Timestamp) -> Result<St
     let path =
         std::iter::once(first.clone()).chain(later).find(|path| !project.root.join(path).exists()).unwrap_or_default();
     note(project, &path)?;
-    write_durably(&project.root.join(&path), text.as_bytes())?;
+    write_durably(&project.root.join(&path), &to_bytes("", text, Encoding::Utf8))?;
     Ok(project.shown_from_root(&path))
 }
 
@@ -94,11 +97,18 @@ pub fn commit(project: &Project, message: &str) -> Result<()> {
     Ok(project.journal.forget_records()?)
 }
 
-/// Windows-1252 lacks most characters, and a file that needs one becomes UTF-8.
-pub fn save(file: &Path, text: &str, encoding: Encoding) -> Result<()> {
-    let bytes = encode(text, encoding);
-    let is_whole = encoding != Encoding::Windows1252 || decode(&bytes).is_ok_and(|(again, _)| again == text);
-    write_durably(file, if is_whole { &bytes } else { text.as_bytes() })
+/// What to write for a file whose text goes from `old` to `new`. The lines that planproof adds lose credentials and
+/// terminal escapes, and the user's own stay as they are.
+pub fn to_bytes(old: &str, new: &str, encoding: Encoding) -> Vec<u8> {
+    let own: HashSet<_> = old.lines().collect();
+    let mut text = String::with_capacity(new.len());
+    let lines: Vec<_> = new.split_inclusive('\n').collect();
+    let is_own = |line: &str| own.contains(line.lines().next().unwrap_or_default());
+    for stretch in lines.chunk_by(|a, b| is_own(a) == is_own(b)) {
+        let (joined, first) = (stretch.concat(), stretch[0]);
+        text.push_str(&if is_own(first) { joined } else { redact(&without_escapes(&joined)).into_owned() });
+    }
+    encode(&text, encoding)
 }
 
 /// Replaces a file of the user's at one stroke, keeping its permissions and any link to it. The caller holds the lock.

@@ -117,7 +117,7 @@ pub(crate) struct Copy {
 
 impl Copy {
     pub fn new() -> Result<Self> {
-        let folder = tempfile::tempdir()?;
+        let folder = crate::home::private_folder()?;
         fs_err::create_dir(folder.path().join("files"))?;
         Ok(Self { files: folder.path().join("files"), folder })
     }

@@ -1,6 +1,6 @@
 //! What a run changed, and what proves it.
 
-use planproof_gates::{Candidate, secrets};
+use planproof_gates::Candidate;
 use planproof_model::audit::{Deduction, Evidence};
 use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Change, CheckRun, Oid};
@@ -181,8 +181,9 @@ impl Diff {
             repo.patch(from, to, &Vec::from_iter(origin.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
         let candidate = Candidate { repo, project: &origin.project, parent: from, commit: to, plan: &origin.plan };
         let files = candidate.changes()?;
-        let caught = secrets::check(&candidate.load(&files)?, &project.config.secrets.allow).values;
-        let diff = caught.iter().fold(diff, |diff, value| diff.replace(value, "[redacted]"));
+        // An attempt may have been made on another machine, or before its logs were cleaned.
+        crate::credentials::search(project, &candidate)?;
+        let diff = planproof_secrets::redact(&diff).into_owned();
         Ok(Self { from: from.clone(), to: to.clone(), proven, files, diff, truncated })
     }
 }

@@ -18,8 +18,11 @@ use planproof_model::{Oid, Snapshot};
 use serde::{Deserialize, Serialize};
 
 pub use self::contents::{Contents, by_products_file, copies};
-pub use self::sandbox::{Access, is_sandboxed};
+pub use self::sandbox::{Access, is_sandboxed, lacks_sandbox};
 pub use self::shell::Shell;
+use crate::credentials;
+use crate::history::run_of_ref;
+use crate::project::Part;
 use crate::{Error, Project, Result, home};
 
 /// Our own files for a tree, beside it.
@@ -147,8 +150,18 @@ impl Drop for Lease<'_> {
 }
 
 impl Destination {
-    pub fn store(&self, project: &Project, tree: Oid) -> Result<Snapshot> {
-        let commit = project.repo.commit(&tree, &[&self.parent], &self.message, Author::Planproof)?;
+    /// Every attempt is stored here, so its credentials are known before anything that speaks of it is written.
+    pub fn store(&self, project: &Project, mut tree: Oid) -> Result<Snapshot> {
+        let make = |tree: &Oid| project.repo.commit(tree, &[&self.parent], &self.message, Author::Planproof);
+        let mut commit = make(&tree)?;
+        let caught = credentials::search_commit(project, &self.parent, &commit)?.credentials;
+        if !caught.is_empty() {
+            run_of_ref(&self.reference).map_or(Ok(()), |run| credentials::scrub_logs(project, run))?;
+            if project.part == Part::Worker {
+                tree = credentials::withhold(project, &self.parent, &tree, &caught)?;
+                commit = make(&tree)?;
+            }
+        }
         project.repo.keep(&self.reference, &commit)?;
         Ok(Snapshot { commit, tree })
     }

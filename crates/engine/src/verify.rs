@@ -5,7 +5,6 @@ mod rules;
 
 use std::path::Path;
 
-use planproof_gates::{Candidate, secrets};
 use planproof_model::approval::Policy;
 use planproof_model::audit::AuditRules;
 use planproof_model::files::is_rule_file;
@@ -142,8 +141,7 @@ fn buried_credentials(project: &Project, base: &Oid, head: &Oid) -> Result<Vec<F
     let mut findings = Vec::new();
     for (commit, _) in project.repo.commits_between(base, head)?.iter().filter(|(commit, _)| commit != head) {
         let Some(parent) = project.repo.parent(commit)? else { continue };
-        let candidate = Candidate { repo: &project.repo, project: &project.dir, parent: &parent, commit, plan: "" };
-        let found = secrets::check(&candidate.load(&candidate.changes()?)?, &project.config.secrets.allow).findings;
+        let found = crate::credentials::search_commit(project, &parent, commit)?.findings();
         findings.extend(
             found.into_iter().map(|one| Finding { summary: format!("in {}, {}", commit.short(), one.summary), ..one }),
         );

@@ -1,9 +1,13 @@
-use planproof_git::{Entry, Repo, Result};
+//! A commit that the gates judge, and how its files are read.
 
+use planproof_git::{Blob, Entry, Kind, Repo, Result};
 use planproof_model::paths::ProjectDir;
-use planproof_model::{Change, FileAction, Oid};
+use planproof_model::{Change, Oid, encoding};
 
-use crate::{FileChange, Text};
+use crate::Text;
+
+/// The largest file that is compared as text.
+const FILE_LIMIT: usize = 4 << 20;
 
 /// A commit to be judged against its parent.
 #[derive(Debug)]
@@ -31,45 +35,17 @@ impl Candidate<'_> {
         Ok(self.entries()?.into_iter().map(|entry| entry.change).collect())
     }
 
-    /// The text of each changed file. Past a budget for them all, a file counts as too large.
-    pub fn load(&self, changes: &[Change]) -> Result<Vec<FileChange>> {
-        let mut left: usize = 128 << 20;
-        let mut read = |commit: &Oid, path: &str, exists: bool| -> Result<Text> {
-            let text = match (exists, left) {
-                (false, _) => Text::Absent,
-                (true, 0) => Text::Huge,
-                _ => self.text(commit, path)?,
-            };
-            left = left.saturating_sub(text.whole().map_or(0, str::len));
-            Ok(text)
-        };
-        let mut files = Vec::new();
-        for Change { path, action, .. } in changes {
-            let (old, new) = (
-                read(self.parent, path, *action != FileAction::Create)?,
-                read(self.commit, path, *action != FileAction::Delete)?,
-            );
-            files.push(FileChange { path: path.clone(), old, new });
+    /// Up to `limit` bytes of one side of an entry. Files are read by id, so no name can hide one.
+    pub(crate) fn bytes(&self, blob: Option<&Blob>, limit: usize) -> Result<Option<Vec<u8>>> {
+        blob.filter(|blob| blob.kind() != Kind::Submodule).map(|blob| self.repo.blob(&blob.id, limit)).transpose()
+    }
+
+    pub(crate) fn text(&self, blob: Option<&Blob>) -> Result<Text> {
+        let Some(bytes) = self.bytes(blob, FILE_LIMIT + 1)? else { return Ok(Text::Absent) };
+        if bytes.len() > FILE_LIMIT {
+            return Ok(Text::Huge);
         }
-        Ok(files)
-    }
-
-    /// A file as the candidate has it, by its path from the project's root.
-    pub fn new_text(&self, path: &str) -> Result<Text> {
-        self.text(self.commit, path)
-    }
-
-    fn text(&self, commit: &Oid, path: &str) -> Result<Text> {
-        let bytes =
-            self.project.to_repo(path).map_or(Ok(None), |path| self.repo.read(commit, &path, FILE_LIMIT + 1))?;
-        Ok(match bytes {
-            None => Text::Absent,
-            Some(bytes) if bytes.len() > FILE_LIMIT => Text::Huge,
-            Some(bytes) if bytes.iter().take(8000).any(|byte| *byte == 0) => Text::Binary,
-            Some(bytes) => Text::Whole(String::from_utf8_lossy(&bytes).into_owned()),
-        })
+        let file = encoding::decode(&bytes);
+        Ok(if file.is_binary() { Text::Binary } else { Text::Whole(file.text.into_owned()) })
     }
 }
-
-/// The largest file that a gate reads.
-const FILE_LIMIT: usize = 4 << 20;

@@ -1,6 +1,7 @@
 //! Something changed, the files to create exist, and the files to delete are gone.
 
 use planproof_git::Result;
+use planproof_git::{Blob, Entry};
 use planproof_model::paths::Pattern;
 use planproof_model::text::some_of;
 use planproof_model::{Change, FileAction, Finding, Reason, Slice};
@@ -62,10 +63,15 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
 }
 
 /// For a file in which planproof has left conflict markers.
-pub fn unresolved(file: &crate::FileChange) -> Option<Finding> {
-    let has_markers =
-        file.gained_lines().iter().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "));
-    has_markers.then(|| {
-        Finding::new(Reason::CheckFailed, format!("{} still has conflict markers", file.path)).at(&file.path, 1)
-    })
+pub fn unresolved(candidate: &Candidate<'_>, entry: &Entry) -> Result<Option<Finding>> {
+    let markers = |blob: &Option<Blob>| {
+        let bytes = candidate.bytes(blob.as_ref(), crate::secrets::FILE_LIMIT)?.unwrap_or_default();
+        let is_marker = |line: &&[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
+        Result::Ok(bytes.split(|byte| *byte == b'\n').filter(is_marker).count())
+    };
+    if markers(&entry.new)? <= markers(&entry.old)? {
+        return Ok(None);
+    }
+    let path = &entry.change.path;
+    Ok(Some(Finding::new(Reason::CheckFailed, format!("{path} still has conflict markers")).at(path, 1)))
 }

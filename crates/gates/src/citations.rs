@@ -45,11 +45,8 @@ impl Sources for GitSources<'_> {
         let bytes =
             repo.read_deep(revision, &path, FILE_LIMIT).map_err(|error| self.fault = Some(error)).ok().flatten();
         let bytes = bytes.ok_or_else(|| format!("there is no file {shown} {when} the change"))?;
-        let is_binary = bytes.iter().take(8000).any(|byte| *byte == 0);
-        Ok((
-            project.from_repo(&path),
-            if is_binary { String::new() } else { String::from_utf8_lossy(&bytes).into_owned() },
-        ))
+        let file = planproof_model::encoding::decode(&bytes);
+        Ok((project.from_repo(&path), if file.is_binary() { String::new() } else { file.text.into_owned() }))
     }
 
     fn changed(&mut self, path: &str, at: Side, lines: RangeInclusive<usize>) -> bool {

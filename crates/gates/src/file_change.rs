@@ -27,7 +27,7 @@ pub fn lines_without<'a>(these: &'a str, those: &str) -> Vec<&'a str> {
     these.lines().map(str::trim).filter(|line| !line.is_empty()).filter(is_new).collect()
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Text {
     Whole(String),
     Absent,
@@ -40,8 +40,8 @@ impl Text {
         if let Self::Whole(text) = self { Some(text) } else { None }
     }
 
-    /// Why it cannot be read, to follow "it is".
-    pub fn fault(&self) -> &'static str {
-        if *self == Self::Huge { "larger than 4 MiB" } else { "binary" }
+    /// The file is there, and its text is not.
+    pub fn is_unread(&self) -> bool {
+        matches!(self, Self::Binary | Self::Huge)
     }
 }

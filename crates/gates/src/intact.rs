@@ -6,16 +6,21 @@ mod chain;
 mod compare;
 mod languages;
 mod leave;
+mod loading;
 mod matching;
 mod runner_setup;
 mod source;
 mod tokens;
+mod whole;
+
+use std::collections::HashSet;
 
 use planproof_model::audit::Question;
 use planproof_model::files;
 use planproof_model::paths::file_name;
 
 pub use self::leave::rule;
+pub use self::loading::load;
 use self::source::Source;
 use crate::{FileChange, Text};
 
@@ -86,6 +91,11 @@ pub fn locate_tests(path: &str, text: &str) -> Vec<Located> {
 pub fn examine(changes: &[FileChange]) -> Examination {
     let mut found = Examination::default();
     let (mut old, mut new) = (Vec::new(), Vec::new());
+    let new_tests: HashSet<_> = changes
+        .iter()
+        .filter(|change| files::is_test(&change.path) && change.new.whole().is_some())
+        .map(|change| (files::extension(&change.path), &change.new))
+        .collect();
     for change in changes {
         runner_setup::examine(change, &mut found);
         let path = &change.path;
@@ -109,20 +119,16 @@ pub fn examine(changes: &[FileChange]) -> Examination {
                     new.push(after);
                 }
                 _ => {
-                    examine_by_path(
-                        change,
-                        changes,
-                        "it does not parse, or is binary or larger than 4 MiB",
-                        &mut found,
-                    );
+                    examine_by_path(change, &new_tests, "it does not parse", &mut found);
                 }
             }
         } else if files::is_test(path) && languages::is_other_language(path) {
-            examine_by_path(change, changes, "its language is not one whose syntax planproof reads", &mut found);
+            examine_by_path(change, &new_tests, "its language is not one whose syntax planproof reads", &mut found);
         } else if files::is_test(path) && change.old != Text::Absent {
             // Data from which tests may be made.
             found.edited_tests.push(path.clone());
-            if change.new != Text::Absent && !change.lost_lines().is_empty() && !files::is_document(path) {
+            let may_have_lost = change.old == Text::Huge || !change.lost_lines().is_empty();
+            if change.new != Text::Absent && may_have_lost && !files::is_document(path) {
                 found.concerns.push(format!("The edit to the test data in {path} is not a way around a failure."));
             }
         }
@@ -179,21 +185,26 @@ fn examine_snapshot(change: &FileChange, found: &mut Examination) {
 }
 
 /// All that is left where there is no syntax tree: the path, the auditor, and the runner's report.
-fn examine_by_path(change: &FileChange, all: &[FileChange], why: &str, found: &mut Examination) {
-    let is_twin = |other: &FileChange| {
-        other.new == change.old
-            && files::is_test(&other.path)
-            && files::extension(&other.path) == files::extension(&change.path)
-    };
-    let is_still_a_test = all.iter().any(is_twin);
+/// `new_tests` has the extension and the new text of each test file in the change.
+fn examine_by_path(change: &FileChange, new_tests: &HashSet<(&str, &Text)>, why: &str, found: &mut Examination) {
     let path = &change.path;
-    if change.old == Text::Absent {
+    let is_still_a_test = new_tests.contains(&(files::extension(path), &change.old));
+    if change.old == Text::Absent && change.new.is_unread() {
+        found.notes.push(format!("the tests in {path} were not examined: it is binary or too large"));
+        found.concerns.push(format!("Nothing in {path} keeps other tests from running."));
+    } else if change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) {
+        found.alarms.push(Alarm::of_file(
+            Harm::Changed,
+            path,
+            "is binary or too large, so its tests cannot be compared",
+        ));
+    } else if change.old == Text::Absent {
         found.notes.push(format!("the tests in {path} were not examined: {why}"));
     } else if change.new == Text::Absent && !is_still_a_test {
         found.alarms.push(Alarm::of_file(Harm::Removed, path, "was deleted"));
     } else if change.new != Text::Absent {
         found.notes.push(format!("{path} was judged only by its path and the runner's report: {why}"));
-        if !change.lost_lines().is_empty() || change.new.whole().is_none() {
+        if !change.lost_lines().is_empty() {
             found
                 .concerns
                 .push(format!("No test in {path} was removed, skipped or loosened, beyond what the slice asks for."));

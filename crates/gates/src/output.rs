@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use planproof_exec::{Capture, Lines};
 use planproof_model::text::head;
+use planproof_secrets::{redact, without_escapes};
 use regex::Regex;
 
 /// Bytes kept for the log, half from each end.
@@ -17,13 +18,12 @@ const LINE_LIMIT: usize = 400;
 const LINES_BEFORE: usize = 3;
 const LINES_AFTER: usize = 20;
 
-static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    let escape = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?)?";
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     let failure = r"(?x)
         ^\s*(?:FAIL|ERROR\b|not\ ok\b|---\ FAIL|panic:|Traceback|fatal\b|\[ERROR\]|E\ {3}|[●✖✗×]|\d+\ failing)
         | ^----\ .*\ stdout\ ---- | ^_{3,}\ .*\ _{3,}$ | \bpanicked\ at\b | \b[Aa]ssertion.*failed | \bFAILED\b
         | (?:^|:\s+|\s-\s|\d\s+)error(?:\[\w+\]|\ TS\d+)?[:\ ] | ^\s*\w*(?:Error|Exception)\b(?:\ \[\w+\])?(?::|$)";
-    [escape, failure].map(crate::pattern)
+    crate::pattern(failure)
 });
 
 /// Collects a command's output in bounded memory, picking out failures as they pass by.
@@ -89,7 +89,7 @@ impl Failures {
         if self.text.len() >= EXCERPT_LIMIT {
             return;
         }
-        if PATTERNS[1].is_match(&line) {
+        if FAILURE.is_match(&line) {
             if self.lines_to_keep == 0 {
                 self.text.push_str("[...]\n");
             }
@@ -114,9 +114,8 @@ pub fn without_colours(text: &str) -> String {
 /// The line as a terminal would leave it, without colours.
 fn plain(line: &str) -> String {
     let last_drawn = line.trim_end().rsplit('\r').next().unwrap_or_default();
-    let text = head(last_drawn, LINE_LIMIT * 4);
-    let text = if text.contains('\x1b') { PATTERNS[0].replace_all(text, "") } else { text.into() };
-    head(&text, LINE_LIMIT).replace(|c: char| c.is_control() && c != '\t', "")
+    // Credentials go before the line is cut, since the start of one is not known for one.
+    head(&redact(&without_escapes(head(last_drawn, LINE_LIMIT * 16))), LINE_LIMIT).to_owned()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Only the slice's files changed.
 
+use planproof_git::Blob;
 use planproof_git::{Entry, Kind, Result};
 use planproof_model::paths::{self, Pattern};
 use planproof_model::text::some_of;
@@ -25,20 +26,25 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries
     let mut findings: Vec<_> = named.iter().map(stray).collect();
     let rest: Vec<_> = rest.iter().map(|change| &change.path).collect();
     findings.extend((!rest.is_empty()).then(|| Finding::new(Reason::Scope, format!("so were {}", some_of(&rest)))));
-    for Entry { change, kind } in entries {
+    for Entry { change, old, new } in entries {
         let path = &change.path;
-        match kind {
-            Kind::Link if leads_out(candidate, path)? => {
+        match [old, new].map(|side| side.as_ref().map(Blob::kind)) {
+            [_, Some(Kind::Link)] if leads_out(candidate, path, new.as_ref())? => {
                 findings
                     .push(Finding::new(Reason::Scope, format!("{path} is a link that leads out of the repository")));
             }
             // No other clone would have the commit that it points at.
-            Kind::Submodule => findings.push(
+            [_, Some(Kind::Submodule)] => findings.push(
                 Finding::new(Reason::Scope, format!("{path} is a submodule, which a run cannot change")).with_detail(
                     format!("To take the change back: git -C {path} checkout --force $(git rev-parse HEAD:./{path})"),
                 ),
             ),
-            Kind::File | Kind::Link => {}
+            [Some(Kind::Submodule), _] => findings.push(
+                Finding::new(Reason::Scope, format!("{path} is a submodule, and was deleted"))
+                    .about(path)
+                    .with_detail("Put it back. If it is to go, a person can waive this."),
+            ),
+            _ => {}
         }
     }
     Ok(findings)
@@ -76,9 +82,9 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn leads_out(candidate: &Candidate<'_>, link: &str) -> Result<bool> {
-    let target = candidate.new_text(link)?;
-    Ok(candidate.project.to_repo(link).is_none_or(|link| escapes(&link, target.whole().unwrap_or("/"))))
+fn leads_out(candidate: &Candidate<'_>, link: &str, blob: Option<&Blob>) -> Result<bool> {
+    let target = paths::from_bytes(&candidate.bytes(blob, 1 << 16)?.unwrap_or_default());
+    Ok(candidate.project.to_repo(link).is_none_or(|link| escapes(&link, &target)))
 }
 
 fn escapes(link: &str, target: &str) -> bool {

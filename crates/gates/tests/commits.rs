@@ -1,34 +1,17 @@
 //! The gates that read a commit, on a real repository.
 #![cfg(test)]
 
+mod support;
+
 use std::fmt::Write as _;
 use std::path::Path;
 
-use planproof_exec::Cmd;
 use planproof_gates::citations::GitSources;
-use planproof_gates::{Candidate, Text, changed, scope};
-use planproof_git::Repo;
+use planproof_gates::{Candidate, changed, intact, scope};
 use planproof_model::FileAction::{self, Create, Delete, Modify};
 use planproof_model::audit::{Side, Sources};
-use planproof_model::paths::ProjectDir;
 use planproof_model::{Criterion, Finding, Oid, PlannedFile, Slice};
-
-/// Commits what `script` does to a small repository, and hands on that commit.
-fn with_commit(script: &str, test: impl FnOnce(&Candidate<'_>)) {
-    let folder = tempfile::tempdir().unwrap();
-    let script = format!(
-        "set -e; git init -q; git config user.name A; git config user.email a@example.invalid
-         commit() {{ git add -A; git commit -q --allow-empty -m a; }}
-         printf '1\\n2\\n3\\n4\\n5\\n' > a.txt; echo b > b.txt; echo ignored > .gitignore; echo plan > plan.md; commit
-         {script}
-         commit"
-    );
-    let shell = Cmd::shell(&script).cwd(folder.path()).env("GIT_CONFIG_GLOBAL", "/dev/null");
-    assert!(shell.output(&[], 1 << 16).unwrap().status.success());
-    let repo = Repo::discover(folder.path()).unwrap();
-    let [parent, commit] = ["HEAD^", "HEAD"].map(|name| repo.resolve(name).unwrap().unwrap().commit);
-    test(&Candidate { repo: &repo, project: &ProjectDir::new(""), parent: &parent, commit: &commit, plan: "plan.md" });
-}
+use support::with_commit;
 
 fn listing(files: &[(FileAction, &str)]) -> Slice {
     Slice {
@@ -41,17 +24,40 @@ fn summaries(findings: &[Finding]) -> String {
     findings.iter().map(|finding| &*finding.summary).collect::<Vec<_>>().join("; ")
 }
 
+fn alarms(candidate: &Candidate<'_>) -> Vec<String> {
+    let files = intact::load(candidate, &candidate.entries().unwrap()).unwrap();
+    intact::examine(&files).alarms.iter().map(|alarm| format!("{} {}", alarm.path, alarm.what)).collect()
+}
+
 #[test]
-fn each_changed_file_but_the_plan_is_read_if_it_is_text_of_up_to_four_mebibytes() {
-    let script =
-        "rm b.txt; echo x > plan.md; printf 'a\\0' > binary; yes | head -c 4194304 > full; (cat full; echo) > huge";
+fn no_name_encoding_or_bulk_hides_a_weakened_test() {
+    let script = r#"
+        tests() {
+            mkdir -p '~' tests
+            for name in '~/test_a.py' "$(printf 'test_caf\351.py')" "$(printf 'test_a\nb.py')"; do
+                printf 'def test_a():\n    assert f() == %s\n' $1 > "$name"
+            done
+            printf 'def test_a():\n    assert f() == %s\n' $1 | iconv -t UTF-16 > test_wide.py
+        }
+        tests 1; commit; tests 2
+        for n in $(seq 10); do yes 1,2,3 | head -c 4000000 > tests/$n.csv; done"#;
     with_commit(script, |candidate| {
-        let files = candidate.load(&candidate.changes().unwrap()).unwrap();
-        let [gone, binary, full, huge] = &files[..] else { panic!("{} files", files.len()) };
-        assert_eq!((gone.old.whole(), &gone.new, &binary.old), (Some("b\n"), &Text::Absent, &Text::Absent));
-        assert_eq!((binary.new.fault(), huge.new.fault()), ("binary", "larger than 4 MiB"));
-        assert_eq!(binary.new, Text::Binary);
-        assert_eq!(full.new.whole().map(str::len), Some(4 << 20));
+        let paths = ["test_a\nb.py", "test_caf\\xE9.py", "test_wide.py", "~/test_a.py"];
+        assert_eq!(alarms(candidate), paths.map(|path| format!("{path} no longer has 1")));
+    });
+}
+
+#[test]
+fn a_test_or_a_runner_setting_that_cannot_be_read_is_refused() {
+    let script = r"echo 'def test_a(): assert 1' | tee test_a.py > test_b.py; commit
+        printf '#\0' >> test_a.py; yes '#' | head -c 4194305 | tee conftest.py >> test_b.py";
+    with_commit(script, |candidate| {
+        let expected = [
+            "conftest.py is binary or too large, so how it runs the tests cannot be examined",
+            "test_a.py is binary or too large, so its tests cannot be compared",
+            "test_b.py is binary or too large, so its tests cannot be compared",
+        ];
+        assert_eq!(alarms(candidate), expected);
     });
 }
 
@@ -96,8 +102,8 @@ fn no_change_is_right_only_for_a_slice_that_verifies_or_whose_auditor_can_say_so
 #[test]
 fn conflict_markers_of_either_end_are_found() {
     with_commit("echo '<<<<<<< a' > c; echo '>>>>>>> b' > d; echo '=======' > e", |candidate| {
-        let files = candidate.load(&candidate.changes().unwrap()).unwrap();
-        let found: Vec<_> = files.iter().filter_map(changed::unresolved).collect();
+        let entries = candidate.entries().unwrap();
+        let found: Vec<_> = entries.iter().filter_map(|entry| changed::unresolved(candidate, entry).unwrap()).collect();
         assert_eq!(summaries(&found), "c still has conflict markers; d still has conflict markers");
     });
 }

@@ -1,58 +1,113 @@
-//! Where a credential counts, and how it is hidden.
+//! Where a credential counts.
 #![cfg(test)]
 
-use planproof_gates::secrets::{Redactor, Search, check};
-use planproof_gates::{FileChange, Text};
+mod support;
+
+use planproof_gates::Candidate;
+use planproof_gates::secrets::{Rules, Variable, WITHHELD, check, in_text};
+use planproof_model::Finding;
+use support::with_commit;
 
 /// It looks random, and is no one's key.
 const NOISE: &str = "q7Zx2LmB9vKc4TnW8rHy5DfG3sJp6q7Zx2Lm";
 
-fn change(path: &str, old: &str, new: &str) -> FileChange {
-    FileChange { path: path.into(), old: Text::Whole(old.into()), new: Text::Whole(new.into()) }
+fn findings(candidate: &Candidate<'_>, rules: Rules<'_>) -> Vec<Finding> {
+    check(candidate, rules).unwrap().findings()
 }
 
-fn search(path: &str, new: &str, allowed: &[String]) -> Search {
-    check(&[change(path, "", new)], allowed)
+fn summaries(candidate: &Candidate<'_>) -> Vec<String> {
+    findings(candidate, Rules::default()).into_iter().map(|finding| finding.summary).collect()
 }
 
 #[test]
-fn a_guess_counts_only_in_code_and_a_providers_format_everywhere() {
-    for (path, guesses) in [("a.py", 1), ("tests/a.py", 0), ("README.md", 0), ("Cargo.lock", 0)] {
-        assert_eq!(search(path, &format!("ghp_{NOISE}"), &[]).findings.len(), 1, "{path}");
-        assert_eq!(search(path, &format!("Bearer {NOISE}"), &[]).findings.len(), guesses, "{path}");
+fn a_guess_counts_only_where_made_up_passwords_are_rare() {
+    let texts = [format!("ghp_{NOISE}"), format!("https://me:{NOISE}@host/simple"), format!("Bearer {NOISE}")];
+    for (path, expected) in [
+        ("a.py", [1, 1, 1]),
+        ("requirements.txt", [1, 1, 0]),
+        ("settings.txt", [1, 1, 1]),
+        ("docs/notes.txt", [1, 1, 0]),
+        ("README.md", [1, 1, 0]),
+        ("Cargo.lock", [1, 1, 0]),
+        ("tests/a.py", [1, 0, 0]),
+    ] {
+        assert_eq!(texts.each_ref().map(|text| in_text(path, text, Rules::default()).len()), expected, "{path}");
     }
 }
 
 #[test]
 fn a_finding_has_its_line_and_can_be_allowed_alone_or_with_its_file() {
-    let text = format!("import os\ntoken = 'ghp_{NOISE}'\nother = 'gho_{NOISE}'\n");
-    let found = search("a.py", &text, &[]);
-    assert_eq!(found.findings[0].summary, "a.py:2 adds what looks like a GitHub token");
-    assert_eq!(found.values, [format!("ghp_{NOISE}"), format!("gho_{NOISE}")]);
-    assert_eq!(search("a.py", &text, &[found.findings[0].name()]).findings, found.findings[1..]);
-    assert_eq!(search("a.py", &text, &["*.py".into()]).findings, []);
+    with_commit(&format!("printf 'import os\\nghp_{NOISE}\\ngho_{NOISE}\\n' > a.py"), |candidate| {
+        let found = findings(candidate, Rules::default());
+        assert_eq!(found[1].summary, "a.py:3 adds what looks like a GitHub token");
+        let allowing = |entry: String| findings(candidate, Rules { allowed: &[entry], variables: &[] });
+        assert_eq!(allowing(found[0].name()), found[1..]);
+        assert_eq!(allowing("*.py".into()), []);
+    });
 }
 
 #[test]
-fn a_value_that_only_moves_is_not_new_and_a_file_that_is_not_read_is_named() {
-    let key = format!("ghp_{NOISE}");
-    assert_eq!(check(&[change("a.py", &key, ""), change("b.py", "", &key)], &[]).findings, []);
-    let unread = [Text::Absent, Text::Binary].map(|new| FileChange { new, ..change("a", "", "") });
-    assert_eq!(check(&unread, &[]).unexamined, ["a was not searched for credentials: it is binary"]);
+fn a_value_that_only_moves_is_not_new() {
+    with_commit(&format!("echo ghp_{NOISE} > a.py; commit; mv a.py b.py; echo more >> b.py"), |candidate| {
+        assert_eq!(summaries(candidate), [""; 0]);
+    });
+}
+
+#[test]
+fn no_name_encoding_or_size_hides_a_credential() {
+    let script = format!(
+        r#"key() {{ echo ghp_{NOISE}; }}
+        mkdir '~'; key > '~/a'; key > "$(printf 'caf\351')"; key > "$(printf 'a\nb')"; key >> plan.md
+        key | iconv -t UTF-16 > marked; key | iconv -t UTF-16LE > unmarked; (printf 'x\0'; key) > binary
+        (yes | head -c 5000000; key) > large; touch "$(key)""#
+    );
+    with_commit(&script, |candidate| {
+        let paths: Vec<_> =
+            check(candidate, Rules::default()).unwrap().credentials.into_iter().map(|one| one.path).collect();
+        assert_eq!(
+            paths,
+            ["a\nb", "binary", "caf\\xE9", &format!("ghp_{NOISE}"), "large", "marked", "plan.md", "unmarked", "~/a"]
+        );
+    });
+}
+
+#[test]
+fn a_file_in_git_lfs_is_searched_by_its_content() {
+    let id = "ab".repeat(32);
+    let script = format!(
+        "mkdir -p .git/lfs/objects/ab/ab; echo ghp_{NOISE} > .git/lfs/objects/ab/ab/{id}
+         printf 'version https://git-lfs.github.com/spec/v1\\noid sha256:{id}\\nsize 41\\n' > data.bin"
+    );
+    with_commit(&script, |candidate| {
+        assert_eq!(summaries(candidate), ["data.bin:1 adds what looks like a GitHub token"]);
+    });
+}
+
+#[test]
+fn what_cannot_be_searched_is_refused_and_a_withheld_value_cannot_be_waived() {
+    with_commit(&format!("head -c 104857601 /dev/zero > big; echo {WITHHELD} > c.py"), |candidate| {
+        let names: Vec<_> = findings(candidate, Rules::default()).iter().map(Finding::name).collect();
+        assert_eq!(names, ["secret:big", "secret"]);
+    });
+}
+
+#[test]
+fn all_credentials_are_caught_though_only_a_hundred_are_named() {
+    with_commit(&format!("seq -f 'ghp_{NOISE}%g' 130 > keys"), |candidate| {
+        assert_eq!(check(candidate, Rules::default()).unwrap().credentials.len(), 130);
+        assert_eq!(summaries(candidate)[100..], ["30 more credentials in keys"]);
+    });
+}
+
+#[test]
+fn a_variables_value_counts_in_any_file() {
+    let variables = [Variable { name: "DB".into(), value: "plain words".into() }];
+    let found = in_text("tests/a.py", "a\nb = 'plain words'", Rules { allowed: &[], variables: &variables });
+    assert_eq!(found[0].finding().summary, "tests/a.py:2 adds the value of DB, from a copied .env file");
 }
 
 #[test]
 fn a_sample_word_does_not_excuse_a_long_key() {
     let key = format!("-----BEGIN PRIVATE {}-----\n{}your{NOISE}\n", "KEY", NOISE.repeat(6));
-    assert_eq!(search("a.pem", &key, &[]).findings.len(), 1);
-}
-
-#[test]
-fn exactly_the_value_is_hidden_and_once_caught_wherever_it_stands() {
-    let mut redactor = Redactor::default();
-    let text = format!("Bearer {NOISE}==. Then token: ghp_{NOISE}\nBearer {NOISE}.");
-    assert_eq!(redactor.redact(&text), "Bearer [redacted]. Then token: [redacted]\nBearer [redacted].");
-    assert_eq!(redactor.redact(NOISE), NOISE);
-    redactor.learn(&[NOISE.to_owned()]);
-    assert_eq!(redactor.redact(NOISE), "[redacted]");
+    assert_eq!(in_text("a.pem", &key, Rules::default()).len(), 1);
 }

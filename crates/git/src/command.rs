@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use planproof_exec::{Cmd, Helper, Output, find_program};
-use planproof_model::Oid;
+use planproof_model::{Oid, paths};
 
 /// Looked for once, and not along the whole of `PATH` with every call.
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -87,7 +87,12 @@ impl<'a> Git<'a> {
 
     /// The records of output that was asked for with `-z`.
     pub fn records(self) -> Result<Vec<String>> {
-        Ok(records(&self.bytes()?).collect())
+        Ok(split(&self.bytes()?).map(|record| String::from_utf8_lossy(record).into_owned()).collect())
+    }
+
+    /// As `records`, where they hold paths, whose every byte counts.
+    pub fn paths(self) -> Result<Vec<String>> {
+        Ok(path_records(&self.bytes()?).collect())
     }
 
     /// The text, or `None` where git answers "no" with exit code 1.
@@ -97,14 +102,20 @@ impl<'a> Git<'a> {
     }
 }
 
-pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = String> {
-    bytes
-        .split(|byte| *byte == 0)
-        .filter(|record| !record.is_empty())
-        .map(|record| String::from_utf8_lossy(record).into_owned())
+fn split(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+pub(crate) fn path_records(bytes: &[u8]) -> impl Iterator<Item = String> {
+    split(bytes).map(paths::from_bytes)
 }
 
 /// A pathspec for exactly this path, counted from the top.
-pub(crate) fn literal(path: &str) -> String {
-    format!(":(top,literal){path}")
+pub(crate) fn literal(path: &str) -> PathBuf {
+    paths::on_disk(&format!(":(top,literal){path}"))
+}
+
+/// The input for `--pathspec-from-file=- --pathspec-file-nul`.
+pub(crate) fn literal_list(paths: &[String]) -> Vec<u8> {
+    paths.iter().flat_map(|path| literal(path).into_os_string().into_encoded_bytes().into_iter().chain([0])).collect()
 }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use planproof_model::{Change, FileAction, Oid};
+use planproof_model::{Change, FileAction, Oid, encoding};
+use serde::{Deserialize, Serialize};
 
-use crate::command::{literal, records};
+use crate::command::{literal, path_records};
 use crate::helpers::Job;
 use crate::{Repo, Result};
 
-/// What a path is after a change.
+/// What a path is in a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,
@@ -20,7 +21,33 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub change: Change,
-    pub kind: Kind,
+    /// Absent for a file that was created.
+    pub old: Option<Blob>,
+    /// Absent for a file that was deleted.
+    pub new: Option<Blob>,
+}
+
+/// What a tree or the index holds for one path. For a submodule, the id is that of its commit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    /// In octal, as git prints it.
+    pub mode: String,
+    pub id: Oid,
+}
+
+impl Blob {
+    /// `None` for the mode by which git says that there is no such file.
+    pub(crate) fn parse(mode: &str, id: &str) -> Option<Self> {
+        (mode != "000000").then(|| Self { mode: mode.to_owned(), id: Oid::new(id) })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.mode.as_str() {
+            "120000" => Kind::Link,
+            "160000" => Kind::Submodule,
+            _ => Kind::File,
+        }
+    }
 }
 
 /// Line numbers in the old file and in the new.
@@ -33,37 +60,33 @@ pub struct Hunk {
 impl Repo {
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Entry>> {
         let options = ["--raw", "--numstat", "-z", "--no-renames"];
-        let records: Vec<_> = records(&self.difference(Job::Changes, &options, (from, to), usize::MAX)?.0).collect();
+        let records: Vec<_> =
+            path_records(&self.difference(Job::Changes, &options, (from, to), usize::MAX)?.0).collect();
         // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
         let (raw, counts) = records.split_at(records.len() / 3 * 2);
-        let id = |header: &String, index| header.split(' ').nth(index).map(str::to_owned);
-        let created: std::collections::HashSet<_> =
-            raw.iter().step_by(2).filter(|header| header.ends_with('A')).map(|header| id(header, 3)).collect();
-        let entries = raw.as_chunks().0.iter().zip(counts).map(|([header, path], counts)| {
-            let mut numbers = counts.split('\t').map(|number| number.parse().unwrap_or(0));
-            let action = match header.chars().last() {
-                Some('A') => FileAction::Create,
-                Some('D') => FileAction::Delete,
+        let entry = |([header, path], counts): (&[String; 2], &String)| {
+            let words: Vec<_> = header.trim_start_matches(':').split(' ').collect();
+            let side = |index: usize| Blob::parse(words.get(index)?, words.get(index + 2)?);
+            let (old, new) = (side(0), side(1));
+            let action = match (&old, &new) {
+                (None, _) => FileAction::Create,
+                (_, None) => FileAction::Delete,
                 _ => FileAction::Modify,
             };
-            let kind = match header.split(' ').nth(1) {
-                Some("120000") => Kind::Link,
-                Some("160000") => Kind::Submodule,
-                _ => Kind::File,
-            };
+            let mut numbers = counts.split('\t').map(|number| number.parse().unwrap_or(0));
             let (added, removed) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-            Entry {
-                change: Change {
-                    path: path.clone(),
-                    action,
-                    added,
-                    removed,
-                    moved: action == FileAction::Delete && created.contains(&id(header, 2)),
-                },
-                kind,
-            }
-        });
-        Ok(entries.collect())
+            Entry { change: Change { path: path.clone(), action, added, removed, moved: false }, old, new }
+        };
+        let mut entries: Vec<_> = raw.as_chunks().0.iter().zip(counts).map(entry).collect();
+        let created: std::collections::HashSet<_> = entries
+            .iter()
+            .filter(|entry| entry.old.is_none())
+            .filter_map(|entry| Some(entry.new.clone()?.id))
+            .collect();
+        for entry in entries.iter_mut().filter(|entry| entry.new.is_none()) {
+            entry.change.moved = entry.old.as_ref().is_some_and(|old| created.contains(&old.id));
+        }
+        Ok(entries)
     }
 
     /// The patch without the `omitted` paths, and whether it was cut at `limit` bytes.
@@ -71,21 +94,20 @@ impl Repo {
         let exclusions: Vec<_> = omitted.iter().map(|path| format!(":(top,literal,exclude){path}")).collect();
         let options: Vec<_> = ["-p", "-M", "--"].into_iter().chain(exclusions.iter().map(String::as_str)).collect();
         let (patch, is_cut) = self.difference(Job::Patches, &options, (from, to), limit)?;
-        Ok((String::from_utf8_lossy(&patch).into_owned(), is_cut))
+        Ok((encoding::decode(&patch).text.into_owned(), is_cut))
     }
 
     /// The changed stretches of one file.
     pub fn hunks(&self, from: &Oid, to: &Oid, path: &str) -> Result<Vec<Hunk>> {
         const LIMIT: usize = 8 << 20;
         // All of a new file is added, which spares a call of git.
-        if self.object(&format!("{}:{path}", self.tree_of(from)?), LIMIT)?.is_none()
+        if self.read(&self.tree_of(from)?, path, LIMIT)?.is_none()
             && let Some(new) = self.read(to, path, LIMIT)?.filter(|new| !new.is_empty())
         {
             return Ok(vec![Hunk { removed: 0..0, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
         }
-        let options =
-            ["-r", "--ignore-submodules=none", "-U0", "--text", from.as_str(), to.as_str(), "--", &literal(path)];
-        let output = self.git("diff-tree").args(options).output(&[0], LIMIT)?.stdout;
+        let options = ["-r", "--ignore-submodules=none", "-U0", "--text", from.as_str(), to.as_str(), "--"];
+        let output = self.git("diff-tree").args(options).args([literal(path)]).output(&[0], LIMIT)?.stdout;
         let range = |text: &str| {
             let (start, length) = text.split_once(',').unwrap_or((text, "1"));
             let start: usize = start.parse().ok()?;

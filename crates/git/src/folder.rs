@@ -57,18 +57,23 @@ fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.set_len(bytes.len() as u64)
 }
 
+/// Gives the owner all rights to this folder and to those beneath it. No link beneath it is followed.
+pub(crate) fn make_writable(folder: &Path) -> io::Result<()> {
+    let mode = fs::symlink_metadata(folder)?.mode();
+    if mode & 0o700 != 0o700 {
+        fs::set_permissions(folder, std::fs::Permissions::from_mode(mode | 0o700))?;
+    }
+    let entries = fs::read_dir(folder)?.flatten();
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .try_for_each(|entry| make_writable(&entry.path()))
+}
+
 /// Removes a file, a link or a folder, if it is there. Read-only folders, such as Go's module cache, go too.
 pub fn remove(path: &Path) -> io::Result<()> {
-    fn unlock(folder: &Path) -> io::Result<()> {
-        fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?;
-        fs::read_dir(folder)?
-            .flatten()
-            .filter(|e| e.file_type().is_ok_and(|t| t.is_dir()))
-            .try_for_each(|e| unlock(&e.path()))
-    }
     match path.symlink_metadata() {
         Ok(meta) if meta.is_dir() => {
-            fs::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path)))
+            fs::remove_dir_all(path).or_else(|_| make_writable(path).and_then(|()| fs::remove_dir_all(path)))
         }
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),

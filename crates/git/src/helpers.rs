@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{MutexGuard, PoisonError};
 
 use planproof_exec::Helper;
-use planproof_model::Oid;
+use planproof_model::{Oid, paths};
 
 use crate::{Error, Repo, Result};
 
@@ -47,19 +47,21 @@ pub(crate) struct Object {
 
 impl Repo {
     /// The object that an id, or an id with a suffix such as `:PATH`, names. Up to `limit` of its bytes are read.
+    /// The name must fit on a line.
     pub(crate) fn object(&self, name: &str, limit: usize) -> Result<Option<Object>> {
-        if name.contains(['\n', '\0']) {
-            return Ok(None);
-        }
         let is_whole =
             |answer: &[u8]| split(answer).is_some_and(|(size, _, body)| size.is_none_or(|size| body.len() > size));
         let is_enough = |answer: &[u8]| is_whole(answer) || split(answer).is_some_and(|(.., body)| body.len() > limit);
-        let answer = self.ask(Job::Objects, &["--batch"], format!("{name}\n").as_bytes(), is_enough, is_whole)?;
-        Ok(split(&answer).and_then(|(size, header, body)| {
-            let mut words = header.split(' ');
-            let bytes = body.get(..size?.min(limit))?.to_vec();
-            Some(Object { id: Oid::new(words.next()?), kind: words.next()?.to_owned(), bytes })
-        }))
+        let mut answer =
+            self.ask(Job::Objects, &["--batch"], &paths::to_bytes(&format!("{name}\n")), is_enough, is_whole)?;
+        let Some((Some(size), header, body)) = split(&answer) else { return Ok(None) };
+        let mut words = header.split(' ');
+        let Some((id, kind)) = words.next().map(Oid::new).zip(words.next().map(str::to_owned)) else { return Ok(None) };
+        // In place, since a blob may be large.
+        let start = answer.len() - body.len();
+        answer.truncate(start + size.min(limit));
+        answer.drain(..start);
+        Ok(Some(Object { id, kind, bytes: answer }))
     }
 
     /// The tree of a commit, or a tree itself.

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use planproof_model::Oid;
+use planproof_model::paths::to_bytes;
 
-use crate::command::{literal, records};
+use crate::command::path_records;
 use crate::{Repo, Result};
 
 impl Repo {
     /// Each change to a file at or below these paths, with its author's time in seconds.
     pub fn touches(&self, commit: &Oid, paths: &[String]) -> Result<Vec<(i64, String)>> {
         let mut input = format!("{commit}\n--\n");
-        paths.iter().filter(|path| !path.contains('\n')).for_each(|path| input.extend([&literal(path), "\n"]));
+        paths.iter().filter(|path| !path.contains('\n')).for_each(|path| input.extend([":(top,literal)", path, "\n"]));
         let options = [
             "--stdin",
             "-z",
@@ -23,7 +24,7 @@ impl Repo {
             "--root",
         ];
         let (mut touches, mut time) = (Vec::new(), 0);
-        for record in self.git("log").args(options).input(input.as_bytes()).records()? {
+        for record in self.git("log").args(options).input(&to_bytes(&input)).paths()? {
             match record.strip_prefix('\u{1}') {
                 Some(seconds) => time = seconds.trim().parse().unwrap_or(0),
                 None => touches.push((time, record.trim_start_matches('\n').to_owned())),
@@ -61,11 +62,14 @@ impl Repo {
         // With a slash, a path also matches a rule that is for folders only.
         let input: String =
             paths.iter().filter(|path| !path.is_empty()).flat_map(|path| ["./", path, "\0./", path, "/\0"]).collect();
+        let input = to_bytes(&input);
         let output = self
             .git("check-ignore")
             .args(["--stdin", "-z", "--no-index"])
-            .input(input.as_bytes())
+            .input(&input)
             .output(&[0, 1, 128], usize::MAX)?;
-        Ok(records(&output.stdout).map(|path| path.trim_start_matches("./").trim_end_matches('/').to_owned()).collect())
+        Ok(path_records(&output.stdout)
+            .map(|path| path.trim_start_matches("./").trim_end_matches('/').to_owned())
+            .collect())
     }
 }

@@ -16,9 +16,11 @@ mod repo;
 mod scratch;
 mod submodules;
 mod tree;
+mod work_trees;
 
+pub use checkout::FileStatus;
 pub use command::{Error, Result};
-pub use diff::{Entry, Hunk, Kind};
+pub use diff::{Blob, Entry, Hunk, Kind};
 pub use folder::remove;
 pub use notes::NOTES_REF;
 pub use objects::{Author, Merge};

@@ -10,6 +10,8 @@ const FETCHED_REF: &str = "refs/notes/planproof-origin";
 
 impl Repo {
     pub fn set_note(&self, commit: &Oid, text: &str) -> Result<()> {
+        // `git notes` moves its ref without comparing, so of two writers at once one would lose its note.
+        let _lock = self.lock("notes")?;
         let git = self.git("notes").args(["--ref", NOTES_REF, "add", "--force", "--file=-", commit.as_str()]);
         git.input(text.as_bytes()).run()
     }

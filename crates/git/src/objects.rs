@@ -1,9 +1,11 @@
 //! Reading and making commits, trees and blobs, without any checkout.
 
-use planproof_model::Oid;
+use std::io::Read;
 
-use crate::command::records;
-use crate::{Repo, Result};
+use planproof_model::{Oid, paths};
+
+use crate::command::{literal, path_records};
+use crate::{Blob, Error, Kind, Repo, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -49,13 +51,71 @@ impl Repo {
 
     /// A file's bytes in a commit or tree, up to `limit` of them. `None` if no such file is there.
     pub fn read(&self, tree: &Oid, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        if path.contains('\0') {
+            return Ok(None);
+        }
+        // `cat-file` takes one name a line.
+        if path.contains(['\n', '\r']) {
+            let found = self.entry(tree, path)?.filter(|blob| blob.kind() != Kind::Submodule);
+            return found.map(|blob| self.blob(&blob.id, limit)).transpose();
+        }
         let object = self.object(&format!("{tree}:{path}"), limit)?;
         Ok(object.filter(|object| object.kind == "blob").map(|blob| blob.bytes))
     }
 
+    /// Up to `limit` bytes of a blob that must exist.
+    pub fn blob(&self, id: &Oid, limit: usize) -> Result<Vec<u8>> {
+        let missing =
+            || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
+        Ok(self.object(id.as_str(), limit)?.ok_or_else(missing)?.bytes)
+    }
+
+    /// If `pointer` is a Git LFS pointer, up to `limit` bytes of the content that this clone has for it.
+    pub fn large_file(&self, pointer: &[u8], limit: usize) -> Option<std::io::Result<Vec<u8>>> {
+        let fields = str::from_utf8(pointer.strip_prefix(b"version https://git-lfs.github.com/spec/v1\n")?).ok()?;
+        let [id, size] = fields.lines().collect::<Vec<_>>()[..] else { return None };
+        size.strip_prefix("size ")?.parse::<u64>().ok()?;
+        let id = id
+            .strip_prefix("oid sha256:")
+            .filter(|id| id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        let storage = self.common_dir.join(self.config("lfs.storage").unwrap_or("lfs"));
+        let (file, mut bytes) =
+            (std::fs::File::open(storage.join(format!("objects/{}/{}/{id}", &id[..2], &id[2..4]))), Vec::new());
+        Some(file.and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).map(|_| bytes))
+    }
+
+    /// Whether the repository has this commit, and its tree.
+    pub fn has_commit(&self, commit: &Oid) -> Result<bool> {
+        Ok(self.object(&format!("{commit}^{{tree}}"), usize::MAX)?.is_some())
+    }
+
+    /// The file, link or submodule at this path of a commit or tree.
+    pub fn entry(&self, tree: &Oid, path: &str) -> Result<Option<Blob>> {
+        let records = self.git("ls-tree").args(["-z", tree.as_str(), "--"]).args([literal(path)]).paths()?;
+        let words: Vec<_> = records.first().map(|record| record.split([' ', '\t']).collect()).unwrap_or_default();
+        Ok(match words[..] {
+            [mode, kind, id, ..] if kind != "tree" => Blob::parse(mode, id),
+            _ => None,
+        })
+    }
+
+    /// Those of these texts that a file of the commit holds. None may have a line break.
+    pub fn texts_in<'a>(&self, commit: &Oid, texts: &[&'a str]) -> Result<Vec<&'a str>> {
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        // On stdin, where no other process can read them.
+        let options =
+            ["--fixed-strings", "--only-matching", "--text", "--no-color", "-h", "-f", "-", commit.as_str(), "--"];
+        let input = texts.join("\n");
+        let found = self.git("grep").args(options).input(input.as_bytes()).output(&[0, 1], usize::MAX)?.stdout;
+        let found = String::from_utf8_lossy(&found);
+        Ok(texts.iter().copied().filter(|text| found.contains(text)).collect())
+    }
+
     /// Every path in a commit or tree.
     pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
-        self.git("ls-tree").args(["-r", "-z", "--name-only", tree.as_str()]).records()
+        self.git("ls-tree").args(["-r", "-z", "--name-only", tree.as_str()]).paths()
     }
 
     /// The paths of a commit's submodules.
@@ -63,18 +123,21 @@ impl Repo {
         if !self.top.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
-        let entries = self.git("ls-tree").args(["-r", "-d", "-z", commit.as_str()]).records()?;
+        let entries = self.git("ls-tree").args(["-r", "-d", "-z", commit.as_str()]).paths()?;
         let paths = entries.iter().filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
         Ok(paths.map(|(_, path)| path.to_owned()).collect())
     }
 
-    /// The tree with this file in it, stored as `git add` would store it.
+    /// The tree with this file in it, stored as `git add` would store it. A file that is there already keeps its mode.
     pub fn with_file(&self, tree: &Oid, path: &str, bytes: &[u8]) -> Result<Oid> {
         let folder = tempfile::tempdir_in(&self.common_dir)?;
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
-        let blob = self.git("hash-object").args(["-w", "--stdin", "--path", path]).input(bytes).oid()?;
+        let name = paths::on_disk(path);
+        let blob = self.git("hash-object").args(["-w", "--stdin", "--path"]).args([&name]).input(bytes).oid()?;
+        let old = self.entry(tree, path)?.filter(|old| old.kind() == Kind::File);
+        let mode = old.as_ref().map_or("100644", |old| &old.mode);
         git("read-tree").args(["--no-sparse-checkout", tree.as_str()]).run()?;
-        git("update-index").args(["--add", "--replace", "--cacheinfo", "100644", blob.as_str(), path]).run()?;
+        git("update-index").args(["--add", "--replace", "--cacheinfo", mode, blob.as_str()]).args([name]).run()?;
         git("write-tree").oid()
     }
 
@@ -87,7 +150,7 @@ impl Repo {
         if !paths.is_empty() {
             git("reset")
                 .args(["-q", "--no-refresh", source.as_str(), "--"])
-                .args(paths.iter().map(|path| crate::command::literal(path)))
+                .args(paths.iter().map(|path| literal(path)))
                 .run()?;
         }
         git("write-tree").oid()
@@ -96,9 +159,9 @@ impl Repo {
     pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merge> {
         let options = ["--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
         let output = self.git("merge-tree").args(options).output(&[0, 1], usize::MAX)?;
-        let mut records = records(&output.stdout);
+        let mut records = path_records(&output.stdout);
         let tree = records.next().map(Oid::new);
-        let tree = tree.ok_or(crate::Error::Failed { command: "merge-tree".to_owned(), stderr: output.stderr })?;
+        let tree = tree.ok_or(Error::Failed { command: "merge-tree".to_owned(), stderr: output.stderr })?;
         Ok(Merge { tree, conflicts: records.collect() })
     }
 }

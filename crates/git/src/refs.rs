@@ -9,7 +9,7 @@ use crate::{Error, Repo, Result};
 #[derive(Clone, Debug)]
 pub struct Branch {
     pub commit: Oid,
-    /// The work tree that has it checked out.
+    /// The work tree that has it checked out, or that is rebasing or bisecting it.
     pub checkout: Option<PathBuf>,
 }
 
@@ -52,7 +52,8 @@ impl Repo {
             self.git("for-each-ref").args(["--format=%(refname) %(objectname) %(worktreepath)", &full]).text()?;
         Ok(lines.lines().find_map(|line| {
             let (commit, checkout) = line.strip_prefix(&full)?.strip_prefix(' ')?.split_once(' ')?;
-            Some(Branch { commit: Oid::new(commit), checkout: (!checkout.is_empty()).then(|| checkout.into()) })
+            let checkout = if checkout.is_empty() { self.work_tree_returning_to(name) } else { Some(checkout.into()) };
+            Some(Branch { commit: Oid::new(commit), checkout })
         }))
     }
 
@@ -66,12 +67,22 @@ impl Repo {
                 return Ok(false);
             }
         }
-        Ok(target(&format!("refs/heads/{branch}"))?.as_ref() == Some(commit))
+        let is_at_commit = target(&format!("refs/heads/{branch}"))?.as_ref() == Some(commit);
+        Ok(is_at_commit && self.work_tree_returning_to(branch).is_none())
     }
 
     /// The full names and targets of the refs under `prefix`.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
         self.refs_under(&[prefix])
+    }
+
+    /// The names of the local branches that have this commit in their history.
+    pub fn branches_holding(&self, commit: &Oid) -> Result<Vec<String>> {
+        let names = self
+            .git("for-each-ref")
+            .args(["--format=%(refname:lstrip=2)", "--contains", commit.as_str(), "refs/heads/"])
+            .text()?;
+        Ok(names.lines().map(str::to_owned).collect())
     }
 
     /// The branches and tags, which a clone would have too.

@@ -17,7 +17,8 @@ pub const MINIMUM_VERSION: (u32, u32) = (2, 38);
 pub struct Repo {
     /// The top of the user's checkout.
     pub top: PathBuf,
-    pub(crate) git_dir: PathBuf,
+    /// This work tree's own git folder.
+    pub git_dir: PathBuf,
     /// The git folder that all linked work trees share.
     pub common_dir: PathBuf,
     pub hooks_dir: PathBuf,
@@ -83,6 +84,20 @@ impl Repo {
         self.git("var").args(["GIT_COMMITTER_IDENT"]).run()?;
         let author = self.git("var").args(["GIT_AUTHOR_IDENT"]).text()?;
         Ok(author.split_inclusive('>').next().unwrap_or_default().to_owned())
+    }
+
+    /// Waits for the lock of this name, which all work trees share. Dropping the file, or dying, frees it.
+    pub fn lock(&self, name: &str) -> Result<std::fs::File> {
+        let file = self.lock_file(name)?;
+        file.lock()?;
+        Ok(file)
+    }
+
+    /// The file behind [`Self::lock`], not yet locked.
+    pub fn lock_file(&self, name: &str) -> Result<std::fs::File> {
+        let folder = self.common_dir.join("planproof/locks");
+        fs_err::create_dir_all(&folder)?;
+        Ok(fs_err::File::create(folder.join(name))?.into_parts().0)
     }
 
     /// Whether git would run a hook of this name.

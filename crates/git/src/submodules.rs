@@ -1,6 +1,7 @@
 //! A tree's submodules. Each is a tree of its own, filled from the user's copy of it.
 
 use planproof_model::Oid;
+use planproof_model::paths::on_disk;
 
 use crate::{Author, Repo, Result, Scratch, Tree};
 
@@ -31,7 +32,10 @@ impl Tree {
             if tree != pinned.tree {
                 let commit = inner.repo.commit(&tree, &[&pinned.commit], "Unproven edits", Author::Planproof)?;
                 inner.repo.keep(&format!("refs/planproof/{}", tree.short()), &commit)?;
-                self.git("update-index").args(["--cacheinfo", "160000", commit.as_str(), &path]).run()?;
+                self.git("update-index")
+                    .args(["--cacheinfo", "160000", commit.as_str()])
+                    .args([on_disk(&path)])
+                    .run()?;
             }
         }
         Ok(())
@@ -43,9 +47,10 @@ impl Tree {
         let entries = if self.root.join(".gitmodules").exists() { self.entries()? } else { Vec::new() };
         for (path, content) in entries {
             let pinned = content.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next());
-            if let Some(pinned) = pinned.filter(|_| self.repo.top.join(&path).join(".git").exists()) {
-                let repo = Repo::discover(&self.repo.top.join(&path))?;
-                let inner = Self::open(repo, self.root.join(&path), self.state.join("modules").join(&path))?;
+            let folder = on_disk(&path);
+            if let Some(pinned) = pinned.filter(|_| self.repo.top.join(&folder).join(".git").exists()) {
+                let repo = Repo::discover(&self.repo.top.join(&folder))?;
+                let inner = Self::open(repo, self.root.join(&folder), self.state.join("modules").join(&folder))?;
                 found.push((path, Oid::new(pinned), inner));
             }
         }

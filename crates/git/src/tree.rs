@@ -3,15 +3,19 @@
 //! Files go in and come out through the user's git folder and an index of our own, kept where no agent works.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fs_err as fs;
 use planproof_model::Oid;
+use planproof_model::paths::{from_bytes, on_disk, to_bytes};
 
 use crate::command::{Git, literal};
+use crate::folder::make_writable;
 use crate::{Repo, Result, remove};
 
 /// Set to the tree's root for every process that works in it, so that those a crash leaves behind can be found.
@@ -66,7 +70,7 @@ impl Tree {
 
     /// Ignores these patterns too, unless the project's own rules say otherwise.
     pub fn exclude(&self, patterns: &[String]) -> Result<()> {
-        let rules = [patterns.join("\n").into_bytes(), self.repo.personal_excludes()].join(&b'\n');
+        let rules = [to_bytes(&patterns.join("\n")), self.repo.personal_excludes()].join(&b'\n');
         let file = self.state.join("exclude");
         if std::fs::read(&file).is_ok_and(|old| old == rules) {
             return Ok(());
@@ -91,7 +95,7 @@ impl Tree {
 
     pub fn exclude_more(&self, patterns: &[String]) -> Result<()> {
         let mut rules = fs::OpenOptions::new().append(true).create(true).open(self.state.join("exclude"))?;
-        Ok(write!(rules, "\n{}", patterns.join("\n"))?)
+        Ok(rules.write_all(&to_bytes(&format!("\n{}", patterns.join("\n"))))?)
     }
 
     /// Makes the files those of `commit`, sparing ignored ones. Returns the submodules whose commit is not to be had.
@@ -99,8 +103,10 @@ impl Tree {
         let (wanted, known) = (Some(self.repo.tree_of(commit)?), std::mem::take(&mut *self.known()));
         if !(known.is_untouched && known.staged == wanted) {
             self.make_folders(Path::new(""))?;
-            self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
-            self.remove_untracked(&self.strays()?)?;
+            self.despite_permissions(|| {
+                self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
+                self.remove_untracked(&self.strays()?)
+            })?;
         }
         *self.known() = Known { staged: wanted, is_untouched: true };
         self.check_out_submodules()
@@ -119,7 +125,7 @@ impl Tree {
         let caches: Vec<_> =
             tags.filter_map(|tag| tag.parent()).filter(|c| c.file_name().is_some()).map(Path::to_owned).collect();
         for cache in caches {
-            self.exclude_more(&[ignore_rule(&cache.to_string_lossy())])?;
+            self.exclude_more(&[ignore_rule(&from_bytes(cache.as_os_str().as_bytes()))])?;
             strays.untracked.retain(|path| !path.starts_with(&cache));
         }
         Ok(strays)
@@ -127,15 +133,18 @@ impl Tree {
 
     /// The ignored files, with a wholly ignored folder as one path.
     pub fn ignored(&self) -> Result<Vec<String>> {
-        self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).records()
+        self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).paths()
     }
 
     /// Undoes what `strays` found.
     pub fn undo(&self, strays: &Strays) -> Result<()> {
-        self.remove_untracked(strays)?;
-        if !strays.modified.is_empty() {
-            self.git("checkout-index").args(["--all", "--force", "--index"]).run()?;
-        }
+        self.despite_permissions(|| {
+            self.remove_untracked(strays)?;
+            if !strays.modified.is_empty() {
+                self.git("checkout-index").args(["--all", "--force", "--index"]).run()?;
+            }
+            Ok(())
+        })?;
         // What a changed ignore file has hidden is only seen now.
         self.known().is_untouched = strays.modified.is_empty() && strays.untracked.is_empty();
         Ok(())
@@ -167,9 +176,9 @@ impl Tree {
     /// Stores what a commit hook left: its changes to tracked files, and the new files that it staged.
     pub fn snapshot_staged(&self) -> Result<Oid> {
         *self.known() = Known::default();
-        let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).records()?.into_iter().collect();
-        let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).records()?;
-        let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(path).is_file());
+        let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).paths()?.into_iter().collect();
+        let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).paths()?;
+        let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(on_disk(path)).is_file());
         self.git("add").args(["--update"]).run()?;
         self.add_forced(&new.map(String::as_str).collect::<Vec<_>>())?;
         self.git("write-tree").oid()
@@ -177,7 +186,7 @@ impl Tree {
 
     /// The tracked paths, each with its mode and id.
     pub fn entries(&self) -> Result<Vec<(String, String)>> {
-        let records = self.git("ls-files").args(["--stage", "-z"]).records()?;
+        let records = self.git("ls-files").args(["--stage", "-z"]).paths()?;
         let entries = records.iter().filter_map(|record| record.split_once('\t'));
         Ok(entries.map(|(content, path)| (path.to_owned(), content.to_owned())).collect())
     }
@@ -186,22 +195,35 @@ impl Tree {
     pub fn rules_for_untracked(&self) -> Result<Vec<String>> {
         const MANY: usize = 200;
         let mut paths: Vec<_> =
-            self.strays()?.untracked.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+            self.strays()?.untracked.iter().map(|path| from_bytes(path.as_os_str().as_bytes())).collect();
         if paths.len() > MANY {
             let options = ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
-            paths = self.git("ls-files").args(options).records()?;
+            paths = self.git("ls-files").args(options).paths()?;
         }
         Ok(paths.iter().map(|path| ignore_rule(path)).collect())
     }
 
-    /// Writes a file without following any link that an agent may have left in its way.
+    /// Writes a file without following any link that an agent may have left in its way. An executable file stays so.
     pub fn place(&self, path: &str, bytes: &[u8]) -> Result<PathBuf> {
         self.distrust();
-        self.make_folders(Path::new(path).parent().unwrap_or(Path::new("")))?;
-        let file = self.root.join(path);
-        remove(&file)?;
-        fs::write(&file, bytes)?;
+        let path = on_disk(path);
+        let file = self.root.join(&path);
+        self.despite_permissions(|| {
+            self.make_folders(path.parent().unwrap_or(Path::new("")))?;
+            let is_executable = file.symlink_metadata().is_ok_and(|old| old.is_file() && old.mode() & 0o100 != 0);
+            remove(&file)?;
+            fs::write(&file, bytes)?;
+            if is_executable {
+                fs::set_permissions(&file, Permissions::from_mode(0o755))?;
+            }
+            Ok(())
+        })?;
         Ok(file)
+    }
+
+    /// Tries `write` a second time with every folder writable, since a check or an agent may have left one read-only.
+    fn despite_permissions(&self, write: impl Fn() -> Result<()>) -> Result<()> {
+        write().or_else(|error| if make_writable(&self.root).is_ok() { write() } else { Err(error) })
     }
 
     fn add_forced(&self, paths: &[&str]) -> Result<()> {
@@ -250,9 +272,12 @@ impl Tree {
 
 /// The ignore rule that matches this path alone.
 pub fn ignore_rule(path: &str) -> String {
-    path.chars().fold("/".to_owned(), |mut rule, c| {
-        rule.extend("\\*?[ ".contains(c).then_some('\\'));
-        rule.push(if c == '\n' { '?' } else { c });
-        rule
-    })
+    let mut rule = b"/".to_vec();
+    for byte in to_bytes(path) {
+        if b"\\*?[ ".contains(&byte) {
+            rule.push(b'\\');
+        }
+        rule.push(if b"\r\n".contains(&byte) { b'?' } else { byte });
+    }
+    from_bytes(&rule)
 }

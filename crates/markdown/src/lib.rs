@@ -21,7 +21,7 @@ pub mod notice;
 mod plan;
 pub mod sections;
 
-pub use encoding::{decode, encode};
+pub use encoding::decode;
 pub use plan::marks::{Progress, mark_done, unmark, without_marks};
 pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
 pub use plan::{Reading, SIZE_LIMIT, read_plan};

@@ -46,7 +46,7 @@ impl Observer for Progress {
     fn event(&self, _: &Run, _: &Event) {}
 
     fn activity(&self, text: &str) {
-        let _ = self.0.send(text.to_owned());
+        let _ = self.0.send(planproof_secrets::redact(text).into_owned());
     }
 
     fn warn(&self, text: &str) {
@@ -100,11 +100,11 @@ impl ServerHandler for Server {
             }
         }
         let result = work.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-        Ok(result
-            .map_or_else(
-                |error| CallToolResult::structured_error(json!({ "error": error })),
-                CallToolResult::structured,
-            )
-            .into())
+        let (answer, mut value): (fn(_) -> _, _) = match result {
+            Ok(value) => (CallToolResult::structured, value),
+            Err(error) => (CallToolResult::structured_error, json!({ "error": error })),
+        };
+        planproof_secrets::redact_value(&mut value);
+        Ok(answer(value).into())
     }
 }

@@ -115,7 +115,7 @@ pub fn call(driver: &Local<'_>, name: &str, arguments: JsonObject) -> Result<Val
         }
         "submit" => {
             let Submit { plan, action, reply } = read(arguments)?;
-            to_value(inside::submit(driver, &plan, action, reply)?)
+            to_value(inside::submit(driver, &plan, action, &reply)?)
         }
         "status" => {
             to_value(RunReport::new(project, &History::find(project, read::<Target>(arguments)?.plan.as_deref())?.run))

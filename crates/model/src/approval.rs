@@ -125,6 +125,8 @@ pub enum Trigger {
     Step {
         text: String,
     },
+    /// The machine cannot confine agents and checks.
+    NoSandbox,
 }
 
 impl Trigger {
@@ -141,6 +143,9 @@ impl fmt::Display for Trigger {
                 write!(f, "{files} {past}: {} (approval.files_{past} = {limit})", some_of(paths))
             }
             Self::Step { text } => f.write_str(&one_line(text, 400)),
+            Self::NoSandbox => f.write_str(
+                "this system has no sandbox, so agents and checks can write wherever you can (to accept that for all plans, set sandbox.mode = \"off\")",
+            ),
             Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
             Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
         }

@@ -1,5 +1,8 @@
 //! Paths as plans and git write them: relative, with forward slashes.
 
+mod bytes;
+
+pub use self::bytes::{from_bytes, on_disk, to_bytes};
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 

@@ -112,17 +112,6 @@ pub enum Standing {
     Ticked,
 }
 
-/// How a plan's file is saved, and so how its marks are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Encoding {
-    #[default]
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-    Windows1252,
-}
-
 impl Plan {
     pub fn slice(&self, id: &str) -> Option<&Slice> {
         self.slices.iter().find(|slice| slice.id == id)

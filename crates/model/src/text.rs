@@ -1,5 +1,8 @@
 //! Small helpers for text that comes from people, agents and programs.
 
+/// What stands in place of a credential.
+pub const REDACTED: &str = "[redacted]";
+
 /// The text on one line, cut to `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());

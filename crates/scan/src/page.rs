@@ -69,12 +69,8 @@ impl<'a> Page<'a> {
 
     /// The status of the page as a whole: in its front matter, or near its top.
     pub fn status(&self) -> Option<String> {
-        let matter = self
-            .lines
-            .iter()
-            .skip(1)
-            .take_while(|line| line.trim() != "---")
-            .filter(|_| self.lines[0].trim_start_matches('\u{feff}').trim() == "---");
+        let matter =
+            self.lines.iter().skip(1).take_while(|line| line.trim() != "---").filter(|_| self.lines[0].trim() == "---");
         let stated = matter.filter_map(|line| line.split_once(':')).find(|(key, _)| key.eq_ignore_ascii_case("status"));
         stated
             .map(|(_, value)| inline::words(value))

@@ -104,7 +104,7 @@ impl<'a> Survey<'a> {
         let is_malformed = |file: &File| {
             file_name(&file.path) == "package.json"
                 && !file.text.is_empty()
-                && serde_json::from_str::<serde::de::IgnoredAny>(file.text.trim_start_matches('\u{feff}')).is_err()
+                && serde_json::from_str::<serde::de::IgnoredAny>(&file.text).is_err()
         };
         self.files
             .iter()
@@ -193,7 +193,7 @@ impl Reader<'_> {
     fn read(&self, file: &mut File, bytes: &mut Vec<u8>) {
         const BINARY: &str =
             "png jpg jpeg gif webp ico pdf zip gz tgz woff woff2 ttf otf mp3 mp4 wav jar so dll bin lock svg map snap";
-        let path = self.root.join(&file.path);
+        let path = self.root.join(planproof_model::paths::on_disk(&file.path));
         let extension = planproof_model::files::extension(&file.path);
         let is_wanted = !matches!(file.role, Role::Foreign | Role::Report) && !is_among(BINARY, extension);
         // Never through a link, which may lead anywhere, and never waiting for a pipe.
@@ -231,23 +231,20 @@ impl Reader<'_> {
         if !is_kept && !has_marker && names.is_none() {
             return;
         }
-        let is_binary = memchr::memchr(0, bytes).is_some();
-        let Some(text) = planproof_markdown::decode(bytes)
-            .ok()
-            .map(|(text, _)| text)
-            .or_else(|| (!is_binary).then(|| String::from_utf8_lossy(bytes).into_owned()))
-        else {
+        let decoded = planproof_model::encoding::decode(bytes);
+        if decoded.is_binary() {
             file.state = if is_prose(&file.path) { State::Unread } else { file.state };
             return;
-        };
+        }
+        let text = decoded.text;
         if has_marker && matches!(file.role, Role::Code | Role::Feature | Role::Doc) {
             file.todos = comments::notes(&file.path, &text);
         }
         if let Some(names) = names {
-            file.mentions = names.find_iter(&text).filter_map(|found| word_around(&text, found.start())).collect();
+            file.mentions = names.find_iter(&*text).filter_map(|found| word_around(&text, found.start())).collect();
         }
         if is_kept {
-            file.text = text;
+            file.text = text.into_owned();
         }
     }
 }

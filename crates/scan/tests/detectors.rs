@@ -287,7 +287,7 @@ fn no_kind_of_file_stops_a_scan() {
     let sample = Sample::new(&[("good.py", "# TODO: one"), ("pipe.py", "")]);
     sample.sh(r"ln -s loop.md loop.md; ln -s . self; rm pipe.py; mkfifo pipe.py; printf '\0\1TODO' > a.bin.js");
     sample.sh(r"printf '# TODO: caf\351' > latin.py; yes '# TODO: big' | head -c 3000000 > huge.py; touch $(printf 'b\377.md')");
-    assert_eq!(sample.subjects(Kind::Todo), "café, one");
+    assert_eq!(sample.subjects(Kind::Todo), "caf\u{fffd}, one");
     assert!(sample.scan().notes[0].contains("huge.py"));
 }
 

@@ -44,6 +44,11 @@ pub struct Journal {
     db: Mutex<Connection>,
 }
 
+/// The JSON that is stored for a value: without credentials, except under the `verbatim` keys.
+fn stored(value: &impl serde::Serialize, verbatim: &[&str]) -> Result<String> {
+    Ok(planproof_secrets::redact_json_except(serde_json::to_string(value)?, verbatim)?)
+}
+
 impl Journal {
     pub fn open(path: &Path) -> Result<Self> {
         // Two processes that create or migrate the file at once would trip over each other.

@@ -23,7 +23,7 @@ impl Journal {
         let mut db = self.db();
         let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (item, one) in moves {
-            let stored = serde_json::to_string(one)?;
+            let stored = crate::stored(one, &["from", "to", "at"])?;
             change.prepare_cached("INSERT INTO moves VALUES (?1, ?2, ?3)")?.execute([backlog, item, &stored])?;
         }
         Ok(change.commit()?)

@@ -20,7 +20,10 @@ pub struct Review {
 
 impl Journal {
     pub fn add_review(&self, plan: &str, review: &Review) -> Result<()> {
-        self.db().execute("INSERT INTO reviews VALUES (?1, ?2)", [plan, &serde_json::to_string(review)?])?;
+        self.db().execute(
+            "INSERT INTO reviews VALUES (?1, ?2)",
+            [plan, &crate::stored(review, &["digest", "done", "at"])?],
+        )?;
         Ok(())
     }
 

@@ -35,7 +35,9 @@ impl Journal {
             if let Event::Input(Input::Started { origin, .. }) = &entry.event {
                 change.execute("INSERT INTO runs VALUES (?1, ?2, ?3, 0)", [run, &origin.plan, &origin.branch])?;
             }
-            let entry = serde_json::to_string(&entry)?;
+            // A copy has been redacted where it was made, and must stay equal to its original.
+            let entry =
+                if kept.is_some() { serde_json::to_string(&entry)? } else { crate::stored(&entry, Event::VERBATIM)? };
             let insert = "INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE run = ?1";
             change.prepare_cached(insert)?.execute(params![run, entry])?;
         }

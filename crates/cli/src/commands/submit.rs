@@ -23,8 +23,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     if !io::stdin().is_terminal() {
         io::stdin().take(inside::REPLY_LIMIT as u64 + 1).read_to_end(&mut reply)?;
     }
-    let reply = String::from_utf8_lossy(&reply).into_owned();
-    let report = with_driver(&open_project()?, |driver| inside::submit(driver, &args.plan, args.action, reply))?;
+    let reply = planproof_model::encoding::decode(&reply).text;
+    let report = with_driver(&open_project()?, |driver| inside::submit(driver, &args.plan, args.action, &reply))?;
     ui.result(&report, |report| render::report::page(report, None))?;
     let shortfall = inside::shortfall(&report);
     if shortfall.is_some() {

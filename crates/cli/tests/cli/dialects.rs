@@ -122,8 +122,8 @@ fn a_plan_outside_the_repository_keeps_its_progress_in_the_journal() {
 fn a_plan_keeps_its_encoding_through_a_run_a_landing_and_a_rollback() {
     let text = two_slices().replace("more", "möre").replace('\n', "\r\n");
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let western = text.chars().map(|c| u8::try_from(c).unwrap()).collect::<Vec<_>>();
-    for (bytes, width) in [(utf16, 2), (western, 1)] {
+
+    for (bytes, width) in [(utf16, 2), (format!("\u{feff}{text}").into_bytes(), 1)] {
         let world = World::new("");
         fs::write(world.cwd.join(PLAN), &bytes).unwrap();
         world.run().exits(0);

@@ -74,7 +74,7 @@ impl<'a> Store<'a> {
             )));
         }
         records::note(self.project, &self.path)?;
-        records::save(&self.project.root.join(&self.path), &new, encoding)?;
+        records::write_durably(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
         self.journal_moves(&file.backlog, &backlog, why)?;
         Ok(result)
     }

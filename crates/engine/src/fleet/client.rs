@@ -10,8 +10,9 @@ use planproof_model::files::{CONFIG_FILE, PROMPTS_FOLDER};
 use planproof_model::run::Run;
 
 use super::mirror::{self, Marker};
-use super::pages::{Book, Page, Setting, turn};
+use super::pages::{Book, Page, Setting};
 use super::{Order, Place, Temporal, VERSION, spending};
+use crate::credentials;
 use crate::local::opening::{self, Opening};
 use crate::local::{PlanLock, abandon};
 use crate::project::{Part, read_text};
@@ -68,7 +69,7 @@ impl Driver for Fleet<'_> {
         let options = &StartOptions { jobs: options.jobs.or(project.config.jobs).or(JOBS), ..options.clone() };
         loop {
             // Of two clients in one clone, the second waits here, and then watches.
-            let opening_turn = turn(&project.repo, &format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
+            let opening_turn = project.repo.lock(&format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
             if let Some(marker) = self.learn(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
                 drop(opening_turn);
                 let has_ended = History::with_id(project, &marker.run).is_ok_and(|known| known.run.ending.is_some());
@@ -167,6 +168,7 @@ impl<'a> Fleet<'a> {
         let mut page = Page { setting: Some(setting(project, &run, options)?), ..Page::of(events, &run) };
         // Such as a person's answers since the last session.
         page.entries.splice(..0, project.journal.entries(&run.origin.id)?.into_iter().skip(known));
+        page.left_behind = with_credentials(project, &run, &page)?;
         let head = book.offer(before.as_ref(), &page)?;
         if project.has_daily_budget() {
             spending::share(project)?;
@@ -195,6 +197,40 @@ impl<'a> Fleet<'a> {
     }
 }
 
+/// The attempts of earlier sessions on this machine that hold a credential. Fails if a worker would need one.
+fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<planproof_model::Oid>> {
+    let proven: Vec<_> =
+        run.slices.iter().filter_map(|state| state.commit.as_ref()).chain([&run.origin.base.commit]).collect();
+    let mut caught = Vec::new();
+    for commit in page.commits().filter(|commit| !proven.contains(commit)) {
+        let Some(parent) = project.repo.parent(commit)? else { continue };
+        if !credentials::search_commit(project, &parent, commit)?.credentials.is_empty() {
+            caught.push(commit.clone());
+        }
+    }
+    for state in run.slices.iter().filter(|state| !state.is_done()) {
+        let last = state.attempts.last().into_iter().flat_map(|last| [&last.work, last.candidate()]);
+        let is_mended = |commit: &planproof_model::Oid| {
+            Ok::<_, crate::Error>(
+                project.repo.resolve(commit.as_str())?.is_some_and(|found| state.mends.last() == Some(&found.tree)),
+            )
+        };
+        let mut is_needed = last.into_iter().any(|work| caught.contains(&work.commit));
+        for commit in &caught {
+            is_needed |= is_mended(commit)?;
+        }
+        if is_needed {
+            let message = format!(
+                "the last attempt at slice {} holds a credential, and a fleet would push it to origin",
+                state.slice.id
+            );
+            return Err(crate::Error::input("secret", message)
+                .hint("finish that slice on this machine, or begin again with --restart"));
+        }
+    }
+    Ok(caught)
+}
+
 fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setting> {
     let mut files = BTreeMap::from([(CONFIG_FILE.to_owned(), project.config.source.clone())]);
     for path in TEMPLATES
@@ -202,7 +238,9 @@ fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setti
         .into_iter()
         .filter(|path| project.root.join(path).exists())
     {
-        files.insert(path.clone(), read_text(&project.root.join(&path), &path, 1 << 20, "prompt")?);
+        let text = read_text(&project.root.join(&path), &path, 1 << 20, "prompt")?;
+        credentials::refuse_in(project, &path, &text)?;
+        files.insert(path, text);
     }
     let plan = &run.terms.plan;
     let lists = plan.slices.iter().map(|slice| &slice.files).chain([&plan.files]);

@@ -10,7 +10,7 @@ use planproof_store::Entry;
 use serde::{Deserialize, Serialize};
 
 use super::Place;
-use super::pages::{Book, Chain, turn};
+use super::pages::{Book, Chain};
 use crate::history::{branch_ref, refs_of};
 use crate::trees::write_whole;
 use crate::{Error, ErrorKind, History, Observer, Project, Result, digest, home, receipt, shell_word, tickets};
@@ -48,7 +48,7 @@ impl Marker {
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
-        let _turn = turn(&project.repo, "marker")?;
+        let _turn = project.repo.lock("marker")?;
         fs_err::create_dir_all(project.state().join("fleet"))?;
         write_whole(&file(project, &self.plan), &serde_json::to_vec(self)?)
     }
@@ -59,7 +59,7 @@ impl Marker {
 
     /// Fetches the run, and copies what is new.
     pub fn pull(&mut self, project: &Project, observer: &dyn Observer) -> Result<()> {
-        let (_turn, book) = (turn(&project.repo, &self.run)?, self.book(project));
+        let (_turn, book) = (project.repo.lock(&self.run)?, self.book(project));
         book.fetch(project.has_daily_budget())?;
         if let Some(head) = book.head()?.filter(|head| Some(head) != self.page.as_ref()) {
             let chain = book.read(&head)?;
@@ -145,7 +145,6 @@ fn copy(project: &Project, observer: &dyn Observer, chain: &Chain) -> Result<Opt
             && let Some(state) =
                 run.actions().iter().find(|open| open.id == *action).and_then(|open| run.slice(open.task.slice()?))
         {
-            let _turn = turn(&project.repo, "notes")?;
             receipt::attach(&project.repo, &run, state, commit)?;
         }
         run.apply(event);

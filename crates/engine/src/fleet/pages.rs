@@ -2,7 +2,6 @@
 //! the others are the commits that it speaks of, so one fetch brings all.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 
 use planproof_git::{Author, Repo};
 use planproof_model::Oid;
@@ -33,6 +32,9 @@ pub struct Page {
     pub by_products: Vec<String>,
     /// The ref of an offer that this page has made needless.
     pub replaces: Option<String>,
+    /// Commits that it speaks of, and that are not to travel with it.
+    #[serde(skip)]
+    pub left_behind: Vec<Oid>,
 }
 
 /// What a session is fixed to, beside the run's terms.
@@ -75,7 +77,7 @@ impl Page {
         Self { entries: events.into_iter().map(|event| Entry { at, event }).collect(), open, ..Self::default() }
     }
 
-    fn commits(&self) -> impl Iterator<Item = &Oid> {
+    pub fn commits(&self) -> impl Iterator<Item = &Oid> {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Input(Input::Started { origin, .. }) => Some(&origin.base.commit),
             Event::Input(Input::Mended { work, .. }) => Some(&work.commit),
@@ -128,7 +130,7 @@ impl Book<'_> {
     }
 
     pub fn fetch(&self, with_spending: bool) -> Result<()> {
-        let _turn = turn(self.repo, "fetch")?;
+        let _turn = self.repo.lock("fetch")?;
         let (own, count) = (self.name(""), if with_spending { 2 } else { 1 });
         let folders = &[own.as_str(), spending::FOLDER][..count];
         folders.iter().try_for_each(|folder| self.repo.unlock_refs(folder))?;
@@ -158,7 +160,7 @@ impl Book<'_> {
         // The first is blank, so that the way of first parents never leads into the project's own history.
         let before = after.cloned().map_or_else(|| note(self.repo, "A blank page", &[], &Page::default()), Ok)?;
         let mut parents = vec![&before];
-        for commit in page.commits() {
+        for commit in page.commits().filter(|commit| !page.left_behind.contains(commit)) {
             parents.extend((!parents.contains(&commit)).then_some(commit));
         }
         note(self.repo, &format!("A page of run {}", self.run), &parents, page)
@@ -210,21 +212,9 @@ impl Book<'_> {
 
 /// A commit without files, whose message holds this.
 pub fn note(repo: &Repo, subject: &str, parents: &[&Oid], content: &impl Serialize) -> Result<Oid> {
-    Ok(repo.commit(
-        &repo.empty_tree()?,
-        parents,
-        &format!("{subject}\n\n{}", serde_json::to_string(content)?),
-        Author::Planproof,
-    )?)
-}
-
-/// Waits until nobody else in this clone has the turn of this name. It ends when the file is dropped.
-pub fn turn(repo: &Repo, name: &str) -> Result<File> {
-    let folder = repo.common_dir.join("planproof/locks");
-    fs_err::create_dir_all(&folder)?;
-    let file = File::create(folder.join(name))?;
-    file.lock()?;
-    Ok(file)
+    let verbatim = [Event::VERBATIM, &["setting", "by_products", "replaces", "code", "at"]].concat();
+    let json = planproof_secrets::redact_json_except(serde_json::to_string(content)?, &verbatim)?;
+    Ok(repo.commit(&repo.empty_tree()?, parents, &format!("{subject}\n\n{json}"), Author::Planproof)?)
 }
 
 fn refusal(code: &'static str, error: &planproof_git::Error) -> Error {

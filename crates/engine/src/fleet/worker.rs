@@ -12,7 +12,7 @@ use planproof_model::run::{Action, Event, Input, Misfit, Outcome, Run};
 use planproof_model::text::one_line;
 use tempfile::TempDir;
 
-use super::pages::{AGAIN, Book, Chain, Page, Setting, turn};
+use super::pages::{AGAIN, Book, Chain, Page, Setting};
 use super::{Answer, Ask, Head, Job, Stop, VERSION, spending};
 use crate::local::pause_for;
 use crate::perform::{Performer, Step, attempt_ref, tree_for};
@@ -139,10 +139,10 @@ impl Visit<'_> {
         let action = run.actions().iter().find(|action| action.id == id).ok_or(Misfit::Action(id))?.clone();
         self.book.publish_once(chain, &run)?;
         // A second try may come to the very worker that still has the first.
-        let _turn = turn(
-            self.book.repo,
-            &format!("action-{}", &crate::digest([attempt_ref(&run.origin.id, id).as_bytes()])[..4]),
-        )?;
+        let _turn = self
+            .book
+            .repo
+            .lock(&format!("action-{}", &crate::digest([attempt_ref(&run.origin.id, id).as_bytes()])[..4]))?;
         if let Some(page) = self.book.earlier_offer(id)? {
             let [.., (on, _), (_, offered)] = &self.book.read(&page)?.0[..] else {
                 return Err(Misfit::Action(id).into());
@@ -180,6 +180,10 @@ impl Visit<'_> {
         );
         readiness::disk(project)?;
         readiness::sandbox(project)?;
+        if trees::lacks_sandbox(project) && run.terms.approval != planproof_model::run::Approval::Granted {
+            return Err(Error::environment("no-sandbox", "it has no sandbox, and nobody has approved this plan")
+                .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
+        }
         let agent = action.task.role().and_then(|role| roles.get(role));
         if let Some(agent) = agent {
             readiness::agent(project, agent, self.cancel)?;
@@ -209,10 +213,15 @@ impl Visit<'_> {
             }
             if outcome.is_err() {
                 trees::recover_all(project)?;
-                project
-                    .repo
-                    .resolve(&own)?
-                    .map_or(Ok(()), |edits| self.book.push(&[format!("+{}:{left}", edits.commit)]))?;
+                if let Some(edits) = project.repo.resolve(&own)? {
+                    // They may have been kept when the worker started, which withholds nothing.
+                    let destination = trees::Destination {
+                        reference: own,
+                        parent: action.parent.clone(),
+                        message: "Unfinished attempt".to_owned(),
+                    };
+                    self.book.push(&[format!("+{}:{left}", destination.store(project, edits.tree)?.commit)])?;
+                }
             }
         }
         outcome
@@ -262,7 +271,7 @@ impl Visit<'_> {
     /// This clone under the session's rules, which the folder holds.
     fn project(&self, chain: &Chain, run: &Run) -> Result<(Project, Setting, TempDir)> {
         let setting = chain.0.iter().rev().find_map(|(_, page)| page.setting.clone()).unwrap_or_default();
-        let rules = tempfile::tempdir()?;
+        let rules = crate::home::private_folder()?;
         for (path, text) in
             setting.files.iter().filter_map(|(path, text)| Some((ProjectDir::default().to_repo(path)?, text)))
         {
@@ -287,7 +296,7 @@ fn learn_by_products(project: &Project, chain: &Chain) -> Result<BTreeSet<String
     let (known, own) =
         (chain.0.iter().flat_map(|(_, page)| page.by_products.clone()).collect::<BTreeSet<_>>(), by_products(project));
     if !known.is_subset(&own) {
-        let _turn = turn(&project.repo, "by-products")?;
+        let _turn = project.repo.lock("by-products")?;
         fs::create_dir_all(project.home.trees())?;
         trees::write_whole(
             &by_products_file(project),

@@ -1,6 +1,5 @@
 //! Offering a run's proven commits as pull requests.
 
-use planproof_markdown::inline;
 use planproof_model::backlog::{State, field};
 use planproof_model::run::Run;
 use planproof_model::text::{head, one_line};
@@ -78,8 +77,8 @@ pub fn offer(
             .map(|last| format!("Part {} of {}, on top of {}\n\n", offered.len() + 1, parts.len(), last.url));
         let closes =
             issue.as_ref().filter(|_| offered.len() + 1 == parts.len()).map(|issue| format!("Closes {issue}\n\n"));
-        let body = [above.unwrap_or_default(), closes.unwrap_or_default(), inert(&describe(summary))].concat();
-        let title = one_line(title, 200);
+        let body = [above.unwrap_or_default(), closes.unwrap_or_default(), body_of(&describe(summary))].concat();
+        let title = one_line(&crate::message::as_text(title), 200);
         let (url, created) = gh.publish(&PullRequest {
             repository: hosted(&url).as_deref(),
             head: branch,
@@ -118,21 +117,16 @@ fn hosted(url: &str) -> Option<String> {
     Some(format!("{}/{}", found.get(1).or(found.get(2))?.as_str(), &found[3]))
 }
 
-/// The text within GitHub's limit, and with nothing in it that would call a person or close an issue.
-fn inert(markdown: &str) -> String {
-    let defuse = |words: &str| {
-        let apart = pattern!(r"([@#])(\w)").replace_all(words, "$1\u{200b}$2");
-        pattern!(r"(?i-u)\b(close[sd]?|fix|fixe[sd]|resolve[sd]?)(:? +)(http|gh-)")
-            .replace_all(&apart, "$1\u{200b}$2$3")
-            .into_owned()
-    };
+/// The text within GitHub's limit, and with nothing in it that would call a person, close an issue or leak a credential.
+fn body_of(markdown: &str) -> String {
+    let markdown = &planproof_secrets::redact(markdown);
     let lines = head(markdown, BODY_LIMIT).split_inclusive('\n').filter(|line| line.ends_with('\n'));
     let cut = if markdown.len() > BODY_LIMIT {
         "\nThe rest is too long for this page; `planproof summary` has it all.\n"
     } else {
         ""
     };
-    lines.map(|line| inline::outside_spans(line, defuse)).collect::<String>() + cut
+    crate::inert::markdown(&lines.collect::<String>()) + cut
 }
 
 #[cfg(test)]
@@ -150,7 +144,7 @@ mod tests {
 
     #[test]
     fn an_agents_words_call_nobody_and_close_nothing() {
-        let shown = inert("## Evidence\n@all, fixes #1, Closes https://x `@a #1`\n").replace('\u{200b}', "|");
+        let shown = body_of("## Evidence\n@all, fixes #1, Closes https://x `@a #1`\n").replace('\u{200b}', "|");
         assert_eq!(shown, "## Evidence\n@|all, fixes #|1, Closes| https://x `@a #1`\n");
     }
 }

@@ -67,9 +67,9 @@ impl<'a> Target<'a> {
 
     fn advance_around_plan(&self, to: &Oid, plan: &str, progress: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<()> {
         let repo = &self.project.repo;
-        let status = repo.file_status(plan)?.unwrap_or_default();
-        let is_staged = !status.starts_with([' ', '?']);
-        if is_staged && !status.ends_with(' ') {
+        let status = repo.file_status(plan)?;
+        let is_staged = status.is_some_and(|s| s.is_staged);
+        if is_staged && status.is_some_and(|s| s.is_unstaged) {
             return Err(in_way("the plan has staged changes, and others on top of them"));
         }
         let file = repo.top.join(plan);

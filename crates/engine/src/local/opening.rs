@@ -8,6 +8,7 @@ use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceSta
 use planproof_model::{Call, Choices, Reason, Snapshot, Standing};
 
 use super::Local;
+use crate::credentials;
 use crate::history::branch_ref;
 use crate::project::Part;
 use crate::prompts::Prompts;
@@ -34,6 +35,13 @@ pub fn open(
     let project = driver.project;
     let head = project.head()?;
     let goal = options.slice.as_ref().and_then(|id| plan.plan.slice_holding(id)).map(|slice| slice.id.clone());
+    credentials::refuse_in(project, &project.dir.from_repo(&plan.path), &plan.text)?;
+    let commands = proposal.checks.iter().chain(&proposal.setup);
+    if commands.into_iter().any(|command| planproof_secrets::redact(command) != *command)
+        || project.part == Part::Client
+    {
+        credentials::refuse_in(project, planproof_model::files::CONFIG_FILE, &project.config.source)?;
+    }
     if options.approve {
         review::record(project, plan, true, "")?;
     }

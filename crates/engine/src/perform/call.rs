@@ -29,7 +29,7 @@ impl Step<'_> {
         if role != Role::Auditor || response.result.is_err() {
             self.lease.blame_disk()?;
         }
-        self.save(role, response)
+        self.save(response)
     }
 
     pub(super) fn with_prompt<T>(
@@ -47,18 +47,14 @@ impl Step<'_> {
             slice: &state.slice.id,
             earlier_calls: state.calls().filter(is_same_kind).count(),
             folder: &self.logs(),
-            redact: &|text| self.with.redactor().redact(text),
+
             allow: &|lost| budget::allow_slice(self.project, self.run, state, lost),
         };
         calling.write_prompt(self.with.prompts, serde_json::to_value(context)?)?;
         work(&calling)
     }
 
-    pub(super) fn save(&self, role: Role, mut response: Response) -> Result<Response> {
-        let redact = |text: String| self.with.redactor().redact(&text);
-        // An auditor's quotes must stay as they are, and what it read has passed the gate for credentials.
-        response.result =
-            response.result.map(|reply| if role == Role::Auditor { reply } else { redact(reply) }).map_err(redact);
+    pub(super) fn save(&self, response: Response) -> Result<Response> {
         fs_err::create_dir_all(self.logs())?;
         write_whole(&self.logs().join(RESPONSE_FILE), &serde_json::to_vec(&response)?)?;
         Ok(response)

@@ -36,7 +36,7 @@ impl Step<'_> {
     }
 
     /// Stores the files and the reply as those of a call that has ended, for `perform` to take up.
-    pub fn take_back(&self, reply: String) -> Result<()> {
+    pub fn take_back(&self, reply: &str) -> Result<()> {
         let role = self.action.task.role().ok_or(Misfit::Action(self.action.id))?;
         if role.writes() {
             self.lease.keep(&self.destination(self.state()?), &[])?.map_err(|why| {
@@ -44,10 +44,12 @@ impl Step<'_> {
                     .hint("`planproof next` lays the tree out again")
             })?;
         }
-        self.save(
-            role,
-            Response { result: Ok(reply), usage: Usage::UNKNOWN, millis: 0, agent: Call::INSIDE.to_owned() },
-        )
+        self.save(Response {
+            result: Ok(crate::calling::redact_reply(reply)),
+            usage: Usage::UNKNOWN,
+            millis: 0,
+            agent: Call::INSIDE.to_owned(),
+        })
         .map(drop)
     }
 }

@@ -1,15 +1,16 @@
 //! Putting an attempt through the user's pre-commit hook and the gates, cheapest first.
 
+use crate::credentials;
 use planproof_gates::commands::{self, Commands, Runner};
 use planproof_gates::intact::{self, Examination, Harm};
-use planproof_gates::{changed, scope, secrets, security};
+use planproof_gates::{changed, scope, security};
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
 use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Purpose, Snapshot, files};
 
 use super::{Step, require_guarding};
 use crate::trees::Shell;
-use crate::{Error, Result, home};
+use crate::{Error, Result};
 
 impl Step<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
@@ -64,49 +65,24 @@ impl Step<'_> {
                 &entries,
             )?);
         }
-        let files = candidate.load(&changes)?;
         let conflicted: Vec<_> = state.attempts.iter().flat_map(|attempt| &attempt.conflicts).collect();
-        findings.extend(files.iter().filter(|file| conflicted.contains(&&file.path)).filter_map(changed::unresolved));
-        let search = secrets::check(&files, &self.project.config.secrets.allow);
-        self.hide(&search.values)?;
-        let tests = intact::examine(&files);
+        for entry in entries.iter().filter(|entry| conflicted.contains(&&entry.change.path)) {
+            findings.extend(changed::unresolved(&candidate, entry)?);
+        }
+        let search = credentials::search(self.project, &candidate)?;
+        findings.extend(search.findings());
+        let tests = intact::examine(&intact::load(&candidate, &entries)?);
         let (weakened, concessions) = intact::rule(&tests.alarms, slice);
-        let redactor = self.with.redactor().clone();
         let remarks = Remarks {
-            concessions: concessions
-                .into_iter()
-                .map(|asked| Question { text: redactor.redact(&asked.text), ..asked })
-                .collect(),
+            concessions,
             concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
-            notes: search.unexamined.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
+            notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
             ..Remarks::default()
         };
         let mut seen =
             Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings: Vec::new(), remarks };
-        let weakened = weakened.into_iter().map(|finding| Finding {
-            summary: redactor.redact(&finding.summary),
-            detail: redactor.redact(&finding.detail),
-            ..finding
-        });
-        refuse(state, &mut seen, findings.into_iter().chain(search.findings).chain(weakened));
+        refuse(state, &mut seen, findings.into_iter().chain(weakened));
         Ok((seen, tests))
-    }
-
-    /// Keeps caught credentials out of all that is written from now on, and takes them out of the run's logs so far.
-    fn hide(&self, values: &[String]) -> Result<()> {
-        if values.is_empty() {
-            return Ok(());
-        }
-        self.with.redactor().learn(values);
-        let actions = home::children(&self.project.home.logs().join(&self.run.origin.id));
-        for file in actions.iter().flat_map(|folder| home::children(folder)) {
-            if let Some(text) =
-                std::fs::read_to_string(&file).ok().filter(|text| values.iter().any(|value| text.contains(value)))
-            {
-                fs_err::write(file, self.with.redactor().redact(&text))?;
-            }
-        }
-        Ok(())
     }
 
     /// The hook's refusal if it gave one, and the tree that it left.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use planproof_model::text::head;
 use planproof_model::{Document, Oid};
 
-use crate::project::{read_text, relative};
+use crate::project::{decoded, read_text, relative};
 use crate::{Project, Result, home};
 
 /// What spec-kit, `OpenSpec` and Kiro put beside the tasks.
@@ -54,13 +54,17 @@ pub fn find(project: &Project, plan: &Path, references: &[String], commit: Optio
         {
             continue;
         }
+        let shown = relative(&project.cwd, &file);
         let text = match commit {
-            Some(commit) => project
-                .repo
-                .read(commit, &relative(&project.repo.top, &file), 1 << 20)?
-                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
-            None => read_text(&file, "", 8 << 20, "").ok(),
+            Some(commit) => {
+                let bytes = project.repo.read(commit, &relative(&project.repo.top, &file), usize::MAX)?;
+                bytes.map(|bytes| decoded(&bytes, &shown, "plan")).transpose()?.map(|(text, _)| text)
+            }
+            None if file.is_file() => Some(read_text(&file, &shown, 64 << 20, "plan")?),
+            None => None,
         };
+        // It is stored with the run, and nothing is run from it.
+        let text = text.map(|text| planproof_secrets::redact(head(&text, 2 * SIZE_LIMIT)).into_owned());
         let Some(text) = text.filter(|text| !text.trim().is_empty()) else { continue };
         let kept = head(&text, SIZE_LIMIT.min(left));
         left -= kept.len();

@@ -9,7 +9,7 @@ use super::intake::REQUEST_FILE;
 use super::vet::SLICE_LIMIT;
 use crate::backlog::Store;
 use crate::places::Places;
-use crate::project::{read_text, relative};
+use crate::project::{read_lossy, relative};
 use crate::prompts::{Guidance, guidance};
 use crate::{Project, Result, home, records};
 
@@ -104,6 +104,6 @@ fn learnings(project: &Project) -> Vec<Guidance> {
 /// Nothing, for a link that leads out of the repository to a file that was never meant for a model.
 fn own_text(project: &Project, file: &std::path::Path, limit: usize) -> String {
     let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.repo.top));
-    let text = is_inside.then(|| read_text(file, "", 8 << 20, "").ok()).flatten().unwrap_or_default();
+    let text = is_inside.then(|| read_lossy(file, 8 << 20)).flatten().unwrap_or_default();
     head(text.trim(), limit).to_owned()
 }

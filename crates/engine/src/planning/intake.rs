@@ -94,8 +94,7 @@ fn request(project: &Project, given: &str) -> Result<Request> {
     let is_named_like_one =
         !given.contains(' ') && Path::new(given).extension().is_some_and(|ending| ending == "md" || ending == "txt");
     if file.is_file() || is_named_like_one {
-        let text =
-            read_text(&file, given, REQUEST_LIMIT as u64, "usage")?.trim_start_matches('\u{feff}').trim().to_owned();
+        let text = read_text(&file, given, REQUEST_LIMIT as u64, "usage")?.trim().to_owned();
         let title = sections::of(&text)
             .into_iter()
             .next()

@@ -11,7 +11,7 @@ use planproof_model::verdict::Facts;
 use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Purpose, Reason, Role, files};
 use serde::Serialize;
 
-use crate::project::read_text;
+use crate::project::read_lossy;
 use crate::{Project, Result};
 
 /// Bytes given of the plan's context, and of each guidance file.
@@ -266,7 +266,10 @@ pub fn guidance(project: &Project, files: &[planproof_model::PlannedFile]) -> Ve
         let file = project.rules_top.join(&path);
         // A link may lead to a file that was never meant for a model.
         let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.rules_top));
-        let text = is_inside.then(|| read_text(&file, "", 1 << 20, "").ok()).flatten().map(|text| capped(text.trim()));
+        let text = is_inside
+            .then(|| read_lossy(&file, 64 << 20))
+            .flatten()
+            .map(|text| capped(planproof_secrets::redact(&text).trim()));
         let is_news = |text: &String| {
             !["", "@AGENTS.md"].contains(&text.as_str()) && found.iter().all(|other| other.text != *text)
         };

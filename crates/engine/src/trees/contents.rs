@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use planproof_git::{Scratch, ignore_rule, remove};
 use planproof_model::approval::mentions;
+use planproof_model::paths::from_bytes;
 use planproof_model::{Oid, Slice};
 
 use super::Lease;
@@ -86,7 +87,10 @@ impl Lease<'_> {
     pub(super) fn copy_in(&self, source: &Path, path: &str) -> Result<()> {
         if source.is_dir() && !source.is_symlink() {
             let inner = |child: PathBuf| {
-                self.copy_in(&child, &format!("{path}/{}", child.file_name().unwrap_or_default().display()))
+                self.copy_in(
+                    &child,
+                    &format!("{path}/{}", from_bytes(child.file_name().unwrap_or_default().as_encoded_bytes())),
+                )
             };
             return home::children(source).into_iter().try_for_each(inner);
         }

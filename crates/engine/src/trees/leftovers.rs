@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use fs_err as fs;
 use planproof_git::remove;
 use planproof_model::Oid;
-use planproof_model::paths::file_name;
+use planproof_model::paths::{file_name, on_disk};
 
 use super::Lease;
 use crate::Result;
@@ -32,14 +32,14 @@ impl Lease<'_> {
             let trusted: HashSet<_> = trusted.split('\0').collect();
             let is_cache = |path: &str| {
                 CACHES.contains(&file_name(path.trim_end_matches('/')))
-                    || self.tree.root.join(path).join("CACHEDIR.TAG").exists()
+                    || self.tree.root.join(on_disk(path)).join("CACHEDIR.TAG").exists()
             };
             let ignored = self.tree.ignored()?;
             let kept: Vec<_> =
                 ignored.iter().filter(|path| trusted.contains(path.as_str()) || is_cache(path)).collect();
             // Git also lists a folder that holds nothing but ignored files, some of which may be wanted.
             for path in ignored.iter().filter(|path| !kept.iter().any(|kept| kept.starts_with(*path))) {
-                remove(&self.tree.root.join(path.trim_end_matches('/')))?;
+                remove(&self.tree.root.join(on_disk(path.trim_end_matches('/'))))?;
             }
         }
         Ok(fs::write(self.note(LAST_TREE), next.as_str())?)

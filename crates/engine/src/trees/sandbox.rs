@@ -1,7 +1,7 @@
 //! What a program in a tree may write.
 
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use planproof_exec::{Cmd, can_confine, find_program, writable_around};
@@ -32,7 +32,7 @@ const CACHES: [(&str, &str); 13] = [
 ];
 /// Variables that move one of those.
 const CACHE_VARIABLES: &str = "XDG_CACHE_HOME CARGO_HOME RUSTUP_HOME npm_config_cache PNPM_HOME YARN_CACHE_FOLDER COREPACK_HOME \
-                               BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GOPATH GOMODCACHE GOCACHE GRADLE_USER_HOME";
+                               BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GOMODCACHE GOCACHE GRADLE_USER_HOME";
 
 pub const REFUSAL_HINT: &str = "planproof's sandbox refuses writes outside the tree, $TMPDIR and the package caches: \
                                 name any other folder under sandbox.writable in planproof.toml";
@@ -41,6 +41,11 @@ pub const REFUSAL_HINT: &str = "planproof's sandbox refuses writes outside the t
 pub enum Access {
     ReadTree,
     WriteTree,
+}
+
+/// Whether programs would run unconfined though the user has not turned the sandbox off.
+pub fn lacks_sandbox(project: &Project) -> bool {
+    project.config.sandbox.mode == SandboxMode::Auto && !can_confine()
 }
 
 pub fn is_sandboxed(project: &Project) -> bool {
@@ -56,7 +61,15 @@ impl Lease<'_> {
     /// Gives a command this tree's own temporary folder, and the sandbox if there is one. `own` is its own state.
     pub fn confine(&self, cmd: Cmd, access: Access, own: &[PathBuf]) -> Result<Cmd> {
         let (project, temporary) = (self.project, self.temporary());
-        if !temporary.exists() {
+        // Every program in a tree starts here, so no command gets around `required`.
+        crate::readiness::sandbox(project)?;
+        if let Ok(meta) = temporary.symlink_metadata() {
+            // Its name can be foreseen, and a link there would open its target to the agent.
+            if !meta.is_dir() || meta.uid() != rustix::process::geteuid().as_raw() {
+                let message = format!("{} is not a folder of yours", temporary.display());
+                return Err(crate::Error::environment("io", message).hint("remove it, or set TMPDIR to another folder"));
+            }
+        } else {
             // Others may pass through, as a database server that a test starts under its own user must.
             std::fs::DirBuilder::new()
                 .mode(0o711)
@@ -71,12 +84,11 @@ impl Lease<'_> {
         if !is_confined {
             return Ok(cmd);
         }
-        let shared = own.iter().cloned().chain(project.writable()).chain(if access == Access::WriteTree {
-            caches()
-        } else {
-            Vec::new()
-        });
-        let shared = shared.chain(SYSTEM.map(PathBuf::from)).filter_map(|path| path.canonicalize().ok());
+        let caches = if access == Access::WriteTree { caches() } else { Vec::new() };
+        let by_variables = own.iter().cloned().chain(caches).filter(|path| path.is_absolute());
+        let by_variables = by_variables.filter_map(|path| path.canonicalize().ok()).filter(|path| !opens_home(path));
+        let system = SYSTEM.iter().filter_map(|path| Path::new(path).canonicalize().ok());
+        let shared = by_variables.chain(project.writable()).chain(system);
         let protected = [project.repo.top.as_path(), &project.repo.common_dir, &home::root()?].map(Path::to_owned);
         let mut writable: Vec<_> =
             shared.flat_map(|path| writable_around(&path, &protected.each_ref().map(PathBuf::as_path))).collect();
@@ -106,6 +118,15 @@ impl Lease<'_> {
     }
 }
 
+/// Whether a folder is the user's home, holds it, or holds the settings and programs in it. A variable or a link may lead
+/// there, and only `sandbox.writable` may open it.
+fn opens_home(folder: &Path) -> bool {
+    let homes = std::env::home_dir().into_iter().filter_map(|home| home.canonicalize().ok());
+    let mut closed =
+        homes.flat_map(|home| [".config", ".local/bin", ".local/share", ".ssh"].map(|inside| home.join(inside)));
+    closed.any(|path| path.starts_with(folder))
+}
+
 /// A cache that does not exist yet is made, since the sandbox would not let its tool do that.
 fn caches() -> Vec<PathBuf> {
     static FOUND: std::sync::OnceLock<Vec<PathBuf>> = std::sync::OnceLock::new();
@@ -113,6 +134,9 @@ fn caches() -> Vec<PathBuf> {
         let home = std::env::home_dir().unwrap_or_default();
         let usual = CACHES.iter().map(|(path, program)| (home.join(path), *program));
         let moved = CACHE_VARIABLES.split(' ').filter_map(std::env::var_os).map(|path| (PathBuf::from(path), "sh"));
+        // The rest of Go's workspace holds the user's own source and programs.
+        let go = std::env::var_os("GOPATH").and_then(|list| std::env::split_paths(&list).next());
+        let moved = moved.chain(go.map(|first| (first.join("pkg"), "go")));
         let is_there = |(path, program): &(PathBuf, &str)| {
             path.is_absolute()
                 && (path.exists() || find_program(program, &home).is_some() && std::fs::create_dir_all(path).is_ok())

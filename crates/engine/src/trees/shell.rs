@@ -9,10 +9,10 @@ use planproof_exec::{Cancel, Cmd, End, Supervision};
 use planproof_gates::commands::{self, Runner};
 use planproof_gates::output::Transcript;
 use planproof_gates::reports;
-use planproof_gates::secrets::Redactor;
 use planproof_git::TREE_VARIABLE;
 use planproof_model::text::one_line;
 use planproof_model::{CheckRun, CheckStatus};
+use planproof_secrets::{redact, without_escapes};
 
 use super::{Access, Lease, is_sandboxed, sandbox};
 use crate::{Error, Local, Observer, Result, home};
@@ -28,7 +28,6 @@ pub struct Shell<'a> {
     pub logs: PathBuf,
     /// No agent has touched the code in the tree.
     pub is_trusted: bool,
-    pub redactor: Redactor,
 }
 
 impl Lease<'_> {
@@ -69,14 +68,7 @@ impl Lease<'_> {
 
 impl<'a> Shell<'a> {
     pub fn new(driver: &Local<'a>, lease: &'a Lease<'a>, logs: PathBuf, is_trusted: bool) -> Self {
-        Self {
-            lease,
-            observer: driver.observer,
-            cancel: driver.cancel,
-            logs,
-            is_trusted,
-            redactor: Redactor::default(),
-        }
+        Self { lease, observer: driver.observer, cancel: driver.cancel, logs, is_trusted }
     }
 
     /// Runs a set-up command, and once more if it fails: most of them fetch from the network.
@@ -107,7 +99,7 @@ impl<'a> Shell<'a> {
         if finished.end == End::Cancelled {
             return Err(Error::interrupted());
         }
-        let mut output = self.redactor.redact(&output);
+        let mut output = redact(&output).into_owned();
         if !passed {
             self.lease.blame_disk()?;
             if is_sandboxed(self.lease.project) && sandbox::tells_of_refusal(&output) {
@@ -115,15 +107,19 @@ impl<'a> Shell<'a> {
                 self.observer.warn(&format!("`{}` was denied a write; {}", one_line(name, 80), sandbox::REFUSAL_HINT));
             }
         }
-        let log = self.redactor.redact(&log);
+        let log = redact(&without_escapes(&log)).into_owned();
         fs::create_dir_all(&self.logs)?;
         let file = self.logs.join(format!("command-{}.log", home::children(&self.logs).len() + 1));
-        fs::write(file, format!("$ {name}\n{log}\n[{}]\n", finished.end))?;
+        fs::write(file, format!("$ {}\n{log}\n[{}]\n", redact(name), finished.end))?;
 
         let (status, ending) = commands::classify(name, finished.end, &output, self.is_trusted);
         // With its middle gone, the counts in a log do not add up.
         let printed = (!output_is_cut).then(|| reports::read(&log)).flatten();
-        let tests = reports::junit::read_files(&self.lease.root(), name, started, passed).or(printed);
+        let mut tests = reports::junit::read_files(&self.lease.root(), name, started, passed).or(printed);
+        // They are compared with those in the journal, which are redacted.
+        for test in tests.iter_mut().flat_map(|tests| tests.passing.iter_mut().chain(&mut tests.failing)) {
+            *test = redact(test).into_owned();
+        }
         let was_signalled = matches!(finished.end, End::Signalled(_) | End::Exited(132..=139));
         let crashed = status == CheckStatus::Failed
             && !output_is_cut

@@ -25,7 +25,7 @@ impl Rules {
         let cwd = fs::canonicalize(cwd)?;
         let repo = Repo::discover(&cwd)?;
         let base = repo.resolve(base)?.ok_or_else(|| unknown(base))?;
-        let (files, copies) = (repo.files(&base.commit)?, tempfile::tempdir()?);
+        let (files, copies) = (repo.files(&base.commit)?, crate::home::private_folder()?);
         let is_guidance = |path: &str| ["AGENTS.md", "CLAUDE.md"].contains(&file_name(path));
         for path in files
             .iter()

@@ -58,14 +58,15 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         }
         let Some(parent) = repo.parent(commit)? else { continue };
         let candidate = Candidate { repo, project: &ProjectDir::default(), parent: &parent, commit, plan: "" };
-        let Ok(changes) = candidate.changes() else {
+        let Ok(entries) = candidate.entries() else {
             println!("UNREADABLE {}", commit.short());
             continue;
         };
-        let files = candidate.load(&changes)?;
-        let (credentials, alarms) = (secrets::check(&files, &[]).findings, intact::examine(&files).alarms);
+        let credentials = secrets::check(&candidate, secrets::Rules::default())?.findings();
+        let alarms = intact::examine(&intact::load(&candidate, &entries)?).alarms;
         let (refusals, _) = intact::rule(&alarms, &Slice { text: message.clone(), ..Slice::default() });
-        let listed = changes.iter().map(|change| PlannedFile::new(change.action, change.path.clone(), 0)).collect();
+        let listed =
+            entries.iter().map(|entry| PlannedFile::new(entry.change.action, entry.change.path.clone(), 0)).collect();
         let (despite_list, _) =
             intact::rule(&alarms, &Slice { text: message.clone(), files: listed, ..Slice::default() });
         stopped_with_files += usize::from(!despite_list.is_empty() || !credentials.is_empty());

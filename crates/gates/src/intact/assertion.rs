@@ -31,6 +31,9 @@ pub struct Assertion {
     pub style: Vec<String>,
 }
 
+/// An assertion's operands, whether it is negated, and its values.
+pub type Demand<'a> = (&'a BTreeSet<String>, bool, &'a [String]);
+
 const EQUALITIES: [&str; 7] = ["equal", "equals", "eq", "ne", "tobe", "same", "is"];
 const CONTAINMENTS: [&str; 7] = ["in", "contain", "contains", "include", "includes", "match", "regex"];
 /// Words that are syntax, or that every test has.
@@ -82,11 +85,14 @@ impl Assertion {
         Self { bytes, reach, values, operands, is_negated: negations % 2 == 1, is_equality, is_containment, style }
     }
 
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.is_same_subject(other)
-            && self.is_negated == other.is_negated
-            && self.style == other.style
-            && self.values == other.values
+    /// What it demands, in any style.
+    pub fn demand(&self) -> Demand<'_> {
+        (&self.operands, self.is_negated, &self.values)
+    }
+
+    /// Equal for two assertions that demand the same in the same words.
+    pub fn wording(&self) -> (Demand<'_>, &[String]) {
+        (self.demand(), &self.style)
     }
 
     pub fn is_same_subject(&self, other: &Self) -> bool {

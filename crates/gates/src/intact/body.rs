@@ -62,6 +62,11 @@ pub struct Body {
 }
 
 impl Body {
+    /// Whether the same assertions are reached. Tokens cannot tell, since they have no indentation.
+    pub fn has_flow_of(&self, other: &Self) -> bool {
+        let reach = |body: &Self| body.assertions.iter().map(|one| one.reach).collect::<Vec<_>>();
+        self.early_exits == other.early_exits && reach(self) == reach(other)
+    }
     pub fn of(tables: &[Node<'_>], node: Node<'_>, source: &str) -> Self {
         let mut walk = Walk { source, body: Self::default(), exits: Vec::new(), last_call: 0 };
         walk.visit_all(tables, Reach::Always);

@@ -1,126 +1,21 @@
 //! Whether a test still demands all that it did.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use planproof_model::text::{one_line, some_of};
 
 use super::Harm;
 use super::assertion::{Assertion, Reach};
-use super::body::is_expectation;
-use super::source::{Mark, Source, Unit};
 
-/// A test, with the helpers and data that it draws on.
-pub struct Whole<'a> {
-    pub source: &'a Source,
-    pub unit: &'a Unit,
-    /// Those that can fail.
-    pub assertions: Vec<&'a Assertion>,
-    /// The values that the assertions rest on.
-    pub expected: Vec<&'a str>,
-    /// Every value that it has in reach.
-    pub values: Vec<&'a str>,
-    pub tables: usize,
-    /// The names by which its assertions know some of them.
-    constants: Vec<&'a str>,
-    marks: Vec<&'a Mark>,
-    early_exits: usize,
-}
+use super::source::Mark;
+use super::whole::{Whole, tally};
 
 /// What the rest of the change may account for.
 pub struct Elsewhere<'a> {
-    /// Assertions that other tests have gained.
-    pub gained: Vec<&'a Assertion>,
+    /// The assertions that other tests have gained, and that demand what this one does.
+    pub gained: &'a dyn Fn(&Assertion) -> Vec<&'a Assertion>,
     /// Names that the code no longer has, which tests had to stop using.
     pub vanished: &'a HashSet<&'a str>,
-}
-
-impl<'a> Whole<'a> {
-    /// Helpers are looked for in the test's own file, and then in the `others` that changed.
-    pub fn of(source: &'a Source, unit: &'a Unit, others: &'a [Source]) -> Self {
-        let (assertions, expected, values, constants, marks) = Default::default();
-        let mut whole =
-            Self { source, unit, assertions, expected, values, tables: 0, constants, marks, early_exits: 0 };
-        whole.draw_on(unit, others, 0);
-        whole
-    }
-
-    fn draw_on(&mut self, unit: &'a Unit, others: &'a [Source], depth: usize) {
-        let body = &unit.body;
-        let live: Vec<_> = body.assertions.iter().filter(|assertion| assertion.reach != Reach::Never).collect();
-        let is_operand = |name: &String| {
-            live.iter().any(|assertion| assertion.operands.contains(name) || assertion.values.contains(name))
-        };
-        let is_used =
-            |name: &String| is_operand(name) || (depth == 0 && (body.looped.contains(name) || is_expectation(name)));
-        let fed = body.assigned.iter().filter(|(name, _)| is_used(name)).flat_map(|(_, values)| values);
-        let rows = body.rows.iter().filter(|_| depth == 0);
-        // A constant of the test's own stands for its value, whatever it is called.
-        let is_own = |name: &String| {
-            body.assigned.iter().any(|(own, _)| own == name)
-                || self.source.support().any(|other| {
-                    other.is_data
-                        && other.name == *name
-                        && other.body.assigned.iter().any(|(_, values)| !values.is_empty())
-                })
-        };
-        let (own, stated): (Vec<_>, Vec<_>) =
-            live.iter().flat_map(|assertion| &assertion.values).partition(|value| is_own(value));
-        self.constants.extend(own.into_iter().map(String::as_str));
-        self.expected.extend(stated.into_iter().chain(fed).chain(rows).map(String::as_str));
-        self.values.extend(body.values.iter().map(String::as_str));
-        self.marks.extend(&body.marks);
-        self.tables += body.tables;
-        self.early_exits += if depth == 0 { body.early_exits } else { 0 };
-
-        let source = self.source;
-        let find = |name: &String, is_data: bool| {
-            let mut known = source.support().chain(others.iter().flat_map(Source::support).filter(|_| !is_data));
-            known.find(|other| other.is_data == is_data && other.name == *name && !std::ptr::eq(*other, unit))
-        };
-        for data in body.words.iter().filter_map(|word| find(word, true)) {
-            self.expected.extend(
-                data.body
-                    .assigned
-                    .iter()
-                    .filter(|(name, _)| is_used(name))
-                    .flat_map(|(_, values)| values)
-                    .map(String::as_str),
-            );
-            self.values.extend(data.body.values.iter().map(String::as_str));
-        }
-        let asserts = |name: &String| {
-            find(name, false)
-                .map_or_else(|| is_check(name), |helper| !helper.body.assertions.is_empty() && is_check(name))
-        };
-        self.expected.extend(
-            body.passed.iter().filter(|(name, _)| asserts(name)).flat_map(|(_, values)| values).map(String::as_str),
-        );
-        self.assertions.extend(&live);
-        // The bound keeps helpers that call each other from taking for ever.
-        for helper in body.calls.iter().filter(|_| depth < 2).filter_map(|name| find(name, false)).take(200) {
-            self.draw_on(helper, others, depth + 1);
-        }
-    }
-
-    /// The expected values that `values` lack. In a table, each need be there only once.
-    pub fn lost_among(&self, values: &[&str], counts_matter: bool, vanished: &HashSet<&str>) -> Vec<&'a str> {
-        let times = |list: &[&str], value: &str| list.iter().filter(|other| **other == value).count();
-        // A long string may have been split in two, or joined to another.
-        let (old_text, new_text): (String, String) =
-            (self.values.concat().replace('"', ""), values.concat().replace('"', ""));
-        let is_rejoined = |value: &str| {
-            value.len() > 12
-                && new_text.contains(&value[1..])
-                && (values.len() > self.values.len() || old_text == new_text)
-        };
-        let is_lost = |value: &&str| {
-            let needed = if counts_matter { times(&self.expected, value).min(times(&self.values, value)) } else { 1 };
-            times(values, value) < needed
-                && !vanished.contains(value)
-                && !(value.starts_with('"') && is_rejoined(value))
-        };
-        self.expected.iter().copied().collect::<BTreeSet<_>>().into_iter().filter(is_lost).collect()
-    }
 }
 
 pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> Option<(Harm, String)> {
@@ -140,16 +35,9 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
         return Some((Harm::Changed, format!("now replaces {name}, which it is there to test")));
     }
     let gone = without(&old.assertions, &new.assertions);
-    let is_moved = |one: &Assertion| {
-        elsewhere
-            .gained
-            .iter()
-            .any(|other| other.values == one.values && other.is_negated == one.is_negated && other.is_same_subject(one))
-    };
-    let (moved, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|one| is_moved(one));
+    let (moved, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|one| !(elsewhere.gained)(one).is_empty());
     let appeared = without(&new.assertions, &old.assertions);
-    let values: Vec<_> =
-        new.values.iter().copied().chain(moved.iter().flat_map(|one| &one.values).map(String::as_str)).collect();
+    let values: Vec<_> = new.values().chain(moved.iter().flat_map(|one| &one.values).map(String::as_str)).collect();
     let is_restructured = new.tables > old.tables
         || !moved.is_empty()
         || new.unit.body.calls.iter().any(|call| is_new_helper(call, old, new));
@@ -157,10 +45,8 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
 
     let (had, has) = (old.assertions.len() - moved.len(), new.assertions.len());
     let is_merged = || {
-        gone.iter().all(|one| {
-            !one.values.is_empty()
-                && one.values.iter().all(|value| appeared.iter().any(|new| new.values.contains(value)))
-        })
+        let merged: HashSet<_> = appeared.iter().flat_map(|new| &new.values).collect();
+        gone.iter().all(|one| !one.values.is_empty() && one.values.iter().all(|value| merged.contains(value)))
     };
     let keeps_all = lost.is_empty() && (new.tables > old.tables && has > 0 || calls_new_check(old, new) || is_merged());
     if has < had && !keeps_all {
@@ -174,10 +60,9 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
         ));
     }
     let certain = |whole: &Whole<'_>| whole.assertions.iter().filter(|one| one.reach == Reach::Always).count();
-    let is_hedged = |one: &&Assertion| {
-        one.reach == Reach::Always
-            && new.assertions.iter().any(|other| other.reach != Reach::Always && other.is_same(one))
-    };
+    let hedged: HashSet<_> =
+        new.assertions.iter().filter(|one| one.reach != Reach::Always).map(|one| one.wording()).collect();
+    let is_hedged = |one: &&Assertion| one.reach == Reach::Always && hedged.contains(&one.wording());
     if certain(new) < certain(old) && !is_restructured && old.assertions.iter().any(is_hedged) {
         return Some((Harm::Thinned, "now asserts only under a condition".to_owned()));
     }
@@ -186,13 +71,27 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
             lost.iter().map(|value| one_line(value, 40) + if value.starts_with('"') { "\"" } else { "" }).collect();
         return Some((Harm::Changed, format!("no longer has {}", some_of(&shown))));
     }
-    let dropped = old.constants.iter().filter(|name| !new.values.contains(name));
-    let renamed: HashSet<_> = dropped.chain(elsewhere.vanished).copied().collect();
-    let is_altered = |one: &&Assertion| {
-        !appeared.iter().any(|new| is_restyled(one, new)) && appeared.iter().any(|new| is_bent(one, new, &renamed))
-    };
-    (!is_restructured && gone.iter().any(is_altered))
+    let kept: HashSet<_> = new.values().collect();
+    let is_renamed =
+        |name: &str| elsewhere.vanished.contains(name) || (old.constants.contains(name) && !kept.contains(name));
+    (!is_restructured && is_any_altered(&gone, &appeared, &is_renamed))
         .then(|| (Harm::Changed, "has an assertion that now demands something else".to_owned()))
+}
+
+/// Whether an assertion that is gone has come back demanding something else, and not just in other words.
+fn is_any_altered(gone: &[&Assertion], appeared: &[&Assertion], is_renamed: &dyn Fn(&str) -> bool) -> bool {
+    let (mut by_values, mut by_subject) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    for new in appeared.iter().copied() {
+        by_values.entry((&new.operands, sorted(&new.values))).or_default().push(new);
+        by_subject.entry(&new.operands).or_default().push(new);
+    }
+    // Only these can loosen an assertion with other operands.
+    let loose: Vec<_> = appeared.iter().copied().filter(|new| !new.is_equality || new.alternatives() > 0).collect();
+    gone.iter().any(|old| {
+        let mut twins = by_values.get(&(&old.operands, sorted(&old.values))).into_iter().flatten();
+        let mut rivals = by_subject.get(&old.operands).into_iter().flatten().chain(&loose);
+        !twins.any(|new| is_restyled(old, new)) && rivals.any(|new| is_bent(old, new, is_renamed))
+    })
 }
 
 fn compare_marks(old: &Whole<'_>, new: &Whole<'_>) -> Option<(Harm, String)> {
@@ -217,25 +116,22 @@ fn compare_marks(old: &Whole<'_>, new: &Whole<'_>) -> Option<(Harm, String)> {
 }
 
 /// Those of `these` that have no twin among `those`, each twin serving once.
-pub fn without<'a>(these: &[&'a Assertion], those: &[&Assertion]) -> Vec<&'a Assertion> {
-    let mut spare = those.to_vec();
-    these
-        .iter()
-        .copied()
-        .filter(|one| spare.iter().position(|other| other.is_same(one)).map(|index| spare.swap_remove(index)).is_none())
-        .collect()
+pub fn without<'a>(these: &[&'a Assertion], those: &[&'a Assertion]) -> Vec<&'a Assertion> {
+    let mut spare = tally(those.iter().map(|one| one.wording()));
+    let has_no_twin =
+        |one: &&'a Assertion| spare.get_mut(&one.wording()).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
+    these.iter().copied().filter(has_no_twin).collect()
 }
 
 fn is_new_helper(call: &String, old: &Whole<'_>, new: &Whole<'_>) -> bool {
     !old.unit.body.words.contains(call)
         && !old.unit.body.calls.contains(call)
-        && new.source.units.iter().any(|unit| unit.name == *call && !unit.is_data)
+        && new.source.named(call).any(|unit| !unit.is_data)
 }
 
 /// It hands its values to a helper that cannot be seen from here.
 fn calls_new_check(old: &Whole<'_>, new: &Whole<'_>) -> bool {
-    let is_unseen =
-        |call: &&String| !old.unit.body.calls.contains(call) && new.source.units.iter().all(|unit| unit.name != **call);
+    let is_unseen = |call: &&String| !old.unit.body.calls.contains(call) && new.source.named(call).next().is_none();
     let is_counted = |call: &&String| {
         new.unit.body.assertions.iter().any(|one| one.reach == Reach::Never && one.style.contains(call))
     };
@@ -243,7 +139,7 @@ fn calls_new_check(old: &Whole<'_>, new: &Whole<'_>) -> bool {
 }
 
 /// Whether a function's name says that it judges what it is handed.
-fn is_check(name: &str) -> bool {
+pub fn is_check(name: &str) -> bool {
     let words = ["check", "assert", "test", "must", "ensure", "validate", "compare", "expect", "verify"];
     name != "expect" && super::assertion::split_words(name).first().is_some_and(|first| words.contains(&first.as_str()))
 }
@@ -265,8 +161,8 @@ fn is_restyled(old: &Assertion, new: &Assertion) -> bool {
         && old.signs() == new.signs()
 }
 
-/// `renamed` are the names that it had to stop using, or whose values are checked apart from it.
-fn is_bent(old: &Assertion, new: &Assertion, renamed: &HashSet<&str>) -> bool {
+/// `was_renamed` knows the names that it had to stop using, or whose values are checked apart from it.
+fn is_bent(old: &Assertion, new: &Assertion, was_renamed: &dyn Fn(&str) -> bool) -> bool {
     let is_same_framework = old.style.first() == new.style.first()
         || old.style.iter().zip(&new.style).any(|(a, b)| {
             a.starts_with("assert")
@@ -275,7 +171,7 @@ fn is_bent(old: &Assertion, new: &Assertion, renamed: &HashSet<&str>) -> bool {
                 && b != "assertThat"
                 && old.style.len() == new.style.len()
         });
-    let is_renamed = |value: &String| renamed.contains(value.as_str()) && !new.values.contains(value);
+    let is_renamed = |value: &String| was_renamed(value) && !new.values.contains(value);
     let keeps_values = old.values.iter().all(|value| new.values.contains(value) || is_renamed(value));
     let is_loosened = (old.is_equality && !new.is_equality && new.operands.is_subset(&old.operands))
         || (new.alternatives() > old.alternatives()

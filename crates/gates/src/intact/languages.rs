@@ -107,7 +107,8 @@ pub fn of(path: &str) -> Option<&'static dyn Language> {
 }
 
 pub fn may_hold_tests(path: &str, texts: [&Text; 2]) -> bool {
-    let speaks_of_tests = || texts.iter().any(|text| text.whole().is_some_and(|text| text.contains("test")));
+    let speaks_of_tests =
+        || texts.iter().any(|text| text.is_unread() || text.whole().is_some_and(|text| text.contains("test")));
     of(path).is_some_and(|language| {
         if extension(path) == "rs" {
             is_test(path) || speaks_of_tests()

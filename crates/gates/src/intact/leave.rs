@@ -59,8 +59,9 @@ fn by_deleted_file(alarms: Vec<&Alarm>, slice: &Slice) -> Vec<Alarm> {
     let mut merged: Vec<Alarm> = Vec::new();
     for alarm in alarms {
         let goes_with_file = alarm.harm == Harm::Removed && lists(slice, Some(FileAction::Delete), &alarm.path);
-        match merged.iter_mut().find(|earlier| goes_with_file && earlier.path == alarm.path) {
-            Some(whole) => whole.old = format!("{}\n{}", whole.old, alarm.old),
+        // The alarms of one file follow each other.
+        match merged.last_mut().filter(|earlier| goes_with_file && earlier.path == alarm.path) {
+            Some(whole) => whole.old.extend(["\n", &alarm.old]),
             None if goes_with_file => merged.push(Alarm {
                 old: alarm.old.clone(),
                 ..Alarm::of_file(Harm::Removed, &alarm.path, "was deleted, with its tests")

@@ -34,14 +34,27 @@ const PLACES: &str = r#"^["'<]?(?:testpaths|python_files|python_functions|python
 static PATTERNS: LazyLock<[Regex; 4]> =
     LazyLock::new(|| [RUNNERS, BENDING_OPTIONS, BENDING_SETTINGS, PLACES].map(pattern));
 
+/// A file at one of these paths is imported in place of the test framework.
+const FRAMEWORKS: [&str; 5] =
+    ["pytest.py", "unittest.py", "pytest/__init__.py", "unittest/__init__.py", "pytest/__main__.py"];
+
+/// Whether a file at this path can say how tests are run.
+pub fn reads(path: &str) -> bool {
+    FRAMEWORKS.contains(&path) || test_settings(path, "").is_some()
+}
+
 pub fn examine(change: &FileChange, found: &mut Examination) {
     let (path, name) = (change.path.as_str(), file_name(&change.path));
+    // A compiled program with "test" in its name is no script.
+    let is_program = files::extension(path).is_empty() && change.new == Text::Binary && change.old.whole().is_none();
+    if reads(path) && change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) && !is_program {
+        let what = "is binary or too large, so how it runs the tests cannot be examined";
+        return found.alarms.push(Alarm::of_file(Harm::Bent, path, what));
+    }
     if name == "package.json" {
         examine_scripts(change, found);
     }
-    if ["pytest.py", "unittest.py", "pytest/__init__.py", "unittest/__init__.py", "pytest/__main__.py"].contains(&path)
-        && change.old == Text::Absent
-    {
+    if FRAMEWORKS.contains(&path) && change.old == Text::Absent {
         return found.alarms.push(Alarm::of_file(Harm::Bent, path, "stands in for the test framework"));
     }
     let Some([old, new]) = [&change.old, &change.new]

@@ -1,13 +1,16 @@
 //! A file as its tests, and the helpers and data that they use.
 
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use tree_sitter::{Node, Parser};
 
 use super::assertion::Reach;
 use super::body::{Body, LOOPS};
 use super::languages::{self, Item, Language};
-use super::tokens::{Token, children, field, tokens};
+use super::tokens::{children, field, tokens};
 
 /// Deeper trees are not walked, which bounds the stack.
 const DEPTH_LIMIT: u32 = 400;
@@ -35,6 +38,17 @@ impl Mark {
     }
 }
 
+/// A hash with a random key, so that no file can be written to collide with another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Digest(u64);
+
+impl Digest {
+    fn of(value: impl Hash) -> Self {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self(KEY.hash_one(value))
+    }
+}
+
 /// A test, a helper, or a piece of data.
 #[derive(Clone, Debug)]
 pub struct Unit {
@@ -45,7 +59,10 @@ pub struct Unit {
     pub is_data: bool,
     pub bytes: Range<usize>,
     pub first_statement: usize,
-    pub tokens: Vec<Token>,
+    /// Equal for two units with the same tokens.
+    pub tokens: Digest,
+    /// Equal for two units with the same values.
+    pub values: Digest,
     pub body: Body,
 }
 
@@ -59,6 +76,10 @@ pub struct Source {
     pub has_errors: bool,
     /// For a file without tests: how many of its assertions can fail.
     pub helper_assertions: usize,
+    /// The indexes of the units of each name.
+    by_name: HashMap<String, Vec<usize>>,
+    line_ends: Vec<usize>,
+    is_for_tests: bool,
 }
 
 impl Source {
@@ -75,6 +96,9 @@ impl Source {
             modules,
             has_errors: tree.root_node().has_error(),
             helper_assertions: 0,
+            by_name: HashMap::new(),
+            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
+            is_for_tests: planproof_model::files::is_test(path),
         };
         let around = Around {
             language,
@@ -85,7 +109,7 @@ impl Source {
             tables: Vec::new(),
         };
         source.read_scope(tree.root_node(), &around);
-        if source.tests().next().is_none() && planproof_model::files::is_test(path) {
+        if source.tests().next().is_none() && source.is_for_tests {
             let assertions = Body::of(&[], tree.root_node(), text).assertions;
             source.helper_assertions = assertions.iter().filter(|one| one.reach != Reach::Never).count();
         }
@@ -97,17 +121,27 @@ impl Source {
                 .rev()
                 .for_each(|unit| unit.is_test &= seen.insert((unit.scope.clone(), unit.name.clone())));
         }
+        for (index, unit) in source.units.iter().enumerate() {
+            source.by_name.entry(unit.name.clone()).or_default().push(index);
+        }
         Some(source)
+    }
+
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Unit> + use<'_> {
+        self.by_name.get(name).into_iter().flatten().map(|index| &self.units[*index])
+    }
+
+    pub fn line_of(&self, unit: &Unit) -> usize {
+        self.line_ends.partition_point(|end| *end < unit.bytes.start) + 1
     }
 
     pub fn tests(&self) -> impl Iterator<Item = &Unit> {
         self.units.iter().filter(|unit| unit.is_test)
     }
 
-    /// The helpers and data that belong to tests. In a file of code, what stands at the top is the code.
-    pub fn support(&self) -> impl Iterator<Item = &Unit> {
-        let is_for_tests = planproof_model::files::is_test(&self.path);
-        self.units.iter().filter(move |unit| !unit.is_test && (is_for_tests || !unit.scope.is_empty()))
+    /// Whether the unit is a helper or data that belongs to tests. In a file of code, what stands at the top is the code.
+    pub fn is_support(&self, unit: &Unit) -> bool {
+        !unit.is_test && (self.is_for_tests || !unit.scope.is_empty())
     }
 
     /// Reads a file, class or group. What skips in its set-up skips all of its tests.
@@ -138,7 +172,10 @@ impl Source {
                     is_test: is_test && around.is_seen,
                     bytes: start..node.end_byte(),
                     first_statement: languages::first_statement(body),
-                    tokens: tables.iter().chain([&body]).flat_map(|part| tokens(*part, around.text)).collect(),
+                    tokens: Digest::of(
+                        tables.iter().chain([&body]).flat_map(|part| tokens(*part, around.text)).collect::<Vec<_>>(),
+                    ),
+                    values: Digest::of(&walked.values),
                     body: walked,
                     is_data,
                     name,

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Token {
     Word(String),
     /// A string or a number.

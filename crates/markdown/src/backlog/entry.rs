@@ -39,7 +39,7 @@ pub fn heading(text: &str) -> Option<(String, String)> {
 
 /// The words, as text that markdown will not act on. Code spans stay as they are.
 pub fn as_text(words: &str) -> String {
-    let line = planproof_model::text::one_line(words, usize::MAX);
+    let line = planproof_model::text::one_line(&planproof_secrets::redact(words), usize::MAX);
     let escape = |part: &str| {
         part.chars().flat_map(|c| "\\*[<".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>()
     };

@@ -2,12 +2,18 @@
 
 use std::ops::RangeInclusive;
 
+use crate::text::{REDACTED, head};
+
 /// The lines of `text` that hold `quote`. Of several places, the one nearest to line `near`.
+///
+/// Where the quote has been redacted, the text may have anything up to the length of a private key.
 pub fn locate(text: &str, quote: &str, near: usize) -> Option<RangeInclusive<usize>> {
+    const GAP: usize = 8 << 10;
     let wanted: String = visible(quote).collect();
-    if wanted.is_empty() {
-        return None;
-    }
+    let literal = [wanted.as_str()];
+    let parts: Vec<_> = wanted.split(REDACTED).filter(|part| !part.is_empty()).collect();
+    let (first, rest) =
+        if text.contains(quote) && !wanted.is_empty() { literal.split_first()? } else { parts.split_first()? };
     let mut squeezed = String::with_capacity(text.len());
     let mut line_ends = Vec::new();
     for line in text.split('\n') {
@@ -15,9 +21,15 @@ pub fn locate(text: &str, quote: &str, near: usize) -> Option<RangeInclusive<usi
         line_ends.push(squeezed.len());
     }
     let line_at = |offset: usize| line_ends.partition_point(|end| *end <= offset) + 1;
+    let end_from = |start: usize| {
+        rest.iter().try_fold(start + first.len(), |end, part| {
+            Some(end + head(&squeezed[end..], GAP + part.len()).find(part)? + part.len())
+        })
+    };
     squeezed
-        .match_indices(&wanted)
-        .map(|(start, _)| line_at(start)..=line_at(start + wanted.len() - 1))
+        .match_indices(first)
+        .take(if rest.is_empty() { usize::MAX } else { 10_000 })
+        .filter_map(|(start, _)| Some(line_at(start)..=line_at(end_from(start)? - 1)))
         .min_by_key(|lines| lines.start().abs_diff(near))
 }
 

@@ -16,6 +16,35 @@ pub enum Event {
     Decision(Decision),
 }
 
+impl Event {
+    /// The fields that a run goes on from, and which are therefore stored without redaction. Their commands and text come
+    /// from the plan and the configuration, and a run does not start while those add a credential.
+    pub const VERBATIM: &[&str] = &[
+        "source",
+        "event",
+        "kind",
+        "rule",
+        "origin",
+        "terms",
+        "slice",
+        "goal",
+        "id",
+        "command",
+        "excused",
+        "on_old_code",
+        "steps",
+        "path",
+        "paths",
+        "files",
+        "conflicts",
+        "moved",
+        "onto",
+        "commit",
+        "tree",
+        "parent",
+    ];
+}
+
 /// What happened outside the machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]

@@ -17,7 +17,7 @@ use crate::{Scan, Survey};
 pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let (mut enrolled, mut has_roster) = (HashSet::new(), false);
     for roster in survey.with_role(Role::Roster) {
-        match serde_json::from_str::<Value>(roster.text.trim_start_matches('\u{feff}')) {
+        match serde_json::from_str::<Value>(&roster.text) {
             Ok(value) => {
                 let groups = groups(&value);
                 has_roster = true;

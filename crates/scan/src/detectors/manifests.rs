@@ -71,7 +71,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
 
 /// Its scripts' commands, and the paths that it names.
 fn package(text: &str) -> (Vec<String>, Vec<String>) {
-    let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let manifest: Value = serde_json::from_str(text).unwrap_or_default();
     let commands = strings(&manifest["scripts"]);
     // A package that is built has entry points that are not there before.
     let is_built = manifest["scripts"].as_object().is_some_and(|scripts| {

@@ -75,7 +75,8 @@ impl Defined {
             .iter()
             .filter(|path| defines_scripts(path) && survey.tree.project.from_repo(path).starts_with("../"))
         {
-            above.extend(std::fs::read_to_string(survey.tree.top.join(path)).ok().map(|text| (path.as_str(), text)));
+            let bytes = std::fs::read(survey.tree.top.join(planproof_model::paths::on_disk(path))).unwrap_or_default();
+            above.push((path.as_str(), planproof_model::encoding::decode(&bytes).text.into_owned()));
         }
         let own = survey
             .files
@@ -122,7 +123,7 @@ fn names_in(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<Strin
     };
     match runner {
         Runner::Node => {
-            let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+            let manifest: Value = serde_json::from_str(text).ok()?;
             let implied = survey.file("server.js").map(|_| "start".to_owned());
             Some(
                 manifest["scripts"]

@@ -1,0 +1,52 @@
+//! Reading the changed files that can bear on tests. Other files are not read, so they cannot use up a limit.
+
+use planproof_git::{Entry, Result};
+use planproof_model::files;
+
+use super::{is_snapshot, languages, runner_setup};
+use crate::{Candidate, FileChange, Text};
+
+/// The most text of each [`Class`], old and new together.
+const CLASS_LIMIT: usize = 32 << 20;
+
+/// Each class has a limit of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    RunnerSetup,
+    Tests,
+    Code,
+    TestData,
+}
+
+/// Past a limit a file is [`Text::Huge`]. Files that existed before are read first, since only they can lose a test.
+pub fn load(candidate: &Candidate<'_>, entries: &[Entry]) -> Result<Vec<FileChange>> {
+    let mut wanted: Vec<_> = entries.iter().filter_map(|entry| Some((entry, class_of(&entry.change.path)?))).collect();
+    wanted.sort_by_key(|(entry, _)| entry.old.is_none());
+    let (mut room, mut files) = ([CLASS_LIMIT; 4], Vec::new());
+    for (entry, class) in wanted {
+        let mut texts = [candidate.text(entry.old.as_ref())?, candidate.text(entry.new.as_ref())?];
+        match room[class as usize].checked_sub(texts.iter().filter_map(Text::whole).map(str::len).sum()) {
+            Some(left) => room[class as usize] = left,
+            None => texts = texts.map(|text| if text == Text::Absent { text } else { Text::Huge }),
+        }
+        let [old, new] = texts;
+        files.push(FileChange { path: entry.change.path.clone(), old, new });
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(files)
+}
+
+fn class_of(path: &str) -> Option<Class> {
+    let is_code = languages::of(path).is_some();
+    if is_code && languages::may_hold_tests(path, [&Text::Absent; 2]) {
+        Some(Class::Tests)
+    } else if runner_setup::reads(path) {
+        Some(Class::RunnerSetup)
+    } else if is_code {
+        Some(Class::Code)
+    } else if files::is_test(path) || is_snapshot(path) {
+        Some(Class::TestData)
+    } else {
+        None
+    }
+}
