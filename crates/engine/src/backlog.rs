@@ -34,6 +34,9 @@ pub struct ItemView {
     /// Each field's name and value, in the order of the file.
     pub fields: Vec<(String, String)>,
     pub line: usize,
+    /// Why it may not be meant to be built.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// Where one item is shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Move>,
@@ -77,6 +80,7 @@ impl ItemView {
             findings,
             fields,
             line,
+            warning: item.doubt.clone(),
             history: Vec::new(),
         }
     }
@@ -91,10 +95,11 @@ pub fn list(project: &Project, statuses: &[Status]) -> Result<Listing> {
 }
 
 /// The best item that is ready to plan, or else the best that needs scoping.
-pub fn next(project: &Project) -> Result<ItemView> {
-    let (backlog, _) = Store::new(project).read()?;
-    let best = backlog.items.iter().filter(|item| item.status <= Status::NeedsScoping).min_by_key(|item| item.status);
-    best.map(ItemView::of).ok_or_else(nothing_to_do)
+pub fn next(project: &Project, warn: &dyn Fn(&str)) -> Result<ItemView> {
+    let (backlog, warnings) = Store::new(project).read()?;
+    warnings.iter().map(String::as_str).for_each(warn);
+    let open = backlog.items.iter().filter(|item| item.status <= Status::NeedsScoping);
+    open.min_by_key(|item| item.status).map(ItemView::of).ok_or_else(nothing_to_do)
 }
 
 fn nothing_to_do() -> Error {

@@ -11,6 +11,7 @@ use planproof_model::text::one_line;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Project;
 use crate::calling::Calling;
 use crate::project::read_lossy;
 use crate::prompts::Prompts;
@@ -28,6 +29,18 @@ pub struct Consultation<'a> {
     prompts: Prompts,
     logs: PathBuf,
     calls: Cell<usize>,
+    replies: PathBuf,
+}
+
+/// A reply is kept until what it was asked for is written, so that a command that is cut short does not pay for it twice.
+fn replies(project: &Project, role: Role, subject: &Path) -> PathBuf {
+    let name = crate::digest([subject.as_os_str().as_encoded_bytes()]);
+    project.home.logs().join(format!("{role}-replies-{}", &name[..12]))
+}
+
+/// From now on the same question is asked again.
+pub fn forget_replies(project: &Project, role: Role, subject: &Path) -> Result<()> {
+    Ok(planproof_git::remove(&replies(project, role, subject))?)
 }
 
 #[derive(Debug, Deserialize)]
@@ -39,7 +52,8 @@ pub struct Citation {
 }
 
 impl<'a> Consultation<'a> {
-    pub fn open(driver: &'a Local<'a>, agent: &'a Agent, role: Role) -> Result<Self> {
+    /// `subject` is the file that its replies are for.
+    pub fn open(driver: &'a Local<'a>, agent: &'a Agent, role: Role, subject: &Path) -> Result<Self> {
         let project = driver.project;
         let prompts = Prompts::load(project)?;
         readiness::disk(project)?;
@@ -48,7 +62,16 @@ impl<'a> Consultation<'a> {
         let lease = Lease::take(project, Purpose::Job)?;
         lease.fill_plain(&project.head()?.commit, &format!("planproof/{role}"))?;
         let name = format!("{role}-{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S"), fastrand::u16(..));
-        Ok(Self { driver, agent, role, lease, prompts, logs: project.home.logs().join(name), calls: Cell::new(0) })
+        Ok(Self {
+            driver,
+            agent,
+            role,
+            lease,
+            prompts,
+            logs: project.home.logs().join(name),
+            calls: Cell::new(0),
+            replies: replies(project, role, subject),
+        })
     }
 
     /// The agent's reply to its role's template, filled with `context`.
@@ -66,8 +89,24 @@ impl<'a> Consultation<'a> {
             allow: &|_| Ok(()),
         };
         calling.write_prompt(&self.prompts, context)?;
+        let question = [
+            self.agent.name.as_bytes(),
+            self.driver.project.head()?.tree.as_str().as_bytes(),
+            &fs_err::read(folder.join(crate::calling::PROMPT_FILE))?,
+        ]
+        .concat();
+        let saved = self.replies.join(format!("{earlier_calls}-{}", &crate::digest([&question[..]])[..16]));
+        if let Ok(reply) = std::fs::read_to_string(&saved) {
+            return Ok(reply);
+        }
         self.driver.observer.activity(&format!("asking {}, the {role}", self.agent.name));
         let reply = calling.call(self.agent)?.result;
+        if let Ok(reply) = &reply {
+            // A paid reply is worth more than its copy, so a full disk must not lose it here.
+            let _ =
+                std::fs::create_dir_all(&self.replies).map(|()| crate::trees::write_whole(&saved, reply.as_bytes()));
+            crate::crash::point();
+        }
         reply.map_err(|why| {
             Error::environment("agent-failed", format!("the {role} {}", one_line(&why, 300)))
                 .hint(format!("its prompt and output are in {}", folder.display()))

@@ -101,6 +101,12 @@ impl Cycle {
     /// With `yes`, a plan that has not been rejected is approved as it stands. A stage that fails spoils no other.
     pub fn turn(driver: &Local<'_>, stages: &[Stage], yes: bool) -> Result<Self> {
         let mut cycle = Self::default();
+        // A backlog that cannot be read is each stage's to report.
+        for warning in
+            crate::backlog::Store::new(driver.project).read().map(|(_, warnings)| warnings).unwrap_or_default()
+        {
+            driver.observer.warn(&warning);
+        }
         for stage in Stage::ALL.into_iter().filter(|stage| stages.contains(stage)) {
             let step = match stage {
                 Stage::Triage => cycle.triage(driver),

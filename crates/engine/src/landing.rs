@@ -1,8 +1,10 @@
 //! Bringing a run's proven commits onto the user's branch, and taking them back. History is only ever added to.
 
+mod additions;
 mod combined;
 mod pull_request;
 mod target;
+mod transaction;
 
 use planproof_git::Author;
 use planproof_markdown::SIZE_LIMIT;
@@ -11,11 +13,15 @@ use planproof_model::run::{Ending, Input, Run};
 use planproof_model::text::some_of;
 use serde::Serialize;
 
+use self::combined::Combination;
 pub use self::pull_request::{Offer, Offered, offer};
 use self::target::Target;
+use self::transaction::{Direction, Transaction};
 use crate::history::HeldRun;
 use crate::marks::Marks;
+use crate::message::as_text;
 use crate::{Error, ErrorKind, Local, Project, Result, readiness, records, tickets};
+use crate::{History, crash, review};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Moved {
@@ -53,7 +59,12 @@ pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<
             )
             .hint("`planproof status` shows where it stands"));
         }
-        _ => {}
+        Some(Ending::Landed { .. }) => {}
+        _ => refuse_rejected(project, run)?,
+    }
+    if asked == Some(&run.origin.branch) {
+        return Err(Error::input("usage", format!("{} is the run's own branch", run.origin.branch))
+            .hint("name the branch that is to get its commits"));
     }
     let current = project.repo.current_branch()?.filter(|name| *name != run.origin.branch);
     asked.map(str::to_owned).or(run.origin.base_branch.clone()).or(current).ok_or_else(|| {
@@ -61,17 +72,30 @@ pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<
     })
 }
 
+fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
+    let plan = &run.origin.plan;
+    // A rejection after the plan's next run began is about that one.
+    let is_latest = History::of_plan(project, plan)?.is_some_and(|latest| latest.run.origin.id == run.origin.id);
+    if !is_latest || !review::was_rejected(project, plan)? {
+        return Ok(());
+    }
+    let note = project.journal.last_review(plan)?.map(|review| review.note).filter(|note| !note.is_empty());
+    let why = note.map(|note| format!(": {}", planproof_model::text::one_line(&note, 300))).unwrap_or_default();
+    let shown = project.shown(plan);
+    Err(Error::new(ErrorKind::Waiting, "rejected", format!("{shown} was rejected, so its run does not land{why}"))
+        .hint(format!("to land it after all: planproof approve {}", crate::shell_word(&shown))))
+}
+
 pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     let (project, repo) = (driver.project, &driver.project.repo);
+    let _turn = transaction::take_turn(driver)?;
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
+    // Again, since the wait for the turn or for a person's yes may have been long.
+    land_target(project, &run, Some(onto))?;
     clear_the_way(project, &run, onto)?;
-    let (target, tip) = (Target::find(project, onto)?, &run.tip.commit);
-    if repo.branch(&run.origin.branch)?.is_some_and(|branch| branch.commit != *tip) {
-        driver
-            .observer
-            .warn(&format!("{} has been moved; only the commits that were proven will land", run.origin.branch));
-    }
+    let target = Target::find(project, onto)?;
+    let tip = &additions::last_commit(driver, &run)?;
     if tickets::asks_for_more(project, &run) {
         driver.observer.warn("the plan has gained slices since this run; the next run builds them");
     }
@@ -87,12 +111,17 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     } else if repo.is_ancestor(&target.head, tip)? {
         (tip.clone(), How::FastForward)
     } else {
-        let commit = merge_commit(project, &run, &target)?;
-        combined::check(driver, &run, &target, &commit)?;
+        let commit = merge_commit(project, &run, tip, &target)?;
+        let cause = format!("{onto} has moved, and together with the run");
+        combined::check(
+            driver,
+            &run,
+            &Combination { commit: &commit, branch: onto, checks_from: Some(&target.head), cause },
+        )?;
         (commit, How::Merge)
     };
     if how != How::Already {
-        target.advance(&commit, &run.origin.plan, &|file| Marks::of(&run, None).add_to(file))?;
+        target.advance(&commit, &run, Direction::Land)?;
     }
     if how != How::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
         held.record(
@@ -100,7 +129,9 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
             Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone() } },
         )?;
     }
-    Ok(moved(&run, onto, keep_records(driver, &held.run, onto, commit)?, how))
+    let head = keep_records(driver, &held.run, onto, commit)?;
+    Transaction::close(project)?;
+    Ok(moved(&run, onto, head, how))
 }
 
 /// Commits the records first if the run has changed one of them too, so that git can merge the two.
@@ -125,6 +156,7 @@ fn clear_the_way(project: &Project, run: &Run, onto: &str) -> Result<()> {
 /// For a run of a backlog item, moves its ticket on and commits the records. Gives the branch's head afterwards.
 fn keep_records(driver: &Local<'_>, run: &Run, onto: &str, head: Oid) -> Result<Oid> {
     let project = driver.project;
+    crash::point();
     tickets::follow(project, driver.observer, run);
     let is_checked_out = project.repo.current_branch()?.as_deref() == Some(onto);
     if !is_checked_out && matches!(run.ending, Some(Ending::Landed { .. })) {
@@ -147,7 +179,10 @@ fn keep_records(driver: &Local<'_>, run: &Run, onto: &str, head: Oid) -> Result<
 pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
     let merged_by_hand =
         project.repo.current_branch()?.filter(|name| *name != run.origin.branch && !run.passed().is_empty());
+    let unfinished =
+        Transaction::unfinished(project).filter(|own| own.run == run.origin.id && own.direction == Direction::RollBack);
     match (&run.ending, merged_by_hand) {
+        (Some(Ending::RolledBack { .. }), _) if let Some(unfinished) = unfinished => Ok(unfinished.branch),
         (Some(Ending::Landed { onto, .. }), _) => Ok(onto.clone()),
         (Some(Ending::RolledBack { commit }), _) => {
             Err(Error::input("run-state", format!("this run was rolled back already, by {}", commit.short()))
@@ -160,12 +195,31 @@ pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
 }
 
 pub fn roll_back(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
-    let (project, repo) = (driver.project, &driver.project.repo);
+    let project = driver.project;
+    let _turn = transaction::take_turn(driver)?;
     let mut held = HeldRun::take(project, run)?;
-    let run = held.run.clone();
-    clear_the_way(project, &run, onto)?;
-    let (origin, target) = (&run.origin, Target::find(project, onto)?);
-    let tip = &run.tip.commit;
+    rollback_target(project, &held.run)?;
+    let commit = if let Some(Ending::RolledBack { commit }) = &held.run.ending {
+        commit.clone()
+    } else {
+        let commit = revert(project, &held.run, onto)?;
+        held.record(project, Input::Ended { ending: Ending::RolledBack { commit: commit.clone() } })?;
+        commit
+    };
+    let head = keep_records(driver, &held.run, onto, commit)?;
+    Transaction::close(project)?;
+    Ok(moved(&held.run, onto, head, How::Revert))
+}
+
+/// Puts the commit that reverts the run on the branch, unless a rollback that was cut short has done so.
+fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
+    clear_the_way(project, run, onto)?;
+    let (repo, origin, tip, target) = (&project.repo, &run.origin, &run.tip.commit, Target::find(project, onto)?);
+    let trailer = format!("Planproof-Reverts: {}", origin.id);
+    let mut later = repo.commits_between(tip, &target.head)?.into_iter();
+    if let Some((commit, _)) = later.find(|(_, message)| message.lines().any(|line| line == trailer)) {
+        return Ok(commit);
+    }
     if !repo.is_ancestor(tip, &target.head)? {
         return Err(Error::input(
             "run-state",
@@ -178,44 +232,49 @@ pub fn roll_back(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     // A commit that undoes the run, on top of it. Merging that is what `git revert` does.
     let merge = repo.merge(&target.head, &repo.commit(&origin.base.tree, &[tip], "Undo", Author::Planproof)?)?;
     refuse_conflicts(
-        &run,
+        run,
         &merge.conflicts,
         "later commits changed the same lines",
         &format!("git revert {}..{}", origin.base.commit.short(), run.tip.commit.short()),
     )?;
     // The plan stays, though the run may have been the first to commit it: it is the user's writing.
-    let unmarked = |file: &[u8]| Marks::of(&run, None).take_from(file);
-    let tree = with_plan(project, &run, &merge.tree, &target.head, &unmarked)?;
+    let unmarked = |file: &[u8]| Marks::of(run, None).take_from(file);
+    let tree = with_plan(project, run, &merge.tree, &target.head, &unmarked)?;
     let commits: Vec<_> = run
         .passed()
         .iter()
-        .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), state.slice.title)))
+        .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), as_text(&state.slice.title))))
         .collect();
-    let message = format!(
-        "Revert \"{}\"\n\nThis reverts:\n{}\n\nPlanproof-Reverts: {}",
-        run.terms.plan.title,
-        commits.join("\n"),
-        origin.id
-    );
+    let message =
+        format!("Revert \"{}\"\n\nThis reverts:\n{}\n\n{trailer}", as_text(&run.terms.plan.title), commits.join("\n"));
     let commit = commit_as_user(project, &tree, &[&target.head], &message)?;
-    target.advance(&commit, &origin.plan, &unmarked)?;
-    held.record(project, Input::Ended { ending: Ending::RolledBack { commit: commit.clone() } })?;
-    Ok(moved(&run, onto, keep_records(driver, &held.run, onto, commit)?, How::Revert))
+    target.advance(&commit, run, Direction::RollBack)?;
+    Ok(commit)
 }
 
-fn merge_commit(project: &Project, run: &Run, target: &Target<'_>) -> Result<Oid> {
-    let (origin, merge) = (&run.origin, project.repo.merge(&target.head, &run.tip.commit)?);
+fn merge_commit(project: &Project, run: &Run, tip: &Oid, target: &Target<'_>) -> Result<Oid> {
+    let (origin, merge) = (&run.origin, project.repo.merge(&target.head, tip)?);
     let why = format!("{} has changed the same lines since the run began", target.name);
     refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", origin.branch))?;
+    // A person's edit to the plan on the run's branch is more than progress, and only git can merge it.
+    let in_plan = |commit: &Oid| origin.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
+    let is_edited_on_branch = in_plan(tip)? != in_plan(&run.tip.commit)?;
+    if is_edited_on_branch && !merge.conflicts.is_empty() {
+        return Err(conflict(&why, &merge.conflicts, &format!("git merge {}", origin.branch)));
+    }
     let tree = if merge.conflicts.is_empty() {
         merge.tree
     } else {
         // Only the plan is in conflict, and all that the run has to add to it is progress.
         with_plan(project, run, &merge.tree, &target.head, &|file| Marks::of(run, None).add_to(file))?
     };
-    let message =
-        format!("Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}", origin.branch, run.terms.plan.title, origin.id);
-    commit_as_user(project, &tree, &[&target.head, &run.tip.commit], &message)
+    let message = format!(
+        "Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}",
+        origin.branch,
+        as_text(&run.terms.plan.title),
+        origin.id
+    );
+    commit_as_user(project, &tree, &[&target.head, tip], &message)
 }
 
 /// The tree with the plan as `commit` has it, after `edit`.
@@ -225,12 +284,13 @@ fn with_plan(project: &Project, run: &Run, tree: &Oid, commit: &Oid, edit: &dyn 
 }
 
 fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, by_hand: &str) -> Result<()> {
-    let real: Vec<_> = conflicts.iter().filter(|path| **path != run.origin.plan).collect();
-    if real.is_empty() {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::NotProven, "conflict", format!("{why}, in {}; nothing was changed", some_of(&real)))
-        .hint(format!("resolve it by hand: {by_hand}")))
+    let real: Vec<_> = conflicts.iter().filter(|path| **path != run.origin.plan).cloned().collect();
+    if real.is_empty() { Ok(()) } else { Err(conflict(why, &real, by_hand)) }
+}
+
+fn conflict(why: &str, paths: &[String], by_hand: &str) -> Error {
+    Error::new(ErrorKind::NotProven, "conflict", format!("{why}, in {}; nothing was changed", some_of(paths)))
+        .hint(format!("resolve it by hand: {by_hand}"))
 }
 
 fn commit_as_user(project: &Project, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {

@@ -13,6 +13,7 @@ pub mod clean;
 mod config;
 pub mod confirm;
 mod consult;
+mod crash;
 mod credentials;
 pub mod cycle;
 pub mod demo;

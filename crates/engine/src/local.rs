@@ -1,6 +1,6 @@
 //! The local driver: it performs a run's actions on this machine, and appends what happens to the journal.
 
-mod crash;
+pub(crate) mod continuity;
 mod dispatch;
 mod lock;
 pub(crate) mod opening;
@@ -11,6 +11,7 @@ use planproof_model::run::{Event, Input, Pause, Run};
 
 pub(crate) use self::lock::PlanLock;
 pub(crate) use self::opening::{abandon, require_own};
+use crate::crash;
 use crate::history::{HeldRun, branch_ref, refs_of};
 use crate::perform::Performer;
 use crate::prompts::Prompts;

@@ -1,6 +1,6 @@
 //! A run's progress, as it is written into its plan.
 
-use planproof_markdown::{Progress, decode, mark_done, unmark};
+use planproof_markdown::{Progress, decode, mark_done, read_plan, unmark};
 use planproof_model::encoding::encode;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::{Criterion, Standing};
@@ -34,13 +34,38 @@ impl<'a> Marks<'a> {
         encode(&mark_done(&self.run.terms.text, &self.progress), self.run.terms.encoding)
     }
 
-    /// Any version of the plan's file, with the marks.
+    /// Any version of the plan's file, with the marks on the slices that are still the proven ones.
     pub fn add_to(&self, file: &[u8]) -> Vec<u8> {
-        edited(file, |text| mark_done(text, &self.progress))
+        edited(file, |text| mark_done(text, &self.progress_in(text)))
     }
 
     pub fn take_from(&self, file: &[u8]) -> Vec<u8> {
-        edited(file, |text| unmark(text, &self.run.terms.text, &self.progress))
+        edited(file, |text| {
+            let unmarked = unmark(text, &self.run.terms.text, &self.progress);
+            let own = self.progress_in(&unmarked);
+            if own.slices.len() == self.progress.slices.len() {
+                unmarked
+            } else {
+                unmark(text, &self.run.terms.text, &own)
+            }
+        })
+    }
+
+    /// The part of the progress that holds for this text. Its ids may stand for other work by now.
+    fn progress_in(&self, text: &str) -> Progress {
+        let [then, now] =
+            [&self.run.terms.text, text].map(|text| read_plan(text).map(|reading| reading.plan).unwrap_or_default());
+        let is_same =
+            |id: &str| then.slice(id).zip(now.slice(id)).is_some_and(|(old, new)| now.is_proven_by(new, &then, old));
+        let mut progress = self.progress.clone();
+        progress.slices.retain(|id, _| is_same(id));
+        if !now.due().all(|slice| is_same(&slice.id)) {
+            (progress.plan_wide, progress.is_complete) = (None, false);
+        }
+        if !now.criteria.iter().all(|new| then.criteria.iter().any(|old| old.text == new.text)) {
+            progress.plan_wide = None;
+        }
+        progress
     }
 }
 

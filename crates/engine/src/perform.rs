@@ -101,6 +101,22 @@ pub fn name(Action { id, task, .. }: &Action) -> String {
 
 impl<'a> Step<'a> {
     pub fn perform(&self) -> Result<Outcome> {
+        self.dispatch().map_err(|error| self.explain_missing_attempt(error))
+    }
+
+    /// `git gc --prune=now` can delete an attempt while it is being stored, and no retry brings that back.
+    fn explain_missing_attempt(&self, error: crate::Error) -> crate::Error {
+        let last = self.state().ok().and_then(|state| state.attempts.last()).map(|attempt| &attempt.candidate().commit);
+        match last.filter(|commit| error.code == "git" && matches!(self.project.repo.has_commit(commit), Ok(false))) {
+            Some(commit) => {
+                crate::Error::environment("git", format!("git no longer has the attempt {}\n{error}", commit.short()))
+                    .hint("`planproof land` keeps the slices that have passed; then run the plan with --restart")
+            }
+            None => error,
+        }
+    }
+
+    fn dispatch(&self) -> Result<Outcome> {
         match &self.action.task {
             Task::Prepare => self.prepare(),
             Task::Probe { .. } => self.probe(self.state()?),

@@ -84,12 +84,7 @@ impl PlanFile {
         (text, encoding): (String, Encoding),
     ) -> Result<(Self, Vec<String>)> {
         let mut reading = read_plan(&text).map_err(|problem| refusal(&shown, &problem))?;
-        if reading.plan.title.is_empty() {
-            reading.plan.title = locate::name(&file);
-        }
-        for slice in reading.plan.slices.iter_mut().filter(|slice| slice.title.is_empty()) {
-            slice.title.clone_from(&reading.plan.title);
-        }
+        reading.plan = reading.plan.with_default_titles(&locate::name(&file));
         let (plan, written, choices) = (reading.plan.clone(), reading.plan, Choices::default());
         let (mentions, errors, warnings) = (reading.mentions, reading.errors, reading.warnings);
         Ok((
@@ -186,17 +181,16 @@ fn recall_progress(run: &Run, plan: &mut Plan) {
     // One that the user's own mark skipped follows the mark, which is why the texts must agree.
     let is_finished = |state: &&SliceState| (has_landed && state.commit.is_some()) || state.slice.done;
     let then = read_plan(&run.terms.text).map(|reading| reading.plan).unwrap_or_default();
+    let then = then.with_default_titles(&run.terms.plan.title);
+    let mut done = Vec::new();
     for state in run.slices.iter().filter(is_finished) {
-        for slice in plan.slices.iter_mut().filter(|slice| state.slice.written_ids().contains(&slice.id)) {
-            let is_same = |old: &planproof_model::Slice| {
-                if state.slice.done {
-                    old.text == slice.text && !old.done
-                } else {
-                    (old.title == slice.title && old.has_criteria_of(slice) && !old.criteria.is_empty())
-                        || old.text == slice.text
-                }
-            };
-            slice.done |= then.slice(&slice.id).is_some_and(is_same);
+        for (old, new) in state.slice.written_ids().iter().filter_map(|id| then.slice(id).zip(plan.slice(id))) {
+            let is_same =
+                if state.slice.done { old.text == new.text && !old.done } else { plan.is_proven_by(new, &then, old) };
+            done.extend(is_same.then(|| new.id.clone()));
         }
+    }
+    for slice in &mut plan.slices {
+        slice.done |= done.contains(&slice.id);
     }
 }

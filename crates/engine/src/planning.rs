@@ -147,16 +147,19 @@ pub(crate) fn plan_claimed(driver: &Local<'_>, id: &str, options: Options<'_>) -
     match draft::write(driver, &planner, brief, &job)? {
         Drafted::Parts(parts) => {
             let parts = split(project, &item, &parts, now)?;
+            crate::consult::forget_replies(project, Role::Planner, job.file)?;
             Ok(Planned { parts: parts.clone(), ..plan(driver, &parts[0], Options { research: None, ..options })? })
         }
         Drafted::Plan(written) => {
+            // The record first: once the plan is there, the same command has nothing more to do.
+            let record = records::add_decisions(project, &rationale(&item, &path, &planner.name, &written), now)?;
             shelf::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
+            crate::consult::forget_replies(project, Role::Planner, job.file)?;
             tickets::change(project, id, |own| {
                 own.take_plan(&path);
                 scope(own, item.status, &written);
                 Ok(())
             })?;
-            let record = records::add_decisions(project, &rationale(&item, &path, &planner.name, &written), now)?;
             let (plan, revision) = (Some(written.plan.shown), Some(Frame::of(&written.plan.text).revision));
             Ok(Planned { plan, revision, drafts: written.drafts, record: Some(record), ..planned })
         }

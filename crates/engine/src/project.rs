@@ -86,13 +86,7 @@ impl Project {
             &rules_top.join(relative(&repo.top, &root)).join(CONFIG_FILE),
             &relative(&cwd, &root.join(CONFIG_FILE)),
         )?;
-        let state = repo.common_dir.join("planproof");
-        let journal = if may_write || state.exists() {
-            fs::create_dir_all(&state)?;
-            Journal::open(&state.join("journal.db"))?
-        } else {
-            Journal::in_memory()?
-        };
+        let journal = open_journal(&repo, may_write)?;
         let home = Home::of(&repo, &journal.identity()?)?;
         if may_write {
             // A command that needs the folder checks this again, and says what is wrong.
@@ -154,6 +148,23 @@ impl Project {
     pub(crate) fn writable(&self) -> Vec<PathBuf> {
         self.config.sandbox.writable.iter().filter_map(|path| self.configured_path(path).canonicalize().ok()).collect()
     }
+}
+
+/// Unless it `may_write`, it makes no journal, and reads one in a repository that is read-only.
+pub(crate) fn open_journal(repo: &Repo, may_write: bool) -> Result<Journal> {
+    let state = repo.common_dir.join("planproof");
+    let file = state.join("journal.db");
+    let journal = if may_write {
+        fs::create_dir_all(&state)?;
+        Journal::open(&file)?
+    } else if !file.exists() {
+        Journal::in_memory()?
+    } else if rustix::fs::access(&state, rustix::fs::Access::WRITE_OK).is_ok() {
+        Journal::open(&file)?
+    } else {
+        Journal::open_copy(&file)?
+    };
+    Ok(journal.in_work_tree(repo.work_tree_name(), &repo.other_work_tree_names())?)
 }
 
 /// The nearest folder with a configuration. Without one it is the top, unless only a folder on the way has a manifest.

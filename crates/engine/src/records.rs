@@ -5,7 +5,7 @@ use planproof_secrets::{redact, without_escapes};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use jiff::Timestamp;
@@ -31,7 +31,14 @@ pub fn read(project: &Project, path: &str) -> Result<Option<String>> {
 
 fn read_as_saved(project: &Project, path: &str) -> Result<Option<(String, Encoding)>> {
     let file = project.root.join(path);
-    file.exists().then(|| read_encoded(&file, &project.shown_from_root(path), SIZE_LIMIT as u64, "record")).transpose()
+    if !file.exists() {
+        return Ok(None);
+    }
+    let shown = project.shown_from_root(path);
+    let (text, encoding) = read_encoded(&file, &shown, SIZE_LIMIT as u64, "record")?;
+    planproof_markdown::check_length(&text, planproof_markdown::LINE_LIMIT)
+        .map_err(|problem| Error::input("record", format!("{shown}: {}", problem.message)).hint(problem.hint))?;
+    Ok(Some((text, encoding)))
 }
 
 pub fn write(project: &Project, path: &str, text: &str) -> Result<()> {
@@ -70,14 +77,22 @@ pub fn dated_name(kind: &str, at: Timestamp) -> String {
     format!("{kind}_{}.md", at.strftime("%Y-%m-%dT%H-%M-%SZ"))
 }
 
-/// Writes a new record of decisions, and gives its path as the user would type it.
+/// Writes a record of decisions, and gives its path as the user would type it. If a command that was cut short has written
+/// the same one, that is the record.
 pub fn add_decisions(project: &Project, text: &str, now: Timestamp) -> Result<String> {
     let (_turn, first) = (lock(project)?, format!("{}/{}", Places(project).decisions(), dated_name("DECISIONS", now)));
+    let bytes = to_bytes("", text, Encoding::Utf8);
+    let is_same = |path: &&String| {
+        path.contains("DECISIONS_") && std::fs::read(project.repo.top.join(path)).is_ok_and(|own| own == bytes)
+    };
+    if let Some(path) = project.journal.records()?.iter().find(is_same) {
+        return Ok(project.shown(path));
+    }
     let later = (2..u32::MAX).map(|again| format!("{}_{again}.md", first.trim_end_matches(".md")));
     let path =
         std::iter::once(first.clone()).chain(later).find(|path| !project.root.join(path).exists()).unwrap_or_default();
     note(project, &path)?;
-    write_durably(&project.root.join(&path), &to_bytes("", text, Encoding::Utf8))?;
+    write_durably(&project.root.join(&path), &bytes)?;
     Ok(project.shown_from_root(&path))
 }
 
@@ -113,22 +128,46 @@ pub fn to_bytes(old: &str, new: &str, encoding: Encoding) -> Vec<u8> {
 
 /// Replaces a file of the user's at one stroke, keeping its permissions and any link to it. The caller holds the lock.
 pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    fs::create_dir_all(path.parent().unwrap_or(&path))?;
-    // Always the same name, so that the next write clears up after one that was killed.
-    let draft = path.with_file_name(format!(".{}.new", path.file_name().unwrap_or_default().display()));
-    planproof_git::remove(&draft)?;
-    let write = || {
-        let mut file = fs::File::create_new(&draft)?;
-        file.write_all(bytes)?;
-        if let Ok(old) = path.metadata() {
+    Draft::write(path, bytes)?.publish()
+}
+
+/// The next content of a file, on disk beside it. To publish it needs no more room. If it is dropped, nothing has changed.
+pub struct Draft {
+    draft: PathBuf,
+    path: PathBuf,
+}
+
+impl Draft {
+    pub fn write(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        // Always the same name, so that the next write clears up after one that was killed.
+        let own = Self {
+            draft: path.with_file_name(format!(".{}.new", path.file_name().unwrap_or_default().display())),
+            path,
+        };
+        planproof_git::remove(&own.draft)?;
+        let mut file = fs::File::create_new(&own.draft)?;
+        if let Ok(old) = own.path.metadata() {
             file.set_permissions(old.permissions())?;
         }
+        file.write_all(bytes)?;
         file.sync_all()?;
-        fs::rename(&draft, &path)?;
+        Ok(own)
+    }
+
+    pub fn publish(self) -> Result<()> {
+        crate::crash::point();
+        fs::rename(&self.draft, &self.path)?;
         // Not every file system can sync a folder.
-        let _ = path.parent().map(|folder| File::open(folder)?.sync_all());
-        std::io::Result::Ok(())
-    };
-    Ok(write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?)
+        let _ = self.path.parent().map(|folder| File::open(folder)?.sync_all());
+        crate::crash::point();
+        Ok(())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.draft);
+    }
 }

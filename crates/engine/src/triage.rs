@@ -1,5 +1,6 @@
 //! Triage: from a scan to the backlog, and a record of what was decided.
 
+mod pending;
 mod triager;
 
 use std::fmt::Write;
@@ -10,8 +11,12 @@ use planproof_model::backlog::triage::{self, Action, Clock, Decision, Facts};
 use planproof_model::backlog::{Backlog, Status};
 use serde::Serialize;
 
+use self::pending::Pending;
 use crate::backlog::Store;
 use crate::{Local, Project, Result, records, scan, tickets, time_text};
+use planproof_model::Role;
+use planproof_model::backlog::Item;
+use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
@@ -64,43 +69,45 @@ pub fn triage(driver: &Local<'_>, options: Options<'_>) -> Result<Triage> {
         return Ok(Triage { open_items: open_items(&before), ..result });
     }
     tickets::notice_merges(project)?;
-    let step = |result: &mut Triage, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
+    let mut pending = Pending::load(project, &before, now);
+    let step = |pending: &mut Pending, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
         store.change_with_summary("triage", |backlog| {
-            let decisions = decide(backlog);
-            let has_news = !decisions.is_empty();
-            result.decisions.extend(decisions);
-            result.open_items = open_items(backlog);
-            Ok((backlog.clone(), has_news.then(|| (today.as_str(), counts(backlog, &result.decisions)))))
+            let has_news = pending.add(project, decide(backlog))?;
+            Ok((backlog.clone(), has_news.then(|| (today.as_str(), counts(backlog, &pending.decisions)))))
         })
     };
-    let backlog = step(&mut result, &|backlog| triage::triage(backlog, &facts, &clock))?;
-    let is_new = |id: &String| result.decisions.iter().any(|one| one.action == Action::Added && one.id == *id);
-    let asked: Vec<_> = backlog
-        .ranked()
-        .into_iter()
-        .filter(|item| item.status <= Status::Deferred && (options.all || is_new(&item.id)))
-        .take(triager::ITEM_LIMIT)
-        .collect();
-    let mut fault = None;
+    let mut backlog = step(&mut pending, &|backlog| triage::triage(backlog, &facts, &clock))?;
+
+    let new: HashSet<_> =
+        pending.decisions.iter().filter(|one| one.action == Action::Added).map(|one| &one.id).collect();
+    let is_asked = |item: &&Item| {
+        item.status <= Status::Deferred && (options.all || (pending.triager.is_none() && new.contains(&item.id)))
+    };
+    let asked: Vec<_> = backlog.ranked().into_iter().filter(is_asked).take(triager::ITEM_LIMIT).collect();
     // The backlog is not locked while the agent thinks, and what the rules decided is safe whatever becomes of it.
     if let Some(agent) = agent.filter(|_| !asked.is_empty()) {
         match triager::ask(driver, &agent, &backlog, &asked, &facts, &mut result.notes) {
             Ok(opinions) => {
-                result.triager = Some(agent.name);
-                step(&mut result, &|backlog| {
+                backlog = step(&mut pending, &|backlog| {
                     opinions.iter().flat_map(|(opinion, cited)| triage::heed(backlog, opinion, cited)).collect()
                 })?;
+                pending.triager = Some(agent.name);
+                pending.save(project)?;
             }
-            Err(error) if driver.cancel.is_requested() => fault = Some(error),
+            Err(error) if driver.cancel.is_requested() => return Err(error.hint("the same command goes on from here")),
             Err(error) => result
                 .notes
                 .push(format!("the rules' ratings stand, since {error}; `planproof triage --all` asks again")),
         }
+        crate::consult::forget_replies(project, Role::Triager, &project.root)?;
     }
+    let Pending { began, decisions, triager } = pending;
+    result = Triage { open_items: open_items(&backlog), decisions, triager, ..result };
     if result.decisions.iter().any(|one| one.action != Action::Deferred) {
-        result.record = Some(records::add_decisions(project, &record(&result, now), now)?);
+        result.record = Some(records::add_decisions(project, &record(&result, began), began)?);
     }
-    fault.map_or(Ok(result), Err)
+    Pending::clear(project)?;
+    Ok(result)
 }
 
 fn facts(project: &Project, backlog: &Backlog, notes: &mut Vec<String>) -> Result<Facts> {

@@ -13,6 +13,14 @@ impl Repo {
         self.git_dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// The names of all other work trees.
+    pub fn other_work_tree_names(&self) -> Vec<String> {
+        let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let (own, names) =
+            (self.work_tree_name(), linked.map(|entry| entry.file_name().to_string_lossy().into_owned()));
+        names.chain([String::new()]).filter(|name| *name != own).collect()
+    }
+
     /// The work tree whose rebase or bisection will return to this branch. Its HEAD is detached meanwhile, so git does
     /// not list the branch as checked out there.
     pub(crate) fn work_tree_returning_to(&self, branch: &str) -> Option<PathBuf> {

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use planproof_model::backlog::{Backlog, Item, Placing, Status};
 use planproof_model::dead_end::fingerprint;
+use planproof_model::text::one_line;
 
 use self::entry::Entry;
 pub use self::entry::as_text;
@@ -17,6 +18,8 @@ use crate::{Problem, inline};
 
 /// The largest backlog, in bytes.
 pub const SIZE_LIMIT: usize = 64 << 20;
+const LINE_LIMIT: usize = 2_000_000;
+const ITEM_LIMIT: usize = 100_000;
 const LAST_ID: &str = "<!-- last id: BACKLOG-";
 
 /// A heading that may have items under it.
@@ -25,6 +28,30 @@ struct Section {
     /// Its heading, and all up to its first item.
     lines: Range<usize>,
     entries: Range<usize>,
+}
+
+/// Where an item or a section begins.
+struct Start<'a> {
+    line: usize,
+    /// An item's id, which may be empty, and its title.
+    item: Option<(String, String)>,
+    is_struck: bool,
+    place: Place<'a>,
+}
+
+/// What a section's heading says of the items under it.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    /// They stand under the file's title.
+    Top,
+    Known(Status),
+    Unknown(&'a str),
+}
+
+impl Place<'_> {
+    fn status(self) -> Option<Status> {
+        if let Self::Known(status) = self { Some(status) } else { None }
+    }
 }
 
 pub struct BacklogFile<'a> {
@@ -41,6 +68,7 @@ pub struct BacklogFile<'a> {
 
 impl<'a> BacklogFile<'a> {
     pub fn read(text: &'a str) -> Result<Self, Problem> {
+        lines::check_length(text, LINE_LIMIT)?;
         let (lines, warnings) = lines::split(text);
         let is_marker = |line: &&Line<'_>| {
             ["<<<<<<<", ">>>>>>>", "|||||||"]
@@ -75,45 +103,20 @@ impl<'a> BacklogFile<'a> {
     }
 
     fn outline(&mut self) -> Result<(), Problem> {
-        let heading = |at: usize| {
-            if let Kind::Heading(level) = self.lines[at].kind {
-                Some((at, level, self.lines[at].as_heading().map_or(&*self.lines[at].text, |(_, text)| text)))
-            } else {
-                None
-            }
-        };
-        // Each has its line, an item's id and title, and the status of its section.
-        let mut starts = vec![(0, None, None)];
-        let (mut item_level, mut section) = (usize::MAX, (0, None));
-        for (at, level, text) in (0..self.lines.len()).filter_map(heading) {
-            let named = entry::heading(text).filter(|_| level > 1);
-            let is_part_of_an_item = named.is_none() && level > item_level;
-            if named.is_some() || (!is_part_of_an_item && section.1.is_some() && level > section.0) {
-                starts.push((at, Some(named.unwrap_or_else(|| (String::new(), text.to_owned()))), section.1));
-                item_level = level;
-            } else if !is_part_of_an_item {
-                (item_level, section) = (usize::MAX, (level, section_status(text).filter(|_| level > 1)));
-                starts.push((at, None, section.1));
-            }
-        }
-        let ends: Vec<_> = starts.iter().skip(1).map(|start| start.0).chain([self.lines.len()]).collect();
-        for ((at, item, status), end) in starts.into_iter().zip(ends) {
-            let Some((id, title)) = item else {
-                self.sections.push(Section { status, lines: at..end, entries: self.entries.len()..self.entries.len() });
+        let starts = starts(&self.lines, &mut self.warnings)?;
+        let ends: Vec<_> = starts.iter().skip(1).map(|start| start.line).chain([self.lines.len()]).collect();
+        for (Start { line, item, is_struck, place }, end) in starts.into_iter().zip(ends) {
+            let Some(named) = item else {
+                self.sections.push(Section {
+                    status: place.status(),
+                    lines: line..end,
+                    entries: self.entries.len()..self.entries.len(),
+                });
                 continue;
             };
-            let entry = Entry::read(&self.lines, at..end, (id, title), status)?;
-            if let Some(around) = status.filter(|around| {
-                // A status is often changed in place, but an item is moved for a purpose.
-                *around != entry.item.status && entry.item.status <= Status::Deferred
-            }) {
-                let message = format!("this item is {}, and stands among those that are {around}", entry.item.status);
-                self.warnings.push(Problem::new(
-                    at + 1,
-                    message,
-                    "its Status line counts: change that, or move the item",
-                ));
-            }
+            let mut entry = Entry::read(&self.lines, line..end, named, place.status())?;
+            entry.is_struck = is_struck;
+            self.warnings.extend(doubt(&mut entry, place));
             self.entries.push(entry);
             if let Some(section) = self.sections.last_mut() {
                 section.entries.end = self.entries.len();
@@ -122,9 +125,7 @@ impl<'a> BacklogFile<'a> {
         Ok(())
     }
 
-    /// Gives each item without an id the one that it will be written with.
     fn identify(&mut self) -> Result<(), Problem> {
-        let number = |item: &Item| item.id.strip_prefix("BACKLOG-")?.parse::<u64>().ok();
         self.backlog.last_number =
             self.entries.iter().filter_map(|entry| number(&entry.item)).fold(self.remembered, u64::max);
         let mut seen = HashMap::new();
@@ -133,13 +134,11 @@ impl<'a> BacklogFile<'a> {
                 entry.item.id = format!("RETIRED-{}", &fingerprint(&entry.item.title)[..6]);
             }
             let mut item = entry.item.clone();
-            if item.id.is_empty() {
-                item.id = self.backlog.next_id();
-            }
             // A rating was changed by hand.
             item.placing = if entry.is_sum_stale { Placing::ByScore } else { Placing::Stays };
-            if let Some(first) =
-                seen.insert(number(&item).map_or_else(|| item.id.clone(), |number| number.to_string()), item.line)
+            if !item.id.is_empty()
+                && let Some(first) =
+                    seen.insert(number(&item).map_or_else(|| item.id.clone(), |number| number.to_string()), item.line)
             {
                 let hint = "give one of the two an id that is not yet used, or delete it";
                 return Err(Problem::new(
@@ -153,10 +152,124 @@ impl<'a> BacklogFile<'a> {
         Ok(())
     }
 
+    /// The index of each item that has no id yet, with a key that does not depend on where it stands. The caller gives the ids.
+    pub fn unnamed(&self) -> Vec<(usize, String)> {
+        let unnamed = || self.entries.iter().enumerate().filter(|(_, entry)| entry.item.id.is_empty());
+        let (mut titles, mut texts) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
+        unnamed().for_each(|(_, entry)| *titles.entry(&entry.item.title).or_default() += 1);
+        let mut key = |entry: &Entry| {
+            if titles[&entry.item.title] == 1 {
+                return fingerprint(&entry.item.title);
+            }
+            let text = fingerprint(&self.lines[entry.lines.clone()].iter().map(|line| &*line.text).collect::<String>());
+            let twins = texts.entry(text.clone()).or_default();
+            *twins += 1;
+            format!("{text}-{twins}")
+        };
+        unnamed().map(|(index, entry)| (index, key(entry))).collect()
+    }
+
+    /// The numbers of the ids that are written in the file.
+    pub fn numbers(&self) -> impl Iterator<Item = u64> {
+        self.entries.iter().filter_map(|entry| number(&entry.item))
+    }
+
     /// How many items say their status on a line of their own.
     pub fn with_stated_status(&self) -> usize {
         self.entries.iter().filter(|entry| entry.states_status() || entry.item.status == Status::Retired).count()
     }
+}
+
+fn number(item: &Item) -> Option<u64> {
+    item.id.strip_prefix("BACKLOG-")?.parse().ok()
+}
+
+fn starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<Vec<Start<'a>>, Problem> {
+    let mut starts = vec![Start { line: 0, item: None, is_struck: false, place: Place::Top }];
+    let (mut item_level, mut section_level, mut place) = (usize::MAX, 0, Place::Top);
+    // The level of the unknown heading whose inner headings have been warned of.
+    let mut warned_level = usize::MAX;
+    for (at, line) in lines.iter().enumerate() {
+        let Kind::Heading(level) = line.kind else { continue };
+        if starts.len() > ITEM_LIMIT + 100 {
+            return Err(Problem::new(
+                line.number,
+                format!("a backlog has at most {ITEM_LIMIT} items"),
+                "delete items that have ended",
+            ));
+        }
+        let written = line.as_heading().map_or(&*line.text, |(_, text)| text);
+        let unstruck = entry::unstruck(written);
+        let text = unstruck.as_deref().unwrap_or(written);
+        let named = entry::heading(text).filter(|_| level > 1);
+        if named.is_none() && level > item_level {
+            continue;
+        }
+        let is_inside = level > section_level && level > 1;
+        let has_status = || section_status(text).is_none() && entry::has_status(&lines[at + 1..]);
+        if named.is_some() || (is_inside && (place.status().is_some() || has_status())) {
+            let item = named.unwrap_or_else(|| (String::new(), text.to_owned()));
+            starts.push(Start { line: at, item: Some(item), is_struck: unstruck.is_some(), place });
+            item_level = level;
+            continue;
+        }
+        let known = section_status(text).filter(|_| level > 1);
+        if level <= warned_level {
+            warned_level = usize::MAX;
+        }
+        if let Place::Unknown(outer) = place
+            && is_inside
+            && section_level > 1
+            && known.is_none()
+            && warned_level == usize::MAX
+        {
+            let message = format!("the headings under \"{}\" are not read as items", one_line(outer, 60));
+            warnings.push(Problem::new(
+                line.number,
+                message,
+                "if one is an item, give it a line such as `- **Status:** ready-to-plan`",
+            ));
+            warned_level = section_level;
+        }
+        place = match known {
+            Some(status) => Place::Known(status),
+            None if level == 1 && starts.len() == 1 => Place::Top,
+            None => Place::Unknown(written),
+        };
+        (item_level, section_level) = (usize::MAX, level);
+        starts.push(Start { line: at, item: None, is_struck: false, place });
+    }
+    Ok(starts)
+}
+
+/// Sets aside an open item that its writer may not want built, and says so.
+fn doubt(entry: &mut Entry, place: Place<'_>) -> Option<Problem> {
+    let (status, states_status) = (entry.item.status, entry.states_status());
+    let (message, hint) = match place {
+        _ if entry.is_struck && status.is_open() => {
+            entry.item.status = Status::Deferred;
+            ("this item is struck out, so it counts as deferred".to_owned(), "retire it, or take the strike away")
+        }
+        Place::Unknown(heading) if status <= Status::Planned && status != Status::Deferred => {
+            let outcome = if states_status { "no cycle takes it" } else { "it counts as deferred" };
+            entry.item.status = if states_status { status } else { Status::Deferred };
+            let message =
+                format!("this item stands under \"{}\", which is no status, so {outcome}", one_line(heading, 60));
+            (message, "move it under a heading such as \"Ready to plan\" or \"Retired\"")
+        }
+        // A status is often changed in place, but an item is moved for a purpose.
+        Place::Known(around) if around != status && status <= Status::Deferred => {
+            let message = format!("this item is {status}, and stands among those that are {around}");
+            return Some(Problem::new(
+                entry.item.line,
+                message,
+                "its Status line counts: change that, or move the item",
+            ));
+        }
+        _ => return None,
+    };
+    entry.item.doubt = Some(message.clone());
+    Some(Problem::new(entry.item.line, message, hint))
 }
 
 /// As in "Priority 2: Needs Scoping" or "Retired (Dead Ends)".

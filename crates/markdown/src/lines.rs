@@ -81,6 +81,18 @@ impl<'a> Line<'a> {
     }
 }
 
+/// Refuses a document with more lines than `limit`, since each line costs far more memory than its bytes.
+pub fn check_length(document: &str, limit: usize) -> Result<(), Problem> {
+    let bytes = document.as_bytes();
+    let mut ends = memchr::memchr2_iter(b'\r', b'\n', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
+    match ends.nth(limit) {
+        Some(_) => {
+            Err(Problem::new(limit + 1, format!("this file has more than {limit} lines"), "shorten it, or split it"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The lines, and what had to be guessed to read them.
 pub fn split(document: &str) -> (Vec<Line<'_>>, Vec<Problem>) {
     let mut lines = cut(document);

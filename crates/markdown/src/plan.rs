@@ -30,6 +30,7 @@ use crate::{Problem, inline};
 
 /// The largest plan, in bytes.
 pub const SIZE_LIMIT: usize = 8 << 20;
+pub const LINE_LIMIT: usize = 100_000;
 const SLICE_LIMIT: usize = 1000;
 
 #[derive(Clone, Debug, Default)]

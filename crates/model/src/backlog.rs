@@ -139,6 +139,8 @@ pub struct Item {
     pub moves: Vec<(State, String)>,
     /// Who made those moves, if it was not whoever runs this process.
     pub mover: Option<String>,
+    /// Why it may not be meant to be built, going by how it stands in the file. No cycle takes such an item.
+    pub doubt: Option<String>,
     /// Zero until it is written.
     pub line: usize,
 }
@@ -173,7 +175,7 @@ impl Item {
             return;
         }
         let before = self.state();
-        (self.status, self.placing) = (status, Placing::ByScore);
+        (self.status, self.placing, self.doubt) = (status, Placing::ByScore, None);
         for name in [field::DEFERRED, field::STATE, field::BLOCKED_IN, field::BLOCKED_REASON] {
             self.unset(name);
         }
@@ -217,7 +219,11 @@ pub struct Backlog {
 impl Backlog {
     pub fn next_id(&mut self) -> String {
         self.last_number = self.last_number.saturating_add(1);
-        format!("BACKLOG-{:03}", self.last_number)
+        Self::id(self.last_number)
+    }
+
+    pub fn id(number: u64) -> String {
+        format!("BACKLOG-{number:03}")
     }
 
     pub fn add(&mut self, title: &str, status: Status) -> &mut Item {

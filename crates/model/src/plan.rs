@@ -1,6 +1,7 @@
 //! A plan, as read from its file.
 
 mod arrange;
+mod identity;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -117,6 +118,17 @@ impl Plan {
         self.slices.iter().find(|slice| slice.id == id)
     }
 
+    /// A plan without a title gets this one, and a slice without one gets the plan's.
+    pub fn with_default_titles(mut self, title: &str) -> Self {
+        if self.title.is_empty() {
+            title.clone_into(&mut self.title);
+        }
+        for slice in self.slices.iter_mut().filter(|slice| slice.title.is_empty()) {
+            slice.title.clone_from(&self.title);
+        }
+        self
+    }
+
     /// The slice that has this id, or that it was joined into.
     pub fn slice_holding(&self, id: &str) -> Option<&Slice> {
         self.slice(id).or_else(|| self.slices.iter().find(|slice| slice.parts.iter().any(|part| part == id)))
@@ -211,15 +223,6 @@ impl Slice {
     /// The files that the slice itself lists.
     pub fn own_files(&self) -> impl Iterator<Item = &PlannedFile> {
         self.files.iter().filter(|file| !file.shared)
-    }
-
-    /// Whether the two ask for the same, wherever they stand in the file.
-    pub fn has_criteria_of(&self, other: &Self) -> bool {
-        let words = |slice: &Self| {
-            let own = slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
-            own.map(|criterion| criterion.text.clone()).collect::<Vec<_>>()
-        };
-        words(self) == words(other)
     }
 
     /// A slice such as "Run the whole suite", which may be right to change nothing.

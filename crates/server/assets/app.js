@@ -70,7 +70,9 @@ if (main.dataset.poll) setInterval(() => main.dataset.poll && !document.hidden &
  */
 async function send(form, button) {
   const flag = button?.getAttribute("name");
-  const body = { ...Object.fromEntries(new FormData(form)), ...(flag ? { [flag]: true } : {}) };
+  // The API refuses a field that a route does not take, and one form may serve several routes.
+  const filled = [...new FormData(form)].filter(([, value]) => value !== "");
+  const body = { ...Object.fromEntries(filled), ...(flag ? { [flag]: true } : {}) };
   const reply = await fetch(button?.getAttribute("formaction") ?? form.action, {
     method: "POST",
     headers: { "Content-Type": "application/json" },

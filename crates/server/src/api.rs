@@ -19,7 +19,12 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::app::App;
-use crate::refusal::Refusal;
+use crate::input::Query;
+use crate::refusal::{Refusal, Reply};
+use axum::extract::{MatchedPath, Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use planproof_model::text::one_line;
 
 const PAGE_LIMIT: u32 = 10_000;
 const REFUSALS: [(&str, &str); 9] = [
@@ -36,10 +41,7 @@ const REFUSALS: [(&str, &str); 9] = [
 
 #[derive(OpenApi)]
 #[openapi(
-    info(
-        title = "planproof",
-        description = "Tickets, plans and runs. Off loopback, reads outside /public need the key too."
-    ),
+    info(title = "planproof", description = "Tickets, plans and runs. All but /public and /health needs the key."),
     components(schemas(Refusal))
 )]
 struct Described;
@@ -53,7 +55,32 @@ pub fn routes() -> Router<Arc<App>> {
         .routes(routes!(events::follow))
         .split_for_parts();
     add_what_all_share(&mut document);
+    let described = Arc::new(document.clone());
+    let routes = routes.route_layer(axum::middleware::from_fn_with_state(described, refuse_unknown_parameters));
     routes.route("/openapi.json", get(async move || Json(document)))
+}
+
+/// A filter with a misspelt name would otherwise give all tickets, as if they matched.
+async fn refuse_unknown_parameters(
+    State(document): State<Arc<Document>>,
+    route: MatchedPath,
+    Query(given): Query<Vec<(String, String)>>,
+    request: Request,
+    next: Next,
+) -> Reply<Response> {
+    let reading = document
+        .paths
+        .paths
+        .get(route.as_str())
+        .and_then(|item| item.get.as_ref())
+        .filter(|_| request.method().is_safe());
+    let parameters = serde_json::to_value(reading.map(|operation| &operation.parameters)).unwrap_or_default();
+    let is_known =
+        |name: &str| parameters.as_array().into_iter().flatten().any(|one| one["in"] == "query" && one["name"] == name);
+    match given.iter().find(|(name, _)| !is_known(name)) {
+        Some((name, _)) => Err(Refusal::invalid(format!("this route has no parameter `{}`", one_line(name, 60)))),
+        None => Ok(next.run(request).await),
+    }
 }
 
 fn add_what_all_share(document: &mut Document) {
@@ -61,11 +88,11 @@ fn add_what_all_share(document: &mut Document) {
         .components
         .get_or_insert_default()
         .add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    for item in document.paths.paths.values_mut() {
-        for write in [&mut item.post, &mut item.patch].into_iter().flatten() {
-            write.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
-        }
+    for (path, item) in &mut document.paths.paths {
         for operation in [&mut item.get, &mut item.post, &mut item.patch].into_iter().flatten() {
+            if path.starts_with("/v1/") {
+                operation.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
+            }
             for (status, meaning) in REFUSALS {
                 let content = Content::new(Some(Ref::from_schema_name("Refusal")));
                 let response = ResponseBuilder::new().description(meaning).content("application/json", content);

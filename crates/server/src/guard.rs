@@ -18,7 +18,9 @@ use crate::refusal::{Refusal, Reply};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-const OPEN: [&str; 4] = ["/public/", "/health", "/assets/", "/sign-in"];
+/// What needs no key. The assets are the same in every installation, and the sign-in page needs them.
+const OPEN: [&str; 3] = ["/health", "/openapi.json", "/sign-in"];
+const OPEN_FOLDERS: [&str; 3] = ["/public/", "/assets/", "/sign-in/"];
 
 pub struct Guard {
     key: Option<String>,
@@ -31,11 +33,11 @@ pub struct Guard {
     is_invitation_used: AtomicBool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    Summaries,
-    Read,
-    Write,
+    Public,
+    /// With the key or a session.
+    Full,
 }
 
 impl Guard {
@@ -97,11 +99,8 @@ impl Guard {
             bearer.is_some_and(|(scheme, key)| scheme.eq_ignore_ascii_case("bearer") && self.is_key(key.trim()));
         let has_session =
             text(header::COOKIE).is_some_and(|all| all.split(';').any(|one| same(one.trim(), &self.cookie)));
-        Ok(match () {
-            () if has_key || (has_session && (origin.is_some() || !is_write)) => Access::Write,
-            () if self.is_exposed => Access::Summaries,
-            () => Access::Read,
-        })
+        // Loopback is no proof of who asks: other users and sandboxed agents can connect there too.
+        Ok(if has_key || (has_session && (origin.is_some() || !is_write)) { Access::Full } else { Access::Public })
     }
 
     pub fn refusal(&self) -> Refusal {
@@ -109,7 +108,7 @@ impl Guard {
             ("this needs the server's key", format!("send `Authorization: Bearer ${KEY_VARIABLE}`"))
         } else {
             (
-                "this server has no key, so only its own browser may write",
+                "this server has no key, so only its own browser may use it",
                 format!("open the link that it printed, or start it with {KEY_VARIABLE} set"),
             )
         };
@@ -120,17 +119,13 @@ impl Guard {
 /// Stands before every route, so that a new one is closed unless it is listed as open.
 pub async fn check(State(app): Shared, mut request: Request, next: Next) -> Response {
     let (path, is_write) = (request.uri().path(), !request.method().is_safe());
-    let needed = match () {
-        () if OPEN.iter().any(|start| path.starts_with(start)) => Access::Summaries,
-        () if is_write => Access::Write,
-        () => Access::Read,
-    };
+    let is_open = OPEN.contains(&path) || OPEN_FOLDERS.iter().any(|folder| path.starts_with(folder));
     let mut response = match app.guard.access(request.headers(), is_write) {
-        Ok(access) if access >= needed => {
+        Ok(access) if is_open || access == Access::Full => {
             request.extensions_mut().insert(access);
             next.run(request).await
         }
-        Ok(_) if is_write || path.starts_with("/v1/") || path == "/openapi.json" => app.guard.refusal().into_response(),
+        Ok(_) if is_write || path.starts_with("/v1/") => app.guard.refusal().into_response(),
         Ok(_) => pages::ask_to_sign_in(&app),
         Err(refusal) => refusal.into_response(),
     };

@@ -7,6 +7,7 @@ mod app;
 mod guard;
 mod input;
 mod listen;
+mod output;
 mod pages;
 mod refusal;
 mod work;
@@ -78,6 +79,7 @@ impl Server {
             .merge(pages::routes().fallback(refusal::no_route).layer(explain))
             .method_not_allowed_fallback(refusal::no_method);
         let routes = routes.layer(axum::middleware::from_fn_with_state(Arc::clone(&self.app), guard::check));
+        let routes = routes.layer(axum::middleware::from_fn(output::redact));
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(32).build()?;
         let served = runtime.block_on(listen::serve(self.listener, routes.with_state(Arc::clone(&self.app)), cancel));
         runtime.shutdown_background();

@@ -3,6 +3,7 @@
 //! Internal to planproof: this crate has no stable API.
 
 mod calls;
+mod item_numbers;
 mod moves;
 mod records;
 mod reviews;
@@ -21,7 +22,11 @@ pub use reviews::Review;
 pub use runs::Entry;
 
 /// The position in this list is the format's version. Append to it; never change an entry.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql")), M::up(include_str!("../migrations/2.sql"))];
+const MIGRATIONS: &[M<'_>] = &[
+    M::up(include_str!("../migrations/1.sql")),
+    M::up(include_str!("../migrations/2.sql")),
+    M::up(include_str!("../migrations/3.sql")),
+];
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -42,7 +47,13 @@ pub enum Error {
 #[derive(Debug)]
 pub struct Journal {
     db: Mutex<Connection>,
+    work_tree: String,
+    /// The names of the repository's other work trees, as JSON. The rows of one that is gone count for all.
+    other_work_trees: String,
 }
+
+/// The condition for a row that counts in this work tree. `?1` is [`Journal::other_work_trees`].
+const IS_OWN: &str = "(work_tree IS NULL OR work_tree NOT IN (SELECT value FROM json_each(?1)))";
 
 /// The JSON that is stored for a value: without credentials, except under the `verbatim` keys.
 fn stored(value: &impl serde::Serialize, verbatim: &[&str]) -> Result<String> {
@@ -64,14 +75,39 @@ impl Journal {
         }
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self { db: db.into() })
+        Ok(Self::of(db))
+    }
+
+    /// The journal as it is now, for a repository that cannot be written. What is added to it is lost.
+    pub fn open_copy(path: &Path) -> Result<Self> {
+        let folder =
+            tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?;
+        let copy = folder.path().join("journal.db");
+        for extension in ["db", "db-wal"].into_iter().filter(|extension| path.with_extension(extension).exists()) {
+            std::fs::write(copy.with_extension(extension), std::fs::read(path.with_extension(extension))?)?;
+        }
+        // The files stay readable while they are open.
+        Self::open(&copy)
+    }
+
+    fn of(db: Connection) -> Self {
+        Self { db: db.into(), work_tree: String::new(), other_work_trees: "[]".to_owned() }
+    }
+
+    /// From now on plans, reviews and records are those of this work tree.
+    pub fn in_work_tree(self, name: String, others: &[String]) -> Result<Self> {
+        Ok(Self { work_tree: name, other_work_trees: serde_json::to_string(others)?, ..self })
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.db().path().is_none_or(str::is_empty)
     }
 
     /// An empty journal that is kept nowhere.
     pub fn in_memory() -> Result<Self> {
         let mut db = Connection::open_in_memory()?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self { db: db.into() })
+        Ok(Self::of(db))
     }
 
     /// From now on a write outlasts a loss of power too, and not only a crash.

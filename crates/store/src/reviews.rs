@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
-use crate::{Journal, Result};
+use crate::{IS_OWN, Journal, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
@@ -21,15 +21,16 @@ pub struct Review {
 impl Journal {
     pub fn add_review(&self, plan: &str, review: &Review) -> Result<()> {
         self.db().execute(
-            "INSERT INTO reviews VALUES (?1, ?2)",
-            [plan, &crate::stored(review, &["digest", "done", "at"])?],
+            "INSERT INTO reviews VALUES (?1, ?2, ?3)",
+            [plan, &crate::stored(review, &["digest", "done", "at"])?, &self.work_tree],
         )?;
         Ok(())
     }
 
     pub fn last_review(&self, plan: &str) -> Result<Option<Review>> {
-        let query = "SELECT review FROM reviews WHERE plan = ?1 ORDER BY rowid DESC LIMIT 1";
-        let stored: Option<String> = self.db().query_row(query, [plan], |row| row.get(0)).optional()?;
+        let query = format!("SELECT review FROM reviews WHERE plan = ?2 AND {IS_OWN} ORDER BY rowid DESC LIMIT 1");
+        let stored: Option<String> =
+            self.db().query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?;
         Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)
     }
 }

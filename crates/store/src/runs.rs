@@ -5,7 +5,7 @@ use planproof_model::run::{Event, Input};
 use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
-use crate::{Journal, Result};
+use crate::{IS_OWN, Journal, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
@@ -33,7 +33,7 @@ impl Journal {
         }
         for entry in entries {
             if let Event::Input(Input::Started { origin, .. }) = &entry.event {
-                change.execute("INSERT INTO runs VALUES (?1, ?2, ?3, 0)", [run, &origin.plan, &origin.branch])?;
+                change.execute("INSERT INTO runs VALUES (?1, ?2, ?3, 0, NULL)", [run, &origin.plan, &origin.branch])?;
             }
             // A copy has been redacted where it was made, and must stay equal to its original.
             let entry =
@@ -44,7 +44,17 @@ impl Journal {
         change
             .prepare_cached("UPDATE runs SET touched = (SELECT max(touched) + 1 FROM runs) WHERE id = ?1")?
             .execute([run])?;
+        // A run that belongs to no work tree goes to the first that adds to it.
+        let claim = format!("UPDATE runs SET work_tree = ?2 WHERE id = ?3 AND {IS_OWN}");
+        change.prepare_cached(&claim)?.execute([&self.other_work_trees, &self.work_tree, run])?;
         Ok(change.commit()?)
+    }
+
+    /// The work tree whose plan the run is of. For an unknown run, this one.
+    pub fn work_tree_of(&self, run: &str) -> Result<String> {
+        let query = format!("SELECT work_tree FROM runs WHERE id = ?2 AND NOT {IS_OWN}");
+        let other = self.db().query_row(&query, [&self.other_work_trees, run], |row| row.get(0)).optional()?;
+        Ok(other.unwrap_or_else(|| self.work_tree.clone()))
     }
 
     /// A run's entries in order; none for an unknown run.
@@ -61,27 +71,29 @@ impl Journal {
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
     }
 
-    /// The run that was last worked on.
+    /// The run that was last worked on: in this work tree, or else in any.
     pub fn latest_run(&self) -> Result<Option<String>> {
-        Ok(self.db().query_row("SELECT id FROM runs ORDER BY touched DESC LIMIT 1", [], |row| row.get(0)).optional()?)
+        let query = format!("SELECT id FROM runs ORDER BY {IS_OWN} DESC, touched DESC LIMIT 1");
+        Ok(self.db().query_row(&query, [&self.other_work_trees], |row| row.get(0)).optional()?)
     }
 
     /// The plan's newest run.
     pub fn latest_run_of(&self, plan: &str) -> Result<Option<String>> {
-        let query = "SELECT id FROM runs WHERE plan = ?1 ORDER BY rowid DESC LIMIT 1";
-        Ok(self.db().query_row(query, [plan], |row| row.get(0)).optional()?)
+        let query = format!("SELECT id FROM runs WHERE plan = ?2 AND {IS_OWN} ORDER BY rowid DESC LIMIT 1");
+        Ok(self.db().query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?)
     }
 
     /// Whether a run of another plan has this branch, or is to have it.
     pub fn is_branch_taken(&self, branch: &str, plan: &str) -> Result<bool> {
-        Ok(self.db().prepare("SELECT 1 FROM runs WHERE branch = ?1 AND plan <> ?2")?.exists([branch, plan])?)
+        let query = format!("SELECT 1 FROM runs WHERE branch = ?2 AND NOT (plan = ?3 AND {IS_OWN})");
+        Ok(self.db().prepare(&query)?.exists([&self.other_work_trees, branch, plan])?)
     }
 
     /// The path of each plan that has been run.
     pub fn plans(&self) -> Result<Vec<String>> {
         let db = self.db();
-        let mut query = db.prepare("SELECT DISTINCT plan FROM runs")?;
-        Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        let mut query = db.prepare(&format!("SELECT DISTINCT plan FROM runs WHERE {IS_OWN}"))?;
+        Ok(query.query_map([&self.other_work_trees], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// All runs, oldest first.

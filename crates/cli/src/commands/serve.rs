@@ -9,8 +9,8 @@ use crate::ui::{self, Ui};
 
 /// Serve the dashboard and the ticket API
 ///
-/// Writes need the key in `PIPELINE_API_KEY`, or the one-time link that is printed for your browser. Any address but
-/// loopback needs a key, and then only the summaries under /public can be read without it.
+/// All but the summaries under /public needs the key in `PIPELINE_API_KEY`, or the one-time link that is printed for your
+/// browser. Any address but loopback needs a key.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The address and port; port 0 takes a free one
@@ -32,7 +32,7 @@ pub(super) fn serve(ui: &Ui, folder: &Path, options: &Options) -> Result<()> {
     ui.result(&json!({"url": server.url(), "link": link}), |_| {
         let mut page = Page::of([plain("Serving at "), command(server.url()), dim("; Ctrl-C ends it")]);
         if let Some(link) = &link {
-            page.line([plain("To approve and start runs there, open this once: "), command(link)]);
+            page.line([plain("To sign in, open this once: "), command(link)]);
         }
         page
     })?;

@@ -50,16 +50,19 @@ impl Tickets {
             items.extend(tickets);
             if is_last {
                 items.retain(|item| statuses.is_empty() || statuses.contains(&item.status));
-                return Ok(Listing { backlog: server.url.clone(), items, warnings: Vec::new() });
+                let warnings =
+                    items.iter().filter_map(|item| Some(format!("{}: {}", item.id, item.warning.as_ref()?))).collect();
+                return Ok(Listing { backlog: server.url.clone(), items, warnings });
             }
         }
     }
 
-    pub fn next(&self) -> Result<ItemView> {
+    pub fn next(&self, warn: &dyn Fn(&str)) -> Result<ItemView> {
         match self {
-            Self::Local(project) => super::next(project),
+            Self::Local(project) => super::next(project, warn),
             Self::Remote(server) => {
                 let best = server.ask::<Page>("GET", "?limit=1", None)?.tickets.pop();
+                best.iter().filter_map(|item| item.warning.as_deref()).for_each(warn);
                 best.filter(|item| item.status <= Status::NeedsScoping).ok_or_else(nothing_to_do)
             }
         }
@@ -94,8 +97,8 @@ fn route(id: &str) -> Result<String> {
 impl Server {
     fn ask<T: DeserializeOwned>(&self, method: &str, route: &str, changes: Option<&Changes>) -> Result<T> {
         let key = variable(KEY_VARIABLE);
-        if changes.is_some() && key.is_none() {
-            return Err(Error::input("no-key", format!("a write to {} needs its key", self.url)).hint(format!(
+        if key.is_none() {
+            return Err(Error::input("no-key", format!("the server at {} needs its key", self.url)).hint(format!(
                 "set {KEY_VARIABLE} to the server's key, or unset {URL_VARIABLE} to use this checkout"
             )));
         }

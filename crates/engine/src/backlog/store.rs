@@ -73,9 +73,25 @@ impl<'a> Store<'a> {
                 "close any code block or comment that is open",
             )));
         }
+        // All that needs room on the disk comes first, so an error means that the file is as it was.
+        let (journal, key) = (&self.project.journal, self.key());
+        let draft =
+            records::Draft::write(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
+        if !journal.take_item_numbers(&key, file.backlog.last_number, backlog.last_number)? {
+            return Err(Error::environment(
+                "backlog",
+                "another work tree has just given the same id; nothing was changed",
+            )
+            .hint("give the command again"));
+        }
         records::note(self.project, &self.path)?;
-        records::write_durably(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
         self.journal_moves(&file.backlog, &backlog, why)?;
+        draft.publish()?;
+        let unnamed = file.unnamed();
+        if !unnamed.is_empty() {
+            // If this fails, the ids are still in the file, where no other item can take them.
+            let _ = journal.forget_item_keys(&key, &unnamed.iter().map(|(_, key)| key.as_str()).collect::<Vec<_>>());
+        }
         Ok(result)
     }
 
@@ -138,8 +154,22 @@ impl<'a> Store<'a> {
         }
     }
 
+    /// An item without an id gets the one that the journal keeps for it, so that its id does not depend on its place.
     fn parse<'t>(&self, text: &'t str) -> Result<BacklogFile<'t>> {
-        BacklogFile::read(text).map_err(|problem| self.refusal(&problem))
+        let mut file = BacklogFile::read(text).map_err(|problem| self.refusal(&problem))?;
+        let (unnamed, key) = (file.unnamed(), self.key());
+        let is_unsaved = !unnamed.is_empty() && self.project.journal.is_in_memory();
+        let created = is_unsaved.then(|| crate::project::open_journal(&self.project.repo, true).ok()).flatten();
+        let journal = created.as_ref().unwrap_or(&self.project.journal);
+        if !unnamed.is_empty() {
+            let keys: Vec<_> = unnamed.iter().map(|(_, key)| key.as_str()).collect();
+            let numbers = journal.item_numbers(&key, &keys, &file.numbers().collect(), file.backlog.last_number)?;
+            for ((index, _), number) in unnamed.iter().zip(numbers) {
+                file.backlog.items[*index].id = Backlog::id(number);
+            }
+        }
+        file.backlog.last_number = file.backlog.last_number.max(journal.last_item_number(&key)?);
+        Ok(file)
     }
 
     fn refusal(&self, problem: &Problem) -> Error {

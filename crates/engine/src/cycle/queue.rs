@@ -58,13 +58,25 @@ impl Wait {
 pub fn to_plan(project: &Project) -> Result<Vec<Item>> {
     let backlog = Store::new(project).read()?.0;
     let mut items = Vec::new();
-    for item in backlog.items.iter().filter(|item| item.state() <= State::Tasking && item.status != Status::Deferred) {
+    for item in backlog.items.iter().filter(|item| item.state() <= State::Tasking && is_wanted(item)) {
         if is_unblocked(&backlog, item) && planning::needs_plan(project, item)? {
             items.push(item.clone());
         }
     }
     items.sort_by_key(|item| (item.state() == State::Intake, item.status));
     Ok(items)
+}
+
+fn is_wanted(item: &Item) -> bool {
+    item.status != Status::Deferred && item.doubt.is_none()
+}
+
+/// Whether the ticket was approved, and then moved back without its plan being changed.
+fn was_moved_back(project: &Project, item: &Item) -> Result<bool> {
+    let history = Store::new(project).history(item)?;
+    let furthest =
+        history.iter().rev().map(|one| one.to).find(|state| *state >= State::Tasking && *state != State::Blocked);
+    Ok(item.state() < State::Tasking && furthest == Some(State::Tasking))
 }
 
 /// Work starts from HEAD, so what it depends on must have landed.
@@ -81,9 +93,7 @@ impl Queue {
     pub fn of(project: &Project, yes: bool) -> Result<Self> {
         let (store, mut queue, mut items) = (Store::new(project), Self::default(), Vec::new());
         let backlog = store.read()?.0;
-        for item in
-            backlog.items.iter().filter(|item| item.state() <= State::Implementation && item.status != Status::Deferred)
-        {
+        for item in backlog.items.iter().filter(|item| item.state() <= State::Implementation && is_wanted(item)) {
             let file = project.root.join(tickets::plan_of(project, item));
             if file.exists() && is_unblocked(&backlog, item) && !planning::needs_plan(project, item)? {
                 let planned = store.history(item)?.into_iter().find(|one| one.to >= State::Planning).map(|one| one.at);
@@ -120,6 +130,10 @@ impl Queue {
         ) {
             (_, Approval::Rejected) => return Ok(()),
             (Some(waiting), _) => Some((waiting.message, waiting.command)),
+            (None, Approval::Granted) if was_moved_back(project, item)? => Some((
+                format!("it was moved back to {} after its approval", item.state()),
+                format!("planproof approve {id}"),
+            )),
             (None, Approval::Granted) => None,
             _ if planning::has_feedback(project, &project.dir.from_repo(&plan.path)) => {
                 Some(("feedback on its plan has not been acted on".to_owned(), format!("planproof plan revise {id}")))

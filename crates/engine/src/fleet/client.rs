@@ -72,8 +72,15 @@ impl Driver for Fleet<'_> {
             let opening_turn = project.repo.lock(&format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
             if let Some(marker) = self.learn(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
                 drop(opening_turn);
-                let has_ended = History::with_id(project, &marker.run).is_ok_and(|known| known.run.ending.is_some());
-                if has_ended || options.restart || options.retry || options.hint.is_some() {
+                // Another clone or work tree may have another plan under this name.
+                let is_unrelated = |known: History| {
+                    known.run.ending.is_some() || !crate::local::continuity::shares_a_slice(&known.run, &plan.plan)
+                };
+                if History::with_id(project, &marker.run).is_ok_and(is_unrelated)
+                    || options.restart
+                    || options.retry
+                    || options.hint.is_some()
+                {
                     return Err(mirror::held(project, &marker));
                 }
                 let known = project.journal.entries(&marker.run)?.len();

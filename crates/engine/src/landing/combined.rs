@@ -1,21 +1,32 @@
-//! Checking a run together with what its target branch has gained in the meantime.
+//! Checking a run together with commits that it was not proven with.
 
 use planproof_gates::commands::{self, Runner};
 use planproof_model::run::Run;
 use planproof_model::{CheckRun, CheckStatus, Oid};
 
-use super::Target;
 use crate::trees::{Lease, Purpose, Shell};
 use crate::{Error, ErrorKind, Local, Result, readiness};
 
-/// Fails if a command fails on `merged`, unless it failed before the merge as well.
-pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -> Result<()> {
-    let Local { project, observer, .. } = *driver;
+pub struct Combination<'a> {
+    pub commit: &'a Oid,
+    pub branch: &'a str,
+    /// The commit whose checks are run too, if they have not been.
+    pub checks_from: Option<&'a Oid>,
+    /// What has happened, to stand before a command that fails.
+    pub cause: String,
+}
+
+/// Fails if a command fails on the combination, unless it failed before as well.
+pub fn check(driver: &Local<'_>, run: &Run, target: &Combination<'_>) -> Result<()> {
+    let (Local { project, observer, .. }, merged) = (*driver, target.commit);
     readiness::disk(project)?;
     let lease = Lease::take(project, Purpose::Proof)?;
     let logs = project.home.logs().join(&run.origin.id).join("land");
     let mut shell = Shell::new(driver, &lease, logs, false);
-    let checks = project.commands(project.repo.files(&target.head)?).checks;
+    let checks = match target.checks_from {
+        Some(commit) => project.commands(project.repo.files(commit)?).checks,
+        None => Vec::new(),
+    };
     let mut all: Vec<&str> = Vec::new();
     for command in
         checks.iter().map(String::as_str).chain(run.passed().into_iter().flat_map(|state| state.slice.commands()))
@@ -24,7 +35,7 @@ pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -
     }
 
     lease.sweep(&run.tip.tree, merged)?;
-    lease.fill_plain(merged, target.name)?;
+    lease.fill_plain(merged, target.branch)?;
     if let Some(failed) = lease.set_up(&mut shell)? {
         return Err(refusal(run, target, &failed));
     }
@@ -34,8 +45,8 @@ pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -
     }
     for failed in failures {
         // A slice's command is expected to fail on the target, which lacks the slice. A later slice may have outdated it.
-        let before = if checks.contains(&failed.command) { &target.head } else { &run.tip.commit };
-        lease.fill_plain(before, target.name)?;
+        let before = target.checks_from.filter(|_| checks.contains(&failed.command)).unwrap_or(&run.tip.commit);
+        lease.fill_plain(before, target.branch)?;
         let is_ready = failed.status == CheckStatus::Failed && lease.set_up(&mut shell)?.is_none();
         let earlier = is_ready.then(|| shell.run(&failed.command)).transpose()?.filter(|earlier| !earlier.passed());
         if earlier.is_none_or(|earlier| commands::new_failure(&earlier, &failed).is_some()) {
@@ -46,12 +57,9 @@ pub fn check(driver: &Local<'_>, run: &Run, target: &Target<'_>, merged: &Oid) -
     Ok(())
 }
 
-fn refusal(run: &Run, target: &Target<'_>, failed: &CheckRun) -> Error {
+fn refusal(run: &Run, target: &Combination<'_>, failed: &CheckRun) -> Error {
     let CheckRun { command, ending, output, status, .. } = failed;
-    let message = format!(
-        "{} has moved, and together with the run `{command}` {ending}; nothing was changed\n{output}",
-        target.name
-    );
+    let message = format!("{} `{command}` {ending}; nothing was changed\n{output}", target.cause);
     if *status == CheckStatus::Unrunnable {
         return Error::environment("check-unrunnable", message).hint("install what is missing, then land again");
     }

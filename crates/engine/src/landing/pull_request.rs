@@ -48,18 +48,18 @@ pub fn offer(
     if known.map_or(Ok(false), |known| repo.is_ancestor(&run.origin.base.commit, &known.commit).map(|has| !has))? {
         driver.observer.warn(&format!("{remote}/{base} lacks the commit that the run began from; push {base}, or the pull request holds more than was proven"));
     }
-    let mut parts = vec![(
-        run.origin.branch.clone(),
-        run.tip.commit.clone(),
-        run.terms.plan.title.clone(),
-        Summary::new(project, run)?,
-    )];
+    let last = super::additions::last_commit(driver, run)?;
+    let mut parts =
+        vec![(run.origin.branch.clone(), last.clone(), run.terms.plan.title.clone(), Summary::new(project, run)?)];
     if is_stacked {
         parts.clear();
         for (state, commit) in run.passed().into_iter().filter_map(|state| Some((state, state.commit.clone()?))) {
             let branch = format!("{}-part-{}", run.origin.branch, parts.len() + 1);
             parts.push((branch, commit, state.slice.title.clone(), Summary::of_slice(project, run, state)?));
         }
+    }
+    if let Some((_, commit, ..)) = parts.last_mut() {
+        *commit = last;
     }
     driver.observer.activity(&format!("pushing to {remote}"));
     repo.push(remote, &parts.iter().map(|(branch, commit, ..)| (commit, branch.as_str())).collect::<Vec<_>>())

@@ -1,14 +1,16 @@
-//! Moving the user's branch forward, without losing anything that is uncommitted.
+//! The user's branch, and moving it forward without losing anything that is uncommitted.
 
-use fs_err as fs;
+use std::collections::HashSet;
+
 use planproof_git::RefEdit;
 use planproof_model::Oid;
+use planproof_model::run::Run;
 use planproof_model::text::some_of;
 
+use super::transaction::{Direction, Transaction};
 use crate::error::LOCK_HINT;
 use crate::history::branch_ref;
-use crate::trees::write_whole;
-use crate::{Error, Project, Result};
+use crate::{Error, Project, Result, crash};
 
 pub struct Target<'a> {
     project: &'a Project,
@@ -23,13 +25,13 @@ impl<'a> Target<'a> {
         let missing = || Error::input("usage", format!("there is no branch {name}")).hint("name another with --onto");
         let branch = repo.branch(name)?.ok_or_else(missing)?;
         let is_checked_out = repo.current_branch()?.as_deref() == Some(name);
-        if let Some(elsewhere) = branch.checkout.filter(|_| !is_checked_out) {
-            return Err(Error::input("usage", format!("{name} is checked out in {}", elsewhere.display()))
-                .hint("give the command there"));
-        }
         if let Some(operation) = repo.operation_in_progress() {
             return Err(Error::environment("checkout-busy", format!("the checkout is in the middle of a {operation}"))
                 .hint(format!("finish it, or give it up with `git {operation} --abort`")));
+        }
+        if let Some(elsewhere) = branch.checkout.filter(|_| !is_checked_out) {
+            return Err(Error::input("usage", format!("{name} is checked out in {}", elsewhere.display()))
+                .hint("give the command there"));
         }
         if let Some(lock) = repo.branch_lock(name).or(repo.index_lock().filter(|_| is_checked_out)) {
             return Err(Error::environment("git-lock", format!("git is locked by {}", lock.display())).hint(LOCK_HINT));
@@ -37,69 +39,64 @@ impl<'a> Target<'a> {
         Ok(Self { project, name, head: branch.commit, is_checked_out })
     }
 
-    /// Moves the branch to `to`. Uncommitted edits to the plan stay uncommitted, with `progress` applied to them.
-    pub fn advance(&self, to: &Oid, plan: &str, progress: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<()> {
-        let repo = &self.project.repo;
+    /// Moves the branch to `to`. Uncommitted edits to the plan stay uncommitted, and gain or lose the run's marks.
+    pub fn advance(&self, to: &Oid, run: &Run, direction: Direction) -> Result<()> {
+        let (project, repo, plan) = (self.project, &self.project.repo, &run.origin.plan);
         // Checks may have run for a long time since this was found.
-        let now = Self::find(self.project, self.name)?;
+        let now = Self::find(project, self.name)?;
         if now.head != self.head {
             return Err(Error::environment("branch-moved", format!("{} moved in the meantime", self.name))
                 .hint("give the command again"));
         }
+        let mut transaction = Transaction {
+            run: run.origin.id.clone(),
+            direction,
+            branch: self.name.to_owned(),
+            from: self.head.clone(),
+            to: to.clone(),
+            edited_plan: None,
+        };
         if !now.is_checked_out {
-            return Ok(repo.edit_refs(
+            transaction.save(project)?;
+            repo.edit_refs(
                 &[RefEdit::Swap { name: &branch_ref(self.name), from: Some(&self.head), to }],
                 "land or roll back",
-            )?);
+            )?;
+            crash::point();
+            return Ok(());
         }
+
         let changed: Vec<_> = repo.changes(&self.head, to)?.into_iter().map(|entry| entry.change.path).collect();
-        let at_stake: Vec<_> = repo.uncommitted()?.into_iter().filter(|path| changed.contains(path)).collect();
-        let in_the_way: Vec<_> =
-            at_stake.iter().filter(|path| *path != plan).map(|path| self.project.shown(path)).collect();
+        let at_stake = colliding(repo.uncommitted()?, &changed);
+        let in_the_way: Vec<_> = at_stake.iter().filter(|path| *path != plan).map(|path| project.shown(path)).collect();
         if !in_the_way.is_empty() {
             return Err(in_way(&format!("uncommitted changes to {} are in the way", some_of(&in_the_way))));
         }
-        if at_stake.is_empty() || !repo.top.join(plan).is_file() {
-            return self.fast_forward(to);
-        }
-        self.advance_around_plan(to, plan, progress)
-    }
-
-    fn advance_around_plan(&self, to: &Oid, plan: &str, progress: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<()> {
-        let repo = &self.project.repo;
-        let status = repo.file_status(plan)?;
-        let is_staged = status.is_some_and(|s| s.is_staged);
-        if is_staged && status.is_some_and(|s| s.is_unstaged) {
-            return Err(in_way("the plan has staged changes, and others on top of them"));
-        }
-        let file = repo.top.join(plan);
-        let mine = fs::read(&file)?;
-        // Should we be killed in the next instant, this copy is the user's text.
-        write_whole(&self.project.state().join("plan-before-landing.md"), &mine)?;
-        let moved = repo.restore(to, plan).map_err(Error::from).and_then(|()| self.fast_forward(to));
-        if moved.is_err() {
-            fs::write(&file, &mine)?;
-            if is_staged {
-                repo.stage(plan)?;
-            } else {
-                repo.unstage(plan)?;
+        if !at_stake.is_empty() && repo.top.join(plan).is_file() {
+            let status = repo.file_status(plan)?;
+            if status.is_some_and(|status| status.is_staged && status.is_unstaged) {
+                return Err(in_way("the plan has staged changes, and others on top of them"));
             }
-            return moved;
+            transaction.keep_plan(project, plan, status.is_some_and(|status| status.is_staged))?;
         }
-        let wanted = progress(&mine);
-        let without_returns = |bytes: &[u8]| bytes.iter().copied().filter(|byte| *byte != b'\r').collect::<Vec<_>>();
-        if without_returns(&fs::read(&file)?) != without_returns(&wanted) {
-            fs::write(&file, wanted)?;
-        }
-        Ok(())
+        transaction.merge(project).map_err(|error| if error.message.contains("would be overwritten") { in_way(&error.message) } else { error })
     }
+}
 
-    fn fast_forward(&self, to: &Oid) -> Result<()> {
-        self.project.repo.fast_forward(to).map_err(|error| match error.to_string() {
-            message if message.contains("would be overwritten") => in_way(&message),
-            _ => error.into(),
-        })
+/// The uncommitted paths that are changed, that lie in a folder where a file comes, or that stand where a folder comes.
+fn colliding(mut uncommitted: Vec<String>, changed: &[String]) -> Vec<String> {
+    fn folders(path: &str) -> impl Iterator<Item = &str> {
+        path.match_indices('/').map(|(at, _)| &path[..at])
     }
+    let files: HashSet<_> = changed.iter().map(String::as_str).collect();
+    let needed: HashSet<_> = changed.iter().flat_map(|path| folders(path)).collect();
+    uncommitted.retain(|path| {
+        // An untracked repository is listed as a folder.
+        let path = path.trim_end_matches('/');
+        files.contains(path) || needed.contains(path) || folders(path).any(|folder| files.contains(folder))
+    });
+    uncommitted.dedup();
+    uncommitted
 }
 
 fn in_way(cause: &str) -> Error {

@@ -23,7 +23,7 @@ pub struct PlanLock {
 impl PlanLock {
     pub fn take(project: &Project, plan: &str, run: &str) -> Result<Self> {
         fleet::refuse_if_driven(project, plan)?;
-        let path = path(project, plan);
+        let path = path(project, plan, run)?;
         fs::create_dir_all(project.state().join("locks"))?;
         let file = fs::OpenOptions::new().create(true).append(true).open(&path)?.into_parts().0;
         // `status` holds it for an instant, to see whether it is held.
@@ -53,7 +53,7 @@ impl PlanLock {
     }
 
     pub fn is_held(project: &Project, run: &Run) -> bool {
-        let path = path(project, &run.origin.plan);
+        let Ok(path) = path(project, &run.origin.plan, &run.origin.id) else { return false };
         let is_held_here = File::open(&path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
             && std::fs::read_to_string(&path).is_ok_and(|holder| holder.ends_with(&run.origin.id));
@@ -82,7 +82,7 @@ impl PlanLock {
         if !Self::is_held(project, run) {
             return Ok(false);
         }
-        fs::write(path(project, &run.origin.plan).with_extension("stop"), "")?;
+        fs::write(path(project, &run.origin.plan, &run.origin.id)?.with_extension("stop"), "")?;
         for _ in 0..600 {
             if !Self::is_held(project, run) {
                 return Ok(true);
@@ -101,6 +101,9 @@ impl PlanLock {
     }
 }
 
-fn path(project: &Project, plan: &str) -> PathBuf {
-    project.state().join("locks").join(&digest([plan.as_bytes()])[..16])
+/// Another work tree's plan of the same name is another plan.
+fn path(project: &Project, plan: &str, run: &str) -> Result<PathBuf> {
+    let work_tree = project.journal.work_tree_of(run)?;
+    let name = [plan, &work_tree].map(str::as_bytes).into_iter().filter(|part| !part.is_empty());
+    Ok(project.state().join("locks").join(&digest(name)[..16]))
 }

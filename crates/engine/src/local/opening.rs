@@ -5,9 +5,10 @@ use std::path::Path;
 use planproof_git::RefEdit;
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceState, SliceStatus, Task, Terms};
-use planproof_model::{Call, Choices, Reason, Snapshot, Standing};
+use planproof_model::{Call, Choices, Reason, Snapshot};
 
 use super::Local;
+use super::continuity;
 use crate::credentials;
 use crate::history::branch_ref;
 use crate::project::Part;
@@ -70,18 +71,30 @@ pub fn open(
         }
         Some(run) if run.ending.is_some() => (None, None),
         Some(run) if options.restart || is_overtaken(project, &run, &head)? => (None, Some(run)),
+        Some(run) if continuity::is_another_plan(project, &run, &plan.plan, &head)? => {
+            if !project.repo.is_ancestor(&run.tip.commit, &head.commit)? {
+                driver.observer.warn(&format!(
+                    "{} holds another plan now, which gets a new run; the earlier work stays on {}, and `planproof land {}` lands it",
+                    plan.shown, run.origin.branch, run.origin.id
+                ));
+            }
+            (None, Some(run))
+        }
         resumable => (resumable, None),
     };
     let (mut run, mut events) = match &known {
         Some(run) => {
-            check_edits(driver, run, plan, &head)?;
+            continuity::check_edits(driver, run, plan, &head)?;
             (run.clone(), Vec::new())
         }
         None => Run::start(origin(project, plan, head, abandoned.as_ref())?, terms.clone()),
     };
 
     // Every input is in before the machine decides, or it would pay an agent for a step that the next input outdates.
-    let mut inputs = Vec::from_iter((run.terms != terms).then(|| Input::Revised { terms: Box::new(terms) }));
+    let mut inputs = Vec::new();
+    if run.terms != terms {
+        inputs.push(Input::Revised { replaced: continuity::replaced(&run, &terms.plan), terms: Box::new(terms) });
+    }
     inputs.extend((known.is_some() || goal.is_some()).then_some(Input::Resumed { goal }));
     let mut revised = run.clone();
     revised.note(inputs.clone())?;
@@ -157,48 +170,6 @@ pub fn require_own(project: &Project, run: &Run) -> Result<()> {
     let root = project.shown(run.origin.project.as_str());
     Err(Error::input("usage", format!("this plan's run belongs to the project in ./{root}"))
         .hint("give the command there"))
-}
-
-/// Makes sure that what passed is still what the plan means by those ids.
-fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) -> Result<()> {
-    let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument());
-    require_own(driver.project, run).map_err(|error| error.hint(format!("resume it from there; {restart}")))?;
-    let passed: Vec<_> = run.passed().into_iter().map(|state| &state.slice).collect();
-    let is_regrouped = |old: &&&planproof_model::Slice| {
-        old.written_ids()
-            .iter()
-            .any(|id| plan.plan.slice_holding(id).is_some_and(|new| new.is_due() && new.id != old.id))
-    };
-    if let Some(old) = passed.iter().find(is_regrouped) {
-        return Err(Error::input("usage", format!("slice {} has passed, so it cannot be joined or split now", old.id))
-            .hint(format!("join only slices that are still to be built; or {restart}")));
-    }
-    for (old, new) in
-        run.passed().into_iter().filter_map(|state| Some((&state.slice, plan.plan.slice(&state.slice.id)?)))
-    {
-        let place = format!("{}:{}", plan.shown, new.line);
-        if !old.has_criteria_of(new) && old.title != new.title {
-            return Err(Error::input(
-                "plan",
-                format!("{place}: slice {} passed as \"{}\", and is now something else", old.id, old.title),
-            )
-            .hint(format!("give the new slice an id of its own; or {restart}")));
-        }
-        if new.criteria.iter().any(|one| one.standing == Standing::Optional) && !old.left_out.is_empty() {
-            driver.observer.warn(&format!(
-                "{place}: slice {} has passed without its optional tasks; land the run, and then ask for them again",
-                old.id
-            ));
-        } else if !old.has_criteria_of(new) && !new.done {
-            driver.observer.warn(&format!("{place}: slice {} stays passed, on the criteria that it had then", old.id));
-        }
-    }
-    if head.commit != run.origin.base.commit && run.slices.iter().any(|state| !state.is_done()) {
-        driver
-            .observer
-            .warn(&format!("HEAD has moved, and the run goes on from {}; {restart}", run.origin.base.commit.short()));
-    }
-    Ok(())
 }
 
 /// What the user asks of slices that are stuck: by a flag, by mending an attempt, or just by running again.

@@ -10,7 +10,7 @@ use planproof_model::{Reply, Role, Slice};
 
 use super::Brief;
 use super::vet::{Form, Vet};
-use crate::consult::Consultation;
+use crate::consult::{Consultation, forget_replies};
 use crate::{Error, ErrorKind, Local, PlanFile, Result};
 
 const PART_LIMIT: usize = 20;
@@ -41,10 +41,19 @@ pub struct Written {
     pub mended: Vec<String>,
 }
 
-pub fn write(driver: &Local<'_>, agent: &Agent, mut brief: Brief, job: &Job<'_>) -> Result<Drafted> {
+/// Once the result is stored, the caller forgets the planner's replies.
+pub fn write(driver: &Local<'_>, agent: &Agent, brief: Brief, job: &Job<'_>) -> Result<Drafted> {
+    let drafted = ask_until_fit(driver, agent, brief, job);
+    if drafted.as_ref().is_err_and(|error| ["planner-blocked", "no-plan"].contains(&error.code)) {
+        forget_replies(driver.project, Role::Planner, job.file)?;
+    }
+    drafted
+}
+
+fn ask_until_fit(driver: &Local<'_>, agent: &Agent, mut brief: Brief, job: &Job<'_>) -> Result<Drafted> {
     let config = &driver.project.config;
     let (planner, limit) =
-        (Consultation::open(driver, agent, Role::Planner)?, usize::from(config.plan.max_drafts.get()));
+        (Consultation::open(driver, agent, Role::Planner, job.file)?, usize::from(config.plan.max_drafts.get()));
     let mut vet = Vet::new(driver, job, &brief, planner.logs());
     let mut mended = Vec::new();
     brief.role = Role::Planner.name();

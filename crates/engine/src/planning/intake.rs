@@ -31,7 +31,10 @@ pub fn is_issue_address(text: &str) -> bool {
 pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
     let Some(given) = given.map(str::trim) else {
         return cycle::to_plan(project)?.into_iter().next().map(|item| item.id).ok_or_else(|| {
-            Error::new(ErrorKind::NotProven, "backlog-empty", "no item is ready to plan, or needs scoping")
+            let warnings = Store::new(project).read().map(|(_, warnings)| warnings).unwrap_or_default();
+            let lines: Vec<_> =
+                ["no item is ready to plan, or needs scoping".to_owned()].into_iter().chain(warnings).collect();
+            Error::new(ErrorKind::NotProven, "backlog-empty", lines.join("\n"))
                 .hint("say what is to be done: planproof plan new \"IDEA\"; or find work with `planproof triage`")
         });
     };

@@ -35,7 +35,8 @@ pub fn provide(driver: &Local<'_>, id: &str, report: &str, brief: &mut Brief, op
 
 /// Has the report written to `path`, and leaves it in the brief.
 pub fn write(driver: &Local<'_>, agent: &Agent, brief: &mut Brief, path: &str) -> Result<()> {
-    let researcher = Consultation::open(driver, agent, Role::Researcher)?;
+    let researcher = Consultation::open(driver, agent, Role::Researcher, &driver.project.root.join(path))?;
+    let forget = || crate::consult::forget_replies(driver.project, Role::Researcher, &driver.project.root.join(path));
     brief.role = Role::Researcher.name();
     let mut checked = Checked::default();
     for _ in 0..TRIES {
@@ -48,6 +49,7 @@ pub fn write(driver: &Local<'_>, agent: &Agent, brief: &mut Brief, path: &str) -
         }
     }
     if checked.text.trim().is_empty() {
+        forget()?;
         return Err(Error::environment("agent-failed", "the researcher's reply is empty")
             .hint(format!("its output is in {}; --quick plans without research", researcher.logs().display())));
     }
@@ -64,7 +66,8 @@ pub fn write(driver: &Local<'_>, agent: &Agent, brief: &mut Brief, path: &str) -
         checked.problems.len()
     );
     (brief.draft, brief.problems) = Default::default();
-    records::write(driver.project, path, &brief.research)
+    records::write(driver.project, path, &brief.research)?;
+    forget()
 }
 
 /// A report with its line numbers corrected, and its false citations struck out.

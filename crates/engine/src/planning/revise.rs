@@ -189,6 +189,7 @@ fn rewrite(driver: &Local<'_>, open: &Open, feedback: &str, revision: Revision<'
     };
     let text = if open.text.contains("\r\n") { written.plan.text.replace('\n', "\r\n") } else { written.plan.text };
     replace(project, &open.path, &open.text, &text)?;
+    crate::consult::forget_replies(project, Role::Planner, &open.file)?;
     let number = old.revision.saturating_add(1);
     let why = format!("its plan is at revision {number}");
     open.go_back(project, &why)?;

@@ -136,7 +136,9 @@ impl<'a> Vet<'a> {
     fn idle_slices(&mut self, plan: &PlanFile) -> Result<Vec<String>> {
         let project = self.driver.project;
         let may_run = |command: &&str| {
-            !self.job.is_wary || is_allowed(command, &self.checks, &project.config.cycle.allow_commands)
+            // Without a sandbox, a planner's command could write anywhere before a person has seen it.
+            !(self.job.is_wary || trees::lacks_sandbox(project))
+                || is_allowed(command, &self.checks, &project.config.cycle.allow_commands)
         };
         let is_to_try = |slice: &&Slice| {
             slice.purpose == Purpose::Build

@@ -7,7 +7,7 @@ use planproof_model::run::{Ending, Run, RunStatus, SliceState};
 
 use super::{ROLLED_BACK, change, of_plan, plan_of, stamp, write_up};
 use crate::backlog::Store;
-use crate::{History, Observer, PlanFile, Project, Result, review, time_text};
+use crate::{History, Observer, Project, Result, review, time_text};
 
 /// Refuses to build the plan of a ticket that may not be built now.
 pub fn admit(project: &Project, run: &Run) -> Result<()> {
@@ -81,11 +81,12 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
     }
 }
 
-/// Whether the plan has gained a slice since the run read it.
+/// Whether the plan has gained work since the run read it.
 pub fn asks_for_more(project: &Project, run: &Run) -> bool {
-    let is_known = |id: &String| run.slices.iter().any(|state| state.slice.written_ids().contains(id));
-    PlanFile::read(project, &project.repo.top.join(&run.origin.plan))
-        .is_ok_and(|plan| plan.written.due().any(|slice| !is_known(&slice.id)))
+    let then = read_plan(&run.terms.text).map(|reading| reading.plan).unwrap_or_default();
+    let file = crate::project::read_lossy(&project.repo.top.join(&run.origin.plan), SIZE_LIMIT as u64);
+    let now = file.and_then(|text| read_plan(&text).ok()).map(|reading| reading.plan).unwrap_or_default();
+    now.due().any(|new| then.slice(&new.id).is_none_or(|old| !now.is_proven_by(new, &then, old)))
 }
 
 /// Ends the ticket, and the one that it is the last open part of.
@@ -107,14 +108,17 @@ fn finish(project: &Project, id: &str, why: &str) -> Result<()> {
 fn reopen(project: &Project, item: &Item, why: &str) -> Result<()> {
     Store::new(project).change(why, |backlog| {
         let index = crate::backlog::position(backlog, &item.id)?;
-        let part = &mut backlog.items[index];
+        let (part, note) = (&mut backlog.items[index], format!("Reopened: {why}"));
+        if part.fields.iter().any(|(_, value)| *value == note) {
+            return Ok(());
+        }
         if part.state().is_open() {
             part.move_to(Status::ReadyToPlan);
             part.unset(field::PLAN);
         } else {
             part.transition(State::Intake, why)?;
         }
-        part.add_note(&format!("Reopened: {why}"));
+        part.add_note(&note);
         let whole = item.get(field::PART_OF).and_then(|id| backlog.position(id));
         if let Some(whole) = whole.filter(|whole| backlog.items[*whole].status == Status::Completed) {
             backlog.items[whole].move_to(Status::Planned);

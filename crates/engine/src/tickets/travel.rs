@@ -15,7 +15,11 @@ pub fn send_off(project: &Project, run: &Run) -> Result<()> {
     let is_on_branch = run.origin.commits_plan
         && run.status() == RunStatus::Completed
         && PlanFile::load(project, &file).is_ok_and(|plan| plan.text == run.terms.text);
-    if !is_on_branch || of_plan(project, path)?.is_none() {
+    // What is staged would be a second version, which no branch holds.
+    let has_two_versions = || {
+        project.repo.file_status(path).map(|status| status.is_some_and(|status| status.is_staged && status.is_unstaged))
+    };
+    if !is_on_branch || of_plan(project, path)?.is_none() || has_two_versions()? {
         return Ok(());
     }
     let (_turn, head) = (records::lock(project)?, project.head()?.commit);

@@ -24,7 +24,7 @@ pub fn ask(
     facts: &Facts,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(Opinion, String)>> {
-    let triager = Consultation::open(driver, agent, Role::Triager)?;
+    let triager = Consultation::open(driver, agent, Role::Triager, &driver.project.root)?;
     let reply = triager.ask(context(backlog, asked, facts))?;
     let own_file = Store::new(driver.project).path;
     let cite = |citation: &Citation| {

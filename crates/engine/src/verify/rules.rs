@@ -16,7 +16,7 @@ use crate::{Error, PlanFile, Project, Result, detect, plan_file};
 pub struct Rules {
     pub(super) base: Snapshot,
     /// Holds the base's copies of the files that set the rules.
-    _copies: tempfile::TempDir,
+    _copies: Option<tempfile::TempDir>,
 }
 
 impl Rules {
@@ -31,8 +31,11 @@ impl Rules {
             .iter()
             .filter(|path| is_rule_file(path) || is_guidance(path) || detect::MANIFESTS.contains(&file_name(path)))
         {
-            fs::create_dir_all(copies.path().join(folder(path)))?;
-            fs::write(copies.path().join(path), repo.read(&base.commit, path, SIZE_LIMIT)?.unwrap_or_default())?;
+            fs::create_dir_all(copies.path().join(planproof_model::paths::on_disk(folder(path))))?;
+            fs::write(
+                copies.path().join(planproof_model::paths::on_disk(path)),
+                repo.read(&base.commit, path, SIZE_LIMIT)?.unwrap_or_default(),
+            )?;
         }
         let rules_top = copies.path().canonicalize()?;
         let root = crate::project::find_root(&rules_top, &rules_top.join(relative(&repo.top, &cwd)));
@@ -42,7 +45,12 @@ impl Rules {
             "config" => error.hint(format!("that is the base's {CONFIG_FILE}: mend it there")),
             _ => error,
         })?;
-        Ok((project, Self { base, _copies: copies }))
+        Ok((project, Self { base, _copies: Some(copies) }))
+    }
+
+    /// For a project that is configured by the user's own checkout.
+    pub(crate) fn of_checkout(base: Snapshot) -> Self {
+        Self { base, _copies: None }
     }
 
     /// The plan as the base has it, so that the branch cannot have made it easier. A new plan is read from the checkout.

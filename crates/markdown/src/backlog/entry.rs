@@ -21,6 +21,26 @@ pub struct Entry {
     remark: String,
     /// Its score is not what its ratings add up to.
     pub is_sum_stale: bool,
+    /// Its heading is struck out.
+    pub is_struck: bool,
+}
+
+/// The heading without its strikes, if its id or all of its title is struck out.
+pub fn unstruck(heading: &str) -> Option<String> {
+    if !heading.contains(['~', '<']) {
+        return None;
+    }
+    let marked = pattern!(r"(?i-u)</?(del|s|strike)>").replace_all(heading, "~~");
+    let is_struck = pattern!(
+        r"(?-u)^[*\[ ]*(~~[*\[ ]*[A-Za-z][\w-]*-\d|([A-Za-z][\w-]*-\d+[*\] ]*(?u:[:：—–-])?[* ]*)?~~(?u:[^~]+)~~(?u:[^A-Za-z]*|[* ]*[(—–-].*)$)"
+    );
+    is_struck.is_match(&marked).then(|| marked.replace("~~", ""))
+}
+
+/// Whether the lines below a heading give a status.
+pub fn has_status(lines: &[Line<'_>]) -> bool {
+    let mut own = lines.iter().take_while(|line| !matches!(line.kind, Kind::Heading(_))).filter_map(field_in);
+    own.any(|(name, value)| name.eq_ignore_ascii_case(STATUS) && status_in(&value).is_some())
 }
 
 /// The id and title of a heading such as "BACKLOG-007: Add it". A retired item may have the id "RETIRED".
@@ -86,6 +106,7 @@ impl Entry {
             fields_end: range.start + 1,
             remark: String::new(),
             is_sum_stale: false,
+            is_struck: false,
         };
         let own = range.start
             + 1
@@ -177,10 +198,12 @@ impl Entry {
             text.push_str(&new.replace('\n', newline));
         };
         let is_revived = old.id.starts_with("RETIRED-") && item.status != Status::Retired;
-        if (&old.id, &old.title) != (&item.id, &item.title) || is_revived {
+        // To give a struck item work to do takes the strike back.
+        let stays_struck = self.is_struck && (old.status == item.status || !item.status.is_open());
+        if (&old.id, &old.title) != (&item.id, &item.title) || is_revived || self.is_struck != stays_struck {
             let level = lines[self.lines.start].as_heading().map_or(3, |(level, _)| level);
             copy(&mut text, self.lines.start, self.lines.start + 1);
-            write(&mut text, &heading_line(item, level));
+            write(&mut text, &heading_line(item, level, if stays_struck { "~~" } else { "" }));
         }
         let mut written = Vec::new();
         for (name, place) in &self.fields {
@@ -237,8 +260,8 @@ fn ratings(lines: &[Line<'_>]) -> Result<Option<Ratings>, Problem> {
     Ok((found == [true; 4]).then_some(ratings))
 }
 
-fn heading_line(item: &Item, level: usize) -> String {
-    format!("{} {}: {}\n", "#".repeat(level), item.id, as_text(&item.title))
+fn heading_line(item: &Item, level: usize, strike: &str) -> String {
+    format!("{} {strike}{}: {}{strike}\n", "#".repeat(level), item.id, as_text(&item.title))
 }
 
 fn field_line(name: &str, value: &str) -> String {
@@ -260,7 +283,7 @@ pub fn written(item: &Item) -> String {
     };
     let score = item.ratings.as_ref().map(score_lines).unwrap_or_default();
     [
-        heading_line(item, 3),
+        heading_line(item, 3, ""),
         lines(leading),
         field_line(STATUS, &item.status.to_string()),
         lines(acceptance),

@@ -27,6 +27,7 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn read(text: &'a str) -> Result<Self, Problem> {
+        lines::check_length(text, super::LINE_LIMIT)?;
         let (lines, guesses) = lines::split(text);
         let mut blocks = blocks::read(&lines)?;
         let matter = front_matter::read(&lines);

@@ -39,7 +39,7 @@ pub struct Clock<'a> {
     pub has_cycle_passed: &'a dyn Fn(&str) -> bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     Added,
@@ -56,7 +56,7 @@ pub enum Action {
     Proposed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub id: String,
     pub title: String,

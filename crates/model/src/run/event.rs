@@ -28,6 +28,7 @@ impl Event {
         "terms",
         "slice",
         "goal",
+        "replaced",
         "id",
         "command",
         "excused",
@@ -55,6 +56,9 @@ pub enum Input {
     },
     Revised {
         terms: Box<Terms>,
+        /// The ids that stand for other work now. What was done and answered for them is dropped.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        replaced: Vec<String>,
     },
     /// A driver takes up the run, for all slices or for one.
     Resumed {

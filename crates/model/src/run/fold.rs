@@ -35,7 +35,7 @@ impl Run {
     fn apply_input(&mut self, input: &Input) {
         match input {
             Input::Started { .. } => {}
-            Input::Revised { terms } => self.revise(terms),
+            Input::Revised { terms, replaced } => self.revise(terms, replaced),
             Input::Resumed { goal } => {
                 self.goal.clone_from(goal);
                 self.pause = None;
@@ -127,7 +127,7 @@ impl Run {
         }
     }
 
-    fn revise(&mut self, terms: &Terms) {
+    fn revise(&mut self, terms: &Terms, replaced: &[String]) {
         if (&terms.text, &terms.settings) != (&self.terms.text, &self.terms.settings) {
             self.revision = self.revision.saturating_add(1);
         }
@@ -138,6 +138,7 @@ impl Run {
             state.commit.is_some() || self.pending.iter().any(is_its_commit)
         };
         let mut earlier = std::mem::take(&mut self.slices);
+        earlier.retain(|state| is_fixed(state) || !replaced.contains(&state.slice.id));
         let mut slices = Vec::new();
         for slice in &terms.plan.slices {
             let found = earlier.iter().position(|state| state.slice.id == slice.id);
@@ -152,6 +153,8 @@ impl Run {
         earlier.append(&mut slices);
         self.slices = earlier;
         self.terms = terms.clone();
+        let is_replaced = |task: &Task| task.slice().is_some_and(|id| replaced.iter().any(|other| other == id));
+        self.pending.retain(|open| matches!(open.task, Task::Commit { .. }) || !is_replaced(&open.task));
     }
 
     fn finish(&mut self, action: &Action, outcome: Outcome) {

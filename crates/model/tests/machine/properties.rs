@@ -55,7 +55,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     ]);
     let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
     let person = prop_oneof![
-        revision().prop_map(|terms| Input::Revised { terms: Box::new(terms) }),
+        revision().prop_map(|terms| Input::Revised { terms: Box::new(terms), replaced: Vec::new() }),
         prop::option::of(slice()).prop_map(|goal| Input::Resumed { goal }),
         Just(Input::Paused { pause: Pause::Interrupted }),
         slice().prop_map(|slice| Input::Hinted { slice, hint: "hint".into() }),
@@ -118,7 +118,7 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
     let mut terms = None;
     for event in journal {
         match event {
-            Event::Input(Input::Started { terms: new, .. } | Input::Revised { terms: new })
+            Event::Input(Input::Started { terms: new, .. } | Input::Revised { terms: new, .. })
                 if terms.replace(new).is_some_and(|old| old.text != new.text) =>
             {
                 gated.clear();

@@ -114,7 +114,8 @@ fn a_blocked_slice_stays_blocked_until_something_changes() {
 
 #[test]
 fn an_edit_or_a_mended_attempt_is_judged_before_any_builder_is_paid() {
-    let edited = Input::Revised { terms: Box::new(Terms { text: "second".into(), ..terms(&[&[]]) }) };
+    let edited =
+        Input::Revised { terms: Box::new(Terms { text: "second".into(), ..terms(&[&[]]) }), replaced: Vec::new() };
     for input in [edited, Input::Mended { slice: "1".into(), work: snapshot("mine") }] {
         let mut run = blocked_run();
         run.accept(input).unwrap();

@@ -11,6 +11,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
 use planproof_engine::{History, activity};
 use planproof_model::run::Run;
+use planproof_secrets::redact_json;
 use serde_json::json;
 
 use crate::app::{App, Shared};
@@ -63,11 +64,16 @@ impl Reader {
             let mut events = Vec::new();
             for entry in entries {
                 self.known += 1;
-                events.push(Event::default().event("entry").id(self.known.to_string()).json_data(entry).ok()?);
+                events.push(
+                    Event::default()
+                        .event("entry")
+                        .id(self.known.to_string())
+                        .data(redact_json(&serde_json::to_string(&entry).ok()?)),
+                );
             }
             let activity = json!({"driven": doing.is_some(), "doing": doing.unwrap_or_default()}).to_string();
             if activity != self.activity {
-                events.push(Event::default().event("activity").data(&activity));
+                events.push(Event::default().event("activity").data(redact_json(&activity)));
                 self.activity = activity;
             }
             if !events.is_empty() {

@@ -57,13 +57,30 @@ struct Plan {
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct Answer {
     /// As the plan was read. If it has changed since, the answer is refused with 409.
     revision: String,
-    /// The reason, the feedback, or what is to be looked into.
+    /// The reason.
     text: Option<String>,
     /// To approve or reject just this one of the held slices.
     slice: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Feedback {
+    /// As the plan was read. If it has changed since, the request is refused with 409.
+    revision: String,
+    /// What is to change, or to be looked into.
+    text: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Start {
+    /// As the plan was read. If it has changed since, the request is refused with 409.
+    revision: String,
 }
 
 /// List the plans that are in the plans' folder or have been run
@@ -101,12 +118,12 @@ async fn reject(
 }
 
 /// Have the planner write the next revision
-#[utoipa::path(post, path = "/v1/plans/{plan}/feedback", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+#[utoipa::path(post, path = "/v1/plans/{plan}/feedback", request_body = Feedback, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
 async fn feedback(
     State(app): Shared,
     Caller(by): Caller,
     Path(name): Path<String>,
-    Body(answer): Body<Answer>,
+    Body(answer): Body<Feedback>,
 ) -> Begun {
     rework(&app, by, name, answer, "revising", |driver, plan, feedback| {
         planning::revise(driver, plan, Revision { feedback, ..Revision::default() }).map(drop)
@@ -115,12 +132,12 @@ async fn feedback(
 }
 
 /// Have more research done, and the plan revised by it
-#[utoipa::path(post, path = "/v1/plans/{plan}/research", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+#[utoipa::path(post, path = "/v1/plans/{plan}/research", request_body = Feedback, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
 async fn research(
     State(app): Shared,
     Caller(by): Caller,
     Path(name): Path<String>,
-    Body(answer): Body<Answer>,
+    Body(answer): Body<Feedback>,
 ) -> Begun {
     rework(&app, by, name, answer, "researching", |driver, plan, focus| {
         planning::research_more(driver, plan, focus, None)?;
@@ -130,8 +147,8 @@ async fn research(
 }
 
 /// Start a plan's run, or resume it. This approves nothing.
-#[utoipa::path(post, path = "/v1/plans/{plan}/run", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
-async fn start(State(app): Shared, Caller(by): Caller, Path(name): Path<String>, Body(answer): Body<Answer>) -> Begun {
+#[utoipa::path(post, path = "/v1/plans/{plan}/run", request_body = Start, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+async fn start(State(app): Shared, Caller(by): Caller, Path(name): Path<String>, Body(answer): Body<Start>) -> Begun {
     let begin = move |app: &App| {
         let (project, path) = app.plan(&name, by)?;
         let plan = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?.file;
@@ -161,7 +178,7 @@ async fn rework(
     app: &Arc<App>,
     by: Option<String>,
     name: String,
-    answer: Answer,
+    answer: Feedback,
     doing: &'static str,
     work: fn(&Local<'_>, &std::path::Path, &str) -> Result<()>,
 ) -> Begun {

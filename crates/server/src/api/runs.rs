@@ -48,6 +48,7 @@ struct Runs {
 }
 
 #[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Again {
     /// Advice for the agent; a blocked slice is tried again with it.
     hint: Option<String>,
@@ -87,7 +88,7 @@ async fn read_proof(State(app): Shared, Path((id, slice)): Path<(String, String)
 
 /// Stop a run, whichever process drives it
 #[utoipa::path(post, path = "/v1/runs/{run}/stop", params(("run" = String, Path)), responses((status = 200, description = "Nothing drives it now", body = Run)))]
-async fn stop(State(app): Shared, Path(id): Path<String>) -> Reply<Json<Run>> {
+async fn stop(State(app): Shared, Path(id): Path<String>, _: crate::input::NoBody) -> Reply<Json<Run>> {
     let stop = move |app: &App| {
         let (project, history) = app.run(&id, None)?;
         quietly(&project, |driver| driver.stop(&history.run))?;

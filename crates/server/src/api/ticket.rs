@@ -1,5 +1,6 @@
 //! A ticket as it is given and taken.
 
+use axum::http::StatusCode;
 use jiff::Timestamp;
 use planproof_engine::backlog::{Changes, Move, TITLE_LIMIT};
 use planproof_model::backlog::{Item, Ratings, State, Status, field};
@@ -80,6 +81,9 @@ pub struct Ticket {
     #[schema(value_type = Vec<Vec<String>>)]
     fields: Vec<(String, String)>,
     line: usize,
+    /// Why it may not be meant to be built.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
     /// Where one ticket is read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<Vec<Step>>,
@@ -121,6 +125,7 @@ impl Ticket {
             findings: item.findings().into_iter().map(str::to_owned).collect(),
             fields: item.fields.clone(),
             line: item.line,
+            warning: item.doubt.clone(),
             history: None,
         }
     }
@@ -132,71 +137,77 @@ impl From<Move> for Step {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
-pub struct NewTicket {
-    #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
-    title: String,
-    #[serde(flatten)]
-    #[schema(inline)]
-    details: Details,
+/// Declares the body that adds or changes a ticket. Serde cannot refuse unknown fields beside flattened ones.
+macro_rules! ticket_body {
+    ($name:ident, $($title:tt)+) => {
+        #[derive(Deserialize, ToSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
+            title: $($title)+,
+            /// Unlike a status, it must be one that the ticket may go to.
+            #[serde(alias = "to_state")]
+            state: Option<StateName>,
+            /// For the history of a new ticket, or of a change of state or status.
+            reason: Option<String>,
+            source: Option<String>,
+            notion_page_id: Option<String>,
+            metadata: Option<Metadata>,
+            /// A new ticket is ready to plan if it has acceptance criteria, and otherwise needs scoping.
+            status: Option<StatusName>,
+            /// Its place among those of its status.
+            // To JSON Schema, 2.0 is an integer too.
+            #[schema(value_type = Option<u32>, format = Int64, minimum = 1, maximum = 4_294_967_295_u32)]
+            rank: Option<f64>,
+            pinned: Option<bool>,
+            scope: Option<String>,
+            acceptance: Option<String>,
+            /// Added to the earlier ones.
+            note: Option<String>,
+        }
+
+        impl $name {
+            fn into_changes(self) -> Reply<Changes> {
+                let origin = [(field::SOURCE, self.source), (field::NOTION_PAGE, self.notion_page_id)];
+                let origin = origin.map(|(name, value)| (name, value.as_ref().map(metadata::text_line)));
+                let own = [(field::SCOPE, self.scope), (field::ACCEPTANCE, self.acceptance), (field::NOTE, self.note)];
+                let all = origin.into_iter().chain(self.metadata.unwrap_or_default().fields()).chain(own);
+                checked(Changes {
+                    title: self.title.into(),
+                    status: self.status.map(|status| status.0),
+                    state: self.state.map(|state| state.0),
+                    reason: self.reason.unwrap_or_default(),
+                    rank: self.rank.map(place).transpose()?,
+                    pinned: self.pinned,
+                    fields: all.filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+                })
+            }
+        }
+    };
 }
 
-#[derive(Deserialize, ToSchema)]
-pub struct Edit {
-    #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
-    title: Option<String>,
-    /// Unlike a status, it must be one that the ticket may go to.
-    #[serde(alias = "to_state")]
-    state: Option<StateName>,
-    /// For the history.
-    reason: Option<String>,
-    #[serde(flatten)]
-    #[schema(inline)]
-    details: Details,
-}
+ticket_body!(NewTicket, String);
+ticket_body!(Edit, Option<String>);
 
 #[derive(Deserialize, ToSchema)]
-struct Details {
-    source: Option<String>,
-    notion_page_id: Option<String>,
-    metadata: Option<Metadata>,
-    /// A new ticket is ready to plan if it has acceptance criteria, and otherwise needs scoping.
-    status: Option<StatusName>,
-    /// Its place among those of its status.
-    // To JSON Schema, 2.0 is an integer too.
-    #[schema(value_type = Option<u32>, format = Int64, minimum = 1, maximum = 4_294_967_295_u32)]
-    rank: Option<f64>,
-    pinned: Option<bool>,
-    scope: Option<String>,
-    acceptance: Option<String>,
-    /// Added to the earlier ones.
-    note: Option<String>,
-}
-
-#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Transition {
     to_state: StateName,
     reason: Option<String>,
 }
 
-impl Details {
-    fn changes(self, title: Option<String>) -> Reply<Changes> {
-        if title.as_ref().is_some_and(|title| title.chars().count() > TITLE_LIMIT) {
-            return Err(Refusal::invalid(format!("a title has at most {TITLE_LIMIT} characters")));
-        }
-        let origin = [(field::SOURCE, self.source), (field::NOTION_PAGE, self.notion_page_id)]
-            .map(|(name, value)| (name, value.as_ref().map(metadata::text_line)));
-        let more = origin.into_iter().chain(self.metadata.unwrap_or_default().fields());
-        let own = [(field::SCOPE, self.scope), (field::ACCEPTANCE, self.acceptance), (field::NOTE, self.note)];
-        Ok(Changes {
-            title,
-            status: self.status.map(|status| status.0),
-            rank: self.rank.map(place).transpose()?,
-            pinned: self.pinned,
-            fields: more.chain(own).filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
-            ..Changes::default()
-        })
+fn checked(changes: Changes) -> Reply<Changes> {
+    if changes.title.as_ref().is_some_and(|title| title.chars().count() > TITLE_LIMIT) {
+        return Err(Refusal::invalid(format!("a title has at most {TITLE_LIMIT} characters")));
     }
+    if changes.fields.iter().filter(|(name, _)| name == field::ACCEPTANCE).count() > 1 {
+        return Err(Refusal::new(
+            StatusCode::CONFLICT,
+            "`acceptance` and `metadata.acceptanceCriteria` are one field",
+            "give one of the two",
+        ));
+    }
+    Ok(changes)
 }
 
 fn place(rank: f64) -> Reply<usize> {
@@ -206,16 +217,23 @@ fn place(rank: f64) -> Reply<usize> {
 
 impl NewTicket {
     pub fn changes(self) -> Reply<Changes> {
-        let is_ready = self.details.metadata.as_ref().is_some_and(Metadata::has_criteria);
-        let changes = self.details.changes(Some(self.title))?;
+        let is_ready = self.metadata.as_ref().is_some_and(Metadata::has_criteria);
+        let changes = self.into_changes()?;
         Ok(Changes { status: changes.status.or(is_ready.then_some(Status::ReadyToPlan)), ..changes })
     }
 }
 
 impl Edit {
     pub fn changes(self) -> Reply<Changes> {
-        let (state, reason) = (self.state.map(|state| state.0), self.reason.unwrap_or_default());
-        Ok(Changes { state, reason, ..self.details.changes(self.title)? })
+        let changes = self.into_changes()?;
+        if !changes.reason.is_empty() && changes.state.is_none() && changes.status.is_none() {
+            return Err(Refusal::new(
+                StatusCode::CONFLICT,
+                "a `reason` is kept only with a `state` or a `status`",
+                "send it as a `note`",
+            ));
+        }
+        Ok(changes)
     }
 }
 

@@ -82,7 +82,7 @@ async fn list_summaries(
     Query(filter): Query<Filter>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Tickets<Summary>>> {
-    Ok(filter.page(&app.backlog().await?.items, paging, |item| Summary::of(item, access >= Access::Read)))
+    Ok(filter.page(&app.backlog().await?.items, paging, |item| Summary::of(item, access == Access::Full)))
 }
 
 /// Read a ticket's summary, without a key
@@ -92,7 +92,7 @@ async fn read_summary(
     Extension(access): Extension<Access>,
     Path(id): Path<String>,
 ) -> Reply<Json<Summary>> {
-    Ok(Json(Summary::of(app.backlog().await?.get(&id)?, access >= Access::Read)))
+    Ok(Json(Summary::of(app.backlog().await?.get(&id)?, access == Access::Full)))
 }
 
 /// List the tickets

@@ -6,7 +6,7 @@ use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagE
 const OWN_MATTER: &str = "---\nstatus: planned\n---\n";
 
 pub fn html(text: &str) -> String {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = planproof_secrets::redact(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n");
     let options = Options::ENABLE_TABLES
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_STRIKETHROUGH

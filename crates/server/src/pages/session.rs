@@ -14,12 +14,13 @@ use crate::input::{Body, Path};
 use crate::refusal::{Refusal, Reply};
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Given {
     key: String,
 }
 
 pub fn ask_to_sign_in(app: &App) -> Response {
-    (StatusCode::UNAUTHORIZED, app.templates.page(app, Access::Summaries, "sign-in.html", json!({}))).into_response()
+    (StatusCode::UNAUTHORIZED, app.templates.page(app, Access::Public, "sign-in.html", json!({}))).into_response()
 }
 
 pub async fn form(State(app): Shared, visitor: Visitor) -> Response {
@@ -37,7 +38,7 @@ pub async fn with_key(State(app): Shared, Body(given): Body<Given>) -> Reply<Res
 pub async fn with_invitation(State(app): Shared, visitor: Visitor, Path(invitation): Path<String>) -> Response {
     match app.guard.accept(&invitation) {
         Some(cookie) => ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response(),
-        None if visitor.0 == Access::Write => Redirect::to("/").into_response(),
+        None if visitor.0 == Access::Full => Redirect::to("/").into_response(),
         None => ask_to_sign_in(&app),
     }
 }

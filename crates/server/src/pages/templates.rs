@@ -55,9 +55,10 @@ impl Templates {
     }
 
     pub fn page(&self, app: &App, access: Access, name: &str, mut values: Value) -> Response {
+        planproof_secrets::redact_value(&mut values);
         let project =
-            app.project.root.file_name().filter(|_| access >= Access::Read).unwrap_or_default().to_string_lossy();
-        values["site"] = serde_json::json!({"project": project, "page": name, "may_write": access == Access::Write, "has_key": app.guard.has_key()});
+            app.project.root.file_name().filter(|_| access == Access::Full).unwrap_or_default().to_string_lossy();
+        values["site"] = serde_json::json!({"project": project, "page": name,  "has_key": app.guard.has_key()});
         match self.0.get_template(name).and_then(|template| template.render(Serde(&values))) {
             // On the whole page, so that no text on it can reorder its letters.
             Ok(html) => Html(html.lines().map(harmless).collect::<Vec<_>>().join("\n")).into_response(),

@@ -11,5 +11,5 @@ use crate::ui::Ui;
 pub struct Args {}
 
 pub fn run(ui: &Ui, tickets: &Tickets) -> Result<()> {
-    ui.result(&tickets.next()?, render::backlog::item)
+    ui.result(&tickets.next(&|warning| crate::ui::tell(&crate::ui::warning(warning)))?, render::backlog::item)
 }

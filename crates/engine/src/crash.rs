@@ -1,4 +1,5 @@
-//! The places at which a test can have the process killed: before and after each write to the journal.
+//! The places at which a test can have the process killed: around each write to the journal, to a record or to the
+//! user's checkout.
 
 #[cfg(feature = "crash-points")]
 pub fn point() {
