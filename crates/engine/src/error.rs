@@ -129,3 +129,17 @@ impl From<planproof_model::backlog::Refused> for Error {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lock_that_git_could_not_take_is_to_be_deleted() {
+        let code = |stderr: &str| {
+            Error::from(planproof_git::Error::Failed { command: "add".into(), stderr: stderr.into() }).code
+        };
+        assert_eq!(code("fatal: Unable to create '/a/.git/index.lock': File exists."), "git-lock");
+        assert_eq!(code("error: unable to index file 'Cargo.lock'"), "git");
+    }
+}

@@ -10,6 +10,13 @@ pub struct FileChange {
 }
 
 impl FileChange {
+    /// The change without its texts.
+    pub(crate) fn too_large(&self) -> Self {
+        let [old, new] =
+            [&self.old, &self.new].map(|text| if *text == Text::Absent { Text::Absent } else { Text::Huge });
+        Self { path: self.path.clone(), old, new }
+    }
+
     pub fn lost_lines(&self) -> Vec<&str> {
         lines_without(self.old.whole().unwrap_or_default(), self.new.whole().unwrap_or_default())
     }

@@ -24,6 +24,13 @@ pub use self::loading::load;
 use self::source::Source;
 use crate::{FileChange, Text};
 
+// A syntax tree takes up to 100 times the memory of its text. These limits keep the gate within 1 GiB.
+const PARSED_FILE_LIMIT: usize = 1 << 20;
+/// For all parsed files, old and new together.
+const PARSED_LIMIT: usize = 8 << 20;
+/// See [`body::Body::of`].
+const COPY_LIMIT: usize = 3_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {
     Removed,
@@ -78,7 +85,10 @@ pub struct Located {
 }
 
 pub fn locate_tests(path: &str, text: &str) -> Vec<Located> {
-    let tests = Source::parse(path, text).into_iter().flat_map(|source| source.units).filter(|unit| unit.is_test);
+    let tests = Source::parse(path, text, &mut { COPY_LIMIT })
+        .into_iter()
+        .flat_map(|source| source.units)
+        .filter(|unit| unit.is_test);
     let locate = |unit: source::Unit| Located {
         assertions: unit.body.assertions.iter().map(|assertion| assertion.bytes.clone()).collect(),
         body: unit.first_statement,
@@ -96,16 +106,29 @@ pub fn examine(changes: &[FileChange]) -> Examination {
         .filter(|change| files::is_test(&change.path) && change.new.whole().is_some())
         .map(|change| (files::extension(&change.path), &change.new))
         .collect();
-    for change in changes {
+    let (mut room, mut copies) = (PARSED_LIMIT, COPY_LIMIT);
+    // Files that existed come first, since only they can lose a test.
+    let (existing, created): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.old != Text::Absent);
+    for change in existing.into_iter().chain(created) {
         runner_setup::examine(change, &mut found);
         let path = &change.path;
         if is_snapshot(path) {
             examine_snapshot(change, &mut found);
         } else if languages::may_hold_tests(path, [&change.old, &change.new]) {
-            let parse = |text: &Text| {
-                if *text == Text::Absent { Source::parse(path, "") } else { Source::parse(path, text.whole()?) }
-            };
-            match (parse(&change.old), parse(&change.new)) {
+            let sizes = [&change.old, &change.new].map(|text| text.whole().map_or(0, str::len));
+            let fits = sizes.iter().all(|size| *size <= PARSED_FILE_LIMIT) && sizes[0] + sizes[1] <= room;
+            let mut left = copies;
+            let parsed = [&change.old, &change.new].map(|text| match text {
+                _ if !fits => None,
+                Text::Absent => Source::parse(path, "", &mut left),
+                _ => Source::parse(path, text.whole()?, &mut left),
+            });
+            if !fits || left == 0 {
+                examine_by_path(&change.too_large(), &new_tests, "it is too large", &mut found);
+                continue;
+            }
+            (room, copies) = (room - sizes[0] - sizes[1], left);
+            match parsed.into() {
                 // Half a tree would make every test after the fault look removed.
                 (Some(before), Some(after))
                     if !after.has_errors || (before.has_errors && after.tests().count() >= before.tests().count()) =>

@@ -50,7 +50,7 @@ fn no_name_encoding_or_bulk_hides_a_weakened_test() {
 #[test]
 fn a_test_or_a_runner_setting_that_cannot_be_read_is_refused() {
     let script = r"echo 'def test_a(): assert 1' | tee test_a.py > test_b.py; commit
-        printf '#\0' >> test_a.py; yes '#' | head -c 4194305 | tee conftest.py >> test_b.py";
+        printf '#\0' >> test_a.py; yes '#' | head -c 4194305 > conftest.py; head -c 1048576 conftest.py >> test_b.py";
     with_commit(script, |candidate| {
         let expected = [
             "conftest.py is binary or too large, so how it runs the tests cannot be examined",

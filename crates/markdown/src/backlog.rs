@@ -18,8 +18,8 @@ use crate::{Problem, inline};
 
 /// The largest backlog, in bytes.
 pub const SIZE_LIMIT: usize = 64 << 20;
-const LINE_LIMIT: usize = 2_000_000;
-const ITEM_LIMIT: usize = 100_000;
+const LINE_LIMIT: usize = 500_000;
+const ITEM_LIMIT: usize = 50_000;
 const LAST_ID: &str = "<!-- last id: BACKLOG-";
 
 /// A heading that may have items under it.
@@ -125,9 +125,9 @@ impl<'a> BacklogFile<'a> {
         Ok(())
     }
 
+    /// An item without an id gets the next one.
     fn identify(&mut self) -> Result<(), Problem> {
-        self.backlog.last_number =
-            self.entries.iter().filter_map(|entry| number(&entry.item)).fold(self.remembered, u64::max);
+        self.backlog.last_number = self.last_written_number();
         let mut seen = HashMap::new();
         for entry in &mut self.entries {
             if entry.item.id == "RETIRED" {
@@ -136,9 +136,11 @@ impl<'a> BacklogFile<'a> {
             let mut item = entry.item.clone();
             // A rating was changed by hand.
             item.placing = if entry.is_sum_stale { Placing::ByScore } else { Placing::Stays };
-            if !item.id.is_empty()
-                && let Some(first) =
-                    seen.insert(number(&item).map_or_else(|| item.id.clone(), |number| number.to_string()), item.line)
+            if item.id.is_empty() {
+                item.id = self.backlog.next_id();
+            }
+            if let Some(first) =
+                seen.insert(number(&item).map_or_else(|| item.id.clone(), |number| number.to_string()), item.line)
             {
                 let hint = "give one of the two an id that is not yet used, or delete it";
                 return Err(Problem::new(
@@ -152,21 +154,25 @@ impl<'a> BacklogFile<'a> {
         Ok(())
     }
 
-    /// The index of each item that has no id yet, with a key that does not depend on where it stands. The caller gives the ids.
+    /// The index of each item that has no id yet, with a key that does not depend on where it stands, as the id that it was given does.
     pub fn unnamed(&self) -> Vec<(usize, String)> {
         let unnamed = || self.entries.iter().enumerate().filter(|(_, entry)| entry.item.id.is_empty());
         let (mut titles, mut texts) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
         unnamed().for_each(|(_, entry)| *titles.entry(&entry.item.title).or_default() += 1);
         let mut key = |entry: &Entry| {
             if titles[&entry.item.title] == 1 {
-                return fingerprint(&entry.item.title);
+                return entry.item.title.clone();
             }
-            let text = fingerprint(&self.lines[entry.lines.clone()].iter().map(|line| &*line.text).collect::<String>());
+            let text: String = self.lines[entry.lines.clone()].iter().map(|line| &*line.text).collect();
             let twins = texts.entry(text.clone()).or_default();
             *twins += 1;
             format!("{text}-{twins}")
         };
         unnamed().map(|(index, entry)| (index, key(entry))).collect()
+    }
+
+    pub fn last_written_number(&self) -> u64 {
+        self.numbers().fold(self.remembered, u64::max)
     }
 
     /// The numbers of the ids that are written in the file.

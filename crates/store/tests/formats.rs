@@ -35,4 +35,22 @@ fn format_2_opens_with_its_tickets() {
     );
     assert_eq!(journal.calls_since(jiff::Timestamp::UNIX_EPOCH).unwrap()[0].usage.micro_usd, 700);
     assert_eq!(journal.records().unwrap(), ["docs/BACKLOG.md"]);
+    assert_eq!(journal.last_item_number("docs/BACKLOG.md").unwrap(), 1);
+}
+
+#[test]
+fn a_run_from_before_work_trees_counts_for_all_until_one_adds_to_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal.db");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-1.sql")).unwrap();
+    let open =
+        |name: &str, other: &str| Journal::open(&path).unwrap().in_work_tree(name.into(), &[other.into()]).unwrap();
+
+    let (main, side) = (open("", "side"), open("side", ""));
+    let plan = &main.plans().unwrap()[0];
+    let run = side.latest_run_of(plan).unwrap().unwrap();
+    side.append(&run, &[], jiff::Timestamp::now()).unwrap();
+    assert_eq!((main.latest_run_of(plan).unwrap(), main.work_tree_of(&run).unwrap()), (None, "side".into()));
+    // Once that work tree is gone, its run can be taken up elsewhere.
+    assert_eq!(open("", "another").latest_run_of(plan).unwrap(), Some(run));
 }

@@ -1,6 +1,7 @@
 //! Whole commands, each against its yardstick. `scripts/bench` installs what it needs; a word picks among the cases.
 
 mod backlog;
+mod gates;
 mod runs;
 mod scan;
 mod shell;
@@ -15,7 +16,12 @@ type Pair = io::Result<(f64, f64)>;
 /// A name, the most that the ratio may be, and what measures the two sides in an empty repository.
 type Case = (&'static str, f64, fn(&Path) -> Pair);
 
-const CASES: [Case; 15] = [
+const CASES: [Case; 20] = [
+    ("gates: 10,000 new files, against 1,000", 15.0, |top| gates::growth(top, 1000, gates::new_files)),
+    ("gates: 2,000 edited tests, against 200", 15.0, |top| gates::growth(top, 200, gates::edited_tests)),
+    ("gates: 2,000 old tokens, against 200", 15.0, |top| gates::growth(top, 200, gates::old_tokens)),
+    ("gates: 20,000 table rows, against 2,000", 15.0, |top| gates::growth(top, 2000, gates::shared_table)),
+    ("gates: 20,000 assertions, against 2,000", 15.0, |top| gates::growth(top, 2000, gates::long_test)),
     ("loop: 20 slices, against a shell loop", 4.0, runs::against_shell),
     ("loop: peak MiB on 200 slices, against 40", 1.0, runs::memory),
     ("loop: 200 slices, against 20", 12.0, runs::more_slices),

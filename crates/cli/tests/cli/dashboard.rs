@@ -2,6 +2,7 @@
 
 use crate::support::planner::draft;
 use crate::support::real::{modules, offline};
+use crate::support::server::KEY;
 use crate::support::{Outcome, SUB, WRONG_SUB, World, report, say};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(1)</script>";
@@ -48,8 +49,8 @@ fn an_empty_project_says_what_to_do_and_the_key_signs_in() {
 #[test]
 fn the_demo_is_filled_and_its_plan_can_be_built() {
     let mut world = World::bare();
-    let server = world.serve_with("demo --serve ../demo", "");
-    let page = server.send("GET", "/", &[], "").1;
+    let server = world.serve_with("demo --serve ../demo", KEY);
+    let page = server.send("GET", "/", &[("authorization", &format!("Bearer {KEY}"))], "").1;
     assert!(
         ["Say goodbye", "ready to land", "first word of a name"].iter().all(|words| page.contains(words)),
         "{page}"

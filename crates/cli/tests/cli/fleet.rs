@@ -344,3 +344,22 @@ fn a_resume_by_another_clone_is_seen_and_a_namesake_gets_another_branch() {
         world.cli("stop").exits(0).says("Stopped");
     });
 }
+
+#[test]
+fn a_caught_credential_never_reaches_origin() {
+    use crate::credentials::{PASSWORD, add_password};
+    offline(|| {
+        let world = World::new(&one_slice());
+        world.agent("builder.1", &[&format!("{SUB}; {}; echo '{PASSWORD}'", add_password())]);
+        let _all = (world.with_origin().start_temporal(), world.worker("a"));
+        // An attempt from this machine is not handed over either.
+        world.run().exits(1);
+        world.cli(&format!("run PLAN --retry --temporal {ADDRESS}")).exits(2).says("holds a credential");
+        world.cli("clean --abandon --yes").exits(0);
+
+        world.agent("fixer.1", &["sed -i /DB_PASS/d calc.sh"]);
+        assert_eq!(world.run_on_fleet().exits(0).reasons(0), "secret");
+        let objects = world.on_origin("cat-file --batch-all-objects --batch");
+        assert!(objects.contains("DB_PASSWORD") && !objects.contains(PASSWORD));
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::{SUB, World, one_slice, report, say};
+use crate::support::{SUB, World, one_slice, report, say, two_slices};
 
 #[test]
 fn the_checkout_the_journal_and_the_proof_tree_are_never_writable() {
@@ -95,4 +95,72 @@ fn multiprocessing_postgresql_and_chromium_run() {
         unshare --map-root-user --net chromium --headless --no-sandbox --disable-gpu --dump-dom "file://$TMPDIR/page.html" | grep 42
     "#;
     works_inside(&[], script);
+}
+
+/// Runs the test on a thread whose processes find no Landlock, as on an older kernel.
+fn without_landlock(test: impl FnOnce() + Send) {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+    const LANDLOCK_CREATE_RULESET: i64 = 444;
+    let absent = SeccompAction::Errno(rustix::io::Errno::NOSYS.raw_os_error().cast_unsigned());
+    let rules = [(LANDLOCK_CREATE_RULESET, Vec::new())].into();
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, absent, std::env::consts::ARCH.try_into().unwrap());
+    let program = BpfProgram::try_from(filter.unwrap()).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            seccompiler::apply_filter(&program).unwrap();
+            test();
+        });
+    });
+}
+
+#[test]
+fn without_a_sandbox_a_plan_needs_approval_unless_the_sandbox_is_off() {
+    let world = World::new(&one_slice());
+    without_landlock(|| {
+        world.cli("run PLAN").exits(3).says("this system has no sandbox");
+        assert_eq!(world.calls(), "");
+        world.configure("sandbox.mode = 'off'");
+        world.cli("run PLAN").exits(0);
+    });
+}
+
+#[test]
+fn required_holds_for_mend_and_land_too() {
+    let world = World::new(&two_slices());
+    world.configure("sandbox.mode = 'required'\nsetup = ['true']");
+    world.agent("builder.2", &["true"]).commit();
+    world.run().exits(1);
+    world.git("commit -q --allow-empty -m Later");
+    without_landlock(|| {
+        for command in ["mend", "land --yes"] {
+            world.cli(command).exits(4).says("sandbox.mode is \"required\"");
+        }
+    });
+}
+
+#[test]
+fn no_variable_opens_the_home_folder_and_no_other_user_can_read_ours() {
+    let mut world = World::new(&one_slice());
+    let at = |world: &World, path: &str| world.path(path).display().to_string();
+    for (name, path) in
+        [("GOPATH", "home"), ("XDG_CACHE_HOME", "home"), ("CARGO_HOME", ""), ("PIP_CACHE_DIR", "home/.config")]
+    {
+        world.set_env(name, at(&world, path));
+    }
+    // A link can do what a variable does.
+    world.sh("ln -s . ../home/.npm; mkdir -p -m 755 ../state/repos ../home/.config");
+    world.agent("builder.1", &[&format!("{SUB}; touch ~/stray ~/.config/stray; true")]);
+    world.run().exits(0);
+    assert_eq!(world.sh("ls ../home/stray ../home/.config/stray; ls -ld ../state/repos").get(..10), Some("drwx------"));
+}
+
+#[test]
+fn a_repositorys_trees_expire_by_its_own_setting() {
+    let (patient, mut hasty) = (World::new(&one_slice()), World::new(&one_slice()));
+    patient.run().exits(0);
+    patient.sh("touch -d '2 hours ago' ../state/repos/*/trees/*/.planproof");
+    hasty.set_env("PLANPROOF_HOME", patient.path("state").display().to_string());
+    hasty.configure("disk.keep = '1h'");
+    hasty.run().exits(0);
+    assert_eq!(patient.sh("ls -d ../state/repos/*/trees/job-0 | wc -l"), "2");
 }

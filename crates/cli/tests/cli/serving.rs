@@ -13,7 +13,11 @@ use crate::support::{PLAN, SUB, World, one_slice, say, wait_for};
 const CALC: &str = "/v1/plans/docs%2Fplans%2Fcalc.md";
 
 fn answer(server: &Server, plan: &str, verb: &str, text: &str) -> u16 {
-    server.post(&format!("{plan}/{verb}"), &json!({"revision": server.get(plan)["revision"], "text": text})).0
+    let mut body = json!({"revision": server.get(plan)["revision"]});
+    if !text.is_empty() {
+        body["text"] = text.into();
+    }
+    server.post(&format!("{plan}/{verb}"), &body).0
 }
 
 fn settled(server: &Server, plan: &str) {
@@ -77,7 +81,10 @@ fn an_approval_names_its_revision_and_no_other_file_is_a_plan() {
     world.cli("backlog show 1").says("robot");
     world.write("../outside.md", &one_slice());
     for name in ["README.md", "..%2Foutside.md", "docs%2Fplans%2F..%2F..%2F..%2Foutside.md"] {
-        assert_eq!(server.send("GET", &format!("/v1/plans/{name}"), &[], "").0, 404);
+        assert_eq!(
+            server.send("GET", &format!("/v1/plans/{name}"), &[("authorization", &format!("Bearer {KEY}"))], "").0,
+            404
+        );
     }
 }
 
@@ -106,7 +113,7 @@ fn another_processes_run_is_followed_stopped_and_resumed() {
     wait_for("the builder", || world.sleepers() == 1);
     let run = format!("/v1/runs/{}", server.get(CALC)["run"].as_str().unwrap());
     let follow = |from: u32| {
-        server.open(&format!("GET {run}/events HTTP/1.1\r\nHost: localhost\r\nLast-Event-ID: {from}\r\n\r\n"))
+        server.open(&format!("GET {run}/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\nLast-Event-ID: {from}\r\n\r\n"))
     };
     let (_never_read, mut lines) = (follow(0), BufReader::new(follow(2)).lines().map(Result::unwrap));
     assert_eq!(lines.find(|line| line.starts_with("id:")).unwrap(), "id: 3");
@@ -191,8 +198,36 @@ fn a_bad_address_gets_a_browser_a_page_and_a_program_an_error() {
     for (path, status) in [("/runs?offset=x", 422), ("/backlog?limit=x", 422), ("/tickets/%ff", 404), ("/nothing", 404)]
     {
         for (kind, start) in [("text/html,*/*", "<!doctype html>"), ("*/*", "{\"status\":")] {
-            let (code, body) = server.send("GET", path, &[("accept", kind)], "");
+            let (code, body) =
+                server.send("GET", path, &[("accept", kind), ("authorization", &format!("Bearer {KEY}"))], "");
             assert_eq!((code, &body[..start.len()]), (status, start), "{path}");
         }
+    }
+}
+
+#[test]
+fn on_loopback_too_only_the_summaries_and_the_description_need_no_key() {
+    let world = World::planned();
+    for server in [world.serve(), world.serve_with("serve --listen 127.0.0.1:0", "")] {
+        for path in ["/public/tickets", "/health", "/openapi.json"] {
+            let (status, body) = server.send("GET", path, &[], "");
+            assert!(status == 200 && !body.contains("\"source\":null"), "{path}: {body}");
+        }
+        for path in ["/", "/plans/BACKLOG-001", "/v1/tickets", "/v1/plans/BACKLOG-001", "/v1/runs", "/healthy"] {
+            assert_eq!(server.send("GET", path, &[], "").0, 401, "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_body_may_have_a_byte_order_mark_and_no_field_that_would_be_dropped() {
+    let world = World::planned();
+    let (server, key) = (world.serve(), format!("Bearer {KEY}"));
+    assert_eq!(server.send("POST", "/v1/tickets", &[("authorization", &key)], "\u{feff}{\"title\": \"a\"}").0, 201);
+    assert_eq!(server.send("PATCH", "/v1/tickets/1", &[("authorization", &key)], r#"{"reason": "a"}"#).0, 409);
+    for (route, field) in
+        [("plans/BACKLOG-001/run", "text"), ("plans/BACKLOG-001/feedback", "slice"), ("runs/a/stop", "hint")]
+    {
+        assert_eq!(server.post(&format!("/v1/{route}"), &json!({"revision": "1", field: "a"})).0, 422, "{route}");
     }
 }

@@ -133,6 +133,8 @@ fn bad_requests_get_their_status_and_stalled_ones_are_ended() {
         (r#"{"title": " "}"#, 422),
         (r#"{"title": 1}"#, 422),
         (&huge, 413),
+        (r#"{"title": "a", "description": "b"}"#, 422),
+        (r#"{"title": "a", "acceptance": "b", "metadata": {"acceptanceCriteria": "c"}}"#, 409),
     ] {
         let (got, refusal) = server.send("POST", "/v1/tickets", &[BEARER], body);
         assert_eq!((got, &serde_json::from_str::<Value>(&refusal).unwrap()["status"]), (status, &json!(status)));
@@ -142,8 +144,9 @@ fn bad_requests_get_their_status_and_stalled_ones_are_ended() {
         ("/public/tickets?state=x", 422),
         ("/public/tickets/%ff", 404),
         ("/v1/x", 404),
+        ("/v1/tickets?status=planned", 422),
     ] {
-        assert_eq!(server.send("GET", path, &[], "").0, status);
+        assert_eq!(server.send("GET", path, &[BEARER], "").0, status);
     }
     let [_, late] = stalled.map(|mut stream| {
         let mut answer = String::new();
@@ -161,7 +164,7 @@ fn the_command_line_uses_the_server_that_is_named() {
     here.cwd = here.path("home");
     here.set_env("PIPELINE_API_URL", &server.url);
     here.set_env("AGENT_ID", "night");
-    here.cli("backlog next").exits(1);
+    here.cli("backlog next").exits(2).says("set PIPELINE_API_KEY");
     here.cli("backlog add One").exits(2).says("set PIPELINE_API_KEY");
     here.set_env("PIPELINE_API_KEY", "wrong");
     here.cli("backlog add One").exits(2).says("set PIPELINE_API_KEY");

@@ -65,7 +65,16 @@ impl<'a> Store<'a> {
             return Err(Error::input("backlog", message).hint("delete items that have ended"));
         }
         // An open code block or comment at the end of the file would swallow what is added.
-        if !BacklogFile::read(&new).is_ok_and(|again| again.backlog.items.len() == backlog.items.len()) {
+        let again = BacklogFile::read(&new).map(|again| again.backlog.items.len());
+        if let Err(problem) = &again {
+            let message = format!(
+                "{} could not be read after this change, since {}; nothing was changed",
+                self.shown(),
+                problem.message
+            );
+            return Err(Error::input("backlog", message).hint(&problem.hint));
+        }
+        if again.ok() != Some(backlog.items.len()) {
             let line = file.warnings.first().map_or(1, |warning| warning.line);
             return Err(self.refusal(&Problem::new(
                 line,
@@ -87,7 +96,7 @@ impl<'a> Store<'a> {
         records::note(self.project, &self.path)?;
         self.journal_moves(&file.backlog, &backlog, why)?;
         draft.publish()?;
-        let unnamed = file.unnamed();
+        let unnamed = unnamed_in(&file);
         if !unnamed.is_empty() {
             // If this fails, the ids are still in the file, where no other item can take them.
             let _ = journal.forget_item_keys(&key, &unnamed.iter().map(|(_, key)| key.as_str()).collect::<Vec<_>>());
@@ -157,22 +166,27 @@ impl<'a> Store<'a> {
     /// An item without an id gets the one that the journal keeps for it, so that its id does not depend on its place.
     fn parse<'t>(&self, text: &'t str) -> Result<BacklogFile<'t>> {
         let mut file = BacklogFile::read(text).map_err(|problem| self.refusal(&problem))?;
-        let (unnamed, key) = (file.unnamed(), self.key());
+        let (unnamed, key) = (unnamed_in(&file), self.key());
         let is_unsaved = !unnamed.is_empty() && self.project.journal.is_in_memory();
         let created = is_unsaved.then(|| crate::project::open_journal(&self.project.repo, true).ok()).flatten();
         let journal = created.as_ref().unwrap_or(&self.project.journal);
         if !unnamed.is_empty() {
             let keys: Vec<_> = unnamed.iter().map(|(_, key)| key.as_str()).collect();
-            let numbers = journal.item_numbers(&key, &keys, &file.numbers().collect(), file.backlog.last_number)?;
+            let numbers = journal.item_numbers(&key, &keys, &file.numbers().collect(), file.last_written_number())?;
             for ((index, _), number) in unnamed.iter().zip(numbers) {
                 file.backlog.items[*index].id = Backlog::id(number);
             }
         }
-        file.backlog.last_number = file.backlog.last_number.max(journal.last_item_number(&key)?);
+        file.backlog.last_number = file.last_written_number().max(journal.last_item_number(&key)?);
         Ok(file)
     }
 
     fn refusal(&self, problem: &Problem) -> Error {
         Error::input("backlog", format!("{}:{}: {}", self.shown(), problem.line, problem.message)).hint(&problem.hint)
     }
+}
+
+/// The journal gets only a digest of each key, since a key is the user's own text.
+fn unnamed_in(file: &BacklogFile<'_>) -> Vec<(usize, String)> {
+    file.unnamed().into_iter().map(|(index, key)| (index, crate::digest([key.as_bytes()]))).collect()
 }

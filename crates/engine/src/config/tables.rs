@@ -65,7 +65,7 @@ impl Default for Disk {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secrets {
-    /// Paths, globs or findings that may hold sample credentials.
+    /// Paths, globs or findings that may hold sample credentials, and `env:NAME` for a variable that is no secret.
     pub allow: Vec<String>,
 }
 

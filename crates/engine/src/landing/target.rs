@@ -79,7 +79,9 @@ impl<'a> Target<'a> {
             }
             transaction.keep_plan(project, plan, status.is_some_and(|status| status.is_staged))?;
         }
-        transaction.merge(project).map_err(|error| if error.message.contains("would be overwritten") { in_way(&error.message) } else { error })
+        transaction.merge(project).map_err(|error| {
+            if error.message.contains("would be overwritten") { in_way(&error.message) } else { error }
+        })
     }
 }
 

@@ -67,8 +67,12 @@ impl Body {
         let reach = |body: &Self| body.assertions.iter().map(|one| one.reach).collect::<Vec<_>>();
         self.early_exits == other.early_exits && reach(self) == reach(other)
     }
-    pub fn of(tables: &[Node<'_>], node: Node<'_>, source: &str) -> Self {
-        let mut walk = Walk { source, body: Self::default(), exits: Vec::new(), last_call: 0 };
+    /// `copies` is how many more values may be copied. Once it is zero, the body is incomplete.
+    pub fn of(tables: &[Node<'_>], node: Node<'_>, source: &str, copies: &mut usize) -> Self {
+        // Every test in a loop gets its own copy of the loop's table.
+        *copies = copies.saturating_sub(tables.iter().map(Node::descendant_count).sum());
+        let tables = if *copies == 0 { &[] } else { tables };
+        let mut walk = Walk { source, body: Self::default(), exits: Vec::new(), last_call: 0, copies };
         walk.visit_all(tables, Reach::Always);
         (walk.body.rows, walk.body.tables) = (walk.body.values.clone(), tables.len());
         walk.body.looped.clone_from(&walk.body.words);
@@ -85,9 +89,16 @@ struct Walk<'s> {
     exits: Vec<usize>,
     /// Where the last call begins.
     last_call: usize,
+    copies: &'s mut usize,
 }
 
 impl Walk<'_> {
+    /// The values that were noted after the first `before`. Nested calls each copy those of their arguments.
+    fn values_since(&mut self, before: usize) -> Vec<String> {
+        let values = &self.body.values[before..];
+        *self.copies = self.copies.saturating_sub(values.iter().map(|value| 1 + value.len() / 32).sum());
+        if *self.copies == 0 { Vec::new() } else { values.to_vec() }
+    }
     fn visit(&mut self, node: Node<'_>, reach: Reach) {
         let (kind, parts) = (node.kind(), children(node));
         if is_string(node)
@@ -167,7 +178,8 @@ impl Walk<'_> {
         for name in
             tokens(target, self.source).iter().filter_map(Token::word).filter(|name| is_data || is_expectation(name))
         {
-            self.body.assigned.push((name.to_owned(), self.body.values[before..].to_vec()));
+            let values = self.values_since(before);
+            self.body.assigned.push((name.to_owned(), values));
         }
     }
 
@@ -221,7 +233,8 @@ impl Walk<'_> {
             let arguments: Vec<_> =
                 chain.arguments.into_iter().filter(|argument| !(has_label && is_string(*argument))).collect();
             self.visit_all(&arguments, reach);
-            return self.body.passed.push((name, self.body.values[before..].to_vec()));
+            let values = self.values_since(before);
+            return self.body.passed.push((name, values));
         }
         let is_function = |argument: &Node<'_>| FUNCTIONS.contains(&argument.kind());
         let (functions, plain): (Vec<_>, Vec<_>) = chain.arguments.iter().copied().partition(is_function);

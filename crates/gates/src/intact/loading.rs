@@ -24,13 +24,12 @@ pub fn load(candidate: &Candidate<'_>, entries: &[Entry]) -> Result<Vec<FileChan
     wanted.sort_by_key(|(entry, _)| entry.old.is_none());
     let (mut room, mut files) = ([CLASS_LIMIT; 4], Vec::new());
     for (entry, class) in wanted {
-        let mut texts = [candidate.text(entry.old.as_ref())?, candidate.text(entry.new.as_ref())?];
-        match room[class as usize].checked_sub(texts.iter().filter_map(Text::whole).map(str::len).sum()) {
-            Some(left) => room[class as usize] = left,
-            None => texts = texts.map(|text| if text == Text::Absent { text } else { Text::Huge }),
-        }
-        let [old, new] = texts;
-        files.push(FileChange { path: entry.change.path.clone(), old, new });
+        let (old, new) = (candidate.text(entry.old.as_ref())?, candidate.text(entry.new.as_ref())?);
+        let left =
+            room[class as usize].checked_sub([&old, &new].into_iter().filter_map(Text::whole).map(str::len).sum());
+        let change = FileChange { path: entry.change.path.clone(), old, new };
+        room[class as usize] = left.unwrap_or(room[class as usize]);
+        files.push(if left.is_some() { change } else { change.too_large() });
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)

@@ -56,6 +56,9 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], found
             .renamed_tests
             .extend(partner.filter(|new| new.unit.name != test.unit.name).map(|_| test.unit.name.clone()));
         let harm = match partner {
+            Some(new) if test.is_cut || new.is_cut => {
+                Some((Harm::Changed, "reaches too many helpers to be compared".to_owned()))
+            }
             Some(new) if growth.has_only_gained_data(test, new) => None,
             Some(new) => compare(test, new, &elsewhere),
             None if is_absorbed(test, hosts.iter().copied().filter(|host| is_other(host)), &elsewhere) => None,

@@ -80,10 +80,12 @@ pub struct Source {
     by_name: HashMap<String, Vec<usize>>,
     line_ends: Vec<usize>,
     is_for_tests: bool,
+    copies: usize,
 }
 
 impl Source {
-    pub fn parse(path: &str, text: &str) -> Option<Self> {
+    /// `copies` is as for [`Body::of`].
+    pub fn parse(path: &str, text: &str, copies: &mut usize) -> Option<Self> {
         let language = languages::of(path)?;
         let mut parser = Parser::new();
         parser.set_language(&language.grammar(path)).ok()?;
@@ -99,6 +101,7 @@ impl Source {
             by_name: HashMap::new(),
             line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
             is_for_tests: planproof_model::files::is_test(path),
+            copies: *copies,
         };
         let around = Around {
             language,
@@ -110,7 +113,7 @@ impl Source {
         };
         source.read_scope(tree.root_node(), &around);
         if source.tests().next().is_none() && source.is_for_tests {
-            let assertions = Body::of(&[], tree.root_node(), text).assertions;
+            let assertions = Body::of(&[], tree.root_node(), text, &mut source.copies).assertions;
             source.helper_assertions = assertions.iter().filter(|one| one.reach != Reach::Never).count();
         }
         if language.later_shadows_earlier() {
@@ -124,6 +127,7 @@ impl Source {
         for (index, unit) in source.units.iter().enumerate() {
             source.by_name.entry(unit.name.clone()).or_default().push(index);
         }
+        *copies = source.copies;
         Some(source)
     }
 
@@ -160,7 +164,10 @@ impl Source {
         match around.language.item(node, around.text) {
             Some(Item::Unit { name, is_test, is_data, marks, start, body, tables }) => {
                 let tables = [around.tables.clone(), tables].concat();
-                let mut walked = Body::of(&tables, body, around.text);
+                let mut walked = Body::of(&tables, body, around.text, &mut self.copies);
+                if self.copies == 0 {
+                    return;
+                }
                 let lower = name.to_lowercase().replace('_', "");
                 if !is_test && ["setup", "before", "testmain"].iter().any(|start| lower.starts_with(start)) {
                     scope_marks.extend(walked.marks.iter().cloned());

@@ -19,10 +19,15 @@ pub struct Whole<'a> {
     pub constants: HashSet<&'a str>,
     pub marks: Vec<&'a Mark>,
     pub early_exits: usize,
+    /// Some of its helpers were left out, since the tests reach too much in all.
+    pub is_cut: bool,
     expected: Vec<&'a [String]>,
     /// The test, and each helper and piece of data that it reaches.
     parts: Vec<&'a Unit>,
 }
+
+/// The most assertions, lists and helpers that all tests of one side may reach, counting each as often as it is reached.
+const REACH_LIMIT: usize = 2_000_000;
 
 /// The helpers of all changed files, by name.
 type Helpers<'a> = HashMap<&'a str, Vec<&'a Unit>>;
@@ -36,20 +41,39 @@ impl<'a> Whole<'a> {
                 helpers.entry(&unit.name).or_default().push(unit);
             }
         }
-        let mut all = Vec::new();
+        let (mut all, mut room) = (Vec::new(), REACH_LIMIT);
         for source in sources.iter().filter(|source| is_wanted(source)) {
             for unit in source.tests() {
                 let (assertions, constants, marks, expected, parts) = Default::default();
-                let mut whole =
-                    Self { source, unit, assertions, tables: 0, constants, marks, early_exits: 0, expected, parts };
-                whole.draw_on(unit, &helpers, 0);
+                let mut whole = Self {
+                    source,
+                    unit,
+                    assertions,
+                    tables: 0,
+                    constants,
+                    marks,
+                    early_exits: 0,
+                    is_cut: false,
+                    expected,
+                    parts,
+                };
+                whole.draw_on(unit, &helpers, 0, room);
+                room = room.saturating_sub(whole.size());
                 all.push(whole);
             }
         }
         all
     }
 
-    fn draw_on(&mut self, unit: &'a Unit, helpers: &Helpers<'a>, depth: usize) {
+    fn size(&self) -> usize {
+        self.assertions.len() + self.expected.len() + self.parts.len() + self.marks.len()
+    }
+
+    fn draw_on(&mut self, unit: &'a Unit, helpers: &Helpers<'a>, depth: usize, room: usize) {
+        if depth > 0 && self.size() > room {
+            self.is_cut = true;
+            return;
+        }
         let (body, source) = (&unit.body, self.source);
         let support = |name: &str| source.named(name).filter(move |other| source.is_support(other));
         let live: Vec<_> = body.assertions.iter().filter(|assertion| assertion.reach != Reach::Never).collect();
@@ -95,7 +119,7 @@ impl<'a> Whole<'a> {
         // The bounds keep helpers that call each other from taking for ever.
         if depth < 2 {
             for helper in body.calls.iter().filter_map(helper).take(200) {
-                self.draw_on(helper, helpers, depth + 1);
+                self.draw_on(helper, helpers, depth + 1, room);
             }
         }
     }

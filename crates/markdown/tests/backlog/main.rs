@@ -156,3 +156,42 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_item_that_is_struck_out_or_under_an_unknown_heading_is_set_aside_with_a_warning() {
+    let ready = "- **Status:** ready-to-plan";
+    for (text, status, warning) in [
+        ("## Ready\n### ~~BACKLOG-001: A~~".to_owned(), Some(Status::Deferred), "struck out"),
+        (format!("## Ready\n### BACKLOG-001: ~~A~~ (not needed)\n{ready}"), Some(Status::Deferred), "struck out"),
+        ("## Ready\n### <del>BACKLOG-001</del>: A".to_owned(), Some(Status::Deferred), "struck out"),
+        ("## Ready\n### ~~A~~".to_owned(), Some(Status::Deferred), "struck out"),
+        ("## Won't do\n### BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
+        ("# Icebox\n## BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
+        (format!("## To do\n### A\n{ready}"), Some(Status::ReadyToPlan), "no cycle takes it"),
+        ("## To do\n### A\n### B".to_owned(), None, "are not read as items"),
+        ("## Ready\n### BACKLOG-001: ~~Log in~~ Sign in".to_owned(), Some(Status::ReadyToPlan), ""),
+        ("## Done\n### ~~BACKLOG-001: A~~".to_owned(), Some(Status::Completed), ""),
+        ("## BACKLOG-001: A".to_owned(), Some(Status::NeedsScoping), ""),
+    ] {
+        let text = format!("# Backlog\n{text}\n");
+        let file = BacklogFile::read(&text).unwrap();
+        assert_eq!(file.backlog.items.first().map(|item| item.status), status, "{text}");
+        let said: Vec<_> = file.warnings.iter().map(|one| one.message.contains(warning)).collect();
+        assert_eq!(said, Vec::from_iter((!warning.is_empty()).then_some(true)), "{text}");
+    }
+}
+
+#[test]
+fn a_strike_stays_until_the_item_is_given_work_to_do() {
+    let text = "## Ready\n\n### ~~A~~\n";
+    assert!(changed(text, |_| {}).contains("### ~~BACKLOG-001: A~~\n"));
+    assert!(changed(text, |backlog| backlog.items[0].move_to(Status::ReadyToPlan)).contains("### BACKLOG-001: A\n"));
+}
+
+#[test]
+fn too_many_lines_or_items_are_refused_before_they_are_read() {
+    let message = |text: &str| BacklogFile::read(text).err().unwrap().message;
+    assert_eq!(message(&"\r\n".repeat(500_001)), "this file has more than 500000 lines");
+    assert_eq!(message(&format!("## Ready\n{}", "### a\n".repeat(51_000))), "a backlog has at most 50000 items");
+    assert_eq!(planproof_markdown::read_plan(&"- a\n".repeat(100_001)).unwrap_err().line, 100_001);
+}

@@ -44,7 +44,8 @@ impl Slice {
     /// Whether one title has all the words of the other.
     fn has_words_of(&self, other: &Self) -> bool {
         let words = |slice: &Self| {
-            slice.title.to_lowercase().split_whitespace().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
+            let words = slice.title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+            words.map(str::to_lowercase).collect::<std::collections::BTreeSet<_>>()
         };
         let (own, others) = (words(self), words(other));
         own.is_subset(&others) || others.is_subset(&own)

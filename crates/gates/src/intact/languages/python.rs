@@ -56,7 +56,7 @@ impl Language for Python {
                 _ if field(node, "right", source).contains("importorskip") => Item::Marks(vec![Mark::skip("")]),
                 name => Item::data(name, node),
             }),
-            "call" => Some(Item::Marks(Body::of(&[], node, source).marks)),
+            "call" => Some(Item::Marks(Body::of(&[], node, source, &mut 0).marks)),
             _ => None,
         }
     }
