@@ -91,7 +91,7 @@ fn parse(text: &str) -> Vec<Variable> {
         r#"(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z0-9_.-]+)[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`|([^\n]*))"#
     );
     let mut variables = Vec::new();
-    for found in assignment.captures_iter(text) {
+    for found in assignment.captures_iter(&text.replace('\r', "\n")) {
         let bare = found.get(5).and_then(|value| pattern!(r"(?:^|[ \t])#").split(value.as_str()).next());
         let value = bare.or((2..5).find_map(|group| Some(found.get(group)?.as_str()))).unwrap_or_default();
         let unescaped =
