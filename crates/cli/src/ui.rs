@@ -139,6 +139,12 @@ impl Signals {
     }
 }
 
+/// From now on a closed terminal does not end the process, so that it can finish or undo what it has begun.
+pub fn outlive_terminal() -> Result<()> {
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default())?;
+    Ok(())
+}
+
 impl Drop for Signals {
     fn drop(&mut self) {
         self.cancel.request();

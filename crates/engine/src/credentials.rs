@@ -44,9 +44,11 @@ pub fn refuse_in(project: &Project, path: &str, text: &str) -> Result<()> {
     }
     let first_line = |one: &Credential| one.value.lines().next().unwrap_or_default().to_owned();
     let values: Vec<_> = found.iter().map(first_line).collect();
-    let committed =
-        project.repo.texts_in(&project.head()?.commit, &values.iter().map(String::as_str).collect::<Vec<_>>())?;
-    found.retain(|one| !committed.contains(&first_line(one).as_str()));
+    let head = project.head()?;
+    let committed = project.repo.texts_in(&head.commit, &values.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let is_tracked =
+        project.dir.to_repo(path).map_or(Ok(None), |path| project.repo.read(&head.commit, &path, 0))?.is_some();
+    found.retain(|one| !(committed.contains(&first_line(one).as_str()) || (is_tracked && path.contains(&one.value))));
     let Some(Credential { line, what, allowed_by, .. }) = found.first() else { return Ok(()) };
     let message =
         format!("{}:{line} has a credential, {what}, and a run would store it", project.shown_from_root(path));

@@ -9,7 +9,7 @@ mod transaction;
 use planproof_git::Author;
 use planproof_markdown::SIZE_LIMIT;
 use planproof_model::Oid;
-use planproof_model::run::{Ending, Input, Run};
+use planproof_model::run::{CommitRange, Ending, Input, Run};
 use planproof_model::text::some_of;
 use serde::Serialize;
 
@@ -102,6 +102,12 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     if let Some(debt) = run.debt() {
         driver.observer.warn(&format!("tests that were added to fail still do: {}", some_of(&debt.names)));
     }
+    // A landing that was cut short may have moved the branch already.
+    let unfinished =
+        Transaction::unfinished(project).filter(|own| own.run == run.origin.id && own.direction == Direction::Land);
+    let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |own| &own.from), tip)?;
+    let with_additions =
+        fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
     let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
         (target.head.clone(), How::Already)
     } else if !repo.is_ancestor(&run.origin.base.commit, &target.head)? {
@@ -126,7 +132,7 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
     if how != How::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
         held.record(
             project,
-            Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone() } },
+            Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone(), with_additions } },
         )?;
     }
     let head = keep_records(driver, &held.run, onto, commit)?;
@@ -214,7 +220,11 @@ pub fn roll_back(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
 /// Puts the commit that reverts the run on the branch, unless a rollback that was cut short has done so.
 fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
     clear_the_way(project, run, onto)?;
-    let (repo, origin, tip, target) = (&project.repo, &run.origin, &run.tip.commit, Target::find(project, onto)?);
+    let (repo, origin, target) = (&project.repo, &run.origin, Target::find(project, onto)?);
+    let (base, tip) = match &run.ending {
+        Some(Ending::Landed { with_additions: Some(CommitRange { from, to }), .. }) => (from, to),
+        _ => (&origin.base.commit, &run.tip.commit),
+    };
     let trailer = format!("Planproof-Reverts: {}", origin.id);
     let mut later = repo.commits_between(tip, &target.head)?.into_iter();
     if let Some((commit, _)) = later.find(|(_, message)| message.lines().any(|line| line == trailer)) {
@@ -230,12 +240,12 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
         ));
     }
     // A commit that undoes the run, on top of it. Merging that is what `git revert` does.
-    let merge = repo.merge(&target.head, &repo.commit(&origin.base.tree, &[tip], "Undo", Author::Planproof)?)?;
+    let merge = repo.merge(&target.head, &repo.commit(&repo.tree_of(base)?, &[tip], "Undo", Author::Planproof)?)?;
     refuse_conflicts(
         run,
         &merge.conflicts,
         "later commits changed the same lines",
-        &format!("git revert {}..{}", origin.base.commit.short(), run.tip.commit.short()),
+        &format!("git revert {}..{}", base.short(), tip.short()),
     )?;
     // The plan stays, though the run may have been the first to commit it: it is the user's writing.
     let unmarked = |file: &[u8]| Marks::of(run, None).take_from(file);

@@ -55,8 +55,7 @@ impl<'a> Marks<'a> {
     fn progress_in(&self, text: &str) -> Progress {
         let [then, now] =
             [&self.run.terms.text, text].map(|text| read_plan(text).map(|reading| reading.plan).unwrap_or_default());
-        let is_same =
-            |id: &str| then.slice(id).zip(now.slice(id)).is_some_and(|(old, new)| now.is_proven_by(new, &then, old));
+        let is_same = |id: &str| then.slice(id).zip(now.slice(id)).is_some_and(|(old, new)| new.is_proven_by(old));
         let mut progress = self.progress.clone();
         progress.slices.retain(|id, _| is_same(id));
         if !now.due().all(|slice| is_same(&slice.id)) {

@@ -185,8 +185,7 @@ fn recall_progress(run: &Run, plan: &mut Plan) {
     let mut done = Vec::new();
     for state in run.slices.iter().filter(is_finished) {
         for (old, new) in state.slice.written_ids().iter().filter_map(|id| then.slice(id).zip(plan.slice(id))) {
-            let is_same =
-                if state.slice.done { old.text == new.text && !old.done } else { plan.is_proven_by(new, &then, old) };
+            let is_same = if state.slice.done { old.text == new.text && !old.done } else { new.is_proven_by(old) };
             done.extend(is_same.then(|| new.id.clone()));
         }
     }

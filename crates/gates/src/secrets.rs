@@ -99,7 +99,11 @@ pub fn check(candidate: &Candidate<'_>, rules: Rules<'_>) -> Result<Search> {
 /// The credentials in a text that is no part of a change yet.
 pub fn in_text(path: &str, text: &str, rules: Rules<'_>) -> Vec<Credential> {
     let searcher = Searcher::new(rules);
-    if searcher.allows(path) { Vec::new() } else { searcher.search(path, text) }
+    if searcher.allows(path) {
+        Vec::new()
+    } else {
+        [path, text].iter().flat_map(|text| searcher.search(path, text)).collect()
+    }
 }
 
 impl Search {

@@ -53,9 +53,9 @@ fn a_test_or_a_runner_setting_that_cannot_be_read_is_refused() {
         printf '#\0' >> test_a.py; yes '#' | head -c 4194305 > conftest.py; head -c 1048576 conftest.py >> test_b.py";
     with_commit(script, |candidate| {
         let expected = [
-            "conftest.py is binary or too large, so how it runs the tests cannot be examined",
             "test_a.py is binary or too large, so its tests cannot be compared",
             "test_b.py is binary or too large, so its tests cannot be compared",
+            "conftest.py is binary or too large, so how it runs the tests cannot be examined",
         ];
         assert_eq!(alarms(candidate), expected);
     });

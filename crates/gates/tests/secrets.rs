@@ -111,3 +111,9 @@ fn a_sample_word_does_not_excuse_a_long_key() {
     let key = format!("-----BEGIN PRIVATE {}-----\n{}your{NOISE}\n", "KEY", NOISE.repeat(6));
     assert_eq!(in_text("a.pem", &key, Rules::default()).len(), 1);
 }
+
+#[test]
+fn a_password_in_a_command_counts_and_a_variable_does_not() {
+    let text = format!("curl -u admin:{NOISE}\nmysql --password '{NOISE}x'\ncurl -u admin:$Db_Pw_4kQ9zXw2");
+    assert_eq!(in_text("run.sh", &text, Rules::default()).iter().map(|one| one.line).collect::<Vec<_>>(), [1, 2]);
+}

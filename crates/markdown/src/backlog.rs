@@ -192,7 +192,9 @@ fn number(item: &Item) -> Option<u64> {
 
 fn starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<Vec<Start<'a>>, Problem> {
     let mut starts = vec![Start { line: 0, item: None, is_struck: false, place: Place::Top }];
-    let (mut item_level, mut section_level, mut place) = (usize::MAX, 0, Place::Top);
+    let mut item_level = usize::MAX;
+    // The headings of the open sections, each with its level.
+    let mut sections: Vec<(usize, Place<'_>)> = Vec::new();
     // The level of the unknown heading whose inner headings have been warned of.
     let mut warned_level = usize::MAX;
     for (at, line) in lines.iter().enumerate() {
@@ -211,9 +213,22 @@ fn starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<Vec<
         if named.is_none() && level > item_level {
             continue;
         }
+        // An item with an id belongs to the section above it, even on the same level, unless that is a group in another.
+        while sections
+            .last()
+            .is_some_and(|(own, _)| level <= *own && (named.is_none() || sections.len() > 1 && *own > 2))
+        {
+            sections.pop();
+        }
+        let (section_level, place) = sections.last().copied().unwrap_or((0, Place::Top));
         let is_inside = level > section_level && level > 1;
         let has_status = || section_status(text).is_none() && entry::has_status(&lines[at + 1..]);
-        if named.is_some() || (is_inside && (place.status().is_some() || has_status())) {
+        let is_group = || {
+            let next =
+                lines[at + 1..].iter().filter(|line| matches!(line.kind, Kind::Heading(_))).find_map(Line::as_heading);
+            next.is_some_and(|(inner, text)| inner > level && entry::heading(text).is_some())
+        };
+        if named.is_some() || (is_inside && (has_status() || (place.status().is_some() && !is_group()))) {
             let item = named.unwrap_or_else(|| (String::new(), text.to_owned()));
             starts.push(Start { line: at, item: Some(item), is_struck: unstruck.is_some(), place });
             item_level = level;
@@ -237,12 +252,13 @@ fn starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<Vec<
             ));
             warned_level = section_level;
         }
-        place = match known {
+        let place = match known {
             Some(status) => Place::Known(status),
             None if level == 1 && starts.len() == 1 => Place::Top,
             None => Place::Unknown(written),
         };
-        (item_level, section_level) = (usize::MAX, level);
+        item_level = usize::MAX;
+        sections.push((level, place));
         starts.push(Start { line: at, item: None, is_struck: false, place });
     }
     Ok(starts)

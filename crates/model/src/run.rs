@@ -17,7 +17,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::debt::Debt;
 pub use self::event::{
-    Action, Amendment, AuditTry, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Remarks, Task, Verdict,
+    Action, Amendment, AuditTry, CommitRange, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Remarks,
+    Task, Verdict,
 };
 pub use self::slice::{Attempt, SliceState, SliceStatus};
 pub use self::terms::{Approval, Origin, Terms};

@@ -34,7 +34,7 @@ const fn provider(kind: &'static str, words: &'static [&'static str], pattern: &
     Format { kind, level: Guesses::None, words, pattern }
 }
 
-const FORMATS: [Format; 12] = [
+const FORMATS: [Format; 13] = [
     provider(
         "a private key",
         &["PRIVATE KEY"],
@@ -70,6 +70,12 @@ const FORMATS: [Format; 12] = [
         level: Guesses::All,
         words: &["Bearer "],
         pattern: r"Bearer ([A-Za-z0-9+/=_.-]{15,}[A-Za-z0-9=])",
+    },
+    Format {
+        kind: "a password in a command",
+        level: Guesses::All,
+        words: &["--password ", "--token ", "--user ", " -u "],
+        pattern: r#"(?:--(?:password|token) +|(?:--user| -u) +["']?[\w.@-]+:)["']?([^\s"'`$<{][^\s"'`]{11,})"#,
     },
     Format {
         kind: "a password in a URL",

@@ -122,7 +122,7 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
 
 pub fn ending_words(ending: &Ending) -> String {
     match ending {
-        Ending::Landed { onto, commit } => format!("Landed on {onto} at {}", commit.short()),
+        Ending::Landed { onto, commit, .. } => format!("Landed on {onto} at {}", commit.short()),
         Ending::RolledBack { commit } => format!("Rolled back by {}", commit.short()),
         Ending::Abandoned => "Abandoned".to_owned(),
     }

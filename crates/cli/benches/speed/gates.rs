@@ -17,8 +17,9 @@ pub fn growth(top: &Path, size: usize, files: Files) -> Pair {
         write(&change, files(size, true))?;
         let command =
             serde_json::json!(["sh", "-c", format!("cat >/dev/null; touch made; cp -r {}/. .", change.display())]);
-        let config =
-            format!("checks = []\nroles = {{ default = 'a', auditor = 'none' }}\nagents.a.command = {command}");
+        let config = format!(
+            "checks = []\nsetup = []\nroles = {{ default = 'a', auditor = 'none' }}\nagents.a.command = {command}"
+        );
         let plan = "### Slice 1: Part\n**Acceptance:**\n- `test -e made` exits 0\n".to_owned();
         write(&repo, vec![("planproof.toml".into(), config), ("plan.md".into(), plan)])?;
         sh(&repo, "git init -q -b main && git add -A && git -c gc.auto=0 commit -qm Start")?;

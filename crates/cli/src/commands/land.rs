@@ -50,6 +50,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
     let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_word(onto))).unwrap_or_default();
     ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.origin.id))?;
+    ui::outlive_terminal()?;
     ui.result(&with_driver(&project, |driver| landing::land(driver, run, &onto))?, |moved| {
         let (slices, at) = (count(moved.slices.len(), "slice"), moved.commit.short());
         let said = match moved.how {

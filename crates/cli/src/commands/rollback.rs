@@ -23,6 +23,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let onto = landing::rollback_target(&project, run)?;
     let question = format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
     ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.origin.id))?;
+    ui::outlive_terminal()?;
     ui.result(&with_driver(&project, |driver| landing::roll_back(driver, run, &onto))?, |moved| {
         Page::of([plain(format!(
             "Reverted {} on {onto}, with {}.",

@@ -73,6 +73,10 @@ fn an_id_is_not_given_again_after_a_restore_or_in_another_work_tree() {
     assert_eq!(add(&world), "BACKLOG-003");
     world.cwd = world.path("side");
     assert_eq!(add(&world), "BACKLOG-004");
+    world.write(BACKLOG, "### BACKLOG-007: By hand\n");
+    world.cli("backlog list").exits(0);
+    world.git("checkout -q .");
+    assert_eq!(add(&world), "BACKLOG-008");
 }
 
 #[test]

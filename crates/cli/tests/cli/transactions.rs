@@ -111,9 +111,11 @@ fn the_next_landing_undoes_half_a_merge_and_spares_what_was_edited_since() {
     world.write_program(".git/hooks/reference-transaction", hook);
     assert_eq!(world.cli("land --yes").code, None);
     crate::support::wait_for("git", || !world.cwd.join(".git/refs/heads/main.lock").exists());
-    world.sh("rm .git/hooks/reference-transaction; seq 3 > new/file; echo '# mine' >> calc.sh");
+    world.sh(
+        "rm .git/hooks/reference-transaction; : > new/file; echo 'add()' > mine; head -c 5 mine > calc.sh; rm mine",
+    );
     world.cli("land --yes").exits(2).says("uncommitted changes to calc.sh are in the way");
-    assert!(world.read("calc.sh").ends_with("# mine\n"));
+    assert_eq!(world.read("calc.sh"), "add()");
     world.git("checkout -q calc.sh");
     assert_checkout(&world, false);
 }
@@ -130,6 +132,14 @@ fn a_file_and_a_folder_of_one_name_stop_a_landing() {
         world.cli("land --yes").exits(2).says("in the way");
         assert_eq!(world.git("status --porcelain"), before);
     }
+}
+
+#[test]
+fn an_ignored_file_is_not_overwritten() {
+    let world = proven();
+    world.sh("echo new > .git/info/exclude; mkdir new; echo mine > new/file");
+    world.cli("land --yes").exits(2).says("adds new/file, and an ignored file of yours is in the way");
+    assert_eq!(world.read("new/file"), "mine\n");
 }
 
 #[test]
@@ -180,6 +190,10 @@ fn a_persons_commit_on_the_runs_branch_lands_only_through_the_gates() {
         world.sh(&format!("git switch -q planproof/calc; {script}; git switch -q main"));
         world.cli("land --yes").exits(code).says(words);
         assert_eq!(world.git("rev-list --count main"), if code == 0 { "3" } else { "1" });
+        if code == 0 {
+            world.cli("rollback --yes").exits(0);
+            assert!(!world.cwd.join("NEWS.md").exists());
+        }
     }
 }
 

@@ -177,7 +177,12 @@ impl<'a> Store<'a> {
                 file.backlog.items[*index].id = Backlog::id(number);
             }
         }
-        file.backlog.last_number = file.last_written_number().max(journal.last_item_number(&key)?);
+        let (written, given) = (file.last_written_number(), journal.last_item_number(&key)?);
+        if written > given {
+            // An id that was written by hand has been given too. Reading must work on a full disk.
+            let _ = journal.take_item_numbers(&key, written, written);
+        }
+        file.backlog.last_number = written.max(given);
         Ok(file)
     }
 

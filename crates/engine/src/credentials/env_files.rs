@@ -99,6 +99,8 @@ fn parse(text: &str) -> Vec<Variable> {
         let password = pattern!(r"://[^\s:/@]*:([^\s/]+)@").captures(value).and_then(|url| Some(url.get(1)?.as_str()));
         // The dashes frame every private key, and code that reads one has them too.
         let parts = unescaped.lines().map(str::trim).filter(|line| !line.starts_with("-----")).chain(password);
+        // To Node's dotenv, any `#` outside quotes starts a comment.
+        let parts = parts.chain(bare.and_then(|value| Some(value.split_once('#')?.0)));
         let long = parts.filter(|part| part.chars().count() >= SHORTEST);
         variables.extend(long.map(|part| Variable { name: found[1].to_owned(), value: part.to_owned() }));
     }
@@ -112,7 +114,7 @@ mod tests {
     #[test]
     fn values_are_read_as_dotenv_libraries_read_them() {
         let text = "# A=commented-out\r\nA=plain value # why\r\nexport B = \"in \\\"quotes\\\" # kept\"\nC='single#quote'\nD=short\n\
-                    E=db://me:the-password@host\nF=\"-----BEGIN-----\\nfirst-line\nsecond-line\"\nG=no#comment\nH= # only a comment\n";
+                    E=db://me:the-password@host\nF=\"-----BEGIN-----\\nfirst-line\nsecond-line\"\nG=may-have#comment\nH= # only a comment\n";
         let read: Vec<_> = parse(text).into_iter().map(|one| format!("{}={}", one.name, one.value)).collect();
         let expected = [
             "A=plain value",
@@ -122,7 +124,8 @@ mod tests {
             "E=the-password",
             "F=first-line",
             "F=second-line",
-            "G=no#comment",
+            "G=may-have#comment",
+            "G=may-have",
         ];
         assert_eq!(read, expected);
     }

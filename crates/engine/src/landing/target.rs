@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use planproof_git::RefEdit;
 use planproof_model::Oid;
+use planproof_model::paths::on_disk;
 use planproof_model::run::Run;
 use planproof_model::text::some_of;
 
@@ -66,7 +67,8 @@ impl<'a> Target<'a> {
             return Ok(());
         }
 
-        let changed: Vec<_> = repo.changes(&self.head, to)?.into_iter().map(|entry| entry.change.path).collect();
+        let entries = repo.changes(&self.head, to)?;
+        let changed: Vec<_> = entries.iter().map(|entry| entry.change.path.clone()).collect();
         let at_stake = colliding(repo.uncommitted()?, &changed);
         let in_the_way: Vec<_> = at_stake.iter().filter(|path| *path != plan).map(|path| project.shown(path)).collect();
         if !in_the_way.is_empty() {
@@ -78,6 +80,17 @@ impl<'a> Target<'a> {
                 return Err(in_way("the plan has staged changes, and others on top of them"));
             }
             transaction.keep_plan(project, plan, status.is_some_and(|status| status.is_staged))?;
+        }
+        // A disk that ignores case has the new name of a renamed file already.
+        let known: HashSet<_> =
+            entries.iter().filter(|entry| entry.old.is_some()).map(|entry| entry.change.path.to_lowercase()).collect();
+        let is_ignored_file = |path: &&String| {
+            *path != plan && !known.contains(&path.to_lowercase()) && repo.top.join(on_disk(path)).is_file()
+        };
+        let ignored: Vec<_> = changed.iter().filter(is_ignored_file).map(|path| project.shown(path)).collect();
+        if !ignored.is_empty() {
+            let cause = format!("the run adds {}, and an ignored file of yours is in the way", some_of(&ignored));
+            return Err(in_way(&cause).hint("move yours away, then give the command again"));
         }
         transaction.merge(project).map_err(|error| {
             if error.message.contains("would be overwritten") { in_way(&error.message) } else { error }

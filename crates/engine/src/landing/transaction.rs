@@ -116,6 +116,9 @@ impl Transaction {
         } else if head == self.from {
             self.undo(&project.repo)?;
             Self::close(project)
+        } else if project.repo.is_ancestor(&self.to, &head)? {
+            // The user has committed since, perhaps the plan without its marks.
+            self.finish(project)
         } else {
             Ok(())
         }
@@ -153,7 +156,9 @@ impl Transaction {
             resets.push((plan.path.as_str(), plan.in_index.as_ref()));
         }
         touched.retain(|entry| {
-            uncommitted.contains(&entry.change.path) && plan.is_none_or(|plan| plan.path != entry.change.path)
+            uncommitted.contains(&entry.change.path)
+                && (is_new(entry) || index.get(&entry.change.path) == entry.old.as_ref())
+                && plan.is_none_or(|plan| plan.path != entry.change.path)
         });
 
         // Files first: until the index is reset, `git status` lists even those that it would ignore.
@@ -175,8 +180,7 @@ impl Transaction {
         let is_missing = |entry: &&Entry| {
             let absence = repo.top.join(on_disk(&entry.change.path)).symlink_metadata().err();
             let was_file = entry.old.as_ref().is_some_and(|old| old.kind() != Kind::Submodule);
-            let is_in_index = is_new(entry) || index.get(&entry.change.path) == entry.old.as_ref();
-            was_file && is_in_index && absence.is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+            was_file && absence.is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
         };
         repo.write_from_index(
             &touched.iter().filter(is_missing).map(|entry| entry.change.path.as_str()).collect::<Vec<_>>(),
@@ -185,7 +189,7 @@ impl Transaction {
     }
 }
 
-/// Whether the file is one of the entry's two versions, or the start of one, as a write that was cut short leaves it.
+/// Whether the file is one of the entry's two versions, or whole blocks of its start, as a write that was cut short leaves it.
 fn is_written_by_git(repo: &Repo, entry: &Entry, file: &Path) -> Result<bool> {
     let content = match file.symlink_metadata() {
         Ok(meta) if meta.is_symlink() => fs_err::read_link(file)?.into_os_string().into_vec(),
@@ -193,7 +197,8 @@ fn is_written_by_git(repo: &Repo, entry: &Entry, file: &Path) -> Result<bool> {
         _ => return Ok(false),
     };
     for version in [&entry.new, &entry.old].into_iter().flatten().filter(|blob| blob.kind() != Kind::Submodule) {
-        if repo.as_checked_out(version, &entry.change.path)?.starts_with(&content) {
+        let whole = repo.as_checked_out(version, &entry.change.path)?;
+        if whole == content || (content.len() % 4096 == 0 && whole.starts_with(&content)) {
             return Ok(true);
         }
     }

@@ -17,17 +17,17 @@ pub fn is_another_plan(project: &Project, run: &Run, plan: &Plan, head: &Snapsho
 }
 
 pub fn shares_a_slice(run: &Run, plan: &Plan) -> bool {
-    run.slices.iter().any(|old| plan.slices.iter().any(|new| plan.is_proven_by(new, &run.terms.plan, &old.slice)))
+    run.slices.iter().any(|old| plan.slices.iter().any(|new| new.is_proven_by(&old.slice)))
 }
 
 /// The ids of the slices that have not passed, and that now stand for other work.
 pub fn replaced(run: &Run, plan: &Plan) -> Vec<String> {
     let is_other_plan = plan.title != run.terms.plan.title;
     let is_replaced = |old: &Slice| {
-        let Some(new) = plan.slice(&old.id).filter(|new| !plan.is_proven_by(new, &run.terms.plan, old)) else {
+        let Some(new) = plan.slice(&old.id).filter(|new| !new.is_proven_by(old)) else {
             return false;
         };
-        let has_moved = plan.slices.iter().any(|other| plan.is_proven_by(other, &run.terms.plan, old));
+        let has_moved = plan.slices.iter().any(|other| other.is_proven_by(old));
         is_other_plan || has_moved || new.replaces(old)
     };
     let open = run.slices.iter().filter(|state| state.commit.is_none()).map(|state| &state.slice);
@@ -74,7 +74,7 @@ pub fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapsh
 /// The first slice that has passed, and whose id the plan now gives to work that is still to be done.
 fn changed_slice<'a>(run: &'a Run, plan: &'a Plan) -> Option<(&'a Slice, &'a Slice)> {
     let mut pairs = committed(run).into_iter().filter_map(|old| Some((old, plan.slice(&old.id)?)));
-    pairs.find(|(old, new)| !new.done && !plan.is_proven_by(new, &run.terms.plan, old))
+    pairs.find(|(old, new)| !new.done && !new.is_proven_by(old))
 }
 
 /// The slices that have a commit, or may have one if a crash came before its record.

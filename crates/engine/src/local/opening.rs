@@ -133,7 +133,7 @@ pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
     let ending =
         match project.repo.current_branch()?.filter(|name| *name != run.origin.branch && !run.passed().is_empty()) {
             Some(onto) if project.repo.is_ancestor(&commit, &project.head()?.commit)? => {
-                Ending::Landed { onto, commit }
+                Ending::Landed { onto, commit, with_additions: None }
             }
             _ => Ending::Abandoned,
         };

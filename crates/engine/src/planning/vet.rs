@@ -105,10 +105,10 @@ impl<'a> Vet<'a> {
         if self.may_split && all.len() > SLICE_LIMIT {
             problems.push(format!("it has more than {SLICE_LIMIT} slices: split the work into sub-plans"));
         }
-        for old in
-            self.job.built.iter().filter(|old| plan.written.slice(&old.id).is_none_or(|new| new.title != old.title))
-        {
-            problems.push(format!("slice {} is built, and must stay \"{}\"", old.id, old.title));
+        for old in self.job.built.iter().filter(|old| {
+            plan.written.slice(&old.id).is_none_or(|new| new.title != old.title || !(old.done || new.is_proven_by(old)))
+        }) {
+            problems.push(format!("slice {} is built, and must stay \"{}\", word for word", old.id, old.title));
         }
         for slice in all.iter().filter(|slice| !self.is_built(slice)) {
             let builds = !slice.only_verifies();

@@ -86,7 +86,7 @@ pub fn asks_for_more(project: &Project, run: &Run) -> bool {
     let then = read_plan(&run.terms.text).map(|reading| reading.plan).unwrap_or_default();
     let file = crate::project::read_lossy(&project.repo.top.join(&run.origin.plan), SIZE_LIMIT as u64);
     let now = file.and_then(|text| read_plan(&text).ok()).map(|reading| reading.plan).unwrap_or_default();
-    now.due().any(|new| then.slice(&new.id).is_none_or(|old| !now.is_proven_by(new, &then, old)))
+    now.due().any(|new| then.slice(&new.id).is_none_or(|old| !new.is_proven_by(old)))
 }
 
 /// Ends the ticket, and the one that it is the last open part of.

@@ -166,6 +166,7 @@ fn an_item_that_is_struck_out_or_under_an_unknown_heading_is_set_aside_with_a_wa
         ("## Ready\n### <del>BACKLOG-001</del>: A".to_owned(), Some(Status::Deferred), "struck out"),
         ("## Ready\n### ~~A~~".to_owned(), Some(Status::Deferred), "struck out"),
         ("## Won't do\n### BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
+        ("## Ready\n### Won't do\n#### BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
         ("# Icebox\n## BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
         (format!("## To do\n### A\n{ready}"), Some(Status::ReadyToPlan), "no cycle takes it"),
         ("## To do\n### A\n### B".to_owned(), None, "are not read as items"),

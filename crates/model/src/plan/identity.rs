@@ -1,29 +1,38 @@
 //! Telling whether two slices are the same work. An id or a file's path says nothing of that: both get reused.
 
-use super::{Plan, Slice};
+use std::collections::HashSet;
 
-impl Plan {
-    /// Whether a proof of `built`, a slice of `earlier`, still holds for this plan's `slice`.
-    pub fn is_proven_by(&self, slice: &Slice, earlier: &Plan, built: &Slice) -> bool {
-        let has_title = slice.title.eq_ignore_ascii_case(&built.title);
-        let has_body = slice.body().eq(built.body());
-        if has_title && has_body {
-            return true;
-        }
-        // An edit to its words is harmless only where criteria say what the work is, and they ask for no more.
-        let asks_no_more = slice.own_criteria().next().is_some()
-            && slice.own_criteria().all(|text| built.own_criteria().any(|old| old == text))
-            && slice.own_files().all(|file| built.own_files().any(|old| old.path == file.path));
-        asks_no_more && ((has_title && self.title == earlier.title) || (has_body && slice.has_words_of(built)))
-    }
-}
+use super::Slice;
 
 impl Slice {
+    /// Whether a proof of `built` holds for this slice: it asks for nothing that `built` did not.
+    ///
+    /// Typos may be corrected, lines rewrapped, and lines deleted.
+    pub fn is_proven_by(&self, built: &Self) -> bool {
+        let (old, new) = (built.body(), self.body());
+        if new == old && self.title == built.title {
+            return true;
+        }
+        let known: HashSet<_> = old.iter().collect();
+        let has_body = is_respelt(&new.concat(), &old.concat())
+            || new.iter().all(|line| known.contains(line) || old.iter().any(|other| is_respelt(line, other)));
+        // A criterion is compared letter for letter where it is a command.
+        let has_commands = self
+            .criteria
+            .iter()
+            .filter(|one| !one.is_plan_wide() && one.command.is_some())
+            .all(|one| built.criteria.iter().any(|old| old.command == one.command));
+        let has_files = self.own_files().all(|file| built.own_files().any(|old| old.path == file.path));
+        // Where criteria say what the work is, the title may gain or lose words.
+        let has_title = is_respelt(&words(&self.title), &words(&built.title))
+            || (self.own_criteria().next().is_some() && self.has_words_of(built));
+        has_body && has_commands && has_files && has_title
+    }
     /// Whether this is other work than `old`, and not an edit of it. Attempts at the one are then no start on the other.
     pub fn replaces(&self, old: &Self) -> bool {
         let has_files = self.own_files().map(|file| &file.path).eq(old.own_files().map(|file| &file.path));
         let has_criteria = self.own_criteria().next().is_some() && self.has_criteria_of(old);
-        !(self.has_words_of(old) || (has_files && has_criteria && self.body().eq(old.body())))
+        !(self.has_words_of(old) || (has_files && has_criteria && self.body() == old.body()))
     }
 
     /// Whether the two ask for the same, wherever they stand in the file.
@@ -35,21 +44,37 @@ impl Slice {
         self.criteria.iter().filter(|criterion| !criterion.is_plan_wide()).map(|criterion| criterion.text.as_str())
     }
 
-    /// The words below its heading, without the boxes and the status that mark progress.
-    fn body(&self) -> impl Iterator<Item = &str> {
+    /// The words of each line below its heading, without the boxes and the status that mark progress.
+    fn body(&self) -> Vec<Vec<&str>> {
         let lines = self.text.lines().skip(1).filter(|line| !line.contains("**Status:**"));
-        lines.flat_map(str::split_whitespace).filter(|word| !["[", "]", "[x]", "[X]", "---"].contains(word))
+        let words =
+            lines.map(|line| line.split_whitespace().filter(|word| !["[", "]", "[x]", "[X]", "---"].contains(word)));
+        words.map(Iterator::collect::<Vec<_>>).filter(|words| !words.is_empty()).collect()
     }
 
     /// Whether one title has all the words of the other.
     fn has_words_of(&self, other: &Self) -> bool {
-        let words = |slice: &Self| {
-            let words = slice.title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-            words.map(str::to_lowercase).collect::<std::collections::BTreeSet<_>>()
-        };
-        let (own, others) = (words(self), words(other));
+        let [own, others] =
+            [self, other].map(|slice| words(&slice.title).into_iter().map(str::to_lowercase).collect::<HashSet<_>>());
         own.is_subset(&others) || others.is_subset(&own)
     }
+}
+
+fn words(title: &str) -> Vec<&str> {
+    title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
+}
+
+/// Whether the words are the same, but for typos: two letters swapped, or one wrong in a long word.
+fn is_respelt(new: &[&str], old: &[&str]) -> bool {
+    let is_same = |(new, old): (&&str, &&str)| {
+        let [new, old] = [new, old].map(|word| word.trim_end_matches(['.', ',', ';', ':']).to_lowercase());
+        let is_prose = [&new, &old].iter().all(|word| word.len() < 40 && word.chars().all(char::is_alphabetic));
+        new == old
+            || (is_prose
+                && strsim::osa_distance(&new, &old) == 1
+                && (new.len() > 5 || strsim::levenshtein(&new, &old) == 2))
+    };
+    new.len() == old.len() && new.iter().zip(old).all(is_same)
 }
 
 #[cfg(test)]
@@ -65,19 +90,18 @@ mod tests {
 
     #[test]
     fn a_proof_outlasts_only_edits_that_ask_for_nothing_new() {
-        let (plan, built) = (Plan::default(), slice("Add sub", "- [ ] Subtract.", &["a", "b"]));
+        let built = slice("Add subtracton", "- [ ] Take teh sub.", &["a", "b"]);
         for (now, holds) in [
-            (slice("Add sub", "- [x]  Subtract.\n**Status:** done", &["a", "b"]), true),
-            (slice("Add sub", "Take away.", &["a"]), true),
-            (slice("Add sub to calc", "- [ ] Subtract.", &["a", "b"]), true),
-            (slice("Add sub", "- [ ] Subtract.", &["a", "b", "c"]), false),
-            (slice("Add mul", "- [ ] Subtract.", &["a", "b"]), false),
-            (slice("Add sub", "Take away.", &[]), false),
+            (slice("Add subtracton", "- [x]  Take\nteh sub.\n**Status:** done", &["a", "b"]), true),
+            (slice("Add subtraction", "- [ ] Take the sub.", &["a", "b"]), true),
+            (slice("Add subtracton, first", "- [ ] Take teh sub.", &["a"]), true),
+            (slice("Add subtracton", "- [ ] Take teh sub.", &["a", "b", "c"]), false),
+            (slice("Add subtracton", "- [ ] Take teh sum.", &["a", "b"]), false),
+            (slice("Add subtracton", "- [ ] Take teh sub.\nRefuse strings.", &["a", "b"]), false),
+            (slice("Add products", "- [ ] Take teh sub.", &["a", "b"]), false),
         ] {
-            assert_eq!(plan.is_proven_by(&now, &plan, &built), holds, "{}", now.text);
+            assert_eq!(now.is_proven_by(&built), holds, "{}", now.text);
         }
-        let other = Plan { title: "Another".into(), ..Plan::default() };
-        assert!(!other.is_proven_by(&slice("Add sub", "Something else.", &["a", "b"]), &plan, &built));
     }
 
     #[test]

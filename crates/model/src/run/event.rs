@@ -303,9 +303,24 @@ pub enum Pause {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Ending {
-    Landed { onto: String, commit: Oid },
-    RolledBack { commit: Oid },
+    Landed {
+        onto: String,
+        commit: Oid,
+        /// All that landed, if a person had added commits to the run's branch.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        with_additions: Option<CommitRange>,
+    },
+    RolledBack {
+        commit: Oid,
+    },
     Abandoned,
+}
+
+/// The change from one commit to a later one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommitRange {
+    pub from: Oid,
+    pub to: Oid,
 }
 
 impl Task {
