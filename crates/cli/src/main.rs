@@ -9,6 +9,7 @@ mod ui;
 use std::process::ExitCode;
 
 use clap::Parser;
+use planproof_engine::Code;
 use planproof_engine::{Error, ErrorKind};
 
 use crate::commands::Command;
@@ -42,7 +43,7 @@ fn main() -> ExitCode {
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let text = error.to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            Some(Ui::new(true).fail(&Error::input("usage", cause).hint("see `planproof --help`")))
+            Some(Ui::new(true).fail(&Error::input(Code::Usage, cause).hint("see `planproof --help`")))
         }
         Err(error) => error.exit(),
     };

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
+use planproof_engine::Code;
 use planproof_engine::{Cancel, Error, ErrorKind, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
@@ -117,7 +118,7 @@ pub fn confirm(question: &str, yes: bool, again: &str) -> Result<()> {
     } else {
         format!("a person must answer: {question}")
     };
-    Err(Error::new(ErrorKind::Waiting, "confirmation", message).hint(format!("to say yes: {again} --yes")))
+    Err(Error::new(ErrorKind::Waiting, Code::Confirmation, message).hint(format!("to say yes: {again} --yes")))
 }
 
 /// While this is held, Ctrl-C asks for an orderly stop, and a second one leaves at once. At other times it just leaves.

@@ -14,6 +14,7 @@ pub use self::remote::Tickets;
 pub use self::requests::{Request, Target, answer_all};
 pub(crate) use self::store::Store;
 pub use self::watch::{Snapshot, Watch};
+use crate::Code;
 use crate::scan::Gap;
 use crate::{Error, ErrorKind, Project, Result};
 
@@ -103,7 +104,7 @@ pub fn next(project: &Project, warn: &dyn Fn(&str)) -> Result<ItemView> {
 }
 
 fn nothing_to_do() -> Error {
-    Error::new(ErrorKind::NotProven, "backlog-empty", "no item is ready to plan, or needs scoping")
+    Error::new(ErrorKind::NotProven, Code::BacklogEmpty, "no item is ready to plan, or needs scoping")
         .hint("`planproof triage` finds work, and `planproof backlog add TITLE` adds your own")
 }
 
@@ -156,6 +157,6 @@ pub(crate) fn position(backlog: &Backlog, id: &str) -> Result<usize> {
 }
 
 fn no_item(id: &str) -> Error {
-    Error::input("no-item", format!("the backlog has no item {}", one_line(id, 60)))
+    Error::input(Code::NoItem, format!("the backlog has no item {}", one_line(id, 60)))
         .hint("`planproof backlog list` shows the ids")
 }

@@ -8,6 +8,7 @@ use planproof_model::{Call, Usage};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Code;
 use crate::config::Time;
 use crate::{Error, ErrorKind, Project, Result};
 
@@ -112,7 +113,7 @@ pub(crate) fn allow_today(project: &Project) -> Result<()> {
         .budget
         .day
         .reached_by(calls.iter())
-        .map_or(Ok(()), |used| Err(Error { until, ..reached("day", "the day", &used) }))
+        .map_or(Ok(()), |used| Err(reached("day", "the day", &used).until(until)))
 }
 
 /// When today began.
@@ -130,7 +131,7 @@ pub(crate) fn cannot_count(project: &Project, usage: Usage) -> bool {
 }
 
 fn reached(table: &str, what: &str, used: &str) -> Error {
-    Error::new(ErrorKind::Waiting, "budget", format!("{what} has used its budget: {used}")).hint(format!(
+    Error::new(ErrorKind::Waiting, Code::Budget, format!("{what} has used its budget: {used}")).hint(format!(
         "raise [budget.{table}] in planproof.toml{}, then run the same command again",
         if table == "day" { " or wait until tomorrow" } else { "" }
     ))

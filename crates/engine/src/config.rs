@@ -17,6 +17,7 @@ use serde::Deserialize;
 pub use self::tables::*;
 use self::typed::as_typed;
 pub use self::units::{Interval, Size, Time};
+use crate::Code;
 use crate::{Error, Result, nearest};
 
 const SIZE_LIMIT: u64 = 1 << 20;
@@ -92,7 +93,7 @@ impl Config {
         if !path.exists() {
             return Ok(Self::default());
         }
-        Self::parse(&crate::project::read_text(path, name, SIZE_LIMIT, "config")?, name)
+        Self::parse(&crate::project::read_text(path, name, SIZE_LIMIT, Code::Config)?, name)
     }
 
     pub fn parse(source: &str, name: &str) -> Result<Self> {
@@ -104,7 +105,7 @@ impl Config {
         }
         let Some((key, fault)) = config.fault() else { return Ok(config) };
         let line = source.lines().position(|line| line.trim_start().starts_with(key)).map_or(1, |index| index + 1);
-        Err(Error::input("config", format!("{name}:{line}: {fault}"))
+        Err(Error::input(Code::Config, format!("{name}:{line}: {fault}"))
             .hint("mend that value, or remove it to get the default"))
     }
 
@@ -183,7 +184,7 @@ fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {
                 format!("mend this line: {}", one_line(source.lines().nth(line - 1).unwrap_or_default(), 120)),
             ),
         };
-    Error::input("config", format!("{name}:{line}: {cause}")).hint(hint)
+    Error::input(Code::Config, format!("{name}:{line}: {cause}")).hint(hint)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use planproof_model::Confirmation;
 use planproof_model::run::{Input, Run};
 
+use crate::Code;
 use crate::history::HeldRun;
 use crate::{Error, Project, Result, readiness};
 
@@ -18,11 +19,11 @@ pub fn confirm(project: &Project, run: &Run, slice: Option<&str>, note: &str) ->
     let [one] = meant.as_slice() else {
         let ids: Vec<_> = waiting.iter().map(|one| one.id.as_str()).collect();
         return Err(match slice {
-            _ if ids.is_empty() => Error::input("run-state", "no step of this run waits for a person")
+            _ if ids.is_empty() => Error::input(Code::RunState, "no step of this run waits for a person")
                 .hint("`planproof status` shows where it stands"),
-            Some(id) => Error::input("usage", format!("slice {id} does not wait for a person"))
+            Some(id) => Error::input(Code::Usage, format!("slice {id} does not wait for a person"))
                 .hint(format!("these do: {}", ids.join(", "))),
-            None => Error::input("usage", "several slices wait for a person")
+            None => Error::input(Code::Usage, "several slices wait for a person")
                 .hint(format!("name one with --slice: {}", ids.join(", "))),
         });
     };

@@ -11,6 +11,7 @@ use planproof_model::text::one_line;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Code;
 use crate::Project;
 use crate::calling::Calling;
 use crate::project::read_lossy;
@@ -108,7 +109,7 @@ impl<'a> Consultation<'a> {
             crate::crash::point();
         }
         reply.map_err(|why| {
-            Error::environment("agent-failed", format!("the {role} {}", one_line(&why, 300)))
+            Error::environment(Code::AgentFailed, format!("the {role} {}", one_line(&why, 300)))
                 .hint(format!("its prompt and output are in {}", folder.display()))
         })
     }

@@ -14,6 +14,7 @@ use planproof_secrets::{Fingerprint, redact, redact_json, remember};
 
 pub use self::env_files::variables;
 pub use self::withhold::withhold;
+use crate::Code;
 use crate::trees::write_whole;
 use crate::{Error, Project, Result, home};
 
@@ -52,7 +53,7 @@ pub fn refuse_in(project: &Project, path: &str, text: &str) -> Result<()> {
     let Some(Credential { line, what, allowed_by, .. }) = found.first() else { return Ok(()) };
     let message =
         format!("{}:{line} has a credential, {what}, and a run would store it", project.shown_from_root(path));
-    Err(Error::input("secret", message).hint(format!(
+    Err(Error::input(Code::Secret, message).hint(format!(
         "take it out, and name an environment variable in its place; if it is no secret, list \"{allowed_by}\" under secrets.allow in planproof.toml"
     )))
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 
 pub(crate) use self::queue::to_plan;
 pub use self::queue::{Candidate, Queue, Wait};
+use crate::Code;
 use crate::planning::{self, Planned};
 use crate::report::RunReport;
 use crate::tickets::{self, Claim};
@@ -231,7 +232,7 @@ fn set_aside(driver: &Local<'_>, item: &Item, error: Error) -> Result<Step> {
     let whole = backlog::get(driver.project, &item.id)?;
     let item = &whole.ids_in(field::PARTS).first().map_or(Ok(whole.clone()), |id| backlog::get(driver.project, id))?;
     let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.fails(error) };
-    if step.error.as_ref().is_some_and(|error| ["no-plan", "planner-blocked"].contains(&error.code)) {
+    if step.error.as_ref().is_some_and(|error| [Code::NoPlan, Code::PlannerBlocked].contains(&error.code)) {
         tickets::walk(driver.project, &item.id, State::Blocked, &step.summary)?;
         let wait = Wait::new(&item.id, step.summary.clone(), format!("planproof plan new {}", item.id));
         tell(driver, &wait);

@@ -6,6 +6,7 @@ use fs_err as fs;
 use planproof_git::{Repo, remove};
 use planproof_model::backlog::Status;
 
+use crate::Code;
 use crate::backlog::{self, Changes};
 use crate::{Error, Local, Result, home, planning, triage};
 
@@ -65,9 +66,8 @@ fn write(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
 pub fn create(folder: Option<&Path>) -> Result<PathBuf> {
     let folder = match folder {
         Some(folder) if folder.is_file() || !home::children(folder).is_empty() => {
-            return Err(
-                Error::input("usage", format!("{} is not empty", folder.display())).hint("name a new folder, or none")
-            );
+            return Err(Error::input(Code::Usage, format!("{} is not empty", folder.display()))
+                .hint("name a new folder, or none"));
         }
         Some(folder) => folder.to_owned(),
         None => {

@@ -21,6 +21,7 @@ pub use self::mirror::catch_up;
 pub(crate) use self::mirror::{is_driving, leave, refuse_if_driven};
 pub(crate) use self::spending::spent_elsewhere;
 pub use self::worker::{Failure, Worker};
+use crate::Code;
 use crate::backlog::variable;
 use crate::{Error, Project, Result, shell_word};
 
@@ -154,7 +155,7 @@ pub fn install(connect: Connect) {
 }
 
 pub fn not_built_in() -> Error {
-    Error::input("no-fleet", "this build of planproof has no fleet")
+    Error::input(Code::NoFleet, "this build of planproof has no fleet")
         .hint("install one that has, from planproof's source: cargo install --path crates/cli --features fleet")
 }
 
@@ -164,7 +165,7 @@ impl Place {
         CONNECT.get().ok_or_else(not_built_in)?;
         if project.repo.push_url(planproof_git::ORIGIN).is_none() {
             return Err(Error::environment(
-                "no-remote",
+                Code::NoRemote,
                 "this repository has no remote named origin, and a fleet's code travels by it",
             )
             .hint("add one that the workers can fetch from and push to: git remote add origin URL"));

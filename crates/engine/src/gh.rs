@@ -5,6 +5,7 @@ use planproof_model::text::one_line;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::Code;
 use crate::{Error, Project, Result};
 
 pub struct Gh(Cmd);
@@ -36,7 +37,7 @@ pub struct PullRequest<'a> {
 impl Gh {
     pub fn find(project: &Project) -> Result<Self> {
         let program = find_program("gh", &project.root).ok_or_else(|| {
-            Error::environment("no-gh", "gh, GitHub's command line, is not installed")
+            Error::environment(Code::NoGh, "gh, GitHub's command line, is not installed")
                 .hint("install it from https://cli.github.com, and run `gh auth login`")
         })?;
         Ok(Self(
@@ -86,6 +87,6 @@ impl Gh {
 }
 
 fn failure(args: &[&str], why: &str) -> Error {
-    Error::environment("gh", format!("`gh {}` failed: {}", args[..2].join(" "), one_line(why, 500)))
+    Error::environment(Code::Gh, format!("`gh {}` failed: {}", args[..2].join(" "), one_line(why, 500)))
         .hint("mend that, then give the same command again; `gh auth status` checks the login")
 }

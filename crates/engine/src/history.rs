@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use planproof_model::run::{Input, Run};
 pub use planproof_store::Entry;
 
+use crate::Code;
 use crate::error::JOURNAL_HINT;
 use crate::local::PlanLock;
 use crate::{Error, Project, Result, plan_file, shell_word};
@@ -20,7 +21,8 @@ impl History {
     /// The run with this id, or the newest of this plan; by default, the one last worked on.
     pub fn find(project: &Project, target: Option<&str>) -> Result<Self> {
         let Some(target) = target else {
-            let none = || Error::input("no-run", "no plan has been run here yet").hint("start one: planproof run PLAN");
+            let none =
+                || Error::input(Code::NoRun, "no plan has been run here yet").hint("start one: planproof run PLAN");
             return Self::latest(project)?.ok_or_else(none);
         };
         if let Some(found) = Self::load(project, target)? {
@@ -35,7 +37,7 @@ impl History {
             } else {
                 "`planproof status --all` lists the runs".to_owned()
             };
-            Error::input("no-run", format!("there is no run of {target}")).hint(hint)
+            Error::input(Code::NoRun, format!("there is no run of {target}")).hint(hint)
         })
     }
 
@@ -62,7 +64,7 @@ impl History {
     }
 
     pub fn with_id(project: &Project, id: &str) -> Result<Self> {
-        let none = || Error::input("no-run", format!("there is no run {}", planproof_model::text::one_line(id, 60)));
+        let none = || Error::input(Code::NoRun, format!("there is no run {}", planproof_model::text::one_line(id, 60)));
         Self::load(project, id)?.ok_or_else(|| none().hint("`planproof status --all` lists the runs"))
     }
 
@@ -82,7 +84,7 @@ impl History {
             return Ok(None);
         }
         let run = Run::replay(entries.iter().map(|entry| &entry.event)).map_err(|misfit| {
-            Error::environment("journal", format!("the journal's run {id} cannot be replayed: {misfit}"))
+            Error::environment(Code::Journal, format!("the journal's run {id} cannot be replayed: {misfit}"))
                 .hint(JOURNAL_HINT)
         })?;
         Ok(Some(Self { run, entries }))

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use planproof_git::Repo;
 
+use crate::Code;
 use crate::error::DISK_HINT;
 use crate::{Error, Result, digest};
 
@@ -19,7 +20,8 @@ pub fn root() -> Result<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let state = || variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
     let root = variable("PLANPROOF_HOME").or_else(|| Some(state()?.join("planproof")));
-    let root = root.ok_or_else(|| Error::environment("home", "there is no home folder").hint("set PLANPROOF_HOME"))?;
+    let root =
+        root.ok_or_else(|| Error::environment(Code::Home, "there is no home folder").hint("set PLANPROOF_HOME"))?;
     Ok(real_path(&std::path::absolute(root)?))
 }
 
@@ -37,10 +39,10 @@ impl Home {
         let root = root()?;
         if root.starts_with(&repo.top) {
             let message = format!("planproof's home, {}, lies inside the repository", root.display());
-            return Err(Error::input("home", message).hint("set PLANPROOF_HOME to a folder outside it"));
+            return Err(Error::input(Code::Home, message).hint("set PLANPROOF_HOME to a folder outside it"));
         }
         if repo.top.starts_with(root.join("repos")) {
-            return Err(Error::input("usage", "this folder is one of planproof's own work trees")
+            return Err(Error::input(Code::Usage, "this folder is one of planproof's own work trees")
                 .hint("give the command in your own checkout"));
         }
         let id = digest([repo.common_dir.as_os_str().as_encoded_bytes(), journal.as_bytes()]);
@@ -111,7 +113,7 @@ pub fn require_room(path: &Path, needed: u64) -> Result<u64> {
         let [free, needed] = [free, needed].map(|bytes| ByteSize(bytes).display().si());
         let message =
             format!("the disk of {} has {free} free, and disk.min_free asks for {needed}", existing.display());
-        return Err(Error::environment("disk-full", message).hint(DISK_HINT));
+        return Err(Error::environment(Code::DiskFull, message).hint(DISK_HINT));
     }
     Ok(free)
 }

@@ -7,6 +7,7 @@ use planproof_model::files::{CONFIG_FILE, PROMPTS_FOLDER};
 use planproof_model::paths::ProjectDir;
 use serde::Serialize;
 
+use crate::Code;
 use crate::detect::{self, Detected, Survey};
 use crate::project::relative;
 use crate::prompts::TEMPLATES;
@@ -49,7 +50,7 @@ pub fn init(project: &Project, prompts: bool, skills: &[String]) -> Result<Writt
     }
     let (existing, new): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| path.symlink_metadata().is_ok());
     if let Some((path, _)) = existing.first().filter(|_| new.is_empty()) {
-        return Err(Error::input("exists", format!("{} exists already", relative(&project.cwd, path)))
+        return Err(Error::input(Code::Exists, format!("{} exists already", relative(&project.cwd, path)))
             .hint("edit it, or move it away to start afresh; `planproof doctor` tries what it says"));
     }
     for (path, text) in &new {

@@ -8,6 +8,7 @@ use planproof_model::run::{Action, Run};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Code;
 use crate::calling::{BRIEF_FILE, PROMPT_FILE};
 use crate::local::{PlanLock, require_own};
 use crate::perform::{self, Performer, Step};
@@ -116,7 +117,7 @@ pub fn submit(driver: &Local<'_>, target: &str, action: Option<u32>, reply: &str
     let run = History::find(project, Some(&origin.id))?.run;
     require_own(project, &run)?;
     let refusal = |why: String| {
-        Error::input("no-action", format!("{why}; nothing was changed"))
+        Error::input(Code::NoAction, format!("{why}; nothing was changed"))
             .hint(format!("`planproof next {}` gives what is to be done now", shell_word(&project.shown(&origin.plan))))
     };
     let handed = handed(project, &run).ok_or_else(|| refusal("no action has been handed out".into()))?;
@@ -184,7 +185,8 @@ pub(crate) fn folder(project: &Project, run: &Run) -> PathBuf {
 
 fn lease<'p>(project: &'p Project, run: &Run) -> Result<Lease<'p>> {
     Lease::try_at(project, &folder(project, run))?.ok_or_else(|| {
-        Error::new(ErrorKind::Waiting, "run-held", "another process has the run's tree").hint("give the command again")
+        Error::new(ErrorKind::Waiting, Code::RunHeld, "another process has the run's tree")
+            .hint("give the command again")
     })
 }
 

@@ -17,6 +17,7 @@ use self::combined::Combination;
 pub use self::pull_request::{Offer, Offered, offer};
 use self::target::Target;
 use self::transaction::{Direction, Transaction};
+use crate::Code;
 use crate::history::HeldRun;
 use crate::marks::Marks;
 use crate::message::as_text;
@@ -48,13 +49,13 @@ pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<
     match &run.ending {
         Some(Ending::Landed { onto, .. }) if asked.is_none() => return Ok(onto.clone()),
         Some(Ending::RolledBack { commit }) => {
-            return Err(Error::input("run-state", "this run was rolled back")
+            return Err(Error::input(Code::RunState, "this run was rolled back")
                 .hint(format!("revert the rollback (git revert {}), or run the plan again", commit.short())));
         }
         _ if run.passed().is_empty() => {
             return Err(Error::new(
                 ErrorKind::NotProven,
-                "nothing-proven",
+                Code::NothingProven,
                 "no slice of this run has passed, so there is nothing to land",
             )
             .hint("`planproof status` shows where it stands"));
@@ -63,12 +64,12 @@ pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<
         _ => refuse_rejected(project, run)?,
     }
     if asked == Some(&run.origin.branch) {
-        return Err(Error::input("usage", format!("{} is the run's own branch", run.origin.branch))
+        return Err(Error::input(Code::Usage, format!("{} is the run's own branch", run.origin.branch))
             .hint("name the branch that is to get its commits"));
     }
     let current = project.repo.current_branch()?.filter(|name| *name != run.origin.branch);
     asked.map(str::to_owned).or(run.origin.base_branch.clone()).or(current).ok_or_else(|| {
-        Error::input("usage", "the run began on no branch, and none is checked out").hint("name one with --onto")
+        Error::input(Code::Usage, "the run began on no branch, and none is checked out").hint("name one with --onto")
     })
 }
 
@@ -82,7 +83,7 @@ fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
     let note = project.journal.last_review(plan)?.map(|review| review.note).filter(|note| !note.is_empty());
     let why = note.map(|note| format!(": {}", planproof_model::text::one_line(&note, 300))).unwrap_or_default();
     let shown = project.shown(plan);
-    Err(Error::new(ErrorKind::Waiting, "rejected", format!("{shown} was rejected, so its run does not land{why}"))
+    Err(Error::new(ErrorKind::Waiting, Code::Rejected, format!("{shown} was rejected, so its run does not land{why}"))
         .hint(format!("to land it after all: planproof approve {}", crate::shell_word(&shown))))
 }
 
@@ -112,7 +113,7 @@ pub fn land(driver: &Local<'_>, run: &Run, onto: &str) -> Result<Moved> {
         (target.head.clone(), How::Already)
     } else if !repo.is_ancestor(&run.origin.base.commit, &target.head)? {
         let base = run.origin.base.commit.short();
-        return Err(Error::new(ErrorKind::NotProven, "other-commits", format!("{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"))
+        return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, format!("{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"))
             .hint(format!("run the plan there with `planproof run --restart`, or take the commits by hand: git cherry-pick {base}..{}", tip.short())));
     } else if repo.is_ancestor(&target.head, tip)? {
         (tip.clone(), How::FastForward)
@@ -191,11 +192,11 @@ pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
         (Some(Ending::RolledBack { .. }), _) if let Some(unfinished) = unfinished => Ok(unfinished.branch),
         (Some(Ending::Landed { onto, .. }), _) => Ok(onto.clone()),
         (Some(Ending::RolledBack { commit }), _) => {
-            Err(Error::input("run-state", format!("this run was rolled back already, by {}", commit.short()))
+            Err(Error::input(Code::RunState, format!("this run was rolled back already, by {}", commit.short()))
                 .hint("there is nothing more to do"))
         }
         (_, Some(name)) if project.repo.is_ancestor(&run.tip.commit, &project.head()?.commit)? => Ok(name),
-        _ => Err(Error::input("run-state", "this run has not landed, so there is nothing to take back")
+        _ => Err(Error::input(Code::RunState, "this run has not landed, so there is nothing to take back")
             .hint("`planproof clean --abandon` gives it up")),
     }
 }
@@ -232,7 +233,7 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
     }
     if !repo.is_ancestor(tip, &target.head)? {
         return Err(Error::input(
-            "run-state",
+            Code::RunState,
             format!("{onto} no longer holds the run's last commit, {}", tip.short()),
         )
         .hint(
@@ -299,7 +300,7 @@ fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, by_hand: &str) -
 }
 
 fn conflict(why: &str, paths: &[String], by_hand: &str) -> Error {
-    Error::new(ErrorKind::NotProven, "conflict", format!("{why}, in {}; nothing was changed", some_of(paths)))
+    Error::new(ErrorKind::NotProven, Code::Conflict, format!("{why}, in {}; nothing was changed", some_of(paths)))
         .hint(format!("resolve it by hand: {by_hand}"))
 }
 

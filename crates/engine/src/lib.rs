@@ -67,7 +67,7 @@ mod web;
 
 pub use config::config_schema;
 pub use driver::{Driver, Observer, Reviewed, Session, StartOptions};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Code, Error, ErrorKind, Result};
 pub use history::{Entry, History};
 pub use local::Local;
 pub use plan_file::PlanFile;

@@ -11,6 +11,7 @@ use planproof_model::run::{Event, Input, Pause, Run};
 
 pub(crate) use self::lock::PlanLock;
 pub(crate) use self::opening::{abandon, require_own};
+use crate::Code;
 use crate::crash;
 use crate::history::{HeldRun, branch_ref, refs_of};
 use crate::perform::Performer;
@@ -196,7 +197,7 @@ pub(crate) fn pause_for(error: &Error) -> Pause {
     let (message, until) = (error.message.clone(), error.until.map(jiff::Timestamp::as_second));
     match error.kind {
         ErrorKind::Interrupted => Pause::Interrupted,
-        ErrorKind::Waiting if error.code == "budget" => Pause::Budget { message, until },
+        ErrorKind::Waiting if error.code == Code::Budget => Pause::Budget { message, until },
         ErrorKind::Waiting => Pause::RateLimit { message, until },
         _ => Pause::Environment { message },
     }

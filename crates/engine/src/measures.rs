@@ -64,8 +64,13 @@ pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
         let count = |kind| found.iter().filter(|one| one.kind == kind).count();
         let is_further =
             |gap: &&scan::Gap| !dismissed.contains_key(&gap.id) && found.iter().all(|one| one.id != gap.id);
-        let backlog = read_text(&root.join(&store.path), "", planproof_markdown::backlog::SIZE_LIMIT as u64, "")
-            .unwrap_or_default();
+        let backlog = read_text(
+            &root.join(&store.path),
+            "",
+            planproof_markdown::backlog::SIZE_LIMIT as u64,
+            crate::Code::Backlog,
+        )
+        .unwrap_or_default();
         Week {
             date: date(at, "%Y-%m-%d"),
             stalled_proposals: count(Kind::StalledProposal),

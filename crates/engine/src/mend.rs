@@ -6,6 +6,7 @@ use planproof_model::run::{Run, SliceState};
 use planproof_model::{Oid, Snapshot};
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
 use crate::history::refs_of;
 
 use crate::trees::{Contents, Destination, Lease, Shell, write_whole};
@@ -34,7 +35,7 @@ pub fn open(driver: &Local<'_>, run: &Run, slice: Option<&str>) -> Result<Mendin
         |state: &&SliceState| run.ending.is_none() && state.is_stuck() && slice.is_none_or(|id| id == state.slice.id);
     let found = run.slices.iter().filter(is_meant).find_map(|state| Some((state, state.attempts.last()?)));
     let (state, attempt) = found.ok_or_else(|| {
-        Error::input("run-state", "no such slice of this run is blocked")
+        Error::input(Code::RunState, "no such slice of this run is blocked")
             .hint("`planproof status` shows where it stands")
     })?;
     let lease = lease(project, run, state)?;
@@ -74,7 +75,7 @@ pub(crate) const PREFIX: &str = "mend-";
 
 fn lease<'p>(project: &'p Project, run: &Run, state: &SliceState) -> Result<Lease<'p>> {
     Lease::try_at(project, &folder(project, run, state))?.ok_or_else(|| {
-        Error::new(ErrorKind::Waiting, "run-held", "another process is setting up the tree for mending")
+        Error::new(ErrorKind::Waiting, Code::RunHeld, "another process is setting up the tree for mending")
             .hint("wait for it to finish")
     })
 }

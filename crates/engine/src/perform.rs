@@ -21,6 +21,7 @@ use planproof_model::{Oid, Snapshot};
 
 pub use self::baseline::{require_guarding, require_runnable, set_up_trusted};
 use self::call::RESPONSE_FILE;
+use crate::Code;
 use crate::history::refs_of;
 use crate::marks::Marks;
 use crate::prompts::Prompts;
@@ -107,11 +108,13 @@ impl<'a> Step<'a> {
     /// `git gc --prune=now` can delete an attempt while it is being stored, and no retry brings that back.
     fn explain_missing_attempt(&self, error: crate::Error) -> crate::Error {
         let last = self.state().ok().and_then(|state| state.attempts.last()).map(|attempt| &attempt.candidate().commit);
-        match last.filter(|commit| error.code == "git" && matches!(self.project.repo.has_commit(commit), Ok(false))) {
-            Some(commit) => {
-                crate::Error::environment("git", format!("git no longer has the attempt {}\n{error}", commit.short()))
-                    .hint("`planproof land` keeps the slices that have passed; then run the plan with --restart")
-            }
+        match last.filter(|commit| error.code == Code::Git && matches!(self.project.repo.has_commit(commit), Ok(false)))
+        {
+            Some(commit) => crate::Error::environment(
+                Code::Git,
+                format!("git no longer has the attempt {}\n{error}", commit.short()),
+            )
+            .hint("`planproof land` keeps the slices that have passed; then run the plan with --restart"),
             None => error,
         }
     }

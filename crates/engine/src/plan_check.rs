@@ -11,7 +11,7 @@ use planproof_model::text::{count, head, one_line};
 use planproof_model::{Criterion, Purpose, Slice};
 use serde::Serialize;
 
-use crate::project::read_text;
+use crate::project::read_lossy;
 use crate::{PlanFile, Project, Result, home};
 
 /// Beyond these, one call of an agent rarely finishes a slice.
@@ -198,8 +198,8 @@ fn is_set_up(project: &Project, program: &str, setup: &[String]) -> bool {
             name == "package.json" || name == "pyproject.toml" || name.to_string_lossy().starts_with("requirements")
         });
         is_manifest
-            && read_text(file, "", 1 << 20, "")
-                .is_ok_and(|text| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == package))
+            && read_lossy(file, 1 << 20)
+                .is_some_and(|text| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == package))
     };
     !setup.is_empty()
         && (["node_modules/.bin", ".venv/bin"].iter().any(|folder| project.root.join(folder).join(program).exists())

@@ -12,6 +12,7 @@ use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Choices, Encoding, Oid, Plan};
 
 pub use self::locate::{key, locate, name};
+use crate::Code;
 use crate::project::read_encoded;
 use crate::{Error, History, Project, Result, digest, shell_word, tickets};
 
@@ -48,7 +49,7 @@ impl PlanFile {
         let file = find(project, given)?;
         crate::project::require_utf8(file.strip_prefix(&project.repo.top).unwrap_or(&file))?;
         let path = key(project, &file);
-        let (text, encoding) = read_encoded(&file, &project.shown(&path), SIZE_LIMIT as u64, "plan")?;
+        let (text, encoding) = read_encoded(&file, &project.shown(&path), SIZE_LIMIT as u64, Code::Plan)?;
         Self::parse(project, file, (text, encoding), None)
     }
 
@@ -56,7 +57,7 @@ impl PlanFile {
     pub fn read_alone(cwd: &Path, given: &Path) -> Result<Self> {
         let file = locate(&[cwd], given)?;
         let shown = crate::project::relative(cwd, &file);
-        let content = read_encoded(&file, &shown, SIZE_LIMIT as u64, "plan")?;
+        let content = read_encoded(&file, &shown, SIZE_LIMIT as u64, Code::Plan)?;
         Ok(Self::of_text(file, shown.clone(), shown, content)?.0)
     }
 
@@ -124,11 +125,11 @@ impl PlanFile {
         let ids: Vec<_> = self.written.slices.iter().map(|slice| slice.id.as_str()).collect();
         let is_known = |id: &&String| ids.contains(&id.as_str()) || self.plan.slice(id).is_some();
         if let Some(id) = more.wanted.iter().chain(more.joins.iter().flatten()).find(|id| !is_known(id)) {
-            return Err(Error::input("usage", format!("the plan has no slice {id}"))
+            return Err(Error::input(Code::Usage, format!("the plan has no slice {id}"))
                 .hint(format!("its slices are {}", ids.join(", "))));
         }
         if more.joins.iter().any(|group| group.len() < 2) {
-            return Err(Error::input("usage", "it takes two slices to join")
+            return Err(Error::input(Code::Usage, "it takes two slices to join")
                 .hint("name the first and the last, as in --join 3,5"));
         }
         more.wanted.retain(|id| self.written.slice(id).is_some_and(|slice| slice.optional));
@@ -165,14 +166,14 @@ pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
     let meant = tickets::plan_meant(project, given);
     if meant != given && !meant.exists() {
         let id = given.display();
-        return Err(Error::input("plan", format!("{id} has no plan yet"))
+        return Err(Error::input(Code::Plan, format!("{id} has no plan yet"))
             .hint(format!("have one written: planproof plan new {id}")));
     }
     locate(&[&project.cwd, &project.root], &meant)
 }
 
 fn refusal(shown: &str, problem: &Problem) -> Error {
-    Error::input("plan", format!("{shown}:{}: {}", problem.line, problem.message)).hint(&problem.hint)
+    Error::input(Code::Plan, format!("{shown}:{}: {}", problem.line, problem.message)).hint(&problem.hint)
 }
 
 /// A plan that is not committed gets no marks, so its latest run says which of its slices have landed.

@@ -10,6 +10,7 @@ use planproof_model::text::one_line;
 use planproof_store::Review;
 use serde::Serialize;
 
+use crate::Code;
 use crate::history::HeldRun;
 use crate::local::PlanLock;
 use crate::places::Places;
@@ -66,7 +67,7 @@ pub fn locate(project: &Project, name: &str) -> Result<String> {
         path => path,
     };
     path.ok_or_else(|| {
-        Error::input("unknown-plan", format!("there is no plan {}", one_line(name, 200)))
+        Error::input(Code::UnknownPlan, format!("there is no plan {}", one_line(name, 200)))
             .hint("give a ticket's id, or the path of a plan that is in the plans' folder or has been run")
     })
 }
@@ -105,7 +106,7 @@ impl PlanSheet {
     pub fn as_seen(self, revision: &str) -> Result<Self> {
         Some(self).filter(|sheet| sheet.revision == revision).ok_or_else(|| {
             Error::input(
-                "stale",
+                Code::Stale,
                 format!(
                     "the plan or its held change is no longer at revision {}; nothing was done",
                     one_line(revision, 40)
@@ -120,7 +121,7 @@ impl PlanSheet {
         let (project, run) = (driver.project, History::of_plan(driver.project, &self.plan)?.map(|latest| latest.run));
         match (run, slice) {
             (Some(run), _) if !approved && PlanLock::is_held(project, &run) => {
-                Err(Error::input("run-held", "the plan is being run, which a rejection would not end")
+                Err(Error::input(Code::RunHeld, "the plan is being run, which a rejection would not end")
                     .hint("stop its run first"))
             }
             (Some(run), Some(slice))

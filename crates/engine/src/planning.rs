@@ -26,6 +26,7 @@ pub use self::intake::item_for;
 pub use self::revise::{Revision, research_more, revise};
 pub(crate) use self::shelf::{changes_since_last, has_feedback};
 use self::vet::Form;
+use crate::Code;
 use crate::backlog::{self, Store};
 use crate::places::Places;
 use crate::tickets::{self, Claim, RESEARCH_NEEDED, ROLLED_BACK};
@@ -96,7 +97,7 @@ pub fn plan(driver: &Local<'_>, id: &str, options: Options<'_>) -> Result<Planne
 
 fn claim(project: &Project, id: &str) -> Result<Claim> {
     Claim::take(project, id, None)?.ok_or_else(|| {
-        Error::new(ErrorKind::Waiting, "ticket-held", format!("another process is working on {id}"))
+        Error::new(ErrorKind::Waiting, Code::TicketHeld, format!("another process is working on {id}"))
             .hint("give the command again when it has ended")
     })
 }
@@ -168,7 +169,7 @@ pub(crate) fn plan_claimed(driver: &Local<'_>, id: &str, options: Options<'_>) -
 
 fn planner(project: &Project, name: Option<&str>) -> Result<planproof_agents::Agent> {
     roles::for_planning(project, Role::Planner, name)?.ok_or_else(|| {
-        Error::input("config", "the planner is \"none\", so nothing can be planned")
+        Error::input(Code::Config, "the planner is \"none\", so nothing can be planned")
             .hint("name an agent as roles.planner, or with --agent")
     })
 }
@@ -176,14 +177,16 @@ fn planner(project: &Project, name: Option<&str>) -> Result<planproof_agents::Ag
 /// For an item that is not to be planned again.
 fn existing(project: &Project, item: &Item, path: &str, text: Option<String>) -> Result<Planned> {
     if let Some(parts) = item.get(field::PARTS) {
-        return Err(Error::input("usage", format!("{} has been split into {parts}", item.id)).hint("plan one of those"));
+        return Err(
+            Error::input(Code::Usage, format!("{} has been split into {parts}", item.id)).hint("plan one of those")
+        );
     }
     let Some(text) = text.filter(|_| item.state().is_open()) else {
         return Err(item
             .clone()
             .transition(State::Planning, "")
             .err()
-            .map_or_else(|| Error::input("usage", format!("{path} is gone")), Error::from));
+            .map_or_else(|| Error::input(Code::Usage, format!("{path} is gone")), Error::from));
     };
     if item.stage() < State::Tasking {
         tickets::change(project, &item.id, |item| {

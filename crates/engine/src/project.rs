@@ -11,6 +11,7 @@ use planproof_model::run::Run;
 use planproof_model::{Encoding, Snapshot};
 use planproof_store::Journal;
 
+use crate::Code;
 use crate::config::Config;
 use crate::detect::{self, Detected, Survey};
 use crate::home::Home;
@@ -117,7 +118,7 @@ impl Project {
     pub(crate) fn head(&self) -> Result<Snapshot> {
         self.repo.resolve("HEAD")?.ok_or_else(|| {
             Error::input(
-                "no-commit",
+                Code::NoCommit,
                 format!("{} has no commit yet, and a run starts from one", self.repo.top.display()),
             )
             .hint("make a first commit: git add -A && git commit --allow-empty -m \"Start\"")
@@ -185,7 +186,7 @@ pub(crate) fn require_utf8(path: &Path) -> Result<()> {
         return Ok(());
     }
     let name = planproof_model::paths::from_bytes(path.as_os_str().as_encoded_bytes());
-    Err(Error::input("usage", format!("the name {name} is not UTF-8")).hint("rename it"))
+    Err(Error::input(Code::Usage, format!("the name {name} is not UTF-8")).hint("rename it"))
 }
 
 /// The text of a file that is only searched or quoted, in which a byte that cannot be decoded does no harm.
@@ -196,13 +197,13 @@ pub(crate) fn read_lossy(path: &Path, limit: u64) -> Option<String> {
 }
 
 /// A file that a person wrote, which messages call `name`. Its byte-order mark is left out.
-pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<String> {
+pub(crate) fn read_text(path: &Path, name: &str, limit: u64, code: Code) -> Result<String> {
     let (text, _) = read_encoded(path, name, limit, code)?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
 /// As [`read_text`], with all that it takes to write the file back as it was.
-pub(crate) fn read_encoded(path: &Path, name: &str, limit: u64, code: &'static str) -> Result<(String, Encoding)> {
+pub(crate) fn read_encoded(path: &Path, name: &str, limit: u64, code: Code) -> Result<(String, Encoding)> {
     let unreadable = |why: String| Error::input(code, format!("{name} {why}"));
     let denied =
         |error: std::io::Error| unreadable(format!("cannot be read: {error}")).hint("check its path and permissions");
@@ -216,7 +217,7 @@ pub(crate) fn read_encoded(path: &Path, name: &str, limit: u64, code: &'static s
     decoded(&std::fs::read(path).map_err(denied)?, name, code)
 }
 
-pub(crate) fn decoded(bytes: &[u8], name: &str, code: &'static str) -> Result<(String, Encoding)> {
+pub(crate) fn decoded(bytes: &[u8], name: &str, code: Code) -> Result<(String, Encoding)> {
     planproof_markdown::decode(bytes).map_err(|problem| {
         Error::input(code, format!("{name}:{}: {}", problem.line, problem.message)).hint(problem.hint)
     })

@@ -10,6 +10,7 @@ use planproof_model::files::PROMPTS_FOLDER;
 use planproof_model::text::{code_span, fenced};
 
 pub use self::context::{Context, Guidance, guidance};
+use crate::Code;
 use crate::project::read_text;
 use crate::{Error, Project, Result, home, nearest};
 
@@ -50,11 +51,11 @@ impl Prompts {
             let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let (shown, known) = (format!("{PROMPTS_FOLDER}/{name}"), TEMPLATES.map(|(name, _)| name));
             if let Some(right) = nearest(&name, known).filter(|right| *right != name && !name.starts_with(right)) {
-                return Err(Error::input("prompt", format!("{shown} replaces no template"))
+                return Err(Error::input(Code::Prompt, format!("{shown} replaces no template"))
                     .hint(format!("did you mean {right}?")));
             }
             if known.contains(&name.as_str()) {
-                let source = read_text(&file, &shown, 1 << 20, "prompt")?;
+                let source = read_text(&file, &shown, 1 << 20, Code::Prompt)?;
                 overrides.extend([&name, &source].map(String::as_str));
                 templates.add_template_owned(name, source).map_err(explain)?;
             }
@@ -96,6 +97,6 @@ fn explain(error: minijinja::Error) -> Error {
     let error = chain.last().unwrap_or(&error);
     let place = format!("{PROMPTS_FOLDER}/{}:{}", error.name().unwrap_or_default(), error.line().unwrap_or(1));
     let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-    Error::input("prompt", format!("{place}: {}{detail}", error.kind()))
+    Error::input(Code::Prompt, format!("{place}: {}{detail}", error.kind()))
         .hint("mend the template, or delete it to get the built-in one; docs/prompts.md lists the variables")
 }

@@ -6,6 +6,7 @@ use planproof_model::text::{marked_head, one_line};
 use planproof_model::{Call, CheckRun, Finding};
 use serde::Serialize;
 
+use crate::Code;
 use crate::summary::Diff;
 use crate::{Error, Project, Result};
 
@@ -64,7 +65,8 @@ impl SliceProof {
     /// By default, of the last attempt.
     pub fn new(project: &Project, run: &Run, slice: &str, attempt: Option<usize>) -> Result<Self> {
         let unknown = |what: String| {
-            Error::input("unknown-slice", format!("the run has no {what}")).hint("`planproof status` lists the slices")
+            Error::input(Code::UnknownSlice, format!("the run has no {what}"))
+                .hint("`planproof status` lists the slices")
         };
         let state = run.slice(slice).ok_or_else(|| unknown(format!("slice {}", one_line(slice, 60))))?;
         let number = attempt.unwrap_or(state.attempts.len());

@@ -7,6 +7,7 @@ use planproof_model::text::{one_line, some_of};
 use planproof_model::{Change, FileAction, Purpose, Slice, commands_of};
 use serde::Serialize;
 
+use crate::Code;
 use crate::detect::Detected;
 use crate::estimate::{self, Estimate};
 use crate::{Error, PlanFile, Project, Result, plan_check, review};
@@ -201,7 +202,7 @@ fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::O
         let mut listed = plan.plan.due().flat_map(|slice| &slice.files);
         if let Some(file) = listed.find(|file| file.path.starts_with(&inside)) {
             let message = format!("{}:{}: {} lies in the submodule {module}", plan.shown, file.line, file.path);
-            return Err(Error::input("plan", message)
+            return Err(Error::input(Code::Plan, message)
                 .hint("a run commits to one repository: run a plan of its own inside the submodule"));
         }
         if !project.repo.top.join(&module).join(".git").exists() {

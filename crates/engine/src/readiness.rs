@@ -6,6 +6,7 @@ use planproof_git::{Author, MINIMUM_VERSION};
 use planproof_model::Oid;
 use planproof_model::run::{Run, Task};
 
+use crate::Code;
 use crate::config::SandboxMode;
 use crate::error::LOCK_HINT;
 use crate::{Error, Project, Result, Roles, home, roles};
@@ -26,7 +27,7 @@ pub fn git() -> Result<String> {
     if found < needed {
         let message = format!("git {}.{} is too old", found.0, found.1);
         return Err(
-            Error::environment("old-git", message).hint(format!("install git {}.{} or newer", needed.0, needed.1))
+            Error::environment(Code::OldGit, message).hint(format!("install git {}.{} or newer", needed.0, needed.1))
         );
     }
     Ok(format!("{}.{}", found.0, found.1))
@@ -45,7 +46,7 @@ pub fn disk(project: &Project) -> Result<String> {
 
 pub fn identity(project: &Project) -> Result<String> {
     project.repo.identity().map_err(|_| {
-        Error::environment("no-identity", "git has no identity to commit with")
+        Error::environment(Code::NoIdentity, "git has no identity to commit with")
             .hint("git config --global user.name \"Your Name\" && git config --global user.email you@example.com")
     })
 }
@@ -56,7 +57,7 @@ pub fn signing(project: &Project) -> Result<String> {
         return Ok("off".to_owned());
     }
     project.repo.commit(&project.head()?.tree, &[], "Try signing", Author::User).map_err(|error| {
-        Error::environment("signing", format!("commit.gpgsign is on, but signing does not work: {error}"))
+        Error::environment(Code::Signing, format!("commit.gpgsign is on, but signing does not work: {error}"))
             .hint("unlock or mend the signing key (user.signingkey), or turn it off: git config commit.gpgsign false")
     })?;
     Ok("works".to_owned())
@@ -68,7 +69,7 @@ pub fn sandbox(project: &Project) -> Result<String> {
             Ok("Landlock confines the writes of agents, set-up, hooks and checks".to_owned())
         }
         SandboxMode::Required => {
-            Err(Error::environment("no-sandbox", "sandbox.mode is \"required\", and this system has no Landlock")
+            Err(Error::environment(Code::NoSandbox, "sandbox.mode is \"required\", and this system has no Landlock")
                 .hint("it needs Linux 5.19 or newer with Landlock enabled; or set the mode to \"auto\""))
         }
         SandboxMode::Auto => Ok("none, since this system has no Landlock; each plan needs approval".to_owned()),
@@ -91,7 +92,7 @@ pub fn agent(project: &Project, agent: &Agent, cancel: &Cancel) -> Result<String
 pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
     let name = &run.origin.branch;
     if let Some(lock) = project.repo.branch_lock(name) {
-        return Err(Error::environment("git-lock", format!("the branch {name} is locked by {}", lock.display()))
+        return Err(Error::environment(Code::GitLock, format!("the branch {name} is locked by {}", lock.display()))
             .hint(LOCK_HINT));
     }
     if project.repo.is_alone_at(name, &run.tip.commit)? {
@@ -100,7 +101,7 @@ pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
     let Some(branch) = project.repo.branch(name)? else { return Ok(None) };
     if let Some(checkout) = branch.checkout {
         return Err(Error::environment(
-            "branch-in-use",
+            Code::BranchInUse,
             format!("the run's branch, {name}, is checked out in {}", checkout.display()),
         )
         .hint("switch that checkout to another branch, or detach it: git switch --detach"));
@@ -122,7 +123,7 @@ pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
         return Ok(Some(branch.commit));
     }
     Err(Error::environment(
-        "branch-moved",
+        Code::BranchMoved,
         format!("the run's branch, {name}, has been moved, and holds commits that were not proven"),
     )
     .hint(format!("keep them under another name (git branch -m {name} NAME), then run the same command again")))

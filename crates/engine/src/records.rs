@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use planproof_markdown::SIZE_LIMIT;
 use planproof_model::Encoding;
 
+use crate::Code;
 use crate::places::Places;
 use crate::project::read_encoded;
 use crate::{Error, Project, Result};
@@ -35,9 +36,9 @@ fn read_as_saved(project: &Project, path: &str) -> Result<Option<(String, Encodi
         return Ok(None);
     }
     let shown = project.shown_from_root(path);
-    let (text, encoding) = read_encoded(&file, &shown, SIZE_LIMIT as u64, "record")?;
+    let (text, encoding) = read_encoded(&file, &shown, SIZE_LIMIT as u64, Code::Record)?;
     planproof_markdown::check_length(&text, planproof_markdown::LINE_LIMIT)
-        .map_err(|problem| Error::input("record", format!("{shown}: {}", problem.message)).hint(problem.hint))?;
+        .map_err(|problem| Error::input(Code::Record, format!("{shown}: {}", problem.message)).hint(problem.hint))?;
     Ok(Some((text, encoding)))
 }
 
@@ -49,7 +50,7 @@ pub fn write(project: &Project, path: &str, text: &str) -> Result<()> {
 pub fn edit(project: &Project, path: &str, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
     let (_turn, file) = (lock(project)?, project.root.join(path));
     if project.dir.to_repo(path).is_none() && !file.exists() && !path.starts_with('/') {
-        return Err(Error::input("config", format!("{path} lies outside the repository"))
+        return Err(Error::input(Code::Config, format!("{path} lies outside the repository"))
             .hint("write [paths] from the project's root"));
     }
     let (old, encoding) = read_as_saved(project, path)?.unwrap_or_default();

@@ -7,6 +7,7 @@ use planproof_exec::find_program;
 use planproof_model::{Call, Role};
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
 use crate::config::{AgentEntry, Time};
 use crate::project::Part;
 use crate::{Error, ErrorKind, Project, Result, nearest};
@@ -142,7 +143,7 @@ pub(crate) fn for_planning(project: &Project, role: Role, name: Option<&str>) ->
 /// The first name that is given, or else the agent that is installed.
 fn first(project: &Project, names: &[&Option<String>]) -> Result<String> {
     names.iter().find_map(|name| (*name).clone()).or_else(|| detect(project).map(str::to_owned)).ok_or_else(|| {
-        Error::environment("no-agent", "no coding agent was found on PATH")
+        Error::environment(Code::NoAgent, "no coding agent was found on PATH")
             .hint(format!("{INSTALL}, or name your own under [agents] in planproof.toml; `planproof demo` needs none"))
     })
 }
@@ -197,7 +198,7 @@ fn program_path(project: &Project, name: &str, program: &str) -> Result<PathBuf>
                 "install it, or mend its `command` in planproof.toml"
             };
             Error::environment(
-                "no-agent",
+                Code::NoAgent,
                 format!("the agent {name} cannot start: {program} is not installed, or not executable"),
             )
             .hint(hint)
@@ -210,7 +211,7 @@ fn patches(project: &Project, entry: &AgentEntry, plan: &Path) -> Result<PathBuf
     if folder.is_dir() || plan.as_os_str().is_empty() {
         return Ok(folder);
     }
-    Err(Error::input("config", format!("the patch agent's folder, {}, does not exist", folder.display()))
+    Err(Error::input(Code::Config, format!("the patch agent's folder, {}, does not exist", folder.display()))
         .hint("put each slice's diff there as ID.patch, or name another folder with `patches` under [agents.patch]"))
 }
 
@@ -231,7 +232,7 @@ fn unusable(project: &Project, name: &str, entry: Option<&AgentEntry>) -> Error 
             (format!("there is no agent named `{name}`"), hint)
         }
     };
-    Error::input("config", message).hint(hint)
+    Error::input(Code::Config, message).hint(hint)
 }
 
 /// The error for a call that never got to the work.
@@ -242,12 +243,14 @@ pub fn explain(agent: &Agent, trouble: Trouble) -> Error {
     };
     match trouble {
         Trouble::Cancelled => Error::interrupted(),
-        Trouble::CannotStart(why) => Error::environment("no-agent", said("cannot start", &why))
+        Trouble::CannotStart(why) => Error::environment(Code::NoAgent, said("cannot start", &why))
             .hint("mend that, then run the same command again; `planproof doctor` tries the agent"),
-        Trouble::NotLoggedIn(why) => Error::environment("not-logged-in", said("is not logged in", &why)).hint(format!(
-            "run `{}` or set its API key, then run the same command again",
-            agent.kind.login_command().unwrap_or(name)
-        )),
+        Trouble::NotLoggedIn(why) => {
+            Error::environment(Code::NotLoggedIn, said("is not logged in", &why)).hint(format!(
+                "run `{}` or set its API key, then run the same command again",
+                agent.kind.login_command().unwrap_or(name)
+            ))
+        }
         Trouble::RateLimited { why, until } => {
             let end = until.map(|until| {
                 until
@@ -257,14 +260,14 @@ pub fn explain(agent: &Agent, trouble: Trouble) -> Error {
             });
             let error = Error::new(
                 ErrorKind::Waiting,
-                "rate-limit",
+                Code::RateLimit,
                 said(&format!("has reached a usage limit{}", end.unwrap_or_default()), &why),
             );
-            Error { until, ..error.hint("run the same command again once it has ended; limits.max_wait and an agent's `fallback` spare you that") }
+            error.hint("run the same command again once it has ended; limits.max_wait and an agent's `fallback` spare you that").until(until)
         }
-        Trouble::OutOfQuota(why) => Error::new(ErrorKind::Waiting, "quota", said("has used up its quota", &why))
+        Trouble::OutOfQuota(why) => Error::new(ErrorKind::Waiting, Code::Quota, said("has used up its quota", &why))
             .hint("add credit, or name a `fallback` for it; then run the same command again"),
-        Trouble::Outage(why) => Error::environment("agent-outage", said("cannot reach its model", &why))
+        Trouble::Outage(why) => Error::environment(Code::AgentOutage, said("cannot reach its model", &why))
             .hint("run the same command again once the service answers"),
     }
 }

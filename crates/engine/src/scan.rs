@@ -15,6 +15,7 @@ use serde::Serialize;
 
 pub use self::dismissed::{dismiss, restore};
 pub use self::sarif::sarif;
+use crate::Code;
 use crate::backlog::Store;
 use crate::places::Places;
 use crate::{Error, Project, Result};
@@ -54,7 +55,7 @@ pub fn scan(project: &Project, kinds: &[Kind], baseline: Option<Baseline<'_>>) -
         }
         Some(Baseline::Commit(revision)) => {
             let unknown = || {
-                Error::input("usage", format!("{revision} is no commit of this repository"))
+                Error::input(Code::Usage, format!("{revision} is no commit of this repository"))
                     .hint("fetch it first; in CI, check out the whole history")
             };
             let base = project.repo.resolve(revision)?.ok_or_else(unknown)?.commit;

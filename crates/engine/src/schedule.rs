@@ -12,6 +12,7 @@ use jiff::civil::Time;
 use planproof_exec::{Cmd, find_program};
 use serde::Serialize;
 
+use crate::Code;
 use crate::cycle::Stage;
 use crate::{Error, Project, Result, digest, home};
 
@@ -162,25 +163,33 @@ fn in_folder(folder: &Path, files: impl Iterator<Item = (String, String)>) -> Ve
 
 fn plain(path: &Path) -> Result<&str> {
     path.to_str().filter(|text| !text.contains(|c: char| c.is_control() || c == '\\')).ok_or_else(|| {
-        Error::input("usage", format!("no scheduler can be given {}", path.display()))
+        Error::input(Code::Usage, format!("no scheduler can be given {}", path.display()))
             .hint("use a path without backslashes, control characters or invalid UTF-8")
     })
 }
 
 fn user_home() -> Result<PathBuf> {
-    std::env::home_dir().ok_or_else(|| Error::environment("no-home", "there is no home folder").hint("set HOME"))
+    std::env::home_dir().ok_or_else(|| Error::environment(Code::NoHome, "there is no home folder").hint("set HOME"))
 }
 
 /// Runs one of the scheduler's programs, and gives its output.
 fn call(program: &str, args: &[&str], input: &str) -> Result<String> {
-    let failed = |why: &str| {
-        Error::environment("scheduler", format!("{program} {}", why.trim()))
-            .hint("choose another --format, or leave out --install and put the entries in place yourself")
-    };
-    let found = find_program(program, Path::new("/")).ok_or_else(|| failed("is not installed"))?;
-    let output = Cmd::new(found).args(args).env("LC_ALL", "C").output(input.as_bytes(), 8 << 20)?;
+    text_of(program, output(program, args, input)?)
+}
+
+fn output(program: &str, args: &[&str], input: &str) -> Result<planproof_exec::Output> {
+    let found = find_program(program, Path::new("/")).ok_or_else(|| failure(program, "is not installed"))?;
+    Ok(Cmd::new(found).args(args).env("LC_ALL", "C").output(input.as_bytes(), 8 << 20)?)
+}
+
+fn text_of(program: &str, output: planproof_exec::Output) -> Result<String> {
     if !output.status.success() {
-        return Err(failed(&format!("failed: {}", output.stderr)));
+        return Err(failure(program, &format!("failed: {}", output.stderr)));
     }
-    String::from_utf8(output.stdout).map_err(|_| failed("printed something that is not UTF-8"))
+    String::from_utf8(output.stdout).map_err(|_| failure(program, "printed something that is not UTF-8"))
+}
+
+fn failure(program: &str, why: &str) -> Error {
+    Error::environment(Code::Scheduler, format!("{program} {}", why.trim()))
+        .hint("choose another --format, or leave out --install and put the entries in place yourself")
 }

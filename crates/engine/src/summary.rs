@@ -6,6 +6,7 @@ use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Change, CheckRun, Oid};
 use serde::Serialize;
 
+use crate::Code;
 use crate::report::RunReport;
 use crate::{Error, Project, Result};
 
@@ -189,5 +190,5 @@ impl Diff {
 }
 
 fn no_diff(message: String) -> Error {
-    Error::input("usage", message).hint("`planproof status` lists the slices")
+    Error::input(Code::Usage, message).hint("`planproof status` lists the slices")
 }

@@ -117,10 +117,8 @@ impl<'p> Lease<'p> {
     pub fn keep(&self, destination: &Destination, forced: &[&str]) -> Result<std::result::Result<Snapshot, String>> {
         let kept = match self.tree.snapshot(forced).map_err(Error::from) {
             Ok(tree) => Ok(destination.store(self.project, tree)?),
-            // Git has its own words for a refusal, and none when it is killed.
-            Err(error)
-                if error.code == "git" && ["fatal: ", "error: "].iter().any(|word| error.message.contains(word)) =>
-            {
+
+            Err(error) if error.git_failure() == Some(planproof_git::Failure::Refused) => {
                 let aside = self.project.home.logs().join(format!("unstorable-{}", fastrand::u32(..)));
                 fs::create_dir_all(self.project.home.logs())?;
                 fs::rename(&self.tree.root, &aside)?;

@@ -20,6 +20,7 @@ use serde::Serialize;
 
 pub use self::receipts::CheckedReceipt;
 pub use self::rules::Rules;
+use crate::Code;
 use crate::perform::{Performer, Step, tree_for};
 use crate::prompts::Prompts;
 use crate::trees::Lease;
@@ -71,7 +72,7 @@ pub fn verify(driver: &Local<'_>, rules: &Rules, request: Request<'_>) -> Result
     let project = driver.project;
     let head = rules::resolve(project, request.head)?;
     let base = project.repo.merge_base(&rules.base.commit, &head.commit)?.ok_or_else(|| {
-        Error::input("usage", "the base and the head have no commit in common")
+        Error::input(Code::Usage, "the base and the head have no commit in common")
             .hint("in a shallow clone, fetch their history: git fetch --unshallow")
     })?;
     let base = rules::resolve(project, base.as_str())?;

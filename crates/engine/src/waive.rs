@@ -3,6 +3,7 @@
 use planproof_model::run::{Input, Run};
 use planproof_model::{Finding, Waiver};
 
+use crate::Code;
 use crate::history::HeldRun;
 use crate::{Error, Project, Result, readiness, shell_word};
 
@@ -10,7 +11,7 @@ use crate::{Error, Project, Result, readiness, shell_word};
 pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reason: &str) -> Result<(String, Waiver)> {
     if reason.trim().is_empty() {
         return Err(
-            Error::input("usage", "a waiver needs a reason").hint("say why the finding may stand, with --reason")
+            Error::input(Code::Usage, "a waiver needs a reason").hint("say why the finding may stand, with --reason")
         );
     }
     let mut held = HeldRun::take(project, run)?;
@@ -33,7 +34,7 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
             format!("name one of: {}", names.join(", "))
         };
         return Err(Error::input(
-            "usage",
+            Code::Usage,
             format!("{name} names {} of the run's findings", if meant.is_empty() { "none" } else { "several" }),
         )
         .hint(hint));

@@ -3,12 +3,13 @@
 use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
+use planproof_engine::Code;
 use planproof_engine::fleet::{Order, Place, Seen, Temporal};
 use planproof_engine::{Error, Result};
 use planproof_model::text::one_line;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
-use temporalio_client::tonic::{Code, IntoRequest, Status};
+use temporalio_client::tonic::{Code as GrpcCode, IntoRequest, Status};
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, WorkflowCancelOptions, WorkflowDescribeOptions,
     WorkflowExecutionStatus, WorkflowGetResultOptions, WorkflowStartOptions, WorkflowTerminateOptions,
@@ -46,7 +47,7 @@ pub fn runtime() -> Result<Runtime> {
 
 pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
     let misread = |error: &dyn Display| {
-        Error::input("temporal", format!("the settings for Temporal cannot be used: {error}"))
+        Error::input(Code::Temporal, format!("the settings for Temporal cannot be used: {error}"))
             .hint("mend the address, or the TEMPORAL_ variables")
     };
     let files = ["SERVER_CA_CERT", "CLIENT_CERT", "CLIENT_KEY"].map(|part| format!("TEMPORAL_TLS_{part}_PATH"));
@@ -68,10 +69,10 @@ pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
         .workflow_service()
         .describe_namespace(asked.into_request())
         .await
-        .is_err_and(|status| status.code() == Code::NotFound)
+        .is_err_and(|status| status.code() == GrpcCode::NotFound)
     {
         return Err(Error::environment(
-            "temporal",
+            Code::Temporal,
             format!("Temporal at {} has no namespace {namespace}", place.address),
         )
         .hint("create it, or name another in TEMPORAL_NAMESPACE"));
@@ -82,7 +83,7 @@ pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
 pub fn unreachable(place: &Place, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let words = cause.downcast_ref::<Status>().map_or_else(|| cause.to_string(), |status| status.message().to_owned());
-    Error::environment("temporal", format!("Temporal at {} does not answer: {}", place.address, one_line(&words, 300)))
+    Error::environment(Code::Temporal, format!("Temporal at {} does not answer: {}", place.address, one_line(&words, 300)))
         .hint("check the address, TEMPORAL_TLS and TEMPORAL_API_KEY (which turns TLS on), or start one with `temporal server start-dev`; then run the same command again")
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use planproof_engine::Code;
 use planproof_engine::fleet::{self, Answer, Ask, Failure, Place};
 use planproof_engine::{Cancel, Error, Observer};
 use planproof_model::run::{Event, Run};
@@ -89,7 +90,7 @@ pub fn work(
     ready: impl FnOnce(),
 ) -> Result<(), Error> {
     let failed = |error: &dyn std::fmt::Display| {
-        Error::environment("temporal", format!("the worker cannot go on: {error}")).hint("start it again")
+        Error::environment(Code::Temporal, format!("the worker cannot go on: {error}")).hint("start it again")
     };
     runtime()?.block_on(async {
         let (core, client) = (

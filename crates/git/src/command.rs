@@ -27,6 +27,45 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
+/// Why git failed. It says so only in words, and this is the one place that reads them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    DiskFull,
+    /// Another git process holds a lock, or has left it behind.
+    Locked,
+    /// A merge would overwrite a file that is not committed.
+    WouldOverwrite,
+    /// Git refused for another reason.
+    Refused,
+    /// It gave no reason, as when it is killed.
+    Unknown,
+}
+
+impl Error {
+    pub fn failure(&self) -> Failure {
+        let says = |words: &[&str]| matches!(self, Self::Failed { stderr, .. } if words.iter().any(|word| stderr.contains(word)));
+        let is_full =
+            |error: &io::Error| matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+        if says(&["No space left", "quota exceeded"]) || matches!(self, Self::Io(error) if is_full(error)) {
+            Failure::DiskFull
+        } else if says(&[".lock': File exists"]) {
+            Failure::Locked
+        } else if says(&["would be overwritten"]) {
+            Failure::WouldOverwrite
+        } else if says(&["fatal: ", "error: "]) {
+            Failure::Refused
+        } else {
+            Failure::Unknown
+        }
+    }
+
+    /// Whether a push failed because the remote's branch has commits that ours lacks.
+    pub fn is_behind_on(&self, branch: &str) -> bool {
+        let lines = ["non-fast-forward", "fetch first"].map(|why| format!("-> {branch} ({why})"));
+        matches!(self, Self::Failed { stderr, .. } if lines.iter().any(|line| stderr.contains(line)))
+    }
+}
+
 pub(crate) struct Git<'a> {
     cmd: Cmd,
     name: &'static str,

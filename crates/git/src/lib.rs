@@ -19,7 +19,7 @@ mod tree;
 mod work_trees;
 
 pub use checkout::FileStatus;
-pub use command::{Error, Result};
+pub use command::{Error, Failure, Result};
 pub use diff::{Blob, Entry, Hunk, Kind};
 pub use folder::remove;
 pub use notes::NOTES_REF;

@@ -96,6 +96,11 @@ pub fn read_plan(text: &str) -> Result<Reading, Problem> {
     Ok(reading)
 }
 
+/// Whether the text is sound markdown in which no slice can be found.
+pub fn lacks_slices(text: &str) -> bool {
+    Source::read(text).is_ok_and(|source| source.units.is_empty() && source.guesses.is_empty())
+}
+
 fn check_outline(source: &Source<'_>) -> Result<(), Problem> {
     let line = |unit: &outline::Unit| source.lines_of(unit).start + 1;
     if source.units.is_empty() {

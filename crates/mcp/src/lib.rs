@@ -7,6 +7,7 @@ mod tools;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use planproof_engine::Code;
 use planproof_engine::{Cancel, Error, Local, Observer, Project, Result};
 use planproof_model::run::{Event, Run};
 use rmcp::model::{
@@ -24,7 +25,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Serves the project at `cwd`, until the client leaves.
 pub fn serve(cwd: PathBuf) -> Result<()> {
     let failed = |error: &dyn std::error::Error| {
-        Error::environment("mcp", error.to_string()).hint("this command is for an MCP client to start")
+        Error::environment(Code::Mcp, error.to_string()).hint("this command is for an MCP client to start")
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use planproof_engine::Code;
 use planproof_engine::inside::{self, Options};
 use planproof_engine::plan_check::PlanCheck;
 use planproof_engine::report::RunReport;
@@ -129,5 +130,5 @@ fn read<Input: DeserializeOwned>(arguments: JsonObject) -> Result<Input> {
 }
 
 fn misuse(why: &str) -> Error {
-    Error::input("usage", why).hint("see the list of tools, and their schemas")
+    Error::input(Code::Usage, why).hint("see the list of tools, and their schemas")
 }

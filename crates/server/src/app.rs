@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use planproof_engine::Code;
 use planproof_engine::backlog::{Snapshot, Watch};
 use planproof_engine::{Error, History, Project, Result, plan_sheet};
 
@@ -72,6 +73,6 @@ impl App {
         let app = Arc::clone(self);
         tokio::task::spawn_blocking(move || work(&app))
             .await
-            .map_err(|error| Error::environment("server", error.to_string()))?
+            .map_err(|error| Error::environment(Code::Server, error.to_string()))?
     }
 }

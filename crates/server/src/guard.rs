@@ -8,6 +8,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use planproof_engine::Code;
 use planproof_engine::backlog::KEY_VARIABLE;
 use planproof_engine::{Error, Result};
 use subtle::ConstantTimeEq;
@@ -145,6 +146,6 @@ fn same(given: &str, secret: &str) -> bool {
 
 fn token() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| Error::environment("random", error.to_string()))?;
+    getrandom::fill(&mut bytes).map_err(|error| Error::environment(Code::Random, error.to_string()))?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }

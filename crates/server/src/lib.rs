@@ -17,6 +17,7 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 
+use planproof_engine::Code;
 use planproof_engine::backlog::{KEY_VARIABLE, variable};
 use planproof_engine::{Cancel, Error, Result};
 
@@ -40,15 +41,16 @@ impl Server {
     pub fn bind(folder: &Path, options: &Options) -> Result<Self> {
         let listen = &options.listen;
         let wanted = listen.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or_else(|| {
-            Error::input("usage", format!("\"{listen}\" is no address to listen on")).hint("write it as 127.0.0.1:7342")
+            Error::input(Code::Usage, format!("\"{listen}\" is no address to listen on"))
+                .hint("write it as 127.0.0.1:7342")
         })?;
         let (key, is_exposed) = (variable(KEY_VARIABLE), !wanted.ip().is_loopback() || !options.hosts.is_empty());
         if is_exposed && key.is_none() {
-            return Err(Error::input("no-key", "a server that other machines can reach needs a key")
+            return Err(Error::input(Code::NoKey, "a server that other machines can reach needs a key")
                 .hint(format!("set {KEY_VARIABLE} to a long random text, or listen on 127.0.0.1")));
         }
         let listener = TcpListener::bind(wanted).map_err(|error| {
-            Error::environment("listen", format!("cannot listen on {wanted}: {error}"))
+            Error::environment(Code::Listen, format!("cannot listen on {wanted}: {error}"))
                 .hint("choose another address with --listen")
         })?;
         let address = listener.local_addr()?;

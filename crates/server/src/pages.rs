@@ -15,6 +15,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
+use planproof_engine::Code;
 use planproof_engine::plan_check::PlanCheck;
 use planproof_engine::plan_sheet::{self, PlanSheet};
 use planproof_engine::{Result, measures};
@@ -72,7 +73,7 @@ async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) ->
         // First, or a revision that ends just now would leave the old text on a page that has stopped polling.
         let work = app.work.on(&path);
         let sheet = match PlanSheet::new(&project, &path) {
-            Err(error) if error.code == "plan" => {
+            Err(error) if error.code == Code::Plan => {
                 let html = markdown::html(&plan_sheet::text(&project, &path).unwrap_or_default());
                 return Ok(json!({"sheet": null, "path": path, "error": error, "html": html}));
             }

@@ -3,6 +3,7 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use planproof_engine::Code;
 use planproof_engine::{Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -35,10 +36,10 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match (error.kind, error.code) {
-            (_, "no-item" | "no-run" | "unknown-plan" | "unknown-slice") => StatusCode::NOT_FOUND,
-            (_, "usage") => StatusCode::UNPROCESSABLE_ENTITY,
+            (_, Code::NoItem | Code::NoRun | Code::UnknownPlan | Code::UnknownSlice) => StatusCode::NOT_FOUND,
+            (_, Code::Usage) => StatusCode::UNPROCESSABLE_ENTITY,
             // No other request would do better, until someone mends the file or the machine.
-            (ErrorKind::Environment | ErrorKind::Interrupted, _) | (_, "backlog" | "config") => {
+            (ErrorKind::Environment | ErrorKind::Interrupted, _) | (_, Code::Backlog | Code::Config) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
             _ => StatusCode::CONFLICT,

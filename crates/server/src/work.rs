@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use planproof_engine::Code;
 use planproof_engine::{Cancel, Error, ErrorKind, Local, Observer, Project, Result};
 use planproof_model::run::{Event, Run};
 use serde::Serialize;
@@ -74,8 +75,12 @@ impl Work {
     ) -> Result<Progress> {
         let mut jobs = locked(&self.0);
         if let Some(other) = jobs.get(plan).and_then(|job| locked(&job.progress).doing) {
-            return Err(Error::new(ErrorKind::Waiting, "run-held", format!("this server is {other} the plan already"))
-                .hint("wait until that has ended"));
+            return Err(Error::new(
+                ErrorKind::Waiting,
+                Code::RunHeld,
+                format!("this server is {other} the plan already"),
+            )
+            .hint("wait until that has ended"));
         }
         let ((begun, news), cancel) = (mpsc::sync_channel(1), Cancel::default());
         let progress = Arc::new(Mutex::new(Progress { doing: Some(doing), ..Progress::default() }));

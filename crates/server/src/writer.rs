@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use planproof_engine::Code;
 use planproof_engine::backlog::{self, Request, Target};
 use planproof_engine::{Error, Project, Result};
 use planproof_model::backlog::Item;
@@ -24,7 +25,7 @@ impl Writer {
         let (reply, answer) = oneshot::channel();
         let _ = self.0.send((request, reply));
         answer.await.map_err(|_| {
-            Error::environment("server", "the backlog's writer has ended").hint("start the server again")
+            Error::environment(Code::Server, "the backlog's writer has ended").hint("start the server again")
         })?
     }
 }

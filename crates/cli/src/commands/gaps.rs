@@ -1,3 +1,4 @@
+use planproof_engine::Code;
 use planproof_engine::{Error, Project, Result, backlog, scan};
 use serde_json::json;
 
@@ -33,9 +34,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         [gap.agent.as_str(), gap.agent.trim_end_matches("-agent"), &gap.id].contains(&name.as_str())
     };
     if let Some(name) = names.iter().find(|name| !gaps.iter().any(|gap| is_meant(gap, name))) {
-        return Err(
-            Error::input("usage", format!("no gap proposes {name}")).hint("`planproof gaps` lists the proposed agents")
-        );
+        return Err(Error::input(Code::Usage, format!("no gap proposes {name}"))
+            .hint("`planproof gaps` lists the proposed agents"));
     }
     let meant: Vec<_> =
         gaps.iter().filter(|gap| names.is_empty() || names.iter().any(|name| is_meant(gap, name))).collect();

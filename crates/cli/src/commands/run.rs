@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use planproof_engine::Code;
 use planproof_engine::cycle::Queue;
 use planproof_engine::fleet::Place;
 use planproof_engine::proposal::Proposal;
@@ -122,8 +123,12 @@ fn default_plan(project: &Project, args: &Args) -> Result<(PathBuf, Option<Claim
             return Ok((candidate.plan.file.clone(), Some(claim)));
         }
         if let Some(wait) = queue.waiting.first().filter(|_| !is_unfinished) {
-            return Err(Error::new(ErrorKind::Waiting, "approval", format!("{} waits, since {}", wait.id, wait.why))
-                .hint(&wait.command));
+            return Err(Error::new(
+                ErrorKind::Waiting,
+                Code::Approval,
+                format!("{} waits, since {}", wait.id, wait.why),
+            )
+            .hint(&wait.command));
         }
     }
     Ok((project.repo.top.join(History::find(project, None)?.run.origin.plan), None))
@@ -174,7 +179,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         match ui::ask("Run this plan?", &["proceed", "modify", "cancel"])? {
             "proceed" => break (plan, proposal, roles, true),
             "modify" => edit(&plan.file)?,
-            _ => return Err(Error::new(ErrorKind::Waiting, "cancelled", "cancelled; nothing was started")),
+            _ => return Err(Error::new(ErrorKind::Waiting, Code::Cancelled, "cancelled; nothing was started")),
         }
     };
     let options = StartOptions {

@@ -1,3 +1,4 @@
+use planproof_engine::Code;
 use planproof_engine::budget::Budget;
 use planproof_engine::cycle::Stage;
 use planproof_engine::schedule::{Cadence, Format, Request, Schedule};
@@ -79,12 +80,14 @@ fn daily_budget(project: &Project, args: &Args) -> Result<Option<String>> {
         None if ui::has_person() => {
             ui::ask_words("How much may agents use in a day (5usd, 2000000tokens, 3h or none)?")?
         }
-        None => return Err(Error::new(ErrorKind::Waiting, "budget", "unattended cycles need a daily budget").hint(HOW)),
+        None => {
+            return Err(Error::new(ErrorKind::Waiting, Code::Budget, "unattended cycles need a daily budget").hint(HOW));
+        }
     };
     if given == "none" {
         return Ok(None);
     }
-    given.parse::<Budget>().map_err(|why| Error::input("usage", format!("\"{given}\" is no budget")).hint(why))?;
+    given.parse::<Budget>().map_err(|why| Error::input(Code::Usage, format!("\"{given}\" is no budget")).hint(why))?;
     Ok(Some(given))
 }
 

@@ -1,6 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use planproof_engine::Code;
 use planproof_engine::verify::{self, Request, Rules};
 use planproof_engine::{Error, ErrorKind, Result};
 use planproof_model::Reason;
@@ -64,7 +65,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
             .open(path)
             .and_then(|mut file| file.write_all(text.as_bytes()));
         written.map_err(|error| {
-            Error::input("usage", format!("{} cannot be written: {error}", path.display())).hint("name another file")
+            Error::input(Code::Usage, format!("{} cannot be written: {error}", path.display()))
+                .hint("name another file")
         })?;
     }
     let is_on_github = std::env::var_os("GITHUB_ACTIONS").is_some();

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{AGENT_VARIABLE, Changes, ItemView, KEY_VARIABLE, Listing, nothing_to_do, variable};
+use crate::Code;
 use crate::{Error, Project, Result, web};
 
 const URL_VARIABLE: &str = "PIPELINE_API_URL";
@@ -98,12 +99,12 @@ impl Server {
     fn ask<T: DeserializeOwned>(&self, method: &str, route: &str, changes: Option<&Changes>) -> Result<T> {
         let key = variable(KEY_VARIABLE);
         if key.is_none() {
-            return Err(Error::input("no-key", format!("the server at {} needs its key", self.url)).hint(format!(
+            return Err(Error::input(Code::NoKey, format!("the server at {} needs its key", self.url)).hint(format!(
                 "set {KEY_VARIABLE} to the server's key, or unset {URL_VARIABLE} to use this checkout"
             )));
         }
         let unreachable = |why: &dyn std::fmt::Display| {
-            Error::environment("server", format!("no ticket server answers at {}: {why}", self.url))
+            Error::environment(Code::Server, format!("no ticket server answers at {}: {why}", self.url))
                 .hint(format!("start one with `planproof serve`, or mend or unset {URL_VARIABLE}"))
         };
         let headers = [
@@ -127,11 +128,11 @@ impl Server {
         let refusal: Value = serde_json::from_slice(&bytes).map_err(|_| unreachable(&reply.status()))?;
         let [message, hint] = ["message", "hint"].map(|key| one_line(refusal[key].as_str().unwrap_or_default(), 1000));
         Err(match reply.status().as_u16() {
-            401 => Error::input("no-key", message).hint(format!("set {KEY_VARIABLE} to the server's key")),
-            404 => Error::input("no-item", message).hint(hint),
-            409 => Error::input("transition", message).hint(hint),
-            ..500 => Error::input("usage", message).hint(hint),
-            _ => Error::environment("server", message).hint(hint),
+            401 => Error::input(Code::NoKey, message).hint(format!("set {KEY_VARIABLE} to the server's key")),
+            404 => Error::input(Code::NoItem, message).hint(hint),
+            409 => Error::input(Code::Transition, message).hint(hint),
+            ..500 => Error::input(Code::Usage, message).hint(hint),
+            _ => Error::environment(Code::Server, message).hint(hint),
         })
     }
 }

@@ -4,6 +4,7 @@ use planproof_model::backlog::{Backlog, Item, Placing, Ratings, Status, field};
 use planproof_model::text::one_line;
 
 use super::{Changes, Store, TITLE_LIMIT, position};
+use crate::Code;
 use crate::{Error, Project, Result, digest};
 
 #[derive(Clone, Debug)]
@@ -82,7 +83,7 @@ fn added_with<'a>(backlog: &'a Backlog, key: &str, content: &str) -> Result<Opti
         backlog.items.iter().find(|item| item.get(field::REQUEST_KEY).is_some_and(|own| own.starts_with(key)));
     match earlier {
         Some(item) if item.ids_in(field::REQUEST_KEY) != [key, content] => Err(Error::input(
-            "key-reused",
+            Code::KeyReused,
             format!("this idempotency key came with another request, which made {}", item.id),
         )
         .hint("use a new key for each ticket")),
@@ -94,7 +95,7 @@ fn apply(item: &mut Item, changes: &Changes) -> Result<()> {
     if let Some(title) = &changes.title {
         item.title = one_line(title, usize::MAX);
         if item.title.is_empty() || item.title.chars().count() > TITLE_LIMIT {
-            return Err(Error::input("usage", format!("a title has from 1 to {TITLE_LIMIT} characters"))
+            return Err(Error::input(Code::Usage, format!("a title has from 1 to {TITLE_LIMIT} characters"))
                 .hint("say the rest in a note"));
         }
     }

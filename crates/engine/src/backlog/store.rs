@@ -7,6 +7,7 @@ use planproof_model::Encoding;
 use planproof_model::backlog::{Backlog, Item, State, field};
 use planproof_store::Move;
 
+use crate::Code;
 use crate::places::Places;
 use crate::project::read_encoded;
 use crate::{Error, Project, Result, records};
@@ -62,7 +63,7 @@ impl<'a> Store<'a> {
         }
         if new.len() > SIZE_LIMIT {
             let message = format!("{} would grow beyond {} MiB; nothing was changed", self.shown(), SIZE_LIMIT >> 20);
-            return Err(Error::input("backlog", message).hint("delete items that have ended"));
+            return Err(Error::input(Code::Backlog, message).hint("delete items that have ended"));
         }
         // An open code block or comment at the end of the file would swallow what is added.
         let again = BacklogFile::read(&new).map(|again| again.backlog.items.len());
@@ -72,7 +73,7 @@ impl<'a> Store<'a> {
                 self.shown(),
                 problem.message
             );
-            return Err(Error::input("backlog", message).hint(&problem.hint));
+            return Err(Error::input(Code::Backlog, message).hint(&problem.hint));
         }
         if again.ok() != Some(backlog.items.len()) {
             let line = file.warnings.first().map_or(1, |warning| warning.line);
@@ -88,7 +89,7 @@ impl<'a> Store<'a> {
             records::Draft::write(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
         if !journal.take_item_numbers(&key, file.backlog.last_number, backlog.last_number)? {
             return Err(Error::environment(
-                "backlog",
+                Code::Backlog,
                 "another work tree has just given the same id; nothing was changed",
             )
             .hint("give the command again"));
@@ -152,12 +153,15 @@ impl<'a> Store<'a> {
 
     fn text(&self) -> Result<(String, Encoding)> {
         if self.project.dir.to_repo(&self.path).is_none() {
-            return Err(Error::input("config", format!("paths.backlog, {}, lies outside the repository", self.path))
-                .hint("write it from the project's root"));
+            return Err(Error::input(
+                Code::Config,
+                format!("paths.backlog, {}, lies outside the repository", self.path),
+            )
+            .hint("write it from the project's root"));
         }
         let file = self.project.root.join(&self.path);
         if file.exists() {
-            read_encoded(&file, &self.shown(), SIZE_LIMIT as u64, "backlog")
+            read_encoded(&file, &self.shown(), SIZE_LIMIT as u64, Code::Backlog)
         } else {
             Ok(Default::default())
         }
@@ -187,7 +191,8 @@ impl<'a> Store<'a> {
     }
 
     fn refusal(&self, problem: &Problem) -> Error {
-        Error::input("backlog", format!("{}:{}: {}", self.shown(), problem.line, problem.message)).hint(&problem.hint)
+        Error::input(Code::Backlog, format!("{}:{}: {}", self.shown(), problem.line, problem.message))
+            .hint(&problem.hint)
     }
 }
 

@@ -8,6 +8,7 @@ use planproof_model::backlog::Item;
 use planproof_model::files::CONFIG_FILE;
 
 use super::{Store, no_item};
+use crate::Code;
 use crate::config::Config;
 use crate::{Error, Project, Result};
 
@@ -78,5 +79,5 @@ pub(super) fn require_same_place(project: &Project) -> Result<()> {
     if Config::load(&project.root.join(CONFIG_FILE), CONFIG_FILE)?.paths.backlog == project.config.paths.backlog {
         return Ok(());
     }
-    Err(Error::input("config", "paths.backlog has changed since the server started").hint("start it again"))
+    Err(Error::input(Code::Config, "paths.backlog has changed since the server started").hint("start it again"))
 }

@@ -12,6 +12,7 @@ use planproof_model::run::Run;
 use super::mirror::{self, Marker};
 use super::pages::{Book, Page, Setting};
 use super::{Order, Place, Temporal, VERSION, spending};
+use crate::Code;
 use crate::credentials;
 use crate::local::opening::{self, Opening};
 use crate::local::{PlanLock, abandon};
@@ -231,7 +232,7 @@ fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<pla
                 "the last attempt at slice {} holds a credential, and a fleet would push it to origin",
                 state.slice.id
             );
-            return Err(crate::Error::input("secret", message)
+            return Err(crate::Error::input(Code::Secret, message)
                 .hint("finish that slice on this machine, or begin again with --restart"));
         }
     }
@@ -245,7 +246,7 @@ fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setti
         .into_iter()
         .filter(|path| project.root.join(path).exists())
     {
-        let text = read_text(&project.root.join(&path), &path, 1 << 20, "prompt")?;
+        let text = read_text(&project.root.join(&path), &path, 1 << 20, Code::Prompt)?;
         credentials::refuse_in(project, &path, &text)?;
         files.insert(path, text);
     }

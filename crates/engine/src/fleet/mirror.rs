@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Place;
 use super::pages::{Book, Chain};
+use crate::Code;
 use crate::history::{branch_ref, refs_of};
 use crate::trees::write_whole;
 use crate::{Error, ErrorKind, History, Observer, Project, Result, digest, home, receipt, shell_word, tickets};
@@ -115,7 +116,7 @@ pub fn refuse_if_driven(project: &Project, plan: &str) -> Result<()> {
 
 pub fn held(project: &Project, Marker { plan, place, .. }: &Marker) -> Error {
     let plan = shell_word(&project.shown(plan));
-    Error::new(ErrorKind::Waiting, "run-held", format!("{plan} is being run by the fleet at {}", place.address))
+    Error::new(ErrorKind::Waiting, Code::RunHeld, format!("{plan} is being run by the fleet at {}", place.address))
         .hint(format!("watch it with `planproof run {plan}{}`, or end it with `planproof stop {plan}`", place.flags()))
 }
 

@@ -10,6 +10,7 @@ use planproof_store::Entry;
 use serde::{Deserialize, Serialize};
 
 use super::{Head, spending};
+use crate::Code;
 use crate::history::{branch_ref, refs_of};
 use crate::{Error, ErrorKind, Result, RoleChoice};
 
@@ -51,22 +52,21 @@ pub struct Setting {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault {
     kind: ErrorKind,
-    code: String,
+    code: Code,
     message: String,
     hint: String,
     until: Option<jiff::Timestamp>,
 }
 
 impl From<Error> for Fault {
-    fn from(Error { kind, code, message, hint, until }: Error) -> Self {
-        Self { kind, code: code.to_owned(), message, hint, until }
+    fn from(Error { kind, code, message, hint, until, .. }: Error) -> Self {
+        Self { kind, code, message, hint, until }
     }
 }
 
 impl From<Fault> for Error {
     fn from(Fault { kind, code, message, hint, until }: Fault) -> Self {
-        // One short word, once in a session.
-        Self { kind, code: code.leak(), message, hint, until }
+        Self::new(kind, code, message).hint(hint).until(until)
     }
 }
 
@@ -134,7 +134,7 @@ impl Book<'_> {
         let (own, count) = (self.name(""), if with_spending { 2 } else { 1 });
         let folders = &[own.as_str(), spending::FOLDER][..count];
         folders.iter().try_for_each(|folder| self.repo.unlock_refs(folder))?;
-        self.repo.fetch_folders(folders).map_err(|error| refusal("fetch", &error))
+        self.repo.fetch_folders(folders).map_err(|error| refusal(Code::Fetch, &error))
     }
 
     /// The last page that is known to have been taken, as of the last fetch.
@@ -144,7 +144,7 @@ impl Book<'_> {
 
     pub fn read(&self, last: &Oid) -> Result<Chain> {
         let bodies = self.repo.bodies_up_to(last).map_err(|_| {
-            Error::environment("other-origin", format!("its origin does not have run {}", self.run)).hint(
+            Error::environment(Code::OtherOrigin, format!("its origin does not have run {}", self.run)).hint(
                 "start the queue's workers in clones of the same remote, or give each repository its own --task-queue",
             )
         })?;
@@ -180,12 +180,11 @@ impl Book<'_> {
         let moved = [format!("{page}:{}", self.name("journal")), format!("{}:{}", run.tip.commit, branch_ref(branch))];
         let specs: Vec<_> = moved.into_iter().chain(offers.into_iter().map(|name| format!(":{name}"))).collect();
         self.repo.push_all(&specs).map_err(|error| {
-            let is_behind = |why| error.to_string().contains(&format!("-> {branch} ({why})"));
-            if !["non-fast-forward", "fetch first"].into_iter().any(is_behind) {
-                return refusal("push", &error);
+            if !error.is_behind_on(branch) {
+                return refusal(Code::Push, &error);
             }
             Error::environment(
-                "push",
+                Code::Push,
                 format!("on origin the run's branch, {branch}, holds commits that were not proven"),
             )
             .hint(format!("keep them under another name, and delete it: git push origin --delete {branch}{AGAIN}"))
@@ -206,7 +205,7 @@ impl Book<'_> {
     }
 
     pub fn push(&self, specs: &[String]) -> Result<()> {
-        self.repo.push_all(specs).map_err(|error| refusal("push", &error))
+        self.repo.push_all(specs).map_err(|error| refusal(Code::Push, &error))
     }
 }
 
@@ -217,7 +216,7 @@ pub fn note(repo: &Repo, subject: &str, parents: &[&Oid], content: &impl Seriali
     Ok(repo.commit(&repo.empty_tree()?, parents, &format!("{subject}\n\n{json}"), Author::Planproof)?)
 }
 
-fn refusal(code: &'static str, error: &planproof_git::Error) -> Error {
+fn refusal(code: Code, error: &planproof_git::Error) -> Error {
     let words = planproof_model::text::one_line(&error.to_string(), 300);
     Error::environment(code, pattern!(r"://[^/@ ]*@").replace_all(&words, "://"))
         .hint(format!("origin must take the run's branch and refs/planproof/ from the client and every worker{AGAIN}"))

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 use super::pages::{AGAIN, Book, Chain, Page, Setting};
 use super::{Answer, Ask, Head, Job, Stop, VERSION, spending};
+use crate::Code;
 use crate::local::pause_for;
 use crate::perform::{Performer, Step, attempt_ref, tree_for};
 use crate::project::Part;
@@ -23,19 +24,19 @@ use crate::trees::{self, Lease, by_products_file};
 use crate::{Cancel, Error, ErrorKind, Local, Observer, Project, Result, Roles, Session, clean, notify, readiness};
 
 /// Faults of one machine, which another may not have.
-const OF_THE_MACHINE: [&str; 12] = [
-    "no-agent",
-    "not-logged-in",
-    "no-sandbox",
-    "signing",
-    "disk-full",
-    "git",
-    "git-lock",
-    "io",
-    "fetch",
-    "push",
-    "version",
-    "other-origin",
+const OF_THE_MACHINE: [Code; 12] = [
+    Code::NoAgent,
+    Code::NotLoggedIn,
+    Code::NoSandbox,
+    Code::Signing,
+    Code::DiskFull,
+    Code::Git,
+    Code::GitLock,
+    Code::Io,
+    Code::Fetch,
+    Code::Push,
+    Code::Version,
+    Code::OtherOrigin,
 ];
 
 pub struct Worker {
@@ -86,12 +87,11 @@ impl Worker {
         if is_of_machine && !is_last_try {
             return Err(Failure::Passing(format!("worker {}: {}", self.name, error.code)));
         }
-        let message = if is_of_machine { format!("worker {}: {error}", self.name) } else { error.message.clone() };
-        let error = Error { message, ..error };
+        let error = if is_of_machine { error.prefixed(&format!("worker {}", self.name)) } else { error };
         let in_one_line = |error: &Error| Stop::Unfit {
             why: one_line(&format!("{error}; {}", error.hint.trim_end_matches(AGAIN)), 600),
         };
-        let stop = if ["fetch", "push", "version", "other-origin"].contains(&error.code) {
+        let stop = if [Code::Fetch, Code::Push, Code::Version, Code::OtherOrigin].contains(&error.code) {
             in_one_line(&error)
         } else {
             let is_grave = error.kind != ErrorKind::Waiting;
@@ -103,7 +103,7 @@ impl Worker {
 }
 
 pub fn unfit(why: String) -> Error {
-    Error::environment("worker", why).hint("mend that, then run the same command again")
+    Error::environment(Code::Worker, why).hint("mend that, then run the same command again")
 }
 
 impl Visit<'_> {
@@ -111,7 +111,7 @@ impl Visit<'_> {
         let Ask { version, on, job, .. } = self.ask;
         if version != VERSION && !matches!(job, Job::Finish { .. }) {
             return Err(Error::environment(
-                "version",
+                Code::Version,
                 format!("it is planproof {VERSION}, and the run's client was {version}"),
             )
             .hint("give the client and all workers the same version"));
@@ -163,7 +163,7 @@ impl Visit<'_> {
                 )
             }
             Err(error) => {
-                let left = error.until.filter(|_| may_wait && error.code == "rate-limit");
+                let left = error.until.filter(|_| may_wait && error.code == Code::RateLimit);
                 let left = left
                     .map(|until| Duration::try_from(until.duration_since(jiff::Timestamp::now())).unwrap_or_default());
                 left.filter(|left| *left <= patience)
@@ -181,7 +181,7 @@ impl Visit<'_> {
         readiness::disk(project)?;
         readiness::sandbox(project)?;
         if trees::lacks_sandbox(project) && run.terms.approval != planproof_model::run::Approval::Granted {
-            return Err(Error::environment("no-sandbox", "it has no sandbox, and nobody has approved this plan")
+            return Err(Error::environment(Code::NoSandbox, "it has no sandbox, and nobody has approved this plan")
                 .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
         }
         let agent = action.task.role().and_then(|role| roles.get(role));

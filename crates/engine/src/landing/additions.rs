@@ -5,6 +5,7 @@ use planproof_model::run::{Ending, Run};
 use planproof_model::text::count;
 
 use super::combined::{self, Combination};
+use crate::Code;
 use crate::verify::{self, Request, Rules};
 use crate::{Error, ErrorKind, Local, Result};
 
@@ -24,7 +25,7 @@ pub fn last_commit(driver: &Local<'_>, run: &Run) -> Result<Oid> {
             "{name} was rewritten, and no longer has the proven commit {}; nothing was changed",
             tip.commit.short()
         );
-        return Err(Error::new(ErrorKind::NotProven, "other-commits", message)
+        return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, message)
             .hint(format!("to land only what was proven, rename the branch: git branch -m {name} NAME; {by_hand}")));
     }
 
@@ -44,7 +45,7 @@ pub fn last_commit(driver: &Local<'_>, run: &Run) -> Result<Oid> {
         let summaries: Vec<_> = findings.iter().map(|finding| finding.summary.as_str()).collect();
         let message =
             format!("the gates refuse what was added to {name}; nothing was changed\n{}", summaries.join("\n"));
-        return Err(Error::new(ErrorKind::NotProven, "other-commits", message)
+        return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, message)
             .hint(format!("fix that on the branch, {by_hand}")));
     }
     let cause = format!("{name} has commits that the run did not make, and with them");

@@ -4,6 +4,7 @@ use planproof_gates::commands::{self, Runner};
 use planproof_model::run::Run;
 use planproof_model::{CheckRun, CheckStatus, Oid};
 
+use crate::Code;
 use crate::trees::{Lease, Purpose, Shell};
 use crate::{Error, ErrorKind, Local, Result, readiness};
 
@@ -61,9 +62,9 @@ fn refusal(run: &Run, target: &Combination<'_>, failed: &CheckRun) -> Error {
     let CheckRun { command, ending, output, status, .. } = failed;
     let message = format!("{} `{command}` {ending}; nothing was changed\n{output}", target.cause);
     if *status == CheckStatus::Unrunnable {
-        return Error::environment("check-unrunnable", message).hint("install what is missing, then land again");
+        return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }
-    Error::new(ErrorKind::NotProven, "check-failed", message).hint(format!(
+    Error::new(ErrorKind::NotProven, Code::CheckFailed, message).hint(format!(
         "run the plan on the new base with `planproof run --restart`, or merge {} and mend it by hand",
         run.origin.branch
     ))

@@ -5,6 +5,7 @@ use planproof_model::run::Run;
 use planproof_model::text::{head, one_line};
 use serde::Serialize;
 
+use crate::Code;
 use crate::gh::{Gh, PullRequest};
 use crate::history::HeldRun;
 use crate::summary::Summary;
@@ -41,7 +42,7 @@ pub fn offer(
     let (gh, held) = (Gh::find(project)?, HeldRun::take(project, run)?);
     let (run, ticket) = (&held.run, tickets::of_plan(project, &run.origin.plan)?);
     let url = repo.push_url(remote).ok_or_else(|| {
-        Error::input("no-remote", format!("this repository has no remote named {remote}"))
+        Error::input(Code::NoRemote, format!("this repository has no remote named {remote}"))
             .hint("name one with --remote, or add it with `git remote add`")
     })?;
     let known = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?;
@@ -64,7 +65,7 @@ pub fn offer(
     driver.observer.activity(&format!("pushing to {remote}"));
     repo.push(remote, &parts.iter().map(|(branch, commit, ..)| (commit, branch.as_str())).collect::<Vec<_>>())
         .map_err(|error| {
-            Error::environment("push", error.to_string())
+            Error::environment(Code::Push, error.to_string())
                 .hint("nothing is ever forced: if the remote's branch has other commits, delete or rename it")
         })?;
     let is_whole = run.slices.iter().all(planproof_model::run::SliceState::is_done);

@@ -9,6 +9,7 @@ use planproof_model::run::Run;
 use planproof_model::text::some_of;
 
 use super::transaction::{Direction, Transaction};
+use crate::Code;
 use crate::error::LOCK_HINT;
 use crate::history::branch_ref;
 use crate::{Error, Project, Result, crash};
@@ -23,19 +24,25 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn find(project: &'a Project, name: &'a str) -> Result<Self> {
         let repo = &project.repo;
-        let missing = || Error::input("usage", format!("there is no branch {name}")).hint("name another with --onto");
+        let missing =
+            || Error::input(Code::Usage, format!("there is no branch {name}")).hint("name another with --onto");
         let branch = repo.branch(name)?.ok_or_else(missing)?;
         let is_checked_out = repo.current_branch()?.as_deref() == Some(name);
         if let Some(operation) = repo.operation_in_progress() {
-            return Err(Error::environment("checkout-busy", format!("the checkout is in the middle of a {operation}"))
-                .hint(format!("finish it, or give it up with `git {operation} --abort`")));
+            return Err(Error::environment(
+                Code::CheckoutBusy,
+                format!("the checkout is in the middle of a {operation}"),
+            )
+            .hint(format!("finish it, or give it up with `git {operation} --abort`")));
         }
         if let Some(elsewhere) = branch.checkout.filter(|_| !is_checked_out) {
-            return Err(Error::input("usage", format!("{name} is checked out in {}", elsewhere.display()))
+            return Err(Error::input(Code::Usage, format!("{name} is checked out in {}", elsewhere.display()))
                 .hint("give the command there"));
         }
         if let Some(lock) = repo.branch_lock(name).or(repo.index_lock().filter(|_| is_checked_out)) {
-            return Err(Error::environment("git-lock", format!("git is locked by {}", lock.display())).hint(LOCK_HINT));
+            return Err(
+                Error::environment(Code::GitLock, format!("git is locked by {}", lock.display())).hint(LOCK_HINT)
+            );
         }
         Ok(Self { project, name, head: branch.commit, is_checked_out })
     }
@@ -46,7 +53,7 @@ impl<'a> Target<'a> {
         // Checks may have run for a long time since this was found.
         let now = Self::find(project, self.name)?;
         if now.head != self.head {
-            return Err(Error::environment("branch-moved", format!("{} moved in the meantime", self.name))
+            return Err(Error::environment(Code::BranchMoved, format!("{} moved in the meantime", self.name))
                 .hint("give the command again"));
         }
         let mut transaction = Transaction {
@@ -93,7 +100,11 @@ impl<'a> Target<'a> {
             return Err(in_way(&cause).hint("move yours away, then give the command again"));
         }
         transaction.merge(project).map_err(|error| {
-            if error.message.contains("would be overwritten") { in_way(&error.message) } else { error }
+            if error.git_failure() == Some(planproof_git::Failure::WouldOverwrite) {
+                in_way(&error.message)
+            } else {
+                error
+            }
         })
     }
 }
@@ -115,6 +126,6 @@ fn colliding(mut uncommitted: Vec<String>, changed: &[String]) -> Vec<String> {
 }
 
 fn in_way(cause: &str) -> Error {
-    Error::input("uncommitted", format!("{cause}; nothing was changed"))
+    Error::input(Code::Uncommitted, format!("{cause}; nothing was changed"))
         .hint("commit, stash or move them, then give the command again")
 }

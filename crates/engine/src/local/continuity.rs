@@ -4,6 +4,7 @@ use planproof_model::run::{Run, Task};
 use planproof_model::{Plan, Slice, Snapshot, Standing};
 
 use super::{Local, require_own};
+use crate::Code;
 use crate::{Error, PlanFile, Project, Result};
 
 /// Whether the file holds another plan by now, which gets a run of its own.
@@ -44,15 +45,18 @@ pub fn check_edits(driver: &Local<'_>, run: &Run, plan: &PlanFile, head: &Snapsh
             .any(|id| plan.plan.slice_holding(id).is_some_and(|new| new.is_due() && new.id != old.id))
     };
     if let Some(old) = committed(run).into_iter().find(is_regrouped) {
-        return Err(Error::input("usage", format!("slice {} has passed, so it cannot be joined or split now", old.id))
-            .hint(format!("join only slices that are still to be built; or {restart}")));
+        return Err(Error::input(
+            Code::Usage,
+            format!("slice {} has passed, so it cannot be joined or split now", old.id),
+        )
+        .hint(format!("join only slices that are still to be built; or {restart}")));
     }
     if let Some((old, new)) = changed_slice(run, &plan.plan) {
         let message = format!(
             "{}:{}: slice {} passed as \"{}\", and now asks for something else",
             plan.shown, new.line, old.id, old.title
         );
-        return Err(Error::input("plan", message)
+        return Err(Error::input(Code::Plan, message)
             .hint(format!("put that slice back, and give the new work an id of its own; or {restart}")));
     }
     for (old, new) in committed(run).into_iter().filter_map(|old| Some((old, plan.plan.slice(&old.id)?))) {

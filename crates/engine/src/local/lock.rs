@@ -10,6 +10,7 @@ use fs_err as fs;
 use planproof_exec::Cancel;
 use planproof_model::run::Run;
 
+use crate::Code;
 use crate::{Error, ErrorKind, Project, Result, digest, fleet, shell_word};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -43,7 +44,7 @@ impl PlanLock {
         let plan = shell_word(&project.shown(plan));
         let message =
             format!("{plan} is being run by another process ({})", holder.split(' ').next().unwrap_or_default());
-        Err(Error::new(ErrorKind::Waiting, "run-held", message)
+        Err(Error::new(ErrorKind::Waiting, Code::RunHeld, message)
             .hint(format!("watch it with `planproof status {plan}`, or end it with `planproof stop {plan}`")))
     }
 
@@ -94,7 +95,7 @@ impl PlanLock {
         }
         Err(Error::new(
             ErrorKind::Waiting,
-            "run-held",
+            Code::RunHeld,
             "the run has been asked to stop, and has not done so within 30s",
         )
         .hint("it is safe to kill that process: the same command resumes the run"))

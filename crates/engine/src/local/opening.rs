@@ -9,6 +9,7 @@ use planproof_model::{Call, Choices, Reason, Snapshot};
 
 use super::Local;
 use super::continuity;
+use crate::Code;
 use crate::credentials;
 use crate::history::branch_ref;
 use crate::project::Part;
@@ -168,7 +169,7 @@ pub fn require_own(project: &Project, run: &Run) -> Result<()> {
         return Ok(());
     }
     let root = project.shown(run.origin.project.as_str());
-    Err(Error::input("usage", format!("this plan's run belongs to the project in ./{root}"))
+    Err(Error::input(Code::Usage, format!("this plan's run belongs to the project in ./{root}"))
         .hint("give the command there"))
 }
 

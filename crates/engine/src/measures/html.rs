@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Measures, Month, Week};
+use crate::Code;
 use crate::{Error, Result};
 
 /// The part of a chart's 320 by 150 that its values are drawn in.
@@ -88,5 +89,5 @@ fn render(template: &str, values: &serde_json::Value) -> Result<String> {
     // By its name, the template escapes all that it is given.
     minijinja::Environment::new()
         .render_named_str("page.html", template, Serde(values))
-        .map_err(|error| Error::environment("report", error.to_string()))
+        .map_err(|error| Error::environment(Code::Report, error.to_string()))
 }

@@ -9,6 +9,7 @@ use planproof_model::text::some_of;
 use planproof_model::{CheckRun, CheckStatus, FileAction, Slice};
 
 use super::Step;
+use crate::Code;
 use crate::trees::Shell;
 use crate::{Error, Result};
 
@@ -116,14 +117,14 @@ impl Step<'_> {
 pub fn set_up_trusted(shell: &mut Shell<'_>, missing_submodules: &[String]) -> Result<()> {
     if !missing_submodules.is_empty() {
         return Err(Error::environment(
-            "submodule",
+            Code::Submodule,
             format!("the pinned commit of {} has not been fetched", some_of(missing_submodules)),
         )
         .hint("git submodule update --init --recursive"));
     }
     let Some(failed) = shell.lease.set_up(shell)? else { return Ok(()) };
     let message = format!("set-up failed in a fresh tree: `{}` {}\n{}", failed.command, failed.ending, failed.output);
-    Err(Error::environment("setup-failed", message)
+    Err(Error::environment(Code::SetupFailed, message)
         .hint("mend the cause, or name the right commands as `setup` in planproof.toml; ignored files that it needs go in `copy`"))
 }
 
@@ -132,9 +133,9 @@ pub fn require_runnable(run: &CheckRun, key: &str) -> Result<()> {
     let message = format!("before any change, `{}` {}\n{}", run.command, run.ending, run.output);
     match run.status {
         CheckStatus::Passed | CheckStatus::Failed => Ok(()),
-        CheckStatus::Unrunnable => Err(Error::environment("check-unrunnable", message)
+        CheckStatus::Unrunnable => Err(Error::environment(Code::CheckUnrunnable, message)
             .hint(format!("install what is missing, or change `{key}` in planproof.toml"))),
-        CheckStatus::TimedOut => Err(Error::environment("check-timeout", message)
+        CheckStatus::TimedOut => Err(Error::environment(Code::CheckTimeout, message)
             .hint("raise `check_timeout` in planproof.toml, or find what the command waits for")),
     }
 }
@@ -144,6 +145,6 @@ pub fn require_guarding(run: &CheckRun) -> Result<()> {
     if !run.crashed {
         return Ok(());
     }
-    Err(Error::environment("check-broken", format!("on code that no agent has changed, `{}` passes no test, so it guards nothing\n{}", run.command, run.output))
+    Err(Error::environment(Code::CheckBroken, format!("on code that no agent has changed, `{}` passes no test, so it guards nothing\n{}", run.command, run.output))
         .hint("mend what it needs (a database, or a file for `copy`), give the plan a slice that names the command, or run with --accept-broken-checks"))
 }

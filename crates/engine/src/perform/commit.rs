@@ -6,6 +6,7 @@ use planproof_model::run::{Attempt, Outcome, SliceState};
 use planproof_model::{Oid, Snapshot};
 
 use super::{Step, once};
+use crate::Code;
 use crate::history::{branch_ref, refs_of};
 use crate::project::Part;
 use crate::{Error, Result, message, readiness, receipt};
@@ -50,7 +51,7 @@ impl Step<'_> {
             return Ok(drafts.next().unwrap_or_default());
         }
         if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
-            return Err(Error::environment("setup-failed", format!("{}\n{}", finding.summary, finding.detail)));
+            return Err(Error::environment(Code::SetupFailed, format!("{}\n{}", finding.summary, finding.detail)));
         }
         let (file, mut refusal) = (self.lease.tree.root.join(MESSAGE_FILE), String::new());
         'drafts: for draft in drafts {
@@ -65,7 +66,7 @@ impl Step<'_> {
             }
             return Ok(message::without_comments(&String::from_utf8_lossy(&fs::read(&file)?), &draft));
         }
-        Err(Error::environment("commit-message", refusal)
+        Err(Error::environment(Code::CommitMessage, refusal)
             .hint("give it what it wants in planproof.toml: [commit] subject = \"ABC-1: {title}\", or trailers = [\"Signed-off-by: ...\"]"))
     }
 }

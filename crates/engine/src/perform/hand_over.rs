@@ -5,6 +5,7 @@ use planproof_model::run::{Misfit, Task};
 use planproof_model::{Call, Role, Usage};
 
 use super::Step;
+use crate::Code;
 use crate::Result;
 use crate::prompts::Context;
 
@@ -40,7 +41,7 @@ impl Step<'_> {
         let role = self.action.task.role().ok_or(Misfit::Action(self.action.id))?;
         if role.writes() {
             self.lease.keep(&self.destination(self.state()?), &[])?.map_err(|why| {
-                crate::Error::input("unstorable", format!("the agent {why}"))
+                crate::Error::input(Code::Unstorable, format!("the agent {why}"))
                     .hint("`planproof next` lays the tree out again")
             })?;
         }

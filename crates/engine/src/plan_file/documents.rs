@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use planproof_model::text::head;
 use planproof_model::{Document, Oid};
 
+use crate::Code;
 use crate::project::{decoded, read_text, relative};
 use crate::{Project, Result, home};
 
@@ -58,9 +59,9 @@ pub fn find(project: &Project, plan: &Path, references: &[String], commit: Optio
         let text = match commit {
             Some(commit) => {
                 let bytes = project.repo.read(commit, &relative(&project.repo.top, &file), usize::MAX)?;
-                bytes.map(|bytes| decoded(&bytes, &shown, "plan")).transpose()?.map(|(text, _)| text)
+                bytes.map(|bytes| decoded(&bytes, &shown, Code::Plan)).transpose()?.map(|(text, _)| text)
             }
-            None if file.is_file() => Some(read_text(&file, &shown, 64 << 20, "plan")?),
+            None if file.is_file() => Some(read_text(&file, &shown, 64 << 20, Code::Plan)?),
             None => None,
         };
         // It is stored with the run, and nothing is run from it.

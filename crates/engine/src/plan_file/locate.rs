@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use planproof_model::text::some_of;
 
+use crate::Code;
 use crate::project::relative;
 use crate::{Error, Project, Result, home, nearest};
 
@@ -31,7 +32,8 @@ pub fn locate(folders: &[&Path], given: &Path) -> Result<PathBuf> {
             } else {
                 format!("name one of its files: {}", some_of(&names))
             };
-            Err(Error::input("plan", format!("the folder {} holds no tasks.md or plan.md", given.display())).hint(hint))
+            Err(Error::input(Code::Plan, format!("the folder {} holds no tasks.md or plan.md", given.display()))
+                .hint(hint))
         }
     }
 }
@@ -57,5 +59,5 @@ fn missing(cwd: &Path, given: &Path) -> Error {
         Some(name) => format!("did you mean {}?", folder.join(name).display()),
         None => "give the path of a markdown plan; `planproof demo` shows one".to_owned(),
     };
-    Error::input("plan", format!("there is no plan at {}", given.display())).hint(hint)
+    Error::input(Code::Plan, format!("there is no plan at {}", given.display())).hint(hint)
 }

@@ -10,6 +10,7 @@ use planproof_model::{Reply, Role, Slice};
 
 use super::Brief;
 use super::vet::{Form, Vet};
+use crate::Code;
 use crate::consult::{Consultation, forget_replies};
 use crate::{Error, ErrorKind, Local, PlanFile, Result};
 
@@ -44,7 +45,7 @@ pub struct Written {
 /// Once the result is stored, the caller forgets the planner's replies.
 pub fn write(driver: &Local<'_>, agent: &Agent, brief: Brief, job: &Job<'_>) -> Result<Drafted> {
     let drafted = ask_until_fit(driver, agent, brief, job);
-    if drafted.as_ref().is_err_and(|error| ["planner-blocked", "no-plan"].contains(&error.code)) {
+    if drafted.as_ref().is_err_and(|error| [Code::PlannerBlocked, Code::NoPlan].contains(&error.code)) {
         forget_replies(driver.project, Role::Planner, job.file)?;
     }
     drafted
@@ -67,7 +68,7 @@ fn ask_until_fit(driver: &Local<'_>, agent: &Agent, mut brief: Brief, job: &Job<
         if let (true, Reply::Blocked { why }) = (sections::of(&reply).is_empty(), builder_reply(&Ok(reply.clone()))) {
             return Err(Error::new(
                 ErrorKind::Waiting,
-                "planner-blocked",
+                Code::PlannerBlocked,
                 format!("the planner asks: {}", one_line(&why, 600)),
             ));
         }
@@ -101,7 +102,7 @@ fn ask_until_fit(driver: &Local<'_>, agent: &Agent, mut brief: Brief, job: &Job<
         count(limit, "draft"),
         brief.problems.join("\n")
     );
-    Err(Error::new(ErrorKind::NotProven, "no-plan", message).hint(format!(
+    Err(Error::new(ErrorKind::NotProven, Code::NoPlan, message).hint(format!(
         "say more of what is wanted, or try another --agent; the drafts are in {}",
         planner.logs().display()
     )))

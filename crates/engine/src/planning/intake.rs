@@ -6,6 +6,7 @@ use planproof_markdown::sections;
 use planproof_model::backlog::{Item, Ratings, Status, field};
 use planproof_model::text::{fenced, one_line};
 
+use crate::Code;
 use crate::backlog::{self, Store};
 use crate::gh::Gh;
 use crate::places::Places;
@@ -34,7 +35,7 @@ pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
             let warnings = Store::new(project).read().map(|(_, warnings)| warnings).unwrap_or_default();
             let lines: Vec<_> =
                 ["no item is ready to plan, or needs scoping".to_owned()].into_iter().chain(warnings).collect();
-            Error::new(ErrorKind::NotProven, "backlog-empty", lines.join("\n"))
+            Error::new(ErrorKind::NotProven, Code::BacklogEmpty, lines.join("\n"))
                 .hint("say what is to be done: planproof plan new \"IDEA\"; or find work with `planproof triage`")
         });
     };
@@ -43,7 +44,7 @@ pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
     }
     let Request { title, text, source } = request(project, given)?;
     if !title.contains(char::is_alphanumeric) {
-        return Err(Error::input("usage", "the idea is empty")
+        return Err(Error::input(Code::Usage, "the idea is empty")
             .hint("say what is to be done, or give an item's id, a file or an issue's address"));
     }
     let (id, is_new) = Store::new(project).change("it was handed in to be planned", |backlog| {
@@ -97,7 +98,7 @@ fn request(project: &Project, given: &str) -> Result<Request> {
     let is_named_like_one =
         !given.contains(' ') && Path::new(given).extension().is_some_and(|ending| ending == "md" || ending == "txt");
     if file.is_file() || is_named_like_one {
-        let text = read_text(&file, given, REQUEST_LIMIT as u64, "usage")?.trim().to_owned();
+        let text = read_text(&file, given, REQUEST_LIMIT as u64, Code::Usage)?.trim().to_owned();
         let title = sections::of(&text)
             .into_iter()
             .next()

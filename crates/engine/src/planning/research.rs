@@ -8,6 +8,7 @@ use planproof_model::text::{count, head};
 
 use super::brief::TEXT_LIMIT;
 use super::{Brief, Options};
+use crate::Code;
 use crate::consult::{Citation, Consultation};
 use crate::project::read_text;
 use crate::{Error, Local, Result, records, roles, tickets};
@@ -19,7 +20,7 @@ const TRIES: usize = 2;
 pub fn provide(driver: &Local<'_>, id: &str, report: &str, brief: &mut Brief, options: Options<'_>) -> Result<bool> {
     let project = driver.project;
     if let Some(own) = options.research {
-        records::write(project, report, &read_text(own, &own.display().to_string(), 1 << 20, "usage")?)?;
+        records::write(project, report, &read_text(own, &own.display().to_string(), 1 << 20, Code::Usage)?)?;
     }
     if let Some(text) = records::read(project, report)? {
         head(&text, TEXT_LIMIT).clone_into(&mut brief.research);
@@ -50,7 +51,7 @@ pub fn write(driver: &Local<'_>, agent: &Agent, brief: &mut Brief, path: &str) -
     }
     if checked.text.trim().is_empty() {
         forget()?;
-        return Err(Error::environment("agent-failed", "the researcher's reply is empty")
+        return Err(Error::environment(Code::AgentFailed, "the researcher's reply is empty")
             .hint(format!("its output is in {}; --quick plans without research", researcher.logs().display())));
     }
     if !checked.problems.is_empty() {

@@ -15,6 +15,7 @@ use super::draft::{self, Drafted, Job};
 use super::shelf::{changes, drop_feedback, keep_feedback, replace};
 use super::vet::Form;
 use super::{Brief, Planned, claim, planner, research};
+use crate::Code;
 use crate::local::PlanLock;
 use crate::places::Places;
 use crate::project::read_text;
@@ -52,7 +53,7 @@ impl Open {
         let lock = PlanLock::take(project, &key, "")?;
         let path = if key.starts_with('/') { key.clone() } else { project.dir.from_repo(&key) };
         let (text, item) =
-            (read_text(&file, &project.shown(&key), SIZE_LIMIT as u64, "plan")?, tickets::of_plan(project, &key)?);
+            (read_text(&file, &project.shown(&key), SIZE_LIMIT as u64, Code::Plan)?, tickets::of_plan(project, &key)?);
         if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
             ended.transition(State::Planning, "")?;
         }
@@ -135,7 +136,9 @@ pub(super) fn revise_claimed(driver: &Local<'_>, given: &Path, revision: Revisio
     let feedback = keep_feedback(project, &open.path, revision.feedback)?;
     let awaits_research = stamp_of(&open.text, "status").as_deref() == Some(RESEARCH_NEEDED);
     if feedback.is_empty() && !revision.only_slices && !awaits_research {
-        return Err(Error::input("usage", "the feedback is empty").hint("say what is to change, with --feedback TEXT"));
+        return Err(
+            Error::input(Code::Usage, "the feedback is empty").hint("say what is to change, with --feedback TEXT")
+        );
     }
     // First, since the old text must not be built against the feedback even if the planner fails.
     if review::was_approved(project, &open.key)? {
@@ -185,7 +188,7 @@ fn rewrite(driver: &Local<'_>, open: &Open, feedback: &str, revision: Revision<'
         revision.is_unattended || open.item.as_ref().is_some_and(|item| tickets::issue_of(project, item).is_some());
     let job = Job { file: &open.file, compose: &compose, form, is_wary, built: &open.built(project)? };
     let Drafted::Plan(written) = draft::write(driver, &planner(project, revision.agent)?, brief, &job)? else {
-        return Err(Error::input("no-plan", "a plan that is there cannot be split"));
+        return Err(Error::input(Code::NoPlan, "a plan that is there cannot be split"));
     };
     let text = if open.text.contains("\r\n") { written.plan.text.replace('\n', "\r\n") } else { written.plan.text };
     replace(project, &open.path, &open.text, &text)?;
@@ -220,7 +223,7 @@ pub fn research_more(driver: &Local<'_>, given: &Path, focus: &str, agent: Optio
     let (project, open) = (driver.project, Open::new(driver.project, given)?);
     let _claim = open.item.as_ref().map(|item| claim(project, &item.id)).transpose()?;
     let researcher = roles::for_planning(project, Role::Researcher, agent)?.ok_or_else(|| {
-        Error::input("config", "the researcher is \"none\"")
+        Error::input(Code::Config, "the researcher is \"none\"")
             .hint(format!("name one with --agent, or write {} yourself", open.report))
     })?;
     if let Some(item) = &open.item {

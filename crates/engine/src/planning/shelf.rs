@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use fs_err as fs;
 use planproof_markdown::frame::Frame;
 
+use crate::Code;
 use crate::{Error, Project, Result, digest, records};
 
 const FEEDBACK: &str = "feedback.txt";
@@ -56,7 +57,7 @@ pub fn replace(project: &Project, path: &str, old: &str, new: &str) -> Result<()
     records::edit(project, path, |now| {
         if now != old {
             return Err(Error::input(
-                "plan-changed",
+                Code::PlanChanged,
                 format!("{} was edited while the planner worked", project.shown_from_root(path)),
             )
             .hint(format!("the planner's draft is in {}", shelve("draft.md", new)?.display())));

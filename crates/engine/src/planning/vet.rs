@@ -12,6 +12,7 @@ use planproof_model::{Encoding, Purpose, Slice};
 
 use super::Brief;
 use super::draft::Job;
+use crate::Code;
 use crate::plan_check::{Diagnostic, PlanCheck};
 use crate::proposal::Proposal;
 use crate::trees::{self, Lease, Shell};
@@ -58,14 +59,15 @@ impl<'a> Vet<'a> {
         let project = self.driver.project;
         let done = self.job.built.iter().filter(|slice| slice.done).map(|slice| (slice.id.clone(), false));
         let text = mark_done(&(self.job.compose)(reply), &Progress { slices: done.collect(), ..Progress::default() });
+        let has_slices = !planproof_markdown::lacks_slices(&text);
         let plan = match PlanFile::parse(project, self.job.file.to_owned(), (text, Encoding::Utf8), None) {
             Ok(plan)
                 if plan.written.slices.iter().all(|slice| pattern!(r"(?i)^[\s#*_-]*slice\b").is_match(&slice.text)) =>
             {
                 plan
             }
-            Err(error) if error.code != "plan" => return Err(error),
-            Err(error) if !error.message.ends_with("no slices") => return Ok(Err(vec![error.message])),
+            Err(error) if error.code != Code::Plan => return Err(error),
+            Err(error) if has_slices => return Ok(Err(vec![error.message])),
             _ => {
                 return Ok(Err(vec![
                     "it has no slices: each needs a heading such as \"### Slice 1: TITLE\"".to_owned(),

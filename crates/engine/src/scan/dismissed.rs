@@ -7,6 +7,7 @@ use planproof_markdown::inline;
 use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_model::text::some_of;
 
+use crate::Code;
 use crate::project::read_text;
 use crate::records::{self, write_durably};
 use crate::{Error, Project, Result};
@@ -17,7 +18,7 @@ const HEADING: &str =
 
 fn text(project: &Project) -> Result<String> {
     let file = project.root.join(FILE);
-    if file.exists() { read_text(&file, FILE, 8 << 20, "dismissed") } else { Ok(String::new()) }
+    if file.exists() { read_text(&file, FILE, 8 << 20, Code::Dismissed) } else { Ok(String::new()) }
 }
 
 /// The id and the reason of a line such as "- `todo-0123456789` TODO: a — why".
@@ -57,7 +58,7 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
         } else {
             ("more than one", format!("give its id: {}", some_of(&ids)))
         };
-        return Err(Error::input("usage", format!("{name} names {what} finding")).hint(hint));
+        return Err(Error::input(Code::Usage, format!("{name} names {what} finding")).hint(hint));
     };
     let _turn = records::lock(project)?;
     if !read(project)?.contains_key(&found.id) {
@@ -82,7 +83,7 @@ pub fn restore(project: &Project, id: &str) -> Result<()> {
     let new: String = old.split_inclusive('\n').filter(|line| entry(line).is_none_or(|(own, _)| own != id)).collect();
     if new == old {
         return Err(
-            Error::input("usage", format!("{id} is not dismissed")).hint(format!("{FILE} lists the ids that are"))
+            Error::input(Code::Usage, format!("{id} is not dismissed")).hint(format!("{FILE} lists the ids that are"))
         );
     }
     write_durably(&project.root.join(FILE), new.as_bytes())

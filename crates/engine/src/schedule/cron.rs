@@ -19,8 +19,9 @@ pub fn line(entry: &Entry<'_>) -> String {
 
 /// Puts `lines` in place of those that have this name, and keeps all others.
 pub fn replace(name: &str, lines: &str) -> Result<()> {
-    let old = call("crontab", &["-l"], "")
-        .or_else(|error| if error.message.contains("no crontab") { Ok(String::new()) } else { Err(error) })?;
+    let listed = super::output("crontab", &["-l"], "")?;
+    // Its exit code is the same for a user without a crontab as for any other failure.
+    let old = if listed.stderr.contains("no crontab") { String::new() } else { super::text_of("crontab", listed)? };
     let kept = old.lines().filter(|line| !line.contains(&format!("# {name}-"))).flat_map(|line| [line, "\n"]);
     call("crontab", &["-"], &(kept.collect::<String>() + lines)).map(drop)
 }

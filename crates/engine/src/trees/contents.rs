@@ -9,6 +9,7 @@ use planproof_model::paths::from_bytes;
 use planproof_model::{Oid, Slice};
 
 use super::Lease;
+use crate::Code;
 use crate::{Error, Project, Result, home};
 
 /// What tools leave behind, whether or not the project ignores it.
@@ -112,7 +113,7 @@ fn by_products(project: &Project) -> Vec<String> {
 /// The repository paths of `copy`. Each must be ignored, or it would stand in for a file of the commit.
 pub fn copies(project: &Project) -> Result<Vec<String>> {
     let check = |path: &String| {
-        let refuse = |why: &str| Error::input("config", format!("planproof.toml: copy names {path}, which {why}"));
+        let refuse = |why: &str| Error::input(Code::Config, format!("planproof.toml: copy names {path}, which {why}"));
         let inside = project.dir.to_repo(path).filter(|path| !path.is_empty());
         let inside = inside
             .ok_or_else(|| refuse("is not inside the repository").hint("write its path from the project's root"))?;

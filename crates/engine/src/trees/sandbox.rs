@@ -8,6 +8,7 @@ use planproof_exec::{Cmd, can_confine, find_program, writable_around};
 use planproof_git::remove;
 
 use super::Lease;
+use crate::Code;
 use crate::config::SandboxMode;
 use crate::{Project, Result, digest, home};
 
@@ -67,14 +68,16 @@ impl Lease<'_> {
             // Its name can be foreseen, and a link there would open its target to the agent.
             if !meta.is_dir() || meta.uid() != rustix::process::geteuid().as_raw() {
                 let message = format!("{} is not a folder of yours", temporary.display());
-                return Err(crate::Error::environment("io", message).hint("remove it, or set TMPDIR to another folder"));
+                return Err(
+                    crate::Error::environment(Code::Io, message).hint("remove it, or set TMPDIR to another folder")
+                );
             }
         } else {
             // Others may pass through, as a database server that a test starts under its own user must.
             std::fs::DirBuilder::new()
                 .mode(0o711)
                 .create(&temporary)
-                .map_err(|error| io::Error::other(format!("{}: {error}", temporary.display())))?;
+                .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", temporary.display())))?;
         }
         let cmd = cmd.env("TMPDIR", &temporary);
         let is_confined = is_sandboxed(project);

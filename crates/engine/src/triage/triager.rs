@@ -8,6 +8,7 @@ use planproof_model::text::{code_span, one_line};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::Code;
 use crate::backlog::Store;
 use crate::consult::{Citation, Consultation};
 use crate::{Error, Local, Result};
@@ -34,7 +35,7 @@ pub fn ask(
         triager.check(citation).map(|place| code_span(&place.to_string()))
     };
     let Some(Value::Array(entries)) = last_json_object(&reply).map(|mut report| report["items"].take()) else {
-        return Err(Error::environment("agent-failed", "the triager's reply holds no JSON report"));
+        return Err(Error::environment(Code::AgentFailed, "the triager's reply holds no JSON report"));
     };
     let mut opinions: Vec<(Opinion, String)> = Vec::new();
     for entry in entries.iter().take(ITEM_LIMIT * 2) {

@@ -9,6 +9,7 @@ use planproof_model::files::{CONFIG_FILE, is_rule_file};
 use planproof_model::paths::{ProjectDir, file_name, folder};
 use planproof_model::{Choices, Plan, Purpose, Slice, Snapshot, Standing};
 
+use crate::Code;
 use crate::project::{decoded, relative};
 use crate::{Error, PlanFile, Project, Result, detect, plan_file};
 
@@ -42,7 +43,7 @@ impl Rules {
         let dir = ProjectDir::new(&relative(&rules_top, &root));
         let root = repo.top.join(dir.as_str()).components().collect();
         let project = Project::at(repo, root, cwd, rules_top, true).map_err(|error| match error.code {
-            "config" => error.hint(format!("that is the base's {CONFIG_FILE}: mend it there")),
+            Code::Config => error.hint(format!("that is the base's {CONFIG_FILE}: mend it there")),
             _ => error,
         })?;
         Ok((project, Self { base, _copies: Some(copies) }))
@@ -66,7 +67,7 @@ impl Rules {
             .transpose()?
             .flatten()
         {
-            let content = decoded(&bytes, &project.shown(&path), "plan")?;
+            let content = decoded(&bytes, &project.shown(&path), Code::Plan)?;
             return PlanFile::parse(project, project.repo.top.join(path), content, Some(&self.base.commit))?.runnable();
         }
         let mut plan = PlanFile::read(project, given)?.runnable()?;
@@ -86,7 +87,7 @@ pub fn resolve(project: &Project, revision: &str) -> Result<Snapshot> {
 }
 
 fn unknown(revision: &str) -> Error {
-    Error::input("usage", format!("{revision} is no commit of this repository"))
+    Error::input(Code::Usage, format!("{revision} is no commit of this repository"))
         .hint("fetch it first; in CI, check out the whole history")
 }
 
@@ -94,9 +95,8 @@ fn unknown(revision: &str) -> Error {
 pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, asked: &[String]) -> Result<Vec<&'a Slice>> {
     let Some(PlanFile { plan, .. }) = plan else { return Ok(Vec::new()) };
     if let Some(id) = asked.iter().find(|id| plan.slice_holding(id).is_none()) {
-        return Err(
-            Error::input("usage", format!("the plan has no slice {id}")).hint("name a slice by the id in its heading")
-        );
+        return Err(Error::input(Code::Usage, format!("the plan has no slice {id}"))
+            .hint("name a slice by the id in its heading"));
     }
     Ok(plan
         .slices

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use planproof_engine::Code;
 use planproof_engine::plan_sheet::{self, PlanSheet};
 use planproof_engine::planning::{self, Revision};
 use planproof_engine::{Error, Local, Result};
@@ -187,7 +188,7 @@ async fn rework(
         let PlanSheet { plan, file, has_feedback, .. } = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
         if text.trim().is_empty() && !has_feedback {
             return Err(
-                Error::input("no-feedback", "the text is empty").hint("say what is to change, or to be looked into")
+                Error::input(Code::NoFeedback, "the text is empty").hint("say what is to change, or to be looked into")
             );
         }
         app.work.start(project, &plan, doing, move |driver| work(driver, &file.file, &text))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use planproof_engine::Code;
 use planproof_engine::proof::SliceProof;
 use planproof_engine::proposal::Proposal;
 use planproof_engine::report::RunReport;
@@ -123,9 +124,8 @@ pub fn drive(app: &App, mut project: Project, plan: PlanFile, again: Again) -> R
     }
     let proposal = Proposal::new(&project, &plan)?;
     if !proposal.approval.allows_work() {
-        return Err(
-            Error::new(ErrorKind::Waiting, "approval", "the plan needs a person's approval").hint("approve it first")
-        );
+        return Err(Error::new(ErrorKind::Waiting, Code::Approval, "the plan needs a person's approval")
+            .hint("approve it first"));
     }
     let options = StartOptions {
         hint: again.hint.filter(|hint| !hint.trim().is_empty()),

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use planproof_engine::Code;
 use planproof_engine::planning::{self, Options};
 use planproof_engine::{ErrorKind, Result};
 
@@ -42,7 +43,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     };
     let planned =
         with_driver(&project, |driver| planning::plan(driver, &id, options)).map_err(|error| match error.code {
-            "planner-blocked" => error.hint(format!(
+            Code::PlannerBlocked => error.hint(format!(
                 "answer with `planproof backlog set {id} --note TEXT`, then run `planproof plan new {id}`"
             )),
             _ => error,

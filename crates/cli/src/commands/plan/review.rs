@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use planproof_engine::Code;
 use planproof_engine::planning::{self, Revision};
 use planproof_engine::proposal::Proposal;
 use planproof_engine::{Driver, Error, ErrorKind, PlanFile, Project, Result};
@@ -24,7 +25,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let project = open_project()?;
     if !ui::has_person() {
         let plan = PlanFile::load(&project, &args.plan)?.argument();
-        return Err(Error::new(ErrorKind::Waiting, "confirmation", "a review needs a terminal")
+        return Err(Error::new(ErrorKind::Waiting, Code::Confirmation, "a review needs a terminal")
             .hint(format!("`planproof approve {plan}`, or `planproof plan revise {plan} --feedback TEXT`")));
     }
     converse(ui, &project, &args.plan, args.agent.as_deref())

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use planproof_model::run::{Input, Run};
 
 use super::{Fleet, POLL};
+use crate::Code;
 use crate::activity::{self, Activity};
 use crate::fleet::mirror::Marker;
 use crate::fleet::{Seen, Temporal};
@@ -136,9 +137,8 @@ impl Watch<'_> {
         let message = format!("no worker is on the queue {}", place.queue);
         match self.lonely_since {
             Some(since) if since.elapsed() > LONELY => {
-                return Err(
-                    Error::new(ErrorKind::Waiting, "no-worker", message).hint(format!("the run stays queued; {hint}"))
-                );
+                return Err(Error::new(ErrorKind::Waiting, Code::NoWorker, message)
+                    .hint(format!("the run stays queued; {hint}")));
             }
             Some(_) => {}
             None => {
