@@ -36,7 +36,8 @@ mod verify;
 mod waive;
 mod worker;
 
-use planproof_engine::{ErrorKind, History, Local, Project, Result};
+use planproof_plan::find_run;
+use planproof_project::{ErrorKind, History, Invocation, Project, Result};
 
 use crate::progress::Progress;
 use crate::ui::{self, Ui};
@@ -136,20 +137,26 @@ struct Target {
 impl Target {
     fn find(&self) -> Result<(Project, History)> {
         let project = open_project()?;
-        let history = History::find(&project, self.target.as_deref())?;
+        let history = find_run(&project, self.target.as_deref())?;
         Ok((project.of_run(&history.run)?, history))
     }
 }
 
 fn open_project() -> Result<Project> {
-    Project::open(&std::env::current_dir()?)
+    open_at(&std::env::current_dir()?)
+}
+
+/// The project, with what a fleet has done lately.
+fn open_at(folder: &std::path::Path) -> Result<Project> {
+    Project::open(folder).inspect(planproof_remote::catch_up)
 }
 
 /// Does work that may take long, with progress on stderr and an orderly answer to Ctrl-C.
-fn with_driver<T>(project: &Project, work: impl FnOnce(&Local<'_>) -> Result<T>) -> Result<T> {
+fn with_progress<T>(project: &Project, work: impl FnOnce(&Invocation<'_>) -> Result<T>) -> Result<T> {
     let (signals, progress) = (ui::Signals::catch()?, Progress::new());
     let cancel = &signals.cancel;
-    let result = work(&Local { project, observer: &progress, cancel });
+    planproof_remote::refresh(project);
+    let result = work(&Invocation { project, observer: &progress, cancel });
     // Ctrl-C reaches git as well, whose failure is then no news.
-    result.map_err(|error| if cancel.is_requested() { planproof_engine::Error::interrupted() } else { error })
+    result.map_err(|error| if cancel.is_requested() { planproof_project::Error::interrupted() } else { error })
 }

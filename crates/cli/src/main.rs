@@ -9,8 +9,7 @@ mod ui;
 use std::process::ExitCode;
 
 use clap::Parser;
-use planproof_engine::Code;
-use planproof_engine::{Error, ErrorKind};
+use planproof_project::{Code, Error, ErrorKind};
 
 use crate::commands::Command;
 use crate::ui::Ui;
@@ -34,7 +33,7 @@ fn main() -> ExitCode {
         return code;
     }
     #[cfg(feature = "fleet")]
-    planproof_engine::fleet::install(planproof_fleet::connect);
+    planproof_remote::install(planproof_fleet::connect);
     let shortfall = match Cli::try_parse() {
         Ok(Cli { command, json }) => {
             let ui = Ui::new(json);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use planproof_engine::Observer;
-use planproof_engine::report::Cost;
 use planproof_model::run::{Event, Run};
 use planproof_model::text::one_line;
+use planproof_project::Observer;
+use planproof_run::views::report::Cost;
 
 use crate::page::{Page, dim, harmless};
 use crate::render::story::{self, Detail};

@@ -1,4 +1,4 @@
-//! Turning the engine's results into pages.
+//! Turning the results of commands into pages.
 
 pub mod backlog;
 pub mod cycle;

@@ -4,8 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
-use planproof_engine::Code;
-use planproof_engine::{Cancel, Error, ErrorKind, Result};
+use planproof_project::{Cancel, Code, Error, ErrorKind, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 use serde::Serialize;

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
-use planproof_engine::Code;
-use planproof_engine::fleet::{Order, Place, Seen, Temporal};
-use planproof_engine::{Error, Result};
 use planproof_model::text::one_line;
+use planproof_project::{Code, Error, Result};
+use planproof_remote::{Order, Seen, Temporal};
+use planproof_run::marker::Place;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::tonic::{Code as GrpcCode, IntoRequest, Status};

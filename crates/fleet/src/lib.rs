@@ -1,4 +1,4 @@
-//! A run as a Temporal workflow. The rules are the run machine's and the work is the engine's: this only schedules.
+//! A run as a Temporal workflow. This crate only schedules: `model` has the rules, and `remote` does the work.
 //!
 //! Internal to planproof: this crate has no stable API.
 

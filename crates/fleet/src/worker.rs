@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use planproof_engine::Code;
-use planproof_engine::fleet::{self, Answer, Ask, Failure, Place};
-use planproof_engine::{Cancel, Error, Observer};
 use planproof_model::run::{Event, Run};
+use planproof_project::{Cancel, Code, Error, Observer};
+use planproof_remote::{Answer, Ask, Failure};
+use planproof_run::marker::Place;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::RuntimeOptions;
@@ -27,7 +27,7 @@ const WORKFLOW_SLOTS: usize = 16;
 pub type Log = fn(&str, &str);
 
 pub struct Steps {
-    worker: fleet::Worker,
+    worker: planproof_remote::Worker,
     log: Log,
 }
 
@@ -82,7 +82,7 @@ impl Steps {
 
 /// Works until `drain` is requested, and then until what it has begun is done. `ready` is called once it is connected.
 pub fn work(
-    worker: fleet::Worker,
+    worker: planproof_remote::Worker,
     place: &Place,
     slots: usize,
     drain: &Cancel,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, select_all};
-use planproof_engine::fleet::{Answer, Ask, Job, Order, Stop};
+use planproof_remote::{Answer, Ask, Job, Order, Stop};
 use temporalio_client::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
@@ -39,7 +39,7 @@ impl PlanRun {
         if session.stop.is_none() && !session.order.head.open.is_empty() {
             ctx.continue_as_new(session.order.clone(), ContinueAsNewOptions::default())?;
         }
-        // Local, so that it does not wait for a slot behind other runs' agents.
+        // Invocation, so that it does not wait for a slot behind other runs' agents.
         let options = LocalActivityOptions::builder()
             .start_to_close_timeout(LONGEST_FINISH)
             .cancellation_token(WorkflowCancellationToken::new());

@@ -7,9 +7,8 @@ mod tools;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use planproof_engine::Code;
-use planproof_engine::{Cancel, Error, Local, Observer, Project, Result};
 use planproof_model::run::{Event, Run};
+use planproof_project::{Cancel, Code, Error, Invocation, Observer, Project, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
     ProgressNotificationParam, ServerCapabilities, ServerConfig,
@@ -80,8 +79,12 @@ impl ServerHandler for Server {
         let ((outbox, mut inbox), cancel) = (unbounded_channel(), Cancel::default());
         let (cwd, stop) = (self.cwd.clone(), cancel.clone());
         let work = tokio::task::spawn_blocking(move || {
-            let driver = Local { project: &Project::open(&cwd)?, observer: &Progress(outbox), cancel: &cancel };
-            tools::call(&driver, &request.name, request.arguments.unwrap_or_default())
+            let invocation = Invocation {
+                project: &Project::open(&cwd).inspect(planproof_remote::refresh)?,
+                observer: &Progress(outbox),
+                cancel: &cancel,
+            };
+            tools::call(&invocation, &request.name, request.arguments.unwrap_or_default())
         });
         let mut doing = "working".to_owned();
         for step in 1_u32.. {

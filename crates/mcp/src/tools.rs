@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use planproof_engine::Code;
-use planproof_engine::inside::{self, Options};
-use planproof_engine::plan_check::PlanCheck;
-use planproof_engine::report::RunReport;
-use planproof_engine::{Error, History, Local, PlanFile, Result, backlog, scan};
+use planproof_backlog::{backlog, scan};
 use planproof_model::backlog::Status;
 use planproof_model::dead_end::Kind;
+use planproof_plan::plan_check::PlanCheck;
+use planproof_plan::{PlanFile, find_run};
+use planproof_project::{Code, Error, Invocation, Result};
+use planproof_run::drivers::inside::{self, Options};
+use planproof_run::views::report::RunReport;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -94,8 +95,8 @@ fn tool<Input: JsonSchema + 'static>(name: &'static str, only_reads: bool, descr
 }
 
 /// The result is what the command of the same name gives with `--json`.
-pub fn call(driver: &Local<'_>, name: &str, arguments: JsonObject) -> Result<Value> {
-    let project = driver.project;
+pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> Result<Value> {
+    let project = invocation.project;
     Ok(match name {
         "scan" => to_value(scan::scan(project, &read::<Scan>(arguments)?.kinds, None)?),
         "backlog" => match read(arguments)? {
@@ -112,14 +113,18 @@ pub fn call(driver: &Local<'_>, name: &str, arguments: JsonObject) -> Result<Val
         }
         "next" => {
             let Next { plan, hint } = read(arguments)?;
-            to_value(inside::next(driver, Path::new(&plan), Options { hint: hint.as_deref(), ..Options::default() })?)
+            to_value(inside::next(
+                invocation,
+                Path::new(&plan),
+                Options { hint: hint.as_deref(), ..Options::default() },
+            )?)
         }
         "submit" => {
             let Submit { plan, action, reply } = read(arguments)?;
-            to_value(inside::submit(driver, &plan, action, &reply)?)
+            to_value(inside::submit(invocation, &plan, action, &reply)?)
         }
         "status" => {
-            to_value(RunReport::new(project, &History::find(project, read::<Target>(arguments)?.plan.as_deref())?.run))
+            to_value(RunReport::new(project, &find_run(project, read::<Target>(arguments)?.plan.as_deref())?.run))
         }
         _ => return Err(misuse(&format!("there is no tool named {name}"))),
     }?)

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planproof_engine::Code;
-use planproof_engine::backlog::{Snapshot, Watch};
-use planproof_engine::{Error, History, Project, Result, plan_sheet};
+use planproof_backlog::backlog::{Snapshot, Watch};
+use planproof_pipeline::plan_sheet;
+use planproof_project::{Code, Error, History, Project, Result};
 
 use crate::guard::Guard;
 use crate::pages::Templates;
@@ -33,12 +33,12 @@ impl App {
 
     /// With the configuration as it is now.
     pub fn open(&self, caller: Option<String>) -> Result<Project> {
-        Project::open_for(&self.project.root, caller)
+        Project::open_for(&self.project.root, caller).inspect(planproof_remote::catch_up)
     }
 
     /// The shared project, with what a fleet has done meanwhile.
     pub fn current(&self) -> &Project {
-        planproof_engine::fleet::catch_up(&self.project);
+        planproof_remote::catch_up(&self.project);
         &self.project
     }
 

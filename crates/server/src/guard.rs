@@ -8,9 +8,8 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use planproof_engine::Code;
-use planproof_engine::backlog::KEY_VARIABLE;
-use planproof_engine::{Error, Result};
+use planproof_project::variables::KEY_VARIABLE;
+use planproof_project::{Code, Error, Result};
 use subtle::ConstantTimeEq;
 
 use crate::app::Shared;

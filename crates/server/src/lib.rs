@@ -17,9 +17,9 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 
-use planproof_engine::Code;
-use planproof_engine::backlog::{KEY_VARIABLE, variable};
-use planproof_engine::{Cancel, Error, Result};
+use planproof_backlog::backlog::variable;
+use planproof_project::variables::KEY_VARIABLE;
+use planproof_project::{Cancel, Code, Error, Result};
 
 use crate::app::App;
 use crate::guard::Guard;

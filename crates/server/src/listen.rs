@@ -7,7 +7,7 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use planproof_engine::Cancel;
+use planproof_project::Cancel;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 

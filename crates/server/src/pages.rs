@@ -15,10 +15,10 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use planproof_engine::Code;
-use planproof_engine::plan_check::PlanCheck;
-use planproof_engine::plan_sheet::{self, PlanSheet};
-use planproof_engine::{Result, measures};
+use planproof_pipeline::measures;
+use planproof_pipeline::plan_sheet::{self, PlanSheet};
+use planproof_plan::plan_check::PlanCheck;
+use planproof_project::{Code, Result};
 use serde_json::{Value, json};
 
 pub use self::session::ask_to_sign_in;

@@ -3,8 +3,7 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use planproof_engine::Code;
-use planproof_engine::{Error, ErrorKind};
+use planproof_project::{Code, Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 

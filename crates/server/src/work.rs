@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use planproof_engine::Code;
-use planproof_engine::{Cancel, Error, ErrorKind, Local, Observer, Project, Result};
 use planproof_model::run::{Event, Run};
+use planproof_project::{Cancel, Code, Error, ErrorKind, Invocation, Observer, Project, Result};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -71,7 +70,7 @@ impl Work {
         project: Project,
         plan: &str,
         doing: &'static str,
-        work: impl FnOnce(&Local<'_>) -> Result<()> + Send + 'static,
+        work: impl FnOnce(&Invocation<'_>) -> Result<()> + Send + 'static,
     ) -> Result<Progress> {
         let mut jobs = locked(&self.0);
         if let Some(other) = jobs.get(plan).and_then(|job| locked(&job.progress).doing) {
@@ -86,7 +85,8 @@ impl Work {
         let progress = Arc::new(Mutex::new(Progress { doing: Some(doing), ..Progress::default() }));
         let (watcher, stop) = (Watcher { progress: Arc::clone(&progress), begun }, cancel.clone());
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
-            let result = work(&Local { project: &project, observer: &watcher, cancel: &stop });
+            planproof_remote::refresh(&project);
+            let result = work(&Invocation { project: &project, observer: &watcher, cancel: &stop });
             let mut progress = locked(&watcher.progress);
             progress.doing = None;
             progress.error = result.as_ref().err().map(|error| format!("{error}; {}", error.hint));
@@ -114,9 +114,10 @@ impl Work {
 }
 
 /// For work that is over at once, or that has nothing to tell.
-pub fn quietly<T>(project: &Project, work: impl FnOnce(&Local<'_>) -> T) -> T {
+pub fn quietly<T>(project: &Project, work: impl FnOnce(&Invocation<'_>) -> T) -> T {
     let watcher = Watcher { progress: Arc::default(), begun: mpsc::sync_channel(1).0 };
-    work(&Local { project, observer: &watcher, cancel: &Cancel::default() })
+    planproof_remote::refresh(project);
+    work(&Invocation { project, observer: &watcher, cancel: &Cancel::default() })
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -3,10 +3,9 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use planproof_engine::Code;
-use planproof_engine::backlog::{self, Request, Target};
-use planproof_engine::{Error, Project, Result};
+use planproof_backlog::backlog::{self, Request, Target};
 use planproof_model::backlog::Item;
+use planproof_project::{Code, Error, Project, Result};
 use tokio::sync::oneshot;
 
 type Letter = (Request, oneshot::Sender<Result<Item>>);

@@ -1,11 +1,11 @@
 //! A run's events in words. The live terminal, `log` and the dashboard tell the same story.
 
-use planproof_engine::{History, Result};
 use planproof_model::run::{
     AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
 };
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{CheckRun, Role};
+use planproof_project::{History, Result};
 
 use super::units;
 use crate::page::{Page, Span, bad, bold, dim, good, plain, wary};

@@ -1,8 +1,8 @@
 //! Time, money and sizes, as people read them.
 
-use planproof_engine::report::Cost;
 use planproof_model::text::count;
 use planproof_model::{Call, Change};
+use planproof_run::views::report::Cost;
 
 pub fn duration(millis: u64) -> String {
     match millis / 1000 {

@@ -1,11 +1,15 @@
 use std::path::{Path, PathBuf};
 
-use planproof_engine::proposal::Proposal;
-use planproof_engine::{Driver, PlanFile, Result, Reviewed};
 use planproof_model::run::Approval;
+use planproof_plan::PlanFile;
+use planproof_plan::proposal::Proposal;
+use planproof_project::Result;
+use planproof_run::drivers::local::Local;
+use planproof_run::drivers::{Driver, Reviewed};
+use planproof_run::marker::run_command;
 use serde_json::json;
 
-use super::{open_project, with_driver};
+use super::{open_project, with_progress};
 use crate::page::{Page, command, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -27,14 +31,14 @@ pub(super) fn review(ui: &Ui, path: &Path, approved: bool, note: &str) -> Result
     let project = open_project()?;
     let plan = PlanFile::load(&project, path)?;
     let proposal = Proposal::new(&project, &plan)?;
-    let slices = match with_driver(&project, |driver| driver.review(&plan, approved, note))? {
+    let slices = match with_progress(&project, |invocation| Local(*invocation).review(&plan, approved, note))? {
         Reviewed::Changes(slices) => slices,
         Reviewed::Plan => Vec::new(),
     };
     if approved && slices.is_empty() {
         ui::tell(&render::proposal::page(&Proposal { approval: Approval::Granted, ..proposal.clone() }, None, false));
     }
-    let run = project.run_command(&plan.path);
+    let run = run_command(&project, &plan.path);
     let (plan, verb) = (plan.argument(), if approved { "Approved" } else { "Rejected" });
     ui.result(&json!({ "plan": proposal.plan, "approved": approved, "slices": slices, "proposal": proposal }), |_| {
         Page::of(match (slices.as_slice(), approved) {

@@ -4,9 +4,9 @@ mod next;
 mod set;
 mod show;
 
-use planproof_engine::backlog::{Changes, Tickets};
-use planproof_engine::{Project, Result};
+use planproof_backlog::backlog::{Changes, Tickets};
 use planproof_model::backlog::{Status, field};
+use planproof_project::{Project, Result};
 
 use crate::ui::Ui;
 
@@ -29,7 +29,7 @@ enum Command {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<()> {
-    let open = if matches!(args.command, Command::Add(_) | Command::Set(_)) { Project::open } else { Project::look };
+    let open = if matches!(args.command, Command::Add(_) | Command::Set(_)) { super::open_at } else { Project::look };
     let tickets = Tickets::find(|| open(&std::env::current_dir()?))?;
     match args.command {
         Command::List(args) => list::run(ui, &tickets, &args),

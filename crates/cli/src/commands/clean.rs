@@ -1,5 +1,7 @@
-use planproof_engine::{History, Result, clean};
 use planproof_model::text::count;
+use planproof_plan::find_run;
+use planproof_project::{History, Result};
+use planproof_run::clean;
 
 use super::{Target, open_project};
 use crate::page::{Page, dim, plain};
@@ -26,9 +28,10 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let project = open_project()?;
+    planproof_remote::refresh(&project);
     let runs = match (&args.target.target, args.all) {
         (_, true) => History::all(&project)?,
-        (Some(target), _) => vec![History::find(&project, Some(target))?],
+        (Some(target), _) => vec![find_run(&project, Some(target))?],
         (None, _) => History::latest(&project)?.into_iter().collect(),
     };
     let open: Vec<_> = runs

@@ -1,6 +1,6 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
-use planproof_engine::Result;
+use planproof_project::Result;
 
 use crate::{Cli, ui};
 

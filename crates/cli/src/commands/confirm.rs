@@ -1,5 +1,7 @@
-use planproof_engine::{Result, confirm};
 use planproof_model::text::one_line;
+use planproof_project::Result;
+use planproof_run::answers::confirm;
+use planproof_run::marker::run_command;
 use serde_json::json;
 
 use super::Target;
@@ -24,8 +26,9 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
+    planproof_remote::refresh(&project);
     let (slice, confirmation) = confirm::confirm(&project, &history.run, args.slice.as_deref(), &args.note)?;
-    let again = project.run_command(&history.run.origin.plan);
+    let again = run_command(&project, &history.run.origin.plan);
     ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "confirmation": confirmation }), |_| {
         let mut page = Page::default();
         confirmation.steps.iter().for_each(|step| page.line([good("  confirmed  "), plain(one_line(step, 200))]));

@@ -1,8 +1,8 @@
-use planproof_engine::Result;
-use planproof_engine::budget::Budget;
-use planproof_engine::cycle::{Cycle, Stage};
+use planproof_pipeline::cycle::{Cycle, Stage};
+use planproof_project::Result;
+use planproof_project::config::Budget;
 
-use super::{Shortfall, open_project, with_driver};
+use super::{Shortfall, open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
@@ -38,7 +38,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
         [] => Stage::ALL.to_vec(),
         named => named.to_vec(),
     };
-    let cycle = with_driver(&project, |driver| Cycle::turn(driver, &stages, args.yes))?;
+    let cycle = with_progress(&project, |invocation| Cycle::turn(invocation, &stages, args.yes))?;
     cycle.stages.iter().filter_map(|step| step.error.as_ref()).for_each(|error| ui::tell(&ui::error_page(error)));
     ui.result(&cycle, render::cycle::page)?;
     Ok(cycle.shortfall())

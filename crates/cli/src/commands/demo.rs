@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use planproof_engine::{Project, Result, demo, shell_word};
+use planproof_project::{Project, Result, shell_word};
 use planproof_server::Options;
+use planproof_setup::demo;
 
 use super::Shortfall;
 use crate::page::{Page, bold, command, dim, plain};
@@ -32,7 +33,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     ui::tell(&intro);
     let report = super::run::drive(&Project::open(&folder)?, Path::new(demo::PLAN), super::run::Args::default())?;
     if args.serve && report.error.is_none() {
-        super::with_driver(&Project::open(&folder)?, demo::fill)?;
+        super::with_progress(&Project::open(&folder)?, demo::fill)?;
         let options = Options { listen: "127.0.0.1:0".to_owned(), hosts: Vec::new() };
         return super::serve::serve(ui, &folder, &options).map(|()| None);
     }

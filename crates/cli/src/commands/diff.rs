@@ -1,5 +1,5 @@
-use planproof_engine::Result;
-use planproof_engine::summary::Diff;
+use planproof_project::Result;
+use planproof_run::views::summary::Diff;
 
 use super::Target;
 use crate::page::{Page, bad, bold, command, good, plain};

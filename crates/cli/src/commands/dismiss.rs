@@ -1,4 +1,5 @@
-use planproof_engine::{Result, scan};
+use planproof_backlog::scan;
+use planproof_project::Result;
 use serde_json::json;
 
 use super::open_project;

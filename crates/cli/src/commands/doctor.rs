@@ -1,5 +1,5 @@
-use planproof_engine::Result;
-use planproof_engine::doctor::{self, Diagnosis, Health};
+use planproof_project::Result;
+use planproof_setup::doctor::{self, Diagnosis, Health};
 
 use super::Shortfall;
 use crate::page::{Page, bad, command, dim, good, plain, wary};

@@ -1,5 +1,5 @@
-use planproof_engine::Code;
-use planproof_engine::{Error, Project, Result, backlog, scan};
+use planproof_backlog::{backlog, scan};
+use planproof_project::{Code, Error, Project, Result};
 use serde_json::json;
 
 use crate::page::{command, plain};
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    let open = if args.add.is_some() { Project::open } else { Project::look };
+    let open = if args.add.is_some() { super::open_at } else { Project::look };
     let project = open(&std::env::current_dir()?)?;
     let gaps = scan::gaps(&project)?;
     let Some(names) = &args.add else {

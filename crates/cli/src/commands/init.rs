@@ -1,4 +1,5 @@
-use planproof_engine::{Result, init};
+use planproof_project::Result;
+use planproof_setup::init;
 
 use super::open_project;
 use crate::page::{Page, command, dim, plain};

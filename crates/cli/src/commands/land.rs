@@ -1,9 +1,9 @@
-use planproof_engine::landing::{self, How, Offer};
-use planproof_engine::{Project, Result, shell_word};
 use planproof_model::run::Run;
 use planproof_model::text::count;
+use planproof_project::{Project, Result, shell_word};
+use planproof_run::landing::{self, How, Offer};
 
-use super::{Target, with_driver};
+use super::{Target, with_progress};
 use crate::page::{Page, dim, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -51,7 +51,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_word(onto))).unwrap_or_default();
     ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.origin.id))?;
     ui::outlive_terminal()?;
-    ui.result(&with_driver(&project, |driver| landing::land(driver, run, &onto))?, |moved| {
+    ui.result(&with_progress(&project, |invocation| landing::land(invocation, run, &onto))?, |moved| {
         let (slices, at) = (count(moved.slices.len(), "slice"), moved.commit.short());
         let said = match moved.how {
             How::Already => format!("{onto} has this run already."),
@@ -76,8 +76,9 @@ fn offer(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> 
         if offer.is_stacked { " --stack" } else { "" }
     );
     ui::confirm(&question, yes, &format!("planproof land {} {flags}", run.origin.id))?;
-    let offered =
-        with_driver(project, |driver| landing::offer(driver, run, offer, &render::summary::for_pull_request))?;
+    let offered = with_progress(project, |invocation| {
+        landing::offer(invocation, run, offer, &render::summary::for_pull_request)
+    })?;
     ui.result(&serde_json::json!({"run": run.origin.id, "pull_requests": offered}), |_| {
         let mut page = Page::default();
         for one in &offered {

@@ -1,4 +1,4 @@
-use planproof_engine::Result;
+use planproof_project::Result;
 use serde_json::json;
 
 use super::Target;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use planproof_engine::Result;
+use planproof_project::Result;
 
 use crate::Cli;
 use crate::page::{Page, plain};

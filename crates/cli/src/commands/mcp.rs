@@ -1,4 +1,4 @@
-use planproof_engine::Result;
+use planproof_project::Result;
 
 /// Offer scan, backlog, plan check, next, submit and status as MCP tools, on stdin and stdout
 ///

@@ -1,6 +1,8 @@
-use planproof_engine::{Result, mend};
+use planproof_project::Result;
+use planproof_run::answers::mend;
+use planproof_run::marker::run_command;
 
-use super::{Target, with_driver};
+use super::{Target, with_progress};
 use crate::page::{Page, command, plain};
 use crate::ui::{self, Ui};
 
@@ -19,8 +21,8 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
-    let mending = with_driver(&project, |driver| mend::open(driver, &history.run, args.slice.as_deref()))?;
-    let again = project.run_command(&history.run.origin.plan);
+    let mending = with_progress(&project, |invocation| mend::open(invocation, &history.run, args.slice.as_deref()))?;
+    let again = run_command(&project, &history.run.origin.plan);
     ui::tell(&Page::of([
         plain(format!("Mend slice {} in this folder, then come back here for: ", mending.slice)),
         command(again),

@@ -6,7 +6,7 @@ mod revise;
 mod show;
 mod tasks;
 
-use planproof_engine::Result;
+use planproof_project::Result;
 
 use super::Shortfall;
 use crate::ui::Ui;

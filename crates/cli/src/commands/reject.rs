@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use planproof_engine::Result;
+use planproof_project::Result;
 
 use crate::ui::Ui;
 

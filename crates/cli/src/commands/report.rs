@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use planproof_engine::{Project, Result, measures};
+use planproof_pipeline::measures;
+use planproof_project::{Project, Result};
 
 use crate::page::{Page, plain};
 use crate::render;

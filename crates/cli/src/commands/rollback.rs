@@ -1,7 +1,8 @@
-use planproof_engine::{Result, landing};
 use planproof_model::text::count;
+use planproof_project::Result;
+use planproof_run::landing;
 
-use super::{Target, with_driver};
+use super::{Target, with_progress};
 use crate::page::{Page, plain};
 use crate::ui::{self, Ui};
 
@@ -24,7 +25,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let question = format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
     ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.origin.id))?;
     ui::outlive_terminal()?;
-    ui.result(&with_driver(&project, |driver| landing::roll_back(driver, run, &onto))?, |moved| {
+    ui.result(&with_progress(&project, |invocation| landing::roll_back(invocation, run, &onto))?, |moved| {
         Page::of([plain(format!(
             "Reverted {} on {onto}, with {}.",
             count(moved.slices.len(), "slice"),

@@ -1,16 +1,19 @@
 use std::path::{Path, PathBuf};
 
-use planproof_engine::Code;
-use planproof_engine::cycle::Queue;
-use planproof_engine::fleet::Place;
-use planproof_engine::proposal::Proposal;
-use planproof_engine::report::RunReport;
-use planproof_engine::{Claim, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions};
+use planproof_backlog::tickets::Claim;
+use planproof_calls::{RoleChoice, Roles};
 use planproof_exec::Cmd;
 use planproof_model::Choices;
 use planproof_model::run::{Approval, RunStatus};
+use planproof_pipeline::cycle::Queue;
+use planproof_plan::proposal::Proposal;
+use planproof_plan::{PlanFile, find_run};
+use planproof_project::{Code, Error, ErrorKind, History, Project, Result};
+use planproof_remote::driver_for;
+use planproof_run::drivers::StartOptions;
+use planproof_run::views::report::RunReport;
 
-use super::{Shortfall, open_project, with_driver};
+use super::{Shortfall, open_project, with_progress};
 use crate::page::{Page, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -131,7 +134,7 @@ fn default_plan(project: &Project, args: &Args) -> Result<(PathBuf, Option<Claim
             .hint(&wait.command));
         }
     }
-    Ok((project.repo.top.join(History::find(project, None)?.run.origin.plan), None))
+    Ok((project.repo.top.join(find_run(project, None)?.run.origin.plan), None))
 }
 
 fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
@@ -156,8 +159,11 @@ fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
 
 /// Shows the proposal, asks if need be, and drives the run as far as it goes.
 pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunReport> {
-    let place =
-        args.temporal.as_ref().map(|address| Place::new(project, address, args.task_queue.as_deref())).transpose()?;
+    let place = args
+        .temporal
+        .as_ref()
+        .map(|address| planproof_remote::place(project, address, args.task_queue.as_deref()))
+        .transpose()?;
     let (plan, proposal, roles, approve) = loop {
         let (plan, mut proposal) = args.load(project, path)?;
         let roles = args.roles(project, &plan)?;
@@ -192,7 +198,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         accept_broken_checks: args.accept_broken_checks,
         jobs: args.jobs.and_then(std::num::NonZeroU8::new),
     };
-    let session = with_driver(project, |driver| driver.on(place).start(&plan, &proposal, &options))?;
+    let session = with_progress(project, |invocation| driver_for(invocation, place).start(&plan, &proposal, &options))?;
     ui::tell(&Page::of([plain("")]));
     Ok(RunReport::of_session(project, &session))
 }

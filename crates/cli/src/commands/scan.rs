@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use planproof_engine::scan::{self, Baseline};
-use planproof_engine::{ErrorKind, Project, Result};
+use planproof_backlog::scan::{self, Baseline};
 use planproof_model::dead_end::Kind;
+use planproof_project::{ErrorKind, Project, Result};
 
 use super::Shortfall;
 use crate::page::{Page, plain};

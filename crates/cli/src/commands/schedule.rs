@@ -1,8 +1,7 @@
-use planproof_engine::Code;
-use planproof_engine::budget::Budget;
-use planproof_engine::cycle::Stage;
-use planproof_engine::schedule::{Cadence, Format, Request, Schedule};
-use planproof_engine::{Error, ErrorKind, Project, Result};
+use planproof_pipeline::cycle::Stage;
+use planproof_pipeline::schedule::{Cadence, Format, Request, Schedule};
+use planproof_project::config::Budget;
+use planproof_project::{Code, Error, ErrorKind, Project, Result};
 
 use super::open_project;
 use crate::page::{Page, dim, plain};

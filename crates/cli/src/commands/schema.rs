@@ -1,4 +1,4 @@
-use planproof_engine::{Result, config_schema};
+use planproof_project::{Result, config_schema};
 
 use crate::ui;
 

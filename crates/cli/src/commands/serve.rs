@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use planproof_engine::Result;
+use planproof_project::Result;
 use planproof_server::{Options, Server};
 use serde_json::json;
 

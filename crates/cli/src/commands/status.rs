@@ -1,6 +1,6 @@
-use planproof_engine::disk_use::DiskUse;
-use planproof_engine::report::RunReport;
-use planproof_engine::{History, Result};
+use planproof_project::{History, Result};
+use planproof_run::views::report::RunReport;
+use planproof_workspace::disk_use::DiskUse;
 use serde::Serialize;
 use serde_json::json;
 

@@ -1,7 +1,8 @@
-use planproof_engine::{Driver, Result};
+use planproof_project::Result;
+use planproof_run::marker::run_command;
 use serde_json::json;
 
-use super::{Target, with_driver};
+use super::{Target, with_progress};
 use crate::page::{Page, command, plain};
 use crate::ui::Ui;
 
@@ -15,11 +16,11 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let origin = &history.run.origin;
-    let stopped = with_driver(&project, |driver| driver.stop(&history.run))?;
+    let stopped = with_progress(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
     ui.result(&json!({ "run": origin.id, "stopped": stopped }), |_| {
         if !stopped {
             return Page::of([plain(format!("Run {} is not running.", origin.id))]);
         }
-        Page::of([plain("Stopped. To resume: "), command(project.run_command(&origin.plan))])
+        Page::of([plain("Stopped. To resume: "), command(run_command(&project, &origin.plan))])
     })
 }

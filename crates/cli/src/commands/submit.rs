@@ -1,8 +1,9 @@
 use std::io::{self, IsTerminal, Read};
 
-use planproof_engine::{Result, inside};
+use planproof_project::Result;
+use planproof_run::drivers::inside;
 
-use super::{Shortfall, open_project, with_driver};
+use super::{Shortfall, open_project, with_progress};
 use crate::render;
 use crate::ui::Ui;
 
@@ -24,7 +25,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
         io::stdin().take(inside::REPLY_LIMIT as u64 + 1).read_to_end(&mut reply)?;
     }
     let reply = planproof_model::encoding::decode(&reply).text;
-    let report = with_driver(&open_project()?, |driver| inside::submit(driver, &args.plan, args.action, &reply))?;
+    let report =
+        with_progress(&open_project()?, |invocation| inside::submit(invocation, &args.plan, args.action, &reply))?;
     ui.result(&report, |report| render::report::page(report, None))?;
     let shortfall = inside::shortfall(&report);
     if shortfall.is_some() {

@@ -1,5 +1,5 @@
-use planproof_engine::Result;
-use planproof_engine::summary::Summary;
+use planproof_project::Result;
+use planproof_run::views::summary::Summary;
 
 use super::Target;
 use crate::render;

@@ -1,7 +1,7 @@
-use planproof_engine::Result;
-use planproof_engine::triage::{Options, triage};
+use planproof_pipeline::triage::{Options, triage};
+use planproof_project::Result;
 
-use super::{open_project, with_driver};
+use super::{open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
@@ -25,7 +25,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let project = open_project()?;
     let options = Options { agent: args.agent.as_deref(), all: args.all, dry_run: args.dry_run };
-    let result = with_driver(&project, |driver| triage(driver, options))?;
+    let result = with_progress(&project, |invocation| triage(invocation, options))?;
     result.notes.iter().for_each(|note| ui::tell(&ui::warning(note)));
     ui.result(&result, |result| render::backlog::triage(result, args.dry_run))
 }

@@ -1,12 +1,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use planproof_engine::Code;
-use planproof_engine::verify::{self, Request, Rules};
-use planproof_engine::{Error, ErrorKind, Result};
 use planproof_model::Reason;
+use planproof_project::{Code, Error, ErrorKind, Result};
+use planproof_run::drivers::verify::{self, Request, Rules};
 
-use super::{Shortfall, with_driver};
+use super::{Shortfall, with_progress};
 use crate::render::verification;
 use crate::ui::{self, Ui};
 
@@ -56,7 +55,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
         rerun: args.receipts,
         accept_broken_checks: args.accept_broken_checks,
     };
-    let found = with_driver(&project, |driver| verify::verify(driver, &rules, request))?;
+    let found = with_progress(&project, |invocation| verify::verify(invocation, &rules, request))?;
     if let Some(path) = &args.report {
         let text = anstream::adapter::strip_str(&crate::page::draw(&verification::markdown(&found))).to_string();
         let written = std::fs::File::options()

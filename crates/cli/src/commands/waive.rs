@@ -1,4 +1,6 @@
-use planproof_engine::{Result, waive};
+use planproof_project::Result;
+use planproof_run::answers::waive;
+use planproof_run::marker::run_command;
 use serde_json::json;
 
 use super::Target;
@@ -25,8 +27,9 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
+    planproof_remote::refresh(&project);
     let (slice, waiver) = waive::waive(&project, &history.run, args.slice.as_deref(), &args.finding, &args.reason)?;
-    let again = project.run_command(&history.run.origin.plan);
+    let again = run_command(&project, &history.run.origin.plan);
     ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "waiver": waiver }), |_| {
         Page::of([plain(format!("Waived {} in slice {slice}. To go on: ", waiver.finding)), command(again)])
     })

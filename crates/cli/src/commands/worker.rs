@@ -1,4 +1,4 @@
-use planproof_engine::Result;
+use planproof_project::Result;
 
 use crate::ui::Ui;
 
@@ -21,20 +21,21 @@ pub struct Args {
 
 #[cfg(not(feature = "fleet"))]
 pub fn run(_: &Ui, _: &Args) -> Result<()> {
-    Err(planproof_engine::fleet::not_built_in())
+    Err(planproof_remote::not_built_in())
 }
 
 #[cfg(feature = "fleet")]
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    use planproof_engine::fleet::{Place, Worker};
     use planproof_model::text::{count, one_line};
+    use planproof_remote::Worker;
 
     use crate::page::{Page, dim, plain};
     use crate::render::units;
     use crate::ui;
 
     let project = super::open_project()?;
-    let (place, worker) = (Place::new(&project, &args.temporal, args.task_queue.as_deref())?, Worker::new(&project)?);
+    let (place, worker) =
+        (planproof_remote::place(&project, &args.temporal, args.task_queue.as_deref())?, Worker::new(&project)?);
     let said = serde_json::json!({"worker": worker.name, "queue": place.queue, "slots": args.slots});
     let greeting =
         format!("Worker {} is on the queue {}, with {}", worker.name, place.queue, count(args.slots.into(), "slot"));

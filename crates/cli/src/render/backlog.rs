@@ -1,9 +1,9 @@
 //! The backlog's items, and what triage has done to them.
 
-use planproof_engine::backlog::ItemView;
-use planproof_engine::triage::Triage;
+use planproof_backlog::backlog::ItemView;
 use planproof_model::backlog::{Ratings, Status};
 use planproof_model::text::{count, one_line};
+use planproof_pipeline::triage::Triage;
 
 use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};
 

@@ -1,7 +1,7 @@
 //! What each stage of a cycle came to.
 
-use planproof_engine::cycle::{Cycle, Ending, Step};
 use planproof_model::text::one_line;
+use planproof_pipeline::cycle::{Cycle, Ending, Step};
 
 use crate::page::{Page, bad, bold, command, dim, good, plain, wary};
 

@@ -1,6 +1,6 @@
 //! The findings of `plan check`, each with its line.
 
-use planproof_engine::plan_check::{Diagnostic, PlanCheck};
+use planproof_plan::plan_check::{Diagnostic, PlanCheck};
 
 use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};
 

@@ -1,8 +1,8 @@
 //! What a scan has found.
 
-use planproof_engine::Project;
-use planproof_engine::scan::{Listed, Report};
+use planproof_backlog::scan::{Listed, Report};
 use planproof_model::text::{count, one_line};
+use planproof_project::Project;
 
 use crate::page::{Page, bad, bold, command, dim, good, plain};
 

@@ -1,6 +1,6 @@
 //! The areas that no agent looks after, as markdown.
 
-use planproof_engine::scan::Gap;
+use planproof_backlog::scan::Gap;
 use planproof_model::text::code_span;
 
 use super::markdown::{section, table, text};

@@ -1,6 +1,6 @@
 //! The measures of `report`, as two tables.
 
-use planproof_engine::measures::{Measures, Month};
+use planproof_pipeline::measures::{Measures, Month};
 
 use super::units;
 use crate::page::{Page, bold, dim, plain};

@@ -1,8 +1,8 @@
 //! A plan as it was read.
 
-use planproof_engine::plan_view::{PlanView, SliceView};
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{Criterion, PlannedFile, Purpose, Standing};
+use planproof_plan::plan_view::{PlanView, SliceView};
 
 use crate::page::{Page, Span, bold, command, dim, good, plain, wary};
 

@@ -1,7 +1,7 @@
 //! What planning has written.
 
-use planproof_engine::planning::Planned;
-use planproof_engine::shell_word;
+use planproof_pipeline::planning::Planned;
+use planproof_project::shell_word;
 
 use crate::page::{Page, bad, bold, command, dim, good, plain};
 

@@ -1,10 +1,10 @@
 //! What a run would do.
 
-use planproof_engine::estimate::Estimate;
-use planproof_engine::proposal::{Proofs, Proposal, ProposedSlice};
 use planproof_model::Purpose;
 use planproof_model::run::Approval;
 use planproof_model::text::{count, one_line, some_of};
+use planproof_plan::estimate::Estimate;
+use planproof_plan::proposal::{Proofs, Proposal, ProposedSlice};
 
 use super::units;
 use crate::page::{Page, Span, bad, bold, command, dim, plain, wary};

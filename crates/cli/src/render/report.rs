@@ -1,10 +1,10 @@
 //! Where a run stands, and the way on.
 
-use planproof_engine::report::{RunReport, SliceReport};
 use planproof_model::run::{RunStatus, SliceStatus};
 use planproof_model::strength::Level;
 use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
+use planproof_run::views::report::{RunReport, SliceReport};
 
 use super::{story, units};
 use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};

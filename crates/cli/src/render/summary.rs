@@ -1,8 +1,8 @@
 //! A run's summary as markdown, fit for a terminal and for a pull request.
 
-use planproof_engine::report::SliceReport;
-use planproof_engine::summary::{CheckRow, EvidenceRow, Summary};
 use planproof_model::text::{code_span, some_of};
+use planproof_run::views::report::SliceReport;
+use planproof_run::views::summary::{CheckRow, EvidenceRow, Summary};
 
 use super::markdown::{section, table, text};
 use super::{report, units};

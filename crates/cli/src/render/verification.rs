@@ -1,9 +1,9 @@
 //! What `verify` found: for a terminal, for GitHub's annotations, and as markdown.
 
-use planproof_engine::verify::{CheckedReceipt, Verification};
 use planproof_model::Finding;
 use planproof_model::run::RunStatus;
 use planproof_model::text::{code_span, one_line};
+use planproof_run::drivers::verify::{CheckedReceipt, Verification};
 
 use super::markdown::{section, table, text};
 use super::{story, units};

@@ -9,8 +9,9 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
-use planproof_engine::{History, activity};
 use planproof_model::run::Run;
+use planproof_project::History;
+use planproof_run::views::activity;
 use planproof_secrets::redact_json;
 use serde_json::json;
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use planproof_engine::Code;
-use planproof_engine::plan_sheet::{self, PlanSheet};
-use planproof_engine::planning::{self, Revision};
-use planproof_engine::{Error, Local, Result};
+use planproof_pipeline::plan_sheet::{self, PlanSheet};
+use planproof_pipeline::planning::{self, Revision};
+use planproof_project::{Code, Error, Invocation, Result};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -49,7 +48,7 @@ struct Plan {
     text: String,
     /// As `run --dry-run --json` gives it, with `approval` and `triggers`.
     #[schema(value_type = Object)]
-    proposal: planproof_engine::proposal::Proposal,
+    proposal: planproof_plan::proposal::Proposal,
     /// The slices whose changes wait for a person. An approval is then of those.
     held: Vec<String>,
     /// The id of its newest run.
@@ -126,8 +125,8 @@ async fn feedback(
     Path(name): Path<String>,
     Body(answer): Body<Feedback>,
 ) -> Begun {
-    rework(&app, by, name, answer, "revising", |driver, plan, feedback| {
-        planning::revise(driver, plan, Revision { feedback, ..Revision::default() }).map(drop)
+    rework(&app, by, name, answer, "revising", |invocation, plan, feedback| {
+        planning::revise(invocation, plan, Revision { feedback, ..Revision::default() }).map(drop)
     })
     .await
 }
@@ -140,9 +139,9 @@ async fn research(
     Path(name): Path<String>,
     Body(answer): Body<Feedback>,
 ) -> Begun {
-    rework(&app, by, name, answer, "researching", |driver, plan, focus| {
-        planning::research_more(driver, plan, focus, None)?;
-        planning::revise(driver, plan, Revision::default()).map(drop)
+    rework(&app, by, name, answer, "researching", |invocation, plan, focus| {
+        planning::research_more(invocation, plan, focus, None)?;
+        planning::revise(invocation, plan, Revision::default()).map(drop)
     })
     .await
 }
@@ -169,8 +168,8 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
 fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, by)?;
     let sheet = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
-    quietly(&project, |driver| {
-        sheet.answer(driver, answer.slice.as_deref(), approved, answer.text.as_deref().unwrap_or_default())
+    quietly(&project, |invocation| {
+        sheet.answer(invocation, answer.slice.as_deref(), approved, answer.text.as_deref().unwrap_or_default())
     })?;
     view(app, name)
 }
@@ -181,7 +180,7 @@ async fn rework(
     name: String,
     answer: Feedback,
     doing: &'static str,
-    work: fn(&Local<'_>, &std::path::Path, &str) -> Result<()>,
+    work: fn(&Invocation<'_>, &std::path::Path, &str) -> Result<()>,
 ) -> Begun {
     let begin = move |app: &App| {
         let ((project, path), text) = (app.plan(&name, by)?, answer.text.unwrap_or_default());
@@ -191,7 +190,7 @@ async fn rework(
                 Error::input(Code::NoFeedback, "the text is empty").hint("say what is to change, or to be looked into")
             );
         }
-        app.work.start(project, &plan, doing, move |driver| work(driver, &file.file, &text))
+        app.work.start(project, &plan, doing, move |invocation| work(invocation, &file.file, &text))
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
 }

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use planproof_engine::Code;
-use planproof_engine::proof::SliceProof;
-use planproof_engine::proposal::Proposal;
-use planproof_engine::report::RunReport;
-use planproof_engine::{Driver, Error, ErrorKind, History, PlanFile, Project, Result, RoleChoice, Roles, StartOptions};
+use planproof_calls::{RoleChoice, Roles};
+use planproof_plan::PlanFile;
+use planproof_plan::proposal::Proposal;
+use planproof_project::{Code, Error, ErrorKind, History, Project, Result};
+use planproof_remote::driver_for;
+use planproof_run::drivers::StartOptions;
+use planproof_run::marker::fleet_of;
+use planproof_run::views::proof::SliceProof;
+use planproof_run::views::report::RunReport;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -92,7 +96,7 @@ async fn read_proof(State(app): Shared, Path((id, slice)): Path<(String, String)
 async fn stop(State(app): Shared, Path(id): Path<String>, _: crate::input::NoBody) -> Reply<Json<Run>> {
     let stop = move |app: &App| {
         let (project, history) = app.run(&id, None)?;
-        quietly(&project, |driver| driver.stop(&history.run))?;
+        quietly(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
         view(app, &id)
     };
     Ok(app.blocking(stop).await?)
@@ -118,7 +122,7 @@ fn view(app: &App, id: &str) -> Result<Json<Run>> {
 
 /// A run that was a fleet's goes back to it.
 pub fn drive(app: &App, mut project: Project, plan: PlanFile, again: Again) -> Result<Progress> {
-    let place = project.fleet_of(&plan.path)?;
+    let place = fleet_of(&project, &plan.path)?;
     if place.is_some() {
         project.hand_to_fleet();
     }
@@ -133,7 +137,7 @@ pub fn drive(app: &App, mut project: Project, plan: PlanFile, again: Again) -> R
         ..StartOptions::new(Roles::resolve(&project, &RoleChoice::default(), &plan.file)?, false)
     };
     // A fault of the run itself is in its journal.
-    app.work.start(project, &plan.path.clone(), BUILDING, move |driver| {
-        driver.on(place).start(&plan, &proposal, &options).map(drop)
+    app.work.start(project, &plan.path.clone(), BUILDING, move |invocation| {
+        driver_for(invocation, place).start(&plan, &proposal, &options).map(drop)
     })
 }

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use planproof_engine::backlog::{Changes, Move, TITLE_LIMIT};
+use planproof_backlog::backlog::{Changes, Move, TITLE_LIMIT};
 use planproof_model::backlog::{Item, Ratings, State, Status, field};
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::openapi::schema::{ObjectBuilder, Type};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
-use planproof_engine::backlog::{self, Changes, Request, Target};
+use planproof_backlog::backlog::{self, Changes, Request, Target};
 use planproof_model::backlog::{Item, field};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

@@ -2,10 +2,11 @@
 
 use axum::extract::State as Given;
 use axum::response::Response;
-use planproof_engine::backlog::{self, ItemView};
-use planproof_engine::overview::Overview;
-use planproof_engine::{History, plan_sheet, planning};
+use planproof_backlog::backlog::{self, ItemView};
 use planproof_model::backlog::{Item, State};
+use planproof_pipeline::overview::Overview;
+use planproof_pipeline::{plan_sheet, planning};
+use planproof_project::History;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

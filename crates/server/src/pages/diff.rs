@@ -1,8 +1,8 @@
 //! A unified diff as numbered lines, with those marked that a criterion cites.
 
-use planproof_engine::proof::{Citation, SliceProof};
 use planproof_model::audit::Side;
 use planproof_model::text::marked_head;
+use planproof_run::views::proof::{Citation, SliceProof};
 use serde::Serialize;
 
 const LINE_LIMIT: usize = 10_000;

@@ -3,12 +3,13 @@
 use axum::extract::State;
 use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
-use planproof_engine::overview::Dated;
-use planproof_engine::plan_sheet::{self, PlanSheet};
-use planproof_engine::proof::SliceProof;
-use planproof_engine::report::RunReport;
-use planproof_engine::{History, activity};
 use planproof_model::run::{RunStatus, SliceState, SliceStatus};
+use planproof_pipeline::overview::Dated;
+use planproof_pipeline::plan_sheet::{self, PlanSheet};
+use planproof_project::History;
+use planproof_run::views::activity;
+use planproof_run::views::proof::SliceProof;
+use planproof_run::views::report::RunReport;
 use planproof_story::{events, units};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,9 +1,9 @@
-use planproof_engine::Result;
-use planproof_engine::backlog::Tickets;
+use planproof_backlog::backlog::Tickets;
+use planproof_model::backlog::Status;
+use planproof_project::Result;
 
 use crate::render;
 use crate::ui::{self, Ui};
-use planproof_model::backlog::Status;
 
 /// List the items, best first
 #[derive(Debug, clap::Args)]

@@ -1,5 +1,5 @@
-use planproof_engine::Result;
-use planproof_engine::backlog::Tickets;
+use planproof_backlog::backlog::Tickets;
+use planproof_project::Result;
 
 use crate::render;
 use crate::ui::Ui;

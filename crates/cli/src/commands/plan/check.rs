@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use planproof_engine::plan_check::PlanCheck;
-use planproof_engine::{ErrorKind, PlanFile, Project, Result};
+use planproof_plan::PlanFile;
+use planproof_plan::plan_check::PlanCheck;
+use planproof_project::{ErrorKind, Project, Result};
 
 use crate::commands::Shortfall;
 use crate::render;

@@ -1,10 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use planproof_engine::Code;
-use planproof_engine::planning::{self, Options};
-use planproof_engine::{ErrorKind, Result};
+use planproof_pipeline::planning::{self, Options};
+use planproof_project::{Code, ErrorKind, Result};
 
-use crate::commands::{Shortfall, open_project, with_driver};
+use crate::commands::{Shortfall, open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
@@ -42,12 +41,14 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
         is_unattended: false,
     };
     let planned =
-        with_driver(&project, |driver| planning::plan(driver, &id, options)).map_err(|error| match error.code {
-            Code::PlannerBlocked => error.hint(format!(
-                "answer with `planproof backlog set {id} --note TEXT`, then run `planproof plan new {id}`"
-            )),
-            _ => error,
-        })?;
+        with_progress(&project, |invocation| planning::plan(invocation, &id, options)).map_err(
+            |error| match error.code {
+                Code::PlannerBlocked => error.hint(format!(
+                    "answer with `planproof backlog set {id} --note TEXT`, then run `planproof plan new {id}`"
+                )),
+                _ => error,
+            },
+        )?;
     match planned.plan.as_ref().filter(|_| ui::has_person() && !ui.wants_json()) {
         Some(plan) => super::review::converse(ui, &project, Path::new(plan), options.agent)?,
         None => ui.result(&planned, render::planning::page)?,

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use planproof_engine::Result;
-use planproof_engine::planning::research_more;
+use planproof_pipeline::planning::research_more;
+use planproof_project::Result;
 
-use crate::commands::{open_project, with_driver};
+use crate::commands::{open_project, with_progress};
 use crate::render;
 use crate::ui::Ui;
 
@@ -23,7 +23,8 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    let planned =
-        with_driver(&open_project()?, |driver| research_more(driver, &args.plan, &args.focus, args.agent.as_deref()))?;
+    let planned = with_progress(&open_project()?, |invocation| {
+        research_more(invocation, &args.plan, &args.focus, args.agent.as_deref())
+    })?;
     ui.result(&planned, render::planning::researched)
 }

@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 
-use planproof_engine::Code;
-use planproof_engine::planning::{self, Revision};
-use planproof_engine::proposal::Proposal;
-use planproof_engine::{Driver, Error, ErrorKind, PlanFile, Project, Result};
+use planproof_pipeline::planning::{self, Revision};
+use planproof_plan::PlanFile;
+use planproof_plan::proposal::Proposal;
+use planproof_project::{Code, Error, ErrorKind, Project, Result};
+use planproof_run::drivers::Driver;
+use planproof_run::drivers::local::Local;
 use serde_json::json;
 
-use crate::commands::{open_project, with_driver};
+use crate::commands::{open_project, with_progress};
 use crate::page::{Page, command, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -48,18 +50,21 @@ pub(super) fn converse(ui: &Ui, project: &Project, path: &Path, agent: Option<&s
                 ));
                 continue;
             }
-            "approve" => break with_driver(project, |driver| driver.review(&plan, true, "")).map(|_| (plan, true))?,
+            "approve" => {
+                break with_progress(project, |invocation| Local(*invocation).review(&plan, true, ""))
+                    .map(|_| (plan, true))?;
+            }
             "feedback" => {
                 let feedback = ui::ask_words("What should change?")?;
-                with_driver(project, |driver| {
-                    planning::revise(driver, path, Revision { feedback: &feedback, agent, ..Revision::default() })
+                with_progress(project, |invocation| {
+                    planning::revise(invocation, path, Revision { feedback: &feedback, agent, ..Revision::default() })
                 })
             }
             "research" => {
                 let focus = ui::ask_words("What should be looked into?")?;
-                with_driver(project, |driver| {
-                    planning::research_more(driver, path, &focus, agent)?;
-                    planning::revise(driver, path, Revision { agent, ..Revision::default() })
+                with_progress(project, |invocation| {
+                    planning::research_more(invocation, path, &focus, agent)?;
+                    planning::revise(invocation, path, Revision { agent, ..Revision::default() })
                 })
             }
             _ => break (plan, false),

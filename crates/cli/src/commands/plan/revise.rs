@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use planproof_engine::Result;
-use planproof_engine::planning::{Revision, revise};
+use planproof_pipeline::planning::{Revision, revise};
+use planproof_project::Result;
 
-use crate::commands::{open_project, with_driver};
+use crate::commands::{open_project, with_progress};
 use crate::render;
 use crate::ui::Ui;
 
@@ -25,6 +25,6 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let revision = Revision { feedback: &args.feedback, agent: args.agent.as_deref(), ..Revision::default() };
-    let planned = with_driver(&open_project()?, |driver| revise(driver, &args.plan, revision))?;
+    let planned = with_progress(&open_project()?, |invocation| revise(invocation, &args.plan, revision))?;
     ui.result(&planned, render::planning::page)
 }

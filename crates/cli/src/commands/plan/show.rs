@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use planproof_engine::plan_view::PlanView;
-use planproof_engine::{PlanFile, Project, Result};
+use planproof_plan::PlanFile;
+use planproof_plan::plan_view::PlanView;
+use planproof_project::{Project, Result};
 
 use crate::render;
 use crate::ui::{self, Ui};

@@ -1,0 +1,201 @@
+//! The backlog's file. Writers wait their turn, and a crash leaves either the old file or the new.
+
+use jiff::Timestamp;
+use planproof_markdown::Problem;
+use planproof_markdown::backlog::{BacklogFile, SIZE_LIMIT, Summary};
+use planproof_model::Encoding;
+use planproof_model::backlog::{Backlog, Item, State, field};
+use planproof_project::files::read_encoded;
+use planproof_project::places::Places;
+use planproof_project::{Code, Error, Project, Result, records};
+use planproof_store::Move;
+
+pub struct Store<'a> {
+    project: &'a Project,
+    /// From the project's root.
+    pub path: String,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self { project, path: Places(project).backlog() }
+    }
+
+    pub fn shown(&self) -> String {
+        self.project.shown_from_root(&self.path)
+    }
+
+    /// The backlog, empty if there is none yet, and warnings about its file.
+    pub fn read(&self) -> Result<(Backlog, Vec<String>)> {
+        let (text, _) = self.text()?;
+        let file = self.parse(&text)?;
+        let warnings = file
+            .warnings
+            .iter()
+            .map(|one| format!("{}:{}: {}; {}", self.shown(), one.line, one.message, one.hint))
+            .collect();
+        Ok((file.backlog, warnings))
+    }
+
+    /// `why` goes into the history of each ticket whose state changes without a reason of its own.
+    pub fn change<T>(&self, why: &str, edit: impl FnOnce(&mut Backlog) -> Result<T>) -> Result<T> {
+        self.change_with_summary(why, |backlog| Ok((edit(backlog)?, None)))
+    }
+
+    /// The file is written only if its text would differ.
+    pub fn change_with_summary<'s, T>(
+        &self,
+        why: &str,
+        edit: impl FnOnce(&mut Backlog) -> Result<(T, Option<Summary<'s>>)>,
+    ) -> Result<T> {
+        let _turn = records::lock(self.project)?;
+        let (old, encoding) = self.text()?;
+        let blank = BacklogFile::blank(&jiff::ZonedDateTime::now().date().to_string());
+        let start = if old.trim_start_matches('\u{feff}').trim().is_empty() { &blank } else { &old };
+        let file = self.parse(start)?;
+        let mut backlog = file.backlog.clone();
+        let (result, summary) = edit(&mut backlog)?;
+        let new = file.write(&backlog, summary);
+        if new == *start {
+            return Ok(result);
+        }
+        if new.len() > SIZE_LIMIT {
+            let message = format!("{} would grow beyond {} MiB; nothing was changed", self.shown(), SIZE_LIMIT >> 20);
+            return Err(Error::input(Code::Backlog, message).hint("delete items that have ended"));
+        }
+        // An open code block or comment at the end of the file would swallow what is added.
+        let again = BacklogFile::read(&new).map(|again| again.backlog.items.len());
+        if let Err(problem) = &again {
+            let message = format!(
+                "{} could not be read after this change, since {}; nothing was changed",
+                self.shown(),
+                problem.message
+            );
+            return Err(Error::input(Code::Backlog, message).hint(&problem.hint));
+        }
+        if again.ok() != Some(backlog.items.len()) {
+            let line = file.warnings.first().map_or(1, |warning| warning.line);
+            return Err(self.refusal(&Problem::new(
+                line,
+                "the backlog would not read back as it was written; nothing was changed",
+                "close any code block or comment that is open",
+            )));
+        }
+        // All that needs room on the disk comes first, so an error means that the file is as it was.
+        let (journal, key) = (&self.project.journal, self.key());
+        let draft =
+            records::Draft::write(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
+        if !journal.take_item_numbers(&key, file.backlog.last_number, backlog.last_number)? {
+            return Err(Error::environment(
+                Code::Backlog,
+                "another work tree has just given the same id; nothing was changed",
+            )
+            .hint("give the command again"));
+        }
+        records::note(self.project, &self.path)?;
+        self.journal_moves(&file.backlog, &backlog, why)?;
+        draft.publish()?;
+        let unnamed = unnamed_in(&file);
+        if !unnamed.is_empty() {
+            // If this fails, the ids are still in the file, where no other item can take them.
+            let _ = journal.forget_item_keys(&key, &unnamed.iter().map(|(_, key)| key.as_str()).collect::<Vec<_>>());
+        }
+        Ok(result)
+    }
+
+    /// Oldest first. It ends in the item's state, even if someone has edited the file since.
+    pub fn history(&self, item: &Item) -> Result<Vec<Move>> {
+        let mut moves = self.project.journal.moves(&self.key(), &item.id)?;
+        let last = moves.last().map(|last| last.to);
+        if last != Some(item.state()) {
+            let edited = self.project.root.join(&self.path).metadata().and_then(|meta| meta.modified());
+            let at = edited.ok().and_then(|time| time.try_into().ok()).unwrap_or_else(Timestamp::now);
+            moves.push(Move { from: last, to: item.state(), by: "an edit of the file".into(), why: String::new(), at });
+        }
+        Ok(moves)
+    }
+
+    fn journal_moves(&self, before: &Backlog, after: &Backlog, why: &str) -> Result<()> {
+        let (mut moves, at, by) = (Vec::new(), Timestamp::now(), std::cell::LazyCell::new(|| self.actor()));
+        for (index, item) in after.items.iter().enumerate() {
+            let old = before.items.get(index);
+            let mut from = old.map(Item::state);
+            let mut steps = item.moves.clone();
+            if steps.last().map(|step| step.0).or(from) != Some(item.state()) {
+                let rationale = item.get(field::RATIONALE).filter(|_| item.state() == State::Failed);
+                steps.push((item.state(), rationale.unwrap_or(why).to_owned()));
+            }
+            if let Some(old) = old.filter(|_| !steps.is_empty()) {
+                let known = self.project.journal.moves(&self.key(), &old.id)?.len();
+                let by_hand = self.history(old)?.into_iter().skip(known);
+                moves.extend(by_hand.map(|one| (item.id.clone(), Move { at, ..one })));
+            }
+            for (to, why) in steps {
+                moves.push((
+                    item.id.clone(),
+                    Move { from: from.replace(to), to, by: item.mover.clone().unwrap_or_else(|| by.clone()), why, at },
+                ));
+            }
+        }
+        Ok(self.project.journal.add_moves(&self.key(), &moves)?)
+    }
+
+    fn actor(&self) -> String {
+        let named = self.project.caller.clone().or_else(|| super::variable(super::AGENT_VARIABLE));
+        named.or_else(|| self.project.repo.identity().ok()).unwrap_or_else(|| "unknown".to_owned())
+    }
+
+    fn key(&self) -> String {
+        self.project.dir.to_repo(&self.path).unwrap_or_default()
+    }
+
+    fn text(&self) -> Result<(String, Encoding)> {
+        if self.project.dir.to_repo(&self.path).is_none() {
+            return Err(Error::input(
+                Code::Config,
+                format!("paths.backlog, {}, lies outside the repository", self.path),
+            )
+            .hint("write it from the project's root"));
+        }
+        let file = self.project.root.join(&self.path);
+        if file.exists() {
+            read_encoded(&file, &self.shown(), SIZE_LIMIT as u64, Code::Backlog)
+        } else {
+            Ok(Default::default())
+        }
+    }
+
+    /// An item without an id gets the one that the journal keeps for it, so that its id does not depend on its place.
+    fn parse<'t>(&self, text: &'t str) -> Result<BacklogFile<'t>> {
+        let mut file = BacklogFile::read(text).map_err(|problem| self.refusal(&problem))?;
+        let (unnamed, key) = (unnamed_in(&file), self.key());
+        let is_unsaved = !unnamed.is_empty() && self.project.journal.is_in_memory();
+        let created =
+            is_unsaved.then(|| planproof_project::project::open_journal(&self.project.repo, true).ok()).flatten();
+        let journal = created.as_ref().unwrap_or(&self.project.journal);
+        if !unnamed.is_empty() {
+            let keys: Vec<_> = unnamed.iter().map(|(_, key)| key.as_str()).collect();
+            let numbers = journal.item_numbers(&key, &keys, &file.numbers().collect(), file.last_written_number())?;
+            for ((index, _), number) in unnamed.iter().zip(numbers) {
+                file.backlog.items[*index].id = Backlog::id(number);
+            }
+        }
+        let (written, given) = (file.last_written_number(), journal.last_item_number(&key)?);
+        if written > given {
+            // An id that was written by hand has been given too. Reading must work on a full disk.
+            let _ = journal.take_item_numbers(&key, written, written);
+        }
+        file.backlog.last_number = written.max(given);
+        Ok(file)
+    }
+
+    fn refusal(&self, problem: &Problem) -> Error {
+        Error::input(Code::Backlog, format!("{}:{}: {}", self.shown(), problem.line, problem.message))
+            .hint(&problem.hint)
+    }
+}
+
+/// The journal gets only a digest of each key, since a key is the user's own text.
+fn unnamed_in(file: &BacklogFile<'_>) -> Vec<(usize, String)> {
+    file.unnamed().into_iter().map(|(index, key)| (index, planproof_project::digest([key.as_bytes()]))).collect()
+}

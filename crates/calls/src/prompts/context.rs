@@ -1,0 +1,288 @@
+//! What an agent is told. Templates see it as variables, and a `command` agent as the file `PLANPROOF_BRIEF`.
+
+use std::collections::BTreeSet;
+
+use planproof_gates::Candidate;
+use planproof_model::audit::Question;
+use planproof_model::paths::folder;
+use planproof_model::run::{Run, SliceState};
+use planproof_model::text::{head, some_of};
+use planproof_model::verdict::Facts;
+use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Purpose, Reason, Role, files};
+use planproof_project::files::read_lossy;
+use planproof_project::{Project, Result};
+use serde::Serialize;
+
+/// Bytes given of the plan's context, and of each guidance file.
+const TEXT_LIMIT: usize = 40_000;
+const DIFF_LIMIT: usize = 200_000;
+/// Entries given of any list that grows with the plan or the change.
+const LIST_LIMIT: usize = 200;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Context {
+    role: &'static str,
+    plan: PlanFacts,
+    slice: SliceFacts,
+    /// For the auditor, all that it must answer. For others, all of the slice's.
+    criteria: Vec<Question>,
+    commands: Vec<CommandFacts>,
+    guidance: Vec<Guidance>,
+    earlier: Vec<OtherSlice>,
+    later: Vec<OtherSlice>,
+    hints: Vec<String>,
+    findings: Vec<Finding>,
+    round: usize,
+    max_rounds: usize,
+    interrupted: bool,
+    changes: Vec<Change>,
+    diff: String,
+    diff_is_cut: bool,
+    /// Why the auditor's last report on this same candidate was invalid.
+    problems: Vec<String>,
+    /// New tests that pass without the change.
+    idle_tests: Vec<String>,
+    /// What the gates could not examine.
+    notes: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct PlanFacts {
+    title: String,
+    path: String,
+    context: String,
+    /// The specifications and designs that it leans on.
+    documents: Vec<Document>,
+    /// For the last slice, the criteria of the plan as a whole.
+    criteria: Vec<Question>,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct SliceFacts {
+    id: String,
+    title: String,
+    text: String,
+    files: Vec<Change>,
+    /// Optional tasks that were not asked for.
+    left_out: Vec<String>,
+    /// Steps for a person.
+    manual: Vec<String>,
+    /// Its new tests are to fail for now.
+    adds_failing_tests: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "templates test each on its own")]
+struct CommandFacts {
+    command: String,
+    /// The slice's, not the project's.
+    own: bool,
+    failed_before: bool,
+    /// For the auditor: the result on the candidate.
+    passed: bool,
+    flaky: bool,
+    output: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Guidance {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct OtherSlice {
+    id: String,
+    title: String,
+    /// For one that passed: what it changed.
+    changed: String,
+}
+
+impl Context {
+    pub fn for_builder(project: &Project, run: &Run, state: &SliceState, role: Role, interrupted: bool) -> Self {
+        let criteria = state
+            .slice
+            .criteria
+            .iter()
+            .filter(|c| !c.manual)
+            .map(|c| Question { id: c.id.clone(), text: c.text.clone() });
+        Self {
+            criteria: criteria.collect(),
+            hints: state.hints.clone(),
+            findings: state.open_findings().into_iter().cloned().collect(),
+            round: if role == Role::Fixer { state.calls_in_try(Role::Fixer) + 1 } else { 0 },
+            max_rounds: run.terms.audit.max_fix_rounds,
+            interrupted,
+            ..Self::new(project, run, state, role, &[])
+        }
+    }
+
+    /// The auditor starts fresh: no earlier grade, finding or hint is in here.
+    pub fn for_auditor(
+        project: &Project,
+        run: &Run,
+        state: &SliceState,
+        facts: Facts<'_>,
+        candidate: &Candidate<'_>,
+    ) -> Result<Self> {
+        let locks = facts.changes.iter().filter(|change| files::is_lock_file(&change.path));
+        let omitted: Vec<_> = locks
+            .filter_map(|change| project.dir.to_repo(&change.path))
+            .chain(run.origin.plan_in_repo().map(str::to_owned))
+            .collect();
+        let (diff, diff_is_cut) = project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
+        let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
+        Ok(Self {
+            criteria: facts.questions(),
+            changes: facts.changes.iter().take(LIST_LIMIT).cloned().collect(),
+            diff,
+            diff_is_cut,
+            idle_tests: facts.remarks.idle_tests.clone(),
+            notes: facts.remarks.notes.clone(),
+            problems: last_try.and_then(|audit| audit.result.clone().err()).unwrap_or_default(),
+            ..Self::new(project, run, state, Role::Auditor, facts.after)
+        })
+    }
+
+    /// One of everything, to try a project's templates on.
+    pub fn sample() -> Self {
+        let change = || vec![Change::new(FileAction::Modify, "a")];
+        Self {
+            plan: PlanFacts {
+                context: "a".into(),
+                documents: vec![Document::default()],
+                criteria: vec![Question { id: "1".into(), text: "a".into() }],
+                ..PlanFacts::default()
+            },
+            slice: SliceFacts {
+                files: change(),
+                left_out: vec!["a".into()],
+                manual: vec!["a".into()],
+                adds_failing_tests: true,
+                ..SliceFacts::default()
+            },
+            criteria: vec![Question { id: "1".into(), text: "a".into() }],
+            commands: vec![CommandFacts { output: "a".into(), ..CommandFacts::default() }],
+            guidance: vec![Guidance::default()],
+            earlier: vec![OtherSlice::default()],
+            later: vec![OtherSlice::default()],
+            hints: vec!["a".into()],
+            findings: vec![Finding::new(Reason::Scope, "a").with_detail("a")],
+            interrupted: true,
+            changes: change(),
+            diff: "a".into(),
+            diff_is_cut: true,
+            problems: vec!["a".into()],
+            idle_tests: vec!["a".into()],
+            notes: vec!["a".into()],
+            ..Self::default()
+        }
+    }
+
+    fn new(project: &Project, run: &Run, state: &SliceState, role: Role, after: &[CheckRun]) -> Self {
+        let (slice, own) = (&state.slice, state.slice.commands());
+        let granted = state
+            .granted()
+            .into_iter()
+            .filter(|_| !slice.files.is_empty())
+            .map(|path| Change::new(FileAction::Modify, path));
+        let project_checks = run.terms.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
+        let command = |command: &str| {
+            let result = CheckRun::find(after, command);
+            CommandFacts {
+                command: command.to_owned(),
+                own: own.contains(&command),
+                failed_before: CheckRun::find(state.before(), command).is_some_and(|run| !run.passed()),
+                passed: result.is_some_and(CheckRun::passed),
+                flaky: result.is_some_and(|run| run.flaky),
+                output: result.map(|run| run.output.clone()).unwrap_or_default(),
+            }
+        };
+        let (done, open): (Vec<_>, Vec<_>) = run
+            .slices
+            .iter()
+            .filter(|other| other.slice.id != slice.id)
+            .partition(|other| other.commit.is_some() || other.slice.done);
+        Self {
+            role: role.name(),
+            plan: PlanFacts {
+                title: run.terms.plan.title.clone(),
+                path: run
+                    .origin
+                    .plan_in_repo()
+                    .map_or_else(|| run.origin.plan.clone(), |path| project.dir.from_repo(path)),
+                context: capped(&run.terms.plan.context),
+                documents: run.terms.plan.documents.clone(),
+                criteria: slice
+                    .criteria
+                    .iter()
+                    .filter(|one| one.is_plan_wide() && !one.manual)
+                    .map(|one| Question { id: one.id.clone(), text: one.text.clone() })
+                    .collect(),
+            },
+            slice: SliceFacts {
+                id: slice.id.clone(),
+                title: slice.title.clone(),
+                text: slice.text.clone(),
+                files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).chain(granted).collect(),
+                left_out: slice.left_out.clone(),
+                manual: slice.manual_steps().map(|step| step.text.clone()).collect(),
+                adds_failing_tests: slice.purpose == Purpose::FailingTests && !slice.closes,
+            },
+            commands: own.iter().copied().chain(project_checks).map(command).collect(),
+            guidance: guidance(project, &state.slice.files),
+            earlier: done[done.len().saturating_sub(LIST_LIMIT)..]
+                .iter()
+                .map(|other| OtherSlice::of(run, other))
+                .collect(),
+            later: open.iter().take(LIST_LIMIT).map(|other| OtherSlice::of(run, other)).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+impl OtherSlice {
+    fn of(run: &Run, state: &SliceState) -> Self {
+        let changes =
+            run.facts(state).filter(|_| state.commit.is_some()).map(|facts| facts.changes).unwrap_or_default();
+        let notes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.action.past(), change.path)).collect();
+        Self { id: state.slice.id.clone(), title: state.slice.title.clone(), changed: some_of(&notes) }
+    }
+}
+
+/// The guidance files from the top down to the project's root and to the slice's files, read from the user's checkout.
+pub fn guidance(project: &Project, files: &[planproof_model::PlannedFile]) -> Vec<Guidance> {
+    let listed: Vec<_> = files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect();
+    let starts = listed.iter().map(|path| folder(path)).chain([project.dir.as_str()]);
+    let folders: BTreeSet<_> = starts
+        .flat_map(|start| std::iter::successors(Some(start), |at| (!at.is_empty()).then(|| folder(at))))
+        .collect();
+    let mut found: Vec<Guidance> = Vec::new();
+    for path in folders
+        .iter()
+        .flat_map(|at| ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].map(|name| std::path::Path::new(at).join(name)))
+    {
+        let file = project.rules_top.join(&path);
+        // A link may lead to a file that was never meant for a model.
+        let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.rules_top));
+        let text = is_inside
+            .then(|| read_lossy(&file, 64 << 20))
+            .flatten()
+            .map(|text| capped(planproof_secrets::redact(&text).trim()));
+        let is_news = |text: &String| {
+            !["", "@AGENTS.md"].contains(&text.as_str()) && found.iter().all(|other| other.text != *text)
+        };
+        if let Some(text) = text.filter(is_news) {
+            found.push(Guidance { path: project.dir.from_repo(&path.to_string_lossy()), text });
+        }
+    }
+    found
+}
+
+fn capped(text: &str) -> String {
+    if text.len() <= TEXT_LIMIT {
+        text.to_owned()
+    } else {
+        format!("{}\n[cut here; the file has the rest]", head(text, TEXT_LIMIT))
+    }
+}

@@ -1,0 +1,278 @@
+//! One turn of the whole loop: triage, plan one item, build one plan.
+
+mod queue;
+
+use planproof_backlog::backlog;
+use planproof_backlog::tickets::{self, Claim};
+use planproof_calls::{RoleChoice, Roles};
+use planproof_model::backlog::{Item, State, field};
+use planproof_model::run::RunStatus;
+use planproof_model::text::count;
+use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result, records};
+use planproof_run::drivers::local::Local;
+use planproof_run::drivers::{Driver, StartOptions};
+use planproof_run::notify;
+use planproof_run::views::report::RunReport;
+use serde::Serialize;
+use serde_json::json;
+
+pub(crate) use self::queue::to_plan;
+pub use self::queue::{Candidate, Queue, Wait};
+use crate::planning::{self, Planned};
+use crate::triage::{self, Triage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Triage,
+    Plan,
+    Build,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Done,
+    /// There was nothing to do.
+    Idle,
+    Waiting,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Step {
+    pub stage: Stage,
+    pub status: Ending,
+    pub item: Option<String>,
+    pub summary: String,
+    /// What a person may do next.
+    pub command: Option<String>,
+    pub error: Option<Error>,
+    #[serde(skip)]
+    shortfall: Option<ErrorKind>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Cycle {
+    pub stages: Vec<Step>,
+    pub triage: Option<Triage>,
+    pub planned: Option<Planned>,
+    pub run: Option<RunReport>,
+}
+
+impl Stage {
+    pub const ALL: [Self; 3] = [Self::Triage, Self::Plan, Self::Build];
+
+    pub fn name(self) -> &'static str {
+        ["triage", "plan", "build"][self as usize]
+    }
+
+    /// The one after the stage whose turn it was last. It counts as having had its turn, however it ends.
+    pub fn in_turn(project: &Project) -> Result<Self> {
+        let (_turn, file) = (
+            records::lock(project)?,
+            project
+                .state()
+                .join(format!("turn-{}", &planproof_project::digest([project.dir.as_str().as_bytes()])[..8])),
+        );
+        let last = std::fs::read_to_string(&file).unwrap_or_default();
+        let next = Self::ALL
+            [Self::ALL.iter().position(|stage| stage.name() == last).map_or(0, |at| (at + 1) % Self::ALL.len())];
+        fs_err::write(file, next.name())?;
+        Ok(next)
+    }
+
+    fn ends(self, status: Ending, summary: impl Into<String>) -> Step {
+        let shortfall = (status == Ending::Waiting).then_some(ErrorKind::Waiting);
+        Step { stage: self, status, item: None, summary: summary.into(), command: None, error: None, shortfall }
+    }
+
+    fn waits(self, wait: &Wait) -> Step {
+        Step {
+            item: Some(wait.id.clone()),
+            command: Some(wait.command.clone()),
+            ..self.ends(Ending::Waiting, format!("{} waits, since {}", wait.id, wait.why))
+        }
+    }
+
+    fn fails(self, error: Error) -> Step {
+        let status = if error.kind == ErrorKind::Waiting { Ending::Waiting } else { Ending::Failed };
+        let step = self.ends(status, error.message.lines().next().unwrap_or_default());
+        Step { shortfall: Some(error.kind), error: Some(error), ..step }
+    }
+}
+
+impl Cycle {
+    /// With `yes`, a plan that has not been rejected is approved as it stands. A stage that fails spoils no other.
+    pub fn turn(invocation: &Invocation<'_>, stages: &[Stage], yes: bool) -> Result<Self> {
+        let mut cycle = Self::default();
+        // A backlog that cannot be read is each stage's to report.
+        for warning in planproof_backlog::backlog::Store::new(invocation.project)
+            .read()
+            .map(|(_, warnings)| warnings)
+            .unwrap_or_default()
+        {
+            invocation.observer.warn(&warning);
+        }
+        for stage in Stage::ALL.into_iter().filter(|stage| stages.contains(stage)) {
+            // A stage can take long, and another clone may hand a run to a fleet meanwhile.
+            planproof_remote::refresh(invocation.project);
+            let step = match stage {
+                Stage::Triage => cycle.triage(invocation),
+                Stage::Plan => cycle.plan(invocation, stages.contains(&Stage::Build), yes),
+                Stage::Build => cycle.build(invocation, yes),
+            };
+            if invocation.cancel.is_requested() {
+                return Err(Error::interrupted().hint("the next cycle goes on from here"));
+            }
+            cycle.stages.push(step.unwrap_or_else(|error| stage.fails(error)));
+        }
+        Ok(cycle)
+    }
+
+    /// The gravest reason for which a stage fell short.
+    pub fn shortfall(&self) -> Option<ErrorKind> {
+        let order = [ErrorKind::Input, ErrorKind::Environment, ErrorKind::NotProven, ErrorKind::Waiting];
+        order.into_iter().find(|kind| self.stages.iter().any(|step| step.shortfall == Some(*kind)))
+    }
+
+    fn triage(&mut self, invocation: &Invocation<'_>) -> Result<Step> {
+        let triage = self.triage.insert(triage::triage(invocation, triage::Options::default())?);
+        triage.notes.iter().for_each(|note| invocation.observer.warn(note));
+        let status = if triage.decisions.is_empty() { Ending::Idle } else { Ending::Done };
+        Ok(Stage::Triage.ends(
+            status,
+            format!("{}, {}", count(triage.decisions.len(), "decision"), count(triage.open_items, "open item")),
+        ))
+    }
+
+    /// No plan is added while one waits for a person, or is about to be built.
+    fn plan(&mut self, invocation: &Invocation<'_>, builds_next: bool, yes: bool) -> Result<Step> {
+        let (project, queue) = (invocation.project, Queue::of(invocation.project, yes)?);
+        match queue.waiting.first() {
+            _ if builds_next && queue.has_free(project)? => {
+                return Ok(Stage::Plan.ends(Ending::Idle, "a plan is there to be built first"));
+            }
+            Some(wait) if builds_next => {
+                return Ok(Stage::Plan.ends(Ending::Idle, format!("the plan of {} comes first", wait.id)));
+            }
+            Some(wait) => return Ok(Stage::Plan.waits(wait)),
+            None => {}
+        }
+        let reviews_research = project.config.plan.review_research && !yes;
+        for item in to_plan(project)? {
+            let Some(_claim) = Claim::take(project, &item.id, None)? else { continue };
+            // Another cycle may have planned it since the list was made.
+            let item = backlog::get(project, &item.id)?;
+            if item.state() == State::Blocked || !planning::needs_plan(project, &item)? {
+                continue;
+            }
+            if reviews_research && planning::has_unread_report(project, &item) {
+                return Ok(Stage::Plan.waits(&Wait::for_research(&item)));
+            }
+            let options = planning::Options {
+                stops_after_research: reviews_research,
+                is_unattended: !yes,
+                ..planning::Options::default()
+            };
+            return match planning::plan_claimed(invocation, &item.id, options) {
+                Ok(planned) => self.planned(invocation, &item, planned, yes),
+                Err(error) => set_aside(invocation, &item, error),
+            };
+        }
+        Ok(Stage::Plan.ends(Ending::Idle, "no item is ready to plan"))
+    }
+
+    fn planned(&mut self, invocation: &Invocation<'_>, item: &Item, planned: Planned, yes: bool) -> Result<Step> {
+        let planned = self.planned.insert(planned);
+        let Some(plan) = &planned.plan else {
+            let wait = Wait::for_research(&backlog::get(invocation.project, planned.id.as_ref().unwrap_or(&item.id))?);
+            tell(invocation, &wait);
+            return Ok(Stage::Plan.waits(&wait));
+        };
+        Queue::of(invocation.project, yes)?
+            .waiting
+            .iter()
+            .filter(|wait| Some(&wait.id) == planned.id.as_ref())
+            .for_each(|wait| tell(invocation, wait));
+        Ok(Step { item: planned.id.clone(), ..Stage::Plan.ends(Ending::Done, format!("wrote {plan}")) })
+    }
+
+    fn build(&mut self, invocation: &Invocation<'_>, yes: bool) -> Result<Step> {
+        let (project, queue) = (invocation.project, Queue::of(invocation.project, yes)?);
+        let Some((candidate, _claim)) = queue.claim(project)? else {
+            queue
+                .waiting
+                .iter()
+                .filter(|wait| !was_told(invocation.project, wait))
+                .for_each(|wait| tell(invocation, wait));
+            return Ok(queue.waiting.first().map_or_else(
+                || Stage::Build.ends(Ending::Idle, "no plan is ready to build"),
+                |wait| Stage::Build.waits(wait),
+            ));
+        };
+        let roles = Roles::resolve(project, &RoleChoice::default(), &candidate.plan.file)?;
+        let options =
+            StartOptions { retry: candidate.was_blocked, ..StartOptions::new(roles, candidate.needs_approval) };
+        let run = self.run.insert(RunReport::of_session(
+            project,
+            &Local(*invocation).start(&candidate.plan, &candidate.proposal, &options)?,
+        ));
+        let (id, passed) = (&candidate.id, run.slices.iter().filter(|slice| slice.commit.is_some()).count());
+        let step = match (&run.error, &run.waiting) {
+            (Some(error), _) => Stage::Build.fails(error.clone()),
+            (_, Some(waiting)) => Stage::Build.waits(&Wait::new(id, waiting.message.clone(), waiting.command.clone())),
+            _ if run.status == RunStatus::Completed => {
+                let step = Stage::Build
+                    .ends(Ending::Done, format!("{id} is proven, in {} on {}", count(passed, "commit"), run.branch));
+                Step { command: Some(format!("planproof land {id}")), ..step }
+            }
+            _ => {
+                let why = backlog::get(project, id)?.get(field::BLOCKED_REASON).unwrap_or_default().to_owned();
+                Step {
+                    command: Some(format!("planproof status {id}")),
+                    ..Stage::Build.ends(Ending::Failed, format!("{id} is blocked at {why}"))
+                }
+            }
+        };
+        Ok(Step { item: Some(id.clone()), shortfall: run.shortfall(None), ..step })
+    }
+}
+
+/// Blocks an item that the planner cannot plan, so that later cycles do not pay for it again.
+fn set_aside(invocation: &Invocation<'_>, item: &Item, error: Error) -> Result<Step> {
+    // If it has just been split, it is the first part that has failed.
+    let whole = backlog::get(invocation.project, &item.id)?;
+    let item =
+        &whole.ids_in(field::PARTS).first().map_or(Ok(whole.clone()), |id| backlog::get(invocation.project, id))?;
+    let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.fails(error) };
+    if step.error.as_ref().is_some_and(|error| [Code::NoPlan, Code::PlannerBlocked].contains(&error.code)) {
+        tickets::walk(invocation.project, &item.id, State::Blocked, &step.summary)?;
+        let wait = Wait::new(&item.id, step.summary.clone(), format!("planproof plan new {}", item.id));
+        tell(invocation, &wait);
+        step.command = Some(wait.command);
+    }
+    Ok(step)
+}
+
+/// Holds the last thing that was told of the item, so that it is not told each night.
+fn told(project: &Project, wait: &Wait) -> std::path::PathBuf {
+    project
+        .state()
+        .join(format!("told-{}", &planproof_project::digest([project.dir.as_str(), &wait.id].map(str::as_bytes))[..16]))
+}
+
+fn was_told(project: &Project, wait: &Wait) -> bool {
+    std::fs::read_to_string(told(project, wait)).is_ok_and(|why| why == wait.why)
+}
+
+fn tell(invocation: &Invocation<'_>, wait: &Wait) {
+    // At worst it is told again.
+    let _ = std::fs::write(told(invocation.project, wait), &wait.why);
+    notify::send(
+        invocation,
+        "waiting",
+        &format!("{} waits, since {}", wait.id, wait.why),
+        json!({"item": wait.id, "command": wait.command}),
+    );
+}

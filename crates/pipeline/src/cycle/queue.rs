@@ -1,0 +1,204 @@
+//! Which items are to be planned, and which plans to be built.
+
+use planproof_backlog::backlog::{self, Store};
+use planproof_backlog::tickets::{self, Claim};
+use planproof_model::backlog::{Backlog, Item, State, Status, field};
+use planproof_model::run::{Approval, RunStatus};
+use planproof_model::text::{code_span, one_line};
+use planproof_model::unattended::{is_allowed, overlap};
+use planproof_model::{Plan, commands_of};
+use planproof_plan::proposal::Proposal;
+use planproof_plan::{PlanFile, review};
+use planproof_project::{ErrorKind, History, Project, Result};
+use planproof_run::lock::PlanLock;
+use planproof_run::views::report::RunReport;
+
+use crate::planning;
+
+/// The backlog's plans that are not built yet, each list with the oldest first.
+#[derive(Debug, Default)]
+pub struct Queue {
+    pub ready: Vec<Candidate>,
+    pub waiting: Vec<Wait>,
+    /// The files of each plan that another process is building.
+    busy: Vec<Vec<String>>,
+}
+
+#[derive(Debug)]
+pub struct Candidate {
+    pub id: String,
+    pub plan: PlanFile,
+    pub proposal: Proposal,
+    /// It is ready only by `--yes`.
+    pub needs_approval: bool,
+    /// Its run is blocked, and a person has put the item back.
+    pub was_blocked: bool,
+    state: State,
+}
+
+#[derive(Debug)]
+pub struct Wait {
+    pub id: String,
+    pub why: String,
+    /// What lets it go on.
+    pub command: String,
+    /// It is its run that waits, and not its plan.
+    pub is_of_run: bool,
+}
+
+impl Wait {
+    pub(super) fn new(id: &str, why: String, command: String) -> Self {
+        Self { id: id.to_owned(), why, command, is_of_run: false }
+    }
+
+    pub(super) fn for_research(item: &Item) -> Self {
+        Self::new(&item.id, "its research report is to be reviewed".into(), format!("planproof plan new {}", item.id))
+    }
+}
+
+/// Best first: those that are begun, those that are ready, and then those that need scoping.
+pub fn to_plan(project: &Project) -> Result<Vec<Item>> {
+    let backlog = Store::new(project).read()?.0;
+    let mut items = Vec::new();
+    for item in backlog.items.iter().filter(|item| item.state() <= State::Tasking && is_wanted(item)) {
+        if is_unblocked(&backlog, item) && planning::needs_plan(project, item)? {
+            items.push(item.clone());
+        }
+    }
+    items.sort_by_key(|item| (item.state() == State::Intake, item.status));
+    Ok(items)
+}
+
+fn is_wanted(item: &Item) -> bool {
+    item.status != Status::Deferred && item.doubt.is_none()
+}
+
+/// Whether the ticket was approved, and then moved back without its plan being changed.
+fn was_moved_back(project: &Project, item: &Item) -> Result<bool> {
+    let history = Store::new(project).history(item)?;
+    let furthest =
+        history.iter().rev().map(|one| one.to).find(|state| *state >= State::Tasking && *state != State::Blocked);
+    Ok(item.state() < State::Tasking && furthest == Some(State::Tasking))
+}
+
+/// Work starts from HEAD, so what it depends on must have landed.
+fn is_unblocked(backlog: &Backlog, item: &Item) -> bool {
+    item.ids_in(field::DEPENDS_ON)
+        .into_iter()
+        .filter(|id| tickets::is_id(id))
+        .filter_map(|id| backlog.position(id))
+        .all(|index| backlog.items[index].state() == State::Done)
+}
+
+impl Queue {
+    /// With `yes`, every plan counts as approved that nobody has rejected.
+    pub fn of(project: &Project, yes: bool) -> Result<Self> {
+        let (store, mut queue, mut items) = (Store::new(project), Self::default(), Vec::new());
+        let backlog = store.read()?.0;
+        for item in backlog.items.iter().filter(|item| item.state() <= State::Implementation && is_wanted(item)) {
+            let file = project.root.join(tickets::plan_of(project, item));
+            if file.exists() && is_unblocked(&backlog, item) && !planning::needs_plan(project, item)? {
+                let planned = store.history(item)?.into_iter().find(|one| one.to >= State::Planning).map(|one| one.at);
+                items.push((item.state() != State::Implementation, planned, item, file));
+            }
+        }
+        items.sort_by_key(|(is_not_begun, planned, item, _)| (*is_not_begun, *planned, item.id.clone()));
+        for (.., item, file) in items {
+            match PlanFile::load(project, &file).and_then(|plan| Ok((Proposal::new(project, &plan)?, plan))) {
+                Ok((proposal, plan)) => queue.sort_in(project, item, plan, proposal, yes)?,
+                Err(error) if error.kind == ErrorKind::Input => {
+                    let (why, command) =
+                        (format!("its plan cannot be run: {error}"), format!("planproof plan check {}", item.id));
+                    queue.waiting.push(Wait::new(&item.id, why, command));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(queue)
+    }
+
+    fn sort_in(&mut self, project: &Project, item: &Item, plan: PlanFile, proposal: Proposal, yes: bool) -> Result<()> {
+        let id = item.id.clone();
+        let run = History::of_plan(project, &plan.path)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
+        if run.as_ref().is_some_and(|run| PlanLock::is_held(project, run)) {
+            self.busy.push(files(project, &plan.plan));
+            return Ok(());
+        }
+        let run = run.filter(|run| run.terms.text == plan.text && run.terms.approval.allows_work());
+        let is_stuck = |run: &&planproof_model::run::Run| run.status() == RunStatus::Waiting && run.goal.is_none();
+        let wait = match (
+            run.as_ref().filter(is_stuck).and_then(|run| RunReport::new(project, run).waiting),
+            proposal.approval,
+        ) {
+            (_, Approval::Rejected) => return Ok(()),
+            (Some(waiting), _) => Some((waiting.message, waiting.command)),
+            (None, Approval::Granted) if was_moved_back(project, item)? => Some((
+                format!("it was moved back to {} after its approval", item.state()),
+                format!("planproof approve {id}"),
+            )),
+            (None, Approval::Granted) => None,
+            _ if planning::has_feedback(project, &project.dir.from_repo(&plan.path)) => {
+                Some(("feedback on its plan has not been acted on".to_owned(), format!("planproof plan revise {id}")))
+            }
+            _ if yes && !review::was_rejected(project, &plan.path)? => None,
+            _ => reason_to_wait(project, &plan, &proposal)?.map(|why| (why, format!("planproof approve {id}"))),
+        };
+        match wait {
+            Some((why, command)) => {
+                self.waiting.push(Wait { id, why, command, is_of_run: run.iter().any(|run| is_stuck(&run)) });
+            }
+            None => self.ready.push(Candidate {
+                needs_approval: yes && proposal.approval != Approval::Granted,
+                was_blocked: run.is_some_and(|run| run.status() == RunStatus::Blocked),
+                state: item.state(),
+                id,
+                plan,
+                proposal,
+            }),
+        }
+        Ok(())
+    }
+
+    /// The oldest plan that is ready, that no other process has, and that shares no file with one that is being built.
+    pub fn claim(&self, project: &Project) -> Result<Option<(&Candidate, Claim)>> {
+        for candidate in &self.ready {
+            let files = files(project, &candidate.plan.plan);
+            if !self.busy.iter().any(|theirs| overlap(&files, theirs))
+                && let Some(claim) = Claim::take(project, &candidate.id, Some(&files))?
+                && backlog::get(project, &candidate.id)?.state() == candidate.state
+            {
+                return Ok(Some((candidate, claim)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn has_free(&self, project: &Project) -> Result<bool> {
+        Ok(self.claim(project)?.is_some())
+    }
+}
+
+/// Why a plan that no person has approved may not be built unattended.
+fn reason_to_wait(project: &Project, plan: &PlanFile, proposal: &Proposal) -> Result<Option<String>> {
+    if proposal.approval == Approval::Needed {
+        let why = proposal.triggers.first().map(|trigger| format!(": {trigger}")).unwrap_or_default();
+        return Ok(Some(format!("its plan needs a person's approval{why}")));
+    }
+    let checks = project.commands(project.repo.files(&project.head()?.commit)?).checks;
+    let mut commands =
+        plan.plan.due().flat_map(planproof_model::Slice::commands).chain(commands_of(&plan.plan.criteria));
+    let unknown = commands.find(|command| !is_allowed(command, &checks, &project.config.cycle.allow_commands));
+    Ok(unknown.map(|command| format!("nobody has approved its command {}", code_span(&one_line(command, 100)))))
+}
+
+/// The repository paths and globs that the plan may change. None stands for any.
+fn files(project: &Project, plan: &Plan) -> Vec<String> {
+    if plan.files.is_empty() && plan.due().any(|slice| slice.files.is_empty() && !slice.only_verifies()) {
+        return Vec::new();
+    }
+    plan.due()
+        .flat_map(|slice| &slice.files)
+        .chain(&plan.files)
+        .filter_map(|file| project.dir.to_repo(&file.path))
+        .collect()
+}

@@ -1,0 +1,142 @@
+//! How a repository's loose ends and its runs have developed.
+
+mod html;
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use planproof_backlog::backlog::Store;
+use planproof_backlog::scan;
+use planproof_markdown::backlog::BacklogFile;
+use planproof_model::dead_end::Kind;
+use planproof_model::run::{Event, Input, Outcome, RunStatus};
+use planproof_model::{Role, Usage};
+use planproof_project::files::read_text;
+use planproof_project::{History, Project, Result};
+use planproof_scan::Survey;
+use serde::Serialize;
+
+pub use self::html::{charts, html};
+
+#[derive(Debug, Serialize)]
+pub struct Measures {
+    pub project: String,
+    /// A week apart, oldest first. The last is the checkout as it is.
+    pub weeks: Vec<Week>,
+    /// From the journal, oldest first.
+    pub months: Vec<Month>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Week {
+    pub date: String,
+    pub stalled_proposals: usize,
+    /// Those whose latest run failed, that the roster and the prompts disagree on, or that are told to run a missing script.
+    pub broken_agents: usize,
+    pub open_gaps: usize,
+    pub items_with_clear_status: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Month {
+    pub month: String,
+    pub plans_built: usize,
+    /// Those that an agent worked on, and that passed or were blocked.
+    pub slices: usize,
+    pub first_try: usize,
+    /// Absent without slices.
+    pub first_try_rate: Option<f64>,
+    pub fix_rounds: usize,
+    /// Over the calls that named a price; absent if none did.
+    pub usd: Option<f64>,
+    pub unpriced_calls: u64,
+    #[serde(skip)]
+    usage: Usage,
+}
+
+/// The past weeks are scanned from git's history, so nothing has to have been recorded.
+pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
+    let (now, store, dismissed) = (Timestamp::now(), Store::new(project), scan::dismissals(project)?);
+    // A past week's backlog may be damaged, but today's should not pass for an empty one.
+    store.read()?;
+    let week = |survey: Survey<'_>, root: &std::path::Path, at: Timestamp| {
+        let mut found = survey.scan().found;
+        found.retain(|one| !dismissed.contains_key(&one.id));
+        let count = |kind| found.iter().filter(|one| one.kind == kind).count();
+        let is_further =
+            |gap: &&scan::Gap| !dismissed.contains_key(&gap.id) && found.iter().all(|one| one.id != gap.id);
+        let backlog = read_text(
+            &root.join(&store.path),
+            "",
+            planproof_markdown::backlog::SIZE_LIMIT as u64,
+            planproof_project::Code::Backlog,
+        )
+        .unwrap_or_default();
+        Week {
+            date: date(at, "%Y-%m-%d"),
+            stalled_proposals: count(Kind::StalledProposal),
+            broken_agents: survey.broken_agents(&found).len(),
+            open_gaps: count(Kind::CoverageGap) + survey.gaps().iter().filter(is_further).count(),
+            items_with_clear_status: BacklogFile::read(&backlog).map_or(0, |file| file.with_stated_status()),
+        }
+    };
+    let (mut points, copy, head) = (Vec::new(), scan::Copy::new()?, project.repo.resolve("HEAD")?);
+    for back in (1..=weeks).rev() {
+        let at = now.checked_sub(SignedDuration::from_hours(24 * 7 * i64::from(back))).unwrap_or(Timestamp::MIN);
+        if let Some(commit) =
+            head.as_ref().map_or(Ok(None), |head| project.repo.commit_before(&head.commit, at.as_second()))?
+        {
+            points.push(week(copy.survey(project, &commit, at)?, &copy.root(project), at));
+        }
+    }
+    points.push(week(scan::survey(project)?, &project.root, now));
+    Ok(Measures {
+        project: project.root.file_name().unwrap_or_default().display().to_string(),
+        weeks: points,
+        months: months(project)?,
+    })
+}
+
+fn date(at: Timestamp, form: &str) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(form).to_string()
+}
+
+/// A run counts in the month of its last work.
+fn months(project: &Project) -> Result<Vec<Month>> {
+    let mut months: BTreeMap<String, Month> = BTreeMap::new();
+    for History { run, entries } in
+        History::all(project)?.into_iter().filter(|history| history.run.origin.project == project.dir)
+    {
+        let is_work = |entry: &&planproof_project::history::Entry| {
+            matches!(
+                entry.event,
+                Event::Input(Input::Finished { outcome: Outcome::Built { .. } | Outcome::Committed { .. }, .. })
+            )
+        };
+        let Some(last) = entries.iter().rfind(is_work) else { continue };
+        let month = months.entry(date(last.at, "%Y-%m")).or_default();
+        month.plans_built += usize::from(run.status() == RunStatus::Completed);
+        month.usage = month.usage.plus(run.usage);
+        for state in run
+            .slices
+            .iter()
+            .filter(|state| state.calls().next().is_some() && (state.commit.is_some() || !state.reasons().is_empty()))
+        {
+            month.slices += 1;
+            month.first_try += usize::from(state.commit.is_some() && state.reasons().is_empty());
+            month.fix_rounds += state.calls().filter(|call| call.role == Role::Fixer).count();
+        }
+    }
+    #[expect(clippy::cast_precision_loss, reason = "nobody has 2^53 slices")]
+    let finish = |(name, month): (String, Month)| {
+        let first_try_rate = (month.slices > 0).then(|| month.first_try as f64 / month.slices as f64);
+        Month {
+            month: name,
+            first_try_rate,
+            usd: month.usage.usd(),
+            unpriced_calls: month.usage.unpriced_calls,
+            ..month
+        }
+    };
+    Ok(months.into_iter().map(finish).collect())
+}

@@ -1,0 +1,188 @@
+//! What is wrong with a draft. The planner's word counts for nothing here: files are looked up, and commands are run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use planproof_calls::prompts::Brief;
+use planproof_gates::commands::Runner;
+use planproof_markdown::template::Draft;
+use planproof_markdown::{Progress, mark_done};
+use planproof_model::text::{code_span, one_line};
+use planproof_model::unattended::is_allowed;
+use planproof_model::{Encoding, Purpose, Slice};
+use planproof_plan::PlanFile;
+use planproof_plan::plan_check::{Diagnostic, PlanCheck};
+use planproof_plan::proposal::Proposal;
+use planproof_project::{Code, ErrorKind, Invocation, Result};
+use planproof_workspace::trees::{self, Lease, Shell};
+
+use super::draft::Job;
+
+/// Work that needs more slices than this is split into sub-plans.
+pub const SLICE_LIMIT: usize = 12;
+
+/// The sections that a draft must have beside its slices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// All of the template's, unless the change is small.
+    Template,
+    Free,
+}
+
+pub struct Vet<'a> {
+    invocation: &'a Invocation<'a>,
+    job: &'a Job<'a>,
+    checks: Vec<String>,
+    is_small: bool,
+    may_split: bool,
+    logs: PathBuf,
+    /// Whether each command that has been tried passes on HEAD.
+    passes: HashMap<String, bool>,
+}
+
+impl<'a> Vet<'a> {
+    pub fn new(invocation: &'a Invocation<'a>, job: &'a Job<'a>, brief: &Brief, logs: &Path) -> Self {
+        let Brief { is_small, may_split, .. } = *brief;
+        Self {
+            invocation,
+            job,
+            checks: brief.checks.clone(),
+            is_small,
+            may_split,
+            logs: logs.join("commands"),
+            passes: HashMap::new(),
+        }
+    }
+
+    /// The plan, or else what is wrong with it. With `is_picky`, also what a planner may have a reason for.
+    pub fn judge(&mut self, reply: &str, is_picky: bool) -> Result<std::result::Result<PlanFile, Vec<String>>> {
+        let project = self.invocation.project;
+        let done = self.job.built.iter().filter(|slice| slice.done).map(|slice| (slice.id.clone(), false));
+        let text = mark_done(&(self.job.compose)(reply), &Progress { slices: done.collect(), ..Progress::default() });
+        let has_slices = !planproof_markdown::lacks_slices(&text);
+        let plan = match PlanFile::parse(project, self.job.file.to_owned(), (text, Encoding::Utf8), None) {
+            Ok(plan)
+                if plan.written.slices.iter().all(|slice| pattern!(r"(?i)^[\s#*_-]*slice\b").is_match(&slice.text)) =>
+            {
+                plan
+            }
+            Err(error) if error.code != Code::Plan => return Err(error),
+            Err(error) if has_slices => return Ok(Err(vec![error.message])),
+            _ => {
+                return Ok(Err(vec![
+                    "it has no slices: each needs a heading such as \"### Slice 1: TITLE\"".to_owned(),
+                ]));
+            }
+        };
+        let check = PlanCheck::new(project, &plan)?;
+        let is_grave = |one: &&Diagnostic| {
+            ["no-check", "too-large", "loose", "ends-red"].contains(&one.code) || is_picky && one.code != "uncommitted"
+        };
+        let describe = |one: &Diagnostic| format!("{} ({}), at: {}", one.message, one.hint, one_line(&one.source, 120));
+        let mut problems: Vec<_> =
+            check.errors.iter().chain(check.warnings.iter().filter(is_grave)).map(describe).collect();
+        problems.extend(self.slices(&plan, is_picky));
+        if check.errors.is_empty() {
+            match Proposal::new(project, &plan) {
+                Err(error) if error.kind == ErrorKind::Input => problems.push(error.message),
+                proposal => problems.extend(self.sections(reply, &proposal?)),
+            }
+        }
+        if problems.is_empty() {
+            problems = self.idle_slices(&plan)?;
+        }
+        Ok(if problems.is_empty() { Ok(plan) } else { Err(problems) })
+    }
+
+    fn sections(&self, reply: &str, proposal: &Proposal) -> Vec<String> {
+        let draft = Draft::new(reply);
+        let files = proposal.create.len() + proposal.modify.len() + proposal.delete.len();
+        let is_slight = proposal.slices.len() == 1 && files <= 2 && proposal.irreversible.is_empty();
+        let may_be_short = (self.is_small && proposal.slices.len() <= 3) || (is_slight && draft.goal().is_some());
+        if self.job.form == Form::Free || (may_be_short && draft.is_short()) { Vec::new() } else { draft.gaps() }
+    }
+
+    fn slices(&self, plan: &PlanFile, is_picky: bool) -> Vec<String> {
+        let (all, mut problems) = (&plan.written.slices, Vec::new());
+        if self.may_split && all.len() > SLICE_LIMIT {
+            problems.push(format!("it has more than {SLICE_LIMIT} slices: split the work into sub-plans"));
+        }
+        for old in self.job.built.iter().filter(|old| {
+            plan.written.slice(&old.id).is_none_or(|new| new.title != old.title || !(old.done || new.is_proven_by(old)))
+        }) {
+            problems.push(format!("slice {} is built, and must stay \"{}\", word for word", old.id, old.title));
+        }
+        for slice in all.iter().filter(|slice| !self.is_built(slice)) {
+            let builds = !slice.only_verifies();
+            let has_code = slice.files.iter().any(|file| !pattern!(r"(?i-u)\.(mdx?|txt|rst)$").is_match(&file.path));
+            let faults = [
+                (slice.done, "is marked done, which only planproof may do"),
+                (builds && slice.files.is_empty(), "lists no files"),
+                (
+                    is_picky && builds && has_code && slice.commands().is_empty(),
+                    "has no command: give it one if any can prove it",
+                ),
+            ];
+            problems.extend(
+                faults.into_iter().filter(|(holds, _)| *holds).map(|(_, fault)| format!("slice {} {fault}", slice.id)),
+            );
+        }
+        problems
+    }
+
+    fn is_built(&self, slice: &Slice) -> bool {
+        self.job.built.iter().any(|old| old.id == slice.id)
+    }
+
+    /// A problem for each slice whose commands all pass before it is built.
+    fn idle_slices(&mut self, plan: &PlanFile) -> Result<Vec<String>> {
+        let project = self.invocation.project;
+        let may_run = |command: &&str| {
+            // Without a sandbox, a planner's command could write anywhere before a person has seen it.
+            !(self.job.is_wary || trees::lacks_sandbox(project))
+                || is_allowed(command, &self.checks, &project.config.cycle.allow_commands)
+        };
+        let is_to_try = |slice: &&Slice| {
+            slice.purpose == Purpose::Build
+                && !slice.only_verifies()
+                && !self.is_built(slice)
+                && !slice.commands().is_empty()
+                && slice.commands().iter().all(may_run)
+        };
+        let slices: Vec<_> = plan.plan.due().filter(is_to_try).collect();
+        if slices.is_empty() {
+            return Ok(Vec::new());
+        }
+        let lease = Lease::take(project, trees::Purpose::Proof)?;
+        lease.fill_plain(&project.head()?.commit, "planproof/planner")?;
+        let mut shell = Shell::new(self.invocation, &lease, self.logs.clone(), true);
+        if let Some(failed) = lease.set_up(&mut shell)? {
+            self.invocation
+                .observer
+                .warn(&format!("the plan's commands were not tried, since `{}` {}", failed.command, failed.ending));
+            return Ok(Vec::new());
+        }
+        shell.is_trusted = false;
+        let mut problems = Vec::new();
+        'slices: for slice in slices {
+            for command in slice.commands() {
+                if !self.passes.contains_key(command) {
+                    let run = shell.run(command)?;
+                    // Go and Cargo succeed when the test that they are asked for is yet to be written.
+                    self.passes
+                        .insert(command.to_owned(), run.passed() && run.tests.is_none_or(|tests| tests.ran() > 0));
+                }
+                if !self.passes[command] {
+                    continue 'slices;
+                }
+            }
+            let commands: Vec<_> = slice.commands().into_iter().map(code_span).collect();
+            problems.push(format!(
+                "the commands of slice {} all pass already, so they prove nothing: {}",
+                slice.id,
+                commands.join(", ")
+            ));
+        }
+        Ok(problems)
+    }
+}

@@ -1,0 +1,28 @@
+//! Lines of the user's crontab.
+
+use planproof_project::{Result, shell_word};
+
+use super::{Cadence, Entry, call};
+
+pub fn line(entry: &Entry<'_>) -> String {
+    let (minute, hour) = (entry.at.minute(), entry.at.hour());
+    let when = match entry.cadence {
+        Cadence::Hourly => format!("{minute} * * * *"),
+        Cadence::Daily => format!("{minute} {hour} * * *"),
+        Cadence::Weekly => format!("{minute} {hour} * * 1"),
+    };
+    let variables = entry.variables.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
+    let words: Vec<_> = variables.chain(entry.words.iter().map(|word| shell_word(word))).collect();
+    let command = format!("cd {} && {} >>{} 2>&1", shell_word(entry.folder), words.join(" "), shell_word(entry.log));
+    // To cron, a bare percent sign ends the command.
+    format!("{when} {} # {}\n", command.replace('%', "\\%"), entry.name)
+}
+
+/// Puts `lines` in place of those that have this name, and keeps all others.
+pub fn replace(name: &str, lines: &str) -> Result<()> {
+    let listed = super::output("crontab", &["-l"], "")?;
+    // Its exit code is the same for a user without a crontab as for any other failure.
+    let old = if listed.stderr.contains("no crontab") { String::new() } else { super::text_of("crontab", listed)? };
+    let kept = old.lines().filter(|line| !line.contains(&format!("# {name}-"))).flat_map(|line| [line, "\n"]);
+    call("crontab", &["-"], &(kept.collect::<String>() + lines)).map(drop)
+}

@@ -1,0 +1,50 @@
+//! A launch agent on macOS.
+
+use std::path::{Path, PathBuf};
+
+use planproof_project::Result;
+
+use super::{Cadence, Entry, call, user_home};
+
+pub fn folder() -> Result<PathBuf> {
+    Ok(user_home()?.join("Library/LaunchAgents"))
+}
+
+/// The file's name and text.
+pub fn agent(entry: &Entry<'_>) -> (String, String) {
+    let string = |text: &str| {
+        format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    };
+    let keyed = |key: &str, value: String| format!("<key>{key}</key>{value}");
+    let given = match entry.cadence {
+        Cadence::Hourly => 1,
+        Cadence::Daily => 2,
+        Cadence::Weekly => 3,
+    };
+    let times = [("Minute", entry.at.minute()), ("Hour", entry.at.hour()), ("Weekday", 1)];
+    let when: String =
+        times[..given].iter().map(|(key, number)| keyed(key, format!("<integer>{number}</integer>"))).collect();
+    let variables: String = entry.variables.iter().map(|(name, value)| keyed(name, string(value))).collect();
+    let fields = [
+        keyed("Label", string(&entry.name)),
+        keyed(
+            "ProgramArguments",
+            format!("<array>{}</array>", entry.words.iter().map(|word| string(word)).collect::<String>()),
+        ),
+        keyed("WorkingDirectory", string(entry.folder)),
+        keyed("EnvironmentVariables", format!("<dict>{variables}</dict>")),
+        keyed("StartCalendarInterval", format!("<dict>{when}</dict>")),
+        keyed("StandardOutPath", string(entry.log)),
+        keyed("StandardErrorPath", string(entry.log)),
+    ];
+    let text = format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\">\n<dict>\n  {}\n</dict>\n</plist>\n",
+        fields.join("\n  ")
+    );
+    (format!("{}.plist", entry.name), text)
+}
+
+pub fn switch(file: &Path, is_on: bool) -> Result<()> {
+    let domain = format!("gui/{}", rustix::process::getuid().as_raw());
+    call("launchctl", &[if is_on { "bootstrap" } else { "bootout" }, &domain, &file.to_string_lossy()], "").map(drop)
+}

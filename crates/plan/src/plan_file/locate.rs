@@ -1,0 +1,61 @@
+//! Finding the file that a person means by a plan.
+
+use std::path::{Path, PathBuf};
+
+use planproof_model::text::some_of;
+use planproof_project::project::relative;
+use planproof_project::{Code, Error, Project, Result, home, nearest};
+
+/// What the tools call the file of a set that holds the steps, the most telling first.
+const USUAL_NAMES: [&str; 4] = ["tasks.md", "plan.md", "implementation-plan.md", "implementation.md"];
+
+/// The plan at `given`, counted from the first of these folders that has it. A folder stands for the plan in it.
+pub fn locate(folders: &[&Path], given: &Path) -> Result<PathBuf> {
+    let found = folders.iter().find_map(|folder| folder.join(given).canonicalize().ok());
+    let found = found.ok_or_else(|| missing(folders.first().copied().unwrap_or(given), given))?;
+    if !found.is_dir() {
+        return Ok(found);
+    }
+    let file_name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut pages = home::children(&found);
+    pages.retain(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")));
+    let usual =
+        USUAL_NAMES.iter().find_map(|name| pages.iter().find(|page| file_name(page).eq_ignore_ascii_case(name)));
+    match (usual, pages.as_slice()) {
+        (Some(page), _) | (None, [page]) => Ok(fs_err::canonicalize(page)?),
+        (None, _) => {
+            let names: Vec<_> = pages.iter().map(file_name).collect();
+            let hint = if names.is_empty() {
+                "give the path of a markdown plan".to_owned()
+            } else {
+                format!("name one of its files: {}", some_of(&names))
+            };
+            Err(Error::input(Code::Plan, format!("the folder {} holds no tasks.md or plan.md", given.display()))
+                .hint(hint))
+        }
+    }
+}
+
+/// What the journal knows a plan by: its path in the repository, or else its absolute path.
+pub fn key(project: &Project, file: &Path) -> String {
+    let is_inside = file.starts_with(&project.repo.top) && !file.starts_with(&project.repo.common_dir);
+    if is_inside { relative(&project.repo.top, file) } else { file.to_string_lossy().into_owned() }
+}
+
+/// A name for a plan without a title: its file's, or its folder's where every such file has the same.
+pub fn name(file: &Path) -> String {
+    let is_usual = USUAL_NAMES.iter().any(|name| file.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+    let folder = file.parent().and_then(Path::file_name).filter(|_| is_usual);
+    folder.or(file.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn missing(cwd: &Path, given: &Path) -> Error {
+    let folder = given.parent().unwrap_or(Path::new(""));
+    let siblings = home::children(&cwd.join(folder));
+    let names = siblings.iter().filter_map(|path| path.file_name()?.to_str());
+    let hint = match nearest(&given.file_name().unwrap_or_default().to_string_lossy(), names) {
+        Some(name) => format!("did you mean {}?", folder.join(name).display()),
+        None => "give the path of a markdown plan; `planproof demo` shows one".to_owned(),
+    };
+    Error::input(Code::Plan, format!("there is no plan at {}", given.display())).hint(hint)
+}

@@ -1,0 +1,29 @@
+//! Finding the run that a person means.
+
+use std::path::Path;
+
+use planproof_project::{Code, Error, History, Project, Result, shell_word};
+
+use crate::plan_file;
+
+/// The run with this id, or the newest of this plan; by default, the one last worked on.
+pub fn find_run(project: &Project, target: Option<&str>) -> Result<History> {
+    let Some(target) = target else {
+        let none = || Error::input(Code::NoRun, "no plan has been run here yet").hint("start one: planproof run PLAN");
+        return History::latest(project)?.ok_or_else(none);
+    };
+    if let Some(found) = History::load(project, target)? {
+        return Ok(found);
+    }
+    // The plan's file may be gone by now.
+    let file =
+        plan_file::find(project, Path::new(target)).unwrap_or_else(|_| project.cwd.join(target).components().collect());
+    History::of_plan(project, &plan_file::key(project, &file))?.ok_or_else(|| {
+        let hint = if file.exists() {
+            format!("start one: planproof run {}", shell_word(target))
+        } else {
+            "`planproof status --all` lists the runs".to_owned()
+        };
+        Error::input(Code::NoRun, format!("there is no run of {target}")).hint(hint)
+    })
+}

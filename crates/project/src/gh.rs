@@ -1,0 +1,91 @@
+//! GitHub, through the user's own `gh` and its login.
+
+use planproof_exec::{Cmd, find_program};
+use planproof_model::text::one_line;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Code, Error, Project, Result};
+
+pub struct Gh(Cmd);
+
+#[derive(Debug, Deserialize)]
+pub struct Issue {
+    pub title: String,
+    pub body: String,
+    pub url: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    url: String,
+    #[serde(default)]
+    is_cross_repository: bool,
+}
+
+pub struct PullRequest<'a> {
+    /// Absent where `gh` is to choose.
+    pub repository: Option<&'a str>,
+    pub head: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+}
+
+impl Gh {
+    pub fn find(project: &Project) -> Result<Self> {
+        let program = find_program("gh", &project.root).ok_or_else(|| {
+            Error::environment(Code::NoGh, "gh, GitHub's command line, is not installed")
+                .hint("install it from https://cli.github.com, and run `gh auth login`")
+        })?;
+        Ok(Self(
+            Cmd::new(program)
+                .cwd(&project.root)
+                .env("GH_PROMPT_DISABLED", "1")
+                .env("NO_COLOR", "1")
+                .env_remove("GH_FORCE_TTY")
+                .env_remove("CLICOLOR_FORCE"),
+        ))
+    }
+
+    /// By its number or its address.
+    pub fn issue(&self, reference: &str) -> Result<Issue> {
+        self.json(&["issue", "view", reference, "--json", "title,body,url"])
+    }
+
+    /// Opens the branch's pull request, or updates the open one. Gives its address, and whether it is new.
+    pub fn publish(&self, request: &PullRequest<'_>) -> Result<(String, bool)> {
+        let place: Vec<_> = request.repository.into_iter().flat_map(|repository| ["--repo", repository]).collect();
+        let list = ["pr", "list", "--head", request.head, "--state", "open", "--json", "url,isCrossRepository"];
+        // A fork may have a branch of the same name.
+        let open =
+            self.json::<Vec<Listed>>(&[&list[..], &place].concat())?.into_iter().find(|one| !one.is_cross_repository);
+        let content = ["--base", request.base, "--title", request.title, "--body-file", "-"];
+        if let Some(Listed { url, .. }) = open {
+            self.call(&[&["pr", "edit", &url][..], &content, &place].concat(), request.body)?;
+            return Ok((url, false));
+        }
+        let printed =
+            self.call(&[&["pr", "create", "--head", request.head][..], &content, &place].concat(), request.body)?;
+        Ok((printed.lines().next_back().unwrap_or_default().to_owned(), true))
+    }
+
+    fn json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
+        serde_json::from_str(&self.call(args, "")?)
+            .map_err(|error| failure(args, &format!("its answer cannot be read: {error}")))
+    }
+
+    fn call(&self, args: &[&str], input: &str) -> Result<String> {
+        let output = self.0.clone().args(args).output(input.as_bytes(), 8 << 20)?;
+        if !output.status.success() {
+            return Err(failure(args, &output.stderr));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+}
+
+fn failure(args: &[&str], why: &str) -> Error {
+    Error::environment(Code::Gh, format!("`gh {}` failed: {}", args[..2].join(" "), one_line(why, 500)))
+        .hint("mend that, then give the same command again; `gh auth status` checks the login")
+}

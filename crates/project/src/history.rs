@@ -1,0 +1,82 @@
+//! Past and present runs, read from the journal.
+
+use std::path::PathBuf;
+
+use planproof_model::run::Run;
+
+use crate::error::JOURNAL_HINT;
+use crate::{Code, Error, Project, Result};
+pub use planproof_store::Entry;
+
+/// One run, with the entries that it was folded from.
+#[derive(Debug)]
+pub struct History {
+    pub run: Run,
+    pub entries: Vec<Entry>,
+}
+
+impl History {
+    /// The run that was last worked on.
+    pub fn latest(project: &Project) -> Result<Option<Self>> {
+        project.journal.latest_run()?.map_or(Ok(None), |id| Self::load(project, &id))
+    }
+
+    /// The newest run of the plan at this repository path.
+    pub fn of_plan(project: &Project, plan: &str) -> Result<Option<Self>> {
+        project.journal.latest_run_of(plan)?.map_or(Ok(None), |id| Self::load(project, &id))
+    }
+
+    /// All runs, oldest first.
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        project.journal.runs()?.iter().filter_map(|id| Self::load(project, id).transpose()).collect()
+    }
+
+    /// Some of the runs, newest first, and how many there are in all.
+    pub fn page(project: &Project, offset: usize, limit: usize) -> Result<(Vec<Self>, usize)> {
+        let ids = project.journal.runs()?;
+        let some = ids.iter().rev().skip(offset).take(limit).filter_map(|id| Self::load(project, id).transpose());
+        Ok((some.collect::<Result<_>>()?, ids.len()))
+    }
+
+    pub fn with_id(project: &Project, id: &str) -> Result<Self> {
+        let none = || Error::input(Code::NoRun, format!("there is no run {}", planproof_model::text::one_line(id, 60)));
+        Self::load(project, id)?.ok_or_else(|| none().hint("`planproof status --all` lists the runs"))
+    }
+
+    /// Up to `limit` of a run's entries, without the first `known`.
+    pub fn entries_after(project: &Project, run: &Run, known: u32, limit: u32) -> Result<Vec<Entry>> {
+        Ok(project.journal.entries_after(&run.origin.id, known, limit)?)
+    }
+
+    /// The folder of the run's prompts and output.
+    pub fn logs(&self, project: &Project) -> PathBuf {
+        project.home.logs().join(&self.run.origin.id)
+    }
+
+    /// `None` if there is no run with this id.
+    pub fn load(project: &Project, id: &str) -> Result<Option<Self>> {
+        let entries = project.journal.entries(id)?;
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        let run = Run::replay(entries.iter().map(|entry| &entry.event)).map_err(|misfit| {
+            Error::environment(Code::Journal, format!("the journal's run {id} cannot be replayed: {misfit}"))
+                .hint(JOURNAL_HINT)
+        })?;
+        Ok(Some(Self { run, entries }))
+    }
+}
+
+/// The folder of refs that keeps a run's attempts.
+pub fn refs_of(run: &str) -> String {
+    format!("refs/planproof/{run}/")
+}
+
+/// The run in whose folder of refs this one lies.
+pub fn run_of_ref(name: &str) -> Option<&str> {
+    name.strip_prefix("refs/planproof/")?.split('/').next()
+}
+
+pub fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}

@@ -1,0 +1,48 @@
+//! A person lets one named finding stand.
+
+use planproof_model::run::{Input, Run};
+use planproof_model::{Finding, Waiver};
+use planproof_project::{Code, Error, Project, Result, shell_word};
+use planproof_workspace::readiness;
+
+use crate::lock::HeldRun;
+
+/// Waives the finding with this name, or the only one with this reason. Gives its slice.
+pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reason: &str) -> Result<(String, Waiver)> {
+    if reason.trim().is_empty() {
+        return Err(
+            Error::input(Code::Usage, "a waiver needs a reason").hint("say why the finding may stand, with --reason")
+        );
+    }
+    let mut held = HeldRun::take(project, run)?;
+    let stuck = held.run.slices.iter().filter(|state| state.is_stuck() && slice.is_none_or(|id| id == state.slice.id));
+    let findings =
+        stuck.flat_map(|state| state.open_findings().into_iter().map(|finding| (state.slice.id.clone(), finding)));
+    let mut open: Vec<(String, &Finding)> = findings.filter(|(_, finding)| !finding.subject.is_empty()).collect();
+    open.dedup_by_key(|(slice, finding)| (slice.clone(), finding.name()));
+    let meant: Vec<_> = open
+        .iter()
+        .filter(|(_, finding)| {
+            [finding.name(), finding.reason.to_string(), finding.subject.clone()].iter().any(|known| known == name)
+        })
+        .collect();
+    let [(slice, finding)] = meant.as_slice() else {
+        let names: Vec<_> = open.iter().map(|(_, finding)| shell_word(&finding.name())).collect();
+        let hint = if names.is_empty() {
+            "no blocked slice has a finding that can be waived".to_owned()
+        } else {
+            format!("name one of: {}", names.join(", "))
+        };
+        return Err(Error::input(
+            Code::Usage,
+            format!("{name} names {} of the run's findings", if meant.is_empty() { "none" } else { "several" }),
+        )
+        .hint(hint));
+    };
+    let (slice, waiver) = (
+        slice.clone(),
+        Waiver { finding: finding.name(), reason: reason.to_owned(), by: readiness::identity(project)? },
+    );
+    held.record(project, Input::Waived { slice: slice.clone(), waiver: waiver.clone() })?;
+    Ok((slice, waiver))
+}

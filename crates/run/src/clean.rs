@@ -1,0 +1,92 @@
+//! `planproof clean`: removing what runs no longer need.
+
+use std::path::Path;
+
+use planproof_git::{RefEdit, remove};
+use planproof_model::run::{Ending, Run, RunStatus};
+use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::{History, Project, Result, home};
+use planproof_workspace::trees;
+use serde::Serialize;
+
+use crate::answers::mend;
+use crate::drivers::local;
+use crate::follow;
+use crate::lock::HeldRun;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Cleaned {
+    pub trees: usize,
+    pub attempts: usize,
+    /// Branches whose commits have all landed.
+    pub branches: Vec<String>,
+    pub bytes: u64,
+    /// Runs that can still be resumed, whose attempts and logs were left.
+    pub kept: Vec<String>,
+}
+
+/// Removes the idle trees, and what these runs no longer need. Commits that have not landed always stay.
+pub fn clean(
+    project: &Project,
+    observer: &dyn planproof_project::Observer,
+    runs: &[History],
+    abandon: bool,
+) -> Result<Cleaned> {
+    let mut cleaned = Cleaned::default();
+    trees::recover_all(project)?;
+    for history in runs {
+        let mut held = HeldRun::take(project, &history.run)?;
+        if abandon && held.run.ending.is_none() {
+            local::abandon(project, &mut held.run)?;
+            follow::follow(project, observer, &held.run);
+        }
+        if held.run.ending.is_none() && held.run.status() != RunStatus::Completed {
+            cleaned.kept.push(held.run.origin.id.clone());
+            continue;
+        }
+        drop_refs(project, &held.run, &mut cleaned)?;
+        cleaned.bytes += home::size(&history.logs(project));
+        remove(&history.logs(project))?;
+        remove_tree(&crate::perform::handed::folder(project, &held.run), &mut cleaned)?;
+        for state in &held.run.slices {
+            remove_tree(&mend::folder(project, &held.run, state), &mut cleaned)?;
+        }
+    }
+    for folder in trees::folders(&project.home).iter().filter(|folder| planproof_workspace::expiry::is_pooled(folder)) {
+        remove_tree(folder, &mut cleaned)?;
+    }
+    if trees::folders(&project.home).is_empty() {
+        remove(&trees::by_products_file(project))?;
+    }
+    Ok(cleaned)
+}
+
+fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> {
+    // The target may have been reset or deleted since, which leaves the run's branch as the only one with the work.
+    let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
+        && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.origin.branch);
+    let mut refs = project.repo.refs(&refs_of(&run.origin.id))?;
+    refs.retain(|(name, _)| !name.ends_with("/tip"));
+    cleaned.attempts += refs.len();
+    let branch = project.repo.branch(&run.origin.branch)?;
+    if branch.is_some_and(|branch| has_landed && branch.commit == run.tip.commit && branch.checkout.is_none()) {
+        // A later run of the plan may have taken the name over, and not moved it yet.
+        let is_latest = History::of_plan(project, &run.origin.plan)?.is_some_and(|latest| {
+            latest.run.origin.id == run.origin.id || latest.run.origin.branch != run.origin.branch
+        });
+        if is_latest {
+            refs.push((branch_ref(&run.origin.branch), run.tip.commit.clone()));
+            cleaned.branches.push(run.origin.branch.clone());
+        }
+    }
+    let edits: Vec<_> = refs.iter().map(|(name, from)| RefEdit::Delete { name, from }).collect();
+    Ok(project.repo.edit_refs(&edits, "clean")?)
+}
+
+fn remove_tree(folder: &Path, cleaned: &mut Cleaned) -> Result<()> {
+    if let Some(bytes) = planproof_workspace::expiry::remove_if_idle(folder)? {
+        cleaned.trees += 1;
+        cleaned.bytes += bytes;
+    }
+    Ok(())
+}

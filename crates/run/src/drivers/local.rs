@@ -1,0 +1,208 @@
+//! The local driver: it performs a run's actions on this machine, and appends what happens to the journal.
+
+pub mod continuity;
+mod dispatch;
+
+pub mod opening;
+
+use planproof_backlog::tickets;
+use planproof_calls::prompts::Prompts;
+use planproof_git::RefEdit;
+use planproof_model::run::{Event, Input, Pause, Run};
+use planproof_plan::proposal::Proposal;
+use planproof_plan::{PlanFile, review};
+use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::{Code, Error, ErrorKind, History, Invocation, Result, crash};
+use planproof_workspace::{disk_use, expiry, trees};
+
+pub use self::opening::{abandon, require_own};
+use crate::drivers::{Driver, Reviewed, StartOptions};
+use crate::lock::{HeldRun, PlanLock};
+use crate::perform::Performer;
+use crate::views::report::{RunReport, Session};
+use crate::{follow, marker, notify, preflight};
+
+/// Drives a run on this machine.
+#[derive(Clone, Copy)]
+pub struct Local<'a>(pub Invocation<'a>);
+
+impl<'a> std::ops::Deref for Local<'a> {
+    type Target = Invocation<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Driver for Local<'_> {
+    fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
+        let project = self.project;
+        let prompts = Prompts::load(project)?;
+        let lock = PlanLock::take(project, &plan.path, "")?;
+        let opening = opening::open(self, plan, proposal, options, &prompts)?;
+        let run = opening.run;
+        follow::admit(project, &run)?;
+        lock.announce(&run.origin.id)?;
+        if let Some(mut earlier) = opening.abandoned {
+            abandon(project, &mut earlier)?;
+        }
+        let has_work = !run.actions().is_empty();
+        if has_work {
+            // Before anything of this session is on record, so that a fault here leaves no run behind.
+            preflight::check_all(project, &run, &options.roles, self.cancel)?;
+        }
+
+        let is_new = opening.known.is_none();
+        self.record(opening.known, &run, &opening.events)?;
+        follow::follow(project, self.observer, &run);
+        if !has_work {
+            self.vouch_for_branch(&run)?;
+            if is_new && !run.terms.approval.allows_work() {
+                notify::run_stopped(self, &RunReport::new(project, &run));
+            }
+            return Ok(Session { run, fault: None });
+        }
+        let mut performer = Performer::new(self, &options.roles, &prompts);
+        performer.accepts_broken_checks = options.accept_broken_checks;
+        Ok(self.carry_on(lock, run, &performer))
+    }
+
+    fn stop(&self, run: &Run) -> Result<bool> {
+        PlanLock::stop_holder(self.project, run, self.cancel)
+    }
+
+    fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
+        let held_slices = |run: &Run| review::held_slices(run, plan, approved);
+        let latest = History::of_plan(self.project, &plan.path)?.filter(|latest| !held_slices(&latest.run).is_empty());
+        let Some(History { run, .. }) = latest else {
+            tickets::reviewed(self.project, &plan.path, approved, note)?;
+            review::record(self.project, plan, approved, note)?;
+            return Ok(Reviewed::Plan);
+        };
+        let mut held = HeldRun::take(self.project, &run)?;
+        let slices = held_slices(&held.run);
+        for slice in slices.iter().cloned() {
+            held.record(self.project, Input::Reviewed { slice, approved, note: note.to_owned() })?;
+        }
+        Ok(Reviewed::Changes(slices))
+    }
+}
+
+impl Local<'_> {
+    /// Clears up after whoever drove the run before, and after time itself.
+    fn take_over(&self, run: &Run) -> Result<()> {
+        let project = self.project;
+        marker::remove(project, &run.origin.plan)?;
+        project.repo.unlock_refs(&refs_of(&run.origin.id))?;
+        trees::recover_all(project)?;
+        expiry::expire(project)?;
+        disk_use::of_logs(project, run);
+        if project.repo.branch(&run.origin.branch)?.is_none() {
+            let create = RefEdit::Swap { name: &branch_ref(&run.origin.branch), from: None, to: &run.tip.commit };
+            project.repo.edit_refs(&[create], "start a run")?;
+        }
+        if let Some(lock) = project.repo.index_lock() {
+            self.observer
+                .warn(&format!("{} exists; the run does not need it gone, but `planproof land` will", lock.display()));
+        }
+        Ok(())
+    }
+
+    /// A run with nothing to do still reports its branch, which should hold just what was proven.
+    fn vouch_for_branch(&self, run: &Run) -> Result<()> {
+        let (repo, name, tip) = (&self.project.repo, &run.origin.branch, &run.tip.commit);
+        if run.ending.is_some() || run.passed().is_empty() {
+            return Ok(());
+        }
+        match repo.branch(name)? {
+            Some(branch) if branch.commit != *tip => {
+                self.observer.warn(&format!("{name} has been moved; what was proven ends at {}", tip.short()));
+            }
+            None if !repo.is_ancestor(tip, &self.project.head()?.commit)? => {
+                repo.edit_refs(
+                    &[RefEdit::Swap { name: &branch_ref(name), from: None, to: tip }],
+                    "restore a run's branch",
+                )?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Drives the run as far as it goes, and tells of where that is.
+    fn carry_on(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
+        let outcome = lock.obeying_stop(self.cancel, || {
+            self.take_over(&run)?;
+            dispatch::drive(self, &mut run, performer)?;
+            if run.actions().is_empty() {
+                Ok(())
+            } else {
+                self.advance(&mut run, Input::Paused { pause: Pause::HandedOver })
+            }
+        });
+        let fault = outcome.err().map(|error| self.pause(&mut run, error));
+        follow::follow(self.project, self.observer, &run);
+        drop(lock);
+        let session = Session { run, fault };
+        if session.run.pause != Some(Pause::HandedOver) {
+            notify::run_stopped(self, &RunReport::of_session(self.project, &session));
+        }
+        session
+    }
+
+    fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
+        self.advance_by(&mut run.clone(), run, input)
+    }
+
+    /// Moves the run on, but only if the journal takes the events. They are tried on `twin`, which is its equal before
+    /// and after, and which spares a long run a copy for each step.
+    fn advance_by(&self, twin: &mut Run, run: &mut Run, input: Input) -> Result<()> {
+        let events = twin.accept(input)?;
+        crash::point();
+        self.project
+            .journal
+            .append(&run.origin.id, &events, jiff::Timestamp::now())
+            .inspect_err(|_| twin.clone_from(run))?;
+        crash::point();
+        for event in &events {
+            run.apply(event);
+            self.observer.event(run, event);
+        }
+        Ok(())
+    }
+
+    /// Appends the events that open a session. `known` is the run as the journal had it, if it did.
+    fn record(&self, known: Option<Run>, run: &Run, events: &[Event]) -> Result<()> {
+        crash::point();
+        self.project.journal.append(&run.origin.id, events, jiff::Timestamp::now())?;
+        crash::point();
+        let mut state = known.map_or_else(|| Run::replay(events.first()), Ok)?;
+        for event in events {
+            state.apply(event);
+            self.observer.event(&state, event);
+        }
+        Ok(())
+    }
+
+    fn pause(&self, run: &mut Run, error: Error) -> Error {
+        // Ctrl-C reaches git as well, whose failure is then no news.
+        let error = if self.cancel.is_requested() { Error::interrupted() } else { error };
+        let pause = pause_for(&error);
+        // On a full disk this fails too. The run can be resumed without it.
+        if self.advance(run, Input::Paused { pause: pause.clone() }).is_err() {
+            run.pause = Some(pause);
+        }
+        error
+    }
+}
+
+/// How a run records the error that has stopped it.
+pub fn pause_for(error: &Error) -> Pause {
+    let (message, until) = (error.message.clone(), error.until.map(jiff::Timestamp::as_second));
+    match error.kind {
+        ErrorKind::Interrupted => Pause::Interrupted,
+        ErrorKind::Waiting if error.code == Code::Budget => Pause::Budget { message, until },
+        ErrorKind::Waiting => Pause::RateLimit { message, until },
+        _ => Pause::Environment { message },
+    }
+}

@@ -1,0 +1,229 @@
+//! The same gates on anyone's branch. The rules come from the base, so that a branch cannot switch off its own checks.
+
+mod receipts;
+mod rules;
+
+use std::path::Path;
+
+use planproof_calls::Roles;
+use planproof_calls::prompts::Prompts;
+use planproof_model::approval::Policy;
+use planproof_model::audit::AuditRules;
+use planproof_model::files::is_rule_file;
+use planproof_model::run::{
+    Approval, Input, Misfit, Origin, Outcome, Remarks, Run, RunStatus, SliceStatus, Task, Terms, Verdict,
+};
+use planproof_model::text::one_line;
+use planproof_model::verdict::Proof;
+use planproof_model::{
+    Call, Change, CheckRun, Choices, Encoding, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Usage, Waiver,
+};
+use planproof_project::{Code, Error, Invocation, Project, Result};
+use planproof_workspace::readiness;
+use planproof_workspace::trees::Lease;
+use serde::Serialize;
+
+pub use self::receipts::CheckedReceipt;
+pub use self::rules::Rules;
+use crate::perform::{Performer, Step, tree_for};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub head: &'a str,
+    pub plan: Option<&'a Path>,
+    /// Of the plan's slices, only these.
+    pub slices: &'a [String],
+    pub auditor: Option<&'a str>,
+    /// Names of findings that may stand.
+    pub waived: &'a [String],
+    /// Run the commands of each receipt again, on its own commit.
+    pub rerun: bool,
+    pub accept_broken_checks: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    pub run: String,
+    pub status: RunStatus,
+    pub branch: String,
+    pub base: Oid,
+    pub head: Oid,
+    pub slices: Vec<VerifiedSlice>,
+    pub findings: Vec<Finding>,
+    pub files: Vec<Change>,
+    pub checks: Vec<CheckRun>,
+    #[serde(flatten)]
+    pub remarks: Remarks,
+    pub receipts: Vec<CheckedReceipt>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct VerifiedSlice {
+    pub id: String,
+    pub title: String,
+    pub status: SliceStatus,
+    pub commit: Option<Oid>,
+    pub grade: Option<u32>,
+    pub proof: Option<Proof>,
+    pub reasons: Vec<Reason>,
+}
+
+/// `driver.project` must have the base's rules: see [`Rules`].
+pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) -> Result<Verification> {
+    let project = invocation.project;
+    let head = rules::resolve(project, request.head)?;
+    let base = project.repo.merge_base(&rules.base.commit, &head.commit)?.ok_or_else(|| {
+        Error::input(Code::Usage, "the base and the head have no commit in common")
+            .hint("in a shallow clone, fetch their history: git fetch --unshallow")
+    })?;
+    let base = rules::resolve(project, base.as_str())?;
+    let plan = request.plan.map(|path| rules.plan(project, path)).transpose()?;
+    let slices = rules::slices_to_prove(plan.as_ref(), request.slices)?;
+    // Without a plan there is nothing to audit against.
+    let roles = Roles::for_audit(
+        project,
+        if plan.is_some() { request.auditor } else { Some("none") },
+        plan.as_ref().map_or(Path::new(""), |plan| &plan.file),
+    )?;
+    readiness::disk(project)?;
+    readiness::sandbox(project)?;
+
+    let origin = Origin {
+        id: format!("verify-{}", head.commit.short()),
+        project: project.dir.clone(),
+        plan: plan.as_ref().map(|plan| plan.path.clone()).unwrap_or_default(),
+        commits_plan: false,
+        branch: "planproof/verify".to_owned(),
+        base,
+        base_branch: None,
+    };
+    let (whole, manual) = rules::as_one(plan.as_ref(), &slices);
+    let terms = Terms {
+        checks: whole.checks_after(project.commands(project.repo.files(&rules.base.commit)?).checks),
+        plan: whole,
+        encoding: Encoding::default(),
+        choices: Choices::default(),
+        text: String::new(),
+        settings: String::new(),
+        agents: String::new(),
+        has_auditor: roles.auditor.is_some(),
+        audit: AuditRules { max_fix_rounds: 0, ..project.config.audit },
+        // Whoever reviews the branch is the person that the policy would ask for.
+        policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },
+        approval: Approval::Granted,
+        jobs: 1,
+    };
+    let mut run = Run::start(origin, terms).0;
+    let receipts = receipts::check(invocation, &run.origin.base.commit, &head.commit, request.rerun)?;
+    for state in &mut run.slices {
+        let waiver = |name: &String| Waiver {
+            finding: name.clone(),
+            reason: "named with --waive".to_owned(),
+            by: String::new(),
+        };
+        state.waivers = request.waived.iter().map(waiver).collect();
+        // A receipt is not signed, so it may widen the scope, but not as far as the rules, and it may waive nothing.
+        let amendments =
+            receipts.iter().filter(|receipt| receipt.faults.is_empty()).flat_map(|receipt| &receipt.amendments);
+        state.amendments = amendments.filter(|one| !one.files.iter().any(|path| is_rule_file(path))).cloned().collect();
+    }
+    let mut buried = buried_credentials(project, &run.origin.base.commit, &head.commit)?;
+    buried.retain(|finding| !request.waived.contains(&finding.name()));
+    let run = judge(invocation, &roles, run, &head, request)?;
+    let mut verification = Verification::new(&run, &slices, head.commit, request.head, receipts, buried);
+    verification
+        .remarks
+        .notes
+        .extend(manual.iter().map(|step| format!("not verified, being for a person: {}", one_line(step, 200))));
+    Ok(verification)
+}
+
+/// A credential that one commit adds is published with the branch, even if a later one takes it out.
+fn buried_credentials(project: &Project, base: &Oid, head: &Oid) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (commit, _) in project.repo.commits_between(base, head)?.iter().filter(|(commit, _)| commit != head) {
+        let Some(parent) = project.repo.parent(commit)? else { continue };
+        let found = planproof_project::credentials::search_commit(project, &parent, commit)?.findings();
+        findings.extend(
+            found.into_iter().map(|one| Finding { summary: format!("in {}, {}", commit.short(), one.summary), ..one }),
+        );
+    }
+    Ok(findings)
+}
+
+/// Drives the machine with the branch standing in for a builder's work, and commits nothing.
+fn judge(
+    invocation: &Invocation<'_>,
+    roles: &Roles,
+    mut run: Run,
+    head: &Snapshot,
+    request: Request<'_>,
+) -> Result<Run> {
+    let prompts = Prompts::load(invocation.project)?;
+    let mut performer = Performer::new(invocation, roles, &prompts);
+    let Invocation { project, observer, .. } = *invocation;
+    (performer.accepts_broken_checks, performer.runs_hooks) = (request.accept_broken_checks, false);
+    while let Some(action) = run.actions().first().cloned() {
+        let outcome = match action.task {
+            Task::Build { role: Role::Builder, .. } => {
+                let call =
+                    Call { agent: request.head.to_owned(), role: Role::Builder, millis: 0, usage: Usage::default() };
+                Outcome::Built { work: head.clone(), reply: Reply::Done, call }
+            }
+            Task::Build { .. } => return Err(Misfit::Action(action.id).into()),
+            Task::Commit { .. } => break,
+            _ => {
+                let lease = &Lease::take(project, tree_for(&action.task))?;
+                Step { with: &performer, project, observer, lease, run: &run, action: &action, may_be_begun: false }
+                    .perform()?
+            }
+        };
+        run.accept(Input::Finished { action: action.id, outcome })?;
+    }
+    Ok(run)
+}
+
+impl Verification {
+    fn new(
+        run: &Run,
+        slices: &[&Slice],
+        head: Oid,
+        branch: &str,
+        receipts: Vec<CheckedReceipt>,
+        mut buried: Vec<Finding>,
+    ) -> Self {
+        let attempt = run.slices.first().and_then(|state| state.attempts.last());
+        let seen = attempt.and_then(|attempt| attempt.inspection.clone());
+        let mut findings = attempt.map(|attempt| attempt.findings().to_vec()).unwrap_or_default();
+        // Without a plan nothing was promised, so there is nothing to show.
+        findings
+            .retain(|finding| !slices.is_empty() || ![Reason::Unproven, Reason::NoChange].contains(&finding.reason));
+        buried.retain(|old| findings.iter().all(|finding| finding.name() != old.name()));
+        findings.extend(buried);
+        findings.extend(receipts.iter().flat_map(CheckedReceipt::findings));
+        let holds = findings.is_empty();
+        let proof = match attempt.and_then(|attempt| attempt.verdict.as_ref()) {
+            Some(Verdict::Proven { proof, .. }) if holds => Some(*proof),
+            _ => None,
+        };
+        let mut reasons = Vec::new();
+        for finding in &findings {
+            reasons.extend((!reasons.contains(&finding.reason)).then_some(finding.reason));
+        }
+        let verified = |slice: &Slice| VerifiedSlice {
+            id: slice.id.clone(),
+            title: slice.title.clone(),
+            status: if holds { SliceStatus::Passed } else { SliceStatus::Blocked },
+            commit: holds.then(|| head.clone()),
+            grade: attempt.and_then(|attempt| Some(attempt.audit()?.grade())),
+            proof,
+            reasons: reasons.clone(),
+        };
+        let whole = run.slices.iter().map(|state| &state.slice).filter(|_| slices.is_empty());
+        let slices = slices.iter().copied().chain(whole).map(verified).collect();
+        let (files, checks, remarks) = seen.map(|seen| (seen.changes, seen.checks, seen.remarks)).unwrap_or_default();
+        let status = if holds { RunStatus::Completed } else { RunStatus::Blocked };
+        let (run, base) = (run.origin.id.clone(), run.origin.base.commit.clone());
+        Self { run, status, branch: branch.to_owned(), base, head, slices, findings, files, checks, remarks, receipts }
+    }
+}

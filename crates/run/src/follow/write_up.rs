@@ -1,0 +1,155 @@
+//! What a build leaves for people and later plans. An item has one of each at most, so they do not pile up.
+
+use std::fmt::Write;
+
+use planproof_markdown::backlog::as_text;
+use planproof_markdown::notice::Notice;
+use planproof_model::backlog::{Item, field};
+use planproof_model::run::{Run, SliceState, SliceStatus};
+use planproof_model::text::{code_span, one_line, some_of};
+use planproof_model::{Finding, Reason};
+use planproof_project::places::Places;
+use planproof_project::{History, Project, Result, records, shell_word, time_text};
+
+const KNOWN_ISSUES: &str = "# Known issues\n";
+const LEARNINGS: &str = "# Learned from fixes\n\nplanproof keeps the latest here, and gives them to the planner.\n\n";
+const LEARNING_LIMIT: usize = 50;
+
+/// Gives the reason in one line.
+pub fn failure(project: &Project, item: &Item, history: &History) -> Result<String> {
+    let (run, places) = (&history.run, Places(project));
+    let blocked = run.slices.iter().filter(|state| state.status() == SliceStatus::Blocked);
+    let cause = |state: &SliceState| {
+        let findings: Vec<_> = state.open_findings().into_iter().take(3).map(describe).collect();
+        format!("slice {}: {}", state.slice.id, findings.join("; "))
+    };
+    let why = one_line(&blocked.map(cause).collect::<Vec<_>>().join("; "), 500);
+    let log = test_log(project, item, history)?;
+    let (key, incident) = (key(item), incident(places, item));
+    let way_on = code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.origin.plan))));
+    records::edit(project, &places.known_issues(), |text| {
+        let text = if text.is_empty() { KNOWN_ISSUES } else { text };
+        Ok(known_issue(&key).put(text, &item.title, &["Active", &why, &code_span(&incident)]))
+    })?;
+    let when = history.entries.last().map(|entry| time_text(entry.at)).unwrap_or_default();
+    records::edit(project, &incident, |text| {
+        Ok(incident_note(&key).put(text, &item.title, &["Active", &when, &why, &code_span(&log), &way_on]))
+    })?;
+    Ok(why)
+}
+
+pub fn success(project: &Project, item: &Item, history: &History) -> Result<()> {
+    let (places, key) = (Places(project), key(item));
+    test_log(project, item, history)?;
+    records::edit(project, &places.known_issues(), |text| {
+        Ok(Some(known_issue(&key).settle(text)).filter(|rest| rest != KNOWN_ISSUES || rest == text).unwrap_or_default())
+    })?;
+    records::edit(project, &incident(places, item), |text| Ok(incident_note(&key).settle(text)))?;
+    let new: Vec<_> = history.run.passed().into_iter().filter_map(|state| learning(project, item, state)).collect();
+    if new.is_empty() {
+        return Ok(());
+    }
+    records::edit(project, &format!("{}/from-fixes.md", places.learnings()), |text| {
+        let is_ours = |line: &str| pattern!(r"^- \S+, slice ").is_match(line);
+        let mut lines: Vec<_> = if text.is_empty() { LEARNINGS } else { text }.lines().collect();
+        lines.retain(|line| !line.starts_with(&format!("- {}, slice ", item.id)));
+        lines.extend(new.iter().map(String::as_str));
+        let mut extra = lines.iter().filter(|line| is_ours(line)).count().saturating_sub(LEARNING_LIMIT);
+        lines.retain(|line| !is_ours(line) || extra.checked_sub(1).inspect(|left| extra = *left).is_none());
+        Ok(lines.join("\n") + "\n")
+    })
+}
+
+/// Triage knows a write-up by these words, and makes no item of it.
+fn key(item: &Item) -> String {
+    format!("{} is blocked:", item.id)
+}
+
+fn known_issue(key: &str) -> Notice<'_> {
+    Notice { level: 3, key, names: &["Status", "Cause", "Incident"] }
+}
+
+fn incident_note(key: &str) -> Notice<'_> {
+    Notice { level: 1, key, names: &["Status", "Date", "Cause", "Test log", "Way on"] }
+}
+
+fn incident(places: Places<'_>, item: &Item) -> String {
+    format!("{}/{}-blocked.md", places.incidents(), item.id)
+}
+
+fn describe(finding: &Finding) -> String {
+    format!("{}: {}", finding.reason, one_line(&finding.summary, 200))
+}
+
+/// For a slice that was turned down for its code and then passed: what was wrong, and where it was mended.
+fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String> {
+    let teaches = |finding: &&Finding| {
+        finding.reason.judges_work() && !matches!(finding.reason, Reason::NoChange | Reason::Stalled)
+    };
+    let (refused, finding) =
+        state.attempts.iter().find_map(|attempt| Some((attempt, attempt.findings().iter().find(teaches)?)))?;
+    let changes = project.repo.changes(&refused.candidate().commit, &state.attempts.last()?.candidate().commit).ok()?;
+    let paths: Vec<_> = changes.iter().map(|entry| code_span(&project.dir.from_repo(&entry.change.path))).collect();
+    let hint = state.hints.last().map(|hint| format!(" A person's hint: {}", one_line(hint, 200))).unwrap_or_default();
+    let words = format!(
+        "({}) was turned down for {}. The fix changed {}.{hint}",
+        state.slice.title,
+        describe(finding),
+        some_of(&paths)
+    );
+    (!paths.is_empty()).then(|| format!("- {}, slice {} {}", item.id, state.slice.id, as_text(&words)))
+}
+
+/// Writes the item's test log in place of its last one, and gives its path.
+fn test_log(project: &Project, item: &Item, history: &History) -> Result<String> {
+    let (places, at) = (Places(project), history.entries.last().map(|entry| entry.at).unwrap_or_default());
+    let title = format!("# Test log of {}:", item.id);
+    let is_ours = |text: &str| text.starts_with(&title);
+    // Another item's log may have been written in the same second.
+    let names = (0..60).map(|later| {
+        places.test_log(&item.id, &records::dated_name("TEST_LOG", at + jiff::SignedDuration::from_secs(later)))
+    });
+    let is_free = |path: &String| records::read(project, path).is_ok_and(|text| text.is_none_or(|text| is_ours(&text)));
+    let path = names.into_iter().find(is_free).unwrap_or_default();
+    records::write(project, &path, &format!("{title} {}\n{}", as_text(&item.title), results(&history.run)))?;
+    if let Some(old) = item.get(field::TEST_LOG).and_then(|old| project.dir.normalise(old)).filter(|old| *old != path) {
+        records::edit(project, &old, |text| Ok(if is_ours(text) { "" } else { text }.to_owned()))?;
+    }
+    super::change(project, &item.id, |item| {
+        item.set(field::TEST_LOG, &path);
+        Ok(path.clone())
+    })
+}
+
+fn results(run: &Run) -> String {
+    let origin = &run.origin;
+    let mut text = format!(
+        "\nRun {} on {}, from {}. planproof itself ran each command.\n",
+        origin.id,
+        code_span(&origin.branch),
+        origin.base.commit.short()
+    );
+    for state in run.slices.iter().filter(|state| !state.attempts.is_empty()) {
+        let ending =
+            state.commit.as_ref().map_or("not proven".to_owned(), |commit| format!("passed as {}", commit.short()));
+        let _ = write!(text, "\n## Slice {}, {}: {ending}\n", state.slice.id, as_text(&state.slice.title));
+        for (attempt, number) in state.attempts.iter().zip(1..) {
+            let _ = write!(text, "\nAttempt {number}:\n\n");
+            for check in attempt.inspection.iter().flat_map(|seen| &seen.checks) {
+                let _ = writeln!(
+                    text,
+                    "- {} {}",
+                    code_span(&check.command),
+                    if check.passed() { "passed" } else { &check.ending }
+                );
+            }
+            if let Some(audit) = attempt.audit() {
+                let _ = writeln!(text, "- The audit's grade is {}", audit.grade());
+            }
+            for finding in attempt.findings() {
+                let _ = writeln!(text, "- Turned down for {}", as_text(&describe(finding)));
+            }
+        }
+    }
+    text
+}

@@ -1,0 +1,34 @@
+//! Asking a fresh auditor, and checking every word of its evidence.
+
+use planproof_agents::last_json_object;
+use planproof_calls::calling;
+use planproof_calls::prompts::Context;
+use planproof_gates::citations::GitSources;
+use planproof_model::audit::read_report;
+use planproof_model::run::{AuditTry, Misfit, Outcome, SliceState};
+use planproof_model::{Oid, Role};
+use planproof_project::Result;
+
+use super::Step;
+
+impl Step<'_> {
+    pub(super) fn audit(&self, state: &SliceState, commit: &Oid) -> Result<Outcome> {
+        let facts = self.run.facts(state).ok_or(Misfit::Action(self.action.id))?;
+        let candidate = self.candidate(commit);
+        let response = if let Some(saved) = self.saved_response() {
+            saved
+        } else {
+            // Nothing is taken from the tree afterwards, so an auditor's edits go nowhere.
+            self.fill(commit, &self.action.parent)?;
+            self.call(state, Role::Auditor, &Context::for_auditor(self.project, self.run, state, facts, &candidate)?)?
+        };
+        let mut sources = GitSources::new(&candidate, &self.lease.root());
+        let result = match response.result.as_deref().map(last_json_object) {
+            Ok(Some(report)) => read_report(&report, &facts.questions(), facts.after, &mut sources),
+            Ok(None) => Err(vec!["the reply holds no JSON report".to_owned()]),
+            Err(why) => Err(vec![format!("the auditor {}", why.trim())]),
+        };
+        sources.finish()?;
+        Ok(Outcome::Audited { audit: AuditTry { call: calling::record(Role::Auditor, &response), result } })
+    }
+}

@@ -1,0 +1,63 @@
+//! Calling an agent, at most once for each action.
+
+use planproof_agents::Response;
+use planproof_calls::budget;
+use planproof_calls::calling::Calling;
+use planproof_calls::prompts::Context;
+use planproof_model::run::{Misfit, SliceState};
+use planproof_model::{Call, Role};
+use planproof_project::files::write_whole;
+use planproof_project::{Invocation, Result};
+
+use super::Step;
+
+pub const RESPONSE_FILE: &str = "response.json";
+
+impl Step<'_> {
+    /// The response that an earlier session got for this action, and had no time to record.
+    pub(super) fn saved_response(&self) -> Option<Response> {
+        let bytes = self.may_be_begun.then(|| std::fs::read(self.logs().join(RESPONSE_FILE)).ok())??;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    /// Calls the agent in the job tree, which must be ready.
+    pub(super) fn call(&self, state: &SliceState, role: Role, context: &Context) -> Result<Response> {
+        let is_last_round = state.calls_in_try(Role::Fixer) + 1 >= self.run.terms.audit.max_fix_rounds;
+        let agent = self.with.roles.for_round(role, is_last_round).ok_or(Misfit::Action(self.action.id))?;
+        super::handed::withdraw(self.project, self.run, self.action)?;
+        let response = self.with_prompt(state, role, context, |calling| calling.call(agent))?;
+        // An agent that could not write its files has not had its turn, whatever it says.
+        if role != Role::Auditor || response.result.is_err() {
+            self.lease.blame_disk()?;
+        }
+        self.save(response)
+    }
+
+    pub(super) fn with_prompt<T>(
+        &self,
+        state: &SliceState,
+        role: Role,
+        context: &Context,
+        work: impl FnOnce(&Calling<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let is_same_kind = |call: &&Call| (call.role == Role::Auditor) == (role == Role::Auditor);
+        let calling = Calling {
+            invocation: Invocation { project: self.project, observer: self.observer, cancel: self.with.cancel },
+            lease: self.lease,
+            role,
+            slice: &state.slice.id,
+            earlier_calls: state.calls().filter(is_same_kind).count(),
+            folder: &self.logs(),
+
+            allow: &|lost| budget::allow_slice(self.project, self.run, state, lost),
+        };
+        calling.write_prompt(self.with.prompts, serde_json::to_value(context)?)?;
+        work(&calling)
+    }
+
+    pub(super) fn save(&self, response: Response) -> Result<Response> {
+        fs_err::create_dir_all(self.logs())?;
+        write_whole(&self.logs().join(RESPONSE_FILE), &serde_json::to_vec(&response)?)?;
+        Ok(response)
+    }
+}

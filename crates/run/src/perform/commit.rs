@@ -1,0 +1,73 @@
+//! Committing a proven tree to the run's branch, as the user.
+
+use fs_err as fs;
+use planproof_git::{Author, RefEdit};
+use planproof_model::run::{Attempt, Outcome, SliceState};
+use planproof_model::{Oid, Snapshot};
+use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::project::Part;
+use planproof_project::{Code, Error, Result};
+
+use super::{Step, once};
+use crate::commits::{message, receipt};
+use crate::preflight;
+
+const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
+
+impl Step<'_> {
+    pub(super) fn commit(&self, state: &SliceState, tree: &Oid) -> Result<Outcome> {
+        let (repo, origin, parent) = (&self.project.repo, &self.run.origin, &self.action.parent);
+        let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
+        let make = || {
+            Ok::<_, Error>(repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?)
+        };
+        if self.project.part == Part::Worker {
+            return Ok(Outcome::Committed { commit: make()? });
+        }
+        // This also vouches for a branch that has moved: it can only hold this very commit, made before a crash.
+        if let Some(commit) = preflight::branch(self.project, self.run)?.filter(|commit| commit != parent) {
+            return Ok(Outcome::Committed { commit });
+        }
+        let commit = make()?;
+        let edits = [
+            RefEdit::Swap { name: &branch_ref(&origin.branch), from: Some(parent), to: &commit },
+            // The commits outlive the branch, should someone delete it.
+            RefEdit::Set { name: &format!("{}tip", refs_of(&origin.id)), to: &commit },
+        ];
+        // Before the branch moves, so that no commit on it lacks its receipt.
+        receipt::attach(repo, self.run, state, &commit)?;
+        repo.edit_refs(&edits, &format!("slice {} passed", state.slice.id))?;
+        Ok(Outcome::Committed { commit })
+    }
+
+    /// The slice's message as the user's hooks leave it. They see `candidate` staged.
+    pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
+        let is_conventional =
+            once(&self.with.is_conventional, || message::are_conventional(self.project, &self.run.origin.base.commit))?;
+        let subjects = message::subjects(self.project, &state.slice, *is_conventional);
+        let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
+        let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];
+        let hooks: Vec<_> = hooks.into_iter().filter(|(name, _)| self.has_hook(name)).collect();
+        if hooks.is_empty() {
+            return Ok(drafts.next().unwrap_or_default());
+        }
+        if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
+            return Err(Error::environment(Code::SetupFailed, format!("{}\n{}", finding.summary, finding.detail)));
+        }
+        let (file, mut refusal) = (self.lease.tree.root.join(MESSAGE_FILE), String::new());
+        'drafts: for draft in drafts {
+            fs::write(&file, &draft)?;
+            for (hook, args) in &hooks {
+                let run = self.shell(true).run_hook(hook, args)?;
+                if !run.passed() {
+                    let subject = draft.lines().next().unwrap_or_default();
+                    refusal = format!("the {} {} on \"{subject}\"\n{}", run.command, run.ending, run.output);
+                    continue 'drafts;
+                }
+            }
+            return Ok(message::without_comments(&String::from_utf8_lossy(&fs::read(&file)?), &draft));
+        }
+        Err(Error::environment(Code::CommitMessage, refusal)
+            .hint("give it what it wants in planproof.toml: [commit] subject = \"ABC-1: {title}\", or trailers = [\"Signed-off-by: ...\"]"))
+    }
+}

@@ -1,0 +1,61 @@
+//! What must hold before a run calls an agent. It stops at the first fault; `doctor` shows them all.
+
+use planproof_calls::{Roles, roles};
+use planproof_exec::Cancel;
+use planproof_model::Oid;
+use planproof_model::run::{Run, Task};
+use planproof_project::error::LOCK_HINT;
+use planproof_project::{Code, Error, Project, Result};
+use planproof_workspace::readiness::{disk, git, identity, sandbox, signing};
+
+pub fn check_all(project: &Project, run: &Run, roles: &Roles, cancel: &Cancel) -> Result<()> {
+    git()?;
+    disk(project)?;
+    identity(project)?;
+    signing(project)?;
+    sandbox(project)?;
+    planproof_workspace::trees::copies(project)?;
+    branch(project, run)?;
+    roles.distinct().into_iter().try_for_each(|one| roles::check_ready(project, one, cancel).map(drop))
+}
+
+/// Makes sure that the run's branch is ours to move, and gives its commit if it exists.
+pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
+    let name = &run.origin.branch;
+    if let Some(lock) = project.repo.branch_lock(name) {
+        return Err(Error::environment(Code::GitLock, format!("the branch {name} is locked by {}", lock.display()))
+            .hint(LOCK_HINT));
+    }
+    if project.repo.is_alone_at(name, &run.tip.commit)? {
+        return Ok(Some(run.tip.commit.clone()));
+    }
+    let Some(branch) = project.repo.branch(name)? else { return Ok(None) };
+    if let Some(checkout) = branch.checkout {
+        return Err(Error::environment(
+            Code::BranchInUse,
+            format!("the run's branch, {name}, is checked out in {}", checkout.display()),
+        )
+        .hint("switch that checkout to another branch, or detach it: git switch --detach"));
+    }
+    // A crash may have come between a commit and its record.
+    let is_our_commit = |task: &Task| match task {
+        Task::Commit { tree, .. } => {
+            Ok(project.repo.resolve(branch.commit.as_str())?.is_some_and(|found| found.tree == *tree)
+                && project.repo.parent(&branch.commit)?.as_ref() == Some(&run.tip.commit))
+        }
+        _ => Ok::<_, Error>(false),
+    };
+    if branch.commit == run.tip.commit
+        || run
+            .actions()
+            .iter()
+            .try_fold(false, |found, action| Ok::<_, Error>(found || is_our_commit(&action.task)?))?
+    {
+        return Ok(Some(branch.commit));
+    }
+    Err(Error::environment(
+        Code::BranchMoved,
+        format!("the run's branch, {name}, has been moved, and holds commits that were not proven"),
+    )
+    .hint(format!("keep them under another name (git branch -m {name} NAME), then run the same command again")))
+}

@@ -1,0 +1,150 @@
+//! All that there is to see of one attempt at a slice: the change, each criterion with what shows it, and the other attempts.
+
+use planproof_model::audit::{Deduction, Evidence, Side};
+use planproof_model::run::{Attempt, Run};
+use planproof_model::text::{marked_head, one_line};
+use planproof_model::{Call, CheckRun, Finding};
+use planproof_project::{Code, Error, Project, Result};
+use serde::Serialize;
+
+use crate::views::summary::Diff;
+
+const LINES_AROUND: usize = 2;
+const LINES_SHOWN: usize = 40;
+const FILE_LIMIT: usize = 8 << 20;
+
+#[derive(Debug, Serialize)]
+pub struct SliceProof {
+    pub slice: String,
+    pub title: String,
+    /// The one that is shown, from 1. Zero if there is none yet.
+    pub attempt: usize,
+    pub criteria: Vec<Criterion>,
+    pub deductions: Vec<Deduction>,
+    pub checks: Vec<CheckRun>,
+    pub attempts: Vec<AttemptRow>,
+    pub diff: Option<Diff>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Criterion {
+    pub id: String,
+    pub text: String,
+    /// Absent if nothing has settled it.
+    pub met: Option<bool>,
+    /// The auditor's, which is no evidence.
+    pub reason: String,
+    /// Its own command, and those that the auditor cites.
+    pub commands: Vec<CheckRun>,
+    pub failed_before: bool,
+    pub citations: Vec<Citation>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Citation {
+    /// In the repository.
+    pub path: String,
+    pub line: usize,
+    pub end_line: usize,
+    pub at: Side,
+    /// The slice changed one of the lines.
+    pub changed: bool,
+    /// With their numbers and a few around them, as git has them.
+    pub lines: Vec<(usize, String)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AttemptRow {
+    pub call: Option<Call>,
+    /// What it was turned down for.
+    pub findings: Vec<Finding>,
+}
+
+impl SliceProof {
+    /// By default, of the last attempt.
+    pub fn new(project: &Project, run: &Run, slice: &str, attempt: Option<usize>) -> Result<Self> {
+        let unknown = |what: String| {
+            Error::input(Code::UnknownSlice, format!("the run has no {what}"))
+                .hint("`planproof status` lists the slices")
+        };
+        let state = run.slice(slice).ok_or_else(|| unknown(format!("slice {}", one_line(slice, 60))))?;
+        let number = attempt.unwrap_or(state.attempts.len());
+        let shown = number.checked_sub(1).and_then(|index| state.attempts.get(index));
+        if shown.is_none() && attempt.is_some() {
+            return Err(unknown(format!("attempt {number} at that slice")));
+        }
+        let is_last = number == state.attempts.len();
+        let audit = shown.and_then(Attempt::audit);
+        let checks = shown.and_then(|shown| shown.inspection.as_ref()).map_or(&[][..], |seen| &seen.checks);
+        let facts = run.facts(state).filter(|_| is_last);
+        let own = state
+            .slice
+            .criteria
+            .iter()
+            .map(|one| (one.id.clone(), one.text.clone(), one.command.as_deref(), one.judged));
+        let added = facts
+            .iter()
+            .flat_map(planproof_model::verdict::Facts::questions)
+            .filter(|asked| state.slice.criteria.iter().all(|own| own.id != asked.id));
+        let commit = state.commit.as_ref().filter(|_| is_last);
+        // Before the citations, since it makes the attempt's credentials known.
+        let diff = shown.map(|shown| {
+            Diff::between(project, run, &shown.parent, commit.unwrap_or(&shown.candidate().commit), commit.is_some())
+        });
+        let mut criteria = Vec::new();
+        for (id, text, command, is_judged) in
+            own.chain(added.filter(|_| audit.is_some()).map(|asked| (asked.id, asked.text, None, true)))
+        {
+            let (answer, ran) = (
+                audit.and_then(|audit| audit.answer(&id)),
+                command.and_then(|command| CheckRun::find(checks, command)),
+            );
+            let is_confirmed = state.confirmation.as_ref().is_some_and(|given| given.steps.contains(&text));
+            let (mut commands, mut citations) = (Vec::from_iter(ran.cloned()), Vec::new());
+            for (evidence, shown) in
+                answer.iter().flat_map(|answer| &answer.evidence).filter_map(|one| Some((one, shown?)))
+            {
+                match evidence {
+                    Evidence::Command { command } => {
+                        commands.extend(CheckRun::find(checks, command).filter(|cited| Some(*cited) != ran).cloned());
+                    }
+                    Evidence::Lines { .. } => citations.extend(cite(project, run, shown, evidence)?),
+                }
+            }
+            let met = match ran.map(CheckRun::passed) {
+                by_command @ Some(passed) if !passed || !is_judged => by_command,
+                _ => answer.map(|answer| answer.met).or(is_confirmed.then_some(true)),
+            };
+            let failed_before = facts.as_ref().zip(command).is_some_and(|(facts, command)| facts.turned_green(command));
+            let reason = answer.map(|answer| answer.reason.clone()).unwrap_or_default();
+            criteria.push(Criterion { id, text, met, reason, commands, failed_before, citations });
+        }
+        Ok(Self {
+            slice: state.slice.id.clone(),
+            title: state.slice.title.clone(),
+            attempt: number,
+            criteria,
+            deductions: audit.map(|audit| audit.deductions.clone()).unwrap_or_default(),
+            checks: checks.to_vec(),
+            attempts: state
+                .attempts
+                .iter()
+                .map(|one| AttemptRow { call: one.call.clone(), findings: one.findings().to_vec() })
+                .collect(),
+            diff: diff.transpose()?,
+        })
+    }
+}
+
+fn cite(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evidence) -> Result<Option<Citation>> {
+    let Evidence::Lines { path, line, end_line, at, changed, .. } = evidence.clone() else { return Ok(None) };
+    let path = run.origin.project.to_repo(&path).unwrap_or(path);
+    let commit = if at == Side::Base { &attempt.parent } else { &attempt.candidate().commit };
+    let bytes = project.repo.read(commit, &path, FILE_LIMIT)?.unwrap_or_default();
+    let is_near = |number: usize| number + LINES_AROUND >= line && number <= end_line.saturating_add(LINES_AROUND);
+    let file = planproof_model::encoding::decode(&bytes);
+    let text = planproof_secrets::redact(&file.text);
+    let near = (1..).zip(text.lines()).filter(|(number, _)| is_near(*number)).take(LINES_SHOWN);
+    let lines = near.map(|(number, text)| (number, marked_head(text, 1000))).collect();
+    Ok(Some(Citation { path, line, end_line, at, changed, lines }))
+}

@@ -1,0 +1,335 @@
+//! Where a run stands, as `run` and `status` report it.
+
+use planproof_model::run::{Amendment, Approval, Ending, Pause, Run, RunStatus, SliceState, SliceStatus};
+use planproof_model::strength::{Level, Strength};
+use planproof_model::text::{one_line, some_of};
+use planproof_model::verdict::Proof;
+use planproof_model::{Call, Confirmation, Finding, Oid, Reason, Reply, Waiver};
+use planproof_project::{Error, ErrorKind, Project, shell_word};
+use serde::Serialize;
+
+use crate::commits::receipt::UNVOUCHED;
+use crate::lock::PlanLock;
+use crate::marker::run_command;
+use crate::views::activity;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunReport {
+    pub run: String,
+    /// As the user would type it.
+    pub plan: String,
+    pub title: String,
+    pub status: RunStatus,
+    pub branch: String,
+    pub base: Oid,
+    pub slices: Vec<SliceReport>,
+    /// Of the slices that passed.
+    pub strength: Option<Strength>,
+    /// The plan's own criteria, where a run is complete though no slice of it was left to prove them with.
+    pub unproven: Vec<String>,
+    pub waiting: Option<Waiting>,
+    pub ending: Option<Ending>,
+    pub cost: Cost,
+    pub next: Vec<NextStep>,
+    /// What its agents and checks are at, while it runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub activity: Vec<String>,
+    /// What stopped this session, if that was not the run's own doing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SliceReport {
+    pub id: String,
+    pub title: String,
+    /// The slices that were joined into it.
+    pub parts: Vec<String>,
+    pub status: SliceStatus,
+    pub commit: Option<Oid>,
+    pub grade: Option<u32>,
+    pub proof: Option<Proof>,
+    /// It passed without changing any file.
+    pub unchanged: bool,
+    pub reasons: Vec<Reason>,
+    pub attempts: usize,
+    /// For a blocked slice, what stands against it.
+    pub findings: Vec<Finding>,
+    /// For a waiting slice, the rules that ask for a person.
+    pub held_by: Vec<String>,
+    pub amendments: Vec<Amendment>,
+    pub waivers: Vec<Waiver>,
+    pub confirmation: Option<Confirmation>,
+    /// Its optional tasks that were not asked for.
+    pub left_out: Vec<String>,
+    /// New tests that fail on purpose, until the plan ends.
+    pub failing_tests: Vec<String>,
+    /// New tests that pass without the change.
+    pub idle_tests: Vec<String>,
+    /// What the gates could not examine.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Waiting {
+    #[serde(rename = "for")]
+    pub cause: &'static str,
+    pub until: Option<jiff::Timestamp>,
+    pub command: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Cost {
+    pub calls: usize,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Over the calls that named a price; absent if none did.
+    pub usd: Option<f64>,
+    pub unpriced_calls: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NextStep {
+    pub command: String,
+    pub purpose: &'static str,
+}
+
+impl Cost {
+    pub fn of(run: &Run) -> Self {
+        let usage = run.usage;
+        let calls = run.slices.iter().flat_map(SliceState::calls).count();
+        Self {
+            calls,
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            usd: usage.usd(),
+            unpriced_calls: usage.unpriced_calls,
+        }
+    }
+}
+
+impl RunReport {
+    pub fn new(project: &Project, run: &Run) -> Self {
+        let plan = project.shown(&run.origin.plan);
+        let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
+        let is_inside = last_built.is_some_and(|call| call.agent == Call::INSIDE);
+        let command = |verb: &str| match verb {
+            "run" if !is_inside => run_command(project, &run.origin.plan),
+            "run" => format!("planproof next {}", shell_word(&plan)),
+            _ => format!("planproof {verb} {}", shell_word(&plan)),
+        };
+        let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
+        let status = match run.status() {
+            RunStatus::Running if !is_driven => RunStatus::Waiting,
+            status => status,
+        };
+        let waiting = (status == RunStatus::Waiting).then(|| waiting(run, &command));
+        Self {
+            run: run.origin.id.clone(),
+            title: run.terms.plan.title.clone(),
+            branch: run.origin.branch.clone(),
+            base: run.origin.base.commit.clone(),
+            slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
+            next: next_steps(run, status, waiting.as_ref(), &command),
+            strength: strength(run),
+            unproven: run
+                .terms
+                .plan
+                .criteria
+                .iter()
+                .filter(|_| status == RunStatus::Completed && !run.passed().iter().any(|state| state.slice.closes))
+                .map(|one| one.text.clone())
+                .collect(),
+            ending: run.ending.clone(),
+            cost: Cost::of(run),
+            activity: activity::of(project, run)
+                .into_iter()
+                .flatten()
+                .filter(|(id, _)| run.actions().iter().any(|open| open.id == *id))
+                .map(|(_, text)| text)
+                .collect(),
+            error: None,
+            status,
+            waiting,
+            plan,
+        }
+    }
+
+    pub fn of_session(project: &Project, session: &Session) -> Self {
+        Self { error: session.fault.clone(), ..Self::new(project, &session.run) }
+    }
+
+    /// Why `run` does not exit with 0, if it does not. `goal` is the one slice that was asked for.
+    pub fn shortfall(&self, goal: Option<&str>) -> Option<ErrorKind> {
+        let is_done = |slice: &&SliceReport| matches!(slice.status, SliceStatus::Passed | SliceStatus::Skipped);
+        let lacks_program =
+            |slice: &SliceReport| slice.findings.last().is_some_and(|last| last.reason == Reason::CheckUnrunnable);
+        match self.status {
+            _ if self.error.is_some() => self.error.as_ref().map(|error| error.kind),
+            _ if self
+                .slices
+                .iter()
+                .filter(is_done)
+                .flat_map(|slice| slice.parts.iter().chain([&slice.id]))
+                .any(|id| Some(id.as_str()) == goal) =>
+            {
+                None
+            }
+            RunStatus::Completed => None,
+            RunStatus::Blocked if self.slices.iter().any(lacks_program) => Some(ErrorKind::Environment),
+            RunStatus::Blocked | RunStatus::Closed => Some(ErrorKind::NotProven),
+            RunStatus::Running | RunStatus::Waiting => Some(ErrorKind::Waiting),
+        }
+    }
+}
+
+impl SliceReport {
+    fn new(run: &Run, state: &SliceState, is_driven: bool) -> Self {
+        let status = match state.status() {
+            SliceStatus::Running if !is_driven => SliceStatus::Waiting,
+            status => status,
+        };
+        let proof = state.proof().filter(|_| status == SliceStatus::Passed);
+        let remarks = run.facts(state).map(|facts| facts.remarks.clone()).unwrap_or_default();
+        let request = match state
+            .attempts
+            .last()
+            .filter(|attempt| !attempt.amended && !state.held_by().is_empty())
+            .map(|attempt| &attempt.reply)
+        {
+            Some(Reply::Amend { files, reason }) => {
+                Some(format!("the agent asks for {}: {}", some_of(files), one_line(reason, 400)))
+            }
+            _ => None,
+        };
+        let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
+        Self {
+            id: state.slice.id.clone(),
+            title: state.slice.title.clone(),
+            parts: state.slice.parts.clone(),
+            status,
+            commit: state.commit.clone(),
+            grade: proof.map_or_else(|| Some(state.attempts.last()?.audit()?.grade()), |(_, grade)| grade),
+            proof: proof.map(|(proof, _)| proof),
+            unchanged: proof.is_some() && run.facts(state).is_some_and(|facts| facts.changes.is_empty()),
+            reasons: state.reasons(),
+            attempts: state.attempts.len(),
+            findings: findings.into_iter().cloned().collect(),
+            held_by: request.into_iter().chain(state.held_by().iter().map(ToString::to_string)).collect(),
+            amendments: state.amendments.clone(),
+            waivers: state.waivers.clone(),
+            confirmation: state.confirmation.clone(),
+            left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
+            failing_tests: remarks.owed,
+            idle_tests: remarks.idle_tests,
+            notes: remarks
+                .notes
+                .into_iter()
+                .chain(invalid_audit(state))
+                .chain(state.was_audited_inside().then(|| UNVOUCHED.to_owned()))
+                .collect(),
+        }
+    }
+}
+
+/// Why the audit is being asked for again.
+fn invalid_audit(state: &SliceState) -> Option<String> {
+    let problems = state.attempts.last().filter(|last| last.verdict.is_none())?.audits.last()?.result.as_ref().err()?;
+    Some(format!("the last audit was invalid: {}", one_line(&problems.join("; "), 400)))
+}
+
+/// A slice that rightly changed nothing has no change to show, and does not count.
+fn strength(run: &Run) -> Option<Strength> {
+    let built = run.passed().into_iter().filter_map(|state| run.facts(state)).filter(|facts| !facts.changes.is_empty());
+    Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
+}
+
+fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
+    let is_held = run.actions().is_empty() && run.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
+    let (cause, verb, message) = match (run.terms.approval, &run.pause) {
+        (Approval::Needed, _) => ("approval", "approve", "the plan needs a person's approval"),
+        (Approval::Rejected, _) => ("approval", "approve", "the plan was rejected"),
+        _ if is_held && run.slices.iter().any(SliceState::awaits_confirmation) => {
+            ("confirmation", "confirm", "a step needs a person")
+        }
+        _ if is_held => ("approval", "approve", "a change that the plan did not foresee needs a person's approval"),
+        (_, Some(Pause::RateLimit { message, .. })) => ("rate-limit", "run", message.as_str()),
+        (_, Some(Pause::Budget { message, .. })) => ("budget", "run", message.as_str()),
+        (_, Some(Pause::HandedOver)) => ("agent", "next", "the next step is the interactive agent's"),
+        (_, Some(Pause::Environment { message })) => ("environment", "run", message.as_str()),
+        (_, Some(Pause::Interrupted)) => ("resume", "run", "it was interrupted"),
+        (_, None) if run.goal.is_some() && run.actions().is_empty() => {
+            ("resume", "run", "only some of the slices were asked for")
+        }
+        (_, None) => ("resume", "run", "nothing is working on it"),
+    };
+    let asking: Vec<_> = run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
+    let which = if asking.len() > 1 { format!(" --slice {}", shell_word(&asking[0].slice.id)) } else { String::new() };
+    let until = match run.pause {
+        Some(Pause::RateLimit { until, .. } | Pause::Budget { until, .. }) if verb == "run" => until,
+        _ => None,
+    };
+    Waiting {
+        cause,
+        until: until.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok()),
+        command: command(verb) + &which,
+        message: message.to_owned(),
+    }
+}
+
+fn next_steps(
+    run: &Run,
+    status: RunStatus,
+    waiting: Option<&Waiting>,
+    command: &dyn Fn(&str) -> String,
+) -> Vec<NextStep> {
+    let step = |verb: &str, flags: &str, purpose| NextStep { command: command(verb) + flags, purpose };
+    match (status, &run.ending) {
+        (_, Some(Ending::Landed { .. })) => {
+            vec![step("rollback", "", "take it back"), step("clean", "", "free its disk space")]
+        }
+        (_, Some(_)) | (RunStatus::Closed, _) => Vec::new(),
+        (RunStatus::Completed, _) if run.passed().is_empty() => Vec::new(),
+        (RunStatus::Completed, _) => {
+            vec![step("summary", "", "read the evidence"), step("land", "", "merge the branch")]
+        }
+        (RunStatus::Running, _) => {
+            vec![step("log", "", "see what has happened"), step("stop", "", "stop it, to resume later")]
+        }
+        (RunStatus::Blocked, _) => vec![
+            step("diff", " --attempt", "see the attempt"),
+            step("run", " --hint TEXT", "try again with advice"),
+            step("mend", "", "mend the attempt by hand"),
+            step("waive", " FINDING --reason TEXT", "let a named finding stand"),
+            step("run", "", "try again after editing the plan"),
+        ],
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == "confirmation") => vec![
+            step("mend", "", "get a tree with the work, to try it"),
+            step("confirm", "", "say that the steps are done"),
+            step("reject", " --reason TEXT", "send it back to the fixer"),
+        ],
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == "agent") => {
+            vec![step("next", "", "get the next step")]
+        }
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {
+            vec![step("run", "", "resume")]
+        }
+        (RunStatus::Waiting, _) if run.terms.approval.allows_work() => vec![
+            step("diff", " --attempt", "see the change"),
+            step("approve", "", "allow it"),
+            step("reject", " --reason TEXT", "send it back to the fixer"),
+        ],
+        (RunStatus::Waiting, _) => {
+            vec![step("approve", "", "approve it"), step("run", " --yes", "approve it and run it")]
+        }
+    }
+}
+
+/// A run as a driver left it.
+#[derive(Debug)]
+pub struct Session {
+    pub run: Run,
+    /// What stopped it, if that was not the run's own doing.
+    pub fault: Option<Error>,
+}

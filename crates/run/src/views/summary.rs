@@ -1,0 +1,193 @@
+//! What a run changed, and what proves it.
+
+use planproof_gates::Candidate;
+use planproof_model::audit::{Deduction, Evidence};
+use planproof_model::run::{Ending, Run, SliceState};
+use planproof_model::{Change, CheckRun, Oid};
+use planproof_project::{Code, Error, Project, Result};
+use serde::Serialize;
+
+use crate::views::report::RunReport;
+
+/// The most bytes of a diff that `diff` shows.
+const DIFF_LIMIT: usize = 32 << 20;
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub report: RunReport,
+    pub files: Vec<Change>,
+    pub evidence: Vec<EvidenceRow>,
+    /// Of the audits that passed all the same.
+    pub deductions: Vec<OfSlice<Deduction>>,
+    pub checks: Vec<OfSlice<CheckRow>>,
+    pub way_back: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OfSlice<T> {
+    pub slice: String,
+    #[serde(flatten)]
+    pub item: T,
+}
+
+#[derive(Debug, Serialize)]
+pub struct EvidenceRow {
+    pub slice: String,
+    pub criterion: String,
+    pub text: String,
+    pub command: Option<String>,
+    pub failed_before: bool,
+    /// For a step that only a person can do, who said that it was done.
+    pub confirmed_by: Option<String>,
+    pub citations: Vec<Evidence>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CheckRow {
+    #[serde(flatten)]
+    pub run: CheckRun,
+    pub failed_before: bool,
+    /// It fails for tests that were added to fail.
+    pub excused: bool,
+}
+
+impl Summary {
+    pub fn new(project: &Project, run: &Run) -> Result<Self> {
+        let (origin, passed) = (&run.origin, run.passed());
+        let whole = Candidate {
+            repo: &project.repo,
+            project: &origin.project,
+            parent: &origin.base.commit,
+            commit: &run.tip.commit,
+            plan: &origin.plan,
+        };
+        let mut summary = Self {
+            report: RunReport::new(project, run),
+            files: whole.changes()?,
+            evidence: Vec::new(),
+            deductions: Vec::new(),
+            checks: Vec::new(),
+            way_back: match &run.ending {
+                Some(Ending::Landed { onto, .. }) => {
+                    format!("It is on {onto}. `planproof rollback` adds one commit that reverts it.")
+                }
+                Some(Ending::RolledBack { commit }) => format!("It was reverted by {}.", commit.short()),
+                _ => "It is on its own branch only. Once it has landed, `planproof rollback` reverts it.".to_owned(),
+            },
+        };
+        for state in passed {
+            summary.add(run, state);
+        }
+        Ok(summary)
+    }
+
+    /// Only what concerns one slice that has passed.
+    pub fn of_slice(project: &Project, run: &Run, state: &SliceState) -> Result<Self> {
+        let (mut summary, id) = (Self::new(project, run)?, &state.slice.id);
+        summary.files = run.facts(state).map(|facts| facts.changes.to_vec()).unwrap_or_default();
+        summary.report.slices.retain(|slice| slice.id == *id);
+        summary.evidence.retain(|row| row.slice == *id);
+        summary.deductions.retain(|row| row.slice == *id);
+        summary.checks.retain(|row| row.slice == *id);
+        Ok(summary)
+    }
+
+    fn add(&mut self, run: &Run, state: &SliceState) {
+        let Some(facts) = run.facts(state) else { return };
+        let (slice, audit) = (&state.slice, state.attempts.last().and_then(|attempt| attempt.audit()));
+        let failed_before = |command: &str| {
+            facts.turned_green(command)
+                || CheckRun::find(facts.after, command).is_some_and(|now| {
+                    !now.passed() && CheckRun::find(facts.before, command).is_some_and(|before| !before.passed())
+                })
+        };
+        let own = slice
+            .criteria
+            .iter()
+            .map(|criterion| (criterion.id.clone(), criterion.text.clone(), criterion.command.clone()));
+        let added = facts
+            .questions()
+            .into_iter()
+            .filter(|asked| audit.is_some() && slice.criteria.iter().all(|own| own.id != asked.id));
+        self.evidence.extend(own.chain(added.map(|asked| (asked.id, asked.text, None))).map(
+            |(criterion, text, command)| {
+                EvidenceRow {
+                    slice: slice.id.clone(),
+                    failed_before: command.as_deref().is_some_and(failed_before),
+                    confirmed_by: state
+                        .confirmation
+                        .as_ref()
+                        .filter(|given| given.steps.contains(&text))
+                        .map(|given| given.by.clone()),
+                    citations: audit
+                        .and_then(|audit| audit.answer(&criterion))
+                        .map(|answer| answer.evidence.clone())
+                        .unwrap_or_default(),
+                    criterion,
+                    text,
+                    command,
+                }
+            },
+        ));
+        let deductions = audit.iter().flat_map(|audit| &audit.deductions);
+        self.deductions
+            .extend(deductions.map(|deduction| OfSlice { slice: slice.id.clone(), item: deduction.clone() }));
+        let row = |run: &CheckRun| CheckRow {
+            run: run.clone(),
+            failed_before: failed_before(&run.command),
+            excused: facts.remarks.excused.contains(&run.command),
+        };
+        self.checks.extend(facts.after.iter().map(|run| OfSlice { slice: slice.id.clone(), item: row(run) }));
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Diff {
+    pub from: Oid,
+    pub to: Oid,
+    /// False for an attempt.
+    pub proven: bool,
+    pub files: Vec<Change>,
+    pub diff: String,
+    pub truncated: bool,
+}
+
+impl Diff {
+    /// The run's proven work, or one slice's. An `attempt`, or a slice that has not passed, gives the last attempt.
+    pub fn new(project: &Project, run: &Run, slice: Option<&str>, attempt: bool) -> Result<Self> {
+        let unproven = || run.slices.iter().find(|state| !state.is_done() && !state.attempts.is_empty());
+        let state = match slice {
+            Some(id) => Some(run.slice(id).ok_or_else(|| no_diff(format!("the run has no slice {id}")))?),
+            None if attempt => Some(unproven().ok_or_else(|| no_diff("the run has no unproven attempt".to_owned()))?),
+            None => unproven().filter(|_| run.passed().is_empty()),
+        };
+        let (from, to) = match state {
+            None => (&run.origin.base.commit, &run.tip.commit),
+            Some(state) => {
+                let last = state
+                    .attempts
+                    .last()
+                    .ok_or_else(|| no_diff(format!("slice {} has no attempt yet", state.slice.id)))?;
+                (&last.parent, state.commit.as_ref().unwrap_or(&last.candidate().commit))
+            }
+        };
+        Self::between(project, run, from, to, state.is_none_or(SliceState::is_done))
+    }
+
+    pub(crate) fn between(project: &Project, run: &Run, from: &Oid, to: &Oid, proven: bool) -> Result<Self> {
+        let (origin, repo) = (&run.origin, &project.repo);
+        let (diff, truncated) =
+            repo.patch(from, to, &Vec::from_iter(origin.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
+        let candidate = Candidate { repo, project: &origin.project, parent: from, commit: to, plan: &origin.plan };
+        let files = candidate.changes()?;
+        // An attempt may have been made on another machine, or before its logs were cleaned.
+        planproof_project::credentials::search(project, &candidate)?;
+        let diff = planproof_secrets::redact(&diff).into_owned();
+        Ok(Self { from: from.clone(), to: to.clone(), proven, files, diff, truncated })
+    }
+}
+
+fn no_diff(message: String) -> Error {
+    Error::input(Code::Usage, message).hint("`planproof status` lists the slices")
+}

@@ -1,0 +1,168 @@
+//! Trying each thing that a run needs.
+
+use std::path::Path;
+
+use planproof_calls::prompts::Prompts;
+use planproof_calls::{RoleChoice, Roles};
+use planproof_gates::commands::Runner;
+use planproof_model::text::count;
+use planproof_project::error::LOCK_HINT;
+use planproof_project::{Cancel, Error, ErrorKind, Invocation, Observer, Project, Result};
+use planproof_run::perform::{require_guarding, require_runnable, set_up_trusted};
+use planproof_workspace::readiness;
+use planproof_workspace::trees::{self, Lease, Purpose, Shell};
+use serde::Serialize;
+
+/// Of the output of a check that fails.
+const SHOWN_LINES: usize = 12;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Diagnosis {
+    pub items: Vec<Item>,
+    /// The kind of the first fault.
+    #[serde(skip)]
+    pub fault: Option<ErrorKind>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub name: String,
+    pub status: Health,
+    pub detail: String,
+    pub hint: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Fault,
+}
+
+/// With `quick`, set-up and checks are named and not run.
+pub fn examine(cwd: &Path, quick: bool, observer: &dyn Observer, cancel: &Cancel) -> Result<Diagnosis> {
+    let mut found = Diagnosis::default();
+    found.note("git", readiness::git());
+    match Project::open(cwd) {
+        Ok(project) => found.examine_project(&Invocation { project: &project, observer, cancel }, quick),
+        Err(error) => found.note("project", Err(error)),
+    }
+    if cancel.is_requested() { Err(Error::interrupted()) } else { Ok(found) }
+}
+
+impl Diagnosis {
+    fn examine_project(&mut self, invocation: &Invocation<'_>, quick: bool) {
+        let project = invocation.project;
+        let configured = if project.config.source.is_empty() { "no planproof.toml" } else { "planproof.toml" };
+        self.note(
+            "project",
+            project.head().and(trees::copies(project)).map(|_| format!("{} ({configured})", project.root.display())),
+        );
+        self.note("identity", readiness::identity(project));
+        self.note("signing", readiness::signing(project));
+        self.note("disk", readiness::disk(project));
+        self.note("sandbox", readiness::sandbox(project));
+        let own =
+            |prompts: Prompts| if prompts.overrides().is_empty() { "built in" } else { "the project's own" }.to_owned();
+        self.note("prompts", Prompts::load(project).map(own));
+        if let Some(lock) = project.repo.index_lock() {
+            self.warn("git lock", format!("{} exists", lock.display()), LOCK_HINT);
+        }
+        for path in project.config.copy.iter().filter(|path| !project.root.join(path).exists()) {
+            self.warn("copy", format!("{path} does not exist"), "create it, or take it out of `copy`");
+        }
+        match Roles::resolve(project, &RoleChoice::default(), Path::new("")) {
+            Ok(roles) => {
+                self.note("roles", Ok(roles.describe()));
+                for agent in roles.distinct() {
+                    self.note(&agent.name, planproof_calls::roles::check_ready(project, agent, invocation.cancel));
+                    let versions =
+                        agent.version(project.home.path(), invocation.cancel).zip(agent.kind.tested_version());
+                    if let Some((found, tested)) = versions.filter(|(found, tested)| found != tested) {
+                        self.warn(
+                            &agent.name,
+                            format!("version {found} has not been tried with planproof"),
+                            &format!("it may well work; if it does not, install {tested}"),
+                        );
+                    }
+                }
+            }
+            Err(error) => self.note("roles", Err(error)),
+        }
+        if let Err(error) = self.examine_commands(invocation, quick) {
+            self.note("set-up", Err(error));
+        }
+    }
+
+    fn examine_commands(&mut self, invocation: &Invocation<'_>, quick: bool) -> Result<()> {
+        let project = invocation.project;
+        let Ok(head) = project.head() else { return Ok(()) };
+        let commands = project.commands(project.repo.files(&head.commit)?);
+        for module in project
+            .repo
+            .submodules(&head.commit)?
+            .iter()
+            .filter(|path| !project.repo.top.join(path).join(".git").exists())
+        {
+            self.warn("submodule", format!("{module} is not checked out"), "git submodule update --init --recursive");
+        }
+        if commands.checks.is_empty() {
+            self.warn("checks", "none is configured or detected".to_owned(), "name them as `checks` in planproof.toml");
+        }
+        if quick {
+            let named = commands
+                .setup
+                .iter()
+                .map(|command| ("set-up", command))
+                .chain(commands.checks.iter().map(|command| ("check", command)));
+            named.for_each(|(name, command)| self.note(name, Ok(format!("{command} (not run)"))));
+            return Ok(());
+        }
+        let lease = Lease::take(project, Purpose::Proof)?;
+        let logs = project.home.logs().join("doctor");
+        planproof_git::remove(&logs)?;
+        let mut shell = Shell::new(invocation, &lease, logs, true);
+        set_up_trusted(&mut shell, &lease.fill_plain(&head.commit, "planproof/doctor")?)?;
+        self.note(
+            "set-up",
+            Ok(if commands.setup.is_empty() { "none is needed".to_owned() } else { commands.setup.join("; ") }),
+        );
+        for command in &commands.checks {
+            let run = shell.run(command)?;
+            match require_runnable(&run, "checks").and_then(|()| require_guarding(&run)) {
+                Ok(()) if !run.passed() => {
+                    let start: Vec<_> = run.output.lines().take(SHOWN_LINES).collect();
+                    let (start, logs) = (start.join("\n"), shell.logs.display());
+                    let detail = format!("{command} {} on HEAD; all of its output is in {logs}\n{start}", run.ending);
+                    self.warn(
+                        "check",
+                        detail,
+                        "a check that already fails blocks no slice, so it guards less: mend it first",
+                    );
+                }
+                Ok(()) if !run.rewrote.is_empty() => {
+                    let detail = format!("{command} rewrites {}", count(run.rewrote.len(), "tracked file"));
+                    self.warn("check", detail, "such changes are undone: give the tool its flag for only checking");
+                }
+                result => self.note("check", result.map(|()| command.clone())),
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, name: &str, result: Result<String>) {
+        let (status, detail, hint) = match result {
+            Ok(detail) => (Health::Ok, detail, String::new()),
+            Err(error) => {
+                self.fault.get_or_insert(error.kind);
+                (Health::Fault, error.message, error.hint)
+            }
+        };
+        self.items.push(Item { name: name.to_owned(), status, detail, hint });
+    }
+
+    fn warn(&mut self, name: &str, detail: String, hint: &str) {
+        self.items.push(Item { name: name.to_owned(), status: Health::Warning, detail, hint: hint.to_owned() });
+    }
+}

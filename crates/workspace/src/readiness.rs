@@ -1,0 +1,60 @@
+//! What this machine must have before work begins. Each check says in a line what it has found.
+
+use planproof_git::{Author, MINIMUM_VERSION};
+use planproof_project::config::SandboxMode;
+use planproof_project::{Code, Error, Project, Result, home};
+
+pub fn git() -> Result<String> {
+    let (found, needed) = (planproof_git::version()?, MINIMUM_VERSION);
+    if found < needed {
+        let message = format!("git {}.{} is too old", found.0, found.1);
+        return Err(
+            Error::environment(Code::OldGit, message).hint(format!("install git {}.{} or newer", needed.0, needed.1))
+        );
+    }
+    Ok(format!("{}.{}", found.0, found.1))
+}
+
+pub fn disk(project: &Project) -> Result<String> {
+    project
+        .home
+        .make_private()
+        .and_then(|()| fs_err::create_dir_all(project.home.path()))
+        .map_err(|error| Error::from(error).hint("set PLANPROOF_HOME to a folder that you can write"))?;
+    home::require_room(&project.repo.common_dir, project.config.disk.min_free.0)?;
+    let free = home::require_room(project.home.path(), project.config.disk.min_free.0)?;
+    Ok(format!("{} free for {}", bytesize::ByteSize(free).display().si(), project.home.path().display()))
+}
+
+pub fn identity(project: &Project) -> Result<String> {
+    project.repo.identity().map_err(|_| {
+        Error::environment(Code::NoIdentity, "git has no identity to commit with")
+            .hint("git config --global user.name \"Your Name\" && git config --global user.email you@example.com")
+    })
+}
+
+/// Signs a commit that no ref will hold.
+pub fn signing(project: &Project) -> Result<String> {
+    if !project.repo.signs_commits() {
+        return Ok("off".to_owned());
+    }
+    project.repo.commit(&project.head()?.tree, &[], "Try signing", Author::User).map_err(|error| {
+        Error::environment(Code::Signing, format!("commit.gpgsign is on, but signing does not work: {error}"))
+            .hint("unlock or mend the signing key (user.signingkey), or turn it off: git config commit.gpgsign false")
+    })?;
+    Ok("works".to_owned())
+}
+
+pub fn sandbox(project: &Project) -> Result<String> {
+    match project.config.sandbox.mode {
+        _ if crate::trees::is_sandboxed(project) => {
+            Ok("Landlock confines the writes of agents, set-up, hooks and checks".to_owned())
+        }
+        SandboxMode::Required => {
+            Err(Error::environment(Code::NoSandbox, "sandbox.mode is \"required\", and this system has no Landlock")
+                .hint("it needs Linux 5.19 or newer with Landlock enabled; or set the mode to \"auto\""))
+        }
+        SandboxMode::Auto => Ok("none, since this system has no Landlock; each plan needs approval".to_owned()),
+        SandboxMode::Off => Ok("off: only Codex brings its own".to_owned()),
+    }
+}
