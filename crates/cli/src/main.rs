@@ -1,6 +1,7 @@
 //! The command line: arguments, questions and rendering. One file for each command.
 
 mod commands;
+mod logging;
 mod page;
 mod progress;
 mod render;
@@ -26,6 +27,9 @@ struct Cli {
     /// Print the result as one JSON document
     #[arg(long, global = true, display_order = 900)]
     json: bool,
+    /// Log each process that is started and each decision, on stderr
+    #[arg(long, global = true, display_order = 901)]
+    verbose: bool,
 }
 
 fn main() -> ExitCode {
@@ -35,7 +39,8 @@ fn main() -> ExitCode {
     #[cfg(feature = "fleet")]
     planproof_remote::install(planproof_fleet::connect);
     let shortfall = match Cli::try_parse() {
-        Ok(Cli { command, json }) => {
+        Ok(Cli { command, json, verbose }) => {
+            logging::start(verbose);
             let ui = Ui::new(json);
             command.run(&ui).unwrap_or_else(|error| Some(ui.fail(&error)))
         }

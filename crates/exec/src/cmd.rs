@@ -80,6 +80,7 @@ impl Cmd {
 
     /// Runs a helper such as git to its end. It keeps our terminal, on which it may ask for a passphrase.
     pub fn output(&self, input: &[u8], stdout_limit: usize) -> io::Result<Output> {
+        self.log_start();
         let mut command = self.std_command();
         command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -112,7 +113,19 @@ impl Cmd {
 
     /// Runs a program that talks to the user, such as an editor.
     pub fn interact(&self) -> io::Result<ExitStatus> {
+        self.log_start();
         self.std_command().status()
+    }
+
+    /// The environment is left out, since it holds keys.
+    pub(crate) fn log_start(&self) {
+        let words = || std::iter::once(&self.program).chain(&self.args).map(|word| word.to_string_lossy());
+        let quoted = || {
+            words()
+                .map(|word| shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into))
+                .collect::<Vec<_>>()
+        };
+        tracing::debug!(folder = ?self.cwd.as_deref().unwrap_or(".".as_ref()), sandboxed = self.writable.is_some(), "starting {}", quoted().join(" "));
     }
 
     pub(crate) fn std_command(&self) -> Command {

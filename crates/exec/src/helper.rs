@@ -13,6 +13,7 @@ pub struct Helper(Child);
 
 impl Cmd {
     pub fn keep_running(&self) -> io::Result<Helper> {
+        self.log_start();
         self.std_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map(Helper)
     }
 }

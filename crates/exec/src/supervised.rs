@@ -62,6 +62,7 @@ impl Cmd {
     /// `sink` gets the output, and none now and then; it returns false to have the program ended.
     /// An error means that it could not start.
     pub fn supervise(&self, how: Supervision<'_>, sink: &mut dyn FnMut(Stream, &[u8]) -> bool) -> io::Result<Finished> {
+        self.log_start();
         let started = Instant::now();
         let (mut supervisor, mut pump) = self.start(how)?;
         let (mut reports, mut printed, mut wanted) = (Vec::new(), 0_usize, true);

@@ -5,6 +5,7 @@ mod identity;
 
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use self::arrange::Choices;
@@ -238,8 +239,7 @@ impl Slice {
 
 /// The commands among these criteria, each once.
 pub fn commands_of(criteria: &[Criterion]) -> Vec<&str> {
-    let mut seen = BTreeSet::new();
-    criteria.iter().filter_map(|c| c.command.as_deref()).filter(|command| seen.insert(*command)).collect()
+    criteria.iter().filter_map(|criterion| criterion.command.as_deref()).unique().collect()
 }
 
 impl Criterion {

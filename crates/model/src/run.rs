@@ -115,7 +115,9 @@ impl Run {
     /// Takes every decision that is due.
     pub fn settle(&mut self) -> Vec<Event> {
         std::iter::from_fn(|| {
-            let event = Event::Decision(self.decide()?);
+            let decision = self.decide()?;
+            tracing::debug!(run = self.origin.id, "decided {}", serde_json::json!(decision));
+            let event = Event::Decision(decision);
             self.apply(&event);
             Some(event)
         })

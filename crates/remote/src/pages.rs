@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use planproof_calls::RoleChoice;
 use planproof_git::{Author, Repo};
 use planproof_model::Oid;
@@ -159,10 +160,8 @@ impl Book<'_> {
     pub fn write(&self, after: Option<&Oid>, page: &Page) -> Result<Oid> {
         // The first is blank, so that the way of first parents never leads into the project's own history.
         let before = after.cloned().map_or_else(|| note(self.repo, "A blank page", &[], &Page::default()), Ok)?;
-        let mut parents = vec![&before];
-        for commit in page.commits().filter(|commit| !page.left_behind.contains(commit)) {
-            parents.extend((!parents.contains(&commit)).then_some(commit));
-        }
+        let commits = page.commits().filter(|commit| !page.left_behind.contains(commit));
+        let parents: Vec<_> = std::iter::once(&before).chain(commits).unique().collect();
         note(self.repo, &format!("A page of run {}", self.run), &parents, page)
     }
 

@@ -146,5 +146,5 @@ fn same(given: &str, secret: &str) -> bool {
 fn token() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|error| Error::environment(Code::Random, error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+    Ok(hex::encode(bytes))
 }

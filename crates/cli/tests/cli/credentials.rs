@@ -111,3 +111,21 @@ fn a_commit_message_closes_no_issue_and_calls_nobody() {
     world.run().exits(0);
     assert_eq!(world.git("log -1 --format=%s planproof/calc"), "Add sub for @\u{200b}ann, fixes issue #12");
 }
+
+#[test]
+fn the_debug_log_shows_processes_and_decisions_and_no_credential() {
+    let mut world = World::new(&one_slice());
+    world.configure(&format!("checks = ['T={TOKEN} sh test.sh']"));
+    world.commit();
+    assert!(!world.cli("doctor").err.contains("DEBUG"));
+    let log = world
+        .cli("run PLAN --verbose")
+        .exits(0)
+        .says("git rev-parse")
+        .says("T=[redacted] sh test.sh")
+        .says(r#""event":"judged""#)
+        .err;
+    assert!(!log.contains(TOKEN));
+    world.set_env("PLANPROOF_LOG", "planproof_model=debug");
+    assert!(!world.cli("run PLAN --restart").exits(0).says("decided").err.contains("starting"));
+}

@@ -50,7 +50,7 @@ fn the_command_reference_is_the_help() {
         .into_iter()
         .flat_map(|name| Some(commands_of(&name)).filter(|inner| !inner.is_empty()).unwrap_or(vec![name]));
     let mut reference =
-        "# Commands\n\nThis page is made from `planproof COMMAND --help`. Every command also takes `--json`.\n"
+        "# Commands\n\nThis page is made from `planproof COMMAND --help`. Every command also takes `--json` and `--verbose`.\n"
             .to_owned();
     for name in names {
         let help = world.cli(&format!("{name} --help")).exits(0).out;

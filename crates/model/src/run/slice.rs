@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use itertools::Itertools;
+
 use super::{Amendment, AuditTry, Inspection, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
@@ -158,13 +160,7 @@ impl SliceState {
 
     /// Every reason for which an attempt was turned down, each once.
     pub fn reasons(&self) -> Vec<Reason> {
-        let mut reasons = Vec::new();
-        for finding in self.attempts.iter().flat_map(Attempt::findings) {
-            if !reasons.contains(&finding.reason) {
-                reasons.push(finding.reason);
-            }
-        }
-        reasons
+        self.attempts.iter().flat_map(Attempt::findings).map(|finding| finding.reason).unique().collect()
     }
 
     /// What still stands against the work: the last findings about the code, and whatever went wrong since.

@@ -1,5 +1,6 @@
 //! What proved a commit, kept with it as a git note.
 
+use itertools::Itertools;
 use planproof_gates::Candidate;
 use planproof_gates::citations::GitSources;
 use planproof_model::audit::{Audit, Question, read_report};
@@ -89,10 +90,7 @@ impl Receipt {
             failed_before: !check.passed() || facts.turned_green(&check.command),
             flaky: check.flaky,
         };
-        let mut agents = Vec::new();
-        for agent in state.calls().map(|call| (call.role, call.agent.clone())) {
-            agents.extend((!agents.contains(&agent)).then_some(agent));
-        }
+        let agents = state.calls().map(|call| (call.role, call.agent.clone())).unique().collect();
         Some(Self {
             version: VERSION,
             run: run.origin.id.clone(),

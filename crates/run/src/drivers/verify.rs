@@ -5,6 +5,8 @@ mod rules;
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use planproof_calls::Roles;
 use planproof_calls::prompts::Prompts;
 use planproof_model::approval::Policy;
@@ -206,10 +208,7 @@ impl Verification {
             Some(Verdict::Proven { proof, .. }) if holds => Some(*proof),
             _ => None,
         };
-        let mut reasons = Vec::new();
-        for finding in &findings {
-            reasons.extend((!reasons.contains(&finding.reason)).then_some(finding.reason));
-        }
+        let reasons: Vec<_> = findings.iter().map(|finding| finding.reason).unique().collect();
         let verified = |slice: &Slice| VerifiedSlice {
             id: slice.id.clone(),
             title: slice.title.clone(),

@@ -1,5 +1,6 @@
 //! Checking a run together with commits that it was not proven with.
 
+use itertools::Itertools;
 use planproof_gates::commands::{self, Runner};
 use planproof_model::run::Run;
 use planproof_model::{CheckRun, CheckStatus, Oid};
@@ -27,12 +28,8 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, target: &Combination<'_>) -
         Some(commit) => project.commands(project.repo.files(commit)?).checks,
         None => Vec::new(),
     };
-    let mut all: Vec<&str> = Vec::new();
-    for command in
-        checks.iter().map(String::as_str).chain(run.passed().into_iter().flat_map(|state| state.slice.commands()))
-    {
-        all.extend((!all.contains(&command)).then_some(command));
-    }
+    let own = run.passed().into_iter().flat_map(|state| state.slice.commands());
+    let all: Vec<_> = checks.iter().map(String::as_str).chain(own).unique().collect();
 
     lease.sweep(&run.tip.tree, merged)?;
     lease.fill_plain(merged, target.branch)?;
