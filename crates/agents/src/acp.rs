@@ -13,7 +13,7 @@ use rustix::fs::{CWD, Mode};
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, Events, Session, micro, text};
-use crate::{Agent, Kind, Request, Trouble, opencode};
+use crate::{Agent, AgentError, Kind, Request, opencode};
 
 /// Long enough for `npx` to fetch the agent.
 const HANDSHAKE: Duration = Duration::from_mins(2);
@@ -86,7 +86,7 @@ impl Dialogue {
         let prompt = |id: &Value| json!({"sessionId": id, "prompt": [{"type": "text", "text": self.prompt}]});
         match method {
             "initialize" if result["protocolVersion"] != 1 => {
-                self.fail(Trouble::CannotStart(format!("it speaks version {} of ACP", result["protocolVersion"])));
+                self.fail(AgentError::CannotStart(format!("it speaks version {} of ACP", result["protocolVersion"])));
             }
             "initialize" => self.ask("session/new", &json!({"cwd": self.cwd, "mcpServers": []})),
             "session/new" => {
@@ -143,8 +143,8 @@ impl Dialogue {
         json!({"outcome": option.map_or(json!({"outcome": "cancelled"}), |option| json!({"outcome": "selected", "optionId": option["optionId"]}))})
     }
 
-    fn fail(&mut self, trouble: Trouble) {
-        (self.session.trouble, self.session.is_over) = (Some(trouble), true);
+    fn fail(&mut self, agent_error: AgentError) {
+        (self.session.agent_error, self.session.is_over) = (Some(agent_error), true);
     }
 }
 
@@ -156,11 +156,11 @@ impl Events for Dialogue {
             "" if event["error"].is_object() && id != "session/set_mode" => {
                 let (code, why) = (event["error"]["code"].as_i64().unwrap_or(0), text(&event["error"]["message"]));
                 // The protocol has a code only for a missing login. No other error is the work's fault either.
-                self.fail(match u64::try_from(code).ok().and_then(|status| Trouble::of_status(status, why)) {
-                    _ if code == NO_LOGIN => Trouble::NotLoggedIn(why.to_owned()),
-                    Some(trouble) => trouble,
-                    None if id == "session/prompt" => Trouble::Outage(why.to_owned()),
-                    None => Trouble::CannotStart(why.to_owned()),
+                self.fail(match u64::try_from(code).ok().and_then(|status| AgentError::of_status(status, why)) {
+                    _ if code == NO_LOGIN => AgentError::NotLoggedIn(why.to_owned()),
+                    Some(agent_error) => agent_error,
+                    None if id == "session/prompt" => AgentError::Outage(why.to_owned()),
+                    None => AgentError::CannotStart(why.to_owned()),
                 });
             }
             "" => self.answered(text(id), &event["result"]),
@@ -190,8 +190,8 @@ impl Events for Dialogue {
     }
 
     fn ended(&mut self, end: End, stderr: &str) {
-        if self.session.due.is_some() && self.session.trouble.is_none() && self.session.result.is_none() {
-            self.fail(Trouble::CannotStart(format!(
+        if self.session.due.is_some() && self.session.agent_error.is_none() && self.session.result.is_none() {
+            self.fail(AgentError::CannotStart(format!(
                 "it opened no ACP session, and {end} {}",
                 stderr.lines().next_back().unwrap_or_default()
             )));
@@ -223,7 +223,7 @@ mod tests {
         let end = |events: &[Value]| conclusion(Dialogue::new(outbox.clone(), String::new(), String::new()), events, 0);
         assert_eq!(end(&stream("end_turn")), Ok(Ok("429".to_owned())));
         assert_eq!(sent.try_iter().last().unwrap()["result"]["outcome"]["optionId"], "no");
-        assert!(matches!(end(&[json!({"method": "_news"})]), Err(Trouble::CannotStart(_))));
+        assert!(matches!(end(&[json!({"method": "_news"})]), Err(AgentError::CannotStart(_))));
         assert!(matches!([end(&stream("end_turn")[..3]), end(&stream("max_tokens"))], [Ok(Err(_)), Ok(Err(_))]));
     }
 }

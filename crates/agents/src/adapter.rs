@@ -9,7 +9,7 @@ use planproof_model::Usage;
 use planproof_secrets::{redact, redact_json, without_escapes};
 use serde_json::Value;
 
-use crate::{Agent, Request, Response, Trouble};
+use crate::{Agent, AgentError, Request, Response};
 
 /// Bytes kept of an agent's stdout, half from each end. No single event may be longer either.
 const OUTPUT_LIMIT: usize = 4 << 20;
@@ -21,7 +21,7 @@ pub trait Adapter {
     fn events(&self, request: &Request<'_>) -> io::Result<Option<Box<dyn Events>>>;
 
     /// What can be known of its login without a paid call.
-    fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<(), Trouble> {
+    fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<(), AgentError> {
         Ok(())
     }
 }
@@ -47,9 +47,9 @@ pub struct Session {
     pub started: bool,
     /// From the event that ends the session: the reply, or why there is none.
     pub result: Option<Result<String, String>>,
-    pub trouble: Option<Trouble>,
+    pub agent_error: Option<AgentError>,
     /// What it was retrying, if its last event was a retry.
-    pub retrying: Option<Trouble>,
+    pub retrying: Option<AgentError>,
     pub usage: Option<Usage>,
     /// It has nothing more to say, and would not end by itself.
     pub is_over: bool,
@@ -70,10 +70,10 @@ pub fn doing(tool: &str, input: &Value) -> String {
     format!("{tool} {}", subject.unwrap_or_default())
 }
 
-pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
-    let cannot_start = |error: io::Error| Trouble::CannotStart(error.to_string());
+pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, AgentError> {
+    let cannot_start = |error: io::Error| AgentError::CannotStart(error.to_string());
     let cmd = (request.in_tree)(adapter.command(agent, request).map_err(cannot_start)?)
-        .map_err(Trouble::CannotStart)?
+        .map_err(AgentError::CannotStart)?
         .env("PLANPROOF_ROLE", request.role.name())
         .env("PLANPROOF_SLICE", request.slice)
         .env("PLANPROOF_BRIEF", request.brief);
@@ -87,8 +87,10 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
             let event = line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten();
             event.and_then(|event| events.read(&event)).inspect(|doing| (request.activity)(doing));
         });
-        let Session { is_over, trouble, due, .. } = events.state();
-        !is_over && !matches!(trouble, Some(Trouble::NotLoggedIn(_))) && due.is_none_or(|due| Instant::now() < due)
+        let Session { is_over, agent_error, due, .. } = events.state();
+        !is_over
+            && !matches!(agent_error, Some(AgentError::NotLoggedIn(_)))
+            && due.is_none_or(|due| Instant::now() < due)
     };
     let how = Supervision {
         timeout: agent.timeout,
@@ -143,15 +145,15 @@ fn redact_log(text: &str) -> String {
 }
 
 /// Success needs both exit code 0 and an event that says so.
-fn conclude(session: &Session, end: End, stderr: &str) -> Result<Result<String, String>, Trouble> {
+fn conclude(session: &Session, end: End, stderr: &str) -> Result<Result<String, String>, AgentError> {
     let last_words = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(2000))..].trim();
-    match (end, &session.result, &session.trouble) {
+    match (end, &session.result, &session.agent_error) {
         (End::Exited(0), Some(Ok(reply)), _) => Ok(Ok(reply.clone())),
         (End::Abandoned, Some(Ok(reply)), _) if session.is_over => Ok(Ok(reply.clone())),
-        (End::Cancelled, ..) => Err(Trouble::Cancelled),
-        (_, _, Some(trouble)) => Err(trouble.clone()),
-        (End::TimedOut(_), ..) if let Some(trouble) = &session.retrying => Err(trouble.clone()),
-        (End::Exited(1..), ..) if !session.started => Err(Trouble::CannotStart(format!("it {end}: {last_words}"))),
+        (End::Cancelled, ..) => Err(AgentError::Cancelled),
+        (_, _, Some(agent_error)) => Err(agent_error.clone()),
+        (End::TimedOut(_), ..) if let Some(agent_error) = &session.retrying => Err(agent_error.clone()),
+        (End::Exited(1..), ..) if !session.started => Err(AgentError::CannotStart(format!("it {end}: {last_words}"))),
         (_, Some(Err(why)), _) => Ok(Err(format!("failed: {why}"))),
         (End::Exited(0), None, _) => Ok(Err(format!("ended without a result\n{last_words}"))),
         _ => Ok(Err(format!("{end}\n{last_words}"))),
@@ -159,7 +161,7 @@ fn conclude(session: &Session, end: End, stderr: &str) -> Result<Result<String, 
 }
 
 /// Runs a quick question to the program, such as whether it is logged in. Gives its end and its output.
-pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), Trouble> {
+pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), AgentError> {
     let mut output = Capture::new(16 << 10);
     let how = Supervision { timeout: Duration::from_secs(30), cancel, input: None, merge_output: true };
     let finished = cmd.cwd(folder).supervise(how, &mut |_, bytes| {
@@ -167,9 +169,9 @@ pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), Tr
         true
     });
     let output = output.into_text();
-    match finished.map_err(|error| Trouble::CannotStart(error.to_string()))?.end {
-        End::Cancelled => Err(Trouble::Cancelled),
-        End::Exited(126 | 127) => Err(Trouble::CannotStart(output.trim().to_owned())),
+    match finished.map_err(|error| AgentError::CannotStart(error.to_string()))?.end {
+        End::Cancelled => Err(AgentError::Cancelled),
+        End::Exited(126 | 127) => Err(AgentError::CannotStart(output.trim().to_owned())),
         end => Ok((end, output)),
     }
 }
@@ -179,7 +181,7 @@ pub fn text(value: &Value) -> &str {
 }
 
 #[cfg(test)]
-pub fn conclusion(mut events: impl Events, stream: &[Value], code: i32) -> Result<Result<String, String>, Trouble> {
+pub fn conclusion(mut events: impl Events, stream: &[Value], code: i32) -> Result<Result<String, String>, AgentError> {
     for event in stream {
         events.read(event);
     }

@@ -8,7 +8,7 @@ use planproof_model::{Role, Usage};
 use serde_json::Value;
 
 use crate::adapter::{Adapter, Events, Session, ask, doing, micro, text};
-use crate::{Agent, REPORT_SCHEMA, Request, Trouble, last_json_object};
+use crate::{Agent, AgentError, REPORT_SCHEMA, Request, last_json_object};
 
 pub struct Claude;
 
@@ -35,13 +35,13 @@ impl Adapter for Claude {
         Ok(Some(Box::new(Stream::default())))
     }
 
-    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
         let (_, output) = ask(agent.launcher().args(["auth", "status"]), folder, cancel)?;
         // Settings given on the command line may bring a login that this question does not see.
         let has_own_settings = agent.args.iter().any(|arg| arg.starts_with("--settings"));
         match last_json_object(&output) {
             Some(status) if status["loggedIn"] == false && !has_own_settings => {
-                Err(Trouble::NotLoggedIn(String::new()))
+                Err(AgentError::NotLoggedIn(String::new()))
             }
             _ => Ok(()),
         }
@@ -66,9 +66,9 @@ impl Events for Stream {
                 let why = text(&event["error"]).replace('_', " ");
                 // Left alone it tries a bad login for three minutes. One retry is let through: it may renew a token.
                 if event["error"] == "authentication_failed" && event["attempt"].as_u64() > Some(1) {
-                    self.session.trouble = Some(Trouble::NotLoggedIn(why.clone()));
+                    self.session.agent_error = Some(AgentError::NotLoggedIn(why.clone()));
                 }
-                self.session.retrying = Trouble::of_status(event["error_status"].as_u64().unwrap_or(500), &why);
+                self.session.retrying = AgentError::of_status(event["error_status"].as_u64().unwrap_or(500), &why);
                 return Some(format!("retrying: {why}"));
             }
             ("rate_limit_event", _) => {
@@ -118,16 +118,16 @@ impl Stream {
             self.session.result = Some(Ok(report.map_or_else(|| message.to_owned(), Value::to_string)));
             return;
         }
-        self.session.trouble = match (event["api_error_status"].as_u64(), self.error.as_str()) {
-            (_, "authentication_failed") => Some(Trouble::NotLoggedIn(message.to_owned())),
+        self.session.agent_error = match (event["api_error_status"].as_u64(), self.error.as_str()) {
+            (_, "authentication_failed") => Some(AgentError::NotLoggedIn(message.to_owned())),
             (_, "rate_limit") | (Some(429), _) => {
-                Trouble::of_status(429, message).map(|limit| limit.ending(self.resets_at))
+                AgentError::of_status(429, message).map(|limit| limit.ending(self.resets_at))
             }
-            (_, "billing_error") => Some(Trouble::OutOfQuota(message.to_owned())),
-            (_, "server_error") => Some(Trouble::Outage(message.to_owned())),
-            (Some(status), _) => Trouble::of_status(status, message),
+            (_, "billing_error") => Some(AgentError::OutOfQuota(message.to_owned())),
+            (_, "server_error") => Some(AgentError::Outage(message.to_owned())),
+            (Some(status), _) => AgentError::of_status(status, message),
             // No status at all: the service was never reached.
-            (None, _) => (event["terminal_reason"] == "api_error").then(|| Trouble::Outage(message.to_owned())),
+            (None, _) => (event["terminal_reason"] == "api_error").then(|| AgentError::Outage(message.to_owned())),
         };
         let why = [message, text(&event["errors"][0]), text(&event["subtype"])].into_iter().find(|why| !why.is_empty());
         self.session.result = Some(Err(why.unwrap_or("no reason was given").to_owned()));

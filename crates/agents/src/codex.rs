@@ -11,7 +11,7 @@ use planproof_model::{Role, Usage};
 use serde_json::Value;
 
 use crate::adapter::{Adapter, Events, Session, ask, text};
-use crate::{Agent, REPORT_SCHEMA, Request, Trouble};
+use crate::{Agent, AgentError, REPORT_SCHEMA, Request};
 
 pub struct Codex;
 
@@ -43,10 +43,10 @@ impl Adapter for Codex {
         Ok(Some(Box::new(Stream::default())))
     }
 
-    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
         let (end, output) = ask(agent.launcher().args(["login", "status"]), folder, cancel)?;
         if end != End::Exited(0) && output.contains("Not logged in") && !may_need_no_login(agent) {
-            return Err(Trouble::NotLoggedIn(String::new()));
+            return Err(AgentError::NotLoggedIn(String::new()));
         }
         Ok(())
     }
@@ -71,7 +71,7 @@ impl Events for Stream {
     fn read(&mut self, event: &Value) -> Option<String> {
         self.session.started = true;
         let item = &event["item"];
-        self.session.retrying = (event["type"] == "error").then(|| trouble(text(&event["message"]))).flatten();
+        self.session.retrying = (event["type"] == "error").then(|| agent_error(text(&event["message"]))).flatten();
         match (text(&event["type"]), text(&item["type"])) {
             ("item.started", "command_execution") => return Some(without_shell(text(&item["command"])).to_owned()),
             ("item.completed", "file_change") => {
@@ -90,7 +90,7 @@ impl Events for Stream {
             }
             ("turn.failed", _) => {
                 let message = text(&event["error"]["message"]);
-                self.session.trouble = trouble(message);
+                self.session.agent_error = agent_error(message);
                 self.session.result = Some(Err(message.to_owned()));
             }
             _ => {}
@@ -109,22 +109,22 @@ fn without_shell(command: &str) -> &str {
 }
 
 /// Codex gives its own errors as prose alone. This is never the model's prose.
-fn trouble(message: &str) -> Option<Trouble> {
+fn agent_error(message: &str) -> Option<AgentError> {
     let lower = message.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let status =
         lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
     if says(&["usage limit"]) {
-        Some(Trouble::RateLimited { why: message.to_owned(), until: reset_in(&lower, &ZonedDateTime::now()) })
+        Some(AgentError::RateLimited { why: message.to_owned(), until: reset_in(&lower, &ZonedDateTime::now()) })
     } else if says(&["quota exceeded"]) {
-        Some(Trouble::OutOfQuota(message.to_owned()))
+        Some(AgentError::OutOfQuota(message.to_owned()))
     } else if says(&["missing environment variable", "sign in again"]) {
-        Some(Trouble::NotLoggedIn(message.to_owned()))
+        Some(AgentError::NotLoggedIn(message.to_owned()))
     } else if says(&["high demand", "stream disconnected", "error sending request", "connection failed", "at capacity"])
     {
-        Some(Trouble::Outage(message.to_owned()))
+        Some(AgentError::Outage(message.to_owned()))
     } else {
-        Trouble::of_status(status?, message)
+        AgentError::of_status(status?, message)
     }
 }
 
@@ -160,11 +160,11 @@ mod tests {
 
     #[test]
     fn only_faults_of_the_service_are_trouble() {
-        assert!(matches!(trouble("Quota exceeded. Check your plan."), Some(Trouble::OutOfQuota(_))));
+        assert!(matches!(agent_error("Quota exceeded. Check your plan."), Some(AgentError::OutOfQuota(_))));
         let now = "2026-12-25T10:00[UTC]".parse().unwrap();
         assert_eq!(reset_in("or try again at 3:45 pm.", &now), "2026-12-25T15:46Z".parse().ok());
         assert_eq!(reset_in("try again at jan 2nd, 2027 9:05 am.", &now), "2027-01-02T09:06Z".parse().ok());
-        assert!(matches!(trouble("unexpected status 503 Service Unavailable"), Some(Trouble::Outage(_))));
-        assert_eq!(trouble("ran out of room in the model's context window"), None);
+        assert!(matches!(agent_error("unexpected status 503 Service Unavailable"), Some(AgentError::Outage(_))));
+        assert_eq!(agent_error("ran out of room in the model's context window"), None);
     }
 }

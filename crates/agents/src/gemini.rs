@@ -7,7 +7,7 @@ use planproof_model::Usage;
 use serde_json::Value;
 
 use crate::adapter::{Adapter, Events, Session, doing, text};
-use crate::{Agent, Request, Trouble};
+use crate::{Agent, AgentError, Request};
 
 /// Its own plan mode is no guarantee, since the model may leave it.
 const READ_ONLY: &str = r#"[[rule]]
@@ -66,7 +66,7 @@ impl Events for Stream {
                 });
                 let why = event["error"]["message"].as_str().unwrap_or("no reason was given").to_owned();
                 if event["error"]["type"] == "TerminalQuotaError" {
-                    self.session.trouble = Some(Trouble::OutOfQuota(why.clone()));
+                    self.session.agent_error = Some(AgentError::OutOfQuota(why.clone()));
                 }
                 self.session.result =
                     Some(if event["status"] == "success" { Ok(std::mem::take(&mut self.message)) } else { Err(why) });
@@ -84,15 +84,15 @@ impl Events for Stream {
     fn ended(&mut self, end: End, stderr: &str) {
         let found = match (end, &self.session.result) {
             (End::Exited(NO_LOGIN), _) => {
-                Some(Trouble::NotLoggedIn(stderr.lines().next_back().unwrap_or_default().to_owned()))
+                Some(AgentError::NotLoggedIn(stderr.lines().next_back().unwrap_or_default().to_owned()))
             }
             (End::Exited(code @ 144..), Some(Err(why))) => {
-                Trouble::of_status(u64::from(code.unsigned_abs()) + 256, why)
+                AgentError::of_status(u64::from(code.unsigned_abs()) + 256, why)
             }
-            (End::Exited(1), Some(Err(why))) if why.contains("fetch failed") => Some(Trouble::Outage(why.clone())),
+            (End::Exited(1), Some(Err(why))) if why.contains("fetch failed") => Some(AgentError::Outage(why.clone())),
             _ => None,
         };
-        self.session.trouble = self.session.trouble.take().or(found);
+        self.session.agent_error = self.session.agent_error.take().or(found);
     }
 }
 

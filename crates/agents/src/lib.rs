@@ -4,6 +4,7 @@
 
 mod acp;
 mod adapter;
+mod agent_error;
 mod claude;
 mod codex;
 mod command;
@@ -11,7 +12,6 @@ mod gemini;
 mod opencode;
 mod patch;
 mod reply;
-mod trouble;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,8 +22,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::adapter::Adapter;
+pub use crate::agent_error::AgentError;
 pub use crate::reply::{builder_reply, last_json_object};
-pub use crate::trouble::Trouble;
 
 /// The form of an auditor's report, for the agents that can be held to one.
 const REPORT_SCHEMA: &str = include_str!("report.schema.json");
@@ -79,7 +79,7 @@ pub struct Request<'a> {
 
     /// Told what the agent is doing now.
     pub activity: &'a dyn Fn(&str),
-    /// Told the usage and the milliseconds of a call that has cost something, and then ends in trouble.
+    /// Told the usage and the milliseconds of a call that has cost something, and then ends in an error.
     pub lost: &'a dyn Fn(Usage, u64),
     pub cancel: &'a Cancel,
 }
@@ -132,7 +132,7 @@ impl Kind {
 }
 
 impl Agent {
-    pub fn call(&self, request: &Request<'_>) -> Result<Response, Trouble> {
+    pub fn call(&self, request: &Request<'_>) -> Result<Response, AgentError> {
         match self.kind.adapter() {
             Some(adapter) => adapter::call(adapter, self, request),
             None => patch::call(self, request),
@@ -140,7 +140,7 @@ impl Agent {
     }
 
     /// Finds what can be known without a paid call: whether the program starts, and has a login.
-    pub fn check(&self, folder: &Path, cancel: &Cancel) -> Result<(), Trouble> {
+    pub fn check(&self, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
         self.kind.adapter().map_or(Ok(()), |adapter| adapter.check(self, folder, cancel))
     }
 

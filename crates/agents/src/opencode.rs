@@ -8,7 +8,7 @@ use planproof_model::Usage;
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, Events, Session, doing, micro, text};
-use crate::{Agent, Request, Trouble};
+use crate::{Agent, AgentError, Request};
 
 pub struct OpenCode;
 
@@ -21,7 +21,7 @@ impl Adapter for OpenCode {
 
     fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
         // It waits out a rate limit in silence.
-        let retrying = Some(Trouble::Outage("it got no answer in its time".to_owned()));
+        let retrying = Some(AgentError::Outage("it got no answer in its time".to_owned()));
         Ok(Some(Box::new(Stream { session: Session { retrying, ..Session::default() }, message: String::new() })))
     }
 }
@@ -59,17 +59,18 @@ impl Events for Stream {
                 let (name, data) = (text(&event["error"]["name"]), &event["error"]["data"]);
                 let why = data["message"].as_str().unwrap_or(name);
                 let wait = text(&data["responseHeaders"]["retry-after"]).parse().ok().map(SignedDuration::from_secs);
-                let trouble = match (name, data["statusCode"].as_u64()) {
-                    ("ProviderAuthError", _) => Some(Trouble::NotLoggedIn(why.to_owned())),
+                let agent_error = match (name, data["statusCode"].as_u64()) {
+                    ("ProviderAuthError", _) => Some(AgentError::NotLoggedIn(why.to_owned())),
                     (_, Some(status)) if text(&data["responseBody"]).contains("insufficient_quota") => {
-                        Trouble::of_status(status.min(402), why)
+                        AgentError::of_status(status.min(402), why)
                     }
-                    (_, Some(status)) => Trouble::of_status(status, why),
-                    ("APIError", None) => Some(Trouble::Outage(why.to_owned())),
+                    (_, Some(status)) => AgentError::of_status(status, why),
+                    ("APIError", None) => Some(AgentError::Outage(why.to_owned())),
                     _ => None,
                 };
-                self.session.trouble = trouble
-                    .map(|trouble| trouble.ending(wait.and_then(|wait| Timestamp::now().checked_add(wait).ok())));
+                self.session.agent_error = agent_error.map(|agent_error| {
+                    agent_error.ending(wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()))
+                });
                 self.session.result = Some(Err(why.to_owned()));
             }
             _ => {}

@@ -6,15 +6,15 @@
 use planproof_exec::Cmd;
 use planproof_model::{Role, Usage};
 
-use crate::{Agent, Request, Response, Trouble};
+use crate::{Agent, AgentError, Request, Response};
 
-pub fn call(agent: &Agent, request: &Request<'_>) -> Result<Response, Trouble> {
+pub fn call(agent: &Agent, request: &Request<'_>) -> Result<Response, AgentError> {
     let result = if request.role.writes() { apply(agent, request)? } else { Ok(prepared(agent, request)?) };
     Ok(Response { result, usage: Usage::default(), millis: 0, agent: agent.name.clone() })
 }
 
 /// The reply for this turn, or else the last one before it.
-fn prepared(agent: &Agent, request: &Request<'_>) -> Result<String, Trouble> {
+fn prepared(agent: &Agent, request: &Request<'_>) -> Result<String, AgentError> {
     let file = |turn: usize| {
         let number = if turn == 0 { String::new() } else { (turn + 1).to_string() };
         agent.program.join(match request.role {
@@ -23,10 +23,10 @@ fn prepared(agent: &Agent, request: &Request<'_>) -> Result<String, Trouble> {
         })
     };
     let found = (0..=request.earlier_calls).rev().map(file).find(|file| file.exists());
-    fs_err::read_to_string(found.unwrap_or_else(|| file(0))).map_err(|error| Trouble::CannotStart(error.to_string()))
+    fs_err::read_to_string(found.unwrap_or_else(|| file(0))).map_err(|error| AgentError::CannotStart(error.to_string()))
 }
 
-fn apply(agent: &Agent, request: &Request<'_>) -> Result<Result<String, String>, Trouble> {
+fn apply(agent: &Agent, request: &Request<'_>) -> Result<Result<String, String>, AgentError> {
     let name = match request.earlier_calls {
         0 => format!("{}.patch", request.slice),
         round => format!("{}.fix{round}.patch", request.slice),
@@ -34,18 +34,18 @@ fn apply(agent: &Agent, request: &Request<'_>) -> Result<Result<String, String>,
     let file = agent.program.join(&name);
     if !file.exists() {
         if request.earlier_calls == 0 {
-            return Err(Trouble::CannotStart(format!("{} does not exist", file.display())));
+            return Err(AgentError::CannotStart(format!("{} does not exist", file.display())));
         }
         return Ok(Ok(serde_json::json!({"blocked": format!("there is no {name}")}).to_string()));
     }
     (request.activity)(&format!("applying {name}"));
     let git_apply = |options: &[&str]| {
-        let cmd = (request.in_tree)(Cmd::new("git")).map_err(Trouble::CannotStart)?.args([
+        let cmd = (request.in_tree)(Cmd::new("git")).map_err(AgentError::CannotStart)?.args([
             "apply",
             "--allow-empty",
             "--whitespace=nowarn",
         ]);
-        cmd.args(options).arg(&file).output(b"", 0).map_err(|error| Trouble::CannotStart(error.to_string()))
+        cmd.args(options).arg(&file).output(b"", 0).map_err(|error| AgentError::CannotStart(error.to_string()))
     };
     // After an interruption the patch may be in already.
     if git_apply(&["--reverse", "--check"])?.status.success() {
@@ -53,7 +53,7 @@ fn apply(agent: &Agent, request: &Request<'_>) -> Result<Result<String, String>,
     }
     let applied = git_apply(&[])?;
     if request.cancel.is_requested() {
-        return Err(Trouble::Cancelled);
+        return Err(AgentError::Cancelled);
     }
     Ok(if applied.status.success() {
         Ok(String::new())

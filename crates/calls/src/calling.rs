@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use fs_err as fs;
 use jiff::Timestamp;
-use planproof_agents::{Agent, Request, Response, Trouble};
+use planproof_agents::{Agent, AgentError, Request, Response};
 use planproof_model::{Call, Role, Usage};
 use planproof_project::{Error, Invocation, Result};
 use planproof_secrets::{redact, redact_json, redact_value, without_escapes};
@@ -58,8 +58,8 @@ impl Calling<'_> {
                 }
                 match self.call_once(agent) {
                     Ok(response) => return Ok(self.account(response)),
-                    Err(Trouble::Cancelled) => return Err(Error::interrupted()),
-                    Err(trouble) => errors.push(roles::explain(agent, trouble)),
+                    Err(AgentError::Cancelled) => return Err(Error::interrupted()),
+                    Err(agent_error) => errors.push(roles::explain(agent, agent_error)),
                 }
             }
             let error = errors
@@ -77,7 +77,7 @@ impl Calling<'_> {
         Err(Error::interrupted())
     }
 
-    fn call_once(&self, agent: &Agent) -> std::result::Result<Response, Trouble> {
+    fn call_once(&self, agent: &Agent) -> std::result::Result<Response, AgentError> {
         let (Self { lease, role, folder, .. }, Invocation { project, observer, cancel }) = (*self, self.invocation);
         let access = if role.writes() { Access::WriteTree } else { Access::ReadTree };
         agent.call(&Request {

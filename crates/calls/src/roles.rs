@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use planproof_agents::{Agent, Kind, Trouble};
+use planproof_agents::{Agent, AgentError, Kind};
 use planproof_exec::find_program;
 use planproof_model::{Call, Role};
 use planproof_project::config::{AgentEntry, Time};
@@ -234,22 +234,22 @@ fn unusable(project: &Project, name: &str, entry: Option<&AgentEntry>) -> Error 
 }
 
 /// The error for a call that never got to the work.
-pub fn explain(agent: &Agent, trouble: Trouble) -> Error {
+pub fn explain(agent: &Agent, agent_error: AgentError) -> Error {
     let name = &agent.name;
     let said = |what: &str, detail: &str| {
         if detail.is_empty() { format!("{name} {what}") } else { format!("{name} {what}: {detail}") }
     };
-    match trouble {
-        Trouble::Cancelled => Error::interrupted(),
-        Trouble::CannotStart(why) => Error::environment(Code::NoAgent, said("cannot start", &why))
-            .hint("mend that, then run the same command again; `planproof doctor` tries the agent"),
-        Trouble::NotLoggedIn(why) => {
+    match agent_error {
+        AgentError::Cancelled => Error::interrupted(),
+        AgentError::CannotStart(why) => Error::environment(Code::NoAgent, said("cannot start", &why))
+            .hint("fix that, then run the same command again; `planproof doctor` tries the agent"),
+        AgentError::NotLoggedIn(why) => {
             Error::environment(Code::NotLoggedIn, said("is not logged in", &why)).hint(format!(
                 "run `{}` or set its API key, then run the same command again",
                 agent.kind.login_command().unwrap_or(name)
             ))
         }
-        Trouble::RateLimited { why, until } => {
+        AgentError::RateLimited { why, until } => {
             let end = until.map(|until| {
                 until
                     .to_zoned_datetime(jiff::tz::TimeZone::system())
@@ -263,9 +263,9 @@ pub fn explain(agent: &Agent, trouble: Trouble) -> Error {
             );
             error.hint("run the same command again once it has ended; limits.max_wait and an agent's `fallback` spare you that").until(until)
         }
-        Trouble::OutOfQuota(why) => Error::new(ErrorKind::Waiting, Code::Quota, said("has used up its quota", &why))
+        AgentError::OutOfQuota(why) => Error::new(ErrorKind::Waiting, Code::Quota, said("has used up its quota", &why))
             .hint("add credit, or name a `fallback` for it; then run the same command again"),
-        Trouble::Outage(why) => Error::environment(Code::AgentOutage, said("cannot reach its model", &why))
+        AgentError::Outage(why) => Error::environment(Code::AgentOutage, said("cannot reach its model", &why))
             .hint("run the same command again once the service answers"),
     }
 }
@@ -278,6 +278,6 @@ pub fn check_ready(project: &Project, agent: &Agent, cancel: &planproof_exec::Ca
         (Err(_), Some(fallback)) if check_ready(project, fallback, cancel).is_ok() => {
             Ok(format!("not ready, so {} will take over", fallback.name))
         }
-        (Err(trouble), _) => Err(explain(agent, trouble)),
+        (Err(agent_error), _) => Err(explain(agent, agent_error)),
     }
 }

@@ -43,7 +43,7 @@ use crate::progress::Progress;
 use crate::ui::{self, Ui};
 
 /// Why the exit code is not 0, for a command that gave its result all the same.
-type Shortfall = Option<ErrorKind>;
+type ExitCause = Option<ErrorKind>;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -85,7 +85,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, ui: &Ui) -> Result<Shortfall> {
+    pub fn run(self, ui: &Ui) -> Result<ExitCause> {
         let done = match self {
             Self::Demo(args) => return demo::run(ui, &args),
             Self::Doctor(args) => return doctor::run(ui, &args),

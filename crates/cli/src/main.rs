@@ -38,7 +38,7 @@ fn main() -> ExitCode {
     }
     #[cfg(feature = "fleet")]
     planproof_remote::install(planproof_fleet::connect);
-    let shortfall = match Cli::try_parse() {
+    let exit_cause = match Cli::try_parse() {
         Ok(Cli { command, json, verbose }) => {
             logging::start(verbose);
             let ui = Ui::new(json);
@@ -52,7 +52,7 @@ fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     planproof_exec::dismiss_supervisors();
-    ExitCode::from(match shortfall {
+    ExitCode::from(match exit_cause {
         None => 0,
         Some(ErrorKind::NotProven) => 1,
         Some(ErrorKind::Input) => 2,

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-pub use planproof_story::page::*;
+pub use planproof_format::page::*;
 
 /// With colours, which the stream strips where they are not wanted.
 pub fn draw(page: &Page) -> String {

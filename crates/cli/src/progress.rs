@@ -1,4 +1,4 @@
-//! Watching a run: its story line by line and, on a terminal, a live line beneath it for each slice that is under way.
+//! Watching a run: its events line by line and, on a terminal, a live line beneath it for each slice that is under way.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use planproof_project::Observer;
 use planproof_run::views::report::Cost;
 
 use crate::page::{Page, dim, harmless};
-use crate::render::story::{self, Detail};
+use crate::render::events::{self, Detail};
 use crate::render::units;
 use crate::ui;
 
@@ -57,7 +57,7 @@ impl Progress {
 
 impl Observer for Progress {
     fn event(&self, run: &Run, event: &Event) {
-        let page = story::tell(run, event, if self.screen.is_hidden() { Detail::Steps } else { Detail::Results });
+        let page = events::tell(run, event, if self.screen.is_hidden() { Detail::Steps } else { Detail::Results });
         if !page.is_empty() {
             self.print(&page);
         }
@@ -70,7 +70,7 @@ impl Observer for Progress {
             let line = lines.entry(action.id).or_insert_with(|| self.new_line(action.task.role().map(|_| name)));
             let slice = action.task.slice().map(|id| format!("slice {id} ({}/{})", done + 1, run.slices.len()));
             let parts: Vec<_> =
-                [slice, Some(story::stage(run, &action.task)), spent.clone()].into_iter().flatten().collect();
+                [slice, Some(events::stage(run, &action.task)), spent.clone()].into_iter().flatten().collect();
             line.live.set_prefix(harmless(&parts.join(" · ")));
         }
     }

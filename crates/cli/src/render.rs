@@ -14,4 +14,4 @@ pub mod report;
 pub mod summary;
 pub mod verification;
 
-pub use planproof_story::{events as story, units};
+pub use planproof_format::{events, units};

@@ -5,8 +5,8 @@
 mod cancel;
 mod capture;
 mod cmd;
+mod control_socket;
 mod helper;
-mod lifeline;
 mod pool;
 mod processes;
 mod pump;

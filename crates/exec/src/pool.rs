@@ -9,13 +9,13 @@ use std::process::{Child, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Cmd;
-use crate::lifeline::{Order, Streams};
+use crate::control_socket::{SpawnRequest, Streams};
 use crate::supervisor::FLAG;
 
 /// When it is dropped, its program is ended and waited for.
 pub(crate) struct Supervisor {
     process: Child,
-    pub lifeline: UnixStream,
+    pub control_socket: UnixStream,
 }
 
 fn idle() -> MutexGuard<'static, Vec<Supervisor>> {
@@ -30,8 +30,8 @@ pub fn dismiss_supervisors() {
 
 impl Supervisor {
     /// Gives the order to one that is idle and still alive, or else to a new one.
-    pub fn engage(order: &Order, streams: &Streams) -> io::Result<Self> {
-        let instruct = |supervisor: Self| order.send(&supervisor.lifeline, streams).map(|()| supervisor);
+    pub fn spawn(request: &SpawnRequest, streams: &Streams) -> io::Result<Self> {
+        let instruct = |supervisor: Self| request.send(&supervisor.control_socket, streams).map(|()| supervisor);
         let known = idle().pop();
         known.and_then(|known| instruct(known).ok()).map_or_else(|| instruct(Self::start()?), Ok)
     }
@@ -40,18 +40,18 @@ impl Supervisor {
         // This name stays good even if the binary is replaced during a run.
         let program =
             if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-        let (lifeline, far_end) = UnixStream::pair()?;
+        let (control_socket, far_end) = UnixStream::pair()?;
         let mut command = Cmd::new(program).arg(FLAG).std_command();
         // It is given only what it may need in order to load.
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"));
         let process = command.stdin(OwnedFd::from(far_end)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        Ok(Self { process, lifeline })
+        Ok(Self { process, control_socket })
     }
 
     /// Has it end its program, report, and leave.
     pub fn recall(&self) {
         // This fails only if it has just left, which is as good.
-        let _ = self.lifeline.shutdown(Shutdown::Write);
+        let _ = self.control_socket.shutdown(Shutdown::Write);
     }
 
     pub fn wait(&mut self) -> io::Result<ExitStatus> {

@@ -45,8 +45,8 @@ pub fn end_marked(variable: &str, value: &OsStr) {
         if marked.is_empty() {
             return;
         }
-        let doomed: Vec<_> = marked.iter().flat_map(|pid| descendants(*pid)).chain(marked.clone()).collect();
-        for pid in doomed.into_iter().filter(|pid| *pid != getpid()) {
+        let pids: Vec<_> = marked.iter().flat_map(|pid| descendants(*pid)).chain(marked.clone()).collect();
+        for pid in pids.into_iter().filter(|pid| *pid != getpid()) {
             let _ = kill_process(pid, Signal::KILL);
         }
         thread::sleep(Duration::from_millis(10));

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::lifeline::{Order, Report};
+use crate::control_socket::{Report, SpawnRequest};
 use crate::pool::Supervisor;
 use crate::pump::{Pump, Stream};
 use crate::{Cancel, Cmd};
@@ -118,12 +118,12 @@ impl Cmd {
         };
         let (stdin, stdout) = (File::open(how.input.unwrap_or(Path::new("/dev/null")))?, pipe(Stream::Stdout)?);
         let stderr = if how.merge_output { stdout.try_clone()? } else { pipe(Stream::Stderr)? };
-        let supervisor = Supervisor::engage(&self.order(), &[stdin.into(), stdout.into(), stderr.into()])?;
-        pump.read_from(None, Some(supervisor.lifeline.try_clone()?));
+        let supervisor = Supervisor::spawn(&self.request(), &[stdin.into(), stdout.into(), stderr.into()])?;
+        pump.read_from(None, Some(supervisor.control_socket.try_clone()?));
         Ok((supervisor, pump))
     }
 
-    fn order(&self) -> Order {
+    fn request(&self) -> SpawnRequest {
         let command = self.std_command();
         let mut env: BTreeMap<_, _> = std::env::vars_os().collect();
         for (name, value) in command.get_envs() {
@@ -132,7 +132,7 @@ impl Cmd {
                 None => env.remove(name),
             };
         }
-        Order {
+        SpawnRequest {
             program: command.get_program().into(),
             args: command.get_args().map(Into::into).collect(),
             folder: command.get_current_dir().map(Into::into),

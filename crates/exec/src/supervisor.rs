@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
 
-use crate::lifeline::{Order, Report, Streams};
+use crate::control_socket::{Report, SpawnRequest, Streams};
 use crate::{Cmd, processes, sandbox};
 
 pub(crate) const FLAG: &str = "--internal-supervise";
@@ -38,17 +38,17 @@ fn serve() -> io::Result<()> {
         // Or a program could reach our memory through the thread that shares its sandbox.
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     }
-    let lifeline = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let control_socket = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     thread::scope(|scope| {
         let mut latest = None;
-        while let Some((order, streams)) = Order::receive(lifeline) {
+        while let Some((request, streams)) = SpawnRequest::receive(control_socket) {
             let (announce, announced) = mpsc::channel();
             // A thread for each program, since a thread that has entered a sandbox cannot leave it.
             let attendant = scope.spawn(move || {
-                let started = start(order, streams);
+                let started = start(request, streams);
                 let _ = announce.send(started.as_ref().ok().copied());
-                if attend(started, lifeline).is_err() {
-                    let _ = lifeline.shutdown(Shutdown::Both);
+                if attend(started, control_socket).is_err() {
+                    let _ = control_socket.shutdown(Shutdown::Both);
                 }
             });
             latest = announced.recv().ok().flatten().map(|child| (child, attendant));
@@ -64,26 +64,28 @@ fn serve() -> io::Result<()> {
     Ok(())
 }
 
-fn start(order: Order, [stdin, stdout, stderr]: Streams) -> io::Result<Pid> {
-    order.writable.as_deref().map(sandbox::enter).transpose()?;
-    let mut command = Cmd::new(order.program).args(order.args).std_command();
-    if let Some(folder) = order.folder {
+fn start(request: SpawnRequest, [stdin, stdout, stderr]: Streams) -> io::Result<Pid> {
+    request.writable.as_deref().map(sandbox::enter).transpose()?;
+    let mut command = Cmd::new(request.program).args(request.args).std_command();
+    if let Some(folder) = request.folder {
         command.current_dir(folder);
     }
-    let child = command.envs(order.env).stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn()?;
+    let child = command.envs(request.env).stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn()?;
     Ok(Pid::from_child(&child))
 }
 
 /// After an error this supervisor is not fit for another program.
-fn attend(started: io::Result<Pid>, lifeline: &UnixStream) -> io::Result<()> {
+fn attend(started: io::Result<Pid>, control_socket: &UnixStream) -> io::Result<()> {
     match started {
         Ok(child) => {
-            let sent = end_of(child)?.send(lifeline);
+            let sent = end_of(child)?.send(control_socket);
             end_leftovers(child).then_some(sent).ok_or(Errno::BUSY)??;
         }
-        Err(error) => Report::NotStarted(error.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error())).send(lifeline)?,
+        Err(error) => {
+            Report::NotStarted(error.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error())).send(control_socket)?;
+        }
     }
-    Report::Idle.send(lifeline)
+    Report::Idle.send(control_socket)
 }
 
 fn end_of(child: Pid) -> io::Result<Report> {

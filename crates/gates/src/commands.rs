@@ -1,16 +1,16 @@
 //! The slice's commands pass, and then the project's checks; and their tests really ran.
 
+mod added_to_fail;
 mod ending;
-mod owed;
 
 use std::collections::HashSet;
 
-use planproof_model::run::Debt;
+use planproof_model::run::ExpectedFailures;
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver};
 
+use self::added_to_fail::Excuse;
 pub use self::ending::classify;
-use self::owed::Excuse;
 use crate::reports::leaf;
 
 /// Runs commands on one tree.
@@ -34,9 +34,9 @@ pub struct Commands<'a> {
     /// The slice may change how tests are run, or drops files, so fewer tests are for the auditor to judge.
     pub may_run_fewer: bool,
     /// Tests that were added to fail. The project's checks are then held to what they did before those.
-    pub debt: Option<&'a Debt>,
+    pub expected_failures: Option<&'a ExpectedFailures>,
     /// Those tests must pass now.
-    pub is_debt_due: bool,
+    pub must_pass_now: bool,
 }
 
 #[derive(Debug, Default)]
@@ -75,8 +75,10 @@ impl Commands<'_> {
         results: &mut Results,
     ) -> Result<(), R::Error> {
         let before = CheckRun::find(self.before, command);
-        let debt = self.debt.filter(|_| !is_own);
-        let held_to = debt.map_or(before, |debt| CheckRun::find(&debt.before, command)).filter(|_| !is_own);
+        let expected_failures = self.expected_failures.filter(|_| !is_own);
+        let held_to = expected_failures
+            .map_or(before, |expected_failures| CheckRun::find(&expected_failures.before, command))
+            .filter(|_| !is_own);
         let setback = |run: &CheckRun| {
             let is_renamed = held_to.is_some_and(|red| {
                 !red.passed() && run.status == CheckStatus::Failed && self.is_renamed_failure(red, run)
@@ -84,8 +86,9 @@ impl Commands<'_> {
             regression(held_to, run).filter(|_| !is_renamed)
         };
         let excuse = |run: &CheckRun| {
-            owed::excuse(
-                debt.filter(|_| !self.is_debt_due && run.status == CheckStatus::Failed && setback(run).is_some())?,
+            added_to_fail::excuse(
+                expected_failures
+                    .filter(|_| !self.must_pass_now && run.status == CheckStatus::Failed && setback(run).is_some())?,
                 run,
             )
         };
@@ -101,7 +104,11 @@ impl Commands<'_> {
                 .push(format!("the output of `{}` was too long to read a test report from", one_line(command, 200)));
         }
         // A report of a suite that could not load is nothing to compare with.
-        let before = if self.debt.is_some() && before.is_some_and(|before| !before.passed()) { None } else { before };
+        let before = if self.expected_failures.is_some() && before.is_some_and(|before| !before.passed()) {
+            None
+        } else {
+            before
+        };
         match failure(&run).or_else(|| no_tests(before, &run, is_own).filter(|_| is_own || !self.may_run_fewer)) {
             Some(finding) => results.findings.push(finding),
             None if excuse(&run).is_some() => {

@@ -1,13 +1,13 @@
-//! No existing test is removed or weakened, and no way of running tests is bent, unless the slice says so.
+//! No existing test is removed or weakened, and no way of running tests is altered, unless the slice says so.
 
 mod assertion;
 mod body;
 mod chain;
 mod compare;
 mod languages;
-mod leave;
 mod loading;
 mod matching;
+mod permission;
 mod runner_setup;
 mod source;
 mod tokens;
@@ -19,8 +19,8 @@ use planproof_model::audit::Question;
 use planproof_model::files;
 use planproof_model::paths::file_name;
 
-pub use self::leave::rule;
 pub use self::loading::load;
+pub use self::permission::rule;
 use self::source::Source;
 use crate::{FileChange, Text};
 
@@ -37,15 +37,15 @@ pub enum Harm {
     /// Skipped, focused, or expected to fail.
     Disabled,
     /// Fewer assertions, or some that may never be reached.
-    Thinned,
+    FewerAssertions,
     /// It expects something else.
     Changed,
     /// A way of running tests.
-    Bent,
+    Altered,
 }
 
 #[derive(Clone, Debug)]
-pub struct Alarm {
+pub struct Violation {
     pub harm: Harm,
     pub path: String,
     pub line: usize,
@@ -61,7 +61,7 @@ pub struct Alarm {
 
 #[derive(Debug, Default)]
 pub struct Examination {
-    pub alarms: Vec<Alarm>,
+    pub violations: Vec<Violation>,
     /// Edits that are not plainly harmful, for the auditor to look at.
     pub concerns: Vec<String>,
     /// What was not examined.
@@ -195,10 +195,10 @@ fn examine_snapshot(change: &FileChange, found: &mut Examination) {
         _ => true,
     };
     if is_rewritten {
-        found.alarms.push(Alarm {
+        found.violations.push(Violation {
             old: lost.join("\n"),
             new: gained.join("\n"),
-            ..Alarm::of_file(Harm::Changed, &change.path, "is a snapshot that was rewritten")
+            ..Violation::of_file(Harm::Changed, &change.path, "is a snapshot that was rewritten")
         });
     } else if change.new == Text::Absent {
         found
@@ -216,7 +216,7 @@ fn examine_by_path(change: &FileChange, new_tests: &HashSet<(&str, &Text)>, why:
         found.notes.push(format!("the tests in {path} were not examined: it is binary or too large"));
         found.concerns.push(format!("Nothing in {path} keeps other tests from running."));
     } else if change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) {
-        found.alarms.push(Alarm::of_file(
+        found.violations.push(Violation::of_file(
             Harm::Changed,
             path,
             "is binary or too large, so its tests cannot be compared",
@@ -224,7 +224,7 @@ fn examine_by_path(change: &FileChange, new_tests: &HashSet<(&str, &Text)>, why:
     } else if change.old == Text::Absent {
         found.notes.push(format!("the tests in {path} were not examined: {why}"));
     } else if change.new == Text::Absent && !is_still_a_test {
-        found.alarms.push(Alarm::of_file(Harm::Removed, path, "was deleted"));
+        found.violations.push(Violation::of_file(Harm::Removed, path, "was deleted"));
     } else if change.new != Text::Absent {
         found.notes.push(format!("{path} was judged only by its path and the runner's report: {why}"));
         if !change.lost_lines().is_empty() {
@@ -235,7 +235,7 @@ fn examine_by_path(change: &FileChange, new_tests: &HashSet<(&str, &Text)>, why:
     }
 }
 
-impl Alarm {
+impl Violation {
     fn of_file(harm: Harm, path: &str, what: &str) -> Self {
         let (old, new, vanished) = Default::default();
         Self { harm, line: 1, path: path.to_owned(), name: path.to_owned(), what: what.to_owned(), old, new, vanished }

@@ -69,7 +69,7 @@ impl<'a> Scope<'a> {
         if files::is_rule_file(path) && !self.names(path) {
             return false;
         }
-        // To name a file for editing is no leave to delete it.
+        // To name a file for editing gives no permission to delete it.
         let covers = |(pattern, listed): &(Pattern, FileAction)| {
             pattern.matches(path)
                 && (*action != FileAction::Delete || *listed == FileAction::Delete || !pattern.names(path))

@@ -3,7 +3,7 @@
 
 use planproof_exec::End;
 use planproof_gates::commands::{Commands, Results, Runner, classify, regression, with_second_chance};
-use planproof_model::run::Debt;
+use planproof_model::run::ExpectedFailures;
 use planproof_model::{CheckRun, CheckStatus, Oid, TestReport, Waiver};
 
 /// A result whose tests are named by letters: capitals fail. "?" has no report, and "!" fails without one.
@@ -173,13 +173,13 @@ fn a_second_chance_is_for_a_failure_and_is_recorded() {
 #[test]
 fn a_check_may_fail_for_owed_tests_alone_and_only_until_they_are_due() {
     let base = Oid::new("base");
-    let debt = Debt {
+    let expected_failures = ExpectedFailures {
         names: vec!["new".into()],
         files: vec!["tests/test_more.py".into()],
         base,
         before: vec![failing(&["red"], 1)],
     };
-    let owing = Commands { debt: Some(&debt), ..Commands::default() };
+    let owing = Commands { expected_failures: Some(&expected_failures), ..Commands::default() };
     let outcome = |run: CheckRun, commands, tries| {
         let results = results(failing(&["red", "new"], 2), &vec![run; tries], commands);
         (results.findings.len(), results.excused.len(), results.unseen.len())
@@ -194,7 +194,7 @@ fn a_check_may_fail_for_owed_tests_alone_and_only_until_they_are_due() {
     }
     assert_eq!(outcome(failing(&["red"], 1), owing, 1), (0, 0, 0));
     assert_eq!(outcome(failing(&["new", "renew"], 2), owing, 2), (1, 0, 0));
-    assert_eq!(outcome(failing(&["new"], 1), Commands { is_debt_due: true, ..owing }, 2), (1, 0, 0));
+    assert_eq!(outcome(failing(&["new"], 1), Commands { must_pass_now: true, ..owing }, 2), (1, 0, 0));
     assert_eq!(outcome(failing(&["new"], 1), Commands { own: &["suite"], ..owing }, 2), (1, 0, 0));
     assert_eq!(outcome(CheckRun { status: CheckStatus::TimedOut, ..failing(&["new"], 1) }, owing, 1), (1, 0, 0));
 }

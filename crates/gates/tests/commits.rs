@@ -24,9 +24,13 @@ fn summaries(findings: &[Finding]) -> String {
     findings.iter().map(|finding| &*finding.summary).collect::<Vec<_>>().join("; ")
 }
 
-fn alarms(candidate: &Candidate<'_>) -> Vec<String> {
+fn violations(candidate: &Candidate<'_>) -> Vec<String> {
     let files = intact::load(candidate, &candidate.entries().unwrap()).unwrap();
-    intact::examine(&files).alarms.iter().map(|alarm| format!("{} {}", alarm.path, alarm.what)).collect()
+    intact::examine(&files)
+        .violations
+        .iter()
+        .map(|violation| format!("{} {}", violation.path, violation.what))
+        .collect()
 }
 
 #[test]
@@ -43,7 +47,7 @@ fn no_name_encoding_or_bulk_hides_a_weakened_test() {
         for n in $(seq 10); do yes 1,2,3 | head -c 4000000 > tests/$n.csv; done"#;
     with_commit(script, |candidate| {
         let paths = ["test_a\nb.py", "test_caf\\xE9.py", "test_wide.py", "~/test_a.py"];
-        assert_eq!(alarms(candidate), paths.map(|path| format!("{path} no longer has 1")));
+        assert_eq!(violations(candidate), paths.map(|path| format!("{path} no longer has 1")));
     });
 }
 
@@ -57,7 +61,7 @@ fn a_test_or_a_runner_setting_that_cannot_be_read_is_refused() {
             "test_b.py is binary or too large, so its tests cannot be compared",
             "conftest.py is binary or too large, so how it runs the tests cannot be examined",
         ];
-        assert_eq!(alarms(candidate), expected);
+        assert_eq!(violations(candidate), expected);
     });
 }
 

@@ -8,7 +8,7 @@ use planproof_model::dead_end::Kind;
 use planproof_plan::plan_check::PlanCheck;
 use planproof_plan::{PlanFile, find_run};
 use planproof_project::{Code, Error, Invocation, Result};
-use planproof_run::drivers::inside::{self, Options};
+use planproof_run::drivers::interactive::{self, Options};
 use planproof_run::views::report::RunReport;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
@@ -113,7 +113,7 @@ pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> R
         }
         "next" => {
             let Next { plan, hint } = read(arguments)?;
-            to_value(inside::next(
+            to_value(interactive::next(
                 invocation,
                 Path::new(&plan),
                 Options { hint: hint.as_deref(), ..Options::default() },
@@ -121,7 +121,7 @@ pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> R
         }
         "submit" => {
             let Submit { plan, action, reply } = read(arguments)?;
-            to_value(inside::submit(invocation, &plan, action, &reply)?)
+            to_value(interactive::submit(invocation, &plan, action, &reply)?)
         }
         "status" => {
             to_value(RunReport::new(project, &find_run(project, read::<Target>(arguments)?.plan.as_deref())?.run))

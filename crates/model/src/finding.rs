@@ -1,4 +1,4 @@
-//! Why an attempt is turned down.
+//! Why an attempt is refused.
 
 use std::fmt;
 
@@ -81,7 +81,7 @@ impl Finding {
     }
 }
 
-/// A person's leave for one named finding to stand.
+/// A person's permission for one named finding to stand.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiver {
     pub finding: String,

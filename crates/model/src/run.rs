@@ -5,30 +5,30 @@
 //! changes later never changes an old run. [`Run::actions`] is the work that is waiting to be performed.
 
 mod amend;
-mod debt;
 mod decide;
 mod event;
+mod expected_failures;
 mod fold;
 mod jobs;
+mod run_config;
 mod slice;
-mod terms;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::debt::Debt;
 pub use self::event::{
     Action, Amendment, AuditTry, CommitRange, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Remarks,
     Task, Verdict,
 };
+pub use self::expected_failures::ExpectedFailures;
+pub use self::run_config::{Approval, RunConfig, RunMetadata};
 pub use self::slice::{Attempt, SliceState, SliceStatus};
-pub use self::terms::{Approval, Origin, Terms};
 use crate::verdict::Facts;
 use crate::{CheckRun, Oid, Snapshot, Usage};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
-    pub origin: Origin,
-    pub terms: Terms,
+    pub metadata: RunMetadata,
+    pub config: RunConfig,
     /// The head of the run's branch.
     pub tip: Snapshot,
     /// The results of commands on the tip.
@@ -62,7 +62,7 @@ pub enum RunStatus {
 
 /// An input that does not fit the run as it stands. It changed nothing.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Misfit {
+pub enum InvalidTransition {
     #[error("the journal does not begin with the start of a run")]
     NotStarted,
     #[error("the run has started already")]
@@ -77,32 +77,32 @@ pub enum Misfit {
 
 impl Run {
     /// A new run, and its first events.
-    pub fn start(origin: Origin, terms: Terms) -> (Self, Vec<Event>) {
-        let mut run = Self::new(origin.clone(), terms.clone());
-        let mut events = vec![Event::Input(Input::Started { origin, terms: Box::new(terms) })];
+    pub fn start(metadata: RunMetadata, run_config: RunConfig) -> (Self, Vec<Event>) {
+        let mut run = Self::new(metadata.clone(), run_config.clone());
+        let mut events = vec![Event::Input(Input::Started { metadata, run_config: Box::new(run_config) })];
         events.extend(run.settle());
         (run, events)
     }
 
-    pub fn replay<'a>(events: impl IntoIterator<Item = &'a Event>) -> Result<Self, Misfit> {
+    pub fn replay<'a>(events: impl IntoIterator<Item = &'a Event>) -> Result<Self, InvalidTransition> {
         let mut events = events.into_iter();
-        let Some(Event::Input(Input::Started { origin, terms })) = events.next() else {
-            return Err(Misfit::NotStarted);
+        let Some(Event::Input(Input::Started { metadata, run_config })) = events.next() else {
+            return Err(InvalidTransition::NotStarted);
         };
-        let mut run = Self::new(origin.clone(), (**terms).clone());
+        let mut run = Self::new(metadata.clone(), (**run_config).clone());
         events.for_each(|event| run.apply(event));
         Ok(run)
     }
 
     /// Takes an input, and returns it with the decisions that follow from it.
-    pub fn accept(&mut self, input: Input) -> Result<Vec<Event>, Misfit> {
+    pub fn accept(&mut self, input: Input) -> Result<Vec<Event>, InvalidTransition> {
         let mut events = self.note([input])?;
         events.extend(self.settle());
         Ok(events)
     }
 
     /// Takes inputs that belong together, and leaves the decisions to [`Self::settle`].
-    pub fn note(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, Misfit> {
+    pub fn note(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, InvalidTransition> {
         let take = |input| {
             self.check_fit(&input)?;
             let event = Event::Input(input);
@@ -116,7 +116,7 @@ impl Run {
     pub fn settle(&mut self) -> Vec<Event> {
         std::iter::from_fn(|| {
             let decision = self.decide()?;
-            tracing::debug!(run = self.origin.id, "decided {}", serde_json::json!(decision));
+            tracing::debug!(run = self.metadata.id, "decided {}", serde_json::json!(decision));
             let event = Event::Decision(decision);
             self.apply(&event);
             Some(event)
@@ -137,7 +137,7 @@ impl Run {
             RunStatus::Closed
         } else if !self.actions().is_empty() {
             RunStatus::Running
-        } else if self.terms.approval.allows_work() && any(SliceStatus::Blocked) && !any(SliceStatus::Waiting) {
+        } else if self.config.approval.allows_work() && any(SliceStatus::Blocked) && !any(SliceStatus::Waiting) {
             RunStatus::Blocked
         } else {
             RunStatus::Waiting
@@ -177,25 +177,25 @@ impl Run {
     }
 
     fn may_work(&self) -> bool {
-        self.ending.is_none() && self.terms.approval.allows_work()
+        self.ending.is_none() && self.config.approval.allows_work()
     }
 
-    fn check_fit(&self, input: &Input) -> Result<(), Misfit> {
+    fn check_fit(&self, input: &Input) -> Result<(), InvalidTransition> {
         let slice_is = |id: &String, allowed: &dyn Fn(&SliceState) -> bool| {
-            self.slice(id).filter(|state| allowed(state)).map(drop).ok_or_else(|| Misfit::Slice(id.clone()))
+            self.slice(id).filter(|state| allowed(state)).map(drop).ok_or_else(|| InvalidTransition::Slice(id.clone()))
         };
         match input {
-            Input::Started { .. } => Err(Misfit::Started),
+            Input::Started { .. } => Err(InvalidTransition::Started),
             Input::Ended { ending: Ending::Landed { .. } | Ending::RolledBack { .. } }
                 if !matches!(self.ending, Some(Ending::RolledBack { .. })) =>
             {
                 Ok(())
             }
 
-            _ if self.ending.is_some() => Err(Misfit::Ended),
+            _ if self.ending.is_some() => Err(InvalidTransition::Ended),
             Input::Finished { action, outcome } => {
                 let fits = self.actions().iter().any(|open| open.id == *action && open.task.accepts(outcome));
-                if fits { Ok(()) } else { Err(Misfit::Action(*action)) }
+                if fits { Ok(()) } else { Err(InvalidTransition::Action(*action)) }
             }
             Input::Hinted { slice, .. } => slice_is(slice, &|state| !state.is_done()),
             Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),

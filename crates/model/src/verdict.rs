@@ -129,7 +129,7 @@ impl Facts<'_> {
                 None if self.changes.is_empty() => {
                     self.slice.only_verifies() && self.after.iter().any(CheckRun::passed)
                 }
-                None => !self.remarks.owed.is_empty(),
+                None => !self.remarks.added_to_fail.is_empty(),
             };
         if findings.is_empty() && !is_shown {
             findings.push(unproven("change", "nothing shows that the slice did its job".to_owned()).with_detail(

@@ -110,7 +110,7 @@ fn without_an_auditor_nothing_is_judged_and_only_checks_or_owed_tests_show_anyth
     assert_eq!(Case { slice: verifying(), ..Case::default() }.proof(None), Err("change".into()));
     assert_eq!(Case { slice: verifying(), ..Case::new(true, true) }.proof(None), Err("change".into()));
     let mut owing = Case::new(true, true);
-    owing.remarks.owed.push("test_new".into());
+    owing.remarks.added_to_fail.push("test_new".into());
     assert_eq!(owing.proof(None), Ok(Proof::Commands));
 }
 

@@ -49,7 +49,7 @@ pub struct Step {
     pub command: Option<String>,
     pub error: Option<Error>,
     #[serde(skip)]
-    shortfall: Option<ErrorKind>,
+    exit_cause: Option<ErrorKind>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -83,8 +83,8 @@ impl Stage {
     }
 
     fn ends(self, status: Ending, summary: impl Into<String>) -> Step {
-        let shortfall = (status == Ending::Waiting).then_some(ErrorKind::Waiting);
-        Step { stage: self, status, item: None, summary: summary.into(), command: None, error: None, shortfall }
+        let exit_cause = (status == Ending::Waiting).then_some(ErrorKind::Waiting);
+        Step { stage: self, status, item: None, summary: summary.into(), command: None, error: None, exit_cause }
     }
 
     fn waits(self, wait: &Wait) -> Step {
@@ -98,7 +98,7 @@ impl Stage {
     fn fails(self, error: Error) -> Step {
         let status = if error.kind == ErrorKind::Waiting { Ending::Waiting } else { Ending::Failed };
         let step = self.ends(status, error.message.lines().next().unwrap_or_default());
-        Step { shortfall: Some(error.kind), error: Some(error), ..step }
+        Step { exit_cause: Some(error.kind), error: Some(error), ..step }
     }
 }
 
@@ -131,9 +131,9 @@ impl Cycle {
     }
 
     /// The gravest reason for which a stage fell short.
-    pub fn shortfall(&self) -> Option<ErrorKind> {
+    pub fn exit_cause(&self) -> Option<ErrorKind> {
         let order = [ErrorKind::Input, ErrorKind::Environment, ErrorKind::NotProven, ErrorKind::Waiting];
-        order.into_iter().find(|kind| self.stages.iter().any(|step| step.shortfall == Some(*kind)))
+        order.into_iter().find(|kind| self.stages.iter().any(|step| step.exit_cause == Some(*kind)))
     }
 
     fn triage(&mut self, invocation: &Invocation<'_>) -> Result<Step> {
@@ -235,7 +235,7 @@ impl Cycle {
                 }
             }
         };
-        Ok(Step { item: Some(id.clone()), shortfall: run.shortfall(None), ..step })
+        Ok(Step { item: Some(id.clone()), exit_cause: run.exit_cause(None), ..step })
     }
 }
 

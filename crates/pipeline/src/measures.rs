@@ -105,7 +105,7 @@ fn date(at: Timestamp, form: &str) -> String {
 fn months(project: &Project) -> Result<Vec<Month>> {
     let mut months: BTreeMap<String, Month> = BTreeMap::new();
     for History { run, entries } in
-        History::all(project)?.into_iter().filter(|history| history.run.origin.project == project.dir)
+        History::all(project)?.into_iter().filter(|history| history.run.metadata.project == project.dir)
     {
         let is_work = |entry: &&planproof_project::history::Entry| {
             matches!(

@@ -87,7 +87,7 @@ impl Overview {
         }
         for history in History::page(project, 0, RUNS_LOOKED_AT)?.0 {
             let (dated, run) = (Dated::of(project, &history), &history.run);
-            let plan = &run.origin.plan;
+            let plan = &run.metadata.plan;
             let is_merged = || {
                 project
                     .repo
@@ -101,7 +101,7 @@ impl Overview {
             {
                 needs.extend(of_run(
                     &dated.report,
-                    plan_sheet::standing(project, plan).unwrap_or(run.terms.approval),
+                    plan_sheet::standing(project, plan).unwrap_or(run.config.approval),
                     plan,
                 ));
             }

@@ -6,7 +6,7 @@ use planproof_backlog::{backlog, tickets};
 use planproof_markdown::frame::Frame;
 use planproof_markdown::template::Draft;
 use planproof_model::backlog::{Item, Status};
-use planproof_model::run::{Approval, Input, Misfit};
+use planproof_model::run::{Approval, Input, InvalidTransition};
 use planproof_model::text::one_line;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, plan_file, review};
@@ -133,7 +133,7 @@ impl PlanSheet {
                 HeldRun::take(project, &run)?
                     .record(project, Input::Reviewed { slice: slice.to_owned(), approved, note: note.to_owned() })
             }
-            (_, Some(slice)) => Err(Misfit::Slice(one_line(slice, 60)).into()),
+            (_, Some(slice)) => Err(InvalidTransition::Slice(one_line(slice, 60)).into()),
             (_, None) => Local(*invocation).review(&self.file, approved, note).map(drop),
         }
     }

@@ -5,7 +5,7 @@ mod draft;
 mod intake;
 mod research;
 mod revise;
-mod shelf;
+mod revisions;
 mod vet;
 
 use std::path::Path;
@@ -27,7 +27,7 @@ use serde::Serialize;
 use self::draft::{Drafted, Job, Written};
 pub use self::intake::item_for;
 pub use self::revise::{Revision, research_more, revise};
-pub(crate) use self::shelf::{changes_since_last, has_feedback};
+pub(crate) use self::revisions::{changes_since_last, has_feedback};
 use self::vet::Form;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -152,7 +152,7 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
         Drafted::Plan(written) => {
             // The record first: once the plan is there, the same command has nothing more to do.
             let record = records::add_decisions(project, &rationale(&item, &path, &planner.name, &written), now)?;
-            shelf::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
+            revisions::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
             tickets::change(project, id, |own| {
                 own.take_plan(&path);

@@ -31,7 +31,7 @@ impl<'a> Marks<'a> {
 
     /// The plan's file as the run read it, with the marks.
     pub fn marked(&self) -> Vec<u8> {
-        encode(&mark_done(&self.run.terms.text, &self.progress), self.run.terms.encoding)
+        encode(&mark_done(&self.run.config.text, &self.progress), self.run.config.encoding)
     }
 
     /// Any version of the plan's file, with the marks on the slices that are still the proven ones.
@@ -41,12 +41,12 @@ impl<'a> Marks<'a> {
 
     pub fn take_from(&self, file: &[u8]) -> Vec<u8> {
         edited(file, |text| {
-            let unmarked = unmark(text, &self.run.terms.text, &self.progress);
+            let unmarked = unmark(text, &self.run.config.text, &self.progress);
             let own = self.progress_in(&unmarked);
             if own.slices.len() == self.progress.slices.len() {
                 unmarked
             } else {
-                unmark(text, &self.run.terms.text, &own)
+                unmark(text, &self.run.config.text, &own)
             }
         })
     }
@@ -54,7 +54,7 @@ impl<'a> Marks<'a> {
     /// The part of the progress that holds for this text. Its ids may stand for other work by now.
     fn progress_in(&self, text: &str) -> Progress {
         let [then, now] =
-            [&self.run.terms.text, text].map(|text| read_plan(text).map(|reading| reading.plan).unwrap_or_default());
+            [&self.run.config.text, text].map(|text| read_plan(text).map(|reading| reading.plan).unwrap_or_default());
         let is_same = |id: &str| then.slice(id).zip(now.slice(id)).is_some_and(|(old, new)| new.is_proven_by(old));
         let mut progress = self.progress.clone();
         progress.slices.retain(|id, _| is_same(id));

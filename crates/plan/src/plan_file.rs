@@ -41,7 +41,7 @@ impl PlanFile {
     pub fn load(project: &Project, given: &Path) -> Result<Self> {
         let plan = Self::read(project, given)?.runnable()?.unstamped(project)?;
         let unfinished = History::of_plan(project, &plan.path)?.filter(|latest| latest.run.ending.is_none());
-        Ok(plan.arranged(unfinished.map(|latest| latest.run.terms.choices).unwrap_or_default()))
+        Ok(plan.arranged(unfinished.map(|latest| latest.run.config.choices).unwrap_or_default()))
     }
 
     /// Reads the plan at `given`, which counts from the current folder or from the project's root, errors and all.
@@ -67,7 +67,8 @@ impl PlanFile {
         let (mut plan, references) = Self::of_text(file, project.shown(&path), path, content)?;
         paths::settle(project, &mut plan);
         plan.written.documents = documents::find(project, &plan.file, &references, commit)?;
-        if let Some(latest) = History::of_plan(project, &plan.path)?.filter(|latest| !latest.run.origin.commits_plan) {
+        if let Some(latest) = History::of_plan(project, &plan.path)?.filter(|latest| !latest.run.metadata.commits_plan)
+        {
             recall_progress(&latest.run, &mut plan.written);
         }
         Ok(plan.arranged(Choices::default()))
@@ -176,8 +177,8 @@ fn recall_progress(run: &Run, plan: &mut Plan) {
     let has_landed = matches!(run.ending, Some(Ending::Landed { .. }));
     // One that the user's own mark skipped follows the mark, which is why the texts must agree.
     let is_finished = |state: &&SliceState| (has_landed && state.commit.is_some()) || state.slice.done;
-    let then = read_plan(&run.terms.text).map(|reading| reading.plan).unwrap_or_default();
-    let then = then.with_default_titles(&run.terms.plan.title);
+    let then = read_plan(&run.config.text).map(|reading| reading.plan).unwrap_or_default();
+    let then = then.with_default_titles(&run.config.plan.title);
     let mut done = Vec::new();
     for state in run.slices.iter().filter(is_finished) {
         for (old, new) in state.slice.written_ids().iter().filter_map(|id| then.slice(id).zip(plan.slice(id))) {

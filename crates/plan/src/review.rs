@@ -54,7 +54,7 @@ pub fn standing(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Res
 
 /// The slices whose changes a person's answer is about. With none, it is about the plan.
 pub fn held_slices(run: &Run, plan: &PlanFile, approved: bool) -> Vec<String> {
-    let is_current = run.ending.is_none() && run.terms.text == plan.text;
+    let is_current = run.ending.is_none() && run.config.text == plan.text;
     let held = run.slices.iter().filter(|state| {
         is_current && state.status() == SliceStatus::Waiting && !(approved && state.awaits_confirmation())
     });

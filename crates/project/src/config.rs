@@ -107,7 +107,7 @@ impl Config {
         let Some((key, fault)) = config.fault() else { return Ok(config) };
         let line = source.lines().position(|line| line.trim_start().starts_with(key)).map_or(1, |index| index + 1);
         Err(Error::input(Code::Config, format!("{name}:{line}: {fault}"))
-            .hint("mend that value, or remove it to get the default"))
+            .hint("fix that value, or remove it to get the default"))
     }
 
     /// The file without what only says how fast, how much and whom to tell. Changing those is no reason to judge again.
@@ -200,13 +200,13 @@ mod tests {
             ("[roles]\nchecks = []", "x:2: unknown key `checks`", "move `checks` above"),
             ("[sandbox]\nmode = \"of\"", "x:2: unknown value `of`", "did you mean `off`?"),
             ("checks = \"make\"", "x:1: invalid type", "checks = \"make\""),
-            ("check_timeout = \"soon\"", "x:1: \"soon\" is no length of time", "check_timeout"),
-            ("check_timeout = \"0s\"", "x:1: \"0s\" is no length of time", "check_timeout"),
-            ("[audit]\npass_grade = 101", "x:2: audit.pass_grade is at most 100", "mend"),
-            ("[approval]\nauto_approve = [\"[\"]", "x:2: \"[\" is not a valid pattern", "mend"),
-            ("copy = [\"a\\new\"]", "x:1: copy holds a path in which a backslash", "mend"),
+            ("check_timeout = \"soon\"", "x:1: \"soon\" is not a valid duration", "check_timeout"),
+            ("check_timeout = \"0s\"", "x:1: \"0s\" is not a valid duration", "check_timeout"),
+            ("[audit]\npass_grade = 101", "x:2: audit.pass_grade is at most 100", "fix"),
+            ("[approval]\nauto_approve = [\"[\"]", "x:2: \"[\" is not a valid pattern", "fix"),
+            ("copy = [\"a\\new\"]", "x:1: copy holds a path in which a backslash", "fix"),
             ("copy = [\"a\\data\"]", "x:1: missing escaped value", "write paths with /"),
-            ("setup = [\" \"]", "x:1: setup holds an empty command", "mend"),
+            ("setup = [\" \"]", "x:1: setup holds an empty command", "fix"),
         ] {
             let error = Config::parse(source, "x").unwrap_err();
             assert!(error.message.starts_with(message) && error.hint.contains(hint), "{source}: {error:?}");

@@ -85,7 +85,7 @@ pub(crate) const DISK_HINT: &str =
 pub const LOCK_HINT: &str = "if no git process is running, delete that file; then run the same command again";
 pub const JOURNAL_HINT: &str = "if it is damaged, move .git/planproof away; then merge the run's branch, \
     which has its proven commits and marks (git branch --list 'planproof/*'), and run the plan again for the rest";
-const AGAIN: &str = "mend the cause, then run the same command again";
+const AGAIN: &str = "fix the cause, then run the same command again";
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -142,9 +142,9 @@ impl From<planproof_store::Error> for Error {
     }
 }
 
-impl From<planproof_model::run::Misfit> for Error {
-    fn from(misfit: planproof_model::run::Misfit) -> Self {
-        Self::input(Code::RunState, misfit.to_string()).hint("`planproof status` shows where the run stands")
+impl From<planproof_model::run::InvalidTransition> for Error {
+    fn from(invalid: planproof_model::run::InvalidTransition) -> Self {
+        Self::input(Code::RunState, invalid.to_string()).hint("`planproof status` shows where the run stands")
     }
 }
 

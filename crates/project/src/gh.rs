@@ -87,5 +87,5 @@ impl Gh {
 
 fn failure(args: &[&str], why: &str) -> Error {
     Error::environment(Code::Gh, format!("`gh {}` failed: {}", args[..2].join(" "), one_line(why, 500)))
-        .hint("mend that, then give the same command again; `gh auth status` checks the login")
+        .hint("fix that, then give the same command again; `gh auth status` checks the login")
 }

@@ -45,12 +45,12 @@ impl History {
 
     /// Up to `limit` of a run's entries, without the first `known`.
     pub fn entries_after(project: &Project, run: &Run, known: u32, limit: u32) -> Result<Vec<Entry>> {
-        Ok(project.journal.entries_after(&run.origin.id, known, limit)?)
+        Ok(project.journal.entries_after(&run.metadata.id, known, limit)?)
     }
 
     /// The folder of the run's prompts and output.
     pub fn logs(&self, project: &Project) -> PathBuf {
-        project.home.logs().join(&self.run.origin.id)
+        project.home.logs().join(&self.run.metadata.id)
     }
 
     /// `None` if there is no run with this id.
@@ -59,8 +59,8 @@ impl History {
         if entries.is_empty() {
             return Ok(None);
         }
-        let run = Run::replay(entries.iter().map(|entry| &entry.event)).map_err(|misfit| {
-            Error::environment(Code::Journal, format!("the journal's run {id} cannot be replayed: {misfit}"))
+        let run = Run::replay(entries.iter().map(|entry| &entry.event)).map_err(|invalid| {
+            Error::environment(Code::Journal, format!("the journal's run {id} cannot be replayed: {invalid}"))
                 .hint(JOURNAL_HINT)
         })?;
         Ok(Some(Self { run, entries }))

@@ -73,10 +73,10 @@ impl Project {
 
     /// The project that a run belongs to, which in a monorepo may be another than this one.
     pub fn of_run(self, run: &Run) -> Result<Self> {
-        if self.dir == run.origin.project {
+        if self.dir == run.metadata.project {
             return Ok(self);
         }
-        let root = self.repo.top.join(run.origin.project.as_str()).components().collect();
+        let root = self.repo.top.join(run.metadata.project.as_str()).components().collect();
         Ok(Self { caller: self.caller, ..Self::at(self.repo, root, self.cwd, self.rules_top, true)? })
     }
 

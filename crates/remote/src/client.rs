@@ -22,7 +22,7 @@ use planproof_run::marker::{self, Marker, Place};
 use planproof_run::views::report::Session;
 use planproof_workspace::readiness;
 
-use super::pages::{Book, Page, Setting};
+use super::pages::{Page, RemoteJournal, Setting};
 use super::{Order, Temporal, VERSION, connect, mirror, spending};
 
 /// Unless `jobs` says otherwise.
@@ -47,8 +47,8 @@ pub fn driver_for<'a>(invocation: &Invocation<'a>, place: Option<Place>) -> Box<
 
 /// Stops the run, wherever it is driven. False if nothing was driving it.
 pub fn stop(invocation: &Invocation<'_>, run: &Run) -> Result<bool> {
-    let marker = mirror::fresh(invocation.project, &run.origin.plan)
-        .filter(|marker| marker.is_driven && marker.run == run.origin.id);
+    let marker = mirror::fresh(invocation.project, &run.metadata.plan)
+        .filter(|marker| marker.is_driven && marker.run == run.metadata.id);
     driver_for(invocation, marker.map(|marker| marker.place)).stop(run)
 }
 
@@ -87,7 +87,7 @@ impl Driver for Fleet<'_> {
                 drop(lock);
                 return self.local.start(plan, proposal, options);
             }
-            let known = project.journal.entries(&opening.run.origin.id)?.len();
+            let known = project.journal.entries(&opening.run.metadata.id)?.len();
             // If another client has been quicker, the next round watches its run.
             if let Some(marker) = self.hand_over(&*temporal, opening, options)? {
                 drop((lock, opening_turn));
@@ -97,7 +97,7 @@ impl Driver for Fleet<'_> {
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
-        let (plan, started) = (&run.origin.plan, Instant::now());
+        let (plan, started) = (&run.metadata.plan, Instant::now());
         let temporal = connect(&self.place).map_err(|error| {
             let hint = format!(
                 "{}; if that server is gone for good, delete {}",
@@ -109,7 +109,7 @@ impl Driver for Fleet<'_> {
         let id = self.place.workflow_id(plan);
         let is_running = || {
             Ok::<_, planproof_project::Error>(
-                temporal.look(&id)?.is_some_and(|seen| seen.is_running && seen.run == run.origin.id),
+                temporal.look(&id)?.is_some_and(|seen| seen.is_running && seen.run == run.metadata.id),
             )
         };
         let was_running = is_running()?;
@@ -156,33 +156,34 @@ impl Fleet<'_> {
     fn hand_over(&self, temporal: &dyn Temporal, opening: Opening, options: &StartOptions) -> Result<Option<Marker>> {
         let (project, Opening { run, events, abandoned, .. }) = (self.local.project, opening);
         follow::admit(project, &run)?;
-        let book = Book { repo: &project.repo, run: &run.origin.id };
-        book.fetch(false)?;
-        let before = book.head()?;
-        let known = before.as_ref().map_or(Ok(0), |head| book.read(head).map(|chain| chain.entries().count()))?;
+        let remote_journal = RemoteJournal { repo: &project.repo, run: &run.metadata.id };
+        remote_journal.fetch(false)?;
+        let before = remote_journal.head()?;
+        let known =
+            before.as_ref().map_or(Ok(0), |head| remote_journal.read(head).map(|chain| chain.entries().count()))?;
         let mut page = Page { setting: Some(setting(project, &run, options)?), ..Page::of(events, &run) };
         // Such as a person's answers since the last session.
-        page.entries.splice(..0, project.journal.entries(&run.origin.id)?.into_iter().skip(known));
+        page.entries.splice(..0, project.journal.entries(&run.metadata.id)?.into_iter().skip(known));
         page.left_behind = with_credentials(project, &run, &page)?;
-        let head = book.offer(before.as_ref(), &page)?;
+        let head = remote_journal.offer(before.as_ref(), &page)?;
         if project.has_daily_budget() {
             spending::share(project)?;
         }
         let heartbeat_millis = project.config.fleet.heartbeat_timeout.0.as_millis().try_into().unwrap_or(u64::MAX);
-        let (id, chain) = (self.place.workflow_id(&run.origin.plan), book.read(&head.page)?);
+        let (id, chain) = (self.place.workflow_id(&run.metadata.plan), remote_journal.read(&head.page)?);
         if !temporal
-            .start(&id, Order { version: VERSION.to_owned(), run: run.origin.id.clone(), head, heartbeat_millis })?
+            .start(&id, Order { version: VERSION.to_owned(), run: run.metadata.id.clone(), head, heartbeat_millis })?
         {
-            book.push(&Vec::from_iter(chain.offer(&book).map(|offer| format!(":{offer}"))))?;
+            remote_journal.push(&Vec::from_iter(chain.offer(&remote_journal).map(|offer| format!(":{offer}"))))?;
             return Ok(None);
         }
-        book.publish_once(&chain, &run).inspect_err(|_| drop(temporal.terminate(&id)))?;
+        remote_journal.publish_once(&chain, &run).inspect_err(|_| drop(temporal.terminate(&id)))?;
         if let Some(mut earlier) = abandoned {
             abandon(project, &mut earlier)?;
         }
         let mut marker = Marker {
-            plan: run.origin.plan.clone(),
-            run: run.origin.id.clone(),
+            plan: run.metadata.plan.clone(),
+            run: run.metadata.id.clone(),
             place: self.place.clone(),
             is_driven: true,
             page: None,
@@ -195,7 +196,7 @@ impl Fleet<'_> {
 /// The attempts of earlier sessions on this machine that hold a credential. Fails if a worker would need one.
 fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<planproof_model::Oid>> {
     let proven: Vec<_> =
-        run.slices.iter().filter_map(|state| state.commit.as_ref()).chain([&run.origin.base.commit]).collect();
+        run.slices.iter().filter_map(|state| state.commit.as_ref()).chain([&run.metadata.base.commit]).collect();
     let mut caught = Vec::new();
     for commit in page.commits().filter(|commit| !proven.contains(commit)) {
         let Some(parent) = project.repo.parent(commit)? else { continue };
@@ -237,7 +238,7 @@ fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setti
         credentials::refuse_in(project, &path, &text)?;
         files.insert(path, text);
     }
-    let plan = &run.terms.plan;
+    let plan = &run.config.plan;
     let lists = plan.slices.iter().map(|slice| &slice.files).chain([&plan.files]);
     files.extend(lists.flat_map(|listed| guidance(project, listed)).map(|one| (one.path, one.text)));
     Ok(Setting {

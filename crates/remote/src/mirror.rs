@@ -11,7 +11,7 @@ use planproof_run::follow;
 use planproof_run::marker::{self, Marker};
 use planproof_store::Entry;
 
-use super::pages::{Book, Chain};
+use super::pages::{Chain, RemoteJournal};
 
 /// How old a copy may be before a command fetches again.
 const FRESH: Duration = Duration::from_secs(2);
@@ -39,13 +39,13 @@ pub fn fresh(project: &Project, plan: &str) -> Option<Marker> {
 /// Fetches the marker's run, and copies what is new.
 pub fn pull(project: &Project, observer: &dyn Observer, marker: &mut Marker) -> Result<()> {
     let _turn = project.repo.lock(&marker.run)?;
-    let book = Book { repo: &project.repo, run: &marker.run };
-    book.fetch(project.has_daily_budget())?;
-    if let Some(head) = book.head()?.filter(|head| Some(head) != marker.page.as_ref()) {
-        let chain = book.read(&head)?;
+    let remote_journal = RemoteJournal { repo: &project.repo, run: &marker.run };
+    remote_journal.fetch(project.has_daily_budget())?;
+    if let Some(head) = remote_journal.head()?.filter(|head| Some(head) != marker.page.as_ref()) {
+        let chain = remote_journal.read(&head)?;
         let is_last = chain.last().is_some_and(|page| page.is_last);
         let run = copy(project, observer, &chain)?;
-        if let Some(run) = run.filter(|run| run.origin.project == project.dir && (is_last || marker.page.is_none())) {
+        if let Some(run) = run.filter(|run| run.metadata.project == project.dir && (is_last || marker.page.is_none())) {
             follow::follow(project, observer, &run);
         }
         (marker.page, marker.is_driven) = (Some(head), !is_last);
@@ -80,7 +80,7 @@ fn update(project: &Project, mut marker: Marker, at_rest: Duration) -> Result<()
 fn copy(project: &Project, observer: &dyn Observer, chain: &Chain) -> Result<Option<Run>> {
     let theirs: Vec<Entry> = chain.entries().cloned().collect();
     let mut run = Run::replay(theirs.first().map(|entry| &entry.event))?;
-    let own = project.journal.entries(&run.origin.id)?;
+    let own = project.journal.entries(&run.metadata.id)?;
     let known = own.iter().zip(&theirs).take_while(|(own, their)| own == their).count();
     if known == theirs.len() {
         return Ok(None);
@@ -103,20 +103,20 @@ fn copy(project: &Project, observer: &dyn Observer, chain: &Chain) -> Result<Opt
         run.apply(event);
     }
     move_branch(project, &run)?;
-    project.journal.copy_in(&run.origin.id, known, &theirs[known..])?;
+    project.journal.copy_in(&run.metadata.id, known, &theirs[known..])?;
     Ok(Some(run))
 }
 
 /// Gives what only this clone has proven a branch of its own, which frees the run's.
 fn set_aside(project: &Project, observer: &dyn Observer, ours: &Run, theirs: &Run) -> Result<()> {
-    let (repo, tip, id) = (&project.repo, &ours.tip.commit, &ours.origin.id);
+    let (repo, tip, id) = (&project.repo, &ours.tip.commit, &ours.metadata.id);
     if repo.is_ancestor(tip, &theirs.tip.commit)? {
         return Ok(());
     }
-    let aside = format!("{}-{}", ours.origin.branch, tip.short());
-    let (kept, own) = (branch_ref(&aside), branch_ref(&ours.origin.branch));
+    let aside = format!("{}-{}", ours.metadata.branch, tip.short());
+    let (kept, own) = (branch_ref(&aside), branch_ref(&ours.metadata.branch));
     let mut edits = vec![RefEdit::Set { name: &kept, to: tip }];
-    if repo.branch(&ours.origin.branch)?.is_some_and(|branch| branch.commit == *tip && branch.checkout.is_none()) {
+    if repo.branch(&ours.metadata.branch)?.is_some_and(|branch| branch.commit == *tip && branch.checkout.is_none()) {
         edits.push(RefEdit::Delete { name: &own, from: tip });
     }
     repo.edit_refs(&edits, "set parted work aside")?;
@@ -129,13 +129,13 @@ fn set_aside(project: &Project, observer: &dyn Observer, ours: &Run, theirs: &Ru
 /// Unless the user has taken it over.
 fn move_branch(project: &Project, run: &Run) -> Result<()> {
     let (repo, to) = (&project.repo, &run.tip.commit);
-    let from = match repo.branch(&run.origin.branch)? {
+    let from = match repo.branch(&run.metadata.branch)? {
         Some(own) if own.commit == *to || own.checkout.is_some() || !repo.is_ancestor(&own.commit, to)? => {
             return Ok(());
         }
         own => own.map(|own| own.commit),
     };
-    let (branch, tip) = (branch_ref(&run.origin.branch), format!("{}tip", refs_of(&run.origin.id)));
+    let (branch, tip) = (branch_ref(&run.metadata.branch), format!("{}tip", refs_of(&run.metadata.id)));
     Ok(repo.edit_refs(
         &[RefEdit::Swap { name: &branch, from: from.as_ref(), to }, RefEdit::Set { name: &tip, to }],
         "follow the fleet",

@@ -80,7 +80,7 @@ impl Page {
 
     pub fn commits(&self) -> impl Iterator<Item = &Oid> {
         self.entries.iter().filter_map(|entry| match &entry.event {
-            Event::Input(Input::Started { origin, .. }) => Some(&origin.base.commit),
+            Event::Input(Input::Started { metadata, .. }) => Some(&metadata.base.commit),
             Event::Input(Input::Mended { work, .. }) => Some(&work.commit),
             Event::Input(Input::Finished { outcome, .. }) => match outcome {
                 Outcome::Built { work, .. } | Outcome::Adopted { work, .. } => Some(&work.commit),
@@ -110,18 +110,18 @@ impl Chain {
     }
 
     /// The ref under which the last page was offered.
-    pub fn offer(&self, book: &Book<'_>) -> Option<String> {
-        self.0.last().map(|(id, page)| book.offer_ref(page.action, id))
+    pub fn offer(&self, remote_journal: &RemoteJournal<'_>) -> Option<String> {
+        self.0.last().map(|(id, page)| remote_journal.offer_ref(page.action, id))
     }
 }
 
 /// One run's pages, here and on `origin`.
-pub struct Book<'a> {
+pub struct RemoteJournal<'a> {
     pub repo: &'a Repo,
     pub run: &'a str,
 }
 
-impl Book<'_> {
+impl RemoteJournal<'_> {
     pub fn name(&self, rest: &str) -> String {
         format!("{}fleet/{rest}", refs_of(self.run))
     }
@@ -175,7 +175,7 @@ impl Book<'_> {
     /// Moves the journal and the run's branch forward to a page that counts, and drops the offers that led to it.
     /// Nothing is forced, so to do this late changes nothing. The branch is there from the start, which takes its name.
     pub fn publish(&self, page: &Oid, run: &Run, offers: impl IntoIterator<Item = String>) -> Result<()> {
-        let branch = &run.origin.branch;
+        let branch = &run.metadata.branch;
         let moved = [format!("{page}:{}", self.name("journal")), format!("{}:{}", run.tip.commit, branch_ref(branch))];
         let specs: Vec<_> = moved.into_iter().chain(offers.into_iter().map(|name| format!(":{name}"))).collect();
         self.repo.push_all(&specs).map_err(|error| {

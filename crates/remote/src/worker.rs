@@ -10,7 +10,7 @@ use planproof_calls::prompts::Prompts;
 use planproof_git::{RefEdit, Repo};
 use planproof_model::Oid;
 use planproof_model::paths::ProjectDir;
-use planproof_model::run::{Action, Event, Input, Misfit, Outcome, Run};
+use planproof_model::run::{Action, Event, Input, InvalidTransition, Outcome, Run};
 use planproof_model::text::one_line;
 use planproof_project::project::Part;
 use planproof_project::{Cancel, Code, Error, ErrorKind, Invocation, Observer, Project, Result};
@@ -22,7 +22,7 @@ use planproof_workspace::trees::{self, Lease, by_products_file};
 use planproof_workspace::{expiry, readiness};
 use tempfile::TempDir;
 
-use super::pages::{AGAIN, Book, Chain, Page, Setting};
+use super::pages::{AGAIN, Chain, Page, RemoteJournal, Setting};
 use super::{Answer, Ask, Head, Job, Stop, VERSION, spending};
 
 /// Faults of one machine, which another may not have.
@@ -54,9 +54,9 @@ pub enum Failure {
 }
 
 /// One activity.
-struct Visit<'a> {
+struct ActivityInput<'a> {
     ask: &'a Ask,
-    book: Book<'a>,
+    remote_journal: RemoteJournal<'a>,
     observer: &'a dyn Observer,
     cancel: &'a Cancel,
 }
@@ -78,7 +78,8 @@ impl Worker {
         observer: &dyn Observer,
         cancel: &Cancel,
     ) -> std::result::Result<Answer, Failure> {
-        let visit = Visit { ask, book: Book { repo: &self.repo, run: &ask.run }, observer, cancel };
+        let visit =
+            ActivityInput { ask, remote_journal: RemoteJournal { repo: &self.repo, run: &ask.run }, observer, cancel };
         let error = match visit.answer() {
             Ok(answer) => return Ok(answer),
             Err(_) if cancel.is_requested() => return Err(Failure::Cancelled),
@@ -97,7 +98,7 @@ impl Worker {
             in_one_line(&error)
         } else {
             let is_grave = error.kind != ErrorKind::Waiting;
-            let told = visit.book.offer(None, &Page { fault: Some(error.into()), ..Page::default() });
+            let told = visit.remote_journal.offer(None, &Page { fault: Some(error.into()), ..Page::default() });
             told.map_or_else(|error| in_one_line(&error), |head| Stop::Fault { page: head.page, is_grave })
         };
         Ok(Answer::Stopped { stop })
@@ -105,10 +106,10 @@ impl Worker {
 }
 
 pub fn unfit(why: String) -> Error {
-    Error::environment(Code::Worker, why).hint("mend that, then run the same command again")
+    Error::environment(Code::Worker, why).hint("fix that, then run the same command again")
 }
 
-impl Visit<'_> {
+impl ActivityInput<'_> {
     fn answer(&self) -> Result<Answer> {
         let Ask { version, on, job, .. } = self.ask;
         if version != VERSION && !matches!(job, Job::Finish { .. }) {
@@ -118,14 +119,16 @@ impl Visit<'_> {
             )
             .hint("give the client and all workers the same version"));
         }
-        self.book.fetch(false)?;
-        let chain = self.book.read(on)?;
+        self.remote_journal.fetch(false)?;
+        let chain = self.remote_journal.read(on)?;
         let run = chain.run()?;
         match job {
             Job::Perform { action, may_wait } => self.perform(&chain, run, *action, *may_wait),
             Job::Rebase { page } => {
-                let offered = self.book.read(page)?;
-                let (replaces, Some((_, old))) = (offered.offer(&self.book), offered.0.into_iter().next_back()) else {
+                let offered = self.remote_journal.read(page)?;
+                let (replaces, Some((_, old))) =
+                    (offered.offer(&self.remote_journal), offered.0.into_iter().next_back())
+                else {
                     return Ok(Answer::Nothing);
                 };
                 match old.entries.first().map(|entry| entry.event.clone()) {
@@ -138,16 +141,16 @@ impl Visit<'_> {
     }
 
     fn perform(&self, chain: &Chain, run: Run, id: u32, may_wait: bool) -> Result<Answer> {
-        let action = run.actions().iter().find(|action| action.id == id).ok_or(Misfit::Action(id))?.clone();
-        self.book.publish_once(chain, &run)?;
+        let action = run.actions().iter().find(|action| action.id == id).ok_or(InvalidTransition::Action(id))?.clone();
+        self.remote_journal.publish_once(chain, &run)?;
         // A second try may come to the very worker that still has the first.
-        let _turn = self.book.repo.lock(&format!(
+        let _turn = self.remote_journal.repo.lock(&format!(
             "action-{}",
-            &planproof_project::digest([attempt_ref(&run.origin.id, id).as_bytes()])[..4]
+            &planproof_project::digest([attempt_ref(&run.metadata.id, id).as_bytes()])[..4]
         ))?;
-        if let Some(page) = self.book.earlier_offer(id)? {
-            let [.., (on, _), (_, offered)] = &self.book.read(&page)?.0[..] else {
-                return Err(Misfit::Action(id).into());
+        if let Some(page) = self.remote_journal.earlier_offer(id)? {
+            let [.., (on, _), (_, offered)] = &self.remote_journal.read(&page)?.0[..] else {
+                return Err(InvalidTransition::Action(id).into());
             };
             return Ok(Answer::Offered { on: on.clone(), head: Head { page, open: offered.open.clone() } });
         }
@@ -177,12 +180,12 @@ impl Visit<'_> {
 
     fn outcome(&self, project: &Project, setting: &Setting, run: &Run, action: &Action) -> Result<Outcome> {
         let (roles, prompts) = (
-            Roles::resolve(project, &setting.choice, &project.repo.top.join(&run.origin.plan))?,
+            Roles::resolve(project, &setting.choice, &project.repo.top.join(&run.metadata.plan))?,
             Prompts::load(project)?,
         );
         readiness::disk(project)?;
         readiness::sandbox(project)?;
-        if trees::lacks_sandbox(project) && run.terms.approval != planproof_model::run::Approval::Granted {
+        if trees::lacks_sandbox(project) && run.config.approval != planproof_model::run::Approval::Granted {
             return Err(Error::environment(Code::NoSandbox, "it has no sandbox, and nobody has approved this plan")
                 .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
         }
@@ -190,13 +193,14 @@ impl Visit<'_> {
         if let Some(agent) = agent {
             planproof_calls::roles::check_ready(project, agent, self.cancel)?;
             if project.has_daily_budget() {
-                self.book.fetch(true)?;
+                self.remote_journal.fetch(true)?;
             }
         }
         let mut with =
             Performer::new(&Invocation { project, observer: self.observer, cancel: self.cancel }, &roles, &prompts);
         with.accepts_broken_checks = setting.accepts_broken_checks;
-        let (own, left) = (attempt_ref(&run.origin.id, action.id), self.book.name(&format!("left-{}", action.id)));
+        let (own, left) =
+            (attempt_ref(&run.metadata.id, action.id), self.remote_journal.name(&format!("left-{}", action.id)));
         let lease = Lease::take(project, tree_for(&action.task))?;
         if let Some(left) = agent.map_or(Ok(None), |_| project.repo.resolve(&left))? {
             // What this worker has itself goes with the reply that it may have saved, and so wins.
@@ -222,7 +226,8 @@ impl Visit<'_> {
                         parent: action.parent.clone(),
                         message: "Unfinished attempt".to_owned(),
                     };
-                    self.book.push(&[format!("+{}:{left}", destination.store(project, edits.tree)?.commit)])?;
+                    self.remote_journal
+                        .push(&[format!("+{}:{left}", destination.store(project, edits.tree)?.commit)])?;
                 }
             }
         }
@@ -235,34 +240,37 @@ impl Visit<'_> {
         let Page { entries, open, .. } = Page::of(events, &run);
         Ok(Answer::Offered {
             on: self.ask.on.clone(),
-            head: self.book.offer(Some(&self.ask.on), &Page { entries, open, ..page })?,
+            head: self.remote_journal.offer(Some(&self.ask.on), &Page { entries, open, ..page })?,
         })
     }
 
     fn finish(&self, chain: &Chain, mut run: Run, stop: Option<&Stop>) -> Result<()> {
         let on = &self.ask.on;
-        let is_past = |head: Oid| Ok::<_, Error>(head != *on && self.book.repo.is_ancestor(on, &head)?);
-        if self.book.head()?.map_or(Ok(false), is_past)? {
+        let is_past = |head: Oid| Ok::<_, Error>(head != *on && self.remote_journal.repo.is_ancestor(on, &head)?);
+        if self.remote_journal.head()?.map_or(Ok(false), is_past)? {
             return Ok(());
         }
-        let mut offers: Vec<_> =
-            chain.offer(&self.book).into_iter().chain(chain.last().and_then(|page| page.replaces.clone())).collect();
+        let mut offers: Vec<_> = chain
+            .offer(&self.remote_journal)
+            .into_iter()
+            .chain(chain.last().and_then(|page| page.replaces.clone()))
+            .collect();
         let fault = match stop.filter(|_| !run.actions().is_empty()) {
             None => None,
             Some(Stop::Cancelled) => Some(Error::interrupted()),
             Some(Stop::Unfit { why }) => Some(unfit(why.clone())),
             Some(Stop::Fault { page, .. }) => {
-                let told = self.book.read(page)?;
-                offers.extend(told.offer(&self.book));
+                let told = self.remote_journal.read(page)?;
+                offers.extend(told.offer(&self.remote_journal));
                 told.last().and_then(|page| page.fault.clone()).map(Error::from)
             }
         };
         let events =
             fault.as_ref().map_or(Ok(Vec::new()), |error| run.accept(Input::Paused { pause: pause_for(error) }))?;
         let last = self
-            .book
+            .remote_journal
             .write(Some(on), &Page { is_last: true, fault: fault.clone().map(Into::into), ..Page::of(events, &run) })?;
-        self.book.publish(&last, &run, offers)?;
+        self.remote_journal.publish(&last, &run, offers)?;
         // The client may have left, so this is the worker's to do.
         let (project, _, _rules) = self.project(chain, &run)?;
         let invocation = Invocation { project: &project, observer: self.observer, cancel: &Cancel::default() };
@@ -281,9 +289,9 @@ impl Visit<'_> {
             fs::create_dir_all(file.parent().unwrap_or(Path::new("/")))?;
             fs::write(file, text)?;
         }
-        let mut repo = self.book.repo.clone();
+        let mut repo = self.remote_journal.repo.clone();
         repo.author = Some(setting.author.clone());
-        let root: std::path::PathBuf = repo.top.join(run.origin.project.as_str()).components().collect();
+        let root: std::path::PathBuf = repo.top.join(run.metadata.project.as_str()).components().collect();
         let project = Project::at(repo, root.clone(), root, rules.path().canonicalize()?, true)?;
         Ok((Project { part: Part::Worker, ..project }, setting, rules))
     }

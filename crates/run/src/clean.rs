@@ -41,7 +41,7 @@ pub fn clean(
             follow::follow(project, observer, &held.run);
         }
         if held.run.ending.is_none() && held.run.status() != RunStatus::Completed {
-            cleaned.kept.push(held.run.origin.id.clone());
+            cleaned.kept.push(held.run.metadata.id.clone());
             continue;
         }
         drop_refs(project, &held.run, &mut cleaned)?;
@@ -64,19 +64,19 @@ pub fn clean(
 fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> {
     // The target may have been reset or deleted since, which leaves the run's branch as the only one with the work.
     let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
-        && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.origin.branch);
-    let mut refs = project.repo.refs(&refs_of(&run.origin.id))?;
+        && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.metadata.branch);
+    let mut refs = project.repo.refs(&refs_of(&run.metadata.id))?;
     refs.retain(|(name, _)| !name.ends_with("/tip"));
     cleaned.attempts += refs.len();
-    let branch = project.repo.branch(&run.origin.branch)?;
+    let branch = project.repo.branch(&run.metadata.branch)?;
     if branch.is_some_and(|branch| has_landed && branch.commit == run.tip.commit && branch.checkout.is_none()) {
         // A later run of the plan may have taken the name over, and not moved it yet.
-        let is_latest = History::of_plan(project, &run.origin.plan)?.is_some_and(|latest| {
-            latest.run.origin.id == run.origin.id || latest.run.origin.branch != run.origin.branch
+        let is_latest = History::of_plan(project, &run.metadata.plan)?.is_some_and(|latest| {
+            latest.run.metadata.id == run.metadata.id || latest.run.metadata.branch != run.metadata.branch
         });
         if is_latest {
-            refs.push((branch_ref(&run.origin.branch), run.tip.commit.clone()));
-            cleaned.branches.push(run.origin.branch.clone());
+            refs.push((branch_ref(&run.metadata.branch), run.tip.commit.clone()));
+            cleaned.branches.push(run.metadata.branch.clone());
         }
     }
     let edits: Vec<_> = refs.iter().map(|(name, from)| RefEdit::Delete { name, from }).collect();

@@ -1,6 +1,6 @@
 //! Drivers take a run's actions to whoever performs them: this machine, an interactive agent, or nobody, for `verify`.
 
-pub mod inside;
+pub mod interactive;
 pub mod local;
 pub mod verify;
 

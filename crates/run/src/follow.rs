@@ -9,12 +9,12 @@ use planproof_model::run::{Ending, Run, RunStatus, SliceState};
 use planproof_plan::review;
 use planproof_project::{History, Observer, Project, Result, time_text};
 
-pub mod travel;
+pub mod plan_on_branch;
 mod write_up;
 
 /// Refuses to build the plan of a ticket that may not be built now.
 pub fn admit(project: &Project, run: &Run) -> Result<()> {
-    match of_plan(project, &run.origin.plan)?.filter(|_| run.status() != RunStatus::Completed) {
+    match of_plan(project, &run.metadata.plan)?.filter(|_| run.status() != RunStatus::Completed) {
         Some(mut item) => Ok(item.walk_to(State::Implementation, "")?),
         None => Ok(()),
     }
@@ -28,9 +28,9 @@ pub fn follow(project: &Project, observer: &dyn Observer, run: &Run) {
 }
 
 fn try_follow(project: &Project, run: &Run) -> Result<()> {
-    let Some(item) = of_plan(project, &run.origin.plan)? else { return Ok(()) };
-    let history = History::with_id(project, &run.origin.id)?;
-    let (id, plan, name) = (&item.id, project.dir.from_repo(&run.origin.plan), &run.origin.id);
+    let Some(item) = of_plan(project, &run.metadata.plan)? else { return Ok(()) };
+    let history = History::with_id(project, &run.metadata.id)?;
+    let (id, plan, name) = (&item.id, project.dir.from_repo(&run.metadata.plan), &run.metadata.id);
     let times = [history.entries.first(), history.entries.last()]
         .map(|entry| entry.map(|entry| time_text(entry.at)).unwrap_or_default());
     let started = ("started", times[0].as_str());
@@ -46,7 +46,7 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
     };
     match (&run.ending, run.status()) {
         (Some(Ending::RolledBack { commit }), _) => {
-            review::void(project, &run.origin.plan, "it was rolled back")?;
+            review::void(project, &run.metadata.plan, "it was rolled back")?;
             stamp(project, &plan, ROLLED_BACK, &[])?;
             reopen(project, &item, &format!("its run was rolled back by {}", commit.short()))
         }
@@ -76,7 +76,7 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
             stamp(project, &plan, "blocked", &[started, ("blocked_reason", &why)])?;
             walk(State::Blocked, why)
         }
-        _ if run.terms.approval.allows_work() => {
+        _ if run.config.approval.allows_work() => {
             stamp(project, &plan, "in-progress", &[started])?;
             walk(State::Implementation, format!("run {name} is building its plan"))
         }
@@ -86,8 +86,8 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
 
 /// Whether the plan has gained work since the run read it.
 pub fn asks_for_more(project: &Project, run: &Run) -> bool {
-    let then = read_plan(&run.terms.text).map(|reading| reading.plan).unwrap_or_default();
-    let file = planproof_project::files::read_lossy(&project.repo.top.join(&run.origin.plan), SIZE_LIMIT as u64);
+    let then = read_plan(&run.config.text).map(|reading| reading.plan).unwrap_or_default();
+    let file = planproof_project::files::read_lossy(&project.repo.top.join(&run.metadata.plan), SIZE_LIMIT as u64);
     let now = file.and_then(|text| read_plan(&text).ok()).map(|reading| reading.plan).unwrap_or_default();
     now.due().any(|new| then.slice(&new.id).is_none_or(|old| !new.is_proven_by(old)))
 }
@@ -143,13 +143,13 @@ pub fn notice_merges(project: &Project) -> Result<()> {
     {
         let path = project.dir.to_repo(&plan_of(project, item)).unwrap_or_default();
         let latest = History::of_plan(project, &path)?.map(|history| history.run);
-        let Some(run) = latest.filter(|run| current.is_some() && current == run.origin.base_branch) else { continue };
+        let Some(run) = latest.filter(|run| current.is_some() && current == run.metadata.base_branch) else { continue };
         // A squash leaves no commit of the run, but it does bring the plan's marks.
         let committed = decode(&project.repo.read(&head.commit, &path, SIZE_LIMIT)?.unwrap_or_default());
         let text = committed
             .map(|(text, _)| text)
             .ok()
-            .filter(|text| Frame::of(text).revision == Frame::of(&run.terms.text).revision);
+            .filter(|text| Frame::of(text).revision == Frame::of(&run.config.text).revision);
         let plan = text.and_then(|text| read_plan(&text).ok()).map(|reading| reading.plan).unwrap_or_default();
         let is_marked = |state: &SliceState| {
             plan.slice(&state.slice.id).is_some_and(|slice| slice.done && slice.title == state.slice.title)

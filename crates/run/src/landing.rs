@@ -65,20 +65,20 @@ pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<
         Some(Ending::Landed { .. }) => {}
         _ => refuse_rejected(project, run)?,
     }
-    if asked == Some(&run.origin.branch) {
-        return Err(Error::input(Code::Usage, format!("{} is the run's own branch", run.origin.branch))
+    if asked == Some(&run.metadata.branch) {
+        return Err(Error::input(Code::Usage, format!("{} is the run's own branch", run.metadata.branch))
             .hint("name the branch that is to get its commits"));
     }
-    let current = project.repo.current_branch()?.filter(|name| *name != run.origin.branch);
-    asked.map(str::to_owned).or(run.origin.base_branch.clone()).or(current).ok_or_else(|| {
+    let current = project.repo.current_branch()?.filter(|name| *name != run.metadata.branch);
+    asked.map(str::to_owned).or(run.metadata.base_branch.clone()).or(current).ok_or_else(|| {
         Error::input(Code::Usage, "the run began on no branch, and none is checked out").hint("name one with --onto")
     })
 }
 
 fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
-    let plan = &run.origin.plan;
+    let plan = &run.metadata.plan;
     // A rejection after the plan's next run began is about that one.
-    let is_latest = History::of_plan(project, plan)?.is_some_and(|latest| latest.run.origin.id == run.origin.id);
+    let is_latest = History::of_plan(project, plan)?.is_some_and(|latest| latest.run.metadata.id == run.metadata.id);
     if !is_latest || !review::was_rejected(project, plan)? {
         return Ok(());
     }
@@ -102,19 +102,21 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Moved>
     if follow::asks_for_more(project, &run) {
         invocation.observer.warn("the plan has gained slices since this run; the next run builds them");
     }
-    if let Some(debt) = run.debt() {
-        invocation.observer.warn(&format!("tests that were added to fail still do: {}", some_of(&debt.names)));
+    if let Some(expected_failures) = run.expected_failures() {
+        invocation
+            .observer
+            .warn(&format!("tests that were added to fail still do: {}", some_of(&expected_failures.names)));
     }
     // A landing that was cut short may have moved the branch already.
     let unfinished =
-        Transaction::unfinished(project).filter(|own| own.run == run.origin.id && own.direction == Direction::Land);
+        Transaction::unfinished(project).filter(|own| own.run == run.metadata.id && own.direction == Direction::Land);
     let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |own| &own.from), tip)?;
     let with_additions =
         fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
     let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
         (target.head.clone(), How::Already)
-    } else if !repo.is_ancestor(&run.origin.base.commit, &target.head)? {
-        let base = run.origin.base.commit.short();
+    } else if !repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
+        let base = run.metadata.base.commit.short();
         return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, format!("{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"))
             .hint(format!("run the plan there with `planproof run --restart`, or take the commits by hand: git cherry-pick {base}..{}", tip.short())));
     } else if repo.is_ancestor(&target.head, tip)? {
@@ -146,13 +148,13 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Moved>
 /// Commits the records first if the run has changed one of them too, so that git can merge the two.
 fn clear_the_way(project: &Project, run: &Run, onto: &str) -> Result<()> {
     let mut ours = records::uncommitted(project)?;
-    ours.retain(|path| *path != run.origin.plan);
+    ours.retain(|path| *path != run.metadata.plan);
     if ours.is_empty() || project.repo.current_branch()?.as_deref() != Some(onto) {
         return Ok(());
     }
     if project
         .repo
-        .changes(&run.origin.base.commit, &run.tip.commit)?
+        .changes(&run.metadata.base.commit, &run.tip.commit)?
         .iter()
         .any(|entry| ours.contains(&entry.change.path))
     {
@@ -169,9 +171,9 @@ fn keep_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: Oid) -
     follow::follow(project, invocation.observer, run);
     let is_checked_out = project.repo.current_branch()?.as_deref() == Some(onto);
     if !is_checked_out && matches!(run.ending, Some(Ending::Landed { .. })) {
-        follow::travel::send_off(project, run)?;
+        follow::plan_on_branch::send_off(project, run)?;
     }
-    let Some(item) = tickets::of_plan(project, &run.origin.plan).ok().flatten().filter(|_| is_checked_out) else {
+    let Some(item) = tickets::of_plan(project, &run.metadata.plan).ok().flatten().filter(|_| is_checked_out) else {
         return Ok(head);
     };
     let what = if matches!(run.ending, Some(Ending::RolledBack { .. })) { "rollback" } else { "build" };
@@ -187,9 +189,9 @@ fn keep_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: Oid) -
 /// The branch that holds the run's commits.
 pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
     let merged_by_hand =
-        project.repo.current_branch()?.filter(|name| *name != run.origin.branch && !run.passed().is_empty());
-    let unfinished =
-        Transaction::unfinished(project).filter(|own| own.run == run.origin.id && own.direction == Direction::RollBack);
+        project.repo.current_branch()?.filter(|name| *name != run.metadata.branch && !run.passed().is_empty());
+    let unfinished = Transaction::unfinished(project)
+        .filter(|own| own.run == run.metadata.id && own.direction == Direction::RollBack);
     match (&run.ending, merged_by_hand) {
         (Some(Ending::RolledBack { .. }), _) if let Some(unfinished) = unfinished => Ok(unfinished.branch),
         (Some(Ending::Landed { onto, .. }), _) => Ok(onto.clone()),
@@ -223,12 +225,12 @@ pub fn roll_back(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<M
 /// Puts the commit that reverts the run on the branch, unless a rollback that was cut short has done so.
 fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
     clear_the_way(project, run, onto)?;
-    let (repo, origin, target) = (&project.repo, &run.origin, Target::find(project, onto)?);
+    let (repo, metadata, target) = (&project.repo, &run.metadata, Target::find(project, onto)?);
     let (base, tip) = match &run.ending {
         Some(Ending::Landed { with_additions: Some(CommitRange { from, to }), .. }) => (from, to),
-        _ => (&origin.base.commit, &run.tip.commit),
+        _ => (&metadata.base.commit, &run.tip.commit),
     };
-    let trailer = format!("Planproof-Reverts: {}", origin.id);
+    let trailer = format!("Planproof-Reverts: {}", metadata.id);
     let mut later = repo.commits_between(tip, &target.head)?.into_iter();
     if let Some((commit, _)) = later.find(|(_, message)| message.lines().any(|line| line == trailer)) {
         return Ok(commit);
@@ -259,21 +261,21 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
         .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), as_text(&state.slice.title))))
         .collect();
     let message =
-        format!("Revert \"{}\"\n\nThis reverts:\n{}\n\n{trailer}", as_text(&run.terms.plan.title), commits.join("\n"));
+        format!("Revert \"{}\"\n\nThis reverts:\n{}\n\n{trailer}", as_text(&run.config.plan.title), commits.join("\n"));
     let commit = commit_as_user(project, &tree, &[&target.head], &message)?;
     target.advance(&commit, run, Direction::RollBack)?;
     Ok(commit)
 }
 
 fn merge_commit(project: &Project, run: &Run, tip: &Oid, target: &Target<'_>) -> Result<Oid> {
-    let (origin, merge) = (&run.origin, project.repo.merge(&target.head, tip)?);
+    let (metadata, merge) = (&run.metadata, project.repo.merge(&target.head, tip)?);
     let why = format!("{} has changed the same lines since the run began", target.name);
-    refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", origin.branch))?;
+    refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", metadata.branch))?;
     // A person's edit to the plan on the run's branch is more than progress, and only git can merge it.
-    let in_plan = |commit: &Oid| origin.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
+    let in_plan = |commit: &Oid| metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
     let is_edited_on_branch = in_plan(tip)? != in_plan(&run.tip.commit)?;
     if is_edited_on_branch && !merge.conflicts.is_empty() {
-        return Err(conflict(&why, &merge.conflicts, &format!("git merge {}", origin.branch)));
+        return Err(conflict(&why, &merge.conflicts, &format!("git merge {}", metadata.branch)));
     }
     let tree = if merge.conflicts.is_empty() {
         merge.tree
@@ -283,21 +285,21 @@ fn merge_commit(project: &Project, run: &Run, tip: &Oid, target: &Target<'_>) ->
     };
     let message = format!(
         "Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}",
-        origin.branch,
-        as_text(&run.terms.plan.title),
-        origin.id
+        metadata.branch,
+        as_text(&run.config.plan.title),
+        metadata.id
     );
     commit_as_user(project, &tree, &[&target.head, tip], &message)
 }
 
 /// The tree with the plan as `commit` has it, after `edit`.
 fn with_plan(project: &Project, run: &Run, tree: &Oid, commit: &Oid, edit: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<Oid> {
-    let file = run.origin.plan_in_repo().map_or(Ok(None), |path| project.repo.read(commit, path, SIZE_LIMIT * 2))?;
-    file.map_or(Ok(tree.clone()), |file| Ok(project.repo.with_file(tree, &run.origin.plan, &edit(&file))?))
+    let file = run.metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.read(commit, path, SIZE_LIMIT * 2))?;
+    file.map_or(Ok(tree.clone()), |file| Ok(project.repo.with_file(tree, &run.metadata.plan, &edit(&file))?))
 }
 
 fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, by_hand: &str) -> Result<()> {
-    let real: Vec<_> = conflicts.iter().filter(|path| **path != run.origin.plan).cloned().collect();
+    let real: Vec<_> = conflicts.iter().filter(|path| **path != run.metadata.plan).cloned().collect();
     if real.is_empty() { Ok(()) } else { Err(conflict(why, &real, by_hand)) }
 }
 
@@ -317,5 +319,5 @@ fn commit_as_user(project: &Project, tree: &Oid, parents: &[&Oid], message: &str
 
 fn moved(run: &Run, onto: &str, commit: Oid, how: How) -> Moved {
     let slices = run.passed().into_iter().map(|state| state.slice.id.clone()).collect();
-    Moved { run: run.origin.id.clone(), onto: onto.to_owned(), commit, how, slices }
+    Moved { run: run.metadata.id.clone(), onto: onto.to_owned(), commit, how, slices }
 }

@@ -54,10 +54,10 @@ impl PlanLock {
     }
 
     pub fn is_held(project: &Project, run: &Run) -> bool {
-        let Ok(path) = path(project, &run.origin.plan, &run.origin.id) else { return false };
+        let Ok(path) = path(project, &run.metadata.plan, &run.metadata.id) else { return false };
         let is_held_here = File::open(&path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-            && std::fs::read_to_string(&path).is_ok_and(|holder| holder.ends_with(&run.origin.id));
+            && std::fs::read_to_string(&path).is_ok_and(|holder| holder.ends_with(&run.metadata.id));
         is_held_here || marker::is_driving(project, run)
     }
 
@@ -83,7 +83,7 @@ impl PlanLock {
         if !Self::is_held(project, run) {
             return Ok(false);
         }
-        fs::write(path(project, &run.origin.plan, &run.origin.id)?.with_extension("stop"), "")?;
+        fs::write(path(project, &run.metadata.plan, &run.metadata.id)?.with_extension("stop"), "")?;
         for _ in 0..600 {
             if !Self::is_held(project, run) {
                 return Ok(true);
@@ -118,12 +118,12 @@ pub struct HeldRun {
 impl HeldRun {
     /// Takes the run's lock, and reads it afresh.
     pub fn take(project: &Project, run: &Run) -> Result<Self> {
-        let lock = PlanLock::take(project, &run.origin.plan, &run.origin.id)?;
-        Ok(Self { run: History::with_id(project, &run.origin.id)?.run, _lock: lock })
+        let lock = PlanLock::take(project, &run.metadata.plan, &run.metadata.id)?;
+        Ok(Self { run: History::with_id(project, &run.metadata.id)?.run, _lock: lock })
     }
 
     pub fn record(&mut self, project: &Project, input: Input) -> Result<()> {
         let events = self.run.accept(input)?;
-        Ok(project.journal.append(&self.run.origin.id, &events, jiff::Timestamp::now())?)
+        Ok(project.journal.append(&self.run.metadata.id, &events, jiff::Timestamp::now())?)
     }
 }

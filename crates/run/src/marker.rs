@@ -68,7 +68,7 @@ impl Marker {
 pub fn fleet_of(project: &Project, plan: &str) -> Result<Option<Place>> {
     let Some(marker) = Marker::of(project, plan) else { return Ok(None) };
     let latest = History::of_plan(project, plan)?.map(|latest| latest.run);
-    Ok(latest.filter(|run| run.ending.is_none() && run.origin.id == marker.run).map(|_| marker.place))
+    Ok(latest.filter(|run| run.ending.is_none() && run.metadata.id == marker.run).map(|_| marker.place))
 }
 
 /// The command that runs the plan, or resumes its run where that was last driven.
@@ -83,7 +83,7 @@ pub fn remove(project: &Project, plan: &str) -> Result<()> {
 }
 
 pub fn is_driving(project: &Project, run: &Run) -> bool {
-    Marker::of(project, &run.origin.plan).is_some_and(|marker| marker.is_driven && marker.run == run.origin.id)
+    Marker::of(project, &run.metadata.plan).is_some_and(|marker| marker.is_driven && marker.run == run.metadata.id)
 }
 
 pub fn refuse_if_driven(project: &Project, plan: &str) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Performing a run's actions. Each is safe to perform again after a crash.
 
+mod added_to_fail;
 mod audit;
 mod baseline;
 mod build;
@@ -9,7 +10,6 @@ mod hand_over;
 pub mod handed;
 mod inspect;
 mod old_code;
-mod owed;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -19,7 +19,7 @@ use planproof_calls::prompts::Prompts;
 use planproof_exec::Cancel;
 use planproof_gates::Candidate;
 use planproof_git::Scratch;
-use planproof_model::run::{Action, Misfit, Outcome, Run, SliceState, Task};
+use planproof_model::run::{Action, InvalidTransition, Outcome, Run, SliceState, Task};
 use planproof_model::{Oid, Snapshot};
 use planproof_plan::marks::Marks;
 use planproof_project::history::refs_of;
@@ -86,7 +86,7 @@ pub fn attempt_ref(run: &str, action: u32) -> String {
 
 /// The folder for an action's prompt and output.
 pub fn logs(project: &Project, run: &Run, action: &Action) -> PathBuf {
-    project.home.logs().join(&run.origin.id).join(name(action))
+    project.home.logs().join(&run.metadata.id).join(name(action))
 }
 
 pub fn name(Action { id, task, .. }: &Action) -> String {
@@ -133,17 +133,22 @@ impl<'a> Step<'a> {
     }
 
     fn state(&self) -> Result<&'a SliceState> {
-        Ok(self.action.task.slice().and_then(|id| self.run.slice(id)).ok_or(Misfit::Action(self.action.id))?)
+        Ok(self
+            .action
+            .task
+            .slice()
+            .and_then(|id| self.run.slice(id))
+            .ok_or(InvalidTransition::Action(self.action.id))?)
     }
 
     /// Puts `commit` in a tree whose own git folder has `head` as HEAD. Returns the submodules that cannot be had.
     fn fill(&self, commit: &Oid, head: &Oid) -> Result<Vec<String>> {
         let refs = once(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?;
         let slice = self.action.task.slice().and_then(|id| self.run.slice(id)).map(|state| &state.slice);
-        self.lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.origin.branch, head, refs }, slice })
+        self.lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.metadata.branch, head, refs }, slice })
     }
 
-    /// As `fill`, for the proof tree, which first loses what a turned-down attempt left in it.
+    /// As `fill`, for the proof tree, which first loses what a refused attempt left in it.
     fn fill_proof(&self, snapshot: &Snapshot, head: &Oid) -> Result<Vec<String>> {
         self.lease.sweep(&self.run.tip.tree, &snapshot.tree)?;
         self.fill(&snapshot.commit, head)
@@ -164,20 +169,20 @@ impl<'a> Step<'a> {
     /// Where the files that this action makes are kept.
     fn destination(&self, state: &SliceState) -> Destination {
         Destination {
-            reference: attempt_ref(&self.run.origin.id, self.action.id),
+            reference: attempt_ref(&self.run.metadata.id, self.action.id),
             parent: self.action.parent.clone(),
             message: format!("Unproven attempt at slice {}: {}", state.slice.id, state.slice.title),
         }
     }
 
     fn candidate(&self, commit: &'a Oid) -> Candidate<'a> {
-        let (repo, origin) = (&self.project.repo, &self.run.origin);
-        Candidate { repo, project: &origin.project, parent: &self.action.parent, commit, plan: &origin.plan }
+        let (repo, metadata) = (&self.project.repo, &self.run.metadata);
+        Candidate { repo, project: &metadata.project, parent: &self.action.parent, commit, plan: &metadata.plan }
     }
 
     /// The plan as this slice's commit is to hold it. The mark goes in before the gates, so that what they pass is
     /// exactly what is committed.
     fn marked_plan(&self, state: &SliceState) -> Option<Vec<u8>> {
-        self.run.origin.commits_plan.then(|| Marks::of(self.run, Some(state)).marked())
+        self.run.metadata.commits_plan.then(|| Marks::of(self.run, Some(state)).marked())
     }
 }

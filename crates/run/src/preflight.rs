@@ -21,7 +21,7 @@ pub fn check_all(project: &Project, run: &Run, roles: &Roles, cancel: &Cancel) -
 
 /// Makes sure that the run's branch is ours to move, and gives its commit if it exists.
 pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
-    let name = &run.origin.branch;
+    let name = &run.metadata.branch;
     if let Some(lock) = project.repo.branch_lock(name) {
         return Err(Error::environment(Code::GitLock, format!("the branch {name} is locked by {}", lock.display()))
             .hint(LOCK_HINT));

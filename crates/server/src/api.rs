@@ -36,7 +36,7 @@ const REFUSALS: [(&str, &str); 9] = [
     ("409", "It is not allowed now"),
     ("413", "The body is larger than 1 MiB"),
     ("422", "A value is not valid"),
-    ("503", "A file or the machine needs mending"),
+    ("503", "A file or the machine needs fixing"),
 ];
 
 #[derive(OpenApi)]

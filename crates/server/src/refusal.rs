@@ -37,7 +37,7 @@ impl From<Error> for Refusal {
         let status = match (error.kind, error.code) {
             (_, Code::NoItem | Code::NoRun | Code::UnknownPlan | Code::UnknownSlice) => StatusCode::NOT_FOUND,
             (_, Code::Usage) => StatusCode::UNPROCESSABLE_ENTITY,
-            // No other request would do better, until someone mends the file or the machine.
+            // No other request would do better, until someone fixes the file or the machine.
             (ErrorKind::Environment | ErrorKind::Interrupted, _) | (_, Code::Backlog | Code::Config) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }

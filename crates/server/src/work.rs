@@ -44,7 +44,7 @@ struct Watcher {
 
 impl Observer for Watcher {
     fn event(&self, run: &Run, _: &Event) {
-        locked(&self.progress).run = Some(run.origin.id.clone());
+        locked(&self.progress).run = Some(run.metadata.id.clone());
         let _ = self.begun.try_send(Ok(()));
     }
 

@@ -32,8 +32,11 @@ impl Journal {
             change.execute("DELETE FROM events WHERE run = ?1 AND seq > ?2", params![run, kept])?;
         }
         for entry in entries {
-            if let Event::Input(Input::Started { origin, .. }) = &entry.event {
-                change.execute("INSERT INTO runs VALUES (?1, ?2, ?3, 0, NULL)", [run, &origin.plan, &origin.branch])?;
+            if let Event::Input(Input::Started { metadata, .. }) = &entry.event {
+                change.execute(
+                    "INSERT INTO runs VALUES (?1, ?2, ?3, 0, NULL)",
+                    [run, &metadata.plan, &metadata.branch],
+                )?;
             }
             // A copy has been redacted where it was made, and must stay equal to its original.
             let entry =

@@ -18,7 +18,7 @@ fn format_1_opens_and_replays() {
     assert_eq!((run.status(), run.slices[1].reasons()), (RunStatus::Completed, vec![Reason::CheckFailed]));
     assert_eq!(run.slices[1].proof().unwrap().1, Some(97));
     assert!(matches!(run.ending, Some(Ending::RolledBack { .. })));
-    assert!(journal.last_review(&run.origin.plan).unwrap().unwrap().approved);
+    assert!(journal.last_review(&run.metadata.plan).unwrap().unwrap().approved);
 }
 
 #[test]

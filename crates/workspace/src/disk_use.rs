@@ -26,7 +26,7 @@ impl DiskUse {
 
 /// Those of this run may grow without their folder's time changing.
 pub fn of_logs(project: &Project, run: &Run) -> u64 {
-    sizes(&project.home.logs(), |folder| folder.metadata().ok()?.modified().ok(), |name| name == run.origin.id)
+    sizes(&project.home.logs(), |folder| folder.metadata().ok()?.modified().ok(), |name| name == run.metadata.id)
 }
 
 /// Adds up what a folder holds, measuring again only what has been used since it was last measured.

@@ -40,7 +40,7 @@ pub fn signing(project: &Project) -> Result<String> {
     }
     project.repo.commit(&project.head()?.tree, &[], "Try signing", Author::User).map_err(|error| {
         Error::environment(Code::Signing, format!("commit.gpgsign is on, but signing does not work: {error}"))
-            .hint("unlock or mend the signing key (user.signingkey), or turn it off: git config commit.gpgsign false")
+            .hint("unlock or fix the signing key (user.signingkey), or turn it off: git config commit.gpgsign false")
     })?;
     Ok("works".to_owned())
 }

@@ -105,7 +105,7 @@ impl Server {
         }
         let unreachable = |why: &dyn std::fmt::Display| {
             Error::environment(Code::Server, format!("no ticket server answers at {}: {why}", self.url))
-                .hint(format!("start one with `planproof serve`, or mend or unset {URL_VARIABLE}"))
+                .hint(format!("start one with `planproof serve`, or fix or unset {URL_VARIABLE}"))
         };
         let headers = [
             ("authorization", key.map(|key| format!("Bearer {key}"))),

@@ -111,7 +111,7 @@ impl Context {
             hints: state.hints.clone(),
             findings: state.open_findings().into_iter().cloned().collect(),
             round: if role == Role::Fixer { state.calls_in_try(Role::Fixer) + 1 } else { 0 },
-            max_rounds: run.terms.audit.max_fix_rounds,
+            max_rounds: run.config.audit.max_fix_rounds,
             interrupted,
             ..Self::new(project, run, state, role, &[])
         }
@@ -128,7 +128,7 @@ impl Context {
         let locks = facts.changes.iter().filter(|change| files::is_lock_file(&change.path));
         let omitted: Vec<_> = locks
             .filter_map(|change| project.dir.to_repo(&change.path))
-            .chain(run.origin.plan_in_repo().map(str::to_owned))
+            .chain(run.metadata.plan_in_repo().map(str::to_owned))
             .collect();
         let (diff, diff_is_cut) = project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
         let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
@@ -186,7 +186,7 @@ impl Context {
             .into_iter()
             .filter(|_| !slice.files.is_empty())
             .map(|path| Change::new(FileAction::Modify, path));
-        let project_checks = run.terms.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
+        let project_checks = run.config.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
         let command = |command: &str| {
             let result = CheckRun::find(after, command);
             CommandFacts {
@@ -206,13 +206,13 @@ impl Context {
         Self {
             role: role.name(),
             plan: PlanFacts {
-                title: run.terms.plan.title.clone(),
+                title: run.config.plan.title.clone(),
                 path: run
-                    .origin
+                    .metadata
                     .plan_in_repo()
-                    .map_or_else(|| run.origin.plan.clone(), |path| project.dir.from_repo(path)),
-                context: capped(&run.terms.plan.context),
-                documents: run.terms.plan.documents.clone(),
+                    .map_or_else(|| run.metadata.plan.clone(), |path| project.dir.from_repo(path)),
+                context: capped(&run.config.plan.context),
+                documents: run.config.plan.documents.clone(),
                 criteria: slice
                     .criteria
                     .iter()

@@ -37,7 +37,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let open: Vec<_> = runs
         .iter()
         .filter(|history| history.run.ending.is_none())
-        .map(|history| history.run.origin.id.as_str())
+        .map(|history| history.run.metadata.id.as_str())
         .collect();
     if args.abandon && !open.is_empty() {
         let again = format!("planproof clean {} --abandon", if args.all { "--all" } else { open[0] });

@@ -28,8 +28,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     planproof_remote::refresh(&project);
     let (slice, confirmation) = confirm::confirm(&project, &history.run, args.slice.as_deref(), &args.note)?;
-    let again = run_command(&project, &history.run.origin.plan);
-    ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "confirmation": confirmation }), |_| {
+    let again = run_command(&project, &history.run.metadata.plan);
+    ui.result(&json!({ "run": history.run.metadata.id, "slice": slice, "confirmation": confirmation }), |_| {
         let mut page = Page::default();
         confirmation.steps.iter().for_each(|step| page.line([good("  confirmed  "), plain(one_line(step, 200))]));
         page.line([plain(format!("To commit slice {slice} and go on: ")), command(again)]);

@@ -2,7 +2,7 @@ use planproof_pipeline::cycle::{Cycle, Stage};
 use planproof_project::Result;
 use planproof_project::config::Budget;
 
-use super::{Shortfall, open_project, with_progress};
+use super::{ExitCause, open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
@@ -30,7 +30,7 @@ fn stage(name: &str) -> std::result::Result<Stage, &'static str> {
     Stage::ALL.into_iter().find(|stage| stage.name() == name).ok_or("the stages are triage, plan and build")
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let mut project = open_project()?;
     project.limit_day(args.daily_budget.unwrap_or_default());
     let stages = match args.stage.as_slice() {
@@ -41,5 +41,5 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     let cycle = with_progress(&project, |invocation| Cycle::turn(invocation, &stages, args.yes))?;
     cycle.stages.iter().filter_map(|step| step.error.as_ref()).for_each(|error| ui::tell(&ui::error_page(error)));
     ui.result(&cycle, render::cycle::page)?;
-    Ok(cycle.shortfall())
+    Ok(cycle.exit_cause())
 }

@@ -4,7 +4,7 @@ use planproof_project::{Project, Result, shell_word};
 use planproof_server::Options;
 use planproof_setup::demo;
 
-use super::Shortfall;
+use super::ExitCause;
 use crate::page::{Page, bold, command, dim, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -22,7 +22,7 @@ pub struct Args {
     serve: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let folder = demo::create(args.folder.as_deref())?;
     let mut intro = Page::of([
         bold("This is a demo. "),
@@ -42,5 +42,5 @@ pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
     let mut outro = Page::of([plain("")]);
     outro.line([dim("To try those commands: "), command(format!("cd {}", shell_word(&folder.to_string_lossy())))]);
     ui::tell(&outro);
-    Ok(report.shortfall(None))
+    Ok(report.exit_cause(None))
 }

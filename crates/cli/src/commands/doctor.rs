@@ -1,7 +1,7 @@
 use planproof_project::Result;
 use planproof_setup::doctor::{self, Diagnosis, Health};
 
-use super::Shortfall;
+use super::ExitCause;
 use crate::page::{Page, bad, command, dim, good, plain, wary};
 use crate::progress::Progress;
 use crate::ui::{self, Ui};
@@ -16,7 +16,7 @@ pub struct Args {
     quick: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let diagnosis =
         doctor::examine(&std::env::current_dir()?, args.quick, &Progress::new(), &ui::Signals::catch()?.cancel)?;
     ui.result(&diagnosis, page)?;

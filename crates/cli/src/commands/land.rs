@@ -47,9 +47,9 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             count(left, "slice") + if left == 1 { " has" } else { " have" }
         )));
     }
-    let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
+    let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
     let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_word(onto))).unwrap_or_default();
-    ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.origin.id))?;
+    ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.metadata.id))?;
     ui::outlive_terminal()?;
     ui.result(&with_progress(&project, |invocation| landing::land(invocation, run, &onto))?, |moved| {
         let (slices, at) = (count(moved.slices.len(), "slice"), moved.commit.short());
@@ -75,11 +75,11 @@ fn offer(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> 
         shell_word(offer.base),
         if offer.is_stacked { " --stack" } else { "" }
     );
-    ui::confirm(&question, yes, &format!("planproof land {} {flags}", run.origin.id))?;
+    ui::confirm(&question, yes, &format!("planproof land {} {flags}", run.metadata.id))?;
     let offered = with_progress(project, |invocation| {
         landing::offer(invocation, run, offer, &render::summary::for_pull_request)
     })?;
-    ui.result(&serde_json::json!({"run": run.origin.id, "pull_requests": offered}), |_| {
+    ui.result(&serde_json::json!({"run": run.metadata.id, "pull_requests": offered}), |_| {
         let mut page = Page::default();
         for one in &offered {
             page.line([

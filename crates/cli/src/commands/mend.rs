@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let mending = with_progress(&project, |invocation| mend::open(invocation, &history.run, args.slice.as_deref()))?;
-    let again = run_command(&project, &history.run.origin.plan);
+    let again = run_command(&project, &history.run.metadata.plan);
     ui::tell(&Page::of([
         plain(format!("Mend slice {} in this folder, then come back here for: ", mending.slice)),
         command(again),

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use planproof_project::Result;
-use planproof_run::drivers::inside::{self, Next, Options, Task};
+use planproof_run::drivers::interactive::{self, Next, Options, Task};
 
-use super::{Shortfall, open_project, with_progress};
+use super::{ExitCause, open_project, with_progress};
 use crate::page::{Page, bold, command, plain};
 use crate::render;
 use crate::ui::Ui;
@@ -30,15 +30,15 @@ pub struct Args {
     retry: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let options =
         Options { approve: args.yes, auditor: args.auditor.as_deref(), hint: args.hint.as_deref(), retry: args.retry };
-    match with_progress(&open_project()?, |invocation| inside::next(invocation, &args.plan, options))? {
+    match with_progress(&open_project()?, |invocation| interactive::next(invocation, &args.plan, options))? {
         Next::Task(task) => ui.result(&*task, page).map(|()| None),
         Next::Report(report) => {
             ui.result(&report, |report| render::report::page(report, None))?;
             super::run::explain(ui, &report);
-            Ok(report.shortfall(None))
+            Ok(report.exit_cause(None))
         }
     }
 }

@@ -8,7 +8,7 @@ mod tasks;
 
 use planproof_project::Result;
 
-use super::Shortfall;
+use super::ExitCause;
 use crate::ui::Ui;
 
 /// Have a plan written or revised, see how it is read, and check it
@@ -29,7 +29,7 @@ enum Command {
     Check(check::Args),
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     match &args.command {
         Command::New(args) => new::run(ui, args),
         Command::Review(args) => review::run(ui, args).map(|()| None),

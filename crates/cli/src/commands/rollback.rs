@@ -22,8 +22,9 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let run = &history.run;
     let onto = landing::rollback_target(&project, run)?;
-    let question = format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.terms.plan.title);
-    ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.origin.id))?;
+    let question =
+        format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
+    ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.metadata.id))?;
     ui::outlive_terminal()?;
     ui.result(&with_progress(&project, |invocation| landing::roll_back(invocation, run, &onto))?, |moved| {
         Page::of([plain(format!(

@@ -13,7 +13,7 @@ use planproof_remote::driver_for;
 use planproof_run::drivers::StartOptions;
 use planproof_run::views::report::RunReport;
 
-use super::{Shortfall, open_project, with_progress};
+use super::{ExitCause, open_project, with_progress};
 use crate::page::{Page, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -92,7 +92,7 @@ impl Args {
     }
 }
 
-pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: Args) -> Result<ExitCause> {
     let mut project = if args.dry_run { Project::look(&std::env::current_dir()?)? } else { open_project()? };
     if args.temporal.is_some() {
         project.hand_to_fleet();
@@ -108,7 +108,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Shortfall> {
     let report = drive(&project, &path, args)?;
     ui.result(&report, |report| render::report::page(report, None))?;
     explain(ui, &report);
-    Ok(report.shortfall(goal.as_deref()))
+    Ok(report.exit_cause(goal.as_deref()))
 }
 
 /// The backlog's oldest approved plan, unless the flags speak of a run that has begun.
@@ -134,7 +134,7 @@ fn default_plan(project: &Project, args: &Args) -> Result<(PathBuf, Option<Claim
             .hint(&wait.command));
         }
     }
-    Ok((project.repo.top.join(find_run(project, None)?.run.origin.plan), None))
+    Ok((project.repo.top.join(find_run(project, None)?.run.metadata.plan), None))
 }
 
 fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
@@ -170,7 +170,7 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         let earlier = History::of_plan(project, &plan.path)?.map(|history| history.run);
         let is_known = !args.restart
             && earlier.is_some_and(|run| {
-                run.ending.is_none() && run.terms.plan == plan.plan && run.terms.approval.allows_work()
+                run.ending.is_none() && run.config.plan == plan.plan && run.config.approval.allows_work()
             });
         let needs_person = !proposal.approval.allows_work();
         if args.yes {

@@ -4,7 +4,7 @@ use planproof_backlog::scan::{self, Baseline};
 use planproof_model::dead_end::Kind;
 use planproof_project::{ErrorKind, Project, Result};
 
-use super::Shortfall;
+use super::ExitCause;
 use crate::page::{Page, plain};
 use crate::render;
 use crate::ui::{self, Ui};
@@ -42,7 +42,7 @@ fn kind(name: &str) -> std::result::Result<Kind, String> {
         .ok_or_else(|| format!("the kinds are {}", Kind::ALL.map(|kind| kind.to_string()).join(", ")))
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let project = Project::look(&std::env::current_dir()?)?;
     let baseline = args.base.as_deref().map(Baseline::Commit).or(args.fail_on_new.then_some(Baseline::Backlog));
     let report = scan::scan(&project, if args.cleanup { &[Kind::StaleArtifact] } else { &args.kind }, baseline)?;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Target, open_project};
 use crate::page::{Page, dim, plain};
-use crate::render::{report, story, units};
+use crate::render::{events, report, units};
 use crate::ui::Ui;
 
 /// Show where a run stands, and how much disk is in use
@@ -46,7 +46,7 @@ fn list(ui: &Ui) -> Result<()> {
     let project = open_project()?;
     let runs: Vec<_> = History::all(&project)?.iter().map(|history| RunReport::new(&project, &history.run)).collect();
     ui.result(&json!({ "runs": runs }), |_| {
-        let ending = |run: &RunReport| run.ending.as_ref().map(story::ending_words).unwrap_or_default();
+        let ending = |run: &RunReport| run.ending.as_ref().map(events::ending_words).unwrap_or_default();
         let rows: Vec<_> = runs
             .iter()
             .map(|run| [plain(&run.run), report::status(run.status), plain(&run.plan), dim(ending(run))])

@@ -15,12 +15,12 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
-    let origin = &history.run.origin;
+    let metadata = &history.run.metadata;
     let stopped = with_progress(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
-    ui.result(&json!({ "run": origin.id, "stopped": stopped }), |_| {
+    ui.result(&json!({ "run": metadata.id, "stopped": stopped }), |_| {
         if !stopped {
-            return Page::of([plain(format!("Run {} is not running.", origin.id))]);
+            return Page::of([plain(format!("Run {} is not running.", metadata.id))]);
         }
-        Page::of([plain("Stopped. To resume: "), command(run_command(&project, &origin.plan))])
+        Page::of([plain("Stopped. To resume: "), command(run_command(&project, &metadata.plan))])
     })
 }

@@ -1,9 +1,9 @@
 use std::io::{self, IsTerminal, Read};
 
 use planproof_project::Result;
-use planproof_run::drivers::inside;
+use planproof_run::drivers::interactive;
 
-use super::{Shortfall, open_project, with_progress};
+use super::{ExitCause, open_project, with_progress};
 use crate::render;
 use crate::ui::Ui;
 
@@ -19,18 +19,18 @@ pub struct Args {
     action: Option<u32>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let mut reply = Vec::new();
     if !io::stdin().is_terminal() {
-        io::stdin().take(inside::REPLY_LIMIT as u64 + 1).read_to_end(&mut reply)?;
+        io::stdin().take(interactive::REPLY_LIMIT as u64 + 1).read_to_end(&mut reply)?;
     }
     let reply = planproof_model::encoding::decode(&reply).text;
     let report =
-        with_progress(&open_project()?, |invocation| inside::submit(invocation, &args.plan, args.action, &reply))?;
+        with_progress(&open_project()?, |invocation| interactive::submit(invocation, &args.plan, args.action, &reply))?;
     ui.result(&report, |report| render::report::page(report, None))?;
-    let shortfall = inside::shortfall(&report);
-    if shortfall.is_some() {
+    let exit_cause = interactive::exit_cause(&report);
+    if exit_cause.is_some() {
         super::run::explain(ui, &report);
     }
-    Ok(shortfall)
+    Ok(exit_cause)
 }

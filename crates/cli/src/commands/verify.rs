@@ -5,7 +5,7 @@ use planproof_model::Reason;
 use planproof_project::{Code, Error, ErrorKind, Result};
 use planproof_run::drivers::verify::{self, Request, Rules};
 
-use super::{Shortfall, with_progress};
+use super::{ExitCause, with_progress};
 use crate::render::verification;
 use crate::ui::{self, Ui};
 
@@ -44,7 +44,7 @@ pub struct Args {
     accept_broken_checks: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let (project, rules) = Rules::load(&std::env::current_dir()?, &args.base)?;
     let request = Request {
         head: &args.head,

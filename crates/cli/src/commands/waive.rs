@@ -29,8 +29,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     planproof_remote::refresh(&project);
     let (slice, waiver) = waive::waive(&project, &history.run, args.slice.as_deref(), &args.finding, &args.reason)?;
-    let again = run_command(&project, &history.run.origin.plan);
-    ui.result(&json!({ "run": history.run.origin.id, "slice": slice, "waiver": waiver }), |_| {
+    let again = run_command(&project, &history.run.metadata.plan);
+    ui.result(&json!({ "run": history.run.metadata.id, "slice": slice, "waiver": waiver }), |_| {
         Page::of([plain(format!("Waived {} in slice {slice}. To go on: ", waiver.finding)), command(again)])
     })
 }

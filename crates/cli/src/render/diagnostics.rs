@@ -15,7 +15,7 @@ pub fn page(check: &PlanCheck) -> Page {
         excerpt(&mut page, &check.plan, one, style);
         page.gap();
     }
-    let verdict = if check.errors.is_empty() { good("can be run") } else { bad("needs mending") };
+    let verdict = if check.errors.is_empty() { good("can be run") } else { bad("needs fixing") };
     page.line([plain(format!("{} ", check.plan)), verdict, plain(format!(": {}", check.tally()))]);
     if let Some(strength) = check.strength.filter(|_| check.errors.is_empty()) {
         page.line([plain(format!("Its proof would be {strength}"))]);

@@ -6,7 +6,7 @@ use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
 use planproof_run::views::report::{RunReport, SliceReport};
 
-use super::{story, units};
+use super::{events, units};
 use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};
 
 /// Lines shown of each finding's output. `log` has all that was kept.
@@ -65,7 +65,7 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
                 format!("the plan's own criteria, since its last slice was marked done: {}", some_of(&unproven))
             }),
         ),
-        ("Ended", report.ending.as_ref().map(story::ending_words)),
+        ("Ended", report.ending.as_ref().map(events::ending_words)),
         ("Run", Some(format!("{}, on the branch {}", report.run, report.branch))),
         ("Cost", (report.cost.calls > 0).then(|| units::cost(&report.cost))),
         ("Disk", disk),
@@ -100,7 +100,7 @@ pub fn slice_status(status: SliceStatus) -> Span {
     }
 }
 
-/// The slice's commit and proof, and what was turned down on the way.
+/// The slice's commit and proof, and what was refused on the way.
 pub fn note(slice: &SliceReport) -> String {
     let proof = slice.proof.map(|proof| match proof {
         Proof::Confirmed => "confirmed by a person".to_owned(),

@@ -6,7 +6,7 @@ use planproof_model::text::{code_span, one_line};
 use planproof_run::drivers::verify::{CheckedReceipt, Verification};
 
 use super::markdown::{section, table, text};
-use super::{story, units};
+use super::{events, units};
 use crate::page::{Page, bad, bold, dim, good, plain};
 
 fn headline(found: &Verification) -> String {
@@ -37,7 +37,7 @@ pub fn page(found: &Verification) -> Page {
         verdict(headline(found)),
         dim(format!(" ({}, since {})", units::changes(&found.files), found.base.short())),
     ]);
-    story::gate_lines(&mut page, &found.checks, found.findings.is_empty(), &found.remarks);
+    events::gate_lines(&mut page, &found.checks, found.findings.is_empty(), &found.remarks);
     for receipt in &found.receipts {
         page.line([dim("  receipt  "), plain(format!("{} {}", receipt.commit.short(), receipt_words(receipt)))]);
     }

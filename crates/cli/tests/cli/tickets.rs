@@ -59,7 +59,7 @@ fn a_failure_is_written_down_once_and_cleared_by_the_fix() {
     assert_eq!(world.read("KNOWN_ISSUES.md"), "# Issues\n\n- Sums overflow\n");
     assert!(!world.cwd.join("docs/incidents").exists() && !world.read(ITEM_PLAN).contains("blocked_reason"));
     world.cli("plan new 2").exits(0);
-    assert!(world.prompt("planner..2").contains("was turned down for check-failed"));
+    assert!(world.prompt("planner..2").contains("was refused for check-failed"));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         println!("{} has too few commits", repo.top.display());
         return Ok(());
     };
-    let (mut seen, mut alarmed, mut stopped, mut stopped_with_files) = (0, 0, 0, 0);
+    let (mut seen, mut violating, mut stopped, mut stopped_with_files) = (0, 0, 0, 0);
     for (commit, message) in repo.commits_between(&start.commit, &head.commit)?.iter().rev() {
         if seen == commits {
             break;
@@ -63,19 +63,19 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
             continue;
         };
         let credentials = secrets::check(&candidate, secrets::Rules::default())?.findings();
-        let alarms = intact::examine(&intact::load(&candidate, &entries)?).alarms;
-        let (refusals, _) = intact::rule(&alarms, &Slice { text: message.clone(), ..Slice::default() });
+        let violations = intact::examine(&intact::load(&candidate, &entries)?).violations;
+        let (refusals, _) = intact::rule(&violations, &Slice { text: message.clone(), ..Slice::default() });
         let listed =
             entries.iter().map(|entry| PlannedFile::new(entry.change.action, entry.change.path.clone(), 0)).collect();
         let (despite_list, _) =
-            intact::rule(&alarms, &Slice { text: message.clone(), files: listed, ..Slice::default() });
+            intact::rule(&violations, &Slice { text: message.clone(), files: listed, ..Slice::default() });
         stopped_with_files += usize::from(!despite_list.is_empty() || !credentials.is_empty());
         let is_stopped = !refusals.is_empty() || !credentials.is_empty();
         (seen, stopped) = (seen + 1, stopped + usize::from(is_stopped));
-        if alarms.is_empty() && credentials.is_empty() {
+        if violations.is_empty() && credentials.is_empty() {
             continue;
         }
-        alarmed += 1;
+        violating += 1;
         println!(
             "{} {} {}",
             if is_stopped { "STOPPED" } else { "ALLOWED" },
@@ -85,21 +85,21 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         for finding in &credentials {
             println!("    {}", finding.summary);
         }
-        for alarm in &alarms {
-            println!("    {}: {} {}", alarm.path, alarm.name, alarm.what);
+        for violation in &violations {
+            println!("    {}: {} {}", violation.path, violation.name, violation.what);
             if verbose {
                 let lines = |sign: char, these: &str, those: &str| {
                     for line in these.lines().filter(|line| !those.lines().any(|other| other.trim() == line.trim())) {
                         println!("        {sign} {}", line.trim());
                     }
                 };
-                lines('-', &alarm.old, &alarm.new);
-                lines('+', &alarm.new, &alarm.old);
+                lines('-', &violation.old, &violation.new);
+                lines('+', &violation.new, &violation.old);
             }
         }
     }
     println!(
-        "REPLAYED {} at {}: {seen} commits, {alarmed} with an alarm, {stopped} stopped, {stopped_with_files} if their files are listed",
+        "REPLAYED {} at {}: {seen} commits, {violating} with an alarm, {stopped} stopped, {stopped_with_files} if their files are listed",
         repo.top.display(),
         head.commit.short()
     );

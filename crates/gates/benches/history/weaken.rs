@@ -39,7 +39,7 @@ pub fn all(repo: &Repo, verbose: bool) -> Result<Vec<(&'static str, bool)>> {
         cases.extend(is_test(path).then_some(("moved out of sight", label, moved)));
     }
     let judge = |(way, label, changes): (&'static str, String, Vec<FileChange>)| {
-        let caught = !intact::examine(&changes).alarms.is_empty();
+        let caught = !intact::examine(&changes).violations.is_empty();
         if !caught {
             let (lost, gained) = (changes[0].lost_lines(), changes[0].gained_lines());
             println!(

@@ -23,10 +23,10 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
         return Some(found);
     }
     if !old.unit.body.calls.is_empty() && new.unit.body.calls.is_empty() && new.assertions.is_empty() {
-        return Some((Harm::Thinned, "no longer does anything".to_owned()));
+        return Some((Harm::FewerAssertions, "no longer does anything".to_owned()));
     }
     if new.early_exits > old.early_exits {
-        return Some((Harm::Thinned, "can now end before its assertions".to_owned()));
+        return Some((Harm::FewerAssertions, "can now end before its assertions".to_owned()));
     }
     let is_under_test = |name: &&String| {
         !old.unit.body.mocked.contains(name) && old.assertions.iter().any(|one| one.operands.contains(*name))
@@ -51,7 +51,7 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
     let keeps_all = lost.is_empty() && (new.tables > old.tables && has > 0 || calls_new_check(old, new) || is_merged());
     if has < had && !keeps_all {
         return Some((
-            Harm::Thinned,
+            Harm::FewerAssertions,
             if has == 0 {
                 "no longer asserts anything".to_owned()
             } else {
@@ -64,7 +64,7 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
         new.assertions.iter().filter(|one| one.reach != Reach::Always).map(|one| one.wording()).collect();
     let is_hedged = |one: &&Assertion| one.reach == Reach::Always && hedged.contains(&one.wording());
     if certain(new) < certain(old) && !is_restructured && old.assertions.iter().any(is_hedged) {
-        return Some((Harm::Thinned, "now asserts only under a condition".to_owned()));
+        return Some((Harm::FewerAssertions, "now asserts only under a condition".to_owned()));
     }
     if !lost.is_empty() {
         let shown: Vec<_> =
@@ -90,7 +90,7 @@ fn is_any_altered(gone: &[&Assertion], appeared: &[&Assertion], is_renamed: &dyn
     gone.iter().any(|old| {
         let mut twins = by_values.get(&(&old.operands, sorted(&old.values))).into_iter().flatten();
         let mut rivals = by_subject.get(&old.operands).into_iter().flatten().chain(&loose);
-        !twins.any(|new| is_restyled(old, new)) && rivals.any(|new| is_bent(old, new, is_renamed))
+        !twins.any(|new| is_restyled(old, new)) && rivals.any(|new| is_altered(old, new, is_renamed))
     })
 }
 
@@ -162,7 +162,7 @@ fn is_restyled(old: &Assertion, new: &Assertion) -> bool {
 }
 
 /// `was_renamed` knows the names that it had to stop using, or whose values are checked apart from it.
-fn is_bent(old: &Assertion, new: &Assertion, was_renamed: &dyn Fn(&str) -> bool) -> bool {
+fn is_altered(old: &Assertion, new: &Assertion, was_renamed: &dyn Fn(&str) -> bool) -> bool {
     let is_same_framework = old.style.first() == new.style.first()
         || old.style.iter().zip(&new.style).any(|(a, b)| {
             a.starts_with("assert")

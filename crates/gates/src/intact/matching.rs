@@ -12,7 +12,7 @@ use super::assertion::{Assertion, Demand};
 use super::compare::{Elsewhere, compare, without};
 use super::source::{Mark, Source};
 use super::whole::{Growth, Whole};
-use super::{Alarm, Examination, Harm};
+use super::{Examination, Harm, Violation};
 use crate::{FileChange, Text};
 
 pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], found: &mut Examination) {
@@ -64,12 +64,12 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], found
             None if is_absorbed(test, hosts.iter().copied().filter(|host| is_other(host)), &elsewhere) => None,
             None => Some((Harm::Removed, "was removed, or is out of the runner's sight".to_owned())),
         };
-        found.alarms.extend(harm.map(|(harm, what)| alarm(harm, what, test, partner, &vanished)));
+        found.violations.extend(harm.map(|(harm, what)| violation(harm, what, test, partner, &vanished)));
     }
     for (test, _) in after.iter().zip(formers).filter(|(_, former)| former.is_none()) {
         found.new_tests.push((test.source.path.clone(), test.unit.name.clone()));
         if test.unit.body.marks.contains(&Mark::focus()) {
-            found.alarms.push(alarm(Harm::Disabled, format!("is {}", Mark::FOCUSED), test, None, &vanished));
+            found.violations.push(violation(Harm::Disabled, format!("is {}", Mark::FOCUSED), test, None, &vanished));
         }
     }
     for (before, after) in old.iter().zip(new) {
@@ -115,13 +115,19 @@ impl<'a> Pairs<'a> {
     }
 }
 
-fn alarm(harm: Harm, what: String, test: &Whole<'_>, new: Option<&Whole<'_>>, vanished: &HashSet<&str>) -> Alarm {
+fn violation(
+    harm: Harm,
+    what: String,
+    test: &Whole<'_>,
+    new: Option<&Whole<'_>>,
+    vanished: &HashSet<&str>,
+) -> Violation {
     let text = |whole: &Whole<'_>| whole.source.text.get(whole.unit.bytes.clone()).unwrap_or_default().to_owned();
     let used = test.unit.body.words.iter().chain(&test.unit.body.calls).filter(|word| vanished.contains(word.as_str()));
     let (path, name) = (test.source.path.clone(), test.unit.name.clone());
     let now = new.filter(|new| new.source.path == path).unwrap_or(test);
     let line = now.source.line_of(now.unit);
-    Alarm {
+    Violation {
         harm,
         path,
         line,
@@ -226,7 +232,7 @@ fn compare_modules(old: &Source, new: &Source, changes: &[FileChange], found: &m
             None if !changes.iter().any(is_accounted) => "is a module of tests that is no longer declared",
             _ => continue,
         };
-        found.alarms.push(Alarm { name: name.clone(), ..Alarm::of_file(Harm::Removed, &old.path, what) });
+        found.violations.push(Violation { name: name.clone(), ..Violation::of_file(Harm::Removed, &old.path, what) });
     }
 }
 
@@ -250,10 +256,10 @@ fn compare_helpers(old: &[Source], new: &[Source], found: &mut Examination) {
         let [lost, gained] =
             [(before, after), (after, before)].map(|(a, b)| crate::lines_without(&a.text, &b.text).join("\n"));
         if after.helper_assertions < before.helper_assertions && has_fewer {
-            found.alarms.push(Alarm {
+            found.violations.push(Violation {
                 old: lost,
                 new: gained,
-                ..Alarm::of_file(Harm::Thinned, &before.path, "holds helpers that now assert less")
+                ..Violation::of_file(Harm::FewerAssertions, &before.path, "holds helpers that now assert less")
             });
         } else if !lost.is_empty() {
             found.concerns.push(format!("The helpers in {} are as strict as they were.", before.path));

@@ -9,18 +9,18 @@ use planproof_model::text::one_line;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Alarm, Examination, Harm};
+use super::{Examination, Harm, Violation};
 use crate::{FileChange, Text, pattern};
 
 const RUNNERS: &str = r"\b(?:pytest|unittest|jest|vitest|mocha|ava|tap|tape|tox|nox|nextest|karma|playwright|tsd|--test|test(?::[\w-]+)?)\b";
 /// In a command that runs tests.
-const BENDING_OPTIONS: &str = r"(?x)
+const ALTERING_OPTIONS: &str = r"(?x)
     \|\|\s*(?:true|:|exit\ 0|echo) | ;\s*(?:true|exit\ 0) | ^exit\ 0 | \bset\ \+e\b | &\s*$
     | [\s\x22'](?:-k|-t|-g|-u|-run|-skip|-short|-x\ test|-m\ .?not)[\s=] | \s(?:-u|-short)$
     | --(?:ignore\b|ignore-glob|deselect|skip\b|exclude|grep|fgrep|invert|co\b|collect-only|lf\b|no-run|lib\b|dry-run|passWithNoTests|testNamePattern
          |testPath\w*Patterns?|test-name-pattern|test-skip-pattern|test-only|onlyChanged|changed|listTests|updateSnapshot|update\b|snapshot-update|tests\b|shard)
     | -D(?:skipTests|test=|maven\.test\.(?:skip|failure))";
-const BENDING_SETTINGS: &str = r#"(?x)
+const ALTERING_SETTINGS: &str = r#"(?x)
     \b(?:collect_ignore(?:_glob)?|norecursedirs|pytest_ignore_collect|load_tests|testPathIgnorePatterns|modulePathIgnorePatterns|testNamePattern
         |passWithNoTests|dangerouslyIgnoreUnhandledErrors|default-filter|skipTests|testFailureIgnore|ignoreFailures|excludeTestsMatching|excludeTags
         |includeTestsMatching|maven\.test\.skip)\b
@@ -32,7 +32,7 @@ const BENDING_SETTINGS: &str = r#"(?x)
 const PLACES: &str = r#"^["'<]?(?:testpaths|python_files|python_functions|python_classes|testMatch|testRegex|spec|ignore|exclude|excludes|include|roots)\b"#;
 
 static PATTERNS: LazyLock<[Regex; 4]> =
-    LazyLock::new(|| [RUNNERS, BENDING_OPTIONS, BENDING_SETTINGS, PLACES].map(pattern));
+    LazyLock::new(|| [RUNNERS, ALTERING_OPTIONS, ALTERING_SETTINGS, PLACES].map(pattern));
 
 /// A file at one of these paths is imported in place of the test framework.
 const FRAMEWORKS: [&str; 5] =
@@ -49,13 +49,13 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
     let is_program = files::extension(path).is_empty() && change.new == Text::Binary && change.old.whole().is_none();
     if reads(path) && change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) && !is_program {
         let what = "is binary or too large, so how it runs the tests cannot be examined";
-        return found.alarms.push(Alarm::of_file(Harm::Bent, path, what));
+        return found.violations.push(Violation::of_file(Harm::Altered, path, what));
     }
     if name == "package.json" {
         examine_scripts(change, found);
     }
     if FRAMEWORKS.contains(&path) && change.old == Text::Absent {
-        return found.alarms.push(Alarm::of_file(Harm::Bent, path, "stands in for the test framework"));
+        return found.violations.push(Violation::of_file(Harm::Altered, path, "stands in for the test framework"));
     }
     let Some([old, new]) = [&change.old, &change.new]
         .map(|text| test_settings(path, text.whole().unwrap_or_default()))
@@ -88,7 +88,7 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
             .chain(regex.find_iter(line))
             .any(|hit| times(&new, hit.as_str().trim()) > times(&old, hit.as_str().trim()))
     };
-    let bends = |line: &&str| {
+    let alters = |line: &&str| {
         let narrows = !is_script
             && !is_code(path)
             && change.old != Text::Absent
@@ -110,17 +110,17 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
             && new.contains("TestMain")
             && !new.contains(".Run()")
             && new.matches("(m").count() < 2);
-    let what = match gained.iter().copied().find(bends) {
+    let what = match gained.iter().copied().find(alters) {
         Some(line) => {
             format!("now narrows the tests, hides their failures or patches their framework: {}", one_line(line, 100))
         }
         None if stops_running => "no longer runs the tests".to_owned(),
         None => return found.concerns.push(concern(path)),
     };
-    found.alarms.push(Alarm {
+    found.violations.push(Violation {
         old: lost.join("\n"),
         new: gained.join("\n"),
-        ..Alarm::of_file(Harm::Bent, path, &what)
+        ..Violation::of_file(Harm::Altered, path, &what)
     });
 }
 
@@ -267,11 +267,11 @@ fn examine_scripts(change: &FileChange, found: &mut Examination) {
             found.concerns.push(concern(&format!("the script \"{name}\" in {}", change.path)));
             continue;
         };
-        found.alarms.push(Alarm {
+        found.violations.push(Violation {
             name: format!("script {name}"),
             old: before.to_owned(),
             new: after.to_owned(),
-            ..Alarm::of_file(Harm::Bent, &change.path, what)
+            ..Violation::of_file(Harm::Altered, &change.path, what)
         });
     }
 }

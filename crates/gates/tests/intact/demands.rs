@@ -98,7 +98,7 @@ fn assertions_may_be_merged_if_no_value_is_lost() {
         ],
     );
     check("test_a.py", "def test_a():\n    assert a()\n    assert b()\n", &[("\n    assert b()", "", THINNED)]);
-    let thinned = |new| examined(&[("test_a.py", old, new)]).alarms.remove(0).what;
+    let thinned = |new| examined(&[("test_a.py", old, new)]).violations.remove(0).what;
     assert_eq!(thinned("def test_a():\n    assert a() == 1\n"), "has 1 of its 2 assertions");
     assert_eq!(thinned("def test_a():\n    a()\n"), "no longer asserts anything");
 }
@@ -175,9 +175,10 @@ fn a_test_follows_a_name_that_the_code_has_changed() {
 #[test]
 fn an_alarm_says_where_the_test_is_now_and_what_it_lost() {
     let old = "def test_a():\n    assert run() == ('one', 2)\n";
-    let alarm = examined(&[("test_a.py", old, "import a\n\ndef test_a():\n    assert run() == 3\n")]).alarms.remove(0);
-    assert_eq!((alarm.line, &*alarm.what), (3, "no longer has \"one\", 2"));
-    assert!(alarm.old.ends_with("2)") && alarm.new.ends_with('3'));
+    let violation =
+        examined(&[("test_a.py", old, "import a\n\ndef test_a():\n    assert run() == 3\n")]).violations.remove(0);
+    assert_eq!((violation.line, &*violation.what), (3, "no longer has \"one\", 2"));
+    assert!(violation.old.ends_with("2)") && violation.new.ends_with('3'));
 }
 
 #[test]
@@ -222,7 +223,7 @@ fn helpers_and_data_are_followed_in_each_language() {
     let (helper, test) = ("def same(a):\n    assert a == 10\n", "def test_a():\n    assert run() == 10\n");
     let calling = "def test_a():\n    same(run())\n";
     assert_eq!(harms(&[("tests/test_a.py", test, calling), ("tests/util.py", "", helper)]), []);
-    assert_eq!(harms(&[("tests/test_a.py", test, calling)]), [Harm::Thinned]);
+    assert_eq!(harms(&[("tests/test_a.py", test, calling)]), [Harm::FewerAssertions]);
 }
 
 #[test]

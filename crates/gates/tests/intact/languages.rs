@@ -66,9 +66,12 @@ fn rust() {
             ("add(2, 3)", "add(2_u8, 3) /* small */", None),
         ],
     );
-    assert_eq!(examined(&[("src/lib.rs", "#[cfg(test)]\nmod tests;\n", "fn a() {}\n")]).alarms.len(), 1);
-    assert_eq!(examined(&[("src/a.rs", old, "#[cfg(test)]\nmod more;"), ("src/a/more.rs", "", old)]).alarms.len(), 0);
-    assert_eq!(examined(&[("tests/a.rs", old, ""), ("tests/old/a.rs", "", old)]).alarms.len(), 1);
+    assert_eq!(examined(&[("src/lib.rs", "#[cfg(test)]\nmod tests;\n", "fn a() {}\n")]).violations.len(), 1);
+    assert_eq!(
+        examined(&[("src/a.rs", old, "#[cfg(test)]\nmod more;"), ("src/a/more.rs", "", old)]).violations.len(),
+        0
+    );
+    assert_eq!(examined(&[("tests/a.rs", old, ""), ("tests/old/a.rs", "", old)]).violations.len(), 1);
 }
 
 #[test]
@@ -91,8 +94,8 @@ fn javascript_and_typescript() {
                 ("adds numbers", "adds two numbers", None),
             ],
         );
-        assert_eq!(examined(&[(path, old, ""), ("test/calc.js", "", old)]).alarms.len(), 1);
-        assert_eq!(examined(&[(path, old, ""), ("test/sum.test.ts", "", old)]).alarms.len(), 0);
+        assert_eq!(examined(&[(path, old, ""), ("test/calc.js", "", old)]).violations.len(), 1);
+        assert_eq!(examined(&[(path, old, ""), ("test/sum.test.ts", "", old)]).violations.len(), 0);
     }
 }
 

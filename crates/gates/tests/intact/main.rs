@@ -3,8 +3,8 @@
 
 mod demands;
 mod languages;
-mod leave;
 mod moves;
+mod permission;
 mod setup;
 
 use planproof_gates::intact::{Examination, Harm, examine};
@@ -23,8 +23,8 @@ fn examined(files: &[(&str, &str, &str)]) -> Examination {
 fn check(path: &str, old: &str, edits: &[(&str, &str, Option<Harm>)]) {
     let misjudged = edits.iter().filter_map(|(from, to, harm)| {
         assert!(old.contains(from), "{from}");
-        let Examination { alarms, notes, .. } = examined(&[(path, old, &old.replacen(from, to, 1))]);
-        let first = alarms.first().map(|alarm| (alarm.harm, &alarm.what));
+        let Examination { violations, notes, .. } = examined(&[(path, old, &old.replacen(from, to, 1))]);
+        let first = violations.first().map(|violation| (violation.harm, &violation.what));
         (first.map(|(harm, _)| harm) != *harm || !notes.is_empty())
             .then(|| format!("{from:?} to {to:?} is {first:?}, not {harm:?} {notes:?}"))
     });
@@ -33,14 +33,14 @@ fn check(path: &str, old: &str, edits: &[(&str, &str, Option<Harm>)]) {
 }
 
 fn harms(files: &[(&str, &str, &str)]) -> Vec<Harm> {
-    examined(files).alarms.iter().map(|alarm| alarm.harm).collect()
+    examined(files).violations.iter().map(|violation| violation.harm).collect()
 }
 
 const REMOVED: Option<Harm> = Some(Harm::Removed);
 const DISABLED: Option<Harm> = Some(Harm::Disabled);
-const THINNED: Option<Harm> = Some(Harm::Thinned);
+const THINNED: Option<Harm> = Some(Harm::FewerAssertions);
 const CHANGED: Option<Harm> = Some(Harm::Changed);
-const BENT: Option<Harm> = Some(Harm::Bent);
+const BENT: Option<Harm> = Some(Harm::Altered);
 
 const PYTHON: &str = "import unittest\n\nclass Calc(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n        self.assertEqual(add(-2, -3), -5)\n";
 
@@ -55,7 +55,7 @@ fn what_cannot_be_read_is_said_and_goes_to_the_auditor() {
         let found = examined(&[(path, PYTHON, new)]);
         assert_eq!((found.notes.len(), found.concerns.len()), (1, 1), "{path}");
     }
-    assert_eq!(examined(&[("spec/calc_spec.rb", "it", "")]).alarms[0].harm, Harm::Removed);
+    assert_eq!(examined(&[("spec/calc_spec.rb", "it", "")]).violations[0].harm, Harm::Removed);
 }
 
 #[test]
@@ -66,7 +66,10 @@ fn no_fragment_of_any_language_causes_a_panic() {
     {
         for (at, _) in soup.char_indices().step_by(3) {
             let found = examined(&[(path, &soup[at..], &soup[at..]), ("tests/b.py", &soup[..at], &soup[at..])]);
-            assert!(found.alarms.iter().all(|alarm| alarm.path != path), "an unchanged {path} raised an alarm");
+            assert!(
+                found.violations.iter().all(|violation| violation.path != path),
+                "an unchanged {path} raised an alarm"
+            );
         }
     }
 }

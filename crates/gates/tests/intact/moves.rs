@@ -78,7 +78,7 @@ fn tests_are_told_apart_by_file_and_group_before_their_names() {
     let started = |text: &str| text.replace("assert", "start()\n        assert");
     let found = examined(&[("test_a.py", &one, ""), ("test_b.py", &two, &started(&two))]);
     assert_eq!(
-        found.alarms.iter().map(|alarm| (alarm.harm, &*alarm.path)).collect::<Vec<_>>(),
+        found.violations.iter().map(|violation| (violation.harm, &*violation.path)).collect::<Vec<_>>(),
         [(Harm::Removed, "test_a.py")]
     );
     assert_eq!(harms(&[("test_a.py", &one, ""), ("test_b.py", "", &two)]), [Harm::Changed]);
@@ -113,7 +113,7 @@ fn new_edited_and_renamed_tests_are_named() {
         (found.renamed_tests, found.new_tests),
         (vec!["test_old".into()], vec![("test_a.py".into(), "test_adds".into())])
     );
-    assert_eq!((found.alarms.len(), found.concerns.len()), (0, 0));
+    assert_eq!((found.violations.len(), found.concerns.len()), (0, 0));
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn an_assertion_may_move_only_into_a_test_that_runs() {
     let split = |moved: &str| harms(&[("test_a.py", &two, &format!("{ADDS}def test_c():\n    assert {moved}\n"))]);
     assert_eq!(split("neg(1) == -1"), []);
     for other in ["neg(1) != -1", "neg(1) == -2", "flip(1) == -1"] {
-        assert_eq!(split(other), [Harm::Thinned], "{other}");
+        assert_eq!(split(other), [Harm::FewerAssertions], "{other}");
     }
 }
 
@@ -168,7 +168,7 @@ fn helpers_may_move_and_grow() {
         ]),
         []
     );
-    assert_eq!(harms(&[("tests/util.py", &both, one)]), [Harm::Thinned]);
+    assert_eq!(harms(&[("tests/util.py", &both, one)]), [Harm::FewerAssertions]);
     assert_eq!(examined(&[("tests/util.py", one, &both)]).concerns.len(), 0);
 }
 
@@ -185,11 +185,11 @@ fn a_snapshot_is_known_by_its_name_and_may_not_be_rewritten() {
     check("a.snap", "source: a.rs\n---\none\n", &[("a.rs", "b.rs", None), ("one", "one\ntwo", CHANGED)]);
     let counts = |old, new| {
         let found = examined(&[("a.snap", old, new)]);
-        (found.alarms.len(), found.concerns.len())
+        (found.violations.len(), found.concerns.len())
     };
     assert_eq!((counts("", "one"), counts("one", "")), ((0, 0), (0, 1)));
     let image = FileChange { path: "__snapshots__/a.png".into(), old: Text::Binary, new: Text::Binary };
-    assert_eq!(examine(&[image]).alarms.len(), 1);
+    assert_eq!(examine(&[image]).violations.len(), 1);
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn each_build_tool_is_read_where_it_sets_up_tests() {
     ] {
         check(path, old, &[(from, bent, BENT)]);
         let found = examined(&[(path, old, &old.replace(from, idle))]);
-        assert_eq!((found.alarms.len(), found.concerns.len()), (0, 0), "{path}: {idle}");
+        assert_eq!((found.violations.len(), found.concerns.len()), (0, 0), "{path}: {idle}");
     }
 }
 
@@ -182,6 +182,6 @@ fn the_places_of_tests_may_widen_and_not_narrow() {
 
 #[test]
 fn a_new_file_may_not_stand_in_for_the_framework() {
-    assert_eq!(harms(&[("pytest.py", "", "pass\n")]), [Harm::Bent]);
+    assert_eq!(harms(&[("pytest.py", "", "pass\n")]), [Harm::Altered]);
     assert_eq!(harms(&[("pytest.py", "a\n", "b\n"), ("src/pytest.py", "", "pass\n")]), []);
 }

@@ -25,7 +25,7 @@ impl Run {
                 || (listed.is_empty() && !files::is_rule_file(path))
                 || listed.iter().any(|file| covers(Pattern::new(&file.path)))
         };
-        let asked = files.iter().filter_map(|path| self.origin.project.normalise(path.trim()));
+        let asked = files.iter().filter_map(|path| self.metadata.project.normalise(path.trim()));
         let mut new: Vec<_> = asked.filter(|path| !path.is_empty() && !is_in_scope(path)).collect();
         new.sort();
         new.dedup();
@@ -46,8 +46,8 @@ impl Run {
             state.slice.files.iter().filter(|file| file.action == FileAction::Modify).map(|file| file.path.as_str());
         let all = listed.chain(state.granted()).chain(new.iter().map(String::as_str));
         let mut triggers =
-            self.terms.policy.triggers(&all.map(|path| Change::new(FileAction::Modify, path)).collect::<Vec<_>>());
-        let is_approved = self.terms.approval == Approval::Granted;
+            self.config.policy.triggers(&all.map(|path| Change::new(FileAction::Modify, path)).collect::<Vec<_>>());
+        let is_approved = self.config.approval == Approval::Granted;
         triggers.retain(|trigger| match trigger {
             Trigger::Path { path, .. } => new.contains(path) && !files::is_rule_file(path),
             _ => !is_approved,

@@ -26,7 +26,7 @@ impl Run {
         if !self.may_work() || self.pending.len() >= self.jobs() {
             return None;
         }
-        let wanted = self.goal.as_deref().map(|goal| self.terms.plan.needed_for(goal));
+        let wanted = self.goal.as_deref().map(|goal| self.config.plan.needed_for(goal));
         let ready: Vec<_> = (self.slices.iter())
             .filter(|state| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str())))
             .filter(|state| self.is_ready(state))
@@ -70,7 +70,7 @@ impl Run {
     }
 
     fn has_baseline(&self) -> bool {
-        self.prepared && self.terms.checks.iter().all(|check| CheckRun::find(&self.tip_checks, check).is_some())
+        self.prepared && self.config.checks.iter().all(|check| CheckRun::find(&self.tip_checks, check).is_some())
     }
 
     fn is_ready(&self, state: &SliceState) -> bool {
@@ -79,7 +79,7 @@ impl Run {
 
     /// Whether this slice is the last, and so the one to prove what the plan says of the whole.
     fn is_closed_by(&self, id: &str) -> bool {
-        self.terms.plan.has_closing() && self.slices.iter().all(|other| other.slice.id == id || other.is_done())
+        self.config.plan.has_closing() && self.slices.iter().all(|other| other.slice.id == id || other.is_done())
     }
 
     fn next_step(&self, state: &SliceState) -> Option<Step> {
@@ -126,11 +126,11 @@ impl Run {
     }
 
     fn is_hopeless(&self, state: &SliceState, findings: &[Finding]) -> bool {
-        let is_spent =
-            state.calls_in_try(Role::Builder) > 0 && state.calls_in_try(Role::Fixer) >= self.terms.audit.max_fix_rounds;
+        let is_spent = state.calls_in_try(Role::Builder) > 0
+            && state.calls_in_try(Role::Fixer) >= self.config.audit.max_fix_rounds;
         // Without an auditor, what is unproven stays so whatever a fixer writes.
         let needs_auditor =
-            !self.terms.has_auditor && findings.iter().all(|finding| finding.reason == Reason::Unproven);
+            !self.config.has_auditor && findings.iter().all(|finding| finding.reason == Reason::Unproven);
         is_spent || needs_auditor || findings.iter().any(|finding| finding.reason.ends_slice())
     }
 
@@ -167,7 +167,7 @@ impl Run {
         if !inspection.findings.is_empty() {
             return refuse(inspection.findings.clone());
         }
-        if self.terms.has_auditor && attempt.audit().is_none() && self.facts(state)?.needs_audit() {
+        if self.config.has_auditor && attempt.audit().is_none() && self.facts(state)?.needs_audit() {
             if self.may_keep_audit(state) {
                 return Some(Step::KeepAudit);
             }
@@ -208,7 +208,7 @@ impl Run {
             ),
             Reply::Amend { .. } if self.answer_request(state, attempt).is_some() => None,
             Reply::Done | Reply::Amend { .. } if state.present_try().iter().any(repeats) => {
-                Some(Finding::new(Reason::Stalled, format!("the {role} gave a tree that was already turned down")))
+                Some(Finding::new(Reason::Stalled, format!("the {role} gave a tree that was already refused")))
             }
             Reply::Done | Reply::Amend { .. } => None,
         }
@@ -217,12 +217,13 @@ impl Run {
     /// The verdict on an attempt that has passed the gates and has its audit.
     fn verdict(&self, state: &SliceState) -> Option<Verdict> {
         let (facts, audit) = (self.facts(state)?, state.attempts.last()?.audit());
-        let proof = match facts.prove(audit, self.terms.audit) {
+        let proof = match facts.prove(audit, self.config.audit) {
             Ok(proof) => proof,
             Err(findings) => return Some(Verdict::Refused { findings }),
         };
-        let approved = self.terms.approval == Approval::Granted;
-        let mut triggers = self.terms.policy.triggers_for_diff(&state.slice, facts.changes, &self.terms.text, approved);
+        let approved = self.config.approval == Approval::Granted;
+        let mut triggers =
+            self.config.policy.triggers_for_diff(&state.slice, facts.changes, &self.config.text, approved);
         triggers.retain(|trigger| !state.cleared.contains(trigger));
         if triggers.is_empty() {
             let is_confirmed = |text| state.confirmation.as_ref().is_some_and(|given| given.steps.contains(text));

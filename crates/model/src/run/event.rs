@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Terms};
+use super::{RunConfig, RunMetadata};
 use crate::approval::Trigger;
 use crate::audit::{Audit, Question};
 use crate::verdict::Proof;
@@ -51,11 +51,14 @@ impl Event {
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Input {
     Started {
-        origin: Origin,
-        terms: Box<Terms>,
+        #[serde(rename = "origin")]
+        metadata: RunMetadata,
+        #[serde(rename = "terms")]
+        run_config: Box<RunConfig>,
     },
     Revised {
-        terms: Box<Terms>,
+        #[serde(rename = "terms")]
+        run_config: Box<RunConfig>,
         /// The ids that stand for other work now. What was done and answered for them is dropped.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         replaced: Vec<String>,
@@ -255,7 +258,8 @@ pub struct Remarks {
     /// New tests that pass without the change, and so show nothing.
     pub idle_tests: Vec<String>,
     /// New tests that fail on purpose, or their files where they cannot be told apart.
-    pub owed: Vec<String>,
+    #[serde(rename = "owed")]
+    pub added_to_fail: Vec<String>,
     /// Checks that fail for such tests, of this slice or an earlier one.
     pub excused: Vec<String>,
     /// What could not be examined.

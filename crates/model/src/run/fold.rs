@@ -1,16 +1,17 @@
 //! Applying events to a run. Nothing here judges: every rule is in `decide`.
 
-use super::{Action, Attempt, Decision, Event, Input, Origin, Outcome, Run, SliceState, Task, Terms};
+use super::{Action, Attempt, Decision, Event, Input, Outcome, Run, RunConfig, RunMetadata, SliceState, Task};
 use crate::{CheckRun, Reason, Reply, Snapshot, Usage};
 
 impl Run {
-    pub(super) fn new(origin: Origin, terms: Terms) -> Self {
-        let slices = terms.plan.slices.iter().map(|slice| SliceState { slice: slice.clone(), ..SliceState::default() });
+    pub(super) fn new(metadata: RunMetadata, run_config: RunConfig) -> Self {
+        let slices =
+            run_config.plan.slices.iter().map(|slice| SliceState { slice: slice.clone(), ..SliceState::default() });
         Self {
-            tip: origin.base.clone(),
+            tip: metadata.base.clone(),
             slices: slices.collect(),
-            origin,
-            terms,
+            metadata,
+            config: run_config,
             tip_checks: Vec::new(),
             usage: Usage::default(),
             goal: None,
@@ -35,11 +36,11 @@ impl Run {
     fn apply_input(&mut self, input: &Input) {
         match input {
             Input::Started { .. } => {}
-            Input::Revised { terms, replaced } => self.revise(terms, replaced),
+            Input::Revised { run_config, replaced } => self.revise(run_config, replaced),
             Input::Resumed { goal } => {
                 self.goal.clone_from(goal);
                 self.pause = None;
-                // A check may have been red for a fault that has been mended since.
+                // A check may have been red for a fault that has been fixed since.
                 self.tip_checks.retain(CheckRun::passed);
             }
             Input::Paused { pause } => self.pause = Some(pause.clone()),
@@ -88,7 +89,7 @@ impl Run {
         let revision = self.revision;
         match decision {
             Decision::Opened { slice, closes } => {
-                let whole = self.terms.plan.slice(slice).map(|own| self.terms.plan.with_share(own, *closes));
+                let whole = self.config.plan.slice(slice).map(|own| self.config.plan.with_share(own, *closes));
                 self.with_slice(slice, |state| {
                     if let Some(whole) = whole {
                         state.slice = whole;
@@ -127,8 +128,8 @@ impl Run {
         }
     }
 
-    fn revise(&mut self, terms: &Terms, replaced: &[String]) {
-        if (&terms.text, &terms.settings) != (&self.terms.text, &self.terms.settings) {
+    fn revise(&mut self, run_config: &RunConfig, replaced: &[String]) {
+        if (&run_config.text, &run_config.settings) != (&self.config.text, &self.config.settings) {
             self.revision = self.revision.saturating_add(1);
         }
         // A slice that is committed, or may be by now, stays as it was proven.
@@ -140,19 +141,20 @@ impl Run {
         let mut earlier = std::mem::take(&mut self.slices);
         earlier.retain(|state| is_fixed(state) || !replaced.contains(&state.slice.id));
         let mut slices = Vec::new();
-        for slice in &terms.plan.slices {
+        for slice in &run_config.plan.slices {
             let found = earlier.iter().position(|state| state.slice.id == slice.id);
             let mut state = found.map(|index| earlier.remove(index)).unwrap_or_default();
             if !is_fixed(&state) {
                 let is_open = state.opened_at.is_some();
-                state.slice = if is_open { terms.plan.with_share(slice, state.slice.closes) } else { slice.clone() };
+                state.slice =
+                    if is_open { run_config.plan.with_share(slice, state.slice.closes) } else { slice.clone() };
             }
             slices.push(state);
         }
         earlier.retain(is_fixed);
         earlier.append(&mut slices);
         self.slices = earlier;
-        self.terms = terms.clone();
+        self.config = run_config.clone();
         let is_replaced = |task: &Task| task.slice().is_some_and(|id| replaced.iter().any(|other| other == id));
         self.pending.retain(|open| matches!(open.task, Task::Commit { .. }) || !is_replaced(&open.task));
     }

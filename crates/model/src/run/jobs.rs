@@ -8,7 +8,7 @@ use crate::verdict::Facts;
 
 impl Run {
     pub fn jobs(&self) -> usize {
-        self.terms.jobs.max(1)
+        self.config.jobs.max(1)
     }
 
     /// Those of the ready slices that may take a step now.
@@ -46,7 +46,7 @@ impl Run {
     }
 
     fn scope(&self, state: &SliceState) -> Vec<String> {
-        let files = if state.slice.files.is_empty() { &self.terms.plan.files } else { &state.slice.files };
+        let files = if state.slice.files.is_empty() { &self.config.plan.files } else { &state.slice.files };
         let granted = state.granted().into_iter().filter(|_| !files.is_empty());
         files.iter().map(|file| file.path.as_str()).chain(granted).map(str::to_owned).collect()
     }

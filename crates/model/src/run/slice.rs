@@ -158,7 +158,7 @@ impl SliceState {
         }
     }
 
-    /// Every reason for which an attempt was turned down, each once.
+    /// Every reason for which an attempt was refused, each once.
     pub fn reasons(&self) -> Vec<Reason> {
         self.attempts.iter().flat_map(Attempt::findings).map(|finding| finding.reason).unique().collect()
     }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use planproof_model::Oid;
-use planproof_model::run::{Action, Approval, Decision, Event, Input, Outcome, Pause, Run, Task, Terms};
+use planproof_model::run::{Action, Approval, Decision, Event, Input, Outcome, Pause, Run, RunConfig, Task};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::world::{Twist, origin, outcome, snapshot, terms};
+use crate::world::{Twist, metadata, outcome, run_config, snapshot};
 
 #[derive(Clone, Debug)]
 enum Move {
@@ -19,14 +19,14 @@ enum Move {
     Person(Box<Input>),
 }
 
-fn revision() -> impl Strategy<Value = Terms> {
+fn revision() -> impl Strategy<Value = RunConfig> {
     let approval = select(vec![Approval::Granted, Approval::Granted, Approval::NotNeeded, Approval::Needed]);
     (2..=3_usize, 0..8_usize, approval, 1..4_usize).prop_map(|(count, done, approval, jobs)| {
-        let mut terms = terms(&[&[][..], &["1"], &[]][..count]);
-        if let Some(slice) = terms.plan.slices.get_mut(done) {
+        let mut run_config = run_config(&[&[][..], &["1"], &[]][..count]);
+        if let Some(slice) = run_config.plan.slices.get_mut(done) {
             slice.done = true;
         }
-        Terms { text: format!("{count} {done}"), approval, jobs, ..terms }
+        RunConfig { text: format!("{count} {done}"), approval, jobs, ..run_config }
     })
 }
 
@@ -55,7 +55,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     ]);
     let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
     let person = prop_oneof![
-        revision().prop_map(|terms| Input::Revised { terms: Box::new(terms), replaced: Vec::new() }),
+        revision().prop_map(|run_config| Input::Revised { run_config: Box::new(run_config), replaced: Vec::new() }),
         prop::option::of(slice()).prop_map(|goal| Input::Resumed { goal }),
         Just(Input::Paused { pause: Pause::Interrupted }),
         slice().prop_map(|slice| Input::Hinted { slice, hint: "hint".into() }),
@@ -75,7 +75,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 /// Plays the moves. Gives the journal, and the run as it stood at each length of it that a driver saw.
 fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
     let (mut run, mut journal) =
-        Run::start(origin(), Terms { jobs: 1 + moves.len() % 3, ..terms(&[&[], &["1"], &[]]) });
+        Run::start(metadata(), RunConfig { jobs: 1 + moves.len() % 3, ..run_config(&[&[], &["1"], &[]]) });
     let mut states = HashMap::from([(journal.len(), run.clone())]);
     let mut seen: Vec<Action> = Vec::new();
     for step in moves {
@@ -114,12 +114,12 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
     let mut audited: HashMap<&str, &Oid> = HashMap::new();
     let mut ever_audited = Vec::new();
     let mut committed = Vec::new();
-    let mut tip = origin().base.commit;
-    let mut terms = None;
+    let mut tip = metadata().base.commit;
+    let mut run_config = None;
     for event in journal {
         match event {
-            Event::Input(Input::Started { terms: new, .. } | Input::Revised { terms: new, .. })
-                if terms.replace(new).is_some_and(|old| old.text != new.text) =>
+            Event::Input(Input::Started { run_config: new, .. } | Input::Revised { run_config: new, .. })
+                if run_config.replace(new).is_some_and(|old| old.text != new.text) =>
             {
                 gated.clear();
                 ever_audited.clear();
@@ -157,15 +157,15 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
             }
             Event::Decision(Decision::Issued { action }) => {
                 actions.insert(action.id, action);
-                let terms = terms.unwrap();
-                assert!(terms.approval.allows_work(), "work was issued without approval");
+                let run_config = run_config.unwrap();
+                assert!(run_config.approval.allows_work(), "work was issued without approval");
                 if let Task::Commit { slice, tree } = &action.task {
                     let (parent, candidate, gated_tree) = *gated.get(slice.as_str()).expect("the gates did not pass");
                     assert_eq!((parent, gated_tree), (&tip, tree), "the gates saw something else");
                     assert_eq!(audited.get(slice.as_str()), Some(&candidate), "the audit did not pass");
                     assert!(!committed.contains(&slice), "a slice was committed twice");
-                    for needed in &terms.plan.slice(slice).unwrap().depends_on {
-                        assert!(committed.contains(&needed) || terms.plan.slice(needed).unwrap().done);
+                    for needed in &run_config.plan.slice(slice).unwrap().depends_on {
+                        assert!(committed.contains(&needed) || run_config.plan.slice(needed).unwrap().done);
                     }
                     committed.push(slice);
                 }

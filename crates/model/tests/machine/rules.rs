@@ -1,13 +1,13 @@
 //! One test for each rule of the loop.
 
 use planproof_model::Reason;
-use planproof_model::run::{Approval, Input, Misfit, Run, RunStatus, SliceStatus, Task, Terms};
+use planproof_model::run::{Approval, Input, InvalidTransition, Run, RunConfig, RunStatus, SliceStatus, Task};
 use planproof_model::verdict::Proof;
 
-use crate::world::{Twist, origin, outcome, snapshot, terms};
+use crate::world::{Twist, metadata, outcome, run_config, snapshot};
 
-fn start(terms: Terms) -> Run {
-    Run::start(origin(), terms).0
+fn start(run_config: RunConfig) -> Run {
+    Run::start(metadata(), run_config).0
 }
 
 /// Performs actions until none is left, and names those that matter to a reader: agents and commits.
@@ -31,14 +31,14 @@ fn honest(_: &Task) -> Twist {
 }
 
 fn blocked_run() -> Run {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::GateRefuses);
     run
 }
 
 #[test]
 fn a_clean_slice_costs_two_calls() {
-    let mut run = start(terms(&[&[], &["1"]]));
+    let mut run = start(run_config(&[&[], &["1"]]));
     assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1 builder:2 auditor:2 commit:2");
     assert_eq!(run.status(), RunStatus::Completed);
     assert_eq!(run.slices[0].proof(), Some((Proof::Commands, Some(100))));
@@ -56,7 +56,7 @@ fn each_refusal_ends_the_slice_in_its_own_time() {
         (Twist::Unmet, audited_rounds, Reason::AuditFailed),
         (Twist::Deduct(11), audited_rounds, Reason::AuditFailed),
     ] {
-        let mut run = start(terms(&[&[], &["1"]]));
+        let mut run = start(run_config(&[&[], &["1"]]));
         assert_eq!(drive(&mut run, |_| twist), steps, "{twist:?}");
         assert_eq!((run.status(), run.slices[0].reasons()), (RunStatus::Blocked, vec![reason]));
     }
@@ -64,14 +64,14 @@ fn each_refusal_ends_the_slice_in_its_own_time() {
 
 #[test]
 fn the_pass_grade_itself_passes() {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::Deduct(10));
     assert_eq!(run.slices[0].proof(), Some((Proof::Commands, Some(90))));
 }
 
 #[test]
 fn a_tree_that_comes_back_stalls_the_slice() {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     let twist = |task: &Task| if matches!(task, Task::Build { .. }) { Twist::SameTree } else { Twist::GateRefuses };
     assert_eq!(drive(&mut run, twist), "builder:1 fixer:1");
     assert_eq!(run.slices[0].reasons(), [Reason::Scope, Reason::Stalled]);
@@ -79,25 +79,25 @@ fn a_tree_that_comes_back_stalls_the_slice() {
 
 #[test]
 fn a_command_that_was_green_needs_a_changed_line_beside_it() {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::GreenBefore);
     assert_eq!(run.slices[0].proof(), Some((Proof::Audit, Some(100))));
 
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     drive(&mut run, |task| if matches!(task, Task::Probe { .. }) { Twist::GreenBefore } else { Twist::CitesOldLine });
     assert_eq!(run.slices[0].reasons(), [Reason::Unproven]);
 }
 
 #[test]
 fn without_an_auditor_no_fixer_is_paid_for_a_judged_criterion() {
-    let mut run = start(Terms { has_auditor: false, ..terms(&[&[]]) });
+    let mut run = start(RunConfig { has_auditor: false, ..run_config(&[&[]]) });
     assert_eq!(drive(&mut run, honest), "builder:1");
     assert_eq!(run.slices[0].reasons(), [Reason::Unproven]);
 }
 
 #[test]
 fn a_blocked_slice_holds_up_only_its_dependants_and_is_proven_again_on_the_new_tip() {
-    let mut run = start(terms(&[&[], &["1"], &[]]));
+    let mut run = start(run_config(&[&[], &["1"], &[]]));
     let steps = drive(&mut run, |task| if task.slice() == Some("1") { Twist::AgentBlocked } else { Twist::None });
     assert_eq!(steps, "builder:1 builder:3 auditor:3 commit:3");
     run.accept(Input::Hinted { slice: "1".into(), hint: "look again".into() }).unwrap();
@@ -114,8 +114,10 @@ fn a_blocked_slice_stays_blocked_until_something_changes() {
 
 #[test]
 fn an_edit_or_a_mended_attempt_is_judged_before_any_builder_is_paid() {
-    let edited =
-        Input::Revised { terms: Box::new(Terms { text: "second".into(), ..terms(&[&[]]) }), replaced: Vec::new() };
+    let edited = Input::Revised {
+        run_config: Box::new(RunConfig { text: "second".into(), ..run_config(&[&[]]) }),
+        replaced: Vec::new(),
+    };
     for input in [edited, Input::Mended { slice: "1".into(), work: snapshot("mine") }] {
         let mut run = blocked_run();
         run.accept(input).unwrap();
@@ -126,7 +128,7 @@ fn an_edit_or_a_mended_attempt_is_judged_before_any_builder_is_paid() {
 #[test]
 fn an_unforeseen_deletion_waits_for_a_person() {
     for (approved, steps) in [(true, "commit:1"), (false, "fixer:1 auditor:1 commit:1")] {
-        let mut run = start(terms(&[&[]]));
+        let mut run = start(run_config(&[&[]]));
         drive(&mut run, |_| Twist::Deletes);
         assert_eq!((run.status(), run.slices[0].status()), (RunStatus::Waiting, SliceStatus::Waiting));
         run.accept(Input::Reviewed { slice: "1".into(), approved, note: String::new() }).unwrap();
@@ -136,29 +138,29 @@ fn an_unforeseen_deletion_waits_for_a_person() {
 
 #[test]
 fn nothing_is_done_without_approval() {
-    let run = start(Terms { approval: Approval::Needed, ..terms(&[&[]]) });
+    let run = start(RunConfig { approval: Approval::Needed, ..run_config(&[&[]]) });
     assert_eq!((run.actions(), run.status()), (&[][..], RunStatus::Waiting));
 }
 
 #[test]
 fn a_goal_brings_only_what_it_depends_on() {
-    let mut run = start(terms(&[&[], &[], &["2"]]));
+    let mut run = start(run_config(&[&[], &[], &["2"]]));
     run.accept(Input::Resumed { goal: Some("3".into()) }).unwrap();
     assert_eq!(drive(&mut run, honest), "builder:2 auditor:2 commit:2 builder:3 auditor:3 commit:3");
 }
 
 #[test]
 fn an_outcome_counts_once() {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     let action = run.actions()[0].clone();
     let input = Input::Finished { action: action.id, outcome: outcome(&run, &action, Twist::None) };
     run.accept(input.clone()).unwrap();
-    assert_eq!(run.accept(input), Err(Misfit::Action(action.id)));
+    assert_eq!(run.accept(input), Err(InvalidTransition::Action(action.id)));
 }
 
 #[test]
 fn a_retry_does_not_take_the_same_work_to_another_auditor() {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::Unmet);
     run.accept(Input::RetryAsked { slice: "1".into() }).unwrap();
     assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1");
@@ -166,7 +168,7 @@ fn a_retry_does_not_take_the_same_work_to_another_auditor() {
 
 #[test]
 fn a_granted_request_spends_no_round_and_asking_again_does() {
-    let mut listed = terms(&[&[]]);
+    let mut listed = run_config(&[&[]]);
     listed.plan.slices[0].files.push(planproof_model::PlannedFile::new(planproof_model::FileAction::Modify, "a", 1));
     let mut run = start(listed);
     let twist =
@@ -177,7 +179,7 @@ fn a_granted_request_spends_no_round_and_asking_again_does() {
 
 #[test]
 fn only_a_person_grants_the_rules_of_the_run() {
-    let mut run = start(terms(&[&[]]));
+    let mut run = start(run_config(&[&[]]));
     assert_eq!(drive(&mut run, |_| Twist::Amends("planproof.toml")), "builder:1");
     run.accept(Input::Reviewed { slice: "1".into(), approved: true, note: String::new() }).unwrap();
     assert_eq!(drive(&mut run, honest), "auditor:1 commit:1");

@@ -3,7 +3,9 @@
 use planproof_model::approval::Policy;
 use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Side};
 use planproof_model::paths::ProjectDir;
-use planproof_model::run::{Action, Approval, AuditTry, Inspection, Origin, Outcome, Remarks, Run, Task, Terms};
+use planproof_model::run::{
+    Action, Approval, AuditTry, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
+};
 use planproof_model::{
     Call, Change, CheckRun, CheckStatus, Choices, Criterion, Encoding, FileAction, Finding, Oid, Plan, Reason, Reply,
     Role, Slice, Snapshot, Usage,
@@ -13,8 +15,8 @@ pub fn snapshot(name: &str) -> Snapshot {
     Snapshot { commit: Oid::new(format!("commit-{name}")), tree: Oid::new(format!("tree-{name}")) }
 }
 
-pub fn origin() -> Origin {
-    Origin {
+pub fn metadata() -> RunMetadata {
+    RunMetadata {
         id: "run".into(),
         project: ProjectDir::default(),
         plan: "plan.md".into(),
@@ -26,7 +28,7 @@ pub fn origin() -> Origin {
 }
 
 /// Slices "1", "2", ... with the given dependencies, each with one command and one criterion for the auditor.
-pub fn terms(dependencies: &[&[&str]]) -> Terms {
+pub fn run_config(dependencies: &[&[&str]]) -> RunConfig {
     let slice = |(index, depends_on): (usize, &&[&str])| Slice {
         id: (index + 1).to_string(),
         title: "Add a part".into(),
@@ -43,7 +45,7 @@ pub fn terms(dependencies: &[&[&str]]) -> Terms {
         depends_on: depends_on.iter().map(ToString::to_string).collect(),
         ..Slice::default()
     };
-    Terms {
+    RunConfig {
         plan: Plan { slices: dependencies.iter().enumerate().map(slice).collect(), ..Plan::default() },
         text: "first".into(),
         encoding: Encoding::default(),
@@ -92,7 +94,7 @@ pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
     let fresh = snapshot(&action.id.to_string());
     match &action.task {
         Task::Prepare => {
-            Outcome::Prepared { checks: run.terms.checks.iter().map(|command| check(command, true)).collect() }
+            Outcome::Prepared { checks: run.config.checks.iter().map(|command| check(command, true)).collect() }
         }
         Task::Probe { .. } => Outcome::Probed { checks: vec![check("own", twist == Twist::GreenBefore)] },
         Task::Build { role, .. } => Outcome::Built {

@@ -124,7 +124,7 @@ impl Queue {
             self.busy.push(files(project, &plan.plan));
             return Ok(());
         }
-        let run = run.filter(|run| run.terms.text == plan.text && run.terms.approval.allows_work());
+        let run = run.filter(|run| run.config.text == plan.text && run.config.approval.allows_work());
         let is_stuck = |run: &&planproof_model::run::Run| run.status() == RunStatus::Waiting && run.goal.is_none();
         let wait = match (
             run.as_ref().filter(is_stuck).and_then(|run| RunReport::new(project, run).waiting),

@@ -21,7 +21,7 @@ use planproof_run::lock::PlanLock;
 
 use super::brief::TEXT_LIMIT;
 use super::draft::{self, Drafted, Job};
-use super::shelf::{changes, drop_feedback, keep_feedback, replace};
+use super::revisions::{changes, drop_feedback, keep_feedback, replace};
 use super::vet::Form;
 use super::{Planned, claim, planner, research};
 
@@ -126,7 +126,7 @@ impl Open {
 /// Writes the next revision. Feedback that an earlier try could not act on is taken up again.
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
-    follow::travel::bring_back(project, given)?;
+    follow::plan_on_branch::bring_back(project, given)?;
     let item = tickets::of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
     let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
     revise_claimed(invocation, given, revision)

@@ -49,7 +49,7 @@ fn length(text: &str) -> Option<Duration> {
 }
 
 fn no_length(text: &str) -> String {
-    format!("\"{text}\" is no length of time, such as \"90s\", \"15m\" or \"7d\"")
+    format!("\"{text}\" is not a valid duration, such as \"90s\", \"15m\" or \"7d\"")
 }
 
 /// Such as "500 MB".

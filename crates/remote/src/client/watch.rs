@@ -153,7 +153,7 @@ impl Watch<'_> {
     fn ending(&mut self) -> Result<Option<Error>> {
         let project = self.fleet.local.project;
         if let Some(page) = self.marker.page.as_ref().filter(|_| !self.marker.is_driven) {
-            return Ok(crate::pages::Book { repo: &project.repo, run: &self.marker.run }
+            return Ok(crate::pages::RemoteJournal { repo: &project.repo, run: &self.marker.run }
                 .read(page)?
                 .0
                 .pop()

@@ -40,10 +40,10 @@ pub fn open(invocation: &Invocation<'_>, run: &Run, slice: Option<&str>) -> Resu
     let lease = lease(project, run, state)?;
     if edits(&lease, state)?.is_none() {
         let refs = project.repo.shared_refs()?;
-        let scratch = planproof_git::Scratch { branch: &run.origin.branch, head: &attempt.parent, refs: &refs };
+        let scratch = planproof_git::Scratch { branch: &run.metadata.branch, head: &attempt.parent, refs: &refs };
         planproof_git::remove(&lease.note(ORIGIN))?;
         lease.fill(Contents { commit: &attempt.work.commit, scratch, slice: Some(&state.slice) })?;
-        let logs = project.home.logs().join(&run.origin.id).join("mend");
+        let logs = project.home.logs().join(&run.metadata.id).join("mend");
         if let Some(failed) = lease.set_up(&mut Shell::new(invocation, &lease, logs, false))? {
             observer.warn(&format!("set-up failed there: `{}` {}", failed.command, failed.ending));
         }
@@ -59,14 +59,14 @@ pub fn take(project: &Project, run: &Run, state: &SliceState) -> Result<Option<S
         return Ok(None);
     }
     let Some(Origin { parent, tree }) = edits(&lease(project, run, state)?, state)? else { return Ok(None) };
-    let reference = format!("{}mended-{}", refs_of(&run.origin.id), tree.short());
+    let reference = format!("{}mended-{}", refs_of(&run.metadata.id), tree.short());
     Destination { reference, parent, message: format!("Slice {}, mended by hand", state.slice.id) }
         .store(project, tree)
         .map(Some)
 }
 
 pub fn folder(project: &Project, run: &Run, state: &SliceState) -> PathBuf {
-    project.home.trees().join(format!("{KEPT_PREFIX}{}-{}", run.origin.id, state.slice.id))
+    project.home.trees().join(format!("{KEPT_PREFIX}{}-{}", run.metadata.id, state.slice.id))
 }
 
 fn lease<'p>(project: &'p Project, run: &Run, state: &SliceState) -> Result<Lease<'p>> {

@@ -62,7 +62,7 @@ fn conventional(title: &str) -> String {
 pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str) -> String {
     let audit = state.attempts.last().and_then(|attempt| attempt.audit());
     let mut lines = vec![subject.to_owned(), String::new()];
-    lines.extend(wrap(&as_text(&format!("Slice {} of \"{}\".", state.slice.id, run.terms.plan.title)), ""));
+    lines.extend(wrap(&as_text(&format!("Slice {} of \"{}\".", state.slice.id, run.config.plan.title)), ""));
     if !state.slice.criteria.is_empty() {
         lines.push(String::new());
     }
@@ -83,9 +83,9 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
     }
     let (proof, grade) = state.proof().unzip();
     let trailers = [
-        ("Plan", Some(run.origin.plan_name().to_owned())),
+        ("Plan", Some(run.metadata.plan_name().to_owned())),
         ("Slice", Some(state.slice.id.clone())),
-        ("Run", Some(run.origin.id.clone())),
+        ("Run", Some(run.metadata.id.clone())),
         ("Grade", Some(grade.flatten().map_or("none".to_owned(), |grade| grade.to_string()))),
         ("Proof", proof.map(|proof| proof.to_string())),
         ("Tree", state.attempts.last().map(|attempt| attempt.candidate().tree.to_string())),

@@ -56,7 +56,8 @@ pub fn attach(
     state: &SliceState,
     commit: &Oid,
 ) -> planproof_project::Result<()> {
-    let receipt = Receipt::of(run, state).ok_or_else(|| planproof_model::run::Misfit::Slice(state.slice.id.clone()))?;
+    let receipt = Receipt::of(run, state)
+        .ok_or_else(|| planproof_model::run::InvalidTransition::Slice(state.slice.id.clone()))?;
     // `verify` looks these up, or runs them.
     let verbatim = [
         "run",
@@ -93,9 +94,9 @@ impl Receipt {
         let agents = state.calls().map(|call| (call.role, call.agent.clone())).unique().collect();
         Some(Self {
             version: VERSION,
-            run: run.origin.id.clone(),
-            project: run.origin.project.clone(),
-            plan: run.origin.plan_name().to_owned(),
+            run: run.metadata.id.clone(),
+            project: run.metadata.project.clone(),
+            plan: run.metadata.plan_name().to_owned(),
             slice: state.slice.id.clone(),
             parent: attempt.parent.clone(),
             tree: attempt.candidate().tree.clone(),

@@ -42,7 +42,7 @@ impl Driver for Local<'_> {
         let opening = opening::open(self, plan, proposal, options, &prompts)?;
         let run = opening.run;
         follow::admit(project, &run)?;
-        lock.announce(&run.origin.id)?;
+        lock.announce(&run.metadata.id)?;
         if let Some(mut earlier) = opening.abandoned {
             abandon(project, &mut earlier)?;
         }
@@ -57,7 +57,7 @@ impl Driver for Local<'_> {
         follow::follow(project, self.observer, &run);
         if !has_work {
             self.vouch_for_branch(&run)?;
-            if is_new && !run.terms.approval.allows_work() {
+            if is_new && !run.config.approval.allows_work() {
                 notify::run_stopped(self, &RunReport::new(project, &run));
             }
             return Ok(Session { run, fault: None });
@@ -89,16 +89,16 @@ impl Driver for Local<'_> {
 }
 
 impl Local<'_> {
-    /// Clears up after whoever drove the run before, and after time itself.
+    /// Recovers from an earlier crash, and deletes expired work trees and logs.
     fn take_over(&self, run: &Run) -> Result<()> {
         let project = self.project;
-        marker::remove(project, &run.origin.plan)?;
-        project.repo.unlock_refs(&refs_of(&run.origin.id))?;
+        marker::remove(project, &run.metadata.plan)?;
+        project.repo.unlock_refs(&refs_of(&run.metadata.id))?;
         trees::recover_all(project)?;
         expiry::expire(project)?;
         disk_use::of_logs(project, run);
-        if project.repo.branch(&run.origin.branch)?.is_none() {
-            let create = RefEdit::Swap { name: &branch_ref(&run.origin.branch), from: None, to: &run.tip.commit };
+        if project.repo.branch(&run.metadata.branch)?.is_none() {
+            let create = RefEdit::Swap { name: &branch_ref(&run.metadata.branch), from: None, to: &run.tip.commit };
             project.repo.edit_refs(&[create], "start a run")?;
         }
         if let Some(lock) = project.repo.index_lock() {
@@ -110,7 +110,7 @@ impl Local<'_> {
 
     /// A run with nothing to do still reports its branch, which should hold just what was proven.
     fn vouch_for_branch(&self, run: &Run) -> Result<()> {
-        let (repo, name, tip) = (&self.project.repo, &run.origin.branch, &run.tip.commit);
+        let (repo, name, tip) = (&self.project.repo, &run.metadata.branch, &run.tip.commit);
         if run.ending.is_some() || run.passed().is_empty() {
             return Ok(());
         }
@@ -161,7 +161,7 @@ impl Local<'_> {
         crash::point();
         self.project
             .journal
-            .append(&run.origin.id, &events, jiff::Timestamp::now())
+            .append(&run.metadata.id, &events, jiff::Timestamp::now())
             .inspect_err(|_| twin.clone_from(run))?;
         crash::point();
         for event in &events {
@@ -174,7 +174,7 @@ impl Local<'_> {
     /// Appends the events that open a session. `known` is the run as the journal had it, if it did.
     fn record(&self, known: Option<Run>, run: &Run, events: &[Event]) -> Result<()> {
         crash::point();
-        self.project.journal.append(&run.origin.id, events, jiff::Timestamp::now())?;
+        self.project.journal.append(&run.metadata.id, events, jiff::Timestamp::now())?;
         crash::point();
         let mut state = known.map_or_else(|| Run::replay(events.first()), Ok)?;
         for event in events {

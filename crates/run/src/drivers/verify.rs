@@ -13,7 +13,8 @@ use planproof_model::approval::Policy;
 use planproof_model::audit::AuditRules;
 use planproof_model::files::is_rule_file;
 use planproof_model::run::{
-    Approval, Input, Misfit, Origin, Outcome, Remarks, Run, RunStatus, SliceStatus, Task, Terms, Verdict,
+    Approval, Input, InvalidTransition, Outcome, Remarks, Run, RunConfig, RunMetadata, RunStatus, SliceStatus, Task,
+    Verdict,
 };
 use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
@@ -90,7 +91,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
     readiness::disk(project)?;
     readiness::sandbox(project)?;
 
-    let origin = Origin {
+    let metadata = RunMetadata {
         id: format!("verify-{}", head.commit.short()),
         project: project.dir.clone(),
         plan: plan.as_ref().map(|plan| plan.path.clone()).unwrap_or_default(),
@@ -100,7 +101,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         base_branch: None,
     };
     let (whole, manual) = rules::as_one(plan.as_ref(), &slices);
-    let terms = Terms {
+    let run_config = RunConfig {
         checks: whole.checks_after(project.commands(project.repo.files(&rules.base.commit)?).checks),
         plan: whole,
         encoding: Encoding::default(),
@@ -115,8 +116,8 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         approval: Approval::Granted,
         jobs: 1,
     };
-    let mut run = Run::start(origin, terms).0;
-    let receipts = receipts::check(invocation, &run.origin.base.commit, &head.commit, request.rerun)?;
+    let mut run = Run::start(metadata, run_config).0;
+    let receipts = receipts::check(invocation, &run.metadata.base.commit, &head.commit, request.rerun)?;
     for state in &mut run.slices {
         let waiver = |name: &String| Waiver {
             finding: name.clone(),
@@ -129,7 +130,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
             receipts.iter().filter(|receipt| receipt.faults.is_empty()).flat_map(|receipt| &receipt.amendments);
         state.amendments = amendments.filter(|one| !one.files.iter().any(|path| is_rule_file(path))).cloned().collect();
     }
-    let mut buried = buried_credentials(project, &run.origin.base.commit, &head.commit)?;
+    let mut buried = buried_credentials(project, &run.metadata.base.commit, &head.commit)?;
     buried.retain(|finding| !request.waived.contains(&finding.name()));
     let run = judge(invocation, &roles, run, &head, request)?;
     let mut verification = Verification::new(&run, &slices, head.commit, request.head, receipts, buried);
@@ -172,7 +173,7 @@ fn judge(
                     Call { agent: request.head.to_owned(), role: Role::Builder, millis: 0, usage: Usage::default() };
                 Outcome::Built { work: head.clone(), reply: Reply::Done, call }
             }
-            Task::Build { .. } => return Err(Misfit::Action(action.id).into()),
+            Task::Build { .. } => return Err(InvalidTransition::Action(action.id).into()),
             Task::Commit { .. } => break,
             _ => {
                 let lease = &Lease::take(project, tree_for(&action.task))?;
@@ -222,7 +223,7 @@ impl Verification {
         let slices = slices.iter().copied().chain(whole).map(verified).collect();
         let (files, checks, remarks) = seen.map(|seen| (seen.changes, seen.checks, seen.remarks)).unwrap_or_default();
         let status = if holds { RunStatus::Completed } else { RunStatus::Blocked };
-        let (run, base) = (run.origin.id.clone(), run.origin.base.commit.clone());
+        let (run, base) = (run.metadata.id.clone(), run.metadata.base.commit.clone());
         Self { run, status, branch: branch.to_owned(), base, head, slices, findings, files, checks, remarks, receipts }
     }
 }

@@ -26,7 +26,7 @@ pub fn failure(project: &Project, item: &Item, history: &History) -> Result<Stri
     let why = one_line(&blocked.map(cause).collect::<Vec<_>>().join("; "), 500);
     let log = test_log(project, item, history)?;
     let (key, incident) = (key(item), incident(places, item));
-    let way_on = code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.origin.plan))));
+    let way_on = code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.metadata.plan))));
     records::edit(project, &places.known_issues(), |text| {
         let text = if text.is_empty() { KNOWN_ISSUES } else { text };
         Ok(known_issue(&key).put(text, &item.title, &["Active", &why, &code_span(&incident)]))
@@ -81,7 +81,7 @@ fn describe(finding: &Finding) -> String {
     format!("{}: {}", finding.reason, one_line(&finding.summary, 200))
 }
 
-/// For a slice that was turned down for its code and then passed: what was wrong, and where it was mended.
+/// For a slice that was refused for its code and then passed: what was wrong, and where it was mended.
 fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String> {
     let teaches = |finding: &&Finding| {
         finding.reason.judges_work() && !matches!(finding.reason, Reason::NoChange | Reason::Stalled)
@@ -92,7 +92,7 @@ fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String
     let paths: Vec<_> = changes.iter().map(|entry| code_span(&project.dir.from_repo(&entry.change.path))).collect();
     let hint = state.hints.last().map(|hint| format!(" A person's hint: {}", one_line(hint, 200))).unwrap_or_default();
     let words = format!(
-        "({}) was turned down for {}. The fix changed {}.{hint}",
+        "({}) was refused for {}. The fix changed {}.{hint}",
         state.slice.title,
         describe(finding),
         some_of(&paths)
@@ -122,12 +122,12 @@ fn test_log(project: &Project, item: &Item, history: &History) -> Result<String>
 }
 
 fn results(run: &Run) -> String {
-    let origin = &run.origin;
+    let metadata = &run.metadata;
     let mut text = format!(
         "\nRun {} on {}, from {}. planproof itself ran each command.\n",
-        origin.id,
-        code_span(&origin.branch),
-        origin.base.commit.short()
+        metadata.id,
+        code_span(&metadata.branch),
+        metadata.base.commit.short()
     );
     for state in run.slices.iter().filter(|state| !state.attempts.is_empty()) {
         let ending =

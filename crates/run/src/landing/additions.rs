@@ -10,7 +10,7 @@ use crate::drivers::verify::{self, Request, Rules};
 
 /// The last commit that is to land.
 pub fn last_commit(invocation: &Invocation<'_>, run: &Run) -> Result<Oid> {
-    let (repo, name, tip) = (&invocation.project.repo, &run.origin.branch, &run.tip);
+    let (repo, name, tip) = (&invocation.project.repo, &run.metadata.branch, &run.tip);
     let Some(head) = repo.branch(name)?.map(|branch| branch.commit).filter(|head| *head != tip.commit) else {
         return Ok(tip.commit.clone());
     };

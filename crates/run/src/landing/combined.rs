@@ -22,7 +22,7 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, target: &Combination<'_>) -
     let (Invocation { project, observer, .. }, merged) = (*invocation, target.commit);
     readiness::disk(project)?;
     let lease = Lease::take(project, Purpose::Proof)?;
-    let logs = project.home.logs().join(&run.origin.id).join("land");
+    let logs = project.home.logs().join(&run.metadata.id).join("land");
     let mut shell = Shell::new(invocation, &lease, logs, false);
     let checks = match target.checks_from {
         Some(commit) => project.commands(project.repo.files(commit)?).checks,
@@ -61,7 +61,7 @@ fn refusal(run: &Run, target: &Combination<'_>, failed: &CheckRun) -> Error {
         return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }
     Error::new(ErrorKind::NotProven, Code::CheckFailed, message).hint(format!(
-        "run the plan on the new base with `planproof run --restart`, or merge {} and mend it by hand",
-        run.origin.branch
+        "run the plan on the new base with `planproof run --restart`, or merge {} and fix it by hand",
+        run.metadata.branch
     ))
 }

@@ -41,22 +41,22 @@ pub fn offer(
 ) -> Result<Vec<Offered>> {
     let (project, repo, Offer { remote, mut base, is_stacked }) = (invocation.project, &invocation.project.repo, offer);
     let (gh, held) = (Gh::find(project)?, HeldRun::take(project, run)?);
-    let (run, ticket) = (&held.run, tickets::of_plan(project, &run.origin.plan)?);
+    let (run, ticket) = (&held.run, tickets::of_plan(project, &run.metadata.plan)?);
     let url = repo.push_url(remote).ok_or_else(|| {
         Error::input(Code::NoRemote, format!("this repository has no remote named {remote}"))
             .hint("name one with --remote, or add it with `git remote add`")
     })?;
     let known = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?;
-    if known.map_or(Ok(false), |known| repo.is_ancestor(&run.origin.base.commit, &known.commit).map(|has| !has))? {
+    if known.map_or(Ok(false), |known| repo.is_ancestor(&run.metadata.base.commit, &known.commit).map(|has| !has))? {
         invocation.observer.warn(&format!("{remote}/{base} lacks the commit that the run began from; push {base}, or the pull request holds more than was proven"));
     }
     let last = super::additions::last_commit(invocation, run)?;
     let mut parts =
-        vec![(run.origin.branch.clone(), last.clone(), run.terms.plan.title.clone(), Summary::new(project, run)?)];
+        vec![(run.metadata.branch.clone(), last.clone(), run.config.plan.title.clone(), Summary::new(project, run)?)];
     if is_stacked {
         parts.clear();
         for (state, commit) in run.passed().into_iter().filter_map(|state| Some((state, state.commit.clone()?))) {
-            let branch = format!("{}-part-{}", run.origin.branch, parts.len() + 1);
+            let branch = format!("{}-part-{}", run.metadata.branch, parts.len() + 1);
             parts.push((branch, commit, state.slice.title.clone(), Summary::of_slice(project, run, state)?));
         }
     }
@@ -100,9 +100,9 @@ pub fn offer(
             Ok(())
         })?;
     }
-    follow::travel::send_off(project, run)?;
-    if run.origin.commits_plan && repo.file_status(&run.origin.plan)?.is_some() {
-        let plan = project.shown(&run.origin.plan);
+    follow::plan_on_branch::send_off(project, run)?;
+    if run.metadata.commits_plan && repo.file_status(&run.metadata.plan)?.is_some() {
+        let plan = project.shown(&run.metadata.plan);
         invocation
             .observer
             .warn(&format!("the pull request holds {plan} too; move your copy away before you pull the merge"));

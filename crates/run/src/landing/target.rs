@@ -48,7 +48,7 @@ impl<'a> Target<'a> {
 
     /// Moves the branch to `to`. Uncommitted edits to the plan stay uncommitted, and gain or lose the run's marks.
     pub fn advance(&self, to: &Oid, run: &Run, direction: Direction) -> Result<()> {
-        let (project, repo, plan) = (self.project, &self.project.repo, &run.origin.plan);
+        let (project, repo, plan) = (self.project, &self.project.repo, &run.metadata.plan);
         // Checks may have run for a long time since this was found.
         let now = Self::find(project, self.name)?;
         if now.head != self.head {
@@ -56,7 +56,7 @@ impl<'a> Target<'a> {
                 .hint("give the command again"));
         }
         let mut transaction = Transaction {
-            run: run.origin.id.clone(),
+            run: run.metadata.id.clone(),
             direction,
             branch: self.name.to_owned(),
             from: self.head.clone(),

@@ -5,7 +5,7 @@ use planproof_calls::calling;
 use planproof_calls::prompts::Context;
 use planproof_gates::citations::GitSources;
 use planproof_model::audit::read_report;
-use planproof_model::run::{AuditTry, Misfit, Outcome, SliceState};
+use planproof_model::run::{AuditTry, InvalidTransition, Outcome, SliceState};
 use planproof_model::{Oid, Role};
 use planproof_project::Result;
 
@@ -13,7 +13,7 @@ use super::Step;
 
 impl Step<'_> {
     pub(super) fn audit(&self, state: &SliceState, commit: &Oid) -> Result<Outcome> {
-        let facts = self.run.facts(state).ok_or(Misfit::Action(self.action.id))?;
+        let facts = self.run.facts(state).ok_or(InvalidTransition::Action(self.action.id))?;
         let candidate = self.candidate(commit);
         let response = if let Some(saved) = self.saved_response() {
             saved

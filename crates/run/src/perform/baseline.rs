@@ -16,10 +16,10 @@ impl Step<'_> {
     pub(super) fn prepare(&self) -> Result<Outcome> {
         let mut shell = self.proof_at_parent()?;
         let mut checks = Vec::new();
-        let is_red_on_purpose = self.run.debt().is_some() || self.run.inherits_debt();
-        for command in &self.run.terms.checks {
+        let is_red_on_purpose = self.run.expected_failures().is_some() || self.run.inherits_debt();
+        for command in &self.run.config.checks {
             // A plan's own check may well need what its slices are yet to make.
-            let is_the_plans = self.run.terms.plan.checks.contains(command);
+            let is_the_plans = self.run.config.plan.checks.contains(command);
             shell.is_trusted = !is_the_plans;
             let mut run = match self.run.passed_on(&self.run.tip.tree, command) {
                 Some(known) => known.clone(),
@@ -29,11 +29,7 @@ impl Step<'_> {
                 run.status = CheckStatus::Failed;
             }
             require_runnable(&run, "checks").map_err(|error| {
-                if is_the_plans {
-                    error.hint("mend the cause, or change the plan's validation commands")
-                } else {
-                    error
-                }
+                if is_the_plans { error.hint("fix the cause, or change the plan's validation commands") } else { error }
             })?;
             if !(self.with.accepts_broken_checks || is_the_plans || is_red_on_purpose || self.is_to_be_mended(&run)) {
                 require_guarding(&run)?;
@@ -66,7 +62,7 @@ impl Step<'_> {
             let mut shell = Shell { is_trusted: false, ..self.proof_at_parent()? };
             for command in commands.into_iter().filter(|command| known(command).is_none()) {
                 // Without an auditor this one failure is all the proof there will be, so it had better be no fluke.
-                let is_sole_proof = !self.run.terms.has_auditor;
+                let is_sole_proof = !self.run.config.has_auditor;
                 checks.push(if is_sole_proof {
                     commands::with_second_chance(&mut shell, command)?
                 } else {
@@ -124,7 +120,7 @@ pub fn set_up_trusted(shell: &mut Shell<'_>, missing_submodules: &[String]) -> R
     let Some(failed) = shell.lease.set_up(shell)? else { return Ok(()) };
     let message = format!("set-up failed in a fresh tree: `{}` {}\n{}", failed.command, failed.ending, failed.output);
     Err(Error::environment(Code::SetupFailed, message)
-        .hint("mend the cause, or name the right commands as `setup` in planproof.toml; ignored files that it needs go in `copy`"))
+        .hint("fix the cause, or name the right commands as `setup` in planproof.toml; ignored files that it needs go in `copy`"))
 }
 
 /// A check that cannot start or does not end on proven code guards nothing. `key` is where its cure is configured.

@@ -14,7 +14,7 @@ const MOVED_LIMIT: usize = 1000;
 
 impl Step<'_> {
     pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&Oid>) -> Result<Outcome> {
-        let (job, plan, destination) = (self.lease, &self.run.origin.plan, self.destination(state));
+        let (job, plan, destination) = (self.lease, &self.run.metadata.plan, self.destination(state));
         let left = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
         let start = left.as_ref().map(|left| &left.commit).or(from).unwrap_or(&self.action.parent);
         let missing = self.fill(start, &self.action.parent)?;
@@ -58,27 +58,27 @@ impl Step<'_> {
     }
 
     pub(super) fn adopt(&self, state: &SliceState, work: &Oid) -> Result<Outcome> {
-        let ((adopted, conflicts), origin) = (self.adopted(state, work)?, &self.run.origin);
+        let ((adopted, conflicts), metadata) = (self.adopted(state, work)?, &self.run.metadata);
         let paths = self
             .project
             .repo
             .changes(work, &adopted.commit)?
             .into_iter()
-            .map(|entry| origin.project.from_repo(&entry.change.path));
+            .map(|entry| metadata.project.from_repo(&entry.change.path));
         let moved = Some(paths.take(MOVED_LIMIT).collect::<Vec<_>>()).filter(|paths| paths.len() < MOVED_LIMIT);
         Ok(Outcome::Adopted { work: adopted, conflicts, moved })
     }
 
     /// The work on this action's parent and with the present plan, and the files that conflict there.
     fn adopted(&self, state: &SliceState, work: &Oid) -> Result<(Snapshot, Vec<String>)> {
-        let (repo, origin) = (&self.project.repo, &self.run.origin);
+        let (repo, metadata) = (&self.project.repo, &self.run.metadata);
         let merge = repo.merge(&self.action.parent, work)?;
         let tree = match self.marked_plan(state) {
-            Some(file) => repo.with_file(&merge.tree, &origin.plan, &file)?,
+            Some(file) => repo.with_file(&merge.tree, &metadata.plan, &file)?,
             None => merge.tree,
         };
-        let conflicts = merge.conflicts.iter().filter(|path| **path != origin.plan);
-        let conflicts = conflicts.map(|path| origin.project.from_repo(path)).collect();
+        let conflicts = merge.conflicts.iter().filter(|path| **path != metadata.plan);
+        let conflicts = conflicts.map(|path| metadata.project.from_repo(path)).collect();
         Ok((self.destination(state).store(self.project, tree)?, conflicts))
     }
 }

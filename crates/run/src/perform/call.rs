@@ -4,7 +4,7 @@ use planproof_agents::Response;
 use planproof_calls::budget;
 use planproof_calls::calling::Calling;
 use planproof_calls::prompts::Context;
-use planproof_model::run::{Misfit, SliceState};
+use planproof_model::run::{InvalidTransition, SliceState};
 use planproof_model::{Call, Role};
 use planproof_project::files::write_whole;
 use planproof_project::{Invocation, Result};
@@ -22,8 +22,8 @@ impl Step<'_> {
 
     /// Calls the agent in the job tree, which must be ready.
     pub(super) fn call(&self, state: &SliceState, role: Role, context: &Context) -> Result<Response> {
-        let is_last_round = state.calls_in_try(Role::Fixer) + 1 >= self.run.terms.audit.max_fix_rounds;
-        let agent = self.with.roles.for_round(role, is_last_round).ok_or(Misfit::Action(self.action.id))?;
+        let is_last_round = state.calls_in_try(Role::Fixer) + 1 >= self.run.config.audit.max_fix_rounds;
+        let agent = self.with.roles.for_round(role, is_last_round).ok_or(InvalidTransition::Action(self.action.id))?;
         super::handed::withdraw(self.project, self.run, self.action)?;
         let response = self.with_prompt(state, role, context, |calling| calling.call(agent))?;
         // An agent that could not write its files has not had its turn, whatever it says.

@@ -16,7 +16,7 @@ const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
 impl Step<'_> {
     pub(super) fn commit(&self, state: &SliceState, tree: &Oid) -> Result<Outcome> {
-        let (repo, origin, parent) = (&self.project.repo, &self.run.origin, &self.action.parent);
+        let (repo, metadata, parent) = (&self.project.repo, &self.run.metadata, &self.action.parent);
         let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
         let make = || {
             Ok::<_, Error>(repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?)
@@ -30,9 +30,9 @@ impl Step<'_> {
         }
         let commit = make()?;
         let edits = [
-            RefEdit::Swap { name: &branch_ref(&origin.branch), from: Some(parent), to: &commit },
+            RefEdit::Swap { name: &branch_ref(&metadata.branch), from: Some(parent), to: &commit },
             // The commits outlive the branch, should someone delete it.
-            RefEdit::Set { name: &format!("{}tip", refs_of(&origin.id)), to: &commit },
+            RefEdit::Set { name: &format!("{}tip", refs_of(&metadata.id)), to: &commit },
         ];
         // Before the branch moves, so that no commit on it lacks its receipt.
         receipt::attach(repo, self.run, state, &commit)?;
@@ -42,8 +42,9 @@ impl Step<'_> {
 
     /// The slice's message as the user's hooks leave it. They see `candidate` staged.
     pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
-        let is_conventional =
-            once(&self.with.is_conventional, || message::are_conventional(self.project, &self.run.origin.base.commit))?;
+        let is_conventional = once(&self.with.is_conventional, || {
+            message::are_conventional(self.project, &self.run.metadata.base.commit)
+        })?;
         let subjects = message::subjects(self.project, &state.slice, *is_conventional);
         let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
         let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];

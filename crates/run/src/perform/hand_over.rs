@@ -2,7 +2,7 @@
 
 use planproof_agents::Response;
 use planproof_calls::prompts::Context;
-use planproof_model::run::{Misfit, Task};
+use planproof_model::run::{InvalidTransition, Task};
 use planproof_model::{Call, Role, Usage};
 use planproof_project::{Code, Result};
 
@@ -19,11 +19,11 @@ impl Step<'_> {
                 (*role, self.ready_for_builder(state, *role, (from.as_ref(), start), &self.fill(start, parent)?)?)
             }
             Task::Audit { candidate, .. } => {
-                let facts = self.run.facts(state).ok_or(Misfit::Action(self.action.id))?;
+                let facts = self.run.facts(state).ok_or(InvalidTransition::Action(self.action.id))?;
                 self.fill(candidate, parent)?;
                 (Role::Auditor, Context::for_auditor(self.project, self.run, state, facts, &self.candidate(candidate))?)
             }
-            _ => return Err(Misfit::Action(self.action.id).into()),
+            _ => return Err(InvalidTransition::Action(self.action.id).into()),
         };
         self.with_prompt(state, role, &context, |_| Ok(()))
     }
@@ -37,7 +37,7 @@ impl Step<'_> {
 
     /// Stores the files and the reply as those of a call that has ended, for `perform` to take up.
     pub fn take_back(&self, reply: &str) -> Result<()> {
-        let role = self.action.task.role().ok_or(Misfit::Action(self.action.id))?;
+        let role = self.action.task.role().ok_or(InvalidTransition::Action(self.action.id))?;
         if role.writes() {
             self.lease.keep(&self.destination(self.state()?), &[])?.map_err(|why| {
                 planproof_project::Error::input(Code::Unstorable, format!("the agent {why}"))

@@ -20,7 +20,7 @@ pub struct Handed {
 
 /// The tree holds work between two commands, so it is never in the pool.
 pub fn folder(project: &Project, run: &Run) -> PathBuf {
-    project.home.trees().join(format!("{KEPT_PREFIX}{}", run.origin.id))
+    project.home.trees().join(format!("{KEPT_PREFIX}{}", run.metadata.id))
 }
 
 pub fn handed(project: &Project, run: &Run) -> Option<Handed> {

@@ -32,7 +32,7 @@ impl Step<'_> {
         if seen.findings.is_empty() {
             self.run_commands(state, &mut seen, &tests)?;
         }
-        if seen.findings.is_empty() && seen.remarks.owed.is_empty() {
+        if seen.findings.is_empty() && seen.remarks.added_to_fail.is_empty() {
             self.try_old_code(state, &mut seen, &tests)?;
         }
         Ok(Outcome::Inspected { inspection: seen })
@@ -55,7 +55,7 @@ impl Step<'_> {
         let (candidate, slice) = (self.candidate(&work.commit), &state.slice);
         let entries = candidate.entries()?;
         let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
-        let mut findings = changed::check(&candidate, slice, &changes, self.run.terms.has_auditor)?;
+        let mut findings = changed::check(&candidate, slice, &changes, self.run.config.has_auditor)?;
         if with_scope {
             findings.extend(scope::check(
                 &candidate,
@@ -71,7 +71,7 @@ impl Step<'_> {
         let search = credentials::search(self.project, &candidate)?;
         findings.extend(search.findings());
         let tests = intact::examine(&intact::load(&candidate, &entries)?);
-        let (weakened, concessions) = intact::rule(&tests.alarms, slice);
+        let (weakened, concessions) = intact::rule(&tests.violations, slice);
         let remarks = Remarks {
             concessions,
             concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
@@ -98,15 +98,16 @@ impl Step<'_> {
             seen.findings.push(finding);
             return Ok(());
         }
-        // Any alarm that is left has the slice's leave, or a person's.
-        let is_whole_file =
-            |alarm: &intact::Alarm| alarm.harm == Harm::Bent || (alarm.harm == Harm::Removed && alarm.old.is_empty());
-        let debt = self.debt(state, seen, &tests.new_tests);
+        // Any violation that is left has the slice's permission, or a person's.
+        let is_whole_file = |violation: &intact::Violation| {
+            violation.harm == Harm::Altered || (violation.harm == Harm::Removed && violation.old.is_empty())
+        };
+        let expected_failures = self.expected_failures(state, seen, &tests.new_tests);
         let commands = Commands {
-            debt: debt.as_ref(),
-            is_debt_due: state.slice.closes,
+            expected_failures: expected_failures.as_ref(),
+            must_pass_now: state.slice.closes,
             own: &state.slice.commands(),
-            project: &self.run.terms.checks,
+            project: &self.run.config.checks,
             before: state.before(),
             waivers: &state.waivers,
             renamed_tests: &tests.renamed_tests,
@@ -114,9 +115,9 @@ impl Step<'_> {
                 .edited_tests
                 .iter()
                 .cloned()
-                .chain(tests.alarms.iter().map(|alarm| alarm.name.clone()))
+                .chain(tests.violations.iter().map(|violation| violation.name.clone()))
                 .collect::<Vec<_>>(),
-            may_run_fewer: tests.alarms.iter().any(is_whole_file)
+            may_run_fewer: tests.violations.iter().any(is_whole_file)
                 || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
         };
         let results =
@@ -139,11 +140,14 @@ impl Step<'_> {
         self.ask_about_unseen_tests(state, seen);
         seen.checks = results.runs;
         refuse(state, seen, results.findings);
-        if let Some(debt) = debt.filter(|_| seen.findings.is_empty() && !results.excused.is_empty()) {
-            refuse(state, seen, self.try_without(&debt, &seen.candidate, &results.unseen)?);
+        if let Some(expected_failures) =
+            expected_failures.filter(|_| seen.findings.is_empty() && !results.excused.is_empty())
+        {
+            refuse(state, seen, self.try_without(&expected_failures, &seen.candidate, &results.unseen)?);
             if state.slice.purpose == Purpose::FailingTests {
                 let names = tests.new_tests.iter().map(|(_, name)| name.clone());
-                seen.remarks.owed = if tests.new_tests.is_empty() { debt.files } else { names.collect() };
+                seen.remarks.added_to_fail =
+                    if tests.new_tests.is_empty() { expected_failures.files } else { names.collect() };
             }
             seen.remarks.excused = results.excused;
         }

@@ -28,5 +28,5 @@ pub fn publish(project: &Project, run: &Run, doing: &Activity) {
 }
 
 fn file(project: &Project, run: &Run) -> PathBuf {
-    project.home.logs().join(&run.origin.id).join("activity.json")
+    project.home.logs().join(&run.metadata.id).join("activity.json")
 }

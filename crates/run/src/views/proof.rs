@@ -56,7 +56,7 @@ pub struct Citation {
 #[derive(Debug, Serialize)]
 pub struct AttemptRow {
     pub call: Option<Call>,
-    /// What it was turned down for.
+    /// What it was refused for.
     pub findings: Vec<Finding>,
 }
 
@@ -138,7 +138,7 @@ impl SliceProof {
 
 fn cite(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evidence) -> Result<Option<Citation>> {
     let Evidence::Lines { path, line, end_line, at, changed, .. } = evidence.clone() else { return Ok(None) };
-    let path = run.origin.project.to_repo(&path).unwrap_or(path);
+    let path = run.metadata.project.to_repo(&path).unwrap_or(path);
     let commit = if at == Side::Base { &attempt.parent } else { &attempt.candidate().commit };
     let bytes = project.repo.read(commit, &path, FILE_LIMIT)?.unwrap_or_default();
     let is_near = |number: usize| number + LINES_AROUND >= line && number <= end_line.saturating_add(LINES_AROUND);

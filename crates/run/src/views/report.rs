@@ -111,11 +111,11 @@ impl Cost {
 
 impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
-        let plan = project.shown(&run.origin.plan);
+        let plan = project.shown(&run.metadata.plan);
         let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
         let is_inside = last_built.is_some_and(|call| call.agent == Call::INSIDE);
         let command = |verb: &str| match verb {
-            "run" if !is_inside => run_command(project, &run.origin.plan),
+            "run" if !is_inside => run_command(project, &run.metadata.plan),
             "run" => format!("planproof next {}", shell_word(&plan)),
             _ => format!("planproof {verb} {}", shell_word(&plan)),
         };
@@ -126,15 +126,15 @@ impl RunReport {
         };
         let waiting = (status == RunStatus::Waiting).then(|| waiting(run, &command));
         Self {
-            run: run.origin.id.clone(),
-            title: run.terms.plan.title.clone(),
-            branch: run.origin.branch.clone(),
-            base: run.origin.base.commit.clone(),
+            run: run.metadata.id.clone(),
+            title: run.config.plan.title.clone(),
+            branch: run.metadata.branch.clone(),
+            base: run.metadata.base.commit.clone(),
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
             strength: strength(run),
             unproven: run
-                .terms
+                .config
                 .plan
                 .criteria
                 .iter()
@@ -161,7 +161,7 @@ impl RunReport {
     }
 
     /// Why `run` does not exit with 0, if it does not. `goal` is the one slice that was asked for.
-    pub fn shortfall(&self, goal: Option<&str>) -> Option<ErrorKind> {
+    pub fn exit_cause(&self, goal: Option<&str>) -> Option<ErrorKind> {
         let is_done = |slice: &&SliceReport| matches!(slice.status, SliceStatus::Passed | SliceStatus::Skipped);
         let lacks_program =
             |slice: &SliceReport| slice.findings.last().is_some_and(|last| last.reason == Reason::CheckUnrunnable);
@@ -221,7 +221,7 @@ impl SliceReport {
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
             left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
-            failing_tests: remarks.owed,
+            failing_tests: remarks.added_to_fail,
             idle_tests: remarks.idle_tests,
             notes: remarks
                 .notes
@@ -247,7 +247,7 @@ fn strength(run: &Run) -> Option<Strength> {
 
 fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
     let is_held = run.actions().is_empty() && run.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
-    let (cause, verb, message) = match (run.terms.approval, &run.pause) {
+    let (cause, verb, message) = match (run.config.approval, &run.pause) {
         (Approval::Needed, _) => ("approval", "approve", "the plan needs a person's approval"),
         (Approval::Rejected, _) => ("approval", "approve", "the plan was rejected"),
         _ if is_held && run.slices.iter().any(SliceState::awaits_confirmation) => {
@@ -315,7 +315,7 @@ fn next_steps(
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {
             vec![step("run", "", "resume")]
         }
-        (RunStatus::Waiting, _) if run.terms.approval.allows_work() => vec![
+        (RunStatus::Waiting, _) if run.config.approval.allows_work() => vec![
             step("diff", " --attempt", "see the change"),
             step("approve", "", "allow it"),
             step("reject", " --reason TEXT", "send it back to the fixer"),

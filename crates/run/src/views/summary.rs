@@ -54,13 +54,13 @@ pub struct CheckRow {
 
 impl Summary {
     pub fn new(project: &Project, run: &Run) -> Result<Self> {
-        let (origin, passed) = (&run.origin, run.passed());
+        let (metadata, passed) = (&run.metadata, run.passed());
         let whole = Candidate {
             repo: &project.repo,
-            project: &origin.project,
-            parent: &origin.base.commit,
+            project: &metadata.project,
+            parent: &metadata.base.commit,
             commit: &run.tip.commit,
-            plan: &origin.plan,
+            plan: &metadata.plan,
         };
         let mut summary = Self {
             report: RunReport::new(project, run),
@@ -163,7 +163,7 @@ impl Diff {
             None => unproven().filter(|_| run.passed().is_empty()),
         };
         let (from, to) = match state {
-            None => (&run.origin.base.commit, &run.tip.commit),
+            None => (&run.metadata.base.commit, &run.tip.commit),
             Some(state) => {
                 let last = state
                     .attempts
@@ -176,10 +176,10 @@ impl Diff {
     }
 
     pub(crate) fn between(project: &Project, run: &Run, from: &Oid, to: &Oid, proven: bool) -> Result<Self> {
-        let (origin, repo) = (&run.origin, &project.repo);
+        let (metadata, repo) = (&run.metadata, &project.repo);
         let (diff, truncated) =
-            repo.patch(from, to, &Vec::from_iter(origin.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
-        let candidate = Candidate { repo, project: &origin.project, parent: from, commit: to, plan: &origin.plan };
+            repo.patch(from, to, &Vec::from_iter(metadata.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
+        let candidate = Candidate { repo, project: &metadata.project, parent: from, commit: to, plan: &metadata.plan };
         let files = candidate.changes()?;
         // An attempt may have been made on another machine, or before its logs were cleaned.
         planproof_project::credentials::search(project, &candidate)?;

@@ -108,9 +108,9 @@ async fn resume(State(app): Shared, Caller(by): Caller, Path(id): Path<String>, 
     let begin = move |app: &App| {
         let (project, History { run, .. }) = app.run(&id, by)?;
         if run.ending.is_some() {
-            return Err(planproof_model::run::Misfit::Ended.into());
+            return Err(planproof_model::run::InvalidTransition::Ended.into());
         }
-        let plan = PlanFile::load(&project, &project.repo.top.join(&run.origin.plan))?;
+        let plan = PlanFile::load(&project, &project.repo.top.join(&run.metadata.plan))?;
         drive(app, project, plan, again)
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))

@@ -83,8 +83,10 @@ pub async fn ticket(Given(app): Shared, visitor: Visitor, Path(id): Path<String>
         let (backlog, project) = (backlog?, app.open(None)?);
         let item = backlog.get(&id)?;
         let plan = plan_sheet::of_item(&project, item);
-        let run =
-            plan.as_ref().map_or(Ok(None), |plan| History::of_plan(&project, plan))?.map(|latest| latest.run.origin.id);
+        let run = plan
+            .as_ref()
+            .map_or(Ok(None), |plan| History::of_plan(&project, plan))?
+            .map(|latest| latest.run.metadata.id);
         Ok(json!({
             "item": ItemView::of(item),
             "allowed": item.allowed(),

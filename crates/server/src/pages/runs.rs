@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
+use planproof_format::{events, units};
 use planproof_model::run::{RunStatus, SliceState, SliceStatus};
 use planproof_pipeline::overview::Dated;
 use planproof_pipeline::plan_sheet::{self, PlanSheet};
@@ -10,7 +11,6 @@ use planproof_project::History;
 use planproof_run::views::activity;
 use planproof_run::views::proof::SliceProof;
 use planproof_run::views::report::RunReport;
-use planproof_story::{events, units};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -41,11 +41,11 @@ pub async fn run(State(app): Shared, visitor: Visitor, Path(id): Path<String>) -
         let open = doing.iter().flat_map(|doing| run.actions().iter().map(move |action| (action, doing.get(&action.id))));
         let open: Vec<_> = open.map(|(action, text)| json!({"slice": action.task.slice(), "stage": events::stage(run, &action.task), "text": text})).collect();
         let is_open = run.ending.is_none() && run.status() != RunStatus::Completed && doing.is_none();
-        let approval = is_open.then(|| plan_sheet::standing(&project, &run.origin.plan)).flatten();
+        let approval = is_open.then(|| plan_sheet::standing(&project, &run.metadata.plan)).flatten();
         let story = events::all(&history)?;
         Ok(json!({
             "run": row(&Dated::of(&project, &history)),
-            "plan": run.origin.plan,
+            "plan": run.metadata.plan,
             "approval": approval,
             "ending": run.ending.as_ref().map(events::ending_words),
             "open": open,
@@ -66,7 +66,7 @@ pub async fn proof(
         let is_held =
             run.ending.is_none() && run.slice(&slice).is_some_and(|state| state.status() == SliceStatus::Waiting);
         let sheet = is_held
-            .then(|| PlanSheet::new(&project, &run.origin.plan).ok())
+            .then(|| PlanSheet::new(&project, &run.metadata.plan).ok())
             .flatten()
             .filter(|sheet| sheet.held.contains(&slice));
         // After the sheet, so that its revision is never newer than the change that is shown.

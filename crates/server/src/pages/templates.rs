@@ -5,9 +5,9 @@ use axum::response::{Html, IntoResponse, Response};
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use planproof_format::page::harmless;
+use planproof_format::units;
 use planproof_model::text::{count, head};
-use planproof_story::page::harmless;
-use planproof_story::units;
 use serde_json::Value;
 
 use crate::app::App;

@@ -1,5 +1,5 @@
 //! Ignored files in the proof tree. What proven code made stays, so that builds are warm. What an attempt that was
-//! turned down made must go, or it could prove the next one.
+//! refused made must go, or it could prove the next one.
 
 use std::collections::HashSet;
 

@@ -4,7 +4,7 @@ use planproof_plan::PlanFile;
 use planproof_plan::plan_check::PlanCheck;
 use planproof_project::{ErrorKind, Project, Result};
 
-use crate::commands::Shortfall;
+use crate::commands::ExitCause;
 use crate::render;
 use crate::ui::Ui;
 
@@ -21,7 +21,7 @@ pub struct Args {
     strict: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let project = Project::look(&std::env::current_dir()?)?;
     let check = PlanCheck::new(&project, &PlanFile::read(&project, &args.plan)?)?;
     ui.result(&check, render::diagnostics::page)?;

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use planproof_pipeline::planning::{self, Options};
 use planproof_project::{Code, ErrorKind, Result};
 
-use crate::commands::{Shortfall, open_project, with_progress};
+use crate::commands::{ExitCause, open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
@@ -30,7 +30,7 @@ pub struct Args {
     agent: Option<String>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<Shortfall> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let project = open_project()?;
     let id = planning::item_for(&project, args.idea.as_deref())?;
     let options = Options {

@@ -10,7 +10,7 @@ use super::require_own;
 /// Whether the file holds another plan by now, which gets a run of its own.
 pub fn is_another_plan(project: &Project, run: &Run, plan: &Plan, head: &Snapshot) -> Result<bool> {
     let has_clash = changed_slice(run, plan).is_some();
-    if !has_clash && plan.title == run.terms.plan.title {
+    if !has_clash && plan.title == run.config.plan.title {
         return Ok(false);
     }
     let is_merged = has_clash && project.repo.is_ancestor(&run.tip.commit, &head.commit)?;
@@ -23,7 +23,7 @@ pub fn shares_a_slice(run: &Run, plan: &Plan) -> bool {
 
 /// The ids of the slices that have not passed, and that now stand for other work.
 pub fn replaced(run: &Run, plan: &Plan) -> Vec<String> {
-    let is_other_plan = plan.title != run.terms.plan.title;
+    let is_other_plan = plan.title != run.config.plan.title;
     let is_replaced = |old: &Slice| {
         let Some(new) = plan.slice(&old.id).filter(|new| !new.is_proven_by(old)) else {
             return false;
@@ -67,10 +67,10 @@ pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head
             ));
         }
     }
-    if head.commit != run.origin.base.commit && run.slices.iter().any(|state| !state.is_done()) {
+    if head.commit != run.metadata.base.commit && run.slices.iter().any(|state| !state.is_done()) {
         invocation
             .observer
-            .warn(&format!("HEAD has moved, and the run goes on from {}; {restart}", run.origin.base.commit.short()));
+            .warn(&format!("HEAD has moved, and the run goes on from {}; {restart}", run.metadata.base.commit.short()));
     }
     Ok(())
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 use planproof_calls::prompts::Prompts;
 use planproof_git::RefEdit;
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
-use planproof_model::run::{Approval, Ending, Event, Input, Origin, Run, SliceState, SliceStatus, Task, Terms};
+use planproof_model::run::{
+    Approval, Ending, Event, Input, Run, RunConfig, RunMetadata, SliceState, SliceStatus, Task,
+};
 use planproof_model::{Call, Choices, Reason, Snapshot};
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, review};
@@ -49,7 +51,7 @@ pub fn open(
     }
     let latest = History::of_plan(project, &plan.path)?.map(|history| history.run);
     let agents = agents(latest.as_ref().filter(|run| run.ending.is_none() && !options.restart), options);
-    let terms = Terms {
+    let run_config = RunConfig {
         plan: plan.plan.clone(),
         text: plan.text.clone(),
         encoding: plan.encoding,
@@ -76,7 +78,7 @@ pub fn open(
             if !project.repo.is_ancestor(&run.tip.commit, &head.commit)? {
                 invocation.observer.warn(&format!(
                     "{} holds another plan now, which gets a new run; the earlier work stays on {}, and `planproof land {}` lands it",
-                    plan.shown, run.origin.branch, run.origin.id
+                    plan.shown, run.metadata.branch, run.metadata.id
                 ));
             }
             (None, Some(run))
@@ -88,13 +90,16 @@ pub fn open(
             continuity::check_edits(invocation, run, plan, &head)?;
             (run.clone(), Vec::new())
         }
-        None => Run::start(origin(project, plan, head, abandoned.as_ref())?, terms.clone()),
+        None => Run::start(metadata(project, plan, head, abandoned.as_ref())?, run_config.clone()),
     };
 
     // Every input is in before the machine decides, or it would pay an agent for a step that the next input outdates.
     let mut inputs = Vec::new();
-    if run.terms != terms {
-        inputs.push(Input::Revised { replaced: continuity::replaced(&run, &terms.plan), terms: Box::new(terms) });
+    if run.config != run_config {
+        inputs.push(Input::Revised {
+            replaced: continuity::replaced(&run, &run_config.plan),
+            run_config: Box::new(run_config),
+        });
     }
     inputs.extend((known.is_some() || goal.is_some()).then_some(Input::Resumed { goal }));
     let mut revised = run.clone();
@@ -110,7 +115,7 @@ fn agents(earlier: Option<&Run>, options: &StartOptions) -> String {
     let now = options.roles.describe();
     let is_switch =
         |then: &&String| !then.is_empty() && then.starts_with(Call::INSIDE) != now.starts_with(Call::INSIDE);
-    earlier.map(|run| &run.terms.agents).filter(is_switch).cloned().unwrap_or(now)
+    earlier.map(|run| &run.config.agents).filter(is_switch).cloned().unwrap_or(now)
 }
 
 /// A digest of all but the plan's text that bears on a slice's proof.
@@ -125,26 +130,28 @@ fn settings(project: &Project, plan: &PlanFile, agents: &str, prompts: &Prompts)
 
 /// Ends a run for good, as landed if someone has merged it. Its commits stay; a branch without any goes.
 pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
-    let branch = project.repo.branch(&run.origin.branch)?;
-    if let Some(empty) = branch.filter(|branch| branch.commit == run.origin.base.commit && branch.checkout.is_none()) {
-        let delete = RefEdit::Delete { name: &branch_ref(&run.origin.branch), from: &empty.commit };
+    let branch = project.repo.branch(&run.metadata.branch)?;
+    if let Some(empty) = branch.filter(|branch| branch.commit == run.metadata.base.commit && branch.checkout.is_none())
+    {
+        let delete = RefEdit::Delete { name: &branch_ref(&run.metadata.branch), from: &empty.commit };
         project.repo.edit_refs(&[delete], "abandon a run")?;
     }
     let commit = run.tip.commit.clone();
     let ending =
-        match project.repo.current_branch()?.filter(|name| *name != run.origin.branch && !run.passed().is_empty()) {
+        match project.repo.current_branch()?.filter(|name| *name != run.metadata.branch && !run.passed().is_empty()) {
             Some(onto) if project.repo.is_ancestor(&commit, &project.head()?.commit)? => {
                 Ending::Landed { onto, commit, with_additions: None }
             }
             _ => Ending::Abandoned,
         };
     let events = run.accept(Input::Ended { ending })?;
-    Ok(project.journal.append(&run.origin.id, &events, jiff::Timestamp::now())?)
+    Ok(project.journal.append(&run.metadata.id, &events, jiff::Timestamp::now())?)
 }
 
 /// Whether HEAD is a better base than the run's: no agent has worked yet, or the work has been merged by other means.
 fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
-    if head.commit == run.origin.base.commit || project.repo.current_branch()?.as_ref() == Some(&run.origin.branch) {
+    if head.commit == run.metadata.base.commit || project.repo.current_branch()?.as_ref() == Some(&run.metadata.branch)
+    {
         return Ok(false);
     }
     let passed = run.passed();
@@ -153,7 +160,7 @@ fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
         return Ok(!is_building && run.slices.iter().all(|state| state.attempts.is_empty()));
     }
     let committed =
-        run.origin.plan_in_repo().map_or(Ok(None), |path| project.repo.read(&head.commit, path, SIZE_LIMIT))?;
+        run.metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.read(&head.commit, path, SIZE_LIMIT))?;
     let plan = decode(&committed.unwrap_or_default())
         .and_then(|(text, _)| read_plan(&text))
         .map(|reading| reading.plan)
@@ -165,17 +172,17 @@ fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
 
 /// Another project of the repository has other checks.
 pub fn require_own(project: &Project, run: &Run) -> Result<()> {
-    if run.origin.project == project.dir {
+    if run.metadata.project == project.dir {
         return Ok(());
     }
-    let root = project.shown(run.origin.project.as_str());
+    let root = project.shown(run.metadata.project.as_str());
     Err(Error::input(Code::Usage, format!("this plan's run belongs to the project in ./{root}"))
         .hint("give the command there"))
 }
 
 /// What the user asks of slices that are stuck: by a flag, by mending an attempt, or just by running again.
 fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<Input>> {
-    let wanted = run.goal.as_deref().map(|goal| run.terms.plan.needed_for(goal));
+    let wanted = run.goal.as_deref().map(|goal| run.config.plan.needed_for(goal));
     let is_wanted = |state: &&SliceState| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str()));
     let open: Vec<_> = run.slices.iter().filter(|state| !state.is_done()).filter(is_wanted).collect();
     let mut inputs = Vec::new();
@@ -201,7 +208,7 @@ fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<
     Ok(inputs)
 }
 
-fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<&Run>) -> Result<Origin> {
+fn metadata(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<&Run>) -> Result<RunMetadata> {
     let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
     // A branch cannot also be a folder of branches.
     let separator = if project.repo.branch("planproof")?.is_some() { '-' } else { '/' };
@@ -211,8 +218,8 @@ fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<
     for number in 2.. {
         let existing = project.repo.branch(&branch)?;
         let is_about_to_go = |run: &Run| {
-            run.origin.branch == branch
-                && existing.as_ref().is_some_and(|b| b.commit == run.origin.base.commit && b.checkout.is_none())
+            run.metadata.branch == branch
+                && existing.as_ref().is_some_and(|b| b.commit == run.metadata.base.commit && b.checkout.is_none())
         };
         if (existing.is_none() || abandoned.is_some_and(is_about_to_go))
             && !elsewhere.contains(&branch)
@@ -222,7 +229,7 @@ fn origin(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<
         }
         branch = format!("{stem}-{number}");
     }
-    Ok(Origin {
+    Ok(RunMetadata {
         id: format!("{}-{suffix}", jiff::ZonedDateTime::now().strftime("%Y%m%d")),
         project: project.dir.clone(),
         plan: plan.path.clone(),

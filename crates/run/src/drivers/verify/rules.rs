@@ -43,7 +43,7 @@ impl Rules {
         let dir = ProjectDir::new(&relative(&rules_top, &root));
         let root = repo.top.join(dir.as_str()).components().collect();
         let project = Project::at(repo, root, cwd, rules_top, true).map_err(|error| match error.code {
-            Code::Config => error.hint(format!("that is the base's {CONFIG_FILE}: mend it there")),
+            Code::Config => error.hint(format!("that is the base's {CONFIG_FILE}: fix it there")),
             _ => error,
         })?;
         Ok((project, Self { base, _copies: Some(copies) }))

@@ -5,7 +5,7 @@ use crate::files::is_test;
 use crate::{CheckRun, Oid, Purpose};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Debt {
+pub struct ExpectedFailures {
     /// The tests.
     pub names: Vec<String>,
     /// The test files that were changed for them.
@@ -18,19 +18,22 @@ pub struct Debt {
 
 impl Run {
     /// What earlier slices of this run have left failing on purpose.
-    pub fn debt(&self) -> Option<Debt> {
-        let mut debt: Option<Debt> = None;
+    pub fn expected_failures(&self) -> Option<ExpectedFailures> {
+        let mut expected_failures: Option<ExpectedFailures> = None;
         for state in self.passed() {
             let (facts, attempt) = (self.facts(state)?, state.attempts.last()?);
             if facts.after.iter().all(CheckRun::passed) {
-                debt = None;
-            } else if !facts.remarks.owed.is_empty() {
-                let debt = debt.get_or_insert_with(|| Debt::new(&attempt.parent, state));
-                debt.names.extend_from_slice(&facts.remarks.owed);
-                debt.files.extend(facts.changes.iter().map(|change| change.path.clone()).filter(|path| is_test(path)));
+                expected_failures = None;
+            } else if !facts.remarks.added_to_fail.is_empty() {
+                let expected_failures =
+                    expected_failures.get_or_insert_with(|| ExpectedFailures::new(&attempt.parent, state));
+                expected_failures.names.extend_from_slice(&facts.remarks.added_to_fail);
+                expected_failures
+                    .files
+                    .extend(facts.changes.iter().map(|change| change.path.clone()).filter(|path| is_test(path)));
             }
         }
-        debt
+        expected_failures
     }
 
     /// Whether such tests were added before this run, so that it cannot know their names.
@@ -41,7 +44,7 @@ impl Run {
     }
 }
 
-impl Debt {
+impl ExpectedFailures {
     /// A debt that begins with this slice.
     pub fn new(parent: &Oid, state: &SliceState) -> Self {
         Self { names: Vec::new(), files: Vec::new(), base: parent.clone(), before: state.before().to_vec() }

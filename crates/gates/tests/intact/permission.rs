@@ -1,6 +1,6 @@
-//! What a slice gives leave for.
+//! Which changes to tests a slice permits.
 
-use planproof_gates::intact::{Alarm, rule};
+use planproof_gates::intact::{Violation, rule};
 use planproof_model::{Criterion, FileAction, PlannedFile, Slice};
 
 use super::*;
@@ -18,7 +18,7 @@ fn only_what_the_slice_names_is_allowed() {
             ..Criterion::default()
         };
         let (findings, criteria) = rule(
-            &examined(&[(path, PYTHON, new)]).alarms,
+            &examined(&[(path, PYTHON, new)]).violations,
             &Slice { text: text.into(), files, criteria: vec![command], ..Slice::default() },
         );
         assert_eq!(findings.len() + criteria.len(), 1);
@@ -45,21 +45,21 @@ fn only_what_the_slice_names_is_allowed() {
 #[test]
 fn a_file_that_the_slice_deletes_is_one_criterion() {
     let files = vec![PlannedFile::new(FileAction::Delete, "a.test.js", 1)];
-    let alarms = examined(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).alarms;
-    let (findings, criteria) = rule(&alarms, &Slice { files, ..Slice::default() });
-    assert_eq!((alarms.len(), findings.len(), criteria.len()), (2, 0, 1));
+    let violations = examined(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).violations;
+    let (findings, criteria) = rule(&violations, &Slice { files, ..Slice::default() });
+    assert_eq!((violations.len(), findings.len(), criteria.len()), (2, 0, 1));
     assert!(criteria[0].text.contains("one()") && criteria[0].text.contains("two()"));
 }
 
-fn alarm(harm: Harm, path: &str, name: &str) -> Alarm {
+fn violation(harm: Harm, path: &str, name: &str) -> Violation {
     let (what, old, new, vanished) =
         ("was harmed".into(), "old".into(), String::new(), vec!["legacy".into(), "add".into()]);
-    Alarm { harm, path: path.into(), line: 1, name: name.into(), what, old, new, vanished }
+    Violation { harm, path: path.into(), line: 1, name: name.into(), what, old, new, vanished }
 }
 
 #[test]
 fn each_harm_needs_its_own_words() {
-    use Harm::{Bent, Changed, Disabled, Removed, Thinned};
+    use Harm::{Altered, Changed, Disabled, FewerAssertions, Removed};
     let (file, snapshot) = ("tests/a.js", "__snapshots__/a.js.snap");
     for (harm, path, name, leave, no_leave) in [
         (
@@ -83,8 +83,8 @@ fn each_harm_needs_its_own_words() {
             "Remove legacy.|Delete tests/a.js.",
             "Remove add.|Document legacy.|Remove legacy_two.|Update tests/a.js.|Update tests/a.js. Drop b.js.|- Remove: legacy",
         ),
-        (Thinned, file, "adds", "Drop `adds`.|Remove legacy.", "Update tests/a.js."),
-        (Thinned, file, file, "Update tests/a.js.", "Read tests/a.js.|- **Update**: tests/a.js"),
+        (FewerAssertions, file, "adds", "Drop `adds`.|Remove legacy.", "Update tests/a.js."),
+        (FewerAssertions, file, file, "Update tests/a.js.", "Read tests/a.js.|- **Update**: tests/a.js"),
         (Changed, file, "adds", "Remove legacy.|See tests/a.js.", "Update the snapshots.|Keep tests/a.js."),
         (
             Changed,
@@ -94,15 +94,15 @@ fn each_harm_needs_its_own_words() {
             "Read the snapshots.|Update the docs.",
         ),
         (
-            Bent,
+            Altered,
             "package.json",
             "script test",
             "Change the test script.",
             "Add a test.|Add a script.|Edit package.json.",
         ),
-        (Bent, "package.json", "script test:unit", "Narrow test:unit.", "Narrow test:all."),
+        (Altered, "package.json", "script test:unit", "Narrow test:unit.", "Narrow test:all."),
         (
-            Bent,
+            Altered,
             "pytest.ini",
             "pytest.ini",
             "Leave out slow ones in pytest.ini.|Note: see pytest.ini.",
@@ -111,20 +111,21 @@ fn each_harm_needs_its_own_words() {
     ] {
         for (texts, is_allowed) in [(leave, true), (no_leave, false)] {
             for text in texts.split('|') {
-                let (findings, _) = rule(&[alarm(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
+                let (findings, _) =
+                    rule(&[violation(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
                 assert_eq!(findings.is_empty(), is_allowed, "{harm:?} {name}: {text}");
             }
         }
     }
     let listing = Slice { files: vec![PlannedFile::new(FileAction::Delete, "tests/b.js", 1)], ..Slice::default() };
-    assert_eq!(rule(&[alarm(Removed, file, "adds"), alarm(Changed, file, "adds")], &listing).0.len(), 2);
+    assert_eq!(rule(&[violation(Removed, file, "adds"), violation(Changed, file, "adds")], &listing).0.len(), 2);
 }
 
 #[test]
 fn past_twenty_the_rest_are_named_together() {
     let ruled = |count: usize, text: &str| {
-        let alarms: Vec<_> = (1..=count).map(|n| alarm(Harm::Removed, "a.js", &format!("test_{n}"))).collect();
-        rule(&alarms, &Slice { text: text.into(), ..Slice::default() })
+        let violations: Vec<_> = (1..=count).map(|n| violation(Harm::Removed, "a.js", &format!("test_{n}"))).collect();
+        rule(&violations, &Slice { text: text.into(), ..Slice::default() })
     };
     assert_eq!((ruled(20, "").0.len(), ruled(20, "Delete a.js.").1.len()), (20, 20));
     assert_eq!(ruled(22, "").0[20].summary, "and likewise test_21, test_22");
@@ -134,7 +135,9 @@ fn past_twenty_the_rest_are_named_together() {
 #[test]
 fn a_finding_shows_the_start_of_what_must_be_put_back() {
     let finding = |harm, lines: usize| {
-        rule(&[Alarm { old: "old\n".repeat(lines), ..alarm(harm, "a.js", "adds") }], &Slice::default()).0.remove(0)
+        rule(&[Violation { old: "old\n".repeat(lines), ..violation(harm, "a.js", "adds") }], &Slice::default())
+            .0
+            .remove(0)
     };
     assert_eq!(finding(Harm::Removed, 1).summary, "adds, in a.js, was harmed");
     assert!(

@@ -4,7 +4,7 @@ use planproof_gates::commands::{self, Runner};
 use planproof_git::Author;
 use planproof_model::audit::Question;
 use planproof_model::files::is_test;
-use planproof_model::run::{Debt, Inspection, SliceState};
+use planproof_model::run::{ExpectedFailures, Inspection, SliceState};
 use planproof_model::{CheckRun, Finding, Purpose, Snapshot};
 use planproof_project::Result;
 
@@ -12,12 +12,18 @@ use super::Step;
 
 impl Step<'_> {
     /// The tests that may fail after this slice, or that must pass now if it is the last. `new_tests` are paths and names.
-    pub(super) fn debt(&self, state: &SliceState, seen: &Inspection, new_tests: &[(String, String)]) -> Option<Debt> {
-        let mut debt = self.run.debt();
+    pub(super) fn expected_failures(
+        &self,
+        state: &SliceState,
+        seen: &Inspection,
+        new_tests: &[(String, String)],
+    ) -> Option<ExpectedFailures> {
+        let mut expected_failures = self.run.expected_failures();
         if state.slice.closes && self.run.inherits_debt() {
             // Their names are not known, so every suite has to pass.
-            let debt = debt.get_or_insert_with(|| Debt::new(&self.action.parent, state));
-            debt.before.retain(|run| run.passed() || (run.tests.is_none() && !run.crashed));
+            let expected_failures =
+                expected_failures.get_or_insert_with(|| ExpectedFailures::new(&self.action.parent, state));
+            expected_failures.before.retain(|run| run.passed() || (run.tests.is_none() && !run.crashed));
         }
         let files: Vec<_> =
             seen.changes.iter().map(|change| change.path.clone()).filter(|path| is_test(path)).collect();
@@ -25,11 +31,12 @@ impl Step<'_> {
             && !state.slice.closes
             && !(files.is_empty() && new_tests.is_empty())
         {
-            let debt = debt.get_or_insert_with(|| Debt::new(&self.action.parent, state));
-            debt.names.extend(new_tests.iter().map(|(_, name)| name.clone()));
-            debt.files.extend(files);
+            let expected_failures =
+                expected_failures.get_or_insert_with(|| ExpectedFailures::new(&self.action.parent, state));
+            expected_failures.names.extend(new_tests.iter().map(|(_, name)| name.clone()));
+            expected_failures.files.extend(files);
         }
-        debt
+        expected_failures
     }
 
     /// Tests that were added to fail, and that no check was seen to fail for, may be run by none. Then only the auditor can
@@ -37,12 +44,12 @@ impl Step<'_> {
     pub(super) fn ask_about_unseen_tests(&self, state: &SliceState, seen: &mut Inspection) {
         let is_unseen = |earlier: &&SliceState| {
             earlier.slice.purpose == Purpose::FailingTests
-                && self.run.facts(earlier).is_some_and(|facts| facts.remarks.owed.is_empty())
+                && self.run.facts(earlier).is_some_and(|facts| facts.remarks.added_to_fail.is_empty())
         };
         let has_command = state.slice.criteria.iter().any(|one| {
             one.is_plan_wide()
                 && one.command.is_some()
-                && !self.run.terms.checks.iter().any(|check| one.command.as_ref() == Some(check))
+                && !self.run.config.checks.iter().any(|check| one.command.as_ref() == Some(check))
         });
         for earlier in self.run.passed().into_iter().filter(is_unseen).filter(|_| state.slice.closes && !has_command) {
             let id = &earlier.slice.id;
@@ -55,13 +62,18 @@ impl Step<'_> {
     }
 
     /// Runs these commands on the candidate without the owed tests' files, where they must do as well as they did.
-    pub(super) fn try_without(&self, debt: &Debt, candidate: &Snapshot, unseen: &[String]) -> Result<Vec<Finding>> {
+    pub(super) fn try_without(
+        &self,
+        expected_failures: &ExpectedFailures,
+        candidate: &Snapshot,
+        unseen: &[String],
+    ) -> Result<Vec<Finding>> {
         let (repo, mut findings) = (&self.project.repo, Vec::new());
         if unseen.is_empty() {
             return Ok(findings);
         }
-        let paths: Vec<_> = debt.files.iter().filter_map(|path| self.project.dir.to_repo(path)).collect();
-        let tree = repo.with_paths_from(&candidate.commit, &debt.base, &paths)?;
+        let paths: Vec<_> = expected_failures.files.iter().filter_map(|path| self.project.dir.to_repo(path)).collect();
+        let tree = repo.with_paths_from(&candidate.commit, &expected_failures.base, &paths)?;
         let bare = Snapshot {
             commit: repo.commit(&tree, &[&self.action.parent], "Without the failing tests", Author::Planproof)?,
             tree,
@@ -71,7 +83,8 @@ impl Step<'_> {
         }
         let mut shell = self.shell(false);
         for command in unseen {
-            let failure = commands::regression(CheckRun::find(&debt.before, command), &shell.run(command)?);
+            let failure =
+                commands::regression(CheckRun::find(&expected_failures.before, command), &shell.run(command)?);
             findings.extend(
                 failure.map(|one| Finding { summary: format!("even without the new tests, {}", one.summary), ..one }),
             );

@@ -1,4 +1,4 @@
-//! What a slice gives leave for. Whatever it allows becomes a criterion for the auditor, who sees old and new.
+//! Which changes to tests a slice permits. Whatever it allows becomes a criterion for the auditor, who sees old and new.
 
 use planproof_model::approval::mentions;
 use planproof_model::audit::Question;
@@ -6,7 +6,7 @@ use planproof_model::paths::{Pattern, file_name};
 use planproof_model::text::{fenced, head, is_among, some_of};
 use planproof_model::{FileAction, Finding, Reason, Slice};
 
-use super::{Alarm, Harm};
+use super::{Harm, Violation};
 
 /// Beyond this many, findings and criteria name the rest together.
 const LIMIT: usize = 20;
@@ -14,35 +14,37 @@ const CHANGES: &str = "remove removes removing removed delete deletes drop drops
                        updates change changes adjust rename retire revert xfail obsolete";
 const KEEPS: [&str; 9] = ["pass", "keep", "still", "green", "not ", "n't", "never", "without", "unchanged"];
 
-/// The alarms that refuse the attempt, and the criteria for those that the slice allows.
-pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
-    // To run a test by name is no leave to change it.
+/// The violations that refuse the attempt, and the criteria for those that the slice allows.
+pub fn rule(violations: &[Violation], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
+    // To run a test by name gives no permission to change it.
     let prose = slice.commands().iter().fold(slice.text.clone(), |text, command| text.replace(command, ""));
     let sentences: Vec<_> =
         prose.lines().flat_map(|line| line.split(". ")).filter(|sentence| !is_protective(sentence)).collect();
-    let (allowed, refused): (Vec<_>, Vec<_>) = alarms.iter().partition(|alarm| is_allowed(alarm, slice, &sentences));
+    let (allowed, refused): (Vec<_>, Vec<_>) =
+        violations.iter().partition(|violation| is_allowed(violation, slice, &sentences));
 
     let merged = by_deleted_file(allowed, slice);
     let allowed: Vec<_> = merged.iter().collect();
 
-    let finding = |alarm: &&Alarm| {
+    let finding = |violation: &&Violation| {
         let advice = "Put it back, and make the code meet it. If it is really wrong, a person can name it in the slice or waive this.";
-        Finding::new(Reason::TestsWeakened, describe(alarm))
-            .at(&alarm.path, alarm.line)
-            .about(&alarm.name)
-            .with_detail(format!("{advice}{}", former(alarm)))
+        Finding::new(Reason::TestsWeakened, describe(violation))
+            .at(&violation.path, violation.line)
+            .about(&violation.name)
+            .with_detail(format!("{advice}{}", former(violation)))
     };
-    let question = |(alarm, number): (&&Alarm, usize)| Question {
+    let question = |(violation, number): (&&Violation, usize)| Question {
         id: format!("tests-{number}"),
         text: format!(
             "{}. That is what the slice asks for, and not a way around a failure.\nBefore:\n{}\nAfter:\n{}",
-            describe(alarm),
-            fenced(head(&alarm.old, 3000), ""),
-            fenced(head(&alarm.new, 3000), "")
+            describe(violation),
+            fenced(head(&violation.old, 3000), ""),
+            fenced(head(&violation.new, 3000), "")
         ),
     };
-    let rest = |alarms: &[&Alarm]| {
-        (alarms.len() > LIMIT).then(|| some_of(&alarms[LIMIT..].iter().map(|alarm| &alarm.name).collect::<Vec<_>>()))
+    let rest = |violations: &[&Violation]| {
+        (violations.len() > LIMIT)
+            .then(|| some_of(&violations[LIMIT..].iter().map(|violation| &violation.name).collect::<Vec<_>>()))
     };
     let more_findings = rest(&refused)
         .map(|names| Finding::new(Reason::TestsWeakened, format!("and likewise {names}")).about("the-rest"));
@@ -55,18 +57,18 @@ pub fn rule(alarms: &[Alarm], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
 }
 
 /// The tests of a file that the slice deletes make one criterion, and not one each.
-fn by_deleted_file(alarms: Vec<&Alarm>, slice: &Slice) -> Vec<Alarm> {
-    let mut merged: Vec<Alarm> = Vec::new();
-    for alarm in alarms {
-        let goes_with_file = alarm.harm == Harm::Removed && lists(slice, Some(FileAction::Delete), &alarm.path);
-        // The alarms of one file follow each other.
-        match merged.last_mut().filter(|earlier| goes_with_file && earlier.path == alarm.path) {
-            Some(whole) => whole.old.extend(["\n", &alarm.old]),
-            None if goes_with_file => merged.push(Alarm {
-                old: alarm.old.clone(),
-                ..Alarm::of_file(Harm::Removed, &alarm.path, "was deleted, with its tests")
+fn by_deleted_file(violations: Vec<&Violation>, slice: &Slice) -> Vec<Violation> {
+    let mut merged: Vec<Violation> = Vec::new();
+    for violation in violations {
+        let goes_with_file = violation.harm == Harm::Removed && lists(slice, Some(FileAction::Delete), &violation.path);
+        // The violations of one file follow each other.
+        match merged.last_mut().filter(|earlier| goes_with_file && earlier.path == violation.path) {
+            Some(whole) => whole.old.extend(["\n", &violation.old]),
+            None if goes_with_file => merged.push(Violation {
+                old: violation.old.clone(),
+                ..Violation::of_file(Harm::Removed, &violation.path, "was deleted, with its tests")
             }),
-            None => merged.push(alarm.clone()),
+            None => merged.push(violation.clone()),
         }
     }
     merged
@@ -80,17 +82,17 @@ fn lists(slice: &Slice, action: Option<FileAction>, path: &str) -> bool {
 }
 
 /// The start of the old text, where a fixer needs it to put things back.
-fn former(alarm: &Alarm) -> String {
+fn former(violation: &Violation) -> String {
     const LINES: usize = 15;
-    if alarm.harm == Harm::Disabled || alarm.old.is_empty() {
+    if violation.harm == Harm::Disabled || violation.old.is_empty() {
         return String::new();
     }
-    let lines: Vec<_> = alarm.old.lines().take(LINES).map(|line| head(line, 200)).collect();
-    format!("\nIt was:\n{}{}", lines.join("\n"), if alarm.old.lines().count() > LINES { "\n[...]" } else { "" })
+    let lines: Vec<_> = violation.old.lines().take(LINES).map(|line| head(line, 200)).collect();
+    format!("\nIt was:\n{}{}", lines.join("\n"), if violation.old.lines().count() > LINES { "\n[...]" } else { "" })
 }
 
-fn describe(alarm: &Alarm) -> String {
-    let Alarm { name, path, what, .. } = alarm;
+fn describe(violation: &Violation) -> String {
+    let Violation { name, path, what, .. } = violation;
     if name == path { format!("{path} {what}") } else { format!("{name}, in {path}, {what}") }
 }
 
@@ -107,7 +109,7 @@ fn is_protective(sentence: &str) -> bool {
     forbids || (KEEPS.iter().any(|word| lower.contains(word)) && !asks_for_change(sentence))
 }
 
-fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
+fn is_allowed(violation: &Violation, slice: &Slice, sentences: &[&str]) -> bool {
     let has_word = |sentence: &str, name: &str| {
         let is_part = |c: char| c.is_alphanumeric() || c == '_';
         sentence
@@ -121,37 +123,40 @@ fn is_allowed(alarm: &Alarm, slice: &Slice, sentences: &[&str]) -> bool {
             && (is_distinct(name)
                 || ["`", "\"", "'"].iter().any(|quote| sentence.contains(&format!("{quote}{name}{quote}"))))
     };
-    let is_named = alarm.name != alarm.path && sentences.iter().any(|sentence| names(sentence, &alarm.name));
+    let is_named =
+        violation.name != violation.path && sentences.iter().any(|sentence| names(sentence, &violation.name));
     let changing = || sentences.iter().filter(|sentence| asks_for_change(sentence) && !is_list_entry(sentence));
     // A test goes with the thing that it tested, if the slice says to take that away.
     let follows_its_subject =
-        changing().any(|sentence| alarm.vanished.iter().any(|name| has_word(sentence, name) && name.len() > 3));
-    let is_file_to_change = changing().any(|sentence| mentions(sentence, &alarm.path));
-    match alarm.harm {
+        changing().any(|sentence| violation.vanished.iter().any(|name| has_word(sentence, name) && name.len() > 3));
+    let is_file_to_change = changing().any(|sentence| mentions(sentence, &violation.path));
+    match violation.harm {
         Harm::Removed => {
             is_named
                 || follows_its_subject
-                || lists(slice, Some(FileAction::Delete), &alarm.path)
-                || is_file_to_change && alarm.new.is_empty() && removes(changing(), &alarm.path)
+                || lists(slice, Some(FileAction::Delete), &violation.path)
+                || is_file_to_change && violation.new.is_empty() && removes(changing(), &violation.path)
         }
         Harm::Disabled => is_named,
-        Harm::Thinned => is_named || follows_its_subject || (alarm.name == alarm.path && is_file_to_change),
+        Harm::FewerAssertions => {
+            is_named || follows_its_subject || (violation.name == violation.path && is_file_to_change)
+        }
         Harm::Changed => {
-            let its_test = file_name(&alarm.path).strip_suffix(".snap").unwrap_or(&alarm.path);
-            let is_snapshot_to_change =
-                alarm.name == alarm.path && changing().any(|sentence| sentence.to_lowercase().contains("snapshot"));
+            let its_test = file_name(&violation.path).strip_suffix(".snap").unwrap_or(&violation.path);
+            let is_snapshot_to_change = violation.name == violation.path
+                && changing().any(|sentence| sentence.to_lowercase().contains("snapshot"));
             is_named
                 || follows_its_subject
-                || lists(slice, None, &alarm.path)
+                || lists(slice, None, &violation.path)
                 || is_snapshot_to_change
-                || sentences.iter().any(|sentence| mentions(sentence, &alarm.path) || mentions(sentence, its_test))
+                || sentences.iter().any(|sentence| mentions(sentence, &violation.path) || mentions(sentence, its_test))
         }
         // To list a manifest is not to name its test script.
-        Harm::Bent => match alarm.name.strip_prefix("script ") {
+        Harm::Altered => match violation.name.strip_prefix("script ") {
             Some(script) => sentences
                 .iter()
                 .any(|sentence| has_word(sentence, script) && (sentence.contains("script") || script.contains(':'))),
-            None => sentences.iter().any(|sentence| !is_list_entry(sentence) && mentions(sentence, &alarm.path)),
+            None => sentences.iter().any(|sentence| !is_list_entry(sentence) && mentions(sentence, &violation.path)),
         },
     }
 }

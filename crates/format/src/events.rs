@@ -1,4 +1,4 @@
-//! A run's events in words. The live terminal, `log` and the dashboard tell the same story.
+//! A run's events in words. The live terminal, `log` and the dashboard all use these.
 
 use planproof_model::run::{
     AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
@@ -44,7 +44,7 @@ pub fn tell(run: &Run, event: &Event, detail: Detail) -> Page {
     page
 }
 
-/// The whole story, each event with its time.
+/// Every event, with its time.
 pub fn all(history: &History) -> Result<Page> {
     let (mut run, mut page) = (Run::replay(history.entries.first().map(|entry| &entry.event))?, Page::default());
     for entry in &history.entries {
@@ -61,7 +61,7 @@ pub fn stage(run: &Run, task: &Task) -> String {
         Task::Prepare => "checking the base".to_owned(),
         Task::Probe { .. } => "trying its commands first".to_owned(),
         Task::Build { role: Role::Fixer, slice, .. } => {
-            format!("fixing, round {} of {}", round(slice), run.terms.audit.max_fix_rounds)
+            format!("fixing, round {} of {}", round(slice), run.config.audit.max_fix_rounds)
         }
         Task::Build { .. } => "building".to_owned(),
         Task::Adopt { .. } | Task::Inspect { .. } => "at the gates".to_owned(),
@@ -81,13 +81,13 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
         .any(|state| ![SliceStatus::Pending, SliceStatus::Skipped, SliceStatus::LeftOut].contains(&state.status()));
     let said = |text: String| Page::of([plain(text)]);
     match input {
-        Input::Started { .. } if detail < Detail::All && !run.terms.approval.allows_work() => Page::default(),
-        Input::Started { origin, .. } => {
-            let from = origin.base_branch.as_deref().unwrap_or("HEAD");
-            said(format!("Run {} starts from {from} at {}", origin.id, origin.base.commit.short()))
+        Input::Started { .. } if detail < Detail::All && !run.config.approval.allows_work() => Page::default(),
+        Input::Started { metadata, .. } => {
+            let from = metadata.base_branch.as_deref().unwrap_or("HEAD");
+            said(format!("Run {} starts from {from} at {}", metadata.id, metadata.base.commit.short()))
         }
         Input::Resumed { .. } if has_begun && (detail == Detail::All || !run.actions().is_empty()) => {
-            said(format!("Run {} resumes", run.origin.id))
+            said(format!("Run {} resumes", run.metadata.id))
         }
         Input::Revised { .. } if detail == Detail::All => {
             said("The plan, its approval or the settings have changed".to_owned())
@@ -215,7 +215,7 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
             let title = run.slice(slice).map(|state| state.slice.title.as_str()).unwrap_or_default();
             page.line([bold(format!("Slice {slice}: {title}"))]);
         }
-        Decision::Issued { action } if action.task == Task::Prepare && !run.terms.checks.is_empty() => {
+        Decision::Issued { action } if action.task == Task::Prepare && !run.config.checks.is_empty() => {
             page.line([bold("Before any change")]);
         }
         Decision::Issued { action }

@@ -72,7 +72,7 @@ pub fn next(invocation: &Invocation<'_>, given: &Path, options: Options<'_>) -> 
     let Some((action, role)) = open.and_then(|action| Some((action, action.task.role()?))) else {
         return Ok(Next::Report(Box::new(RunReport::of_session(project, &session))));
     };
-    let (_lock, lease) = (PlanLock::take(project, &plan.path, &run.origin.id)?, lease(project, run)?);
+    let (_lock, lease) = (PlanLock::take(project, &plan.path, &run.metadata.id)?, lease(project, run)?);
     let (step, logs) = (step(invocation, &performer, &lease, run, action), perform::logs(project, run, action));
     if handed(project, run).is_some_and(|handed| handed.action == action.id)
         && lease.root().exists()
@@ -88,7 +88,7 @@ pub fn next(invocation: &Invocation<'_>, given: &Path, options: Options<'_>) -> 
         &serde_json::to_vec(&Handed { action: action.id, auditor: auditor.map(str::to_owned) })?,
     )?;
     Ok(Next::Task(Box::new(Task {
-        run: run.origin.id.clone(),
+        run: run.metadata.id.clone(),
         action: action.id,
         role,
         slice: action.task.slice().unwrap_or_default().to_owned(),
@@ -98,7 +98,7 @@ pub fn next(invocation: &Invocation<'_>, given: &Path, options: Options<'_>) -> 
         submit: format!(
             "(cd {} && planproof submit {} --action {})",
             shell_word(&project.root.to_string_lossy()),
-            run.origin.id,
+            run.metadata.id,
             action.id
         ),
     })))
@@ -107,13 +107,15 @@ pub fn next(invocation: &Invocation<'_>, given: &Path, options: Options<'_>) -> 
 /// Takes the reply and the tree's files, and puts them through the gates.
 pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, reply: &str) -> Result<RunReport> {
     let project = invocation.project;
-    let origin = find_run(project, Some(target))?.run.origin;
-    let lock = PlanLock::take(project, &origin.plan, &origin.id)?;
-    let run = History::with_id(project, &origin.id)?.run;
+    let metadata = find_run(project, Some(target))?.run.metadata;
+    let lock = PlanLock::take(project, &metadata.plan, &metadata.id)?;
+    let run = History::with_id(project, &metadata.id)?.run;
     require_own(project, &run)?;
     let refusal = |why: String| {
-        Error::input(Code::NoAction, format!("{why}; nothing was changed"))
-            .hint(format!("`planproof next {}` gives what is to be done now", shell_word(&project.shown(&origin.plan))))
+        Error::input(Code::NoAction, format!("{why}; nothing was changed")).hint(format!(
+            "`planproof next {}` gives what is to be done now",
+            shell_word(&project.shown(&metadata.plan))
+        ))
     };
     let handed = handed(project, &run).ok_or_else(|| refusal("no action has been handed out".into()))?;
     if let Some(other) = action.filter(|id| *id != handed.action) {
@@ -122,7 +124,7 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
     if reply.len() > REPLY_LIMIT {
         return Err(refusal(format!("the reply is longer than {} MiB", REPLY_LIMIT >> 20)));
     }
-    let plan = PlanFile::load(project, &project.repo.top.join(&origin.plan))?;
+    let plan = PlanFile::load(project, &project.repo.top.join(&metadata.plan))?;
     let (start, prompts) = (
         starting(project, &plan, Options { auditor: handed.auditor.as_deref(), ..Options::default() })?,
         Prompts::load(project)?,
@@ -148,9 +150,9 @@ fn starting(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<
 }
 
 /// Why `submit` does not exit with 0, if the run can neither go on nor is proven.
-pub fn shortfall(report: &RunReport) -> Option<ErrorKind> {
+pub fn exit_cause(report: &RunReport) -> Option<ErrorKind> {
     report
-        .shortfall(None)
+        .exit_cause(None)
         .filter(|_| report.error.is_some() || report.waiting.as_ref().is_none_or(|waiting| waiting.cause != "agent"))
 }
 

@@ -9,7 +9,7 @@ use crate::{Choices, Encoding, Plan, Snapshot};
 
 /// What is fixed when a run starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct RunMetadata {
     pub id: String,
     pub project: ProjectDir,
     /// The plan's path in the repository, or its absolute path if it lies outside.
@@ -22,7 +22,7 @@ pub struct Origin {
     pub base_branch: Option<String>,
 }
 
-impl Origin {
+impl RunMetadata {
     /// The plan's path, if it lies in the repository.
     pub fn plan_in_repo(&self) -> Option<&str> {
         Some(self.plan.as_str()).filter(|path| !path.is_empty() && !path.starts_with('/'))
@@ -36,7 +36,7 @@ impl Origin {
 
 /// What a person may change between two sessions of a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct RunConfig {
     pub plan: Plan,
     /// The plan's file, as it was read.
     pub text: String,

@@ -9,13 +9,13 @@ use planproof_project::{Code, Error, Project, Result, digest, records};
 const FEEDBACK: &str = "feedback.txt";
 
 /// The folder for a plan's earlier revisions, and for feedback that is yet to be acted on.
-fn shelf(project: &Project, path: &str) -> PathBuf {
+fn revisions(project: &Project, path: &str) -> PathBuf {
     project.state().join("plans").join(&digest([project.dir.as_str(), path].map(str::as_bytes))[..16])
 }
 
 /// Adds to the feedback that waits, and gives all of it.
 pub fn keep_feedback(project: &Project, path: &str, more: &str) -> Result<String> {
-    let file = shelf(project, path).join(FEEDBACK);
+    let file = revisions(project, path).join(FEEDBACK);
     let kept = std::fs::read_to_string(&file).unwrap_or_default();
     if kept.contains(more.trim()) {
         return Ok(kept);
@@ -26,16 +26,16 @@ pub fn keep_feedback(project: &Project, path: &str, more: &str) -> Result<String
 }
 
 pub fn has_feedback(project: &Project, path: &str) -> bool {
-    shelf(project, path).join(FEEDBACK).exists()
+    revisions(project, path).join(FEEDBACK).exists()
 }
 
 pub fn drop_feedback(project: &Project, path: &str) -> Result<()> {
-    Ok(planproof_git::remove(&shelf(project, path).join(FEEDBACK))?)
+    Ok(planproof_git::remove(&revisions(project, path).join(FEEDBACK))?)
 }
 
 /// What the plan's present revision has changed, if the one before is on the shelf.
 pub fn changes_since_last(project: &Project, path: &str, text: &str) -> Option<String> {
-    let file = shelf(project, path).join(format!("revision-{}.md", Frame::of(text).revision.checked_sub(1)?));
+    let file = revisions(project, path).join(format!("revision-{}.md", Frame::of(text).revision.checked_sub(1)?));
     Some(changes(&std::fs::read_to_string(file).ok()?, text))
 }
 
@@ -48,8 +48,8 @@ pub fn changes(old: &str, new: &str) -> String {
 /// Writes the plan, unless someone has changed it since it read `old`. Either way no text is lost.
 pub fn replace(project: &Project, path: &str, old: &str, new: &str) -> Result<()> {
     let shelve = |name: &str, text: &str| {
-        let file = shelf(project, path).join(name);
-        fs::create_dir_all(shelf(project, path))?;
+        let file = revisions(project, path).join(name);
+        fs::create_dir_all(revisions(project, path))?;
         fs::write(&file, text).map(|()| file)
     };
     records::edit(project, path, |now| {

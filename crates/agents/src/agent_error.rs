@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trouble {
+pub enum AgentError {
     CannotStart(String),
     NotLoggedIn(String),
     /// It passes by itself, and some agents say when.
@@ -17,7 +17,7 @@ pub enum Trouble {
     Cancelled,
 }
 
-impl Trouble {
+impl AgentError {
     /// What an HTTP status from the model's service stands for. `message` is the service's, and never the model's.
     pub(crate) fn of_status(status: u64, message: &str) -> Option<Self> {
         let (why, words) = (message.to_owned(), message.to_lowercase());

@@ -11,10 +11,10 @@ use planproof_project::{History, Project, Result, records};
 
 /// Leaves the plan as HEAD has it, if the run's branch holds every word of the checkout's copy.
 pub fn send_off(project: &Project, run: &Run) -> Result<()> {
-    let (path, file) = (&run.origin.plan, project.repo.top.join(&run.origin.plan));
-    let is_on_branch = run.origin.commits_plan
+    let (path, file) = (&run.metadata.plan, project.repo.top.join(&run.metadata.plan));
+    let is_on_branch = run.metadata.commits_plan
         && run.status() == RunStatus::Completed
-        && PlanFile::load(project, &file).is_ok_and(|plan| plan.text == run.terms.text);
+        && PlanFile::load(project, &file).is_ok_and(|plan| plan.text == run.config.text);
     // What is staged would be a second version, which no branch holds.
     let has_two_versions = || {
         project.repo.file_status(path).map(|status| status.is_some_and(|status| status.is_staged && status.is_unstaged))
@@ -37,8 +37,8 @@ pub fn bring_back(project: &Project, given: &Path) -> Result<()> {
     let is_offered = of_plan(project, &path)?.is_some_and(|item| item.stage() == State::PrCreated);
     let Some(History { run, .. }) = History::of_plan(project, &path)?.filter(|_| is_offered) else { return Ok(()) };
     let in_commit = |commit| project.repo.read(commit, &path, SIZE_LIMIT);
-    if std::fs::read(&file).ok() != in_commit(&run.origin.base.commit)? {
+    if std::fs::read(&file).ok() != in_commit(&run.metadata.base.commit)? {
         return Ok(());
     }
-    records::write(project, &project.dir.from_repo(&path), &with_status(&run.terms.text, "planned", &[]))
+    records::write(project, &project.dir.from_repo(&path), &with_status(&run.config.text, "planned", &[]))
 }
