@@ -104,6 +104,15 @@ fn no_change_is_right_only_for_a_slice_that_verifies_or_whose_auditor_can_say_so
 }
 
 #[test]
+fn a_submodule_may_not_be_deleted_even_where_the_scope_is_open() {
+    let script = "git init -q lib; git -C lib -c user.name=A -c user.email=a@b.c commit -q --allow-empty -m a; commit; rm -rf lib";
+    with_commit(script, |candidate| {
+        let findings = scope::check(candidate, &Slice::default(), &[], &candidate.entries().unwrap()).unwrap();
+        assert_eq!(summaries(&findings), "lib is a submodule, and was deleted");
+    });
+}
+
+#[test]
 fn conflict_markers_of_either_end_are_found() {
     with_commit("echo '<<<<<<< a' > c; echo '>>>>>>> b' > d; echo '=======' > e", |candidate| {
         let entries = candidate.entries().unwrap();

@@ -44,3 +44,22 @@ impl Repo {
         Ok(self.git("merge-base").args([a.as_str(), b.as_str()]).answer()?.map(Oid::new))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Author;
+
+    #[test]
+    fn notes_that_are_written_at_once_are_all_kept() {
+        let (_folder, repo, head) = Repo::sample(&[("a", "")]);
+        let commit = |number: u32| repo.commit(&head.tree, &[], &number.to_string(), Author::Planproof).unwrap();
+        let commits: Vec<_> = (0..24).map(commit).collect();
+        std::thread::scope(|scope| {
+            for commit in &commits {
+                scope.spawn(|| repo.set_note(commit, "proof").unwrap());
+            }
+        });
+        assert!(commits.iter().all(|commit| repo.note(commit).unwrap().is_some()));
+    }
+}

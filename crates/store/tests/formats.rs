@@ -54,3 +54,16 @@ fn a_run_from_before_work_trees_counts_for_all_until_one_adds_to_it() {
     // Once that work tree is gone, its run can be taken up elsewhere.
     assert_eq!(open("", "another").latest_run_of(plan).unwrap(), Some(run));
 }
+
+#[test]
+fn format_3_opens_with_its_work_trees_and_item_numbers() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal.db");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-3.sql")).unwrap();
+
+    let main = Journal::open(&path).unwrap().in_work_tree(String::new(), &["side".into()]).unwrap();
+    assert_eq!((main.latest_run_of("plan.md").unwrap(), main.last_item_number("docs/BACKLOG.md").unwrap()), (None, 2));
+    let entries = main.entries(&main.latest_run().unwrap().unwrap()).unwrap();
+    let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
+    assert!(matches!(run.ending, Some(Ending::Landed { with_additions: Some(_), .. })));
+}

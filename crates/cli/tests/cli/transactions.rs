@@ -225,3 +225,28 @@ fn an_item_is_added_on_a_full_disk_only_if_the_command_says_so() {
         .exits(0)
         .says("refused");
 }
+
+#[test]
+fn an_attempt_that_git_has_pruned_has_a_way_on() {
+    let world = World::new(&one_slice());
+    world.agent("auditor.1", &[&world.nap()]);
+    let mut run = world.start();
+    crate::support::wait_for("the auditor", || world.sleepers() == 1);
+    run.kill().unwrap();
+    run.wait().unwrap();
+    let attempt = world.git("for-each-ref --format='%(objectname)' refs/planproof/");
+    std::fs::remove_file(world.cwd.join(format!(".git/objects/{}/{}", &attempt[..2], &attempt[2..]))).unwrap();
+    world.run().exits(4).says("--restart");
+}
+
+#[test]
+fn the_plan_keeps_its_mode_and_a_failed_commit_of_records_keeps_what_was_staged() {
+    let world = World::planned();
+    world.sh("chmod +x docs/plans/PLAN-*; git add -A; git commit -qm Plan");
+    world.cli("run BACKLOG-001 --yes").exits(0);
+    world.git("add docs/BACKLOG.md");
+    world.write_program(".git/hooks/pre-commit", "exit 1");
+    world.cli("land --yes").exits(0).says("left for you to commit");
+    assert_eq!(world.git("diff --cached --name-only"), "docs/BACKLOG.md");
+    assert!(world.git("ls-tree HEAD docs/plans/PLAN-BACKLOG-001.md").starts_with("100755"));
+}
