@@ -60,7 +60,8 @@ pub fn redact_json(json: &str) -> Cow<'_, str> {
     if copied == 0 { json.into() } else { (clean + &json[copied..]).into() }
 }
 
-/// As [`redact_json`], except for all that lies under one of these keys.
+/// As [`redact_json`], except for all that lies under one of these keys. A file's `path` that is left so still loses a token
+/// in a provider's format, which no honest name has.
 pub fn redact_json_except(json: String, keys: &[&str]) -> serde_json::Result<String> {
     if matches!(redact_json(&json), Cow::Borrowed(_)) {
         return Ok(json);
@@ -84,8 +85,12 @@ fn redact_fields(value: &mut Value, except: &[&str]) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| redact_fields(item, except)),
         Value::Object(fields) => {
-            for (_, field) in fields.iter_mut().filter(|(key, _)| !except.contains(&key.as_str())) {
-                redact_fields(field, except);
+            for (key, field) in fields {
+                let has_token =
+                    key == "path" && field.as_str().is_some_and(|path| !find(path, Guesses::None).is_empty());
+                if has_token || !except.contains(&key.as_str()) {
+                    redact_fields(field, except);
+                }
             }
         }
         _ => {}

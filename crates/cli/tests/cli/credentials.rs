@@ -129,3 +129,11 @@ fn the_debug_log_shows_processes_and_decisions_and_no_credential() {
     world.set_env("PLANPROOF_LOG", "planproof_model=debug");
     assert!(!world.cli("run PLAN --restart").exits(0).says("decided").err.contains("starting"));
 }
+
+#[test]
+fn a_token_in_a_files_name_is_refused_and_not_stored() {
+    let world = World::new(&one_slice());
+    world.agent("builder.1", &[&format!("{SUB}; touch {TOKEN}")]);
+    world.refused("scope secret stalled");
+    assert_eq!(holders(&world, TOKEN), "");
+}
