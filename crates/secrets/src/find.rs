@@ -1,4 +1,4 @@
-//! What a credential looks like.
+//! Detects credentials by their format or their context.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -10,28 +10,30 @@ use regex::Regex;
 use crate::assignments;
 use crate::random::is_random;
 
-/// How far to go beyond providers' own formats. Each level includes the one before.
+/// Which heuristics to apply besides the providers' fixed token formats. Each level includes the previous one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Guesses {
+pub enum Heuristics {
+    /// Only the providers' formats.
     None,
-    /// A random password in a URL.
+    /// Also a random-looking password in a URL.
     InUrls,
-    /// A random value after `Bearer`, or given to a name such as `password`.
+    /// Also a random-looking value after `Bearer`, in a command's options, or assigned to a name such as `password`.
     All,
 }
 
+/// The pattern of one kind of credential.
 struct Format {
     kind: &'static str,
-    /// The least level at which it counts.
-    level: Guesses,
-    /// One of these is in every match, in some letter case.
-    words: &'static [&'static str],
-    /// Its group is the secret part.
+    /// The lowest level at which this format is searched for.
+    level: Heuristics,
+    /// Every match contains one of these, ignoring case. They serve as a cheap prefilter.
+    keywords: &'static [&'static str],
+    /// A regular expression whose first group captures the secret.
     pattern: &'static str,
 }
 
-const fn provider(kind: &'static str, words: &'static [&'static str], pattern: &'static str) -> Format {
-    Format { kind, level: Guesses::None, words, pattern }
+const fn provider(kind: &'static str, keywords: &'static [&'static str], pattern: &'static str) -> Format {
+    Format { kind, level: Heuristics::None, keywords, pattern }
 }
 
 const FORMATS: [Format; 13] = [
@@ -67,58 +69,60 @@ const FORMATS: [Format; 13] = [
     provider("a SendGrid key", &["SG."], r"\b(SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43})"),
     Format {
         kind: "a bearer token",
-        level: Guesses::All,
-        words: &["Bearer "],
+        level: Heuristics::All,
+        keywords: &["Bearer "],
         pattern: r"Bearer ([A-Za-z0-9+/=_.-]{15,}[A-Za-z0-9=])",
     },
     Format {
         kind: "a password in a command",
-        level: Guesses::All,
-        words: &["--password ", "--token ", "--user ", " -u "],
+        level: Heuristics::All,
+        keywords: &["--password ", "--token ", "--user ", " -u "],
         pattern: r#"(?:--(?:password|token) +|(?:--user| -u) +["']?[\w.@-]+:)["']?([^\s"'`$<{][^\s"'`]{11,})"#,
     },
     Format {
         kind: "a password in a URL",
-        level: Guesses::InUrls,
-        words: &["://"],
+        level: Heuristics::InUrls,
+        keywords: &["://"],
         pattern: r#"://[^\s:/@]*:([^\s/@"'`<>{}]{12,})@"#,
     },
 ];
-const ASSIGNMENT_WORDS: [&str; 5] = ["secret", "token", "pass", "pwd", "key"];
+const ASSIGNMENT_KEYWORDS: [&str; 5] = ["secret", "token", "pass", "pwd", "key"];
 
+/// A credential found in a text.
 #[derive(Debug)]
 pub struct Found {
-    /// To follow "what looks like".
+    /// A noun phrase that completes "what looks like ...", such as "a GitHub token".
     pub kind: &'static str,
     pub range: Range<usize>,
 }
 
-/// Every credential in the text, in order. No two overlap.
-pub fn find(text: &str, guesses: Guesses) -> Vec<Found> {
-    // Each pattern is compiled only when one of its words is seen, which for most text is never.
+/// Returns every credential in the text, in order. Overlapping matches are merged.
+pub fn find(text: &str, heuristics: Heuristics) -> Vec<Found> {
+    // A pattern is compiled only once one of its keywords is seen. Most text has none.
     static COMPILED: [OnceLock<Regex>; FORMATS.len()] = [const { OnceLock::new() }; FORMATS.len()];
-    let may_match = formats_with_a_word_in(text);
+    let may_match = formats_with_keyword_in(text);
     let mut found = Vec::new();
     for (index, format) in
-        FORMATS.iter().enumerate().filter(|(index, format)| may_match[*index] && format.level <= guesses)
+        FORMATS.iter().enumerate().filter(|(index, format)| may_match[*index] && format.level <= heuristics)
     {
-        // A word boundary that knows only ASCII keeps the search on its fast path in any text.
+        // An ASCII word boundary keeps the regex engine on its fast path, even in non-ASCII text.
         let regex = COMPILED[index].get_or_init(|| crate::pattern(&format.pattern.replace(r"\b", r"(?-u:\b)")));
-        for secret in regex.captures_iter(text).filter_map(|all| all.get(1)) {
-            let is_guess = format.level > Guesses::None;
-            let value = secret.as_str().trim_end_matches(|c: char| !is_guess && !c.is_ascii_alphanumeric() && c != '=');
-            if !is_sample(value) && (!is_guess || is_random(value)) {
+        for secret in regex.captures_iter(text).filter_map(|captures| captures.get(1)) {
+            let is_heuristic = format.level > Heuristics::None;
+            let value =
+                secret.as_str().trim_end_matches(|c: char| !is_heuristic && !c.is_ascii_alphanumeric() && c != '=');
+            if !is_placeholder(value) && (!is_heuristic || is_random(value)) {
                 found.push(Found { kind: format.kind, range: secret.start()..secret.start() + value.len() });
             }
         }
     }
-    if guesses == Guesses::All && may_match[FORMATS.len()] {
-        let secrets = assignments::values(text)
-            .filter(|range| is_random(&text[range.clone()]) && !is_sample(&text[range.clone()]));
-        found.extend(secrets.map(|range| Found { kind: "a secret that is written out", range }));
+    if heuristics == Heuristics::All && may_match[FORMATS.len()] {
+        let secrets = assignments::value_ranges(text)
+            .filter(|range| is_random(&text[range.clone()]) && !is_placeholder(&text[range.clone()]));
+        found.extend(secrets.map(|range| Found { kind: "a hard-coded secret", range }));
     }
-    // The sort is stable, so of two that start together the provider's format names the finding.
-    found.sort_by_key(|one| one.range.start);
+    // The sort is stable, so when two matches start at the same byte, the provider's format names the finding.
+    found.sort_by_key(|credential| credential.range.start);
     found.dedup_by(|later, earlier| {
         let overlaps = later.range.start < earlier.range.end;
         if overlaps {
@@ -129,26 +133,31 @@ pub fn find(text: &str, guesses: Guesses) -> Vec<Found> {
     found
 }
 
-/// For each format, and last for assignments, whether the text has one of its words.
-fn formats_with_a_word_in(text: &str) -> [bool; FORMATS.len() + 1] {
-    static WORDS: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
-        let lists = FORMATS.iter().map(|format| format.words).chain([&ASSIGNMENT_WORDS[..]]);
-        let (words, owners): (Vec<&str>, _) =
-            lists.enumerate().flat_map(|(index, words)| words.iter().map(move |word| (*word, index))).unzip();
-        (AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok(), owners)
+/// Returns whether the text contains a keyword of each format. The extra last element is for assignments.
+fn formats_with_keyword_in(text: &str) -> [bool; FORMATS.len() + 1] {
+    static KEYWORDS: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
+        let lists = FORMATS.iter().map(|format| format.keywords).chain([&ASSIGNMENT_KEYWORDS[..]]);
+        let (keywords, format_indexes): (Vec<&str>, _) = lists
+            .enumerate()
+            .flat_map(|(index, keywords)| keywords.iter().map(move |keyword| (*keyword, index)))
+            .unzip();
+        (AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).ok(), format_indexes)
     });
-    let (Some(words), owners) = &*WORDS else { return [true; _] };
+    let (Some(keywords), format_indexes) = &*KEYWORDS else { return [true; _] };
     let mut seen = [false; _];
-    for word in words.find_overlapping_iter(text) {
-        seen[owners[word.pattern().as_usize()]] = true;
+    for keyword in keywords.find_overlapping_iter(text) {
+        seen[format_indexes[keyword.pattern().as_usize()]] = true;
     }
     seen
 }
 
-fn is_sample(value: &str) -> bool {
+/// Returns whether the value is an obvious example: it contains a word such as "changeme", or ends in repetition.
+fn is_placeholder(value: &str) -> bool {
     let lower = value.to_lowercase();
-    // In a long key any word turns up by chance.
-    let says_so = value.len() < 200
-        && ["example", "xxxxxx", "your", "placeholder", "changeme", "redacted"].iter().any(|word| lower.contains(word));
-    says_so || value.chars().skip(value.len() / 2).collect::<HashSet<_>>().len() < 4
+    // A long key may contain any word by chance.
+    let has_placeholder_word = value.len() < 200
+        && ["example", "xxxxxx", "your", "placeholder", "changeme", "redacted"]
+            .iter()
+            .any(|keyword| lower.contains(keyword));
+    has_placeholder_word || value.chars().skip(value.len() / 2).collect::<HashSet<_>>().len() < 4
 }

@@ -1,8 +1,9 @@
-//! Finds credentials in text, and keeps them out of all that planproof stores, prints, serves, commits or pushes.
+//! Finds credentials in text, and redacts them from everything that planproof stores, prints, serves, commits or
+//! pushes.
 //!
-//! [`find`] knows a credential by its format or its context. [`redact`] hides what `find` finds, and also every value
-//! that the process has been told to [`remember`]. The remembered values belong to the process, like a logger's
-//! filter, so that no way out for text can be left with an older list.
+//! [`find`] detects a credential by its format or its context. [`redact`] hides those, and also every value that was
+//! passed to [`remember`]. The remembered values are global to the process, like a logger's filter, so that no output
+//! path can hold an outdated list.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -12,11 +13,11 @@ mod known;
 mod random;
 mod redact;
 
-pub use find::{Found, Guesses, find};
+pub use find::{Found, Heuristics, find};
 pub use known::{Fingerprint, forget, remember};
 pub use redact::{redact, redact_json, redact_json_except, redact_value, without_escapes};
 
-/// Compiles a pattern that is written in this crate.
+/// Compiles a hard-coded regular expression. Panics if it is invalid.
 fn pattern(source: &str) -> regex::Regex {
     #[expect(clippy::unwrap_used, reason = "the patterns are fixed, and the tests compile each")]
     regex::Regex::new(source).unwrap()

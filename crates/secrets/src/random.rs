@@ -1,6 +1,6 @@
-//! Telling a generated password from a name, a template or a pattern.
+//! Distinguishes a generated password from a name, a template or a pattern.
 
-/// For each letter, those that follow it in 98% of the letter pairs of English and of identifiers.
+/// For each letter from a to z, its usual successors. These cover 98% of the letter pairs in English and identifiers.
 const FOLLOWERS: [&str; 26] = [
     "bcdfgiklmnprstuvwy",
     "aeijlorsuy",
@@ -29,21 +29,22 @@ const FOLLOWERS: [&str; 26] = [
     "enopst",
     "e",
 ];
-/// What joins the words of a name, a path or an address.
+/// The characters that join the words of a name, a path or an address.
 const SEPARATORS: &[u8] = b"_-./:";
-const SHORTEST: usize = 12;
+const MIN_LEN: usize = 12;
 
+/// Returns whether the value looks generated, as opposed to written by a person.
 pub fn is_random(value: &str) -> bool {
     let bytes = value.as_bytes();
-    if bytes.len() < SHORTEST || !bytes.iter().all(u8::is_ascii_graphic) || is_alphabet_or_pattern(value) {
+    if bytes.len() < MIN_LEN || !bytes.iter().all(u8::is_ascii_graphic) || is_alphabet_or_pattern(value) {
         return false;
     }
-    let score: isize = bytes.windows(2).map(|pair| surprise(pair[0], pair[1])).sum();
+    let score: isize = bytes.windows(2).map(|pair| pair_score(pair[0], pair[1])).sum();
     is_hexadecimal(value) || is_grouped_password(value) || score >= (bytes.len().cast_signed() * 3).clamp(40, 150)
 }
 
-/// How much likelier this pair is in random text than in text that a person wrote, on a logarithmic scale.
-fn surprise(first: u8, second: u8) -> isize {
+/// Returns how much likelier this pair is in random text than in human-written text, on a logarithmic scale.
+fn pair_score(first: u8, second: u8) -> isize {
     let both = |test: fn(&u8) -> bool| test(&first) && test(&second);
     if first.is_ascii_lowercase() && second.is_ascii_uppercase() {
         15
@@ -61,7 +62,7 @@ fn surprise(first: u8, second: u8) -> isize {
     }
 }
 
-/// A list of allowed characters, or a regular expression.
+/// Returns whether the value is a list of allowed characters or a regular expression.
 fn is_alphabet_or_pattern(value: &str) -> bool {
     let steps_up = value.as_bytes().windows(2).filter(|pair| pair[0] + 1 == pair[1]).count();
     let classes: usize =
@@ -70,7 +71,9 @@ fn is_alphabet_or_pattern(value: &str) -> bool {
     steps_up * 2 > value.len() || classes > 1 || has_range
 }
 
-/// Hexadecimal digits, with dashes as in a UUID or without. Their few letters make too many ordinary pairs to score.
+/// Returns whether the value is a long hexadecimal string, with or without dashes as in a UUID.
+///
+/// [`pair_score`] misses these, because most pairs of the letters a to f are common in English.
 fn is_hexadecimal(value: &str) -> bool {
     let digits = value.replace('-', "");
     digits.len() >= 20
@@ -79,7 +82,8 @@ fn is_hexadecimal(value: &str) -> bool {
         && digits.contains(|c: char| c.is_ascii_alphabetic())
 }
 
-/// Three groups of six with one capital and one digit, as Apple's password manager makes them. They can be pronounced.
+/// Returns whether the value has the format of Apple's password manager: three groups of six characters, with one
+/// capital and one digit. These are pronounceable, so [`pair_score`] misses them.
 fn is_grouped_password(value: &str) -> bool {
     let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
     value.split('-').map(str::len).eq([6; 3])

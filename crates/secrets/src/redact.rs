@@ -1,4 +1,4 @@
-//! The one redactor.
+//! Replaces credentials with `[redacted]`, in plain text and in JSON.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -7,45 +7,47 @@ use planproof_model::text::REDACTED;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::{Guesses, find, known};
+use crate::{Heuristics, find, known};
 
-/// The text with `[redacted]` in place of each credential. It keeps its number of lines.
+/// Replaces each credential with `[redacted]`. The number of lines stays the same.
 pub fn redact(text: &str) -> Cow<'_, str> {
     // A colour code can hide where a credential starts.
     if text.contains('\x1b')
-        && let Cow::Owned(clean) = replace_credentials(&without_escapes(text))
+        && let Cow::Owned(redacted_text) = replace_credentials(&without_escapes(text))
     {
-        return clean.into();
+        return redacted_text.into();
     }
     replace_credentials(text)
 }
 
 fn replace_credentials(text: &str) -> Cow<'_, str> {
-    let mut places = known::places(text);
-    places.extend(find(text, Guesses::All).into_iter().map(|found| found.range));
-    if places.is_empty() {
+    let mut ranges = known::find_ranges(text);
+    ranges.extend(find(text, Heuristics::All).into_iter().map(|found| found.range));
+    if ranges.is_empty() {
         return text.into();
     }
-    places.sort_by_key(|place| place.start);
-    let (mut clean, mut copied) = (String::with_capacity(text.len()), 0);
-    for place in places {
-        if place.start >= copied {
-            clean.extend([&text[copied..place.start], REDACTED]);
-            copied = place.start;
+    ranges.sort_by_key(|range| range.start);
+    let mut redacted_text = String::with_capacity(text.len());
+    let mut copied = 0;
+    for range in ranges {
+        if range.start >= copied {
+            redacted_text.extend([&text[copied..range.start], REDACTED]);
+            copied = range.start;
         }
-        if place.end > copied {
-            clean.extend(text[copied..place.end].matches('\n'));
-            copied = place.end;
+        if range.end > copied {
+            redacted_text.extend(text[copied..range.end].matches('\n'));
+            copied = range.end;
         }
     }
-    (clean + &text[copied..]).into()
+    (redacted_text + &text[copied..]).into()
 }
 
-/// As [`redact`], for each string in a JSON text. The JSON stays valid, and keeps its order and its layout.
+/// Applies [`redact`] to each string in a JSON text. The JSON stays valid, and keeps its key order and layout.
 pub fn redact_json(json: &str) -> Cow<'_, str> {
-    let (mut clean, mut copied) = (String::new(), 0);
-    for place in string_literals(json) {
-        let literal = &json[place.clone()];
+    let mut redacted_text = String::new();
+    let mut copied = 0;
+    for range in string_literals(json) {
+        let literal = &json[range.clone()];
         let inside = &literal[1..literal.len() - 1];
         let text = if inside.contains('\\') {
             serde_json::from_str(literal).map_or(inside.into(), Cow::Owned)
@@ -53,15 +55,17 @@ pub fn redact_json(json: &str) -> Cow<'_, str> {
             inside.into()
         };
         if let Cow::Owned(redacted) = redact(&text) {
-            clean.extend([&json[copied..place.start], &serde_json::Value::from(redacted).to_string()]);
-            copied = place.end;
+            redacted_text.extend([&json[copied..range.start], &serde_json::Value::from(redacted).to_string()]);
+            copied = range.end;
         }
     }
-    if copied == 0 { json.into() } else { (clean + &json[copied..]).into() }
+    if copied == 0 { json.into() } else { (redacted_text + &json[copied..]).into() }
 }
 
-/// As [`redact_json`], except for all that lies under one of these keys. A file's `path` that is left so still loses a token
-/// in a provider's format, which no honest name has.
+/// Like [`redact_json`], but skips everything under one of `keys`.
+///
+/// A `path` field is redacted even if `keys` lists it, when it contains a token in a provider's format. No legitimate
+/// file name does.
 pub fn redact_json_except(json: String, keys: &[&str]) -> serde_json::Result<String> {
     if matches!(redact_json(&json), Cow::Borrowed(_)) {
         return Ok(json);
@@ -71,7 +75,7 @@ pub fn redact_json_except(json: String, keys: &[&str]) -> serde_json::Result<Str
     Ok(value.to_string())
 }
 
-/// As [`redact`], for each string in the value.
+/// Applies [`redact`] to each string in the value.
 pub fn redact_value(value: &mut Value) {
     redact_fields(value, &[]);
 }
@@ -79,15 +83,15 @@ pub fn redact_value(value: &mut Value) {
 fn redact_fields(value: &mut Value, except: &[&str]) {
     match value {
         Value::String(text) => {
-            if let Cow::Owned(clean) = redact(text) {
-                *text = clean;
+            if let Cow::Owned(redacted_text) = redact(text) {
+                *text = redacted_text;
             }
         }
         Value::Array(items) => items.iter_mut().for_each(|item| redact_fields(item, except)),
         Value::Object(fields) => {
             for (key, field) in fields {
                 let has_token =
-                    key == "path" && field.as_str().is_some_and(|path| !find(path, Guesses::None).is_empty());
+                    key == "path" && field.as_str().is_some_and(|path| !find(path, Heuristics::None).is_empty());
                 if has_token || !except.contains(&key.as_str()) {
                     redact_fields(field, except);
                 }
@@ -97,7 +101,7 @@ fn redact_fields(value: &mut Value, except: &[&str]) {
     }
 }
 
-/// The places of the strings that are long enough to hold a credential, with their quotes.
+/// Returns the ranges, quotes included, of the JSON strings that are long enough to hold a credential.
 fn string_literals(json: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
     let mut bytes = json.bytes().enumerate();
     let next = move || {
@@ -110,10 +114,10 @@ fn string_literals(json: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
             }
         }
     };
-    std::iter::from_fn(next).filter(|place| place.len() >= 10)
+    std::iter::from_fn(next).filter(|range| range.len() >= 10)
 }
 
-/// The text without terminal escape sequences, and without control characters other than tabs and line ends.
+/// Removes terminal escape sequences, and control characters other than tabs and line endings.
 pub fn without_escapes(text: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         crate::pattern(

@@ -1,16 +1,16 @@
-//! What counts as a credential, and how it is hidden.
+//! Tests of credential detection and redaction.
 #![cfg(test)]
 
 use fastrand::Rng;
-use planproof_secrets::{Fingerprint, Guesses, find, forget, redact, redact_json, remember, without_escapes};
+use planproof_secrets::{Fingerprint, Heuristics, find, forget, redact, redact_json, remember, without_escapes};
 
-/// Text of this length that looks random, and is no one's key.
+/// Returns random-looking text of this length that is not a real key.
 fn noise(length: usize) -> String {
     "q7Zx2LmB9vKc4TnW8rHy5DfG3sJp6".chars().cycle().take(length).collect()
 }
 
 #[test]
-fn each_format_is_found_and_hidden() {
+fn each_format_is_found_and_redacted() {
     let key = format!("-----BEGIN RSA PRIVATE {0}-----\\n{1}\\n{1}\\n-----END RSA PRIVATE {0}-----", "KEY", noise(64));
     for text in [
         key,
@@ -30,7 +30,7 @@ fn each_format_is_found_and_hidden() {
         format!("It runs with API_TOKEN={} set.", noise(20)),
         format!(r#"{{\"password\": \"{}\"}}"#, noise(12)),
     ] {
-        assert_eq!(find(&text, Guesses::All).len(), 1, "{text}");
+        assert_eq!(find(&text, Heuristics::All).len(), 1, "{text}");
         assert!(!redact(&text).to_lowercase().contains(&noise(10).to_lowercase()), "{text}");
     }
 }
@@ -54,53 +54,55 @@ fn names_samples_patterns_and_hashes_are_not_credentials() {
         &format!("AKIA{}EXAMPLE", noise(9).to_uppercase()),
         &format!("checksum = \"{}\"", noise(64)),
     ] {
-        assert_eq!(find(text, Guesses::All).len(), 0, "{text}");
+        assert_eq!(find(text, Heuristics::All).len(), 0, "{text}");
     }
 }
 
 const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
 const DIGITS: &str = "0123456789";
 
-type Style<'a> = &'a dyn Fn(&mut Rng) -> String;
+type Generator<'a> = &'a dyn Fn(&mut Rng) -> String;
 
-fn drawn(random: &mut Rng, alphabet: &str, length: usize) -> String {
+fn random_string(random: &mut Rng, alphabet: &str, length: usize) -> String {
     (0..length).map(|_| char::from(random.choice(alphabet.bytes()).unwrap())).collect()
 }
 
-fn grouped(random: &mut Rng) -> String {
-    let letter = |at: usize| drawn(random, if at % 3 == 1 { "aeiouy" } else { "bcdfghjkmnpqrstvwxz" }, 1);
+/// Generates a password in the format of Apple's password manager.
+fn grouped_password(random: &mut Rng) -> String {
+    let letter = |at: usize| random_string(random, if at % 3 == 1 { "aeiouy" } else { "bcdfghjkmnpqrstvwxz" }, 1);
     let mut letters: Vec<_> = (0..18).map(letter).collect();
     let capital = random.usize(..17);
-    (letters[capital], letters[17]) = (letters[capital].to_uppercase(), drawn(random, DIGITS, 1));
+    (letters[capital], letters[17]) = (letters[capital].to_uppercase(), random_string(random, DIGITS, 1));
     letters.chunks(6).map(<[String]>::concat).collect::<Vec<_>>().join("-")
 }
 
 #[test]
-fn ninety_five_in_a_hundred_of_each_usual_style_are_caught_whole() {
+fn at_least_95_percent_of_each_password_style_are_fully_redacted() {
     let letters = format!("{LOWER}{}", LOWER.to_uppercase());
     let (alphanumeric, hex) = (format!("{letters}{DIGITS}"), "0123456789abcdef");
     let printable: String = ('!'..='~').collect();
     let django = format!("{LOWER}{DIGITS}!@#$%^&*(-_=+)");
-    let styles: [(&str, Style<'_>); 15] = [
-        ("Django", &|random| drawn(random, &django, 50)),
-        ("Django, with its prefix", &|random| format!("django-insecure-{}", drawn(random, &django, 50))),
-        ("any printable, 16", &|random| drawn(random, &printable, 16)),
-        ("any printable, 32", &|random| drawn(random, &printable, 32)),
-        ("a few symbols, 16", &|random| drawn(random, &format!("{alphanumeric}!@#$%^&*"), 16)),
-        ("a few symbols, 20", &|random| drawn(random, &format!("{alphanumeric}!@.-_*"), 20)),
-        ("letters and digits, 14", &|random| drawn(random, &alphanumeric, 14)),
-        ("letters and digits, 32", &|random| drawn(random, &alphanumeric, 32)),
-        ("letters, 20", &|random| drawn(random, &letters, 20)),
-        ("lower case and digits, 20", &|random| drawn(random, &format!("{LOWER}{DIGITS}"), 20)),
-        ("32 hex digits", &|random| drawn(random, hex, 32)),
-        ("UUID", &|random| [8, 4, 4, 4, 12].map(|length| drawn(random, hex, length)).join("-")),
-        ("base64", &|random| drawn(random, &format!("{alphanumeric}+/"), 43) + "="),
-        ("URL-safe base64", &|random| drawn(random, &format!("{alphanumeric}-_"), 22)),
-        ("three groups of six", &grouped),
+    let styles: [(&str, Generator<'_>); 15] = [
+        ("Django", &|random| random_string(random, &django, 50)),
+        ("Django, with its prefix", &|random| format!("django-insecure-{}", random_string(random, &django, 50))),
+        ("any printable, 16", &|random| random_string(random, &printable, 16)),
+        ("any printable, 32", &|random| random_string(random, &printable, 32)),
+        ("a few symbols, 16", &|random| random_string(random, &format!("{alphanumeric}!@#$%^&*"), 16)),
+        ("a few symbols, 20", &|random| random_string(random, &format!("{alphanumeric}!@.-_*"), 20)),
+        ("letters and digits, 14", &|random| random_string(random, &alphanumeric, 14)),
+        ("letters and digits, 32", &|random| random_string(random, &alphanumeric, 32)),
+        ("letters, 20", &|random| random_string(random, &letters, 20)),
+        ("lower case and digits, 20", &|random| random_string(random, &format!("{LOWER}{DIGITS}"), 20)),
+        ("32 hex digits", &|random| random_string(random, hex, 32)),
+        ("UUID", &|random| [8, 4, 4, 4, 12].map(|length| random_string(random, hex, length)).join("-")),
+        ("base64", &|random| random_string(random, &format!("{alphanumeric}+/"), 43) + "="),
+        ("URL-safe base64", &|random| random_string(random, &format!("{alphanumeric}-_"), 22)),
+        ("three groups of six", &grouped_password),
     ];
-    let mut low = Vec::new();
+    let mut missed_styles = Vec::new();
     for (style, generate) in styles {
-        let (mut random, mut caught) = (Rng::with_seed(1), [0; 2]);
+        let mut random = Rng::with_seed(1);
+        let mut caught = [0; 2];
         for _ in 0..1000 {
             let value = generate(&mut random);
             let texts = [format!("SECRET_KEY = {value:?}\n"), format!("DB_PASSWORD={value}\n")];
@@ -111,13 +113,15 @@ fn ninety_five_in_a_hundred_of_each_usual_style_are_caught_whole() {
             }
         }
         println!("{style}: {} in source, {} without quotes, of 1000", caught[0], caught[1]);
-        low.extend(caught.iter().any(|count| *count < 950).then_some(style));
+        if caught.iter().any(|count| *count < 950) {
+            missed_styles.push(style);
+        }
     }
-    assert_eq!(low, [""; 0]);
+    assert_eq!(missed_styles, [""; 0]);
 }
 
 #[test]
-fn exactly_the_value_is_hidden_and_the_lines_stay() {
+fn redaction_covers_exactly_the_value_and_keeps_the_line_count() {
     let value = noise(36);
     let text = format!("Bearer {value}==. Then token: ghp_{value}\nBearer {value}.");
     assert_eq!(redact(&text), "Bearer [redacted]. Then token: [redacted]\nBearer [redacted].");
@@ -126,7 +130,7 @@ fn exactly_the_value_is_hidden_and_the_lines_stay() {
 }
 
 #[test]
-fn a_remembered_value_is_hidden_wherever_it_stands_also_from_its_stored_fingerprint() {
+fn a_value_remembered_from_its_stored_fingerprint_is_redacted_everywhere() {
     let value = "correct \"horse\" é";
     assert_eq!(redact(value), value);
     let stored: Vec<_> = Fingerprint::of(value).iter().map(ToString::to_string).collect();
