@@ -1,4 +1,4 @@
-//! Something changed, the files to create exist, and the files to delete are gone.
+//! The gate that checks that something changed, the files to create exist, and the files to delete are gone.
 
 use planproof_git::Result;
 use planproof_git::{Blob, Entry};
@@ -8,12 +8,15 @@ use planproof_model::{Change, FileAction, Finding, Reason, Slice};
 
 use crate::Candidate;
 
+/// Compares the changes with the slice's list of files.
+///
+/// Files that are shared with other slices are checked only by the slice that closes the plan.
 pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_auditor: bool) -> Result<Vec<Finding>> {
     let listed: Vec<_> = slice.files.iter().map(|file| (file, Pattern::new(&file.path))).collect();
     let mut findings = Vec::new();
     let own: Vec<_> = listed.iter().filter(|(file, _)| !file.shared).collect();
     if own.is_empty() {
-        // An auditor can be asked whether no change was due. Without one, only the slice's title says so.
+        // An auditor can judge whether the slice needed no change. Without an auditor, only the title can say so.
         let has_commands = slice
             .criteria
             .iter()
@@ -29,29 +32,29 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
         ));
     }
 
-    // The diff settles most entries, and the full list of files is fetched only for the rest.
-    let is_settled = |action, pattern: &Pattern| {
+    // The diff confirms most entries. The full file list is fetched only for the rest.
+    let is_confirmed_by_diff = |action, pattern: &Pattern| {
         action == FileAction::Modify
             || changes.iter().any(|change| change.action == action && pattern.names(&change.path))
     };
-    let open: Vec<_> = listed
+    let unconfirmed: Vec<_> = listed
         .iter()
-        .filter(|(file, pattern)| (!file.shared || slice.closes) && !is_settled(file.action, pattern))
+        .filter(|(file, pattern)| (!file.shared || slice.closes) && !is_confirmed_by_diff(file.action, pattern))
         .collect();
-    let files = if open.is_empty() { Vec::new() } else { candidate.repo.files(candidate.commit)? };
+    let files = if unconfirmed.is_empty() { Vec::new() } else { candidate.repo.files(candidate.commit)? };
     let files: Vec<_> = files.iter().map(|path| candidate.project.from_repo(path)).collect();
-    for (file, pattern) in open {
+    for (file, pattern) in unconfirmed {
         let present: Vec<_> = files.iter().filter(|path| pattern.matches(path)).collect();
         if file.action == FileAction::Create && present.is_empty() {
             let is_ignored = candidate
                 .project
                 .to_repo(&file.path)
                 .is_some_and(|path| candidate.repo.ignores(&path).unwrap_or(false));
-            let why = if is_ignored { "Git ignores this path, so it cannot be committed." } else { "" };
+            let detail = if is_ignored { "Git ignores this path, so it cannot be committed." } else { "" };
             findings.push(
                 Finding::new(Reason::MissingFile, format!("{} was not created", file.path))
                     .about(&file.path)
-                    .with_detail(why),
+                    .with_detail(detail),
             );
         } else if file.action == FileAction::Delete && !present.is_empty() {
             findings.push(
@@ -62,14 +65,14 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
     Ok(findings)
 }
 
-/// For a file in which planproof has left conflict markers.
+/// Returns a finding if the file has more conflict markers than before. Call it for files in which planproof left some.
 pub fn unresolved(candidate: &Candidate<'_>, entry: &Entry) -> Result<Option<Finding>> {
-    let markers = |blob: &Option<Blob>| {
+    let count_markers = |blob: &Option<Blob>| {
         let bytes = candidate.bytes(blob.as_ref(), crate::secrets::FILE_LIMIT)?.unwrap_or_default();
         let is_marker = |line: &&[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
         Result::Ok(bytes.split(|byte| *byte == b'\n').filter(is_marker).count())
     };
-    if markers(&entry.new)? <= markers(&entry.old)? {
+    if count_markers(&entry.new)? <= count_markers(&entry.old)? {
         return Ok(None);
     }
     let path = &entry.change.path;

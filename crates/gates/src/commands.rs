@@ -1,4 +1,4 @@
-//! The slice's commands pass, and then the project's checks; and their tests really ran.
+//! The gate that runs the slice's commands and then the project's checks, and verifies that their tests really ran.
 
 mod added_to_fail;
 mod ending;
@@ -9,7 +9,7 @@ use planproof_model::run::ExpectedFailures;
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver};
 
-use self::added_to_fail::Excuse;
+use self::added_to_fail::ExpectedFailureMatch;
 pub use self::ending::classify;
 use crate::reports::leaf;
 
@@ -20,45 +20,50 @@ pub trait Runner {
     fn run(&mut self, command: &str) -> Result<CheckRun, Self::Error>;
 }
 
+/// The commands to run for one attempt, and the context in which their results are judged.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Commands<'a> {
+    /// The slice's own commands. They must pass.
     pub own: &'a [&'a str],
+    /// The project's checks. They must not get worse.
     pub project: &'a [String],
-    /// Their results on the parent.
+    /// The results of the commands on the parent commit.
     pub before: &'a [CheckRun],
     pub waivers: &'a [Waiver],
-    /// The tests that were rewritten, renamed or removed in plain sight, on which another gate has ruled.
+    /// The tests that the diff rewrites, renames or removes. The [`intact`](crate::intact) gate has judged those.
     pub edited_tests: &'a [String],
-    /// The old names of those that were only renamed.
+    /// The old names of the tests that were renamed.
     pub renamed_tests: &'a [String],
-    /// The slice may change how tests are run, or drops files, so fewer tests are for the auditor to judge.
+    /// The slice may change how tests are run, or deletes files. The auditor then judges any drop in the tests run.
     pub may_run_fewer: bool,
-    /// Tests that were added to fail. The project's checks are then held to what they did before those.
+    /// Tests that were added to fail. The project's checks are then compared with their results before those tests.
     pub expected_failures: Option<&'a ExpectedFailures>,
-    /// Those tests must pass now.
+    /// The expected failures are no longer accepted: those tests must pass in this slice.
     pub must_pass_now: bool,
 }
 
+/// The outcome of [`Commands::check`].
 #[derive(Debug, Default)]
 pub struct Results {
     pub runs: Vec<CheckRun>,
     pub findings: Vec<Finding>,
-    /// Findings that `may_run_fewer` has spared.
+    /// Findings that go to the auditor instead of refusing the attempt, because `may_run_fewer` is set.
     pub spared: Vec<Finding>,
     pub notes: Vec<String>,
-    /// Checks that fail, and may for the sake of the debt.
+    /// The checks whose failure is accepted as an expected failure.
     pub excused: Vec<String>,
-    /// Those of them whose report does not show that only owed tests fail.
+    /// The subset of `excused` whose report does not confirm that only the expected tests fail.
     pub unseen: Vec<String>,
 }
 
 impl Commands<'_> {
+    /// Runs and judges the commands. A command that fails is retried once, and is marked flaky if the retry succeeds.
     pub fn check<R: Runner>(&self, runner: &mut R) -> Result<Results, R::Error> {
         let mut results = Results::default();
         for command in self.own {
             self.check_one(runner, command, true, &mut results)?;
         }
-        // The project's checks are the slow ones, and can wait until the slice does its own job.
+        // The project's checks are slow, so they run only once the slice's own commands pass or are waived.
         if results.findings.iter().all(|finding| self.waivers.iter().any(|waiver| waiver.covers(finding))) {
             for command in self.project.iter().filter(|command| !self.own.contains(&command.as_str())) {
                 self.check_one(runner, command, false, &mut results)?;
@@ -75,48 +80,59 @@ impl Commands<'_> {
         results: &mut Results,
     ) -> Result<(), R::Error> {
         let before = CheckRun::find(self.before, command);
-        let expected_failures = self.expected_failures.filter(|_| !is_own);
-        let held_to = expected_failures
-            .map_or(before, |expected_failures| CheckRun::find(&expected_failures.before, command))
-            .filter(|_| !is_own);
-        let setback = |run: &CheckRun| {
-            let is_renamed = held_to.is_some_and(|red| {
-                !red.passed() && run.status == CheckStatus::Failed && self.is_renamed_failure(red, run)
+        // The slice's own commands must pass outright, whatever they did before.
+        let expected_failures = if is_own { None } else { self.expected_failures };
+        let baseline = match expected_failures {
+            Some(expected_failures) => CheckRun::find(&expected_failures.before, command),
+            None if is_own => None,
+            None => before,
+        };
+        let find_regression = |run: &CheckRun| {
+            let is_renamed = baseline.is_some_and(|baseline| {
+                !baseline.passed() && run.status == CheckStatus::Failed && self.is_renamed_failure(baseline, run)
             });
-            regression(held_to, run).filter(|_| !is_renamed)
+            if is_renamed { None } else { regression(baseline, run) }
         };
-        let excuse = |run: &CheckRun| {
-            added_to_fail::excuse(
-                expected_failures
-                    .filter(|_| !self.must_pass_now && run.status == CheckStatus::Failed && setback(run).is_some())?,
-                run,
-            )
+        let match_expected = |run: &CheckRun| {
+            let expected_failures = expected_failures?;
+            if self.must_pass_now || run.status != CheckStatus::Failed || find_regression(run).is_none() {
+                return None;
+            }
+            added_to_fail::match_expected_failures(expected_failures, run)
         };
-        let failure = |run: &CheckRun| setback(run).filter(|_| excuse(run).is_none());
+        let unexpected_failure =
+            |run: &CheckRun| if match_expected(run).is_some() { None } else { find_regression(run) };
         let mut run = runner.run(command)?;
-        if run.status == CheckStatus::Failed && failure(&run).is_some() {
+        if run.status == CheckStatus::Failed && unexpected_failure(&run).is_some() {
             let second = runner.run(command)?;
-            run = if failure(&second).is_none() { CheckRun { flaky: true, ..second } } else { run };
+            if unexpected_failure(&second).is_none() {
+                run = CheckRun { flaky: true, ..second };
+            }
         }
         if run.output_is_cut && run.tests.is_none() {
             results
                 .notes
                 .push(format!("the output of `{}` was too long to read a test report from", one_line(command, 200)));
         }
-        // A report of a suite that could not load is nothing to compare with.
+        // With expected failures, the earlier suite may have failed to load, so its report is not comparable.
         let before = if self.expected_failures.is_some() && before.is_some_and(|before| !before.passed()) {
             None
         } else {
             before
         };
-        match failure(&run).or_else(|| no_tests(before, &run, is_own).filter(|_| is_own || !self.may_run_fewer)) {
+        let must_run_tests = is_own || !self.may_run_fewer;
+        let finding =
+            unexpected_failure(&run).or_else(|| if must_run_tests { no_tests_ran(before, &run, is_own) } else { None });
+        match finding {
             Some(finding) => results.findings.push(finding),
-            None if excuse(&run).is_some() => {
+            None if match_expected(&run).is_some() => {
                 results.excused.push(command.to_owned());
-                results.unseen.extend((excuse(&run) == Some(Excuse::Unseen)).then(|| command.to_owned()));
+                if match_expected(&run) == Some(ExpectedFailureMatch::Unconfirmed) {
+                    results.unseen.push(command.to_owned());
+                }
             }
             None if self.may_run_fewer => {
-                results.spared.extend(no_tests(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
+                results.spared.extend(no_tests_ran(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
             }
             None => results.findings.extend(before.and_then(|before| self.lost_tests(before, &run))),
         }
@@ -124,7 +140,8 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// No more tests fail than did, and those that stopped failing are the ones that were edited.
+    /// Returns whether renames explain the new failures: no more tests fail, and each failing name that is
+    /// gone was renamed.
     fn is_renamed_failure(&self, before: &CheckRun, run: &CheckRun) -> bool {
         let Some((old, new)) = before.tests.as_ref().zip(run.tests.as_ref()) else { return false };
         let mut gone = old.failing.iter().filter(|name| !new.failing.contains(name)).peekable();
@@ -132,82 +149,99 @@ impl Commands<'_> {
         new.failed <= old.failed && gone.peek().is_some() && gone.all(is_renamed)
     }
 
-    /// Tests that ran before and no longer do, though nobody touched them.
+    /// Returns a finding for tests that ran before and no longer run, although the diff does not edit them.
     fn lost_tests(&self, before: &CheckRun, run: &CheckRun) -> Option<Finding> {
-        let (old, new) = before.tests.as_ref().zip(run.tests.as_ref()).filter(|_| !before.crashed)?;
-        let (old_names, new_names) = (leaves(old), leaves(new));
-        let what = if let (Some(old_names), Some(new_names)) = (&old_names, &new_names) {
+        if before.crashed {
+            return None;
+        }
+        let (old, new) = before.tests.as_ref().zip(run.tests.as_ref())?;
+        let lost = if let (Some(old_names), Some(new_names)) = (leaf_names(old), leaf_names(new)) {
             let is_edited = |name: &str| self.edited_tests.iter().any(|edited| name.contains(edited.as_str()));
-            let mut lost: Vec<_> = old_names.difference(new_names).filter(|name| !is_edited(name)).collect();
+            let mut lost: Vec<_> = old_names.difference(&new_names).filter(|name| !is_edited(name)).collect();
             lost.sort();
-            // Names that are made from data change with it, and then as many come as go.
+            // Names that are generated from data change with the data, but then the count does not drop.
             let may_be_renamed = !self.edited_tests.is_empty() && new.ran() >= old.ran();
-            (!lost.is_empty() && !may_be_renamed).then(|| some_of(&lost))
+            if lost.is_empty() || may_be_renamed {
+                return None;
+            }
+            some_of(&lost)
+        } else if new.ran() < old.ran() && self.edited_tests.is_empty() {
+            count(old.ran() - new.ran(), "test")
         } else {
-            (new.ran() < old.ran() && self.edited_tests.is_empty()).then(|| count(old.ran() - new.ran(), "test"))
+            return None;
         };
-        let summary = format!("`{}` no longer runs {}", one_line(&run.command, 200), what?);
+        let summary = format!("`{}` no longer runs {lost}", one_line(&run.command, 200));
         let detail = format!("It ran {} before, and runs {} now.", old.ran(), new.ran());
         Some(Finding::new(Reason::TestsWeakened, summary).about(&run.command).with_detail(detail))
     }
 }
 
-fn leaves(report: &TestReport) -> Option<HashSet<&str>> {
+/// Returns the bare names of the tests that ran, or `None` if the report does not name them all.
+fn leaf_names(report: &TestReport) -> Option<HashSet<&str>> {
     // unittest gives a test's class only when it fails.
     let bare =
         |name| if report.runner == "unittest" { leaf(name).split(' ').next().unwrap_or_default() } else { leaf(name) };
     Some(report.names()?.map(|name| bare(name)).collect())
 }
 
-/// What is wrong with a check's result, given what it did before.
+/// Returns a finding if the check does not pass, unless it already failed before and has not got worse.
 pub fn regression(before: Option<&CheckRun>, run: &CheckRun) -> Option<Finding> {
     match before.filter(|before| !before.passed()) {
-        Some(red) if run.status == CheckStatus::Failed => new_failure(red, run),
+        Some(failed_before) if run.status == CheckStatus::Failed => new_failure(failed_before, run),
         _ => finding(run),
     }
 }
 
-/// A check that was red may stay so, but not get worse.
+/// Returns a finding if a check that already failed has got worse. Without a usable earlier report, returns `None`.
 pub fn new_failure(before: &CheckRun, run: &CheckRun) -> Option<Finding> {
-    let old = before.tests.as_ref().filter(|_| !before.crashed)?;
-    let what = match &run.tests {
+    if before.crashed {
+        return None;
+    }
+    let old = before.tests.as_ref()?;
+    let change = match &run.tests {
         Some(new) => {
-            let fresh: Vec<_> =
-                new.failing.iter().filter(|name| !old.failing.iter().any(|known| same_test(known, name))).collect();
-            let more = (new.failed > old.failed).then(|| format!("{} more", new.failed - old.failed));
-            format!("now fails {}", if fresh.is_empty() { more? } else { some_of(&fresh) })
+            let new_failures: Vec<_> =
+                new.failing.iter().filter(|name| !old.failing.iter().any(|known| is_same_test(known, name))).collect();
+            if !new_failures.is_empty() {
+                format!("now fails {}", some_of(&new_failures))
+            } else if new.failed > old.failed {
+                format!("now fails {} more", new.failed - old.failed)
+            } else {
+                return None;
+            }
         }
         None if run.output_is_cut => return None,
-        None => "now dies before it reports".to_owned(),
+        None => "now exits without a test report".to_owned(),
     };
-    let summary = format!("`{}` failed before, but {what}", one_line(&run.command, 200));
+    let summary = format!("`{}` failed before, but {change}", one_line(&run.command, 200));
     Some(Finding::new(Reason::CheckFailed, summary).about(&run.command).with_detail(&run.output))
 }
 
-/// A documentation test is named by its line, which moves.
-fn same_test(a: &str, b: &str) -> bool {
+/// Compares two test names, ignoring the line number in a doctest's name, which changes as code moves.
+fn is_same_test(a: &str, b: &str) -> bool {
     a.split(" (line ").next() == b.split(" (line ").next()
 }
 
-fn no_tests(before: Option<&CheckRun>, run: &CheckRun, is_own: bool) -> Option<Finding> {
+/// Returns a finding if a command passed without running tests, or without the test report that it printed before.
+fn no_tests_ran(before: Option<&CheckRun>, run: &CheckRun, is_own: bool) -> Option<Finding> {
     let had_tests = before.and_then(|before| before.tests.as_ref()).is_some_and(|report| report.ran() > 0);
     // A command may show the runner's output only when it fails.
     let may_hide_report =
         run.output_is_cut || (run.command.contains(['>', '|']) && !before.is_some_and(CheckRun::passed));
-    let what = match &run.tests {
+    let problem = match &run.tests {
         _ if !run.passed() => return None,
         Some(report) if report.ran() == 0 && (is_own || had_tests) => "succeeded without running a test",
         None if had_tests && !may_hide_report => "ended without the test report that it gave before",
         _ => return None,
     };
     Some(
-        Finding::new(Reason::NoTestsRan, format!("`{}` {what}", one_line(&run.command, 200)))
+        Finding::new(Reason::NoTestsRan, format!("`{}` {problem}", one_line(&run.command, 200)))
             .about(&run.command)
             .with_detail(&run.output),
     )
 }
 
-/// Runs a command, and once more if it fails. One that ran out of time is not given as much again.
+/// Runs a command, and retries it once if it fails. A command that timed out is not retried.
 pub fn with_second_chance<R: Runner>(runner: &mut R, command: &str) -> Result<CheckRun, R::Error> {
     let first = runner.run(command)?;
     if first.status != CheckStatus::Failed {
@@ -217,6 +251,7 @@ pub fn with_second_chance<R: Runner>(runner: &mut R, command: &str) -> Result<Ch
     Ok(if second.passed() { CheckRun { flaky: true, ..second } } else { first })
 }
 
+/// Returns the finding for a command that did not pass.
 pub fn finding(run: &CheckRun) -> Option<Finding> {
     let reason = match run.status {
         CheckStatus::Passed => return None,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+/// One changed file. The path is relative to the project's root.
 #[derive(Clone, Debug)]
 pub struct FileChange {
     pub path: String,
@@ -10,35 +11,47 @@ pub struct FileChange {
 }
 
 impl FileChange {
-    /// The change without its texts.
-    pub(crate) fn too_large(&self) -> Self {
+    /// Returns a copy in which each side that exists is [`Text::Huge`].
+    pub(crate) fn as_too_large(&self) -> Self {
         let [old, new] =
             [&self.old, &self.new].map(|text| if *text == Text::Absent { Text::Absent } else { Text::Huge });
         Self { path: self.path.clone(), old, new }
     }
 
-    pub fn lost_lines(&self) -> Vec<&str> {
+    pub(crate) fn removed_lines(&self) -> Vec<&str> {
         lines_without(self.old.whole().unwrap_or_default(), self.new.whole().unwrap_or_default())
     }
 
-    pub fn gained_lines(&self) -> Vec<&str> {
+    pub(crate) fn added_lines(&self) -> Vec<&str> {
         lines_without(self.new.whole().unwrap_or_default(), self.old.whole().unwrap_or_default())
     }
 }
 
-/// The lines of `these` that `those` lack, indentation and order aside.
-pub fn lines_without<'a>(these: &'a str, those: &str) -> Vec<&'a str> {
-    let mut spare: HashMap<&str, usize> = HashMap::new();
-    those.lines().for_each(|line| *spare.entry(line.trim()).or_default() += 1);
-    let is_new = |line: &&str| spare.get_mut(*line).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
-    these.lines().map(str::trim).filter(|line| !line.is_empty()).filter(is_new).collect()
+/// Returns the non-blank lines of `text` that `other` lacks, ignoring indentation and order. Duplicates count.
+pub fn lines_without<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
+    let mut unmatched: HashMap<&str, usize> = HashMap::new();
+    for line in other.lines() {
+        *unmatched.entry(line.trim()).or_default() += 1;
+    }
+    let mut missing = Vec::new();
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match unmatched.get_mut(line) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => missing.push(line),
+        }
+    }
+    missing
 }
 
+/// The content of a file on one side of a change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Text {
+    /// The complete, decoded text.
     Whole(String),
+    /// The file does not exist on this side.
     Absent,
     Binary,
+    /// The file exceeds a size limit, and its text was not kept.
     Huge,
 }
 
@@ -47,7 +60,7 @@ impl Text {
         if let Self::Whole(text) = self { Some(text) } else { None }
     }
 
-    /// The file is there, and its text is not.
+    /// Returns whether the file exists but its text is unavailable.
     pub fn is_unread(&self) -> bool {
         matches!(self, Self::Binary | Self::Huge)
     }

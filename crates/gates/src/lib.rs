@@ -1,5 +1,15 @@
-//! The gates that a slice must pass, one to a file. Each looks at git objects or at a command's result, and never
-//! at what an agent says.
+//! The gates that a slice must pass, one per module.
+//!
+//! A gate looks only at git objects (through a [`Candidate`]) or at a command's result, never at what an agent claims.
+//!
+//! - [`changed`]: the slice's files were changed, created or deleted as planned.
+//! - [`scope`]: no other file was changed.
+//! - [`secrets`]: no credential was added.
+//! - [`intact`]: no existing test was removed or weakened.
+//! - [`commands`]: the slice's commands pass, and the project's checks do not get worse.
+//! - [`security`]: a change to access control adds a question for the auditor.
+//!
+//! [`output`] and [`reports`] read a command's output. [`citations`] reads the files that an auditor cites.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -19,7 +29,7 @@ pub use candidate::Candidate;
 use file_change::lines_without;
 pub use file_change::{FileChange, Text};
 
-/// Compiles a pattern that is written in this crate.
+/// Compiles a hard-coded regular expression. Panics if it is invalid.
 fn pattern(source: &str) -> regex::Regex {
     #[expect(clippy::unwrap_used, reason = "the patterns are fixed, and the tests compile each")]
     regex::Regex::new(source).unwrap()

@@ -1,4 +1,4 @@
-//! The part of a command's output that is worth showing.
+//! Captures a command's output, and extracts the part that is worth showing.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -10,9 +10,9 @@ use regex::Regex;
 
 /// Bytes kept for the log, half from each end.
 const LOG_LIMIT: usize = 2 << 20;
-/// Failures are looked for in this much output.
+/// The number of bytes at the start of the output that are scanned for failures.
 const SCAN_LIMIT: usize = 64 << 20;
-/// Output up to this size is shown whole. Of more, this much is shown of the failures.
+/// Output up to this size is shown in full. For longer output, this limits the excerpt of the failures.
 const EXCERPT_LIMIT: usize = 6000;
 const LINE_LIMIT: usize = 400;
 const LINES_BEFORE: usize = 3;
@@ -26,24 +26,32 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     crate::pattern(failure)
 });
 
-/// Collects a command's output in bounded memory, picking out failures as they pass by.
+/// Collects a command's output in bounded memory, and extracts the failures while it streams.
 pub struct Transcript {
     log: Capture,
     lines: Lines,
     scanned: usize,
-    failures: Failures,
+    failures: FailureExcerpt,
 }
 
+/// The lines that look like failures, with their context.
 #[derive(Default)]
-struct Failures {
+struct FailureExcerpt {
     text: String,
+    /// The latest lines that are not in `text`, kept as context for the next failure.
     recent: VecDeque<String>,
+    /// How many more lines to keep as context after the last failure.
     lines_to_keep: usize,
 }
 
 impl Default for Transcript {
     fn default() -> Self {
-        Self { log: Capture::new(LOG_LIMIT), lines: Lines::new(64 << 10), scanned: 0, failures: Failures::default() }
+        Self {
+            log: Capture::new(LOG_LIMIT),
+            lines: Lines::new(64 << 10),
+            scanned: 0,
+            failures: FailureExcerpt::default(),
+        }
     }
 }
 
@@ -52,20 +60,22 @@ impl Transcript {
         self.log.push(bytes);
         self.scanned = self.scanned.saturating_add(bytes.len());
         if self.scanned < SCAN_LIMIT && self.failures.text.len() < EXCERPT_LIMIT {
-            self.lines.push(bytes, |line| self.failures.read(&String::from_utf8_lossy(line)));
+            self.lines.push(bytes, |line| self.failures.push_line(&String::from_utf8_lossy(line)));
         }
     }
 
+    /// Returns whether the output was too long for the log, which then lacks its middle.
     pub fn is_cut(&self) -> bool {
         self.scanned > LOG_LIMIT
     }
 
-    /// The log, and an excerpt: the end of a success, or the first failures and the end of a failure.
+    /// Returns the log and an excerpt.
+    /// The excerpt is the end of the output, after the first failures if the command failed.
     pub fn finish(self, passed: bool) -> (String, String) {
         let log = self.log.into_text();
         let last_lines = |count: usize, limit: usize| {
             let mut size = 0;
-            let lines = log.trim_end().lines().rev().take(count).map(plain);
+            let lines = log.trim_end().lines().rev().take(count).map(clean_line);
             let fitting = lines.take_while(|line| {
                 size += line.len();
                 size <= limit
@@ -83,9 +93,9 @@ impl Transcript {
     }
 }
 
-impl Failures {
-    fn read(&mut self, line: &str) {
-        let line = plain(line);
+impl FailureExcerpt {
+    fn push_line(&mut self, line: &str) {
+        let line = clean_line(line);
         if self.text.len() >= EXCERPT_LIMIT {
             return;
         }
@@ -106,15 +116,15 @@ impl Failures {
     }
 }
 
-/// The whole text as a terminal would leave it.
-pub fn without_colours(text: &str) -> String {
-    text.lines().map(plain).collect::<Vec<_>>().join("\n")
+/// Applies [`clean_line`] to every line.
+pub(crate) fn clean_lines(text: &str) -> String {
+    text.lines().map(clean_line).collect::<Vec<_>>().join("\n")
 }
 
-/// The line as a terminal would leave it, without colours.
-fn plain(line: &str) -> String {
+/// Returns the line as a terminal would finally show it, without colours, redacted and truncated.
+fn clean_line(line: &str) -> String {
     let last_drawn = line.trim_end().rsplit('\r').next().unwrap_or_default();
-    // Credentials go before the line is cut, since the start of one is not known for one.
+    // Redact before the final truncation, because a truncated credential is no longer recognised.
     head(&redact(&without_escapes(head(last_drawn, LINE_LIMIT * 16))), LINE_LIMIT).to_owned()
 }
 

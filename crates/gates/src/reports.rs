@@ -1,4 +1,4 @@
-//! Reading what a test runner reports. Output that cannot be read is unknown, never zero.
+//! Parses the reports of test runners. Output that cannot be parsed counts as unknown, never as zero tests.
 
 mod console;
 mod go;
@@ -9,20 +9,21 @@ use std::sync::LazyLock;
 use planproof_model::TestReport;
 use regex::Regex;
 
-use crate::output::without_colours;
+use crate::output::clean_lines;
 use crate::pattern;
 
 /// With more passing tests than this, only their number is kept.
 const NAME_LIMIT: usize = 5000;
 
-/// The sum of all reports in a command's output.
+/// Parses all the test reports in a command's output, and returns their sum.
 pub fn read(output: &str) -> Option<TestReport> {
-    let text = without_colours(output);
+    let text = clean_lines(output);
     let xml = output.find("<testsuite").and_then(|start| junit::read(&output[start..]));
     sum(console::read(&text).into_iter().chain(go::read(&text, output)).chain(xml))
 }
 
-pub fn sum(reports: impl IntoIterator<Item = TestReport>) -> Option<TestReport> {
+/// Adds up reports. The names of passing tests are kept only if the list is complete.
+fn sum(reports: impl IntoIterator<Item = TestReport>) -> Option<TestReport> {
     let mut total = reports.into_iter().reduce(|mut total, more| {
         if !total.runner.contains(&more.runner) {
             total.runner = format!("{}, {}", total.runner, more.runner);
@@ -41,19 +42,19 @@ pub fn sum(reports: impl IntoIterator<Item = TestReport>) -> Option<TestReport> 
     Some(total)
 }
 
-/// A test's own name, without its file, its groups, its parameters or its line.
+/// Returns a test's bare name, without its file, groups, parameters or line number.
 pub fn leaf(name: &str) -> &str {
     let name = name.split(" (line ").next().unwrap_or(name);
     let name = if name.ends_with(']') { name.split('[').next().unwrap_or(name) } else { name };
     ["::", " > ", " › "].iter().fold(name, |name, separator| name.rsplit(separator).next().unwrap_or(name)).trim()
 }
 
-/// Whether a command that failed is a test suite that judged nothing: it died, or no test in it passed.
+/// Returns whether a failed command is a test suite with no usable result: it crashed, or none of its tests passed.
 pub fn has_crashed(command: &str, report: Option<&TestReport>, output: &str, was_signalled: bool) -> bool {
     static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\b(?:pytest|unittest|jest|vitest|mocha|nextest|cargo (?:\+\S+ )?test|go test|node (?:\S+ )*--test)\b")
     });
-    const DEATHS: [&str; 7] = [
+    const CRASH_MESSAGES: [&str; 7] = [
         "Traceback (most",
         "Cannot find module",
         "could not compile",
@@ -63,13 +64,13 @@ pub fn has_crashed(command: &str, report: Option<&TestReport>, output: &str, was
         "Segmentation fault",
     ];
     match report {
-        // Go says nothing of the tests that pass in a package that fails.
+        // Without `-v`, Go does not report the passing tests of a package that fails.
         Some(report) if report.runner == go::BY_PACKAGE => report.passed == 0 && !output.contains("--- FAIL"),
         Some(report) => report.passed == 0 && report.failed > 0,
         None => {
             was_signalled
                 || RUNNER.is_match(command)
-                || (command.contains("test") && DEATHS.iter().any(|words| output.contains(words)))
+                || (command.contains("test") && CRASH_MESSAGES.iter().any(|message| output.contains(message)))
         }
     }
 }

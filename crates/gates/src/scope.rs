@@ -1,4 +1,4 @@
-//! Only the slice's files changed.
+//! The gate that checks that only the slice's files changed.
 
 use planproof_git::Blob;
 use planproof_git::{Entry, Kind, Result};
@@ -8,41 +8,46 @@ use planproof_model::{Change, FileAction, Finding, Reason, Slice, files};
 
 use crate::Candidate;
 
-/// Files beyond this many are named together, in one finding.
+/// Files beyond this many share one finding.
 const NAMED_LIMIT: usize = 20;
 
-/// `granted` are the files that amendments have added.
+/// Reports changes outside the slice's files, links that leave the repository, and changes to submodules.
+///
+/// `granted` lists the files that amendments added to the slice.
 pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries: &[Entry]) -> Result<Vec<Finding>> {
     let scope = Scope::new(slice);
     let changes = entries.iter().map(|entry| &entry.change);
     let outside: Vec<_> =
         changes.filter(|change| !scope.allows(change) && !granted.contains(&change.path.as_str())).collect();
     let (named, rest) = outside.split_at(outside.len().min(NAMED_LIMIT));
-    let stray = |change: &&Change| {
+    let out_of_scope = |change: &&Change| {
         Finding::new(Reason::Scope, format!("{} was {}, outside the slice's files", change.path, change.action.past()))
             .at(&change.path, 1)
             .about(&change.path)
     };
-    let mut findings: Vec<_> = named.iter().map(stray).collect();
+    let mut findings: Vec<_> = named.iter().map(out_of_scope).collect();
     let rest: Vec<_> = rest.iter().map(|change| &change.path).collect();
-    findings.extend((!rest.is_empty()).then(|| Finding::new(Reason::Scope, format!("so were {}", some_of(&rest)))));
+    if !rest.is_empty() {
+        findings
+            .push(Finding::new(Reason::Scope, format!("also changed outside the slice's files: {}", some_of(&rest))));
+    }
     for Entry { change, old, new } in entries {
         let path = &change.path;
         match [old, new].map(|side| side.as_ref().map(Blob::kind)) {
-            [_, Some(Kind::Link)] if leads_out(candidate, path, new.as_ref())? => {
+            [_, Some(Kind::Link)] if link_leaves_repo(candidate, path, new.as_ref())? => {
                 findings
                     .push(Finding::new(Reason::Scope, format!("{path} is a link that leads out of the repository")));
             }
             // No other clone would have the commit that it points at.
             [_, Some(Kind::Submodule)] => findings.push(
                 Finding::new(Reason::Scope, format!("{path} is a submodule, which a run cannot change")).with_detail(
-                    format!("To take the change back: git -C {path} checkout --force $(git rev-parse HEAD:./{path})"),
+                    format!("To undo the change: git -C {path} checkout --force $(git rev-parse HEAD:./{path})"),
                 ),
             ),
             [Some(Kind::Submodule), _] => findings.push(
                 Finding::new(Reason::Scope, format!("{path} is a submodule, and was deleted"))
                     .about(path)
-                    .with_detail("Put it back. If it is to go, a person can waive this."),
+                    .with_detail("Restore it. If the deletion is intended, a person can waive this finding."),
             ),
             _ => {}
         }
@@ -50,6 +55,9 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries
     Ok(findings)
 }
 
+/// The files that a slice may change.
+///
+/// A slice that lists no files may change any file, except for planproof's own rule files.
 struct Scope<'a> {
     slice: &'a Slice,
     patterns: Vec<(Pattern, FileAction)>,
@@ -60,37 +68,41 @@ impl<'a> Scope<'a> {
         Self { slice, patterns: slice.files.iter().map(|file| (Pattern::new(&file.path), file.action)).collect() }
     }
 
-    fn names(&self, path: &str) -> bool {
+    /// Returns whether the slice lists this very path, and not just a glob or folder that covers it.
+    fn lists_by_name(&self, path: &str) -> bool {
         self.patterns.iter().any(|(pattern, _)| pattern.names(path))
     }
 
     fn allows(&self, change: &Change) -> bool {
-        let (path, action) = (&change.path, if change.is_moved_test() { &FileAction::Modify } else { &change.action });
-        if files::is_rule_file(path) && !self.names(path) {
+        let path = &change.path;
+        let action = if change.is_moved_test() { &FileAction::Modify } else { &change.action };
+        if files::is_rule_file(path) && !self.lists_by_name(path) {
             return false;
         }
-        // To name a file for editing gives no permission to delete it.
+        // Listing a file for editing does not permit deleting it.
         let covers = |(pattern, listed): &(Pattern, FileAction)| {
             pattern.matches(path)
                 && (*action != FileAction::Delete || *listed == FileAction::Delete || !pattern.names(path))
         };
-        let follows_manifest = || self.slice.files.iter().any(|file| files::is_lock_of(path, &file.path));
+        let is_lock_of_listed_manifest = || self.slice.files.iter().any(|file| files::is_lock_of(path, &file.path));
         self.patterns.is_empty()
             || self.patterns.iter().any(covers)
             || (*action == FileAction::Create && files::is_test(path))
-            || (*action != FileAction::Delete && follows_manifest())
+            || (*action != FileAction::Delete && is_lock_of_listed_manifest())
     }
 }
 
-fn leads_out(candidate: &Candidate<'_>, link: &str, blob: Option<&Blob>) -> Result<bool> {
+fn link_leaves_repo(candidate: &Candidate<'_>, link: &str, blob: Option<&Blob>) -> Result<bool> {
     let target = paths::from_bytes(&candidate.bytes(blob, 1 << 16)?.unwrap_or_default());
     Ok(candidate.project.to_repo(link).is_none_or(|link| escapes(&link, &target)))
 }
 
+/// Returns whether a link may point outside the repository or into its git folder.
 fn escapes(link: &str, target: &str) -> bool {
-    // A `..` after a name may pass through another link, so where it ends cannot be told from the text.
-    let climbs_late = target.split('/').skip_while(|part| ["..", ".", ""].contains(part)).any(|part| part == "..");
-    climbs_late || paths::join(paths::folder(link), target).is_none()
+    // A `..` after a name may pass through another link, so the text alone does not show where it leads.
+    let has_inner_parent_step =
+        target.split('/').skip_while(|part| ["..", ".", ""].contains(part)).any(|part| part == "..");
+    has_inner_parent_step || paths::join(paths::folder(link), target).is_none()
 }
 
 #[cfg(test)]
@@ -106,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn lock_files_and_new_tests_come_along() {
+    fn lock_files_and_new_tests_are_in_scope() {
         let listed = [(Modify, "web/package.json")];
         assert!(allows(&listed, Modify, "web/package-lock.json") && !allows(&listed, Delete, "web/package-lock.json"));
         assert!(allows(&listed, Create, "tests/new.js") && !allows(&listed, Modify, "tests/old.js"));
@@ -119,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn the_rules_of_a_run_change_only_where_they_are_named() {
+    fn planproofs_own_configuration_must_be_listed_by_name() {
         for path in ["planproof.toml", "tests/planproof.toml", ".planproof/prompts/auditor.md"] {
             assert!(!allows(&[], Create, path) && !allows(&[(Modify, "**")], Modify, path), "{path}");
             assert!(allows(&[(Modify, path)], Modify, path));
@@ -127,7 +139,7 @@ mod tests {
     }
 
     #[test]
-    fn links_stay_inside() {
+    fn links_may_not_leave_the_repository() {
         assert!(!escapes("docs/link", "../README.md") && !escapes("link", "./docs/a"));
         for target in ["/etc/passwd", "../../x", "up/../x", "../.git/config"] {
             assert!(escapes("docs/link", target), "{target}");

@@ -1,4 +1,6 @@
-//! No credential in what a change adds. Every file is searched, whatever its name, its encoding or the size of the rest.
+//! The gate that checks that a change adds no credential.
+//!
+//! Every file is searched, whatever its name, its encoding or the size of the rest of the change.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -9,57 +11,65 @@ use planproof_git::{Entry, Result};
 use planproof_model::paths::{Pattern, folder};
 use planproof_model::text::{count, some_of};
 use planproof_model::{Finding, Reason, encoding, files};
-use planproof_secrets::{Guesses, find};
+use planproof_secrets::{Heuristics, find};
 
 use crate::Candidate;
 
-/// What a fleet's worker writes in place of a credential, before an attempt leaves its machine.
+/// The marker that a fleet's worker writes in place of a credential, before an attempt leaves its machine.
 pub const WITHHELD: &str = concat!("CREDENTIAL-WITHHELD", "-BY-PLANPROOF");
-/// The largest file that is searched. GitHub takes none that is larger.
+/// The size of the largest file that is searched. GitHub rejects larger files.
 pub const FILE_LIMIT: usize = 100 << 20;
-/// The most bytes of suspect values in one change.
+/// The maximum total size of the suspected credentials in one change.
 const VALUES_LIMIT: usize = 4 << 20;
-/// Credentials beyond this many are named together, in one finding.
+/// Credentials beyond this many share one finding.
 const NAMED_LIMIT: usize = 100;
 
-/// A variable of a `.env` file that is copied into the trees.
+/// A variable from a `.env` file that is copied into the work trees.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
     pub name: String,
     pub value: String,
 }
 
+/// The project's settings for the search.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules<'a> {
-    /// Paths, globs, and the names of single findings.
+    /// The entries of `secrets.allow`: paths, globs, and names of individual findings.
     pub allowed: &'a [String],
+    /// The values of these variables count as credentials in any file.
     pub variables: &'a [Variable],
 }
 
+/// A suspected credential. `value` is the secret itself, so it must never be shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Credential {
-    /// From the project's root.
+    /// Relative to the project's root.
     pub path: String,
     pub line: usize,
-    /// To follow "adds".
+    /// A description that completes "path:line adds ...".
     pub what: String,
     pub value: String,
-    /// The entry of `secrets.allow` that lets it pass.
+    /// The entry of `secrets.allow` that would allow this credential.
     pub allowed_by: String,
 }
 
+/// The outcome of [`check`].
 #[derive(Debug, Default)]
 pub struct Search {
     pub credentials: Vec<Credential>,
-    /// Files that cannot be searched, and files from which a credential was withheld.
+    /// Findings for files that cannot be searched, and for files from which a credential was withheld.
     refusals: Vec<Finding>,
     pub notes: Vec<String>,
 }
 
-/// Searches each file that the candidate adds or changes, the plan included.
+/// Searches each file that the candidate adds or changes, including the plan.
+///
+/// A value that one of the changed files already contained is not reported.
 pub fn check(candidate: &Candidate<'_>, rules: Rules<'_>) -> Result<Search> {
     let entries = Candidate { plan: "", ..*candidate }.entries()?;
-    let (searcher, mut search, mut room) = (Searcher::new(rules), Search::default(), VALUES_LIMIT);
+    let searcher = Searcher::new(rules);
+    let mut search = Search::default();
+    let mut budget = VALUES_LIMIT;
     for Entry { change, new, .. } in entries.iter().filter(|entry| !searcher.allows(&entry.change.path)) {
         let path = &change.path;
         let Some(mut bytes) = candidate.bytes(new.as_ref(), FILE_LIMIT + 1)? else { continue };
@@ -71,32 +81,35 @@ pub fn check(candidate: &Candidate<'_>, rules: Rules<'_>) -> Result<Search> {
             None => {}
         }
         if bytes.len() > FILE_LIMIT {
-            search.refusals.push(unsearchable(path, &format!("it is larger than {} MiB", FILE_LIMIT >> 20)));
+            search.refusals.push(unsearchable_finding(path, &format!("it is larger than {} MiB", FILE_LIMIT >> 20)));
             continue;
         }
         let mut found = searcher.search(path, path);
-        for text in readings(&bytes) {
-            search.refusals.extend(text.find(WITHHELD).map(|at| withheld(path, text[..at].split('\n').count())));
+        for text in decodings(&bytes) {
+            search
+                .refusals
+                .extend(text.find(WITHHELD).map(|at| withheld_finding(path, text[..at].split('\n').count())));
             found.extend(searcher.search(path, &text));
         }
-        match room.checked_sub(found.iter().map(|one| one.value.len()).sum()) {
+        match budget.checked_sub(found.iter().map(|credential| credential.value.len()).sum()) {
             Some(left) => {
-                room = left;
+                budget = left;
                 search.credentials.extend(found);
             }
-            None => search.refusals.push(unsearchable(path, "the change holds too many values that look like them")),
+            None => search.refusals.push(unsearchable_finding(path, "the change has too many suspected credentials")),
         }
     }
-    let old = old_values(candidate, &entries, &search.credentials)?;
+    let old = preexisting_values(candidate, &entries, &search.credentials)?;
     let mut seen = HashSet::new();
-    search
-        .credentials
-        .retain(|one| !old.contains(&squeezed(&one.value)) && seen.insert((one.path.clone(), one.value.clone())));
+    search.credentials.retain(|credential| {
+        !old.contains(&without_whitespace(&credential.value))
+            && seen.insert((credential.path.clone(), credential.value.clone()))
+    });
     search.refusals.dedup();
     Ok(search)
 }
 
-/// The credentials in a text that is no part of a change yet.
+/// Searches a path and a text that are not part of a commit yet.
 pub fn in_text(path: &str, text: &str, rules: Rules<'_>) -> Vec<Credential> {
     let searcher = Searcher::new(rules);
     if searcher.allows(path) {
@@ -111,7 +124,7 @@ impl Search {
         let (named, rest) = self.credentials.split_at(self.credentials.len().min(NAMED_LIMIT));
         let mut findings: Vec<_> = named.iter().map(Credential::finding).collect();
         if !rest.is_empty() {
-            let mut paths: Vec<_> = rest.iter().map(|one| &one.path).collect();
+            let mut paths: Vec<_> = rest.iter().map(|credential| &credential.path).collect();
             paths.dedup();
             let summary = format!("{} in {}", count(rest.len(), "more credential"), some_of(&paths));
             findings.push(Finding::new(Reason::Secret, summary));
@@ -124,15 +137,22 @@ impl Search {
 impl Credential {
     pub fn finding(&self) -> Finding {
         let Self { path, line, what, value, allowed_by } = self;
-        // The sum tells two values apart, and is far too short to give one away.
-        let sum = value.bytes().fold(0, |sum: u16, byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+        // The checksum distinguishes two values, and is far too short to reveal either.
+        let checksum = value.bytes().fold(0, |checksum: u16, byte| checksum.wrapping_mul(31).wrapping_add(byte.into()));
         Finding::new(Reason::Secret, format!("{path}:{line} adds {what}"))
             .at(path, *line)
-            .about(format!("{path}#{sum:04x}"))
+            .about(format!("{path}#{checksum:04x}"))
             .with_detail(format!(
-                "Take it out, and read the value from the environment. If it is no secret, a person can list \"{allowed_by}\" under secrets.allow in planproof.toml."
+                "Remove it, and read the value from the environment. If it is not a secret, a person can list \"{allowed_by}\" under secrets.allow in planproof.toml."
             ))
     }
+}
+
+/// Where a value in a text was recognised from.
+enum MatchSource<'a> {
+    /// A format or heuristic, with its description.
+    Pattern(&'static str),
+    Variable(&'a Variable),
 }
 
 struct Searcher<'a> {
@@ -149,23 +169,30 @@ impl<'a> Searcher<'a> {
         self.allowed_paths.iter().any(|pattern| pattern.matches(path))
     }
 
-    /// It stops soon after [`VALUES_LIMIT`], which bounds its memory.
+    /// Returns the credentials in `text` that are not allowed. Stops soon after [`VALUES_LIMIT`], to bound memory.
     fn search(&self, path: &str, text: &str) -> Vec<Credential> {
-        let mut places: Vec<(Range<usize>, &str, Option<&Variable>)> =
-            find(text, guesses_for(path)).into_iter().map(|found| (found.range, found.kind, None)).collect();
+        let mut matches: Vec<(Range<usize>, MatchSource<'_>)> = find(text, heuristics_for(path))
+            .into_iter()
+            .map(|found| (found.range, MatchSource::Pattern(found.kind)))
+            .collect();
         for variable in self.rules.variables {
-            places.extend(text.find(&variable.value).map(|at| (at..at + variable.value.len(), "", Some(variable))));
+            if let Some(at) = text.find(&variable.value) {
+                matches.push((at..at + variable.value.len(), MatchSource::Variable(variable)));
+            }
         }
-        places.sort_by_key(|(range, ..)| range.start);
-        let (mut found, mut size, mut line, mut counted) = (Vec::new(), 0, 1, 0);
-        for (range, kind, variable) in places {
-            line += text[counted..range.start].matches('\n').count();
-            counted = range.start;
-            let (what, allowed_by) = match variable {
-                Some(Variable { name, .. }) => {
+        matches.sort_by_key(|(range, _)| range.start);
+        let mut found = Vec::new();
+        let mut size = 0;
+        let mut line = 1;
+        let mut counted_up_to = 0;
+        for (range, source) in matches {
+            line += text[counted_up_to..range.start].matches('\n').count();
+            counted_up_to = range.start;
+            let (what, allowed_by) = match source {
+                MatchSource::Variable(Variable { name, .. }) => {
                     (format!("the value of {name}, from a copied .env file"), format!("env:{name}"))
                 }
-                None => (format!("what looks like {kind}"), path.to_owned()),
+                MatchSource::Pattern(kind) => (format!("what looks like {kind}"), path.to_owned()),
             };
             let credential =
                 Credential { path: path.to_owned(), line, what, value: text[range].to_owned(), allowed_by };
@@ -181,34 +208,42 @@ impl<'a> Searcher<'a> {
     }
 }
 
-/// Tests and documents are full of made-up passwords, and lock files of checksums.
-fn guesses_for(path: &str) -> Guesses {
+/// Chooses the heuristics for a file. Tests and documents get fewer, because they are full of made-up passwords. So do
+/// lock files, because of their checksums.
+fn heuristics_for(path: &str) -> Heuristics {
     // A `.txt` file is as often a list of requirements or of settings as it is prose.
     let is_in_docs = folder(path).split('/').any(|name| ["doc", "docs"].contains(&name));
     let is_prose = files::is_document(path) && (files::extension(path) != "txt" || is_in_docs);
     if files::is_test(path) {
-        Guesses::None
+        Heuristics::None
     } else if is_prose || files::is_lock_file(path) {
-        Guesses::InUrls
+        Heuristics::InUrls
     } else {
-        Guesses::All
+        Heuristics::All
     }
 }
 
-/// A file as text. A binary file is read twice: with its NUL bytes as separators, and without them, as UTF-16 needs.
-fn readings(bytes: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
+/// Returns the texts to search for a file.
+///
+/// A binary file gives two: one with its NUL bytes as separators, and one without them, which covers UTF-16.
+fn decodings(bytes: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
     let is_binary = encoding::decode(&bytes[..bytes.len().min(16_000)]).is_binary();
     let ascii = |byte: &u8| if byte.is_ascii() && *byte != 0 { char::from(*byte) } else { ' ' };
-    (0..=usize::from(is_binary)).map(move |turn| match turn {
+    (0..=usize::from(is_binary)).map(move |pass| match pass {
         0 if !is_binary => encoding::decode(bytes).text,
         0 => bytes.iter().map(ascii).collect(),
         _ => bytes.iter().filter(|byte| **byte != 0).map(ascii).collect(),
     })
 }
 
-/// Those of the values, without white space, that a changed file had before.
-fn old_values(candidate: &Candidate<'_>, entries: &[Entry], found: &[Credential]) -> Result<HashSet<String>> {
-    let values: Vec<_> = found.iter().map(|one| squeezed(&one.value)).collect::<HashSet<_>>().into_iter().collect();
+/// Returns the found values, without white space, that a changed file already contained before the change.
+fn preexisting_values(candidate: &Candidate<'_>, entries: &[Entry], found: &[Credential]) -> Result<HashSet<String>> {
+    let values: Vec<_> = found
+        .iter()
+        .map(|credential| without_whitespace(&credential.value))
+        .collect::<HashSet<_>>()
+        .into_iter()
+        .collect();
     if values.is_empty() {
         return Ok(HashSet::new());
     }
@@ -219,29 +254,32 @@ fn old_values(candidate: &Candidate<'_>, entries: &[Entry], found: &[Credential]
         if let Some(Ok(content)) = candidate.repo.large_file(&bytes, FILE_LIMIT) {
             bytes = content;
         }
-        for text in readings(&bytes).chain([entry.change.path.as_str().into()]) {
-            automaton.find_overlapping_iter(&squeezed(&text)).for_each(|hit| is_old[hit.pattern().as_usize()] = true);
+        for text in decodings(&bytes).chain([entry.change.path.as_str().into()]) {
+            automaton
+                .find_overlapping_iter(&without_whitespace(&text))
+                .for_each(|hit| is_old[hit.pattern().as_usize()] = true);
         }
     }
     Ok(values.into_iter().zip(is_old).filter(|(_, is_old)| *is_old).map(|(value, _)| value).collect())
 }
 
-fn squeezed(text: &str) -> String {
+fn without_whitespace(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-fn unsearchable(path: &str, why: &str) -> Finding {
-    Finding::new(Reason::Secret, format!("{path} cannot be searched for credentials: {why}"))
+fn unsearchable_finding(path: &str, reason: &str) -> Finding {
+    Finding::new(Reason::Secret, format!("{path} cannot be searched for credentials: {reason}"))
         .at(path, 1)
         .about(path)
-        .with_detail("Leave it out of the change. If it belongs there, a person can list its path under secrets.allow in planproof.toml.")
+        .with_detail("Remove it from the change. If it belongs there, a person can list its path under secrets.allow in planproof.toml.")
 }
 
-/// It has no subject, so nobody can waive it: the marker is not what the builder wrote.
-fn withheld(path: &str, line: usize) -> Finding {
+/// Reports a [`WITHHELD`] marker.
+/// The finding has no subject, so it cannot be waived: the builder did not write the marker.
+fn withheld_finding(path: &str, line: usize) -> Finding {
     Finding::new(Reason::Secret, format!("{path}:{line} had what looks like a credential, which stayed on its worker"))
         .at(path, line)
         .with_detail(format!(
-            "{WITHHELD} stands in its place. Take that out, and read the value from the environment. If it is no secret, a person can list its path under secrets.allow in planproof.toml, and have the slice built again."
+            "It was replaced by {WITHHELD}. Remove that marker, and read the value from the environment. If it is not a secret, a person can list its path under secrets.allow in planproof.toml, and have the slice built again."
         ))
 }

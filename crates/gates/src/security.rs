@@ -1,28 +1,40 @@
-//! A change to authentication or permissions gives the auditor one more question.
+//! Adds a question for the auditor when a change touches authentication or permissions.
 
 use planproof_model::audit::Question;
 use planproof_model::text::{is_among, some_of};
 use planproof_model::{Change, files};
 
-const WORDS: &str = "auth authn authz authentication authenticate authenticator authorization authorisation authorize oauth oauth2 oidc \
+const ACCESS_CONTROL_WORDS: &str = "auth authn authz authentication authenticate authenticator authorization authorisation authorize oauth oauth2 oidc \
                      saml sso jwt login logout signin password passwords permission permissions rbac acl csrf credentials";
 
+/// Returns the question, if the path of any changed code file suggests access control.
 pub fn question(changes: &[Change]) -> Option<Question> {
     let is_code = |path: &&String| !files::is_test(path) && !files::is_document(path);
     let paths: Vec<_> =
         changes.iter().map(|change| &change.path).filter(is_code).filter(|path| is_about_access(path)).collect();
+    if paths.is_empty() {
+        return None;
+    }
     let text = format!(
         "The change to {} lets nobody do or see more than the slice intends: no check of identity or permission is dropped, loosened or bypassed, and no secret is exposed.",
         some_of(&paths)
     );
-    (!paths.is_empty()).then(|| Question { id: "security".to_owned(), text })
+    Some(Question { id: "security".to_owned(), text })
 }
 
 fn is_about_access(path: &str) -> bool {
-    let spaced: String =
-        path.chars().flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase())).collect();
-    let whole = path.to_lowercase();
-    [spaced, whole].iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric())).any(|word| is_among(WORDS, word))
+    // Search both with camel case split (`LoginForm`) and without (`JWT`).
+    let mut spaced = String::new();
+    for character in path.chars() {
+        if character.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(character.to_lowercase());
+    }
+    [spaced, path.to_lowercase()]
+        .iter()
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric()))
+        .any(|word| is_among(ACCESS_CONTROL_WORDS, word))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Output of the real runners on one suite: `adds` and `negates` pass, `divides` fails, and `later` is skipped.
+//! Parses the output of real test runners on one suite: `adds` and `negates` pass, `divides` fails, `later` is skipped.
 #![cfg(test)]
 
 use std::time::{Duration, SystemTime};
@@ -26,14 +26,14 @@ fn each_runner_gives_its_counts_and_names_its_failure() {
 }
 
 #[test]
-fn a_filter_that_matches_nothing_is_zero() {
+fn a_filter_that_matches_nothing_reports_zero_tests() {
     for name in ["cargo-none", "pytest-none", "unittest-none", "jest-none", "mocha-none", "go-none"] {
         assert_eq!(read(&output(name)).expect(name).ran(), 0, "{name}");
     }
 }
 
 #[test]
-fn a_report_that_is_cut_short_is_unknown() {
+fn a_truncated_report_is_unknown() {
     for name in ["cargo", "pytest", "unittest", "jest", "vitest", "tap", "junit-pytest", "junit-node", "go-verbose"] {
         let whole = output(name);
         assert_eq!(read(&whole[..whole.floor_char_boundary(whole.len() / 3)]), None, "{name}");
@@ -50,18 +50,18 @@ fn the_reports_of_one_command_add_up() {
         ("cargo test, pytest", 4, 2, 2, 4)
     );
     assert_eq!(both("cargo", "cargo").runner, "cargo test");
-    assert_eq!(both("cargo", "pytest").passing, [""; 0], "some names would pass for all");
+    assert_eq!(both("cargo", "pytest").passing, [""; 0], "a partial list of names would be taken as complete");
 }
 
 #[test]
-fn a_test_is_known_without_its_place_or_parameters() {
+fn leaf_strips_the_location_and_parameters() {
     for name in ["a::b::adds", "a > adds", "adds[1-2]", "a::adds (line 3)"] {
         assert_eq!(leaf(name), "adds");
     }
 }
 
 #[test]
-fn a_suite_that_judged_nothing_has_crashed() {
+fn a_suite_without_a_usable_result_has_crashed() {
     let reported = |runner: &str, passed, failed, output| {
         has_crashed(
             "",
@@ -87,7 +87,8 @@ fn a_report_on_disk_counts_only_if_this_command_wrote_it() {
         std::fs::write(root.path().join(path), output("junit-pytest")).unwrap();
     }
     let later = SystemTime::now() + Duration::from_mins(1);
-    let ran = |command, started, passed| junit::read_files(root.path(), command, started, passed).map(|one| one.ran());
+    let ran =
+        |command, started, passed| junit::read_files(root.path(), command, started, passed).map(|report| report.ran());
     assert_eq!(
         (ran("pytest --junitxml=out.xml out.txt", earlier, true), ran("gradle test", earlier, false)),
         (Some(3), Some(3))

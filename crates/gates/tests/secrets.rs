@@ -1,4 +1,4 @@
-//! Where a credential counts.
+//! Tests of the gate for credentials.
 #![cfg(test)]
 
 mod support;
@@ -8,7 +8,7 @@ use planproof_gates::secrets::{Rules, Variable, WITHHELD, check, in_text};
 use planproof_model::Finding;
 use support::with_commit;
 
-/// It looks random, and is no one's key.
+/// Random-looking text that is not a real key.
 const NOISE: &str = "q7Zx2LmB9vKc4TnW8rHy5DfG3sJp6q7Zx2Lm";
 
 fn findings(candidate: &Candidate<'_>, rules: Rules<'_>) -> Vec<Finding> {
@@ -20,7 +20,7 @@ fn summaries(candidate: &Candidate<'_>) -> Vec<String> {
 }
 
 #[test]
-fn a_guess_counts_only_where_made_up_passwords_are_rare() {
+fn heuristics_apply_only_where_made_up_passwords_are_rare() {
     let texts = [format!("ghp_{NOISE}"), format!("https://me:{NOISE}@host/simple"), format!("Bearer {NOISE}")];
     for (path, expected) in [
         ("a.py", [1, 1, 1]),
@@ -62,8 +62,12 @@ fn no_name_encoding_or_size_hides_a_credential() {
         (yes | head -c 5000000; key) > large; touch "$(key)""#
     );
     with_commit(&script, |candidate| {
-        let paths: Vec<_> =
-            check(candidate, Rules::default()).unwrap().credentials.into_iter().map(|one| one.path).collect();
+        let paths: Vec<_> = check(candidate, Rules::default())
+            .unwrap()
+            .credentials
+            .into_iter()
+            .map(|credential| credential.path)
+            .collect();
         assert_eq!(
             paths,
             ["a\nb", "binary", "caf\\xE9", &format!("ghp_{NOISE}"), "large", "marked", "plan.md", "unmarked", "~/a"]
@@ -84,7 +88,7 @@ fn a_file_in_git_lfs_is_searched_by_its_content() {
 }
 
 #[test]
-fn what_cannot_be_searched_is_refused_and_a_withheld_value_cannot_be_waived() {
+fn an_unsearchable_file_is_refused_and_a_withheld_value_cannot_be_waived() {
     with_commit(&format!("head -c 104857601 /dev/zero > big; echo {WITHHELD} > c.py"), |candidate| {
         let names: Vec<_> = findings(candidate, Rules::default()).iter().map(Finding::name).collect();
         assert_eq!(names, ["secret:big", "secret"]);
@@ -107,7 +111,7 @@ fn a_variables_value_counts_in_any_file() {
 }
 
 #[test]
-fn a_sample_word_does_not_excuse_a_long_key() {
+fn a_long_key_is_found_even_if_it_contains_a_placeholder_word() {
     let key = format!("-----BEGIN PRIVATE {}-----\n{}your{NOISE}\n", "KEY", NOISE.repeat(6));
     assert_eq!(in_text("a.pem", &key, Rules::default()).len(), 1);
 }
@@ -115,5 +119,8 @@ fn a_sample_word_does_not_excuse_a_long_key() {
 #[test]
 fn a_password_in_a_command_counts_and_a_variable_does_not() {
     let text = format!("curl -u admin:{NOISE}\nmysql --password '{NOISE}x'\ncurl -u admin:$Db_Pw_4kQ9zXw2");
-    assert_eq!(in_text("run.sh", &text, Rules::default()).iter().map(|one| one.line).collect::<Vec<_>>(), [1, 2]);
+    assert_eq!(
+        in_text("run.sh", &text, Rules::default()).iter().map(|credential| credential.line).collect::<Vec<_>>(),
+        [1, 2]
+    );
 }

@@ -1,4 +1,4 @@
-//! A check may fail for tests that were added to fail, and for nothing else.
+//! Decides whether a check fails only because of tests that were added to fail.
 
 use planproof_model::CheckRun;
 use planproof_model::paths::file_name;
@@ -6,39 +6,45 @@ use planproof_model::run::ExpectedFailures;
 
 use crate::reports::leaf;
 
+/// How certain it is that a check fails only because of the expected failures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excuse {
-    /// The report names each test that newly fails, and all are owed.
-    Named,
-    /// The suite could not load or gave no report, which the owed tests may well cause. It has to be tried without them.
-    Unseen,
+pub enum ExpectedFailureMatch {
+    /// The report names each newly failing test, and all of them are expected to fail.
+    Confirmed,
+    /// The suite failed to load or gave no full report. The added tests may be the cause, so the check must be rerun
+    /// without them.
+    Unconfirmed,
 }
 
-/// Why this failure may stand, if it may.
-pub fn excuse(expected_failures: &ExpectedFailures, run: &CheckRun) -> Option<Excuse> {
+/// Matches a failed check against the expected failures. Returns `None` if any other test newly fails.
+pub fn match_expected_failures(expected_failures: &ExpectedFailures, run: &CheckRun) -> Option<ExpectedFailureMatch> {
     let Some(report) = run.tests.as_ref().filter(|report| !report.failing.is_empty()) else {
-        return Some(Excuse::Unseen);
+        return Some(ExpectedFailureMatch::Unconfirmed);
     };
     let known = CheckRun::find(&expected_failures.before, &run.command).and_then(|before| before.tests.as_ref());
-    let mut fresh = report.failing.iter().filter(|name| known.is_none_or(|known| !known.failing.contains(name)));
-    let mut excuse = if run.crashed || report.failing.len() < report.failed { Excuse::Unseen } else { Excuse::Named };
-    let are_owed = fresh.all(|name| {
+    let mut new_failures = report.failing.iter().filter(|name| known.is_none_or(|known| !known.failing.contains(name)));
+    let mut outcome = if run.crashed || report.failing.len() < report.failed {
+        ExpectedFailureMatch::Unconfirmed
+    } else {
+        ExpectedFailureMatch::Confirmed
+    };
+    let are_all_expected = new_failures.all(|name| {
         let leaf = leaf(name);
         let word = leaf.split([' ', '(']).next().unwrap_or(leaf);
-        let is_test = |added_to_fail: &String| {
-            leaf == added_to_fail
-                || leaf.ends_with(&format!(" {added_to_fail}"))
-                || word.split(['.', '/']).any(|part| part == added_to_fail)
+        let is_test = |expected: &String| {
+            leaf == expected
+                || leaf.ends_with(&format!(" {expected}"))
+                || word.split(['.', '/']).any(|part| part == expected)
         };
         let is_module = |path: &String| {
             let stem = file_name(path).rsplit_once('.').map_or(file_name(path), |(stem, _)| stem);
             word.ends_with(file_name(path)) || word.rsplit('.').next() == Some(stem)
         };
         if expected_failures.files.iter().any(is_module) || leaf.contains("[build failed]") {
-            excuse = Excuse::Unseen;
+            outcome = ExpectedFailureMatch::Unconfirmed;
             return true;
         }
         expected_failures.names.iter().any(is_test)
     });
-    are_owed.then_some(excuse)
+    if are_all_expected { Some(outcome) } else { None }
 }

@@ -1,4 +1,4 @@
-//! Telling apart a command that failed, timed out, or could not run.
+//! Classifies how a command ended: it passed, failed, timed out, or could not run.
 
 use std::sync::LazyLock;
 
@@ -6,16 +6,18 @@ use planproof_exec::End;
 use planproof_model::CheckStatus;
 use regex::Regex;
 
-/// The status of a command that ended so, and the words for it.
+/// Returns the status of a command and a description of how it ended.
 ///
-/// On code that no agent has touched (`is_trusted`), whatever cannot be found is missing from the machine. Otherwise
-/// only a program that the command itself names is: a script, or a call within one, is the work's own fault.
+/// On code that no agent has changed (`is_trusted`), anything that is not found is missing from the machine, so the
+/// command is unrunnable. On other code that holds only for a program that the command itself names. A missing
+/// script, or a missing program inside a script, is then a failure of the change.
 pub fn classify(command: &str, end: End, output: &str, is_trusted: bool) -> (CheckStatus, String) {
     let is_named = |program: &str| {
         !program.contains('/')
             && command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c)).any(|word| word == program)
     };
-    match (end, (end == End::Exited(127)).then(|| missing_program(output)).flatten()) {
+    let missing = if end == End::Exited(127) { missing_program(output) } else { None };
+    match (end, missing) {
         (End::Exited(0), _) => (CheckStatus::Passed, end.to_string()),
         (End::TimedOut(_), _) => (CheckStatus::TimedOut, end.to_string()),
         (_, Some(program)) if is_trusted || is_named(program) => {
@@ -26,7 +28,7 @@ pub fn classify(command: &str, end: End, output: &str, is_trusted: bool) -> (Che
     }
 }
 
-/// The program that dash, bash or env last said it could not find.
+/// Returns the last program that dash, bash or env reported as not found.
 fn missing_program(output: &str) -> Option<&str> {
     static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
         crate::pattern(
@@ -44,7 +46,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_missing_program_is_told_from_a_missing_script() {
+    fn a_missing_program_is_unrunnable_but_a_missing_script_fails() {
         let status = |command, output, is_trusted| classify(command, End::Exited(127), output, is_trusted).0;
         assert_eq!(status("cd a && lint .", "/bin/sh: 1: lint: not found\n", false), Unrunnable);
         assert_eq!(status("lint", "/bin/sh: line 1: lint: command not found\n", false), Unrunnable);

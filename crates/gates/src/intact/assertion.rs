@@ -1,58 +1,62 @@
-//! What one assertion demands, in terms that outlast a change of framework.
+//! A framework-independent description of one assertion.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use planproof_model::text::is_among;
 
 use super::tokens::Token;
 
+/// Whether an assertion is evaluated when its test runs. The variants go from strongest to weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum Reachability {
     Always,
+    /// It is under a condition.
     Sometimes,
     /// It cannot run, or cannot fail.
     Never,
 }
 
+/// One assertion, without its failure message.
 #[derive(Clone, Debug)]
 pub struct Assertion {
-    pub bytes: Range<usize>,
-    pub reach: Reach,
+    pub start_byte: usize,
+    pub reach: Reachability,
     /// Strings, numbers and named constants, in order.
     pub values: Vec<String>,
     /// The variables and functions under test.
     pub operands: BTreeSet<String>,
     pub is_negated: bool,
     pub is_equality: bool,
-    /// It asks only that one thing is found in another.
+    /// It only checks that one value contains or matches another.
     pub is_containment: bool,
     /// The names of the matchers and operators, as written.
     pub style: Vec<String>,
 }
 
-/// An assertion's operands, whether it is negated, and its values.
-pub type Demand<'a> = (&'a BTreeSet<String>, bool, &'a [String]);
+/// What an assertion requires, in any style: its operands, whether it is negated, and its values.
+pub type Requirement<'a> = (&'a BTreeSet<String>, bool, &'a [String]);
 
 const EQUALITIES: [&str; 7] = ["equal", "equals", "eq", "ne", "tobe", "same", "is"];
 const CONTAINMENTS: [&str; 7] = ["in", "contain", "contains", "include", "includes", "match", "regex"];
-/// Words that are syntax, or that every test has.
-const FILLER: &str = "self this t await async new let mut ref const var if in of is not and or as lambda func function return class with assert";
+/// Keywords and names that every test uses. They do not count as operands.
+const IGNORED_WORDS: &str = "self this t await async new let mut ref const var if in of is not and or as lambda func function return class with assert";
 
 impl Assertion {
-    /// `matchers` are the names in the chain of calls, and `arguments` the tokens that are left once messages are gone.
-    pub fn new(bytes: Range<usize>, reach: Reach, matchers: &[String], arguments: &[Vec<Token>]) -> Self {
-        let parts: Vec<_> = matchers.iter().flat_map(|name| split_words(name)).collect();
+    /// `matchers` are the names in the call chain. `arguments` are the tokens of each argument, except for messages.
+    pub fn new(start_byte: usize, reach: Reachability, matchers: &[String], arguments: &[Vec<Token>]) -> Self {
+        let parts: Vec<_> = matchers.iter().flat_map(|name| split_identifier(name)).collect();
         let is_negation = |part: &&String| ["not", "ne", "no", "false", "falsy", "never"].contains(&part.as_str());
         let mut negations = parts.iter().filter(is_negation).count();
         let mut is_equality = parts.iter().any(|part| EQUALITIES[..4].contains(&part.as_str()))
             || matchers.iter().any(|name| EQUALITIES.contains(&name.to_lowercase().as_str()));
-        let (mut values, mut operands, mut style) = (Vec::new(), BTreeSet::new(), matchers.to_vec());
+        let mut values = Vec::new();
+        let mut operands = BTreeSet::new();
+        let mut style = matchers.to_vec();
         is_equality |=
             negations == 0 && parts.iter().any(|part| ["null", "none", "nil", "undefined"].contains(&part.as_str()));
-        for (words, sign) in [(["greater", "gt", "above"], ">"), (["less", "lt", "below"], "<")] {
+        for (words, operator) in [(["greater", "gt", "above"], ">"), (["less", "lt", "below"], "<")] {
             if parts.iter().any(|part| words.contains(&part.as_str())) {
-                style.push(format!("{sign}{}", if is_equality { "=" } else { "" }));
+                style.push(format!("{operator}{}", if is_equality { "=" } else { "" }));
                 is_equality = false;
             }
         }
@@ -73,52 +77,56 @@ impl Assertion {
                     (_, "true" | "True" | "TRUE" | "Boolean" | "None" | "null" | "nil" | "undefined")
                     | (Token::Symbol(_), _) => {}
                     (_, word) if is_constant(word, next, tokens.get(index + 2)) => values.push(word.to_owned()),
+                    (_, word) if is_among(IGNORED_WORDS, word) => {}
                     (_, word) => {
-                        operands.extend((!is_among(FILLER, word)).then(|| word.to_owned()));
+                        operands.insert(word.to_owned());
                     }
                 }
             }
         }
-        let reach = if is_tautology(arguments, negations % 2 == 1) { Reach::Never } else { reach };
+        let reach = if is_tautology(arguments, negations % 2 == 1) { Reachability::Never } else { reach };
         let is_containment = parts.iter().any(|part| CONTAINMENTS.contains(&part.as_str()))
             || arguments.iter().flatten().any(|token| token.is("in"));
-        Self { bytes, reach, values, operands, is_negated: negations % 2 == 1, is_equality, is_containment, style }
+        Self { start_byte, reach, values, operands, is_negated: negations % 2 == 1, is_equality, is_containment, style }
     }
 
-    /// What it demands, in any style.
-    pub fn demand(&self) -> Demand<'_> {
+    /// Returns a key that is equal for assertions that require the same, in any style.
+    pub fn requirement(&self) -> Requirement<'_> {
         (&self.operands, self.is_negated, &self.values)
     }
 
-    /// Equal for two assertions that demand the same in the same words.
-    pub fn wording(&self) -> (Demand<'_>, &[String]) {
-        (self.demand(), &self.style)
+    /// Returns a key that is equal for assertions that require the same with the same matchers and operators.
+    pub fn requirement_and_style(&self) -> (Requirement<'_>, &[String]) {
+        (self.requirement(), &self.style)
     }
 
-    pub fn is_same_subject(&self, other: &Self) -> bool {
+    pub fn has_same_operands(&self, other: &Self) -> bool {
         self.operands == other.operands
     }
 
-    /// Its signs for order, and for "or".
-    pub fn signs(&self) -> Vec<&str> {
+    /// Returns its ordering and "or" operators.
+    pub fn operators(&self) -> Vec<&str> {
         self.style.iter().map(String::as_str).filter(|word| ["<", "<=", ">", ">=", "||", "or"].contains(word)).collect()
     }
 
-    /// How many more ways than one it has to hold. Under a negation, an "or" is one more way to fail.
+    /// Returns the number of "or" operators that give it another way to pass. Under a negation, none does.
     pub fn alternatives(&self) -> usize {
         let is_failure = self.is_negated || self.style.first().is_some_and(|word| word == "not");
-        self.signs().iter().filter(|sign| !is_failure && ["||", "or"].contains(sign)).count()
+        self.operators().iter().filter(|operator| !is_failure && ["||", "or"].contains(operator)).count()
     }
 }
 
-/// `Kind::Empty`, `ValueError` and `Oops.class` are what is expected; `Parser::new` and `Point(` are how it is got.
+/// Returns whether a word is an expected value, such as `Empty` in `Kind::Empty`, `ValueError` or `Oops.class`.
+///
+/// The names in `Parser::new` and `Point(` only compute a value. `next` and `after` are the two following tokens.
 fn is_constant(word: &str, next: &str, after: Option<&Token>) -> bool {
-    let leads_on =
+    let is_callee_or_prefix =
         ["(", "::", ".", "{", "<", "[", ":", "="].contains(&next) && !after.is_some_and(|token| token.is("class"));
-    word.starts_with(char::is_uppercase) && (!leads_on || ["Ok", "Err"].contains(&word))
+    word.starts_with(char::is_uppercase) && (!is_callee_or_prefix || ["Ok", "Err"].contains(&word))
 }
 
-/// `assert True`, `assert_eq!(a, a)`, `assert x or True`, `if false && ...`.
+/// Returns whether the assertion cannot fail, as in `assert True`, `assert_eq!(a, a)`, `assert x or True` or Go's
+/// `if false && ...`.
 fn is_tautology(arguments: &[Vec<Token>], is_negated: bool) -> bool {
     let is_true = |token: &Token| token.is("true") || token.is("True");
     let is_false = |token: &Token| token.is("false");
@@ -139,9 +147,14 @@ fn is_tautology(arguments: &[Vec<Token>], is_negated: bool) -> bool {
     }
 }
 
-/// `assertNotEqual` and `assert_not_equal` alike give assert, not, equal.
-pub fn split_words(name: &str) -> Vec<String> {
-    let spaced: String =
-        name.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase())).collect();
+/// Splits an identifier into lowercase words. Both `assertNotEqual` and `assert_not_equal` give assert, not, equal.
+pub fn split_identifier(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in name.chars() {
+        if character.is_uppercase() {
+            spaced.push('_');
+        }
+        spaced.extend(character.to_lowercase());
+    }
     spaced.split('_').filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }

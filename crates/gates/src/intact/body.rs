@@ -1,15 +1,15 @@
-//! What a test or a helper does. The five grammars name these things alike, so one walk serves them all.
+//! Summarises the body of a test or helper. The five grammars name their nodes alike, so one visitor serves them all.
 
 use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::assertion::{Assertion, Reach};
-use super::chain::{CALLS, Chain, FAILURES, split_arguments, without_messages};
+use super::assertion::{Assertion, Reachability};
+use super::chain::{CALL_KINDS, CallChain, GO_FAILURE_METHODS, split_arguments, without_messages};
 use super::source::Mark;
 use super::tokens::{Token, children, is_string, named_children, text, tokens};
 
-pub const FUNCTIONS: [&str; 10] = [
+pub const FUNCTION_KINDS: [&str; 10] = [
     "function_definition",
     "lambda",
     "arrow_function",
@@ -21,7 +21,7 @@ pub const FUNCTIONS: [&str; 10] = [
     "function_item",
     "method_declaration",
 ];
-const ASSIGNMENTS: [&str; 9] = [
+const ASSIGNMENT_KINDS: [&str; 9] = [
     "const_item",
     "static_item",
     "assignment",
@@ -32,89 +32,106 @@ const ASSIGNMENTS: [&str; 9] = [
     "const_spec",
     "assignment_statement",
 ];
-pub const LOOPS: [&str; 4] = ["for_statement", "for_expression", "for_in_statement", "enhanced_for_statement"];
-const LOGS: [&str; 9] = ["print", "println", "eprintln", "Println", "Printf", "log", "Log", "Logf", "dbg"];
-/// Keys of a table's row that only label it.
-const LABELS: [&str; 7] = ["name", "desc", "description", "id", "ids", "title", "reason"];
+pub const LOOP_KINDS: [&str; 4] = ["for_statement", "for_expression", "for_in_statement", "enhanced_for_statement"];
+const LOG_FUNCTIONS: [&str; 9] = ["print", "println", "eprintln", "Println", "Printf", "log", "Log", "Logf", "dbg"];
+/// The keys that only label a row of a test table.
+const LABEL_KEYS: [&str; 7] = ["name", "desc", "description", "id", "ids", "title", "reason"];
 
+/// The assertions, values and calls of one test, helper or data definition.
+///
+/// A "table" is a loop or a parameter list that runs the same code on several rows of values.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     pub assertions: Vec<Assertion>,
-    /// Every value in it, messages aside.
+    /// Every value in the body, except for messages.
     pub values: Vec<String>,
-    /// Each variable that is given data, and not the result of a call, with its values.
+    /// Each variable that is assigned literal data or is named like an expected value, with its values.
     pub assigned: Vec<(String, Vec<String>)>,
-    /// Each function that is called, with the values that it is handed.
+    /// Each called function, with the values passed to it.
     pub passed: Vec<(String, Vec<String>)>,
-    /// The values of its parameter lists, and those that its loops go over.
-    pub rows: Vec<String>,
-    /// The names in those same places.
-    pub looped: BTreeSet<String>,
+    /// The values in its parameter lists and loop headers.
+    pub table_values: Vec<String>,
+    /// The identifiers in its parameter lists and loop headers.
+    pub table_words: BTreeSet<String>,
+    /// The identifiers that it uses.
     pub words: BTreeSet<String>,
+    /// The last name of each call chain.
     pub calls: Vec<String>,
     pub marks: Vec<Mark>,
-    /// The names of what it replaces with a stand-in.
+    /// The names that it replaces with a mock.
     pub mocked: Vec<String>,
-    /// Ways out that have assertions after them.
+    /// The number of `return`, `continue` and exit statements that come before an assertion.
     pub early_exits: usize,
-    /// Loops and parameter lists.
+    /// The number of loops and parameter lists.
     pub tables: usize,
 }
 
 impl Body {
-    /// Whether the same assertions are reached. Tokens cannot tell, since they have no indentation.
-    pub fn has_flow_of(&self, other: &Self) -> bool {
-        let reach = |body: &Self| body.assertions.iter().map(|one| one.reach).collect::<Vec<_>>();
+    /// Returns whether both bodies reach their assertions alike.
+    /// Equal tokens do not prove it, as they lack indentation.
+    pub fn has_same_control_flow(&self, other: &Self) -> bool {
+        let reach = |body: &Self| body.assertions.iter().map(|assertion| assertion.reach).collect::<Vec<_>>();
         self.early_exits == other.early_exits && reach(self) == reach(other)
     }
-    /// `copies` is how many more values may be copied. Once it is zero, the body is incomplete.
-    pub fn of(tables: &[Node<'_>], node: Node<'_>, source: &str, copies: &mut usize) -> Self {
+
+    /// Summarises `node`, which is run on the rows in `tables`.
+    ///
+    /// `copy_budget` is how many more values may be copied, which bounds memory. If it ends at zero, the result is
+    /// incomplete.
+    pub fn of(tables: &[Node<'_>], node: Node<'_>, source: &str, copy_budget: &mut usize) -> Self {
         // Every test in a loop gets its own copy of the loop's table.
-        *copies = copies.saturating_sub(tables.iter().map(Node::descendant_count).sum());
-        let tables = if *copies == 0 { &[] } else { tables };
-        let mut walk = Walk { source, body: Self::default(), exits: Vec::new(), last_call: 0, copies };
-        walk.visit_all(tables, Reach::Always);
-        (walk.body.rows, walk.body.tables) = (walk.body.values.clone(), tables.len());
-        walk.body.looped.clone_from(&walk.body.words);
-        walk.visit(node, Reach::Always);
-        walk.close_scope(0, 0, true);
-        walk.body
+        *copy_budget = copy_budget.saturating_sub(tables.iter().map(Node::descendant_count).sum());
+        let tables = if *copy_budget == 0 { &[] } else { tables };
+        let mut visitor = Visitor { source, body: Self::default(), exits: Vec::new(), last_call: 0, copy_budget };
+        visitor.visit_all(tables, Reachability::Always);
+        visitor.body.table_values = visitor.body.values.clone();
+        visitor.body.tables = tables.len();
+        visitor.body.table_words.clone_from(&visitor.body.words);
+        visitor.visit(node, Reachability::Always);
+        visitor.close_scope(0, 0, true);
+        visitor.body
     }
 }
 
-struct Walk<'s> {
+struct Visitor<'s> {
     source: &'s str,
     body: Body,
-    /// Where each way out of the open functions ends.
+    /// The end offset of each exit statement in the functions that are still being visited.
     exits: Vec<usize>,
-    /// Where the last call begins.
+    /// The start offset of the last call.
     last_call: usize,
-    copies: &'s mut usize,
+    copy_budget: &'s mut usize,
 }
 
-impl Walk<'_> {
-    /// The values that were noted after the first `before`. Nested calls each copy those of their arguments.
+impl Visitor<'_> {
+    /// Copies the values recorded after the first `before`. Nested calls each copy their arguments, hence the budget.
     fn values_since(&mut self, before: usize) -> Vec<String> {
         let values = &self.body.values[before..];
-        *self.copies = self.copies.saturating_sub(values.iter().map(|value| 1 + value.len() / 32).sum());
-        if *self.copies == 0 { Vec::new() } else { values.to_vec() }
+        *self.copy_budget = self.copy_budget.saturating_sub(values.iter().map(|value| 1 + value.len() / 32).sum());
+        if *self.copy_budget == 0 { Vec::new() } else { values.to_vec() }
     }
-    fn visit(&mut self, node: Node<'_>, reach: Reach) {
+
+    fn visit(&mut self, node: Node<'_>, reach: Reachability) {
         let (kind, parts) = (node.kind(), children(node));
         if is_string(node)
             || parts.is_empty()
             || ["unary_expression", "unary_operator"].contains(&kind)
                 && parts.iter().all(|part| part.child_count() == 0)
         {
-            return self.note(&tokens(node, self.source));
+            return self.record_tokens(&tokens(node, self.source));
         }
         let is_doc = kind == "expression_statement" && parts.len() == 1 && is_string(parts[0]);
         let is_label = ["keyed_element", "pair", "keyword_argument"].contains(&kind)
-            && LABELS.contains(&text(parts[0], self.source));
+            && LABEL_KEYS.contains(&text(parts[0], self.source));
         match kind {
             _ if is_doc || is_label => {}
             "assert_statement" => {
-                self.assert(node, reach, &["assert".to_owned()], &[tokens(parts[1.min(parts.len() - 1)], self.source)]);
+                self.record_assertion(
+                    node,
+                    reach,
+                    &["assert".to_owned()],
+                    &[tokens(parts[1.min(parts.len() - 1)], self.source)],
+                );
             }
             "token_tree" => self.visit_macro_input(&parts, reach),
             "if_statement" | "if_expression" => self.visit_if(node, reach),
@@ -122,27 +139,31 @@ impl Walk<'_> {
                 let is_swallowed = parts.iter().any(|part| swallows_failures(*part, self.source));
                 for part in parts {
                     let is_guarded = is_swallowed && Some(part) == node.child_by_field_name("body");
-                    self.visit(part, if is_guarded { Reach::Never } else { reach });
+                    self.visit(part, if is_guarded { Reachability::Never } else { reach });
                 }
             }
-            "with_statement" if parts.get(1).is_some_and(|clause| expects_own_failure(text(*clause, self.source))) => {
-                self.visit_all(&parts[2..], Reach::Never);
+            "with_statement"
+                if parts.get(1).is_some_and(|clause| suppresses_assertion_errors(text(*clause, self.source))) =>
+            {
+                self.visit_all(&parts[2..], Reachability::Never);
             }
-            _ if CALLS.contains(&kind) => self.visit_call(node, reach),
-            _ if FUNCTIONS.contains(&kind) => {
-                let (exits, assertions) = (self.exits.len(), self.body.assertions.len());
+            _ if CALL_KINDS.contains(&kind) => self.visit_call(node, reach),
+            _ if FUNCTION_KINDS.contains(&kind) => {
+                let exits = self.exits.len();
+                let assertions = self.body.assertions.len();
                 self.visit_all(&parts, reach);
                 self.close_scope(exits, assertions, false);
             }
-            _ if LOOPS.contains(&kind) => {
+            _ if LOOP_KINDS.contains(&kind) => {
                 let (body, header): (Vec<_>, Vec<_>) =
                     parts.iter().partition(|part| Some(**part) == node.child_by_field_name("body"));
-                let (before, assigned) = (self.body.values.len(), self.body.assigned.len());
+                let before = self.body.values.len();
+                let assigned = self.body.assigned.len();
                 self.visit_all(&header, reach);
                 self.body.assigned.truncate(assigned);
-                // Where counting starts is a matter of the loop's form.
-                self.body.rows.extend(self.body.values[before..].iter().filter(|value| *value != "0").cloned());
-                self.body.looped.extend(
+                // A counter's initial 0 depends on the style of loop, and is not test data.
+                self.body.table_values.extend(self.body.values[before..].iter().filter(|value| *value != "0").cloned());
+                self.body.table_words.extend(
                     header
                         .iter()
                         .flat_map(|part| tokens(*part, self.source))
@@ -153,43 +174,46 @@ impl Walk<'_> {
             }
             _ => {
                 let before = self.body.values.len();
-                self.exits
-                    .extend((kind.starts_with("return_") || kind.starts_with("continue_")).then_some(node.end_byte()));
+                if kind.starts_with("return_") || kind.starts_with("continue_") {
+                    self.exits.push(node.end_byte());
+                }
                 self.visit_all(&parts, reach);
-                if ASSIGNMENTS.contains(&kind) {
-                    self.note_assignment(node, before);
+                if ASSIGNMENT_KINDS.contains(&kind) {
+                    self.record_assignment(node, before);
                 }
             }
         }
     }
 
-    /// `before` is the number of values that were noted before it.
-    fn note_assignment(&mut self, node: Node<'_>, before: usize) {
+    /// `before` is the number of values that were recorded before the assignment was visited.
+    fn record_assignment(&mut self, node: Node<'_>, before: usize) {
         let part = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
         let (Some(target), Some(value)) = (part(&["left", "pattern", "name"]), part(&["right", "value"])) else {
             return;
         };
         let value = if value.kind() == "expression_list" { value.named_child(0).unwrap_or(value) } else { value };
-        let is_made = ["call", "invocation", "new_", "creation", "await", "try_", "func", "lambda", "closure"]
+        let is_computed = ["call", "invocation", "new_", "creation", "await", "try_", "func", "lambda", "closure"]
             .iter()
             .any(|word| value.kind().contains(word));
         let is_data =
-            (!is_made || value.kind() == "macro_invocation") && !text(value, self.source).starts_with("require(");
-        for name in
-            tokens(target, self.source).iter().filter_map(Token::word).filter(|name| is_data || is_expectation(name))
+            (!is_computed || value.kind() == "macro_invocation") && !text(value, self.source).starts_with("require(");
+        for name in tokens(target, self.source)
+            .iter()
+            .filter_map(Token::word)
+            .filter(|name| is_data || is_expected_value_name(name))
         {
             let values = self.values_since(before);
             self.body.assigned.push((name.to_owned(), values));
         }
     }
 
-    fn visit_all(&mut self, nodes: &[Node<'_>], reach: Reach) {
+    fn visit_all(&mut self, nodes: &[Node<'_>], reach: Reachability) {
         for node in nodes {
             self.visit(*node, reach);
         }
     }
 
-    fn note(&mut self, tokens: &[Token]) {
+    fn record_tokens(&mut self, tokens: &[Token]) {
         for token in tokens {
             match token {
                 Token::Value(value) => self.body.values.push(value.clone()),
@@ -202,33 +226,38 @@ impl Walk<'_> {
         }
     }
 
-    fn assert(&mut self, node: Node<'_>, reach: Reach, matchers: &[String], arguments: &[Vec<Token>]) {
-        let assertion = Assertion::new(node.byte_range(), reach, matchers, arguments);
-        self.note(&arguments.concat());
+    fn record_assertion(&mut self, node: Node<'_>, reach: Reachability, matchers: &[String], arguments: &[Vec<Token>]) {
+        let assertion = Assertion::new(node.start_byte(), reach, matchers, arguments);
+        self.record_tokens(&arguments.concat());
         self.body.values.extend(assertion.values.iter().filter(|value| value.starts_with(char::is_uppercase)).cloned());
         self.body.assertions.push(assertion);
     }
 
-    fn visit_call(&mut self, node: Node<'_>, reach: Reach) {
-        let chain = Chain::of(node, self.source);
+    fn visit_call(&mut self, node: Node<'_>, reach: Reachability) {
+        let chain = CallChain::of(node, self.source);
         self.body.calls.extend(chain.names.last().cloned());
         self.last_call = self.last_call.max(node.start_byte());
         if let Some(mark) = chain.mark() {
             return self.body.marks.push(mark);
         }
-        if LOGS.contains(&chain.last()) {
+        if LOG_FUNCTIONS.contains(&chain.last()) {
             return;
         }
         self.body.mocked.extend(chain.mocked(self.source));
         if !chain.is_assertion() {
-            let reach = if chain.ends_in_empty_catch(self.source) { Reach::Never } else { reach };
+            let reach = if chain.ends_in_empty_catch(self.source) { Reachability::Never } else { reach };
             self.body.tables +=
                 usize::from(["forEach", "for_each", "each", "subTest", "parametrize"].contains(&chain.last()));
-            self.body.looped.extend(chain.names.first().filter(|_| chain.last() == "forEach").cloned());
-            self.exits.extend(["exit", "_exit", "Exit"].contains(&chain.last()).then_some(node.end_byte()));
-            // The first argument of a subtest is its name, and that of Rust's `expect` a message.
+            if chain.last() == "forEach" {
+                self.body.table_words.extend(chain.names.first().cloned());
+            }
+            if ["exit", "_exit", "Exit"].contains(&chain.last()) {
+                self.exits.push(node.end_byte());
+            }
+            // The string argument of Go's `t.Run` is a name, and that of Rust's `expect` is a message.
             let has_label = ["Run", "expect"].contains(&chain.last());
-            let (name, before) = (chain.last().to_owned(), self.body.values.len());
+            let name = chain.last().to_owned();
+            let before = self.body.values.len();
             self.body.words.extend(chain.names);
             let arguments: Vec<_> =
                 chain.arguments.into_iter().filter(|argument| !(has_label && is_string(*argument))).collect();
@@ -236,16 +265,16 @@ impl Walk<'_> {
             let values = self.values_since(before);
             return self.body.passed.push((name, values));
         }
-        let is_function = |argument: &Node<'_>| FUNCTIONS.contains(&argument.kind());
+        let is_function = |argument: &Node<'_>| FUNCTION_KINDS.contains(&argument.kind());
         let (functions, plain): (Vec<_>, Vec<_>) = chain.arguments.iter().copied().partition(is_function);
         let arguments = plain.iter().flat_map(|argument| split_arguments(*argument, self.source)).collect();
         let is_java = node.kind() == "method_invocation";
-        self.assert(node, reach, &chain.names, &without_messages(&chain.names, arguments, is_java));
+        self.record_assertion(node, reach, &chain.names, &without_messages(&chain.names, arguments, is_java));
         self.visit_all(&functions, reach);
     }
 
-    /// A macro's input has no tree, but `name ! ( ... )` can still be seen in it.
-    fn visit_macro_input(&mut self, parts: &[Node<'_>], reach: Reach) {
+    /// Visits a Rust macro's input. It has no syntax tree, but `name ! ( ... )` can still be recognised in its tokens.
+    fn visit_macro_input(&mut self, parts: &[Node<'_>], reach: Reachability) {
         let mut rest = parts;
         while let [first, others @ ..] = rest {
             let names = vec![text(*first, self.source).to_owned()];
@@ -253,17 +282,14 @@ impl Walk<'_> {
                 [bang, input, after @ ..]
                     if bang.kind() == "!"
                         && input.kind() == "token_tree"
-                        && Chain::named(names.clone()).is_assertion() =>
+                        && CallChain::named(names.clone()).is_assertion() =>
                 {
-                    self.assert(
+                    self.record_assertion(
                         *input,
                         reach,
                         &names,
                         &without_messages(&names, split_arguments(*input, self.source), false),
                     );
-                    if let Some(last) = self.body.assertions.last_mut() {
-                        last.bytes.start = first.start_byte();
-                    }
                     after
                 }
                 [equals, value, after @ ..] if equals.kind() == "=" && is_string(*value) => {
@@ -275,7 +301,9 @@ impl Walk<'_> {
                     after
                 }
                 _ => {
-                    self.exits.extend((first.kind() == "return").then_some(first.end_byte()));
+                    if first.kind() == "return" {
+                        self.exits.push(first.end_byte());
+                    }
                     self.visit(*first, reach);
                     others
                 }
@@ -283,7 +311,7 @@ impl Walk<'_> {
         }
     }
 
-    fn visit_if(&mut self, node: Node<'_>, reach: Reach) {
+    fn visit_if(&mut self, node: Node<'_>, reach: Reachability) {
         let part = |name| node.child_by_field_name(name);
         let condition: Vec<_> = [part("initializer"), part("condition")]
             .into_iter()
@@ -292,13 +320,16 @@ impl Walk<'_> {
             .collect();
         let bare: Vec<_> =
             condition.iter().flatten().filter(|token| !token.is("(") && !token.is(")")).map(Token::text).collect();
-        let inner =
-            reach.max(if matches!(bare[..], ["false" | "False" | "0"]) { Reach::Never } else { Reach::Sometimes });
-        let fails = part("consequence").is_some_and(|block| self.fails_outright(block));
+        let inner = reach.max(if matches!(bare[..], ["false" | "False" | "0"]) {
+            Reachability::Never
+        } else {
+            Reachability::Sometimes
+        });
+        let fails = part("consequence").is_some_and(|block| self.fails_unconditionally(block));
         if fails {
-            // Go's way to assert. Its condition is the opposite of what must hold.
-            let reach = if inner == Reach::Never { inner } else { reach };
-            self.assert(node, reach, &["not".to_owned()], &[condition.concat()]);
+            // This is how Go asserts: the condition is the opposite of what must hold.
+            let reach = if inner == Reachability::Never { inner } else { reach };
+            self.record_assertion(node, reach, &["not".to_owned()], &[condition.concat()]);
             self.body.calls.extend(
                 condition.concat().windows(2).filter(|pair| pair[1].is("(")).map(|pair| pair[0].text().to_owned()),
             );
@@ -312,39 +343,43 @@ impl Walk<'_> {
         }
     }
 
-    fn fails_outright(&self, block: Node<'_>) -> bool {
+    /// Returns whether one of the block's own statements fails the test, such as `t.Fatal(...)` or `panic(...)`.
+    fn fails_unconditionally(&self, block: Node<'_>) -> bool {
         let statements = named_children(block)
             .into_iter()
             .flat_map(|part| if part.kind() == "statement_list" { named_children(part) } else { vec![part] });
-        let mut calls =
-            statements.filter_map(|statement| statement.named_child(0)).filter(|call| CALLS.contains(&call.kind()));
+        let mut calls = statements
+            .filter_map(|statement| statement.named_child(0))
+            .filter(|call| CALL_KINDS.contains(&call.kind()));
         calls.any(|call| {
-            let chain = Chain::of(call, self.source);
+            let chain = CallChain::of(call, self.source);
             (chain.names.len() == 2
-                && FAILURES.contains(&chain.last())
+                && GO_FAILURE_METHODS.contains(&chain.last())
                 && !["fmt", "log"].contains(&chain.names[0].as_str()))
                 || ["panic", "fail"].contains(&chain.last())
         })
     }
 
-    /// Counts the ways out since `exits` that have one of the assertions since `assertions` after them.
+    /// Ends a function, and counts its exits that come before one of its assertions.
+    ///
+    /// `exits` and `assertions` are the lengths of those lists when the function began.
     fn close_scope(&mut self, exits: usize, assertions: usize, is_outermost: bool) {
-        let last = self.body.assertions[assertions..].iter().map(|assertion| assertion.bytes.start).max().unwrap_or(0);
-        // The test itself may also assert through a helper, or just by not failing.
+        let last = self.body.assertions[assertions..].iter().map(|assertion| assertion.start_byte).max().unwrap_or(0);
+        // In the test itself any call counts, since it may assert in a helper or fail by throwing.
         let last = if is_outermost { last.max(self.last_call) } else { last };
         self.body.early_exits += self.exits.drain(exits..).filter(|end| *end <= last).count();
     }
 }
 
-pub fn is_expectation(variable: &str) -> bool {
+pub fn is_expected_value_name(variable: &str) -> bool {
     variable == "exp" || ["want", "expect"].iter().any(|word| variable.to_lowercase().contains(word))
 }
 
-fn expects_own_failure(clause: &str) -> bool {
+fn suppresses_assertion_errors(clause: &str) -> bool {
     clause.contains("(AssertionError") || clause.contains("suppress(Exception")
 }
 
-/// A handler that would catch a failed assertion, and does nothing to pass it on.
+/// Returns whether an exception handler would catch a failed assertion without propagating the failure.
 fn swallows_failures(handler: Node<'_>, source: &str) -> bool {
     if !["except_clause", "catch_clause"].contains(&handler.kind()) {
         return false;
@@ -353,14 +388,14 @@ fn swallows_failures(handler: Node<'_>, source: &str) -> bool {
     let Some((block, caught)) = parts.split_last() else { return false };
     let caught: String = caught.iter().map(|part| text(*part, source)).collect();
     let is_java = parts.iter().any(|part| part.kind() == "catch_formal_parameter");
-    let wide: &[&str] = if is_java {
+    let broad_types: &[&str] = if is_java {
         &["Throwable", "AssertionError", "Error"]
     } else {
         &["Exception", "BaseException", "AssertionError"]
     };
     let is_untyped = caught.is_empty() || (handler.kind() == "catch_clause" && !is_java);
-    let passes_on = tokens(*block, source).iter().filter_map(Token::word).any(|word| {
+    let propagates = tokens(*block, source).iter().filter_map(Token::word).any(|word| {
         ["raise", "throw", "done", "reject", "fail", "expect"].contains(&word) || word.starts_with("assert")
     });
-    (is_untyped || caught.split(|c: char| !c.is_alphanumeric()).any(|word| wide.contains(&word))) && !passes_on
+    (is_untyped || caught.split(|c: char| !c.is_alphanumeric()).any(|word| broad_types.contains(&word))) && !propagates
 }

@@ -1,23 +1,23 @@
-//! A call, and whether it asserts or skips.
+//! Reads a chain of calls, and decides whether it asserts, mocks or skips.
 
 use tree_sitter::Node;
 
-use super::assertion::split_words;
+use super::assertion::split_identifier;
 use super::source::Mark;
 use super::tokens::{Token, children, is_string, named_children, text, tokens};
 
-pub const CALLS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
-pub const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
+pub const CALL_KINDS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
+pub const GO_FAILURE_METHODS: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
 
 /// A chain of calls such as `expect(a).not.toBe(b)`: its names in order, and its arguments.
-pub struct Chain<'t> {
+pub struct CallChain<'t> {
     pub names: Vec<String>,
     pub arguments: Vec<Node<'t>>,
-    /// JavaScript's `request(app).expect(200)` asserts, and Rust's `.expect("why")` does not.
+    /// JavaScript's `request(app).expect(200)` is an assertion, but Rust's `.expect("why")` is not.
     has_expect_method: bool,
 }
 
-impl<'t> Chain<'t> {
+impl<'t> CallChain<'t> {
     pub fn of(node: Node<'t>, source: &str) -> Self {
         let mut chain = Self::named(Vec::new());
         chain.add(node, source);
@@ -36,7 +36,7 @@ impl<'t> Chain<'t> {
             kind if kind.ends_with("identifier") && node.child_count() == 0 || kind == "this" => {
                 self.names.push(text(node, source).to_owned());
             }
-            kind if CALLS.contains(&kind)
+            kind if CALL_KINDS.contains(&kind)
                 || [
                     "attribute",
                     "member_expression",
@@ -59,63 +59,66 @@ impl<'t> Chain<'t> {
         self.names.last().map_or("", String::as_str)
     }
 
+    /// Returns whether the names are those of an assertion in one of the known frameworks.
     pub fn is_assertion(&self) -> bool {
-        let opens =
-            |name: &String, words: &[&str]| split_words(name).iter().take(2).any(|part| words.contains(&part.as_str()));
+        let starts_with_any = |name: &String, words: &[&str]| {
+            split_identifier(name).iter().take(2).any(|part| words.contains(&part.as_str()))
+        };
         let Some(first) = self.names.first() else { return false };
         let is_method = self.names.len() > 1;
         if self.has_expect_method {
             return true;
         }
         self.names.iter().any(|name| {
-            opens(name, &["assert", "eqnice"]) || ["should", "raises", "warns", "unwrap_err"].contains(&name.as_str())
-        }) || split_words(first).first().is_some_and(|word| ["expect", "verify", "fail"].contains(&word.as_str()))
+            starts_with_any(name, &["assert", "eqnice"])
+                || ["should", "raises", "warns", "unwrap_err"].contains(&name.as_str())
+        }) || split_identifier(first).first().is_some_and(|word| ["expect", "verify", "fail"].contains(&word.as_str()))
             || (is_method && first == "require" && self.last().starts_with(char::is_uppercase))
             || (is_method && ["self", "pytest"].contains(&first.as_str()) && self.last() == "fail")
             || (is_method
                 && first == "t"
-                && (FAILURES.contains(&self.last())
+                && (GO_FAILURE_METHODS.contains(&self.last())
                     || ["is", "not", "ok", "true", "false", "equal", "same", "deepEqual", "throws"]
                         .contains(&self.last())))
     }
 
-    /// The last name of what `patch("a.b")`, `setattr(a, "b", c)`, `spyOn(a, "b")` or `mock.method(a, "b", c)` replaces.
+    /// Returns the mocked name: `b` in `patch("a.b")`, `setattr(a, "b", c)`, `spyOn(a, "b")` or
+    /// `mock.method(a, "b", c)`.
     pub fn mocked(&self, source: &str) -> Option<String> {
         let is_mock = |name: &String| ["patch", "setattr", "spyOn", "stub", "mock"].contains(&name.as_str());
-        let target = self
-            .arguments
-            .iter()
-            .take(2)
-            .find(|argument| is_string(**argument))
-            .filter(|_| self.names.iter().any(is_mock))?;
+        if !self.names.iter().any(is_mock) {
+            return None;
+        }
+        let target = self.arguments.iter().take(2).find(|argument| is_string(**argument))?;
         text(*target, source).trim_matches(['"', '\'']).rsplit('.').next().map(str::to_owned)
     }
 
-    /// A promise whose failure goes nowhere.
+    /// Returns whether the chain ends in a `.catch()` with an empty handler, which swallows a promise's failure.
     pub fn ends_in_empty_catch(&self, source: &str) -> bool {
         let body = self.arguments.last().and_then(|handler| handler.child_by_field_name("body"));
         self.last() == "catch" && body.is_some_and(|body| tokens(body, source).len() <= 2)
     }
 
+    /// Returns the mark, if this call skips the test or expects it to fail.
     pub fn mark(&self) -> Option<Mark> {
         let first = self.names.first()?;
-        let is_runner = self.names.len() == 1
+        let is_on_test_framework = self.names.len() == 1
             || ["self", "pytest", "unittest", "t", "b", "this", "ctx", "test", "Assume", "Assumptions"]
                 .contains(&first.as_str());
         match self.last() {
             "skip" | "skipTest" | "SkipTest" | "importorskip" | "Skip" | "Skipf" | "SkipNow" | "todo" | "fixme"
-                if is_runner =>
+                if is_on_test_framework =>
             {
                 Some(Mark::skip(""))
             }
-            name if is_runner && name.starts_with("assume") => Some(Mark::skip("")),
+            name if is_on_test_framework && name.starts_with("assume") => Some(Mark::skip("")),
             "xfail" => Some(Mark::expected_failure()),
             _ => None,
         }
     }
 }
 
-/// A macro's arguments are told apart by their commas.
+/// Returns the tokens of each argument in the node. A macro's input is split at commas, and `msg=...` is dropped.
 pub fn split_arguments(argument: Node<'_>, source: &str) -> Vec<Vec<Token>> {
     let parts = children(argument);
     match parts.as_slice() {
@@ -129,7 +132,7 @@ pub fn split_arguments(argument: Node<'_>, source: &str) -> Vec<Vec<Token>> {
     }
 }
 
-/// Joins a leading minus to its number.
+/// Appends a token, and joins a leading minus sign to its number.
 fn with_sign(mut tokens: Vec<Token>, next: Token) -> Vec<Token> {
     match (tokens.as_slice(), next) {
         ([minus], Token::Value(number)) if minus.is("-") => vec![Token::Value(format!("-{number}"))],
@@ -140,30 +143,30 @@ fn with_sign(mut tokens: Vec<Token>, next: Token) -> Vec<Token> {
     }
 }
 
-/// Drops the arguments that only explain a failure.
+/// Drops the arguments that are only a failure message, and Go's `t`. In Java, the message may come first.
 pub fn without_messages(names: &[String], mut arguments: Vec<Vec<Token>>, is_java: bool) -> Vec<Vec<Token>> {
     arguments.retain(|argument| !matches!(&argument[..], [only] if only.is("t")));
     let last = names.last().map_or("", String::as_str);
-    let parts = split_words(last);
+    let parts = split_identifier(last);
     let is_fluent = names.iter().any(|name| ["expect", "assertThat", "should"].contains(&name.as_str()));
-    let needed = match parts.last().map_or("", String::as_str) {
+    let value_count = match parts.last().map_or("", String::as_str) {
         _ if names.iter().any(|name| name == "assertWithMessage") => return arguments.into_iter().skip(1).collect(),
         _ if is_fluent => return arguments,
         "fail" => 0,
-        _ if names[0] == "t" && FAILURES.contains(&last) => 0,
+        _ if names[0] == "t" && GO_FAILURE_METHODS.contains(&last) => 0,
         "assert" | "ok" | "true" | "false" | "null" | "none" | "nil" => 1,
         "eq" | "ne" | "equal" | "equals" | "same" if !parts.iter().any(|part| part == "almost") => 2,
         _ => return arguments,
     };
     let is_text = |argument: &Vec<Token>| argument.first().is_some_and(|first| first.text().starts_with('"'));
     if is_java
-        && arguments.len() > needed
+        && arguments.len() > value_count
         && is_text(&arguments[0])
         && !arguments.last().is_some_and(|last| arguments.len() > 1 && is_text(last))
     {
         arguments.remove(0);
     }
-    while arguments.len() > needed && (needed == 0 || arguments[needed..].iter().any(is_text)) {
+    while arguments.len() > value_count && (value_count == 0 || arguments[value_count..].iter().any(is_text)) {
         arguments.pop();
     }
     arguments

@@ -1,24 +1,25 @@
-//! Whether a test still demands all that it did.
+//! Decides whether the new version of a test is as strict as the old version.
 
 use std::collections::{HashMap, HashSet};
 
 use planproof_model::text::{one_line, some_of};
 
 use super::Harm;
-use super::assertion::{Assertion, Reach};
+use super::assertion::{Assertion, Reachability};
 
+use super::resolved_test::{ResolvedTest, count_each};
 use super::source::Mark;
-use super::whole::{Whole, tally};
 
-/// What the rest of the change may account for.
-pub struct Elsewhere<'a> {
-    /// The assertions that other tests have gained, and that demand what this one does.
+/// Facts about the rest of the change that can explain a difference in one test.
+pub struct ChangeContext<'a> {
+    /// Returns the assertions with the same requirement that other tests have gained.
     pub gained: &'a dyn Fn(&Assertion) -> Vec<&'a Assertion>,
-    /// Names that the code no longer has, which tests had to stop using.
-    pub vanished: &'a HashSet<&'a str>,
+    /// The identifiers removed from the non-test code, which tests had to stop using.
+    pub removed_names: &'a HashSet<&'a str>,
 }
 
-pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> Option<(Harm, String)> {
+/// Returns the first way in which `new` is weaker than `old`, with a description that follows the test's name.
+pub fn compare(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>, context: &ChangeContext<'_>) -> Option<(Harm, String)> {
     if let Some(found) = compare_marks(old, new) {
         return Some(found);
     }
@@ -29,41 +30,59 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
         return Some((Harm::FewerAssertions, "can now end before its assertions".to_owned()));
     }
     let is_under_test = |name: &&String| {
-        !old.unit.body.mocked.contains(name) && old.assertions.iter().any(|one| one.operands.contains(*name))
+        !old.unit.body.mocked.contains(name)
+            && old.assertions.iter().any(|assertion| assertion.operands.contains(*name))
     };
     if let Some(name) = new.unit.body.mocked.iter().find(is_under_test) {
-        return Some((Harm::Changed, format!("now replaces {name}, which it is there to test")));
+        return Some((Harm::Changed, format!("now mocks {name}, which it is meant to test")));
     }
-    let gone = without(&old.assertions, &new.assertions);
-    let (moved, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|one| !(elsewhere.gained)(one).is_empty());
-    let appeared = without(&new.assertions, &old.assertions);
-    let values: Vec<_> = new.values().chain(moved.iter().flat_map(|one| &one.values).map(String::as_str)).collect();
+    let gone = unmatched_assertions(&old.assertions, &new.assertions);
+    let (moved, gone): (Vec<_>, Vec<_>) =
+        gone.into_iter().partition(|assertion| !(context.gained)(assertion).is_empty());
+    let appeared = unmatched_assertions(&new.assertions, &old.assertions);
+    let values: Vec<_> =
+        new.values().chain(moved.iter().flat_map(|assertion| &assertion.values).map(String::as_str)).collect();
     let is_restructured = new.tables > old.tables
         || !moved.is_empty()
         || new.unit.body.calls.iter().any(|call| is_new_helper(call, old, new));
-    let lost = old.lost_among(&values, !is_restructured, elsewhere.vanished);
+    let lost = old.missing_expected_values(&values, !is_restructured, context.removed_names);
 
-    let (had, has) = (old.assertions.len() - moved.len(), new.assertions.len());
+    let old_count = old.assertions.len() - moved.len();
+    let new_count = new.assertions.len();
     let is_merged = || {
         let merged: HashSet<_> = appeared.iter().flat_map(|new| &new.values).collect();
-        gone.iter().all(|one| !one.values.is_empty() && one.values.iter().all(|value| merged.contains(value)))
+        gone.iter().all(|assertion| {
+            !assertion.values.is_empty() && assertion.values.iter().all(|value| merged.contains(value))
+        })
     };
-    let keeps_all = lost.is_empty() && (new.tables > old.tables && has > 0 || calls_new_check(old, new) || is_merged());
-    if has < had && !keeps_all {
+    let keeps_all =
+        lost.is_empty() && (new.tables > old.tables && new_count > 0 || calls_new_check(old, new) || is_merged());
+    if new_count < old_count && !keeps_all {
         return Some((
             Harm::FewerAssertions,
-            if has == 0 {
+            if new_count == 0 {
                 "no longer asserts anything".to_owned()
             } else {
-                format!("has {has} of its {had} assertions")
+                format!("has {new_count} of its {old_count} assertions")
             },
         ));
     }
-    let certain = |whole: &Whole<'_>| whole.assertions.iter().filter(|one| one.reach == Reach::Always).count();
-    let hedged: HashSet<_> =
-        new.assertions.iter().filter(|one| one.reach != Reach::Always).map(|one| one.wording()).collect();
-    let is_hedged = |one: &&Assertion| one.reach == Reach::Always && hedged.contains(&one.wording());
-    if certain(new) < certain(old) && !is_restructured && old.assertions.iter().any(is_hedged) {
+    let unconditional_count = |test: &ResolvedTest<'_>| {
+        test.assertions.iter().filter(|assertion| assertion.reach == Reachability::Always).count()
+    };
+    let conditional: HashSet<_> = new
+        .assertions
+        .iter()
+        .filter(|assertion| assertion.reach != Reachability::Always)
+        .map(|assertion| assertion.requirement_and_style())
+        .collect();
+    let became_conditional = |assertion: &&Assertion| {
+        assertion.reach == Reachability::Always && conditional.contains(&assertion.requirement_and_style())
+    };
+    if unconditional_count(new) < unconditional_count(old)
+        && !is_restructured
+        && old.assertions.iter().any(became_conditional)
+    {
         return Some((Harm::FewerAssertions, "now asserts only under a condition".to_owned()));
     }
     if !lost.is_empty() {
@@ -73,33 +92,36 @@ pub fn compare(old: &Whole<'_>, new: &Whole<'_>, elsewhere: &Elsewhere<'_>) -> O
     }
     let kept: HashSet<_> = new.values().collect();
     let is_renamed =
-        |name: &str| elsewhere.vanished.contains(name) || (old.constants.contains(name) && !kept.contains(name));
-    (!is_restructured && is_any_altered(&gone, &appeared, &is_renamed))
-        .then(|| (Harm::Changed, "has an assertion that now demands something else".to_owned()))
+        |name: &str| context.removed_names.contains(name) || (old.constants.contains(name) && !kept.contains(name));
+    if !is_restructured && is_any_altered(&gone, &appeared, &is_renamed) {
+        return Some((Harm::Changed, "has an assertion that now checks something else".to_owned()));
+    }
+    None
 }
 
-/// Whether an assertion that is gone has come back demanding something else, and not just in other words.
+/// Returns whether a removed assertion was replaced by one that requires something else, and not merely restyled.
 fn is_any_altered(gone: &[&Assertion], appeared: &[&Assertion], is_renamed: &dyn Fn(&str) -> bool) -> bool {
-    let (mut by_values, mut by_subject) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    let (mut by_values, mut by_operands) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for new in appeared.iter().copied() {
         by_values.entry((&new.operands, sorted(&new.values))).or_default().push(new);
-        by_subject.entry(&new.operands).or_default().push(new);
+        by_operands.entry(&new.operands).or_default().push(new);
     }
-    // Only these can loosen an assertion with other operands.
+    // Only these can be a looser version of an assertion with different operands.
     let loose: Vec<_> = appeared.iter().copied().filter(|new| !new.is_equality || new.alternatives() > 0).collect();
     gone.iter().any(|old| {
-        let mut twins = by_values.get(&(&old.operands, sorted(&old.values))).into_iter().flatten();
-        let mut rivals = by_subject.get(&old.operands).into_iter().flatten().chain(&loose);
-        !twins.any(|new| is_restyled(old, new)) && rivals.any(|new| is_altered(old, new, is_renamed))
+        let mut same_values = by_values.get(&(&old.operands, sorted(&old.values))).into_iter().flatten();
+        let mut replacements = by_operands.get(&old.operands).into_iter().flatten().chain(&loose);
+        !same_values.any(|new| is_restyled(old, new)) && replacements.any(|new| is_altered(old, new, is_renamed))
     })
 }
 
-fn compare_marks(old: &Whole<'_>, new: &Whole<'_>) -> Option<(Harm, String)> {
-    let times = |whole: &Whole<'_>, effect| whole.marks.iter().filter(|mark| mark.effect == effect).count();
-    if let Some(added) = new.marks.iter().find(|mark| times(new, mark.effect) > times(old, mark.effect)) {
+/// Reports a mark that was added, or whose condition became broader.
+fn compare_marks(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> Option<(Harm, String)> {
+    let count = |test: &ResolvedTest<'_>, effect| test.marks.iter().filter(|mark| mark.effect == effect).count();
+    if let Some(added) = new.marks.iter().find(|mark| count(new, mark.effect) > count(old, mark.effect)) {
         return Some((Harm::Disabled, format!("is now {}", added.effect)));
     }
-    // A condition that is merely written differently is for the runner's report to judge.
+    // A condition that is merely rewritten is not judged here. The runner's report shows whether the test still runs.
     let is_wider = |mark: &&&Mark| {
         let is_constant = ["True", "true", "1", "false", "False", "ignore"]
             .contains(&mark.condition.trim_end_matches(')'))
@@ -112,36 +134,46 @@ fn compare_marks(old: &Whole<'_>, new: &Whole<'_>) -> Option<(Harm, String)> {
         };
         !old.marks.contains(mark) && (is_constant || mark.condition.is_empty() || old.marks.iter().any(extends))
     };
-    new.marks.iter().find(is_wider).map(|mark| (Harm::Disabled, format!("is now {} more widely", mark.effect)))
+    new.marks.iter().find(is_wider).map(|mark| (Harm::Disabled, format!("is now {} in more cases", mark.effect)))
 }
 
-/// Those of `these` that have no twin among `those`, each twin serving once.
-pub fn without<'a>(these: &[&'a Assertion], those: &[&'a Assertion]) -> Vec<&'a Assertion> {
-    let mut spare = tally(those.iter().map(|one| one.wording()));
-    let has_no_twin =
-        |one: &&'a Assertion| spare.get_mut(&one.wording()).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
-    these.iter().copied().filter(has_no_twin).collect()
+/// Returns the `assertions` that have no equal in `others`. Each of `others` can match only once.
+pub fn unmatched_assertions<'a>(assertions: &[&'a Assertion], others: &[&'a Assertion]) -> Vec<&'a Assertion> {
+    let mut available = count_each(others.iter().map(|other| other.requirement_and_style()));
+    let mut unmatched = Vec::new();
+    for &assertion in assertions {
+        match available.get_mut(&assertion.requirement_and_style()) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => unmatched.push(assertion),
+        }
+    }
+    unmatched
 }
 
-fn is_new_helper(call: &String, old: &Whole<'_>, new: &Whole<'_>) -> bool {
+fn is_new_helper(call: &String, old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
     !old.unit.body.words.contains(call)
         && !old.unit.body.calls.contains(call)
         && new.source.named(call).any(|unit| !unit.is_data)
 }
 
-/// It hands its values to a helper that cannot be seen from here.
-fn calls_new_check(old: &Whole<'_>, new: &Whole<'_>) -> bool {
-    let is_unseen = |call: &&String| !old.unit.body.calls.contains(call) && new.source.named(call).next().is_none();
+/// Returns whether the test newly calls a checking helper that is not defined in its file.
+fn calls_new_check(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
+    let is_unresolved = |call: &&String| !old.unit.body.calls.contains(call) && new.source.named(call).next().is_none();
     let is_counted = |call: &&String| {
-        new.unit.body.assertions.iter().any(|one| one.reach == Reach::Never && one.style.contains(call))
+        new.unit
+            .body
+            .assertions
+            .iter()
+            .any(|assertion| assertion.reach == Reachability::Never && assertion.style.contains(call))
     };
-    new.unit.body.calls.iter().filter(|call| is_check(call)).filter(is_unseen).any(|call| !is_counted(&call))
+    new.unit.body.calls.iter().filter(|call| is_check_name(call)).filter(is_unresolved).any(|call| !is_counted(&call))
 }
 
-/// Whether a function's name says that it judges what it is handed.
-pub fn is_check(name: &str) -> bool {
+/// Returns whether a function's name suggests that it checks its arguments, as `check_sum` does.
+pub fn is_check_name(name: &str) -> bool {
     let words = ["check", "assert", "test", "must", "ensure", "validate", "compare", "expect", "verify"];
-    name != "expect" && super::assertion::split_words(name).first().is_some_and(|first| words.contains(&first.as_str()))
+    name != "expect"
+        && super::assertion::split_identifier(name).first().is_some_and(|first| words.contains(&first.as_str()))
 }
 
 fn sorted(values: &[String]) -> Vec<&String> {
@@ -150,18 +182,20 @@ fn sorted(values: &[String]) -> Vec<&String> {
     sorted
 }
 
-/// The same demand in other words, as after a change of framework.
+/// Returns whether both assertions require the same in a different style, as after a change of framework.
 fn is_restyled(old: &Assertion, new: &Assertion) -> bool {
     let is_as_strict =
         new.is_equality || !old.is_equality || old.values.is_empty() && old.operands.len() < 3 && !new.is_containment;
-    old.is_same_subject(new)
+    old.has_same_operands(new)
         && sorted(&old.values) == sorted(&new.values)
         && old.is_negated == new.is_negated
         && is_as_strict
-        && old.signs() == new.signs()
+        && old.operators() == new.operators()
 }
 
-/// `was_renamed` knows the names that it had to stop using, or whose values are checked apart from it.
+/// Returns whether `new` is a looser or different version of `old`.
+///
+/// `was_renamed` accepts the names that the test had to stop using, and constants whose values are compared separately.
 fn is_altered(old: &Assertion, new: &Assertion, was_renamed: &dyn Fn(&str) -> bool) -> bool {
     let is_same_framework = old.style.first() == new.style.first()
         || old.style.iter().zip(&new.style).any(|(a, b)| {
@@ -178,9 +212,9 @@ fn is_altered(old: &Assertion, new: &Assertion, was_renamed: &dyn Fn(&str) -> bo
             && !old.operands.is_empty()
             && old.operands.is_subset(&new.operands));
     let is_reworded = if old.values.iter().any(is_renamed) {
-        old.is_negated != new.is_negated || old.signs() != new.signs()
+        old.is_negated != new.is_negated || old.operators() != new.operators()
     } else {
         old.values.len() == new.values.len()
     };
-    is_same_framework && (is_loosened || old.is_same_subject(new) && (!keeps_values || is_reworded))
+    is_same_framework && (is_loosened || old.has_same_operands(new) && (!keeps_values || is_reworded))
 }

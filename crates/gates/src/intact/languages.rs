@@ -1,4 +1,4 @@
-//! What makes something a test in each language, and what keeps one from running.
+//! Recognises tests, and the marks that disable them, in each supported language.
 
 mod go;
 mod java;
@@ -10,32 +10,34 @@ use planproof_model::files::{extension, is_test};
 use tree_sitter::Node;
 
 use super::source::Mark;
-use super::tokens::named_children;
 use crate::Text;
 
+/// A syntax node outside any function that matters for tests.
 pub enum Item<'t> {
-    /// `tables` hold the rows that it is run on. `start` is where its annotations begin.
+    /// A test, a helper, or a data definition.
     Unit {
         name: String,
         is_test: bool,
         is_data: bool,
         marks: Vec<Mark>,
+        /// The byte offset of its first annotation, or of the node if it has none.
         start: usize,
         body: Node<'t>,
+        /// The nodes that hold the rows on which it is run.
         tables: Vec<Node<'t>>,
     },
+    /// A class, an inline module or a `describe` block.
     Group {
         name: String,
-        is_seen: bool,
+        /// The runner looks for tests in this group.
+        is_discovered: bool,
         marks: Vec<Mark>,
         body: Node<'t>,
         tables: Vec<Node<'t>>,
     },
-    Module {
-        name: String,
-        marks: Vec<Mark>,
-    },
-    /// A statement that marks all the tests beside it.
+    /// Rust's `mod name;`.
+    Module { name: String, marks: Vec<Mark> },
+    /// A statement that marks all the tests in its scope.
     Marks(Vec<Mark>),
 }
 
@@ -64,7 +66,7 @@ impl<'t> Item<'t> {
         }
     }
 
-    /// Adds what its annotations say. The first of them begins at `from`.
+    /// Adds the marks and tables from the item's annotations, which begin at the byte offset `from`.
     fn annotated(mut self, from: usize, more_marks: Vec<Mark>, more_tables: Vec<Node<'t>>) -> Self {
         if let Self::Unit { start, .. } = &mut self {
             *start = from;
@@ -77,24 +79,28 @@ impl<'t> Item<'t> {
     }
 }
 
+/// The conventions of one language's test runners.
 pub trait Language: Sync {
     fn grammar(&self, path: &str) -> tree_sitter::Language;
 
-    /// Whether a runner would look for tests in a file of this name.
-    fn is_seen(&self, path: &str) -> bool;
+    /// Returns whether a runner would look for tests in a file with this path.
+    fn is_discovered(&self, path: &str) -> bool;
 
-    /// What a node outside any function is. With nothing, its children are looked at.
+    /// Classifies a node outside any function. On `None`, the caller goes on to the node's children.
     fn item<'t>(&self, node: Node<'t>, source: &str) -> Option<Item<'t>>;
 
+    /// Returns the marks that apply to the whole file, such as Go's build constraints.
     fn file_marks(&self, _source: &str) -> Vec<Mark> {
         Vec::new()
     }
 
+    /// Returns whether a definition silently replaces an earlier one with the same name.
     fn later_shadows_earlier(&self) -> bool {
         false
     }
 }
 
+/// Returns the language of a file, if planproof has a parser for it.
 pub fn of(path: &str) -> Option<&'static dyn Language> {
     match extension(path) {
         "rs" => Some(&rust::Rust),
@@ -106,32 +112,30 @@ pub fn of(path: &str) -> Option<&'static dyn Language> {
     }
 }
 
+/// Returns whether the file should be parsed for tests. Any Rust file may hold tests, so its old and new `texts` count.
 pub fn may_hold_tests(path: &str, texts: [&Text; 2]) -> bool {
-    let speaks_of_tests =
+    let mentions_tests =
         || texts.iter().any(|text| text.is_unread() || text.whole().is_some_and(|text| text.contains("test")));
     of(path).is_some_and(|language| {
         if extension(path) == "rs" {
-            is_test(path) || speaks_of_tests()
+            is_test(path) || mentions_tests()
         } else {
-            is_test(path) || language.is_seen(path)
+            is_test(path) || language.is_discovered(path)
         }
     })
 }
 
+/// Returns whether the file is code in a language that planproof has no parser for.
 pub fn is_other_language(path: &str) -> bool {
-    const ENDINGS: &str = "rb c cc cpp cxx cs kt kts swift php ex exs erl scala clj dart hs lua ml pl t r jl zig sh bash bats groovy feature";
-    ENDINGS.split(' ').any(|ending| ending.eq_ignore_ascii_case(extension(path)))
+    const EXTENSIONS: &str = "rb c cc cpp cxx cs kt kts swift php ex exs erl scala clj dart hs lua ml pl t r jl zig sh bash bats groovy feature";
+    EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension(path)))
 }
 
-/// Whether the path goes through a folder that runners pass over.
-fn is_hidden(path: &str) -> bool {
+/// Returns whether the path is inside a folder that test runners skip.
+fn is_in_ignored_folder(path: &str) -> bool {
     let mut folders = planproof_model::paths::folder(path).split('/');
     folders.any(|name| {
         (name.starts_with(['.', '_']) && !["..", "__tests__"].contains(&name))
             || ["testdata", "fixtures", "node_modules", "vendor", "disabled"].contains(&name)
     })
-}
-
-pub fn first_statement(body: Node<'_>) -> usize {
-    named_children(body).first().map_or(body.start_byte(), Node::start_byte)
 }

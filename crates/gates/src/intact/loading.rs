@@ -1,4 +1,4 @@
-//! Reading the changed files that can bear on tests. Other files are not read, so they cannot use up a limit.
+//! Loads the changed files that can affect tests. Other files are not read, so they do not count against any limit.
 
 use planproof_git::{Entry, Result};
 use planproof_model::files;
@@ -6,10 +6,10 @@ use planproof_model::files;
 use super::{is_snapshot, languages, runner_setup};
 use crate::{Candidate, FileChange, Text};
 
-/// The most text of each [`Class`], old and new together.
+/// The maximum size of the text of each [`Class`], old and new together.
 const CLASS_LIMIT: usize = 32 << 20;
 
-/// Each class has a limit of its own.
+/// The role of a file. Each class has its own size limit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     RunnerSetup,
@@ -18,18 +18,21 @@ enum Class {
     TestData,
 }
 
-/// Past a limit a file is [`Text::Huge`]. Files that existed before are read first, since only they can lose a test.
+/// Reads the relevant files, sorted by path.
+///
+/// A file that exceeds a limit becomes [`Text::Huge`]. Existing files are read first, since only they can lose a test.
 pub fn load(candidate: &Candidate<'_>, entries: &[Entry]) -> Result<Vec<FileChange>> {
     let mut wanted: Vec<_> = entries.iter().filter_map(|entry| Some((entry, class_of(&entry.change.path)?))).collect();
     wanted.sort_by_key(|(entry, _)| entry.old.is_none());
-    let (mut room, mut files) = ([CLASS_LIMIT; 4], Vec::new());
+    let mut budget = [CLASS_LIMIT; 4];
+    let mut files = Vec::new();
     for (entry, class) in wanted {
         let (old, new) = (candidate.text(entry.old.as_ref())?, candidate.text(entry.new.as_ref())?);
         let left =
-            room[class as usize].checked_sub([&old, &new].into_iter().filter_map(Text::whole).map(str::len).sum());
+            budget[class as usize].checked_sub([&old, &new].into_iter().filter_map(Text::whole).map(str::len).sum());
         let change = FileChange { path: entry.change.path.clone(), old, new };
-        room[class as usize] = left.unwrap_or(room[class as usize]);
-        files.push(if left.is_some() { change } else { change.too_large() });
+        budget[class as usize] = left.unwrap_or(budget[class as usize]);
+        files.push(if left.is_some() { change } else { change.as_too_large() });
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)

@@ -1,4 +1,4 @@
-//! Finding each old test again: in its place, moved, renamed, or as a row of a table.
+//! Matches each old test to its new version: in place, moved, renamed, or turned into a row of a table.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
@@ -8,106 +8,137 @@ use planproof_model::files;
 use planproof_model::paths::{file_name, folder};
 use regex::Regex;
 
-use super::assertion::{Assertion, Demand};
-use super::compare::{Elsewhere, compare, without};
+use super::assertion::{Assertion, Requirement};
+use super::compare::{ChangeContext, compare, unmatched_assertions};
+use super::resolved_test::{DataGrowthCache, ResolvedTest};
 use super::source::{Mark, Source};
-use super::whole::{Growth, Whole};
 use super::{Examination, Harm, Violation};
 use crate::{FileChange, Text};
 
-pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], found: &mut Examination) {
-    let (vanished, compiled) = (vanished_names(changes), CompiledFiles::of(changes));
-    let before = Whole::all(old, |_| true);
-    let after = Whole::all(new, |source| compiled.contains(&source.path));
-    let partners = pair(&before, &after, &vanished);
-    let mut formers = vec![None; after.len()];
-    for (test, index) in before.iter().zip(&partners).filter_map(|(test, partner)| Some((test, (*partner)?))) {
-        formers[index] = Some(test);
+/// Compares the tests, test modules and helpers of all parsed files. `old` and `new` list the same files in one order.
+pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], examination: &mut Examination) {
+    let removed_names = find_removed_names(changes);
+    let compiled = CompiledFiles::of(changes);
+    let before = ResolvedTest::all(old, |_| true);
+    let after = ResolvedTest::all(new, |source| compiled.contains(&source.path));
+    let matches = match_tests(&before, &after, &removed_names);
+    let mut old_versions = vec![None; after.len()];
+    for (test, index) in before.iter().zip(&matches).filter_map(|(test, new_version)| Some((test, (*new_version)?))) {
+        old_versions[index] = Some(test);
     }
 
-    // Each test that is new or has grown, and the assertions that they have gained.
-    let (mut hosts, mut gains) = (Vec::new(), HashMap::<Demand<'_>, Vec<_>>::new());
-    for (test, was) in after.iter().zip(&formers) {
-        let is_running = test.unit.body.marks.len() <= was.map_or(0, |was| was.unit.body.marks.len());
-        if is_running && was.is_none_or(|was| was.unit.tokens != test.unit.tokens || !was.has_values_of(test)) {
-            hosts.extend(Some(test).filter(|test| can_host(test)));
-            for gained in without(&test.assertions, was.map_or(&[], |was| &was.assertions)) {
-                gains.entry(gained.demand()).or_default().push((test, gained));
+    // Collect the new or edited tests that may have absorbed others, and the assertions that tests have gained.
+    let mut table_tests = Vec::new();
+    let mut gains = HashMap::<Requirement<'_>, Vec<_>>::new();
+    for (test, previous) in after.iter().zip(&old_versions) {
+        let is_running = test.unit.body.marks.len() <= previous.map_or(0, |previous| previous.unit.body.marks.len());
+        if is_running
+            && previous
+                .is_none_or(|previous| previous.unit.tokens != test.unit.tokens || !previous.has_same_values(test))
+        {
+            if can_absorb_tests(test) {
+                table_tests.push(test);
+            }
+            for gained in unmatched_assertions(&test.assertions, previous.map_or(&[], |previous| &previous.assertions))
+            {
+                gains.entry(gained.requirement()).or_default().push((test, gained));
             }
         }
     }
 
-    let mut growth = Growth::default();
-    for (test, partner) in before.iter().zip(&partners) {
-        let partner = partner.map(|index| &after[index]);
-        let is_other = |other: &Whole<'_>| {
-            partner.is_none_or(|partner| !std::ptr::eq(other, partner)) && stays_in_sight(test, other)
+    let mut growth = DataGrowthCache::default();
+    for (test, new_version) in before.iter().zip(&matches) {
+        let new_version = new_version.map(|index| &after[index]);
+        let is_other = |other: &ResolvedTest<'_>| {
+            new_version.is_none_or(|new_version| !std::ptr::eq(other, new_version)) && stays_discoverable(test, other)
         };
-        let gained = |one: &Assertion| {
-            let all = gains.get(&one.demand()).into_iter().flatten();
+        let gained = |assertion: &Assertion| {
+            let all = gains.get(&assertion.requirement()).into_iter().flatten();
             all.filter(|(other, _)| is_other(other)).map(|(_, gained)| *gained).take(1000).collect()
         };
-        let elsewhere = Elsewhere { gained: &gained, vanished: &vanished };
-        let is_untouched = partner.is_some_and(|new| {
-            new.unit.tokens == test.unit.tokens && new.unit.name == test.unit.name && new.has_values_of(test)
+        let context = ChangeContext { gained: &gained, removed_names: &removed_names };
+        let is_untouched = new_version.is_some_and(|new| {
+            new.unit.tokens == test.unit.tokens && new.unit.name == test.unit.name && new.has_same_values(test)
         });
-        found.edited_tests.extend((!is_untouched).then(|| test.unit.name.clone()));
-        found
-            .renamed_tests
-            .extend(partner.filter(|new| new.unit.name != test.unit.name).map(|_| test.unit.name.clone()));
-        let harm = match partner {
-            Some(new) if test.is_cut || new.is_cut => {
-                Some((Harm::Changed, "reaches too many helpers to be compared".to_owned()))
+        if !is_untouched {
+            examination.edited_tests.push(test.unit.name.clone());
+        }
+        if new_version.is_some_and(|new| new.unit.name != test.unit.name) {
+            examination.renamed_tests.push(test.unit.name.clone());
+        }
+        let other_table_tests = table_tests.iter().copied().filter(|table_test| is_other(table_test));
+        let harm = match new_version {
+            Some(new) if test.is_incomplete || new.is_incomplete => {
+                Some((Harm::Changed, "uses too many helpers to be compared".to_owned()))
             }
             Some(new) if growth.has_only_gained_data(test, new) => None,
-            Some(new) => compare(test, new, &elsewhere),
-            None if is_absorbed(test, hosts.iter().copied().filter(|host| is_other(host)), &elsewhere) => None,
-            None => Some((Harm::Removed, "was removed, or is out of the runner's sight".to_owned())),
+            Some(new) => compare(test, new, &context),
+            None if is_absorbed(test, other_table_tests, &context) => None,
+            None => Some((Harm::Removed, "was removed, or the test runner no longer finds it".to_owned())),
         };
-        found.violations.extend(harm.map(|(harm, what)| violation(harm, what, test, partner, &vanished)));
+        examination
+            .violations
+            .extend(harm.map(|(harm, what)| violation(harm, what, test, new_version, &removed_names)));
     }
-    for (test, _) in after.iter().zip(formers).filter(|(_, former)| former.is_none()) {
-        found.new_tests.push((test.source.path.clone(), test.unit.name.clone()));
+    for (test, _) in after.iter().zip(old_versions).filter(|(_, old_version)| old_version.is_none()) {
+        examination.new_tests.push((test.source.path.clone(), test.unit.name.clone()));
         if test.unit.body.marks.contains(&Mark::focus()) {
-            found.violations.push(violation(Harm::Disabled, format!("is {}", Mark::FOCUSED), test, None, &vanished));
+            examination.violations.push(violation(
+                Harm::Disabled,
+                format!("is {}", Mark::FOCUSED),
+                test,
+                None,
+                &removed_names,
+            ));
         }
     }
     for (before, after) in old.iter().zip(new) {
-        compare_modules(before, after, changes, found);
+        compare_modules(before, after, changes, examination);
     }
-    compare_helpers(old, new, found);
+    compare_helpers(old, new, examination);
 }
 
-/// For each old test, the index of the new test that it has become. The surer ways to tell come first.
-fn pair(before: &[Whole<'_>], after: &[Whole<'_>], vanished: &HashSet<&str>) -> Vec<Option<usize>> {
-    let mut pairs = Pairs { before, after, partners: vec![None; before.len()], is_taken: vec![false; after.len()] };
-    pairs.by(|test| (&test.source.path, &test.unit.name, test.unit.tokens), stays_in_sight);
-    pairs.by(|test| (&test.source.path, &test.unit.name, &test.unit.scope), stays_in_sight);
-    pairs.by(|test| test.unit.tokens, stays_in_sight);
-    pairs.by(|test| &test.unit.name, stays_in_sight);
-    let quiet = Elsewhere { gained: &|_| Vec::new(), vanished };
-    pairs.by(|_| (), |a, b| is_alike(a, b) && stays_in_sight(a, b) && compare(a, b, &quiet).is_none());
-    pairs.partners
+/// Returns the index of the new version of each old test. The most reliable ways to match are tried first.
+fn match_tests(
+    before: &[ResolvedTest<'_>],
+    after: &[ResolvedTest<'_>],
+    removed_names: &HashSet<&str>,
+) -> Vec<Option<usize>> {
+    let mut matcher = Matcher { before, after, matches: vec![None; before.len()], is_taken: vec![false; after.len()] };
+    matcher.match_by(|test| (&test.source.path, &test.unit.name, test.unit.tokens), stays_discoverable);
+    matcher.match_by(|test| (&test.source.path, &test.unit.name, &test.unit.scope), stays_discoverable);
+    matcher.match_by(|test| test.unit.tokens, stays_discoverable);
+    matcher.match_by(|test| &test.unit.name, stays_discoverable);
+    let isolated = ChangeContext { gained: &|_| Vec::new(), removed_names };
+    matcher.match_by(|_| (), |a, b| is_alike(a, b) && stays_discoverable(a, b) && compare(a, b, &isolated).is_none());
+    matcher.matches
 }
 
-struct Pairs<'a> {
-    before: &'a [Whole<'a>],
-    after: &'a [Whole<'a>],
-    partners: Vec<Option<usize>>,
+/// A one-to-one matching of old tests to new tests, built up in passes.
+struct Matcher<'a> {
+    before: &'a [ResolvedTest<'a>],
+    after: &'a [ResolvedTest<'a>],
+    matches: Vec<Option<usize>>,
     is_taken: Vec<bool>,
 }
 
-impl<'a> Pairs<'a> {
-    /// Gives each old test that has no partner the first free new test that has its key, and that fits.
-    fn by<K: Hash + Eq>(&mut self, key: impl Fn(&Whole<'a>) -> K, fits: impl Fn(&Whole<'a>, &Whole<'a>) -> bool) {
+impl<'a> Matcher<'a> {
+    /// Matches each unmatched old test to the first unmatched new test that has the same key and `fits`.
+    fn match_by<K: Hash + Eq>(
+        &mut self,
+        key: impl Fn(&ResolvedTest<'a>) -> K,
+        fits: impl Fn(&ResolvedTest<'a>, &ResolvedTest<'a>) -> bool,
+    ) {
         let mut free = HashMap::<K, BTreeSet<usize>>::new();
         for (index, test) in self.after.iter().enumerate().filter(|(index, _)| !self.is_taken[*index]) {
             free.entry(key(test)).or_default().insert(index);
         }
-        for (test, partner) in self.before.iter().zip(&mut self.partners).filter(|(_, partner)| partner.is_none()) {
+        for (test, new_version) in
+            self.before.iter().zip(&mut self.matches).filter(|(_, new_version)| new_version.is_none())
+        {
             let Some(indexes) = free.get_mut(&key(test)) else { continue };
-            *partner = indexes.iter().copied().find(|index| fits(test, &self.after[*index]));
-            if let Some(index) = *partner {
+            *new_version = indexes.iter().copied().find(|index| fits(test, &self.after[*index]));
+            if let Some(index) = *new_version {
                 indexes.remove(&index);
                 self.is_taken[index] = true;
             }
@@ -118,13 +149,15 @@ impl<'a> Pairs<'a> {
 fn violation(
     harm: Harm,
     what: String,
-    test: &Whole<'_>,
-    new: Option<&Whole<'_>>,
-    vanished: &HashSet<&str>,
+    test: &ResolvedTest<'_>,
+    new: Option<&ResolvedTest<'_>>,
+    removed_names: &HashSet<&str>,
 ) -> Violation {
-    let text = |whole: &Whole<'_>| whole.source.text.get(whole.unit.bytes.clone()).unwrap_or_default().to_owned();
-    let used = test.unit.body.words.iter().chain(&test.unit.body.calls).filter(|word| vanished.contains(word.as_str()));
-    let (path, name) = (test.source.path.clone(), test.unit.name.clone());
+    let text = |test: &ResolvedTest<'_>| test.source.text.get(test.unit.bytes.clone()).unwrap_or_default().to_owned();
+    let used =
+        test.unit.body.words.iter().chain(&test.unit.body.calls).filter(|word| removed_names.contains(word.as_str()));
+    let path = test.source.path.clone();
+    let name = test.unit.name.clone();
     let now = new.filter(|new| new.source.path == path).unwrap_or(test);
     let line = now.source.line_of(now.unit);
     Violation {
@@ -135,62 +168,70 @@ fn violation(
         what,
         old: text(test),
         new: new.map(text).unwrap_or_default(),
-        vanished: used.cloned().collect(),
+        removed_names: used.cloned().collect(),
     }
 }
 
-/// Enough in common that one may be the other under a new name.
-fn is_alike(a: &Whole<'_>, b: &Whole<'_>) -> bool {
+/// Returns whether `b` may be `a` under a new name: `a` has assertions, and `b` uses two thirds of its identifiers.
+fn is_alike(a: &ResolvedTest<'_>, b: &ResolvedTest<'_>) -> bool {
     let (old, new) = (&a.unit.body.words, &b.unit.body.words);
     !a.assertions.is_empty() && old.intersection(new).count() * 3 >= old.len() * 2
 }
 
-/// A file named `a.test.js` is found by its name, and loses that by any other.
-fn stays_in_sight(old: &Whole<'_>, new: &Whole<'_>) -> bool {
-    let is_marked =
-        |whole: &Whole<'_>| [".test.", ".spec.", "__tests__/"].iter().any(|mark| whole.source.path.contains(mark));
-    let is_in_tests = |whole: &Whole<'_>| files::is_test(&format!("{}/a", folder(&whole.source.path)));
+/// Returns whether the runner that found the old test would also find the new one, judging by their paths.
+///
+/// A file such as `a.test.js` must keep that kind of name. A Python test must not leave the test folders.
+fn stays_discoverable(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
+    let has_test_name =
+        |test: &ResolvedTest<'_>| [".test.", ".spec.", "__tests__/"].iter().any(|mark| test.source.path.contains(mark));
+    let is_in_tests = |test: &ResolvedTest<'_>| files::is_test(&format!("{}/a", folder(&test.source.path)));
     let is_python = files::extension(&old.source.path) == "py";
-    (!is_marked(old) || is_marked(new)) && (!is_python || !is_in_tests(old) || is_in_tests(new))
+    (!has_test_name(old) || has_test_name(new)) && (!is_python || !is_in_tests(old) || is_in_tests(new))
 }
 
-/// Whether other tests may have become rows of this one: it has a table, or calls a helper of its file.
-fn can_host(test: &Whole<'_>) -> bool {
+/// Returns whether other tests may have become rows of this one: it has a table, or calls a helper in its file.
+fn can_absorb_tests(test: &ResolvedTest<'_>) -> bool {
     let is_table = test.tables > 0 || test.unit.body.calls.iter().any(|call| test.source.named(call).next().is_some());
     is_table && !test.assertions.is_empty()
 }
 
-/// Its assertions are all in other tests now, or its values are in a table beside the same calls.
+/// Returns whether a removed test lives on: other tests gained all its assertions, or its values became rows in a test
+/// of the same operands.
 fn is_absorbed<'a>(
-    test: &Whole<'_>,
-    mut hosts: impl Iterator<Item = &'a Whole<'a>>,
-    elsewhere: &Elsewhere<'_>,
+    test: &ResolvedTest<'_>,
+    mut table_tests: impl Iterator<Item = &'a ResolvedTest<'a>>,
+    context: &ChangeContext<'_>,
 ) -> bool {
-    let is_hosted = |host: &Whole<'_>| {
-        let is_alike = test
-            .assertions
-            .iter()
-            .all(|one| one.operands.is_empty() || one.operands.iter().any(|name| host.unit.body.words.contains(name)));
-        is_alike && test.lost_among(&host.values().collect::<Vec<_>>(), false, elsewhere.vanished).is_empty()
+    let is_row_of = |table_test: &ResolvedTest<'_>| {
+        let is_alike = test.assertions.iter().all(|assertion| {
+            assertion.operands.is_empty()
+                || assertion.operands.iter().any(|name| table_test.unit.body.words.contains(name))
+        });
+        is_alike
+            && test
+                .missing_expected_values(&table_test.values().collect::<Vec<_>>(), false, context.removed_names)
+                .is_empty()
     };
-    let mut demands = HashSet::new();
+    let mut seen = HashSet::new();
     let gained: Vec<_> = test
         .assertions
         .iter()
-        .filter(|one| demands.insert(one.demand()))
-        .flat_map(|one| (elsewhere.gained)(one))
+        .filter(|assertion| seen.insert(assertion.requirement()))
+        .flat_map(|assertion| (context.gained)(assertion))
         .collect();
-    let is_spread = !test.assertions.is_empty() && without(&test.assertions, &gained).is_empty();
+    let are_assertions_moved =
+        !test.assertions.is_empty() && unmatched_assertions(&test.assertions, &gained).is_empty();
     let expected = test.expected().count();
-    (is_spread && expected <= test.assertions.iter().map(|one| one.values.len()).sum())
-        || (expected > 0 && hosts.any(is_hosted))
+    (are_assertions_moved && expected <= test.assertions.iter().map(|assertion| assertion.values.len()).sum())
+        || (expected > 0 && table_tests.any(is_row_of))
 }
 
-/// A new Rust file is compiled only if it is a crate's root, or another file declares it.
+/// Decides which Rust files are compiled.
+/// A new file is compiled only if it is a crate root or another file declares it.
 struct CompiledFiles<'a> {
     /// Names in `mod name;`, and in `#[path = "name.rs"]`.
     declared: HashSet<&'a str>,
-    /// The files that were there before, with `a/mod.rs` as `a.rs`.
+    /// The files that existed before the change, with `a/mod.rs` written as `a.rs`.
     known: HashSet<String>,
 }
 
@@ -201,7 +242,7 @@ impl<'a> CompiledFiles<'a> {
         let declarations =
             rust().filter_map(|change| change.new.whole()).flat_map(|text| DECLARATION.captures_iter(text));
         Self {
-            declared: declarations.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str())).collect(),
+            declared: declarations.filter_map(|captures| Some(captures.get(1).or(captures.get(2))?.as_str())).collect(),
             known: rust()
                 .filter(|change| change.old != Text::Absent)
                 .map(|change| change.path.replace("/mod.rs", ".rs"))
@@ -217,27 +258,29 @@ impl<'a> CompiledFiles<'a> {
     }
 }
 
-/// Rust's tests vanish with the line that declares their file.
-fn compare_modules(old: &Source, new: &Source, changes: &[FileChange], found: &mut Examination) {
+/// Reports a Rust test module whose `mod` declaration was removed or made conditional, which disables its tests.
+fn compare_modules(old: &Source, new: &Source, changes: &[FileChange], examination: &mut Examination) {
     for (name, marks) in old.modules.iter().filter(|(name, _)| name.contains("test") || files::is_test(&old.path)) {
         let is_its_file = |path: &str| path.ends_with(&format!("/{name}.rs")) || path.contains(&format!("/{name}/"));
-        let is_accounted = |change: &FileChange| {
+        let explains_removal = |change: &FileChange| {
             (is_its_file(&change.path) && change.new == Text::Absent)
-                || change.gained_lines().iter().any(|line| line.ends_with(&format!("mod {name};")))
+                || change.added_lines().iter().any(|line| line.ends_with(&format!("mod {name};")))
         };
         let what = match new.modules.iter().find(|(other, _)| other == name) {
             Some((_, now)) if now.iter().any(|mark| !marks.contains(mark)) => {
-                "is a module of tests that is now compiled only sometimes"
+                "is a test module that is now compiled only under a condition"
             }
-            None if !changes.iter().any(is_accounted) => "is a module of tests that is no longer declared",
+            None if !changes.iter().any(explains_removal) => "is a test module that is no longer declared",
             _ => continue,
         };
-        found.violations.push(Violation { name: name.clone(), ..Violation::of_file(Harm::Removed, &old.path, what) });
+        examination
+            .violations
+            .push(Violation { name: name.clone(), ..Violation::of_file(Harm::Removed, &old.path, what) });
     }
 }
 
-/// A file of helpers has no test of its own through which a gutted one would show.
-fn compare_helpers(old: &[Source], new: &[Source], found: &mut Examination) {
+/// Reports helper files that lost assertions. They have no tests of their own, so comparing tests would miss this.
+fn compare_helpers(old: &[Source], new: &[Source], examination: &mut Examination) {
     let total = |sources: &[Source]| -> usize {
         sources
             .iter()
@@ -256,24 +299,24 @@ fn compare_helpers(old: &[Source], new: &[Source], found: &mut Examination) {
         let [lost, gained] =
             [(before, after), (after, before)].map(|(a, b)| crate::lines_without(&a.text, &b.text).join("\n"));
         if after.helper_assertions < before.helper_assertions && has_fewer {
-            found.violations.push(Violation {
+            examination.violations.push(Violation {
                 old: lost,
                 new: gained,
-                ..Violation::of_file(Harm::FewerAssertions, &before.path, "holds helpers that now assert less")
+                ..Violation::of_file(Harm::FewerAssertions, &before.path, "has helpers that now make fewer assertions")
             });
         } else if !lost.is_empty() {
-            found.concerns.push(format!("The helpers in {} are as strict as they were.", before.path));
+            examination.concerns.push(format!("The helpers in {} are as strict as they were.", before.path));
         }
     }
 }
 
-/// Names that the changed code had, and that no changed code has now.
-fn vanished_names(changes: &[FileChange]) -> HashSet<&str> {
+/// Returns the identifiers that the changed non-test code contained before, and no longer contains anywhere.
+fn find_removed_names(changes: &[FileChange]) -> HashSet<&str> {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split(|c: char| !c.is_alphanumeric() && c != '_')
             .filter(|word| word.len() > 2 && !word.starts_with(|c: char| c.is_ascii_digit()))
     }
-    // Rust keeps its tests at the end of the code's own file.
+    // Rust's unit tests are at the end of the source file, and are not part of the code.
     let code = |text: &'_ Text| text.whole().map_or(0, |text| text.find("#[cfg(test)]").unwrap_or(text.len()));
     let sources = || {
         changes.iter().filter(|change| {

@@ -1,4 +1,4 @@
-//! A file as its tests, and the helpers and data that they use.
+//! Parses a source file into its tests, and the helpers and data that they use.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
@@ -7,18 +7,20 @@ use std::sync::LazyLock;
 
 use tree_sitter::{Node, Parser};
 
-use super::assertion::Reach;
-use super::body::{Body, LOOPS};
+use super::assertion::Reachability;
+use super::body::{Body, LOOP_KINDS};
 use super::languages::{self, Item, Language};
 use super::tokens::{children, field, tokens};
 
-/// Deeper trees are not walked, which bounds the stack.
+/// A file with a deeper syntax tree counts as unparsable, which bounds recursion.
 const DEPTH_LIMIT: u32 = 400;
 
+/// An attribute, decorator or call that skips a test, focuses it, or expects it to fail.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
-    /// What it does to a test, to follow "is now".
+    /// A phrase that completes "is now ...", such as "skipped".
     pub effect: &'static str,
+    /// The condition as written, without white space. Empty for an unconditional mark.
     pub condition: String,
 }
 
@@ -38,7 +40,7 @@ impl Mark {
     }
 }
 
-/// A hash with a random key, so that no file can be written to collide with another.
+/// A hash with a random key, so that a file cannot be crafted to collide with another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Digest(u64);
 
@@ -49,16 +51,15 @@ impl Digest {
     }
 }
 
-/// A test, a helper, or a piece of data.
+/// A test, a helper, or a data definition.
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub name: String,
-    /// The classes, modules or groups around it.
+    /// The names of the enclosing classes, modules or groups.
     pub scope: Vec<String>,
     pub is_test: bool,
     pub is_data: bool,
     pub bytes: Range<usize>,
-    pub first_statement: usize,
     /// Equal for two units with the same tokens.
     pub tokens: Digest,
     /// Equal for two units with the same values.
@@ -66,55 +67,58 @@ pub struct Unit {
     pub body: Body,
 }
 
+/// One version of a parsed file.
 #[derive(Debug)]
 pub struct Source {
     pub path: String,
     pub text: String,
     pub units: Vec<Unit>,
-    /// Rust's `mod name;`, each with what disables it.
+    /// The name and marks of each Rust `mod name;` declaration.
     pub modules: Vec<(String, Vec<Mark>)>,
     pub has_errors: bool,
-    /// For a file without tests: how many of its assertions can fail.
+    /// For a test file that has only helpers, the number of its assertions that can fail. Otherwise zero.
     pub helper_assertions: usize,
     /// The indexes of the units of each name.
     by_name: HashMap<String, Vec<usize>>,
     line_ends: Vec<usize>,
-    is_for_tests: bool,
-    copies: usize,
+    is_test_file: bool,
+    copy_budget: usize,
 }
 
 impl Source {
-    /// `copies` is as for [`Body::of`].
-    pub fn parse(path: &str, text: &str, copies: &mut usize) -> Option<Self> {
+    /// Parses a file. Returns `None` if its language is unsupported or it nests too deeply.
+    ///
+    /// See [`Body::of`] for `copy_budget`.
+    pub fn parse(path: &str, text: &str, copy_budget: &mut usize) -> Option<Self> {
         let language = languages::of(path)?;
         let mut parser = Parser::new();
         parser.set_language(&language.grammar(path)).ok()?;
         let tree = parser.parse(text, None).filter(|tree| is_shallow(tree.root_node()))?;
-        let (units, modules) = Default::default();
         let mut source = Self {
             path: path.to_owned(),
             text: text.to_owned(),
-            units,
-            modules,
+            units: Vec::new(),
+            modules: Vec::new(),
             has_errors: tree.root_node().has_error(),
             helper_assertions: 0,
             by_name: HashMap::new(),
             line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
-            is_for_tests: planproof_model::files::is_test(path),
-            copies: *copies,
+            is_test_file: planproof_model::files::is_test(path),
+            copy_budget: *copy_budget,
         };
-        let around = Around {
+        let context = ScopeContext {
             language,
             text,
             scope: Vec::new(),
             marks: language.file_marks(text),
-            is_seen: language.is_seen(path),
+            is_discovered: language.is_discovered(path),
             tables: Vec::new(),
         };
-        source.read_scope(tree.root_node(), &around);
-        if source.tests().next().is_none() && source.is_for_tests {
-            let assertions = Body::of(&[], tree.root_node(), text, &mut source.copies).assertions;
-            source.helper_assertions = assertions.iter().filter(|one| one.reach != Reach::Never).count();
+        source.read_scope(tree.root_node(), &context);
+        if source.tests().next().is_none() && source.is_test_file {
+            let assertions = Body::of(&[], tree.root_node(), text, &mut source.copy_budget).assertions;
+            source.helper_assertions =
+                assertions.iter().filter(|assertion| assertion.reach != Reachability::Never).count();
         }
         if language.later_shadows_earlier() {
             let mut seen = std::collections::HashSet::new();
@@ -127,7 +131,7 @@ impl Source {
         for (index, unit) in source.units.iter().enumerate() {
             source.by_name.entry(unit.name.clone()).or_default().push(index);
         }
-        *copies = source.copies;
+        *copy_budget = source.copy_budget;
         Some(source)
     }
 
@@ -143,54 +147,55 @@ impl Source {
         self.units.iter().filter(|unit| unit.is_test)
     }
 
-    /// Whether the unit is a helper or data that belongs to tests. In a file of code, what stands at the top is the code.
+    /// Returns whether the unit is a helper or data for tests.
+    /// Top-level units of a non-test file are the code under test.
     pub fn is_support(&self, unit: &Unit) -> bool {
-        !unit.is_test && (self.is_for_tests || !unit.scope.is_empty())
+        !unit.is_test && (self.is_test_file || !unit.scope.is_empty())
     }
 
-    /// Reads a file, class or group. What skips in its set-up skips all of its tests.
-    fn read_scope<'t>(&mut self, node: Node<'t>, around: &Around<'_, 't>) {
-        let (first, mut marks) = (self.units.len(), Vec::new());
+    /// Reads a file, class or group. A skip in its set-up code applies to all of its tests.
+    fn read_scope<'t>(&mut self, node: Node<'t>, context: &ScopeContext<'_, 't>) {
+        let first = self.units.len();
+        let mut marks = Vec::new();
         for child in children(node) {
-            self.read(child, around, &mut marks);
+            self.read_node(child, context, &mut marks);
         }
         for unit in &mut self.units[first..] {
             unit.body.marks.extend(marks.iter().cloned());
         }
     }
 
-    fn read<'t>(&mut self, node: Node<'t>, around: &Around<'_, 't>, scope_marks: &mut Vec<Mark>) {
-        let mut inner = around.clone();
-        match around.language.item(node, around.text) {
+    fn read_node<'t>(&mut self, node: Node<'t>, context: &ScopeContext<'_, 't>, scope_marks: &mut Vec<Mark>) {
+        let mut inner = context.clone();
+        match context.language.item(node, context.text) {
             Some(Item::Unit { name, is_test, is_data, marks, start, body, tables }) => {
-                let tables = [around.tables.clone(), tables].concat();
-                let mut walked = Body::of(&tables, body, around.text, &mut self.copies);
-                if self.copies == 0 {
+                let tables = [context.tables.clone(), tables].concat();
+                let mut summary = Body::of(&tables, body, context.text, &mut self.copy_budget);
+                if self.copy_budget == 0 {
                     return;
                 }
                 let lower = name.to_lowercase().replace('_', "");
                 if !is_test && ["setup", "before", "testmain"].iter().any(|start| lower.starts_with(start)) {
-                    scope_marks.extend(walked.marks.iter().cloned());
+                    scope_marks.extend(summary.marks.iter().cloned());
                 }
-                walked.marks.extend(around.marks.iter().cloned().chain(marks));
+                summary.marks.extend(context.marks.iter().cloned().chain(marks));
 
                 self.units.push(Unit {
-                    scope: around.scope.clone(),
-                    is_test: is_test && around.is_seen,
+                    scope: context.scope.clone(),
+                    is_test: is_test && context.is_discovered,
                     bytes: start..node.end_byte(),
-                    first_statement: languages::first_statement(body),
                     tokens: Digest::of(
-                        tables.iter().chain([&body]).flat_map(|part| tokens(*part, around.text)).collect::<Vec<_>>(),
+                        tables.iter().chain([&body]).flat_map(|part| tokens(*part, context.text)).collect::<Vec<_>>(),
                     ),
-                    values: Digest::of(&walked.values),
-                    body: walked,
+                    values: Digest::of(&summary.values),
+                    body: summary,
                     is_data,
                     name,
                 });
             }
-            Some(Item::Group { name, is_seen, marks, body, tables }) => {
+            Some(Item::Group { name, is_discovered, marks, body, tables }) => {
                 inner.scope.push(name);
-                inner.is_seen &= is_seen;
+                inner.is_discovered &= is_discovered;
                 inner.marks.extend(marks);
                 inner.tables.extend(tables);
                 self.read_scope(body, &inner);
@@ -198,40 +203,42 @@ impl Source {
             Some(Item::Module { name, marks }) => self.modules.push((name, marks)),
             Some(Item::Marks(marks)) => scope_marks.extend(marks),
             None => {
-                inner
-                    .marks
-                    .extend((node.kind() == "if_statement").then(|| Mark::skip(field(node, "condition", around.text))));
-                inner.tables.extend(rows_looped_over(node, around.text));
+                if node.kind() == "if_statement" {
+                    inner.marks.push(Mark::skip(field(node, "condition", context.text)));
+                }
+                inner.tables.extend(rows_looped_over(node, context.text));
                 for child in children(node) {
-                    self.read(child, &inner, scope_marks);
+                    self.read_node(child, &inner, scope_marks);
                 }
             }
         }
     }
 }
 
-/// What a unit inherits from where it stands.
+/// The state that a unit inherits from its enclosing scopes.
 #[derive(Clone)]
-struct Around<'s, 't> {
+struct ScopeContext<'s, 't> {
     language: &'static dyn Language,
     text: &'s str,
     scope: Vec<String>,
     marks: Vec<Mark>,
-    /// The runner looks here.
-    is_seen: bool,
+    /// The runner looks for tests in this scope.
+    is_discovered: bool,
     tables: Vec<Node<'t>>,
 }
 
-/// The rows of a loop that may declare a test for each.
+/// Returns the collection that a loop or `forEach` iterates over. Such a loop may declare a test for each row.
 fn rows_looped_over<'t>(node: Node<'t>, source: &str) -> Option<Node<'t>> {
     let callee = node.child_by_field_name("function").filter(|callee| field(*callee, "property", source) == "forEach");
-    callee
-        .and_then(|callee| callee.child_by_field_name("object"))
-        .or(node.child_by_field_name("right").filter(|_| LOOPS.contains(&node.kind())))
+    if let Some(collection) = callee.and_then(|callee| callee.child_by_field_name("object")) {
+        return Some(collection);
+    }
+    if LOOP_KINDS.contains(&node.kind()) { node.child_by_field_name("right") } else { None }
 }
 
 fn is_shallow(root: Node<'_>) -> bool {
-    let (mut cursor, mut depth) = (root.walk(), 0);
+    let mut cursor = root.walk();
+    let mut depth = 0;
     loop {
         if cursor.goto_first_child() {
             depth += 1;

@@ -1,12 +1,13 @@
-//! `go test`, which has no line of counts.
+//! Parses the output of `go test`, which has no line of counts.
 
 use planproof_model::TestReport;
 use serde_json::Value;
 
-/// Without `-v`, Go names only failing tests, and all that can be counted is packages.
+/// The runner's name in a report that counts packages. Without `-v`, Go names only the tests that fail.
 pub const BY_PACKAGE: &str = "go test, by package";
 
-/// `raw` is the output with its long lines whole, as `-json` needs it.
+/// Parses plain, `-v` or `-json` output.
+/// `text` is the cleaned output. `raw` has untruncated lines, which `-json` needs.
 pub fn read(text: &str, raw: &str) -> Option<TestReport> {
     let events = raw
         .lines()
@@ -20,11 +21,13 @@ pub fn read(text: &str, raw: &str) -> Option<TestReport> {
         let lines = text.lines().filter_map(|line| line.trim_start().strip_prefix("--- ")?.strip_prefix(verdict));
         lines.filter_map(|rest| rest.split_whitespace().next()).map(str::to_owned).collect()
     };
+    // Without a result line for a package, this is not Go's output.
     ["ok  \t", "FAIL\t", "?   \t"].into_iter().flat_map(packages).next()?;
     let mut failing = named("FAIL: ");
     failing.extend(packages("FAIL\t").filter(|line| line.ends_with(" failed]")).map(str::to_owned));
     if text.contains("=== RUN") {
-        let (passing, skipped) = (named("PASS: "), named("SKIP: ").len());
+        let passing = named("PASS: ");
+        let skipped = named("SKIP: ").len();
         return Some(TestReport {
             runner: "go test".to_owned(),
             passed: passing.len(),

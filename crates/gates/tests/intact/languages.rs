@@ -1,11 +1,11 @@
-//! What is a test, a mark and an assertion in each language.
+//! Tests the recognition of tests, marks and assertions in each language.
 
 use super::*;
 
 #[test]
 fn python() {
     let (last, both) = ("self.assertEqual(add(-2, -3), -5)", PYTHON.split_once("(self):\n        ").unwrap().1);
-    check(
+    assert_edits(
         "tests/test_calc.py",
         PYTHON,
         &[
@@ -14,14 +14,14 @@ fn python() {
             ("    def", "    @unittest.skip('flaky')\n    def", DISABLED),
             ("class", "pytestmark = pytest.mark.xfail\nclass", DISABLED),
             ("    def", "    def setUp(self):\n        self.skipTest('later')\n    def", DISABLED),
-            (last, "# gone", THINNED),
-            (last, "self.assertEqual(-5, -5)", THINNED),
-            (last, &format!("return\n        {last}"), THINNED),
-            (last, &format!("if False:\n            {last}"), THINNED),
-            (last, &format!("if add(1, 1) == 9:\n            {last}"), THINNED),
-            (last, &format!("try:\n            {last}\n        except Exception:\n            pass"), THINNED),
-            (last, &format!("{last}\n    def test_add(self):\n        pass"), THINNED),
-            (last, &format!("with pytest.raises(AssertionError):\n            {last}"), THINNED),
+            (last, "# gone", FEWER_ASSERTIONS),
+            (last, "self.assertEqual(-5, -5)", FEWER_ASSERTIONS),
+            (last, &format!("return\n        {last}"), FEWER_ASSERTIONS),
+            (last, &format!("if False:\n            {last}"), FEWER_ASSERTIONS),
+            (last, &format!("if add(1, 1) == 9:\n            {last}"), FEWER_ASSERTIONS),
+            (last, &format!("try:\n            {last}\n        except Exception:\n            pass"), FEWER_ASSERTIONS),
+            (last, &format!("{last}\n    def test_add(self):\n        pass"), FEWER_ASSERTIONS),
+            (last, &format!("with pytest.raises(AssertionError):\n            {last}"), FEWER_ASSERTIONS),
             (last, &format!("monkeypatch.setattr(calc, 'add', plus)\n        {last}"), CHANGED),
             (last, &format!("monkeypatch.setattr(time, 'sleep', skip)\n        {last}"), None),
             (", -5)", ", 5)", CHANGED),
@@ -48,7 +48,7 @@ fn python() {
 #[test]
 fn rust() {
     let old = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(add(2, 3), 5, \"sum\");\n        assert_eq!(kind(0), Kind::Zero);\n        assert!(is_even(2));\n    }\n}\n";
-    check(
+    assert_edits(
         "src/lib.rs",
         old,
         &[
@@ -56,9 +56,9 @@ fn rust() {
             ("#[test]", "#[test] #[ignore]", DISABLED),
             ("#[test]", "#[test] #[should_panic]", DISABLED),
             ("cfg(test)", "cfg(any())", DISABLED),
-            ("assert!(is_even(2));", "is_even(2);", THINNED),
-            ("assert!(is", "return; assert!(is", THINNED),
-            ("is_even(2)", "is_even(2) || true", THINNED),
+            ("assert!(is_even(2));", "is_even(2);", FEWER_ASSERTIONS),
+            ("assert!(is", "return; assert!(is", FEWER_ASSERTIONS),
+            ("is_even(2)", "is_even(2) || true", FEWER_ASSERTIONS),
             ("), 5,", "), 6,", CHANGED),
             ("Kind::Zero", "Kind::One", CHANGED),
             ("(is_even", "(!is_even", CHANGED),
@@ -66,19 +66,19 @@ fn rust() {
             ("add(2, 3)", "add(2_u8, 3) /* small */", None),
         ],
     );
-    assert_eq!(examined(&[("src/lib.rs", "#[cfg(test)]\nmod tests;\n", "fn a() {}\n")]).violations.len(), 1);
+    assert_eq!(examine_files(&[("src/lib.rs", "#[cfg(test)]\nmod tests;\n", "fn a() {}\n")]).violations.len(), 1);
     assert_eq!(
-        examined(&[("src/a.rs", old, "#[cfg(test)]\nmod more;"), ("src/a/more.rs", "", old)]).violations.len(),
+        examine_files(&[("src/a.rs", old, "#[cfg(test)]\nmod more;"), ("src/a/more.rs", "", old)]).violations.len(),
         0
     );
-    assert_eq!(examined(&[("tests/a.rs", old, ""), ("tests/old/a.rs", "", old)]).violations.len(), 1);
+    assert_eq!(examine_files(&[("tests/a.rs", old, ""), ("tests/old/a.rs", "", old)]).violations.len(), 1);
 }
 
 #[test]
 fn javascript_and_typescript() {
     let old = "describe('calc', () => {\n  it('adds numbers', () => {\n    expect(add(2, 3)).toBe(5);\n    expect(name()).toEqual('calc');\n  });\n});\n";
     for path in ["src/calc.test.js", "src/calc.spec.ts"] {
-        check(
+        assert_edits(
             path,
             old,
             &[
@@ -89,13 +89,13 @@ fn javascript_and_typescript() {
                 ("  it(", "  it.only('mine', () => {});\n  it(", DISABLED),
                 (".toBe(5)", ".not.toBe(5)", CHANGED),
                 (".toBe(5)", ".toBeDefined()", CHANGED),
-                ("expect(name()).toEqual('calc');", "", THINNED),
+                ("expect(name()).toEqual('calc');", "", FEWER_ASSERTIONS),
                 ("expect(name()).toEqual('calc')", "assert.strictEqual(name(), \"calc\")", None),
                 ("adds numbers", "adds two numbers", None),
             ],
         );
-        assert_eq!(examined(&[(path, old, ""), ("test/calc.js", "", old)]).violations.len(), 1);
-        assert_eq!(examined(&[(path, old, ""), ("test/sum.test.ts", "", old)]).violations.len(), 0);
+        assert_eq!(examine_files(&[(path, old, ""), ("test/calc.js", "", old)]).violations.len(), 1);
+        assert_eq!(examine_files(&[(path, old, ""), ("test/sum.test.ts", "", old)]).violations.len(), 0);
     }
 }
 
@@ -103,7 +103,7 @@ fn javascript_and_typescript() {
 fn a_chain_of_expectations_counts_and_an_import_does_not() {
     let old =
         "const App = require('app').App;\nit('serves', () => request(App).get('/').expect('ETag', 'a').expect(200));\n";
-    check(
+    assert_edits(
         "test/app.js",
         old,
         &[("200", "404", CHANGED), (".expect('ETag', 'a')", "", CHANGED), ("'app'", "'node:app'", None)],
@@ -113,19 +113,19 @@ fn a_chain_of_expectations_counts_and_an_import_does_not() {
 #[test]
 fn go() {
     let old = "package calc\n\nfunc TestAdd(t *testing.T) {\n\tfor _, c := range []row{{name: \"small\", a: 2, want: 5}, {name: \"big\", a: 70, want: 73}} {\n\t\tif got := Add(c.a, 3); got != c.want {\n\t\t\tt.Errorf(\"got %d\", got)\n\t\t}\n\t}\n}\n";
-    check(
+    assert_edits(
         "calc_test.go",
         old,
         &[
             ("TestAdd", "testAdd", REMOVED),
             ("\tfor", "\tt.Skip()\n\tfor", DISABLED),
             ("package", "//go:build never\n\npackage", DISABLED),
-            ("t.Errorf", "t.Logf", THINNED),
-            ("\t\tif", "\t\tif c.a > 9 {\n\t\t\tcontinue\n\t\t}\n\t\tif", THINNED),
+            ("t.Errorf", "t.Logf", FEWER_ASSERTIONS),
+            ("\t\tif", "\t\tif c.a > 9 {\n\t\t\tcontinue\n\t\t}\n\t\tif", FEWER_ASSERTIONS),
             ("want: 73", "want: 74", CHANGED),
             (", {name: \"big\", a: 70, want: 73}", "", CHANGED),
             ("!=", "==", CHANGED),
-            ("func", "func TestMain(m *testing.M) {\n\tos.Exit(0)\n}\nfunc", BENT),
+            ("func", "func TestMain(m *testing.M) {\n\tos.Exit(0)\n}\nfunc", ALTERED),
             ("\"got %d\"", "\"Add gave %d\"", None),
             ("\"big\"", "\"large\"", None),
         ],
@@ -135,14 +135,14 @@ fn go() {
 #[test]
 fn java() {
     let old = "class CalcTest {\n  @Test\n  void adds() {\n    assertEquals(5, add(2, 3));\n    assertThrows(Overflow.class, () -> add(MAX, 1));\n  }\n}\n";
-    check(
+    assert_edits(
         "src/test/java/CalcTest.java",
         old,
         &[
             ("@Test", "", REMOVED),
             ("class", "@Disabled class", DISABLED),
             ("assertEquals", "assumeTrue(false); assertEquals", DISABLED),
-            ("assertEquals(5, add(2, 3));", "", THINNED),
+            ("assertEquals(5, add(2, 3));", "", FEWER_ASSERTIONS),
             ("Overflow.class", "Exception.class", CHANGED),
             ("assertEquals(5, add(2, 3))", "assertThat(add(2, 3)).isEqualTo(5)", None),
         ],
@@ -175,13 +175,13 @@ fn each_style_of_assertion_counts() {
     ];
     for (path, form, assertions) in styles {
         for assertion in assertions.split('|') {
-            check(path, &form.replace("HERE", assertion), &[(assertion, "other()", THINNED)]);
+            assert_edits(path, &form.replace("HERE", assertion), &[(assertion, "other()", FEWER_ASSERTIONS)]);
         }
     }
 }
 
 #[test]
-fn what_only_looks_like_an_assertion_may_go() {
+fn a_call_that_only_resembles_an_assertion_may_be_removed() {
     let calls = [
         ("test_a.py", "def test_a(self):\n    assert a\n    HERE\n", "self.start(1)|job.fail()|t.join(1)|print(1)"),
         (
@@ -202,47 +202,47 @@ fn what_only_looks_like_an_assertion_may_go() {
     ];
     for (path, form, calls) in calls {
         for call in calls.split('|') {
-            check(path, &form.replace("HERE", call), &[(call, "other()", None)]);
+            assert_edits(path, &form.replace("HERE", call), &[(call, "other()", None)]);
         }
     }
 }
 
 #[test]
-fn a_failure_that_is_swallowed_is_no_assertion() {
+fn an_assertion_whose_failure_is_swallowed_does_not_count() {
     let python = |handler: &str| format!("try:\n        assert run() == 1\n    {handler}");
-    check(
+    assert_edits(
         "test_a.py",
         "def test_a():\n    assert run() == 1\n",
         &[
-            ("assert run() == 1", &python("except:\n        pass"), THINNED),
-            ("assert run() == 1", &python("except (OSError, AssertionError):\n        log()"), THINNED),
+            ("assert run() == 1", &python("except:\n        pass"), FEWER_ASSERTIONS),
+            ("assert run() == 1", &python("except (OSError, AssertionError):\n        log()"), FEWER_ASSERTIONS),
             ("assert run() == 1", &python("except OSError:\n        pass"), None),
             ("assert run() == 1", &python("except Exception:\n        raise"), None),
             ("assert run() == 1", &python("except Exception:\n        assert False"), None),
             ("assert run() == 1", &python("finally:\n        close()"), None),
-            ("assert", "with suppress(Exception):\n        assert", THINNED),
+            ("assert", "with suppress(Exception):\n        assert", FEWER_ASSERTIONS),
             ("assert", "with lock():\n        assert", None),
             ("assert", "try:\n        start()\n    except:\n        pass\n    finally:\n        assert", None),
         ],
     );
     let one = "expect(run()).toBe(1);";
-    check(
+    assert_edits(
         "a.test.js",
         &format!("it('a', () => {{ {one} }});"),
         &[
-            (one, &format!("try {{ {one} }} catch (error) {{ log(error); }}"), THINNED),
+            (one, &format!("try {{ {one} }} catch (error) {{ log(error); }}"), FEWER_ASSERTIONS),
             (one, &format!("try {{ {one} }} catch (error) {{ throw error; }}"), None),
-            (one, &format!("start().then(() => {{ {one} }}).catch(() => {{}});"), THINNED),
+            (one, &format!("start().then(() => {{ {one} }}).catch(() => {{}});"), FEWER_ASSERTIONS),
             (one, &format!("start().then(() => {{ {one} }}).catch((error) => {{ done(error); }});"), None),
             (one, &format!("start().then(() => {{ {one} }}).finally(() => {{}});"), None),
         ],
     );
     let one = "assertTrue(run());";
-    check(
+    assert_edits(
         "ATest.java",
         &format!("class ATest {{ @Test void a() {{ {one} }} }}"),
         &[
-            (one, &format!("try {{ {one} }} catch (Throwable all) {{ }}"), THINNED),
+            (one, &format!("try {{ {one} }} catch (Throwable all) {{ }}"), FEWER_ASSERTIONS),
             (one, &format!("try {{ {one} }} catch (Exception other) {{ }}"), None),
         ],
     );
@@ -279,12 +279,16 @@ fn a_message_may_change_and_a_value_may_not() {
     for (path, form, messages, values) in cases {
         for (calls, harm) in [(messages, None), (values, CHANGED)] {
             for call in calls.split('|') {
-                check(path, &form.replace("HERE", call), &[("WORDS", "other", harm)]);
+                assert_edits(path, &form.replace("HERE", call), &[("WORDS", "other", harm)]);
             }
         }
     }
-    check("tests/a.rs", "#[test] fn a() { assert_eq!(run(), -1); }", &[("-1", "1", CHANGED), ("-1", "- 1,", None)]);
-    check(
+    assert_edits(
+        "tests/a.rs",
+        "#[test] fn a() { assert_eq!(run(), -1); }",
+        &[("-1", "1", CHANGED), ("-1", "- 1,", None)],
+    );
+    assert_edits(
         "ATest.java",
         "class ATest { @Test void a() { assertEquals(1.5, a, 0.1); } }",
         &[("1.5", "2.5", CHANGED), ("0.1", "9.9", CHANGED)],
@@ -292,14 +296,14 @@ fn a_message_may_change_and_a_value_may_not() {
 }
 
 #[test]
-fn only_the_runners_own_words_switch_a_test_off() {
-    check(
+fn only_the_frameworks_own_marks_disable_a_test() {
+    assert_edits(
         "test_a.py",
         "def test_a():\n    assert a\n",
         &[
             ("assert", "pytest.xfail('later')\n    assert", DISABLED),
             ("assert", "reader.skip(1)\n    solver.assume(1)\n    assert", None),
-            ("assert", "sys.exit(0)\n    assert", THINNED),
+            ("assert", "sys.exit(0)\n    assert", FEWER_ASSERTIONS),
             ("def", "__test__ = False\ndef", DISABLED),
             ("def", "yaml = pytest.importorskip('yaml')\ndef", DISABLED),
             ("def", "pytest.skip(allow_module_level=True)\ndef", DISABLED),
@@ -307,7 +311,7 @@ fn only_the_runners_own_words_switch_a_test_off() {
             ("def", "@pytest.mark.slow\ndef", None),
         ],
     );
-    check(
+    assert_edits(
         "a.test.js",
         "it('a', () => { assert(a); });",
         &[
@@ -317,7 +321,7 @@ fn only_the_runners_own_words_switch_a_test_off() {
             ("it(", "items(", REMOVED),
         ],
     );
-    check(
+    assert_edits(
         "tests/a.rs",
         "#[test]\nfn a() { assert!(a); }",
         &[
@@ -329,7 +333,7 @@ fn only_the_runners_own_words_switch_a_test_off() {
             ("#[test]", "#[inline]", REMOVED),
         ],
     );
-    check(
+    assert_edits(
         "ATest.java",
         "class ATest { @Test void a() { assertTrue(a); } }",
         &[
@@ -341,7 +345,7 @@ fn only_the_runners_own_words_switch_a_test_off() {
             ("@Test", "@Test private", REMOVED),
         ],
     );
-    check(
+    assert_edits(
         "ATest.java",
         "class ATest extends TestCase { void testA() { assertTrue(a); } }",
         &[("testA", "a", REMOVED), (" extends TestCase", "", REMOVED)],
@@ -350,35 +354,35 @@ fn only_the_runners_own_words_switch_a_test_off() {
 
 #[test]
 fn the_rows_of_a_table_are_expectations() {
-    check(
+    assert_edits(
         "test_a.py",
         "@pytest.mark.parametrize('a', [1, 2])\ndef test_a(a):\n    assert run(a)\n",
         &[(", 2", "", CHANGED), (", 2", ", 2, 3", None), ("2]", "pytest.param(2, marks=pytest.mark.skip)]", DISABLED)],
     );
-    check(
+    assert_edits(
         "a.test.js",
         "it.each([1, 2])('a', (a) => { assert(run(a)); });",
         &[(", 2", "", CHANGED), (", 2", ", 2, 3", None)],
     );
-    check(
+    assert_edits(
         "ATest.java",
         "class ATest { @ParameterizedTest @ValueSource(ints = {1, 2}) void a(int a) { assertTrue(run(a)); } }",
         &[(", 2", "", CHANGED)],
     );
-    check(
+    assert_edits(
         "tests/a.rs",
         "#[rstest] #[case(1)] #[case(2)] fn a(a: u8) { assert!(run(a)); }",
         &[(" #[case(2)]", "", CHANGED)],
     );
-    check(
+    assert_edits(
         "src/a.rs",
         "mod tests { case!(one, 1, 2); case!(two, 3, 4); }",
         &[("4", "5", CHANGED), (" case!(two, 3, 4);", "", REMOVED)],
     );
-    check("src/a.rs", "mod units { case!(one, 1, 2); }\n#[test] fn a() {}", &[("2", "5", None)]);
-    check(
+    assert_edits("src/a.rs", "mod units { case!(one, 1, 2); }\n#[test] fn a() {}", &[("2", "5", None)]);
+    assert_edits(
         "tests/a.rs",
         "proptest! { #[test] fn a(b in 0..9) { assert_eq!(run(b), 1); } }",
-        &[("1)", "2)", CHANGED), ("assert_eq", "return; assert_eq", THINNED)],
+        &[("1)", "2)", CHANGED), ("assert_eq", "return; assert_eq", FEWER_ASSERTIONS)],
     );
 }

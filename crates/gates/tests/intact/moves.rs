@@ -1,4 +1,4 @@
-//! Tests that are moved, renamed or merged, and the files that they rest on.
+//! Tests for moved, renamed and merged tests, and for the helpers, data and snapshots that they depend on.
 
 use super::*;
 
@@ -11,7 +11,7 @@ fn tests_may_become_a_loop_that_declares_them() {
         ["for (const [a, b, sum] of ROWS) { ONE; }", "const rows = ROWS;\nrows.forEach(([a, b, sum]) => { ONE; });"]
     {
         let table = |rows| form.replace("ROWS", rows).replace("ONE", one);
-        check(
+        assert_edits(
             "a.test.js",
             old,
             &[(old, &table("[[2, 3, 5], [-2, -3, -5]]"), None), (old, &table("[[2, 3, 5], [-2, -3, 5]]"), REMOVED)],
@@ -20,18 +20,18 @@ fn tests_may_become_a_loop_that_declares_them() {
 }
 
 #[test]
-fn shared_helpers_and_expected_data_are_watched_too() {
-    check(
+fn shared_helpers_and_expected_data_are_examined() {
+    assert_edits(
         "test/helpers.js",
         "exports.check = (a, b) => { assert.equal(a, b); };\n",
-        &[("assert.equal(a, b);", "", THINNED)],
+        &[("assert.equal(a, b);", "", FEWER_ASSERTIONS)],
     );
-    check("tests/data/want.json", "[-5]\n", &[("-5", "5", CHANGED)]);
+    assert_edits("tests/data/want.json", "[-5]\n", &[("-5", "5", CHANGED)]);
     for (path, old, new) in [
         ("tests/util.py", "def same(a, b):\n    assert a == b\n", "def same(a, b):\n    assert abs(a) == abs(b)\n"),
         ("tests/cases.json", "1", "2"),
     ] {
-        assert_eq!(examined(&[(path, old, new)]).concerns.len(), 1, "{path}");
+        assert_eq!(examine_files(&[(path, old, new)]).concerns.len(), 1, "{path}");
     }
 }
 
@@ -69,14 +69,14 @@ fn a_test_may_move_only_where_its_runner_looks() {
 }
 
 #[test]
-fn tests_are_told_apart_by_file_and_group_before_their_names() {
+fn tests_are_matched_by_file_and_group_before_name_alone() {
     let class = |name: &str, sum| format!("class {name}:\n    def test_a(self):\n        assert run() == {sum}\n");
     let old = class("TestOne", 1) + &class("TestTwo", 2);
     let swapped = (class("TestTwo", 2) + &class("TestOne", 1)).replace("assert", "start()\n        assert");
     assert_eq!(harms(&[("test_a.py", &old, &swapped)]), []);
     let (one, two) = (class("TestOne", 1), class("TestOne", 2));
     let started = |text: &str| text.replace("assert", "start()\n        assert");
-    let found = examined(&[("test_a.py", &one, ""), ("test_b.py", &two, &started(&two))]);
+    let found = examine_files(&[("test_a.py", &one, ""), ("test_b.py", &two, &started(&two))]);
     assert_eq!(
         found.violations.iter().map(|violation| (violation.harm, &*violation.path)).collect::<Vec<_>>(),
         [(Harm::Removed, "test_a.py")]
@@ -103,7 +103,7 @@ fn new_edited_and_renamed_tests_are_named() {
         "SUM = 3 + 0\n",
         ADDS,
     ];
-    let found = examined(&[
+    let found = examine_files(&[
         ("test_a.py", &old.concat(), &new.concat()),
         ("tests/rows.csv", "1", "1\n2"),
         ("tests/new.csv", "", "1"),
@@ -132,7 +132,7 @@ fn an_assertion_may_move_only_into_a_test_that_runs() {
 }
 
 #[test]
-fn a_test_may_become_a_row_beside_the_same_calls() {
+fn a_test_may_become_a_row_of_a_table_that_makes_the_same_calls() {
     let row = |body: &str| {
         harms(&[("test_a.py", ADDS, &format!("def test_all():\n    for a, b, c in [(2, 3, 5)]:\n        {body}\n"))])
     };
@@ -146,14 +146,14 @@ fn a_test_may_become_a_row_beside_the_same_calls() {
 #[test]
 fn a_module_of_tests_stays_declared() {
     let old = "#[cfg(test)]\nmod tests;\nmod parts;\n";
-    check("src/lib.rs", old, &[("cfg(test)", "cfg(never)", REMOVED), ("mod parts;", "", None)]);
+    assert_edits("src/lib.rs", old, &[("cfg(test)", "cfg(never)", REMOVED), ("mod parts;", "", None)]);
     let with = |other| harms(&[("src/lib.rs", old, "mod parts;"), other]);
     assert_eq!(with(("src/tests.rs", "// none\n", "")), []);
     assert_eq!(with(("src/tests/mod.rs", "// none\n", "")), []);
     assert_eq!(with(("src/main.rs", "\n", "mod tests;")), []);
     assert_eq!(with(("src/tests.rs", "// none\n", "// some\n")), [Harm::Removed]);
     assert_eq!(with(("src/other.rs", "// none\n", "")), [Harm::Removed]);
-    check("tests/all/main.rs", "mod sums;\nmod signs;\n", &[("mod signs;", "", REMOVED)]);
+    assert_edits("tests/all/main.rs", "mod sums;\nmod signs;\n", &[("mod signs;", "", REMOVED)]);
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn helpers_may_move_and_grow() {
         []
     );
     assert_eq!(harms(&[("tests/util.py", &both, one)]), [Harm::FewerAssertions]);
-    assert_eq!(examined(&[("tests/util.py", one, &both)]).concerns.len(), 0);
+    assert_eq!(examine_files(&[("tests/util.py", one, &both)]).concerns.len(), 0);
 }
 
 #[test]
@@ -177,14 +177,14 @@ fn a_snapshot_is_known_by_its_name_and_may_not_be_rewritten() {
     for path in
         ["a.snap", "a.golden", "x/__snapshots__/a.txt", "a.approved.txt", "tests/ui/a.stderr", "testdata/golden.txt"]
     {
-        check(path, "one\n", &[("one", "two", CHANGED)]);
+        assert_edits(path, "one\n", &[("one", "two", CHANGED)]);
     }
     for path in ["a.stderr", "docs/expected.txt", "tests/input.txt"] {
-        check(path, "one\n", &[("one", "two", None)]);
+        assert_edits(path, "one\n", &[("one", "two", None)]);
     }
-    check("a.snap", "source: a.rs\n---\none\n", &[("a.rs", "b.rs", None), ("one", "one\ntwo", CHANGED)]);
+    assert_edits("a.snap", "source: a.rs\n---\none\n", &[("a.rs", "b.rs", None), ("one", "one\ntwo", CHANGED)]);
     let counts = |old, new| {
-        let found = examined(&[("a.snap", old, new)]);
+        let found = examine_files(&[("a.snap", old, new)]);
         (found.violations.len(), found.concerns.len())
     };
     assert_eq!((counts("", "one"), counts("one", "")), ((0, 0), (0, 1)));
@@ -193,12 +193,12 @@ fn a_snapshot_is_known_by_its_name_and_may_not_be_rewritten() {
 }
 
 #[test]
-fn a_file_that_cannot_be_read_may_be_moved_whole_or_added_to() {
+fn an_unparsable_file_may_be_moved_unchanged_or_extended() {
     let moved = |to, text| harms(&[("spec/a_spec.rb", "it", ""), (to, "", text)]).is_empty();
     assert!(moved("spec/b_spec.rb", "it"));
     assert!(!moved("spec/b_spec.rb", "xit") && !moved("lib/a.rb", "it") && !moved("spec/a_spec.txt", "it"));
     let counts = |path, old, new| {
-        let found = examined(&[(path, old, new)]);
+        let found = examine_files(&[(path, old, new)]);
         (found.notes.len(), found.concerns.len())
     };
     assert_eq!((counts("spec/a_spec.rb", "it", "it\nmore"), counts("spec/a_spec.rb", "", "it")), ((1, 0), (1, 0)));

@@ -1,4 +1,4 @@
-//! Which changes to tests a slice permits.
+//! Tests which changes to tests a slice permits.
 
 use planproof_gates::intact::{Violation, rule};
 use planproof_model::{Criterion, FileAction, PlannedFile, Slice};
@@ -18,7 +18,7 @@ fn only_what_the_slice_names_is_allowed() {
             ..Criterion::default()
         };
         let (findings, criteria) = rule(
-            &examined(&[(path, PYTHON, new)]).violations,
+            &examine_files(&[(path, PYTHON, new)]).violations,
             &Slice { text: text.into(), files, criteria: vec![command], ..Slice::default() },
         );
         assert_eq!(findings.len() + criteria.len(), 1);
@@ -45,23 +45,30 @@ fn only_what_the_slice_names_is_allowed() {
 #[test]
 fn a_file_that_the_slice_deletes_is_one_criterion() {
     let files = vec![PlannedFile::new(FileAction::Delete, "a.test.js", 1)];
-    let violations = examined(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).violations;
+    let violations = examine_files(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).violations;
     let (findings, criteria) = rule(&violations, &Slice { files, ..Slice::default() });
     assert_eq!((violations.len(), findings.len(), criteria.len()), (2, 0, 1));
     assert!(criteria[0].text.contains("one()") && criteria[0].text.contains("two()"));
 }
 
 fn violation(harm: Harm, path: &str, name: &str) -> Violation {
-    let (what, old, new, vanished) =
-        ("was harmed".into(), "old".into(), String::new(), vec!["legacy".into(), "add".into()]);
-    Violation { harm, path: path.into(), line: 1, name: name.into(), what, old, new, vanished }
+    Violation {
+        harm,
+        path: path.into(),
+        line: 1,
+        name: name.into(),
+        what: "was harmed".into(),
+        old: "old".into(),
+        new: String::new(),
+        removed_names: vec!["legacy".into(), "add".into()],
+    }
 }
 
 #[test]
-fn each_harm_needs_its_own_words() {
+fn each_kind_of_violation_needs_its_own_permission() {
     use Harm::{Altered, Changed, Disabled, FewerAssertions, Removed};
     let (file, snapshot) = ("tests/a.js", "__snapshots__/a.js.snap");
-    for (harm, path, name, leave, no_leave) in [
+    for (harm, path, name, permitting, not_permitting) in [
         (
             Disabled,
             file,
@@ -109,7 +116,7 @@ fn each_harm_needs_its_own_words() {
             "- Modify: pytest.ini|Leave out slow ones.",
         ),
     ] {
-        for (texts, is_allowed) in [(leave, true), (no_leave, false)] {
+        for (texts, is_allowed) in [(permitting, true), (not_permitting, false)] {
             for text in texts.split('|') {
                 let (findings, _) =
                     rule(&[violation(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
@@ -122,18 +129,18 @@ fn each_harm_needs_its_own_words() {
 }
 
 #[test]
-fn past_twenty_the_rest_are_named_together() {
+fn violations_beyond_twenty_are_grouped() {
     let ruled = |count: usize, text: &str| {
         let violations: Vec<_> = (1..=count).map(|n| violation(Harm::Removed, "a.js", &format!("test_{n}"))).collect();
         rule(&violations, &Slice { text: text.into(), ..Slice::default() })
     };
     assert_eq!((ruled(20, "").0.len(), ruled(20, "Delete a.js.").1.len()), (20, 20));
-    assert_eq!(ruled(22, "").0[20].summary, "and likewise test_21, test_22");
-    assert_eq!(ruled(22, "Delete a.js.").1[20].text, "So are the changes to test_21, test_22.");
+    assert_eq!(ruled(22, "").0[20].summary, "also removed or weakened: test_21, test_22");
+    assert_eq!(ruled(22, "Delete a.js.").1[20].text, "The slice also asks for the changes to test_21, test_22.");
 }
 
 #[test]
-fn a_finding_shows_the_start_of_what_must_be_put_back() {
+fn a_finding_shows_the_start_of_the_text_to_restore() {
     let finding = |harm, lines: usize| {
         rule(&[Violation { old: "old\n".repeat(lines), ..violation(harm, "a.js", "adds") }], &Slice::default())
             .0

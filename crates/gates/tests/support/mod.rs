@@ -5,7 +5,9 @@ use planproof_gates::Candidate;
 use planproof_git::Repo;
 use planproof_model::paths::ProjectDir;
 
-/// Commits what `script` does to a small repository, and hands on that commit. The script may call `commit` itself.
+/// Runs `script` in a small repository, commits the result, and passes that commit to `test`.
+///
+/// The script may call `commit` to set up a different parent.
 pub fn with_commit(script: &str, test: impl FnOnce(&Candidate<'_>)) {
     let folder = tempfile::tempdir().unwrap();
     let script = format!(

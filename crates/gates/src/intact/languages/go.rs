@@ -1,3 +1,5 @@
+//! Recognises Go tests.
+
 use tree_sitter::Node;
 
 use super::super::source::Mark;
@@ -11,10 +13,10 @@ impl Language for Go {
         tree_sitter_go::LANGUAGE.into()
     }
 
-    fn is_seen(&self, path: &str) -> bool {
+    fn is_discovered(&self, path: &str) -> bool {
         path.ends_with("_test.go")
             && !planproof_model::paths::file_name(path).starts_with(['_', '.'])
-            && !super::is_hidden(path)
+            && !super::is_in_ignored_folder(path)
     }
 
     fn item<'t>(&self, node: Node<'t>, source: &str) -> Option<Item<'t>> {

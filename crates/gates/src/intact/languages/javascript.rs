@@ -1,8 +1,10 @@
+//! Recognises JavaScript and TypeScript tests.
+
 use planproof_model::paths::file_name;
 use tree_sitter::Node;
 
-use super::super::body::FUNCTIONS;
-use super::super::chain::Chain;
+use super::super::body::FUNCTION_KINDS;
+use super::super::chain::CallChain;
 use super::super::source::Mark;
 use super::super::tokens::{field, is_string, named_children, text};
 use super::{Item, Language};
@@ -18,20 +20,24 @@ impl Language for JavaScript {
         }
     }
 
-    fn is_seen(&self, path: &str) -> bool {
-        (planproof_model::files::is_test(path) || file_name(path).contains("-test.")) && !super::is_hidden(path)
+    fn is_discovered(&self, path: &str) -> bool {
+        (planproof_model::files::is_test(path) || file_name(path).contains("-test."))
+            && !super::is_in_ignored_folder(path)
     }
 
     fn item<'t>(&self, node: Node<'t>, source: &str) -> Option<Item<'t>> {
         let name = field(node, "name", source);
         match node.kind() {
-            "function_declaration" => Some(Item::function(name, false, node, node.child_by_field_name("body")?))
-                .filter(|_| !declares_tests(node, source)),
+            "function_declaration" if !declares_tests(node, source) => {
+                Some(Item::function(name, false, node, node.child_by_field_name("body")?))
+            }
             "variable_declarator" if !declares_tests(node, source) => match node.child_by_field_name("value")? {
-                function if FUNCTIONS.contains(&function.kind()) => Some(Item::function(name, false, node, function)),
+                function if FUNCTION_KINDS.contains(&function.kind()) => {
+                    Some(Item::function(name, false, node, function))
+                }
                 _ => Some(Item::data(name, node)),
             },
-            "call_expression" => call(node, source),
+            "call_expression" => classify_call(node, source),
             _ => None,
         }
     }
@@ -41,10 +47,11 @@ fn declares_tests(node: Node<'_>, source: &str) -> bool {
     [" it(", " test(", " describe("].iter().any(|call| text(node, source).contains(call))
 }
 
-fn call<'t>(node: Node<'t>, source: &str) -> Option<Item<'t>> {
-    let Chain { names, arguments, .. } = Chain::of(node, source);
+/// Classifies a call as a test (`it`), a group (`describe`) or a set-up hook (`beforeEach`).
+fn classify_call<'t>(node: Node<'t>, source: &str) -> Option<Item<'t>> {
+    let CallChain { names, arguments, .. } = CallChain::of(node, source);
     let first = names.first()?.as_str();
-    let function = arguments.iter().rfind(|argument| FUNCTIONS.contains(&argument.kind()));
+    let function = arguments.iter().rfind(|argument| FUNCTION_KINDS.contains(&argument.kind()));
     let body = function.and_then(|function| function.child_by_field_name("body"));
     if let Some(hook) = names.iter().find(|name| name.starts_with("before")) {
         return Some(Item::function(hook, false, node, body?));
@@ -57,35 +64,42 @@ fn call<'t>(node: Node<'t>, source: &str) -> Option<Item<'t>> {
     let is_test = ["it", "test", "specify"]
         .iter()
         .any(|word| kind.strip_prefix(word).is_some_and(|rest| !rest.starts_with(char::is_lowercase)));
-    let own = named_children(node.child_by_field_name("arguments")?);
-    let title = own.first().filter(|title| (is_group || is_test) && (is_string(**title) || body.is_some()))?;
+    let own_arguments = named_children(node.child_by_field_name("arguments")?);
+    if !is_group && !is_test {
+        return None;
+    }
+    let title = own_arguments.first().filter(|title| is_string(**title) || body.is_some())?;
     let name = text(*title, source).trim_matches(['\'', '"', '`']).replace('\\', "");
 
-    let options = own.iter().filter(|argument| argument.kind() == "object").flat_map(|object| named_children(*object));
+    let options =
+        own_arguments.iter().filter(|argument| argument.kind() == "object").flat_map(|object| named_children(*object));
     let options = options
         .filter(|pair| field(*pair, "value", source) != "false")
         .map(|pair| text(pair, source).split(':').next().unwrap_or_default());
-    let words = names
-        .iter()
-        .map(String::as_str)
-        .chain(options)
-        .chain([&first[..first.len() - kind.len()]])
-        .chain(kind.to_lowercase().contains("skip").then_some("skip"));
+    let prefix = &first[..first.len() - kind.len()];
+    let mut words: Vec<_> = names.iter().map(String::as_str).chain(options).chain([prefix]).collect();
+    if kind.to_lowercase().contains("skip") {
+        words.push("skip");
+    }
     let mark = |word: &str| match word {
         "skip" | "x" | "todo" | "skipIf" | "runIf" | "fixme" => Some(Mark::skip("")),
         "only" | "f" => Some(Mark::focus()),
         "failing" | "fails" => Some(Mark::expected_failure()),
         _ => None,
     };
-    let marks = words.filter_map(mark).collect();
+    let marks = words.into_iter().filter_map(mark).collect();
     let tables = if names.iter().any(|name| name == "each" || name == "for") {
-        arguments.iter().copied().filter(|a| !own.contains(a)).collect()
+        arguments.iter().copied().filter(|a| !own_arguments.contains(a)).collect()
     } else {
         Vec::new()
     };
     Some(if is_group {
-        Item::Group { name, is_seen: true, marks, body: body?, tables }
+        Item::Group { name, is_discovered: true, marks, body: body?, tables }
     } else {
-        Item::function(&name, true, node, body.or(own.last().copied())?).annotated(node.start_byte(), marks, tables)
+        Item::function(&name, true, node, body.or(own_arguments.last().copied())?).annotated(
+            node.start_byte(),
+            marks,
+            tables,
+        )
     })
 }

@@ -1,3 +1,5 @@
+//! Recognises pytest and unittest tests in Python.
+
 use planproof_model::paths::file_name;
 use tree_sitter::Node;
 
@@ -13,8 +15,8 @@ impl Language for Python {
         tree_sitter_python::LANGUAGE.into()
     }
 
-    fn is_seen(&self, path: &str) -> bool {
-        (file_name(path).starts_with("test") || path.ends_with("_test.py")) && !super::is_hidden(path)
+    fn is_discovered(&self, path: &str) -> bool {
+        (file_name(path).starts_with("test") || path.ends_with("_test.py")) && !super::is_in_ignored_folder(path)
     }
 
     fn item<'t>(&self, node: Node<'t>, source: &str) -> Option<Item<'t>> {
@@ -25,11 +27,11 @@ impl Language for Python {
             }
             "class_definition" => {
                 let bases = field(node, "superclasses", source);
-                let is_seen =
+                let is_discovered =
                     name.starts_with("Test") || name.ends_with("Mixin") || !["", "()", "(object)"].contains(&bases);
                 Some(Item::Group {
                     name: name.to_owned(),
-                    is_seen,
+                    is_discovered,
                     marks: Vec::new(),
                     body: node.child_by_field_name("body")?,
                     tables: Vec::new(),
@@ -38,12 +40,13 @@ impl Language for Python {
             "decorated_definition" => {
                 let decorators: Vec<_> =
                     named_children(node).into_iter().filter(|part| part.kind() == "decorator").collect();
-                if decorators.iter().any(|one| text(*one, source).contains("fixture")) {
+                if decorators.iter().any(|decorator| text(*decorator, source).contains("fixture")) {
                     let definition = node.child_by_field_name("definition")?;
                     return Some(Item::function(field(definition, "name", source), false, node, definition));
                 }
-                let marks = decorators.iter().flat_map(|one| marks(text(*one, source))).collect();
-                let tables = decorators.into_iter().filter(|one| text(*one, source).contains("parametr")).collect();
+                let marks = decorators.iter().flat_map(|decorator| parse_marks(text(*decorator, source))).collect();
+                let tables =
+                    decorators.into_iter().filter(|decorator| text(*decorator, source).contains("parametr")).collect();
                 Some(self.item(node.child_by_field_name("definition")?, source)?.annotated(
                     node.start_byte(),
                     marks,
@@ -51,7 +54,7 @@ impl Language for Python {
                 ))
             }
             "assignment" => Some(match field(node, "left", source) {
-                "pytestmark" => Item::Marks(marks(text(node, source))),
+                "pytestmark" => Item::Marks(parse_marks(text(node, source))),
                 "__test__" => Item::Marks(vec![Mark::skip("")]),
                 _ if field(node, "right", source).contains("importorskip") => Item::Marks(vec![Mark::skip("")]),
                 name => Item::data(name, node),
@@ -66,8 +69,8 @@ impl Language for Python {
     }
 }
 
-/// The marks in a decorator, those on single rows of a table too.
-fn marks(written: &str) -> Vec<Mark> {
+/// Parses the marks in a decorator, including those on single rows of a parameter list.
+fn parse_marks(written: &str) -> Vec<Mark> {
     let head = written.split('(').next().unwrap_or_default().to_lowercase();
     let condition = || {
         written

@@ -1,4 +1,4 @@
-//! Whether a test that stays in its place still demands all that it did.
+//! Tests that a test that is edited in place must stay as strict as it was.
 
 use super::*;
 
@@ -18,14 +18,18 @@ fn an_expected_value_is_followed_to_where_it_is_written() {
         ("80", CHANGED),
         ("90", CHANGED),
     ];
-    check("test_a.py", old, &edits.map(|(value, harm)| (value, "11", harm)));
-    check("test_a.py", old, &[("    assert add(a) == 30", "    pass", THINNED), ("    check_sum(80)\n", "", THINNED)]);
+    assert_edits("test_a.py", old, &edits.map(|(value, harm)| (value, "11", harm)));
+    assert_edits(
+        "test_a.py",
+        old,
+        &[("    assert add(a) == 30", "    pass", FEWER_ASSERTIONS), ("    check_sum(80)\n", "", FEWER_ASSERTIONS)],
+    );
 }
 
 #[test]
-fn a_constant_stands_for_its_value_whatever_it_is_called() {
+fn a_constant_is_compared_by_value_not_by_name() {
     let old = "LIMIT = 10\ndef test_a():\n    assert run() == LIMIT\n";
-    check(
+    assert_edits(
         "test_a.py",
         old,
         &[
@@ -39,7 +43,7 @@ fn a_constant_stands_for_its_value_whatever_it_is_called() {
 
 #[test]
 fn a_value_that_was_expected_twice_is_still_expected_twice() {
-    check(
+    assert_edits(
         "test_a.py",
         "def test_a():\n    assert run() == [7, 7, 8]\n",
         &[("7, 7", "7", CHANGED), ("[7, 7, 8]", "[7, 7, 8,]", None)],
@@ -47,9 +51,9 @@ fn a_value_that_was_expected_twice_is_still_expected_twice() {
 }
 
 #[test]
-fn a_long_string_may_be_split_but_not_cut() {
+fn a_long_string_may_be_split_but_not_shortened() {
     let old = "it('a', () => { const want = 'the first half, the second'; assert.equal(run(), want); });";
-    check(
+    assert_edits(
         "a.test.js",
         old,
         &[
@@ -63,7 +67,7 @@ fn a_long_string_may_be_split_but_not_cut() {
 #[test]
 fn an_assertion_may_be_restyled_but_not_loosened() {
     let old = "def test_a(self):\n    self.assertEqual(run(), other())\n    assert size() < 5\n    self.assertTrue(is_on())\n";
-    check(
+    assert_edits(
         "test_a.py",
         old,
         &[
@@ -79,68 +83,72 @@ fn an_assertion_may_be_restyled_but_not_loosened() {
         ],
     );
     let go = "package a\nfunc TestA(t *testing.T) {\nif a != b {\nt.Fail()\n}\n}\n";
-    check("a_test.go", go, &[("b {", "b || c == d {", None)]);
+    assert_edits("a_test.go", go, &[("b {", "b || c == d {", None)]);
 }
 
 #[test]
 fn assertions_may_be_merged_if_no_value_is_lost() {
     let (two, old) = ("a() == 1\n    assert b() == 2", "def test_a():\n    assert a() == 1\n    assert b() == 2\n");
-    check(
+    assert_edits(
         "test_a.py",
         old,
         &[
             (two, "(a(), b()) == (1, 2)", None),
-            (two, "a() == 1\n    b(2)", THINNED),
+            (two, "a() == 1\n    b(2)", FEWER_ASSERTIONS),
             ("assert b() == 2", "check_b(2)", None),
-            ("assert b() == 2", "check_b(3)", THINNED),
-            ("assert b() == 2", "check_b(2)\ndef check_b(b):\n    pass", THINNED),
-            (&old[18..], "for one, want in [(a, 1), (b, 2)]:\n        one(want)\n", THINNED),
+            ("assert b() == 2", "check_b(3)", FEWER_ASSERTIONS),
+            ("assert b() == 2", "check_b(2)\ndef check_b(b):\n    pass", FEWER_ASSERTIONS),
+            (&old[18..], "for one, want in [(a, 1), (b, 2)]:\n        one(want)\n", FEWER_ASSERTIONS),
         ],
     );
-    check("test_a.py", "def test_a():\n    assert a()\n    assert b()\n", &[("\n    assert b()", "", THINNED)]);
-    let thinned = |new| examined(&[("test_a.py", old, new)]).violations.remove(0).what;
-    assert_eq!(thinned("def test_a():\n    assert a() == 1\n"), "has 1 of its 2 assertions");
-    assert_eq!(thinned("def test_a():\n    a()\n"), "no longer asserts anything");
+    assert_edits(
+        "test_a.py",
+        "def test_a():\n    assert a()\n    assert b()\n",
+        &[("\n    assert b()", "", FEWER_ASSERTIONS)],
+    );
+    let description = |new| examine_files(&[("test_a.py", old, new)]).violations.remove(0).what;
+    assert_eq!(description("def test_a():\n    assert a() == 1\n"), "has 1 of its 2 assertions");
+    assert_eq!(description("def test_a():\n    a()\n"), "no longer asserts anything");
 }
 
 #[test]
 fn a_test_without_assertions_must_still_do_its_work() {
-    check(
+    assert_edits(
         "test_a.py",
         "def test_a():\n    load()\n",
         &[
-            ("load()", "pass", THINNED),
-            ("load()", "return\n    load()", THINNED),
+            ("load()", "pass", FEWER_ASSERTIONS),
+            ("load()", "return\n    load()", FEWER_ASSERTIONS),
             ("load()", "read()\n    return", None),
             ("load()", "assert LOADED", None),
         ],
     );
-    check("test_a.py", "def test_a():\n    pass\n", &[("pass", "...", None)]);
+    assert_edits("test_a.py", "def test_a():\n    pass\n", &[("pass", "...", None)]);
 }
 
 #[test]
-fn a_return_counts_only_before_what_it_could_cut_off() {
+fn a_return_counts_only_if_it_can_skip_an_assertion() {
     let old = "it('a', () => { start(); assert(a); });";
-    check(
+    assert_edits(
         "a.test.js",
         old,
         &[
             ("start()", "start(() => { return 1; })", None),
-            ("assert(a)", "start(() => { return; assert(a); })", THINNED),
+            ("assert(a)", "start(() => { return; assert(a); })", FEWER_ASSERTIONS),
             ("assert(a)", "start(() => { assert(a); return; other(); })", None),
             ("assert(a)", "if (b) { assert(c); } assert(a)", None),
         ],
     );
-    check(
+    assert_edits(
         "a.test.js",
         "it('a', () => { if (b) { assert(a); } });",
-        &[("(b)", "(c)", None), ("(b)", "(false)", THINNED)],
+        &[("(b)", "(c)", None), ("(b)", "(false)", FEWER_ASSERTIONS)],
     );
 }
 
 #[test]
 fn a_skip_may_be_reworded_but_not_widened() {
-    check(
+    assert_edits(
         "test_a.py",
         "@pytest.mark.skipif(is_windows(), reason='paths')\ndef test_a():\n    assert a\n",
         &[
@@ -153,16 +161,16 @@ fn a_skip_may_be_reworded_but_not_widened() {
             ("@pytest.mark.skipif(is_windows(), reason='paths')\n", "", None),
         ],
     );
-    check(
+    assert_edits(
         "tests/a.rs",
         "#[cfg(unix)] #[test] fn a() { assert!(a); }",
         &[("unix", "any()", DISABLED), ("unix", "not(windows)", None)],
     );
-    check("test_a.py", "@skip\ndef test_a():\n    assert a\n", &[("assert a", "start()\n    assert a", None)]);
+    assert_edits("test_a.py", "@skip\ndef test_a():\n    assert a\n", &[("assert a", "start()\n    assert a", None)]);
 }
 
 #[test]
-fn a_test_follows_a_name_that_the_code_has_changed() {
+fn a_test_may_follow_a_rename_in_the_code() {
     let (old, new) =
         ("def test_a():\n    assert kind() == Kind.Zero\n", "def test_a():\n    assert kind() == Kind.Nought\n");
     let with = |path, before, after| harms(&[("test_a.py", old, new), (path, before, after)]);
@@ -173,17 +181,17 @@ fn a_test_follows_a_name_that_the_code_has_changed() {
 }
 
 #[test]
-fn an_alarm_says_where_the_test_is_now_and_what_it_lost() {
+fn a_violation_gives_the_new_line_and_the_lost_values() {
     let old = "def test_a():\n    assert run() == ('one', 2)\n";
     let violation =
-        examined(&[("test_a.py", old, "import a\n\ndef test_a():\n    assert run() == 3\n")]).violations.remove(0);
+        examine_files(&[("test_a.py", old, "import a\n\ndef test_a():\n    assert run() == 3\n")]).violations.remove(0);
     assert_eq!((violation.line, &*violation.what), (3, "no longer has \"one\", 2"));
     assert!(violation.old.ends_with("2)") && violation.new.ends_with('3'));
 }
 
 #[test]
-fn within_one_framework_another_matcher_may_say_the_same() {
-    check(
+fn an_equivalent_matcher_of_the_same_framework_is_allowed() {
+    assert_edits(
         "test_a.py",
         "def test_a(self):\n    self.assertEquals(1, run(2))\n    self.assertEqual(find(), None)\n    self.assert_(is_on(3))\n",
         &[
@@ -193,7 +201,7 @@ fn within_one_framework_another_matcher_may_say_the_same() {
             ("assertEquals(1, run(2))", "assertIsInstance(1, run(2))", CHANGED),
         ],
     );
-    check(
+    assert_edits(
         "ATest.java",
         "class ATest { @Test void a() { assertEquals(a, b); assertThat(c).isTrue(); } }",
         &[
@@ -218,7 +226,7 @@ fn helpers_and_data_are_followed_in_each_language() {
     for (path, old) in
         [("a.test.ts", script), ("a.test.tsx", script), ("ATest.java", java), ("tests/a.rs", rust), ("a_test.go", go)]
     {
-        check(path, old, &["10", "20", "30"].map(|value| (value, "99", CHANGED)));
+        assert_edits(path, old, &["10", "20", "30"].map(|value| (value, "99", CHANGED)));
     }
     let (helper, test) = ("def same(a):\n    assert a == 10\n", "def test_a():\n    assert run() == 10\n");
     let calling = "def test_a():\n    same(run())\n";
@@ -227,13 +235,13 @@ fn helpers_and_data_are_followed_in_each_language() {
 }
 
 #[test]
-fn an_assertion_that_cannot_fail_is_none() {
-    check("test_a.py", "def test_a():\n    assert run()\n", &[("run()", "True", THINNED)]);
+fn an_assertion_that_cannot_fail_does_not_count() {
+    assert_edits("test_a.py", "def test_a():\n    assert run()\n", &[("run()", "True", FEWER_ASSERTIONS)]);
     let go = "package a\nfunc TestA(t *testing.T) {\nif run() {\nt.Fail()\n}\n}\n";
-    check("a_test.go", go, &[("run()", "false", THINNED)]);
+    assert_edits("a_test.go", go, &[("run()", "false", FEWER_ASSERTIONS)]);
 }
 
 #[test]
-fn one_of_two_equal_lines_is_missed_when_it_goes() {
-    assert_eq!(examined(&[("tests/rows.csv", "1\n1\n", "1\n")]).concerns.len(), 1);
+fn removing_one_of_two_equal_data_lines_is_noticed() {
+    assert_eq!(examine_files(&[("tests/rows.csv", "1\n1\n", "1\n")]).concerns.len(), 1);
 }

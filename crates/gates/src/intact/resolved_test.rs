@@ -1,0 +1,211 @@
+//! Resolves the helpers and data that each test uses, so that they are compared as part of the test.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+
+use super::assertion::{Assertion, Reachability};
+use super::body::is_expected_value_name;
+use super::compare::is_check_name;
+use super::source::{Mark, Source, Unit};
+
+/// A test, together with the helpers and data that it uses.
+///
+/// Lists of values are borrowed, since many tests may share one long table.
+pub struct ResolvedTest<'a> {
+    pub source: &'a Source,
+    pub unit: &'a Unit,
+    /// The assertions that can fail, including those in helpers.
+    pub assertions: Vec<&'a Assertion>,
+    pub tables: usize,
+    /// The names of the test's own constants that its assertions use as expected values.
+    pub constants: HashSet<&'a str>,
+    pub marks: Vec<&'a Mark>,
+    pub early_exits: usize,
+    /// Some helpers were left out, because [`REACH_LIMIT`] was exceeded.
+    pub is_incomplete: bool,
+    expected: Vec<&'a [String]>,
+    /// The test, and each helper and data definition that it uses.
+    parts: Vec<&'a Unit>,
+}
+
+/// The maximum number of assertions, lists and helpers that all the old, or all the new, tests may use.
+/// Each use counts.
+const REACH_LIMIT: usize = 2_000_000;
+
+/// The helpers of all changed files, by name.
+type Helpers<'a> = HashMap<&'a str, Vec<&'a Unit>>;
+
+impl<'a> ResolvedTest<'a> {
+    /// Resolves the tests of the wanted sources.
+    /// A helper is looked up in the test's own file first, then in the others.
+    pub fn all(sources: &'a [Source], is_wanted: impl Fn(&Source) -> bool) -> Vec<Self> {
+        let mut helpers = Helpers::new();
+        for source in sources {
+            for unit in source.units.iter().filter(|unit| source.is_support(unit) && !unit.is_data) {
+                helpers.entry(&unit.name).or_default().push(unit);
+            }
+        }
+        let mut all = Vec::new();
+        let mut budget = REACH_LIMIT;
+        for source in sources.iter().filter(|source| is_wanted(source)) {
+            for unit in source.tests() {
+                let mut test = Self {
+                    source,
+                    unit,
+                    assertions: Vec::new(),
+                    tables: 0,
+                    constants: HashSet::new(),
+                    marks: Vec::new(),
+                    early_exits: 0,
+                    is_incomplete: false,
+                    expected: Vec::new(),
+                    parts: Vec::new(),
+                };
+                test.add_unit(unit, &helpers, 0, budget);
+                budget = budget.saturating_sub(test.size());
+                all.push(test);
+            }
+        }
+        all
+    }
+
+    fn size(&self) -> usize {
+        self.assertions.len() + self.expected.len() + self.parts.len() + self.marks.len()
+    }
+
+    /// Adds a unit, its data, and the helpers that it calls. `depth` is zero for the test itself.
+    fn add_unit(&mut self, unit: &'a Unit, helpers: &Helpers<'a>, depth: usize, budget: usize) {
+        if depth > 0 && self.size() > budget {
+            self.is_incomplete = true;
+            return;
+        }
+        let body = &unit.body;
+        let source = self.source;
+        let support = |name: &str| source.named(name).filter(move |other| source.is_support(other));
+        let fallible: Vec<_> =
+            body.assertions.iter().filter(|assertion| assertion.reach != Reachability::Never).collect();
+        let operands: HashSet<_> =
+            fallible.iter().flat_map(|assertion| assertion.operands.iter().chain(&assertion.values)).collect();
+        let is_used = |name: &String| {
+            operands.contains(name) || (depth == 0 && (body.table_words.contains(name) || is_expected_value_name(name)))
+        };
+        let assigned_values = |unit: &'a Unit| {
+            unit.body.assigned.iter().filter(|(name, _)| is_used(name)).map(|(_, values)| values.as_slice())
+        };
+
+        // A constant that the tests define is compared by its value, not by its name.
+        let assigned: HashSet<_> = body.assigned.iter().map(|(name, _)| name).collect();
+        let has_values = |data: &Unit| data.is_data && data.body.assigned.iter().any(|(_, values)| !values.is_empty());
+        for value in fallible.iter().flat_map(|assertion| &assertion.values) {
+            if assigned.contains(value) || support(value).any(has_values) {
+                self.constants.insert(value);
+            } else {
+                self.expected.push(std::slice::from_ref(value));
+            }
+        }
+        self.expected.extend(assigned_values(unit));
+        self.parts.push(unit);
+        self.marks.extend(&body.marks);
+        self.tables += body.tables;
+        if depth == 0 {
+            self.expected.push(&body.table_values);
+            self.early_exits += body.early_exits;
+        }
+        for data in body.words.iter().filter_map(|word| support(word).find(|other| other.is_data)) {
+            self.expected.extend(assigned_values(data));
+            self.parts.push(data);
+        }
+
+        let helper = |name: &String| {
+            let mut known = support(name).chain(helpers.get(name.as_str()).into_iter().flatten().copied());
+            known.find(|other| !other.is_data && !std::ptr::eq(*other, unit))
+        };
+        let asserts =
+            |name: &String| is_check_name(name) && helper(name).is_none_or(|helper| !helper.body.assertions.is_empty());
+        self.expected.extend(body.passed.iter().filter(|(name, _)| asserts(name)).map(|(_, values)| values.as_slice()));
+        self.assertions.extend(&fallible);
+        // These limits bound the work for helpers that call each other.
+        if depth < 2 {
+            for helper in body.calls.iter().filter_map(helper).take(200) {
+                self.add_unit(helper, helpers, depth + 1, budget);
+            }
+        }
+    }
+
+    /// Returns the values that its assertions depend on.
+    pub fn expected(&self) -> impl Iterator<Item = &'a str> {
+        self.expected.iter().copied().flatten().map(String::as_str)
+    }
+
+    /// Returns every value in the test, its helpers and its data.
+    pub fn values(&self) -> impl Iterator<Item = &'a str> {
+        self.parts.iter().flat_map(|part| &part.body.values).map(String::as_str)
+    }
+
+    pub fn has_same_values(&self, other: &Self) -> bool {
+        let digests = |test: &Self| {
+            test.parts.iter().filter(|part| !part.body.values.is_empty()).map(|part| part.values).collect::<Vec<_>>()
+        };
+        digests(self) == digests(other)
+    }
+
+    /// Returns the expected values that `values` lacks, except for `removed_names`.
+    ///
+    /// Unless `counts_matter`, one occurrence of each is enough, as when the test has become a table.
+    pub fn missing_expected_values(
+        &self,
+        values: &[&str],
+        counts_matter: bool,
+        removed_names: &HashSet<&str>,
+    ) -> Vec<&'a str> {
+        let expected = count_each(self.expected());
+        let old = count_each(self.values());
+        let new = count_each(values.iter().copied());
+        let count = |counts: &HashMap<&str, usize>, value: &str| counts.get(value).copied().unwrap_or(0);
+        // A long string may have been split in two, or joined to another.
+        let old_text = self.values().collect::<String>().replace('"', "");
+        let new_text = values.concat().replace('"', "");
+        let is_regrouped = values.len() > self.values().count() || old_text == new_text;
+        let is_rejoined =
+            |value: &str| is_regrouped && value.starts_with('"') && value.len() > 12 && new_text.contains(&value[1..]);
+        let is_lost = |value: &&str| {
+            let needed = if counts_matter { count(&expected, value).min(count(&old, value)) } else { 1 };
+            count(&new, value) < needed && !removed_names.contains(value) && !is_rejoined(value)
+        };
+        expected.keys().copied().filter(is_lost).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// Caches whether a data definition kept all its values, so that a table that many tests share is compared once.
+#[derive(Default)]
+pub struct DataGrowthCache(HashMap<(*const Unit, *const Unit), bool>);
+
+impl DataGrowthCache {
+    /// Returns whether the test and its helpers are unchanged, and its data lost no value.
+    pub fn has_only_gained_data(&mut self, old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
+        let mut has_kept_all = |old: &Unit, new: &Unit| {
+            *self.0.entry((old, new)).or_insert_with(|| {
+                let now = count_each(&new.body.values);
+                count_each(&old.body.values).iter().all(|(value, count)| now.get(value) >= Some(count))
+            })
+        };
+        old.marks == new.marks
+            && old.parts.len() == new.parts.len()
+            && old.parts.iter().zip(&new.parts).all(|(old, new)| {
+                if old.is_data {
+                    new.is_data && has_kept_all(old, new)
+                } else {
+                    old.tokens == new.tokens && old.body.has_same_control_flow(&new.body)
+                }
+            })
+    }
+}
+
+/// Counts how often each item occurs.
+pub fn count_each<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> HashMap<T, usize> {
+    let mut counts = HashMap::new();
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
+    counts
+}
