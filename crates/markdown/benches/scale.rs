@@ -1,6 +1,6 @@
-//! How the time and memory of reading and marking a plan grow with its size: `cargo bench --bench scale`.
+//! Measures how the time and memory to read and mark a plan grow with its size: `cargo bench --bench scale`.
 //!
-//! Each size is measured in a process of its own, so that its peak memory is its own too.
+//! Each size runs in a separate process, so that its peak memory is measured separately.
 
 use std::fmt::Write;
 use std::process::ExitCode;
@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use planproof_markdown::{Progress, mark_done, read_plan};
 use planproof_model::Choices;
 
-/// Ten times the plan may cost this many times as much.
+/// The maximum factor by which time or memory may grow when the plan is ten times larger.
 const LIMIT: f64 = 12.0;
-/// A machine's speed drifts, so the sizes take turns this often, and the median ratio counts.
+/// The number of times the two sizes alternate. Machine speed drifts, so the median ratio is used.
 const PAIRS: usize = 9;
 
-/// A name, the smaller count, what stands before the parts, and one part, in which `#N` is its number.
+/// Each case's name, smaller repeat count, opening text and repeated text, in which `#N` is the repetition's number.
 const SHAPES: [(&str, usize, &str, &str); 9] = [
     (
         "native slices",
@@ -55,7 +55,7 @@ fn main() -> ExitCode {
     if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Seconds a round, and the peak of resident memory in KiB.
+/// Runs `measure` in a child process. Returns the seconds per round and the peak resident memory in KiB.
 fn in_child(shape: usize, count: usize, rounds: usize) -> Option<(f64, f64)> {
     #[expect(clippy::disallowed_methods, reason = "the benchmark starts only itself")]
     let output = std::process::Command::new(std::env::current_exe().ok()?)

@@ -1,42 +1,47 @@
-//! A document as a tree of blocks. A heading holds its section, a list item what is indented under it, and a label
-//! such as `**Files:**` what follows it.
+//! Parses a document into a tree of blocks.
+//!
+//! A heading contains its section, a list item contains what is indented under it, and a label such as `**Files:**`
+//! contains what follows it. The tree is a flat list in document order, so a block's descendants directly follow it.
 
 use std::ops::Range;
 
 use crate::Problem;
-use crate::inline::{self, Label, Tick};
-use crate::lines::{Kind, Line};
+use crate::inline::{self, Checkbox, Label};
+use crate::lines::{Line, LineKind};
 
 const DEPTH_LIMIT: usize = 32;
 
+/// The markdown construct that a block is written as.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shape {
+    /// A heading, with its level.
     Heading(usize),
-    /// With its number, in an ordered list.
+    /// A list item, with its number if the list is ordered.
     Item(Option<String>),
     Paragraph,
-    /// With the index of its table's header row, unless it is that.
+    /// A table row, with the index of the table's header row. `None` for the header row itself.
     Row(Option<usize>),
-    /// With its language.
+    /// A code block, with its language in lower case.
     Code(String),
 }
 
 #[derive(Clone, Debug)]
 pub struct Block {
     pub shape: Shape,
-    /// Indexes of its own lines.
+    /// The indexes of the block's own lines, without those of its children.
     pub lines: Range<usize>,
-    /// Without markers. Only paragraphs and code keep their line breaks.
+    /// The text without list or heading markers. Only paragraphs and code keep their line breaks.
     pub text: String,
-    pub tick: Option<Tick>,
+    pub tick: Option<Checkbox>,
     pub label: Option<Label>,
     pub indent: usize,
     pub parent: Option<usize>,
-    /// The first block that it does not hold.
+    /// The index of the first block after this block's descendants.
     pub end: usize,
 }
 
 impl Block {
+    /// Returns the heading level, or `None` if the block is not a heading.
     pub fn level(&self) -> Option<usize> {
         if let Shape::Heading(level) = self.shape { Some(level) } else { None }
     }
@@ -49,28 +54,29 @@ impl Block {
         matches!(self.shape, Shape::Code(_))
     }
 
-    /// Its first line's number.
+    /// Returns the number of the block's first line, counted from 1.
     pub fn line(&self) -> usize {
         self.lines.start + 1
     }
 
-    /// What it says after its label, if it has one.
+    /// Returns the text after the label, or the whole text if there is no label.
     pub fn rest(&self) -> &str {
         self.label.as_ref().map_or(&self.text, |label| &label.rest)
     }
 
-    /// A paragraph that only leads into what follows it.
-    pub fn is_lead(&self) -> bool {
+    /// Returns whether this is a paragraph that only introduces what follows: a bare label, or text ending in a colon.
+    pub fn is_lead_in(&self) -> bool {
         self.shape == Shape::Paragraph
             && (self.rest().is_empty() || self.text.trim_end_matches('*').ends_with([':', '：']))
     }
 }
 
-/// The blocks of any document. One that is nested too deeply has none.
+/// Parses a document into blocks. Returns no blocks if the document is nested too deeply.
 pub fn of(text: &str) -> Vec<Block> {
     read(&crate::lines::split(text).0).unwrap_or_default()
 }
 
+/// Builds the block tree from classified lines. Fails if the nesting exceeds `DEPTH_LIMIT`.
 pub(crate) fn read(lines: &[Line<'_>]) -> Result<Vec<Block>, Problem> {
     let mut blocks: Vec<Block> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
@@ -83,9 +89,8 @@ pub(crate) fn read(lines: &[Line<'_>]) -> Result<Vec<Block>, Problem> {
             continue;
         };
         at = block.lines.end;
-        while let Some(last) = open.last().copied().filter(|last| !holds(&blocks, *last, &block)) {
+        while let Some(last) = open.pop_if(|last| !contains_block(&blocks, *last, &block)) {
             blocks[last].end = blocks.len();
-            open.pop();
         }
         if open.len() >= DEPTH_LIMIT {
             let message = format!("lists and sections are nested more than {DEPTH_LIMIT} deep here");
@@ -101,54 +106,57 @@ pub(crate) fn read(lines: &[Line<'_>]) -> Result<Vec<Block>, Problem> {
     Ok(blocks)
 }
 
-/// Whether `next`, which is not yet among the blocks, lies within the one at this index.
-fn holds(blocks: &[Block], index: usize, next: &Block) -> bool {
-    let (holder, first) = (&blocks[index], blocks.get(index + 1));
-    match holder.shape {
+/// Returns whether `next`, which is not yet in `blocks`, belongs inside the block at `index`.
+fn contains_block(blocks: &[Block], index: usize, next: &Block) -> bool {
+    let container = &blocks[index];
+    let first_child = blocks.get(index + 1);
+    match container.shape {
         Shape::Heading(level) => next.level().is_none_or(|next| next > level),
         _ if next.level().is_some() => false,
-        Shape::Item(_) => next.indent >= holder.indent + 2,
+        Shape::Item(_) => next.indent >= container.indent + 2,
         Shape::Row(_) | Shape::Code(_) => false,
-        Shape::Paragraph if next.indent < holder.indent => false,
-        Shape::Paragraph if !holder.is_lead() => {
-            let touches = first.unwrap_or(next).lines.start == holder.lines.end;
-            holder.label.is_some()
+        Shape::Paragraph if next.indent < container.indent => false,
+        Shape::Paragraph if !container.is_lead_in() => {
+            let touches = first_child.unwrap_or(next).lines.start == container.lines.end;
+            container.label.is_some()
                 && touches
                 && next.shape != Shape::Paragraph
-                && (next.tick.is_none() || first.is_some_and(|first| first.tick.is_some()))
+                && (next.tick.is_none() || first_child.is_some_and(|first_child| first_child.tick.is_some()))
         }
         Shape::Paragraph if next.shape == Shape::Paragraph => {
             let is_in_run =
                 blocks.last().is_some_and(|last| last.shape == Shape::Paragraph && last.lines.end == next.lines.start);
             let is_bold = |block: &Block| block.label.as_ref().is_some_and(|label| label.is_emphasised);
             !is_bold(next)
-                && if next.label.is_some() || next.is_lead() {
-                    is_bold(holder) && (first.is_none() || is_in_run)
+                && if next.label.is_some() || next.is_lead_in() {
+                    is_bold(container) && (first_child.is_none() || is_in_run)
                 } else {
-                    first.is_none() || is_in_run
+                    first_child.is_none() || is_in_run
                 }
         }
-        // Boxes after a plain list are a list of their own.
+        // Checkboxes after a plain list form a separate list.
         Shape::Paragraph => {
             next.tick.is_none()
-                || first.is_none_or(|first| {
-                    first.tick.is_some()
-                        || (first.is_item() && blocks.last().is_some_and(|last| last.lines.end == next.lines.start))
+                || first_child.is_none_or(|first_child| {
+                    first_child.tick.is_some()
+                        || (first_child.is_item()
+                            && blocks.last().is_some_and(|last| last.lines.end == next.lines.start))
                 })
         }
     }
 }
 
-/// The block that begins at this line, if one does. `list_margin` is the indent of the list item that is open.
+/// Parses the block that starts at line `at`, if any. `list_margin` is the indent of the innermost open list item.
 fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: &[Block]) -> Option<Block> {
     let line = &lines[at];
-    let end_of =
-        |goes_on: &dyn Fn(&Line<'_>) -> bool| at + 1 + lines[at + 1..].iter().take_while(|line| goes_on(line)).count();
+    let end_of = |continues: &dyn Fn(&Line<'_>) -> bool| {
+        at + 1 + lines[at + 1..].iter().take_while(|line| continues(line)).count()
+    };
     let joined = |range: Range<usize>| lines[range].iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
-    let follows_gap = lines[..at].last().is_none_or(|above| above.is_blank() || above.kind != Kind::Text);
+    let follows_gap = lines[..at].last().is_none_or(|above| above.is_blank() || above.kind != LineKind::Text);
     let mut tick = None;
     let (shape, end, text) = match line.kind {
-        Kind::Heading(level) => {
+        LineKind::Heading(level) => {
             let is_underlined = line.as_heading().is_none();
             (
                 Shape::Heading(level),
@@ -156,23 +164,25 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
                 line.as_heading().map_or(&*line.text, |(_, text)| text).to_owned(),
             )
         }
-        Kind::Fence => {
-            let end = end_of(&|next| next.kind == Kind::Code);
+        LineKind::Fence => {
+            let end = end_of(&|next| next.kind == LineKind::Code);
             let language = line.text.trim_start_matches(['`', '~', ' ']).split(' ').next().unwrap_or_default();
             let is_closed =
-                lines.get(end).is_some_and(|next| next.kind == Kind::Hidden && next.text.starts_with(['`', '~']));
+                lines.get(end).is_some_and(|next| next.kind == LineKind::Hidden && next.text.starts_with(['`', '~']));
             (Shape::Code(language.to_lowercase()), end + usize::from(is_closed), joined(at + 1..end))
         }
-        Kind::Text if line.is_blank() => return None,
-        Kind::Text if line.text.starts_with('|') => {
+        LineKind::Text if line.is_blank() => return None,
+        LineKind::Text if line.text.starts_with('|') => {
             if line.text.contains('-') && line.text.chars().all(|c| "|-: ".contains(c)) {
                 return None;
             }
-            let above = earlier.last().filter(|_| !follows_gap).map(|above| &above.shape);
-            let header = if let Some(Shape::Row(header)) = above { header.or(Some(earlier.len() - 1)) } else { None };
+            let header = match earlier.last().map(|above| &above.shape) {
+                Some(Shape::Row(header)) if !follows_gap => header.or(Some(earlier.len() - 1)),
+                _ => None,
+            };
             (Shape::Row(header), at + 1, line.text.to_string())
         }
-        Kind::Text => match inline::bullet(&line.text) {
+        LineKind::Text => match inline::bullet(&line.text) {
             Some(item) => {
                 let end = end_of(&|next| {
                     is_continuation(next) && (next.indent > line.indent || inline::label(&next.text).is_none())
@@ -182,15 +192,15 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
                 (Shape::Item(item.number.map(str::to_owned)), end, text.trim_end().to_owned())
             }
             None if follows_gap && line.indent >= list_margin.map_or(4, |margin| margin + 6) => {
-                let end = end_of(&|next| next.kind == Kind::Text && !next.is_blank() && next.indent >= line.indent);
+                let end = end_of(&|next| next.kind == LineKind::Text && !next.is_blank() && next.indent >= line.indent);
                 (Shape::Code(String::new()), end, joined(at..end))
             }
             None => {
-                let is_lead = |text: &str| {
+                let is_lead_in = |text: &str| {
                     text.trim_end_matches('*').ends_with([':', '：'])
                         || inline::label(text).is_some_and(|label| label.rest.is_empty())
                 };
-                let end = if is_lead(&line.text) {
+                let end = if is_lead_in(&line.text) {
                     at + 1
                 } else {
                     end_of(&|next| {
@@ -202,19 +212,19 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
                 (Shape::Paragraph, end, joined(at..end))
             }
         },
-        Kind::Code | Kind::FrontMatter | Kind::Hidden => return None,
+        LineKind::Code | LineKind::FrontMatter | LineKind::Hidden => return None,
     };
-    let label = matches!(shape, Shape::Item(_) | Shape::Paragraph).then(|| inline::label(&text)).flatten();
+    let label = if matches!(shape, Shape::Item(_) | Shape::Paragraph) { inline::label(&text) } else { None };
     Some(Block { shape, lines: at..end, text, tick, label, indent: line.indent, parent: None, end: 0 })
 }
 
-/// Whether the line carries on the sentence above it.
+/// Returns whether the line continues the paragraph or list item above it.
 fn is_continuation(line: &Line<'_>) -> bool {
-    let opens_a_part =
+    let starts_new_block =
         |label: Label| label.is_emphasised || pattern!(r"^(run|expect\w*|verify|files?|status)$").is_match(&label.name);
-    line.kind == Kind::Text
+    line.kind == LineKind::Text
         && !line.is_blank()
         && !line.text.starts_with('|')
         && inline::bullet(&line.text).is_none()
-        && !inline::label(&line.text).is_some_and(opens_a_part)
+        && !inline::label(&line.text).is_some_and(starts_new_block)
 }

@@ -1,20 +1,20 @@
-//! Reading a file that a person wrote, so that an edit gives back the same bytes.
+//! Decodes a file strictly, so that encoding it again gives the same bytes.
 
 use planproof_model::encoding::{self, Encoding};
 
 use crate::Problem;
 
-/// The text, with its byte-order mark if it has one. A file that is not text from end to end is refused.
+/// Returns the text, including any byte-order mark, and its encoding. Fails on a NUL or an invalid byte sequence.
 pub fn decode(bytes: &[u8]) -> Result<(String, Encoding), Problem> {
     let file = encoding::decode(bytes);
-    let fault = match file.text.find('\0') {
+    let error = match file.text.find('\0') {
         Some(offset) => Some((offset, "this is not text, or it is UTF-16 without a byte-order mark")),
         None if file.has_errors => file.text.find('\u{fffd}').map(|offset| (offset, "this line is not valid UTF-8")),
         None => None,
     };
-    if let Some((offset, why)) = fault {
+    if let Some((offset, message)) = error {
         let hint = "save the file as UTF-8: in your editor, or with `iconv -f ITS_ENCODING -t UTF-8`";
-        return Err(Problem::new(file.text[..offset].split('\n').count(), why, hint));
+        return Err(Problem::new(file.text[..offset].split('\n').count(), message, hint));
     }
     let mark = if file.has_byte_order_mark { "\u{feff}" } else { "" };
     Ok(([mark, &file.text].concat(), file.encoding))
@@ -27,7 +27,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_encoding_is_read_and_written_back_as_it_was() {
+    fn supported_encodings_round_trip() {
         for (bytes, text) in [
             (&b"caf\xc3\xa9"[..], "café"),
             (b"\xef\xbb\xbfa", "\u{feff}a"),
@@ -40,7 +40,7 @@ mod tests {
     }
 
     #[test]
-    fn another_encoding_is_refused_with_its_line() {
+    fn unsupported_encoding_is_rejected_with_its_line() {
         // Windows-1252, Windows-1250, damaged UTF-8, and UTF-16 without a mark.
         for bytes in [&b"a\ncaf\xe9"[..], b"a\nDoda\xe6 obs\xb3ug\xea", b"\xc3\xa9\n\xc3", b"\na\0"] {
             let problem = decode(bytes).unwrap_err();

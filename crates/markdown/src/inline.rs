@@ -1,39 +1,43 @@
-//! The small pieces within a line: bullets, boxes, labels, code spans and table cells.
+//! Parses the constructs within a line: bullets, checkboxes, labels, code spans and table cells.
 
 use std::ops::Range;
 
+/// The first line of a list item.
 pub struct Bullet<'a> {
-    /// For an ordered list, its digits.
+    /// The item's number, in an ordered list.
     pub number: Option<&'a str>,
-    pub tick: Option<Tick>,
-    /// Without the marker and the box.
+    pub tick: Option<Checkbox>,
+    /// The text after the list marker and the checkbox.
     pub text: &'a str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tick {
+pub struct Checkbox {
     pub is_done: bool,
-    /// Written `[ ]*`.
+    /// The checkbox is written `[ ]*`.
     pub is_optional: bool,
 }
 
-/// `line` is trimmed.
+/// Parses a line as a list item. `line` must be trimmed.
 pub fn bullet(line: &str) -> Option<Bullet<'_>> {
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let number = Some(&line[..line.len() - after_digits.len()]).filter(|digits| (1..=9).contains(&digits.len()));
     let rest = match number {
         Some(_) => after_digits.strip_prefix(['.', ')'])?,
-        None if line.starts_with(['☐', '☑', '☒']) || (line.starts_with('[') && tick(line).is_some()) => line,
+        None if line.starts_with(['☐', '☑', '☒']) || (line.starts_with('[') && parse_checkbox(line).is_some()) => {
+            line
+        }
         None => line.strip_prefix(['-', '*', '+', '•', '–', '—', '◦', '▪', '‣', '·', '●', '○', '−'])?,
     };
-    let (tick, text) = tick(rest.trim_start()).map_or((None, rest.trim_start()), |(tick, text)| (Some(tick), text));
-    (tick.is_some() || rest.starts_with(' ')).then_some(Bullet { number, tick, text })
+    let (tick, text) =
+        parse_checkbox(rest.trim_start()).map_or((None, rest.trim_start()), |(tick, text)| (Some(tick), text));
+    if tick.is_some() || rest.starts_with(' ') { Some(Bullet { number, tick, text }) } else { None }
 }
 
-/// The box that opens the text, and what follows it.
-pub fn tick(text: &str) -> Option<(Tick, &str)> {
+/// Parses the checkbox at the start of the text. Returns it and the remaining text.
+pub(crate) fn parse_checkbox(text: &str) -> Option<(Checkbox, &str)> {
     if let Some(rest) = text.strip_prefix(['☐', '☑', '☒']) {
-        let tick = Tick { is_done: !text.starts_with('☐'), is_optional: false };
+        let tick = Checkbox { is_done: !text.starts_with('☐'), is_optional: false };
         return Some((tick, rest.trim_start_matches('\u{fe0f}').trim_start()));
     }
     let (inner, rest) = text.strip_prefix('[')?.split_once(']').filter(|(inner, _)| inner.len() <= 6)?;
@@ -45,24 +49,32 @@ pub fn tick(text: &str) -> Option<(Tick, &str)> {
     let starred =
         rest.strip_prefix("\\*").or(rest.strip_prefix('*')).filter(|rest| rest.is_empty() || rest.starts_with(' '));
     let rest = starred.unwrap_or(rest);
-    (!rest.starts_with(['(', '[', ':'])).then(|| (Tick { is_done, is_optional: starred.is_some() }, rest.trim_start()))
+    // `[x](url)`, `[x][ref]` and `[x]: url` are links.
+    if rest.starts_with(['(', '[', ':']) {
+        return None;
+    }
+    Some((Checkbox { is_done, is_optional: starred.is_some() }, rest.trim_start()))
 }
 
+/// A name that introduces a value, as in `**Files:** a.rs`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
-    /// In lower case.
+    /// The name in lower case.
     pub name: String,
+    /// The text after the name and its colon.
     pub rest: String,
     pub is_emphasised: bool,
 }
 
-/// `**Name:** rest`, `**Name**: rest`, `_Name: rest_`, `Name: rest` or a lone `**Name**`.
+/// Parses `**Name:** rest`, `**Name**: rest`, `_Name: rest_`, `Name: rest` or a lone `**Name**`.
 pub fn label(text: &str) -> Option<Label> {
     let text = text.trim_start_matches(|c: char| c == ' ' || (!c.is_ascii() && !c.is_alphanumeric()));
     let inner = text.trim_start_matches(['*', '_']);
     let mark = &text[..text.len() - inner.len()];
-    let (name, rest) = if let Some((inside, after)) = (!mark.is_empty()).then(|| inner.split_once(mark)).flatten() {
-        match around_colon(inside) {
+    let (name, rest) = if !mark.is_empty()
+        && let Some((inside, after)) = inner.split_once(mark)
+    {
+        match split_at_colon(inside) {
             Some((name, more)) if mark == "_" && !more.is_empty() => {
                 (name, inner[inside.len() - more.len()..].trim_end_matches('_').to_owned())
             }
@@ -71,29 +83,38 @@ pub fn label(text: &str) -> Option<Label> {
             None => (inside, after[pattern!(r"^ ?(\([^()]{0,60}\))? ?[:：]").find(after)?.end()..].to_owned()),
         }
     } else {
-        let (name, rest) = around_colon(inner)?;
+        let (name, rest) = split_at_colon(inner)?;
         let is_spaced = rest.is_empty() || rest.starts_with([' ', '`']) || !name.is_ascii();
-        is_spaced.then(|| (name, rest.to_owned()))?
+        if !is_spaced {
+            return None;
+        }
+        (name, rest.to_owned())
     };
     let name = name.trim_start_matches(|c: char| !c.is_ascii() && !c.is_alphanumeric()).trim();
-    (name.len() <= 90 && name.starts_with(char::is_alphabetic) && !name.contains('`')).then(|| Label {
+    if name.len() > 90 || !name.starts_with(char::is_alphabetic) || name.contains('`') {
+        return None;
+    }
+    Some(Label {
         name: name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase(),
         rest: rest.trim().to_owned(),
         is_emphasised: !mark.is_empty(),
     })
 }
 
-/// What stands before and after the first colon, narrow or wide.
-fn around_colon(text: &str) -> Option<(&str, &str)> {
+/// Splits the text at its first ASCII or full-width colon.
+fn split_at_colon(text: &str) -> Option<(&str, &str)> {
     let mut starts = memchr::memchr2_iter(b':', "：".as_bytes()[0], text.as_bytes());
     starts.find_map(|at| Some((&text[..at], text[at..].strip_prefix([':', '：'])?)))
 }
 
-/// The content of the code span that opens the text, and what follows it.
+/// Parses the code span at the start of the text. Returns its content and the remaining text.
 pub fn code_span(text: &str) -> Option<(&str, &str)> {
     let inner = text.trim_start_matches('`');
     let width = text.len() - inner.len();
-    let mut from = (1..=8).contains(&width).then_some(0)?;
+    if !(1..=8).contains(&width) {
+        return None;
+    }
+    let mut from = 0;
     loop {
         let start = from + inner[from..].find('`')?;
         let run = inner[start..].len() - inner[start..].trim_start_matches('`').len();
@@ -104,7 +125,7 @@ pub fn code_span(text: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// Each code span's place, with its backticks, and its content.
+/// Returns each code span's byte range, including the backticks, and its content.
 pub fn code_spans(text: &str) -> Vec<(Range<usize>, &str)> {
     let (mut spans, mut rest) = (Vec::new(), text);
     while let Some(found) = memchr::memchr(b'`', rest.as_bytes()) {
@@ -116,46 +137,48 @@ pub fn code_spans(text: &str) -> Vec<(Range<usize>, &str)> {
     spans
 }
 
-/// The text with all but its code spans changed.
-pub fn outside_spans(text: &str, change: impl Fn(&str) -> String) -> String {
+/// Applies `change` to the text between code spans, and copies the spans unchanged.
+pub(crate) fn map_outside_code_spans(text: &str, change: impl Fn(&str) -> String) -> String {
     let (mut result, mut copied) = (String::new(), 0);
-    for (place, _) in code_spans(text) {
-        result.extend([&change(&text[copied..place.start]), &text[place.clone()]]);
-        copied = place.end;
+    for (range, _) in code_spans(text) {
+        result.extend([&change(&text[copied..range.start]), &text[range.clone()]]);
+        copied = range.end;
     }
     result + &change(&text[copied..])
 }
 
-/// The words of the text in lower case, without emphasis, and with a lone backtick in place of each code span.
+/// Normalises text for pattern matching: lower case, single spaces, no emphasis, and one backtick for each code span.
 pub fn prose(text: &str) -> String {
     let (mut words, mut copied) = (String::new(), 0);
-    for (place, _) in code_spans(text) {
-        words.extend([&text[copied..place.start], "`"]);
-        copied = place.end;
+    for (range, _) in code_spans(text) {
+        words.extend([&text[copied..range.start], "`"]);
+        copied = range.end;
     }
     words.push_str(&text[copied..]);
     words.to_lowercase().replace(['*', '\n'], " ").replace('’', "'").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The text without bold, strikes and the targets of links.
+/// Removes bold markers, strikethrough markers and link targets.
 pub fn plain(text: &str) -> String {
     pattern!(r"\[([^\[\]]*)\]\([^()]*\)").replace_all(text, "$1").replace("**", "").replace("~~", "").trim().to_owned()
 }
 
-/// The places of a table row's cells, between its bars.
+/// Returns the byte range of each cell of a table row, without the pipes.
 pub fn cells(row: &str) -> Vec<Range<usize>> {
     let bars = row.match_indices('|').map(|(at, _)| at).filter(|at| !row[..*at].ends_with('\\'));
-    let last_is_open = !row.trim_end().ends_with('|');
-    let bars: Vec<_> = bars.chain(last_is_open.then_some(row.len())).collect();
+    let mut bars: Vec<_> = bars.collect();
+    if !row.trim_end().ends_with('|') {
+        bars.push(row.len());
+    }
     bars.windows(2).map(|pair| pair[0] + 1..pair[1]).collect()
 }
 
-/// The text in lower case, without the punctuation and emoji around it.
+/// Returns the text in lower case, without leading and trailing punctuation and emoji.
 pub fn words(text: &str) -> String {
     text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase()
 }
 
-/// Whether the text says that there is nothing to list.
+/// Returns whether the text says that there is nothing to list, as "None" and "N/A" do.
 pub fn is_none(text: &str) -> bool {
     !text.starts_with('`')
         && pattern!(r"^((none|nothing|n/a|no (new |code )?(files?|changes?)|verif\w+ only|无|なし|нет|keine|ninguno|nenhum|aucun)($|[ .,;:(*_—–-])|$)").is_match(&words(text))

@@ -1,8 +1,16 @@
-//! Reading plans and backlogs as people write them, and changing them without touching any other byte.
+//! Reads plans and backlogs as people write them, and edits them without changing any other byte.
+//!
+//! [`read_plan`] parses a plan in any supported dialect. [`mark_done`] and [`unmark`] write and remove its progress
+//! marks. [`backlog::BacklogFile`] reads and rewrites the backlog. [`blocks`], [`sections`] and [`inline`] parse any
+//! markdown document.
+//!
+//! The crate does no I/O and must not panic on any text. An edit preserves the line endings and the byte-order mark.
 //!
 //! Internal to planproof: this crate has no stable API.
 
-/// A pattern that is compiled once. It is matched with text in lower case, and its `\b` is ASCII's.
+/// Concatenates its arguments into a regex that is compiled once, on first use.
+///
+/// Patterns are usually matched against lower-case text. `\b`, `\w` and `\d` are ASCII-only.
 #[macro_export]
 macro_rules! pattern {
     ($($source:expr),+ $(,)?) => {{
@@ -28,11 +36,13 @@ pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
 pub use plan::{LINE_LIMIT, Reading, SIZE_LIMIT, lacks_slices, read_plan};
 pub use plan::{frame, template};
 
-/// Something wrong with a file, or likely to be.
+/// An error or a warning about one line of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
+    /// The line number, counted from 1.
     pub line: usize,
     pub message: String,
+    /// How to fix the problem.
     pub hint: String,
 }
 

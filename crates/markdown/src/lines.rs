@@ -1,6 +1,6 @@
-//! A document as lines, each with its bytes and its part in the markdown.
+//! Splits a document into lines, and classifies each as text, heading, code, front matter or hidden.
 //!
-//! This is more forgiving than `CommonMark`, to which one missing fence or a non-breaking space can hide whole tasks.
+//! This is more lenient than `CommonMark`, where one missing fence or a non-breaking space can hide whole tasks.
 
 mod fences;
 mod tags;
@@ -10,39 +10,41 @@ use std::ops::Range;
 
 use self::fences::Fences;
 use crate::Problem;
-use crate::names::Name;
+use crate::names::NumberedTitle;
 
+/// The role of a line in the document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum LineKind {
     Text,
     Heading(usize),
     /// The line that opens a code block.
     Fence,
     Code,
     FrontMatter,
-    /// A comment, or a line that only closes or underlines something.
+    /// A line without content: a comment, a closing fence, a horizontal rule or a heading's underline.
     Hidden,
 }
 
 #[derive(Clone, Debug)]
 pub struct Line<'a> {
+    /// The line number, counted from 1.
     pub number: usize,
-    /// Where `raw` begins in the document.
+    /// The byte offset of `raw` in the document.
     pub start: usize,
-    /// As it is written, without its `ending`.
+    /// The original text, without the line ending.
     pub raw: &'a str,
     pub ending: &'a str,
-    /// Trimmed, and with plain spaces.
+    /// The trimmed text, without invisible characters and with all white space turned into ASCII spaces.
     pub text: Cow<'a, str>,
     pub indent: usize,
-    pub kind: Kind,
+    pub kind: LineKind,
 }
 
 impl<'a> Line<'a> {
     fn new(number: usize, start: usize, raw: &'a str, ending: &'a str) -> Self {
         let is_invisible = |c: char| matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}');
         let trimmed = raw.trim_matches(|c: char| c.is_whitespace() || is_invisible(c));
-        // Without an early exit, many bytes are tested at a time.
+        // `fold` has no early exit, unlike `all`, so the compiler can vectorise it.
         let is_plain = trimmed.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
         let text = if !is_plain && trimmed.contains(|c: char| c != ' ' && (c.is_whitespace() || is_invisible(c))) {
             let visible = trimmed.chars().filter(|c| !is_invisible(*c));
@@ -51,24 +53,24 @@ impl<'a> Line<'a> {
             Cow::Borrowed(trimmed)
         };
         let indent = raw.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum();
-        Self { number, start, raw, ending, text, indent, kind: Kind::Text }
+        Self { number, start, raw, ending, text, indent, kind: LineKind::Text }
     }
 
     pub fn is_blank(&self) -> bool {
         self.text.is_empty()
     }
 
-    /// Where the next line begins.
+    /// Returns the byte offset of the next line.
     pub fn end(&self) -> usize {
         self.start + self.raw.len() + self.ending.len()
     }
 
-    /// The place in the document of a stretch of `raw`.
-    pub fn place(&self, within: Range<usize>) -> Range<usize> {
+    /// Converts a byte range within `raw` to a byte range within the document.
+    pub fn document_range(&self, within: Range<usize>) -> Range<usize> {
         self.start + within.start..self.start + within.end
     }
 
-    /// The level and the words of a line that is written as a heading, wherever it stands.
+    /// Returns the level and text of a line written as a `#` heading, even if the line is inside a code block.
     pub fn as_heading(&self) -> Option<(usize, &str)> {
         let rest = self.text.trim_start_matches('#');
         let level = self.text.len() - rest.len();
@@ -81,7 +83,7 @@ impl<'a> Line<'a> {
     }
 }
 
-/// Refuses a document with more lines than `limit`, since each line costs far more memory than its bytes.
+/// Fails if the document has more than `limit` lines. A parsed line needs far more memory than its bytes.
 pub fn check_length(document: &str, limit: usize) -> Result<(), Problem> {
     let bytes = document.as_bytes();
     let mut ends = memchr::memchr2_iter(b'\r', b'\n', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
@@ -93,32 +95,34 @@ pub fn check_length(document: &str, limit: usize) -> Result<(), Problem> {
     }
 }
 
-/// The lines, and what had to be guessed to read them.
+/// Returns the classified lines, and a warning for each code block whose end had to be guessed.
 pub fn split(document: &str) -> (Vec<Line<'_>>, Vec<Problem>) {
-    let mut lines = cut(document);
-    let body = Fences::new(&lines).wrapped(&lines).unwrap_or(0..lines.len());
+    let mut lines = split_unclassified(document);
+    let body = Fences::new(&lines).wrapping_fence_body(&lines).unwrap_or(0..lines.len());
     let margin = lines[body.clone()].iter().filter(|line| !line.is_blank()).map(|line| line.indent).min().unwrap_or(0);
     for (at, line) in lines.iter_mut().enumerate() {
         line.indent = line.indent.saturating_sub(margin);
-        line.kind = if body.contains(&at) { Kind::Text } else { Kind::Hidden };
+        line.kind = if body.contains(&at) { LineKind::Text } else { LineKind::Hidden };
     }
-    let is_named =
-        |line: &Line<'_>| line.as_heading().is_some_and(|(level, text)| level > 1 && Name::of(text).is_some());
+    let is_named = |line: &Line<'_>| {
+        line.as_heading().is_some_and(|(level, text)| level > 1 && NumberedTitle::parse(text).is_some())
+    };
     if lines.iter().any(tags::opens_task) && !lines.iter().any(is_named) {
         tags::rewrite(&mut lines[body.clone()]);
     }
-    let guesses = classify(&mut lines[body]);
-    (lines, guesses)
+    let parse_warnings = classify(&mut lines[body]);
+    (lines, parse_warnings)
 }
 
-/// The place of what a fence around the whole document holds, or else of all of it.
-pub fn unwrapped(document: &str) -> Range<usize> {
-    let lines = cut(document);
+/// Returns the byte range inside a fence that wraps the whole document, or the full range if there is no such fence.
+pub fn unfenced_range(document: &str) -> Range<usize> {
+    let lines = split_unclassified(document);
     let start = |at: usize| lines.get(at).map_or(document.len(), |line| line.start);
-    Fences::new(&lines).wrapped(&lines).map_or(0..document.len(), |body| start(body.start)..start(body.end))
+    Fences::new(&lines).wrapping_fence_body(&lines).map_or(0..document.len(), |body| start(body.start)..start(body.end))
 }
 
-fn cut(document: &str) -> Vec<Line<'_>> {
+/// Splits the document at its line endings, without classifying the lines.
+fn split_unclassified(document: &str) -> Vec<Line<'_>> {
     let mut rest = document.trim_start_matches('\u{feff}');
     let mut lines = Vec::new();
     while !rest.is_empty() {
@@ -131,72 +135,77 @@ fn cut(document: &str) -> Vec<Line<'_>> {
     lines
 }
 
+/// Sets the kind of each line. Returns a warning for each unclosed code block.
 fn classify(lines: &mut [Line<'_>]) -> Vec<Problem> {
-    let matter = front_matter(lines).unwrap_or(0..0);
+    let front_matter = find_front_matter(lines).unwrap_or(0..0);
     let mut last_comment_end = None;
     let find_comment_end = |lines: &[Line<'_>]| lines.iter().rposition(|line| line.text.contains("-->"));
-    let (mut fences, mut guesses, mut at) = (Fences::new(lines), Vec::new(), 0);
+    let (mut fences, mut parse_warnings, mut at) = (Fences::new(lines), Vec::new(), 0);
     while at < lines.len() {
         let take = |lines: &mut [Line<'_>], end: usize, kind| {
             lines[at..end].iter_mut().for_each(|line| line.kind = kind);
             end
         };
-        at = if matter.contains(&at) {
-            take(lines, matter.end, Kind::FrontMatter)
+        at = if front_matter.contains(&at) {
+            take(lines, front_matter.end, LineKind::FrontMatter)
         } else if let Some(block) = fences.block_at(lines, at) {
-            let end = take(lines, block.end, Kind::Code);
-            lines[at].kind = Kind::Fence;
+            let end = take(lines, block.end, LineKind::Code);
+            lines[at].kind = LineKind::Fence;
             if block.is_closed {
-                lines[end - 1].kind = Kind::Hidden;
+                lines[end - 1].kind = LineKind::Hidden;
             } else {
                 let message =
-                    format!("this code block is never closed; it is taken to end at line {}", lines[end - 1].number);
-                guesses.push(Problem::new(lines[at].number, message, "close it with ```"));
+                    format!("this code block is never closed; it is assumed to end at line {}", lines[end - 1].number);
+                parse_warnings.push(Problem::new(lines[at].number, message, "close it with ```"));
             }
             end
         } else if lines[at].text.starts_with("<!--")
             && Some(at) <= *last_comment_end.get_or_insert_with(|| find_comment_end(lines))
         {
             let length = lines[at..].iter().position(|line| line.text.contains("-->")).unwrap_or(0);
-            take(lines, at + length + 1, Kind::Hidden)
+            take(lines, at + length + 1, LineKind::Hidden)
         } else {
             classify_text(lines, at);
-            fences.note(&lines[at]);
+            fences.record_numbering(&lines[at]);
             at + 1
         };
     }
-    guesses
+    parse_warnings
 }
 
+/// Recognises a heading or a horizontal rule at line `at`. An underline turns the line above into a heading.
 fn classify_text(lines: &mut [Line<'_>], at: usize) {
-    if let Some((level, _)) = lines[at].as_heading().filter(|_| lines[at].indent < 4) {
-        lines[at].kind = Kind::Heading(level);
+    if lines[at].indent < 4
+        && let Some((level, _)) = lines[at].as_heading()
+    {
+        lines[at].kind = LineKind::Heading(level);
         return;
     }
     let is_rule = |mark: char| lines[at].text.len() >= 3 && lines[at].text.chars().all(|c| c == mark || c == ' ');
     let Some(mark) = ['=', '-', '*', '_'].into_iter().find(|mark| is_rule(*mark)) else { return };
-    lines[at].kind = Kind::Hidden;
+    lines[at].kind = LineKind::Hidden;
     let Some((above, earlier)) = lines[..at].split_last_mut() else { return };
-    let stands_alone = earlier.last().is_none_or(|line| line.is_blank() || line.kind != Kind::Text);
+    let stands_alone = earlier.last().is_none_or(|line| line.is_blank() || line.kind != LineKind::Text);
     // Dashes under a sentence are more often a rule than an underline.
     let is_title = || {
-        Name::of(&above.text).is_some_and(|name| !name.word.is_empty())
+        NumberedTitle::parse(&above.text).is_some_and(|name| !name.word.is_empty())
             || above.text.split(' ').count() <= 4 && !above.text.contains([':', '.'])
     };
-    if above.kind == Kind::Text && above.indent < 4 && above.text.starts_with(char::is_alphanumeric) && stands_alone {
+    if above.kind == LineKind::Text && above.indent < 4 && above.text.starts_with(char::is_alphanumeric) && stands_alone
+    {
         match mark {
-            '=' => above.kind = Kind::Heading(1),
-            '-' if is_title() => above.kind = Kind::Heading(2),
+            '=' => above.kind = LineKind::Heading(1),
+            '-' if is_title() => above.kind = LineKind::Heading(2),
             _ => {}
         }
     }
 }
 
-/// The lines of the YAML at the top. Below a preamble it counts only if it holds todos.
-fn front_matter(lines: &[Line<'_>]) -> Option<Range<usize>> {
+/// Finds the lines of the YAML front matter. After a preamble, front matter is accepted only if it has `todos`.
+fn find_front_matter(lines: &[Line<'_>]) -> Option<Range<usize>> {
     let is_key = |line: &Line<'_>| pattern!(r"^[A-Za-z_][\w-]*:( |$)").is_match(&line.text);
     let open = lines.windows(2).take(30).position(|pair| pair[0].text == "---" && is_key(&pair[1]))?;
     let close = open + 1 + lines[open + 1..].iter().position(|line| line.indent == 0 && line.text == "---")?;
     let has_todos = lines[open..close].iter().any(|line| line.text.eq_ignore_ascii_case("todos:"));
-    (has_todos || lines[..open].iter().all(Line::is_blank)).then_some(open..close + 1)
+    if has_todos || lines[..open].iter().all(Line::is_blank) { Some(open..close + 1) } else { None }
 }

@@ -1,56 +1,61 @@
-//! How a heading numbers itself: "Task 2: Add mul", "3.1 Parser", "第二步".
+//! Parses numbered titles such as "Task 2: Add mul", "3.1 Parser" and "第二步".
 
 use planproof_model::text::is_among;
 
 use crate::inline;
 
-/// What a word that is followed by a number says of its section.
+/// The meaning of the word before a title's number. The variants go from most to least likely to be a slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
     Slice,
     Task,
     /// A step, or a group of them such as a phase.
     Stage,
-    /// A word that is not known, perhaps for being in another language.
+    /// An unrecognised word, possibly in another language.
     Unknown,
-    /// No word at all.
+    /// A bare number.
     Number,
-    /// Something that is numbered and is no work, such as a decision.
+    /// A numbered thing that is not work, such as a decision.
     Remark,
 }
 
+/// A title split into its parts: "Task 2: Add mul" has the word "task", the id "2" and the title "Add mul".
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Name {
-    /// In lower case. Empty for a bare number.
+pub struct NumberedTitle {
+    /// The word before the id, in lower case. Empty for a bare number.
     pub word: String,
     pub rank: Rank,
     pub id: String,
     pub title: String,
-    /// Punctuation or the line's end follows the id, unlike in "Phase 1 dependencies".
-    pub is_set_off: bool,
+    /// The id is followed by punctuation or the end of the line, unlike in "Phase 1 dependencies".
+    pub has_separator: bool,
 }
 
-impl Name {
-    pub fn of(heading: &str) -> Option<Self> {
+impl NumberedTitle {
+    /// Parses the text of a heading or list item. Returns `None` if it is not numbered.
+    pub fn parse(heading: &str) -> Option<Self> {
         let plain = inline::plain(heading);
-        let text = inline::tick(plain.trim_start_matches(['-', ' '])).map_or(plain.as_str(), |(_, rest)| rest);
+        let text =
+            inline::parse_checkbox(plain.trim_start_matches(['-', ' '])).map_or(plain.as_str(), |(_, rest)| rest);
         let text = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-        Self::ordinal(text).or_else(|| Self::worded(text)).or_else(|| {
-            let numbered = Self::numbered(text)?;
+        Self::parse_ordinal(text).or_else(|| Self::parse_word_first(text)).or_else(|| {
+            let outer = Self::parse_number_first(text)?;
             // As in "4.1 Phase 1: Storage".
             Some(
-                Self::worded(&numbered.title)
-                    .filter(|inner| inner.rank <= Rank::Stage && inner.is_set_off)
-                    .unwrap_or(numbered),
+                Self::parse_word_first(&outer.title)
+                    .filter(|inner| inner.rank <= Rank::Stage && inner.has_separator)
+                    .unwrap_or(outer),
             )
         })
     }
 
-    /// The name and its id, if that is a whole number.
-    pub fn counted(heading: &str) -> Option<(Self, u32)> {
-        // Most headings have no digit at all, and that is soon seen.
-        let name =
-            heading.contains(|c: char| c.is_ascii_digit() || han_digit(c).is_some()).then(|| Self::of(heading))??;
+    /// Parses a title whose id is an integer, and returns that integer too.
+    pub fn parse_with_number(heading: &str) -> Option<(Self, u32)> {
+        // Fast path: most headings contain no digit.
+        if !heading.contains(|c: char| c.is_ascii_digit() || han_digit(c).is_some()) {
+            return None;
+        }
+        let name = Self::parse(heading)?;
         let number = name.id.parse().ok()?;
         Some((name, number))
     }
@@ -58,20 +63,22 @@ impl Name {
     fn new(word: &str, rank: Rank, id: &str, rest: &str) -> Self {
         const SEPARATORS: &str = ":：-–—).、·|→";
         let title = rest.trim_start_matches(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
-        let is_set_off = rest.trim_start().chars().next().is_none_or(|next| !next.is_alphanumeric() && next != '`');
-        Self { word: word.to_owned(), rank, id: id.to_owned(), title: title.trim_end().to_owned(), is_set_off }
+        let has_separator = rest.trim_start().chars().next().is_none_or(|next| !next.is_alphanumeric() && next != '`');
+        Self { word: word.to_owned(), rank, id: id.to_owned(), title: title.trim_end().to_owned(), has_separator }
     }
 
-    fn worded(text: &str) -> Option<Self> {
+    /// Parses a title whose id follows a word: "Task 2: Add mul".
+    fn parse_word_first(text: &str) -> Option<Self> {
         let text = pattern!(r"(?i-u)^(implementation|work|plan) ").find(text).map_or(text, |lead| &text[lead.end()..]);
         let (word, after) = text.split_at(text.find(|c: char| !c.is_alphabetic() || han_digit(c).is_some())?);
-        let (word, rest) = (word.to_lowercase(), after.trim_start_matches([' ', '#', '№', '-', '_']));
+        let word = word.to_lowercase();
+        let rest = after.trim_start_matches([' ', '#', '№', '-', '_']);
         let rank = rank(&word);
         if word.is_empty() || (word.is_ascii() && rest.len() == after.len() && rank > Rank::Stage) {
             return None;
         }
         if let Some((id, rest)) = han_number(rest) {
-            return Some(Self::new(&word, rank, &id, rest)).filter(|name| name.is_set_off && rank <= Rank::Stage);
+            return Some(Self::new(&word, rank, &id, rest)).filter(|name| name.has_separator && rank <= Rank::Stage);
         }
         let form = if rank == Rank::Slice {
             pattern!(r"^[0-9A-Za-z.]+")
@@ -80,12 +87,14 @@ impl Name {
         };
         let id = form.find(rest)?.as_str().trim_end_matches('.');
         let name = Self::new(&word, rank, id, &rest[id.len()..]);
-        let is_letters = || pattern!(r"^([A-Z]|[IVX]+)$").is_match(id) && name.is_set_off;
+        let is_letters = || pattern!(r"^([A-Z]|[IVX]+)$").is_match(id) && name.has_separator;
         let is_id = id.contains(|c: char| c.is_ascii_digit()) || is_letters() || (rank == Rank::Slice && id.len() == 1);
-        (is_id && id.len() <= 16 && !id.starts_with('.') && (name.is_set_off || rank <= Rank::Stage)).then_some(name)
+        let is_valid = is_id && id.len() <= 16 && !id.starts_with('.') && (name.has_separator || rank <= Rank::Stage);
+        if is_valid { Some(name) } else { None }
     }
 
-    fn numbered(text: &str) -> Option<Self> {
+    /// Parses a title that starts with its id: "3.1 Parser".
+    fn parse_number_first(text: &str) -> Option<Self> {
         let found =
             pattern!(r"^((?:[A-Z]{1,2}-?)?\d{1,3}(?:\.\d{1,3}){0,3}[a-z]?)(?:[.)] |[:：、]|\.[^\d\x00-\x7f]| |$)")
                 .captures(text);
@@ -100,15 +109,15 @@ impl Name {
         }
     }
 
-    /// Where the number comes before the word: "第1步", "2단계".
-    fn ordinal(text: &str) -> Option<Self> {
+    /// Parses a title whose number precedes the word: "第1步", "2단계".
+    fn parse_ordinal(text: &str) -> Option<Self> {
         let found =
             pattern!(r"^第? ?(\d{1,3}|[一二三四五六七八九十]{1,3}) ?(步骤|步|阶段|階段|段階|단계)").captures(text)?;
         let id = han_number(&found[1]).map_or_else(|| found[1].to_owned(), |(id, _)| id);
         Some(Self::new(&found[2], Rank::Stage, &id, &text[found[0].len()..]))
     }
 
-    /// The "3" of "3.1".
+    /// Returns the id up to its first dot: "3" for "3.1".
     pub fn major(&self) -> &str {
         self.id.split('.').next().unwrap_or_default()
     }
@@ -138,7 +147,7 @@ fn han_digit(c: char) -> Option<usize> {
         .map(|index| index + 1)
 }
 
-/// The Chinese numeral that opens the text, in digits, and what follows it.
+/// Parses the Chinese numeral at the start of the text. Returns it in ASCII digits, and the remaining text.
 fn han_number(text: &str) -> Option<(String, &str)> {
     let rest = text.trim_start_matches(|c| han_digit(c).is_some());
     let number = match text[..text.len() - rest.len()].chars().filter_map(han_digit).collect::<Vec<_>>()[..] {
@@ -170,11 +179,11 @@ mod tests {
             ("T001 Make it", Rank::Number, "T001", "Make it"),
             ("Decision 1: Store", Rank::Remark, "1", "Store"),
         ] {
-            let name = Name::of(heading).unwrap();
+            let name = NumberedTitle::parse(heading).unwrap();
             assert_eq!((name.rank, name.id.as_str(), name.title.as_str()), (rank, id, title));
         }
         for heading in ["Phase Dependencies", "Task a user", "Python 3 support", "2026 goals", "OAuth2 flow", "Tasks"] {
-            assert_eq!(Name::of(heading), None, "{heading}");
+            assert_eq!(NumberedTitle::parse(heading), None, "{heading}");
         }
     }
 }

@@ -1,43 +1,52 @@
-//! An entry of planproof's own in a file that people write in too, such as a list of known issues.
+//! Maintains an entry written by planproof in a file that people also edit, such as a list of known issues.
 
 use crate::backlog::as_text;
 use crate::sections::{self, Section};
 
+/// Describes an entry that consists of a heading and a list of fields.
 pub struct Notice<'a> {
+    /// The level of the entry's heading.
     pub level: usize,
-    /// The words that its heading opens with, by which it is found again.
+    /// The start of the heading, which identifies the entry in the document.
     pub key: &'a str,
-    /// The names of all fields that are ours.
+    /// The names of the fields that planproof writes. All other lines of the entry belong to the user.
     pub names: &'a [&'a str],
 }
 
 impl Notice<'_> {
-    /// The document with this entry once, in place of an earlier one. What a person has added to it stays.
+    /// Returns the document with this entry added or replaced. Lines that a user added to the entry are kept.
+    ///
+    /// `values` has one value for each of `names`. A new entry goes before any section of resolved entries.
     pub fn put(&self, document: &str, title: &str, values: &[&str]) -> String {
         let newline = sections::newline(document);
         let field = |(name, value): (&&str, &&str)| format!("- **{name}:** {}{newline}", as_text(value));
         let fields: String = self.names.iter().zip(values).map(field).collect();
-        let ours = format!("{} {} {}{newline}{fields}", "#".repeat(self.level), self.key, as_text(title));
+        let generated = format!("{} {} {}{newline}{fields}", "#".repeat(self.level), self.key, as_text(title));
         if let Some(old) = self.find(document) {
-            return [&document[..old.place.start], &ours, &self.theirs(document, &old), &document[old.place.end..]]
-                .concat();
+            return [
+                &document[..old.place.start],
+                &generated,
+                &self.user_lines(document, &old),
+                &document[old.place.end..],
+            ]
+            .concat();
         }
-        let is_put_away = |section: &Section| {
+        let is_archive = |section: &Section| {
             (2..self.level).contains(&section.level)
                 && pattern!(r"^(recently )?(resolved|fixed|closed|archive)").is_match(&section.name)
         };
-        match sections::of(document).into_iter().find(is_put_away) {
-            Some(next) => [&document[..next.place.start], &ours, newline, &document[next.place.start..]].concat(),
-            None if document.trim().is_empty() => ours,
-            None => [document, if document.ends_with('\n') { "" } else { newline }, newline, &ours].concat(),
+        match sections::of(document).into_iter().find(is_archive) {
+            Some(next) => [&document[..next.place.start], &generated, newline, &document[next.place.start..]].concat(),
+            None if document.trim().is_empty() => generated,
+            None => [document, if document.ends_with('\n') { "" } else { newline }, newline, &generated].concat(),
         }
     }
 
-    /// The document without this entry. One that a person has added to stays, as resolved.
+    /// Returns the document without this entry. An entry that a user added lines to is kept and marked as resolved.
     pub fn settle(&self, document: &str) -> String {
         let Some(old) = self.find(document) else { return document.to_owned() };
         let (before, after) = (&document[..old.place.start], &document[old.place.end..]);
-        if !self.theirs(document, &old).trim().is_empty() {
+        if !self.user_lines(document, &old).trim().is_empty() {
             return [before, &document[old.place].replacen("**Status:** Active", "**Status:** Resolved", 1), after]
                 .concat();
         }
@@ -54,9 +63,10 @@ impl Notice<'_> {
         sections::of(document).into_iter().find(|section| section.title.starts_with(self.key))
     }
 
-    fn theirs(&self, document: &str, old: &Section) -> String {
-        let is_ours = |line: &str| self.names.iter().any(|name| line.starts_with(&format!("- **{name}:**")));
-        document[old.content..old.place.end].split_inclusive('\n').filter(|line| !is_ours(line)).collect()
+    /// Returns the lines of the existing entry that planproof did not write.
+    fn user_lines(&self, document: &str, old: &Section) -> String {
+        let is_generated = |line: &str| self.names.iter().any(|name| line.starts_with(&format!("- **{name}:**")));
+        document[old.content..old.place.end].split_inclusive('\n').filter(|line| !is_generated(line)).collect()
     }
 }
 
@@ -67,7 +77,7 @@ mod tests {
     const NOTICE: Notice<'_> = Notice { level: 3, key: "A-1 is blocked:", names: &["Status", "Cause"] };
 
     #[test]
-    fn a_notice_is_there_once_and_leaves_no_trace() {
+    fn notice_is_written_once_and_removed_completely() {
         for document in ["", "# Issues\n", "# Issues\r\n\r\n## Active\r\n\r\n## Resolved\r\n### Old\r\n", "- one\n\n"] {
             let twice = NOTICE.put(&NOTICE.put(document, "x", &["Active", "first"]), "x", &["Active", "second\n### B"]);
             assert_eq!(
@@ -80,7 +90,7 @@ mod tests {
     }
 
     #[test]
-    fn what_a_person_adds_to_it_stays() {
+    fn lines_added_by_a_user_are_kept() {
         let edited = NOTICE.put("", "x", &["Active", "first"]) + "I think it is the cache.\n";
         let settled = NOTICE.settle(&NOTICE.put(&edited, "x", &["Active", "second"]));
         assert_eq!(

@@ -1,4 +1,4 @@
-//! Reading a plan, whichever tool or person wrote it.
+//! Parses a plan in any supported dialect into a `Plan`, with errors and warnings.
 
 mod commands;
 mod criteria;
@@ -25,34 +25,38 @@ use planproof_model::{Criterion, Plan};
 use self::source::Source;
 use self::topics::Topic;
 use crate::blocks::Shape;
-use crate::lines::{Kind, Line};
+use crate::lines::{Line, LineKind};
 use crate::{Problem, inline};
 
-/// The largest plan, in bytes.
+/// The maximum size of a plan, in bytes.
 pub const SIZE_LIMIT: usize = 8 << 20;
+/// The maximum number of lines in a plan.
 pub const LINE_LIMIT: usize = 100_000;
 const SLICE_LIMIT: usize = 1000;
 
+/// A parsed plan and its diagnostics.
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
     pub plan: Plan,
-    /// For each slice's id, the paths that it speaks of without listing them.
+    /// The paths that each slice mentions but does not list among its files, by slice id.
     pub mentions: HashMap<String, Vec<String>>,
-    /// The specifications and designs that it points to, as their paths are written.
+    /// The paths of the specifications and designs that the plan refers to, as written.
     pub references: Vec<String>,
-    /// What keeps the plan from being run.
+    /// Problems that prevent the plan from running.
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
 }
 
-/// Fails only for a text in which no plan can be found.
+/// Parses a plan.
+///
+/// Fails if the text has no slices, repeats a slice id or exceeds a limit. Other errors go in [`Reading::errors`].
 pub fn read_plan(text: &str) -> Result<Reading, Problem> {
     let source = Source::read(text)?;
     check_outline(&source)?;
     let mut reading =
-        Reading { warnings: source.guesses.clone(), references: references(&source), ..Reading::default() };
+        Reading { warnings: source.parse_warnings.clone(), references: references(&source), ..Reading::default() };
     let outside = source.outside();
-    let mut wide = criteria::gather(&source, outside.iter().copied(), false);
+    let mut plan_wide = criteria::collect_plan_wide(&source, &outside);
     reading.plan = Plan {
         title: title(&source),
         context: context(&source),
@@ -60,77 +64,85 @@ pub fn read_plan(text: &str) -> Result<Reading, Problem> {
         files: files::listed(&source, outside.iter().copied(), &mut Vec::new()),
         ..Plan::default()
     };
-    for (unit, sites) in source.units.iter().zip(source.sites()) {
-        let (mut slice, owed) = slice::read(&source, unit, &sites, &mut reading.warnings);
+    for (region, markers) in source.regions.iter().zip(source.markers()) {
+        let (mut slice, expected_failures) = slice::read(&source, region, &markers, &mut reading.warnings);
         if slice.title.is_empty() {
             slice.title.clone_from(&reading.plan.title);
         }
         let is_listed: HashSet<_> = slice.files.iter().map(|file| &file.path).collect();
-        let mut mentions = files::mentioned(&source, unit.blocks.clone());
+        let mut mentions = files::mentioned(&source, region.blocks.clone());
         mentions.retain(|path| !is_listed.contains(path));
         reading.mentions.insert(slice.id.clone(), mentions);
-        wide.criteria.extend(owed.into_iter().filter(|_| !slice.optional));
+        if !slice.optional {
+            plan_wide.criteria.extend(expected_failures);
+        }
         reading.plan.slices.push(slice);
     }
-    reading.warnings.append(&mut wide.warnings);
+    reading.warnings.append(&mut plan_wide.warnings);
     let mut commands = HashSet::new();
-    wide.criteria.retain(|criterion| !criterion.inferred || commands.insert(criterion.command.clone()));
-    wide.criteria.retain(|criterion| criterion.standing != planproof_model::Standing::Ticked);
-    for (criterion, number) in wide.criteria.iter_mut().zip(1_usize..) {
+    plan_wide.criteria.retain(|criterion| !criterion.inferred || commands.insert(criterion.command.clone()));
+    plan_wide.criteria.retain(|criterion| criterion.standing != planproof_model::Standing::Ticked);
+    for (criterion, number) in plan_wide.criteria.iter_mut().zip(1_usize..) {
         criterion.id = format!("{}{number}", Criterion::PLAN_WIDE);
     }
-    let due: HashSet<_> = wide
+    let due: HashSet<_> = plan_wide
         .criteria
         .iter()
-        .filter(|one| one.standing == planproof_model::Standing::Due)
-        .filter_map(|one| one.command.as_ref())
+        .filter(|criterion| criterion.standing == planproof_model::Standing::Due)
+        .filter_map(|criterion| criterion.command.as_ref())
         .collect();
     let mut seen = HashSet::new();
-    wide.validation.retain(|command| due.contains(command) && seen.insert(command.clone()));
-    (reading.plan.checks, reading.plan.criteria) = (wide.validation, wide.criteria);
+    plan_wide.validation.retain(|command| due.contains(command) && seen.insert(command.clone()));
+    reading.plan.checks = plan_wide.validation;
+    reading.plan.criteria = plan_wide.criteria;
     reading.errors = order::link(&source, &mut reading.plan, &mut reading.warnings);
     if reading.plan.due().next().is_some() {
-        reading.warnings.extend(unread(&source, &outside));
+        reading.warnings.extend(ignored_work_warnings(&source, &outside));
     }
     reading.warnings.sort_by_key(|warning| warning.line);
     Ok(reading)
 }
 
-/// Whether the text is sound markdown in which no slice can be found.
+/// Returns whether the text is well-formed markdown that contains no slices.
 pub fn lacks_slices(text: &str) -> bool {
-    Source::read(text).is_ok_and(|source| source.units.is_empty() && source.guesses.is_empty())
+    Source::read(text).is_ok_and(|source| source.regions.is_empty() && source.parse_warnings.is_empty())
 }
 
+/// Fails if the plan has no slices, too many slices, or two slices with the same id.
 fn check_outline(source: &Source<'_>) -> Result<(), Problem> {
-    let line = |unit: &outline::Unit| source.lines_of(unit).start + 1;
-    if source.units.is_empty() {
+    let line = |region: &outline::SliceRegion| source.lines_of(region).start + 1;
+    if source.regions.is_empty() {
         let message =
             if source.lines.iter().all(Line::is_blank) { "the plan is empty" } else { "the plan has no slices" };
         let problem = Problem::new(1, message, "start each slice with a heading such as \"### Slice 1: Add sub\"");
-        return Err(source.guesses.first().cloned().unwrap_or(problem));
+        return Err(source.parse_warnings.first().cloned().unwrap_or(problem));
     }
-    if let Some(extra) = source.units.get(SLICE_LIMIT) {
+    if let Some(extra) = source.regions.get(SLICE_LIMIT) {
         return Err(Problem::new(line(extra), format!("a plan has at most {SLICE_LIMIT} slices"), "split the plan"));
     }
     let mut ids = HashSet::new();
-    match source.units.iter().find(|unit| !ids.insert(unit.id.to_lowercase())) {
-        Some(twin) => Err(Problem::new(line(twin), format!("a second slice has the id {}", twin.id), "renumber it")),
+    match source.regions.iter().find(|region| !ids.insert(region.id.to_lowercase())) {
+        Some(duplicate) => {
+            Err(Problem::new(line(duplicate), format!("a second slice has the id {}", duplicate.id), "renumber it"))
+        }
         None => Ok(()),
     }
 }
 
-/// What looks like work or like progress, and is not taken for it.
-fn unread(source: &Source<'_>, outside: &[usize]) -> Vec<Problem> {
+/// Returns warnings for text that looks like work or like a progress mark, but that a run ignores.
+fn ignored_work_warnings(source: &Source<'_>, outside: &[usize]) -> Vec<Problem> {
     let rows: HashSet<_> =
-        source.sites().into_iter().flat_map(|sites| sites.rows).map(|site| site.place.start).collect();
+        source.markers().into_iter().flat_map(|markers| markers.rows).map(|marker| marker.range.start).collect();
     let is_stray = |index: &&usize| {
-        let is_open = source.box_site(**index).is_some_and(|site| !site.is_done && !rows.contains(&site.place.start));
+        let is_open = source
+            .checkbox_marker(**index)
+            .is_some_and(|marker| !marker.is_done && !rows.contains(&marker.range.start));
         is_open && !source.topics[**index].is_some_and(Topic::holds_no_work) && !source.is_optional(**index)
     };
     let stray: Vec<_> = outside.iter().filter(is_stray).collect();
     let boxes = stray.first().map(|first| {
         let message = format!(
-            "{}, from here on, in no slice: a run neither does nor ticks them",
+            "{} outside any slice, starting here: a run will not do or tick them",
             count(stray.len(), "open task")
         );
         Problem::new(
@@ -139,29 +151,32 @@ fn unread(source: &Source<'_>, outside: &[usize]) -> Vec<Problem> {
             "give them a numbered heading like the slices', or move them into one",
         )
     });
-    let status = source.matter.fields.get("status").filter(|field| progress::says_done(&field.value)).map(|field| {
-        Problem::new(
-            field.line + 1,
-            "the plan is marked done as a whole, but its open slices will be run",
-            "mark those that are done",
-        )
-    });
-    let is_unnumbered_work = |unit: &outline::Unit| {
-        let (head, next) = (&source.blocks[unit.head?], source.blocks.get(unit.blocks.end)?);
-        let says_to = pattern!(r"^(final\w*|last|then|add|update|write|create|remove|fix|implement|refactor|document|clean ?up|wire|migrate)\b").is_match(&inline::words(&next.text));
-        let is_beside = next.level().is_some()
-            && next.level() == head.level()
-            && source.owners[unit.blocks.end].is_none()
-            && source.labels[unit.blocks.end].is_none();
-        (is_beside && says_to).then(|| {
+    let status =
+        source.front_matter.fields.get("status").filter(|field| progress::says_done(&field.value)).map(|field| {
             Problem::new(
-                next.line(),
-                "this section is no slice, so nothing is built for it",
-                "number it like the slices, if it is work",
+                field.line + 1,
+                "the plan is marked done as a whole, but its open slices will be run",
+                "mark those that are done",
             )
-        })
+        });
+    let is_unnumbered_work = |region: &outline::SliceRegion| {
+        let head = &source.blocks[region.head?];
+        let next = source.blocks.get(region.blocks.end)?;
+        let is_imperative = pattern!(r"^(final\w*|last|then|add|update|write|create|remove|fix|implement|refactor|document|clean ?up|wire|migrate)\b").is_match(&inline::words(&next.text));
+        let is_sibling = next.level().is_some()
+            && next.level() == head.level()
+            && source.region_of[region.blocks.end].is_none()
+            && source.own_topics[region.blocks.end].is_none();
+        if !is_sibling || !is_imperative {
+            return None;
+        }
+        Some(Problem::new(
+            next.line(),
+            "this section is not a slice, so it will not be built",
+            "if it describes work, number it like the slices",
+        ))
     };
-    boxes.into_iter().chain(status).chain(source.units.iter().filter_map(is_unnumbered_work)).collect()
+    boxes.into_iter().chain(status).chain(source.regions.iter().filter_map(is_unnumbered_work)).collect()
 }
 
 fn title(source: &Source<'_>) -> String {
@@ -175,7 +190,7 @@ fn title(source: &Source<'_>) -> String {
             .find_map(|block| block.label.as_ref().filter(|label| label.name == "task"))
             .map(|label| label.rest.clone())
     };
-    let named = ["name", "title"].map(|key| source.matter.fields.value(key).to_owned());
+    let named = ["name", "title"].map(|key| source.front_matter.fields.value(key).to_owned());
     let generic = pattern!(r"(?i)^((implementation |execution )?(plan|tasks))(: | - |$)|[ —-]+implementation plan$");
     let titles = heading.into_iter().chain(task()).chain(named).map(|title| {
         let is_labelled = title.split_once(": ").filter(|(label, _)| label.to_lowercase().ends_with("plan"));
@@ -184,30 +199,34 @@ fn title(source: &Source<'_>) -> String {
     titles.into_iter().find(|title| !title.is_empty()).unwrap_or_default()
 }
 
+/// Returns the plan's text without its title and its slices.
 fn context(source: &Source<'_>) -> String {
     let mut is_taken = vec![false; source.lines.len()];
     let title = source.title.map(|title| source.blocks[title].lines.clone());
-    for lines in source.units.iter().map(|unit| source.lines_of(unit)).chain(title) {
+    for lines in source.regions.iter().map(|region| source.lines_of(region)).chain(title) {
         is_taken[lines].fill(true);
     }
     let rest = source
         .lines
         .iter()
         .zip(is_taken)
-        .filter(|(line, is_taken)| !is_taken && (line.kind != Kind::FrontMatter || line.text != "---"));
+        .filter(|(line, is_taken)| !is_taken && (line.kind != LineKind::FrontMatter || line.text != "---"));
     let mut lines: Vec<_> = rest.map(|(line, _)| line).collect();
-    // The gaps and rules between slices are left without their slices.
-    lines.dedup_by(|next, kept| kept.is_blank() && kept.kind != Kind::Code && (next.is_blank() || next.text == "---"));
+    // Removing the slices leaves runs of blank lines and horizontal rules behind.
+    lines.dedup_by(|next, kept| {
+        kept.is_blank() && kept.kind != LineKind::Code && (next.is_blank() || next.text == "---")
+    });
     verbatim(lines.into_iter())
 }
 
+/// Joins the original text of the lines with `\n`, and trims the result.
 fn verbatim<'a>(lines: impl Iterator<Item = &'a Line<'a>>) -> String {
     lines.map(|line| line.raw).collect::<Vec<_>>().join("\n").trim().to_owned()
 }
 
-/// The bullets, and the first cells of the table rows, under a heading about risks.
+/// Returns the top-level bullets, and the first cell of each table row, under a heading about risks.
 fn risks(source: &Source<'_>) -> Vec<String> {
-    let is_plan_wide = |index: usize| source.owners[index].is_none_or(|owner| source.units[owner].head.is_none());
+    let is_plan_wide = |index: usize| source.region_of[index].is_none_or(|owner| source.regions[owner].head.is_none());
     let risk = |index: usize| match source.blocks[index].shape {
         Shape::Row(Some(_)) => source.cells(index).first().copied(),
         Shape::Item(_) if source.ancestors(index).all(|outer| !source.blocks[outer].is_item()) => {
@@ -224,12 +243,12 @@ fn risks(source: &Source<'_>) -> Vec<String> {
         .collect()
 }
 
-/// The markdown files that the plan's context names after a word such as "Spec" or "Design".
+/// Returns the markdown files that the plan's context names after a word such as "Spec" or "Design".
 fn references(source: &Source<'_>) -> Vec<String> {
     let is_about_a_document =
         pattern!(r"\b(specs?|specification|design|requirements|prd|proposal|research|rfc|adr)\b[^.:]{0,20}[:\]]");
     let is_context = |index: &usize| {
-        source.owners[*index].is_none_or(|owner| source.units[owner].head.is_none())
+        source.region_of[*index].is_none_or(|owner| source.regions[owner].head.is_none())
             && !matches!(source.topics[*index], Some(Topic::Files(_)))
     };
     let blocks = (0..source.blocks.len()).filter(is_context).map(|index| &source.blocks[index]);

@@ -1,4 +1,4 @@
-//! A pattern is compiled at its first use, which no other test may reach.
+//! Compiles every regex in the workspace. Patterns compile on first use, so other tests may never reach an invalid one.
 #![cfg(test)]
 
 use std::path::Path;

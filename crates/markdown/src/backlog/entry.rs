@@ -1,32 +1,34 @@
-//! One item of the backlog: a heading, and a list of fields.
+//! Parses and writes one backlog item: a heading and a list of fields.
 
 use std::ops::Range;
 
 use planproof_model::backlog::{Item, Rating, Ratings, Status, field};
 
-use crate::lines::{Kind, Line};
+use crate::lines::{Line, LineKind};
 use crate::{Problem, inline};
 
 const STATUS: &str = "Status";
 const SCORE: &str = "Score";
 
+/// A backlog item and the positions of its parts in the file.
 pub struct Entry {
-    /// As it was read.
+    /// The item as it was parsed, before any change.
     pub item: Item,
     pub lines: Range<usize>,
-    /// Each field's name, and its lines.
+    /// Each field's name and line range.
     fields: Vec<(String, Range<usize>)>,
+    /// The index of the line before which new fields are inserted.
     fields_end: usize,
-    /// What a person has written after its status.
+    /// The text that a user wrote after the status.
     remark: String,
-    /// Its score is not what its ratings add up to.
-    pub is_sum_stale: bool,
-    /// Its heading is struck out.
+    /// The written score differs from the score of the ratings.
+    pub is_score_stale: bool,
+    /// The heading is struck out.
     pub is_struck: bool,
 }
 
-/// The heading without its strikes, if its id or all of its title is struck out.
-pub fn unstruck(heading: &str) -> Option<String> {
+/// Returns the heading without strikethrough markers, if its id or its whole title is struck out.
+pub fn without_strikethrough(heading: &str) -> Option<String> {
     if !heading.contains(['~', '<']) {
         return None;
     }
@@ -34,17 +36,17 @@ pub fn unstruck(heading: &str) -> Option<String> {
     let is_struck = pattern!(
         r"(?-u)^[*\[ ]*(~~[*\[ ]*[A-Za-z][\w-]*-\d|([A-Za-z][\w-]*-\d+[*\] ]*(?u:[:：—–-])?[* ]*)?~~(?u:[^~]+)~~(?u:[^A-Za-z]*|[* ]*[(—–-].*)$)"
     );
-    is_struck.is_match(&marked).then(|| marked.replace("~~", ""))
+    if is_struck.is_match(&marked) { Some(marked.replace("~~", "")) } else { None }
 }
 
-/// Whether the lines below a heading give a status.
+/// Returns whether a valid `Status` field comes before the next heading.
 pub fn has_status(lines: &[Line<'_>]) -> bool {
-    let mut own = lines.iter().take_while(|line| !matches!(line.kind, Kind::Heading(_))).filter_map(field_in);
-    own.any(|(name, value)| name.eq_ignore_ascii_case(STATUS) && status_in(&value).is_some())
+    let mut own = lines.iter().take_while(|line| !matches!(line.kind, LineKind::Heading(_))).filter_map(parse_field);
+    own.any(|(name, value)| name.eq_ignore_ascii_case(STATUS) && parse_status(&value).is_some())
 }
 
-/// The id and title of a heading such as "BACKLOG-007: Add it". A retired item may have the id "RETIRED".
-pub fn heading(text: &str) -> Option<(String, String)> {
+/// Parses a heading such as "BACKLOG-007: Add it" into its id and title. A retired item may have the id "RETIRED".
+pub fn parse_heading(text: &str) -> Option<(String, String)> {
     let text = text.trim_start_matches(['*', '[', '~']);
     let length = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '-').unwrap_or(text.len());
     let (id, rest) = (text[..length].to_uppercase(), text[length..].trim_start_matches(['*', ']', ' ']));
@@ -54,47 +56,57 @@ pub fn heading(text: &str) -> Option<(String, String)> {
             && (word == "BACKLOG" || (text.starts_with(word) && rest.starts_with(':')))
     });
     let title = rest.strip_prefix([':', '：', '—', '–', '-']).unwrap_or(rest).trim_start_matches('*').trim();
-    (is_numbered || (id == "RETIRED" && rest.starts_with(':'))).then(|| (id, title.to_owned()))
+    if is_numbered || (id == "RETIRED" && rest.starts_with(':')) { Some((id, title.to_owned())) } else { None }
 }
 
-/// The words, as text that markdown will not act on. Code spans stay as they are.
+/// Redacts secrets, joins the text into one line and escapes markdown syntax outside code spans.
 pub fn as_text(words: &str) -> String {
     let line = planproof_model::text::one_line(&planproof_secrets::redact(words), usize::MAX);
     let escape = |part: &str| {
-        part.chars().flat_map(|c| "\\*[<".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>()
+        let mut escaped = String::with_capacity(part.len());
+        for c in part.chars() {
+            if "\\*[<".contains(c) {
+                escaped.push('\\');
+            }
+            escaped.push(c);
+        }
+        escaped
     };
-    let text = inline::outside_spans(&line, escape);
+    let text = inline::map_outside_code_spans(&line, escape);
     text.strip_suffix('#').map_or(text.clone(), |rest| format!("{rest}\\#"))
 }
 
-fn from_text(text: &str) -> String {
+/// Reverses the escaping done by [`as_text`].
+fn unescape(text: &str) -> String {
     if !text.contains('\\') {
         return text.to_owned();
     }
-    inline::outside_spans(text, |part| pattern!(r"\\([\\*\[<#])").replace_all(part, "$1").into_owned())
+    inline::map_outside_code_spans(text, |part| pattern!(r"\\([\\*\[<#])").replace_all(part, "$1").into_owned())
 }
 
-/// The name as it is written and the value, of a line such as "- **Scope:** one file".
-fn field_in(line: &Line<'_>) -> Option<(String, String)> {
+/// Parses a line such as `- **Scope:** one file` into the field's name, as written, and its value.
+fn parse_field(line: &Line<'_>) -> Option<(String, String)> {
     let item = inline::bullet(&line.text).filter(|item| item.tick.is_none());
     let text = item.as_ref().map_or(&*line.text, |item| item.text);
-    let label = inline::label(text)
-        .filter(|label| line.kind == Kind::Text && (item.is_some() || label.is_emphasised || label.name == "status"))?;
+    let label = inline::label(text).filter(|label| {
+        line.kind == LineKind::Text && (item.is_some() || label.is_emphasised || label.name == "status")
+    })?;
     let name = text.split([':', '：']).next()?.trim_matches(['*', '_', ' ']);
     Some((name.to_owned(), label.rest))
 }
 
 impl Entry {
+    /// Parses the item in `range`. The item has `section_status` unless it states its own status.
     pub fn read(
         lines: &[Line<'_>],
         range: Range<usize>,
         (id, title): (String, String),
-        around: Option<Status>,
+        section_status: Option<Status>,
     ) -> Result<Self, Problem> {
-        let status = if id == "RETIRED" { Some(Status::Retired) } else { around };
+        let status = if id == "RETIRED" { Some(Status::Retired) } else { section_status };
         let item = Item {
             id,
-            title: from_text(&title),
+            title: unescape(&title),
             status: status.unwrap_or_default(),
             line: range.start + 1,
             ..Item::default()
@@ -105,18 +117,18 @@ impl Entry {
             fields: Vec::new(),
             fields_end: range.start + 1,
             remark: String::new(),
-            is_sum_stale: false,
+            is_score_stale: false,
             is_struck: false,
         };
         let own = range.start
             + 1
             + lines[range.start + 1..range.end]
                 .iter()
-                .take_while(|line| !matches!(line.kind, Kind::Heading(_)))
+                .take_while(|line| !matches!(line.kind, LineKind::Heading(_)))
                 .count();
         let mut at = range.start + 1;
         while at < own {
-            let Some((name, value)) = field_in(&lines[at]) else {
+            let Some((name, value)) = parse_field(&lines[at]) else {
                 at += 1;
                 continue;
             };
@@ -124,8 +136,8 @@ impl Entry {
                 .iter()
                 .take_while(|next| !next.is_blank() && next.indent >= lines[at].indent + 2)
                 .count();
-            entry.take(&name, value, &lines[at..=at + more])?;
-            // What stands under a status is a person's, and outlasts it.
+            entry.read_field(&name, value, &lines[at..=at + more])?;
+            // Lines nested under the status belong to the user, and are kept when the status changes.
             let length = if name.eq_ignore_ascii_case(STATUS) { 1 } else { more + 1 };
             entry.fields.push((name, at..at + length));
             entry.fields_end = at + more + 1;
@@ -134,40 +146,41 @@ impl Entry {
         Ok(entry)
     }
 
-    fn take(&mut self, name: &str, value: String, lines: &[Line<'_>]) -> Result<(), Problem> {
+    /// Stores one field in the item. `lines` are the field's first line and the lines nested under it.
+    fn read_field(&mut self, name: &str, value: String, lines: &[Line<'_>]) -> Result<(), Problem> {
         if name.eq_ignore_ascii_case(STATUS) {
-            let status = status_in(&value);
+            let status = parse_status(&value);
             let unknown = || {
                 Problem::new(
                     lines[0].number,
-                    format!("\"{}\" is no status", planproof_model::text::one_line(&value, 40)),
+                    format!("\"{}\" is not a valid status", planproof_model::text::one_line(&value, 40)),
                     format!("write one of {}", Status::names()),
                 )
             };
             let (status, remark) = status.ok_or_else(unknown)?;
             remark.clone_into(&mut self.remark);
-            if self.states_status() && status != self.item.status {
+            if self.has_status_line() && status != self.item.status {
                 return Err(Problem::new(lines[0].number, "this item has a second status", "delete one of the two"));
             }
             self.item.status = status;
-        } else if let Some(ratings) =
-            name.eq_ignore_ascii_case(SCORE).then(|| ratings(&lines[1..])).transpose()?.flatten()
+        } else if name.eq_ignore_ascii_case(SCORE)
+            && let Some(ratings) = parse_ratings(&lines[1..])?
         {
-            self.is_sum_stale = value.split(' ').next() != Some(&ratings.score().to_string());
+            self.is_score_stale = value.split(' ').next() != Some(&ratings.score().to_string());
             self.item.ratings = Some(ratings);
         } else {
             let value = lines[1..].iter().fold(value, |value, more| value + " " + &more.text);
-            self.item.fields.push((name.to_owned(), from_text(value.trim())));
+            self.item.fields.push((name.to_owned(), unescape(value.trim())));
         }
         Ok(())
     }
 
-    pub fn states_status(&self) -> bool {
+    pub fn has_status_line(&self) -> bool {
         self.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(STATUS))
     }
 
-    /// The entry's lines with what has changed in `item`, and with all else as it was.
-    pub fn rewritten(&self, lines: &[Line<'_>], item: &Item, newline: &str) -> String {
+    /// Returns the entry's text updated to match `item`. The lines of unchanged fields are copied exactly.
+    pub fn rewrite(&self, lines: &[Line<'_>], item: &Item, newline: &str) -> String {
         let old = &self.item;
         let mut changes: Vec<(&str, Option<String>)> = Vec::new();
         changes.extend(
@@ -179,13 +192,12 @@ impl Entry {
                 .filter(|(name, _)| old.get(name) != item.get(name))
                 .map(|(name, value)| (name.as_str(), Some(field_line(name, value)))),
         );
-        changes.extend(
-            (old.status != item.status)
-                .then(|| (STATUS, Some(format!("- **{STATUS}:** {}{}\n", item.status, self.remark)))),
-        );
-        changes.extend(
-            (old.ratings != item.ratings || self.is_sum_stale).then(|| (SCORE, item.ratings.as_ref().map(score_lines))),
-        );
+        if old.status != item.status {
+            changes.push((STATUS, Some(format!("- **{STATUS}:** {}{}\n", item.status, self.remark))));
+        }
+        if old.ratings != item.ratings || self.is_score_stale {
+            changes.push((SCORE, item.ratings.as_ref().map(score_lines)));
+        }
         let (mut text, mut at) = (String::new(), self.lines.start);
         let mut copy = |text: &mut String, from: usize, to: usize| {
             lines[at..from].iter().for_each(|line| text.extend([line.raw, line.ending]));
@@ -198,7 +210,7 @@ impl Entry {
             text.push_str(&new.replace('\n', newline));
         };
         let is_revived = old.id.starts_with("RETIRED-") && item.status != Status::Retired;
-        // To give a struck item work to do takes the strike back.
+        // Moving a struck-out item to an open status removes the strikethrough.
         let stays_struck = self.is_struck && (old.status == item.status || !item.status.is_open());
         if (&old.id, &old.title) != (&item.id, &item.title) || is_revived || self.is_struck != stays_struck {
             let level = lines[self.lines.start].as_heading().map_or(3, |(level, _)| level);
@@ -206,11 +218,11 @@ impl Entry {
             write(&mut text, &heading_line(item, level, if stays_struck { "~~" } else { "" }));
         }
         let mut written = Vec::new();
-        for (name, place) in &self.fields {
+        for (name, range) in &self.fields {
             if let Some((changed, new)) = changes.iter().find(|(changed, _)| changed.eq_ignore_ascii_case(name))
                 && (new.is_none() || !written.contains(changed))
             {
-                copy(&mut text, place.start, place.end);
+                copy(&mut text, range.start, range.end);
                 write(&mut text, new.as_deref().unwrap_or_default());
                 written.push(changed);
             }
@@ -226,19 +238,19 @@ impl Entry {
     }
 }
 
-/// The status and the remark after it, in words such as "~~deferred~~ ready-to-plan → planned (see PLAN.md)".
-fn status_in(value: &str) -> Option<(Status, &str)> {
+/// Parses the current status, and the remark after it, from `~~deferred~~ ready-to-plan → planned (see PLAN.md)`.
+fn parse_status(value: &str) -> Option<(Status, &str)> {
     let found = pattern!(
         r"(?i)^(?:~~.*?~~)?[^a-z]*(ready([ _-]to[ _-]plan)?|needs[ _-]scoping|in[ _-]progress|deferred|planned|blocked|completed?|done|retired)\b[*`]*"
     )
     .captures(value)?;
     let rest = &value[found[0].len()..];
     let next = ["→", "->", "=>"].iter().find_map(|arrow| rest.trim_start().strip_prefix(arrow));
-    next.filter(|next| next.len() < 200).and_then(status_in).or(Some((Status::of(&found[1])?, rest)))
+    next.filter(|next| next.len() < 200).and_then(parse_status).or(Some((Status::of(&found[1])?, rest)))
 }
 
-/// The ratings under a score, if all four are there.
-fn ratings(lines: &[Line<'_>]) -> Result<Option<Ratings>, Problem> {
+/// Parses the ratings nested under a score. Returns `None` unless all four are present.
+fn parse_ratings(lines: &[Line<'_>]) -> Result<Option<Ratings>, Problem> {
     let (mut ratings, mut found) = (Ratings::default(), [false; 4]);
     for line in lines {
         let Some((name, rest)) = inline::bullet(&line.text).and_then(|item| item.text.split_once(' ')) else {
@@ -246,18 +258,19 @@ fn ratings(lines: &[Line<'_>]) -> Result<Option<Ratings>, Problem> {
         };
         let Some(index) = Ratings::NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)) else { continue };
         let (number, reason) = rest.split_once(':').unwrap_or((rest, ""));
-        let wrong = || {
+        let invalid_rating = || {
             Problem::new(
                 line.number,
                 format!("a rating is a number from 0 to {}", Rating::HIGHEST),
                 format!("write it as \"{name} 2: the reason\""),
             )
         };
-        let rating = number.trim().parse().ok().filter(|rating| *rating <= Rating::HIGHEST).ok_or_else(wrong)?;
-        *ratings.all_mut()[index] = Rating { rating, reason: from_text(reason.trim()) };
+        let rating =
+            number.trim().parse().ok().filter(|rating| *rating <= Rating::HIGHEST).ok_or_else(invalid_rating)?;
+        *ratings.all_mut()[index] = Rating { rating, reason: unescape(reason.trim()) };
         found[index] = true;
     }
-    Ok((found == [true; 4]).then_some(ratings))
+    Ok(if found == [true; 4] { Some(ratings) } else { None })
 }
 
 fn heading_line(item: &Item, level: usize, strike: &str) -> String {
@@ -269,12 +282,13 @@ fn field_line(name: &str, value: &str) -> String {
 }
 
 fn score_lines(ratings: &Ratings) -> String {
-    let line = |(name, one): (&&str, &Rating)| format!("  - {name} {}: {}\n", one.rating, as_text(&one.reason));
+    let line =
+        |(name, rating): (&&str, &Rating)| format!("  - {name} {}: {}\n", rating.rating, as_text(&rating.reason));
     field_line(SCORE, &ratings.sum()) + &Ratings::NAMES.iter().zip(ratings.all()).map(line).collect::<String>()
 }
 
-/// The lines of an item that is new.
-pub fn written(item: &Item) -> String {
+/// Formats an item that is not yet in the file.
+pub fn format_new_item(item: &Item) -> String {
     let (leading, rest): (Vec<_>, Vec<_>) =
         item.fields.iter().partition(|(name, _)| [field::SOURCE, field::IMPACT, field::SCOPE].contains(&name.as_str()));
     let (acceptance, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(name, _)| name == field::ACCEPTANCE);

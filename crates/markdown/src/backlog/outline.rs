@@ -1,92 +1,97 @@
-//! Which of a backlog's headings are items, and what each section says of the items in it.
+//! Decides which headings of a backlog are items, and which status each section gives its items.
 
 use planproof_model::backlog::Status;
 use planproof_model::text::one_line;
 
 use super::entry::{self, Entry};
-use crate::lines::{Kind, Line};
+use crate::lines::{Line, LineKind};
 use crate::{Problem, inline};
 
 const ITEM_LIMIT: usize = 50_000;
 
-/// Where an item or a section begins.
+/// The first line of an item or a section.
 pub struct Start<'a> {
     pub line: usize,
-    /// An item's id, which may be empty, and its title.
+    /// The item's id and title, or `None` for a section. The id is empty if the heading has none.
     pub item: Option<(String, String)>,
     pub is_struck: bool,
-    pub place: Place<'a>,
+    pub section_kind: SectionKind<'a>,
 }
 
-/// What a section's heading says of the items under it.
+/// The kind of section that an item is in.
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
-    /// They stand under the file's title.
+pub enum SectionKind<'a> {
+    /// Directly under the file's title.
     Top,
+    /// Under a heading that names a status.
     Known(Status),
+    /// Under another heading, whose text is given.
     Unknown(&'a str),
 }
 
-impl Place<'_> {
+impl SectionKind<'_> {
     pub fn status(self) -> Option<Status> {
         if let Self::Known(status) = self { Some(status) } else { None }
     }
 }
 
-/// Where each section and item begins, in order. The first is the start of the file.
-pub fn starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<Vec<Start<'a>>, Problem> {
-    let mut starts = vec![Start { line: 0, item: None, is_struck: false, place: Place::Top }];
-    let mut item_level = usize::MAX;
+/// Returns the start of each section and item, in order. The first element is the start of the file.
+pub fn find_starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<Vec<Start<'a>>, Problem> {
+    let mut starts = vec![Start { line: 0, item: None, is_struck: false, section_kind: SectionKind::Top }];
+    // The heading level of the item being read, if any.
+    let mut item_level = None;
     // The headings of the open sections, each with its level.
-    let mut sections: Vec<(usize, Place<'_>)> = Vec::new();
-    // The level of the unknown heading whose inner headings have been warned of.
-    let mut warned_level = usize::MAX;
+    let mut sections: Vec<(usize, SectionKind<'_>)> = Vec::new();
+    // The level of the unknown section that already has a warning about its subheadings.
+    let mut warned_level = None;
     for (at, line) in lines.iter().enumerate() {
-        let Kind::Heading(level) = line.kind else { continue };
+        let LineKind::Heading(level) = line.kind else { continue };
         if starts.len() > ITEM_LIMIT + 100 {
             return Err(Problem::new(
                 line.number,
                 format!("a backlog has at most {ITEM_LIMIT} items"),
-                "delete items that have ended",
+                "delete completed and retired items",
             ));
         }
         let written = line.as_heading().map_or(&*line.text, |(_, text)| text);
-        let unstruck = entry::unstruck(written);
-        let text = unstruck.as_deref().unwrap_or(written);
-        let named = entry::heading(text).filter(|_| level > 1);
-        if named.is_none() && level > item_level {
+        let without_strikethrough = entry::without_strikethrough(written);
+        let text = without_strikethrough.as_deref().unwrap_or(written);
+        let id_and_title = if level > 1 { entry::parse_heading(text) } else { None };
+        if id_and_title.is_none() && item_level.is_some_and(|item_level| level > item_level) {
             continue;
         }
-        // An item with an id belongs to the section above it, even on the same level, unless that is a group in another.
+        // An item with an id belongs to the section above it even at the same level, unless that is a subsection.
         while sections
             .last()
-            .is_some_and(|(own, _)| level <= *own && (named.is_none() || sections.len() > 1 && *own > 2))
+            .is_some_and(|(own, _)| level <= *own && (id_and_title.is_none() || sections.len() > 1 && *own > 2))
         {
             sections.pop();
         }
-        let (section_level, place) = sections.last().copied().unwrap_or((0, Place::Top));
+        let (section_level, section_kind) = sections.last().copied().unwrap_or((0, SectionKind::Top));
         let is_inside = level > section_level && level > 1;
         let has_status = || section_status(text).is_none() && entry::has_status(&lines[at + 1..]);
         let is_group = || {
-            let next =
-                lines[at + 1..].iter().filter(|line| matches!(line.kind, Kind::Heading(_))).find_map(Line::as_heading);
-            next.is_some_and(|(inner, text)| inner > level && entry::heading(text).is_some())
+            let next = lines[at + 1..]
+                .iter()
+                .filter(|line| matches!(line.kind, LineKind::Heading(_)))
+                .find_map(Line::as_heading);
+            next.is_some_and(|(inner, text)| inner > level && entry::parse_heading(text).is_some())
         };
-        if named.is_some() || (is_inside && (has_status() || (place.status().is_some() && !is_group()))) {
-            let item = named.unwrap_or_else(|| (String::new(), text.to_owned()));
-            starts.push(Start { line: at, item: Some(item), is_struck: unstruck.is_some(), place });
-            item_level = level;
+        if id_and_title.is_some() || (is_inside && (has_status() || (section_kind.status().is_some() && !is_group()))) {
+            let item = id_and_title.unwrap_or_else(|| (String::new(), text.to_owned()));
+            starts.push(Start { line: at, item: Some(item), is_struck: without_strikethrough.is_some(), section_kind });
+            item_level = Some(level);
             continue;
         }
-        let known = section_status(text).filter(|_| level > 1);
-        if level <= warned_level {
-            warned_level = usize::MAX;
+        let known = if level > 1 { section_status(text) } else { None };
+        if warned_level.is_some_and(|warned_level| level <= warned_level) {
+            warned_level = None;
         }
-        if let Place::Unknown(outer) = place
+        if let SectionKind::Unknown(outer) = section_kind
             && is_inside
             && section_level > 1
             && known.is_none()
-            && warned_level == usize::MAX
+            && warned_level.is_none()
         {
             let message = format!("the headings under \"{}\" are not read as items", one_line(outer, 60));
             warnings.push(Problem::new(
@@ -94,42 +99,45 @@ pub fn starts<'a>(lines: &'a [Line<'_>], warnings: &mut Vec<Problem>) -> Result<
                 message,
                 "if one is an item, give it a line such as `- **Status:** ready-to-plan`",
             ));
-            warned_level = section_level;
+            warned_level = Some(section_level);
         }
-        let place = match known {
-            Some(status) => Place::Known(status),
-            None if level == 1 && starts.len() == 1 => Place::Top,
-            None => Place::Unknown(written),
+        let section_kind = match known {
+            Some(status) => SectionKind::Known(status),
+            None if level == 1 && starts.len() == 1 => SectionKind::Top,
+            None => SectionKind::Unknown(written),
         };
-        item_level = usize::MAX;
-        sections.push((level, place));
-        starts.push(Start { line: at, item: None, is_struck: false, place });
+        item_level = None;
+        sections.push((level, section_kind));
+        starts.push(Start { line: at, item: None, is_struck: false, section_kind });
     }
     Ok(starts)
 }
 
-/// Sets aside an open item that its writer may not want built, and says so.
-pub fn doubt(entry: &mut Entry, place: Place<'_>) -> Option<Problem> {
-    let (status, states_status) = (entry.item.status, entry.states_status());
-    let (message, hint) = match place {
+/// Returns a warning if an item's status conflicts with its section or its strikethrough.
+///
+/// An open item that its author may not want built is also flagged or deferred, so that no cycle selects it.
+pub fn check_placement(entry: &mut Entry, section_kind: SectionKind<'_>) -> Option<Problem> {
+    let status = entry.item.status;
+    let has_status_line = entry.has_status_line();
+    let (message, hint) = match section_kind {
         _ if entry.is_struck && status.is_open() => {
             entry.item.status = Status::Deferred;
-            ("this item is struck out, so it counts as deferred".to_owned(), "retire it, or take the strike away")
+            ("this item is struck out, so it counts as deferred".to_owned(), "retire it, or remove the strikethrough")
         }
-        Place::Unknown(heading) if status <= Status::Planned && status != Status::Deferred => {
-            let outcome = if states_status { "no cycle takes it" } else { "it counts as deferred" };
-            entry.item.status = if states_status { status } else { Status::Deferred };
+        SectionKind::Unknown(heading) if status <= Status::Planned && status != Status::Deferred => {
+            let outcome = if has_status_line { "no cycle will select it" } else { "it counts as deferred" };
+            entry.item.status = if has_status_line { status } else { Status::Deferred };
             let message =
-                format!("this item stands under \"{}\", which is no status, so {outcome}", one_line(heading, 60));
+                format!("this item is under \"{}\", which is not a valid status, so {outcome}", one_line(heading, 60));
             (message, "move it under a heading such as \"Ready to plan\" or \"Retired\"")
         }
-        // A status is often changed in place, but an item is moved for a purpose.
-        Place::Known(around) if around != status && status <= Status::Deferred => {
-            let message = format!("this item is {status}, and stands among those that are {around}");
+        // People often edit a status without moving the item, but they move an item only on purpose.
+        SectionKind::Known(expected) if expected != status && status <= Status::Deferred => {
+            let message = format!("this item is {status}, but is in the section for {expected} items");
             return Some(Problem::new(
                 entry.item.line,
                 message,
-                "its Status line counts: change that, or move the item",
+                "the Status line takes precedence: change it, or move the item",
             ));
         }
         _ => return None,
@@ -138,7 +146,7 @@ pub fn doubt(entry: &mut Entry, place: Place<'_>) -> Option<Problem> {
     Some(Problem::new(entry.item.line, message, hint))
 }
 
-/// As in "Priority 2: Needs Scoping" or "Retired (Dead Ends)".
+/// Parses the status in a section heading such as "Priority 2: Needs Scoping" or "Retired (Dead Ends)".
 fn section_status(heading: &str) -> Option<Status> {
     let words = inline::words(heading);
     let name = words

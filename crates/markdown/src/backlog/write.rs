@@ -1,17 +1,17 @@
-//! Putting a changed backlog back into its file.
+//! Writes a changed backlog back into the text of its file.
 
 use std::cmp::Reverse;
 
 use planproof_model::backlog::{Backlog, Placing, Status};
 
-use super::{BacklogFile, LAST_ID, entry};
+use super::{BacklogFile, LAST_ID_PREFIX, entry};
 use crate::inline;
 
-/// The counts of a triage, by their names in the file's summary.
+/// The date of a triage and its counts, each with its name in the file's "Triage Summary" section.
 pub type Summary<'a> = (&'a str, [(&'static str, usize); 4]);
 
-/// A section as it will be written: its own text, and the indexes of its items.
-struct Part {
+/// A section to be written: its text before the first item, and the indexes of its items.
+struct OutputSection {
     status: Option<Status>,
     text: String,
     items: Vec<usize>,
@@ -31,27 +31,24 @@ fn heading(status: Status) -> &'static str {
 }
 
 impl BacklogFile<'_> {
-    /// The text of a backlog without items.
+    /// Returns the text of an empty backlog.
     pub fn blank(today: &str) -> String {
         let sections = [Status::ReadyToPlan, Status::NeedsScoping, Status::Deferred, Status::Retired]
             .map(|status| format!("\n## {}\n", heading(status)));
         format!("# Implementation Backlog — {today}\n\n## Triage Summary\n{}", sections.concat())
     }
 
-    /// The file's text for `backlog`, which began as this file's. A `summary` has a triage's date and counts.
+    /// Returns the file's new text. `backlog` must be a modified copy of `self.backlog`, with new items at the end.
     pub fn write(&self, backlog: &Backlog, summary: Option<Summary<'_>>) -> String {
         let newline = self.lines.iter().map(|line| line.ending).find(|ending| !ending.is_empty()).unwrap_or("\n");
         let mut parts = self.parts(backlog, summary, newline);
-        let (moving, stays) = (
-            |index: &usize| backlog.items[*index].placing != Placing::Stays,
-            |index: &usize| backlog.items[*index].placing == Placing::Stays,
-        );
+        let stays = |index: &usize| backlog.items[*index].placing == Placing::Stays;
         for part in &mut parts {
             part.items.retain(stays);
         }
         for status in Status::ALL {
             let incoming: Vec<_> = (0..backlog.items.len())
-                .filter(|index| moving(index) && backlog.items[*index].status == status)
+                .filter(|index| !stays(index) && backlog.items[*index].status == status)
                 .collect();
             if incoming.is_empty() {
                 continue;
@@ -64,18 +61,22 @@ impl BacklogFile<'_> {
                     .unwrap_or(parts.len());
                 parts.insert(
                     at,
-                    Part { status: Some(status), text: format!("## {}{newline}", heading(status)), items: Vec::new() },
+                    OutputSection {
+                        status: Some(status),
+                        text: format!("## {}{newline}", heading(status)),
+                        items: Vec::new(),
+                    },
                 );
                 at
             });
-            parts[at].items = placed(backlog, &parts[at].items, incoming, status);
+            parts[at].items = merge_items(backlog, &parts[at].items, incoming, status);
         }
-        let mut text = String::from(if self.has_mark { "\u{feff}" } else { "" });
-        // What follows its old neighbour needs nothing between them. Anything else gets a blank line.
-        let mut follows = 0;
+        let mut text = String::from(if self.has_byte_order_mark { "\u{feff}" } else { "" });
+        // Pieces that were adjacent in the old file are joined directly. All others are separated by a blank line.
+        let mut previous_end = 0;
         let mut push = |piece: &str, lines: Option<&std::ops::Range<usize>>| {
             let body = text.trim_end_matches(['\r', '\n']).len();
-            if lines.is_none_or(|lines| lines.start != follows)
+            if lines.is_none_or(|lines| lines.start != previous_end)
                 && !text.trim_start_matches('\u{feff}').is_empty()
                 && text[body..].matches(newline).count() < 2
             {
@@ -83,7 +84,7 @@ impl BacklogFile<'_> {
                 text.extend([newline, newline]);
             }
             text.push_str(piece);
-            follows = lines.map_or(usize::MAX, |lines| lines.end);
+            previous_end = lines.map_or(usize::MAX, |lines| lines.end);
         };
         let mut sections = self.sections.iter().peekable();
         for part in &parts {
@@ -91,31 +92,38 @@ impl BacklogFile<'_> {
             for index in &part.items {
                 match self.entries.get(*index) {
                     Some(entry) => {
-                        push(&entry.rewritten(&self.lines, &backlog.items[*index], newline), Some(&entry.lines));
+                        push(&entry.rewrite(&self.lines, &backlog.items[*index], newline), Some(&entry.lines));
                     }
-                    None => push(&entry::written(&backlog.items[*index]).replace('\n', newline), None),
+                    None => push(&entry::format_new_item(&backlog.items[*index]).replace('\n', newline), None),
                 }
             }
         }
         text
     }
 
-    /// The sections as they are, with the summary and the last id brought up to date.
-    fn parts(&self, backlog: &Backlog, summary: Option<Summary<'_>>, newline: &str) -> Vec<Part> {
-        let mut memo = (backlog.last_number > self.remembered
-            && backlog
+    /// Returns the existing sections, with the triage summary and the "last id" comment updated.
+    fn parts(&self, backlog: &Backlog, summary: Option<Summary<'_>>, newline: &str) -> Vec<OutputSection> {
+        let has_new_id = || {
+            backlog
                 .items
                 .iter()
-                .zip(0..)
-                .any(|(item, index)| self.entries.get(index).is_none_or(|entry| entry.item.id != item.id)))
-        .then(|| format!("{LAST_ID}{:03} -->", backlog.last_number));
-        let has_memo = self.lines.iter().any(|line| line.text.starts_with(LAST_ID));
+                .enumerate()
+                .any(|(index, item)| self.entries.get(index).is_none_or(|entry| entry.item.id != item.id))
+        };
+        let mut last_id_comment = if backlog.last_number > self.recorded_last_number && has_new_id() {
+            Some(format!("{LAST_ID_PREFIX}{:03} -->", backlog.last_number))
+        } else {
+            None
+        };
+        let has_last_id_comment = self.lines.iter().any(|line| line.text.starts_with(LAST_ID_PREFIX));
         let mut parts = Vec::new();
         for section in &self.sections {
             let lines = &self.lines[section.lines.clone()];
-            let mut counts = summary
-                .filter(|_| lines.first().is_some_and(|first| inline::words(&first.text) == "triage summary"))
-                .map_or(Vec::new(), |(_, counts)| counts.to_vec());
+            let is_summary = || lines.first().is_some_and(|first| inline::words(&first.text) == "triage summary");
+            let mut counts = match summary {
+                Some((_, counts)) if is_summary() => counts.to_vec(),
+                _ => Vec::new(),
+            };
             let mut kept: Vec<String> = Vec::new();
             for line in lines {
                 let count = counts
@@ -127,12 +135,20 @@ impl BacklogFile<'_> {
                     (_, Some((today, _))) if is_title => {
                         pattern!(r"\d{4}-\d\d-\d\d").replace(line.raw, today).into_owned()
                     }
-                    _ if line.text.starts_with(LAST_ID) => memo.take().unwrap_or_else(|| line.raw.to_owned()),
+                    _ if line.text.starts_with(LAST_ID_PREFIX) => {
+                        last_id_comment.take().unwrap_or_else(|| line.raw.to_owned())
+                    }
                     _ => line.raw.to_owned(),
                 };
                 kept.push(new + line.ending);
-                if let Some(memo) = memo.take_if(|_| is_title && !has_memo && line.as_heading().is_some()) {
-                    kept.push(format!("{}{newline}{memo}{newline}", if line.ending.is_empty() { newline } else { "" }));
+                if is_title
+                    && !has_last_id_comment
+                    && let Some(last_id_comment) = last_id_comment.take()
+                {
+                    kept.push(format!(
+                        "{}{newline}{last_id_comment}{newline}",
+                        if line.ending.is_empty() { newline } else { "" }
+                    ));
                 }
             }
             let end = kept.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);
@@ -149,28 +165,32 @@ impl BacklogFile<'_> {
                     .iter()
                     .fold(lead.to_owned(), |text, (name, number)| format!("{text}- {name}: {number}{newline}")),
             );
-            parts.push(Part { status: section.status, text: kept.concat(), items: section.entries.clone().collect() });
+            parts.push(OutputSection {
+                status: section.status,
+                text: kept.concat(),
+                items: section.entries.clone().collect(),
+            });
         }
-        if let Some((memo, first)) = memo.zip(parts.first_mut()) {
-            first.text = format!("{}{memo}{newline}{newline}", first.text);
+        if let Some((last_id_comment, first)) = last_id_comment.zip(parts.first_mut()) {
+            first.text = format!("{}{last_id_comment}{newline}{newline}", first.text);
         }
         parts
     }
 }
 
-/// The section's items, with those that come in at their places. Those that stay keep their order.
-fn placed(backlog: &Backlog, staying: &[usize], mut incoming: Vec<usize>, status: Status) -> Vec<usize> {
+/// Merges the `incoming` items into a section by score or requested rank. The `staying` items keep their order.
+fn merge_items(backlog: &Backlog, staying: &[usize], mut incoming: Vec<usize>, status: Status) -> Vec<usize> {
     let item = |index: &usize| &backlog.items[*index];
     let ranked: Vec<_> = incoming.extract_if(.., |index| item(index).placing != Placing::ByScore).collect();
 
     incoming.sort_by_key(|index| Reverse(item(index).score()));
-    // From the end: an item comes in behind the last that scores as much, is pinned, or was never rated.
+    // Merge from the end: a new item goes after the last item that scores at least as high, is pinned or is unrated.
     let mut reversed = Vec::with_capacity(staying.len() + incoming.len());
     for index in staying.iter().rev() {
-        let holds_its_place = |new: &mut usize| {
+        let stays_ahead_of = |new: &mut usize| {
             item(index).is_pinned() || item(index).ratings.is_none() || item(index).score() >= item(new).score()
         };
-        while let Some(new) = incoming.pop_if(|new| holds_its_place(new)) {
+        while let Some(new) = incoming.pop_if(|new| stays_ahead_of(new)) {
             reversed.push(new);
         }
         reversed.push(*index);

@@ -1,15 +1,17 @@
-//! Where a code block ends, as its author meant it: fences are nested at the same length, and left open.
+//! Finds where the author meant each code block to end. Real plans nest fences of equal length and leave fences
+//! unclosed.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Line;
 use crate::inline;
-use crate::names::Name;
+use crate::names::NumberedTitle;
 
-/// How many further fence lines are searched for the one that closes a block.
+/// The number of later fence lines that are searched for a block's closing fence.
 const LOOK_AHEAD: usize = 256;
 
+/// A line that opens or closes a code block.
 #[expect(clippy::struct_excessive_bools, reason = "each is a separate clue")]
 struct Fence {
     at: usize,
@@ -18,20 +20,30 @@ struct Fence {
     indent: usize,
     has_language: bool,
     is_markdown: bool,
-    /// It follows a gap or a colon, and has text straight under it.
+    /// The fence follows a blank line or a colon, and has text directly below it.
     looks_opening: bool,
-    /// It names no language, and has a gap under it.
+    /// The fence names no language, and has a blank line below it.
     looks_closing: bool,
 }
 
+/// All fence lines of a document, and the heading numbers seen so far.
 pub struct Fences {
     all: Vec<Fence>,
-    /// For each word that numbers headings, the level and number of its latest one outside code.
+    /// The level and number of the latest numbered heading outside code, by its word (such as "task").
     latest: HashMap<String, (usize, u32)>,
 }
 
+/// The position of a heading or checkbox item in a numbered sequence.
+struct Numbering {
+    /// The word before the number. It has the prefix `[ ] ` for a checkbox item.
+    word: String,
+    /// The heading level, or 0 for a checkbox item.
+    level: usize,
+    number: u32,
+}
+
 pub struct Extent {
-    /// The first line after the block.
+    /// The index of the first line after the block.
     pub end: usize,
     pub is_closed: bool,
 }
@@ -44,7 +56,10 @@ impl Fence {
         let language = line.text[width..].trim().to_lowercase();
         let follows_gap =
             lines[..at].last().is_none_or(|above| above.is_blank() || above.text.trim_end_matches('*').ends_with(':'));
-        (width >= 3 && !language.contains(char::from(mark))).then(|| Self {
+        if width < 3 || language.contains(char::from(mark)) {
+            return None;
+        }
+        Some(Self {
             at,
             mark,
             width,
@@ -62,15 +77,15 @@ impl Fences {
         Self { all: (0..lines.len()).filter_map(|at| Fence::of(lines, at)).collect(), latest: HashMap::new() }
     }
 
-    /// Takes note of a line that lies outside code.
-    pub fn note(&mut self, line: &Line<'_>) {
-        if let Some((word, level, number)) = numbering(line) {
+    /// Records the numbering of a line outside code, so that the next heading in the sequence can be recognised.
+    pub fn record_numbering(&mut self, line: &Line<'_>) {
+        if let Some(Numbering { word, level, number }) = numbering(line) {
             self.latest.insert(word, (level, number));
         }
     }
 
-    /// The lines inside a fence that holds the whole plan, as in a pasted chat.
-    pub fn wrapped(&self, lines: &[Line<'_>]) -> Option<Range<usize>> {
+    /// Returns the lines inside a fence that wraps the whole plan, as in text pasted from a chat.
+    pub fn wrapping_fence_body(&self, lines: &[Line<'_>]) -> Option<Range<usize>> {
         let (first, last) = (self.all.first()?, self.all.last()?);
         let opening = lines[first.at + 1..].iter().find(|line| !line.is_blank())?;
         let is_plain = !first.has_language
@@ -90,30 +105,30 @@ impl Fences {
         }
     }
 
-    /// The block that this line opens, if it opens one. A closing fence too many is a block of its own.
+    /// Returns the extent of the code block that line `at` opens, if any. A surplus closing fence is a one-line block.
     pub fn block_at(&self, lines: &[Line<'_>], at: usize) -> Option<Extent> {
         let index = self.all.binary_search_by_key(&at, |fence| fence.at).ok()?;
         let open = &self.all[index];
         if open.looks_closing
             && self
-                .peers(index, LOOK_AHEAD)
+                .possible_closers(index, LOOK_AHEAD)
                 .next()
                 .is_none_or(|next| !next.looks_closing || lines[at..next.at].iter().any(is_structure))
         {
             return Some(Extent { end: at + 1, is_closed: true });
         }
         let is_stray = |fence: &&Fence| fence.has_language;
-        let stray = self.peers(index, LOOK_AHEAD).next().filter(is_stray);
+        let stray = self.possible_closers(index, LOOK_AHEAD).next().filter(is_stray);
         let nested = self.nested_end(index, open.is_markdown, LOOK_AHEAD);
-        let plain = self.peers(index, LOOK_AHEAD).find(|fence| !fence.has_language).map(|fence| fence.at);
+        let plain = self.possible_closers(index, LOOK_AHEAD).find(|fence| !fence.has_language).map(|fence| fence.at);
         let candidates = [
             (nested, stray.is_some() && !open.is_markdown),
-            (plain.filter(|_| stray.is_none() || open.is_markdown), stray.is_some()),
+            (if stray.is_none() || open.is_markdown { plain } else { None }, stray.is_some()),
         ];
-        let sound = candidates
-            .into_iter()
-            .find_map(|(end, is_doubtful)| end.filter(|end| !self.swallows_a_slice(lines, at + 1..*end, is_doubtful)));
-        if let Some(end) = sound {
+        let plausible_end = candidates.into_iter().find_map(|(end, is_doubtful)| {
+            end.filter(|end| !self.contains_next_slice(lines, at + 1..*end, is_doubtful))
+        });
+        if let Some(end) = plausible_end {
             return Some(Extent { end: end + 1, is_closed: true });
         }
         let resumes = |next: &usize| {
@@ -121,26 +136,27 @@ impl Fences {
             let is_heading = line.indent < 4 && line.as_heading().is_some_and(|(level, _)| level > 1);
             let is_prose = line.indent <= open.indent
                 && pattern!(r"^([-*+] \[[ xX]\] |\*\*[^*\s]|(Run|Expected):)").is_match(&line.text);
-            self.continues(line, true).is_some()
+            self.next_in_sequence(line, true).is_some()
                 || (!open.is_markdown && (is_heading || is_prose || stray.is_some_and(|fence| fence.at == *next)))
         };
         Some(Extent { end: (at + 1..lines.len()).find(resumes).unwrap_or(lines.len()), is_closed: false })
     }
 
-    /// The later fence lines that could close this one, or be mistaken for that.
-    fn peers(&self, index: usize, limit: usize) -> impl Iterator<Item = &Fence> {
+    /// Returns the later fences whose character, width and indent would let them close the fence at `index`.
+    fn possible_closers(&self, index: usize, limit: usize) -> impl Iterator<Item = &Fence> {
         let open = &self.all[index];
         let later = self.all[index + 1..].iter().take(limit);
         later.filter(|fence| fence.mark == open.mark && fence.width >= open.width && fence.indent < open.indent + 4)
     }
 
-    /// The closing line, if blocks of the same width are taken to nest.
+    /// Returns the line of the closing fence, assuming that blocks of the same width can nest.
     fn nested_end(&self, index: usize, mut holds_blocks: bool, limit: usize) -> Option<usize> {
-        let (mut peers, mut depth) = (self.peers(index, limit).peekable(), 1_usize);
-        while let Some(fence) = peers.next() {
-            let has_partner = peers.peek().is_some_and(|next| !next.has_language && !next.looks_opening);
+        let (mut possible_closers, mut depth) = (self.possible_closers(index, limit).peekable(), 1_usize);
+        while let Some(fence) = possible_closers.next() {
+            let has_partner = possible_closers.peek().is_some_and(|next| !next.has_language && !next.looks_opening);
             if fence.has_language || (holds_blocks && fence.looks_opening && has_partner) {
-                (depth, holds_blocks) = (depth + 1, true);
+                depth += 1;
+                holds_blocks = true;
             } else if depth == 1 {
                 return Some(fence.at);
             } else {
@@ -150,10 +166,10 @@ impl Fences {
         None
     }
 
-    /// Whether the plan's next slice lies in these lines, and is no mere example.
-    fn swallows_a_slice(&self, lines: &[Line<'_>], inside: Range<usize>, is_doubtful: bool) -> bool {
-        let Some((word, level, number)) =
-            lines[inside.clone()].iter().find_map(|line| self.continues(line, is_doubtful))
+    /// Returns whether the lines `inside` contain the plan's real next slice, as opposed to an example of one.
+    fn contains_next_slice(&self, lines: &[Line<'_>], inside: Range<usize>, is_doubtful: bool) -> bool {
+        let Some(Numbering { word, level, number }) =
+            lines[inside.clone()].iter().find_map(|line| self.next_in_sequence(line, is_doubtful))
         else {
             return false;
         };
@@ -161,30 +177,35 @@ impl Fences {
             lines[inside.end..]
                 .iter()
                 .filter_map(numbering)
-                .find(|next| next.0 == word && next.1 == level)
-                .is_some_and(|next| next.2 <= number)
+                .find(|next| next.word == word && next.level == level)
+                .is_some_and(|next| next.number <= number)
         };
         (is_doubtful || Fence::of(lines, inside.end).is_some_and(|closing| closing.looks_opening)) && !comes_again()
     }
 
-    /// The line's numbering, if it comes next in a sequence, or may begin one.
-    fn continues(&self, line: &Line<'_>, may_begin: bool) -> Option<(String, usize, u32)> {
-        numbering(line).filter(|(word, level, number)| match self.latest.get(word) {
+    /// Returns the line's numbering if it is the next in a sequence or, with `may_begin`, could start a sequence.
+    fn next_in_sequence(&self, line: &Line<'_>, may_begin: bool) -> Option<Numbering> {
+        numbering(line).filter(|Numbering { word, level, number }| match self.latest.get(word) {
             Some((latest_level, latest)) => level == latest_level && latest.checked_add(1) == Some(*number),
             None => may_begin && *number <= 1 && *level != 1 && !word.is_empty(),
         })
     }
 }
 
+/// Returns whether the line is a subheading or a checkbox item.
 fn is_structure(line: &Line<'_>) -> bool {
     line.as_heading().is_some_and(|(level, _)| level > 1)
         || inline::bullet(&line.text).is_some_and(|item| item.tick.is_some())
 }
 
-/// The word, level and number of a numbered heading. A numbered box has the level 0.
-fn numbering(line: &Line<'_>) -> Option<(String, usize, u32)> {
+/// Parses the numbering of an unindented heading or checkbox item.
+fn numbering(line: &Line<'_>) -> Option<Numbering> {
+    if line.indent != 0 {
+        return None;
+    }
     let boxed = || inline::bullet(&line.text).filter(|item| item.tick.is_some()).map(|item| (0, item.text));
-    let (level, text) = (line.indent == 0).then(|| line.as_heading().or_else(boxed))??;
-    let (name, number) = Name::counted(text)?;
-    Some((if level == 0 { format!("[ ] {}", name.word) } else { name.word }, level, number))
+    let (level, text) = line.as_heading().or_else(boxed)?;
+    let (name, number) = NumberedTitle::parse_with_number(text)?;
+    let word = if level == 0 { format!("[ ] {}", name.word) } else { name.word };
+    Some(Numbering { word, level, number })
 }

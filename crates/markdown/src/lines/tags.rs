@@ -1,5 +1,4 @@
-//! Plans that mark their parts with tags, as in `<task><name>…</name><verify>…</verify></task>`, are read as the
-//! headings and labels that the tags stand for.
+//! Translates XML-style plans, such as `<task><name>…</name><verify>…</verify></task>`, into headings and labels.
 
 use super::Line;
 
@@ -7,6 +6,7 @@ pub fn opens_task(line: &Line<'_>) -> bool {
     line.indent < 4 && line.text.starts_with("<task") && pattern!(r"^<task( [^<>]*)?>$").is_match(&line.text)
 }
 
+/// Replaces the `text` of each tag line with equivalent markdown, from the first task on. `raw` is unchanged.
 pub fn rewrite(lines: &mut [Line<'_>]) {
     let Some(first) = lines.iter().position(opens_task).filter(|first| is_outside_fences(&lines[..*first])) else {
         return;
@@ -14,8 +14,8 @@ pub fn rewrite(lines: &mut [Line<'_>]) {
     let mut is_code = false;
     for at in first..lines.len() {
         is_code ^= lines[at].text.starts_with("```");
-        let tagged =
-            pattern!(r"^<(/?)([a-z_-]+)( [^<>]*)?>(.*?)(</[a-z_-]+>)*$").captures(&lines[at].text).filter(|_| !is_code);
+        let tag_line = pattern!(r"^<(/?)([a-z_-]+)( [^<>]*)?>(.*?)(</[a-z_-]+>)*$");
+        let tagged = if is_code { None } else { tag_line.captures(&lines[at].text) };
         let text = tagged.map(|tag| match (&tag[1], &tag[2], tag[4].replace("&amp;", "&").replace("&gt;", ">")) {
             ("", "task", _) => {
                 let name = lines[at + 1..]
@@ -38,7 +38,7 @@ pub fn rewrite(lines: &mut [Line<'_>]) {
         if let Some(text) = text {
             lines[at].text = text.trim_end().to_owned().into();
         }
-        // The depth of tags is no depth of lists.
+        // The indentation of tags must not be read as list nesting.
         lines[at].indent = if is_code { lines[at].indent } else { 0 };
     }
 }

@@ -1,78 +1,94 @@
-//! The commands that a plan gives as checks. A command must be one by its nature, and be asked for by the words around it.
+//! Extracts the check commands from a plan.
+//!
+//! A command counts only if its `Nature` allows it to be a check and the surrounding text asks for it to be run.
 
 use super::expectation::{self, Expectation};
 use super::shell::{Nature, runnable_part, with_straight_quotes};
 use super::source::Source;
-use super::steps::gist;
+use super::steps::without_numbering;
 use super::topics::Topic;
 use crate::blocks::Shape;
 use crate::inline;
 
-/// Longer than any command that a person would type.
+/// The maximum length of a command, in bytes. Nobody would type a longer one.
 const COMMAND_LIMIT: usize = 4000;
 const RUN: &str = r"(\b((re-?)?run(s|ning)?|execute|invoke|ejecuta\w*|executar?|rodar|lancer)\b|运行|执行|実行|실행|запус|выполн|прогн|ausführ|exécut)";
 
+/// A command that the plan asks to run.
 #[derive(Clone, Debug)]
-pub struct Found {
+pub struct FoundCommand {
     pub command: String,
     pub line: usize,
-    /// It is to fail at this point of the plan.
-    pub is_red: bool,
+    /// The command is expected to fail at this point of the plan.
+    pub expects_failure: bool,
 }
 
-/// The command of "`command` exits 0", and whatever more is said.
-pub fn stated(text: &str) -> Option<(String, &str)> {
+/// One command of a code block.
+struct ScriptCommand {
+    line: usize,
+    text: String,
+    /// The comments above and beside the command, or an "# expect" comment below it.
+    comment: String,
+}
+
+/// Parses "`command` exits 0". Returns the command and the remaining text.
+pub fn parse_exits_0(text: &str) -> Option<(String, &str)> {
     let (command, rest) = inline::code_span(text)?;
     let said = pattern!(r"(?i)^ *exits +(with +)?(code +)?(status +)?(0\b|`0`)").find(rest)?;
-    (!command.is_empty()).then(|| (with_straight_quotes(command), &rest[said.end()..]))
+    if command.is_empty() { None } else { Some((with_straight_quotes(command), &rest[said.end()..])) }
 }
 
-/// Whether the words tell someone to run something.
-pub fn says_run(words: &str) -> bool {
+/// Returns whether the text contains a verb such as "run" or "execute".
+pub fn has_run_verb(words: &str) -> bool {
     pattern!(RUN).is_match(words)
 }
 
-fn says_edit(gist: &str) -> bool {
-    pattern!(r"^((add|append|create|write|update|modify|edit|change|replace|remove|delete|rename|insert|document|mention|define|implement|configure|set|put|wire|use|currently|today|note|example|e\.g)\b|добав|созда|添加|新增|创建|修改|追加)").is_match(gist)
+/// Returns whether the text starts like an edit or a description, so that its commands are only quoted.
+fn starts_with_edit_verb(wording: &str) -> bool {
+    pattern!(r"^((add|append|create|write|update|modify|edit|change|replace|remove|delete|rename|insert|document|mention|define|implement|configure|set|put|wire|use|currently|today|note|example|e\.g)\b|добав|созда|添加|新增|创建|修改|追加)").is_match(wording)
 }
 
-fn forbids(words: &str) -> bool {
+/// Returns whether the text ends in a negation such as "do not run".
+fn ends_with_negation(words: &str) -> bool {
     pattern!(r"\b(do not|don't|never|avoid|skip|without|instead of|no longer|no need to|not)( \w+){0,2}[ :(]*$")
         .is_match(words)
 }
 
 impl Source<'_> {
-    pub fn commands_in(&self, index: usize) -> Vec<Found> {
+    /// Returns the check commands in the block at `index`, without those of its children.
+    pub fn commands_in(&self, index: usize) -> Vec<FoundCommand> {
         let topic = self.topics[index];
-        let is_for_a_run = self.owners[index].is_some() || topic.is_some_and(Topic::proves);
+        let is_for_a_run = self.region_of[index].is_some() || topic.is_some_and(Topic::is_about_proof);
         let is_remark =
-            matches!(topic, Some(Topic::Manual | Topic::Rollback | Topic::Later | Topic::Risks | Topic::Aside));
+            matches!(topic, Some(Topic::Manual | Topic::Rollback | Topic::Later | Topic::Risks | Topic::Background));
         if !is_for_a_run
             || is_remark
-            || self.labels[index] == Some(Topic::Expected)
-            || self.parent(index).is_some_and(|outer| self.labels[outer] == Some(Topic::Expected))
+            || self.own_topics[index] == Some(Topic::Expected)
+            || self.parent(index).is_some_and(|outer| self.own_topics[outer] == Some(Topic::Expected))
         {
             return Vec::new();
         }
         match &self.blocks[index].shape {
             Shape::Heading(_) | Shape::Row(None) => Vec::new(),
-            Shape::Code(language) => self.in_code(index, language),
-            _ if self.blocks[index].text.contains('`') => self.in_spans(index),
-            _ => self.in_bare_words(index),
+            Shape::Code(language) => self.commands_in_code_block(index, language),
+            _ if self.blocks[index].text.contains('`') => self.commands_in_code_spans(index),
+            _ => self.commands_in_plain_text(index),
         }
     }
 
+    /// Returns whether the block's parent is a line such as "Run these:".
     fn is_under_run(&self, index: usize) -> bool {
         self.parent(index).is_some_and(|outer| {
-            let lead = gist(&self.blocks[outer].text);
-            self.blocks[outer].level().is_none() && says_run(&lead) && !says_edit(&lead)
+            let lead = without_numbering(&self.blocks[outer].text);
+            self.blocks[outer].level().is_none() && has_run_verb(&lead) && !starts_with_edit_verb(&lead)
         })
     }
 
-    fn in_spans(&self, index: usize) -> Vec<Found> {
+    /// Extracts commands from inline code spans.
+    fn commands_in_code_spans(&self, index: usize) -> Vec<FoundCommand> {
         let (block, mut found) = (&self.blocks[index], Vec::new());
         let text = &block.text;
-        let is_proving = self.topics[index].is_some_and(Topic::proves) || self.is_under_run(index);
+        let is_proving = self.topics[index].is_some_and(Topic::is_about_proof) || self.is_under_run(index);
         let spans = inline::code_spans(text).into_iter().filter(|(_, content)| content.len() <= COMMAND_LIMIT);
         let spans = spans.map(|(place, content)| (place, runnable_part(&with_straight_quotes(content))));
         let spans: Vec<_> = spans
@@ -80,7 +96,7 @@ impl Source<'_> {
                 *nature != Nature::Unknown || command.contains(' ') || self.topics[index] == Some(Topic::Validation)
             })
             .collect();
-        let is_edit = !spans.is_empty() && says_edit(&gist(text));
+        let is_edit = !spans.is_empty() && starts_with_edit_verb(&without_numbering(text));
         let mut was_asked = false;
         for (position, (place, (command, nature))) in spans.iter().enumerate() {
             let from = position.checked_sub(1).map_or(0, |previous| spans[previous].0.end);
@@ -90,12 +106,12 @@ impl Source<'_> {
             let follows_run =
                 pattern!(RUN, r"[^`,;]{0,40}$").is_match(clause) || pattern!(r"^ ?[をで].{0,12}実行").is_match(&after);
             let is_listed = was_asked && pattern!(r"^[ ,;+&/()]*(and|then|and then|и)?[ ,(]*$").is_match(&before);
-            let is_alone = gist(clause).is_empty() || clause.ends_with([':', '：', '(']);
-            let is_claimed = expectation::of_words(&format!("{clause} {after}"), false)
+            let is_alone = without_numbering(clause).is_empty() || clause.ends_with([':', '：', '(']);
+            let is_claimed = expectation::in_prose(&format!("{clause} {after}"))
                 .is_some_and(|said| matches!(said, Expectation::Passes | Expectation::Succeeds));
             let is_task = (is_proving || block.tick.is_some()) && !is_edit;
             let opens_a_sentence = is_alone && pattern!(r"^[a-z]+s\b").is_match(&after) && !is_claimed;
-            was_asked = !forbids(clause)
+            was_asked = !ends_with_negation(clause)
                 && (is_listed
                     || (follows_run
                         && (!is_edit
@@ -114,19 +130,23 @@ impl Source<'_> {
             {
                 let line = block.line()
                     + planproof_model::text::head(text, place.start.min(COMMAND_LIMIT)).matches('\n').count();
-                found.push(Found { command: command.clone(), line, is_red: expected == Some(Expectation::Fails) });
+                found.push(FoundCommand {
+                    command: command.clone(),
+                    line,
+                    expects_failure: expected == Some(Expectation::Fails),
+                });
             }
         }
         found
     }
 
-    /// Commands without backticks: under "Validation Commands", or after "Run:".
-    fn in_bare_words(&self, index: usize) -> Vec<Found> {
+    /// Extracts commands written without backticks, under "Validation Commands" or after "Run:".
+    fn commands_in_plain_text(&self, index: usize) -> Vec<FoundCommand> {
         let block = &self.blocks[index];
         let is_labelled = block
             .label
             .as_ref()
-            .is_some_and(|label| label.name == "run" || self.labels[index].is_some_and(Topic::proves));
+            .is_some_and(|label| label.name == "run" || self.own_topics[index].is_some_and(Topic::is_about_proof));
         if !is_labelled && self.topics[index] != Some(Topic::Validation) {
             return Vec::new();
         }
@@ -136,11 +156,10 @@ impl Source<'_> {
         let expected = self.expectation(index, "", "");
         let command = |(line, number): (&str, usize)| {
             let (command, nature) = runnable_part(&with_straight_quotes(line.trim_start_matches("$ ")));
-            (nature == Nature::Check && !is_prose(line)).then_some(Found {
-                command,
-                line: number,
-                is_red: expected == Some(Expectation::Fails),
-            })
+            if nature != Nature::Check || is_prose(line) {
+                return None;
+            }
+            Some(FoundCommand { command, line: number, expects_failure: expected == Some(Expectation::Fails) })
         };
         block
             .rest()
@@ -151,7 +170,8 @@ impl Source<'_> {
             .collect()
     }
 
-    fn in_code(&self, index: usize, language: &str) -> Vec<Found> {
+    /// Extracts commands from a shell code block. Each is prefixed with the `export` and `cd` commands before it.
+    fn commands_in_code_block(&self, index: usize, language: &str) -> Vec<FoundCommand> {
         let is_shell = ["", "bash", "sh", "shell", "zsh", "console", "terminal", "powershell", "pwsh", "cmd", "text"]
             .contains(&language);
         let is_source =
@@ -159,23 +179,29 @@ impl Source<'_> {
         let lead = self
             .neighbour(index, index.checked_sub(1))
             .filter(|(_, lead)| !lead.is_code())
-            .map(|(_, lead)| gist(&lead.text))
+            .map(|(_, lead)| without_numbering(&lead.text))
             .unwrap_or_default();
         let last_sentence = lead.rsplit(". ").next().unwrap_or_default();
-        let is_led = says_run(last_sentence)
+        let is_led = has_run_verb(last_sentence)
             || pattern!(r"^(verif|validat|check|test|build|confirm|ensure|lint|type-?check|final)|(verif|validat)\w*:$|провер|验证|検証|確認")
                 .is_match(&lead);
-        let is_asked = self.topics[index].is_some_and(Topic::proves) || is_led || self.expected_text(index).is_some();
-        if !is_shell || is_source || !is_asked || says_edit(last_sentence) || forbids(last_sentence) {
+        let is_asked =
+            self.topics[index].is_some_and(Topic::is_about_proof) || is_led || self.expected_text(index).is_some();
+        if !is_shell
+            || is_source
+            || !is_asked
+            || starts_with_edit_verb(last_sentence)
+            || ends_with_negation(last_sentence)
+        {
             return Vec::new();
         }
         let (mut found, mut folder, mut variables) = (Vec::new(), String::new(), String::new());
-        for (line, written, comment) in self.script(index) {
+        for ScriptCommand { line, text: written, comment } in self.split_script(index) {
             let (command, nature) = runnable_part(&with_straight_quotes(&written));
             let expected =
-                expectation::of_words(&comment.to_lowercase(), false).or_else(|| self.expectation(index, &lead, ""));
+                expectation::in_prose(&comment.to_lowercase()).or_else(|| self.expectation(index, &lead, ""));
             match nature {
-                // What follows would talk to it.
+                // The remaining commands would need the server to be running.
                 Nature::Server => break,
                 Nature::Glue if command.starts_with("export ") => variables.extend([&command, " && "]),
                 Nature::Glue if command == "cd -" => folder.clear(),
@@ -183,10 +209,10 @@ impl Source<'_> {
                 Nature::Glue if command.starts_with("cd ") => folder = format!("{command} && "),
                 _ if self.is_check(index, nature, expected) && folder.len() + variables.len() <= COMMAND_LIMIT => {
                     let folder = if command.starts_with("cd ") && !command.starts_with("cd ..") { "" } else { &folder };
-                    found.push(Found {
+                    found.push(FoundCommand {
                         command: format!("{variables}{folder}{command}"),
                         line,
-                        is_red: expected == Some(Expectation::Fails),
+                        expects_failure: expected == Some(Expectation::Fails),
                     });
                 }
                 _ => {}
@@ -195,49 +221,53 @@ impl Source<'_> {
         found
     }
 
-    /// The commands of a code block, each with its line and the comments on and above it.
-    fn script(&self, index: usize) -> Vec<(usize, String, String)> {
+    /// Splits a code block into commands, joining continuation lines and multi-line quotes.
+    fn split_script(&self, index: usize) -> Vec<ScriptCommand> {
         let block = &self.blocks[index];
         let lines = self.lines[block.lines.clone()]
             .iter()
             .filter(|line| !line.text.starts_with("```") && !line.text.starts_with("~~~"));
         let has_prompts = block.text.lines().any(|line| line.starts_with("$ "));
-        let (mut commands, mut comment, mut is_open): (Vec<(usize, String, String)>, _, _) =
-            (Vec::new(), String::new(), false);
+        let mut commands: Vec<ScriptCommand> = Vec::new();
+        let mut comment = String::new();
+        let mut is_open = false;
         for line in lines {
-            match commands.last_mut().filter(|_| is_open) {
-                Some((_, command, _))
-                    if command.ends_with('\\') && shlex::split(command.trim_end_matches('\\')).is_some() =>
-                {
+            let unfinished = if is_open { commands.last_mut().map(|last| &mut last.text) } else { None };
+            match unfinished {
+                Some(command) if command.ends_with('\\') && shlex::split(command.trim_end_matches('\\')).is_some() => {
                     *command = format!("{} {}", command.trim_end_matches(['\\', ' ']), line.text);
                 }
-                Some((_, command, _)) => {
+                Some(command) => {
                     command.extend(["\n", &" ".repeat(line.indent.saturating_sub(block.indent)), &line.text]);
                 }
                 None if line.text.starts_with('#') => comment = line.text.to_string(),
                 None if line.is_blank() || (has_prompts && !line.text.starts_with("$ ")) => comment.clear(),
                 None => {
                     let remark = line.text.split_once(" #").map_or("", |(_, remark)| remark);
-                    commands.push((
-                        line.number,
-                        line.text.trim_start_matches("$ ").to_owned(),
-                        format!("{} {remark}", std::mem::take(&mut comment)),
-                    ));
+                    commands.push(ScriptCommand {
+                        line: line.number,
+                        text: line.text.trim_start_matches("$ ").to_owned(),
+                        comment: format!("{} {remark}", std::mem::take(&mut comment)),
+                    });
                 }
             }
-            // A comment under a command may say what it is to give.
-            if let Some(last) = commands.last_mut().filter(|_| comment.to_lowercase().starts_with("# expect")) {
-                last.2 = std::mem::take(&mut comment);
+            // A comment below a command may state its expected result.
+            if let Some(last) = commands.last_mut()
+                && comment.to_lowercase().starts_with("# expect")
+            {
+                last.comment = std::mem::take(&mut comment);
             }
-            is_open = commands.last().is_some_and(|(_, command, _)| {
+            is_open = commands.last().is_some_and(|ScriptCommand { text: command, .. }| {
                 command.len() <= COMMAND_LIMIT && (command.ends_with('\\') || shlex::split(command).is_none())
             });
         }
-        commands.retain(|(_, command, _)| command.len() <= COMMAND_LIMIT);
+        commands.retain(|command| command.text.len() <= COMMAND_LIMIT);
         commands
     }
 
-    /// The less that is known of a command, the more plainly the plan must say that it is to succeed.
+    /// Returns whether a command counts as a check.
+    ///
+    /// The less is known about the command, the more explicitly the plan must say that it should succeed.
     fn is_check(&self, index: usize, nature: Nature, expected: Option<Expectation>) -> bool {
         let is_validation = self.topics[index] == Some(Topic::Validation);
         match nature {

@@ -1,14 +1,15 @@
-//! What must hold of a slice, or of the whole plan: its criteria, its boxes and its commands.
+//! Collects the acceptance criteria of a slice or of the whole plan from lists, checkboxes and commands.
 
 use std::collections::HashSet;
 
 use planproof_model::text::code_span;
 use planproof_model::{Criterion, Standing};
 
-use super::commands::{self, Found};
+use super::commands::{self, FoundCommand};
+use super::outline::SliceRegion;
 use super::shell::{Nature, nature_of};
 use super::source::Source;
-use super::steps::{self, Step};
+use super::steps::{self, StepKind};
 use super::topics::Topic;
 use crate::blocks::Shape;
 use crate::{Problem, inline};
@@ -16,84 +17,111 @@ use crate::{Problem, inline};
 const HINT: &str = "to have planproof run a command, write the criterion as \"- `command` exits 0\"";
 
 #[derive(Debug, Default)]
-pub struct Gathered {
+pub struct CollectedCriteria {
     pub criteria: Vec<Criterion>,
-    /// Commands that are to fail at their last mention.
-    pub red: Vec<Found>,
-    /// The commands that are to pass after every slice.
+    /// Commands that are expected to fail, and that these blocks never expect to pass.
+    pub failing: Vec<FoundCommand>,
+    /// The commands that must pass after every slice.
     pub validation: Vec<String>,
-    /// What each open box, criterion and check asks for.
-    pub steps: Vec<Step>,
+    /// The kind of each open checkbox, criterion and check.
+    pub steps: Vec<StepKind>,
     pub warnings: Vec<Problem>,
 }
 
-struct Gatherer<'a> {
+struct Collector<'a> {
     source: &'a Source<'a>,
+    /// In the native format, a criterion's command is run only if it is written as "`command` exits 0".
     is_native: bool,
-    found: Gathered,
+    found: CollectedCriteria,
+    /// The commands that are already required criteria.
     commands: HashSet<String>,
-    /// The block that the latest criterion was made of, and the criterion's index.
-    latest: Option<(usize, usize)>,
-    /// The list in which someone has begun to use the product by hand.
-    hands_on: Option<usize>,
+    /// The criterion that nested blocks are appended to.
+    latest: Option<LatestCriterion>,
+    /// The parent block of the list in which a manual walkthrough of the product has started.
+    manual_list: Option<usize>,
 }
 
-/// In the native form, only what is written as "exits 0" among the criteria is run.
-pub fn gather(source: &Source<'_>, blocks: impl Iterator<Item = usize>, is_native: bool) -> Gathered {
-    let mut gatherer = Gatherer {
+#[derive(Clone, Copy)]
+struct LatestCriterion {
+    /// The index of the block that the criterion came from.
+    block: usize,
+    /// The criterion's index among those collected.
+    criterion: usize,
+}
+
+pub fn collect_for_slice(source: &Source<'_>, region: &SliceRegion) -> CollectedCriteria {
+    collect_from(source, region.blocks.clone(), region.is_native())
+}
+
+/// Collects the criteria of the blocks `outside` all slices, to which the native format's rules never apply.
+pub fn collect_plan_wide(source: &Source<'_>, outside: &[usize]) -> CollectedCriteria {
+    collect_from(source, outside.iter().copied(), false)
+}
+
+fn collect_from(source: &Source<'_>, blocks: impl Iterator<Item = usize>, is_native: bool) -> CollectedCriteria {
+    let mut collector = Collector {
         source,
         is_native,
-        found: Gathered::default(),
+        found: CollectedCriteria::default(),
         commands: HashSet::new(),
         latest: None,
-        hands_on: None,
+        manual_list: None,
     };
-    blocks.for_each(|index| gatherer.take(index));
-    let mut found = gatherer.found;
-    found.red.retain(|red| !gatherer.commands.contains(&red.command));
+    blocks.for_each(|index| collector.visit_block(index));
+    let mut found = collector.found;
+    found.failing.retain(|failing| !collector.commands.contains(&failing.command));
     found
 }
 
-impl Gatherer<'_> {
-    fn take(&mut self, index: usize) {
+impl Collector<'_> {
+    /// Adds the criteria, commands and warnings of the block at `index`.
+    fn visit_block(&mut self, index: usize) {
         let (source, block) = (self.source, &self.source.blocks[index]);
         let topic = source.topics[index];
         let is_exact = self.is_native && topic == Some(Topic::Criteria);
         let row = if matches!(block.shape, Shape::Row(_)) { source.cells(index).join(" | ") } else { String::new() };
         let text = match block.shape {
             Shape::Row(_) => &row,
-            _ if source.labels[index].is_some_and(Topic::proves) && block.tick.is_none() => block.rest(),
+            _ if source.own_topics[index].is_some_and(Topic::is_about_proof) && block.tick.is_none() => block.rest(),
             _ => &block.text,
         };
         let is_entry = self.is_entry(index, text);
         let may_state =
-            (is_entry || topic.is_some_and(Topic::proves)) && !block.is_code() && topic != Some(Topic::Manual);
-        let stated = commands::stated(text).filter(|_| may_state);
-        let is_refused = !is_exact && stated.as_ref().is_some_and(|(command, _)| nature_of(command) >= Nature::Effect);
-        if is_refused && !block.tick.is_some_and(|tick| tick.is_done) {
-            let message = "this commits, deploys or does not end, so it is left to a person";
-            self.found.warnings.push(Problem::new(block.line(), message, "have a check prove the slice instead"));
+            (is_entry || topic.is_some_and(Topic::is_about_proof)) && !block.is_code() && topic != Some(Topic::Manual);
+        let stated = if may_state { commands::parse_exits_0(text) } else { None };
+        let is_unsafe_to_run =
+            !is_exact && stated.as_ref().is_some_and(|(command, _)| nature_of(command) >= Nature::Effect);
+        if is_unsafe_to_run && !block.tick.is_some_and(|tick| tick.is_done) {
+            let message = "this command commits, deploys or never exits, so it is left to a person";
+            self.found.warnings.push(Problem::new(
+                block.line(),
+                message,
+                "use a check command to prove the slice instead",
+            ));
         }
-        if let Some((command, more)) = stated.filter(|_| !is_refused) {
-            self.found.validation.extend((topic == Some(Topic::Validation)).then(|| command.clone()));
+        if !is_unsafe_to_run && let Some((command, more)) = stated {
+            if topic == Some(Topic::Validation) {
+                self.found.validation.push(command.clone());
+            }
             self.commands.insert(command.clone());
-            self.found.steps.push(Step::Work);
+            self.found.steps.push(StepKind::Work);
             let judged = more.contains(char::is_alphanumeric) && (is_exact || says_more(more));
             return self.add(
                 index,
                 Criterion { text: text.to_owned(), command: Some(command), judged, ..Criterion::default() },
             );
         }
-        let step = if is_refused {
-            Step::Manual
+        let step = if is_unsafe_to_run {
+            StepKind::Manual
         } else if is_entry {
             self.step(index, text)
         } else {
-            Step::Work
+            StepKind::Work
         };
-        let is_native_prose = self.is_native && !topic.is_some_and(Topic::proves) && block.tick.is_none();
-        let is_in_manual = self.holder(index).is_some_and(|holder| self.found.criteria[holder].manual);
-        let commands = if is_exact || is_native_prose || step == Step::Manual || is_in_manual {
+        let is_native_prose = self.is_native && !topic.is_some_and(Topic::is_about_proof) && block.tick.is_none();
+        let is_in_manual =
+            self.enclosing_criterion(index).is_some_and(|container| self.found.criteria[container].manual);
+        let commands = if is_exact || is_native_prose || step == StepKind::Manual || is_in_manual {
             Vec::new()
         } else {
             source.commands_in(index)
@@ -105,22 +133,21 @@ impl Gatherer<'_> {
             && block.is_item()
             && inline::code_span(text).is_some_and(|(command, _)| nature_of(command) != Nature::Writes);
         if (is_listed_to_run && commands.is_empty())
-            || (source.owners[index].is_none() && commands.iter().any(|found| found.is_red))
+            || (source.region_of[index].is_none() && commands.iter().any(|found| found.expects_failure))
         {
             self.found.warnings.push(Problem::new(
                 block.line(),
-                "this command is not run, since it does not read as a check",
+                "this command is not run, since it is not recognised as a check",
                 HINT,
             ));
         }
         let is_judged = is_entry
-            && matches!(step, Step::Work | Step::Look)
+            && matches!(step, StepKind::Work | StepKind::Verify)
             && (is_exact || commands.is_empty() || is_more_than_running(text, &commands));
-        self.found.steps.extend(
-            (is_entry && !block.tick.is_some_and(|tick| tick.is_done) && !source.is_optional(index))
-                .then_some(if is_judged { step } else { step.max_routine() }),
-        );
-        if is_judged || step == Step::Manual {
+        if is_entry && !block.tick.is_some_and(|tick| tick.is_done) && !source.is_optional(index) {
+            self.found.steps.push(if is_judged { step } else { step.downgrade_to_routine() });
+        }
+        if is_judged || step == StepKind::Manual {
             self.add(
                 index,
                 Criterion {
@@ -139,110 +166,115 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Whether the block is a criterion or a task of its own.
+    /// Returns whether the block is a criterion or a task in its own right, and not a detail of one.
     fn is_entry(&self, index: usize, text: &str) -> bool {
         let (source, block) = (self.source, &self.source.blocks[index]);
         let is_listed = matches!(source.topics[index], Some(Topic::Criteria | Topic::Verification | Topic::Manual));
-        let has_boxes = || source.inside(index).iter().any(|inner| inner.tick.is_some());
+        let has_checkboxes = || source.inside(index).iter().any(|inner| inner.tick.is_some());
         if block.tick.is_some() {
-            let counts = source.owners[index].is_some() || source.topics[index].is_some_and(Topic::proves);
-            return counts && !self.sums_up(index);
+            let counts = source.region_of[index].is_some() || source.topics[index].is_some_and(Topic::is_about_proof);
+            return counts && !self.only_groups_checkboxes(index);
         }
         let is_nested = source.ancestors(index).any(|outer| {
             source.blocks[outer].is_item()
                 && !source.is_head(outer)
-                && !(source.labels[outer].is_some_and(Topic::proves) && source.blocks[outer].rest().is_empty())
+                && !(source.own_topics[outer].is_some_and(Topic::is_about_proof)
+                    && source.blocks[outer].rest().is_empty())
         });
         let follows_list = || {
             source.neighbour(index, index.checked_sub(1)).is_some_and(|(_, above)| above.is_item() || above.is_code())
         };
         let is_in_section = !self.is_native && block.parent.is_some_and(|outer| source.blocks[outer].level().is_some());
-        let is_own_label = source.labels[index].is_some_and(Topic::proves);
+        let is_own_label = source.own_topics[index].is_some_and(Topic::is_about_proof);
         let is_sentence = match block.shape {
-            Shape::Item(_) | Shape::Row(Some(_)) => !has_boxes(),
-            Shape::Paragraph => is_own_label || !(block.is_lead() || (follows_list() && !is_in_section)),
+            Shape::Item(_) | Shape::Row(Some(_)) => !has_checkboxes(),
+            Shape::Paragraph => is_own_label || !(block.is_lead_in() || (follows_list() && !is_in_section)),
             Shape::Heading(_) | Shape::Row(None) | Shape::Code(_) => false,
         };
         is_listed
             && is_sentence
             && (is_own_label || !is_nested)
             && !inline::is_none(text)
-            && source.labels[index] != Some(Topic::Expected)
+            && source.own_topics[index] != Some(Topic::Expected)
     }
 
-    /// Whether a box says nothing beyond the boxes under it.
-    fn sums_up(&self, index: usize) -> bool {
+    /// Returns whether a checkbox only groups the checkboxes nested under it.
+    fn only_groups_checkboxes(&self, index: usize) -> bool {
         let source = self.source;
-        let end = source.owners[index]
-            .filter(|_| source.is_head(index))
-            .map_or(source.blocks[index].end, |owner| source.units[owner].blocks.end);
+        let end = match source.region_of[index] {
+            Some(owner) if source.is_head(index) => source.regions[owner].blocks.end,
+            _ => source.blocks[index].end,
+        };
         let is_detail = |inner: usize| {
             let block = &source.blocks[inner];
             block.parent == Some(index)
                 && block.is_item()
                 && block.tick.is_none()
                 && !block.text.starts_with('_')
-                && source.labels[inner].is_none()
+                && source.own_topics[inner].is_none()
         };
         (index + 1..end).any(|inner| {
             source.blocks[inner].tick.is_some() && (source.is_optional(index) || !source.is_optional(inner))
         }) && !(index + 1..end).any(is_detail)
     }
 
-    fn step(&mut self, index: usize, text: &str) -> Step {
+    /// Classifies an entry, taking its section and the entries before it into account.
+    fn step(&mut self, index: usize, text: &str) -> StepKind {
         let (source, block) = (self.source, &self.source.blocks[index]);
         let topic = source.topics[index];
         let is_under_manual = source.ancestors(index).any(|outer| {
-            source.blocks[outer].level().is_none() && Step::of(&source.blocks[outer].text) == Step::Manual
+            source.blocks[outer].level().is_none() && StepKind::of(&source.blocks[outer].text) == StepKind::Manual
         });
         if topic == Some(Topic::Manual) || is_under_manual {
-            return Step::Manual;
+            return StepKind::Manual;
         }
         if topic == Some(Topic::Verification) && source.commands_in(index).is_empty() {
             let starts_server =
                 inline::code_spans(text).iter().any(|(_, content)| nature_of(content) == Nature::Server);
-            let goes_on =
-                self.hands_on.is_some() && self.hands_on == block.parent && matches!(block.shape, Shape::Item(Some(_)));
-            if starts_server || goes_on || steps::is_hands_on(text) {
-                self.hands_on = block.parent;
-                return Step::Manual;
+            let continues = self.manual_list.is_some()
+                && self.manual_list == block.parent
+                && matches!(block.shape, Shape::Item(Some(_)));
+            if starts_server || continues || steps::is_hands_on(text) {
+                self.manual_list = block.parent;
+                return StepKind::Manual;
             }
         }
-        let acts_outside = || {
-            commands::says_run(steps::gist(text).split(' ').next().unwrap_or_default())
+        let has_external_effect = || {
+            commands::has_run_verb(steps::without_numbering(text).split(' ').next().unwrap_or_default())
                 && inline::code_spans(text)
                     .iter()
                     .any(|(_, content)| nature_of(content) >= Nature::Effect && !content.starts_with("git "))
         };
-        match Step::of(text) {
-            Step::Look if acts_outside() && source.commands_in(index).is_empty() => Step::Manual,
-            Step::Routine if topic == Some(Topic::Criteria) => Step::Look,
-            // A numbered step of a recipe is the way to a slice's end, and no criterion of it.
-            Step::Work | Step::Look
+        match StepKind::of(text) {
+            StepKind::Verify if has_external_effect() && source.commands_in(index).is_empty() => StepKind::Manual,
+            StepKind::Routine if topic == Some(Topic::Criteria) => StepKind::Verify,
+            // A step such as "**Step 2: ...**" describes how to do the slice, and is not a criterion.
+            StepKind::Work | StepKind::Verify
                 if !source.is_head(index)
                     && block.tick.is_some()
                     && pattern!(r"^\*\*\S+ \d+").is_match(text)
-                    && crate::names::Name::of(text).is_some_and(|name| name.rank == crate::names::Rank::Stage) =>
+                    && crate::names::NumberedTitle::parse(text)
+                        .is_some_and(|name| name.rank == crate::names::Rank::Stage) =>
             {
-                self.found.steps.push(Step::of(text));
-                Step::Routine
+                self.found.steps.push(StepKind::of(text));
+                StepKind::Routine
             }
             step => step,
         }
     }
 
-    /// The index of the criterion that this block is a detail of.
-    fn holder(&self, index: usize) -> Option<usize> {
-        let (block, criterion) = self.latest?;
-        self.source.ancestors(index).any(|outer| outer == block).then_some(criterion)
+    /// Returns the index of the criterion that this block is nested under.
+    fn enclosing_criterion(&self, index: usize) -> Option<usize> {
+        let LatestCriterion { block, criterion } = self.latest?;
+        if self.source.ancestors(index).any(|outer| outer == block) { Some(criterion) } else { None }
     }
 
     fn add(&mut self, index: usize, criterion: Criterion) {
         let (source, block) = (self.source, &self.source.blocks[index]);
-        // A tick is no evidence for a criterion, but a task that has one is not asked for again.
+        // A ticked criterion must still be proven, but a ticked task is not requested again.
         let is_task = criterion.manual
             || (criterion.command.is_none()
-                && source.owners[index].is_some()
+                && source.region_of[index].is_some()
                 && source.topics[index] != Some(Topic::Criteria));
         let is_ticked = block.tick.is_some_and(|tick| tick.is_done);
         let is_optional =
@@ -254,7 +286,7 @@ impl Gatherer<'_> {
             (false, _) => Standing::Due,
         };
         if criterion.command.is_none() || !criterion.inferred {
-            self.latest = Some((index, self.found.criteria.len()));
+            self.latest = Some(LatestCriterion { block: index, criterion: self.found.criteria.len() });
         }
         self.found.criteria.push(Criterion {
             line: if criterion.line == 0 { block.line() } else { criterion.line },
@@ -263,12 +295,13 @@ impl Gatherer<'_> {
         });
     }
 
-    /// Adds what is nested under a criterion to its text.
+    /// Appends a block that is nested under a criterion to the criterion's text.
     fn add_detail(&mut self, index: usize, is_exact: bool) {
         let block = &self.source.blocks[index];
         let is_quoted_code = is_exact && block.is_code();
-        let holder = self.holder(index).or(self.latest.filter(|_| is_quoted_code).map(|(_, criterion)| criterion));
-        match holder.map(|holder| &mut self.found.criteria[holder]) {
+        let container =
+            if is_quoted_code { self.latest.map(|latest| latest.criterion) } else { self.enclosing_criterion(index) };
+        match container.map(|container| &mut self.found.criteria[container]) {
             Some(criterion)
                 if is_quoted_code || (!block.is_code() && block.level().is_none() && !block.text.starts_with('_')) =>
             {
@@ -282,18 +315,20 @@ impl Gatherer<'_> {
         }
     }
 
-    fn add_command(&mut self, index: usize, found: Found, is_optional: bool) {
-        if found.is_red {
-            return self.found.red.push(found);
+    fn add_command(&mut self, index: usize, found: FoundCommand, is_optional: bool) {
+        if found.expects_failure {
+            return self.found.failing.push(found);
         }
-        self.found
-            .validation
-            .extend((self.source.topics[index] == Some(Topic::Validation)).then(|| found.command.clone()));
-        // One that is optional here may be due further on.
+        if self.source.topics[index] == Some(Topic::Validation) {
+            self.found.validation.push(found.command.clone());
+        }
+        // An optional command is not recorded as seen, because a later block may require it.
         if self.commands.contains(&found.command) {
             return;
         }
-        self.commands.extend((!is_optional).then(|| found.command.clone()));
+        if !is_optional {
+            self.commands.insert(found.command.clone());
+        }
         let text = format!("{} exits 0", code_span(&found.command));
         self.add(
             index,
@@ -309,21 +344,22 @@ impl Gatherer<'_> {
     }
 }
 
-impl Step {
-    /// The step, once its commands have settled what it asks.
-    fn max_routine(self) -> Self {
-        if matches!(self, Self::Work | Self::Look) { Self::Routine } else { self }
+impl StepKind {
+    /// Downgrades a step to `Routine` when running its commands is all that it asks for.
+    fn downgrade_to_routine(self) -> Self {
+        if matches!(self, Self::Work | Self::Verify) { Self::Routine } else { self }
     }
 }
 
-/// Whether a task with a command in it asks for more than running that.
-fn is_more_than_running(text: &str, commands: &[Found]) -> bool {
-    let gist =
-        steps::gist(&commands.iter().take(5).fold(text.to_owned(), |text, found| text.replace(&found.command, "_")));
-    !commands::says_run(gist.split(' ').next().unwrap_or_default()) && says_more(&gist)
+/// Returns whether a task asks for more than running its commands.
+fn is_more_than_running(text: &str, commands: &[FoundCommand]) -> bool {
+    let wording = steps::without_numbering(
+        &commands.iter().take(5).fold(text.to_owned(), |text, found| text.replace(&found.command, "_")),
+    );
+    !commands::has_run_verb(wording.split(' ').next().unwrap_or_default()) && says_more(&wording)
 }
 
-/// Whether the words say more than that a command passes.
+/// Returns whether the text says more than that a command passes.
 fn says_more(words: &str) -> bool {
     let filler = pattern!(
         r"^(a|all|and|are|any|build\w*|check\w*|clean\w*|code|compil\w+|complet\w+|confirm|ensure|errors?|existing|exits?|expect\w*|failures?|full|green|is|it|lint\w*|must|new|no|or",

@@ -1,4 +1,4 @@
-//! The files that a slice or a plan lists, and those that it merely mentions.
+//! Extracts the files that a slice or a plan lists, and those that it only mentions.
 
 use std::collections::HashSet;
 
@@ -8,18 +8,19 @@ use planproof_model::{FileAction, PlannedFile};
 use super::source::Source;
 use super::topics::Topic;
 use crate::blocks::Shape;
-use crate::names::Name;
+use crate::names::NumberedTitle;
 use crate::{Problem, inline};
 
 const HINT: &str = "write a file as \"- Create: `path`\", \"- Modify: `path`\" or \"- Delete: `path`\"";
 
+/// The operation that a plan states for a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Verb {
     Does(FileAction),
-    /// The file is written, and may be there already or not.
+    /// The file is written, and may or may not exist already.
     Touches,
     Moves,
-    /// The file is only to be read.
+    /// The file is only read.
     Reads,
 }
 
@@ -59,7 +60,7 @@ impl Verb {
         verbs.into_iter().find(|(_, form)| form.is_match(word)).map(|(verb, _)| verb)
     }
 
-    /// From a remark after the path, as in "(new)".
+    /// Parses the verb in a remark after the path, such as "(new)".
     fn in_remark(remark: &str) -> Option<Self> {
         let words = inline::prose(remark);
         let found = pattern!(r"^[ —–:|-]*[(\[]?(new( file)?|created?|deleted?|removed?|modif(y|ied)|unchanged|no changes?|read[ -]only|reference only)( ?[)\],;|—–]| - |\.?$)").captures(&words);
@@ -71,7 +72,7 @@ impl Verb {
     }
 }
 
-/// The files that these blocks list.
+/// Returns the files that `blocks` list. Adds a warning for each list entry without a readable path.
 pub fn listed(
     source: &Source<'_>,
     blocks: impl Iterator<Item = usize> + Clone,
@@ -81,21 +82,27 @@ pub fn listed(
     let mut awaits_headings = false;
     for index in blocks.clone() {
         let block = &source.blocks[index];
-        let is_own_label = matches!(source.labels[index], Some(Topic::Files(_)));
+        let is_own_label = matches!(source.own_topics[index], Some(Topic::Files(_)));
         awaits_headings |= is_own_label && block.rest().is_empty() && source.inside(index).is_empty();
-        // What stands under a task's box is about that task alone, and what stands under a file is a remark on it.
+        // Blocks under a task's checkbox concern only that task, and blocks under a file are remarks on that file.
         let is_remark = std::iter::once(index).chain(source.ancestors(index)).any(|outer| {
             let is_task = source.blocks[outer].tick.is_some()
                 && !source.is_head(outer)
                 && (outer != index || !matches!(source.topics[index], Some(Topic::Files(_))));
             is_task
-                || (entries.contains(&outer) && !is_own_label && !matches!(source.labels[outer], Some(Topic::Files(_))))
+                || (entries.contains(&outer)
+                    && !is_own_label
+                    && !matches!(source.own_topics[outer], Some(Topic::Files(_))))
         });
         let heads_a_file = block.level().is_some()
             && (awaits_headings
                 || block.parent.is_some_and(|outer| matches!(source.topics[outer], Some(Topic::Files(_)))));
         let given = match source.topics[index] {
-            _ if is_remark || block.is_code() || block.shape == Shape::Row(None) || !source.counts_files(index) => {
+            _ if is_remark
+                || block.is_code()
+                || block.shape == Shape::Row(None)
+                || !source.is_in_counted_file_list(index) =>
+            {
                 continue;
             }
             _ if is_own_label && block.level().is_some() && inline::label(&block.text).is_none() => continue,
@@ -103,15 +110,15 @@ pub fn listed(
             _ if heads_a_file || source.is_file_entry(index) => None,
             _ => continue,
         };
-        let found = source.entry(index, given, is_own_label);
-        let is_meant_as_one =
-            block.is_item() && source.parent(index).is_some_and(|outer| source.blocks[outer].is_lead());
+        let found = source.parse_file_entry(index, given, is_own_label);
+        let should_name_a_file =
+            block.is_item() && source.parent(index).is_some_and(|outer| source.blocks[outer].is_lead_in());
         match found {
             Some(found) if !found.is_empty() => {
                 entries.insert(index);
                 files.extend(found);
             }
-            None if is_meant_as_one => {
+            None if should_name_a_file => {
                 warnings.push(Problem::new(
                     block.line(),
                     format!("no path can be read here: {}", one_line(&block.text, 80)),
@@ -121,7 +128,7 @@ pub fn listed(
             _ => {}
         }
     }
-    // The tests that a strategy names belong with the files that are listed.
+    // Test files named in a testing strategy count as listed, if there is a file list at all.
     for index in blocks.filter(|index| source.topics[*index] == Some(Topic::Testing) && !entries.is_empty()) {
         let tests = mentioned(source, std::iter::once(index)).into_iter().filter(|path| {
             planproof_model::files::is_test(path)
@@ -142,22 +149,27 @@ pub fn listed(
 }
 
 impl Source<'_> {
-    /// Outside the slices, a list speaks for the whole plan only if it is a section, or stands in none about a part.
-    fn counts_files(&self, index: usize) -> bool {
+    /// Returns whether the file list around the block counts.
+    ///
+    /// Outside the slices, a list counts only if it is a section of its own or is not inside a section on another
+    /// subject.
+    fn is_in_counted_file_list(&self, index: usize) -> bool {
         let Some(label) = std::iter::once(index)
             .chain(self.ancestors(index))
-            .filter(|outer| matches!(self.labels[*outer], Some(Topic::Files(_))))
+            .filter(|outer| matches!(self.own_topics[*outer], Some(Topic::Files(_))))
             .last()
         else {
             return true;
         };
         let is_section = self.blocks[label].level().is_some() && inline::label(&self.blocks[label].text).is_none();
-        self.owners[index].is_some()
+        self.region_of[index].is_some()
             || is_section
-            || self.ancestors(label).all(|outer| self.title == Some(outer) || self.labels[outer] == Some(Topic::Work))
+            || self
+                .ancestors(label)
+                .all(|outer| self.title == Some(outer) || self.own_topics[outer] == Some(Topic::Work))
     }
 
-    /// Whether the block is like "- Modify: `path`", under a label that is not known or under none.
+    /// Returns whether the block looks like "- Modify: `path`" and has no recognised label above it.
     fn is_file_entry(&self, index: usize) -> bool {
         let is_labelled_path = |index: usize| {
             let block = &self.blocks[index];
@@ -176,7 +188,7 @@ impl Source<'_> {
                 let lead = &self.blocks[outer];
                 let is_first_part = outer.checked_sub(1).is_some_and(|above| self.is_head(above));
                 is_first_part
-                    && lead.is_lead()
+                    && lead.is_lead_in()
                     && !lead.text.is_ascii()
                     && (outer + 1..lead.end).take(50).all(is_labelled_path)
             })
@@ -185,43 +197,53 @@ impl Source<'_> {
             let Shape::Row(Some(header)) = self.blocks[index].shape else { return false };
             pattern!(r"^\| *files? *\| *(action|changes?) *\|").is_match(&self.blocks[header].text.to_lowercase())
         };
-        self.owners[index].is_some()
+        self.region_of[index].is_some()
             && self.topics[index].is_none()
             && (is_in_table() || (is_labelled_path(index) && (is_known() || is_in_foreign_list())))
     }
 
-    /// The files of one entry. `None` if it should name one and does not.
-    fn entry(&self, index: usize, given: Option<FileAction>, is_own_label: bool) -> Option<Vec<PlannedFile>> {
+    /// Parses the files of one list entry or table row. Returns `None` if it should name a file but does not.
+    fn parse_file_entry(
+        &self,
+        index: usize,
+        given: Option<FileAction>,
+        is_own_label: bool,
+    ) -> Option<Vec<PlannedFile>> {
         let block = &self.blocks[index];
         let verb_of = |index: usize| {
             let block = &self.blocks[index];
             let name = block.label.as_ref().filter(|label| label.rest.is_empty()).map(|label| label.name.clone());
+            if self.own_topics[index].is_some() || self.is_head(index) {
+                return None;
+            }
             Verb::of(&name.or_else(|| block.level().map(|_| inline::words(&block.text)))?)
-                .filter(|_| self.labels[index].is_none() && !self.is_head(index))
         };
         let mut verb = self.parent(index).and_then(verb_of).or(given.map(Verb::Does));
         let mut is_explicit = is_own_label;
-        let title = block.level().map(|_| Name::of(&block.text).map_or_else(|| block.text.clone(), |name| name.title));
+        let title = block
+            .level()
+            .map(|_| NumberedTitle::parse(&block.text).map_or_else(|| block.text.clone(), |name| name.title));
         let cells = self.cells(index);
         let mut text = title.as_deref().unwrap_or(&block.text);
         if matches!(block.shape, Shape::Row(_)) {
             verb = cells
                 .iter()
-                .filter(|cell| cell.split(' ').count() <= 2 && paths(cell, false).0.is_empty())
+                .filter(|cell| cell.split(' ').count() <= 2 && !starts_with_path(cell))
                 .find_map(|cell| Verb::of(&inline::words(cell)))
                 .or(verb);
-            text = cells.iter().take(3).find(|cell| !paths(cell, false).0.is_empty())?;
+            text = cells.iter().take(3).find(|cell| starts_with_path(cell))?;
         } else if let Some(label) = inline::label(text).filter(|label| is_own_label || !is_path(&label.name)) {
-            let own = Verb::of(&label.name).filter(|_| !is_own_label);
-            (verb, is_explicit) = (own.or(verb), is_explicit || own.is_some());
-            return files_of(&label.rest, verb, is_explicit, block.line());
+            let own = if is_own_label { None } else { Verb::of(&label.name) };
+            verb = own.or(verb);
+            is_explicit |= own.is_some();
+            return parse_files(&label.rest, verb, is_explicit, block.line());
         }
-        files_of(text, verb, is_explicit || self.parent(index).and_then(verb_of).is_some(), block.line())
+        parse_files(text, verb, is_explicit || self.parent(index).and_then(verb_of).is_some(), block.line())
     }
 }
 
-/// With `is_explicit`, the text is known to name files, and so any name will do.
-fn files_of(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: usize) -> Option<Vec<PlannedFile>> {
+/// Parses the files in an entry's text. With `is_explicit`, the text is known to name files, so any name is accepted.
+fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: usize) -> Option<Vec<PlannedFile>> {
     if inline::is_none(text) || pattern!(r"^\[?\d+\]?( (new )?files?\b.*)?$").is_match(text) {
         return Some(Vec::new());
     }
@@ -230,7 +252,8 @@ fn files_of(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: usi
     while !rest.is_empty() {
         let lead = pattern!(r"^\**(\p{L}+):?\**:? +").captures(rest);
         if let Some((own, length)) = lead.and_then(|lead| Some((Verb::of(&lead[1].to_lowercase())?, lead[0].len()))) {
-            (verb, rest) = (Some(own), &rest[length..]);
+            verb = Some(own);
+            rest = &rest[length..];
         }
         is_explicit |= pattern!(r"^`[\w-]+`$").is_match(text);
         let (found, after) = paths(rest, is_explicit);
@@ -246,15 +269,20 @@ fn files_of(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: usi
             };
             files.push(PlannedFile { implied, ..PlannedFile::new(action, path, line) });
         }
-        let goes_on = after.len() < rest.len()
+        let continues = after.len() < rest.len()
             && pattern!(r"^\**\p{L}+:?\**:? +`").is_match(after)
             && rest[..rest.len() - after.len()].trim_end().ends_with([';', ',', '.']);
-        (rest, is_explicit) = (if goes_on { after } else { "" }, false);
+        rest = if continues { after } else { "" };
+        is_explicit = false;
     }
-    (!files.is_empty() || verb == Some(Verb::Reads) || !paths(text, false).0.is_empty()).then_some(files)
+    if !files.is_empty() || verb == Some(Verb::Reads) || starts_with_path(text) { Some(files) } else { None }
 }
 
-/// The paths that open the text, each with what a remark says of it, and the rest of the text.
+fn starts_with_path(text: &str) -> bool {
+    !paths(text, false).0.is_empty()
+}
+
+/// Parses the paths at the start of the text. Returns each with the verb of its remark, and the remaining text.
 fn paths(text: &str, is_explicit: bool) -> (Vec<(String, Option<Verb>)>, &str) {
     let (mut found, mut text) = (Vec::new(), text.trim_start_matches(['*', ' ']));
     while let Some((path, rest)) = first_path(text, is_explicit && found.is_empty()) {
@@ -281,26 +309,31 @@ fn paths(text: &str, is_explicit: bool) -> (Vec<(String, Option<Verb>)>, &str) {
     (found, text)
 }
 
+/// Parses a leading path written as a link, a code span or a bare word. Returns it and the remaining text.
 fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
     if let Some(link) = pattern!(r"^\[([^\[\]]*)\]\(([^() ]*)\)").captures(text) {
         let (shown, target) = (link[1].trim_matches('`'), link[2].trim_start_matches("file://"));
         let path = if shown.contains('/') || target.contains("://") { shown } else { target.trim_start_matches("../") };
-        return is_path(path).then(|| (tidy(path), &text[link[0].len()..]));
+        return if is_path(path) { Some((normalise_path(path), &text[link[0].len()..])) } else { None };
     }
     if let Some((path, rest)) = inline::code_span(text) {
-        return (is_path(path) || (is_explicit && !path.is_empty())).then(|| (tidy(path), rest));
+        return if is_path(path) || (is_explicit && !path.is_empty()) {
+            Some((normalise_path(path), rest))
+        } else {
+            None
+        };
     }
     let text = text.strip_prefix(['[', '"', '“', '\'', '‘']).unwrap_or(text);
     let word = text.split([' ', '\n']).next()?.trim_end_matches([',', ';', ':', '*', ']', '"', '”', '\'', '’', '.']);
     let rest = text[word.len()..].trim_start_matches(['"', '”', '\'', '’']);
-    let is_whole = is_explicit
+    let is_bare_name = is_explicit
         && !word.is_empty()
         && pattern!(r"^(, ?[^ ,]+)*\]?$").is_match(rest)
         && !pattern!(r"(?i-u)^(tbd|various|several|many|all|same)$").is_match(word);
-    (is_path(word) || is_whole).then(|| (tidy(word), rest))
+    if is_path(word) || is_bare_name { Some((normalise_path(word), rest)) } else { None }
 }
 
-/// Whether the text looks like a path, and not like a name in the code.
+/// Returns whether the text looks like a path, and not like an identifier, URL or command.
 fn is_path(text: &str) -> bool {
     let has_form = pattern!(
         r"[/\\]|\.[A-Za-z*{][\w,}-]{0,11}([:#].*)?$|^(Makefile|Dockerfile|Justfile|justfile|Gemfile|Rakefile|Procfile|LICENSE|README|CHANGELOG)$"
@@ -309,8 +342,8 @@ fn is_path(text: &str) -> bool {
     text.len() <= 1000 && has_form.is_match(text) && !is_code.is_match(text)
 }
 
-/// The path without line numbers, and with a wildcard for whatever is left out of it.
-fn tidy(path: &str) -> String {
+/// Strips line numbers and symbol names from a path, and replaces ellipses and placeholders with wildcards.
+fn normalise_path(path: &str) -> String {
     let path = pattern!(r"(::.*|#L\d.*|:[~L]?\d[\d ,~L+–-]*|:[a-z_]\w*(\(\))?)$")
         .replace(path, "")
         .replace("\\_", "_")
@@ -319,7 +352,7 @@ fn tidy(path: &str) -> String {
     pattern!(r"<[^<>/]*>|\{\w+\}|…|\b(YYYY[YMDHS_-]*[DS]|0*N{3,}|X{3,})").replace_all(&path, "*").into_owned()
 }
 
-/// The paths that these blocks speak of in passing.
+/// Returns the distinct paths that `blocks` mention outside code blocks.
 pub fn mentioned(source: &Source<'_>, blocks: impl Iterator<Item = usize>) -> Vec<String> {
     let form = pattern!(
         r"(^|[ `(\[])((?:[\w.@-]+/)+[\w.@-]+\.[A-Za-z]\w{0,9}|[\w-]+\.(?:py|rs|go|[cm]?[jt]sx?|java|kt|rb|php|cs|swift|sh|md|json|toml|ya?ml|css|html|vue|sql))\b"

@@ -1,19 +1,19 @@
-//! The YAML at the top of a plan: its name, its status and Cursor's todos.
+//! Parses a plan's YAML front matter: its name, its status and Cursor's todos.
 //!
-//! It is read by the line, since editors write YAML that is not valid, and a mark needs its bytes.
+//! Parsing is line by line, because editors write invalid YAML and progress marks need byte offsets.
 
 use std::ops::Range;
 
-use crate::lines::{Kind, Line};
+use crate::lines::{Line, LineKind};
 
 #[derive(Clone, Debug)]
 pub struct Field {
     pub key: String,
     pub value: String,
-    /// The index of its first line.
+    /// The index of the field's first line.
     pub line: usize,
-    /// Where the value stands in the document, as far as it is on that line, without quotes or a comment.
-    pub place: Range<usize>,
+    /// The byte range of the value on the first line, without quotes or a trailing comment.
+    pub range: Range<usize>,
     /// The key's column.
     pub column: usize,
 }
@@ -26,11 +26,13 @@ impl Fields {
         self.0.iter().find(|field| field.key == key)
     }
 
+    /// Returns the key's value, or an empty string if the key is absent.
     pub fn value(&self, key: &str) -> &str {
         self.get(key).map_or("", |field| &field.value)
     }
 }
 
+/// An entry of the `todos` list in a Cursor plan.
 #[derive(Clone, Debug)]
 pub struct Todo {
     pub fields: Fields,
@@ -44,10 +46,11 @@ pub struct FrontMatter {
 }
 
 pub fn read(lines: &[Line<'_>]) -> FrontMatter {
-    let Some(open) = lines.iter().position(|line| line.kind == Kind::FrontMatter) else {
+    let Some(open) = lines.iter().position(|line| line.kind == LineKind::FrontMatter) else {
         return FrontMatter::default();
     };
-    let inside = open + 1..open + lines[open..].iter().take_while(|line| line.kind == Kind::FrontMatter).count() - 1;
+    let inside =
+        open + 1..open + lines[open..].iter().take_while(|line| line.kind == LineKind::FrontMatter).count() - 1;
     let top = fields(lines, inside.clone(), 0);
     let Some(list) = top.get("todos") else { return FrontMatter { fields: top, todos: Vec::new() } };
     let end = top.0.iter().map(|field| field.line).find(|line| *line > list.line).unwrap_or(inside.end);
@@ -66,13 +69,15 @@ fn is_entry(line: &Line<'_>) -> bool {
     crate::inline::bullet(&line.text).is_some()
 }
 
-/// The key that the line opens with, after a list's dash, and its column.
+/// Returns the key at the start of the line, after any list marker, and the key's column.
 fn key_of<'a>(line: &'a Line<'_>) -> Option<(&'a str, usize)> {
     let found = pattern!(r"^([-*+•] +)?([A-Za-z_][\w-]*):( |$)").captures(&line.text)?;
     Some((found.get(2)?.as_str(), line.indent + found.get(1).map_or(0, |dash| dash.as_str().chars().count())))
 }
 
-/// The fields among these lines that stand at this column. A tab makes the column of later ones uncertain.
+/// Parses the fields in `range` whose keys are at `column`.
+///
+/// A tab makes the column uncertain, so a todo's known keys are accepted at any column after one.
 fn fields(lines: &[Line<'_>], range: Range<usize>, column: usize) -> Fields {
     let is_field = |at: &usize| {
         let is_known = |key: &str| {
@@ -90,21 +95,22 @@ fn fields(lines: &[Line<'_>], range: Range<usize>, column: usize) -> Fields {
         let written = line.raw[from..].split(" #").next()?.trim_end_matches(is_padding);
         let first = line.text.split_once(':')?.1.trim();
         let source = lines[start + 1..end].iter().fold(first.to_owned(), |source, more| source + "\n  " + &more.text);
-        let value = scalar(if ["todos", "status"].contains(&key) { written } else { &source });
+        let value = parse_scalar(if ["todos", "status"].contains(&key) { written } else { &source });
         Some(Field {
             key: key.to_lowercase(),
             value,
             line: *start,
-            place: line.place(from..from + written.len()),
+            range: line.document_range(from..from + written.len()),
             column,
         })
     };
     Fields(starts.iter().zip(starts.iter().copied().skip(1).chain([range.end])).filter_map(field).collect())
 }
 
-/// A quoted or folded value's text. Any other is taken as it stands, colons and all.
-fn scalar(source: &str) -> String {
-    let parsed = source.starts_with(['"', '\'', '>', '|']).then(|| serde_saphyr::from_str::<String>(source).ok());
-    let text = parsed.flatten().unwrap_or_else(|| source.trim_matches(['“', '”', '‘', '’']).to_owned());
+/// Returns the text of a YAML value. Only quoted and block scalars are parsed; others are literal, including colons.
+fn parse_scalar(source: &str) -> String {
+    let parsed =
+        if source.starts_with(['"', '\'', '>', '|']) { serde_saphyr::from_str::<String>(source).ok() } else { None };
+    let text = parsed.unwrap_or_else(|| source.trim_matches(['“', '”', '‘', '’']).to_owned());
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

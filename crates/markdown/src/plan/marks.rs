@@ -1,47 +1,50 @@
-//! Writing progress in the plan's own style. Every other byte stays.
+//! Writes and removes progress marks in the plan's own style, without changing any other byte.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::outline::Unit;
-use super::progress::{Site, Sites};
+use super::outline::SliceRegion;
+use super::progress::{Marker, SliceMarkers};
 use super::source::Source;
-use super::steps::Step;
+use super::steps::StepKind;
 use super::topics::Topic;
-use crate::lines::Kind;
+use crate::lines::LineKind;
 
 const MARK: &str = "**Status:** done";
 
+/// A byte range and its replacement.
 type Edit = (Range<usize>, String);
 
-/// What a run has proven.
+/// The parts of a plan that a run has proven.
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
-    /// The id of each slice, and whether its optional tasks were done too.
+    /// The id of each proven slice, mapped to whether its optional tasks were done too.
     pub slices: HashMap<String, bool>,
-    /// The same for the plan's own criteria, if they are proven.
+    /// Set if the plan-wide criteria are proven. The value says whether the optional ones were too.
     pub plan_wide: Option<bool>,
-    /// No slice is left to do.
+    /// No slices remain.
     pub is_complete: bool,
 }
 
-/// The plan with this progress written into it.
+/// Returns the plan with `progress` marked in it. Text that cannot be parsed is returned unchanged.
 pub fn mark_done(text: &str, progress: &Progress) -> String {
     let Ok(source) = Source::read(text) else { return text.to_owned() };
     let mut edits = Vec::new();
-    let tick = |site: &Site| Some((site.place.clone(), site.done.clone().filter(|_| !site.is_done)?));
+    let tick =
+        |marker: &Marker| if marker.is_done { None } else { Some((marker.range.clone(), marker.done_text.clone()?)) };
     let was_done = |index: usize, with_optional: bool| {
         (with_optional || !source.is_optional(index))
-            && Step::of(&source.blocks[index].text) != Step::Housekeeping
+            && StepKind::of(&source.blocks[index].text) != StepKind::Housekeeping
             && !matches!(source.topics[index], Some(Topic::Rollback))
     };
-    for (unit, sites) in source.units.iter().zip(source.sites()) {
-        let Some(with_optional) = progress.slices.get(&unit.id) else { continue };
-        let boxes = sites.boxes.iter().filter(|(index, _)| was_done(*index, *with_optional)).map(|(_, site)| site);
-        let own: Vec<_> = boxes.chain(&sites.own).chain(&sites.rows).filter_map(tick).collect();
-        let marked: HashSet<_> = own.iter().map(|(place, _)| place.start).collect();
-        if !source.is_done(&sites, |site| site.is_done || marked.contains(&site.place.start)) {
-            edits.extend(status_line(&source, unit));
+    for (region, markers) in source.regions.iter().zip(source.markers()) {
+        let Some(with_optional) = progress.slices.get(&region.id) else { continue };
+        let boxes =
+            markers.boxes.iter().filter(|(index, _)| was_done(*index, *with_optional)).map(|(_, marker)| marker);
+        let own: Vec<_> = boxes.chain(&markers.own).chain(&markers.rows).filter_map(tick).collect();
+        let marked: HashSet<_> = own.iter().map(|(range, _)| range.start).collect();
+        if !source.is_done(&markers, |marker| marker.is_done || marked.contains(&marker.range.start)) {
+            edits.extend(status_line(&source, region));
         }
         edits.extend(own);
     }
@@ -49,74 +52,89 @@ pub fn mark_done(text: &str, progress: &Progress) -> String {
         edits.extend(
             plan_wide_boxes(&source)
                 .filter(|(index, _)| was_done(*index, with_optional))
-                .filter_map(|(_, site)| tick(&site)),
+                .filter_map(|(_, marker)| tick(&marker)),
         );
     }
-    if let Some((place, done)) = source.plan_status().as_ref().filter(|_| !progress.slices.is_empty()).and_then(tick) {
-        edits.push((place, if progress.is_complete { done } else { done.replace("completed", "in-progress") }));
+    if !progress.slices.is_empty()
+        && let Some((range, done)) = source.plan_status().as_ref().and_then(tick)
+    {
+        edits.push((range, if progress.is_complete { done } else { done.replace("completed", "in-progress") }));
     }
-    splice(text, edits)
+    apply_edits(text, edits)
 }
 
-/// The plan with the marks that this progress put into `original` taken out again, whatever else has changed since.
+/// Removes from `text` the marks that `progress` added to `original`, and keeps all other edits made since.
 pub fn unmark(text: &str, original: &str, progress: &Progress) -> String {
     if text == mark_done(original, progress) {
         return original.to_owned();
     }
     let (Ok(source), Ok(first)) = (Source::read(text), Source::read(original)) else { return text.to_owned() };
     let earlier: HashMap<_, _> =
-        sites_of(&first, progress).into_iter().map(|(key, site)| (key, &original[site.place])).collect();
-    let restore = |(key, site): ((String, String), Site)| match earlier.get(&key) {
-        _ if site.done.is_none() => None,
-        Some(was) if !was.is_empty() || site.progress == site.place => Some((site.place, (*was).to_owned())),
-        // Only a status is ever added.
-        _ => (site.is_done && site.progress != site.place).then(|| (site.progress, String::new())),
+        markers_for(&first, progress).into_iter().map(|(key, marker)| (key, &original[marker.range])).collect();
+    let restore = |(key, marker): ((String, String), Marker)| match earlier.get(&key) {
+        _ if marker.done_text.is_none() => None,
+        Some(was) if !was.is_empty() || marker.progress_range == marker.range => {
+            Some((marker.range, (*was).to_owned()))
+        }
+        // Marking only ever inserts a status line, so nothing else needs to be deleted.
+        _ if marker.is_done && marker.progress_range != marker.range => Some((marker.progress_range, String::new())),
+        _ => None,
     };
-    splice(text, sites_of(&source, progress).into_iter().filter_map(restore).collect())
+    apply_edits(text, markers_for(&source, progress).into_iter().filter_map(restore).collect())
 }
 
-/// What is left of a plan when progress and the style of its line endings are set aside.
+/// Returns the plan without progress marks and with normalised line endings, so that versions can be compared.
 pub fn without_marks(text: &str) -> String {
-    let blank = |site: Site| {
-        let is_box = site.key.starts_with("box ");
-        (site.progress, if is_box { " " } else { "" }.to_owned())
+    let blank = |marker: Marker| {
+        let is_box = marker.key.starts_with("box ");
+        (marker.progress_range, if is_box { " " } else { "" }.to_owned())
     };
     let edits = Source::read(text).map(|source| {
-        let wide = plan_wide_boxes(&source).map(|(_, site)| site).chain(source.plan_status());
-        source.sites().into_iter().flat_map(all_of).chain(wide).map(blank).collect()
+        let plan_wide = plan_wide_boxes(&source).map(|(_, marker)| marker).chain(source.plan_status());
+        source.markers().into_iter().flat_map(all_markers).chain(plan_wide).map(blank).collect()
     });
-    splice(text, edits.unwrap_or_default()).replace("\r\n", "\n").trim_start_matches('\u{feff}').trim_end().to_owned()
+    apply_edits(text, edits.unwrap_or_default())
+        .replace("\r\n", "\n")
+        .trim_start_matches('\u{feff}')
+        .trim_end()
+        .to_owned()
 }
 
-fn all_of(sites: Sites) -> impl Iterator<Item = Site> {
-    sites.boxes.into_iter().map(|(_, site)| site).chain(sites.own).chain(sites.rows)
+fn all_markers(markers: SliceMarkers) -> impl Iterator<Item = Marker> {
+    markers.boxes.into_iter().map(|(_, marker)| marker).chain(markers.own).chain(markers.rows)
 }
 
-/// The sites that this progress may have written to, each by its slice's id and its key.
-fn sites_of(source: &Source<'_>, progress: &Progress) -> Vec<((String, String), Site)> {
-    let slices = source.units.iter().zip(source.sites()).filter(|(unit, _)| progress.slices.contains_key(&unit.id));
-    let own = slices.flat_map(|(unit, sites)| all_of(sites).map(|site| (unit.id.clone(), site)));
-    let wide = plan_wide_boxes(source)
-        .map(|(_, site)| site)
-        .filter(|_| progress.plan_wide.is_some())
-        .chain(source.plan_status());
-    own.chain(wide.map(|site| (String::new(), site))).map(|(id, site)| ((id, site.key.clone()), site)).collect()
+/// Returns the markers that `progress` may have changed, each keyed by its slice's id and its own key.
+///
+/// Plan-wide markers have an empty slice id.
+fn markers_for(source: &Source<'_>, progress: &Progress) -> Vec<((String, String), Marker)> {
+    let slices =
+        source.regions.iter().zip(source.markers()).filter(|(region, _)| progress.slices.contains_key(&region.id));
+    let own = slices.flat_map(|(region, markers)| all_markers(markers).map(|marker| (region.id.clone(), marker)));
+    let mut plan_wide = Vec::new();
+    if progress.plan_wide.is_some() {
+        plan_wide.extend(plan_wide_boxes(source).map(|(_, marker)| marker));
+    }
+    plan_wide.extend(source.plan_status());
+    own.chain(plan_wide.into_iter().map(|marker| (String::new(), marker)))
+        .map(|(id, marker)| ((id, marker.key.clone()), marker))
+        .collect()
 }
 
-fn plan_wide_boxes<'a>(source: &'a Source<'_>) -> impl Iterator<Item = (usize, Site)> + 'a {
-    let proving = source.outside().into_iter().filter(|index| source.topics[*index].is_some_and(Topic::proves));
-    proving.filter_map(|index| Some((index, source.box_site(index)?)))
+fn plan_wide_boxes<'a>(source: &'a Source<'_>) -> impl Iterator<Item = (usize, Marker)> + 'a {
+    let proving = source.outside().into_iter().filter(|index| source.topics[*index].is_some_and(Topic::is_about_proof));
+    proving.filter_map(|index| Some((index, source.checkbox_marker(index)?)))
 }
 
-/// A line that says that the slice is done, for one whose own marks cannot.
-fn status_line(source: &Source<'_>, unit: &Unit) -> Option<Edit> {
+/// Returns an edit that inserts `**Status:** done`, for a slice whose existing markers cannot show that it is done.
+fn status_line(source: &Source<'_>, region: &SliceRegion) -> Option<Edit> {
     let newline = source.lines.iter().map(|line| line.ending).find(|ending| !ending.is_empty()).unwrap_or("\n");
-    let Some(head) = unit.head.or(source.title).map(|head| &source.blocks[head]) else {
+    let Some(head) = region.head.or(source.title).map(|head| &source.blocks[head]) else {
         let start = source.lines[source.blocks.first()?.lines.start].start;
         return Some((start..start, format!("{MARK}{newline}{newline}")));
     };
     let (first, last) = (&source.lines[head.lines.start], &source.lines[head.lines.end - 1]);
-    if first.kind == Kind::FrontMatter || matches!(head.shape, crate::blocks::Shape::Row(_)) {
+    if first.kind == LineKind::FrontMatter || matches!(head.shape, crate::blocks::Shape::Row(_)) {
         return None;
     }
     let margin = &first.raw[..first.raw.len() - first.raw.trim_start().len()];
@@ -126,7 +144,7 @@ fn status_line(source: &Source<'_>, unit: &Unit) -> Option<Edit> {
     } else {
         (format!("{margin}{MARK}"), newline)
     };
-    let next = source.lines[head.lines.end..].iter().find(|line| !line.is_blank()).filter(|_| !head.is_item());
+    let next = if head.is_item() { None } else { source.lines[head.lines.end..].iter().find(|line| !line.is_blank()) };
     Some(match next {
         Some(next) => (next.start..next.start, format!("{line}{newline}{gap}")),
         None if last.ending.is_empty() => (last.end()..last.end(), format!("{newline}{line}")),
@@ -134,15 +152,15 @@ fn status_line(source: &Source<'_>, unit: &Unit) -> Option<Edit> {
     })
 }
 
-/// Of edits that overlap, the first is made.
-fn splice(text: &str, mut edits: Vec<Edit>) -> String {
-    edits.sort_by_key(|(place, _)| (place.start, place.end));
-    edits.dedup_by_key(|(place, _)| place.clone());
+/// Applies the edits to the text. If edits overlap, only the first is applied.
+fn apply_edits(text: &str, mut edits: Vec<Edit>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    edits.dedup_by_key(|(range, _)| range.clone());
     let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
-    for (place, replacement) in edits {
-        if place.start >= copied {
-            result.extend([&text[copied..place.start], &replacement]);
-            copied = place.end;
+    for (range, replacement) in edits {
+        if range.start >= copied {
+            result.extend([&text[copied..range.start], &replacement]);
+            copied = range.end;
         }
     }
     result + &text[copied..]

@@ -1,49 +1,55 @@
-//! A plan's text, taken apart: its lines, its blocks, and which slice and topic each block belongs to.
+//! The parsed form of a plan that the other `plan` modules query.
 
 use super::front_matter::{self, FrontMatter};
-use super::outline::{self, Unit};
+use super::outline::{self, SliceRegion};
 use super::topics::Topic;
 use crate::Problem;
 use crate::blocks::{self, Block, Shape};
-use crate::inline::{self, Tick};
+use crate::inline::{self, Checkbox};
 use crate::lines::{self, Line};
 
+/// A plan's lines and blocks, with the slice and topic of each block.
+///
+/// `own_topics`, `topics` and `region_of` each have one element for each block.
 pub struct Source<'a> {
     pub lines: Vec<Line<'a>>,
-    /// In the order of the text, and then one for each todo.
+    /// The blocks in document order, followed by one synthetic block for each front matter todo.
     pub blocks: Vec<Block>,
-    pub matter: FrontMatter,
-    /// The heading that names the plan.
+    pub front_matter: FrontMatter,
+    /// The block index of the plan's title.
     pub title: Option<usize>,
-    /// Each block's own topic.
-    pub labels: Vec<Option<Topic>>,
-    /// The topic of the part that each block lies in, within its slice.
+    /// The topic that each block's own heading or label names.
+    pub own_topics: Vec<Option<Topic>>,
+    /// The effective topic of each block, which it may inherit from ancestors in the same slice.
     pub topics: Vec<Option<Topic>>,
-    pub units: Vec<Unit>,
-    /// The index of the unit that each block lies in.
-    pub owners: Vec<Option<usize>>,
-    pub guesses: Vec<Problem>,
+    pub regions: Vec<SliceRegion>,
+    /// The index in `regions` of the slice that contains each block.
+    pub region_of: Vec<Option<usize>>,
+    /// Warnings about malformed markdown whose meaning had to be guessed.
+    pub parse_warnings: Vec<Problem>,
 }
 
 impl<'a> Source<'a> {
     pub fn read(text: &'a str) -> Result<Self, Problem> {
         lines::check_length(text, super::LINE_LIMIT)?;
-        let (lines, guesses) = lines::split(text);
+        let (lines, parse_warnings) = lines::split(text);
         let mut blocks = blocks::read(&lines)?;
-        let matter = front_matter::read(&lines);
+        let front_matter = front_matter::read(&lines);
         let title = blocks.iter().position(|block| block.level() == Some(1));
-        let label = |(index, block)| Topic::of(block).filter(|_| Some(index) != title);
-        let mut labels: Vec<_> = blocks.iter().enumerate().map(label).collect();
-        for todo in &matter.todos {
+        let label = |(index, block)| if Some(index) == title { None } else { Topic::of(block) };
+        let mut own_topics: Vec<_> = blocks.iter().enumerate().map(label).collect();
+        for todo in &front_matter.todos {
             let text = ["content", "text", "title", "id"]
                 .map(|key| todo.fields.value(key))
                 .into_iter()
                 .find(|text| !text.is_empty());
             let text = text.unwrap_or_default().to_owned();
-            let tick = Tick { is_done: super::progress::says_done(todo.fields.value("status")), is_optional: false };
-            let (shape, label, end) = (Shape::Item(None), inline::label(&text), blocks.len() + 1);
+            let tick =
+                Checkbox { is_done: super::progress::says_done(todo.fields.value("status")), is_optional: false };
+            let label = inline::label(&text);
+            let end = blocks.len() + 1;
             blocks.push(Block {
-                shape,
+                shape: Shape::Item(None),
                 lines: todo.lines.clone(),
                 text,
                 tick: Some(tick),
@@ -52,17 +58,26 @@ impl<'a> Source<'a> {
                 parent: None,
                 end,
             });
-            labels.push(None);
+            own_topics.push(None);
         }
-        let owners = vec![None; blocks.len()];
-        let mut source =
-            Self { lines, blocks, matter, title, labels, topics: Vec::new(), units: Vec::new(), owners, guesses };
+        let region_of = vec![None; blocks.len()];
+        let mut source = Self {
+            lines,
+            blocks,
+            front_matter,
+            title,
+            own_topics,
+            topics: Vec::new(),
+            regions: Vec::new(),
+            region_of,
+            parse_warnings,
+        };
         source.inherit_topics();
-        source.units = outline::units(&source);
-        for (index, unit) in source.units.iter().enumerate() {
-            source.owners[unit.blocks.clone()].fill(Some(index));
-            if let Some(head) = unit.head {
-                source.labels[head] = None;
+        source.regions = outline::find_regions(&source);
+        for (index, region) in source.regions.iter().enumerate() {
+            source.region_of[region.blocks.clone()].fill(Some(index));
+            if let Some(head) = region.head {
+                source.own_topics[head] = None;
             }
         }
         source.inherit_topics();
@@ -73,41 +88,42 @@ impl<'a> Source<'a> {
         self.topics.clear();
         for (index, block) in self.blocks.iter().enumerate() {
             let outer = self.parent(index).and_then(|parent| self.topics[parent]);
-            self.topics.push(Topic::within(outer, self.labels[index], block));
+            self.topics.push(Topic::within(outer, self.own_topics[index], block));
         }
     }
 
-    /// The block that holds this one, unless a slice's edge lies between them.
+    /// Returns the block's parent, unless a slice boundary lies between them.
     pub fn parent(&self, index: usize) -> Option<usize> {
-        self.blocks[index].parent.filter(|parent| self.owners[*parent] == self.owners[index])
+        self.blocks[index].parent.filter(|parent| self.region_of[*parent] == self.region_of[index])
     }
 
-    /// The blocks that hold this one within its slice, innermost first.
+    /// Returns the block's ancestors within its slice, innermost first.
     pub fn ancestors(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.parent(index), |inner| self.parent(*inner))
     }
 
-    /// The blocks that this one holds, however deep.
+    /// Returns all descendants of the block.
     pub fn inside(&self, index: usize) -> &[Block] {
         &self.blocks[index + 1..self.blocks[index].end]
     }
 
-    /// The block at this index, if it lies in the same slice as the one at `beside`.
+    /// Returns the block at `index`, if it is in the same slice as the block at `beside`.
     pub fn neighbour(&self, beside: usize, index: Option<usize>) -> Option<(usize, &Block)> {
-        let index = index.filter(|index| self.owners.get(*index) == Some(&self.owners[beside]))?;
+        let index = index.filter(|index| self.region_of.get(*index) == Some(&self.region_of[beside]))?;
         Some((index, &self.blocks[index]))
     }
 
-    /// The blocks that lie in no slice.
+    /// Returns the indexes of the blocks that belong to no slice.
     pub fn outside(&self) -> Vec<usize> {
-        (0..self.blocks.len()).filter(|index| self.owners[*index].is_none()).collect()
+        (0..self.blocks.len()).filter(|index| self.region_of[*index].is_none()).collect()
     }
 
+    /// Returns whether the block opens a slice.
     pub fn is_head(&self, index: usize) -> bool {
-        self.owners[index].is_some_and(|owner| self.units[owner].head == Some(index))
+        self.region_of[index].is_some_and(|owner| self.regions[owner].head == Some(index))
     }
 
-    /// The cells of a table's row.
+    /// Returns the trimmed cells of a table row.
     pub fn cells(&self, index: usize) -> Vec<&str> {
         let row = &self.blocks[index].text;
         inline::cells(row).into_iter().map(|cell| row[cell].trim()).collect()

@@ -1,33 +1,34 @@
-//! What a box or a criterion asks for, and of whom.
+//! Classifies checkboxes and criteria by the kind of work that they ask for.
 
 use super::source::Source;
 use super::topics::Topic;
 use crate::inline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// It shows in the code.
+pub enum StepKind {
+    /// A change that is visible in the code.
     Work,
-    /// It may turn out to be true already, or not to be needed.
-    Look,
-    /// A run does it anyway, or it leaves no trace: running the tests, reading, committing.
+    /// Something that may already be true, or may turn out to be unnecessary.
+    Verify,
+    /// Something that a run does anyway or that leaves no trace: running the tests, reading, committing.
     Routine,
-    /// It tends the plan's own file in a way that a run does not, so its box stays open.
+    /// Moving or archiving the plan file. A run does not do that, so the checkbox stays open.
     Housekeeping,
+    /// Something that only a person can do.
     Manual,
 }
 
-/// The words of a step without the numbers and tags that it opens with.
-pub fn gist(text: &str) -> String {
+/// Returns a step's text, normalised by `inline::prose`, without its leading numbers and tags.
+pub fn without_numbering(text: &str) -> String {
     let numbering = pattern!(
         r"^(\[[\w ?-]{1,12}\] ?|\((p|\d{4}-[^()]*)\) ?|(step|task|шаг|passo|paso|步骤) ?\d+[a-z]?(\.\d+)*[ :：.—–-]*|t-?\d+[a-z]?[.:]? |\d+(\.\d+)*[a-z]?[.:)]? |[^\w`\p{L}])*"
     );
     numbering.replace(&inline::prose(text), "").into_owned()
 }
 
-impl Step {
+impl StepKind {
     pub fn of(text: &str) -> Self {
-        let gist = gist(text);
+        let wording = without_numbering(text);
         let housekeeping = pattern!(
             r"^(move|archive) (this |the )?(completed )?(plan( file)?|change)( to\b|[. ]*$)|^переме\S+ (этот )?план"
         );
@@ -38,22 +39,28 @@ impl Step {
             r"(\W+(all|the|that|full|whole|entire|project|existing|new|unit|targeted|it|they|them|again|tests?|suite|lint\w*|build|type-?check\w*|and|to|verify|see|confirm|expect|must|should|still",
             r"|pass\w*|fail\w*|green|red|clean|are|is|before|next|task|\d+|fix|any|issues|no|regressions?|be|fixed))*\W*(ask the user if .*)?)$",
         );
-        let look = pattern!(
+        let verify = pattern!(
             r"^(verify|validate|confirm|ensure|check|review|(re-?)?run|make sure|(final )?checkpoint|провер|убеди|验证|确认|確認)|\bif (needed|necessary|applicable|any|new|required)\b"
         );
-        match () {
-            () if housekeeping.is_match(&gist) => Self::Housekeeping,
-            () if is_manual(&gist) => Self::Manual,
-            () if is_routine.is_match(&gist) => Self::Routine,
-            () if look.is_match(&gist) => Self::Look,
-            () => Self::Work,
+        if housekeeping.is_match(&wording) {
+            Self::Housekeeping
+        } else if is_manual(&wording) {
+            Self::Manual
+        } else if is_routine.is_match(&wording) {
+            Self::Routine
+        } else if verify.is_match(&wording) {
+            Self::Verify
+        } else {
+            Self::Work
         }
     }
 }
 
-/// "Ask the user if questions arise" is none: an agent that has a question stops and says so.
-fn is_manual(gist: &str) -> bool {
-    const LOOKS: &str = r"(test|verif|check|confirm|validat|inspect|review|try|smoke|qa\b)";
+/// Returns whether a step needs a person.
+///
+/// "Ask the user if questions arise" does not: an agent that has a question stops and reports it.
+fn is_manual(wording: &str) -> bool {
+    const VERIFY_VERBS: &str = r"(test|verif|check|confirm|validat|inspect|review|try|smoke|qa\b)";
     let is_marked = pattern!(
         r"[(\[](manual(ly)?|human|by hand)( (step|test|check|only|qa|verification))?[)\]]|^(manual|human)( \w+)?:"
     );
@@ -64,32 +71,32 @@ fn is_manual(gist: &str) -> bool {
     );
     let is_by_hand = pattern!(
         r"^((perform|do|run|final|quick) (a )?)?(manual|visual)(ly)? (\S+ )?",
-        LOOKS,
+        VERIFY_VERBS,
         r"|^",
-        LOOKS,
+        VERIFY_VERBS,
         r"\w*( \S+)? (manually|by hand|visually)\b|^",
-        LOOKS,
+        VERIFY_VERBS,
         r".{0,100}\b(manually|by hand|visually)([.,:(]| \(|$)|^(test|verif|check|confirm|try|inspect).{0,100}\b((on|with) (a |an |the |your )?(real |physical |actual )(\w+ )?(device|phone|hardware)s?",
         r"|on (a |an |the |your )?(phone|iphone|ipad|tablet|(mobile|android|ios) (device|phone))s?|in (a |the )?(real )?browser|with a screen reader)\b",
         r"| and (verify|check|confirm) .{0,60}\bin (a |the )?browser|^open .{0,80}\bin (a |the |your )?browser|(手动|手動|人工)で?(测试|验证|检查|テスト|確認)|実機で|^(провер|протестир)\S+ .{0,60}вручную|^ручн\S+ (провер|тест)|^manuelle?r? (test|prüf)|^(prueba|teste?) manu",
     );
     let is_conditional =
         pattern!(r"\b(if|when|unless|in case)\b.{0,30}\b(questions?|unsure|unclear|needed|doubt|necessary)\b");
-    // What a program is to do, as in "Ask the user for a name when none is given".
+    // This describes the program's behaviour, as in "Ask the user for a name when none is given".
     let is_behaviour = pattern!(
         r"^ask the user (for|before|to (enter|type|choose|select|pick))\b.*\b(when|if|on|before|prompt|dialog)\b|^ask the user before\b"
     );
-    is_marked.is_match(gist)
-        || is_by_hand.is_match(gist)
-        || (is_asked.is_match(gist) && !is_conditional.is_match(gist) && !is_behaviour.is_match(gist))
+    is_marked.is_match(wording)
+        || is_by_hand.is_match(wording)
+        || (is_asked.is_match(wording) && !is_conditional.is_match(wording) && !is_behaviour.is_match(wording))
 }
 
-/// Whether a step of a verification is one of using the product.
+/// Returns whether a verification step involves using the product by hand, such as clicking or logging in.
 pub fn is_hands_on(text: &str) -> bool {
-    pattern!(r"^(open|click|tap|press|navigate|visit|go to|browse|log ?in|sign in|launch|hover|drag|resize|reload|refresh|(re)?start (the |a )?(\w+ )?(app|server|application))\b").is_match(&gist(text))
+    pattern!(r"^(open|click|tap|press|navigate|visit|go to|browse|log ?in|sign in|launch|hover|drag|resize|reload|refresh|(re)?start (the |a )?(\w+ )?(app|server|application))\b").is_match(&without_numbering(text))
 }
 
-/// Whether the words mark what they name as optional. "Add an optional flag" does not.
+/// Returns whether the text marks its task as optional. "Add an optional flag" does not.
 pub fn says_optional(text: &str) -> bool {
     let form = pattern!(
         r"^(optional(ly)?|stretch( goal)?|nice[ -]to[ -]have|deferred|bonus)( \w+)? ?[:—–]|^optionally\b|^optional - ",
@@ -97,22 +104,22 @@ pub fn says_optional(text: &str) -> bool {
         r"|[(（](可选|任意|オプション|опционально|необязательно|opcional|facultatif|선택)[)）]",
     );
     let words = inline::prose(text);
-    // A tag in brackets is among what `gist` takes off.
+    // `without_numbering` strips leading tags, so "[optional]" is searched for in the full text.
     let describes_a_field =
         pattern!(r"(`|\b(field|param\w*|argument|option|flag|prop\w*|column|attribute|key)s?) \(optional")
             .is_match(&words);
-    (form.is_match(&gist(text)) && !describes_a_field) || words.contains("[optional]")
+    (form.is_match(&without_numbering(text)) && !describes_a_field) || words.contains("[optional]")
 }
 
 impl Source<'_> {
-    /// Whether the block is an optional part of its slice, or lies in one.
+    /// Returns whether the block is an optional part of its slice, or is inside one.
     pub fn is_optional(&self, index: usize) -> bool {
         let is_marked = |index: usize| {
             let block = &self.blocks[index];
             let may_say = block.tick.is_some()
                 || block.level().is_some()
-                || block.is_lead()
-                || self.topics[index].is_some_and(|topic| topic.proves() && topic != Topic::Criteria);
+                || block.is_lead_in()
+                || self.topics[index].is_some_and(|topic| topic.is_about_proof() && topic != Topic::Criteria);
             block.tick.is_some_and(|tick| tick.is_optional)
                 || (may_say && !block.is_code() && says_optional(&block.text))
         };
@@ -128,34 +135,34 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_step_is_known_by_what_it_asks() {
+    fn steps_are_classified_by_their_wording() {
         for (step, texts) in [
             (
-                Step::Manual,
+                StepKind::Manual,
                 "Check on a phone|2.3 Manual testing scenarios|Ask the user to confirm the wording|T041 [P] Verify the layout in the browser|Deploy to staging|Run the load tests against staging|Rotate the key (manual)|Get sign-off from design|手动测试登录",
             ),
             (
-                Step::Work,
+                StepKind::Work,
                 "Add a manual override|Update the user manual|Document manual testing|Ask the user for a name when none is given|Commit hash is shown|Add a deploy script|Create a PR template|Mark item as complete in src/todo.py|Commit the transaction after each write|Move the change detection into diff.py|Publish order events to Kafka|Release the connection to the pool",
             ),
             (
-                Step::Routine,
+                StepKind::Routine,
                 "**Step 5: Commit**|Step 2 — run, expect FAIL.|run tests - must pass before next task|Ensure all tests pass, ask the user if questions arise.|8. Checkpoint - Ensure all tests pass|Mark completed",
             ),
             (
-                Step::Look,
+                StepKind::Verify,
                 "Verify that names are quoted|Run lint rules in parallel|Check token expiry manually instead of using the library|Validate the email in the browser before submit|Update CLAUDE.md if needed",
             ),
-            (Step::Housekeeping, "move this plan to `docs/plans/completed/`"),
+            (StepKind::Housekeeping, "move this plan to `docs/plans/completed/`"),
         ] {
             for text in texts.split('|') {
-                assert_eq!(Step::of(text), step, "{text}");
+                assert_eq!(StepKind::of(text), step, "{text}");
             }
         }
     }
 
     #[test]
-    fn optional_work_is_told_from_work_on_something_optional() {
+    fn optional_task_is_distinguished_from_task_about_an_optional_thing() {
         for text in [
             "4.5 Add a section (optional)",
             "(Optional) Gate",

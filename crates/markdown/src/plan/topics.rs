@@ -1,51 +1,56 @@
-//! What a heading or a label says that its part of the plan is about.
+//! Classifies the parts of a plan by their heading or label.
 
 use planproof_model::FileAction;
 
 use crate::blocks::Block;
 use crate::inline;
-use crate::names::{Name, Rank};
+use crate::names::{NumberedTitle, Rank};
 
+/// The subject of a section or a labelled block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {
-    /// With the action, if the label names one.
+    /// A file list, with the action if the label names one.
     Files(Option<FileAction>),
-    /// What must be true.
+    /// Acceptance criteria.
     Criteria,
-    /// What to do to see that it is.
+    /// Steps that verify the criteria.
     Verification,
     /// Commands to run after every slice.
     Validation,
-    /// How the work will be tested. Only its commands and boxes count.
+    /// A testing strategy. Only its commands and checkboxes count.
     Testing,
-    /// Steps with commands among them, which may be the slices too.
+    /// Steps that contain commands, and that may also be the slices.
     Recipe,
+    /// Steps for a person.
     Manual,
-    /// What a command is to show.
+    /// The expected output of a command.
     Expected,
-    /// `is_whole` if the list takes the place of the slice before.
+    /// Dependencies. With `is_complete_list`, they replace the default dependency on the previous slice.
     Depends {
-        is_whole: bool,
+        is_complete_list: bool,
     },
+    /// The slices to prove together with this one.
     Join,
     Status,
-    /// The steps of the work.
+    /// The implementation steps.
     Work,
+    /// The order in which to build the slices.
     Order,
     Progress,
     Risks,
     Rollback,
-    /// Work that is put off.
+    /// Work that is deferred or out of scope.
     Later,
-    /// Background of any other kind.
-    Aside,
+    /// Any other background.
+    Background,
 }
 
 impl Topic {
+    /// Returns the topic that the block's own heading or label names.
     pub fn of(block: &Block) -> Option<Self> {
         let name = match (&block.label, block.level()) {
             (Some(label), _) => label.name.clone(),
-            (None, Some(_)) => Name::of(&block.text)
+            (None, Some(_)) => NumberedTitle::parse(&block.text)
                 .filter(|name| name.rank == Rank::Number)
                 .map_or_else(|| inline::plain(&block.text), |name| name.title),
             (None, None) => return None,
@@ -53,44 +58,44 @@ impl Topic {
         // As in "#### File: `a.rs`".
         let name = name
             .split_once(':')
-            .filter(|(label, _)| files(&label.to_lowercase()).is_some())
+            .filter(|(label, _)| file_list_topic(&label.to_lowercase()).is_some())
             .map_or(name.as_str(), |(label, _)| label);
         let name = inline::words(&pattern!(r"[(\[（].*").replace(name, "")).replace(" & ", " and ");
         let is_inline = block.label.as_ref().is_some_and(|label| !label.rest.is_empty());
-        files(&name).or_else(|| proving(&name, is_inline)).or_else(|| other(&name))
+        file_list_topic(&name).or_else(|| proof_topic(&name, is_inline)).or_else(|| other_topic(&name))
     }
 
-    /// Whether its part says how the work is proven.
-    pub fn proves(self) -> bool {
+    /// Returns whether this topic describes how the work is proven.
+    pub fn is_about_proof(self) -> bool {
         matches!(
             self,
             Self::Criteria | Self::Verification | Self::Validation | Self::Testing | Self::Recipe | Self::Manual
         )
     }
 
-    /// Whether what is numbered in its part is no work to do.
+    /// Returns whether numbered items under this topic are something other than work to do.
     pub fn holds_no_work(self) -> bool {
-        (self.proves() && self != Self::Recipe)
+        (self.is_about_proof() && self != Self::Recipe)
             || matches!(
                 self,
-                Self::Progress | Self::Risks | Self::Rollback | Self::Later | Self::Aside | Self::Depends { .. }
+                Self::Progress | Self::Risks | Self::Rollback | Self::Later | Self::Background | Self::Depends { .. }
             )
     }
 
-    /// The topic of a block whose own is `inner`, within one about `outer`.
+    /// Returns the effective topic of a block whose own topic is `inner` and whose parent's is `outer`.
     pub fn within(outer: Option<Self>, inner: Option<Self>, block: &Block) -> Option<Self> {
         match (outer, inner) {
             (Some(Self::Rollback | Self::Later | Self::Manual), _) | (_, None | Some(Self::Expected)) => outer,
             (Some(Self::Files(_)), Some(Self::Files(_))) => inner,
             (Some(Self::Files(_) | Self::Risks), _) if block.level().is_none() => outer,
-            // A strategy describes; only its headings and boxes set tasks.
+            // A testing strategy is descriptive: only its headings and checkboxes set tasks.
             (Some(Self::Testing), Some(Self::Manual | Self::Verification))
                 if block.level().is_none() && block.tick.is_none() =>
             {
                 outer
             }
-            (Some(outer), Some(Self::Aside | Self::Work | Self::Testing | Self::Status))
-                if outer.proves() && block.level().is_none() =>
+            (Some(outer), Some(Self::Background | Self::Work | Self::Testing | Self::Status))
+                if outer.is_about_proof() && block.level().is_none() =>
             {
                 Some(outer)
             }
@@ -99,31 +104,31 @@ impl Topic {
     }
 }
 
-fn files(name: &str) -> Option<Topic> {
+fn file_list_topic(name: &str) -> Option<Topic> {
     let is_list = pattern!(
         r"^((critical|key) files to (modify|change|create|edit)\b.*",
         r"|((new|modified|changed|affected|target|test|deleted|created|source|existing|summary of) )?files?(/\w+)?",
         r"( (to be |to )?(modif|creat|delet|chang|touch|edit|updat|add|remov|affect)\w*( ?(/|and|or|,) ?\w+)*)?( summary| list)?",
         r"|touchpoints|(涉及|修改|新增|变更|改动)的?文件|文件|(対象|変更)?ファイル|файлы?|archivos?|arquivos?|(betroffene )?datei(en)?|fichiers?|파일)$",
     );
-    is_list.is_match(name).then(|| {
-        let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        Topic::Files(
-            match (
-                says(&["new", "creat", "add", "新增"]),
-                says(&["modif", "edit", "updat", "修改"]),
-                says(&["delet", "remov"]),
-            ) {
-                (true, false, false) if !says(&["chang"]) => Some(FileAction::Create),
-                (false, true, false) => Some(FileAction::Modify),
-                (false, false, true) => Some(FileAction::Delete),
-                _ => None,
-            },
-        )
-    })
+    if !is_list.is_match(name) {
+        return None;
+    }
+    let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    let creates = says(&["new", "creat", "add", "新增"]);
+    let modifies = says(&["modif", "edit", "updat", "修改"]);
+    let deletes = says(&["delet", "remov"]);
+    let action = match (creates, modifies, deletes) {
+        (true, false, false) if !says(&["chang"]) => Some(FileAction::Create),
+        (false, true, false) => Some(FileAction::Modify),
+        (false, false, true) => Some(FileAction::Delete),
+        _ => None,
+    };
+    Some(Topic::Files(action))
 }
 
-fn proving(name: &str, is_inline: bool) -> Option<Topic> {
+/// Recognises the topics about proof. `is_inline` means that text follows the label in the same block.
+fn proof_topic(name: &str, is_inline: bool) -> Option<Topic> {
     let topics = [
         (
             Topic::Manual,
@@ -167,11 +172,11 @@ fn proving(name: &str, is_inline: bool) -> Option<Topic> {
     Some(if name == "test" && is_inline { Topic::Verification } else { topic })
 }
 
-fn other(name: &str) -> Option<Topic> {
+fn other_topic(name: &str) -> Option<Topic> {
     let topics = [
-        (Topic::Depends { is_whole: true }, pattern!(r"^(depends on|blocked by)$")),
+        (Topic::Depends { is_complete_list: true }, pattern!(r"^(depends on|blocked by)$")),
         (
-            Topic::Depends { is_whole: false },
+            Topic::Depends { is_complete_list: false },
             pattern!(r"^(depends|dependenc(y|ies)|prerequisites?|requires|after|依赖|依存|зависит от)$"),
         ),
         (Topic::Join, pattern!(r"^join(s|ed)?( with)?$")),
@@ -208,7 +213,7 @@ fn other(name: &str) -> Option<Topic> {
             ),
         ),
         (
-            Topic::Aside,
+            Topic::Background,
             pattern!(
                 r"^((executive |task )?summary|overview|context( and orientation)?|background|motivation|introduction|purpose\b.*|(goal|objective)s?|problems?( statement)?|root causes?( analysis)?",
                 r"|(current|existing) (state|behaviou?r|architecture|implementation)\b.*|analysis|(key )?(findings|discoveries)|surprises\b.*|outcomes\b.*|(\w+ ){0,2}decisions?( log| points| made)?|alternatives\b.*|options",

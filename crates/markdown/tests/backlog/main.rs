@@ -1,4 +1,4 @@
-//! The backlog's file is read as people write it, and only what has changed is written again.
+//! Hand-written backlogs are parsed, and only the parts that changed are rewritten.
 #![cfg(test)]
 
 use planproof_markdown::backlog::BacklogFile;
@@ -64,7 +64,7 @@ fn an_item_moves_with_all_that_a_person_wrote_in_it() {
 }
 
 #[test]
-fn a_remark_on_a_status_is_no_status_and_outlasts_it() {
+fn remark_after_a_status_is_ignored_and_survives_a_status_change() {
     for (value, status) in [
         ("blocked (see plan -> ready when it lands)", Status::Blocked),
         ("deferred until v2 → complete rewrite first", Status::Deferred),
@@ -72,16 +72,16 @@ fn a_remark_on_a_status_is_no_status_and_outlasts_it() {
     ] {
         assert_eq!(read(&format!("### BACKLOG-001: A\n- **Status:** {value}\n")).items[0].status, status, "{value}");
     }
-    let mine = " (ask **Ann**)\n  - she wants more\n- **Note:** see [it](a.md)\n  - one\n";
-    let text = changed(&format!("### BACKLOG-001: A\n- **Status:** Ready to plan{mine}"), |backlog| {
+    let user_text = " (ask **Ann**)\n  - she wants more\n- **Note:** see [it](a.md)\n  - one\n";
+    let text = changed(&format!("### BACKLOG-001: A\n- **Status:** Ready to plan{user_text}"), |backlog| {
         backlog.items[0].move_to(Status::Deferred);
         backlog.items[0].add_note("two");
     });
-    assert!(text.ends_with(&format!("- **Status:** deferred{mine}- **Note 2:** two\n")), "{text}");
+    assert!(text.ends_with(&format!("- **Status:** deferred{user_text}- **Note 2:** two\n")), "{text}");
 }
 
 #[test]
-fn the_id_of_a_deleted_item_is_not_given_again() {
+fn id_of_a_deleted_item_is_not_reused() {
     let text = changed(&BacklogFile::blank("2020-01-01"), |backlog| {
         backlog.add("One", Status::Deferred);
     });
@@ -90,11 +90,11 @@ fn the_id_of_a_deleted_item_is_not_given_again() {
 }
 
 #[test]
-fn what_cannot_be_meant_is_refused_at_its_line() {
+fn invalid_backlog_is_rejected_with_its_line() {
     for (text, line, message) in [
         ("### BACKLOG-001: A\n<<<<<<< HEAD\n", 2, "conflict markers"),
-        ("### BACKLOG-001: A\n\n### BACKLOG-1: B\n", 3, "a second time"),
-        ("### BACKLOG-001: A\n- **Status:** soonish\n", 2, "is no status"),
+        ("### BACKLOG-001: A\n\n### BACKLOG-1: B\n", 3, "duplicate id"),
+        ("### BACKLOG-001: A\n- **Status:** soonish\n", 2, "is not a valid status"),
         ("### BACKLOG-001: A\n- **Status:** deferred\n- **Status:** retired\n", 3, "second status"),
         ("### BACKLOG-001: A\n- **Score:** 1\n  - Risk 9: high\n", 3, "from 0 to 3"),
     ] {
@@ -132,7 +132,7 @@ proptest! {
     ) {
         let mut text = if has_crlf { BY_HAND.replace('\n', "\r\n") } else { BY_HAND.to_owned() };
         for (step, which, status, words) in steps {
-            let mut meant = Vec::new();
+            let mut expected = Vec::new();
             text = changed(&text, |backlog| {
                 let mut items: Vec<_> = backlog.items.iter_mut().filter(|item| item.id.starts_with("BACKLOG")).collect();
                 let item = which.get_mut(&mut items);
@@ -142,11 +142,11 @@ proptest! {
                     2 => item.placing = Placing::At(which.index(3) + 1),
                     _ => drop(backlog.add(&words, status)),
                 }
-                meant.clone_from(&backlog.items);
+                expected.clone_from(&backlog.items);
             });
             let after = read(&text);
-            prop_assert_eq!(after.items.len(), meant.len());
-            for item in meant {
+            prop_assert_eq!(after.items.len(), expected.len());
+            for item in expected {
                 let own = &after.items[after.position(&item.id).unwrap()];
                 prop_assert_eq!((&own.title, own.status, &own.fields), (&item.title, item.status, &item.fields), "{}", text);
             }
@@ -168,7 +168,7 @@ fn an_item_that_is_struck_out_or_under_an_unknown_heading_is_set_aside_with_a_wa
         ("## Won't do\n### BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
         ("## Ready\n### Won't do\n#### BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
         ("# Icebox\n## BACKLOG-001: A".to_owned(), Some(Status::Deferred), "counts as deferred"),
-        (format!("## To do\n### A\n{ready}"), Some(Status::ReadyToPlan), "no cycle takes it"),
+        (format!("## To do\n### A\n{ready}"), Some(Status::ReadyToPlan), "no cycle will select it"),
         ("## To do\n### A\n### B".to_owned(), None, "are not read as items"),
         ("## Ready\n### BACKLOG-001: ~~Log in~~ Sign in".to_owned(), Some(Status::ReadyToPlan), ""),
         ("## Done\n### ~~BACKLOG-001: A~~".to_owned(), Some(Status::Completed), ""),
@@ -177,13 +177,13 @@ fn an_item_that_is_struck_out_or_under_an_unknown_heading_is_set_aside_with_a_wa
         let text = format!("# Backlog\n{text}\n");
         let file = BacklogFile::read(&text).unwrap();
         assert_eq!(file.backlog.items.first().map(|item| item.status), status, "{text}");
-        let said: Vec<_> = file.warnings.iter().map(|one| one.message.contains(warning)).collect();
-        assert_eq!(said, Vec::from_iter((!warning.is_empty()).then_some(true)), "{text}");
+        let said: Vec<_> = file.warnings.iter().map(|problem| problem.message.contains(warning)).collect();
+        assert_eq!(said, if warning.is_empty() { vec![] } else { vec![true] }, "{text}");
     }
 }
 
 #[test]
-fn a_strike_stays_until_the_item_is_given_work_to_do() {
+fn strikethrough_stays_until_the_item_is_reopened() {
     let text = "## Ready\n\n### ~~A~~\n";
     assert!(changed(text, |_| {}).contains("### ~~BACKLOG-001: A~~\n"));
     assert!(changed(text, |backlog| backlog.items[0].move_to(Status::ReadyToPlan)).contains("### BACKLOG-001: A\n"));

@@ -1,4 +1,4 @@
-//! Each tool's plans are read as their authors mean them.
+//! Plans from each supported tool are parsed as their authors intended.
 
 use std::fmt::Write;
 
@@ -17,6 +17,7 @@ fn each_dialect_is_read() {
     insta::assert_snapshot!(all);
 }
 
+/// Returns the slice ids, with a `+` after each slice that is done.
 fn outline(text: &str) -> String {
     read(text)
         .slices
@@ -27,7 +28,7 @@ fn outline(text: &str) -> String {
 }
 
 #[test]
-fn the_slices_are_the_units_that_one_commit_holds() {
+fn slices_are_found_in_each_layout() {
     for (text, ids) in [
         ("## Phase 1: A\n### Step 1.1: a\n### Step 1.2: b\n## Phase 2: B\n### Step 2.1: c\n", "1 2"),
         ("## Part A: x\n### Step 1: a\n### Step 2: b\n## Part B: y\n### Step 3: c\n", "1 2 3"),
@@ -63,7 +64,7 @@ fn the_slices_are_the_units_that_one_commit_holds() {
 }
 
 #[test]
-fn what_says_nothing_to_do_is_no_plan() {
+fn text_without_work_is_not_a_plan() {
     for text in
         ["# Thoughts\n\nOne day.\n", "# Notes\n\n## Options\n1. a\n2. b\n", "Shipped:\n- PR #26: a\n- PR #27: b\n"]
     {
@@ -76,7 +77,7 @@ fn commands(body: &str) -> String {
 }
 
 #[test]
-fn only_checks_are_taken_for_checks() {
+fn only_check_commands_are_extracted() {
     for (body, expected) in [
         ("- [ ] Run linter (`ruff check .`) and fix any errors", "ruff check ."),
         ("- [ ] Add the parser, then run `cargo test`", "cargo test"),
@@ -115,7 +116,7 @@ fn only_checks_are_taken_for_checks() {
 }
 
 #[test]
-fn a_command_that_is_left_red_must_pass_by_the_end() {
+fn command_left_failing_must_pass_by_the_end() {
     let plan = read(
         "### Task 1: Add tests\nRun: `pytest -k a`\nExpected: FAIL\n### Task 2: Build\nRun: `pytest -k b`\nExpected: FAIL\n",
     );
@@ -123,7 +124,7 @@ fn a_command_that_is_left_red_must_pass_by_the_end() {
 }
 
 #[test]
-fn a_group_of_boxes_may_be_there_to_add_failing_tests() {
+fn checkbox_group_can_add_failing_tests() {
     assert!(
         digest(&read("## 1. Tests\n- [ ] 1.1 Write failing tests for sub\n## 2. Code\n- [ ] 2.1 Add sub\n"))
             .starts_with("1 Tests [after ] red")
@@ -131,7 +132,7 @@ fn a_group_of_boxes_may_be_there_to_add_failing_tests() {
 }
 
 #[test]
-fn a_box_is_ticked_only_for_what_someone_answers_for() {
+fn tasks_that_are_not_checks_go_to_a_person_or_the_auditor() {
     let plan = read("## Slice 2: B\nLater, ops run `make check`.\n");
     assert_eq!(digest(&plan), "2 B [after ]\n");
     let plan = read("## Task 1: A\n- [ ] Run `npm run deploy` and look\n- [ ] Run the data backfill\n");
@@ -145,17 +146,17 @@ fn the_tests_that_a_strategy_names_are_in_scope() {
 }
 
 #[test]
-fn everything_has_its_line() {
+fn slices_files_and_criteria_have_line_numbers() {
     let plan = read(&sample("superpowers"));
     let first = &plan.slices[0];
     assert_eq!((first.line, first.files[1].line, first.criteria[0].line), (7, 11, 43));
 }
 
 #[test]
-fn what_is_passed_over_gets_a_warning() {
+fn ignored_content_gets_a_warning() {
     for (text, line, words) in [
         ("## Task 1: A\n## Extras\n- [ ] a\n", 3, "1 open task"),
-        ("## Task 1: A\n## Final: Update the docs\n", 2, "no slice"),
+        ("## Task 1: A\n## Final: Update the docs\n", 2, "not a slice"),
         ("## Validation Commands\n- `pytest $ARGS`\n## Task 1: A\n", 2, "is not run"),
         ("## Task 1: A ✅\n- [ ] a\n", 2, "though this box is open"),
         ("---\nstatus: completed\n---\n## Task 1: A\n", 2, "done as a whole"),
@@ -168,7 +169,7 @@ fn what_is_passed_over_gets_a_warning() {
     ] {
         let warnings = read_plan(text).unwrap().warnings;
         assert!(
-            matches!(&warnings[..], [one] if one.line == line && one.message.contains(words)),
+            matches!(&warnings[..], [warning] if warning.line == line && warning.message.contains(words)),
             "{text}: {warnings:?}"
         );
     }

@@ -1,4 +1,4 @@
-//! Reading and marking plans.
+//! Tests of reading and marking plans, and their shared helpers.
 #![cfg(test)]
 
 mod dialects;
@@ -17,7 +17,7 @@ fn read(text: &str) -> Plan {
     read_plan(text).unwrap_or_else(|problem| panic!("{problem:?} in {text}")).plan
 }
 
-/// The name and text of each markdown file in the folder.
+/// Returns the name and text of each markdown file in the folder.
 fn plans_in(folder: &Path) -> Vec<(String, String)> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let plan = |path: &Path| (path.file_stem().unwrap().display().to_string(), std::fs::read_to_string(path).unwrap());
@@ -27,7 +27,7 @@ fn plans_in(folder: &Path) -> Vec<(String, String)> {
     plans
 }
 
-/// One plan in each dialect.
+/// Returns one sample plan for each dialect.
 fn samples() -> Vec<(String, String)> {
     plans_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/plans/samples"))
 }
@@ -40,7 +40,7 @@ fn progress(ids: &[&str]) -> Progress {
     Progress { slices: ids.iter().map(|id| ((*id).to_owned(), false)).collect(), ..Progress::default() }
 }
 
-/// All that was read but for its places, a line for each thing.
+/// Summarises a plan without line numbers, with one line for each slice, file and criterion.
 fn digest(plan: &Plan) -> String {
     let mut text = String::new();
     for slice in &plan.slices {
@@ -56,22 +56,24 @@ fn digest(plan: &Plan) -> String {
         writeln!(text, "{} {} [after {}{joins}]{flags}", slice.id, slice.title, slice.depends_on.join(",")).unwrap();
         text += &details(&slice.files, &slice.criteria);
     }
-    let wide = details(&plan.files, &plan.criteria);
-    if wide.is_empty() { text } else { format!("{text}plan [checks {}]\n{wide}", plan.checks.len()) }
+    let plan_wide = details(&plan.files, &plan.criteria);
+    if plan_wide.is_empty() { text } else { format!("{text}plan [checks {}]\n{plan_wide}", plan.checks.len()) }
 }
 
 fn details(files: &[PlannedFile], criteria: &[Criterion]) -> String {
     let files = files
         .iter()
         .map(|file| format!("  {} {}\n", if file.implied { "change" } else { file.action.verb() }, file.path));
-    let criterion = |one: &Criterion| {
-        let what = match &one.command {
-            Some(command) => format!("run {command}{}", if one.judged { " +audit" } else { "" }),
-            None => format!("{} {}", if one.manual { "person" } else { "audit" }, one.text.replace('\n', " ")),
+    let criterion = |criterion: &Criterion| {
+        let what = match &criterion.command {
+            Some(command) => format!("run {command}{}", if criterion.judged { " +audit" } else { "" }),
+            None => {
+                format!("{} {}", if criterion.manual { "person" } else { "audit" }, criterion.text.replace('\n', " "))
+            }
         };
         format!(
             "  {what}{}\n",
-            if one.standing == Standing::Due { String::new() } else { format!(" ({:?})", one.standing) }
+            if criterion.standing == Standing::Due { String::new() } else { format!(" ({:?})", criterion.standing) }
         )
     };
     files.chain(criteria.iter().map(criterion)).collect()

@@ -4,8 +4,8 @@ use planproof_markdown::{Progress, mark_done, unmark, without_marks};
 
 use crate::{progress, sample};
 
-/// The lines that marking adds or changes.
-fn written(text: &str, progress: &Progress) -> Vec<String> {
+/// Returns the lines that marking adds or changes.
+fn changed_lines(text: &str, progress: &Progress) -> Vec<String> {
     let mut old: Vec<_> = text.lines().collect();
     let is_new = |line: &&str| old.iter().position(|known| known == line).map(|at| old.remove(at)).is_none();
     mark_done(text, progress).lines().filter(is_new).filter(|line| !line.is_empty()).map(str::to_owned).collect()
@@ -24,7 +24,7 @@ fn each_dialect_gets_its_own_marks() {
         ("progress-table", "A2", &["status: in-progress", "| A2    | Done        |        |"]),
         ("steps", "1", &["   - **Status:** done"]),
         ("one-slice", "1", &["**Status:** done"]),
-        // What was not done is not ticked, so the boxes alone cannot say it.
+        // Tasks that were not done stay unticked, so these slices need a status line too.
         (
             "ralphex",
             "2",
@@ -32,17 +32,17 @@ fn each_dialect_gets_its_own_marks() {
         ),
         ("ralphex", "3", &["**Status:** done", "- [x] Check the progress bar on a phone"]),
     ] {
-        assert_eq!(written(&sample(name), &progress(&[id])), lines, "{name}");
+        assert_eq!(changed_lines(&sample(name), &progress(&[id])), lines, "{name}");
     }
 }
 
 #[test]
 fn optional_tasks_and_the_plans_own_criteria_are_ticked_once_they_are_proven() {
     let with_optional = Progress { slices: [("1".to_owned(), true)].into(), ..Progress::default() };
-    assert_eq!(written(&sample("kiro"), &with_optional), ["- [x]* 1.1 Write a property test for it"]);
+    assert_eq!(changed_lines(&sample("kiro"), &with_optional), ["- [x]* 1.1 Write a property test for it"]);
     let last = Progress { plan_wide: Some(false), is_complete: true, ..progress(&["A1"]) };
     assert_eq!(
-        written(&sample("progress-table"), &last),
+        changed_lines(&sample("progress-table"), &last),
         ["status: completed", "- [x] A second build compiles nothing"]
     );
 }
@@ -59,7 +59,7 @@ fn a_remark_is_never_overwritten_and_is_part_of_what_is_approved() {
 }
 
 #[test]
-fn marks_come_out_of_a_plan_that_was_edited_since() {
+fn unmark_keeps_later_edits() {
     for (name, ids) in [
         ("ralphex", &["2", "3"][..]),
         ("cursor", &["switch", "tests"]),

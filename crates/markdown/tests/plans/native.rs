@@ -1,4 +1,4 @@
-//! The native form, whose rules are exact.
+//! Tests of the native format, which is parsed by exact rules.
 
 use planproof_markdown::read_plan;
 use planproof_model::Slice;
@@ -18,7 +18,7 @@ fn criteria(slice: &Slice) -> Vec<(Option<&str>, bool)> {
 }
 
 #[test]
-fn what_lies_outside_the_slices_is_context() {
+fn text_outside_the_slices_is_context() {
     let plan = read(&sample("native"));
     assert_eq!(plan.context, "Greet people by name.\n\n## Risks\n- Names may be empty");
     assert_eq!(plan.risks, ["Names may be empty"]);
@@ -55,7 +55,7 @@ fn only_a_code_span_that_exits_0_is_a_command() {
 }
 
 #[test]
-fn what_will_not_be_run_gets_a_warning() {
+fn command_that_will_not_run_gets_a_warning() {
     let reading = read_plan("### Slice 1: A\n**Acceptance:**\n- `cargo test` passes\n").unwrap();
     assert_eq!(reading.warnings.iter().map(|warning| warning.line).collect::<Vec<_>>(), [3]);
 }
@@ -67,14 +67,14 @@ fn examples_and_comments_hold_no_slices() {
 }
 
 #[test]
-fn faults_are_named_with_their_line() {
+fn errors_report_their_line() {
     let deep = (0..40).fold("## Slice 1: A\n".to_owned(), |text, depth| text + &"  ".repeat(depth) + "- a\n");
     for (text, line, message) in [
         (" \n", 1, "empty"),
         ("## Slice 1: A\n## Slice 1: B\n", 2, "second slice"),
-        ("## Slice 1: A\n**Depends on:** 7\n", 2, "no slice of this plan"),
-        ("## Slice 1: A\n**Depends on:** parser\n", 2, "no slice of this plan"),
-        ("## Slice 1: A\n**Depends on:** Slice 2\n## Slice 2: B\n", 2, "circle"),
+        ("## Slice 1: A\n**Depends on:** 7\n", 2, "not a slice of this plan"),
+        ("## Slice 1: A\n**Depends on:** parser\n", 2, "not a slice of this plan"),
+        ("## Slice 1: A\n**Depends on:** Slice 2\n## Slice 2: B\n", 2, "cycle"),
         ("## Slice 1: A\n**Join with:** 3\n", 2, "no slice 3 to join"),
         (&deep, 33, "nested more than 32"),
         (&"## Task 1: A\n".repeat(1001), 1001, "at most 1000"),

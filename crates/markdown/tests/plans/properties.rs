@@ -1,5 +1,6 @@
-//! What holds for any text. `PROPTEST_CASES` makes this a longer fuzzing run, and `FUZZ_PLANS` names a folder of further
-//! plans to start from.
+//! Property tests that must hold for any text.
+//!
+//! Set `PROPTEST_CASES` for a longer fuzzing run, and `FUZZ_PLANS` to a folder of additional seed plans.
 
 use planproof_markdown::{mark_done, read_plan, unmark, without_marks};
 use planproof_model::Choices;
@@ -7,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 
-use crate::saving::WAYS;
+use crate::saving::SAVE_VARIANTS;
 use crate::{plans_in, progress, read, samples};
 
 const PIECES: [&str; 40] = [
@@ -68,7 +69,7 @@ fn seeds() -> Vec<String> {
     samples().into_iter().chain(more).map(|(_, text)| text).collect()
 }
 
-/// A plan with pieces of markdown put in and stretches taken out, or such pieces alone.
+/// Generates a sample plan, or an empty text, with markdown fragments inserted and ranges deleted at random.
 fn damaged() -> impl Strategy<Value = String> {
     let edits = prop::collection::vec((any::<Index>(), 0..12_usize, select(PIECES.to_vec())), 0..12);
     let start = prop_oneof![4 => select(seeds()), 1 => Just(String::new())];
@@ -81,7 +82,7 @@ fn damaged() -> impl Strategy<Value = String> {
     })
 }
 
-/// The bytes of `text` that are no part of a mark, by a rule that knows nothing of the reader.
+/// Removes white space and progress marks from `text`, without using the parser under test.
 fn unmarked_bytes(text: &str) -> String {
     let mut text = text.replace(['\r', '\n', ' ', '\t', '\u{a0}'], "");
     for mark in [
@@ -103,8 +104,8 @@ fn unmarked_bytes(text: &str) -> String {
 
 #[test]
 fn marking_some_slices_changes_them_and_nothing_else() {
-    let cases = (select(samples()), select(WAYS.to_vec()), any::<u8>());
-    let result = runner(400).run(&cases, |((_, text), (way, save), choice)| {
+    let cases = (select(samples()), select(SAVE_VARIANTS.to_vec()), any::<u8>());
+    let result = runner(400).run(&cases, |((_, text), (variant, save), choice)| {
         let text = save(&text);
         let before = read(&text);
         let is_chosen = |(index, slice): &(usize, &planproof_model::Slice)| choice >> index & 1 == 1 && !slice.optional;
@@ -117,7 +118,7 @@ fn marking_some_slices_changes_them_and_nothing_else() {
                 (old.done || ids.contains(&old.id.as_str()), &old.title, old.commands())
             );
         }
-        if way != "other labels" && way != "non-breaking spaces" {
+        if variant != "other labels" && variant != "non-breaking spaces" {
             prop_assert_eq!(unmarked_bytes(&marked), unmarked_bytes(&text));
         }
         prop_assert_eq!(
@@ -139,12 +140,12 @@ fn marking_some_slices_changes_them_and_nothing_else() {
 
 #[test]
 fn any_text_is_read_without_panic_and_its_marks_hold() {
-    if let Err(error) = runner(1000).run(&damaged(), |text| holds(&text)) {
+    if let Err(error) = runner(1000).run(&damaged(), |text| check_invariants(&text)) {
         panic!("{error}");
     }
 }
 
-fn holds(text: &str) -> Result<(), TestCaseError> {
+fn check_invariants(text: &str) -> Result<(), TestCaseError> {
     let Ok(reading) = read_plan(text) else { return Ok(()) };
     if reading.errors.is_empty() {
         let plan = reading.plan.arranged(&Choices::default());
@@ -165,8 +166,8 @@ fn holds(text: &str) -> Result<(), TestCaseError> {
     Ok(())
 }
 
-/// What fuzzing has found.
-const FINDS: &[&str] = &[
+/// Inputs on which fuzzing once found a bug.
+const FUZZ_REGRESSIONS: &[&str] = &[
     "### Slice 2: A\n**Status:：** pending\n",
     "```md\n## Files to Create\n- a\n",
     "| Slice | Status\n| B1 | Skipped |\n",
@@ -180,8 +181,8 @@ const FINDS: &[&str] = &[
 ];
 
 #[test]
-fn what_fuzzing_has_found_stays_mended() {
-    for text in FINDS {
-        holds(text).unwrap();
+fn fuzz_regressions_stay_fixed() {
+    for text in FUZZ_REGRESSIONS {
+        check_invariants(text).unwrap();
     }
 }

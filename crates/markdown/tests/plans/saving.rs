@@ -1,16 +1,17 @@
-//! A plan reads the same however it was saved or pasted.
+//! A plan is parsed the same way however it was saved or pasted.
 
 use planproof_markdown::read_plan;
 
 use crate::{digest, read, sample, samples};
 
-type Way = (&'static str, fn(&str) -> String);
+/// The name of a way to save a plan, and a function that converts a plan to it.
+type SaveVariant = (&'static str, fn(&str) -> String);
 
 fn each_line(text: &str, change: impl Fn(&str) -> String) -> String {
     text.lines().map(|line| change(line) + "\n").collect()
 }
 
-pub const WAYS: [Way; 14] = [
+pub const SAVE_VARIANTS: [SaveVariant; 14] = [
     ("CRLF and a byte-order mark", |text| format!("\u{feff}{}", text.replace('\n', "\r\n"))),
     ("lone CR", |text| text.replace('\n', "\r")),
     ("no last newline", |text| text.trim_end().to_owned()),
@@ -42,15 +43,15 @@ pub const WAYS: [Way; 14] = [
 #[test]
 fn every_sample_reads_the_same_however_it_was_saved() {
     for (name, text) in samples() {
-        for (way, save) in WAYS {
+        for (variant, save) in SAVE_VARIANTS {
             let plain = |text: &str| digest(&read(text)).replace('\\', "/").replace(":**", "**:");
-            assert_eq!(plain(&save(&text)), plain(&text), "{name}, {way}");
+            assert_eq!(plain(&save(&text)), plain(&text), "{name}, {variant}");
         }
     }
 }
 
 #[test]
-fn a_lost_fence_hides_no_slice_and_is_pointed_out() {
+fn missing_closing_fence_gets_a_warning_and_hides_no_slice() {
     let text = sample("superpowers");
     let ids = |text: &str| read(text).slices.iter().map(|slice| slice.title.clone()).collect::<Vec<_>>();
     for closing in ["find(\"a\")\n```\n", "tail -3\n```\n", "index\"\n```\n"] {
@@ -62,7 +63,7 @@ fn a_lost_fence_hides_no_slice_and_is_pointed_out() {
 }
 
 #[test]
-fn a_closing_fence_too_many_hides_no_box() {
+fn surplus_closing_fence_hides_no_checkbox() {
     let plan = read("## Task 1: A\nSome text\n```\n\n- [x] a\n\nRun:\n```\nls\n```\n");
     assert!(plan.slices[0].done);
 }

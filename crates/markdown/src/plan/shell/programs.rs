@@ -1,4 +1,4 @@
-//! What the usual programs do.
+//! Classifies commands by what well-known programs do.
 
 use planproof_model::paths::file_name;
 use planproof_model::text::is_among;
@@ -10,12 +10,12 @@ const CHECKERS: &str = "pytest py.test unittest jest vitest mocha ava tap tsc ts
     rspec rubocop phpunit phpstan psalm pest ctest ninja markdownlint markdownlint-cli2 yamllint actionlint hadolint swiftlint ktlint luacheck \
     busted test [ diff cmp";
 const FORMATTERS: &str = "black isort prettier rustfmt clang-format pint";
-/// The first word after these says what they do.
+/// Programs whose subcommand determines what they do.
 const TOOLS: &str = "npm pnpm yarn bun deno cargo go dotnet swift flutter dart zig mix sbt stack cabal bazel composer turbo nx ng next nuxt vite \
     astro playwright cypress ruff biome ty rails rake manage.py artisan mise poe task uv poetry hatch pre-commit openspec terraform helm prisma \
     mkdocs forge coverage wasm-pack";
-/// Every word after these is something that they do.
-const MAKERS: &str = "make just gradle gradlew mvn mvnw";
+/// Build tools whose operands are all targets.
+const BUILD_TOOLS: &str = "make just gradle gradlew mvn mvnw";
 const INTERPRETERS: &str = "python node ruby php perl tsx ts-node bash sh zsh";
 const SERVERS: &str =
     "uvicorn gunicorn flask fastapi streamlit jupyter nodemon serve http-server http.server ngrok watch air storybook";
@@ -27,11 +27,11 @@ const DISPLAYS: &str =
 const GLUE: &str = "cd export echo printf true set exit source .";
 const WRAPPERS: &str = "time env xvfb-run npx bunx pnpx uvx fvm rtk command";
 
-/// `depth` counts the shells that the command lies within.
+/// Classifies one simple command. `depth` counts the shells and interpreters that it is nested in.
 pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
     let has = |list: &str| words.iter().skip(1).any(|word| is_among(list, word));
-    match by_program(words, depth) {
-        // What an unknown program is told to do may still be known.
+    match nature_of_program(words, depth) {
+        // The arguments of an unknown program may still show what it does.
         Nature::Program | Nature::Unknown
             if has("serve server start dev watch up") || words.iter().any(|word| word.ends_with("/server")) =>
         {
@@ -50,7 +50,7 @@ pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
     }
 }
 
-fn by_program(words: &[&str], depth: usize) -> Nature {
+fn nature_of_program(words: &[&str], depth: usize) -> Nature {
     let Some((first, args)) = without_wrappers(words).split_first() else { return Nature::Glue };
     let program = file_name(first).trim_end_matches(".exe").trim_end_matches(".bat");
     let program = if program.starts_with("python") { "python" } else { program };
@@ -82,12 +82,12 @@ fn by_program(words: &[&str], depth: usize) -> Nature {
         "docker" | "podman" | "docker-compose" if has("up") => Nature::Server,
         "cmake" | "xcodebuild" if has("--build build test") => Nature::Check,
         _ if is_among(CHECKERS, program) => Nature::Check,
-        _ if is_among(FORMATTERS, program) => formatter(args),
-        _ if is_among(INTERPRETERS, program) => interpreted(program, args, depth),
-        _ if is_among(TOOLS, program) => tool(program, args, depth),
-        _ if is_among(MAKERS, program) => {
+        _ if is_among(FORMATTERS, program) => nature_of_formatter(args),
+        _ if is_among(INTERPRETERS, program) => nature_of_interpreter(program, args, depth),
+        _ if is_among(TOOLS, program) => nature_of_tool(program, args, depth),
+        _ if is_among(BUILD_TOOLS, program) => {
             let targets = operands(args).filter(|target| *target != "clean" && !target.contains('='));
-            targets.map(|target| named(target, Nature::Server)).max().unwrap_or(if has("clean") {
+            targets.map(|target| nature_of_target(target, Nature::Server)).max().unwrap_or(if has("clean") {
                 Nature::Writes
             } else {
                 Nature::Check
@@ -101,16 +101,16 @@ fn by_program(words: &[&str], depth: usize) -> Nature {
             || first.starts_with("bin/")
             || planproof_model::files::extension(first) == "sh" =>
         {
-            return script(first);
+            return nature_of_script(first);
         }
         _ => Nature::Unknown,
     };
-    // As in `src/test` or `docs/make`, which are paths.
+    // `src/test` and `docs/make` are probably paths, and not programs.
     let is_mere_path = first.contains('/') && !first.starts_with("./") && !first.contains("bin/");
     if is_mere_path { known.max(Nature::Unknown) } else { known }
 }
 
-/// The words without the variables and the programs that only start the next one.
+/// Strips leading variable assignments, and wrappers such as `npx` that only start another program.
 fn without_wrappers<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     let mut is_wrapped = false;
     loop {
@@ -133,7 +133,7 @@ fn without_wrappers<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     }
 }
 
-/// The words that are neither flags nor their values, as far as `--`.
+/// Returns the arguments before `--` that are neither flags nor flag values.
 fn operands<'a>(args: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
     const WITH_VALUE: &str =
         "-C -f -F -p -x -pl --filter --prefix --dir --cwd --workspace workspace --tests --manifest-path";
@@ -149,14 +149,14 @@ fn operands<'a>(args: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
     .map(|(_, arg)| arg)
 }
 
-fn formatter(args: &[&str]) -> Nature {
-    let only_looks = args.iter().any(|arg| {
+fn nature_of_formatter(args: &[&str]) -> Nature {
+    let only_checks = args.iter().any(|arg| {
         is_among("--check --check-only -c --test --verify-no-changes --set-exit-if-changed --check-formatted", arg)
     });
-    if only_looks { Nature::Check } else { Nature::Writes }
+    if only_checks { Nature::Check } else { Nature::Writes }
 }
 
-fn tool(program: &str, args: &[&str], depth: usize) -> Nature {
+fn nature_of_tool(program: &str, args: &[&str], depth: usize) -> Nature {
     let runs_scripts = is_among("npm pnpm yarn bun turbo nx mise composer hatch", program);
     let verb = operands(args).find(|verb| {
         !(runs_scripts && is_among("run run-script run-many exec", verb)) && (program, *verb) != ("deno", "task")
@@ -166,9 +166,9 @@ fn tool(program: &str, args: &[&str], depth: usize) -> Nature {
         (_, None) => Nature::Unknown,
         ("npm", Some("ci")) if args.first() == Some(&"ci") => Nature::Writes,
         (_, Some("version")) if runs_scripts => Nature::Effect,
-        (_, Some("fmt" | "format")) => formatter(args),
+        (_, Some("fmt" | "format")) => nature_of_formatter(args),
         ("pre-commit" | "cypress" | "coverage", Some("run")) => Nature::Check,
-        // It shows a page of the manual.
+        // `go doc` prints documentation, whereas `cargo doc` builds it.
         ("go", Some("doc")) => Nature::Display,
         ("pnpm" | "yarn" | "bun", Some(verb))
             if depth < 4 && [CHECKERS, FORMATTERS, TOOLS].iter().any(|list| is_among(list, verb)) && verb != "test" =>
@@ -176,11 +176,13 @@ fn tool(program: &str, args: &[&str], depth: usize) -> Nature {
             let from = args.iter().position(|arg| *arg == verb).unwrap_or_default();
             nature_of_words(&args[from..], depth + 1)
         }
-        (_, Some(verb)) => named(verb, if is_among("cargo go", program) { Nature::Program } else { Nature::Server }),
+        (_, Some(verb)) => {
+            nature_of_target(verb, if is_among("cargo go", program) { Nature::Program } else { Nature::Server })
+        }
     }
 }
 
-fn interpreted(program: &str, args: &[&str], depth: usize) -> Nature {
+fn nature_of_interpreter(program: &str, args: &[&str], depth: usize) -> Nature {
     let after = |flags: &str| args.iter().position(|arg| is_among(flags, arg)).map(|index| &args[index + 1..]);
     let script_at = args.iter().position(|arg| !arg.starts_with('-')).unwrap_or(args.len());
     let has = |flags: &str| args[..script_at].iter().any(|arg| is_among(flags, arg));
@@ -200,41 +202,47 @@ fn interpreted(program: &str, args: &[&str], depth: usize) -> Nature {
         _ => match &args[script_at..] {
             [] => Nature::Unknown,
             rest @ [path, ..] if is_among(TOOLS, file_name(path)) => nature_of_words(rest, depth + 1),
-            [path, ..] => script(path),
+            [path, ..] => nature_of_script(path),
         },
     }
 }
 
-fn script(path: &str) -> Nature {
+fn nature_of_script(path: &str) -> Nature {
     let stem = file_name(path).rsplit_once('.').map_or(file_name(path), |(stem, _)| stem);
-    match named(stem, Nature::Program) {
+    match nature_of_target(stem, Nature::Program) {
         Nature::Program if planproof_model::files::is_test(path) => Nature::Check,
         nature => nature,
     }
 }
 
-/// What a script or a target does, by its name. `run` is what a bare "run" means to its tool.
-fn named(name: &str, run: Nature) -> Nature {
+/// Classifies a script or a target by its name. `run` is the result for a plain "run", which depends on the tool.
+fn nature_of_target(name: &str, run: Nature) -> Nature {
     const CHECKS: &str = "test tests check checks lint build typecheck types tsc verify validate vet clippy compile e2e spec coverage quality analyze assemble nextest ci doc detekt credo";
     let spaced = pattern!(r"([a-z])([A-Z])").replace_all(name, "$1 $2").to_lowercase();
     let parts: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
     let has = |list: &str| parts.iter().any(|part| is_among(list, part));
     let is_led_by_check = parts.first().is_some_and(|first| is_among(CHECKS, first));
-    match () {
-        () if has("watch start serve ui debug") => Nature::Server,
-        () if has("deploy publish push ship upload rollback revert destroy drop wipe reset purge commit") => {
-            Nature::Effect
-        }
-        () if has("release") && has("and test check") => Nature::Effect,
-        () if has("fix update write") => Nature::Writes,
-        () if !is_led_by_check && has("release migrate seed apply") => Nature::Effect,
-        () if !is_led_by_check && has("install setup prep prepare generate gen") => Nature::Writes,
-        () if has(CHECKS) => Nature::Check,
-        () if has("dev start serve server preview up runserver storybook console repl") => Nature::Server,
-        () if has("run") => run,
-        () if has("format fmt init add remove upgrade clean tidy mod get sync lock i archive restore") => {
-            Nature::Writes
-        }
-        () => Nature::Program,
+    let has_effect = has("deploy publish push ship upload rollback revert destroy drop wipe reset purge commit")
+        || (has("release") && has("and test check"));
+    if has("watch start serve ui debug") {
+        Nature::Server
+    } else if has_effect {
+        Nature::Effect
+    } else if has("fix update write") {
+        Nature::Writes
+    } else if !is_led_by_check && has("release migrate seed apply") {
+        Nature::Effect
+    } else if !is_led_by_check && has("install setup prep prepare generate gen") {
+        Nature::Writes
+    } else if has(CHECKS) {
+        Nature::Check
+    } else if has("dev start serve server preview up runserver storybook console repl") {
+        Nature::Server
+    } else if has("run") {
+        run
+    } else if has("format fmt init add remove upgrade clean tidy mod get sync lock i archive restore") {
+        Nature::Writes
+    } else {
+        Nature::Program
     }
 }
