@@ -1,19 +1,19 @@
-//! Which dead ends follow from others: an issue that is about a missing script, or the incident that an issue links to.
+//! Links dead ends to their causes: an issue to the missing script in its title, or an incident to an issue citing it.
 
 use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_model::paths::file_name;
 
 use crate::Survey;
 
-/// `found` is in the order of its kinds, so a cause always comes before what follows from it.
+/// Sets the `cause` of each finding. `found` must be sorted by kind, so that a cause comes before its effects.
 pub fn link(survey: &Survey<'_>, found: &mut [DeadEnd]) {
-    let missing = found.partition_point(|one| one.kind <= Kind::MissingPath);
-    let last = found.partition_point(|one| one.kind <= Kind::Incident);
-    let accounts: Vec<_> = found[missing..last].iter().map(|one| account(survey, one)).collect();
-    for (index, text) in (missing..last).zip(&accounts) {
+    let effects_start = found.partition_point(|finding| finding.kind <= Kind::MissingPath);
+    let effects_end = found.partition_point(|finding| finding.kind <= Kind::Incident);
+    let texts: Vec<_> = found[effects_start..effects_end].iter().map(|finding| source_text(survey, finding)).collect();
+    for (index, text) in (effects_start..effects_end).zip(&texts) {
         let (earlier, rest) = found.split_at_mut(index);
         let effect = &mut rest[0];
-        // An issue names many things in passing, so its title has to name the cause. A log has only the one story.
+        // An issue mentions many things, so its title must name the cause. A run log is about a single failure.
         let words = if effect.kind == Kind::FailingAgent { text } else { &effect.title };
         let is_named = |cause: &&DeadEnd| match cause.kind {
             Kind::MissingScript => ["`", "run ", "make ", "just ", "\""]
@@ -24,13 +24,16 @@ pub fn link(survey: &Survey<'_>, found: &mut [DeadEnd]) {
         let links_here = |(issue, text): &(&DeadEnd, &String)| {
             issue.kind == Kind::KnownIssue && effect.kind == Kind::Incident && text.contains(file_name(&effect.subject))
         };
-        let cause = earlier[..missing]
+        let cause = earlier[..effects_start]
             .iter()
             .find(is_named)
-            .or_else(|| Some(earlier[missing..].iter().zip(&accounts).find(links_here)?.0));
-        effect.cause = cause
-            .filter(|_| effect.kind != Kind::RosterMismatch)
-            .map(|cause| cause.cause.clone().unwrap_or_else(|| cause.id.clone()));
+            .or_else(|| Some(earlier[effects_start..].iter().zip(&texts).find(links_here)?.0));
+        effect.cause = match cause {
+            Some(cause) if effect.kind != Kind::RosterMismatch => {
+                Some(cause.cause.clone().unwrap_or_else(|| cause.id.clone()))
+            }
+            _ => None,
+        };
     }
 }
 
@@ -39,8 +42,8 @@ fn has_word(text: &str, word: &str) -> bool {
         .any(|(at, _)| !text[at + word.len()..].starts_with(|c: char| c.is_alphanumeric() || ":-_".contains(c)))
 }
 
-/// What is written of a dead end: from its first place to the next heading, or its whole log.
-fn account(survey: &Survey<'_>, found: &DeadEnd) -> String {
+/// Returns up to 200 lines of text about a dead end: a known issue's section, or else the start of its file.
+fn source_text(survey: &Survey<'_>, found: &DeadEnd) -> String {
     let Some((place, file)) = found.evidence.first().and_then(|place| Some((place, survey.file(&place.path)?))) else {
         return String::new();
     };

@@ -1,9 +1,10 @@
-//! The TODO comments of a source file. One in a string, or in passing, is none.
+//! Extracts the TODO comments of a source file. A marker in a string, or in the middle of a sentence, does not count.
 
 use planproof_model::files::extension;
 use planproof_model::paths::file_name;
 use planproof_model::text::{is_among, one_line};
 
+/// A TODO or FIXME comment.
 #[derive(Debug)]
 pub struct Note {
     pub line: usize,
@@ -12,10 +13,11 @@ pub struct Note {
     pub text: String,
 }
 
+/// A language's comment and string delimiters.
 struct Syntax {
     line: &'static [&'static str],
     block: &'static [(&'static str, &'static str)],
-    /// Each quote, and whether it may run over several lines.
+    /// Each string delimiter, and whether such a string may span lines.
     quotes: &'static [(&'static str, bool)],
 }
 
@@ -50,11 +52,15 @@ fn syntax(path: &str) -> Option<Syntax> {
     Some(Syntax { line, block, quotes })
 }
 
+/// Returns the file's TODO and FIXME comments. Generated files and unknown languages have none.
 pub fn notes(path: &str, text: &str) -> Vec<Note> {
     let opening = planproof_model::text::head(text, 600).to_lowercase();
     let is_generated =
         opening.contains("@generated") || (opening.contains("generated") && opening.contains("do not edit"));
-    let Some(syntax) = syntax(path).filter(|_| !is_generated) else { return Vec::new() };
+    if is_generated {
+        return Vec::new();
+    }
+    let Some(syntax) = syntax(path) else { return Vec::new() };
     let mut may_open = [false; 256];
     let openers = syntax
         .line
@@ -63,25 +69,30 @@ pub fn notes(path: &str, text: &str) -> Vec<Note> {
         .chain(syntax.block.iter().map(|pair| pair.0))
         .chain(syntax.quotes.iter().map(|pair| pair.0));
     openers.for_each(|opener| may_open[usize::from(opener.as_bytes()[0])] = true);
-    let last = ["TODO", "FIXME"]
+    let last_marker = ["TODO", "FIXME"]
         .iter()
         .filter_map(|marker| memchr::memmem::rfind(text.as_bytes(), marker.as_bytes()))
         .max()
         .unwrap_or(0);
-    let (mut notes, mut at, mut line, mut counted) = (Vec::new(), 0, 1, 0);
+    let mut notes = Vec::new();
+    let mut at = 0;
+    // `line` is the number of the line at the byte offset `counted`.
+    let mut line = 1;
+    let mut counted = 0;
     while let Some(skipped) = text.as_bytes()[at..]
         .iter()
         .position(|byte| may_open[usize::from(*byte)])
-        .filter(|skipped| at + skipped <= last)
+        .filter(|skipped| at + skipped <= last_marker)
     {
         at += skipped;
         let rest = &text[at..];
-        let is_set_off = text[..at].chars().next_back().is_none_or(|before| !":$\\".contains(before));
-        let length = if syntax.line.iter().any(|opener| rest.starts_with(opener)) && is_set_off {
-            // With the comment lines straight under it, which may carry on its sentence.
-            let goes_on = |next: &&str| syntax.line.iter().any(|opener| next.trim_start().starts_with(opener));
+        // Not a comment in `http://`, in `$#`, or after a backslash.
+        let can_start_comment = text[..at].chars().next_back().is_none_or(|before| !":$\\".contains(before));
+        let length = if syntax.line.iter().any(|opener| rest.starts_with(opener)) && can_start_comment {
+            // Include the comment lines directly below, which may continue the sentence.
+            let continues = |next: &&str| syntax.line.iter().any(|opener| next.trim_start().starts_with(opener));
             let mut lines = rest.split_inclusive('\n');
-            lines.next().map_or(0, str::len) + lines.take_while(goes_on).map(str::len).sum::<usize>()
+            lines.next().map_or(0, str::len) + lines.take_while(continues).map(str::len).sum::<usize>()
         } else if let Some((opener, closer)) = syntax.block.iter().find(|(opener, _)| rest.starts_with(opener)) {
             rest[opener.len()..].find(closer).map_or(rest.len(), |end| opener.len() + end)
         } else {
@@ -89,34 +100,38 @@ pub fn notes(path: &str, text: &str) -> Vec<Note> {
                 .quotes
                 .iter()
                 .find(|(quote, _)| rest.starts_with(quote))
-                .map_or(1, |(quote, is_long)| string_length(rest, quote, *is_long));
+                .map_or(1, |(quote, is_multiline)| string_length(rest, quote, *is_multiline));
             continue;
         };
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
-        notes.extend(in_comment(&rest[..length], line));
-        (counted, at) = (at, at + length);
+        notes.extend(notes_in_comment(&rest[..length], line));
+        counted = at;
+        at += length;
     }
     notes
 }
 
-/// As far as its closing quote. One that is not closed where it must be is no string, but an apostrophe.
-fn string_length(text: &str, quote: &str, is_long: bool) -> usize {
+/// Returns the length of the string literal that starts `text`, including its closing quote.
+///
+/// A single-line quote that is never closed is taken for an apostrophe, and only its own length is returned.
+fn string_length(text: &str, quote: &str, is_multiline: bool) -> usize {
     let (closer, has_escapes) = match quote {
         "'\"'" => return quote.len(),
         "r#\"" => ("\"#", false),
         _ => (quote, quote != "```"),
     };
-    let (bytes, mut at) = (text.as_bytes(), quote.len());
-    while at < bytes.len() && (is_long || (bytes[at] != b'\n' && at < 2000)) {
+    let bytes = text.as_bytes();
+    let mut at = quote.len();
+    while at < bytes.len() && (is_multiline || (bytes[at] != b'\n' && at < 2000)) {
         if bytes[at..].starts_with(closer.as_bytes()) {
             return at + closer.len();
         }
         at += if has_escapes && bytes[at] == b'\\' { 2 } else { 1 };
     }
-    if is_long { text.len() } else { quote.len() }
+    if is_multiline { text.len() } else { quote.len() }
 }
 
-fn in_comment(comment: &str, first_line: usize) -> Vec<Note> {
+fn notes_in_comment(comment: &str, first_line: usize) -> Vec<Note> {
     if !comment.contains("TODO") && !comment.contains("FIXME") {
         return Vec::new();
     }
@@ -124,27 +139,29 @@ fn in_comment(comment: &str, first_line: usize) -> Vec<Note> {
         .lines()
         .map(|line| line.trim_start_matches(|c: char| c.is_whitespace() || "/*#;<!-@".contains(c)).trim_end())
         .collect();
-    let marked = |line: &'_ str| {
+    let text_after_marker = |line: &'_ str| {
         let rest = line.strip_prefix("TODO").or(line.strip_prefix("FIXME"))?;
         let rest = rest.strip_prefix('(').and_then(|named| named.split_once(')')).map_or(rest, |(_, rest)| rest);
-        // "TODO list" and "TODOs" speak of such notes.
+        // "TODO list" and "TODOs" use the word as a noun, not as a marker.
         let is_noun = ["list", "item", "comment", "file", "app", "marker"]
             .iter()
             .any(|noun| rest.strip_prefix(' ').is_some_and(|rest| rest.to_lowercase().starts_with(noun)));
         // So does "TODO viewer actions", unlike "TODO fix this".
         let is_label = pattern!(r"^ ([a-z]+ )?[a-z]+(s|er|ay)$|^ [a-z]+er [a-z]+$").is_match(rest)
             && !pattern!(r"^ (add|fix|handle|remove|use|check|test|support|implement|write|update|more|docs|tests|consider|render)\b").is_match(rest);
-        (!is_label && !rest.starts_with(|c: char| c.is_alphanumeric() || "_/.,".contains(c)) && !is_noun)
-            .then(|| rest.trim_start_matches([':', ' ', '-', '—']).to_owned())
+        if is_label || is_noun || rest.starts_with(|c: char| c.is_alphanumeric() || "_/.,".contains(c)) {
+            return None;
+        }
+        Some(rest.trim_start_matches([':', ' ', '-', '—']).to_owned())
     };
     let note = |(index, line): (usize, &&str)| {
-        let mut text = marked(line)?;
+        let mut text = text_after_marker(line)?;
         for next in lines[index + 1..].iter().take(3) {
-            let goes_on = text.is_empty()
+            let continues = text.is_empty()
                 || (!text.ends_with(['.', '?', '!']) && next.starts_with(char::is_lowercase) && text.len() > 40);
-            if !goes_on
+            if !continues
                 || next.is_empty()
-                || marked(next).is_some()
+                || text_after_marker(next).is_some()
                 || next.ends_with([';', '{', ')'])
                 || pattern!(r"^[\w-]+: ").is_match(next)
             {

@@ -1,4 +1,4 @@
-//! One file for each detector.
+//! The detectors, one to a file. Each adds its findings to the [`Scan`].
 
 pub mod agents;
 mod artifacts;
@@ -23,7 +23,7 @@ pub const ALL: [fn(&Survey<'_>, &mut Scan); 8] = [
     todos::detect,
 ];
 
-/// Whether a detector reads this file, though it is no prose.
+/// Returns whether the file is a manifest, script file or workflow whose text a detector needs.
 pub fn is_manifest(path: &str) -> bool {
     scripts::defines_scripts(path) || manifests::names_paths(path)
 }

@@ -1,4 +1,4 @@
-//! When files were added and last changed. One call of git answers for all of them.
+//! Looks up when files were added and last changed, with one git call for all of them.
 
 use std::collections::HashMap;
 
@@ -6,16 +6,20 @@ use crate::{Scan, Survey};
 
 pub struct History<'s> {
     survey: &'s Survey<'s>,
-    /// For each path, when it first and last changed, in seconds.
+    /// The Unix times of each path's first and last change.
     times: HashMap<String, (i64, i64)>,
 }
 
 impl<'s> History<'s> {
-    /// Of these files and folders.
+    /// Reads the history of these files and folders. Problems are added to the scan's notes.
     pub fn of<'p>(survey: &'s Survey<'s>, paths: impl Iterator<Item = &'p str>, scan: &mut Scan) -> Self {
-        let (tree, mut history) = (&survey.tree, Self { survey, times: HashMap::new() });
+        let tree = &survey.tree;
+        let mut history = Self { survey, times: HashMap::new() };
         let paths: Vec<_> = paths.filter_map(|path| tree.project.to_repo(path)).collect();
-        let Some(commit) = tree.commit.as_ref().filter(|_| !paths.is_empty()) else { return history };
+        let Some(commit) = &tree.commit else { return history };
+        if paths.is_empty() {
+            return history;
+        }
         match tree.repo.touches(commit, &paths) {
             Ok(touches) => {
                 for (at, path) in touches {
@@ -28,21 +32,24 @@ impl<'s> History<'s> {
             }
         }
         if tree.repo.common_dir.join("shallow").exists() {
-            scan.notes.push(
-                "this clone is shallow, so what is older than its first commit may not count as stale".to_owned(),
-            );
+            scan.notes
+                .push("this clone is shallow, so files older than its first commit may not count as stale".to_owned());
         }
         history
     }
 
+    /// Returns the Unix time of the file's first commit.
     pub fn added(&self, path: &str) -> Option<i64> {
         self.times.get(path).map(|times| times.0)
     }
 
-    /// The day of its last change, if that is long ago.
+    /// Returns the date of the file's last commit, if that is before the stale cutoff and it has no local changes.
     pub fn stale_since(&self, path: &str) -> Option<jiff::civil::Date> {
         let last = self.times.get(path)?.1;
         let is_stale = last < self.survey.tree.stale_before.as_second() && !self.survey.is_uncommitted(path);
-        Some(jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(last).ok().filter(|_| is_stale)?).date())
+        if !is_stale {
+            return None;
+        }
+        Some(jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(last).ok()?).date())
     }
 }

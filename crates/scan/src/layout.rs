@@ -1,4 +1,4 @@
-//! What each file is to a scan, going by convention and by the configuration.
+//! Assigns each file a role in the scan, from the configuration or else by naming convention.
 
 use planproof_model::files::extension;
 use planproof_model::paths::{Pattern, file_name, folder};
@@ -24,13 +24,13 @@ pub struct Locations {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Someone else's code, a fixture or a build's output.
+    /// Third-party code, a fixture or build output.
     Foreign,
-    /// It tells an agent what to do.
+    /// A prompt, skill or guide for agents.
     Instructions,
-    /// It describes the repository as it is.
+    /// Documentation of the repository's current state.
     Doc,
-    /// It tells of the past or of what is to come, so what it names need not exist.
+    /// A document about the past or the future, such as a changelog or a plan. The paths in it need not exist.
     Record,
     Proposal,
     KnownIssues,
@@ -43,6 +43,7 @@ pub enum Role {
     Code,
 }
 
+/// Maps paths to roles. Configured patterns take precedence over conventions.
 pub struct Layout {
     configured: Vec<(Pattern, Role)>,
 }
@@ -62,14 +63,14 @@ pub fn is_prose(path: &str) -> bool {
     ["md", "mdx", "mdc", "markdown"].iter().any(|known| extension(path).eq_ignore_ascii_case(known))
 }
 
-/// The date in a path, as in `reports/2026-02-14/lint.md` or `audit-20260214.md`.
+/// Parses the date in a path, as in `reports/2026-02-14/lint.md` or `audit-20260214.md`.
 pub fn date_in(path: &str) -> Option<jiff::civil::Date> {
     let found = pattern!(r"(?:^|[^\d])(20\d\d)-?([01]\d)-?([0-3]\d)").captures(path)?;
     format!("{}-{}-{}", &found[1], &found[2], &found[3]).parse().ok()
 }
 
 impl Layout {
-    /// `own` are the files that planproof writes, which are no evidence of anything.
+    /// `own` lists the files that planproof writes. They are treated as records, so they produce no findings.
     pub fn new(locations: &Locations, own: &[String]) -> Self {
         let Locations {
             exclude,
@@ -108,24 +109,25 @@ impl Layout {
         self.configured
             .iter()
             .find(|(pattern, _)| pattern.matches(path))
-            .map_or_else(|| by_convention(&path.to_lowercase()), |(_, role)| *role)
+            .map_or_else(|| role_by_convention(&path.to_lowercase()), |(_, role)| *role)
     }
 }
 
-fn by_convention(path: &str) -> Role {
-    let (name, home) = (file_name(path), folder(path));
-    let lies_in = |list: &str| home.split('/').any(|part| is_among(list, part));
+fn role_by_convention(path: &str) -> Role {
+    let name = file_name(path);
+    let dir = folder(path);
+    let is_in_folder = |list: &str| dir.split('/').any(|part| is_among(list, part));
     let stem = name.split('.').next().unwrap_or_default().replace('-', "_");
     let is_data = is_among("md txt json log yaml yml html csv xml sarif", extension(path));
-    if lies_in(FOREIGN) || name.contains(".min.") {
+    if is_in_folder(FOREIGN) || name.contains(".min.") {
         Role::Foreign
-    } else if lies_in("task-logs task_logs run-logs agent-logs") {
+    } else if is_in_folder("task-logs task_logs run-logs agent-logs") {
         Role::RunLog
     } else if is_data && stem != "readme" && is_report(path, &stem) {
         Role::Report
     } else if name == "roster.json" {
         Role::Roster
-    } else if home == "features"
+    } else if dir == "features"
         && !is_among("feature md json", extension(path))
         && !is_among("index mod __init__ environment", &stem)
         && !name.starts_with('.')
@@ -136,13 +138,15 @@ fn by_convention(path: &str) -> Role {
         || (is_among("todo todos known_issues", &stem) && is_among("txt", extension(path)))
         || name == "todo"
     {
-        prose(path, &stem, &lies_in)
+        prose_role(path, &stem, &is_in_folder)
     } else {
         Role::Code
     }
 }
 
-/// A folder's name is not enough, since programs keep templates and data in one called "reports" or "artifacts".
+/// Returns whether the file is a generated report.
+///
+/// The folder's name is not enough, since programs keep templates and data in folders named "reports" or "artifacts".
 fn is_report(path: &str, stem: &str) -> bool {
     let (top, inner) = folder(path).split_once('/').unwrap_or((folder(path), ""));
     let inner = inner.split('/').next().unwrap_or_default();
@@ -151,17 +155,17 @@ fn is_report(path: &str, stem: &str) -> bool {
             || pattern!(r"report|audit|output|result|coverage|summary|metrics|baseline|(^|_)(log|raw|scan)(_|$)")
                 .is_match(stem)
     };
-    let lies_in = |list: &str| is_among(list, top) || is_among(list, inner);
+    let is_in_folder = |list: &str| is_among(list, top) || is_among(list, inner);
     match () {
         () if top.is_empty() => extension(path) == "log" || (stem.starts_with("test_") && stem.contains("output")),
-        () if lies_in("test_logs test-logs test-results") => true,
-        () if !lies_in("artifacts reports") => false,
+        () if is_in_folder("test_logs test-logs test-results") => true,
+        () if !is_in_folder("artifacts reports") => false,
         () => date_in(path).is_some() || (looks_generated() && !is_among("src app docs templates config", top)),
     }
 }
 
-/// Whether a path, in lower case, is that of something finished, given up or only there to be copied.
-pub fn is_put_away(path: &str) -> bool {
+/// Returns whether a lower-case path belongs to something finished or abandoned, or to a template or an example.
+pub fn is_archived_or_template(path: &str) -> bool {
     pattern!(
         r"(^|/)(old|attic|done|completed|implemented|accepted|rejected|resolved|closed|examples)/",
         r"|(^|[/_.-])(templates?[/_.-]|(archive[sd]?|removal|obsolete|deprecated)([_-][^/]*)?/)",
@@ -169,14 +173,15 @@ pub fn is_put_away(path: &str) -> bool {
     .is_match(path)
 }
 
-fn prose(path: &str, stem: &str, lies_in: &dyn Fn(&str) -> bool) -> Role {
+fn prose_role(path: &str, stem: &str, is_in_folder: &dyn Fn(&str) -> bool) -> Role {
     let words: Vec<_> = stem.split('_').collect();
     let has = |list: &str| words.iter().any(|word| is_among(list, word));
     let is_index = is_among("readme index", stem);
-    let is_for_agents = (lies_in(INSTRUCTION_FOLDERS) || (path.starts_with('.') && lies_in("commands agents rules")))
-        && !lies_in("plans memory worktrees references");
+    let is_for_agents = (is_in_folder(INSTRUCTION_FOLDERS)
+        || (path.starts_with('.') && is_in_folder("commands agents rules")))
+        && !is_in_folder("plans memory worktrees references");
     match () {
-        () if is_put_away(path)
+        () if is_archived_or_template(path)
             || planproof_model::files::is_test(path)
                 && !is_index
                 && !is_for_agents
@@ -192,16 +197,16 @@ fn prose(path: &str, stem: &str, lies_in: &dyn Fn(&str) -> bool) -> Role {
             Role::Instructions
         }
         () if is_among("known_issues known_bugs known_problems", stem) => Role::KnownIssues,
-        () if lies_in("incidents postmortems") && !is_index && !has("runbook playbook process guide policy") => {
+        () if is_in_folder("incidents postmortems") && !is_index && !has("runbook playbook process guide policy") => {
             Role::Incident
         }
-        () if (lies_in("todo todos") && !is_index) || is_among("todo todos", words[0]) => Role::TodoList,
-        () if (lies_in("proposals proposal rfcs rfc ideas") && !is_index)
-            || has("proposal") && !lies_in("openspec") =>
+        () if (is_in_folder("todo todos") && !is_index) || is_among("todo todos", words[0]) => Role::TodoList,
+        () if (is_in_folder("proposals proposal rfcs rfc ideas") && !is_index)
+            || has("proposal") && !is_in_folder("openspec") =>
         {
             Role::Proposal
         }
-        () if lies_in(RECORDS)
+        () if is_in_folder(RECORDS)
             || has(
                 "changelog changes history news release releases migration migrating upgrading upgrade roadmap plan report audit summary notes log backlog concept design spec prd vision old",
             )

@@ -1,6 +1,10 @@
-//! Finding a repository's dead ends. Each detector is one file, and reads only the [`Survey`].
+//! Finds a repository's dead ends: missing scripts and paths, stalled proposals, open issues, TODO comments and more.
 //!
-//! Precision comes first: where a detector is in doubt, it says nothing.
+//! [`Survey::take`] reads the files of a [`Tree`] once, with a [`Layout`] that gives each file its role.
+//! [`Survey::scan`] then runs the detectors, and [`Survey::gaps`] finds the areas that no agent is responsible for.
+//! Each detector is one file, and reads only the [`Survey`].
+//!
+//! Precision comes first: a detector that is in doubt reports nothing.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -28,26 +32,28 @@ pub use self::survey::{Survey, Tree};
 
 #[derive(Clone, Debug, Default)]
 pub struct Scan {
-    /// One for each kind and subject, the most pressing kind first.
+    /// One finding for each kind and subject, the most urgent kind first.
     pub found: Vec<DeadEnd>,
-    /// For the id that each superseded proposal would have, the words that say so.
+    /// Maps the finding id of each superseded proposal to the text that says it is superseded.
     pub superseded: HashMap<String, String>,
     /// Files that could not be read or parsed.
     pub unread: Vec<String>,
-    /// What could not be examined.
+    /// Messages about anything that could not be examined.
     pub notes: Vec<String>,
 }
 
 impl Survey<'_> {
+    /// Runs all detectors, merges duplicate findings, and links findings to their causes.
     pub fn scan(&self) -> Scan {
         let mut scan = Scan { unread: self.unread(), ..Scan::default() };
         if !scan.unread.is_empty() {
-            scan.notes.push(format!("not read, being unreadable, malformed or over 2 MiB: {}", some_of(&scan.unread)));
+            scan.notes
+                .push(format!("skipped files that are unreadable, malformed or over 2 MiB: {}", some_of(&scan.unread)));
         }
         for detect in detectors::ALL {
             detect(self, &mut scan);
         }
-        scan.found = merged(scan.found);
+        scan.found = merge_duplicates(scan.found);
         causes::link(self, &mut scan.found);
         scan.notes.sort();
         scan.notes.dedup();
@@ -55,27 +61,31 @@ impl Survey<'_> {
     }
 }
 
-fn merged(all: Vec<DeadEnd>) -> Vec<DeadEnd> {
-    let (mut found, mut places): (Vec<DeadEnd>, HashMap<String, usize>) = Default::default();
-    for one in all {
-        match places.entry(one.id.clone()) {
+/// Merges findings that have the same id, and sorts the result by urgency.
+fn merge_duplicates(all: Vec<DeadEnd>) -> Vec<DeadEnd> {
+    let mut found: Vec<DeadEnd> = Vec::new();
+    let mut index_by_id: HashMap<String, usize> = HashMap::new();
+    for finding in all {
+        match index_by_id.entry(finding.id.clone()) {
             Entry::Vacant(free) => {
                 free.insert(found.len());
-                found.push(one);
+                found.push(finding);
             }
             Entry::Occupied(taken) => {
                 let first = &mut found[*taken.get()];
-                first.is_severe |= one.is_severe;
-                // The most pressing evidence comes first.
-                let at = if one.audience > first.audience { 0 } else { first.evidence.len() };
-                first.audience = first.audience.max(one.audience);
-                first.evidence.splice(at..at, one.evidence);
+                first.is_severe |= finding.is_severe;
+                // The most urgent evidence comes first.
+                let at = if finding.audience > first.audience { 0 } else { first.evidence.len() };
+                first.audience = first.audience.max(finding.audience);
+                first.evidence.splice(at..at, finding.evidence);
             }
         }
     }
-    for one in &mut found {
-        one.evidence.dedup_by(|a, b| (&a.path, a.line) == (&b.path, b.line));
+    for finding in &mut found {
+        finding.evidence.dedup_by(|a, b| (&a.path, a.line) == (&b.path, b.line));
     }
-    found.sort_by_key(|one| (one.kind, std::cmp::Reverse((one.audience, one.is_severe, one.evidence.len()))));
+    found.sort_by_key(|finding| {
+        (finding.kind, std::cmp::Reverse((finding.audience, finding.is_severe, finding.evidence.len())))
+    });
     found
 }

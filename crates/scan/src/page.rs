@@ -1,4 +1,4 @@
-//! A markdown file, as the detectors read it.
+//! A parsed Markdown file, with the lookups that the detectors need.
 
 use planproof_markdown::blocks::{self, Block};
 use planproof_markdown::inline;
@@ -19,7 +19,7 @@ impl<'a> Page<'a> {
         Self { file, blocks: blocks::of(&file.text), lines }
     }
 
-    /// The line of the block that holds these words, or else its first.
+    /// Returns the place of the block's line that contains `words`, or else of its first line.
     pub fn place(&self, block: &Block, words: &str) -> Place {
         let holds = |at: &usize| self.lines.get(*at).is_some_and(|line| line.contains(words));
         self.line(block.lines.clone().find(holds).unwrap_or(block.lines.start))
@@ -29,7 +29,7 @@ impl<'a> Page<'a> {
         Place::new(&self.file.path, index + 1, self.lines.get(index).copied().unwrap_or_default())
     }
 
-    /// Its first heading, or else its file's name, and where that stands.
+    /// Returns the text and place of the first heading, or else the file's name and first line.
     pub fn title(&self) -> (String, Place) {
         match self.blocks.iter().find(|block| block.level().is_some()) {
             Some(heading) => (inline::plain(&heading.text), self.line(heading.lines.start)),
@@ -42,7 +42,9 @@ impl<'a> Page<'a> {
             .map(|outer| &self.blocks[outer])
     }
 
-    /// The value of a field among these blocks, in lower case: after a label, in a table's row, or under a heading.
+    /// Returns the lower-case value of the first field in `blocks` that has one of `names`.
+    ///
+    /// The value can follow a label, be in a table row, or be under a heading.
     pub fn field(&self, blocks: std::ops::Range<usize>, names: &[&str]) -> Option<String> {
         let value = |index: usize| {
             let block = &self.blocks[index];
@@ -67,10 +69,13 @@ impl<'a> Page<'a> {
         blocks.filter(|index| !self.blocks[*index].is_code()).find_map(value).map(|value| inline::words(&value))
     }
 
-    /// The status of the page as a whole: in its front matter, or near its top.
+    /// Returns the page's status, from its front matter or from a field near the top.
     pub fn status(&self) -> Option<String> {
-        let matter =
-            self.lines.iter().skip(1).take_while(|line| line.trim() != "---").filter(|_| self.lines[0].trim() == "---");
+        let matter = match self.lines.split_first() {
+            Some((first, rest)) if first.trim() == "---" => rest,
+            _ => &[],
+        };
+        let matter = matter.iter().take_while(|line| line.trim() != "---");
         let stated = matter.filter_map(|line| line.split_once(':')).find(|(key, _)| key.eq_ignore_ascii_case("status"));
         stated
             .map(|(_, value)| inline::words(value))
@@ -78,7 +83,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// Whether a status, in lower case, says that nothing is left to do.
+/// Returns whether a lower-case status says that nothing is left to do.
 pub fn is_settled(status: &str) -> bool {
     pattern!(r"^(resolved|fixed|addressed|closed|done|complete|solved|implemented|shipped|landed|merged|released|final|obsolete|won.?t ?fix|not a bug|duplicate|rejected|declined|withdrawn|abandoned|cancel|retired|archived|deprecated|superseded|replaced|historical|by design|n/a)").is_match(status)
 }

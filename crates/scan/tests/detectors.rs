@@ -1,4 +1,4 @@
-//! Each detector on small repositories: what it must find, and what only looks like it.
+//! Tests each detector on small repositories, for both real findings and false positives.
 #![cfg(test)]
 
 use std::fs;
@@ -66,11 +66,11 @@ impl Sample {
     }
 
     fn found(&self, kind: Kind) -> Vec<DeadEnd> {
-        self.scan().found.into_iter().filter(|one| one.kind == kind).collect()
+        self.scan().found.into_iter().filter(|finding| finding.kind == kind).collect()
     }
 
     fn subjects(&self, kind: Kind) -> String {
-        let mut subjects: Vec<_> = self.found(kind).into_iter().map(|one| one.subject).collect();
+        let mut subjects: Vec<_> = self.found(kind).into_iter().map(|finding| finding.subject).collect();
         subjects.sort();
         subjects.join(", ")
     }
@@ -91,7 +91,7 @@ fn scripts_of_each_runner_are_looked_up() {
 }
 
 #[test]
-fn everyday_instructions_rely_on_their_commands() {
+fn missing_commands_in_ordinary_instructions_are_reported() {
     for text in [
         "Always run `npm run lint` before you commit your changes.",
         "Run `pnpm run lint` and fix any errors.",
@@ -118,14 +118,14 @@ fn issues_are_found_under_categories_and_above_their_details() {
 }
 
 #[test]
-fn a_name_alone_makes_no_dead_end() {
+fn a_file_name_alone_is_not_a_finding() {
     let paths = "templates/reports/monthly.html artifacts/Token.json config/reports/sales.yaml docs/reports/security-audit.md docs/incidents/runbook.md docs/rfc-7519.md";
     let files: Vec<_> = paths.split(' ').map(|path| (path, "# RFC 7519 compliance")).collect();
     assert_eq!(Sample::new(&files).scan().found, []);
 }
 
 #[test]
-fn a_path_is_dead_only_where_it_is_relied_on() {
+fn a_missing_path_is_reported_only_if_the_page_relies_on_it() {
     for (text, is_dead) in [
         ("Prices are in `src/gone.js`.", true),
         ("See [prices](src/gone.js).", true),
@@ -156,7 +156,7 @@ fn a_path_is_dead_only_where_it_is_relied_on() {
 }
 
 #[test]
-fn records_of_the_past_and_the_future_rely_on_nothing() {
+fn references_in_changelogs_archives_and_plans_are_ignored() {
     let text = "Prices are in `src/gone.js`, after `npm run gone`.";
     let records = [
         "CHANGELOG.md",
@@ -171,7 +171,7 @@ fn records_of_the_past_and_the_future_rely_on_nothing() {
 }
 
 #[test]
-fn a_manifest_relies_on_its_entries_unless_they_are_built() {
+fn missing_manifest_entries_are_reported_unless_they_are_build_output() {
     let sample = Sample::new(&[
         ("package.json", r#"{"main": "dist/a.js", "bin": {"a": "bin/a.js"}, "scripts": {"x": "node tools/x.js"}}"#),
         ("Cargo.toml", "[dependencies]\ncore = { path = \"crates/core\" }\n"),
@@ -180,7 +180,7 @@ fn a_manifest_relies_on_its_entries_unless_they_are_built() {
 }
 
 #[test]
-fn a_proposal_stalls_when_it_is_old_and_nothing_came_of_it() {
+fn an_old_unimplemented_proposal_is_stalled() {
     let sample = Sample::new(&[
         ("docs/proposals/old.md", "# Editor\nAdd `src/editor/main.js`."),
         ("notes/cache.md", "# Proposal: A cache\n"),
@@ -215,14 +215,14 @@ fn only_open_issues_count_and_those_with_one_cause_are_linked() {
 }
 
 #[test]
-fn an_incident_is_open_until_it_tells_of_an_end() {
+fn an_incident_is_open_until_it_mentions_a_resolution() {
     let sample =
         Sample::new(&[("incidents/a.md", "# Outage"), ("incidents/b.md", "# Leak\n## Resolution\nRestarted.")]);
     assert_eq!(sample.subjects(Kind::Incident), "incidents/a.md");
 }
 
 #[test]
-fn agents_are_held_against_the_roster() {
+fn agents_are_compared_with_the_roster() {
     let sample = Sample::new(&[
         ("prompts/roster.json", r#"{"daily": ["lint-agent", "docs-agent", "ghost-agent"]}"#),
         ("prompts/daily/lint-agent.md", ""),
@@ -265,7 +265,7 @@ fn the_same_todo_is_one_finding_whose_id_survives_a_move() {
     ]);
     let before = sample.found(Kind::Todo);
     assert_eq!(
-        before.iter().map(|one| (one.subject.as_str(), one.evidence.len())).collect::<Vec<_>>(),
+        before.iter().map(|finding| (finding.subject.as_str(), finding.evidence.len())).collect::<Vec<_>>(),
         [("Round prices.", 2), ("Faster search", 1)]
     );
     sample.commit("2020-01-02", &[("a.py", "\n\n# TODO: Round prices.\n")]);
@@ -278,7 +278,7 @@ fn locations_can_be_configured() {
     let mut sample = Sample::new(&[("ops/faults.md", "- Totals drift by a cent\n"), ("lib/a.py", "# TODO: one")]);
     sample.locations.known_issues.push("ops/faults.md".into());
     sample.locations.exclude.push("lib".into());
-    let titles: Vec<_> = sample.scan().found.into_iter().map(|one| one.title).collect();
+    let titles: Vec<_> = sample.scan().found.into_iter().map(|finding| finding.title).collect();
     assert_eq!(titles, ["Totals drift by a cent"]);
 }
 

@@ -1,4 +1,4 @@
-//! Agents: a roster that disagrees with the prompts, a latest run that failed, and proposed ones that were never made.
+//! Detects rosters that disagree with the prompts, agents whose latest run failed, and missing proposed agents.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,7 +15,8 @@ use crate::survey::File;
 use crate::{Scan, Survey};
 
 pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
-    let (mut enrolled, mut has_roster) = (HashSet::new(), false);
+    let mut enrolled = HashSet::new();
+    let mut has_roster = false;
     for roster in survey.with_role(Role::Roster) {
         match serde_json::from_str::<Value>(&roster.text) {
             Ok(value) => {
@@ -27,35 +28,36 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
             Err(error) => scan.notes.push(format!("{} cannot be read as a roster: {error}", roster.path)),
         }
     }
-    let made: HashSet<_> = survey
+    let existing: HashSet<_> = survey
         .with_role(Role::Instructions)
         .map(|file| name_of(&file.path).to_owned())
         .chain(enrolled.iter().cloned())
         .collect();
-    scan.found.extend(failing(survey, if has_roster { &enrolled } else { &made }));
-    scan.found.extend(never_made(survey, &made));
+    scan.found.extend(failing_agents(survey, if has_roster { &enrolled } else { &existing }));
+    scan.found.extend(proposed_but_missing(survey, &existing));
 }
 
 impl Survey<'_> {
-    /// Those whose latest run failed, that the roster and the prompts disagree on, or that are told to run a missing script.
+    /// Returns the agents whose latest run failed, whose roster entry and prompt disagree, or whose prompt runs a
+    /// missing script.
     pub fn broken_agents<'f>(&self, found: &'f [DeadEnd]) -> HashSet<&'f str> {
         let is_prompt = |path: &&str| self.file(path).is_some_and(|file| file.role == Role::Instructions);
-        let names = |one: &'f DeadEnd| match one.kind {
-            Kind::FailingAgent | Kind::RosterMismatch => vec![one.subject.as_str()],
-            Kind::MissingScript => one.files().into_iter().filter(is_prompt).map(name_of).collect(),
+        let names = |finding: &'f DeadEnd| match finding.kind {
+            Kind::FailingAgent | Kind::RosterMismatch => vec![finding.subject.as_str()],
+            Kind::MissingScript => finding.files().into_iter().filter(is_prompt).map(name_of).collect(),
             _ => Vec::new(),
         };
         found.iter().flat_map(names).collect()
     }
 }
 
-/// The name of the agent or skill whose prompt this is.
+/// Returns the name of the agent or skill whose prompt is at `path`.
 pub fn name_of(path: &str) -> &str {
     let stem = file_name(path).split('.').next().unwrap_or_default();
     if stem.eq_ignore_ascii_case("skill") { file_name(folder(path)) } else { stem }
 }
 
-/// The names in each of the roster's lists, such as "daily".
+/// Returns the agent names in each of the roster's lists, such as "daily".
 fn groups(roster: &Value) -> BTreeMap<String, Vec<String>> {
     let names = |list: &Vec<Value>| {
         list.iter().filter_map(|entry| entry.as_str().or(entry["name"].as_str())).map(str::to_owned).collect()
@@ -71,6 +73,7 @@ fn groups(roster: &Value) -> BTreeMap<String, Vec<String>> {
     }
 }
 
+/// Finds roster entries without a prompt, and prompts without a roster entry.
 fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<String>>) -> Vec<DeadEnd> {
     let found = |name: &str, title: String, place| DeadEnd {
         audience: Audience::Agents,
@@ -84,16 +87,17 @@ fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<
             is_prose(&file.path) && (file.role == Role::Instructions || file.path.starts_with(folder(&roster.path)))
         })
         .collect();
-    let homes: HashSet<_> =
+    let prompt_folders: HashSet<_> =
         prompts.iter().filter(|file| all.contains(name_of(&file.path))).map(|file| folder(&file.path)).collect();
-    // Without a single prompt, this is a roster of something else.
-    if homes.is_empty() {
+    // If no entry has a prompt, this is not a roster of agents.
+    if prompt_folders.is_empty() {
         return Vec::new();
     }
     let mut mismatches = Vec::new();
     for (group, names) in groups {
-        let home = join(folder(&roster.path), group).filter(|home| !group.is_empty() && !survey.below(home).is_empty());
-        let is_here = |file: &File| home.as_ref().is_none_or(|home| folder(&file.path) == home);
+        let group_folder = join(folder(&roster.path), group)
+            .filter(|group_folder| !group.is_empty() && !survey.below(group_folder).is_empty());
+        let is_here = |file: &File| group_folder.as_ref().is_none_or(|group_folder| folder(&file.path) == group_folder);
         for name in
             names.iter().filter(|name| !prompts.iter().any(|file| name_of(&file.path) == *name && is_here(file)))
         {
@@ -103,7 +107,7 @@ fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<
                 .enumerate()
                 .find(|(_, line)| line.contains(&format!("\"{name}\"")))
                 .unwrap_or_default();
-            let within = home.as_ref().map(|home| format!(" in {home}")).unwrap_or_default();
+            let within = group_folder.as_ref().map(|group_folder| format!(" in {group_folder}")).unwrap_or_default();
             mismatches.push(found(
                 name,
                 format!("{} is in the roster, and has no prompt{within}", code_span(name)),
@@ -111,9 +115,11 @@ fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<
             ));
         }
     }
-    for file in prompts.iter().filter(|file| homes.contains(folder(&file.path)) && !all.contains(name_of(&file.path))) {
+    for file in
+        prompts.iter().filter(|file| prompt_folders.contains(folder(&file.path)) && !all.contains(name_of(&file.path)))
+    {
         let name = name_of(&file.path);
-        // Beside the roster lie shared texts too.
+        // The roster's own folder also holds shared files that are not prompts.
         if !name.starts_with(|c: char| c.is_uppercase() || c == '_')
             && (name.ends_with("agent") || folder(&file.path) != folder(&roster.path))
         {
@@ -124,9 +130,19 @@ fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<
     mismatches
 }
 
-/// Logs are named `TIME__AGENT__STATUS.md`, or say these in their front matter.
-fn failing(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEnd> {
-    let mut latest: BTreeMap<String, (String, bool, &File)> = BTreeMap::new();
+/// A finished run of an agent, according to its log.
+struct LoggedRun<'a> {
+    /// The digits of the timestamp, which sort in time order.
+    time: String,
+    has_failed: bool,
+    log: &'a File,
+}
+
+/// Finds the agents whose latest finished run failed.
+///
+/// A log is named `TIME__AGENT__STATUS.md`, or gives the agent and status in its front matter.
+fn failing_agents(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEnd> {
+    let mut latest: BTreeMap<String, LoggedRun<'_>> = BTreeMap::new();
     for log in survey.with_role(Role::RunLog) {
         let stem = file_name(&log.path).rsplit_once('.').map_or("", |(stem, _)| stem);
         let stated = |key: &str| log.text.lines().take(20).find_map(|line| line.strip_prefix(key)).map(inline::words);
@@ -136,16 +152,19 @@ fn failing(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEnd> {
                 (_, Some(agent), Some(status)) => (stem, agent, status),
                 _ => continue,
             };
-        let run =
-            (time.replace(|c: char| !c.is_ascii_digit(), ""), status.starts_with("fail") || status == "error", log);
-        if (run.1 || pattern!(r"^(complete|succe|pass|done|ok)").is_match(&status))
+        let run = LoggedRun {
+            time: time.replace(|c: char| !c.is_ascii_digit(), ""),
+            has_failed: status.starts_with("fail") || status == "error",
+            log,
+        };
+        if (run.has_failed || pattern!(r"^(complete|succe|pass|done|ok)").is_match(&status))
             && enrolled.contains(&agent)
-            && latest.get(&agent).is_none_or(|known| known.0 < run.0)
+            && latest.get(&agent).is_none_or(|known| known.time < run.time)
         {
             latest.insert(agent, run);
         }
     }
-    let found = |(agent, (_, _, log)): (String, (String, bool, &File))| {
+    let found = |(agent, LoggedRun { log, .. }): (String, LoggedRun<'_>)| {
         let reason = log
             .text
             .lines()
@@ -160,11 +179,13 @@ fn failing(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEnd> {
             ..DeadEnd::new(Kind::FailingAgent, &agent, title, Place::new(&log.path, index + 1, line))
         }
     };
-    latest.into_iter().filter(|(_, run)| run.1).map(found).collect()
+    latest.into_iter().filter(|(_, run)| run.has_failed).map(found).collect()
 }
 
-/// The agents in a "Proposed agent" column or field, and in the headings of a page that proposes agents.
-fn never_made(survey: &Survey<'_>, made: &HashSet<String>) -> Vec<DeadEnd> {
+/// Finds proposed agents that do not exist.
+///
+/// Names come from a "Proposed agent" column or field, and from the headings of a page that proposes agents.
+fn proposed_but_missing(survey: &Survey<'_>, existing: &HashSet<String>) -> Vec<DeadEnd> {
     let proposes =
         |text: &str| pattern!(r"(?i-u)\b(proposed|recommended|suggested|new) (new )?agents?\b").is_match(text);
     let is_candidate = |file: &&File| {
@@ -199,7 +220,7 @@ fn never_made(survey: &Survey<'_>, made: &HashSet<String>) -> Vec<DeadEnd> {
                 .and_then(|text| pattern!(r"\b[a-z][a-z0-9]*(-[a-z0-9]+)*-agent\b|^ *`[a-z][a-z0-9-]+` *$").find(text))
                 .map(|name| name.as_str().trim_matches([' ', '`']));
             if let Some(name) =
-                name.filter(|name| !made.contains(*name) && !made.contains(name.trim_end_matches("-agent")))
+                name.filter(|name| !existing.contains(*name) && !existing.contains(name.trim_end_matches("-agent")))
             {
                 found.push(DeadEnd::new(
                     Kind::CoverageGap,

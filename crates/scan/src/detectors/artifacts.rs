@@ -1,4 +1,4 @@
-//! Generated reports that led to nothing: they are old, and no code, doc or issue points to them.
+//! Detects old generated reports that no code, doc or issue refers to.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,15 +17,15 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     }
     let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for report in survey.with_role(Role::Report) {
-        let is_meant = |mention: &&str| {
+        let refers_to_report = |mention: &&str| {
             report.path.ends_with(mention) && (mention.contains('/') || survey.ending_in(mention).count() == 1)
                 || mention.ends_with(&report.path)
         };
-        if !mentions.get(file_name(&report.path)).is_some_and(|mentions| mentions.iter().any(is_meant)) {
-            groups.entry(group(&report.path)).or_default().push(&report.path);
+        if !mentions.get(file_name(&report.path)).is_some_and(|mentions| mentions.iter().any(refers_to_report)) {
+            groups.entry(report_folder(&report.path)).or_default().push(&report.path);
         }
     }
-    // A folder that holds mostly code is a part of the program that happens to have this name.
+    // A folder of mostly source files is part of the program, even if it is named "reports".
     groups.retain(|folder, _| {
         let files = survey.below(folder);
         folder.is_empty() || files.iter().filter(|file| crate::gaps::is_source(&file.path)).count() * 2 < files.len()
@@ -51,8 +51,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     }
 }
 
-/// The folder of reports that the file lies in, however deep.
-fn group(path: &str) -> &str {
+/// Returns the outermost reports folder that contains the file, or else the file's top-level folder.
+fn report_folder(path: &str) -> &str {
     let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
     let first = folders.clone().next().unwrap_or_default();
     folders

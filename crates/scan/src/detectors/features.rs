@@ -1,4 +1,4 @@
-//! Single-file features that nothing uses.
+//! Detects single-file features that nothing uses.
 
 use planproof_model::dead_end::{DeadEnd, Kind, Place};
 use planproof_model::paths::{file_name, folder};
@@ -9,18 +9,19 @@ use crate::{Scan, Survey};
 
 pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     for feature in survey.with_role(Role::Feature) {
-        let (home, name) = (file_name(folder(&feature.path)), file_name(&feature.path));
+        let folder_name = file_name(folder(&feature.path));
+        let name = file_name(&feature.path);
         let stem = name.split('.').next().unwrap_or(name);
-        let names_it = |mention: &String| {
+        let refers_to_feature = |mention: &String| {
             let parts: Vec<_> = mention.split(['/', '.', ':']).filter(|part| !part.is_empty()).collect();
             mention.ends_with(name)
-                || parts.windows(2).any(|pair| pair == [home, stem])
+                || parts.windows(2).any(|pair| pair == [folder_name, stem])
                 || mention.strip_prefix("./") == Some(stem)
         };
         // In code the bare name may be an import, as in `from features import export`.
         let is_used = survey.files.iter().filter(|file| file.path != feature.path).any(|file| {
             file.mentions.iter().any(|mention| {
-                names_it(mention) || (mention == stem && name.ends_with("py") && file.path.ends_with("py"))
+                refers_to_feature(mention) || (mention == stem && name.ends_with("py") && file.path.ends_with("py"))
             })
         });
         if !is_used {

@@ -1,4 +1,4 @@
-//! Known issues and incidents that are still open.
+//! Detects known issues and incidents that are still open.
 
 use planproof_markdown::blocks::{Block, Shape};
 use planproof_markdown::inline;
@@ -20,11 +20,11 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let entries: Vec<_> = survey.with_role(Role::KnownIssues).flat_map(|file| entries(&Page::new(file))).collect();
     let is_linked =
         |file: &&crate::survey::File| entries.iter().any(|entry| entry.text.contains(file_name(&file.path)));
-    let are_linked =
+    let incidents_usually_linked =
         survey.with_role(Role::Incident).filter(is_linked).count() * 3 > survey.with_role(Role::Incident).count();
     for page in survey.with_role(Role::Incident).map(Page::new) {
         let linking: Vec<_> = entries.iter().filter(|entry| entry.text.contains(file_name(&page.file.path))).collect();
-        let tells_of_an_end = |block: &Block| {
+        let mentions_resolution = |block: &Block| {
             let words = inline::prose(&block.text);
             (block.level().is_some() || block.label.is_some())
                 && pattern!(r"^(resolution|resolved|fix(ed| applied)?|solution)\b").is_match(&words)
@@ -33,10 +33,10 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let is_open = match page.status() {
             Some(status) => !is_settled(&status),
             None if !linking.is_empty() => linking.iter().any(|entry| entry.is_open),
-            // Where open issues link to their incidents, one without a link is past.
-            None if are_linked => false,
-            // A post-mortem is written afterwards.
-            None => !page.file.path.contains("postmortem") && !page.blocks.iter().any(tells_of_an_end),
+            // If the known issues usually link to incidents, an incident without a link is over.
+            None if incidents_usually_linked => false,
+            // A post-mortem is written after the incident is over.
+            None => !page.file.path.contains("postmortem") && !page.blocks.iter().any(mentions_resolution),
         };
         if is_open && !page.blocks.is_empty() {
             let (title, place) = page.title();
@@ -51,7 +51,10 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     scan.found.extend(entries.into_iter().filter(|entry| entry.is_open).map(|entry| entry.found));
 }
 
-/// Its headings that have a status, or else those without headings under them, or else its list's items and its rows.
+/// Parses a known-issues page into entries.
+///
+/// An entry is a heading that has a status or no entry headings under it. List items and table rows are entries if the
+/// page has no entry headings, or if they are directly under a category heading.
 fn entries(page: &Page<'_>) -> Vec<Entry> {
     let blocks = &page.blocks;
     let is_entry_heading = |index: usize| {
@@ -63,7 +66,7 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
         (index + 1..blocks[index].end).find(|inner| is_entry_heading(*inner)).unwrap_or(blocks[index].end)
     };
     let status = |index: usize| page.field(index + 1..own_end(index), &["status", "state"]);
-    // The entry for a failed build is a heading, whatever form the others have.
+    // planproof's own entry for a blocked build is always a heading, so it says nothing about the page's format.
     let has_headings =
         (0..blocks.len()).any(|index| is_entry_heading(index) && !blocks[index].text.contains(" is blocked: "));
     let mut entries: Vec<Entry> = Vec::new();
@@ -77,11 +80,11 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
             }
             _ => false,
         };
-        let cells: Vec<_> = inline::cells(&block.text)
-            .into_iter()
-            .map(|cell| block.text[cell].trim())
-            .filter(|_| block.shape != Shape::Paragraph && !block.is_item())
-            .collect();
+        let cells: Vec<_> = if block.shape == Shape::Paragraph || block.is_item() {
+            Vec::new()
+        } else {
+            inline::cells(&block.text).into_iter().map(|cell| block.text[cell].trim()).collect()
+        };
         let title = inline::plain(cells.iter().find(|cell| cell.contains(' ')).copied().unwrap_or(&block.text));
         if !is_entry || inline::is_none(&title) {
             continue;
@@ -89,9 +92,9 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
         covered = block.end;
         let stated =
             status(index).or_else(|| cells.iter().map(|cell| inline::words(cell)).find(|cell| is_settled(cell)));
-        let is_blank = title.starts_with(['[', '<']) && title.ends_with([']', '>'])
+        let is_placeholder = title.starts_with(['[', '<']) && title.ends_with([']', '>'])
             || stated.as_ref().is_some_and(|status| status.contains(" | "));
-        let is_put_away = page.ancestors(index).any(|outer| {
+        let is_in_inactive_section = page.ancestors(index).any(|outer| {
             outer.level() != Some(1)
                 && pattern!(
                     r"^(recently )?(resolved|fixed|closed|archive|history|past)|template|^format|^how to|^reporting"
@@ -102,7 +105,8 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
             || block.tick.is_some_and(|tick| tick.is_done)
             || pattern!(r"[(\[](resolved|fixed|closed)\b|^(resolved|fixed):|[—–-] (resolved|fixed)\b|^✅|✅$")
                 .is_match(&title.to_lowercase());
-        let is_open = !is_blank && !is_struck && stated.map_or(!is_put_away, |status| !is_settled(&status));
+        let is_open =
+            !is_placeholder && !is_struck && stated.map_or(!is_in_inactive_section, |status| !is_settled(&status));
         let is_severe = page
             .field(index + 1..block.end, &["impact", "severity", "priority"])
             .is_some_and(|impact| pattern!(r"^(critical|high|blocker|p0|p1)\b").is_match(&impact));
@@ -117,23 +121,25 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
     entries
 }
 
-/// Whether the heading is that of a part of the page, or of a part of an entry.
+/// Returns whether the heading starts a section of the page or of an entry, such as "Open issues" or "Workaround".
 fn is_section(blocks: &[Block], index: usize) -> bool {
-    let (words, inside) = (inline::words(&blocks[index].text), &blocks[index + 1..blocks[index].end]);
+    let words = inline::words(&blocks[index].text);
+    let inside = &blocks[index + 1..blocks[index].end];
     let is_usual = pattern!(
         r"^((known|open|active|current|resolved|fixed|closed|other|reporting)( issues| bugs| problems| limitations)?|archived?|history|notes?|overview",
         r"|(entry )?template|format|how to\b.*|reporting\b.*|contents|workarounds?|symptoms?|(root )?cause|fix|status|impact|details|description|solution",
         r"|steps( to reproduce)?|reproduction|(expected|actual)\b.*|environment|logs?|references?)$",
     );
-    // As in "Memory issues", which is an entry itself if it holds only prose.
+    // A heading such as "Memory issues" is itself an entry if it holds only prose.
     let holds_entries = inside.is_empty() || inside.iter().any(|block| block.shape != Shape::Paragraph);
     is_usual.is_match(&words)
         || (pattern!(r"^(\w+ ){0,2}(issues|bugs|problems|limitations)$").is_match(&words) && holds_entries)
 }
 
-/// Whether the heading only sorts the plain list under it, as "Windows" does.
+/// Returns whether the heading only groups the plain list under it, as "Windows" does.
 fn is_category(blocks: &[Block], index: usize) -> bool {
-    let (heading, inside) = (&blocks[index], &blocks[index + 1..blocks[index].end]);
+    let heading = &blocks[index];
+    let inside = &blocks[index + 1..heading.end];
     heading.level() == Some(2)
         && pattern!(r"^[\w.-]+( [\w.-]+)?$").is_match(&heading.text)
         && !is_section(blocks, index)

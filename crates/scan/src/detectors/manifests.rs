@@ -1,4 +1,4 @@
-//! Scripts and paths that a package's manifest or a CI job relies on.
+//! Detects missing scripts and paths that a package's manifest or a CI job relies on.
 
 use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
 use planproof_model::paths::{file_name, folder, join};
@@ -11,6 +11,7 @@ use crate::layout::Role;
 use crate::survey::File;
 use crate::{Scan, Survey};
 
+/// Returns whether the file is a TOML manifest or a GitHub workflow.
 pub fn names_paths(path: &str) -> bool {
     matches!(file_name(path), "Cargo.toml" | "pyproject.toml") || path.starts_with(".github/workflows/")
 }
@@ -25,12 +26,13 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     if manifests.is_empty() {
         return;
     }
-    let (defined, mut missing) = (Defined::new(survey), Vec::new());
+    let defined = Defined::new(survey);
+    let mut missing = Vec::new();
     for file in manifests {
         let (commands, paths) = match file_name(&file.path) {
-            "package.json" => package(&file.text),
+            "package.json" => parse_package_json(&file.text),
             "Cargo.toml" | "pyproject.toml" => (Vec::new(), toml_paths(&file.text)),
-            // A job may check out another repository, and run that one's scripts.
+            // A job may check out another repository, and run that repository's scripts.
             _ if names_paths(&file.path) && !file.text.contains("repository:") => {
                 (file.text.lines().map(str::to_owned).collect(), Vec::new())
             }
@@ -41,22 +43,21 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
                 file.text.lines().enumerate().find(|(_, line)| line.contains(words)).unwrap_or_default();
             Place::new(&file.path, index + 1, line)
         };
-        let lacking = commands
+        let undefined = commands
             .iter()
             .filter(|command| !command.contains("||"))
             .flat_map(|command| calls(command))
             .filter(|call| defined.lacks(call));
-        scan.found.extend(lacking.map(|call| call.dead_end(place(&call.command), Audience::Tools)));
+        scan.found.extend(undefined.map(|call| call.dead_end(place(&call.command), Audience::Tools)));
         for written in paths {
             let is_built = written
                 .split('/')
                 .any(|part| is_among("dist build lib out esm cjs umd es types target node_modules .next", part))
                 && !written.starts_with("src/");
-            let Some(path) =
-                join(folder(&file.path), &written).filter(|_| !is_built && !written.contains(['*', '!', '$', '{']))
-            else {
+            if is_built || written.contains(['*', '!', '$', '{']) {
                 continue;
-            };
+            }
+            let Some(path) = join(folder(&file.path), &written) else { continue };
             if !["", ".js", ".ts", ".json"].iter().any(|ending| survey.exists(&format!("{path}{ending}"))) {
                 missing.push((path, place(&written)));
             }
@@ -69,17 +70,17 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     }
 }
 
-/// Its scripts' commands, and the paths that it names.
-fn package(text: &str) -> (Vec<String>, Vec<String>) {
+/// Returns the script commands in a `package.json`, and the paths that it refers to.
+fn parse_package_json(text: &str) -> (Vec<String>, Vec<String>) {
     let manifest: Value = serde_json::from_str(text).unwrap_or_default();
     let commands = strings(&manifest["scripts"]);
-    // A package that is built has entry points that are not there before.
+    // The entry points of a package with a build step may not exist until it is built.
     let is_built = manifest["scripts"].as_object().is_some_and(|scripts| {
         scripts.keys().any(|name| name.starts_with("build") || name.starts_with("prep") || name == "compile")
     });
     let mut entries: Vec<_> =
         ["main", "module", "types", "bin", "exports", "files"].iter().flat_map(|key| strings(&manifest[key])).collect();
-    // `npm init` writes this one, and nobody minds it.
+    // `npm init` writes `index.js` by default, and it is harmless when missing.
     entries.retain(|path| {
         (!is_built || path.trim_start_matches("./").starts_with("src/"))
             && path != "index.js"

@@ -1,4 +1,4 @@
-//! Proposals with no implementation and no recent work.
+//! Detects proposals with no implementation and no recent work.
 
 use std::collections::BTreeSet;
 
@@ -7,16 +7,17 @@ use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_model::paths::file_name;
 
 use crate::history::History;
-use crate::layout::{Role, is_prose, is_put_away};
+use crate::layout::{Role, is_archived_or_template, is_prose};
 use crate::page::{Page, is_settled};
 use crate::{Scan, Survey};
 
-/// Whether a page that lies anywhere calls itself a proposal.
+/// Returns whether the page's title, file name or status marks it as a proposal, whichever folder it is in.
 fn is_proposal(page: &Page<'_>) -> bool {
-    let (title, name) = (inline::words(&page.title().0), file_name(&page.file.path).to_lowercase());
+    let title = inline::words(&page.title().0);
+    let name = file_name(&page.file.path).to_lowercase();
     let has_word =
         ["propos", "rfc", "concept", "plan", "strategy"].iter().any(|word| title.contains(word) || name.contains(word));
-    let says_new = || {
+    let has_future_heading = || {
         page.blocks.iter().any(|block| {
             block.level().is_some()
                 && pattern!(r"\((new|proposed|future)\)|^(propos|roadmap|next steps|phase \d)|\broadmap$")
@@ -26,11 +27,11 @@ fn is_proposal(page: &Page<'_>) -> bool {
     let is_named = has_word
         && (pattern!(r"^(\w+ )?proposal\b|\bproposal$|^rfc(:| \d{1,3}\b| 0\d+| [a-z])").is_match(&title)
             || pattern!(r"[_-]concept\.").is_match(&name)
-            || (pattern!(r"[_-]plan\.").is_match(&name) && !page.file.path.contains("plans/") && says_new()));
+            || (pattern!(r"[_-]plan\.").is_match(&name) && !page.file.path.contains("plans/") && has_future_heading()));
     is_named || (page.file.text.contains("ropos") && page.status().is_some_and(|status| status.starts_with("propos")))
 }
 
-/// Whether the page tells of what is to come, so that what it names need not exist.
+/// Returns whether the page is a proposal, a draft or outdated, so that the paths in it need not exist.
 pub fn looks_ahead(page: &Page<'_>) -> bool {
     page.file.role == Role::Doc
         && (is_proposal(page)
@@ -41,8 +42,8 @@ pub fn looks_ahead(page: &Page<'_>) -> bool {
 }
 
 pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
-    let may_be = |file: &&crate::survey::File| {
-        let is_current = !is_put_away(&file.path.to_lowercase()) && !file.path.contains("openspec/");
+    let may_be_proposal = |file: &&crate::survey::File| {
+        let is_current = !is_archived_or_template(&file.path.to_lowercase()) && !file.path.contains("openspec/");
         let hints = || {
             ["ropos", "ROPOS", "RFC"].iter().any(|word| planproof_model::text::head(&file.text, 1500).contains(word))
                 || ["concept", "plan."].iter().any(|word| file.path.to_lowercase().contains(word))
@@ -54,23 +55,24 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     for page in survey
         .files
         .iter()
-        .filter(may_be)
+        .filter(may_be_proposal)
         .map(Page::new)
         .filter(|page| page.file.role == Role::Proposal || is_proposal(page))
     {
         let status = page.status().unwrap_or_default();
-        let successor =
-            page.field(0..page.blocks.len().min(25), &["superseded by", "replaced by"]).map(|by| format!("by {by}"));
-        if let Some(by) =
-            successor.or_else(|| pattern!(r"^(superseded|replaced)").is_match(&status).then(|| status.clone()))
-        {
+        let successor = match page.field(0..page.blocks.len().min(25), &["superseded by", "replaced by"]) {
+            Some(by) => Some(format!("by {by}")),
+            None if pattern!(r"^(superseded|replaced)").is_match(&status) => Some(status.clone()),
+            None => None,
+        };
+        if let Some(by) = successor {
             scan.superseded
                 .insert(Kind::StalledProposal.id(&page.file.path), format!("{} says \"{by}\"", page.file.path));
         } else if !is_settled(&status) && !page.blocks.iter().any(|block| block.tick.is_some_and(|tick| tick.is_done)) {
             let named = named_paths(&page);
-            // One that is in force needs more to tell that nothing came of it.
-            let is_in_force = pattern!(r"^(accepted|active|adopted|stable)").is_match(&status);
-            if !is_in_force || (!named.is_empty() && !named.iter().any(|path| survey.exists(path))) {
+            // An accepted proposal can be stalled only if it names files and none of them exists.
+            let is_accepted = pattern!(r"^(accepted|active|adopted|stable)").is_match(&status);
+            if !is_accepted || (!named.is_empty() && !named.iter().any(|path| survey.exists(path))) {
                 open.push((page, named));
             }
         }
@@ -84,7 +86,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let Some(since) = history.stale_since(path) else { continue };
         let (present, absent): (Vec<_>, Vec<_>) =
             named.iter().partition(|named| survey.exists(named) || survey.ending_in(named).next().is_some());
-        // What it names and was there before it shows nothing. What came with it does only if nothing is lacking.
+        // A file older than the proposal is no sign of progress. One added with it counts only if no file is missing.
         let came_after = |named: &&&String| {
             history.added(named) > history.added(path)
                 || (absent.is_empty() && history.added(named) >= history.added(path))
@@ -97,8 +99,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
             let (title, place) = page.title();
             let mut found = DeadEnd::new(Kind::StalledProposal, path, title, place);
             found.evidence[0].text = format!("{} (last changed {since})", found.evidence[0].text);
-            let naming = |lacking: &&String| {
-                Some(page.place(page.blocks.iter().find(|block| block.text.contains(*lacking))?, lacking))
+            let naming = |missing: &&String| {
+                Some(page.place(page.blocks.iter().find(|block| block.text.contains(*missing))?, missing))
             };
             found.evidence.extend(absent.iter().take(3).filter_map(naming));
             scan.found.push(found);
@@ -106,7 +108,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     }
 }
 
-/// The source files that the page names.
+/// Returns the source files that the page names.
 fn named_paths(page: &Page<'_>) -> BTreeSet<String> {
     let form = pattern!(
         r"(?:^|[ `(])((?:[\w.-]+/)+[\w.-]+\.(?:[cm]?[jt]sx?|py|rs|go|java|kt|rb|php|cs|swift|sh|sql|vue|html|json|ya?ml|toml))\b"

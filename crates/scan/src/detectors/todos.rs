@@ -1,4 +1,4 @@
-//! TODO comments, and the open entries of TODO files. The same words are one finding.
+//! Detects TODO comments, and the open entries of TODO files. TODOs with the same text are one finding.
 
 use planproof_markdown::inline;
 use planproof_model::dead_end::{DeadEnd, Kind, Place};
@@ -21,17 +21,17 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         }
     }
     for page in survey.with_role(Role::TodoList).map(Page::new) {
-        let has_boxes = page.blocks.iter().any(|block| block.tick.is_some());
-        // Such a page is the manual of something called "todo".
-        if !has_boxes && page.blocks.iter().filter(|block| block.is_code()).count() > 2 {
+        let has_checkboxes = page.blocks.iter().any(|block| block.tick.is_some());
+        // A page with many code blocks and no checkboxes documents something named "todo", and is not a task list.
+        if !has_checkboxes && page.blocks.iter().filter(|block| block.is_code()).count() > 2 {
             continue;
         }
         for (index, block) in page.blocks.iter().enumerate().filter(|(_, block)| block.is_item()) {
             let mut outer = page.ancestors(index);
             let is_open = block
                 .tick
-                .map_or(!has_boxes && page.ancestors(index).all(|outer| !outer.is_item()), |tick| !tick.is_done);
-            let is_put_away = outer.any(|outer| {
+                .map_or(!has_checkboxes && page.ancestors(index).all(|outer| !outer.is_item()), |tick| !tick.is_done);
+            let is_in_finished_section = outer.any(|outer| {
                 outer.tick.is_some_and(|tick| tick.is_done)
                     || (!outer.is_item()
                         && pattern!(r"^(done|completed?|finished|resolved|archived?|notes?|status|findings|summary)\b")
@@ -39,13 +39,14 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
                         && block.tick.is_none())
             });
             if is_open
-                && !is_put_away
+                && !is_in_finished_section
                 && !inline::is_none(&block.text)
                 && !block.text.starts_with("~~")
                 && !block.text.contains('✅')
             {
-                // A list after a label, such as "Options:", only tells more of the task in the heading above.
-                let is_detail = !has_boxes && block.parent.is_some_and(|parent| page.blocks[parent].label.is_some());
+                // A list after a label, such as "Options:", only adds detail to the task in the heading above.
+                let is_detail =
+                    !has_checkboxes && block.parent.is_some_and(|parent| page.blocks[parent].label.is_some());
                 let heading = page.ancestors(index).find(|outer| is_detail && outer.level() > Some(2));
                 let task = heading.unwrap_or(block);
                 scan.found.push(todo("TODO", &inline::plain(&task.text), page.place(task, "")));
@@ -55,9 +56,9 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
 }
 
 fn todo(marker: &str, text: &str, place: Place) -> DeadEnd {
-    let same = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    let normalized = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
     DeadEnd {
-        id: Kind::Todo.id(same.trim_end_matches(['.', '!'])),
+        id: Kind::Todo.id(normalized.trim_end_matches(['.', '!'])),
         ..DeadEnd::new(Kind::Todo, text, format!("{marker}: {text}"), place)
     }
 }

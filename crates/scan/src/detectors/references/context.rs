@@ -1,21 +1,22 @@
-//! What the words around a path or a command say of it.
+//! Classifies a path or command in a page by the text around it.
 
 use planproof_markdown::blocks::Shape;
 use planproof_markdown::inline;
 
 use crate::page::Page;
 
+/// How a page uses a path or a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
-    /// The page takes for granted that it is there.
+    /// The page assumes that it exists.
     Relied,
-    /// It is to be written.
+    /// The page says that it will be created.
     Output,
     /// An example, a possibility, or something that is ruled out or past.
     Passing,
 }
 
-/// `at` is the reference's place in the text of the block at `index`.
+/// Classifies the reference at the byte offset `at` in the text of the block at `index`.
 pub fn use_of(page: &Page<'_>, index: usize, at: usize, is_command: bool) -> Use {
     let block = &page.blocks[index];
     let (before, after) = block.text.split_at(at);
@@ -35,6 +36,7 @@ pub fn use_of(page: &Page<'_>, index: usize, at: usize, is_command: bool) -> Use
         let end = pattern!(r"[^.]{3}[.!?] |^.{0,2}[.!?] ").find(&after).map_or(after.len(), |end| end.end());
         (before[start..].to_owned(), after[..end].to_owned())
     };
+    // The text directly above a code block introduces it.
     let above = index
         .checked_sub(1)
         .map(|above| &page.blocks[above])
@@ -93,7 +95,7 @@ pub fn use_of(page: &Page<'_>, index: usize, at: usize, is_command: bool) -> Use
     Use::Relied
 }
 
-/// Words that make an example, a possibility or a thing of the past of whatever stands near them.
+/// Returns whether the text marks a nearby reference as an example, as optional, or as past or future.
 fn is_hedged(words: &str) -> bool {
     pattern!(
         r"\be\.g\b|\b(for (example|instance)|examples?|etc|such as|suppose|imagine|hypothetical|your (own|project|app|repo)\w*",
@@ -105,20 +107,21 @@ fn is_hedged(words: &str) -> bool {
     .is_match(words)
 }
 
-/// Words that do so for a path that follows them, though not for a command.
+/// Like [`is_hedged`], for weaker words. They apply only to a path that follows them, and not to a command.
 fn is_vague(words: &str) -> bool {
     pattern!(r"\b(like|say|sample|typical\w*|usually|often|common(ly)?|(look|search) for|check (for|whether|if)|may|might|could|your|upstream|external|old|was|were)\b")
         .is_match(words)
 }
 
+/// Returns whether the text before a reference negates it, as in "do not use".
 fn rules_out(before: &str) -> bool {
-    // The earlier entries of a list have left only their backticks and commas.
+    // Strip the backticks, commas and conjunctions that remain of a list's earlier entries.
     let words = pattern!(r"([ ,`]|\b(n?or|and)\b)*$").replace(before, "");
     pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b[^,;:]{0,40}$|❌").is_match(&words)
         && !pattern!(r"\b(not|never|don't) (forget|skip|.* without)\b").is_match(&words)
 }
 
-/// A link is there to be followed, whatever is said around it, unless it only shows what one looks like.
+/// Returns whether a link in this block must resolve. Every link must, unless it is an example or is marked optional.
 pub fn is_plain_link(page: &Page<'_>, index: usize) -> bool {
     !pattern!(r"\be\.g\b|\bfor example\b|^example\b|\bif (\S+ ){0,3}(exists?|present)|\b(format|syntax|template)\b")
         .is_match(&inline::prose(&page.blocks[index].text))
