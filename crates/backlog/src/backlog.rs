@@ -1,4 +1,4 @@
-//! Reading and changing the backlog. Its file is all the state that there is.
+//! Reads and changes the backlog. The backlog file is the source of truth for every item.
 
 mod remote;
 mod requests;
@@ -21,6 +21,7 @@ use crate::scan::Gap;
 pub const TITLE_LIMIT: usize = 500;
 const AGENT_VARIABLE: &str = "AGENT_ID";
 
+/// A backlog item, as the command line and the ticket API present it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ItemView {
     pub id: String,
@@ -34,34 +35,34 @@ pub struct ItemView {
     /// Each field's name and value, in the order of the file.
     pub fields: Vec<(String, String)>,
     pub line: usize,
-    /// Why it may not be meant to be built.
+    /// Why the item might not be intended for building.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
-    /// Where one item is shown.
+    /// The item's state changes. Filled in only when a single item is shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Move>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Listing {
-    /// The file, as the user would type it.
+    /// The backlog's path formatted for display, or the ticket server's URL.
     pub backlog: String,
     pub items: Vec<ItemView>,
     pub warnings: Vec<String>,
 }
 
-/// What a person may set of an item.
+/// The changes that a user can make to an item.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub title: Option<String>,
     pub status: Option<Status>,
-    /// Unlike a status, it must be one that the ticket may go to.
+    /// Unlike `status`, this must be a valid transition from the ticket's current state.
     pub state: Option<State>,
-    /// For the ticket's history.
+    /// Recorded in the ticket's history.
     pub reason: String,
     pub rank: Option<usize>,
     pub pinned: Option<bool>,
-    /// An empty value takes the field out.
+    /// Names and values of the fields to set. An empty value removes the field.
     pub fields: Vec<(String, String)>,
 }
 
@@ -86,7 +87,7 @@ impl ItemView {
     }
 }
 
-/// Best first. With no `statuses`, all items.
+/// Lists the items that have one of `statuses`, highest-ranked first. An empty `statuses` lists all items.
 pub fn list(project: &Project, statuses: &[Status]) -> Result<Listing> {
     let store = Store::new(project);
     let (backlog, warnings) = store.read()?;
@@ -94,7 +95,7 @@ pub fn list(project: &Project, statuses: &[Status]) -> Result<Listing> {
     Ok(Listing { backlog: store.shown(), items: items.map(ItemView::of).collect(), warnings })
 }
 
-/// The best item that is ready to plan, or else the best that needs scoping.
+/// Returns the highest-ranked item that is ready to plan, or else the highest-ranked item that needs scoping.
 pub fn next(project: &Project, warn: &dyn Fn(&str)) -> Result<ItemView> {
     let (backlog, warnings) = Store::new(project).read()?;
     warnings.iter().map(String::as_str).for_each(warn);
@@ -107,12 +108,12 @@ fn nothing_to_do() -> Error {
         .hint("`planproof triage` finds work, and `planproof backlog add TITLE` adds your own")
 }
 
-/// One of the environment, unless it is empty.
+/// Returns an environment variable's value. An empty value counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// Oldest first.
+/// Returns the item's state changes, oldest first.
 pub fn history(project: &Project, item: &Item) -> Result<Vec<Move>> {
     Store::new(project).history(item)
 }
@@ -128,14 +129,14 @@ pub fn get(project: &Project, id: &str) -> Result<Item> {
 }
 
 pub fn add(project: &Project, changes: &Changes) -> Result<ItemView> {
-    show(project, &requests::answer(project, Target::New(None), changes)?.id)
+    show(project, &requests::apply_one(project, Target::New(None), changes)?.id)
 }
 
 pub fn set(project: &Project, id: &str, changes: &Changes) -> Result<ItemView> {
-    Ok(ItemView::of(&requests::answer(project, Target::Item(id.to_owned()), changes)?))
+    Ok(ItemView::of(&requests::apply_one(project, Target::Item(id.to_owned()), changes)?))
 }
 
-/// Gives each gap an item, unless it has one. Returns the items of them all.
+/// Adds an item for each gap that has none, and returns the items of all `gaps`.
 pub fn add_gaps(project: &Project, gaps: &[&Gap]) -> Result<Vec<ItemView>> {
     Store::new(project).change("nobody looks after this area", |backlog| {
         let item = |gap: &&Gap| {
@@ -151,6 +152,7 @@ pub fn add_gaps(project: &Project, gaps: &[&Gap]) -> Result<Vec<ItemView>> {
     })
 }
 
+/// Returns the item's index in `backlog.items`, or an error if there is no such item.
 pub fn position(backlog: &Backlog, id: &str) -> Result<usize> {
     backlog.position(id).ok_or_else(|| no_item(id))
 }

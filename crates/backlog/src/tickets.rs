@@ -1,4 +1,4 @@
-//! The link between a plan and its backlog item. Commands move the item along through this.
+//! Links a plan to its backlog item, and moves the item between states.
 
 mod claim;
 
@@ -13,37 +13,38 @@ use planproof_project::{Project, Result, records};
 pub use self::claim::Claim;
 use crate::backlog::{self, Store};
 
-/// The values of `status` in the front matter that ask for the plan to be written again.
+/// A front matter `status`: the plan must be revised to use new research.
 pub const RESEARCH_NEEDED: &str = "research-needed";
+/// A front matter `status`: the plan was rolled back, and must be written again.
 pub const ROLLED_BACK: &str = "rolled-back";
 
-/// The item whose plan has this path in the repository. It is named `PLAN-<id>.md`.
+/// Returns the item for the plan at this repository path. Only a plan named `PLAN-<id>.md` can have an item.
 pub fn of_plan(project: &Project, plan: &str) -> Result<Option<Item>> {
     let id = file_name(plan).strip_prefix("PLAN-").and_then(|rest| rest.strip_suffix(".md"));
     let Some(id) = id.filter(|id| is_id(id) && !plan.starts_with('/')) else { return Ok(None) };
-    let is_its = |item: &Item| {
+    let owns_plan = |item: &Item| {
         item.id == id && (item.get(field::PLAN).is_none() || plan_of(project, item) == project.dir.from_repo(plan))
     };
-    Ok(Store::new(project).read()?.0.items.into_iter().find(is_its))
+    Ok(Store::new(project).read()?.0.items.into_iter().find(owns_plan))
 }
 
-/// Where the item's plan is, or is to be, from the project's root.
+/// Returns the path of the item's plan, relative to the project's root. The file may not exist yet.
 pub fn plan_of(project: &Project, item: &Item) -> String {
     let noted = item.get(field::PLAN).and_then(|path| project.dir.normalise(path.trim_matches('`')));
     noted.unwrap_or_else(|| Places(project).in_plans(&format!("PLAN-{}.md", item.id)))
 }
 
-/// The address of the issue that the item came from, itself or as a part of another.
+/// Returns the URL of the issue that the item came from, directly or through the item that it was split from.
 pub fn issue_of(project: &Project, item: &Item) -> Option<String> {
-    let whole = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
-    let sources = [Some(item), whole.as_ref()].into_iter().filter_map(|item| item?.get(field::SOURCE));
+    let parent = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
+    let sources = [Some(item), parent.as_ref()].into_iter().filter_map(|item| item?.get(field::SOURCE));
     sources.into_iter().find(|source| is_issue_address(source)).map(str::to_owned)
 }
 
-/// Whether nothing of the request comes after this item.
+/// Returns whether the item is the last part of a split request, or is not a part at all.
 pub fn is_last_part(project: &Project, item: &Item) -> bool {
-    let whole = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
-    whole.is_none_or(|whole| whole.ids_in(field::PARTS).last() == Some(&item.id.as_str()))
+    let parent = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
+    parent.is_none_or(|parent| parent.ids_in(field::PARTS).last() == Some(&item.id.as_str()))
 }
 
 pub fn is_issue_address(text: &str) -> bool {
@@ -54,13 +55,14 @@ pub fn is_id(word: &str) -> bool {
     pattern!(r"^[A-Za-z][\w-]*-\d+$").is_match(word)
 }
 
-/// The path that a person has given, or the plan of the item whose id they have given in its place.
+/// Resolves a plan argument. An item's id becomes the path of its plan, and anything else is returned unchanged.
 pub fn plan_meant(project: &Project, given: &Path) -> PathBuf {
     let id = given.to_str().filter(|word| is_id(word) && !project.cwd.join(word).exists());
     let item = id.and_then(|id| backlog::get(project, id).ok());
     item.map_or_else(|| given.to_owned(), |item| project.root.join(plan_of(project, &item)))
 }
 
+/// Applies `edit` to one item, and saves the backlog.
 pub fn change<T>(project: &Project, id: &str, edit: impl FnOnce(&mut Item) -> Result<T>) -> Result<T> {
     Store::new(project).change("", |all| {
         let index = backlog::position(all, id)?;
@@ -68,11 +70,14 @@ pub fn change<T>(project: &Project, id: &str, edit: impl FnOnce(&mut Item) -> Re
     })
 }
 
+/// Moves the item to the state `to`, through any states in between.
 pub fn walk(project: &Project, id: &str, to: State, why: &str) -> Result<()> {
     change(project, id, |item| Ok(item.walk_to(to, why)?))
 }
 
-/// Moves the plan's ticket for a person's answer, if it has not been built yet, or is blocked and may go on now.
+/// Updates the plan's ticket after an approval or rejection.
+///
+/// An approval moves an unbuilt ticket to tasking, or unblocks a blocked one. A rejection moves it back to planning.
 pub fn reviewed(project: &Project, plan: &str, approved: bool, note: &str) -> Result<()> {
     let Some(item) = of_plan(project, plan)? else { return Ok(()) };
     change(project, &item.id, |item| {
@@ -88,13 +93,14 @@ pub fn reviewed(project: &Project, plan: &str, approved: bool, note: &str) -> Re
     })
 }
 
-/// Sets the plan's `status`, and of the keys that follow a run just those that are given.
+/// Applies [`with_status`] to the plan file at `path`, unless the file is missing or empty.
 pub fn stamp(project: &Project, path: &str, status: &str, values: &[(&str, &str)]) -> Result<()> {
     records::edit(project, path, |text| {
         Ok(if text.is_empty() { String::new() } else { with_status(text, status, values) })
     })
 }
 
+/// Sets `status` and `values` in a plan's front matter, and removes the [`RUN_KEYS`] that are not among `values`.
 pub fn with_status(text: &str, status: &str, values: &[(&str, &str)]) -> String {
     let value = |key: &'static str| (key, values.iter().find(|(own, _)| *own == key).map(|(_, value)| *value));
     stamped(text, &[&[("status", Some(status))][..], &RUN_KEYS.map(value)].concat())

@@ -1,4 +1,4 @@
-//! Where the command line's tickets are: on the server that `PIPELINE_API_URL` names, or else in this checkout.
+//! Ticket access for the command line: on the server at `PIPELINE_API_URL` if that is set, or else in the checkout.
 
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ const URL_VARIABLE: &str = "PIPELINE_API_URL";
 const TIMEOUT: Duration = Duration::from_mins(1);
 const REPLY_LIMIT: u64 = 256 << 20;
 
+/// The source of tickets. Both variants support the same operations.
 pub enum Tickets {
     Local(Box<Project>),
     Remote(Server),
@@ -32,10 +33,11 @@ struct Page {
 }
 
 impl Tickets {
-    pub fn find(here: impl FnOnce() -> Result<Project>) -> Result<Self> {
+    /// Selects the server if one is configured. `open_project` is called only if none is.
+    pub fn find(open_project: impl FnOnce() -> Result<Project>) -> Result<Self> {
         Ok(match variable(URL_VARIABLE) {
             Some(url) => Self::Remote(Server { url: url.trim_end_matches('/').to_owned() }),
-            None => Self::Local(Box::new(here()?)),
+            None => Self::Local(Box::new(open_project()?)),
         })
     }
 
@@ -46,7 +48,8 @@ impl Tickets {
         };
         let mut items: Vec<ItemView> = Vec::new();
         loop {
-            let Page { tickets, total } = server.ask("GET", &format!("?limit=10000&offset={}", items.len()), None)?;
+            let Page { tickets, total } =
+                server.request("GET", &format!("?limit=10000&offset={}", items.len()), None)?;
             let is_last = tickets.is_empty() || items.len() + tickets.len() >= total;
             items.extend(tickets);
             if is_last {
@@ -62,7 +65,7 @@ impl Tickets {
         match self {
             Self::Local(project) => super::next(project, warn),
             Self::Remote(server) => {
-                let best = server.ask::<Page>("GET", "?limit=1", None)?.tickets.pop();
+                let best = server.request::<Page>("GET", "?limit=1", None)?.tickets.pop();
                 best.iter().filter_map(|item| item.warning.as_deref()).for_each(warn);
                 best.filter(|item| item.status <= Status::NeedsScoping).ok_or_else(nothing_to_do)
             }
@@ -72,36 +75,37 @@ impl Tickets {
     pub fn show(&self, id: &str) -> Result<ItemView> {
         match self {
             Self::Local(project) => super::show(project, id),
-            Self::Remote(server) => server.ask("GET", &route(id)?, None),
+            Self::Remote(server) => server.request("GET", &route(id)?, None),
         }
     }
 
     pub fn add(&self, changes: &Changes) -> Result<ItemView> {
         match self {
             Self::Local(project) => super::add(project, changes),
-            Self::Remote(server) => server.ask("POST", "", Some(changes)),
+            Self::Remote(server) => server.request("POST", "", Some(changes)),
         }
     }
 
     pub fn set(&self, id: &str, changes: &Changes) -> Result<ItemView> {
         match self {
             Self::Local(project) => super::set(project, id, changes),
-            Self::Remote(server) => server.ask("PATCH", &route(id)?, Some(changes)),
+            Self::Remote(server) => server.request("PATCH", &route(id)?, Some(changes)),
         }
     }
 }
 
+/// Returns the ticket's URL path, refusing an id that could change the route.
 fn route(id: &str) -> Result<String> {
     if pattern!(r"^(?-u)[\w-]+$").is_match(id) { Ok(format!("/{id}")) } else { Err(super::no_item(id)) }
 }
 
 impl Server {
-    fn ask<T: DeserializeOwned>(&self, method: &str, route: &str, changes: Option<&Changes>) -> Result<T> {
+    fn request<T: DeserializeOwned>(&self, method: &str, route: &str, changes: Option<&Changes>) -> Result<T> {
         let key = variable(KEY_VARIABLE);
         if key.is_none() {
-            return Err(Error::input(Code::NoKey, format!("the server at {} needs its key", self.url)).hint(format!(
-                "set {KEY_VARIABLE} to the server's key, or unset {URL_VARIABLE} to use this checkout"
-            )));
+            return Err(Error::input(Code::NoKey, format!("the server at {} requires an API key", self.url)).hint(
+                format!("set {KEY_VARIABLE} to the server's key, or unset {URL_VARIABLE} to use this checkout"),
+            ));
         }
         let unreachable = |why: &dyn std::fmt::Display| {
             Error::environment(Code::Server, format!("no ticket server answers at {}: {why}", self.url))
@@ -109,7 +113,7 @@ impl Server {
         };
         let headers = [
             ("authorization", key.map(|key| format!("Bearer {key}"))),
-            ("x-agent-id", variable(AGENT_VARIABLE).map(|name| name.chars().map(in_ascii).collect())),
+            ("x-agent-id", variable(AGENT_VARIABLE).map(|name| name.chars().map(escape_non_ascii).collect())),
         ];
         let request = ureq::http::Request::builder().method(method).uri(format!("{}/v1/tickets{route}", self.url));
         let request = headers
@@ -137,8 +141,8 @@ impl Server {
     }
 }
 
-/// The client sends nothing else in a header.
-fn in_ascii(c: char) -> String {
+/// Escapes a character unless it is printable ASCII, since the HTTP client accepts nothing else in a header.
+fn escape_non_ascii(c: char) -> String {
     if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { c.escape_unicode().to_string() }
 }
 

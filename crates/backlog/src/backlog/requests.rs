@@ -1,4 +1,4 @@
-//! Adding and changing items as people and programs ask, many in one write.
+//! Applies requests to add or change items. A batch of requests shares one write of the backlog file.
 
 use planproof_model::backlog::{Backlog, Item, Placing, Ratings, Status, field};
 use planproof_model::text::one_line;
@@ -10,28 +10,32 @@ use super::{Changes, Store, TITLE_LIMIT, position};
 pub struct Request {
     pub target: Target,
     pub changes: Changes,
-    /// Who asks, if it is not the user.
+    /// The name of the requester, if it is not the user.
     pub by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Item(String),
-    /// With a key, asking again adds no second item.
+    /// A new item, with an optional idempotency key. Repeating a request with the same key adds no second item.
     New(Option<String>),
 }
 
-pub(super) fn answer(project: &Project, target: Target, changes: &Changes) -> Result<Item> {
-    Store::new(project).change("", |backlog| perform(backlog, &Request { target, changes: changes.clone(), by: None }))
+pub(super) fn apply_one(project: &Project, target: Target, changes: &Changes) -> Result<Item> {
+    Store::new(project)
+        .change("", |backlog| apply_request(backlog, &Request { target, changes: changes.clone(), by: None }))
 }
 
-/// A request that is refused spoils no other. No two may be about the same item, since it has one mover.
+/// Applies all requests in one write, and returns a result for each. A refused request does not affect the others.
+///
+/// No two requests may target the same item, because a write records only one author for an item's state changes.
 pub fn answer_all(project: &Project, requests: &[Request]) -> Result<Vec<Result<Item>>> {
-    super::watch::require_same_place(project)?;
-    Store::new(project).change("", |backlog| Ok(requests.iter().map(|request| perform(backlog, request)).collect()))
+    super::watch::ensure_path_unchanged(project)?;
+    Store::new(project)
+        .change("", |backlog| Ok(requests.iter().map(|request| apply_request(backlog, request)).collect()))
 }
 
-fn perform(backlog: &mut Backlog, Request { target, changes, by }: &Request) -> Result<Item> {
+fn apply_request(backlog: &mut Backlog, Request { target, changes, by }: &Request) -> Result<Item> {
     let (index, mut item, why) = match target {
         Target::Item(id) => {
             let index = position(backlog, id)?;
@@ -41,8 +45,8 @@ fn perform(backlog: &mut Backlog, Request { target, changes, by }: &Request) -> 
             let mut item = Item { placing: Placing::ByScore, ..Item::default() };
             if let Some(key) = key {
                 let [key, content] =
-                    [key.clone(), content(changes)].map(|text| digest([text.as_bytes()])[..16].to_owned());
-                if let Some(earlier) = added_with(backlog, &key, &content)? {
+                    [key.clone(), request_content(changes)].map(|text| digest([text.as_bytes()])[..16].to_owned());
+                if let Some(earlier) = find_by_idempotency_key(backlog, &key, &content)? {
                     return Ok(earlier.clone());
                 }
                 item.set(field::REQUEST_KEY, format!("{key} {content}"));
@@ -50,8 +54,9 @@ fn perform(backlog: &mut Backlog, Request { target, changes, by }: &Request) -> 
             (backlog.items.len(), item, "added")
         }
     };
-    let (is_new, before) = (index == backlog.items.len(), item.state());
-    apply(&mut item, changes)?;
+    let is_new = index == backlog.items.len();
+    let before = item.state();
+    apply_changes(&mut item, changes)?;
     if is_new || (changes.status.is_some_and(Status::is_open) && item.id.starts_with("RETIRED-")) {
         item.id = backlog.next_id();
     }
@@ -73,34 +78,36 @@ fn perform(backlog: &mut Backlog, Request { target, changes, by }: &Request) -> 
     Ok(item)
 }
 
-fn content(changes: &Changes) -> String {
+/// Returns the part of a request that must be the same when its idempotency key is reused.
+fn request_content(changes: &Changes) -> String {
     serde_json::json!([changes.title, changes.fields]).to_string()
 }
 
-fn added_with<'a>(backlog: &'a Backlog, key: &str, content: &str) -> Result<Option<&'a Item>> {
+/// Returns the item that was added with this idempotency key. Fails if that request had different content.
+fn find_by_idempotency_key<'a>(backlog: &'a Backlog, key: &str, content: &str) -> Result<Option<&'a Item>> {
     let earlier =
         backlog.items.iter().find(|item| item.get(field::REQUEST_KEY).is_some_and(|own| own.starts_with(key)));
     match earlier {
         Some(item) if item.ids_in(field::REQUEST_KEY) != [key, content] => Err(Error::input(
             Code::KeyReused,
-            format!("this idempotency key came with another request, which made {}", item.id),
+            format!("this idempotency key was used by a different request, which created {}", item.id),
         )
         .hint("use a new key for each ticket")),
         _ => Ok(earlier),
     }
 }
 
-fn apply(item: &mut Item, changes: &Changes) -> Result<()> {
+fn apply_changes(item: &mut Item, changes: &Changes) -> Result<()> {
     if let Some(title) = &changes.title {
         item.title = one_line(title, usize::MAX);
         if item.title.is_empty() || item.title.chars().count() > TITLE_LIMIT {
-            return Err(Error::input(Code::Usage, format!("a title has from 1 to {TITLE_LIMIT} characters"))
-                .hint("say the rest in a note"));
+            return Err(Error::input(Code::Usage, format!("a title must have from 1 to {TITLE_LIMIT} characters"))
+                .hint("put the details in a note"));
         }
     }
     if let Some(status) = changes.status {
         item.move_to(status);
-        // From now on the status is this person's, even if triage would have given the same.
+        // The status now counts as set by the user, even if triage would have chosen the same one.
         item.unset(field::TRIAGED);
         item.unset(field::PROPOSED);
     }

@@ -1,4 +1,4 @@
-//! The backlog's file. Writers wait their turn, and a crash leaves either the old file or the new.
+//! Reads and writes the backlog file. Writers hold a lock, and a crash leaves either the old file or the new one.
 
 use jiff::Timestamp;
 use planproof_markdown::Problem;
@@ -10,9 +10,10 @@ use planproof_project::places::Places;
 use planproof_project::{Code, Error, Project, Result, records};
 use planproof_store::Move;
 
+/// The only writer of the backlog file. It records every change of a ticket's state in the journal.
 pub struct Store<'a> {
     project: &'a Project,
-    /// From the project's root.
+    /// Relative to the project's root.
     pub path: String,
 }
 
@@ -21,35 +22,38 @@ impl<'a> Store<'a> {
         Self { project, path: Places(project).backlog() }
     }
 
+    /// Returns the backlog's path, formatted for display.
     pub fn shown(&self) -> String {
         self.project.shown_from_root(&self.path)
     }
 
-    /// The backlog, empty if there is none yet, and warnings about its file.
+    /// Returns the backlog and any warnings about its file. A missing file is an empty backlog.
     pub fn read(&self) -> Result<(Backlog, Vec<String>)> {
-        let (text, _) = self.text()?;
+        let (text, _) = self.read_text()?;
         let file = self.parse(&text)?;
         let warnings = file
             .warnings
             .iter()
-            .map(|one| format!("{}:{}: {}; {}", self.shown(), one.line, one.message, one.hint))
+            .map(|entry| format!("{}:{}: {}; {}", self.shown(), entry.line, entry.message, entry.hint))
             .collect();
         Ok((file.backlog, warnings))
     }
 
+    /// Applies `edit` under the lock, and saves the result.
+    ///
     /// `why` goes into the history of each ticket whose state changes without a reason of its own.
     pub fn change<T>(&self, why: &str, edit: impl FnOnce(&mut Backlog) -> Result<T>) -> Result<T> {
         self.change_with_summary(why, |backlog| Ok((edit(backlog)?, None)))
     }
 
-    /// The file is written only if its text would differ.
+    /// Like [`Self::change`], but `edit` may also return a triage summary. An unchanged file is not written.
     pub fn change_with_summary<'s, T>(
         &self,
         why: &str,
         edit: impl FnOnce(&mut Backlog) -> Result<(T, Option<Summary<'s>>)>,
     ) -> Result<T> {
-        let _turn = records::lock(self.project)?;
-        let (old, encoding) = self.text()?;
+        let _lock = records::lock(self.project)?;
+        let (old, encoding) = self.read_text()?;
         let blank = BacklogFile::blank(&jiff::ZonedDateTime::now().date().to_string());
         let start = if old.trim_start_matches('\u{feff}').trim().is_empty() { &blank } else { &old };
         let file = self.parse(start)?;
@@ -64,8 +68,8 @@ impl<'a> Store<'a> {
             return Err(Error::input(Code::Backlog, message).hint("delete items that have ended"));
         }
         // An open code block or comment at the end of the file would swallow what is added.
-        let again = BacklogFile::read(&new).map(|again| again.backlog.items.len());
-        if let Err(problem) = &again {
+        let reread = BacklogFile::read(&new).map(|reread| reread.backlog.items.len());
+        if let Err(problem) = &reread {
             let message = format!(
                 "{} could not be read after this change, since {}; nothing was changed",
                 self.shown(),
@@ -73,29 +77,30 @@ impl<'a> Store<'a> {
             );
             return Err(Error::input(Code::Backlog, message).hint(&problem.hint));
         }
-        if again.ok() != Some(backlog.items.len()) {
+        if reread.ok() != Some(backlog.items.len()) {
             let line = file.warnings.first().map_or(1, |warning| warning.line);
-            return Err(self.refusal(&Problem::new(
+            return Err(self.problem_to_error(&Problem::new(
                 line,
                 "the backlog would not read back as it was written; nothing was changed",
                 "close any code block or comment that is open",
             )));
         }
-        // All that needs room on the disk comes first, so an error means that the file is as it was.
-        let (journal, key) = (&self.project.journal, self.key());
+        // Everything that needs disk space comes before publishing, so an error leaves the file unchanged.
+        let journal = &self.project.journal;
+        let key = self.key();
         let draft =
             records::Draft::write(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
         if !journal.take_item_numbers(&key, file.backlog.last_number, backlog.last_number)? {
             return Err(Error::environment(
                 Code::Backlog,
-                "another work tree has just given the same id; nothing was changed",
+                "another work tree has just assigned the same id; nothing was changed",
             )
-            .hint("give the command again"));
+            .hint("run the command again"));
         }
         records::note(self.project, &self.path)?;
         self.journal_moves(&file.backlog, &backlog, why)?;
         draft.publish()?;
-        let unnamed = unnamed_in(&file);
+        let unnamed = items_without_id(&file);
         if !unnamed.is_empty() {
             // If this fails, the ids are still in the file, where no other item can take them.
             let _ = journal.forget_item_keys(&key, &unnamed.iter().map(|(_, key)| key.as_str()).collect::<Vec<_>>());
@@ -103,7 +108,9 @@ impl<'a> Store<'a> {
         Ok(result)
     }
 
-    /// Oldest first. It ends in the item's state, even if someone has edited the file since.
+    /// Returns the item's state changes, oldest first.
+    ///
+    /// The list always ends in the item's current state: an entry is added for a manual edit of the file.
     pub fn history(&self, item: &Item) -> Result<Vec<Move>> {
         let mut moves = self.project.journal.moves(&self.key(), &item.id)?;
         let last = moves.last().map(|last| last.to);
@@ -115,20 +122,25 @@ impl<'a> Store<'a> {
         Ok(moves)
     }
 
+    /// Records the state changes between `before` and `after`, preceded by any manual edit that the journal lacks.
     fn journal_moves(&self, before: &Backlog, after: &Backlog, why: &str) -> Result<()> {
-        let (mut moves, at, by) = (Vec::new(), Timestamp::now(), std::cell::LazyCell::new(|| self.actor()));
+        let mut moves = Vec::new();
+        let at = Timestamp::now();
+        let by = std::cell::LazyCell::new(|| self.actor());
         for (index, item) in after.items.iter().enumerate() {
             let old = before.items.get(index);
             let mut from = old.map(Item::state);
             let mut steps = item.moves.clone();
             if steps.last().map(|step| step.0).or(from) != Some(item.state()) {
-                let rationale = item.get(field::RATIONALE).filter(|_| item.state() == State::Failed);
+                let rationale = if item.state() == State::Failed { item.get(field::RATIONALE) } else { None };
                 steps.push((item.state(), rationale.unwrap_or(why).to_owned()));
             }
-            if let Some(old) = old.filter(|_| !steps.is_empty()) {
+            if let Some(old) = old
+                && !steps.is_empty()
+            {
                 let known = self.project.journal.moves(&self.key(), &old.id)?.len();
                 let by_hand = self.history(old)?.into_iter().skip(known);
-                moves.extend(by_hand.map(|one| (item.id.clone(), Move { at, ..one })));
+                moves.extend(by_hand.map(|entry| (item.id.clone(), Move { at, ..entry })));
             }
             for (to, why) in steps {
                 moves.push((
@@ -145,17 +157,18 @@ impl<'a> Store<'a> {
         named.or_else(|| self.project.repo.identity().ok()).unwrap_or_else(|| "unknown".to_owned())
     }
 
+    /// Returns the repository path that identifies this backlog in the journal.
     fn key(&self) -> String {
         self.project.dir.to_repo(&self.path).unwrap_or_default()
     }
 
-    fn text(&self) -> Result<(String, Encoding)> {
+    fn read_text(&self) -> Result<(String, Encoding)> {
         if self.project.dir.to_repo(&self.path).is_none() {
             return Err(Error::input(
                 Code::Config,
                 format!("paths.backlog, {}, lies outside the repository", self.path),
             )
-            .hint("write it from the project's root"));
+            .hint("use a path relative to the project's root"));
         }
         let file = self.project.root.join(&self.path);
         if file.exists() {
@@ -165,13 +178,17 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// An item without an id gets the one that the journal keeps for it, so that its id does not depend on its place.
+    /// Parses the backlog. An item without an id gets one from the journal, so its id does not depend on its position.
     fn parse<'t>(&self, text: &'t str) -> Result<BacklogFile<'t>> {
-        let mut file = BacklogFile::read(text).map_err(|problem| self.refusal(&problem))?;
-        let (unnamed, key) = (unnamed_in(&file), self.key());
-        let is_unsaved = !unnamed.is_empty() && self.project.journal.is_in_memory();
-        let created =
-            is_unsaved.then(|| planproof_project::project::open_journal(&self.project.repo, true).ok()).flatten();
+        let mut file = BacklogFile::read(text).map_err(|problem| self.problem_to_error(&problem))?;
+        let unnamed = items_without_id(&file);
+        let key = self.key();
+        // Assigned ids must outlive this process, so create the journal on disk if there is none yet.
+        let created = if !unnamed.is_empty() && self.project.journal.is_in_memory() {
+            planproof_project::project::open_journal(&self.project.repo, true).ok()
+        } else {
+            None
+        };
         let journal = created.as_ref().unwrap_or(&self.project.journal);
         if !unnamed.is_empty() {
             let keys: Vec<_> = unnamed.iter().map(|(_, key)| key.as_str()).collect();
@@ -180,22 +197,23 @@ impl<'a> Store<'a> {
                 file.backlog.items[*index].id = Backlog::id(number);
             }
         }
-        let (written, given) = (file.last_written_number(), journal.last_item_number(&key)?);
-        if written > given {
-            // An id that was written by hand has been given too. Reading must work on a full disk.
+        let written = file.last_written_number();
+        let assigned = journal.last_item_number(&key)?;
+        if written > assigned {
+            // Reserve ids that were written by hand. Errors are ignored, since reading must work on a full disk.
             let _ = journal.take_item_numbers(&key, written, written);
         }
-        file.backlog.last_number = written.max(given);
+        file.backlog.last_number = written.max(assigned);
         Ok(file)
     }
 
-    fn refusal(&self, problem: &Problem) -> Error {
+    fn problem_to_error(&self, problem: &Problem) -> Error {
         Error::input(Code::Backlog, format!("{}:{}: {}", self.shown(), problem.line, problem.message))
             .hint(&problem.hint)
     }
 }
 
-/// The journal gets only a digest of each key, since a key is the user's own text.
-fn unnamed_in(file: &BacklogFile<'_>) -> Vec<(usize, String)> {
+/// Returns the index and key of each item without an id. The key is hashed, to keep the user's text out of the journal.
+fn items_without_id(file: &BacklogFile<'_>) -> Vec<(usize, String)> {
     file.unnamed().into_iter().map(|(index, key)| (index, planproof_project::digest([key.as_bytes()]))).collect()
 }

@@ -1,4 +1,4 @@
-//! The findings that a person has silenced. The list is in the repository, so that it holds for everyone and in CI.
+//! The list of dismissed findings. It is a file in the repository, so it applies to everyone and in CI.
 
 use std::collections::HashMap;
 
@@ -14,25 +14,25 @@ pub const FILE: &str = ".planproof/dismissed.md";
 const HEADING: &str =
     "# Dismissed findings\n\n`planproof scan` does not report these. Delete a line to have it reported again.\n\n";
 
-fn text(project: &Project) -> Result<String> {
+fn read_file(project: &Project) -> Result<String> {
     let file = project.root.join(FILE);
     if file.exists() { read_text(&file, FILE, 8 << 20, Code::Dismissed) } else { Ok(String::new()) }
 }
 
-/// The id and the reason of a line such as "- `todo-0123456789` TODO: a — why".
-fn entry(line: &str) -> Option<(String, String)> {
+/// Parses the id and the reason from a line such as "- `todo-0123456789` TODO: a — why".
+fn parse_entry(line: &str) -> Option<(String, String)> {
     let line = line.replace(['\u{a0}', '\t'], " ");
     let text = inline::bullet(line.trim())?.text;
     let id = text.split(' ').next()?.trim_matches(['`', ':', '*']).to_lowercase();
     Some((id, text.rsplit_once(" — ").map_or("no reason was given", |(_, reason)| reason).to_owned()))
 }
 
-/// Each id, with its reason.
+/// Returns the id of each dismissed finding, with the reason.
 pub fn read(project: &Project) -> Result<HashMap<String, String>> {
-    Ok(text(project)?.split(['\n', '\r']).filter_map(entry).collect())
+    Ok(read_file(project)?.split(['\n', '\r']).filter_map(parse_entry).collect())
 }
 
-/// Silences the finding or gap with this id, or with this subject if only one has it.
+/// Dismisses the finding or gap that `name` uniquely identifies: by its id, its subject, or a prefix of its id's hash.
 pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
     let survey = super::survey(project)?;
     let mut all = survey.scan().found;
@@ -56,11 +56,12 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
         } else {
             ("more than one", format!("give its id: {}", some_of(&ids)))
         };
-        return Err(Error::input(Code::Usage, format!("{name} names {what} finding")).hint(hint));
+        return Err(Error::input(Code::Usage, format!("{name} matches {what} finding")).hint(hint));
     };
-    let _turn = records::lock(project)?;
+    let _lock = records::lock(project)?;
     if !read(project)?.contains_key(&found.id) {
-        let old = Some(text(project)?).filter(|text| !text.trim().is_empty()).unwrap_or_else(|| HEADING.to_owned());
+        let old =
+            Some(read_file(project)?).filter(|text| !text.trim().is_empty()).unwrap_or_else(|| HEADING.to_owned());
         let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
         let why = if reason.trim().is_empty() {
             String::new()
@@ -74,14 +75,15 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
     Ok(found.clone())
 }
 
-/// Has the finding with this id reported again.
+/// Undoes a dismissal, so that the finding is reported again.
 pub fn restore(project: &Project, id: &str) -> Result<()> {
-    let _turn = records::lock(project)?;
-    let old = text(project)?;
-    let new: String = old.split_inclusive('\n').filter(|line| entry(line).is_none_or(|(own, _)| own != id)).collect();
+    let _lock = records::lock(project)?;
+    let old = read_file(project)?;
+    let new: String =
+        old.split_inclusive('\n').filter(|line| parse_entry(line).is_none_or(|(own, _)| own != id)).collect();
     if new == old {
         return Err(
-            Error::input(Code::Usage, format!("{id} is not dismissed")).hint(format!("{FILE} lists the ids that are"))
+            Error::input(Code::Usage, format!("{id} is not dismissed")).hint(format!("{FILE} lists the dismissed ids"))
         );
     }
     write_durably(&project.root.join(FILE), new.as_bytes())

@@ -1,4 +1,4 @@
-//! A scan's findings as SARIF 2.1.0, which code hosts show beside the lines.
+//! Formats a scan's findings as SARIF 2.1.0, which code hosts show as inline annotations.
 
 use planproof_model::dead_end::{Audience, Kind, Place};
 use planproof_project::Project;
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Listed, Report};
 
-/// GitHub takes no more for one result.
+/// GitHub's limit on the locations of one result.
 const PLACE_LIMIT: usize = 100;
 
 pub fn sarif(project: &Project, report: &Report) -> Value {
@@ -27,7 +27,7 @@ pub fn sarif(project: &Project, report: &Report) -> Value {
         let mut result = json!({
             "ruleId": found.kind,
             "level": if is_broken { "error" } else if found.kind <= Kind::Incident { "warning" } else { "note" },
-            // Brackets would make a link of someone's words, and braces a placeholder.
+            // SARIF reads unescaped brackets as a link, and braces as a placeholder.
             "message": {"text": found.title.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")},
             "locations": found.evidence.iter().take(1).map(|place| json!({"physicalLocation": location(place)})).collect::<Vec<_>>(),
             "relatedLocations": related.map(|(id, place)| json!({"id": id, "physicalLocation": location(place)})).collect::<Vec<_>>(),

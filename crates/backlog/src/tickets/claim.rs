@@ -1,4 +1,6 @@
-//! One process for each ticket. The kernel frees a claim when its holder dies, so none is ever stale.
+//! Lets only one process at a time work on a ticket.
+//!
+//! A claim is a file lock, which the kernel releases when its holder dies, so a claim is never stale.
 
 use std::fs::File;
 
@@ -12,9 +14,12 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Nothing, if another process has the ticket. For a build, also if another's plan may change one of these `files`.
+    /// Claims the ticket until the result is dropped, or returns `None` if another process has claimed it.
+    ///
+    /// A build passes the `files` that its plan may change, and also gets `None` if they overlap another claim's.
     pub fn take(project: &Project, id: &str, files: Option<&[String]>) -> Result<Option<Self>> {
-        let (_turn, folder) = (records::lock(project)?, project.state().join("claims"));
+        let _lock = records::lock(project)?;
+        let folder = project.state().join("claims");
         fs::create_dir_all(&folder)?;
         let own = folder.join(&digest([project.dir.as_str(), id].map(str::as_bytes))[..16]);
         for other in home::children(&folder) {
