@@ -1,4 +1,4 @@
-//! One turn of the whole loop: triage, plan one item, build one plan.
+//! An unattended cycle: triage the backlog, plan one item, and build one plan.
 
 mod queue;
 
@@ -16,7 +16,7 @@ use planproof_run::views::report::RunReport;
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) use self::queue::to_plan;
+pub(crate) use self::queue::items_to_plan;
 pub use self::queue::{Candidate, Queue, Wait};
 use crate::planning::{self, Planned};
 use crate::triage::{self, Triage};
@@ -39,13 +39,14 @@ pub enum Ending {
     Failed,
 }
 
+/// The result of one stage of a cycle.
 #[derive(Debug, Serialize)]
 pub struct Step {
     pub stage: Stage,
     pub status: Ending,
     pub item: Option<String>,
     pub summary: String,
-    /// What a person may do next.
+    /// The command that the user can run next.
     pub command: Option<String>,
     pub error: Option<Error>,
     #[serde(skip)]
@@ -67,14 +68,11 @@ impl Stage {
         ["triage", "plan", "build"][self as usize]
     }
 
-    /// The one after the stage whose turn it was last. It counts as having had its turn, however it ends.
+    /// Returns the next stage in the rotation, and advances the rotation whether or not that stage will succeed.
     pub fn in_turn(project: &Project) -> Result<Self> {
-        let (_turn, file) = (
-            records::lock(project)?,
-            project
-                .state()
-                .join(format!("turn-{}", &planproof_project::digest([project.dir.as_str().as_bytes()])[..8])),
-        );
+        let _lock = records::lock(project)?;
+        let project_hash = planproof_project::digest([project.dir.as_str().as_bytes()]);
+        let file = project.state().join(format!("turn-{}", &project_hash[..8]));
         let last = std::fs::read_to_string(&file).unwrap_or_default();
         let next = Self::ALL
             [Self::ALL.iter().position(|stage| stage.name() == last).map_or(0, |at| (at + 1) % Self::ALL.len())];
@@ -82,31 +80,33 @@ impl Stage {
         Ok(next)
     }
 
-    fn ends(self, status: Ending, summary: impl Into<String>) -> Step {
-        let exit_cause = (status == Ending::Waiting).then_some(ErrorKind::Waiting);
+    fn step(self, status: Ending, summary: impl Into<String>) -> Step {
+        let exit_cause = if status == Ending::Waiting { Some(ErrorKind::Waiting) } else { None };
         Step { stage: self, status, item: None, summary: summary.into(), command: None, error: None, exit_cause }
     }
 
-    fn waits(self, wait: &Wait) -> Step {
+    fn waiting_step(self, wait: &Wait) -> Step {
         Step {
             item: Some(wait.id.clone()),
             command: Some(wait.command.clone()),
-            ..self.ends(Ending::Waiting, format!("{} waits, since {}", wait.id, wait.why))
+            ..self.step(Ending::Waiting, format!("{} waits, since {}", wait.id, wait.why))
         }
     }
 
-    fn fails(self, error: Error) -> Step {
+    fn failed_step(self, error: Error) -> Step {
         let status = if error.kind == ErrorKind::Waiting { Ending::Waiting } else { Ending::Failed };
-        let step = self.ends(status, error.message.lines().next().unwrap_or_default());
+        let step = self.step(status, error.message.lines().next().unwrap_or_default());
         Step { exit_cause: Some(error.kind), error: Some(error), ..step }
     }
 }
 
 impl Cycle {
-    /// With `yes`, a plan that has not been rejected is approved as it stands. A stage that fails spoils no other.
+    /// Runs `stages` in order. A stage that fails does not stop the later ones.
+    ///
+    /// With `yes`, every plan that has not been rejected counts as approved.
     pub fn turn(invocation: &Invocation<'_>, stages: &[Stage], yes: bool) -> Result<Self> {
         let mut cycle = Self::default();
-        // A backlog that cannot be read is each stage's to report.
+        // Each stage reports an unreadable backlog itself.
         for warning in planproof_backlog::backlog::Store::new(invocation.project)
             .read()
             .map(|(_, warnings)| warnings)
@@ -123,14 +123,14 @@ impl Cycle {
                 Stage::Build => cycle.build(invocation, yes),
             };
             if invocation.cancel.is_requested() {
-                return Err(Error::interrupted().hint("the next cycle goes on from here"));
+                return Err(Error::interrupted().hint("the next cycle resumes from here"));
             }
-            cycle.stages.push(step.unwrap_or_else(|error| stage.fails(error)));
+            cycle.stages.push(step.unwrap_or_else(|error| stage.failed_step(error)));
         }
         Ok(cycle)
     }
 
-    /// The gravest reason for which a stage fell short.
+    /// Returns the most serious reason why a stage did not succeed, which decides the exit code.
     pub fn exit_cause(&self) -> Option<ErrorKind> {
         let order = [ErrorKind::Input, ErrorKind::Environment, ErrorKind::NotProven, ErrorKind::Waiting];
         order.into_iter().find(|kind| self.stages.iter().any(|step| step.exit_cause == Some(*kind)))
@@ -140,27 +140,28 @@ impl Cycle {
         let triage = self.triage.insert(triage::triage(invocation, triage::Options::default())?);
         triage.notes.iter().for_each(|note| invocation.observer.warn(note));
         let status = if triage.decisions.is_empty() { Ending::Idle } else { Ending::Done };
-        Ok(Stage::Triage.ends(
+        Ok(Stage::Triage.step(
             status,
             format!("{}, {}", count(triage.decisions.len(), "decision"), count(triage.open_items, "open item")),
         ))
     }
 
-    /// No plan is added while one waits for a person, or is about to be built.
+    /// Plans the highest-ranked item, unless an existing plan is waiting for the user or is about to be built.
     fn plan(&mut self, invocation: &Invocation<'_>, builds_next: bool, yes: bool) -> Result<Step> {
-        let (project, queue) = (invocation.project, Queue::of(invocation.project, yes)?);
+        let project = invocation.project;
+        let queue = Queue::of(project, yes)?;
         match queue.waiting.first() {
-            _ if builds_next && queue.has_free(project)? => {
-                return Ok(Stage::Plan.ends(Ending::Idle, "a plan is there to be built first"));
+            _ if builds_next && queue.has_claimable_plan(project)? => {
+                return Ok(Stage::Plan.step(Ending::Idle, "an existing plan must be built first"));
             }
             Some(wait) if builds_next => {
-                return Ok(Stage::Plan.ends(Ending::Idle, format!("the plan of {} comes first", wait.id)));
+                return Ok(Stage::Plan.step(Ending::Idle, format!("the plan of {} comes first", wait.id)));
             }
-            Some(wait) => return Ok(Stage::Plan.waits(wait)),
+            Some(wait) => return Ok(Stage::Plan.waiting_step(wait)),
             None => {}
         }
         let reviews_research = project.config.plan.review_research && !yes;
-        for item in to_plan(project)? {
+        for item in items_to_plan(project)? {
             let Some(_claim) = Claim::take(project, &item.id, None)? else { continue };
             // Another cycle may have planned it since the list was made.
             let item = backlog::get(project, &item.id)?;
@@ -168,7 +169,7 @@ impl Cycle {
                 continue;
             }
             if reviews_research && planning::has_unread_report(project, &item) {
-                return Ok(Stage::Plan.waits(&Wait::for_research(&item)));
+                return Ok(Stage::Plan.waiting_step(&Wait::for_research(&item)));
             }
             let options = planning::Options {
                 stops_after_research: reviews_research,
@@ -176,39 +177,47 @@ impl Cycle {
                 ..planning::Options::default()
             };
             return match planning::plan_claimed(invocation, &item.id, options) {
-                Ok(planned) => self.planned(invocation, &item, planned, yes),
-                Err(error) => set_aside(invocation, &item, error),
+                Ok(planned) => self.finish_planning(invocation, &item, planned, yes),
+                Err(error) => planning_failed(invocation, &item, error),
             };
         }
-        Ok(Stage::Plan.ends(Ending::Idle, "no item is ready to plan"))
+        Ok(Stage::Plan.step(Ending::Idle, "no item is ready to plan"))
     }
 
-    fn planned(&mut self, invocation: &Invocation<'_>, item: &Item, planned: Planned, yes: bool) -> Result<Step> {
+    /// Stores the result of planning, and sends a notification if the new plan or report needs the user.
+    fn finish_planning(
+        &mut self,
+        invocation: &Invocation<'_>,
+        item: &Item,
+        planned: Planned,
+        yes: bool,
+    ) -> Result<Step> {
         let planned = self.planned.insert(planned);
         let Some(plan) = &planned.plan else {
             let wait = Wait::for_research(&backlog::get(invocation.project, planned.id.as_ref().unwrap_or(&item.id))?);
-            tell(invocation, &wait);
-            return Ok(Stage::Plan.waits(&wait));
+            notify_waiting(invocation, &wait);
+            return Ok(Stage::Plan.waiting_step(&wait));
         };
         Queue::of(invocation.project, yes)?
             .waiting
             .iter()
             .filter(|wait| Some(&wait.id) == planned.id.as_ref())
-            .for_each(|wait| tell(invocation, wait));
-        Ok(Step { item: planned.id.clone(), ..Stage::Plan.ends(Ending::Done, format!("wrote {plan}")) })
+            .for_each(|wait| notify_waiting(invocation, wait));
+        Ok(Step { item: planned.id.clone(), ..Stage::Plan.step(Ending::Done, format!("wrote {plan}")) })
     }
 
     fn build(&mut self, invocation: &Invocation<'_>, yes: bool) -> Result<Step> {
-        let (project, queue) = (invocation.project, Queue::of(invocation.project, yes)?);
+        let project = invocation.project;
+        let queue = Queue::of(project, yes)?;
         let Some((candidate, _claim)) = queue.claim(project)? else {
             queue
                 .waiting
                 .iter()
-                .filter(|wait| !was_told(invocation.project, wait))
-                .for_each(|wait| tell(invocation, wait));
+                .filter(|wait| !was_notified(invocation.project, wait))
+                .for_each(|wait| notify_waiting(invocation, wait));
             return Ok(queue.waiting.first().map_or_else(
-                || Stage::Build.ends(Ending::Idle, "no plan is ready to build"),
-                |wait| Stage::Build.waits(wait),
+                || Stage::Build.step(Ending::Idle, "no plan is ready to build"),
+                |wait| Stage::Build.waiting_step(wait),
             ));
         };
         let roles = Roles::resolve(project, &RoleChoice::default(), &candidate.plan.file)?;
@@ -218,20 +227,23 @@ impl Cycle {
             project,
             &Local(*invocation).start(&candidate.plan, &candidate.proposal, &options)?,
         ));
-        let (id, passed) = (&candidate.id, run.slices.iter().filter(|slice| slice.commit.is_some()).count());
+        let id = &candidate.id;
+        let passed = run.slices.iter().filter(|slice| slice.commit.is_some()).count();
         let step = match (&run.error, &run.waiting) {
-            (Some(error), _) => Stage::Build.fails(error.clone()),
-            (_, Some(waiting)) => Stage::Build.waits(&Wait::new(id, waiting.message.clone(), waiting.command.clone())),
+            (Some(error), _) => Stage::Build.failed_step(error.clone()),
+            (_, Some(waiting)) => {
+                Stage::Build.waiting_step(&Wait::new(id, waiting.message.clone(), waiting.command.clone()))
+            }
             _ if run.status == RunStatus::Completed => {
                 let step = Stage::Build
-                    .ends(Ending::Done, format!("{id} is proven, in {} on {}", count(passed, "commit"), run.branch));
+                    .step(Ending::Done, format!("{id} is proven, in {} on {}", count(passed, "commit"), run.branch));
                 Step { command: Some(format!("planproof land {id}")), ..step }
             }
             _ => {
                 let why = backlog::get(project, id)?.get(field::BLOCKED_REASON).unwrap_or_default().to_owned();
                 Step {
                     command: Some(format!("planproof status {id}")),
-                    ..Stage::Build.ends(Ending::Failed, format!("{id} is blocked at {why}"))
+                    ..Stage::Build.step(Ending::Failed, format!("{id} is blocked at {why}"))
                 }
             }
         };
@@ -239,36 +251,36 @@ impl Cycle {
     }
 }
 
-/// Blocks an item that the planner cannot plan, so that later cycles do not pay for it again.
-fn set_aside(invocation: &Invocation<'_>, item: &Item, error: Error) -> Result<Step> {
-    // If it has just been split, it is the first part that has failed.
+/// Reports a planning failure. An item that the planner cannot plan is blocked, so later cycles do not retry it.
+fn planning_failed(invocation: &Invocation<'_>, item: &Item, error: Error) -> Result<Step> {
+    // If the item was just split, the failure belongs to its first part.
     let whole = backlog::get(invocation.project, &item.id)?;
     let item =
         &whole.ids_in(field::PARTS).first().map_or(Ok(whole.clone()), |id| backlog::get(invocation.project, id))?;
-    let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.fails(error) };
+    let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.failed_step(error) };
     if step.error.as_ref().is_some_and(|error| [Code::NoPlan, Code::PlannerBlocked].contains(&error.code)) {
         tickets::walk(invocation.project, &item.id, State::Blocked, &step.summary)?;
         let wait = Wait::new(&item.id, step.summary.clone(), format!("planproof plan new {}", item.id));
-        tell(invocation, &wait);
+        notify_waiting(invocation, &wait);
         step.command = Some(wait.command);
     }
     Ok(step)
 }
 
-/// Holds the last thing that was told of the item, so that it is not told each night.
-fn told(project: &Project, wait: &Wait) -> std::path::PathBuf {
+/// Returns the file that holds the reason last notified for the item, so that each cycle does not repeat it.
+fn notification_file(project: &Project, wait: &Wait) -> std::path::PathBuf {
     project
         .state()
         .join(format!("told-{}", &planproof_project::digest([project.dir.as_str(), &wait.id].map(str::as_bytes))[..16]))
 }
 
-fn was_told(project: &Project, wait: &Wait) -> bool {
-    std::fs::read_to_string(told(project, wait)).is_ok_and(|why| why == wait.why)
+fn was_notified(project: &Project, wait: &Wait) -> bool {
+    std::fs::read_to_string(notification_file(project, wait)).is_ok_and(|why| why == wait.why)
 }
 
-fn tell(invocation: &Invocation<'_>, wait: &Wait) {
-    // At worst it is told again.
-    let _ = std::fs::write(told(invocation.project, wait), &wait.why);
+fn notify_waiting(invocation: &Invocation<'_>, wait: &Wait) {
+    // If this fails, the notification is only repeated.
+    let _ = std::fs::write(notification_file(invocation.project, wait), &wait.why);
     notify::send(
         invocation,
         "waiting",

@@ -1,6 +1,13 @@
-//! The steps around a run: triage, planning, unattended cycles and their schedule, and the overviews of them all.
+//! The steps around a run: triage, planning, unattended cycles, their schedule, and overviews.
 //!
-//! A `cycle` takes a backlog item through `triage` and `planning` to a run.
+//! - [`triage`] updates the backlog from a scan.
+//! - [`planning`] turns an idea or a backlog item into a plan.
+//! - [`cycle`] triages, plans one item and builds one plan. [`schedule`] has the system's scheduler run cycles.
+//! - [`overview`], [`plan_sheet`] and [`measures`] collect the data for the dashboard and for `planproof report`.
+//!
+//! An agent's reply is never trusted: its citations are checked, and a draft plan is validated before it is saved.
+//! The reply is kept until its result is written, so a repeated command does not repeat the agent call.
+//! Nothing in this crate uses the terminal.
 //!
 //! Internal to planproof: this crate has no stable API.
 

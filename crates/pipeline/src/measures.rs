@@ -1,4 +1,4 @@
-//! How a repository's loose ends and its runs have developed.
+//! Metrics over time: a repository's dead ends by week, and its runs by month.
 
 mod html;
 
@@ -21,9 +21,9 @@ pub use self::html::{charts, html};
 #[derive(Debug, Serialize)]
 pub struct Measures {
     pub project: String,
-    /// A week apart, oldest first. The last is the checkout as it is.
+    /// Samples taken a week apart, oldest first. The last sample is of the current checkout.
     pub weeks: Vec<Week>,
-    /// From the journal, oldest first.
+    /// Run statistics from the journal, oldest first.
     pub months: Vec<Month>,
 }
 
@@ -31,7 +31,7 @@ pub struct Measures {
 pub struct Week {
     pub date: String,
     pub stalled_proposals: usize,
-    /// Those whose latest run failed, that the roster and the prompts disagree on, or that are told to run a missing script.
+    /// Agents whose latest run failed, whose roster entry and prompt disagree, or whose prompt runs a missing script.
     pub broken_agents: usize,
     pub open_gaps: usize,
     pub items_with_clear_status: usize,
@@ -41,30 +41,32 @@ pub struct Week {
 pub struct Month {
     pub month: String,
     pub plans_built: usize,
-    /// Those that an agent worked on, and that passed or were blocked.
+    /// Slices that an agent worked on, and that were committed or refused at least once.
     pub slices: usize,
     pub first_try: usize,
-    /// Absent without slices.
+    /// `None` if there were no slices.
     pub first_try_rate: Option<f64>,
     pub fix_rounds: usize,
-    /// Over the calls that named a price; absent if none did.
+    /// The total cost of the agent calls that reported one, or `None` if no call did.
     pub usd: Option<f64>,
     pub unpriced_calls: u64,
     #[serde(skip)]
     usage: Usage,
 }
 
-/// The past weeks are scanned from git's history, so nothing has to have been recorded.
+/// Computes the metrics. Past weeks are scanned from git history, so they need no earlier recording.
 pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
-    let (now, store, dismissed) = (Timestamp::now(), Store::new(project), scan::dismissals(project)?);
-    // A past week's backlog may be damaged, but today's should not pass for an empty one.
+    let now = Timestamp::now();
+    let store = Store::new(project);
+    let dismissed = scan::dismissals(project)?;
+    // A malformed backlog counts as empty in a past week, but is an error in the current checkout.
     store.read()?;
     let week = |survey: Survey<'_>, root: &std::path::Path, at: Timestamp| {
         let mut found = survey.scan().found;
-        found.retain(|one| !dismissed.contains_key(&one.id));
-        let count = |kind| found.iter().filter(|one| one.kind == kind).count();
-        let is_further =
-            |gap: &&scan::Gap| !dismissed.contains_key(&gap.id) && found.iter().all(|one| one.id != gap.id);
+        found.retain(|finding| !dismissed.contains_key(&finding.id));
+        let count = |kind| found.iter().filter(|finding| finding.kind == kind).count();
+        let is_additional =
+            |gap: &&scan::Gap| !dismissed.contains_key(&gap.id) && found.iter().all(|finding| finding.id != gap.id);
         let backlog = read_text(
             &root.join(&store.path),
             "",
@@ -73,16 +75,18 @@ pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
         )
         .unwrap_or_default();
         Week {
-            date: date(at, "%Y-%m-%d"),
+            date: format_date(at, "%Y-%m-%d"),
             stalled_proposals: count(Kind::StalledProposal),
             broken_agents: survey.broken_agents(&found).len(),
-            open_gaps: count(Kind::CoverageGap) + survey.gaps().iter().filter(is_further).count(),
+            open_gaps: count(Kind::CoverageGap) + survey.gaps().iter().filter(is_additional).count(),
             items_with_clear_status: BacklogFile::read(&backlog).map_or(0, |file| file.with_stated_status()),
         }
     };
-    let (mut points, copy, head) = (Vec::new(), scan::Copy::new()?, project.repo.resolve("HEAD")?);
-    for back in (1..=weeks).rev() {
-        let at = now.checked_sub(SignedDuration::from_hours(24 * 7 * i64::from(back))).unwrap_or(Timestamp::MIN);
+    let mut points = Vec::new();
+    let copy = scan::Copy::new()?;
+    let head = project.repo.resolve("HEAD")?;
+    for weeks_ago in (1..=weeks).rev() {
+        let at = now.checked_sub(SignedDuration::from_hours(24 * 7 * i64::from(weeks_ago))).unwrap_or(Timestamp::MIN);
         if let Some(commit) =
             head.as_ref().map_or(Ok(None), |head| project.repo.commit_before(&head.commit, at.as_second()))?
         {
@@ -97,11 +101,11 @@ pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
     })
 }
 
-fn date(at: Timestamp, form: &str) -> String {
-    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(form).to_string()
+fn format_date(at: Timestamp, format: &str) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
-/// A run counts in the month of its last work.
+/// Sums up the runs by month. A run counts in the month of its last build or commit.
 fn months(project: &Project) -> Result<Vec<Month>> {
     let mut months: BTreeMap<String, Month> = BTreeMap::new();
     for History { run, entries } in
@@ -114,7 +118,7 @@ fn months(project: &Project) -> Result<Vec<Month>> {
             )
         };
         let Some(last) = entries.iter().rfind(is_work) else { continue };
-        let month = months.entry(date(last.at, "%Y-%m")).or_default();
+        let month = months.entry(format_date(last.at, "%Y-%m")).or_default();
         month.plans_built += usize::from(run.status() == RunStatus::Completed);
         month.usage = month.usage.plus(run.usage);
         for state in run
@@ -129,7 +133,7 @@ fn months(project: &Project) -> Result<Vec<Month>> {
     }
     #[expect(clippy::cast_precision_loss, reason = "nobody has 2^53 slices")]
     let finish = |(name, month): (String, Month)| {
-        let first_try_rate = (month.slices > 0).then(|| month.first_try as f64 / month.slices as f64);
+        let first_try_rate = if month.slices > 0 { Some(month.first_try as f64 / month.slices as f64) } else { None };
         Month {
             month: name,
             first_try_rate,

@@ -1,4 +1,6 @@
-//! A plan as it is put before a reviewer, under a name that changes with anything that an answer would be about.
+//! The view of a plan that a reviewer sees.
+//!
+//! Its revision id changes whenever the plan or a held change does, so an answer to an outdated view is refused.
 
 use std::collections::BTreeSet;
 
@@ -23,33 +25,33 @@ use crate::planning;
 
 #[derive(Debug, Serialize)]
 pub struct PlanSheet {
-    /// Its path in the repository.
+    /// The plan's path in the repository.
     pub plan: String,
     pub ticket: Option<String>,
-    /// Its ticket is, so it can be neither approved nor run.
+    /// The plan's ticket is retired, so the plan can be neither approved nor run.
     #[serde(skip)]
     pub is_retired: bool,
-    /// Its number, and a digest of its text and of any change that its run holds for approval.
+    /// The revision number, plus a digest of the plan's text and of any changes that its run holds for approval.
     pub revision: String,
     pub text: String,
-    /// Each decision point, with what is recommended.
+    /// Each decision point, with its recommendation.
     pub decisions: Vec<String>,
-    /// What this revision has changed, as a unified diff.
+    /// A unified diff from the previous revision.
     pub changes: Option<String>,
     pub proposal: Proposal,
-    /// The policy's rules that ask for a person.
+    /// The rules of the approval policy that require the user's approval for this plan.
     pub triggers: Vec<String>,
     pub last_review: Option<Review>,
     /// Feedback has been given that no revision has acted on.
     pub has_feedback: bool,
-    /// The slices whose changes wait for a person. An answer is about those, and not about the plan.
+    /// The slices whose changes are held for approval. If there are any, an answer applies to them and not to the plan.
     pub held: Vec<String>,
     pub run: Option<RunReport>,
     #[serde(skip)]
     pub file: PlanFile,
 }
 
-/// The repository paths of the plans in the plans' folder, and of those that have been run.
+/// Returns the repository paths of the plans that are in the plans folder or have been run.
 pub fn known(project: &Project) -> Result<BTreeSet<String>> {
     let written = home::children(&project.root.join(Places(project).plans())).into_iter();
     let written = written.filter(|file| file.extension().is_some_and(|ending| ending == "md") && file.is_file());
@@ -57,12 +59,14 @@ pub fn known(project: &Project) -> Result<BTreeSet<String>> {
     Ok(written.map(|file| plan_file::key(project, &file)).chain(run).collect())
 }
 
-/// The repository path of the item's plan, if it has one.
+/// Returns the repository path of the item's plan, if that file exists.
 pub fn of_item(project: &Project, item: &Item) -> Option<String> {
     project.dir.to_repo(&tickets::plan_of(project, item)).filter(|path| project.repo.top.join(path).is_file())
 }
 
-/// The repository path for a ticket's id or a path. That comes from outside, so it leads to no file but a known plan.
+/// Resolves a ticket id or a path to a plan's repository path.
+///
+/// `name` is untrusted input, so it resolves only to a known plan and never to an arbitrary file.
 pub fn locate(project: &Project, name: &str) -> Result<String> {
     let path = match known(project)?.take(name) {
         None if tickets::is_id(name) => of_item(project, &backlog::get(project, name)?),
@@ -80,20 +84,21 @@ impl PlanSheet {
         let run = History::of_plan(project, &file.path)?.map(|latest| latest.run);
         let held = run.as_ref().map(|run| review::held_slices(run, &file, false)).unwrap_or_default();
         let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
-        let seen = digest(
+        let content_hash = digest(
             [&*file.text].into_iter().chain(attempts.map(|last| last.candidate().commit.as_str())).map(str::as_bytes),
         );
-        let (frame, path) = (Frame::of(&file.text), project.dir.from_repo(&file.path));
+        let frame = Frame::of(&file.text);
+        let path = project.dir.from_repo(&file.path);
         let proposal = Proposal::new(project, &file)?.estimated(project)?;
         let item = tickets::of_plan(project, &file.path)?;
         Ok(Self {
             plan: file.path.clone(),
             is_retired: item.as_ref().is_some_and(|item| item.status == Status::Retired),
             ticket: item.map(|item| item.id),
-            revision: format!("{}-{}", frame.revision, &seen[..12]),
+            revision: format!("{}-{}", frame.revision, &content_hash[..12]),
             text: file.text.clone(),
             decisions: Draft::new(&frame.body).recommendations(),
-            changes: planning::changes_since_last(project, &path, &file.text),
+            changes: planning::diff_from_previous(project, &path, &file.text),
             triggers: proposal.triggers.iter().map(ToString::to_string).collect(),
             proposal,
             last_review: project.journal.last_review(&file.path)?,
@@ -104,27 +109,25 @@ impl PlanSheet {
         })
     }
 
-    /// The sheet, if it is still the one that was on the screen.
+    /// Returns the sheet, or an error if it is no longer at the `revision` that the reviewer saw.
     pub fn as_seen(self, revision: &str) -> Result<Self> {
-        Some(self).filter(|sheet| sheet.revision == revision).ok_or_else(|| {
-            Error::input(
-                Code::Stale,
-                format!(
-                    "the plan or its held change is no longer at revision {}; nothing was done",
-                    one_line(revision, 40)
-                ),
-            )
-            .hint("read it again")
-        })
+        if self.revision == revision {
+            return Ok(self);
+        }
+        let message = format!(
+            "the plan or its held change is no longer at revision {}; nothing was done",
+            one_line(revision, 40)
+        );
+        Err(Error::input(Code::Stale, message).hint("review the current revision"))
     }
 
-    /// Records a person's answer: to one held slice if that is named, and else as `approve` and `reject` do.
+    /// Records an approval or rejection of the held `slice`. Without one, acts like `approve` and `reject`.
     pub fn answer(&self, invocation: &Invocation<'_>, slice: Option<&str>, approved: bool, note: &str) -> Result<()> {
-        let (project, run) =
-            (invocation.project, History::of_plan(invocation.project, &self.plan)?.map(|latest| latest.run));
+        let project = invocation.project;
+        let run = History::of_plan(project, &self.plan)?.map(|latest| latest.run);
         match (run, slice) {
             (Some(run), _) if !approved && PlanLock::is_held(project, &run) => {
-                Err(Error::input(Code::RunHeld, "the plan is being run, which a rejection would not end")
+                Err(Error::input(Code::RunHeld, "the plan is running, and a rejection would not stop it")
                     .hint("stop its run first"))
             }
             (Some(run), Some(slice))
@@ -139,12 +142,12 @@ impl PlanSheet {
     }
 }
 
-/// The text of a plan that cannot be read as one.
+/// Returns a plan file's raw text, for showing a plan that does not parse.
 pub fn text(project: &Project, path: &str) -> Option<String> {
     records::read(project, &project.repo.top.join(path).to_string_lossy()).ok()?
 }
 
-/// Where the plan at this path stands with a person now, which may be news to its run.
+/// Returns the plan's current approval status, which may be newer than the one stored in its run.
 pub fn standing(project: &Project, path: &str) -> Option<Approval> {
     let plan = PlanFile::load(project, &project.repo.top.join(path)).ok()?;
     Proposal::new(project, &plan).ok().map(|proposal| proposal.approval)

@@ -1,4 +1,4 @@
-//! From an idea or a backlog item to a plan that can be proven.
+//! Turns an idea or a backlog item into a plan that can be proven.
 
 mod brief;
 mod draft;
@@ -6,7 +6,7 @@ mod intake;
 mod research;
 mod revise;
 mod revisions;
-mod vet;
+mod validate;
 
 use std::path::Path;
 
@@ -24,45 +24,45 @@ use planproof_project::places::Places;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result, records, time_text};
 use serde::Serialize;
 
-use self::draft::{Drafted, Job, Written};
+use self::draft::{AcceptedDraft, DraftJob, Drafted, Part};
 pub use self::intake::item_for;
 pub use self::revise::{Revision, research_more, revise};
-pub(crate) use self::revisions::{changes_since_last, has_feedback};
-use self::vet::Form;
+pub(crate) use self::revisions::{diff_from_previous, has_feedback};
+use self::validate::RequiredSections;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
-    /// The researcher and planner, if not the configured ones.
+    /// Overrides the configured researcher and planner.
     pub agent: Option<&'a str>,
-    /// Take the request for a small one, whatever it says.
+    /// Treat the request as small: skip research, and accept a short plan.
     pub quick: bool,
-    /// A person's own report.
+    /// A research report that the user supplies, used instead of calling the researcher.
     pub research: Option<&'a Path>,
-    /// Stop once there is a new report, for a person to read it.
+    /// Stop after writing a new research report, so that the user can review it.
     pub stops_after_research: bool,
-    /// Run none of the draft's commands that an unattended cycle may not run.
+    /// When validating a draft, run only the commands that an unattended cycle may run.
     pub is_unattended: bool,
 }
 
-/// Paths are as the user would type them.
+/// The result of planning or revising. Paths are formatted for display.
 #[derive(Debug, Default, Serialize)]
 pub struct Planned {
-    /// Absent for a plan that has no backlog item.
+    /// The backlog item's id, or `None` for a plan without an item.
     pub id: Option<String>,
-    /// Absent while there is only a research report.
+    /// The plan's path, or `None` if only the research report was written.
     pub plan: Option<String>,
     pub revision: Option<u32>,
     pub research: Option<String>,
-    /// How many the planner wrote. None, if the item had its plan already.
+    /// The number of drafts that the planner wrote. Zero if the item already had a plan.
     pub drafts: usize,
-    /// If the request was split, its parts. `id` is the first.
+    /// The ids of the parts, if the request was split. `id` is then the first part.
     pub parts: Vec<String>,
-    /// What this revision has changed.
+    /// A unified diff from the previous revision.
     pub diff: Option<String>,
     pub record: Option<String>,
 }
 
-/// Whether the item has no plan, or only one that is to be written again.
+/// Returns whether the item has no plan, or has a plan whose status calls for a rewrite.
 pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
     if item.stage() > State::Tasking || item.get(field::PARTS).is_some() {
         return Ok(false);
@@ -72,22 +72,22 @@ pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
         .is_some_and(|status| [RESEARCH_NEEDED, ROLLED_BACK, "completed"].contains(&status.as_str())))
 }
 
-/// Whether the item has a research report that no planner has been given yet.
+/// Returns whether the item has a research report that no planner has been given yet.
 pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
     item.state() == State::Research && project.root.join(Places(project).beside_plan(&item.id, research::FILE)).exists()
 }
 
-/// The text of the item's research report, if it has one.
+/// Returns the text of the item's research report, if it has one.
 pub fn report_of(project: &Project, item: &Item) -> Result<Option<String>> {
     records::read(project, &Places(project).beside_plan(&item.id, research::FILE))
 }
 
-/// Whether `plan.review_research` is on.
+/// Returns whether `plan.review_research` is on.
 pub fn reviews_research(project: &Project) -> bool {
     project.config.plan.review_research
 }
 
-/// Researches and plans the item, unless it has its plan.
+/// Researches and plans the item, unless it already has a plan.
 pub fn plan(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
     let _claim = claim(invocation.project, id)?;
     plan_claimed(invocation, id, options)
@@ -96,36 +96,39 @@ pub fn plan(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Resu
 fn claim(project: &Project, id: &str) -> Result<Claim> {
     Claim::take(project, id, None)?.ok_or_else(|| {
         Error::new(ErrorKind::Waiting, Code::TicketHeld, format!("another process is working on {id}"))
-            .hint("give the command again when it has ended")
+            .hint("run the command again when that process has finished")
     })
 }
 
+/// Like [`plan`], for a caller that already holds the item's [`Claim`].
 pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
     let project = invocation.project;
     let item = backlog::get(project, id)?;
     let path = tickets::plan_of(project, &item);
     let earlier = records::read(project, &path)?;
     if !needs_plan(project, &item)? {
-        return existing(project, &item, &path, earlier);
+        return existing_plan(project, &item, &path, earlier);
     }
     if earlier.as_deref().and_then(|text| stamp_of(text, "status")).as_deref() == Some(RESEARCH_NEEDED) {
         let revision = Revision { agent: options.agent, is_unattended: options.is_unattended, ..Revision::default() };
         return revise::revise_claimed(invocation, &project.root.join(path), revision);
     }
-    let planner = planner(project, options.agent)?;
-    let mut brief = crate::planning::brief::gather(project, Some(&item))?;
+    let planner = resolve_planner(project, options.agent)?;
+    let mut brief = brief::for_item(project, Some(&item))?;
     brief.is_small = options.quick || intake::is_small(&item);
     let report = Places(project).beside_plan(id, research::FILE);
-    let is_new = research::provide(invocation, id, &report, &mut brief, options)?;
+    let is_new = research::load_or_write(invocation, id, &report, &mut brief, options)?;
     let mut planned = Planned { id: Some(item.id.clone()), ..Planned::default() };
-    planned.research = (!brief.research.is_empty()).then(|| project.shown_from_root(&report));
+    let report_path = if brief.research.is_empty() { None } else { Some(&report) };
+    planned.research = report_path.map(|path| project.shown_from_root(path));
     if options.stops_after_research && is_new {
         return Ok(planned);
     }
 
     tickets::walk(project, id, State::Planning, "its plan is being written")?;
     brief.may_split = item.get(field::PART_OF).is_none();
-    let (now, reference) = (Timestamp::now(), reference(&item, planned.research.is_some().then_some(&report)));
+    let now = Timestamp::now();
+    let reference = reference_list(&item, report_path);
     let compose = |reply: &str| {
         let body = Frame::of(reply).body;
         let frame = match &earlier {
@@ -141,50 +144,59 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
         };
         tickets::with_status(&frame.write(&time_text(now)), "planned", &[])
     };
-    let is_wary = options.is_unattended || tickets::issue_of(project, &item).is_some();
-    let job = Job { file: &project.root.join(&path), compose: &compose, form: Form::Template, is_wary, built: &[] };
+    let is_untrusted = options.is_unattended || tickets::issue_of(project, &item).is_some();
+    let job = DraftJob {
+        file: &project.root.join(&path),
+        compose: &compose,
+        form: RequiredSections::Template,
+        is_untrusted,
+        built: &[],
+    };
     match draft::write(invocation, &planner, brief, &job)? {
         Drafted::Parts(parts) => {
-            let parts = split(project, &item, &parts, now)?;
+            let parts = split_item(project, &item, &parts, now)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
-            Ok(Planned { parts: parts.clone(), ..plan(invocation, &parts[0], Options { research: None, ..options })? })
+            let first_part = plan(invocation, &parts[0], Options { research: None, ..options })?;
+            Ok(Planned { parts, ..first_part })
         }
         Drafted::Plan(written) => {
-            // The record first: once the plan is there, the same command has nothing more to do.
-            let record = records::add_decisions(project, &rationale(&item, &path, &planner.name, &written), now)?;
+            // Write the record first: after a crash, a repeated command does nothing if the plan exists.
+            let record = records::add_decisions(project, &decision_record(&item, &path, &planner.name, &written), now)?;
             revisions::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
-            tickets::change(project, id, |own| {
-                own.take_plan(&path);
-                scope(own, item.status, &written);
+            tickets::change(project, id, |stored| {
+                stored.take_plan(&path);
+                set_scope_from_plan(stored, item.status, &written);
                 Ok(())
             })?;
-            let (plan, revision) = (Some(written.plan.shown), Some(Frame::of(&written.plan.text).revision));
+            let plan = Some(written.plan.shown);
+            let revision = Some(Frame::of(&written.plan.text).revision);
             Ok(Planned { plan, revision, drafts: written.drafts, record: Some(record), ..planned })
         }
     }
 }
 
-fn planner(project: &Project, name: Option<&str>) -> Result<planproof_agents::Agent> {
+fn resolve_planner(project: &Project, name: Option<&str>) -> Result<planproof_agents::Agent> {
     roles::for_planning(project, Role::Planner, name)?.ok_or_else(|| {
         Error::input(Code::Config, "the planner is \"none\", so nothing can be planned")
             .hint("name an agent as roles.planner, or with --agent")
     })
 }
 
-/// For an item that is not to be planned again.
-fn existing(project: &Project, item: &Item, path: &str, text: Option<String>) -> Result<Planned> {
+/// Returns the plan that the item already has. Fails if the item was split or has ended, or if the plan is missing.
+fn existing_plan(project: &Project, item: &Item, path: &str, text: Option<String>) -> Result<Planned> {
     if let Some(parts) = item.get(field::PARTS) {
         return Err(
             Error::input(Code::Usage, format!("{} has been split into {parts}", item.id)).hint("plan one of those")
         );
     }
-    let Some(text) = text.filter(|_| item.state().is_open()) else {
-        return Err(item
-            .clone()
-            .transition(State::Planning, "")
-            .err()
-            .map_or_else(|| Error::input(Code::Usage, format!("{path} is gone")), Error::from));
+    let text = match text {
+        Some(text) if item.state().is_open() => text,
+        _ => {
+            // If the item cannot go back to planning, that error explains more than the missing file does.
+            item.clone().transition(State::Planning, "")?;
+            return Err(Error::input(Code::Usage, format!("{path} no longer exists")));
+        }
     };
     if item.stage() < State::Tasking {
         tickets::change(project, &item.id, |item| {
@@ -193,11 +205,13 @@ fn existing(project: &Project, item: &Item, path: &str, text: Option<String>) ->
             Ok(())
         })?;
     }
-    let (id, plan) = (Some(item.id.clone()), Some(project.shown_from_root(path)));
+    let id = Some(item.id.clone());
+    let plan = Some(project.shown_from_root(path));
     Ok(Planned { id, plan, revision: Some(Frame::of(&text).revision), ..Planned::default() })
 }
 
-fn reference(item: &Item, report: Option<&String>) -> String {
+/// Formats the list that links a plan to its item, source, priority and research report.
+fn reference_list(item: &Item, report: Option<&String>) -> String {
     let priority =
         item.ratings.as_ref().map(|ratings| format!("score {} ({})", ratings.score(), ratings.unblock.reason));
     let lines = [
@@ -213,10 +227,10 @@ fn reference(item: &Item, report: Option<&String>) -> String {
         .join("\n")
 }
 
-/// An item that needed scoping takes its scope from the plan.
-fn scope(item: &mut Item, was: Status, written: &Written) {
+/// Fills in the scope and acceptance criteria from the plan, if the item needed scoping.
+fn set_scope_from_plan(item: &mut Item, previous_status: Status, written: &AcceptedDraft) {
     let plan = &written.plan.plan;
-    if was == Status::NeedsScoping && item.is_scoped_by_rule() {
+    if previous_status == Status::NeedsScoping && item.is_scoped_by_rule() {
         let criteria: Vec<_> =
             plan.slices.iter().filter_map(|slice| Some(slice.criteria.first()?.text.as_str())).collect();
         let titles: Vec<_> = plan.slices.iter().map(|slice| slice.title.as_str()).collect();
@@ -225,38 +239,39 @@ fn scope(item: &mut Item, was: Status, written: &Written) {
     }
 }
 
-/// Gives each part an item that waits for the one before, and returns their ids.
-fn split(project: &Project, whole: &Item, parts: &[(String, String)], now: Timestamp) -> Result<Vec<String>> {
-    let ids = Store::new(project).change(&format!("it is a part of {}", whole.id), |backlog| {
+/// Adds a backlog item for each part, depending on the previous part, and returns their ids.
+fn split_item(project: &Project, parent: &Item, parts: &[Part], now: Timestamp) -> Result<Vec<String>> {
+    let ids = Store::new(project).change(&format!("it is a part of {}", parent.id), |backlog| {
         let mut ids: Vec<String> = Vec::new();
-        for (title, scope) in parts {
+        for Part { title, scope } in parts {
             let part = backlog.add(&one_line(title, 200), Status::ReadyToPlan);
             part.set(field::SCOPE, one_line(scope, 2000));
-            part.set(field::PART_OF, &whole.id);
+            part.set(field::PART_OF, &parent.id);
             if let Some(before) = ids.last() {
                 part.set(field::DEPENDS_ON, before);
             }
-            part.ratings = whole.ratings.clone().or_else(|| Some(Ratings::of_item(part)));
+            part.ratings = parent.ratings.clone().or_else(|| Some(Ratings::of_item(part)));
             ids.push(part.id.clone());
         }
-        let index = backlog::position(backlog, &whole.id)?;
+        let index = backlog::position(backlog, &parent.id)?;
         backlog.items[index].move_to(Status::Planned);
         backlog.items[index].set(field::PARTS, ids.join(", "));
         Ok(ids)
     })?;
     let listed: Vec<_> =
-        ids.iter().zip(parts).map(|(id, (title, _))| format!("- {id}: {}\n", as_text(title))).collect();
+        ids.iter().zip(parts).map(|(id, part)| format!("- {id}: {}\n", as_text(&part.title))).collect();
     let text = format!(
         "# Splitting of {}: {}\n\nIt is too large for one plan. Its parts, in order:\n\n{}",
-        whole.id,
-        as_text(&whole.title),
+        parent.id,
+        as_text(&parent.title),
         listed.concat()
     );
     records::add_decisions(project, &text, now)?;
     Ok(ids)
 }
 
-fn rationale(item: &Item, path: &str, planner: &str, written: &Written) -> String {
+/// Formats the decision record for a new plan.
+fn decision_record(item: &Item, path: &str, planner: &str, written: &AcceptedDraft) -> String {
     let body = Frame::of(&written.plan.text).body;
     let draft = Draft::new(&body);
     let score = item.ratings.as_ref().map(|ratings| format!(", scoring {}", ratings.sum())).unwrap_or_default();
@@ -273,7 +288,8 @@ fn rationale(item: &Item, path: &str, planner: &str, written: &Written) -> Strin
             ),
         ),
     ];
-    let sent_back = written.mended.iter().take(10).map(|problem| ("Sent back because", one_line(problem, 300)));
+    let sent_back =
+        written.earlier_problems.iter().take(10).map(|problem| ("Sent back because", one_line(problem, 300)));
     let lines = lines
         .into_iter()
         .chain(draft.recommendations().into_iter().map(|choice| ("Chosen", one_line(&choice, 400))))

@@ -1,4 +1,4 @@
-//! Triage: from a scan to the backlog, and a record of what was decided.
+//! Triage: updates the backlog from a scan, and writes a record of the decisions.
 
 mod pending;
 mod triager;
@@ -21,16 +21,16 @@ use self::pending::Pending;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
-    /// The triager, if not the configured one.
+    /// Overrides the configured triager.
     pub agent: Option<&'a str>,
-    /// Ask it about every open item, and not only the new ones.
+    /// Ask the triager about every open item, and not only the new ones.
     pub all: bool,
     pub dry_run: bool,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Triage {
-    /// As the user would type it.
+    /// The backlog's path, formatted for display.
     pub backlog: String,
     pub findings: usize,
     pub open_items: usize,
@@ -42,12 +42,15 @@ pub struct Triage {
     pub notes: Vec<String>,
 }
 
+/// Applies the triage rules to a fresh scan, and then asks the triager, if there is one, to rate the new items.
 pub fn triage(invocation: &Invocation<'_>, options: Options<'_>) -> Result<Triage> {
-    let (project, store) = (invocation.project, Store::new(invocation.project));
-    let agent = planproof_calls::roles::triager(project, options.agent)?.filter(|_| !options.dry_run);
+    let project = invocation.project;
+    let store = Store::new(project);
+    let agent = planproof_calls::roles::triager(project, options.agent)?;
     let (mut before, mut notes) = store.read()?;
-    let facts = facts(project, &before, &mut notes)?;
-    let (now, today) = (Timestamp::now(), ZonedDateTime::now().date().to_string());
+    let facts = collect_facts(project, &before, &mut notes)?;
+    let now = Timestamp::now();
+    let today = ZonedDateTime::now().date().to_string();
     let has_cycle_passed = |since: &str| {
         since.parse::<Timestamp>().map_or(true, |since| {
             now.duration_since(since)
@@ -71,50 +74,60 @@ pub fn triage(invocation: &Invocation<'_>, options: Options<'_>) -> Result<Triag
     }
     follow::notice_merges(project)?;
     let mut pending = Pending::load(project, &before, now);
-    let step = |pending: &mut Pending, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
+    let apply = |pending: &mut Pending, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
         store.change_with_summary("triage", |backlog| {
-            let has_news = pending.add(project, decide(backlog))?;
-            Ok((backlog.clone(), has_news.then(|| (today.as_str(), counts(backlog, &pending.decisions)))))
+            let has_decisions = pending.add(project, decide(backlog))?;
+            let summary =
+                if has_decisions { Some((today.as_str(), summary_counts(backlog, &pending.decisions))) } else { None };
+            Ok((backlog.clone(), summary))
         })
     };
-    let mut backlog = step(&mut pending, &|backlog| triage::triage(backlog, &facts, &clock))?;
+    let mut backlog = apply(&mut pending, &|backlog| triage::triage(backlog, &facts, &clock))?;
 
-    let new: HashSet<_> =
-        pending.decisions.iter().filter(|one| one.action == Action::Added).map(|one| &one.id).collect();
+    let new: HashSet<_> = pending
+        .decisions
+        .iter()
+        .filter(|decision| decision.action == Action::Added)
+        .map(|decision| &decision.id)
+        .collect();
     let is_asked = |item: &&Item| {
         item.status <= Status::Deferred && (options.all || (pending.triager.is_none() && new.contains(&item.id)))
     };
     let asked: Vec<_> = backlog.ranked().into_iter().filter(is_asked).take(triager::ITEM_LIMIT).collect();
-    // The backlog is not locked while the agent thinks, and what the rules decided is safe whatever becomes of it.
-    if let Some(agent) = agent.filter(|_| !asked.is_empty()) {
+    // The backlog is not locked during the agent call. The rules' decisions are already saved, in case the call fails.
+    if let Some(agent) = agent
+        && !asked.is_empty()
+    {
         match triager::ask(invocation, &agent, &backlog, &asked, &facts, &mut result.notes) {
             Ok(opinions) => {
-                backlog = step(&mut pending, &|backlog| {
-                    opinions.iter().flat_map(|(opinion, cited)| triage::heed(backlog, opinion, cited)).collect()
+                backlog = apply(&mut pending, &|backlog| {
+                    opinions.iter().flat_map(|cited| triage::heed(backlog, &cited.opinion, &cited.citations)).collect()
                 })?;
                 pending.triager = Some(agent.name);
                 pending.save(project)?;
             }
             Err(error) if invocation.cancel.is_requested() => {
-                return Err(error.hint("the same command goes on from here"));
+                return Err(error.hint("run the same command again to resume"));
             }
             Err(error) => result
                 .notes
-                .push(format!("the rules' ratings stand, since {error}; `planproof triage --all` asks again")),
+                .push(format!("the rule-based ratings are kept, since {error}; `planproof triage --all` asks again")),
         }
         planproof_calls::consult::forget_replies(project, Role::Triager, &project.root)?;
     }
     let Pending { began, decisions, triager } = pending;
     result = Triage { open_items: open_items(&backlog), decisions, triager, ..result };
-    if result.decisions.iter().any(|one| one.action != Action::Deferred) {
-        result.record = Some(records::add_decisions(project, &record(&result, began), began)?);
+    if result.decisions.iter().any(|decision| decision.action != Action::Deferred) {
+        result.record = Some(records::add_decisions(project, &format_record(&result, began), began)?);
     }
     Pending::clear(project)?;
     Ok(result)
 }
 
-fn facts(project: &Project, backlog: &Backlog, notes: &mut Vec<String>) -> Result<Facts> {
-    let (survey, dismissed) = (scan::survey(project)?, scan::dismissals(project)?);
+/// Scans the checkout for the input to the triage rules, and appends the scan's notes to `notes`.
+fn collect_facts(project: &Project, backlog: &Backlog, notes: &mut Vec<String>) -> Result<Facts> {
+    let survey = scan::survey(project)?;
+    let dismissed = scan::dismissals(project)?;
     let mut scan = survey.scan();
     scan.found.retain(|found| !dismissed.contains_key(&found.id));
     notes.append(&mut scan.notes);
@@ -128,8 +141,8 @@ fn open_items(backlog: &Backlog) -> usize {
     backlog.items.iter().filter(|item| item.status.is_open()).count()
 }
 
-fn counts(backlog: &Backlog, decisions: &[Decision]) -> [(&'static str, usize); 4] {
-    let count = |action| decisions.iter().filter(|one| one.action == action).count();
+fn summary_counts(backlog: &Backlog, decisions: &[Decision]) -> [(&'static str, usize); 4] {
+    let count = |action| decisions.iter().filter(|decision| decision.action == action).count();
     [
         ("Items evaluated", backlog.items.len()),
         ("New items added", count(Action::Added)),
@@ -138,7 +151,7 @@ fn counts(backlog: &Backlog, decisions: &[Decision]) -> [(&'static str, usize); 
     ]
 }
 
-fn record(triage: &Triage, now: Timestamp) -> String {
+fn format_record(triage: &Triage, now: Timestamp) -> String {
     let rated_by = triage
         .triager
         .as_ref()
@@ -161,11 +174,11 @@ fn record(triage: &Triage, now: Timestamp) -> String {
         (Action::Proposed, "Proposed for retirement"),
     ];
     for (action, heading) in
-        sections.into_iter().filter(|(action, _)| triage.decisions.iter().any(|one| one.action == *action))
+        sections.into_iter().filter(|(action, _)| triage.decisions.iter().any(|decision| decision.action == *action))
     {
         let _ = write!(text, "\n## {heading}\n\n");
-        for one in triage.decisions.iter().filter(|one| one.action == action) {
-            let _ = writeln!(text, "- {}, {}: {}", one.id, as_text(&one.title), as_text(&one.why));
+        for decision in triage.decisions.iter().filter(|decision| decision.action == action) {
+            let _ = writeln!(text, "- {}, {}: {}", decision.id, as_text(&decision.title), as_text(&decision.why));
         }
     }
     text

@@ -1,4 +1,4 @@
-//! Which items are to be planned, and which plans to be built.
+//! Selects the next items to plan and the next plans to build.
 
 use planproof_backlog::backlog::{self, Store};
 use planproof_backlog::tickets::{self, Claim};
@@ -15,7 +15,7 @@ use planproof_run::views::report::RunReport;
 
 use crate::planning;
 
-/// The backlog's plans that are not built yet, each list with the oldest first.
+/// The backlog's unbuilt plans. Each list has the started plans first, and is otherwise ordered oldest first.
 #[derive(Debug, Default)]
 pub struct Queue {
     pub ready: Vec<Candidate>,
@@ -24,44 +24,46 @@ pub struct Queue {
     busy: Vec<Vec<String>>,
 }
 
+/// A plan that is ready to build.
 #[derive(Debug)]
 pub struct Candidate {
     pub id: String,
     pub plan: PlanFile,
     pub proposal: Proposal,
-    /// It is ready only by `--yes`.
+    /// The plan has no approval, and is ready only because of `--yes`.
     pub needs_approval: bool,
-    /// Its run is blocked, and a person has put the item back.
+    /// The plan's run is blocked, but the user has unblocked the item.
     pub was_blocked: bool,
     state: State,
 }
 
+/// A backlog item that cannot proceed until the user acts.
 #[derive(Debug)]
 pub struct Wait {
     pub id: String,
     pub why: String,
-    /// What lets it go on.
+    /// The command that lets the item proceed.
     pub command: String,
-    /// It is its run that waits, and not its plan.
-    pub is_of_run: bool,
+    /// The item's run is waiting, as opposed to its plan.
+    pub(crate) is_run_waiting: bool,
 }
 
 impl Wait {
     pub(super) fn new(id: &str, why: String, command: String) -> Self {
-        Self { id: id.to_owned(), why, command, is_of_run: false }
+        Self { id: id.to_owned(), why, command, is_run_waiting: false }
     }
 
     pub(super) fn for_research(item: &Item) -> Self {
-        Self::new(&item.id, "its research report is to be reviewed".into(), format!("planproof plan new {}", item.id))
+        Self::new(&item.id, "its research report needs review".into(), format!("planproof plan new {}", item.id))
     }
 }
 
-/// Best first: those that are begun, those that are ready, and then those that need scoping.
-pub fn to_plan(project: &Project) -> Result<Vec<Item>> {
+/// Returns the items that need a plan: started items first, then those ready to plan, then those that need scoping.
+pub fn items_to_plan(project: &Project) -> Result<Vec<Item>> {
     let backlog = Store::new(project).read()?.0;
     let mut items = Vec::new();
-    for item in backlog.items.iter().filter(|item| item.state() <= State::Tasking && is_wanted(item)) {
-        if is_unblocked(&backlog, item) && planning::needs_plan(project, item)? {
+    for item in backlog.items.iter().filter(|item| item.state() <= State::Tasking && is_eligible(item)) {
+        if dependencies_landed(&backlog, item) && planning::needs_plan(project, item)? {
             items.push(item.clone());
         }
     }
@@ -69,20 +71,20 @@ pub fn to_plan(project: &Project) -> Result<Vec<Item>> {
     Ok(items)
 }
 
-fn is_wanted(item: &Item) -> bool {
+fn is_eligible(item: &Item) -> bool {
     item.status != Status::Deferred && item.doubt.is_none()
 }
 
-/// Whether the ticket was approved, and then moved back without its plan being changed.
+/// Returns whether the ticket was approved and then moved back to an earlier state.
 fn was_moved_back(project: &Project, item: &Item) -> Result<bool> {
     let history = Store::new(project).history(item)?;
-    let furthest =
-        history.iter().rev().map(|one| one.to).find(|state| *state >= State::Tasking && *state != State::Blocked);
-    Ok(item.state() < State::Tasking && furthest == Some(State::Tasking))
+    let latest_approved_state =
+        history.iter().rev().map(|change| change.to).find(|state| *state >= State::Tasking && *state != State::Blocked);
+    Ok(item.state() < State::Tasking && latest_approved_state == Some(State::Tasking))
 }
 
-/// Work starts from HEAD, so what it depends on must have landed.
-fn is_unblocked(backlog: &Backlog, item: &Item) -> bool {
+/// Returns whether all of the item's dependencies have landed. They must have, because a run starts from HEAD.
+fn dependencies_landed(backlog: &Backlog, item: &Item) -> bool {
     item.ids_in(field::DEPENDS_ON)
         .into_iter()
         .filter(|id| tickets::is_id(id))
@@ -91,24 +93,30 @@ fn is_unblocked(backlog: &Backlog, item: &Item) -> bool {
 }
 
 impl Queue {
-    /// With `yes`, every plan counts as approved that nobody has rejected.
+    /// Builds the queue from the backlog. With `yes`, every plan that has not been rejected counts as approved.
     pub fn of(project: &Project, yes: bool) -> Result<Self> {
-        let (store, mut queue, mut items) = (Store::new(project), Self::default(), Vec::new());
+        let store = Store::new(project);
+        let mut queue = Self::default();
+        let mut items = Vec::new();
         let backlog = store.read()?.0;
-        for item in backlog.items.iter().filter(|item| item.state() <= State::Implementation && is_wanted(item)) {
+        for item in backlog.items.iter().filter(|item| item.state() <= State::Implementation && is_eligible(item)) {
             let file = project.root.join(tickets::plan_of(project, item));
-            if file.exists() && is_unblocked(&backlog, item) && !planning::needs_plan(project, item)? {
-                let planned = store.history(item)?.into_iter().find(|one| one.to >= State::Planning).map(|one| one.at);
+            if file.exists() && dependencies_landed(&backlog, item) && !planning::needs_plan(project, item)? {
+                let planned = store
+                    .history(item)?
+                    .into_iter()
+                    .find(|change| change.to >= State::Planning)
+                    .map(|change| change.at);
                 items.push((item.state() != State::Implementation, planned, item, file));
             }
         }
-        items.sort_by_key(|(is_not_begun, planned, item, _)| (*is_not_begun, *planned, item.id.clone()));
+        items.sort_by_key(|(is_not_started, planned, item, _)| (*is_not_started, *planned, item.id.clone()));
         for (.., item, file) in items {
             match PlanFile::load(project, &file).and_then(|plan| Ok((Proposal::new(project, &plan)?, plan))) {
-                Ok((proposal, plan)) => queue.sort_in(project, item, plan, proposal, yes)?,
+                Ok((proposal, plan)) => queue.classify(project, item, plan, proposal, yes)?,
                 Err(error) if error.kind == ErrorKind::Input => {
-                    let (why, command) =
-                        (format!("its plan cannot be run: {error}"), format!("planproof plan check {}", item.id));
+                    let why = format!("its plan cannot be run: {error}");
+                    let command = format!("planproof plan check {}", item.id);
                     queue.waiting.push(Wait::new(&item.id, why, command));
                 }
                 Err(error) => return Err(error),
@@ -117,7 +125,15 @@ impl Queue {
         Ok(queue)
     }
 
-    fn sort_in(&mut self, project: &Project, item: &Item, plan: PlanFile, proposal: Proposal, yes: bool) -> Result<()> {
+    /// Adds the plan to `busy`, `waiting` or `ready`. A rejected plan is left out.
+    fn classify(
+        &mut self,
+        project: &Project,
+        item: &Item,
+        plan: PlanFile,
+        proposal: Proposal,
+        yes: bool,
+    ) -> Result<()> {
         let id = item.id.clone();
         let run = History::of_plan(project, &plan.path)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
         if run.as_ref().is_some_and(|run| PlanLock::is_held(project, run)) {
@@ -145,7 +161,7 @@ impl Queue {
         };
         match wait {
             Some((why, command)) => {
-                self.waiting.push(Wait { id, why, command, is_of_run: run.iter().any(|run| is_stuck(&run)) });
+                self.waiting.push(Wait { id, why, command, is_run_waiting: run.iter().any(|run| is_stuck(&run)) });
             }
             None => self.ready.push(Candidate {
                 needs_approval: yes && proposal.approval != Approval::Granted,
@@ -159,7 +175,7 @@ impl Queue {
         Ok(())
     }
 
-    /// The oldest plan that is ready, that no other process has, and that shares no file with one that is being built.
+    /// Claims the first ready plan that no other process has claimed and that shares no file with a plan being built.
     pub fn claim(&self, project: &Project) -> Result<Option<(&Candidate, Claim)>> {
         for candidate in &self.ready {
             let files = files(project, &candidate.plan.plan);
@@ -173,12 +189,12 @@ impl Queue {
         Ok(None)
     }
 
-    pub(super) fn has_free(&self, project: &Project) -> Result<bool> {
+    pub(super) fn has_claimable_plan(&self, project: &Project) -> Result<bool> {
         Ok(self.claim(project)?.is_some())
     }
 }
 
-/// Why a plan that no person has approved may not be built unattended.
+/// Returns why an unapproved plan may not be built unattended, or `None` if it may.
 fn reason_to_wait(project: &Project, plan: &PlanFile, proposal: &Proposal) -> Result<Option<String>> {
     if proposal.approval == Approval::Needed {
         let why = proposal.triggers.first().map(|trigger| format!(": {trigger}")).unwrap_or_default();
@@ -191,7 +207,7 @@ fn reason_to_wait(project: &Project, plan: &PlanFile, proposal: &Proposal) -> Re
     Ok(unknown.map(|command| format!("nobody has approved its command {}", code_span(&one_line(command, 100)))))
 }
 
-/// The repository paths and globs that the plan may change. None stands for any.
+/// Returns the repository paths and globs that the plan may change. An empty list means any file, as in [`overlap`].
 fn files(project: &Project, plan: &Plan) -> Vec<String> {
     if plan.files.is_empty() && plan.due().any(|slice| slice.files.is_empty() && !slice.only_verifies()) {
         return Vec::new();

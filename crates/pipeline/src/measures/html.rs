@@ -1,4 +1,4 @@
-//! The measures as one page with charts. It has no script, and loads nothing.
+//! Renders the metrics as a self-contained HTML page of charts, with no scripts or external resources.
 
 use minijinja::value::Serde;
 use planproof_project::{Code, Error, Result};
@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Measures, Month, Week};
 
-/// The part of a chart's 320 by 150 that its values are drawn in.
+/// The plot area within a chart's 320 by 150 view box.
 const WIDTH: f64 = 300.0;
 const HEIGHT: f64 = 95.0;
 
@@ -21,7 +21,7 @@ struct Chart {
 #[derive(Serialize)]
 struct Bar {
     label: String,
-    /// As it is shown.
+    /// Formatted for display.
     value: String,
     x: f64,
     width: f64,
@@ -29,19 +29,24 @@ struct Bar {
 }
 
 #[expect(clippy::cast_precision_loss, reason = "these are small counts")]
-fn number(count: usize) -> f64 {
+fn to_f64(count: usize) -> f64 {
     count as f64
 }
 
-/// A value that is absent is unknown.
-fn chart(title: &'static str, aim: &'static str, values: Vec<(&str, Option<f64>)>, shown: fn(f64) -> String) -> Chart {
+/// Lays out a bar chart. A `None` value is unknown, and is shown as "?".
+fn chart(
+    title: &'static str,
+    aim: &'static str,
+    values: Vec<(&str, Option<f64>)>,
+    format_value: fn(f64) -> String,
+) -> Chart {
     let highest = values.iter().filter_map(|(_, value)| *value).fold(f64::MIN_POSITIVE, f64::max);
-    let step = WIDTH / number(values.len().max(1));
+    let step = WIDTH / to_f64(values.len().max(1));
     let tenths = |length: f64| (length * 10.0).round() / 10.0;
     let bar = |(index, (label, value)): (usize, (&str, Option<f64>))| Bar {
         label: label.to_owned(),
-        value: value.map_or("?".to_owned(), shown),
-        x: tenths(10.0 + step * (number(index) + 0.5)),
+        value: value.map_or("?".to_owned(), format_value),
+        x: tenths(10.0 + step * (to_f64(index) + 0.5)),
         width: tenths((step * 0.7).min(40.0)),
         height: tenths(value.map_or(0.0, |value| (value / highest * HEIGHT).max(1.0))),
     };
@@ -53,19 +58,35 @@ pub fn html(measures: &Measures) -> Result<String> {
     render(include_str!("page.html"), &json!({"project": measures.project, "date": date, "charts": charts(measures)?}))
 }
 
-/// The page's headings and figures alone.
+/// Renders only the headings and charts, for embedding in another page.
 pub fn charts(measures: &Measures) -> Result<String> {
-    let whole = |value: f64| format!("{value:.0}");
+    let format_integer = |value: f64| format!("{value:.0}");
     let weekly = |title, aim, value: fn(&Week) -> usize| {
         chart(
             title,
             aim,
-            measures.weeks.iter().map(|week| (week.date.as_str(), Some(number(value(week))))).collect(),
-            whole,
+            measures.weeks.iter().map(|week| (week.date.as_str(), Some(to_f64(value(week))))).collect(),
+            format_integer,
         )
     };
-    let monthly = |title, aim, value: fn(&Month) -> Option<f64>, shown| {
-        chart(title, aim, measures.months.iter().map(|month| (month.month.as_str(), value(month))).collect(), shown)
+    let monthly = |title, aim, value: fn(&Month) -> Option<f64>, format_value| {
+        chart(
+            title,
+            aim,
+            measures.months.iter().map(|month| (month.month.as_str(), value(month))).collect(),
+            format_value,
+        )
+    };
+    let percent = |rate: f64| format!("{:.0}%", rate * 100.0);
+    let monthly_charts = if measures.months.is_empty() {
+        None
+    } else {
+        Some([
+            monthly("Plans built", "more is better", |month| Some(to_f64(month.plans_built)), format_integer),
+            monthly("Passed at the first try", "more is better", |month| month.first_try_rate, percent),
+            monthly("Fix rounds", "fewer is better", |month| Some(to_f64(month.fix_rounds)), format_integer),
+            monthly("Cost", "of the calls that reported a cost", |month| month.usd, |usd| format!("${usd:.2}")),
+        ])
     };
     let page = json!({
         "weekly": [
@@ -74,18 +95,13 @@ pub fn charts(measures: &Measures) -> Result<String> {
             weekly("Open gaps", "fewer is better", |week| week.open_gaps),
             weekly("Items with a clear status", "more is better", |week| week.items_with_clear_status),
         ],
-        "monthly": (!measures.months.is_empty()).then(|| [
-            monthly("Plans built", "more is better", |month| Some(number(month.plans_built)), whole),
-            monthly("Passed at the first try", "more is better", |month| month.first_try_rate, |rate| format!("{:.0}%", rate * 100.0)),
-            monthly("Fix rounds", "fewer is better", |month| Some(number(month.fix_rounds)), whole),
-            monthly("Cost", "of the calls that named a price", |month| month.usd, |usd| format!("${usd:.2}")),
-        ]),
+        "monthly": monthly_charts,
     });
     render(include_str!("charts.html"), &page)
 }
 
 fn render(template: &str, values: &serde_json::Value) -> Result<String> {
-    // By its name, the template escapes all that it is given.
+    // The `.html` name turns on auto-escaping.
     minijinja::Environment::new()
         .render_named_str("page.html", template, Serde(values))
         .map_err(|error| Error::environment(Code::Report, error.to_string()))

@@ -1,4 +1,4 @@
-//! What a person hands in, as a backlog item.
+//! Turns the user's request (an id, an idea, a file or an issue) into a backlog item.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use planproof_project::{Code, Error, ErrorKind, Project, Result, records};
 
 use crate::cycle;
 
-/// Holds the whole of a request that is too long for a field of the backlog.
+/// Holds the full text of a request that is too long for a field of the backlog.
 pub const REQUEST_FILE: &str = "request.md";
 const REQUEST_LIMIT: usize = 1 << 20;
 const TITLE_LIMIT: usize = 120;
@@ -26,24 +26,26 @@ struct Request {
     source: Option<String>,
 }
 
-/// The id of the item for an id, a sentence, a file or an issue; it is added if need be. With none, of the best item.
+/// Returns the id of the item for `given`, adding the item if needed.
+///
+/// `given` is an id, a sentence, a file or an issue. Without it, returns the highest-ranked item that needs a plan.
 pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
     let Some(given) = given.map(str::trim) else {
-        return cycle::to_plan(project)?.into_iter().next().map(|item| item.id).ok_or_else(|| {
+        return cycle::items_to_plan(project)?.into_iter().next().map(|item| item.id).ok_or_else(|| {
             let warnings = Store::new(project).read().map(|(_, warnings)| warnings).unwrap_or_default();
             let lines: Vec<_> =
                 ["no item is ready to plan, or needs scoping".to_owned()].into_iter().chain(warnings).collect();
             Error::new(ErrorKind::NotProven, Code::BacklogEmpty, lines.join("\n"))
-                .hint("say what is to be done: planproof plan new \"IDEA\"; or find work with `planproof triage`")
+                .hint("describe the work: planproof plan new \"IDEA\"; or find work with `planproof triage`")
         });
     };
     if (tickets::is_id(given) || given.parse::<u64>().is_ok()) && !project.cwd.join(given).is_file() {
         return Ok(backlog::get(project, given)?.id);
     }
-    let Request { title, text, source } = request(project, given)?;
+    let Request { title, text, source } = read_request(project, given)?;
     if !title.contains(char::is_alphanumeric) {
         return Err(Error::input(Code::Usage, "the idea is empty")
-            .hint("say what is to be done, or give an item's id, a file or an issue's address"));
+            .hint("describe the work, or give an item's id, a file or an issue's URL"));
     }
     let (id, is_new) = Store::new(project).change("it was handed in to be planned", |backlog| {
         let is_same = |item: &Item| match &source {
@@ -72,18 +74,19 @@ pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
     })?;
     if is_new || source.is_some() {
         let is_long = one_line(&text, 300) != text;
-        let whole = if is_long { format!("{}\n", fenced(&text, "text")) } else { String::new() };
-        records::write(project, &Places(project).beside_plan(&id, REQUEST_FILE), &whole)?;
+        let full_text = if is_long { format!("{}\n", fenced(&text, "text")) } else { String::new() };
+        records::write(project, &Places(project).beside_plan(&id, REQUEST_FILE), &full_text)?;
     }
     Ok(id)
 }
 
-fn request(project: &Project, given: &str) -> Result<Request> {
+fn read_request(project: &Project, given: &str) -> Result<Request> {
     let address = given.split(['#', '?']).next().unwrap_or_default().trim_end_matches('/');
-    let issue = given
-        .strip_prefix('#')
-        .filter(|number| number.parse::<u64>().is_ok())
-        .or(is_issue_address(address).then_some(address));
+    let issue = match given.strip_prefix('#') {
+        Some(number) if number.parse::<u64>().is_ok() => Some(number),
+        _ if is_issue_address(address) => Some(address),
+        _ => None,
+    };
     if let Some(reference) = issue {
         let issue = Gh::find(project)?.issue(reference)?;
         return Ok(Request {
@@ -93,16 +96,16 @@ fn request(project: &Project, given: &str) -> Result<Request> {
         });
     }
     let file = project.cwd.join(given);
-    let is_named_like_one =
+    let looks_like_file_name =
         !given.contains(' ') && Path::new(given).extension().is_some_and(|ending| ending == "md" || ending == "txt");
-    if file.is_file() || is_named_like_one {
+    if file.is_file() || looks_like_file_name {
         let text = read_text(&file, given, REQUEST_LIMIT as u64, Code::Usage)?.trim().to_owned();
         let title = sections::of(&text)
             .into_iter()
             .next()
             .map_or_else(|| first_line(&text), |first| one_line(&first.title, TITLE_LIMIT));
         let file = file.canonicalize()?;
-        let source = file.starts_with(&project.repo.top).then(|| relative(&project.root, &file));
+        let source = if file.starts_with(&project.repo.top) { Some(relative(&project.root, &file)) } else { None };
         return Ok(Request { title, text, source });
     }
     Ok(Request { title: first_line(given), text: given.to_owned(), source: None })
@@ -112,16 +115,16 @@ fn first_line(text: &str) -> String {
     one_line(text.lines().next().unwrap_or_default(), TITLE_LIMIT)
 }
 
-/// Whether it plainly needs no research and no design.
+/// Returns whether the item clearly needs no research or design.
 pub fn is_small(item: &Item) -> bool {
     let is_mechanical = |id: &&str| {
         ["missing-script", "missing-path", "roster-mismatch", "stale-artifact"].iter().any(|kind| id.starts_with(kind))
     };
-    item.findings().first().is_some_and(is_mechanical) || names_a_slip(&item.title)
+    item.findings().first().is_some_and(is_mechanical) || is_trivial_fix(&item.title)
 }
 
-/// The slip must be what the title is about, and not a word in the name of a feature.
-fn names_a_slip(title: &str) -> bool {
+/// Returns whether the title asks for a trivial fix, such as a typo. "Typo" in a feature's name does not count.
+fn is_trivial_fix(title: &str) -> bool {
     let title = title.to_lowercase();
     let subject = pattern!(r"^((fix|correct|mend|repair|update|bump) )?((an?|the|some) )?").replace(&title, "");
     pattern!(
@@ -136,11 +139,11 @@ mod tests {
 
     #[test]
     fn a_feature_is_not_small_for_a_word_in_its_name() {
-        assert!(["Typo", "Fix a typo in the README", "Update the copyright year"].into_iter().all(names_a_slip));
+        assert!(["Typo", "Fix a typo in the README", "Update the copyright year"].into_iter().all(is_trivial_fix));
         assert!(
             !["Build a spelling checker", "Typo tolerance in search", "Report broken links"]
                 .into_iter()
-                .any(names_a_slip)
+                .any(is_trivial_fix)
         );
     }
 }

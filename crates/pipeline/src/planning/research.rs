@@ -1,4 +1,4 @@
-//! The research report, and the checking of its citations.
+//! Has the researcher write a report, and checks the report's citations.
 
 use planproof_agents::Agent;
 use planproof_backlog::tickets;
@@ -18,8 +18,10 @@ use super::brief::TEXT_LIMIT;
 pub const FILE: &str = "research-report.md";
 const TRIES: usize = 2;
 
-/// Gives the brief the item's report: a person's own, the one that is there, or a new one. True for a new one.
-pub fn provide(
+/// Adds the item's research report to the brief: the user's own, an existing one, or a newly written one.
+///
+/// Returns whether a new report was written. None is written for a small request, or without a researcher.
+pub fn load_or_write(
     invocation: &Invocation<'_>,
     id: &str,
     report: &str,
@@ -27,22 +29,29 @@ pub fn provide(
     options: Options<'_>,
 ) -> Result<bool> {
     let project = invocation.project;
-    if let Some(own) = options.research {
-        records::write(project, report, &read_text(own, &own.display().to_string(), 1 << 20, Code::Usage)?)?;
+    if let Some(user_report) = options.research {
+        records::write(
+            project,
+            report,
+            &read_text(user_report, &user_report.display().to_string(), 1 << 20, Code::Usage)?,
+        )?;
     }
     if let Some(text) = records::read(project, report)? {
         head(&text, TEXT_LIMIT).clone_into(&mut brief.research);
         return Ok(false);
     }
-    let Some(agent) = roles::for_planning(project, Role::Researcher, options.agent)?.filter(|_| !brief.is_small) else {
+    let Some(agent) = roles::for_planning(project, Role::Researcher, options.agent)? else {
         return Ok(false);
     };
+    if brief.is_small {
+        return Ok(false);
+    }
     tickets::walk(project, id, State::Research, "it is being researched")?;
     write(invocation, &agent, brief, report)?;
     Ok(true)
 }
 
-/// Has the report written to `path`, and leaves it in the brief.
+/// Calls the researcher, saves the checked report to `path`, and adds it to the brief.
 pub fn write(invocation: &Invocation<'_>, agent: &Agent, brief: &mut Brief, path: &str) -> Result<()> {
     let researcher = Consultation::open(invocation, agent, Role::Researcher, &invocation.project.root.join(path))?;
     let forget = || {
@@ -53,11 +62,11 @@ pub fn write(invocation: &Invocation<'_>, agent: &Agent, brief: &mut Brief, path
         )
     };
     brief.role = Role::Researcher.name();
-    let mut checked = Checked::default();
+    let mut checked = CheckedReport::default();
     for _ in 0..TRIES {
         let reply = researcher.ask(serde_json::to_value(&brief)?)?;
         head(sections::in_reply(&reply), TEXT_LIMIT).clone_into(&mut brief.draft);
-        checked = Checked::of(&brief.draft, &researcher);
+        checked = CheckedReport::of(&brief.draft, &researcher);
         brief.problems.clone_from(&checked.problems);
         if checked.problems.is_empty() {
             break;
@@ -77,36 +86,43 @@ pub fn write(invocation: &Invocation<'_>, agent: &Agent, brief: &mut Brief, path
         "{}\n\n---\n\n_Citations checked by planproof: {} by their quote, {} only for a line that exists, {} false and struck out._\n",
         checked.text,
         checked.quoted,
-        checked.placed,
+        checked.unquoted,
         checked.problems.len()
     );
-    (brief.draft, brief.problems) = Default::default();
+    brief.draft.clear();
+    brief.problems.clear();
     records::write(invocation.project, path, &brief.research)?;
     forget()
 }
 
 /// A report with its line numbers corrected, and its false citations struck out.
 #[derive(Default)]
-struct Checked {
+struct CheckedReport {
     text: String,
+    /// The number of citations whose quote was found.
     quoted: usize,
-    placed: usize,
+    /// The number of citations without a quote whose line exists.
+    unquoted: usize,
     problems: Vec<String>,
 }
 
-impl Checked {
+impl CheckedReport {
     fn of(report: &str, researcher: &Consultation<'_>) -> Self {
         let mut checked = Self::default();
-        let lines: Vec<_> = report.lines().map(|line| checked.line(line, researcher)).collect();
+        let lines: Vec<_> = report.lines().map(|line| checked.check_line(line, researcher)).collect();
         Self { text: lines.join("\n"), ..checked }
     }
 
-    fn line(&mut self, line: &str, researcher: &Consultation<'_>) -> String {
-        let (spans, mut result, mut copied) = (inline::code_spans(line), String::new(), 0);
+    /// Checks the citations in one line of the report, and returns the corrected line.
+    fn check_line(&mut self, line: &str, researcher: &Consultation<'_>) -> String {
+        let spans = inline::code_spans(line);
+        let mut result = String::new();
+        let mut copied = 0;
         for (index, (place, content)) in spans.iter().enumerate() {
-            let Some((path, number)) = cited(content, researcher) else { continue };
+            let Some((path, number)) = parse_citation(content, researcher) else { continue };
             let quote = spans.get(index + 1).filter(|(next, words)| {
-                line[place.end..next.start].trim_matches([' ', ':']).is_empty() && cited(words, researcher).is_none()
+                line[place.end..next.start].trim_matches([' ', ':']).is_empty()
+                    && parse_citation(words, researcher).is_none()
             });
             let found = match quote {
                 Some((_, quote)) => researcher
@@ -117,10 +133,16 @@ impl Checked {
                 }
                 None => Err(format!("{path} does not exist, or has no line {number}")),
             };
-            *if quote.is_some() { &mut self.quoted } else { &mut self.placed } += usize::from(found.is_ok());
+            if found.is_ok() {
+                if quote.is_some() {
+                    self.quoted += 1;
+                } else {
+                    self.unquoted += 1;
+                }
+            }
             let shown = match found {
-                Ok(right) if right == number => continue,
-                Ok(right) => format!("`{path}:{right}`"),
+                Ok(actual) if actual == number => continue,
+                Ok(actual) => format!("`{path}:{actual}`"),
                 Err(why) => {
                     self.problems.push(why);
                     format!("~~{}~~ (false citation)", &line[place.clone()])
@@ -133,11 +155,14 @@ impl Checked {
     }
 }
 
-/// The path and line of a span such as `src/a.py:12-14`, though not of `localhost:3000`.
-fn cited<'s>(span: &'s str, researcher: &Consultation<'_>) -> Option<(&'s str, usize)> {
+/// Parses the path and first line of a code span such as `src/a.py:12-14`. Returns `None` for `localhost:3000`.
+fn parse_citation<'s>(span: &'s str, researcher: &Consultation<'_>) -> Option<(&'s str, usize)> {
     let found = pattern!(r"^([^\s:]+):(\d{1,9})([-–:]\d+)?$").captures(span)?;
     let path = found.get(1)?.as_str();
     let is_file = path.contains('/')
         || pattern!(r"\.[a-z]\w*$").is_match(path) && !pattern!(r"\.(com|org|net|io|local)$").is_match(path);
-    (is_file || researcher.versions(path).next().is_some()).then_some((path, found[2].parse().ok()?))
+    if !is_file && researcher.versions(path).next().is_none() {
+        return None;
+    }
+    Some((path, found[2].parse().ok()?))
 }

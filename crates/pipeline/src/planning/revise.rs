@@ -1,4 +1,4 @@
-//! Changing a plan that is there: for feedback, for more research, or into slices.
+//! Revises an existing plan: applies feedback, adds research, or breaks the plan into slices.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -20,26 +20,26 @@ use planproof_run::follow;
 use planproof_run::lock::PlanLock;
 
 use super::brief::TEXT_LIMIT;
-use super::draft::{self, Drafted, Job};
-use super::revisions::{changes, drop_feedback, keep_feedback, replace};
-use super::vet::Form;
-use super::{Planned, claim, planner, research};
+use super::draft::{self, DraftJob, Drafted};
+use super::revisions::{append_feedback, clear_feedback, replace, unified_diff};
+use super::validate::RequiredSections;
+use super::{Planned, claim, research, resolve_planner};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Revision<'a> {
     pub feedback: &'a str,
-    /// Write only the slices, and keep all else.
+    /// Rewrite only the slices, and keep the rest of the plan.
     pub only_slices: bool,
     pub agent: Option<&'a str>,
     pub is_unattended: bool,
 }
 
-/// A plan that no run is building, and that none can start on while this is held.
-struct Open {
+/// A plan that is locked for revision. No run is building it, and none can start until this is dropped.
+struct LockedPlan {
     file: PathBuf,
-    /// As the journal knows it.
+    /// The path that identifies the plan in the journal.
     key: String,
-    /// From the project's root, unless it lies outside.
+    /// Relative to the project's root, or absolute for a plan outside the repository.
     path: String,
     text: String,
     item: Option<Item>,
@@ -47,14 +47,15 @@ struct Open {
     _lock: PlanLock,
 }
 
-impl Open {
+impl LockedPlan {
     fn new(project: &Project, given: &Path) -> Result<Self> {
         let file = plan_file::find(project, given)?;
         let key = plan_file::key(project, &file);
         let lock = PlanLock::take(project, &key, "")?;
         let path = if key.starts_with('/') { key.clone() } else { project.dir.from_repo(&key) };
-        let (text, item) =
-            (read_text(&file, &project.shown(&key), SIZE_LIMIT as u64, Code::Plan)?, tickets::of_plan(project, &key)?);
+        let text = read_text(&file, &project.shown(&key), SIZE_LIMIT as u64, Code::Plan)?;
+        let item = tickets::of_plan(project, &key)?;
+        // An item that has ended cannot go back to planning. Try that on a copy, to get its error.
         if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
             ended.transition(State::Planning, "")?;
         }
@@ -66,7 +67,7 @@ impl Open {
     }
 
     fn brief(&self, project: &Project, frame: &Frame) -> Result<Brief> {
-        let mut brief = crate::planning::brief::gather(project, self.item.as_ref())?;
+        let mut brief = super::brief::for_item(project, self.item.as_ref())?;
         if self.item.is_none() {
             brief.request.clone_from(&frame.title);
         }
@@ -75,7 +76,7 @@ impl Open {
         Ok(brief)
     }
 
-    /// The plan taken apart. Another tool's todos become plain text, or they would be read in place of the slices.
+    /// Parses the plan's frame. Another tool's todos become notes, or they would be parsed instead of the slices.
     fn frame(&self) -> Frame {
         let mut frame = Frame::of(&self.text);
         if frame.matter.contains("\ntodos:") {
@@ -92,8 +93,8 @@ impl Open {
         frame
     }
 
-    /// Those in planproof's own form that are marked done, or have passed in a run that goes on.
-    fn built(&self, project: &Project) -> Result<Vec<Slice>> {
+    /// Returns the slices in planproof's own format that are marked done, or have passed in a run that has not ended.
+    fn built_slices(&self, project: &Project) -> Result<Vec<Slice>> {
         let mut slices = PlanFile::read(project, &self.file).map(|plan| plan.written.slices).unwrap_or_default();
         let run = History::of_plan(project, &self.key)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
         let has_passed =
@@ -104,8 +105,8 @@ impl Open {
         Ok(slices)
     }
 
-    /// Moves its ticket back, if that has not been built yet.
-    fn go_back(&self, project: &Project, why: &str) -> Result<()> {
+    /// Moves the plan's ticket back to planning, unless its build has started.
+    fn move_ticket_back(&self, project: &Project, why: &str) -> Result<()> {
         self.item
             .iter()
             .filter(|item| item.stage() <= State::Tasking)
@@ -113,7 +114,8 @@ impl Open {
     }
 
     fn planned(&self, project: &Project) -> Planned {
-        let research = project.root.join(&self.report).exists().then(|| project.shown_from_root(&self.report));
+        let has_report = project.root.join(&self.report).exists();
+        let research = if has_report { Some(project.shown_from_root(&self.report)) } else { None };
         Planned {
             id: self.item.as_ref().map(|item| item.id.clone()),
             plan: Some(project.shown(&self.key)),
@@ -123,7 +125,7 @@ impl Open {
     }
 }
 
-/// Writes the next revision. Feedback that an earlier try could not act on is taken up again.
+/// Writes the plan's next revision. Feedback that was saved by an earlier, failed try is included.
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
     follow::plan_on_branch::bring_back(project, given)?;
@@ -132,41 +134,52 @@ pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>)
     revise_claimed(invocation, given, revision)
 }
 
+/// Like [`revise`], for a caller that already holds the claim on the plan's item.
 pub(super) fn revise_claimed(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
-    let (project, open) = (invocation.project, Open::new(invocation.project, given)?);
-    let feedback = keep_feedback(project, &open.path, revision.feedback)?;
-    let awaits_research = stamp_of(&open.text, "status").as_deref() == Some(RESEARCH_NEEDED);
+    let project = invocation.project;
+    let locked = LockedPlan::new(project, given)?;
+    let feedback = append_feedback(project, &locked.path, revision.feedback)?;
+    let awaits_research = stamp_of(&locked.text, "status").as_deref() == Some(RESEARCH_NEEDED);
     if feedback.is_empty() && !revision.only_slices && !awaits_research {
-        return Err(
-            Error::input(Code::Usage, "the feedback is empty").hint("say what is to change, with --feedback TEXT")
-        );
+        return Err(Error::input(Code::Usage, "the feedback is empty").hint("describe the change with --feedback TEXT"));
     }
-    // First, since the old text must not be built against the feedback even if the planner fails.
-    if review::was_approved(project, &open.key)? {
-        review::void(project, &open.key, "a revision was asked for")?;
-        open.go_back(project, "a revision was asked for")?;
+    // Void the approval first, so that the old plan is not built even if the planner fails.
+    if review::was_approved(project, &locked.key)? {
+        review::void(project, &locked.key, "a revision was asked for")?;
+        locked.move_ticket_back(project, "a revision was asked for")?;
     }
-    let again = format!(
+    let retry_command = format!(
         "planproof plan {} {}",
         if revision.only_slices { "tasks" } else { "revise" },
-        shell_word(&project.shown(&open.key))
+        shell_word(&project.shown(&locked.key))
     );
-    let planned = rewrite(invocation, &open, &feedback, revision).map_err(|error| {
-        let kept = format!("the plan is as it was, and any feedback is kept for `{again}`");
+    let planned = rewrite(invocation, &locked, &feedback, revision).map_err(|error| {
+        let kept = format!("the plan is unchanged, and any feedback is kept for `{retry_command}`");
         let hint = if error.hint.is_empty() { kept } else { format!("{}; {kept}", error.hint) };
         error.hint(hint)
     })?;
-    drop_feedback(project, &open.path)?;
+    clear_feedback(project, &locked.path)?;
     Ok(planned)
 }
 
-fn rewrite(invocation: &Invocation<'_>, open: &Open, feedback: &str, revision: Revision<'_>) -> Result<Planned> {
-    let (project, old, now) = (invocation.project, open.frame(), time_text(jiff::Timestamp::now()));
-    let mut brief = open.brief(project, &old)?;
-    (brief.task, brief.feedback) = (if revision.only_slices { "tasks" } else { "revise" }, feedback.to_owned());
+fn rewrite(
+    invocation: &Invocation<'_>,
+    locked: &LockedPlan,
+    feedback: &str,
+    revision: Revision<'_>,
+) -> Result<Planned> {
+    let project = invocation.project;
+    let old = locked.frame();
+    let now = time_text(jiff::Timestamp::now());
+    let mut brief = locked.brief(project, &old)?;
+    brief.task = if revision.only_slices { "tasks" } else { "revise" };
+    feedback.clone_into(&mut brief.feedback);
     brief.is_small = Draft::new(&old.body).is_short();
-    let form =
-        if !revision.only_slices && Draft::new(&old.body).gaps().is_empty() { Form::Template } else { Form::Free };
+    let form = if !revision.only_slices && Draft::new(&old.body).gaps().is_empty() {
+        RequiredSections::Template
+    } else {
+        RequiredSections::Free
+    };
     let reason = match feedback {
         "" if revision.only_slices => "Turn the plan into slices.",
         "" => "Take the new research into account.",
@@ -176,7 +189,7 @@ fn rewrite(invocation: &Invocation<'_>, open: &Open, feedback: &str, revision: R
         let body = if revision.only_slices { with_slices(&old.body, reply) } else { Frame::of(reply).body };
         let text = old.revised(&body, reason, &now).write(&now);
         match stamp_of(&text, "status") {
-            _ if open.item.as_ref().is_some_and(|item| item.stage() <= State::Tasking) => {
+            _ if locked.item.as_ref().is_some_and(|item| item.stage() <= State::Tasking) => {
                 tickets::with_status(&text, "planned", &[])
             }
             Some(status) if status == RESEARCH_NEEDED || status == "completed" => {
@@ -185,49 +198,53 @@ fn rewrite(invocation: &Invocation<'_>, open: &Open, feedback: &str, revision: R
             _ => text,
         }
     };
-    let is_wary =
-        revision.is_unattended || open.item.as_ref().is_some_and(|item| tickets::issue_of(project, item).is_some());
-    let job = Job { file: &open.file, compose: &compose, form, is_wary, built: &open.built(project)? };
-    let Drafted::Plan(written) = draft::write(invocation, &planner(project, revision.agent)?, brief, &job)? else {
-        return Err(Error::input(Code::NoPlan, "a plan that is there cannot be split"));
+    let is_untrusted =
+        revision.is_unattended || locked.item.as_ref().is_some_and(|item| tickets::issue_of(project, item).is_some());
+    let job =
+        DraftJob { file: &locked.file, compose: &compose, form, is_untrusted, built: &locked.built_slices(project)? };
+    let Drafted::Plan(written) = draft::write(invocation, &resolve_planner(project, revision.agent)?, brief, &job)?
+    else {
+        return Err(Error::input(Code::NoPlan, "an existing plan cannot be split"));
     };
-    let text = if open.text.contains("\r\n") { written.plan.text.replace('\n', "\r\n") } else { written.plan.text };
-    replace(project, &open.path, &open.text, &text)?;
-    planproof_calls::consult::forget_replies(project, Role::Planner, &open.file)?;
+    let text = if locked.text.contains("\r\n") { written.plan.text.replace('\n', "\r\n") } else { written.plan.text };
+    replace(project, &locked.path, &locked.text, &text)?;
+    planproof_calls::consult::forget_replies(project, Role::Planner, &locked.file)?;
     let number = old.revision.saturating_add(1);
     let why = format!("its plan is at revision {number}");
-    open.go_back(project, &why)?;
-    if let Some(item) = open.item.as_ref().filter(|item| item.stage() >= State::Review) {
+    locked.move_ticket_back(project, &why)?;
+    if let Some(item) = locked.item.as_ref().filter(|item| item.stage() >= State::Review) {
         tickets::change(project, &item.id, |item| Ok(item.rework(&why)?))?;
     }
-    let diff = changes(&open.text, &text);
-    Ok(Planned { revision: Some(number), drafts: written.drafts, diff: Some(diff), ..open.planned(project) })
+    let diff = unified_diff(&locked.text, &text);
+    Ok(Planned { revision: Some(number), drafts: written.drafts, diff: Some(diff), ..locked.planned(project) })
 }
 
-/// The plan with the reply's slices in place of any of its own. If those say more, they stay as a quotation.
+/// Replaces the plan's slices with the reply's. If the old slices have lines that the new lack, they are kept as notes.
 fn with_slices(body: &str, reply: &str) -> String {
     let slices_in = |text: &str| {
-        let all = sections::of(text).into_iter().filter(|one| is_of_slices(one) && one.name != "slices");
-        all.map(|one| text[one.place].trim().to_owned()).collect::<Vec<_>>().join("\n\n")
+        let all = sections::of(text).into_iter().filter(|section| is_of_slices(section) && section.name != "slices");
+        all.map(|section| text[section.place].trim().to_owned()).collect::<Vec<_>>().join("\n\n")
     };
-    let (slices, mut rest) = (slices_in(reply), sections::without(body, is_of_slices).trim_end().to_owned());
+    let slices = slices_in(reply);
+    let mut rest = sections::without(body, is_of_slices).trim_end().to_owned();
     let replaced = sections::only(body, is_of_slices);
-    let said: HashSet<_> = slices.lines().chain(["## Slices", ""]).map(str::trim).collect();
-    if !replaced.lines().all(|line| said.contains(line.trim())) {
+    let new_lines: HashSet<_> = slices.lines().chain(["## Slices", ""]).map(str::trim).collect();
+    if !replaced.lines().all(|line| new_lines.contains(line.trim())) {
         rest = format!("{rest}\n\n## Earlier notes\n\n{}", fenced(replaced.trim(), "text"));
     }
     format!("{rest}\n\n## Slices\n\n{slices}")
 }
 
-/// Sends the plan back a stage, and has its report written again with `focus` in it.
+/// Moves the plan back to research, voids its approval, and has its report rewritten to cover `focus`.
 pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, agent: Option<&str>) -> Result<Planned> {
-    let (project, open) = (invocation.project, Open::new(invocation.project, given)?);
-    let _claim = open.item.as_ref().map(|item| claim(project, &item.id)).transpose()?;
+    let project = invocation.project;
+    let locked = LockedPlan::new(project, given)?;
+    let _claim = locked.item.as_ref().map(|item| claim(project, &item.id)).transpose()?;
     let researcher = roles::for_planning(project, Role::Researcher, agent)?.ok_or_else(|| {
         Error::input(Code::Config, "the researcher is \"none\"")
-            .hint(format!("name one with --agent, or write {} yourself", open.report))
+            .hint(format!("name one with --agent, or write {} yourself", locked.report))
     })?;
-    if let Some(item) = &open.item {
+    if let Some(item) = &locked.item {
         tickets::walk(
             project,
             &item.id,
@@ -235,10 +252,10 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
             format!("more research was asked for: {focus}").trim_end_matches([':', ' ']),
         )?;
     }
-    review::void(project, &open.key, "more research was asked for")?;
-    records::edit(project, &open.path, |text| Ok(stamped(text, &[("status", Some(RESEARCH_NEEDED))])))?;
-    let mut brief = open.brief(project, &open.frame())?;
-    brief.feedback = keep_feedback(project, &open.path, focus)?;
-    research::write(invocation, &researcher, &mut brief, &open.report)?;
-    Ok(Planned { revision: Some(Frame::of(&open.text).revision), ..open.planned(project) })
+    review::void(project, &locked.key, "more research was asked for")?;
+    records::edit(project, &locked.path, |text| Ok(stamped(text, &[("status", Some(RESEARCH_NEEDED))])))?;
+    let mut brief = locked.brief(project, &locked.frame())?;
+    brief.feedback = append_feedback(project, &locked.path, focus)?;
+    research::write(invocation, &researcher, &mut brief, &locked.report)?;
+    Ok(Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) })
 }

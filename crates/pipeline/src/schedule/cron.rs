@@ -1,4 +1,4 @@
-//! Lines of the user's crontab.
+//! Schedules cycles in the user's crontab.
 
 use planproof_project::{Result, shell_word};
 
@@ -18,11 +18,12 @@ pub fn line(entry: &Entry<'_>) -> String {
     format!("{when} {} # {}\n", command.replace('%', "\\%"), entry.name)
 }
 
-/// Puts `lines` in place of those that have this name, and keeps all others.
+/// Replaces the crontab lines that are tagged with `name`, and keeps all others.
 pub fn replace(name: &str, lines: &str) -> Result<()> {
     let listed = super::output("crontab", &["-l"], "")?;
-    // Its exit code is the same for a user without a crontab as for any other failure.
-    let old = if listed.stderr.contains("no crontab") { String::new() } else { super::text_of("crontab", listed)? };
+    // The exit code does not distinguish a missing crontab from other failures.
+    let old =
+        if listed.stderr.contains("no crontab") { String::new() } else { super::checked_stdout("crontab", listed)? };
     let kept = old.lines().filter(|line| !line.contains(&format!("# {name}-"))).flat_map(|line| [line, "\n"]);
     call("crontab", &["-"], &(kept.collect::<String>() + lines)).map(drop)
 }

@@ -1,4 +1,4 @@
-//! A launch agent on macOS.
+//! Schedules cycles as a launchd agent on macOS.
 
 use std::path::{Path, PathBuf};
 
@@ -10,20 +10,20 @@ pub fn folder() -> Result<PathBuf> {
     Ok(user_home()?.join("Library/LaunchAgents"))
 }
 
-/// The file's name and text.
+/// Returns the name and text of the entry's property list file.
 pub fn agent(entry: &Entry<'_>) -> (String, String) {
     let string = |text: &str| {
         format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
     };
     let keyed = |key: &str, value: String| format!("<key>{key}</key>{value}");
-    let given = match entry.cadence {
+    let key_count = match entry.cadence {
         Cadence::Hourly => 1,
         Cadence::Daily => 2,
         Cadence::Weekly => 3,
     };
     let times = [("Minute", entry.at.minute()), ("Hour", entry.at.hour()), ("Weekday", 1)];
     let when: String =
-        times[..given].iter().map(|(key, number)| keyed(key, format!("<integer>{number}</integer>"))).collect();
+        times[..key_count].iter().map(|(key, number)| keyed(key, format!("<integer>{number}</integer>"))).collect();
     let variables: String = entry.variables.iter().map(|(name, value)| keyed(name, string(value))).collect();
     let fields = [
         keyed("Label", string(&entry.name)),
@@ -44,7 +44,8 @@ pub fn agent(entry: &Entry<'_>) -> (String, String) {
     (format!("{}.plist", entry.name), text)
 }
 
-pub fn switch(file: &Path, is_on: bool) -> Result<()> {
+pub fn set_enabled(file: &Path, is_enabled: bool) -> Result<()> {
     let domain = format!("gui/{}", rustix::process::getuid().as_raw());
-    call("launchctl", &[if is_on { "bootstrap" } else { "bootout" }, &domain, &file.to_string_lossy()], "").map(drop)
+    call("launchctl", &[if is_enabled { "bootstrap" } else { "bootout" }, &domain, &file.to_string_lossy()], "")
+        .map(drop)
 }

@@ -1,4 +1,4 @@
-//! A service and a timer of the user's own.
+//! Schedules cycles as a systemd user service and timer.
 
 use std::path::{Path, PathBuf};
 
@@ -11,20 +11,21 @@ pub fn folder() -> Result<PathBuf> {
     Ok(named.map_or_else(|| user_home().map(|home| home.join(".config")), Ok)?.join("systemd/user"))
 }
 
-/// Each file's name and text.
+/// Returns the file name and text of the entry's service and timer units.
 pub fn units(entry: &Entry<'_>) -> [(String, String); 2] {
     let literal = |text: &str| text.replace('%', "%%");
     let quoted = |text: &str| format!("\"{}\"", literal(text).replace('"', "\\\""));
     let variables: Vec<_> = entry.variables.iter().map(|(name, value)| quoted(&format!("{name}={value}"))).collect();
     let words: Vec<_> = entry.words.iter().map(|word| quoted(word)).collect();
-    let (folder, time) = (literal(entry.folder), entry.at.strftime("%H:%M"));
+    let folder = literal(entry.folder);
+    let time = entry.at.strftime("%H:%M");
     let when = match entry.cadence {
         Cadence::Hourly => format!("*-*-* *:{:02}", entry.at.minute()),
         Cadence::Daily => format!("*-*-* {time}"),
         Cadence::Weekly => format!("Mon *-*-* {time}"),
     };
     let heading = format!("[Unit]\nDescription=planproof in {folder}\n");
-    // A cycle that is blocked or waits has done its job.
+    // Exit codes 1 (blocked) and 3 (waiting) are normal results of a cycle, not failures of the service.
     let service = format!(
         "{heading}\n[Service]\nType=oneshot\nWorkingDirectory={folder}\nEnvironment={}\nExecStart={}\nStandardOutput=append:{}\nSuccessExitStatus=1 3\n",
         variables.join(" "),
@@ -36,14 +37,12 @@ pub fn units(entry: &Entry<'_>) -> [(String, String); 2] {
     [(format!("{}.service", entry.name), service), (format!("{}.timer", entry.name), timer)]
 }
 
-pub fn switch(file: &Path, is_on: bool) -> Result<()> {
-    let Some(timer) = file
-        .file_name()
-        .and_then(|name| name.to_str())
-        .filter(|_| file.extension().is_some_and(|kind| kind == "timer"))
-    else {
+/// Enables or disables a timer unit. Does nothing for any other file.
+pub fn set_enabled(file: &Path, is_enabled: bool) -> Result<()> {
+    if file.extension().is_none_or(|extension| extension != "timer") {
         return Ok(());
-    };
+    }
+    let Some(timer) = file.file_name().and_then(|name| name.to_str()) else { return Ok(()) };
     call("systemctl", &["--user", "daemon-reload"], "")?;
-    call("systemctl", &["--user", if is_on { "enable" } else { "disable" }, "--now", timer], "").map(drop)
+    call("systemctl", &["--user", if is_enabled { "enable" } else { "disable" }, "--now", timer], "").map(drop)
 }

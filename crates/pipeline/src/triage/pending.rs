@@ -1,4 +1,4 @@
-//! A triage that has not written its record yet. If it is cut short, the next one takes it up.
+//! The saved state of a triage that has not written its record yet. After an interruption, the next triage resumes it.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub struct Pending {
     pub began: Timestamp,
     pub decisions: Vec<Decision>,
-    /// The agent, once its answers are in the backlog.
+    /// The triager's name, set once its answers are in the backlog.
     pub triager: Option<String>,
 }
 
@@ -24,17 +24,18 @@ impl Pending {
         let mut pending = saved.unwrap_or(Self { began: now, decisions: Vec::new(), triager: None });
         // Decisions are saved before the backlog is, so some may never have reached it.
         let ids: HashSet<_> = backlog.items.iter().map(|item| &item.id).collect();
-        pending.decisions.retain(|one| ids.contains(&one.id));
+        pending.decisions.retain(|decision| ids.contains(&decision.id));
         pending
     }
 
-    /// Saves these decisions, and says whether there are any.
+    /// Adds and saves `decisions`, replacing identical earlier ones. Returns whether there were any to add.
     pub fn add(&mut self, project: &Project, decisions: Vec<Decision>) -> Result<bool> {
         if decisions.is_empty() {
             return Ok(false);
         }
-        let again: HashSet<_> = decisions.iter().map(|one| (&one.id, one.action, &one.why)).collect();
-        self.decisions.retain(|one| !again.contains(&(&one.id, one.action, &one.why)));
+        let repeated: HashSet<_> =
+            decisions.iter().map(|decision| (&decision.id, decision.action, &decision.why)).collect();
+        self.decisions.retain(|decision| !repeated.contains(&(&decision.id, decision.action, &decision.why)));
         self.decisions.extend(decisions);
         self.save(project).map(|()| true)
     }

@@ -1,4 +1,4 @@
-//! Asking a read-only agent about items, and checking each word of its evidence.
+//! Asks the triager, a read-only agent, about backlog items, and verifies its citations.
 
 use planproof_agents::{Agent, last_json_object};
 use planproof_backlog::backlog::Store;
@@ -14,7 +14,14 @@ use serde_json::{Value, json};
 /// The most items that one call is asked about.
 pub const ITEM_LIMIT: usize = 50;
 
-/// The opinions whose citations hold, each with those as text. Each that does not gets a note.
+/// The triager's opinion of one item, with verified citations.
+pub struct CitedOpinion {
+    pub opinion: Opinion,
+    /// The cited places, as comma-separated code spans.
+    pub citations: String,
+}
+
+/// Calls the triager, and returns its valid opinions. Adds a note for each opinion that is discarded as invalid.
 pub fn ask(
     invocation: &Invocation<'_>,
     agent: &Agent,
@@ -22,26 +29,26 @@ pub fn ask(
     asked: &[&Item],
     facts: &Facts,
     notes: &mut Vec<String>,
-) -> Result<Vec<(Opinion, String)>> {
+) -> Result<Vec<CitedOpinion>> {
     let triager = Consultation::open(invocation, agent, Role::Triager, &invocation.project.root)?;
-    let reply = triager.ask(context(backlog, asked, facts))?;
-    let own_file = Store::new(invocation.project).path;
+    let reply = triager.ask(prompt_context(backlog, asked, facts))?;
+    let backlog_file = Store::new(invocation.project).path;
     let cite = |citation: &Citation| {
-        if invocation.project.dir.normalise(&citation.path).as_ref() == Some(&own_file) {
-            return Err("the backlog is no evidence for itself".to_owned());
+        if invocation.project.dir.normalise(&citation.path).as_ref() == Some(&backlog_file) {
+            return Err("the backlog itself cannot be cited as evidence".to_owned());
         }
         triager.check(citation).map(|place| code_span(&place.to_string()))
     };
     let Some(Value::Array(entries)) = last_json_object(&reply).map(|mut report| report["items"].take()) else {
-        return Err(Error::environment(Code::AgentFailed, "the triager's reply holds no JSON report"));
+        return Err(Error::environment(Code::AgentFailed, "the triager's reply contains no JSON report"));
     };
-    let mut opinions: Vec<(Opinion, String)> = Vec::new();
+    let mut opinions: Vec<CitedOpinion> = Vec::new();
     for entry in entries.iter().take(ITEM_LIMIT * 2) {
-        match checked(entry, asked, cite) {
-            Ok(opinion) if opinions.iter().all(|(earlier, _)| earlier.id != opinion.0.id) => opinions.push(opinion),
+        match parse_opinion(entry, asked, cite) {
+            Ok(cited) if opinions.iter().all(|earlier| earlier.opinion.id != cited.opinion.id) => opinions.push(cited),
             Ok(_) => {}
             Err(why) => notes.push(format!(
-                "the triager's view of {} is set aside: {why}",
+                "the triager's opinion of {} is ignored: {why}",
                 one_line(entry["id"].as_str().unwrap_or("an item"), 40)
             )),
         }
@@ -49,7 +56,7 @@ pub fn ask(
     Ok(opinions)
 }
 
-fn context(backlog: &Backlog, asked: &[&Item], facts: &Facts) -> Value {
+fn prompt_context(backlog: &Backlog, asked: &[&Item], facts: &Facts) -> Value {
     let item = |item: &&Item| {
         let ids = item.findings();
         let evidence = facts
@@ -74,11 +81,12 @@ fn context(backlog: &Backlog, asked: &[&Item], facts: &Facts) -> Value {
     })
 }
 
-fn checked(
+/// Parses one entry of the triager's report. Fails unless it is about an item in `asked` and its citations verify.
+fn parse_opinion(
     entry: &Value,
     asked: &[&Item],
     cite: impl Fn(&Citation) -> std::result::Result<String, String>,
-) -> std::result::Result<(Opinion, String), String> {
+) -> std::result::Result<CitedOpinion, String> {
     let mut opinion = Opinion::deserialize(entry).map_err(|error| one_line(&error.to_string(), 200))?;
     let citations = Vec::<Citation>::deserialize(&entry["evidence"])
         .ok()
@@ -91,12 +99,15 @@ fn checked(
         .ratings
         .iter()
         .flat_map(planproof_model::backlog::Ratings::all)
-        .any(|one| one.rating > Rating::HIGHEST || one.reason.trim().is_empty())
+        .any(|rating| rating.rating > Rating::HIGHEST || rating.reason.trim().is_empty())
     {
         return Err(format!("each rating needs a number from 0 to {}, and a reason", Rating::HIGHEST));
     }
-    let reasons =
-        opinion.ratings.iter_mut().flat_map(planproof_model::backlog::Ratings::all_mut).map(|one| &mut one.reason);
+    let reasons = opinion
+        .ratings
+        .iter_mut()
+        .flat_map(planproof_model::backlog::Ratings::all_mut)
+        .map(|rating| &mut rating.reason);
     for text in reasons
         .chain(&mut opinion.scope)
         .chain(&mut opinion.acceptance)
@@ -105,5 +116,5 @@ fn checked(
         *text = one_line(text, 600);
     }
     let places: Vec<_> = citations.iter().take(10).map(cite).collect::<std::result::Result<_, _>>()?;
-    Ok((opinion, places.join(", ")))
+    Ok(CitedOpinion { opinion, citations: places.join(", ") })
 }

@@ -1,4 +1,4 @@
-//! What is wrong with a draft. The planner's word counts for nothing here: files are looked up, and commands are run.
+//! Validates a draft plan. The planner's claims are not trusted: files are looked up, and commands are run.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -16,22 +16,23 @@ use planproof_plan::proposal::Proposal;
 use planproof_project::{Code, ErrorKind, Invocation, Result};
 use planproof_workspace::trees::{self, Lease, Shell};
 
-use super::draft::Job;
+use super::draft::DraftJob;
 
 /// Work that needs more slices than this is split into sub-plans.
 pub const SLICE_LIMIT: usize = 12;
 
-/// The sections that a draft must have beside its slices.
+/// Which sections a draft must have besides its slices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// All of the template's, unless the change is small.
+pub enum RequiredSections {
+    /// Every section of the template, unless the change is small.
     Template,
+    /// No section is required.
     Free,
 }
 
-pub struct Vet<'a> {
+pub struct Validator<'a> {
     invocation: &'a Invocation<'a>,
-    job: &'a Job<'a>,
+    job: &'a DraftJob<'a>,
     checks: Vec<String>,
     is_small: bool,
     may_split: bool,
@@ -40,8 +41,8 @@ pub struct Vet<'a> {
     passes: HashMap<String, bool>,
 }
 
-impl<'a> Vet<'a> {
-    pub fn new(invocation: &'a Invocation<'a>, job: &'a Job<'a>, brief: &Brief, logs: &Path) -> Self {
+impl<'a> Validator<'a> {
+    pub fn new(invocation: &'a Invocation<'a>, job: &'a DraftJob<'a>, brief: &Brief, logs: &Path) -> Self {
         let Brief { is_small, may_split, .. } = *brief;
         Self {
             invocation,
@@ -54,8 +55,10 @@ impl<'a> Vet<'a> {
         }
     }
 
-    /// The plan, or else what is wrong with it. With `is_picky`, also what a planner may have a reason for.
-    pub fn judge(&mut self, reply: &str, is_picky: bool) -> Result<std::result::Result<PlanFile, Vec<String>>> {
+    /// Returns the parsed plan, or its problems.
+    ///
+    /// With `is_strict`, warnings that the planner may have a good reason for count as problems too.
+    pub fn validate(&mut self, reply: &str, is_strict: bool) -> Result<std::result::Result<PlanFile, Vec<String>>> {
         let project = self.invocation.project;
         let done = self.job.built.iter().filter(|slice| slice.done).map(|slice| (slice.id.clone(), false));
         let text = mark_done(&(self.job.compose)(reply), &Progress { slices: done.collect(), ..Progress::default() });
@@ -75,35 +78,43 @@ impl<'a> Vet<'a> {
             }
         };
         let check = PlanCheck::new(project, &plan)?;
-        let is_grave = |one: &&Diagnostic| {
-            ["no-check", "too-large", "loose", "ends-red"].contains(&one.code) || is_picky && one.code != "uncommitted"
+        let is_blocking = |diagnostic: &&Diagnostic| {
+            ["no-check", "too-large", "loose", "ends-red"].contains(&diagnostic.code)
+                || is_strict && diagnostic.code != "uncommitted"
         };
-        let describe = |one: &Diagnostic| format!("{} ({}), at: {}", one.message, one.hint, one_line(&one.source, 120));
+        let describe = |diagnostic: &Diagnostic| {
+            format!("{} ({}), at: {}", diagnostic.message, diagnostic.hint, one_line(&diagnostic.source, 120))
+        };
         let mut problems: Vec<_> =
-            check.errors.iter().chain(check.warnings.iter().filter(is_grave)).map(describe).collect();
-        problems.extend(self.slices(&plan, is_picky));
+            check.errors.iter().chain(check.warnings.iter().filter(is_blocking)).map(describe).collect();
+        problems.extend(self.slice_problems(&plan, is_strict));
         if check.errors.is_empty() {
             match Proposal::new(project, &plan) {
                 Err(error) if error.kind == ErrorKind::Input => problems.push(error.message),
-                proposal => problems.extend(self.sections(reply, &proposal?)),
+                proposal => problems.extend(self.section_problems(reply, &proposal?)),
             }
         }
         if problems.is_empty() {
-            problems = self.idle_slices(&plan)?;
+            problems = self.already_passing_slices(&plan)?;
         }
         Ok(if problems.is_empty() { Ok(plan) } else { Err(problems) })
     }
 
-    fn sections(&self, reply: &str, proposal: &Proposal) -> Vec<String> {
+    fn section_problems(&self, reply: &str, proposal: &Proposal) -> Vec<String> {
         let draft = Draft::new(reply);
         let files = proposal.create.len() + proposal.modify.len() + proposal.delete.len();
-        let is_slight = proposal.slices.len() == 1 && files <= 2 && proposal.irreversible.is_empty();
-        let may_be_short = (self.is_small && proposal.slices.len() <= 3) || (is_slight && draft.goal().is_some());
-        if self.job.form == Form::Free || (may_be_short && draft.is_short()) { Vec::new() } else { draft.gaps() }
+        let is_tiny = proposal.slices.len() == 1 && files <= 2 && proposal.irreversible.is_empty();
+        let may_be_short = (self.is_small && proposal.slices.len() <= 3) || (is_tiny && draft.goal().is_some());
+        if self.job.form == RequiredSections::Free || (may_be_short && draft.is_short()) {
+            Vec::new()
+        } else {
+            draft.gaps()
+        }
     }
 
-    fn slices(&self, plan: &PlanFile, is_picky: bool) -> Vec<String> {
-        let (all, mut problems) = (&plan.written.slices, Vec::new());
+    fn slice_problems(&self, plan: &PlanFile, is_strict: bool) -> Vec<String> {
+        let all = &plan.written.slices;
+        let mut problems = Vec::new();
         if self.may_split && all.len() > SLICE_LIMIT {
             problems.push(format!("it has more than {SLICE_LIMIT} slices: split the work into sub-plans"));
         }
@@ -119,7 +130,7 @@ impl<'a> Vet<'a> {
                 (slice.done, "is marked done, which only planproof may do"),
                 (builds && slice.files.is_empty(), "lists no files"),
                 (
-                    is_picky && builds && has_code && slice.commands().is_empty(),
+                    is_strict && builds && has_code && slice.commands().is_empty(),
                     "has no command: give it one if any can prove it",
                 ),
             ];
@@ -134,22 +145,22 @@ impl<'a> Vet<'a> {
         self.job.built.iter().any(|old| old.id == slice.id)
     }
 
-    /// A problem for each slice whose commands all pass before it is built.
-    fn idle_slices(&mut self, plan: &PlanFile) -> Result<Vec<String>> {
+    /// Runs the slices' commands on HEAD, and returns a problem for each slice whose commands all pass already.
+    fn already_passing_slices(&mut self, plan: &PlanFile) -> Result<Vec<String>> {
         let project = self.invocation.project;
         let may_run = |command: &&str| {
-            // Without a sandbox, a planner's command could write anywhere before a person has seen it.
-            !(self.job.is_wary || trees::lacks_sandbox(project))
+            // Without a sandbox, a planner's command could write anywhere before the user has seen it.
+            !(self.job.is_untrusted || trees::lacks_sandbox(project))
                 || is_allowed(command, &self.checks, &project.config.cycle.allow_commands)
         };
-        let is_to_try = |slice: &&Slice| {
+        let should_run = |slice: &&Slice| {
             slice.purpose == Purpose::Build
                 && !slice.only_verifies()
                 && !self.is_built(slice)
                 && !slice.commands().is_empty()
                 && slice.commands().iter().all(may_run)
         };
-        let slices: Vec<_> = plan.plan.due().filter(is_to_try).collect();
+        let slices: Vec<_> = plan.plan.due().filter(should_run).collect();
         if slices.is_empty() {
             return Ok(Vec::new());
         }
@@ -168,7 +179,7 @@ impl<'a> Vet<'a> {
             for command in slice.commands() {
                 if !self.passes.contains_key(command) {
                     let run = shell.run(command)?;
-                    // Go and Cargo succeed when the test that they are asked for is yet to be written.
+                    // Go and Cargo succeed when the requested test does not exist yet.
                     self.passes
                         .insert(command.to_owned(), run.passed() && run.tests.is_none_or(|tests| tests.ran() > 0));
                 }
