@@ -1,4 +1,4 @@
-//! A run's events in words. The live terminal, `log` and the dashboard all use these.
+//! Renders a run's events as text, for the live terminal, `log` and the dashboard.
 
 use planproof_model::run::{
     AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
@@ -8,20 +8,21 @@ use planproof_model::{CheckRun, Role};
 use planproof_project::{History, Result};
 
 use super::units;
-use crate::page::{Page, Span, bad, bold, dim, good, plain, wary};
+use crate::page::{Page, Span, bad, bold, dim, good, plain, warn};
 
+/// How much to show. Each level includes the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// A live line shows what is under way.
+    /// Only results. Used when a spinner line shows the work in progress.
     Results,
-    /// Also the start of each call of an agent.
+    /// Also the start of each agent call.
     Steps,
-    /// Also pauses, and the output behind each refusal.
+    /// Also pauses, and the output that caused each refusal.
     All,
 }
 
-/// The lines for an event. `run` is the state just after it.
-pub fn tell(run: &Run, event: &Event, detail: Detail) -> Page {
+/// Renders one event. `run` must be the state just after the event.
+pub fn render_event(run: &Run, event: &Event, detail: Detail) -> Page {
     let lines = match event {
         Event::Input(input) => input_lines(run, input, detail),
         Event::Decision(decision) => decision_lines(run, decision, detail),
@@ -37,24 +38,32 @@ pub fn tell(run: &Run, event: &Event, detail: Detail) -> Page {
         ) => Some(slice.as_str()),
         _ => None,
     };
-    // Side by side, a step does not stand under its slice's heading.
-    let Some(slice) = slice.filter(|_| run.jobs() > 1) else { return lines };
-    let mut page = Page::default();
-    page.append(&bold(format!("{slice:>3}")), lines);
-    page
+    // With parallel jobs, the slices' lines interleave, so prefix each with its slice's id.
+    match slice {
+        Some(slice) if run.jobs() > 1 => {
+            let mut page = Page::default();
+            page.append(&bold(format!("{slice:>3}")), lines);
+            page
+        }
+        _ => lines,
+    }
 }
 
-/// Every event, with its time.
-pub fn all(history: &History) -> Result<Page> {
-    let (mut run, mut page) = (Run::replay(history.entries.first().map(|entry| &entry.event))?, Page::default());
+/// Renders every event of a run, each with its time.
+pub fn render_history(history: &History) -> Result<Page> {
+    let mut run = Run::replay(history.entries.first().map(|entry| &entry.event))?;
+    let mut page = Page::default();
     for entry in &history.entries {
         run.apply(&entry.event);
-        page.append(&dim(units::local_time(entry.at, "%m-%d %H:%M:%S  ")), tell(&run, &entry.event, Detail::All));
+        page.append(
+            &dim(units::local_time(entry.at, "%m-%d %H:%M:%S  ")),
+            render_event(&run, &entry.event, Detail::All),
+        );
     }
     Ok(page)
 }
 
-/// What is going on while this task is performed.
+/// Returns a short label for a task in progress, such as "building".
 pub fn stage(run: &Run, task: &Task) -> String {
     let round = |slice: &str| run.slice(slice).map_or(0, |state| state.calls_in_try(Role::Fixer)) + 1;
     match task {
@@ -70,57 +79,58 @@ pub fn stage(run: &Run, task: &Task) -> String {
     }
 }
 
+/// Returns a line with a styled, fixed-width label followed by `text`.
 fn step(label: &str, style: fn(String) -> Span, text: impl Into<String>) -> [Span; 2] {
     [style(format!("  {label:<9}")), plain(text)]
 }
 
 fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
-    let has_begun = run
+    let has_started = run
         .slices
         .iter()
         .any(|state| ![SliceStatus::Pending, SliceStatus::Skipped, SliceStatus::LeftOut].contains(&state.status()));
-    let said = |text: String| Page::of([plain(text)]);
+    let plain_page = |text: String| Page::of([plain(text)]);
     match input {
         Input::Started { .. } if detail < Detail::All && !run.config.approval.allows_work() => Page::default(),
         Input::Started { metadata, .. } => {
             let from = metadata.base_branch.as_deref().unwrap_or("HEAD");
-            said(format!("Run {} starts from {from} at {}", metadata.id, metadata.base.commit.short()))
+            plain_page(format!("Run {} starts from {from} at {}", metadata.id, metadata.base.commit.short()))
         }
-        Input::Resumed { .. } if has_begun && (detail == Detail::All || !run.actions().is_empty()) => {
-            said(format!("Run {} resumes", run.metadata.id))
+        Input::Resumed { .. } if has_started && (detail == Detail::All || !run.actions().is_empty()) => {
+            plain_page(format!("Run {} resumes", run.metadata.id))
         }
         Input::Revised { .. } if detail == Detail::All => {
-            said("The plan, its approval or the settings have changed".to_owned())
+            plain_page("The plan, its approval or the settings have changed".to_owned())
         }
         Input::Paused { pause } if detail == Detail::All => match pause {
-            Pause::Interrupted => said("Interrupted".to_owned()),
-            Pause::HandedOver => said("Handed to the interactive agent".to_owned()),
+            Pause::Interrupted => plain_page("Interrupted".to_owned()),
+            Pause::HandedOver => plain_page("Handed to the interactive agent".to_owned()),
             Pause::RateLimit { message, .. } | Pause::Budget { message, .. } | Pause::Environment { message } => {
-                said(format!("Stopped: {}", one_line(message, 400)))
+                plain_page(format!("Stopped: {}", one_line(message, 400)))
             }
         },
         Input::Finished { outcome, .. } => outcome_lines(outcome),
-        Input::Hinted { slice, hint } => said(format!("A hint for slice {slice}: {}", one_line(hint, 400))),
-        Input::Mended { slice, .. } => said(format!("Slice {slice} was mended by hand")),
+        Input::Hinted { slice, hint } => plain_page(format!("A hint for slice {slice}: {}", one_line(hint, 400))),
+        Input::Mended { slice, .. } => plain_page(format!("Slice {slice} was fixed by hand")),
         Input::Reviewed { slice, approved, .. } => {
-            said(format!("The change of slice {slice} was {}", if *approved { "approved" } else { "rejected" }))
+            plain_page(format!("The change of slice {slice} was {}", if *approved { "approved" } else { "rejected" }))
         }
         Input::Waived { slice, waiver } => {
-            said(format!("Waived in slice {slice}: {} ({})", waiver.finding, one_line(&waiver.reason, 300)))
+            plain_page(format!("Waived in slice {slice}: {} ({})", waiver.finding, one_line(&waiver.reason, 300)))
         }
-        Input::Confirmed { slice, confirmation } => said(format!(
+        Input::Confirmed { slice, confirmation } => plain_page(format!(
             "The steps of slice {slice} were confirmed by {} {}",
             confirmation.by,
             one_line(&confirmation.note, 300)
         )),
-        Input::Ended { ending } => said(ending_words(ending)),
+        Input::Ended { ending } => plain_page(describe_ending(ending)),
         Input::Resumed { .. } | Input::Revised { .. } | Input::Paused { .. } | Input::RetryAsked { .. } => {
             Page::default()
         }
     }
 }
 
-pub fn ending_words(ending: &Ending) -> String {
+pub fn describe_ending(ending: &Ending) -> String {
     match ending {
         Ending::Landed { onto, commit, .. } => format!("Landed on {onto} at {}", commit.short()),
         Ending::RolledBack { commit } => format!("Rolled back by {}", commit.short()),
@@ -136,14 +146,14 @@ fn outcome_lines(outcome: &Outcome) -> Page {
                 check_lines(&mut page, run);
             }
             if !checks.iter().all(CheckRun::passed) {
-                page.line(step("note", wary, "a check that already fails blocks no slice until it has passed once"));
+                page.line(step("note", warn, "a check that already fails blocks no slice until it has passed once"));
             }
         }
         Outcome::Probed { .. } => {}
         Outcome::Built { call, .. } => {
             page.line(step(if call.role == Role::Fixer { "fixed" } else { "built" }, dim, units::call(call)));
         }
-        Outcome::Adopted { .. } => page.line(step("taken up", dim, "the work so far")),
+        Outcome::Adopted { .. } => page.line(step("adopted", dim, "the work so far")),
         Outcome::Inspected { inspection } => {
             page.line(step("changed", dim, units::changes(&inspection.changes)));
             gate_lines(&mut page, &inspection.checks, inspection.findings.is_empty(), &inspection.remarks);
@@ -152,8 +162,8 @@ fn outcome_lines(outcome: &Outcome) -> Page {
             let cited: usize = audit
                 .answers
                 .iter()
-                .map(|a| a.evidence.len())
-                .chain(audit.deductions.iter().map(|d| d.evidence.len()))
+                .map(|answer| answer.evidence.len())
+                .chain(audit.deductions.iter().map(|deduction| deduction.evidence.len()))
                 .sum();
             page.line(step(
                 "audited",
@@ -162,34 +172,46 @@ fn outcome_lines(outcome: &Outcome) -> Page {
             ));
         }
         Outcome::Audited { audit: AuditTry { result: Err(problems), .. } } => {
-            page.line(step("audited", wary, format!("invalid: {}", one_line(&problems.join("; "), 300))));
+            page.line(step("audited", warn, format!("invalid: {}", one_line(&problems.join("; "), 300))));
         }
         Outcome::Committed { commit } => page.line(step("passed", good, commit.short())),
     }
     page
 }
 
-/// What the gates saw. In work that `holds` without a waiver, a check can only fail as it did before.
-pub fn gate_lines(page: &mut Page, checks: &[CheckRun], holds: bool, remarks: &Remarks) {
+/// Appends the results of the checks and the gates' remarks.
+///
+/// `has_no_findings` means that the gates accepted the work. If nothing was waived either, a failing check must have
+/// failed before the change too.
+pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, remarks: &Remarks) {
     for run in checks {
         if remarks.excused.contains(&run.command) {
-            page.line(step("fails", wary, format!("{}, for the tests that were added to fail", run.command)));
-        } else if !run.passed() && holds && remarks.waived.is_empty() {
-            page.line(step("fails", wary, format!("{}, as it did before", run.command)));
+            page.line(step(
+                "fails",
+                warn,
+                format!("{}, as expected from the tests that were added to fail", run.command),
+            ));
+        } else if !run.passed() && has_no_findings && remarks.waived.is_empty() {
+            page.line(step("fails", warn, format!("{}, as it did before", run.command)));
         } else {
             check_lines(page, run);
         }
     }
     for finding in &remarks.waived {
-        page.line(step("waived", wary, one_line(&finding.summary, 300)));
+        page.line(step("waived", warn, one_line(&finding.summary, 300)));
     }
-    for asked in &remarks.concessions {
-        page.line(step("allowed", wary, asked.text.split(". That is").next().unwrap_or_default()));
+    for concession in &remarks.concessions {
+        page.line(step("allowed", warn, concession.text.split(". That is").next().unwrap_or_default()));
     }
-    let idle = (!remarks.idle_tests.is_empty())
-        .then(|| format!("new tests that pass without the change: {}", some_of(&remarks.idle_tests)));
-    for note in idle.iter().chain(&remarks.notes) {
-        page.line(step("note", wary, note));
+    if !remarks.idle_tests.is_empty() {
+        page.line(step(
+            "note",
+            warn,
+            format!("new tests that pass without the change: {}", some_of(&remarks.idle_tests)),
+        ));
+    }
+    for note in &remarks.notes {
+        page.line(step("note", warn, note));
     }
 }
 
@@ -204,7 +226,7 @@ fn check_lines(page: &mut Page, run: &CheckRun) {
     let flaky = if run.flaky { ", flaky: it failed first" } else { "" };
     page.line([label, command, dim(format!(" ({tests}{}{flaky})", units::duration(run.millis)))]);
     if !run.rewrote.is_empty() {
-        page.line(step("note", wary, format!("it rewrote {}, which was undone", some_of(&run.rewrote))));
+        page.line(step("note", warn, format!("it rewrote {}, which was undone", some_of(&run.rewrote))));
     }
 }
 
@@ -231,16 +253,16 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
         }
         Decision::Judged { verdict: Verdict::Held { triggers }, .. } => {
             for trigger in triggers {
-                page.line(step("waits", wary, trigger.to_string()));
+                page.line(step("waits", warn, trigger.to_string()));
             }
         }
         Decision::Amended { amendment, .. } => page.line(step(
             "granted",
-            wary,
+            warn,
             format!("{}: {}", some_of(&amendment.files), one_line(&amendment.reason, 300)),
         )),
         Decision::AuditKept { .. } => page.line(step("audited", dim, "as before, since its evidence has not changed")),
-        Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing of it is committed")),
+        Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing from this slice is committed")),
         Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } => {}
     }
     page

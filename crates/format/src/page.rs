@@ -1,7 +1,8 @@
-//! Lines of text, each part with its tone.
+//! Styled lines of text, independent of where they are shown.
 
 use serde::Serialize;
 
+/// The style of a span. The dashboard uses the serialized name as a CSS class.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tone {
@@ -10,10 +11,12 @@ pub enum Tone {
     Dim,
     Good,
     Bad,
-    Wary,
+    #[serde(rename = "wary")]
+    Warn,
     Command,
 }
 
+/// A piece of text with one style.
 #[derive(Clone, Debug, Serialize)]
 pub struct Span(pub Tone, pub String);
 
@@ -37,53 +40,56 @@ pub fn bad(text: impl Into<String>) -> Span {
     Span(Tone::Bad, text.into())
 }
 
-pub fn wary(text: impl Into<String>) -> Span {
-    Span(Tone::Wary, text.into())
+pub fn warn(text: impl Into<String>) -> Span {
+    Span(Tone::Warn, text.into())
 }
 
 pub fn command(text: impl Into<String>) -> Span {
     Span(Tone::Command, text.into())
 }
 
-/// The text with each control character shown as a mark, line breaks too.
-pub fn harmless(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let shown = |c: char| match c {
+/// Replaces line breaks, control characters other than tab, and bidirectional formatting characters with visible marks.
+pub fn replace_control_chars(text: &str) -> String {
+    let is_bidi_control = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let replace = |c: char| match c {
         '\t' => c,
         '\n' => '↵',
-        _ if c.is_control() || reorders(c) => '\u{fffd}',
+        _ if c.is_control() || is_bidi_control(c) => '\u{fffd}',
         _ => c,
     };
-    text.chars().map(shown).collect()
+    text.chars().map(replace).collect()
 }
 
+/// A sequence of lines, each made of spans.
 #[derive(Clone, Debug, Default)]
 pub struct Page {
     lines: Vec<Vec<Span>>,
 }
 
 impl Page {
+    /// Creates a page with one line.
     pub fn of(spans: impl IntoIterator<Item = Span>) -> Self {
         Self { lines: vec![spans.into_iter().collect()] }
     }
 
+    /// Appends one line.
     pub fn line(&mut self, spans: impl IntoIterator<Item = Span>) {
         self.lines.push(spans.into_iter().collect());
     }
 
-    /// A blank line, unless there is one already.
+    /// Appends a blank line, unless the page is empty or already ends with one.
     pub fn gap(&mut self) {
         if self.lines.last().is_some_and(|last| !last.is_empty()) {
             self.lines.push(Vec::new());
         }
     }
 
-    /// Text of several lines, each indented.
+    /// Appends each line of `text`, indented. Appends nothing if `text` is empty.
     pub fn block(&mut self, indent: usize, text: &str, style: fn(String) -> Span) {
         text.lines().for_each(|line| self.line([style(format!("{:indent$}{line}", ""))]));
     }
 
-    /// Rows whose columns line up.
+    /// Appends rows with aligned columns. A column that is empty in every row is omitted.
     pub fn table<const N: usize>(&mut self, indent: usize, rows: &[[Span; N]]) {
         let width = |column: usize| rows.iter().map(|row| row[column].1.chars().count()).max().unwrap_or(0);
         let widths: [usize; N] = std::array::from_fn(width);
@@ -95,7 +101,7 @@ impl Page {
         }
     }
 
-    /// Adds another page, with `margin` before its first line and as much space before the others.
+    /// Appends another page, with `margin` before its first line and equally wide padding before the others.
     pub fn append(&mut self, margin: &Span, other: Self) {
         let blank = plain(" ".repeat(margin.1.chars().count()));
         for (index, line) in other.lines.into_iter().enumerate() {
@@ -103,8 +109,8 @@ impl Page {
         }
     }
 
-    /// Without anything that GitHub's runner takes for a command.
-    pub fn defused(mut self) -> Self {
+    /// Breaks up any text that the GitHub Actions runner would interpret as a workflow command.
+    pub fn without_workflow_commands(mut self) -> Self {
         for Span(_, text) in self.lines.iter_mut().flatten() {
             *text = text.replace("##[", "## [");
             if text.trim_start().starts_with("::") {
@@ -118,7 +124,7 @@ impl Page {
         self.lines.is_empty()
     }
 
-    /// Each without the space at its end.
+    /// Returns the lines, each without its trailing blank spans.
     pub fn lines(&self) -> impl Iterator<Item = &[Span]> {
         self.lines
             .iter()

@@ -1,4 +1,4 @@
-//! Time, money and sizes, as people read them.
+//! Formats durations, times, costs and sizes for people to read.
 
 use planproof_model::text::count;
 use planproof_model::{Call, Change};
@@ -12,8 +12,9 @@ pub fn duration(millis: u64) -> String {
     }
 }
 
-pub fn local_time(at: jiff::Timestamp, form: &str) -> String {
-    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(form).to_string()
+/// Formats a timestamp in the system's time zone, with a `strftime` pattern.
+pub fn local_time(at: jiff::Timestamp, pattern: &str) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(pattern).to_string()
 }
 
 pub fn dollars(usd: f64) -> String {
@@ -30,9 +31,13 @@ fn tokens(input: u64, output: u64) -> Option<String> {
         10_000..10_000_000 => format!("{}k", number / 1000),
         _ => format!("{}M", number / 1_000_000),
     };
-    (input > 0 || output > 0).then(|| format!("{} tokens in, {} out", short(input), short(output)))
+    if input == 0 && output == 0 {
+        return None;
+    }
+    Some(format!("{} tokens in, {} out", short(input), short(output)))
 }
 
+/// Formats the number of agent calls, their tokens and their total price.
 pub fn cost(cost: &Cost) -> String {
     let price = match (cost.usd, cost.unpriced_calls) {
         (None, _) => "price unknown".to_owned(),
@@ -43,6 +48,7 @@ pub fn cost(cost: &Cost) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
+/// Formats one agent call: the agent, its duration, and its tokens and price if they are known.
 pub fn call(call: &Call) -> String {
     let price = call.usage.usd().filter(|usd| *usd > 0.0).map(dollars);
     let parts = [
@@ -54,7 +60,7 @@ pub fn call(call: &Call) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// "2 files, +10 -3".
+/// Formats a diffstat, such as "2 files, +10 -3".
 pub fn changes(changes: &[Change]) -> String {
     let (added, removed) =
         changes.iter().fold((0, 0), |(added, removed), change| (added + change.added, removed + change.removed));
