@@ -1,4 +1,7 @@
-//! planproof as a server of the Model Context Protocol, on stdin and stdout.
+//! A Model Context Protocol (MCP) server for planproof, on stdin and stdout.
+//!
+//! [`serve`] is the entry point. Each tool call opens the project afresh and runs on a blocking thread. Results and
+//! progress messages are redacted. No tool may do what needs a person: approve, confirm, waive or land.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -18,20 +21,20 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-/// A client gives up on a call that it hears nothing of.
+/// The longest time between progress notifications. Clients time out a call that sends none.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
-/// Serves the project at `cwd`, until the client leaves.
+/// Serves the project at `cwd` until the client disconnects.
 pub fn serve(cwd: PathBuf) -> Result<()> {
-    let failed = |error: &dyn std::error::Error| {
-        Error::environment(Code::Mcp, error.to_string()).hint("this command is for an MCP client to start")
+    let mcp_error = |error: &dyn std::error::Error| {
+        Error::environment(Code::Mcp, error.to_string()).hint("this command must be started by an MCP client")
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
-        let service = Server { cwd }.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
-        service.waiting().await.map(drop).map_err(|error| failed(&error))
+        let service = Server { cwd }.serve(rmcp::transport::stdio()).await.map_err(|error| mcp_error(&error))?;
+        service.waiting().await.map(drop).map_err(|error| mcp_error(&error))
     });
-    // Work that is under way is as safe to leave as after any crash.
+    // Abandoning work in progress is safe: it is recovered as after a crash.
     runtime.shutdown_background();
     served
 }
@@ -40,6 +43,7 @@ struct Server {
     cwd: PathBuf,
 }
 
+/// Forwards a tool's activity to the task that sends progress notifications.
 struct Progress(UnboundedSender<String>);
 
 impl Observer for Progress {
@@ -76,21 +80,23 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let ((outbox, mut inbox), cancel) = (unbounded_channel(), Cancel::default());
-        let (cwd, stop) = (self.cwd.clone(), cancel.clone());
+        let (sender, mut receiver) = unbounded_channel();
+        let cancel = Cancel::default();
+        let stop = cancel.clone();
+        let cwd = self.cwd.clone();
         let work = tokio::task::spawn_blocking(move || {
             let invocation = Invocation {
                 project: &Project::open(&cwd).inspect(planproof_remote::refresh)?,
-                observer: &Progress(outbox),
+                observer: &Progress(sender),
                 cancel: &cancel,
             };
             tools::call(&invocation, &request.name, request.arguments.unwrap_or_default())
         });
-        let mut doing = "working".to_owned();
+        let mut activity = "working".to_owned();
         for step in 1_u32.. {
             tokio::select! {
-                text = inbox.recv() => match text {
-                    Some(text) => doing = text,
+                text = receiver.recv() => match text {
+                    Some(text) => activity = text,
                     None => break,
                 },
                 () = context.ct.cancelled(), if !stop.is_requested() => stop.request(),
@@ -99,16 +105,16 @@ impl ServerHandler for Server {
             if let Some(token) = context.meta.get_progress_token() {
                 let _ = context
                     .peer
-                    .notify_progress(ProgressNotificationParam::new(token, step.into()).with_message(&doing))
+                    .notify_progress(ProgressNotificationParam::new(token, step.into()).with_message(&activity))
                     .await;
             }
         }
         let result = work.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-        let (answer, mut value): (fn(_) -> _, _) = match result {
+        let (to_result, mut value): (fn(_) -> _, _) = match result {
             Ok(value) => (CallToolResult::structured, value),
             Err(error) => (CallToolResult::structured_error, json!({ "error": error })),
         };
         planproof_secrets::redact_value(&mut value);
-        Ok(answer(value).into())
+        Ok(to_result(value).into())
     }
 }

@@ -1,4 +1,4 @@
-//! The tools. None can approve, confirm, waive or land: those are a person's to do.
+//! The MCP tools and their arguments. None can approve, confirm, waive or land: only a person may do those.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ struct Scan {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Backlog {
-    /// One item, with its history.
+    /// The id of one item to show, with its history.
     id: Option<String>,
     /// Only items with this status, such as ready-to-plan.
     status: Option<String>,
@@ -46,18 +46,18 @@ struct Plan {
 struct Next {
     /// The path of a markdown plan, or a backlog item's id.
     plan: String,
-    /// The user's advice, with which a blocked slice is tried again.
+    /// The user's advice; a blocked slice is retried with it.
     hint: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Submit {
-    /// As it was given to `next`.
+    /// The same plan that was passed to `next`.
     plan: String,
-    /// The `action` that `next` gave.
+    /// The `action` that `next` returned.
     action: Option<u32>,
-    /// The whole reply. An auditor's holds its JSON report.
+    /// The agent's whole reply. An auditor's reply must contain its JSON report.
     #[serde(default)]
     reply: String,
 }
@@ -72,7 +72,7 @@ struct Target {
 pub fn all() -> Vec<Tool> {
     vec![
         tool::<Scan>("scan", true, "Find the repository's dead ends, each with file:line evidence."),
-        tool::<Backlog>("backlog", true, "List the backlog's items, best first, or show one."),
+        tool::<Backlog>("backlog", true, "List the backlog's items, highest priority first, or show one."),
         tool::<Plan>("plan_check", true, "Find what would go wrong in a run of a plan, line by line."),
         tool::<Next>(
             "next",
@@ -82,37 +82,38 @@ pub fn all() -> Vec<Tool> {
         tool::<Submit>(
             "submit",
             false,
-            "Hand in the step that next gave. planproof runs the checks, which may take long. Then call next again.",
+            "Submit the step that next returned. planproof runs the checks, which may take long. Then call next again.",
         ),
-        tool::<Target>("status", true, "Show where a run stands."),
+        tool::<Target>("status", true, "Show a run's status."),
     ]
 }
 
-fn tool<Input: JsonSchema + 'static>(name: &'static str, only_reads: bool, description: &'static str) -> Tool {
+fn tool<Input: JsonSchema + 'static>(name: &'static str, is_read_only: bool, description: &'static str) -> Tool {
     Tool::new(name, description, JsonObject::new())
         .with_input_schema::<Input>()
-        .with_annotations(ToolAnnotations::new().read_only(only_reads))
+        .with_annotations(ToolAnnotations::new().read_only(is_read_only))
 }
 
-/// The result is what the command of the same name gives with `--json`.
+/// Calls the named tool. Returns the JSON that the command of the same name prints with `--json`.
 pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> Result<Value> {
     let project = invocation.project;
     Ok(match name {
-        "scan" => to_value(scan::scan(project, &read::<Scan>(arguments)?.kinds, None)?),
-        "backlog" => match read(arguments)? {
+        "scan" => to_value(scan::scan(project, &parse_arguments::<Scan>(arguments)?.kinds, None)?),
+        "backlog" => match parse_arguments(arguments)? {
             Backlog { id: Some(id), .. } => to_value(backlog::show(project, &id)?),
             Backlog { status, .. } => {
-                let known = |name: String| {
-                    Status::of(&name).ok_or_else(|| misuse(&format!("the statuses are {}", Status::names())))
+                let parse_status = |name: String| {
+                    Status::of(&name).ok_or_else(|| usage_error(&format!("the statuses are {}", Status::names())))
                 };
-                to_value(backlog::list(project, status.map(known).transpose()?.as_slice())?)
+                to_value(backlog::list(project, status.map(parse_status).transpose()?.as_slice())?)
             }
         },
-        "plan_check" => {
-            to_value(PlanCheck::new(project, &PlanFile::read(project, Path::new(&read::<Plan>(arguments)?.plan))?)?)
-        }
+        "plan_check" => to_value(PlanCheck::new(
+            project,
+            &PlanFile::read(project, Path::new(&parse_arguments::<Plan>(arguments)?.plan))?,
+        )?),
         "next" => {
-            let Next { plan, hint } = read(arguments)?;
+            let Next { plan, hint } = parse_arguments(arguments)?;
             to_value(interactive::next(
                 invocation,
                 Path::new(&plan),
@@ -120,20 +121,21 @@ pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> R
             )?)
         }
         "submit" => {
-            let Submit { plan, action, reply } = read(arguments)?;
+            let Submit { plan, action, reply } = parse_arguments(arguments)?;
             to_value(interactive::submit(invocation, &plan, action, &reply)?)
         }
-        "status" => {
-            to_value(RunReport::new(project, &find_run(project, read::<Target>(arguments)?.plan.as_deref())?.run))
-        }
-        _ => return Err(misuse(&format!("there is no tool named {name}"))),
+        "status" => to_value(RunReport::new(
+            project,
+            &find_run(project, parse_arguments::<Target>(arguments)?.plan.as_deref())?.run,
+        )),
+        _ => return Err(usage_error(&format!("there is no tool named {name}"))),
     }?)
 }
 
-fn read<Input: DeserializeOwned>(arguments: JsonObject) -> Result<Input> {
-    serde_json::from_value(arguments.into()).map_err(|error| misuse(&error.to_string()))
+fn parse_arguments<Input: DeserializeOwned>(arguments: JsonObject) -> Result<Input> {
+    serde_json::from_value(arguments.into()).map_err(|error| usage_error(&error.to_string()))
 }
 
-fn misuse(why: &str) -> Error {
-    Error::input(Code::Usage, why).hint("see the list of tools, and their schemas")
+fn usage_error(message: &str) -> Error {
+    Error::input(Code::Usage, message).hint("see the list of tools, and their schemas")
 }
