@@ -1,4 +1,4 @@
-//! A small repository with a plan and prepared replies, on which the real loop can run without an agent.
+//! A small repository with a plan and scripted replies, on which a real run works without an agent.
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use planproof_model::backlog::Status;
 use planproof_pipeline::{planning, triage};
 use planproof_project::{Code, Error, Invocation, Result, home};
 
+/// The path of the demo's plan in its repository.
 pub const PLAN: &str = "docs/plans/greetings.md";
 
 macro_rules! embedded {
@@ -27,8 +28,9 @@ const FILES: [(&str, &str); 9] = embedded![
     "docs/plans/greetings.patches/2.audit.json",
 ];
 
-/// Two files with loose ends, and the replies for planning and building the first ticket.
-const LATER_FILES: [(&str, &str); 6] = embedded![
+/// The files that [`add_backlog`] writes. The first two contain loose ends for triage to find. The rest are the
+/// scripted replies for planning and building the first ticket.
+const BACKLOG_FILES: [(&str, &str); 6] = embedded![
     "USAGE.md",
     "KNOWN_ISSUES.md",
     "replies/researcher.md",
@@ -37,9 +39,9 @@ const LATER_FILES: [(&str, &str); 6] = embedded![
     "docs/plans/PLAN-BACKLOG-001.patches/1.audit.json",
 ];
 
-/// Gives the demo a backlog, and a plan that waits for approval.
-pub fn fill(invocation: &Invocation<'_>) -> Result<()> {
-    let (loose_ends, replies) = LATER_FILES.split_at(2);
+/// Adds a backlog to the demo, and a plan that is waiting for approval.
+pub fn add_backlog(invocation: &Invocation<'_>) -> Result<()> {
+    let (loose_ends, replies) = BACKLOG_FILES.split_at(2);
     write(&invocation.project.root, loose_ends)?;
     for (title, status) in [("Say goodbye", Status::ReadyToPlan), ("Greet in other languages", Status::NeedsScoping)] {
         backlog::add(
@@ -61,18 +63,20 @@ fn write(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
     Ok(())
 }
 
-/// Makes the repository in `folder`, which must be empty; by default, afresh in planproof's home.
+/// Creates the demo repository and returns its path.
+///
+/// `folder` must be empty or not exist. By default, the `demo` folder in planproof's home is deleted and created again.
 pub fn create(folder: Option<&Path>) -> Result<PathBuf> {
     let folder = match folder {
         Some(folder) if folder.is_file() || !home::children(folder).is_empty() => {
             return Err(Error::input(Code::Usage, format!("{} is not empty", folder.display()))
-                .hint("name a new folder, or none"));
+                .hint("name a new folder, or omit it"));
         }
         Some(folder) => folder.to_owned(),
         None => {
-            let own = home::root()?.join("demo");
-            remove(&own)?;
-            own
+            let default_folder = home::root()?.join("demo");
+            remove(&default_folder)?;
+            default_folder
         }
     };
     write(&folder, &FILES)?;

@@ -1,4 +1,4 @@
-//! Trying each thing that a run needs.
+//! Checks everything that a run needs, for `planproof doctor`.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use planproof_workspace::readiness;
 use planproof_workspace::trees::{self, Lease, Purpose, Shell};
 use serde::Serialize;
 
-/// Of the output of a check that fails.
+/// The number of lines shown of a failing check's output.
 const SHOWN_LINES: usize = 12;
 
 #[derive(Debug, Default, Serialize)]
@@ -24,6 +24,7 @@ pub struct Diagnosis {
     pub fault: Option<ErrorKind>,
 }
 
+/// The result of checking one requirement.
 #[derive(Debug, Serialize)]
 pub struct Item {
     pub name: String,
@@ -40,62 +41,65 @@ pub enum Health {
     Fault,
 }
 
-/// With `quick`, set-up and checks are named and not run.
-pub fn examine(cwd: &Path, quick: bool, observer: &dyn Observer, cancel: &Cancel) -> Result<Diagnosis> {
-    let mut found = Diagnosis::default();
-    found.note("git", readiness::git());
+/// Checks git, the project at `cwd`, its agents and its commands. With `quick`, set-up commands and checks are listed
+/// but not run.
+///
+/// Problems are reported in the [`Diagnosis`]. An error is returned only on cancellation.
+pub fn diagnose(cwd: &Path, quick: bool, observer: &dyn Observer, cancel: &Cancel) -> Result<Diagnosis> {
+    let mut diagnosis = Diagnosis::default();
+    diagnosis.record("git", readiness::git());
     match Project::open(cwd) {
-        Ok(project) => found.examine_project(&Invocation { project: &project, observer, cancel }, quick),
-        Err(error) => found.note("project", Err(error)),
+        Ok(project) => diagnosis.check_project(&Invocation { project: &project, observer, cancel }, quick),
+        Err(error) => diagnosis.record("project", Err(error)),
     }
-    if cancel.is_requested() { Err(Error::interrupted()) } else { Ok(found) }
+    if cancel.is_requested() { Err(Error::interrupted()) } else { Ok(diagnosis) }
 }
 
 impl Diagnosis {
-    fn examine_project(&mut self, invocation: &Invocation<'_>, quick: bool) {
+    fn check_project(&mut self, invocation: &Invocation<'_>, quick: bool) {
         let project = invocation.project;
         let configured = if project.config.source.is_empty() { "no planproof.toml" } else { "planproof.toml" };
-        self.note(
+        self.record(
             "project",
             project.head().and(trees::copies(project)).map(|_| format!("{} ({configured})", project.root.display())),
         );
-        self.note("identity", readiness::identity(project));
-        self.note("signing", readiness::signing(project));
-        self.note("disk", readiness::disk(project));
-        self.note("sandbox", readiness::sandbox(project));
-        let own =
+        self.record("identity", readiness::identity(project));
+        self.record("signing", readiness::signing(project));
+        self.record("disk", readiness::disk(project));
+        self.record("sandbox", readiness::sandbox(project));
+        let describe_prompts =
             |prompts: Prompts| if prompts.overrides().is_empty() { "built in" } else { "the project's own" }.to_owned();
-        self.note("prompts", Prompts::load(project).map(own));
+        self.record("prompts", Prompts::load(project).map(describe_prompts));
         if let Some(lock) = project.repo.index_lock() {
             self.warn("git lock", format!("{} exists", lock.display()), LOCK_HINT);
         }
         for path in project.config.copy.iter().filter(|path| !project.root.join(path).exists()) {
-            self.warn("copy", format!("{path} does not exist"), "create it, or take it out of `copy`");
+            self.warn("copy", format!("{path} does not exist"), "create it, or remove it from `copy`");
         }
         match Roles::resolve(project, &RoleChoice::default(), Path::new("")) {
             Ok(roles) => {
-                self.note("roles", Ok(roles.describe()));
+                self.record("roles", Ok(roles.describe()));
                 for agent in roles.distinct() {
-                    self.note(&agent.name, planproof_calls::roles::check_ready(project, agent, invocation.cancel));
+                    self.record(&agent.name, planproof_calls::roles::check_ready(project, agent, invocation.cancel));
                     let versions =
                         agent.version(project.home.path(), invocation.cancel).zip(agent.kind.tested_version());
                     if let Some((found, tested)) = versions.filter(|(found, tested)| found != tested) {
                         self.warn(
                             &agent.name,
                             format!("version {found} has not been tried with planproof"),
-                            &format!("it may well work; if it does not, install {tested}"),
+                            &format!("it will probably work; if it does not, install {tested}"),
                         );
                     }
                 }
             }
-            Err(error) => self.note("roles", Err(error)),
+            Err(error) => self.record("roles", Err(error)),
         }
-        if let Err(error) = self.examine_commands(invocation, quick) {
-            self.note("set-up", Err(error));
+        if let Err(error) = self.check_commands(invocation, quick) {
+            self.record("set-up", Err(error));
         }
     }
 
-    fn examine_commands(&mut self, invocation: &Invocation<'_>, quick: bool) -> Result<()> {
+    fn check_commands(&mut self, invocation: &Invocation<'_>, quick: bool) -> Result<()> {
         let project = invocation.project;
         let Ok(head) = project.head() else { return Ok(()) };
         let commands = project.commands(project.repo.files(&head.commit)?);
@@ -111,12 +115,12 @@ impl Diagnosis {
             self.warn("checks", "none is configured or detected".to_owned(), "name them as `checks` in planproof.toml");
         }
         if quick {
-            let named = commands
+            let listed = commands
                 .setup
                 .iter()
                 .map(|command| ("set-up", command))
                 .chain(commands.checks.iter().map(|command| ("check", command)));
-            named.for_each(|(name, command)| self.note(name, Ok(format!("{command} (not run)"))));
+            listed.for_each(|(name, command)| self.record(name, Ok(format!("{command} (not run)"))));
             return Ok(());
         }
         let lease = Lease::take(project, Purpose::Proof)?;
@@ -124,7 +128,7 @@ impl Diagnosis {
         planproof_git::remove(&logs)?;
         let mut shell = Shell::new(invocation, &lease, logs, true);
         set_up_trusted(&mut shell, &lease.fill_plain(&head.commit, "planproof/doctor")?)?;
-        self.note(
+        self.record(
             "set-up",
             Ok(if commands.setup.is_empty() { "none is needed".to_owned() } else { commands.setup.join("; ") }),
         );
@@ -132,26 +136,29 @@ impl Diagnosis {
             let run = shell.run(command)?;
             match require_runnable(&run, "checks").and_then(|()| require_guarding(&run)) {
                 Ok(()) if !run.passed() => {
-                    let start: Vec<_> = run.output.lines().take(SHOWN_LINES).collect();
-                    let (start, logs) = (start.join("\n"), shell.logs.display());
-                    let detail = format!("{command} {} on HEAD; all of its output is in {logs}\n{start}", run.ending);
+                    let first_lines: Vec<_> = run.output.lines().take(SHOWN_LINES).collect();
+                    let first_lines = first_lines.join("\n");
+                    let logs = shell.logs.display();
+                    let detail =
+                        format!("{command} {} on HEAD; all of its output is in {logs}\n{first_lines}", run.ending);
                     self.warn(
                         "check",
                         detail,
-                        "a check that already fails blocks no slice, so it guards less: mend it first",
+                        "a check that already fails blocks no slice, so it cannot catch regressions: fix it first",
                     );
                 }
                 Ok(()) if !run.rewrote.is_empty() => {
                     let detail = format!("{command} rewrites {}", count(run.rewrote.len(), "tracked file"));
-                    self.warn("check", detail, "such changes are undone: give the tool its flag for only checking");
+                    self.warn("check", detail, "such changes are undone: run the tool in its check-only mode");
                 }
-                result => self.note("check", result.map(|()| command.clone())),
+                result => self.record("check", result.map(|()| command.clone())),
             }
         }
         Ok(())
     }
 
-    fn note(&mut self, name: &str, result: Result<String>) {
+    /// Records an item: `Ok` with its detail, or an error as a fault.
+    fn record(&mut self, name: &str, result: Result<String>) {
         let (status, detail, hint) = match result {
             Ok(detail) => (Health::Ok, detail, String::new()),
             Err(error) => {

@@ -1,4 +1,4 @@
-//! Writing down what was detected, as a configuration to edit.
+//! Writes the detected settings to `planproof.toml`, or installs prompt templates and skills.
 
 use std::path::Path;
 
@@ -12,6 +12,7 @@ use planproof_project::project::relative;
 use planproof_project::{Code, Error, Project, Result};
 use serde::Serialize;
 
+/// The files that [`init`] wrote, and the settings that it detected.
 #[derive(Debug, Serialize)]
 pub struct Written {
     pub files: Vec<String>,
@@ -28,7 +29,10 @@ pub const SKILL_FOLDERS: [(&str, &str); 4] = [
     ("opencode", ".opencode/skills"),
 ];
 
-/// Writes `planproof.toml`, or else copies of the templates and the skill for these agents. No file is ever overwritten.
+/// Writes the prompt templates if `prompts` is set, and the skill for each agent in `skills`. With neither, writes
+/// `planproof.toml`.
+///
+/// Never overwrites a file, and fails if all of the files already exist.
 pub fn init(project: &Project, prompts: bool, skills: &[String]) -> Result<Written> {
     // In a monorepo, a package's folder is the project.
     let root = if !prompts && detect::has_manifest(&project.cwd) { &project.cwd } else { &project.root };
@@ -36,21 +40,21 @@ pub fn init(project: &Project, prompts: bool, skills: &[String]) -> Result<Writt
     let Detected { setup, checks } =
         detect::detect(&Survey::new(&project.repo.top, &dir, project.repo.visible_files()?));
     let agent = roles::detect(project);
-    let templates = TEMPLATES
-        .iter()
-        .filter(|_| prompts)
-        .map(|(name, text)| (root.join(PROMPTS_FOLDER).join(name), (*text).to_owned()));
+    let templates: &[_] = if prompts { &TEMPLATES[..] } else { &[] };
+    let templates = templates.iter().map(|(name, text)| (root.join(PROMPTS_FOLDER).join(name), (*text).to_owned()));
     let folders = SKILL_FOLDERS.iter().filter(|(agent, _)| skills.iter().any(|wanted| wanted == agent));
     let skills = folders
         .map(|(_, folder)| (project.root.join(folder).join("planproof/SKILL.md"), include_str!("skill.md").to_owned()));
     let mut files: Vec<_> = templates.chain(skills).collect();
     if files.is_empty() {
-        files.push((root.join(CONFIG_FILE), config(agent, &setup, &checks)));
+        files.push((root.join(CONFIG_FILE), render_config(agent, &setup, &checks)));
     }
     let (existing, new): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| path.symlink_metadata().is_ok());
-    if let Some((path, _)) = existing.first().filter(|_| new.is_empty()) {
+    if new.is_empty()
+        && let Some((path, _)) = existing.first()
+    {
         return Err(Error::input(Code::Exists, format!("{} exists already", relative(&project.cwd, path)))
-            .hint("edit it, or move it away to start afresh; `planproof doctor` tries what it says"));
+            .hint("edit it, or move it away to start again; `planproof doctor` checks its settings"));
     }
     for (path, text) in &new {
         fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
@@ -59,8 +63,8 @@ pub fn init(project: &Project, prompts: bool, skills: &[String]) -> Result<Writt
     Ok(Written { files: new.iter().map(|(path, _)| relative(&project.cwd, path)).collect(), agent, setup, checks })
 }
 
-fn config(agent: Option<&str>, setup: &[String], checks: &[String]) -> String {
-    // What was not found stays commented out, and so goes on being detected.
+fn render_config(agent: Option<&str>, setup: &[String], checks: &[String]) -> String {
+    // A setting that was not detected stays commented out, so each run tries to detect it again.
     let list = |key: &str, commands: &[String], example: &str| match commands {
         [] => format!("# {key} = [\"{example}\"]"),
         _ => format!("{key} = {}", toml::Value::from(commands.to_vec())),
@@ -80,9 +84,9 @@ mod tests {
     use planproof_project::config::Config;
 
     #[test]
-    fn the_file_holds_what_was_detected_and_its_comments_are_true() {
+    fn config_has_detected_values_and_commented_defaults_match_real_defaults() {
         let checks = ["echo \"a\" 'b'".to_owned()];
-        let text = config(Some("codex"), &[], &checks);
+        let text = render_config(Some("codex"), &[], &checks);
         let read = Config::parse(&text, "x").unwrap();
         assert_eq!(
             (read.checks.as_deref(), read.setup, read.roles.default.as_deref()),
