@@ -1,29 +1,29 @@
-// Sends forms to the API, keeps live pages up to date, and moves the focus by keys.
+// Sends forms to the API, keeps live pages up to date, and handles keyboard navigation.
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
 /**
- * Each live region as the server gave it last. One that has not changed is left as the reader has it.
+ * The HTML that the server last sent for each live region. An unchanged region is not replaced, which keeps its state.
  * @type {Map<string, string>}
  */
-const given = new Map([...main.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
+const lastHtml = new Map([...main.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
 
-/** @param {boolean} answers */
-function showConnection(answers) {
-  document.getElementById("offline")?.toggleAttribute("hidden", answers);
+/** @param {boolean} isOnline */
+function showConnection(isOnline) {
+  document.getElementById("offline")?.toggleAttribute("hidden", isOnline);
 }
 
 async function refresh() {
   const reply = await fetch(location.href);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const regions = [...page.querySelectorAll("[data-live]")];
-  if (regions.length !== given.size) return location.reload();
+  if (regions.length !== lastHtml.size) return location.reload();
   document.title = page.title;
   main.dataset.poll = page.querySelector("main")?.dataset.poll ?? "";
-  for (const region of regions.filter((region) => region.innerHTML !== given.get(region.id))) {
+  for (const region of regions.filter((region) => region.innerHTML !== lastHtml.get(region.id))) {
     const old = document.getElementById(region.id);
     const focused = old?.contains(document.activeElement) && document.activeElement?.getAttribute("href");
-    given.set(region.id, region.innerHTML);
+    lastHtml.set(region.id, region.innerHTML);
     old?.replaceWith(region);
     [...region.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
   }
@@ -32,7 +32,7 @@ async function refresh() {
 let isStale = false;
 let isRefreshing = false;
 
-/** However many changes come in, one request is under way at most. */
+/** Refreshes the page. Calls are coalesced, so at most one request is in flight. */
 async function refreshSoon() {
   isStale = true;
   if (isRefreshing) return;
@@ -48,7 +48,7 @@ async function refreshSoon() {
 /** @type {EventSource | undefined} */
 let events;
 
-/** A browser has few connections to one server, so a page that is out of sight gives its own back. */
+/** Opens the event stream, or closes it while the page is hidden: browsers allow few connections per server. */
 function listen() {
   events?.close();
   if (!main.dataset.events || document.hidden) return;
@@ -66,7 +66,7 @@ if (main.dataset.poll) setInterval(() => main.dataset.poll && !document.hidden &
 
 /**
  * @param {HTMLFormElement} form
- * @param {HTMLElement | null} button One with a name stands for a flag of that name.
+ * @param {HTMLElement | null} button If the button has a name, that field is sent as `true`.
  */
 async function send(form, button) {
   const flag = button?.getAttribute("name");

@@ -1,4 +1,4 @@
-//! What all requests share.
+//! The state that all requests share.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,18 +9,19 @@ use planproof_project::{Code, Error, History, Project, Result};
 
 use crate::guard::Guard;
 use crate::pages::Templates;
-use crate::work::Work;
+use crate::work::BackgroundWork;
 use crate::writer::Writer;
 
-pub type Shared = axum::extract::State<Arc<App>>;
+pub type SharedApp = axum::extract::State<Arc<App>>;
 
 pub struct App {
-    /// As it was configured when the server started. It serves what has to be quick.
+    /// The project with the configuration from start-up. Used by requests that must be fast.
     pub project: Arc<Project>,
     pub guard: Guard,
     pub writer: Writer,
-    pub work: Work,
+    pub work: BackgroundWork,
     pub templates: Templates,
+    /// The cache of the parsed backlog.
     watch: Watch,
 }
 
@@ -28,27 +29,35 @@ impl App {
     pub fn new(folder: &Path, guard: Guard) -> Result<Self> {
         let project = Arc::new(Project::open_for(folder, None)?);
         let writer = Writer::start(Project::open_for(folder, None)?)?;
-        Ok(Self { project, guard, writer, work: Work::default(), templates: Templates::new(), watch: Watch::default() })
+        Ok(Self {
+            project,
+            guard,
+            writer,
+            work: BackgroundWork::default(),
+            templates: Templates::new(),
+            watch: Watch::default(),
+        })
     }
 
-    /// With the configuration as it is now.
+    /// Opens the project again, with its current configuration. Changes are attributed to `caller`.
     pub fn open(&self, caller: Option<String>) -> Result<Project> {
         Project::open_for(&self.project.root, caller).inspect(planproof_remote::catch_up)
     }
 
-    /// The shared project, with what a fleet has done meanwhile.
+    /// Returns the shared project, after fetching the recent progress of runs on a fleet.
     pub fn current(&self) -> &Project {
         planproof_remote::catch_up(&self.project);
         &self.project
     }
 
-    /// A run, and the project that it belongs to.
+    /// Returns a run and the project that it belongs to.
     pub fn run(&self, id: &str, caller: Option<String>) -> Result<(Project, History)> {
         let history = History::with_id(self.current(), id)?;
         Ok((self.open(caller)?.of_run(&history.run)?, history))
     }
 
-    /// The path of a plan, and the project that it belongs to: that of its run, if it has one.
+    /// Resolves a ticket id or a path to a plan's path. Also returns its project, which is that of its latest run if it
+    /// has one.
     pub fn plan(&self, name: &str, caller: Option<String>) -> Result<(Project, String)> {
         let project = self.open(caller)?;
         let path = plan_sheet::locate(&project, name)?;
@@ -58,6 +67,7 @@ impl App {
         })
     }
 
+    /// Returns the parsed backlog, reading the file again only if it has changed.
     pub async fn backlog(self: &Arc<Self>) -> Result<Arc<Snapshot>> {
         match self.watch.current(&self.project) {
             Some(current) => Ok(current),
@@ -65,7 +75,7 @@ impl App {
         }
     }
 
-    /// Does work that waits for git, the disk or a lock.
+    /// Runs `work` on the blocking thread pool. Use it for anything that waits for git, the disk or a lock.
     pub async fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,

@@ -1,15 +1,19 @@
-//! The ticket API and the dashboard, on the same files and journal as the command line.
+//! The HTTP server: the ticket API and the dashboard.
+//!
+//! [`Server::bind`] opens the listener and [`Server::run`] serves it. The server works on the same files and journal as
+//! the command line, and stores nothing else. Every route requires authentication unless `guard` lists it as public,
+//! and responses are redacted.
 //!
 //! Internal to planproof: this crate has no stable API.
 
 mod api;
 mod app;
+mod error;
 mod guard;
 mod input;
 mod listen;
 mod output;
 mod pages;
-mod refusal;
 mod work;
 mod writer;
 
@@ -25,8 +29,9 @@ use crate::app::App;
 use crate::guard::Guard;
 
 pub struct Options {
+    /// The address and port to listen on.
     pub listen: String,
-    /// Names by which it is reached, beside localhost and its addresses.
+    /// The host names that clients may use, besides localhost and the server's IP addresses.
     pub hosts: Vec<String>,
 }
 
@@ -37,20 +42,22 @@ pub struct Server {
 }
 
 impl Server {
-    /// For the project in `folder`.
+    /// Opens the listener for the project in `folder`. Fails if other machines could reach the server and no key is
+    /// set.
     pub fn bind(folder: &Path, options: &Options) -> Result<Self> {
         let listen = &options.listen;
-        let wanted = listen.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or_else(|| {
-            Error::input(Code::Usage, format!("\"{listen}\" is no address to listen on"))
+        let requested = listen.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or_else(|| {
+            Error::input(Code::Usage, format!("\"{listen}\" is not a valid address to listen on"))
                 .hint("write it as 127.0.0.1:7342")
         })?;
-        let (key, is_exposed) = (variable(KEY_VARIABLE), !wanted.ip().is_loopback() || !options.hosts.is_empty());
+        let key = variable(KEY_VARIABLE);
+        let is_exposed = !requested.ip().is_loopback() || !options.hosts.is_empty();
         if is_exposed && key.is_none() {
             return Err(Error::input(Code::NoKey, "a server that other machines can reach needs a key")
-                .hint(format!("set {KEY_VARIABLE} to a long random text, or listen on 127.0.0.1")));
+                .hint(format!("set {KEY_VARIABLE} to a long random string, or listen on 127.0.0.1")));
         }
-        let listener = TcpListener::bind(wanted).map_err(|error| {
-            Error::environment(Code::Listen, format!("cannot listen on {wanted}: {error}"))
+        let listener = TcpListener::bind(requested).map_err(|error| {
+            Error::environment(Code::Listen, format!("cannot listen on {requested}: {error}"))
                 .hint("choose another address with --listen")
         })?;
         let address = listener.local_addr()?;
@@ -65,8 +72,8 @@ impl Server {
         format!("http://{}", self.address)
     }
 
-    /// It signs one browser in.
-    pub fn link(&self) -> String {
+    /// Returns the one-time link that signs a browser in.
+    pub fn sign_in_link(&self) -> String {
         format!("{}/sign-in/{}", self.url(), self.app.guard.invitation)
     }
 
@@ -74,18 +81,19 @@ impl Server {
         self.app.guard.has_key()
     }
 
-    /// Serves until `cancel` is requested. Runs that it has started are then interrupted, and can be resumed.
+    /// Serves until `cancel` is requested. Then interrupts the runs that the server started, which can be resumed.
     pub fn run(self, cancel: &Cancel) -> Result<()> {
-        let explain = axum::middleware::from_fn_with_state(Arc::clone(&self.app), pages::explain);
+        let render_error_as_page =
+            axum::middleware::from_fn_with_state(Arc::clone(&self.app), pages::render_error_as_page);
         let routes = api::routes()
-            .merge(pages::routes().fallback(refusal::no_route).layer(explain))
-            .method_not_allowed_fallback(refusal::no_method);
+            .merge(pages::routes().fallback(error::route_not_found).layer(render_error_as_page))
+            .method_not_allowed_fallback(error::method_not_allowed);
         let routes = routes.layer(axum::middleware::from_fn_with_state(Arc::clone(&self.app), guard::check));
         let routes = routes.layer(axum::middleware::from_fn(output::redact));
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(32).build()?;
         let served = runtime.block_on(listen::serve(self.listener, routes.with_state(Arc::clone(&self.app)), cancel));
         runtime.shutdown_background();
-        self.app.work.end_all();
+        self.app.work.cancel_all();
         Ok(served?)
     }
 }

@@ -1,4 +1,5 @@
-//! The way out for JSON. Pages and events are redacted where they are made, since they are escaped or streamed.
+//! Redacts credentials in JSON responses. Pages and events are redacted where they are created, because they are
+//! escaped or streamed.
 
 use std::borrow::Cow;
 

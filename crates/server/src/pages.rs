@@ -1,4 +1,4 @@
-//! The dashboard. Pages are made here, and their script only calls the API and fetches them again.
+//! The dashboard. Pages are rendered on the server; their script only calls the API and fetches them again.
 
 mod board;
 mod diff;
@@ -23,19 +23,20 @@ use serde_json::{Value, json};
 
 pub use self::session::ask_to_sign_in;
 pub use self::templates::Templates;
-use crate::app::{App, Shared};
+use crate::app::{App, SharedApp};
+use crate::error::ApiError;
 use crate::guard::Access;
 use crate::input::Path;
-use crate::refusal::Refusal;
 
 type Visitor = Extension<Access>;
 
+/// The path, content type and content of each static file.
 const ASSETS: [(&str, &str, &str); 3] = [
     ("/assets/app.css", "text/css; charset=utf-8", include_str!("../assets/app.css")),
     ("/assets/app.js", "text/javascript; charset=utf-8", include_str!("../assets/app.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
-const WEEKS: u16 = 8;
+const REPORT_WEEKS: u16 = 8;
 
 pub fn routes() -> Router<Arc<App>> {
     let pages = Router::new()
@@ -54,7 +55,7 @@ pub fn routes() -> Router<Arc<App>> {
     })
 }
 
-/// The template with these values, or the page that says why there are none.
+/// Renders `template` with the result of `values`, or an error page if `values` fails.
 async fn show(
     app: Arc<App>,
     Extension(access): Visitor,
@@ -63,15 +64,16 @@ async fn show(
 ) -> Response {
     match app.blocking(move |app| Ok(app.templates.page(app, access, template, values(app)?))).await {
         Ok(page) => page,
-        Err(error) => refuse(&app, access, &error.into()),
+        Err(error) => error_page(&app, access, &error.into()),
     }
 }
 
-async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) -> Response {
+async fn plan(State(app): SharedApp, visitor: Visitor, Path(name): Path<String>) -> Response {
     show(app, visitor, "plan.html", move |app| {
         let (project, path) = app.plan(&name, None)?;
-        // First, or a revision that ends just now would leave the old text on a page that has stopped polling.
-        let work = app.work.on(&path);
+        // Read this before the plan. Otherwise a revision that finishes in between would leave the old text on a page
+        // that has stopped polling.
+        let work = app.work.progress(&path);
         let sheet = match PlanSheet::new(&project, &path) {
             Err(error) if error.code == Code::Plan => {
                 let html = markdown::html(&plan_sheet::text(&project, &path).unwrap_or_default());
@@ -81,7 +83,7 @@ async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) ->
         };
         Ok(json!({
             "html": markdown::html(&sheet.text),
-            "changes": sheet.changes.as_deref().map(diff::lines),
+            "changes": sheet.changes.as_deref().map(diff::parse_lines),
             "check": PlanCheck::new(&project, &sheet.file)?,
             "work": work,
             "is_retired": sheet.is_retired,
@@ -91,24 +93,29 @@ async fn plan(State(app): Shared, visitor: Visitor, Path(name): Path<String>) ->
     .await
 }
 
-/// For a request that cannot be read, a browser gets a page, and a program the API's error.
-pub async fn explain(State(app): Shared, Extension(access): Visitor, request: Request, next: Next) -> Response {
-    let wants_page =
+/// Middleware that turns an API error into an HTML page if the client is a browser. Other clients get the JSON error.
+pub async fn render_error_as_page(
+    State(app): SharedApp,
+    Extension(access): Visitor,
+    request: Request,
+    next: Next,
+) -> Response {
+    let accepts_html =
         request.headers().get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html"));
     let response = next.run(request).await;
     match response.extensions().get() {
-        Some(refusal) if wants_page => refuse(&app, access, refusal),
+        Some(error) if accepts_html => error_page(&app, access, error),
         _ => response,
     }
 }
 
-fn refuse(app: &App, access: Access, refusal: &Refusal) -> Response {
-    (refusal.code(), app.templates.page(app, access, "refusal.html", json!({"refusal": refusal}))).into_response()
+fn error_page(app: &App, access: Access, error: &ApiError) -> Response {
+    (error.code(), app.templates.page(app, access, "refusal.html", json!({"refusal": error}))).into_response()
 }
 
-async fn report(State(app): Shared, visitor: Visitor) -> Response {
+async fn report(State(app): SharedApp, visitor: Visitor) -> Response {
     show(app, visitor, "report.html", |app| {
-        Ok(json!({"charts": measures::charts(&measures::measure(&app.open(None)?, WEEKS)?)?}))
+        Ok(json!({"charts": measures::charts(&measures::measure(&app.open(None)?, REPORT_WEEKS)?)?}))
     })
     .await
 }

@@ -1,4 +1,4 @@
-//! Runs and revisions that the server has started, each on a thread of its own.
+//! Runs and revisions that the server has started in the background, each on its own thread.
 
 use std::collections::HashMap;
 use std::sync::mpsc::{self, SyncSender};
@@ -11,12 +11,12 @@ use planproof_project::{Cancel, Code, Error, ErrorKind, Invocation, Observer, Pr
 use serde::Serialize;
 use utoipa::ToSchema;
 
-/// That of a main thread.
+/// The same stack size as a main thread.
 const STACK_SIZE: usize = 8 << 20;
 
-/// By the plan's path.
+/// The latest background job of each plan, keyed by the plan's path.
 #[derive(Default)]
-pub struct Work(Mutex<HashMap<String, Job>>);
+pub struct BackgroundWork(Mutex<HashMap<String, Job>>);
 
 struct Job {
     cancel: Cancel,
@@ -24,7 +24,7 @@ struct Job {
     progress: Arc<Mutex<Progress>>,
 }
 
-/// Of what this server did last with a plan.
+/// The progress of this server's latest work on a plan.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct Progress {
     /// `building`, `revising` or `researching`. Null once it has ended.
@@ -32,27 +32,28 @@ pub struct Progress {
     pub activity: String,
     /// The id of the run, once there is one.
     pub run: Option<String>,
-    /// Why it has failed.
+    /// The error, if the work failed.
     pub error: Option<String>,
 }
 
-struct Watcher {
+/// Records a job's progress, and signals when the job has started.
+struct JobObserver {
     progress: Arc<Mutex<Progress>>,
-    /// Told once that the work is under way, or how it has ended.
-    begun: SyncSender<Result<()>>,
+    /// Receives `Ok` once the work has started, or its result if it ends before that. Only the first message is read.
+    started: SyncSender<Result<()>>,
 }
 
-impl Observer for Watcher {
+impl Observer for JobObserver {
     fn event(&self, run: &Run, _: &Event) {
         locked(&self.progress).run = Some(run.metadata.id.clone());
-        let _ = self.begun.try_send(Ok(()));
+        let _ = self.started.try_send(Ok(()));
     }
 
     fn activity(&self, text: &str) {
         let mut progress = locked(&self.progress);
         text.clone_into(&mut progress.activity);
         if progress.doing != Some(BUILDING) {
-            let _ = self.begun.try_send(Ok(()));
+            let _ = self.started.try_send(Ok(()));
         }
     }
 
@@ -63,8 +64,10 @@ impl Observer for Watcher {
 
 pub const BUILDING: &str = "building";
 
-impl Work {
-    /// Waits until the work is under way, so that what keeps it from starting is the caller's answer.
+impl BackgroundWork {
+    /// Starts `work` on a new thread. Fails if the plan already has a job in progress.
+    ///
+    /// Waits up to a minute for the work to start, so that an error at start-up is returned to the caller.
     pub fn start(
         &self,
         project: Project,
@@ -79,30 +82,34 @@ impl Work {
                 Code::RunHeld,
                 format!("this server is {other} the plan already"),
             )
-            .hint("wait until that has ended"));
+            .hint("wait until that has finished"));
         }
-        let ((begun, news), cancel) = (mpsc::sync_channel(1), Cancel::default());
+        let (started, start_result) = mpsc::sync_channel(1);
+        let cancel = Cancel::default();
         let progress = Arc::new(Mutex::new(Progress { doing: Some(doing), ..Progress::default() }));
-        let (watcher, stop) = (Watcher { progress: Arc::clone(&progress), begun }, cancel.clone());
+        let observer = JobObserver { progress: Arc::clone(&progress), started };
+        let stop = cancel.clone();
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
             planproof_remote::refresh(&project);
-            let result = work(&Invocation { project: &project, observer: &watcher, cancel: &stop });
-            let mut progress = locked(&watcher.progress);
+            let result = work(&Invocation { project: &project, observer: &observer, cancel: &stop });
+            let mut progress = locked(&observer.progress);
             progress.doing = None;
             progress.error = result.as_ref().err().map(|error| format!("{error}; {}", error.hint));
-            let _ = watcher.begun.try_send(result);
+            let _ = observer.started.try_send(result);
         })?;
         jobs.insert(plan.to_owned(), Job { cancel, thread, progress: Arc::clone(&progress) });
         drop(jobs);
-        news.recv_timeout(Duration::from_mins(1)).unwrap_or(Ok(()))?;
+        start_result.recv_timeout(Duration::from_mins(1)).unwrap_or(Ok(()))?;
         Ok(locked(&progress).clone())
     }
 
-    pub fn on(&self, plan: &str) -> Progress {
+    /// Returns the progress of the plan's latest job.
+    pub fn progress(&self, plan: &str) -> Progress {
         locked(&self.0).get(plan).map(|job| locked(&job.progress).clone()).unwrap_or_default()
     }
 
-    pub fn end_all(&self) {
+    /// Cancels all jobs and waits for their threads.
+    pub fn cancel_all(&self) {
         let jobs = std::mem::take(&mut *locked(&self.0));
         for job in jobs.values() {
             job.cancel.request();
@@ -113,11 +120,11 @@ impl Work {
     }
 }
 
-/// For work that is over at once, or that has nothing to tell.
-pub fn quietly<T>(project: &Project, work: impl FnOnce(&Invocation<'_>) -> T) -> T {
-    let watcher = Watcher { progress: Arc::default(), begun: mpsc::sync_channel(1).0 };
+/// Runs `work` on the current thread and discards its progress. Use it for work that is quick or reports nothing.
+pub fn without_progress<T>(project: &Project, work: impl FnOnce(&Invocation<'_>) -> T) -> T {
+    let observer = JobObserver { progress: Arc::default(), started: mpsc::sync_channel(1).0 };
     planproof_remote::refresh(project);
-    work(&Invocation { project, observer: &watcher, cancel: &Cancel::default() })
+    work(&Invocation { project, observer: &observer, cancel: &Cancel::default() })
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,5 +1,5 @@
-//! What a caller says of a ticket, as fields of the backlog. Each is one plain line or, where that would lose
-//! anything, one line of JSON.
+//! Converts a ticket's `metadata` to and from backlog fields. Each field is one line of plain text or, if that would
+//! lose information, one line of JSON.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-/// Further keys are kept too.
+/// A ticket's metadata. Additional keys are preserved.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Metadata {
     description: Option<String>,
@@ -42,11 +42,11 @@ enum Criteria {
 impl Metadata {
     pub fn of(item: &Item) -> Self {
         Self {
-            description: item.get(field::DESCRIPTION).map(text),
-            priority: item.get(field::PRIORITY).map(priority),
-            labels: item.get(field::LABELS).map(labels),
-            acceptance_criteria: item.get(field::ACCEPTANCE).map(criteria),
-            other: item.get(field::METADATA).and_then(json).unwrap_or_default(),
+            description: item.get(field::DESCRIPTION).map(decode_text),
+            priority: item.get(field::PRIORITY).map(decode_priority),
+            labels: item.get(field::LABELS).map(decode_labels),
+            acceptance_criteria: item.get(field::ACCEPTANCE).map(decode_criteria),
+            other: item.get(field::METADATA).and_then(parse_json).unwrap_or_default(),
         }
     }
 
@@ -58,57 +58,61 @@ impl Metadata {
         }
     }
 
+    /// Returns the name of each backlog field with its encoded value, if it has one.
     pub fn fields(&self) -> [(&'static str, Option<String>); 5] {
         let as_priority = |value: &Priority| match value {
-            Priority::Text(words) => line(value, words, priority),
+            Priority::Text(text) => encode(value, text, decode_priority),
             Priority::Number(number) => number.to_string(),
         };
         let as_criteria = |value: &Criteria| match value {
-            Criteria::List(all) => line(value, &all.join("; "), criteria),
-            Criteria::Text(_) => json_line(value),
+            Criteria::List(all) => encode(value, &all.join("; "), decode_criteria),
+            Criteria::Text(_) => encode_json(value),
         };
         [
-            (field::DESCRIPTION, self.description.as_ref().map(text_line)),
+            (field::DESCRIPTION, self.description.as_ref().map(encode_text)),
             (field::PRIORITY, self.priority.as_ref().map(as_priority)),
-            (field::LABELS, self.labels.as_ref().map(|all| line(all, &all.join(", "), labels))),
+            (field::LABELS, self.labels.as_ref().map(|all| encode(all, &all.join(", "), decode_labels))),
             (field::ACCEPTANCE, self.acceptance_criteria.as_ref().map(as_criteria)),
-            (field::METADATA, (!self.other.is_empty()).then(|| json_line(&self.other))),
+            (field::METADATA, if self.other.is_empty() { None } else { Some(encode_json(&self.other)) }),
         ]
     }
 }
 
-pub fn text(line: &str) -> String {
-    json(line).unwrap_or_else(|| line.to_owned())
+/// Decodes a text field, which is either a JSON string or plain text.
+pub fn decode_text(line: &str) -> String {
+    parse_json(line).unwrap_or_else(|| line.to_owned())
 }
 
-pub fn text_line(value: &String) -> String {
-    line(value, value, text)
+pub fn encode_text(value: &String) -> String {
+    encode(value, value, decode_text)
 }
 
-fn priority(line: &str) -> Priority {
-    json(line).unwrap_or_else(|| Priority::Text(line.to_owned()))
+fn decode_priority(line: &str) -> Priority {
+    parse_json(line).unwrap_or_else(|| Priority::Text(line.to_owned()))
 }
 
-fn labels(line: &str) -> Vec<String> {
-    json(line).unwrap_or_else(|| line.split(", ").map(str::to_owned).collect())
+fn decode_labels(line: &str) -> Vec<String> {
+    parse_json(line).unwrap_or_else(|| line.split(", ").map(str::to_owned).collect())
 }
 
-fn criteria(line: &str) -> Criteria {
-    json(line).unwrap_or_else(|| Criteria::List(line.split("; ").map(str::to_owned).collect()))
+fn decode_criteria(line: &str) -> Criteria {
+    parse_json(line).unwrap_or_else(|| Criteria::List(line.split("; ").map(str::to_owned).collect()))
 }
 
-fn json<T: DeserializeOwned>(line: &str) -> Option<T> {
+fn parse_json<T: DeserializeOwned>(line: &str) -> Option<T> {
     serde_json::from_str(line).ok()
 }
 
-fn line<T: Serialize + PartialEq>(value: &T, plain: &str, read: fn(&str) -> T) -> String {
-    let is_whole =
-        plain.starts_with(char::is_alphanumeric) && one_line(plain, usize::MAX) == plain && read(plain) == *value;
-    if is_whole { plain.to_owned() } else { json_line(value) }
+/// Returns `plain` if it is safe as a field and `decode` turns it back into `value`. Otherwise returns `value` as JSON.
+fn encode<T: Serialize + PartialEq>(value: &T, plain: &str, decode: fn(&str) -> T) -> String {
+    let round_trips =
+        plain.starts_with(char::is_alphanumeric) && one_line(plain, usize::MAX) == plain && decode(plain) == *value;
+    if round_trips { plain.to_owned() } else { encode_json(value) }
 }
 
-/// With nothing in it that a field would fold into a space.
-fn json_line(value: &impl Serialize) -> String {
+/// Encodes `value` as one line of JSON. Escapes backticks, and every character that a backlog field would collapse into
+/// a space.
+fn encode_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default().chars().fold(String::new(), |mut line, c| {
         if c.is_control() || c == '`' || (c.is_whitespace() && (c != ' ' || line.ends_with(' '))) {
             let _ = write!(line, "\\u{:04x}", u32::from(c));

@@ -1,4 +1,5 @@
-//! The routes of plans. Each write names the revision that its sender has seen.
+//! The API routes for plans. Every write names the revision that the client last read, and fails if the plan has
+//! changed since.
 
 use std::sync::Arc;
 
@@ -13,13 +14,14 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::runs::{self, Again};
-use crate::app::{App, Shared};
+use super::runs::{self, ResumeOptions};
+use crate::app::{App, SharedApp};
+use crate::error::ApiResult;
 use crate::input::{Body, Caller, Path};
-use crate::refusal::Reply;
-use crate::work::{Progress, quietly};
+use crate::work::{Progress, without_progress};
 
-pub type Begun = Reply<(StatusCode, Json<Progress>)>;
+/// The 202 response of a route that starts background work.
+pub type AcceptedResult = ApiResult<(StatusCode, Json<Progress>)>;
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -34,22 +36,22 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 
 #[derive(Serialize, ToSchema)]
 struct Plans {
-    /// Their paths in the repository.
+    /// The plans' paths in the repository.
     plans: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Plan {
-    /// In the repository.
+    /// The plan's path in the repository.
     path: String,
     ticket: Option<String>,
-    /// Its number, and a digest of its text and of any change that its run holds for approval.
+    /// The revision number, and a digest of the plan's text and of any change that its run holds for approval.
     revision: String,
     text: String,
-    /// As `run --dry-run --json` gives it, with `approval` and `triggers`.
+    /// The output of `run --dry-run --json`, including `approval` and `triggers`.
     #[schema(value_type = Object)]
     proposal: planproof_plan::proposal::Proposal,
-    /// The slices whose changes wait for a person. An approval is then of those.
+    /// The slices whose changes are waiting for a person. If there are any, an approval applies to them.
     held: Vec<String>,
     /// The id of its newest run.
     run: Option<String>,
@@ -59,87 +61,87 @@ struct Plan {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Answer {
-    /// As the plan was read. If it has changed since, the answer is refused with 409.
+    /// The `revision` that was read. If the plan has changed since, the request fails with 409.
     revision: String,
     /// The reason.
     text: Option<String>,
-    /// To approve or reject just this one of the held slices.
+    /// Approve or reject only this held slice.
     slice: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Feedback {
-    /// As the plan was read. If it has changed since, the request is refused with 409.
+    /// The `revision` that was read. If the plan has changed since, the request fails with 409.
     revision: String,
-    /// What is to change, or to be looked into.
+    /// What to change or research.
     text: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Start {
-    /// As the plan was read. If it has changed since, the request is refused with 409.
+    /// The `revision` that was read. If the plan has changed since, the request fails with 409.
     revision: String,
 }
 
 /// List the plans that are in the plans' folder or have been run
-#[utoipa::path(get, path = "/v1/plans", responses((status = 200, description = "All of them", body = Plans)))]
-async fn list_plans(State(app): Shared) -> Reply<Json<Plans>> {
+#[utoipa::path(get, path = "/v1/plans", responses((status = 200, description = "All known plans", body = Plans)))]
+async fn list_plans(State(app): SharedApp) -> ApiResult<Json<Plans>> {
     Ok(Json(Plans { plans: app.blocking(|app| plan_sheet::known(&app.open(None)?)).await?.into_iter().collect() }))
 }
 
 /// Read a plan
 #[utoipa::path(get, path = "/v1/plans/{plan}", params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan", body = Plan)))]
-async fn read_plan(State(app): Shared, Path(name): Path<String>) -> Reply<Json<Plan>> {
+async fn read_plan(State(app): SharedApp, Path(name): Path<String>) -> ApiResult<Json<Plan>> {
     Ok(app.blocking(move |app| view(app, &name)).await?)
 }
 
 /// Approve a plan, or the changes that its run holds
 #[utoipa::path(post, path = "/v1/plans/{plan}/approve", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan afterwards", body = Plan)))]
 async fn approve(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     Path(name): Path<String>,
     Body(answer): Body<Answer>,
-) -> Reply<Json<Plan>> {
+) -> ApiResult<Json<Plan>> {
     Ok(app.blocking(move |app| review(app, by, &name, &answer, true)).await?)
 }
 
 /// Reject a plan, or send the changes that its run holds back to the fixer
 #[utoipa::path(post, path = "/v1/plans/{plan}/reject", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan afterwards", body = Plan)))]
 async fn reject(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     Path(name): Path<String>,
     Body(answer): Body<Answer>,
-) -> Reply<Json<Plan>> {
+) -> ApiResult<Json<Plan>> {
     Ok(app.blocking(move |app| review(app, by, &name, &answer, false)).await?)
 }
 
 /// Have the planner write the next revision
-#[utoipa::path(post, path = "/v1/plans/{plan}/feedback", request_body = Feedback, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+#[utoipa::path(post, path = "/v1/plans/{plan}/feedback", request_body = Feedback, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "The work has started", body = Progress)))]
 async fn feedback(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     Path(name): Path<String>,
     Body(answer): Body<Feedback>,
-) -> Begun {
-    rework(&app, by, name, answer, "revising", |invocation, plan, feedback| {
+) -> AcceptedResult {
+    start_revision(&app, by, name, answer, "revising", |invocation, plan, feedback| {
         planning::revise(invocation, plan, Revision { feedback, ..Revision::default() }).map(drop)
     })
     .await
 }
 
-/// Have more research done, and the plan revised by it
-#[utoipa::path(post, path = "/v1/plans/{plan}/research", request_body = Feedback, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
+/// Do more research, and revise the plan with it
+#[utoipa::path(post, path = "/v1/plans/{plan}/research", request_body = Feedback, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "The work has started", body = Progress)))]
 async fn research(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     Path(name): Path<String>,
     Body(answer): Body<Feedback>,
-) -> Begun {
-    rework(&app, by, name, answer, "researching", |invocation, plan, focus| {
+) -> AcceptedResult {
+    start_revision(&app, by, name, answer, "researching", |invocation, plan, focus| {
         planning::research_more(invocation, plan, focus, None)?;
         planning::revise(invocation, plan, Revision::default()).map(drop)
     })
@@ -147,20 +149,25 @@ async fn research(
 }
 
 /// Start a plan's run, or resume it. This approves nothing.
-#[utoipa::path(post, path = "/v1/plans/{plan}/run", request_body = Start, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "It has begun", body = Progress)))]
-async fn start(State(app): Shared, Caller(by): Caller, Path(name): Path<String>, Body(answer): Body<Start>) -> Begun {
+#[utoipa::path(post, path = "/v1/plans/{plan}/run", request_body = Start, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 202, description = "The work has started", body = Progress)))]
+async fn start(
+    State(app): SharedApp,
+    Caller(by): Caller,
+    Path(name): Path<String>,
+    Body(answer): Body<Start>,
+) -> AcceptedResult {
     let begin = move |app: &App| {
         let (project, path) = app.plan(&name, by)?;
         let plan = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?.file;
-        runs::drive(app, project, plan, Again::default())
+        runs::drive(app, project, plan, ResumeOptions::default())
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
 }
 
 fn view(app: &App, name: &str) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, None)?;
-    // First, so that work which is said to have ended is in the text.
-    let work = app.work.on(&path);
+    // Read this before the plan, so that the text includes the result of any work that is reported as finished.
+    let work = app.work.progress(&path);
     let PlanSheet { plan, ticket, revision, text, proposal, held, run, .. } = PlanSheet::new(&project, &path)?;
     Ok(Json(Plan { work, path: plan, ticket, revision, text, proposal, held, run: run.map(|report| report.run) }))
 }
@@ -168,27 +175,27 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
 fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, by)?;
     let sheet = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
-    quietly(&project, |invocation| {
+    without_progress(&project, |invocation| {
         sheet.answer(invocation, answer.slice.as_deref(), approved, answer.text.as_deref().unwrap_or_default())
     })?;
     view(app, name)
 }
 
-async fn rework(
+/// Starts `work` in the background, passing it the plan's path and the feedback. `doing` is its label in [`Progress`].
+async fn start_revision(
     app: &Arc<App>,
     by: Option<String>,
     name: String,
     answer: Feedback,
     doing: &'static str,
     work: fn(&Invocation<'_>, &std::path::Path, &str) -> Result<()>,
-) -> Begun {
+) -> AcceptedResult {
     let begin = move |app: &App| {
-        let ((project, path), text) = (app.plan(&name, by)?, answer.text.unwrap_or_default());
+        let (project, path) = app.plan(&name, by)?;
+        let text = answer.text.unwrap_or_default();
         let PlanSheet { plan, file, has_feedback, .. } = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
         if text.trim().is_empty() && !has_feedback {
-            return Err(
-                Error::input(Code::NoFeedback, "the text is empty").hint("say what is to change, or to be looked into")
-            );
+            return Err(Error::input(Code::NoFeedback, "the text is empty").hint("say what to change or research"));
         }
         app.work.start(project, &plan, doing, move |invocation| work(invocation, &file.file, &text))
     };

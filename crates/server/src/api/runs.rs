@@ -1,4 +1,4 @@
-//! The routes of runs.
+//! The API routes for runs.
 
 use std::sync::Arc;
 
@@ -20,11 +20,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Paging;
-use super::plans::Begun;
-use crate::app::{App, Shared};
+use super::plans::AcceptedResult;
+use crate::app::{App, SharedApp};
+use crate::error::ApiResult;
 use crate::input::{Body, Caller, Path, Query};
-use crate::refusal::Reply;
-use crate::work::{BUILDING, Progress, quietly};
+use crate::work::{BUILDING, Progress, without_progress};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -35,7 +35,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(resume))
 }
 
-/// As `planproof status --json` gives it.
+/// The output of `planproof status --json`.
 #[derive(Serialize, ToSchema)]
 #[schema(value_type = Object)]
 struct Run(RunReport);
@@ -54,26 +54,30 @@ struct Runs {
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Again {
-    /// Advice for the agent; a blocked slice is tried again with it.
+#[schema(as = Again)]
+pub struct ResumeOptions {
+    /// Advice for the agent; a blocked slice is retried with it.
     hint: Option<String>,
-    /// Try blocked slices again, though nothing has changed.
+    /// Retry blocked slices even though nothing has changed.
     retry: Option<bool>,
 }
 
 /// List the runs
 #[utoipa::path(get, path = "/v1/runs", params(Paging), responses((status = 200, description = "One page", body = Runs)))]
-async fn list_runs(State(app): Shared, Query(paging): Query<Paging>) -> Reply<Json<Runs>> {
+async fn list_runs(State(app): SharedApp, Query(paging): Query<Paging>) -> ApiResult<Json<Runs>> {
     let list = move |app: &App| {
-        let (some, total) = History::page(app.current(), paging.offset(), paging.limit())?;
-        Ok(Runs { runs: some.iter().map(|history| Run(RunReport::new(&app.project, &history.run))).collect(), total })
+        let (histories, total) = History::page(app.current(), paging.offset(), paging.limit())?;
+        Ok(Runs {
+            runs: histories.iter().map(|history| Run(RunReport::new(&app.project, &history.run))).collect(),
+            total,
+        })
     };
     Ok(Json(app.blocking(list).await?))
 }
 
-/// Read where a run stands
+/// Read a run's status
 #[utoipa::path(get, path = "/v1/runs/{run}", params(("run" = String, Path)), responses((status = 200, description = "The run", body = Run)))]
-async fn read_run(State(app): Shared, Path(id): Path<String>) -> Reply<Json<Run>> {
+async fn read_run(State(app): SharedApp, Path(id): Path<String>) -> ApiResult<Json<Run>> {
     Ok(app.blocking(move |app| view(app, &id)).await?)
 }
 
@@ -82,9 +86,9 @@ async fn read_run(State(app): Shared, Path(id): Path<String>) -> Reply<Json<Run>
     get,
     path = "/v1/runs/{run}/slices/{slice}",
     params(("run" = String, Path), ("slice" = String, Path, example = "1")),
-    responses((status = 200, description = "Of its last attempt", body = Proof))
+    responses((status = 200, description = "The proof of the slice's last attempt", body = Proof))
 )]
-async fn read_proof(State(app): Shared, Path((id, slice)): Path<(String, String)>) -> Reply<Json<Proof>> {
+async fn read_proof(State(app): SharedApp, Path((id, slice)): Path<(String, String)>) -> ApiResult<Json<Proof>> {
     let read = move |app: &App| {
         app.run(&id, None).and_then(|(project, history)| SliceProof::new(&project, &history.run, &slice, None))
     };
@@ -92,26 +96,31 @@ async fn read_proof(State(app): Shared, Path((id, slice)): Path<(String, String)
 }
 
 /// Stop a run, whichever process drives it
-#[utoipa::path(post, path = "/v1/runs/{run}/stop", params(("run" = String, Path)), responses((status = 200, description = "Nothing drives it now", body = Run)))]
-async fn stop(State(app): Shared, Path(id): Path<String>, _: crate::input::NoBody) -> Reply<Json<Run>> {
+#[utoipa::path(post, path = "/v1/runs/{run}/stop", params(("run" = String, Path)), responses((status = 200, description = "The run is no longer running", body = Run)))]
+async fn stop(State(app): SharedApp, Path(id): Path<String>, _: crate::input::NoBody) -> ApiResult<Json<Run>> {
     let stop = move |app: &App| {
         let (project, history) = app.run(&id, None)?;
-        quietly(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
+        without_progress(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
         view(app, &id)
     };
     Ok(app.blocking(stop).await?)
 }
 
 /// Resume a run
-#[utoipa::path(post, path = "/v1/runs/{run}/resume", request_body = Again, params(("run" = String, Path)), responses((status = 202, description = "It has begun", body = Progress)))]
-async fn resume(State(app): Shared, Caller(by): Caller, Path(id): Path<String>, Body(again): Body<Again>) -> Begun {
+#[utoipa::path(post, path = "/v1/runs/{run}/resume", request_body = ResumeOptions, params(("run" = String, Path)), responses((status = 202, description = "The work has started", body = Progress)))]
+async fn resume(
+    State(app): SharedApp,
+    Caller(by): Caller,
+    Path(id): Path<String>,
+    Body(resume_options): Body<ResumeOptions>,
+) -> AcceptedResult {
     let begin = move |app: &App| {
         let (project, History { run, .. }) = app.run(&id, by)?;
         if run.ending.is_some() {
             return Err(planproof_model::run::InvalidTransition::Ended.into());
         }
         let plan = PlanFile::load(&project, &project.repo.top.join(&run.metadata.plan))?;
-        drive(app, project, plan, again)
+        drive(app, project, plan, resume_options)
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
 }
@@ -120,8 +129,8 @@ fn view(app: &App, id: &str) -> Result<Json<Run>> {
     Ok(Json(Run(RunReport::new(&app.project, &History::with_id(app.current(), id)?.run))))
 }
 
-/// A run that was a fleet's goes back to it.
-pub fn drive(app: &App, mut project: Project, plan: PlanFile, again: Again) -> Result<Progress> {
+/// Starts or resumes an approved plan's run in the background. A run that was on a fleet resumes on that fleet.
+pub fn drive(app: &App, mut project: Project, plan: PlanFile, resume_options: ResumeOptions) -> Result<Progress> {
     let place = fleet_of(&project, &plan.path)?;
     if place.is_some() {
         project.hand_to_fleet();
@@ -132,11 +141,11 @@ pub fn drive(app: &App, mut project: Project, plan: PlanFile, again: Again) -> R
             .hint("approve it first"));
     }
     let options = StartOptions {
-        hint: again.hint.filter(|hint| !hint.trim().is_empty()),
-        retry: again.retry == Some(true),
+        hint: resume_options.hint.filter(|hint| !hint.trim().is_empty()),
+        retry: resume_options.retry == Some(true),
         ..StartOptions::new(Roles::resolve(&project, &RoleChoice::default(), &plan.file)?, false)
     };
-    // A fault of the run itself is in its journal.
+    // An error in the run itself is recorded in its journal, so the result can be dropped.
     app.work.start(project, &plan.path.clone(), BUILDING, move |invocation| {
         driver_for(invocation, place).start(&plan, &proposal, &options).map(drop)
     })

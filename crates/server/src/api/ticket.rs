@@ -1,4 +1,4 @@
-//! A ticket as it is given and taken.
+//! The request and response bodies of the ticket routes.
 
 use axum::http::StatusCode;
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::metadata::{self, Metadata};
-use crate::refusal::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 
 /// A state, in either letter case.
 #[derive(Clone, Copy, Serialize)]
@@ -32,22 +32,22 @@ impl ToSchema for StateName {}
 impl PartialSchema for StateName {
     fn schema() -> RefOr<Schema> {
         let names = State::ALL.map(|state| state.to_string());
-        one_of(names.clone().into_iter().chain(names.map(|name| name.to_lowercase())))
+        string_enum_schema(names.clone().into_iter().chain(names.map(|name| name.to_lowercase())))
     }
 }
 
 impl ToSchema for StatusName {}
 impl PartialSchema for StatusName {
     fn schema() -> RefOr<Schema> {
-        one_of(Status::ALL.map(|status| status.to_string()))
+        string_enum_schema(Status::ALL.map(|status| status.to_string()))
     }
 }
 
-fn one_of(names: impl IntoIterator<Item = String>) -> RefOr<Schema> {
+fn string_enum_schema(names: impl IntoIterator<Item = String>) -> RefOr<Schema> {
     ObjectBuilder::new().schema_type(Type::String).enum_values(Some(names)).into()
 }
 
-/// What anyone who can reach the server may read.
+/// The part of a ticket that can be read without the key.
 #[derive(Serialize, ToSchema)]
 pub struct Summary {
     id: String,
@@ -58,10 +58,10 @@ pub struct Summary {
     notion_page_id: Option<String>,
     /// The caller that moved it last, or else the one that added it.
     agent_id: Option<String>,
-    /// Only for those who may read more than summaries.
+    /// Present only with the key or a session.
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
-    /// The same.
+    /// Present only with the key or a session.
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Metadata>,
 }
@@ -70,7 +70,7 @@ pub struct Summary {
 pub struct Ticket {
     #[serde(flatten)]
     summary: Summary,
-    /// The states that it may go to now.
+    /// The states that the ticket can move to now.
     allowed: Vec<StateName>,
     /// `unblock`, `value`, `scope` and `risk`, each with its `rating` and `reason`.
     #[schema(value_type = Option<Object>)]
@@ -81,10 +81,10 @@ pub struct Ticket {
     #[schema(value_type = Vec<Vec<String>>)]
     fields: Vec<(String, String)>,
     line: usize,
-    /// Why it may not be meant to be built.
+    /// A reason why this ticket may not be intended for building.
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
-    /// Where one ticket is read.
+    /// Present only when a single ticket is read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<Vec<Step>>,
 }
@@ -100,6 +100,7 @@ pub struct Step {
 }
 
 impl Summary {
+    /// Summarizes an item. `in_full` adds `source` and `metadata`, which require the key or a session.
     pub fn of(item: &Item, in_full: bool) -> Self {
         Self {
             id: item.id.clone(),
@@ -107,10 +108,10 @@ impl Summary {
             state: StateName(item.state()),
             status: StatusName(item.status),
             score: item.score(),
-            notion_page_id: item.get(field::NOTION_PAGE).map(metadata::text),
+            notion_page_id: item.get(field::NOTION_PAGE).map(metadata::decode_text),
             agent_id: item.get(field::MOVED_BY).or(item.get(field::ADDED_BY)).map(str::to_owned),
-            source: item.get(field::SOURCE).filter(|_| in_full).map(metadata::text),
-            metadata: in_full.then(|| Metadata::of(item)),
+            source: if in_full { item.get(field::SOURCE).map(metadata::decode_text) } else { None },
+            metadata: if in_full { Some(Metadata::of(item)) } else { None },
         }
     }
 }
@@ -137,7 +138,8 @@ impl From<Move> for Step {
     }
 }
 
-/// Declares the body that adds or changes a ticket. Serde cannot refuse unknown fields beside flattened ones.
+/// Declares the request body that adds or changes a ticket. This is a macro because serde's `deny_unknown_fields` does
+/// not work with `flatten`.
 macro_rules! ticket_body {
     ($name:ident, $($title:tt)+) => {
         #[derive(Deserialize, ToSchema)]
@@ -145,39 +147,39 @@ macro_rules! ticket_body {
         pub struct $name {
             #[schema(max_length = 500, pattern = r"[^\s\x00-\x1f\x7f-\x9f]")]
             title: $($title)+,
-            /// Unlike a status, it must be one that the ticket may go to.
+            /// Unlike `status`, this must be an allowed transition from the ticket's current state.
             #[serde(alias = "to_state")]
             state: Option<StateName>,
-            /// For the history of a new ticket, or of a change of state or status.
+            /// Recorded in the history of a new ticket, or of a change of state or status.
             reason: Option<String>,
             source: Option<String>,
             notion_page_id: Option<String>,
             metadata: Option<Metadata>,
             /// A new ticket is ready to plan if it has acceptance criteria, and otherwise needs scoping.
             status: Option<StatusName>,
-            /// Its place among those of its status.
-            // To JSON Schema, 2.0 is an integer too.
+            /// The ticket's position among tickets with the same status.
+            // A float, because JSON Schema also counts 2.0 as an integer.
             #[schema(value_type = Option<u32>, format = Int64, minimum = 1, maximum = 4_294_967_295_u32)]
             rank: Option<f64>,
             pinned: Option<bool>,
             scope: Option<String>,
             acceptance: Option<String>,
-            /// Added to the earlier ones.
+            /// Appended to the existing notes.
             note: Option<String>,
         }
 
         impl $name {
-            fn into_changes(self) -> Reply<Changes> {
+            fn into_changes(self) -> ApiResult<Changes> {
                 let origin = [(field::SOURCE, self.source), (field::NOTION_PAGE, self.notion_page_id)];
-                let origin = origin.map(|(name, value)| (name, value.as_ref().map(metadata::text_line)));
+                let origin = origin.map(|(name, value)| (name, value.as_ref().map(metadata::encode_text)));
                 let own = [(field::SCOPE, self.scope), (field::ACCEPTANCE, self.acceptance), (field::NOTE, self.note)];
                 let all = origin.into_iter().chain(self.metadata.unwrap_or_default().fields()).chain(own);
-                checked(Changes {
+                validate(Changes {
                     title: self.title.into(),
                     status: self.status.map(|status| status.0),
                     state: self.state.map(|state| state.0),
                     reason: self.reason.unwrap_or_default(),
-                    rank: self.rank.map(place).transpose()?,
+                    rank: self.rank.map(parse_rank).transpose()?,
                     pinned: self.pinned,
                     fields: all.filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
                 })
@@ -196,12 +198,12 @@ pub struct Transition {
     reason: Option<String>,
 }
 
-fn checked(changes: Changes) -> Reply<Changes> {
+fn validate(changes: Changes) -> ApiResult<Changes> {
     if changes.title.as_ref().is_some_and(|title| title.chars().count() > TITLE_LIMIT) {
-        return Err(Refusal::invalid(format!("a title has at most {TITLE_LIMIT} characters")));
+        return Err(ApiError::invalid(format!("a title has at most {TITLE_LIMIT} characters")));
     }
     if changes.fields.iter().filter(|(name, _)| name == field::ACCEPTANCE).count() > 1 {
-        return Err(Refusal::new(
+        return Err(ApiError::new(
             StatusCode::CONFLICT,
             "`acceptance` and `metadata.acceptanceCriteria` are one field",
             "give one of the two",
@@ -210,24 +212,27 @@ fn checked(changes: Changes) -> Reply<Changes> {
     Ok(changes)
 }
 
-fn place(rank: f64) -> Reply<usize> {
+fn parse_rank(rank: f64) -> ApiResult<usize> {
     let whole = rank.to_string().parse::<std::num::NonZeroU32>();
-    whole.map(|rank| rank.get() as usize).map_err(|_| Refusal::invalid("a rank is a whole number from 1"))
+    whole.map(|rank| rank.get() as usize).map_err(|_| ApiError::invalid("a rank is a whole number from 1"))
 }
 
 impl NewTicket {
-    pub fn changes(self) -> Reply<Changes> {
+    pub fn changes(self) -> ApiResult<Changes> {
         let is_ready = self.metadata.as_ref().is_some_and(Metadata::has_criteria);
-        let changes = self.into_changes()?;
-        Ok(Changes { status: changes.status.or(is_ready.then_some(Status::ReadyToPlan)), ..changes })
+        let mut changes = self.into_changes()?;
+        if is_ready && changes.status.is_none() {
+            changes.status = Some(Status::ReadyToPlan);
+        }
+        Ok(changes)
     }
 }
 
 impl Edit {
-    pub fn changes(self) -> Reply<Changes> {
+    pub fn changes(self) -> ApiResult<Changes> {
         let changes = self.into_changes()?;
         if !changes.reason.is_empty() && changes.state.is_none() && changes.status.is_none() {
-            return Err(Refusal::new(
+            return Err(ApiError::new(
                 StatusCode::CONFLICT,
                 "a `reason` is kept only with a `state` or a `status`",
                 "send it as a `note`",

@@ -1,4 +1,4 @@
-//! The routes of tickets.
+//! The API routes for tickets.
 
 use std::sync::Arc;
 
@@ -14,10 +14,10 @@ use utoipa_axum::routes;
 
 use super::ticket::{Edit, NewTicket, StateName, Step, Summary, Ticket, Transition};
 use super::{Paging, metadata};
-use crate::app::{App, Shared};
+use crate::app::{App, SharedApp};
+use crate::error::ApiResult;
 use crate::guard::Access;
 use crate::input::{Body, Caller, Path, Query};
-use crate::refusal::Reply;
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -43,9 +43,9 @@ struct Filter {
 
 #[derive(Serialize, ToSchema)]
 struct Tickets<T: ToSchema> {
-    /// Best first: by status, and then as they stand in the backlog.
+    /// Highest priority first: by status, and then in backlog order.
     tickets: Vec<T>,
-    /// How many match, on all pages.
+    /// The number of matching tickets, across all pages.
     total: usize,
 }
 
@@ -64,7 +64,7 @@ impl Filter {
                     .as_ref()
                     .is_none_or(|id| [field::ADDED_BY, field::MOVED_BY].iter().any(|name| item.get(name) == Some(id)))
                 && (self.notion_page_id.is_none()
-                    || self.notion_page_id == item.get(field::NOTION_PAGE).map(metadata::text))
+                    || self.notion_page_id == item.get(field::NOTION_PAGE).map(metadata::decode_text))
         };
         let found = items.iter().filter(matches);
         Json(Tickets {
@@ -77,31 +77,31 @@ impl Filter {
 /// List the tickets' summaries, without a key
 #[utoipa::path(get, path = "/public/tickets", params(Filter, Paging), responses((status = 200, description = "One page", body = Tickets<Summary>)))]
 async fn list_summaries(
-    State(app): Shared,
+    State(app): SharedApp,
     Extension(access): Extension<Access>,
     Query(filter): Query<Filter>,
     Query(paging): Query<Paging>,
-) -> Reply<Json<Tickets<Summary>>> {
+) -> ApiResult<Json<Tickets<Summary>>> {
     Ok(filter.page(&app.backlog().await?.items, paging, |item| Summary::of(item, access == Access::Full)))
 }
 
 /// Read a ticket's summary, without a key
 #[utoipa::path(get, path = "/public/tickets/{id}", params(("id" = String, Path, example = "BACKLOG-001")), responses((status = 200, description = "The summary", body = Summary)))]
 async fn read_summary(
-    State(app): Shared,
+    State(app): SharedApp,
     Extension(access): Extension<Access>,
     Path(id): Path<String>,
-) -> Reply<Json<Summary>> {
+) -> ApiResult<Json<Summary>> {
     Ok(Json(Summary::of(app.backlog().await?.get(&id)?, access == Access::Full)))
 }
 
 /// List the tickets
 #[utoipa::path(get, path = "/v1/tickets", params(Filter, Paging), responses((status = 200, description = "One page", body = Tickets<Ticket>)))]
 async fn list_tickets(
-    State(app): Shared,
+    State(app): SharedApp,
     Query(filter): Query<Filter>,
     Query(paging): Query<Paging>,
-) -> Reply<Json<Tickets<Ticket>>> {
+) -> ApiResult<Json<Tickets<Ticket>>> {
     Ok(filter.page(&app.backlog().await?.items, paging, Ticket::of))
 }
 
@@ -114,64 +114,64 @@ async fn list_tickets(
         ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "With the same key and body, a retry gives the same ticket"),
         ("X-Agent-ID" = Option<String>, Header, nullable = false, description = "Names the caller in the history, on any write"),
     ),
-    responses((status = 201, description = "It is on disk", body = Ticket))
+    responses((status = 201, description = "The ticket, after it was written to disk", body = Ticket))
 )]
 async fn add_ticket(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     headers: HeaderMap,
     Body(new): Body<NewTicket>,
-) -> Reply<(StatusCode, Json<Ticket>)> {
+) -> ApiResult<(StatusCode, Json<Ticket>)> {
     let key = headers
         .get("idempotency-key")
         .filter(|key| !key.is_empty())
         .map(|key| key.as_bytes().escape_ascii().to_string());
-    let item = app.writer.ask(Request { target: Target::New(key), changes: new.changes()?, by }).await?;
+    let item = app.writer.submit(Request { target: Target::New(key), changes: new.changes()?, by }).await?;
     Ok((StatusCode::CREATED, Json(Ticket::of(&item))))
 }
 
 /// Read a ticket, with its history
 #[utoipa::path(get, path = "/v1/tickets/{id}", params(("id" = String, Path, example = "BACKLOG-001")), responses((status = 200, description = "The ticket", body = Ticket)))]
-async fn read_ticket(State(app): Shared, Path(id): Path<String>) -> Reply<Json<Ticket>> {
+async fn read_ticket(State(app): SharedApp, Path(id): Path<String>) -> ApiResult<Json<Ticket>> {
     let item = app.backlog().await?.get(&id)?.clone();
     let mut ticket = Ticket::of(&item);
-    ticket.history = Some(steps(&app, item).await?);
+    ticket.history = Some(load_history(&app, item).await?);
     Ok(Json(ticket))
 }
 
 /// Read who moved a ticket, when and why
-#[utoipa::path(get, path = "/v1/tickets/{id}/history", params(("id" = String, Path, example = "BACKLOG-001")), responses((status = 200, description = "Its moves", body = History)))]
-async fn history(State(app): Shared, Path(id): Path<String>) -> Reply<Json<History>> {
+#[utoipa::path(get, path = "/v1/tickets/{id}/history", params(("id" = String, Path, example = "BACKLOG-001")), responses((status = 200, description = "The ticket's transitions", body = History)))]
+async fn history(State(app): SharedApp, Path(id): Path<String>) -> ApiResult<Json<History>> {
     let item = app.backlog().await?.get(&id)?.clone();
-    Ok(Json(History { history: steps(&app, item).await? }))
+    Ok(Json(History { history: load_history(&app, item).await? }))
 }
 
 /// Change a ticket, as `backlog set` does
-#[utoipa::path(patch, path = "/v1/tickets/{id}", request_body = Edit, params(("id" = String, Path, example = "BACKLOG-002")), responses((status = 200, description = "It is on disk", body = Ticket)))]
+#[utoipa::path(patch, path = "/v1/tickets/{id}", request_body = Edit, params(("id" = String, Path, example = "BACKLOG-002")), responses((status = 200, description = "The ticket, after it was written to disk", body = Ticket)))]
 async fn edit_ticket(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     Path(id): Path<String>,
     Body(edit): Body<Edit>,
-) -> Reply<Json<Ticket>> {
+) -> ApiResult<Json<Ticket>> {
     change(&app, &id, edit.changes()?, by).await
 }
 
 /// Move a ticket to another state. This approves no plan.
-#[utoipa::path(post, path = "/v1/tickets/{id}/transition", request_body = Transition, params(("id" = String, Path, example = "BACKLOG-002")), responses((status = 200, description = "It is on disk", body = Ticket)))]
+#[utoipa::path(post, path = "/v1/tickets/{id}/transition", request_body = Transition, params(("id" = String, Path, example = "BACKLOG-002")), responses((status = 200, description = "The ticket, after it was written to disk", body = Ticket)))]
 async fn transition(
-    State(app): Shared,
+    State(app): SharedApp,
     Caller(by): Caller,
     Path(id): Path<String>,
-    Body(asked): Body<Transition>,
-) -> Reply<Json<Ticket>> {
-    change(&app, &id, asked.changes(), by).await
+    Body(body): Body<Transition>,
+) -> ApiResult<Json<Ticket>> {
+    change(&app, &id, body.changes(), by).await
 }
 
-async fn change(app: &App, id: &str, changes: Changes, by: Option<String>) -> Reply<Json<Ticket>> {
-    Ok(Json(Ticket::of(&app.writer.ask(Request { target: Target::Item(id.to_owned()), changes, by }).await?)))
+async fn change(app: &App, id: &str, changes: Changes, by: Option<String>) -> ApiResult<Json<Ticket>> {
+    Ok(Json(Ticket::of(&app.writer.submit(Request { target: Target::Item(id.to_owned()), changes, by }).await?)))
 }
 
-async fn steps(app: &Arc<App>, item: Item) -> Reply<Vec<Step>> {
+async fn load_history(app: &Arc<App>, item: Item) -> ApiResult<Vec<Step>> {
     Ok(app.blocking(move |app| backlog::history(&app.project, &item)).await?.into_iter().map(Step::from).collect())
 }

@@ -1,6 +1,6 @@
-//! The pages of tickets.
+//! The dashboard's home, backlog and ticket pages.
 
-use axum::extract::State as Given;
+use axum::extract::State as AppState;
 use axum::response::Response;
 use planproof_backlog::backlog::{self, ItemView};
 use planproof_model::backlog::{Item, State};
@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 
 use super::{Visitor, markdown, runs, show};
 use crate::api::Paging;
-use crate::app::Shared;
+use crate::app::SharedApp;
 use crate::input::{Path, Query};
 
+/// The board's columns, each with the ticket states that it shows.
 const COLUMNS: [(&str, &[State]); 6] = [
     ("Intake", &[State::Intake]),
     ("Planning", &[State::Research, State::Planning]),
@@ -23,64 +24,70 @@ const COLUMNS: [(&str, &[State]); 6] = [
     ("Proven", &[State::Review, State::PrCreated]),
     ("Done", &[State::Done]),
 ];
-const CARDS: usize = 5;
-const ROWS: usize = 8;
-const NEEDS: usize = 30;
+/// The most cards per column on the home page. Also limits its runs and warnings.
+const MAX_CARDS: usize = 5;
+/// The most items under "Up next".
+const MAX_NEXT_ITEMS: usize = 8;
+/// The most entries under "Needs you".
+const MAX_NEEDS: usize = 30;
 
 #[derive(Deserialize)]
-pub struct Choice {
+pub struct BacklogQuery {
     column: Option<String>,
 }
 
-pub async fn home(Given(app): Shared, visitor: Visitor) -> Response {
+pub async fn home(AppState(app): SharedApp, visitor: Visitor) -> Response {
     let backlog = app.backlog().await;
     show(app, visitor, "home.html", move |app| {
         let backlog = backlog?;
         let Overview { needs, runs } = Overview::new(&app.open(None)?, &backlog.items)?;
         let column = |(name, states): (&str, &[State])| {
-            let own = backlog.items.iter().filter(|item| states.contains(&item.state()));
-            json!({"name": name, "total": own.clone().count(), "cards": views(own.take(CARDS))})
+            let matching = backlog.items.iter().filter(|item| states.contains(&item.state()));
+            json!({"name": name, "total": matching.clone().count(), "cards": item_views(matching.take(MAX_CARDS))})
         };
         let waiting = backlog.items.iter().filter(|item| item.state() == State::Intake);
         Ok(json!({
-            "needs": needs[..needs.len().min(NEEDS)],
+            "needs": needs[..needs.len().min(MAX_NEEDS)],
             "all_needs": needs.len(),
             "day": runs::last_day(&runs),
-            "runs": runs.iter().take(CARDS).map(runs::row).collect::<Vec<_>>(),
+            "runs": runs.iter().take(MAX_CARDS).map(runs::row).collect::<Vec<_>>(),
             "columns": COLUMNS.map(column),
-            "items": views(waiting.take(ROWS)),
+            "items": item_views(waiting.take(MAX_NEXT_ITEMS)),
             "all_items": backlog.items.len(),
-            "warnings": backlog.warnings.iter().take(CARDS).collect::<Vec<_>>(),
+            "warnings": backlog.warnings.iter().take(MAX_CARDS).collect::<Vec<_>>(),
         }))
     })
     .await
 }
 
 pub async fn backlog(
-    Given(app): Shared,
+    AppState(app): SharedApp,
     visitor: Visitor,
-    Query(choice): Query<Choice>,
+    Query(query): Query<BacklogQuery>,
     Query(paging): Query<Paging>,
 ) -> Response {
     let backlog = app.backlog().await;
     show(app, visitor, "backlog.html", move |_| {
-        let (backlog, column) = (backlog?, COLUMNS.iter().find(|(name, _)| Some(*name) == choice.column.as_deref()));
-        let own = backlog.items.iter().filter(|item| column.is_none_or(|(_, states)| states.contains(&item.state())));
+        let backlog = backlog?;
+        let column = COLUMNS.iter().find(|(name, _)| Some(*name) == query.column.as_deref());
+        let matching =
+            backlog.items.iter().filter(|item| column.is_none_or(|(_, states)| states.contains(&item.state())));
         Ok(json!({
             "file": backlog.file,
             "columns": COLUMNS.map(|(name, _)| name),
             "column": column.map(|(name, _)| name),
-            "paging": {"total": own.clone().count(), "offset": paging.offset(), "limit": paging.limit()},
-            "items": views(own.skip(paging.offset()).take(paging.limit())),
+            "paging": {"total": matching.clone().count(), "offset": paging.offset(), "limit": paging.limit()},
+            "items": item_views(matching.skip(paging.offset()).take(paging.limit())),
         }))
     })
     .await
 }
 
-pub async fn ticket(Given(app): Shared, visitor: Visitor, Path(id): Path<String>) -> Response {
+pub async fn ticket(AppState(app): SharedApp, visitor: Visitor, Path(id): Path<String>) -> Response {
     let backlog = app.backlog().await;
     show(app, visitor, "ticket.html", move |app| {
-        let (backlog, project) = (backlog?, app.open(None)?);
+        let backlog = backlog?;
+        let project = app.open(None)?;
         let item = backlog.get(&id)?;
         let plan = plan_sheet::of_item(&project, item);
         let run = plan
@@ -99,6 +106,6 @@ pub async fn ticket(Given(app): Shared, visitor: Visitor, Path(id): Path<String>
     .await
 }
 
-fn views<'a>(items: impl Iterator<Item = &'a Item>) -> Value {
+fn item_views<'a>(items: impl Iterator<Item = &'a Item>) -> Value {
     json!(items.map(ItemView::of).collect::<Vec<_>>())
 }

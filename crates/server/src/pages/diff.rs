@@ -1,4 +1,4 @@
-//! A unified diff as numbered lines, with those marked that a criterion cites.
+//! Parses a unified diff into numbered lines, and marks the lines that a criterion cites.
 
 use planproof_model::audit::Side;
 use planproof_model::text::marked_head;
@@ -10,29 +10,34 @@ const LINE_LIMIT: usize = 10_000;
 #[derive(Serialize)]
 pub struct View {
     lines: Vec<Line>,
+    /// Whether the end of the diff is missing.
     is_cut: bool,
-    /// For each criterion, the first line here of each of its citations.
+    /// For each criterion and each of its citations, the index in `lines` of the first cited line.
     targets: Vec<Vec<Option<usize>>>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Line {
-    kind: Kind,
+    kind: DiffLineKind,
     old: Option<usize>,
     new: Option<usize>,
     text: String,
-    /// The ids of the criteria.
+    /// The ids of the criteria that cite this line.
     cited_by: Vec<String>,
-    /// Its file's path before and after.
+    /// The old and the new path of this line's file.
     #[serde(skip)]
     paths: [String; 2],
 }
 
+/// The role of a line in a diff. The templates use the serialized name as a CSS class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Kind {
+enum DiffLineKind {
+    /// The heading of a file.
     File,
+    /// A hunk header, or another line that is not file content.
     Note,
+    /// An unchanged context line.
     Same,
     Added,
     Removed,
@@ -41,14 +46,20 @@ enum Kind {
 impl View {
     pub fn of(proof: &SliceProof) -> Option<Self> {
         let diff = proof.diff.as_ref()?;
-        let (mut lines, mut targets) = (lines(&diff.diff), Vec::new());
+        let mut lines = parse_lines(&diff.diff);
+        let mut targets = Vec::new();
         for criterion in &proof.criteria {
-            for line in lines.iter_mut().filter(|line| criterion.citations.iter().any(|citation| line.is_in(citation)))
+            for line in
+                lines.iter_mut().filter(|line| criterion.citations.iter().any(|citation| line.is_cited_by(citation)))
             {
                 line.cited_by.push(criterion.id.clone());
             }
             targets.push(
-                criterion.citations.iter().map(|citation| lines.iter().position(|line| line.is_in(citation))).collect(),
+                criterion
+                    .citations
+                    .iter()
+                    .map(|citation| lines.iter().position(|line| line.is_cited_by(citation)))
+                    .collect(),
             );
         }
         Some(Self { is_cut: diff.truncated || lines.len() == LINE_LIMIT, lines, targets })
@@ -56,33 +67,38 @@ impl View {
 }
 
 impl Line {
-    fn is_in(&self, citation: &Citation) -> bool {
-        let (path, number) =
+    fn is_cited_by(&self, citation: &Citation) -> bool {
+        let (path, line_number) =
             if citation.at == Side::Base { (&self.paths[0], self.old) } else { (&self.paths[1], self.new) };
-        *path == citation.path && number.is_some_and(|number| (citation.line..=citation.end_line).contains(&number))
+        *path == citation.path
+            && line_number.is_some_and(|line_number| (citation.line..=citation.end_line).contains(&line_number))
     }
 }
 
-pub fn lines(diff: &str) -> Vec<Line> {
-    let (mut lines, mut paths, mut next): (Vec<Line>, [String; 2], Option<[usize; 2]>) = Default::default();
+/// Parses a unified diff, stopping after [`LINE_LIMIT`] lines.
+pub fn parse_lines(diff: &str) -> Vec<Line> {
+    let mut lines: Vec<Line> = Vec::new();
+    let mut paths: [String; 2] = Default::default();
+    // The next old and new line numbers. `None` in a file's header, before its first hunk.
+    let mut next: Option<[usize; 2]> = None;
     for text in diff.lines() {
         let (kind, text) = match (text.split_at_checked(1), next) {
             _ if let Some(names) = text.strip_prefix("diff --git ") => {
                 next = None;
-                (Kind::File, names.rsplit_once(" b/").map_or(names, |(_, name)| name))
+                (DiffLineKind::File, names.rsplit_once(" b/").map_or(names, |(_, name)| name))
             }
             _ if text.starts_with("@@ ") => {
                 let start = |sign: char| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
                 next = Some([start('-').unwrap_or(0), start('+').unwrap_or(0)]);
-                (Kind::Note, text)
+                (DiffLineKind::Note, text)
             }
-            (Some((" ", rest)), Some(_)) => (Kind::Same, rest),
-            (Some(("+", rest)), Some(_)) => (Kind::Added, rest),
-            (Some(("-", rest)), Some(_)) => (Kind::Removed, rest),
+            (Some((" ", rest)), Some(_)) => (DiffLineKind::Same, rest),
+            (Some(("+", rest)), Some(_)) => (DiffLineKind::Added, rest),
+            (Some(("-", rest)), Some(_)) => (DiffLineKind::Removed, rest),
             (Some((sign @ ("+" | "-"), _)), None) => {
-                let path = path_in(text);
-                if let Some(heading) =
-                    lines.iter_mut().rfind(|line| line.kind == Kind::File).filter(|_| !text.ends_with(" /dev/null"))
+                let path = path_from_header(text);
+                if !text.ends_with(" /dev/null")
+                    && let Some(heading) = lines.iter_mut().rfind(|line| line.kind == DiffLineKind::File)
                 {
                     heading.text.clone_from(&path);
                 }
@@ -90,13 +106,16 @@ pub fn lines(diff: &str) -> Vec<Line> {
                 continue;
             }
             _ if text.starts_with("index ") => continue,
-            _ => (Kind::Note, text),
+            _ => (DiffLineKind::Note, text),
         };
-        let mut number = |side: usize, own: Kind| {
-            let count = &mut next.as_mut().filter(|_| kind == Kind::Same || kind == own)?[side];
+        let mut line_number = |side: usize, side_kind: DiffLineKind| {
+            if kind != DiffLineKind::Same && kind != side_kind {
+                return None;
+            }
+            let count = &mut next.as_mut()?[side];
             Some(std::mem::replace(count, count.saturating_add(1)))
         };
-        let (old, new) = (number(0, Kind::Removed), number(1, Kind::Added));
+        let (old, new) = (line_number(0, DiffLineKind::Removed), line_number(1, DiffLineKind::Added));
         lines.push(Line { kind, old, new, text: marked_head(text, 2000), cited_by: Vec::new(), paths: paths.clone() });
         if lines.len() == LINE_LIMIT {
             break;
@@ -105,8 +124,9 @@ pub fn lines(diff: &str) -> Vec<Line> {
     lines
 }
 
-/// Of a line such as `+++ b/name`. Git quotes an unusual name as C does, which is as JSON does for all that is usual.
-fn path_in(header: &str) -> String {
+/// Returns the path in a header such as `+++ b/name`. Git quotes unusual names in C style, whose common escapes are
+/// also valid JSON.
+fn path_from_header(header: &str) -> String {
     let name = header.get(4..).unwrap_or_default().trim_end_matches('\t');
     let name = serde_json::from_str(name).unwrap_or_else(|_| name.to_owned());
     name.split_once('/').map_or("", |(_, path)| path).to_owned()
@@ -117,18 +137,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_files_own_lines_are_never_taken_for_headers() {
+    fn content_lines_are_not_mistaken_for_file_headers() {
         let diff = "diff --git a/x y b/x y\nindex 1..2\n--- a/x y\t\n+++ b/x y\t\n@@ -4,2 +7,2 @@\n same\n--- a/z\n+++ b/z\n\\ No newline\n";
-        let read: Vec<_> = lines(diff)
+        let read: Vec<_> = parse_lines(diff)
             .into_iter()
             .map(|line| (line.kind, line.old, line.new, line.paths[1].clone()))
             .skip(2)
             .collect();
         let expected = [
-            (Kind::Same, Some(4), Some(7)),
-            (Kind::Removed, Some(5), None),
-            (Kind::Added, None, Some(8)),
-            (Kind::Note, None, None),
+            (DiffLineKind::Same, Some(4), Some(7)),
+            (DiffLineKind::Removed, Some(5), None),
+            (DiffLineKind::Added, None, Some(8)),
+            (DiffLineKind::Note, None, None),
         ];
         assert_eq!(read, expected.map(|(kind, old, new)| (kind, old, new, "x y".to_owned())));
     }

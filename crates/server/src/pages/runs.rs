@@ -1,4 +1,4 @@
-//! The pages of runs.
+//! The dashboard's pages for the list of runs, one run, and a slice's proof.
 
 use axum::extract::State;
 use axum::response::Response;
@@ -16,66 +16,73 @@ use serde_json::{Value, json};
 
 use super::{Visitor, diff, show};
 use crate::api::Paging;
-use crate::app::Shared;
+use crate::app::SharedApp;
 use crate::input::{Path, Query};
 
 #[derive(Deserialize)]
-pub struct Choice {
+pub struct ProofQuery {
     attempt: Option<usize>,
 }
 
-pub async fn list(State(app): Shared, visitor: Visitor, Query(paging): Query<Paging>) -> Response {
+pub async fn list(State(app): SharedApp, visitor: Visitor, Query(paging): Query<Paging>) -> Response {
     show(app, visitor, "runs.html", move |app| {
-        let (some, total) = History::page(app.current(), paging.offset(), paging.limit())?;
-        let rows: Vec<_> = some.iter().map(|history| row(&Dated::of(&app.project, history))).collect();
+        let (histories, total) = History::page(app.current(), paging.offset(), paging.limit())?;
+        let rows: Vec<_> = histories.iter().map(|history| row(&Dated::of(&app.project, history))).collect();
         let paging = json!({"total": total, "offset": paging.offset(), "limit": paging.limit()});
         Ok(json!({"runs": rows, "paging": paging, "plans": plan_sheet::known(&app.open(None)?)?}))
     })
     .await
 }
 
-pub async fn run(State(app): Shared, visitor: Visitor, Path(id): Path<String>) -> Response {
+pub async fn run(State(app): SharedApp, visitor: Visitor, Path(id): Path<String>) -> Response {
     show(app, visitor, "run.html", move |app| {
         let (project, history) = app.run(&id, None)?;
-        let (run, doing) = (&history.run, activity::of(&project, &history.run));
-        let open = doing.iter().flat_map(|doing| run.actions().iter().map(move |action| (action, doing.get(&action.id))));
-        let open: Vec<_> = open.map(|(action, text)| json!({"slice": action.task.slice(), "stage": events::stage(run, &action.task), "text": text})).collect();
-        let is_open = run.ending.is_none() && run.status() != RunStatus::Completed && doing.is_none();
-        let approval = is_open.then(|| plan_sheet::standing(&project, &run.metadata.plan)).flatten();
-        let story = events::all(&history)?;
+        let run = &history.run;
+        let doing = activity::of(&project, run);
+        let open =
+            doing.iter().flat_map(|doing| run.actions().iter().map(move |action| (action, doing.get(&action.id))));
+        let open: Vec<_> = open
+            .map(|(action, text)| {
+                json!({"slice": action.task.slice(), "stage": events::stage(run, &action.task), "text": text})
+            })
+            .collect();
+        let is_resumable = run.ending.is_none() && run.status() != RunStatus::Completed && doing.is_none();
+        let approval = if is_resumable { plan_sheet::standing(&project, &run.metadata.plan) } else { None };
+        let event_log = events::render_history(&history)?;
         Ok(json!({
             "run": row(&Dated::of(&project, &history)),
             "plan": run.metadata.plan,
             "approval": approval,
-            "ending": run.ending.as_ref().map(events::ending_words),
+            "ending": run.ending.as_ref().map(events::describe_ending),
             "open": open,
-            "story": story.lines().collect::<Vec<_>>(),
+            "event_log": event_log.lines().collect::<Vec<_>>(),
         }))
     })
     .await
 }
 
 pub async fn proof(
-    State(app): Shared,
+    State(app): SharedApp,
     visitor: Visitor,
     Path((id, slice)): Path<(String, String)>,
-    Query(choice): Query<Choice>,
+    Query(query): Query<ProofQuery>,
 ) -> Response {
     show(app, visitor, "proof.html", move |app| {
         let (project, History { run, .. }) = app.run(&id, None)?;
         let is_held =
             run.ending.is_none() && run.slice(&slice).is_some_and(|state| state.status() == SliceStatus::Waiting);
-        let sheet = is_held
-            .then(|| PlanSheet::new(&project, &run.metadata.plan).ok())
-            .flatten()
-            .filter(|sheet| sheet.held.contains(&slice));
-        // After the sheet, so that its revision is never newer than the change that is shown.
+        let sheet = if is_held {
+            PlanSheet::new(&project, &run.metadata.plan).ok().filter(|sheet| sheet.held.contains(&slice))
+        } else {
+            None
+        };
+        // Read this after the sheet, so that the sheet's revision is never newer than the change that is shown.
         let history = History::with_id(&project, &id)?;
-        let (proof, report) =
-            (SliceProof::new(&project, &history.run, &slice, choice.attempt)?, RunReport::new(&project, &history.run));
+        let proof = SliceProof::new(&project, &history.run, &slice, query.attempt)?;
+        let report = RunReport::new(&project, &history.run);
         let calls: Vec<_> = proof.attempts.iter().map(|attempt| attempt.call.as_ref().map(units::call)).collect();
         Ok(json!({
-            "slice": report.slices.iter().find(|one| one.id == slice),
+            "slice": report.slices.iter().find(|candidate| candidate.id == slice),
             "diff": diff::View::of(&proof),
             "calls": calls,
             "held": sheet.map(|sheet| json!({"plan": sheet.plan, "revision": sheet.revision})),
@@ -87,14 +94,14 @@ pub async fn proof(
     .await
 }
 
-/// A run's report, with its cost in words.
+/// Returns a run's report as JSON, with its formatted cost added as `spent`.
 pub fn row(run: &Dated) -> Value {
     let mut row = json!(run);
     row["spent"] = units::cost(&run.report.cost).into();
     row
 }
 
-/// The sums over the runs that were worked on in the last 24 hours.
+/// Returns totals for the runs that were active in the last 24 hours.
 pub fn last_day(runs: &[Dated]) -> Value {
     let recent = runs
         .iter()

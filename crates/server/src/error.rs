@@ -1,4 +1,4 @@
-//! The answer to a request that cannot be met.
+//! The API's error response, and the mapping from planproof's errors to HTTP status codes.
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -7,24 +7,26 @@ use planproof_project::{Code, Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub type Reply<T> = Result<T, Refusal>;
+pub type ApiResult<T> = Result<T, ApiError>;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Refusal {
+#[schema(as = Refusal)]
+pub struct ApiError {
     /// The HTTP status.
     pub status: u16,
     pub message: String,
-    /// The way on. May be empty.
+    /// How to resolve the error. May be empty.
     pub hint: String,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { status: status.as_u16(), message: message.into(), hint: hint.into() }
     }
 
+    /// Creates a 422 error, for a request with an invalid value.
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, message, "/openapi.json has the form of each request")
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, message, "/openapi.json describes each request")
     }
 
     pub fn code(&self) -> StatusCode {
@@ -32,12 +34,12 @@ impl Refusal {
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let status = match (error.kind, error.code) {
             (_, Code::NoItem | Code::NoRun | Code::UnknownPlan | Code::UnknownSlice) => StatusCode::NOT_FOUND,
             (_, Code::Usage) => StatusCode::UNPROCESSABLE_ENTITY,
-            // No other request would do better, until someone fixes the file or the machine.
+            // No request can succeed until someone fixes the file or the machine.
             (ErrorKind::Environment | ErrorKind::Interrupted, _) | (_, Code::Backlog | Code::Config) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
@@ -47,7 +49,7 @@ impl From<Error> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = (self.code(), Extension(self.clone()), Json(self)).into_response();
         if response.status() == StatusCode::UNAUTHORIZED {
@@ -57,10 +59,10 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub async fn no_route() -> Refusal {
-    Refusal::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them")
+pub async fn route_not_found() -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, "there is no such route", "/openapi.json lists them")
 }
 
-pub async fn no_method() -> Refusal {
-    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method", "/openapi.json lists them")
+pub async fn method_not_allowed() -> ApiError {
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method", "/openapi.json lists them")
 }
