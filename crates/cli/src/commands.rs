@@ -1,4 +1,5 @@
-//! The commands. Each file has the arguments, whose doc comment is the help, and one function.
+//! The subcommands, one per file. Each file has an `Args` struct, whose doc comments are the help text, and a `run`
+//! function.
 
 mod approve;
 mod backlog;
@@ -42,7 +43,7 @@ use planproof_project::{ErrorKind, History, Invocation, Project, Result};
 use crate::progress::Progress;
 use crate::ui::{self, Ui};
 
-/// Why the exit code is not 0, for a command that gave its result all the same.
+/// The reason for a non-zero exit code from a command that still printed its result. `None` means success.
 type ExitCause = Option<ErrorKind>;
 
 #[derive(Debug, clap::Subcommand)]
@@ -86,7 +87,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, ui: &Ui) -> Result<ExitCause> {
-        let done = match self {
+        let result = match self {
             Self::Demo(args) => return demo::run(ui, &args),
             Self::Doctor(args) => return doctor::run(ui, &args),
             Self::Plan(args) => return plan::run(ui, &args),
@@ -123,7 +124,7 @@ impl Command {
             Self::Manual(args) => manual::run(ui, &args),
             Self::Schema(_) => schema::run(),
         };
-        done.map(|()| None)
+        result.map(|()| None)
     }
 }
 
@@ -135,6 +136,7 @@ struct Target {
 }
 
 impl Target {
+    /// Returns the selected run and the project that it belongs to.
     fn find(&self) -> Result<(Project, History)> {
         let project = open_project()?;
         let history = find_run(&project, self.target.as_deref())?;
@@ -143,20 +145,21 @@ impl Target {
 }
 
 fn open_project() -> Result<Project> {
-    open_at(&std::env::current_dir()?)
+    open_project_at(&std::env::current_dir()?)
 }
 
-/// The project, with what a fleet has done lately.
-fn open_at(folder: &std::path::Path) -> Result<Project> {
+/// Opens the project that contains `folder`, and fetches the recent progress of runs on a fleet.
+fn open_project_at(folder: &std::path::Path) -> Result<Project> {
     Project::open(folder).inspect(planproof_remote::catch_up)
 }
 
-/// Does work that may take long, with progress on stderr and an orderly answer to Ctrl-C.
+/// Runs a long operation. Shows its progress on stderr, and turns Ctrl-C into a cancellation request.
 fn with_progress<T>(project: &Project, work: impl FnOnce(&Invocation<'_>) -> Result<T>) -> Result<T> {
-    let (signals, progress) = (ui::Signals::catch()?, Progress::new());
+    let signals = ui::Signals::catch()?;
+    let progress = Progress::new();
     let cancel = &signals.cancel;
     planproof_remote::refresh(project);
     let result = work(&Invocation { project, observer: &progress, cancel });
-    // Ctrl-C reaches git as well, whose failure is then no news.
+    // Ctrl-C also kills git, so report the interruption instead of git's failure.
     result.map_err(|error| if cancel.is_requested() { planproof_project::Error::interrupted() } else { error })
 }

@@ -1,4 +1,8 @@
-//! The command line: arguments, questions and rendering. One file for each command.
+//! The `planproof` binary: argument parsing, interactive prompts and rendering.
+//!
+//! `main` parses the arguments, runs one module of `commands`, and maps the outcome to an exit code. Results go to
+//! stdout and everything else to stderr, through `ui`. Text from a plan or an agent must be redacted before it is
+//! printed. Rules belong in the library crates, not here.
 
 mod commands;
 mod logging;
@@ -17,8 +21,8 @@ use crate::ui::Ui;
 
 /// Drive a coding agent through a plan, and commit only what is proven
 ///
-/// Each slice of the plan is built by your agent in a tree of its own. It is committed only when planproof itself has
-/// run its commands and checked the evidence of a fresh auditor. To see it work, try `planproof demo`.
+/// Your agent builds each slice of the plan in a separate work tree. A slice is committed only after planproof itself
+/// has run its commands and checked the evidence of a fresh auditor. To see it work, try `planproof demo`.
 #[derive(Debug, Parser)]
 #[command(name = "planproof", version, max_term_width = 100)]
 struct Cli {
@@ -42,12 +46,12 @@ fn main() -> ExitCode {
         Ok(Cli { command, json, verbose }) => {
             logging::start(verbose);
             let ui = Ui::new(json);
-            command.run(&ui).unwrap_or_else(|error| Some(ui.fail(&error)))
+            command.run(&ui).unwrap_or_else(|error| Some(ui.report_error(&error)))
         }
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let text = error.to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            Some(Ui::new(true).fail(&Error::input(Code::Usage, cause).hint("see `planproof --help`")))
+            Some(Ui::new(true).report_error(&Error::input(Code::Usage, cause).hint("see `planproof --help`")))
         }
         Err(error) => error.exit(),
     };

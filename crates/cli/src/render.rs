@@ -1,4 +1,4 @@
-//! Turning the results of commands into pages.
+//! Converts the results of commands into pages for the terminal.
 
 pub mod backlog;
 pub mod cycle;

@@ -1,4 +1,4 @@
-//! Results go to stdout; progress, questions and errors go to stderr.
+//! Terminal input, output and signals. Results go to stdout; progress, questions and errors go to stderr.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
@@ -10,8 +10,9 @@ use rustix::termios::{QueueSelector, tcflush};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::page::{Page, bad, bold, command, dim, draw, plain, wary};
+use crate::page::{Page, bad, bold, command, dim, plain, to_ansi, warn};
 
+/// Prints results in the format that `--json` selects.
 pub struct Ui {
     json: bool,
 }
@@ -21,25 +22,26 @@ impl Ui {
         Self { json }
     }
 
-    /// Gives a command's result: as JSON if that was asked for, or else as a page.
-    pub fn result<T: Serialize>(&self, value: &T, page: impl FnOnce(&T) -> Page) -> Result<()> {
+    /// Prints a command's result to stdout, redacted: as JSON with `--json`, and otherwise as the page that `page`
+    /// returns.
+    pub fn print_result<T: Serialize>(&self, value: &T, page: impl FnOnce(&T) -> Page) -> Result<()> {
         if self.json {
             return print(
                 format!("{}\n", planproof_secrets::redact_json(&serde_json::to_string_pretty(value)?)).as_bytes(),
             );
         }
-        ignore_closed_pipe(anstream::stdout().write_all(draw(&page(value)).as_bytes()))
+        ignore_closed_pipe(anstream::stdout().write_all(to_ansi(&page(value)).as_bytes()))
     }
 
-    pub fn wants_json(&self) -> bool {
+    pub fn is_json(&self) -> bool {
         self.json
     }
 
-    /// Reports the error of a command that has no result.
-    pub fn fail(&self, error: &Error) -> ErrorKind {
-        tell(&error_page(error));
+    /// Reports the error of a command that has no result. Returns its kind, which decides the exit code.
+    pub fn report_error(&self, error: &Error) -> ErrorKind {
+        print_stderr(&error_page(error));
         // If stdout is broken as well, the exit code is all that is left.
-        let _ = self.result(&serde_json::json!({ "error": error }), |_| Page::default());
+        let _ = self.print_result(&serde_json::json!({ "error": error }), |_| Page::default());
         error.kind
     }
 }
@@ -54,7 +56,7 @@ pub fn error_page(error: &Error) -> Page {
     page
 }
 
-/// Writes to stdout as it is. Text from a user or an agent must have been redacted.
+/// Writes bytes to stdout unchanged. The caller must redact any text from a user or an agent.
 pub fn print(bytes: &[u8]) -> Result<()> {
     ignore_closed_pipe(io::stdout().write_all(bytes))
 }
@@ -63,23 +65,24 @@ fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
     Ok(result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?)
 }
 
-/// Writes to stderr. A run goes on though nobody is listening.
-pub fn tell(page: &Page) {
-    let _ = anstream::stderr().write_all(draw(page).as_bytes());
+/// Writes a page to stderr. Ignores write errors, so that a run continues if stderr is closed.
+pub fn print_stderr(page: &Page) {
+    let _ = anstream::stderr().write_all(to_ansi(page).as_bytes());
 }
 
 pub fn warning(text: &str) -> Page {
-    Page::of([wary("warning: "), plain(text)])
+    Page::of([warn("warning: "), plain(text)])
 }
 
-pub fn has_person() -> bool {
+/// Returns whether the user can be prompted, which needs a terminal on both stdin and stderr.
+pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Asks until the answer is one of the choices, or the start of one. The end of input is the last choice.
+/// Prompts until the answer is one of `choices` or a prefix of one. End of input selects the last choice.
 pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
     loop {
-        let prompt = draw(&Page::of([bold(question), dim(format!(" [{}]", choices.join("/")))]));
+        let prompt = to_ansi(&Page::of([bold(question), dim(format!(" [{}]", choices.join("/")))]));
         write!(anstream::stderr(), "{} ", prompt.trim_end())?;
         let mut answer = String::new();
         if io::stdin().read_line(&mut answer)? == 0 {
@@ -92,35 +95,40 @@ pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
     }
 }
 
-/// Asks for text: one line, and any that were pasted with it.
-pub fn ask_words(question: &str) -> Result<String> {
-    write!(anstream::stderr(), "{} ", draw(&Page::of([bold(question)])).trim_end())?;
-    let (stdin, mut answer) = (io::stdin(), String::new());
-    let moment = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-    let has_more = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&moment)).is_ok_and(|ready| ready > 0);
+/// Prompts for free text. Reads one line, and any further lines that were pasted with it.
+pub fn ask_text(question: &str) -> Result<String> {
+    write!(anstream::stderr(), "{} ", to_ansi(&Page::of([bold(question)])).trim_end())?;
+    let stdin = io::stdin();
+    let mut answer = String::new();
+    let paste_timeout = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+    let has_more =
+        || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&paste_timeout)).is_ok_and(|ready| ready > 0);
     while stdin.read_line(&mut answer)? > 0 && has_more() {}
     Ok(answer.trim().to_owned())
 }
 
-/// Drops what was typed ahead, which cannot be an answer to what has not been seen.
-pub fn forget_keys() {
+/// Discards typed-ahead input, so that it cannot answer a question that the user has not seen.
+pub fn discard_pending_input() {
     let _ = tcflush(io::stdin(), QueueSelector::IFlush);
 }
 
-/// Goes on only if a person says yes, here or with `--yes`. `again` is the command that needs no terminal.
-pub fn confirm(question: &str, yes: bool, again: &str) -> Result<()> {
-    if yes || (has_person() && ask(question, &["yes", "no"])? == "yes") {
+/// Succeeds only if the user confirms, at the prompt or with `--yes`. The error's hint suggests running `retry_command`
+/// with `--yes`.
+pub fn confirm(question: &str, yes: bool, retry_command: &str) -> Result<()> {
+    if yes || (is_interactive() && ask(question, &["yes", "no"])? == "yes") {
         return Ok(());
     }
-    let message = if has_person() {
+    let message = if is_interactive() {
         "cancelled; nothing was changed".to_owned()
     } else {
         format!("a person must answer: {question}")
     };
-    Err(Error::new(ErrorKind::Waiting, Code::Confirmation, message).hint(format!("to say yes: {again} --yes")))
+    Err(Error::new(ErrorKind::Waiting, Code::Confirmation, message).hint(format!("to say yes: {retry_command} --yes")))
 }
 
-/// While this is held, Ctrl-C asks for an orderly stop, and a second one leaves at once. At other times it just leaves.
+/// A guard that turns the first Ctrl-C or SIGTERM into a cancellation request; a second one exits immediately.
+///
+/// Dropping the guard sets the flag, so that any later signal exits immediately.
 pub struct Signals {
     pub cancel: Cancel,
 }
@@ -130,17 +138,19 @@ impl Signals {
         static CANCEL: OnceLock<Cancel> = OnceLock::new();
         let is_first = CANCEL.get().is_none();
         let cancel = CANCEL.get_or_init(Cancel::default).clone();
-        for signal in [SIGINT, SIGTERM].into_iter().filter(|_| is_first) {
-            signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.flag())?;
-            signal_hook::flag::register(signal, cancel.flag())?;
+        if is_first {
+            for signal in [SIGINT, SIGTERM] {
+                signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.flag())?;
+                signal_hook::flag::register(signal, cancel.flag())?;
+            }
         }
         cancel.flag().store(false, Ordering::SeqCst);
         Ok(Self { cancel })
     }
 }
 
-/// From now on a closed terminal does not end the process, so that it can finish or undo what it has begun.
-pub fn outlive_terminal() -> Result<()> {
+/// Ignores SIGHUP from now on, so that the process can finish or undo its work if the terminal closes.
+pub fn ignore_hangup() -> Result<()> {
     signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default())?;
     Ok(())
 }

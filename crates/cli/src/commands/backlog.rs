@@ -1,3 +1,5 @@
+//! The `planproof backlog` command.
+
 mod add;
 mod list;
 mod next;
@@ -12,7 +14,7 @@ use crate::ui::Ui;
 
 /// List, add and change the backlog's items
 ///
-/// With `PIPELINE_API_URL` set, they are those of that server.
+/// If `PIPELINE_API_URL` is set, these commands use that server's backlog.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -29,7 +31,8 @@ enum Command {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<()> {
-    let open = if matches!(args.command, Command::Add(_) | Command::Set(_)) { super::open_at } else { Project::look };
+    let open =
+        if matches!(args.command, Command::Add(_) | Command::Set(_)) { super::open_project_at } else { Project::look };
     let tickets = Tickets::find(|| open(&std::env::current_dir()?))?;
     match args.command {
         Command::List(args) => list::run(ui, &tickets, &args),
@@ -40,26 +43,26 @@ pub fn run(ui: &Ui, args: Args) -> Result<()> {
     }
 }
 
-fn status(name: &str) -> std::result::Result<Status, String> {
+fn parse_status(name: &str) -> std::result::Result<Status, String> {
     Status::of(name).ok_or_else(|| format!("the statuses are {}", Status::names()))
 }
 
-/// What both `add` and `set` take.
+/// The flags shared by `add` and `set`.
 #[derive(Debug, clap::Args)]
 struct Fields {
     /// ready-to-plan, needs-scoping, deferred, planned, in-progress, blocked, completed or retired
-    #[arg(long, value_name = "STATUS", value_parser = status)]
+    #[arg(long, value_name = "STATUS", value_parser = parse_status)]
     status: Option<Status>,
-    /// Its place among the items of its status, from 1
+    /// The item's position among items with the same status, starting at 1
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     rank: Option<u32>,
-    /// Keep it from being retired, or overtaken by new items
+    /// Prevent the item from being retired or outranked by new items
     #[arg(long)]
     pin: bool,
-    /// What is to be changed
+    /// What needs to change
     #[arg(long, value_name = "TEXT")]
     scope: Option<String>,
-    /// How to tell that it is done
+    /// The acceptance criteria
     #[arg(long, value_name = "TEXT")]
     acceptance: Option<String>,
     /// Add a note
@@ -68,14 +71,14 @@ struct Fields {
 }
 
 impl Fields {
-    fn changes(self, title: Option<String>) -> Changes {
+    fn into_changes(self, title: Option<String>) -> Changes {
         let named = [(field::SCOPE, self.scope), (field::ACCEPTANCE, self.acceptance), (field::NOTE, self.note)];
         let fields = named.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
         Changes {
             title,
             status: self.status,
             rank: self.rank.map(|rank| rank as usize),
-            pinned: self.pin.then_some(true),
+            pinned: if self.pin { Some(true) } else { None },
             fields,
             ..Changes::default()
         }

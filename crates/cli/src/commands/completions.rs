@@ -1,3 +1,5 @@
+//! The `planproof completions` command.
+
 use clap::CommandFactory;
 use clap_complete::Shell;
 use planproof_project::Result;

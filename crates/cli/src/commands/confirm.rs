@@ -1,3 +1,5 @@
+//! The `planproof confirm` command.
+
 use planproof_model::text::one_line;
 use planproof_project::Result;
 use planproof_run::answers::confirm;
@@ -8,15 +10,15 @@ use super::Target;
 use crate::page::{Page, command, good, plain};
 use crate::ui::Ui;
 
-/// Say that the steps which a slice leaves to a person are done
+/// Confirm that a slice's manual steps are done
 ///
-/// The slice has passed its gates and its audit by then, and the next `planproof run` commits it. If a step shows a
-/// fault, `planproof reject --reason` sends the slice back to the fixer.
+/// The slice has already passed its gates and its audit, and the next `planproof run` commits it. If a step reveals a
+/// problem, `planproof reject --reason` sends the slice back to the fixer.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// The slice, if several wait
+    /// The slice, if several are waiting
     #[arg(long, value_name = "ID")]
     slice: Option<String>,
     /// What you did or saw, for the record
@@ -28,11 +30,11 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     planproof_remote::refresh(&project);
     let (slice, confirmation) = confirm::confirm(&project, &history.run, args.slice.as_deref(), &args.note)?;
-    let again = run_command(&project, &history.run.metadata.plan);
-    ui.result(&json!({ "run": history.run.metadata.id, "slice": slice, "confirmation": confirmation }), |_| {
+    let resume_command = run_command(&project, &history.run.metadata.plan);
+    ui.print_result(&json!({ "run": history.run.metadata.id, "slice": slice, "confirmation": confirmation }), |_| {
         let mut page = Page::default();
         confirmation.steps.iter().for_each(|step| page.line([good("  confirmed  "), plain(one_line(step, 200))]));
-        page.line([plain(format!("To commit slice {slice} and go on: ")), command(again)]);
+        page.line([plain(format!("To commit slice {slice} and continue: ")), command(resume_command)]);
         page
     })
 }

@@ -1,3 +1,5 @@
+//! The `planproof cycle` command.
+
 use planproof_pipeline::cycle::{Cycle, Stage};
 use planproof_project::Result;
 use planproof_project::config::Budget;
@@ -6,27 +8,27 @@ use super::{ExitCause, open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
-/// Triage, plan one item and build one plan, as far as that goes without a person
+/// Triage, plan one item and build one plan, unattended
 ///
-/// It never prompts and never lands, and the next cycle goes on from where this one stops. Exits with 0 if all went
-/// through or there was nothing to do, 1 if a plan or a build failed, and 3 if something waits for a person.
+/// A cycle never prompts and never lands. The next cycle continues where this one stops. Exits with 0 on success or if
+/// there was nothing to do, 1 if planning or building failed, and 3 if something is waiting for a person.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Approve plans as they stand, with whatever commands the planner wrote
+    /// Approve plans as written, including any commands that the planner wrote
     #[arg(long, short)]
     yes: bool,
     /// Only these stages: triage, plan, build
-    #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = stage)]
+    #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = parse_stage)]
     stage: Vec<Stage>,
-    /// Only the stage whose turn it is
+    /// Only the next stage in the rotation
     #[arg(long, conflicts_with = "stage")]
     in_turn: bool,
-    /// The most that agents may use in a day, such as 5usd, 2000000tokens or 3h [default: budget.day]
+    /// The daily limit on agent usage, such as 5usd, 2000000tokens or 3h [default: budget.day]
     #[arg(long, value_name = "AMOUNT")]
     daily_budget: Option<Budget>,
 }
 
-fn stage(name: &str) -> std::result::Result<Stage, &'static str> {
+fn parse_stage(name: &str) -> std::result::Result<Stage, &'static str> {
     Stage::ALL.into_iter().find(|stage| stage.name() == name).ok_or("the stages are triage, plan and build")
 }
 
@@ -39,7 +41,11 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
         named => named.to_vec(),
     };
     let cycle = with_progress(&project, |invocation| Cycle::turn(invocation, &stages, args.yes))?;
-    cycle.stages.iter().filter_map(|step| step.error.as_ref()).for_each(|error| ui::tell(&ui::error_page(error)));
-    ui.result(&cycle, render::cycle::page)?;
+    cycle
+        .stages
+        .iter()
+        .filter_map(|step| step.error.as_ref())
+        .for_each(|error| ui::print_stderr(&ui::error_page(error)));
+    ui.print_result(&cycle, render::cycle::page)?;
     Ok(cycle.exit_cause())
 }

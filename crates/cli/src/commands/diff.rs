@@ -1,3 +1,5 @@
+//! The `planproof diff` command.
+
 use planproof_project::Result;
 use planproof_run::views::summary::Diff;
 
@@ -7,7 +9,8 @@ use crate::ui::{self, Ui};
 
 /// Show what a run has changed
 ///
-/// By default its proven work, or its last attempt if nothing has passed. The plan's progress marks are left out.
+/// By default, shows the run's proven work, or its last attempt if nothing has passed. The plan's progress marks are
+/// omitted.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -24,19 +27,22 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let diff = Diff::new(&project, &history.run, args.slice.as_deref(), args.attempt)?;
     if !diff.proven {
-        ui::tell(&ui::warning(&format!("this is an attempt, {}, and not on the run's branch", diff.to.short())));
+        ui::print_stderr(&ui::warning(&format!(
+            "this is an attempt, {}, and not on the run's branch",
+            diff.to.short()
+        )));
     }
     if diff.truncated {
-        ui::tell(&ui::warning(&format!(
-            "the diff is cut short; for all of it: git diff {} {}",
+        ui::print_stderr(&ui::warning(&format!(
+            "the diff is truncated; for the full diff: git diff {} {}",
             diff.from.short(),
             diff.to.short()
         )));
     }
-    if !ui.wants_json() && !ui::stdout_is_terminal() {
+    if !ui.is_json() && !ui::stdout_is_terminal() {
         return ui::print(diff.diff.as_bytes());
     }
-    ui.result(&diff, |diff| {
+    ui.print_result(&diff, |diff| {
         let mut page = Page::default();
         for line in diff.diff.lines() {
             let style = match line.as_bytes().first() {

@@ -1,25 +1,27 @@
+//! The `planproof doctor` command.
+
 use planproof_project::Result;
 use planproof_setup::doctor::{self, Diagnosis, Health};
 
 use super::ExitCause;
-use crate::page::{Page, bad, command, dim, good, plain, wary};
+use crate::page::{Page, bad, command, dim, good, plain, warn};
 use crate::progress::Progress;
 use crate::ui::{self, Ui};
 
-/// Try each thing that a run needs, and say how to mend what fails
+/// Check everything that a run needs, and suggest a fix for each failure
 ///
-/// Set-up and the checks are run on HEAD, in a tree of planproof's own. No agent is paid.
+/// Set-up and the checks run on HEAD, in a separate work tree. No agent call is made.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Name the set-up and the checks without running them
+    /// List the set-up commands and the checks without running them
     #[arg(long)]
     quick: bool,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let diagnosis =
-        doctor::examine(&std::env::current_dir()?, args.quick, &Progress::new(), &ui::Signals::catch()?.cancel)?;
-    ui.result(&diagnosis, page)?;
+        doctor::diagnose(&std::env::current_dir()?, args.quick, &Progress::new(), &ui::Signals::catch()?.cancel)?;
+    ui.print_result(&diagnosis, page)?;
     Ok(diagnosis.fault)
 }
 
@@ -28,7 +30,7 @@ fn page(diagnosis: &Diagnosis) -> Page {
     for item in &diagnosis.items {
         let mark = match item.status {
             Health::Ok => good("ok       "),
-            Health::Warning => wary("warning  "),
+            Health::Warning => warn("warning  "),
             Health::Fault => bad("fault    "),
         };
         let (first, rest) = item.detail.split_once('\n').unwrap_or((&item.detail, ""));

@@ -1,3 +1,5 @@
+//! The `planproof init` command.
+
 use planproof_project::Result;
 use planproof_setup::init;
 
@@ -13,13 +15,13 @@ pub struct Args {
     /// Instead, copy the prompt templates to .planproof/prompts, to edit them
     #[arg(long)]
     prompts: bool,
-    /// Instead, give these agents a skill by which they run a plan from their own chat
+    /// Instead, install a skill that lets these agents run a plan from their own chat
     #[arg(long, value_name = "AGENT", value_delimiter = ',', value_parser = init::SKILL_FOLDERS.map(|(agent, _)| agent))]
     skill: Vec<String>,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    ui.result(&init::init(&open_project()?, args.prompts, &args.skill)?, |written| {
+    ui.print_result(&init::init(&open_project()?, args.prompts, &args.skill)?, |written| {
         let mut page = Page::default();
         written.files.iter().for_each(|file| page.line([plain(format!("Wrote {file}"))]));
         if !args.prompts && args.skill.is_empty() {
@@ -30,7 +32,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
                 ("Checks", written.checks.join("; ")),
             ];
             page.table(2, &rows.map(|(label, items)| [dim(label), found(items)]));
-            page.line([plain("To try it all: "), command("planproof doctor")]);
+            page.line([plain("To check this configuration: "), command("planproof doctor")]);
         }
         page
     })

@@ -1,3 +1,5 @@
+//! The `planproof land` command.
+
 use planproof_model::run::Run;
 use planproof_model::text::count;
 use planproof_project::{Project, Result, shell_word};
@@ -16,7 +18,7 @@ use crate::ui::{self, Ui};
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Do not ask
+    /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
     /// Land on this branch instead
@@ -38,31 +40,39 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let run = &history.run;
     let onto = landing::land_target(&project, run, args.onto.as_deref())?;
     if args.pr {
-        return offer(ui, &project, run, Offer { remote: &args.remote, base: &onto, is_stacked: args.stack }, args.yes);
+        return open_pull_requests(
+            ui,
+            &project,
+            run,
+            Offer { remote: &args.remote, base: &onto, is_stacked: args.stack },
+            args.yes,
+        );
     }
-    let left = run.slices.iter().filter(|state| !state.is_done()).count();
-    if left > 0 && run.ending.is_none() {
-        ui::tell(&ui::warning(&format!(
+    let remaining = run.slices.iter().filter(|state| !state.is_done()).count();
+    if remaining > 0 && run.ending.is_none() {
+        ui::print_stderr(&ui::warning(&format!(
             "{} not passed; landing ends this run, and the next one starts from there",
-            count(left, "slice") + if left == 1 { " has" } else { " have" }
+            count(remaining, "slice") + if remaining == 1 { " has" } else { " have" }
         )));
     }
     let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
     let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_word(onto))).unwrap_or_default();
     ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.metadata.id))?;
-    ui::outlive_terminal()?;
-    ui.result(&with_progress(&project, |invocation| landing::land(invocation, run, &onto))?, |moved| {
-        let (slices, at) = (count(moved.slices.len(), "slice"), moved.commit.short());
-        let said = match moved.how {
-            How::Already => format!("{onto} has this run already."),
+    ui::ignore_hangup()?;
+    ui.print_result(&with_progress(&project, |invocation| landing::land(invocation, run, &onto))?, |moved| {
+        let slices = count(moved.slices.len(), "slice");
+        let at = moved.commit.short();
+        let message = match moved.how {
+            How::Already => format!("{onto} already contains this run."),
             How::Merge => format!("Landed {slices} on {onto} by a merge, {at}, which breaks no check."),
             _ => format!("Landed {slices} on {onto}, which is now at {at}."),
         };
-        Page::of([plain(said), dim(" `planproof rollback` takes it back.")])
+        Page::of([plain(message), dim(" `planproof rollback` undoes this.")])
     })
 }
 
-fn offer(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> Result<()> {
+/// Implements `--pr`: after confirmation, pushes the run's commits and opens or updates their pull requests.
+fn open_pull_requests(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> Result<()> {
     let question = format!(
         "Push {} to {}, for a pull request into {}?",
         count(run.passed().len(), "commit"),
@@ -79,12 +89,12 @@ fn offer(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> 
     let offered = with_progress(project, |invocation| {
         landing::offer(invocation, run, offer, &render::summary::for_pull_request)
     })?;
-    ui.result(&serde_json::json!({"run": run.metadata.id, "pull_requests": offered}), |_| {
+    ui.print_result(&serde_json::json!({"run": run.metadata.id, "pull_requests": offered}), |_| {
         let mut page = Page::default();
-        for one in &offered {
+        for pull_request in &offered {
             page.line([
-                plain(format!("{} {}", if one.created { "Opened" } else { "Updated" }, one.url)),
-                dim(format!("  {} into {}", one.branch, one.base)),
+                plain(format!("{} {}", if pull_request.created { "Opened" } else { "Updated" }, pull_request.url)),
+                dim(format!("  {} into {}", pull_request.branch, pull_request.base)),
             ]);
         }
         page

@@ -1,6 +1,8 @@
+//! The `planproof mcp` command.
+
 use planproof_project::Result;
 
-/// Offer scan, backlog, plan check, next, submit and status as MCP tools, on stdin and stdout
+/// Serve scan, backlog, plan check, next, submit and status as MCP tools, on stdin and stdout
 ///
 /// No tool can approve or waive.
 #[derive(Debug, clap::Args)]

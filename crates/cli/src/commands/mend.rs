@@ -1,3 +1,5 @@
+//! The `planproof mend` command.
+
 use planproof_project::Result;
 use planproof_run::answers::mend;
 use planproof_run::marker::run_command;
@@ -6,7 +8,7 @@ use super::{Target, with_progress};
 use crate::page::{Page, command, plain};
 use crate::ui::{self, Ui};
 
-/// Lay out a blocked slice's attempt to mend by hand, and print its folder
+/// Check out a blocked slice's attempt so that you can fix it by hand, and print its folder
 ///
 /// Edit the files there; there is no need to commit. The next `planproof run`, from your own checkout, puts them through
 /// the same gates and audit.
@@ -21,11 +23,11 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
-    let mending = with_progress(&project, |invocation| mend::open(invocation, &history.run, args.slice.as_deref()))?;
-    let again = run_command(&project, &history.run.metadata.plan);
-    ui::tell(&Page::of([
-        plain(format!("Mend slice {} in this folder, then come back here for: ", mending.slice)),
-        command(again),
+    let checkout = with_progress(&project, |invocation| mend::open(invocation, &history.run, args.slice.as_deref()))?;
+    let resume_command = run_command(&project, &history.run.metadata.plan);
+    ui::print_stderr(&Page::of([
+        plain(format!("Fix slice {} in this folder, then come back here and run: ", checkout.slice)),
+        command(resume_command),
     ]));
-    ui.result(&mending, |mending| Page::of([plain(mending.tree.display().to_string())]))
+    ui.print_result(&checkout, |checkout| Page::of([plain(checkout.tree.display().to_string())]))
 }

@@ -1,3 +1,5 @@
+//! The `planproof next` command.
+
 use std::path::PathBuf;
 
 use planproof_project::Result;
@@ -10,22 +12,22 @@ use crate::ui::Ui;
 
 /// Get a plan's next step, for the agent that you are talking to
 ///
-/// It starts or resumes the run, and gives a prompt and a tree to work in, or the run's result once it has ended. Given
-/// again, it gives the same step.
+/// Starts or resumes the run, and prints a prompt and a work tree, or the run's result once it has ended. Repeating the
+/// command prints the same step.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The plan, or its item's id
     plan: PathBuf,
-    /// Approve the plan as it stands
+    /// Approve the plan as written
     #[arg(long, short)]
     yes: bool,
     /// An agent that planproof starts itself for the audits, or "none" [default: roles.auditor, if that is set]
     #[arg(long, value_name = "NAME")]
     auditor: Option<String>,
-    /// Advice for the agent; a blocked slice is tried again with it
+    /// Advice for the agent; a blocked slice is retried with it
     #[arg(long, value_name = "TEXT")]
     hint: Option<String>,
-    /// Try blocked slices again, though nothing has changed
+    /// Retry blocked slices even though nothing has changed
     #[arg(long)]
     retry: bool,
 }
@@ -34,10 +36,10 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let options =
         Options { approve: args.yes, auditor: args.auditor.as_deref(), hint: args.hint.as_deref(), retry: args.retry };
     match with_progress(&open_project()?, |invocation| interactive::next(invocation, &args.plan, options))? {
-        Next::Task(task) => ui.result(&*task, page).map(|()| None),
+        Next::Task(task) => ui.print_result(&*task, page).map(|()| None),
         Next::Report(report) => {
-            ui.result(&report, |report| render::report::page(report, None))?;
-            super::run::explain(ui, &report);
+            ui.print_result(&report, |report| render::report::page(report, None))?;
+            super::run::print_stop_reason(ui, &report);
             Ok(report.exit_cause(None))
         }
     }
@@ -46,7 +48,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
 fn page(task: &Task) -> Page {
     let mut page =
         Page::of([bold(format!("The {} of slice {} works in {}", task.role, task.slice, task.tree.display()))]);
-    page.line([plain("Its reply goes on stdin to: "), command(&task.submit)]);
+    page.line([plain("Pass its reply on stdin to: "), command(&task.submit)]);
     page.gap();
     page.block(0, &task.prompt, plain);
     page

@@ -1,3 +1,5 @@
+//! The `planproof plan` command.
+
 mod check;
 mod new;
 mod research;
@@ -11,7 +13,7 @@ use planproof_project::Result;
 use super::ExitCause;
 use crate::ui::Ui;
 
-/// Have a plan written or revised, see how it is read, and check it
+/// Write, revise, review, inspect and check plans
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

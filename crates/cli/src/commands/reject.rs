@@ -1,17 +1,19 @@
+//! The `planproof reject` command.
+
 use std::path::PathBuf;
 
 use planproof_project::Result;
 
 use crate::ui::Ui;
 
-/// Reject a plan, or the change that its run waits with
+/// Reject a plan, or the change that its run is waiting on
 ///
 /// A rejected plan does not run until it is approved. A rejected change goes back to the fixer, with the reason.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The plan, a markdown file
     plan: PathBuf,
-    /// Why
+    /// The reason for the rejection
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 }

@@ -1,3 +1,5 @@
+//! The `planproof report` command.
+
 use std::path::PathBuf;
 
 use planproof_pipeline::measures;
@@ -7,7 +9,7 @@ use crate::page::{Page, plain};
 use crate::render;
 use crate::ui::{self, Ui};
 
-/// Show how loose ends, built plans, first tries and cost have developed
+/// Show trends in loose ends, plans built, first-try rate and cost
 ///
 /// Past weeks are scanned from git's history, and runs are read from the journal.
 #[derive(Debug, clap::Args)]
@@ -24,7 +26,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let measures = measures::measure(&Project::look(&std::env::current_dir()?)?, args.weeks)?;
     if let Some(file) = &args.html {
         fs_err::write(file, measures::html(&measures)?)?;
-        ui::tell(&Page::of([plain(format!("Wrote {}", file.display()))]));
+        ui::print_stderr(&Page::of([plain(format!("Wrote {}", file.display()))]));
     }
-    ui.result(&measures, render::measures::page)
+    ui.print_result(&measures, render::measures::page)
 }

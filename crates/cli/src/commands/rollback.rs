@@ -1,3 +1,5 @@
+//! The `planproof rollback` command.
+
 use planproof_model::text::count;
 use planproof_project::Result;
 use planproof_run::landing;
@@ -6,14 +8,14 @@ use super::{Target, with_progress};
 use crate::page::{Page, plain};
 use crate::ui::{self, Ui};
 
-/// Take back a run that has landed, with one commit that reverts it
+/// Undo a landed run with one revert commit
 ///
-/// Later commits and uncommitted work stay. So does the plan, without the run's progress marks.
+/// Later commits and uncommitted work are kept. The plan is kept too, without the run's progress marks.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Do not ask
+    /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
 }
@@ -25,8 +27,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let question =
         format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
     ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.metadata.id))?;
-    ui::outlive_terminal()?;
-    ui.result(&with_progress(&project, |invocation| landing::roll_back(invocation, run, &onto))?, |moved| {
+    ui::ignore_hangup()?;
+    ui.print_result(&with_progress(&project, |invocation| landing::roll_back(invocation, run, &onto))?, |moved| {
         Page::of([plain(format!(
             "Reverted {} on {onto}, with {}.",
             count(moved.slices.len(), "slice"),

@@ -1,3 +1,5 @@
+//! The `planproof run` command.
+
 use std::path::{Path, PathBuf};
 
 use planproof_backlog::tickets::Claim;
@@ -20,16 +22,16 @@ use crate::ui::{self, Ui};
 
 /// Run a plan to proven commits, or resume its run
 ///
-/// Each slice is built, put through the gates, audited and, where needed, fixed. What passes is committed to a branch
-/// of its own; your checkout is not touched. Exits with 0 if all is proven, 1 if a slice is blocked, and 3 if the run
-/// waits.
+/// Each slice is built, checked by the gates, audited and, if needed, fixed. Slices that pass are committed to a
+/// separate branch; your checkout is not touched. Exits with 0 if every slice is proven, 1 if a slice is blocked, and 3
+/// if the run is waiting.
 #[derive(Debug, Default, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     /// The plan: a markdown file, a folder that holds one, or an item's id [default: the backlog's oldest approved
     /// plan, or else that of the latest run]
     plan: Option<PathBuf>,
-    /// Approve the plan as it stands
+    /// Approve the plan as written
     #[arg(long, short)]
     yes: bool,
     /// Run only this slice, and those that it depends on
@@ -47,16 +49,16 @@ pub struct Args {
     /// Build and prove these slices, and those between them, as one
     #[arg(long, value_name = "ID,ID")]
     join: Vec<String>,
-    /// Advice for the agent; a blocked slice is tried again with it
+    /// Advice for the agent; a blocked slice is retried with it
     #[arg(long, value_name = "TEXT")]
     hint: Option<String>,
-    /// Try blocked slices again, though nothing has changed
+    /// Retry blocked slices even though nothing has changed
     #[arg(long)]
     retry: bool,
     /// Abandon the plan's run, and begin a new one from HEAD
     #[arg(long)]
     restart: bool,
-    /// Go on though a test suite passes no test before any change, and so guards nothing
+    /// Continue even if a test suite passes 0 tests on the base commit, and so cannot catch regressions
     #[arg(long)]
     accept_broken_checks: bool,
     /// The agent that builds and fixes, and audits unless another is named
@@ -74,6 +76,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Loads the plan with `--optional`, `--slice` and `--join` applied, prints its warnings, and builds its proposal.
     fn load(&self, project: &Project, path: &Path) -> Result<(PlanFile, Proposal)> {
         let group = |ids: &String| ids.split([',', '+']).map(|id| id.trim().to_owned()).collect();
         let choices = Choices {
@@ -82,7 +85,7 @@ impl Args {
             joins: self.join.iter().map(group).collect(),
         };
         let plan = PlanFile::load(project, path)?.choose(choices, self.restart)?;
-        plan.warnings.iter().for_each(|warning| ui::tell(&ui::warning(&plan.describe(warning))));
+        plan.warnings.iter().for_each(|warning| ui::print_stderr(&ui::warning(&plan.describe(warning))));
         let proposal = Proposal::new(project, &plan)?;
         Ok((plan, proposal))
     }
@@ -106,26 +109,33 @@ pub fn run(ui: &Ui, args: Args) -> Result<ExitCause> {
     }
     let goal = args.slice.clone();
     let report = drive(&project, &path, args)?;
-    ui.result(&report, |report| render::report::page(report, None))?;
-    explain(ui, &report);
+    ui.print_result(&report, |report| render::report::page(report, None))?;
+    print_stop_reason(ui, &report);
     Ok(report.exit_cause(goal.as_deref()))
 }
 
-/// The backlog's oldest approved plan, unless the flags speak of a run that has begun.
+/// Chooses a plan when none was named.
+///
+/// Returns the backlog's oldest approved plan, with a claim on it unless this is a dry run. Falls back to the latest
+/// run's plan if there is none, or if a flag such as `--retry` refers to an existing run.
 fn default_plan(project: &Project, args: &Args) -> Result<(PathBuf, Option<Claim>)> {
     let latest = History::latest(project)?.map(|history| history.run);
     let is_unfinished = latest.as_ref().is_some_and(|run| run.ending.is_none() && run.status() != RunStatus::Completed);
     if !(args.retry || args.restart || args.hint.is_some() || args.slice.is_some()) {
-        // A damaged backlog is no reason not to resume.
+        // A damaged backlog must not prevent resuming a run.
         let queue = Queue::of(project, args.yes && !is_unfinished)
             .or_else(|error| if is_unfinished { Ok(Queue::default()) } else { Err(error) })?;
-        if let Some(first) = queue.ready.first().filter(|_| args.dry_run) {
+        if args.dry_run
+            && let Some(first) = queue.ready.first()
+        {
             return Ok((first.plan.file.clone(), None));
         }
-        if let Some((candidate, claim)) = queue.ready.first().map_or(Ok(None), |_| queue.claim(project))? {
+        if !queue.ready.is_empty()
+            && let Some((candidate, claim)) = queue.claim(project)?
+        {
             return Ok((candidate.plan.file.clone(), Some(claim)));
         }
-        if let Some(wait) = queue.waiting.first().filter(|_| !is_unfinished) {
+        if !is_unfinished && let Some(wait) = queue.waiting.first() {
             return Err(Error::new(
                 ErrorKind::Waiting,
                 Code::Approval,
@@ -143,21 +153,22 @@ fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
         .map(|latest| latest.run)
         .filter(|run| run.ending.is_none() && !args.restart);
     let proposal = proposal.narrowed(&plan, resumed.as_ref(), args.slice.as_deref()).estimated(project)?;
-    // A person may well look at a plan before installing an agent.
+    // A dry run must work before any agent is installed.
     let agents = match args.roles(project, &plan) {
         Err(error) if error.kind == ErrorKind::Environment => format!("none: {error}"),
         roles => roles?.describe(),
     };
     let mut result = serde_json::to_value(&proposal)?;
-    (result["dry_run"], result["agents"]) = (true.into(), agents.as_str().into());
-    ui.result(&result, |_| {
+    result["dry_run"] = true.into();
+    result["agents"] = agents.as_str().into();
+    ui.print_result(&result, |_| {
         let mut page = render::proposal::page(&proposal, Some(&agents), true);
         page.line([plain("This was a dry run: nothing was run or changed.")]);
         page
     })
 }
 
-/// Shows the proposal, asks if need be, and drives the run as far as it goes.
+/// Shows the proposal, asks for approval if needed, and drives the run until it finishes or has to stop.
 pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunReport> {
     let place = args
         .temporal
@@ -168,23 +179,27 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         let (plan, mut proposal) = args.load(project, path)?;
         let roles = args.roles(project, &plan)?;
         let earlier = History::of_plan(project, &plan.path)?.map(|history| history.run);
-        let is_known = !args.restart
+        let resumes_same_plan = !args.restart
             && earlier.is_some_and(|run| {
                 run.ending.is_none() && run.config.plan == plan.plan && run.config.approval.allows_work()
             });
-        let needs_person = !proposal.approval.allows_work();
+        let needs_approval = !proposal.approval.allows_work();
         if args.yes {
             proposal.approval = Approval::Granted;
         }
-        if (needs_person || !is_known) && plan.plan.due().next().is_some() {
-            ui::tell(&render::proposal::page(&proposal.clone().estimated(project)?, Some(&roles.describe()), false));
+        if (needs_approval || !resumes_same_plan) && plan.plan.due().next().is_some() {
+            ui::print_stderr(&render::proposal::page(
+                &proposal.clone().estimated(project)?,
+                Some(&roles.describe()),
+                false,
+            ));
         }
-        if args.yes || !needs_person || !ui::has_person() {
+        if args.yes || !needs_approval || !ui::is_interactive() {
             break (plan, proposal, roles, args.yes);
         }
         match ui::ask("Run this plan?", &["proceed", "modify", "cancel"])? {
             "proceed" => break (plan, proposal, roles, true),
-            "modify" => edit(&plan.file)?,
+            "modify" => open_in_editor(&plan.file)?,
             _ => return Err(Error::new(ErrorKind::Waiting, Code::Cancelled, "cancelled; nothing was started")),
         }
     };
@@ -199,33 +214,39 @@ pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunRep
         jobs: args.jobs.and_then(std::num::NonZeroU8::new),
     };
     let session = with_progress(project, |invocation| driver_for(invocation, place).start(&plan, &proposal, &options))?;
-    ui::tell(&Page::of([plain("")]));
+    ui::print_stderr(&Page::of([plain("")]));
     Ok(RunReport::of_session(project, &session))
 }
 
-/// Says on stderr why the run stopped, where stdout is for a program or does not say it.
-pub(super) fn explain(ui: &Ui, report: &RunReport) {
+/// Prints to stderr why the run stopped: its error or, if stdout is JSON or redirected, what it is waiting for.
+pub(super) fn print_stop_reason(ui: &Ui, report: &RunReport) {
     match &report.error {
         Some(error) if error.kind == ErrorKind::Interrupted => {
-            ui::tell(&Page::of([plain("Interrupted. The same command resumes the run.")]));
+            ui::print_stderr(&Page::of([plain("Interrupted. The same command resumes the run.")]));
         }
-        Some(error) => ui::tell(&ui::error_page(error)),
+        Some(error) => ui::print_stderr(&ui::error_page(error)),
         None => {
-            if let Some(waiting) = report.waiting.as_ref().filter(|_| ui.wants_json() || !ui::stdout_is_terminal()) {
-                ui::tell(&Page::of([plain(format!("Waiting, since {}: {}", waiting.message, waiting.command))]));
+            if let Some(waiting) = &report.waiting
+                && (ui.is_json() || !ui::stdout_is_terminal())
+            {
+                ui::print_stderr(&Page::of([plain(format!(
+                    "Waiting, since {}: {}",
+                    waiting.message, waiting.command
+                ))]));
             }
         }
     }
 }
 
-fn edit(file: &Path) -> Result<()> {
-    let named =
+/// Opens `file` in the user's editor and waits for the editor to exit.
+fn open_in_editor(file: &Path) -> Result<()> {
+    let configured =
         ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
-    let editor = named.unwrap_or_else(|| "vi".to_owned());
-    // Through a shell, since the variable may hold arguments.
+    let editor = configured.unwrap_or_else(|| "vi".to_owned());
+    // Use a shell, because the variable may contain arguments.
     let status = Cmd::shell(&format!("{editor} \"$0\"")).arg(file).interact()?;
     if !status.success() {
-        ui::tell(&ui::warning(&format!("the editor, {editor}, failed ({status}); $EDITOR names the one to use")));
+        ui::print_stderr(&ui::warning(&format!("the editor, {editor}, failed ({status}); set $EDITOR to use another")));
     }
     Ok(())
 }

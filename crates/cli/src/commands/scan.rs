@@ -1,3 +1,5 @@
+//! The `planproof scan` command.
+
 use std::path::PathBuf;
 
 use planproof_backlog::scan::{self, Baseline};
@@ -11,14 +13,14 @@ use crate::ui::{self, Ui};
 
 /// Find the repository's dead ends, each with its evidence
 ///
-/// Scripts and paths that are relied on and missing, stalled proposals, open issues, failing agents, TODOs and stale
+/// Finds referenced scripts and paths that are missing, stalled proposals, open issues, failing agents, TODOs and stale
 /// reports. It needs no model and no set-up, and changes nothing.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only findings of this kind, such as missing-script or todo
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = parse_kind)]
     kind: Vec<Kind>,
-    /// Show every finding and every place, not only the first few of each kind
+    /// Show every finding and every location, not only the first few of each kind
     #[arg(long)]
     all: bool,
     /// Exit with 1 if a finding is new: not in the backlog or, with --base, not in that commit
@@ -30,12 +32,12 @@ pub struct Args {
     /// Also write the findings to this file as SARIF
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
-    /// Print only the paths of the stale reports, one a line
+    /// Print only the paths of the stale reports, one per line
     #[arg(long, conflicts_with = "kind")]
     cleanup: bool,
 }
 
-fn kind(name: &str) -> std::result::Result<Kind, String> {
+fn parse_kind(name: &str) -> std::result::Result<Kind, String> {
     Kind::ALL
         .into_iter()
         .find(|kind| kind.to_string() == name)
@@ -44,12 +46,16 @@ fn kind(name: &str) -> std::result::Result<Kind, String> {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let project = Project::look(&std::env::current_dir()?)?;
-    let baseline = args.base.as_deref().map(Baseline::Commit).or(args.fail_on_new.then_some(Baseline::Backlog));
+    let baseline = match args.base.as_deref() {
+        Some(base) => Some(Baseline::Commit(base)),
+        None if args.fail_on_new => Some(Baseline::Backlog),
+        None => None,
+    };
     let report = scan::scan(&project, if args.cleanup { &[Kind::StaleArtifact] } else { &args.kind }, baseline)?;
     if let Some(file) = &args.sarif {
         fs_err::write(file, serde_json::to_vec_pretty(&scan::sarif(&project, &report))?)?;
     }
-    ui.result(&report, |report| {
+    ui.print_result(&report, |report| {
         if !args.cleanup {
             return render::findings::page(&project, report, args.all || !args.kind.is_empty());
         }
@@ -57,10 +63,11 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
         report
             .findings
             .iter()
-            .flat_map(|one| &one.found.cleanup)
+            .flat_map(|finding| &finding.found.cleanup)
             .for_each(|path| page.line([plain(project.shown_from_root(path))]));
         page
     })?;
-    report.notes.iter().for_each(|note| ui::tell(&ui::warning(note)));
-    Ok((args.fail_on_new && report.findings.iter().any(|one| one.new == Some(true))).then_some(ErrorKind::NotProven))
+    report.notes.iter().for_each(|note| ui::print_stderr(&ui::warning(note)));
+    let has_new = report.findings.iter().any(|finding| finding.new == Some(true));
+    Ok(if args.fail_on_new && has_new { Some(ErrorKind::NotProven) } else { None })
 }

@@ -1,3 +1,5 @@
+//! The `planproof schema` command.
+
 use planproof_project::{Result, config_schema};
 
 use crate::ui;

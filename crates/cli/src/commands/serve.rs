@@ -1,3 +1,5 @@
+//! The `planproof serve` command.
+
 use std::path::Path;
 
 use planproof_project::Result;
@@ -9,14 +11,14 @@ use crate::ui::{self, Ui};
 
 /// Serve the dashboard and the ticket API
 ///
-/// All but the summaries under /public needs the key in `PIPELINE_API_KEY`, or the one-time link that is printed for your
-/// browser. Any address but loopback needs a key.
+/// Everything except the summaries under /public requires the key in `PIPELINE_API_KEY`, or the one-time sign-in link
+/// that is printed at start-up. Listening on a non-loopback address requires a key.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The address and port; port 0 takes a free one
+    /// The address and port; port 0 picks a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7342")]
     listen: String,
-    /// A host name by which it is reached, such as a proxy's; this needs a key too
+    /// A host name that clients use to reach the server, such as a proxy's; this also requires a key
     #[arg(long, value_name = "NAME")]
     host: Vec<String>,
 }
@@ -26,11 +28,12 @@ pub fn run(ui: &Ui, args: Args) -> Result<()> {
 }
 
 pub(super) fn serve(ui: &Ui, folder: &Path, options: &Options) -> Result<()> {
-    let (signals, server) = (ui::Signals::catch()?, Server::bind(folder, options)?);
-    // A service's log is no place for a way around its key.
-    let link = (!server.has_key() || ui::stdout_is_terminal()).then(|| server.link());
-    ui.result(&json!({"url": server.url(), "link": link}), |_| {
-        let mut page = Page::of([plain("Serving at "), command(server.url()), dim("; Ctrl-C ends it")]);
+    let signals = ui::Signals::catch()?;
+    let server = Server::bind(folder, options)?;
+    // The link bypasses the key, so keep it out of a service's log.
+    let link = if !server.has_key() || ui::stdout_is_terminal() { Some(server.sign_in_link()) } else { None };
+    ui.print_result(&json!({"url": server.url(), "link": link}), |_| {
+        let mut page = Page::of([plain("Serving at "), command(server.url()), dim("; Ctrl-C stops it")]);
         if let Some(link) = &link {
             page.line([plain("To sign in, open this once: "), command(link)]);
         }

@@ -1,3 +1,5 @@
+//! The `planproof status` command.
+
 use planproof_project::{History, Result};
 use planproof_run::views::report::RunReport;
 use planproof_workspace::disk_use::DiskUse;
@@ -9,7 +11,7 @@ use crate::page::{Page, dim, plain};
 use crate::render::{events, report, units};
 use crate::ui::Ui;
 
-/// Show where a run stands, and how much disk is in use
+/// Show a run's status and disk usage
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -31,7 +33,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         return list(ui);
     }
     let (project, history) = args.target.find()?;
-    ui.result(
+    ui.print_result(
         &Status { report: RunReport::new(&project, &history.run), disk: DiskUse::measure(&project, &history.run) },
         |Status { report, disk }| {
             report::page(
@@ -45,8 +47,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
 fn list(ui: &Ui) -> Result<()> {
     let project = open_project()?;
     let runs: Vec<_> = History::all(&project)?.iter().map(|history| RunReport::new(&project, &history.run)).collect();
-    ui.result(&json!({ "runs": runs }), |_| {
-        let ending = |run: &RunReport| run.ending.as_ref().map(events::ending_words).unwrap_or_default();
+    ui.print_result(&json!({ "runs": runs }), |_| {
+        let ending = |run: &RunReport| run.ending.as_ref().map(events::describe_ending).unwrap_or_default();
         let rows: Vec<_> = runs
             .iter()
             .map(|run| [plain(&run.run), report::status(run.status), plain(&run.plan), dim(ending(run))])

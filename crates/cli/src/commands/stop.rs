@@ -1,3 +1,5 @@
+//! The `planproof stop` command.
+
 use planproof_project::Result;
 use planproof_run::marker::run_command;
 use serde_json::json;
@@ -17,7 +19,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let metadata = &history.run.metadata;
     let stopped = with_progress(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
-    ui.result(&json!({ "run": metadata.id, "stopped": stopped }), |_| {
+    ui.print_result(&json!({ "run": metadata.id, "stopped": stopped }), |_| {
         if !stopped {
             return Page::of([plain(format!("Run {} is not running.", metadata.id))]);
         }

@@ -1,3 +1,5 @@
+//! The `planproof submit` command.
+
 use std::io::{self, IsTerminal, Read};
 
 use planproof_project::Result;
@@ -7,9 +9,9 @@ use super::{ExitCause, open_project, with_progress};
 use crate::render;
 use crate::ui::Ui;
 
-/// Hand in the step that `next` gave, with the agent's reply on stdin
+/// Submit the step that `next` returned, with the agent's reply on stdin
 ///
-/// The files in the step's tree go through the gates. Exits with 0 if the run is proven or can go on.
+/// The files in the step's work tree go through the gates. Exits with 0 if the run is proven or can continue.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The plan, or its item's id
@@ -27,10 +29,10 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let reply = planproof_model::encoding::decode(&reply).text;
     let report =
         with_progress(&open_project()?, |invocation| interactive::submit(invocation, &args.plan, args.action, &reply))?;
-    ui.result(&report, |report| render::report::page(report, None))?;
+    ui.print_result(&report, |report| render::report::page(report, None))?;
     let exit_cause = interactive::exit_cause(&report);
     if exit_cause.is_some() {
-        super::run::explain(ui, &report);
+        super::run::print_stop_reason(ui, &report);
     }
     Ok(exit_cause)
 }

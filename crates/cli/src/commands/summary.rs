@@ -1,3 +1,5 @@
+//! The `planproof summary` command.
+
 use planproof_project::Result;
 use planproof_run::views::summary::Summary;
 
@@ -14,5 +16,5 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
-    ui.result(&Summary::new(&project, &history.run)?, render::summary::page)
+    ui.print_result(&Summary::new(&project, &history.run)?, render::summary::page)
 }

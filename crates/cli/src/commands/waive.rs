@@ -1,3 +1,5 @@
+//! The `planproof waive` command.
+
 use planproof_project::Result;
 use planproof_run::answers::waive;
 use planproof_run::marker::run_command;
@@ -7,7 +9,7 @@ use super::Target;
 use crate::page::{Page, command, plain};
 use crate::ui::Ui;
 
-/// Let one named finding against a blocked slice stand
+/// Waive one finding that blocks a slice
 ///
 /// The slice is then recorded as waived, and never as proven. `planproof status` shows each finding's name in brackets.
 #[derive(Debug, clap::Args)]
@@ -15,9 +17,9 @@ use crate::ui::Ui;
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Its name, such as `scope:README.md`; or just `scope`, if there is only one
+    /// The finding's name, such as `scope:README.md`; or just `scope`, if that is unambiguous
     finding: String,
-    /// Why it may stand
+    /// Why the finding is acceptable
     #[arg(long, value_name = "TEXT")]
     reason: String,
     /// The slice, if several are blocked
@@ -29,8 +31,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     planproof_remote::refresh(&project);
     let (slice, waiver) = waive::waive(&project, &history.run, args.slice.as_deref(), &args.finding, &args.reason)?;
-    let again = run_command(&project, &history.run.metadata.plan);
-    ui.result(&json!({ "run": history.run.metadata.id, "slice": slice, "waiver": waiver }), |_| {
-        Page::of([plain(format!("Waived {} in slice {slice}. To go on: ", waiver.finding)), command(again)])
+    let resume_command = run_command(&project, &history.run.metadata.plan);
+    ui.print_result(&json!({ "run": history.run.metadata.id, "slice": slice, "waiver": waiver }), |_| {
+        Page::of([plain(format!("Waived {} in slice {slice}. To continue: ", waiver.finding)), command(resume_command)])
     })
 }

@@ -1,16 +1,16 @@
-//! What each stage of a cycle came to.
+//! Renders the outcome of each stage of a cycle.
 
 use planproof_model::text::one_line;
 use planproof_pipeline::cycle::{Cycle, Ending, Step};
 
-use crate::page::{Page, bad, bold, command, dim, good, plain, wary};
+use crate::page::{Page, bad, bold, command, dim, good, plain, warn};
 
 pub fn page(cycle: &Cycle) -> Page {
     let row = |step: &Step| {
         let status = match step.status {
             Ending::Done => good("done"),
             Ending::Idle => dim("idle"),
-            Ending::Waiting => wary("waiting"),
+            Ending::Waiting => warn("waiting"),
             Ending::Failed => bad("failed"),
         };
         [bold(step.stage.name()), status, plain(one_line(&step.summary, 240))]

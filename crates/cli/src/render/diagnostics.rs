@@ -1,36 +1,48 @@
-//! The findings of `plan check`, each with its line.
+//! Renders the errors and warnings of `plan check`, each with its source line.
 
 use planproof_plan::plan_check::{Diagnostic, PlanCheck};
 
-use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};
+use crate::page::{Page, Span, bad, bold, command, dim, good, plain, warn};
 
 pub fn page(check: &PlanCheck) -> Page {
-    let errors = check.errors.iter().map(|one| (one, "error", bad as fn(String) -> Span));
-    let mut all: Vec<_> =
-        errors.chain(check.warnings.iter().map(|one| (one, "warning", wary as fn(String) -> Span))).collect();
-    all.sort_by_key(|(one, ..)| one.line);
+    let errors = check.errors.iter().map(|diagnostic| (diagnostic, "error", bad as fn(String) -> Span));
+    let mut all: Vec<_> = errors
+        .chain(check.warnings.iter().map(|diagnostic| (diagnostic, "warning", warn as fn(String) -> Span)))
+        .collect();
+    all.sort_by_key(|(diagnostic, ..)| diagnostic.line);
     let mut page = Page::default();
-    for (one, level, style) in all {
-        page.line([style(format!("{level}: ")), bold(&one.message)]);
-        excerpt(&mut page, &check.plan, one, style);
+    for (diagnostic, level, style) in all {
+        page.line([style(format!("{level}: ")), bold(&diagnostic.message)]);
+        excerpt(&mut page, &check.plan, diagnostic, style);
         page.gap();
     }
     let verdict = if check.errors.is_empty() { good("can be run") } else { bad("needs fixing") };
     page.line([plain(format!("{} ", check.plan)), verdict, plain(format!(": {}", check.tally()))]);
-    if let Some(strength) = check.strength.filter(|_| check.errors.is_empty()) {
+    if check.errors.is_empty()
+        && let Some(strength) = check.strength
+    {
         page.line([plain(format!("Its proof would be {strength}"))]);
     }
     page
 }
 
-fn excerpt(page: &mut Page, plan: &str, one: &Diagnostic, style: fn(String) -> Span) {
-    let (margin, source) = (" ".repeat(one.line.to_string().len()), one.source.replace('\t', " "));
-    let column = source.find(&one.subject).filter(|_| !one.subject.is_empty()).map(|at| source[..at].chars().count());
+/// Appends the diagnostic's location, source line and hint in the style of rustc, with its subject underlined.
+fn excerpt(page: &mut Page, plan: &str, diagnostic: &Diagnostic, style: fn(String) -> Span) {
+    let margin = " ".repeat(diagnostic.line.to_string().len());
+    let source = diagnostic.source.replace('\t', " ");
+    let column = if diagnostic.subject.is_empty() {
+        None
+    } else {
+        source.find(&diagnostic.subject).map(|at| source[..at].chars().count())
+    };
     let place = column.map_or_else(String::new, |column| format!(":{}", column + 1));
-    page.line([dim(format!("{margin}--> ")), plain(format!("{plan}:{}{place}", one.line))]);
-    page.line([dim(format!("{} | ", one.line)), plain(&source)]);
+    page.line([dim(format!("{margin}--> ")), plain(format!("{plan}:{}{place}", diagnostic.line))]);
+    page.line([dim(format!("{} | ", diagnostic.line)), plain(&source)]);
     if let Some(column) = column {
-        page.line([dim(format!("{margin} | ")), style(" ".repeat(column) + &"^".repeat(one.subject.chars().count()))]);
+        page.line([
+            dim(format!("{margin} | ")),
+            style(" ".repeat(column) + &"^".repeat(diagnostic.subject.chars().count())),
+        ]);
     }
-    page.line([command(format!("{margin} = hint: ")), plain(&one.hint)]);
+    page.line([command(format!("{margin} = hint: ")), plain(&diagnostic.hint)]);
 }

@@ -1,15 +1,19 @@
-//! Pieces of a markdown report.
+//! Helpers for writing a markdown report.
 
 use planproof_model::text::one_line;
 
 use crate::page::{Page, bold, plain};
 
-/// Someone's words, as text that markdown will not act on.
-pub fn text(words: &str) -> String {
-    one_line(words, 300)
-        .chars()
-        .flat_map(|c| "\\`*_[]<>&~".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
+/// Returns `raw` as one line of at most 300 characters, with markdown syntax escaped.
+pub fn escape(raw: &str) -> String {
+    let mut escaped = String::new();
+    for c in one_line(raw, 300).chars() {
+        if "\\`*_[]<>&~".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 pub fn section(page: &mut Page, title: &str) {
@@ -18,15 +22,16 @@ pub fn section(page: &mut Page, title: &str) {
     page.gap();
 }
 
+/// Appends a section that holds a table. Appends nothing if there are no rows.
 pub fn table<const N: usize>(page: &mut Page, title: &str, header: [&str; N], rows: impl Iterator<Item = [String; N]>) {
-    const WIDEST: usize = 60;
+    const MAX_PADDED_WIDTH: usize = 60;
     let rows: Vec<_> = rows.map(|row| row.map(|cell| cell.replace('|', "\\|"))).collect();
     if rows.is_empty() {
         return;
     }
     section(page, title);
     let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max).min(WIDEST)
+        rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max).min(MAX_PADDED_WIDTH)
     };
     let widths: [usize; N] = std::array::from_fn(width);
     for row in [header.map(String::from), widths.map(|width| "-".repeat(width))].iter().chain(&rows) {

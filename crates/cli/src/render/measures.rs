@@ -1,4 +1,4 @@
-//! The measures of `report`, as two tables.
+//! Renders the weekly and monthly metrics of `report` as two tables.
 
 use planproof_pipeline::measures::{Measures, Month};
 

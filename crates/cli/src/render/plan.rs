@@ -1,11 +1,12 @@
-//! A plan as it was read.
+//! Renders a parsed plan for `plan show`.
 
 use planproof_model::text::{count, one_line, some_of};
 use planproof_model::{Criterion, PlannedFile, Purpose, Standing};
 use planproof_plan::plan_view::{PlanView, SliceView};
 
-use crate::page::{Page, Span, bold, command, dim, good, plain, wary};
+use crate::page::{Page, Span, bold, command, dim, good, plain, warn};
 
+/// A table row: label, value and note.
 type Row = [Span; 3];
 
 pub fn page(view: &PlanView) -> Page {
@@ -21,7 +22,7 @@ pub fn page(view: &PlanView) -> Page {
         }
         page.line([
             bold(format!("Slice {}: {}", slice.id, slice.title)),
-            standing(slice),
+            status_label(slice),
             dim(format!("  line {}", slice.line)),
         ]);
         if !slice.done {
@@ -30,29 +31,32 @@ pub fn page(view: &PlanView) -> Page {
         previous = Some(slice);
     }
     let documents = view.documents.iter().map(|path| [dim("reads"), plain(path), plain("")]);
-    let criteria = view
-        .criteria
-        .iter()
-        .map(|one| criterion(one, one.command.as_ref().is_some_and(|own| view.checks.contains(own))));
-    let wide: Vec<_> = documents.chain(view.files.iter().map(file)).chain(criteria).collect();
-    if !wide.is_empty() {
+    let criteria = view.criteria.iter().map(|criterion| {
+        criterion_row(
+            criterion,
+            criterion.command.as_ref().is_some_and(|command_line| view.checks.contains(command_line)),
+        )
+    });
+    let plan_rows: Vec<_> = documents.chain(view.files.iter().map(file_row)).chain(criteria).collect();
+    if !plan_rows.is_empty() {
         page.gap();
         page.line([bold("The whole plan")]);
-        page.table(2, &wide);
+        page.table(2, &plan_rows);
     }
     page
 }
 
-fn standing(slice: &SliceView) -> Span {
+fn status_label(slice: &SliceView) -> Span {
     match slice.purpose {
         _ if slice.done => good("  done"),
-        _ if slice.optional => wary("  optional"),
-        Purpose::Person => wary("  for a person"),
-        Purpose::FailingTests => wary("  adds failing tests"),
+        _ if slice.optional => warn("  optional"),
+        Purpose::Person => warn("  for a person"),
+        Purpose::FailingTests => warn("  adds failing tests"),
         Purpose::Build | Purpose::Verify => plain(""),
     }
 }
 
+/// Returns a slice's rows. Its dependencies are listed only if they differ from the default, the previous slice.
 fn rows(slice: &SliceView, previous: Option<&SliceView>) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut list = |label: &str, items: &[String]| {
@@ -61,30 +65,38 @@ fn rows(slice: &SliceView, previous: Option<&SliceView>) -> Vec<Row> {
     if !slice.depends_on.iter().eq(previous.map(|previous| &previous.id)) {
         list("after", &slice.depends_on);
     }
-    for (label, items) in [("joins", &slice.joins), ("mentions", &slice.mentions)] {
-        if !items.is_empty() && (label == "joins" || slice.files.is_empty()) {
-            list(label, items);
-        }
+    if !slice.joins.is_empty() {
+        list("joins", &slice.joins);
     }
-    rows.extend(slice.files.iter().map(file));
-    rows.extend(slice.criteria.iter().filter(|one| one.standing != Standing::Ticked).map(|one| criterion(one, false)));
+    if !slice.mentions.is_empty() && slice.files.is_empty() {
+        list("mentions", &slice.mentions);
+    }
+    rows.extend(slice.files.iter().map(file_row));
+    rows.extend(
+        slice
+            .criteria
+            .iter()
+            .filter(|criterion| criterion.standing != Standing::Ticked)
+            .map(|criterion| criterion_row(criterion, false)),
+    );
     rows
 }
 
-fn file(file: &PlannedFile) -> Row {
+fn file_row(file: &PlannedFile) -> Row {
     [dim(if file.implied { "change" } else { file.action.verb() }), plain(&file.path), plain("")]
 }
 
-fn criterion(one: &Criterion, is_check: bool) -> Row {
-    let note = match one.standing {
+/// Returns a criterion's row. `is_check` means that its command is one of the checks that run after every slice.
+fn criterion_row(criterion: &Criterion, is_check: bool) -> Row {
+    let note = match criterion.standing {
         Standing::Optional => "optional",
         _ if is_check => "after each slice",
-        _ if one.command.is_some() && one.judged => "and audited",
+        _ if criterion.command.is_some() && criterion.judged => "and audited",
         _ => "",
     };
-    match &one.command {
-        Some(own) => [dim("run"), command(own), dim(note)],
-        None if one.manual => [wary("person"), plain(one_line(&one.text, 90)), dim(note)],
-        None => [dim("audit"), plain(one_line(&one.text, 90)), dim(note)],
+    match &criterion.command {
+        Some(command_line) => [dim("run"), command(command_line), dim(note)],
+        None if criterion.manual => [warn("person"), plain(one_line(&criterion.text, 90)), dim(note)],
+        None => [dim("audit"), plain(one_line(&criterion.text, 90)), dim(note)],
     }
 }

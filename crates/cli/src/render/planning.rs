@@ -1,4 +1,4 @@
-//! What planning has written.
+//! Renders the results of planning, revising and research.
 
 use planproof_pipeline::planning::Planned;
 use planproof_project::shell_word;
@@ -6,7 +6,8 @@ use planproof_project::shell_word;
 use crate::page::{Page, bad, bold, command, dim, good, plain};
 
 pub fn page(planned: &Planned) -> Page {
-    let (mut page, id) = (changes(planned), planned.id.as_deref().unwrap_or_default());
+    let mut page = changes(planned);
+    let id = planned.id.as_deref().unwrap_or_default();
     if !planned.parts.is_empty() {
         page.line([plain(format!("It was too large for one plan, and is now {}.", planned.parts.join(", ")))]);
     }
@@ -16,7 +17,7 @@ pub fn page(planned: &Planned) -> Page {
         return page;
     };
     page.line([plain(match planned.revision.unwrap_or(1) {
-        _ if planned.drafts == 0 => format!("{id} has its plan already: {plan}"),
+        _ if planned.drafts == 0 => format!("{id} already has a plan: {plan}"),
         1 => format!("Planned {id} in {plan}"),
         revision => format!("Wrote revision {revision} of {plan}"),
     })]);
@@ -30,13 +31,15 @@ pub fn page(planned: &Planned) -> Page {
     page
 }
 
+/// Renders the result of `plan research`.
 pub fn researched(planned: &Planned) -> Page {
     let mut page = Page::of([plain(format!("Wrote {}.", planned.research.as_deref().unwrap_or_default()))]);
     let name = planned.id.clone().unwrap_or_else(|| shell_word(planned.plan.as_deref().unwrap_or_default()));
-    page.table(2, &[[command(format!("planproof plan revise {name}")), dim("have the plan take it in")]]);
+    page.table(2, &[[command(format!("planproof plan revise {name}")), dim("update the plan with this research")]]);
     page
 }
 
+/// Renders the diff from the plan's previous revision, if there is one.
 pub fn changes(planned: &Planned) -> Page {
     let mut page = Page::default();
     for line in planned.diff.iter().flat_map(|diff| diff.lines()) {
@@ -50,7 +53,7 @@ pub fn changes(planned: &Planned) -> Page {
     page
 }
 
-/// A plan's markdown.
+/// Renders a plan's markdown source, with its headings in bold.
 pub fn text(plan: &str) -> Page {
     let mut page = Page::default();
     plan.lines().for_each(|line| page.line([if line.starts_with('#') { bold(line) } else { plain(line) }]));

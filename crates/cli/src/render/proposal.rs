@@ -1,4 +1,4 @@
-//! What a run would do.
+//! Renders a proposal: what a run would do, and whether it needs approval.
 
 use planproof_model::Purpose;
 use planproof_model::run::Approval;
@@ -7,9 +7,9 @@ use planproof_plan::estimate::Estimate;
 use planproof_plan::proposal::{Proofs, Proposal, ProposedSlice};
 
 use super::units;
-use crate::page::{Page, Span, bad, bold, command, dim, plain, wary};
+use crate::page::{Page, Span, bad, bold, command, dim, plain, warn};
 
-/// `in_full` adds each slice's scope and what it waits for.
+/// Renders the proposal. `in_full` adds each slice's scope, dependencies and number of audited criteria.
 pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     let mut page = Page::of([bold(&proposal.title), dim(format!(" ({})", proposal.plan))]);
     for slice in &proposal.slices {
@@ -53,23 +53,23 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     let estimate = |estimate: &Estimate| {
         let price = estimate.usd.map_or("an unknown price".to_owned(), units::dollars);
         format!(
-            "{} of work and {price}, going by {}",
+            "{} of work and {price}, based on {}",
             units::duration(estimate.millis),
             count(estimate.earlier_slices, "earlier slice")
         )
     };
     list("Estimate", plain, proposal.estimate.iter().map(estimate).collect());
-    list("Risks", wary, proposal.risks.clone());
+    list("Risks", warn, proposal.risks.clone());
     list("Irreversible", bad, proposal.irreversible.clone());
-    let unseen =
-        (!proposal.uncommitted.is_empty()).then(|| format!("the run will not see {}", some_of(&proposal.uncommitted)));
-    list("Uncommitted", wary, unseen.into_iter().collect());
+    if !proposal.uncommitted.is_empty() {
+        list("Uncommitted", warn, vec![format!("the run will not see {}", some_of(&proposal.uncommitted))]);
+    }
     list(
-        "Way back",
+        "Undo",
         plain,
         vec!["your checkout stays as it is until `planproof land`, which `planproof rollback` reverts".to_owned()],
     );
-    let standing = match proposal.approval {
+    let approval = match proposal.approval {
         Approval::NotNeeded => "not needed",
         Approval::Granted => "given",
         Approval::Rejected => "refused",
@@ -77,7 +77,7 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
         Approval::Needed => "needed",
     };
     let triggers = proposal.triggers.iter().map(|trigger| format!("- {trigger}"));
-    list("Approval", plain, [standing.to_owned()].into_iter().chain(triggers).collect());
+    list("Approval", plain, [approval.to_owned()].into_iter().chain(triggers).collect());
     page.table(2, &rows);
     page.gap();
     page
@@ -93,17 +93,18 @@ fn remark(slice: &ProposedSlice) -> &'static str {
 }
 
 fn proof_lines(page: &mut Page, proofs: &Proofs, with_audit: bool) {
-    proofs.commands.iter().for_each(|own| page.line([dim("    $ "), command(own)]));
+    proofs.commands.iter().for_each(|command_line| page.line([dim("    $ "), command(command_line)]));
     if with_audit && proofs.judged > 0 {
         page.line([
             dim("    audit: "),
             plain(format!("{} {}", proofs.judged, if proofs.judged == 1 { "criterion" } else { "criteria" })),
         ]);
     }
-    proofs.manual.iter().for_each(|step| page.line([wary("    for you: "), plain(one_line(step, 200))]));
+    proofs.manual.iter().for_each(|step| page.line([warn("    for you: "), plain(one_line(step, 200))]));
 }
 
-/// Every path, since this is what a person approves: on one line if they fit.
+/// Returns the paths joined on one line if they fit, or else one per line. None is omitted, because the user approves
+/// this list.
 fn paths(paths: &[String]) -> Vec<String> {
     let joined = paths.join(", ");
     if paths.is_empty() || joined.len() > 80 { paths.to_vec() } else { vec![joined] }

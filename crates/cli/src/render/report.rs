@@ -1,4 +1,4 @@
-//! Where a run stands, and the way on.
+//! Renders a run's status and the commands that the user can run next.
 
 use planproof_model::run::{RunStatus, SliceStatus};
 use planproof_model::strength::Level;
@@ -7,11 +7,12 @@ use planproof_model::verdict::Proof;
 use planproof_run::views::report::{RunReport, SliceReport};
 
 use super::{events, units};
-use crate::page::{Page, Span, bad, bold, command, dim, good, plain, wary};
+use crate::page::{Page, Span, bad, bold, command, dim, good, plain, warn};
 
-/// Lines shown of each finding's output. `log` has all that was kept.
+/// The number of lines shown of each finding's output. `planproof log` shows everything that was stored.
 const DETAIL_LINES: usize = 20;
 
+/// Renders the report. `disk` is the run's formatted disk usage, if it should be shown.
 pub fn page(report: &RunReport, disk: Option<String>) -> Page {
     let mut page = Page::of([bold(format!("{}: ", report.title)), status(report.status)]);
     let rows = report.slices.iter().map(|slice| {
@@ -42,35 +43,7 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
         }
     }
     page.gap();
-    let left_out: Vec<_> =
-        report.slices.iter().flat_map(|slice| &slice.left_out).map(|task| one_line(task, 50)).collect();
-    let unproven: Vec<_> = report.unproven.iter().map(|criterion| one_line(criterion, 50)).collect();
-    let facts = [
-        ("Doing", (!report.activity.is_empty()).then(|| report.activity.join("; "))),
-        (
-            "Waiting",
-            report.waiting.as_ref().filter(|_| report.error.is_none()).map(|waiting| one_line(&waiting.message, 300)),
-        ),
-        (
-            "Proof",
-            report.strength.filter(|strength| strength.level != Level::Strong).map(|strength| strength.to_string()),
-        ),
-        (
-            "Left out",
-            (!left_out.is_empty()).then(|| format!("{} (`run --optional` does such tasks)", some_of(&left_out))),
-        ),
-        (
-            "Not proven",
-            (!report.unproven.is_empty()).then(|| {
-                format!("the plan's own criteria, since its last slice was marked done: {}", some_of(&unproven))
-            }),
-        ),
-        ("Ended", report.ending.as_ref().map(events::ending_words)),
-        ("Run", Some(format!("{}, on the branch {}", report.run, report.branch))),
-        ("Cost", (report.cost.calls > 0).then(|| units::cost(&report.cost))),
-        ("Disk", disk),
-    ];
-    page.table(2, &facts.into_iter().filter_map(|(label, text)| Some([dim(label), plain(text?)])).collect::<Vec<_>>());
+    page.table(2, &fact_rows(report, disk));
     if !report.next.is_empty() {
         page.gap();
         page.table(2, &report.next.iter().map(|step| [command(&step.command), dim(step.purpose)]).collect::<Vec<_>>());
@@ -78,12 +51,54 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
     page
 }
 
+/// Returns the labelled rows that follow the slices. Rows that do not apply to this run are omitted.
+fn fact_rows(report: &RunReport, disk: Option<String>) -> Vec<[Span; 2]> {
+    let mut rows = Vec::new();
+    let mut add = |label: &str, text: String| rows.push([dim(label), plain(text)]);
+    if !report.activity.is_empty() {
+        add("Doing", report.activity.join("; "));
+    }
+    if report.error.is_none()
+        && let Some(waiting) = &report.waiting
+    {
+        add("Waiting", one_line(&waiting.message, 300));
+    }
+    if let Some(strength) = report.strength
+        && strength.level != Level::Strong
+    {
+        add("Proof", strength.to_string());
+    }
+    let left_out: Vec<_> =
+        report.slices.iter().flat_map(|slice| &slice.left_out).map(|task| one_line(task, 50)).collect();
+    if !left_out.is_empty() {
+        add("Left out", format!("{} (`run --optional` does such tasks)", some_of(&left_out)));
+    }
+    let unproven: Vec<_> = report.unproven.iter().map(|criterion| one_line(criterion, 50)).collect();
+    if !unproven.is_empty() {
+        add(
+            "Not proven",
+            format!("the plan's own criteria, since its last slice was marked done: {}", some_of(&unproven)),
+        );
+    }
+    if let Some(ending) = &report.ending {
+        add("Ended", events::describe_ending(ending));
+    }
+    add("Run", format!("{}, on the branch {}", report.run, report.branch));
+    if report.cost.calls > 0 {
+        add("Cost", units::cost(&report.cost));
+    }
+    if let Some(disk) = disk {
+        add("Disk", disk);
+    }
+    rows
+}
+
 pub fn status(status: RunStatus) -> Span {
     match status {
         RunStatus::Completed => good("completed"),
         RunStatus::Blocked => bad("blocked"),
         RunStatus::Running => plain("running"),
-        RunStatus::Waiting => wary("waiting"),
+        RunStatus::Waiting => warn("waiting"),
         RunStatus::Closed => dim("closed"),
     }
 }
@@ -93,30 +108,33 @@ pub fn slice_status(status: SliceStatus) -> Span {
         SliceStatus::Passed => good("passed"),
         SliceStatus::Blocked => bad("blocked"),
         SliceStatus::Running => plain("running"),
-        SliceStatus::Waiting => wary("waiting"),
+        SliceStatus::Waiting => warn("waiting"),
         SliceStatus::Pending => dim("pending"),
         SliceStatus::Skipped => dim("skipped"),
         SliceStatus::LeftOut => dim("left out"),
     }
 }
 
-/// The slice's commit and proof, and what was refused on the way.
+/// Summarizes a slice: its commit, proof and grade, and the reasons why attempts were refused.
 pub fn note(slice: &SliceReport) -> String {
     let proof = slice.proof.map(|proof| match proof {
         Proof::Confirmed => "confirmed by a person".to_owned(),
-        _ if slice.unchanged => "no change was due".to_owned(),
+        _ if slice.unchanged => "no change was needed".to_owned(),
         Proof::Commands => "proven by commands".to_owned(),
         Proof::Waived => "waived, not proven".to_owned(),
         Proof::Audit => "proven by audit".to_owned(),
     });
     let reasons: Vec<_> = slice.reasons.iter().map(ToString::to_string).collect();
     let after = if slice.commit.is_some() { "after " } else { "" };
-    let parts = [
-        slice.commit.as_ref().map(|commit| commit.short().to_owned()),
-        proof,
-        slice.grade.map(|grade| format!("grade {grade}")),
-        (slice.commit.is_some() && !slice.failing_tests.is_empty()).then(|| "its tests failed on purpose".to_owned()),
-        (!reasons.is_empty()).then(|| format!("{after}{}", reasons.join(", "))),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    let mut parts = Vec::new();
+    parts.extend(slice.commit.as_ref().map(|commit| commit.short().to_owned()));
+    parts.extend(proof);
+    parts.extend(slice.grade.map(|grade| format!("grade {grade}")));
+    if slice.commit.is_some() && !slice.failing_tests.is_empty() {
+        parts.push("its tests failed on purpose".to_owned());
+    }
+    if !reasons.is_empty() {
+        parts.push(format!("{after}{}", reasons.join(", ")));
+    }
+    parts.join(", ")
 }

@@ -1,24 +1,24 @@
-//! A run's summary as markdown, fit for a terminal and for a pull request.
+//! Renders a run's summary as markdown, for a terminal or a pull request.
 
 use planproof_model::text::{code_span, some_of};
 use planproof_run::views::report::SliceReport;
 use planproof_run::views::summary::{CheckRow, EvidenceRow, Summary};
 
-use super::markdown::{section, table, text};
+use super::markdown::{escape, section, table};
 use super::{report, units};
 use crate::page::{Page, bold, plain};
 
-/// Without colours, and without the steps that only work in this checkout.
+/// Returns the body of a pull request: the summary without colours or the commands that work only in this checkout.
 pub fn for_pull_request(summary: &Summary) -> String {
-    let mut page = evidence(summary);
-    section(&mut page, "The way back");
-    page.line([plain("Each slice is one commit, which `git revert` takes back.")]);
-    anstream::adapter::strip_str(&crate::page::draw(&page)).to_string()
+    let mut page = common_sections(summary);
+    section(&mut page, "How to undo");
+    page.line([plain("Each slice is one commit, which `git revert` can undo.")]);
+    anstream::adapter::strip_str(&crate::page::to_ansi(&page)).to_string()
 }
 
 pub fn page(summary: &Summary) -> Page {
-    let mut page = evidence(summary);
-    section(&mut page, "The way back");
+    let mut page = common_sections(summary);
+    section(&mut page, "How to undo");
     page.line([plain(&summary.way_back)]);
     let steps: Vec<_> =
         summary.report.next.iter().filter(|step| !step.command.starts_with("planproof summary")).collect();
@@ -31,9 +31,10 @@ pub fn page(summary: &Summary) -> Page {
     page
 }
 
-fn evidence(summary: &Summary) -> Page {
+/// Renders the sections that the terminal summary and the pull request share.
+fn common_sections(summary: &Summary) -> Page {
     let run = &summary.report;
-    let mut page = Page::of([bold(format!("# {}: ", text(&run.title))), report::status(run.status)]);
+    let mut page = Page::of([bold(format!("# {}: ", escape(&run.title))), report::status(run.status)]);
     page.gap();
     page.line([plain(format!(
         "Run {} of {}, on {}, from {}.",
@@ -44,19 +45,17 @@ fn evidence(summary: &Summary) -> Page {
     ))]);
     page.gap();
     for slice in &run.slices {
-        let note = Some(report::note(slice))
-            .filter(|note| !note.is_empty())
-            .map(|note| format!(" ({note})"))
-            .unwrap_or_default();
+        let note = report::note(slice);
+        let note = if note.is_empty() { note } else { format!(" ({note})") };
         page.line([
-            plain(format!("- Slice {}, {}: ", slice.id, text(&slice.title))),
+            plain(format!("- Slice {}, {}: ", slice.id, escape(&slice.title))),
             report::slice_status(slice.status),
             plain(note),
         ]);
         slice
             .findings
             .iter()
-            .for_each(|finding| page.line([plain(format!("  - {}: {}", finding.reason, text(&finding.summary)))]));
+            .for_each(|finding| page.line([plain(format!("  - {}: {}", finding.reason, escape(&finding.summary)))]));
     }
 
     if let Some(strength) = run.strength {
@@ -64,20 +63,19 @@ fn evidence(summary: &Summary) -> Page {
         page.line([plain(format!("The proof is {strength}."))]);
     }
 
-    let files = summary
-        .files
-        .iter()
-        .map(|c| [code_span(&c.path), c.action.past().to_owned(), format!("+{} -{}", c.added, c.removed)]);
+    let files = summary.files.iter().map(|change| {
+        [code_span(&change.path), change.action.past().to_owned(), format!("+{} -{}", change.added, change.removed)]
+    });
     table(&mut page, &format!("Changes: {}", units::changes(&summary.files)), ["File", "Change", "Lines"], files);
     let evidence = summary.evidence.iter().map(|row| [row.slice.clone(), criterion(row), proof(row)]);
     table(&mut page, "Evidence", ["Slice", "Criterion", "Proof"], evidence);
     let deductions = summary.deductions.iter().map(|row| {
         let place = row.item.evidence.first().map(|evidence| code_span(&evidence.to_string())).unwrap_or_default();
-        [row.slice.clone(), format!("-{} {}", row.item.points, row.item.dimension), text(&row.item.finding), place]
+        [row.slice.clone(), format!("-{} {}", row.item.points, row.item.dimension), escape(&row.item.finding), place]
     });
     table(&mut page, "Deductions", ["Slice", "Points", "Finding", "Where"], deductions);
     let checks =
-        summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), result(&row.item)]);
+        summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), check_result(&row.item)]);
     table(&mut page, "Checks", ["Slice", "Command", "Result"], checks);
 
     table(&mut page, "Also worth knowing", ["Slice", "What", "Detail"], run.slices.iter().flat_map(remarks));
@@ -87,24 +85,28 @@ fn evidence(summary: &Summary) -> Page {
     page
 }
 
+/// Returns a slice's rows for the "Also worth knowing" table.
 fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
-    let granted = slice.amendments.iter().map(|one| {
+    let granted = slice.amendments.iter().map(|entry| {
         (
-            if one.by_person { "files granted by a person" } else { "files granted by the policy" },
-            format!("{}: {}", some_of(&one.files), one.reason),
+            if entry.by_person { "files granted by a person" } else { "files granted by the policy" },
+            format!("{}: {}", some_of(&entry.files), entry.reason),
         )
     });
     let waived = slice
         .waivers
         .iter()
-        .map(|one| ("waived, not proven", format!("{}, by {}: {}", one.finding, one.by, one.reason)));
+        .map(|entry| ("waived, not proven", format!("{}, by {}: {}", entry.finding, entry.by, entry.reason)));
     let idle = slice
         .idle_tests
         .iter()
-        .map(|name| ("a new test that shows nothing", format!("{name} passes without the change")));
+        .map(|name| ("a new test that proves nothing", format!("{name} passes without the change")));
     let notes = slice.notes.iter().map(|note| ("not examined", note.clone()));
-    let failing =
-        (!slice.failing_tests.is_empty()).then(|| ("tests that failed on purpose", some_of(&slice.failing_tests)));
+    let failing = if slice.failing_tests.is_empty() {
+        None
+    } else {
+        Some(("tests that failed on purpose", some_of(&slice.failing_tests)))
+    };
     let confirmed = slice
         .confirmation
         .iter()
@@ -116,14 +118,14 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
         .chain(waived)
         .chain(idle)
         .chain(notes)
-        .map(|(what, detail)| [slice.id.clone(), what.to_owned(), text(&detail)])
+        .map(|(what, detail)| [slice.id.clone(), what.to_owned(), escape(&detail)])
         .collect()
 }
 
 fn criterion(row: &EvidenceRow) -> String {
     match &row.command {
         Some(command) if row.citations.is_empty() => format!("{} exits 0", code_span(command)),
-        _ => text(&row.text),
+        _ => escape(&row.text),
     }
 }
 
@@ -133,19 +135,19 @@ fn proof(row: &EvidenceRow) -> String {
         .as_ref()
         .map(|_| if row.failed_before { "failed before, passes now" } else { "passes, as it did before" });
     let cited = row.citations.iter().map(|evidence| code_span(&evidence.to_string()));
-    let confirmed = row.confirmed_by.iter().map(|by| format!("confirmed by {}", text(by)));
+    let confirmed = row.confirmed_by.iter().map(|by| format!("confirmed by {}", escape(by)));
     ran.map(str::to_owned).into_iter().chain(cited).chain(confirmed).collect::<Vec<_>>().join("; ")
 }
 
-fn result(CheckRow { run, failed_before, excused }: &CheckRow) -> String {
+fn check_result(CheckRow { run, failed_before, excused }: &CheckRow) -> String {
     let verdict = match (run.passed(), failed_before) {
         (true, _) if run.flaky => "passed at the second try (flaky)",
         (true, _) => "passed",
-        (false, _) if *excused => "failed, for tests that were added to fail",
+        (false, _) if *excused => "failed as expected, because of tests that were added to fail",
         (false, true) => "failed, as it did before",
         (false, false) => "failed",
     };
     let rewrote =
-        if run.rewrote.is_empty() { String::new() } else { format!("; rewrote {}", text(&some_of(&run.rewrote))) };
+        if run.rewrote.is_empty() { String::new() } else { format!("; rewrote {}", escape(&some_of(&run.rewrote))) };
     format!("{verdict}, {}{rewrote}", units::duration(run.millis))
 }

@@ -1,3 +1,5 @@
+//! The `planproof backlog list` command.
+
 use planproof_backlog::backlog::Tickets;
 use planproof_model::backlog::Status;
 use planproof_project::Result;
@@ -5,16 +7,16 @@ use planproof_project::Result;
 use crate::render;
 use crate::ui::{self, Ui};
 
-/// List the items, best first
+/// List the items, highest priority first
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only items with this status
-    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = super::status)]
+    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = super::parse_status)]
     status: Vec<Status>,
 }
 
 pub fn run(ui: &Ui, tickets: &Tickets, args: &Args) -> Result<()> {
     let listing = tickets.list(&args.status)?;
-    listing.warnings.iter().for_each(|warning| ui::tell(&ui::warning(warning)));
-    ui.result(&listing, |listing| render::backlog::table(&listing.items))
+    listing.warnings.iter().for_each(|warning| ui::print_stderr(&ui::warning(warning)));
+    ui.print_result(&listing, |listing| render::backlog::table(&listing.items))
 }

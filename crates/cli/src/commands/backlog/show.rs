@@ -1,3 +1,5 @@
+//! The `planproof backlog show` command.
+
 use planproof_backlog::backlog::Tickets;
 use planproof_project::Result;
 
@@ -7,10 +9,10 @@ use crate::ui::Ui;
 /// Show an item, with the reason for each of its ratings, and its ticket's history
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Its id, or just the number
+    /// The item's id, or just its number
     id: String,
 }
 
 pub fn run(ui: &Ui, tickets: &Tickets, args: &Args) -> Result<()> {
-    ui.result(&tickets.show(&args.id)?, render::backlog::item)
+    ui.print_result(&tickets.show(&args.id)?, render::backlog::item)
 }

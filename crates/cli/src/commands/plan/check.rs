@@ -1,3 +1,5 @@
+//! The `planproof plan check` command.
+
 use std::path::PathBuf;
 
 use planproof_plan::PlanFile;
@@ -10,7 +12,7 @@ use crate::ui::Ui;
 
 /// Find what would go wrong in a run of a plan, line by line
 ///
-/// It compares the plan with HEAD and with the installed programs, and runs none of its commands. Exits with 1 if it
+/// Compares the plan with HEAD and with the installed programs, without running any of its commands. Exits with 1 if it
 /// finds errors.
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -24,6 +26,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let project = Project::look(&std::env::current_dir()?)?;
     let check = PlanCheck::new(&project, &PlanFile::read(&project, &args.plan)?)?;
-    ui.result(&check, render::diagnostics::page)?;
-    Ok((!check.errors.is_empty() || (args.strict && !check.warnings.is_empty())).then_some(ErrorKind::NotProven))
+    ui.print_result(&check, render::diagnostics::page)?;
+    let has_failed = !check.errors.is_empty() || (args.strict && !check.warnings.is_empty());
+    Ok(if has_failed { Some(ErrorKind::NotProven) } else { None })
 }

@@ -1,3 +1,5 @@
+//! The `planproof plan new` command.
+
 use std::path::{Path, PathBuf};
 
 use planproof_pipeline::planning::{self, Options};
@@ -7,13 +9,13 @@ use crate::commands::{ExitCause, open_project, with_progress};
 use crate::render;
 use crate::ui::{self, Ui};
 
-/// Have a backlog item or an idea researched and planned
+/// Research a backlog item or an idea, and write a plan for it
 ///
-/// A draft goes back to the planner until its files are real, its sections are there and its commands fail before the
-/// work is done. On a terminal, the plan is then shown for review.
+/// A draft is sent back to the planner until its file paths are valid, it has the required sections, and its commands
+/// fail before the work is done. On a terminal, the plan is then shown for review.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// An item's id, a sentence, a file, or a GitHub issue as '#12' or its address [default: the best item]
+    /// An item's id, a sentence, a file, or a GitHub issue as '#12' or its URL [default: the top item]
     #[arg(value_name = "ID|IDEA")]
     idea: Option<String>,
     /// Skip the research, and accept a short plan
@@ -49,9 +51,11 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
                 _ => error,
             },
         )?;
-    match planned.plan.as_ref().filter(|_| ui::has_person() && !ui.wants_json()) {
-        Some(plan) => super::review::converse(ui, &project, Path::new(plan), options.agent)?,
-        None => ui.result(&planned, render::planning::page)?,
+    match &planned.plan {
+        Some(plan) if ui::is_interactive() && !ui.is_json() => {
+            super::review::review_interactively(ui, &project, Path::new(plan), options.agent)?;
+        }
+        _ => ui.print_result(&planned, render::planning::page)?,
     }
-    Ok((planned.plan.is_none() && !args.review_research).then_some(ErrorKind::Waiting))
+    Ok(if planned.plan.is_none() && !args.review_research { Some(ErrorKind::Waiting) } else { None })
 }

@@ -1,3 +1,5 @@
+//! The `planproof plan research` command.
+
 use std::path::PathBuf;
 
 use planproof_pipeline::planning::research_more;
@@ -9,12 +11,12 @@ use crate::ui::Ui;
 
 /// Send a plan back for more research
 ///
-/// The research report is written again, and the plan is marked research-needed until `plan revise` takes it in.
+/// The research report is rewritten, and the plan is marked research-needed until `plan revise` incorporates it.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The plan, or its item's id
     plan: PathBuf,
-    /// What is to be looked into
+    /// What to research
     #[arg(long, alias = "feedback", value_name = "TEXT", default_value = "", hide_default_value = true)]
     focus: String,
     /// The agent that researches
@@ -26,5 +28,5 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let planned = with_progress(&open_project()?, |invocation| {
         research_more(invocation, &args.plan, &args.focus, args.agent.as_deref())
     })?;
-    ui.result(&planned, render::planning::researched)
+    ui.print_result(&planned, render::planning::researched)
 }

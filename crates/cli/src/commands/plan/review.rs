@@ -1,3 +1,5 @@
+//! The `planproof plan review` command.
+
 use std::path::{Path, PathBuf};
 
 use planproof_pipeline::planning::{self, Revision};
@@ -25,27 +27,28 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let project = open_project()?;
-    if !ui::has_person() {
+    if !ui::is_interactive() {
         let plan = PlanFile::load(&project, &args.plan)?.argument();
         return Err(Error::new(ErrorKind::Waiting, Code::Confirmation, "a review needs a terminal")
             .hint(format!("`planproof approve {plan}`, or `planproof plan revise {plan} --feedback TEXT`")));
     }
-    converse(ui, &project, &args.plan, args.agent.as_deref())
+    review_interactively(ui, &project, &args.plan, args.agent.as_deref())
 }
 
-pub(super) fn converse(ui: &Ui, project: &Project, path: &Path, agent: Option<&str>) -> Result<()> {
-    let mut seen = String::new();
+/// Shows the plan and acts on the user's feedback, repeating until the user approves it or cancels.
+pub(super) fn review_interactively(ui: &Ui, project: &Project, path: &Path, agent: Option<&str>) -> Result<()> {
+    let mut shown_text = String::new();
     let (plan, approved) = loop {
         let plan = PlanFile::load(project, path)?;
-        if plan.text != seen {
-            ui::tell(&render::planning::text(&plan.text));
-            seen.clone_from(&plan.text);
+        if plan.text != shown_text {
+            ui::print_stderr(&render::planning::text(&plan.text));
+            shown_text.clone_from(&plan.text);
         }
-        ui::forget_keys();
-        ui::tell(&render::proposal::page(&Proposal::new(project, &plan)?, None, false));
+        ui::discard_pending_input();
+        ui::print_stderr(&render::proposal::page(&Proposal::new(project, &plan)?, None, false));
         let revised = match ui::ask("What about this plan?", &["approve", "feedback", "research", "cancel"])? {
             "approve" if PlanFile::load(project, path)?.text != plan.text => {
-                ui::tell(&ui::warning(
+                ui::print_stderr(&ui::warning(
                     "the plan was edited during the review, so it is not approved; this is how it reads now",
                 ));
                 continue;
@@ -55,13 +58,13 @@ pub(super) fn converse(ui: &Ui, project: &Project, path: &Path, agent: Option<&s
                     .map(|_| (plan, true))?;
             }
             "feedback" => {
-                let feedback = ui::ask_words("What should change?")?;
+                let feedback = ui::ask_text("What should change?")?;
                 with_progress(project, |invocation| {
                     planning::revise(invocation, path, Revision { feedback: &feedback, agent, ..Revision::default() })
                 })
             }
             "research" => {
-                let focus = ui::ask_words("What should be looked into?")?;
+                let focus = ui::ask_text("What should be researched?")?;
                 with_progress(project, |invocation| {
                     planning::research_more(invocation, path, &focus, agent)?;
                     planning::revise(invocation, path, Revision { agent, ..Revision::default() })
@@ -71,19 +74,19 @@ pub(super) fn converse(ui: &Ui, project: &Project, path: &Path, agent: Option<&s
         };
         match revised {
             Ok(revised) => {
-                ui::tell(&render::planning::changes(&revised));
-                seen = PlanFile::load(project, path)?.text;
+                ui::print_stderr(&render::planning::changes(&revised));
+                shown_text = PlanFile::load(project, path)?.text;
             }
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
-            Err(error) => ui::tell(&ui::error_page(&error)),
+            Err(error) => ui::print_stderr(&ui::error_page(&error)),
         }
     };
-    ui.result(&json!({"plan": plan.shown, "approved": approved}), |_| {
-        let (said, verb) = if approved {
+    ui.print_result(&json!({"plan": plan.shown, "approved": approved}), |_| {
+        let (message, verb) = if approved {
             ("Approved. To build it: ", "run")
         } else {
-            ("The plan stays, unapproved. To come back to it: ", "plan review")
+            ("The plan is kept, unapproved. To review it later: ", "plan review")
         };
-        Page::of([plain(said), command(format!("planproof {verb} {}", plan.argument()))])
+        Page::of([plain(message), command(format!("planproof {verb} {}", plan.argument()))])
     })
 }

@@ -1,3 +1,5 @@
+//! The `planproof plan show` command.
+
 use std::path::PathBuf;
 
 use planproof_plan::PlanFile;
@@ -7,7 +9,7 @@ use planproof_project::{Project, Result};
 use crate::render;
 use crate::ui::{self, Ui};
 
-/// Show what planproof reads in a plan: slices, files, commands, criteria and progress
+/// Show how planproof parses a plan: slices, files, commands, criteria and progress
 ///
 /// It needs no repository or configuration, and changes nothing.
 #[derive(Debug, clap::Args)]
@@ -23,7 +25,9 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         Err(_) => PlanFile::read_alone(&cwd, &args.plan)?,
     };
     let view = PlanView::new(plan);
-    ui.result(&view, render::plan::page)?;
-    view.warnings.iter().filter(|_| !ui.wants_json()).for_each(|warning| ui::tell(&ui::warning(warning)));
+    ui.print_result(&view, render::plan::page)?;
+    if !ui.is_json() {
+        view.warnings.iter().for_each(|warning| ui::print_stderr(&ui::warning(warning)));
+    }
     Ok(())
 }

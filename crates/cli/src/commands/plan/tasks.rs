@@ -1,3 +1,5 @@
+//! The `planproof plan tasks` command.
+
 use std::path::PathBuf;
 
 use planproof_pipeline::planning::{Revision, revise};
@@ -7,14 +9,14 @@ use crate::commands::{open_project, with_progress};
 use crate::render;
 use crate::ui::Ui;
 
-/// Have a high-level plan, anyone's, turned into slices that can be proven
+/// Break any high-level plan into slices that can be proven
 ///
-/// The slices are added to the plan as its next revision. Its other words stay.
+/// The slices are added to the plan as its next revision. The rest of its text is unchanged.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The plan, or its item's id
     plan: PathBuf,
-    /// How the work is to be cut
+    /// How to split the work
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     feedback: String,
     /// The agent that plans
@@ -26,5 +28,5 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let revision =
         Revision { feedback: &args.feedback, only_slices: true, agent: args.agent.as_deref(), is_unattended: false };
     let planned = with_progress(&open_project()?, |invocation| revise(invocation, &args.plan, revision))?;
-    ui.result(&planned, render::planning::page)
+    ui.print_result(&planned, render::planning::page)
 }
