@@ -1,4 +1,4 @@
-//! What an adapter provides, and the running of a program that all of them share.
+//! The traits that an adapter implements, and the code that runs an agent's program for all adapters.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,94 +11,105 @@ use serde_json::Value;
 
 use crate::{Agent, AgentError, Request, Response};
 
-/// Bytes kept of an agent's stdout, half from each end. No single event may be longer either.
+/// The bytes kept of an agent's stdout, half from each end. This is also the size limit of a single event.
 const OUTPUT_LIMIT: usize = 4 << 20;
 
+/// Describes how to start one kind of agent and how to read its output.
 pub trait Adapter {
+    /// Builds the command line for one call.
     fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd>;
 
-    /// A reader for a program that prints one JSON event a line. Without one, stdout is the reply.
-    fn events(&self, request: &Request<'_>) -> io::Result<Option<Box<dyn Events>>>;
+    /// Returns a reader for a program that prints one JSON event per line. With `None`, all of stdout is the reply.
+    fn events(&self, request: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>>;
 
-    /// What can be known of its login without a paid call.
+    /// Checks the agent's login, as far as that is possible without calling a model.
     fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<(), AgentError> {
         Ok(())
     }
 }
 
-pub trait Events {
-    /// Takes an event, and says what the agent is now doing if the event tells.
+/// Turns an agent's JSON events into a [`Session`].
+pub trait EventReader {
+    /// Handles one event. Returns a description of the agent's current activity, if the event has one.
     fn read(&mut self, event: &Value) -> Option<String>;
 
     fn state(&self) -> &Session;
 
-    /// The file for the program's stdin, if that is not the prompt.
+    /// Returns the file to use as the program's stdin. With `None`, stdin is the prompt file.
     fn input(&self) -> Option<PathBuf> {
         None
     }
 
-    /// Takes what the end of the program says, where its events say too little.
-    fn ended(&mut self, _: End, _stderr: &str) {}
+    /// Handles the program's exit, for errors that only the exit code or stderr shows.
+    fn handle_exit(&mut self, _: End, _stderr: &str) {}
 }
 
-/// What an agent's events have said so far.
+/// The state of a call, built from the agent's events so far.
 #[derive(Debug, Default)]
 pub struct Session {
+    /// Whether the program is known to have started.
     pub started: bool,
-    /// From the event that ends the session: the reply, or why there is none.
+    /// The reply or the failure message, set by the event that ends the session.
     pub result: Option<Result<String, String>>,
     pub agent_error: Option<AgentError>,
-    /// What it was retrying, if its last event was a retry.
+    /// The error that the agent is retrying, if its last event was a retry. It is reported if the call times out.
     pub retrying: Option<AgentError>,
     pub usage: Option<Usage>,
-    /// It has nothing more to say, and would not end by itself.
-    pub is_over: bool,
-    /// It is given up if it has not begun its work by then.
-    pub due: Option<Instant>,
+    /// Whether the conversation is over and the program must be stopped, since it would not exit by itself.
+    pub is_finished: bool,
+    /// The program is stopped if it has not opened a session by this time.
+    pub handshake_deadline: Option<Instant>,
 }
 
-/// In millionths of a dollar.
+/// Converts dollars to millionths of a dollar.
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
-pub fn micro(usd: f64) -> u64 {
+pub fn to_micro_usd(usd: f64) -> u64 {
     (usd * 1e6).round() as u64
 }
 
-/// A tool's name, and what it is used on.
-pub fn doing(tool: &str, input: &Value) -> String {
+/// Describes a tool call by the tool's name and its main argument.
+pub fn describe_tool_use(tool: &str, input: &Value) -> String {
     let subject =
         ["file_path", "filePath", "command", "pattern", "description"].iter().find_map(|key| input[key].as_str());
     format!("{tool} {}", subject.unwrap_or_default())
 }
 
+/// Runs the agent's program once, and writes its redacted output to log files in `request.folder`.
 pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, AgentError> {
     let cannot_start = |error: io::Error| AgentError::CannotStart(error.to_string());
-    let cmd = (request.in_tree)(adapter.command(agent, request).map_err(cannot_start)?)
+    let cmd = (request.prepare_command)(adapter.command(agent, request).map_err(cannot_start)?)
         .map_err(AgentError::CannotStart)?
         .env("PLANPROOF_ROLE", request.role.name())
         .env("PLANPROOF_SLICE", request.slice)
         .env("PLANPROOF_BRIEF", request.brief);
     let mut events = adapter.events(request).map_err(cannot_start)?;
     let input = events.as_ref().and_then(|events| events.input());
-    let (mut stdout, mut stderr, mut lines) =
-        (Capture::new(OUTPUT_LIMIT), Capture::new(64 << 10), Lines::new(OUTPUT_LIMIT));
+    let mut stdout = Capture::new(OUTPUT_LIMIT);
+    let mut stderr = Capture::new(64 << 10);
+    let mut lines = Lines::new(OUTPUT_LIMIT);
+    // Returns whether the program should keep running.
     let mut read_events = |bytes: &[u8]| {
         let Some(events) = &mut events else { return true };
         lines.push(bytes, |line| {
-            let event = line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten();
-            event.and_then(|event| events.read(&event)).inspect(|doing| (request.activity)(doing));
+            if line.starts_with(b"{")
+                && let Ok(event) = serde_json::from_slice(line)
+                && let Some(activity) = events.read(&event)
+            {
+                (request.on_activity)(&activity);
+            }
         });
-        let Session { is_over, agent_error, due, .. } = events.state();
-        !is_over
+        let Session { is_finished, agent_error, handshake_deadline, .. } = events.state();
+        !is_finished
             && !matches!(agent_error, Some(AgentError::NotLoggedIn(_)))
-            && due.is_none_or(|due| Instant::now() < due)
+            && handshake_deadline.is_none_or(|handshake_deadline| Instant::now() < handshake_deadline)
     };
-    let how = Supervision {
+    let supervision = Supervision {
         timeout: agent.timeout,
         cancel: request.cancel,
         input: Some(input.as_deref().unwrap_or(request.prompt)),
         merge_output: false,
     };
-    let finished = cmd.supervise(how, &mut |stream, bytes| {
+    let finished = cmd.supervise(supervision, &mut |stream, bytes| {
         if stream == Stream::Stderr {
             stderr.push(bytes);
             return true;
@@ -108,24 +119,25 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
     });
     let finished = finished.map_err(cannot_start)?;
     read_events(b"\n");
-    let (stdout, stderr) = (stdout.into_text(), redact(&without_escapes(&stderr.into_text())).into_owned());
+    let stdout = stdout.into_text();
+    let stderr = redact(&without_escapes(&stderr.into_text())).into_owned();
     for (name, text) in [("stdout.log", &stdout), ("stderr.log", &stderr)] {
-        // A paid reply is worth more than its log, so a full disk must not lose it here.
+        // Ignore write errors: a full disk must not lose a reply that has cost money.
         let _ = fs_err::write(request.folder.join(name), redact_log(text));
     }
     if let Some(events) = &mut events {
-        events.ended(finished.end, &stderr);
+        events.handle_exit(finished.end, &stderr);
     }
     let plain = Session {
-        // A shell exits with 126 or 127 when it cannot start what it was given.
+        // A shell exits with 126 or 127 when it cannot start the command.
         started: !(matches!(finished.end, End::Exited(126 | 127)) && stdout.is_empty()),
-        result: (events.is_none() && finished.end == End::Exited(0)).then_some(Ok(stdout)),
+        result: if events.is_none() && finished.end == End::Exited(0) { Some(Ok(stdout)) } else { None },
         ..Session::default()
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
-    let result = conclude(session, finished.end, &stderr).inspect_err(|_| {
+    let result = outcome_of(session, finished.end, &stderr).inspect_err(|_| {
         if let Some(usage) = session.usage.filter(|usage| usage.micro_usd > 0 || usage.input_tokens > 0) {
-            (request.lost)(usage, finished.millis);
+            (request.on_failed_usage)(usage, finished.millis);
         }
     })?;
     Ok(Response {
@@ -136,7 +148,9 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
     })
 }
 
-/// A line of JSON is redacted by its strings, since an escaped quote or line break would hide a credential's context.
+/// Removes credentials and terminal escapes from an agent's output.
+///
+/// JSON lines are redacted string by string, since an escaped quote or line break would hide a credential's context.
 fn redact_log(text: &str) -> String {
     let plain = without_escapes(text);
     let lines =
@@ -144,27 +158,29 @@ fn redact_log(text: &str) -> String {
     redact(&lines.collect::<String>()).into_owned()
 }
 
-/// Success needs both exit code 0 and an event that says so.
-fn conclude(session: &Session, end: End, stderr: &str) -> Result<Result<String, String>, AgentError> {
-    let last_words = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(2000))..].trim();
+/// Returns the outcome of a call. Success needs a successful result, and either exit code 0 or a finished conversation.
+///
+/// The outer error means that the agent was unavailable. The inner error means that it ran and failed.
+fn outcome_of(session: &Session, end: End, stderr: &str) -> Result<Result<String, String>, AgentError> {
+    let stderr_tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(2000))..].trim();
     match (end, &session.result, &session.agent_error) {
         (End::Exited(0), Some(Ok(reply)), _) => Ok(Ok(reply.clone())),
-        (End::Abandoned, Some(Ok(reply)), _) if session.is_over => Ok(Ok(reply.clone())),
+        (End::Abandoned, Some(Ok(reply)), _) if session.is_finished => Ok(Ok(reply.clone())),
         (End::Cancelled, ..) => Err(AgentError::Cancelled),
         (_, _, Some(agent_error)) => Err(agent_error.clone()),
         (End::TimedOut(_), ..) if let Some(agent_error) = &session.retrying => Err(agent_error.clone()),
-        (End::Exited(1..), ..) if !session.started => Err(AgentError::CannotStart(format!("it {end}: {last_words}"))),
+        (End::Exited(1..), ..) if !session.started => Err(AgentError::CannotStart(format!("it {end}: {stderr_tail}"))),
         (_, Some(Err(why)), _) => Ok(Err(format!("failed: {why}"))),
-        (End::Exited(0), None, _) => Ok(Err(format!("ended without a result\n{last_words}"))),
-        _ => Ok(Err(format!("{end}\n{last_words}"))),
+        (End::Exited(0), None, _) => Ok(Err(format!("ended without a result\n{stderr_tail}"))),
+        _ => Ok(Err(format!("{end}\n{stderr_tail}"))),
     }
 }
 
-/// Runs a quick question to the program, such as whether it is logged in. Gives its end and its output.
-pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), AgentError> {
+/// Runs a short query, such as a login check. Returns how the program ended, and its merged stdout and stderr.
+pub fn run_query(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), AgentError> {
     let mut output = Capture::new(16 << 10);
-    let how = Supervision { timeout: Duration::from_secs(30), cancel, input: None, merge_output: true };
-    let finished = cmd.cwd(folder).supervise(how, &mut |_, bytes| {
+    let supervision = Supervision { timeout: Duration::from_secs(30), cancel, input: None, merge_output: true };
+    let finished = cmd.cwd(folder).supervise(supervision, &mut |_, bytes| {
         output.push(bytes);
         true
     });
@@ -176,15 +192,21 @@ pub fn ask(cmd: Cmd, folder: &Path, cancel: &Cancel) -> Result<(End, String), Ag
     }
 }
 
+/// Returns the value's string, or an empty string for any other JSON type.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// Returns the outcome of a call that prints `stream` and exits with `code`.
 #[cfg(test)]
-pub fn conclusion(mut events: impl Events, stream: &[Value], code: i32) -> Result<Result<String, String>, AgentError> {
+pub fn replay_events(
+    mut events: impl EventReader,
+    stream: &[Value],
+    code: i32,
+) -> Result<Result<String, String>, AgentError> {
     for event in stream {
         events.read(event);
     }
-    events.ended(End::Exited(code), "");
-    conclude(events.state(), End::Exited(code), "")
+    events.handle_exit(End::Exited(code), "");
+    outcome_of(events.state(), End::Exited(code), "")
 }

@@ -1,4 +1,4 @@
-//! Claude Code, through `claude -p --output-format stream-json`.
+//! The adapter for Claude Code, which runs `claude -p --output-format stream-json`.
 
 use std::io;
 use std::path::Path;
@@ -7,21 +7,26 @@ use planproof_exec::{Cancel, Cmd};
 use planproof_model::{Role, Usage};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, Events, Session, ask, doing, micro, text};
+use crate::adapter::{Adapter, EventReader, Session, describe_tool_use, run_query, text, to_micro_usd};
 use crate::{Agent, AgentError, REPORT_SCHEMA, Request, last_json_object};
 
 pub struct Claude;
 
 impl Adapter for Claude {
     fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
-        let cmd =
-            (agent.launcher().args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]))
-                // Settings in the tree can run commands at start-up, and a builder may have written them.
-                .args(["--setting-sources", "user", "--strict-mcp-config"])
-                // Set when planproof itself is started from a Claude Code session.
-                .env_remove("CLAUDECODE")
-                .arg("--add-dir")
-                .arg(request.tree);
+        let cmd = (agent.base_command().args([
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--no-session-persistence",
+        ]))
+        // Settings in the tree can run commands at start-up, and a builder may have written them.
+        .args(["--setting-sources", "user", "--strict-mcp-config"])
+        // Set when planproof itself is started from a Claude Code session.
+        .env_remove("CLAUDECODE")
+        .arg("--add-dir")
+        .arg(request.tree);
         let cmd = if request.role.writes() {
             cmd.args(request.writable).args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
         } else {
@@ -31,13 +36,13 @@ impl Adapter for Claude {
         Ok(cmd.args(agent.model_args()).args(&agent.args))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(Some(Box::new(Stream::default())))
     }
 
     fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
-        let (_, output) = ask(agent.launcher().args(["auth", "status"]), folder, cancel)?;
-        // Settings given on the command line may bring a login that this question does not see.
+        let (_, output) = run_query(agent.base_command().args(["auth", "status"]), folder, cancel)?;
+        // Settings given on the command line may provide a login that `auth status` does not see.
         let has_own_settings = agent.args.iter().any(|arg| arg.starts_with("--settings"));
         match last_json_object(&output) {
             Some(status) if status["loggedIn"] == false && !has_own_settings => {
@@ -57,29 +62,34 @@ struct Stream {
     resets_at: Option<jiff::Timestamp>,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn read(&mut self, event: &Value) -> Option<String> {
         self.session.started = true;
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => self.cwd = format!("{}/", text(&event["cwd"])),
             ("system", "api_retry") => {
                 let why = text(&event["error"]).replace('_', " ");
-                // Left alone it tries a bad login for three minutes. One retry is let through: it may renew a token.
+                // Claude Code retries a bad login for three minutes. Allow one retry, which may renew a token.
                 if event["error"] == "authentication_failed" && event["attempt"].as_u64() > Some(1) {
                     self.session.agent_error = Some(AgentError::NotLoggedIn(why.clone()));
                 }
-                self.session.retrying = AgentError::of_status(event["error_status"].as_u64().unwrap_or(500), &why);
+                self.session.retrying =
+                    AgentError::from_http_status(event["error_status"].as_u64().unwrap_or(500), &why);
                 return Some(format!("retrying: {why}"));
             }
             ("rate_limit_event", _) => {
                 let limit = &event["rate_limit_info"];
-                let end = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                let end = if limit["status"] == "rejected" { limit["resetsAt"].as_i64() } else { None };
                 self.resets_at = end.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
             }
             ("assistant", _) => {
                 self.session.retrying = None;
                 text(&event["error"]).clone_into(&mut self.error);
-                return event["message"]["content"].as_array()?.iter().rev().find_map(|block| self.doing(block));
+                return event["message"]["content"]
+                    .as_array()?
+                    .iter()
+                    .rev()
+                    .find_map(|block| self.describe_block(block));
             }
             ("result", _) => self.finish(event),
             _ => {}
@@ -93,14 +103,15 @@ impl Events for Stream {
 }
 
 impl Stream {
-    fn doing(&self, block: &Value) -> Option<String> {
+    fn describe_block(&self, block: &Value) -> Option<String> {
         match (text(&block["type"]), text(&block["name"])) {
             ("tool_use", "StructuredOutput") => Some("writing the report".to_owned()),
-            ("tool_use", name) => Some(doing(name, &block["input"]).replace(&self.cwd, "")),
+            ("tool_use", name) => Some(describe_tool_use(name, &block["input"]).replace(&self.cwd, "")),
             _ => None,
         }
     }
 
+    /// Handles the `result` event, which ends the session.
     fn finish(&mut self, event: &Value) {
         let tokens = |key: &str| event["usage"][key].as_u64().unwrap_or(0);
         let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
@@ -108,7 +119,7 @@ impl Stream {
         self.session.usage = Some(Usage {
             input_tokens: input.into_iter().map(tokens).fold(0, u64::saturating_add),
             output_tokens: tokens("output_tokens"),
-            micro_usd: micro(cost.unwrap_or(0.0)),
+            micro_usd: to_micro_usd(cost.unwrap_or(0.0)),
             unpriced_calls: cost.is_none().into(),
         });
         let message = text(&event["result"]);
@@ -121,13 +132,14 @@ impl Stream {
         self.session.agent_error = match (event["api_error_status"].as_u64(), self.error.as_str()) {
             (_, "authentication_failed") => Some(AgentError::NotLoggedIn(message.to_owned())),
             (_, "rate_limit") | (Some(429), _) => {
-                AgentError::of_status(429, message).map(|limit| limit.ending(self.resets_at))
+                AgentError::from_http_status(429, message).map(|limit| limit.with_reset_time(self.resets_at))
             }
             (_, "billing_error") => Some(AgentError::OutOfQuota(message.to_owned())),
             (_, "server_error") => Some(AgentError::Outage(message.to_owned())),
-            (Some(status), _) => AgentError::of_status(status, message),
-            // No status at all: the service was never reached.
-            (None, _) => (event["terminal_reason"] == "api_error").then(|| AgentError::Outage(message.to_owned())),
+            (Some(status), _) => AgentError::from_http_status(status, message),
+            // Without a status, the service was never reached.
+            (None, _) if event["terminal_reason"] == "api_error" => Some(AgentError::Outage(message.to_owned())),
+            (None, _) => None,
         };
         let why = [message, text(&event["errors"][0]), text(&event["subtype"])].into_iter().find(|why| !why.is_empty());
         self.session.result = Some(Err(why.unwrap_or("no reason was given").to_owned()));
@@ -139,24 +151,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::adapter::conclusion;
+    use crate::adapter::replay_events;
 
     #[test]
     fn a_stream_that_is_cut_short_is_a_failure() {
         let said = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "All done."}]}});
-        assert_eq!(conclusion(Stream::default(), &[said], 0), Ok(Err("ended without a result\n".to_owned())));
+        assert_eq!(replay_events(Stream::default(), &[said], 0), Ok(Err("ended without a result\n".to_owned())));
     }
 
     #[test]
-    fn prose_about_limits_is_no_limit() {
+    fn a_reply_that_mentions_a_rate_limit_is_a_success() {
         let result = json!({"type": "result", "is_error": false, "result": "API Error: 429 rate_limit"});
-        assert!(matches!(conclusion(Stream::default(), &[result], 0), Ok(Ok(_))));
+        assert!(matches!(replay_events(Stream::default(), &[result], 0), Ok(Ok(_))));
     }
 
     #[test]
     fn running_out_of_turns_is_the_agents_failure() {
         let result =
             json!({"type": "result", "subtype": "error_max_turns", "is_error": true, "errors": ["too many turns"]});
-        assert_eq!(conclusion(Stream::default(), &[result], 1), Ok(Err("failed: too many turns".to_owned())));
+        assert_eq!(replay_events(Stream::default(), &[result], 1), Ok(Err("failed: too many turns".to_owned())));
     }
 }

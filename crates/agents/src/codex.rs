@@ -1,4 +1,4 @@
-//! Codex, through `codex exec --json`.
+//! The adapter for Codex, which runs `codex exec --json`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,15 +10,15 @@ use planproof_model::paths::file_name;
 use planproof_model::{Role, Usage};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, Events, Session, ask, text};
+use crate::adapter::{Adapter, EventReader, Session, run_query, text};
 use crate::{Agent, AgentError, REPORT_SCHEMA, Request};
 
 pub struct Codex;
 
 impl Adapter for Codex {
     fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
-        let mut cmd = (agent.launcher().args(["exec", "--json", "--ephemeral", "-c", "approval_policy=\"never\""]))
-            // The prompt has the user's AGENTS.md. The tree's may have been rewritten by a builder.
+        let mut cmd = (agent.base_command().args(["exec", "--json", "--ephemeral", "-c", "approval_policy=\"never\""]))
+            // The prompt includes the user's AGENTS.md. A builder may have rewritten the one in the tree.
             .args(["-c", "project_doc_max_bytes=0"]);
         if request.role == Role::Auditor {
             let schema = request.folder.join("report.schema.json");
@@ -39,12 +39,12 @@ impl Adapter for Codex {
         Ok(cmd.args(agent.model_args()).args(&agent.args).arg("-"))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(Some(Box::new(Stream::default())))
     }
 
     fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
-        let (end, output) = ask(agent.launcher().args(["login", "status"]), folder, cancel)?;
+        let (end, output) = run_query(agent.base_command().args(["login", "status"]), folder, cancel)?;
         if end != End::Exited(0) && output.contains("Not logged in") && !may_need_no_login(agent) {
             return Err(AgentError::NotLoggedIn(String::new()));
         }
@@ -52,7 +52,7 @@ impl Adapter for Codex {
     }
 }
 
-/// `codex login status` knows nothing of keys in the environment, or of other providers.
+/// Returns whether Codex may work without a login. `codex login status` ignores API keys and other providers.
 fn may_need_no_login(agent: &Agent) -> bool {
     let config: String =
         agent.state().iter().filter_map(|home| std::fs::read_to_string(home.join("config.toml")).ok()).collect();
@@ -64,14 +64,15 @@ fn may_need_no_login(agent: &Agent) -> bool {
 #[derive(Default)]
 struct Stream {
     session: Session,
+    /// The agent's latest message.
     message: String,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn read(&mut self, event: &Value) -> Option<String> {
         self.session.started = true;
         let item = &event["item"];
-        self.session.retrying = (event["type"] == "error").then(|| agent_error(text(&event["message"]))).flatten();
+        self.session.retrying = if event["type"] == "error" { classify_error(text(&event["message"])) } else { None };
         match (text(&event["type"]), text(&item["type"])) {
             ("item.started", "command_execution") => return Some(without_shell(text(&item["command"])).to_owned()),
             ("item.completed", "file_change") => {
@@ -80,17 +81,20 @@ impl Events for Stream {
                 return Some(format!("Edit {}", names.join(", ")));
             }
             ("item.completed", "agent_message") => text(&item["text"]).clone_into(&mut self.message),
-            // These come in good runs too, with each retry.
+            // Successful calls have these events too, one for each retry.
             ("error", _) => return Some(text(&event["message"]).to_owned()),
             ("turn.completed", _) => {
                 let tokens = |key: &str| event["usage"][key].as_u64().unwrap_or(0);
-                let (input_tokens, output_tokens) = (tokens("input_tokens"), tokens("output_tokens"));
-                self.session.usage = Some(Usage { input_tokens, output_tokens, ..Usage::UNKNOWN });
+                self.session.usage = Some(Usage {
+                    input_tokens: tokens("input_tokens"),
+                    output_tokens: tokens("output_tokens"),
+                    ..Usage::UNKNOWN
+                });
                 self.session.result = Some(Ok(std::mem::take(&mut self.message)));
             }
             ("turn.failed", _) => {
                 let message = text(&event["error"]["message"]);
-                self.session.agent_error = agent_error(message);
+                self.session.agent_error = classify_error(message);
                 self.session.result = Some(Err(message.to_owned()));
             }
             _ => {}
@@ -103,33 +107,42 @@ impl Events for Stream {
     }
 }
 
+/// Strips the `sh -lc '...'` wrapper from a command.
 fn without_shell(command: &str) -> &str {
     let Some((_, script)) = command.split_once("sh -lc ") else { return command };
     ['\'', '"'].iter().find_map(|quote| script.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(script)
 }
 
-/// Codex gives its own errors as prose alone. This is never the model's prose.
-fn agent_error(message: &str) -> Option<AgentError> {
+/// Classifies an error message, since Codex reports no error codes. `message` must never be the model's text.
+fn classify_error(message: &str) -> Option<AgentError> {
     let lower = message.to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let contains_any = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let status =
         lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-    if says(&["usage limit"]) {
-        Some(AgentError::RateLimited { why: message.to_owned(), until: reset_in(&lower, &ZonedDateTime::now()) })
-    } else if says(&["quota exceeded"]) {
+    if contains_any(&["usage limit"]) {
+        Some(AgentError::RateLimited {
+            why: message.to_owned(),
+            until: parse_reset_time(&lower, &ZonedDateTime::now()),
+        })
+    } else if contains_any(&["quota exceeded"]) {
         Some(AgentError::OutOfQuota(message.to_owned()))
-    } else if says(&["missing environment variable", "sign in again"]) {
+    } else if contains_any(&["missing environment variable", "sign in again"]) {
         Some(AgentError::NotLoggedIn(message.to_owned()))
-    } else if says(&["high demand", "stream disconnected", "error sending request", "connection failed", "at capacity"])
-    {
+    } else if contains_any(&[
+        "high demand",
+        "stream disconnected",
+        "error sending request",
+        "connection failed",
+        "at capacity",
+    ]) {
         Some(AgentError::Outage(message.to_owned()))
     } else {
-        AgentError::of_status(status?, message)
+        AgentError::from_http_status(status?, message)
     }
 }
 
-/// The end of the minute in "try again at 3:45 pm", or in "try again at jan 2nd, 2027 3:45 pm".
-fn reset_in(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+/// Parses "try again at 3:45 pm" or "try again at jan 2nd, 2027 3:45 pm". Returns the end of that minute.
+fn parse_reset_time(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let rest = message.split_once("try again at ")?.1;
     let written = rest.get(..rest.find(" am").or(rest.find(" pm"))? + 3)?;
     let at = match written.split_once(", ") {
@@ -147,24 +160,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::adapter::conclusion;
+    use crate::adapter::replay_events;
 
     #[test]
     fn the_last_message_is_the_reply_and_retries_do_no_harm() {
         let said = |text: &str| json!({"type": "item.completed", "item": {"type": "agent_message", "text": text}});
         let retry = json!({"type": "error", "message": "Reconnecting... 1/5 (last status: 429)"});
         let stream = [said("first"), retry, said("last"), json!({"type": "turn.completed"})];
-        assert_eq!(conclusion(Stream::default(), &stream, 0), Ok(Ok("last".to_owned())));
-        assert!(matches!(conclusion(Stream::default(), &stream[..3], 0), Ok(Err(_))));
+        assert_eq!(replay_events(Stream::default(), &stream, 0), Ok(Ok("last".to_owned())));
+        assert!(matches!(replay_events(Stream::default(), &stream[..3], 0), Ok(Err(_))));
     }
 
     #[test]
-    fn only_faults_of_the_service_are_trouble() {
-        assert!(matches!(agent_error("Quota exceeded. Check your plan."), Some(AgentError::OutOfQuota(_))));
+    fn only_service_failures_are_agent_errors() {
+        assert!(matches!(classify_error("Quota exceeded. Check your plan."), Some(AgentError::OutOfQuota(_))));
         let now = "2026-12-25T10:00[UTC]".parse().unwrap();
-        assert_eq!(reset_in("or try again at 3:45 pm.", &now), "2026-12-25T15:46Z".parse().ok());
-        assert_eq!(reset_in("try again at jan 2nd, 2027 9:05 am.", &now), "2027-01-02T09:06Z".parse().ok());
-        assert!(matches!(agent_error("unexpected status 503 Service Unavailable"), Some(AgentError::Outage(_))));
-        assert_eq!(agent_error("ran out of room in the model's context window"), None);
+        assert_eq!(parse_reset_time("or try again at 3:45 pm.", &now), "2026-12-25T15:46Z".parse().ok());
+        assert_eq!(parse_reset_time("try again at jan 2nd, 2027 9:05 am.", &now), "2027-01-02T09:06Z".parse().ok());
+        assert!(matches!(classify_error("unexpected status 503 Service Unavailable"), Some(AgentError::Outage(_))));
+        assert_eq!(classify_error("ran out of room in the model's context window"), None);
     }
 }

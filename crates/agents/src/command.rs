@@ -1,20 +1,20 @@
-//! Any program that takes a prompt on stdin and replies on stdout.
+//! The adapter for any program that reads a prompt on stdin and replies on stdout.
 
 use std::io;
 
 use planproof_exec::Cmd;
 
-use crate::adapter::{Adapter, Events};
+use crate::adapter::{Adapter, EventReader};
 use crate::{Agent, Request};
 
 pub struct Command;
 
 impl Adapter for Command {
     fn command(&self, agent: &Agent, _: &Request<'_>) -> io::Result<Cmd> {
-        Ok(agent.launcher().args(&agent.args))
+        Ok(agent.base_command().args(&agent.args))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(None)
     }
 }

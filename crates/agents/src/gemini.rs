@@ -1,4 +1,4 @@
-//! Gemini CLI, through `gemini -o stream-json`.
+//! The adapter for Gemini CLI, which runs `gemini -o stream-json`.
 
 use std::io;
 
@@ -6,37 +6,38 @@ use planproof_exec::{Cmd, End};
 use planproof_model::Usage;
 use serde_json::Value;
 
-use crate::adapter::{Adapter, Events, Session, doing, text};
+use crate::adapter::{Adapter, EventReader, Session, describe_tool_use, text};
 use crate::{Agent, AgentError, Request};
 
-/// Its own plan mode is no guarantee, since the model may leave it.
-const READ_ONLY: &str = r#"[[rule]]
+/// The policy for read-only roles. Gemini's plan mode is not enough, since the model can exit that mode.
+const READ_ONLY_POLICY: &str = r#"[[rule]]
 toolName = ["write_file", "replace", "run_shell_command", "enter_plan_mode", "exit_plan_mode", "invoke_agent"]
 decision = "deny"
 priority = 999
 "#;
-const NO_LOGIN: i32 = 41;
+/// Gemini's exit code for a missing login.
+const NOT_LOGGED_IN_EXIT_CODE: i32 = 41;
 
 pub struct Gemini;
 
 impl Adapter for Gemini {
     fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
-        // Trust that comes from the environment would also start the servers that the tree's settings name.
+        // Trust granted by the environment variable would also start the servers named in the tree's settings.
         let cmd = agent
-            .launcher()
+            .base_command()
             .args(["--output-format", "stream-json", "--skip-trust"])
             .env_remove("GEMINI_CLI_TRUST_WORKSPACE");
         let cmd = if request.role.writes() {
             cmd.args(["--approval-mode", "yolo"])
         } else {
             let policy = request.folder.join("read-only.toml");
-            fs_err::write(&policy, READ_ONLY)?;
+            fs_err::write(&policy, READ_ONLY_POLICY)?;
             cmd.arg("--policy").arg(policy)
         };
         Ok(cmd.args(agent.model_args()).args(&agent.args))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn Events>>> {
+    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(Some(Box::new(Stream::default())))
     }
 }
@@ -44,18 +45,18 @@ impl Adapter for Gemini {
 #[derive(Default)]
 struct Stream {
     session: Session,
-    /// What it has said since its last use of a tool.
+    /// The agent's text since its last tool call.
     message: String,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn read(&mut self, event: &Value) -> Option<String> {
         self.session.started = true;
         match text(&event["type"]) {
             "message" if event["role"] == "assistant" => self.message.push_str(text(&event["content"])),
             "tool_use" => {
                 self.message.clear();
-                return Some(doing(text(&event["tool_name"]), &event["parameters"]));
+                return Some(describe_tool_use(text(&event["tool_name"]), &event["parameters"]));
             }
             "result" => {
                 let tokens = |key: &str| event["stats"][key].as_u64().unwrap_or(0);
@@ -80,14 +81,14 @@ impl Events for Stream {
         &self.session
     }
 
-    /// Its exit code is the service's HTTP status, less 256.
-    fn ended(&mut self, end: End, stderr: &str) {
+    /// Classifies Gemini's exit code, which after an API error is the HTTP status minus 256.
+    fn handle_exit(&mut self, end: End, stderr: &str) {
         let found = match (end, &self.session.result) {
-            (End::Exited(NO_LOGIN), _) => {
+            (End::Exited(NOT_LOGGED_IN_EXIT_CODE), _) => {
                 Some(AgentError::NotLoggedIn(stderr.lines().next_back().unwrap_or_default().to_owned()))
             }
             (End::Exited(code @ 144..), Some(Err(why))) => {
-                AgentError::of_status(u64::from(code.unsigned_abs()) + 256, why)
+                AgentError::from_http_status(u64::from(code.unsigned_abs()) + 256, why)
             }
             (End::Exited(1), Some(Err(why))) if why.contains("fetch failed") => Some(AgentError::Outage(why.clone())),
             _ => None,
@@ -101,10 +102,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::adapter::conclusion;
+    use crate::adapter::replay_events;
 
     #[test]
-    fn only_a_result_that_says_so_is_a_success() {
+    fn success_needs_a_successful_result_event() {
         let said = |text: &str| json!({"type": "message", "role": "assistant", "content": text, "delta": true});
         let result = |status: &str| json!({"type": "result", "status": status});
         let stream = [
@@ -115,8 +116,8 @@ mod tests {
             said("b"),
             result("success"),
         ];
-        assert_eq!(conclusion(Stream::default(), &stream, 0), Ok(Ok("ab".to_owned())));
-        assert!(matches!(conclusion(Stream::default(), &stream[..5], 0), Ok(Err(_))));
-        assert!(matches!(conclusion(Stream::default(), &[result("error")], 0), Ok(Err(_))));
+        assert_eq!(replay_events(Stream::default(), &stream, 0), Ok(Ok("ab".to_owned())));
+        assert!(matches!(replay_events(Stream::default(), &stream[..5], 0), Ok(Err(_))));
+        assert!(matches!(replay_events(Stream::default(), &[result("error")], 0), Ok(Err(_))));
     }
 }

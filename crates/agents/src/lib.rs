@@ -1,4 +1,10 @@
-//! One adapter for each coding agent.
+//! Runs coding agents, with one adapter for each kind of agent.
+//!
+//! [`Agent::call`] runs one agent once on a [`Request`]. [`builder_reply`] and [`last_json_object`] parse its reply.
+//! Budgets, waits and fallbacks are handled by the crate `calls`.
+//!
+//! An [`AgentError`] means that the agent was unavailable. An agent that ran and failed returns a [`Response`] whose
+//! `result` is an error. Errors are classified from the program's own events and exit, never from the model's text.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -25,7 +31,7 @@ use crate::adapter::Adapter;
 pub use crate::agent_error::AgentError;
 pub use crate::reply::{builder_reply, last_json_object};
 
-/// The form of an auditor's report, for the agents that can be held to one.
+/// The JSON schema of an auditor's report, for the agents that can enforce one.
 const REPORT_SCHEMA: &str = include_str!("report.schema.json");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -40,9 +46,10 @@ pub enum Kind {
     Patch,
 }
 
+/// A configured agent whose program has been located.
 #[derive(Clone, Debug)]
 pub struct Agent {
-    /// As the configuration calls it.
+    /// Its name in the configuration.
     pub name: String,
     pub kind: Kind,
     /// The program's full path; for `patch`, the folder of prepared replies.
@@ -53,44 +60,48 @@ pub struct Agent {
     pub args: Vec<String>,
     pub model: Option<String>,
     pub timeout: Duration,
-    /// Called when this one cannot be.
+    /// The agent to call when this one is unavailable.
     pub fallback: Option<Box<Agent>>,
 }
 
+/// The input of one agent call.
 pub struct Request<'a> {
     pub role: Role,
     pub slice: &'a str,
-    /// How many calls this slice has had before: of the builder and fixers, or of the auditor.
+    /// The number of earlier calls for this slice. The builder and fixers share one count; the auditor has its own.
     pub earlier_calls: usize,
+    /// The file that holds the rendered prompt.
     pub prompt: &'a Path,
+    /// The file that holds the prompt's variables as JSON.
     pub brief: &'a Path,
     /// A folder for this call's own files.
     pub folder: &'a Path,
-    /// The top of the tree to work on.
+    /// The top folder of the work tree.
     pub tree: &'a Path,
-    /// The project's root in it.
+    /// The project's root inside the work tree.
     pub root: &'a Path,
-    /// Further folders that a builder may write.
+    /// Additional folders that a builder may write to.
     pub writable: &'a [PathBuf],
-    /// Planproof's sandbox is around the agent.
+    /// Whether the agent runs inside planproof's sandbox.
     pub is_sandboxed: bool,
-    /// Gives a command the tree's working folder, environment and sandbox.
-    pub in_tree: &'a dyn Fn(Cmd) -> Result<Cmd, String>,
+    /// Applies the tree's working folder, environment and sandbox to a command.
+    pub prepare_command: &'a dyn Fn(Cmd) -> Result<Cmd, String>,
 
-    /// Told what the agent is doing now.
-    pub activity: &'a dyn Fn(&str),
-    /// Told the usage and the milliseconds of a call that has cost something, and then ends in an error.
-    pub lost: &'a dyn Fn(Usage, u64),
+    /// Called with a description of the agent's current activity.
+    pub on_activity: &'a dyn Fn(&str),
+    /// Called with the usage and milliseconds of a call that used tokens or money and then ended in an [`AgentError`].
+    pub on_failed_usage: &'a dyn Fn(Usage, u64),
     pub cancel: &'a Cancel,
 }
 
+/// The outcome of a call in which the agent ran.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Response {
-    /// The reply, or how the agent failed: a line that follows its name, then detail.
+    /// The reply, or a failure message. The message's first line follows the agent's name, and the rest is detail.
     pub result: Result<String, String>,
     pub usage: Usage,
     pub millis: u64,
-    /// The name of the agent that gave it.
+    /// The name of the agent that responded.
     #[serde(default)]
     pub agent: String,
 }
@@ -108,7 +119,7 @@ impl Kind {
         }
     }
 
-    /// What a user runs to log in.
+    /// Returns the command that a user runs to log in.
     pub fn login_command(self) -> Option<&'static str> {
         match self {
             Self::Claude => Some("claude auth login"),
@@ -119,7 +130,7 @@ impl Kind {
         }
     }
 
-    /// The version that the tests run.
+    /// Returns the version of the program that the conformance tests run.
     pub fn tested_version(self) -> Option<&'static str> {
         match self {
             Self::Claude => Some("2.1.358"),
@@ -132,6 +143,7 @@ impl Kind {
 }
 
 impl Agent {
+    /// Calls this agent once, without retries or fallbacks.
     pub fn call(&self, request: &Request<'_>) -> Result<Response, AgentError> {
         match self.kind.adapter() {
             Some(adapter) => adapter::call(adapter, self, request),
@@ -139,25 +151,27 @@ impl Agent {
         }
     }
 
-    /// Finds what can be known without a paid call: whether the program starts, and has a login.
+    /// Checks that the program starts and is logged in, as far as that is possible without calling a model.
     pub fn check(&self, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
         self.kind.adapter().map_or(Ok(()), |adapter| adapter.check(self, folder, cancel))
     }
 
-    /// This agent, and then each fallback.
+    /// Returns this agent, followed by its fallbacks in order.
     pub fn chain(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |agent| agent.fallback.as_deref())
     }
 
-    /// What the program says that it is, if it is one that has been tested.
+    /// Returns the version that the program reports. Returns `None` for a kind that has no tested version.
     pub fn version(&self, folder: &Path, cancel: &Cancel) -> Option<String> {
         self.kind.tested_version()?;
-        let (_, output) = adapter::ask(self.launcher().arg("--version"), folder, cancel).ok()?;
+        let (_, output) = adapter::run_query(self.base_command().arg("--version"), folder, cancel).ok()?;
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
         output.split_whitespace().rfind(is_version).map(str::to_owned)
     }
 
-    /// Where the program keeps its login and its sessions, which it must be able to write.
+    /// Returns the paths where the program stores its login and sessions, which it must be able to write.
+    ///
+    /// Creates the folders if they are missing.
     pub fn state(&self) -> Vec<PathBuf> {
         let home = std::env::home_dir().unwrap_or_default();
         let at =
@@ -176,14 +190,16 @@ impl Agent {
             Kind::Acp | Kind::Command | Kind::Patch => Vec::new(),
         };
         for folder in &paths {
-            // Inside the sandbox it could not make the folder itself. If this fails, the program will say so.
+            // The program cannot create the folder inside the sandbox. If this fails, the program reports it.
             let _ = std::fs::create_dir_all(folder);
         }
-        paths.extend((self.family() == Kind::Claude).then(|| home.join(".claude.json")));
+        if self.family() == Kind::Claude {
+            paths.push(home.join(".claude.json"));
+        }
         paths
     }
 
-    /// Its kind or, for an ACP agent, that of the program behind it, going by its command.
+    /// Returns the agent's kind. For an ACP agent, returns the kind that its command names, if there is one.
     fn family(&self) -> Kind {
         let program = self.program.file_name().unwrap_or_default().to_string_lossy();
         let is_named =
@@ -193,7 +209,7 @@ impl Agent {
         known.into_iter().find(|(name, _)| self.kind == Kind::Acp && is_named(name)).map_or(self.kind, |(_, kind)| kind)
     }
 
-    fn launcher(&self) -> Cmd {
+    fn base_command(&self) -> Cmd {
         Cmd::new(&self.program).args(&self.leading_args)
     }
 

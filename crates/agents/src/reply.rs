@@ -1,12 +1,13 @@
-//! Finding the report in an agent's reply.
+//! Extracts the JSON report from an agent's reply.
 
 use planproof_model::Reply;
 use planproof_model::text::head;
 use serde_json::{Deserializer, Value};
 
-/// The last JSON object in the text that is not part of another.
+/// Returns the last JSON object in the text that is not nested in another.
 pub fn last_json_object(text: &str) -> Option<Value> {
-    let (mut rest, mut last) = (text, None);
+    let mut rest = text;
+    let mut last = None;
     while let Some(start) = rest.find('{') {
         let mut values = Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let length = match values.next() {
@@ -21,7 +22,7 @@ pub fn last_json_object(text: &str) -> Option<Value> {
     last
 }
 
-/// How a builder or fixer ended, going by its result.
+/// Parses a builder's or fixer's result into done, blocked, a request to amend the file list, or failed.
 pub fn builder_reply(result: &Result<String, String>) -> Reply {
     const LIMIT: usize = 4000;
     let report = match result {
@@ -54,7 +55,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_reason_blocks() {
+    fn blocked_needs_a_non_empty_reason() {
         let reply = |text: &str| builder_reply(&Ok(text.to_owned()));
         assert_eq!(reply("Sorry.\n{\"blocked\": \"no key\"}"), Reply::Blocked { why: "no key".into() });
         for text in ["I was blocked, then not.", "{\"blocked\": null}", "{\"blocked\": false}", "{\"blocked\": \" \"}"]
