@@ -1,7 +1,9 @@
+//! Cancellation of running programs.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A request to stop, shared between whoever may make it and the processes that it ends.
+/// A shared cancellation flag. Setting it on any clone stops the supervised programs that were given one.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 
@@ -14,7 +16,7 @@ impl Cancel {
         self.0.load(Ordering::SeqCst)
     }
 
-    /// The flag itself, for a signal handler to set.
+    /// Returns the underlying flag, for a signal handler to set.
     pub fn flag(&self) -> Arc<AtomicBool> {
         Arc::clone(&self.0)
     }

@@ -1,8 +1,8 @@
-//! Keeping output in bounded memory.
+//! Buffers that hold a program's output in bounded memory.
 
 use std::collections::VecDeque;
 
-/// The start and the end of some output. The middle is dropped once both are full.
+/// A buffer for the start and the end of some output. The middle is dropped once both halves are full.
 #[derive(Debug)]
 pub struct Capture {
     head: Vec<u8>,
@@ -12,6 +12,7 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// Creates a buffer that keeps at most `limit` bytes, half from each end.
     pub fn new(limit: usize) -> Self {
         Self { head: Vec::new(), tail: VecDeque::new(), half: limit / 2, dropped: 0 }
     }
@@ -25,6 +26,7 @@ impl Capture {
         self.dropped += excess;
     }
 
+    /// Returns the output as text, with a marker in place of any dropped bytes.
     pub fn into_text(mut self) -> String {
         if self.dropped > 0 {
             self.head.extend_from_slice(format!("\n[{} bytes left out]\n", self.dropped).as_bytes());
@@ -47,6 +49,7 @@ impl Lines {
         Self { line: Vec::new(), limit, too_long: false }
     }
 
+    /// Appends `bytes`, and calls `each` with every completed line, including its line break.
     pub fn push(&mut self, bytes: &[u8], mut each: impl FnMut(&[u8])) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.too_long |= self.line.len() + piece.len() > self.limit;
@@ -79,7 +82,8 @@ mod tests {
 
     #[test]
     fn lines_cross_chunks_and_a_long_one_is_skipped_whole() {
-        let (mut lines, mut seen) = (Lines::new(4), Vec::new());
+        let mut lines = Lines::new(4);
+        let mut seen = Vec::new();
         for bytes in [&b"a"[..], b"b\ntoo", b" long\nc\n"] {
             lines.push(bytes, |line| seen.push(line.to_vec()));
         }

@@ -1,4 +1,4 @@
-//! A command, and the two ways to run one that we trust: captured, or on the user's terminal.
+//! The command builder, and two ways to run a trusted program: with captured output, or on the user's terminal.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -8,7 +8,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use crate::Capture;
 use crate::pump::{Pump, Stream};
 
-/// Inherited from a hook or an alias, these would point git at the wrong repository or change what a path means.
+/// Variables that are removed from every command. If inherited from a git hook or alias, they would point git at the
+/// wrong repository or change how paths are matched.
 const GIT_VARIABLES: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -25,22 +26,25 @@ const GIT_VARIABLES: [&str; 13] = [
     "GIT_ICASE_PATHSPECS",
 ];
 
+/// A command to run, with its arguments, working folder and environment.
 #[derive(Clone, Debug)]
 pub struct Cmd {
     program: OsString,
     args: Vec<OsString>,
     cwd: Option<PathBuf>,
-    /// In order; no value removes the variable.
+    /// Changes to the environment, applied in order. `None` removes the variable.
     env: Vec<(OsString, Option<OsString>)>,
+    /// The paths that the sandbox allows writes to. `None` means no sandbox.
     pub(crate) writable: Option<Vec<OsString>>,
 }
 
+/// The result of [`Cmd::output`].
 #[derive(Debug)]
 pub struct Output {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     pub stderr: String,
-    /// Stdout passed its limit, and the program was ended there.
+    /// Whether stdout exceeded its limit, in which case the program was killed.
     pub truncated: bool,
 }
 
@@ -78,7 +82,9 @@ impl Cmd {
         self
     }
 
-    /// Runs a helper such as git to its end. It keeps our terminal, on which it may ask for a passphrase.
+    /// Runs a trusted program such as git to completion, with `input` as its stdin, and captures its output.
+    ///
+    /// The program keeps the controlling terminal, so it can ask for a passphrase.
     pub fn output(&self, input: &[u8], stdout_limit: usize) -> io::Result<Output> {
         self.log_start();
         let mut command = self.std_command();
@@ -90,18 +96,19 @@ impl Cmd {
         if let Some(stdin) = child.stdin.take() {
             pump.write_to(stdin, input)?;
         }
-        let (mut stdout, mut stderr) = (Vec::new(), Capture::new(16 * 1024));
+        let mut stdout = Vec::new();
+        let mut stderr = Capture::new(16 * 1024);
         let mut has_exited = false;
         while !pump.is_drained() && stdout.len() <= stdout_limit {
-            let moved = pump.turn(&mut |stream, bytes| match stream {
+            let was_ready = pump.poll_once(&mut |stream, bytes| match stream {
                 Stream::Stdout => stdout.extend_from_slice(bytes),
                 Stream::Stderr => stderr.push(bytes),
             })?;
-            // A daemon that it started may hold the pipes open for good.
-            if !moved && has_exited {
+            // A daemon that the program started may keep the pipes open forever.
+            if !was_ready && has_exited {
                 break;
             }
-            has_exited = has_exited || (!moved && child.try_wait()?.is_some());
+            has_exited = has_exited || (!was_ready && child.try_wait()?.is_some());
         }
         let truncated = stdout.len() > stdout_limit;
         if truncated {
@@ -111,13 +118,13 @@ impl Cmd {
         Ok(Output { status: child.wait()?, stdout, stderr: stderr.into_text(), truncated })
     }
 
-    /// Runs a program that talks to the user, such as an editor.
+    /// Runs an interactive program, such as an editor, on the user's terminal.
     pub fn interact(&self) -> io::Result<ExitStatus> {
         self.log_start();
         self.std_command().status()
     }
 
-    /// The environment is left out, since it holds keys.
+    /// Logs the command line. The environment is omitted, since it holds API keys.
     pub(crate) fn log_start(&self) {
         let words = || std::iter::once(&self.program).chain(&self.args).map(|word| word.to_string_lossy());
         let quoted = || {
@@ -129,7 +136,7 @@ impl Cmd {
     }
 
     pub(crate) fn std_command(&self) -> Command {
-        #[expect(clippy::disallowed_methods, reason = "this is the one place")]
+        #[expect(clippy::disallowed_methods, reason = "this is the only place that may create a process")]
         let mut command = Command::new(&self.program);
         command.args(&self.args);
         if let Some(folder) = &self.cwd {
@@ -145,7 +152,7 @@ impl Cmd {
     }
 }
 
-/// The program's full path: from `PATH`, or from `folder` if the name has a slash.
+/// Returns the program's full path. Searches `PATH`, or resolves from `folder` if the name contains a slash.
 pub fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
     which::which_in(name, std::env::var_os("PATH"), folder).ok()
 }

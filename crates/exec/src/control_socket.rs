@@ -1,4 +1,4 @@
-//! What we and a supervisor say to each other, over the socket that is its stdin.
+//! The messages between planproof and a supervisor, sent over the socket that is the supervisor's stdin.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write};
@@ -16,37 +16,40 @@ use serde::{Deserialize, Serialize};
 /// The program's stdin, stdout and stderr.
 pub(crate) type Streams = [OwnedFd; 3];
 
-/// A program to run. The next order may follow only [`Report::Idle`].
+/// A program for a supervisor to run. The next request may be sent only after [`Report::Idle`].
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SpawnRequest {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub folder: Option<OsString>,
-    /// All of it: a supervisor has none, so that it holds nothing that a program was to be denied.
+    /// The complete environment. A supervisor starts without one, so it holds no variable that a program must not see.
     pub env: Vec<(OsString, OsString)>,
     pub writable: Option<Vec<OsString>>,
 }
 
+/// A message from a supervisor about its current program.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Report {
     Exited(i32),
     Signalled(i32),
+    /// The program could not be started. Holds the `errno`.
     NotStarted(i32),
-    /// Follows one of the others, once no descendant of the program is left.
+    /// Follows one of the other reports, once all of the program's descendants have exited.
     Idle,
 }
 
 impl SpawnRequest {
-    /// One byte that carries the streams, then a line of JSON.
+    /// Sends one byte with the streams' file descriptors attached, then the request as a line of JSON.
     pub fn send(&self, mut control_socket: &UnixStream, streams: &Streams) -> io::Result<()> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-        let (streams, mut attached) = (streams.each_ref().map(AsFd::as_fd), SendAncillaryBuffer::new(&mut space));
+        let streams = streams.each_ref().map(AsFd::as_fd);
+        let mut attached = SendAncillaryBuffer::new(&mut space);
         attached.push(SendAncillaryMessage::ScmRights(&streams));
         retry_on_intr(|| sendmsg(control_socket, &[IoSlice::new(b" ")], &mut attached, SendFlags::empty()))?;
         control_socket.write_all((serde_json::to_string(self)? + "\n").as_bytes())
     }
 
-    /// Nothing, once the lifeline has closed or broken.
+    /// Waits for the next request. Returns `None` once the control socket is closed or broken.
     pub fn receive(control_socket: &UnixStream) -> Option<(Self, Streams)> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
         let mut attached = RecvAncillaryBuffer::new(&mut space);
@@ -65,8 +68,8 @@ impl Report {
         control_socket.write_all((serde_json::to_string(&self)? + "\n").as_bytes())
     }
 
-    /// Those that have arrived whole.
-    pub fn all_in(bytes: &[u8]) -> impl Iterator<Item = Self> {
+    /// Parses the reports in `bytes`, ignoring an incomplete last line.
+    pub fn parse_all(bytes: &[u8]) -> impl Iterator<Item = Self> {
         let lines = bytes.split_inclusive(|byte| *byte == b'\n');
         lines.filter_map(|line| serde_json::from_slice(line.strip_suffix(b"\n")?).ok())
     }
@@ -79,7 +82,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_order_arrives_with_its_streams_whatever_its_bytes_and_size() {
+    fn a_large_request_with_invalid_utf8_arrives_with_its_streams() {
         let odd = OsString::from_vec(b"\xff\n\"".repeat(100_000));
         let request = SpawnRequest {
             program: "a b".into(),
@@ -88,12 +91,13 @@ mod tests {
             env: Vec::new(),
             writable: None,
         };
-        let ((ours, theirs), (reader, writer)) = (UnixStream::pair().unwrap(), io::pipe().unwrap());
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        let (reader, writer) = io::pipe().unwrap();
         let receiving = std::thread::spawn(move || [(); 2].map(|()| SpawnRequest::receive(&theirs)));
         request.send(&ours, &[(); 3].map(|()| writer.try_clone().unwrap().into())).unwrap();
         drop((ours, writer));
 
-        let [Some((received, streams)), None] = receiving.join().unwrap() else { panic!("one order was sent") };
+        let [Some((received, streams)), None] = receiving.join().unwrap() else { panic!("one request was sent") };
         assert_eq!(received, request);
         for stream in streams {
             rustix::io::write(stream, b"x").unwrap();

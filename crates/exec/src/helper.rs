@@ -1,4 +1,4 @@
-//! A program that we trust and keep running, since asking it costs far less than starting it.
+//! Trusted programs that stay running between requests, since a request costs far less than a new process.
 
 use std::io;
 use std::os::fd::AsFd;
@@ -7,11 +7,12 @@ use std::process::{Child, Stdio};
 use crate::pump::{Pump, Stream};
 use crate::{Capture, Cmd};
 
-/// It is killed when it is dropped, so it must leave nothing half done between two answers.
+/// A long-running helper process. It is killed on drop, so it must leave no work unfinished between requests.
 #[derive(Debug)]
 pub struct Helper(Child);
 
 impl Cmd {
+    /// Starts the command as a [`Helper`], with all three streams piped.
     pub fn keep_running(&self) -> io::Result<Helper> {
         self.log_start();
         self.std_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map(Helper)
@@ -19,8 +20,10 @@ impl Cmd {
 }
 
 impl Helper {
-    /// Reads until the answer `is_enough`. If the program ends first, the inner error has its last words.
-    pub fn ask(&mut self, question: &[u8], is_enough: impl Fn(&[u8]) -> bool) -> io::Result<Result<Vec<u8>, String>> {
+    /// Writes `question` to the helper, and reads its stdout until `is_complete` accepts the answer.
+    ///
+    /// If the helper exits first, the inner error holds its stderr.
+    pub fn ask(&mut self, question: &[u8], is_complete: impl Fn(&[u8]) -> bool) -> io::Result<Result<Vec<u8>, String>> {
         let Child { stdin: Some(stdin), stdout: Some(stdout), stderr: Some(stderr), .. } = &self.0 else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
@@ -28,14 +31,15 @@ impl Helper {
         pump.write_to(stdin.as_fd().try_clone_to_owned()?, question)?;
         pump.read_from(Stream::Stdout, Some(stdout.as_fd().try_clone_to_owned()?));
         pump.read_from(Stream::Stderr, Some(stderr.as_fd().try_clone_to_owned()?));
-        let (mut answer, mut complaint) = (Vec::new(), Capture::new(16 * 1024));
-        while !is_enough(&answer) {
-            let moved = pump.turn(&mut |stream, bytes| match stream {
+        let mut answer = Vec::new();
+        let mut error_output = Capture::new(16 * 1024);
+        while !is_complete(&answer) {
+            let was_ready = pump.poll_once(&mut |stream, bytes| match stream {
                 Stream::Stdout => answer.extend_from_slice(bytes),
-                Stream::Stderr => complaint.push(bytes),
+                Stream::Stderr => error_output.push(bytes),
             })?;
-            if pump.is_drained() || !(moved || pump.is_open(Stream::Stdout)) {
-                return Ok(Err(complaint.into_text()));
+            if pump.is_drained() || !(was_ready || pump.is_open(Stream::Stdout)) {
+                return Ok(Err(error_output.into_text()));
             }
         }
         Ok(Ok(answer))
@@ -54,7 +58,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_answers_again_and_again_and_tells_why_it_ended() {
+    fn a_helper_answers_repeatedly_and_returns_stderr_when_it_exits() {
         let mut helper = Cmd::shell("read a; echo $a; read b; echo $b; read c; echo no $c >&2").keep_running().unwrap();
         let mut ask = |word: &str| helper.ask(word.as_bytes(), |answer| answer.ends_with(b"\n")).unwrap();
         assert_eq!([ask("a\n"), ask("b\n"), ask("c\n")], [Ok(b"a\n".into()), Ok(b"b\n".into()), Err("no c\n".into())]);

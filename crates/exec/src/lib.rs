@@ -1,4 +1,13 @@
-//! The only place that starts a process: with a deadline, capped output, and an end for all its descendants.
+//! Starts processes. No other crate may do so, which `clippy.toml` enforces.
+//!
+//! Build a [`Cmd`], and run it in one of these ways:
+//!
+//! - [`Cmd::supervise`] runs an untrusted program, such as an agent or a check, with a timeout and an output limit. All
+//!   of its descendants are killed when it ends, or when planproof does.
+//! - [`Cmd::output`], [`Cmd::keep_running`] and [`Cmd::interact`] run a trusted program, such as git or an editor.
+//!
+//! A binary that supervises programs must start `main` with [`supervise_if_asked`], and end it with
+//! [`dismiss_supervisors`].
 //!
 //! Internal to planproof: this crate has no stable API.
 

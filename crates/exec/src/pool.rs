@@ -1,4 +1,4 @@
-//! Supervisors between two programs. Starting one costs more than many a check does.
+//! A pool of idle supervisors. They are reused, since starting one takes longer than many checks do.
 
 use std::io;
 use std::net::Shutdown;
@@ -12,7 +12,7 @@ use crate::Cmd;
 use crate::control_socket::{SpawnRequest, Streams};
 use crate::supervisor::FLAG;
 
-/// When it is dropped, its program is ended and waited for.
+/// A handle to a supervisor process. Dropping it stops the supervisor's program and waits for the supervisor to exit.
 pub(crate) struct Supervisor {
     process: Child,
     pub control_socket: UnixStream,
@@ -23,42 +23,52 @@ fn idle() -> MutexGuard<'static, Vec<Supervisor>> {
     IDLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// To be called last in `main`. They would leave anyway, but their programs' time would not be counted as ours.
+/// Stops all idle supervisors and waits for them. Call this last in `main`.
+///
+/// They would exit anyway, but without the wait their programs' CPU time would not be counted as this process's.
 pub fn dismiss_supervisors() {
     idle().clear();
 }
 
 impl Supervisor {
-    /// Gives the order to one that is idle and still alive, or else to a new one.
+    /// Sends the request to an idle supervisor. Starts a new supervisor if none is idle or the idle one has died.
     pub fn spawn(request: &SpawnRequest, streams: &Streams) -> io::Result<Self> {
-        let instruct = |supervisor: Self| request.send(&supervisor.control_socket, streams).map(|()| supervisor);
-        let known = idle().pop();
-        known.and_then(|known| instruct(known).ok()).map_or_else(|| instruct(Self::start()?), Ok)
+        let idle_supervisor = idle().pop();
+        if let Some(supervisor) = idle_supervisor
+            && request.send(&supervisor.control_socket, streams).is_ok()
+        {
+            return Ok(supervisor);
+        }
+        let supervisor = Self::start()?;
+        request.send(&supervisor.control_socket, streams)?;
+        Ok(supervisor)
     }
 
     fn start() -> io::Result<Self> {
-        // This name stays good even if the binary is replaced during a run.
+        // `/proc/self/exe` stays valid even if the binary is replaced during a run.
         let program =
             if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
         let (control_socket, far_end) = UnixStream::pair()?;
         let mut command = Cmd::new(program).arg(FLAG).std_command();
-        // It is given only what it may need in order to load.
+        // Pass on only the variable that the dynamic loader may need.
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"));
         let process = command.stdin(OwnedFd::from(far_end)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Self { process, control_socket })
     }
 
-    /// Has it end its program, report, and leave.
-    pub fn recall(&self) {
-        // This fails only if it has just left, which is as good.
+    /// Asks the supervisor to kill its program, report the result and exit.
+    pub fn request_stop(&self) {
+        // This fails only if the supervisor has already exited.
         let _ = self.control_socket.shutdown(Shutdown::Write);
     }
 
+    /// Asks the supervisor to exit, and waits until it has.
     pub fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.recall();
+        self.request_stop();
         self.process.wait()
     }
 
+    /// Returns the supervisor to the pool. It must have reported that it is idle.
     pub fn release(self) {
         idle().push(self);
     }

@@ -1,4 +1,4 @@
-//! Moving bytes to and from a child, on one thread.
+//! Reads and writes a child's pipes on one thread, using `poll`.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -12,11 +12,13 @@ pub enum Stream {
     Stderr,
 }
 
-/// How long one turn waits, and so how soon a deadline or a cancellation is noticed.
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+/// The timeout of one poll, which bounds how late a deadline or a cancellation is noticed.
+const POLL_TIMEOUT: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
+/// Polls several readers, each identified by a `Tag`, and at most one writer.
 pub(crate) struct Pump<'a, Tag> {
     readers: Vec<(Tag, File)>,
+    /// The pipe to write to, and the bytes that remain to be written.
     writer: Option<(File, &'a [u8])>,
     buffer: Vec<u8>,
 }
@@ -41,16 +43,19 @@ impl<'a, Tag: Copy + PartialEq> Pump<'a, Tag> {
         self.readers.iter().any(|(open, _)| *open == tag)
     }
 
+    /// Returns whether every reader has been closed.
     pub fn is_drained(&self) -> bool {
         self.readers.is_empty()
     }
 
-    /// Moves what is ready, or waits a tick. Says whether anything was ready.
-    pub fn turn(&mut self, sink: &mut dyn FnMut(Tag, &[u8])) -> io::Result<bool> {
+    /// Waits up to [`POLL_TIMEOUT`], writes pending input and passes output to `sink`.
+    ///
+    /// Returns whether any pipe was ready.
+    pub fn poll_once(&mut self, sink: &mut dyn FnMut(Tag, &[u8])) -> io::Result<bool> {
         let readers = self.readers.iter().map(|(_, file)| PollFd::new(file, PollFlags::IN));
         let mut fds: Vec<_> =
             readers.chain(self.writer.iter().map(|(file, _)| PollFd::new(file, PollFlags::OUT))).collect();
-        match poll(&mut fds, Some(&TICK)) {
+        match poll(&mut fds, Some(&POLL_TIMEOUT)) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
@@ -61,7 +66,7 @@ impl<'a, Tag: Copy + PartialEq> Pump<'a, Tag> {
             match file.write(rest) {
                 Ok(written) if written < rest.len() => *rest = &rest[written..],
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                // All is written, or the child has stopped reading: its exit status will tell.
+                // All is written, or the child has stopped reading, which its exit status will show.
                 _ => self.writer = None,
             }
         }

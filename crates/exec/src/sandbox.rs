@@ -1,4 +1,4 @@
-//! Landlock: a program and its descendants read as usual, and write only where they are told.
+//! The Landlock sandbox: a program and its descendants can read as usual, but write only to the allowed paths.
 
 use std::ffi::OsString;
 use std::io;
@@ -7,28 +7,28 @@ use std::path::{Path, PathBuf};
 use crate::Cmd;
 
 impl Cmd {
-    /// Confines a supervised command's writes to these paths, and to what lies beneath them.
+    /// Restricts a supervised command's writes to these paths and everything beneath them.
     pub fn confined(mut self, writable: &[PathBuf]) -> Self {
         self.writable = Some(writable.iter().map(Into::into).collect());
         self
     }
 }
 
-/// Paths that cover all of `path` except what is `protected`.
+/// Returns paths that cover everything under `path` except the `protected` paths.
 ///
-/// Landlock can only allow, so a folder that holds something protected is given as its other entries.
+/// Landlock has no deny rules, so a folder that contains a protected path is replaced by its other entries.
 pub fn writable_around(path: &Path, protected: &[&Path]) -> Vec<PathBuf> {
-    if protected.iter().any(|closed| path.starts_with(closed)) {
+    if protected.iter().any(|protected_path| path.starts_with(protected_path)) {
         return Vec::new();
     }
-    if !protected.iter().any(|closed| closed.starts_with(path)) {
+    if !protected.iter().any(|protected_path| protected_path.starts_with(path)) {
         return vec![path.to_owned()];
     }
     let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
     entries.filter(|entry| !entry.is_symlink()).flat_map(|entry| writable_around(&entry, protected)).collect()
 }
 
-/// Confines this thread, and all that it starts.
+/// Confines the current thread, and every process that it starts.
 pub(crate) fn enter(writable: &[OsString]) -> io::Result<()> {
     system::restrict(writable.iter().map(Path::new))
 }
@@ -44,25 +44,26 @@ mod system {
         ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
     };
 
-    /// Before this version no file could be moved to another folder, which few builds survive.
-    const NEEDED: ABI = ABI::V2;
+    /// Earlier versions forbid moving a file to another folder, which breaks most builds.
+    const MINIMUM_ABI: ABI = ABI::V2;
     /// Adds truncation. Later versions restrict more than writing.
-    const WANTED: ABI = ABI::V3;
+    const PREFERRED_ABI: ABI = ABI::V3;
 
     fn ruleset() -> Result<RulesetCreated, RulesetError> {
         let needed = Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(AccessFs::from_write(NEEDED))?;
-        needed.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_write(WANTED))?.create()
+            .handle_access(AccessFs::from_write(MINIMUM_ABI))?;
+        needed.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_write(PREFERRED_ABI))?.create()
     }
 
+    /// Returns whether the kernel supports the sandbox.
     pub fn can_confine() -> bool {
         ruleset().is_ok()
     }
 
-    /// A path that does not exist is left out.
+    /// Restricts the current thread's writes to `paths`. Paths that do not exist are ignored.
     pub fn restrict<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-        let rules = landlock::path_beneath_rules(paths, AccessFs::from_write(WANTED));
+        let rules = landlock::path_beneath_rules(paths, AccessFs::from_write(PREFERRED_ABI));
         ruleset().and_then(|set| set.add_rules(rules)?.restrict_self()).map(drop).map_err(io::Error::other)
     }
 }

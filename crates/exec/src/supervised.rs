@@ -1,4 +1,4 @@
-//! Running a program that we do not trust to end, to be quiet, or to clean up after itself.
+//! Runs an untrusted program, which may hang, print without limit or leave processes behind.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,29 +12,32 @@ use crate::pool::Supervisor;
 use crate::pump::{Pump, Stream};
 use crate::{Cancel, Cmd};
 
-/// A program that prints more than this is ended.
+/// A program that prints more bytes than this is killed.
 const OUTPUT_LIMIT: usize = 1 << 30;
-/// How long pipes may stay open after the program's end, held by a process that is not its descendant.
-const DRAIN: Duration = Duration::from_millis(500);
+/// How long to keep reading after the program ends, in case a process that is not its descendant holds the pipes open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// Options for [`Cmd::supervise`].
 #[derive(Clone, Copy, Debug)]
 pub struct Supervision<'a> {
     pub timeout: Duration,
     pub cancel: &'a Cancel,
     /// A file for the program's stdin.
     pub input: Option<&'a Path>,
-    /// Deliver stderr as stdout, in the order of writing.
+    /// Whether to deliver stderr as stdout, in the order in which the two were written.
     pub merge_output: bool,
 }
 
+/// How a supervised program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Exited(i32),
     Signalled(i32),
     TimedOut(Duration),
+    /// It was killed for exceeding the output limit.
     Flooded,
     Cancelled,
-    /// The reader of its output had seen enough.
+    /// It was stopped because the output callback returned false.
     Abandoned,
 }
 
@@ -57,67 +60,78 @@ impl fmt::Display for End {
 }
 
 impl Cmd {
-    /// Runs the command under a supervisor. When this returns, none of its descendants is left.
+    /// Runs the command under a supervisor. When this returns, none of the program's descendants is running.
     ///
-    /// `sink` gets the output, and none now and then; it returns false to have the program ended.
-    /// An error means that it could not start.
-    pub fn supervise(&self, how: Supervision<'_>, sink: &mut dyn FnMut(Stream, &[u8]) -> bool) -> io::Result<Finished> {
+    /// `sink` receives the output, and is also called periodically with no bytes. It returns false to stop the program.
+    /// An error means that the program could not start, or that its supervisor died.
+    pub fn supervise(
+        &self,
+        options: Supervision<'_>,
+        sink: &mut dyn FnMut(Stream, &[u8]) -> bool,
+    ) -> io::Result<Finished> {
         self.log_start();
         let started = Instant::now();
-        let (mut supervisor, mut pump) = self.start(how)?;
-        let (mut reports, mut printed, mut wanted) = (Vec::new(), 0_usize, true);
-        let (mut ended_by_us, mut over_since, mut is_idle) = (None, None, false);
+        let (mut supervisor, mut pump) = self.start(options)?;
+        let mut reports = Vec::new();
+        let mut printed = 0_usize;
+        let mut keep_running = true;
+        let mut stop_reason = None;
+        let mut finished_at = None;
+        let mut is_idle = false;
         let has_output = |pump: &Pump<'_, _>| pump.is_open(Some(Stream::Stdout)) || pump.is_open(Some(Stream::Stderr));
-        while over_since.is_none_or(|since: Instant| has_output(&pump) && since.elapsed() < DRAIN) {
-            pump.turn(&mut |stream, bytes| match stream {
+        while finished_at.is_none_or(|since: Instant| has_output(&pump) && since.elapsed() < DRAIN_TIMEOUT) {
+            pump.poll_once(&mut |stream, bytes| match stream {
                 Some(stream) => {
                     printed = printed.saturating_add(bytes.len());
-                    wanted &= sink(stream, bytes);
+                    keep_running &= sink(stream, bytes);
                 }
                 None => reports.extend_from_slice(bytes),
             })?;
-            is_idle = Report::all_in(&reports).any(|report| report == Report::Idle);
+            is_idle = Report::parse_all(&reports).any(|report| report == Report::Idle);
             if is_idle || !pump.is_open(None) {
-                over_since.get_or_insert_with(Instant::now);
-            } else if ended_by_us.is_none() && reports.is_empty() {
-                wanted &= sink(Stream::Stdout, &[]);
-                let causes = [
-                    (how.cancel.is_requested(), End::Cancelled),
-                    (started.elapsed() > how.timeout, End::TimedOut(how.timeout)),
-                    (printed > OUTPUT_LIMIT, End::Flooded),
-                    (!wanted, End::Abandoned),
-                ];
-                ended_by_us = causes.into_iter().find_map(|(applies, end)| applies.then_some(end));
-                if ended_by_us.is_some() {
-                    supervisor.recall();
+                finished_at.get_or_insert_with(Instant::now);
+            } else if stop_reason.is_none() && reports.is_empty() {
+                keep_running &= sink(Stream::Stdout, &[]);
+                if options.cancel.is_requested() {
+                    stop_reason = Some(End::Cancelled);
+                } else if started.elapsed() > options.timeout {
+                    stop_reason = Some(End::TimedOut(options.timeout));
+                } else if printed > OUTPUT_LIMIT {
+                    stop_reason = Some(End::Flooded);
+                } else if !keep_running {
+                    stop_reason = Some(End::Abandoned);
+                }
+                if stop_reason.is_some() {
+                    supervisor.request_stop();
                 }
             }
         }
-        let end = match (ended_by_us, Report::all_in(&reports).next()) {
+        let end = match (stop_reason, Report::parse_all(&reports).next()) {
             (_, Some(Report::NotStarted(errno))) => return Err(io::Error::from_raw_os_error(errno)),
             (Some(end), _) => end,
             (None, Some(Report::Exited(code))) => End::Exited(code),
-            // A shutdown signals every process at once, and the program may get its own first.
-            _ if how.cancel.is_requested() => End::Cancelled,
+            // A system shutdown signals every process at once, so the program may die before we stop it.
+            _ if options.cancel.is_requested() => End::Cancelled,
             (None, Some(Report::Signalled(signal))) => End::Signalled(signal),
             (None, _) => return Err(io::Error::other(format!("its supervisor was lost ({})", supervisor.wait()?))),
         };
-        if is_idle && ended_by_us.is_none() {
+        if is_idle && stop_reason.is_none() {
             supervisor.release();
         }
         Ok(Finished { end, millis: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX) })
     }
 
-    /// The pump reads the program's output, and without a tag the supervisor's reports.
-    fn start(&self, how: Supervision<'_>) -> io::Result<(Supervisor, Pump<'static, Option<Stream>>)> {
+    /// Starts the program. The returned pump tags its output with `Some(stream)`, and supervisor reports with `None`.
+    fn start(&self, options: Supervision<'_>) -> io::Result<(Supervisor, Pump<'static, Option<Stream>>)> {
         let mut pump = Pump::new();
         let mut pipe = |stream| {
             let (reader, writer) = io::pipe()?;
             pump.read_from(Some(stream), Some(reader));
             io::Result::Ok(writer)
         };
-        let (stdin, stdout) = (File::open(how.input.unwrap_or(Path::new("/dev/null")))?, pipe(Stream::Stdout)?);
-        let stderr = if how.merge_output { stdout.try_clone()? } else { pipe(Stream::Stderr)? };
+        let stdin = File::open(options.input.unwrap_or(Path::new("/dev/null")))?;
+        let stdout = pipe(Stream::Stdout)?;
+        let stderr = if options.merge_output { stdout.try_clone()? } else { pipe(Stream::Stderr)? };
         let supervisor = Supervisor::spawn(&self.request(), &[stdin.into(), stdout.into(), stderr.into()])?;
         pump.read_from(None, Some(supervisor.control_socket.try_clone()?));
         Ok((supervisor, pump))

@@ -1,7 +1,7 @@
-//! A copy of our own program that stands between us and each agent or check, one after another.
+//! The supervisor process: a copy of planproof's binary that runs agents and checks, one at a time.
 //!
-//! It adopts the orphans among a program's descendants, so none can slip away by leaving its session. Its stdin is
-//! a lifeline: when that closes, because we ask or because we were killed, it ends them all.
+//! It adopts the orphans among a program's descendants, so none can escape by starting a new session. Its stdin is the
+//! control socket. When that closes, on request or because planproof was killed, the supervisor kills them all.
 
 use std::io;
 use std::net::Shutdown;
@@ -23,37 +23,39 @@ pub(crate) const FLAG: &str = "--internal-supervise";
 /// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// To be called first in `main`. Gives the exit code if this process was started as a supervisor.
+/// Runs the supervisor and returns its exit code, if this process was started as one. Call this first in `main`.
 pub fn supervise_if_asked() -> Option<ExitCode> {
-    std::env::args_os().nth(1).filter(|first| first == FLAG)?;
+    if std::env::args_os().nth(1)? != FLAG {
+        return None;
+    }
     Some(if serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn serve() -> io::Result<()> {
-    // Without a terminal nothing can prompt, and Ctrl-C reaches planproof alone.
+    // A new session has no terminal, so no program can prompt, and Ctrl-C reaches only planproof.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     {
         rustix::process::set_child_subreaper(Some(getpid()))?;
-        // Or a program could reach our memory through the thread that shares its sandbox.
+        // Otherwise a program could access our memory through the thread that shares its sandbox.
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     }
     let control_socket = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     thread::scope(|scope| {
         let mut latest = None;
         while let Some((request, streams)) = SpawnRequest::receive(control_socket) {
-            let (announce, announced) = mpsc::channel();
-            // A thread for each program, since a thread that has entered a sandbox cannot leave it.
-            let attendant = scope.spawn(move || {
+            let (pid_sender, pid_receiver) = mpsc::channel();
+            // Each program gets its own thread, since a thread that has entered a sandbox cannot leave it.
+            let monitor_thread = scope.spawn(move || {
                 let started = start(request, streams);
-                let _ = announce.send(started.as_ref().ok().copied());
-                if attend(started, control_socket).is_err() {
+                let _ = pid_sender.send(started.as_ref().ok().copied());
+                if monitor(started, control_socket).is_err() {
                     let _ = control_socket.shutdown(Shutdown::Both);
                 }
             });
-            latest = announced.recv().ok().flatten().map(|child| (child, attendant));
+            latest = pid_receiver.recv().ok().flatten().map(|child| (child, monitor_thread));
         }
-        if let Some((child, _)) = latest.filter(|(_, attendant)| !attendant.is_finished()) {
+        if let Some((child, _)) = latest.filter(|(_, monitor_thread)| !monitor_thread.is_finished()) {
             thread::spawn(move || {
                 signal_all(child, Signal::TERM);
                 thread::sleep(GRACE);
@@ -65,7 +67,9 @@ fn serve() -> io::Result<()> {
 }
 
 fn start(request: SpawnRequest, [stdin, stdout, stderr]: Streams) -> io::Result<Pid> {
-    request.writable.as_deref().map(sandbox::enter).transpose()?;
+    if let Some(writable) = &request.writable {
+        sandbox::enter(writable)?;
+    }
     let mut command = Cmd::new(request.program).args(request.args).std_command();
     if let Some(folder) = request.folder {
         command.current_dir(folder);
@@ -74,12 +78,17 @@ fn start(request: SpawnRequest, [stdin, stdout, stderr]: Streams) -> io::Result<
     Ok(Pid::from_child(&child))
 }
 
-/// After an error this supervisor is not fit for another program.
-fn attend(started: io::Result<Pid>, control_socket: &UnixStream) -> io::Result<()> {
+/// Waits for the program, reports how it ended and kills its remaining descendants.
+///
+/// After an error, this supervisor must not run another program.
+fn monitor(started: io::Result<Pid>, control_socket: &UnixStream) -> io::Result<()> {
     match started {
         Ok(child) => {
-            let sent = end_of(child)?.send(control_socket);
-            end_leftovers(child).then_some(sent).ok_or(Errno::BUSY)??;
+            let sent = wait_for_exit(child)?.send(control_socket);
+            if !kill_remaining_descendants(child) {
+                return Err(Errno::BUSY.into());
+            }
+            sent?;
         }
         Err(error) => {
             Report::NotStarted(error.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error())).send(control_socket)?;
@@ -88,7 +97,8 @@ fn attend(started: io::Result<Pid>, control_socket: &UnixStream) -> io::Result<(
     Report::Idle.send(control_socket)
 }
 
-fn end_of(child: Pid) -> io::Result<Report> {
+/// Waits until `child` ends, and reaps any adopted orphans in the meantime.
+fn wait_for_exit(child: Pid) -> io::Result<Report> {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == child => {
@@ -101,13 +111,13 @@ fn end_of(child: Pid) -> io::Result<Report> {
     }
 }
 
-/// Says whether all of them are gone.
-fn end_leftovers(child: Pid) -> bool {
+/// Kills the descendants that outlived `child`. Returns whether all of them are gone.
+fn kill_remaining_descendants(child: Pid) -> bool {
     let any_left = || loop {
         match wait(WaitOptions::NOHANG) {
             Ok(Some(_)) | Err(Errno::INTR) => {}
             Ok(None) => return true,
-            // Where orphans cannot be adopted, the process group is all that we can see.
+            // On systems that cannot adopt orphans, only the process group is visible.
             Err(_) => return rustix::process::test_kill_process_group(child).is_ok(),
         }
     };
@@ -115,7 +125,7 @@ fn end_leftovers(child: Pid) -> bool {
     if any_left() {
         signal_all(child, Signal::TERM);
     }
-    // Give up at last: a process of another user, or one stuck in the kernel, cannot be ended.
+    // Give up eventually: another user's process, or one stuck in the kernel, cannot be killed.
     while any_left() && started.elapsed() < GRACE * 10 {
         if started.elapsed() > GRACE {
             signal_all(child, Signal::KILL);
@@ -125,7 +135,7 @@ fn end_leftovers(child: Pid) -> bool {
     !any_left()
 }
 
-/// A process that has gone in the meantime needs no signal, so errors are of no interest.
+/// Signals the child's process group and all of our descendants. Errors are ignored: a process may have just exited.
 fn signal_all(child: Pid, signal: Signal) {
     let _ = kill_process_group(child, signal);
     for pid in processes::descendants(getpid()) {
