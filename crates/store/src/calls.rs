@@ -1,4 +1,4 @@
-//! What each call of an agent has cost.
+//! The usage of each agent call, for the daily budget.
 
 use jiff::Timestamp;
 use planproof_model::Call;

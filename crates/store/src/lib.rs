@@ -1,4 +1,8 @@
-//! The journal: what happened in each run and to each ticket, and what people said of each plan, in SQLite.
+//! The journal: an SQLite database of run events, ticket history, plan reviews and agent usage.
+//!
+//! [`Journal::open`] opens and migrates it, and each module adds the methods for one kind of data. Migrations are only
+//! appended, and a journal with a newer format is refused unchanged. Credentials are redacted from events, moves and
+//! reviews before they are stored.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -58,30 +62,33 @@ impl Error {
     }
 }
 
+/// A connection to a repository's journal. All of the repository's work trees share one journal.
 #[derive(Debug)]
 pub struct Journal {
     db: Mutex<Connection>,
+    /// Git's name for this work tree. The main work tree's is empty.
     work_tree: String,
-    /// The names of the repository's other work trees, as JSON. The rows of one that is gone count for all.
+    /// The names of the repository's other work trees, as JSON. Rows of a deleted work tree belong to all work trees.
     other_work_trees: String,
 }
 
-/// The condition for a row that counts in this work tree. `?1` is [`Journal::other_work_trees`].
-const IS_OWN: &str = "(work_tree IS NULL OR work_tree NOT IN (SELECT value FROM json_each(?1)))";
+/// The SQL condition for a row that belongs to this work tree. `?1` is [`Journal::other_work_trees`].
+const IN_THIS_WORK_TREE: &str = "(work_tree IS NULL OR work_tree NOT IN (SELECT value FROM json_each(?1)))";
 
-/// The JSON that is stored for a value: without credentials, except under the `verbatim` keys.
-fn stored(value: &impl serde::Serialize, verbatim: &[&str]) -> Result<String> {
+/// Serializes a value for storage, and redacts credentials everywhere except under the `verbatim` keys.
+fn to_redacted_json(value: &impl serde::Serialize, verbatim: &[&str]) -> Result<String> {
     Ok(planproof_secrets::redact_json_except(serde_json::to_string(value)?, verbatim)?)
 }
 
 impl Journal {
+    /// Opens the journal, creating or migrating it if needed.
     pub fn open(path: &Path) -> Result<Self> {
-        // Two processes that create or migrate the file at once would trip over each other.
-        let turn = std::fs::File::create(path.with_extension("lock"))?;
-        turn.lock()?;
+        // Keep two processes from creating or migrating the file at the same time.
+        let lock = std::fs::File::create(path.with_extension("lock"))?;
+        lock.lock()?;
         let mut db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(30))?;
-        // Or a query is planned anew for each value that it is given.
+        // Without this, SQLite plans a query again for each set of bound values.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let found = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
         if found > MIGRATIONS.len() {
@@ -89,10 +96,10 @@ impl Journal {
         }
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self::of(db))
+        Ok(Self::from_connection(db))
     }
 
-    /// The journal as it is now, for a repository that cannot be written. What is added to it is lost.
+    /// Opens a temporary copy of the journal, for a read-only repository. Writes to the copy are discarded.
     pub fn open_copy(path: &Path) -> Result<Self> {
         let folder =
             tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?;
@@ -100,15 +107,15 @@ impl Journal {
         for extension in ["db", "db-wal"].into_iter().filter(|extension| path.with_extension(extension).exists()) {
             std::fs::write(copy.with_extension(extension), std::fs::read(path.with_extension(extension))?)?;
         }
-        // The files stay readable while they are open.
+        // The folder is deleted on return, but the files stay readable while they are open.
         Self::open(&copy)
     }
 
-    fn of(db: Connection) -> Self {
+    fn from_connection(db: Connection) -> Self {
         Self { db: db.into(), work_tree: String::new(), other_work_trees: "[]".to_owned() }
     }
 
-    /// From now on plans, reviews and records are those of this work tree.
+    /// Scopes plans, reviews and records to the work tree `name`. `others` are the repository's other work trees.
     pub fn in_work_tree(self, name: String, others: &[String]) -> Result<Self> {
         Ok(Self { work_tree: name, other_work_trees: serde_json::to_string(others)?, ..self })
     }
@@ -117,14 +124,14 @@ impl Journal {
         self.db().path().is_none_or(str::is_empty)
     }
 
-    /// An empty journal that is kept nowhere.
+    /// Creates an empty journal in memory.
     pub fn in_memory() -> Result<Self> {
         let mut db = Connection::open_in_memory()?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self::of(db))
+        Ok(Self::from_connection(db))
     }
 
-    /// From now on a write outlasts a loss of power too, and not only a crash.
+    /// Makes later writes survive a power loss. By default they survive only a crash.
     pub fn sync_each_write(&self) -> Result<()> {
         Ok(self.db().pragma_update(None, "synchronous", "FULL")?)
     }
@@ -133,7 +140,7 @@ impl Journal {
         self.db.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A random word that tells this journal from that of an earlier repository at the same path.
+    /// Returns the random id that distinguishes this journal from that of an earlier repository at the same path.
     pub fn identity(&self) -> Result<String> {
         Ok(self.db().query_row("SELECT id FROM journal", [], |row| row.get(0))?)
     }

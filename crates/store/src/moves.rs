@@ -1,4 +1,4 @@
-//! The history of each ticket. Its present state is in the backlog alone.
+//! The history of each ticket. Its current state is stored only in the backlog.
 
 use jiff::Timestamp;
 use planproof_model::backlog::State;
@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Journal, Result};
 
+/// One change of a ticket's state.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Move {
-    /// Absent when the ticket is made.
+    /// `None` for the move that creates the ticket.
     pub from: Option<State>,
     pub to: State,
     pub by: String,
@@ -18,18 +19,18 @@ pub struct Move {
 }
 
 impl Journal {
-    /// Each is an item's id, and its move.
+    /// Stores moves in one transaction. Each is paired with its item's id.
     pub fn add_moves(&self, backlog: &str, moves: &[(String, Move)]) -> Result<()> {
         let mut db = self.db();
-        let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (item, one) in moves {
-            let stored = crate::stored(one, &["from", "to", "at"])?;
-            change.prepare_cached("INSERT INTO moves VALUES (?1, ?2, ?3)")?.execute([backlog, item, &stored])?;
+            let stored = crate::to_redacted_json(one, &["from", "to", "at"])?;
+            transaction.prepare_cached("INSERT INTO moves VALUES (?1, ?2, ?3)")?.execute([backlog, item, &stored])?;
         }
-        Ok(change.commit()?)
+        Ok(transaction.commit()?)
     }
 
-    /// Oldest first.
+    /// Returns an item's moves, oldest first.
     pub fn moves(&self, backlog: &str, item: &str) -> Result<Vec<Move>> {
         let db = self.db();
         let mut query = db.prepare_cached("SELECT move FROM moves WHERE backlog = ?1 AND item = ?2 ORDER BY rowid")?;

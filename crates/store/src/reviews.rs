@@ -4,14 +4,15 @@ use jiff::Timestamp;
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
-use crate::{IS_OWN, Journal, Result};
+use crate::{IN_THIS_WORK_TREE, Journal, Result};
 
+/// A person's approval or rejection of one version of a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub approved: bool,
-    /// A digest of the text that was read, without progress marks.
+    /// A digest of the reviewed text, without progress marks.
     pub digest: String,
-    /// The slices that were done by then, and so were not part of what was approved.
+    /// The slices that were already done, which the approval therefore does not cover.
     pub done: Vec<String>,
     pub by: String,
     pub note: String,
@@ -22,13 +23,14 @@ impl Journal {
     pub fn add_review(&self, plan: &str, review: &Review) -> Result<()> {
         self.db().execute(
             "INSERT INTO reviews VALUES (?1, ?2, ?3)",
-            [plan, &crate::stored(review, &["digest", "done", "at"])?, &self.work_tree],
+            [plan, &crate::to_redacted_json(review, &["digest", "done", "at"])?, &self.work_tree],
         )?;
         Ok(())
     }
 
     pub fn last_review(&self, plan: &str) -> Result<Option<Review>> {
-        let query = format!("SELECT review FROM reviews WHERE plan = ?2 AND {IS_OWN} ORDER BY rowid DESC LIMIT 1");
+        let query =
+            format!("SELECT review FROM reviews WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid DESC LIMIT 1");
         let stored: Option<String> =
             self.db().query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?;
         Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)

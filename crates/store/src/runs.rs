@@ -5,8 +5,9 @@ use planproof_model::run::{Event, Input};
 use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
-use crate::{IS_OWN, Journal, Result};
+use crate::{IN_THIS_WORK_TREE, Journal, Result};
 
+/// An event, and the time at which it was recorded.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Timestamp,
@@ -15,57 +16,60 @@ pub struct Entry {
 }
 
 impl Journal {
-    /// Appends all of the events, or none. The start of a run creates it.
+    /// Appends the events in one transaction. A `Started` event creates the run.
     pub fn append(&self, run: &str, events: &[Event], at: Timestamp) -> Result<()> {
         self.write(run, None, events.iter().map(|event| Entry { at, event: event.clone() }))
     }
 
-    /// Puts entries that were made elsewhere in place of all but the first `kept`.
+    /// Replaces all but the run's first `kept` entries with `entries`, which were recorded on another machine.
     pub fn copy_in(&self, run: &str, kept: usize, entries: &[Entry]) -> Result<()> {
         self.write(run, u32::try_from(kept).ok(), entries.iter().cloned())
     }
 
     fn write(&self, run: &str, kept: Option<u32>, entries: impl Iterator<Item = Entry>) -> Result<()> {
         let mut db = self.db();
-        let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(kept) = kept {
-            change.execute("DELETE FROM events WHERE run = ?1 AND seq > ?2", params![run, kept])?;
+            transaction.execute("DELETE FROM events WHERE run = ?1 AND seq > ?2", params![run, kept])?;
         }
         for entry in entries {
             if let Event::Input(Input::Started { metadata, .. }) = &entry.event {
-                change.execute(
+                transaction.execute(
                     "INSERT INTO runs VALUES (?1, ?2, ?3, 0, NULL)",
                     [run, &metadata.plan, &metadata.branch],
                 )?;
             }
-            // A copy has been redacted where it was made, and must stay equal to its original.
-            let entry =
-                if kept.is_some() { serde_json::to_string(&entry)? } else { crate::stored(&entry, Event::VERBATIM)? };
+            // Copied entries were redacted at their source, and must stay equal to the originals.
+            let entry = if kept.is_some() {
+                serde_json::to_string(&entry)?
+            } else {
+                crate::to_redacted_json(&entry, Event::VERBATIM)?
+            };
             let insert = "INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE run = ?1";
-            change.prepare_cached(insert)?.execute(params![run, entry])?;
+            transaction.prepare_cached(insert)?.execute(params![run, entry])?;
         }
-        change
+        transaction
             .prepare_cached("UPDATE runs SET touched = (SELECT max(touched) + 1 FROM runs) WHERE id = ?1")?
             .execute([run])?;
-        // A run that belongs to no work tree goes to the first that adds to it.
-        let claim = format!("UPDATE runs SET work_tree = ?2 WHERE id = ?3 AND {IS_OWN}");
-        change.prepare_cached(&claim)?.execute([&self.other_work_trees, &self.work_tree, run])?;
-        Ok(change.commit()?)
+        // A run without a work tree is claimed by the first work tree that appends to it.
+        let claim = format!("UPDATE runs SET work_tree = ?2 WHERE id = ?3 AND {IN_THIS_WORK_TREE}");
+        transaction.prepare_cached(&claim)?.execute([&self.other_work_trees, &self.work_tree, run])?;
+        Ok(transaction.commit()?)
     }
 
-    /// The work tree whose plan the run is of. For an unknown run, this one.
+    /// Returns the name of the work tree that owns the run. For an unknown run, returns this work tree's.
     pub fn work_tree_of(&self, run: &str) -> Result<String> {
-        let query = format!("SELECT work_tree FROM runs WHERE id = ?2 AND NOT {IS_OWN}");
+        let query = format!("SELECT work_tree FROM runs WHERE id = ?2 AND NOT {IN_THIS_WORK_TREE}");
         let other = self.db().query_row(&query, [&self.other_work_trees, run], |row| row.get(0)).optional()?;
         Ok(other.unwrap_or_else(|| self.work_tree.clone()))
     }
 
-    /// A run's entries in order; none for an unknown run.
+    /// Returns a run's entries in order. An unknown run has none.
     pub fn entries(&self, run: &str) -> Result<Vec<Entry>> {
         self.entries_after(run, 0, u32::MAX)
     }
 
-    /// Up to `limit` entries, without the first `known`.
+    /// Returns up to `limit` entries, skipping the first `known`.
     pub fn entries_after(&self, run: &str, known: u32, limit: u32) -> Result<Vec<Entry>> {
         let db = self.db();
         let mut query =
@@ -74,32 +78,32 @@ impl Journal {
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
     }
 
-    /// The run that was last worked on: in this work tree, or else in any.
+    /// Returns the id of the most recently updated run, preferring the runs of this work tree.
     pub fn latest_run(&self) -> Result<Option<String>> {
-        let query = format!("SELECT id FROM runs ORDER BY {IS_OWN} DESC, touched DESC LIMIT 1");
+        let query = format!("SELECT id FROM runs ORDER BY {IN_THIS_WORK_TREE} DESC, touched DESC LIMIT 1");
         Ok(self.db().query_row(&query, [&self.other_work_trees], |row| row.get(0)).optional()?)
     }
 
-    /// The plan's newest run.
+    /// Returns the id of the plan's newest run.
     pub fn latest_run_of(&self, plan: &str) -> Result<Option<String>> {
-        let query = format!("SELECT id FROM runs WHERE plan = ?2 AND {IS_OWN} ORDER BY rowid DESC LIMIT 1");
+        let query = format!("SELECT id FROM runs WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid DESC LIMIT 1");
         Ok(self.db().query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?)
     }
 
-    /// Whether a run of another plan has this branch, or is to have it.
+    /// Returns whether a run of another plan or work tree uses or has reserved this branch.
     pub fn is_branch_taken(&self, branch: &str, plan: &str) -> Result<bool> {
-        let query = format!("SELECT 1 FROM runs WHERE branch = ?2 AND NOT (plan = ?3 AND {IS_OWN})");
+        let query = format!("SELECT 1 FROM runs WHERE branch = ?2 AND NOT (plan = ?3 AND {IN_THIS_WORK_TREE})");
         Ok(self.db().prepare(&query)?.exists([&self.other_work_trees, branch, plan])?)
     }
 
-    /// The path of each plan that has been run.
+    /// Returns the path of each plan that has been run in this work tree.
     pub fn plans(&self) -> Result<Vec<String>> {
         let db = self.db();
-        let mut query = db.prepare(&format!("SELECT DISTINCT plan FROM runs WHERE {IS_OWN}"))?;
+        let mut query = db.prepare(&format!("SELECT DISTINCT plan FROM runs WHERE {IN_THIS_WORK_TREE}"))?;
         Ok(query.query_map([&self.other_work_trees], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
-    /// All runs, oldest first.
+    /// Returns the ids of all runs, oldest first.
     pub fn runs(&self) -> Result<Vec<String>> {
         let db = self.db();
         let mut query = db.prepare("SELECT id FROM runs ORDER BY rowid")?;

@@ -1,4 +1,4 @@
-//! Journals of earlier formats keep opening, whole.
+//! Journals in earlier formats must still open without losing data.
 #![cfg(test)]
 
 use planproof_model::Reason;
@@ -39,7 +39,7 @@ fn format_2_opens_with_its_tickets() {
 }
 
 #[test]
-fn a_run_from_before_work_trees_counts_for_all_until_one_adds_to_it() {
+fn a_run_without_a_work_tree_belongs_to_all_until_one_appends_to_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("journal.db");
     rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-1.sql")).unwrap();
@@ -51,7 +51,7 @@ fn a_run_from_before_work_trees_counts_for_all_until_one_adds_to_it() {
     let run = side.latest_run_of(plan).unwrap().unwrap();
     side.append(&run, &[], jiff::Timestamp::now()).unwrap();
     assert_eq!((main.latest_run_of(plan).unwrap(), main.work_tree_of(&run).unwrap()), (None, "side".into()));
-    // Once that work tree is gone, its run can be taken up elsewhere.
+    // Once that work tree is deleted, another work tree can resume its run.
     assert_eq!(open("", "another").latest_run_of(plan).unwrap(), Some(run));
 }
 
