@@ -1,4 +1,4 @@
-//! Getting one answer from an agent: within the day's budget, around its limits, and with its fallbacks.
+//! Gets one response from an agent: checks budgets, tries fallbacks and waits for rate limits.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -17,12 +17,14 @@ use crate::{budget, roles};
 
 pub const PROMPT_FILE: &str = "prompt.md";
 pub const BRIEF_FILE: &str = "brief.json";
-/// What the tries that gave no answer have used. It is added to the one that does.
-const LOST_FILE: &str = "lost.json";
-/// So that an agent whose limit always ends at once is not called without pause.
-const LEAST_WAIT: Duration = Duration::from_secs(1);
-const WAIT_LIMIT: usize = 5;
+/// The file that holds the usage of failed tries. That usage is added to the try that gets a response.
+const FAILED_USAGE_FILE: &str = "lost.json";
+/// The shortest wait, so that an agent whose rate limit always ends immediately is not called in a tight loop.
+const MIN_WAIT: Duration = Duration::from_secs(1);
+/// How many times one call may wait for a rate limit.
+const MAX_WAITS: usize = 5;
 
+/// One agent call in a leased work tree. Use [`Calling::write_prompt`] first, then [`Calling::call`].
 #[derive(Clone, Copy)]
 pub struct Calling<'a> {
     pub invocation: Invocation<'a>,
@@ -30,14 +32,15 @@ pub struct Calling<'a> {
     pub role: Role,
     pub slice: &'a str,
     pub earlier_calls: usize,
-    /// For the prompt, the brief and the output.
+    /// The folder for the prompt, the brief and the agent's output.
     pub folder: &'a Path,
 
-    /// Fails if no call may be made, given what has been lost so far.
+    /// Fails if the budget allows no further call. It is given the usage of the failed tries so far.
     pub allow: &'a dyn Fn(&Call) -> Result<()>,
 }
 
 impl Calling<'_> {
+    /// Redacts `context`, and writes the role's rendered prompt and the JSON brief into the call's folder.
     pub fn write_prompt(&self, prompts: &Prompts, mut context: Value) -> Result<()> {
         redact_value(&mut context);
         fs::create_dir_all(self.folder)?;
@@ -45,21 +48,24 @@ impl Calling<'_> {
         Ok(fs::write(self.folder.join(BRIEF_FILE), serde_json::to_vec_pretty(&context)?)?)
     }
 
+    /// Calls `first`, then its fallbacks, until one responds. The response is redacted.
+    ///
+    /// If all are unavailable, waits for the earliest rate limit to end and tries again, within `limits.max_wait`.
     pub fn call(&self, first: &Agent) -> Result<Response> {
         let Invocation { project, observer, .. } = self.invocation;
-        let mut patience = project.config.limits.max_wait.0;
+        let mut wait_allowance = project.config.limits.max_wait.0;
         for waits in 0.. {
             let mut errors: Vec<Error> = Vec::new();
             for agent in first.chain() {
-                (self.allow)(&self.lost())?;
-                budget::allow_today(project)?;
+                (self.allow)(&self.failed_usage())?;
+                budget::check_daily_budget(project)?;
                 if let Some(error) = errors.last() {
                     observer.warn(&format!("{error}; {} takes over", agent.name));
                 }
                 match self.call_once(agent) {
-                    Ok(response) => return Ok(self.account(response)),
+                    Ok(response) => return Ok(self.finish_response(response)),
                     Err(AgentError::Cancelled) => return Err(Error::interrupted()),
-                    Err(agent_error) => errors.push(roles::explain(agent, agent_error)),
+                    Err(agent_error) => errors.push(roles::to_user_error(agent, agent_error)),
                 }
             }
             let error = errors
@@ -67,18 +73,21 @@ impl Calling<'_> {
                 .min_by_key(|error| error.until.unwrap_or(Timestamp::MAX))
                 .unwrap_or_else(Error::interrupted);
             let left = error.until.map(|until| {
-                Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default().max(LEAST_WAIT)
+                Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default().max(MIN_WAIT)
             });
-            let Some(wait) = left.filter(|wait| *wait <= patience && waits < WAIT_LIMIT) else { return Err(error) };
-            observer.warn(&format!("{error}; waiting for that"));
-            patience -= wait;
+            let Some(wait) = left.filter(|wait| *wait <= wait_allowance && waits < MAX_WAITS) else {
+                return Err(error);
+            };
+            observer.warn(&format!("{error}; waiting for the limit to end"));
+            wait_allowance -= wait;
             self.sleep(wait, &error.message);
         }
         Err(Error::interrupted())
     }
 
     fn call_once(&self, agent: &Agent) -> std::result::Result<Response, AgentError> {
-        let (Self { lease, role, folder, .. }, Invocation { project, observer, cancel }) = (*self, self.invocation);
+        let Self { lease, role, folder, .. } = *self;
+        let Invocation { project, observer, cancel } = self.invocation;
         let access = if role.writes() { Access::WriteTree } else { Access::ReadTree };
         agent.call(&Request {
             role,
@@ -91,46 +100,52 @@ impl Calling<'_> {
             root: &lease.root().components().collect::<std::path::PathBuf>(),
             writable: &project.writable(),
             is_sandboxed: is_sandboxed(project),
-            in_tree: &|cmd| lease.confine(lease.enter(cmd), access, &agent.state()).map_err(|error| error.message),
-            activity: &|text| observer.activity(&redact(text)),
-            lost: &|usage, millis| {
-                let earlier = self.lost();
-                self.count_today(&Call { agent: agent.name.clone(), role, millis, usage });
+            prepare_command: &|cmd| {
+                lease.confine(lease.enter(cmd), access, &agent.state()).map_err(|error| error.message)
+            },
+            on_activity: &|text| observer.activity(&redact(text)),
+            on_failed_usage: &|usage, millis| {
+                let earlier = self.failed_usage();
+                self.add_to_daily_usage(&Call { agent: agent.name.clone(), role, millis, usage });
                 let all =
                     Call { usage: earlier.usage.plus(usage), millis: earlier.millis.saturating_add(millis), ..earlier };
-                let _ = serde_json::to_vec(&all).map(|bytes| fs::write(folder.join(LOST_FILE), bytes));
+                let _ = serde_json::to_vec(&all).map(|bytes| fs::write(folder.join(FAILED_USAGE_FILE), bytes));
             },
             cancel,
         })
     }
 
-    fn lost(&self) -> Call {
-        let noted =
-            std::fs::read(self.folder.join(LOST_FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    /// Returns the total usage of this call's failed tries.
+    fn failed_usage(&self) -> Call {
+        let noted = std::fs::read(self.folder.join(FAILED_USAGE_FILE))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         noted.unwrap_or(Call { agent: String::new(), role: self.role, millis: 0, usage: Usage::default() })
     }
 
-    /// A paid reply is worth more than its entry, so nothing here may lose it.
-    fn count_today(&self, call: &Call) {
+    /// Adds a call to the daily total. A failure is only a warning, so that it cannot lose a reply that has cost money.
+    fn add_to_daily_usage(&self, call: &Call) {
         if let Err(error) = self.invocation.project.journal.add_call(call, Timestamp::now()) {
             self.invocation.observer.warn(&format!("this call is not counted in the day's budget: {error}"));
         }
     }
 
-    fn account(&self, response: Response) -> Response {
-        let (Invocation { project, observer, .. }, lost) = (self.invocation, self.lost());
-        self.count_today(&record(self.role, &response));
-        if budget::cannot_count(project, response.usage) {
+    /// Counts the response in the daily total, redacts it, and adds the usage of the failed tries to it.
+    fn finish_response(&self, response: Response) -> Response {
+        let Invocation { project, observer, .. } = self.invocation;
+        let failed = self.failed_usage();
+        self.add_to_daily_usage(&record(self.role, &response));
+        if budget::is_unenforceable(project, response.usage) {
             observer.warn(&format!(
-                "{} does not say what it has cost, so not all of the budget holds for it",
+                "{} does not report its cost, so the budget cannot be fully enforced for it",
                 response.agent
             ));
         }
         let clean = |text: String| redact_reply(&text);
         Response {
             result: response.result.map(clean).map_err(clean),
-            usage: response.usage.plus(lost.usage),
-            millis: response.millis.saturating_add(lost.millis),
+            usage: response.usage.plus(failed.usage),
+            millis: response.millis.saturating_add(failed.millis),
             agent: response.agent,
         }
     }
@@ -144,11 +159,14 @@ impl Calling<'_> {
     }
 }
 
-/// A reply is prose, JSON or both. In JSON, quotes are escaped, so its strings are redacted first.
+/// Removes credentials and terminal escapes from a reply, which is prose, JSON or both.
+///
+/// JSON strings are redacted first, since their quotes are escaped.
 pub fn redact_reply(reply: &str) -> String {
     redact(&redact_json(&without_escapes(reply))).into_owned()
 }
 
+/// Returns the journal's record of the call that produced `response`.
 pub fn record(role: Role, response: &Response) -> Call {
     Call { agent: response.agent.clone(), role, millis: response.millis, usage: response.usage }
 }

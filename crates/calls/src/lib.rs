@@ -1,7 +1,9 @@
-//! Calling an agent in a role, within the budget.
+//! Calls an agent in a role, within the budget.
 //!
-//! [`Roles`] says which agent does what, `prompts` what it is told, and `calling` makes one call with its fallbacks and
-//! waits. `consult` is for the read-only roles outside a run. The crate `agents` speaks to the programs themselves.
+//! [`Roles`] maps each role to an agent, [`prompts`] renders its prompt, and [`calling`] makes one call with fallbacks
+//! and waits. [`consult`] calls the read-only roles outside a run. The crate `agents` runs the programs themselves.
+//!
+//! Budgets are checked before every try. Prompts and replies are redacted before they are written or returned.
 //!
 //! Internal to planproof: this crate has no stable API.
 

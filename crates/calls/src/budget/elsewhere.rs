@@ -1,13 +1,14 @@
-//! The day's budget across machines. Each tells `origin` what its own calls have used.
+//! The daily budget across machines. Each machine publishes its own usage to `origin`.
 
 use jiff::{SignedDuration, Timestamp};
 use planproof_model::{Call, Role, Usage};
 use planproof_project::{Project, Result};
 use serde::{Deserialize, Serialize};
 
+/// The prefix of the refs that hold each machine's [`Day`].
 pub const FOLDER: &str = "refs/planproof/spent/";
 
-/// What one machine has used since its midnight.
+/// One machine's usage since its local midnight.
 #[derive(Serialize, Deserialize)]
 pub struct Day {
     pub start: Timestamp,
@@ -15,7 +16,7 @@ pub struct Day {
     pub millis: u64,
 }
 
-/// Each other machine's day as one call, as of the last fetch.
+/// Returns today's usage of the other machines as of the last fetch, as one [`Call`] for each machine.
 pub fn spent(project: &Project) -> Result<Vec<Call>> {
     let own = own_ref(project)?;
     let days = project
@@ -30,6 +31,7 @@ pub fn spent(project: &Project) -> Result<Vec<Call>> {
         .collect())
 }
 
+/// Returns the ref that holds this machine's usage.
 pub fn own_ref(project: &Project) -> Result<String> {
     Ok(format!("{FOLDER}{}", project.journal.identity()?))
 }

@@ -1,4 +1,4 @@
-//! What an agent is told. Templates see it as variables, and a `command` agent as the file `PLANPROOF_BRIEF`.
+//! The prompt variables of a builder, a fixer or an auditor.
 
 use std::collections::BTreeSet;
 
@@ -13,18 +13,21 @@ use planproof_project::files::read_lossy;
 use planproof_project::{Project, Result};
 use serde::Serialize;
 
-/// Bytes given of the plan's context, and of each guidance file.
+/// The size limit in bytes of the plan's context, and of each guidance file.
 const TEXT_LIMIT: usize = 40_000;
 const DIFF_LIMIT: usize = 200_000;
-/// Entries given of any list that grows with the plan or the change.
+/// The length limit of any list that grows with the plan or the change.
 const LIST_LIMIT: usize = 200;
 
+/// The input of a role in a run. Templates get it as variables, and a `command` agent as the file `PLANPROOF_BRIEF`.
+///
+/// The field names are public: `docs/prompts.md` lists them.
 #[derive(Debug, Default, Serialize)]
 pub struct Context {
     role: &'static str,
     plan: PlanFacts,
     slice: SliceFacts,
-    /// For the auditor, all that it must answer. For others, all of the slice's.
+    /// For the auditor, the criteria that it must answer. For other roles, the slice's criteria except manual ones.
     criteria: Vec<Question>,
     commands: Vec<CommandFacts>,
     guidance: Vec<Guidance>,
@@ -51,7 +54,7 @@ struct PlanFacts {
     title: String,
     path: String,
     context: String,
-    /// The specifications and designs that it leans on.
+    /// The specifications and designs that the plan refers to.
     documents: Vec<Document>,
     /// For the last slice, the criteria of the plan as a whole.
     criteria: Vec<Question>,
@@ -63,11 +66,11 @@ struct SliceFacts {
     title: String,
     text: String,
     files: Vec<Change>,
-    /// Optional tasks that were not asked for.
+    /// Optional tasks that were not requested.
     left_out: Vec<String>,
     /// Steps for a person.
     manual: Vec<String>,
-    /// Its new tests are to fail for now.
+    /// Whether the slice's new tests must fail until a later slice is built.
     adds_failing_tests: bool,
 }
 
@@ -75,7 +78,7 @@ struct SliceFacts {
 #[expect(clippy::struct_excessive_bools, reason = "templates test each on its own")]
 struct CommandFacts {
     command: String,
-    /// The slice's, not the project's.
+    /// Whether the command belongs to the slice, as opposed to the project's checks.
     own: bool,
     failed_before: bool,
     /// For the auditor: the result on the candidate.
@@ -84,6 +87,7 @@ struct CommandFacts {
     output: String,
 }
 
+/// A file that is quoted in a prompt, such as `AGENTS.md`.
 #[derive(Debug, Default, Serialize)]
 pub struct Guidance {
     pub path: String,
@@ -94,11 +98,12 @@ pub struct Guidance {
 struct OtherSlice {
     id: String,
     title: String,
-    /// For one that passed: what it changed.
+    /// A summary of the changed files, if the slice has been committed.
     changed: String,
 }
 
 impl Context {
+    /// Returns the context for a builder or a fixer. `interrupted` means that an earlier call left edits in the tree.
     pub fn for_builder(project: &Project, run: &Run, state: &SliceState, role: Role, interrupted: bool) -> Self {
         let criteria = state
             .slice
@@ -117,7 +122,7 @@ impl Context {
         }
     }
 
-    /// The auditor starts fresh: no earlier grade, finding or hint is in here.
+    /// Returns the context for an auditor. It has no earlier grade, finding or hint, so that each audit is independent.
     pub fn for_auditor(
         project: &Project,
         run: &Run,
@@ -144,8 +149,8 @@ impl Context {
         })
     }
 
-    /// One of everything, to try a project's templates on.
-    pub fn sample() -> Self {
+    /// Returns a context with an entry in every list, for test-rendering a project's templates.
+    pub(crate) fn sample() -> Self {
         let change = || vec![Change::new(FileAction::Modify, "a")];
         Self {
             plan: PlanFacts {
@@ -180,12 +185,11 @@ impl Context {
     }
 
     fn new(project: &Project, run: &Run, state: &SliceState, role: Role, after: &[CheckRun]) -> Self {
-        let (slice, own) = (&state.slice, state.slice.commands());
-        let granted = state
-            .granted()
-            .into_iter()
-            .filter(|_| !slice.files.is_empty())
-            .map(|path| Change::new(FileAction::Modify, path));
+        let slice = &state.slice;
+        let own = slice.commands();
+        // A slice that lists no files may change any, so granted files must not give it a list.
+        let granted = if slice.files.is_empty() { Vec::new() } else { state.granted() };
+        let granted = granted.into_iter().map(|path| Change::new(FileAction::Modify, path));
         let project_checks = run.config.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
         let command = |command: &str| {
             let result = CheckRun::find(after, command);
@@ -211,7 +215,7 @@ impl Context {
                     .metadata
                     .plan_in_repo()
                     .map_or_else(|| run.metadata.plan.clone(), |path| project.dir.from_repo(path)),
-                context: capped(&run.config.plan.context),
+                context: truncate(&run.config.plan.context),
                 documents: run.config.plan.documents.clone(),
                 criteria: slice
                     .criteria
@@ -243,19 +247,23 @@ impl Context {
 
 impl OtherSlice {
     fn of(run: &Run, state: &SliceState) -> Self {
-        let changes =
-            run.facts(state).filter(|_| state.commit.is_some()).map(|facts| facts.changes).unwrap_or_default();
+        let changes = match run.facts(state) {
+            Some(facts) if state.commit.is_some() => facts.changes,
+            _ => &[],
+        };
         let notes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.action.past(), change.path)).collect();
         Self { id: state.slice.id.clone(), title: state.slice.title.clone(), changed: some_of(&notes) }
     }
 }
 
-/// The guidance files from the top down to the project's root and to the slice's files, read from the user's checkout.
+/// Reads the guidance files in every folder from the repository's top down to the project's root and to `files`.
+///
+/// They are read from the user's checkout. Empty files and duplicates are skipped.
 pub fn guidance(project: &Project, files: &[planproof_model::PlannedFile]) -> Vec<Guidance> {
     let listed: Vec<_> = files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect();
     let starts = listed.iter().map(|path| folder(path)).chain([project.dir.as_str()]);
     let folders: BTreeSet<_> = starts
-        .flat_map(|start| std::iter::successors(Some(start), |at| (!at.is_empty()).then(|| folder(at))))
+        .flat_map(|start| std::iter::successors(Some(start), |at| if at.is_empty() { None } else { Some(folder(at)) }))
         .collect();
     let mut found: Vec<Guidance> = Vec::new();
     for path in folders
@@ -263,23 +271,22 @@ pub fn guidance(project: &Project, files: &[planproof_model::PlannedFile]) -> Ve
         .flat_map(|at| ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].map(|name| std::path::Path::new(at).join(name)))
     {
         let file = project.rules_top.join(&path);
-        // A link may lead to a file that was never meant for a model.
+        // A symlink may point to a file that must not be sent to a model.
         let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.rules_top));
-        let text = is_inside
-            .then(|| read_lossy(&file, 64 << 20))
-            .flatten()
-            .map(|text| capped(planproof_secrets::redact(&text).trim()));
-        let is_news = |text: &String| {
-            !["", "@AGENTS.md"].contains(&text.as_str()) && found.iter().all(|other| other.text != *text)
-        };
-        if let Some(text) = text.filter(is_news) {
+        if !is_inside {
+            continue;
+        }
+        let Some(text) = read_lossy(&file, 64 << 20) else { continue };
+        let text = truncate(planproof_secrets::redact(&text).trim());
+        let has_content = !["", "@AGENTS.md"].contains(&text.as_str());
+        if has_content && found.iter().all(|other| other.text != text) {
             found.push(Guidance { path: project.dir.from_repo(&path.to_string_lossy()), text });
         }
     }
     found
 }
 
-fn capped(text: &str) -> String {
+fn truncate(text: &str) -> String {
     if text.len() <= TEXT_LIMIT {
         text.to_owned()
     } else {
