@@ -1,7 +1,8 @@
-//! A plan before it runs: loading it, checking it, the proposal, and its approval.
+//! Prepares a plan for a run: loads it, checks it, builds the proposal and records its approval.
 //!
-//! [`PlanFile`] is a plan as the user's file has it. `marks` writes a run's progress into that text. Nothing here runs a
-//! command or calls an agent.
+//! [`PlanFile`] is a plan loaded from the user's file. [`plan_check`] finds problems in it, [`proposal`] summarizes it
+//! for a person, and [`review`] stores that person's answer. [`marks`] writes a run's progress into the plan's text.
+//! Nothing in this crate runs a plan's commands or calls an agent.
 //!
 //! Internal to planproof: this crate has no stable API.
 

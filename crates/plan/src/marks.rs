@@ -1,17 +1,18 @@
-//! A run's progress, as it is written into its plan.
+//! Adds and removes the marks that show a run's progress in its plan.
 
 use planproof_markdown::{Progress, decode, mark_done, read_plan, unmark};
 use planproof_model::encoding::encode;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::{Criterion, Standing};
 
+/// The done marks that a run has earned.
 pub struct Marks<'a> {
     run: &'a Run,
     progress: Progress,
 }
 
 impl<'a> Marks<'a> {
-    /// Of the slices that have passed, and of one that is about to.
+    /// Returns the marks for the slices that have passed, and for `next`, which is about to pass.
     pub fn of(run: &'a Run, next: Option<&SliceState>) -> Self {
         let passed: Vec<_> = run.passed().into_iter().chain(next).map(|state| &state.slice).collect();
         let has_optional = |criteria: &[Criterion], is_plan_wide: bool| {
@@ -29,18 +30,19 @@ impl<'a> Marks<'a> {
         Self { run, progress }
     }
 
-    /// The plan's file as the run read it, with the marks.
+    /// Returns the plan's file as the run read it, with the marks added.
     pub fn marked(&self) -> Vec<u8> {
         encode(&mark_done(&self.run.config.text, &self.progress), self.run.config.encoding)
     }
 
-    /// Any version of the plan's file, with the marks on the slices that are still the proven ones.
+    /// Adds the marks to any version of the plan's file. Only slices that still match the proven ones are marked.
     pub fn add_to(&self, file: &[u8]) -> Vec<u8> {
-        edited(file, |text| mark_done(text, &self.progress_in(text)))
+        edit_text(file, |text| mark_done(text, &self.progress_in(text)))
     }
 
+    /// Removes this run's marks from any version of the plan's file.
     pub fn take_from(&self, file: &[u8]) -> Vec<u8> {
-        edited(file, |text| {
+        edit_text(file, |text| {
             let unmarked = unmark(text, &self.run.config.text, &self.progress);
             let own = self.progress_in(&unmarked);
             if own.slices.len() == self.progress.slices.len() {
@@ -51,7 +53,7 @@ impl<'a> Marks<'a> {
         })
     }
 
-    /// The part of the progress that holds for this text. Its ids may stand for other work by now.
+    /// Returns the part of the progress that applies to `text`. After an edit, a slice id may refer to different work.
     fn progress_in(&self, text: &str) -> Progress {
         let [then, now] =
             [&self.run.config.text, text].map(|text| read_plan(text).map(|reading| reading.plan).unwrap_or_default());
@@ -59,7 +61,8 @@ impl<'a> Marks<'a> {
         let mut progress = self.progress.clone();
         progress.slices.retain(|id, _| is_same(id));
         if !now.due().all(|slice| is_same(&slice.id)) {
-            (progress.plan_wide, progress.is_complete) = (None, false);
+            progress.plan_wide = None;
+            progress.is_complete = false;
         }
         if !now.criteria.iter().all(|new| then.criteria.iter().any(|old| old.text == new.text)) {
             progress.plan_wide = None;
@@ -68,7 +71,7 @@ impl<'a> Marks<'a> {
     }
 }
 
-/// A file that is no longer text stays as it is.
-fn edited(file: &[u8], edit: impl Fn(&str) -> String) -> Vec<u8> {
+/// Applies `edit` to a file's text and keeps its encoding. A file that cannot be decoded is returned unchanged.
+fn edit_text(file: &[u8], edit: impl Fn(&str) -> String) -> Vec<u8> {
     decode(file).map_or_else(|_| file.to_vec(), |(text, encoding)| encode(&edit(&text), encoding))
 }

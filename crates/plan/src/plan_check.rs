@@ -1,4 +1,4 @@
-//! What would go wrong in a run of a plan, found before anyone is paid.
+//! Finds the problems that a run of a plan would have, before any agent is called.
 
 mod files;
 
@@ -15,13 +15,14 @@ use serde::Serialize;
 
 use crate::PlanFile;
 
-/// Beyond these, one call of an agent rarely finishes a slice.
+/// Above these sizes, a single agent call rarely finishes a slice.
 const MANY_FILES: usize = 20;
 const MANY_CRITERIA: usize = 30;
 const LONG_TEXT: usize = 40_000;
-/// No model's prompt has room for a slice of more bytes.
+/// A slice with more bytes than this does not fit in any model's prompt.
 const TEXT_LIMIT: usize = 400_000;
 
+/// The result of `plan check`.
 #[derive(Debug, Serialize)]
 pub struct PlanCheck {
     pub plan: String,
@@ -30,6 +31,7 @@ pub struct PlanCheck {
     pub strength: Option<Strength>,
 }
 
+/// An error or a warning about one line of a plan.
 #[derive(Debug, Serialize)]
 pub struct Diagnostic {
     pub code: &'static str,
@@ -38,7 +40,7 @@ pub struct Diagnostic {
     pub hint: String,
     /// The line's text.
     pub source: String,
-    /// The words in it that are at fault, if they can be told.
+    /// The part of the line that is at fault. It is empty if that is not known.
     pub subject: String,
 }
 
@@ -71,11 +73,11 @@ impl PlanCheck {
         let has_checks = !commands.checks.is_empty() || !file.plan.checks.is_empty();
         let has_auditor = project.config.roles.auditor.as_deref() != Some("none");
         for slice in file.plan.due() {
-            check.size(slice);
-            check.proof(slice, has_auditor, has_checks, file.plan.criteria.is_empty());
+            check.check_size(slice);
+            check.check_proof(slice, has_auditor, has_checks, !file.plan.criteria.is_empty());
         }
         let own = file.plan.due().flat_map(|slice| &slice.criteria);
-        check.commands(project, own.chain(&file.plan.criteria), &commands.setup);
+        check.check_commands(project, own.chain(&file.plan.criteria), &commands.setup);
         if let Some(last) = file
             .plan
             .in_order()
@@ -88,7 +90,7 @@ impl PlanCheck {
                 "ends-red",
                 last.line,
                 message,
-                "a run ends with its tests passing: add the slice that does that",
+                "a run must end with its tests passing: add a slice that makes them pass",
             ));
         }
         check.strength = strength(file, has_checks);
@@ -103,7 +105,8 @@ impl PlanCheck {
         Ok(check)
     }
 
-    fn size(&mut self, slice: &Slice) {
+    /// Reports a slice that is too large for one agent call.
+    fn check_size(&mut self, slice: &Slice) {
         let sizes = [
             (slice.files.len(), MANY_FILES, "files"),
             (slice.criteria.len(), MANY_CRITERIA, "criteria"),
@@ -121,7 +124,8 @@ impl PlanCheck {
         }
     }
 
-    fn proof(&mut self, slice: &Slice, has_auditor: bool, has_checks: bool, is_alone: bool) {
+    /// Reports a slice that nothing can prove, or that has no criteria of its own.
+    fn check_proof(&mut self, slice: &Slice, has_auditor: bool, has_checks: bool, has_plan_criteria: bool) {
         let hint = "add a criterion such as \"- `command` exits 0\" that fails before the slice and passes after it";
         if slice.purpose == Purpose::Person {
             return;
@@ -148,24 +152,30 @@ impl PlanCheck {
             && !(has_checks && slice.only_verifies())
             && slice.purpose != Purpose::FailingTests
         {
-            let rest = match (has_checks, is_alone) {
+            let rest = match (has_checks, has_plan_criteria) {
                 (true, _) => "the audit and the project's checks",
-                (false, true) => "the audit alone",
-                (false, false) => "the audit, and on the plan's own criteria at the end",
+                (false, false) => "the audit alone",
+                (false, true) => "the audit, and on the plan's own criteria at the end",
             };
             let message = format!("slice {} has nothing of its own to prove it, so it rests on {rest}", slice.id);
             self.warnings.push(Diagnostic::new("loose", slice.line, message, hint));
         }
     }
 
-    fn commands<'a>(&mut self, project: &Project, criteria: impl Iterator<Item = &'a Criterion>, setup: &[String]) {
+    /// Reports commands whose program is not installed, that may never end, or that have side effects.
+    fn check_commands<'a>(
+        &mut self,
+        project: &Project,
+        criteria: impl Iterator<Item = &'a Criterion>,
+        setup: &[String],
+    ) {
         let mut seen = HashSet::new();
         for (command, line) in criteria.filter_map(|one| Some((one.command.as_deref()?, one.line))) {
             for program in programs(command)
                 .into_iter()
                 .filter(|program| seen.insert(program.clone()) && which::which(program).is_err())
             {
-                if is_set_up(project, &program, setup) {
+                if is_installed_by_setup(project, &program, setup) {
                     continue;
                 }
                 let hint = "install it, or change the command";
@@ -178,23 +188,23 @@ impl PlanCheck {
                 Nature::Effect => "may commit, deploy or act outside the repository",
                 _ => continue,
             };
-            let hint = "it is run because of its \"exits 0\": take that out if it should not be";
+            let hint = "it is run because the criterion says \"exits 0\": remove those words if it should not be run";
             self.warnings.push(Diagnostic::new("no-check", line, format!("this command {what}"), hint).about(command));
         }
     }
 
-    /// As in "1 error, 2 warnings".
+    /// Formats the counts, as in "1 error, 2 warnings".
     pub fn tally(&self) -> String {
         format!("{}, {}", count(self.errors.len(), "error"), count(self.warnings.len(), "warning"))
     }
 }
 
-/// Whether the program comes with the project's own packages, which are on the `PATH` of a run.
-fn is_set_up(project: &Project, program: &str, setup: &[String]) -> bool {
+/// Returns whether set-up installs the program with the project's packages, which are on the `PATH` during a run.
+fn is_installed_by_setup(project: &Project, program: &str, setup: &[String]) -> bool {
     let package = if program == "tsc" { "typescript" } else { program };
     let makes_a_venv =
         || setup.iter().any(|command| ["venv", "uv ", "poetry "].iter().any(|word| command.contains(word)));
-    let names_it = |file: &PathBuf| {
+    let lists_package = |file: &PathBuf| {
         let is_manifest = file.file_name().is_some_and(|name| {
             name == "package.json" || name == "pyproject.toml" || name.to_string_lossy().starts_with("requirements")
         });
@@ -205,10 +215,10 @@ fn is_set_up(project: &Project, program: &str, setup: &[String]) -> bool {
     !setup.is_empty()
         && (["node_modules/.bin", ".venv/bin"].iter().any(|folder| project.root.join(folder).join(program).exists())
             || (["python", "pip"].contains(&program) && makes_a_venv())
-            || home::children(&project.root).iter().any(names_it))
+            || home::children(&project.root).iter().any(lists_package))
 }
 
-/// How strong the proof of the slices that are due promises to be.
+/// Returns the expected strength of the proof for the slices that are still to be built.
 pub fn strength(file: &PlanFile, has_checks: bool) -> Option<Strength> {
     let built = file.plan.due().filter(|slice| slice.purpose != Purpose::Person && !slice.only_verifies());
     Strength::of(built.map(|slice| Level::of(!slice.commands().is_empty(), has_checks)))

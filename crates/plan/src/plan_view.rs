@@ -1,4 +1,4 @@
-//! A plan as it was read, for `plan show`.
+//! A parsed plan, in the form that `plan show` prints.
 
 use planproof_model::{Criterion, PlannedFile, Purpose, Slice};
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! Finding the run that a person means.
+//! Resolves a run argument to a run.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use planproof_project::{Code, Error, History, Project, Result, shell_word};
 
 use crate::plan_file;
 
-/// The run with this id, or the newest of this plan; by default, the one last worked on.
+/// Loads the run whose id is `target`, or the newest run of the plan at that path. The default is the last updated run.
 pub fn find_run(project: &Project, target: Option<&str>) -> Result<History> {
     let Some(target) = target else {
         let none = || Error::input(Code::NoRun, "no plan has been run here yet").hint("start one: planproof run PLAN");
@@ -15,7 +15,7 @@ pub fn find_run(project: &Project, target: Option<&str>) -> Result<History> {
     if let Some(found) = History::load(project, target)? {
         return Ok(found);
     }
-    // The plan's file may be gone by now.
+    // The plan's file may have been deleted.
     let file =
         plan_file::find(project, Path::new(target)).unwrap_or_else(|_| project.cwd.join(target).components().collect());
     History::of_plan(project, &plan_file::key(project, &file))?.ok_or_else(|| {

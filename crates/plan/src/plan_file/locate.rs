@@ -1,4 +1,4 @@
-//! Finding the file that a person means by a plan.
+//! Resolves a plan argument to the plan's file.
 
 use std::path::{Path, PathBuf};
 
@@ -6,13 +6,13 @@ use planproof_model::text::some_of;
 use planproof_project::project::relative;
 use planproof_project::{Code, Error, Project, Result, home, nearest};
 
-/// What the tools call the file of a set that holds the steps, the most telling first.
+/// The names that planning tools give to the file that holds the steps, in order of preference.
 const USUAL_NAMES: [&str; 4] = ["tasks.md", "plan.md", "implementation-plan.md", "implementation.md"];
 
-/// The plan at `given`, counted from the first of these folders that has it. A folder stands for the plan in it.
+/// Resolves `given` against the first of `folders` in which it exists. A folder resolves to the plan inside it.
 pub fn locate(folders: &[&Path], given: &Path) -> Result<PathBuf> {
     let found = folders.iter().find_map(|folder| folder.join(given).canonicalize().ok());
-    let found = found.ok_or_else(|| missing(folders.first().copied().unwrap_or(given), given))?;
+    let found = found.ok_or_else(|| not_found_error(folders.first().copied().unwrap_or(given), given))?;
     if !found.is_dir() {
         return Ok(found);
     }
@@ -36,20 +36,21 @@ pub fn locate(folders: &[&Path], given: &Path) -> Result<PathBuf> {
     }
 }
 
-/// What the journal knows a plan by: its path in the repository, or else its absolute path.
+/// Returns the plan's key in the journal: its path in the repository, or its absolute path if it is outside.
 pub fn key(project: &Project, file: &Path) -> String {
     let is_inside = file.starts_with(&project.repo.top) && !file.starts_with(&project.repo.common_dir);
     if is_inside { relative(&project.repo.top, file) } else { file.to_string_lossy().into_owned() }
 }
 
-/// A name for a plan without a title: its file's, or its folder's where every such file has the same.
+/// Returns a name for a plan without a title: the file's stem, or the folder's name for a generic file like `plan.md`.
 pub fn name(file: &Path) -> String {
     let is_usual = USUAL_NAMES.iter().any(|name| file.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)));
-    let folder = file.parent().and_then(Path::file_name).filter(|_| is_usual);
+    let folder = if is_usual { file.parent().and_then(Path::file_name) } else { None };
     folder.or(file.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn missing(cwd: &Path, given: &Path) -> Error {
+/// Returns the error for a plan that does not exist, and suggests a similar file name.
+fn not_found_error(cwd: &Path, given: &Path) -> Error {
     let folder = given.parent().unwrap_or(Path::new(""));
     let siblings = home::children(&cwd.join(folder));
     let names = siblings.iter().filter_map(|path| path.file_name()?.to_str());

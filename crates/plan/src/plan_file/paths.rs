@@ -1,4 +1,4 @@
-//! Making a plan's paths count from the project's root.
+//! Makes a plan's paths relative to the project's root.
 
 use planproof_markdown::Problem;
 use planproof_model::{Criterion, PlannedFile};
@@ -6,6 +6,7 @@ use planproof_project::Project;
 
 use super::PlanFile;
 
+/// Rewrites the paths in the plan's file lists and commands, and reports those that point outside.
 pub fn settle(project: &Project, plan: &mut PlanFile) {
     let own = project.dir.from_repo(&plan.path);
     let lists = plan
@@ -19,11 +20,13 @@ pub fn settle(project: &Project, plan: &mut PlanFile) {
             let path = project.dir.normalise(&from_root(project, &file.path).unwrap_or_else(|| file.path.clone()));
             let message = format!("{} leads out of the repository, or into its git folder", file.path);
             let hint = "write paths from the project's root, and keep them inside the repository";
-            plan.errors.extend((path.is_none() && !is_done).then(|| Problem::new(file.line, message, hint)));
+            if path.is_none() && !is_done {
+                plan.errors.push(Problem::new(file.line, message, hint));
+            }
             file.path = path.unwrap_or_else(|| file.path.clone());
         };
         files.iter_mut().for_each(&mut settle);
-        // The plan's own file is written by planproof, so no agent can be asked to change it.
+        // Only planproof writes the plan's own file, so an agent must not be asked to change it.
         if files.iter().any(|file| file.path != own) {
             files.retain(|file| file.path != own);
         }
@@ -33,10 +36,10 @@ pub fn settle(project: &Project, plan: &mut PlanFile) {
         criteria.retain_mut(|criterion| {
             let is_kept = relocate(project, criterion);
             let hint = "write it to run from the project's root";
-            plan.warnings.extend(
-                (!is_kept)
-                    .then(|| Problem::new(criterion.line, "this command leaves the project, so it is not run", hint)),
-            );
+            if !is_kept {
+                let message = "this command leaves the project, so it is not run";
+                plan.warnings.push(Problem::new(criterion.line, message, hint));
+            }
             is_kept
         });
     }
@@ -44,30 +47,38 @@ pub fn settle(project: &Project, plan: &mut PlanFile) {
     plan.warnings.sort_by_key(|warning| warning.line);
 }
 
-/// An absolute path as one from the project's root: in this checkout, or in its author's, if that had the same name.
+/// Converts an absolute path to one relative to the project's root.
+///
+/// The path may be in this checkout, or in the plan author's checkout if that folder has the same name.
 fn from_root(project: &Project, path: &str) -> Option<String> {
     let top = project.repo.top.to_string_lossy();
     let name = format!("/{}/", project.repo.top.file_name()?.to_string_lossy());
     let path = format!("{path}/");
     let is_absolute = path.starts_with(['/', '~']) || path.get(1..3) == Some(":/");
-    let inside =
-        path.strip_prefix(&format!("{top}/")).or_else(|| Some(path.split_once(&name).filter(|_| is_absolute)?.1))?;
-    Some(
-        Some(project.dir.from_repo(inside.trim_end_matches('/')))
-            .filter(|path| !path.is_empty())
-            .unwrap_or_else(|| ".".to_owned()),
-    )
+    let inside = match path.strip_prefix(&format!("{top}/")) {
+        Some(inside) => inside,
+        None if is_absolute => path.split_once(&name)?.1,
+        None => return None,
+    };
+    let relative = project.dir.from_repo(inside.trim_end_matches('/'));
+    Some(if relative.is_empty() { ".".to_owned() } else { relative })
 }
 
-/// A command that changed to its author's checkout would test that, and not the work. False if it cannot be mended.
+/// Rewrites the absolute paths in an inferred command. Returns false if that is not possible.
+///
+/// A command that changes into its author's checkout would test that checkout instead of the work.
 fn relocate(project: &Project, criterion: &mut Criterion) -> bool {
-    let Some(command) = criterion.command.as_ref().filter(|_| criterion.inferred) else { return true };
-    let Some(mended) = in_project(project, command) else { return false };
-    criterion.text = criterion.text.replace(command, &mended);
-    criterion.command = Some(mended);
+    let command = match &criterion.command {
+        Some(command) if criterion.inferred => command,
+        _ => return true,
+    };
+    let Some(rewritten) = in_project(project, command) else { return false };
+    criterion.text = criterion.text.replace(command, &rewritten);
+    criterion.command = Some(rewritten);
     true
 }
 
+/// Returns the command with its paths relative to the project's root, or `None` if it leaves the project.
 fn in_project(project: &Project, command: &str) -> Option<String> {
     let mut words: Vec<String> = Vec::new();
     for word in command.split(' ') {
