@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::ratings::{Rating, Ratings};
 pub use self::ticket::{Refused, State};
 
-/// In the order in which a backlog is listed.
+/// An item's status. The variants are in the order in which a backlog is listed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
@@ -39,7 +39,7 @@ impl Status {
         Self::Retired,
     ];
 
-    /// The status that the words open with, however they are spelt: "Ready to plan", "planned (see PLAN.md)", "✅ Done".
+    /// Parses the status at the start of `words`, in any spelling: "Ready to plan", "planned (see PLAN.md)", "✅ Done".
     pub fn of(words: &str) -> Option<Self> {
         let words = words.to_lowercase();
         let mut words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -56,10 +56,12 @@ impl Status {
         })
     }
 
+    /// Returns whether the status is neither completed nor retired.
     pub fn is_open(self) -> bool {
         self < Self::Completed
     }
 
+    /// Returns the names of all statuses, separated by commas.
     pub fn names() -> String {
         Self::ALL.map(|status| status.to_string()).join(", ")
     }
@@ -82,17 +84,17 @@ pub mod field {
     pub const PINNED: &str = "Pinned";
     pub const DEPENDS_ON: &str = "Depends on";
     pub const SUPERSEDED_BY: &str = "Superseded by";
-    /// The ids of its dead ends. The first is the cause of the rest.
+    /// The ids of the item's dead ends. The first is the cause of the rest.
     pub const FINDINGS: &str = "Findings";
-    /// The status that triage gave it. Any other is a person's.
+    /// The status that triage gave the item. If the item's status differs, a person has set it.
     pub const TRIAGED: &str = "Triaged as";
-    /// Triage has seen its cause gone.
+    /// Set when triage finds that the item's cause is gone.
     pub const CLOSED: &str = "Closed";
     pub const DEFERRED: &str = "Deferred for";
     pub const PROPOSED: &str = "Retirement proposed";
     pub const EVIDENCE: &str = "Evidence";
     pub const DESCRIPTION: &str = "Description";
-    /// Its ticket's state, where the status alone does not tell it.
+    /// The ticket's state, where the status alone does not determine it.
     pub const STATE: &str = "State";
     /// The state that a blocked ticket goes back to.
     pub const BLOCKED_IN: &str = "Blocked in";
@@ -100,56 +102,61 @@ pub mod field {
     pub const PLAN: &str = "Plan";
     pub const TEST_LOG: &str = "Test log";
     pub const PULL_REQUEST: &str = "Pull request";
-    /// The items that it was split into.
+    /// The items that this item was split into.
     pub const PARTS: &str = "Parts";
     pub const PART_OF: &str = "Part of";
     pub const PRIORITY: &str = "Priority";
     pub const LABELS: &str = "Labels";
     pub const NOTION_PAGE: &str = "Notion page";
-    /// What else a caller of the ticket API has said of it.
+    /// Additional data from a caller of the ticket API.
     pub const METADATA: &str = "Metadata";
-    /// The callers of the ticket API that added it, and that moved it last.
+    /// The caller of the ticket API that added the item.
     pub const ADDED_BY: &str = "Added by";
+    /// The caller of the ticket API that last moved the item.
     pub const MOVED_BY: &str = "Moved by";
-    /// Digests of the idempotency key and of the request that added it.
+    /// Digests of the idempotency key and of the request that added the item.
     pub const REQUEST_KEY: &str = "Request key";
 }
 
-/// Where an item is to stand among those of its status.
+/// Where to write an item among the items with the same status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Placing {
     #[default]
+    /// Keep the current position.
     Stays,
-    /// After the last item that scores as much.
+    /// After the last item whose score is at least as high.
     ByScore,
-    /// Counted from 1.
+    /// At this position, counted from 1.
     At(usize),
 }
 
+/// One entry of the backlog, with any changes that are not yet written to the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Item {
     pub id: String,
     pub title: String,
     pub status: Status,
     pub ratings: Option<Ratings>,
-    /// All but the status and the score, by name.
+    /// The name and value of each field, except the status and the score.
     pub fields: Vec<(String, String)>,
     pub placing: Placing,
-    /// The states that it has gone to since it was read, and why.
+    /// The states that the item has entered since it was read, each with the reason.
     pub moves: Vec<(State, String)>,
-    /// Who made those moves, if it was not whoever runs this process.
+    /// Who made those moves, if it was not the user who runs this process.
     pub mover: Option<String>,
-    /// Why it may not be meant to be built, going by how it stands in the file. No cycle takes such an item.
+    /// A warning that the item's place in the file suggests it is not meant to be built. Cycles skip such an item.
     pub doubt: Option<String>,
-    /// Zero until it is written.
+    /// The item's line in the file, or zero if it is not written yet.
     pub line: usize,
 }
 
 impl Item {
+    /// Returns a field's value. Field names are case-insensitive.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.fields.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }
 
+    /// Sets a field, collapsing the value to one line.
     pub fn set(&mut self, name: &str, value: impl AsRef<str>) {
         let value = crate::text::one_line(value.as_ref(), usize::MAX);
         match self.fields.iter_mut().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
@@ -158,7 +165,7 @@ impl Item {
         }
     }
 
-    /// Earlier notes stay as they are written.
+    /// Adds a note under the first free name of `Note`, `Note 2` and so on. Earlier notes are unchanged.
     pub fn add_note(&mut self, note: &str) {
         let name =
             |number: usize| if number == 1 { field::NOTE.to_owned() } else { format!("{} {number}", field::NOTE) };
@@ -170,12 +177,15 @@ impl Item {
         self.fields.retain(|(own, _)| !own.eq_ignore_ascii_case(name));
     }
 
+    /// Sets the status, and clears the fields of the old one. Unlike [`Item::transition`], this allows any change.
     pub fn move_to(&mut self, status: Status) {
         if status == self.status {
             return;
         }
         let before = self.state();
-        (self.status, self.placing, self.doubt) = (status, Placing::ByScore, None);
+        self.status = status;
+        self.placing = Placing::ByScore;
+        self.doubt = None;
         for name in [field::DEFERRED, field::STATE, field::BLOCKED_IN, field::BLOCKED_REASON] {
             self.unset(name);
         }
@@ -184,16 +194,17 @@ impl Item {
         }
     }
 
-    /// Nothing, until it is rated.
+    /// Returns the item's score, or 0 if it is not rated.
     pub fn score(&self) -> i32 {
         self.ratings.as_ref().map_or(0, Ratings::score)
     }
 
+    /// Returns the ids of the item's dead ends, with the cause first.
     pub fn findings(&self) -> Vec<&str> {
         self.ids_in(field::FINDINGS)
     }
 
-    /// The entries of a field that lists ids.
+    /// Returns the entries of a field that lists ids.
     pub fn ids_in(&self, name: &str) -> Vec<&str> {
         self.get(name).unwrap_or_default().split([',', ' ', '`']).filter(|id| !id.is_empty()).collect()
     }
@@ -202,21 +213,22 @@ impl Item {
         self.get(field::PINNED).is_some_and(|value| !["no", "false"].contains(&value.to_lowercase().as_str()))
     }
 
-    /// Whether its status is still the one that triage gave it.
-    pub fn is_as_triaged(&self) -> bool {
+    /// Returns whether the item is not pinned and still has the status that triage gave it.
+    pub(crate) fn is_as_triaged(&self) -> bool {
         !self.is_pinned() && self.get(field::TRIAGED).and_then(Status::of) == Some(self.status)
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
-    /// In the order of the file, and then the new ones. None is ever taken out.
+    /// The items in file order, followed by new ones. Items are never removed.
     pub items: Vec<Item>,
     /// The highest number that an id has ever had.
     pub last_number: u64,
 }
 
 impl Backlog {
+    /// Allocates the id for a new item.
     pub fn next_id(&mut self) -> String {
         self.last_number = self.last_number.saturating_add(1);
         Self::id(self.last_number)
@@ -227,7 +239,8 @@ impl Backlog {
     }
 
     pub fn add(&mut self, title: &str, status: Status) -> &mut Item {
-        let (id, index) = (self.next_id(), self.items.len());
+        let id = self.next_id();
+        let index = self.items.len();
         self.items.push(Item {
             id,
             title: crate::text::one_line(title, usize::MAX),
@@ -238,7 +251,7 @@ impl Backlog {
         &mut self.items[index]
     }
 
-    /// The item with this id, in any letter case, or with just this number.
+    /// Returns the index of the item with this id. The id may be in any letter case, or just the number.
     pub fn position(&self, id: &str) -> Option<usize> {
         let number = |id: &str| id.rsplit('-').next()?.parse::<u64>().ok();
         let is_short = id.parse::<u64>().is_ok() || id.to_uppercase().starts_with("BACKLOG-");
@@ -250,7 +263,7 @@ impl Backlog {
         })
     }
 
-    /// Best first: by status, and then as they stand in the file.
+    /// Returns the items in priority order: by status, and then in file order.
     pub fn ranked(&self) -> Vec<&Item> {
         let mut items: Vec<_> = self.items.iter().collect();
         items.sort_by_key(|item| item.status);

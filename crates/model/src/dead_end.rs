@@ -1,4 +1,4 @@
-//! Something in a repository that leads nowhere, as a scan finds it.
+//! Dead ends: the broken references and unfinished work that a scan finds in a repository.
 
 use std::fmt;
 
@@ -20,7 +20,7 @@ pub enum Kind {
     Todo,
 }
 
-/// Who runs into it, the least pressing first.
+/// Who is affected by a dead end. The variants are in order of increasing urgency.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Audience {
@@ -31,6 +31,7 @@ pub enum Audience {
     Agents,
 }
 
+/// A line of a file, cited as evidence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Place {
     pub path: String,
@@ -38,20 +39,21 @@ pub struct Place {
     pub text: String,
 }
 
+/// One problem that a scan has found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct DeadEnd {
-    /// Made of the kind and the subject alone, so that it survives moved lines.
+    /// Derived from only the kind and the subject, so it does not change when lines move.
     pub id: String,
     pub kind: Kind,
     pub subject: String,
     pub title: String,
     pub evidence: Vec<Place>,
     pub audience: Audience,
-    /// Its source calls it urgent.
+    /// Whether its source marks it as urgent.
     pub is_severe: bool,
-    /// The id of the dead end that this one follows from.
+    /// The id of the dead end that causes this one.
     pub cause: Option<String>,
-    /// For generated reports, the files that can be deleted.
+    /// For generated reports, the files that can be deleted. For a group of TODOs, the ids of its members.
     pub cleanup: Vec<String>,
 }
 
@@ -86,13 +88,15 @@ impl Kind {
         }
     }
 
-    /// The id of this kind's dead end with this subject. Backlogs and dismissals store it, so it must never change.
+    /// Returns the id of the dead end with this kind and subject.
+    ///
+    /// Backlogs and dismissals store the id, so it must never change.
     pub fn id(self, subject: &str) -> String {
         format!("{self}-{}", fingerprint(subject))
     }
 }
 
-/// Ten hexadecimal digits of the text's 64-bit FNV-1a hash.
+/// Returns the text's 64-bit FNV-1a hash, folded to ten hexadecimal digits.
 pub fn fingerprint(text: &str) -> String {
     let hash = text
         .bytes()
@@ -133,7 +137,7 @@ impl DeadEnd {
         }
     }
 
-    /// The files that hold its evidence, each once.
+    /// Returns the files that hold the evidence, without duplicates.
     pub fn files(&self) -> Vec<&str> {
         let mut seen = std::collections::HashSet::new();
         self.evidence.iter().map(|place| place.path.as_str()).filter(|path| seen.insert(*path)).collect()
@@ -145,7 +149,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ids_are_those_that_backlogs_have_stored() {
+    fn ids_match_those_in_existing_backlogs() {
         // The hash of "a" is 0xaf63dc4c8601ec8c.
         assert_eq!(Kind::MissingScript.id("a"), "missing-script-4c86ae8f50");
     }

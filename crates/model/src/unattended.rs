@@ -1,13 +1,13 @@
-//! What may be done with nobody watching.
+//! Rules for unattended work: which commands may run, and which plans may conflict.
 
 use crate::paths::Pattern;
 
-/// Whether the command is one of the project's checks, or fits a pattern in which `*` stands for plain arguments.
+/// Returns whether the command is one of the project's checks, or matches a pattern in which `*` means plain arguments.
 pub fn is_allowed(command: &str, checks: &[String], patterns: &[String]) -> bool {
     checks.iter().any(|check| check == command) || patterns.iter().any(|pattern| fits(pattern, command))
 }
 
-/// A `*` never stands for anything that the shell would act on, so no second command can hide in it.
+/// Matches a command against a pattern. `*` never matches shell metacharacters, so it cannot hide a second command.
 fn fits(pattern: &str, command: &str) -> bool {
     let is_plain = |c: char| c.is_alphanumeric() || " _-./:=,@+".contains(c);
     let Some((lead, pattern)) = pattern.split_once('*') else { return pattern == command };
@@ -17,7 +17,9 @@ fn fits(pattern: &str, command: &str) -> bool {
     })
 }
 
-/// Whether two plans may change the same file. Each is its files, folders and globs; with none, it may change any.
+/// Returns whether two plans may change the same file.
+///
+/// Each argument lists a plan's files, folders and globs. A plan with an empty list may change any file.
 pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
     let is_glob = |path: &str| path.contains(['*', '?', '{']);
     let stem = |path: &'_ str| path.split(['*', '?', '{']).next().unwrap_or_default().to_owned();
@@ -32,7 +34,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_star_hides_no_second_command() {
+    fn a_wildcard_does_not_match_a_second_command() {
         let allowed =
             |command| is_allowed(command, &["make a && make b".into()], &["npm run *".into(), "grep -q * *.md".into()]);
         assert!(["make a && make b", "npm run test:unit -- a/b.js", "grep -q é docs/a.md"].into_iter().all(allowed));

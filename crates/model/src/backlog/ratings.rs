@@ -1,4 +1,4 @@
-//! How an item is scored, and how it is rated when no model is asked.
+//! An item's score, and the rules that rate an item without a model.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,7 @@ impl Rating {
     pub const HIGHEST: u8 = 3;
 }
 
+/// The four ratings that make up an item's score.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ratings {
     pub unblock: Rating,
@@ -46,17 +47,17 @@ impl Ratings {
         3 * unblock + 2 * value + scope - risk
     }
 
-    /// "16 = 3 × 3 + 2 × 2 + 3 − 0".
+    /// Formats the score's calculation, as in "16 = 3 × 3 + 2 × 2 + 3 − 0".
     pub fn sum(&self) -> String {
         let [unblock, value, scope, risk] = self.all().map(|one| one.rating);
         format!("{} = 3 × {unblock} + 2 × {value} + {scope} − {risk}", self.score())
     }
 
-    /// For a dead end, and those that follow from it.
+    /// Rates the item for the dead end `cause` and its `effects`.
     pub fn of_findings(cause: &DeadEnd, effects: &[&DeadEnd]) -> Self {
         const NOTHING: (u8, &str) = (0, "nothing waits for it");
         const SAFE: (u8, &str) = (0, "it needs no new design");
-        const UNKNOWN: (u8, &str) = (1, "what it takes is not known yet");
+        const UNKNOWN: (u8, &str) = (1, "the effort is not known yet");
         let files = count(cause.files().len(), "file");
         let relied_on = format!("it is relied on in {files}");
         let mut ratings = Self::new(match (cause.kind, cause.audience) {
@@ -73,7 +74,7 @@ impl Ratings {
                 SAFE,
             ],
             (Kind::MissingScript, Audience::Readers) => [
-                (1, "whoever follows the docs is stopped"),
+                (1, "anyone who follows the docs is blocked"),
                 (1, &relied_on),
                 (3, "one script to add, or its mentions to correct"),
                 SAFE,
@@ -81,7 +82,7 @@ impl Ratings {
             (Kind::MissingPath, Audience::Agents) => [
                 (2, "an agent is sent to it, and has to guess"),
                 (1, &relied_on),
-                (2, "the file is to be made, or its mentions corrected"),
+                (2, "one file to create, or its mentions to correct"),
                 SAFE,
             ],
             (Kind::MissingPath, Audience::Tools) => {
@@ -116,13 +117,13 @@ impl Ratings {
             ],
             (Kind::StalledProposal, _) => [
                 NOTHING,
-                (2, "someone thought it worth writing up"),
-                (1, "it is a design, and not yet steps"),
+                (2, "someone wrote a proposal for it"),
+                (1, "it is a design without concrete steps"),
                 (2, "it is a new part of the system"),
             ],
             (Kind::CoverageGap, _) => [
                 NOTHING,
-                (1, "an area has nobody looking after it"),
+                (1, "no agent covers this area"),
                 (2, "one prompt, with a stated mission"),
                 (1, "a further agent has to be run"),
             ],
@@ -146,7 +147,7 @@ impl Ratings {
         ratings
     }
 
-    /// For what a person has added.
+    /// Rates an item that a person has added, based on its fields.
     pub fn of_item(item: &Item) -> Self {
         let says = |name: &str| item.get(name).is_some_and(|value| !value.is_empty());
         let unblocks = item.get(field::IMPACT).is_some_and(|impact| impact.to_lowercase().contains("unblock"));
@@ -160,6 +161,6 @@ impl Ratings {
         } else {
             (0, "nothing is said to wait for it")
         };
-        Self::new([unblock, (2, "a person asked for it"), scope, (1, "what it takes is not known yet")])
+        Self::new([unblock, (2, "a person asked for it"), scope, (1, "the effort is not known yet")])
     }
 }

@@ -1,4 +1,4 @@
-//! An item as a ticket: the state that it is in, and the ways on from there.
+//! An item as a ticket: its state, and the allowed transitions.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Item, Status, field};
 
-/// In the order of the pipeline.
+/// A ticket's state. The variants are in pipeline order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum State {
@@ -15,7 +15,7 @@ pub enum State {
     Planning,
     Tasking,
     Implementation,
-    /// Proven, and not landed.
+    /// The work is proven but not yet landed.
     Review,
     PrCreated,
     Done,
@@ -23,7 +23,7 @@ pub enum State {
     Failed,
 }
 
-/// A transition that is not allowed now. It changed nothing.
+/// The error for a transition that the ticket's state does not allow. The ticket is unchanged.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{id} is in {from}, and cannot go to {to}")]
 pub struct Refused {
@@ -47,7 +47,7 @@ impl State {
         Self::Failed,
     ];
 
-    /// In either letter case.
+    /// Parses a state's name, in any letter case.
     pub fn of(name: &str) -> Option<Self> {
         let name = name.trim_matches(['`', ' ']).replace([' ', '-'], "_");
         Self::ALL.into_iter().find(|state| state.to_string().eq_ignore_ascii_case(&name))
@@ -57,7 +57,7 @@ impl State {
         !matches!(self, Self::Done | Self::Failed)
     }
 
-    /// The ways on that involve no block and no failure.
+    /// Returns the states that can follow this one, other than `Blocked` and `Failed`.
     fn next(self) -> &'static [Self] {
         match self {
             Self::Intake => &[Self::Research, Self::Planning],
@@ -72,7 +72,7 @@ impl State {
         }
     }
 
-    /// The states that a status may stand for. Unless the item says otherwise, it is the first.
+    /// Returns the states that are possible with `status`. The first is the default, used without a `State` field.
     fn of_status(status: Status) -> &'static [Self] {
         match status {
             Status::ReadyToPlan => &[Self::Intake, Self::Research, Self::Planning, Self::Tasking],
@@ -93,25 +93,28 @@ impl fmt::Display for State {
 }
 
 impl Item {
-    /// The status wins over a `State` field that does not fit it, so that editing the status is enough.
+    /// Returns the ticket's state.
+    ///
+    /// A `State` field that conflicts with the status is ignored, so a person need only edit the status.
     pub fn state(&self) -> State {
         let possible = State::of_status(self.status);
         self.get(field::STATE).and_then(State::of).filter(|state| possible.contains(state)).unwrap_or(possible[0])
     }
 
-    /// Its state, or for a blocked ticket the one that it goes back to.
+    /// Returns the ticket's state or, for a blocked ticket, the state that it returns to when unblocked.
     pub fn stage(&self) -> State {
         if self.status != Status::Blocked {
             return self.state();
         }
         let noted = [field::BLOCKED_IN, field::STATE].into_iter().find_map(|name| State::of(self.get(name)?));
-        noted.filter(|state| *state < State::Done).unwrap_or(if self.has_plan() {
-            State::Planning
-        } else {
-            State::Intake
-        })
+        match noted {
+            Some(state) if state < State::Done => state,
+            _ if self.has_plan() => State::Planning,
+            _ => State::Intake,
+        }
     }
 
+    /// Returns the states that the ticket can move to in one transition.
     pub fn allowed(&self) -> Vec<State> {
         match self.state() {
             State::Blocked => vec![self.stage(), State::Failed],
@@ -120,6 +123,7 @@ impl Item {
         }
     }
 
+    /// Makes one transition, and records it in `moves`. Reopening an ended ticket clears its plan and results.
     pub fn transition(&mut self, to: State, why: &str) -> Result<(), Refused> {
         if !self.allowed().contains(&to) {
             return Err(self.refusal(to));
@@ -139,25 +143,31 @@ impl Item {
         Ok(())
     }
 
-    /// Goes there by the fewest transitions, without reopening a ticket that has ended.
+    /// Moves the ticket to `to` by the fewest transitions, without passing through `Done` or `Failed`.
     pub fn walk_to(&mut self, to: State, why: &str) -> Result<(), Refused> {
-        if self.state() == to || self.allowed().contains(&to) {
-            return if self.state() == to { Ok(()) } else { self.transition(to, why) };
+        if self.state() == to {
+            return Ok(());
+        }
+        if self.allowed().contains(&to) {
+            return self.transition(to, why);
         }
         let start = if self.state() == State::Blocked { vec![self.stage()] } else { Vec::new() };
-        let mut ways = std::collections::VecDeque::from([start]);
-        while let Some(way) = ways.pop_front().filter(|way| way.len() < State::ALL.len()) {
-            let end = way.last().copied().unwrap_or(self.state());
+        let mut paths = std::collections::VecDeque::from([start]);
+        while let Some(path) = paths.pop_front().filter(|path| path.len() < State::ALL.len()) {
+            let end = path.last().copied().unwrap_or(self.state());
             if end == to {
-                return way.into_iter().try_for_each(|state| self.transition(state, why));
+                return path.into_iter().try_for_each(|state| self.transition(state, why));
             }
-            let onward = end.next().iter().filter(|_| end.is_open());
-            ways.extend(onward.map(|next| [&way[..], &[*next]].concat()));
+            if end.is_open() {
+                paths.extend(end.next().iter().map(|next| [&path[..], &[*next]].concat()));
+            }
         }
         Err(self.refusal(to))
     }
 
-    /// Takes proven work up again. No transition leads back from a pull request, so there it is the status that is set.
+    /// Moves a ticket with proven work back to `Implementation`.
+    ///
+    /// No transition leads back from `PrCreated`, so in that state the status is set directly.
     pub fn rework(&mut self, why: &str) -> Result<(), Refused> {
         if self.state() != State::PrCreated {
             return self.walk_to(State::Implementation, why);
@@ -167,7 +177,7 @@ impl Item {
         Ok(())
     }
 
-    /// Notes that it now has this plan.
+    /// Records the path of the item's plan, and updates the status to match.
     pub fn take_plan(&mut self, path: &str) {
         self.set(field::PLAN, path);
         self.enter(self.state());
@@ -177,11 +187,12 @@ impl Item {
         self.status == Status::Planned || self.get(field::PLAN).is_some()
     }
 
+    /// Sets the status and the `State` field that together represent `state`.
     fn enter(&mut self, state: State) {
         self.move_to(match state {
-            State::Intake => Some(self.status).filter(|own| *own <= Status::Deferred).unwrap_or(Status::ReadyToPlan),
+            State::Intake if self.status <= Status::Deferred => self.status,
             State::Research | State::Planning | State::Tasking if self.has_plan() => Status::Planned,
-            State::Research | State::Planning | State::Tasking => Status::ReadyToPlan,
+            State::Intake | State::Research | State::Planning | State::Tasking => Status::ReadyToPlan,
             State::Implementation => Status::InProgress,
             State::Review | State::PrCreated | State::Done => Status::Completed,
             State::Blocked => Status::Blocked,
@@ -244,7 +255,7 @@ mod tests {
     }
 
     #[test]
-    fn no_walk_leads_back_from_a_build_or_out_of_an_end() {
+    fn walk_to_refuses_to_go_back_from_a_build_or_to_pass_through_an_ended_state() {
         for (from, to) in [(Implementation, Planning), (Done, Planning), (Failed, Implementation), (Planning, Intake)] {
             let mut item = in_state(from);
             assert!(item.walk_to(to, "").is_err() && item.moves.is_empty(), "{from} {to}");
@@ -252,7 +263,7 @@ mod tests {
     }
 
     #[test]
-    fn the_status_tells_of_a_plan_and_moves_the_state_with_it() {
+    fn a_plan_changes_the_status_and_a_status_edit_changes_the_state() {
         let mut item = in_state(Tasking);
         assert_eq!(item.status, Status::ReadyToPlan);
         item.take_plan("a.md");

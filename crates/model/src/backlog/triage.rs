@@ -1,4 +1,4 @@
-//! Bringing the backlog into line with a scan. What a person has set stays as it is.
+//! Updates the backlog to match a scan. Values that a person has set are preserved.
 
 mod opinion;
 mod todos;
@@ -15,27 +15,29 @@ use crate::dead_end::{DeadEnd, Kind};
 
 /// An item that stays deferred for this many cycles is retired.
 pub const DEFERRAL_LIMIT: u32 = 4;
-const DISMISSED: &str = "Its finding was dismissed";
+/// The start of the rationale of an item that was retired by a dismissal. It is stored, and matched again later.
+const DISMISSED_PREFIX: &str = "Its finding was dismissed";
 
-/// What a scan knows.
+/// The results of a scan.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub found: Vec<DeadEnd>,
-    /// Ids that are still true, and call for no item of their own.
+    /// The ids of dead ends that still exist but need no item of their own.
     pub alive: HashSet<String>,
-    /// For each id that a person has silenced, why.
+    /// The reason for each id that a person has dismissed.
     pub dismissed: HashMap<String, String>,
-    /// For each proposal's id, the words that say what has taken its place.
+    /// For each superseded proposal's id, the text that names its replacement.
     pub superseded: HashMap<String, String>,
-    /// Files that could not be read, so that what was found through them may still be true.
+    /// Files that could not be read. Dead ends that were found through them earlier may still exist.
     pub unread: Vec<String>,
 }
 
+/// The current time, passed in because this crate does not read the clock.
 pub struct Clock<'a> {
     pub today: &'a str,
-    /// As it is written into the backlog.
+    /// The current time, in the format that is written into the backlog.
     pub now: &'a str,
-    /// Whether a cycle has passed since a time that was written so.
+    /// Returns whether a cycle has passed since a time that is in the format of `now`.
     pub has_cycle_passed: &'a dyn Fn(&str) -> bool,
 }
 
@@ -43,19 +45,20 @@ pub struct Clock<'a> {
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     Added,
-    /// It has taken on further findings, or another item.
+    /// More findings, or another item, were merged into the item.
     Merged,
     Rated,
     Promoted,
-    /// One more cycle is counted.
+    /// The item was deferred for one more cycle.
     Deferred,
     Closed,
     Reopened,
     Retired,
-    /// Its retirement is left to a person.
+    /// Retirement was proposed, and a person must decide.
     Proposed,
 }
 
+/// One change that triage made to an item.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub id: String,
@@ -64,7 +67,7 @@ pub struct Decision {
     pub why: String,
 }
 
-/// The retirement rules that take judgement. The fourth is [`DEFERRAL_LIMIT`].
+/// The retirement rules that need judgement. The fourth rule is [`DEFERRAL_LIMIT`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
@@ -74,7 +77,7 @@ pub enum Rule {
 }
 
 impl Item {
-    pub fn decided(&self, action: Action, why: impl Into<String>) -> Decision {
+    pub(crate) fn decision(&self, action: Action, why: impl Into<String>) -> Decision {
         Decision { id: self.id.clone(), title: self.title.clone(), action, why: why.into() }
     }
 
@@ -82,11 +85,13 @@ impl Item {
         self.move_to(Status::Retired);
         self.unset(field::PROPOSED);
         self.set(field::RATIONALE, rationale);
-        self.decided(Action::Retired, rationale)
+        self.decision(Action::Retired, rationale)
     }
 
-    /// Retires it, or only proposes that if a person has set its status. Nothing, if they have been asked before.
-    pub fn retire_by(&mut self, rule: Rule, detail: &str) -> Option<Decision> {
+    /// Retires the item under `rule`, or only proposes that if a person has set its status.
+    ///
+    /// Returns `None` if the item is not open, or if it was retired or proposed for retirement before.
+    pub(crate) fn retire_by(&mut self, rule: Rule, detail: &str) -> Option<Decision> {
         let rationale = match rule {
             Rule::MissingFeature => format!("It needs something that does not exist and is not planned: {detail}"),
             Rule::Superseded => format!("It is superseded: {detail}"),
@@ -99,33 +104,33 @@ impl Item {
             return Some(self.retire(&rationale));
         }
         self.set(field::PROPOSED, &rationale);
-        Some(self.decided(Action::Proposed, rationale))
+        Some(self.decision(Action::Proposed, rationale))
     }
 }
 
-/// The ids of those dead ends that the backlog has an item for, of their own or for their group.
+/// Returns the ids of the dead ends that a backlog item covers, either individually or as part of a group.
 pub fn covered(backlog: &Backlog, found: &[DeadEnd]) -> HashSet<String> {
     let mut tracked = tracked(backlog);
-    let holders = holders(backlog);
-    // A group covers its TODOs until there are more of them than it has counted.
-    for group in todos::grouped(found, &tracked).0.into_iter().filter(|one| one.kind == Kind::Todo) {
-        let counted = holders.get(&group.id).map(|index| todos::count_in(&backlog.items[*index].title));
+    let item_by_finding = item_by_finding(backlog);
+    // A group's item covers its TODOs until there are more of them than its title counts.
+    for group in todos::grouped(found, &tracked).dead_ends.into_iter().filter(|one| one.kind == Kind::Todo) {
+        let counted = item_by_finding.get(&group.id).map(|index| todos::count_in_title(&backlog.items[*index].title));
         if counted.is_some_and(|counted| counted.is_none_or(|counted| counted >= group.cleanup.len())) {
             tracked.extend(group.cleanup);
         }
     }
-    tracked.extend(found.iter().filter(|one| is_write_up(backlog, one)).map(|one| one.id.clone()));
+    tracked.extend(found.iter().filter(|one| is_failed_build_record(backlog, one)).map(|one| one.id.clone()));
     tracked
 }
 
-/// Whether it is the known issue or the incident of an item's failed build, which that item stands for.
-fn is_write_up(backlog: &Backlog, found: &DeadEnd) -> bool {
+/// Returns whether `found` is the known issue or incident written for an item's failed build. That item covers it.
+fn is_failed_build_record(backlog: &Backlog, found: &DeadEnd) -> bool {
     matches!(found.kind, Kind::KnownIssue | Kind::Incident)
         && found.title.split_once(" is blocked: ").is_some_and(|(id, _)| backlog.position(id).is_some())
 }
 
-/// For each finding's id, the index of its item.
-fn holders(backlog: &Backlog) -> HashMap<String, usize> {
+/// Maps each finding's id to the index of its item.
+fn item_by_finding(backlog: &Backlog) -> HashMap<String, usize> {
     let items = backlog.items.iter().enumerate();
     items.flat_map(|(index, item)| item.findings().into_iter().map(move |id| (id.to_owned(), index))).collect()
 }
@@ -134,47 +139,50 @@ fn tracked(backlog: &Backlog) -> HashSet<String> {
     backlog.items.iter().flat_map(Item::findings).map(str::to_owned).collect()
 }
 
-/// With nothing new, it decides nothing.
+/// Updates the backlog from a scan, and returns the changes. Returns none if nothing is new since the last triage.
 pub fn triage(backlog: &mut Backlog, facts: &Facts, clock: &Clock<'_>) -> Vec<Decision> {
-    let (found, groups) = todos::grouped(&facts.found, &tracked(backlog));
+    let todos::Grouped { dead_ends: found, group_ids: groups } = todos::grouped(&facts.found, &tracked(backlog));
     let present: HashSet<_> =
         facts.found.iter().map(|one| &one.id).chain(&facts.alive).chain(&groups).map(String::as_str).collect();
     let mut decisions: Vec<_> =
-        backlog.items.iter_mut().filter_map(|item| follow_cause(item, &present, facts, clock)).collect();
+        backlog.items.iter_mut().filter_map(|item| sync_with_cause(item, &present, facts, clock)).collect();
     decisions.extend(add_new(backlog, &found));
     let retired: HashSet<_> =
         backlog.items.iter().filter(|item| item.status == Status::Retired).map(|item| item.id.clone()).collect();
     for item in backlog.items.iter_mut().filter(|item| item.status.is_open()) {
-        decisions.extend(judge(item, &retired));
+        decisions.extend(apply_retirement_rules(item, &retired));
         decisions.extend(count_deferral(item, clock));
     }
     decisions
 }
 
-/// Closes an item whose cause is gone, and reopens it if that returns. One that is completed while its cause is still
-/// there has a fix that has not landed, and is left alone.
-fn follow_cause(item: &mut Item, present: &HashSet<&str>, facts: &Facts, clock: &Clock<'_>) -> Option<Decision> {
+/// Closes an item whose cause is gone, and reopens it if the cause returns. Also applies dismissals and supersessions.
+///
+/// An item that is completed while its cause still exists has a fix that has not landed, so it is not changed.
+fn sync_with_cause(item: &mut Item, present: &HashSet<&str>, facts: &Facts, clock: &Clock<'_>) -> Option<Decision> {
     let cause = (*item.findings().first()?).to_owned();
     if let Some(why) = facts.dismissed.get(&cause) {
-        let may_retire = item.status.is_open() && item.get(field::RATIONALE).is_none();
-        return may_retire.then(|| {
-            item.set(field::FINDINGS, &cause);
-            item.retire(&format!("{DISMISSED}: {why}"))
-        });
+        if !item.status.is_open() || item.get(field::RATIONALE).is_some() {
+            return None;
+        }
+        item.set(field::FINDINGS, &cause);
+        return Some(item.retire(&format!("{DISMISSED_PREFIX}: {why}")));
     }
     let triaged = item.get(field::TRIAGED).and_then(Status::of);
-    if item.status == Status::Retired && item.get(field::RATIONALE).is_some_and(|why| why.starts_with(DISMISSED)) {
-        return present.contains(cause.as_str()).then(|| {
-            item.unset(field::RATIONALE);
-            item.move_to(triaged.unwrap_or_default());
-            item.decided(Action::Reopened, "its finding is no longer dismissed")
-        });
+    if item.status == Status::Retired && item.get(field::RATIONALE).is_some_and(|why| why.starts_with(DISMISSED_PREFIX))
+    {
+        if !present.contains(cause.as_str()) {
+            return None;
+        }
+        item.unset(field::RATIONALE);
+        item.move_to(triaged.unwrap_or_default());
+        return Some(item.decision(Action::Reopened, "its finding is no longer dismissed"));
     }
-    let bears_on_it = |path: &String| {
+    let is_source_of_item = |path: &String| {
         item.get(field::SOURCE).is_some_and(|source| source.contains(path))
             || (cause.starts_with("missing-script") && path.ends_with("package.json"))
     };
-    if facts.unread.iter().any(bears_on_it) {
+    if facts.unread.iter().any(is_source_of_item) {
         return None;
     }
     if let Some(by) = facts.superseded.get(&cause) {
@@ -185,9 +193,9 @@ fn follow_cause(item: &mut Item, present: &HashSet<&str>, facts: &Facts, clock: 
         (false, false, status) => {
             item.move_to(Status::Completed);
             item.set(field::CLOSED, format!("{}, when its cause was gone; it was {status}", clock.today));
-            // Whatever has outlived the cause gets an item of its own.
+            // Drop the effects, so that any that outlives the cause gets an item of its own.
             item.set(field::FINDINGS, cause);
-            Some(item.decided(Action::Closed, "its cause is gone"))
+            Some(item.decision(Action::Closed, "its cause is gone"))
         }
         (true, true, status) => {
             let before = item.get(field::CLOSED).and_then(|closed| Status::of(closed.split_once("it was ")?.1));
@@ -195,19 +203,20 @@ fn follow_cause(item: &mut Item, present: &HashSet<&str>, facts: &Facts, clock: 
             if status == Status::Completed {
                 item.move_to(before.filter(|before| before.is_open()).or(triaged).unwrap_or(Status::ReadyToPlan));
             }
-            Some(item.decided(Action::Reopened, "its cause is back"))
+            Some(item.decision(Action::Reopened, "its cause is back"))
         }
     }
 }
 
+/// Adds each untracked dead end to the item for its cause, to a matching item that a person wrote, or to a new item.
 fn add_new(backlog: &mut Backlog, found: &[DeadEnd]) -> Vec<Decision> {
-    let mut holders = holders(backlog);
+    let mut item_by_finding = item_by_finding(backlog);
     let mut effects: HashMap<&str, Vec<&DeadEnd>> = HashMap::new();
     let ids: HashSet<_> = found.iter().map(|one| one.id.as_str()).collect();
     let mut causes = Vec::new();
-    for one in found.iter().filter(|one| !is_write_up(backlog, one)) {
+    for one in found.iter().filter(|one| !is_failed_build_record(backlog, one)) {
         match one.cause.as_deref().filter(|cause| ids.contains(cause)) {
-            Some(_) if holders.contains_key(&one.id) => {}
+            Some(_) if item_by_finding.contains_key(&one.id) => {}
             Some(cause) => effects.entry(cause).or_default().push(one),
             None => causes.push(one),
         }
@@ -220,35 +229,38 @@ fn add_new(backlog: &mut Backlog, found: &[DeadEnd]) -> Vec<Decision> {
     let mut decisions = Vec::new();
     for cause in causes {
         let mut new: Vec<_> = effects_of(cause).iter().map(|effect| effect.id.as_str()).collect();
-        if let Some(claimed) = (!holders.contains_key(&cause.id)).then(|| unclaimed.take(backlog, cause)).flatten() {
-            holders.insert(cause.id.clone(), claimed);
+        if !item_by_finding.contains_key(&cause.id)
+            && let Some(claimed) = unclaimed.take(backlog, cause)
+        {
+            item_by_finding.insert(cause.id.clone(), claimed);
             new.insert(0, &cause.id);
         }
-        match holders.get(&cause.id).map(|index| &mut backlog.items[*index]) {
+        match item_by_finding.get(&cause.id).map(|index| &mut backlog.items[*index]) {
             Some(item) if new.is_empty() => decisions.extend(todos::recount(item, cause)),
             Some(item) => {
                 let all = [item.findings(), new.clone()].concat().join(", ");
                 item.set(field::FINDINGS, all);
-                decisions.push(item.decided(Action::Merged, format!("it covers {}", new.join(", "))));
+                decisions.push(item.decision(Action::Merged, format!("it covers {}", new.join(", "))));
             }
             None => {
                 let item = backlog.add_for(cause, effects_of(cause));
-                decisions.push(item.decided(Action::Added, format!("{}, scoring {}", item.status, item.score())));
+                decisions.push(item.decision(Action::Added, format!("{}, scoring {}", item.status, item.score())));
             }
         }
     }
     decisions
 }
 
-/// The rules that can be told from an item's own fields.
-fn judge(item: &mut Item, retired: &HashSet<String>) -> Option<Decision> {
-    if let Some(by) = item
-        .get(field::SUPERSEDED_BY)
-        .filter(|by| {
-            !["", "-", "—", "no", "none", "nothing", "n/a", "tbd"]
-                .contains(&by.trim_end_matches('.').to_lowercase().as_str())
-        })
-        .filter(|_| item.get(field::RATIONALE).is_none() && !item.is_pinned())
+/// Applies the retirement rules that depend only on the item's own fields and on the ids of `retired` items.
+fn apply_retirement_rules(item: &mut Item, retired: &HashSet<String>) -> Option<Decision> {
+    let is_placeholder = |value: &str| {
+        ["", "-", "—", "no", "none", "nothing", "n/a", "tbd"]
+            .contains(&value.trim_end_matches('.').to_lowercase().as_str())
+    };
+    if let Some(by) = item.get(field::SUPERSEDED_BY)
+        && !is_placeholder(by)
+        && item.get(field::RATIONALE).is_none()
+        && !item.is_pinned()
     {
         return Some(item.retire(&format!("It is superseded: by {by}")));
     }
@@ -264,13 +276,15 @@ fn judge(item: &mut Item, retired: &HashSet<String>) -> Option<Decision> {
     item.retire_by(Rule::NotWorthIt, &format!("its score is {sum}"))
 }
 
+/// Counts one more cycle for a deferred item, and retires the item at [`DEFERRAL_LIMIT`].
 fn count_deferral(item: &mut Item, clock: &Clock<'_>) -> Option<Decision> {
     if item.status != Status::Deferred || item.is_pinned() {
         item.unset(field::DEFERRED);
         return None;
     }
     let so_far = item.get(field::DEFERRED).unwrap_or_default();
-    let (cycles, last) = (so_far.split(' ').next()?.parse::<u32>().unwrap_or(0), so_far.rsplit(' ').next()?);
+    let cycles = so_far.split(' ').next()?.parse::<u32>().unwrap_or(0);
+    let last = so_far.rsplit(' ').next()?;
     if cycles > 0 && !(clock.has_cycle_passed)(last) {
         return None;
     }
@@ -281,5 +295,5 @@ fn count_deferral(item: &mut Item, clock: &Clock<'_>) -> Option<Decision> {
         );
     }
     item.set(field::DEFERRED, format!("{cycles} of {DEFERRAL_LIMIT} cycles, counted {}", clock.now));
-    Some(item.decided(Action::Deferred, format!("cycle {cycles} of {DEFERRAL_LIMIT}")))
+    Some(item.decision(Action::Deferred, format!("cycle {cycles} of {DEFERRAL_LIMIT}")))
 }

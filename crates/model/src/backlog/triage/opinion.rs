@@ -1,11 +1,11 @@
-//! What a triager may change.
+//! Applies a triager's suggestions to the backlog.
 
 use serde::Deserialize;
 
 use super::{Action, Decision, Rule};
 use crate::backlog::{Backlog, Item, Placing, Ratings, Status, field};
 
-/// What a triager says of one item. Its citations have been checked.
+/// A triager's suggestions for one item. The caller must have checked its citations.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Opinion {
@@ -23,7 +23,7 @@ pub struct Retirement {
     pub rationale: String,
 }
 
-/// Takes an opinion as far as it does not overrule a person. `cited` is its evidence, as text.
+/// Applies the parts of `opinion` that do not override a person's choices. `cited` is its evidence, as text.
 pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decision> {
     let Some(index) = backlog.position(&opinion.id).filter(|index| backlog.items[*index].status.is_open()) else {
         return Vec::new();
@@ -34,19 +34,22 @@ pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decisi
         .and_then(|id| backlog.position(id))
         .filter(|target| *target != index && backlog.items[*target].status.is_open());
     let may_move = is_placed_by_score(&backlog.items, index);
-    let (item, mut decisions) = (&mut backlog.items[index], Vec::new());
-    let is_ours = item.is_as_triaged();
+    let item = &mut backlog.items[index];
+    let mut decisions = Vec::new();
+    let is_as_triaged = item.is_as_triaged();
     if let Some(ratings) = opinion
         .ratings
         .as_ref()
-        .filter(|ratings| Some(*ratings) != item.ratings.as_ref() && (is_ours || item.ratings.is_none()))
+        .filter(|ratings| Some(*ratings) != item.ratings.as_ref() && (is_as_triaged || item.ratings.is_none()))
     {
         item.ratings = Some(ratings.clone());
-        item.placing = if is_ours && may_move { Placing::ByScore } else { item.placing };
-        decisions.push(item.decided(Action::Rated, ratings.sum()));
+        if is_as_triaged && may_move {
+            item.placing = Placing::ByScore;
+        }
+        decisions.push(item.decision(Action::Rated, ratings.sum()));
     }
     if let (Some(scope), Some(acceptance)) = (&opinion.scope, &opinion.acceptance)
-        && is_ours
+        && is_as_triaged
         && item.is_scoped_by_rule()
         && item.status == Status::NeedsScoping
     {
@@ -54,17 +57,21 @@ pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decisi
         item.set(field::ACCEPTANCE, acceptance);
         item.move_to(Status::ReadyToPlan);
         item.set(field::TRIAGED, Status::ReadyToPlan.to_string());
-        decisions.push(item.decided(Action::Promoted, scope));
+        decisions.push(item.decision(Action::Promoted, scope));
     }
     decisions.extend(opinion.retire.as_ref().and_then(|retire| item.retire_by(retire.rule, &retire.rationale)));
-    if let Some(target) = target.filter(|_| is_ours && item.status.is_open()) {
+    if let Some(target) = target
+        && is_as_triaged
+        && item.status.is_open()
+    {
         let moved = item.findings().join(", ");
-        let (id, into) = (item.id.clone(), backlog.items[target].id.clone());
+        let id = item.id.clone();
+        let into = backlog.items[target].id.clone();
         backlog.items[index].unset(field::FINDINGS);
         decisions.push(backlog.items[index].retire(&format!("It is superseded: {into} has the same cause")));
         let target = &mut backlog.items[target];
         target.set(field::FINDINGS, [target.findings(), vec![&moved]].concat().join(", "));
-        decisions.push(target.decided(Action::Merged, format!("it covers {id}")));
+        decisions.push(target.decision(Action::Merged, format!("it covers {id}")));
     }
     if !decisions.is_empty() {
         backlog.items[index].set(field::EVIDENCE, cited);
@@ -72,10 +79,10 @@ pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decisi
     decisions
 }
 
-/// Whether the item stands where its score puts it, and not where a person has.
+/// Returns whether the item's position agrees with its score. If not, a person has placed it.
 fn is_placed_by_score(items: &[Item], index: usize) -> bool {
-    let (own, is_peer) =
-        (&items[index], |other: &&Item| other.status == items[index].status && other.placing == Placing::Stays);
+    let own = &items[index];
+    let is_peer = |other: &&Item| other.status == own.status && other.placing == Placing::Stays;
     items[..index].iter().rfind(is_peer).is_none_or(|above| above.score() >= own.score())
         && items[index + 1..].iter().find(is_peer).is_none_or(|below| below.score() <= own.score())
 }

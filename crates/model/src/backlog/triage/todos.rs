@@ -1,4 +1,4 @@
-//! Many TODOs become one item for each folder, or they would bury the rest of the backlog.
+//! Groups TODOs into one item per folder when there are many, so that they do not swamp the backlog.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,16 +8,24 @@ use crate::dead_end::{DeadEnd, Kind};
 use crate::paths::folder;
 use crate::text::{code_span, count, some_of};
 
-/// Up to this many get an item each.
-const FEW: usize = 20;
+/// Up to this many TODOs get an item each.
+const MAX_UNGROUPED: usize = 20;
 
-/// The dead ends with new TODOs in groups where there are many, and the id of each group that has any TODO left.
-pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> (Vec<DeadEnd>, Vec<String>) {
+/// The result of [`grouped`].
+pub struct Grouped {
+    /// The dead ends, with each group of TODOs replaced by a single dead end.
+    pub dead_ends: Vec<DeadEnd>,
+    /// The group id of each folder that has a TODO without an item of its own.
+    pub group_ids: Vec<String>,
+}
+
+/// Groups the TODOs that are not `tracked` by folder, if there are many or the folder's group already has an item.
+pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> Grouped {
     let (todos, mut all): (Vec<_>, Vec<_>) = found.iter().cloned().partition(|one| one.kind == Kind::Todo);
-    let are_many = todos.len() > FEW;
+    let are_many = todos.len() > MAX_UNGROUPED;
     let mut folders: BTreeMap<String, Vec<DeadEnd>> = BTreeMap::new();
     for todo in todos {
-        folders.entry(part(&todo)).or_default().push(todo);
+        folders.entry(group_folder(&todo)).or_default().push(todo);
     }
     let mut ids = Vec::new();
     for (path, todos) in folders {
@@ -25,45 +33,48 @@ pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> (Vec<DeadEnd>, V
         let (known, new): (Vec<_>, Vec<_>) = todos.into_iter().partition(|todo| tracked.contains(&todo.id));
         all.extend(known);
         let is_tracked = tracked.contains(&Kind::Todo.id(&subject));
-        ids.extend((!new.is_empty()).then(|| Kind::Todo.id(&subject)));
-        match new.first().and_then(|first| first.evidence.first()).filter(|_| is_tracked || (are_many && new.len() > 1))
-        {
-            Some(place) => {
+        if !new.is_empty() {
+            ids.push(Kind::Todo.id(&subject));
+        }
+        let should_group = is_tracked || (are_many && new.len() > 1);
+        match new.first().and_then(|first| first.evidence.first()) {
+            Some(place) if should_group => {
                 let title = format!("Work through the {} in {}", count(new.len(), "TODO"), code_span(&path));
                 let evidence = new.iter().filter_map(|todo| todo.evidence.first().cloned()).collect();
                 let cleanup = new.iter().map(|todo| todo.id.clone()).collect();
                 all.push(DeadEnd { evidence, cleanup, ..DeadEnd::new(Kind::Todo, &subject, title, place.clone()) });
             }
-            None => all.extend(new),
+            _ => all.extend(new),
         }
     }
-    (all, ids)
+    Grouped { dead_ends: all, group_ids: ids }
 }
 
-/// The number in a group's title, unless a person has changed that.
-pub fn count_in(title: &str) -> Option<usize> {
+/// Parses the number of TODOs from a group's title. Returns `None` if a person has reworded the title.
+pub fn count_in_title(title: &str) -> Option<usize> {
     title.strip_prefix("Work through the ")?.split(' ').next()?.parse().ok()
 }
 
-/// Keeps a group's item true to the TODOs that there are now.
+/// Updates the title and source of a group's open item if the number of TODOs has changed.
 pub fn recount(item: &mut Item, group: &DeadEnd) -> Option<Decision> {
-    let (before, now) = (count_in(&item.title)?, count_in(&group.title)?);
-    (before != now && item.status.is_open()).then(|| {
-        item.title.clone_from(&group.title);
-        item.set(
-            field::SOURCE,
-            some_of(&group.evidence.iter().map(|place| code_span(&place.to_string())).collect::<Vec<_>>()),
-        );
-        item.decided(Action::Merged, format!("it had {before}"))
-    })
+    let before = count_in_title(&item.title)?;
+    let now = count_in_title(&group.title)?;
+    if before == now || !item.status.is_open() {
+        return None;
+    }
+    item.title.clone_from(&group.title);
+    let places: Vec<_> = group.evidence.iter().map(|place| code_span(&place.to_string())).collect();
+    item.set(field::SOURCE, some_of(&places));
+    Some(item.decision(Action::Merged, format!("it had {before}")))
 }
 
+/// Returns the subject of a folder's group. It is hashed into the group's id, so it must not change.
 fn subject(part: &str) -> String {
     format!("all in {part}")
 }
 
-/// Two levels down is where a repository's parts usually lie.
-fn part(todo: &DeadEnd) -> String {
+/// Returns the folder to group a TODO under: at most two levels deep, where a repository's components usually are.
+fn group_folder(todo: &DeadEnd) -> String {
     let path = todo.evidence.first().map(|place| folder(&place.path)).unwrap_or_default();
     let part = path.split('/').take(2).collect::<Vec<_>>().join("/");
     format!("{}/", if part.is_empty() { "." } else { &part })

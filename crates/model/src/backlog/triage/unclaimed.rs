@@ -1,11 +1,11 @@
-//! Items that a person wrote, and the dead ends that they are about.
+//! Matches dead ends to items that a person wrote, so that triage does not add duplicates.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::backlog::{Backlog, Item, Status, field};
 use crate::dead_end::{DeadEnd, Kind};
 
-/// The items without a finding, by each word of their title and source.
+/// An index of the items that have no finding, by each word of their title and source.
 pub struct Unclaimed {
     by_word: HashMap<String, Vec<usize>>,
     taken: HashSet<usize>,
@@ -31,7 +31,7 @@ impl Unclaimed {
         Self { by_word, taken: HashSet::new() }
     }
 
-    /// The index of the item for this dead end, which no other then gets.
+    /// Returns the index of the item that describes `found`. Each item is returned at most once.
     pub fn take(&mut self, backlog: &Backlog, found: &DeadEnd) -> Option<usize> {
         let name = if found.kind == Kind::Incident { &found.title } else { &found.subject };
         let rarest = words(name)
@@ -44,7 +44,7 @@ impl Unclaimed {
     }
 }
 
-/// Whether an item that a person wrote is plainly the one for this dead end.
+/// Returns whether an item that a person wrote clearly describes this dead end.
 fn is_about(item: &Item, found: &DeadEnd) -> bool {
     let has = |text: &str, words: &str| {
         let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && !"-_:/".contains(c));
