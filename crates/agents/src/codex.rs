@@ -55,7 +55,7 @@ impl Adapter for Codex {
 /// Returns whether Codex may work without a login. `codex login status` ignores API keys and other providers.
 fn may_need_no_login(agent: &Agent) -> bool {
     let config: String =
-        agent.state().iter().filter_map(|home| std::fs::read_to_string(home.join("config.toml")).ok()).collect();
+        agent.state_paths().iter().filter_map(|home| std::fs::read_to_string(home.join("config.toml")).ok()).collect();
     ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|name| std::env::var_os(name).is_some())
         || config.contains("model_provider")
         || !(agent.args.is_empty() && agent.leading_args.is_empty())

@@ -157,7 +157,7 @@ impl Agent {
     }
 
     /// Returns this agent, followed by its fallbacks in order.
-    pub fn chain(&self) -> impl Iterator<Item = &Self> {
+    pub fn with_fallbacks(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |agent| agent.fallback.as_deref())
     }
 
@@ -172,7 +172,7 @@ impl Agent {
     /// Returns the paths where the program stores its login and sessions, which it must be able to write.
     ///
     /// Creates the folders if they are missing.
-    pub fn state(&self) -> Vec<PathBuf> {
+    pub fn state_paths(&self) -> Vec<PathBuf> {
         let home = std::env::home_dir().unwrap_or_default();
         let at =
             |variable: &str, usual: &str| std::env::var_os(variable).map_or_else(|| home.join(usual), PathBuf::from);

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 pub use planproof_store::Move;
 
 pub use self::remote::Tickets;
-pub use self::requests::{Request, Target, answer_all};
+pub use self::requests::{Request, Target, apply_all};
 pub use self::store::Store;
-pub use self::watch::{Snapshot, Watch};
+pub use self::watch::{BacklogCache, Snapshot};
 use crate::scan::Gap;
 
 pub const TITLE_LIMIT: usize = 500;
@@ -81,7 +81,7 @@ impl ItemView {
             findings,
             fields,
             line,
-            warning: item.doubt.clone(),
+            warning: item.warning.clone(),
             history: Vec::new(),
         }
     }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_project::places::Places;
 use planproof_project::{Code, Error, Project, Result};
@@ -98,7 +98,7 @@ fn take<'a>(
     project: &'a Project,
     top: &'a std::path::Path,
     paths: Vec<String>,
-    commit: Option<Oid>,
+    commit: Option<CommitId>,
     now: Timestamp,
 ) -> Survey<'a> {
     let settings = &project.config.scan;
@@ -129,7 +129,7 @@ impl Copy {
     }
 
     /// Of the commit, as a scan at the time `now` would have seen it.
-    pub fn survey<'a>(&'a self, project: &'a Project, commit: &Oid, now: Timestamp) -> Result<Survey<'a>> {
+    pub fn survey<'a>(&'a self, project: &'a Project, commit: &CommitId, now: Timestamp) -> Result<Survey<'a>> {
         project.repo.export(commit, &self.files, &self.folder.path().join("index"))?;
         Ok(take(project, &self.files, project.repo.files(commit)?, Some(commit.clone()), now))
     }

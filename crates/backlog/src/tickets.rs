@@ -4,7 +4,7 @@ mod claim;
 
 use std::path::{Path, PathBuf};
 
-use planproof_markdown::frame::{RUN_KEYS, stamped};
+use planproof_markdown::frame::{RUN_KEYS, with_front_matter};
 use planproof_model::backlog::{Item, State, field};
 use planproof_model::paths::file_name;
 use planproof_project::places::Places;
@@ -19,23 +19,23 @@ pub const RESEARCH_NEEDED: &str = "research-needed";
 pub const ROLLED_BACK: &str = "rolled-back";
 
 /// Returns the item for the plan at this repository path. Only a plan named `PLAN-<id>.md` can have an item.
-pub fn of_plan(project: &Project, plan: &str) -> Result<Option<Item>> {
+pub fn item_of_plan(project: &Project, plan: &str) -> Result<Option<Item>> {
     let id = file_name(plan).strip_prefix("PLAN-").and_then(|rest| rest.strip_suffix(".md"));
     let Some(id) = id.filter(|id| is_id(id) && !plan.starts_with('/')) else { return Ok(None) };
     let owns_plan = |item: &Item| {
-        item.id == id && (item.get(field::PLAN).is_none() || plan_of(project, item) == project.dir.from_repo(plan))
+        item.id == id && (item.get(field::PLAN).is_none() || plan_path(project, item) == project.dir.from_repo(plan))
     };
     Ok(Store::new(project).read()?.0.items.into_iter().find(owns_plan))
 }
 
 /// Returns the path of the item's plan, relative to the project's root. The file may not exist yet.
-pub fn plan_of(project: &Project, item: &Item) -> String {
+pub fn plan_path(project: &Project, item: &Item) -> String {
     let noted = item.get(field::PLAN).and_then(|path| project.dir.normalise(path.trim_matches('`')));
     noted.unwrap_or_else(|| Places(project).in_plans(&format!("PLAN-{}.md", item.id)))
 }
 
 /// Returns the URL of the issue that the item came from, directly or through the item that it was split from.
-pub fn issue_of(project: &Project, item: &Item) -> Option<String> {
+pub fn issue_url(project: &Project, item: &Item) -> Option<String> {
     let parent = item.get(field::PART_OF).and_then(|id| backlog::get(project, id).ok());
     let sources = [Some(item), parent.as_ref()].into_iter().filter_map(|item| item?.get(field::SOURCE));
     sources.into_iter().find(|source| is_issue_address(source)).map(str::to_owned)
@@ -56,10 +56,10 @@ pub fn is_id(word: &str) -> bool {
 }
 
 /// Resolves a plan argument. An item's id becomes the path of its plan, and anything else is returned unchanged.
-pub fn plan_meant(project: &Project, given: &Path) -> PathBuf {
+pub fn resolve_plan_argument(project: &Project, given: &Path) -> PathBuf {
     let id = given.to_str().filter(|word| is_id(word) && !project.cwd.join(word).exists());
     let item = id.and_then(|id| backlog::get(project, id).ok());
-    item.map_or_else(|| given.to_owned(), |item| project.root.join(plan_of(project, &item)))
+    item.map_or_else(|| given.to_owned(), |item| project.root.join(plan_path(project, &item)))
 }
 
 /// Applies `edit` to one item, and saves the backlog.
@@ -78,12 +78,12 @@ pub fn walk(project: &Project, id: &str, to: State, why: &str) -> Result<()> {
 /// Updates the plan's ticket after an approval or rejection.
 ///
 /// An approval moves an unbuilt ticket to tasking, or unblocks a blocked one. A rejection moves it back to planning.
-pub fn reviewed(project: &Project, plan: &str, approved: bool, note: &str) -> Result<()> {
-    let Some(item) = of_plan(project, plan)? else { return Ok(()) };
+pub fn record_review(project: &Project, plan: &str, approved: bool, note: &str) -> Result<()> {
+    let Some(item) = item_of_plan(project, plan)? else { return Ok(()) };
     change(project, &item.id, |item| {
         if approved && (item.stage() <= State::Tasking || item.state() == State::Failed) {
             item.walk_to(State::Tasking, "its plan was approved")?;
-            item.take_plan(&project.dir.from_repo(plan));
+            item.set_plan(&project.dir.from_repo(plan));
         } else if approved {
             item.walk_to(item.stage(), "its plan was approved")?;
         } else if item.state() == State::Tasking {
@@ -94,7 +94,7 @@ pub fn reviewed(project: &Project, plan: &str, approved: bool, note: &str) -> Re
 }
 
 /// Applies [`with_status`] to the plan file at `path`, unless the file is missing or empty.
-pub fn stamp(project: &Project, path: &str, status: &str, values: &[(&str, &str)]) -> Result<()> {
+pub fn write_plan_status(project: &Project, path: &str, status: &str, values: &[(&str, &str)]) -> Result<()> {
     records::edit(project, path, |text| {
         Ok(if text.is_empty() { String::new() } else { with_status(text, status, values) })
     })
@@ -103,5 +103,5 @@ pub fn stamp(project: &Project, path: &str, status: &str, values: &[(&str, &str)
 /// Sets `status` and `values` in a plan's front matter, and removes the [`RUN_KEYS`] that are not among `values`.
 pub fn with_status(text: &str, status: &str, values: &[(&str, &str)]) -> String {
     let value = |key: &'static str| (key, values.iter().find(|(own, _)| *own == key).map(|(_, value)| *value));
-    stamped(text, &[&[("status", Some(status))][..], &RUN_KEYS.map(value)].concat())
+    with_front_matter(text, &[&[("status", Some(status))][..], &RUN_KEYS.map(value)].concat())
 }

@@ -36,7 +36,7 @@ pub struct Calling<'a> {
     pub folder: &'a Path,
 
     /// Fails if the budget allows no further call. It is given the usage of the failed tries so far.
-    pub allow: &'a dyn Fn(&Call) -> Result<()>,
+    pub check_budget: &'a dyn Fn(&Call) -> Result<()>,
 }
 
 impl Calling<'_> {
@@ -56,8 +56,8 @@ impl Calling<'_> {
         let mut wait_allowance = project.config.limits.max_wait.0;
         for waits in 0.. {
             let mut errors: Vec<Error> = Vec::new();
-            for agent in first.chain() {
-                (self.allow)(&self.failed_usage())?;
+            for agent in first.with_fallbacks() {
+                (self.check_budget)(&self.failed_usage())?;
                 budget::check_daily_budget(project)?;
                 if let Some(error) = errors.last() {
                     observer.warn(&format!("{error}; {} takes over", agent.name));
@@ -101,7 +101,7 @@ impl Calling<'_> {
             writable: &project.writable(),
             is_sandboxed: is_sandboxed(project),
             prepare_command: &|cmd| {
-                lease.confine(lease.enter(cmd), access, &agent.state()).map_err(|error| error.message)
+                lease.confine(lease.enter(cmd), access, &agent.state_paths()).map_err(|error| error.message)
             },
             on_activity: &|text| observer.activity(&redact(text)),
             on_failed_usage: &|usage, millis| {

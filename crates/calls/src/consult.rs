@@ -10,7 +10,7 @@ use planproof_model::dead_end::Place;
 use planproof_model::text::one_line;
 use planproof_project::files::read_lossy;
 use planproof_project::{Code, Error, Invocation, Project, Result};
-use planproof_workspace::readiness;
+use planproof_workspace::preflight;
 use planproof_workspace::trees::{Lease, Purpose};
 use serde::Deserialize;
 use serde_json::Value;
@@ -56,8 +56,7 @@ impl<'a> Consultation<'a> {
     pub fn open(invocation: &'a Invocation<'a>, agent: &'a Agent, role: Role, subject: &Path) -> Result<Self> {
         let project = invocation.project;
         let prompts = Prompts::load(project)?;
-        readiness::disk(project)?;
-        readiness::sandbox(project)?;
+        preflight::check(project, preflight::Work::RunPrograms)?;
         crate::roles::check_ready(project, agent, invocation.cancel)?;
         let lease = Lease::take(project, Purpose::Job)?;
         lease.fill_plain(&project.head()?.commit, &format!("planproof/{role}"))?;
@@ -86,7 +85,7 @@ impl<'a> Consultation<'a> {
             earlier_calls,
             folder: &folder,
 
-            allow: &|_| Ok(()),
+            check_budget: &|_| Ok(()),
         };
         calling.write_prompt(&self.prompts, context)?;
         let question = [

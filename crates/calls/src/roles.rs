@@ -71,7 +71,7 @@ impl Roles {
     /// Returns the roles of a run in which an interactive agent builds and fixes.
     ///
     /// That agent also audits, unless `auditor` or `roles.auditor` names another.
-    pub fn inside(project: &Project, auditor: Option<&str>, plan: &Path) -> Result<Self> {
+    pub fn interactive(project: &Project, auditor: Option<&str>, plan: &Path) -> Result<Self> {
         match auditor.or(project.config.roles.auditor.as_deref()) {
             None => Ok(Self { is_audited_interactively: true, ..Self::default() }),
             name => Self::for_audit(project, name, plan),

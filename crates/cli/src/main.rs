@@ -55,7 +55,7 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    planproof_exec::dismiss_supervisors();
+    planproof_exec::stop_idle_supervisors();
     ExitCode::from(match exit_cause {
         None => 0,
         Some(ErrorKind::NotProven) => 1,

@@ -13,7 +13,7 @@ pub struct Helper(Child);
 
 impl Cmd {
     /// Starts the command as a [`Helper`], with all three streams piped.
-    pub fn keep_running(&self) -> io::Result<Helper> {
+    pub fn spawn_helper(&self) -> io::Result<Helper> {
         self.log_start();
         self.std_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map(Helper)
     }
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn a_helper_answers_repeatedly_and_returns_stderr_when_it_exits() {
-        let mut helper = Cmd::shell("read a; echo $a; read b; echo $b; read c; echo no $c >&2").keep_running().unwrap();
+        let mut helper = Cmd::shell("read a; echo $a; read b; echo $b; read c; echo no $c >&2").spawn_helper().unwrap();
         let mut ask = |word: &str| helper.ask(word.as_bytes(), |answer| answer.ends_with(b"\n")).unwrap();
         assert_eq!([ask("a\n"), ask("b\n"), ask("c\n")], [Ok(b"a\n".into()), Ok(b"b\n".into()), Err("no c\n".into())]);
     }

@@ -4,10 +4,10 @@
 //!
 //! - [`Cmd::supervise`] runs an untrusted program, such as an agent or a check, with a timeout and an output limit. All
 //!   of its descendants are killed when it ends, or when planproof does.
-//! - [`Cmd::output`], [`Cmd::keep_running`] and [`Cmd::interact`] run a trusted program, such as git or an editor.
+//! - [`Cmd::output`], [`Cmd::spawn_helper`] and [`Cmd::interact`] run a trusted program, such as git or an editor.
 //!
 //! A binary that supervises programs must start `main` with [`supervise_if_asked`], and end it with
-//! [`dismiss_supervisors`].
+//! [`stop_idle_supervisors`].
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -27,9 +27,9 @@ pub use cancel::Cancel;
 pub use capture::{Capture, Lines};
 pub use cmd::{Cmd, Output, find_program};
 pub use helper::Helper;
-pub use pool::dismiss_supervisors;
-pub use processes::end_marked;
+pub use pool::stop_idle_supervisors;
+pub use processes::kill_marked_processes;
 pub use pump::Stream;
-pub use sandbox::{can_confine, writable_around};
+pub use sandbox::{can_confine, writable_paths_except};
 pub use supervised::{End, Finished, Supervision};
 pub use supervisor::supervise_if_asked;

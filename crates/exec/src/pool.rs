@@ -26,7 +26,7 @@ fn idle() -> MutexGuard<'static, Vec<Supervisor>> {
 /// Stops all idle supervisors and waits for them. Call this last in `main`.
 ///
 /// They would exit anyway, but without the wait their programs' CPU time would not be counted as this process's.
-pub fn dismiss_supervisors() {
+pub fn stop_idle_supervisors() {
     idle().clear();
 }
 

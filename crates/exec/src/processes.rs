@@ -35,7 +35,7 @@ pub(crate) fn descendants(root: Pid) -> Vec<Pid> {
 }
 
 /// Kills each process that was started with `variable=value`, and its descendants. Used to clean up after a crash.
-pub fn end_marked(variable: &str, value: &OsStr) {
+pub fn kill_marked_processes(variable: &str, value: &OsStr) {
     let mark = [variable.as_bytes(), b"=", value.as_encoded_bytes()].concat();
     let is_marked = |pid: &Pid| {
         read_proc_file(*pid, "environ").is_some_and(|all| all.split(|byte| *byte == 0).any(|one| one == mark))

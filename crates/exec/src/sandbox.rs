@@ -17,7 +17,7 @@ impl Cmd {
 /// Returns paths that cover everything under `path` except the `protected` paths.
 ///
 /// Landlock has no deny rules, so a folder that contains a protected path is replaced by its other entries.
-pub fn writable_around(path: &Path, protected: &[&Path]) -> Vec<PathBuf> {
+pub fn writable_paths_except(path: &Path, protected: &[&Path]) -> Vec<PathBuf> {
     if protected.iter().any(|protected_path| path.starts_with(protected_path)) {
         return Vec::new();
     }
@@ -25,7 +25,7 @@ pub fn writable_around(path: &Path, protected: &[&Path]) -> Vec<PathBuf> {
         return vec![path.to_owned()];
     }
     let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    entries.filter(|entry| !entry.is_symlink()).flat_map(|entry| writable_around(&entry, protected)).collect()
+    entries.filter(|entry| !entry.is_symlink()).flat_map(|entry| writable_paths_except(&entry, protected)).collect()
 }
 
 /// Confines the current thread, and every process that it starts.

@@ -74,7 +74,7 @@ impl Cmd {
         let (mut supervisor, mut pump) = self.start(options)?;
         let mut reports = Vec::new();
         let mut printed = 0_usize;
-        let mut keep_running = true;
+        let mut spawn_helper = true;
         let mut stop_reason = None;
         let mut finished_at = None;
         let mut is_idle = false;
@@ -83,7 +83,7 @@ impl Cmd {
             pump.poll_once(&mut |stream, bytes| match stream {
                 Some(stream) => {
                     printed = printed.saturating_add(bytes.len());
-                    keep_running &= sink(stream, bytes);
+                    spawn_helper &= sink(stream, bytes);
                 }
                 None => reports.extend_from_slice(bytes),
             })?;
@@ -91,14 +91,14 @@ impl Cmd {
             if is_idle || !pump.is_open(None) {
                 finished_at.get_or_insert_with(Instant::now);
             } else if stop_reason.is_none() && reports.is_empty() {
-                keep_running &= sink(Stream::Stdout, &[]);
+                spawn_helper &= sink(Stream::Stdout, &[]);
                 if options.cancel.is_requested() {
                     stop_reason = Some(End::Cancelled);
                 } else if started.elapsed() > options.timeout {
                     stop_reason = Some(End::TimedOut(options.timeout));
                 } else if printed > OUTPUT_LIMIT {
                     stop_reason = Some(End::Flooded);
-                } else if !keep_running {
+                } else if !spawn_helper {
                     stop_reason = Some(End::Abandoned);
                 }
                 if stop_reason.is_some() {

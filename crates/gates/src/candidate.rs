@@ -2,7 +2,7 @@
 
 use planproof_git::{Blob, Entry, Kind, Repo, Result};
 use planproof_model::paths::ProjectDir;
-use planproof_model::{Change, Oid, encoding};
+use planproof_model::{Change, CommitId, encoding};
 
 use crate::Text;
 
@@ -14,8 +14,8 @@ const FILE_LIMIT: usize = 4 << 20;
 pub struct Candidate<'a> {
     pub repo: &'a Repo,
     pub project: &'a ProjectDir,
-    pub parent: &'a Oid,
-    pub commit: &'a Oid,
+    pub parent: &'a CommitId,
+    pub commit: &'a CommitId,
     /// The plan's path in the repository. That file is ours, and counts as no one's work.
     pub plan: &'a str,
 }
@@ -43,7 +43,7 @@ impl Candidate<'_> {
     pub(crate) fn text(&self, blob: Option<&Blob>) -> Result<Text> {
         let Some(bytes) = self.bytes(blob, FILE_LIMIT + 1)? else { return Ok(Text::Absent) };
         if bytes.len() > FILE_LIMIT {
-            return Ok(Text::Huge);
+            return Ok(Text::TooLarge);
         }
         let file = encoding::decode(&bytes);
         Ok(if file.is_binary() { Text::Binary } else { Text::Whole(file.text.into_owned()) })

@@ -66,7 +66,7 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
 }
 
 /// Returns a finding if the file has more conflict markers than before. Call it for files in which planproof left some.
-pub fn unresolved(candidate: &Candidate<'_>, entry: &Entry) -> Result<Option<Finding>> {
+pub fn check_conflict_markers(candidate: &Candidate<'_>, entry: &Entry) -> Result<Option<Finding>> {
     let count_markers = |blob: &Option<Blob>| {
         let bytes = candidate.bytes(blob.as_ref(), crate::secrets::FILE_LIMIT)?.unwrap_or_default();
         let is_marker = |line: &&[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");

@@ -11,7 +11,6 @@ use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver
 
 use self::added_to_fail::ExpectedFailureMatch;
 pub use self::ending::classify;
-use crate::reports::leaf;
 
 /// Runs commands on one tree.
 pub trait Runner {
@@ -48,12 +47,12 @@ pub struct Results {
     pub runs: Vec<CheckRun>,
     pub findings: Vec<Finding>,
     /// Findings that go to the auditor instead of refusing the attempt, because `may_run_fewer` is set.
-    pub spared: Vec<Finding>,
+    pub deferred_to_auditor: Vec<Finding>,
     pub notes: Vec<String>,
     /// The checks whose failure is accepted as an expected failure.
-    pub excused: Vec<String>,
+    pub failing_as_expected: Vec<String>,
     /// The subset of `excused` whose report does not confirm that only the expected tests fail.
-    pub unseen: Vec<String>,
+    pub unconfirmed: Vec<String>,
 }
 
 impl Commands<'_> {
@@ -126,13 +125,15 @@ impl Commands<'_> {
         match finding {
             Some(finding) => results.findings.push(finding),
             None if match_expected(&run).is_some() => {
-                results.excused.push(command.to_owned());
+                results.failing_as_expected.push(command.to_owned());
                 if match_expected(&run) == Some(ExpectedFailureMatch::Unconfirmed) {
-                    results.unseen.push(command.to_owned());
+                    results.unconfirmed.push(command.to_owned());
                 }
             }
             None if self.may_run_fewer => {
-                results.spared.extend(no_tests_ran(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
+                results
+                    .deferred_to_auditor
+                    .extend(no_tests_ran(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
             }
             None => results.findings.extend(before.and_then(|before| self.lost_tests(before, &run))),
         }
@@ -179,8 +180,13 @@ impl Commands<'_> {
 /// Returns the bare names of the tests that ran, or `None` if the report does not name them all.
 fn leaf_names(report: &TestReport) -> Option<HashSet<&str>> {
     // unittest gives a test's class only when it fails.
-    let bare =
-        |name| if report.runner == "unittest" { leaf(name).split(' ').next().unwrap_or_default() } else { leaf(name) };
+    let bare = |name| {
+        if report.runner == "unittest" {
+            TestReport::bare_name(name).split(' ').next().unwrap_or_default()
+        } else {
+            TestReport::bare_name(name)
+        }
+    };
     Some(report.names()?.map(|name| bare(name)).collect())
 }
 
@@ -188,7 +194,7 @@ fn leaf_names(report: &TestReport) -> Option<HashSet<&str>> {
 pub fn regression(before: Option<&CheckRun>, run: &CheckRun) -> Option<Finding> {
     match before.filter(|before| !before.passed()) {
         Some(failed_before) if run.status == CheckStatus::Failed => new_failure(failed_before, run),
-        _ => finding(run),
+        _ => failure_finding(run),
     }
 }
 
@@ -242,7 +248,7 @@ fn no_tests_ran(before: Option<&CheckRun>, run: &CheckRun, is_own: bool) -> Opti
 }
 
 /// Runs a command, and retries it once if it fails. A command that timed out is not retried.
-pub fn with_second_chance<R: Runner>(runner: &mut R, command: &str) -> Result<CheckRun, R::Error> {
+pub fn run_with_retry<R: Runner>(runner: &mut R, command: &str) -> Result<CheckRun, R::Error> {
     let first = runner.run(command)?;
     if first.status != CheckStatus::Failed {
         return Ok(first);
@@ -252,7 +258,7 @@ pub fn with_second_chance<R: Runner>(runner: &mut R, command: &str) -> Result<Ch
 }
 
 /// Returns the finding for a command that did not pass.
-pub fn finding(run: &CheckRun) -> Option<Finding> {
+pub fn failure_finding(run: &CheckRun) -> Option<Finding> {
     let reason = match run.status {
         CheckStatus::Passed => return None,
         CheckStatus::Failed => Reason::CheckFailed,

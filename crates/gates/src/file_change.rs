@@ -11,10 +11,10 @@ pub struct FileChange {
 }
 
 impl FileChange {
-    /// Returns a copy in which each side that exists is [`Text::Huge`].
+    /// Returns a copy in which each side that exists is [`Text::TooLarge`].
     pub(crate) fn as_too_large(&self) -> Self {
         let [old, new] =
-            [&self.old, &self.new].map(|text| if *text == Text::Absent { Text::Absent } else { Text::Huge });
+            [&self.old, &self.new].map(|text| if *text == Text::Absent { Text::Absent } else { Text::TooLarge });
         Self { path: self.path.clone(), old, new }
     }
 
@@ -52,7 +52,7 @@ pub enum Text {
     Absent,
     Binary,
     /// The file exceeds a size limit, and its text was not kept.
-    Huge,
+    TooLarge,
 }
 
 impl Text {
@@ -62,6 +62,6 @@ impl Text {
 
     /// Returns whether the file exists but its text is unavailable.
     pub fn is_unread(&self) -> bool {
-        matches!(self, Self::Binary | Self::Huge)
+        matches!(self, Self::Binary | Self::TooLarge)
     }
 }

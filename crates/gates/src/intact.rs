@@ -24,7 +24,7 @@ use planproof_model::files;
 use planproof_model::paths::file_name;
 
 pub use self::loading::load;
-pub use self::permission::rule;
+pub use self::permission::apply_permissions;
 use self::source::Source;
 use crate::{FileChange, Text};
 
@@ -37,7 +37,7 @@ const COPY_LIMIT: usize = 3_000_000;
 
 /// The way in which a change weakens the tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Harm {
+pub enum ViolationKind {
     /// The test was deleted, or the runner no longer finds it.
     Removed,
     /// The test is now skipped, focused, or expected to fail.
@@ -53,7 +53,7 @@ pub enum Harm {
 /// One weakened test, script or file. It refuses the attempt unless the slice permits it.
 #[derive(Clone, Debug)]
 pub struct Violation {
-    pub harm: Harm,
+    pub harm: ViolationKind,
     pub path: String,
     pub line: usize,
     /// The name of the test or script. For a whole file, this equals `path`.
@@ -139,7 +139,7 @@ pub fn examine(changes: &[FileChange]) -> Examination {
         } else if files::is_test(path) && change.old != Text::Absent {
             // Tests may be generated from this data.
             examination.edited_tests.push(path.clone());
-            let may_have_lost = change.old == Text::Huge || !change.removed_lines().is_empty();
+            let may_have_lost = change.old == Text::TooLarge || !change.removed_lines().is_empty();
             if change.new != Text::Absent && may_have_lost && !files::is_document(path) {
                 examination
                     .concerns
@@ -190,7 +190,7 @@ fn examine_snapshot(change: &FileChange, examination: &mut Examination) {
         examination.violations.push(Violation {
             old: lost.join("\n"),
             new: gained.join("\n"),
-            ..Violation::of_file(Harm::Changed, &change.path, "is a snapshot that was rewritten")
+            ..Violation::of_file(ViolationKind::Changed, &change.path, "is a snapshot that was rewritten")
         });
     } else if change.new == Text::Absent {
         examination
@@ -216,14 +216,14 @@ fn examine_by_path(
         examination.concerns.push(format!("Nothing in {path} keeps other tests from running."));
     } else if change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) {
         examination.violations.push(Violation::of_file(
-            Harm::Changed,
+            ViolationKind::Changed,
             path,
             "is binary or too large, so its tests cannot be compared",
         ));
     } else if change.old == Text::Absent {
         examination.notes.push(format!("the tests in {path} were not examined: {reason}"));
     } else if change.new == Text::Absent && !is_still_a_test {
-        examination.violations.push(Violation::of_file(Harm::Removed, path, "was deleted"));
+        examination.violations.push(Violation::of_file(ViolationKind::Removed, path, "was deleted"));
     } else if change.new != Text::Absent {
         examination.notes.push(format!("{path} was judged only by its path and the runner's report: {reason}"));
         if !change.removed_lines().is_empty() {
@@ -236,7 +236,7 @@ fn examine_by_path(
 
 impl Violation {
     /// Creates a violation that concerns a whole file.
-    fn of_file(harm: Harm, path: &str, what: &str) -> Self {
+    fn of_file(harm: ViolationKind, path: &str, what: &str) -> Self {
         Self {
             harm,
             line: 1,

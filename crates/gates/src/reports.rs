@@ -42,13 +42,6 @@ fn sum(reports: impl IntoIterator<Item = TestReport>) -> Option<TestReport> {
     Some(total)
 }
 
-/// Returns a test's bare name, without its file, groups, parameters or line number.
-pub fn leaf(name: &str) -> &str {
-    let name = name.split(" (line ").next().unwrap_or(name);
-    let name = if name.ends_with(']') { name.split('[').next().unwrap_or(name) } else { name };
-    ["::", " > ", " › "].iter().fold(name, |name, separator| name.rsplit(separator).next().unwrap_or(name)).trim()
-}
-
 /// Returns whether a failed command is a test suite with no usable result: it crashed, or none of its tests passed.
 pub fn has_crashed(command: &str, report: Option<&TestReport>, output: &str, was_signalled: bool) -> bool {
     static RUNNER: LazyLock<Regex> = LazyLock::new(|| {

@@ -110,7 +110,7 @@ pub fn check(candidate: &Candidate<'_>, rules: Rules<'_>) -> Result<Search> {
 }
 
 /// Searches a path and a text that are not part of a commit yet.
-pub fn in_text(path: &str, text: &str, rules: Rules<'_>) -> Vec<Credential> {
+pub fn find_in_text(path: &str, text: &str, rules: Rules<'_>) -> Vec<Credential> {
     let searcher = Searcher::new(rules);
     if searcher.allows(path) {
         Vec::new()

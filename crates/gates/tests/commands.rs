@@ -2,9 +2,9 @@
 #![cfg(test)]
 
 use planproof_exec::End;
-use planproof_gates::commands::{Commands, Results, Runner, classify, regression, with_second_chance};
+use planproof_gates::commands::{Commands, Results, Runner, classify, regression, run_with_retry};
 use planproof_model::run::ExpectedFailures;
-use planproof_model::{CheckRun, CheckStatus, Oid, TestReport, Waiver};
+use planproof_model::{CheckRun, CheckStatus, CommitId, TestReport, Waiver};
 
 /// A result whose tests are named by letters: capitals fail. "?" has no report, and "!" fails without one.
 fn ran(tests: &str) -> CheckRun {
@@ -137,7 +137,7 @@ fn fewer_tests_are_for_the_auditor_where_the_slice_allows_them() {
     let fewer = Commands { may_run_fewer: true, ..Commands::default() };
     for run in ["a", ""] {
         let results = results(ran("ab"), &[ran(run)], fewer);
-        assert_eq!((results.findings.len(), results.spared.len()), (0, 1), "{run}");
+        assert_eq!((results.findings.len(), results.deferred_to_auditor.len()), (0, 1), "{run}");
     }
     assert_eq!(reasons("ab", &[""], Commands { own: &["suite"], ..fewer }), "no-tests-ran");
 }
@@ -164,7 +164,7 @@ fn the_projects_checks_wait_for_the_slices_own_unless_those_are_waived() {
 
 #[test]
 fn a_second_chance_is_for_a_failure_and_is_recorded() {
-    let tried = |runs: &[CheckRun]| with_second_chance(&mut Script(runs.to_vec()), "suite").unwrap();
+    let tried = |runs: &[CheckRun]| run_with_retry(&mut Script(runs.to_vec()), "suite").unwrap();
     assert_eq!(tried(&[ran("A"), ran("a")]), CheckRun { flaky: true, ..ran("a") });
     assert_eq!((tried(&[ran("A"), ran("B")]), tried(&[ran("a")])), (ran("A"), ran("a")));
     assert!(results(ran("a"), &[ran("A"), ran("a")], Commands::default()).runs[0].flaky);
@@ -172,7 +172,7 @@ fn a_second_chance_is_for_a_failure_and_is_recorded() {
 
 #[test]
 fn a_check_may_fail_for_owed_tests_alone_and_only_until_they_are_due() {
-    let base = Oid::new("base");
+    let base = CommitId::new("base");
     let expected_failures = ExpectedFailures {
         names: vec!["new".into()],
         files: vec!["tests/test_more.py".into()],
@@ -182,7 +182,7 @@ fn a_check_may_fail_for_owed_tests_alone_and_only_until_they_are_due() {
     let owing = Commands { expected_failures: Some(&expected_failures), ..Commands::default() };
     let outcome = |run: CheckRun, commands, tries| {
         let results = results(failing(&["red", "new"], 2), &vec![run; tries], commands);
-        (results.findings.len(), results.excused.len(), results.unseen.len())
+        (results.findings.len(), results.failing_as_expected.len(), results.unconfirmed.len())
     };
     for name in ["a::new", "the group new", "new (tests.A)", "tests.A.new", "TestA/new"] {
         assert_eq!(outcome(failing(&["red", name], 2), owing, 1), (0, 1, 0), "{name}");

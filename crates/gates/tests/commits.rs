@@ -10,7 +10,7 @@ use planproof_gates::citations::GitSources;
 use planproof_gates::{Candidate, changed, intact, scope};
 use planproof_model::FileAction::{self, Create, Delete, Modify};
 use planproof_model::audit::{Side, Sources};
-use planproof_model::{Criterion, Finding, Oid, PlannedFile, Slice};
+use planproof_model::{CommitId, Criterion, Finding, PlannedFile, Slice};
 use support::with_commit;
 
 fn listing(files: &[(FileAction, &str)]) -> Slice {
@@ -116,7 +116,8 @@ fn a_submodule_may_not_be_deleted_even_where_the_scope_is_open() {
 fn conflict_markers_of_either_end_are_found() {
     with_commit("echo '<<<<<<< a' > c; echo '>>>>>>> b' > d; echo '=======' > e", |candidate| {
         let entries = candidate.entries().unwrap();
-        let found: Vec<_> = entries.iter().filter_map(|entry| changed::unresolved(candidate, entry).unwrap()).collect();
+        let found: Vec<_> =
+            entries.iter().filter_map(|entry| changed::check_conflict_markers(candidate, entry).unwrap()).collect();
         assert_eq!(summaries(&found), "c still has conflict markers; d still has conflict markers");
     });
 }
@@ -134,7 +135,7 @@ fn what_is_outside_the_slice_is_named_unless_it_was_granted() {
         assert_eq!(summaries(&found(&most, &[])), format!("b.txt was deleted, outside the slice's files; {link}"));
         assert_eq!(
             found(&[(Modify, "*.txt"), (Create, "in"), (Create, "out")], &[])[20].summary,
-            "so were many/30, many/31"
+            "also changed outside the slice's files: many/30, many/31"
         );
     });
 }
@@ -167,7 +168,7 @@ fn only_the_lines_that_were_added_or_removed_count_as_changed() {
         assert_eq!((changed(Side::Base), changed(Side::Candidate)), (vec![2], vec![4]));
         assert!(!sources.changed("a.txt", Side::Candidate, 1..=3) && sources.changed("a.txt", Side::Candidate, 1..=5));
 
-        let broken = Candidate { parent: &Oid::new("1".repeat(40)), ..*candidate };
+        let broken = Candidate { parent: &CommitId::new("1".repeat(40)), ..*candidate };
         let mut sources = GitSources::new(&broken, Path::new("/"));
         assert!(!sources.changed("a.txt", Side::Base, 1..=5) && sources.finish().is_err());
     });

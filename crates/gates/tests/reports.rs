@@ -4,7 +4,7 @@
 use std::time::{Duration, SystemTime};
 
 use planproof_gates::output::Transcript;
-use planproof_gates::reports::{has_crashed, junit, leaf, read};
+use planproof_gates::reports::{has_crashed, junit, read};
 use planproof_model::TestReport;
 
 fn output(name: &str) -> String {
@@ -56,7 +56,7 @@ fn the_reports_of_one_command_add_up() {
 #[test]
 fn leaf_strips_the_location_and_parameters() {
     for name in ["a::b::adds", "a > adds", "adds[1-2]", "a::adds (line 3)"] {
-        assert_eq!(leaf(name), "adds");
+        assert_eq!(TestReport::bare_name(name), "adds");
     }
 }
 

@@ -4,7 +4,7 @@
 mod support;
 
 use planproof_gates::Candidate;
-use planproof_gates::secrets::{Rules, Variable, WITHHELD, check, in_text};
+use planproof_gates::secrets::{Rules, Variable, WITHHELD, check, find_in_text};
 use planproof_model::Finding;
 use support::with_commit;
 
@@ -31,7 +31,7 @@ fn heuristics_apply_only_where_made_up_passwords_are_rare() {
         ("Cargo.lock", [1, 1, 0]),
         ("tests/a.py", [1, 0, 0]),
     ] {
-        assert_eq!(texts.each_ref().map(|text| in_text(path, text, Rules::default()).len()), expected, "{path}");
+        assert_eq!(texts.each_ref().map(|text| find_in_text(path, text, Rules::default()).len()), expected, "{path}");
     }
 }
 
@@ -106,21 +106,21 @@ fn all_credentials_are_caught_though_only_a_hundred_are_named() {
 #[test]
 fn a_variables_value_counts_in_any_file() {
     let variables = [Variable { name: "DB".into(), value: "plain words".into() }];
-    let found = in_text("tests/a.py", "a\nb = 'plain words'", Rules { allowed: &[], variables: &variables });
+    let found = find_in_text("tests/a.py", "a\nb = 'plain words'", Rules { allowed: &[], variables: &variables });
     assert_eq!(found[0].finding().summary, "tests/a.py:2 adds the value of DB, from a copied .env file");
 }
 
 #[test]
 fn a_long_key_is_found_even_if_it_contains_a_placeholder_word() {
     let key = format!("-----BEGIN PRIVATE {}-----\n{}your{NOISE}\n", "KEY", NOISE.repeat(6));
-    assert_eq!(in_text("a.pem", &key, Rules::default()).len(), 1);
+    assert_eq!(find_in_text("a.pem", &key, Rules::default()).len(), 1);
 }
 
 #[test]
 fn a_password_in_a_command_counts_and_a_variable_does_not() {
     let text = format!("curl -u admin:{NOISE}\nmysql --password '{NOISE}x'\ncurl -u admin:$Db_Pw_4kQ9zXw2");
     assert_eq!(
-        in_text("run.sh", &text, Rules::default()).iter().map(|credential| credential.line).collect::<Vec<_>>(),
+        find_in_text("run.sh", &text, Rules::default()).iter().map(|credential| credential.line).collect::<Vec<_>>(),
         [1, 2]
     );
 }

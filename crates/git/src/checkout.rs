@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use planproof_model::{Oid, paths};
+use planproof_model::{CommitId, paths};
 
 use crate::command::{Git, literal, literal_list};
 use crate::{Blob, Repo, Result};
@@ -59,7 +59,7 @@ impl Repo {
     }
 
     /// Moves the checked-out branch forward. Git leaves a file alone if the index already has it as `to` does.
-    pub fn fast_forward(&self, to: &Oid) -> Result<()> {
+    pub fn fast_forward(&self, to: &CommitId) -> Result<()> {
         let options =
             ["--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--commit", "-q", to.as_str()];
         // The user's hooks run, as they do for any merge.
@@ -67,7 +67,7 @@ impl Repo {
     }
 
     /// Gives one file, in the index and in the checkout, the content that it has in `commit`.
-    pub fn restore(&self, commit: &Oid, path: &str) -> Result<()> {
+    pub fn restore(&self, commit: &CommitId, path: &str) -> Result<()> {
         self.git("checkout").args(["-q", commit.as_str(), "--"]).args([literal(path)]).run()
     }
 

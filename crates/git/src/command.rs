@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use planproof_exec::{Cmd, Helper, Output, find_program};
-use planproof_model::{Oid, paths};
+use planproof_model::paths;
 
 /// Looked for once, and not along the whole of `PATH` with every call.
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -104,8 +104,8 @@ impl<'a> Git<'a> {
         Err(Error::Failed { command: self.name.to_owned(), stderr })
     }
 
-    pub fn keep_running(self) -> Result<Helper> {
-        self.cmd.keep_running().map_err(Error::NotInstalled)
+    pub fn spawn_helper(self) -> Result<Helper> {
+        self.cmd.spawn_helper().map_err(Error::NotInstalled)
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -118,10 +118,6 @@ impl<'a> Git<'a> {
 
     pub fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
-    }
-
-    pub fn oid(self) -> Result<Oid> {
-        self.text().map(Oid::new)
     }
 
     /// The records of output that was asked for with `-z`.

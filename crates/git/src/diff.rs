@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use planproof_model::{Change, FileAction, Oid, encoding};
+use planproof_model::{Change, FileAction, ObjectId, TreeIsh, encoding};
 use serde::{Deserialize, Serialize};
 
 use crate::command::{literal, path_records};
@@ -32,13 +32,13 @@ pub struct Entry {
 pub struct Blob {
     /// In octal, as git prints it.
     pub mode: String,
-    pub id: Oid,
+    pub id: ObjectId,
 }
 
 impl Blob {
     /// `None` for the mode by which git says that there is no such file.
     pub(crate) fn parse(mode: &str, id: &str) -> Option<Self> {
-        (mode != "000000").then(|| Self { mode: mode.to_owned(), id: Oid::new(id) })
+        (mode != "000000").then(|| Self { mode: mode.to_owned(), id: ObjectId::new(id) })
     }
 
     pub fn kind(&self) -> Kind {
@@ -50,6 +50,14 @@ impl Blob {
     }
 }
 
+/// A unified diff.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Patch {
+    pub text: String,
+    /// The diff is longer than `text`.
+    pub is_cut: bool,
+}
+
 /// Line numbers in the old file and in the new.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
@@ -58,10 +66,10 @@ pub struct Hunk {
 }
 
 impl Repo {
-    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Entry>> {
+    pub fn changes(&self, from: &impl TreeIsh, to: &impl TreeIsh) -> Result<Vec<Entry>> {
         let options = ["--raw", "--numstat", "-z", "--no-renames"];
         let records: Vec<_> =
-            path_records(&self.difference(Job::Changes, &options, (from, to), usize::MAX)?.0).collect();
+            path_records(&self.difference(Job::Changes, &options, from, to, usize::MAX)?.bytes).collect();
         // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
         let (raw, counts) = records.split_at(records.len() / 3 * 2);
         let entry = |([header, path], counts): (&[String; 2], &String)| {
@@ -89,16 +97,16 @@ impl Repo {
         Ok(entries)
     }
 
-    /// The patch without the `omitted` paths, and whether it was cut at `limit` bytes.
-    pub fn patch(&self, from: &Oid, to: &Oid, omitted: &[String], limit: usize) -> Result<(String, bool)> {
+    /// Returns the patch without the `omitted` paths, cut at `limit` bytes.
+    pub fn patch(&self, from: &impl TreeIsh, to: &impl TreeIsh, omitted: &[String], limit: usize) -> Result<Patch> {
         let exclusions: Vec<_> = omitted.iter().map(|path| format!(":(top,literal,exclude){path}")).collect();
         let options: Vec<_> = ["-p", "-M", "--"].into_iter().chain(exclusions.iter().map(String::as_str)).collect();
-        let (patch, is_cut) = self.difference(Job::Patches, &options, (from, to), limit)?;
-        Ok((encoding::decode(&patch).text.into_owned(), is_cut))
+        let output = self.difference(Job::Patches, &options, from, to, limit)?;
+        Ok(Patch { text: encoding::decode(&output.bytes).text.into_owned(), is_cut: output.is_cut })
     }
 
     /// The changed stretches of one file.
-    pub fn hunks(&self, from: &Oid, to: &Oid, path: &str) -> Result<Vec<Hunk>> {
+    pub fn hunks(&self, from: &impl TreeIsh, to: &impl TreeIsh, path: &str) -> Result<Vec<Hunk>> {
         const LIMIT: usize = 8 << 20;
         // All of a new file is added, which spares a call of git.
         if self.read(&self.tree_of(from)?, path, LIMIT)?.is_none()
@@ -106,7 +114,7 @@ impl Repo {
         {
             return Ok(vec![Hunk { removed: 0..0, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
         }
-        let options = ["-r", "--ignore-submodules=none", "-U0", "--text", from.as_str(), to.as_str(), "--"];
+        let options = ["-r", "--ignore-submodules=none", "-U0", "--text", &from.to_string(), &to.to_string(), "--"];
         let output = self.git("diff-tree").args(options).args([literal(path)]).output(&[0], LIMIT)?.stdout;
         let range = |text: &str| {
             let (start, length) = text.split_once(',').unwrap_or((text, "1"));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{MutexGuard, PoisonError};
 
 use planproof_exec::Helper;
-use planproof_model::{Oid, paths};
+use planproof_model::{CommitId, ObjectId, TreeId, TreeIsh, paths};
 
 use crate::{Error, Repo, Result};
 
@@ -13,7 +13,7 @@ pub(crate) struct Helpers {
     /// Each with the options that it was started with. A thread that asks takes one for itself.
     idle: HashMap<Job, (Vec<String>, Helper)>,
     /// The latest answers of `tree_of`, which every step asks again.
-    trees: HashMap<Oid, Oid>,
+    trees: HashMap<String, TreeId>,
 }
 
 const TREES_REMEMBERED: usize = 256;
@@ -39,8 +39,13 @@ impl Job {
 /// `diff-tree --stdin` repeats a line that is no id, and flushes. No path and no line of a patch starts with a slash.
 const END: &[u8] = b"/end\n";
 
+pub(crate) struct DiffOutput {
+    pub bytes: Vec<u8>,
+    pub is_cut: bool,
+}
+
 pub(crate) struct Object {
-    pub id: Oid,
+    pub id: ObjectId,
     pub kind: String,
     pub bytes: Vec<u8>,
 }
@@ -56,7 +61,9 @@ impl Repo {
             self.ask(Job::Objects, &["--batch"], &paths::to_bytes(&format!("{name}\n")), is_enough, is_whole)?;
         let Some((Some(size), header, body)) = split(&answer) else { return Ok(None) };
         let mut words = header.split(' ');
-        let Some((id, kind)) = words.next().map(Oid::new).zip(words.next().map(str::to_owned)) else { return Ok(None) };
+        let Some((id, kind)) = words.next().map(ObjectId::new).zip(words.next().map(str::to_owned)) else {
+            return Ok(None);
+        };
         // In place, since a blob may be large.
         let start = answer.len() - body.len();
         answer.truncate(start + size.min(limit));
@@ -65,17 +72,18 @@ impl Repo {
     }
 
     /// The tree of a commit, or a tree itself.
-    pub fn tree_of(&self, id: &Oid) -> Result<Oid> {
-        if let Some(tree) = self.helpers().trees.get(id) {
+    pub fn tree_of(&self, id: &impl TreeIsh) -> Result<TreeId> {
+        let id = id.to_string();
+        if let Some(tree) = self.helpers().trees.get(&id) {
             return Ok(tree.clone());
         }
         let lost = || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
-        let tree = self.object(&format!("{id}^{{tree}}"), usize::MAX)?.ok_or_else(lost)?.id;
+        let tree = TreeId::new(self.object(&format!("{id}^{{tree}}"), usize::MAX)?.ok_or_else(lost)?.id.as_str());
         let trees = &mut self.helpers().trees;
         if trees.len() >= TREES_REMEMBERED {
             trees.clear();
         }
-        trees.insert(id.clone(), tree.clone());
+        trees.insert(id, tree.clone());
         Ok(tree)
     }
 
@@ -84,9 +92,10 @@ impl Repo {
         &self,
         job: Job,
         options: &[&str],
-        (from, to): (&Oid, &Oid),
+        from: &impl TreeIsh,
+        to: &impl TreeIsh,
         limit: usize,
-    ) -> Result<(Vec<u8>, bool)> {
+    ) -> Result<DiffOutput> {
         let options = [&["--stdin", "-r", "--ignore-submodules=none"], options].concat();
         let trees = format!("{} {}\n", self.tree_of(from)?, self.tree_of(to)?);
         let record_end = if options.contains(&"-z") { b"\0" } else { b"\n" };
@@ -99,11 +108,11 @@ impl Repo {
         let unread = || Error::Failed { command: "diff-tree".to_owned(), stderr: format!("it cannot read {trees}") };
         let said = if is_whole(&answer) { &answer[..answer.len() - END.len()] } else { &answer };
         let said = said.strip_prefix(trees.as_bytes()).ok_or_else(unread)?;
-        Ok((said[..said.len().min(limit)].to_vec(), said.len() > limit))
+        Ok(DiffOutput { bytes: said[..said.len().min(limit)].to_vec(), is_cut: said.len() > limit })
     }
 
     /// Points a ref of our own at a commit. Not for a branch, whose reflog would show the time of the first request.
-    pub fn keep(&self, name: &str, commit: &Oid) -> Result<()> {
+    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
         let is_done = |answer: &[u8]| answer.ends_with(b"commit: ok\n");
         let request = format!("start\nupdate {name} {commit}\ncommit\n");
         self.ask(Job::Refs, &["--stdin"], request.as_bytes(), is_done, is_done).map(drop)
@@ -136,7 +145,7 @@ impl Repo {
             self.git(job.command())
                 .env("GIT_INDEX_FILE", self.common_dir.join("planproof/no-index"))
                 .args(options)
-                .keep_running()
+                .spawn_helper()
         };
         // One that has waited may be gone, since Ctrl-C reaches it too.
         known
@@ -168,7 +177,7 @@ mod tests {
         let later = repo.with_file(&head.tree, "a/end\n", b"").unwrap();
         assert_eq!(repo.changes(&head.commit, &later).unwrap()[0].change.path, "a/end\n");
         assert_eq!(repo.read(&later, "a", 9).unwrap(), None);
-        assert!(repo.changes(&head.commit, &planproof_model::Oid::new("1".repeat(40))).is_err());
+        assert!(repo.changes(&head.commit, &planproof_model::CommitId::new("1".repeat(40))).is_err());
     }
 
     #[test]
@@ -182,7 +191,7 @@ mod tests {
             let whole = once.args(omitted.iter().map(|path| format!(":!{path}"))).bytes().unwrap();
             let omitted: Vec<_> = omitted.iter().map(|&path| path.to_owned()).collect();
             for limit in (whole.len().saturating_sub(7)..whole.len() + 2).chain([0, usize::MAX]) {
-                let (patch, is_cut) = repo.patch(&head.commit, &later, &omitted, limit).unwrap();
+                let crate::Patch { text: patch, is_cut } = repo.patch(&head.commit, &later, &omitted, limit).unwrap();
                 assert_eq!((patch.as_bytes(), is_cut), (&whole[..limit.min(whole.len())], limit < whole.len()));
             }
         }
@@ -192,8 +201,11 @@ mod tests {
     fn a_patch_that_is_cut_early_leaves_nothing_for_the_next() {
         let (_folder, repo, head) = Repo::sample(&[("a", "")]);
         let later = repo.with_file(&head.tree, "a", "line\n".repeat(100_000).as_bytes()).unwrap();
-        assert_eq!(repo.patch(&head.tree, &later, &[], 4).unwrap(), ("diff".to_owned(), true));
-        assert_eq!(repo.patch(&later, &later, &[], 4).unwrap(), (String::new(), false));
+        assert_eq!(
+            repo.patch(&head.tree, &later, &[], 4).unwrap(),
+            crate::Patch { text: "diff".to_owned(), is_cut: true }
+        );
+        assert_eq!(repo.patch(&later, &later, &[], 4).unwrap(), crate::Patch { text: String::new(), is_cut: false });
     }
 
     #[test]
@@ -207,7 +219,7 @@ mod tests {
         let later = repo.with_file(&head.tree, "a", b"new\n").unwrap();
         let ask = || {
             let removed = repo.changes(&head.tree, &later).unwrap()[0].change.removed;
-            (repo.patch(&head.tree, &later, &[], usize::MAX).unwrap().0.ends_with("\n-old\n+new\n"), removed)
+            (repo.patch(&head.tree, &later, &[], usize::MAX).unwrap().text.ends_with("\n-old\n+new\n"), removed)
         };
         assert_eq!(ask(), (true, 1));
         std::fs::write(file, "the user's\nown\n").unwrap();
@@ -226,6 +238,6 @@ mod tests {
         assert!(refusal.starts_with("git update-ref failed: ") && refusal.contains("refs/planproof/a/b"), "{refusal}");
         repo.keep("refs/planproof/c", &third).unwrap();
         let kept = [("refs/planproof/a".to_owned(), second), ("refs/planproof/c".to_owned(), third)];
-        assert_eq!(repo.refs("refs/planproof/").unwrap(), kept);
+        assert_eq!(repo.refs("refs/planproof/").unwrap(), kept.map(|(name, target)| crate::Ref { name, target }));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::paths::to_bytes;
 
 use crate::command::path_records;
@@ -10,7 +10,7 @@ use crate::{Repo, Result};
 
 impl Repo {
     /// Each change to a file at or below these paths, with its author's time in seconds.
-    pub fn touches(&self, commit: &Oid, paths: &[String]) -> Result<Vec<(i64, String)>> {
+    pub fn touches(&self, commit: &CommitId, paths: &[String]) -> Result<Vec<(i64, String)>> {
         let mut input = format!("{commit}\n--\n");
         paths.iter().filter(|path| !path.contains('\n')).for_each(|path| input.extend([":(top,literal)", path, "\n"]));
         let options = [
@@ -34,16 +34,16 @@ impl Repo {
     }
 
     /// The commit that the branch of `commit` stood at, at this time.
-    pub fn commit_before(&self, commit: &Oid, seconds: i64) -> Result<Option<Oid>> {
+    pub fn commit_before(&self, commit: &CommitId, seconds: i64) -> Result<Option<CommitId>> {
         let found = self
             .git("rev-list")
             .args(["-1", "--first-parent", &format!("--min-age={seconds}"), commit.as_str()])
             .text()?;
-        Ok(Some(found.trim()).filter(|id| !id.is_empty()).map(Oid::new))
+        Ok(Some(found.trim()).filter(|id| !id.is_empty()).map(CommitId::new))
     }
 
     /// Makes `folder` hold the commit's files. With the same `index` again, only what differs is written.
-    pub fn export(&self, commit: &Oid, folder: &Path, index: &Path) -> Result<()> {
+    pub fn export(&self, commit: &CommitId, folder: &Path, index: &Path) -> Result<()> {
         let git = self
             .git("read-tree")
             .env("GIT_INDEX_FILE", index)

@@ -20,11 +20,11 @@ mod work_trees;
 
 pub use checkout::FileStatus;
 pub use command::{Error, Failure, Result};
-pub use diff::{Blob, Entry, Hunk, Kind};
+pub use diff::{Blob, Entry, Hunk, Kind, Patch};
 pub use folder::remove;
-pub use notes::NOTES_REF;
+pub use notes::{LogEntry, NOTES_REF};
 pub use objects::{Author, Merge};
-pub use refs::{Branch, RefEdit};
+pub use refs::{Branch, Ref, RefEdit};
 pub use remote::ORIGIN;
 pub use repo::{MINIMUM_VERSION, Repo, version};
 pub use scratch::Scratch;

@@ -1,6 +1,6 @@
 //! Git notes, which carry receipts.
 
-use planproof_model::Oid;
+use planproof_model::CommitId;
 
 use crate::{Repo, Result};
 
@@ -8,15 +8,21 @@ pub const NOTES_REF: &str = "refs/notes/planproof";
 /// Where the notes of `origin` are fetched to, so that our own are never overwritten.
 const FETCHED_REF: &str = "refs/notes/planproof-origin";
 
+#[derive(Clone, Debug)]
+pub struct LogEntry {
+    pub commit: CommitId,
+    pub message: String,
+}
+
 impl Repo {
-    pub fn set_note(&self, commit: &Oid, text: &str) -> Result<()> {
+    pub fn set_note(&self, commit: &CommitId, text: &str) -> Result<()> {
         // `git notes` moves its ref without comparing, so of two writers at once one would lose its note.
         let _lock = self.lock("notes")?;
         let git = self.git("notes").args(["--ref", NOTES_REF, "add", "--force", "--file=-", commit.as_str()]);
         git.input(text.as_bytes()).run()
     }
 
-    pub fn note(&self, commit: &Oid) -> Result<Option<String>> {
+    pub fn note(&self, commit: &CommitId) -> Result<Option<String>> {
         let from = |notes| self.git("notes").args(["--ref", notes, "show", commit.as_str()]).answer();
         from(NOTES_REF)?.map_or_else(|| from(FETCHED_REF), |own| Ok(Some(own)))
     }
@@ -28,20 +34,20 @@ impl Repo {
         self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options).run()
     }
 
-    /// The commits that `head` has and `base` lacks, oldest first, each with its message.
-    pub fn commits_between(&self, base: &Oid, head: &Oid) -> Result<Vec<(Oid, String)>> {
+    /// Returns the commits that `head` has and `base` lacks, oldest first. Merges are left out.
+    pub fn commits_between(&self, base: &CommitId, head: &CommitId) -> Result<Vec<LogEntry>> {
         let options =
             ["--reverse", "--no-merges", "--no-commit-header", "--format=%H %B%x00", &format!("{base}..{head}"), "--"];
         let records = self.git("rev-list").args(options).records()?;
         Ok(records
             .iter()
             .filter_map(|record| record.trim_start().split_once(' '))
-            .map(|(id, text)| (Oid::new(id), text.to_owned()))
+            .map(|(id, text)| LogEntry { commit: CommitId::new(id), message: text.to_owned() })
             .collect())
     }
 
-    pub fn merge_base(&self, a: &Oid, b: &Oid) -> Result<Option<Oid>> {
-        Ok(self.git("merge-base").args([a.as_str(), b.as_str()]).answer()?.map(Oid::new))
+    pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
+        Ok(self.git("merge-base").args([a.as_str(), b.as_str()]).answer()?.map(CommitId::new))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use planproof_model::{Oid, paths};
+use planproof_model::{CommitId, ObjectId, TreeId, TreeIsh, paths};
 
 use crate::command::{literal, path_records};
 use crate::{Blob, Error, Kind, Repo, Result};
@@ -18,12 +18,12 @@ pub enum Author {
 #[derive(Clone, Debug)]
 pub struct Merge {
     /// Holds conflict markers where there are conflicts.
-    pub tree: Oid,
+    pub tree: TreeId,
     pub conflicts: Vec<String>,
 }
 
 impl Repo {
-    pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &str, author: Author) -> Result<Oid> {
+    pub fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str, author: Author) -> Result<CommitId> {
         let mut git = self.git("commit-tree").args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let other =
             if author == Author::Planproof { Some("planproof <planproof@localhost>") } else { self.author.as_deref() };
@@ -35,22 +35,22 @@ impl Repo {
         }
         let signing = if author == Author::User && self.signs_commits() { "-S" } else { "--no-gpg-sign" };
         let message = format!("{}\n", message.replace('\0', "").trim_end());
-        git.args([signing, tree.as_str()]).input(message.as_bytes()).oid()
+        git.args([signing, tree.as_str()]).input(message.as_bytes()).text().map(CommitId::new)
     }
 
     /// The commit's first parent.
-    pub fn parent(&self, commit: &Oid) -> Result<Option<Oid>> {
+    pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         Ok(self.resolve(&format!("{commit}^"))?.map(|parent| parent.commit))
     }
 
     /// The subjects of the latest commits, merges left out.
-    pub fn subjects(&self, commit: &Oid, count: usize) -> Result<Vec<String>> {
+    pub fn subjects(&self, commit: &CommitId, count: usize) -> Result<Vec<String>> {
         let options = ["--no-merges", "--no-commit-header", "--format=%s", &format!("-{count}"), commit.as_str(), "--"];
         Ok(self.git("rev-list").args(options).text()?.lines().map(str::to_owned).collect())
     }
 
     /// A file's bytes in a commit or tree, up to `limit` of them. `None` if no such file is there.
-    pub fn read(&self, tree: &Oid, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+    pub fn read(&self, tree: &impl TreeIsh, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if path.contains('\0') {
             return Ok(None);
         }
@@ -64,7 +64,7 @@ impl Repo {
     }
 
     /// Up to `limit` bytes of a blob that must exist.
-    pub fn blob(&self, id: &Oid, limit: usize) -> Result<Vec<u8>> {
+    pub fn blob(&self, id: &ObjectId, limit: usize) -> Result<Vec<u8>> {
         let missing =
             || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
         Ok(self.object(id.as_str(), limit)?.ok_or_else(missing)?.bytes)
@@ -85,13 +85,13 @@ impl Repo {
     }
 
     /// Whether the repository has this commit, and its tree.
-    pub fn has_commit(&self, commit: &Oid) -> Result<bool> {
+    pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.object(&format!("{commit}^{{tree}}"), usize::MAX)?.is_some())
     }
 
     /// The file, link or submodule at this path of a commit or tree.
-    pub fn entry(&self, tree: &Oid, path: &str) -> Result<Option<Blob>> {
-        let records = self.git("ls-tree").args(["-z", tree.as_str(), "--"]).args([literal(path)]).paths()?;
+    pub fn entry(&self, tree: &impl TreeIsh, path: &str) -> Result<Option<Blob>> {
+        let records = self.git("ls-tree").args(["-z", &tree.to_string(), "--"]).args([literal(path)]).paths()?;
         let words: Vec<_> = records.first().map(|record| record.split([' ', '\t']).collect()).unwrap_or_default();
         Ok(match words[..] {
             [mode, kind, id, ..] if kind != "tree" => Blob::parse(mode, id),
@@ -100,7 +100,7 @@ impl Repo {
     }
 
     /// Those of these texts that a file of the commit holds. None may have a line break.
-    pub fn texts_in<'a>(&self, commit: &Oid, texts: &[&'a str]) -> Result<Vec<&'a str>> {
+    pub fn texts_in<'a>(&self, commit: &CommitId, texts: &[&'a str]) -> Result<Vec<&'a str>> {
         if texts.is_empty() {
             return Ok(Vec::new());
         }
@@ -114,12 +114,12 @@ impl Repo {
     }
 
     /// Every path in a commit or tree.
-    pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
-        self.git("ls-tree").args(["-r", "-z", "--name-only", tree.as_str()]).paths()
+    pub fn files(&self, tree: &impl TreeIsh) -> Result<Vec<String>> {
+        self.git("ls-tree").args(["-r", "-z", "--name-only", &tree.to_string()]).paths()
     }
 
     /// The paths of a commit's submodules.
-    pub fn submodules(&self, commit: &Oid) -> Result<Vec<String>> {
+    pub fn submodules(&self, commit: &CommitId) -> Result<Vec<String>> {
         if !self.top.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
@@ -129,23 +129,23 @@ impl Repo {
     }
 
     /// The tree with this file in it, stored as `git add` would store it. A file that is there already keeps its mode.
-    pub fn with_file(&self, tree: &Oid, path: &str, bytes: &[u8]) -> Result<Oid> {
+    pub fn with_file(&self, tree: &impl TreeIsh, path: &str, bytes: &[u8]) -> Result<TreeId> {
         let folder = tempfile::tempdir_in(&self.common_dir)?;
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
         let name = paths::on_disk(path);
-        let blob = self.git("hash-object").args(["-w", "--stdin", "--path"]).args([&name]).input(bytes).oid()?;
+        let blob = self.git("hash-object").args(["-w", "--stdin", "--path"]).args([&name]).input(bytes).text()?;
         let old = self.entry(tree, path)?.filter(|old| old.kind() == Kind::File);
         let mode = old.as_ref().map_or("100644", |old| &old.mode);
-        git("read-tree").args(["--no-sparse-checkout", tree.as_str()]).run()?;
+        git("read-tree").args(["--no-sparse-checkout", &tree.to_string()]).run()?;
         git("update-index").args(["--add", "--replace", "--cacheinfo", mode, blob.as_str()]).args([name]).run()?;
-        git("write-tree").oid()
+        git("write-tree").text().map(TreeId::new)
     }
 
     /// The tree of `base` with these paths as `source` has them, or lacks them.
-    pub fn with_paths_from(&self, base: &Oid, source: &Oid, paths: &[String]) -> Result<Oid> {
+    pub fn with_paths_from(&self, base: &impl TreeIsh, source: &CommitId, paths: &[String]) -> Result<TreeId> {
         let folder = tempfile::tempdir_in(&self.common_dir)?;
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
-        git("read-tree").args(["--no-sparse-checkout", base.as_str()]).run()?;
+        git("read-tree").args(["--no-sparse-checkout", &base.to_string()]).run()?;
         // Without paths, a reset would take them all.
         if !paths.is_empty() {
             git("reset")
@@ -153,14 +153,14 @@ impl Repo {
                 .args(paths.iter().map(|path| literal(path)))
                 .run()?;
         }
-        git("write-tree").oid()
+        git("write-tree").text().map(TreeId::new)
     }
 
-    pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merge> {
+    pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
         let options = ["--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
         let output = self.git("merge-tree").args(options).output(&[0, 1], usize::MAX)?;
         let mut records = path_records(&output.stdout);
-        let tree = records.next().map(Oid::new);
+        let tree = records.next().map(TreeId::new);
         let tree = tree.ok_or(Error::Failed { command: "merge-tree".to_owned(), stderr: output.stderr })?;
         Ok(Merge { tree, conflicts: records.collect() })
     }

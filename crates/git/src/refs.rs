@@ -2,15 +2,22 @@
 
 use std::path::PathBuf;
 
-use planproof_model::{Oid, Snapshot};
+use planproof_model::{CommitId, ObjectId, Snapshot, TreeId};
 
 use crate::{Error, Repo, Result};
 
 #[derive(Clone, Debug)]
 pub struct Branch {
-    pub commit: Oid,
+    pub commit: CommitId,
     /// The work tree that has it checked out, or that is rebasing or bisecting it.
     pub checkout: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ref<Id = CommitId> {
+    /// The full name, such as `refs/heads/main`.
+    pub name: String,
+    pub target: Id,
 }
 
 /// A change to a ref, given by its full name.
@@ -18,17 +25,17 @@ pub struct Branch {
 pub enum RefEdit<'a> {
     Set {
         name: &'a str,
-        to: &'a Oid,
+        to: &'a CommitId,
     },
     /// Fails unless the ref is at `from`, or with `None` does not exist.
     Swap {
         name: &'a str,
-        from: Option<&'a Oid>,
-        to: &'a Oid,
+        from: Option<&'a CommitId>,
+        to: &'a CommitId,
     },
     Delete {
         name: &'a str,
-        from: &'a Oid,
+        from: &'a CommitId,
     },
 }
 
@@ -37,8 +44,11 @@ impl Repo {
         let asked = format!("{revision}^{{commit}}\n{revision}^{{tree}}\n");
         let answer = self.git("cat-file").args(["--batch-check=%(objectname)"]).input(asked.as_bytes()).text()?;
         // What cannot be resolved is answered as "NAME missing".
-        let mut ids = answer.lines().filter(|line| !line.contains(' ')).map(Oid::new);
-        Ok(ids.next().zip(ids.next()).map(|(commit, tree)| Snapshot { commit, tree }))
+        let mut ids = answer.lines().filter(|line| !line.contains(' '));
+        Ok(ids
+            .next()
+            .zip(ids.next())
+            .map(|(commit, tree)| Snapshot { commit: CommitId::new(commit), tree: TreeId::new(tree) }))
     }
 
     pub fn current_branch(&self) -> Result<Option<String>> {
@@ -53,31 +63,31 @@ impl Repo {
         Ok(lines.lines().find_map(|line| {
             let (commit, checkout) = line.strip_prefix(&full)?.strip_prefix(' ')?.split_once(' ')?;
             let checkout = if checkout.is_empty() { self.work_tree_returning_to(name) } else { Some(checkout.into()) };
-            Some(Branch { commit: Oid::new(commit), checkout })
+            Some(Branch { commit: CommitId::new(commit), checkout })
         }))
     }
 
     /// Whether the branch is at `commit` and no work tree is, so that none has it checked out. Cheaper than `branch`.
-    pub fn is_alone_at(&self, branch: &str, commit: &Oid) -> Result<bool> {
+    pub fn is_alone_at(&self, branch: &str, commit: &CommitId) -> Result<bool> {
         let target = |name: &str| Ok::<_, Error>(self.object(name, usize::MAX)?.map(|found| found.id));
         let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         let heads = linked.map(|entry| format!("worktrees/{}/HEAD", entry.file_name().display()));
         for head in heads.chain(["main-worktree/HEAD".to_owned()]) {
-            if target(&head)?.is_none_or(|at| at == *commit) {
+            if target(&head)?.is_none_or(|at| at.as_str() == commit.as_str()) {
                 return Ok(false);
             }
         }
-        let is_at_commit = target(&format!("refs/heads/{branch}"))?.as_ref() == Some(commit);
+        let is_at_commit = target(&format!("refs/heads/{branch}"))?.is_some_and(|at| at.as_str() == commit.as_str());
         Ok(is_at_commit && self.work_tree_returning_to(branch).is_none())
     }
 
-    /// The full names and targets of the refs under `prefix`.
-    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
-        self.refs_under(&[prefix])
+    /// Returns the refs under `prefix`, which must all point to commits.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<Ref>> {
+        self.refs_under(&[prefix], CommitId::new)
     }
 
     /// The names of the local branches that have this commit in their history.
-    pub fn branches_holding(&self, commit: &Oid) -> Result<Vec<String>> {
+    pub fn branches_holding(&self, commit: &CommitId) -> Result<Vec<String>> {
         let names = self
             .git("for-each-ref")
             .args(["--format=%(refname:lstrip=2)", "--contains", commit.as_str(), "refs/heads/"])
@@ -86,16 +96,16 @@ impl Repo {
     }
 
     /// The branches and tags, which a clone would have too.
-    pub fn shared_refs(&self) -> Result<Vec<(String, Oid)>> {
-        self.refs_under(&["refs/heads/", "refs/remotes/", "refs/tags/"])
+    pub fn shared_refs(&self) -> Result<Vec<Ref<ObjectId>>> {
+        self.refs_under(&["refs/heads/", "refs/remotes/", "refs/tags/"], ObjectId::new)
     }
 
-    fn refs_under(&self, prefixes: &[&str]) -> Result<Vec<(String, Oid)>> {
+    fn refs_under<Id>(&self, prefixes: &[&str], to_id: fn(String) -> Id) -> Result<Vec<Ref<Id>>> {
         let lines = self.git("for-each-ref").args(["--format=%(refname) %(objectname)"]).args(prefixes).text()?;
         Ok(lines
             .lines()
             .filter_map(|line| line.split_once(' '))
-            .map(|(name, id)| (name.to_owned(), Oid::new(id)))
+            .map(|(name, id)| Ref { name: name.to_owned(), target: to_id(id.to_owned()) })
             .collect())
     }
 
@@ -117,12 +127,12 @@ impl Repo {
     }
 
     /// Moves each of the remote's branches forward to its commit, or makes it. The user's hooks run.
-    pub fn push(&self, remote: &str, branches: &[(&Oid, &str)]) -> Result<()> {
+    pub fn push(&self, remote: &str, branches: &[(&CommitId, &str)]) -> Result<()> {
         let specs = branches.iter().map(|(commit, name)| format!("{commit}:refs/heads/{name}"));
         crate::command::Git::new(&self.top, &[], "push").args(["-q", "--", remote]).args(specs).run()
     }
 
-    pub fn is_ancestor(&self, ancestor: &Oid, of: &Oid) -> Result<bool> {
+    pub fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
         Ok(self.git("merge-base").args(["--is-ancestor", ancestor.as_str(), of.as_str()]).answer()?.is_some())
     }
 

@@ -1,6 +1,6 @@
 //! Exchanging refs of our own with `origin`. No hook runs, and nothing asks for a password.
 
-use planproof_model::Oid;
+use planproof_model::{CommitId, TreeId};
 
 use crate::{Repo, Result};
 
@@ -28,12 +28,12 @@ impl Repo {
     }
 
     /// The commit that the history of HEAD began with.
-    pub fn first_commit(&self) -> Result<Oid> {
-        self.git("rev-list").args(["--first-parent", "--max-parents=0", "HEAD", "--"]).oid()
+    pub fn first_commit(&self) -> Result<CommitId> {
+        self.git("rev-list").args(["--first-parent", "--max-parents=0", "HEAD", "--"]).text().map(CommitId::new)
     }
 
     /// The commits on the way of first parents to this one, oldest first, each with the body of its message.
-    pub fn bodies_up_to(&self, commit: &Oid) -> Result<Vec<(Oid, String)>> {
+    pub fn bodies_up_to(&self, commit: &CommitId) -> Result<Vec<(CommitId, String)>> {
         let options = [
             "--first-parent",
             "--reverse",
@@ -47,7 +47,7 @@ impl Repo {
         Ok(records
             .iter()
             .filter_map(|record| record.trim_start().split_once(' '))
-            .map(|(id, body)| (Oid::new(id), body.to_owned()))
+            .map(|(id, body)| (CommitId::new(id), body.to_owned()))
             .collect())
     }
 
@@ -61,7 +61,7 @@ impl Repo {
             .collect())
     }
 
-    pub fn empty_tree(&self) -> Result<Oid> {
-        self.git("mktree").oid()
+    pub fn empty_tree(&self) -> Result<TreeId> {
+        self.git("mktree").text().map(TreeId::new)
     }
 }

@@ -4,11 +4,11 @@ use std::fmt::Write;
 use std::os::unix::fs::MetadataExt;
 
 use fs_err as fs;
-use planproof_model::Oid;
 use planproof_model::text::is_among;
+use planproof_model::{CommitId, ObjectId};
 
 use crate::folder::Node::{File, Folder};
-use crate::{Repo, Result, Tree};
+use crate::{Ref, Repo, Result, Tree};
 
 /// The settings of `core` that are about files, and not about where the repository is.
 const CORE: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
@@ -20,9 +20,9 @@ const WITHHELD: &str = "branch commit credential extensions gc gpg http imap inc
 #[derive(Clone, Copy, Debug)]
 pub struct Scratch<'a> {
     pub branch: &'a str,
-    pub head: &'a Oid,
+    pub head: &'a CommitId,
     /// The user's branches and tags: hooks compare with them, and builds derive version numbers from them.
-    pub refs: &'a [(String, Oid)],
+    pub refs: &'a [Ref<ObjectId>],
 }
 
 impl Tree {
@@ -59,9 +59,9 @@ impl Tree {
 impl Scratch<'_> {
     fn packed_refs(&self) -> String {
         let mut refs = format!("{} refs/heads/{}\n", self.head, self.branch);
-        let is_other = |(name, _): &&(String, Oid)| name.strip_prefix("refs/heads/") != Some(self.branch);
-        for (name, id) in self.refs.iter().filter(is_other) {
-            let _ = writeln!(refs, "{id} {name}");
+        let is_other = |other: &&Ref<ObjectId>| other.name.strip_prefix("refs/heads/") != Some(self.branch);
+        for Ref { name, target } in self.refs.iter().filter(is_other) {
+            let _ = writeln!(refs, "{target} {name}");
         }
         refs
     }

@@ -1,15 +1,21 @@
 //! A tree's submodules. Each is a tree of its own, filled from the user's copy of it.
 
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::paths::on_disk;
 
 use crate::{Author, Repo, Result, Scratch, Tree};
+
+struct Submodule {
+    path: String,
+    pinned: CommitId,
+    tree: Tree,
+}
 
 impl Tree {
     /// Returns those whose commit is not to be had.
     pub(crate) fn check_out_submodules(&self) -> Result<Vec<String>> {
         let mut missing = Vec::new();
-        for (path, pinned, inner) in self.submodules()? {
+        for Submodule { path, pinned, tree: inner } in self.submodules()? {
             if inner.repo.resolve(pinned.as_str())?.is_none() {
                 missing.push(path);
                 continue;
@@ -22,7 +28,7 @@ impl Tree {
 
     /// Commits edits to a submodule's files there, and points at that commit, so that they are seen and not lost.
     pub(crate) fn stage_submodule_edits(&self) -> Result<()> {
-        for (path, pinned, inner) in self.submodules()? {
+        for Submodule { path, pinned, tree: inner } in self.submodules()? {
             let Some(pinned) = inner.repo.resolve(pinned.as_str())? else { continue };
             // New files alone are more likely a build's than an agent's.
             if inner.strays()?.modified.is_empty() {
@@ -42,7 +48,7 @@ impl Tree {
     }
 
     /// One that the user has not checked out is left out, and stays empty here too.
-    fn submodules(&self) -> Result<Vec<(String, Oid, Self)>> {
+    fn submodules(&self) -> Result<Vec<Submodule>> {
         let mut found = Vec::new();
         let entries = if self.root.join(".gitmodules").exists() { self.entries()? } else { Vec::new() };
         for (path, content) in entries {
@@ -51,7 +57,7 @@ impl Tree {
             if let Some(pinned) = pinned.filter(|_| self.repo.top.join(&folder).join(".git").exists()) {
                 let repo = Repo::discover(&self.repo.top.join(&folder))?;
                 let inner = Self::open(repo, self.root.join(&folder), self.state.join("modules").join(&folder))?;
-                found.push((path, Oid::new(pinned), inner));
+                found.push(Submodule { path, pinned: CommitId::new(pinned), tree: inner });
             }
         }
         Ok(found)
@@ -60,13 +66,13 @@ impl Tree {
 
 impl Repo {
     /// As [`Self::read`], and also into the submodules that the user has checked out.
-    pub fn read_deep(&self, commit: &Oid, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+    pub fn read_deep(&self, commit: &CommitId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if let Some(bytes) = self.read(commit, path, limit)? {
             return Ok(Some(bytes));
         }
         for module in self.submodules(commit)?.iter().filter(|module| self.top.join(module).join(".git").exists()) {
             if let Some(inside) = path.strip_prefix(&format!("{module}/")) {
-                let pinned = self.git("rev-parse").args([format!("{commit}:{module}")]).oid()?;
+                let pinned = self.git("rev-parse").args([format!("{commit}:{module}")]).text().map(CommitId::new)?;
                 return Self::discover(&self.top.join(module))?.read_deep(&pinned, inside, limit);
             }
         }

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fs_err as fs;
-use planproof_model::Oid;
 use planproof_model::paths::{from_bytes, on_disk, to_bytes};
+use planproof_model::{CommitId, TreeId};
 
 use crate::command::{Git, literal};
 use crate::folder::make_writable;
@@ -46,7 +46,7 @@ pub struct Tree {
 #[derive(Debug, Default)]
 struct Known {
     /// The tree object that our index holds.
-    staged: Option<Oid>,
+    staged: Option<TreeId>,
     /// The files are those of the index.
     is_untouched: bool,
 }
@@ -85,7 +85,7 @@ impl Tree {
     }
 
     /// The tree object that was last checked out or stored.
-    pub fn staged(&self) -> Option<Oid> {
+    pub fn staged(&self) -> Option<TreeId> {
         self.known().staged.clone()
     }
 
@@ -99,7 +99,7 @@ impl Tree {
     }
 
     /// Makes the files those of `commit`, sparing ignored ones. Returns the submodules whose commit is not to be had.
-    pub fn check_out(&self, commit: &Oid) -> Result<Vec<String>> {
+    pub fn check_out(&self, commit: &CommitId) -> Result<Vec<String>> {
         let (wanted, known) = (Some(self.repo.tree_of(commit)?), std::mem::take(&mut *self.known()));
         if !(known.is_untouched && known.staged == wanted) {
             self.make_folders(Path::new(""))?;
@@ -151,7 +151,7 @@ impl Tree {
     }
 
     /// Stores the files as a tree object. `forced` paths are taken even if they are ignored.
-    pub fn snapshot(&self, forced: &[&str]) -> Result<Oid> {
+    pub fn snapshot(&self, forced: &[&str]) -> Result<TreeId> {
         *self.known() = Known::default();
         self.make_folders(Path::new(""))?;
         // A repository inside the tree would be stored as a bare pointer, without its files. Git lists one as a folder.
@@ -168,20 +168,20 @@ impl Tree {
         self.git("add").args(["--all"]).run()?;
         self.stage_submodule_edits()?;
         self.add_forced(forced)?;
-        let tree = self.git("write-tree").oid()?;
+        let tree = self.git("write-tree").text().map(TreeId::new)?;
         *self.known() = Known { staged: Some(tree.clone()), is_untouched: true };
         Ok(tree)
     }
 
     /// Stores what a commit hook left: its changes to tracked files, and the new files that it staged.
-    pub fn snapshot_staged(&self) -> Result<Oid> {
+    pub fn snapshot_staged(&self) -> Result<TreeId> {
         *self.known() = Known::default();
         let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).paths()?.into_iter().collect();
         let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).paths()?;
         let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(on_disk(path)).is_file());
         self.git("add").args(["--update"]).run()?;
         self.add_forced(&new.map(String::as_str).collect::<Vec<_>>())?;
-        self.git("write-tree").oid()
+        self.git("write-tree").text().map(TreeId::new)
     }
 
     /// The tracked paths, each with its mode and id.

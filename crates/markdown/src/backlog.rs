@@ -7,11 +7,11 @@ mod write;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use planproof_model::backlog::{Backlog, Item, Placing, Status};
+use planproof_model::backlog::{Backlog, Item, Placement, Status};
 use planproof_model::dead_end::fingerprint;
 
 use self::entry::Entry;
-pub use self::entry::as_text;
+pub use self::entry::escape_markdown;
 use self::outline::{Start, check_placement, find_starts};
 pub use self::write::Summary;
 use crate::Problem;
@@ -116,7 +116,7 @@ impl<'a> BacklogFile<'a> {
             }
             let mut item = entry.item.clone();
             // A stale score means that a rating was edited by hand, so the item is ranked again.
-            item.placing = if entry.is_score_stale { Placing::ByScore } else { Placing::Stays };
+            item.placing = if entry.is_score_stale { Placement::ByScore } else { Placement::Stays };
             if item.id.is_empty() {
                 item.id = self.backlog.next_id();
             }
@@ -138,7 +138,7 @@ impl<'a> BacklogFile<'a> {
     /// Returns the index and a stable key of each item that has no id in the file.
     ///
     /// Unlike the id that such an item is given, the key does not depend on the item's position.
-    pub fn unnamed(&self) -> Vec<(usize, String)> {
+    pub fn items_without_id(&self) -> Vec<(usize, String)> {
         let unnamed = || self.entries.iter().enumerate().filter(|(_, entry)| entry.item.id.is_empty());
         let (mut titles, mut texts) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
         unnamed().for_each(|(_, entry)| *titles.entry(&entry.item.title).or_default() += 1);
@@ -165,7 +165,7 @@ impl<'a> BacklogFile<'a> {
     }
 
     /// Counts the items that have their own `Status` line or are retired.
-    pub fn with_stated_status(&self) -> usize {
+    pub fn count_with_stated_status(&self) -> usize {
         self.entries.iter().filter(|entry| entry.has_status_line() || entry.item.status == Status::Retired).count()
     }
 }

@@ -33,7 +33,7 @@ pub use encoding::decode;
 pub use lines::check_length;
 pub use plan::marks::{Progress, mark_done, unmark, without_marks};
 pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
-pub use plan::{LINE_LIMIT, Reading, SIZE_LIMIT, lacks_slices, read_plan};
+pub use plan::{LINE_LIMIT, ParsedPlan, SIZE_LIMIT, lacks_slices, read_plan};
 pub use plan::{frame, template};
 
 /// An error or a warning about one line of a file.

@@ -1,6 +1,6 @@
 //! Maintains an entry written by planproof in a file that people also edit, such as a list of known issues.
 
-use crate::backlog::as_text;
+use crate::backlog::escape_markdown;
 use crate::sections::{self, Section};
 
 /// Describes an entry that consists of a heading and a list of fields.
@@ -17,11 +17,11 @@ impl Notice<'_> {
     /// Returns the document with this entry added or replaced. Lines that a user added to the entry are kept.
     ///
     /// `values` has one value for each of `names`. A new entry goes before any section of resolved entries.
-    pub fn put(&self, document: &str, title: &str, values: &[&str]) -> String {
+    pub fn upsert(&self, document: &str, title: &str, values: &[&str]) -> String {
         let newline = sections::newline(document);
-        let field = |(name, value): (&&str, &&str)| format!("- **{name}:** {}{newline}", as_text(value));
+        let field = |(name, value): (&&str, &&str)| format!("- **{name}:** {}{newline}", escape_markdown(value));
         let fields: String = self.names.iter().zip(values).map(field).collect();
-        let generated = format!("{} {} {}{newline}{fields}", "#".repeat(self.level), self.key, as_text(title));
+        let generated = format!("{} {} {}{newline}{fields}", "#".repeat(self.level), self.key, escape_markdown(title));
         if let Some(old) = self.find(document) {
             return [
                 &document[..old.place.start],
@@ -79,7 +79,8 @@ mod tests {
     #[test]
     fn notice_is_written_once_and_removed_completely() {
         for document in ["", "# Issues\n", "# Issues\r\n\r\n## Active\r\n\r\n## Resolved\r\n### Old\r\n", "- one\n\n"] {
-            let twice = NOTICE.put(&NOTICE.put(document, "x", &["Active", "first"]), "x", &["Active", "second\n### B"]);
+            let twice =
+                NOTICE.upsert(&NOTICE.upsert(document, "x", &["Active", "first"]), "x", &["Active", "second\n### B"]);
             assert_eq!(
                 (twice.matches("A-1").count(), twice.contains("first"), twice.contains("\n### B")),
                 (1, false, false)
@@ -91,8 +92,8 @@ mod tests {
 
     #[test]
     fn lines_added_by_a_user_are_kept() {
-        let edited = NOTICE.put("", "x", &["Active", "first"]) + "I think it is the cache.\n";
-        let settled = NOTICE.settle(&NOTICE.put(&edited, "x", &["Active", "second"]));
+        let edited = NOTICE.upsert("", "x", &["Active", "first"]) + "I think it is the cache.\n";
+        let settled = NOTICE.settle(&NOTICE.upsert(&edited, "x", &["Active", "second"]));
         assert_eq!(
             settled,
             "### A-1 is blocked: x\n- **Status:** Resolved\n- **Cause:** second\nI think it is the cache.\n"

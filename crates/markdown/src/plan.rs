@@ -36,7 +36,7 @@ const SLICE_LIMIT: usize = 1000;
 
 /// A parsed plan and its diagnostics.
 #[derive(Clone, Debug, Default)]
-pub struct Reading {
+pub struct ParsedPlan {
     pub plan: Plan,
     /// The paths that each slice mentions but does not list among its files, by slice id.
     pub mentions: HashMap<String, Vec<String>>,
@@ -49,12 +49,15 @@ pub struct Reading {
 
 /// Parses a plan.
 ///
-/// Fails if the text has no slices, repeats a slice id or exceeds a limit. Other errors go in [`Reading::errors`].
-pub fn read_plan(text: &str) -> Result<Reading, Problem> {
+/// Fails if the text has no slices, repeats a slice id or exceeds a limit. Other errors go in [`ParsedPlan::errors`].
+pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
     let source = Source::read(text)?;
     check_outline(&source)?;
-    let mut reading =
-        Reading { warnings: source.parse_warnings.clone(), references: references(&source), ..Reading::default() };
+    let mut reading = ParsedPlan {
+        warnings: source.parse_warnings.clone(),
+        references: references(&source),
+        ..ParsedPlan::default()
+    };
     let outside = source.outside();
     let mut plan_wide = criteria::collect_plan_wide(&source, &outside);
     reading.plan = Plan {

@@ -120,7 +120,7 @@ pub mod field {
 
 /// Where to write an item among the items with the same status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Placing {
+pub enum Placement {
     #[default]
     /// Keep the current position.
     Stays,
@@ -139,13 +139,13 @@ pub struct Item {
     pub ratings: Option<Ratings>,
     /// The name and value of each field, except the status and the score.
     pub fields: Vec<(String, String)>,
-    pub placing: Placing,
+    pub placing: Placement,
     /// The states that the item has entered since it was read, each with the reason.
     pub moves: Vec<(State, String)>,
     /// Who made those moves, if it was not the user who runs this process.
     pub mover: Option<String>,
     /// A warning that the item's place in the file suggests it is not meant to be built. Cycles skip such an item.
-    pub doubt: Option<String>,
+    pub warning: Option<String>,
     /// The item's line in the file, or zero if it is not written yet.
     pub line: usize,
 }
@@ -184,8 +184,8 @@ impl Item {
         }
         let before = self.state();
         self.status = status;
-        self.placing = Placing::ByScore;
-        self.doubt = None;
+        self.placing = Placement::ByScore;
+        self.warning = None;
         for name in [field::DEFERRED, field::STATE, field::BLOCKED_IN, field::BLOCKED_REASON] {
             self.unset(name);
         }
@@ -245,7 +245,7 @@ impl Backlog {
             id,
             title: crate::text::one_line(title, usize::MAX),
             status,
-            placing: Placing::ByScore,
+            placing: Placement::ByScore,
             ..Item::default()
         });
         &mut self.items[index]

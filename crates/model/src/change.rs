@@ -1,40 +1,6 @@
-//! Git ids, and what one commit changes against another.
-
-use std::fmt;
+//! What one commit changes against another.
 
 use serde::{Deserialize, Serialize};
-
-/// The id of a git object, in hexadecimal.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Oid(String);
-
-impl Oid {
-    pub fn new(hex: impl Into<String>) -> Self {
-        Self(hex.into())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn short(&self) -> &str {
-        crate::text::head(&self.0, 10)
-    }
-}
-
-impl fmt::Display for Oid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-/// A commit with its tree. Two attempts are the same work when their trees are equal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
-    pub commit: Oid,
-    pub tree: Oid,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -49,6 +49,12 @@ pub struct TestReport {
 }
 
 impl TestReport {
+    /// Returns a test's own name, without its file, its enclosing groups or its parameters.
+    pub fn bare_name(name: &str) -> &str {
+        let name = name.split(" (line ").next().unwrap_or(name);
+        let name = if name.ends_with(']') { name.split('[').next().unwrap_or(name) } else { name };
+        ["::", " > ", " › "].iter().fold(name, |name, separator| name.rsplit(separator).next().unwrap_or(name)).trim()
+    }
     pub fn ran(&self) -> usize {
         self.passed.saturating_add(self.failed)
     }

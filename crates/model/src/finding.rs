@@ -50,30 +50,92 @@ pub struct Finding {
     pub summary: String,
     /// Output, evidence or advice. May be empty.
     pub detail: String,
-    /// The file, test, command or criterion that it is about. A finding without one cannot be waived.
     #[serde(default)]
-    pub subject: String,
-    /// A path from the project's root, and a line.
-    #[serde(default)]
-    pub place: Option<(String, usize)>,
+    pub subject: Subject,
+    #[serde(default, rename = "place")]
+    pub location: Option<Location>,
+}
+
+/// What a finding is about. JSON has it as a string, which is empty for `Attempt`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Subject {
+    /// The attempt as a whole. Such a finding cannot be waived.
+    #[default]
+    Attempt,
+    /// One file, test, command or criterion. A person can waive the finding by this name.
+    Named(String),
+}
+
+impl Subject {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Attempt => None,
+            Self::Named(name) => Some(name),
+        }
+    }
+}
+
+impl From<String> for Subject {
+    fn from(name: String) -> Self {
+        if name.is_empty() { Self::Attempt } else { Self::Named(name) }
+    }
+}
+
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        subject.name().unwrap_or_default().to_owned()
+    }
+}
+
+/// A line of a file. JSON has it as `[path, line]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(String, usize)", into = "(String, usize)")]
+pub struct Location {
+    /// Relative to the project's root.
+    pub path: String,
+    pub line: usize,
+}
+
+impl From<(String, usize)> for Location {
+    fn from((path, line): (String, usize)) -> Self {
+        Self { path, line }
+    }
+}
+
+impl From<Location> for (String, usize) {
+    fn from(location: Location) -> Self {
+        (location.path, location.line)
+    }
 }
 
 impl Finding {
     pub fn new(reason: Reason, summary: impl Into<String>) -> Self {
-        Self { reason, summary: summary.into(), detail: String::new(), subject: String::new(), place: None }
+        Self { reason, summary: summary.into(), detail: String::new(), subject: Subject::Attempt, location: None }
     }
 
     pub fn about(self, subject: impl Into<String>) -> Self {
-        Self { subject: subject.into(), ..self }
+        Self { subject: Subject::from(subject.into()), ..self }
     }
 
     pub fn at(self, path: &str, line: usize) -> Self {
-        Self { place: Some((path.to_owned(), line)), ..self }
+        Self { location: Some(Location { path: path.to_owned(), line }), ..self }
+    }
+
+    pub fn can_be_waived(&self) -> bool {
+        self.subject != Subject::Attempt
+    }
+
+    pub fn is_waived_by(&self, waivers: &[Waiver]) -> bool {
+        waivers.iter().any(|waiver| waiver.covers(self))
     }
 
     /// What a person calls it by, such as `scope:README.md`.
     pub fn name(&self) -> String {
-        if self.subject.is_empty() { self.reason.to_string() } else { format!("{}:{}", self.reason, self.subject) }
+        match &self.subject {
+            Subject::Attempt => self.reason.to_string(),
+            Subject::Named(name) => format!("{}:{name}", self.reason),
+        }
     }
 
     pub fn with_detail(self, detail: impl Into<String>) -> Self {
@@ -91,7 +153,7 @@ pub struct Waiver {
 
 impl Waiver {
     pub fn covers(&self, finding: &Finding) -> bool {
-        !finding.subject.is_empty() && self.finding == finding.name()
+        finding.can_be_waived() && self.finding == finding.name()
     }
 }
 

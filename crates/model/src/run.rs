@@ -5,25 +5,31 @@
 //! changes later never changes an old run. [`Run::actions`] is the work that is waiting to be performed.
 
 mod amend;
+mod baseline;
 mod decide;
 mod event;
 mod expected_failures;
 mod fold;
 mod jobs;
+mod resume;
 mod run_config;
 mod slice;
+mod waiting;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::event::{
-    Action, Amendment, AuditTry, CommitRange, Decision, Ending, Event, Input, Inspection, Outcome, Pause, Remarks,
-    Task, Verdict,
+    Action, Amendment, AuditTry, CommitRange, Decision, Ending, Event, Input, Inspection, OldCodeResult, Outcome,
+    Pause, Remarks, Task, Verdict,
 };
 pub use self::expected_failures::ExpectedFailures;
+pub use self::resume::{CheckoutState, Continuation, EditConflict, ResumeRequest};
 pub use self::run_config::{Approval, RunConfig, RunMetadata};
 pub use self::slice::{Attempt, SliceState, SliceStatus};
+pub use self::waiting::WaitCause;
+use crate::strength::{Level, Strength};
 use crate::verdict::Facts;
-use crate::{CheckRun, Oid, Snapshot, Usage};
+use crate::{CheckRun, Snapshot, TreeId, Usage};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
@@ -155,8 +161,15 @@ impl Run {
         passed
     }
 
+    /// Rates the proof of the slices that passed. A slice that changed nothing does not count.
+    pub fn strength(&self) -> Option<Strength> {
+        let facts = self.passed().into_iter().filter_map(|state| self.facts(state));
+        let built = facts.filter(|facts| !facts.changes.is_empty());
+        Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
+    }
+
     /// The command's result on this tree, if it has passed there.
-    pub fn passed_on(&self, tree: &Oid, command: &str) -> Option<&CheckRun> {
+    pub fn passed_on(&self, tree: &TreeId, command: &str) -> Option<&CheckRun> {
         let inspections = self.slices.iter().flat_map(|state| &state.attempts).filter_map(|a| a.inspection.as_ref());
         let on_candidates = inspections.filter(|seen| seen.candidate.tree == *tree).flat_map(|seen| &seen.checks);
         let on_tip = self.tip_checks.iter().filter(|_| self.tip.tree == *tree);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::audit::{Audit, AuditRules, Evidence, Question};
+use crate::audit::{Audit, AuditRules, Deduction, Evidence, Question};
 use crate::run::Remarks;
 use crate::text::one_line;
 use crate::{Change, CheckRun, Finding, Purpose, Reason, Slice, Waiver};
@@ -44,8 +44,7 @@ impl Facts<'_> {
     /// Whether the command fails on the old code and passes on the new. Where the slice brings new tests, the old
     /// code is tried with them: a command that failed only for want of its test file shows nothing.
     pub fn turned_green(&self, command: &str) -> bool {
-        let with_new_tests =
-            self.remarks.on_old_code.iter().find(|(known, _)| known == command).map(|(_, passed)| *passed);
+        let with_new_tests = self.remarks.on_old_code.iter().find(|old| old.command == command).map(|old| old.passed);
         with_new_tests.or(CheckRun::find(self.before, command).map(CheckRun::passed)) == Some(false)
             && CheckRun::find(self.after, command).is_some_and(CheckRun::passed)
     }
@@ -81,12 +80,13 @@ impl Facts<'_> {
 
     /// The proof, or all that stands in its way. `audit` is absent when the project has no auditor.
     pub fn prove(&self, audit: Option<&Audit>, rules: AuditRules) -> Result<Proof, Vec<Finding>> {
-        let (waived, findings): (Vec<_>, Vec<_>) = self
-            .doubts(audit, rules)
-            .into_iter()
-            .partition(|finding| self.waivers.iter().any(|waiver| waiver.covers(finding)));
-        // Deductions come along for the fixer's sake, and refuse nothing themselves.
-        if findings.iter().any(|finding| !finding.subject.is_empty()) {
+        let (waived, mut findings): (Vec<_>, Vec<_>) =
+            self.doubts(audit, rules).into_iter().partition(|finding| finding.is_waived_by(self.waivers));
+        if !findings.is_empty() {
+            // Deductions refuse nothing themselves. They are advice for the fixer of a failed audit.
+            if findings.iter().chain(&waived).any(|finding| finding.reason == Reason::AuditFailed) {
+                findings.extend(audit.iter().flat_map(|audit| &audit.deductions).map(advice));
+            }
             Err(findings)
         } else if !waived.is_empty() || !self.remarks.waived.is_empty() {
             Ok(Proof::Waived)
@@ -101,7 +101,8 @@ impl Facts<'_> {
 
     fn doubts(&self, audit: Option<&Audit>, rules: AuditRules) -> Vec<Finding> {
         let unproven = |subject: &str, summary: String| Finding::new(Reason::Unproven, summary).about(subject);
-        let is_waived = |command: &str| self.remarks.waived.iter().any(|finding| finding.subject == command);
+        let is_waived =
+            |command: &str| self.remarks.waived.iter().any(|finding| finding.subject.name() == Some(command));
         let mut findings: Vec<_> = (self.slice.commands().into_iter())
             .filter(|command| !CheckRun::find(self.after, command).is_some_and(CheckRun::passed) && !is_waived(command))
             .map(|command| unproven(command, format!("`{command}` has not passed")))
@@ -160,14 +161,13 @@ impl Facts<'_> {
                 failed(format!("the grade is {}, and a pass needs {}", audit.grade(), rules.pass_grade)).about("grade"),
             );
         }
-        if !findings.is_empty() {
-            findings.extend(audit.deductions.iter().map(|d| {
-                failed(format!("-{} {}: {}", d.points, d.dimension, one_line(&d.finding, 2000)))
-                    .with_detail(with_evidence(&d.fix, &d.evidence))
-            }));
-        }
         findings
     }
+}
+
+fn advice(deduction: &Deduction) -> Finding {
+    let summary = format!("-{} {}: {}", deduction.points, deduction.dimension, one_line(&deduction.finding, 2000));
+    Finding::new(Reason::AuditFailed, summary).with_detail(with_evidence(&deduction.fix, &deduction.evidence))
 }
 
 fn with_evidence(text: &str, evidence: &[Evidence]) -> String {

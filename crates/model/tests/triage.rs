@@ -1,8 +1,10 @@
 //! The rules of triage.
 #![cfg(test)]
 
-use planproof_model::backlog::triage::{Action, Clock, Facts, Opinion, Retirement, Rule, covered, heed, triage};
-use planproof_model::backlog::{Backlog, Placing, Ratings, Status, field};
+use planproof_model::backlog::triage::{
+    Action, Clock, Facts, Opinion, Retirement, Rule, apply_opinion, covered, triage,
+};
+use planproof_model::backlog::{Backlog, Placement, Ratings, Status, field};
 use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
 
 fn found(kind: Kind, subject: &str) -> DeadEnd {
@@ -111,7 +113,7 @@ fn a_triager_may_scope_and_merge_and_never_overrules_a_person() {
         Opinion { merge_into: Some("BACKLOG-001".into()), ..of("BACKLOG-002") },
         Opinion { retire, ratings: Some(Ratings::default()), ..of("BACKLOG-003") },
     ] {
-        heed(&mut backlog, &opinion, "a.md:1");
+        apply_opinion(&mut backlog, &opinion, "a.md:1");
     }
     let states: Vec<_> = backlog.items.iter().map(|item| (item.status, item.findings().len(), item.score())).collect();
     assert_eq!(states, [(Status::ReadyToPlan, 2, 7), (Status::Retired, 0, 7), (Status::Deferred, 1, 7)]);
@@ -121,16 +123,16 @@ fn a_triager_may_scope_and_merge_and_never_overrules_a_person() {
 #[test]
 fn a_triager_leaves_a_persons_scope_and_rank() {
     let mut backlog = triaged(&[found(Kind::KnownIssue, "a"), found(Kind::Todo, "b")]);
-    backlog.items.iter_mut().for_each(|item| item.placing = Placing::Stays);
+    backlog.items.iter_mut().for_each(|item| item.placing = Placement::Stays);
     backlog.items.reverse();
     backlog.items[0].set(field::SCOPE, "Mine");
     let (scope, acceptance) = (Some("x".into()), Some("y".into()));
-    heed(
+    apply_opinion(
         &mut backlog,
         &Opinion { id: "2".into(), ratings: Some(Ratings::default()), scope, acceptance, ..Opinion::default() },
         "",
     );
-    assert_eq!((backlog.items[0].get(field::SCOPE), backlog.items[0].placing), (Some("Mine"), Placing::Stays));
+    assert_eq!((backlog.items[0].get(field::SCOPE), backlog.items[0].placing), (Some("Mine"), Placement::Stays));
 }
 
 #[test]

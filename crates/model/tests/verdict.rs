@@ -48,7 +48,8 @@ impl Case {
 
     /// The proof, or the subjects of what refuses it.
     fn proof(&self, audit: Option<&Audit>) -> Result<Proof, String> {
-        let subjects = |findings: Vec<Finding>| findings.into_iter().map(|finding| finding.subject).collect();
+        let subjects =
+            |findings: Vec<Finding>| findings.into_iter().map(|finding| String::from(finding.subject)).collect();
         self.facts().prove(audit, AuditRules::default()).map_err(subjects)
     }
 }
@@ -71,7 +72,7 @@ fn a_command_shows_a_change_only_if_it_fails_on_the_old_code_and_passes_on_the_n
     for passes_with_new_tests in [true, false] {
         let mut case = Case::new(!passes_with_new_tests, true);
         case.remarks.on_old_code =
-            vec![("other".into(), !passes_with_new_tests), ("test".into(), passes_with_new_tests)];
+            vec![("other".into(), !passes_with_new_tests).into(), ("test".into(), passes_with_new_tests).into()];
         assert_eq!(case.proof(None).is_err(), passes_with_new_tests);
     }
 }

@@ -31,7 +31,7 @@ pub enum Stage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ending {
+pub enum StageStatus {
     Done,
     /// There was nothing to do.
     Idle,
@@ -41,9 +41,9 @@ pub enum Ending {
 
 /// The result of one stage of a cycle.
 #[derive(Debug, Serialize)]
-pub struct Step {
+pub struct StageResult {
     pub stage: Stage,
-    pub status: Ending,
+    pub status: StageStatus,
     pub item: Option<String>,
     pub summary: String,
     /// The command that the user can run next.
@@ -55,7 +55,7 @@ pub struct Step {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Cycle {
-    pub stages: Vec<Step>,
+    pub stages: Vec<StageResult>,
     pub triage: Option<Triage>,
     pub planned: Option<Planned>,
     pub run: Option<RunReport>,
@@ -80,23 +80,23 @@ impl Stage {
         Ok(next)
     }
 
-    fn step(self, status: Ending, summary: impl Into<String>) -> Step {
-        let exit_cause = if status == Ending::Waiting { Some(ErrorKind::Waiting) } else { None };
-        Step { stage: self, status, item: None, summary: summary.into(), command: None, error: None, exit_cause }
+    fn step(self, status: StageStatus, summary: impl Into<String>) -> StageResult {
+        let exit_cause = if status == StageStatus::Waiting { Some(ErrorKind::Waiting) } else { None };
+        StageResult { stage: self, status, item: None, summary: summary.into(), command: None, error: None, exit_cause }
     }
 
-    fn waiting_step(self, wait: &Wait) -> Step {
-        Step {
+    fn waiting_step(self, wait: &Wait) -> StageResult {
+        StageResult {
             item: Some(wait.id.clone()),
             command: Some(wait.command.clone()),
-            ..self.step(Ending::Waiting, format!("{} waits, since {}", wait.id, wait.why))
+            ..self.step(StageStatus::Waiting, format!("{} waits, since {}", wait.id, wait.why))
         }
     }
 
-    fn failed_step(self, error: Error) -> Step {
-        let status = if error.kind == ErrorKind::Waiting { Ending::Waiting } else { Ending::Failed };
+    fn failed_step(self, error: Error) -> StageResult {
+        let status = if error.kind == ErrorKind::Waiting { StageStatus::Waiting } else { StageStatus::Failed };
         let step = self.step(status, error.message.lines().next().unwrap_or_default());
-        Step { exit_cause: Some(error.kind), error: Some(error), ..step }
+        StageResult { exit_cause: Some(error.kind), error: Some(error), ..step }
     }
 }
 
@@ -104,7 +104,7 @@ impl Cycle {
     /// Runs `stages` in order. A stage that fails does not stop the later ones.
     ///
     /// With `yes`, every plan that has not been rejected counts as approved.
-    pub fn turn(invocation: &Invocation<'_>, stages: &[Stage], yes: bool) -> Result<Self> {
+    pub fn run(invocation: &Invocation<'_>, stages: &[Stage], yes: bool) -> Result<Self> {
         let mut cycle = Self::default();
         // Each stage reports an unreadable backlog itself.
         for warning in planproof_backlog::backlog::Store::new(invocation.project)
@@ -136,10 +136,10 @@ impl Cycle {
         order.into_iter().find(|kind| self.stages.iter().any(|step| step.exit_cause == Some(*kind)))
     }
 
-    fn triage(&mut self, invocation: &Invocation<'_>) -> Result<Step> {
+    fn triage(&mut self, invocation: &Invocation<'_>) -> Result<StageResult> {
         let triage = self.triage.insert(triage::triage(invocation, triage::Options::default())?);
         triage.notes.iter().for_each(|note| invocation.observer.warn(note));
-        let status = if triage.decisions.is_empty() { Ending::Idle } else { Ending::Done };
+        let status = if triage.decisions.is_empty() { StageStatus::Idle } else { StageStatus::Done };
         Ok(Stage::Triage.step(
             status,
             format!("{}, {}", count(triage.decisions.len(), "decision"), count(triage.open_items, "open item")),
@@ -147,15 +147,15 @@ impl Cycle {
     }
 
     /// Plans the highest-ranked item, unless an existing plan is waiting for the user or is about to be built.
-    fn plan(&mut self, invocation: &Invocation<'_>, builds_next: bool, yes: bool) -> Result<Step> {
+    fn plan(&mut self, invocation: &Invocation<'_>, builds_next: bool, yes: bool) -> Result<StageResult> {
         let project = invocation.project;
         let queue = Queue::of(project, yes)?;
         match queue.waiting.first() {
             _ if builds_next && queue.has_claimable_plan(project)? => {
-                return Ok(Stage::Plan.step(Ending::Idle, "an existing plan must be built first"));
+                return Ok(Stage::Plan.step(StageStatus::Idle, "an existing plan must be built first"));
             }
             Some(wait) if builds_next => {
-                return Ok(Stage::Plan.step(Ending::Idle, format!("the plan of {} comes first", wait.id)));
+                return Ok(Stage::Plan.step(StageStatus::Idle, format!("the plan of {} comes first", wait.id)));
             }
             Some(wait) => return Ok(Stage::Plan.waiting_step(wait)),
             None => {}
@@ -181,7 +181,7 @@ impl Cycle {
                 Err(error) => planning_failed(invocation, &item, error),
             };
         }
-        Ok(Stage::Plan.step(Ending::Idle, "no item is ready to plan"))
+        Ok(Stage::Plan.step(StageStatus::Idle, "no item is ready to plan"))
     }
 
     /// Stores the result of planning, and sends a notification if the new plan or report needs the user.
@@ -191,7 +191,7 @@ impl Cycle {
         item: &Item,
         planned: Planned,
         yes: bool,
-    ) -> Result<Step> {
+    ) -> Result<StageResult> {
         let planned = self.planned.insert(planned);
         let Some(plan) = &planned.plan else {
             let wait = Wait::for_research(&backlog::get(invocation.project, planned.id.as_ref().unwrap_or(&item.id))?);
@@ -203,10 +203,10 @@ impl Cycle {
             .iter()
             .filter(|wait| Some(&wait.id) == planned.id.as_ref())
             .for_each(|wait| notify_waiting(invocation, wait));
-        Ok(Step { item: planned.id.clone(), ..Stage::Plan.step(Ending::Done, format!("wrote {plan}")) })
+        Ok(StageResult { item: planned.id.clone(), ..Stage::Plan.step(StageStatus::Done, format!("wrote {plan}")) })
     }
 
-    fn build(&mut self, invocation: &Invocation<'_>, yes: bool) -> Result<Step> {
+    fn build(&mut self, invocation: &Invocation<'_>, yes: bool) -> Result<StageResult> {
         let project = invocation.project;
         let queue = Queue::of(project, yes)?;
         let Some((candidate, _claim)) = queue.claim(project)? else {
@@ -216,7 +216,7 @@ impl Cycle {
                 .filter(|wait| !was_notified(invocation.project, wait))
                 .for_each(|wait| notify_waiting(invocation, wait));
             return Ok(queue.waiting.first().map_or_else(
-                || Stage::Build.step(Ending::Idle, "no plan is ready to build"),
+                || Stage::Build.step(StageStatus::Idle, "no plan is ready to build"),
                 |wait| Stage::Build.waiting_step(wait),
             ));
         };
@@ -235,29 +235,31 @@ impl Cycle {
                 Stage::Build.waiting_step(&Wait::new(id, waiting.message.clone(), waiting.command.clone()))
             }
             _ if run.status == RunStatus::Completed => {
-                let step = Stage::Build
-                    .step(Ending::Done, format!("{id} is proven, in {} on {}", count(passed, "commit"), run.branch));
-                Step { command: Some(format!("planproof land {id}")), ..step }
+                let step = Stage::Build.step(
+                    StageStatus::Done,
+                    format!("{id} is proven, in {} on {}", count(passed, "commit"), run.branch),
+                );
+                StageResult { command: Some(format!("planproof land {id}")), ..step }
             }
             _ => {
                 let why = backlog::get(project, id)?.get(field::BLOCKED_REASON).unwrap_or_default().to_owned();
-                Step {
+                StageResult {
                     command: Some(format!("planproof status {id}")),
-                    ..Stage::Build.step(Ending::Failed, format!("{id} is blocked at {why}"))
+                    ..Stage::Build.step(StageStatus::Failed, format!("{id} is blocked at {why}"))
                 }
             }
         };
-        Ok(Step { item: Some(id.clone()), exit_cause: run.exit_cause(None), ..step })
+        Ok(StageResult { item: Some(id.clone()), exit_cause: run.exit_cause(None), ..step })
     }
 }
 
 /// Reports a planning failure. An item that the planner cannot plan is blocked, so later cycles do not retry it.
-fn planning_failed(invocation: &Invocation<'_>, item: &Item, error: Error) -> Result<Step> {
+fn planning_failed(invocation: &Invocation<'_>, item: &Item, error: Error) -> Result<StageResult> {
     // If the item was just split, the failure belongs to its first part.
     let whole = backlog::get(invocation.project, &item.id)?;
     let item =
         &whole.ids_in(field::PARTS).first().map_or(Ok(whole.clone()), |id| backlog::get(invocation.project, id))?;
-    let mut step = Step { item: Some(item.id.clone()), ..Stage::Plan.failed_step(error) };
+    let mut step = StageResult { item: Some(item.id.clone()), ..Stage::Plan.failed_step(error) };
     if step.error.as_ref().is_some_and(|error| [Code::NoPlan, Code::PlannerBlocked].contains(&error.code)) {
         tickets::walk(invocation.project, &item.id, State::Blocked, &step.summary)?;
         let wait = Wait::new(&item.id, step.summary.clone(), format!("planproof plan new {}", item.id));

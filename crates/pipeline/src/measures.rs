@@ -79,7 +79,7 @@ pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
             stalled_proposals: count(Kind::StalledProposal),
             broken_agents: survey.broken_agents(&found).len(),
             open_gaps: count(Kind::CoverageGap) + survey.gaps().iter().filter(is_additional).count(),
-            items_with_clear_status: BacklogFile::read(&backlog).map_or(0, |file| file.with_stated_status()),
+            items_with_clear_status: BacklogFile::read(&backlog).map_or(0, |file| file.count_with_stated_status()),
         }
     };
     let mut points = Vec::new();

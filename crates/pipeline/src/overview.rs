@@ -18,12 +18,12 @@ const RUN_LIMIT: usize = 50;
 pub struct Overview {
     pub needs: Vec<AttentionItem>,
     /// Newest first.
-    pub runs: Vec<Dated>,
+    pub runs: Vec<DatedReport>,
 }
 
 /// A run's report with the time of its last activity.
 #[derive(Debug, Serialize)]
-pub struct Dated {
+pub struct DatedReport {
     #[serde(flatten)]
     pub report: RunReport,
     /// The time of the run's last event.
@@ -59,7 +59,7 @@ pub enum AttentionTarget {
     Ticket(String),
 }
 
-impl Dated {
+impl DatedReport {
     pub fn of(project: &Project, history: &History) -> Self {
         Self {
             report: RunReport::new(project, &history.run),
@@ -78,7 +78,7 @@ impl Overview {
         let mut handled_plans = HashSet::new();
         let queue = Queue::of(project, false)?;
         let item = |id: &str| items.iter().find(|item| item.id == id);
-        let plan_of = |item: &Item| plan_sheet::of_item(project, item);
+        let plan_of = |item: &Item| plan_sheet::plan_of_item(project, item);
         let of_item = |item: &Item, kind, why: &str, place| AttentionItem {
             kind,
             title: format!("{}: {}", item.id, item.title),
@@ -94,7 +94,7 @@ impl Overview {
             }
         }
         for history in History::page(project, 0, RUN_LIMIT)?.0 {
-            let dated = Dated::of(project, &history);
+            let dated = DatedReport::of(project, &history);
             let run = &history.run;
             let plan = &run.metadata.plan;
             let is_merged = || {
@@ -167,7 +167,7 @@ fn attention_for_run(report: &RunReport, approval: Approval, plan: &str) -> Opti
             let slice = report.slices.iter().find(|slice| !slice.findings.is_empty())?;
             (AttentionKind::Blocked, format!("slice {}: {}", slice.id, slice.findings[0].summary))
         }
-        (_, Some(waiting)) if waiting.cause == "approval" => {
+        (_, Some(waiting)) if waiting.cause == planproof_model::run::WaitCause::Approval => {
             (AttentionKind::Approved, "its run is ready to continue".to_owned())
         }
         (_, Some(waiting)) => (AttentionKind::Waiting, waiting.message.clone()),

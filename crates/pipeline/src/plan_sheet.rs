@@ -52,7 +52,7 @@ pub struct PlanSheet {
 }
 
 /// Returns the repository paths of the plans that are in the plans folder or have been run.
-pub fn known(project: &Project) -> Result<BTreeSet<String>> {
+pub fn known_plans(project: &Project) -> Result<BTreeSet<String>> {
     let written = home::children(&project.root.join(Places(project).plans())).into_iter();
     let written = written.filter(|file| file.extension().is_some_and(|ending| ending == "md") && file.is_file());
     let run = project.journal.plans()?.into_iter().filter(|path| project.repo.top.join(path).is_file());
@@ -60,16 +60,16 @@ pub fn known(project: &Project) -> Result<BTreeSet<String>> {
 }
 
 /// Returns the repository path of the item's plan, if that file exists.
-pub fn of_item(project: &Project, item: &Item) -> Option<String> {
-    project.dir.to_repo(&tickets::plan_of(project, item)).filter(|path| project.repo.top.join(path).is_file())
+pub fn plan_of_item(project: &Project, item: &Item) -> Option<String> {
+    project.dir.to_repo(&tickets::plan_path(project, item)).filter(|path| project.repo.top.join(path).is_file())
 }
 
 /// Resolves a ticket id or a path to a plan's repository path.
 ///
 /// `name` is untrusted input, so it resolves only to a known plan and never to an arbitrary file.
 pub fn locate(project: &Project, name: &str) -> Result<String> {
-    let path = match known(project)?.take(name) {
-        None if tickets::is_id(name) => of_item(project, &backlog::get(project, name)?),
+    let path = match known_plans(project)?.take(name) {
+        None if tickets::is_id(name) => plan_of_item(project, &backlog::get(project, name)?),
         path => path,
     };
     path.ok_or_else(|| {
@@ -82,7 +82,7 @@ impl PlanSheet {
     pub fn new(project: &Project, path: &str) -> Result<Self> {
         let file = PlanFile::load(project, &project.repo.top.join(path))?;
         let run = History::of_plan(project, &file.path)?.map(|latest| latest.run);
-        let held = run.as_ref().map(|run| review::held_slices(run, &file, false)).unwrap_or_default();
+        let held = run.as_ref().map(|run| review::waiting_slices(run, &file, false)).unwrap_or_default();
         let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
         let content_hash = digest(
             [&*file.text].into_iter().chain(attempts.map(|last| last.candidate().commit.as_str())).map(str::as_bytes),
@@ -90,7 +90,7 @@ impl PlanSheet {
         let frame = Frame::of(&file.text);
         let path = project.dir.from_repo(&file.path);
         let proposal = Proposal::new(project, &file)?.estimated(project)?;
-        let item = tickets::of_plan(project, &file.path)?;
+        let item = tickets::item_of_plan(project, &file.path)?;
         Ok(Self {
             plan: file.path.clone(),
             is_retired: item.as_ref().is_some_and(|item| item.status == Status::Retired),
@@ -110,7 +110,7 @@ impl PlanSheet {
     }
 
     /// Returns the sheet, or an error if it is no longer at the `revision` that the reviewer saw.
-    pub fn as_seen(self, revision: &str) -> Result<Self> {
+    pub fn require_revision(self, revision: &str) -> Result<Self> {
         if self.revision == revision {
             return Ok(self);
         }
@@ -131,7 +131,7 @@ impl PlanSheet {
                     .hint("stop its run first"))
             }
             (Some(run), Some(slice))
-                if review::held_slices(&run, &self.file, approved).iter().any(|id| id == slice) =>
+                if review::waiting_slices(&run, &self.file, approved).iter().any(|id| id == slice) =>
             {
                 HeldRun::take(project, &run)?
                     .record(project, Input::Reviewed { slice: slice.to_owned(), approved, note: note.to_owned() })

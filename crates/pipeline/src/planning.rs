@@ -14,8 +14,8 @@ use jiff::Timestamp;
 use planproof_backlog::backlog::{self, Store};
 use planproof_backlog::tickets::{self, Claim, RESEARCH_NEEDED, ROLLED_BACK};
 use planproof_calls::roles;
-use planproof_markdown::backlog::as_text;
-use planproof_markdown::frame::{Frame, stamp_of};
+use planproof_markdown::backlog::escape_markdown;
+use planproof_markdown::frame::{Frame, front_matter_value};
 use planproof_markdown::template::Draft;
 use planproof_model::Role;
 use planproof_model::backlog::{Item, Ratings, State, Status, field};
@@ -67,8 +67,8 @@ pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
     if item.stage() > State::Tasking || item.get(field::PARTS).is_some() {
         return Ok(false);
     }
-    let Some(text) = records::read(project, &tickets::plan_of(project, item))? else { return Ok(true) };
-    Ok(stamp_of(&text, "status")
+    let Some(text) = records::read(project, &tickets::plan_path(project, item))? else { return Ok(true) };
+    Ok(front_matter_value(&text, "status")
         .is_some_and(|status| [RESEARCH_NEEDED, ROLLED_BACK, "completed"].contains(&status.as_str())))
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
 }
 
 /// Returns the text of the item's research report, if it has one.
-pub fn report_of(project: &Project, item: &Item) -> Result<Option<String>> {
+pub fn research_report(project: &Project, item: &Item) -> Result<Option<String>> {
     records::read(project, &Places(project).beside_plan(&item.id, research::FILE))
 }
 
@@ -104,12 +104,12 @@ fn claim(project: &Project, id: &str) -> Result<Claim> {
 pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
     let project = invocation.project;
     let item = backlog::get(project, id)?;
-    let path = tickets::plan_of(project, &item);
+    let path = tickets::plan_path(project, &item);
     let earlier = records::read(project, &path)?;
     if !needs_plan(project, &item)? {
         return existing_plan(project, &item, &path, earlier);
     }
-    if earlier.as_deref().and_then(|text| stamp_of(text, "status")).as_deref() == Some(RESEARCH_NEEDED) {
+    if earlier.as_deref().and_then(|text| front_matter_value(text, "status")).as_deref() == Some(RESEARCH_NEEDED) {
         let revision = Revision { agent: options.agent, is_unattended: options.is_unattended, ..Revision::default() };
         return revise::revise_claimed(invocation, &project.root.join(path), revision);
     }
@@ -144,7 +144,7 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
         };
         tickets::with_status(&frame.write(&time_text(now)), "planned", &[])
     };
-    let is_untrusted = options.is_unattended || tickets::issue_of(project, &item).is_some();
+    let is_untrusted = options.is_unattended || tickets::issue_url(project, &item).is_some();
     let job = DraftJob {
         file: &project.root.join(&path),
         compose: &compose,
@@ -165,7 +165,7 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
             revisions::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
             tickets::change(project, id, |stored| {
-                stored.take_plan(&path);
+                stored.set_plan(&path);
                 set_scope_from_plan(stored, item.status, &written);
                 Ok(())
             })?;
@@ -201,7 +201,7 @@ fn existing_plan(project: &Project, item: &Item, path: &str, text: Option<String
     if item.stage() < State::Tasking {
         tickets::change(project, &item.id, |item| {
             item.walk_to(State::Planning, "it has a plan already")?;
-            item.take_plan(path);
+            item.set_plan(path);
             Ok(())
         })?;
     }
@@ -222,7 +222,7 @@ fn reference_list(item: &Item, report: Option<&String>) -> String {
     ];
     lines
         .into_iter()
-        .filter_map(|(name, value)| Some(format!("- **{name}:** {}", as_text(&value?))))
+        .filter_map(|(name, value)| Some(format!("- **{name}:** {}", escape_markdown(&value?))))
         .collect::<Vec<_>>()
         .join("\n")
 }
@@ -230,7 +230,7 @@ fn reference_list(item: &Item, report: Option<&String>) -> String {
 /// Fills in the scope and acceptance criteria from the plan, if the item needed scoping.
 fn set_scope_from_plan(item: &mut Item, previous_status: Status, written: &AcceptedDraft) {
     let plan = &written.plan.plan;
-    if previous_status == Status::NeedsScoping && item.is_scoped_by_rule() {
+    if previous_status == Status::NeedsScoping && item.has_generated_scope() {
         let criteria: Vec<_> =
             plan.slices.iter().filter_map(|slice| Some(slice.criteria.first()?.text.as_str())).collect();
         let titles: Vec<_> = plan.slices.iter().map(|slice| slice.title.as_str()).collect();
@@ -259,11 +259,11 @@ fn split_item(project: &Project, parent: &Item, parts: &[Part], now: Timestamp) 
         Ok(ids)
     })?;
     let listed: Vec<_> =
-        ids.iter().zip(parts).map(|(id, part)| format!("- {id}: {}\n", as_text(&part.title))).collect();
+        ids.iter().zip(parts).map(|(id, part)| format!("- {id}: {}\n", escape_markdown(&part.title))).collect();
     let text = format!(
         "# Splitting of {}: {}\n\nIt is too large for one plan. Its parts, in order:\n\n{}",
         parent.id,
-        as_text(&parent.title),
+        escape_markdown(&parent.title),
         listed.concat()
     );
     records::add_decisions(project, &text, now)?;
@@ -294,6 +294,6 @@ fn decision_record(item: &Item, path: &str, planner: &str, written: &AcceptedDra
         .into_iter()
         .chain(draft.recommendations().into_iter().map(|choice| ("Chosen", one_line(&choice, 400))))
         .chain(sent_back);
-    let lines: Vec<_> = lines.map(|(name, value)| format!("- **{name}:** {}\n", as_text(&value))).collect();
-    format!("# Planning of {}: {}\n\n{}", item.id, as_text(&item.title), lines.concat())
+    let lines: Vec<_> = lines.map(|(name, value)| format!("- **{name}:** {}\n", escape_markdown(&value))).collect();
+    format!("# Planning of {}: {}\n\n{}", item.id, escape_markdown(&item.title), lines.concat())
 }

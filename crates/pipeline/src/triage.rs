@@ -9,7 +9,7 @@ use std::fmt::Write;
 use jiff::{Timestamp, ZonedDateTime};
 use planproof_backlog::backlog::Store;
 use planproof_backlog::scan;
-use planproof_markdown::backlog::as_text;
+use planproof_markdown::backlog::escape_markdown;
 use planproof_model::Role;
 use planproof_model::backlog::triage::{self, Action, Clock, Decision, Facts};
 use planproof_model::backlog::{Backlog, Item, Status};
@@ -101,7 +101,10 @@ pub fn triage(invocation: &Invocation<'_>, options: Options<'_>) -> Result<Triag
         match triager::ask(invocation, &agent, &backlog, &asked, &facts, &mut result.notes) {
             Ok(opinions) => {
                 backlog = apply(&mut pending, &|backlog| {
-                    opinions.iter().flat_map(|cited| triage::heed(backlog, &cited.opinion, &cited.citations)).collect()
+                    opinions
+                        .iter()
+                        .flat_map(|cited| triage::apply_opinion(backlog, &cited.opinion, &cited.citations))
+                        .collect()
                 })?;
                 pending.triager = Some(agent.name);
                 pending.save(project)?;
@@ -155,7 +158,7 @@ fn format_record(triage: &Triage, now: Timestamp) -> String {
     let rated_by = triage
         .triager
         .as_ref()
-        .map_or("rules".to_owned(), |name| format!("rules, and by {} where its citations held", as_text(name)));
+        .map_or("rules".to_owned(), |name| format!("rules, and by {} where its citations held", escape_markdown(name)));
     let mut text = format!(
         "# Triage of {}\n\nFindings: {}. Open items: {}. Rated by {rated_by}.\n",
         now.strftime("%Y-%m-%d %H:%M UTC"),
@@ -178,7 +181,13 @@ fn format_record(triage: &Triage, now: Timestamp) -> String {
     {
         let _ = write!(text, "\n## {heading}\n\n");
         for decision in triage.decisions.iter().filter(|decision| decision.action == action) {
-            let _ = writeln!(text, "- {}, {}: {}", decision.id, as_text(&decision.title), as_text(&decision.why));
+            let _ = writeln!(
+                text,
+                "- {}, {}: {}",
+                decision.id,
+                escape_markdown(&decision.title),
+                escape_markdown(&decision.why)
+            );
         }
     }
     text

@@ -41,7 +41,7 @@ impl<'a> Marks<'a> {
     }
 
     /// Removes this run's marks from any version of the plan's file.
-    pub fn take_from(&self, file: &[u8]) -> Vec<u8> {
+    pub fn remove_from(&self, file: &[u8]) -> Vec<u8> {
         edit_text(file, |text| {
             let unmarked = unmark(text, &self.run.config.text, &self.progress);
             let own = self.progress_in(&unmarked);

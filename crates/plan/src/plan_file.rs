@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use planproof_backlog::tickets;
 use planproof_markdown::{Problem, SIZE_LIMIT, read_plan, without_marks};
 use planproof_model::run::{Ending, Run, SliceState};
-use planproof_model::{Choices, Encoding, Oid, Plan};
+use planproof_model::{Choices, CommitId, Encoding, Plan};
 use planproof_project::files::read_encoded;
 use planproof_project::{Code, Error, History, Project, Result, digest, shell_word};
 
@@ -62,7 +62,12 @@ impl PlanFile {
     }
 
     /// With a `commit`, the documents that the plan leans on are read from there.
-    pub fn parse(project: &Project, file: PathBuf, content: (String, Encoding), commit: Option<&Oid>) -> Result<Self> {
+    pub fn parse(
+        project: &Project,
+        file: PathBuf,
+        content: (String, Encoding),
+        commit: Option<&CommitId>,
+    ) -> Result<Self> {
         let path = key(project, &file);
         let (mut plan, references) = Self::of_text(file, project.shown(&path), path, content)?;
         paths::settle(project, &mut plan);
@@ -100,7 +105,7 @@ impl PlanFile {
 
     /// A backlog item's plan without what its runs have noted in the front matter, since that is no edit.
     fn unstamped(self, project: &Project) -> Result<Self> {
-        if self.plan.due().next().is_none() || tickets::of_plan(project, &self.path)?.is_none() {
+        if self.plan.due().next().is_none() || tickets::item_of_plan(project, &self.path)?.is_none() {
             return Ok(self);
         }
         let text = tickets::with_status(&self.text, "planned", &[]);
@@ -159,7 +164,7 @@ impl PlanFile {
 
 /// The plan at `given`, which counts from the current folder or from the project's root, or is an item's id.
 pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
-    let meant = tickets::plan_meant(project, given);
+    let meant = tickets::resolve_plan_argument(project, given);
     if meant != given && !meant.exists() {
         let id = given.display();
         return Err(Error::input(Code::Plan, format!("{id} has no plan yet"))

@@ -135,7 +135,7 @@ impl Proposal {
                 .filter(|name| project.repo.has_hook(name))
                 .collect(),
             uncommitted: uncommitted(project, plan)?,
-            approval: review::standing(project, plan, &triggers)?,
+            approval: review::approval_status(project, plan, &triggers)?,
             triggers,
             estimate: None,
         })
@@ -198,7 +198,7 @@ fn risks(slices: &[&Slice], changes: &[Change], lists_no_files: bool) -> Vec<Str
 }
 
 /// A slice cannot change files inside a submodule, and one that is not checked out stays empty.
-fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::Oid) -> Result<Vec<String>> {
+fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::CommitId) -> Result<Vec<String>> {
     let mut risks = Vec::new();
     for module in project.repo.submodules(head)? {
         let inside = format!("{}/", project.dir.from_repo(&module));

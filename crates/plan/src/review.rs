@@ -38,7 +38,7 @@ pub fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> 
 }
 
 /// Returns the approval status of the plan's current text. `triggers` are the approval rules that the plan matches.
-pub fn standing(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Result<Approval> {
+pub fn approval_status(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Result<Approval> {
     let done = plan.done();
     let holds = |review: &Review| review.digest == plan.digest() && review.done.iter().all(|id| done.contains(id));
     Ok(match project.journal.last_review(&plan.path)? {
@@ -52,7 +52,7 @@ pub fn standing(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Res
 }
 
 /// Returns the ids of the waiting slices that an approval or rejection applies to. If none, it applies to the plan.
-pub fn held_slices(run: &Run, plan: &PlanFile, approved: bool) -> Vec<String> {
+pub fn waiting_slices(run: &Run, plan: &PlanFile, approved: bool) -> Vec<String> {
     let is_current = run.ending.is_none() && run.config.text == plan.text;
     let held = run.slices.iter().filter(|state| {
         is_current && state.status() == SliceStatus::Waiting && !(approved && state.awaits_confirmation())
@@ -87,7 +87,7 @@ pub fn was_rejected(project: &Project, plan: &str) -> Result<bool> {
 /// Makes the plan wait for a person's approval, whatever the policy says. An existing rejection is kept.
 ///
 /// This is stored as a rejection with an empty digest, which matches no text.
-pub fn void(project: &Project, plan: &str, why: &str) -> Result<()> {
+pub fn require_approval(project: &Project, plan: &str, why: &str) -> Result<()> {
     if was_rejected(project, plan)? {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use planproof_gates::Candidate;
 use planproof_gates::secrets::{self, Credential, Rules, Search};
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_secrets::{Fingerprint, redact, redact_json, remember};
 
 pub use self::env_files::variables;
@@ -31,14 +31,14 @@ pub fn search(project: &Project, candidate: &Candidate<'_>) -> Result<Search> {
 }
 
 /// As [`search`], for all that `commit` changes.
-pub fn search_commit(project: &Project, parent: &Oid, commit: &Oid) -> Result<Search> {
+pub fn search_commit(project: &Project, parent: &CommitId, commit: &CommitId) -> Result<Search> {
     search(project, &Candidate { repo: &project.repo, project: &project.dir, parent, commit, plan: "" })
 }
 
 /// Refuses a file of the user's that is about to be stored or pushed as it is, if it adds a credential to what HEAD has.
 /// `path` counts from the project's root.
 pub fn refuse_in(project: &Project, path: &str, text: &str) -> Result<()> {
-    let mut found = secrets::in_text(path, text, rules(project)?);
+    let mut found = secrets::find_in_text(path, text, rules(project)?);
     if found.is_empty() {
         return Ok(());
     }

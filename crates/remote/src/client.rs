@@ -20,7 +20,7 @@ use planproof_run::follow;
 use planproof_run::lock::PlanLock;
 use planproof_run::marker::{self, Marker, Place};
 use planproof_run::views::report::Session;
-use planproof_workspace::readiness;
+use planproof_workspace::preflight;
 
 use super::pages::{Page, RemoteJournal, Setting};
 use super::{Order, Temporal, VERSION, connect, mirror, spending};
@@ -63,10 +63,7 @@ impl Driver for Fleet<'_> {
             if let Some(marker) = self.learn(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
                 drop(opening_turn);
                 // Another clone or work tree may have another plan under this name.
-                let is_unrelated = |known: History| {
-                    known.run.ending.is_some()
-                        || !planproof_run::drivers::local::continuity::shares_a_slice(&known.run, &plan.plan)
-                };
+                let is_unrelated = |known: History| known.run.ending.is_some() || !known.run.shares_a_slice(&plan.plan);
                 if History::with_id(project, &marker.run).is_ok_and(is_unrelated)
                     || options.restart
                     || options.retry
@@ -194,7 +191,7 @@ impl Fleet<'_> {
 }
 
 /// The attempts of earlier sessions on this machine that hold a credential. Fails if a worker would need one.
-fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<planproof_model::Oid>> {
+fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<planproof_model::CommitId>> {
     let proven: Vec<_> =
         run.slices.iter().filter_map(|state| state.commit.as_ref()).chain([&run.metadata.base.commit]).collect();
     let mut caught = Vec::new();
@@ -206,7 +203,7 @@ fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<pla
     }
     for state in run.slices.iter().filter(|state| !state.is_done()) {
         let last = state.attempts.last().into_iter().flat_map(|last| [&last.work, last.candidate()]);
-        let is_mended = |commit: &planproof_model::Oid| {
+        let is_mended = |commit: &planproof_model::CommitId| {
             Ok::<_, planproof_project::Error>(
                 project.repo.resolve(commit.as_str())?.is_some_and(|found| state.mends.last() == Some(&found.tree)),
             )
@@ -245,6 +242,6 @@ fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setti
         files: files.into_iter().filter_map(|(path, text)| Some((project.dir.to_repo(&path)?, text))).collect(),
         choice: options.roles.choice.clone(),
         accepts_broken_checks: options.accept_broken_checks,
-        author: readiness::identity(project)?,
+        author: preflight::identity(project)?,
     })
 }

@@ -19,7 +19,7 @@ mod worker;
 use std::sync::OnceLock;
 
 use planproof_backlog::backlog::variable;
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_project::{Code, Error, Project, Result};
 use planproof_run::marker::Place;
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,7 @@ pub struct Order {
 /// The journal's last page, and the actions that are open after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Head {
-    pub page: Oid,
+    pub page: CommitId,
     pub open: Vec<u32>,
 }
 
@@ -86,7 +86,7 @@ pub struct Head {
 pub struct Ask {
     pub version: String,
     pub run: String,
-    pub on: Oid,
+    pub on: CommitId,
     pub job: Job,
 }
 
@@ -99,7 +99,7 @@ pub enum Job {
     },
     /// Write again, on the present head, a page that was offered on an earlier one.
     Rebase {
-        page: Oid,
+        page: CommitId,
     },
     /// Write the session's last page.
     Finish {
@@ -111,7 +111,7 @@ pub enum Job {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Answer {
     Offered {
-        on: Oid,
+        on: CommitId,
         head: Head,
     },
     /// A usage limit ends then.
@@ -130,7 +130,7 @@ pub enum Answer {
 pub enum Stop {
     /// The page tells of it. Unless it is grave, other actions go on.
     Fault {
-        page: Oid,
+        page: CommitId,
         is_grave: bool,
     },
     /// One line, since git could not carry it.

@@ -103,7 +103,7 @@ fn copy(project: &Project, observer: &dyn Observer, chain: &Chain) -> Result<Opt
         run.apply(event);
     }
     move_branch(project, &run)?;
-    project.journal.copy_in(&run.metadata.id, known, &theirs[known..])?;
+    project.journal.replace_entries_after(&run.metadata.id, known, &theirs[known..])?;
     Ok(Some(run))
 }
 

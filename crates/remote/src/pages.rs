@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planproof_calls::RoleChoice;
 use planproof_git::{Author, Repo};
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::run::{Event, Input, Outcome, Run};
 use planproof_project::history::{branch_ref, refs_of};
 use planproof_project::{Code, Error, ErrorKind, Result};
@@ -36,7 +36,7 @@ pub struct Page {
     pub replaces: Option<String>,
     /// Commits that it speaks of, and that are not to travel with it.
     #[serde(skip)]
-    pub left_behind: Vec<Oid>,
+    pub left_behind: Vec<CommitId>,
 }
 
 /// What a session is fixed to, beside the run's terms.
@@ -78,7 +78,7 @@ impl Page {
         Self { entries: events.into_iter().map(|event| Entry { at, event }).collect(), open, ..Self::default() }
     }
 
-    pub fn commits(&self) -> impl Iterator<Item = &Oid> {
+    pub fn commits(&self) -> impl Iterator<Item = &CommitId> {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Input(Input::Started { metadata, .. }) => Some(&metadata.base.commit),
             Event::Input(Input::Mended { work, .. }) => Some(&work.commit),
@@ -94,7 +94,7 @@ impl Page {
 }
 
 /// Pages from the first to some later one.
-pub struct Chain(pub Vec<(Oid, Page)>);
+pub struct Chain(pub Vec<(CommitId, Page)>);
 
 impl Chain {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -126,7 +126,7 @@ impl RemoteJournal<'_> {
         format!("{}fleet/{rest}", refs_of(self.run))
     }
 
-    fn offer_ref(&self, action: u32, page: &Oid) -> String {
+    fn offer_ref(&self, action: u32, page: &CommitId) -> String {
         self.name(&format!("offer-{action}-{page}"))
     }
 
@@ -139,11 +139,11 @@ impl RemoteJournal<'_> {
     }
 
     /// The last page that is known to have been taken, as of the last fetch.
-    pub fn head(&self) -> Result<Option<Oid>> {
+    pub fn head(&self) -> Result<Option<CommitId>> {
         Ok(self.repo.resolve(&self.name("journal"))?.map(|head| head.commit))
     }
 
-    pub fn read(&self, last: &Oid) -> Result<Chain> {
+    pub fn read(&self, last: &CommitId) -> Result<Chain> {
         let bodies = self.repo.bodies_up_to(last).map_err(|_| {
             Error::environment(Code::OtherOrigin, format!("its origin does not have run {}", self.run)).hint(
                 "start the queue's workers in clones of the same remote, or give each repository its own --task-queue",
@@ -153,11 +153,11 @@ impl RemoteJournal<'_> {
     }
 
     /// A page with this action's outcome that is on `origin` already.
-    pub fn earlier_offer(&self, action: u32) -> Result<Option<Oid>> {
-        Ok(self.repo.refs(&self.name(&format!("offer-{action}-*")))?.into_iter().next().map(|(_, page)| page))
+    pub fn earlier_offer(&self, action: u32) -> Result<Option<CommitId>> {
+        Ok(self.repo.refs(&self.name(&format!("offer-{action}-*")))?.into_iter().next().map(|offer| offer.target))
     }
 
-    pub fn write(&self, after: Option<&Oid>, page: &Page) -> Result<Oid> {
+    pub fn write(&self, after: Option<&CommitId>, page: &Page) -> Result<CommitId> {
         // The first is blank, so that the way of first parents never leads into the project's own history.
         let before = after.cloned().map_or_else(|| note(self.repo, "A blank page", &[], &Page::default()), Ok)?;
         let commits = page.commits().filter(|commit| !page.left_behind.contains(commit));
@@ -166,7 +166,7 @@ impl RemoteJournal<'_> {
     }
 
     /// Writes the page, and puts it where any worker can fetch it. It does not count yet.
-    pub fn offer(&self, after: Option<&Oid>, page: &Page) -> Result<Head> {
+    pub fn offer(&self, after: Option<&CommitId>, page: &Page) -> Result<Head> {
         let id = self.write(after, page)?;
         self.push(&[format!("{id}:{}", self.offer_ref(page.action, &id))])?;
         Ok(Head { page: id, open: page.open.clone() })
@@ -174,7 +174,7 @@ impl RemoteJournal<'_> {
 
     /// Moves the journal and the run's branch forward to a page that counts, and drops the offers that led to it.
     /// Nothing is forced, so to do this late changes nothing. The branch is there from the start, which takes its name.
-    pub fn publish(&self, page: &Oid, run: &Run, offers: impl IntoIterator<Item = String>) -> Result<()> {
+    pub fn publish(&self, page: &CommitId, run: &Run, offers: impl IntoIterator<Item = String>) -> Result<()> {
         let branch = &run.metadata.branch;
         let moved = [format!("{page}:{}", self.name("journal")), format!("{}:{}", run.tip.commit, branch_ref(branch))];
         let specs: Vec<_> = moved.into_iter().chain(offers.into_iter().map(|name| format!(":{name}"))).collect();
@@ -209,7 +209,7 @@ impl RemoteJournal<'_> {
 }
 
 /// A commit without files, whose message holds this.
-pub fn note(repo: &Repo, subject: &str, parents: &[&Oid], content: &impl Serialize) -> Result<Oid> {
+pub fn note(repo: &Repo, subject: &str, parents: &[&CommitId], content: &impl Serialize) -> Result<CommitId> {
     let verbatim = [Event::VERBATIM, &["setting", "by_products", "replaces", "code", "at"]].concat();
     let json = planproof_secrets::redact_json_except(serde_json::to_string(content)?, &verbatim)?;
     Ok(repo.commit(&repo.empty_tree()?, parents, &format!("{subject}\n\n{json}"), Author::Planproof)?)

@@ -8,7 +8,7 @@ use fs_err as fs;
 use planproof_calls::Roles;
 use planproof_calls::prompts::Prompts;
 use planproof_git::{RefEdit, Repo};
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{Action, Event, Input, InvalidTransition, Outcome, Run};
 use planproof_model::text::one_line;
@@ -19,7 +19,7 @@ use planproof_run::notify;
 use planproof_run::perform::{Performer, Step, attempt_ref, tree_for};
 use planproof_run::views::report::{RunReport, Session};
 use planproof_workspace::trees::{self, Lease, by_products_file};
-use planproof_workspace::{expiry, readiness};
+use planproof_workspace::{expiry, preflight};
 use tempfile::TempDir;
 
 use super::pages::{AGAIN, Chain, Page, RemoteJournal, Setting};
@@ -64,7 +64,7 @@ struct ActivityInput<'a> {
 impl Worker {
     /// In the project's clone. It clears up after whatever ran there before.
     pub fn new(project: &Project) -> Result<Self> {
-        readiness::git()?;
+        preflight::git()?;
         trees::recover_all(project)?;
         expiry::expire(project)?;
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
@@ -183,8 +183,7 @@ impl ActivityInput<'_> {
             Roles::resolve(project, &setting.choice, &project.repo.top.join(&run.metadata.plan))?,
             Prompts::load(project)?,
         );
-        readiness::disk(project)?;
-        readiness::sandbox(project)?;
+        preflight::check(project, preflight::Work::RunPrograms)?;
         if trees::lacks_sandbox(project) && run.config.approval != planproof_model::run::Approval::Granted {
             return Err(Error::environment(Code::NoSandbox, "it has no sandbox, and nobody has approved this plan")
                 .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
@@ -246,7 +245,7 @@ impl ActivityInput<'_> {
 
     fn finish(&self, chain: &Chain, mut run: Run, stop: Option<&Stop>) -> Result<()> {
         let on = &self.ask.on;
-        let is_past = |head: Oid| Ok::<_, Error>(head != *on && self.remote_journal.repo.is_ancestor(on, &head)?);
+        let is_past = |head: CommitId| Ok::<_, Error>(head != *on && self.remote_journal.repo.is_ancestor(on, &head)?);
         if self.remote_journal.head()?.map_or(Ok(false), is_past)? {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use planproof_git::{RefEdit, remove};
+use planproof_git::{Ref, RefEdit, remove};
 use planproof_model::run::{Ending, Run, RunStatus};
 use planproof_project::history::{branch_ref, refs_of};
 use planproof_project::{History, Project, Result, home};
@@ -66,7 +66,7 @@ fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> 
     let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
         && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.metadata.branch);
     let mut refs = project.repo.refs(&refs_of(&run.metadata.id))?;
-    refs.retain(|(name, _)| !name.ends_with("/tip"));
+    refs.retain(|own| !own.name.ends_with("/tip"));
     cleaned.attempts += refs.len();
     let branch = project.repo.branch(&run.metadata.branch)?;
     if branch.is_some_and(|branch| has_landed && branch.commit == run.tip.commit && branch.checkout.is_none()) {
@@ -75,11 +75,11 @@ fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> 
             latest.run.metadata.id == run.metadata.id || latest.run.metadata.branch != run.metadata.branch
         });
         if is_latest {
-            refs.push((branch_ref(&run.metadata.branch), run.tip.commit.clone()));
+            refs.push(Ref { name: branch_ref(&run.metadata.branch), target: run.tip.commit.clone() });
             cleaned.branches.push(run.metadata.branch.clone());
         }
     }
-    let edits: Vec<_> = refs.iter().map(|(name, from)| RefEdit::Delete { name, from }).collect();
+    let edits: Vec<_> = refs.iter().map(|own| RefEdit::Delete { name: &own.name, from: &own.target }).collect();
     Ok(project.repo.edit_refs(&edits, "clean")?)
 }
 

@@ -1,7 +1,7 @@
 //! A ticket and its plan's front matter follow the run. All here is worked out from the journal, so it is safe to repeat.
 
 use planproof_backlog::backlog::Store;
-use planproof_backlog::tickets::{ROLLED_BACK, change, of_plan, plan_of, stamp};
+use planproof_backlog::tickets::{ROLLED_BACK, change, item_of_plan, plan_path, write_plan_status};
 use planproof_markdown::frame::Frame;
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::backlog::{Item, State, Status, field};
@@ -14,7 +14,7 @@ mod write_up;
 
 /// Refuses to build the plan of a ticket that may not be built now.
 pub fn admit(project: &Project, run: &Run) -> Result<()> {
-    match of_plan(project, &run.metadata.plan)?.filter(|_| run.status() != RunStatus::Completed) {
+    match item_of_plan(project, &run.metadata.plan)?.filter(|_| run.status() != RunStatus::Completed) {
         Some(mut item) => Ok(item.walk_to(State::Implementation, "")?),
         None => Ok(()),
     }
@@ -28,7 +28,7 @@ pub fn follow(project: &Project, observer: &dyn Observer, run: &Run) {
 }
 
 fn try_follow(project: &Project, run: &Run) -> Result<()> {
-    let Some(item) = of_plan(project, &run.metadata.plan)? else { return Ok(()) };
+    let Some(item) = item_of_plan(project, &run.metadata.plan)? else { return Ok(()) };
     let history = History::with_id(project, &run.metadata.id)?;
     let (id, plan, name) = (&item.id, project.dir.from_repo(&run.metadata.plan), &run.metadata.id);
     let times = [history.entries.first(), history.entries.last()]
@@ -46,13 +46,13 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
     };
     match (&run.ending, run.status()) {
         (Some(Ending::RolledBack { commit }), _) => {
-            review::void(project, &run.metadata.plan, "it was rolled back")?;
-            stamp(project, &plan, ROLLED_BACK, &[])?;
+            review::require_approval(project, &run.metadata.plan, "it was rolled back")?;
+            write_plan_status(project, &plan, ROLLED_BACK, &[])?;
             reopen(project, &item, &format!("its run was rolled back by {}", commit.short()))
         }
         (Some(Ending::Abandoned), _) if item.state() == State::Implementation || item.state() == State::Review => {
             let why = format!("run {name} was abandoned");
-            stamp(project, &plan, "blocked", &[started, ("blocked_reason", &why)])?;
+            write_plan_status(project, &plan, "blocked", &[started, ("blocked_reason", &why)])?;
             walk(State::Blocked, why)
         }
         (Some(Ending::Landed { .. }), RunStatus::Completed) if asks_for_more(project, run) => {
@@ -64,7 +64,7 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
         (Some(_), _) => Ok(()),
         (_, RunStatus::Completed) if item.status == Status::Completed => Ok(()),
         (_, RunStatus::Completed) => {
-            stamp(project, &plan, "completed", &[started, ("completed", &times[1])])?;
+            write_plan_status(project, &plan, "completed", &[started, ("completed", &times[1])])?;
             write_up::success(project, &item, &history)?;
             walk(
                 if run.passed().is_empty() { State::Done } else { State::Review },
@@ -73,11 +73,11 @@ fn try_follow(project: &Project, run: &Run) -> Result<()> {
         }
         (_, RunStatus::Blocked) => {
             let why = write_up::failure(project, &item, &history)?;
-            stamp(project, &plan, "blocked", &[started, ("blocked_reason", &why)])?;
+            write_plan_status(project, &plan, "blocked", &[started, ("blocked_reason", &why)])?;
             walk(State::Blocked, why)
         }
         _ if run.config.approval.allows_work() => {
-            stamp(project, &plan, "in-progress", &[started])?;
+            write_plan_status(project, &plan, "in-progress", &[started])?;
             walk(State::Implementation, format!("run {name} is building its plan"))
         }
         _ => Ok(()),
@@ -141,7 +141,7 @@ pub fn notice_merges(project: &Project) -> Result<()> {
         .iter()
         .filter(|item| matches!(item.state(), State::Review | State::PrCreated))
     {
-        let path = project.dir.to_repo(&plan_of(project, item)).unwrap_or_default();
+        let path = project.dir.to_repo(&plan_path(project, item)).unwrap_or_default();
         let latest = History::of_plan(project, &path)?.map(|history| history.run);
         let Some(run) = latest.filter(|run| current.is_some() && current == run.metadata.base_branch) else { continue };
         // A squash leaves no commit of the run, but it does bring the plan's marks.

@@ -9,13 +9,13 @@ mod transaction;
 use planproof_backlog::tickets;
 use planproof_git::Author;
 use planproof_markdown::SIZE_LIMIT;
-use planproof_model::Oid;
 use planproof_model::run::{CommitRange, Ending, Input, Run};
 use planproof_model::text::some_of;
+use planproof_model::{CommitId, TreeId};
 use planproof_plan::marks::Marks;
 use planproof_plan::review;
 use planproof_project::{Code, Error, ErrorKind, History, Invocation, Project, Result, crash, records};
-use planproof_workspace::readiness;
+use planproof_workspace::preflight;
 use serde::Serialize;
 
 use self::combined::Combination;
@@ -31,7 +31,7 @@ pub struct Moved {
     pub run: String,
     pub onto: String,
     /// The branch's head afterwards.
-    pub commit: Oid,
+    pub commit: CommitId,
     pub how: How,
     pub slices: Vec<String>,
 }
@@ -165,7 +165,7 @@ fn clear_the_way(project: &Project, run: &Run, onto: &str) -> Result<()> {
 }
 
 /// For a run of a backlog item, moves its ticket on and commits the records. Gives the branch's head afterwards.
-fn keep_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: Oid) -> Result<Oid> {
+fn keep_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: CommitId) -> Result<CommitId> {
     let project = invocation.project;
     crash::point();
     follow::follow(project, invocation.observer, run);
@@ -173,7 +173,8 @@ fn keep_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: Oid) -
     if !is_checked_out && matches!(run.ending, Some(Ending::Landed { .. })) {
         follow::plan_on_branch::send_off(project, run)?;
     }
-    let Some(item) = tickets::of_plan(project, &run.metadata.plan).ok().flatten().filter(|_| is_checked_out) else {
+    let Some(item) = tickets::item_of_plan(project, &run.metadata.plan).ok().flatten().filter(|_| is_checked_out)
+    else {
         return Ok(head);
     };
     let what = if matches!(run.ending, Some(Ending::RolledBack { .. })) { "rollback" } else { "build" };
@@ -223,7 +224,7 @@ pub fn roll_back(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<M
 }
 
 /// Puts the commit that reverts the run on the branch, unless a rollback that was cut short has done so.
-fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
+fn revert(project: &Project, run: &Run, onto: &str) -> Result<CommitId> {
     clear_the_way(project, run, onto)?;
     let (repo, metadata, target) = (&project.repo, &run.metadata, Target::find(project, onto)?);
     let (base, tip) = match &run.ending {
@@ -232,8 +233,8 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
     };
     let trailer = format!("Planproof-Reverts: {}", metadata.id);
     let mut later = repo.commits_between(tip, &target.head)?.into_iter();
-    if let Some((commit, _)) = later.find(|(_, message)| message.lines().any(|line| line == trailer)) {
-        return Ok(commit);
+    if let Some(revert) = later.find(|entry| entry.message.lines().any(|line| line == trailer)) {
+        return Ok(revert.commit);
     }
     if !repo.is_ancestor(tip, &target.head)? {
         return Err(Error::input(
@@ -253,7 +254,7 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
         &format!("git revert {}..{}", base.short(), tip.short()),
     )?;
     // The plan stays, though the run may have been the first to commit it: it is the user's writing.
-    let unmarked = |file: &[u8]| Marks::of(run, None).take_from(file);
+    let unmarked = |file: &[u8]| Marks::of(run, None).remove_from(file);
     let tree = with_plan(project, run, &merge.tree, &target.head, &unmarked)?;
     let commits: Vec<_> = run
         .passed()
@@ -267,12 +268,12 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<Oid> {
     Ok(commit)
 }
 
-fn merge_commit(project: &Project, run: &Run, tip: &Oid, target: &Target<'_>) -> Result<Oid> {
+fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_>) -> Result<CommitId> {
     let (metadata, merge) = (&run.metadata, project.repo.merge(&target.head, tip)?);
     let why = format!("{} has changed the same lines since the run began", target.name);
     refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", metadata.branch))?;
     // A person's edit to the plan on the run's branch is more than progress, and only git can merge it.
-    let in_plan = |commit: &Oid| metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
+    let in_plan = |commit: &CommitId| metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
     let is_edited_on_branch = in_plan(tip)? != in_plan(&run.tip.commit)?;
     if is_edited_on_branch && !merge.conflicts.is_empty() {
         return Err(conflict(&why, &merge.conflicts, &format!("git merge {}", metadata.branch)));
@@ -293,7 +294,13 @@ fn merge_commit(project: &Project, run: &Run, tip: &Oid, target: &Target<'_>) ->
 }
 
 /// The tree with the plan as `commit` has it, after `edit`.
-fn with_plan(project: &Project, run: &Run, tree: &Oid, commit: &Oid, edit: &dyn Fn(&[u8]) -> Vec<u8>) -> Result<Oid> {
+fn with_plan(
+    project: &Project,
+    run: &Run,
+    tree: &TreeId,
+    commit: &CommitId,
+    edit: &dyn Fn(&[u8]) -> Vec<u8>,
+) -> Result<TreeId> {
     let file = run.metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.read(commit, path, SIZE_LIMIT * 2))?;
     file.map_or(Ok(tree.clone()), |file| Ok(project.repo.with_file(tree, &run.metadata.plan, &edit(&file))?))
 }
@@ -308,16 +315,16 @@ fn conflict(why: &str, paths: &[String], by_hand: &str) -> Error {
         .hint(format!("resolve it by hand: {by_hand}"))
 }
 
-fn commit_as_user(project: &Project, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
+fn commit_as_user(project: &Project, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
     project.repo.commit(tree, parents, message, Author::User).or_else(|error| {
         // These two have better words for the usual causes.
-        readiness::identity(project)?;
-        readiness::signing(project)?;
+        preflight::identity(project)?;
+        preflight::signing(project)?;
         Err(error.into())
     })
 }
 
-fn moved(run: &Run, onto: &str, commit: Oid, how: How) -> Moved {
+fn moved(run: &Run, onto: &str, commit: CommitId, how: How) -> Moved {
     let slices = run.passed().into_iter().map(|state| state.slice.id.clone()).collect();
     Moved { run: run.metadata.id.clone(), onto: onto.to_owned(), commit, how, slices }
 }

@@ -19,5 +19,6 @@ pub mod lock;
 pub mod marker;
 pub mod notify;
 pub mod perform;
-mod preflight;
+pub mod proof_tree;
+mod run_branch;
 pub mod views;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::run::Run;
 use planproof_project::files::write_whole;
 use planproof_project::{Code, Error, ErrorKind, History, Project, Result, digest, home, shell_word};
@@ -27,7 +27,7 @@ pub struct Marker {
     /// As far as `origin` has told, a workflow has it.
     pub is_driven: bool,
     /// The last page that has been copied.
-    pub page: Option<Oid>,
+    pub page: Option<CommitId>,
 }
 
 impl Place {

@@ -17,17 +17,17 @@ use std::sync::OnceLock;
 use planproof_calls::Roles;
 use planproof_calls::prompts::Prompts;
 use planproof_exec::Cancel;
-use planproof_gates::Candidate;
-use planproof_git::Scratch;
+use planproof_gates::{Candidate, commands};
+use planproof_git::{Ref, Scratch};
 use planproof_model::run::{Action, InvalidTransition, Outcome, Run, SliceState, Task};
-use planproof_model::{Oid, Snapshot};
+use planproof_model::{CheckRun, CommitId, Finding, ObjectId, Slice, Subject};
 use planproof_plan::marks::Marks;
 use planproof_project::history::refs_of;
 use planproof_project::{Code, Invocation, Observer, Project, Result};
 use planproof_workspace::trees::{Contents, Destination, Lease, Purpose, Shell};
 
-pub use self::baseline::{require_guarding, require_runnable, set_up_trusted};
 use self::call::RESPONSE_FILE;
+use crate::proof_tree::ProofTree;
 
 /// What all of a session's actions share. Several threads may use it at once.
 pub struct Performer<'a> {
@@ -35,7 +35,7 @@ pub struct Performer<'a> {
     cancel: &'a Cancel,
     roles: &'a Roles,
     prompts: &'a Prompts,
-    refs: OnceLock<Vec<(String, Oid)>>,
+    refs: OnceLock<Vec<Ref<ObjectId>>>,
     /// Whether the latest commits have conventional subjects.
     is_conventional: OnceLock<bool>,
 
@@ -74,6 +74,12 @@ impl<'a> Performer<'a> {
 
 fn once<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
     cell.get().map_or_else(|| find().map(|found| cell.get_or_init(|| found)), Ok)
+}
+
+/// Without set-up no command can run, so this finding cannot be waived.
+fn set_up_finding(failed: &CheckRun) -> Option<Finding> {
+    let finding = commands::failure_finding(failed)?;
+    Some(Finding { summary: format!("set-up: {}", finding.summary), subject: Subject::Attempt, ..finding })
 }
 
 pub fn tree_for(task: &Task) -> Purpose {
@@ -142,16 +148,29 @@ impl<'a> Step<'a> {
     }
 
     /// Puts `commit` in a tree whose own git folder has `head` as HEAD. Returns the submodules that cannot be had.
-    fn fill(&self, commit: &Oid, head: &Oid) -> Result<Vec<String>> {
-        let refs = once(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?;
-        let slice = self.action.task.slice().and_then(|id| self.run.slice(id)).map(|state| &state.slice);
-        self.lease.fill(Contents { commit, scratch: Scratch { branch: &self.run.metadata.branch, head, refs }, slice })
+    fn fill(&self, commit: &CommitId, head: &CommitId) -> Result<Vec<String>> {
+        let scratch = Scratch { branch: &self.run.metadata.branch, head, refs: self.refs()? };
+        self.lease.fill(Contents { commit, scratch, slice: self.slice() })
     }
 
-    /// As `fill`, for the proof tree, which first loses what a refused attempt left in it.
-    fn fill_proof(&self, snapshot: &Snapshot, head: &Oid) -> Result<Vec<String>> {
-        self.lease.sweep(&self.run.tip.tree, &snapshot.tree)?;
-        self.fill(&snapshot.commit, head)
+    fn proof_tree(&self) -> Result<ProofTree<'a>> {
+        Ok(ProofTree {
+            invocation: Invocation { project: self.project, observer: self.observer, cancel: self.with.cancel },
+            lease: self.lease,
+            logs: self.logs(),
+            branch: &self.run.metadata.branch,
+            refs: self.refs()?,
+            slice: self.slice(),
+            proven: &self.run.tip,
+        })
+    }
+
+    fn refs(&self) -> Result<&'a [Ref<ObjectId>]> {
+        Ok(once(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?)
+    }
+
+    fn slice(&self) -> Option<&'a Slice> {
+        Some(&self.run.slice(self.action.task.slice()?)?.slice)
     }
 
     fn has_hook(&self, name: &str) -> bool {
@@ -175,7 +194,7 @@ impl<'a> Step<'a> {
         }
     }
 
-    fn candidate(&self, commit: &'a Oid) -> Candidate<'a> {
+    fn candidate(&self, commit: &'a CommitId) -> Candidate<'a> {
         let (repo, metadata) = (&self.project.repo, &self.run.metadata);
         Candidate { repo, project: &metadata.project, parent: &self.action.parent, commit, plan: &metadata.plan }
     }

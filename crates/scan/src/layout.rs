@@ -25,7 +25,7 @@ pub struct Locations {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// Third-party code, a fixture or build output.
-    Foreign,
+    Excluded,
     /// A prompt, skill or guide for agents.
     Instructions,
     /// Documentation of the repository's current state.
@@ -85,7 +85,7 @@ impl Layout {
             todos,
         } = locations;
         let lists = [
-            (&exclude[..], Role::Foreign),
+            (&exclude[..], Role::Excluded),
             (own, Role::Record),
             (instructions, Role::Instructions),
             (proposals, Role::Proposal),
@@ -120,7 +120,7 @@ fn role_by_convention(path: &str) -> Role {
     let stem = name.split('.').next().unwrap_or_default().replace('-', "_");
     let is_data = is_among("md txt json log yaml yml html csv xml sarif", extension(path));
     if is_in_folder(FOREIGN) || name.contains(".min.") {
-        Role::Foreign
+        Role::Excluded
     } else if is_in_folder("task-logs task_logs run-logs agent-logs") {
         Role::RunLog
     } else if is_data && stem != "readme" && is_report(path, &stem) {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use aho_corasick::AhoCorasick;
 use memchr::memmem::Finder;
 use planproof_git::Repo;
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::paths::{ProjectDir, file_name, folder};
 use planproof_model::text::is_among;
 use rustix::fs::{Mode, OFlags};
@@ -29,7 +29,7 @@ pub struct Tree<'a> {
     /// From the top.
     pub paths: Vec<String>,
     /// Where its history ends. Absent before the first commit.
-    pub commit: Option<Oid>,
+    pub commit: Option<CommitId>,
     /// What has not been touched since then is stale.
     pub stale_before: jiff::Timestamp,
 }
@@ -195,7 +195,7 @@ impl Reader<'_> {
             "png jpg jpeg gif webp ico pdf zip gz tgz woff woff2 ttf otf mp3 mp4 wav jar so dll bin lock svg map snap";
         let path = self.root.join(planproof_model::paths::on_disk(&file.path));
         let extension = planproof_model::files::extension(&file.path);
-        let is_wanted = !matches!(file.role, Role::Foreign | Role::Report) && !is_among(BINARY, extension);
+        let is_wanted = !matches!(file.role, Role::Excluded | Role::Report) && !is_among(BINARY, extension);
         // Never through a link, which may lead anywhere, and never waiting for a pipe.
         let opened = rustix::fs::open(
             &path,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planproof_backlog::backlog::{Snapshot, Watch};
+use planproof_backlog::backlog::{BacklogCache, Snapshot};
 use planproof_pipeline::plan_sheet;
 use planproof_project::{Code, Error, History, Project, Result};
 
@@ -22,7 +22,7 @@ pub struct App {
     pub work: BackgroundWork,
     pub templates: Templates,
     /// The cache of the parsed backlog.
-    watch: Watch,
+    watch: BacklogCache,
 }
 
 impl App {
@@ -35,7 +35,7 @@ impl App {
             writer,
             work: BackgroundWork::default(),
             templates: Templates::new(),
-            watch: Watch::default(),
+            watch: BacklogCache::default(),
         })
     }
 

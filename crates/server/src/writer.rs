@@ -45,7 +45,7 @@ fn write_batches(project: &Project, receiver: &Receiver<QueuedRequest>) {
         let batch: VecDeque<_>;
         (batch, waiting) = queued.partition(is_first_for_item);
         let (requests, replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-        let answers = backlog::answer_all(project, &requests).unwrap_or_else(|error| vec![Err(error); replies.len()]);
+        let answers = backlog::apply_all(project, &requests).unwrap_or_else(|error| vec![Err(error); replies.len()]);
         for (reply, answer) in replies.into_iter().zip(answers) {
             let _ = reply.send(answer);
         }

@@ -8,9 +8,9 @@ use planproof_gates::commands::Runner;
 use planproof_model::text::count;
 use planproof_project::error::LOCK_HINT;
 use planproof_project::{Cancel, Error, ErrorKind, Invocation, Observer, Project, Result};
-use planproof_run::perform::{require_guarding, require_runnable, set_up_trusted};
-use planproof_workspace::readiness;
-use planproof_workspace::trees::{self, Lease, Purpose, Shell};
+use planproof_run::proof_tree::{ProofTree, require_guarding, require_runnable};
+use planproof_workspace::preflight;
+use planproof_workspace::trees::{self, Lease, Purpose};
 use serde::Serialize;
 
 /// The number of lines shown of a failing check's output.
@@ -47,7 +47,7 @@ pub enum Health {
 /// Problems are reported in the [`Diagnosis`]. An error is returned only on cancellation.
 pub fn diagnose(cwd: &Path, quick: bool, observer: &dyn Observer, cancel: &Cancel) -> Result<Diagnosis> {
     let mut diagnosis = Diagnosis::default();
-    diagnosis.record("git", readiness::git());
+    diagnosis.record("git", preflight::git());
     match Project::open(cwd) {
         Ok(project) => diagnosis.check_project(&Invocation { project: &project, observer, cancel }, quick),
         Err(error) => diagnosis.record("project", Err(error)),
@@ -63,10 +63,10 @@ impl Diagnosis {
             "project",
             project.head().and(trees::copies(project)).map(|_| format!("{} ({configured})", project.root.display())),
         );
-        self.record("identity", readiness::identity(project));
-        self.record("signing", readiness::signing(project));
-        self.record("disk", readiness::disk(project));
-        self.record("sandbox", readiness::sandbox(project));
+        self.record("identity", preflight::identity(project));
+        self.record("signing", preflight::signing(project));
+        self.record("disk", preflight::disk(project));
+        self.record("sandbox", preflight::sandbox(project));
         let describe_prompts =
             |prompts: Prompts| if prompts.overrides().is_empty() { "built in" } else { "the project's own" }.to_owned();
         self.record("prompts", Prompts::load(project).map(describe_prompts));
@@ -126,8 +126,17 @@ impl Diagnosis {
         let lease = Lease::take(project, Purpose::Proof)?;
         let logs = project.home.logs().join("doctor");
         planproof_git::remove(&logs)?;
-        let mut shell = Shell::new(invocation, &lease, logs, true);
-        set_up_trusted(&mut shell, &lease.fill_plain(&head.commit, "planproof/doctor")?)?;
+        let refs = &project.repo.shared_refs()?;
+        let tree = ProofTree {
+            invocation: *invocation,
+            lease: &lease,
+            logs,
+            branch: "planproof/doctor",
+            refs,
+            slice: None,
+            proven: &head,
+        };
+        let mut shell = tree.load_proven()?;
         self.record(
             "set-up",
             Ok(if commands.setup.is_empty() { "none is needed".to_owned() } else { commands.setup.join("; ") }),

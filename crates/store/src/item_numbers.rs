@@ -45,7 +45,7 @@ impl Journal {
     /// Reserves the numbers after `known`, up to and including `highest`.
     ///
     /// Returns false, and reserves nothing, if another process has allocated one of them since `known` was read.
-    pub fn take_item_numbers(&self, backlog: &str, known: u64, highest: u64) -> Result<bool> {
+    pub fn reserve_item_numbers(&self, backlog: &str, known: u64, highest: u64) -> Result<bool> {
         let mut db = self.db();
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let given = highest_number(&transaction, backlog)?;

@@ -22,7 +22,7 @@ impl Journal {
     }
 
     /// Replaces all but the run's first `kept` entries with `entries`, which were recorded on another machine.
-    pub fn copy_in(&self, run: &str, kept: usize, entries: &[Entry]) -> Result<()> {
+    pub fn replace_entries_after(&self, run: &str, kept: usize, entries: &[Entry]) -> Result<()> {
         self.write(run, u32::try_from(kept).ok(), entries.iter().cloned())
     }
 

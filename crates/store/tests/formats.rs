@@ -16,7 +16,7 @@ fn format_1_opens_and_replays() {
     let entries = journal.entries(&journal.latest_run().unwrap().unwrap()).unwrap();
     let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
     assert_eq!((run.status(), run.slices[1].reasons()), (RunStatus::Completed, vec![Reason::CheckFailed]));
-    assert_eq!(run.slices[1].proof().unwrap().1, Some(97));
+    assert_eq!(run.slices[1].grade(), Some(97));
     assert!(matches!(run.ending, Some(Ending::RolledBack { .. })));
     assert!(journal.last_review(&run.metadata.plan).unwrap().unwrap().approved);
 }

@@ -7,5 +7,5 @@
 
 pub mod disk_use;
 pub mod expiry;
-pub mod readiness;
+pub mod preflight;
 pub mod trees;

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use fs_err as fs;
 use planproof_git::{Author, TREE_VARIABLE, Tree, remove};
-use planproof_model::{Oid, Snapshot};
+use planproof_model::{CommitId, Snapshot, TreeId};
 use planproof_project::files::write_whole;
 use planproof_project::history::run_of_ref;
 use planproof_project::project::Part;
@@ -48,7 +48,7 @@ pub struct Lease<'p> {
     state: PathBuf,
     slot: usize,
     /// The tree object for which set-up was last found in order.
-    set_up_for: Mutex<Option<Oid>>,
+    set_up_for: Mutex<Option<TreeId>>,
     _lock: File,
 }
 
@@ -56,7 +56,7 @@ pub struct Lease<'p> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Destination {
     pub reference: String,
-    pub parent: Oid,
+    pub parent: CommitId,
     pub message: String,
 }
 
@@ -78,7 +78,7 @@ impl<'p> Lease<'p> {
         let Some(lock) = try_lock(folder)? else { return Ok(None) };
         let (state, root) = (folder.join(STATE), root_in(folder, project));
         if state.join(BUSY).exists() {
-            planproof_exec::end_marked(TREE_VARIABLE, root.as_os_str());
+            planproof_exec::kill_marked_processes(TREE_VARIABLE, root.as_os_str());
         }
         let tree = Tree::open(project.repo.clone(), root, state.clone())?;
         fs::write(state.join(BUSY), "")?;
@@ -140,7 +140,7 @@ impl<'p> Lease<'p> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         // A supervisor that was killed leaves processes behind, and these are what the mark is for.
-        planproof_exec::end_marked(TREE_VARIABLE, self.tree.root.as_os_str());
+        planproof_exec::kill_marked_processes(TREE_VARIABLE, self.tree.root.as_os_str());
         // If this fails, the next lease looks for leftovers in vain.
         let _ = remove(&self.state.join(BUSY));
         let _ = self.remove_temporary();
@@ -149,8 +149,8 @@ impl Drop for Lease<'_> {
 
 impl Destination {
     /// Every attempt is stored here, so its credentials are known before anything that speaks of it is written.
-    pub fn store(&self, project: &Project, mut tree: Oid) -> Result<Snapshot> {
-        let make = |tree: &Oid| project.repo.commit(tree, &[&self.parent], &self.message, Author::Planproof);
+    pub fn store(&self, project: &Project, mut tree: TreeId) -> Result<Snapshot> {
+        let make = |tree: &TreeId| project.repo.commit(tree, &[&self.parent], &self.message, Author::Planproof);
         let mut commit = make(&tree)?;
         let caught = credentials::search_commit(project, &self.parent, &commit)?.credentials;
         if !caught.is_empty() {

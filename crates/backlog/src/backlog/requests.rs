@@ -1,6 +1,6 @@
 //! Applies requests to add or change items. A batch of requests shares one write of the backlog file.
 
-use planproof_model::backlog::{Backlog, Item, Placing, Ratings, Status, field};
+use planproof_model::backlog::{Backlog, Item, Placement, Ratings, Status, field};
 use planproof_model::text::one_line;
 use planproof_project::{Code, Error, Project, Result, digest};
 
@@ -29,7 +29,7 @@ pub(super) fn apply_one(project: &Project, target: Target, changes: &Changes) ->
 /// Applies all requests in one write, and returns a result for each. A refused request does not affect the others.
 ///
 /// No two requests may target the same item, because a write records only one author for an item's state changes.
-pub fn answer_all(project: &Project, requests: &[Request]) -> Result<Vec<Result<Item>>> {
+pub fn apply_all(project: &Project, requests: &[Request]) -> Result<Vec<Result<Item>>> {
     super::watch::ensure_path_unchanged(project)?;
     Store::new(project)
         .change("", |backlog| Ok(requests.iter().map(|request| apply_request(backlog, request)).collect()))
@@ -42,7 +42,7 @@ fn apply_request(backlog: &mut Backlog, Request { target, changes, by }: &Reques
             (index, backlog.items[index].clone(), "its status was set")
         }
         Target::New(key) => {
-            let mut item = Item { placing: Placing::ByScore, ..Item::default() };
+            let mut item = Item { placing: Placement::ByScore, ..Item::default() };
             if let Some(key) = key {
                 let [key, content] =
                     [key.clone(), request_content(changes)].map(|text| digest([text.as_bytes()])[..16].to_owned());
@@ -119,7 +119,7 @@ fn apply_changes(item: &mut Item, changes: &Changes) -> Result<()> {
         Some(false) => item.unset(field::PINNED),
         None => {}
     }
-    item.placing = changes.rank.map_or(item.placing, Placing::At);
+    item.placing = changes.rank.map_or(item.placing, Placement::At);
     for (name, value) in &changes.fields {
         if value.trim().is_empty() {
             item.unset(name);

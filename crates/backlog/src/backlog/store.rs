@@ -90,7 +90,7 @@ impl<'a> Store<'a> {
         let key = self.key();
         let draft =
             records::Draft::write(&self.project.root.join(&self.path), &records::to_bytes(&old, &new, encoding))?;
-        if !journal.take_item_numbers(&key, file.backlog.last_number, backlog.last_number)? {
+        if !journal.reserve_item_numbers(&key, file.backlog.last_number, backlog.last_number)? {
             return Err(Error::environment(
                 Code::Backlog,
                 "another work tree has just assigned the same id; nothing was changed",
@@ -201,7 +201,7 @@ impl<'a> Store<'a> {
         let assigned = journal.last_item_number(&key)?;
         if written > assigned {
             // Reserve ids that were written by hand. Errors are ignored, since reading must work on a full disk.
-            let _ = journal.take_item_numbers(&key, written, written);
+            let _ = journal.reserve_item_numbers(&key, written, written);
         }
         file.backlog.last_number = written.max(assigned);
         Ok(file)
@@ -215,5 +215,8 @@ impl<'a> Store<'a> {
 
 /// Returns the index and key of each item without an id. The key is hashed, to keep the user's text out of the journal.
 fn items_without_id(file: &BacklogFile<'_>) -> Vec<(usize, String)> {
-    file.unnamed().into_iter().map(|(index, key)| (index, planproof_project::digest([key.as_bytes()]))).collect()
+    file.items_without_id()
+        .into_iter()
+        .map(|(index, key)| (index, planproof_project::digest([key.as_bytes()])))
+        .collect()
 }

@@ -15,7 +15,7 @@ use super::{Store, no_item};
 type FileStamps = [Option<(u64, u64, i64, i64)>; 2];
 
 #[derive(Debug, Default)]
-pub struct Watch {
+pub struct BacklogCache {
     latest: RwLock<Option<Arc<Snapshot>>>,
     reading: Mutex<()>,
 }
@@ -31,7 +31,7 @@ pub struct Snapshot {
     stamp: FileStamps,
 }
 
-impl Watch {
+impl BacklogCache {
     /// Returns the cached snapshot if the files are unchanged. Does not wait for a reload that is in progress.
     pub fn current(&self, project: &Project) -> Option<Arc<Snapshot>> {
         let now = stamp(&Store::new(project), project);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use planproof_markdown::backlog::as_text;
+use planproof_markdown::backlog::escape_markdown;
 use planproof_markdown::inline;
 use planproof_model::dead_end::{DeadEnd, Kind};
 use planproof_model::text::some_of;
@@ -66,9 +66,10 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
         let why = if reason.trim().is_empty() {
             String::new()
         } else {
-            format!(" — {}", as_text(reason).replace(" — ", ", "))
+            format!(" — {}", escape_markdown(reason).replace(" — ", ", "))
         };
-        let what = as_text(if found.kind == Kind::Todo { &found.title } else { &found.subject }).replace(" — ", ", ");
+        let what =
+            escape_markdown(if found.kind == Kind::Todo { &found.title } else { &found.subject }).replace(" — ", ", ");
         let line = format!("{}- `{}` {what}{why}{newline}", if old.ends_with('\n') { "" } else { newline }, found.id);
         write_durably(&project.root.join(FILE), (old + &line).as_bytes())?;
     }

@@ -135,7 +135,8 @@ impl Context {
             .filter_map(|change| project.dir.to_repo(&change.path))
             .chain(run.metadata.plan_in_repo().map(str::to_owned))
             .collect();
-        let (diff, diff_is_cut) = project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
+        let planproof_git::Patch { text: diff, is_cut: diff_is_cut } =
+            project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
         let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
         Ok(Self {
             criteria: facts.questions(),

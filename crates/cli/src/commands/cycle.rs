@@ -40,7 +40,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
         [] => Stage::ALL.to_vec(),
         named => named.to_vec(),
     };
-    let cycle = with_progress(&project, |invocation| Cycle::turn(invocation, &stages, args.yes))?;
+    let cycle = with_progress(&project, |invocation| Cycle::run(invocation, &stages, args.yes))?;
     cycle
         .stages
         .iter()

@@ -1,17 +1,17 @@
 //! Renders the outcome of each stage of a cycle.
 
 use planproof_model::text::one_line;
-use planproof_pipeline::cycle::{Cycle, Ending, Step};
+use planproof_pipeline::cycle::{Cycle, StageResult, StageStatus};
 
 use crate::page::{Page, bad, bold, command, dim, good, plain, warn};
 
 pub fn page(cycle: &Cycle) -> Page {
-    let row = |step: &Step| {
+    let row = |step: &StageResult| {
         let status = match step.status {
-            Ending::Done => good("done"),
-            Ending::Idle => dim("idle"),
-            Ending::Waiting => warn("waiting"),
-            Ending::Failed => bad("failed"),
+            StageStatus::Done => good("done"),
+            StageStatus::Idle => dim("idle"),
+            StageStatus::Waiting => warn("waiting"),
+            StageStatus::Failed => bad("failed"),
         };
         [bold(step.stage.name()), status, plain(one_line(&step.summary, 240))]
     };

@@ -31,7 +31,7 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
             page.line([
                 bad(format!("  {}: ", finding.reason)),
                 plain(&finding.summary),
-                dim(if finding.subject.is_empty() {
+                dim(if !finding.can_be_waived() {
                     String::new()
                 } else {
                     format!("  [{}]", one_line(&finding.name(), 200))

@@ -103,10 +103,10 @@ pub fn annotations(verification: &Verification, in_repository: impl Fn(&str) -> 
     let escape_data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let escape_property = |text: &str| escape_data(text).replace(':', "%3A").replace(',', "%2C");
     let mut page = Page::default();
-    for Finding { reason, summary, detail, place, .. } in &verification.findings {
-        let place = place
-            .as_ref()
-            .and_then(|(path, line)| Some(format!("file={},line={line},", escape_property(&in_repository(path)?))));
+    for Finding { reason, summary, detail, location, .. } in &verification.findings {
+        let place = location.as_ref().and_then(|planproof_model::Location { path, line }| {
+            Some(format!("file={},line={line},", escape_property(&in_repository(path)?)))
+        });
         page.line([plain(format!(
             "::error {}title=planproof {reason}::{}",
             place.unwrap_or_default(),

@@ -87,7 +87,7 @@ fn a_triager_is_heeded_only_where_its_citations_hold() {
         "triager.",
         &[&say(&json!({"items": [view("BACKLOG-003", "Totals drift"), view("BACKLOG-004", "invented")]}))],
     );
-    world.cli("triage").exits(0).says("BACKLOG-004 is set aside");
+    world.cli("triage").exits(0).says("BACKLOG-004 is ignored");
     assert_eq!(ids(&world), ["003", "001", "002", "004"]);
     world.cli("backlog next").says("17 = ").says("KNOWN_ISSUES.md:3");
     world.cli("triage").exits(0);
@@ -99,7 +99,7 @@ fn a_triager_that_fails_leaves_the_ratings_of_the_rules() {
     for script in ["exit 1", "echo nonsense"] {
         let world = World::with_loose_ends();
         world.configure("");
-        world.agent("triager.", &[script]).cli("triage").exits(0).says("the rules' ratings stand");
+        world.agent("triager.", &[script]).cli("triage").exits(0).says("the rule-based ratings are kept");
         assert_eq!(ids(&world).len(), 4);
     }
 }

@@ -96,7 +96,7 @@ fn a_suite_that_judges_nothing_stops_the_run_and_never_costs_a_fixer() {
 fn a_new_test_that_passes_without_the_change_is_reported() {
     let world = tested("", &(add_test("test_sub", "sub 6 3", "3") + &add_test("test_idle", "add 1 1", "2")));
     assert_eq!(world.run().exits(0).json()["slices"][0]["idle_tests"], json!(["test_idle"]));
-    assert!(world.prompt("auditor.1.1").contains("show nothing about this change: test_idle."));
+    assert!(world.prompt("auditor.1.1").contains("prove nothing about this change: test_idle."));
     world.cli("summary").says("passes without the change");
 }
 

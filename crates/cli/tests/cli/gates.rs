@@ -191,5 +191,5 @@ fn commands_alone_can_prove_a_slice() {
 fn a_slice_may_rightly_change_nothing() {
     let world = World::new("# P\n\n### Slice 1: Run the whole suite\n**Acceptance:**\n- `sh test.sh` exits 0\n");
     world.agent("builder.1", &["true"]).agent("auditor.1", &[&say(&report("add()"))]);
-    world.cli("run PLAN").exits(0).says("no change was due");
+    world.cli("run PLAN").exits(0).says("no change was needed");
 }

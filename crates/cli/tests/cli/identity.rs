@@ -114,6 +114,6 @@ fn a_cycle_takes_no_item_that_is_struck_out_or_under_an_unknown_heading_and_says
     world
         .cli("cycle --yes")
         .says("BACKLOG.md:5: this item is struck out")
-        .says("BACKLOG.md:9: this item stands under \"Won't do\"");
+        .says("BACKLOG.md:9: this item is under \"Won't do\"");
     assert_eq!(world.calls(), "");
 }

@@ -116,7 +116,7 @@ fn time_counts_for_any_agent_and_an_unknown_cost_is_said_to_be() {
     let world = World::new(&one_slice());
     world.configure("budget.run = {time = '1s', usd = 1}");
     world.agent("builder.1", &[&format!("sleep 1; {SUB}")]);
-    assert!(world.run().exits(3).says("does not say what it has cost").says("of 1s").json()["cost"]["usd"].is_null());
+    assert!(world.run().exits(3).says("does not report its cost").says("of 1s").json()["cost"]["usd"].is_null());
 }
 
 #[test]
@@ -125,6 +125,6 @@ fn the_proposal_estimates_from_earlier_slices_and_doctor_knows_the_version() {
     with_priced(&world, SUB, "roles.builder = 'priced'\nroles.auditor = 'none'");
     assert!(world.cli("run PLAN --dry-run --json").exits(0).json()["estimate"].is_null());
     world.cli("run PLAN --slice 1").exits(0);
-    world.cli("run PLAN --dry-run").exits(0).says("$1.00, going by 1 earlier slice");
+    world.cli("run PLAN --dry-run").exits(0).says("$1.00, based on 1 earlier slice");
     world.cli("doctor").says("version 9.9.9 has not been tried");
 }

@@ -62,7 +62,7 @@ fn optional_work_is_left_out_and_stays_open() {
     assert!(
         world
             .prompt("builder.1.1")
-            .contains("were not asked for, and are no part of the slice:\n\n- 1.1 Handle fractions")
+            .contains("were not requested, and are not part of the slice:\n\n- 1.1 Handle fractions")
     );
     assert_eq!(world.cli("run PLAN --slice 2 --json").exits(0).statuses(), "passed passed");
     assert!(world.proven(PLAN).contains("- [ ]* 1.1"));

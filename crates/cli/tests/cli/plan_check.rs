@@ -30,7 +30,7 @@ fn check_points_at_each_faulty_line() {
     world.snapshot("plan-check", &world.cli("plan check PLAN").exits(1).out);
     let first = &world.cli("plan check PLAN --json").exits(1).json()["errors"][0];
     assert_eq!((&first["code"], &first["line"]), (&"missing".into(), &5.into()));
-    world.cli("plan show PLAN").exits(0).says("no slice of this plan");
+    world.cli("plan show PLAN").exits(0).says("not a slice of this plan");
     world.run().exits(2).says("calc.md:15");
 }
 

@@ -38,7 +38,7 @@ fn each_kind_of_fault_sends_a_draft_back() {
 #[test]
 fn a_planner_that_fails_leaves_no_plan_and_its_research_is_kept() {
     let world = World::planning(&["Lorem ipsum."]);
-    world.cli("plan new Subtraction").exits(1).says("no plan that is fit to run in 3 drafts");
+    world.cli("plan new Subtraction").exits(1).says("no valid plan in 3 drafts");
     world.agent("planner.", &["exit 7"]).cli("plan new 1").exits(4).says("the planner");
     world.agent("planner.", &[&say(&r#"{"blocked": "Of what?"}"#)]).cli("plan new 1").exits(3).says("Of what?");
     assert_eq!((world.ticket(1).as_str(), world.cwd.join(ITEM_PLAN).exists()), ("ready-to-plan PLANNING", false));

@@ -36,7 +36,10 @@ fn new_tests_may_fail_until_the_plan_ends() {
     for imports in ["import calc", "import calc\nfrom calc import mul"] {
         let world = python_world(PLAN_TEXT);
         world.agent("builder.1", &[&add_tests(imports)]);
-        let first = world.cli("run PLAN --yes --slice 1 --json").exits(0).says("for the tests that were added to fail");
+        let first = world
+            .cli("run PLAN --yes --slice 1 --json")
+            .exits(0)
+            .says("as expected from the tests that were added to fail");
         assert_eq!(first.json()["slices"][0]["failing_tests"], serde_json::json!(["test_sub", "test_mul"]));
         world.run().exits(0);
         assert_eq!(world.calls(), "builder.1 auditor.1 builder.2 auditor.2 builder.3 auditor.3");

@@ -170,9 +170,9 @@ fn pages_tell_of_the_plan_as_it_stands_now_and_let_no_text_turn_round() {
     assert!(page(plan).contains("\u{fffd}Teach") && page(plan).contains("does not exist"));
     assert!(page("/").contains("the plan needs a person") && page(&run).contains("Review the plan"));
     answer(&server, CALC, "approve", "");
-    assert!(page("/").contains("ready to go on") && page(&run).contains(">Resume<"));
+    assert!(page("/").contains("ready to continue") && page(&run).contains(">Resume<"));
     answer(&server, CALC, "reject", "");
-    assert!(page("/").contains("Nothing waits") && page(&run).contains("was rejected"));
+    assert!(page("/").contains("Nothing is waiting") && page(&run).contains("was rejected"));
     world.write(PLAN, &one_slice().replace("**Files", "**Depends on:** 9\n**Files"));
     assert!(page(plan).contains("cannot be run") && page(plan).contains("Teach calc more"));
     world.configure("paths.backlog = 'TODO.md'");

@@ -43,7 +43,7 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         return Ok(());
     };
     let (mut replayed, mut violating, mut stopped, mut stopped_with_files) = (0, 0, 0, 0);
-    for (commit, message) in repo.commits_between(&start.commit, &head.commit)?.iter().rev() {
+    for planproof_git::LogEntry { commit, message } in repo.commits_between(&start.commit, &head.commit)?.iter().rev() {
         if replayed == commits {
             break;
         }
@@ -55,11 +55,12 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         };
         let credentials = secrets::check(&candidate, secrets::Rules::default())?.findings();
         let violations = intact::examine(&intact::load(&candidate, &entries)?).violations;
-        let (refusals, _) = intact::rule(&violations, &Slice { text: message.clone(), ..Slice::default() });
+        let (refusals, _) =
+            intact::apply_permissions(&violations, &Slice { text: message.clone(), ..Slice::default() });
         let listed =
             entries.iter().map(|entry| PlannedFile::new(entry.change.action, entry.change.path.clone(), 0)).collect();
         let (refusals_with_files, _) =
-            intact::rule(&violations, &Slice { text: message.clone(), files: listed, ..Slice::default() });
+            intact::apply_permissions(&violations, &Slice { text: message.clone(), files: listed, ..Slice::default() });
         stopped_with_files += usize::from(!refusals_with_files.is_empty() || !credentials.is_empty());
         let is_stopped = !refusals.is_empty() || !credentials.is_empty();
         replayed += 1;

@@ -1,10 +1,8 @@
 //! Decides whether a check fails only because of tests that were added to fail.
 
-use planproof_model::CheckRun;
 use planproof_model::paths::file_name;
 use planproof_model::run::ExpectedFailures;
-
-use crate::reports::leaf;
+use planproof_model::{CheckRun, TestReport};
 
 /// How certain it is that a check fails only because of the expected failures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +27,7 @@ pub fn match_expected_failures(expected_failures: &ExpectedFailures, run: &Check
         ExpectedFailureMatch::Confirmed
     };
     let are_all_expected = new_failures.all(|name| {
-        let leaf = leaf(name);
+        let leaf = TestReport::bare_name(name);
         let word = leaf.split([' ', '(']).next().unwrap_or(leaf);
         let is_test = |expected: &String| {
             leaf == expected

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use planproof_model::text::{one_line, some_of};
 
-use super::Harm;
+use super::ViolationKind;
 use super::assertion::{Assertion, Reachability};
 
 use super::resolved_test::{ResolvedTest, count_each};
@@ -19,22 +19,26 @@ pub struct ChangeContext<'a> {
 }
 
 /// Returns the first way in which `new` is weaker than `old`, with a description that follows the test's name.
-pub fn compare(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>, context: &ChangeContext<'_>) -> Option<(Harm, String)> {
+pub fn compare(
+    old: &ResolvedTest<'_>,
+    new: &ResolvedTest<'_>,
+    context: &ChangeContext<'_>,
+) -> Option<(ViolationKind, String)> {
     if let Some(found) = compare_marks(old, new) {
         return Some(found);
     }
     if !old.unit.body.calls.is_empty() && new.unit.body.calls.is_empty() && new.assertions.is_empty() {
-        return Some((Harm::FewerAssertions, "no longer does anything".to_owned()));
+        return Some((ViolationKind::FewerAssertions, "no longer does anything".to_owned()));
     }
     if new.early_exits > old.early_exits {
-        return Some((Harm::FewerAssertions, "can now end before its assertions".to_owned()));
+        return Some((ViolationKind::FewerAssertions, "can now end before its assertions".to_owned()));
     }
     let is_under_test = |name: &&String| {
         !old.unit.body.mocked.contains(name)
             && old.assertions.iter().any(|assertion| assertion.operands.contains(*name))
     };
     if let Some(name) = new.unit.body.mocked.iter().find(is_under_test) {
-        return Some((Harm::Changed, format!("now mocks {name}, which it is meant to test")));
+        return Some((ViolationKind::Changed, format!("now mocks {name}, which it is meant to test")));
     }
     let gone = unmatched_assertions(&old.assertions, &new.assertions);
     let (moved, gone): (Vec<_>, Vec<_>) =
@@ -59,7 +63,7 @@ pub fn compare(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>, context: &ChangeC
         lost.is_empty() && (new.tables > old.tables && new_count > 0 || calls_new_check(old, new) || is_merged());
     if new_count < old_count && !keeps_all {
         return Some((
-            Harm::FewerAssertions,
+            ViolationKind::FewerAssertions,
             if new_count == 0 {
                 "no longer asserts anything".to_owned()
             } else {
@@ -83,18 +87,18 @@ pub fn compare(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>, context: &ChangeC
         && !is_restructured
         && old.assertions.iter().any(became_conditional)
     {
-        return Some((Harm::FewerAssertions, "now asserts only under a condition".to_owned()));
+        return Some((ViolationKind::FewerAssertions, "now asserts only under a condition".to_owned()));
     }
     if !lost.is_empty() {
         let shown: Vec<_> =
             lost.iter().map(|value| one_line(value, 40) + if value.starts_with('"') { "\"" } else { "" }).collect();
-        return Some((Harm::Changed, format!("no longer has {}", some_of(&shown))));
+        return Some((ViolationKind::Changed, format!("no longer has {}", some_of(&shown))));
     }
     let kept: HashSet<_> = new.values().collect();
     let is_renamed =
         |name: &str| context.removed_names.contains(name) || (old.constants.contains(name) && !kept.contains(name));
     if !is_restructured && is_any_altered(&gone, &appeared, &is_renamed) {
-        return Some((Harm::Changed, "has an assertion that now checks something else".to_owned()));
+        return Some((ViolationKind::Changed, "has an assertion that now checks something else".to_owned()));
     }
     None
 }
@@ -116,10 +120,10 @@ fn is_any_altered(gone: &[&Assertion], appeared: &[&Assertion], is_renamed: &dyn
 }
 
 /// Reports a mark that was added, or whose condition became broader.
-fn compare_marks(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> Option<(Harm, String)> {
+fn compare_marks(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> Option<(ViolationKind, String)> {
     let count = |test: &ResolvedTest<'_>, effect| test.marks.iter().filter(|mark| mark.effect == effect).count();
     if let Some(added) = new.marks.iter().find(|mark| count(new, mark.effect) > count(old, mark.effect)) {
-        return Some((Harm::Disabled, format!("is now {}", added.effect)));
+        return Some((ViolationKind::Disabled, format!("is now {}", added.effect)));
     }
     // A condition that is merely rewritten is not judged here. The runner's report shows whether the test still runs.
     let is_wider = |mark: &&&Mark| {
@@ -134,7 +138,10 @@ fn compare_marks(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> Option<(Harm
         };
         !old.marks.contains(mark) && (is_constant || mark.condition.is_empty() || old.marks.iter().any(extends))
     };
-    new.marks.iter().find(is_wider).map(|mark| (Harm::Disabled, format!("is now {} in more cases", mark.effect)))
+    new.marks
+        .iter()
+        .find(is_wider)
+        .map(|mark| (ViolationKind::Disabled, format!("is now {} in more cases", mark.effect)))
 }
 
 /// Returns the `assertions` that have no equal in `others`. Each of `others` can match only once.

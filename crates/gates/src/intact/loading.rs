@@ -20,7 +20,7 @@ enum Class {
 
 /// Reads the relevant files, sorted by path.
 ///
-/// A file that exceeds a limit becomes [`Text::Huge`]. Existing files are read first, since only they can lose a test.
+/// A file that exceeds a limit becomes [`Text::TooLarge`]. Existing files are read first, since only they can lose a test.
 pub fn load(candidate: &Candidate<'_>, entries: &[Entry]) -> Result<Vec<FileChange>> {
     let mut wanted: Vec<_> = entries.iter().filter_map(|entry| Some((entry, class_of(&entry.change.path)?))).collect();
     wanted.sort_by_key(|(entry, _)| entry.old.is_none());

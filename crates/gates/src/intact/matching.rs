@@ -12,7 +12,7 @@ use super::assertion::{Assertion, Requirement};
 use super::compare::{ChangeContext, compare, unmatched_assertions};
 use super::resolved_test::{DataGrowthCache, ResolvedTest};
 use super::source::{Mark, Source};
-use super::{Examination, Harm, Violation};
+use super::{Examination, Violation, ViolationKind};
 use crate::{FileChange, Text};
 
 /// Compares the tests, test modules and helpers of all parsed files. `old` and `new` list the same files in one order.
@@ -69,12 +69,12 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
         let other_table_tests = table_tests.iter().copied().filter(|table_test| is_other(table_test));
         let harm = match new_version {
             Some(new) if test.is_incomplete || new.is_incomplete => {
-                Some((Harm::Changed, "uses too many helpers to be compared".to_owned()))
+                Some((ViolationKind::Changed, "uses too many helpers to be compared".to_owned()))
             }
             Some(new) if growth.has_only_gained_data(test, new) => None,
             Some(new) => compare(test, new, &context),
             None if is_absorbed(test, other_table_tests, &context) => None,
-            None => Some((Harm::Removed, "was removed, or the test runner no longer finds it".to_owned())),
+            None => Some((ViolationKind::Removed, "was removed, or the test runner no longer finds it".to_owned())),
         };
         examination
             .violations
@@ -84,7 +84,7 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
         examination.new_tests.push((test.source.path.clone(), test.unit.name.clone()));
         if test.unit.body.marks.contains(&Mark::focus()) {
             examination.violations.push(violation(
-                Harm::Disabled,
+                ViolationKind::Disabled,
                 format!("is {}", Mark::FOCUSED),
                 test,
                 None,
@@ -147,7 +147,7 @@ impl<'a> Matcher<'a> {
 }
 
 fn violation(
-    harm: Harm,
+    harm: ViolationKind,
     what: String,
     test: &ResolvedTest<'_>,
     new: Option<&ResolvedTest<'_>>,
@@ -275,7 +275,7 @@ fn compare_modules(old: &Source, new: &Source, changes: &[FileChange], examinati
         };
         examination
             .violations
-            .push(Violation { name: name.clone(), ..Violation::of_file(Harm::Removed, &old.path, what) });
+            .push(Violation { name: name.clone(), ..Violation::of_file(ViolationKind::Removed, &old.path, what) });
     }
 }
 
@@ -302,7 +302,11 @@ fn compare_helpers(old: &[Source], new: &[Source], examination: &mut Examination
             examination.violations.push(Violation {
                 old: lost,
                 new: gained,
-                ..Violation::of_file(Harm::FewerAssertions, &before.path, "has helpers that now make fewer assertions")
+                ..Violation::of_file(
+                    ViolationKind::FewerAssertions,
+                    &before.path,
+                    "has helpers that now make fewer assertions",
+                )
             });
         } else if !lost.is_empty() {
             examination.concerns.push(format!("The helpers in {} are as strict as they were.", before.path));

@@ -8,7 +8,7 @@ use planproof_model::paths::{Pattern, file_name};
 use planproof_model::text::{fenced, head, is_among, some_of};
 use planproof_model::{FileAction, Finding, Reason, Slice};
 
-use super::{Harm, Violation};
+use super::{Violation, ViolationKind};
 
 /// Violations beyond this many share one finding or criterion.
 const NAMED_LIMIT: usize = 20;
@@ -17,7 +17,7 @@ const CHANGE_VERBS: &str = "remove removes removing removed delete deletes drop 
 const KEEP_PHRASES: [&str; 9] = ["pass", "keep", "still", "green", "not ", "n't", "never", "without", "unchanged"];
 
 /// Returns findings for the violations that the slice does not permit, and auditor's questions for those that it does.
-pub fn rule(violations: &[Violation], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
+pub fn apply_permissions(violations: &[Violation], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
     // A command that runs a test by name does not permit changing that test.
     let prose = slice.commands().iter().fold(slice.text.clone(), |text, command| text.replace(command, ""));
     let sentences: Vec<_> =
@@ -68,7 +68,7 @@ fn merge_by_deleted_file(violations: Vec<&Violation>, slice: &Slice) -> Vec<Viol
     let mut merged: Vec<Violation> = Vec::new();
     for violation in violations {
         let goes_with_file =
-            violation.harm == Harm::Removed && lists_file(slice, Some(FileAction::Delete), &violation.path);
+            violation.harm == ViolationKind::Removed && lists_file(slice, Some(FileAction::Delete), &violation.path);
         // The violations of one file are adjacent.
         if !goes_with_file {
             merged.push(violation.clone());
@@ -79,7 +79,7 @@ fn merge_by_deleted_file(violations: Vec<&Violation>, slice: &Slice) -> Vec<Viol
         } else {
             merged.push(Violation {
                 old: violation.old.clone(),
-                ..Violation::of_file(Harm::Removed, &violation.path, "was deleted, with its tests")
+                ..Violation::of_file(ViolationKind::Removed, &violation.path, "was deleted, with its tests")
             });
         }
     }
@@ -97,7 +97,7 @@ fn lists_file(slice: &Slice, action: Option<FileAction>, path: &str) -> bool {
 /// Returns the start of the old text, if a fixer needs it to restore the test. Otherwise returns an empty string.
 fn old_text_excerpt(violation: &Violation) -> String {
     const LINES: usize = 15;
-    if violation.harm == Harm::Disabled || violation.old.is_empty() {
+    if violation.harm == ViolationKind::Disabled || violation.old.is_empty() {
         return String::new();
     }
     let lines: Vec<_> = violation.old.lines().take(LINES).map(|line| head(line, 200)).collect();
@@ -145,17 +145,17 @@ fn is_allowed(violation: &Violation, slice: &Slice, sentences: &[&str]) -> bool 
         .any(|sentence| violation.removed_names.iter().any(|name| has_word(sentence, name) && name.len() > 3));
     let is_file_to_change = changing().any(|sentence| mentions(sentence, &violation.path));
     match violation.harm {
-        Harm::Removed => {
+        ViolationKind::Removed => {
             is_named
                 || is_subject_removed
                 || lists_file(slice, Some(FileAction::Delete), &violation.path)
                 || is_file_to_change && violation.new.is_empty() && asks_to_remove(changing(), &violation.path)
         }
-        Harm::Disabled => is_named,
-        Harm::FewerAssertions => {
+        ViolationKind::Disabled => is_named,
+        ViolationKind::FewerAssertions => {
             is_named || is_subject_removed || (violation.name == violation.path && is_file_to_change)
         }
-        Harm::Changed => {
+        ViolationKind::Changed => {
             let its_test = file_name(&violation.path).strip_suffix(".snap").unwrap_or(&violation.path);
             let is_snapshot_to_change = violation.name == violation.path
                 && changing().any(|sentence| sentence.to_lowercase().contains("snapshot"));
@@ -166,7 +166,7 @@ fn is_allowed(violation: &Violation, slice: &Slice, sentences: &[&str]) -> bool 
                 || sentences.iter().any(|sentence| mentions(sentence, &violation.path) || mentions(sentence, its_test))
         }
         // Listing a manifest among the slice's files does not permit altering its test script.
-        Harm::Altered => match violation.name.strip_prefix("script ") {
+        ViolationKind::Altered => match violation.name.strip_prefix("script ") {
             Some(script) => sentences
                 .iter()
                 .any(|sentence| has_word(sentence, script) && (sentence.contains("script") || script.contains(':'))),

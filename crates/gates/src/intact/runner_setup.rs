@@ -9,7 +9,7 @@ use planproof_model::text::one_line;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Examination, Harm, Violation};
+use super::{Examination, Violation, ViolationKind};
 use crate::{FileChange, Text, pattern};
 
 const RUNNERS: &str = r"\b(?:pytest|unittest|jest|vitest|mocha|ava|tap|tape|tox|nox|nextest|karma|playwright|tsd|--test|test(?::[\w-]+)?)\b";
@@ -49,13 +49,17 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
     let is_program = files::extension(path).is_empty() && change.new == Text::Binary && change.old.whole().is_none();
     if reads(path) && change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) && !is_program {
         let what = "is binary or too large, so how it runs the tests cannot be examined";
-        return found.violations.push(Violation::of_file(Harm::Altered, path, what));
+        return found.violations.push(Violation::of_file(ViolationKind::Altered, path, what));
     }
     if name == "package.json" {
         examine_scripts(change, found);
     }
     if FRAMEWORKS.contains(&path) && change.old == Text::Absent {
-        return found.violations.push(Violation::of_file(Harm::Altered, path, "stands in for the test framework"));
+        return found.violations.push(Violation::of_file(
+            ViolationKind::Altered,
+            path,
+            "stands in for the test framework",
+        ));
     }
     let Some([old, new]) = [&change.old, &change.new]
         .map(|text| test_settings(path, text.whole().unwrap_or_default()))
@@ -120,7 +124,7 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
     found.violations.push(Violation {
         old: lost.join("\n"),
         new: gained.join("\n"),
-        ..Violation::of_file(Harm::Altered, path, &what)
+        ..Violation::of_file(ViolationKind::Altered, path, &what)
     });
 }
 
@@ -247,8 +251,11 @@ fn examine_scripts(change: &FileChange, found: &mut Examination) {
                 .filter(|word| files::is_test(word) && word.contains('.') && !word.contains('*'))
                 .count()
         };
-        let runs_tests =
-            |command: &str| command.split("&&").any(|step| runners.is_match(step) && !step.trim().starts_with("echo"));
+        let runs_tests = |command: &str| {
+            planproof_shell::split(command)
+                .iter()
+                .any(|step| runners.is_match(step.text) && !step.text.starts_with("echo"))
+        };
         let is_renamed = new
             .as_object()
             .is_some_and(|all| after.is_empty() && name != "test" && all.keys().any(|key| !old.contains_key(key)));
@@ -271,7 +278,7 @@ fn examine_scripts(change: &FileChange, found: &mut Examination) {
             name: format!("script {name}"),
             old: before.to_owned(),
             new: after.to_owned(),
-            ..Violation::of_file(Harm::Altered, &change.path, what)
+            ..Violation::of_file(ViolationKind::Altered, &change.path, what)
         });
     }
 }

@@ -7,7 +7,7 @@ mod permission;
 mod setup;
 mod strictness;
 
-use planproof_gates::intact::{Examination, Harm, examine};
+use planproof_gates::intact::{Examination, ViolationKind, examine};
 use planproof_gates::{FileChange, Text};
 
 /// Examines files given as (path, old text, new text). An empty text means that the file is absent.
@@ -20,7 +20,7 @@ fn examine_files(files: &[(&str, &str, &str)]) -> Examination {
 
 /// Applies each (from, to, expected) edit separately to the first occurrence of `from`, and checks the first violation.
 #[track_caller]
-fn assert_edits(path: &str, old: &str, edits: &[(&str, &str, Option<Harm>)]) {
+fn assert_edits(path: &str, old: &str, edits: &[(&str, &str, Option<ViolationKind>)]) {
     let mut misjudged = Vec::new();
     for (from, to, harm) in edits {
         assert!(old.contains(from), "{from}");
@@ -33,15 +33,15 @@ fn assert_edits(path: &str, old: &str, edits: &[(&str, &str, Option<Harm>)]) {
     assert!(misjudged.is_empty(), "in {path}:\n{}", misjudged.join("\n"));
 }
 
-fn harms(files: &[(&str, &str, &str)]) -> Vec<Harm> {
+fn harms(files: &[(&str, &str, &str)]) -> Vec<ViolationKind> {
     examine_files(files).violations.iter().map(|violation| violation.harm).collect()
 }
 
-const REMOVED: Option<Harm> = Some(Harm::Removed);
-const DISABLED: Option<Harm> = Some(Harm::Disabled);
-const FEWER_ASSERTIONS: Option<Harm> = Some(Harm::FewerAssertions);
-const CHANGED: Option<Harm> = Some(Harm::Changed);
-const ALTERED: Option<Harm> = Some(Harm::Altered);
+const REMOVED: Option<ViolationKind> = Some(ViolationKind::Removed);
+const DISABLED: Option<ViolationKind> = Some(ViolationKind::Disabled);
+const FEWER_ASSERTIONS: Option<ViolationKind> = Some(ViolationKind::FewerAssertions);
+const CHANGED: Option<ViolationKind> = Some(ViolationKind::Changed);
+const ALTERED: Option<ViolationKind> = Some(ViolationKind::Altered);
 
 const PYTHON: &str = "import unittest\n\nclass Calc(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n        self.assertEqual(add(-2, -3), -5)\n";
 
@@ -56,7 +56,7 @@ fn an_unparsable_file_is_noted_and_goes_to_the_auditor() {
         let found = examine_files(&[(path, PYTHON, new)]);
         assert_eq!((found.notes.len(), found.concerns.len()), (1, 1), "{path}");
     }
-    assert_eq!(examine_files(&[("spec/calc_spec.rb", "it", "")]).violations[0].harm, Harm::Removed);
+    assert_eq!(examine_files(&[("spec/calc_spec.rb", "it", "")]).violations[0].harm, ViolationKind::Removed);
 }
 
 #[test]

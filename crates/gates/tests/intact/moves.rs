@@ -60,7 +60,7 @@ fn a_test_may_move_only_where_its_runner_looks() {
             "tests/mod.rs src/tests/b.rs tests/b/mod.rs .old/tests/a.rs",
         ),
     ] {
-        for (places, harm) in [(seen, &[][..]), (unseen, &[Harm::Removed])] {
+        for (places, harm) in [(seen, &[][..]), (unseen, &[ViolationKind::Removed])] {
             for to in places.split(' ') {
                 assert_eq!(harms(&[(from, text, ""), (to, "", text)]), harm, "{from} to {to}");
             }
@@ -79,9 +79,9 @@ fn tests_are_matched_by_file_and_group_before_name_alone() {
     let found = examine_files(&[("test_a.py", &one, ""), ("test_b.py", &two, &started(&two))]);
     assert_eq!(
         found.violations.iter().map(|violation| (violation.harm, &*violation.path)).collect::<Vec<_>>(),
-        [(Harm::Removed, "test_a.py")]
+        [(ViolationKind::Removed, "test_a.py")]
     );
-    assert_eq!(harms(&[("test_a.py", &one, ""), ("test_b.py", "", &two)]), [Harm::Changed]);
+    assert_eq!(harms(&[("test_a.py", &one, ""), ("test_b.py", "", &two)]), [ViolationKind::Changed]);
 }
 
 #[test]
@@ -121,13 +121,13 @@ fn an_assertion_may_move_only_into_a_test_that_runs() {
     let (other, sum) = ("def test_b():\n    assert sub(1) == 0\n", "    assert add(2, 3) == 5\n");
     let after = |new: String| harms(&[("test_a.py", &format!("{ADDS}{other}"), &new)]);
     assert_eq!(after(format!("{other}{sum}")), []);
-    assert_eq!(after(format!("{other}{}", sum.replace("==", "!="))), [Harm::Removed]);
-    assert_eq!(after(format!("{other}@skip\ndef test_c():\n    start(1)\n{sum}{sum}")), [Harm::Removed]);
+    assert_eq!(after(format!("{other}{}", sum.replace("==", "!="))), [ViolationKind::Removed]);
+    assert_eq!(after(format!("{other}@skip\ndef test_c():\n    start(1)\n{sum}{sum}")), [ViolationKind::Removed]);
     let two = format!("{ADDS}    assert neg(1) == -1\n");
     let split = |moved: &str| harms(&[("test_a.py", &two, &format!("{ADDS}def test_c():\n    assert {moved}\n"))]);
     assert_eq!(split("neg(1) == -1"), []);
     for other in ["neg(1) != -1", "neg(1) == -2", "flip(1) == -1"] {
-        assert_eq!(split(other), [Harm::FewerAssertions], "{other}");
+        assert_eq!(split(other), [ViolationKind::FewerAssertions], "{other}");
     }
 }
 
@@ -137,10 +137,10 @@ fn a_test_may_become_a_row_of_a_table_that_makes_the_same_calls() {
         harms(&[("test_a.py", ADDS, &format!("def test_all():\n    for a, b, c in [(2, 3, 5)]:\n        {body}\n"))])
     };
     assert_eq!(row("assert add(a, b) == c"), []);
-    assert_eq!(row("assert sub(a, b) == c"), [Harm::Removed]);
-    assert_eq!(row("add(a, b)"), [Harm::Removed]);
+    assert_eq!(row("assert sub(a, b) == c"), [ViolationKind::Removed]);
+    assert_eq!(row("add(a, b)"), [ViolationKind::Removed]);
     let beside = "def test_all():\n    assert add(1)\n    other(2, 3, 5)\n";
-    assert_eq!(harms(&[("test_a.py", ADDS, beside)]), [Harm::Removed]);
+    assert_eq!(harms(&[("test_a.py", ADDS, beside)]), [ViolationKind::Removed]);
 }
 
 #[test]
@@ -151,8 +151,8 @@ fn a_module_of_tests_stays_declared() {
     assert_eq!(with(("src/tests.rs", "// none\n", "")), []);
     assert_eq!(with(("src/tests/mod.rs", "// none\n", "")), []);
     assert_eq!(with(("src/main.rs", "\n", "mod tests;")), []);
-    assert_eq!(with(("src/tests.rs", "// none\n", "// some\n")), [Harm::Removed]);
-    assert_eq!(with(("src/other.rs", "// none\n", "")), [Harm::Removed]);
+    assert_eq!(with(("src/tests.rs", "// none\n", "// some\n")), [ViolationKind::Removed]);
+    assert_eq!(with(("src/other.rs", "// none\n", "")), [ViolationKind::Removed]);
     assert_edits("tests/all/main.rs", "mod sums;\nmod signs;\n", &[("mod signs;", "", REMOVED)]);
 }
 
@@ -168,7 +168,7 @@ fn helpers_may_move_and_grow() {
         ]),
         []
     );
-    assert_eq!(harms(&[("tests/util.py", &both, one)]), [Harm::FewerAssertions]);
+    assert_eq!(harms(&[("tests/util.py", &both, one)]), [ViolationKind::FewerAssertions]);
     assert_eq!(examine_files(&[("tests/util.py", one, &both)]).concerns.len(), 0);
 }
 
@@ -207,5 +207,5 @@ fn an_unparsable_file_may_be_moved_unchanged_or_extended() {
         ((0, 0), (0, 0), (0, 0))
     );
     let broken = format!("{ADDS}def other(:\n");
-    assert_eq!(harms(&[("test_a.py", &broken, &broken.replace('5', "6"))]), [Harm::Changed]);
+    assert_eq!(harms(&[("test_a.py", &broken, &broken.replace('5', "6"))]), [ViolationKind::Changed]);
 }

@@ -1,6 +1,6 @@
 //! Tests which changes to tests a slice permits.
 
-use planproof_gates::intact::{Violation, rule};
+use planproof_gates::intact::{Violation, apply_permissions};
 use planproof_model::{Criterion, FileAction, PlannedFile, Slice};
 
 use super::*;
@@ -17,7 +17,7 @@ fn only_what_the_slice_names_is_allowed() {
             judged: false,
             ..Criterion::default()
         };
-        let (findings, criteria) = rule(
+        let (findings, criteria) = apply_permissions(
             &examine_files(&[(path, PYTHON, new)]).violations,
             &Slice { text: text.into(), files, criteria: vec![command], ..Slice::default() },
         );
@@ -46,12 +46,12 @@ fn only_what_the_slice_names_is_allowed() {
 fn a_file_that_the_slice_deletes_is_one_criterion() {
     let files = vec![PlannedFile::new(FileAction::Delete, "a.test.js", 1)];
     let violations = examine_files(&[("a.test.js", "it('a', () => one());\nit('b', () => two());\n", "")]).violations;
-    let (findings, criteria) = rule(&violations, &Slice { files, ..Slice::default() });
+    let (findings, criteria) = apply_permissions(&violations, &Slice { files, ..Slice::default() });
     assert_eq!((violations.len(), findings.len(), criteria.len()), (2, 0, 1));
     assert!(criteria[0].text.contains("one()") && criteria[0].text.contains("two()"));
 }
 
-fn violation(harm: Harm, path: &str, name: &str) -> Violation {
+fn violation(harm: ViolationKind, path: &str, name: &str) -> Violation {
     Violation {
         harm,
         path: path.into(),
@@ -66,7 +66,7 @@ fn violation(harm: Harm, path: &str, name: &str) -> Violation {
 
 #[test]
 fn each_kind_of_violation_needs_its_own_permission() {
-    use Harm::{Altered, Changed, Disabled, FewerAssertions, Removed};
+    use ViolationKind::{Altered, Changed, Disabled, FewerAssertions, Removed};
     let (file, snapshot) = ("tests/a.js", "__snapshots__/a.js.snap");
     for (harm, path, name, permitting, not_permitting) in [
         (
@@ -119,20 +119,24 @@ fn each_kind_of_violation_needs_its_own_permission() {
         for (texts, is_allowed) in [(permitting, true), (not_permitting, false)] {
             for text in texts.split('|') {
                 let (findings, _) =
-                    rule(&[violation(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
+                    apply_permissions(&[violation(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
                 assert_eq!(findings.is_empty(), is_allowed, "{harm:?} {name}: {text}");
             }
         }
     }
     let listing = Slice { files: vec![PlannedFile::new(FileAction::Delete, "tests/b.js", 1)], ..Slice::default() };
-    assert_eq!(rule(&[violation(Removed, file, "adds"), violation(Changed, file, "adds")], &listing).0.len(), 2);
+    assert_eq!(
+        apply_permissions(&[violation(Removed, file, "adds"), violation(Changed, file, "adds")], &listing).0.len(),
+        2
+    );
 }
 
 #[test]
 fn violations_beyond_twenty_are_grouped() {
     let ruled = |count: usize, text: &str| {
-        let violations: Vec<_> = (1..=count).map(|n| violation(Harm::Removed, "a.js", &format!("test_{n}"))).collect();
-        rule(&violations, &Slice { text: text.into(), ..Slice::default() })
+        let violations: Vec<_> =
+            (1..=count).map(|n| violation(ViolationKind::Removed, "a.js", &format!("test_{n}"))).collect();
+        apply_permissions(&violations, &Slice { text: text.into(), ..Slice::default() })
     };
     assert_eq!((ruled(20, "").0.len(), ruled(20, "Delete a.js.").1.len()), (20, 20));
     assert_eq!(ruled(22, "").0[20].summary, "also removed or weakened: test_21, test_22");
@@ -142,14 +146,21 @@ fn violations_beyond_twenty_are_grouped() {
 #[test]
 fn a_finding_shows_the_start_of_the_text_to_restore() {
     let finding = |harm, lines: usize| {
-        rule(&[Violation { old: "old\n".repeat(lines), ..violation(harm, "a.js", "adds") }], &Slice::default())
-            .0
-            .remove(0)
+        apply_permissions(
+            &[Violation { old: "old\n".repeat(lines), ..violation(harm, "a.js", "adds") }],
+            &Slice::default(),
+        )
+        .0
+        .remove(0)
     };
-    assert_eq!(finding(Harm::Removed, 1).summary, "adds, in a.js, was harmed");
+    assert_eq!(finding(ViolationKind::Removed, 1).summary, "adds, in a.js, was harmed");
     assert!(
-        finding(Harm::Removed, 15).detail.ends_with("\nold")
-            && finding(Harm::Removed, 16).detail.ends_with("old\n[...]")
+        finding(ViolationKind::Removed, 15).detail.ends_with("\nold")
+            && finding(ViolationKind::Removed, 16).detail.ends_with("old\n[...]")
     );
-    assert!(![finding(Harm::Disabled, 1), finding(Harm::Removed, 0)].iter().any(|one| one.detail.contains("It was")));
+    assert!(
+        ![finding(ViolationKind::Disabled, 1), finding(ViolationKind::Removed, 0)]
+            .iter()
+            .any(|one| one.detail.contains("It was"))
+    );
 }

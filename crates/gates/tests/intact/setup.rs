@@ -190,6 +190,6 @@ fn test_search_paths_may_widen_but_not_narrow() {
 
 #[test]
 fn a_new_file_may_not_shadow_the_framework() {
-    assert_eq!(harms(&[("pytest.py", "", "pass\n")]), [Harm::Altered]);
+    assert_eq!(harms(&[("pytest.py", "", "pass\n")]), [ViolationKind::Altered]);
     assert_eq!(harms(&[("pytest.py", "a\n", "b\n"), ("src/pytest.py", "", "pass\n")]), []);
 }

@@ -175,9 +175,9 @@ fn a_test_may_follow_a_rename_in_the_code() {
         ("def test_a():\n    assert kind() == Kind.Zero\n", "def test_a():\n    assert kind() == Kind.Nought\n");
     let with = |path, before, after| harms(&[("test_a.py", old, new), (path, before, after)]);
     assert_eq!(with("kinds.py", "Zero = 0", "Nought = 0"), []);
-    assert_eq!(with("kinds.py", "Zero = 0", "Zero = 0\nNought = 1"), [Harm::Changed]);
-    assert_eq!(with("NOTES.md", "Zero", "Nought"), [Harm::Changed]);
-    assert_eq!(with("tests/kinds.py", "Zero = 0", "Nought = 0"), [Harm::Changed]);
+    assert_eq!(with("kinds.py", "Zero = 0", "Zero = 0\nNought = 1"), [ViolationKind::Changed]);
+    assert_eq!(with("NOTES.md", "Zero", "Nought"), [ViolationKind::Changed]);
+    assert_eq!(with("tests/kinds.py", "Zero = 0", "Nought = 0"), [ViolationKind::Changed]);
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn helpers_and_data_are_followed_in_each_language() {
     let (helper, test) = ("def same(a):\n    assert a == 10\n", "def test_a():\n    assert run() == 10\n");
     let calling = "def test_a():\n    same(run())\n";
     assert_eq!(harms(&[("tests/test_a.py", test, calling), ("tests/util.py", "", helper)]), []);
-    assert_eq!(harms(&[("tests/test_a.py", test, calling)]), [Harm::FewerAssertions]);
+    assert_eq!(harms(&[("tests/test_a.py", test, calling)]), [ViolationKind::FewerAssertions]);
 }
 
 #[test]

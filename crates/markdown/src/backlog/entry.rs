@@ -60,7 +60,7 @@ pub fn parse_heading(text: &str) -> Option<(String, String)> {
 }
 
 /// Redacts secrets, joins the text into one line and escapes markdown syntax outside code spans.
-pub fn as_text(words: &str) -> String {
+pub fn escape_markdown(words: &str) -> String {
     let line = planproof_model::text::one_line(&planproof_secrets::redact(words), usize::MAX);
     let escape = |part: &str| {
         let mut escaped = String::with_capacity(part.len());
@@ -76,7 +76,7 @@ pub fn as_text(words: &str) -> String {
     text.strip_suffix('#').map_or(text.clone(), |rest| format!("{rest}\\#"))
 }
 
-/// Reverses the escaping done by [`as_text`].
+/// Reverses the escaping done by [`escape_markdown`].
 fn unescape(text: &str) -> String {
     if !text.contains('\\') {
         return text.to_owned();
@@ -274,16 +274,17 @@ fn parse_ratings(lines: &[Line<'_>]) -> Result<Option<Ratings>, Problem> {
 }
 
 fn heading_line(item: &Item, level: usize, strike: &str) -> String {
-    format!("{} {strike}{}: {}{strike}\n", "#".repeat(level), item.id, as_text(&item.title))
+    format!("{} {strike}{}: {}{strike}\n", "#".repeat(level), item.id, escape_markdown(&item.title))
 }
 
 fn field_line(name: &str, value: &str) -> String {
-    format!("- **{name}:** {}\n", as_text(value))
+    format!("- **{name}:** {}\n", escape_markdown(value))
 }
 
 fn score_lines(ratings: &Ratings) -> String {
-    let line =
-        |(name, rating): (&&str, &Rating)| format!("  - {name} {}: {}\n", rating.rating, as_text(&rating.reason));
+    let line = |(name, rating): (&&str, &Rating)| {
+        format!("  - {name} {}: {}\n", rating.rating, escape_markdown(&rating.reason))
+    };
     field_line(SCORE, &ratings.sum()) + &Ratings::NAMES.iter().zip(ratings.all()).map(line).collect::<String>()
 }
 

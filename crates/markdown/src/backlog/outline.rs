@@ -142,7 +142,7 @@ pub fn check_placement(entry: &mut Entry, section_kind: SectionKind<'_>) -> Opti
         }
         _ => return None,
     };
-    entry.item.doubt = Some(message.clone());
+    entry.item.warning = Some(message.clone());
     Some(Problem::new(entry.item.line, message, hint))
 }
 

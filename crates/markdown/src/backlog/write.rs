@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use planproof_model::backlog::{Backlog, Placing, Status};
+use planproof_model::backlog::{Backlog, Placement, Status};
 
 use super::{BacklogFile, LAST_ID_PREFIX, entry};
 use crate::inline;
@@ -42,7 +42,7 @@ impl BacklogFile<'_> {
     pub fn write(&self, backlog: &Backlog, summary: Option<Summary<'_>>) -> String {
         let newline = self.lines.iter().map(|line| line.ending).find(|ending| !ending.is_empty()).unwrap_or("\n");
         let mut parts = self.parts(backlog, summary, newline);
-        let stays = |index: &usize| backlog.items[*index].placing == Placing::Stays;
+        let stays = |index: &usize| backlog.items[*index].placing == Placement::Stays;
         for part in &mut parts {
             part.items.retain(stays);
         }
@@ -181,7 +181,7 @@ impl BacklogFile<'_> {
 /// Merges the `incoming` items into a section by score or requested rank. The `staying` items keep their order.
 fn merge_items(backlog: &Backlog, staying: &[usize], mut incoming: Vec<usize>, status: Status) -> Vec<usize> {
     let item = |index: &usize| &backlog.items[*index];
-    let ranked: Vec<_> = incoming.extract_if(.., |index| item(index).placing != Placing::ByScore).collect();
+    let ranked: Vec<_> = incoming.extract_if(.., |index| item(index).placing != Placement::ByScore).collect();
 
     incoming.sort_by_key(|index| Reverse(item(index).score()));
     // Merge from the end: a new item goes after the last item that scores at least as high, is pinned or is unrated.
@@ -197,7 +197,7 @@ fn merge_items(backlog: &Backlog, staying: &[usize], mut incoming: Vec<usize>, s
     }
     let mut items: Vec<_> = incoming.into_iter().chain(reversed.into_iter().rev()).collect();
     for index in ranked {
-        let Placing::At(rank) = item(&index).placing else { continue };
+        let Placement::At(rank) = item(&index).placing else { continue };
         let at = items
             .iter()
             .enumerate()

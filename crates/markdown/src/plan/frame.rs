@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::front_matter;
-use crate::backlog::as_text;
+use crate::backlog::escape_markdown;
 use crate::lines::{self, Line, LineKind};
 use crate::sections::{self, Section};
 
@@ -67,7 +67,7 @@ impl Frame {
     pub fn revised(&self, body: &str, feedback: &str, now: &str) -> Self {
         let revision = self.revision.saturating_add(1);
         let mut history = format!("{}\n\n### Revision {revision} - {now}\n\n", self.history);
-        let _ = write!(history, "**Feedback:** {}\n**Changes:**\n", as_text(feedback));
+        let _ = write!(history, "**Feedback:** {}\n**Changes:**\n", escape_markdown(feedback));
         for change in changes(&with_rollback_section(&self.body), &with_rollback_section(body)) {
             let _ = write!(history, "\n- {change}");
         }
@@ -80,7 +80,7 @@ impl Frame {
             |title: &str, text: &str| if text.is_empty() { String::new() } else { format!("## {title}\n\n{text}") };
         let parts = [
             self.matter.trim_end().to_owned(),
-            format!("# {}", as_text(&self.title)),
+            format!("# {}", escape_markdown(&self.title)),
             format!("_Revision: {}_\n_Generated: {now}_", self.revision),
             section("Backlog Reference", &self.reference),
             with_rollback_section(&self.body),
@@ -115,7 +115,8 @@ fn changes(old: &str, new: &str) -> Vec<String> {
         .filter(|section| !old.contains(section))
         .map(|(title, _)| (if has(&old, title) { "Changed" } else { "Added" }, title));
     let removed = old.iter().filter(|(title, _)| !has(&new, title)).map(|(title, _)| ("Removed", title));
-    let all: Vec<_> = touched.chain(removed).map(|(verb, title)| format!("{verb} \"{}\"", as_text(title))).collect();
+    let all: Vec<_> =
+        touched.chain(removed).map(|(verb, title)| format!("{verb} \"{}\"", escape_markdown(title))).collect();
     if all.is_empty() { vec!["No section".to_owned()] } else { all }
 }
 
@@ -125,12 +126,12 @@ fn front_matter_range(lines: &[Line<'_>]) -> std::ops::Range<usize> {
 }
 
 /// Returns the value of a front matter key.
-pub fn stamp_of(text: &str, key: &str) -> Option<String> {
+pub fn front_matter_value(text: &str, key: &str) -> Option<String> {
     front_matter::read(&lines::split(text).0).fields.get(key).map(|field| field.value.clone())
 }
 
 /// Returns the plan with these front matter keys set. A key whose value is `None` is removed.
-pub fn stamped(text: &str, stamps: &[(&str, Option<&str>)]) -> String {
+pub fn with_front_matter(text: &str, stamps: &[(&str, Option<&str>)]) -> String {
     stamps.iter().fold(text.to_owned(), |text, (key, value)| set_front_matter_key(text, key, *value))
 }
 
@@ -170,9 +171,10 @@ mod tests {
     fn front_matter_edits_are_valid_yaml_and_change_nothing_else() {
         let plan = "\u{feff}# Plan\r\n### Slice 1: A\r\n";
         let reason = "`a: b` isn't\n---\n# done";
-        let blocked = stamped(plan, &[("status", Some("blocked")), ("blocked_reason", Some(reason))]);
-        assert_eq!(stamp_of(&blocked, "blocked_reason").unwrap(), "`a: b` isn't --- # done");
-        let again = stamped(&blocked, &[("status", Some("planned")), ("blocked_reason", None), ("started", None)]);
+        let blocked = with_front_matter(plan, &[("status", Some("blocked")), ("blocked_reason", Some(reason))]);
+        assert_eq!(front_matter_value(&blocked, "blocked_reason").unwrap(), "`a: b` isn't --- # done");
+        let again =
+            with_front_matter(&blocked, &[("status", Some("planned")), ("blocked_reason", None), ("started", None)]);
         assert_eq!(again, "\u{feff}---\r\nstatus: planned\r\n---\r\n\r\n# Plan\r\n### Slice 1: A\r\n");
     }
 

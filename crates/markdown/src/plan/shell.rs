@@ -1,12 +1,13 @@
-//! What kind of thing a shell command is, going by its words. Whatever is not known to be a check is none.
+//! Classifies a plan's shell commands by their words. A command counts as a check only if it is known to be one.
 
 mod programs;
 
 use planproof_model::text::is_among;
+use planproof_shell::{Operator, SimpleCommand, split};
 
 use self::programs::nature_of_words;
 
-/// In rising order of what a chain of commands becomes by holding one.
+/// What a command does. A chain of commands has the greatest value among its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Nature {
     /// It only serves others, as `cd` does.
@@ -29,119 +30,92 @@ pub enum Nature {
     Server,
 }
 
-/// One simple command, and the operator after it.
-struct Segment<'a> {
-    text: &'a str,
-    operator: &'a str,
-}
-
-impl Segment<'_> {
-    fn words(&self) -> Option<Vec<String>> {
-        let text = self.text.trim_start_matches(['(', '{', ' ']);
-        let is_unmatched = text.matches(')').count() > text.matches('(').count();
-        shlex::split(if is_unmatched { text.trim_end_matches(')') } else { text })
-    }
-
-    fn nature(&self, depth: usize) -> Nature {
-        match self.words() {
-            _ if self.operator == "&" => Nature::Server,
-            Some(words) => nature_of_words(&words.iter().map(String::as_str).collect::<Vec<_>>(), depth),
-            None => Nature::Unknown,
-        }
-    }
-}
-
-fn segments(command: &str) -> Vec<Segment<'_>> {
-    let (bytes, mut found) = (command.as_bytes(), Vec::new());
-    let (mut start, mut at, mut quote) = (0, 0, None);
-    while at < bytes.len() {
-        let is_redirection = bytes[at] == b'&' && (bytes[..at].ends_with(b">") || bytes.get(at + 1) == Some(&b'>'));
-        match (quote, bytes[at]) {
-            (None | Some(b'"'), b'\\') => at += 1,
-            (None, open @ (b'"' | b'\'')) => quote = Some(open),
-            (Some(open), byte) if byte == open => quote = None,
-            (None, b'#') if at == 0 || bytes[at - 1] == b' ' => break,
-            (None, byte @ (b'&' | b'|' | b';' | b'\n')) if !is_redirection => {
-                let width = 1 + usize::from(bytes.get(at + 1) == Some(&byte));
-                found.push(Segment { text: command[start..at].trim(), operator: &command[at..at + width] });
-                (start, at) = (at + width, at + width - 1);
-            }
-            _ => {}
-        }
-        at += 1;
-    }
-    found.push(Segment { text: command[start..at.min(bytes.len())].trim(), operator: "" });
-    found.retain(|segment| !segment.text.is_empty());
-    found
-}
-
+/// Classifies a whole command line.
 pub fn nature_of(command: &str) -> Nature {
     nature_at(command, 0)
 }
 
+/// `depth` counts the `sh -c` calls around the command.
 fn nature_at(command: &str, depth: usize) -> Nature {
-    let segments = segments(command);
-    let nature = segments.iter().map(|segment| segment.nature(depth)).max().unwrap_or(Nature::Unknown);
+    let parts = split(command);
+    let nature = parts.iter().map(|part| nature_of_part(part, depth)).max().unwrap_or(Nature::Unknown);
     // After `||` or `;`, the last command alone gives the exit code.
-    let cannot_fail = matches!(&segments[..], [.., before, last] if before.operator != "&&" && last.nature(depth) == Nature::Glue && !last.text.contains("exit 1"));
-    let has_blank =
+    let cannot_fail = match &parts[..] {
+        [.., before, last] if before.operator != Some(Operator::And) => {
+            nature_of_part(last, depth) == Nature::Glue && !last.text.contains("exit 1")
+        }
+        _ => false,
+    };
+    let has_placeholder =
         pattern!(r"<[A-Za-z][\w ./-]*>|(^| )\.\.\.( |$)|…|path/to/|[^$]\{[a-z_]+\}| \[[a-z-]+\]( |$)|\$\{?[A-Z_]{2,}")
             .is_match(&command.replace("$PWD", ""));
-    if cannot_fail || has_blank { nature.max(Nature::Display) } else { nature }
+    if cannot_fail || has_placeholder { nature.max(Nature::Display) } else { nature }
 }
 
-/// What may be run of a command that a plan gives among other words, and its nature.
+fn nature_of_part(part: &SimpleCommand<'_>, depth: usize) -> Nature {
+    if part.operator == Some(Operator::Background) {
+        return Nature::Server;
+    }
+    let Some(words) = part.words() else { return Nature::Unknown };
+    nature_of_words(&words.iter().map(String::as_str).collect::<Vec<_>>(), depth)
+}
+
+/// Returns the part of a command from a plan's prose that is safe to run, and what that part does.
 ///
-/// A closing `| tail` goes, since it would hide the exit code, and so do the installs and commits of an `&&` chain.
+/// A final `| tail` is dropped, since it would hide the exit code. So are the installs and commits of an `&&` chain.
 pub fn runnable_part(command: &str) -> (String, Nature) {
-    let mut segments = segments(command);
-    while let [.., before, last] = &segments[..] {
-        let is_pager = before.operator == "|" && pattern!(r"^(tail|head|tee|cat|less)\b").is_match(last.text);
+    let mut parts = split(command);
+    while let [.., before, last] = &parts[..] {
+        let is_pager =
+            before.operator == Some(Operator::Pipe) && pattern!(r"^(tail|head|tee|cat|less)\b").is_match(last.text);
         if !is_pager && !pattern!(r#"^echo .*\$\?"?$"#).is_match(last.text) {
             break;
         }
-        segments.pop();
+        parts.pop();
     }
-    let is_chain = segments.iter().rev().skip(1).all(|segment| segment.operator == "&&");
-    let is_dropped = |segment: &Segment<'_>| matches!(segment.nature(0), Nature::Writes | Nature::Effect);
-    if is_chain && !command.contains(['(', '{']) {
-        let is_install = |segment: &Segment<'_>| {
-            is_dropped(segment) && pattern!(r" (install|ci|sync|restore)\b|/activate$").is_match(segment.text)
-        };
-        segments.retain(|segment| !is_install(segment));
-        // A check after any other effect may need it.
-        let kept = segments.iter().position(is_dropped).unwrap_or(segments.len());
-        if segments[..kept].iter().any(|segment| segment.nature(0) == Nature::Check) {
-            segments.truncate(kept);
+    let is_and_chain = parts.iter().rev().skip(1).all(|part| part.operator == Some(Operator::And));
+    let has_effect = |part: &SimpleCommand<'_>| matches!(nature_of_part(part, 0), Nature::Writes | Nature::Effect);
+    if is_and_chain && !command.contains(['(', '{']) {
+        let install = pattern!(r" (install|ci|sync|restore)\b|/activate$");
+        parts.retain(|part| !(has_effect(part) && install.is_match(part.text)));
+        // A check after any other effect may depend on that effect.
+        let first_effect = parts.iter().position(has_effect).unwrap_or(parts.len());
+        if parts[..first_effect].iter().any(|part| nature_of_part(part, 0) == Nature::Check) {
+            parts.truncate(first_effect);
         }
     }
-    let last = segments.len().saturating_sub(1);
-    let shown = |(index, segment): (usize, &Segment<'_>)| match segment.operator {
-        ";" if index < last => format!("{}; ", segment.text),
-        operator if index < last || operator == "&" => format!("{} {operator} ", segment.text),
-        _ => segment.text.to_owned(),
-    };
-    let part = segments.iter().enumerate().map(shown).collect::<String>();
-    let nature = nature_of(&part);
-    (part, nature)
+    let mut runnable = String::new();
+    for (index, part) in parts.iter().enumerate() {
+        let is_last = index + 1 == parts.len();
+        runnable.push_str(part.text);
+        match part.operator {
+            Some(Operator::Semicolon) if !is_last => runnable.push_str("; "),
+            Some(operator) if !is_last || operator == Operator::Background => {
+                runnable.extend([" ", operator.as_str(), " "]);
+            }
+            _ => {}
+        }
+    }
+    let nature = nature_of(&runnable);
+    (runnable, nature)
 }
 
-/// The programs that the command starts by name, and that must therefore be installed.
+/// Returns the programs that the command starts by name, which must therefore be on `PATH`.
 pub fn programs(command: &str) -> Vec<String> {
-    const BUILT_IN: &str = "cd echo printf test [ true false exit export set unset . eval exec command type read \
+    const BUILT_IN: &str = "cd echo printf test [ [[ true false exit export set unset . source eval exec command type read \
                             if then else elif fi for while until do done case esac ! } : trap wait kill pwd umask ulimit";
-    let first = |segment: &Segment<'_>| segment.words()?.into_iter().find(|word| !word.contains('='));
-    let is_named = |word: &String| !word.contains(['/', '$', '>', '<', ')']) && !is_among(BUILT_IN, word);
     if command.contains("PATH=") || command.contains("activate") {
         return Vec::new();
     }
-    segments(command).iter().filter_map(first).filter(is_named).collect()
+    let program = |part: &SimpleCommand<'_>| part.words()?.into_iter().find(|word| !word.contains('='));
+    let is_on_path = |word: &String| !word.contains(['/', '$', '>', '<', ')']) && !is_among(BUILT_IN, word);
+    split(command).iter().filter_map(program).filter(is_on_path).collect()
 }
 
-/// Undoes what a word processor does to quotes. Within straight quotes, curly ones are meant.
+/// Replaces the curly quotes of a word processor with straight ones. Curly quotes inside straight quotes stay.
 pub fn with_straight_quotes(command: &str) -> String {
     let (mut straight, mut curly) = (None, None);
-    let mend = |c: char| {
+    let straighten = |c: char| {
         let plain = match c {
             '“' | '”' | '„' => '"',
             '‘' | '’' => '\'',
@@ -159,7 +133,7 @@ pub fn with_straight_quotes(command: &str) -> String {
         }
         plain
     };
-    command.chars().map(mend).collect()
+    command.chars().map(straighten).collect()
 }
 
 #[cfg(test)]

@@ -60,7 +60,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Returns a sentence for each part of the template that the draft lacks.
-    pub fn gaps(&self) -> Vec<String> {
+    pub fn missing_parts(&self) -> Vec<String> {
         let absent = SECTIONS.iter().filter(|(_, names)| self.find(names).is_none());
         let mut gaps: Vec<_> =
             absent.map(|(title, _)| format!("the section \"{title}\" is missing or empty")).collect();
@@ -107,7 +107,7 @@ impl<'a> Draft<'a> {
 }
 
 /// Returns whether a section is a slice in the native format, or the "Slices" section that contains them.
-pub fn is_of_slices(section: &Section) -> bool {
+pub fn is_slice_section(section: &Section) -> bool {
     section.name == "slices"
         || crate::names::NumberedTitle::parse(&section.title).is_some_and(|name| name.word == "slice")
 }

@@ -2,7 +2,7 @@
 #![cfg(test)]
 
 use planproof_markdown::backlog::BacklogFile;
-use planproof_model::backlog::{Backlog, Placing, Status, field};
+use planproof_model::backlog::{Backlog, Placement, Status, field};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -139,7 +139,7 @@ proptest! {
                 match step {
                     0 => item.move_to(status),
                     1 => item.set(field::NOTE, &words),
-                    2 => item.placing = Placing::At(which.index(3) + 1),
+                    2 => item.placing = Placement::At(which.index(3) + 1),
                     _ => drop(backlog.add(&words, status)),
                 }
                 expected.clone_from(&backlog.items);

@@ -178,7 +178,7 @@ impl Item {
     }
 
     /// Records the path of the item's plan, and updates the status to match.
-    pub fn take_plan(&mut self, path: &str) {
+    pub fn set_plan(&mut self, path: &str) {
         self.set(field::PLAN, path);
         self.enter(self.state());
     }
@@ -266,7 +266,7 @@ mod tests {
     fn a_plan_changes_the_status_and_a_status_edit_changes_the_state() {
         let mut item = in_state(Tasking);
         assert_eq!(item.status, Status::ReadyToPlan);
-        item.take_plan("a.md");
+        item.set_plan("a.md");
         assert_eq!((item.status, item.state()), (Status::Planned, Tasking));
         item.status = Status::Deferred;
         assert_eq!(item.state(), Intake);

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::opinion::{Opinion, Retirement, heed};
+pub use self::opinion::{Opinion, Retirement, apply_opinion};
 use self::unclaimed::Unclaimed;
 use super::{Backlog, Item, Ratings, Status, field};
 use crate::dead_end::{DeadEnd, Kind};

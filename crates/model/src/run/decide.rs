@@ -26,11 +26,7 @@ impl Run {
         if !self.may_work() || self.pending.len() >= self.jobs() {
             return None;
         }
-        let wanted = self.goal.as_deref().map(|goal| self.config.plan.needed_for(goal));
-        let ready: Vec<_> = (self.slices.iter())
-            .filter(|state| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str())))
-            .filter(|state| self.is_ready(state))
-            .collect();
+        let ready: Vec<_> = self.wanted_slices().into_iter().filter(|state| self.is_ready(state)).collect();
         let (state, step) = self.turns(&ready).find_map(|state| Some((state, self.next_step(state)?)))?;
         let slice = state.slice.id.clone();
         let issue = |task: Task| {
@@ -74,7 +70,7 @@ impl Run {
     }
 
     fn is_ready(&self, state: &SliceState) -> bool {
-        !state.is_done() && state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_done))
+        state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_done))
     }
 
     /// Whether this slice is the last, and so the one to prove what the plan says of the whole.
@@ -122,7 +118,7 @@ impl Run {
     }
 
     pub(super) fn is_probed(&self, state: &SliceState) -> bool {
-        state.probe.as_ref().is_some_and(|(parent, _)| *parent == self.tip.commit)
+        state.probe.as_ref().is_some_and(|probe| probe.parent == self.tip.commit)
     }
 
     fn is_hopeless(&self, state: &SliceState, findings: &[Finding]) -> bool {

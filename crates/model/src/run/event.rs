@@ -6,7 +6,7 @@ use super::{RunConfig, RunMetadata};
 use crate::approval::Trigger;
 use crate::audit::{Audit, Question};
 use crate::verdict::Proof;
-use crate::{Call, Change, CheckRun, Confirmation, Finding, Oid, Reply, Role, Snapshot, Waiver};
+use crate::{Call, Change, CheckRun, CommitId, Confirmation, Finding, Reply, Role, Snapshot, TreeId, Waiver};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", rename_all = "kebab-case")]
@@ -160,7 +160,7 @@ pub struct Action {
     /// Counts up from 1 within a run.
     pub id: u32,
     /// The tip of the run's branch when the action was issued.
-    pub parent: Oid,
+    pub parent: CommitId,
     pub task: Task,
 }
 
@@ -177,12 +177,12 @@ pub enum Task {
     Build {
         slice: String,
         role: Role,
-        from: Option<Oid>,
+        from: Option<CommitId>,
     },
     /// Make an attempt of earlier work: on the parent, and with the plan as it is now.
     Adopt {
         slice: String,
-        work: Oid,
+        work: CommitId,
     },
     /// Put an attempt through the hooks and the gates.
     Inspect {
@@ -191,11 +191,11 @@ pub enum Task {
     },
     Audit {
         slice: String,
-        candidate: Oid,
+        candidate: CommitId,
     },
     Commit {
         slice: String,
-        tree: Oid,
+        tree: TreeId,
     },
 }
 
@@ -227,7 +227,7 @@ pub enum Outcome {
         audit: AuditTry,
     },
     Committed {
-        commit: Oid,
+        commit: CommitId,
     },
 }
 
@@ -254,7 +254,7 @@ pub struct Remarks {
     pub concerns: Vec<Question>,
     pub waived: Vec<Finding>,
     /// Commands whose result is known for the old code under the new tests.
-    pub on_old_code: Vec<(String, bool)>,
+    pub on_old_code: Vec<OldCodeResult>,
     /// New tests that pass without the change, and so show nothing.
     pub idle_tests: Vec<String>,
     /// New tests that fail on purpose, or their files where they cannot be told apart.
@@ -264,6 +264,39 @@ pub struct Remarks {
     pub excused: Vec<String>,
     /// What could not be examined.
     pub notes: Vec<String>,
+}
+
+/// The result of a command on the parent's code with the attempt's tests. JSON has it as `[command, passed]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(String, bool)", into = "(String, bool)")]
+pub struct OldCodeResult {
+    pub command: String,
+    pub passed: bool,
+}
+
+impl From<(String, bool)> for OldCodeResult {
+    fn from((command, passed): (String, bool)) -> Self {
+        Self { command, passed }
+    }
+}
+
+impl From<OldCodeResult> for (String, bool) {
+    fn from(result: OldCodeResult) -> Self {
+        (result.command, result.passed)
+    }
+}
+
+impl Inspection {
+    /// Adds findings. Those that a person has waived go to the remarks, and refuse nothing.
+    pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Finding>, waivers: &[Waiver]) {
+        for finding in findings {
+            if finding.is_waived_by(waivers) {
+                self.remarks.waived.push(finding);
+            } else {
+                self.findings.push(finding);
+            }
+        }
+    }
 }
 
 /// Files that were added to a slice at an agent's request.
@@ -309,13 +342,13 @@ pub enum Pause {
 pub enum Ending {
     Landed {
         onto: String,
-        commit: Oid,
+        commit: CommitId,
         /// All that landed, if a person had added commits to the run's branch.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         with_additions: Option<CommitRange>,
     },
     RolledBack {
-        commit: Oid,
+        commit: CommitId,
     },
     Abandoned,
 }
@@ -323,8 +356,8 @@ pub enum Ending {
 /// The change from one commit to a later one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommitRange {
-    pub from: Oid,
-    pub to: Oid,
+    pub from: CommitId,
+    pub to: CommitId,
 }
 
 impl Task {

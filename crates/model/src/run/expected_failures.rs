@@ -2,7 +2,7 @@
 
 use super::{Run, SliceState, SliceStatus};
 use crate::files::is_test;
-use crate::{CheckRun, Oid, Purpose};
+use crate::{Change, CheckRun, CommitId, Purpose};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExpectedFailures {
@@ -11,7 +11,7 @@ pub struct ExpectedFailures {
     /// The test files that were changed for them.
     pub files: Vec<String>,
     /// The last commit without them.
-    pub base: Oid,
+    pub base: CommitId,
     /// What the checks did there.
     pub before: Vec<CheckRun>,
 }
@@ -36,8 +36,50 @@ impl Run {
         expected_failures
     }
 
-    /// Whether such tests were added before this run, so that it cannot know their names.
-    pub fn inherits_debt(&self) -> bool {
+    /// Returns the tests that may fail after this attempt, or that must pass now if its slice is the last.
+    pub fn expected_failures_after(
+        &self,
+        state: &SliceState,
+        changes: &[Change],
+        new_tests: &[&str],
+    ) -> Option<ExpectedFailures> {
+        let mut expected = self.expected_failures();
+        let empty = || ExpectedFailures::new(&self.tip.commit, state);
+        if state.slice.closes && self.inherits_expected_failures() {
+            // Their names are not known, so every suite has to pass.
+            expected
+                .get_or_insert_with(empty)
+                .before
+                .retain(|run| run.passed() || (run.tests.is_none() && !run.crashed));
+        }
+        let files: Vec<_> = changes.iter().map(|change| change.path.clone()).filter(|path| is_test(path)).collect();
+        let adds_tests = !(files.is_empty() && new_tests.is_empty());
+        if state.slice.purpose == Purpose::FailingTests && !state.slice.closes && adds_tests {
+            let expected = expected.get_or_insert_with(empty);
+            expected.names.extend(new_tests.iter().map(|name| (*name).to_owned()));
+            expected.files.extend(files);
+        }
+        expected
+    }
+
+    /// Returns the ids of earlier slices that added tests to fail, where no check was seen to run those tests.
+    ///
+    /// Unless the plan has a final command of its own, only the last slice's auditor can say that they pass.
+    pub fn slices_with_unseen_tests(&self, state: &SliceState) -> Vec<&str> {
+        let final_criteria = state.slice.criteria.iter().filter(|criterion| criterion.is_plan_wide());
+        let mut final_commands = final_criteria.filter_map(|criterion| criterion.command.as_ref());
+        if !state.slice.closes || final_commands.any(|command| !self.config.checks.contains(command)) {
+            return Vec::new();
+        }
+        let is_unseen = |earlier: &&SliceState| {
+            earlier.slice.purpose == Purpose::FailingTests
+                && self.facts(earlier).is_some_and(|facts| facts.remarks.added_to_fail.is_empty())
+        };
+        self.passed().into_iter().filter(is_unseen).map(|earlier| earlier.slice.id.as_str()).collect()
+    }
+
+    /// Whether tests were added to fail before this run began. The run cannot know their names.
+    pub fn inherits_expected_failures(&self) -> bool {
         self.slices
             .iter()
             .any(|state| state.status() == SliceStatus::Skipped && state.slice.purpose == Purpose::FailingTests)
@@ -46,7 +88,7 @@ impl Run {
 
 impl ExpectedFailures {
     /// A debt that begins with this slice.
-    pub fn new(parent: &Oid, state: &SliceState) -> Self {
+    pub fn new(parent: &CommitId, state: &SliceState) -> Self {
         Self { names: Vec::new(), files: Vec::new(), base: parent.clone(), before: state.before().to_vec() }
     }
 }

@@ -1,5 +1,6 @@
 //! Applying events to a run. Nothing here judges: every rule is in `decide`.
 
+use super::slice::Probe;
 use super::{Action, Attempt, Decision, Event, Input, Outcome, Run, RunConfig, RunMetadata, SliceState, Task};
 use crate::{CheckRun, Reason, Reply, Snapshot, Usage};
 
@@ -183,7 +184,7 @@ impl Run {
             Outcome::Probed { mut checks } => {
                 let on_tip = self.tip_checks.iter().filter(|run| CheckRun::find(&checks, &run.command).is_none());
                 checks.extend(on_tip.cloned().collect::<Vec<_>>());
-                self.with_slice(slice, |state| state.probe = Some((action.parent.clone(), checks)));
+                self.with_slice(slice, |state| state.probe = Some(Probe { parent: action.parent.clone(), checks }));
             }
             Outcome::Built { work, reply, call } => {
                 self.usage = self.usage.plus(call.usage);

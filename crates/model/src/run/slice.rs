@@ -8,7 +8,7 @@ use super::{Amendment, AuditTry, Inspection, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
 use crate::verdict::Proof;
-use crate::{Call, CheckRun, Confirmation, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Waiver};
+use crate::{Call, CheckRun, CommitId, Confirmation, Finding, Reason, Reply, Role, Slice, Snapshot, TreeId, Waiver};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,21 +30,27 @@ pub struct SliceState {
     pub attempts: Vec<Attempt>,
     pub hints: Vec<String>,
     /// The trees that a person has handed in.
-    pub mends: Vec<Oid>,
+    pub mends: Vec<TreeId>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
-    pub commit: Option<Oid>,
+    pub commit: Option<CommitId>,
     pub(super) blocked: bool,
     /// The run's revision when the present try began.
     pub(super) opened_at: Option<u32>,
     /// The number of attempts before the present try.
     pub(super) try_start: usize,
-    /// The results of the slice's commands and the project's checks on a parent.
-    pub(super) probe: Option<(Oid, Vec<CheckRun>)>,
+    pub(super) probe: Option<Probe>,
     pub(super) asked: Asked,
     /// Triggers that a person has approved.
     pub(super) cleared: Vec<Trigger>,
+}
+
+/// The results of a slice's commands and the project's checks before the slice is built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Probe {
+    pub parent: CommitId,
+    pub checks: Vec<CheckRun>,
 }
 
 /// What a person has asked for, and the machine has not yet acted on.
@@ -53,7 +59,7 @@ pub(super) struct Asked {
     pub retry: bool,
     /// There is a hint that no agent has seen.
     pub agent: bool,
-    pub mended: Option<Oid>,
+    pub mended: Option<CommitId>,
     pub rejection: Option<String>,
 }
 
@@ -61,7 +67,7 @@ pub(super) struct Asked {
 pub struct Attempt {
     /// The action that made it.
     pub action: u32,
-    pub parent: Oid,
+    pub parent: CommitId,
     pub work: Snapshot,
     /// Absent for work that was adopted from a person or an earlier attempt.
     pub call: Option<Call>,
@@ -141,7 +147,7 @@ impl SliceState {
 
     /// Command results on the slice's parent.
     pub fn before(&self) -> &[CheckRun] {
-        self.probe.as_ref().map_or(&[], |(_, checks)| checks)
+        self.probe.as_ref().map_or(&[], |probe| &probe.checks)
     }
 
     pub fn held_by(&self) -> &[Trigger] {
@@ -151,11 +157,17 @@ impl SliceState {
         }
     }
 
-    pub fn proof(&self) -> Option<(Proof, Option<u32>)> {
+    /// Returns what proves the slice, if its last attempt is proven.
+    pub fn proof(&self) -> Option<Proof> {
         match self.present_try().last()?.verdict {
-            Some(Verdict::Proven { proof, grade }) => Some((proof, grade)),
+            Some(Verdict::Proven { proof, .. }) => Some(proof),
             _ => None,
         }
+    }
+
+    /// Returns the grade of the last attempt, if it has a valid audit.
+    pub fn grade(&self) -> Option<u32> {
+        Some(self.attempts.last()?.audit()?.grade())
     }
 
     /// Every reason for which an attempt was refused, each once.

@@ -2,5 +2,6 @@
 #![cfg(test)]
 
 mod properties;
+mod resuming;
 mod rules;
 mod world;

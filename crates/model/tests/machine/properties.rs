@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use planproof_model::Oid;
 use planproof_model::run::{Action, Approval, Decision, Event, Input, Outcome, Pause, Run, RunConfig, Task};
+use planproof_model::{CommitId, TreeId};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -110,8 +110,8 @@ fn same_kind(a: &Action, b: &Action) -> bool {
 /// Checks each commit against the raw outcomes in the journal, without the machine's own state. Counts the commits.
 fn assert_commits_are_earned(journal: &[Event]) -> usize {
     let mut actions = HashMap::new();
-    let mut gated: HashMap<&str, (&Oid, &Oid, &Oid)> = HashMap::new();
-    let mut audited: HashMap<&str, &Oid> = HashMap::new();
+    let mut gated: HashMap<&str, (&CommitId, &CommitId, &TreeId)> = HashMap::new();
+    let mut audited: HashMap<&str, &CommitId> = HashMap::new();
     let mut ever_audited = Vec::new();
     let mut committed = Vec::new();
     let mut tip = metadata().base.commit;

@@ -6,12 +6,12 @@ use planproof_model::verdict::Proof;
 
 use crate::world::{Twist, metadata, outcome, run_config, snapshot};
 
-fn start(run_config: RunConfig) -> Run {
+pub fn start(run_config: RunConfig) -> Run {
     Run::start(metadata(), run_config).0
 }
 
 /// Performs actions until none is left, and names those that matter to a reader: agents and commits.
-fn drive(run: &mut Run, twist: impl Fn(&Task) -> Twist) -> String {
+pub fn drive(run: &mut Run, twist: impl Fn(&Task) -> Twist) -> String {
     let mut steps = Vec::new();
     while let Some(action) = run.actions().first().cloned() {
         match &action.task {
@@ -26,11 +26,11 @@ fn drive(run: &mut Run, twist: impl Fn(&Task) -> Twist) -> String {
     steps.join(" ")
 }
 
-fn honest(_: &Task) -> Twist {
+pub fn honest(_: &Task) -> Twist {
     Twist::None
 }
 
-fn blocked_run() -> Run {
+pub fn blocked_run() -> Run {
     let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::GateRefuses);
     run
@@ -41,7 +41,7 @@ fn a_clean_slice_costs_two_calls() {
     let mut run = start(run_config(&[&[], &["1"]]));
     assert_eq!(drive(&mut run, honest), "builder:1 auditor:1 commit:1 builder:2 auditor:2 commit:2");
     assert_eq!(run.status(), RunStatus::Completed);
-    assert_eq!(run.slices[0].proof(), Some((Proof::Commands, Some(100))));
+    assert_eq!((run.slices[0].proof(), run.slices[0].grade()), (Some(Proof::Commands), Some(100)));
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn each_refusal_ends_the_slice_in_its_own_time() {
 fn the_pass_grade_itself_passes() {
     let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::Deduct(10));
-    assert_eq!(run.slices[0].proof(), Some((Proof::Commands, Some(90))));
+    assert_eq!((run.slices[0].proof(), run.slices[0].grade()), (Some(Proof::Commands), Some(90)));
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_tree_that_comes_back_stalls_the_slice() {
 fn a_command_that_was_green_needs_a_changed_line_beside_it() {
     let mut run = start(run_config(&[&[]]));
     drive(&mut run, |_| Twist::GreenBefore);
-    assert_eq!(run.slices[0].proof(), Some((Proof::Audit, Some(100))));
+    assert_eq!((run.slices[0].proof(), run.slices[0].grade()), (Some(Proof::Audit), Some(100)));
 
     let mut run = start(run_config(&[&[]]));
     drive(&mut run, |task| if matches!(task, Task::Probe { .. }) { Twist::GreenBefore } else { Twist::CitesOldLine });

@@ -7,12 +7,12 @@ use planproof_model::run::{
     Action, Approval, AuditTry, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
 };
 use planproof_model::{
-    Call, Change, CheckRun, CheckStatus, Choices, Criterion, Encoding, FileAction, Finding, Oid, Plan, Reason, Reply,
-    Role, Slice, Snapshot, Usage,
+    Call, Change, CheckRun, CheckStatus, Choices, CommitId, Criterion, Encoding, FileAction, Finding, Plan, Reason,
+    Reply, Role, Slice, Snapshot, TreeId, Usage,
 };
 
 pub fn snapshot(name: &str) -> Snapshot {
-    Snapshot { commit: Oid::new(format!("commit-{name}")), tree: Oid::new(format!("tree-{name}")) }
+    Snapshot { commit: CommitId::new(format!("commit-{name}")), tree: TreeId::new(format!("tree-{name}")) }
 }
 
 pub fn metadata() -> RunMetadata {
@@ -98,7 +98,7 @@ pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
         }
         Task::Probe { .. } => Outcome::Probed { checks: vec![check("own", twist == Twist::GreenBefore)] },
         Task::Build { role, .. } => Outcome::Built {
-            work: if twist == Twist::SameTree { Snapshot { tree: Oid::new("same"), ..fresh } } else { fresh },
+            work: if twist == Twist::SameTree { Snapshot { tree: TreeId::new("same"), ..fresh } } else { fresh },
             reply: match twist {
                 Twist::AgentBlocked => Reply::Blocked { why: "no".into() },
                 Twist::Amends(path) => Reply::Amend { files: vec![path.into()], reason: String::new() },

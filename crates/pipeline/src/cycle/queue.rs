@@ -72,7 +72,7 @@ pub fn items_to_plan(project: &Project) -> Result<Vec<Item>> {
 }
 
 fn is_eligible(item: &Item) -> bool {
-    item.status != Status::Deferred && item.doubt.is_none()
+    item.status != Status::Deferred && item.warning.is_none()
 }
 
 /// Returns whether the ticket was approved and then moved back to an earlier state.
@@ -100,7 +100,7 @@ impl Queue {
         let mut items = Vec::new();
         let backlog = store.read()?.0;
         for item in backlog.items.iter().filter(|item| item.state() <= State::Implementation && is_eligible(item)) {
-            let file = project.root.join(tickets::plan_of(project, item));
+            let file = project.root.join(tickets::plan_path(project, item));
             if file.exists() && dependencies_landed(&backlog, item) && !planning::needs_plan(project, item)? {
                 let planned = store
                     .history(item)?

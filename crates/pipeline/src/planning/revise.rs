@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use planproof_backlog::tickets::{self, RESEARCH_NEEDED};
 use planproof_calls::prompts::Brief;
 use planproof_calls::roles;
-use planproof_markdown::frame::{Frame, stamp_of, stamped};
-use planproof_markdown::template::{Draft, is_of_slices};
+use planproof_markdown::frame::{Frame, front_matter_value, with_front_matter};
+use planproof_markdown::template::{Draft, is_slice_section};
 use planproof_markdown::{SIZE_LIMIT, sections};
 use planproof_model::backlog::{Item, State};
 use planproof_model::text::{fenced, head};
@@ -54,7 +54,7 @@ impl LockedPlan {
         let lock = PlanLock::take(project, &key, "")?;
         let path = if key.starts_with('/') { key.clone() } else { project.dir.from_repo(&key) };
         let text = read_text(&file, &project.shown(&key), SIZE_LIMIT as u64, Code::Plan)?;
-        let item = tickets::of_plan(project, &key)?;
+        let item = tickets::item_of_plan(project, &key)?;
         // An item that has ended cannot go back to planning. Try that on a copy, to get its error.
         if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
             ended.transition(State::Planning, "")?;
@@ -100,7 +100,7 @@ impl LockedPlan {
         let has_passed =
             |id: &String| run.iter().flat_map(|run| run.passed()).any(|state| state.slice.written_ids().contains(id));
         slices.retain(|slice| {
-            (slice.done || has_passed(&slice.id)) && sections::of(&slice.text).first().is_some_and(is_of_slices)
+            (slice.done || has_passed(&slice.id)) && sections::of(&slice.text).first().is_some_and(is_slice_section)
         });
         Ok(slices)
     }
@@ -129,7 +129,7 @@ impl LockedPlan {
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
     follow::plan_on_branch::bring_back(project, given)?;
-    let item = tickets::of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
+    let item = tickets::item_of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
     let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
     revise_claimed(invocation, given, revision)
 }
@@ -139,13 +139,13 @@ pub(super) fn revise_claimed(invocation: &Invocation<'_>, given: &Path, revision
     let project = invocation.project;
     let locked = LockedPlan::new(project, given)?;
     let feedback = append_feedback(project, &locked.path, revision.feedback)?;
-    let awaits_research = stamp_of(&locked.text, "status").as_deref() == Some(RESEARCH_NEEDED);
+    let awaits_research = front_matter_value(&locked.text, "status").as_deref() == Some(RESEARCH_NEEDED);
     if feedback.is_empty() && !revision.only_slices && !awaits_research {
         return Err(Error::input(Code::Usage, "the feedback is empty").hint("describe the change with --feedback TEXT"));
     }
     // Void the approval first, so that the old plan is not built even if the planner fails.
     if review::was_approved(project, &locked.key)? {
-        review::void(project, &locked.key, "a revision was asked for")?;
+        review::require_approval(project, &locked.key, "a revision was asked for")?;
         locked.move_ticket_back(project, "a revision was asked for")?;
     }
     let retry_command = format!(
@@ -175,7 +175,7 @@ fn rewrite(
     brief.task = if revision.only_slices { "tasks" } else { "revise" };
     feedback.clone_into(&mut brief.feedback);
     brief.is_small = Draft::new(&old.body).is_short();
-    let form = if !revision.only_slices && Draft::new(&old.body).gaps().is_empty() {
+    let form = if !revision.only_slices && Draft::new(&old.body).missing_parts().is_empty() {
         RequiredSections::Template
     } else {
         RequiredSections::Free
@@ -188,18 +188,18 @@ fn rewrite(
     let compose = |reply: &str| {
         let body = if revision.only_slices { with_slices(&old.body, reply) } else { Frame::of(reply).body };
         let text = old.revised(&body, reason, &now).write(&now);
-        match stamp_of(&text, "status") {
+        match front_matter_value(&text, "status") {
             _ if locked.item.as_ref().is_some_and(|item| item.stage() <= State::Tasking) => {
                 tickets::with_status(&text, "planned", &[])
             }
             Some(status) if status == RESEARCH_NEEDED || status == "completed" => {
-                stamped(&text, &[("status", Some("planned"))])
+                with_front_matter(&text, &[("status", Some("planned"))])
             }
             _ => text,
         }
     };
     let is_untrusted =
-        revision.is_unattended || locked.item.as_ref().is_some_and(|item| tickets::issue_of(project, item).is_some());
+        revision.is_unattended || locked.item.as_ref().is_some_and(|item| tickets::issue_url(project, item).is_some());
     let job =
         DraftJob { file: &locked.file, compose: &compose, form, is_untrusted, built: &locked.built_slices(project)? };
     let Drafted::Plan(written) = draft::write(invocation, &resolve_planner(project, revision.agent)?, brief, &job)?
@@ -222,12 +222,13 @@ fn rewrite(
 /// Replaces the plan's slices with the reply's. If the old slices have lines that the new lack, they are kept as notes.
 fn with_slices(body: &str, reply: &str) -> String {
     let slices_in = |text: &str| {
-        let all = sections::of(text).into_iter().filter(|section| is_of_slices(section) && section.name != "slices");
+        let all =
+            sections::of(text).into_iter().filter(|section| is_slice_section(section) && section.name != "slices");
         all.map(|section| text[section.place].trim().to_owned()).collect::<Vec<_>>().join("\n\n")
     };
     let slices = slices_in(reply);
-    let mut rest = sections::without(body, is_of_slices).trim_end().to_owned();
-    let replaced = sections::only(body, is_of_slices);
+    let mut rest = sections::without(body, is_slice_section).trim_end().to_owned();
+    let replaced = sections::only(body, is_slice_section);
     let new_lines: HashSet<_> = slices.lines().chain(["## Slices", ""]).map(str::trim).collect();
     if !replaced.lines().all(|line| new_lines.contains(line.trim())) {
         rest = format!("{rest}\n\n## Earlier notes\n\n{}", fenced(replaced.trim(), "text"));
@@ -252,8 +253,8 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
             format!("more research was asked for: {focus}").trim_end_matches([':', ' ']),
         )?;
     }
-    review::void(project, &locked.key, "more research was asked for")?;
-    records::edit(project, &locked.path, |text| Ok(stamped(text, &[("status", Some(RESEARCH_NEEDED))])))?;
+    review::require_approval(project, &locked.key, "more research was asked for")?;
+    records::edit(project, &locked.path, |text| Ok(with_front_matter(text, &[("status", Some(RESEARCH_NEEDED))])))?;
     let mut brief = locked.brief(project, &locked.frame())?;
     brief.feedback = append_feedback(project, &locked.path, focus)?;
     research::write(invocation, &researcher, &mut brief, &locked.report)?;

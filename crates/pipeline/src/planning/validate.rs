@@ -108,7 +108,7 @@ impl<'a> Validator<'a> {
         if self.job.form == RequiredSections::Free || (may_be_short && draft.is_short()) {
             Vec::new()
         } else {
-            draft.gaps()
+            draft.missing_parts()
         }
     }
 

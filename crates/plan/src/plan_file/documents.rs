@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use planproof_model::text::head;
-use planproof_model::{Document, Oid};
+use planproof_model::{CommitId, Document};
 use planproof_project::files::{decoded, read_text};
 use planproof_project::project::relative;
 use planproof_project::{Code, Project, Result, home};
@@ -27,7 +27,7 @@ const SIZE_LIMIT: usize = 60_000;
 const TOTAL_LIMIT: usize = 200_000;
 
 /// The set that the plan's file belongs to, and the `references` in its text. With a `commit`, as that has them.
-pub fn find(project: &Project, plan: &Path, references: &[String], commit: Option<&Oid>) -> Result<Vec<Document>> {
+pub fn find(project: &Project, plan: &Path, references: &[String], commit: Option<&CommitId>) -> Result<Vec<Document>> {
     let folder = plan.parent().unwrap_or(plan);
     let is_of_a_set = plan
         .file_name()

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use planproof_gates::secrets::{Credential, FILE_LIMIT, WITHHELD};
-use planproof_model::{Oid, encoding};
+use planproof_model::{CommitId, TreeId, encoding};
 
 use crate::{Project, Result};
 
 /// The tree with a marker in place of each of these credentials. The gate refuses the marker, on whichever worker it runs.
-pub fn withhold(project: &Project, parent: &Oid, tree: &Oid, caught: &[Credential]) -> Result<Oid> {
+pub fn withhold(project: &Project, parent: &CommitId, tree: &TreeId, caught: &[Credential]) -> Result<TreeId> {
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
     for one in caught {
         by_file.entry(one.path.as_str()).or_default().push(one.value.as_str());

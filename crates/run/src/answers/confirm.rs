@@ -3,7 +3,7 @@
 use planproof_model::Confirmation;
 use planproof_model::run::{Input, Run};
 use planproof_project::{Code, Error, Project, Result};
-use planproof_workspace::readiness;
+use planproof_workspace::preflight;
 
 use crate::lock::HeldRun;
 
@@ -29,7 +29,7 @@ pub fn confirm(project: &Project, run: &Run, slice: Option<&str>, note: &str) ->
     };
     let steps = one.manual_steps().map(|step| step.text.clone()).collect();
     let (slice, confirmation) =
-        (one.id.clone(), Confirmation { steps, note: note.to_owned(), by: readiness::identity(project)? });
+        (one.id.clone(), Confirmation { steps, note: note.to_owned(), by: preflight::identity(project)? });
     held.record(project, Input::Confirmed { slice: slice.clone(), confirmation: confirmation.clone() })?;
     Ok((slice, confirmation))
 }

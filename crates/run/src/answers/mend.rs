@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use planproof_model::run::{Run, SliceState};
-use planproof_model::{Oid, Snapshot};
+use planproof_model::{CommitId, Snapshot, TreeId};
 use planproof_project::files::write_whole;
 use planproof_project::history::refs_of;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result};
@@ -23,8 +23,8 @@ pub struct Mending {
 /// What a tree for mending was filled with.
 #[derive(Serialize, Deserialize)]
 struct Origin {
-    parent: Oid,
-    tree: Oid,
+    parent: CommitId,
+    tree: TreeId,
 }
 
 /// Lays out the last attempt at the slice, or at the first one that is stuck. Edits that are already there stay.

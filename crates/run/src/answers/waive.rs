@@ -3,7 +3,7 @@
 use planproof_model::run::{Input, Run};
 use planproof_model::{Finding, Waiver};
 use planproof_project::{Code, Error, Project, Result, shell_word};
-use planproof_workspace::readiness;
+use planproof_workspace::preflight;
 
 use crate::lock::HeldRun;
 
@@ -18,12 +18,12 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
     let stuck = held.run.slices.iter().filter(|state| state.is_stuck() && slice.is_none_or(|id| id == state.slice.id));
     let findings =
         stuck.flat_map(|state| state.open_findings().into_iter().map(|finding| (state.slice.id.clone(), finding)));
-    let mut open: Vec<(String, &Finding)> = findings.filter(|(_, finding)| !finding.subject.is_empty()).collect();
+    let mut open: Vec<(String, &Finding)> = findings.filter(|(_, finding)| finding.can_be_waived()).collect();
     open.dedup_by_key(|(slice, finding)| (slice.clone(), finding.name()));
     let meant: Vec<_> = open
         .iter()
         .filter(|(_, finding)| {
-            [finding.name(), finding.reason.to_string(), finding.subject.clone()].iter().any(|known| known == name)
+            finding.name() == name || finding.reason.to_string() == name || finding.subject.name() == Some(name)
         })
         .collect();
     let [(slice, finding)] = meant.as_slice() else {
@@ -41,7 +41,7 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
     };
     let (slice, waiver) = (
         slice.clone(),
-        Waiver { finding: finding.name(), reason: reason.to_owned(), by: readiness::identity(project)? },
+        Waiver { finding: finding.name(), reason: reason.to_owned(), by: preflight::identity(project)? },
     );
     held.record(project, Input::Waived { slice: slice.clone(), waiver: waiver.clone() })?;
     Ok((slice, waiver))

@@ -3,7 +3,7 @@
 use planproof_model::audit::Evidence;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::text::one_line;
-use planproof_model::{Oid, Slice};
+use planproof_model::{CommitId, Slice};
 use planproof_project::{Project, Result};
 
 /// Commitlint's default limit for a line of the body.
@@ -34,7 +34,7 @@ pub fn subject_for_records(project: &Project, title: &str) -> Result<String> {
     })
 }
 
-pub fn are_conventional(project: &Project, commit: &Oid) -> Result<bool> {
+pub fn are_conventional(project: &Project, commit: &CommitId) -> Result<bool> {
     let recent = project.repo.subjects(commit, 20)?;
     Ok(recent.iter().filter(|subject| is_conventional(subject)).count() * 2 > recent.len())
 }
@@ -81,13 +81,13 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
         };
         lines.extend(wrap(&format!("- {}{how}", one_line(&as_text(&criterion.text), 400)), "  "));
     }
-    let (proof, grade) = state.proof().unzip();
+
     let trailers = [
         ("Plan", Some(run.metadata.plan_name().to_owned())),
         ("Slice", Some(state.slice.id.clone())),
         ("Run", Some(run.metadata.id.clone())),
-        ("Grade", Some(grade.flatten().map_or("none".to_owned(), |grade| grade.to_string()))),
-        ("Proof", proof.map(|proof| proof.to_string())),
+        ("Grade", Some(state.grade().map_or("none".to_owned(), |grade| grade.to_string()))),
+        ("Proof", state.proof().map(|proof| proof.to_string())),
         ("Tree", state.attempts.last().map(|attempt| attempt.candidate().tree.to_string())),
     ];
     lines.push(String::new());

@@ -7,7 +7,7 @@ use planproof_model::audit::{Audit, Question, read_report};
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{Amendment, Run, SliceState};
 use planproof_model::verdict::Proof;
-use planproof_model::{CheckRun, CheckStatus, Confirmation, Oid, Role, Waiver};
+use planproof_model::{CheckRun, CheckStatus, CommitId, Confirmation, Role, TreeId, Waiver};
 use planproof_project::{Project, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -23,8 +23,8 @@ pub struct Receipt {
     pub project: ProjectDir,
     pub plan: String,
     pub slice: String,
-    pub parent: Oid,
-    pub tree: Oid,
+    pub parent: CommitId,
+    pub tree: TreeId,
     pub commands: Vec<CommandResult>,
     /// What the auditor was asked.
     pub criteria: Vec<Question>,
@@ -54,7 +54,7 @@ pub fn attach(
     repo: &planproof_git::Repo,
     run: &Run,
     state: &SliceState,
-    commit: &Oid,
+    commit: &CommitId,
 ) -> planproof_project::Result<()> {
     let receipt = Receipt::of(run, state)
         .ok_or_else(|| planproof_model::run::InvalidTransition::Slice(state.slice.id.clone()))?;
@@ -84,7 +84,8 @@ pub fn attach(
 impl Receipt {
     /// For a slice that is proven.
     pub fn of(run: &Run, state: &SliceState) -> Option<Self> {
-        let (facts, attempt, (proof, grade)) = (run.facts(state)?, state.attempts.last()?, state.proof()?);
+        let facts = run.facts(state)?;
+        let attempt = state.attempts.last()?;
         let result = |check: &CheckRun| CommandResult {
             command: check.command.clone(),
             status: check.status,
@@ -103,8 +104,8 @@ impl Receipt {
             commands: facts.after.iter().map(result).collect(),
             criteria: attempt.audit().map(|_| facts.questions()).unwrap_or_default(),
             audit: attempt.audit().cloned(),
-            grade,
-            proof,
+            grade: state.grade(),
+            proof: state.proof()?,
             agents,
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
@@ -120,7 +121,7 @@ impl Receipt {
     }
 
     /// All in which the receipt does not fit the commit, short of running its commands.
-    pub fn faults(&self, project: &Project, commit: &Oid) -> Result<Vec<String>> {
+    pub fn faults(&self, project: &Project, commit: &CommitId) -> Result<Vec<String>> {
         let repo = &project.repo;
         if repo.resolve(commit.as_str())?.is_none_or(|found| found.tree != self.tree)
             || repo.parent(commit)?.as_ref() != Some(&self.parent)

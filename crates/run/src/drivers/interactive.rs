@@ -145,15 +145,16 @@ fn starting(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<
         jobs: Some(std::num::NonZeroU8::MIN),
         hint: options.hint.map(str::to_owned),
         retry: options.retry,
-        ..StartOptions::new(Roles::inside(project, options.auditor, &plan.file)?, options.approve)
+        ..StartOptions::new(Roles::interactive(project, options.auditor, &plan.file)?, options.approve)
     })
 }
 
 /// Why `submit` does not exit with 0, if the run can neither go on nor is proven.
 pub fn exit_cause(report: &RunReport) -> Option<ErrorKind> {
-    report
-        .exit_cause(None)
-        .filter(|_| report.error.is_some() || report.waiting.as_ref().is_none_or(|waiting| waiting.cause != "agent"))
+    report.exit_cause(None).filter(|_| {
+        report.error.is_some()
+            || report.waiting.as_ref().is_none_or(|waiting| waiting.cause != planproof_model::run::WaitCause::Agent)
+    })
 }
 
 fn step<'a>(

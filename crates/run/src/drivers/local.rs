@@ -1,6 +1,6 @@
 //! The local driver: it performs a run's actions on this machine, and appends what happens to the journal.
 
-pub mod continuity;
+mod continuity;
 mod dispatch;
 
 pub mod opening;
@@ -13,14 +13,14 @@ use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, review};
 use planproof_project::history::{branch_ref, refs_of};
 use planproof_project::{Code, Error, ErrorKind, History, Invocation, Result, crash};
-use planproof_workspace::{disk_use, expiry, trees};
+use planproof_workspace::{disk_use, expiry, preflight, trees};
 
 pub use self::opening::{abandon, require_own};
 use crate::drivers::{Driver, Reviewed, StartOptions};
 use crate::lock::{HeldRun, PlanLock};
 use crate::perform::Performer;
 use crate::views::report::{RunReport, Session};
-use crate::{follow, marker, notify, preflight};
+use crate::{follow, marker, notify, run_branch};
 
 /// Drives a run on this machine.
 #[derive(Clone, Copy)]
@@ -49,7 +49,11 @@ impl Driver for Local<'_> {
         let has_work = !run.actions().is_empty();
         if has_work {
             // Before anything of this session is on record, so that a fault here leaves no run behind.
-            preflight::check_all(project, &run, &options.roles, self.cancel)?;
+            preflight::check(project, preflight::Work::Commit)?;
+            run_branch::check(project, &run)?;
+            for agent in options.roles.distinct() {
+                planproof_calls::roles::check_ready(project, agent, self.cancel)?;
+            }
         }
 
         let is_new = opening.known.is_none();
@@ -72,15 +76,16 @@ impl Driver for Local<'_> {
     }
 
     fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
-        let held_slices = |run: &Run| review::held_slices(run, plan, approved);
-        let latest = History::of_plan(self.project, &plan.path)?.filter(|latest| !held_slices(&latest.run).is_empty());
+        let waiting_slices = |run: &Run| review::waiting_slices(run, plan, approved);
+        let latest =
+            History::of_plan(self.project, &plan.path)?.filter(|latest| !waiting_slices(&latest.run).is_empty());
         let Some(History { run, .. }) = latest else {
-            tickets::reviewed(self.project, &plan.path, approved, note)?;
+            tickets::record_review(self.project, &plan.path, approved, note)?;
             review::record(self.project, plan, approved, note)?;
             return Ok(Reviewed::Plan);
         };
         let mut held = HeldRun::take(self.project, &run)?;
-        let slices = held_slices(&held.run);
+        let slices = waiting_slices(&held.run);
         for slice in slices.iter().cloned() {
             held.record(self.project, Input::Reviewed { slice, approved, note: note.to_owned() })?;
         }

@@ -3,6 +3,7 @@
 mod receipts;
 mod rules;
 
+use planproof_git::LogEntry;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -19,10 +20,10 @@ use planproof_model::run::{
 use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
 use planproof_model::{
-    Call, Change, CheckRun, Choices, Encoding, Finding, Oid, Reason, Reply, Role, Slice, Snapshot, Usage, Waiver,
+    Call, Change, CheckRun, Choices, CommitId, Encoding, Finding, Reason, Reply, Role, Slice, Snapshot, Usage, Waiver,
 };
 use planproof_project::{Code, Error, Invocation, Project, Result};
-use planproof_workspace::readiness;
+use planproof_workspace::preflight;
 use planproof_workspace::trees::Lease;
 use serde::Serialize;
 
@@ -49,8 +50,8 @@ pub struct Verification {
     pub run: String,
     pub status: RunStatus,
     pub branch: String,
-    pub base: Oid,
-    pub head: Oid,
+    pub base: CommitId,
+    pub head: CommitId,
     pub slices: Vec<VerifiedSlice>,
     pub findings: Vec<Finding>,
     pub files: Vec<Change>,
@@ -65,7 +66,7 @@ pub struct VerifiedSlice {
     pub id: String,
     pub title: String,
     pub status: SliceStatus,
-    pub commit: Option<Oid>,
+    pub commit: Option<CommitId>,
     pub grade: Option<u32>,
     pub proof: Option<Proof>,
     pub reasons: Vec<Reason>,
@@ -88,8 +89,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         if plan.is_some() { request.auditor } else { Some("none") },
         plan.as_ref().map_or(Path::new(""), |plan| &plan.file),
     )?;
-    readiness::disk(project)?;
-    readiness::sandbox(project)?;
+    preflight::check(project, preflight::Work::RunPrograms)?;
 
     let metadata = RunMetadata {
         id: format!("verify-{}", head.commit.short()),
@@ -142,9 +142,11 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
 }
 
 /// A credential that one commit adds is published with the branch, even if a later one takes it out.
-fn buried_credentials(project: &Project, base: &Oid, head: &Oid) -> Result<Vec<Finding>> {
+fn buried_credentials(project: &Project, base: &CommitId, head: &CommitId) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (commit, _) in project.repo.commits_between(base, head)?.iter().filter(|(commit, _)| commit != head) {
+    for LogEntry { commit, .. } in
+        project.repo.commits_between(base, head)?.iter().filter(|entry| entry.commit != *head)
+    {
         let Some(parent) = project.repo.parent(commit)? else { continue };
         let found = planproof_project::credentials::search_commit(project, &parent, commit)?.findings();
         findings.extend(
@@ -190,7 +192,7 @@ impl Verification {
     fn new(
         run: &Run,
         slices: &[&Slice],
-        head: Oid,
+        head: CommitId,
         branch: &str,
         receipts: Vec<CheckedReceipt>,
         mut buried: Vec<Finding>,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use planproof_backlog::tickets::{of_plan, plan_meant, with_status};
+use planproof_backlog::tickets::{item_of_plan, resolve_plan_argument, with_status};
 use planproof_markdown::SIZE_LIMIT;
 use planproof_model::backlog::State;
 use planproof_model::run::{Run, RunStatus};
@@ -19,7 +19,7 @@ pub fn send_off(project: &Project, run: &Run) -> Result<()> {
     let has_two_versions = || {
         project.repo.file_status(path).map(|status| status.is_some_and(|status| status.is_staged && status.is_unstaged))
     };
-    if !is_on_branch || of_plan(project, path)?.is_none() || has_two_versions()? {
+    if !is_on_branch || item_of_plan(project, path)?.is_none() || has_two_versions()? {
         return Ok(());
     }
     let (_turn, head) = (records::lock(project)?, project.head()?.commit);
@@ -32,9 +32,9 @@ pub fn send_off(project: &Project, run: &Run) -> Result<()> {
 
 /// Undoes that while the pull request is open, so that the plan can be revised.
 pub fn bring_back(project: &Project, given: &Path) -> Result<()> {
-    let file = project.cwd.join(plan_meant(project, given));
+    let file = project.cwd.join(resolve_plan_argument(project, given));
     let path = plan_file::key(project, &file);
-    let is_offered = of_plan(project, &path)?.is_some_and(|item| item.stage() == State::PrCreated);
+    let is_offered = item_of_plan(project, &path)?.is_some_and(|item| item.stage() == State::PrCreated);
     let Some(History { run, .. }) = History::of_plan(project, &path)?.filter(|_| is_offered) else { return Ok(()) };
     let in_commit = |commit| project.repo.read(commit, &path, SIZE_LIMIT);
     if std::fs::read(&file).ok() != in_commit(&run.metadata.base.commit)? {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use planproof_markdown::backlog::as_text;
+use planproof_markdown::backlog::escape_markdown;
 use planproof_markdown::notice::Notice;
 use planproof_model::backlog::{Item, field};
 use planproof_model::run::{Run, SliceState, SliceStatus};
@@ -29,11 +29,11 @@ pub fn failure(project: &Project, item: &Item, history: &History) -> Result<Stri
     let way_on = code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.metadata.plan))));
     records::edit(project, &places.known_issues(), |text| {
         let text = if text.is_empty() { KNOWN_ISSUES } else { text };
-        Ok(known_issue(&key).put(text, &item.title, &["Active", &why, &code_span(&incident)]))
+        Ok(known_issue(&key).upsert(text, &item.title, &["Active", &why, &code_span(&incident)]))
     })?;
     let when = history.entries.last().map(|entry| time_text(entry.at)).unwrap_or_default();
     records::edit(project, &incident, |text| {
-        Ok(incident_note(&key).put(text, &item.title, &["Active", &when, &why, &code_span(&log), &way_on]))
+        Ok(incident_note(&key).upsert(text, &item.title, &["Active", &when, &why, &code_span(&log), &way_on]))
     })?;
     Ok(why)
 }
@@ -97,7 +97,7 @@ fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String
         describe(finding),
         some_of(&paths)
     );
-    (!paths.is_empty()).then(|| format!("- {}, slice {} {}", item.id, state.slice.id, as_text(&words)))
+    (!paths.is_empty()).then(|| format!("- {}, slice {} {}", item.id, state.slice.id, escape_markdown(&words)))
 }
 
 /// Writes the item's test log in place of its last one, and gives its path.
@@ -111,7 +111,7 @@ fn test_log(project: &Project, item: &Item, history: &History) -> Result<String>
     });
     let is_free = |path: &String| records::read(project, path).is_ok_and(|text| text.is_none_or(|text| is_ours(&text)));
     let path = names.into_iter().find(is_free).unwrap_or_default();
-    records::write(project, &path, &format!("{title} {}\n{}", as_text(&item.title), results(&history.run)))?;
+    records::write(project, &path, &format!("{title} {}\n{}", escape_markdown(&item.title), results(&history.run)))?;
     if let Some(old) = item.get(field::TEST_LOG).and_then(|old| project.dir.normalise(old)).filter(|old| *old != path) {
         records::edit(project, &old, |text| Ok(if is_ours(text) { "" } else { text }.to_owned()))?;
     }
@@ -132,7 +132,7 @@ fn results(run: &Run) -> String {
     for state in run.slices.iter().filter(|state| !state.attempts.is_empty()) {
         let ending =
             state.commit.as_ref().map_or("not proven".to_owned(), |commit| format!("passed as {}", commit.short()));
-        let _ = write!(text, "\n## Slice {}, {}: {ending}\n", state.slice.id, as_text(&state.slice.title));
+        let _ = write!(text, "\n## Slice {}, {}: {ending}\n", state.slice.id, escape_markdown(&state.slice.title));
         for (attempt, number) in state.attempts.iter().zip(1..) {
             let _ = write!(text, "\nAttempt {number}:\n\n");
             for check in attempt.inspection.iter().flat_map(|seen| &seen.checks) {
@@ -147,7 +147,7 @@ fn results(run: &Run) -> String {
                 let _ = writeln!(text, "- The audit's grade is {}", audit.grade());
             }
             for finding in attempt.findings() {
-                let _ = writeln!(text, "- Turned down for {}", as_text(&describe(finding)));
+                let _ = writeln!(text, "- Turned down for {}", escape_markdown(&describe(finding)));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Commits that a person has added to a run's branch. They pass the gates and land with the run, or they stop it.
 
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::run::{Ending, Run};
 use planproof_model::text::count;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
@@ -9,7 +9,7 @@ use super::combined::{self, Combination};
 use crate::drivers::verify::{self, Request, Rules};
 
 /// The last commit that is to land.
-pub fn last_commit(invocation: &Invocation<'_>, run: &Run) -> Result<Oid> {
+pub fn last_commit(invocation: &Invocation<'_>, run: &Run) -> Result<CommitId> {
     let (repo, name, tip) = (&invocation.project.repo, &run.metadata.branch, &run.tip);
     let Some(head) = repo.branch(name)?.map(|branch| branch.commit).filter(|head| *head != tip.commit) else {
         return Ok(tip.commit.clone());

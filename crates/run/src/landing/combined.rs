@@ -1,62 +1,71 @@
-//! Checking a run together with commits that it was not proven with.
+//! Checks a run together with commits that it was not proven with.
 
 use itertools::Itertools;
-use planproof_gates::commands::{self, Runner};
+use planproof_gates::commands::{self, Commands, Runner};
 use planproof_model::run::Run;
-use planproof_model::{CheckRun, CheckStatus, Oid};
+use planproof_model::{CheckRun, CheckStatus, CommitId, Snapshot};
 use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
-use planproof_workspace::readiness;
-use planproof_workspace::trees::{Lease, Purpose, Shell};
+use planproof_workspace::preflight;
+use planproof_workspace::trees::{Lease, Purpose};
+
+use crate::proof_tree::{Loaded, ProofTree};
 
 pub struct Combination<'a> {
-    pub commit: &'a Oid,
+    pub commit: &'a CommitId,
     pub branch: &'a str,
-    /// The commit whose checks are run too, if they have not been.
-    pub checks_from: Option<&'a Oid>,
-    /// What has happened, to stand before a command that fails.
+    /// The target branch's head, if the project's checks have not run on the combination yet.
+    pub checks_from: Option<&'a CommitId>,
+    /// The start of the error message, which a failing command completes.
     pub cause: String,
 }
 
-/// Fails if a command fails on the combination, unless it failed before as well.
-pub fn check(invocation: &Invocation<'_>, run: &Run, target: &Combination<'_>) -> Result<()> {
-    let (Invocation { project, observer, .. }, merged) = (*invocation, target.commit);
-    readiness::disk(project)?;
-    let lease = Lease::take(project, Purpose::Proof)?;
-    let logs = project.home.logs().join(&run.metadata.id).join("land");
-    let mut shell = Shell::new(invocation, &lease, logs, false);
-    let checks = match target.checks_from {
+/// Fails if a command fails on the combination, unless it failed in the same way before.
+pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'_>) -> Result<()> {
+    let project = invocation.project;
+    preflight::check(project, preflight::Work::RunPrograms)?;
+    let tree = ProofTree {
+        invocation: *invocation,
+        lease: &Lease::take(project, Purpose::Proof)?,
+        logs: project.home.logs().join(&run.metadata.id).join("land"),
+        branch: combination.branch,
+        refs: &project.repo.shared_refs()?,
+        slice: None,
+        proven: &run.tip,
+    };
+    let load = |commit: &CommitId| {
+        tree.load(&Snapshot { commit: commit.clone(), tree: project.repo.tree_of(commit)? }, commit)
+    };
+    let checks = match combination.checks_from {
         Some(commit) => project.commands(project.repo.files(commit)?).checks,
         None => Vec::new(),
     };
-    let own = run.passed().into_iter().flat_map(|state| state.slice.commands());
-    let all: Vec<_> = checks.iter().map(String::as_str).chain(own).unique().collect();
-
-    lease.sweep(&run.tip.tree, merged)?;
-    lease.fill_plain(merged, target.branch)?;
-    if let Some(failed) = lease.set_up(&mut shell)? {
-        return Err(refusal(run, target, &failed));
-    }
-    let mut failures = Vec::new();
-    for command in all {
-        failures.extend(Some(commands::with_second_chance(&mut shell, command)?).filter(|result| !result.passed()));
-    }
-    for failed in failures {
-        // A slice's command is expected to fail on the target, which lacks the slice. A later slice may have outdated it.
-        let before = target.checks_from.filter(|_| checks.contains(&failed.command)).unwrap_or(&run.tip.commit);
-        lease.fill_plain(before, target.branch)?;
-        let is_ready = failed.status == CheckStatus::Failed && lease.set_up(&mut shell)?.is_none();
-        let earlier = is_ready.then(|| shell.run(&failed.command)).transpose()?.filter(|earlier| !earlier.passed());
-        if earlier.is_none_or(|earlier| commands::new_failure(&earlier, &failed).is_some()) {
-            return Err(refusal(run, target, &failed));
+    let of_slices = run.passed().into_iter().flat_map(|state| state.slice.commands()).map(str::to_owned);
+    let all: Vec<_> = checks.iter().cloned().chain(of_slices).unique().collect();
+    let results = match load(combination.commit)? {
+        Loaded::Ready(mut shell) => Commands { project: &all, ..Commands::default() }.check(&mut shell)?,
+        Loaded::SetUpFailed(failed) => return Err(refusal(run, combination, &failed)),
+    };
+    for failed in results.runs.iter().filter(|result| !result.passed()) {
+        // A slice's command is compared with the run's tip, since the target lacks the slice.
+        let baseline = match combination.checks_from {
+            Some(target) if checks.contains(&failed.command) => target,
+            _ => &run.tip.commit,
+        };
+        let before = match load(baseline)? {
+            Loaded::Ready(mut shell) if failed.status == CheckStatus::Failed => Some(shell.run(&failed.command)?),
+            _ => None,
+        };
+        if commands::regression(before.as_ref(), failed).is_some() {
+            return Err(refusal(run, combination, failed));
         }
-        observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));
+        invocation.observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));
     }
     Ok(())
 }
 
-fn refusal(run: &Run, target: &Combination<'_>, failed: &CheckRun) -> Error {
+fn refusal(run: &Run, combination: &Combination<'_>, failed: &CheckRun) -> Error {
     let CheckRun { command, ending, output, status, .. } = failed;
-    let message = format!("{} `{command}` {ending}; nothing was changed\n{output}", target.cause);
+    let message = format!("{} `{command}` {ending}; nothing was changed\n{output}", combination.cause);
     if *status == CheckStatus::Unrunnable {
         return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }

@@ -41,7 +41,7 @@ pub fn offer(
 ) -> Result<Vec<Offered>> {
     let (project, repo, Offer { remote, mut base, is_stacked }) = (invocation.project, &invocation.project.repo, offer);
     let (gh, held) = (Gh::find(project)?, HeldRun::take(project, run)?);
-    let (run, ticket) = (&held.run, tickets::of_plan(project, &run.metadata.plan)?);
+    let (run, ticket) = (&held.run, tickets::item_of_plan(project, &run.metadata.plan)?);
     let url = repo.push_url(remote).ok_or_else(|| {
         Error::input(Code::NoRemote, format!("this repository has no remote named {remote}"))
             .hint("name one with --remote, or add it with `git remote add`")
@@ -71,7 +71,7 @@ pub fn offer(
         })?;
     let is_whole = run.slices.iter().all(planproof_model::run::SliceState::is_done);
     let closing = ticket.as_ref().filter(|item| is_whole && tickets::is_last_part(project, item));
-    let issue = closing.and_then(|item| tickets::issue_of(project, item));
+    let issue = closing.and_then(|item| tickets::issue_url(project, item));
     let mut offered: Vec<Offered> = Vec::new();
     for (branch, _, title, summary) in &parts {
         let above = offered

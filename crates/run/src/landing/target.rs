@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use planproof_git::RefEdit;
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::paths::on_disk;
 use planproof_model::run::Run;
 use planproof_model::text::some_of;
@@ -16,7 +16,7 @@ use super::transaction::{Direction, Transaction};
 pub struct Target<'a> {
     project: &'a Project,
     pub name: &'a str,
-    pub head: Oid,
+    pub head: CommitId,
     is_checked_out: bool,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Target<'a> {
     }
 
     /// Moves the branch to `to`. Uncommitted edits to the plan stay uncommitted, and gain or lose the run's marks.
-    pub fn advance(&self, to: &Oid, run: &Run, direction: Direction) -> Result<()> {
+    pub fn advance(&self, to: &CommitId, run: &Run, direction: Direction) -> Result<()> {
         let (project, repo, plan) = (self.project, &self.project.repo, &run.metadata.plan);
         // Checks may have run for a long time since this was found.
         let now = Self::find(project, self.name)?;

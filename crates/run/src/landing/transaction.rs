@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use planproof_git::{Blob, Entry, Kind, Repo};
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::paths::on_disk;
 use planproof_plan::marks::Marks;
 use planproof_project::records::write_durably;
@@ -30,8 +30,8 @@ pub struct Transaction {
     pub run: String,
     pub direction: Direction,
     pub branch: String,
-    pub from: Oid,
-    pub to: Oid,
+    pub from: CommitId,
+    pub to: CommitId,
     pub edited_plan: Option<EditedPlan>,
 }
 
@@ -129,7 +129,7 @@ impl Transaction {
         let (run, file) = (History::with_id(project, &self.run)?.run, project.repo.top.join(&path));
         if file.is_file() {
             let (marks, text) = (Marks::of(&run, None), fs_err::read(&file)?);
-            let marked = if self.direction == Direction::Land { marks.add_to(&text) } else { marks.take_from(&text) };
+            let marked = if self.direction == Direction::Land { marks.add_to(&text) } else { marks.remove_from(&text) };
             if marked != text {
                 write_durably(&file, &marked)?;
             }

@@ -6,13 +6,13 @@ use planproof_calls::prompts::Context;
 use planproof_gates::citations::GitSources;
 use planproof_model::audit::read_report;
 use planproof_model::run::{AuditTry, InvalidTransition, Outcome, SliceState};
-use planproof_model::{Oid, Role};
+use planproof_model::{CommitId, Role};
 use planproof_project::Result;
 
 use super::Step;
 
 impl Step<'_> {
-    pub(super) fn audit(&self, state: &SliceState, commit: &Oid) -> Result<Outcome> {
+    pub(super) fn audit(&self, state: &SliceState, commit: &CommitId) -> Result<Outcome> {
         let facts = self.run.facts(state).ok_or(InvalidTransition::Action(self.action.id))?;
         let candidate = self.candidate(commit);
         let response = if let Some(saved) = self.saved_response() {

@@ -4,16 +4,17 @@ use planproof_agents::builder_reply;
 use planproof_calls::calling;
 use planproof_calls::prompts::Context;
 use planproof_model::run::{Outcome, SliceState};
-use planproof_model::{Oid, Reply, Role, Snapshot};
+use planproof_model::{CommitId, Reply, Role, Snapshot};
 use planproof_project::Result;
 
-use super::{Step, set_up_trusted};
+use super::Step;
+use crate::proof_tree::set_up_trusted;
 
 /// With this many files changed under an attempt, they are not listed, and it is audited again.
 const MOVED_LIMIT: usize = 1000;
 
 impl Step<'_> {
-    pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&Oid>) -> Result<Outcome> {
+    pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&CommitId>) -> Result<Outcome> {
         let (job, plan, destination) = (self.lease, &self.run.metadata.plan, self.destination(state));
         let left = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
         let start = left.as_ref().map(|left| &left.commit).or(from).unwrap_or(&self.action.parent);
@@ -42,7 +43,7 @@ impl Step<'_> {
         &self,
         state: &SliceState,
         role: Role,
-        (from, start): (Option<&Oid>, &Oid),
+        (from, start): (Option<&CommitId>, &CommitId),
         missing: &[String],
     ) -> Result<Context> {
         let from = from.unwrap_or(&self.action.parent);
@@ -57,7 +58,7 @@ impl Step<'_> {
         Ok(Context::for_builder(self.project, self.run, state, role, has_edits))
     }
 
-    pub(super) fn adopt(&self, state: &SliceState, work: &Oid) -> Result<Outcome> {
+    pub(super) fn adopt(&self, state: &SliceState, work: &CommitId) -> Result<Outcome> {
         let ((adopted, conflicts), metadata) = (self.adopted(state, work)?, &self.run.metadata);
         let paths = self
             .project
@@ -70,7 +71,7 @@ impl Step<'_> {
     }
 
     /// The work on this action's parent and with the present plan, and the files that conflict there.
-    fn adopted(&self, state: &SliceState, work: &Oid) -> Result<(Snapshot, Vec<String>)> {
+    fn adopted(&self, state: &SliceState, work: &CommitId) -> Result<(Snapshot, Vec<String>)> {
         let (repo, metadata) = (&self.project.repo, &self.run.metadata);
         let merge = repo.merge(&self.action.parent, work)?;
         let tree = match self.marked_plan(state) {

@@ -49,7 +49,7 @@ impl Step<'_> {
             earlier_calls: state.calls().filter(is_same_kind).count(),
             folder: &self.logs(),
 
-            allow: &|lost| budget::allow_slice(self.project, self.run, state, lost),
+            check_budget: &|lost| budget::check_slice_budget(self.project, self.run, state, lost),
         };
         calling.write_prompt(self.with.prompts, serde_json::to_value(context)?)?;
         work(&calling)

@@ -3,19 +3,20 @@
 use fs_err as fs;
 use planproof_git::{Author, RefEdit};
 use planproof_model::run::{Attempt, Outcome, SliceState};
-use planproof_model::{Oid, Snapshot};
+use planproof_model::{Snapshot, TreeId};
 use planproof_project::history::{branch_ref, refs_of};
 use planproof_project::project::Part;
 use planproof_project::{Code, Error, Result};
 
 use super::{Step, once};
 use crate::commits::{message, receipt};
-use crate::preflight;
+use crate::proof_tree::Loaded;
+use crate::run_branch;
 
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
 impl Step<'_> {
-    pub(super) fn commit(&self, state: &SliceState, tree: &Oid) -> Result<Outcome> {
+    pub(super) fn commit(&self, state: &SliceState, tree: &TreeId) -> Result<Outcome> {
         let (repo, metadata, parent) = (&self.project.repo, &self.run.metadata, &self.action.parent);
         let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
         let make = || {
@@ -25,7 +26,7 @@ impl Step<'_> {
             return Ok(Outcome::Committed { commit: make()? });
         }
         // This also vouches for a branch that has moved: it can only hold this very commit, made before a crash.
-        if let Some(commit) = preflight::branch(self.project, self.run)?.filter(|commit| commit != parent) {
+        if let Some(commit) = run_branch::check(self.project, self.run)?.filter(|commit| commit != parent) {
             return Ok(Outcome::Committed { commit });
         }
         let commit = make()?;
@@ -52,8 +53,9 @@ impl Step<'_> {
         if hooks.is_empty() {
             return Ok(drafts.next().unwrap_or_default());
         }
-        if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
-            return Err(Error::environment(Code::SetupFailed, format!("{}\n{}", finding.summary, finding.detail)));
+        if let Loaded::SetUpFailed(failed) = self.proof_tree()?.load(candidate, &self.action.parent)? {
+            let message = format!("set-up: `{}` {}\n{}", failed.command, failed.ending, failed.output);
+            return Err(Error::environment(Code::SetupFailed, message));
         }
         let (file, mut refusal) = (self.lease.tree.root.join(MESSAGE_FILE), String::new());
         'drafts: for draft in drafts {

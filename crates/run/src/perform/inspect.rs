@@ -1,15 +1,16 @@
 //! Putting an attempt through the user's pre-commit hook and the gates, cheapest first.
 
 use planproof_gates::commands::{self, Commands, Runner};
-use planproof_gates::intact::{self, Examination, Harm};
+use planproof_gates::intact::{self, Examination, ViolationKind};
 use planproof_gates::{changed, scope, security};
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
-use planproof_model::{CheckRun, CheckStatus, FileAction, Finding, Oid, Purpose, Snapshot, files};
+use planproof_model::{CheckRun, FileAction, Finding, Purpose, Snapshot, TreeId, files};
 use planproof_project::{Error, Result, credentials};
 use planproof_workspace::trees::Shell;
 
-use super::{Step, require_guarding};
+use super::{Step, set_up_finding};
+use crate::proof_tree::{Loaded, require_guarding};
 
 impl Step<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
@@ -19,7 +20,7 @@ impl Step<'_> {
             for is_last_turn in [false, true] {
                 let (refusal, tree) = self.run_hook(&seen.candidate)?;
                 if tree == seen.candidate.tree || is_last_turn {
-                    refuse(state, &mut seen, refusal);
+                    seen.add_findings(refusal, &state.waivers);
                     break;
                 }
                 // Scope was judged on the agent's own changes: what the user's hook adds is the user's doing.
@@ -66,12 +67,12 @@ impl Step<'_> {
         }
         let conflicted: Vec<_> = state.attempts.iter().flat_map(|attempt| &attempt.conflicts).collect();
         for entry in entries.iter().filter(|entry| conflicted.contains(&&entry.change.path)) {
-            findings.extend(changed::unresolved(&candidate, entry)?);
+            findings.extend(changed::check_conflict_markers(&candidate, entry)?);
         }
         let search = credentials::search(self.project, &candidate)?;
         findings.extend(search.findings());
         let tests = intact::examine(&intact::load(&candidate, &entries)?);
-        let (weakened, concessions) = intact::rule(&tests.violations, slice);
+        let (weakened, concessions) = intact::apply_permissions(&tests.violations, slice);
         let remarks = Remarks {
             concessions,
             concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
@@ -80,29 +81,34 @@ impl Step<'_> {
         };
         let mut seen =
             Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings: Vec::new(), remarks };
-        refuse(state, &mut seen, findings.into_iter().chain(weakened));
+        seen.add_findings(findings.into_iter().chain(weakened), &state.waivers);
         Ok((seen, tests))
     }
 
     /// The hook's refusal if it gave one, and the tree that it left.
-    fn run_hook(&self, candidate: &Snapshot) -> Result<(Option<Finding>, Oid)> {
-        if let Some(finding) = self.proof_at(candidate, &self.action.parent)? {
-            return Ok((Some(finding), candidate.tree.clone()));
-        }
-        let run = self.shell(false).run_hook("pre-commit", &[])?;
-        Ok((commands::finding(&run), self.lease.tree.snapshot_staged()?))
+    fn run_hook(&self, candidate: &Snapshot) -> Result<(Option<Finding>, TreeId)> {
+        let run = match self.proof_tree()?.load(candidate, &self.action.parent)? {
+            Loaded::Ready(mut shell) => shell.run_hook("pre-commit", &[])?,
+            Loaded::SetUpFailed(failed) => return Ok((set_up_finding(&failed), candidate.tree.clone())),
+        };
+        Ok((commands::failure_finding(&run), self.lease.tree.snapshot_staged()?))
     }
 
     fn run_commands(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
-        if let Some(finding) = self.proof_at(&seen.candidate, &seen.candidate.commit)? {
-            seen.findings.push(finding);
-            return Ok(());
-        }
+        let shell = match self.proof_tree()?.load(&seen.candidate, &seen.candidate.commit)? {
+            Loaded::Ready(shell) => shell,
+            Loaded::SetUpFailed(failed) => {
+                seen.findings.extend(set_up_finding(&failed));
+                return Ok(());
+            }
+        };
         // Any violation that is left has the slice's permission, or a person's.
         let is_whole_file = |violation: &intact::Violation| {
-            violation.harm == Harm::Altered || (violation.harm == Harm::Removed && violation.old.is_empty())
+            violation.harm == ViolationKind::Altered
+                || (violation.harm == ViolationKind::Removed && violation.old.is_empty())
         };
-        let expected_failures = self.expected_failures(state, seen, &tests.new_tests);
+        let new_tests: Vec<_> = tests.new_tests.iter().map(|(_, name)| name.as_str()).collect();
+        let expected_failures = self.run.expected_failures_after(state, &seen.changes, &new_tests);
         let commands = Commands {
             expected_failures: expected_failures.as_ref(),
             must_pass_now: state.slice.closes,
@@ -120,62 +126,40 @@ impl Step<'_> {
             may_run_fewer: tests.violations.iter().any(is_whole_file)
                 || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
         };
-        let results =
-            commands.check(&mut Remembering { step: self, shell: self.shell(false), tree: &seen.candidate.tree })?;
+        let results = commands.check(&mut Remembering { step: self, shell, tree: &seen.candidate.tree })?;
         for run in results.runs.iter().filter(|run| {
             run.crashed
-                && !results.excused.contains(&run.command)
+                && !results.failing_as_expected.contains(&run.command)
                 && CheckRun::find(state.before(), &run.command)
                     .is_some_and(|before| before.passed() || (!before.crashed && before.tests.is_some()))
         }) {
             // If the suite now dies on the last green tree too, the machine has changed, and no fixer can help.
-            require_guarding(&self.proof_at_parent()?.run(&run.command)?)?;
+            require_guarding(&self.proof_tree()?.load_proven()?.run(&run.command)?)?;
         }
         let ask = |(finding, number): (&Finding, usize)| Question {
             id: format!("fewer-{number}"),
             text: format!("{}. That follows from what the slice asks for.", finding.summary),
         };
-        seen.remarks.concerns.extend(results.spared.iter().zip(1..).map(ask));
+        seen.remarks.concerns.extend(results.deferred_to_auditor.iter().zip(1..).map(ask));
         seen.remarks.notes.extend(results.notes);
         self.ask_about_unseen_tests(state, seen);
         seen.checks = results.runs;
-        refuse(state, seen, results.findings);
+        seen.add_findings(results.findings, &state.waivers);
         if let Some(expected_failures) =
-            expected_failures.filter(|_| seen.findings.is_empty() && !results.excused.is_empty())
+            expected_failures.filter(|_| seen.findings.is_empty() && !results.failing_as_expected.is_empty())
         {
-            refuse(state, seen, self.try_without(&expected_failures, &seen.candidate, &results.unseen)?);
+            seen.add_findings(
+                self.try_without(&expected_failures, &seen.candidate, &results.unconfirmed)?,
+                &state.waivers,
+            );
             if state.slice.purpose == Purpose::FailingTests {
                 let names = tests.new_tests.iter().map(|(_, name)| name.clone());
                 seen.remarks.added_to_fail =
                     if tests.new_tests.is_empty() { expected_failures.files } else { names.collect() };
             }
-            seen.remarks.excused = results.excused;
+            seen.remarks.excused = results.failing_as_expected;
         }
         Ok(())
-    }
-
-    /// Makes the proof tree ready for a candidate, or says what the candidate has done to prevent that.
-    pub(super) fn proof_at(&self, candidate: &Snapshot, head: &Oid) -> Result<Option<Finding>> {
-        let proof = self.lease;
-        // Without a sandbox an agent may have been here since, and a verdict takes no such chance.
-        proof.tree.distrust();
-        self.fill_proof(candidate, head)?;
-        let Some(failed) = proof.set_up(&mut self.shell(false))? else { return Ok(None) };
-        if failed.status != CheckStatus::Unrunnable {
-            // If it fails on the parent too, the network or the machine is at fault, and this stops the run.
-            self.proof_at_parent()?;
-        }
-        // Without set-up no command can run, so this is not for anyone to waive.
-        Ok(commands::finding(&failed)
-            .map(|finding| Finding { summary: format!("set-up: {}", finding.summary), ..finding }.about("")))
-    }
-}
-
-/// Adds findings, setting aside those that a person has waived.
-fn refuse(state: &SliceState, seen: &mut Inspection, findings: impl IntoIterator<Item = Finding>) {
-    for finding in findings {
-        let is_waived = state.waivers.iter().any(|waiver| waiver.covers(&finding));
-        if is_waived { &mut seen.remarks.waived } else { &mut seen.findings }.push(finding);
     }
 }
 
@@ -183,7 +167,7 @@ fn refuse(state: &SliceState, seen: &mut Inspection, findings: impl IntoIterator
 struct Remembering<'a> {
     step: &'a Step<'a>,
     shell: Shell<'a>,
-    tree: &'a Oid,
+    tree: &'a TreeId,
 }
 
 impl Runner for Remembering<'_> {

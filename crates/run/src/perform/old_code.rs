@@ -4,12 +4,13 @@ use planproof_gates::commands::Runner;
 use planproof_gates::intact::Examination;
 use planproof_git::Author;
 use planproof_model::files::is_test;
-use planproof_model::run::{Inspection, SliceState};
+use planproof_model::run::{Inspection, OldCodeResult, SliceState};
 use planproof_model::text::some_of;
 use planproof_model::{CheckRun, CheckStatus, Snapshot};
 use planproof_project::Result;
 
 use super::Step;
+use crate::proof_tree::Loaded;
 
 impl Step<'_> {
     pub(super) fn try_old_code(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
@@ -32,19 +33,17 @@ impl Step<'_> {
         let paths: Vec<_> = test_files.iter().filter_map(|path| self.project.dir.to_repo(path)).collect();
         let tree = repo.with_paths_from(parent, &seen.candidate.commit, &paths)?;
         let mixed = Snapshot { commit: repo.commit(&tree, &[parent], "New tests, old code", Author::Planproof)?, tree };
-        if self.proof_at(&mixed, &mixed.commit)?.is_some() {
-            return Ok(());
-        }
+        let Loaded::Ready(mut shell) = self.proof_tree()?.load(&mixed, &mixed.commit)? else { return Ok(()) };
 
         let touched: Vec<_> = tests.new_tests.iter().map(|(_, name)| name).chain(&tests.edited_tests).collect();
-        let (own, mut shell) = (state.slice.commands(), self.shell(false));
+        let own = state.slice.commands();
         for now in seen.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
             if untried.is_empty() && !own.contains(&now.command.as_str()) {
                 continue;
             }
             let then = shell.run(&now.command)?;
             if matches!(then.status, CheckStatus::Passed | CheckStatus::Failed) {
-                seen.remarks.on_old_code.push((now.command.clone(), then.passed()));
+                seen.remarks.on_old_code.push(OldCodeResult { command: now.command.clone(), passed: then.passed() });
             }
             untried.retain(|name| match passes(name, &touched, now, &then, own.contains(&now.command.as_str())) {
                 Some(true) => {

@@ -1,10 +1,10 @@
 //! Where a run stands, as `run` and `status` report it.
 
-use planproof_model::run::{Amendment, Approval, Ending, Pause, Run, RunStatus, SliceState, SliceStatus};
-use planproof_model::strength::{Level, Strength};
+use planproof_model::run::{Amendment, Ending, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause};
+use planproof_model::strength::Strength;
 use planproof_model::text::{one_line, some_of};
 use planproof_model::verdict::Proof;
-use planproof_model::{Call, Confirmation, Finding, Oid, Reason, Reply, Waiver};
+use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, Reply, Waiver};
 use planproof_project::{Error, ErrorKind, Project, shell_word};
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ pub struct RunReport {
     pub title: String,
     pub status: RunStatus,
     pub branch: String,
-    pub base: Oid,
+    pub base: CommitId,
     pub slices: Vec<SliceReport>,
     /// Of the slices that passed.
     pub strength: Option<Strength>,
@@ -46,7 +46,7 @@ pub struct SliceReport {
     /// The slices that were joined into it.
     pub parts: Vec<String>,
     pub status: SliceStatus,
-    pub commit: Option<Oid>,
+    pub commit: Option<CommitId>,
     pub grade: Option<u32>,
     pub proof: Option<Proof>,
     /// It passed without changing any file.
@@ -73,7 +73,7 @@ pub struct SliceReport {
 #[derive(Clone, Debug, Serialize)]
 pub struct Waiting {
     #[serde(rename = "for")]
-    pub cause: &'static str,
+    pub cause: WaitCause,
     pub until: Option<jiff::Timestamp>,
     pub command: String,
     pub message: String,
@@ -132,7 +132,7 @@ impl RunReport {
             base: run.metadata.base.commit.clone(),
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
-            strength: strength(run),
+            strength: run.strength(),
             unproven: run
                 .config
                 .plan
@@ -190,7 +190,7 @@ impl SliceReport {
             SliceStatus::Running if !is_driven => SliceStatus::Waiting,
             status => status,
         };
-        let proof = state.proof().filter(|_| status == SliceStatus::Passed);
+        let proof = if status == SliceStatus::Passed { state.proof() } else { None };
         let remarks = run.facts(state).map(|facts| facts.remarks.clone()).unwrap_or_default();
         let request = match state
             .attempts
@@ -210,8 +210,8 @@ impl SliceReport {
             parts: state.slice.parts.clone(),
             status,
             commit: state.commit.clone(),
-            grade: proof.map_or_else(|| Some(state.attempts.last()?.audit()?.grade()), |(_, grade)| grade),
-            proof: proof.map(|(proof, _)| proof),
+            grade: state.grade(),
+            proof,
             unchanged: proof.is_some() && run.facts(state).is_some_and(|facts| facts.changes.is_empty()),
             reasons: state.reasons(),
             attempts: state.attempts.len(),
@@ -239,30 +239,13 @@ fn invalid_audit(state: &SliceState) -> Option<String> {
     Some(format!("the last audit was invalid: {}", one_line(&problems.join("; "), 400)))
 }
 
-/// A slice that rightly changed nothing has no change to show, and does not count.
-fn strength(run: &Run) -> Option<Strength> {
-    let built = run.passed().into_iter().filter_map(|state| run.facts(state)).filter(|facts| !facts.changes.is_empty());
-    Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
-}
-
 fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
-    let is_held = run.actions().is_empty() && run.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
-    let (cause, verb, message) = match (run.config.approval, &run.pause) {
-        (Approval::Needed, _) => ("approval", "approve", "the plan needs a person's approval"),
-        (Approval::Rejected, _) => ("approval", "approve", "the plan was rejected"),
-        _ if is_held && run.slices.iter().any(SliceState::awaits_confirmation) => {
-            ("confirmation", "confirm", "a step needs a person")
-        }
-        _ if is_held => ("approval", "approve", "a change that the plan did not foresee needs a person's approval"),
-        (_, Some(Pause::RateLimit { message, .. })) => ("rate-limit", "run", message.as_str()),
-        (_, Some(Pause::Budget { message, .. })) => ("budget", "run", message.as_str()),
-        (_, Some(Pause::HandedOver)) => ("agent", "next", "the next step is the interactive agent's"),
-        (_, Some(Pause::Environment { message })) => ("environment", "run", message.as_str()),
-        (_, Some(Pause::Interrupted)) => ("resume", "run", "it was interrupted"),
-        (_, None) if run.goal.is_some() && run.actions().is_empty() => {
-            ("resume", "run", "only some of the slices were asked for")
-        }
-        (_, None) => ("resume", "run", "nothing is working on it"),
+    let (cause, message) = run.wait_cause();
+    let verb = match cause {
+        WaitCause::Approval => "approve",
+        WaitCause::Confirmation => "confirm",
+        WaitCause::Agent => "next",
+        WaitCause::RateLimit | WaitCause::Budget | WaitCause::Environment | WaitCause::Resume => "run",
     };
     let asking: Vec<_> = run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
     let which = if asking.len() > 1 { format!(" --slice {}", shell_word(&asking[0].slice.id)) } else { String::new() };
@@ -304,15 +287,15 @@ fn next_steps(
             step("waive", " FINDING --reason TEXT", "let a named finding stand"),
             step("run", "", "try again after editing the plan"),
         ],
-        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == "confirmation") => vec![
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == WaitCause::Confirmation) => vec![
             step("mend", "", "get a tree with the work, to try it"),
             step("confirm", "", "say that the steps are done"),
             step("reject", " --reason TEXT", "send it back to the fixer"),
         ],
-        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == "agent") => {
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == WaitCause::Agent) => {
             vec![step("next", "", "get the next step")]
         }
-        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != "approval") => {
+        (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != WaitCause::Approval) => {
             vec![step("run", "", "resume")]
         }
         (RunStatus::Waiting, _) if run.config.approval.allows_work() => vec![

@@ -3,7 +3,7 @@
 use planproof_gates::Candidate;
 use planproof_model::audit::{Deduction, Evidence};
 use planproof_model::run::{Ending, Run, SliceState};
-use planproof_model::{Change, CheckRun, Oid};
+use planproof_model::{Change, CheckRun, CommitId};
 use planproof_project::{Code, Error, Project, Result};
 use serde::Serialize;
 
@@ -144,8 +144,8 @@ impl Summary {
 
 #[derive(Debug, Serialize)]
 pub struct Diff {
-    pub from: Oid,
-    pub to: Oid,
+    pub from: CommitId,
+    pub to: CommitId,
     /// False for an attempt.
     pub proven: bool,
     pub files: Vec<Change>,
@@ -175,16 +175,15 @@ impl Diff {
         Self::between(project, run, from, to, state.is_none_or(SliceState::is_done))
     }
 
-    pub(crate) fn between(project: &Project, run: &Run, from: &Oid, to: &Oid, proven: bool) -> Result<Self> {
+    pub(crate) fn between(project: &Project, run: &Run, from: &CommitId, to: &CommitId, proven: bool) -> Result<Self> {
         let (metadata, repo) = (&run.metadata, &project.repo);
-        let (diff, truncated) =
-            repo.patch(from, to, &Vec::from_iter(metadata.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
+        let patch = repo.patch(from, to, &Vec::from_iter(metadata.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
         let candidate = Candidate { repo, project: &metadata.project, parent: from, commit: to, plan: &metadata.plan };
         let files = candidate.changes()?;
         // An attempt may have been made on another machine, or before its logs were cleaned.
         planproof_project::credentials::search(project, &candidate)?;
-        let diff = planproof_secrets::redact(&diff).into_owned();
-        Ok(Self { from: from.clone(), to: to.clone(), proven, files, diff, truncated })
+        let diff = planproof_secrets::redact(&patch.text).into_owned();
+        Ok(Self { from: from.clone(), to: to.clone(), proven, files, diff, truncated: patch.is_cut })
     }
 }
 

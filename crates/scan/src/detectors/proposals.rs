@@ -32,7 +32,7 @@ fn is_proposal(page: &Page<'_>) -> bool {
 }
 
 /// Returns whether the page is a proposal, a draft or outdated, so that the paths in it need not exist.
-pub fn looks_ahead(page: &Page<'_>) -> bool {
+pub fn is_not_current(page: &Page<'_>) -> bool {
     page.file.role == Role::Doc
         && (is_proposal(page)
             || (page.file.text.contains("tatus")

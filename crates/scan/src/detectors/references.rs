@@ -50,7 +50,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     for file in survey.files.iter().filter(|file| matches!(file.role, Role::Instructions | Role::Doc)) {
         let page = Page::new(file);
         let audience = if file.role == Role::Instructions { Audience::Agents } else { Audience::Readers };
-        if super::proposals::looks_ahead(&page) {
+        if super::proposals::is_not_current(&page) {
             continue;
         }
         let is_about_this_repository = is_for_contributors(&file.path, audience);
@@ -62,7 +62,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
                     if !defined.lacks(&call) {
                         sound += 1;
                     } else if !file.text.contains(&format!("\"{}\":", call.name))
-                        && context::use_of(&page, index, at, true) == Use::Relied
+                        && context::classify_use(&page, index, at, true) == Use::Relied
                     {
                         scripts.push(call.dead_end(page.place(block, &call.command), audience));
                     }
@@ -72,19 +72,21 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
                 match survey.resolve(&file.path, &reference, audience) {
                     Ok(_) if is_made_by(block, reference.path) => {}
                     Err(is_sound) => sound += usize::from(is_sound),
-                    Ok(places) => match context::use_of(&page, index, reference.at, reference.form == Form::Run) {
-                        Use::Output => outputs.extend(places),
-                        Use::Passing if reference.form != Form::Link || !context::is_plain_link(&page, index) => {}
-                        _ => own.push((
-                            reference.form,
-                            Missing {
-                                path: places[0].clone(),
-                                places,
-                                place: page.place(block, reference.path),
-                                audience,
-                            },
-                        )),
-                    },
+                    Ok(places) => {
+                        match context::classify_use(&page, index, reference.at, reference.form == Form::Run) {
+                            Use::Output => outputs.extend(places),
+                            Use::Passing if reference.form != Form::Link || !context::is_plain_link(&page, index) => {}
+                            _ => own.push((
+                                reference.form,
+                                Missing {
+                                    path: places[0].clone(),
+                                    places,
+                                    place: page.place(block, reference.path),
+                                    audience,
+                                },
+                            )),
+                        }
+                    }
                 }
             }
         }
@@ -194,8 +196,8 @@ pub fn scripts_run_by(command: &str) -> Vec<&str> {
         (is_path(path) || is_script).then(|| (path.as_ptr() as usize - command.as_ptr() as usize, path.len()))
     };
     // After a `cd`, paths count from somewhere else.
-    let parts =
-        command.split(['&', ';', '|']).take_while(|part| !part.trim_start_matches(['$', ' ', '(']).starts_with("cd "));
+    let parts = planproof_shell::split(command).into_iter().map(|part| part.text);
+    let parts = parts.take_while(|part| !part.trim_start_matches(['$', ' ', '(']).starts_with("cd "));
     parts.filter_map(started).map(|(at, length)| &command[at..at + length]).collect()
 }
 

@@ -81,7 +81,7 @@ impl Defined {
         let own = survey
             .files
             .iter()
-            .filter(|file| file.role != crate::layout::Role::Foreign)
+            .filter(|file| file.role != crate::layout::Role::Excluded)
             .map(|file| (file.path.as_str(), &file.text));
         for (path, text) in own.chain(above.iter().map(|(path, text)| (*path, text))) {
             let Some(runner) = Runner::of(path) else { continue };
@@ -166,12 +166,9 @@ pub fn calls(command: &str) -> Vec<Call> {
     if !["npm", "yarn", "bun", "make", "just"].iter().any(|runner| command.contains(runner)) {
         return Vec::new();
     }
-    command
-        .split(" #")
-        .next()
-        .unwrap_or_default()
-        .split(['&', ';', '|'])
-        .flat_map(one_by_one)
+    planproof_shell::split(command)
+        .iter()
+        .flat_map(|part| one_by_one(part.text))
         .filter_map(|command| call(&command))
         .collect()
 }

@@ -88,7 +88,9 @@ struct Start {
 /// List the plans that are in the plans' folder or have been run
 #[utoipa::path(get, path = "/v1/plans", responses((status = 200, description = "All known plans", body = Plans)))]
 async fn list_plans(State(app): SharedApp) -> ApiResult<Json<Plans>> {
-    Ok(Json(Plans { plans: app.blocking(|app| plan_sheet::known(&app.open(None)?)).await?.into_iter().collect() }))
+    Ok(Json(Plans {
+        plans: app.blocking(|app| plan_sheet::known_plans(&app.open(None)?)).await?.into_iter().collect(),
+    }))
 }
 
 /// Read a plan
@@ -158,7 +160,7 @@ async fn start(
 ) -> AcceptedResult {
     let begin = move |app: &App| {
         let (project, path) = app.plan(&name, by)?;
-        let plan = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?.file;
+        let plan = PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?.file;
         runs::drive(app, project, plan, ResumeOptions::default())
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
@@ -174,7 +176,7 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
 
 fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, by)?;
-    let sheet = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
+    let sheet = PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?;
     without_progress(&project, |invocation| {
         sheet.answer(invocation, answer.slice.as_deref(), approved, answer.text.as_deref().unwrap_or_default())
     })?;
@@ -193,7 +195,8 @@ async fn start_revision(
     let begin = move |app: &App| {
         let (project, path) = app.plan(&name, by)?;
         let text = answer.text.unwrap_or_default();
-        let PlanSheet { plan, file, has_feedback, .. } = PlanSheet::new(&project, &path)?.as_seen(&answer.revision)?;
+        let PlanSheet { plan, file, has_feedback, .. } =
+            PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?;
         if text.trim().is_empty() && !has_feedback {
             return Err(Error::input(Code::NoFeedback, "the text is empty").hint("say what to change or research"));
         }

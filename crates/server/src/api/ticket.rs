@@ -126,7 +126,7 @@ impl Ticket {
             findings: item.findings().into_iter().map(str::to_owned).collect(),
             fields: item.fields.clone(),
             line: item.line,
-            warning: item.doubt.clone(),
+            warning: item.warning.clone(),
             history: None,
         }
     }

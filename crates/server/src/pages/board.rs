@@ -89,7 +89,7 @@ pub async fn ticket(AppState(app): SharedApp, visitor: Visitor, Path(id): Path<S
         let backlog = backlog?;
         let project = app.open(None)?;
         let item = backlog.get(&id)?;
-        let plan = plan_sheet::of_item(&project, item);
+        let plan = plan_sheet::plan_of_item(&project, item);
         let run = plan
             .as_ref()
             .map_or(Ok(None), |plan| History::of_plan(&project, plan))?
@@ -100,7 +100,7 @@ pub async fn ticket(AppState(app): SharedApp, visitor: Visitor, Path(id): Path<S
             "history": backlog::history(&project, item)?,
             "plan": plan,
             "run": run,
-            "research": planning::report_of(&project, item)?.as_deref().map(markdown::html),
+            "research": planning::research_report(&project, item)?.as_deref().map(markdown::html),
         }))
     })
     .await

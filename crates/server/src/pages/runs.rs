@@ -5,7 +5,7 @@ use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
 use planproof_format::{events, units};
 use planproof_model::run::{RunStatus, SliceState, SliceStatus};
-use planproof_pipeline::overview::Dated;
+use planproof_pipeline::overview::DatedReport;
 use planproof_pipeline::plan_sheet::{self, PlanSheet};
 use planproof_project::History;
 use planproof_run::views::activity;
@@ -27,9 +27,9 @@ pub struct ProofQuery {
 pub async fn list(State(app): SharedApp, visitor: Visitor, Query(paging): Query<Paging>) -> Response {
     show(app, visitor, "runs.html", move |app| {
         let (histories, total) = History::page(app.current(), paging.offset(), paging.limit())?;
-        let rows: Vec<_> = histories.iter().map(|history| row(&Dated::of(&app.project, history))).collect();
+        let rows: Vec<_> = histories.iter().map(|history| row(&DatedReport::of(&app.project, history))).collect();
         let paging = json!({"total": total, "offset": paging.offset(), "limit": paging.limit()});
-        Ok(json!({"runs": rows, "paging": paging, "plans": plan_sheet::known(&app.open(None)?)?}))
+        Ok(json!({"runs": rows, "paging": paging, "plans": plan_sheet::known_plans(&app.open(None)?)?}))
     })
     .await
 }
@@ -50,7 +50,7 @@ pub async fn run(State(app): SharedApp, visitor: Visitor, Path(id): Path<String>
         let approval = if is_resumable { plan_sheet::standing(&project, &run.metadata.plan) } else { None };
         let event_log = events::render_history(&history)?;
         Ok(json!({
-            "run": row(&Dated::of(&project, &history)),
+            "run": row(&DatedReport::of(&project, &history)),
             "plan": run.metadata.plan,
             "approval": approval,
             "ending": run.ending.as_ref().map(events::describe_ending),
@@ -95,14 +95,14 @@ pub async fn proof(
 }
 
 /// Returns a run's report as JSON, with its formatted cost added as `spent`.
-pub fn row(run: &Dated) -> Value {
+pub fn row(run: &DatedReport) -> Value {
     let mut row = json!(run);
     row["spent"] = units::cost(&run.report.cost).into();
     row
 }
 
 /// Returns totals for the runs that were active in the last 24 hours.
-pub fn last_day(runs: &[Dated]) -> Value {
+pub fn last_day(runs: &[DatedReport]) -> Value {
     let recent = runs
         .iter()
         .filter(|run| Timestamp::now().duration_since(run.at) < SignedDuration::from_hours(24))

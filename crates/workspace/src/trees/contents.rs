@@ -6,7 +6,7 @@ use fs_err as fs;
 use planproof_git::{Scratch, ignore_rule, remove};
 use planproof_model::approval::mentions;
 use planproof_model::paths::from_bytes;
-use planproof_model::{Oid, Slice};
+use planproof_model::{CommitId, Slice};
 use planproof_project::{Code, Error, Project, Result, home};
 
 use super::Lease;
@@ -28,7 +28,7 @@ const COPIED: &str = "copied";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Contents<'a> {
-    pub commit: &'a Oid,
+    pub commit: &'a CommitId,
     pub scratch: Scratch<'a>,
     /// What it names is someone's work, even if a tool has been seen to make the same path.
     pub slice: Option<&'a Slice>,
@@ -67,7 +67,7 @@ impl Lease<'_> {
     }
 
     /// Makes the tree hold a commit as any clone would.
-    pub fn fill_plain(&self, commit: &Oid, branch: &str) -> Result<Vec<String>> {
+    pub fn fill_plain(&self, commit: &CommitId, branch: &str) -> Result<Vec<String>> {
         let refs = self.project.repo.shared_refs()?;
         self.fill(Contents { commit, scratch: Scratch { branch, head: commit, refs: &refs }, slice: None })
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use fs_err as fs;
 use planproof_git::remove;
-use planproof_model::Oid;
+use planproof_model::TreeId;
 use planproof_model::paths::{file_name, on_disk};
 use planproof_project::Result;
 
@@ -20,7 +20,7 @@ const CACHES: [&str; 4] = ["node_modules", ".venv", "target", ".gradle"];
 
 impl Lease<'_> {
     /// To be called before the tree is given `next`. `proven` is the tree of the run's tip.
-    pub fn sweep(&self, proven: &Oid, next: &Oid) -> Result<()> {
+    pub fn sweep(&self, proven: &TreeId, next: &TreeId) -> Result<()> {
         let last = std::fs::read_to_string(self.note(LAST_TREE)).unwrap_or_default();
         if last == next.as_str() {
             return Ok(());

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use planproof_exec::{Cmd, can_confine, find_program, writable_around};
+use planproof_exec::{Cmd, can_confine, find_program, writable_paths_except};
 use planproof_git::remove;
 use planproof_project::config::SandboxMode;
 use planproof_project::{Code, Project, Result, digest, home};
@@ -62,7 +62,7 @@ impl Lease<'_> {
     pub fn confine(&self, cmd: Cmd, access: Access, own: &[PathBuf]) -> Result<Cmd> {
         let (project, temporary) = (self.project, self.temporary());
         // Every program in a tree starts here, so no command gets around `required`.
-        crate::readiness::sandbox(project)?;
+        crate::preflight::sandbox(project)?;
         if let Ok(meta) = temporary.symlink_metadata() {
             // Its name can be foreseen, and a link there would open its target to the agent.
             if !meta.is_dir() || meta.uid() != rustix::process::geteuid().as_raw() {
@@ -92,7 +92,7 @@ impl Lease<'_> {
         let shared = by_variables.chain(project.writable()).chain(system);
         let protected = [project.repo.top.as_path(), &project.repo.common_dir, &home::root()?].map(Path::to_owned);
         let mut writable: Vec<_> =
-            shared.flat_map(|path| writable_around(&path, &protected.each_ref().map(PathBuf::as_path))).collect();
+            shared.flat_map(|path| writable_paths_except(&path, &protected.each_ref().map(PathBuf::as_path))).collect();
         writable.extend((access == Access::WriteTree).then(|| self.tree.root.clone()));
         // Even without a window, Chromium makes a profile beside the user's own.
         let cmd = cmd.env("CHROME_CONFIG_HOME", &temporary);

@@ -51,7 +51,7 @@ const scenes = {
     await page.getByRole("link", { name: "Attempt 1" }).click();
     await sees("Attempt 1 of 2");
     await sees("check-failed");
-    for (const [key, words] of [["1", "ready to land"], ["2", "Best first"], ["3", "3 agent calls"], ["4", "Fix rounds"]]) {
+    for (const [key, words] of [["1", "ready to land"], ["2", "Highest priority first"], ["3", "3 agent calls"], ["4", "Fix rounds"]]) {
       await page.keyboard.press(key);
       await sees(words);
     }
@@ -63,7 +63,7 @@ const scenes = {
     await sees("that is not the key");
     await page.getByLabel("The server's key").fill("the key");
     await press("Sign in");
-    await sees("Nothing waits for you");
+    await sees("Nothing is waiting for you");
     await page.keyboard.press("2");
     await page.getByRole("textbox").fill("Divide 1234");
     await press("Add");

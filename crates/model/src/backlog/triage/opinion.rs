@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Action, Decision, Rule};
-use crate::backlog::{Backlog, Item, Placing, Ratings, Status, field};
+use crate::backlog::{Backlog, Item, Placement, Ratings, Status, field};
 
 /// A triager's suggestions for one item. The caller must have checked its citations.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Retirement {
 }
 
 /// Applies the parts of `opinion` that do not override a person's choices. `cited` is its evidence, as text.
-pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decision> {
+pub fn apply_opinion(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decision> {
     let Some(index) = backlog.position(&opinion.id).filter(|index| backlog.items[*index].status.is_open()) else {
         return Vec::new();
     };
@@ -44,13 +44,13 @@ pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decisi
     {
         item.ratings = Some(ratings.clone());
         if is_as_triaged && may_move {
-            item.placing = Placing::ByScore;
+            item.placing = Placement::ByScore;
         }
         decisions.push(item.decision(Action::Rated, ratings.sum()));
     }
     if let (Some(scope), Some(acceptance)) = (&opinion.scope, &opinion.acceptance)
         && is_as_triaged
-        && item.is_scoped_by_rule()
+        && item.has_generated_scope()
         && item.status == Status::NeedsScoping
     {
         item.set(field::SCOPE, scope);
@@ -82,7 +82,7 @@ pub fn heed(backlog: &mut Backlog, opinion: &Opinion, cited: &str) -> Vec<Decisi
 /// Returns whether the item's position agrees with its score. If not, a person has placed it.
 fn is_placed_by_score(items: &[Item], index: usize) -> bool {
     let own = &items[index];
-    let is_peer = |other: &&Item| other.status == own.status && other.placing == Placing::Stays;
+    let is_peer = |other: &&Item| other.status == own.status && other.placing == Placement::Stays;
     items[..index].iter().rfind(is_peer).is_none_or(|above| above.score() >= own.score())
         && items[index + 1..].iter().find(is_peer).is_none_or(|below| below.score() <= own.score())
 }

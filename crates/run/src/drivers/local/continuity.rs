@@ -1,93 +1,63 @@
-//! Whether the plan at a run's path is still that run's plan.
+//! Compares a run with the checkout and the plan's file as they are now. `model` decides what follows.
 
-use planproof_model::run::{Run, Task};
-use planproof_model::{Plan, Slice, Snapshot, Standing};
+use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
+use planproof_model::run::{CheckoutState, EditConflict, Run};
+use planproof_model::{Plan, Snapshot, Standing};
 use planproof_plan::PlanFile;
 use planproof_project::{Code, Error, Invocation, Project, Result};
 
 use super::require_own;
 
-/// Whether the file holds another plan by now, which gets a run of its own.
-pub fn is_another_plan(project: &Project, run: &Run, plan: &Plan, head: &Snapshot) -> Result<bool> {
-    let has_clash = changed_slice(run, plan).is_some();
-    if !has_clash && plan.title == run.config.plan.title {
-        return Ok(false);
+pub fn checkout_state(project: &Project, run: &Run, head: &Snapshot) -> Result<CheckoutState> {
+    let mut committed_plan = Plan::default();
+    if head.commit != run.metadata.base.commit
+        && let Some(path) = run.metadata.plan_in_repo()
+        && let Some(file) = project.repo.read(&head.commit, path, SIZE_LIMIT)?
+        && let Ok(reading) = decode(&file).and_then(|(text, _)| read_plan(&text))
+    {
+        committed_plan = reading.plan;
     }
-    let is_merged = has_clash && project.repo.is_ancestor(&run.tip.commit, &head.commit)?;
-    Ok(is_merged || (!committed(run).is_empty() && !shares_a_slice(run, plan)))
+    Ok(CheckoutState {
+        head: head.clone(),
+        branch: project.repo.current_branch()?,
+        // Git may have pruned the commits of a run that has ended.
+        contains_run: run.ending.is_none() && project.repo.is_ancestor(&run.tip.commit, &head.commit).unwrap_or(false),
+        committed_plan,
+    })
 }
 
-pub fn shares_a_slice(run: &Run, plan: &Plan) -> bool {
-    run.slices.iter().any(|old| plan.slices.iter().any(|new| new.is_proven_by(&old.slice)))
-}
-
-/// The ids of the slices that have not passed, and that now stand for other work.
-pub fn replaced(run: &Run, plan: &Plan) -> Vec<String> {
-    let is_other_plan = plan.title != run.config.plan.title;
-    let is_replaced = |old: &Slice| {
-        let Some(new) = plan.slice(&old.id).filter(|new| !new.is_proven_by(old)) else {
-            return false;
-        };
-        let has_moved = plan.slices.iter().any(|other| other.is_proven_by(old));
-        is_other_plan || has_moved || new.replaces(old)
-    };
-    let open = run.slices.iter().filter(|state| state.commit.is_none()).map(|state| &state.slice);
-    open.filter(|old| is_replaced(old)).map(|old| old.id.clone()).collect()
-}
-
-/// Makes sure that what passed is still what the plan means by those ids.
+/// Fails if an edit to the plan contradicts a slice that has passed. Warns of edits that the run cannot act on.
 pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) -> Result<()> {
     let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument());
     require_own(invocation.project, run).map_err(|error| error.hint(format!("resume it from there; {restart}")))?;
-    let is_regrouped = |old: &&Slice| {
-        old.written_ids()
-            .iter()
-            .any(|id| plan.plan.slice_holding(id).is_some_and(|new| new.is_due() && new.id != old.id))
-    };
-    if let Some(old) = committed(run).into_iter().find(is_regrouped) {
-        return Err(Error::input(
-            Code::Usage,
-            format!("slice {} has passed, so it cannot be joined or split now", old.id),
-        )
-        .hint(format!("join only slices that are still to be built; or {restart}")));
+    match run.edit_conflict(&plan.plan) {
+        Some(EditConflict::Regrouped { passed }) => {
+            let message = format!("slice {} has passed, so it cannot be joined or split now", passed.id);
+            return Err(Error::input(Code::Usage, message)
+                .hint(format!("join only slices that are still to be built; or {restart}")));
+        }
+        Some(EditConflict::Changed { passed, edited }) => {
+            let message = format!(
+                "{}:{}: slice {} passed as \"{}\", and now asks for something else",
+                plan.shown, edited.line, passed.id, passed.title
+            );
+            return Err(Error::input(Code::Plan, message)
+                .hint(format!("put that slice back, and give the new work an id of its own; or {restart}")));
+        }
+        None => {}
     }
-    if let Some((old, new)) = changed_slice(run, &plan.plan) {
-        let message = format!(
-            "{}:{}: slice {} passed as \"{}\", and now asks for something else",
-            plan.shown, new.line, old.id, old.title
-        );
-        return Err(Error::input(Code::Plan, message)
-            .hint(format!("put that slice back, and give the new work an id of its own; or {restart}")));
-    }
-    for (old, new) in committed(run).into_iter().filter_map(|old| Some((old, plan.plan.slice(&old.id)?))) {
-        if new.criteria.iter().any(|one| one.standing == Standing::Optional) && !old.left_out.is_empty() {
+    for passed in run.committed().into_iter().filter(|passed| !passed.left_out.is_empty()) {
+        let Some(edited) = plan.plan.slice(&passed.id) else { continue };
+        if edited.criteria.iter().any(|criterion| criterion.standing == Standing::Optional) {
             invocation.observer.warn(&format!(
                 "{}:{}: slice {} has passed without its optional tasks; land the run, and then ask for them again",
-                plan.shown, new.line, old.id
+                plan.shown, edited.line, passed.id
             ));
         }
     }
     if head.commit != run.metadata.base.commit && run.slices.iter().any(|state| !state.is_done()) {
-        invocation
-            .observer
-            .warn(&format!("HEAD has moved, and the run goes on from {}; {restart}", run.metadata.base.commit.short()));
+        let base = run.metadata.base.commit.short();
+        invocation.observer.warn(&format!("HEAD has moved, and the run goes on from {base}; {restart}"));
     }
     Ok(())
-}
-
-/// The first slice that has passed, and whose id the plan now gives to work that is still to be done.
-fn changed_slice<'a>(run: &'a Run, plan: &'a Plan) -> Option<(&'a Slice, &'a Slice)> {
-    let mut pairs = committed(run).into_iter().filter_map(|old| Some((old, plan.slice(&old.id)?)));
-    pairs.find(|(old, new)| !new.done && !new.is_proven_by(old))
-}
-
-/// The slices that have a commit, or may have one if a crash came before its record.
-fn committed(run: &Run) -> Vec<&Slice> {
-    let is_committing =
-        |id: &String| run.actions().iter().any(|open| matches!(&open.task, Task::Commit { slice, .. } if slice == id));
-    run.slices
-        .iter()
-        .filter(|state| state.commit.is_some() || is_committing(&state.slice.id))
-        .map(|state| &state.slice)
-        .collect()
 }

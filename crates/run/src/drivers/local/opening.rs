@@ -4,11 +4,9 @@ use std::path::Path;
 
 use planproof_calls::prompts::Prompts;
 use planproof_git::RefEdit;
-use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
-use planproof_model::run::{
-    Approval, Ending, Event, Input, Run, RunConfig, RunMetadata, SliceState, SliceStatus, Task,
-};
-use planproof_model::{Call, Choices, Reason, Snapshot};
+
+use planproof_model::run::{Approval, Continuation, Ending, Event, Input, ResumeRequest, Run, RunConfig, RunMetadata};
+use planproof_model::{Choices, Snapshot};
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, review};
 use planproof_project::history::branch_ref;
@@ -50,7 +48,10 @@ pub fn open(
         review::record(project, plan, true, "")?;
     }
     let latest = History::of_plan(project, &plan.path)?.map(|history| history.run);
-    let agents = agents(latest.as_ref().filter(|run| run.ending.is_none() && !options.restart), options);
+    let agents = match &latest {
+        Some(run) if run.ending.is_none() && !options.restart => run.agents_after_switch(options.roles.describe()),
+        _ => options.roles.describe(),
+    };
     let run_config = RunConfig {
         plan: plan.plan.clone(),
         text: plan.text.clone(),
@@ -66,25 +67,26 @@ pub fn open(
         approval: if options.approve { Approval::Granted } else { proposal.approval },
     };
 
-    let is_all_done = plan.plan.due().next().is_none();
-    let (known, abandoned) = match latest {
-        // Nothing is left to do, and this run is how it came to be so.
-        Some(run) if is_all_done && !options.restart && run.slices.iter().all(SliceState::is_done) => {
-            return Ok(Opening { known: Some(run.clone()), run, events: Vec::new(), abandoned: None });
-        }
-        Some(run) if run.ending.is_some() => (None, None),
-        Some(run) if options.restart || is_overtaken(project, &run, &head)? => (None, Some(run)),
-        Some(run) if continuity::is_another_plan(project, &run, &plan.plan, &head)? => {
-            if !project.repo.is_ancestor(&run.tip.commit, &head.commit)? {
-                invocation.observer.warn(&format!(
-                    "{} holds another plan now, which gets a new run; the earlier work stays on {}, and `planproof land {}` lands it",
-                    plan.shown, run.metadata.branch, run.metadata.id
-                ));
+    let mut known = None;
+    let mut abandoned = None;
+    if let Some(run) = latest {
+        let checkout = continuity::checkout_state(project, &run, &head)?;
+        match run.continuation(&plan.plan, &checkout, options.restart) {
+            Continuation::Finished => {
+                return Ok(Opening { known: Some(run.clone()), run, events: Vec::new(), abandoned });
             }
-            (None, Some(run))
+            Continuation::StartNew => {}
+            Continuation::Resume => known = Some(run),
+            Continuation::OtherPlan if !checkout.contains_run => {
+                invocation.observer.warn(&format!(
+                "{} holds another plan now, which gets a new run; the earlier work stays on {}, and `planproof land {}` lands it",
+                plan.shown, run.metadata.branch, run.metadata.id
+            ));
+                abandoned = Some(run);
+            }
+            Continuation::OtherPlan | Continuation::Restart => abandoned = Some(run),
         }
-        resumable => (resumable, None),
-    };
+    }
     let (mut run, mut events) = match &known {
         Some(run) => {
             continuity::check_edits(invocation, run, plan, &head)?;
@@ -96,26 +98,16 @@ pub fn open(
     // Every input is in before the machine decides, or it would pay an agent for a step that the next input outdates.
     let mut inputs = Vec::new();
     if run.config != run_config {
-        inputs.push(Input::Revised {
-            replaced: continuity::replaced(&run, &run_config.plan),
-            run_config: Box::new(run_config),
-        });
+        inputs
+            .push(Input::Revised { replaced: run.replaced_slices(&run_config.plan), run_config: Box::new(run_config) });
     }
     inputs.extend((known.is_some() || goal.is_some()).then_some(Input::Resumed { goal }));
     let mut revised = run.clone();
     revised.note(inputs.clone())?;
-    inputs.extend(requests(project, &revised, options)?);
+    inputs.extend(revised.resume_inputs(resume_request(project, &revised, options)?));
     events.extend(run.note(inputs)?);
     events.extend(run.settle());
     Ok(Opening { known, run, events, abandoned })
-}
-
-/// Going between `run` and `next` is no edit, or it would get a failed audit a second opinion.
-fn agents(earlier: Option<&Run>, options: &StartOptions) -> String {
-    let now = options.roles.describe();
-    let is_switch =
-        |then: &&String| !then.is_empty() && then.starts_with(Call::INSIDE) != now.starts_with(Call::INSIDE);
-    earlier.map(|run| &run.config.agents).filter(is_switch).cloned().unwrap_or(now)
 }
 
 /// A digest of all but the plan's text that bears on a slice's proof.
@@ -148,28 +140,6 @@ pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
     Ok(project.journal.append(&run.metadata.id, &events, jiff::Timestamp::now())?)
 }
 
-/// Whether HEAD is a better base than the run's: no agent has worked yet, or the work has been merged by other means.
-fn is_overtaken(project: &Project, run: &Run, head: &Snapshot) -> Result<bool> {
-    if head.commit == run.metadata.base.commit || project.repo.current_branch()?.as_ref() == Some(&run.metadata.branch)
-    {
-        return Ok(false);
-    }
-    let passed = run.passed();
-    if passed.is_empty() {
-        let is_building = run.actions().iter().any(|action| matches!(action.task, Task::Build { .. }));
-        return Ok(!is_building && run.slices.iter().all(|state| state.attempts.is_empty()));
-    }
-    let committed =
-        run.metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.read(&head.commit, path, SIZE_LIMIT))?;
-    let plan = decode(&committed.unwrap_or_default())
-        .and_then(|(text, _)| read_plan(&text))
-        .map(|reading| reading.plan)
-        .unwrap_or_default();
-    let mut ids = passed.iter().flat_map(|state| state.slice.written_ids());
-    Ok(*head != run.tip && ids.all(|id| plan.slice(id).is_some_and(|slice| slice.done))
-        || head.commit == run.tip.commit && project.repo.current_branch()?.is_some())
-}
-
 /// Another project of the repository has other checks.
 pub fn require_own(project: &Project, run: &Run) -> Result<()> {
     if run.metadata.project == project.dir {
@@ -180,32 +150,15 @@ pub fn require_own(project: &Project, run: &Run) -> Result<()> {
         .hint("give the command there"))
 }
 
-/// What the user asks of slices that are stuck: by a flag, by mending an attempt, or just by running again.
-fn requests(project: &Project, run: &Run, options: &StartOptions) -> Result<Vec<Input>> {
-    let wanted = run.goal.as_deref().map(|goal| run.config.plan.needed_for(goal));
-    let is_wanted = |state: &&SliceState| wanted.as_ref().is_none_or(|wanted| wanted.contains(state.slice.id.as_str()));
-    let open: Vec<_> = run.slices.iter().filter(|state| !state.is_done()).filter(is_wanted).collect();
-    let mut inputs = Vec::new();
-    for state in open.iter().filter(|state| state.is_stuck()) {
-        let slice = state.slice.id.clone();
-        // What stopped for an agent or a missing program may well go through now.
-        let last = state.attempts.last().map(planproof_model::run::Attempt::findings).unwrap_or_default();
-        let was_not_the_work =
-            last.iter().any(|finding| !finding.reason.judges_work() && finding.reason != Reason::AgentBlocked);
+/// Collects the user's flags, and any attempts that were edited with `planproof mend`.
+fn resume_request(project: &Project, run: &Run, options: &StartOptions) -> Result<ResumeRequest> {
+    let mut hand_edits = Vec::new();
+    for state in run.wanted_slices().into_iter().filter(|state| state.is_stuck()) {
         if let Some(work) = mend::take(project, run, state)? {
-            inputs.push(Input::Mended { slice, work });
-        } else if state.status() == SliceStatus::Blocked && (options.retry || was_not_the_work) {
-            inputs.push(Input::RetryAsked { slice });
+            hand_edits.push((state.slice.id.clone(), work));
         }
     }
-    let hinted = open
-        .iter()
-        .find(|state| state.is_stuck())
-        .or(open.iter().find(|state| Some(&state.slice.id) == run.goal.as_ref()));
-    if let (Some(hint), Some(state)) = (&options.hint, hinted.or(open.first())) {
-        inputs.push(Input::Hinted { slice: state.slice.id.clone(), hint: hint.clone() });
-    }
-    Ok(inputs)
+    Ok(ResumeRequest { retry: options.retry, hint: options.hint.clone(), hand_edits })
 }
 
 fn metadata(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<&Run>) -> Result<RunMetadata> {

@@ -1,18 +1,19 @@
 //! Checking again the receipts of a branch's commits.
 
 use planproof_gates::commands;
+use planproof_git::LogEntry;
 use planproof_model::run::Amendment;
-use planproof_model::{CheckStatus, Finding, Oid, Reason, Waiver};
+use planproof_model::{CheckStatus, CommitId, Finding, Reason, Snapshot, Waiver};
 use planproof_project::{Invocation, Result};
 use planproof_workspace::trees::{Lease, Purpose, Shell};
 use serde::Serialize;
 
 use crate::commits::receipt::Receipt;
-use crate::perform::set_up_trusted;
+use crate::proof_tree::ProofTree;
 
 #[derive(Debug, Serialize)]
 pub struct CheckedReceipt {
-    pub commit: Oid,
+    pub commit: CommitId,
     pub subject: String,
     /// False if the commit claims a proof, and its note is not to be had.
     pub found: bool,
@@ -31,9 +32,14 @@ impl CheckedReceipt {
 }
 
 /// One result for each commit that says that planproof proved it.
-pub fn check(invocation: &Invocation<'_>, base: &Oid, head: &Oid, rerun: bool) -> Result<Vec<CheckedReceipt>> {
+pub fn check(
+    invocation: &Invocation<'_>,
+    base: &CommitId,
+    head: &CommitId,
+    rerun: bool,
+) -> Result<Vec<CheckedReceipt>> {
     let (repo, mut has_fetched, mut checked) = (&invocation.project.repo, false, Vec::new());
-    for (commit, message) in repo.commits_between(base, head)? {
+    for LogEntry { commit, message } in repo.commits_between(base, head)? {
         let claimed = message.lines().find_map(|line| line.trim().strip_prefix("Planproof-Tree: "));
         let mut note = repo.note(&commit)?;
         if note.is_none()
@@ -73,15 +79,22 @@ pub fn check(invocation: &Invocation<'_>, base: &Oid, head: &Oid, rerun: bool) -
     Ok(checked)
 }
 
-fn run_again(invocation: &Invocation<'_>, commit: &Oid, receipt: &Receipt) -> Result<Vec<String>> {
-    let lease = Lease::take(invocation.project, Purpose::Proof)?;
-    let logs = invocation.project.home.logs().join(format!("verify-{}", commit.short()));
-    let mut shell = Shell::new(invocation, &lease, logs, false);
-    set_up_trusted(&mut shell, &lease.fill_plain(commit, "planproof/verify")?)?;
+fn run_again(invocation: &Invocation<'_>, commit: &CommitId, receipt: &Receipt) -> Result<Vec<String>> {
+    let project = invocation.project;
+    let tree = ProofTree {
+        invocation: *invocation,
+        lease: &Lease::take(project, Purpose::Proof)?,
+        logs: project.home.logs().join(format!("verify-{}", commit.short())),
+        branch: "planproof/verify",
+        refs: &project.repo.shared_refs()?,
+        slice: None,
+        proven: &Snapshot { commit: commit.clone(), tree: receipt.tree.clone() },
+    };
+    let mut shell = Shell { is_trusted: false, ..tree.load_proven()? };
     let mut faults = Vec::new();
     for claim in receipt.commands.iter().filter(|claim| claim.status == CheckStatus::Passed) {
         faults.extend(
-            commands::finding(&commands::with_second_chance(&mut shell, &claim.command)?)
+            commands::failure_finding(&commands::run_with_retry(&mut shell, &claim.command)?)
                 .map(|finding| finding.summary),
         );
     }

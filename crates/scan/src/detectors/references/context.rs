@@ -17,7 +17,7 @@ pub enum Use {
 }
 
 /// Classifies the reference at the byte offset `at` in the text of the block at `index`.
-pub fn use_of(page: &Page<'_>, index: usize, at: usize, is_command: bool) -> Use {
+pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) -> Use {
     let block = &page.blocks[index];
     let (before, after) = block.text.split_at(at);
     let (before, after) = if block.is_code() {

@@ -1,26 +1,12 @@
-//! What must hold before a run calls an agent. It stops at the first fault; `doctor` shows them all.
+//! Checks that nobody else has locked, checked out or moved the run's branch.
 
-use planproof_calls::{Roles, roles};
-use planproof_exec::Cancel;
-use planproof_model::Oid;
+use planproof_model::CommitId;
 use planproof_model::run::{Run, Task};
 use planproof_project::error::LOCK_HINT;
 use planproof_project::{Code, Error, Project, Result};
-use planproof_workspace::readiness::{disk, git, identity, sandbox, signing};
 
-pub fn check_all(project: &Project, run: &Run, roles: &Roles, cancel: &Cancel) -> Result<()> {
-    git()?;
-    disk(project)?;
-    identity(project)?;
-    signing(project)?;
-    sandbox(project)?;
-    planproof_workspace::trees::copies(project)?;
-    branch(project, run)?;
-    roles.distinct().into_iter().try_for_each(|one| roles::check_ready(project, one, cancel).map(drop))
-}
-
-/// Makes sure that the run's branch is ours to move, and gives its commit if it exists.
-pub fn branch(project: &Project, run: &Run) -> Result<Option<Oid>> {
+/// Fails unless planproof may move the run's branch. Returns the branch's commit if it exists.
+pub fn check(project: &Project, run: &Run) -> Result<Option<CommitId>> {
     let name = &run.metadata.branch;
     if let Some(lock) = project.repo.branch_lock(name) {
         return Err(Error::environment(Code::GitLock, format!("the branch {name} is locked by {}", lock.display()))

@@ -1,8 +1,31 @@
-//! What this machine must have before work begins. Each check says in a line what it has found.
+//! What this machine must have before work begins.
+//!
+//! Every command that runs programs calls [`check`]. `doctor` calls the single checks, and shows the line that each returns.
 
 use planproof_git::{Author, MINIMUM_VERSION};
 use planproof_project::config::SandboxMode;
 use planproof_project::{Code, Error, Project, Result, home};
+
+/// The kind of work that a command is about to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// Run agents or checks in a work tree.
+    RunPrograms,
+    /// Also commit as this machine's user.
+    Commit,
+}
+
+/// Fails at the first requirement that the machine does not meet.
+pub fn check(project: &Project, work: Work) -> Result<()> {
+    git()?;
+    disk(project)?;
+    if work == Work::Commit {
+        identity(project)?;
+        signing(project)?;
+    }
+    sandbox(project)?;
+    crate::trees::copies(project).map(drop)
+}
 
 pub fn git() -> Result<String> {
     let (found, needed) = (planproof_git::version()?, MINIMUM_VERSION);

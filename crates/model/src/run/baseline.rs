@@ -1,0 +1,33 @@
+//! When a check that is broken on the base commit does not stop the run, because the plan is there to fix it.
+
+use super::Run;
+use crate::approval::mentions;
+use crate::files::is_test;
+use crate::{CheckRun, FileAction, Slice, TestReport};
+
+impl Run {
+    /// Whether an unfinished slice names the broken suite or one of its failing tests, or creates the first tests.
+    pub fn will_fix_suite(&self, suite: &CheckRun, project_has_tests: bool) -> bool {
+        let failing = suite.tests.iter().flat_map(|report| &report.failing);
+        let failing = failing.filter_map(|name| TestReport::bare_name(name).split(' ').next());
+        let names: Vec<_> = failing.chain([suite.command.as_str()]).collect();
+        self.unfinished_slices().any(|slice| {
+            let title = slice.title.to_lowercase();
+            let has = |words: &[&str]| words.iter().any(|word| title.contains(word));
+            let creates_tests = slice.files.iter().any(|file| file.action == FileAction::Create && is_test(&file.path));
+            names.iter().any(|name| slice.text.contains(name))
+                || (has(&["fix", "mend", "repair"]) && has(&["test", "suite", "build"]))
+                || (suite.tests.is_none() && creates_tests && !project_has_tests)
+        })
+    }
+
+    /// Whether the command names a file that an unfinished slice creates.
+    pub fn will_create_file_of(&self, command: &str) -> bool {
+        let mut files = self.unfinished_slices().flat_map(|slice| &slice.files);
+        files.any(|file| file.action == FileAction::Create && mentions(command, &file.path))
+    }
+
+    fn unfinished_slices(&self) -> impl Iterator<Item = &Slice> {
+        self.slices.iter().filter(|state| !state.is_done()).map(|state| &state.slice)
+    }
+}

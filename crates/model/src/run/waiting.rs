@@ -1,0 +1,56 @@
+//! What a run waits for when nothing is working on it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Approval, Pause, Run, SliceState, SliceStatus};
+
+/// What must happen before a waiting run can continue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaitCause {
+    /// A person must approve the plan or a held change.
+    Approval,
+    /// A person must do a slice's manual steps.
+    Confirmation,
+    RateLimit,
+    Budget,
+    /// The interactive agent must answer.
+    Agent,
+    /// Something on the machine must be fixed.
+    Environment,
+    /// The run must only be started again.
+    Resume,
+}
+
+impl fmt::Display for WaitCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Run {
+    /// Returns why the run waits, with a sentence for the user. Only meaningful while no driver has the run.
+    pub fn wait_cause(&self) -> (WaitCause, &str) {
+        let is_held =
+            self.actions().is_empty() && self.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
+        match (self.config.approval, &self.pause) {
+            (Approval::Needed, _) => (WaitCause::Approval, "the plan needs a person's approval"),
+            (Approval::Rejected, _) => (WaitCause::Approval, "the plan was rejected"),
+            _ if is_held && self.slices.iter().any(SliceState::awaits_confirmation) => {
+                (WaitCause::Confirmation, "a step needs a person")
+            }
+            _ if is_held => (WaitCause::Approval, "a change that the plan did not foresee needs a person's approval"),
+            (_, Some(Pause::RateLimit { message, .. })) => (WaitCause::RateLimit, message),
+            (_, Some(Pause::Budget { message, .. })) => (WaitCause::Budget, message),
+            (_, Some(Pause::HandedOver)) => (WaitCause::Agent, "the next step is the interactive agent's"),
+            (_, Some(Pause::Environment { message })) => (WaitCause::Environment, message),
+            (_, Some(Pause::Interrupted)) => (WaitCause::Resume, "it was interrupted"),
+            (_, None) if self.goal.is_some() && self.actions().is_empty() => {
+                (WaitCause::Resume, "only some of the slices were asked for")
+            }
+            (_, None) => (WaitCause::Resume, "nothing is working on it"),
+        }
+    }
+}
