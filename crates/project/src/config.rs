@@ -1,8 +1,10 @@
-//! `planproof.toml`.
+//! Loads and validates `planproof.toml`.
+//!
+//! Doc comments on the configuration types become the descriptions in the JSON schema, so they are written for users.
 
 mod budget;
+mod normalize;
 mod tables;
-mod typed;
 mod units;
 
 use std::collections::BTreeMap;
@@ -16,44 +18,63 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
 pub use self::budget::Budget;
+use self::normalize::normalize;
 pub use self::tables::*;
-use self::typed::as_typed;
 pub use self::units::{Interval, Size, Time};
 use crate::{Code, Error, Result, nearest};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
+/// The configuration of a project. Every key is optional.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "planproof.toml")]
 pub struct Config {
-    /// Commands that run after every slice; detected when absent.
+    /// Commands that run after every slice, such as tests and linters. Detected from the project's files if not set.
     pub checks: Option<Vec<String>>,
-    /// Commands that make a fresh tree ready; detected when absent.
+    /// Commands that prepare a fresh work tree, such as `npm ci`. Detected from the project's files if not set.
     pub setup: Option<Vec<String>>,
-    /// Ignored files or folders to copy into each tree.
+    /// Git-ignored files or folders to copy into each work tree, such as `.env`.
     pub copy: Vec<String>,
-    /// For each check, set-up command and hook.
+    /// The time limit for each check, set-up command and hook. Default: "15m".
     pub check_timeout: Time,
+    /// The agent to use for each role.
     pub roles: RoleNames,
+    /// Agent definitions, by name.
     pub agents: BTreeMap<String, AgentEntry>,
+    /// The grade that an audit requires, and the number of fix rounds.
     pub audit: AuditRules,
+    /// Which plans and changes need a person's approval.
     pub approval: Policy,
+    /// The format of commit messages.
     pub commit: Commit,
+    /// The free disk space that is required, and how long work trees and logs are kept.
     pub disk: Disk,
+    /// Where agents and checks may write.
     pub sandbox: Sandbox,
+    /// Exceptions to the search for credentials.
     pub secrets: Secrets,
+    /// Settings for the search for dead ends.
     pub scan: Scan,
+    /// Settings for the triage of the backlog.
     pub triage: Triage,
+    /// The locations of the backlog, plans and records, relative to the project's root.
     pub paths: Paths,
+    /// Settings for writing plans.
     pub plan: Planning,
+    /// Settings for unattended cycles.
     pub cycle: Cycle,
+    /// Notifications for when a run is proven, is blocked or needs a person.
     pub notify: Notify,
+    /// Limits on the money, tokens and time that agents may use.
     pub budget: Budgets,
+    /// What to do when an agent reaches its provider's usage limit.
     pub limits: Limits,
-    /// Slices that are built at once.
+    /// The number of slices to build in parallel. Default: 1.
     pub jobs: Option<std::num::NonZeroU8>,
+    /// Settings for runs on a fleet of workers.
     pub fleet: Fleet,
+    /// The text of the file. Empty if there is no file.
     #[serde(skip)]
     pub source: String,
 }
@@ -88,8 +109,15 @@ impl Default for Config {
     }
 }
 
+/// A value that has the right type but is not allowed.
+struct InvalidValue {
+    /// The key without its table, which is used to find the line.
+    key: &'static str,
+    message: String,
+}
+
 impl Config {
-    /// Reads the file, which messages call `name`. An absent one gives the defaults.
+    /// Reads the configuration at `path`, or returns the defaults if there is no file. Errors call the file `name`.
     pub fn load(path: &Path, name: &str) -> Result<Self> {
         if !path.exists() {
             return Ok(Self::default());
@@ -97,38 +125,42 @@ impl Config {
         Self::parse(&crate::files::read_text(path, name, SIZE_LIMIT, Code::Config)?, name)
     }
 
+    /// Parses and validates a configuration. Errors call the file `name`.
     pub fn parse(source: &str, name: &str) -> Result<Self> {
-        let mut config: Self = toml::from_str(source)
-            .or_else(|error| toml::from_str(&as_typed(source)).map_err(|_| explain(&error, source, name)))?;
+        let mut config: Self = toml::from_str(source).or_else(|error| {
+            toml::from_str(&normalize(source)).map_err(|_| describe_parse_error(&error, source, name))
+        })?;
         source.clone_into(&mut config.source);
         for path in config.copy.iter_mut().chain(&mut config.sandbox.writable) {
             *path = path.replace('\\', "/");
         }
-        let Some((key, fault)) = config.fault() else { return Ok(config) };
+        let Some(InvalidValue { key, message }) = config.first_invalid_value() else { return Ok(config) };
         let line = source.lines().position(|line| line.trim_start().starts_with(key)).map_or(1, |index| index + 1);
-        Err(Error::input(Code::Config, format!("{name}:{line}: {fault}"))
+        Err(Error::input(Code::Config, format!("{name}:{line}: {message}"))
             .hint("fix that value, or remove it to get the default"))
     }
 
-    /// The file without what only says how fast, how much and whom to tell. Changing those is no reason to judge again.
+    /// Returns the file's text without `budget`, `limits`, `jobs` and `notify`.
+    ///
+    /// Those keys cannot affect a verdict, so changing them must not cause an attempt to be judged again.
     pub fn bearing_on_proof(&self) -> String {
         let mut table: toml::Table = toml::from_str(&self.source).unwrap_or_default();
         let removed = ["budget", "limits", "jobs", "notify"].iter().filter_map(|key| table.remove(*key)).count();
         if removed == 0 { self.source.clone() } else { table.to_string() }
     }
 
-    /// The first value that has the right type and still cannot be meant, with the text that its line starts with.
-    fn fault(&self) -> Option<(&str, String)> {
+    fn first_invalid_value(&self) -> Option<InvalidValue> {
         if self.audit.pass_grade > 100 {
-            return Some(("pass_grade", "audit.pass_grade is at most 100".to_owned()));
+            let message = "audit.pass_grade must be at most 100".to_owned();
+            return Some(InvalidValue { key: "pass_grade", message });
         }
         if let Some((pattern, why)) = self.approval.invalid_pattern() {
-            let key = if self.approval.auto_approve.iter().any(|own| own == pattern) {
+            let key = if self.approval.auto_approve.iter().any(|entry| entry == pattern) {
                 "auto_approve"
             } else {
                 "require_approval"
             };
-            return Some((key, format!("\"{pattern}\" is not a valid pattern: {why}")));
+            return Some(InvalidValue { key, message: format!("\"{pattern}\" is not a valid pattern: {why}") });
         }
         let paths = [
             ("copy", &self.copy),
@@ -139,26 +171,26 @@ impl Config {
         if let Some((key, _)) =
             paths.into_iter().find(|(_, list)| list.iter().any(|path| path.contains(char::is_control)))
         {
-            return Some((
-                key,
-                format!("{key} holds a path in which a backslash was read as an escape: write it with /"),
-            ));
+            let message = format!("{key} contains a path in which a backslash was read as an escape: write it with /");
+            return Some(InvalidValue { key, message });
         }
         let lists = [("checks", &self.checks), ("setup", &self.setup)];
         let (key, _) =
             lists.into_iter().find(|(_, list)| list.iter().flatten().any(|command| command.trim().is_empty()))?;
-        Some((key, format!("{key} holds an empty command")))
+        Some(InvalidValue { key, message: format!("{key} contains an empty command") })
     }
 }
 
+/// Returns the JSON schema of `planproof.toml`.
 pub fn config_schema() -> serde_json::Value {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>().to_value();
-    // A dependency may turn on the keeping of order, and the text should not depend on that.
+    // A dependency may enable serde_json's `preserve_order`, and the output must not depend on that.
     schema.sort_all_objects();
     schema
 }
 
-fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {
+/// Converts a TOML error into an error with a line number and a hint, such as the key that was probably meant.
+fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str) -> Error {
     let line = source.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
     let message = error.message().trim();
     // Serde writes: unknown field `a`, expected one of `b`, `c`
@@ -182,7 +214,7 @@ fn explain(error: &toml::de::Error, source: &str, name: &str) -> Error {
             }
             _ => (
                 message.to_owned(),
-                format!("mend this line: {}", one_line(source.lines().nth(line - 1).unwrap_or_default(), 120)),
+                format!("fix this line: {}", one_line(source.lines().nth(line - 1).unwrap_or_default(), 120)),
             ),
         };
     Error::input(Code::Config, format!("{name}:{line}: {cause}")).hint(hint)
@@ -193,7 +225,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn mistakes_are_named_with_their_line_and_the_way_on() {
+    fn errors_have_a_line_number_and_a_hint() {
         for (source, message, hint) in [
             ("\n[audit]\npass_grad = 80", "x:3: unknown key `pass_grad`", "did you mean `pass_grade`?"),
             ("check = []", "x:1: unknown key `check`", "did you mean `checks`?"),
@@ -202,11 +234,11 @@ mod tests {
             ("checks = \"make\"", "x:1: invalid type", "checks = \"make\""),
             ("check_timeout = \"soon\"", "x:1: \"soon\" is not a valid duration", "check_timeout"),
             ("check_timeout = \"0s\"", "x:1: \"0s\" is not a valid duration", "check_timeout"),
-            ("[audit]\npass_grade = 101", "x:2: audit.pass_grade is at most 100", "fix"),
+            ("[audit]\npass_grade = 101", "x:2: audit.pass_grade must be at most 100", "fix"),
             ("[approval]\nauto_approve = [\"[\"]", "x:2: \"[\" is not a valid pattern", "fix"),
-            ("copy = [\"a\\new\"]", "x:1: copy holds a path in which a backslash", "fix"),
+            ("copy = [\"a\\new\"]", "x:1: copy contains a path in which a backslash", "fix"),
             ("copy = [\"a\\data\"]", "x:1: missing escaped value", "write paths with /"),
-            ("setup = [\" \"]", "x:1: setup holds an empty command", "fix"),
+            ("setup = [\" \"]", "x:1: setup contains an empty command", "fix"),
         ] {
             let error = Config::parse(source, "x").unwrap_err();
             assert!(error.message.starts_with(message) && error.hint.contains(hint), "{source}: {error:?}");
@@ -214,7 +246,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_from_a_chat_or_a_word_processor_is_read() {
+    fn parses_text_pasted_from_a_chat_or_word_processor() {
         let config = Config::parse(
             "```toml\rChecks\u{a0}= [“make\u{a0}test”]\rcopy = ['a\\b']\r[Agents.Mine]\rMODEL = ‘X’\r```",
             "x",
@@ -225,7 +257,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_from_windows_is_read() {
+    fn parses_crlf_line_endings() {
         let config =
             Config::parse("check_timeout = \"1h 30m\"\r\n[disk]\r\nkeep = \"2d\"\r\nmin_free = \"1 GB\"\r\n", "x")
                 .unwrap();

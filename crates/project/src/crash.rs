@@ -1,6 +1,8 @@
-//! The places at which a test can have the process killed: around each write to the journal, to a record or to the
-//! user's checkout.
+//! Crash injection for tests.
+//!
+//! There is a crash point before and after each write to the journal, to a record or to the user's checkout.
 
+/// Kills this process if `PLANPROOF_CRASH_AT` is the number of this call, counting from 1.
 #[cfg(feature = "crash-points")]
 pub fn point() {
     use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,5 +16,6 @@ pub fn point() {
     }
 }
 
+/// Does nothing, because the `crash-points` feature is off.
 #[cfg(not(feature = "crash-points"))]
 pub fn point() {}

@@ -1,4 +1,4 @@
-//! Finding a project's set-up and checks from its files.
+//! Detects a project's set-up commands and checks from its files.
 
 mod node;
 mod python;
@@ -12,21 +12,24 @@ use globset::{Glob, GlobSet};
 use planproof_model::files;
 use planproof_model::paths::{ProjectDir, file_name};
 
+/// A project's set-up commands and checks, as shell command lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Detected {
     pub setup: Vec<String>,
     pub checks: Vec<String>,
 }
 
-/// A project's files. Only tracked ones count, since a fresh tree has no others.
+/// The files that detection looks at. Only tracked files count, because a fresh work tree has no others.
 pub struct Survey {
-    /// A file is read from the first of these that has it.
+    /// Each file is read from the first of these folders that contains it.
     roots: Vec<PathBuf>,
+    /// The number of levels between the repository's top and the project's root.
     depth: usize,
-    /// From the project's root.
+    /// Paths relative to the project's root.
     files: BTreeSet<String>,
 }
 
+/// The names of files that mark a folder as a project's root.
 pub const MANIFESTS: [&str; 9] = [
     "Cargo.toml",
     "package.json",
@@ -43,19 +46,20 @@ pub fn has_manifest(folder: &Path) -> bool {
     MANIFESTS.iter().any(|name| folder.join(name).exists())
 }
 
-/// Whether a change to this file calls for set-up to be run again.
-pub fn lists_dependencies(path: &str) -> bool {
+/// Returns whether `path` is a manifest or lock file. Set-up must run again when such a file changes.
+pub fn is_dependency_file(path: &str) -> bool {
     static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
         GlobSet::new(files::dependency_files().filter_map(|name| Glob::new(name).ok())).unwrap_or_default()
     });
     NAMES.is_match(file_name(path)) || python::REQUIREMENTS.iter().any(|name| Path::new(path).ends_with(name))
 }
 
-/// Whether a change to this file may do that, or lead to other commands for it.
-pub fn bears_on_set_up(path: &str) -> bool {
-    lists_dependencies(path) || python::is_test(path) || [".yarnrc.yml", "pytest.ini"].contains(&file_name(path))
+/// Returns whether a change to `path` can alter the dependencies or the detected set-up commands.
+pub fn affects_setup(path: &str) -> bool {
+    is_dependency_file(path) || python::is_test(path) || [".yarnrc.yml", "pytest.ini"].contains(&file_name(path))
 }
 
+/// Detects the commands of every toolchain that the project uses.
 pub fn detect(survey: &Survey) -> Detected {
     let mut found = Detected::default();
     for detector in
@@ -63,7 +67,7 @@ pub fn detect(survey: &Survey) -> Detected {
     {
         detector(survey, &mut found);
     }
-    // A Makefile mostly wraps the tools above, and nothing should run twice.
+    // A Makefile usually wraps the tools above, so using both would run the checks twice.
     if found.checks.is_empty() {
         toolchains::make(survey, &mut found);
     }
@@ -71,7 +75,7 @@ pub fn detect(survey: &Survey) -> Detected {
 }
 
 impl Survey {
-    /// `files` are counted from `top`, the top of a checkout or tree.
+    /// Creates a survey of `files`, which are relative to `top`, the top of a checkout or work tree.
     pub fn new(top: &Path, project: &ProjectDir, files: impl IntoIterator<Item = String>) -> Self {
         Self {
             roots: vec![top.join(project.as_str())],
@@ -80,7 +84,8 @@ impl Survey {
         }
     }
 
-    pub fn preferring(mut self, root: &Path) -> Self {
+    /// Reads files from `root` first, and from the original root only if they are missing there.
+    pub(crate) fn preferring(mut self, root: &Path) -> Self {
         self.roots.insert(0, root.to_owned());
         self
     }
@@ -89,26 +94,26 @@ impl Survey {
         self.files.contains(path)
     }
 
-    /// The file's text; empty if it is absent, or no plain file of a sane size.
+    /// Returns a file's text, or an empty string if it is untracked, missing, too large or not a text file.
     fn read(&self, path: &str) -> String {
-        let text = self
-            .has(path)
-            .then(|| self.roots.iter().find_map(|root| crate::files::read_lossy(&root.join(path), 4 << 20)));
-        text.flatten().unwrap_or_default()
+        if !self.has(path) {
+            return String::new();
+        }
+        self.roots.iter().find_map(|root| crate::files::read_lossy(&root.join(path), 4 << 20)).unwrap_or_default()
     }
 
     fn toml(&self, path: &str) -> serde_json::Value {
         toml::from_str(&self.read(path)).unwrap_or_default()
     }
 
-    /// "", "../", "../../" and so on, up to the top.
-    fn ways_up(&self) -> impl Iterator<Item = String> {
+    /// Returns "", "../", "../../" and so on, up to the repository's top.
+    fn ancestor_prefixes(&self) -> impl Iterator<Item = String> {
         (0..=self.depth).map(|steps| "../".repeat(steps))
     }
 
-    /// The way up to the nearest folder that has this file, as in a workspace.
-    fn way_up_to(&self, name: &str) -> Option<String> {
-        self.ways_up().find(|up| self.has(&format!("{up}{name}")))
+    /// Returns the prefix of the nearest folder that contains the file `name`, such as a workspace's root.
+    fn nearest_prefix_with(&self, name: &str) -> Option<String> {
+        self.ancestor_prefixes().find(|up| self.has(&format!("{up}{name}")))
     }
 }
 
@@ -116,7 +121,7 @@ impl Survey {
 mod tests {
     use super::*;
 
-    /// "setup | checks" for a repository with these files.
+    /// Returns "setup | checks" for a repository with these files.
     fn detected(project: &str, files: &[(&str, &str)]) -> String {
         let top = tempfile::tempdir().unwrap();
         for (path, text) in files {
@@ -133,7 +138,7 @@ mod tests {
         ("package.json", r#"{"scripts": {"test": "jest", "lint": "eslint ."}, "devDependencies": {"jest": "1"}}"#);
 
     #[test]
-    fn node_goes_by_the_lock_file() {
+    fn the_lock_file_selects_the_node_package_manager() {
         for (lock, expected) in [
             ("package-lock.json", "npm ci | npm test; npm run lint"),
             ("pnpm-lock.yaml", "pnpm install --frozen-lockfile | pnpm run test; pnpm run lint"),
@@ -154,7 +159,7 @@ mod tests {
     }
 
     #[test]
-    fn python_gets_an_environment_of_its_own() {
+    fn python_projects_get_a_virtual_environment() {
         let project = "[project]\nname = 'a'\n[project.optional-dependencies]\ntests = ['pytest']\ndocs = []\n\
                        [dependency-groups]\ndev = ['mypy>=1', 'ruff']\n[tool.mypy]\nfiles = ['a']\n[tool.ruff]\n";
         let files = |lock| [("pyproject.toml", project), ("tests/test_a.py", "def test_a(): ..."), (lock, "")];
@@ -181,7 +186,7 @@ mod tests {
     }
 
     #[test]
-    fn other_toolchains_are_known_by_their_manifest() {
+    fn other_toolchains_are_detected_by_their_manifest() {
         assert!(detected("", &[("Cargo.toml", "[workspace]")]).starts_with(" | cargo test --workspace"));
         assert_eq!(detected("", &[("go.mod", "")]), "go mod download | go test ./...; go vet ./...");
         assert_eq!(detected("", &[("pom.xml", "")]), " | mvn -B test");
@@ -189,7 +194,7 @@ mod tests {
     }
 
     #[test]
-    fn make_serves_only_where_nothing_else_does() {
+    fn make_is_used_only_if_no_other_check_is_detected() {
         let makefile = ("Makefile", "check := 1\nall lint: a\n\ttest: no\ntest:\n");
         assert_eq!(detected("", &[makefile]), " | make test; make lint");
         assert_eq!(detected("", &[makefile, ("pom.xml", "")]), " | mvn -B test");

@@ -1,4 +1,4 @@
-//! The error that every command returns: its exit code, its name, its cause, and what the user can do about it.
+//! The error type that every command returns, and conversions from the errors of lower crates.
 
 mod code;
 
@@ -12,26 +12,33 @@ pub use self::code::Code;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// The category of an error, which determines the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorKind {
+    /// The work could not be proven.
     NotProven,
     /// Bad usage, configuration or input file.
     Input,
+    /// The work is waiting for a person, a budget or the end of a usage limit.
     Waiting,
+    /// A problem with the machine, a tool or a service.
     Environment,
     Interrupted,
 }
 
+/// An error as it is shown to the user, or serialized for scripts.
 #[derive(Clone, Debug, Serialize)]
 pub struct Error {
     #[serde(skip)]
     pub kind: ErrorKind,
-    /// A name that scripts can rely on.
+    /// A stable name that scripts can rely on.
     pub code: Code,
+    /// What went wrong.
     pub message: String,
+    /// What the user can do about it. May be empty.
     pub hint: String,
-    /// When a limit or a budget lets the work go on.
+    /// The time at which a usage limit or a budget allows the work to continue.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<jiff::Timestamp>,
     #[serde(skip)]
@@ -63,17 +70,17 @@ impl Error {
         Self { until, ..self }
     }
 
-    /// Puts words in front of the message.
-    pub fn prefixed(self, words: &str) -> Self {
-        Self { message: format!("{words}: {}", self.message), ..self }
+    /// Prepends `prefix` and a colon to the message.
+    pub fn prefixed(self, prefix: &str) -> Self {
+        Self { message: format!("{prefix}: {}", self.message), ..self }
     }
 
-    /// Why git failed, if this error comes from git.
+    /// Returns why git failed, if this error comes from git.
     pub fn git_failure(&self) -> Option<Failure> {
         self.source.as_ref()?.downcast_ref::<planproof_git::Error>().map(planproof_git::Error::failure)
     }
 
-    /// An error of the environment that has the message of `source`, and keeps it.
+    /// Creates an environment error that wraps `source` and uses its message.
     fn caused_by(code: Code, hint: &str, source: impl std::error::Error + Send + Sync + 'static) -> Self {
         let error = Self::environment(code, source.to_string()).hint(hint);
         Self { source: Some(Arc::new(source)), ..error }
@@ -83,9 +90,9 @@ impl Error {
 pub(crate) const DISK_HINT: &str =
     "free some space (`planproof clean` removes idle trees), then run the same command again";
 pub const LOCK_HINT: &str = "if no git process is running, delete that file; then run the same command again";
-pub const JOURNAL_HINT: &str = "if it is damaged, move .git/planproof away; then merge the run's branch, \
+pub(crate) const JOURNAL_HINT: &str = "if it is damaged, move .git/planproof away; then merge the run's branch, \
     which has its proven commits and marks (git branch --list 'planproof/*'), and run the plan again for the rest";
-const AGAIN: &str = "fix the cause, then run the same command again";
+const RETRY_HINT: &str = "fix the cause, then run the same command again";
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -105,7 +112,7 @@ impl From<io::Error> for Error {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 Self::caused_by(Code::DiskFull, DISK_HINT, error)
             }
-            _ => Self::caused_by(Code::Io, AGAIN, error),
+            _ => Self::caused_by(Code::Io, RETRY_HINT, error),
         }
     }
 }
@@ -127,7 +134,7 @@ impl From<planproof_git::Error> for Error {
             (NotInstalled(_), _) => Self::caused_by(Code::NoGit, "install git, and put it on PATH", error),
             (_, Failure::DiskFull) => Self::caused_by(Code::DiskFull, DISK_HINT, error),
             (_, Failure::Locked) => Self::caused_by(Code::GitLock, LOCK_HINT, error),
-            _ => Self::caused_by(Code::Git, AGAIN, error),
+            _ => Self::caused_by(Code::Git, RETRY_HINT, error),
         }
     }
 }
@@ -144,7 +151,7 @@ impl From<planproof_store::Error> for Error {
 
 impl From<planproof_model::run::InvalidTransition> for Error {
     fn from(invalid: planproof_model::run::InvalidTransition) -> Self {
-        Self::input(Code::RunState, invalid.to_string()).hint("`planproof status` shows where the run stands")
+        Self::input(Code::RunState, invalid.to_string()).hint("`planproof status` shows the state of the run")
     }
 }
 
@@ -152,7 +159,7 @@ impl From<planproof_model::backlog::Refused> for Error {
     fn from(refused: planproof_model::backlog::Refused) -> Self {
         let allowed: Vec<_> = refused.allowed.iter().map(ToString::to_string).collect();
         Self::input(Code::Transition, refused.to_string()).hint(format!(
-            "it can go to {}; `planproof backlog set {} --status STATUS` puts it anywhere",
+            "it can move to {}; `planproof backlog set {} --status STATUS` sets any status",
             allowed.join(", "),
             refused.id
         ))
@@ -164,7 +171,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_lock_that_git_could_not_take_is_to_be_deleted() {
+    fn only_git_lock_failures_get_the_git_lock_code() {
         let code = |stderr: &str| {
             Error::from(planproof_git::Error::Failed { command: "add".into(), stderr: stderr.into() }).code
         };
@@ -173,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn an_error_keeps_its_source_and_gives_scripts_its_code() {
+    fn an_error_keeps_its_source_and_serializes_its_code() {
         let error = Error::from(io::Error::from(io::ErrorKind::StorageFull));
         assert!(std::error::Error::source(&error).is_some_and(<dyn std::error::Error>::is::<io::Error>));
         assert_eq!(serde_json::to_value(&error).unwrap()["code"], "disk-full");

@@ -1,4 +1,4 @@
-//! Reading the files that people write, and writing our own.
+//! Reads text files in any supported encoding, and writes planproof's own files atomically.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use planproof_model::{Encoding, encoding};
 
 use crate::{Code, Error, Result};
 
-/// The journal and commit messages name a plan and its project, and they are text.
+/// Fails unless `path` is UTF-8. The journal and commit messages store the paths of plans and projects as text.
 pub fn require_utf8(path: &Path) -> Result<()> {
     if path.to_str().is_some() {
         return Ok(());
@@ -16,20 +16,28 @@ pub fn require_utf8(path: &Path) -> Result<()> {
     Err(Error::input(Code::Usage, format!("the name {name} is not UTF-8")).hint("rename it"))
 }
 
-/// The text of a file that is only searched or quoted, in which a byte that cannot be decoded does no harm.
+/// Reads a text file, tolerating bytes that cannot be decoded. Use this only for text that is searched or quoted.
+///
+/// Returns `None` if the file is unreadable, binary or larger than `limit` bytes.
 pub fn read_lossy(path: &Path, limit: u64) -> Option<String> {
-    path.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= limit)?;
+    let meta = path.metadata().ok()?;
+    if !meta.is_file() || meta.len() > limit {
+        return None;
+    }
     let bytes = std::fs::read(path).ok()?;
-    Some(encoding::decode(&bytes)).filter(|file| !file.is_binary()).map(|file| file.text.into_owned())
+    let file = encoding::decode(&bytes);
+    if file.is_binary() { None } else { Some(file.text.into_owned()) }
 }
 
-/// A file that a person wrote, which messages call `name`. Its byte-order mark is left out.
+/// Reads a user's text file of at most `limit` bytes, without its byte-order mark.
+///
+/// Errors have the given `code`, and call the file `name`.
 pub fn read_text(path: &Path, name: &str, limit: u64, code: Code) -> Result<String> {
     let (text, _) = read_encoded(path, name, limit, code)?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
-/// As [`read_text`], with all that it takes to write the file back as it was.
+/// Like [`read_text`], but keeps the byte-order mark and returns the encoding, for writing the file back unchanged.
 pub fn read_encoded(path: &Path, name: &str, limit: u64, code: Code) -> Result<(String, Encoding)> {
     let unreadable = |why: String| Error::input(code, format!("{name} {why}"));
     let denied =
@@ -44,15 +52,16 @@ pub fn read_encoded(path: &Path, name: &str, limit: u64, code: Code) -> Result<(
     decoded(&std::fs::read(path).map_err(denied)?, name, code)
 }
 
+/// Decodes the content of a text file. Errors have the given `code`, and call the file `name`.
 pub fn decoded(bytes: &[u8], name: &str, code: Code) -> Result<(String, Encoding)> {
     planproof_markdown::decode(bytes).map_err(|problem| {
         Error::input(code, format!("{name}:{}: {}", problem.line, problem.message)).hint(problem.hint)
     })
 }
 
-/// Writes a file so that a crash leaves either all of it or none.
+/// Writes a file atomically, so a killed process never leaves it half written. It does not sync the file to disk.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = path.with_added_extension("new");
-    fs::write(&draft, bytes)?;
-    Ok(fs::rename(draft, path)?)
+    let temp_path = path.with_added_extension("new");
+    fs::write(&temp_path, bytes)?;
+    Ok(fs::rename(temp_path, path)?)
 }

@@ -1,4 +1,4 @@
-//! What is kept outside the repository: work trees and logs.
+//! planproof's home: the folder outside the repository that holds work trees and logs.
 
 use std::fs::{DirBuilder, Permissions};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -14,7 +14,7 @@ use crate::{Code, Error, Result, digest};
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 
-/// `PLANPROOF_HOME`, or the user's folder for state.
+/// Returns planproof's home: `PLANPROOF_HOME`, or else `planproof` in the user's XDG state folder.
 pub fn root() -> Result<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let state = || variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
@@ -24,7 +24,7 @@ pub fn root() -> Result<PathBuf> {
     Ok(real_path(&std::path::absolute(root)?))
 }
 
-/// The path with its links resolved, as far as it exists.
+/// Resolves the symlinks in the part of `path` that exists.
 fn real_path(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,
@@ -34,33 +34,34 @@ fn real_path(path: &Path) -> PathBuf {
 }
 
 impl Home {
-    pub fn of(repo: &Repo, journal: &str) -> Result<Self> {
+    /// Returns the folder for this repository and journal. Fails if the repository and planproof's home overlap.
+    pub(crate) fn of(repo: &Repo, journal_id: &str) -> Result<Self> {
         let root = root()?;
         if root.starts_with(&repo.top) {
-            let message = format!("planproof's home, {}, lies inside the repository", root.display());
+            let message = format!("planproof's home, {}, is inside the repository", root.display());
             return Err(Error::input(Code::Home, message).hint("set PLANPROOF_HOME to a folder outside it"));
         }
         if repo.top.starts_with(root.join("repos")) {
             return Err(Error::input(Code::Usage, "this folder is one of planproof's own work trees")
-                .hint("give the command in your own checkout"));
+                .hint("run the command in your own checkout"));
         }
-        let id = digest([repo.common_dir.as_os_str().as_encoded_bytes(), journal.as_bytes()]);
+        let id = digest([repo.common_dir.as_os_str().as_encoded_bytes(), journal_id.as_bytes()]);
         Ok(Self(root.join("repos").join(&id[..12])))
     }
 
-    /// Makes the folder that holds all homes, and closes it to other users: trees and logs hold the project's code.
+    /// Creates the parent folder of all repositories' folders with mode 0700, since trees and logs contain source code.
     pub fn make_private(&self) -> std::io::Result<()> {
         let repos = self.0.parent().unwrap_or(&self.0);
         match repos.metadata() {
             Ok(meta) if meta.permissions().mode() & 0o777 == 0o700 => Ok(()),
             Ok(_) => fs_err::set_permissions(repos, Permissions::from_mode(0o700)),
             Err(_) => DirBuilder::new().recursive(true).mode(0o700).create(repos).map_err(|error| {
-                std::io::Error::new(error.kind(), format!("{} cannot be made: {error}", repos.display()))
+                std::io::Error::new(error.kind(), format!("{} cannot be created: {error}", repos.display()))
             }),
         }
     }
 
-    /// The homes of all repositories, this one too.
+    /// Returns the folders of all repositories, including this one.
     pub fn all(&self) -> Vec<Self> {
         self.0.parent().map(children).unwrap_or_default().into_iter().map(Self).collect()
     }
@@ -78,12 +79,12 @@ impl Home {
     }
 }
 
-/// A temporary folder that other users cannot read.
+/// Creates a temporary folder that other users cannot read.
 pub fn private_folder() -> std::io::Result<tempfile::TempDir> {
     tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()
 }
 
-/// What a folder holds, in order; nothing if it cannot be read.
+/// Returns the sorted paths of a folder's entries, or an empty list if the folder cannot be read.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -91,27 +92,30 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The bytes on disk beneath a path. Links are not followed.
+/// Returns the disk usage of `path` and everything under it, in bytes. Symlinks are not followed.
 pub fn size(path: &Path) -> u64 {
-    let (mut total, mut queue) = (0, vec![path.to_owned()]);
+    let mut total = 0;
+    let mut queue = vec![path.to_owned()];
     while let Some(path) = queue.pop() {
         if let Ok(meta) = path.symlink_metadata() {
             total += std::os::unix::fs::MetadataExt::blocks(&meta) * 512;
-            queue.extend(if meta.is_dir() { children(&path) } else { Vec::new() });
+            if meta.is_dir() {
+                queue.extend(children(&path));
+            }
         }
     }
     total
 }
 
-/// The free bytes on the disk that holds `path`, or an error if they are fewer than `needed`.
-pub fn require_room(path: &Path, needed: u64) -> Result<u64> {
+/// Returns the free bytes on the disk that holds `path`, or fails if there are fewer than `needed`.
+pub fn require_free_space(path: &Path, needed: u64) -> Result<u64> {
     let existing = path.ancestors().find(|path| path.exists()).unwrap_or(path);
     let disk = rustix::fs::statvfs(existing).map_err(std::io::Error::from)?;
     let free = disk.f_bavail.saturating_mul(disk.f_frsize);
     if free < needed {
         let [free, needed] = [free, needed].map(|bytes| ByteSize(bytes).display().si());
         let message =
-            format!("the disk of {} has {free} free, and disk.min_free asks for {needed}", existing.display());
+            format!("the disk of {} has {free} free, but disk.min_free requires {needed}", existing.display());
         return Err(Error::environment(Code::DiskFull, message).hint(DISK_HINT));
     }
     Ok(free)

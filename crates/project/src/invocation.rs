@@ -1,11 +1,11 @@
-//! What every use case is given.
+//! The context that is passed to every command.
 
 use planproof_exec::Cancel;
 use planproof_model::run::{Event, Run};
 
 use crate::Project;
 
-/// One command or request: the project that it works on, who watches it, and how it is interrupted.
+/// The context of one command or request: its project, its progress observer and its cancellation token.
 #[derive(Clone, Copy)]
 pub struct Invocation<'a> {
     pub project: &'a Project,
@@ -13,18 +13,19 @@ pub struct Invocation<'a> {
     pub cancel: &'a Cancel,
 }
 
-/// Whoever watches: the terminal, for one.
+/// Receives the progress of a command, for example to show it in the terminal.
 pub trait Observer {
-    /// An event is in the journal. `run` is the state just after it.
+    /// Reports an event that was appended to the journal. `run` is the state just after the event.
     fn event(&self, run: &Run, event: &Event);
 
-    /// What is going on now, which is not worth keeping.
+    /// Reports what is happening now. This text is not journalled.
     fn activity(&self, text: &str);
 
-    /// The same, for one of a run's actions.
+    /// Like [`Observer::activity`], for one of a run's actions.
     fn activity_of(&self, _action: u32, text: &str) {
         self.activity(text);
     }
 
+    /// Reports a problem that does not stop the command.
     fn warn(&self, text: &str);
 }

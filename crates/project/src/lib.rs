@@ -1,7 +1,11 @@
 //! A project: its repository, configuration and journal, and the files that planproof reads and writes for it.
 //!
-//! Every use case starts from a [`Project`], mostly inside an [`Invocation`], and fails with an [`Error`]. Opening a project
-//! starts no agent and fetches nothing. `records` is the only writer of the user's checkout, apart from a landing.
+//! Every command starts from a [`Project`], usually inside an [`Invocation`], and fails with an [`Error`].
+//! [`History`] loads runs from the journal, [`config`] defines `planproof.toml`, and [`home`] locates the work trees
+//! and logs.
+//!
+//! Opening a project starts no agent and fetches nothing. The backlog, plans and records in the user's checkout are
+//! written through [`records`]. Only `land`, `rollback` and `init` change the checkout in any other way.
 //!
 //! Internal to planproof: this crate has no stable API.
 

@@ -1,17 +1,20 @@
-//! Where the backlog, plans and records lie, from the project's root. What a project has already wins over the default.
+//! Locates the backlog, plans and records.
 
 use crate::Project;
 
-/// Where a project keeps its backlog if it is laid out for agents that work in `src`.
+/// The backlog's path in a project whose agents work inside `src`.
 const BACKLOG_IN_SOURCE: &str = "src/backlog/BACKLOG.md";
 const HANDOFFS: &str = "docs/agent-handoffs";
 
+/// The paths of a project's backlog, plans and records, relative to its root.
+///
+/// A path in `[paths]` takes precedence, then a conventional location that already exists, then the default.
 #[derive(Clone, Copy)]
 pub struct Places<'a>(pub &'a Project);
 
 impl Places<'_> {
-    fn choose(self, configured: Option<&String>, usual: &str, default: &str) -> String {
-        let found = if self.0.root.join(usual).exists() { usual } else { default };
+    fn choose(self, configured: Option<&String>, if_exists: &str, default: &str) -> String {
+        let found = if self.0.root.join(if_exists).exists() { if_exists } else { default };
         let path = configured.map_or(found, String::as_str).replace('\\', "/");
         self.0.dir.normalise(&path).unwrap_or(path)
     }
@@ -29,15 +32,17 @@ impl Places<'_> {
         self.choose(self.0.config.paths.plans.as_ref(), "src/plans", "docs/plans")
     }
 
-    /// The file of this name among those that go with an item's plan.
+    /// Returns the path of the file `name` in the folder that accompanies the plan of item `id`.
     pub fn beside_plan(self, id: &str, name: &str) -> String {
         self.in_plans(&format!("{id}/{name}"))
     }
 
+    /// Returns the path of `name` in the plans folder.
     pub fn in_plans(self, name: &str) -> String {
         format!("{}/{name}", self.plans()).trim_start_matches('/').to_owned()
     }
 
+    /// Returns the path of the test log `name` for item `id`.
     pub fn test_log(self, id: &str, name: &str) -> String {
         if self.backlog() == BACKLOG_IN_SOURCE { format!("src/test_logs/{name}") } else { self.beside_plan(id, name) }
     }
@@ -59,7 +64,7 @@ impl Places<'_> {
         self.choose(configured, &folder, &folder)
     }
 
-    /// Globs for what tells of the past and the future, and so is no evidence for a scan.
+    /// Returns globs for the files that describe past or planned work. A scan must not use them as evidence.
     pub fn records(self) -> Vec<String> {
         vec![self.backlog(), self.decisions(), self.learnings(), self.in_plans("PLAN-*"), self.in_plans("BACKLOG-*/*")]
     }

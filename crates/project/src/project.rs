@@ -16,49 +16,55 @@ use crate::files::require_utf8;
 use crate::home::Home;
 use crate::{Code, Error, Result};
 
+/// An open project. Its root is the repository's top or, in a monorepo, a folder below that.
 #[derive(Debug)]
 pub struct Project {
     pub repo: Repo,
+    /// The project's root, relative to the repository's top.
     pub dir: ProjectDir,
-    /// The project's root in the user's checkout.
+    /// The absolute path of the project's root in the user's checkout.
     pub root: PathBuf,
-    /// Where the command was given.
+    /// The folder in which the command was run.
     pub cwd: PathBuf,
-    /// Where the configuration, templates and guidance are read: the top of the checkout, or a copy of a base.
+    /// The folder that the configuration, prompt templates and guidance are read from.
+    ///
+    /// This is the top of the checkout, or a temporary copy of those files from a base commit.
     pub rules_top: PathBuf,
     pub config: Config,
     pub journal: Journal,
     pub home: Home,
-    /// Who the work is done for, if that is not the user.
+    /// The name of the caller that the work is done for, if that is not the local user.
     pub caller: Option<String>,
     pub part: Part,
-    /// See [`crate::credentials::variables`].
-    pub variables: std::sync::OnceLock<Vec<planproof_gates::secrets::Variable>>,
+    /// The secret values in copied `.env` files, loaded on first use.
+    pub secret_variables: std::sync::OnceLock<Vec<planproof_gates::secrets::Variable>>,
 }
 
-/// What this process does of a run.
+/// The role of this process in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
+    /// The process performs the whole run locally.
     All,
-    /// It hands the run to a fleet, and so needs no agent.
+    /// The process submits the run to a fleet, so it needs no agent.
     Client,
-    /// It performs actions whose outcomes count only once the workflow has taken them.
+    /// The process performs actions for a fleet. An outcome counts only once the workflow has accepted it.
     Worker,
 }
 
 impl Project {
+    /// Opens the project that contains `cwd`, and creates its journal if there is none.
     pub fn open(cwd: &Path) -> Result<Self> {
         Self::find(cwd, true)
     }
 
-    /// As `open`, for a server: what is journalled is on disk at once, and in this caller's name.
+    /// Like [`Project::open`], for a server: each journal write is synced to disk, and attributed to `caller`.
     pub fn open_for(cwd: &Path, caller: Option<String>) -> Result<Self> {
         let project = Self { caller, ..Self::open(cwd)? };
         project.journal.sync_each_write()?;
         Ok(project)
     }
 
-    /// As `open`, for a command that is to change nothing: where there is no journal yet, none is made.
+    /// Like [`Project::open`], for a read-only command: it does not create a journal.
     pub fn look(cwd: &Path) -> Result<Self> {
         Self::find(cwd, false)
     }
@@ -71,7 +77,7 @@ impl Project {
         Self::at(repo, root, cwd, rules_top, may_write)
     }
 
-    /// The project that a run belongs to, which in a monorepo may be another than this one.
+    /// Returns the project that `run` belongs to. In a monorepo, that may be a different project.
     pub fn of_run(self, run: &Run) -> Result<Self> {
         if self.dir == run.metadata.project {
             return Ok(self);
@@ -80,6 +86,7 @@ impl Project {
         Ok(Self { caller: self.caller, ..Self::at(self.repo, root, self.cwd, self.rules_top, true)? })
     }
 
+    /// Opens the project at a known `root`. Unless `may_write` is set, it creates neither a journal nor a home folder.
     pub fn at(repo: Repo, root: PathBuf, cwd: PathBuf, rules_top: PathBuf, may_write: bool) -> Result<Self> {
         require_utf8(root.strip_prefix(&repo.top).unwrap_or(&root))?;
         let config = Config::load(
@@ -89,22 +96,32 @@ impl Project {
         let journal = open_journal(&repo, may_write)?;
         let home = Home::of(&repo, &journal.identity()?)?;
         if may_write {
-            // A command that needs the folder checks this again, and says what is wrong.
+            // Commands that need the folder try this again, and report the error.
             let _ = home.make_private();
         }
-        let (dir, variables) = (ProjectDir::new(&relative(&repo.top, &root)), std::sync::OnceLock::new());
-        let project =
-            Self { repo, dir, root, cwd, rules_top, config, journal, home, caller: None, part: Part::All, variables };
-        crate::credentials::recall(&project);
+        let project = Self {
+            dir: ProjectDir::new(&relative(&repo.top, &root)),
+            repo,
+            root,
+            cwd,
+            rules_top,
+            config,
+            journal,
+            home,
+            caller: None,
+            part: Part::All,
+            secret_variables: std::sync::OnceLock::new(),
+        };
+        crate::credentials::register_known(&project);
         Ok(project)
     }
 
-    /// A repository path, as the user would type it here. An absolute one stays so.
+    /// Formats a repository path for display, relative to the current folder. An absolute path is returned unchanged.
     pub fn shown(&self, path: &str) -> String {
         if path.starts_with('/') { path.to_owned() } else { relative(&self.cwd, &self.repo.top.join(path)) }
     }
 
-    /// A path from the project's root, as the user would type it here.
+    /// Like [`Project::shown`], for a path that is relative to the project's root.
     pub fn shown_from_root(&self, path: &str) -> String {
         relative(&self.cwd, &self.root.join(path))
     }
@@ -113,21 +130,22 @@ impl Project {
         self.config.budget.day.is_set()
     }
 
-    /// Adds to the configured one, and wins over it.
-    pub fn limit_day(&mut self, more: crate::config::Budget) {
-        self.config.budget.day = more.or(self.config.budget.day);
+    /// Overrides the daily budget with the limits that `overrides` sets. Other configured limits still apply.
+    pub fn limit_day(&mut self, overrides: crate::config::Budget) {
+        self.config.budget.day = overrides.or(self.config.budget.day);
     }
 
-    /// From now on, agents are not looked for on this machine.
+    /// Makes this process a fleet client, so agents need not be installed on this machine.
     pub fn hand_to_fleet(&mut self) {
         self.part = Part::Client;
     }
 
-    /// Our folder inside the git folder.
+    /// Returns planproof's folder inside the git folder.
     pub fn state(&self) -> PathBuf {
         self.repo.common_dir.join("planproof")
     }
 
+    /// Returns the commit and tree of HEAD, or fails if the repository has no commit.
     pub fn head(&self) -> Result<Snapshot> {
         self.repo.resolve("HEAD")?.ok_or_else(|| {
             Error::input(
@@ -138,19 +156,22 @@ impl Project {
         })
     }
 
-    /// The project's set-up and checks: as configured, or else as detected among these tracked files.
+    /// Returns the project's set-up commands and checks. Those that are not configured are detected from `files`.
+    ///
+    /// `files` are the repository paths of the tracked files.
     pub fn commands(&self, files: Vec<String>) -> Detected {
-        let (setup, checks) = (self.config.setup.clone(), self.config.checks.clone());
-        let detect = || {
-            detect::detect(
-                &Survey::new(&self.repo.top, &self.dir, files).preferring(&self.rules_top.join(self.dir.as_str())),
-            )
+        let setup = self.config.setup.clone();
+        let checks = self.config.checks.clone();
+        let detected = if setup.is_none() || checks.is_none() {
+            let rules_root = self.rules_top.join(self.dir.as_str());
+            detect::detect(&Survey::new(&self.repo.top, &self.dir, files).preferring(&rules_root))
+        } else {
+            Detected::default()
         };
-        let detected = (setup.is_none() || checks.is_none()).then(detect).unwrap_or_default();
         Detected { setup: setup.unwrap_or(detected.setup), checks: checks.unwrap_or(detected.checks) }
     }
 
-    /// A path from the configuration, which may start with `~/`.
+    /// Resolves a path from the configuration against the project's root, or the user's home if it starts with `~/`.
     pub fn configured_path(&self, path: &str) -> PathBuf {
         match (path.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
@@ -158,13 +179,15 @@ impl Project {
         }
     }
 
-    /// The folders of `sandbox.writable` that exist.
+    /// Returns the folders of `sandbox.writable` that exist.
     pub fn writable(&self) -> Vec<PathBuf> {
         self.config.sandbox.writable.iter().filter_map(|path| self.configured_path(path).canonicalize().ok()).collect()
     }
 }
 
-/// Unless it `may_write`, it makes no journal, and reads one in a repository that is read-only.
+/// Opens the repository's journal.
+///
+/// Unless `may_write` is set, this creates no journal file, and also works in a read-only repository.
 pub fn open_journal(repo: &Repo, may_write: bool) -> Result<Journal> {
     let state = repo.common_dir.join("planproof");
     let file = state.join("journal.db");
@@ -181,14 +204,16 @@ pub fn open_journal(repo: &Repo, may_write: bool) -> Result<Journal> {
     Ok(journal.in_work_tree(repo.work_tree_name(), &repo.other_work_tree_names())?)
 }
 
-/// The nearest folder with a configuration. Without one it is the top, unless only a folder on the way has a manifest.
+/// Finds the project's root among the folders from `cwd` up to `top`.
+///
+/// This is the nearest folder with a `planproof.toml`, or else the highest folder with a manifest, or else `top`.
 pub fn find_root(top: &Path, cwd: &Path) -> PathBuf {
     let inside = || cwd.ancestors().take_while(|folder| folder.starts_with(top));
     let configured = inside().find(|folder| folder.join(CONFIG_FILE).exists());
     configured.or_else(|| inside().filter(|folder| detect::has_manifest(folder)).last()).unwrap_or(top).to_owned()
 }
 
-/// The way from one absolute path to another.
+/// Returns the relative path from `from` to `to`, which must both be absolute.
 pub fn relative(from: &Path, to: &Path) -> String {
     ProjectDir::new(&from.to_string_lossy()).from_repo(to.to_string_lossy().trim_matches('/'))
 }

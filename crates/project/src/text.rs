@@ -1,24 +1,24 @@
-//! Small helpers for names, times and commands in text.
+//! Small text helpers: digests, timestamps, shell quoting and spelling suggestions.
 
 use sha2::{Digest, Sha256};
 
-/// A digest of several texts, in hexadecimal.
+/// Returns the SHA-256 digest of `parts`, each followed by a NUL byte, in hexadecimal.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
     hex::encode(hash)
 }
 
-/// A time as records give it.
+/// Formats a timestamp for records, as in `2025-01-31T12:00:00Z`.
 pub fn time_text(at: jiff::Timestamp) -> String {
     at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
-/// The text as one word of a shell command.
+/// Quotes `text` as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| text.replace('\0', ""), Into::into)
 }
 
-/// The candidate that `word` is most likely a misspelling of.
+/// Returns the candidate that `word` most likely misspells, if any is similar enough.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored =
         candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&word.to_lowercase(), candidate), candidate));

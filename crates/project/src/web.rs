@@ -1,10 +1,12 @@
-//! The one HTTP client.
+//! Configures the HTTP client for outgoing requests.
 
 use std::time::Duration;
 
-/// It follows no redirect, since what is sent may be secret, and gives a reply of any status.
+/// Creates a client that follows no redirects, since requests may contain secrets.
+///
+/// A response with an error status is returned as a response, not as an error.
 pub fn client(timeout: Duration) -> ureq::Agent {
-    // This fails only if one is installed already.
+    // This fails only if a provider is already installed.
     #[expect(deprecated, reason = "ring builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     ureq::Agent::config_builder()

@@ -1,4 +1,4 @@
-//! A limit on what agents may use, as the configuration gives it.
+//! Budgets: limits on the money, tokens and time that agents may use.
 
 use std::str::FromStr;
 
@@ -8,16 +8,19 @@ use serde::Deserialize;
 
 use super::Time;
 
+/// Limits on agent calls. They are checked before each call, so the last call may exceed them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
+    /// The maximum cost in US dollars.
     pub usd: Option<Dollars>,
-    /// In and out together.
+    /// The maximum number of tokens, input and output combined.
     pub tokens: Option<u64>,
-    /// That agents have worked, added up.
+    /// The maximum time that agents may work, summed over all calls.
     time: Option<Time>,
 }
 
+/// An amount in US dollars, zero or more.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Dollars(f64);
@@ -26,13 +29,15 @@ impl TryFrom<f64> for Dollars {
     type Error = &'static str;
 
     fn try_from(usd: f64) -> std::result::Result<Self, Self::Error> {
-        (usd.is_finite() && usd >= 0.0)
-            .then_some(Self(usd))
-            .ok_or("an amount of dollars is a number, and not below zero")
+        if usd.is_finite() && usd >= 0.0 {
+            Ok(Self(usd))
+        } else {
+            Err("an amount of dollars must be a number that is zero or more")
+        }
     }
 }
 
-/// From "$5", "2000000 tokens" or "3h".
+/// Parses a single limit, such as "$5", "2000000 tokens" or "3h".
 impl FromStr for Budget {
     type Err = &'static str;
 
@@ -46,32 +51,43 @@ impl FromStr for Budget {
             tokens: text.strip_suffix("tokens").and_then(|number| number.trim().parse().ok()),
             time: Time::try_from(text).ok(),
         };
-        Some(budget).filter(Self::is_set).ok_or("write it as 5usd, 2000000tokens or 3h")
+        if budget.is_set() { Ok(budget) } else { Err("write it as 5usd, 2000000tokens or 3h") }
     }
 }
 
 impl Budget {
-    /// Each limit of this one, or else of the other.
+    /// Returns this budget with its unset limits taken from `other`.
     pub(crate) fn or(self, other: Self) -> Self {
         Self { usd: self.usd.or(other.usd), tokens: self.tokens.or(other.tokens), time: self.time.or(other.time) }
     }
-    pub fn is_set(&self) -> bool {
+
+    /// Returns whether any limit is set.
+    pub(crate) fn is_set(&self) -> bool {
         *self != Self::default()
     }
 
-    /// What the calls have used, and of how much, if they have reached it.
+    /// Describes the first limit that `calls` have reached, as in "$5.20 of $5.00". Returns `None` if there is none.
     pub fn reached_by<'a>(&self, calls: impl Iterator<Item = &'a Call>) -> Option<String> {
         let (usage, millis) = calls.fold((Usage::default(), 0_u64), |(usage, millis), call| {
             (usage.plus(call.usage), millis.saturating_add(call.millis))
         });
-        let (usd, tokens) = (usage.usd().unwrap_or(0.0), usage.input_tokens.saturating_add(usage.output_tokens));
-        let money = self
-            .usd
-            .map(|limit| limit.0)
-            .filter(|limit| usd >= *limit)
-            .map(|limit| format!("${usd:.2} of ${limit:.2}"));
-        let words = self.tokens.filter(|limit| tokens >= *limit).map(|limit| format!("{tokens} of {limit} tokens"));
-        let time = self.time.filter(|limit| u128::from(millis) >= limit.0.as_millis());
-        money.or(words).or(time.map(|limit| format!("{}s of {}s", millis / 1000, limit.0.as_secs())))
+        let usd = usage.usd().unwrap_or(0.0);
+        let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
+        if let Some(Dollars(limit)) = self.usd
+            && usd >= limit
+        {
+            return Some(format!("${usd:.2} of ${limit:.2}"));
+        }
+        if let Some(limit) = self.tokens
+            && tokens >= limit
+        {
+            return Some(format!("{tokens} of {limit} tokens"));
+        }
+        if let Some(Time(limit)) = self.time
+            && u128::from(millis) >= limit.as_millis()
+        {
+            return Some(format!("{}s of {}s", millis / 1000, limit.as_secs()));
+        }
+        None
     }
 }

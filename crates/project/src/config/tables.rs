@@ -10,48 +10,60 @@ use super::{Budget, Interval, Size, Time};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RoleNames {
-    /// The agent for each role that names none.
+    /// The agent for every role that is not set.
     pub default: Option<String>,
+    /// The agent that implements each slice.
     pub builder: Option<String>,
+    /// The agent that fixes a rejected attempt. Default: the builder.
     pub fixer: Option<String>,
-    /// For the last fix round of a try.
+    /// The agent for the last fix round of each try, such as a stronger model. Default: the fixer.
     pub last_fixer: Option<String>,
+    /// The agent that reviews each attempt, or "none" for no audit.
     pub auditor: Option<String>,
+    /// The agent that writes plans.
     pub planner: Option<String>,
+    /// The agent that researches a request before it is planned.
     pub researcher: Option<String>,
+    /// The agent that triages the backlog.
     pub triager: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentEntry {
+    /// The type of agent. Default: the agent's name if that is a known type, otherwise "command".
     pub kind: Option<Kind>,
-    /// A program and its arguments.
+    /// The program to run, followed by its arguments.
     pub command: Option<Vec<String>>,
-    /// The same, for one that speaks the Agent Client Protocol.
+    /// Like `command`, for a program that speaks the Agent Client Protocol.
     pub acp: Option<Vec<String>>,
+    /// Extra arguments, passed after planproof's own.
     pub args: Vec<String>,
+    /// The model, passed as `--model` to the built-in agents.
     pub model: Option<String>,
-    /// A folder of prepared replies.
+    /// The folder of prepared replies for a `patch` agent.
     pub patches: Option<String>,
-    /// The agent that takes over when this one cannot be called.
+    /// The agent to use when this one is unavailable, for example because of a rate limit.
     pub fallback: Option<String>,
+    /// The time limit for one call. Default: "30m".
     pub timeout: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Commit {
-    /// In it, `{title}` and `{slice}` are filled in.
+    /// A template for the subject line. `{title}` and `{slice}` are replaced with the slice's title and id.
     pub subject: Option<String>,
+    /// Lines to add to the end of each commit message, such as "Refs: ABC-12".
     pub trailers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Disk {
+    /// The free disk space that is required to start work. Default: "500 MB".
     pub min_free: Size,
-    /// How long idle trees and old logs stay.
+    /// How long to keep idle work trees and old logs. Default: "14d".
     pub keep: Time,
 }
 
@@ -64,15 +76,16 @@ impl Default for Disk {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secrets {
-    /// Paths, globs or findings that may hold sample credentials, and `env:NAME` for a variable that is no secret.
+    /// Paths, globs or findings that may contain sample credentials, or `env:NAME` for a variable that is not secret.
     pub allow: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
+    /// "auto" (the default) uses the sandbox if the system supports it, "required" fails if not, and "off" disables it.
     pub mode: SandboxMode,
-    /// Further folders that agents and checks may write.
+    /// Additional folders that agents and checks may write to.
     pub writable: Vec<String>,
 }
 
@@ -88,7 +101,7 @@ pub enum SandboxMode {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fleet {
-    /// A worker that is silent for so long has its step given to another.
+    /// How long a worker may go without a heartbeat before its step is given to another worker. Default: "60s".
     pub heartbeat_timeout: Time,
 }
 
@@ -101,7 +114,9 @@ impl Default for Fleet {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scan {
+    /// How long a file must be unchanged to count as stale. Default: "30d".
     pub stale_after: Interval,
+    /// Where the scan looks for each kind of document.
     pub paths: Locations,
 }
 
@@ -114,7 +129,7 @@ impl Default for Scan {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Triage {
-    /// A deferral is counted at most once in this time.
+    /// The length of a triage cycle. An item's deferral is counted at most once per cycle. Default: "7d".
     pub cycle: Interval,
 }
 
@@ -127,18 +142,26 @@ impl Default for Triage {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Paths {
+    /// The backlog file. Default: `docs/BACKLOG.md`, or `src/backlog/BACKLOG.md` if that exists.
     pub backlog: Option<String>,
+    /// The folder for decision records. Default: `docs/decisions`, or `src/decisions` for a backlog in `src/backlog`.
     pub decisions: Option<String>,
+    /// The folder for plans. Default: `docs/plans`, or `src/plans` if that exists.
     pub plans: Option<String>,
+    /// The file of known issues. Default: `KNOWN_ISSUES.md`, or `docs/KNOWN_ISSUES.md` if that exists.
     pub known_issues: Option<String>,
+    /// The folder for incident notes. Default: `incidents` in `docs`, or in `docs/agent-handoffs` if that exists.
     pub incidents: Option<String>,
+    /// The folder for learnings. Default: `learnings` in `docs`, or in `docs/agent-handoffs` if that exists.
     pub learnings: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Planning {
+    /// The maximum number of drafts that the planner may write for one plan. Default: 3.
     pub max_drafts: std::num::NonZeroU8,
+    /// Whether to stop after the research so that a person can review it. A cycle with `--yes` does not stop.
     pub review_research: bool,
 }
 
@@ -151,28 +174,34 @@ impl Default for Planning {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cycle {
+    /// Patterns for the commands that a plan may run unattended, besides the project's checks, such as "npm run *".
     pub allow_commands: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Notify {
+    /// A shell command to run. It gets `PLANPROOF_EVENT` and `PLANPROOF_MESSAGE`, and the details as JSON on stdin.
     pub command: Option<String>,
+    /// A URL to post the details to as JSON, or `$NAME` for an environment variable that contains the URL.
     pub webhook: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budgets {
+    /// The budget for each slice.
     pub slice: Budget,
+    /// The budget for each run.
     pub run: Budget,
+    /// The budget for all agent calls in this repository in one day, counted from local midnight.
     pub day: Budget,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// How long a usage limit is waited out.
+    /// The longest time to wait for a usage limit to end. If it ends later, the run stops. Default: "15m".
     pub max_wait: Interval,
 }
 

@@ -1,4 +1,4 @@
-//! Lengths of time and sizes, as people write them.
+//! Parses the durations and sizes in the configuration.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use jiff::{Span, SpanRelativeTo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// Such as "90s" or "1h 30m".
+/// A duration greater than zero, such as "90s" or "1h 30m".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Time(pub Duration);
@@ -21,11 +21,11 @@ impl TryFrom<String> for Time {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        length(&text).filter(|length| !length.is_zero()).map(Self).ok_or_else(|| no_length(&text))
+        parse_duration(&text).filter(|duration| !duration.is_zero()).map(Self).ok_or_else(|| invalid_duration(&text))
     }
 }
 
-/// Such as "7d". It may be zero.
+/// A duration that may be zero, such as "7d".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Interval(pub Duration);
@@ -40,19 +40,19 @@ impl TryFrom<String> for Interval {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        length(&text).map(Self).ok_or_else(|| no_length(&text))
+        parse_duration(&text).map(Self).ok_or_else(|| invalid_duration(&text))
     }
 }
 
-fn length(text: &str) -> Option<Duration> {
+fn parse_duration(text: &str) -> Option<Duration> {
     text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
-fn no_length(text: &str) -> String {
+fn invalid_duration(text: &str) -> String {
     format!("\"{text}\" is not a valid duration, such as \"90s\", \"15m\" or \"7d\"")
 }
 
-/// Such as "500 MB".
+/// A size in bytes, such as "500 MB".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Size(pub u64);
@@ -63,6 +63,6 @@ impl TryFrom<String> for Size {
     fn try_from(text: String) -> Result<Self, String> {
         let size = text.trim().parse::<bytesize::ByteSize>();
         size.map(|size| Self(size.as_u64()))
-            .map_err(|_| format!("\"{text}\" is no size, such as \"500 MB\" or \"2 GB\""))
+            .map_err(|_| format!("\"{text}\" is not a valid size, such as \"500 MB\" or \"2 GB\""))
     }
 }

@@ -1,4 +1,4 @@
-//! A worker pushes its attempts to `origin`, so it takes caught credentials out of them first.
+//! Removes credentials from an attempt before a fleet worker pushes it to `origin`.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,16 @@ use planproof_model::{CommitId, TreeId, encoding};
 
 use crate::{Project, Result};
 
-/// The tree with a marker in place of each of these credentials. The gate refuses the marker, on whichever worker it runs.
+/// Returns `tree` with each of the `caught` credentials replaced by a marker.
+///
+/// The secrets gate rejects the marker, so the attempt still fails on any worker that inspects it.
 pub fn withhold(project: &Project, parent: &CommitId, tree: &TreeId, caught: &[Credential]) -> Result<TreeId> {
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
-    for one in caught {
-        by_file.entry(one.path.as_str()).or_default().push(one.value.as_str());
+    for credential in caught {
+        by_file.entry(credential.path.as_str()).or_default().push(credential.value.as_str());
     }
-    let (repo, mut clean) = (&project.repo, tree.clone());
+    let repo = &project.repo;
+    let mut clean = tree.clone();
     for entry in repo.changes(parent, tree)? {
         let path = entry.change.path;
         let (Some(values), Some(blob)) = (by_file.get(project.dir.from_repo(&path).as_str()), entry.new) else {
@@ -30,13 +33,11 @@ pub fn withhold(project: &Project, parent: &CommitId, tree: &TreeId, caught: &[C
         } else {
             WITHHELD.into()
         };
-        // The file's name may be where the credential is.
-        clean = repo.with_paths_from(
-            &clean,
-            parent,
-            &Vec::from_iter((without_values(&path) != path).then(|| path.clone())),
-        )?;
-        clean = repo.with_file(&clean, &without_values(&path), &content)?;
+        // If the credential is in the file's name, the original path must be reverted too.
+        let clean_path = without_values(&path);
+        let paths_to_revert = if clean_path == path { Vec::new() } else { vec![path] };
+        clean = repo.with_paths_from(&clean, parent, &paths_to_revert)?;
+        clean = repo.with_file(&clean, &clean_path, &content)?;
     }
     Ok(clean)
 }

@@ -1,9 +1,10 @@
-//! npm, pnpm, yarn and bun.
+//! Detects commands for npm, pnpm, yarn and bun.
 
 use serde_json::Value;
 
 use super::{Detected, Survey};
 
+/// Lock files and their package managers, in order of precedence.
 const LOCKS: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),
     ("yarn.lock", "yarn"),
@@ -21,10 +22,15 @@ pub fn detect(survey: &Survey, found: &mut Detected) {
         return;
     }
     let locks_in = |up: &str| {
-        LOCKS.iter().filter(|(lock, _)| survey.has(&format!("{up}{lock}"))).map(|(_, m)| *m).collect::<Vec<_>>()
+        LOCKS
+            .iter()
+            .filter(|(lock, _)| survey.has(&format!("{up}{lock}")))
+            .map(|(_, manager)| *manager)
+            .collect::<Vec<_>>()
     };
-    let up = survey.ways_up().find(|up| !locks_in(up).is_empty()).unwrap_or_default();
-    let (locks, root) = (locks_in(&up), manifest(&up));
+    let up = survey.ancestor_prefixes().find(|up| !locks_in(up).is_empty()).unwrap_or_default();
+    let locks = locks_in(&up);
+    let root = manifest(&up);
     let declared =
         root["packageManager"].as_str().and_then(|text| LOCKS.iter().find(|(_, name)| text.starts_with(name)));
     let manager = declared.map(|(_, name)| *name).or(locks.first().copied()).unwrap_or("npm");
@@ -39,7 +45,7 @@ pub fn detect(survey: &Survey, found: &mut Detected) {
             (_, true) => format!("{manager} install --frozen-lockfile"),
             (_, false) => format!("{manager} install"),
         };
-        // Bun links packages to its cache by default, and trees share nothing that can be written.
+        // Bun links packages to its cache by default, but work trees must not share writable files.
         let install = if manager == "bun" { format!("{install} --backend=copyfile") } else { install };
         found.setup.push(if up.is_empty() { install } else { format!("cd {up} && {install}") });
     }
@@ -54,8 +60,9 @@ pub fn detect(survey: &Survey, found: &mut Detected) {
     };
     let has_typescript =
         [&package, &root].iter().any(|manifest| lists.iter().any(|key| manifest[key]["typescript"].is_string()));
-    let bare_tsc = || (has_typescript && survey.has("tsconfig.json")).then(|| "tsc --noEmit".to_owned());
-    let types = script(&["typecheck", "type-check", "check-types", "check:types", "check:type", "types", "tsc"])
-        .or_else(bare_tsc);
+    let mut types = script(&["typecheck", "type-check", "check-types", "check:types", "check:type", "types", "tsc"]);
+    if types.is_none() && has_typescript && survey.has("tsconfig.json") {
+        types = Some("tsc --noEmit".to_owned());
+    }
     found.checks.extend([script(&["test"]), types, script(&["lint", "check:lint"])].into_iter().flatten());
 }

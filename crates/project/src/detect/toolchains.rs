@@ -1,4 +1,4 @@
-//! Cargo, Go, Maven, Gradle and Make.
+//! Detects commands for Cargo, Go, Maven, Gradle and Make.
 
 use planproof_exec::Cmd;
 
@@ -10,8 +10,8 @@ pub fn cargo(survey: &Survey, found: &mut Detected) {
     }
     let scope = if survey.toml("Cargo.toml")["workspace"].is_object() { " --workspace" } else { "" };
     found.checks.push(format!("cargo test{scope} --no-fail-fast"));
-    // Rustup puts a `cargo-clippy` on PATH even where the component is missing. Asked from outside the project, so
-    // that no toolchain file makes it download anything.
+    // Rustup puts `cargo-clippy` on PATH even if the component is missing, so it has to be run. Run it outside the
+    // project, so that a toolchain file cannot trigger a download.
     let clippy = Cmd::new("cargo").args(["clippy", "--version"]).cwd("/").output(b"", 1000);
     if clippy.is_ok_and(|output| output.status.success()) {
         found.checks.push(format!("cargo clippy{scope} --all-targets"));
@@ -51,8 +51,9 @@ pub fn make(survey: &Survey, found: &mut Detected) {
     }
 }
 
+/// Returns the relative path of the nearest `wrapper` script, or `program` if there is none.
 fn wrapper_or(survey: &Survey, wrapper: &str, program: &str) -> String {
-    match survey.way_up_to(wrapper).as_deref() {
+    match survey.nearest_prefix_with(wrapper).as_deref() {
         Some("") => format!("./{wrapper}"),
         Some(up) => format!("{up}{wrapper}"),
         None => program.to_owned(),

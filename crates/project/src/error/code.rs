@@ -1,10 +1,10 @@
-//! The names of errors.
+//! Stable error codes.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Which error it is. Scripts read this as `error.code` in JSON, so a variant is never renamed.
+/// Identifies an error. Scripts read this as `error.code` in JSON, so variants must never be renamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
@@ -92,7 +92,7 @@ pub enum Code {
     Usage,
     Version,
     Worker,
-    /// A code that another version has stored in a fleet's journal.
+    /// An unrecognized code, which another version of planproof stored in a fleet's journal.
     #[serde(other)]
     Unknown,
 }
