@@ -1,6 +1,7 @@
-//! What this machine must have before work begins.
+//! Checks that this machine meets the requirements before work begins.
 //!
-//! Every command that runs programs calls [`check`]. `doctor` calls the single checks, and shows the line that each returns.
+//! Every command that runs programs calls [`check`]. `doctor` calls the individual checks, and shows the
+//! summary that each returns.
 
 use planproof_git::{Author, MINIMUM_VERSION};
 use planproof_project::config::SandboxMode;
@@ -27,28 +28,30 @@ pub fn check(project: &Project, work: Work) -> Result<()> {
     crate::trees::copies(project).map(drop)
 }
 
+/// Checks that git is recent enough, and returns its version.
 pub fn git() -> Result<String> {
-    let (found, needed) = (planproof_git::version()?, MINIMUM_VERSION);
-    if found < needed {
-        let message = format!("git {}.{} is too old", found.0, found.1);
-        return Err(
-            Error::environment(Code::OldGit, message).hint(format!("install git {}.{} or newer", needed.0, needed.1))
-        );
+    let found = planproof_git::version()?;
+    if found < MINIMUM_VERSION {
+        let (major, minor) = MINIMUM_VERSION;
+        return Err(Error::environment(Code::OldGit, format!("git {}.{} is too old", found.0, found.1))
+            .hint(format!("install git {major}.{minor} or newer")));
     }
     Ok(format!("{}.{}", found.0, found.1))
 }
 
+/// Creates planproof's home, and checks that both it and the repository have `disk.min_free` of free space.
 pub fn disk(project: &Project) -> Result<String> {
     project
         .home
         .make_private()
         .and_then(|()| fs_err::create_dir_all(project.home.path()))
         .map_err(|error| Error::from(error).hint("set PLANPROOF_HOME to a folder that you can write"))?;
-    home::require_room(&project.repo.common_dir, project.config.disk.min_free.0)?;
-    let free = home::require_room(project.home.path(), project.config.disk.min_free.0)?;
+    home::require_free_space(&project.repo.common_dir, project.config.disk.min_free.0)?;
+    let free = home::require_free_space(project.home.path(), project.config.disk.min_free.0)?;
     Ok(format!("{} free for {}", bytesize::ByteSize(free).display().si(), project.home.path().display()))
 }
 
+/// Checks that git has an identity to commit with, and returns it.
 pub fn identity(project: &Project) -> Result<String> {
     project.repo.identity().map_err(|_| {
         Error::environment(Code::NoIdentity, "git has no identity to commit with")
@@ -56,7 +59,7 @@ pub fn identity(project: &Project) -> Result<String> {
     })
 }
 
-/// Signs a commit that no ref will hold.
+/// Checks that commit signing works if it is enabled, by signing an unreferenced commit.
 pub fn signing(project: &Project) -> Result<String> {
     if !project.repo.signs_commits() {
         return Ok("off".to_owned());
@@ -68,6 +71,7 @@ pub fn signing(project: &Project) -> Result<String> {
     Ok("works".to_owned())
 }
 
+/// Describes the sandbox. Fails if it is required but unavailable.
 pub fn sandbox(project: &Project) -> Result<String> {
     match project.config.sandbox.mode {
         _ if crate::trees::is_sandboxed(project) => {
@@ -78,6 +82,6 @@ pub fn sandbox(project: &Project) -> Result<String> {
                 .hint("it needs Linux 5.19 or newer with Landlock enabled; or set the mode to \"auto\""))
         }
         SandboxMode::Auto => Ok("none, since this system has no Landlock; each plan needs approval".to_owned()),
-        SandboxMode::Off => Ok("off: only Codex brings its own".to_owned()),
+        SandboxMode::Off => Ok("off: only Codex has a sandbox of its own".to_owned()),
     }
 }

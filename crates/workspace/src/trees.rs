@@ -25,13 +25,14 @@ pub use self::contents::{Contents, by_products_file, copies};
 pub use self::sandbox::{Access, is_sandboxed, lacks_sandbox};
 pub use self::shell::Shell;
 
-/// Our own files for a tree, beside it.
-const STATE: &str = ".planproof";
-/// Exists while a tree is leased. Found at the start of a lease, it tells of a crash.
-const BUSY: &str = "busy";
-/// Says where edits that no commit holds yet belong.
-const UNFINISHED: &str = "unfinished";
+/// The folder beside a tree that holds planproof's state files for it.
+const STATE_FOLDER: &str = ".planproof";
+/// Exists while a tree is leased. If it exists when a lease starts, the previous holder crashed.
+const BUSY_FILE: &str = "busy";
+/// Holds the [`Destination`] of edits that are not committed yet.
+const UNFINISHED_FILE: &str = "unfinished";
 
+/// The kind of a pooled work tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// Agents work here.
@@ -40,19 +41,20 @@ pub enum Purpose {
     Proof,
 }
 
-/// A tree that this process has to itself.
+/// Exclusive use of one work tree. Dropping the lease kills any processes left in the tree, and unlocks it.
 #[derive(Debug)]
 pub struct Lease<'p> {
     project: &'p Project,
     pub tree: Tree,
-    state: PathBuf,
+    state_folder: PathBuf,
+    /// The value of `PLANPROOF_SLOT`, which differs between the pooled trees of a repository.
     slot: usize,
-    /// The tree object for which set-up was last found in order.
-    set_up_for: Mutex<Option<TreeId>>,
+    /// The git tree for which set-up was last known to be up to date.
+    setup_valid_for: Mutex<Option<TreeId>>,
     _lock: File,
 }
 
-/// Where a tree's edits are to be kept.
+/// The ref, parent and message of the commit that stores a tree's edits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Destination {
     pub reference: String,
@@ -61,9 +63,13 @@ pub struct Destination {
 }
 
 impl<'p> Lease<'p> {
-    /// The first tree for this purpose that is free, or a new one.
+    /// Leases the first free pooled tree of this kind, creating one if all are in use.
     pub fn take(project: &'p Project, purpose: Purpose) -> Result<Self> {
-        let (name, offset) = if purpose == Purpose::Proof { ("proof", 0) } else { ("job", 1) };
+        // Proof trees get the even slots, and job trees the odd ones.
+        let (name, offset) = match purpose {
+            Purpose::Proof => ("proof", 0),
+            Purpose::Job => ("job", 1),
+        };
         let mut number = 0;
         loop {
             if let Some(lease) = Self::try_at(project, &project.home.trees().join(format!("{name}-{number}")))? {
@@ -73,19 +79,22 @@ impl<'p> Lease<'p> {
         }
     }
 
-    /// The tree in this folder, unless it is in use. What a crash left in it is put right first.
+    /// Leases the tree in `folder`, or returns `None` if it is in use.
+    ///
+    /// If the previous holder crashed, this kills its processes and commits its edits.
     pub fn try_at(project: &'p Project, folder: &Path) -> Result<Option<Self>> {
         let Some(lock) = try_lock(folder)? else { return Ok(None) };
-        let (state, root) = (folder.join(STATE), root_in(folder, project));
-        if state.join(BUSY).exists() {
+        let state_folder = folder.join(STATE_FOLDER);
+        let root = root_in(folder, project);
+        if state_folder.join(BUSY_FILE).exists() {
             planproof_exec::kill_marked_processes(TREE_VARIABLE, root.as_os_str());
         }
-        let tree = Tree::open(project.repo.clone(), root, state.clone())?;
-        fs::write(state.join(BUSY), "")?;
-        let lease = Self { project, tree, state, slot: 0, set_up_for: Mutex::default(), _lock: lock };
-        let unfinished = std::fs::read(lease.state.join(UNFINISHED)).ok();
+        let tree = Tree::open(project.repo.clone(), root, state_folder.clone())?;
+        fs::write(state_folder.join(BUSY_FILE), "")?;
+        let lease = Self { project, tree, state_folder, slot: 0, setup_valid_for: Mutex::default(), _lock: lock };
+        let unfinished = std::fs::read(lease.state_folder.join(UNFINISHED_FILE)).ok();
         if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-            // Files that git cannot store have been set aside, and their call will be made again.
+            // Ignore files that git cannot store: they were moved aside, and the agent call will be repeated.
             lease.keep(&destination, &[])?.ok();
         }
         Ok(Some(lease))
@@ -96,35 +105,35 @@ impl<'p> Lease<'p> {
         self
     }
 
-    /// A file of our own that belongs to this tree.
+    /// Returns the path of the state file `name` for this tree. The file is outside the tree.
     pub fn note(&self, name: &str) -> PathBuf {
-        self.state.join(name)
+        self.state_folder.join(name)
     }
 
-    /// The project's root in this tree.
+    /// Returns the project's root in this tree.
     pub fn root(&self) -> PathBuf {
         self.tree.root.join(self.project.dir.as_str())
     }
 
-    /// From now on the tree's edits are kept, whatever happens to this process.
+    /// Records where the tree's edits belong, so that the next lease commits them if this process crashes.
     pub fn promise(&self, destination: &Destination) -> Result<()> {
-        write_whole(&self.state.join(UNFINISHED), &serde_json::to_vec(destination)?)
+        write_whole(&self.state_folder.join(UNFINISHED_FILE), &serde_json::to_vec(destination)?)
     }
 
-    /// Commits the tree's files to their destination. `forced` paths are taken even if they are ignored.
+    /// Commits the tree's files to `destination`. The `forced` paths are included even if git ignores them.
     ///
-    /// If git refuses the files, they are moved out of the way, and the inner error says why and where to.
+    /// If git cannot store the files, the tree is moved to the logs folder. The inner error then gives the reason and
+    /// the new location.
     pub fn keep(&self, destination: &Destination, forced: &[&str]) -> Result<std::result::Result<Snapshot, String>> {
-        let kept = match self.tree.snapshot(forced).map_err(Error::from) {
+        let stored = match self.tree.snapshot(forced).map_err(Error::from) {
             Ok(tree) => Ok(destination.store(self.project, tree)?),
-
             Err(error) if error.git_failure() == Some(planproof_git::Failure::Refused) => {
                 let aside = self.project.home.logs().join(format!("unstorable-{}", fastrand::u32(..)));
                 fs::create_dir_all(self.project.home.logs())?;
                 fs::rename(&self.tree.root, &aside)?;
-                remove(&self.state)?;
-                fs::create_dir_all(&self.state)?;
-                fs::write(self.state.join(BUSY), "")?;
+                remove(&self.state_folder)?;
+                fs::create_dir_all(&self.state_folder)?;
+                fs::write(self.state_folder.join(BUSY_FILE), "")?;
                 Err(format!(
                     "left files that git cannot store, so all its edits were moved to {}\n{error}",
                     aside.display()
@@ -132,32 +141,37 @@ impl<'p> Lease<'p> {
             }
             Err(error) => return Err(error),
         };
-        remove(&self.state.join(UNFINISHED))?;
-        Ok(kept)
+        remove(&self.state_folder.join(UNFINISHED_FILE))?;
+        Ok(stored)
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        // A supervisor that was killed leaves processes behind, and these are what the mark is for.
+        // A killed supervisor leaves processes behind. They are found by the variable in their environment.
         planproof_exec::kill_marked_processes(TREE_VARIABLE, self.tree.root.as_os_str());
-        // If this fails, the next lease looks for leftovers in vain.
-        let _ = remove(&self.state.join(BUSY));
-        let _ = self.remove_temporary();
+        // If this fails, the next lease only makes an unnecessary search for leftover processes.
+        let _ = remove(&self.state_folder.join(BUSY_FILE));
+        let _ = self.remove_temp_dir();
     }
 }
 
 impl Destination {
-    /// Every attempt is stored here, so its credentials are known before anything that speaks of it is written.
+    /// Commits `tree` and points the destination's ref at the commit.
+    ///
+    /// Every attempt is stored through this function, which searches it for credentials. They are therefore known, and
+    /// redacted, before anything about the attempt is written. On a fleet worker they are also removed from the commit.
     pub fn store(&self, project: &Project, mut tree: TreeId) -> Result<Snapshot> {
-        let make = |tree: &TreeId| project.repo.commit(tree, &[&self.parent], &self.message, Author::Planproof);
-        let mut commit = make(&tree)?;
+        let commit_tree = |tree: &TreeId| project.repo.commit(tree, &[&self.parent], &self.message, Author::Planproof);
+        let mut commit = commit_tree(&tree)?;
         let caught = credentials::search_commit(project, &self.parent, &commit)?.credentials;
         if !caught.is_empty() {
-            run_of_ref(&self.reference).map_or(Ok(()), |run| credentials::scrub_logs(project, run))?;
+            if let Some(run) = run_of_ref(&self.reference) {
+                credentials::redact_logs(project, run)?;
+            }
             if project.part == Part::Worker {
                 tree = credentials::withhold(project, &self.parent, &tree, &caught)?;
-                commit = make(&tree)?;
+                commit = commit_tree(&tree)?;
             }
         }
         project.repo.keep(&self.reference, &commit)?;
@@ -165,32 +179,39 @@ impl Destination {
     }
 }
 
-/// Ends the processes and keeps the edits that crashes have left in any free tree.
+/// Recovers every unleased tree whose holder crashed: kills the leftover processes and commits the edits.
 pub fn recover_all(project: &Project) -> Result<()> {
-    let needs_it = |folder: &PathBuf| has_unfinished_work(folder) || folder.join(STATE).join(BUSY).exists();
-    folders(&project.home).into_iter().filter(needs_it).try_for_each(|folder| Lease::try_at(project, &folder).map(drop))
+    let needs_recovery =
+        |folder: &PathBuf| has_unfinished_work(folder) || folder.join(STATE_FOLDER).join(BUSY_FILE).exists();
+    folders(&project.home)
+        .into_iter()
+        .filter(needs_recovery)
+        .try_for_each(|folder| Lease::try_at(project, &folder).map(drop))
 }
 
-/// The folders of a repository's trees.
+/// Returns the folders of a repository's trees.
 pub fn folders(home: &home::Home) -> Vec<PathBuf> {
     home::children(&home.trees()).into_iter().filter(|path| path.is_dir()).collect()
 }
 
-/// What [`Lease::note`] gives for the tree in this folder.
+/// Like [`Lease::note`], for the tree in `folder`, without leasing it.
 pub fn note_in(folder: &Path, name: &str) -> PathBuf {
-    folder.join(STATE).join(name)
+    folder.join(STATE_FOLDER).join(name)
 }
 
-pub fn has_unfinished_work(folder: &Path) -> bool {
-    folder.join(STATE).join(UNFINISHED).exists()
+/// Returns whether the tree in `folder` may have edits that are not committed yet.
+pub(crate) fn has_unfinished_work(folder: &Path) -> bool {
+    folder.join(STATE_FOLDER).join(UNFINISHED_FILE).exists()
 }
 
-/// When the tree's last lease began or ended.
-pub fn last_used(folder: &Path) -> Option<SystemTime> {
-    folder.join(STATE).metadata().or_else(|_| folder.metadata()).and_then(|meta| meta.modified()).ok()
+/// Returns when the tree's last lease began or ended.
+pub(crate) fn last_used(folder: &Path) -> Option<SystemTime> {
+    folder.join(STATE_FOLDER).metadata().or_else(|_| folder.metadata()).and_then(|meta| meta.modified()).ok()
 }
 
-/// The lock of the tree in this folder, unless it is held. It lies beside the folder, and so outlives it.
+/// Locks the tree in `folder`, or returns `None` if it is already locked.
+///
+/// The lock file is beside the folder, so the lock stays valid while the folder is removed.
 pub fn try_lock(folder: &Path) -> Result<Option<File>> {
     fs::create_dir_all(folder.parent().unwrap_or(folder))?;
     let lock = fs::File::create(folder.with_added_extension("lock"))?.into_parts().0;
@@ -201,15 +222,19 @@ pub fn try_lock(folder: &Path) -> Result<Option<File>> {
     }
 }
 
-/// A tree has the name of the user's checkout, since tools name things after their folder.
+/// Returns the tree's root inside `folder`.
+///
+/// A new tree is named after the user's checkout, because some tools derive names from the folder's name.
 fn root_in(folder: &Path, project: &Project) -> PathBuf {
-    let existing = home::children(folder).into_iter().find(|path| path.is_dir() && !path.ends_with(STATE));
-    let name = project.repo.top.file_name().filter(|name| *name != STATE).unwrap_or("work".as_ref());
+    let existing = home::children(folder).into_iter().find(|path| path.is_dir() && !path.ends_with(STATE_FOLDER));
+    let name = project.repo.top.file_name().filter(|name| *name != STATE_FOLDER).unwrap_or("work".as_ref());
     existing.unwrap_or_else(|| folder.join(name))
 }
 
-/// Removes a tree whose lock the caller holds. Its records go first, so that a half-removed tree is never trusted.
-pub fn discard(folder: &Path) -> Result<()> {
-    remove(&folder.join(STATE))?;
+/// Removes a tree. The caller must hold its lock.
+///
+/// The state files are removed first, so that a half-removed tree is never trusted.
+pub(crate) fn remove_tree(folder: &Path) -> Result<()> {
+    remove(&folder.join(STATE_FOLDER))?;
     Ok(remove(folder)?)
 }

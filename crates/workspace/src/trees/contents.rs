@@ -1,4 +1,4 @@
-//! Filling a tree: a commit's files, and the user's ignored files.
+//! Fills a work tree with a commit's files and the ignored files that `copy` lists.
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,8 @@ use planproof_project::{Code, Error, Project, Result, home};
 
 use super::Lease;
 
-/// What tools leave behind, whether or not the project ignores it.
-const LITTER: [&str; 9] = [
+/// Ignore rules for files that tools generate. They apply even if the project does not ignore these files.
+const TOOL_ARTIFACTS: [&str; 9] = [
     "node_modules/",
     ".venv/",
     "__pycache__/",
@@ -23,39 +23,41 @@ const LITTER: [&str; 9] = [
     ".ruff_cache/",
     ".DS_Store",
 ];
-/// Lists the files that were last copied in.
-const COPIED: &str = "copied";
+/// The state file that lists the paths that were last copied in.
+const COPIED_FILE: &str = "copied";
 
+/// What to put in a work tree.
 #[derive(Clone, Copy, Debug)]
 pub struct Contents<'a> {
     pub commit: &'a CommitId,
+    /// The branch and refs of the tree's scratch `.git`.
     pub scratch: Scratch<'a>,
-    /// What it names is someone's work, even if a tool has been seen to make the same path.
+    /// The current slice. A path that it mentions is never ignored as a by-product, even if a tool has generated it.
     pub slice: Option<&'a Slice>,
 }
 
 impl Lease<'_> {
-    /// Makes the tree hold a commit. Returns the submodules whose pinned commit the user does not have.
+    /// Checks out a commit and copies in the `copy` files. Returns the submodules whose pinned commit the user lacks.
     pub fn fill(&self, contents: Contents<'_>) -> Result<Vec<String>> {
         let copies = copies(self.project)?;
-        let mut rules: Vec<_> = LITTER.map(String::from).into();
+        let mut rules: Vec<_> = TOOL_ARTIFACTS.map(String::from).into();
         let is_named = |rule: &String| {
             let path = self.project.dir.from_repo(rule.trim_start_matches('/'));
             contents.slice.is_some_and(|slice| mentions(&slice.text, &path))
         };
         rules.extend(by_products(self.project).into_iter().filter(|rule| !is_named(rule)));
-        rules.push(super::hooks::COPY.to_owned());
+        rules.push(super::hooks::HOOKS_COPY.to_owned());
         rules.extend(copies.iter().map(|path| ignore_rule(path)));
         self.tree.exclude(&rules)?;
-        let earlier = std::fs::read_to_string(self.note(COPIED)).unwrap_or_default();
+        let earlier = std::fs::read_to_string(self.note(COPIED_FILE)).unwrap_or_default();
         for path in earlier.lines().map(|path| self.tree.root.join(path)) {
-            // Not through a link that an agent has put in the way.
+            // Never delete through a symlink, which an agent may have created.
             if path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder)) {
                 remove(&path)?;
             }
         }
         if earlier != copies.join("\n") {
-            fs::write(self.note(COPIED), copies.join("\n"))?;
+            fs::write(self.note(COPIED_FILE), copies.join("\n"))?;
         }
         let missing = self.tree.check_out(contents.commit)?;
         self.tree.renew_scratch(contents.scratch)?;
@@ -66,13 +68,15 @@ impl Lease<'_> {
         Ok(missing)
     }
 
-    /// Makes the tree hold a commit as any clone would.
+    /// Like [`Lease::fill`], but with HEAD at `commit` on `branch`, as in an ordinary clone.
     pub fn fill_plain(&self, commit: &CommitId, branch: &str) -> Result<Vec<String>> {
         let refs = self.project.repo.shared_refs()?;
         self.fill(Contents { commit, scratch: Scratch { branch, head: commit, refs: &refs }, slice: None })
     }
 
-    /// Takes the tree's untracked files for what tools make, so that they are kept here and never taken for work.
+    /// Records the tree's untracked files as by-products of tools.
+    ///
+    /// By-products are ignored from then on, so they stay in the tree and never become part of an attempt.
     pub fn learn_by_products(&self) -> Result<()> {
         let new = self.tree.rules_for_untracked()?;
         if new.is_empty() {
@@ -83,16 +87,14 @@ impl Lease<'_> {
         Ok(fs::write(by_products_file(self.project), rules.join("\n"))?)
     }
 
-    /// Copies a file or folder of the user's to a repository path in the tree.
+    /// Copies a file or folder from the user's checkout to a repository path in the tree.
     pub(super) fn copy_in(&self, source: &Path, path: &str) -> Result<()> {
         if source.is_dir() && !source.is_symlink() {
-            let inner = |child: PathBuf| {
-                self.copy_in(
-                    &child,
-                    &format!("{path}/{}", from_bytes(child.file_name().unwrap_or_default().as_encoded_bytes())),
-                )
-            };
-            return home::children(source).into_iter().try_for_each(inner);
+            for child in home::children(source) {
+                let name = from_bytes(child.file_name().unwrap_or_default().as_encoded_bytes());
+                self.copy_in(&child, &format!("{path}/{name}"))?;
+            }
+            return Ok(());
         }
         if source.is_file() {
             fs::copy(source, self.tree.place(path, b"")?)?;
@@ -101,6 +103,7 @@ impl Lease<'_> {
     }
 }
 
+/// Returns the path of the file of ignore rules for by-products, which all of a repository's trees share.
 pub fn by_products_file(project: &Project) -> PathBuf {
     project.home.trees().join("by-products")
 }
@@ -109,16 +112,19 @@ fn by_products(project: &Project) -> Vec<String> {
     std::fs::read_to_string(by_products_file(project)).unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
-/// The repository paths of `copy`. Each must be ignored, or it would stand in for a file of the commit.
+/// Validates the `copy` setting, and returns its entries as repository paths.
+///
+/// Git must ignore each of them, or the copy could replace a file of the commit.
 pub fn copies(project: &Project) -> Result<Vec<String>> {
     let check = |path: &String| {
         let refuse = |why: &str| Error::input(Code::Config, format!("planproof.toml: copy names {path}, which {why}"));
         let inside = project.dir.to_repo(path).filter(|path| !path.is_empty());
-        let inside = inside
-            .ok_or_else(|| refuse("is not inside the repository").hint("write its path from the project's root"))?;
+        let inside = inside.ok_or_else(|| {
+            refuse("is not inside the repository").hint("write its path relative to the project's root")
+        })?;
         if project.repo.top.join(&inside).exists() && !project.repo.ignores(&inside)? {
             return Err(
-                refuse("git does not ignore").hint("commit it and take it out of `copy`, or add it to .gitignore")
+                refuse("git does not ignore").hint("commit it and remove it from `copy`, or add it to .gitignore")
             );
         }
         Ok(inside)

@@ -1,7 +1,7 @@
-//! Running the user's commit hooks in a tree.
+//! Runs the user's commit hooks in a work tree.
 //!
-//! They come from the user's checkout, where no agent writes. But many find the repository by their own path, so they
-//! run from a copy that lies in the tree as the original lies in the checkout.
+//! Hooks are taken from the user's checkout, which no agent can write. Many hooks locate the repository from their own
+//! path, so they run from a copy at the corresponding place in the work tree.
 
 use std::path::PathBuf;
 
@@ -12,34 +12,44 @@ use planproof_project::Result;
 
 use super::Shell;
 
-/// The name of the copy, for hooks that are kept among the project's files.
-pub const COPY: &str = ".planproof-hooks";
+/// The folder name for the copy of hooks that the project keeps outside `.git`.
+pub const HOOKS_COPY: &str = ".planproof-hooks";
+
+/// Where hooks are run from.
+struct HooksLocation {
+    folder: PathBuf,
+    /// The copy to remove afterwards, if one was made.
+    copy: Option<PathBuf>,
+}
 
 impl Shell<'_> {
-    /// Runs a hook as git would: from the top, and through a shell if it names no interpreter.
+    /// Runs a hook as git would: from the top of the tree, and through a shell if it has no shebang line.
     pub fn run_hook(&mut self, name: &str, args: &[&str]) -> Result<CheckRun> {
-        let (folder, copy) = self.copy_hooks()?;
+        let HooksLocation { folder, copy } = self.copy_hooks()?;
         let cmd =
             self.lease.enter(Cmd::shell("\"$0\" \"$@\"").arg(folder.join(name)).args(args)).cwd(&self.lease.tree.root);
         let run =
             self.execute(&format!("{name} hook"), &cmd.env("GIT_INDEX_FILE", ".git/index").env("GIT_EDITOR", ":"));
-        copy.map_or(Ok(()), |copy| remove(&copy))?;
+        if let Some(copy) = copy {
+            remove(&copy)?;
+        }
         run
     }
 
-    /// The folder to run hooks from, and the copy to remove afterwards.
-    fn copy_hooks(&self) -> Result<(PathBuf, Option<PathBuf>)> {
+    /// Copies the hooks into the tree, if they are in the git folder or in a subfolder of the checkout.
+    fn copy_hooks(&self) -> Result<HooksLocation> {
         let repo = &self.lease.project.repo;
         let hooks = &repo.hooks_dir;
         // Husky's hooks, in `.husky/_`, only call those in the folder above.
-        let source = hooks.parent().filter(|_| hooks.ends_with("_")).unwrap_or(hooks);
+        let source = if hooks.ends_with("_") { hooks.parent().unwrap_or(hooks) } else { hooks };
         let place = match source.strip_prefix(&repo.top) {
             _ if source.starts_with(&repo.common_dir) => ".git/hooks".into(),
-            Ok(inside) if inside.file_name().is_some() => inside.with_file_name(COPY),
-            _ => return Ok((hooks.clone(), None)),
+            Ok(inside) if inside.file_name().is_some() => inside.with_file_name(HOOKS_COPY),
+            _ => return Ok(HooksLocation { folder: hooks.clone(), copy: None }),
         };
         self.lease.copy_in(&source.canonicalize()?, &place.to_string_lossy())?;
         let copy = self.lease.tree.root.join(place);
-        Ok((if source == hooks { copy.clone() } else { copy.join("_") }, Some(copy)))
+        let folder = if source == hooks { copy.clone() } else { copy.join("_") };
+        Ok(HooksLocation { folder, copy: Some(copy) })
     }
 }

@@ -1,5 +1,7 @@
-//! Ignored files in the proof tree. What proven code made stays, so that builds are warm. What an attempt that was
-//! refused made must go, or it could prove the next one.
+//! Cleans up ignored files in the proof tree.
+//!
+//! Files that proven code generated are kept, so that builds stay warm. Files that a rejected attempt generated are
+//! removed, because they could make the next attempt pass.
 
 use std::collections::HashSet;
 
@@ -11,24 +13,26 @@ use planproof_project::Result;
 
 use super::Lease;
 
-/// The tree that commands last ran on.
-const LAST_TREE: &str = "last-tree";
-/// The ignored paths that may stay.
-const TRUSTED: &str = "trusted";
-/// Folders that their tools keep true to the sources, and that are slow to make again.
+/// The state file with the id of the git tree that commands last ran on.
+const LAST_TREE_FILE: &str = "last-tree";
+/// The state file with the ignored paths that may be kept, separated by NUL.
+const TRUSTED_FILE: &str = "trusted";
+/// Folders that are always kept: their tools keep them in sync with the sources, and they are slow to rebuild.
 const CACHES: [&str; 4] = ["node_modules", ".venv", "target", ".gradle"];
 
 impl Lease<'_> {
-    /// To be called before the tree is given `next`. `proven` is the tree of the run's tip.
+    /// Removes the ignored files that an unproven attempt left behind. Call this before checking out `next`.
+    ///
+    /// `proven` is the git tree of the run's tip.
     pub fn sweep(&self, proven: &TreeId, next: &TreeId) -> Result<()> {
-        let last = std::fs::read_to_string(self.note(LAST_TREE)).unwrap_or_default();
+        let last = std::fs::read_to_string(self.note(LAST_TREE_FILE)).unwrap_or_default();
         if last == next.as_str() {
             return Ok(());
         }
         if last == proven.as_str() {
             self.trust_ignored()?;
         } else if !last.is_empty() {
-            let trusted = std::fs::read_to_string(self.note(TRUSTED)).unwrap_or_default();
+            let trusted = std::fs::read_to_string(self.note(TRUSTED_FILE)).unwrap_or_default();
             let trusted: HashSet<_> = trusted.split('\0').collect();
             let is_cache = |path: &str| {
                 CACHES.contains(&file_name(path.trim_end_matches('/')))
@@ -37,15 +41,16 @@ impl Lease<'_> {
             let ignored = self.tree.ignored()?;
             let kept: Vec<_> =
                 ignored.iter().filter(|path| trusted.contains(path.as_str()) || is_cache(path)).collect();
-            // Git also lists a folder that holds nothing but ignored files, some of which may be wanted.
+            // Git also lists a folder that contains only ignored files. Skip it if any of them must be kept.
             for path in ignored.iter().filter(|path| !kept.iter().any(|kept| kept.starts_with(*path))) {
                 remove(&self.tree.root.join(on_disk(path.trim_end_matches('/'))))?;
             }
         }
-        Ok(fs::write(self.note(LAST_TREE), next.as_str())?)
+        Ok(fs::write(self.note(LAST_TREE_FILE), next.as_str())?)
     }
 
+    /// Records the tree's current ignored paths as safe to keep.
     pub(super) fn trust_ignored(&self) -> Result<()> {
-        Ok(fs::write(self.note(TRUSTED), self.tree.ignored()?.join("\0"))?)
+        Ok(fs::write(self.note(TRUSTED_FILE), self.tree.ignored()?.join("\0"))?)
     }
 }

@@ -1,4 +1,4 @@
-//! What a program in a tree may write.
+//! Decides which paths a program in a work tree may write, and applies the sandbox.
 
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -11,10 +11,10 @@ use planproof_project::{Code, Project, Result, digest, home};
 
 use super::Lease;
 
-/// Devices, shared memory, and the files by which a browser sets up its own sandbox.
-const SYSTEM: [&str; 3] = ["/dev", "/run/shm", "/proc"];
+/// Always writable: devices, shared memory, and the files that a browser needs to set up its own sandbox.
+const SYSTEM_PATHS: [&str; 3] = ["/dev", "/run/shm", "/proc"];
 
-/// Each package cache under the home folder, with the program whose presence has it made in advance.
+/// Package caches, relative to the user's home. A missing cache is created if the program beside it is installed.
 const CACHES: [(&str, &str); 13] = [
     (".cache", "sh"),
     (".cargo", "cargo"),
@@ -30,48 +30,53 @@ const CACHES: [(&str, &str); 13] = [
     (".m2", "java"),
     (".gradle", "java"),
 ];
-/// Variables that move one of those.
+/// Environment variables that relocate a package cache, separated by spaces.
 const CACHE_VARIABLES: &str = "XDG_CACHE_HOME CARGO_HOME RUSTUP_HOME npm_config_cache PNPM_HOME YARN_CACHE_FOLDER COREPACK_HOME \
                                BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GOMODCACHE GOCACHE GRADLE_USER_HOME";
 
-pub const REFUSAL_HINT: &str = "planproof's sandbox refuses writes outside the tree, $TMPDIR and the package caches: \
-                                name any other folder under sandbox.writable in planproof.toml";
+pub const DENIED_WRITE_HINT: &str = "planproof's sandbox refuses writes outside the tree, $TMPDIR and the package caches: \
+                                list any other folder under sandbox.writable in planproof.toml";
 
+/// Whether a program may write the work tree and the package caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     ReadTree,
     WriteTree,
 }
 
-/// Whether programs would run unconfined though the user has not turned the sandbox off.
+/// Returns whether the mode is "auto" but the system has no sandbox, so that programs would run unconfined.
 pub fn lacks_sandbox(project: &Project) -> bool {
     project.config.sandbox.mode == SandboxMode::Auto && !can_confine()
 }
 
+/// Returns whether the sandbox is both enabled and available.
 pub fn is_sandboxed(project: &Project) -> bool {
     project.config.sandbox.mode != SandboxMode::Off && can_confine()
 }
 
-/// Whether the output may tell of a write that the sandbox refused.
-pub fn tells_of_refusal(output: &str) -> bool {
+/// Returns whether `output` contains an error that a write denied by the sandbox could have caused.
+pub fn mentions_permission_error(output: &str) -> bool {
     ["Permission denied", "permission denied", "EACCES", "AccessDenied"].iter().any(|words| output.contains(words))
 }
 
 impl Lease<'_> {
-    /// Gives a command this tree's own temporary folder, and the sandbox if there is one. `own` is its own state.
-    pub fn confine(&self, cmd: Cmd, access: Access, own: &[PathBuf]) -> Result<Cmd> {
-        let (project, temporary) = (self.project, self.temporary());
-        // Every program in a tree starts here, so no command gets around `required`.
+    /// Gives a command this tree's temporary folder, and confines it if the sandbox is available.
+    ///
+    /// `state_paths` are where the program keeps its own state. They are writable too.
+    pub fn confine(&self, cmd: Cmd, access: Access, state_paths: &[PathBuf]) -> Result<Cmd> {
+        let project = self.project;
+        let temporary = self.temp_dir();
+        // Every program in a tree passes through here, so none can bypass `sandbox.mode = "required"`.
         crate::preflight::sandbox(project)?;
         if let Ok(meta) = temporary.symlink_metadata() {
-            // Its name can be foreseen, and a link there would open its target to the agent.
+            // The name is predictable, and a symlink there would make its target writable for the agent.
             if !meta.is_dir() || meta.uid() != rustix::process::geteuid().as_raw() {
-                let message = format!("{} is not a folder of yours", temporary.display());
+                let message = format!("{} is not a folder that you own", temporary.display());
                 return Err(planproof_project::Error::environment(Code::Io, message)
                     .hint("remove it, or set TMPDIR to another folder"));
             }
         } else {
-            // Others may pass through, as a database server that a test starts under its own user must.
+            // Let other users traverse it: a test may start a database server under a different user.
             std::fs::DirBuilder::new()
                 .mode(0o711)
                 .create(&temporary)
@@ -86,17 +91,19 @@ impl Lease<'_> {
             return Ok(cmd);
         }
         let caches = if access == Access::WriteTree { caches() } else { Vec::new() };
-        let by_variables = own.iter().cloned().chain(caches).filter(|path| path.is_absolute());
-        let by_variables = by_variables.filter_map(|path| path.canonicalize().ok()).filter(|path| !opens_home(path));
-        let system = SYSTEM.iter().filter_map(|path| Path::new(path).canonicalize().ok());
-        let shared = by_variables.chain(project.writable()).chain(system);
+        let requested = state_paths.iter().cloned().chain(caches).filter(|path| path.is_absolute());
+        let allowed = requested.filter_map(|path| path.canonicalize().ok()).filter(|path| !exposes_home(path));
+        let system = SYSTEM_PATHS.iter().filter_map(|path| Path::new(path).canonicalize().ok());
+        let shared = allowed.chain(project.writable()).chain(system);
         let protected = [project.repo.top.as_path(), &project.repo.common_dir, &home::root()?].map(Path::to_owned);
         let mut writable: Vec<_> =
             shared.flat_map(|path| writable_paths_except(&path, &protected.each_ref().map(PathBuf::as_path))).collect();
-        writable.extend((access == Access::WriteTree).then(|| self.tree.root.clone()));
-        // Even without a window, Chromium makes a profile beside the user's own.
+        if access == Access::WriteTree {
+            writable.push(self.tree.root.clone());
+        }
+        // Even headless Chromium creates a profile beside the user's own.
         let cmd = cmd.env("CHROME_CONFIG_HOME", &temporary);
-        // Java takes no notice of TMPDIR.
+        // Java ignores TMPDIR.
         let java = format!(
             "{} -Djava.io.tmpdir={}",
             std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default(),
@@ -108,41 +115,42 @@ impl Lease<'_> {
         Ok(cmd.confined(&writable))
     }
 
-    /// Not beside the tree, since the path of a socket in it must be short.
-    fn temporary(&self) -> PathBuf {
+    /// Returns the tree's temporary folder. It is not beside the tree, because paths of Unix sockets must be short.
+    fn temp_dir(&self) -> PathBuf {
         std::env::temp_dir()
             .join(format!("planproof-{}", &digest([self.tree.root.as_os_str().as_encoded_bytes()])[..8]))
     }
 
-    pub(super) fn remove_temporary(&self) -> io::Result<()> {
-        remove(&self.temporary())
+    pub(super) fn remove_temp_dir(&self) -> io::Result<()> {
+        remove(&self.temp_dir())
     }
 }
 
-/// Whether a folder is the user's home, holds it, or holds the settings and programs in it. A variable or a link may lead
-/// there, and only `sandbox.writable` may open it.
-fn opens_home(folder: &Path) -> bool {
+/// Returns whether `folder` is or contains the user's home, or the settings, programs or keys in it.
+///
+/// A cache variable or a symlink can point to such a folder, but only `sandbox.writable` may make it writable.
+fn exposes_home(folder: &Path) -> bool {
     let homes = std::env::home_dir().into_iter().filter_map(|home| home.canonicalize().ok());
-    let mut closed =
+    let mut protected =
         homes.flat_map(|home| [".config", ".local/bin", ".local/share", ".ssh"].map(|inside| home.join(inside)));
-    closed.any(|path| path.starts_with(folder))
+    protected.any(|path| path.starts_with(folder))
 }
 
-/// A cache that does not exist yet is made, since the sandbox would not let its tool do that.
+/// Returns the package cache folders. Missing ones are created here, because a sandboxed tool could not create them.
 fn caches() -> Vec<PathBuf> {
     static FOUND: std::sync::OnceLock<Vec<PathBuf>> = std::sync::OnceLock::new();
     let find = || {
         let home = std::env::home_dir().unwrap_or_default();
         let usual = CACHES.iter().map(|(path, program)| (home.join(path), *program));
         let moved = CACHE_VARIABLES.split(' ').filter_map(std::env::var_os).map(|path| (PathBuf::from(path), "sh"));
-        // The rest of Go's workspace holds the user's own source and programs.
+        // Only `pkg` is a cache. The rest of GOPATH holds the user's own source and programs.
         let go = std::env::var_os("GOPATH").and_then(|list| std::env::split_paths(&list).next());
         let moved = moved.chain(go.map(|first| (first.join("pkg"), "go")));
-        let is_there = |(path, program): &(PathBuf, &str)| {
+        let exists_or_create = |(path, program): &(PathBuf, &str)| {
             path.is_absolute()
                 && (path.exists() || find_program(program, &home).is_some() && std::fs::create_dir_all(path).is_ok())
         };
-        usual.chain(moved).filter(is_there).map(|(path, _)| path).collect()
+        usual.chain(moved).filter(exists_or_create).map(|(path, _)| path).collect()
     };
     FOUND.get_or_init(find).clone()
 }

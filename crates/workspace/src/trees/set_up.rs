@@ -1,4 +1,4 @@
-//! Running a project's set-up in a tree, and knowing when that is not needed.
+//! Runs a project's set-up commands in a work tree, unless they are up to date.
 
 use std::sync::PoisonError;
 
@@ -10,45 +10,50 @@ use planproof_project::{Result, digest};
 
 use super::{Lease, Shell};
 
-/// Holds a digest of what the last successful set-up saw, and then the folders that it made.
-const RECORD: &str = "set-up";
+/// The state file for the last successful set-up: a digest of its inputs, then the folders that it created.
+const SETUP_RECORD_FILE: &str = "set-up";
 
 impl Lease<'_> {
-    /// Runs set-up unless it has seen these manifests and lock files. Gives the command that failed, if one did.
+    /// Runs set-up, unless it has already succeeded with the same commands, manifests and lock files.
+    ///
+    /// Returns the result of the command that failed, if any.
     pub fn set_up(&self, shell: &mut Shell<'_>) -> Result<Option<CheckRun>> {
         if self.project.config.setup.as_ref().is_some_and(Vec::is_empty) {
             return Ok(None);
         }
-        let record = std::fs::read_to_string(self.note(RECORD)).unwrap_or_default();
-        // An agent may have deleted what set-up made.
+        let record = std::fs::read_to_string(self.note(SETUP_RECORD_FILE)).unwrap_or_default();
+        // An agent may have deleted a folder that set-up created.
         let is_intact = record.lines().skip(1).all(|name| self.root().join(name).exists());
-        let mut checked = self.set_up_for.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_as_before = match checked.take().zip(self.tree.staged()) {
-            Some((then, now)) if is_intact => {
-                !self.project.repo.changes(&then, &now)?.iter().any(|entry| detect::bears_on_set_up(&entry.change.path))
+        let mut valid_for = self.setup_valid_for.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_up_to_date = match valid_for.take().zip(self.tree.staged()) {
+            Some((old, new)) if is_intact => {
+                !self.project.repo.changes(&old, &new)?.iter().any(|entry| detect::affects_setup(&entry.change.path))
             }
             _ => false,
         };
-        let failed =
-            if is_as_before { None } else { self.set_up_unless(record.lines().next().filter(|_| is_intact), shell)? };
-        *checked = self.tree.staged().filter(|_| failed.is_none());
+        let last_digest = if is_intact { record.lines().next() } else { None };
+        let failed = if is_up_to_date { None } else { self.set_up_if_inputs_changed(last_digest, shell)? };
+        if failed.is_none() {
+            *valid_for = self.tree.staged();
+        }
         Ok(failed)
     }
 
-    fn set_up_unless(&self, seen_before: Option<&str>, shell: &mut Shell<'_>) -> Result<Option<CheckRun>> {
+    /// Runs the set-up commands, unless the digest of their inputs equals `last_digest`.
+    fn set_up_if_inputs_changed(&self, last_digest: Option<&str>, shell: &mut Shell<'_>) -> Result<Option<CheckRun>> {
         let entries = self.tree.entries()?;
-        // Detected in the tree itself, since a slice may bring the project's first manifest.
+        // Detect in the work tree, not the checkout: a slice may add the project's first manifest.
         let survey = || Survey::new(&self.tree.root, &self.project.dir, entries.iter().map(|(path, _)| path.clone()));
         let commands = self.project.config.setup.clone().unwrap_or_else(|| detect::detect(&survey()).setup);
         let manifests =
-            entries.iter().filter(|(path, _)| detect::lists_dependencies(path)).flat_map(|(path, id)| [path, id]);
-        let seen = digest(
+            entries.iter().filter(|(path, _)| detect::is_dependency_file(path)).flat_map(|(path, id)| [path, id]);
+        let inputs_digest = digest(
             commands.iter().chain(manifests).map(String::as_bytes).chain([self.project.dir.as_str().as_bytes()]),
         );
-        if commands.is_empty() || seen_before == Some(&seen) {
+        if commands.is_empty() || last_digest == Some(&inputs_digest) {
             return Ok(None);
         }
-        remove(&self.note(RECORD))?;
+        remove(&self.note(SETUP_RECORD_FILE))?;
         for command in &commands {
             let run = shell.run_setup(command)?;
             if !run.passed() {
@@ -59,8 +64,8 @@ impl Lease<'_> {
         self.learn_by_products()?;
         self.tree.undo(&self.tree.strays()?)?;
         self.trust_ignored()?;
-        let made = ["node_modules", ".venv"].into_iter().filter(|name| self.root().join(name).exists());
-        let record: Vec<_> = [seen.as_str()].into_iter().chain(made).collect();
-        write_whole(&self.note(RECORD), record.join("\n").as_bytes()).map(|()| None)
+        let created = ["node_modules", ".venv"].into_iter().filter(|name| self.root().join(name).exists());
+        let record: Vec<_> = [inputs_digest.as_str()].into_iter().chain(created).collect();
+        write_whole(&self.note(SETUP_RECORD_FILE), record.join("\n").as_bytes()).map(|()| None)
     }
 }

@@ -1,4 +1,4 @@
-//! Running set-up, checks and hooks in a tree.
+//! Runs set-up commands, checks and hooks in a work tree.
 
 use std::fs::TryLockError;
 use std::path::PathBuf;
@@ -12,41 +12,46 @@ use planproof_gates::reports;
 use planproof_git::TREE_VARIABLE;
 use planproof_model::text::one_line;
 use planproof_model::{CheckRun, CheckStatus};
+use planproof_project::project::Part;
+use planproof_project::variables::{KEY_VARIABLE, TEMPORAL_SECRET_VARIABLES};
 use planproof_project::{Error, Invocation, Observer, Result, home};
 use planproof_secrets::{redact, without_escapes};
 
 use super::{Access, Lease, is_sandboxed, sandbox};
 
-/// With less room than this, a failure is put down to the disk.
-const LAST_ROOM: u64 = 8 << 20;
+/// With less free space than this, a failed command is reported as a full disk.
+const NEARLY_FULL_BYTES: u64 = 8 << 20;
 
+/// Runs commands in a leased tree, with the sandbox and the time limit, and logs their output.
 pub struct Shell<'a> {
     pub lease: &'a Lease<'a>,
     pub observer: &'a dyn Observer,
     pub cancel: &'a Cancel,
     /// The folder for each command's output.
     pub logs: PathBuf,
-    /// No agent has touched the code in the tree.
+    /// Whether no agent has changed the code in the tree.
+    ///
+    /// If so, a missing program is a problem of the machine, and files that a check creates are by-products.
     pub is_trusted: bool,
 }
 
 impl Lease<'_> {
-    /// Gives a command this tree's folder and tools, and nothing writable that another tree has.
+    /// Sets a command's working folder and environment for this tree.
+    ///
+    /// The tree's own tools come first on `PATH`. Variables that hold keys, or that would make trees share a writable
+    /// folder, are removed.
     pub fn enter(&self, cmd: Cmd) -> Cmd {
         let root = self.root();
         let tools = root.ancestors().take_while(|folder| folder.starts_with(&self.tree.root));
         let tools = tools.flat_map(|folder| [folder.join(".venv/bin"), folder.join("node_modules/.bin")]);
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(tools.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
-        let cmd = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"]
-            .into_iter()
-            .chain([planproof_project::variables::KEY_VARIABLE])
-            .chain(
-                planproof_project::variables::SECRET_VARIABLES
-                    .into_iter()
-                    .filter(|_| self.project.part == planproof_project::project::Part::Worker),
-            )
-            .fold(cmd, Cmd::env_remove);
+        let mut removed =
+            vec!["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", KEY_VARIABLE];
+        if self.project.part == Part::Worker {
+            removed.extend(TEMPORAL_SECRET_VARIABLES);
+        }
+        let cmd = removed.into_iter().fold(cmd, Cmd::env_remove);
         cmd.cwd(&root)
             .env("PATH", path)
             .env("PWD", root.components().collect::<PathBuf>())
@@ -54,14 +59,15 @@ impl Lease<'_> {
             .env("PLANPROOF_SLOT", self.slot.to_string())
             .env("POETRY_VIRTUALENVS_IN_PROJECT", "true")
             .env("UV_LINK_MODE", "copy")
-            // Python trusts a cached module whose source has the same size and second, as two quick attempts can.
+            // Python reuses bytecode if the source's size and mtime match, as they can for two quick attempts.
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .env("pnpm_config_package_import_method", "clone-or-copy")
     }
 
     /// Fails if the disk is so full that it may have made a command or an agent fail.
     pub fn blame_disk(&self) -> Result<()> {
-        home::require_room(&self.state, LAST_ROOM.min(self.project.config.disk.min_free.0)).map(drop)
+        home::require_free_space(&self.state_folder, NEARLY_FULL_BYTES.min(self.project.config.disk.min_free.0))
+            .map(drop)
     }
 }
 
@@ -70,9 +76,9 @@ impl<'a> Shell<'a> {
         Self { lease, observer: invocation.observer, cancel: invocation.cancel, logs, is_trusted }
     }
 
-    /// Runs a set-up command, and once more if it fails: most of them fetch from the network.
-    pub fn run_setup(&mut self, command: &str) -> Result<CheckRun> {
-        // Before version 11, pnpm reads its settings under npm's prefix, about which npm itself warns.
+    /// Runs a set-up command, and retries once if it fails, since most set-up commands use the network.
+    pub(super) fn run_setup(&mut self, command: &str) -> Result<CheckRun> {
+        // pnpm before version 11 reads `npm_config_*` variables. npm warns about this one, so set it only for pnpm.
         let cmd = Cmd::shell(command);
         let cmd =
             if command.contains("pnpm") { cmd.env("npm_config_package_import_method", "clone-or-copy") } else { cmd };
@@ -81,19 +87,21 @@ impl<'a> Shell<'a> {
         if first.status == CheckStatus::Failed { self.execute(command, &cmd) } else { Ok(first) }
     }
 
+    /// Runs `cmd` in the sandbox, writes its log, and classifies the result. `name` is the command as the user sees it.
     pub(super) fn execute(&self, name: &str, cmd: &Cmd) -> Result<CheckRun> {
         self.observer.activity(name);
         let timeout = self.lease.project.config.check_timeout.0;
         let mut transcript = Transcript::default();
-        let how = Supervision { timeout, cancel: self.cancel, input: None, merge_output: true };
-        // Test runners watch for changes, and never end, unless they take this for CI.
+        let supervision = Supervision { timeout, cancel: self.cancel, input: None, merge_output: true };
+        // Without `CI`, some test runners start in watch mode and never exit.
         let cmd = self.lease.confine(cmd.clone().env("CI", "true"), Access::WriteTree, &[])?;
         let started = SystemTime::now();
-        let finished = cmd.supervise(how, &mut |_, bytes| {
+        let finished = cmd.supervise(supervision, &mut |_, bytes| {
             transcript.push(bytes);
             true
         })?;
-        let (passed, output_is_cut) = (finished.end == End::Exited(0), transcript.is_cut());
+        let passed = finished.end == End::Exited(0);
+        let output_is_cut = transcript.is_cut();
         let (log, output) = transcript.finish(passed);
         if finished.end == End::Cancelled {
             return Err(Error::interrupted());
@@ -101,9 +109,13 @@ impl<'a> Shell<'a> {
         let mut output = redact(&output).into_owned();
         if !passed {
             self.lease.blame_disk()?;
-            if is_sandboxed(self.lease.project) && sandbox::tells_of_refusal(&output) {
-                output = format!("{output}\nhint: {}", sandbox::REFUSAL_HINT);
-                self.observer.warn(&format!("`{}` was denied a write; {}", one_line(name, 80), sandbox::REFUSAL_HINT));
+            if is_sandboxed(self.lease.project) && sandbox::mentions_permission_error(&output) {
+                output = format!("{output}\nhint: {}", sandbox::DENIED_WRITE_HINT);
+                self.observer.warn(&format!(
+                    "`{}` was denied a write; {}",
+                    one_line(name, 80),
+                    sandbox::DENIED_WRITE_HINT
+                ));
             }
         }
         let log = redact(&without_escapes(&log)).into_owned();
@@ -112,10 +124,10 @@ impl<'a> Shell<'a> {
         fs::write(file, format!("$ {}\n{log}\n[{}]\n", redact(name), finished.end))?;
 
         let (status, ending) = commands::classify(name, finished.end, &output, self.is_trusted);
-        // With its middle gone, the counts in a log do not add up.
-        let printed = (!output_is_cut).then(|| reports::read(&log)).flatten();
+        // The test counts in a truncated log would be wrong.
+        let printed = if output_is_cut { None } else { reports::read(&log) };
         let mut tests = reports::junit::read_files(&self.lease.root(), name, started, passed).or(printed);
-        // They are compared with those in the journal, which are redacted.
+        // Test names are compared with those in the journal, which are redacted.
         for test in tests.iter_mut().flat_map(|tests| tests.passing.iter_mut().chain(&mut tests.failing)) {
             *test = redact(test).into_owned();
         }
@@ -136,12 +148,12 @@ impl<'a> Shell<'a> {
         })
     }
 
-    /// Checks of all runs take turns, since they may share a database.
-    fn wait_for_turn(&self) -> Result<std::fs::File> {
-        let turn = fs::File::create(self.lease.project.home.path().join("checks.lock"))?.into_parts().0;
+    /// Waits for the lock that lets only one check run at a time in this repository, since checks may share a database.
+    fn lock_checks(&self) -> Result<std::fs::File> {
+        let lock = fs::File::create(self.lease.project.home.path().join("checks.lock"))?.into_parts().0;
         loop {
-            match turn.try_lock() {
-                Ok(()) => return Ok(turn),
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(_) if self.cancel.is_requested() => return Err(Error::interrupted()),
                 Err(_) => self.observer.activity("waiting for another run's check"),
@@ -154,11 +166,11 @@ impl<'a> Shell<'a> {
 impl Runner for Shell<'_> {
     type Error = Error;
 
-    /// Runs a check, and undoes what it did to the tree.
+    /// Runs a check, and reverts its changes to files that git does not ignore.
     fn run(&mut self, command: &str) -> Result<CheckRun> {
-        let turn = self.wait_for_turn()?;
+        let lock = self.lock_checks()?;
         let mut run = self.execute(command, &self.lease.enter(Cmd::shell(command)))?;
-        drop(turn);
+        drop(lock);
         let mut strays = self.lease.tree.strays()?;
         if self.is_trusted && !strays.untracked.is_empty() {
             self.lease.learn_by_products()?;
