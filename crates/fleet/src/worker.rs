@@ -1,11 +1,11 @@
-//! A worker process: the workflow and its one activity, on a queue.
+//! The worker process, which serves the workflow and its only activity on one task queue.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use planproof_model::run::{Event, Run};
 use planproof_project::{Cancel, Code, Error, Observer};
-use planproof_remote::{Answer, Ask, Failure};
+use planproof_remote::{ActivityFailure, ActivityInput, ActivityOutput};
 use planproof_run::marker::Place;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -16,28 +16,33 @@ use temporalio_sdk::{ApplicationFailure, Runtime, Worker, WorkerOptions};
 use crate::connection::{client, runtime};
 use crate::workflow::PlanRun;
 
-/// A cancellation comes with the answer to a heartbeat, so this is how soon an agent is ended.
-const HEARTBEAT: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(200);
-/// Before a fault of a machine stops the run.
-const TRIES: u32 = 4;
+/// A cancellation arrives in the response to a heartbeat, so this limits how long an agent keeps running after it.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How many tries of an activity may fail with a machine-specific error before the run stops.
+const MAX_TRIES: u32 = 4;
 const WORKFLOW_SLOTS: usize = 16;
 
-/// Takes a run's id and a line about it.
-pub type Log = fn(&str, &str);
+/// Prints one line of the worker's log. The run id is empty for a line about the worker itself.
+pub type Log = fn(run: &str, text: &str);
 
+/// The implementation of the workflow's activity.
 pub struct Steps {
     worker: planproof_remote::Worker,
     log: Log,
 }
 
-struct Logging<'a>(&'a str, Log);
+/// Writes one run's progress and warnings to the worker's log.
+struct LogObserver<'a> {
+    run: &'a str,
+    log: Log,
+}
 
-impl Observer for Logging<'_> {
+impl Observer for LogObserver<'_> {
     fn event(&self, _: &Run, _: &Event) {}
 
     fn activity(&self, text: &str) {
-        self.1(self.0, text);
+        (self.log)(self.run, text);
     }
 
     fn warn(&self, text: &str) {
@@ -48,10 +53,14 @@ impl Observer for Logging<'_> {
 #[activities]
 impl Steps {
     #[activity(name = "planproof-step")]
-    pub async fn step(self: Arc<Self>, ctx: ActivityContext, ask: Ask) -> Result<Answer, ActivityError> {
-        // Tries whose worker died do not count, so the number of faults goes from try to try in the heartbeat.
+    pub async fn step(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        input: ActivityInput,
+    ) -> Result<ActivityOutput, ActivityError> {
+        // A try whose worker died must not count, so the heartbeat details carry the count of failures between tries.
         let info = ctx.info();
-        let faults = if info.is_local {
+        let failures = if info.is_local {
             info.attempt - 1
         } else {
             ctx.heartbeat_details().deserialize().ok().flatten().unwrap_or(0)
@@ -59,28 +68,31 @@ impl Steps {
         let cancel = Cancel::default();
         let stop = cancel.clone();
         let mut work = tokio::task::spawn_blocking(move || {
-            self.worker.answer(&ask, faults + 1 >= TRIES, &Logging(&ask.run, self.log), &cancel)
+            let observer = LogObserver { run: &input.run, log: self.log };
+            self.worker.execute(&input, failures + 1 >= MAX_TRIES, &observer, &cancel)
         });
-        let answer = loop {
-            ctx.record_heartbeat(faults).await?;
+        let output = loop {
+            ctx.record_heartbeat(failures).await?;
             tokio::select! {
-                answer = &mut work => break answer?,
+                output = &mut work => break output?,
                 () = ctx.cancelled(), if !stop.is_requested() => stop.request(),
-                () = tokio::time::sleep(POLL) => {}
+                () = tokio::time::sleep(POLL_INTERVAL) => {}
             }
         };
-        match answer {
-            Ok(answer) => Ok(answer),
-            Err(Failure::Cancelled) => Err(ActivityError::cancelled()),
-            Err(Failure::Passing(why)) => {
-                ctx.record_heartbeat(faults + 1).await?;
-                Err(ActivityError::application(ApplicationFailure::new(why)))
+        match output {
+            Ok(output) => Ok(output),
+            Err(ActivityFailure::Cancelled) => Err(ActivityError::cancelled()),
+            Err(ActivityFailure::Retryable(message)) => {
+                ctx.record_heartbeat(failures + 1).await?;
+                Err(ActivityError::application(ApplicationFailure::new(message)))
             }
         }
     }
 }
 
-/// Works until `drain` is requested, and then until what it has begun is done. `ready` is called once it is connected.
+/// Runs a worker until `drain` is requested, and then until its activities in progress have finished.
+///
+/// The worker performs up to `slots` actions at once. `ready` is called once it is connected.
 pub fn work(
     worker: planproof_remote::Worker,
     place: &Place,
@@ -90,13 +102,11 @@ pub fn work(
     ready: impl FnOnce(),
 ) -> Result<(), Error> {
     let failed = |error: &dyn std::fmt::Display| {
-        Error::environment(Code::Temporal, format!("the worker cannot go on: {error}")).hint("start it again")
+        Error::environment(Code::Temporal, format!("the worker cannot continue: {error}")).hint("start it again")
     };
     runtime()?.block_on(async {
-        let (core, client) = (
-            Runtime::from_current_tokio(RuntimeOptions::default()).map_err(|error| failed(&error))?,
-            client(place, Some(&worker.name)).await?,
-        );
+        let core = Runtime::from_current_tokio(RuntimeOptions::default()).map_err(|error| failed(&error))?;
+        let client = client(place, Some(&worker.name)).await?;
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_SLOTS))
@@ -104,18 +114,19 @@ pub fn work(
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
         let options = WorkerOptions::new(&place.queue)
             .tuner(tuner.build())
-            .max_heartbeat_throttle_interval(HEARTBEAT)
-            .sticky_queue_schedule_to_start_timeout(HEARTBEAT)
+            .max_heartbeat_throttle_interval(HEARTBEAT_INTERVAL)
+            .sticky_queue_schedule_to_start_timeout(HEARTBEAT_INTERVAL)
             .register_activities(Steps { worker, log })
             .register_workflow::<PlanRun>()
             .map_err(|error| failed(&error))?;
         let mut worker = Worker::new(&core, client, options.build()).map_err(|error| failed(&error))?;
-        let (shut_down, drain) = (worker.shutdown_handle(), drain.clone());
+        let shut_down = worker.shutdown_handle();
+        let drain = drain.clone();
         let watch = async {
             while !drain.is_requested() {
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
-            log("", "finishing what it has begun; a second signal ends it at once");
+            log("", "finishing the steps in progress; a second signal stops the worker immediately");
             shut_down();
             std::future::pending().await
         };

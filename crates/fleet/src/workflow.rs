@@ -1,12 +1,14 @@
-//! One session of a run. It knows the journal's head and the ids of the open actions, and decides only which offer counts.
+//! The workflow for one session of a run.
 //!
-//! Histories of earlier versions must replay, so any change to what this asks of Temporal goes behind `ctx.patched`.
+//! It knows only the journal's head and the ids of the open actions, and decides only which offer to accept.
+//!
+//! Histories from earlier versions must replay, so any change to the commands that it issues goes behind `ctx.patched`.
 
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, select_all};
-use planproof_remote::{Answer, Ask, Job, Order, Stop};
+use planproof_remote::{ActivityInput, ActivityOutput, Job, StopReason, WorkflowInput};
 use temporalio_client::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
@@ -16,11 +18,11 @@ use temporalio_sdk::{
 
 use crate::worker::Steps;
 
-/// Agents and checks have limits of their own, and a dead worker is found by its heartbeat.
-const LONGEST_STEP: Duration = Duration::from_hours(7 * 24);
-const LONGEST_FINISH: Duration = Duration::from_mins(2);
-/// How often one action may wait for a usage limit to end.
-const WAITS: u32 = 5;
+/// Very long, since agents and checks have their own time limits, and missing heartbeats reveal a dead worker.
+const STEP_TIMEOUT: Duration = Duration::from_hours(7 * 24);
+const FINISH_TIMEOUT: Duration = Duration::from_mins(2);
+/// How many times one action may wait for a usage limit to end.
+const MAX_WAITS: u32 = 5;
 
 #[workflow]
 #[derive(Default)]
@@ -28,148 +30,159 @@ pub struct PlanRun;
 
 #[workflow_methods]
 impl PlanRun {
-    /// Gives why no worker could go on, if that could not be told through git.
+    /// Drives the session to its end. Returns the error that stopped it, if that could not be sent through git.
     #[run(name = "planproof-run")]
-    pub async fn run(ctx: &mut WorkflowContext<Self>, order: Order) -> WorkflowResult<Option<String>> {
-        let mut session = Session { ctx: ctx.clone(), order, running: Vec::new(), taken: Vec::new(), stop: None };
+    pub async fn run(ctx: &mut WorkflowContext<Self>, input: WorkflowInput) -> WorkflowResult<Option<String>> {
+        let mut session = Session { ctx: ctx.clone(), input, running: Vec::new(), scheduled: Vec::new(), stop: None };
         session.drive().await;
         if ctx.cancellation_token().is_cancelled() {
-            session.stop = Some(Stop::Cancelled);
+            session.stop = Some(StopReason::Cancelled);
         }
-        if session.stop.is_none() && !session.order.head.open.is_empty() {
-            ctx.continue_as_new(session.order.clone(), ContinueAsNewOptions::default())?;
+        if session.stop.is_none() && !session.input.head.open_actions.is_empty() {
+            ctx.continue_as_new(session.input.clone(), ContinueAsNewOptions::default())?;
         }
-        // Invocation, so that it does not wait for a slot behind other runs' agents.
+        // A local activity does not wait for a slot behind the agents of other runs.
         let options = LocalActivityOptions::builder()
-            .start_to_close_timeout(LONGEST_FINISH)
+            .start_to_close_timeout(FINISH_TIMEOUT)
             .cancellation_token(WorkflowCancellationToken::new());
-        let ask = ask(&session.order, Job::Finish { stop: session.stop.clone() });
-        let ending = answer_of(ctx.execute_local_activity(Steps::step, ask, options.build()).await);
-        Ok(match (session.stop, ending) {
-            (Some(Stop::Unfit { why }), _) | (_, Answer::Stopped { stop: Stop::Unfit { why } }) => Some(why),
+        let finish = activity_input(&session.input, Job::Finish { stop: session.stop.clone() });
+        let output = into_output(ctx.execute_local_activity(Steps::step, finish, options.build()).await);
+        Ok(match (session.stop, output) {
+            (Some(StopReason::InlineError { message }), _)
+            | (_, ActivityOutput::Stopped { stop: StopReason::InlineError { message } }) => Some(message),
             _ => None,
         })
     }
 }
 
-struct Running {
+/// An action that has been scheduled and has not finished.
+struct RunningAction {
     action: u32,
-    withdraw: WorkflowCancellationToken,
-    answer: LocalBoxFuture<'static, Answer>,
+    cancel: WorkflowCancellationToken,
+    output: LocalBoxFuture<'static, ActivityOutput>,
 }
 
 struct Session {
     ctx: WorkflowContext<PlanRun>,
-    order: Order,
-    running: Vec<Running>,
-    /// Each action is scheduled once in a session.
-    taken: Vec<u32>,
-    stop: Option<Stop>,
+    /// The workflow's input, whose `head` advances with each accepted offer.
+    input: WorkflowInput,
+    running: Vec<RunningAction>,
+    /// All actions that have been scheduled, so that none is scheduled twice.
+    scheduled: Vec<u32>,
+    stop: Option<StopReason>,
 }
 
 impl Session {
-    /// Returns when nothing is under way, and nothing more may be begun. What is paid for is never cut short by a fault.
+    /// Schedules open actions until none is running and none may be started.
+    ///
+    /// An error in one action never cancels another, which would waste its agent call.
     async fn drive(&mut self) {
         loop {
-            for one in self.running.iter().filter(|one| !self.order.head.open.contains(&one.action)) {
-                one.withdraw.cancel();
+            for running in &self.running {
+                if !self.input.head.open_actions.contains(&running.action) {
+                    running.cancel.cancel();
+                }
             }
-            if self.may_begin() {
-                let due: Vec<_> =
-                    self.order.head.open.iter().copied().filter(|action| !self.taken.contains(action)).collect();
+            if self.may_start_actions() {
+                let open = self.input.head.open_actions.iter().copied();
+                let due: Vec<_> = open.filter(|action| !self.scheduled.contains(action)).collect();
                 for action in due {
-                    self.begin(action);
+                    self.start_action(action);
                 }
             }
             if self.running.is_empty() {
                 return;
             }
-            let (answer, index, _) = select_all(self.running.iter_mut().map(|one| &mut one.answer)).await;
-            let Running { action, .. } = self.running.remove(index);
-            if self.order.head.open.contains(&action) {
-                self.take(action, answer).await;
+            let (output, index, _) = select_all(self.running.iter_mut().map(|running| &mut running.output)).await;
+            let RunningAction { action, .. } = self.running.remove(index);
+            if self.input.head.open_actions.contains(&action) {
+                self.accept_output(action, output).await;
             }
         }
     }
 
-    fn may_begin(&self) -> bool {
-        matches!(self.stop, None | Some(Stop::Fault { is_grave: false, .. }))
-            && !self.ctx.cancellation_token().is_cancelled()
-            && (self.taken.is_empty() || !self.ctx.continue_as_new_suggested())
+    fn has_fatal_stop(&self) -> bool {
+        !matches!(self.stop, None | Some(StopReason::Error { is_fatal: false, .. }))
     }
 
-    fn begin(&mut self, action: u32) {
-        let (ctx, order, withdraw) =
-            (self.ctx.clone(), self.order.clone(), self.ctx.cancellation_token().child_token());
-        let token = withdraw.clone();
-        let answer = async move {
+    fn may_start_actions(&self) -> bool {
+        !self.has_fatal_stop()
+            && !self.ctx.cancellation_token().is_cancelled()
+            && (self.scheduled.is_empty() || !self.ctx.continue_as_new_suggested())
+    }
+
+    /// Schedules an action, and schedules it again after each wait for a usage limit.
+    fn start_action(&mut self, action: u32) {
+        let ctx = self.ctx.clone();
+        let input = self.input.clone();
+        let cancel = self.ctx.cancellation_token().child_token();
+        let token = cancel.clone();
+        let output = async move {
             for waits in 0.. {
-                let job = Job::Perform { action, may_wait: waits < WAITS };
-                match schedule(&ctx, &order, job, format!("action-{action}-{waits}"), token.clone()).await {
-                    Answer::Later { seconds } => drop(ctx.timer(Duration::from_secs(seconds)).await),
-                    answer => return answer,
+                let job = Job::Perform { action, may_wait: waits < MAX_WAITS };
+                match run_activity(&ctx, &input, job, format!("action-{action}-{waits}"), token.clone()).await {
+                    ActivityOutput::RetryAfter { seconds } => drop(ctx.timer(Duration::from_secs(seconds)).await),
+                    output => return output,
                 }
                 if token.is_cancelled() {
                     break;
                 }
             }
-            Answer::Nothing
+            ActivityOutput::Nothing
         };
-        self.taken.push(action);
-        self.running.push(Running { action, withdraw, answer: answer.boxed_local() });
+        self.scheduled.push(action);
+        self.running.push(RunningAction { action, cancel, output: output.boxed_local() });
     }
 
-    async fn take(&mut self, action: u32, mut answer: Answer) {
-        if let Answer::Offered { on, head } = &answer
-            && *on != self.order.head.page
+    /// Makes an offer the new head, or records a reason to stop. An offer on an outdated head is rebased first.
+    async fn accept_output(&mut self, action: u32, mut output: ActivityOutput) {
+        if let ActivityOutput::Offered { base, head } = &output
+            && *base != self.input.head.commit
         {
-            // Even after a cancellation, since the outcome has been paid for.
-            let job = Job::Rebase { page: head.page.clone() };
-            answer =
-                schedule(&self.ctx, &self.order, job, format!("rebase-{action}"), WorkflowCancellationToken::new())
-                    .await;
+            let job = Job::Rebase { offer: head.commit.clone() };
+            // A fresh token lets the rebase run even after a cancellation, so that finished work is not lost.
+            let token = WorkflowCancellationToken::new();
+            output = run_activity(&self.ctx, &self.input, job, format!("rebase-{action}"), token).await;
         }
-        match answer {
-            Answer::Offered { head, .. } => self.order.head = head,
-            Answer::Stopped { stop } if matches!(self.stop, None | Some(Stop::Fault { is_grave: false, .. })) => {
-                self.stop = Some(stop);
-            }
+        match output {
+            ActivityOutput::Offered { head, .. } => self.input.head = head,
+            ActivityOutput::Stopped { stop } if !self.has_fatal_stop() => self.stop = Some(stop),
             _ => {}
         }
     }
 }
 
-async fn schedule(
+async fn run_activity(
     ctx: &WorkflowContext<PlanRun>,
-    order: &Order,
+    input: &WorkflowInput,
     job: Job,
-    id: String,
+    activity_id: String,
     cancel: WorkflowCancellationToken,
-) -> Answer {
-    let options = ActivityOptions::with_start_to_close_timeout(LONGEST_STEP)
-        .activity_id(id)
-        .heartbeat_timeout(Duration::from_millis(order.heartbeat_millis))
+) -> ActivityOutput {
+    let options = ActivityOptions::with_start_to_close_timeout(STEP_TIMEOUT)
+        .activity_id(activity_id)
+        .heartbeat_timeout(Duration::from_millis(input.heartbeat_millis))
         .retry_policy(RetryPolicy::builder().maximum_interval(Duration::from_secs(5)).build())
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
         .cancellation_token(cancel);
-    answer_of(ctx.execute_activity(Steps::step, ask(order, job), options.build()).await)
+    into_output(ctx.execute_activity(Steps::step, activity_input(input, job), options.build()).await)
 }
 
-fn answer_of(result: Result<Answer, ActivityExecutionError>) -> Answer {
+fn into_output(result: Result<ActivityOutput, ActivityExecutionError>) -> ActivityOutput {
     match result {
-        Ok(answer) => answer,
-        Err(ActivityExecutionError::Cancelled(_)) => Answer::Nothing,
-        Err(error) => Answer::Stopped { stop: Stop::Unfit { why: error.to_string() } },
+        Ok(output) => output,
+        Err(ActivityExecutionError::Cancelled(_)) => ActivityOutput::Nothing,
+        Err(error) => ActivityOutput::Stopped { stop: StopReason::InlineError { message: error.to_string() } },
     }
 }
 
-fn ask(order: &Order, job: Job) -> Ask {
-    Ask { version: order.version.clone(), run: order.run.clone(), on: order.head.page.clone(), job }
+fn activity_input(input: &WorkflowInput, job: Job) -> ActivityInput {
+    ActivityInput { version: input.version.clone(), run: input.run.clone(), base: input.head.commit.clone(), job }
 }
 
-/// The action that an activity with this id performs.
-pub fn action_of(activity: &str) -> Option<u32> {
-    activity.strip_prefix("action-")?.split('-').next()?.parse().ok()
+/// Returns the action that an activity performs, given an activity id such as `action-7-0`.
+pub fn parse_action_id(activity_id: &str) -> Option<u32> {
+    activity_id.strip_prefix("action-")?.split('-').next()?.parse().ok()
 }
 
 #[cfg(test)]
@@ -191,7 +204,10 @@ mod tests {
             for history in [recorded, include_str!("history-1-parallel.json"), include_str!("history-1-stopped.json")] {
                 replay(history).await.unwrap();
             }
-            assert!(replay(&recorded.replace("action-2-0", "action-9-0")).await.is_err(), "any history would replay");
+            assert!(
+                replay(&recorded.replace("action-2-0", "action-9-0")).await.is_err(),
+                "an altered history must fail to replay"
+            );
         });
     }
 }

@@ -1,4 +1,4 @@
-//! The fleet's driver. It opens a session, hands it over, and performs no action itself.
+//! The driver for a fleet. It opens a session, hands it to a workflow and watches it. It performs no actions itself.
 
 mod watch;
 
@@ -7,12 +7,13 @@ use std::num::NonZeroU8;
 use std::time::{Duration, Instant};
 
 use planproof_calls::prompts::{Prompts, TEMPLATES, guidance};
+use planproof_model::CommitId;
 use planproof_model::files::{CONFIG_FILE, PROMPTS_FOLDER};
 use planproof_model::run::Run;
 use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
 use planproof_project::files::read_text;
-use planproof_project::{Code, History, Invocation, Project, Result, credentials, digest};
+use planproof_project::{Code, Error, History, Invocation, Project, Result, credentials, digest};
 use planproof_run::drivers::local::opening::{self, Opening};
 use planproof_run::drivers::local::{Local, abandon};
 use planproof_run::drivers::{Driver, Reviewed, StartOptions};
@@ -22,21 +23,22 @@ use planproof_run::marker::{self, Marker, Place};
 use planproof_run::views::report::Session;
 use planproof_workspace::preflight;
 
-use super::pages::{Page, RemoteJournal, Setting};
-use super::{Order, Temporal, VERSION, connect, mirror, spending};
+use super::journal::{JournalCommit, RemoteJournal, SessionSettings};
+use super::{Temporal, VERSION, WorkflowInput, connect, mirror, spending};
 
-/// Unless `jobs` says otherwise.
-const JOBS: Option<NonZeroU8> = NonZeroU8::new(16);
-/// For workers to end their agents, when a run is stopped.
-const STOP_TIME: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(400);
+/// How many slices are built at once, unless `jobs` is set.
+const DEFAULT_JOBS: Option<NonZeroU8> = NonZeroU8::new(16);
+/// How long `stop` waits for workers to end their agents before it terminates the workflow.
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
 
+/// The [`Driver`] that runs a plan on the fleet at `place`.
 pub struct Fleet<'a> {
     local: Local<'a>,
     place: Place,
 }
 
-/// The driver of that fleet or, with none, of this machine.
+/// Returns the driver for the fleet at `place`, or the local driver if `place` is `None`.
 pub fn driver_for<'a>(invocation: &Invocation<'a>, place: Option<Place>) -> Box<dyn Driver + 'a> {
     let local = Local(*invocation);
     match place {
@@ -45,24 +47,25 @@ pub fn driver_for<'a>(invocation: &Invocation<'a>, place: Option<Place>) -> Box<
     }
 }
 
-/// Stops the run, wherever it is driven. False if nothing was driving it.
+/// Stops the run, whether it is driven locally or by a fleet. Returns `false` if it was not running.
 pub fn stop(invocation: &Invocation<'_>, run: &Run) -> Result<bool> {
-    let marker = mirror::fresh(invocation.project, &run.metadata.plan)
+    let marker = mirror::refresh_marker(invocation.project, &run.metadata.plan)
         .filter(|marker| marker.is_driven && marker.run == run.metadata.id);
     driver_for(invocation, marker.map(|marker| marker.place)).stop(run)
 }
 
 impl Driver for Fleet<'_> {
     fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
-        let (project, temporal, prompts) =
-            (self.local.project, connect(&self.place)?, Prompts::load(self.local.project)?);
-        let options = &StartOptions { jobs: options.jobs.or(project.config.jobs).or(JOBS), ..options.clone() };
+        let project = self.local.project;
+        let temporal = connect(&self.place)?;
+        let prompts = Prompts::load(project)?;
+        let options = &StartOptions { jobs: options.jobs.or(project.config.jobs).or(DEFAULT_JOBS), ..options.clone() };
         loop {
-            // Of two clients in one clone, the second waits here, and then watches.
-            let opening_turn = project.repo.lock(&format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
-            if let Some(marker) = self.learn(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
-                drop(opening_turn);
-                // Another clone or work tree may have another plan under this name.
+            // A second client in the same clone waits here, and then watches the first client's run.
+            let opening_lock = project.repo.lock(&format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
+            if let Some(marker) = self.sync_latest_run(&*temporal, &plan.path)?.filter(|marker| marker.is_driven) {
+                drop(opening_lock);
+                // Another clone or work tree may have a different plan at the same path.
                 let is_unrelated = |known: History| known.run.ending.is_some() || !known.run.shares_a_slice(&plan.plan);
                 if History::with_id(project, &marker.run).is_ok_and(is_unrelated)
                     || options.restart
@@ -71,12 +74,12 @@ impl Driver for Fleet<'_> {
                 {
                     return Err(marker::held(project, &marker));
                 }
-                let known = project.journal.entries(&marker.run)?.len();
+                let known_entries = project.journal.entries(&marker.run)?.len();
                 self.local.observer.warn(&format!(
-                    "run {} is under way, with the plan and settings that it began with; `planproof stop` ends it",
+                    "run {} is under way, with the plan and settings that it started with; `planproof stop` ends it",
                     marker.run
                 ));
-                return self.watch(&*temporal, marker, known);
+                return self.watch(&*temporal, marker, known_entries);
             }
             let lock = PlanLock::take(project, &plan.path, "")?;
             let opening = opening::open(&self.local, plan, proposal, options, &prompts)?;
@@ -84,42 +87,41 @@ impl Driver for Fleet<'_> {
                 drop(lock);
                 return self.local.start(plan, proposal, options);
             }
-            let known = project.journal.entries(&opening.run.metadata.id)?.len();
-            // If another client has been quicker, the next round watches its run.
+            let known_entries = project.journal.entries(&opening.run.metadata.id)?.len();
+            // If another client started a workflow first, the next iteration watches that run.
             if let Some(marker) = self.hand_over(&*temporal, opening, options)? {
-                drop((lock, opening_turn));
-                return self.watch(&*temporal, marker, known);
+                drop((lock, opening_lock));
+                return self.watch(&*temporal, marker, known_entries);
             }
         }
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
-        let (plan, started) = (&run.metadata.plan, Instant::now());
+        let plan = &run.metadata.plan;
+        let started = Instant::now();
         let temporal = connect(&self.place).map_err(|error| {
             let hint = format!(
-                "{}; if that server is gone for good, delete {}",
+                "{}; if that server no longer exists, delete {}",
                 error.hint,
                 marker::file(self.local.project, plan).display()
             );
             error.hint(hint)
         })?;
         let id = self.place.workflow_id(plan);
-        let is_running = || {
-            Ok::<_, planproof_project::Error>(
-                temporal.look(&id)?.is_some_and(|seen| seen.is_running && seen.run == run.metadata.id),
-            )
+        let is_running = || -> Result<bool> {
+            Ok(temporal.describe(&id)?.is_some_and(|status| status.is_running && status.run == run.metadata.id))
         };
         let was_running = is_running()?;
         if was_running {
             temporal.cancel(&id)?;
             while is_running()? {
-                if started.elapsed() > STOP_TIME || !temporal.has_workers()? {
+                if started.elapsed() > STOP_TIMEOUT || !temporal.has_workers()? {
                     temporal.terminate(&id)?;
                 }
-                std::thread::sleep(POLL);
+                std::thread::sleep(POLL_INTERVAL);
             }
         }
-        self.learn(&*temporal, plan)?;
+        self.sync_latest_run(&*temporal, plan)?;
         Ok(was_running)
     }
 
@@ -129,16 +131,22 @@ impl Driver for Fleet<'_> {
 }
 
 impl Fleet<'_> {
-    /// Copies the plan's latest run on this fleet, whichever clone began it. Temporal knows best whether it goes on.
-    fn learn(&self, temporal: &dyn Temporal, plan: &str) -> Result<Option<Marker>> {
-        let (project, seen) = (self.local.project, temporal.look(&self.place.workflow_id(plan))?);
-        let own = Marker::of(project, plan);
-        if own.as_ref().is_some_and(|own| own.place.queue != self.place.queue) {
-            mirror::fresh(project, plan);
+    /// Copies the plan's latest run on this fleet into the local journal, whichever clone started it.
+    ///
+    /// Returns the run's marker. Temporal, not the journal, decides whether the run counts as being driven.
+    fn sync_latest_run(&self, temporal: &dyn Temporal, plan: &str) -> Result<Option<Marker>> {
+        let project = self.local.project;
+        let status = temporal.describe(&self.place.workflow_id(plan))?;
+        let saved = Marker::of(project, plan);
+        if saved.as_ref().is_some_and(|saved| saved.place.queue != self.place.queue) {
+            mirror::refresh_marker(project, plan);
             marker::refuse_if_driven(project, plan)?;
         }
-        let Some(run) = seen.as_ref().map(|seen| seen.run.clone()).or(own.map(|own| own.run)) else { return Ok(None) };
-        let is_driven = seen.is_some_and(|seen| seen.is_running);
+        let (run, is_driven) = match (status, saved) {
+            (Some(status), _) => (status.run, status.is_running),
+            (None, Some(saved)) => (saved.run, false),
+            (None, None) => return Ok(None),
+        };
         let has_ended = History::with_id(project, &run).is_ok_and(|known| known.run.ending.is_some());
         let mut marker = Marker { plan: plan.to_owned(), run, place: self.place.clone(), is_driven, page: None };
         if is_driven || !has_ended {
@@ -149,32 +157,39 @@ impl Fleet<'_> {
         Ok(Some(marker))
     }
 
-    /// Nothing, if the plan has a workflow already.
+    /// Pushes the session's first journal commit and starts the workflow.
+    ///
+    /// Returns `None` if the plan already has a running workflow.
     fn hand_over(&self, temporal: &dyn Temporal, opening: Opening, options: &StartOptions) -> Result<Option<Marker>> {
-        let (project, Opening { run, events, abandoned, .. }) = (self.local.project, opening);
+        let project = self.local.project;
+        let Opening { run, events, abandoned, .. } = opening;
         follow::admit(project, &run)?;
         let remote_journal = RemoteJournal { repo: &project.repo, run: &run.metadata.id };
-        remote_journal.fetch(false)?;
-        let before = remote_journal.head()?;
-        let known =
-            before.as_ref().map_or(Ok(0), |head| remote_journal.read(head).map(|chain| chain.entries().count()))?;
-        let mut page = Page { setting: Some(setting(project, &run, options)?), ..Page::of(events, &run) };
-        // Such as a person's answers since the last session.
-        page.entries.splice(..0, project.journal.entries(&run.metadata.id)?.into_iter().skip(known));
-        page.left_behind = with_credentials(project, &run, &page)?;
-        let head = remote_journal.offer(before.as_ref(), &page)?;
+        remote_journal.fetch()?;
+        let parent = remote_journal.head()?;
+        let published_entries = match &parent {
+            Some(parent) => remote_journal.read(parent)?.entries().count(),
+            None => 0,
+        };
+        let settings = Some(session_settings(project, &run, options)?);
+        let mut first = JournalCommit { settings, ..JournalCommit::from_events(events, &run) };
+        // Include entries that exist only locally, such as a person's answers since the last session.
+        first.entries.splice(..0, project.journal.entries(&run.metadata.id)?.into_iter().skip(published_entries));
+        first.withheld_commits = commits_with_credentials(project, &run, &first)?;
+        let head = remote_journal.offer(parent.as_ref(), &first)?;
         if project.has_daily_budget() {
-            spending::share(project)?;
+            spending::publish(project)?;
         }
         let heartbeat_millis = project.config.fleet.heartbeat_timeout.0.as_millis().try_into().unwrap_or(u64::MAX);
-        let (id, chain) = (self.place.workflow_id(&run.metadata.plan), remote_journal.read(&head.page)?);
-        if !temporal
-            .start(&id, Order { version: VERSION.to_owned(), run: run.metadata.id.clone(), head, heartbeat_millis })?
-        {
-            remote_journal.push(&Vec::from_iter(chain.offer(&remote_journal).map(|offer| format!(":{offer}"))))?;
+        let id = self.place.workflow_id(&run.metadata.plan);
+        let chain = remote_journal.read(&head.commit)?;
+        let input = WorkflowInput { version: VERSION.to_owned(), run: run.metadata.id.clone(), head, heartbeat_millis };
+        if !temporal.start(&id, input)? {
+            let delete_offer = chain.offer_ref(&remote_journal).map(|name| format!(":{name}"));
+            remote_journal.push(delete_offer.as_slice())?;
             return Ok(None);
         }
-        remote_journal.publish_once(&chain, &run).inspect_err(|_| drop(temporal.terminate(&id)))?;
+        remote_journal.publish_if_needed(&chain, &run).inspect_err(|_| drop(temporal.terminate(&id)))?;
         if let Some(mut earlier) = abandoned {
             abandon(project, &mut earlier)?;
         }
@@ -190,41 +205,42 @@ impl Fleet<'_> {
     }
 }
 
-/// The attempts of earlier sessions on this machine that hold a credential. Fails if a worker would need one.
-fn with_credentials(project: &Project, run: &Run, page: &Page) -> Result<Vec<planproof_model::CommitId>> {
+/// Returns the attempts from earlier local sessions that contain a credential, and so must not be pushed.
+///
+/// Fails if a worker would need one of them to continue the run.
+fn commits_with_credentials(project: &Project, run: &Run, first: &JournalCommit) -> Result<Vec<CommitId>> {
     let proven: Vec<_> =
         run.slices.iter().filter_map(|state| state.commit.as_ref()).chain([&run.metadata.base.commit]).collect();
-    let mut caught = Vec::new();
-    for commit in page.commits().filter(|commit| !proven.contains(commit)) {
+    let mut withheld = Vec::new();
+    for commit in first.referenced_commits().filter(|commit| !proven.contains(commit)) {
         let Some(parent) = project.repo.parent(commit)? else { continue };
         if !credentials::search_commit(project, &parent, commit)?.credentials.is_empty() {
-            caught.push(commit.clone());
+            withheld.push(commit.clone());
         }
     }
     for state in run.slices.iter().filter(|state| !state.is_done()) {
         let last = state.attempts.last().into_iter().flat_map(|last| [&last.work, last.candidate()]);
-        let is_mended = |commit: &planproof_model::CommitId| {
-            Ok::<_, planproof_project::Error>(
-                project.repo.resolve(commit.as_str())?.is_some_and(|found| state.mends.last() == Some(&found.tree)),
-            )
+        let is_last_manual_fix = |commit: &CommitId| -> Result<bool> {
+            Ok(project.repo.resolve(commit.as_str())?.is_some_and(|found| state.mends.last() == Some(&found.tree)))
         };
-        let mut is_needed = last.into_iter().any(|work| caught.contains(&work.commit));
-        for commit in &caught {
-            is_needed |= is_mended(commit)?;
+        let mut is_needed = last.into_iter().any(|work| withheld.contains(&work.commit));
+        for commit in &withheld {
+            is_needed |= is_last_manual_fix(commit)?;
         }
         if is_needed {
             let message = format!(
                 "the last attempt at slice {} holds a credential, and a fleet would push it to origin",
                 state.slice.id
             );
-            return Err(planproof_project::Error::input(Code::Secret, message)
-                .hint("finish that slice on this machine, or begin again with --restart"));
+            return Err(Error::input(Code::Secret, message)
+                .hint("finish that slice on this machine, or start over with --restart"));
         }
     }
-    Ok(caught)
+    Ok(withheld)
 }
 
-fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setting> {
+/// Collects the settings that workers take from this client instead of from their own clones.
+fn session_settings(project: &Project, run: &Run, options: &StartOptions) -> Result<SessionSettings> {
     let mut files = BTreeMap::from([(CONFIG_FILE.to_owned(), project.config.source.clone())]);
     for path in TEMPLATES
         .map(|(name, _)| format!("{PROMPTS_FOLDER}/{name}"))
@@ -237,10 +253,10 @@ fn setting(project: &Project, run: &Run, options: &StartOptions) -> Result<Setti
     }
     let plan = &run.config.plan;
     let lists = plan.slices.iter().map(|slice| &slice.files).chain([&plan.files]);
-    files.extend(lists.flat_map(|listed| guidance(project, listed)).map(|one| (one.path, one.text)));
-    Ok(Setting {
+    files.extend(lists.flat_map(|listed| guidance(project, listed)).map(|file| (file.path, file.text)));
+    Ok(SessionSettings {
         files: files.into_iter().filter_map(|(path, text)| Some((project.dir.to_repo(&path)?, text))).collect(),
-        choice: options.roles.choice.clone(),
+        role_choice: options.roles.choice.clone(),
         accepts_broken_checks: options.accept_broken_checks,
         author: preflight::identity(project)?,
     })

@@ -1,9 +1,20 @@
-//! A run on many machines.
+//! Runs a plan on a fleet of machines: the client, the workers, and the journal that they share through git.
 //!
-//! Its journal is a chain of commits on `origin`, one for each step, and the workflow holds only the id of the last. A
-//! worker performs an action, gives the outcome to the run machine, and offers the next commit. Only what the workflow
-//! has taken is ever built upon or put on the branch, so a late worker's offer goes nowhere. Temporal itself is behind
-//! [`Temporal`], so that nothing here needs it to be built in.
+//! [`driver_for`] returns the driver that hands a run to a fleet, and [`Worker`] executes the workflow's activities.
+//! [`catch_up`] and [`refresh`] copy fleet runs into the local journal. The Temporal SDK is behind the [`Temporal`]
+//! trait, so this crate builds without it.
+//!
+//! The journal is a chain of commits on `origin`, one for each step. The workflow holds only the id of the last commit.
+//! A journal commit goes through three stages:
+//!
+//! 1. *Offered*: a worker performs an action, gives the outcome to the run machine, and pushes the resulting events as
+//!    a commit under a ref of its own.
+//! 2. *Accepted*: the workflow makes that commit its head.
+//! 3. *Published*: the next activity moves the journal's ref and the run's branch forward to it.
+//!
+//! Only accepted commits are built upon or published, so an offer from a late worker has no effect.
+//!
+//! A *session* lasts from `planproof run` until the run completes or pauses. A resumed run has several.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -11,8 +22,8 @@
 extern crate planproof_markdown;
 
 mod client;
+mod journal;
 mod mirror;
-mod pages;
 mod spending;
 mod worker;
 
@@ -26,137 +37,166 @@ use serde::{Deserialize, Serialize};
 
 pub use self::client::{driver_for, stop};
 pub use self::mirror::{catch_up, refresh};
-pub use self::worker::{Failure, Worker};
+pub use self::worker::{ActivityFailure, Worker};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 static CONNECT: OnceLock<Connect> = OnceLock::new();
 
+/// A function that connects to a Temporal server.
 pub type Connect = fn(&Place) -> Result<Box<dyn Temporal>>;
 
-/// What a client needs of the server. `id` is that of a workflow.
+/// The operations that a client needs from the Temporal server. Each `id` is a workflow id.
 pub trait Temporal {
-    /// The latest workflow with this id, running or not.
-    fn look(&self, id: &str) -> Result<Option<Seen>>;
+    /// Returns the status of the latest workflow with this id, whether or not it is running.
+    fn describe(&self, id: &str) -> Result<Option<WorkflowStatus>>;
 
-    /// False if one with this id is running.
-    fn start(&self, id: &str, order: Order) -> Result<bool>;
+    /// Starts a workflow. Returns `false` if one with this id is already running.
+    fn start(&self, id: &str, input: WorkflowInput) -> Result<bool>;
 
+    /// Asks the workflow to stop. This takes effect only through a worker.
     fn cancel(&self, id: &str) -> Result<()>;
 
-    /// Ends it without the help of a worker.
+    /// Ends the workflow immediately, without a worker.
     fn terminate(&self, id: &str) -> Result<()>;
 
+    /// Returns whether any worker is polling the task queue.
     fn has_workers(&self) -> Result<bool>;
 
-    /// What a workflow that has ended says of why no worker could go on with it.
-    fn last_words(&self, id: &str) -> Option<String>;
+    /// Returns the result of a finished workflow: the reason why no worker could continue it, if there is one.
+    fn failure_message(&self, id: &str) -> Option<String>;
 }
 
+/// A workflow's state, as the Temporal server reports it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Seen {
+pub struct WorkflowStatus {
+    /// The id of the planproof run.
     pub run: String,
     pub is_running: bool,
-    /// The length of its history.
-    pub events: usize,
-    /// The actions that are under way, each with its worker.
-    pub workers: Vec<(u32, String)>,
+    /// The number of events in the workflow's history. A client uses it to notice progress.
+    pub history_length: usize,
+    pub started_actions: Vec<StartedAction>,
 }
 
-// These go through Temporal. A recorded history holds them, so fields are only added, each with a default.
+/// An action that a worker is performing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StartedAction {
+    pub action: u32,
+    pub worker: String,
+}
 
-/// What a workflow starts from.
+// The types below are Temporal payloads. Recorded histories contain them, so their JSON names never change, and each
+// new field needs a default.
+
+/// The argument that a workflow starts with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
-    /// That of the client, which a worker must have too.
+pub struct WorkflowInput {
+    /// The client's version of planproof. Workers must have the same version.
     pub version: String,
     pub run: String,
-    pub head: Head,
+    pub head: JournalHead,
     pub heartbeat_millis: u64,
 }
 
-/// The journal's last page, and the actions that are open after it.
+/// The journal's last commit, and the actions that are open after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Head {
-    pub page: CommitId,
-    pub open: Vec<u32>,
+pub struct JournalHead {
+    #[serde(rename = "page")]
+    pub commit: CommitId,
+    #[serde(rename = "open")]
+    pub open_actions: Vec<u32>,
 }
 
+/// The argument of the workflow's only activity.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ask {
+pub struct ActivityInput {
+    /// The client's version of planproof.
     pub version: String,
     pub run: String,
-    pub on: CommitId,
+    /// The accepted journal commit to build upon.
+    #[serde(rename = "on")]
+    pub base: CommitId,
     pub job: Job,
 }
 
+/// The work that an activity does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Job {
+    /// Perform an action, and offer its outcome.
     Perform {
         action: u32,
+        /// Whether a usage limit may give [`ActivityOutput::RetryAfter`] instead of an error.
         may_wait: bool,
     },
-    /// Write again, on the present head, a page that was offered on an earlier one.
+    /// Rewrite, on the current head, a journal commit that was offered on an earlier head.
     Rebase {
-        page: CommitId,
+        #[serde(rename = "page")]
+        offer: CommitId,
     },
-    /// Write the session's last page.
-    Finish {
-        stop: Option<Stop>,
-    },
+    /// Write and publish the session's last journal commit.
+    Finish { stop: Option<StopReason> },
 }
 
+/// The result of an activity.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Answer {
+pub enum ActivityOutput {
+    /// The worker offers `head`, which it wrote on top of `base`.
     Offered {
-        on: CommitId,
-        head: Head,
+        #[serde(rename = "on")]
+        base: CommitId,
+        head: JournalHead,
     },
-    /// A usage limit ends then.
-    Later {
-        seconds: u64,
-    },
-    Stopped {
-        stop: Stop,
-    },
+    /// The agent has reached a usage limit, which ends after this delay.
+    #[serde(rename = "later")]
+    RetryAfter { seconds: u64 },
+    /// The job failed, and is not to be retried.
+    Stopped { stop: StopReason },
+    /// The job has nothing to offer.
     Nothing,
 }
 
-/// Why a session ends with actions left.
+/// The reason why a session ends while actions are still open.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Stop {
-    /// The page tells of it. Unless it is grave, other actions go on.
-    Fault {
-        page: CommitId,
-        is_grave: bool,
+pub enum StopReason {
+    /// An error that is stored in a journal commit, which keeps its text out of the workflow's history.
+    #[serde(rename = "fault")]
+    Error {
+        #[serde(rename = "page")]
+        commit: CommitId,
+        /// After a fatal error, no further action is started.
+        #[serde(rename = "is_grave")]
+        is_fatal: bool,
     },
-    /// One line, since git could not carry it.
-    Unfit {
-        why: String,
+    /// An error that could not be sent through git, as one line.
+    #[serde(rename = "unfit")]
+    InlineError {
+        #[serde(rename = "why")]
+        message: String,
     },
     Cancelled,
 }
 
-/// For a binary that has Temporal built in.
+/// Registers the function that connects to Temporal. A binary with the `fleet` feature calls this at start-up.
 pub fn install(connect: Connect) {
     let _ = CONNECT.set(connect);
 }
 
+/// Returns the error for a binary that was built without the `fleet` feature.
 pub fn not_built_in() -> Error {
-    Error::input(Code::NoFleet, "this build of planproof has no fleet")
-        .hint("install one that has, from planproof's source: cargo install --path crates/cli --features fleet")
+    Error::input(Code::NoFleet, "this build of planproof has no fleet support")
+        .hint("build it from source with the fleet feature: cargo install --path crates/cli --features fleet")
 }
 
-/// Where the project's runs are to be queued. By default each repository has a queue of its own.
+/// Returns the server and task queue for the project's runs. By default, each repository has its own queue.
 pub fn place(project: &Project, address: &str, queue: Option<&str>) -> Result<Place> {
     CONNECT.get().ok_or_else(not_built_in)?;
     if project.repo.push_url(planproof_git::ORIGIN).is_none() {
         return Err(Error::environment(
             Code::NoRemote,
-            "this repository has no remote named origin, and a fleet's code travels by it",
+            "this repository has no remote named origin, which a fleet needs to exchange code",
         )
         .hint("add one that the workers can fetch from and push to: git remote add origin URL"));
     }

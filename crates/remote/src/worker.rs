@@ -1,4 +1,4 @@
-//! What a worker does for a workflow. All of it is safe to repeat, and to do late.
+//! Executes a workflow's activities on a worker. Every job is safe to repeat, and safe to finish late.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -22,11 +22,11 @@ use planproof_workspace::trees::{self, Lease, by_products_file};
 use planproof_workspace::{expiry, preflight};
 use tempfile::TempDir;
 
-use super::pages::{AGAIN, Chain, Page, RemoteJournal, Setting};
-use super::{Answer, Ask, Head, Job, Stop, VERSION, spending};
+use super::journal::{JournalChain, JournalCommit, RETRY_HINT, RemoteJournal, SessionSettings};
+use super::{ActivityInput, ActivityOutput, Job, JournalHead, StopReason, VERSION, spending};
 
-/// Faults of one machine, which another may not have.
-const OF_THE_MACHINE: [Code; 12] = [
+/// Errors that are specific to one machine, so that a retry on another worker may succeed.
+const MACHINE_ERRORS: [Code; 12] = [
     Code::NoAgent,
     Code::NotLoggedIn,
     Code::NoSandbox,
@@ -41,28 +41,40 @@ const OF_THE_MACHINE: [Code; 12] = [
     Code::OtherOrigin,
 ];
 
+/// Executes activities in one clone of the repository.
 pub struct Worker {
     repo: Repo,
+    /// The worker's identity in Temporal, as `pid@host`.
     pub name: String,
 }
 
-/// Its text goes into the workflow's history, so it is one line in our own words.
-pub enum Failure {
+/// The reason why an activity has no output.
+pub enum ActivityFailure {
     Cancelled,
-    /// For another try, perhaps on another worker.
-    Passing(String),
+    /// Temporal should retry the activity, possibly on another worker.
+    ///
+    /// The text goes into the workflow's history, so it is one line and quotes no output.
+    Retryable(String),
 }
 
-/// One activity.
-struct ActivityInput<'a> {
-    ask: &'a Ask,
+/// The state of one execution of an activity.
+struct ActivityRunner<'a> {
+    input: &'a ActivityInput,
     remote_journal: RemoteJournal<'a>,
     observer: &'a dyn Observer,
     cancel: &'a Cancel,
 }
 
+/// The worker's clone, opened with the client's settings instead of its own.
+struct SessionProject {
+    project: Project,
+    settings: SessionSettings,
+    /// Holds the files of `settings`, which `project` reads. Dropping it deletes them.
+    _settings_folder: TempDir,
+}
+
 impl Worker {
-    /// In the project's clone. It clears up after whatever ran there before.
+    /// Creates a worker in the project's clone. Recovers from an earlier crash, and deletes expired trees and logs.
     pub fn new(project: &Project) -> Result<Self> {
         preflight::git()?;
         trees::recover_all(project)?;
@@ -71,241 +83,272 @@ impl Worker {
         Ok(Self { repo: project.repo.clone(), name: format!("{}@{host}", std::process::id()) })
     }
 
-    pub fn answer(
+    /// Executes one activity.
+    ///
+    /// A machine-specific error is retryable unless `is_last_try` is set. Any other error gives
+    /// [`ActivityOutput::Stopped`].
+    pub fn execute(
         &self,
-        ask: &Ask,
+        input: &ActivityInput,
         is_last_try: bool,
         observer: &dyn Observer,
         cancel: &Cancel,
-    ) -> std::result::Result<Answer, Failure> {
-        let visit =
-            ActivityInput { ask, remote_journal: RemoteJournal { repo: &self.repo, run: &ask.run }, observer, cancel };
-        let error = match visit.answer() {
-            Ok(answer) => return Ok(answer),
-            Err(_) if cancel.is_requested() => return Err(Failure::Cancelled),
+    ) -> std::result::Result<ActivityOutput, ActivityFailure> {
+        let remote_journal = RemoteJournal { repo: &self.repo, run: &input.run };
+        let runner = ActivityRunner { input, remote_journal, observer, cancel };
+        let error = match runner.run_job() {
+            Ok(output) => return Ok(output),
+            Err(_) if cancel.is_requested() => return Err(ActivityFailure::Cancelled),
             Err(error) => error,
         };
         observer.warn(&format!("{}; {}", error.message.lines().next().unwrap_or_default(), error.hint));
-        let is_of_machine = OF_THE_MACHINE.contains(&error.code);
-        if is_of_machine && !is_last_try {
-            return Err(Failure::Passing(format!("worker {}: {}", self.name, error.code)));
+        let is_machine_error = MACHINE_ERRORS.contains(&error.code);
+        if is_machine_error && !is_last_try {
+            return Err(ActivityFailure::Retryable(format!("worker {}: {}", self.name, error.code)));
         }
-        let error = if is_of_machine { error.prefixed(&format!("worker {}", self.name)) } else { error };
-        let in_one_line = |error: &Error| Stop::Unfit {
-            why: one_line(&format!("{error}; {}", error.hint.trim_end_matches(AGAIN)), 600),
+        let error = if is_machine_error { error.prefixed(&format!("worker {}", self.name)) } else { error };
+        let inline_error = |error: &Error| StopReason::InlineError {
+            message: one_line(&format!("{error}; {}", error.hint.trim_end_matches(RETRY_HINT)), 600),
         };
+        // After these errors, a journal commit might not reach the client.
         let stop = if [Code::Fetch, Code::Push, Code::Version, Code::OtherOrigin].contains(&error.code) {
-            in_one_line(&error)
+            inline_error(&error)
         } else {
-            let is_grave = error.kind != ErrorKind::Waiting;
-            let told = visit.remote_journal.offer(None, &Page { fault: Some(error.into()), ..Page::default() });
-            told.map_or_else(|error| in_one_line(&error), |head| Stop::Fault { page: head.page, is_grave })
+            let is_fatal = error.kind != ErrorKind::Waiting;
+            let commit = JournalCommit { error: Some(error.into()), ..JournalCommit::default() };
+            match runner.remote_journal.offer(None, &commit) {
+                Ok(head) => StopReason::Error { commit: head.commit, is_fatal },
+                Err(error) => inline_error(&error),
+            }
         };
-        Ok(Answer::Stopped { stop })
+        Ok(ActivityOutput::Stopped { stop })
     }
 }
 
-pub fn unfit(why: String) -> Error {
-    Error::environment(Code::Worker, why).hint("fix that, then run the same command again")
+/// Converts the message of a [`StopReason::InlineError`] into an error.
+pub fn worker_error(message: String) -> Error {
+    Error::environment(Code::Worker, message).hint("fix that, then run the same command again")
 }
 
-impl ActivityInput<'_> {
-    fn answer(&self) -> Result<Answer> {
-        let Ask { version, on, job, .. } = self.ask;
+impl ActivityRunner<'_> {
+    fn run_job(&self) -> Result<ActivityOutput> {
+        let ActivityInput { version, base, job, .. } = self.input;
         if version != VERSION && !matches!(job, Job::Finish { .. }) {
             return Err(Error::environment(
                 Code::Version,
-                format!("it is planproof {VERSION}, and the run's client was {version}"),
+                format!("this worker is planproof {VERSION}, but the run's client was {version}"),
             )
-            .hint("give the client and all workers the same version"));
+            .hint("install the same version on the client and all workers"));
         }
-        self.remote_journal.fetch(false)?;
-        let chain = self.remote_journal.read(on)?;
-        let run = chain.run()?;
+        self.remote_journal.fetch()?;
+        let chain = self.remote_journal.read(base)?;
+        let run = chain.replay()?;
         match job {
             Job::Perform { action, may_wait } => self.perform(&chain, run, *action, *may_wait),
-            Job::Rebase { page } => {
-                let offered = self.remote_journal.read(page)?;
-                let (replaces, Some((_, old))) =
-                    (offered.offer(&self.remote_journal), offered.0.into_iter().next_back())
-                else {
-                    return Ok(Answer::Nothing);
-                };
-                match old.entries.first().map(|entry| entry.event.clone()) {
-                    Some(Event::Input(input)) => self.offer(run, input, Page { replaces, ..old }),
-                    _ => Ok(Answer::Nothing),
-                }
-            }
-            Job::Finish { stop } => self.finish(&chain, run, stop.as_ref()).map(|()| Answer::Nothing),
+            Job::Rebase { offer } => self.rebase(run, offer),
+            Job::Finish { stop } => self.finish(&chain, run, stop.as_ref()).map(|()| ActivityOutput::Nothing),
         }
     }
 
-    fn perform(&self, chain: &Chain, run: Run, id: u32, may_wait: bool) -> Result<Answer> {
+    /// Applies the input of an outdated offer to the current state of the run, and offers the result.
+    fn rebase(&self, run: Run, offer: &CommitId) -> Result<ActivityOutput> {
+        let chain = self.remote_journal.read(offer)?;
+        let replaces = chain.offer_ref(&self.remote_journal);
+        let Some(outdated) = chain.into_last() else { return Ok(ActivityOutput::Nothing) };
+        match outdated.entries.first().map(|entry| entry.event.clone()) {
+            Some(Event::Input(input)) => self.offer(run, input, JournalCommit { replaces, ..outdated }),
+            _ => Ok(ActivityOutput::Nothing),
+        }
+    }
+
+    /// Performs the open action `id` and offers its outcome. Reuses the offer of an earlier try, if there is one.
+    fn perform(&self, chain: &JournalChain, run: Run, id: u32, may_wait: bool) -> Result<ActivityOutput> {
         let action = run.actions().iter().find(|action| action.id == id).ok_or(InvalidTransition::Action(id))?.clone();
-        self.remote_journal.publish_once(chain, &run)?;
-        // A second try may come to the very worker that still has the first.
-        let _turn = self.remote_journal.repo.lock(&format!(
+        self.remote_journal.publish_if_needed(chain, &run)?;
+        // A retry can reach the same worker while the first try is still running.
+        let _lock = self.remote_journal.repo.lock(&format!(
             "action-{}",
             &planproof_project::digest([attempt_ref(&run.metadata.id, id).as_bytes()])[..4]
         ))?;
-        if let Some(page) = self.remote_journal.earlier_offer(id)? {
-            let [.., (on, _), (_, offered)] = &self.remote_journal.read(&page)?.0[..] else {
+        if let Some(commit) = self.remote_journal.existing_offer(id)? {
+            let [.., (base, _), (_, offered)] = &self.remote_journal.read(&commit)?.commits[..] else {
                 return Err(InvalidTransition::Action(id).into());
             };
-            return Ok(Answer::Offered { on: on.clone(), head: Head { page, open: offered.open.clone() } });
+            let head = JournalHead { commit, open_actions: offered.open_actions.clone() };
+            return Ok(ActivityOutput::Offered { base: base.clone(), head });
         }
-        let (mut project, setting, _rules) = self.project(chain, &run)?;
-        // Waiting is the workflow's, so that it takes no slot.
-        let patience = std::mem::take(&mut project.config.limits.max_wait.0);
-        let known = learn_by_products(&project, chain)?;
-        match self.outcome(&project, &setting, &run, &action) {
+        let mut session = self.open_project(chain, &run)?;
+        // The workflow waits for usage limits, so that waiting does not occupy a worker's slot.
+        let max_wait = std::mem::take(&mut session.project.config.limits.max_wait.0);
+        let known_by_products = import_by_products(&session.project, chain)?;
+        match self.run_action(&session.project, &session.settings, &run, &action) {
             Ok(outcome) => {
-                let by_products = by_products(&project).difference(&known).cloned().collect();
+                let by_products = read_by_products(&session.project).difference(&known_by_products).cloned().collect();
                 self.offer(
                     run,
                     Input::Finished { action: id, outcome },
-                    Page { action: id, by_products, ..Page::default() },
+                    JournalCommit { action: id, by_products, ..JournalCommit::default() },
                 )
             }
             Err(error) => {
-                let left = error.until.filter(|_| may_wait && error.code == Code::RateLimit);
-                let left = left
-                    .map(|until| Duration::try_from(until.duration_since(jiff::Timestamp::now())).unwrap_or_default());
-                left.filter(|left| *left <= patience)
-                    .map(|left| Answer::Later { seconds: left.as_secs() + 1 })
-                    .ok_or(error)
+                if may_wait
+                    && error.code == Code::RateLimit
+                    && let Some(until) = error.until
+                {
+                    let wait = Duration::try_from(until.duration_since(jiff::Timestamp::now())).unwrap_or_default();
+                    if wait <= max_wait {
+                        return Ok(ActivityOutput::RetryAfter { seconds: wait.as_secs() + 1 });
+                    }
+                }
+                Err(error)
             }
         }
     }
 
-    fn outcome(&self, project: &Project, setting: &Setting, run: &Run, action: &Action) -> Result<Outcome> {
-        let (roles, prompts) = (
-            Roles::resolve(project, &setting.choice, &project.repo.top.join(&run.metadata.plan))?,
-            Prompts::load(project)?,
-        );
+    /// Checks that this machine can perform the action, and performs it in a leased work tree.
+    ///
+    /// If an agent's action fails, its unfinished edits are pushed, so that another worker can continue from them.
+    fn run_action(&self, project: &Project, settings: &SessionSettings, run: &Run, action: &Action) -> Result<Outcome> {
+        let roles = Roles::resolve(project, &settings.role_choice, &project.repo.top.join(&run.metadata.plan))?;
+        let prompts = Prompts::load(project)?;
         preflight::check(project, preflight::Work::RunPrograms)?;
         if trees::lacks_sandbox(project) && run.config.approval != planproof_model::run::Approval::Granted {
-            return Err(Error::environment(Code::NoSandbox, "it has no sandbox, and nobody has approved this plan")
-                .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
+            return Err(Error::environment(
+                Code::NoSandbox,
+                "this worker has no sandbox, and the plan is not approved",
+            )
+            .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
         }
         let agent = action.task.role().and_then(|role| roles.get(role));
         if let Some(agent) = agent {
             planproof_calls::roles::check_ready(project, agent, self.cancel)?;
             if project.has_daily_budget() {
-                self.remote_journal.fetch(true)?;
+                self.remote_journal.fetch_with_spending()?;
             }
         }
-        let mut with =
+        let mut performer =
             Performer::new(&Invocation { project, observer: self.observer, cancel: self.cancel }, &roles, &prompts);
-        with.accepts_broken_checks = setting.accepts_broken_checks;
-        let (own, left) =
-            (attempt_ref(&run.metadata.id, action.id), self.remote_journal.name(&format!("left-{}", action.id)));
+        performer.accepts_broken_checks = settings.accepts_broken_checks;
+        let local_ref = attempt_ref(&run.metadata.id, action.id);
+        let unfinished_ref = self.remote_journal.ref_name(&format!("left-{}", action.id));
         let lease = Lease::take(project, tree_for(&action.task))?;
-        if let Some(left) = agent.map_or(Ok(None), |_| project.repo.resolve(&left))? {
-            // What this worker has itself goes with the reply that it may have saved, and so wins.
-            let _ = project
-                .repo
-                .edit_refs(&[RefEdit::Swap { name: &own, from: None, to: &left.commit }], "go on with an attempt");
+        if agent.is_some()
+            && let Some(unfinished) = project.repo.resolve(&unfinished_ref)?
+        {
+            // The swap fails if this worker has edits of its own. Those win, since they match any reply it has saved.
+            let edit = RefEdit::Swap { name: &local_ref, from: None, to: &unfinished.commit };
+            let _ = project.repo.edit_refs(&[edit], "resume an unfinished attempt");
         }
         self.observer.activity(&planproof_run::perform::name(action));
         let outcome =
-            Step { with: &with, project, observer: self.observer, lease: &lease, run, action, may_be_begun: true }
+            Step { with: &performer, project, observer: self.observer, lease: &lease, run, action, may_be_begun: true }
                 .perform();
         drop(lease);
         if agent.is_some() {
-            if let Err(error) = spending::share(project) {
-                self.observer.warn(&format!("other machines cannot count this call in the day's budget: {error}"));
+            if let Err(error) = spending::publish(project) {
+                self.observer.warn(&format!("other machines cannot count this call in the daily budget: {error}"));
             }
             if outcome.is_err() {
                 trees::recover_all(project)?;
-                if let Some(edits) = project.repo.resolve(&own)? {
-                    // They may have been kept when the worker started, which withholds nothing.
+                if let Some(edits) = project.repo.resolve(&local_ref)? {
+                    // Store the edits again: recovery at start-up may have saved them without withholding credentials.
                     let destination = trees::Destination {
-                        reference: own,
+                        reference: local_ref,
                         parent: action.parent.clone(),
                         message: "Unfinished attempt".to_owned(),
                     };
-                    self.remote_journal
-                        .push(&[format!("+{}:{left}", destination.store(project, edits.tree)?.commit)])?;
+                    let stored = destination.store(project, edits.tree)?;
+                    self.remote_journal.push(&[format!("+{}:{unfinished_ref}", stored.commit)])?;
                 }
             }
         }
         outcome
     }
 
-    /// Gives the input to the machine, and offers what follows. One that it no longer waits for is dropped.
-    fn offer(&self, mut run: Run, input: Input, page: Page) -> Result<Answer> {
-        let Ok(events) = run.accept(input) else { return Ok(Answer::Nothing) };
-        let Page { entries, open, .. } = Page::of(events, &run);
-        Ok(Answer::Offered {
-            on: self.ask.on.clone(),
-            head: self.remote_journal.offer(Some(&self.ask.on), &Page { entries, open, ..page })?,
-        })
+    /// Gives `input` to the run machine, and offers the resulting events with the other fields of `template`.
+    ///
+    /// An input that the machine no longer expects is dropped.
+    fn offer(&self, mut run: Run, input: Input, template: JournalCommit) -> Result<ActivityOutput> {
+        let Ok(events) = run.accept(input) else { return Ok(ActivityOutput::Nothing) };
+        let JournalCommit { entries, open_actions, .. } = JournalCommit::from_events(events, &run);
+        let base = &self.input.base;
+        let head = self.remote_journal.offer(Some(base), &JournalCommit { entries, open_actions, ..template })?;
+        Ok(ActivityOutput::Offered { base: base.clone(), head })
     }
 
-    fn finish(&self, chain: &Chain, mut run: Run, stop: Option<&Stop>) -> Result<()> {
-        let on = &self.ask.on;
-        let is_past = |head: CommitId| Ok::<_, Error>(head != *on && self.remote_journal.repo.is_ancestor(on, &head)?);
-        if self.remote_journal.head()?.map_or(Ok(false), is_past)? {
+    /// Publishes the session's last journal commit, and sends notifications.
+    ///
+    /// Does nothing if the published journal is already past the base commit.
+    fn finish(&self, chain: &JournalChain, mut run: Run, stop: Option<&StopReason>) -> Result<()> {
+        let base = &self.input.base;
+        if let Some(head) = self.remote_journal.head()?
+            && head != *base
+            && self.remote_journal.repo.is_ancestor(base, &head)?
+        {
             return Ok(());
         }
         let mut offers: Vec<_> = chain
-            .offer(&self.remote_journal)
+            .offer_ref(&self.remote_journal)
             .into_iter()
-            .chain(chain.last().and_then(|page| page.replaces.clone()))
+            .chain(chain.last().and_then(|last| last.replaces.clone()))
             .collect();
-        let fault = match stop.filter(|_| !run.actions().is_empty()) {
+        let fault = match stop {
+            _ if run.actions().is_empty() => None,
             None => None,
-            Some(Stop::Cancelled) => Some(Error::interrupted()),
-            Some(Stop::Unfit { why }) => Some(unfit(why.clone())),
-            Some(Stop::Fault { page, .. }) => {
-                let told = self.remote_journal.read(page)?;
-                offers.extend(told.offer(&self.remote_journal));
-                told.last().and_then(|page| page.fault.clone()).map(Error::from)
+            Some(StopReason::Cancelled) => Some(Error::interrupted()),
+            Some(StopReason::InlineError { message }) => Some(worker_error(message.clone())),
+            Some(StopReason::Error { commit, .. }) => {
+                let error_chain = self.remote_journal.read(commit)?;
+                offers.extend(error_chain.offer_ref(&self.remote_journal));
+                error_chain.into_last().and_then(|last| last.error).map(Error::from)
             }
         };
-        let events =
-            fault.as_ref().map_or(Ok(Vec::new()), |error| run.accept(Input::Paused { pause: pause_for(error) }))?;
-        let last = self
-            .remote_journal
-            .write(Some(on), &Page { is_last: true, fault: fault.clone().map(Into::into), ..Page::of(events, &run) })?;
-        self.remote_journal.publish(&last, &run, offers)?;
-        // The client may have left, so this is the worker's to do.
-        let (project, _, _rules) = self.project(chain, &run)?;
-        let invocation = Invocation { project: &project, observer: self.observer, cancel: &Cancel::default() };
-        notify::run_stopped(&invocation, &RunReport::of_session(&project, &Session { run, fault }));
-        expiry::expire(&project)
+        let events = match &fault {
+            Some(error) => run.accept(Input::Paused { pause: pause_for(error) })?,
+            None => Vec::new(),
+        };
+        let error = fault.clone().map(Into::into);
+        let last = JournalCommit { is_last: true, error, ..JournalCommit::from_events(events, &run) };
+        let last_id = self.remote_journal.write(Some(base), &last)?;
+        self.remote_journal.publish(&last_id, &run, offers)?;
+        // The worker sends the notifications, since the client may have exited.
+        let session = self.open_project(chain, &run)?;
+        let project = &session.project;
+        let invocation = Invocation { project, observer: self.observer, cancel: &Cancel::default() };
+        notify::run_stopped(&invocation, &RunReport::of_session(project, &Session { run, fault }));
+        expiry::expire(project)
     }
 
-    /// This clone under the session's rules, which the folder holds.
-    fn project(&self, chain: &Chain, run: &Run) -> Result<(Project, Setting, TempDir)> {
-        let setting = chain.0.iter().rev().find_map(|(_, page)| page.setting.clone()).unwrap_or_default();
-        let rules = planproof_project::home::private_folder()?;
+    /// Opens this clone with the settings of the chain's latest session, which it writes to a temporary folder.
+    fn open_project(&self, chain: &JournalChain, run: &Run) -> Result<SessionProject> {
+        let settings = chain.commits.iter().rev().find_map(|(_, commit)| commit.settings.clone()).unwrap_or_default();
+        let folder = planproof_project::home::private_folder()?;
         for (path, text) in
-            setting.files.iter().filter_map(|(path, text)| Some((ProjectDir::default().to_repo(path)?, text)))
+            settings.files.iter().filter_map(|(path, text)| Some((ProjectDir::default().to_repo(path)?, text)))
         {
-            let file = rules.path().join(path);
+            let file = folder.path().join(path);
             fs::create_dir_all(file.parent().unwrap_or(Path::new("/")))?;
             fs::write(file, text)?;
         }
         let mut repo = self.remote_journal.repo.clone();
-        repo.author = Some(setting.author.clone());
+        repo.author = Some(settings.author.clone());
         let root: std::path::PathBuf = repo.top.join(run.metadata.project.as_str()).components().collect();
-        let project = Project::at(repo, root.clone(), root, rules.path().canonicalize()?, true)?;
-        Ok((Project { part: Part::Worker, ..project }, setting, rules))
+        let project = Project::at(repo, root.clone(), root, folder.path().canonicalize()?, true)?;
+        Ok(SessionProject { project: Project { part: Part::Worker, ..project }, settings, _settings_folder: folder })
     }
 }
 
-fn by_products(project: &Project) -> BTreeSet<String> {
+/// Returns the paths that set-up and checks are known to create on this worker.
+fn read_by_products(project: &Project) -> BTreeSet<String> {
     std::fs::read_to_string(by_products_file(project)).unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
-/// Adds the run's to this worker's own, and gives the run's.
-fn learn_by_products(project: &Project, chain: &Chain) -> Result<BTreeSet<String>> {
-    let (known, own) =
-        (chain.0.iter().flat_map(|(_, page)| page.by_products.clone()).collect::<BTreeSet<_>>(), by_products(project));
+/// Adds the by-products that the journal lists to this worker's list. Returns those of the journal.
+fn import_by_products(project: &Project, chain: &JournalChain) -> Result<BTreeSet<String>> {
+    let known: BTreeSet<_> = chain.commits.iter().flat_map(|(_, commit)| commit.by_products.clone()).collect();
+    let own = read_by_products(project);
     if !known.is_subset(&own) {
-        let _turn = project.repo.lock("by-products")?;
+        let _lock = project.repo.lock("by-products")?;
         fs::create_dir_all(project.home.trees())?;
         planproof_project::files::write_whole(
             &by_products_file(project),
