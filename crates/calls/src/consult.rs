@@ -1,4 +1,4 @@
-//! Asking a read-only agent outside any run, and checking what it cites.
+//! Calls a read-only agent outside a run, and checks its citations.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use crate::prompts::Prompts;
 
 const CITED_FILE_LIMIT: u64 = 8 << 20;
 
-/// One agent in one role, with a tree that holds HEAD.
+/// A series of calls to one agent in one role, in a work tree at HEAD.
 pub struct Consultation<'a> {
     invocation: &'a Invocation<'a>,
     agent: &'a Agent,
@@ -28,21 +28,24 @@ pub struct Consultation<'a> {
     lease: Lease<'a>,
     prompts: Prompts,
     logs: PathBuf,
-    calls: Cell<usize>,
-    replies: PathBuf,
+    call_count: Cell<usize>,
+    saved_replies: PathBuf,
 }
 
-/// A reply is kept until what it was asked for is written, so that a command that is cut short does not pay for it twice.
-fn replies(project: &Project, role: Role, subject: &Path) -> PathBuf {
+/// Returns the folder of the saved replies about `subject`.
+///
+/// A reply is kept until its result has been written, so that an interrupted command does not repeat the agent call.
+fn replies_folder(project: &Project, role: Role, subject: &Path) -> PathBuf {
     let name = planproof_project::digest([subject.as_os_str().as_encoded_bytes()]);
     project.home.logs().join(format!("{role}-replies-{}", &name[..12]))
 }
 
-/// From now on the same question is asked again.
+/// Deletes the saved replies about `subject`, so that the same prompt leads to a new agent call.
 pub fn forget_replies(project: &Project, role: Role, subject: &Path) -> Result<()> {
-    Ok(planproof_git::remove(&replies(project, role, subject))?)
+    Ok(planproof_git::remove(&replies_folder(project, role, subject))?)
 }
 
+/// A quote from a file, which an agent gives as evidence.
 #[derive(Debug, Deserialize)]
 pub struct Citation {
     pub path: String,
@@ -52,7 +55,7 @@ pub struct Citation {
 }
 
 impl<'a> Consultation<'a> {
-    /// `subject` is the file that its replies are for.
+    /// Checks that the agent is ready, and prepares its work tree. `subject` is the file that the replies are about.
     pub fn open(invocation: &'a Invocation<'a>, agent: &'a Agent, role: Role, subject: &Path) -> Result<Self> {
         let project = invocation.project;
         let prompts = Prompts::load(project)?;
@@ -68,14 +71,18 @@ impl<'a> Consultation<'a> {
             lease,
             prompts,
             logs: project.home.logs().join(name),
-            calls: Cell::new(0),
-            replies: replies(project, role, subject),
+            call_count: Cell::new(0),
+            saved_replies: replies_folder(project, role, subject),
         })
     }
 
-    /// The agent's reply to its role's template, filled with `context`.
+    /// Renders the role's prompt template with `context`, and returns the agent's reply.
+    ///
+    /// A saved reply is reused if the agent, HEAD's tree, the prompt and the call's position in the series all match.
     pub fn ask(&self, context: Value) -> Result<String> {
-        let (Self { role, lease, .. }, earlier_calls) = (self, self.calls.replace(self.calls.get() + 1));
+        let Self { role, lease, .. } = self;
+        let earlier_calls = self.call_count.get();
+        self.call_count.set(earlier_calls + 1);
         let folder = self.logs.join((earlier_calls + 1).to_string());
         let calling = Calling {
             invocation: *self.invocation,
@@ -84,25 +91,25 @@ impl<'a> Consultation<'a> {
             slice: "",
             earlier_calls,
             folder: &folder,
-
             check_budget: &|_| Ok(()),
         };
         calling.write_prompt(&self.prompts, context)?;
-        let question = [
+        let cache_key = [
             self.agent.name.as_bytes(),
             self.invocation.project.head()?.tree.as_str().as_bytes(),
             &fs_err::read(folder.join(crate::calling::PROMPT_FILE))?,
         ]
         .concat();
-        let saved = self.replies.join(format!("{earlier_calls}-{}", &planproof_project::digest([&question[..]])[..16]));
+        let digest = planproof_project::digest([&cache_key[..]]);
+        let saved = self.saved_replies.join(format!("{earlier_calls}-{}", &digest[..16]));
         if let Ok(reply) = std::fs::read_to_string(&saved) {
             return Ok(reply);
         }
         self.invocation.observer.activity(&format!("asking {}, the {role}", self.agent.name));
         let reply = calling.call(self.agent)?.result;
         if let Ok(reply) = &reply {
-            // A paid reply is worth more than its copy, so a full disk must not lose it here.
-            let _ = std::fs::create_dir_all(&self.replies)
+            // Ignore write errors: a full disk must not discard the reply.
+            let _ = std::fs::create_dir_all(&self.saved_replies)
                 .map(|()| planproof_project::files::write_whole(&saved, reply.as_bytes()));
             planproof_project::crash::point();
         }
@@ -112,26 +119,30 @@ impl<'a> Consultation<'a> {
         })
     }
 
-    /// Where the quote stands.
+    /// Returns the place of the cited quote, or a message if it is not in the file. A quote needs a letter or digit.
     pub fn check(&self, citation: &Citation) -> std::result::Result<Place, String> {
-        self.versions(&citation.path)
-            .find_map(|text| locate_quote(&text, &citation.quote, citation.line))
-            .filter(|_| citation.quote.contains(char::is_alphanumeric))
-            .map(|lines| Place::new(&citation.path, *lines.start(), &citation.quote))
-            .ok_or_else(|| format!("\"{}\" is not in {}", one_line(&citation.quote, 60), one_line(&citation.path, 100)))
+        let Citation { path, line, quote } = citation;
+        if quote.contains(char::is_alphanumeric)
+            && let Some(lines) = self.versions(path).find_map(|text| locate_quote(&text, quote, *line))
+        {
+            return Ok(Place::new(path, *lines.start(), quote));
+        }
+        Err(format!("\"{}\" is not in {}", one_line(quote, 60), one_line(path, 100)))
     }
 
-    /// The file's text in the tree that the agent read, and then in the checkout that its prompt quotes.
+    /// Returns the file's text in the agent's work tree, and then in the user's checkout, which the prompt quotes.
+    ///
+    /// A path that leads outside the tree or into `.git` gives no text.
     pub fn versions(&self, path: &str) -> impl Iterator<Item = String> {
         let project = self.invocation.project;
         [&self.lease.tree.root, &project.repo.top].into_iter().filter_map(move |top| {
             let file = top.join(project.dir.to_repo(path)?).canonicalize().ok()?;
-            let is_ours = file.strip_prefix(top).is_ok_and(|inside| !inside.starts_with(".git"));
-            is_ours.then(|| read_lossy(&file, CITED_FILE_LIMIT)).flatten()
+            let is_in_tree = file.strip_prefix(top).is_ok_and(|inside| !inside.starts_with(".git"));
+            if is_in_tree { read_lossy(&file, CITED_FILE_LIMIT) } else { None }
         })
     }
 
-    /// The folder of its prompts and replies.
+    /// Returns the folder that holds the prompt and output of each call.
     pub fn logs(&self) -> &Path {
         &self.logs
     }
