@@ -1,4 +1,4 @@
-//! A plan's file: in the user's checkout, or anywhere else.
+//! Loads a plan from its file, which can be inside or outside the user's checkout.
 
 mod documents;
 mod locate;
@@ -16,35 +16,37 @@ use planproof_project::{Code, Error, History, Project, Result, digest, shell_wor
 
 pub use self::locate::{key, locate, name};
 
+/// A parsed plan, with its file, its text and the problems found in it.
 #[derive(Clone, Debug)]
 pub struct PlanFile {
     pub file: PathBuf,
-    /// Its path in the repository, or its absolute path if it lies outside.
+    /// The path from the repository's root, or the absolute path if the file is outside the repository.
     pub path: String,
-    /// As the user would type it.
+    /// The path as the user would type it.
     pub shown: String,
     pub text: String,
     pub encoding: Encoding,
+    /// The plan as it is written in the file.
     pub written: Plan,
-    /// As it is run: `written`, arranged by `choices`.
+    /// The plan as it is run: `written`, with `choices` applied.
     pub plan: Plan,
     pub choices: Choices,
-    /// For each slice's id, the paths that it speaks of without listing them.
+    /// Maps each slice's id to the paths that the slice mentions but does not list.
     pub mentions: HashMap<String, Vec<String>>,
-    /// What keeps it from being run.
+    /// The problems that prevent a run.
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
 }
 
 impl PlanFile {
-    /// Reads the plan at `given` for a run, with the choices of its unfinished one.
+    /// Reads the plan at `given` for a run, and applies the choices of its unfinished run. Fails if it has errors.
     pub fn load(project: &Project, given: &Path) -> Result<Self> {
-        let plan = Self::read(project, given)?.runnable()?.unstamped(project)?;
+        let plan = Self::read(project, given)?.runnable()?.without_run_status(project)?;
         let unfinished = History::of_plan(project, &plan.path)?.filter(|latest| latest.run.ending.is_none());
         Ok(plan.arranged(unfinished.map(|latest| latest.run.config.choices).unwrap_or_default()))
     }
 
-    /// Reads the plan at `given`, which counts from the current folder or from the project's root, errors and all.
+    /// Reads the plan at `given`, which is resolved by [`find`]. The result may have `errors`.
     pub fn read(project: &Project, given: &Path) -> Result<Self> {
         let file = find(project, given)?;
         planproof_project::files::require_utf8(file.strip_prefix(&project.repo.top).unwrap_or(&file))?;
@@ -53,15 +55,15 @@ impl PlanFile {
         Self::parse(project, file, (text, encoding), None)
     }
 
-    /// Reads a plan where there is no project.
+    /// Reads a plan without a project, such as outside a git repository.
     pub fn read_alone(cwd: &Path, given: &Path) -> Result<Self> {
         let file = locate(&[cwd], given)?;
         let shown = planproof_project::project::relative(cwd, &file);
         let content = read_encoded(&file, &shown, SIZE_LIMIT as u64, Code::Plan)?;
-        Ok(Self::of_text(file, shown.clone(), shown, content)?.0)
+        Ok(Self::from_text(file, shown.clone(), shown, content)?.0)
     }
 
-    /// With a `commit`, the documents that the plan leans on are read from there.
+    /// Parses `content` as the plan in `file`. If `commit` is given, supporting documents are read from that commit.
     pub fn parse(
         project: &Project,
         file: PathBuf,
@@ -69,42 +71,51 @@ impl PlanFile {
         commit: Option<&CommitId>,
     ) -> Result<Self> {
         let path = key(project, &file);
-        let (mut plan, references) = Self::of_text(file, project.shown(&path), path, content)?;
+        let (mut plan, references) = Self::from_text(file, project.shown(&path), path, content)?;
         paths::settle(project, &mut plan);
         plan.written.documents = documents::find(project, &plan.file, &references, commit)?;
         if let Some(latest) = History::of_plan(project, &plan.path)?.filter(|latest| !latest.run.metadata.commits_plan)
         {
-            recall_progress(&latest.run, &mut plan.written);
+            restore_progress(&latest.run, &mut plan.written);
         }
         Ok(plan.arranged(Choices::default()))
     }
 
-    fn of_text(
+    /// Parses the text alone. Also returns the paths of the documents that it refers to.
+    fn from_text(
         file: PathBuf,
         shown: String,
         path: String,
         (text, encoding): (String, Encoding),
     ) -> Result<(Self, Vec<String>)> {
-        let mut reading = read_plan(&text).map_err(|problem| refusal(&shown, &problem))?;
+        let mut reading = read_plan(&text).map_err(|problem| plan_error(&shown, &problem))?;
         reading.plan = reading.plan.with_default_titles(&locate::name(&file));
-        let (plan, written, choices) = (reading.plan.clone(), reading.plan, Choices::default());
-        let (mentions, errors, warnings) = (reading.mentions, reading.errors, reading.warnings);
-        Ok((
-            Self { file, path, shown, text, encoding, written, plan, choices, mentions, errors, warnings },
-            reading.references,
-        ))
+        let plan_file = Self {
+            file,
+            path,
+            shown,
+            text,
+            encoding,
+            plan: reading.plan.clone(),
+            written: reading.plan,
+            choices: Choices::default(),
+            mentions: reading.mentions,
+            errors: reading.errors,
+            warnings: reading.warnings,
+        };
+        Ok((plan_file, reading.references))
     }
 
-    /// The plan, unless it has errors.
+    /// Returns the plan, or its first error if it has any.
     pub fn runnable(self) -> Result<Self> {
         match self.errors.iter().min_by_key(|problem| problem.line) {
-            Some(first) => Err(refusal(&self.shown, first)),
+            Some(first) => Err(plan_error(&self.shown, first)),
             None => Ok(self),
         }
     }
 
-    /// A backlog item's plan without what its runs have noted in the front matter, since that is no edit.
-    fn unstamped(self, project: &Project) -> Result<Self> {
+    /// Resets the status in the front matter of a backlog item's plan. Runs write it, so it must not count as an edit.
+    fn without_run_status(self, project: &Project) -> Result<Self> {
         if self.plan.due().next().is_none() || tickets::item_of_plan(project, &self.path)?.is_none() {
             return Ok(self);
         }
@@ -121,8 +132,8 @@ impl PlanFile {
         Self { plan, choices, ..self }
     }
 
-    /// The plan with further choices. With `afresh`, those of its unfinished run are dropped.
-    pub fn choose(self, mut more: Choices, afresh: bool) -> Result<Self> {
+    /// Validates and applies more choices. With `restart`, they replace the choices of the unfinished run.
+    pub fn choose(self, mut more: Choices, restart: bool) -> Result<Self> {
         let ids: Vec<_> = self.written.slices.iter().map(|slice| slice.id.as_str()).collect();
         let is_known = |id: &&String| ids.contains(&id.as_str()) || self.plan.slice(id).is_some();
         if let Some(id) = more.wanted.iter().chain(more.joins.iter().flatten()).find(|id| !is_known(id)) {
@@ -130,65 +141,70 @@ impl PlanFile {
                 .hint(format!("its slices are {}", ids.join(", "))));
         }
         if more.joins.iter().any(|group| group.len() < 2) {
-            return Err(Error::input(Code::Usage, "it takes two slices to join")
+            return Err(Error::input(Code::Usage, "a join needs at least two slices")
                 .hint("name the first and the last, as in --join 3,5"));
         }
         more.wanted.retain(|id| self.written.slice(id).is_some_and(|slice| slice.optional));
-        let choices = if afresh { more } else { self.choices.clone().and(more) };
+        let choices = if restart { more } else { self.choices.clone().and(more) };
         Ok(self.arranged(choices))
     }
 
+    /// Returns whether the file is outside the repository.
     pub fn lies_outside(&self) -> bool {
         self.path.starts_with('/')
     }
 
-    /// The same for any state of progress, and different after any edit.
+    /// Returns a hash of the text without its progress marks. Any other edit changes it.
     pub fn digest(&self) -> String {
         digest([without_marks(&self.text).as_bytes()])
     }
 
+    /// Returns the ids of the slices that are done.
     pub fn done(&self) -> Vec<String> {
         self.written.slices.iter().filter(|slice| slice.done).map(|slice| slice.id.clone()).collect()
     }
 
-    /// The plan as an argument of a command that the user can copy.
+    /// Returns the plan's path, quoted for a shell command that the user can copy.
     pub fn argument(&self) -> String {
         shell_word(&self.shown)
     }
 
-    /// A problem on one line, with its place and its hint.
+    /// Formats a problem as one line, with its location and hint.
     pub fn describe(&self, problem: &Problem) -> String {
         format!("{}:{}: {}; {}", self.shown, problem.line, problem.message, problem.hint)
     }
 }
 
-/// The plan at `given`, which counts from the current folder or from the project's root, or is an item's id.
+/// Finds the plan's file. `given` is a path from the current folder or the project's root, or a backlog item's id.
 pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
-    let meant = tickets::resolve_plan_argument(project, given);
-    if meant != given && !meant.exists() {
+    let resolved = tickets::resolve_plan_argument(project, given);
+    if resolved != given && !resolved.exists() {
         let id = given.display();
         return Err(Error::input(Code::Plan, format!("{id} has no plan yet"))
-            .hint(format!("have one written: planproof plan new {id}")));
+            .hint(format!("create one: planproof plan new {id}")));
     }
-    locate(&[&project.cwd, &project.root], &meant)
+    locate(&[&project.cwd, &project.root], &resolved)
 }
 
-fn refusal(shown: &str, problem: &Problem) -> Error {
+fn plan_error(shown: &str, problem: &Problem) -> Error {
     Error::input(Code::Plan, format!("{shown}:{}: {}", problem.line, problem.message)).hint(&problem.hint)
 }
 
-/// A plan that is not committed gets no marks, so its latest run says which of its slices have landed.
-fn recall_progress(run: &Run, plan: &mut Plan) {
+/// Marks slices as done according to the plan's latest run. This is for an uncommitted plan, which gets no done marks.
+fn restore_progress(run: &Run, plan: &mut Plan) {
     let has_landed = matches!(run.ending, Some(Ending::Landed { .. }));
-    // One that the user's own mark skipped follows the mark, which is why the texts must agree.
     let is_finished = |state: &&SliceState| (has_landed && state.commit.is_some()) || state.slice.done;
-    let then = read_plan(&run.config.text).map(|reading| reading.plan).unwrap_or_default();
-    let then = then.with_default_titles(&run.config.plan.title);
+    let old_plan = read_plan(&run.config.text).map(|reading| reading.plan).unwrap_or_default();
+    let old_plan = old_plan.with_default_titles(&run.config.plan.title);
     let mut done = Vec::new();
     for state in run.slices.iter().filter(is_finished) {
-        for (old, new) in state.slice.written_ids().iter().filter_map(|id| then.slice(id).zip(plan.slice(id))) {
+        for (old, new) in state.slice.written_ids().iter().filter_map(|id| old_plan.slice(id).zip(plan.slice(id))) {
+            // A slice that the user marked as done follows the mark in the file. Any other skipped slice stays done
+            // only while its text is unchanged.
             let is_same = if state.slice.done { old.text == new.text && !old.done } else { new.is_proven_by(old) };
-            done.extend(is_same.then(|| new.id.clone()));
+            if is_same {
+                done.push(new.id.clone());
+            }
         }
     }
     for slice in &mut plan.slices {

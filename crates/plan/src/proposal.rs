@@ -1,10 +1,10 @@
-//! What a run would do, for a person to see before anything is paid for.
+//! The summary of what a run would do, which the user sees before any agent call.
 
 use planproof_model::approval::{Sensitive, Trigger};
 use planproof_model::run::{Approval, Run};
 use planproof_model::strength::Strength;
 use planproof_model::text::{one_line, some_of};
-use planproof_model::{Change, FileAction, Purpose, Slice, commands_of};
+use planproof_model::{Change, FileAction, Plan, Purpose, Slice, commands_of};
 use planproof_project::detect::Detected;
 use planproof_project::{Code, Error, Project, Result};
 use serde::Serialize;
@@ -12,14 +12,15 @@ use serde::Serialize;
 use crate::estimate::{self, Estimate};
 use crate::{PlanFile, plan_check, review};
 
+/// The slices, files, commands and risks of a run, and whether it needs approval. Its fields are public JSON.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
     pub title: String,
-    /// As the user would type it.
+    /// The plan's path, as the user would type it.
     pub plan: String,
-    /// In the order in which they are built.
+    /// The slices in build order.
     pub slices: Vec<ProposedSlice>,
-    /// What is proven of the whole plan, with its last slice.
+    /// The criteria of the plan as a whole, which are proven with its last slice.
     pub closing: Proofs,
     pub documents: Vec<String>,
     pub strength: Option<Strength>,
@@ -28,16 +29,17 @@ pub struct Proposal {
     pub delete: Vec<String>,
     pub complexity: &'static str,
     pub risks: Vec<String>,
-    /// What reverting the commits would not undo.
+    /// Effects that reverting the run's commits would not undo.
     pub irreversible: Vec<String>,
     pub setup: Vec<String>,
     pub checks: Vec<String>,
     pub hooks: Vec<&'static str>,
     /// Changes in the checkout that the run will not see.
     pub uncommitted: Vec<String>,
+    /// The reasons why the plan needs approval.
     pub triggers: Vec<Trigger>,
     pub approval: Approval,
-    /// Where it was asked for, and earlier runs allow one.
+    /// Set by [`Self::estimated`], if earlier runs give enough data.
     pub estimate: Option<Estimate>,
 }
 
@@ -46,22 +48,23 @@ pub struct ProposedSlice {
     pub id: String,
     pub title: String,
     pub done: bool,
-    /// Optional, and not asked for.
+    /// Whether the slice is optional and was not requested.
     pub left_out: bool,
     pub purpose: Purpose,
     pub depends_on: Vec<String>,
-    /// The files that it may change. With none, any.
+    /// The files that the slice may change. If the list is empty, it may change any file.
     pub scope: Vec<String>,
     #[serde(flatten)]
     pub proofs: Proofs,
 }
 
+/// How the criteria of a slice or plan will be verified.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proofs {
     pub commands: Vec<String>,
-    /// How many criteria the auditor is to answer.
+    /// The number of criteria that the auditor judges.
     pub judged: usize,
-    /// Steps that wait for a person.
+    /// The criteria that a person must confirm.
     pub manual: Vec<String>,
 }
 
@@ -69,8 +72,12 @@ impl Proofs {
     fn of(criteria: &[planproof_model::Criterion]) -> Self {
         Self {
             commands: commands_of(criteria).into_iter().map(str::to_owned).collect(),
-            judged: criteria.iter().filter(|one| one.judged).count(),
-            manual: criteria.iter().filter(|one| one.manual).map(|one| one.text.clone()).collect(),
+            judged: criteria.iter().filter(|criterion| criterion.judged).count(),
+            manual: criteria
+                .iter()
+                .filter(|criterion| criterion.manual)
+                .map(|criterion| criterion.text.clone())
+                .collect(),
         }
     }
 }
@@ -82,26 +89,29 @@ impl Proposal {
         let changes = review::planned_changes(project, plan, &files);
         let open: Vec<_> = plan.plan.due().collect();
         let mut triggers = project.config.approval.triggers(&changes);
-        // A fleet's client runs nothing. Each worker asks the same of its own machine.
+        // A fleet's client runs no commands. Each worker checks its own sandbox.
         if !open.is_empty()
             && project.part != planproof_project::project::Part::Client
             && planproof_workspace::trees::lacks_sandbox(project)
         {
             triggers.push(Trigger::NoSandbox);
         }
-        let paths = |action| changes.iter().filter(|c| c.action == action).map(|c| c.path.clone()).collect();
+        let paths = |action| {
+            changes.iter().filter(|change| change.action == action).map(|change| change.path.clone()).collect()
+        };
         let Detected { setup, checks } = project.commands(files);
         let checks = plan.plan.checks_after(checks);
         let mut risks = [
             plan.plan.risks.clone(),
-            risks(&open, &changes, plan.plan.files.is_empty()),
+            change_risks(&changes),
+            slice_risks(&open, &plan.plan),
             submodule_risks(project, plan, &head.commit)?,
         ]
         .concat();
-        risks.extend(
-            checks.is_empty().then(|| "the project has no checks, so nothing guards against regressions".to_owned()),
-        );
-        let irreversible = irreversible(&open, &changes);
+        if checks.is_empty() {
+            risks.push("the project has no checks, so nothing guards against regressions".to_owned());
+        }
+        let irreversible = irreversible_effects(&open, &changes);
         let propose = |slice: &Slice| ProposedSlice {
             id: slice.id.clone(),
             title: slice.title.clone(),
@@ -134,19 +144,20 @@ impl Proposal {
                 .into_iter()
                 .filter(|name| project.repo.has_hook(name))
                 .collect(),
-            uncommitted: uncommitted(project, plan)?,
+            uncommitted: uncommitted_changes(project, plan)?,
             approval: review::approval_status(project, plan, &triggers)?,
             triggers,
             estimate: None,
         })
     }
 
+    /// Adds an estimate for the slices that remain to be built, based on earlier runs.
     pub fn estimated(self, project: &Project) -> Result<Self> {
         let due = self.slices.iter().filter(|slice| !slice.done && !slice.left_out).count();
         Ok(Self { estimate: estimate::of(project, due)?, ..self })
     }
 
-    /// Without the work that a resumed run has behind it, or that its one `goal` does not need.
+    /// Drops the slices that the slice `goal` does not need, and marks those that `resumed` has committed as done.
     pub fn narrowed(mut self, plan: &PlanFile, resumed: Option<&Run>, goal: Option<&str>) -> Self {
         let needed = goal.and_then(|id| plan.plan.slice_holding(id)).map(|goal| plan.plan.needed_for(&goal.id));
         self.slices.retain(|slice| needed.as_ref().is_none_or(|needed| needed.contains(slice.id.as_str())));
@@ -157,17 +168,18 @@ impl Proposal {
     }
 }
 
-fn complexity(slices: usize, files: usize, needs_person: bool, is_irreversible: bool) -> &'static str {
+fn complexity(slices: usize, files: usize, needs_approval: bool, is_irreversible: bool) -> &'static str {
     let is_large = slices > 6 || files > 12;
     match (is_large, is_irreversible) {
         (true, true) => "critical",
         (true, false) | (false, true) => "high",
-        _ if needs_person || slices > 3 => "medium",
+        _ if needs_approval || slices > 3 => "medium",
         _ => "low",
     }
 }
 
-fn risks(slices: &[&Slice], changes: &[Change], lists_no_files: bool) -> Vec<String> {
+/// Returns a risk for each kind of sensitive file that the plan changes.
+fn change_risks(changes: &[Change]) -> Vec<String> {
     let mut risks = Vec::new();
     for kind in Sensitive::ALL {
         let what = match kind {
@@ -175,29 +187,39 @@ fn risks(slices: &[&Slice], changes: &[Change], lists_no_files: bool) -> Vec<Str
             Sensitive::Dependencies => "dependencies",
             Sensitive::Configuration => "configuration",
             Sensitive::Deployment => "deployment",
-            Sensitive::Instructions => "what agents are told",
+            Sensitive::Instructions => "instructions for agents",
         };
         let paths = kind.among(changes);
-        risks.extend((!paths.is_empty()).then(|| format!("it changes {what}: {}", some_of(&paths))));
+        if !paths.is_empty() {
+            risks.push(format!("it changes {what}: {}", some_of(&paths)));
+        }
     }
-    let mut flag = |lacks: &dyn Fn(&Slice) -> bool, what: &str| {
+    risks
+}
+
+/// Returns the risks of slices that list no files or have no command.
+fn slice_risks(slices: &[&Slice], plan: &Plan) -> Vec<String> {
+    let mut risks = Vec::new();
+    let mut add_risk = |applies_to: &dyn Fn(&Slice) -> bool, what: &str| {
         let ids: Vec<_> = slices
             .iter()
-            .filter(|slice| slice.purpose != Purpose::Person && lacks(slice))
+            .filter(|slice| slice.purpose != Purpose::Person && applies_to(slice))
             .map(|slice| &slice.id)
             .collect();
         let noun = if ids.len() == 1 { "slice" } else { "slices" };
-        risks.extend((!ids.is_empty()).then(|| format!("{noun} {}: {what}", some_of(&ids))));
+        if !ids.is_empty() {
+            risks.push(format!("{noun} {}: {what}", some_of(&ids)));
+        }
     };
-    flag(&|slice| slice.files.is_empty() && lists_no_files, "no files are listed, so any may change");
-    flag(
+    add_risk(&|slice| slice.files.is_empty() && plan.files.is_empty(), "no files are listed, so any may change");
+    add_risk(
         &|slice| slice.commands().is_empty() && !slice.only_verifies(),
         "no command is given, so the proof rests on the audit",
     );
     risks
 }
 
-/// A slice cannot change files inside a submodule, and one that is not checked out stays empty.
+/// Returns a risk for each submodule that is not checked out. Fails if a slice lists a file inside a submodule.
 fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::CommitId) -> Result<Vec<String>> {
     let mut risks = Vec::new();
     for module in project.repo.submodules(head)? {
@@ -206,7 +228,7 @@ fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::C
         if let Some(file) = listed.find(|file| file.path.starts_with(&inside)) {
             let message = format!("{}:{}: {} lies in the submodule {module}", plan.shown, file.line, file.path);
             return Err(Error::input(Code::Plan, message)
-                .hint("a run commits to one repository: run a plan of its own inside the submodule"));
+                .hint("a run commits to one repository: run a separate plan inside the submodule"));
         }
         if !project.repo.top.join(&module).join(".git").exists() {
             risks.push(format!("the submodule {module} is not checked out, so it is empty in the run too"));
@@ -215,15 +237,16 @@ fn submodule_risks(project: &Project, plan: &PlanFile, head: &planproof_model::C
     Ok(risks)
 }
 
-fn irreversible(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
-    const WORDS: [&str; 12] = [
+/// Returns a warning for each command that may act outside the repository, and one for any migrations.
+fn irreversible_effects(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
+    const SIDE_EFFECT_WORDS: [&str; 12] = [
         "migrate", "deploy", "publish", "push", "release", "apply", "destroy", "drop", "truncate", "upgrade", "rm",
         "curl",
     ];
     let acts_outside = |command: &&str| {
         command
             .split(|c: char| c.is_whitespace() || ":;&|'\"".contains(c))
-            .any(|word| WORDS.contains(&word.to_lowercase().as_str()))
+            .any(|word| SIDE_EFFECT_WORDS.contains(&word.to_lowercase().as_str()))
     };
     let commands = slices.iter().flat_map(|slice| slice.commands()).filter(acts_outside);
     let mut found: Vec<_> =
@@ -239,14 +262,16 @@ fn irreversible(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
     found
 }
 
-fn uncommitted(project: &Project, plan: &PlanFile) -> Result<Vec<String>> {
+/// Returns the uncommitted paths that the run will not see, except for planproof's own records.
+fn uncommitted_changes(project: &Project, plan: &PlanFile) -> Result<Vec<String>> {
     // These are read from the checkout, so the run does see them.
     let patches = format!("{}/", std::path::Path::new(&plan.path).with_extension("patches").display());
-    let is_seen =
+    let is_read_from_checkout =
         |path: &str| path == plan.path || path.starts_with(&patches) || planproof_model::files::is_rule_file(path);
-    let (records, mut paths) = (project.journal.records()?, project.repo.uncommitted()?);
+    let records = project.journal.records()?;
+    let mut paths = project.repo.uncommitted()?;
     paths.retain(|path| {
-        !is_seen(path)
+        !is_read_from_checkout(path)
             && !records.contains(path)
             && plan.plan.documents.iter().all(|document| document.path != project.dir.from_repo(path))
     });
