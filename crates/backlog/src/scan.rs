@@ -1,4 +1,4 @@
-//! Scanning the checkout, or a commit, for dead ends.
+//! Scans the checkout or a commit for dead ends.
 
 mod dismissed;
 mod sarif;
@@ -20,34 +20,39 @@ pub use planproof_scan::Gap;
 pub use self::dismissed::{dismiss, restore};
 pub use self::sarif::sarif;
 
+/// The result of [`scan`].
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub findings: Vec<Listed>,
-    /// How many more there are that a person has silenced.
+    /// The number of findings that were left out because a person dismissed them.
     pub dismissed: usize,
-    /// What could not be examined.
+    /// Messages about anything that could not be examined.
     pub notes: Vec<String>,
 }
 
+/// One finding in a [`Report`].
 #[derive(Debug, Serialize)]
 pub struct Listed {
     #[serde(flatten)]
     pub found: DeadEnd,
-    /// Whether it is new, if that was asked.
+    /// Whether the finding is absent from the baseline, or `None` if there is no baseline.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<bool>,
 }
 
-/// What a finding is new against.
+/// The source of the known findings. Any other finding is new.
 #[derive(Clone, Copy, Debug)]
 pub enum Baseline<'a> {
+    /// The findings that the backlog covers.
     Backlog,
+    /// The findings at the merge base of this revision and HEAD.
     Commit(&'a str),
 }
 
-/// With no `kinds`, all are reported.
+/// Scans the checkout for findings of the given `kinds`, or of all kinds if the list is empty.
 pub fn scan(project: &Project, kinds: &[Kind], baseline: Option<Baseline<'_>>) -> Result<Report> {
-    let (mut scan, dismissed) = (survey(project)?.scan(), dismissed::read(project)?);
+    let mut scan = survey(project)?.scan();
+    let dismissed = dismissed::read(project)?;
     let known: Option<HashSet<String>> = match baseline {
         None => None,
         Some(Baseline::Backlog) => {
@@ -55,46 +60,41 @@ pub fn scan(project: &Project, kinds: &[Kind], baseline: Option<Baseline<'_>>) -
         }
         Some(Baseline::Commit(revision)) => {
             let unknown = || {
-                Error::input(Code::Usage, format!("{revision} is no commit of this repository"))
+                Error::input(Code::Usage, format!("{revision} is not a commit in this repository"))
                     .hint("fetch it first; in CI, check out the whole history")
             };
             let base = project.repo.resolve(revision)?.ok_or_else(unknown)?.commit;
             let base = project.repo.merge_base(&base, &project.head()?.commit)?.unwrap_or(base);
-            Some(
-                Copy::new()?
-                    .survey(project, &base, Timestamp::now())?
-                    .scan()
-                    .found
-                    .into_iter()
-                    .map(|found| found.id)
-                    .collect(),
-            )
+            let base_scan = Copy::new()?.survey(project, &base, Timestamp::now())?.scan();
+            Some(base_scan.found.into_iter().map(|found| found.id).collect())
         }
     };
     scan.found.retain(|found| kinds.is_empty() || kinds.contains(&found.kind));
-    let silenced = scan.found.extract_if(.., |found| dismissed.contains_key(&found.id)).count();
+    let dismissed_count = scan.found.extract_if(.., |found| dismissed.contains_key(&found.id)).count();
     let listed = |found: DeadEnd| Listed { new: known.as_ref().map(|known| !known.contains(&found.id)), found };
-    Ok(Report { findings: scan.found.into_iter().map(listed).collect(), dismissed: silenced, notes: scan.notes })
+    Ok(Report { findings: scan.found.into_iter().map(listed).collect(), dismissed: dismissed_count, notes: scan.notes })
 }
 
-/// The areas that nobody looks after, but for those that a person has dismissed.
+/// Returns the areas that no agent is responsible for, except those that a person has dismissed.
 pub fn gaps(project: &Project) -> Result<Vec<Gap>> {
-    let (mut gaps, dismissed) = (survey(project)?.gaps(), dismissed::read(project)?);
+    let mut gaps = survey(project)?.gaps();
+    let dismissed = dismissed::read(project)?;
     gaps.retain(|gap| !dismissed.contains_key(&gap.id));
     Ok(gaps)
 }
 
+/// Returns the dismissals, keyed by finding id.
 pub fn dismissals(project: &Project) -> Result<HashMap<String, String>> {
     dismissed::read(project)
 }
 
-/// Of the checkout as it is, committed or not.
+/// Reads the files of the checkout, including uncommitted changes.
 pub fn survey(project: &Project) -> Result<Survey<'_>> {
     let commit = project.repo.resolve("HEAD")?.map(|head| head.commit);
-    Ok(take(project, &project.repo.top, project.repo.visible_files()?, commit, Timestamp::now()))
+    Ok(survey_files(project, &project.repo.top, project.repo.visible_files()?, commit, Timestamp::now()))
 }
 
-fn take<'a>(
+fn survey_files<'a>(
     project: &'a Project,
     top: &'a std::path::Path,
     paths: Vec<String>,
@@ -110,7 +110,7 @@ fn take<'a>(
     )
 }
 
-/// A scratch folder for the files of commits. Going from one commit to the next writes only what differs.
+/// A temporary folder into which commits are exported for scanning. Each export writes only the files that differ.
 pub struct Copy {
     files: PathBuf,
     folder: tempfile::TempDir,
@@ -123,14 +123,14 @@ impl Copy {
         Ok(Self { files: folder.path().join("files"), folder })
     }
 
-    /// The project's root in it.
+    /// Returns the project's root inside the copy.
     pub fn root(&self, project: &Project) -> PathBuf {
         self.files.join(project.dir.as_str())
     }
 
-    /// Of the commit, as a scan at the time `now` would have seen it.
+    /// Exports `commit` and reads its files. Staleness is measured from `now`.
     pub fn survey<'a>(&'a self, project: &'a Project, commit: &CommitId, now: Timestamp) -> Result<Survey<'a>> {
         project.repo.export(commit, &self.files, &self.folder.path().join("index"))?;
-        Ok(take(project, &self.files, project.repo.files(commit)?, Some(commit.clone()), now))
+        Ok(survey_files(project, &self.files, project.repo.files(commit)?, Some(commit.clone()), now))
     }
 }
