@@ -45,7 +45,7 @@ pub struct Scan {
 impl Survey<'_> {
     /// Runs all detectors, merges duplicate findings, and links findings to their causes.
     pub fn scan(&self) -> Scan {
-        let mut scan = Scan { unread: self.unread(), ..Scan::default() };
+        let mut scan = Scan { unread: self.unreadable_paths(), ..Scan::default() };
         if !scan.unread.is_empty() {
             scan.notes
                 .push(format!("skipped files that are unreadable, malformed or over 2 MiB: {}", some_of(&scan.unread)));

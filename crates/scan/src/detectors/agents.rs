@@ -96,7 +96,7 @@ fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<
     let mut mismatches = Vec::new();
     for (group, names) in groups {
         let group_folder = join(folder(&roster.path), group)
-            .filter(|group_folder| !group.is_empty() && !survey.below(group_folder).is_empty());
+            .filter(|group_folder| !group.is_empty() && !survey.files_under(group_folder).is_empty());
         let is_here = |file: &File| group_folder.as_ref().is_none_or(|group_folder| folder(&file.path) == group_folder);
         for name in
             names.iter().filter(|name| !prompts.iter().any(|file| name_of(&file.path) == *name && is_here(file)))

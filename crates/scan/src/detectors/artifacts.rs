@@ -18,7 +18,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for report in survey.with_role(Role::Report) {
         let refers_to_report = |mention: &&str| {
-            report.path.ends_with(mention) && (mention.contains('/') || survey.ending_in(mention).count() == 1)
+            report.path.ends_with(mention) && (mention.contains('/') || survey.files_ending_in(mention).count() == 1)
                 || mention.ends_with(&report.path)
         };
         if !mentions.get(file_name(&report.path)).is_some_and(|mentions| mentions.iter().any(refers_to_report)) {
@@ -27,7 +27,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     }
     // A folder of mostly source files is part of the program, even if it is named "reports".
     groups.retain(|folder, _| {
-        let files = survey.below(folder);
+        let files = survey.files_under(folder);
         folder.is_empty() || files.iter().filter(|file| crate::gaps::is_source(&file.path)).count() * 2 < files.len()
     });
     let undated = groups.iter().filter(|(_, files)| files.iter().any(|path| date_in(path).is_none()));

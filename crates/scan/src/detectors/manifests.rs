@@ -6,7 +6,7 @@ use planproof_model::text::{code_span, is_among};
 use serde_json::Value;
 
 use super::references::scripts_run_by;
-use super::scripts::{Defined, calls};
+use super::scripts::{DefinedScripts, script_calls};
 use crate::layout::Role;
 use crate::survey::File;
 use crate::{Scan, Survey};
@@ -26,7 +26,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     if manifests.is_empty() {
         return;
     }
-    let defined = Defined::new(survey);
+    let defined = DefinedScripts::new(survey);
     let mut missing = Vec::new();
     for file in manifests {
         let (commands, paths) = match file_name(&file.path) {
@@ -46,8 +46,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let undefined = commands
             .iter()
             .filter(|command| !command.contains("||"))
-            .flat_map(|command| calls(command))
-            .filter(|call| defined.lacks(call));
+            .flat_map(|command| script_calls(command))
+            .filter(|call| defined.is_missing(call));
         scan.found.extend(undefined.map(|call| call.dead_end(place(&call.command), Audience::Tools)));
         for written in paths {
             let is_built = written

@@ -85,7 +85,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let path = &page.file.path;
         let Some(since) = history.stale_since(path) else { continue };
         let (present, absent): (Vec<_>, Vec<_>) =
-            named.iter().partition(|named| survey.exists(named) || survey.ending_in(named).next().is_some());
+            named.iter().partition(|named| survey.exists(named) || survey.files_ending_in(named).next().is_some());
         // A file older than the proposal is no sign of progress. One added with it counts only if no file is missing.
         let came_after = |named: &&&String| {
             history.added(named) > history.added(path)

@@ -1,4 +1,4 @@
-//! The scripts that a repository defines, and the calls of scripts in a command.
+//! Finds the npm, make and just scripts that a repository defines, and the script calls in a command.
 
 use std::collections::HashSet;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::Survey;
 
+/// Common script names, which distinguish a script call from prose or from another subcommand.
 const SCRIPT_WORDS: &str =
     "test lint build format fmt dev start typecheck check clean e2e coverage docs preview serve generate deploy";
 
@@ -20,15 +21,17 @@ pub enum Runner {
 }
 
 impl Runner {
+    /// Returns the runner whose scripts the file at `path` defines.
     fn of(path: &str) -> Option<Self> {
         match file_name(path) {
             "package.json" => Some(Self::Node),
             "Makefile" | "makefile" | "GNUmakefile" => Some(Self::Make),
             "justfile" | "Justfile" | ".justfile" => Some(Self::Just),
-            name => [(".mk", Self::Make), (".just", Self::Just)]
-                .into_iter()
-                .find(|(ending, _)| name.ends_with(ending))
-                .map(|(_, runner)| runner),
+            name => match name.rsplit_once('.') {
+                Some((_, "mk")) => Some(Self::Make),
+                Some((_, "just")) => Some(Self::Just),
+                _ => None,
+            },
         }
     }
 }
@@ -37,37 +40,44 @@ pub fn defines_scripts(path: &str) -> bool {
     Runner::of(path).is_some()
 }
 
+/// A call of a script, such as `npm run lint`.
 #[derive(Debug)]
 pub struct Call {
     pub runner: Runner,
     pub name: String,
-    /// As it is written, without arguments.
+    /// The command as it is written, without the script's arguments.
     pub command: String,
 }
 
 impl Call {
+    /// Returns the finding that this script is not defined.
     pub fn dead_end(&self, place: Place, audience: Audience) -> DeadEnd {
-        let home = match self.runner {
+        let manifest = match self.runner {
             Runner::Node => "package.json",
             Runner::Make => "Makefile",
             Runner::Just => "justfile",
         };
-        let title = format!("{} is called, and no {home} defines it", code_span(&self.command));
+        let title = format!("{} is called, and no {manifest} defines it", code_span(&self.command));
         DeadEnd { audience, ..DeadEnd::new(Kind::MissingScript, &self.name, title, place) }
     }
 }
 
-/// A script counts as defined if any file of its kind has it, since a command may be meant for any package.
+/// The scripts that the repository defines.
+///
+/// A script counts as defined if any file of its runner has it, since a command may be meant for any package.
 #[derive(Default)]
-pub struct Defined {
-    /// For each runner, absent if it has no file, or one whose scripts cannot all be known.
+pub struct DefinedScripts {
+    /// The script names, indexed by [`Runner`]. `None` if the runner has no file, or one that cannot be fully parsed.
     names: [Option<HashSet<String>>; 3],
+    /// Whether the repository has neither a Makefile nor a file that could generate one.
     lacks_makefile: bool,
 }
 
-impl Defined {
+impl DefinedScripts {
+    /// Collects the scripts of the project, and of the repository's files outside the project.
     pub fn new(survey: &Survey<'_>) -> Self {
-        let (mut defined, mut unknown) = (Self::default(), Vec::new());
+        let mut defined = Self::default();
+        let mut unknown = Vec::new();
         let mut above = Vec::new();
         for path in survey
             .tree
@@ -85,14 +95,14 @@ impl Defined {
             .map(|file| (file.path.as_str(), &file.text));
         for (path, text) in own.chain(above.iter().map(|(path, text)| (*path, text))) {
             let Some(runner) = Runner::of(path) else { continue };
-            match names_in(survey, runner, text) {
+            match script_names(survey, runner, text) {
                 Some(names) => defined.names[runner as usize].get_or_insert_default().extend(names),
                 None => unknown.push(runner),
             }
         }
-        let makes_makefiles =
+        let may_generate_makefile =
             |path: &String| pattern!(r"(?i)(makefile|cmakelists|configure|\.pro$)").is_match(file_name(path));
-        if defined.names[Runner::Make as usize].is_none() && !survey.tree.paths.iter().any(makes_makefiles) {
+        if defined.names[Runner::Make as usize].is_none() && !survey.tree.paths.iter().any(may_generate_makefile) {
             defined.lacks_makefile = true;
         }
         for runner in unknown {
@@ -101,21 +111,23 @@ impl Defined {
         defined
     }
 
-    pub fn lacks(&self, call: &Call) -> bool {
+    /// Returns whether the called script is certainly not defined.
+    pub fn is_missing(&self, call: &Call) -> bool {
         if call.runner == Runner::Make && self.lacks_makefile {
             return is_among("test lint format fmt check", &call.name);
         }
         self.names[call.runner as usize].as_ref().is_some_and(|names| {
-            let fits = |name: &String| {
+            let matches_wildcard = |name: &String| {
                 name.split_once('%')
                     .is_some_and(|(start, end)| call.name.starts_with(start) && call.name.ends_with(end))
             };
-            !names.contains(&call.name) && !names.iter().any(fits)
+            !names.contains(&call.name) && !names.iter().any(matches_wildcard)
         })
     }
 }
 
-fn names_in(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<String>> {
+/// Returns the script names that a file defines, or `None` if they cannot all be determined. `%` is a wildcard.
+fn script_names(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<String>> {
     let rules = || {
         text.lines()
             .filter(|line| !line.starts_with(['\t', ' ', '#']))
@@ -135,17 +147,19 @@ fn names_in(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<Strin
             )
         }
         Runner::Make => {
-            let includes = text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
+            let mut includes = text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
             let is_known = |path: &str| {
-                survey.ending_in(path.trim()).any(|file| defines_scripts(&file.path)) || path.contains(".env")
+                survey.files_ending_in(path.trim()).any(|file| defines_scripts(&file.path)) || path.contains(".env")
             };
             let targets: Vec<_> = rules()
                 .filter(|(names, _)| !names.contains('='))
                 .flat_map(|(names, _)| names.split_whitespace())
                 .map(|name| pattern!(r"\$[({][^)}]*[)}]").replace_all(name, "%").into_owned())
                 .collect();
-            (includes.into_iter().all(is_known) && !text.contains("$(eval"))
-                .then(|| targets.into_iter().filter(|name| name != "%" || text.contains("\n%:")).collect())
+            if !includes.all(is_known) || text.contains("$(eval") {
+                return None;
+            }
+            Some(targets.into_iter().filter(|name| name != "%" || text.contains("\n%:")).collect())
         }
         Runner::Just => {
             let aliases = text.lines().filter_map(|line| line.strip_prefix("alias ").or(line.strip_prefix("mod ")));
@@ -161,25 +175,25 @@ fn names_in(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<Strin
     }
 }
 
-/// The scripts that a line of shell calls.
-pub fn calls(command: &str) -> Vec<Call> {
+/// Returns the script calls in a shell command line.
+pub fn script_calls(command: &str) -> Vec<Call> {
     if !["npm", "yarn", "bun", "make", "just"].iter().any(|runner| command.contains(runner)) {
         return Vec::new();
     }
     planproof_shell::split(command)
         .iter()
-        .flat_map(|part| one_by_one(part.text))
-        .filter_map(|command| call(&command))
+        .flat_map(|part| split_make_targets(part.text))
+        .filter_map(|command| parse_call(&command))
         .collect()
 }
 
-/// A call of make for each of its targets, or else the command itself.
-fn one_by_one(command: &str) -> Vec<String> {
+/// Splits `make a b` into `make a` and `make b`. Returns any other command unchanged.
+fn split_make_targets(command: &str) -> Vec<String> {
     let Some(rest) = command.trim_start_matches(['$', ' ']).strip_prefix("make ") else {
         return vec![command.to_owned()];
     };
     let words: Vec<_> = rest.split_whitespace().filter(|word| !word.contains('=') && !word.starts_with("-j")).collect();
-    // More than that, or any other words, are a sentence.
+    // A longer list, or one with other words, is probably an English sentence.
     let are_targets =
         words.len() <= 3 && words.iter().all(|word| is_among(SCRIPT_WORDS, word) || word.contains(['-', '_']));
     if words.len() == 1 || (are_targets && !rest.contains(" -") && !words.iter().any(|word| word.starts_with('-'))) {
@@ -188,7 +202,8 @@ fn one_by_one(command: &str) -> Vec<String> {
     vec![command.to_owned()]
 }
 
-fn call(command: &str) -> Option<Call> {
+/// Parses one simple command as a script call. Placeholder names, such as `my-script`, are ignored.
+fn parse_call(command: &str) -> Option<Call> {
     let words: Vec<_> = command
         .split_whitespace()
         .skip_while(|word| ["$", "-", "run:", ">"].contains(word) || word.contains('='))
@@ -197,7 +212,7 @@ fn call(command: &str) -> Option<Call> {
         _ if words.contains(&"--if-present") => return None,
         ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", "-s" | "--silent", _, ..] => (Runner::Node, 4),
         ["npm" | "pnpm", "run" | "run-script", _, ..] => (Runner::Node, 3),
-        // These two run a package's program as well.
+        // `yarn run` and `bun run` can also start a dependency's binary.
         ["yarn" | "bun", "run", name, ..] if name.contains(':') || is_among(SCRIPT_WORDS, name) => (Runner::Node, 3),
         ["npm", "test" | "start", ..] => (Runner::Node, 2),
         ["pnpm" | "yarn", name, ..]
@@ -219,10 +234,10 @@ fn call(command: &str) -> Option<Call> {
     let is_name = name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_".contains(c))
         && !name.ends_with([':', '-']);
-    let is_blank = pattern!(r"^(my|your|some|foo|bar|xxx?|script|command|target|recipe|name|sure)\b").is_match(name);
-    (is_name && !is_blank).then(|| Call {
-        runner,
-        name: name.to_owned(),
-        command: format!("{} {name}", words[..length - 1].join(" ")),
-    })
+    let is_placeholder =
+        pattern!(r"^(my|your|some|foo|bar|xxx?|script|command|target|recipe|name|sure)\b").is_match(name);
+    if !is_name || is_placeholder {
+        return None;
+    }
+    Some(Call { runner, name: name.to_owned(), command: format!("{} {name}", words[..length - 1].join(" ")) })
 }
