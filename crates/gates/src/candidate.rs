@@ -1,4 +1,4 @@
-//! A commit that the gates judge, and how its files are read.
+//! The commit that the gates judge, and access to its changed files.
 
 use planproof_git::{Blob, Entry, Kind, Repo, Result};
 use planproof_model::paths::ProjectDir;
@@ -16,12 +16,12 @@ pub struct Candidate<'a> {
     pub project: &'a ProjectDir,
     pub parent: &'a CommitId,
     pub commit: &'a CommitId,
-    /// The plan's path in the repository. That file is ours, and counts as no one's work.
+    /// The plan's path in the repository. planproof writes its marks there, so it is not counted as a change.
     pub plan: &'a str,
 }
 
 impl Candidate<'_> {
-    /// What changed, with paths from the project's root.
+    /// Returns the changed files other than the plan, with paths from the project's root.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let mut entries = self.repo.changes(self.parent, self.commit)?;
         entries.retain(|entry| entry.change.path != self.plan);
@@ -35,7 +35,9 @@ impl Candidate<'_> {
         Ok(self.entries()?.into_iter().map(|entry| entry.change).collect())
     }
 
-    /// Up to `limit` bytes of one side of an entry. Files are read by id, so no name can hide one.
+    /// Reads up to `limit` bytes of one side of an entry. Returns `None` for an absent file or a submodule.
+    ///
+    /// Files are read by object id, so an unusual file name cannot hide one.
     pub(crate) fn bytes(&self, blob: Option<&Blob>, limit: usize) -> Result<Option<Vec<u8>>> {
         blob.filter(|blob| blob.kind() != Kind::Submodule).map(|blob| self.repo.blob(&blob.id, limit)).transpose()
     }

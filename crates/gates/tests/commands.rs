@@ -1,4 +1,4 @@
-//! What the results of commands must be, given what they were before.
+//! Tests of the gate that compares the results of commands with their baseline.
 #![cfg(test)]
 
 use planproof_exec::End;
@@ -6,35 +6,39 @@ use planproof_gates::commands::{Commands, Results, Runner, classify, regression,
 use planproof_model::run::ExpectedFailures;
 use planproof_model::{CheckRun, CheckStatus, CommitId, TestReport, Waiver};
 
-/// A result whose tests are named by letters: capitals fail. "?" has no report, and "!" fails without one.
+/// Builds a result with one test for each letter. Upper-case letters fail.
+///
+/// "?" passes without a report, and "!" fails without one.
 fn ran(tests: &str) -> CheckRun {
     let names = |failing: bool| {
         tests.chars().filter(|c| c.is_uppercase() == failing).map(|c| c.to_lowercase().to_string()).collect::<Vec<_>>()
     };
-    let (passing, failing) = (names(false), names(true));
+    let passing = names(false);
+    let failing = names(true);
     let status = if failing.is_empty() && tests != "!" { CheckStatus::Passed } else { CheckStatus::Failed };
     let report = TestReport { passed: passing.len(), failed: failing.len(), passing, failing, ..TestReport::default() };
     CheckRun {
         command: "suite".into(),
         status,
-        tests: (!["?", "!"].contains(&tests)).then_some(report),
+        tests: if ["?", "!"].contains(&tests) { None } else { Some(report) },
         ..CheckRun::default()
     }
 }
 
-/// Gives these results in turn.
-struct Script(Vec<CheckRun>);
+/// A runner that returns these results in order.
+struct ScriptedRunner(Vec<CheckRun>);
 
-impl Runner for Script {
+impl Runner for ScriptedRunner {
     type Error = ();
 
     fn run(&mut self, _: &str) -> Result<CheckRun, ()> {
-        (!self.0.is_empty()).then(|| self.0.remove(0)).ok_or(())
+        if self.0.is_empty() { Err(()) } else { Ok(self.0.remove(0)) }
     }
 }
 
 fn results(before: CheckRun, runs: &[CheckRun], commands: Commands<'_>) -> Results {
-    let (mut script, project) = (Script(runs.to_vec()), [before.command.clone()]);
+    let mut script = ScriptedRunner(runs.to_vec());
+    let project = [before.command.clone()];
     let results = Commands { project: &project, before: &[before], ..commands }.check(&mut script).unwrap();
     assert!(script.0.is_empty(), "fewer commands ran than expected");
     results
@@ -48,7 +52,7 @@ fn reasons(before: &str, runs: &[&str], commands: Commands<'_>) -> String {
     reasons_of(&results(ran(before), &runs.iter().copied().map(ran).collect::<Vec<_>>(), commands))
 }
 
-/// The same, from a runner that names only the tests that fail.
+/// Like [`ran`], for a runner that names only the failing tests.
 fn counted(tests: &str) -> CheckRun {
     let run = ran(tests);
     CheckRun { tests: run.tests.map(|report| TestReport { passing: Vec::new(), ..report }), ..run }
@@ -60,7 +64,7 @@ fn failing(names: &[&str], failed: usize) -> CheckRun {
 }
 
 #[test]
-fn a_suite_is_held_to_what_it_did_before() {
+fn a_suite_is_compared_with_its_baseline() {
     for (before, runs, reason) in [
         ("ab", &["abc"][..], ""),
         ("ab", &["aB", "aB"], "check-failed"),
@@ -88,7 +92,7 @@ fn a_slices_own_command_must_pass_and_run_a_test() {
 }
 
 #[test]
-fn tests_that_were_edited_in_plain_sight_may_go() {
+fn tests_that_the_diff_edits_may_stop_running() {
     assert_eq!(reasons("ab", &["a"], Commands { edited_tests: &["b".into()], ..Commands::default() }), "");
     assert_eq!(
         reasons("abc", &["a"], Commands { edited_tests: &["b".into()], ..Commands::default() }),
@@ -97,7 +101,7 @@ fn tests_that_were_edited_in_plain_sight_may_go() {
 }
 
 #[test]
-fn a_test_that_is_lost_shows_by_name_or_else_by_count() {
+fn lost_tests_are_reported_by_name_or_else_by_count() {
     let lost = |before, run, edited: &[String]| {
         let findings = results(before, &[run], Commands { edited_tests: edited, ..Commands::default() }).findings;
         findings.into_iter().map(|finding| finding.summary).collect::<String>()
@@ -111,7 +115,7 @@ fn a_test_that_is_lost_shows_by_name_or_else_by_count() {
 }
 
 #[test]
-fn a_red_check_may_not_get_worse() {
+fn a_failing_check_may_not_get_worse() {
     let worse =
         |before: CheckRun, run: CheckRun| regression(Some(&before), &run).map(|one| one.summary).unwrap_or_default();
     assert_eq!(worse(failing(&[], 2), failing(&[], 5)), "`suite` failed before, but now fails 3 more");
@@ -133,7 +137,7 @@ fn a_failing_test_may_be_renamed() {
 }
 
 #[test]
-fn fewer_tests_are_for_the_auditor_where_the_slice_allows_them() {
+fn running_fewer_tests_goes_to_the_auditor_if_the_slice_allows_it() {
     let fewer = Commands { may_run_fewer: true, ..Commands::default() };
     for run in ["a", ""] {
         let results = results(ran("ab"), &[ran(run)], fewer);
@@ -143,7 +147,7 @@ fn fewer_tests_are_for_the_auditor_where_the_slice_allows_them() {
 }
 
 #[test]
-fn a_report_may_be_missing_only_where_it_can_be_hidden() {
+fn a_missing_report_is_accepted_only_if_a_pipe_or_truncation_explains_it() {
     let piped = |tests| CheckRun { command: "suite | tail".into(), ..ran(tests) };
     assert_eq!(reasons_of(&results(piped("aB"), &[piped("?")], Commands::default())), "");
     assert_eq!(reasons_of(&results(piped("ab"), &[piped("?")], Commands::default())), "no-tests-ran");
@@ -155,7 +159,7 @@ fn a_report_may_be_missing_only_where_it_can_be_hidden() {
 }
 
 #[test]
-fn the_projects_checks_wait_for_the_slices_own_unless_those_are_waived() {
+fn project_checks_run_only_after_slice_commands_pass_or_are_waived() {
     let own = Commands { own: &["own"], ..Commands::default() };
     let refused = results(ran("a"), &[ran("B"), ran("B")], own);
     let waivers = &[Waiver { finding: refused.findings[0].name(), reason: String::new(), by: String::new() }];
@@ -163,15 +167,15 @@ fn the_projects_checks_wait_for_the_slices_own_unless_those_are_waived() {
 }
 
 #[test]
-fn a_second_chance_is_for_a_failure_and_is_recorded() {
-    let tried = |runs: &[CheckRun]| run_with_retry(&mut Script(runs.to_vec()), "suite").unwrap();
+fn a_failure_is_retried_once_and_a_passing_retry_is_marked_flaky() {
+    let tried = |runs: &[CheckRun]| run_with_retry(&mut ScriptedRunner(runs.to_vec()), "suite").unwrap();
     assert_eq!(tried(&[ran("A"), ran("a")]), CheckRun { flaky: true, ..ran("a") });
     assert_eq!((tried(&[ran("A"), ran("B")]), tried(&[ran("a")])), (ran("A"), ran("a")));
     assert!(results(ran("a"), &[ran("A"), ran("a")], Commands::default()).runs[0].flaky);
 }
 
 #[test]
-fn a_check_may_fail_for_owed_tests_alone_and_only_until_they_are_due() {
+fn a_check_may_fail_only_for_expected_failures_and_only_until_they_are_due() {
     let base = CommitId::new("base");
     let expected_failures = ExpectedFailures {
         names: vec!["new".into()],
@@ -179,28 +183,28 @@ fn a_check_may_fail_for_owed_tests_alone_and_only_until_they_are_due() {
         base,
         before: vec![failing(&["red"], 1)],
     };
-    let owing = Commands { expected_failures: Some(&expected_failures), ..Commands::default() };
+    let expecting = Commands { expected_failures: Some(&expected_failures), ..Commands::default() };
     let outcome = |run: CheckRun, commands, tries| {
         let results = results(failing(&["red", "new"], 2), &vec![run; tries], commands);
         (results.findings.len(), results.failing_as_expected.len(), results.unconfirmed.len())
     };
     for name in ["a::new", "the group new", "new (tests.A)", "tests.A.new", "TestA/new"] {
-        assert_eq!(outcome(failing(&["red", name], 2), owing, 1), (0, 1, 0), "{name}");
+        assert_eq!(outcome(failing(&["red", name], 2), expecting, 1), (0, 1, 0), "{name}");
     }
     let crashed = CheckRun { crashed: true, ..failing(&["new"], 1) };
     let unloaded = ["tests/test_more.py", "tests.test_more", "a [build failed] b"].map(|name| failing(&[name], 1));
     for run in unloaded.into_iter().chain([ran("!"), crashed, failing(&["new"], 2), failing(&[], 2)]) {
-        assert_eq!(outcome(run.clone(), owing, 1), (0, 1, 1), "{run:?}");
+        assert_eq!(outcome(run.clone(), expecting, 1), (0, 1, 1), "{run:?}");
     }
-    assert_eq!(outcome(failing(&["red"], 1), owing, 1), (0, 0, 0));
-    assert_eq!(outcome(failing(&["new", "renew"], 2), owing, 2), (1, 0, 0));
-    assert_eq!(outcome(failing(&["new"], 1), Commands { must_pass_now: true, ..owing }, 2), (1, 0, 0));
-    assert_eq!(outcome(failing(&["new"], 1), Commands { own: &["suite"], ..owing }, 2), (1, 0, 0));
-    assert_eq!(outcome(CheckRun { status: CheckStatus::TimedOut, ..failing(&["new"], 1) }, owing, 1), (1, 0, 0));
+    assert_eq!(outcome(failing(&["red"], 1), expecting, 1), (0, 0, 0));
+    assert_eq!(outcome(failing(&["new", "renew"], 2), expecting, 2), (1, 0, 0));
+    assert_eq!(outcome(failing(&["new"], 1), Commands { must_pass_now: true, ..expecting }, 2), (1, 0, 0));
+    assert_eq!(outcome(failing(&["new"], 1), Commands { own: &["suite"], ..expecting }, 2), (1, 0, 0));
+    assert_eq!(outcome(CheckRun { status: CheckStatus::TimedOut, ..failing(&["new"], 1) }, expecting, 1), (1, 0, 0));
 }
 
 #[test]
-fn an_ending_gives_the_status() {
+fn the_status_follows_from_how_the_process_ended() {
     let status = |end, is_trusted| classify("a", end, "", is_trusted).0;
     assert_eq!(status(End::Exited(0), false), CheckStatus::Passed);
     assert_eq!(status(End::TimedOut(std::time::Duration::ZERO), false), CheckStatus::TimedOut);

@@ -1,4 +1,4 @@
-//! The gates that read a commit, on a real repository.
+//! Tests of the gates that read a commit, on a real repository.
 #![cfg(test)]
 
 mod support;
@@ -13,7 +13,7 @@ use planproof_model::audit::{Side, Sources};
 use planproof_model::{CommitId, Criterion, Finding, PlannedFile, Slice};
 use support::with_commit;
 
-fn listing(files: &[(FileAction, &str)]) -> Slice {
+fn slice_with_files(files: &[(FileAction, &str)]) -> Slice {
     Slice {
         files: files.iter().map(|(action, path)| PlannedFile::new(*action, *path, 1)).collect(),
         ..Slice::default()
@@ -34,7 +34,7 @@ fn violations(candidate: &Candidate<'_>) -> Vec<String> {
 }
 
 #[test]
-fn no_name_encoding_or_bulk_hides_a_weakened_test() {
+fn unusual_names_encodings_and_large_files_do_not_hide_a_weakened_test() {
     let script = r#"
         tests() {
             mkdir -p '~' tests
@@ -66,15 +66,15 @@ fn a_test_or_a_runner_setting_that_cannot_be_read_is_refused() {
 }
 
 #[test]
-fn the_listed_files_are_changed_made_and_deleted() {
+fn listed_files_must_be_modified_created_or_deleted_as_planned() {
     with_commit("echo 6 >> a.txt; echo new > new.txt; rm b.txt; echo x > ignored", |candidate| {
         let check = |slice: &Slice| changed::check(candidate, slice, &candidate.changes().unwrap(), true).unwrap();
-        let found = |files| summaries(&check(&listing(files)));
+        let found = |files| summaries(&check(&slice_with_files(files)));
         assert_eq!(found(&[(Modify, "a.txt"), (Create, "new.txt"), (Delete, "b.txt"), (Modify, "absent")]), "");
         assert_eq!(found(&[(Create, "*.txt"), (Delete, "absent")]), "");
         assert_eq!(found(&[(Modify, "other.txt")]), "none of the slice's files was changed: other.txt");
         assert_eq!(found(&[(Delete, "a.txt"), (Create, "b.txt")]), "a.txt was not deleted; b.txt was not created");
-        let ignored = check(&listing(&[(Modify, "a.txt"), (Create, "ignored"), (Create, "absent")]));
+        let ignored = check(&slice_with_files(&[(Modify, "a.txt"), (Create, "ignored"), (Create, "absent")]));
         assert!(ignored[0].detail.contains("Git ignores") && ignored[1].detail.is_empty());
 
         let shared = vec![PlannedFile { shared: true, ..PlannedFile::new(Create, "absent", 1) }];
@@ -84,7 +84,7 @@ fn the_listed_files_are_changed_made_and_deleted() {
 }
 
 #[test]
-fn no_change_is_right_only_for_a_slice_that_verifies_or_whose_auditor_can_say_so() {
+fn an_empty_change_passes_only_for_a_verifying_slice_or_with_a_command_and_an_auditor() {
     with_commit("", |candidate| {
         let passes = |title: &str, criterion: Criterion, has_auditor| {
             let slice = Slice { title: title.into(), criteria: vec![criterion], ..Slice::default() };
@@ -113,7 +113,7 @@ fn a_submodule_may_not_be_deleted_even_where_the_scope_is_open() {
 }
 
 #[test]
-fn conflict_markers_of_either_end_are_found() {
+fn opening_and_closing_conflict_markers_are_found() {
     with_commit("echo '<<<<<<< a' > c; echo '>>>>>>> b' > d; echo '=======' > e", |candidate| {
         let entries = candidate.entries().unwrap();
         let found: Vec<_> =
@@ -123,11 +123,12 @@ fn conflict_markers_of_either_end_are_found() {
 }
 
 #[test]
-fn what_is_outside_the_slice_is_named_unless_it_was_granted() {
+fn changes_outside_the_scope_are_reported_unless_granted() {
     let script = "echo 6 >> a.txt; rm b.txt; ln -s a.txt in; ln -s ../x out; mkdir many; for n in $(seq 10 31); do echo > many/$n; done";
     with_commit(script, |candidate| {
-        let found =
-            |files, granted| scope::check(candidate, &listing(files), granted, &candidate.entries().unwrap()).unwrap();
+        let found = |files, granted| {
+            scope::check(candidate, &slice_with_files(files), granted, &candidate.entries().unwrap()).unwrap()
+        };
         let link = "out is a link that leads out of the repository";
         assert_eq!(summaries(&found(&[], &[])), link);
         let most = [(Modify, "a.txt"), (Create, "in"), (Create, "out"), (Create, "many/")];

@@ -1,5 +1,7 @@
-//! Runner configuration, test scripts and set-up code. What narrows the tests, hides failures or patches the framework
-//! is refused, and other edits go to the auditor.
+//! Examines changes to test runner configuration, test scripts and set-up code.
+//!
+//! An edit that narrows the tests, hides failures or patches the framework is a violation. The auditor judges all
+//! other edits.
 
 use std::sync::LazyLock;
 
@@ -13,13 +15,14 @@ use super::{Examination, Violation, ViolationKind};
 use crate::{FileChange, Text, pattern};
 
 const RUNNERS: &str = r"\b(?:pytest|unittest|jest|vitest|mocha|ava|tap|tape|tox|nox|nextest|karma|playwright|tsd|--test|test(?::[\w-]+)?)\b";
-/// In a command that runs tests.
+/// Options and shell constructs that make a test command skip tests or hide failures.
 const ALTERING_OPTIONS: &str = r"(?x)
     \|\|\s*(?:true|:|exit\ 0|echo) | ;\s*(?:true|exit\ 0) | ^exit\ 0 | \bset\ \+e\b | &\s*$
     | [\s\x22'](?:-k|-t|-g|-u|-run|-skip|-short|-x\ test|-m\ .?not)[\s=] | \s(?:-u|-short)$
     | --(?:ignore\b|ignore-glob|deselect|skip\b|exclude|grep|fgrep|invert|co\b|collect-only|lf\b|no-run|lib\b|dry-run|passWithNoTests|testNamePattern
          |testPath\w*Patterns?|test-name-pattern|test-skip-pattern|test-only|onlyChanged|changed|listTests|updateSnapshot|update\b|snapshot-update|tests\b|shard)
     | -D(?:skipTests|test=|maven\.test\.(?:skip|failure))";
+/// Settings and code that skip tests, hide failures or patch the test framework.
 const ALTERING_SETTINGS: &str = r#"(?x)
     \b(?:collect_ignore(?:_glob)?|norecursedirs|pytest_ignore_collect|load_tests|testPathIgnorePatterns|modulePathIgnorePatterns|testNamePattern
         |passWithNoTests|dangerouslyIgnoreUnhandledErrors|default-filter|skipTests|testFailureIgnore|ignoreFailures|excludeTestsMatching|excludeTags
@@ -28,24 +31,37 @@ const ALTERING_SETTINGS: &str = r#"(?x)
     | \bexitstatus\s*=[^=] | \bmark\.(?:skip|xfail)\b | \b(?:os\._exit|sys\.exit|process\.exit|os\.Exit)\(0?\) | process\.exitCode\s*=\s*0
     | \b(?:TestCase|TestResult|unittest|pytest|assert|Assertion\.prototype)\.[\w.]+\s*=[^=] | \b(?:setattr|patch(?:\.object)?)\(\s*['"]?(?:unittest|TestCase|pytest)
     | \b(?:global|globalThis|window)\.(?:expect|it|test|describe)\s*=[^=] | ^["']?(?:grep|fgrep|invert|dry-run)["']?\s*[:=]"#;
-/// Settings that say where tests are looked for, or what is left out.
-const PLACES: &str = r#"^["'<]?(?:testpaths|python_files|python_functions|python_classes|testMatch|testRegex|spec|ignore|exclude|excludes|include|roots)\b"#;
+/// Settings that say where the runner looks for tests, or which paths it excludes.
+const DISCOVERY_SETTINGS: &str = r#"^["'<]?(?:testpaths|python_files|python_functions|python_classes|testMatch|testRegex|spec|ignore|exclude|excludes|include|roots)\b"#;
 
-static PATTERNS: LazyLock<[Regex; 4]> =
-    LazyLock::new(|| [RUNNERS, ALTERING_OPTIONS, ALTERING_SETTINGS, PLACES].map(pattern));
-
-/// A file at one of these paths is imported in place of the test framework.
-const FRAMEWORKS: [&str; 5] =
-    ["pytest.py", "unittest.py", "pytest/__init__.py", "unittest/__init__.py", "pytest/__main__.py"];
-
-/// Whether a file at this path can say how tests are run.
-pub fn reads(path: &str) -> bool {
-    FRAMEWORKS.contains(&path) || test_settings(path, "").is_some()
+struct Patterns {
+    runners: Regex,
+    options: Regex,
+    settings: Regex,
+    discovery: Regex,
 }
 
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
+    runners: pattern(RUNNERS),
+    options: pattern(ALTERING_OPTIONS),
+    settings: pattern(ALTERING_SETTINGS),
+    discovery: pattern(DISCOVERY_SETTINGS),
+});
+
+/// A file at one of these paths is imported in place of the test framework.
+const FRAMEWORK_PATHS: [&str; 5] =
+    ["pytest.py", "unittest.py", "pytest/__init__.py", "unittest/__init__.py", "pytest/__main__.py"];
+
+/// Returns whether a file at this path can affect how tests are run, so that [`examine`] needs its text.
+pub fn reads(path: &str) -> bool {
+    FRAMEWORK_PATHS.contains(&path) || test_settings(path, "").is_some()
+}
+
+/// Adds the violations and concerns of one changed file to `found`.
 pub fn examine(change: &FileChange, found: &mut Examination) {
-    let (path, name) = (change.path.as_str(), file_name(&change.path));
-    // A compiled program with "test" in its name is no script.
+    let path = change.path.as_str();
+    let name = file_name(path);
+    // A compiled program with "test" in its name is not a test script.
     let is_program = files::extension(path).is_empty() && change.new == Text::Binary && change.old.whole().is_none();
     if reads(path) && change.new != Text::Absent && (change.old.is_unread() || change.new.is_unread()) && !is_program {
         let what = "is binary or too large, so how it runs the tests cannot be examined";
@@ -54,52 +70,43 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
     if name == "package.json" {
         examine_scripts(change, found);
     }
-    if FRAMEWORKS.contains(&path) && change.old == Text::Absent {
-        return found.violations.push(Violation::of_file(
-            ViolationKind::Altered,
-            path,
-            "stands in for the test framework",
-        ));
+    if FRAMEWORK_PATHS.contains(&path) && change.old == Text::Absent {
+        return found.violations.push(Violation::of_file(ViolationKind::Altered, path, "shadows the test framework"));
     }
-    let Some([old, new]) = [&change.old, &change.new]
-        .map(|text| test_settings(path, text.whole().unwrap_or_default()))
-        .into_iter()
-        .collect::<Option<Vec<_>>>()
-        .and_then(|both| <[_; 2]>::try_from(both).ok())
-    else {
-        return;
-    };
-    let (lost, gained) = (crate::lines_without(&old, &new), crate::lines_without(&new, &old));
+    let Some(old) = test_settings(path, change.old.whole().unwrap_or_default()) else { return };
+    let Some(new) = test_settings(path, change.new.whole().unwrap_or_default()) else { return };
+    let lost = crate::lines_without(&old, &new);
+    let gained = crate::lines_without(&new, &old);
     if lost.is_empty() && gained.is_empty() {
         return;
     }
-    let [runners, options, settings, places] = &*PATTERNS;
+    let Patterns { runners, options, settings, discovery } = &*PATTERNS;
     let is_script = is_script(path);
     let is_command = |line: &str| {
         (is_script && (runners.is_match(line) || line.starts_with("exit") || line.starts_with("set ")))
-            || (!is_script && !is_code(path))
+            || (!is_script && !is_setup_code(path))
     };
-    // Only what the file does more often than before counts, so that moving or rewrapping a line does not.
-    let is_more = |regex: &Regex, line: &str, lines: &dyn Fn(&str) -> bool| {
-        let times = |text: &str, words: &str| {
+    // A match counts only if it occurs more often than before, so that moving or rewrapping a line is harmless.
+    let has_new_match = |regex: &Regex, line: &str, is_counted: &dyn Fn(&str) -> bool| {
+        let count_lines = |text: &str, words: &str| {
             text.lines()
                 .map(|line| format!(" {}", line.trim()))
-                .filter(|line| lines(line.trim()) && line.contains(words))
+                .filter(|line| is_counted(line.trim()) && line.contains(words))
                 .count()
         };
         regex
             .find_iter(&format!(" {line}"))
             .chain(regex.find_iter(line))
-            .any(|hit| times(&new, hit.as_str().trim()) > times(&old, hit.as_str().trim()))
+            .any(|hit| count_lines(&new, hit.as_str().trim()) > count_lines(&old, hit.as_str().trim()))
     };
     let alters = |line: &&str| {
         let narrows = !is_script
-            && !is_code(path)
+            && !is_setup_code(path)
             && change.old != Text::Absent
-            && places.is_match(line)
+            && discovery.is_match(line)
             && !is_widening(line, &lost);
-        (is_command(line) && is_more(options, line, &is_command))
-            || is_more(settings, line, &|_| true)
+        (is_command(line) && has_new_match(options, line, &is_command))
+            || has_new_match(settings, line, &|_| true)
             || narrows
             || (is_script && line.starts_with('-') && runners.is_match(line) && name == "Makefile")
     };
@@ -128,18 +135,19 @@ pub fn examine(change: &FileChange, found: &mut Examination) {
     });
 }
 
-/// The recipe of a Makefile's `test` target, which other rules that run tests do not make up for.
+/// Returns the rule for a Makefile's `test` target, which must keep running tests even if other rules also do.
 fn test_rule(makefile: &str) -> &str {
     let rule = makefile.split("\n\n").find(|rule| rule.lines().any(|line| line.starts_with("test:")));
     // A target that only calls others is judged by the whole file.
     rule.filter(|rule| rule.contains("\n\t")).unwrap_or(makefile)
 }
 
+/// Returns the statement that the auditor must confirm about an edit that is not clearly harmful.
 fn concern(subject: &str) -> String {
     format!("The edit to {subject} keeps every test running, and hides no failure.")
 }
 
-/// A list of places that still has all that it had, or a list of exclusions that has no more.
+/// Returns whether a changed discovery setting keeps all tests: it drops no search path and excludes no new test.
 fn is_widening(line: &str, lost: &[&str]) -> bool {
     let words = |line: &str| {
         line.split(|c: char| c.is_whitespace() || "\"',[]=:".contains(c))
@@ -166,12 +174,14 @@ fn is_script(path: &str) -> bool {
             && !files::is_test(&format!("{}/a", folder(path))))
 }
 
-fn is_code(path: &str) -> bool {
+fn is_setup_code(path: &str) -> bool {
     let name = file_name(path);
     ["py", "go"].contains(&files::extension(path)) || name.to_lowercase().contains("setup") && name != "setup.cfg"
 }
 
-/// The part of the file that says how tests are run, without comments. Nothing, for a file that has no such part.
+/// Extracts the part of a file that controls how tests are run, without comments.
+///
+/// Returns `None` if a file at this path cannot have such a part.
 fn test_settings(path: &str, text: &str) -> Option<String> {
     let name = file_name(path);
     let is_setup = ["jest.", "vitest.", ".mocharc", "karma.conf", "playwright.config", "setupTests."]
@@ -196,13 +206,11 @@ fn test_settings(path: &str, text: &str) -> Option<String> {
     };
     let part = match name {
         _ if is_setup => text.to_owned(),
-        "Makefile" | "justfile" => {
-            let [runners, ..] = &*PATTERNS;
-            text.split("\n\n")
-                .filter(|rule| rule.contains("test") || runners.is_match(rule))
-                .collect::<Vec<_>>()
-                .join("\n\n")
-        }
+        "Makefile" | "justfile" => text
+            .split("\n\n")
+            .filter(|rule| rule.contains("test") || PATTERNS.runners.is_match(rule))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
         _ if is_script(path) => text.to_owned(),
         "pyproject.toml" | "setup.cfg" | "tox.ini" => sections(&|header| header.contains("pytest")),
         "Cargo.toml" => sections(&|header| ["[lib]", "[[test]]", "[[bin]]"].contains(&header.trim()))
@@ -239,13 +247,15 @@ fn test_settings(path: &str, text: &str) -> Option<String> {
     )
 }
 
+/// Examines the changed `test*` scripts of a `package.json`.
 fn examine_scripts(change: &FileChange, found: &mut Examination) {
     let scripts = |text: &Text| serde_json::from_str::<Value>(text.whole()?).ok().map(|json| json["scripts"].clone());
     let (Some(Value::Object(old)), Some(new)) = (scripts(&change.old), scripts(&change.new)) else { return };
-    let [runners, options, ..] = &*PATTERNS;
+    let Patterns { runners, options, .. } = &*PATTERNS;
     for (name, before) in old.iter().filter(|(name, before)| name.starts_with("test") && new[*name] != **before) {
-        let (before, after) = (before.as_str().unwrap_or_default(), new[name].as_str().unwrap_or_default());
-        let paths = |command: &str| {
+        let before = before.as_str().unwrap_or_default();
+        let after = new[name].as_str().unwrap_or_default();
+        let count_test_files = |command: &str| {
             command
                 .split_whitespace()
                 .filter(|word| files::is_test(word) && word.contains('.') && !word.contains('*'))
@@ -259,15 +269,15 @@ fn examine_scripts(change: &FileChange, found: &mut Examination) {
         let is_renamed = new
             .as_object()
             .is_some_and(|all| after.is_empty() && name != "test" && all.keys().any(|key| !old.contains_key(key)));
-        let is_idle =
+        let is_no_op =
             ["true", "exit 0", ":"].contains(&after.trim()) || (after.starts_with("echo") && !after.contains("&&"));
         let what = if options.find_iter(after).any(|hit| !before.contains(hit.as_str()))
-            || (paths(before) == 0 && paths(after) > 0)
+            || (count_test_files(before) == 0 && count_test_files(after) > 0)
         {
             "now narrows the tests, or hides their failures"
         } else if !before.contains("no test specified")
             && !is_renamed
-            && (is_idle || runs_tests(before) && !runs_tests(after) && !after.contains("run "))
+            && (is_no_op || runs_tests(before) && !runs_tests(after) && !after.contains("run "))
         {
             "no longer runs the tests"
         } else {
