@@ -1,4 +1,4 @@
-//! One call of git.
+//! Running a git command, and classifying its errors.
 
 use std::ffi::OsStr;
 use std::io;
@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use planproof_exec::{Cmd, Helper, Output, find_program};
 use planproof_model::paths;
 
-/// Looked for once, and not along the whole of `PATH` with every call.
+/// The path of `git`, cached so that `PATH` is searched only once.
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
     find_program("git", Path::new("/")).filter(|path| path.is_absolute()).unwrap_or_else(|| "git".into())
 });
@@ -27,45 +27,50 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-/// Why git failed. It says so only in words, and this is the one place that reads them.
+/// The cause of a git error. Git reports it only as text on stderr, which [`Error::failure`] parses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
     DiskFull,
     /// Another git process holds a lock, or has left it behind.
     Locked,
-    /// A merge would overwrite a file that is not committed.
+    /// A merge would overwrite uncommitted changes.
     WouldOverwrite,
     /// Git refused for another reason.
     Refused,
-    /// It gave no reason, as when it is killed.
+    /// Git gave no reason, for example because it was killed.
     Unknown,
 }
 
 impl Error {
+    /// Classifies the error by its message.
     pub fn failure(&self) -> Failure {
-        let says = |words: &[&str]| matches!(self, Self::Failed { stderr, .. } if words.iter().any(|word| stderr.contains(word)));
+        let stderr_has = |words: &[&str]| match self {
+            Self::Failed { stderr, .. } => words.iter().any(|word| stderr.contains(word)),
+            _ => false,
+        };
         let is_full =
             |error: &io::Error| matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
-        if says(&["No space left", "quota exceeded"]) || matches!(self, Self::Io(error) if is_full(error)) {
+        if stderr_has(&["No space left", "quota exceeded"]) || matches!(self, Self::Io(error) if is_full(error)) {
             Failure::DiskFull
-        } else if says(&[".lock': File exists"]) {
+        } else if stderr_has(&[".lock': File exists"]) {
             Failure::Locked
-        } else if says(&["would be overwritten"]) {
+        } else if stderr_has(&["would be overwritten"]) {
             Failure::WouldOverwrite
-        } else if says(&["fatal: ", "error: "]) {
+        } else if stderr_has(&["fatal: ", "error: "]) {
             Failure::Refused
         } else {
             Failure::Unknown
         }
     }
 
-    /// Whether a push failed because the remote's branch has commits that ours lacks.
+    /// Returns whether a push failed because the remote branch has commits that the local one lacks.
     pub fn is_behind_on(&self, branch: &str) -> bool {
         let lines = ["non-fast-forward", "fetch first"].map(|why| format!("-> {branch} ({why})"));
         matches!(self, Self::Failed { stderr, .. } if lines.iter().any(|line| stderr.contains(line)))
     }
 }
 
+/// A builder for one git command.
 pub(crate) struct Git<'a> {
     cmd: Cmd,
     name: &'static str,
@@ -73,7 +78,7 @@ pub(crate) struct Git<'a> {
 }
 
 impl<'a> Git<'a> {
-    /// `git NAME`, with `settings` as `-c` options.
+    /// Prepares `git NAME` to run in `folder`, with `settings` as `-c` options.
     pub fn new(folder: &Path, settings: &[&OsStr], name: &'static str) -> Self {
         let options = settings.iter().flat_map(|setting| [OsStr::new("-c"), setting]);
         let cmd =
@@ -93,7 +98,9 @@ impl<'a> Git<'a> {
         Self { input, ..self }
     }
 
-    /// The output, if the exit code is one of `codes`. Stdout is cut at `limit`.
+    /// Runs the command, and fails unless its exit code is one of `codes`.
+    ///
+    /// Stdout is truncated at `limit` bytes. If that happens, the exit code is ignored.
     pub fn output(self, codes: &[i32], limit: usize) -> Result<Output> {
         let output = self.cmd.output(self.input, limit).map_err(Error::NotInstalled)?;
         if output.truncated || output.status.code().is_some_and(|code| codes.contains(&code)) {
@@ -104,10 +111,12 @@ impl<'a> Git<'a> {
         Err(Error::Failed { command: self.name.to_owned(), stderr })
     }
 
+    /// Starts the command as a long-running process that answers requests on stdin.
     pub fn spawn_helper(self) -> Result<Helper> {
         self.cmd.spawn_helper().map_err(Error::NotInstalled)
     }
 
+    /// Runs the command and returns its stdout.
     pub fn bytes(self) -> Result<Vec<u8>> {
         Ok(self.output(&[0], usize::MAX)?.stdout)
     }
@@ -116,41 +125,49 @@ impl<'a> Git<'a> {
         self.bytes().map(drop)
     }
 
+    /// Runs the command and returns its stdout without trailing newlines.
     pub fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
     }
 
-    /// The records of output that was asked for with `-z`.
+    /// Runs the command and splits its stdout at NUL bytes. Invalid UTF-8 is replaced.
     pub fn records(self) -> Result<Vec<String>> {
-        Ok(split(&self.bytes()?).map(|record| String::from_utf8_lossy(record).into_owned()).collect())
+        Ok(split_records(&self.bytes()?).map(|record| String::from_utf8_lossy(record).into_owned()).collect())
     }
 
-    /// As `records`, where they hold paths, whose every byte counts.
+    /// Like [`Self::records`], but escapes invalid UTF-8, so that paths can be passed back to git.
     pub fn paths(self) -> Result<Vec<String>> {
         Ok(path_records(&self.bytes()?).collect())
     }
 
-    /// The text, or `None` where git answers "no" with exit code 1.
-    pub fn answer(self) -> Result<Option<String>> {
+    /// Runs the command and returns its stdout, or `None` if git answers "no" with exit code 1.
+    pub fn optional_text(self) -> Result<Option<String>> {
         let output = self.output(&[0, 1], usize::MAX)?;
-        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+        if !output.status.success() {
+            return Ok(None);
+        }
+        Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
     }
 }
 
-fn split(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn split_records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
+/// Splits NUL-separated output into paths, escaping invalid UTF-8.
 pub(crate) fn path_records(bytes: &[u8]) -> impl Iterator<Item = String> {
-    split(bytes).map(paths::from_bytes)
+    split_records(bytes).map(paths::from_bytes)
 }
 
-/// A pathspec for exactly this path, counted from the top.
-pub(crate) fn literal(path: &str) -> PathBuf {
+/// Returns a pathspec that matches exactly this path, relative to the repository's root.
+pub(crate) fn literal_pathspec(path: &str) -> PathBuf {
     paths::on_disk(&format!(":(top,literal){path}"))
 }
 
-/// The input for `--pathspec-from-file=- --pathspec-file-nul`.
-pub(crate) fn literal_list(paths: &[String]) -> Vec<u8> {
-    paths.iter().flat_map(|path| literal(path).into_os_string().into_encoded_bytes().into_iter().chain([0])).collect()
+/// Returns the input for `--pathspec-from-file=- --pathspec-file-nul`.
+pub(crate) fn literal_pathspec_list(paths: &[String]) -> Vec<u8> {
+    paths
+        .iter()
+        .flat_map(|path| literal_pathspec(path).into_os_string().into_encoded_bytes().into_iter().chain([0]))
+        .collect()
 }

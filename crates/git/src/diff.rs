@@ -1,15 +1,15 @@
-//! Differences between two commits.
+//! Diffs between two commits or trees.
 
 use std::ops::Range;
 
 use planproof_model::{Change, FileAction, ObjectId, TreeIsh, encoding};
 use serde::{Deserialize, Serialize};
 
-use crate::command::{literal, path_records};
-use crate::helpers::Job;
+use crate::command::{literal_pathspec, path_records};
+use crate::helpers::HelperKind;
 use crate::{Repo, Result};
 
-/// What a path is in a tree.
+/// The type of a tree entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,
@@ -17,17 +17,17 @@ pub enum Kind {
     Submodule,
 }
 
-/// One changed path, counted from the repository's top. A rename is a deletion and a creation.
+/// One changed path, relative to the repository's root. A rename appears as a deletion and a creation.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub change: Change,
-    /// Absent for a file that was created.
+    /// `None` for a file that was created.
     pub old: Option<Blob>,
-    /// Absent for a file that was deleted.
+    /// `None` for a file that was deleted.
     pub new: Option<Blob>,
 }
 
-/// What a tree or the index holds for one path. For a submodule, the id is that of its commit.
+/// The mode and id of one path in a tree or the index. For a submodule, the id is that of its commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blob {
     /// In octal, as git prints it.
@@ -36,9 +36,9 @@ pub struct Blob {
 }
 
 impl Blob {
-    /// `None` for the mode by which git says that there is no such file.
+    /// Builds a blob from git's output. Returns `None` for mode `000000`, which means that the file is absent.
     pub(crate) fn parse(mode: &str, id: &str) -> Option<Self> {
-        (mode != "000000").then(|| Self { mode: mode.to_owned(), id: ObjectId::new(id) })
+        if mode == "000000" { None } else { Some(Self { mode: mode.to_owned(), id: ObjectId::new(id) }) }
     }
 
     pub fn kind(&self) -> Kind {
@@ -54,11 +54,11 @@ impl Blob {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Patch {
     pub text: String,
-    /// The diff is longer than `text`.
+    /// The diff was truncated, so `text` is only its start.
     pub is_cut: bool,
 }
 
-/// Line numbers in the old file and in the new.
+/// One changed region of a file: the line numbers removed from the old version and added in the new, from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
     pub removed: Range<usize>,
@@ -66,10 +66,11 @@ pub struct Hunk {
 }
 
 impl Repo {
+    /// Returns the changed paths with their line counts.
     pub fn changes(&self, from: &impl TreeIsh, to: &impl TreeIsh) -> Result<Vec<Entry>> {
         let options = ["--raw", "--numstat", "-z", "--no-renames"];
         let records: Vec<_> =
-            path_records(&self.difference(Job::Changes, &options, from, to, usize::MAX)?.bytes).collect();
+            path_records(&self.diff_tree(HelperKind::Changes, &options, from, to, usize::MAX)?.bytes).collect();
         // First ":MODE MODE ID ID STATUS" and a path for each file, then "ADDED\tREMOVED\tPATH" for each.
         let (raw, counts) = records.split_at(records.len() / 3 * 2);
         let entry = |([header, path], counts): (&[String; 2], &String)| {
@@ -97,25 +98,25 @@ impl Repo {
         Ok(entries)
     }
 
-    /// Returns the patch without the `omitted` paths, cut at `limit` bytes.
+    /// Returns the patch without the `omitted` paths, truncated at `limit` bytes.
     pub fn patch(&self, from: &impl TreeIsh, to: &impl TreeIsh, omitted: &[String], limit: usize) -> Result<Patch> {
         let exclusions: Vec<_> = omitted.iter().map(|path| format!(":(top,literal,exclude){path}")).collect();
         let options: Vec<_> = ["-p", "-M", "--"].into_iter().chain(exclusions.iter().map(String::as_str)).collect();
-        let output = self.difference(Job::Patches, &options, from, to, limit)?;
+        let output = self.diff_tree(HelperKind::Patches, &options, from, to, limit)?;
         Ok(Patch { text: encoding::decode(&output.bytes).text.into_owned(), is_cut: output.is_cut })
     }
 
-    /// The changed stretches of one file.
+    /// Returns the changed regions of one file.
     pub fn hunks(&self, from: &impl TreeIsh, to: &impl TreeIsh, path: &str) -> Result<Vec<Hunk>> {
         const LIMIT: usize = 8 << 20;
-        // All of a new file is added, which spares a call of git.
+        // Every line of a new file is added, so no git process is needed.
         if self.read(&self.tree_of(from)?, path, LIMIT)?.is_none()
             && let Some(new) = self.read(to, path, LIMIT)?.filter(|new| !new.is_empty())
         {
             return Ok(vec![Hunk { removed: 0..0, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
         }
         let options = ["-r", "--ignore-submodules=none", "-U0", "--text", &from.to_string(), &to.to_string(), "--"];
-        let output = self.git("diff-tree").args(options).args([literal(path)]).output(&[0], LIMIT)?.stdout;
+        let output = self.git("diff-tree").args(options).args([literal_pathspec(path)]).output(&[0], LIMIT)?.stdout;
         let range = |text: &str| {
             let (start, length) = text.split_once(',').unwrap_or((text, "1"));
             let start: usize = start.parse().ok()?;
@@ -136,7 +137,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_new_file_has_the_hunks_that_git_gives_an_empty_one_that_is_filled() {
+    fn a_new_file_has_the_same_hunks_as_a_filled_empty_file() {
         let (_folder, repo, Snapshot { tree: base, .. }) = Repo::sample(&[("empty", "")]);
         for (text, count) in [("", 0), ("a", 1), ("a\n", 1), ("a\r\n\n\0b", 1)] {
             let hunks = |path| repo.hunks(&base, &repo.with_file(&base, path, text.as_bytes()).unwrap(), path).unwrap();

@@ -1,4 +1,4 @@
-//! Putting right a folder in which anyone may have done anything.
+//! Resetting and removing folders whose content is untrusted.
 
 use std::fs::Metadata;
 use std::io::{self, Write};
@@ -7,7 +7,7 @@ use std::path::Path;
 
 use fs_err as fs;
 
-/// What a name in a folder is to stand for.
+/// The wanted content of a file or folder.
 #[derive(Debug)]
 pub(crate) enum Node {
     File(Vec<u8>),
@@ -15,17 +15,20 @@ pub(crate) enum Node {
 }
 
 impl Node {
-    /// Makes `path` this and nothing more. What is there is used again if it is plain and `owner`'s, since to make and
-    /// delete files is far dearer than to read them.
-    pub fn impose(&self, path: &Path, owner: u32) -> io::Result<()> {
+    /// Makes `path` match this node exactly, and removes everything else under it.
+    ///
+    /// Regular files and folders that belong to the user id `owner` are reused, because creating and deleting files is
+    /// much slower than reading them.
+    pub fn sync_to(&self, path: &Path, owner: u32) -> io::Result<()> {
         let found = path.symlink_metadata().ok().filter(|meta| meta.uid() == owner && self.can_reuse(meta));
         if found.is_none() {
             remove(path)?;
         }
         match self {
             Self::File(bytes) => {
-                let is_right = found.is_some_and(|meta| meta.len() == bytes.len() as u64) && fs::read(path)? == *bytes;
-                if is_right { Ok(()) } else { overwrite(path, bytes) }
+                let is_identical =
+                    found.is_some_and(|meta| meta.len() == bytes.len() as u64) && fs::read(path)? == *bytes;
+                if is_identical { Ok(()) } else { overwrite(path, bytes) }
             }
             Self::Folder(wanted) => {
                 if found.is_none() {
@@ -36,28 +39,28 @@ impl Node {
                         remove(&entry.path())?;
                     }
                 }
-                wanted.iter().try_for_each(|(name, node)| node.impose(&path.join(name), owner))
+                wanted.iter().try_for_each(|(name, node)| node.sync_to(&path.join(name), owner))
             }
         }
     }
 
     fn can_reuse(&self, meta: &Metadata) -> bool {
         match self {
-            // Through a second name, our writing would change some other file.
+            // Writing to a hard link would change another file too.
             Self::File(_) => meta.is_file() && meta.nlink() == 1 && meta.mode() & 0o700 == 0o600,
             Self::Folder(_) => meta.is_dir() && meta.mode() & 0o700 == 0o700,
         }
     }
 }
 
-/// Does not empty the file first, which ext4 takes as a reason to send it to the disk at once.
+/// Writes a file without truncating it first, because truncation makes ext4 flush the file to disk at once.
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = fs::OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
     file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)
 }
 
-/// Gives the owner all rights to this folder and to those beneath it. No link beneath it is followed.
+/// Gives the owner full permissions on this folder and its subfolders. Symlinks inside it are not followed.
 pub(crate) fn make_writable(folder: &Path) -> io::Result<()> {
     let mode = fs::symlink_metadata(folder)?.mode();
     if mode & 0o700 != 0o700 {
@@ -69,7 +72,7 @@ pub(crate) fn make_writable(folder: &Path) -> io::Result<()> {
         .try_for_each(|entry| make_writable(&entry.path()))
 }
 
-/// Removes a file, a link or a folder, if it is there. Read-only folders, such as Go's module cache, go too.
+/// Removes a file, symlink or folder if it exists. Read-only folders, such as Go's module cache, are removed too.
 pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(meta) if meta.is_dir() => {
@@ -98,8 +101,8 @@ mod tests {
     }
 
     #[test]
-    fn whatever_was_done_to_a_folder_is_undone_and_nothing_outside_is_touched() {
-        let deeds = [
+    fn any_change_to_a_folder_is_undone_and_nothing_outside_is_touched() {
+        let changes = [
             "echo eno > it/a",
             "echo longer than before > it/a; : > it/in/b",
             "touch it/c it/in/c; mkdir -p it/d/e; touch it/d/e/f; chmod 500 it/d/e",
@@ -115,26 +118,26 @@ mod tests {
             "chmod 0 it/a; chmod 700 it/in/b; chmod 0 it/in",
         ];
         let listing = "find it out | sort | xargs ls -ld | cut -c1-10; grep -r '' it out | sort";
-        for deed in deeds {
+        for change in changes {
             let top = tempfile::tempdir().unwrap();
             let (top, owner) = (top.path(), top.path().metadata().unwrap().uid());
             sh(top, "mkdir out; echo not ours > out/b");
-            wanted().impose(&top.join("it"), owner).unwrap();
+            wanted().sync_to(&top.join("it"), owner).unwrap();
             let before = sh(top, listing);
             assert!(before.ends_with("it/a:one\nit/in/b:two\nout/b:not ours\n"), "{before}");
-            sh(top, deed);
-            wanted().impose(&top.join("it"), owner).unwrap();
-            assert_eq!(sh(top, listing), before, "{deed}");
+            sh(top, change);
+            wanted().sync_to(&top.join("it"), owner).unwrap();
+            assert_eq!(sh(top, listing), before, "{change}");
         }
     }
 
     #[test]
-    fn a_file_that_is_right_is_left_alone_unless_it_is_another_users() {
+    fn a_matching_file_is_reused_unless_another_user_owns_it() {
         let top = tempfile::tempdir().unwrap();
         let (it, owner) = (top.path().join("it"), top.path().metadata().unwrap().uid());
-        wanted().impose(&it, owner).unwrap();
+        wanted().sync_to(&it, owner).unwrap();
         std::fs::File::open(it.join("a")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-        let is_kept_by = |owner| wanted().impose(&it, owner).map(|()| it.join("a").metadata().unwrap().mtime() == 0);
+        let is_kept_by = |owner| wanted().sync_to(&it, owner).map(|()| it.join("a").metadata().unwrap().mtime() == 0);
         assert_eq!([is_kept_by(owner).unwrap(), is_kept_by(owner + 1).unwrap()], [true, false]);
     }
 }

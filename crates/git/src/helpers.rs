@@ -1,4 +1,4 @@
-//! Git processes that stay to take one request after another, since starting git costs more than most requests do.
+//! Long-running git processes that serve many requests, because starting git costs more than most requests do.
 
 use std::collections::HashMap;
 use std::sync::{MutexGuard, PoisonError};
@@ -8,25 +8,34 @@ use planproof_model::{CommitId, ObjectId, TreeId, TreeIsh, paths};
 
 use crate::{Error, Repo, Result};
 
+/// The processes and the cache that all clones of a [`Repo`] share.
 #[derive(Debug, Default)]
 pub(crate) struct Helpers {
-    /// Each with the options that it was started with. A thread that asks takes one for itself.
-    idle: HashMap<Job, (Vec<String>, Helper)>,
-    /// The latest answers of `tree_of`, which every step asks again.
+    /// A thread removes a helper from this map while it uses it.
+    idle: HashMap<HelperKind, IdleHelper>,
+    /// A cache for `tree_of`, which every step of a run calls with the same ids.
     trees: HashMap<String, TreeId>,
 }
 
-const TREES_REMEMBERED: usize = 256;
+#[derive(Debug)]
+struct IdleHelper {
+    /// The options that the process was started with. A request with other options needs a new process.
+    options: Vec<String>,
+    process: Helper,
+}
 
+const TREE_CACHE_SIZE: usize = 256;
+
+/// The type of request that a helper process serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Job {
+pub(crate) enum HelperKind {
     Objects,
     Changes,
     Patches,
     Refs,
 }
 
-impl Job {
+impl HelperKind {
     fn command(self) -> &'static str {
         match self {
             Self::Objects => "cat-file",
@@ -36,8 +45,10 @@ impl Job {
     }
 }
 
-/// `diff-tree --stdin` repeats a line that is no id, and flushes. No path and no line of a patch starts with a slash.
-const END: &[u8] = b"/end\n";
+/// Marks the end of a diff. `diff-tree --stdin` echoes any line that is not an id, and then flushes.
+///
+/// No path and no line of a patch starts with a slash, so the marker is unambiguous.
+const END_MARKER: &[u8] = b"/end\n";
 
 pub(crate) struct DiffOutput {
     pub bytes: Vec<u8>,
@@ -46,51 +57,62 @@ pub(crate) struct DiffOutput {
 
 pub(crate) struct Object {
     pub id: ObjectId,
+    /// The type as git names it, such as `blob` or `tree`.
     pub kind: String,
     pub bytes: Vec<u8>,
 }
 
 impl Repo {
-    /// The object that an id, or an id with a suffix such as `:PATH`, names. Up to `limit` of its bytes are read.
-    /// The name must fit on a line.
+    /// Reads up to `limit` bytes of an object. Returns `None` if it does not exist.
+    ///
+    /// `name` is an id or a ref, with an optional suffix such as `:PATH`. It must not contain a line break.
     pub(crate) fn object(&self, name: &str, limit: usize) -> Result<Option<Object>> {
-        let is_whole =
-            |answer: &[u8]| split(answer).is_some_and(|(size, _, body)| size.is_none_or(|size| body.len() > size));
-        let is_enough = |answer: &[u8]| is_whole(answer) || split(answer).is_some_and(|(.., body)| body.len() > limit);
-        let mut answer =
-            self.ask(Job::Objects, &["--batch"], &paths::to_bytes(&format!("{name}\n")), is_enough, is_whole)?;
-        let Some((Some(size), header, body)) = split(&answer) else { return Ok(None) };
+        let is_complete = |answer: &[u8]| {
+            BatchReply::parse(answer).is_some_and(|reply| reply.size.is_none_or(|size| reply.body.len() > size))
+        };
+        let is_enough = |answer: &[u8]| {
+            is_complete(answer) || BatchReply::parse(answer).is_some_and(|reply| reply.body.len() > limit)
+        };
+        let mut answer = self.ask(
+            HelperKind::Objects,
+            &["--batch"],
+            &paths::to_bytes(&format!("{name}\n")),
+            is_enough,
+            is_complete,
+        )?;
+        let Some(BatchReply { size: Some(size), header, body }) = BatchReply::parse(&answer) else { return Ok(None) };
         let mut words = header.split(' ');
         let Some((id, kind)) = words.next().map(ObjectId::new).zip(words.next().map(str::to_owned)) else {
             return Ok(None);
         };
-        // In place, since a blob may be large.
+        // Trim the buffer in place, because a blob may be large.
         let start = answer.len() - body.len();
         answer.truncate(start + size.min(limit));
         answer.drain(..start);
         Ok(Some(Object { id, kind, bytes: answer }))
     }
 
-    /// The tree of a commit, or a tree itself.
+    /// Returns the tree of a commit. A tree is returned unchanged.
     pub fn tree_of(&self, id: &impl TreeIsh) -> Result<TreeId> {
         let id = id.to_string();
         if let Some(tree) = self.helpers().trees.get(&id) {
             return Ok(tree.clone());
         }
-        let lost = || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
-        let tree = TreeId::new(self.object(&format!("{id}^{{tree}}"), usize::MAX)?.ok_or_else(lost)?.id.as_str());
+        let missing =
+            || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
+        let tree = TreeId::new(self.object(&format!("{id}^{{tree}}"), usize::MAX)?.ok_or_else(missing)?.id.as_str());
         let trees = &mut self.helpers().trees;
-        if trees.len() >= TREES_REMEMBERED {
+        if trees.len() >= TREE_CACHE_SIZE {
             trees.clear();
         }
         trees.insert(id, tree.clone());
         Ok(tree)
     }
 
-    /// What `diff-tree -r` prints with these options, up to `limit` bytes, and whether there was more.
-    pub(crate) fn difference(
+    /// Returns up to `limit` bytes of the output of `diff-tree -r` with these options.
+    pub(crate) fn diff_tree(
         &self,
-        job: Job,
+        kind: HelperKind,
         options: &[&str],
         from: &impl TreeIsh,
         to: &impl TreeIsh,
@@ -99,67 +121,88 @@ impl Repo {
         let options = [&["--stdin", "-r", "--ignore-submodules=none"], options].concat();
         let trees = format!("{} {}\n", self.tree_of(from)?, self.tree_of(to)?);
         let record_end = if options.contains(&"-z") { b"\0" } else { b"\n" };
-        let is_whole = |answer: &[u8]| {
-            answer.strip_suffix(END).is_some_and(|rest| rest.len() <= trees.len() || rest.ends_with(record_end))
+        let is_complete = |answer: &[u8]| {
+            answer.strip_suffix(END_MARKER).is_some_and(|rest| rest.len() <= trees.len() || rest.ends_with(record_end))
         };
         let is_enough =
-            |answer: &[u8]| is_whole(answer) || answer.len() > limit.saturating_add(trees.len() + END.len());
-        let answer = self.ask(job, &options, &[trees.as_bytes(), END].concat(), is_enough, is_whole)?;
-        let unread = || Error::Failed { command: "diff-tree".to_owned(), stderr: format!("it cannot read {trees}") };
-        let said = if is_whole(&answer) { &answer[..answer.len() - END.len()] } else { &answer };
-        let said = said.strip_prefix(trees.as_bytes()).ok_or_else(unread)?;
-        Ok(DiffOutput { bytes: said[..said.len().min(limit)].to_vec(), is_cut: said.len() > limit })
+            |answer: &[u8]| is_complete(answer) || answer.len() > limit.saturating_add(trees.len() + END_MARKER.len());
+        let answer = self.ask(kind, &options, &[trees.as_bytes(), END_MARKER].concat(), is_enough, is_complete)?;
+        let unreadable =
+            || Error::Failed { command: "diff-tree".to_owned(), stderr: format!("cannot read the trees {trees}") };
+        let diff = if is_complete(&answer) { &answer[..answer.len() - END_MARKER.len()] } else { &answer };
+        let diff = diff.strip_prefix(trees.as_bytes()).ok_or_else(unreadable)?;
+        Ok(DiffOutput { bytes: diff[..diff.len().min(limit)].to_vec(), is_cut: diff.len() > limit })
     }
 
-    /// Points a ref of our own at a commit. Not for a branch, whose reflog would show the time of the first request.
+    /// Points one of planproof's own refs at a commit, which protects the commit from garbage collection.
+    ///
+    /// Do not use this for a branch: its reflog would show the time of the helper's first request.
     pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
         let is_done = |answer: &[u8]| answer.ends_with(b"commit: ok\n");
         let request = format!("start\nupdate {name} {commit}\ncommit\n");
-        self.ask(Job::Refs, &["--stdin"], request.as_bytes(), is_done, is_done).map(drop)
+        self.ask(HelperKind::Refs, &["--stdin"], request.as_bytes(), is_done, is_done).map(drop)
     }
 
     fn helpers(&self) -> MutexGuard<'_, Helpers> {
         self.helpers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A helper that has not said all is not asked again.
+    /// Sends a request to the helper for `kind`, starting one if needed, and reads the answer until `is_enough` holds.
+    ///
+    /// The helper is reused only if `is_complete` holds too. Otherwise its unread output would corrupt the next answer.
     fn ask(
         &self,
-        job: Job,
+        kind: HelperKind,
         options: &[&str],
         request: &[u8],
         is_enough: impl Fn(&[u8]) -> bool,
-        is_whole: impl Fn(&[u8]) -> bool,
+        is_complete: impl Fn(&[u8]) -> bool,
     ) -> Result<Vec<u8>> {
-        let known = self.helpers().idle.remove(&job);
+        let idle = self.helpers().idle.remove(&kind);
         let ask = |mut helper: Helper| {
             let answer = helper.ask(request, &is_enough)?;
-            let answer = answer.map_err(|stderr| Error::Failed { command: job.command().to_owned(), stderr })?;
-            if is_whole(&answer) {
-                self.helpers().idle.insert(job, (options.iter().map(|&option| option.to_owned()).collect(), helper));
+            let answer = answer.map_err(|stderr| Error::Failed { command: kind.command().to_owned(), stderr })?;
+            if is_complete(&answer) {
+                let options = options.iter().map(|&option| option.to_owned()).collect();
+                self.helpers().idle.insert(kind, IdleHelper { options, process: helper });
             }
             Ok(answer)
         };
-        // Given an index, git reads a file that it once found clean in place of its object, whatever is in it by now.
+        // With an index, git reads a file that it once found clean from disk, even if the file has changed since.
         let start = || {
-            self.git(job.command())
+            self.git(kind.command())
                 .env("GIT_INDEX_FILE", self.common_dir.join("planproof/no-index"))
                 .args(options)
                 .spawn_helper()
         };
-        // One that has waited may be gone, since Ctrl-C reaches it too.
-        known
-            .filter(|(own, _)| own == options)
-            .and_then(|(_, helper)| ask(helper).ok())
-            .map_or_else(|| ask(start()?), Ok)
+        // An idle helper may have died, because Ctrl-C reaches it too. If it fails, retry with a new one.
+        if let Some(idle) = idle
+            && idle.options == options
+            && let Ok(answer) = ask(idle.process)
+        {
+            return Ok(answer);
+        }
+        ask(start()?)
     }
 }
 
-/// The size, header and body of "ID KIND SIZE\nBODY\n". "NAME missing\n" has no size.
-fn split(answer: &[u8]) -> Option<(Option<usize>, &str, &[u8])> {
-    let end = answer.iter().position(|byte| *byte == b'\n')?;
-    let header = str::from_utf8(&answer[..end]).unwrap_or_default();
-    Some((header.rsplit(' ').next().and_then(|size| size.parse().ok()), header, &answer[end + 1..]))
+/// A reply of `cat-file --batch`: `ID KIND SIZE\nBODY\n`, or `NAME missing\n`.
+struct BatchReply<'a> {
+    /// `None` if the object is missing.
+    size: Option<usize>,
+    header: &'a str,
+    /// The bytes received after the header so far.
+    body: &'a [u8],
+}
+
+impl<'a> BatchReply<'a> {
+    /// Returns `None` until the whole header has arrived.
+    fn parse(answer: &'a [u8]) -> Option<Self> {
+        let end = answer.iter().position(|byte| *byte == b'\n')?;
+        let header = str::from_utf8(&answer[..end]).unwrap_or_default();
+        let size = header.rsplit(' ').next().and_then(|size| size.parse().ok());
+        Some(Self { size, header, body: &answer[end + 1..] })
+    }
 }
 
 #[cfg(test)]
@@ -167,7 +210,7 @@ mod tests {
     use crate::Repo;
 
     #[test]
-    fn answers_stay_apart_through_cut_missing_and_new_objects() {
+    fn truncated_missing_and_new_objects_do_not_corrupt_later_answers() {
         let (_folder, repo, head) = Repo::sample(&[("big", &"x".repeat(1 << 20))]);
         assert_eq!(repo.read(&head.commit, "big", 3).unwrap().unwrap(), b"xxx");
         assert_eq!(repo.read(&head.commit, "file 7", 9).unwrap(), None);
@@ -181,7 +224,7 @@ mod tests {
     }
 
     #[test]
-    fn a_patch_is_what_git_prints_when_asked_once_at_every_limit() {
+    fn a_patch_matches_a_one_off_git_command_at_every_limit() {
         let (_folder, repo, head) = Repo::sample(&[("a", "/end\n"), ("b", "old\n")]);
         let files = [("a", "/end\n/end"), ("b", "new\n"), ("c\n/end\n", "\0")];
         let later =
@@ -198,7 +241,7 @@ mod tests {
     }
 
     #[test]
-    fn a_patch_that_is_cut_early_leaves_nothing_for_the_next() {
+    fn a_truncated_patch_does_not_leak_into_the_next() {
         let (_folder, repo, head) = Repo::sample(&[("a", "")]);
         let later = repo.with_file(&head.tree, "a", "line\n".repeat(100_000).as_bytes()).unwrap();
         assert_eq!(
@@ -209,10 +252,10 @@ mod tests {
     }
 
     #[test]
-    fn a_difference_never_shows_what_the_user_has_edited_since_the_first() {
+    fn a_diff_ignores_later_edits_in_the_checkout() {
         let (folder, repo, head) = Repo::sample(&[("a", "old\n")]);
         let file = folder.path().join("a");
-        // A file as young as the index is never taken for clean.
+        // Git never treats a file as clean if it is as recent as the index.
         std::fs::File::open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
         repo.git("config").args(["core.fsmonitor", "printf 'token\\0' #"]).run().unwrap();
         (0..2).for_each(|_| repo.git("status").env("GIT_OPTIONAL_LOCKS", "1").run().unwrap());
@@ -227,7 +270,7 @@ mod tests {
     }
 
     #[test]
-    fn refs_are_kept_through_a_refusal_and_a_collection_of_garbage() {
+    fn ref_updates_work_after_a_failure_and_after_garbage_collection() {
         let (_folder, repo, head) = Repo::sample(&[("a", "")]);
         let commit = |message| repo.commit(&head.tree, &[], message, crate::Author::Planproof).unwrap();
         repo.keep("refs/planproof/a", &commit("First")).unwrap();

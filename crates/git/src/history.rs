@@ -1,4 +1,4 @@
-//! What a scan asks of the past.
+//! Queries that a scan makes about the repository's history and ignore rules.
 
 use std::path::Path;
 
@@ -9,10 +9,14 @@ use crate::command::path_records;
 use crate::{Repo, Result};
 
 impl Repo {
-    /// Each change to a file at or below these paths, with its author's time in seconds.
+    /// Returns every change to a file at or below `paths` in the history of `commit`.
+    ///
+    /// Each change is the author time in Unix seconds, and the file's path.
     pub fn touches(&self, commit: &CommitId, paths: &[String]) -> Result<Vec<(i64, String)>> {
         let mut input = format!("{commit}\n--\n");
-        paths.iter().filter(|path| !path.contains('\n')).for_each(|path| input.extend([":(top,literal)", path, "\n"]));
+        for path in paths.iter().filter(|path| !path.contains('\n')) {
+            input.extend([":(top,literal)", path, "\n"]);
+        }
         let options = [
             "--stdin",
             "-z",
@@ -23,7 +27,8 @@ impl Repo {
             "--no-follow",
             "--root",
         ];
-        let (mut touches, mut time) = (Vec::new(), 0);
+        let mut touches = Vec::new();
+        let mut time = 0;
         for record in self.git("log").args(options).input(&to_bytes(&input)).paths()? {
             match record.strip_prefix('\u{1}') {
                 Some(seconds) => time = seconds.trim().parse().unwrap_or(0),
@@ -33,16 +38,17 @@ impl Repo {
         Ok(touches)
     }
 
-    /// The commit that the branch of `commit` stood at, at this time.
+    /// Returns the newest commit in the first-parent history of `commit` that is not later than this Unix time.
     pub fn commit_before(&self, commit: &CommitId, seconds: i64) -> Result<Option<CommitId>> {
         let found = self
             .git("rev-list")
             .args(["-1", "--first-parent", &format!("--min-age={seconds}"), commit.as_str()])
             .text()?;
-        Ok(Some(found.trim()).filter(|id| !id.is_empty()).map(CommitId::new))
+        let id = found.trim();
+        Ok(if id.is_empty() { None } else { Some(CommitId::new(id)) })
     }
 
-    /// Makes `folder` hold the commit's files. With the same `index` again, only what differs is written.
+    /// Writes the commit's files to `folder`. A later call with the same `index` writes only the differences.
     pub fn export(&self, commit: &CommitId, folder: &Path, index: &Path) -> Result<()> {
         let git = self
             .git("read-tree")
@@ -54,12 +60,12 @@ impl Repo {
             .run()
     }
 
-    /// Those of these paths that git would ignore, whether or not they exist.
+    /// Returns the paths that match an ignore rule, whether or not they exist.
     pub fn ignored_among(&self, paths: &[String]) -> Result<Vec<String>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        // With a slash, a path also matches a rule that is for folders only.
+        // Each path is also tried with a trailing slash, to match rules that apply only to folders.
         let input: String =
             paths.iter().filter(|path| !path.is_empty()).flat_map(|path| ["./", path, "\0./", path, "/\0"]).collect();
         let input = to_bytes(&input);

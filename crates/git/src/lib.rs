@@ -1,4 +1,11 @@
-//! Git, by subprocess.
+//! Git operations, performed by running the `git` program.
+//!
+//! - [`Repo`] is the user's repository: its checkout, refs, objects, notes and remote. Start with [`Repo::discover`].
+//! - [`Tree`] is a work tree outside the checkout, in which agents and checks run. Its own `.git` is a throwaway
+//!   [`Scratch`] repository, whose configuration and hooks this crate never uses.
+//!
+//! The user's hooks run only in [`Repo::fast_forward`], [`Repo::commit_only`], [`Repo::push`] and [`Repo::create`].
+//! Paths in a repository are strings in which invalid UTF-8 is escaped (see [`planproof_model::paths`]).
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -22,7 +29,7 @@ pub use checkout::FileStatus;
 pub use command::{Error, Failure, Result};
 pub use diff::{Blob, Entry, Hunk, Kind, Patch};
 pub use folder::remove;
-pub use notes::{LogEntry, NOTES_REF};
+pub use notes::LogEntry;
 pub use objects::{Author, Merge};
 pub use refs::{Branch, Ref, RefEdit};
 pub use remote::ORIGIN;

@@ -1,13 +1,14 @@
-//! Git notes, which carry receipts.
+//! Git notes, which store receipts, and the commits that carry them.
 
 use planproof_model::CommitId;
 
 use crate::{Repo, Result};
 
-pub const NOTES_REF: &str = "refs/notes/planproof";
-/// Where the notes of `origin` are fetched to, so that our own are never overwritten.
+const NOTES_REF: &str = "refs/notes/planproof";
+/// The ref that the notes of `origin` are fetched into, so that local notes are never overwritten.
 const FETCHED_REF: &str = "refs/notes/planproof-origin";
 
+/// A commit with its full message.
 #[derive(Clone, Debug)]
 pub struct LogEntry {
     pub commit: CommitId,
@@ -15,19 +16,24 @@ pub struct LogEntry {
 }
 
 impl Repo {
+    /// Attaches a note to the commit, replacing any earlier one.
     pub fn set_note(&self, commit: &CommitId, text: &str) -> Result<()> {
-        // `git notes` moves its ref without comparing, so of two writers at once one would lose its note.
+        // `git notes` updates its ref without compare-and-swap, so concurrent writers would lose notes.
         let _lock = self.lock("notes")?;
         let git = self.git("notes").args(["--ref", NOTES_REF, "add", "--force", "--file=-", commit.as_str()]);
         git.input(text.as_bytes()).run()
     }
 
+    /// Returns the commit's local note, or else the note that was fetched from `origin`.
     pub fn note(&self, commit: &CommitId) -> Result<Option<String>> {
-        let from = |notes| self.git("notes").args(["--ref", notes, "show", commit.as_str()]).answer();
-        from(NOTES_REF)?.map_or_else(|| from(FETCHED_REF), |own| Ok(Some(own)))
+        let read_from = |notes| self.git("notes").args(["--ref", notes, "show", commit.as_str()]).optional_text();
+        match read_from(NOTES_REF)? {
+            Some(local) => Ok(Some(local)),
+            None => read_from(FETCHED_REF),
+        }
     }
 
-    /// A clone does not bring notes along.
+    /// Fetches the notes of `origin`, which `git clone` does not do.
     pub fn fetch_notes(&self) -> Result<()> {
         let options =
             ["--quiet", "--no-tags", "--no-write-fetch-head", "origin", &format!("+{NOTES_REF}:{FETCHED_REF}")];
@@ -47,7 +53,7 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
-        Ok(self.git("merge-base").args([a.as_str(), b.as_str()]).answer()?.map(CommitId::new))
+        Ok(self.git("merge-base").args([a.as_str(), b.as_str()]).optional_text()?.map(CommitId::new))
     }
 }
 
@@ -57,7 +63,7 @@ mod tests {
     use crate::Author;
 
     #[test]
-    fn notes_that_are_written_at_once_are_all_kept() {
+    fn concurrently_written_notes_are_all_kept() {
         let (_folder, repo, head) = Repo::sample(&[("a", "")]);
         let commit = |number: u32| repo.commit(&head.tree, &[], &number.to_string(), Author::Planproof).unwrap();
         let commits: Vec<_> = (0..24).map(commit).collect();

@@ -1,35 +1,41 @@
-//! Reading and making commits, trees and blobs, without any checkout.
+//! Reading and creating commits, trees and blobs without a checkout.
 
 use std::io::Read;
 
 use planproof_model::{CommitId, ObjectId, TreeId, TreeIsh, paths};
 
-use crate::command::{literal, path_records};
+use crate::command::{literal_pathspec, path_records};
 use crate::{Blob, Error, Kind, Repo, Result};
 
+/// The identity that a new commit gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
-    /// The user's identity, and their signature if they sign.
+    /// The user's identity. The commit is signed if `commit.gpgsign` is set.
     User,
-    /// For attempts, which no branch will hold.
+    /// Planproof's own identity, for commits such as attempts that never reach a branch.
     Planproof,
 }
 
+/// The result of [`Repo::merge`].
 #[derive(Clone, Debug)]
 pub struct Merge {
-    /// Holds conflict markers where there are conflicts.
+    /// The merged files, with conflict markers in the paths listed in `conflicts`.
     pub tree: TreeId,
     pub conflicts: Vec<String>,
 }
 
 impl Repo {
+    /// Creates a commit object. No ref moves and no hook runs.
     pub fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str, author: Author) -> Result<CommitId> {
         let mut git = self.git("commit-tree").args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
-        let other =
-            if author == Author::Planproof { Some("planproof <planproof@localhost>") } else { self.author.as_deref() };
-        if let Some((name, address)) = other.and_then(|other| other.trim_end_matches('>').split_once(" <")) {
+        let identity = match author {
+            Author::Planproof => Some("planproof <planproof@localhost>"),
+            Author::User => self.author.as_deref(),
+        };
+        if let Some((name, address)) = identity.and_then(|identity| identity.trim_end_matches('>').split_once(" <")) {
             let has_committer = author == Author::User && self.identity().is_ok();
-            for role in &["AUTHOR", "COMMITTER"][..if has_committer { 1 } else { 2 }] {
+            let roles: &[&str] = if has_committer { &["AUTHOR"] } else { &["AUTHOR", "COMMITTER"] };
+            for role in roles {
                 git = git.env(&format!("GIT_{role}_NAME"), name).env(&format!("GIT_{role}_EMAIL"), address);
             }
         }
@@ -38,23 +44,23 @@ impl Repo {
         git.args([signing, tree.as_str()]).input(message.as_bytes()).text().map(CommitId::new)
     }
 
-    /// The commit's first parent.
+    /// Returns the commit's first parent.
     pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         Ok(self.resolve(&format!("{commit}^"))?.map(|parent| parent.commit))
     }
 
-    /// The subjects of the latest commits, merges left out.
+    /// Returns the subjects of the latest `count` commits, without merges.
     pub fn subjects(&self, commit: &CommitId, count: usize) -> Result<Vec<String>> {
         let options = ["--no-merges", "--no-commit-header", "--format=%s", &format!("-{count}"), commit.as_str(), "--"];
         Ok(self.git("rev-list").args(options).text()?.lines().map(str::to_owned).collect())
     }
 
-    /// A file's bytes in a commit or tree, up to `limit` of them. `None` if no such file is there.
+    /// Reads up to `limit` bytes of a file in a commit or tree. Returns `None` if there is no such file.
     pub fn read(&self, tree: &impl TreeIsh, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if path.contains('\0') {
             return Ok(None);
         }
-        // `cat-file` takes one name a line.
+        // `cat-file` reads one name per line, so such a path must be resolved to an id first.
         if path.contains(['\n', '\r']) {
             let found = self.entry(tree, path)?.filter(|blob| blob.kind() != Kind::Submodule);
             return found.map(|blob| self.blob(&blob.id, limit)).transpose();
@@ -63,14 +69,14 @@ impl Repo {
         Ok(object.filter(|object| object.kind == "blob").map(|blob| blob.bytes))
     }
 
-    /// Up to `limit` bytes of a blob that must exist.
+    /// Reads up to `limit` bytes of a blob. Fails if the blob does not exist.
     pub fn blob(&self, id: &ObjectId, limit: usize) -> Result<Vec<u8>> {
         let missing =
             || Error::Failed { command: "cat-file".to_owned(), stderr: format!("the object {id} is missing") };
         Ok(self.object(id.as_str(), limit)?.ok_or_else(missing)?.bytes)
     }
 
-    /// If `pointer` is a Git LFS pointer, up to `limit` bytes of the content that this clone has for it.
+    /// Reads up to `limit` bytes of the local content for a Git LFS pointer. Returns `None` if `pointer` is not one.
     pub fn large_file(&self, pointer: &[u8], limit: usize) -> Option<std::io::Result<Vec<u8>>> {
         let fields = str::from_utf8(pointer.strip_prefix(b"version https://git-lfs.github.com/spec/v1\n")?).ok()?;
         let [id, size] = fields.lines().collect::<Vec<_>>()[..] else { return None };
@@ -79,19 +85,20 @@ impl Repo {
             .strip_prefix("oid sha256:")
             .filter(|id| id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
         let storage = self.common_dir.join(self.config("lfs.storage").unwrap_or("lfs"));
-        let (file, mut bytes) =
-            (std::fs::File::open(storage.join(format!("objects/{}/{}/{id}", &id[..2], &id[2..4]))), Vec::new());
+        let file = std::fs::File::open(storage.join(format!("objects/{}/{}/{id}", &id[..2], &id[2..4])));
+        let mut bytes = Vec::new();
         Some(file.and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).map(|_| bytes))
     }
 
-    /// Whether the repository has this commit, and its tree.
+    /// Returns whether the repository has this commit and its tree.
     pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.object(&format!("{commit}^{{tree}}"), usize::MAX)?.is_some())
     }
 
-    /// The file, link or submodule at this path of a commit or tree.
+    /// Returns the file, symlink or submodule at this path of a commit or tree.
     pub fn entry(&self, tree: &impl TreeIsh, path: &str) -> Result<Option<Blob>> {
-        let records = self.git("ls-tree").args(["-z", &tree.to_string(), "--"]).args([literal(path)]).paths()?;
+        let records =
+            self.git("ls-tree").args(["-z", &tree.to_string(), "--"]).args([literal_pathspec(path)]).paths()?;
         let words: Vec<_> = records.first().map(|record| record.split([' ', '\t']).collect()).unwrap_or_default();
         Ok(match words[..] {
             [mode, kind, id, ..] if kind != "tree" => Blob::parse(mode, id),
@@ -99,12 +106,12 @@ impl Repo {
         })
     }
 
-    /// Those of these texts that a file of the commit holds. None may have a line break.
+    /// Returns the texts that occur in any file of the commit. A text must not contain a line break.
     pub fn texts_in<'a>(&self, commit: &CommitId, texts: &[&'a str]) -> Result<Vec<&'a str>> {
         if texts.is_empty() {
             return Ok(Vec::new());
         }
-        // On stdin, where no other process can read them.
+        // The texts may be secrets, so they go on stdin, where other processes cannot read them.
         let options =
             ["--fixed-strings", "--only-matching", "--text", "--no-color", "-h", "-f", "-", commit.as_str(), "--"];
         let input = texts.join("\n");
@@ -113,12 +120,12 @@ impl Repo {
         Ok(texts.iter().copied().filter(|text| found.contains(text)).collect())
     }
 
-    /// Every path in a commit or tree.
+    /// Returns every file's path in a commit or tree.
     pub fn files(&self, tree: &impl TreeIsh) -> Result<Vec<String>> {
         self.git("ls-tree").args(["-r", "-z", "--name-only", &tree.to_string()]).paths()
     }
 
-    /// The paths of a commit's submodules.
+    /// Returns the paths of a commit's submodules, or none if the checkout has no `.gitmodules`.
     pub fn submodules(&self, commit: &CommitId) -> Result<Vec<String>> {
         if !self.top.join(".gitmodules").exists() {
             return Ok(Vec::new());
@@ -128,7 +135,7 @@ impl Repo {
         Ok(paths.map(|(_, path)| path.to_owned()).collect())
     }
 
-    /// The tree with this file in it, stored as `git add` would store it. A file that is there already keeps its mode.
+    /// Returns a copy of `tree` with this file, stored as `git add` would store it. An existing file keeps its mode.
     pub fn with_file(&self, tree: &impl TreeIsh, path: &str, bytes: &[u8]) -> Result<TreeId> {
         let folder = tempfile::tempdir_in(&self.common_dir)?;
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
@@ -141,21 +148,22 @@ impl Repo {
         git("write-tree").text().map(TreeId::new)
     }
 
-    /// The tree of `base` with these paths as `source` has them, or lacks them.
+    /// Returns a copy of `base` with these paths taken from `source`. A path that `source` lacks is removed.
     pub fn with_paths_from(&self, base: &impl TreeIsh, source: &CommitId, paths: &[String]) -> Result<TreeId> {
         let folder = tempfile::tempdir_in(&self.common_dir)?;
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
         git("read-tree").args(["--no-sparse-checkout", &base.to_string()]).run()?;
-        // Without paths, a reset would take them all.
+        // Without paths, `git reset` would reset every path.
         if !paths.is_empty() {
             git("reset")
                 .args(["-q", "--no-refresh", source.as_str(), "--"])
-                .args(paths.iter().map(|path| literal(path)))
+                .args(paths.iter().map(|path| literal_pathspec(path)))
                 .run()?;
         }
         git("write-tree").text().map(TreeId::new)
     }
 
+    /// Merges two commits into a tree object, without touching any checkout or ref.
     pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
         let options = ["--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
         let output = self.git("merge-tree").args(options).output(&[0, 1], usize::MAX)?;

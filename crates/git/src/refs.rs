@@ -9,7 +9,7 @@ use crate::{Error, Repo, Result};
 #[derive(Clone, Debug)]
 pub struct Branch {
     pub commit: CommitId,
-    /// The work tree that has it checked out, or that is rebasing or bisecting it.
+    /// The work tree that has the branch checked out, or that is rebasing or bisecting it.
     pub checkout: Option<PathBuf>,
 }
 
@@ -27,12 +27,13 @@ pub enum RefEdit<'a> {
         name: &'a str,
         to: &'a CommitId,
     },
-    /// Fails unless the ref is at `from`, or with `None` does not exist.
+    /// Fails unless the ref points to `from`. If `from` is `None`, the ref must not exist.
     Swap {
         name: &'a str,
         from: Option<&'a CommitId>,
         to: &'a CommitId,
     },
+    /// Fails unless the ref points to `from`.
     Delete {
         name: &'a str,
         from: &'a CommitId,
@@ -40,10 +41,11 @@ pub enum RefEdit<'a> {
 }
 
 impl Repo {
+    /// Returns the commit and tree that a revision names, or `None` if it names no commit.
     pub fn resolve(&self, revision: &str) -> Result<Option<Snapshot>> {
-        let asked = format!("{revision}^{{commit}}\n{revision}^{{tree}}\n");
-        let answer = self.git("cat-file").args(["--batch-check=%(objectname)"]).input(asked.as_bytes()).text()?;
-        // What cannot be resolved is answered as "NAME missing".
+        let query = format!("{revision}^{{commit}}\n{revision}^{{tree}}\n");
+        let answer = self.git("cat-file").args(["--batch-check=%(objectname)"]).input(query.as_bytes()).text()?;
+        // For a name that it cannot resolve, git prints "NAME missing".
         let mut ids = answer.lines().filter(|line| !line.contains(' '));
         Ok(ids
             .next()
@@ -51,8 +53,9 @@ impl Repo {
             .map(|(commit, tree)| Snapshot { commit: CommitId::new(commit), tree: TreeId::new(tree) }))
     }
 
+    /// Returns the name of the checked-out branch, or `None` if HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
-        let name = self.git("symbolic-ref").args(["-q", "HEAD"]).answer()?;
+        let name = self.git("symbolic-ref").args(["-q", "HEAD"]).optional_text()?;
         Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
@@ -62,12 +65,15 @@ impl Repo {
             self.git("for-each-ref").args(["--format=%(refname) %(objectname) %(worktreepath)", &full]).text()?;
         Ok(lines.lines().find_map(|line| {
             let (commit, checkout) = line.strip_prefix(&full)?.strip_prefix(' ')?.split_once(' ')?;
-            let checkout = if checkout.is_empty() { self.work_tree_returning_to(name) } else { Some(checkout.into()) };
+            let checkout =
+                if checkout.is_empty() { self.work_tree_rebasing_or_bisecting(name) } else { Some(checkout.into()) };
             Some(Branch { commit: CommitId::new(commit), checkout })
         }))
     }
 
-    /// Whether the branch is at `commit` and no work tree is, so that none has it checked out. Cheaper than `branch`.
+    /// Returns whether the branch points to `commit` and no work tree's HEAD does, so it cannot be checked out.
+    ///
+    /// This is cheaper than [`Self::branch`], but `false` does not prove that the branch is checked out.
     pub fn is_alone_at(&self, branch: &str, commit: &CommitId) -> Result<bool> {
         let target = |name: &str| Ok::<_, Error>(self.object(name, usize::MAX)?.map(|found| found.id));
         let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
@@ -78,7 +84,7 @@ impl Repo {
             }
         }
         let is_at_commit = target(&format!("refs/heads/{branch}"))?.is_some_and(|at| at.as_str() == commit.as_str());
-        Ok(is_at_commit && self.work_tree_returning_to(branch).is_none())
+        Ok(is_at_commit && self.work_tree_rebasing_or_bisecting(branch).is_none())
     }
 
     /// Returns the refs under `prefix`, which must all point to commits.
@@ -86,7 +92,7 @@ impl Repo {
         self.refs_under(&[prefix], CommitId::new)
     }
 
-    /// The names of the local branches that have this commit in their history.
+    /// Returns the names of the local branches that have this commit in their history.
     pub fn branches_holding(&self, commit: &CommitId) -> Result<Vec<String>> {
         let names = self
             .git("for-each-ref")
@@ -95,7 +101,7 @@ impl Repo {
         Ok(names.lines().map(str::to_owned).collect())
     }
 
-    /// The branches and tags, which a clone would have too.
+    /// Returns the local branches, remote-tracking branches and tags.
     pub fn shared_refs(&self) -> Result<Vec<Ref<ObjectId>>> {
         self.refs_under(&["refs/heads/", "refs/remotes/", "refs/tags/"], ObjectId::new)
     }
@@ -109,8 +115,8 @@ impl Repo {
             .collect())
     }
 
-    /// Makes all of the edits, or none.
-    pub fn edit_refs(&self, edits: &[RefEdit<'_>], why: &str) -> Result<()> {
+    /// Applies the edits atomically. `reason` goes into the reflog.
+    pub fn edit_refs(&self, edits: &[RefEdit<'_>], reason: &str) -> Result<()> {
         let lines = edits.iter().map(|edit| match edit {
             RefEdit::Set { name, to } => format!("update {name} {to}\n"),
             RefEdit::Swap { name, from: Some(from), to } => format!("update {name} {to} {from}\n"),
@@ -118,31 +124,31 @@ impl Repo {
             RefEdit::Delete { name, from } => format!("delete {name} {from}\n"),
         });
         let script = lines.collect::<String>();
-        self.git("update-ref").args(["-m", &format!("planproof: {why}"), "--stdin"]).input(script.as_bytes()).run()
+        self.git("update-ref").args(["-m", &format!("planproof: {reason}"), "--stdin"]).input(script.as_bytes()).run()
     }
 
-    /// Where a remote is pushed to, if there is such a remote.
+    /// Returns a remote's push URL, or `None` if there is no such remote.
     pub fn push_url(&self, remote: &str) -> Option<String> {
         self.git("remote").args(["get-url", "--push", "--", remote]).text().ok()
     }
 
-    /// Moves each of the remote's branches forward to its commit, or makes it. The user's hooks run.
+    /// Creates or fast-forwards each of these branches on the remote. The user's hooks run.
     pub fn push(&self, remote: &str, branches: &[(&CommitId, &str)]) -> Result<()> {
         let specs = branches.iter().map(|(commit, name)| format!("{commit}:refs/heads/{name}"));
         crate::command::Git::new(&self.top, &[], "push").args(["-q", "--", remote]).args(specs).run()
     }
 
     pub fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
-        Ok(self.git("merge-base").args(["--is-ancestor", ancestor.as_str(), of.as_str()]).answer()?.is_some())
+        Ok(self.git("merge-base").args(["--is-ancestor", ancestor.as_str(), of.as_str()]).optional_text()?.is_some())
     }
 
-    /// The lock file that would keep this branch from moving, if there is one.
+    /// Returns the lock file that would prevent this branch from moving, if one exists.
     pub fn branch_lock(&self, name: &str) -> Option<PathBuf> {
         let locks = [format!("refs/heads/{name}.lock"), "reftable/tables.list.lock".to_owned()];
         locks.into_iter().map(|lock| self.common_dir.join(lock)).find(|lock| lock.exists())
     }
 
-    /// Removes lock files in a folder of refs that only the caller writes, left there by a crash.
+    /// Removes the lock files that a crash left in a folder of refs. Only the caller may write to that folder.
     pub fn unlock_refs(&self, folder: &str) -> Result<()> {
         for entry in std::fs::read_dir(self.common_dir.join(folder)).into_iter().flatten().flatten() {
             if entry.path().extension().is_some_and(|extension| extension == "lock") {
@@ -158,8 +164,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_branch_is_alone_only_while_no_work_tree_has_it() {
-        let ((_folder, repo, head), linked) = (Repo::sample(&[("a", "")]), tempfile::tempdir().unwrap());
+    fn a_branch_is_alone_only_while_no_work_tree_has_it_checked_out() {
+        let (_folder, repo, head) = Repo::sample(&[("a", "")]);
+        let linked = tempfile::tempdir().unwrap();
         let tip = repo.commit(&head.tree, &[&head.commit], "Tip", crate::Author::Planproof).unwrap();
         let linked = linked.path().to_str().unwrap();
         let steps: [(_, &[&str], _); 9] = [

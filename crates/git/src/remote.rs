@@ -1,4 +1,4 @@
-//! Exchanging refs of our own with `origin`. No hook runs, and nothing asks for a password.
+//! Exchanging planproof's own refs with `origin`. No hook runs, and git never prompts for a password.
 
 use planproof_model::{CommitId, TreeId};
 
@@ -7,7 +7,7 @@ use crate::{Repo, Result};
 pub const ORIGIN: &str = "origin";
 
 impl Repo {
-    /// Makes each of these folders of refs what it is on `origin`.
+    /// Mirrors the refs under these prefixes from `origin`, and deletes those that `origin` lacks.
     pub fn fetch_folders(&self, folders: &[&str]) -> Result<()> {
         let options =
             "--quiet --prune --no-prune-tags --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules";
@@ -15,24 +15,24 @@ impl Repo {
         self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options.split(' ')).args([ORIGIN]).args(specs).run()
     }
 
-    /// Pushes all of these refspecs, or none.
+    /// Pushes these refspecs to `origin` atomically.
     pub fn push_all(&self, specs: &[String]) -> Result<()> {
         let options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no", ORIGIN];
         self.git("push").env("GIT_TERMINAL_PROMPT", "0").args(options).args(specs).run()
     }
 
-    /// The names of all of `origin`'s branches.
+    /// Asks `origin` for the names of its branches.
     pub fn branches_of_origin(&self) -> Result<Vec<String>> {
         let lines = self.git("ls-remote").env("GIT_TERMINAL_PROMPT", "0").args(["--heads", ORIGIN]).text()?;
         Ok(lines.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1.to_owned())).collect())
     }
 
-    /// The commit that the history of HEAD began with.
+    /// Returns the root commit of HEAD's first-parent history.
     pub fn first_commit(&self) -> Result<CommitId> {
         self.git("rev-list").args(["--first-parent", "--max-parents=0", "HEAD", "--"]).text().map(CommitId::new)
     }
 
-    /// The commits on the way of first parents to this one, oldest first, each with the body of its message.
+    /// Returns the first-parent history of `commit`, oldest first, with the body of each commit's message.
     pub fn bodies_up_to(&self, commit: &CommitId) -> Result<Vec<(CommitId, String)>> {
         let options = [
             "--first-parent",
@@ -51,7 +51,7 @@ impl Repo {
             .collect())
     }
 
-    /// The name of each ref in the folder, and the body of its commit's message.
+    /// Returns the name of each ref under `folder`, with the body of its commit's message.
     pub fn bodies_in(&self, folder: &str) -> Result<Vec<(String, String)>> {
         let records = self.git("for-each-ref").args(["--format=%(refname) %(body)%00", folder]).records()?;
         Ok(records

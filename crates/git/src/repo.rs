@@ -10,12 +10,13 @@ use std::sync::{Arc, Mutex};
 use crate::command::{Error, Git, Result};
 use crate::helpers::Helpers;
 
-/// The first with `merge-tree --write-tree`.
+/// The first version of git that has `merge-tree --write-tree`.
 pub const MINIMUM_VERSION: (u32, u32) = (2, 38);
 
+/// One work tree of the user's repository. The configuration is read once, by [`Repo::discover`].
 #[derive(Clone, Debug)]
 pub struct Repo {
-    /// The top of the user's checkout.
+    /// The root of the user's checkout.
     pub top: PathBuf,
     /// This work tree's own git folder.
     pub git_dir: PathBuf,
@@ -23,12 +24,12 @@ pub struct Repo {
     pub common_dir: PathBuf,
     pub hooks_dir: PathBuf,
     pub(crate) config: HashMap<String, String>,
-    /// As `identity` gives it: who the user's commits are by, if not by this machine's user.
+    /// Overrides the author of the user's commits, as `Name <address>`, when they are made on another machine.
     pub author: Option<String>,
     pub(crate) helpers: Arc<Mutex<Helpers>>,
 }
 
-/// The installed git's major and minor version.
+/// Returns the installed git's major and minor version.
 pub fn version() -> Result<(u32, u32)> {
     let text = Git::new(Path::new("/"), &[], "version").text()?;
     let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
@@ -36,10 +37,11 @@ pub fn version() -> Result<(u32, u32)> {
 }
 
 impl Repo {
+    /// Opens the repository that contains `folder`.
     pub fn discover(folder: &Path) -> Result<Self> {
-        let asked =
+        let query =
             ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks"];
-        let answer = Git::new(folder, &[], "rev-parse").args(asked).bytes().map_err(|error| match error {
+        let answer = Git::new(folder, &[], "rev-parse").args(query).bytes().map_err(|error| match error {
             Error::Failed { stderr, .. }
                 if stderr.contains("not a git repository") || stderr.contains("in a work tree") =>
             {
@@ -51,7 +53,7 @@ impl Repo {
         let paths: Vec<_> = lines.map(|line| PathBuf::from(OsStr::from_bytes(line))).collect();
         let [top, git_dir, common_dir, hooks_dir] = paths.try_into().map_err(|_| Error::Failed {
             command: "rev-parse".to_owned(),
-            stderr: "its answer cannot be read: git is too old, or the repository's path has a line break".to_owned(),
+            stderr: "cannot parse its output: git is too old, or the repository's path has a line break".to_owned(),
         })?;
         let entries = Git::new(&top, &[], "config").args(["--list", "-z"]).records()?;
         let pairs = entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
@@ -59,7 +61,7 @@ impl Repo {
         Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None, helpers: Arc::default() })
     }
 
-    /// Makes a repository of a folder, with its files as the first commit on `main`.
+    /// Initialises a repository in `folder`, and commits the files there as the first commit on `main`.
     pub fn create(folder: &Path, settings: &[(&str, &str)], message: &str) -> Result<Self> {
         let git = |name| Git::new(folder, &[], name);
         git("init").args(["--quiet", "--template=", "--initial-branch=main"]).run()?;
@@ -69,7 +71,7 @@ impl Repo {
         Self::discover(folder)
     }
 
-    /// A setting, by its name in lower case.
+    /// Returns a configuration value. The key must be in lower case.
     pub fn config(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(String::as_str)
     }
@@ -79,33 +81,33 @@ impl Repo {
         self.config("commit.gpgsign").is_some_and(|value| !is_off(value))
     }
 
-    /// The name and address that commits will carry.
+    /// Returns the author of new commits as `Name <address>`. Fails if git has no author or no committer.
     pub fn identity(&self) -> Result<String> {
         self.git("var").args(["GIT_COMMITTER_IDENT"]).run()?;
         let author = self.git("var").args(["GIT_AUTHOR_IDENT"]).text()?;
         Ok(author.split_inclusive('>').next().unwrap_or_default().to_owned())
     }
 
-    /// Waits for the lock of this name, which all work trees share. Dropping the file, or dying, frees it.
+    /// Waits for the named lock, which all work trees share. It is released when the file or the process closes.
     pub fn lock(&self, name: &str) -> Result<std::fs::File> {
         let file = self.lock_file(name)?;
         file.lock()?;
         Ok(file)
     }
 
-    /// The file behind [`Self::lock`], not yet locked.
+    /// Opens the file that [`Self::lock`] uses, without locking it.
     pub fn lock_file(&self, name: &str) -> Result<std::fs::File> {
         let folder = self.common_dir.join("planproof/locks");
         fs_err::create_dir_all(&folder)?;
         Ok(fs_err::File::create(folder.join(name))?.into_parts().0)
     }
 
-    /// Whether git would run a hook of this name.
+    /// Returns whether an executable hook of this name exists.
     pub fn has_hook(&self, name: &str) -> bool {
         self.hooks_dir.join(name).metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
     }
 
-    /// The user's own ignore rules: the global ones, then the repository's.
+    /// Returns the user's personal ignore rules: the global ones, then the repository's `info/exclude`.
     pub(crate) fn personal_excludes(&self) -> Vec<u8> {
         let home = std::env::home_dir().unwrap_or_default();
         let global = match self.config("core.excludesfile") {
@@ -115,7 +117,7 @@ impl Repo {
         [global, self.common_dir.join("info/exclude")].map(|path| std::fs::read(path).unwrap_or_default()).join(&b'\n')
     }
 
-    /// A plumbing command, which runs no hooks.
+    /// Prepares a git command that runs in the checkout with hooks disabled.
     pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
         Git::new(&self.top, &[OsStr::new("core.hooksPath=/dev/null")], name)
     }
@@ -123,7 +125,7 @@ impl Repo {
 
 #[cfg(test)]
 impl Repo {
-    /// A repository with one commit, of these files.
+    /// Creates a repository with one commit, which holds these files.
     pub(crate) fn sample(files: &[(&str, &str)]) -> (tempfile::TempDir, Self, planproof_model::Snapshot) {
         let folder = tempfile::tempdir().unwrap();
         files.iter().try_for_each(|(path, text)| std::fs::write(folder.path().join(path), text)).unwrap();

@@ -1,4 +1,6 @@
-//! The throwaway git folder inside a tree. It borrows the user's objects, and nothing in it is ever obeyed.
+//! The throwaway `.git` folder inside a [`Tree`].
+//!
+//! It borrows the user's objects. Agents can write to it, so planproof never uses its configuration or hooks.
 
 use std::fmt::Write;
 use std::os::unix::fs::MetadataExt;
@@ -10,13 +12,13 @@ use planproof_model::{CommitId, ObjectId};
 use crate::folder::Node::{File, Folder};
 use crate::{Ref, Repo, Result, Tree};
 
-/// The settings of `core` that are about files, and not about where the repository is.
-const CORE: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
-/// Sections that reach other repositories, hold credentials, or describe the user's own git folder.
-const WITHHELD: &str = "branch commit credential extensions gc gpg http imap include includeif index lfs maintenance remote \
-                        safe sendemail submodule tag url";
+/// The `core` settings that are copied. They affect files, and not where the repository is.
+const COPIED_CORE_SETTINGS: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
+/// The sections that are not copied. They reach other repositories, hold credentials, or describe the user's `.git`.
+const WITHHELD_SECTIONS: &str = "branch commit credential extensions gc gpg http imap include includeif index lfs \
+                                 maintenance remote safe sendemail submodule tag url";
 
-/// What the scratch repository shows.
+/// The refs of a scratch repository.
 #[derive(Clone, Copy, Debug)]
 pub struct Scratch<'a> {
     pub branch: &'a str,
@@ -26,13 +28,15 @@ pub struct Scratch<'a> {
 }
 
 impl Tree {
-    /// Makes the tree's own git folder as new, with the checked-out files staged.
+    /// Resets the tree's `.git` folder, with the checked-out files staged.
     ///
-    /// The layout of gitrepository-layout(5) is written directly, which spares four calls of git for each step of a run.
+    /// This writes the layout of gitrepository-layout(5) directly, which saves four git commands per step of a run.
     pub fn renew_scratch(&self, scratch: Scratch<'_>) -> Result<()> {
-        let (folder, index, theirs) = (self.root.join(".git"), self.state.join("index"), &self.repo.common_dir);
+        let folder = self.root.join(".git");
+        let index = self.state.join("index");
+        let user_git_dir = &self.repo.common_dir;
         let only = |name, node| Folder(vec![(name, node)]);
-        let alternates = theirs.join("objects").into_os_string().into_encoded_bytes();
+        let alternates = user_git_dir.join("objects").into_os_string().into_encoded_bytes();
         let mut layout = vec![
             ("HEAD", File(format!("ref: refs/heads/{}\n", scratch.branch).into())),
             ("config", File(config(&self.repo).into())),
@@ -43,16 +47,16 @@ impl Tree {
             ("packed-refs", File(scratch.packed_refs().into())),
             ("refs", only("heads", Folder(Vec::new()))),
         ];
-        if theirs.join("shallow").exists() {
-            layout.push(("shallow", File(fs::read(theirs.join("shallow"))?)));
+        if user_git_dir.join("shallow").exists() {
+            layout.push(("shallow", File(fs::read(user_git_dir.join("shallow"))?)));
         }
-        let ours = fs::metadata(index)?;
-        Folder(layout).impose(&folder, ours.uid())?;
-        let date = |name, time| std::fs::File::open(folder.join(name))?.set_modified(time);
-        // A build that stamps its commit watches HEAD, which would else look the same for a whole run.
-        date("HEAD", fs::metadata(folder.join("packed-refs"))?.modified()?)?;
-        // Git trusts the recorded times only of files that are older than the index.
-        Ok(date("index", ours.modified()?)?)
+        let index_metadata = fs::metadata(index)?;
+        Folder(layout).sync_to(&folder, index_metadata.uid())?;
+        let set_modified = |name, time| std::fs::File::open(folder.join(name))?.set_modified(time);
+        // Builds that embed the commit id watch HEAD, which would otherwise look unchanged for a whole run.
+        set_modified("HEAD", fs::metadata(folder.join("packed-refs"))?.modified()?)?;
+        // Git trusts a file's cached timestamp only if the file is older than the index.
+        Ok(set_modified("index", index_metadata.modified()?)?)
     }
 }
 
@@ -67,6 +71,7 @@ impl Scratch<'_> {
     }
 }
 
+/// Returns the text of the scratch repository's `config`: the user's settings, without the withheld ones.
 fn config(repo: &Repo) -> String {
     let mut config =
         String::from("[commit]\ngpgsign = false\n[gc]\nauto = 0\n[core]\nbare = false\nfsmonitor = false\n");
@@ -78,7 +83,8 @@ fn config(repo: &Repo) -> String {
         let Some((path, name)) = key.rsplit_once('.') else { continue };
         let (section, subsection) =
             path.split_once('.').map_or((path, String::new()), |(a, b)| (a, format!(" {}", quoted(b))));
-        let is_withheld = is_among(WITHHELD, section) || (section == "core" && !CORE.contains(&name));
+        let is_withheld =
+            is_among(WITHHELD_SECTIONS, section) || (section == "core" && !COPIED_CORE_SETTINGS.contains(&name));
         if !is_withheld {
             let _ = writeln!(config, "[{section}{subsection}]\n{name} = {}", quoted(value));
         }
@@ -91,8 +97,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn head_looks_changed_to_a_build_tool_just_when_its_commit_is_another() {
-        let ((_user, repo, first), folder) = (Repo::sample(&[("a", "")]), tempfile::tempdir().unwrap());
+    fn the_timestamp_of_head_changes_only_when_its_commit_does() {
+        let (_user, repo, first) = Repo::sample(&[("a", "")]);
+        let folder = tempfile::tempdir().unwrap();
         let second = repo.commit(&first.tree, &[], "Second", crate::Author::Planproof).unwrap();
         let tree = Tree::open(repo, folder.path().join("root"), folder.path().join("state")).unwrap();
         tree.check_out(&first.commit).unwrap();

@@ -1,4 +1,4 @@
-//! A tree's submodules. Each is a tree of its own, filled from the user's copy of it.
+//! Submodules of a [`Tree`]. Each is a nested `Tree`, checked out from the user's clone of the submodule.
 
 use planproof_model::CommitId;
 use planproof_model::paths::on_disk;
@@ -7,12 +7,13 @@ use crate::{Author, Repo, Result, Scratch, Tree};
 
 struct Submodule {
     path: String,
+    /// The commit that the parent's index records for the submodule.
     pinned: CommitId,
     tree: Tree,
 }
 
 impl Tree {
-    /// Returns those whose commit is not to be had.
+    /// Checks out every submodule recursively. Returns the paths of those whose commit the user's clone lacks.
     pub(crate) fn check_out_submodules(&self) -> Result<Vec<String>> {
         let mut missing = Vec::new();
         for Submodule { path, pinned, tree: inner } in self.submodules()? {
@@ -26,11 +27,11 @@ impl Tree {
         Ok(missing)
     }
 
-    /// Commits edits to a submodule's files there, and points at that commit, so that they are seen and not lost.
+    /// Commits the edits inside each submodule and stages that commit, so that the edits show in the parent's diff.
     pub(crate) fn stage_submodule_edits(&self) -> Result<()> {
         for Submodule { path, pinned, tree: inner } in self.submodules()? {
             let Some(pinned) = inner.repo.resolve(pinned.as_str())? else { continue };
-            // New files alone are more likely a build's than an agent's.
+            // New files without any modified file are more likely build output than an agent's work.
             if inner.strays()?.modified.is_empty() {
                 continue;
             }
@@ -47,14 +48,16 @@ impl Tree {
         Ok(())
     }
 
-    /// One that the user has not checked out is left out, and stays empty here too.
+    /// Returns the submodules that the user has checked out. The others stay empty in this tree too.
     fn submodules(&self) -> Result<Vec<Submodule>> {
         let mut found = Vec::new();
         let entries = if self.root.join(".gitmodules").exists() { self.entries()? } else { Vec::new() };
         for (path, content) in entries {
             let pinned = content.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next());
             let folder = on_disk(&path);
-            if let Some(pinned) = pinned.filter(|_| self.repo.top.join(&folder).join(".git").exists()) {
+            if let Some(pinned) = pinned
+                && self.repo.top.join(&folder).join(".git").exists()
+            {
                 let repo = Repo::discover(&self.repo.top.join(&folder))?;
                 let inner = Self::open(repo, self.root.join(&folder), self.state.join("modules").join(&folder))?;
                 found.push(Submodule { path, pinned: CommitId::new(pinned), tree: inner });
@@ -65,7 +68,7 @@ impl Tree {
 }
 
 impl Repo {
-    /// As [`Self::read`], and also into the submodules that the user has checked out.
+    /// Like [`Self::read`], but also reads from the submodules that the user has checked out.
     pub fn read_deep(&self, commit: &CommitId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if let Some(bytes) = self.read(commit, path, limit)? {
             return Ok(Some(bytes));

@@ -1,6 +1,6 @@
 //! A work tree outside the user's checkout.
 //!
-//! Files go in and come out through the user's git folder and an index of our own, kept where no agent works.
+//! Files are checked out and stored through the user's git folder, with a private index kept outside the tree.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::Permissions;
@@ -14,14 +14,14 @@ use fs_err as fs;
 use planproof_model::paths::{from_bytes, on_disk, to_bytes};
 use planproof_model::{CommitId, TreeId};
 
-use crate::command::{Git, literal};
+use crate::command::{Git, literal_pathspec};
 use crate::folder::make_writable;
 use crate::{Repo, Result, remove};
 
-/// Set to the tree's root for every process that works in it, so that those a crash leaves behind can be found.
+/// An environment variable set to the tree's root for every process in it, to find those that survive a crash.
 pub const TREE_VARIABLE: &str = "PLANPROOF_TREE";
 
-/// The user's settings that make no sense for another tree and index.
+/// Overrides for the user's settings that would be wrong for a different work tree and index.
 const OVERRIDES: [&str; 8] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -33,25 +33,26 @@ const OVERRIDES: [&str; 8] = [
     "submodule.recurse=false",
 ];
 
+/// A folder into which commits are checked out, and from which tree objects are stored.
 #[derive(Debug)]
 pub struct Tree {
     pub(crate) repo: Repo,
     pub root: PathBuf,
-    /// Our index and ignore rules.
+    /// The folder that holds the private index and ignore rules.
     pub(crate) state: PathBuf,
-    known: Mutex<Known>,
+    cached: Mutex<CachedState>,
 }
 
-/// What this process knows of the tree, which spares it checking out what is there already.
+/// The tree's last known state, which lets `check_out` skip files that are already in place.
 #[derive(Debug, Default)]
-struct Known {
-    /// The tree object that our index holds.
+struct CachedState {
+    /// The tree object that the private index holds.
     staged: Option<TreeId>,
-    /// The files are those of the index.
-    is_untouched: bool,
+    /// The files on disk are known to match the index.
+    is_clean: bool,
 }
 
-/// How a tree's files differ from what was put there. Ignored files do not count.
+/// The files in a tree that differ from its index. Ignored files are not included.
 #[derive(Debug, Default)]
 pub struct Strays {
     pub modified: Vec<PathBuf>,
@@ -59,16 +60,16 @@ pub struct Strays {
 }
 
 impl Tree {
-    /// The caller must have the tree to itself, since a lock that a crash left is removed.
+    /// Opens or creates a tree. The caller must have exclusive use of it, because a stale index lock is removed.
     pub fn open(repo: Repo, root: PathBuf, state: PathBuf) -> Result<Self> {
         fs::create_dir_all(&state)?;
         remove(&state.join("index.lock"))?;
-        let tree = Self { repo, root, state, known: Mutex::default() };
-        tree.make_folders(Path::new(""))?;
+        let tree = Self { repo, root, state, cached: Mutex::default() };
+        tree.ensure_folders(Path::new(""))?;
         Ok(tree)
     }
 
-    /// Ignores these patterns too, unless the project's own rules say otherwise.
+    /// Sets the extra ignore patterns, replacing earlier ones. The project's own ignore rules take precedence.
     pub fn exclude(&self, patterns: &[String]) -> Result<()> {
         let rules = [to_bytes(&patterns.join("\n")), self.repo.personal_excludes()].join(&b'\n');
         let file = self.state.join("exclude");
@@ -79,39 +80,42 @@ impl Tree {
         Ok(fs::write(file, rules)?)
     }
 
-    /// To be called before anyone else may write here.
+    /// Forces the next checkout to examine the files. Call this before anything else may write to the tree.
     pub fn distrust(&self) {
-        self.known().is_untouched = false;
+        self.cached().is_clean = false;
     }
 
-    /// The tree object that was last checked out or stored.
+    /// Returns the tree object that was last checked out or stored.
     pub fn staged(&self) -> Option<TreeId> {
-        self.known().staged.clone()
+        self.cached().staged.clone()
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cached(&self) -> MutexGuard<'_, CachedState> {
+        self.cached.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Appends to the extra ignore patterns.
     pub fn exclude_more(&self, patterns: &[String]) -> Result<()> {
         let mut rules = fs::OpenOptions::new().append(true).create(true).open(self.state.join("exclude"))?;
         Ok(rules.write_all(&to_bytes(&format!("\n{}", patterns.join("\n"))))?)
     }
 
-    /// Makes the files those of `commit`, sparing ignored ones. Returns the submodules whose commit is not to be had.
+    /// Makes the files match `commit`, and keeps ignored files. Returns the submodules whose commit is missing.
     pub fn check_out(&self, commit: &CommitId) -> Result<Vec<String>> {
-        let (wanted, known) = (Some(self.repo.tree_of(commit)?), std::mem::take(&mut *self.known()));
-        if !(known.is_untouched && known.staged == wanted) {
-            self.make_folders(Path::new(""))?;
-            self.despite_permissions(|| {
+        let wanted = Some(self.repo.tree_of(commit)?);
+        let cached = std::mem::take(&mut *self.cached());
+        if !(cached.is_clean && cached.staged == wanted) {
+            self.ensure_folders(Path::new(""))?;
+            self.retry_with_writable_folders(|| {
                 self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
                 self.remove_untracked(&self.strays()?)
             })?;
         }
-        *self.known() = Known { staged: wanted, is_untouched: true };
+        *self.cached() = CachedState { staged: wanted, is_clean: true };
         self.check_out_submodules()
     }
 
+    /// Lists the modified and untracked files. Cache folders are added to the ignore patterns instead.
     pub fn strays(&self) -> Result<Strays> {
         let listing =
             self.git("ls-files").args(["-z", "-t", "--modified", "--others", "--exclude-standard"]).bytes()?;
@@ -120,7 +124,7 @@ impl Tree {
             let list = if tag == b"? " { &mut strays.untracked } else { &mut strays.modified };
             list.push(OsStr::from_bytes(path).into());
         }
-        // A folder with this tag declares itself a cache, as Cargo's `target` does, whether or not the project ignores it.
+        // `CACHEDIR.TAG` marks a folder as a cache, such as Cargo's `target`, even if the project does not ignore it.
         let tags = strays.untracked.iter().filter(|path| path.ends_with("CACHEDIR.TAG"));
         let caches: Vec<_> =
             tags.filter_map(|tag| tag.parent()).filter(|c| c.file_name().is_some()).map(Path::to_owned).collect();
@@ -131,30 +135,30 @@ impl Tree {
         Ok(strays)
     }
 
-    /// The ignored files, with a wholly ignored folder as one path.
+    /// Lists the ignored files. A folder that is ignored as a whole is listed as one path.
     pub fn ignored(&self) -> Result<Vec<String>> {
         self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).paths()
     }
 
-    /// Undoes what `strays` found.
+    /// Restores the modified files, and removes the untracked ones.
     pub fn undo(&self, strays: &Strays) -> Result<()> {
-        self.despite_permissions(|| {
+        self.retry_with_writable_folders(|| {
             self.remove_untracked(strays)?;
             if !strays.modified.is_empty() {
                 self.git("checkout-index").args(["--all", "--force", "--index"]).run()?;
             }
             Ok(())
         })?;
-        // What a changed ignore file has hidden is only seen now.
-        self.known().is_untouched = strays.modified.is_empty() && strays.untracked.is_empty();
+        // Restoring an ignore file can reveal more untracked files, so the tree is known clean only if nothing changed.
+        self.cached().is_clean = strays.modified.is_empty() && strays.untracked.is_empty();
         Ok(())
     }
 
-    /// Stores the files as a tree object. `forced` paths are taken even if they are ignored.
+    /// Stores the files as a tree object. `forced` paths are included even if they are ignored.
     pub fn snapshot(&self, forced: &[&str]) -> Result<TreeId> {
-        *self.known() = Known::default();
-        self.make_folders(Path::new(""))?;
-        // A repository inside the tree would be stored as a bare pointer, without its files. Git lists one as a folder.
+        *self.cached() = CachedState::default();
+        self.ensure_folders(Path::new(""))?;
+        // A nested repository, which git lists as a folder, would be stored as a gitlink without its files.
         loop {
             let untracked = self.strays()?.untracked;
             let nested = untracked.iter().filter(|path| path.as_os_str().as_bytes().ends_with(b"/"));
@@ -169,13 +173,13 @@ impl Tree {
         self.stage_submodule_edits()?;
         self.add_forced(forced)?;
         let tree = self.git("write-tree").text().map(TreeId::new)?;
-        *self.known() = Known { staged: Some(tree.clone()), is_untouched: true };
+        *self.cached() = CachedState { staged: Some(tree.clone()), is_clean: true };
         Ok(tree)
     }
 
-    /// Stores what a commit hook left: its changes to tracked files, and the new files that it staged.
+    /// Stores a commit hook's result as a tree object: its changes to tracked files, and the new files that it staged.
     pub fn snapshot_staged(&self) -> Result<TreeId> {
-        *self.known() = Known::default();
+        *self.cached() = CachedState::default();
         let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).paths()?.into_iter().collect();
         let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).paths()?;
         let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(on_disk(path)).is_file());
@@ -184,32 +188,32 @@ impl Tree {
         self.git("write-tree").text().map(TreeId::new)
     }
 
-    /// The tracked paths, each with its mode and id.
+    /// Returns each tracked path with its index entry, as `MODE ID STAGE`.
     pub fn entries(&self) -> Result<Vec<(String, String)>> {
         let records = self.git("ls-files").args(["--stage", "-z"]).paths()?;
         let entries = records.iter().filter_map(|record| record.split_once('\t'));
         Ok(entries.map(|(content, path)| (path.to_owned(), content.to_owned())).collect())
     }
 
-    /// Ignore rules for exactly the untracked files; for whole untracked folders, if the files are many.
+    /// Returns an ignore rule for each untracked file. If there are many, an untracked folder gets a single rule.
     pub fn rules_for_untracked(&self) -> Result<Vec<String>> {
-        const MANY: usize = 200;
+        const MAX_FILE_RULES: usize = 200;
         let mut paths: Vec<_> =
             self.strays()?.untracked.iter().map(|path| from_bytes(path.as_os_str().as_bytes())).collect();
-        if paths.len() > MANY {
+        if paths.len() > MAX_FILE_RULES {
             let options = ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
             paths = self.git("ls-files").args(options).paths()?;
         }
         Ok(paths.iter().map(|path| ignore_rule(path)).collect())
     }
 
-    /// Writes a file without following any link that an agent may have left in its way. An executable file stays so.
+    /// Writes a file without following symlinks that an agent may have left. An executable file stays executable.
     pub fn place(&self, path: &str, bytes: &[u8]) -> Result<PathBuf> {
         self.distrust();
         let path = on_disk(path);
         let file = self.root.join(&path);
-        self.despite_permissions(|| {
-            self.make_folders(path.parent().unwrap_or(Path::new("")))?;
+        self.retry_with_writable_folders(|| {
+            self.ensure_folders(path.parent().unwrap_or(Path::new("")))?;
             let is_executable = file.symlink_metadata().is_ok_and(|old| old.is_file() && old.mode() & 0o100 != 0);
             remove(&file)?;
             fs::write(&file, bytes)?;
@@ -221,8 +225,8 @@ impl Tree {
         Ok(file)
     }
 
-    /// Tries `write` a second time with every folder writable, since a check or an agent may have left one read-only.
-    fn despite_permissions(&self, write: impl Fn() -> Result<()>) -> Result<()> {
+    /// Runs `write`, and retries it with every folder writable, in case a check or an agent made one read-only.
+    fn retry_with_writable_folders(&self, write: impl Fn() -> Result<()>) -> Result<()> {
         write().or_else(|error| if make_writable(&self.root).is_ok() { write() } else { Err(error) })
     }
 
@@ -230,23 +234,25 @@ impl Tree {
         if paths.is_empty() {
             return Ok(());
         }
-        self.git("add").args(["--force", "--"]).args(paths.iter().map(|path| literal(path))).run()
+        self.git("add").args(["--force", "--"]).args(paths.iter().map(|path| literal_pathspec(path))).run()
     }
 
+    /// Removes the untracked files, and the folders that become empty.
     fn remove_untracked(&self, strays: &Strays) -> Result<()> {
         for path in &strays.untracked {
             remove(&self.root.join(path))?;
             let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-            folders
-                .map(|folder| std::fs::remove_dir(self.root.join(folder)))
-                .take_while(io::Result::is_ok)
-                .for_each(drop);
+            for folder in folders {
+                if std::fs::remove_dir(self.root.join(folder)).is_err() {
+                    break;
+                }
+            }
         }
         Ok(())
     }
 
-    /// Makes the root, and each folder down to `folder`, a real folder.
-    fn make_folders(&self, folder: &Path) -> io::Result<()> {
+    /// Creates the root and each folder down to `folder`, replacing any file or symlink in the way.
+    fn ensure_folders(&self, folder: &Path) -> io::Result<()> {
         let mut steps: Vec<PathBuf> =
             folder.ancestors().map(|step| self.root.join(step).components().collect()).collect();
         while let Some(step) = steps.pop() {
@@ -258,6 +264,7 @@ impl Tree {
         Ok(())
     }
 
+    /// Prepares a git command that uses this tree's files, its private index and the user's git folder.
     pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
         let mut excludes = OsString::from("core.excludesFile=");
         excludes.push(self.state.join("exclude"));
@@ -270,7 +277,7 @@ impl Tree {
     }
 }
 
-/// The ignore rule that matches this path alone.
+/// Returns an ignore rule that matches only this path.
 pub fn ignore_rule(path: &str) -> String {
     let mut rule = b"/".to_vec();
     for byte in to_bytes(path) {
