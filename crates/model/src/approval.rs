@@ -48,7 +48,7 @@ const INSTRUCTIONS: &[&str] = &[
     files::CONFIG_FILE,
 ];
 
-/// The kinds of file that need a person by default.
+/// The kinds of file whose changes need approval by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sensitive {
     Data,
@@ -72,10 +72,10 @@ impl Sensitive {
         }
     }
 
-    /// The changed paths of this kind.
+    /// Returns the changed paths of this kind.
     pub fn among(self, changes: &[Change]) -> Vec<&str> {
-        let rules = Rules::new(self.patterns());
-        changes.iter().map(|change| change.path.as_str()).filter(|path| rules.first_match(path).is_some()).collect()
+        let globs = PathGlobs::new(self.patterns());
+        changes.iter().map(|change| change.path.as_str()).filter(|path| globs.first_match(path).is_some()).collect()
     }
 }
 
@@ -83,13 +83,13 @@ impl Sensitive {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// This many or more need a person.
+    /// Creating this many files or more needs approval.
     pub files_created: usize,
     pub files_modified: usize,
     pub files_deleted: usize,
-    /// Globs for files that are not counted.
+    /// Globs for files that do not count towards `files_created` and `files_modified`.
     pub auto_approve: Vec<String>,
-    /// Globs for files that always need a person.
+    /// Globs for files that always need approval.
     pub require_approval: Vec<String>,
 }
 
@@ -105,32 +105,24 @@ impl Default for Policy {
     }
 }
 
-/// A rule of the policy that asks for a person.
+/// A reason why a plan or a change must wait for a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "rule", rename_all = "kebab-case")]
 pub enum Trigger {
-    Count {
-        action: FileAction,
-        limit: usize,
-        paths: Vec<String>,
-    },
-    Path {
-        path: String,
-        pattern: String,
-    },
-    Rules {
-        path: String,
-    },
+    /// The number of files with this action reached the policy's limit.
+    Count { action: FileAction, limit: usize, paths: Vec<String> },
+    /// The path matches a pattern in `require_approval`.
+    Path { path: String, pattern: String },
+    /// The path is planproof's configuration or one of its prompts.
+    Rules { path: String },
     /// A step that only a person can do.
-    Step {
-        text: String,
-    },
-    /// The machine cannot confine agents and checks.
+    Step { text: String },
+    /// This system cannot sandbox agents and checks.
     NoSandbox,
 }
 
 impl Trigger {
-    pub fn is_step(&self) -> bool {
+    pub(crate) fn is_step(&self) -> bool {
         matches!(self, Self::Step { .. })
     }
 }
@@ -153,32 +145,35 @@ impl fmt::Display for Trigger {
 }
 
 impl Policy {
-    /// The first pattern that is no valid glob, with the reason.
+    /// Returns the first pattern that is not a valid glob, with the reason.
     pub fn invalid_pattern(&self) -> Option<(&str, String)> {
         let mut patterns = self.auto_approve.iter().chain(&self.require_approval);
-        let unread =
+        let invalid =
             patterns.find_map(|pattern| Some((pattern.as_str(), Glob::new(pattern).err()?.kind().to_string())));
-        // Rules that cannot be compiled would match nothing. The defaults can, and trying them would slow every command.
-        let mut lists = [&self.auto_approve, &self.require_approval].into_iter().filter(|_| *self != Self::default());
-        unread.or_else(|| {
-            let longest =
-                lists.find(|list| Rules::new(*list).1.len() < list.len())?.iter().max_by_key(|one| one.len())?;
-            Some((longest.as_str(), "its list is too large to compile".to_owned()))
-        })
+        // The defaults are known to compile, and compiling them here would slow down every command.
+        if invalid.is_some() || *self == Self::default() {
+            return invalid;
+        }
+        // A list that is too large to compile would silently match nothing.
+        let mut lists = [&self.auto_approve, &self.require_approval].into_iter();
+        let too_large = lists.find(|list| PathGlobs::new(*list).globs.len() < list.len())?;
+        let longest = too_large.iter().max_by_key(|pattern| pattern.len())?;
+        Some((longest.as_str(), "its list is too large to compile".to_owned()))
     }
 
-    /// The rules by which these changes need a person.
+    /// Returns the reasons why these changes need approval.
     pub fn triggers(&self, changes: &[Change]) -> Vec<Trigger> {
         if changes.is_empty() {
             return Vec::new();
         }
-        let (auto, required) = (Rules::new(&self.auto_approve), Rules::new(&self.require_approval));
+        let auto = PathGlobs::new(&self.auto_approve);
+        let required = PathGlobs::new(&self.require_approval);
         let limits = [self.files_created, self.files_modified, self.files_deleted];
         let counts = FileAction::ALL.into_iter().zip(limits).filter_map(|(action, limit)| {
             let counted = |path: &str| action == FileAction::Delete || auto.first_match(path).is_none();
             let paths: Vec<_> =
                 changes.iter().filter(|c| c.action == action && counted(&c.path)).map(|c| c.path.clone()).collect();
-            (paths.len() >= limit.max(1)).then_some(Trigger::Count { action, limit, paths })
+            if paths.len() >= limit.max(1) { Some(Trigger::Count { action, limit, paths }) } else { None }
         });
         let paths = changes.iter().filter_map(|change| {
             Some(Trigger::Path { pattern: required.first_match(&change.path)?.to_owned(), path: change.path.clone() })
@@ -186,8 +181,10 @@ impl Policy {
         counts.chain(paths).collect()
     }
 
-    /// The rules that a slice's real diff sets off, beyond what the plan let a reader foresee.
-    pub fn triggers_for_diff(
+    /// Returns the triggers for the changes in a slice's actual diff that a reader of the plan could not foresee.
+    ///
+    /// `approved` says whether a person approved the plan.
+    pub(crate) fn triggers_for_diff(
         &self,
         slice: &Slice,
         changes: &[Change],
@@ -221,7 +218,7 @@ impl Policy {
     }
 }
 
-/// Whether the text has the path, or just its file name, as a word of its own.
+/// Returns whether the text has the path, its file name, or one of its folders (ending in `/`) as a separate word.
 pub fn mentions(text: &str, path: &str) -> bool {
     let words = text.split(|c: char| c.is_whitespace() || "`\"'(),;:<>*".contains(c));
     words.map(|word| word.trim_start_matches("./").trim_end_matches(['.', '!', '?'])).any(|word| {
@@ -231,23 +228,27 @@ pub fn mentions(text: &str, path: &str) -> bool {
     })
 }
 
-/// Globs that match a whole path or any tail of it, with `*` crossing folders.
-struct Rules(Vec<String>, GlobSet);
+/// Globs that match a whole path or any suffix of its components. `*` also matches `/`.
+struct PathGlobs {
+    /// The patterns as written, in the same order as `globs`.
+    patterns: Vec<String>,
+    globs: GlobSet,
+}
 
-impl Rules {
+impl PathGlobs {
     fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let parse = |pattern: &str| {
             let tail = pattern.trim_start_matches("./").trim_matches('/');
             Some((pattern.to_owned(), Glob::new(&format!("**/{tail}")).ok()?))
         };
-        let (texts, globs): (_, Vec<_>) = patterns.into_iter().filter_map(|pattern| parse(pattern.as_ref())).unzip();
-        Self(texts, GlobSet::new(globs).unwrap_or_default())
+        let (patterns, globs): (_, Vec<_>) = patterns.into_iter().filter_map(|pattern| parse(pattern.as_ref())).unzip();
+        Self { patterns, globs: GlobSet::new(globs).unwrap_or_default() }
     }
 
-    /// The first rule that matches the path, or a folder that holds it.
+    /// Returns the first pattern that matches the path or one of its parent folders.
     fn first_match(&self, path: &str) -> Option<&str> {
         let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-        ends.flat_map(|end| self.1.matches(&path[..end])).min().map(|index| self.0[index].as_str())
+        ends.flat_map(|end| self.globs.matches(&path[..end])).min().map(|index| self.patterns[index].as_str())
     }
 }
 
@@ -313,7 +314,7 @@ mod tests {
     }
 
     #[test]
-    fn a_glob_hides_nothing_from_a_plan_that_nobody_read() {
+    fn a_glob_in_an_unapproved_plan_does_not_hide_sensitive_files() {
         let slice = Slice { files: vec![PlannedFile::new(Modify, "db/**", 1)], ..Slice::default() };
         let diff = changes(Create, "db/migrations/1.py");
         assert_eq!(Policy::default().triggers_for_diff(&slice, &diff, "", false).len(), 1);
@@ -328,7 +329,7 @@ mod tests {
         let waits = |action, path, approved| {
             !Policy::default().triggers_for_diff(&slice, &changes(action, path), "", approved).is_empty()
         };
-        // A file that is not listed at all is for the scope gate to refuse.
+        // The scope gate refuses files that are not listed at all, so they need no trigger.
         assert!(!waits(Modify, "package.json", false) && !waits(Modify, "Cargo.toml", false));
         assert!(waits(Delete, "old/a", false) && waits(Delete, "other", false));
         assert!(!waits(Delete, "old/a", true) && waits(Delete, "other", true));

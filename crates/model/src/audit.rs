@@ -1,4 +1,4 @@
-//! An audit whose evidence has been checked.
+//! Audits whose evidence has been verified.
 
 mod quote;
 mod report;
@@ -35,13 +35,16 @@ pub struct Question {
     pub text: String,
 }
 
+/// An auditor's report in which every citation has been verified.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Audit {
     pub answers: Vec<Answer>,
     pub deductions: Vec<Deduction>,
+    /// Problems that fail the audit regardless of its grade.
     pub blockers: Vec<String>,
 }
 
+/// The auditor's answer to one [`Question`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     pub id: String,
@@ -50,6 +53,7 @@ pub struct Answer {
     pub evidence: Vec<Evidence>,
 }
 
+/// A flaw that lowers the grade.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deduction {
     pub points: u32,
@@ -59,7 +63,8 @@ pub struct Deduction {
     pub evidence: Vec<Evidence>,
 }
 
-pub const DIMENSIONS: [&str; 5] = ["completeness", "accuracy", "acceptance", "scope", "verification"];
+/// The categories that a deduction may have.
+const DIMENSIONS: [&str; 5] = ["completeness", "accuracy", "acceptance", "scope", "verification"];
 
 /// The commit that a citation points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,7 +74,7 @@ pub enum Side {
     Candidate,
 }
 
-/// A citation that was found to hold.
+/// A verified citation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Evidence {
@@ -101,6 +106,7 @@ impl fmt::Display for Evidence {
 }
 
 impl Audit {
+    /// Returns 100 minus the deducted points, but at least 0.
     pub fn grade(&self) -> u32 {
         self.deductions.iter().fold(100, |grade, deduction| grade.saturating_sub(deduction.points))
     }
@@ -109,8 +115,8 @@ impl Audit {
         self.answers.iter().find(|answer| answer.id == id)
     }
 
-    /// Whether a met criterion rests on a line that the slice changed.
-    pub fn cites_a_change(&self) -> bool {
+    /// Returns whether a met criterion cites a line that the slice changed.
+    pub(crate) fn cites_a_change(&self) -> bool {
         let mut evidence = self.answers.iter().filter(|answer| answer.met).flat_map(|answer| &answer.evidence);
         evidence.any(|evidence| matches!(evidence, Evidence::Lines { changed: true, .. }))
     }

@@ -27,7 +27,7 @@ impl Role {
         }
     }
 
-    /// Whether it may change the tree. All others only read.
+    /// Returns whether this role may change files. All other roles only read.
     pub fn writes(self) -> bool {
         matches!(self, Self::Builder | Self::Fixer)
     }
@@ -39,7 +39,7 @@ impl fmt::Display for Role {
     }
 }
 
-/// How a builder or fixer ended. `Done` is only its word: the gates decide.
+/// How a builder's or fixer's call ended. `Done` is only a claim, which the gates then check.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Reply {
@@ -50,7 +50,7 @@ pub enum Reply {
     Failed {
         why: String,
     },
-    /// It asks for these files to be added to the slice.
+    /// The agent asks for these files to be added to the slice's scope.
     Amend {
         files: Vec<String>,
         reason: String,
@@ -66,29 +66,30 @@ pub struct Call {
 }
 
 impl Call {
-    /// The name of an interactive agent, which planproof did not start.
+    /// The agent name that is recorded for an interactive agent, which planproof did not start.
     pub const INSIDE: &str = "the interactive agent";
 }
 
 /// Tokens and money, for one call or a sum of calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Cached tokens included.
+    /// Includes cached tokens.
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// Millionths of a US dollar, over the calls that named a price.
+    /// The cost in millionths of a US dollar, summed over the calls that reported a price.
     pub micro_usd: u64,
-    /// Calls whose price is unknown, which is not the same as free.
+    /// The number of calls whose price is unknown, which is not the same as free.
     pub unpriced_calls: u64,
 }
 
 impl Usage {
+    /// The usage of one call that reported nothing.
     pub const UNKNOWN: Self = Self { input_tokens: 0, output_tokens: 0, micro_usd: 0, unpriced_calls: 1 };
 
-    /// The known part of the price, unless no part is known.
+    /// Returns the known part of the cost in US dollars, or `None` if no part is known.
     #[expect(clippy::cast_precision_loss, reason = "no run costs billions")]
     pub fn usd(self) -> Option<f64> {
-        (self.micro_usd > 0 || self.unpriced_calls == 0).then(|| self.micro_usd as f64 / 1e6)
+        if self.micro_usd == 0 && self.unpriced_calls > 0 { None } else { Some(self.micro_usd as f64 / 1e6) }
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -1,4 +1,4 @@
-//! What one commit changes against another.
+//! The files that differ between two commits.
 
 use serde::{Deserialize, Serialize};
 
@@ -30,25 +30,25 @@ impl FileAction {
     }
 }
 
-/// One changed file. The path is relative to the project's root; a binary file counts no lines.
+/// One changed file. The path is relative to the project's root. The line counts of a binary file are zero.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     pub path: String,
     pub action: FileAction,
     pub added: u64,
     pub removed: u64,
-    /// It was deleted, and the same bytes were created elsewhere.
+    /// The file was deleted, and a file with the same content was created elsewhere.
     #[serde(default)]
     pub moved: bool,
 }
 
 impl Change {
-    /// The old place of a test file that was moved, which is no loss.
+    /// Returns whether this is the deletion of a test file that was only moved, so that no test is lost.
     pub fn is_moved_test(&self) -> bool {
         self.moved && crate::files::is_test(&self.path)
     }
 
-    /// A change whose line counts are not known.
+    /// Creates a change whose line counts are unknown.
     pub fn new(action: FileAction, path: impl Into<String>) -> Self {
         Self { path: path.into(), action, added: 0, removed: 0, moved: false }
     }

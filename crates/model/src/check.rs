@@ -13,23 +13,24 @@ pub enum CheckStatus {
     Unrunnable,
 }
 
+/// The result of one check or criterion command.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckRun {
     pub command: String,
     pub status: CheckStatus,
-    /// How it ended, to follow the command in a sentence: "exited with 1".
+    /// How the command ended, as a phrase that can follow it in a sentence: "exited with 1".
     pub ending: String,
     pub millis: u64,
-    /// It failed, then passed on the same tree.
+    /// The command failed, and then passed on the same tree.
     pub flaky: bool,
     /// The failing part of the output, or its last lines if it passed.
     pub output: String,
     /// Tracked files that the command changed. The changes were undone.
     pub rewrote: Vec<String>,
-    /// What a test runner reported. Absent means unknown, never zero.
+    /// The test runner's report. `None` means unknown, never zero tests.
     #[serde(default)]
     pub tests: Option<TestReport>,
-    /// A test suite that died before it could judge anything, or in which no test passed.
+    /// The command is a test suite that died before reporting results, or in which no test passed.
     #[serde(default)]
     pub crashed: bool,
     /// The output was too long to keep whole.
@@ -37,13 +38,14 @@ pub struct CheckRun {
     pub output_is_cut: bool,
 }
 
+/// Test counts and names, parsed from a test runner's output.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestReport {
     pub runner: String,
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
-    /// The names that the runner gave, which may be fewer than it counted.
+    /// The names that the runner printed, which may be fewer than it counted.
     pub passing: Vec<String>,
     pub failing: Vec<String>,
 }
@@ -55,13 +57,18 @@ impl TestReport {
         let name = if name.ends_with(']') { name.split('[').next().unwrap_or(name) } else { name };
         ["::", " > ", " › "].iter().fold(name, |name, separator| name.rsplit(separator).next().unwrap_or(name)).trim()
     }
+
+    /// Returns the number of tests that passed or failed.
     pub fn ran(&self) -> usize {
         self.passed.saturating_add(self.failed)
     }
 
-    /// The name of every test that ran, if the runner gave them all.
+    /// Returns the name of every test that ran, or `None` if the runner did not print them all.
     pub fn names(&self) -> Option<impl Iterator<Item = &String>> {
-        (self.passing.len() + self.failing.len() == self.ran()).then(|| self.passing.iter().chain(&self.failing))
+        if self.passing.len() + self.failing.len() != self.ran() {
+            return None;
+        }
+        Some(self.passing.iter().chain(&self.failing))
     }
 }
 
@@ -70,7 +77,7 @@ impl CheckRun {
         self.status == CheckStatus::Passed
     }
 
-    /// The result for `command` among `runs`.
+    /// Returns the result for `command` among `runs`.
     pub fn find<'a>(runs: &'a [Self], command: &str) -> Option<&'a Self> {
         runs.iter().find(|run| run.command == command)
     }

@@ -1,11 +1,11 @@
-//! The one place where a file's bytes become text: as UTF-8, or as its byte-order mark says. Nothing is guessed.
+//! Decoding and encoding text files. A file is UTF-8 unless its byte-order mark says otherwise; nothing is guessed.
 
 use std::borrow::Cow;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use serde::{Deserialize, Serialize};
 
-/// How a file is saved, so that an edit can save it the same way.
+/// A file's text encoding, kept so that an edited file can be saved the same way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Encoding {
@@ -19,13 +19,14 @@ pub enum Encoding {
 
 #[derive(Debug)]
 pub struct Decoded<'a> {
-    /// Without the byte-order mark. What cannot be decoded is U+FFFD.
+    /// The text without its byte-order mark. Invalid bytes are replaced with U+FFFD.
     pub text: Cow<'a, str>,
     pub encoding: Encoding,
     pub has_byte_order_mark: bool,
     pub has_errors: bool,
 }
 
+/// Decodes a file as UTF-8, or as UTF-16 if it has that byte-order mark.
 pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     let (text, codec, has_errors) = UTF_8.decode(bytes);
     let encoding = match codec {
@@ -36,7 +37,7 @@ pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     Decoded { text, encoding, has_byte_order_mark: encoding_rs::Encoding::for_bom(bytes).is_some(), has_errors }
 }
 
-/// A byte-order mark is written only if the text starts with one.
+/// Encodes text. A byte-order mark is written only if the text starts with one.
 pub fn encode(text: &str, encoding: Encoding) -> Vec<u8> {
     match encoding {
         Encoding::Utf8 => text.into(),
@@ -46,7 +47,7 @@ pub fn encode(text: &str, encoding: Encoding) -> Vec<u8> {
 }
 
 impl Decoded<'_> {
-    /// Whether the file is no text. Like git, this looks for a NUL near the start.
+    /// Returns whether the file is binary. Like git, this looks for a NUL near the start.
     pub fn is_binary(&self) -> bool {
         self.text.bytes().take(8000).any(|byte| byte == 0)
     }

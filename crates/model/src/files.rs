@@ -1,11 +1,11 @@
-//! What a file is, going by its path.
+//! Classifying files by their paths.
 
 use crate::paths::{file_name, folder};
 
 pub const CONFIG_FILE: &str = "planproof.toml";
 pub const PROMPTS_FOLDER: &str = ".planproof/prompts";
 
-/// Manifests, each with the lock files that follow from it.
+/// Dependency manifests, each with the lock files that are generated from it.
 const MANIFESTS: &[(&str, &[&str])] = &[
     ("Cargo.toml", &["Cargo.lock"]),
     (
@@ -28,7 +28,7 @@ const MANIFESTS: &[(&str, &[&str])] = &[
     ("flake.nix", &["flake.lock"]),
 ];
 
-/// Globs for the names of the files that say what a project depends on.
+/// Returns globs for the names of the files that declare a project's dependencies.
 pub fn dependency_files() -> impl Iterator<Item = &'static str> {
     let paired = MANIFESTS.iter().flat_map(|(manifest, locks)| std::iter::once(manifest).chain(*locks));
     paired.copied().chain(["requirements*.txt", "setup.py", "setup.cfg", "pom.xml", "*.csproj", "*.gemspec"])
@@ -38,15 +38,17 @@ pub fn is_lock_file(path: &str) -> bool {
     MANIFESTS.iter().any(|(_, locks)| locks.contains(&file_name(path)))
 }
 
-/// Whether `lock` follows from `manifest`. It lies beside it, or above it in a workspace.
+/// Returns whether `lock` is generated from `manifest`. It is in the same folder, or above it in a workspace.
 pub fn is_lock_of(lock: &str, manifest: &str) -> bool {
     let is_pair =
         MANIFESTS.iter().any(|(name, locks)| *name == file_name(manifest) && locks.contains(&file_name(lock)));
-    let home = folder(lock);
+    let lock_folder = folder(lock);
     is_pair
-        && (home.split('/').all(|part| part.is_empty() || part == "..") || manifest.starts_with(&format!("{home}/")))
+        && (lock_folder.split('/').all(|part| part.is_empty() || part == "..")
+            || manifest.starts_with(&format!("{lock_folder}/")))
 }
 
+/// Returns whether a file of the project is a test or test data, going by common folder and file names.
 pub fn is_test(path: &str) -> bool {
     const FOLDERS: [&str; 6] = ["test", "tests", "__tests__", "spec", "testdata", "__snapshots__"];
     const ENDINGS: [&str; 4] = ["_test", "_tests", "_spec", "Test"];
@@ -69,7 +71,7 @@ pub fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// The files that set the rules of a run. Only a slice that names one may change it.
+/// Returns whether the file is planproof's configuration or a prompt. Only a slice that names it may change it.
 pub fn is_rule_file(path: &str) -> bool {
     file_name(path) == CONFIG_FILE || format!("/{path}").contains(&format!("/{PROMPTS_FOLDER}/"))
 }
@@ -79,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lock_file_follows_its_manifest_from_beside_or_above() {
+    fn a_lock_file_is_beside_or_above_its_manifest() {
         assert!(is_lock_of("Cargo.lock", "crates/a/Cargo.toml"));
         assert!(is_lock_of("web/yarn.lock", "web/package.json"));
         assert!(is_lock_of("../../pnpm-lock.yaml", "package.json"));

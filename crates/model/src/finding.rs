@@ -1,9 +1,10 @@
-//! Why an attempt is refused.
+//! Findings, which say why an attempt is refused, and a person's waivers and confirmations.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The category of a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
@@ -26,12 +27,12 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// No fixer can help with these.
-    pub fn ends_slice(self) -> bool {
+    /// Returns whether this reason blocks the slice at once, because no fixer can help.
+    pub(crate) fn blocks_slice(self) -> bool {
         matches!(self, Self::AgentBlocked | Self::AuditInvalid | Self::Stalled | Self::CheckUnrunnable)
     }
 
-    /// Whether the reason speaks of the code, rather than of an agent or the machine.
+    /// Returns whether the reason is about the code, rather than about an agent or the environment.
     pub fn judges_work(self) -> bool {
         !matches!(self, Self::AgentBlocked | Self::AgentFailed | Self::AuditInvalid | Self::CheckUnrunnable)
     }
@@ -43,6 +44,7 @@ impl fmt::Display for Reason {
     }
 }
 
+/// One problem with an attempt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub reason: Reason,
@@ -114,10 +116,12 @@ impl Finding {
         Self { reason, summary: summary.into(), detail: String::new(), subject: Subject::Attempt, location: None }
     }
 
+    /// Sets the subject, which makes the finding waivable unless the subject is empty.
     pub fn about(self, subject: impl Into<String>) -> Self {
         Self { subject: Subject::from(subject.into()), ..self }
     }
 
+    /// Sets the location.
     pub fn at(self, path: &str, line: usize) -> Self {
         Self { location: Some(Location { path: path.to_owned(), line }), ..self }
     }
@@ -130,7 +134,7 @@ impl Finding {
         waivers.iter().any(|waiver| waiver.covers(self))
     }
 
-    /// What a person calls it by, such as `scope:README.md`.
+    /// Returns the name that a waiver uses for this finding, such as `scope:README.md`.
     pub fn name(&self) -> String {
         match &self.subject {
             Subject::Attempt => self.reason.to_string(),
@@ -143,7 +147,7 @@ impl Finding {
     }
 }
 
-/// A person's permission for one named finding to stand.
+/// A person's decision to accept an attempt despite one named finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiver {
     pub finding: String,
@@ -157,7 +161,7 @@ impl Waiver {
     }
 }
 
-/// A person's word that a slice's manual steps are done.
+/// A person's statement that a slice's manual steps are done.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Confirmation {
     pub steps: Vec<String>,

@@ -20,7 +20,7 @@ macro_rules! git_id {
                 &self.0
             }
 
-            /// The abbreviated id, for messages.
+            /// Returns the abbreviated id, for messages.
             pub fn short(&self) -> &str {
                 crate::text::head(&self.0, 10)
             }

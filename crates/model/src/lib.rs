@@ -1,4 +1,12 @@
-//! The types and rules of planproof. No I/O and no clock.
+//! The types and rules of planproof.
+//!
+//! - [`Plan`] and [`Slice`] describe the work, and [`approval`] decides which changes need a person.
+//! - [`run::Run`] is the state machine that takes each slice through building, checking, auditing and committing.
+//! - [`audit`] verifies an auditor's citations, and [`verdict`] decides whether a slice is proven.
+//! - [`dead_end`] and [`backlog`] hold scan results and the rules of triage.
+//!
+//! Nothing here does I/O or reads the clock. Types that appear in a [`run::Event`] are stored as JSON, so their
+//! serialized form may only gain fields, each with a default.
 //!
 //! Internal to planproof: this crate has no stable API.
 

@@ -6,7 +6,7 @@ pub use self::bytes::{from_bytes, on_disk, to_bytes};
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
-/// Where the project lies in its repository: empty at the top, else a folder such as `packages/api`.
+/// The project's folder in its repository, such as `packages/api`. Empty if the project is at the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ProjectDir(String);
@@ -20,12 +20,12 @@ impl ProjectDir {
         &self.0
     }
 
-    /// A project path as a repository path, or `None` if it leaves the repository's files.
+    /// Converts a project path to a repository path. Returns `None` if it is outside the repository or in `.git`.
     pub fn to_repo(&self, path: &str) -> Option<String> {
         join(&self.0, path)
     }
 
-    /// A repository path as a project path, which starts with `..` if it lies outside the project.
+    /// Converts a repository path to a project path, which starts with `..` if it is outside the project.
     pub fn from_repo(&self, path: &str) -> String {
         let folders: Vec<_> = self.0.split('/').filter(|part| !part.is_empty()).collect();
         let parts: Vec<_> = path.split('/').collect();
@@ -33,13 +33,13 @@ impl ProjectDir {
         "../".repeat(folders.len() - shared) + &parts[shared..].join("/")
     }
 
-    /// The one spelling of a project path, or `None` if it leaves the repository's files.
+    /// Returns the canonical form of a project path, or `None` if it is outside the repository or in `.git`.
     pub fn normalise(&self, path: &str) -> Option<String> {
         self.to_repo(path).map(|path| self.from_repo(&path))
     }
 }
 
-/// `path` as seen from `folder`, or `None` if it is absolute, climbs above the top or enters a git folder.
+/// Resolves `path` against `folder`. Returns `None` if it is absolute, goes above the root, or enters `.git`.
 pub fn join(folder: &str, path: &str) -> Option<String> {
     let has_drive = path.as_bytes().get(1..3) == Some(b":/");
     if path.starts_with('/') || path.starts_with("~/") || has_drive {
@@ -61,7 +61,7 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// The folder that holds the path; empty at the top.
+/// Returns the path's parent folder, which is empty at the root.
 pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
@@ -75,18 +75,24 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        // Brackets alone make no glob: `pages/[id].tsx` is a file's name.
-        let glob = text.contains(['*', '?', '{']).then(|| {
+        // Brackets alone do not make a glob: `pages/[id].tsx` is a file's name.
+        let glob = if text.contains(['*', '?', '{']) {
             let escaped = text.replace('[', "\\[").replace(']', "\\]");
             GlobBuilder::new(&escaped).literal_separator(true).backslash_escape(true).build().ok()
-        });
-        Self { text: text.trim_end_matches('/').to_owned(), glob: glob.flatten().map(|glob| glob.compile_matcher()) }
+        } else {
+            None
+        };
+        Self { text: text.trim_end_matches('/').to_owned(), glob: glob.map(|glob| glob.compile_matcher()) }
     }
 
+    /// Returns whether the pattern is exactly this path.
     pub fn names(&self, path: &str) -> bool {
         self.text == path
     }
 
+    /// Returns whether the pattern is this path, a folder that contains it, or a glob that matches it.
+    ///
+    /// A path outside the project matches only a pattern that starts with `..`.
     pub fn matches(&self, path: &str) -> bool {
         if path.starts_with("../") && !self.text.starts_with("..") {
             return false;

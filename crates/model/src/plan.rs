@@ -15,26 +15,27 @@ use crate::FileAction;
 #[serde(default)]
 pub struct Plan {
     pub title: String,
-    /// All that lies outside the slices: the goal, the approach, the risks.
+    /// The text outside the slices, such as the goal, the approach and the risks.
     pub context: String,
     pub risks: Vec<String>,
     pub slices: Vec<Slice>,
-    /// Listed for the plan as a whole. They are the scope of each slice that lists none.
+    /// The files listed for the plan as a whole. They are the scope of each slice that lists none.
     pub files: Vec<PlannedFile>,
-    /// Validation commands, which guard every slice as the project's checks do. Each is among `criteria` too.
+    /// Validation commands, which run for every slice like the project's checks. Each is also in `criteria`.
     pub checks: Vec<String>,
-    /// What must hold once all slices are built.
+    /// The plan-wide criteria, which must hold once all slices are built.
     pub criteria: Vec<Criterion>,
     pub documents: Vec<Document>,
 }
 
-/// A specification or design that the plan leans on.
+/// A specification or design document that the plan refers to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Document {
     pub path: String,
     pub text: String,
 }
 
+/// A part of a plan that is built, proven and committed as one unit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Slice {
@@ -44,33 +45,34 @@ pub struct Slice {
     /// The slice's section, verbatim.
     pub text: String,
     pub done: bool,
-    /// It is left out of a run, unless it is asked for.
+    /// The slice is left out of a run unless it is requested.
     pub optional: bool,
     pub purpose: Purpose,
-    /// With no files, the scope is open.
+    /// The slice's scope. If the list is empty, the slice may change any file.
     pub files: Vec<PlannedFile>,
     pub criteria: Vec<Criterion>,
     pub depends_on: Vec<String>,
-    /// The slices that it cannot be proven without.
+    /// The ids of the slices that must be proven together with this one.
     pub joins: Vec<String>,
-    /// For slices that were joined into this one, their ids.
+    /// The ids of the slices that were joined to form this one. Empty for an ordinary slice.
     pub parts: Vec<String>,
-    /// Its optional tasks that were not asked for.
+    /// The slice's optional tasks that were not requested.
     pub left_out: Vec<String>,
-    /// It is the last of its run, and so holds the plan's own criteria too.
+    /// The slice is the last of its run, so it also holds the plan-wide criteria.
     pub closes: bool,
 }
 
+/// The type of work that a slice asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Purpose {
     #[default]
     Build,
-    /// It only checks earlier work, and may be right to change nothing.
+    /// The slice only checks earlier work, and may correctly change nothing.
     Verify,
-    /// It adds tests that fail until a later slice is built.
+    /// The slice adds tests that fail until a later slice is built.
     FailingTests,
-    /// All its steps are for a person, so no agent is called.
+    /// All of the slice's steps are manual, so no agent is called.
     Person,
 }
 
@@ -80,14 +82,15 @@ pub struct PlannedFile {
     pub path: String,
     pub action: FileAction,
     pub line: usize,
-    /// The plan names no action, so the file may be there or not.
+    /// The plan names no action, so the file may or may not exist.
     #[serde(default)]
     pub implied: bool,
-    /// It is from the plan's own list, so any slice may be the one to change it.
+    /// The file comes from the plan-wide list, so any slice may change it.
     #[serde(default)]
     pub shared: bool,
 }
 
+/// An acceptance criterion or task, which a command, the auditor or a person settles.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Criterion {
@@ -95,15 +98,16 @@ pub struct Criterion {
     pub text: String,
     pub line: usize,
     pub command: Option<String>,
-    /// The command was found among other words, and not written as "`command` exits 0".
+    /// The command was inferred from prose, and not written as "`command` exits 0".
     pub inferred: bool,
-    /// It says something that no command settles, so the auditor must answer it.
+    /// No command settles the whole criterion, so the auditor must answer it.
     pub judged: bool,
-    /// Only a person can do it.
+    /// The criterion is a step that only a person can do.
     pub manual: bool,
     pub standing: Standing,
 }
 
+/// Whether a run must prove a criterion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Standing {
@@ -119,7 +123,7 @@ impl Plan {
         self.slices.iter().find(|slice| slice.id == id)
     }
 
-    /// A plan without a title gets this one, and a slice without one gets the plan's.
+    /// Sets the plan's title if it is empty, and gives the plan's title to each slice that has none.
     pub fn with_default_titles(mut self, title: &str) -> Self {
         if self.title.is_empty() {
             title.clone_into(&mut self.title);
@@ -130,17 +134,17 @@ impl Plan {
         self
     }
 
-    /// The slice that has this id, or that it was joined into.
+    /// Returns the slice that has this id, or the joined slice that includes it.
     pub fn slice_holding(&self, id: &str) -> Option<&Slice> {
         self.slice(id).or_else(|| self.slices.iter().find(|slice| slice.parts.iter().any(|part| part == id)))
     }
 
-    /// The slices that a run has to build.
+    /// Returns the slices that a run has to build.
     pub fn due(&self) -> impl Iterator<Item = &Slice> {
         self.slices.iter().filter(|slice| slice.is_due())
     }
 
-    /// The slice and all that it depends on, however indirectly.
+    /// Returns the ids of the slice and of all its transitive dependencies.
     pub fn needed_for<'a>(&'a self, id: &'a str) -> BTreeSet<&'a str> {
         let mut needed = BTreeSet::new();
         let mut queue = vec![id];
@@ -152,67 +156,73 @@ impl Plan {
         needed
     }
 
-    /// The slices in the order in which a run takes them. Those that wait for a circle of dependencies are absent.
+    /// Returns the slices in dependency order. Slices that are in a cycle, or depend on one, are omitted.
     pub fn in_order(&self) -> Vec<&Slice> {
         let index: HashMap<_, _> = self.slices.iter().enumerate().map(|(at, slice)| (&slice.id, at)).collect();
-        let (mut waits, mut followers) = (vec![0_usize; self.slices.len()], vec![Vec::new(); self.slices.len()]);
+        let mut unmet = vec![0_usize; self.slices.len()];
+        let mut dependants = vec![Vec::new(); self.slices.len()];
         for (at, slice) in self.slices.iter().enumerate() {
             for earlier in slice.depends_on.iter().filter_map(|id| index.get(id)) {
-                waits[at] += 1;
-                followers[*earlier].push(at);
+                unmet[at] += 1;
+                dependants[*earlier].push(at);
             }
         }
-        let mut ready: BTreeSet<_> = (0..waits.len()).filter(|at| waits[*at] == 0).collect();
+        let mut ready: BTreeSet<_> = (0..unmet.len()).filter(|at| unmet[*at] == 0).collect();
         let mut order = Vec::new();
         while let Some(at) = ready.pop_first() {
             order.push(&self.slices[at]);
-            for follower in &followers[at] {
-                waits[*follower] -= 1;
-                ready.extend((waits[*follower] == 0).then_some(*follower));
+            for &dependant in &dependants[at] {
+                unmet[dependant] -= 1;
+                if unmet[dependant] == 0 {
+                    ready.insert(dependant);
+                }
             }
         }
         order
     }
 
-    /// The project's checks, and then those of the plan that are not among them.
+    /// Appends the plan's checks to the project's `checks`, skipping those that are already there.
     pub fn checks_after(&self, mut checks: Vec<String>) -> Vec<String> {
         let own: Vec<_> = self.checks.iter().filter(|command| !checks.contains(command)).cloned().collect();
         checks.extend(own);
         checks
     }
 
-    /// Whether anything is to be proven of the plan as a whole.
-    pub fn has_closing(&self) -> bool {
+    /// Returns whether the last slice has anything to prove about the plan as a whole.
+    pub(crate) fn has_plan_wide_requirements(&self) -> bool {
         !self.criteria.is_empty()
             || self.files.iter().any(|file| file.action != FileAction::Modify)
             || self.slices.iter().any(|slice| slice.purpose == Purpose::FailingTests)
     }
 
-    /// The slice with its share of what the plan says of the whole. The one that `closes` the run must prove all that.
-    pub fn with_share(&self, slice: &Slice, closes: bool) -> Slice {
-        let is_share = |file: &&PlannedFile| slice.files.is_empty() || (closes && file.action != FileAction::Modify);
-        let shared = self.files.iter().filter(is_share).map(|file| PlannedFile { shared: true, ..file.clone() });
-        let criteria = self.criteria.iter().filter(|_| closes).cloned();
+    /// Returns the slice with the plan-wide files and criteria that apply to it.
+    ///
+    /// A slice without files gets the plan's. The last slice gets the files to create or delete, and the criteria.
+    pub(crate) fn with_plan_wide_items(&self, slice: &Slice, is_last: bool) -> Slice {
+        let applies = |file: &&PlannedFile| slice.files.is_empty() || (is_last && file.action != FileAction::Modify);
+        let shared = self.files.iter().filter(applies).map(|file| PlannedFile { shared: true, ..file.clone() });
+        let criteria: &[Criterion] = if is_last { &self.criteria } else { &[] };
         Slice {
             files: slice.files.iter().cloned().chain(shared).collect(),
-            criteria: slice.criteria.iter().cloned().chain(criteria).collect(),
-            closes,
+            criteria: slice.criteria.iter().chain(criteria).cloned().collect(),
+            closes: is_last,
             ..slice.clone()
         }
     }
 }
 
 impl Slice {
+    /// Returns whether a run has to build this slice.
     pub fn is_due(&self) -> bool {
         !self.done && !self.optional
     }
 
-    /// The ids that it has in the plan's file.
+    /// Returns the slice's ids in the plan's file. A joined slice has several.
     pub fn written_ids(&self) -> &[String] {
         if self.parts.is_empty() { std::slice::from_ref(&self.id) } else { &self.parts }
     }
 
-    /// The slice's own commands, each once.
+    /// Returns the distinct commands of the slice's criteria.
     pub fn commands(&self) -> Vec<&str> {
         commands_of(&self.criteria)
     }
@@ -221,12 +231,12 @@ impl Slice {
         self.criteria.iter().filter(|criterion| criterion.manual)
     }
 
-    /// The files that the slice itself lists.
-    pub fn own_files(&self) -> impl Iterator<Item = &PlannedFile> {
+    /// Returns the files that the slice itself lists, without the plan-wide ones.
+    pub(crate) fn own_files(&self) -> impl Iterator<Item = &PlannedFile> {
         self.files.iter().filter(|file| !file.shared)
     }
 
-    /// A slice such as "Run the whole suite", which may be right to change nothing.
+    /// Returns whether the slice may correctly change nothing, as "Run the whole suite" may.
     pub fn only_verifies(&self) -> bool {
         const VERBS: [&str; 10] =
             ["run", "rerun", "verify", "verification", "validate", "validation", "check", "confirm", "ensure", "final"];
@@ -237,13 +247,13 @@ impl Slice {
     }
 }
 
-/// The commands among these criteria, each once.
+/// Returns the distinct commands of these criteria.
 pub fn commands_of(criteria: &[Criterion]) -> Vec<&str> {
     criteria.iter().filter_map(|criterion| criterion.command.as_deref()).unique().collect()
 }
 
 impl Criterion {
-    /// How the id of a criterion of the whole plan begins.
+    /// The prefix of a plan-wide criterion's id.
     pub const PLAN_WIDE: &str = "plan-";
 
     pub fn is_plan_wide(&self) -> bool {

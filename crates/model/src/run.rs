@@ -1,8 +1,11 @@
-//! The run machine: events in, the next actions out.
+//! The run state machine, which turns events into the next actions.
 //!
-//! A driver gives [`Run::accept`] what happened and appends the returned events to the journal: the input itself,
-//! then each decision that followed from it. [`Run::replay`] folds a journal without deciding anything, so a rule that
-//! changes later never changes an old run. [`Run::actions`] is the work that is waiting to be performed.
+//! A driver passes each input to [`Run::accept`], and appends the returned events to the journal: the input itself,
+//! then each decision that followed from it. [`Run::replay`] applies a journal without deciding anything, so changing
+//! a rule never changes an old run. [`Run::actions`] returns the work that the driver must perform next.
+//!
+//! An *attempt* is one version of a slice's files. A *try* is a series of attempts with its own limit of fix rounds.
+//! A new try begins whenever the slice is opened: at first, after an edit to the plan, and on a retry.
 
 mod amend;
 mod baseline;
@@ -31,6 +34,7 @@ use crate::strength::{Level, Strength};
 use crate::verdict::Facts;
 use crate::{CheckRun, Snapshot, TreeId, Usage};
 
+/// The state of one run of a plan. It is fully determined by the run's journal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
     pub metadata: RunMetadata,
@@ -40,18 +44,22 @@ pub struct Run {
     /// The results of commands on the tip.
     pub tip_checks: Vec<CheckRun>,
     pub slices: Vec<SliceState>,
+    /// The total usage of all agent calls.
     pub usage: Usage,
-    /// The one slice that this session was asked for.
+    /// The slice that the user selected for this session. Only it and its dependencies are built.
     pub goal: Option<String>,
     pub pause: Option<Pause>,
     pub ending: Option<Ending>,
     /// The slice whose action finished last.
     pub last_finished: Option<String>,
+    /// Whether [`Task::Prepare`] has finished at least once.
     prepared: bool,
     /// Counts the edits to the plan and the settings.
     revision: u32,
+    /// The actions that were issued, and have neither finished nor been withdrawn.
     pending: Vec<Action>,
-    issued: u32,
+    /// The id of the latest action.
+    last_action_id: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,19 +67,19 @@ pub struct Run {
 pub enum RunStatus {
     Completed,
     Blocked,
-    /// There is an action to perform. Whether a driver is there to do so, the machine cannot know.
+    /// There is an action to perform. This does not mean that a driver is performing it.
     Running,
     Waiting,
     /// Landed or abandoned with slices left to do.
     Closed,
 }
 
-/// An input that does not fit the run as it stands. It changed nothing.
+/// An input that is not valid in the run's current state. The run is unchanged.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidTransition {
     #[error("the journal does not begin with the start of a run")]
     NotStarted,
-    #[error("the run has started already")]
+    #[error("the run has already started")]
     Started,
     #[error("the run has ended")]
     Ended,
@@ -82,7 +90,7 @@ pub enum InvalidTransition {
 }
 
 impl Run {
-    /// A new run, and its first events.
+    /// Creates a run, and returns it with its first events.
     pub fn start(metadata: RunMetadata, run_config: RunConfig) -> (Self, Vec<Event>) {
         let mut run = Self::new(metadata.clone(), run_config.clone());
         let mut events = vec![Event::Input(Input::Started { metadata, run_config: Box::new(run_config) })];
@@ -90,35 +98,38 @@ impl Run {
         (run, events)
     }
 
+    /// Rebuilds a run from its journal, without making any decision.
     pub fn replay<'a>(events: impl IntoIterator<Item = &'a Event>) -> Result<Self, InvalidTransition> {
         let mut events = events.into_iter();
         let Some(Event::Input(Input::Started { metadata, run_config })) = events.next() else {
             return Err(InvalidTransition::NotStarted);
         };
         let mut run = Self::new(metadata.clone(), (**run_config).clone());
-        events.for_each(|event| run.apply(event));
+        for event in events {
+            run.apply(event);
+        }
         Ok(run)
     }
 
-    /// Takes an input, and returns it with the decisions that follow from it.
+    /// Applies an input, and returns its event followed by the resulting decisions.
     pub fn accept(&mut self, input: Input) -> Result<Vec<Event>, InvalidTransition> {
         let mut events = self.note([input])?;
         events.extend(self.settle());
         Ok(events)
     }
 
-    /// Takes inputs that belong together, and leaves the decisions to [`Self::settle`].
+    /// Validates and applies several inputs without deciding anything. Call [`Self::settle`] afterwards.
     pub fn note(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, InvalidTransition> {
-        let take = |input| {
-            self.check_fit(&input)?;
+        let record = |input| {
+            self.validate_input(&input)?;
             let event = Event::Input(input);
             self.apply(&event);
             Ok(event)
         };
-        inputs.into_iter().map(take).collect()
+        inputs.into_iter().map(record).collect()
     }
 
-    /// Takes every decision that is due.
+    /// Makes and applies decisions until none is due, and returns their events.
     pub fn settle(&mut self) -> Vec<Event> {
         std::iter::from_fn(|| {
             let decision = self.decide()?;
@@ -130,7 +141,7 @@ impl Run {
         .collect()
     }
 
-    /// The actions to perform now. Each is safe to perform again after a crash.
+    /// Returns the actions to perform now. Each is safe to repeat after a crash.
     pub fn actions(&self) -> &[Action] {
         if self.may_work() { &self.pending } else { &[] }
     }
@@ -154,7 +165,7 @@ impl Run {
         self.slices.iter().find(|state| state.slice.id == id)
     }
 
-    /// The slices that passed, in the order of their commits.
+    /// Returns the slices that passed, in the order of their commits.
     pub fn passed(&self) -> Vec<&SliceState> {
         let mut passed: Vec<_> = self.slices.iter().filter(|state| state.commit.is_some()).collect();
         passed.sort_by_key(|state| state.attempts.last().map(|attempt| attempt.action));
@@ -168,23 +179,25 @@ impl Run {
         Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
     }
 
-    /// The command's result on this tree, if it has passed there.
+    /// Returns a passing result of the command on this tree, if the run has one.
     pub fn passed_on(&self, tree: &TreeId, command: &str) -> Option<&CheckRun> {
         let inspections = self.slices.iter().flat_map(|state| &state.attempts).filter_map(|a| a.inspection.as_ref());
-        let on_candidates = inspections.filter(|seen| seen.candidate.tree == *tree).flat_map(|seen| &seen.checks);
-        let on_tip = self.tip_checks.iter().filter(|_| self.tip.tree == *tree);
-        on_tip.chain(on_candidates).find(|run| run.command == command && run.passed())
+        let on_candidates = inspections
+            .filter(|inspection| inspection.candidate.tree == *tree)
+            .flat_map(|inspection| &inspection.checks);
+        let on_tip: &[CheckRun] = if self.tip.tree == *tree { &self.tip_checks } else { &[] };
+        on_tip.iter().chain(on_candidates).find(|run| run.command == command && run.passed())
     }
 
-    /// What is known of the slice's last attempt, once the gates have seen it.
+    /// Returns the facts about the slice's last attempt, or `None` if it has not been inspected.
     pub fn facts<'a>(&self, state: &'a SliceState) -> Option<Facts<'a>> {
-        let seen = state.attempts.last()?.inspection.as_ref()?;
+        let inspection = state.attempts.last()?.inspection.as_ref()?;
         Some(Facts {
             slice: &state.slice,
-            changes: &seen.changes,
+            changes: &inspection.changes,
             before: state.before(),
-            after: &seen.checks,
-            remarks: &seen.remarks,
+            after: &inspection.checks,
+            remarks: &inspection.remarks,
             waivers: &state.waivers,
         })
     }
@@ -193,9 +206,9 @@ impl Run {
         self.ending.is_none() && self.config.approval.allows_work()
     }
 
-    fn check_fit(&self, input: &Input) -> Result<(), InvalidTransition> {
-        let slice_is = |id: &String, allowed: &dyn Fn(&SliceState) -> bool| {
-            self.slice(id).filter(|state| allowed(state)).map(drop).ok_or_else(|| InvalidTransition::Slice(id.clone()))
+    fn validate_input(&self, input: &Input) -> Result<(), InvalidTransition> {
+        let slice_is = |id: &String, is_allowed: &dyn Fn(&SliceState) -> bool| {
+            if self.slice(id).is_some_and(is_allowed) { Ok(()) } else { Err(InvalidTransition::Slice(id.clone())) }
         };
         match input {
             Input::Started { .. } => Err(InvalidTransition::Started),
@@ -204,7 +217,6 @@ impl Run {
             {
                 Ok(())
             }
-
             _ if self.ending.is_some() => Err(InvalidTransition::Ended),
             Input::Finished { action, outcome } => {
                 let fits = self.actions().iter().any(|open| open.id == *action && open.task.accepts(outcome));

@@ -1,4 +1,4 @@
-//! How much a plan's proof is worth.
+//! Rating how strong the proof of a plan's slices is.
 
 use std::fmt;
 
@@ -7,15 +7,15 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
-    /// For some slice no command runs at all, so its proof is the auditor's citations.
+    /// Some slice runs no command at all, so only the auditor's citations prove it.
     Weak,
-    /// For some slice commands only guard against regressions, and the audit shows the change.
+    /// For some slice, commands only guard against regressions, and the audit shows the change.
     Fair,
     /// Each slice has a command that shows its change.
     Strong,
 }
 
-/// The slices, counted by what proves them. The level is that of the weakest.
+/// The number of slices with each type of proof, and the level of the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Strength {
     pub level: Level,
@@ -25,7 +25,7 @@ pub struct Strength {
 }
 
 impl Strength {
-    /// Absent for no slices.
+    /// Summarises the levels of the slices. Returns `None` if there are no slices.
     pub fn of(slices: impl IntoIterator<Item = Level>) -> Option<Self> {
         let levels: Vec<_> = slices.into_iter().collect();
         let count = |level| levels.iter().filter(|one| **one == level).count();
@@ -39,6 +39,7 @@ impl Strength {
 }
 
 impl Level {
+    /// Rates one slice by whether a command shows its change, and whether any check runs for it.
     pub fn of(has_own_command: bool, has_checks: bool) -> Self {
         match (has_own_command, has_checks) {
             (true, _) => Self::Strong,

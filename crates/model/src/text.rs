@@ -1,9 +1,9 @@
 //! Small helpers for text that comes from people, agents and programs.
 
-/// What stands in place of a credential.
+/// The placeholder for a redacted credential.
 pub const REDACTED: &str = "[redacted]";
 
-/// The text on one line, cut to `limit` characters.
+/// Collapses white space and control characters to single spaces, and truncates to `limit` characters with "…".
 pub fn one_line(text: &str, limit: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
@@ -15,12 +15,12 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
-/// The start of the text, at most `limit` bytes of it.
+/// Returns at most the first `limit` bytes of the text, cut at a character boundary.
 pub fn head(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
 
-/// As `head`, and saying so if anything is left out.
+/// Like [`head`], but appends the number of bytes that were cut off.
 pub fn marked_head(text: &str, limit: usize) -> String {
     let start = head(text, limit);
     if start.len() == text.len() {
@@ -30,31 +30,31 @@ pub fn marked_head(text: &str, limit: usize) -> String {
     }
 }
 
-/// Whether the word is in a list of words that spaces set apart.
+/// Returns whether `word` is in a space-separated list.
 pub fn is_among(list: &str, word: &str) -> bool {
-    // By bytes, as splitting text sets up a search for each word, which costs more than a short word does.
+    // Splitting bytes is faster here: `str::split` sets up a search for each word, which is slow for short words.
     !word.is_empty() && list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
 }
 
-/// "1 file", "2 files".
+/// Formats a number with its noun: "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The first few items, and how many more there are.
+/// Lists the first five items, and says how many more there are.
 pub fn some_of(items: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
     let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
 }
 
-/// The text as a markdown code block that nothing inside it can close.
+/// Wraps the text in a markdown code block whose fence is longer than any run of backticks in it.
 pub fn fenced(text: &str, language: &str) -> String {
     let fence = "`".repeat((longest_backtick_run(text) + 1).max(3));
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
 }
 
-/// The text as a markdown code span that nothing inside it can close.
+/// Wraps the text in a markdown code span whose delimiter is longer than any run of backticks in it.
 pub fn code_span(text: &str) -> String {
     let ticks = "`".repeat(longest_backtick_run(text) + 1);
     let pad = if text.contains('`') { " " } else { "" };
@@ -77,7 +77,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_whole_word_is_among_others() {
+    fn only_a_whole_word_matches_a_list() {
         for word in ["task", "задача", "["] {
             assert!(is_among("task задача [", word), "{word}");
         }
@@ -87,7 +87,7 @@ mod tests {
     }
 
     #[test]
-    fn code_outgrows_the_backticks_inside_it() {
+    fn code_delimiters_are_longer_than_the_backticks_inside() {
         assert_eq!(fenced("````\nx\n", "text"), "`````text\n````\nx\n`````");
         assert_eq!(code_span("a`b"), "`` a`b ``");
     }

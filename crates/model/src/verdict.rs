@@ -9,15 +9,17 @@ use crate::run::Remarks;
 use crate::text::one_line;
 use crate::{Change, CheckRun, Finding, Purpose, Reason, Slice, Waiver};
 
-/// What shows that a slice did its job.
+/// The type of evidence that a slice passed with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Proof {
+    /// The slice's commands prove it.
     Commands,
+    /// No command shows the change, but the audit does.
     Audit,
-    /// A person let a finding stand, so the slice is not proven in full.
+    /// A person waived a finding, so the slice is not fully proven.
     Waived,
-    /// All its steps were for a person, who has said that they are done.
+    /// All of the slice's steps were manual, and a person has confirmed them.
     Confirmed,
 }
 
@@ -27,7 +29,7 @@ impl fmt::Display for Proof {
     }
 }
 
-/// What planproof itself saw of one candidate.
+/// What planproof itself observed about one candidate, as opposed to what an agent claims.
 #[derive(Clone, Copy, Debug)]
 pub struct Facts<'a> {
     pub slice: &'a Slice,
@@ -41,35 +43,38 @@ pub struct Facts<'a> {
 }
 
 impl Facts<'_> {
-    /// Whether the command fails on the old code and passes on the new. Where the slice brings new tests, the old
-    /// code is tried with them: a command that failed only for want of its test file shows nothing.
+    /// Returns whether the command fails on the old code and passes on the new.
+    ///
+    /// If the slice adds tests, the old code's result with those tests counts. A command that failed only because its
+    /// test file was missing proves nothing.
     pub fn turned_green(&self, command: &str) -> bool {
         let with_new_tests = self.remarks.on_old_code.iter().find(|old| old.command == command).map(|old| old.passed);
         with_new_tests.or(CheckRun::find(self.before, command).map(CheckRun::passed)) == Some(false)
             && CheckRun::find(self.after, command).is_some_and(CheckRun::passed)
     }
 
-    /// With no change, a command that turns green is flaky, and shows nothing.
+    /// Returns whether any command turned green. If no file changed, such a command is flaky and does not count.
     pub fn commands_show_change(&self) -> bool {
         !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
     }
 
-    /// It is for a person, and no agent has had a hand in it.
-    fn is_a_persons_work(&self) -> bool {
+    /// Returns whether the slice has only manual steps and changes no file.
+    fn is_manual_work(&self) -> bool {
         self.slice.purpose == Purpose::Person && self.changes.is_empty()
     }
 
+    /// Returns whether the auditor must be called. Only manual work without any question skips the audit.
     pub fn needs_audit(&self) -> bool {
-        !self.is_a_persons_work() || !self.questions().is_empty()
+        !self.is_manual_work() || !self.questions().is_empty()
     }
 
-    /// All that the auditor must answer.
+    /// Returns the questions that the auditor must answer.
     pub fn questions(&self) -> Vec<Question> {
         let judged = self.slice.criteria.iter().filter(|criterion| criterion.judged);
         let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
         let mut own = self.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
         let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
-        if self.changes.is_empty() && !self.is_a_persons_work() {
+        if self.changes.is_empty() && !self.is_manual_work() {
             ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
         } else if !self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged) {
             ask("shown", "The change does what the slice asks. Cite lines that it added or removed.");
@@ -78,19 +83,21 @@ impl Facts<'_> {
         questions
     }
 
-    /// The proof, or all that stands in its way. `audit` is absent when the project has no auditor.
+    /// Returns the proof, or the findings that prevent it. `audit` is `None` if no auditor was called.
     pub fn prove(&self, audit: Option<&Audit>, rules: AuditRules) -> Result<Proof, Vec<Finding>> {
-        let (waived, mut findings): (Vec<_>, Vec<_>) =
-            self.doubts(audit, rules).into_iter().partition(|finding| finding.is_waived_by(self.waivers));
+        let (waived, mut findings): (Vec<_>, Vec<_>) = self
+            .findings_against_proof(audit, rules)
+            .into_iter()
+            .partition(|finding| finding.is_waived_by(self.waivers));
         if !findings.is_empty() {
-            // Deductions refuse nothing themselves. They are advice for the fixer of a failed audit.
+            // Deductions alone refuse nothing, but they guide the fixer after a failed audit.
             if findings.iter().chain(&waived).any(|finding| finding.reason == Reason::AuditFailed) {
-                findings.extend(audit.iter().flat_map(|audit| &audit.deductions).map(advice));
+                findings.extend(audit.iter().flat_map(|audit| &audit.deductions).map(deduction_finding));
             }
             Err(findings)
         } else if !waived.is_empty() || !self.remarks.waived.is_empty() {
             Ok(Proof::Waived)
-        } else if self.is_a_persons_work() {
+        } else if self.is_manual_work() {
             Ok(Proof::Confirmed)
         } else if self.commands_show_change() || audit.is_none() {
             Ok(Proof::Commands)
@@ -99,7 +106,8 @@ impl Facts<'_> {
         }
     }
 
-    fn doubts(&self, audit: Option<&Audit>, rules: AuditRules) -> Vec<Finding> {
+    /// Returns every finding against the proof, including those that a person has waived.
+    fn findings_against_proof(&self, audit: Option<&Audit>, rules: AuditRules) -> Vec<Finding> {
         let unproven = |subject: &str, summary: String| Finding::new(Reason::Unproven, summary).about(subject);
         let is_waived =
             |command: &str| self.remarks.waived.iter().any(|finding| finding.subject.name() == Some(command));
@@ -108,7 +116,7 @@ impl Facts<'_> {
             .map(|command| unproven(command, format!("`{command}` has not passed")))
             .collect();
         if let Some(audit) = audit {
-            findings.extend(self.objections(audit, rules));
+            findings.extend(self.audit_findings(audit, rules));
         } else {
             let judged = self
                 .slice
@@ -124,7 +132,7 @@ impl Facts<'_> {
             ));
         }
         let is_shown = self.commands_show_change()
-            || self.is_a_persons_work()
+            || self.is_manual_work()
             || match audit {
                 Some(audit) => audit.cites_a_change() || self.changes.is_empty(),
                 None if self.changes.is_empty() => {
@@ -134,13 +142,14 @@ impl Facts<'_> {
             };
         if findings.is_empty() && !is_shown {
             findings.push(unproven("change", "nothing shows that the slice did its job".to_owned()).with_detail(
-                "No command fails on the old code and passes on the new, and no criterion rests on a line that the slice changed.",
+                "No command fails on the old code and passes on the new, and no criterion cites a line that the slice changed.",
             ));
         }
         findings
     }
 
-    fn objections(&self, audit: &Audit, rules: AuditRules) -> Vec<Finding> {
+    /// Returns a finding for each unmet criterion and each blocker, and one if the grade is too low.
+    fn audit_findings(&self, audit: &Audit, rules: AuditRules) -> Vec<Finding> {
         let failed = |summary: String| Finding::new(Reason::AuditFailed, summary);
         let mut findings = Vec::new();
         for question in self.questions() {
@@ -165,7 +174,7 @@ impl Facts<'_> {
     }
 }
 
-fn advice(deduction: &Deduction) -> Finding {
+fn deduction_finding(deduction: &Deduction) -> Finding {
     let summary = format!("-{} {}: {}", deduction.points, deduction.dimension, one_line(&deduction.finding, 2000));
     Finding::new(Reason::AuditFailed, summary).with_detail(with_evidence(&deduction.fix, &deduction.evidence))
 }

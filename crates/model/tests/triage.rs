@@ -27,7 +27,7 @@ fn triaged(found: &[DeadEnd]) -> Backlog {
 }
 
 #[test]
-fn a_script_that_stops_an_agent_comes_first_with_what_follows_from_it() {
+fn a_missing_script_that_stops_an_agent_ranks_first_and_includes_its_effects() {
     let effect = DeadEnd { cause: Some(Kind::MissingScript.id("format")), ..found(Kind::Incident, "style") };
     let all = [
         found(Kind::KnownIssue, "drift"),
@@ -43,7 +43,7 @@ fn a_script_that_stops_an_agent_comes_first_with_what_follows_from_it() {
 }
 
 #[test]
-fn an_item_closes_and_reopens_with_its_cause_and_an_unlanded_fix_is_left_alone() {
+fn an_item_closes_and_reopens_with_its_cause_and_an_unlanded_fix_stays_completed() {
     let all = [found(Kind::MissingScript, "format")];
     let mut backlog = triaged(&all);
     assert_eq!((cycle(&mut backlog, &[]), backlog.items[0].status), (vec![Action::Closed], Status::Completed));
@@ -53,7 +53,7 @@ fn an_item_closes_and_reopens_with_its_cause_and_an_unlanded_fix_is_left_alone()
 }
 
 #[test]
-fn an_item_that_a_person_wrote_takes_on_its_finding() {
+fn a_finding_is_merged_into_a_matching_item_that_a_person_wrote() {
     let mut backlog = Backlog::default();
     backlog.add("Add `npm run format` to package.json", Status::ReadyToPlan);
     assert_eq!(cycle(&mut backlog, &[found(Kind::MissingScript, "format")]), [Action::Merged]);
@@ -73,7 +73,7 @@ fn deferrals_count_once_a_cycle_and_never_for_a_pinned_item() {
 }
 
 #[test]
-fn each_rule_retires_with_its_rationale_and_only_proposes_against_a_person() {
+fn each_rule_retires_with_a_rationale_but_only_proposes_if_a_person_set_the_status() {
     let all = ["a", "b", "c", "d"].map(|name| found(Kind::StalledProposal, name));
     let mut backlog = triaged(&all);
     backlog.items[1].set(field::DEPENDS_ON, "BACKLOG-001");
@@ -121,12 +121,13 @@ fn a_triager_may_scope_and_merge_and_never_overrules_a_person() {
 }
 
 #[test]
-fn a_triager_leaves_a_persons_scope_and_rank() {
+fn a_triager_keeps_a_persons_scope_and_rank() {
     let mut backlog = triaged(&[found(Kind::KnownIssue, "a"), found(Kind::Todo, "b")]);
     backlog.items.iter_mut().for_each(|item| item.placing = Placement::Stays);
     backlog.items.reverse();
     backlog.items[0].set(field::SCOPE, "Mine");
-    let (scope, acceptance) = (Some("x".into()), Some("y".into()));
+    let scope = Some("x".into());
+    let acceptance = Some("y".into());
     apply_opinion(
         &mut backlog,
         &Opinion { id: "2".into(), ratings: Some(Ratings::default()), scope, acceptance, ..Opinion::default() },
@@ -136,7 +137,7 @@ fn a_triager_leaves_a_persons_scope_and_rank() {
 }
 
 #[test]
-fn a_dismissal_takes_only_its_own_finding_and_can_be_undone() {
+fn a_dismissal_affects_only_its_own_finding_and_can_be_undone() {
     let script = found(Kind::MissingScript, "format");
     let all = [script.clone(), DeadEnd { cause: Some(script.id.clone()), ..found(Kind::KnownIssue, "style") }];
     let mut backlog = triaged(&all);

@@ -17,14 +17,15 @@ struct Case {
 }
 
 impl Case {
-    /// A change, with one command that ends so before and after it.
+    /// Builds a change with one command, which has these results before and after the change.
     fn new(passed_before: bool, passes: bool) -> Self {
         let run = |passed| {
             let status = if passed { CheckStatus::Passed } else { CheckStatus::Failed };
             vec![CheckRun { command: "test".into(), status, ..CheckRun::default() }]
         };
         let criteria = vec![Criterion { id: "1".into(), command: Some("test".into()), ..Criterion::default() }];
-        let (slice, changes) = (Slice { criteria, ..Slice::default() }, vec![Change::new(FileAction::Modify, "a")]);
+        let slice = Slice { criteria, ..Slice::default() };
+        let changes = vec![Change::new(FileAction::Modify, "a")];
         Self { slice, changes, before: run(passed_before), after: run(passes), ..Self::default() }
     }
 
@@ -46,7 +47,7 @@ impl Case {
         self.facts().questions().into_iter().map(|question| question.id).collect()
     }
 
-    /// The proof, or the subjects of what refuses it.
+    /// Returns the proof, or the concatenated subjects of the findings that prevent it.
     fn proof(&self, audit: Option<&Audit>) -> Result<Proof, String> {
         let subjects =
             |findings: Vec<Finding>| findings.into_iter().map(|finding| String::from(finding.subject)).collect();
@@ -54,7 +55,7 @@ impl Case {
     }
 }
 
-/// A yes that cites a line, changed or not.
+/// Builds an audit with one met criterion, which cites a changed or an unchanged line.
 fn yes(id: &str, changed: bool) -> Audit {
     let line = Evidence::Lines { path: "a".into(), line: 1, end_line: 2, quote: "b".into(), at: Side::Base, changed };
     let answer = Answer { id: id.into(), met: true, reason: String::new(), evidence: vec![line] };
@@ -88,7 +89,7 @@ fn the_auditor_is_asked_for_what_no_command_shows() {
 }
 
 #[test]
-fn an_audit_proves_a_change_only_by_a_line_of_it() {
+fn an_audit_proves_a_change_only_by_citing_a_changed_line() {
     let case = Case::new(true, true);
     assert_eq!(case.proof(Some(&yes("shown", true))), Ok(Proof::Audit));
     assert_eq!(case.proof(Some(&yes("shown", false))), Err("change".into()));
@@ -100,7 +101,7 @@ fn an_audit_proves_a_change_only_by_a_line_of_it() {
 }
 
 #[test]
-fn without_an_auditor_nothing_is_judged_and_only_checks_or_owed_tests_show_anything() {
+fn without_an_auditor_only_checks_or_expected_failures_prove_a_slice() {
     assert_eq!(Case::new(false, true).judging("2").proof(None), Err("2".into()));
     let mut conceded = Case::new(false, true);
     conceded.remarks.concessions.push(Question { id: "tests-1".into(), text: String::new() });
@@ -110,9 +111,9 @@ fn without_an_auditor_nothing_is_judged_and_only_checks_or_owed_tests_show_anyth
     assert_eq!(Case { slice: verifying(), ..Case::new(true, true).unchanged() }.proof(None), Ok(Proof::Commands));
     assert_eq!(Case { slice: verifying(), ..Case::default() }.proof(None), Err("change".into()));
     assert_eq!(Case { slice: verifying(), ..Case::new(true, true) }.proof(None), Err("change".into()));
-    let mut owing = Case::new(true, true);
-    owing.remarks.added_to_fail.push("test_new".into());
-    assert_eq!(owing.proof(None), Ok(Proof::Commands));
+    let mut with_failing_test = Case::new(true, true);
+    with_failing_test.remarks.added_to_fail.push("test_new".into());
+    assert_eq!(with_failing_test.proof(None), Ok(Proof::Commands));
 }
 
 #[test]
@@ -124,7 +125,7 @@ fn a_persons_step_is_confirmed_only_while_no_agent_has_changed_anything() {
 }
 
 #[test]
-fn what_is_waived_is_never_called_proven() {
+fn a_slice_with_a_waived_finding_is_reported_as_waived() {
     let mut case = Case::new(true, true);
     case.waivers.push(Waiver { finding: "unproven:change".into(), reason: String::new(), by: String::new() });
     assert_eq!(case.proof(None), Ok(Proof::Waived));

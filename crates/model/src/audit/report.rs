@@ -1,4 +1,4 @@
-//! From an auditor's report, which is only its word, to an audit whose every citation holds.
+//! Verifying an auditor's report. The report is untrusted, and becomes an audit only if its citations are valid.
 
 use std::ops::RangeInclusive;
 
@@ -9,16 +9,16 @@ use super::{Answer, Audit, DIMENSIONS, Deduction, Evidence, Question, Side, quot
 use crate::CheckRun;
 use crate::text::{head, one_line};
 
-/// Bytes kept of each quote, finding or reason.
+/// The most bytes that are kept of each quote, finding or reason.
 const TEXT_LIMIT: usize = 2000;
-/// A report with more citations than this is sent back.
+/// A report with more citations than this is invalid.
 const CITATION_LIMIT: usize = 500;
 
-/// What citations are checked against.
+/// Access to the files that citations are checked against.
 pub trait Sources {
-    /// The path's proper spelling and the file's text (empty for a binary file), or why it cannot be cited.
+    /// Returns the normalised path and the file's text (empty for a binary file), or why it cannot be cited.
     fn file(&mut self, path: &str, at: Side) -> Result<(String, String), String>;
-    /// Whether the slice added (in the candidate) or removed (from the base) one of these lines.
+    /// Returns whether the slice added (in the candidate) or removed (from the base) one of these lines.
     fn changed(&mut self, path: &str, at: Side, lines: RangeInclusive<usize>) -> bool;
 }
 
@@ -54,7 +54,7 @@ struct Citation {
     command: Option<String>,
 }
 
-/// Checks a report. The error lists all that makes it invalid, in words meant for the auditor.
+/// Verifies a report. The error lists the problems that make it invalid, worded for the auditor.
 pub fn read_report(
     report: &Value,
     questions: &[Question],
@@ -64,43 +64,54 @@ pub fn read_report(
     let report = Report::deserialize(report).map_err(|error| {
         vec![format!(
             "the report does not have the required form (points are whole and not negative): {}",
-            brief(&error)
+            short_message(&error)
         )]
     })?;
-    let mut reader = Reader { checks, sources, citations: 0, problems: Vec::new() };
-    let answers = questions.iter().filter_map(|question| reader.answer(question, &report.criteria)).collect();
-    let deductions = report.deductions.into_iter().flatten().filter_map(|claim| reader.deduction(claim)).collect();
-    let blockers = report.blockers.iter().flatten().take(20).map(|blocker| one_line(&plain(blocker), TEXT_LIMIT));
+    let mut verifier = Verifier { checks, sources, citations: 0, problems: Vec::new() };
+    let answers = questions.iter().filter_map(|question| verifier.answer(question, &report.criteria)).collect();
+    let deductions = report.deductions.into_iter().flatten().filter_map(|claim| verifier.deduction(claim)).collect();
+    let blockers = report.blockers.iter().flatten().take(20).map(|blocker| one_line(&value_text(blocker), TEXT_LIMIT));
     let blockers = blockers.filter(|blocker| !blocker.is_empty()).collect();
-    if reader.citations > CITATION_LIMIT {
+    if verifier.citations > CITATION_LIMIT {
         return Err(vec![format!("the report has more than {CITATION_LIMIT} citations")]);
     }
-    reader.problems.truncate(20);
-    if reader.problems.is_empty() { Ok(Audit { answers, deductions, blockers }) } else { Err(reader.problems) }
+    verifier.problems.truncate(20);
+    if verifier.problems.is_empty() { Ok(Audit { answers, deductions, blockers }) } else { Err(verifier.problems) }
 }
 
-struct Reader<'a> {
+/// Verifies the claims of one report, and collects their problems.
+struct Verifier<'a> {
     checks: &'a [CheckRun],
     sources: &'a mut dyn Sources,
     citations: usize,
     problems: Vec<String>,
 }
 
-impl Reader<'_> {
+/// What a citation is offered as evidence of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CitedFor {
+    /// A met criterion, for which a cited command must have passed.
+    Success,
+    /// An unmet criterion or a deduction.
+    Flaw,
+}
+
+impl Verifier<'_> {
     fn answer(&mut self, question: &Question, claims: &[Value]) -> Option<Answer> {
         let subject = format!("criterion {}", question.id);
-        // Of two answers to one question, the "no" stands.
-        let claim = claims.iter().filter(|claim| plain(&claim["id"]) == question.id).min_by_key(|c| c["met"] == true);
+        // If a question has several answers, a "no" wins.
+        let claim =
+            claims.iter().filter(|claim| value_text(&claim["id"]) == question.id).min_by_key(|c| c["met"] == true);
         let claim = match claim.map(ClaimedAnswer::deserialize) {
             Some(Ok(claim)) => claim,
-            Some(Err(error)) => return self.reject(format!("{subject}: {}", brief(&error))),
+            Some(Err(error)) => return self.reject(format!("{subject}: {}", short_message(&error))),
             None => return self.reject(format!("{subject} has no answer")),
         };
         let citations = claim.evidence.unwrap_or_default();
         let evidence = if claim.met {
-            self.required_evidence(&subject, &citations, true)?
+            self.required_evidence(&subject, &citations, CitedFor::Success)?
         } else {
-            citations.iter().filter_map(|citation| self.verify(citation, false).ok()).collect()
+            citations.iter().filter_map(|citation| self.verify(citation, CitedFor::Flaw).ok()).collect()
         };
         let reason = head(&claim.reason.unwrap_or_default(), TEXT_LIMIT).to_owned();
         Some(Answer { id: question.id.clone(), met: claim.met, reason, evidence })
@@ -113,7 +124,7 @@ impl Reader<'_> {
             return self.reject(format!("{subject} needs one of these dimensions: {}", DIMENSIONS.join(", ")));
         }
         Some(Deduction {
-            evidence: self.required_evidence(&subject, &claim.evidence.unwrap_or_default(), false)?,
+            evidence: self.required_evidence(&subject, &claim.evidence.unwrap_or_default(), CitedFor::Flaw)?,
             points: claim.points,
             dimension,
             finding: head(&claim.finding, TEXT_LIMIT).to_owned(),
@@ -121,30 +132,37 @@ impl Reader<'_> {
         })
     }
 
-    fn required_evidence(&mut self, subject: &str, citations: &[Citation], is_proof: bool) -> Option<Vec<Evidence>> {
+    fn required_evidence(
+        &mut self,
+        subject: &str,
+        citations: &[Citation],
+        cited_for: CitedFor,
+    ) -> Option<Vec<Evidence>> {
         if citations.is_empty() {
             return self.reject(format!("{subject} cites no evidence"));
         }
         let mut evidence = Vec::new();
         for citation in citations {
-            match self.verify(citation, is_proof) {
-                Ok(held) => evidence.push(held),
+            match self.verify(citation, cited_for) {
+                Ok(verified) => evidence.push(verified),
                 Err(why) => self.problems.push(format!("{subject}: {why}")),
             }
         }
         Some(evidence)
     }
 
-    fn verify(&mut self, citation: &Citation, is_proof: bool) -> Result<Evidence, String> {
+    fn verify(&mut self, citation: &Citation, cited_for: CitedFor) -> Result<Evidence, String> {
         self.citations += 1;
         if self.citations > CITATION_LIMIT {
             return Err("too many citations".to_owned());
         }
-        let given = |field: &'_ Option<String>| field.as_deref().map(str::trim).unwrap_or_default().to_owned();
-        let (path, command, quote) = (given(&citation.path), given(&citation.command), given(&citation.quote));
+        let trimmed = |field: &'_ Option<String>| field.as_deref().map(str::trim).unwrap_or_default().to_owned();
+        let path = trimmed(&citation.path);
+        let command = trimmed(&citation.command);
+        let quote = trimmed(&citation.quote);
         if path.is_empty() {
             return match CheckRun::find(self.checks, &command) {
-                Some(run) if is_proof && !run.passed() => {
+                Some(run) if cited_for == CitedFor::Success && !run.passed() => {
                     Err(format!("`{command}` {}, so it proves nothing", run.ending))
                 }
                 Some(_) => Ok(Evidence::Command { command }),
@@ -152,15 +170,15 @@ impl Reader<'_> {
                 None => Err(format!("planproof did not run `{}`", one_line(&command, 200))),
             };
         }
-        let at = if given(&citation.at).eq_ignore_ascii_case("base") { Side::Base } else { Side::Candidate };
+        let at = if trimmed(&citation.at).eq_ignore_ascii_case("base") { Side::Base } else { Side::Candidate };
         let (path, text) = self.sources.file(&path, at)?;
         let lines = if text.trim().is_empty() && quote.is_empty() {
-            // An empty or binary file has nothing to quote: that it exists is the evidence.
+            // An empty or binary file has nothing to quote, so its existence is the evidence.
             1..=1
         } else if !quote.chars().any(char::is_alphanumeric) {
-            return Err(format!("the quote from {path} is empty, or mere punctuation"));
+            return Err(format!("the quote from {path} is empty, or only punctuation"));
         } else {
-            let near = citation.line.as_ref().and_then(|line| plain(line).parse().ok()).unwrap_or(0);
+            let near = citation.line.as_ref().and_then(|line| value_text(line).parse().ok()).unwrap_or(0);
             quote::locate(&text, &quote, near)
                 .ok_or_else(|| format!("{path} does not hold `{}`", one_line(&quote, 200)))?
         };
@@ -175,7 +193,7 @@ impl Reader<'_> {
     }
 }
 
-fn plain(value: &Value) -> String {
+fn value_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.trim().to_owned(),
@@ -183,7 +201,7 @@ fn plain(value: &Value) -> String {
     }
 }
 
-fn brief(error: &serde_json::Error) -> String {
+fn short_message(error: &serde_json::Error) -> String {
     one_line(&error.to_string(), 200)
 }
 
@@ -231,11 +249,11 @@ mod tests {
     }
 
     #[test]
-    fn a_true_citation_holds_with_its_line_corrected() {
+    fn a_valid_citation_is_accepted_with_its_line_corrected() {
         let audit = met(&json!({"path": "calc.py", "line": 40, "quote": "def sub(a,b)", "command": null})).unwrap();
         assert_eq!(audit.answers[0].evidence[0].to_string(), "calc.py:2: def sub(a,b)");
         assert!(audit.cites_a_change());
-        assert_eq!(audit.grade(), 100, "the grade in the report is not ours");
+        assert_eq!(audit.grade(), 100, "the grade in the report must be ignored");
     }
 
     #[test]
@@ -267,8 +285,9 @@ mod tests {
             read(&json!({"criteria": [{"id": "2", "met": true}]})).unwrap_err(),
             "criterion 2 cites no evidence"
         );
-        let torn = json!({"criteria": [{"id": "2", "met": true, "evidence": [{"command": "green"}]}, {"id": "2", "met": false}]});
-        assert!(!read(&torn).unwrap().answers[0].met);
+        let yes = json!({"id": "2", "met": true, "evidence": [{"command": "green"}]});
+        let conflicting = json!({"criteria": [yes, {"id": "2", "met": false}]});
+        assert!(!read(&conflicting).unwrap().answers[0].met);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! From a plan as it is written to the plan that is run: optional work in or out, and slices joined.
+//! Turning a written plan into the plan that is run, by selecting optional work and joining slices.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -8,19 +8,20 @@ use super::{Criterion, Plan, Purpose, Slice, Standing};
 use crate::FileAction;
 use crate::text::one_line;
 
-/// What a person asks of a run, beyond what the plan says.
+/// The user's options for a run that change which slices it builds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Choices {
     /// Do all optional work.
     pub optional: bool,
-    /// Optional slices that were asked for by id.
+    /// Optional slices that were requested by id.
     pub wanted: BTreeSet<String>,
     /// Groups of slices to prove as one.
     pub joins: BTreeSet<Vec<String>>,
 }
 
 impl Choices {
+    /// Returns the union of both sets of choices.
     pub fn and(mut self, more: Self) -> Self {
         self.optional |= more.optional;
         self.wanted.extend(more.wanted);
@@ -30,14 +31,14 @@ impl Choices {
 }
 
 impl Plan {
-    /// The plan that a run with these choices follows. Its dependencies must be free of circles.
+    /// Returns the plan that a run with these choices follows. The dependencies must have no cycle.
     pub fn arranged(&self, choices: &Choices) -> Self {
         let mut plan = self.clone();
         for slice in &mut plan.slices {
             choose_tasks(slice, choices.optional || choices.wanted.contains(&slice.id));
         }
         plan.criteria.retain(|criterion| choices.optional || criterion.standing != Standing::Optional);
-        plan.depend_on_due();
+        plan.inherit_skipped_dependencies();
         let written = plan.due().filter(|slice| !slice.joins.is_empty());
         let written: Vec<_> = written.map(|slice| [std::slice::from_ref(&slice.id), &slice.joins].concat()).collect();
         for group in written.iter().chain(&choices.joins) {
@@ -46,8 +47,8 @@ impl Plan {
         plan
     }
 
-    /// A slice that is not built is no reason to start before what that one waited for.
-    fn depend_on_due(&mut self) {
+    /// Makes each slice inherit the dependencies of the done or optional slices that it depends on.
+    fn inherit_skipped_dependencies(&mut self) {
         let mut inherited: HashMap<String, Vec<String>> = HashMap::new();
         for slice in self.in_order() {
             let through = |id: &String| inherited.get(id).cloned().unwrap_or_default();
@@ -57,19 +58,23 @@ impl Plan {
             inherited.insert(slice.id.clone(), if slice.is_due() { vec![slice.id.clone()] } else { due });
         }
         for slice in self.slices.iter_mut().filter(|slice| slice.is_due()) {
-            let behind = slice.depends_on.iter().filter_map(|id| inherited.get(id)).flatten();
-            let more: BTreeSet<_> = behind.filter(|id| !slice.depends_on.contains(id)).cloned().collect();
+            let transitive = slice.depends_on.iter().filter_map(|id| inherited.get(id)).flatten();
+            let more: BTreeSet<_> = transitive.filter(|id| !slice.depends_on.contains(id)).cloned().collect();
             slice.depends_on.extend(more);
         }
     }
 
-    /// Makes one slice of these, and of those that must be built between them.
+    /// Joins these slices into one, together with any slice that must be built between them.
     fn join(&mut self, group: &[String]) {
         let named: HashSet<_> = group.iter().filter_map(|id| Some(self.slice_holding(id)?.id.as_str())).collect();
         let order = self.in_order();
-        let (mut after, mut before) = (named.clone(), named);
+        // The members are the slices that come both after and before one of the named slices.
+        let mut after = named.clone();
+        let mut before = named;
         for slice in &order {
-            after.extend(slice.depends_on.iter().any(|id| after.contains(id.as_str())).then_some(slice.id.as_str()));
+            if slice.depends_on.iter().any(|id| after.contains(id.as_str())) {
+                after.insert(slice.id.as_str());
+            }
         }
         for slice in order.iter().rev() {
             if before.contains(slice.id.as_str()) {
@@ -83,20 +88,20 @@ impl Plan {
             return;
         }
         let ids: HashSet<_> = members.iter().map(|slice| slice.id.clone()).collect();
-        let mut whole = Slice::joined(&members);
+        let mut joined = Slice::joined(&members);
         let is_needed = |id: &String| !ids.contains(id) && self.slice(id).is_some_and(Slice::is_due);
-        whole.depends_on =
+        joined.depends_on =
             members.iter().flat_map(|slice| &slice.depends_on).filter(|id| is_needed(id)).cloned().collect();
         let place = self.slices.iter().position(|slice| ids.contains(&slice.id)).unwrap_or_default();
         self.slices.retain(|slice| !ids.contains(&slice.id));
         for id in self.slices.iter_mut().flat_map(|slice| &mut slice.depends_on).filter(|id| ids.contains(*id)) {
-            id.clone_from(&whole.id);
+            id.clone_from(&joined.id);
         }
-        self.slices.insert(place, whole);
+        self.slices.insert(place, joined);
     }
 }
 
-/// Keeps the criteria that this run is to prove.
+/// Keeps only the criteria that this run must prove. A done slice is reopened if its optional tasks are requested.
 fn choose_tasks(slice: &mut Slice, with_optional: bool) {
     let is_optional = |criterion: &Criterion| criterion.standing == Standing::Optional;
     if with_optional {
@@ -116,7 +121,7 @@ fn choose_tasks(slice: &mut Slice, with_optional: bool) {
 }
 
 impl Slice {
-    /// One slice that asks for all that these do.
+    /// Returns one slice that combines the text, files and criteria of all of these.
     pub fn joined(slices: &[&Self]) -> Self {
         let parts: Vec<_> = slices.iter().flat_map(|slice| slice.written_ids()).cloned().collect();
         let id = match parts.as_slice() {
@@ -128,9 +133,10 @@ impl Slice {
             let renamed = |one: &Criterion| Criterion { id: format!("{prefix}{}", one.id), ..one.clone() };
             slice.criteria.iter().map(renamed).collect::<Vec<_>>()
         };
-        let is_open = slices.iter().any(|slice| slice.files.is_empty() && slice.purpose != Purpose::Person);
-        let mut files: Vec<_> = slices.iter().flat_map(|slice| slice.files.clone()).filter(|_| !is_open).collect();
-        // What one slice makes and a later one deletes is rightly absent.
+        let has_open_scope = slices.iter().any(|slice| slice.files.is_empty() && slice.purpose != Purpose::Person);
+        let mut files: Vec<_> =
+            if has_open_scope { Vec::new() } else { slices.iter().flat_map(|slice| slice.files.clone()).collect() };
+        // A file that one slice creates and a later one deletes must not be required to exist.
         let deleted: Vec<_> = files.iter().filter(|file| file.action == FileAction::Delete).cloned().collect();
         files.retain(|file| deleted.iter().all(|later| later.path != file.path || later.line <= file.line));
         let purpose = slices.first().map(|first| first.purpose).filter(|it| slices.iter().all(|s| s.purpose == *it));
@@ -155,7 +161,7 @@ impl Slice {
 mod tests {
     use super::*;
 
-    /// From words such as "2:1" (slice 2 depends on 1), with "!" in front for done and "?" for optional.
+    /// Builds a plan from words such as "2:1" (slice 2 depends on 1). The prefix "!" means done, and "?" optional.
     fn plan(slices: &str) -> Plan {
         let slice = |word: &str| {
             let (id, needs) = word.trim_start_matches(['!', '?']).split_once(':').unwrap();
@@ -173,7 +179,7 @@ mod tests {
 
     fn due(slices: &str, choices: &Choices) -> String {
         let plan = plan(slices).arranged(choices);
-        assert_eq!(plan.in_order().len(), plan.slices.len(), "a circle in {plan:?}");
+        assert_eq!(plan.in_order().len(), plan.slices.len(), "a cycle in {plan:?}");
         plan.due().map(|slice| format!("{}:{}", slice.id, slice.depends_on.join(","))).collect::<Vec<_>>().join(" ")
     }
 
@@ -182,13 +188,13 @@ mod tests {
     }
 
     #[test]
-    fn a_slice_waits_for_what_lies_behind_one_that_is_not_built() {
+    fn a_slice_inherits_the_dependencies_of_one_that_is_not_built() {
         assert_eq!(due("1: !2:1 ?3:2 4:3", &Choices::default()), "1: 4:3,1");
         assert_eq!(due("1: ?2:1 3:2", &Choices { optional: true, ..Choices::default() }), "1: 2:1 3:2");
     }
 
     #[test]
-    fn a_join_takes_in_what_must_be_built_between() {
+    fn a_join_includes_the_slices_that_must_be_built_between() {
         assert_eq!(due("1: 2:1 3:2 4:3 5:4", &join("24")), "1: 2+3+4:1 5:2+3+4");
         assert_eq!(due("1: 2: 3:1", &join("13")), "1+3: 2:");
         assert_eq!(due("1: !2:1 3:2", &join("13")), "1+3:");

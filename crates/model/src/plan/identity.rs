@@ -1,42 +1,44 @@
-//! Telling whether two slices are the same work. An id or a file's path says nothing of that: both get reused.
+//! Deciding whether two slices are the same work. Only their content counts, because ids and plan paths get reused.
 
 use std::collections::HashSet;
 
 use super::Slice;
 
 impl Slice {
-    /// Whether a proof of `built` holds for this slice: it asks for nothing that `built` did not.
+    /// Returns whether a proof of `built` holds for this slice, because it asks for nothing that `built` did not.
     ///
     /// Typos may be corrected, lines rewrapped, and lines deleted.
     pub fn is_proven_by(&self, built: &Self) -> bool {
-        let (old, new) = (built.body(), self.body());
+        let old = built.body();
+        let new = self.body();
         if new == old && self.title == built.title {
             return true;
         }
         let known: HashSet<_> = old.iter().collect();
-        let has_body = is_respelt(&new.concat(), &old.concat())
-            || new.iter().all(|line| known.contains(line) || old.iter().any(|other| is_respelt(line, other)));
-        // A criterion is compared letter for letter where it is a command.
+        let has_body = is_same_except_typos(&new.concat(), &old.concat())
+            || new.iter().all(|line| known.contains(line) || old.iter().any(|other| is_same_except_typos(line, other)));
+        // Commands must match exactly, with no allowance for typos.
         let has_commands = self
             .criteria
             .iter()
             .filter(|one| !one.is_plan_wide() && one.command.is_some())
             .all(|one| built.criteria.iter().any(|old| old.command == one.command));
         let has_files = self.own_files().all(|file| built.own_files().any(|old| old.path == file.path));
-        // Where criteria say what the work is, the title may gain or lose words.
-        let has_title = is_respelt(&words(&self.title), &words(&built.title))
-            || (self.own_criteria().next().is_some() && self.has_words_of(built));
+        // If criteria define the work, the title may gain or lose words.
+        let has_title = is_same_except_typos(&words(&self.title), &words(&built.title))
+            || (self.own_criteria().next().is_some() && self.has_similar_title(built));
         has_body && has_commands && has_files && has_title
     }
-    /// Whether this is other work than `old`, and not an edit of it. Attempts at the one are then no start on the other.
-    pub fn replaces(&self, old: &Self) -> bool {
+
+    /// Returns whether this is different work from `old`, rather than an edit. If so, attempts at `old` are useless.
+    pub(crate) fn replaces(&self, old: &Self) -> bool {
         let has_files = self.own_files().map(|file| &file.path).eq(old.own_files().map(|file| &file.path));
-        let has_criteria = self.own_criteria().next().is_some() && self.has_criteria_of(old);
-        !(self.has_words_of(old) || (has_files && has_criteria && self.body() == old.body()))
+        let has_criteria = self.own_criteria().next().is_some() && self.has_same_criteria(old);
+        !(self.has_similar_title(old) || (has_files && has_criteria && self.body() == old.body()))
     }
 
-    /// Whether the two ask for the same, wherever they stand in the file.
-    pub fn has_criteria_of(&self, other: &Self) -> bool {
+    /// Returns whether both slices have the same criteria, ignoring their ids and line numbers.
+    fn has_same_criteria(&self, other: &Self) -> bool {
         self.own_criteria().eq(other.own_criteria())
     }
 
@@ -44,7 +46,7 @@ impl Slice {
         self.criteria.iter().filter(|criterion| !criterion.is_plan_wide()).map(|criterion| criterion.text.as_str())
     }
 
-    /// The words of each line below its heading, without the boxes and the status that mark progress.
+    /// Returns the words of each line below the heading, without the checkboxes and the status that mark progress.
     fn body(&self) -> Vec<Vec<&str>> {
         let lines = self.text.lines().skip(1).filter(|line| !line.contains("**Status:**"));
         let words =
@@ -52,8 +54,8 @@ impl Slice {
         words.map(Iterator::collect::<Vec<_>>).filter(|words| !words.is_empty()).collect()
     }
 
-    /// Whether one title has all the words of the other.
-    fn has_words_of(&self, other: &Self) -> bool {
+    /// Returns whether one title has all the words of the other.
+    fn has_similar_title(&self, other: &Self) -> bool {
         let [own, others] =
             [self, other].map(|slice| words(&slice.title).into_iter().map(str::to_lowercase).collect::<HashSet<_>>());
         own.is_subset(&others) || others.is_subset(&own)
@@ -64,8 +66,8 @@ fn words(title: &str) -> Vec<&str> {
     title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
 }
 
-/// Whether the words are the same, but for typos: two letters swapped, or one wrong in a long word.
-fn is_respelt(new: &[&str], old: &[&str]) -> bool {
+/// Returns whether the words are equal except for typos: two swapped letters, or one wrong letter in a long word.
+fn is_same_except_typos(new: &[&str], old: &[&str]) -> bool {
     let is_same = |(new, old): (&&str, &&str)| {
         let [new, old] = [new, old].map(|word| word.trim_end_matches(['.', ',', ';', ':']).to_lowercase());
         let is_prose = [&new, &old].iter().all(|word| word.len() < 40 && word.chars().all(char::is_alphabetic));
@@ -89,7 +91,7 @@ mod tests {
     }
 
     #[test]
-    fn a_proof_outlasts_only_edits_that_ask_for_nothing_new() {
+    fn a_proof_survives_only_edits_that_ask_for_nothing_new() {
         let built = slice("Add subtracton", "- [ ] Take teh sub.", &["a", "b"]);
         for (now, holds) in [
             (slice("Add subtracton", "- [x]  Take\nteh sub.\n**Status:** done", &["a", "b"]), true),

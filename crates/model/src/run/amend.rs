@@ -1,4 +1,4 @@
-//! An agent asks for more files: the policy grants them, or waits for a person.
+//! An agent's request for more files, which the approval policy either grants or holds for a person.
 
 use super::decide::Step;
 use super::{Amendment, Approval, Attempt, Run, SliceState, Verdict};
@@ -6,14 +6,15 @@ use crate::approval::Trigger;
 use crate::paths::Pattern;
 use crate::{Change, FileAction, Reply, files};
 
-/// A granted request spends no round, so there must be an end to them.
-const REQUESTS_FOR_A_TRY: usize = 5;
+/// Limits the granted requests in one try, because they do not use up fix rounds.
+const MAX_REQUESTS_PER_TRY: usize = 5;
 
 impl Run {
-    /// The answer to the attempt's request, if it asks for anything new.
+    /// Grants or holds the attempt's request for files. Returns `None` if it asks for nothing new or exceeds the limit.
     pub(super) fn answer_request(&self, state: &SliceState, attempt: &Attempt) -> Option<Step> {
         let Reply::Amend { files, reason } = &attempt.reply else { return None };
-        if attempt.amended || state.present_try().iter().filter(|earlier| earlier.amended).count() >= REQUESTS_FOR_A_TRY
+        if attempt.amended
+            || state.current_try().iter().filter(|earlier| earlier.amended).count() >= MAX_REQUESTS_PER_TRY
         {
             return None;
         }
@@ -33,11 +34,12 @@ impl Run {
             return None;
         }
         let triggers = self.triggers_for_request(state, &new);
-        let open: Vec<_> = triggers.iter().filter(|trigger| !state.cleared.contains(trigger)).cloned().collect();
-        Some(if open.is_empty() {
+        let unapproved: Vec<_> =
+            triggers.iter().filter(|trigger| !state.approved_triggers.contains(trigger)).cloned().collect();
+        Some(if unapproved.is_empty() {
             Step::Amend(Amendment { files: new, reason: reason.clone(), by_person: !triggers.is_empty() })
         } else {
-            Step::Judge(Verdict::Held { triggers: open })
+            Step::Judge(Verdict::Held { triggers: unapproved })
         })
     }
 
@@ -52,7 +54,7 @@ impl Run {
             Trigger::Path { path, .. } => new.contains(path) && !files::is_rule_file(path),
             _ => !is_approved,
         });
-        // Whatever the policy says, no agent gives itself the rules of its own run.
+        // Regardless of the policy, only a person can grant the run's configuration or prompts.
         triggers.extend(
             new.iter().filter(|path| files::is_rule_file(path)).map(|path| Trigger::Rules { path: path.clone() }),
         );

@@ -1,4 +1,4 @@
-//! When a check that is broken on the base commit does not stop the run, because the plan is there to fix it.
+//! Exceptions for a check that is broken on the base commit: the run continues if the plan will fix the check.
 
 use super::Run;
 use crate::approval::mentions;
@@ -6,7 +6,9 @@ use crate::files::is_test;
 use crate::{CheckRun, FileAction, Slice, TestReport};
 
 impl Run {
-    /// Whether an unfinished slice names the broken suite or one of its failing tests, or creates the first tests.
+    /// Returns whether an unfinished slice appears to fix this broken suite.
+    ///
+    /// It does if it names the suite or a failing test, if its title says so, or if it creates the first tests.
     pub fn will_fix_suite(&self, suite: &CheckRun, project_has_tests: bool) -> bool {
         let failing = suite.tests.iter().flat_map(|report| &report.failing);
         let failing = failing.filter_map(|name| TestReport::bare_name(name).split(' ').next());
@@ -21,7 +23,7 @@ impl Run {
         })
     }
 
-    /// Whether the command names a file that an unfinished slice creates.
+    /// Returns whether the command names a file that an unfinished slice creates.
     pub fn will_create_file_of(&self, command: &str) -> bool {
         let mut files = self.unfinished_slices().flat_map(|slice| &slice.files);
         files.any(|file| file.action == FileAction::Create && mentions(command, &file.path))

@@ -1,4 +1,4 @@
-//! The journal's vocabulary. It is stored as JSON: add to it, and never rename or remove.
+//! The events in a run's journal. They are stored as JSON, so names may be added but never changed or removed.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use crate::audit::{Audit, Question};
 use crate::verdict::Proof;
 use crate::{Call, Change, CheckRun, CommitId, Confirmation, Finding, Reply, Role, Snapshot, TreeId, Waiver};
 
+/// One entry of a run's journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", rename_all = "kebab-case")]
 #[expect(clippy::large_enum_variant, reason = "inputs are about as many as decisions")]
@@ -17,8 +18,10 @@ pub enum Event {
 }
 
 impl Event {
-    /// The fields that a run goes on from, and which are therefore stored without redaction. Their commands and text come
-    /// from the plan and the configuration, and a run does not start while those add a credential.
+    /// The JSON fields that are stored without redaction, because resuming a run needs their exact values.
+    ///
+    /// Their commands and text come from the plan and the configuration. A run does not start if those add a
+    /// credential.
     pub const VERBATIM: &[&str] = &[
         "source",
         "event",
@@ -46,7 +49,7 @@ impl Event {
     ];
 }
 
-/// What happened outside the machine.
+/// Something that happened outside the state machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Input {
@@ -56,14 +59,15 @@ pub enum Input {
         #[serde(rename = "terms")]
         run_config: Box<RunConfig>,
     },
+    /// The plan, the configuration or the approval changed.
     Revised {
         #[serde(rename = "terms")]
         run_config: Box<RunConfig>,
-        /// The ids that stand for other work now. What was done and answered for them is dropped.
+        /// The slice ids that now refer to different work. Their attempts and answers are dropped.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         replaced: Vec<String>,
     },
-    /// A driver takes up the run, for all slices or for one.
+    /// A driver resumed the run, for all slices or for the one in `goal`.
     Resumed {
         goal: Option<String>,
     },
@@ -74,6 +78,7 @@ pub enum Input {
         action: u32,
         outcome: Outcome,
     },
+    /// A person gave advice for the slice's next agent call.
     Hinted {
         slice: String,
         hint: String,
@@ -105,20 +110,21 @@ pub enum Input {
     },
 }
 
-/// What the machine made of it.
+/// A decision that the state machine made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Decision {
     /// A try at the slice begins, with its own fix rounds.
     Opened {
         slice: String,
-        /// It is the last, and must prove the plan's own criteria too.
+        /// The slice is the last, so it must also prove the plan-wide criteria.
         #[serde(default)]
         closes: bool,
     },
     Issued {
         action: Action,
     },
+    /// An edit to the plan or a new tip made the action useless.
     Withdrawn {
         action: u32,
     },
@@ -126,6 +132,7 @@ pub enum Decision {
         slice: String,
         verdict: Verdict,
     },
+    /// An agent's request for more files was granted.
     Amended {
         slice: String,
         amendment: Amendment,
@@ -133,19 +140,20 @@ pub enum Decision {
     Blocked {
         slice: String,
     },
-    /// The attempt is an audited one on a later parent, and all that the audit rests on is as it was.
+    /// The previous attempt's audit is reused: the work only moved to a later parent, and its evidence is unchanged.
     AuditKept {
         slice: String,
     },
 }
 
+/// The judgement on one attempt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Verdict {
     Refused {
         findings: Vec<Finding>,
     },
-    /// A person must see the proven diff or the files that the agent asks for, or do the steps that only they can.
+    /// A person must approve the proven diff or the requested files, or do the manual steps.
     Held {
         triggers: Vec<Trigger>,
     },
@@ -155,21 +163,23 @@ pub enum Verdict {
     },
 }
 
+/// A task that the state machine has issued to the driver.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Action {
     /// Counts up from 1 within a run.
     pub id: u32,
-    /// The tip of the run's branch when the action was issued.
+    /// The commit that the task builds on: the tip when the action was issued, or the parent of a continued attempt.
     pub parent: CommitId,
     pub task: Task,
 }
 
+/// The work that an action asks for. Each variant has a matching [`Outcome`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Task {
     /// Set up the proof tree, and run the project's checks on the parent.
     Prepare,
-    /// Run the slice's commands on the parent, to see which are red before it.
+    /// Run the slice's commands on the parent, to see which of them fail before the change.
     Probe {
         slice: String,
     },
@@ -179,12 +189,12 @@ pub enum Task {
         role: Role,
         from: Option<CommitId>,
     },
-    /// Make an attempt of earlier work: on the parent, and with the plan as it is now.
+    /// Turn earlier work into a new attempt, on the parent and with the current plan.
     Adopt {
         slice: String,
         work: CommitId,
     },
-    /// Put an attempt through the hooks and the gates.
+    /// Run the commit hooks and the gates on an attempt.
     Inspect {
         slice: String,
         work: Snapshot,
@@ -199,6 +209,7 @@ pub enum Task {
     },
 }
 
+/// The result of a [`Task`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Outcome {
@@ -216,7 +227,7 @@ pub enum Outcome {
     Adopted {
         work: Snapshot,
         conflicts: Vec<String>,
-        /// The files in which it differs from the earlier work, if they are known.
+        /// The files that differ from the earlier work, if they are known.
         #[serde(default)]
         moved: Option<Vec<String>>,
     },
@@ -231,38 +242,39 @@ pub enum Outcome {
     },
 }
 
-/// What the gates saw.
+/// The result of running the gates on an attempt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inspection {
-    /// The attempt as the user's commit hooks left it.
+    /// The attempt after the user's commit hooks ran.
     pub candidate: Snapshot,
-    /// The plan's own file is left out.
+    /// The changed files, without the plan's file.
     pub changes: Vec<Change>,
     pub checks: Vec<CheckRun>,
+    /// The findings that refuse the attempt.
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub remarks: Remarks,
 }
 
-/// What the gates saw that refuses nothing.
+/// Observations of the gates that do not refuse the attempt.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Remarks {
-    /// Changes to tests that the slice allows. Each is a further criterion.
+    /// Changes to tests that the slice permits. Each becomes an extra criterion.
     pub concessions: Vec<Question>,
-    /// Further questions for the auditor, if there is one.
+    /// Extra questions that are asked only if there is an auditor.
     pub concerns: Vec<Question>,
     pub waived: Vec<Finding>,
-    /// Commands whose result is known for the old code under the new tests.
+    /// The results of commands on the old code with the new tests.
     pub on_old_code: Vec<OldCodeResult>,
-    /// New tests that pass without the change, and so show nothing.
+    /// New tests that pass without the change, and so prove nothing.
     pub idle_tests: Vec<String>,
-    /// New tests that fail on purpose, or their files where they cannot be told apart.
+    /// New tests that are expected to fail, or their files if the tests cannot be identified.
     #[serde(rename = "owed")]
     pub added_to_fail: Vec<String>,
-    /// Checks that fail for such tests, of this slice or an earlier one.
+    /// Checks that fail because of expected failures from this slice or an earlier one.
     pub excused: Vec<String>,
-    /// What could not be examined.
+    /// Notes on what the gates could not examine.
     pub notes: Vec<String>,
 }
 
@@ -287,7 +299,7 @@ impl From<OldCodeResult> for (String, bool) {
 }
 
 impl Inspection {
-    /// Adds findings. Those that a person has waived go to the remarks, and refuse nothing.
+    /// Adds findings. Waived findings go to the remarks instead, and do not refuse the attempt.
     pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Finding>, waivers: &[Waiver]) {
         for finding in findings {
             if finding.is_waived_by(waivers) {
@@ -304,23 +316,23 @@ impl Inspection {
 pub struct Amendment {
     pub files: Vec<String>,
     pub reason: String,
-    /// If not, the policy granted it.
+    /// Whether a person granted the request, rather than the policy.
     pub by_person: bool,
 }
 
-/// One call of the auditor: a valid audit, or what was wrong with its reply.
+/// One auditor call, with its valid audit or the problems in its reply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditTry {
     pub call: Call,
     pub result: Result<Audit, Vec<String>>,
 }
 
-/// Why a driver left a run that still has work to do.
+/// Why a driver stopped while the run still had work to do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Pause {
     Interrupted,
-    /// Each `until` is in seconds since 1970.
+    /// `until` is in Unix seconds, here and in `Budget`.
     RateLimit {
         message: String,
         #[serde(default)]
@@ -337,13 +349,14 @@ pub enum Pause {
     },
 }
 
+/// How a run was closed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Ending {
     Landed {
         onto: String,
         commit: CommitId,
-        /// All that landed, if a person had added commits to the run's branch.
+        /// The whole range that landed, if a person had added commits to the run's branch.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         with_additions: Option<CommitRange>,
     },
@@ -373,7 +386,7 @@ impl Task {
         }
     }
 
-    /// The role of the agent that it takes, if it takes one.
+    /// Returns the role of the agent that this task calls, if it calls one.
     pub fn role(&self) -> Option<Role> {
         match self {
             Self::Build { role, .. } => Some(*role),

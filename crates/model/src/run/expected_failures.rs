@@ -1,27 +1,29 @@
-//! Tests that a slice added to fail. They may do so until the plan's last slice.
+//! Expected failures: tests that a slice adds before the code for them. They may fail until the plan's last slice.
 
 use super::{Run, SliceState, SliceStatus};
 use crate::files::is_test;
 use crate::{Change, CheckRun, CommitId, Purpose};
 
+/// The tests that are allowed to fail, and the baseline from before they were added.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExpectedFailures {
-    /// The tests.
+    /// The names of the tests.
     pub names: Vec<String>,
     /// The test files that were changed for them.
     pub files: Vec<String>,
-    /// The last commit without them.
+    /// The last commit without these tests.
     pub base: CommitId,
-    /// What the checks did there.
+    /// The check results on `base`.
     pub before: Vec<CheckRun>,
 }
 
 impl Run {
-    /// What earlier slices of this run have left failing on purpose.
+    /// Returns the expected failures that the passed slices of this run have left.
     pub fn expected_failures(&self) -> Option<ExpectedFailures> {
         let mut expected_failures: Option<ExpectedFailures> = None;
         for state in self.passed() {
-            let (facts, attempt) = (self.facts(state)?, state.attempts.last()?);
+            let facts = self.facts(state)?;
+            let attempt = state.attempts.last()?;
             if facts.after.iter().all(CheckRun::passed) {
                 expected_failures = None;
             } else if !facts.remarks.added_to_fail.is_empty() {
@@ -62,7 +64,7 @@ impl Run {
         expected
     }
 
-    /// Returns the ids of earlier slices that added tests to fail, where no check was seen to run those tests.
+    /// Returns the ids of earlier slices that added failing tests which no check was seen to run.
     ///
     /// Unless the plan has a final command of its own, only the last slice's auditor can say that they pass.
     pub fn slices_with_unseen_tests(&self, state: &SliceState) -> Vec<&str> {
@@ -78,7 +80,7 @@ impl Run {
         self.passed().into_iter().filter(is_unseen).map(|earlier| earlier.slice.id.as_str()).collect()
     }
 
-    /// Whether tests were added to fail before this run began. The run cannot know their names.
+    /// Returns whether a slice added failing tests before this run began. The run cannot know their names.
     pub fn inherits_expected_failures(&self) -> bool {
         self.slices
             .iter()
@@ -87,7 +89,7 @@ impl Run {
 }
 
 impl ExpectedFailures {
-    /// A debt that begins with this slice.
+    /// Creates an empty set whose baseline is this slice's parent.
     pub fn new(parent: &CommitId, state: &SliceState) -> Self {
         Self { names: Vec::new(), files: Vec::new(), base: parent.clone(), before: state.before().to_vec() }
     }

@@ -1,4 +1,4 @@
-//! Applying events to a run. Nothing here judges: every rule is in `decide`.
+//! Applying events to a run. This module makes no decisions: the rules are in `decide`.
 
 use super::slice::Probe;
 use super::{Action, Attempt, Decision, Event, Input, Outcome, Run, RunConfig, RunMetadata, SliceState, Task};
@@ -22,11 +22,11 @@ impl Run {
             prepared: false,
             revision: 0,
             pending: Vec::new(),
-            issued: 0,
+            last_action_id: 0,
         }
     }
 
-    /// Folds one event of this run's journal into it.
+    /// Applies one event of this run's journal, without validating it or deciding anything.
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Input(input) => self.apply_input(input),
@@ -41,7 +41,7 @@ impl Run {
             Input::Resumed { goal } => {
                 self.goal.clone_from(goal);
                 self.pause = None;
-                // A check may have been red for a fault that has been fixed since.
+                // Run failed checks again, because the cause may have been fixed since.
                 self.tip_checks.retain(CheckRun::passed);
             }
             Input::Paused { pause } => self.pause = Some(pause.clone()),
@@ -54,30 +54,31 @@ impl Run {
             }
             Input::Hinted { slice, hint } => self.with_slice(slice, |state| {
                 state.hints.push(hint.clone());
-                state.asked.agent = true;
-                state.asked.retry = state.is_stuck();
+                state.requests.needs_agent = true;
+                state.requests.retry = state.is_stuck();
             }),
             Input::RetryAsked { slice } => self.with_slice(slice, |state| {
-                state.asked.retry = true;
-                // To ask another auditor about the same work would be to shop for a verdict.
-                state.asked.agent |= state.open_findings().iter().any(|finding| finding.reason == Reason::AuditFailed);
+                state.requests.retry = true;
+                // Require new work after a failed audit, so that a retry cannot get a second opinion on the same tree.
+                state.requests.needs_agent |=
+                    state.open_findings().iter().any(|finding| finding.reason == Reason::AuditFailed);
             }),
             Input::Mended { slice, work } => self.with_slice(slice, |state| {
                 state.mends.push(work.tree.clone());
-                state.asked.mended = Some(work.commit.clone());
+                state.requests.mended = Some(work.commit.clone());
                 state.confirmation = None;
-                state.asked.retry = true;
+                state.requests.retry = true;
             }),
             Input::Reviewed { slice, approved: true, .. } => self.with_slice(slice, |state| {
                 let triggers = state.held_by().to_vec();
-                state.cleared.extend(triggers);
+                state.approved_triggers.extend(triggers);
             }),
             Input::Reviewed { slice, approved: false, note } => {
-                self.with_slice(slice, |state| state.asked.rejection = Some(note.clone()));
+                self.with_slice(slice, |state| state.requests.rejection = Some(note.clone()));
             }
             Input::Waived { slice, waiver } => self.with_slice(slice, |state| {
                 state.waivers.push(waiver.clone());
-                state.asked.retry = true;
+                state.requests.retry = true;
             }),
             Input::Confirmed { slice, confirmation } => {
                 self.with_slice(slice, |state| state.confirmation = Some(confirmation.clone()));
@@ -90,26 +91,27 @@ impl Run {
         let revision = self.revision;
         match decision {
             Decision::Opened { slice, closes } => {
-                let whole = self.config.plan.slice(slice).map(|own| self.config.plan.with_share(own, *closes));
+                let expanded =
+                    self.config.plan.slice(slice).map(|own| self.config.plan.with_plan_wide_items(own, *closes));
                 self.with_slice(slice, |state| {
-                    if let Some(whole) = whole {
-                        state.slice = whole;
+                    if let Some(expanded) = expanded {
+                        state.slice = expanded;
                     }
-                    state.opened_at = Some(revision);
+                    state.opened_at_revision = Some(revision);
                     state.try_start = state.attempts.len();
                     state.probe = None;
                     state.blocked = false;
-                    state.asked.retry = false;
-                    state.asked.rejection = None;
+                    state.requests.retry = false;
+                    state.requests.rejection = None;
                 });
             }
             Decision::Issued { action } => {
-                self.issued = action.id;
+                self.last_action_id = action.id;
                 self.pending.push(action.clone());
             }
             Decision::Withdrawn { action } => self.pending.retain(|open| open.id != *action),
             Decision::Judged { slice, verdict } => self.with_slice(slice, |state| {
-                state.asked.rejection = None;
+                state.requests.rejection = None;
                 if let Some(attempt) = state.attempts.last_mut() {
                     attempt.verdict = Some(verdict.clone());
                 }
@@ -117,7 +119,8 @@ impl Run {
             Decision::Amended { slice, amendment } => self.with_slice(slice, |state| {
                 state.amendments.push(amendment.clone());
                 if let Some(attempt) = state.attempts.last_mut() {
-                    (attempt.amended, attempt.verdict) = (true, None);
+                    attempt.amended = true;
+                    attempt.verdict = None;
                 }
             }),
             Decision::AuditKept { slice } => self.with_slice(slice, |state| {
@@ -129,30 +132,34 @@ impl Run {
         }
     }
 
+    /// Switches to a new configuration, and keeps the state of each slice that is still in the plan and not replaced.
     fn revise(&mut self, run_config: &RunConfig, replaced: &[String]) {
         if (&run_config.text, &run_config.settings) != (&self.config.text, &self.config.settings) {
             self.revision = self.revision.saturating_add(1);
         }
-        // A slice that is committed, or may be by now, stays as it was proven.
-        let is_fixed = |state: &SliceState| {
+        // A slice that is committed, or whose commit is in progress, keeps the definition that was proven.
+        let is_committed = |state: &SliceState| {
             let is_its_commit =
                 |open: &Action| matches!(&open.task, Task::Commit { slice, .. } if *slice == state.slice.id);
             state.commit.is_some() || self.pending.iter().any(is_its_commit)
         };
         let mut earlier = std::mem::take(&mut self.slices);
-        earlier.retain(|state| is_fixed(state) || !replaced.contains(&state.slice.id));
+        earlier.retain(|state| is_committed(state) || !replaced.contains(&state.slice.id));
         let mut slices = Vec::new();
         for slice in &run_config.plan.slices {
             let found = earlier.iter().position(|state| state.slice.id == slice.id);
             let mut state = found.map(|index| earlier.remove(index)).unwrap_or_default();
-            if !is_fixed(&state) {
-                let is_open = state.opened_at.is_some();
-                state.slice =
-                    if is_open { run_config.plan.with_share(slice, state.slice.closes) } else { slice.clone() };
+            if !is_committed(&state) {
+                let is_open = state.opened_at_revision.is_some();
+                state.slice = if is_open {
+                    run_config.plan.with_plan_wide_items(slice, state.slice.closes)
+                } else {
+                    slice.clone()
+                };
             }
             slices.push(state);
         }
-        earlier.retain(is_fixed);
+        earlier.retain(is_committed);
         earlier.append(&mut slices);
         self.slices = earlier;
         self.config = run_config.clone();
@@ -189,13 +196,13 @@ impl Run {
             Outcome::Built { work, reply, call } => {
                 self.usage = self.usage.plus(call.usage);
                 self.with_slice(slice, |state| {
-                    state.asked.agent = false;
+                    state.requests.needs_agent = false;
                     state.confirmation = None;
                     state.attempts.push(Attempt { call: Some(call), reply, ..attempt(work) });
                 });
             }
             Outcome::Adopted { work, conflicts, moved } => self.with_slice(slice, |state| {
-                state.asked.mended = None;
+                state.requests.mended = None;
                 state.attempts.push(Attempt { conflicts, moved, ..attempt(work) });
             }),
             Outcome::Inspected { inspection } => {
@@ -206,9 +213,10 @@ impl Run {
                 self.with_attempt(slice, |attempt| attempt.audits.push(audit));
             }
             Outcome::Committed { commit } => {
-                if let Some(seen) = self.slice(slice).and_then(|state| state.attempts.last()?.inspection.clone()) {
-                    self.tip = Snapshot { commit: commit.clone(), tree: seen.candidate.tree };
-                    self.tip_checks = seen.checks;
+                if let Some(inspection) = self.slice(slice).and_then(|state| state.attempts.last()?.inspection.clone())
+                {
+                    self.tip = Snapshot { commit: commit.clone(), tree: inspection.candidate.tree };
+                    self.tip_checks = inspection.checks;
                 }
                 self.with_slice(slice, |state| state.commit = Some(commit));
             }

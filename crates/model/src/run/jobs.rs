@@ -1,4 +1,4 @@
-//! Slices side by side: which may begin, whose turn it is to join the branch, and when an audit outlasts that.
+//! Parallel slices: which may start, which is committed next, and when an audit stays valid on a new tip.
 
 use super::{Attempt, Run, SliceState, Verdict};
 use crate::CheckRun;
@@ -6,28 +6,49 @@ use crate::audit::Evidence;
 use crate::unattended::overlap;
 use crate::verdict::Facts;
 
+/// How close a proven slice is to being committed on the tip. The variants are in order of increasing priority.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum CommitProgress {
+    /// The slice's commands have not been run on the current tip.
+    NeedsProbe,
+    Probed,
+    /// The work was moved onto a new parent, and has no verdict there yet.
+    Adopted,
+    /// One of the slice's actions is being performed.
+    Busy,
+}
+
 impl Run {
+    /// Returns how many actions may be pending at once.
     pub fn jobs(&self) -> usize {
         self.config.jobs.max(1)
     }
 
-    /// Those of the ready slices that may take a step now.
-    pub(super) fn turns<'a>(&'a self, ready: &'a [&'a SliceState]) -> impl Iterator<Item = &'a SliceState> {
-        let active: Vec<_> = ready.iter().filter(|state| !self.is_to_open(state) && !state.is_stuck()).collect();
-        // One at a time, or each commit would outdate the checks of all the others.
-        let joining = active
+    /// Returns the ready slices that may take a step now.
+    pub(super) fn slices_allowed_to_step<'a>(
+        &'a self,
+        ready: &'a [&'a SliceState],
+    ) -> impl Iterator<Item = &'a SliceState> {
+        let active: Vec<_> = ready.iter().filter(|state| !self.needs_new_try(state) && !state.is_stuck()).collect();
+        // Only one proven slice advances at a time, because each commit invalidates the checks of all the others.
+        let next_to_commit = active
             .iter()
             .rev()
-            .filter_map(|state| Some((self.joining(state)?, &state.slice.id)))
-            .max_by_key(|(rank, _)| *rank);
+            .filter_map(|state| Some((self.commit_progress(state)?, &state.slice.id)))
+            .max_by_key(|(progress, _)| *progress);
         let has_room = move |state: &SliceState| {
             active.len() < self.jobs() && active.iter().all(|other| !overlap(&self.scope(state), &self.scope(other)))
         };
-        ready.iter().copied().filter(move |state| match () {
-            () if self.is_busy(state) => false,
-            () if self.jobs() == 1 => true,
-            () if self.is_to_open(state) => has_room(state),
-            () => self.joining(state).is_none() || joining.is_some_and(|(_, id)| *id == state.slice.id),
+        ready.iter().copied().filter(move |state| {
+            if self.is_busy(state) {
+                false
+            } else if self.jobs() == 1 {
+                true
+            } else if self.needs_new_try(state) {
+                has_room(state)
+            } else {
+                self.commit_progress(state).is_none() || next_to_commit.is_some_and(|(_, id)| *id == state.slice.id)
+            }
         })
     }
 
@@ -35,33 +56,37 @@ impl Run {
         self.pending.iter().any(|action| action.task.slice() == Some(&state.slice.id))
     }
 
-    /// For a slice that has been proven, how far it is on its way onto the tip.
-    fn joining(&self, state: &SliceState) -> Option<u8> {
-        let rank = match state.present_try() {
-            [.., last] if is_proven(last) => self.is_probed(state).into(),
-            [.., earlier, last] if is_proven(earlier) && last.verdict.is_none() => 2,
+    /// Returns how close the slice is to being committed, or `None` if it is not proven.
+    fn commit_progress(&self, state: &SliceState) -> Option<CommitProgress> {
+        let progress = match state.current_try() {
+            [.., last] if is_proven(last) && self.is_probed(state) => CommitProgress::Probed,
+            [.., last] if is_proven(last) => CommitProgress::NeedsProbe,
+            [.., earlier, last] if is_proven(earlier) && last.verdict.is_none() => CommitProgress::Adopted,
             _ => return None,
         };
-        Some(if self.is_busy(state) { 3 } else { rank })
+        Some(if self.is_busy(state) { CommitProgress::Busy } else { progress })
     }
 
+    /// Returns the paths and patterns that the slice may change. An empty list means any file.
     fn scope(&self, state: &SliceState) -> Vec<String> {
         let files = if state.slice.files.is_empty() { &self.config.plan.files } else { &state.slice.files };
-        let granted = state.granted().into_iter().filter(|_| !files.is_empty());
-        files.iter().map(|file| file.path.as_str()).chain(granted).map(str::to_owned).collect()
+        if files.is_empty() {
+            return Vec::new();
+        }
+        files.iter().map(|file| file.path.as_str()).chain(state.granted()).map(str::to_owned).collect()
     }
 
-    /// Whether the last attempt is proven work on a later parent, where its change, its questions and all that its
-    /// auditor cited are the same.
-    pub(super) fn may_keep_audit(&self, state: &SliceState) -> bool {
-        let [.., earlier, last] = state.present_try() else { return false };
-        let (Some(audit), Some(then), Some(now), Some(moved)) =
-            (earlier.audit(), &earlier.inspection, self.facts(state), &last.moved)
-        else {
-            return false;
-        };
+    /// Returns whether the last attempt can reuse the audit of the attempt before it.
+    ///
+    /// The last attempt must be proven work moved to a later parent, with the same changes, questions and evidence.
+    pub(super) fn can_reuse_audit(&self, state: &SliceState) -> bool {
+        let [.., earlier, last] = state.current_try() else { return false };
+        let Some(audit) = earlier.audit() else { return false };
+        let Some(then) = &earlier.inspection else { return false };
+        let Some(now) = self.facts(state) else { return false };
+        let Some(moved) = &last.moved else { return false };
         let passes = |checks: &[CheckRun], command: &str| CheckRun::find(checks, command).map(CheckRun::passed);
-        let stands = |evidence: &Evidence| match evidence {
+        let is_still_valid = |evidence: &Evidence| match evidence {
             Evidence::Lines { path, .. } => !moved.contains(path),
             Evidence::Command { command } => passes(&then.checks, command) == passes(now.after, command),
         };
@@ -69,14 +94,14 @@ impl Run {
             .answers
             .iter()
             .flat_map(|answer| &answer.evidence)
-            .chain(audit.deductions.iter().flat_map(|one| &one.evidence));
+            .chain(audit.deductions.iter().flat_map(|deduction| &deduction.evidence));
         let questions = now.questions();
         is_proven(earlier)
             && then.changes == now.changes
             && !then.changes.iter().any(|change| moved.contains(&change.path))
             && Facts { remarks: &then.remarks, ..now }.questions() == questions
             && questions.iter().all(|asked| audit.answer(&asked.id).is_some())
-            && cited.all(stands)
+            && cited.all(is_still_valid)
     }
 }
 

@@ -11,7 +11,7 @@ pub struct CheckoutState {
     pub branch: Option<String>,
     /// The run's last commit is in the history of HEAD.
     pub contains_run: bool,
-    /// The plan as HEAD has it. Empty if HEAD has none.
+    /// The plan's version in HEAD. Empty if HEAD does not contain the plan.
     pub committed_plan: Plan,
 }
 
@@ -34,11 +34,11 @@ pub enum Continuation {
 pub enum EditConflict<'a> {
     /// The slice was joined with others, or split.
     Regrouped { passed: &'a Slice },
-    /// The slice's id now stands for work that its commit does not prove.
+    /// The slice's id now refers to work that its commit does not prove.
     Changed { passed: &'a Slice, edited: &'a Slice },
 }
 
-/// What the user asks of stuck slices when resuming.
+/// The user's instructions for blocked or waiting slices when resuming.
 #[derive(Clone, Debug, Default)]
 pub struct ResumeRequest {
     /// Try blocked slices again although nothing has changed.
@@ -55,7 +55,7 @@ impl Run {
             Continuation::Finished
         } else if self.ending.is_some() {
             Continuation::StartNew
-        } else if restart || self.is_overtaken(checkout) {
+        } else if restart || self.should_restart_from_head(checkout) {
             Continuation::Restart
         } else if self.is_other_plan(plan, checkout) {
             Continuation::OtherPlan
@@ -64,8 +64,8 @@ impl Run {
         }
     }
 
-    /// Whether HEAD is a better base than the run's: no agent has worked yet, or the work was merged without `land`.
-    fn is_overtaken(&self, checkout: &CheckoutState) -> bool {
+    /// Returns whether HEAD is a better base: no agent has worked yet, or the work was merged without `land`.
+    fn should_restart_from_head(&self, checkout: &CheckoutState) -> bool {
         if checkout.head.commit == self.metadata.base.commit || checkout.branch.as_ref() == Some(&self.metadata.branch)
         {
             return false;
@@ -90,12 +90,12 @@ impl Run {
         (has_changed_slice && checkout.contains_run) || (!self.committed().is_empty() && !self.shares_a_slice(plan))
     }
 
-    /// Whether the plan has a slice that asks for the same work as one of this run's.
+    /// Returns whether the plan has a slice that asks for the same work as one of this run's.
     pub fn shares_a_slice(&self, plan: &Plan) -> bool {
         self.slices.iter().any(|old| plan.slices.iter().any(|new| new.is_proven_by(&old.slice)))
     }
 
-    /// Returns the ids of the slices that have not passed and that stand for other work in the edited plan.
+    /// Returns the ids of the slices that have not passed and that refer to different work in the edited plan.
     pub fn replaced_slices(&self, plan: &Plan) -> Vec<String> {
         let has_new_title = plan.title != self.config.plan.title;
         let is_replaced = |old: &Slice| {
@@ -152,7 +152,9 @@ impl Run {
         self.slices.iter().filter(|state| !state.is_done() && is_needed(&state.slice.id)).collect()
     }
 
-    /// Turns the user's request into inputs. A slice that an agent or a missing program blocked is retried unasked.
+    /// Turns the user's request into inputs.
+    ///
+    /// A slice that was blocked by a failed agent, an invalid audit or a missing program is retried automatically.
     pub fn resume_inputs(&self, request: ResumeRequest) -> Vec<Input> {
         let wanted = self.wanted_slices();
         let mut inputs = Vec::new();

@@ -1,4 +1,4 @@
-//! What a run is given.
+//! The inputs that define a run: its fixed metadata and its changeable configuration.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,50 +7,51 @@ use crate::audit::AuditRules;
 use crate::paths::ProjectDir;
 use crate::{Choices, Encoding, Plan, Snapshot};
 
-/// What is fixed when a run starts.
+/// The properties of a run that are fixed when it starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunMetadata {
     pub id: String,
     pub project: ProjectDir,
-    /// The plan's path in the repository, or its absolute path if it lies outside.
+    /// The plan's path in the repository, or its absolute path if it is outside.
     pub plan: String,
-    /// False for a plan that git ignores or that lies outside: its progress stays in the journal.
+    /// False for a plan that git ignores or that is outside the repository. Its progress is kept only in the journal.
     pub commits_plan: bool,
+    /// The branch that the run commits to.
     pub branch: String,
     pub base: Snapshot,
-    /// The branch that was checked out, where the run is to land.
+    /// The branch that was checked out at the start, and that the run lands on.
     pub base_branch: Option<String>,
 }
 
 impl RunMetadata {
-    /// The plan's path, if it lies in the repository.
+    /// Returns the plan's path, if it is inside the repository.
     pub fn plan_in_repo(&self) -> Option<&str> {
-        Some(self.plan.as_str()).filter(|path| !path.is_empty() && !path.starts_with('/'))
+        if self.plan.is_empty() || self.plan.starts_with('/') { None } else { Some(&self.plan) }
     }
 
-    /// What commits call the plan. A path outside the repository is of no use to their readers.
+    /// Returns the plan's name for commit messages: its path, or only its file name if it is outside the repository.
     pub fn plan_name(&self) -> &str {
         self.plan_in_repo().unwrap_or(crate::paths::file_name(&self.plan))
     }
 }
 
-/// What a person may change between two sessions of a run.
+/// The plan and the settings of a run, which a person may change between sessions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunConfig {
     pub plan: Plan,
-    /// The plan's file, as it was read.
+    /// The text of the plan's file.
     pub text: String,
     #[serde(default)]
     pub encoding: Encoding,
-    /// What `plan` was arranged by.
+    /// The choices that `plan` was arranged with.
     #[serde(default)]
     pub choices: Choices,
     /// A digest of the configuration and the prompt templates.
     pub settings: String,
-    /// Who builds and who audits, as it went into `settings`.
+    /// The description of the builder and the auditor that went into `settings`.
     #[serde(default)]
     pub agents: String,
-    /// The project's checks, and the plan's.
+    /// The project's checks, followed by the plan's.
     pub checks: Vec<String>,
     pub has_auditor: bool,
     pub audit: AuditRules,
@@ -61,7 +62,7 @@ pub struct RunConfig {
     pub jobs: usize,
 }
 
-/// Where the plan's present text stands with a person.
+/// The approval state of the plan's current text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Approval {

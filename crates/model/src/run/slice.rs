@@ -1,4 +1,4 @@
-//! Where one slice of a run stands.
+//! The state of one slice in a run.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,32 +18,33 @@ pub enum SliceStatus {
     Waiting,
     Blocked,
     Passed,
+    /// Already marked as done in the plan.
     Skipped,
-    /// Optional, and not asked for.
+    /// Optional, and not requested.
     LeftOut,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SliceState {
-    /// Once it is opened, with its share of what the plan says of the whole.
+    /// The slice's definition. Once the slice is opened, this includes its plan-wide files and criteria.
     pub slice: Slice,
     pub attempts: Vec<Attempt>,
     pub hints: Vec<String>,
-    /// The trees that a person has handed in.
+    /// The trees that a person has submitted with `mend`.
     pub mends: Vec<TreeId>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
     pub commit: Option<CommitId>,
     pub(super) blocked: bool,
-    /// The run's revision when the present try began.
-    pub(super) opened_at: Option<u32>,
-    /// The number of attempts before the present try.
+    /// The run's revision when the current try began.
+    pub(super) opened_at_revision: Option<u32>,
+    /// The number of attempts before the current try.
     pub(super) try_start: usize,
     pub(super) probe: Option<Probe>,
-    pub(super) asked: Asked,
+    pub(super) requests: PendingRequests,
     /// Triggers that a person has approved.
-    pub(super) cleared: Vec<Trigger>,
+    pub(super) approved_triggers: Vec<Trigger>,
 }
 
 /// The results of a slice's commands and the project's checks before the slice is built.
@@ -53,34 +54,37 @@ pub(super) struct Probe {
     pub checks: Vec<CheckRun>,
 }
 
-/// What a person has asked for, and the machine has not yet acted on.
+/// Requests from a person that the state machine has not yet acted on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Asked {
+pub(super) struct PendingRequests {
     pub retry: bool,
-    /// There is a hint that no agent has seen.
-    pub agent: bool,
+    /// An agent must be called, because there is a new hint or a retry after a failed audit.
+    pub needs_agent: bool,
+    /// The commit with a person's edits, which becomes the next attempt.
     pub mended: Option<CommitId>,
+    /// The note with which a person rejected a held change.
     pub rejection: Option<String>,
 }
 
+/// One version of a slice's files, and everything that is known about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attempt {
-    /// The action that made it.
+    /// The id of the action that produced the attempt.
     pub action: u32,
     pub parent: CommitId,
     pub work: Snapshot,
-    /// Absent for work that was adopted from a person or an earlier attempt.
+    /// `None` for work that was adopted from a person or an earlier attempt.
     pub call: Option<Call>,
     pub reply: Reply,
-    /// Its request for files was granted, so the call spent no round.
+    /// The agent's request for files was granted, so the call did not use up a fix round.
     pub amended: bool,
     /// Files with conflict markers, left by moving the work to a new parent.
     pub conflicts: Vec<String>,
-    /// For adopted work, the files that differ from where it came from.
+    /// For adopted work, the files that differ from the original.
     pub moved: Option<Vec<String>>,
     pub inspection: Option<Inspection>,
     pub audits: Vec<AuditTry>,
-    /// The audit of the attempt before, where that still holds.
+    /// The previous attempt's audit, if it was reused.
     pub kept_audit: Option<Audit>,
     pub verdict: Option<Verdict>,
 }
@@ -97,14 +101,14 @@ impl SliceState {
             SliceStatus::Blocked
         } else if !self.held_by().is_empty() {
             SliceStatus::Waiting
-        } else if self.opened_at.is_some() {
+        } else if self.opened_at_revision.is_some() {
             SliceStatus::Running
         } else {
             SliceStatus::Pending
         }
     }
 
-    /// The run has nothing more to do for it.
+    /// Returns whether the run has nothing left to do for this slice.
     pub fn is_done(&self) -> bool {
         self.commit.is_some() || !self.slice.is_due()
     }
@@ -113,24 +117,25 @@ impl SliceState {
         self.status() == SliceStatus::Waiting && self.held_by().iter().any(Trigger::is_step)
     }
 
-    /// Only a person can move it on.
+    /// Returns whether the slice is blocked or waiting, and so needs a person to continue.
     pub fn is_stuck(&self) -> bool {
         matches!(self.status(), SliceStatus::Blocked | SliceStatus::Waiting)
     }
 
-    /// The attempts since the slice was last opened.
-    pub fn present_try(&self) -> &[Attempt] {
+    /// Returns the attempts since the slice was last opened.
+    pub fn current_try(&self) -> &[Attempt] {
         self.attempts.get(self.try_start..).unwrap_or_default()
     }
 
+    /// Counts the calls of this role in the current try, except those whose request for files was granted.
     pub fn calls_in_try(&self, role: Role) -> usize {
-        self.present_try()
+        self.current_try()
             .iter()
             .filter(|attempt| !attempt.amended && attempt.call.as_ref().is_some_and(|call| call.role == role))
             .count()
     }
 
-    /// The files that amendments have added.
+    /// Returns the files that amendments have added to the slice's scope.
     pub fn granted(&self) -> Vec<&str> {
         self.amendments.iter().flat_map(|amendment| &amendment.files).map(String::as_str).collect()
     }
@@ -139,19 +144,20 @@ impl SliceState {
         self.attempts.iter().flat_map(|a| a.call.iter().chain(a.audits.iter().map(|audit| &audit.call)))
     }
 
-    /// Whether its audit came from the session that built it, for all that planproof knows.
+    /// Returns whether the last audit came from the interactive agent, which may also have built the slice.
     pub fn was_audited_inside(&self) -> bool {
         let last = self.calls().filter(|call| call.role == Role::Auditor).last();
         last.is_some_and(|call| call.agent == Call::INSIDE)
     }
 
-    /// Command results on the slice's parent.
+    /// Returns the command results on the slice's parent.
     pub fn before(&self) -> &[CheckRun] {
         self.probe.as_ref().map_or(&[], |probe| &probe.checks)
     }
 
+    /// Returns the triggers for which the last attempt waits for a person.
     pub fn held_by(&self) -> &[Trigger] {
-        match self.present_try().last().and_then(|attempt| attempt.verdict.as_ref()) {
+        match self.current_try().last().and_then(|attempt| attempt.verdict.as_ref()) {
             Some(Verdict::Held { triggers }) => triggers,
             _ => &[],
         }
@@ -159,7 +165,7 @@ impl SliceState {
 
     /// Returns what proves the slice, if its last attempt is proven.
     pub fn proof(&self) -> Option<Proof> {
-        match self.present_try().last()?.verdict {
+        match self.current_try().last()?.verdict {
             Some(Verdict::Proven { proof, .. }) => Some(proof),
             _ => None,
         }
@@ -170,18 +176,21 @@ impl SliceState {
         Some(self.attempts.last()?.audit()?.grade())
     }
 
-    /// Every reason for which an attempt was refused, each once.
+    /// Returns the distinct reasons for which attempts were refused.
     pub fn reasons(&self) -> Vec<Reason> {
         self.attempts.iter().flat_map(Attempt::findings).map(|finding| finding.reason).unique().collect()
     }
 
-    /// What still stands against the work: the last findings about the code, and whatever went wrong since.
+    /// Returns the unresolved findings: the latest ones about the code, and those of a later refusal, if any.
     pub fn open_findings(&self) -> Vec<&Finding> {
         let is_about_code = |finding: &Finding| finding.reason.judges_work() && finding.reason != Reason::Stalled;
         let last_judged = self.attempts.iter().rposition(|attempt| attempt.findings().iter().any(is_about_code));
         let last_refused = self.attempts.iter().rposition(|attempt| !attempt.findings().is_empty());
-        let indexes = last_judged.into_iter().chain(last_refused.filter(|index| Some(*index) != last_judged));
-        indexes.flat_map(|index| self.attempts[index].findings()).collect()
+        let mut indexes = Vec::from_iter(last_judged);
+        if last_refused != last_judged {
+            indexes.extend(last_refused);
+        }
+        indexes.into_iter().flat_map(|index| self.attempts[index].findings()).collect()
     }
 }
 
@@ -193,12 +202,12 @@ impl Attempt {
         }
     }
 
-    /// The valid audit, if there is one.
+    /// Returns the valid audit, if there is one.
     pub fn audit(&self) -> Option<&Audit> {
         self.kept_audit.as_ref().or_else(|| self.audits.last()?.result.as_ref().ok())
     }
 
-    /// The work as the hooks left it.
+    /// Returns the work after the commit hooks ran, or the original work if it has not been inspected.
     pub fn candidate(&self) -> &Snapshot {
         self.inspection.as_ref().map_or(&self.work, |inspection| &inspection.candidate)
     }

@@ -1,4 +1,4 @@
-//! What a run waits for when nothing is working on it.
+//! Why a run that has no driver is waiting.
 
 use std::fmt;
 
@@ -20,7 +20,7 @@ pub enum WaitCause {
     Agent,
     /// Something on the machine must be fixed.
     Environment,
-    /// The run must only be started again.
+    /// The run only needs to be started again.
     Resume,
 }
 
@@ -44,7 +44,7 @@ impl Run {
             _ if is_held => (WaitCause::Approval, "a change that the plan did not foresee needs a person's approval"),
             (_, Some(Pause::RateLimit { message, .. })) => (WaitCause::RateLimit, message),
             (_, Some(Pause::Budget { message, .. })) => (WaitCause::Budget, message),
-            (_, Some(Pause::HandedOver)) => (WaitCause::Agent, "the next step is the interactive agent's"),
+            (_, Some(Pause::HandedOver)) => (WaitCause::Agent, "the interactive agent must do the next step"),
             (_, Some(Pause::Environment { message })) => (WaitCause::Environment, message),
             (_, Some(Pause::Interrupted)) => (WaitCause::Resume, "it was interrupted"),
             (_, None) if self.goal.is_some() && self.actions().is_empty() => {

@@ -1,4 +1,4 @@
-//! What holds for every order of events.
+//! Properties that hold for every order of events.
 
 use std::collections::HashMap;
 
@@ -8,14 +8,14 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::world::{Twist, metadata, outcome, run_config, snapshot};
+use crate::fixtures::{Fault, metadata, outcome, run_config, snapshot};
 
 #[derive(Clone, Debug)]
 enum Move {
-    /// One of the open actions.
-    Perform(Index, Twist),
-    /// The outcome of any earlier action, delivered under the id of any other.
-    Stray(Index, Index),
+    /// Finishes one of the pending actions.
+    Perform(Index, Fault),
+    /// Delivers the outcome of one earlier action under the id of another.
+    WrongOutcome(Index, Index),
     Person(Box<Input>),
 }
 
@@ -31,11 +31,11 @@ fn revision() -> impl Strategy<Value = RunConfig> {
 }
 
 fn moves() -> impl Strategy<Value = Vec<Move>> {
-    use Twist::{
+    use Fault::{
         AgentBlocked, AgentFailed, CitesOldLine, Conflict, Deduct, Deletes, GateRefuses, GreenBefore, Invalid,
         RedWithoutFinding, SameTree, Unanswered, Unmet,
     };
-    let twist = select(vec![
+    let fault = select(vec![
         GreenBefore,
         SameTree,
         AgentBlocked,
@@ -49,8 +49,8 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         Unanswered,
         CitesOldLine,
         Deduct(10),
-        Twist::Amends("a"),
-        Twist::Amends("planproof.toml"),
+        Fault::Amends("a"),
+        Fault::Amends("planproof.toml"),
         Deduct(11),
     ]);
     let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
@@ -64,15 +64,15 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         (slice(), any::<bool>()).prop_map(|(slice, approved)| Input::Reviewed { slice, approved, note: String::new() }),
     ];
     let one = prop_oneof![
-        2 => any::<Index>().prop_map(|which| Move::Perform(which, Twist::None)),
-        10 => (any::<Index>(), twist).prop_map(|(which, twist)| Move::Perform(which, twist)),
-        2 => any::<(Index, Index)>().prop_map(|(from, to)| Move::Stray(from, to)),
+        2 => any::<Index>().prop_map(|which| Move::Perform(which, Fault::None)),
+        10 => (any::<Index>(), fault).prop_map(|(which, fault)| Move::Perform(which, fault)),
+        2 => any::<(Index, Index)>().prop_map(|(from, to)| Move::WrongOutcome(from, to)),
         3 => person.prop_map(|input| Move::Person(Box::new(input))),
     ];
     prop::collection::vec(one, 0..90)
 }
 
-/// Plays the moves. Gives the journal, and the run as it stood at each length of it that a driver saw.
+/// Plays the moves. Returns the journal, and the run's state after each accepted input, keyed by journal length.
 fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
     let (mut run, mut journal) =
         Run::start(metadata(), RunConfig { jobs: 1 + moves.len() % 3, ..run_config(&[&[], &["1"], &[]]) });
@@ -82,21 +82,21 @@ fn play(moves: Vec<Move>) -> (Vec<Event>, HashMap<usize, Run>) {
         seen.extend_from_slice(run.actions());
         let input = match (step, run.actions()) {
             (Move::Person(input), _) => *input,
-            (Move::Perform(which, twist), open @ [_, ..]) => {
+            (Move::Perform(which, fault), open @ [_, ..]) => {
                 let action = which.get(open);
-                Input::Finished { action: action.id, outcome: outcome(&run, action, twist) }
+                Input::Finished { action: action.id, outcome: outcome(&run, action, fault) }
             }
-            (Move::Stray(from, to), _)
+            (Move::WrongOutcome(from, to), _)
                 if from.get(&seen) == to.get(&seen) || !same_kind(from.get(&seen), to.get(&seen)) =>
             {
-                Input::Finished { action: to.get(&seen).id, outcome: outcome(&run, from.get(&seen), Twist::None) }
+                Input::Finished { action: to.get(&seen).id, outcome: outcome(&run, from.get(&seen), Fault::None) }
             }
             _ => continue,
         };
         let before = run.clone();
         match run.accept(input) {
             Ok(events) => journal.extend(events),
-            Err(_) => assert_eq!(run, before, "a misfit changed the run"),
+            Err(_) => assert_eq!(run, before, "an invalid input changed the run"),
         }
         states.insert(journal.len(), run.clone());
     }
@@ -107,8 +107,8 @@ fn same_kind(a: &Action, b: &Action) -> bool {
     std::mem::discriminant(&a.task) == std::mem::discriminant(&b.task)
 }
 
-/// Checks each commit against the raw outcomes in the journal, without the machine's own state. Counts the commits.
-fn assert_commits_are_earned(journal: &[Event]) -> usize {
+/// Checks each commit against the raw outcomes in the journal, without using the run's state. Returns their number.
+fn assert_only_passed_slices_are_committed(journal: &[Event]) -> usize {
     let mut actions = HashMap::new();
     let mut gated: HashMap<&str, (&CommitId, &CommitId, &TreeId)> = HashMap::new();
     let mut audited: HashMap<&str, &CommitId> = HashMap::new();
@@ -135,13 +135,13 @@ fn assert_commits_are_earned(journal: &[Event]) -> usize {
                         }
                     }
                     (Task::Audit { slice, candidate }, Outcome::Audited { audit }) => {
-                        let lost = |audit: &planproof_model::audit::Audit| {
+                        let deducted = |audit: &planproof_model::audit::Audit| {
                             audit.deductions.iter().map(|d| d.points).sum::<u32>()
                         };
                         if audit
                             .result
                             .as_ref()
-                            .is_ok_and(|audit| lost(audit) <= 10 && audit.answers.iter().any(|a| a.met))
+                            .is_ok_and(|audit| deducted(audit) <= 10 && audit.answers.iter().any(|a| a.met))
                         {
                             audited.insert(slice, candidate);
                             ever_audited.push(slice);
@@ -186,11 +186,11 @@ fn runner(cases: u32) -> proptest::test_runner::TestRunner {
 fn no_order_of_events_commits_a_slice_that_has_not_passed() {
     let commits = std::cell::Cell::new(0);
     let result = runner(600).run(&moves(), |moves| {
-        commits.set(commits.get() + assert_commits_are_earned(&play(moves).0));
+        commits.set(commits.get() + assert_only_passed_slices_are_committed(&play(moves).0));
         Ok(())
     });
     result.unwrap();
-    assert!(commits.get() > 300, "only {} commits were seen, so the property was hardly tried", commits.get());
+    assert!(commits.get() > 300, "only {} commits were seen, too few to test the property", commits.get());
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn any_prefix_of_a_stored_journal_gives_the_same_next_actions() {
         let stored: Vec<Event> = serde_json::from_str(&serde_json::to_string(&journal).unwrap()).unwrap();
         for length in 1..=stored.len() {
             let mut replayed = Run::replay(&stored[..length]).unwrap();
-            // A prefix may end between an input and its decisions: taking them again must give the same ones.
+            // A prefix may end between an input and its decisions. Deciding again must give the same result.
             let decided = replayed.settle();
             prop_assert_eq!(&decided, &journal[length..length + decided.len()]);
             let live = &states[&(length + decided.len())];

@@ -1,4 +1,4 @@
-//! The decisions that are taken before a run continues.
+//! The decisions that are made before a run resumes.
 
 use planproof_model::run::{
     Approval, CheckoutState, Continuation, EditConflict, Ending, Input, Pause, ResumeRequest, Run, RunConfig, Task,
@@ -6,13 +6,13 @@ use planproof_model::run::{
 };
 use planproof_model::{Call, CheckRun, FileAction, Plan, PlannedFile};
 
-use crate::rules::{blocked_run, drive, honest, start};
-use crate::world::{Twist, run_config, snapshot};
+use crate::fixtures::{Fault, run_config, snapshot};
+use crate::rules::{blocked_run, drive, no_fault, start};
 
 /// Slice 1 has passed, and slice 2 is blocked.
 fn half_built() -> Run {
     let mut run = start(run_config(&[&[], &["1"]]));
-    drive(&mut run, |task| if task.slice() == Some("2") { Twist::GateRefuses } else { Twist::None });
+    drive(&mut run, |task| if task.slice() == Some("2") { Fault::GateRefuses } else { Fault::None });
     run
 }
 
@@ -57,7 +57,7 @@ fn a_run_restarts_from_a_new_head_if_nothing_is_lost() {
 #[test]
 fn a_finished_run_is_only_reported() {
     let mut run = start(run_config(&[&[]]));
-    drive(&mut run, honest);
+    drive(&mut run, no_fault);
     let mut plan = run.config.plan.clone();
     plan.slices[0].done = true;
     assert_eq!(run.continuation(&plan, &checkout_at("later"), false), Continuation::Finished);
@@ -88,7 +88,7 @@ fn a_blocked_slice_is_retried_only_on_request_or_if_its_agent_failed() {
     assert_eq!(blocked_run().resume_inputs(ResumeRequest { retry: true, ..ResumeRequest::default() }), retry);
 
     let mut run = start(run_config(&[&[]]));
-    drive(&mut run, |task| if matches!(task, Task::Build { .. }) { Twist::AgentFailed } else { Twist::None });
+    drive(&mut run, |task| if matches!(task, Task::Build { .. }) { Fault::AgentFailed } else { Fault::None });
     assert_eq!(run.resume_inputs(ResumeRequest::default()), retry);
 }
 

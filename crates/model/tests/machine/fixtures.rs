@@ -27,7 +27,7 @@ pub fn metadata() -> RunMetadata {
     }
 }
 
-/// Slices "1", "2", ... with the given dependencies, each with one command and one criterion for the auditor.
+/// Builds slices "1", "2", ... with these dependencies, each with one command and one criterion for the auditor.
 pub fn run_config(dependencies: &[&[&str]]) -> RunConfig {
     let slice = |(index, depends_on): (usize, &&[&str])| Slice {
         id: (index + 1).to_string(),
@@ -69,9 +69,9 @@ fn check(command: &str, passed: bool) -> CheckRun {
     }
 }
 
-/// One way in which an action can turn out badly. Each touches one kind of action, and leaves the others honest.
+/// One way in which an action can go wrong. Each affects one type of action, and the others succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Twist {
+pub enum Fault {
     None,
     GreenBefore,
     SameTree,
@@ -89,48 +89,49 @@ pub enum Twist {
     Deduct(u32),
 }
 
-pub fn outcome(run: &Run, action: &Action, twist: Twist) -> Outcome {
+/// Makes up the outcome of an action.
+pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
     let call = |role| Call { agent: "agent".into(), role, millis: 1, usage: Usage::UNKNOWN };
     let fresh = snapshot(&action.id.to_string());
     match &action.task {
         Task::Prepare => {
             Outcome::Prepared { checks: run.config.checks.iter().map(|command| check(command, true)).collect() }
         }
-        Task::Probe { .. } => Outcome::Probed { checks: vec![check("own", twist == Twist::GreenBefore)] },
+        Task::Probe { .. } => Outcome::Probed { checks: vec![check("own", fault == Fault::GreenBefore)] },
         Task::Build { role, .. } => Outcome::Built {
-            work: if twist == Twist::SameTree { Snapshot { tree: TreeId::new("same"), ..fresh } } else { fresh },
-            reply: match twist {
-                Twist::AgentBlocked => Reply::Blocked { why: "no".into() },
-                Twist::Amends(path) => Reply::Amend { files: vec![path.into()], reason: String::new() },
-                Twist::AgentFailed => Reply::Failed { why: "crashed".into() },
+            work: if fault == Fault::SameTree { Snapshot { tree: TreeId::new("same"), ..fresh } } else { fresh },
+            reply: match fault {
+                Fault::AgentBlocked => Reply::Blocked { why: "no".into() },
+                Fault::Amends(path) => Reply::Amend { files: vec![path.into()], reason: String::new() },
+                Fault::AgentFailed => Reply::Failed { why: "crashed".into() },
                 _ => Reply::Done,
             },
             call: call(*role),
         },
         Task::Adopt { .. } => Outcome::Adopted {
             work: fresh,
-            conflicts: Vec::from_iter((twist == Twist::Conflict).then(|| "a".into())),
-            moved: Some(vec![if twist == Twist::CitesOldLine { "a" } else { "b" }.into()]),
+            conflicts: if fault == Fault::Conflict { vec!["a".into()] } else { Vec::new() },
+            moved: Some(vec![if fault == Fault::CitesOldLine { "a" } else { "b" }.into()]),
         },
         Task::Inspect { work, .. } => Outcome::Inspected {
             inspection: Inspection {
                 candidate: work.clone(),
                 changes: vec![Change::new(
-                    if twist == Twist::Deletes { FileAction::Delete } else { FileAction::Modify },
+                    if fault == Fault::Deletes { FileAction::Delete } else { FileAction::Modify },
                     "a",
                 )],
-                checks: vec![check("own", twist != Twist::RedWithoutFinding), check("suite", true)],
-                findings: Vec::from_iter((twist == Twist::GateRefuses).then(|| Finding::new(Reason::Scope, "b"))),
+                checks: vec![check("own", fault != Fault::RedWithoutFinding), check("suite", true)],
+                findings: if fault == Fault::GateRefuses { vec![Finding::new(Reason::Scope, "b")] } else { Vec::new() },
                 remarks: Remarks::default(),
             },
         },
-        Task::Audit { .. } => Outcome::Audited { audit: AuditTry { call: call(Role::Auditor), result: audit(twist) } },
+        Task::Audit { .. } => Outcome::Audited { audit: AuditTry { call: call(Role::Auditor), result: audit(fault) } },
         Task::Commit { .. } => Outcome::Committed { commit: fresh.commit },
     }
 }
 
-fn audit(twist: Twist) -> Result<Audit, Vec<String>> {
-    let changed = twist != Twist::CitesOldLine;
+fn audit(fault: Fault) -> Result<Audit, Vec<String>> {
+    let changed = fault != Fault::CitesOldLine;
     let evidence = vec![Evidence::Lines {
         path: "a".into(),
         line: 1,
@@ -140,12 +141,12 @@ fn audit(twist: Twist) -> Result<Audit, Vec<String>> {
         changed,
     }];
     let answer =
-        Answer { id: "2".into(), met: twist != Twist::Unmet, reason: String::new(), evidence: evidence.clone() };
+        Answer { id: "2".into(), met: fault != Fault::Unmet, reason: String::new(), evidence: evidence.clone() };
     let audit = Audit { answers: vec![answer], ..Audit::default() };
-    match twist {
-        Twist::Invalid => Err(vec!["no report".into()]),
-        Twist::Unanswered => Ok(Audit::default()),
-        Twist::Deduct(points) => {
+    match fault {
+        Fault::Invalid => Err(vec!["no report".into()]),
+        Fault::Unanswered => Ok(Audit::default()),
+        Fault::Deduct(points) => {
             let deduction =
                 Deduction { points, dimension: "scope".into(), finding: "x".into(), fix: String::new(), evidence };
             Ok(Audit { deductions: vec![deduction], ..audit })
