@@ -1,4 +1,4 @@
-//! A person's answers to a slice that is stuck.
+//! The commands that let a person unblock a slice: `confirm`, `mend` and `waive`.
 
 pub mod confirm;
 pub mod mend;

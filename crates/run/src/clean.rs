@@ -1,4 +1,4 @@
-//! `planproof clean`: removing what runs no longer need.
+//! `planproof clean`: removes the work trees, refs and logs that runs no longer need.
 
 use std::path::Path;
 
@@ -14,25 +14,28 @@ use crate::drivers::local;
 use crate::follow;
 use crate::lock::HeldRun;
 
+/// What `clean` removed.
 #[derive(Debug, Default, Serialize)]
-pub struct Cleaned {
+pub struct CleanReport {
     pub trees: usize,
     pub attempts: usize,
     /// Branches whose commits have all landed.
     pub branches: Vec<String>,
     pub bytes: u64,
-    /// Runs that can still be resumed, whose attempts and logs were left.
+    /// Runs that can still be resumed. Their attempts and logs were not removed.
     pub kept: Vec<String>,
 }
 
-/// Removes the idle trees, and what these runs no longer need. Commits that have not landed always stay.
+/// Removes idle work trees, and the attempts, logs and landed branches of those `runs` that are finished.
+///
+/// With `abandon`, runs that have not ended are abandoned first. Commits that have not landed are never removed.
 pub fn clean(
     project: &Project,
     observer: &dyn planproof_project::Observer,
     runs: &[History],
     abandon: bool,
-) -> Result<Cleaned> {
-    let mut cleaned = Cleaned::default();
+) -> Result<CleanReport> {
+    let mut cleaned = CleanReport::default();
     trees::recover_all(project)?;
     for history in runs {
         let mut held = HeldRun::take(project, &history.run)?;
@@ -44,12 +47,12 @@ pub fn clean(
             cleaned.kept.push(held.run.metadata.id.clone());
             continue;
         }
-        drop_refs(project, &held.run, &mut cleaned)?;
+        delete_refs(project, &held.run, &mut cleaned)?;
         cleaned.bytes += home::size(&history.logs(project));
         remove(&history.logs(project))?;
-        remove_tree(&crate::perform::handed::folder(project, &held.run), &mut cleaned)?;
+        remove_tree(&crate::perform::assignment::tree_folder(project, &held.run), &mut cleaned)?;
         for state in &held.run.slices {
-            remove_tree(&mend::folder(project, &held.run, state), &mut cleaned)?;
+            remove_tree(&mend::tree_folder(project, &held.run, state), &mut cleaned)?;
         }
     }
     for folder in trees::folders(&project.home).iter().filter(|folder| planproof_workspace::expiry::is_pooled(folder)) {
@@ -61,16 +64,17 @@ pub fn clean(
     Ok(cleaned)
 }
 
-fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> {
+/// Deletes the run's attempt refs, and its branch if that has landed. The `tip` ref is kept.
+fn delete_refs(project: &Project, run: &Run, cleaned: &mut CleanReport) -> Result<()> {
     // The target may have been reset or deleted since, which leaves the run's branch as the only one with the work.
     let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
         && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.metadata.branch);
     let mut refs = project.repo.refs(&refs_of(&run.metadata.id))?;
-    refs.retain(|own| !own.name.ends_with("/tip"));
+    refs.retain(|reference| !reference.name.ends_with("/tip"));
     cleaned.attempts += refs.len();
     let branch = project.repo.branch(&run.metadata.branch)?;
     if branch.is_some_and(|branch| has_landed && branch.commit == run.tip.commit && branch.checkout.is_none()) {
-        // A later run of the plan may have taken the name over, and not moved it yet.
+        // A later run of the plan may use the same branch name, and not have moved the branch yet.
         let is_latest = History::of_plan(project, &run.metadata.plan)?.is_some_and(|latest| {
             latest.run.metadata.id == run.metadata.id || latest.run.metadata.branch != run.metadata.branch
         });
@@ -79,11 +83,12 @@ fn drop_refs(project: &Project, run: &Run, cleaned: &mut Cleaned) -> Result<()> 
             cleaned.branches.push(run.metadata.branch.clone());
         }
     }
-    let edits: Vec<_> = refs.iter().map(|own| RefEdit::Delete { name: &own.name, from: &own.target }).collect();
+    let edits: Vec<_> =
+        refs.iter().map(|reference| RefEdit::Delete { name: &reference.name, from: &reference.target }).collect();
     Ok(project.repo.edit_refs(&edits, "clean")?)
 }
 
-fn remove_tree(folder: &Path, cleaned: &mut Cleaned) -> Result<()> {
+fn remove_tree(folder: &Path, cleaned: &mut CleanReport) -> Result<()> {
     if let Some(bytes) = planproof_workspace::expiry::remove_if_idle(folder)? {
         cleaned.trees += 1;
         cleaned.bytes += bytes;

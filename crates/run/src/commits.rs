@@ -1,5 +1,5 @@
-//! What goes with a proven tree into git: its message and its receipt.
+//! The commit message and the receipt of a proven slice.
 
-pub(crate) mod inert;
-pub mod message;
+pub(crate) mod escape;
+pub(crate) mod message;
 pub mod receipt;

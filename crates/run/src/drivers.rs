@@ -1,4 +1,4 @@
-//! Drivers take a run's actions to whoever performs them: this machine, an interactive agent, or nobody, for `verify`.
+//! Drivers get a run's actions performed: on this machine, by an interactive agent, or in memory for `verify`.
 
 pub mod interactive;
 pub mod local;
@@ -12,14 +12,17 @@ use planproof_project::Result;
 
 use crate::views::report::Session;
 
+/// Starts, stops and approves runs, either on this machine or on a fleet.
 pub trait Driver {
-    /// Starts the plan or resumes its run, and drives it as far as it goes.
+    /// Starts or resumes the plan's run, and drives it until it ends or has to wait.
     fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session>;
 
-    /// Asks the run's driver to stop, and waits until it has. False if nothing was driving it.
+    /// Asks the run's driver to stop, and waits until it has. Returns false if nothing was driving the run.
     fn stop(&self, run: &Run) -> Result<bool>;
 
-    /// A person's answer: to the changes that the plan's run holds for approval, or else to the plan.
+    /// Records a person's approval or rejection.
+    ///
+    /// It applies to the changes that the plan's run holds for approval. If there are none, it applies to the plan.
     fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed>;
 }
 
@@ -27,18 +30,19 @@ pub trait Driver {
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct StartOptions {
     pub roles: Roles,
-    /// Approve the plan as it stands.
+    /// Approve the plan's current text.
     pub approve: bool,
-    /// Work only towards this slice.
+    /// Build only this slice and the slices that it needs.
     pub slice: Option<String>,
+    /// Advice for the next attempt at a blocked slice.
     pub hint: Option<String>,
-    /// Try blocked slices again though nothing has changed.
+    /// Retry blocked slices even if nothing has changed.
     pub retry: bool,
     /// Abandon an earlier run of the plan.
     pub restart: bool,
-    /// Go on though a test suite judges nothing on the base.
+    /// Continue even if a test suite is already broken on the base commit.
     pub accept_broken_checks: bool,
-    /// If not as configured.
+    /// Overrides the configured number of jobs.
     pub jobs: Option<std::num::NonZeroU8>,
 }
 
@@ -57,9 +61,10 @@ impl StartOptions {
     }
 }
 
+/// What a review applied to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reviewed {
     Plan,
-    /// The held changes of these slices.
+    /// The changes of these slices, which were held for approval.
     Changes(Vec<String>),
 }

@@ -1,4 +1,6 @@
-//! Bringing a run's proven commits onto the user's branch, and taking them back. History is only ever added to.
+//! `land` and `rollback`: bring a run's proven commits onto the user's branch, or revert them.
+//!
+//! Both only add commits. History is never rewritten.
 
 mod additions;
 mod combined;
@@ -19,15 +21,16 @@ use planproof_workspace::preflight;
 use serde::Serialize;
 
 use self::combined::Combination;
-pub use self::pull_request::{Offer, Offered, offer};
+pub use self::pull_request::{Offer, PublishedPullRequest, offer};
 use self::target::Target;
 use self::transaction::{Direction, Transaction};
-use crate::commits::message::as_text;
+use crate::commits::message::sanitize;
 use crate::follow;
 use crate::lock::HeldRun;
 
+/// The result of a landing or a rollback.
 #[derive(Clone, Debug, Serialize)]
-pub struct Moved {
+pub struct LandingResult {
     pub run: String,
     pub onto: String,
     /// The branch's head afterwards.
@@ -36,20 +39,21 @@ pub struct Moved {
     pub slices: Vec<String>,
 }
 
+/// How the target branch was updated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum How {
     FastForward,
     Merge,
     Revert,
-    /// It had been done before.
+    /// The branch already contained the run.
     Already,
 }
 
-/// The branch that the run lands on, once it is sure that there is something to land.
-pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<String> {
+/// Returns the branch that the run lands on. Fails if the run has nothing to land or may not land.
+pub fn land_target(project: &Project, run: &Run, requested: Option<&str>) -> Result<String> {
     match &run.ending {
-        Some(Ending::Landed { onto, .. }) if asked.is_none() => return Ok(onto.clone()),
+        Some(Ending::Landed { onto, .. }) if requested.is_none() => return Ok(onto.clone()),
         Some(Ending::RolledBack { commit }) => {
             return Err(Error::input(Code::RunState, "this run was rolled back")
                 .hint(format!("revert the rollback (git revert {}), or run the plan again", commit.short())));
@@ -60,24 +64,25 @@ pub fn land_target(project: &Project, run: &Run, asked: Option<&str>) -> Result<
                 Code::NothingProven,
                 "no slice of this run has passed, so there is nothing to land",
             )
-            .hint("`planproof status` shows where it stands"));
+            .hint("`planproof status` shows the state of the run"));
         }
         Some(Ending::Landed { .. }) => {}
         _ => refuse_rejected(project, run)?,
     }
-    if asked == Some(&run.metadata.branch) {
+    if requested == Some(&run.metadata.branch) {
         return Err(Error::input(Code::Usage, format!("{} is the run's own branch", run.metadata.branch))
-            .hint("name the branch that is to get its commits"));
+            .hint("name the branch to land it on"));
     }
     let current = project.repo.current_branch()?.filter(|name| *name != run.metadata.branch);
-    asked.map(str::to_owned).or(run.metadata.base_branch.clone()).or(current).ok_or_else(|| {
+    requested.map(str::to_owned).or(run.metadata.base_branch.clone()).or(current).ok_or_else(|| {
         Error::input(Code::Usage, "the run began on no branch, and none is checked out").hint("name one with --onto")
     })
 }
 
+/// Fails if a person has rejected the run's plan.
 fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
     let plan = &run.metadata.plan;
-    // A rejection after the plan's next run began is about that one.
+    // A rejection that came after the plan's next run began applies to that run.
     let is_latest = History::of_plan(project, plan)?.is_some_and(|latest| latest.run.metadata.id == run.metadata.id);
     if !is_latest || !review::was_rejected(project, plan)? {
         return Ok(());
@@ -89,36 +94,45 @@ fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
         .hint(format!("to land it after all: planproof approve {}", planproof_project::shell_word(&shown))))
 }
 
-pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Moved> {
-    let (project, repo) = (invocation.project, &invocation.project.repo);
-    let _turn = transaction::take_turn(invocation)?;
+/// Lands the run on `onto`: by a fast-forward if possible, and otherwise by a merge that must pass the checks.
+pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<LandingResult> {
+    let project = invocation.project;
+    let repo = &project.repo;
+    let _lock = transaction::lock_and_recover(invocation)?;
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
-    // Again, since the wait for the turn or for a person's yes may have been long.
+    // Check again, since waiting for the lock or for the user's confirmation may have taken a long time.
     land_target(project, &run, Some(onto))?;
-    clear_the_way(project, &run, onto)?;
+    commit_overlapping_records(project, &run, onto)?;
     let target = Target::find(project, onto)?;
     let tip = &additions::last_commit(invocation, &run)?;
-    if follow::asks_for_more(project, &run) {
+    if follow::has_new_work(project, &run) {
         invocation.observer.warn("the plan has gained slices since this run; the next run builds them");
     }
     if let Some(expected_failures) = run.expected_failures() {
         invocation
             .observer
-            .warn(&format!("tests that were added to fail still do: {}", some_of(&expected_failures.names)));
+            .warn(&format!("tests that were added to fail are still failing: {}", some_of(&expected_failures.names)));
     }
-    // A landing that was cut short may have moved the branch already.
-    let unfinished =
-        Transaction::unfinished(project).filter(|own| own.run == run.metadata.id && own.direction == Direction::Land);
-    let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |own| &own.from), tip)?;
+    // An interrupted landing may have moved the branch already.
+    let unfinished = Transaction::unfinished(project)
+        .filter(|transaction| transaction.run == run.metadata.id && transaction.direction == Direction::Land);
+    let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |transaction| &transaction.from), tip)?;
     let with_additions =
         fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
     let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
         (target.head.clone(), How::Already)
     } else if !repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
         let base = run.metadata.base.commit.short();
-        return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, format!("{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"))
-            .hint(format!("run the plan there with `planproof run --restart`, or take the commits by hand: git cherry-pick {base}..{}", tip.short())));
+        let message = format!(
+            "{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"
+        );
+        let hint = format!(
+            "run the plan there with `planproof run --restart`, or take the commits by hand: \
+             git cherry-pick {base}..{}",
+            tip.short()
+        );
+        return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, message).hint(hint));
     } else if repo.is_ancestor(&target.head, tip)? {
         (tip.clone(), How::FastForward)
     } else {
@@ -140,59 +154,60 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Moved>
             Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone(), with_additions } },
         )?;
     }
-    let head = keep_records(invocation, &held.run, onto, commit)?;
+    let head = update_records(invocation, &held.run, onto, commit)?;
     Transaction::close(project)?;
-    Ok(moved(&run, onto, head, how))
+    Ok(result_for(&run, onto, head, how))
 }
 
-/// Commits the records first if the run has changed one of them too, so that git can merge the two.
-fn clear_the_way(project: &Project, run: &Run, onto: &str) -> Result<()> {
-    let mut ours = records::uncommitted(project)?;
-    ours.retain(|path| *path != run.metadata.plan);
-    if ours.is_empty() || project.repo.current_branch()?.as_deref() != Some(onto) {
+/// Commits the uncommitted records if the run has changed one of them too, so that git can merge the two versions.
+fn commit_overlapping_records(project: &Project, run: &Run, onto: &str) -> Result<()> {
+    let mut uncommitted = records::uncommitted(project)?;
+    uncommitted.retain(|path| *path != run.metadata.plan);
+    if uncommitted.is_empty() || project.repo.current_branch()?.as_deref() != Some(onto) {
         return Ok(());
     }
     if project
         .repo
         .changes(&run.metadata.base.commit, &run.tip.commit)?
         .iter()
-        .any(|entry| ours.contains(&entry.change.path))
+        .any(|entry| uncommitted.contains(&entry.change.path))
     {
+        // Fails if the checkout is locked or in the middle of another git operation.
         Target::find(project, onto)?;
         records::commit(project, &crate::commits::message::subject_for_records(project, "Update the backlog")?)?;
     }
     Ok(())
 }
 
-/// For a run of a backlog item, moves its ticket on and commits the records. Gives the branch's head afterwards.
-fn keep_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: CommitId) -> Result<CommitId> {
+/// If the run belongs to a backlog item, updates its ticket and commits the records. Returns the branch's new head.
+fn update_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: CommitId) -> Result<CommitId> {
     let project = invocation.project;
     crash::point();
     follow::follow(project, invocation.observer, run);
     let is_checked_out = project.repo.current_branch()?.as_deref() == Some(onto);
     if !is_checked_out && matches!(run.ending, Some(Ending::Landed { .. })) {
-        follow::plan_on_branch::send_off(project, run)?;
+        follow::plan_on_branch::remove_checkout_copy(project, run)?;
     }
-    let Some(item) = tickets::item_of_plan(project, &run.metadata.plan).ok().flatten().filter(|_| is_checked_out)
-    else {
-        return Ok(head);
+    let item = match tickets::item_of_plan(project, &run.metadata.plan) {
+        Ok(Some(item)) if is_checked_out => item,
+        _ => return Ok(head),
     };
-    let what = if matches!(run.ending, Some(Ending::RolledBack { .. })) { "rollback" } else { "build" };
+    let operation = if matches!(run.ending, Some(Ending::RolledBack { .. })) { "rollback" } else { "build" };
     if let Err(error) = records::commit(
         project,
-        &crate::commits::message::subject_for_records(project, &format!("Record the {what} of {}", item.id))?,
+        &crate::commits::message::subject_for_records(project, &format!("Record the {operation} of {}", item.id))?,
     ) {
         invocation.observer.warn(&format!("the backlog and its records are left for you to commit: {error}"));
     }
     Ok(project.head()?.commit)
 }
 
-/// The branch that holds the run's commits.
+/// Returns the branch that contains the run's commits. Fails if there is nothing to roll back.
 pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
     let merged_by_hand =
         project.repo.current_branch()?.filter(|name| *name != run.metadata.branch && !run.passed().is_empty());
     let unfinished = Transaction::unfinished(project)
-        .filter(|own| own.run == run.metadata.id && own.direction == Direction::RollBack);
+        .filter(|transaction| transaction.run == run.metadata.id && transaction.direction == Direction::RollBack);
     match (&run.ending, merged_by_hand) {
         (Some(Ending::RolledBack { .. }), _) if let Some(unfinished) = unfinished => Ok(unfinished.branch),
         (Some(Ending::Landed { onto, .. }), _) => Ok(onto.clone()),
@@ -201,14 +216,15 @@ pub fn rollback_target(project: &Project, run: &Run) -> Result<String> {
                 .hint("there is nothing more to do"))
         }
         (_, Some(name)) if project.repo.is_ancestor(&run.tip.commit, &project.head()?.commit)? => Ok(name),
-        _ => Err(Error::input(Code::RunState, "this run has not landed, so there is nothing to take back")
-            .hint("`planproof clean --abandon` gives it up")),
+        _ => Err(Error::input(Code::RunState, "this run has not landed, so there is nothing to roll back")
+            .hint("`planproof clean --abandon` abandons it")),
     }
 }
 
-pub fn roll_back(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Moved> {
+/// Reverts the run with one new commit on `onto`.
+pub fn roll_back(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<LandingResult> {
     let project = invocation.project;
-    let _turn = transaction::take_turn(invocation)?;
+    let _lock = transaction::lock_and_recover(invocation)?;
     let mut held = HeldRun::take(project, run)?;
     rollback_target(project, &held.run)?;
     let commit = if let Some(Ending::RolledBack { commit }) = &held.run.ending {
@@ -218,15 +234,17 @@ pub fn roll_back(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<M
         held.record(project, Input::Ended { ending: Ending::RolledBack { commit: commit.clone() } })?;
         commit
     };
-    let head = keep_records(invocation, &held.run, onto, commit)?;
+    let head = update_records(invocation, &held.run, onto, commit)?;
     Transaction::close(project)?;
-    Ok(moved(&held.run, onto, head, How::Revert))
+    Ok(result_for(&held.run, onto, head, How::Revert))
 }
 
-/// Puts the commit that reverts the run on the branch, unless a rollback that was cut short has done so.
+/// Adds a commit that reverts the run to the branch, unless an interrupted rollback already has. Returns that commit.
 fn revert(project: &Project, run: &Run, onto: &str) -> Result<CommitId> {
-    clear_the_way(project, run, onto)?;
-    let (repo, metadata, target) = (&project.repo, &run.metadata, Target::find(project, onto)?);
+    commit_overlapping_records(project, run, onto)?;
+    let repo = &project.repo;
+    let metadata = &run.metadata;
+    let target = Target::find(project, onto)?;
     let (base, tip) = match &run.ending {
         Some(Ending::Landed { with_additions: Some(CommitRange { from, to }), .. }) => (from, to),
         _ => (&metadata.base.commit, &run.tip.commit),
@@ -245,7 +263,7 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<CommitId> {
             "if its history was rewritten, find the commits by their Planproof-Run trailer and revert them with git",
         ));
     }
-    // A commit that undoes the run, on top of it. Merging that is what `git revert` does.
+    // Like `git revert`: make a commit on top of the run that undoes it, and merge that commit.
     let merge = repo.merge(&target.head, &repo.commit(&repo.tree_of(base)?, &[tip], "Undo", Author::Planproof)?)?;
     refuse_conflicts(
         run,
@@ -253,26 +271,31 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<CommitId> {
         "later commits changed the same lines",
         &format!("git revert {}..{}", base.short(), tip.short()),
     )?;
-    // The plan stays, though the run may have been the first to commit it: it is the user's writing.
+    // Keep the plan file even if the run was the first to commit it, since the user wrote it.
     let unmarked = |file: &[u8]| Marks::of(run, None).remove_from(file);
     let tree = with_plan(project, run, &merge.tree, &target.head, &unmarked)?;
     let commits: Vec<_> = run
         .passed()
         .iter()
-        .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), as_text(&state.slice.title))))
+        .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), sanitize(&state.slice.title))))
         .collect();
-    let message =
-        format!("Revert \"{}\"\n\nThis reverts:\n{}\n\n{trailer}", as_text(&run.config.plan.title), commits.join("\n"));
+    let message = format!(
+        "Revert \"{}\"\n\nThis reverts:\n{}\n\n{trailer}",
+        sanitize(&run.config.plan.title),
+        commits.join("\n")
+    );
     let commit = commit_as_user(project, &tree, &[&target.head], &message)?;
     target.advance(&commit, run, Direction::RollBack)?;
     Ok(commit)
 }
 
+/// Creates the commit that merges `tip` into the target. Does not move the branch.
 fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_>) -> Result<CommitId> {
-    let (metadata, merge) = (&run.metadata, project.repo.merge(&target.head, tip)?);
+    let metadata = &run.metadata;
+    let merge = project.repo.merge(&target.head, tip)?;
     let why = format!("{} has changed the same lines since the run began", target.name);
     refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", metadata.branch))?;
-    // A person's edit to the plan on the run's branch is more than progress, and only git can merge it.
+    // If a person edited the plan on the run's branch, reapplying the done marks would lose that edit.
     let in_plan = |commit: &CommitId| metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
     let is_edited_on_branch = in_plan(tip)? != in_plan(&run.tip.commit)?;
     if is_edited_on_branch && !merge.conflicts.is_empty() {
@@ -281,19 +304,19 @@ fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_
     let tree = if merge.conflicts.is_empty() {
         merge.tree
     } else {
-        // Only the plan is in conflict, and all that the run has to add to it is progress.
+        // Only the plan conflicts, and the run only adds done marks to it, so apply those to the target's version.
         with_plan(project, run, &merge.tree, &target.head, &|file| Marks::of(run, None).add_to(file))?
     };
     let message = format!(
         "Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}",
         metadata.branch,
-        as_text(&run.config.plan.title),
+        sanitize(&run.config.plan.title),
         metadata.id
     );
     commit_as_user(project, &tree, &[&target.head, tip], &message)
 }
 
-/// The tree with the plan as `commit` has it, after `edit`.
+/// Returns `tree` with its plan file replaced by `edit` applied to the version in `commit`.
 fn with_plan(
     project: &Project,
     run: &Run,
@@ -305,26 +328,27 @@ fn with_plan(
     file.map_or(Ok(tree.clone()), |file| Ok(project.repo.with_file(tree, &run.metadata.plan, &edit(&file))?))
 }
 
-fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, by_hand: &str) -> Result<()> {
-    let real: Vec<_> = conflicts.iter().filter(|path| **path != run.metadata.plan).cloned().collect();
-    if real.is_empty() { Ok(()) } else { Err(conflict(why, &real, by_hand)) }
+/// Fails if any file other than the plan has a conflict.
+fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, manual_command: &str) -> Result<()> {
+    let other_paths: Vec<_> = conflicts.iter().filter(|path| **path != run.metadata.plan).cloned().collect();
+    if other_paths.is_empty() { Ok(()) } else { Err(conflict(why, &other_paths, manual_command)) }
 }
 
-fn conflict(why: &str, paths: &[String], by_hand: &str) -> Error {
+fn conflict(why: &str, paths: &[String], manual_command: &str) -> Error {
     Error::new(ErrorKind::NotProven, Code::Conflict, format!("{why}, in {}; nothing was changed", some_of(paths)))
-        .hint(format!("resolve it by hand: {by_hand}"))
+        .hint(format!("resolve it by hand: {manual_command}"))
 }
 
 fn commit_as_user(project: &Project, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
     project.repo.commit(tree, parents, message, Author::User).or_else(|error| {
-        // These two have better words for the usual causes.
+        // These checks give clearer errors for the usual causes.
         preflight::identity(project)?;
         preflight::signing(project)?;
         Err(error.into())
     })
 }
 
-fn moved(run: &Run, onto: &str, commit: CommitId, how: How) -> Moved {
+fn result_for(run: &Run, onto: &str, commit: CommitId, how: How) -> LandingResult {
     let slices = run.passed().into_iter().map(|state| state.slice.id.clone()).collect();
-    Moved { run: run.metadata.id.clone(), onto: onto.to_owned(), commit, how, slices }
+    LandingResult { run: run.metadata.id.clone(), onto: onto.to_owned(), commit, how, slices }
 }

@@ -1,8 +1,14 @@
-//! Running a plan, and landing the result.
+//! Runs a plan, and lands the result.
 //!
-//! The run machine in `model` decides. A driver in `drivers` gives its actions to `perform`, and journals the outcomes.
-//! `views` reports on a run, `answers` takes a person's word, and `landing` moves the user's branch. Whatever adds to a
-//! run holds its `lock`.
+//! The run machine in `model` decides which actions to take. This crate performs them:
+//!
+//! - [`drivers`] starts or resumes a run, passes its actions to [`perform`], and journals the outcomes.
+//! - [`answers`] has the commands that let a person unblock a slice.
+//! - [`views`] reports on a run without changing it.
+//! - [`landing`] moves the user's branch, or opens pull requests.
+//! - [`follow`] keeps a run's ticket and records up to date.
+//!
+//! Code that appends to a run's journal must hold the plan's [`lock`]. Every action is safe to repeat after a crash.
 //!
 //! Internal to planproof: this crate has no stable API.
 

@@ -1,4 +1,6 @@
-//! Whether a fleet has a plan's run, as far as this clone knows. Nothing here fetches: the crate `remote` keeps it up to date.
+//! Marker files, which record whether a fleet is running a plan, as far as this clone knows.
+//!
+//! Nothing here fetches. The crate `remote` keeps the markers up to date.
 
 use std::path::{Path, PathBuf};
 
@@ -8,37 +10,37 @@ use planproof_project::files::write_whole;
 use planproof_project::{Code, Error, ErrorKind, History, Project, Result, digest, home, shell_word};
 use serde::{Deserialize, Serialize};
 
-/// Where a repository's runs are queued.
+/// The Temporal server and task queue that a repository's runs are sent to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub address: String,
     pub queue: String,
-    /// The queue was given by a flag, which the next command needs too.
+    /// The queue was set by `--task-queue`, so suggested commands must repeat that flag.
     #[serde(default)]
     pub is_queue_named: bool,
 }
 
-/// What this clone knows of a plan's latest run on a fleet.
+/// This clone's record of a plan's latest run on a fleet. Stored as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Marker {
     pub plan: String,
     pub run: String,
     pub place: Place,
-    /// As far as `origin` has told, a workflow has it.
+    /// Whether a workflow is driving the run, according to the last fetch from `origin`.
     pub is_driven: bool,
-    /// The last page that has been copied.
+    /// The last journal commit that has been copied to the local journal.
     pub page: Option<CommitId>,
 }
 
 impl Place {
-    /// The flags of `planproof run` that send a plan here.
+    /// Returns the flags of `planproof run` that select this server and queue.
     fn flags(&self) -> String {
         let queue =
             if self.is_queue_named { format!(" --task-queue {}", shell_word(&self.queue)) } else { String::new() };
         format!(" --temporal {}{queue}", shell_word(&self.address))
     }
 
-    /// Each plan has one, so it has one run at a time.
+    /// Returns the plan's workflow id. A plan has only one, so it has at most one run at a time.
     pub fn workflow_id(&self, plan: &str) -> String {
         format!("{}/{}", self.queue, &digest([plan.as_bytes()])[..16])
     }
@@ -58,39 +60,44 @@ impl Marker {
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
-        let _turn = project.repo.lock("marker")?;
+        let _lock = project.repo.lock("marker")?;
         fs_err::create_dir_all(project.state().join("fleet"))?;
         write_whole(&file(project, &self.plan), &serde_json::to_vec(self)?)
     }
 }
 
-/// Where the plan's unfinished run was last sent, if it is a fleet's.
+/// Returns the fleet that the plan's unfinished run was last sent to, if any.
 pub fn fleet_of(project: &Project, plan: &str) -> Result<Option<Place>> {
     let Some(marker) = Marker::of(project, plan) else { return Ok(None) };
     let latest = History::of_plan(project, plan)?.map(|latest| latest.run);
-    Ok(latest.filter(|run| run.ending.is_none() && run.metadata.id == marker.run).map(|_| marker.place))
+    let is_unfinished = latest.is_some_and(|run| run.ending.is_none() && run.metadata.id == marker.run);
+    Ok(if is_unfinished { Some(marker.place) } else { None })
 }
 
-/// The command that runs the plan, or resumes its run where that was last driven.
+/// Returns the command that runs the plan, or that resumes its run where it was last driven.
 pub fn run_command(project: &Project, plan: &str) -> String {
     let flags = fleet_of(project, plan).ok().flatten().map(|place| place.flags()).unwrap_or_default();
     format!("planproof run {}{flags}", shell_word(&project.shown(plan)))
 }
 
-/// From now on the plan's run is this clone's own, and no news is copied over it.
+/// Deletes the plan's marker. The run is then local, and the fleet's events are no longer copied into it.
 pub fn remove(project: &Project, plan: &str) -> Result<()> {
     Ok(planproof_git::remove(&file(project, plan))?)
 }
 
-pub fn is_driving(project: &Project, run: &Run) -> bool {
+/// Returns whether a fleet is driving `run`.
+pub(crate) fn is_driving(project: &Project, run: &Run) -> bool {
     Marker::of(project, &run.metadata.plan).is_some_and(|marker| marker.is_driven && marker.run == run.metadata.id)
 }
 
 pub fn refuse_if_driven(project: &Project, plan: &str) -> Result<()> {
-    Marker::of(project, plan).filter(|marker| marker.is_driven).map_or(Ok(()), |marker| Err(held(project, &marker)))
+    match Marker::of(project, plan) {
+        Some(marker) if marker.is_driven => Err(held(project, &marker)),
+        _ => Ok(()),
+    }
 }
 
-/// The error for a plan that the fleet is running.
+/// Returns the error for a plan that the fleet is running.
 pub fn held(project: &Project, Marker { plan, place, .. }: &Marker) -> Error {
     let plan = shell_word(&project.shown(plan));
     Error::new(ErrorKind::Waiting, Code::RunHeld, format!("{plan} is being run by the fleet at {}", place.address))

@@ -1,4 +1,4 @@
-//! Telling a person who is not watching. Nothing that goes wrong here fails the work.
+//! Sends notifications through the configured command and webhook. A failure here is only a warning.
 
 use std::time::Duration;
 
@@ -13,12 +13,12 @@ use crate::views::report::RunReport;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// For a run that has ended or waits. Whoever has interrupted one knows of it.
+/// Notifies that a run has ended or waits. Sends nothing after an interrupt, which the user already knows about.
 pub fn run_stopped(invocation: &Invocation<'_>, report: &RunReport) {
     if report.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Interrupted) {
         return;
     }
-    let (event, what) = match (report.status, &report.waiting) {
+    let (event, state) = match (report.status, &report.waiting) {
         (RunStatus::Completed, _) => ("completed", "is proven".to_owned()),
         (_, Some(waiting)) => ("waiting", format!("waits, since {}", waiting.message)),
         _ => ("blocked", "is blocked".to_owned()),
@@ -26,50 +26,60 @@ pub fn run_stopped(invocation: &Invocation<'_>, report: &RunReport) {
     let command =
         report.waiting.as_ref().map(|waiting| &waiting.command).or(report.next.first().map(|step| &step.command));
     let details = json!({"run": report.run, "plan": report.plan, "branch": report.branch, "command": command});
-    send(invocation, event, &format!("{} {what}", report.title), details);
+    send(invocation, event, &format!("{} {state}", report.title), details);
 }
 
+/// Sends one notification. `details` must be a JSON object, to which the common fields are added.
 pub fn send(invocation: &Invocation<'_>, event: &str, message: &str, mut details: Value) {
-    let (settings, message) = (&invocation.project.config.notify, one_line(&redact(message), 500));
+    let settings = &invocation.project.config.notify;
+    let message = one_line(&redact(message), 500);
     let project = invocation.project.root.file_name().unwrap_or_default().to_string_lossy();
-    // Chat services show `text`, and would act on these three signs in it.
+    // Chat services display `text`, and treat these three characters as markup.
     let text = format!("{project}: {message}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     for (key, value) in [("event", event), ("project", &project), ("message", &message), ("text", &text)] {
         details[key] = value.into();
     }
     redact_value(&mut details);
     let body = details.to_string();
-    let ran = settings.command.as_ref().map(|command| ("command", run(invocation, command, [event, &message], &body)));
-    let posted = settings.webhook.as_ref().map(|address| ("webhook", post(address, &body)));
-    for (what, why) in ran.into_iter().chain(posted).filter_map(|(what, result)| Some((what, result.err()?))) {
-        invocation.observer.warn(&format!("notify.{what} failed: {}", one_line(&why, 300)));
+    let ran =
+        settings.command.as_ref().map(|command| ("command", run_command(invocation, command, event, &message, &body)));
+    let posted = settings.webhook.as_ref().map(|address| ("webhook", post_webhook(address, &body)));
+    for (setting, why) in ran.into_iter().chain(posted).filter_map(|(setting, result)| Some((setting, result.err()?))) {
+        invocation.observer.warn(&format!("notify.{setting} failed: {}", one_line(&why, 300)));
     }
 }
 
-fn run(invocation: &Invocation<'_>, command: &str, [event, message]: [&str; 2], body: &str) -> Result<(), String> {
+/// Runs the notification command, with `body` on its standard input.
+fn run_command(
+    invocation: &Invocation<'_>,
+    command: &str,
+    event: &str,
+    message: &str,
+    body: &str,
+) -> Result<(), String> {
     let cmd = Cmd::shell(command)
         .cwd(&invocation.project.root)
         .env("PLANPROOF_EVENT", event)
         .env("PLANPROOF_MESSAGE", message);
     let mut output = Vec::new();
-    let mut finish = || {
+    let mut execute = || {
         let input = tempfile::NamedTempFile::new()?;
         std::fs::write(&input, format!("{body}\n"))?;
-        let how =
+        let supervision =
             Supervision { timeout: TIMEOUT, cancel: invocation.cancel, input: Some(input.path()), merge_output: true };
-        cmd.supervise(how, &mut |_, bytes| {
+        cmd.supervise(supervision, &mut |_, bytes| {
             output.extend(bytes.iter().take(1000_usize.saturating_sub(output.len())));
             true
         })
     };
-    match finish().map_err(|error| error.to_string())?.end {
+    match execute().map_err(|error| error.to_string())?.end {
         End::Exited(0) => Ok(()),
         end => Err(format!("it {end} {}", String::from_utf8_lossy(&output))),
     }
 }
 
-/// Such an address is a secret, so `$NAME` takes it from the environment, and no message shows it.
-fn post(address: &str, body: &str) -> Result<(), String> {
+/// Posts `body` to the webhook. Its address is a secret, so `$NAME` reads it from the environment and errors omit it.
+fn post_webhook(address: &str, body: &str) -> Result<(), String> {
     let address = match address.strip_prefix('$') {
         Some(name) => std::env::var(name).map_err(|_| format!("{name} is not set"))?,
         None => address.to_owned(),

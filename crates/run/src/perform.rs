@@ -1,14 +1,14 @@
-//! Performing a run's actions. Each is safe to perform again after a crash.
+//! Performs a run's actions. Each action is safe to perform again after a crash.
 
-mod added_to_fail;
+pub(crate) mod assignment;
 mod audit;
 mod baseline;
 mod build;
 mod call;
 mod commit;
-mod hand_over;
-pub mod handed;
+mod expected_failures;
 mod inspect;
+mod interactive;
 mod old_code;
 
 use std::path::PathBuf;
@@ -29,72 +29,88 @@ use planproof_workspace::trees::{Contents, Destination, Lease, Purpose, Shell};
 use self::call::RESPONSE_FILE;
 use crate::proof_tree::ProofTree;
 
-/// What all of a session's actions share. Several threads may use it at once.
+/// The state that all actions of a session share. Several threads may use it at once.
 pub struct Performer<'a> {
     project: &'a Project,
     cancel: &'a Cancel,
     roles: &'a Roles,
     prompts: &'a Prompts,
+    /// The user's refs that scratch repositories get, read on first use.
     refs: OnceLock<Vec<Ref<ObjectId>>>,
     /// Whether the latest commits have conventional subjects.
     is_conventional: OnceLock<bool>,
 
-    /// Go on though a test suite judges nothing on the base.
+    /// Continue even if a test suite is already broken on the base commit.
     pub accepts_broken_checks: bool,
-    /// Commit hooks are for commits that are yet to be made.
+    /// Whether to run the user's commit hooks. False for `verify`, whose commits already exist.
     pub runs_hooks: bool,
 }
 
-/// One action, with all that performing it needs.
+/// One action, with everything that is needed to perform it.
 pub struct Step<'a> {
     pub with: &'a Performer<'a>,
     pub project: &'a Project,
     pub observer: &'a dyn Observer,
-    /// A job tree for an action that takes an agent, and else the proof tree.
+    /// A job tree if the action calls an agent, and otherwise the proof tree.
     pub lease: &'a Lease<'a>,
     pub run: &'a Run,
     pub action: &'a Action,
-    /// An earlier session may have begun it.
+    /// Whether an earlier session may have begun the action, and left edits or a saved response.
     pub may_be_begun: bool,
 }
 
 impl<'a> Performer<'a> {
     pub fn new(invocation: &Invocation<'a>, roles: &'a Roles, prompts: &'a Prompts) -> Self {
         let Invocation { project, cancel, .. } = *invocation;
-        let (refs, is_conventional) = Default::default();
-        Self { project, cancel, roles, prompts, refs, is_conventional, accepts_broken_checks: false, runs_hooks: true }
+        Self {
+            project,
+            cancel,
+            roles,
+            prompts,
+            refs: OnceLock::new(),
+            is_conventional: OnceLock::new(),
+            accepts_broken_checks: false,
+            runs_hooks: true,
+        }
     }
 
-    /// Whether the action is for an interactive agent that has not answered yet.
-    pub fn awaits_answer(&self, run: &Run, action: &Action) -> bool {
+    /// Returns whether the action is for an interactive agent that has not submitted its reply yet.
+    pub(crate) fn awaits_submission(&self, run: &Run, action: &Action) -> bool {
         action.task.role().is_some_and(|role| self.roles.get(role).is_none())
             && !logs(self.project, run, action).join(RESPONSE_FILE).exists()
     }
 }
 
-fn once<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
-    cell.get().map_or_else(|| find().map(|found| cell.get_or_init(|| found)), Ok)
+fn get_or_try_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = init()?;
+    Ok(cell.get_or_init(|| value))
 }
 
-/// Without set-up no command can run, so this finding cannot be waived.
+/// Returns the finding for a failed set-up command. It cannot be waived, since no command can run without set-up.
 fn set_up_finding(failed: &CheckRun) -> Option<Finding> {
     let finding = commands::failure_finding(failed)?;
     Some(Finding { summary: format!("set-up: {}", finding.summary), subject: Subject::Attempt, ..finding })
 }
 
+/// Returns the kind of work tree that the task needs.
 pub fn tree_for(task: &Task) -> Purpose {
     if task.role().is_some() { Purpose::Job } else { Purpose::Proof }
 }
 
+/// Returns the name of the ref that stores the attempt made by an action.
 pub fn attempt_ref(run: &str, action: u32) -> String {
     format!("{}attempt-{action}", refs_of(run))
 }
 
-/// The folder for an action's prompt and output.
-pub fn logs(project: &Project, run: &Run, action: &Action) -> PathBuf {
+/// Returns the folder for an action's prompt and output.
+pub(crate) fn logs(project: &Project, run: &Run, action: &Action) -> PathBuf {
     project.home.logs().join(&run.metadata.id).join(name(action))
 }
 
+/// Returns the name of an action's log folder, such as `003-slice-1-builder`.
 pub fn name(Action { id, task, .. }: &Action) -> String {
     let name = match task {
         Task::Prepare => "base".to_owned(),
@@ -112,7 +128,9 @@ impl<'a> Step<'a> {
         self.dispatch().map_err(|error| self.explain_missing_attempt(error))
     }
 
-    /// `git gc --prune=now` can delete an attempt while it is being stored, and no retry brings that back.
+    /// Improves a git error whose cause is a missing attempt.
+    ///
+    /// `git gc --prune=now` can delete an attempt while it is being stored, and a retry cannot restore it.
     fn explain_missing_attempt(&self, error: planproof_project::Error) -> planproof_project::Error {
         let last = self.state().ok().and_then(|state| state.attempts.last()).map(|attempt| &attempt.candidate().commit);
         match last.filter(|commit| error.code == Code::Git && matches!(self.project.repo.has_commit(commit), Ok(false)))
@@ -147,7 +165,9 @@ impl<'a> Step<'a> {
             .ok_or(InvalidTransition::Action(self.action.id))?)
     }
 
-    /// Puts `commit` in a tree whose own git folder has `head` as HEAD. Returns the submodules that cannot be had.
+    /// Checks out `commit` in the leased tree, with `head` as the scratch repository's HEAD.
+    ///
+    /// Returns the submodules whose pinned commit is missing.
     fn fill(&self, commit: &CommitId, head: &CommitId) -> Result<Vec<String>> {
         let scratch = Scratch { branch: &self.run.metadata.branch, head, refs: self.refs()? };
         self.lease.fill(Contents { commit, scratch, slice: self.slice() })
@@ -166,7 +186,7 @@ impl<'a> Step<'a> {
     }
 
     fn refs(&self) -> Result<&'a [Ref<ObjectId>]> {
-        Ok(once(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?)
+        Ok(get_or_try_init(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?)
     }
 
     fn slice(&self) -> Option<&'a Slice> {
@@ -185,7 +205,7 @@ impl<'a> Step<'a> {
         logs(self.project, self.run, self.action)
     }
 
-    /// Where the files that this action makes are kept.
+    /// Returns the ref, parent and message under which this action's attempt is stored.
     fn destination(&self, state: &SliceState) -> Destination {
         Destination {
             reference: attempt_ref(&self.run.metadata.id, self.action.id),
@@ -195,13 +215,15 @@ impl<'a> Step<'a> {
     }
 
     fn candidate(&self, commit: &'a CommitId) -> Candidate<'a> {
-        let (repo, metadata) = (&self.project.repo, &self.run.metadata);
+        let repo = &self.project.repo;
+        let metadata = &self.run.metadata;
         Candidate { repo, project: &metadata.project, parent: &self.action.parent, commit, plan: &metadata.plan }
     }
 
-    /// The plan as this slice's commit is to hold it. The mark goes in before the gates, so that what they pass is
-    /// exactly what is committed.
+    /// Returns the plan file with this slice marked as done, or `None` if the run does not commit its plan.
+    ///
+    /// The mark is added before the gates, so that the tree they pass is exactly the tree that is committed.
     fn marked_plan(&self, state: &SliceState) -> Option<Vec<u8>> {
-        self.run.metadata.commits_plan.then(|| Marks::of(self.run, Some(state)).marked())
+        if self.run.metadata.commits_plan { Some(Marks::of(self.run, Some(state)).marked()) } else { None }
     }
 }

@@ -10,6 +10,7 @@ use planproof_model::{CheckRun, CheckStatus, CommitId, ObjectId, Slice, Snapshot
 use planproof_project::{Code, Error, Invocation, Result};
 use planproof_workspace::trees::{Contents, Lease, Shell};
 
+/// A leased work tree in which checks and hooks run.
 pub struct ProofTree<'a> {
     pub invocation: Invocation<'a>,
     pub lease: &'a Lease<'a>,
@@ -19,7 +20,7 @@ pub struct ProofTree<'a> {
     pub branch: &'a str,
     pub refs: &'a [Ref<ObjectId>],
     pub slice: Option<&'a Slice>,
-    /// The last commit that is known to be good. A set-up failure there is the environment's fault.
+    /// The last commit that is known to be good. A set-up failure there is an environment error.
     pub proven: &'a Snapshot,
 }
 
@@ -31,7 +32,7 @@ pub enum Loaded<'a> {
 }
 
 impl<'a> ProofTree<'a> {
-    /// Loads the proven commit and runs set-up. Any failure stops the run.
+    /// Loads the proven commit and runs set-up. Any failure is an error.
     pub fn load_proven(&self) -> Result<Shell<'a>> {
         let missing_submodules = self.fill(self.proven, &self.proven.commit)?;
         let mut shell = Shell::new(&self.invocation, self.lease, self.logs.clone(), true);
@@ -53,7 +54,7 @@ impl<'a> ProofTree<'a> {
         Ok(Loaded::SetUpFailed(failed))
     }
 
-    /// Returns the submodules whose pinned commit is missing.
+    /// Checks out `snapshot`. Returns the submodules whose pinned commit is missing.
     fn fill(&self, snapshot: &Snapshot, head: &CommitId) -> Result<Vec<String>> {
         self.lease.sweep(&self.proven.tree, &snapshot.tree)?;
         let scratch = Scratch { branch: self.branch, head, refs: self.refs };
@@ -61,8 +62,8 @@ impl<'a> ProofTree<'a> {
     }
 }
 
-/// Runs set-up in a tree whose code no agent has changed. Any failure is an error of the environment.
-pub fn set_up_trusted(shell: &mut Shell<'_>, missing_submodules: &[String]) -> Result<()> {
+/// Runs set-up in a tree whose code no agent has changed. Any failure is an environment error.
+pub(crate) fn set_up_trusted(shell: &mut Shell<'_>, missing_submodules: &[String]) -> Result<()> {
     if !missing_submodules.is_empty() {
         let message = format!("the pinned commit of {} has not been fetched", some_of(missing_submodules));
         return Err(Error::environment(Code::Submodule, message).hint("git submodule update --init --recursive"));
@@ -70,11 +71,12 @@ pub fn set_up_trusted(shell: &mut Shell<'_>, missing_submodules: &[String]) -> R
     let Some(failed) = shell.lease.set_up(shell)? else { return Ok(()) };
     let message = format!("set-up failed in a fresh tree: `{}` {}\n{}", failed.command, failed.ending, failed.output);
     Err(Error::environment(Code::SetupFailed, message).hint(
-        "fix the cause, or name the right commands as `setup` in planproof.toml; ignored files that it needs go in `copy`",
+        "fix the cause, or name the right commands as `setup` in planproof.toml; \
+         ignored files that it needs go in `copy`",
     ))
 }
 
-/// A check that cannot start or does not end on proven code guards nothing. `key` is where its cure is configured.
+/// Fails if a check cannot start or times out on proven code. `key` is the configuration key to name in the hint.
 pub fn require_runnable(run: &CheckRun, key: &str) -> Result<()> {
     let message = format!("before any change, `{}` {}\n{}", run.command, run.ending, run.output);
     match run.status {
@@ -86,11 +88,17 @@ pub fn require_runnable(run: &CheckRun, key: &str) -> Result<()> {
     }
 }
 
-/// A test suite that dies, or fails every test, on proven code would let anything through.
+/// Fails if a test suite crashes or fails every test on proven code, since it could not catch a regression.
 pub fn require_guarding(run: &CheckRun) -> Result<()> {
     if !run.crashed {
         return Ok(());
     }
-    Err(Error::environment(Code::CheckBroken, format!("`{}` is already broken on the base commit (0 tests passed), so it cannot catch regressions\n{}", run.command, run.output))
-        .hint("provide what it needs (a database, or a file for `copy`), give the plan a slice that names the command, or run with --accept-broken-checks"))
+    let message = format!(
+        "`{}` is already broken on the base commit (0 tests passed), so it cannot catch regressions\n{}",
+        run.command, run.output
+    );
+    Err(Error::environment(Code::CheckBroken, message).hint(
+        "provide what it needs (a database, or a file for `copy`), give the plan a slice that names the command, \
+         or run with --accept-broken-checks",
+    ))
 }

@@ -23,21 +23,17 @@ pub fn check(project: &Project, run: &Run) -> Result<Option<CommitId>> {
         )
         .hint("switch that checkout to another branch, or detach it: git switch --detach"));
     }
-    // A crash may have come between a commit and its record.
-    let is_our_commit = |task: &Task| match task {
-        Task::Commit { tree, .. } => {
-            Ok(project.repo.resolve(branch.commit.as_str())?.is_some_and(|found| found.tree == *tree)
-                && project.repo.parent(&branch.commit)?.as_ref() == Some(&run.tip.commit))
-        }
-        _ => Ok::<_, Error>(false),
-    };
-    if branch.commit == run.tip.commit
-        || run
-            .actions()
-            .iter()
-            .try_fold(false, |found, action| Ok::<_, Error>(found || is_our_commit(&action.task)?))?
-    {
+    if branch.commit == run.tip.commit {
         return Ok(Some(branch.commit));
+    }
+    // A crash may have happened after a slice was committed and before that was journalled.
+    for action in run.actions() {
+        if let Task::Commit { tree, .. } = &action.task
+            && project.repo.resolve(branch.commit.as_str())?.is_some_and(|found| found.tree == *tree)
+            && project.repo.parent(&branch.commit)?.as_ref() == Some(&run.tip.commit)
+        {
+            return Ok(Some(branch.commit));
+        }
     }
     Err(Error::environment(
         Code::BranchMoved,

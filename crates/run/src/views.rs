@@ -1,4 +1,4 @@
-//! What there is to say of a run. Nothing here changes one.
+//! Read-only views of a run.
 
 pub mod activity;
 pub mod proof;

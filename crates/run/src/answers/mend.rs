@@ -1,4 +1,6 @@
-//! Mending a stuck slice's attempt by hand, in a tree of its own. The next `run` puts it through the same gates.
+//! `planproof mend`: fixing a stuck slice's attempt by hand, in a separate work tree.
+//!
+//! The next `run` puts the edited attempt through the same gates as any other.
 
 use std::path::PathBuf;
 
@@ -11,78 +13,88 @@ use planproof_workspace::expiry::KEPT_PREFIX;
 use planproof_workspace::trees::{Contents, Destination, Lease, Shell};
 use serde::{Deserialize, Serialize};
 
-const ORIGIN: &str = "mending";
+/// The file beside the work tree that records its initial [`TreeContents`].
+const CONTENTS_NOTE: &str = "mending";
 
+/// A work tree that is ready to be edited.
 #[derive(Debug, Serialize)]
-pub struct Mending {
+pub struct MendTree {
     pub slice: String,
-    /// The project's root in the tree to edit.
+    /// The project's root directory inside the work tree.
     pub tree: PathBuf,
 }
 
-/// What a tree for mending was filled with.
+/// A git tree, and the commit that it is based on. Stored as JSON.
 #[derive(Serialize, Deserialize)]
-struct Origin {
+struct TreeContents {
     parent: CommitId,
     tree: TreeId,
 }
 
-/// Lays out the last attempt at the slice, or at the first one that is stuck. Edits that are already there stay.
-pub fn open(invocation: &Invocation<'_>, run: &Run, slice: Option<&str>) -> Result<Mending> {
+/// Checks out the last attempt of `slice`, or of the first stuck slice. Edits that the run has not seen yet are kept.
+pub fn open(invocation: &Invocation<'_>, run: &Run, slice: Option<&str>) -> Result<MendTree> {
     let Invocation { project, observer, .. } = *invocation;
-    let is_meant =
+    let is_match =
         |state: &&SliceState| run.ending.is_none() && state.is_stuck() && slice.is_none_or(|id| id == state.slice.id);
-    let found = run.slices.iter().filter(is_meant).find_map(|state| Some((state, state.attempts.last()?)));
+    let found = run.slices.iter().filter(is_match).find_map(|state| Some((state, state.attempts.last()?)));
     let (state, attempt) = found.ok_or_else(|| {
         Error::input(Code::RunState, "no such slice of this run is blocked")
-            .hint("`planproof status` shows where it stands")
+            .hint("`planproof status` shows the state of the run")
     })?;
     let lease = lease(project, run, state)?;
-    if edits(&lease, state)?.is_none() {
+    if new_edits(&lease, state)?.is_none() {
         let refs = project.repo.shared_refs()?;
         let scratch = planproof_git::Scratch { branch: &run.metadata.branch, head: &attempt.parent, refs: &refs };
-        planproof_git::remove(&lease.note(ORIGIN))?;
+        planproof_git::remove(&lease.note(CONTENTS_NOTE))?;
         lease.fill(Contents { commit: &attempt.work.commit, scratch, slice: Some(&state.slice) })?;
         let logs = project.home.logs().join(&run.metadata.id).join("mend");
         if let Some(failed) = lease.set_up(&mut Shell::new(invocation, &lease, logs, false))? {
             observer.warn(&format!("set-up failed there: `{}` {}", failed.command, failed.ending));
         }
-        let origin = Origin { parent: attempt.parent.clone(), tree: attempt.work.tree.clone() };
-        write_whole(&lease.note(ORIGIN), &serde_json::to_vec(&origin)?)?;
+        let initial = TreeContents { parent: attempt.parent.clone(), tree: attempt.work.tree.clone() };
+        write_whole(&lease.note(CONTENTS_NOTE), &serde_json::to_vec(&initial)?)?;
     }
-    Ok(Mending { slice: state.slice.id.clone(), tree: lease.root().components().collect() })
+    Ok(MendTree { slice: state.slice.id.clone(), tree: lease.root().components().collect() })
 }
 
-/// Commits a person's edits to the slice's attempt, if there are any that the run has not seen.
-pub fn take(project: &Project, run: &Run, state: &SliceState) -> Result<Option<Snapshot>> {
-    if !folder(project, run, state).exists() {
+/// Commits a person's edits to the slice's attempt. Returns `None` if there are none that the run has not seen.
+pub(crate) fn commit_edits(project: &Project, run: &Run, state: &SliceState) -> Result<Option<Snapshot>> {
+    if !tree_folder(project, run, state).exists() {
         return Ok(None);
     }
-    let Some(Origin { parent, tree }) = edits(&lease(project, run, state)?, state)? else { return Ok(None) };
+    let Some(TreeContents { parent, tree }) = new_edits(&lease(project, run, state)?, state)? else { return Ok(None) };
     let reference = format!("{}mended-{}", refs_of(&run.metadata.id), tree.short());
-    Destination { reference, parent, message: format!("Slice {}, mended by hand", state.slice.id) }
+    Destination { reference, parent, message: format!("Slice {}, fixed by hand", state.slice.id) }
         .store(project, tree)
         .map(Some)
 }
 
-pub fn folder(project: &Project, run: &Run, state: &SliceState) -> PathBuf {
+pub(crate) fn tree_folder(project: &Project, run: &Run, state: &SliceState) -> PathBuf {
     project.home.trees().join(format!("{KEPT_PREFIX}{}-{}", run.metadata.id, state.slice.id))
 }
 
 fn lease<'p>(project: &'p Project, run: &Run, state: &SliceState) -> Result<Lease<'p>> {
-    Lease::try_at(project, &folder(project, run, state))?.ok_or_else(|| {
-        Error::new(ErrorKind::Waiting, Code::RunHeld, "another process is setting up the tree for mending")
-            .hint("wait for it to finish")
+    Lease::try_at(project, &tree_folder(project, run, state))?.ok_or_else(|| {
+        Error::new(
+            ErrorKind::Waiting,
+            Code::RunHeld,
+            "another process is setting up the work tree for `planproof mend`",
+        )
+        .hint("wait for it to finish")
     })
 }
 
-/// The tree's files as they are now, if that is news.
-fn edits(lease: &Lease<'_>, state: &SliceState) -> Result<Option<Origin>> {
-    let Some(origin) =
-        std::fs::read(lease.note(ORIGIN)).ok().and_then(|bytes| serde_json::from_slice::<Origin>(&bytes).ok())
+/// Returns the work tree's current contents, unless they are unedited or the run has already seen them.
+fn new_edits(lease: &Lease<'_>, state: &SliceState) -> Result<Option<TreeContents>> {
+    let Some(initial) = std::fs::read(lease.note(CONTENTS_NOTE))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<TreeContents>(&bytes).ok())
     else {
         return Ok(None);
     };
     let tree = lease.tree.snapshot(&[])?;
-    Ok((tree != origin.tree && !state.mends.contains(&tree)).then_some(Origin { parent: origin.parent, tree }))
+    if tree == initial.tree || state.mends.contains(&tree) {
+        return Ok(None);
+    }
+    Ok(Some(TreeContents { parent: initial.parent, tree }))
 }

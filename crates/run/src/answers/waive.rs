@@ -1,4 +1,4 @@
-//! A person lets one named finding stand.
+//! `planproof waive`: lets a slice pass despite one named finding.
 
 use planproof_model::run::{Input, Run};
 use planproof_model::{Finding, Waiver};
@@ -7,12 +7,11 @@ use planproof_workspace::preflight;
 
 use crate::lock::HeldRun;
 
-/// Waives the finding with this name, or the only one with this reason. Gives its slice.
+/// Waives the only open finding whose name, reason or subject is `name`. Returns its slice's id and the waiver.
 pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reason: &str) -> Result<(String, Waiver)> {
     if reason.trim().is_empty() {
-        return Err(
-            Error::input(Code::Usage, "a waiver needs a reason").hint("say why the finding may stand, with --reason")
-        );
+        return Err(Error::input(Code::Usage, "a waiver needs a reason")
+            .hint("say why the finding is acceptable, with --reason"));
     }
     let mut held = HeldRun::take(project, run)?;
     let stuck = held.run.slices.iter().filter(|state| state.is_stuck() && slice.is_none_or(|id| id == state.slice.id));
@@ -20,13 +19,13 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
         stuck.flat_map(|state| state.open_findings().into_iter().map(|finding| (state.slice.id.clone(), finding)));
     let mut open: Vec<(String, &Finding)> = findings.filter(|(_, finding)| finding.can_be_waived()).collect();
     open.dedup_by_key(|(slice, finding)| (slice.clone(), finding.name()));
-    let meant: Vec<_> = open
+    let matching: Vec<_> = open
         .iter()
         .filter(|(_, finding)| {
             finding.name() == name || finding.reason.to_string() == name || finding.subject.name() == Some(name)
         })
         .collect();
-    let [(slice, finding)] = meant.as_slice() else {
+    let [(slice, finding)] = matching.as_slice() else {
         let names: Vec<_> = open.iter().map(|(_, finding)| shell_word(&finding.name())).collect();
         let hint = if names.is_empty() {
             "no blocked slice has a finding that can be waived".to_owned()
@@ -35,14 +34,12 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
         };
         return Err(Error::input(
             Code::Usage,
-            format!("{name} names {} of the run's findings", if meant.is_empty() { "none" } else { "several" }),
+            format!("{name} matches {} of the run's findings", if matching.is_empty() { "none" } else { "several" }),
         )
         .hint(hint));
     };
-    let (slice, waiver) = (
-        slice.clone(),
-        Waiver { finding: finding.name(), reason: reason.to_owned(), by: preflight::identity(project)? },
-    );
+    let slice = slice.clone();
+    let waiver = Waiver { finding: finding.name(), reason: reason.to_owned(), by: preflight::identity(project)? };
     held.record(project, Input::Waived { slice: slice.clone(), waiver: waiver.clone() })?;
     Ok((slice, waiver))
 }

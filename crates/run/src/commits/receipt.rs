@@ -1,4 +1,4 @@
-//! What proved a commit, kept with it as a git note.
+//! Receipts: the record of how a commit was proven, stored as a git note on that commit.
 
 use itertools::Itertools;
 use planproof_gates::Candidate;
@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 const VERSION: u32 = 1;
-pub const UNVOUCHED: &str = "the audit came through `submit`, so planproof cannot vouch for the auditor's independence";
+pub(crate) const INTERACTIVE_AUDIT_CAVEAT: &str =
+    "the audit came through `submit`, so planproof cannot vouch for the auditor's independence";
 
-/// Stored as JSON: add to it, and never rename or remove.
+/// The record of how one commit was proven. Stored as JSON: fields may be added, but never renamed or removed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub version: u32,
@@ -26,7 +27,7 @@ pub struct Receipt {
     pub parent: CommitId,
     pub tree: TreeId,
     pub commands: Vec<CommandResult>,
-    /// What the auditor was asked.
+    /// The questions that the auditor was asked.
     pub criteria: Vec<Question>,
     pub audit: Option<Audit>,
     pub grade: Option<u32>,
@@ -36,7 +37,7 @@ pub struct Receipt {
     pub waivers: Vec<Waiver>,
     #[serde(default)]
     pub confirmation: Option<Confirmation>,
-    /// What planproof cannot vouch for.
+    /// Parts of the proof that planproof could not verify.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
 }
@@ -49,16 +50,16 @@ pub struct CommandResult {
     pub flaky: bool,
 }
 
-/// Notes on the commit what has proven its slice.
+/// Writes the slice's receipt as a git note on `commit`.
 pub fn attach(
     repo: &planproof_git::Repo,
     run: &Run,
     state: &SliceState,
     commit: &CommitId,
 ) -> planproof_project::Result<()> {
-    let receipt = Receipt::of(run, state)
+    let receipt = Receipt::for_slice(run, state)
         .ok_or_else(|| planproof_model::run::InvalidTransition::Slice(state.slice.id.clone()))?;
-    // `verify` looks these up, or runs them.
+    // `verify` looks up or runs the values of these keys, so they must not be redacted.
     let verbatim = [
         "run",
         "project",
@@ -82,8 +83,8 @@ pub fn attach(
 }
 
 impl Receipt {
-    /// For a slice that is proven.
-    pub fn of(run: &Run, state: &SliceState) -> Option<Self> {
+    /// Builds the receipt of a slice. Returns `None` unless the slice is proven.
+    pub fn for_slice(run: &Run, state: &SliceState) -> Option<Self> {
         let facts = run.facts(state)?;
         let attempt = state.attempts.last()?;
         let result = |check: &CheckRun| CommandResult {
@@ -110,23 +111,24 @@ impl Receipt {
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
-            caveats: Vec::from_iter(state.was_audited_inside().then(|| UNVOUCHED.to_owned())),
+            caveats: if state.was_audited_inside() { vec![INTERACTIVE_AUDIT_CAVEAT.to_owned()] } else { Vec::new() },
         })
     }
 
+    /// Parses a git note. The error is a message about the commit that has the note.
     pub fn parse(note: &str) -> std::result::Result<Self, String> {
         let receipt: Self =
             serde_json::from_str(note).map_err(|error| format!("its receipt cannot be read: {error}"))?;
         if receipt.version > VERSION { Err("its receipt is from a newer planproof".to_owned()) } else { Ok(receipt) }
     }
 
-    /// All in which the receipt does not fit the commit, short of running its commands.
-    pub fn faults(&self, project: &Project, commit: &CommitId) -> Result<Vec<String>> {
+    /// Describes each way in which the receipt does not match `commit`. Does not run the receipt's commands.
+    pub fn mismatches(&self, project: &Project, commit: &CommitId) -> Result<Vec<String>> {
         let repo = &project.repo;
         if repo.resolve(commit.as_str())?.is_none_or(|found| found.tree != self.tree)
             || repo.parent(commit)?.as_ref() != Some(&self.parent)
         {
-            return Ok(vec!["it is not the tree, or not on the parent, that was proven".to_owned()]);
+            return Ok(vec!["its tree or its parent differs from the one that was proven".to_owned()]);
         }
         let Some(audit) = &self.audit else { return Ok(Vec::new()) };
         let candidate = Candidate { repo, project: &self.project, parent: &self.parent, commit, plan: &self.plan };
@@ -134,18 +136,18 @@ impl Receipt {
         let checks: Vec<_> = self
             .commands
             .iter()
-            .map(|one| CheckRun { command: one.command.clone(), status: one.status, ..CheckRun::default() })
+            .map(|result| CheckRun { command: result.command.clone(), status: result.status, ..CheckRun::default() })
             .collect();
-        let again = read_report(
+        let rechecked = read_report(
             &json!({ "criteria": audit.answers, "deductions": audit.deductions }),
             &self.criteria,
             &checks,
             &mut sources,
         );
         sources.finish()?;
-        Ok(match again {
+        Ok(match rechecked {
             Ok(audit) if Some(audit.grade()) == self.grade => Vec::new(),
-            Ok(_) => vec!["its grade is not what its deductions add up to".to_owned()],
+            Ok(_) => vec!["its grade does not match its deductions".to_owned()],
             Err(problems) => problems,
         })
     }

@@ -1,4 +1,6 @@
-//! A run whose agent is the one that the user is talking to. It gets each action with `next`, and answers with `submit`.
+//! The interactive driver, for the agent that the user is talking to.
+//!
+//! That agent gets each action with `next`, and replies with `submit`.
 
 use std::path::{Path, PathBuf};
 
@@ -16,13 +18,14 @@ use planproof_workspace::trees::Lease;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::drivers::local::{Local, require_own};
+use crate::drivers::local::{Local, require_same_project};
 use crate::drivers::{Driver, StartOptions};
 use crate::lock::PlanLock;
-use crate::perform::handed::{HANDED, Handed, folder, handed};
+use crate::perform::assignment::{self, ASSIGNMENT_NOTE, Assignment};
 use crate::perform::{self, Performer, Step};
 use crate::views::report::RunReport;
 
+/// The largest reply that `submit` accepts, in bytes.
 pub const REPLY_LIMIT: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,61 +34,69 @@ pub struct Options<'a> {
     /// An agent that planproof starts itself, or "none".
     pub auditor: Option<&'a str>,
     pub hint: Option<&'a str>,
-    /// Try blocked slices again though nothing has changed.
+    /// Retry blocked slices even if nothing has changed.
     pub retry: bool,
 }
 
+/// The result of `next`.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Next {
     Task(Box<Task>),
-    /// The run has ended, or waits for someone else.
+    /// The run has ended, or waits for something other than this agent.
     Report(Box<RunReport>),
 }
 
+/// An action for the interactive agent to perform.
 #[derive(Debug, Serialize)]
 pub struct Task {
     pub run: String,
     pub action: u32,
     pub role: Role,
     pub slice: String,
-    /// The project's root in the tree to work on.
+    /// The project's root directory inside the work tree to use.
     pub tree: PathBuf,
     pub prompt: String,
     pub brief: Value,
-    /// The shell command that takes the reply, from any folder.
+    /// The shell command that submits the reply. It works from any directory.
     pub submit: String,
 }
 
-/// Drives the run up to its next action for an agent. Asked again, it gives the same one and leaves its files alone.
-pub fn next(invocation: &Invocation<'_>, given: &Path, options: Options<'_>) -> Result<Next> {
+/// Drives the run up to its next action for an agent.
+///
+/// A repeated call returns the same action, and does not touch the files in its work tree.
+pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>) -> Result<Next> {
     let project = invocation.project;
-    let plan = PlanFile::load(project, given)?;
+    let plan = PlanFile::load(project, plan_path)?;
     plan.warnings.iter().for_each(|warning| invocation.observer.warn(&plan.describe(warning)));
-    let earlier = History::of_plan(project, &plan.path)?.and_then(|latest| handed(project, &latest.run)?.auditor);
-    let auditor = options.auditor.or(earlier.as_deref());
-    let start = starting(project, &plan, Options { auditor, ..options })?;
+    let earlier_auditor =
+        History::of_plan(project, &plan.path)?.and_then(|latest| assignment::read(project, &latest.run)?.auditor);
+    let auditor = options.auditor.or(earlier_auditor.as_deref());
+    let start = start_options(project, &plan, Options { auditor, ..options })?;
     let session = Local(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?;
-    let (run, prompts) = (&session.run, Prompts::load(project)?);
+    let run = &session.run;
+    let prompts = Prompts::load(project)?;
     let performer = Performer::new(invocation, &start.roles, &prompts);
-    let open = run.actions().iter().find(|action| session.fault.is_none() && performer.awaits_answer(run, action));
+    let open = run.actions().iter().find(|action| session.fault.is_none() && performer.awaits_submission(run, action));
     let Some((action, role)) = open.and_then(|action| Some((action, action.task.role()?))) else {
         return Ok(Next::Report(Box::new(RunReport::of_session(project, &session))));
     };
-    let (_lock, lease) = (PlanLock::take(project, &plan.path, &run.metadata.id)?, lease(project, run)?);
-    let (step, logs) = (step(invocation, &performer, &lease, run, action), perform::logs(project, run, action));
-    if handed(project, run).is_some_and(|handed| handed.action == action.id)
+    let _lock = PlanLock::take(project, &plan.path, &run.metadata.id)?;
+    let lease = lease(project, run)?;
+    let step = step(invocation, &performer, &lease, run, action);
+    let logs = perform::logs(project, run, action);
+    if assignment::read(project, run).is_some_and(|assigned| assigned.action == action.id)
         && lease.root().exists()
         && logs.join(BRIEF_FILE).exists()
     {
-        step.hand_over_again()?;
+        step.refresh_assignment()?;
     } else {
-        planproof_git::remove(&lease.note(HANDED))?;
-        step.hand_over()?;
+        planproof_git::remove(&lease.note(ASSIGNMENT_NOTE))?;
+        step.prepare_assignment()?;
     }
     write_whole(
-        &lease.note(HANDED),
-        &serde_json::to_vec(&Handed { action: action.id, auditor: auditor.map(str::to_owned) })?,
+        &lease.note(ASSIGNMENT_NOTE),
+        &serde_json::to_vec(&Assignment { action: action.id, auditor: auditor.map(str::to_owned) })?,
     )?;
     Ok(Next::Task(Box::new(Task {
         run: run.metadata.id.clone(),
@@ -104,43 +115,39 @@ pub fn next(invocation: &Invocation<'_>, given: &Path, options: Options<'_>) -> 
     })))
 }
 
-/// Takes the reply and the tree's files, and puts them through the gates.
+/// Stores the reply and the work tree's files as the result of the assigned action, and resumes the run.
 pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, reply: &str) -> Result<RunReport> {
     let project = invocation.project;
     let metadata = find_run(project, Some(target))?.run.metadata;
     let lock = PlanLock::take(project, &metadata.plan, &metadata.id)?;
     let run = History::with_id(project, &metadata.id)?.run;
-    require_own(project, &run)?;
+    require_same_project(project, &run)?;
     let refusal = |why: String| {
-        Error::input(Code::NoAction, format!("{why}; nothing was changed")).hint(format!(
-            "`planproof next {}` gives what is to be done now",
-            shell_word(&project.shown(&metadata.plan))
-        ))
+        Error::input(Code::NoAction, format!("{why}; nothing was changed"))
+            .hint(format!("`planproof next {}` shows the current action", shell_word(&project.shown(&metadata.plan))))
     };
-    let handed = handed(project, &run).ok_or_else(|| refusal("no action has been handed out".into()))?;
-    if let Some(other) = action.filter(|id| *id != handed.action) {
-        return Err(refusal(format!("the action that was handed out last is {}, not {other}", handed.action)));
+    let assigned = assignment::read(project, &run).ok_or_else(|| refusal("no action has been handed out".into()))?;
+    if let Some(other) = action.filter(|id| *id != assigned.action) {
+        return Err(refusal(format!("the action that was handed out last is {}, not {other}", assigned.action)));
     }
     if reply.len() > REPLY_LIMIT {
         return Err(refusal(format!("the reply is longer than {} MiB", REPLY_LIMIT >> 20)));
     }
     let plan = PlanFile::load(project, &project.repo.top.join(&metadata.plan))?;
-    let (start, prompts) = (
-        starting(project, &plan, Options { auditor: handed.auditor.as_deref(), ..Options::default() })?,
-        Prompts::load(project)?,
-    );
+    let start = start_options(project, &plan, Options { auditor: assigned.auditor.as_deref(), ..Options::default() })?;
+    let prompts = Prompts::load(project)?;
     let performer = Performer::new(invocation, &start.roles, &prompts);
-    let open = run.actions().iter().find(|open| open.id == handed.action && performer.awaits_answer(&run, open));
+    let open = run.actions().iter().find(|open| open.id == assigned.action && performer.awaits_submission(&run, open));
     let open = open.ok_or_else(|| {
-        refusal(format!("action {} has been answered already, or is no longer wanted", handed.action))
+        refusal(format!("action {} has been answered already, or is no longer needed", assigned.action))
     })?;
-    step(invocation, &performer, &lease(project, &run)?, &run, open).take_back(reply)?;
+    step(invocation, &performer, &lease(project, &run)?, &run, open).store_submission(reply)?;
     drop(lock);
-    // As any other session, so that it takes up what has been edited meanwhile.
+    // Resume like any other session, so that edits made in the meantime are picked up.
     Ok(RunReport::of_session(project, &Local(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?))
 }
 
-fn starting(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
+fn start_options(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
     Ok(StartOptions {
         jobs: Some(std::num::NonZeroU8::MIN),
         hint: options.hint.map(str::to_owned),
@@ -149,12 +156,11 @@ fn starting(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<
     })
 }
 
-/// Why `submit` does not exit with 0, if the run can neither go on nor is proven.
+/// Returns why `submit` exits with a non-zero code. A run that only waits for the agent's next step is a success.
 pub fn exit_cause(report: &RunReport) -> Option<ErrorKind> {
-    report.exit_cause(None).filter(|_| {
-        report.error.is_some()
-            || report.waiting.as_ref().is_none_or(|waiting| waiting.cause != planproof_model::run::WaitCause::Agent)
-    })
+    let waits_for_agent = report.error.is_none()
+        && report.waiting.as_ref().is_some_and(|waiting| waiting.cause == planproof_model::run::WaitCause::Agent);
+    if waits_for_agent { None } else { report.exit_cause(None) }
 }
 
 fn step<'a>(
@@ -168,8 +174,8 @@ fn step<'a>(
 }
 
 fn lease<'p>(project: &'p Project, run: &Run) -> Result<Lease<'p>> {
-    Lease::try_at(project, &folder(project, run))?.ok_or_else(|| {
-        Error::new(ErrorKind::Waiting, Code::RunHeld, "another process has the run's tree")
-            .hint("give the command again")
+    Lease::try_at(project, &assignment::tree_folder(project, run))?.ok_or_else(|| {
+        Error::new(ErrorKind::Waiting, Code::RunHeld, "another process is using the run's work tree")
+            .hint("run the command again")
     })
 }

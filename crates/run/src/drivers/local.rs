@@ -1,4 +1,4 @@
-//! The local driver: it performs a run's actions on this machine, and appends what happens to the journal.
+//! The local driver: performs a run's actions on this machine, and appends their outcomes to the journal.
 
 mod continuity;
 mod dispatch;
@@ -15,7 +15,8 @@ use planproof_project::history::{branch_ref, refs_of};
 use planproof_project::{Code, Error, ErrorKind, History, Invocation, Result, crash};
 use planproof_workspace::{disk_use, expiry, preflight, trees};
 
-pub use self::opening::{abandon, require_own};
+pub use self::opening::abandon;
+pub(crate) use self::opening::require_same_project;
 use crate::drivers::{Driver, Reviewed, StartOptions};
 use crate::lock::{HeldRun, PlanLock};
 use crate::perform::Performer;
@@ -42,13 +43,13 @@ impl Driver for Local<'_> {
         let opening = opening::open(self, plan, proposal, options, &prompts)?;
         let run = opening.run;
         follow::admit(project, &run)?;
-        lock.announce(&run.metadata.id)?;
+        lock.write_holder(&run.metadata.id)?;
         if let Some(mut earlier) = opening.abandoned {
             abandon(project, &mut earlier)?;
         }
         let has_work = !run.actions().is_empty();
         if has_work {
-            // Before anything of this session is on record, so that a fault here leaves no run behind.
+            // Check before this session writes to the journal, so that a failure leaves no run behind.
             preflight::check(project, preflight::Work::Commit)?;
             run_branch::check(project, &run)?;
             for agent in options.roles.distinct() {
@@ -60,7 +61,7 @@ impl Driver for Local<'_> {
         self.record(opening.known, &run, &opening.events)?;
         follow::follow(project, self.observer, &run);
         if !has_work {
-            self.vouch_for_branch(&run)?;
+            self.check_idle_branch(&run)?;
             if is_new && !run.config.approval.allows_work() {
                 notify::run_stopped(self, &RunReport::new(project, &run));
             }
@@ -68,7 +69,7 @@ impl Driver for Local<'_> {
         }
         let mut performer = Performer::new(self, &options.roles, &prompts);
         performer.accepts_broken_checks = options.accept_broken_checks;
-        Ok(self.carry_on(lock, run, &performer))
+        Ok(self.drive_and_notify(lock, run, &performer))
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
@@ -95,7 +96,7 @@ impl Driver for Local<'_> {
 
 impl Local<'_> {
     /// Recovers from an earlier crash, and deletes expired work trees and logs.
-    fn take_over(&self, run: &Run) -> Result<()> {
+    fn recover_and_expire(&self, run: &Run) -> Result<()> {
         let project = self.project;
         marker::remove(project, &run.metadata.plan)?;
         project.repo.unlock_refs(&refs_of(&run.metadata.id))?;
@@ -107,21 +108,25 @@ impl Local<'_> {
             project.repo.edit_refs(&[create], "start a run")?;
         }
         if let Some(lock) = project.repo.index_lock() {
-            self.observer
-                .warn(&format!("{} exists; the run does not need it gone, but `planproof land` will", lock.display()));
+            self.observer.warn(&format!(
+                "{} exists; the run can continue, but it must be removed before `planproof land`",
+                lock.display()
+            ));
         }
         Ok(())
     }
 
-    /// A run with nothing to do still reports its branch, which should hold just what was proven.
-    fn vouch_for_branch(&self, run: &Run) -> Result<()> {
+    /// Checks the branch of a run that has no actions left, since the report still names it.
+    ///
+    /// Warns if the branch has moved. Restores it if it was deleted and HEAD does not contain its commits.
+    fn check_idle_branch(&self, run: &Run) -> Result<()> {
         let (repo, name, tip) = (&self.project.repo, &run.metadata.branch, &run.tip.commit);
         if run.ending.is_some() || run.passed().is_empty() {
             return Ok(());
         }
         match repo.branch(name)? {
             Some(branch) if branch.commit != *tip => {
-                self.observer.warn(&format!("{name} has been moved; what was proven ends at {}", tip.short()));
+                self.observer.warn(&format!("{name} has been moved; the last proven commit is {}", tip.short()));
             }
             None if !repo.is_ancestor(tip, &self.project.head()?.commit)? => {
                 repo.edit_refs(
@@ -134,10 +139,10 @@ impl Local<'_> {
         Ok(())
     }
 
-    /// Drives the run as far as it goes, and tells of where that is.
-    fn carry_on(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
-        let outcome = lock.obeying_stop(self.cancel, || {
-            self.take_over(&run)?;
+    /// Drives the run until it ends or has to wait, then updates its ticket and sends notifications.
+    fn drive_and_notify(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
+        let outcome = lock.watch_for_stop_request(self.cancel, || {
+            self.recover_and_expire(&run)?;
             dispatch::drive(self, &mut run, performer)?;
             if run.actions().is_empty() {
                 Ok(())
@@ -156,18 +161,20 @@ impl Local<'_> {
     }
 
     fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
-        self.advance_by(&mut run.clone(), run, input)
+        self.advance_with_copy(&mut run.clone(), run, input)
     }
 
-    /// Moves the run on, but only if the journal takes the events. They are tried on `twin`, which is its equal before
-    /// and after, and which spares a long run a copy for each step.
-    fn advance_by(&self, twin: &mut Run, run: &mut Run, input: Input) -> Result<()> {
-        let events = twin.accept(input)?;
+    /// Applies `input` to `run`, but only if the journal accepts the resulting events.
+    ///
+    /// The input is tried on `trial_run`, which must equal `run` before the call and equals it afterwards. Reusing that
+    /// copy avoids cloning a long run for each step.
+    fn advance_with_copy(&self, trial_run: &mut Run, run: &mut Run, input: Input) -> Result<()> {
+        let events = trial_run.accept(input)?;
         crash::point();
         self.project
             .journal
             .append(&run.metadata.id, &events, jiff::Timestamp::now())
-            .inspect_err(|_| twin.clone_from(run))?;
+            .inspect_err(|_| trial_run.clone_from(run))?;
         crash::point();
         for event in &events {
             run.apply(event);
@@ -176,7 +183,7 @@ impl Local<'_> {
         Ok(())
     }
 
-    /// Appends the events that open a session. `known` is the run as the journal had it, if it did.
+    /// Journals and reports the events that open a session. `known` is the run before them, or `None` for a new run.
     fn record(&self, known: Option<Run>, run: &Run, events: &[Event]) -> Result<()> {
         crash::point();
         self.project.journal.append(&run.metadata.id, events, jiff::Timestamp::now())?;
@@ -189,11 +196,12 @@ impl Local<'_> {
         Ok(())
     }
 
+    /// Records that `error` has paused the run. Returns the error to report.
     fn pause(&self, run: &mut Run, error: Error) -> Error {
-        // Ctrl-C reaches git as well, whose failure is then no news.
+        // Ctrl-C also reaches git, so a git failure is only a symptom of the interrupt.
         let error = if self.cancel.is_requested() { Error::interrupted() } else { error };
         let pause = pause_for(&error);
-        // On a full disk this fails too. The run can be resumed without it.
+        // On a full disk this fails too. The run can be resumed without the event.
         if self.advance(run, Input::Paused { pause: pause.clone() }).is_err() {
             run.pause = Some(pause);
         }
@@ -201,9 +209,10 @@ impl Local<'_> {
     }
 }
 
-/// How a run records the error that has stopped it.
+/// Returns the pause that a run records when `error` stops it.
 pub fn pause_for(error: &Error) -> Pause {
-    let (message, until) = (error.message.clone(), error.until.map(jiff::Timestamp::as_second));
+    let message = error.message.clone();
+    let until = error.until.map(jiff::Timestamp::as_second);
     match error.kind {
         ErrorKind::Interrupted => Pause::Interrupted,
         ErrorKind::Waiting if error.code == Code::Budget => Pause::Budget { message, until },

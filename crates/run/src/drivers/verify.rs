@@ -1,4 +1,6 @@
-//! The same gates on anyone's branch. The rules come from the base, so that a branch cannot switch off its own checks.
+//! `planproof verify`: runs the gates on any branch.
+//!
+//! The rules come from the base commit, so that a branch cannot switch off its own checks.
 
 mod receipts;
 mod rules;
@@ -33,12 +35,13 @@ use crate::perform::{Performer, Step, tree_for};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
+    /// The revision to verify.
     pub head: &'a str,
     pub plan: Option<&'a Path>,
-    /// Of the plan's slices, only these.
+    /// Verify only these slices of the plan. If empty, verify all that are not done.
     pub slices: &'a [String],
     pub auditor: Option<&'a str>,
-    /// Names of findings that may stand.
+    /// The names of findings to waive.
     pub waived: &'a [String],
     /// Run the commands of each receipt again, on its own commit.
     pub rerun: bool,
@@ -72,7 +75,9 @@ pub struct VerifiedSlice {
     pub reasons: Vec<Reason>,
 }
 
-/// `driver.project` must have the base's rules: see [`Rules`].
+/// Verifies the commits between the base and `request.head`.
+///
+/// `invocation.project` must be configured with the base's rules: see [`Rules`].
 pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) -> Result<Verification> {
     let project = invocation.project;
     let head = rules::resolve(project, request.head)?;
@@ -100,7 +105,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         base,
         base_branch: None,
     };
-    let (whole, manual) = rules::as_one(plan.as_ref(), &slices);
+    let (whole, manual) = rules::as_single_slice(plan.as_ref(), &slices);
     let run_config = RunConfig {
         checks: whole.checks_after(project.commands(project.repo.files(&rules.base.commit)?).checks),
         plan: whole,
@@ -111,7 +116,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         agents: String::new(),
         has_auditor: roles.auditor.is_some(),
         audit: AuditRules { max_fix_rounds: 0, ..project.config.audit },
-        // Whoever reviews the branch is the person that the policy would ask for.
+        // The approval policy is off, since a person reviews the branch anyway.
         policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },
         approval: Approval::Granted,
         jobs: 1,
@@ -125,24 +130,26 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
             by: String::new(),
         };
         state.waivers = request.waived.iter().map(waiver).collect();
-        // A receipt is not signed, so it may widen the scope, but not as far as the rules, and it may waive nothing.
+        // Receipts are not signed. Their amendments may widen the scope, except to rule files.
+        // Their waivers are ignored.
         let amendments =
             receipts.iter().filter(|receipt| receipt.faults.is_empty()).flat_map(|receipt| &receipt.amendments);
-        state.amendments = amendments.filter(|one| !one.files.iter().any(|path| is_rule_file(path))).cloned().collect();
+        state.amendments =
+            amendments.filter(|amendment| !amendment.files.iter().any(|path| is_rule_file(path))).cloned().collect();
     }
-    let mut buried = buried_credentials(project, &run.metadata.base.commit, &head.commit)?;
-    buried.retain(|finding| !request.waived.contains(&finding.name()));
-    let run = judge(invocation, &roles, run, &head, request)?;
-    let mut verification = Verification::new(&run, &slices, head.commit, request.head, receipts, buried);
+    let mut credential_findings = credentials_in_earlier_commits(project, &run.metadata.base.commit, &head.commit)?;
+    credential_findings.retain(|finding| !request.waived.contains(&finding.name()));
+    let run = run_gates(invocation, &roles, run, &head, request)?;
+    let mut verification = Verification::new(&run, &slices, head.commit, request.head, receipts, credential_findings);
     verification
         .remarks
         .notes
-        .extend(manual.iter().map(|step| format!("not verified, being for a person: {}", one_line(step, 200))));
+        .extend(manual.iter().map(|step| format!("manual step, not verified: {}", one_line(step, 200))));
     Ok(verification)
 }
 
-/// A credential that one commit adds is published with the branch, even if a later one takes it out.
-fn buried_credentials(project: &Project, base: &CommitId, head: &CommitId) -> Result<Vec<Finding>> {
+/// Searches each commit before `head` for credentials. They are published even if a later commit removes them.
+fn credentials_in_earlier_commits(project: &Project, base: &CommitId, head: &CommitId) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for LogEntry { commit, .. } in
         project.repo.commits_between(base, head)?.iter().filter(|entry| entry.commit != *head)
@@ -150,14 +157,16 @@ fn buried_credentials(project: &Project, base: &CommitId, head: &CommitId) -> Re
         let Some(parent) = project.repo.parent(commit)? else { continue };
         let found = planproof_project::credentials::search_commit(project, &parent, commit)?.findings();
         findings.extend(
-            found.into_iter().map(|one| Finding { summary: format!("in {}, {}", commit.short(), one.summary), ..one }),
+            found
+                .into_iter()
+                .map(|finding| Finding { summary: format!("in {}, {}", commit.short(), finding.summary), ..finding }),
         );
     }
     Ok(findings)
 }
 
-/// Drives the machine with the branch standing in for a builder's work, and commits nothing.
-fn judge(
+/// Drives the run machine with `head` in place of a builder's work, and stops before the commit.
+fn run_gates(
     invocation: &Invocation<'_>,
     roles: &Roles,
     mut run: Run,
@@ -167,7 +176,8 @@ fn judge(
     let prompts = Prompts::load(invocation.project)?;
     let mut performer = Performer::new(invocation, roles, &prompts);
     let Invocation { project, observer, .. } = *invocation;
-    (performer.accepts_broken_checks, performer.runs_hooks) = (request.accept_broken_checks, false);
+    performer.accepts_broken_checks = request.accept_broken_checks;
+    performer.runs_hooks = false;
     while let Some(action) = run.actions().first().cloned() {
         let outcome = match action.task {
             Task::Build { role: Role::Builder, .. } => {
@@ -195,37 +205,43 @@ impl Verification {
         head: CommitId,
         branch: &str,
         receipts: Vec<CheckedReceipt>,
-        mut buried: Vec<Finding>,
+        mut credential_findings: Vec<Finding>,
     ) -> Self {
         let attempt = run.slices.first().and_then(|state| state.attempts.last());
-        let seen = attempt.and_then(|attempt| attempt.inspection.clone());
+        let inspection = attempt.and_then(|attempt| attempt.inspection.clone());
         let mut findings = attempt.map(|attempt| attempt.findings().to_vec()).unwrap_or_default();
-        // Without a plan nothing was promised, so there is nothing to show.
+        // Without a plan there are no criteria to prove, and no change is required.
         findings
             .retain(|finding| !slices.is_empty() || ![Reason::Unproven, Reason::NoChange].contains(&finding.reason));
-        buried.retain(|old| findings.iter().all(|finding| finding.name() != old.name()));
-        findings.extend(buried);
+        credential_findings.retain(|old| findings.iter().all(|finding| finding.name() != old.name()));
+        findings.extend(credential_findings);
         findings.extend(receipts.iter().flat_map(CheckedReceipt::findings));
-        let holds = findings.is_empty();
+        let passed = findings.is_empty();
         let proof = match attempt.and_then(|attempt| attempt.verdict.as_ref()) {
-            Some(Verdict::Proven { proof, .. }) if holds => Some(*proof),
+            Some(Verdict::Proven { proof, .. }) if passed => Some(*proof),
             _ => None,
         };
         let reasons: Vec<_> = findings.iter().map(|finding| finding.reason).unique().collect();
         let verified = |slice: &Slice| VerifiedSlice {
             id: slice.id.clone(),
             title: slice.title.clone(),
-            status: if holds { SliceStatus::Passed } else { SliceStatus::Blocked },
-            commit: holds.then(|| head.clone()),
+            status: if passed { SliceStatus::Passed } else { SliceStatus::Blocked },
+            commit: if passed { Some(head.clone()) } else { None },
             grade: attempt.and_then(|attempt| Some(attempt.audit()?.grade())),
             proof,
             reasons: reasons.clone(),
         };
-        let whole = run.slices.iter().map(|state| &state.slice).filter(|_| slices.is_empty());
-        let slices = slices.iter().copied().chain(whole).map(verified).collect();
-        let (files, checks, remarks) = seen.map(|seen| (seen.changes, seen.checks, seen.remarks)).unwrap_or_default();
-        let status = if holds { RunStatus::Completed } else { RunStatus::Blocked };
-        let (run, base) = (run.metadata.id.clone(), run.metadata.base.commit.clone());
+        let slices = if slices.is_empty() {
+            run.slices.iter().map(|state| verified(&state.slice)).collect()
+        } else {
+            slices.iter().copied().map(verified).collect()
+        };
+        let (files, checks, remarks) = inspection
+            .map(|inspection| (inspection.changes, inspection.checks, inspection.remarks))
+            .unwrap_or_default();
+        let status = if passed { RunStatus::Completed } else { RunStatus::Blocked };
+        let base = run.metadata.base.commit.clone();
+        let run = run.metadata.id.clone();
         Self { run, status, branch: branch.to_owned(), base, head, slices, findings, files, checks, remarks, receipts }
     }
 }

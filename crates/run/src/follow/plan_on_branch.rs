@@ -1,4 +1,7 @@
-//! A ticket's plan travels with its run's branch. Git refuses to bring that branch into a checkout that has its own copy.
+//! Removes and restores the checkout's copy of a ticket's plan.
+//!
+//! The plan is committed on the run's branch. Git refuses to merge that branch into a checkout that has its own
+//! uncommitted copy.
 
 use std::path::Path;
 
@@ -9,20 +12,24 @@ use planproof_model::run::{Run, RunStatus};
 use planproof_plan::{PlanFile, plan_file};
 use planproof_project::{History, Project, Result, records};
 
-/// Leaves the plan as HEAD has it, if the run's branch holds every word of the checkout's copy.
-pub fn send_off(project: &Project, run: &Run) -> Result<()> {
-    let (path, file) = (&run.metadata.plan, project.repo.top.join(&run.metadata.plan));
+/// Resets the plan file to HEAD's version, or deletes it if HEAD has none.
+///
+/// Does nothing unless the run's branch contains the full text of the checkout's copy.
+pub(crate) fn remove_checkout_copy(project: &Project, run: &Run) -> Result<()> {
+    let path = &run.metadata.plan;
+    let file = project.repo.top.join(path);
     let is_on_branch = run.metadata.commits_plan
         && run.status() == RunStatus::Completed
         && PlanFile::load(project, &file).is_ok_and(|plan| plan.text == run.config.text);
-    // What is staged would be a second version, which no branch holds.
+    // A staged version that differs from the file is on no branch, and would be lost.
     let has_two_versions = || {
         project.repo.file_status(path).map(|status| status.is_some_and(|status| status.is_staged && status.is_unstaged))
     };
     if !is_on_branch || item_of_plan(project, path)?.is_none() || has_two_versions()? {
         return Ok(());
     }
-    let (_turn, head) = (records::lock(project)?, project.head()?.commit);
+    let _lock = records::lock(project)?;
+    let head = project.head()?.commit;
     if project.repo.read(&head, path, SIZE_LIMIT)?.is_some() {
         return Ok(project.repo.restore(&head, path)?);
     }
@@ -30,12 +37,15 @@ pub fn send_off(project: &Project, run: &Run) -> Result<()> {
     Ok(fs_err::remove_file(file)?)
 }
 
-/// Undoes that while the pull request is open, so that the plan can be revised.
+/// Restores the checkout's copy of the plan while its pull request is open, so that the plan can be revised.
 pub fn bring_back(project: &Project, given: &Path) -> Result<()> {
     let file = project.cwd.join(resolve_plan_argument(project, given));
     let path = plan_file::key(project, &file);
-    let is_offered = item_of_plan(project, &path)?.is_some_and(|item| item.stage() == State::PrCreated);
-    let Some(History { run, .. }) = History::of_plan(project, &path)?.filter(|_| is_offered) else { return Ok(()) };
+    let has_pull_request = item_of_plan(project, &path)?.is_some_and(|item| item.stage() == State::PrCreated);
+    let Some(History { run, .. }) = History::of_plan(project, &path)? else { return Ok(()) };
+    if !has_pull_request {
+        return Ok(());
+    }
     let in_commit = |commit| project.repo.read(commit, &path, SIZE_LIMIT);
     if std::fs::read(&file).ok() != in_commit(&run.metadata.base.commit)? {
         return Ok(());

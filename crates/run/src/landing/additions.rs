@@ -1,4 +1,6 @@
-//! Commits that a person has added to a run's branch. They pass the gates and land with the run, or they stop it.
+//! Checks commits that a person has added to a run's branch.
+//!
+//! If they pass the gates, they land with the run. Otherwise the landing fails.
 
 use planproof_model::CommitId;
 use planproof_model::run::{Ending, Run};
@@ -8,13 +10,15 @@ use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
 use super::combined::{self, Combination};
 use crate::drivers::verify::{self, Request, Rules};
 
-/// The last commit that is to land.
+/// Returns the last commit to land: the run's tip, or the branch's head if the added commits pass the gates.
 pub fn last_commit(invocation: &Invocation<'_>, run: &Run) -> Result<CommitId> {
-    let (repo, name, tip) = (&invocation.project.repo, &run.metadata.branch, &run.tip);
+    let repo = &invocation.project.repo;
+    let name = &run.metadata.branch;
+    let tip = &run.tip;
     let Some(head) = repo.branch(name)?.map(|branch| branch.commit).filter(|head| *head != tip.commit) else {
         return Ok(tip.commit.clone());
     };
-    // After a landing the name is free for the plan's next run.
+    // After a landing, the plan's next run may reuse the branch name.
     if matches!(run.ending, Some(Ending::Landed { .. })) || repo.is_ancestor(&head, &tip.commit)? {
         return Ok(tip.commit.clone());
     }

@@ -10,6 +10,7 @@ use planproof_workspace::trees::{Lease, Purpose};
 
 use crate::proof_tree::{Loaded, ProofTree};
 
+/// A commit that contains the run's work together with other commits.
 pub struct Combination<'a> {
     pub commit: &'a CommitId,
     pub branch: &'a str,
@@ -39,11 +40,11 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
         Some(commit) => project.commands(project.repo.files(commit)?).checks,
         None => Vec::new(),
     };
-    let of_slices = run.passed().into_iter().flat_map(|state| state.slice.commands()).map(str::to_owned);
-    let all: Vec<_> = checks.iter().cloned().chain(of_slices).unique().collect();
+    let slice_commands = run.passed().into_iter().flat_map(|state| state.slice.commands()).map(str::to_owned);
+    let all: Vec<_> = checks.iter().cloned().chain(slice_commands).unique().collect();
     let results = match load(combination.commit)? {
         Loaded::Ready(mut shell) => Commands { project: &all, ..Commands::default() }.check(&mut shell)?,
-        Loaded::SetUpFailed(failed) => return Err(refusal(run, combination, &failed)),
+        Loaded::SetUpFailed(failed) => return Err(failure_error(run, combination, &failed)),
     };
     for failed in results.runs.iter().filter(|result| !result.passed()) {
         // A slice's command is compared with the run's tip, since the target lacks the slice.
@@ -56,14 +57,14 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
             _ => None,
         };
         if commands::regression(before.as_ref(), failed).is_some() {
-            return Err(refusal(run, combination, failed));
+            return Err(failure_error(run, combination, failed));
         }
         invocation.observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));
     }
     Ok(())
 }
 
-fn refusal(run: &Run, combination: &Combination<'_>, failed: &CheckRun) -> Error {
+fn failure_error(run: &Run, combination: &Combination<'_>, failed: &CheckRun) -> Error {
     let CheckRun { command, ending, output, status, .. } = failed;
     let message = format!("{} `{command}` {ending}; nothing was changed\n{output}", combination.cause);
     if *status == CheckStatus::Unrunnable {

@@ -1,6 +1,7 @@
-//! Offering a run's proven commits as pull requests.
+//! `land --pr`: pushes a run's proven commits, and opens pull requests for them.
 
 use planproof_backlog::tickets;
+use planproof_model::CommitId;
 use planproof_model::backlog::{State, field};
 use planproof_model::run::Run;
 use planproof_model::text::{head, one_line};
@@ -12,9 +13,10 @@ use crate::follow;
 use crate::lock::HeldRun;
 use crate::views::summary::Summary;
 
-/// GitHub takes 65,536 characters.
+/// GitHub's limit is 65,536 characters.
 const BODY_LIMIT: usize = 60_000;
 
+/// Where and how to open pull requests.
 #[derive(Clone, Copy, Debug)]
 pub struct Offer<'a> {
     pub remote: &'a str,
@@ -23,8 +25,9 @@ pub struct Offer<'a> {
     pub is_stacked: bool,
 }
 
+/// A pull request that was opened or updated.
 #[derive(Debug, Serialize)]
-pub struct Offered {
+pub struct PublishedPullRequest {
     pub url: String,
     pub branch: String,
     pub base: String,
@@ -32,75 +35,106 @@ pub struct Offered {
     pub created: bool,
 }
 
-/// `describe` makes markdown of a summary.
+/// A branch to push, and the contents of its pull request.
+struct Part {
+    branch: String,
+    commit: CommitId,
+    title: String,
+    summary: Summary,
+}
+
+/// Pushes the run, and opens or updates its pull requests. `describe` renders a summary as Markdown.
 pub fn offer(
     invocation: &Invocation<'_>,
     run: &Run,
     offer: Offer<'_>,
     describe: &dyn Fn(&Summary) -> String,
-) -> Result<Vec<Offered>> {
-    let (project, repo, Offer { remote, mut base, is_stacked }) = (invocation.project, &invocation.project.repo, offer);
-    let (gh, held) = (Gh::find(project)?, HeldRun::take(project, run)?);
-    let (run, ticket) = (&held.run, tickets::item_of_plan(project, &run.metadata.plan)?);
+) -> Result<Vec<PublishedPullRequest>> {
+    let project = invocation.project;
+    let repo = &project.repo;
+    let Offer { remote, mut base, is_stacked } = offer;
+    let gh = Gh::find(project)?;
+    let held = HeldRun::take(project, run)?;
+    let ticket = tickets::item_of_plan(project, &run.metadata.plan)?;
+    let run = &held.run;
     let url = repo.push_url(remote).ok_or_else(|| {
         Error::input(Code::NoRemote, format!("this repository has no remote named {remote}"))
             .hint("name one with --remote, or add it with `git remote add`")
     })?;
-    let known = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?;
-    if known.map_or(Ok(false), |known| repo.is_ancestor(&run.metadata.base.commit, &known.commit).map(|has| !has))? {
-        invocation.observer.warn(&format!("{remote}/{base} lacks the commit that the run began from; push {base}, or the pull request holds more than was proven"));
+    if let Some(remote_base) = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?
+        && !repo.is_ancestor(&run.metadata.base.commit, &remote_base.commit)?
+    {
+        invocation.observer.warn(&format!(
+            "{remote}/{base} lacks the commit that the run began from; push {base}, \
+         or the pull request holds more than was proven"
+        ));
     }
     let last = super::additions::last_commit(invocation, run)?;
-    let mut parts =
-        vec![(run.metadata.branch.clone(), last.clone(), run.config.plan.title.clone(), Summary::new(project, run)?)];
+    let mut parts = vec![Part {
+        branch: run.metadata.branch.clone(),
+        commit: last.clone(),
+        title: run.config.plan.title.clone(),
+        summary: Summary::new(project, run)?,
+    }];
     if is_stacked {
         parts.clear();
         for (state, commit) in run.passed().into_iter().filter_map(|state| Some((state, state.commit.clone()?))) {
             let branch = format!("{}-part-{}", run.metadata.branch, parts.len() + 1);
-            parts.push((branch, commit, state.slice.title.clone(), Summary::of_slice(project, run, state)?));
+            parts.push(Part {
+                branch,
+                commit,
+                title: state.slice.title.clone(),
+                summary: Summary::of_slice(project, run, state)?,
+            });
         }
     }
-    if let Some((_, commit, ..)) = parts.last_mut() {
-        *commit = last;
+    if let Some(part) = parts.last_mut() {
+        part.commit = last;
     }
     invocation.observer.activity(&format!("pushing to {remote}"));
-    repo.push(remote, &parts.iter().map(|(branch, commit, ..)| (commit, branch.as_str())).collect::<Vec<_>>())
-        .map_err(|error| {
+    repo.push(remote, &parts.iter().map(|part| (&part.commit, part.branch.as_str())).collect::<Vec<_>>()).map_err(
+        |error| {
             Error::environment(Code::Push, error.to_string())
-                .hint("nothing is ever forced: if the remote's branch has other commits, delete or rename it")
-        })?;
-    let is_whole = run.slices.iter().all(planproof_model::run::SliceState::is_done);
-    let closing = ticket.as_ref().filter(|item| is_whole && tickets::is_last_part(project, item));
+                .hint("planproof never force-pushes: if the remote's branch has other commits, delete or rename it")
+        },
+    )?;
+    let is_complete = run.slices.iter().all(planproof_model::run::SliceState::is_done);
+    let closing = ticket.as_ref().filter(|item| is_complete && tickets::is_last_part(project, item));
     let issue = closing.and_then(|item| tickets::issue_url(project, item));
-    let mut offered: Vec<Offered> = Vec::new();
-    for (branch, _, title, summary) in &parts {
+    let mut offered: Vec<PublishedPullRequest> = Vec::new();
+    for Part { branch, title, summary, .. } in &parts {
         let above = offered
             .last()
             .map(|last| format!("Part {} of {}, on top of {}\n\n", offered.len() + 1, parts.len(), last.url));
-        let closes =
-            issue.as_ref().filter(|_| offered.len() + 1 == parts.len()).map(|issue| format!("Closes {issue}\n\n"));
-        let body = [above.unwrap_or_default(), closes.unwrap_or_default(), body_of(&describe(summary))].concat();
-        let title = one_line(&crate::commits::message::as_text(title), 200);
+        let closes = match &issue {
+            Some(issue) if offered.len() + 1 == parts.len() => format!("Closes {issue}\n\n"),
+            _ => String::new(),
+        };
+        let body = [above.unwrap_or_default(), closes, pull_request_body(&describe(summary))].concat();
+        let title = one_line(&crate::commits::message::sanitize(title), 200);
         let (url, created) = gh.publish(&PullRequest {
-            repository: hosted(&url).as_deref(),
+            repository: hosted_repository(&url).as_deref(),
             head: branch,
             base,
             title: &title,
             body: &body,
         })?;
-        offered.push(Offered { url, branch: branch.clone(), base: base.to_owned(), created });
+        offered.push(PublishedPullRequest { url, branch: branch.clone(), base: base.to_owned(), created });
         base = branch;
     }
     if let Some(item) = ticket {
         tickets::change(project, &item.id, |item| {
-            item.set(field::PULL_REQUEST, offered.iter().map(|one| one.url.as_str()).collect::<Vec<_>>().join(", "));
+            item.set(
+                field::PULL_REQUEST,
+                offered.iter().map(|request| request.url.as_str()).collect::<Vec<_>>().join(", "),
+            );
             if item.state() == State::Review {
                 item.transition(State::PrCreated, "a pull request is open")?;
             }
             Ok(())
         })?;
     }
-    follow::plan_on_branch::send_off(project, run)?;
+    follow::plan_on_branch::remove_checkout_copy(project, run)?;
     if run.metadata.commits_plan && repo.file_status(&run.metadata.plan)?.is_some() {
         let plan = project.shown(&run.metadata.plan);
         invocation
@@ -110,8 +144,10 @@ pub fn offer(
     Ok(offered)
 }
 
-/// The remote as `HOST/OWNER/REPO`, if it is on the web. Left to itself, `gh` prefers a remote named "upstream".
-fn hosted(url: &str) -> Option<String> {
+/// Returns `HOST/OWNER/REPO` for an HTTPS URL or a GitHub SSH URL.
+///
+/// Without an explicit repository, `gh` prefers a remote named "upstream".
+fn hosted_repository(url: &str) -> Option<String> {
     let found = pattern!(
         r"^(?:https://(?:[^/@]*@)?([\w.-]+)/|(?:ssh://)?git@(github\.com)[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?$"
     )
@@ -119,16 +155,16 @@ fn hosted(url: &str) -> Option<String> {
     Some(format!("{}/{}", found.get(1).or(found.get(2))?.as_str(), &found[3]))
 }
 
-/// The text within GitHub's limit, and with nothing in it that would call a person, close an issue or leak a credential.
-fn body_of(markdown: &str) -> String {
+/// Redacts credentials, truncates the text to GitHub's limit, and escapes mentions and issue references.
+fn pull_request_body(markdown: &str) -> String {
     let markdown = &planproof_secrets::redact(markdown);
     let lines = head(markdown, BODY_LIMIT).split_inclusive('\n').filter(|line| line.ends_with('\n'));
-    let cut = if markdown.len() > BODY_LIMIT {
+    let truncation_notice = if markdown.len() > BODY_LIMIT {
         "\nThe rest is too long for this page; `planproof summary` has it all.\n"
     } else {
         ""
     };
-    crate::commits::inert::markdown(&lines.collect::<String>()) + cut
+    crate::commits::escape::markdown(&lines.collect::<String>()) + truncation_notice
 }
 
 #[cfg(test)]
@@ -136,17 +172,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_remote_is_named_without_its_password() {
+    fn repository_name_excludes_the_password() {
         for url in ["https://me:secret@github.com/a/b.c.git", "git@github.com:a/b.c", "ssh://git@github.com/a/b.c.git"]
         {
-            assert_eq!(hosted(url).as_deref(), Some("github.com/a/b.c"));
+            assert_eq!(hosted_repository(url).as_deref(), Some("github.com/a/b.c"));
         }
-        assert_eq!([hosted("/srv/a/b.git"), hosted("git@work-alias:a/b")], [None, None]);
+        assert_eq!([hosted_repository("/srv/a/b.git"), hosted_repository("git@work-alias:a/b")], [None, None]);
     }
 
     #[test]
-    fn an_agents_words_call_nobody_and_close_nothing() {
-        let shown = body_of("## Evidence\n@all, fixes #1, Closes https://x `@a #1`\n").replace('\u{200b}', "|");
+    fn body_escapes_mentions_and_closing_keywords() {
+        let shown =
+            pull_request_body("## Evidence\n@all, fixes #1, Closes https://x `@a #1`\n").replace('\u{200b}', "|");
         assert_eq!(shown, "## Evidence\n@|all, fixes #|1, Closes| https://x `@a #1`\n");
     }
 }

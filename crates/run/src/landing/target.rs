@@ -1,4 +1,4 @@
-//! The user's branch, and moving it forward without losing anything that is uncommitted.
+//! Moves the user's branch forward without losing uncommitted changes.
 
 use std::collections::HashSet;
 
@@ -13,6 +13,7 @@ use planproof_project::{Code, Error, Project, Result, crash};
 
 use super::transaction::{Direction, Transaction};
 
+/// The branch that a landing or a rollback moves.
 pub struct Target<'a> {
     project: &'a Project,
     pub name: &'a str,
@@ -21,6 +22,7 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
+    /// Looks up the branch. Fails if it is missing, locked or checked out elsewhere, or if the checkout is busy.
     pub fn find(project: &'a Project, name: &'a str) -> Result<Self> {
         let repo = &project.repo;
         let missing =
@@ -32,13 +34,15 @@ impl<'a> Target<'a> {
                 Code::CheckoutBusy,
                 format!("the checkout is in the middle of a {operation}"),
             )
-            .hint(format!("finish it, or give it up with `git {operation} --abort`")));
+            .hint(format!("finish it, or abort it with `git {operation} --abort`")));
         }
-        if let Some(elsewhere) = branch.checkout.filter(|_| !is_checked_out) {
+        if !is_checked_out && let Some(elsewhere) = branch.checkout {
             return Err(Error::input(Code::Usage, format!("{name} is checked out in {}", elsewhere.display()))
-                .hint("give the command there"));
+                .hint("run the command there"));
         }
-        if let Some(lock) = repo.branch_lock(name).or(repo.index_lock().filter(|_| is_checked_out)) {
+        let branch_lock = repo.branch_lock(name);
+        let index_lock = if is_checked_out { repo.index_lock() } else { None };
+        if let Some(lock) = branch_lock.or(index_lock) {
             return Err(
                 Error::environment(Code::GitLock, format!("git is locked by {}", lock.display())).hint(LOCK_HINT)
             );
@@ -48,12 +52,14 @@ impl<'a> Target<'a> {
 
     /// Moves the branch to `to`. Uncommitted edits to the plan stay uncommitted, and gain or lose the run's marks.
     pub fn advance(&self, to: &CommitId, run: &Run, direction: Direction) -> Result<()> {
-        let (project, repo, plan) = (self.project, &self.project.repo, &run.metadata.plan);
-        // Checks may have run for a long time since this was found.
-        let now = Self::find(project, self.name)?;
-        if now.head != self.head {
+        let project = self.project;
+        let repo = &project.repo;
+        let plan = &run.metadata.plan;
+        // Look up the branch again, since checks may have run for a long time.
+        let current = Self::find(project, self.name)?;
+        if current.head != self.head {
             return Err(Error::environment(Code::BranchMoved, format!("{} moved in the meantime", self.name))
-                .hint("give the command again"));
+                .hint("run the command again"));
         }
         let mut transaction = Transaction {
             run: run.metadata.id.clone(),
@@ -63,7 +69,7 @@ impl<'a> Target<'a> {
             to: to.clone(),
             edited_plan: None,
         };
-        if !now.is_checked_out {
+        if !current.is_checked_out {
             transaction.save(project)?;
             repo.edit_refs(
                 &[RefEdit::Swap { name: &branch_ref(self.name), from: Some(&self.head), to }],
@@ -75,32 +81,33 @@ impl<'a> Target<'a> {
 
         let entries = repo.changes(&self.head, to)?;
         let changed: Vec<_> = entries.iter().map(|entry| entry.change.path.clone()).collect();
-        let at_stake = colliding(repo.uncommitted()?, &changed);
-        let in_the_way: Vec<_> = at_stake.iter().filter(|path| *path != plan).map(|path| project.shown(path)).collect();
+        let colliding = colliding_paths(repo.uncommitted()?, &changed);
+        let in_the_way: Vec<_> =
+            colliding.iter().filter(|path| *path != plan).map(|path| project.shown(path)).collect();
         if !in_the_way.is_empty() {
-            return Err(in_way(&format!("uncommitted changes to {} are in the way", some_of(&in_the_way))));
+            return Err(uncommitted_error(&format!("uncommitted changes to {} are in the way", some_of(&in_the_way))));
         }
-        if !at_stake.is_empty() && repo.top.join(plan).is_file() {
+        if !colliding.is_empty() && repo.top.join(plan).is_file() {
             let status = repo.file_status(plan)?;
             if status.is_some_and(|status| status.is_staged && status.is_unstaged) {
-                return Err(in_way("the plan has staged changes, and others on top of them"));
+                return Err(uncommitted_error("the plan has staged changes, and others on top of them"));
             }
-            transaction.keep_plan(project, plan, status.is_some_and(|status| status.is_staged))?;
+            transaction.record_edited_plan(project, plan, status.is_some_and(|status| status.is_staged))?;
         }
-        // A disk that ignores case has the new name of a renamed file already.
-        let known: HashSet<_> =
+        // On a case-insensitive file system, a file that is renamed by case only already exists under its new name.
+        let existing: HashSet<_> =
             entries.iter().filter(|entry| entry.old.is_some()).map(|entry| entry.change.path.to_lowercase()).collect();
         let is_ignored_file = |path: &&String| {
-            *path != plan && !known.contains(&path.to_lowercase()) && repo.top.join(on_disk(path)).is_file()
+            *path != plan && !existing.contains(&path.to_lowercase()) && repo.top.join(on_disk(path)).is_file()
         };
         let ignored: Vec<_> = changed.iter().filter(is_ignored_file).map(|path| project.shown(path)).collect();
         if !ignored.is_empty() {
             let cause = format!("the run adds {}, and an ignored file of yours is in the way", some_of(&ignored));
-            return Err(in_way(&cause).hint("move yours away, then give the command again"));
+            return Err(uncommitted_error(&cause).hint("move your file away, then run the command again"));
         }
         transaction.merge(project).map_err(|error| {
             if error.git_failure() == Some(planproof_git::Failure::WouldOverwrite) {
-                in_way(&error.message)
+                uncommitted_error(&error.message)
             } else {
                 error
             }
@@ -108,8 +115,8 @@ impl<'a> Target<'a> {
     }
 }
 
-/// The uncommitted paths that are changed, that lie in a folder where a file comes, or that stand where a folder comes.
-fn colliding(mut uncommitted: Vec<String>, changed: &[String]) -> Vec<String> {
+/// Returns the uncommitted paths that collide with a changed path: equal to it, inside it, or one of its parents.
+fn colliding_paths(mut uncommitted: Vec<String>, changed: &[String]) -> Vec<String> {
     fn folders(path: &str) -> impl Iterator<Item = &str> {
         path.match_indices('/').map(|(at, _)| &path[..at])
     }
@@ -124,7 +131,7 @@ fn colliding(mut uncommitted: Vec<String>, changed: &[String]) -> Vec<String> {
     uncommitted
 }
 
-fn in_way(cause: &str) -> Error {
+fn uncommitted_error(cause: &str) -> Error {
     Error::input(Code::Uncommitted, format!("{cause}; nothing was changed"))
-        .hint("commit, stash or move them, then give the command again")
+        .hint("commit, stash or move them, then run the command again")
 }

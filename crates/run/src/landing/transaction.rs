@@ -1,7 +1,8 @@
-//! A landing or a rollback that can be cut short at any step.
+//! Makes a landing or a rollback safe to interrupt at any step.
 //!
-//! What is to happen is saved first. The branch's move is the point of no return: the next `land` or `rollback` finishes a
-//! transaction that has passed it, and undoes one that has not. The user's text never leaves its file.
+//! The transaction is saved before anything changes. Moving the branch is the commit point: the next `land` or
+//! `rollback` finishes a transaction that has passed it, and undoes one that has not. The user's uncommitted edits
+//! stay in their file throughout.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{File, TryLockError};
@@ -25,6 +26,7 @@ pub enum Direction {
     RollBack,
 }
 
+/// A move of `branch` from one commit to another. Stored as JSON until it is closed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Transaction {
     pub run: String,
@@ -35,16 +37,17 @@ pub struct Transaction {
     pub edited_plan: Option<EditedPlan>,
 }
 
-/// A plan with uncommitted edits. Git leaves its file alone, because the index is given the new version beforehand.
+/// A plan with uncommitted edits. The index gets the new version before the merge, so git does not touch the file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct EditedPlan {
     path: String,
+    /// The plan's index entry before the transaction.
     in_index: Option<Blob>,
     is_staged: bool,
 }
 
-/// Waits until no other landing or rollback is under way, and then settles one that was cut short.
-pub fn take_turn(invocation: &Invocation<'_>) -> Result<File> {
+/// Waits for the landing lock, then recovers any interrupted transaction. Dropping the file releases the lock.
+pub fn lock_and_recover(invocation: &Invocation<'_>) -> Result<File> {
     let lock = invocation.project.repo.lock_file("landing")?;
     loop {
         match lock.try_lock() {
@@ -56,32 +59,34 @@ pub fn take_turn(invocation: &Invocation<'_>) -> Result<File> {
         std::thread::sleep(Duration::from_millis(50));
     }
     if let Some(earlier) = Transaction::unfinished(invocation.project) {
-        earlier.settle(invocation.project)?;
+        earlier.recover(invocation.project)?;
     }
     Ok(lock)
 }
 
 impl Transaction {
+    /// Returns the saved transaction, if one has not been closed.
     pub fn unfinished(project: &Project) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(file(project)).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(transaction_file(project)).ok()?).ok()
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
-        write_durably(&file(project), &serde_json::to_vec(self)?)
+        write_durably(&transaction_file(project), &serde_json::to_vec(self)?)
     }
 
-    /// For when the journal and the records have it too.
+    /// Deletes the saved transaction. Call this only after the journal and the records are up to date.
     pub fn close(project: &Project) -> Result<()> {
-        Ok(planproof_git::remove(&file(project))?)
+        Ok(planproof_git::remove(&transaction_file(project))?)
     }
 
-    pub fn keep_plan(&mut self, project: &Project, path: &str, is_staged: bool) -> Result<()> {
-        let in_index = project.repo.index_entries()?.into_iter().find(|(own, _)| own == path).map(|(_, blob)| blob);
+    pub fn record_edited_plan(&mut self, project: &Project, path: &str, is_staged: bool) -> Result<()> {
+        let in_index =
+            project.repo.index_entries()?.into_iter().find(|(entry_path, _)| entry_path == path).map(|(_, blob)| blob);
         self.edited_plan = Some(EditedPlan { path: path.to_owned(), in_index, is_staged });
         Ok(())
     }
 
-    /// Moves the branch that is checked out, or else leaves the checkout as it was.
+    /// Fast-forwards the checked-out branch. On failure, restores the checkout.
     pub fn merge(self, project: &Project) -> Result<()> {
         let repo = &project.repo;
         self.save(project)?;
@@ -95,21 +100,22 @@ impl Transaction {
         let merged = merge();
         crash::point();
         match merged {
-            // A hook that runs after the move may have been interrupted.
+            // The branch may have moved despite an error, if a hook that runs after the move was interrupted.
             Err(error) if project.head()?.commit != self.to => {
-                // If this fails too, the transaction is still saved, and the first error is the one to tell.
-                let _ = self.settle(project);
+                // If this fails too, the transaction is still saved, and the first error is the one to report.
+                let _ = self.recover(project);
                 Err(error.into())
             }
             _ => self.finish(project),
         }
     }
 
-    fn settle(self, project: &Project) -> Result<()> {
+    /// Finishes or undoes an interrupted transaction, depending on whether the branch has moved.
+    fn recover(self, project: &Project) -> Result<()> {
         if project.repo.current_branch()?.as_ref() != Some(&self.branch) {
             return Ok(());
         }
-        // This refuses while git's locks are there, as they are if its process has outlived ours.
+        // This fails while git's lock files exist, as they do if a git process has outlived planproof.
         let head = Target::find(project, &self.branch)?.head;
         if head == self.to {
             self.finish(project)
@@ -124,11 +130,14 @@ impl Transaction {
         }
     }
 
+    /// Adds or removes the run's done marks in a plan that had uncommitted edits.
     fn finish(mut self, project: &Project) -> Result<()> {
         let Some(EditedPlan { path, is_staged, .. }) = self.edited_plan.take() else { return Ok(()) };
-        let (run, file) = (History::with_id(project, &self.run)?.run, project.repo.top.join(&path));
+        let run = History::with_id(project, &self.run)?.run;
+        let file = project.repo.top.join(&path);
         if file.is_file() {
-            let (marks, text) = (Marks::of(&run, None), fs_err::read(&file)?);
+            let marks = Marks::of(&run, None);
+            let text = fs_err::read(&file)?;
             let marked = if self.direction == Direction::Land { marks.add_to(&text) } else { marks.remove_from(&text) };
             if marked != text {
                 write_durably(&file, &marked)?;
@@ -141,8 +150,9 @@ impl Transaction {
         self.save(project)
     }
 
-    /// Takes back what a merge has written. None of these files had uncommitted changes when it began, and one that has been
-    /// edited since stays as it is.
+    /// Restores the files and index entries that an interrupted merge has written.
+    ///
+    /// None of these files had uncommitted changes when the merge began. A file that was edited since is not touched.
     fn undo(&self, repo: &Repo) -> Result<()> {
         let index: HashMap<_, _> = repo.index_entries()?.into_iter().collect();
         let plan = self.edited_plan.as_ref();
@@ -189,7 +199,9 @@ impl Transaction {
     }
 }
 
-/// Whether the file is one of the entry's two versions, or whole blocks of its start, as a write that was cut short leaves it.
+/// Returns whether the file holds the entry's old or new version, or whole blocks from the start of one.
+///
+/// An interrupted write leaves such a prefix.
 fn is_written_by_git(repo: &Repo, entry: &Entry, file: &Path) -> Result<bool> {
     let content = match file.symlink_metadata() {
         Ok(meta) if meta.is_symlink() => fs_err::read_link(file)?.into_os_string().into_vec(),
@@ -197,15 +209,15 @@ fn is_written_by_git(repo: &Repo, entry: &Entry, file: &Path) -> Result<bool> {
         _ => return Ok(false),
     };
     for version in [&entry.new, &entry.old].into_iter().flatten().filter(|blob| blob.kind() != Kind::Submodule) {
-        let whole = repo.as_checked_out(version, &entry.change.path)?;
-        if whole == content || (content.len() % 4096 == 0 && whole.starts_with(&content)) {
+        let expected = repo.as_checked_out(version, &entry.change.path)?;
+        if expected == content || (content.len() % 4096 == 0 && expected.starts_with(&content)) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Each work tree has its own.
-fn file(project: &Project) -> PathBuf {
+/// Returns the path of the saved transaction. Each work tree has its own.
+fn transaction_file(project: &Project) -> PathBuf {
     project.repo.git_dir.join("planproof-landing.json")
 }

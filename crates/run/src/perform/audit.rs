@@ -1,4 +1,4 @@
-//! Asking a fresh auditor, and checking every word of its evidence.
+//! The `Audit` action: calls a fresh auditor, and verifies the evidence that it cites.
 
 use planproof_agents::last_json_object;
 use planproof_calls::calling;
@@ -18,7 +18,7 @@ impl Step<'_> {
         let response = if let Some(saved) = self.saved_response() {
             saved
         } else {
-            // Nothing is taken from the tree afterwards, so an auditor's edits go nowhere.
+            // Nothing is read back from the tree, so an auditor's edits are discarded.
             self.fill(commit, &self.action.parent)?;
             self.call(state, Role::Auditor, &Context::for_auditor(self.project, self.run, state, facts, &candidate)?)?
         };

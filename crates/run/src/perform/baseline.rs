@@ -1,4 +1,4 @@
-//! What commands do on code that is already proven, before any agent is paid.
+//! The `Prepare` and `Probe` actions: run commands on proven code to get a baseline, before any agent call.
 
 use planproof_gates::commands::{self, Runner};
 
@@ -13,14 +13,15 @@ use super::Step;
 use crate::proof_tree::{require_guarding, require_runnable};
 
 impl Step<'_> {
+    /// Runs the project's checks and hooks on the run's tip. Fails if they could not judge an attempt.
     pub(super) fn prepare(&self) -> Result<Outcome> {
         let mut shell = self.proof_tree()?.load_proven()?;
         let mut checks = Vec::new();
-        let is_red_on_purpose = self.run.expected_failures().is_some() || self.run.inherits_expected_failures();
+        let expects_failures = self.run.expected_failures().is_some() || self.run.inherits_expected_failures();
         for command in &self.run.config.checks {
-            // A plan's own check may well need what its slices are yet to make.
-            let is_the_plans = self.run.config.plan.checks.contains(command);
-            shell.is_trusted = !is_the_plans;
+            // A check from the plan may need files that its slices have yet to create.
+            let is_plan_check = self.run.config.plan.checks.contains(command);
+            shell.is_trusted = !is_plan_check;
             let mut run = match self.run.passed_on(&self.run.tip.tree, command) {
                 Some(known) => known.clone(),
                 None => commands::run_with_retry(&mut shell, command)?,
@@ -29,9 +30,13 @@ impl Step<'_> {
                 run.status = CheckStatus::Failed;
             }
             require_runnable(&run, "checks").map_err(|error| {
-                if is_the_plans { error.hint("fix the cause, or change the plan's validation commands") } else { error }
+                if is_plan_check {
+                    error.hint("fix the cause, or change the plan's validation commands")
+                } else {
+                    error
+                }
             })?;
-            let may_be_broken = self.with.accepts_broken_checks || is_the_plans || is_red_on_purpose;
+            let may_be_broken = self.with.accepts_broken_checks || is_plan_check || expects_failures;
             if run.crashed && !may_be_broken && !self.run.will_fix_suite(&run, self.has_tests()?) {
                 require_guarding(&run)?;
             }
@@ -48,21 +53,23 @@ impl Step<'_> {
                 ));
             }
         }
+        // Find out now, before any agent call, whether the hooks accept a generated commit message.
         if let Some(state) = self.run.slices.iter().find(|state| !state.is_done()) {
             self.message_after_hooks(state, &self.run.tip)?;
         }
         Ok(Outcome::Prepared { checks })
     }
 
+    /// Runs the slice's commands on the run's tip, unless their results there are already known.
     pub(super) fn probe(&self, state: &SliceState) -> Result<Outcome> {
         let known = |command: &str| CheckRun::find(&self.run.tip_checks, command);
         let commands = state.slice.commands();
         let mut checks: Vec<_> = commands.iter().filter_map(|command| known(command)).cloned().collect();
         if checks.len() < commands.len() {
-            // What the slice is yet to make is missing here, and that is no fault of the machine.
+            // A command may need files that the slice has yet to create, so a failure is not an environment error.
             let mut shell = Shell { is_trusted: false, ..self.proof_tree()?.load_proven()? };
             for command in commands.into_iter().filter(|command| known(command).is_none()) {
-                // Without an auditor this one failure is all the proof there will be, so it had better be no fluke.
+                // Without an auditor, this failure is the only proof, so retry to rule out a flaky one.
                 let is_sole_proof = !self.run.config.has_auditor;
                 checks.push(if is_sole_proof {
                     commands::run_with_retry(&mut shell, command)?

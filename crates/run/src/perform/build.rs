@@ -1,4 +1,4 @@
-//! Making an attempt: by calling a builder or fixer, or by adopting earlier work.
+//! The `Build` and `Adopt` actions: make an attempt by calling a builder or fixer, or by adopting earlier work.
 
 use planproof_agents::builder_reply;
 use planproof_calls::calling;
@@ -10,47 +10,61 @@ use planproof_project::Result;
 use super::Step;
 use crate::proof_tree::set_up_trusted;
 
-/// With this many files changed under an attempt, they are not listed, and it is audited again.
+/// If this many files or more differ in an adopted attempt, they are not listed, and the attempt is audited again.
 const MOVED_LIMIT: usize = 1000;
 
+/// Earlier work, merged onto an action's parent.
+struct MergedWork {
+    snapshot: Snapshot,
+    conflicts: Vec<String>,
+}
+
 impl Step<'_> {
+    /// Calls a builder or fixer, starting from the attempt `from` or else from the action's parent.
     pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&CommitId>) -> Result<Outcome> {
-        let (job, plan, destination) = (self.lease, &self.run.metadata.plan, self.destination(state));
-        let left = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
-        let start = left.as_ref().map(|left| &left.commit).or(from).unwrap_or(&self.action.parent);
-        let missing = self.fill(start, &self.action.parent)?;
-        let plan_is_tracked = job.tree.root.join(plan).is_file();
-        let response = match self.saved_response().filter(|_| left.is_some()) {
-            Some(saved) => saved,
-            None => self.call(state, role, &self.ready_for_builder(state, role, (from, start), &missing)?)?,
+        let lease = self.lease;
+        let plan = &self.run.metadata.plan;
+        let destination = self.destination(state);
+        let interrupted = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
+        let start = interrupted.as_ref().map(|interrupted| &interrupted.commit).or(from).unwrap_or(&self.action.parent);
+        let missing_submodules = self.fill(start, &self.action.parent)?;
+        let plan_is_tracked = lease.tree.root.join(plan).is_file();
+        let response = match self.saved_response() {
+            Some(saved) if interrupted.is_some() => saved,
+            _ => self.call(state, role, &self.prepare_for_builder(state, role, from, start, &missing_submodules)?)?,
         };
 
         let mut forced = Vec::new();
         if let Some(file) = self.marked_plan(state) {
-            job.tree.place(plan, &file)?;
+            lease.tree.place(plan, &file)?;
             // The agent may have told git to ignore a plan that is new.
-            forced.extend((!plan_is_tracked).then_some(plan.as_str()));
+            if !plan_is_tracked {
+                forced.push(plan.as_str());
+            }
         }
-        let (work, reply) = match job.keep(&destination, &forced)? {
+        let (work, reply) = match lease.keep(&destination, &forced)? {
             Ok(work) => (work, builder_reply(&response.result)),
-            Err(why) => (self.adopted(state, start)?.0, Reply::Failed { why }),
+            Err(why) => (self.merge_onto_parent(state, start)?.snapshot, Reply::Failed { why }),
         };
         Ok(Outcome::Built { work, reply, call: calling::record(role, &response) })
     }
 
-    /// Sets up a tree that holds `start`, which is `from` with whatever an interrupted call has left.
-    pub(super) fn ready_for_builder(
+    /// Runs set-up in the job tree, and returns the context for the builder's prompt.
+    ///
+    /// The tree must hold `start`, which is `from` plus any edits that an interrupted call has left.
+    pub(super) fn prepare_for_builder(
         &self,
         state: &SliceState,
         role: Role,
-        (from, start): (Option<&CommitId>, &CommitId),
-        missing: &[String],
+        from: Option<&CommitId>,
+        start: &CommitId,
+        missing_submodules: &[String],
     ) -> Result<Context> {
         let from = from.unwrap_or(&self.action.parent);
         if *start == self.action.parent {
-            set_up_trusted(&mut self.shell(true), missing)?;
+            set_up_trusted(&mut self.shell(true), missing_submodules)?;
         } else {
-            // If the attempt has broken set-up, the agent is about to be told.
+            // Ignore a failed set-up: if the attempt has broken it, the prompt says so.
             self.lease.set_up(&mut self.shell(false))?;
         }
         self.lease.promise(&self.destination(state))?;
@@ -58,21 +72,25 @@ impl Step<'_> {
         Ok(Context::for_builder(self.project, self.run, state, role, has_edits))
     }
 
+    /// Makes an attempt from earlier work, without an agent call.
     pub(super) fn adopt(&self, state: &SliceState, work: &CommitId) -> Result<Outcome> {
-        let ((adopted, conflicts), metadata) = (self.adopted(state, work)?, &self.run.metadata);
+        let MergedWork { snapshot: adopted, conflicts } = self.merge_onto_parent(state, work)?;
+        let metadata = &self.run.metadata;
         let paths = self
             .project
             .repo
             .changes(work, &adopted.commit)?
             .into_iter()
             .map(|entry| metadata.project.from_repo(&entry.change.path));
-        let moved = Some(paths.take(MOVED_LIMIT).collect::<Vec<_>>()).filter(|paths| paths.len() < MOVED_LIMIT);
+        let paths: Vec<_> = paths.take(MOVED_LIMIT).collect();
+        let moved = if paths.len() < MOVED_LIMIT { Some(paths) } else { None };
         Ok(Outcome::Adopted { work: adopted, conflicts, moved })
     }
 
-    /// The work on this action's parent and with the present plan, and the files that conflict there.
-    fn adopted(&self, state: &SliceState, work: &CommitId) -> Result<(Snapshot, Vec<String>)> {
-        let (repo, metadata) = (&self.project.repo, &self.run.metadata);
+    /// Merges `work` onto this action's parent, adds the current plan, and stores the result as an attempt.
+    fn merge_onto_parent(&self, state: &SliceState, work: &CommitId) -> Result<MergedWork> {
+        let repo = &self.project.repo;
+        let metadata = &self.run.metadata;
         let merge = repo.merge(&self.action.parent, work)?;
         let tree = match self.marked_plan(state) {
             Some(file) => repo.with_file(&merge.tree, &metadata.plan, &file)?,
@@ -80,6 +98,6 @@ impl Step<'_> {
         };
         let conflicts = merge.conflicts.iter().filter(|path| **path != metadata.plan);
         let conflicts = conflicts.map(|path| metadata.project.from_repo(path)).collect();
-        Ok((self.destination(state).store(self.project, tree)?, conflicts))
+        Ok(MergedWork { snapshot: self.destination(state).store(self.project, tree)?, conflicts })
     }
 }

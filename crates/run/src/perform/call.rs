@@ -1,4 +1,4 @@
-//! Calling an agent, at most once for each action.
+//! Calls an agent, and saves its response so that a finished call is not repeated after a crash.
 
 use planproof_agents::Response;
 use planproof_calls::budget;
@@ -14,9 +14,12 @@ use super::Step;
 pub const RESPONSE_FILE: &str = "response.json";
 
 impl Step<'_> {
-    /// The response that an earlier session got for this action, and had no time to record.
+    /// Returns the response that an earlier session saved for this action but did not journal.
     pub(super) fn saved_response(&self) -> Option<Response> {
-        let bytes = self.may_be_begun.then(|| std::fs::read(self.logs().join(RESPONSE_FILE)).ok())??;
+        if !self.may_be_begun {
+            return None;
+        }
+        let bytes = std::fs::read(self.logs().join(RESPONSE_FILE)).ok()?;
         serde_json::from_slice(&bytes).ok()
     }
 
@@ -24,15 +27,16 @@ impl Step<'_> {
     pub(super) fn call(&self, state: &SliceState, role: Role, context: &Context) -> Result<Response> {
         let is_last_round = state.calls_in_try(Role::Fixer) + 1 >= self.run.config.audit.max_fix_rounds;
         let agent = self.with.roles.for_round(role, is_last_round).ok_or(InvalidTransition::Action(self.action.id))?;
-        super::handed::withdraw(self.project, self.run, self.action)?;
+        super::assignment::withdraw(self.project, self.run, self.action)?;
         let response = self.with_prompt(state, role, context, |calling| calling.call(agent))?;
-        // An agent that could not write its files has not had its turn, whatever it says.
+        // If a full disk kept the agent from writing its files, the call does not count, whatever the reply says.
         if role != Role::Auditor || response.result.is_err() {
             self.lease.blame_disk()?;
         }
-        self.save(response)
+        self.save_response(response)
     }
 
+    /// Writes the prompt and the brief to the action's log folder, then runs `work`.
     pub(super) fn with_prompt<T>(
         &self,
         state: &SliceState,
@@ -48,14 +52,13 @@ impl Step<'_> {
             slice: &state.slice.id,
             earlier_calls: state.calls().filter(is_same_kind).count(),
             folder: &self.logs(),
-
             check_budget: &|lost| budget::check_slice_budget(self.project, self.run, state, lost),
         };
         calling.write_prompt(self.with.prompts, serde_json::to_value(context)?)?;
         work(&calling)
     }
 
-    pub(super) fn save(&self, response: Response) -> Result<Response> {
+    pub(super) fn save_response(&self, response: Response) -> Result<Response> {
         fs_err::create_dir_all(self.logs())?;
         write_whole(&self.logs().join(RESPONSE_FILE), &serde_json::to_vec(&response)?)?;
         Ok(response)

@@ -1,4 +1,4 @@
-//! Committing a proven tree to the run's branch, as the user.
+//! The `Commit` action: commits a proven tree to the run's branch, with the user as author.
 
 use fs_err as fs;
 use planproof_git::{Author, RefEdit};
@@ -8,7 +8,7 @@ use planproof_project::history::{branch_ref, refs_of};
 use planproof_project::project::Part;
 use planproof_project::{Code, Error, Result};
 
-use super::{Step, once};
+use super::{Step, get_or_try_init};
 use crate::commits::{message, receipt};
 use crate::proof_tree::Loaded;
 use crate::run_branch;
@@ -17,34 +17,38 @@ const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
 impl Step<'_> {
     pub(super) fn commit(&self, state: &SliceState, tree: &TreeId) -> Result<Outcome> {
-        let (repo, metadata, parent) = (&self.project.repo, &self.run.metadata, &self.action.parent);
+        let repo = &self.project.repo;
+        let metadata = &self.run.metadata;
+        let parent = &self.action.parent;
         let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
-        let make = || {
+        let create_commit = || {
             Ok::<_, Error>(repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?)
         };
         if self.project.part == Part::Worker {
-            return Ok(Outcome::Committed { commit: make()? });
+            return Ok(Outcome::Committed { commit: create_commit()? });
         }
-        // This also vouches for a branch that has moved: it can only hold this very commit, made before a crash.
+        // If the check passes on a branch that has moved, the branch holds this same commit, made before a crash.
         if let Some(commit) = run_branch::check(self.project, self.run)?.filter(|commit| commit != parent) {
             return Ok(Outcome::Committed { commit });
         }
-        let commit = make()?;
+        let commit = create_commit()?;
         let edits = [
             RefEdit::Swap { name: &branch_ref(&metadata.branch), from: Some(parent), to: &commit },
-            // The commits outlive the branch, should someone delete it.
+            // This ref keeps the commits if someone deletes the branch.
             RefEdit::Set { name: &format!("{}tip", refs_of(&metadata.id)), to: &commit },
         ];
-        // Before the branch moves, so that no commit on it lacks its receipt.
+        // Attach the receipt before the branch moves, so that every commit on the branch has one.
         receipt::attach(repo, self.run, state, &commit)?;
         repo.edit_refs(&edits, &format!("slice {} passed", state.slice.id))?;
         Ok(Outcome::Committed { commit })
     }
 
-    /// The slice's message as the user's hooks leave it. They see `candidate` staged.
+    /// Returns the slice's commit message after the user's hooks have edited it. The hooks see `candidate` as staged.
+    ///
+    /// Each possible subject is tried in turn. Fails if the hooks reject them all.
     pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
-        let is_conventional = once(&self.with.is_conventional, || {
-            message::are_conventional(self.project, &self.run.metadata.base.commit)
+        let is_conventional = get_or_try_init(&self.with.is_conventional, || {
+            message::uses_conventional_commits(self.project, &self.run.metadata.base.commit)
         })?;
         let subjects = message::subjects(self.project, &state.slice, *is_conventional);
         let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
@@ -57,7 +61,8 @@ impl Step<'_> {
             let message = format!("set-up: `{}` {}\n{}", failed.command, failed.ending, failed.output);
             return Err(Error::environment(Code::SetupFailed, message));
         }
-        let (file, mut refusal) = (self.lease.tree.root.join(MESSAGE_FILE), String::new());
+        let file = self.lease.tree.root.join(MESSAGE_FILE);
+        let mut refusal = String::new();
         'drafts: for draft in drafts {
             fs::write(&file, &draft)?;
             for (hook, args) in &hooks {
@@ -70,7 +75,9 @@ impl Step<'_> {
             }
             return Ok(message::without_comments(&String::from_utf8_lossy(&fs::read(&file)?), &draft));
         }
-        Err(Error::environment(Code::CommitMessage, refusal)
-            .hint("give it what it wants in planproof.toml: [commit] subject = \"ABC-1: {title}\", or trailers = [\"Signed-off-by: ...\"]"))
+        Err(Error::environment(Code::CommitMessage, refusal).hint(
+            "set the format that the hook requires in planproof.toml: [commit] subject = \"ABC-1: {title}\", \
+             or trailers = [\"Signed-off-by: ...\"]",
+        ))
     }
 }

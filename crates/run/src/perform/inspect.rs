@@ -1,4 +1,4 @@
-//! Putting an attempt through the user's pre-commit hook and the gates, cheapest first.
+//! The `Inspect` action: puts an attempt through the user's pre-commit hook and the gates, cheapest first.
 
 use planproof_gates::commands::{self, Commands, Runner};
 use planproof_gates::intact::{self, Examination, ViolationKind};
@@ -12,34 +12,45 @@ use planproof_workspace::trees::Shell;
 use super::{Step, set_up_finding};
 use crate::proof_tree::{Loaded, require_guarding};
 
+/// Whether the static gates include the scope gate.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ScopeGate {
+    Check,
+    Skip,
+}
+
 impl Step<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
-        let (mut seen, mut tests) = self.read(state, work, true)?;
-        if seen.findings.is_empty() && self.has_hook("pre-commit") {
+        let (mut inspection, mut tests) = self.run_static_gates(state, work, ScopeGate::Check)?;
+        if inspection.findings.is_empty() && self.has_hook("pre-commit") {
             // If the hook rewrites files, the result is the candidate and the hook runs once more.
-            for is_last_turn in [false, true] {
-                let (refusal, tree) = self.run_hook(&seen.candidate)?;
-                if tree == seen.candidate.tree || is_last_turn {
-                    seen.add_findings(refusal, &state.waivers);
+            for is_last_run in [false, true] {
+                let (refusal, tree) = self.run_pre_commit_hook(&inspection.candidate)?;
+                if tree == inspection.candidate.tree || is_last_run {
+                    inspection.add_findings(refusal, &state.waivers);
                     break;
                 }
-                // Scope was judged on the agent's own changes: what the user's hook adds is the user's doing.
-                let waived =
-                    seen.remarks.waived.into_iter().filter(|finding| finding.reason == planproof_model::Reason::Scope);
-                (seen, tests) = self.read(state, &self.destination(state).store(self.project, tree)?, false)?;
-                seen.remarks.waived.extend(waived);
+                // Scope was judged on the agent's own changes. Changes by the user's hook do not count against it.
+                let waived = inspection
+                    .remarks
+                    .waived
+                    .into_iter()
+                    .filter(|finding| finding.reason == planproof_model::Reason::Scope);
+                let rewritten = self.destination(state).store(self.project, tree)?;
+                (inspection, tests) = self.run_static_gates(state, &rewritten, ScopeGate::Skip)?;
+                inspection.remarks.waived.extend(waived);
             }
         }
-        if seen.findings.is_empty() {
-            self.run_commands(state, &mut seen, &tests)?;
+        if inspection.findings.is_empty() {
+            self.run_commands(state, &mut inspection, &tests)?;
         }
-        if seen.findings.is_empty() && seen.remarks.added_to_fail.is_empty() {
-            self.try_old_code(state, &mut seen, &tests)?;
+        if inspection.findings.is_empty() && inspection.remarks.added_to_fail.is_empty() {
+            self.run_new_tests_on_old_code(state, &mut inspection, &tests)?;
         }
-        Ok(Outcome::Inspected { inspection: seen })
+        Ok(Outcome::Inspected { inspection })
     }
 
-    /// A new test file is in scope, and stays so if a slice beside this one has created it first.
+    /// Returns the new test files that a concurrent slice created first. Like any new test file, they are in scope.
     fn shared_new_tests<'s>(&self, state: &'s SliceState) -> Result<Vec<&'s str>> {
         let mut shared = Vec::new();
         for path in state.attempts.iter().flat_map(|attempt| &attempt.conflicts).filter(|path| files::is_test(path)) {
@@ -51,13 +62,19 @@ impl Step<'_> {
         Ok(shared)
     }
 
-    /// The gates that only read the change.
-    fn read(&self, state: &SliceState, work: &Snapshot, with_scope: bool) -> Result<(Inspection, Examination)> {
-        let (candidate, slice) = (self.candidate(&work.commit), &state.slice);
+    /// Runs the gates that only read the change and run no command.
+    fn run_static_gates(
+        &self,
+        state: &SliceState,
+        work: &Snapshot,
+        scope_gate: ScopeGate,
+    ) -> Result<(Inspection, Examination)> {
+        let candidate = self.candidate(&work.commit);
+        let slice = &state.slice;
         let entries = candidate.entries()?;
         let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
         let mut findings = changed::check(&candidate, slice, &changes, self.run.config.has_auditor)?;
-        if with_scope {
+        if scope_gate == ScopeGate::Check {
             findings.extend(scope::check(
                 &candidate,
                 slice,
@@ -79,14 +96,14 @@ impl Step<'_> {
             notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
             ..Remarks::default()
         };
-        let mut seen =
+        let mut inspection =
             Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings: Vec::new(), remarks };
-        seen.add_findings(findings.into_iter().chain(weakened), &state.waivers);
-        Ok((seen, tests))
+        inspection.add_findings(findings.into_iter().chain(weakened), &state.waivers);
+        Ok((inspection, tests))
     }
 
-    /// The hook's refusal if it gave one, and the tree that it left.
-    fn run_hook(&self, candidate: &Snapshot) -> Result<(Option<Finding>, TreeId)> {
+    /// Runs the pre-commit hook. Returns a finding if it failed, and the tree that it left staged.
+    fn run_pre_commit_hook(&self, candidate: &Snapshot) -> Result<(Option<Finding>, TreeId)> {
         let run = match self.proof_tree()?.load(candidate, &self.action.parent)? {
             Loaded::Ready(mut shell) => shell.run_hook("pre-commit", &[])?,
             Loaded::SetUpFailed(failed) => return Ok((set_up_finding(&failed), candidate.tree.clone())),
@@ -94,21 +111,22 @@ impl Step<'_> {
         Ok((commands::failure_finding(&run), self.lease.tree.snapshot_staged()?))
     }
 
-    fn run_commands(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
-        let shell = match self.proof_tree()?.load(&seen.candidate, &seen.candidate.commit)? {
+    /// Runs the slice's commands and the project's checks on the candidate, and adds the results to `inspection`.
+    fn run_commands(&self, state: &SliceState, inspection: &mut Inspection, tests: &Examination) -> Result<()> {
+        let shell = match self.proof_tree()?.load(&inspection.candidate, &inspection.candidate.commit)? {
             Loaded::Ready(shell) => shell,
             Loaded::SetUpFailed(failed) => {
-                seen.findings.extend(set_up_finding(&failed));
+                inspection.findings.extend(set_up_finding(&failed));
                 return Ok(());
             }
         };
-        // Any violation that is left has the slice's permission, or a person's.
+        // Any remaining violation is permitted by the slice or has been waived.
         let is_whole_file = |violation: &intact::Violation| {
             violation.harm == ViolationKind::Altered
                 || (violation.harm == ViolationKind::Removed && violation.old.is_empty())
         };
         let new_tests: Vec<_> = tests.new_tests.iter().map(|(_, name)| name.as_str()).collect();
-        let expected_failures = self.run.expected_failures_after(state, &seen.changes, &new_tests);
+        let expected_failures = self.run.expected_failures_after(state, &inspection.changes, &new_tests);
         let commands = Commands {
             expected_failures: expected_failures.as_ref(),
             must_pass_now: state.slice.closes,
@@ -126,51 +144,52 @@ impl Step<'_> {
             may_run_fewer: tests.violations.iter().any(is_whole_file)
                 || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
         };
-        let results = commands.check(&mut Remembering { step: self, shell, tree: &seen.candidate.tree })?;
+        let results = commands.check(&mut CachingRunner { step: self, shell, tree: &inspection.candidate.tree })?;
         for run in results.runs.iter().filter(|run| {
             run.crashed
                 && !results.failing_as_expected.contains(&run.command)
                 && CheckRun::find(state.before(), &run.command)
                     .is_some_and(|before| before.passed() || (!before.crashed && before.tests.is_some()))
         }) {
-            // If the suite now dies on the last green tree too, the machine has changed, and no fixer can help.
+            // If the suite now crashes on the last proven tree too, the environment has changed, and no fixer can help.
             require_guarding(&self.proof_tree()?.load_proven()?.run(&run.command)?)?;
         }
-        let ask = |(finding, number): (&Finding, usize)| Question {
+        let to_question = |(finding, number): (&Finding, usize)| Question {
             id: format!("fewer-{number}"),
             text: format!("{}. That follows from what the slice asks for.", finding.summary),
         };
-        seen.remarks.concerns.extend(results.deferred_to_auditor.iter().zip(1..).map(ask));
-        seen.remarks.notes.extend(results.notes);
-        self.ask_about_unseen_tests(state, seen);
-        seen.checks = results.runs;
-        seen.add_findings(results.findings, &state.waivers);
-        if let Some(expected_failures) =
-            expected_failures.filter(|_| seen.findings.is_empty() && !results.failing_as_expected.is_empty())
+        inspection.remarks.concerns.extend(results.deferred_to_auditor.iter().zip(1..).map(to_question));
+        inspection.remarks.notes.extend(results.notes);
+        self.ask_about_unseen_tests(state, inspection);
+        inspection.checks = results.runs;
+        inspection.add_findings(results.findings, &state.waivers);
+        if let Some(expected_failures) = expected_failures
+            && inspection.findings.is_empty()
+            && !results.failing_as_expected.is_empty()
         {
-            seen.add_findings(
-                self.try_without(&expected_failures, &seen.candidate, &results.unconfirmed)?,
+            inspection.add_findings(
+                self.check_without_failing_tests(&expected_failures, &inspection.candidate, &results.unconfirmed)?,
                 &state.waivers,
             );
             if state.slice.purpose == Purpose::FailingTests {
                 let names = tests.new_tests.iter().map(|(_, name)| name.clone());
-                seen.remarks.added_to_fail =
+                inspection.remarks.added_to_fail =
                     if tests.new_tests.is_empty() { expected_failures.files } else { names.collect() };
             }
-            seen.remarks.excused = results.failing_as_expected;
+            inspection.remarks.excused = results.failing_as_expected;
         }
         Ok(())
     }
 }
 
-/// A command that has passed on a tree is not run on it again.
-struct Remembering<'a> {
+/// Runs commands, but reuses the result of a command that has already passed on the same tree.
+struct CachingRunner<'a> {
     step: &'a Step<'a>,
     shell: Shell<'a>,
     tree: &'a TreeId,
 }
 
-impl Runner for Remembering<'_> {
+impl Runner for CachingRunner<'_> {
     type Error = Error;
 
     fn run(&mut self, command: &str) -> Result<CheckRun> {

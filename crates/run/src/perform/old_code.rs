@@ -1,4 +1,4 @@
-//! Red before green: running the slice's new tests against the old code.
+//! Runs a slice's new tests against the old code, to find tests that pass without the change.
 
 use planproof_gates::commands::Runner;
 use planproof_gates::intact::Examination;
@@ -13,77 +13,103 @@ use super::Step;
 use crate::proof_tree::Loaded;
 
 impl Step<'_> {
-    pub(super) fn try_old_code(&self, state: &SliceState, seen: &mut Inspection, tests: &Examination) -> Result<()> {
+    /// Adds the old code's results to the remarks of `inspection`.
+    pub(super) fn run_new_tests_on_old_code(
+        &self,
+        state: &SliceState,
+        inspection: &mut Inspection,
+        tests: &Examination,
+    ) -> Result<()> {
         let (test_files, code): (Vec<_>, Vec<_>) =
-            seen.changes.iter().map(|change| change.path.as_str()).partition(|path| is_test(path));
-        let (apart, inline): (Vec<_>, Vec<_>) = tests.new_tests.iter().partition(|(path, _)| is_test(path));
-        let mut untried: Vec<_> = apart.into_iter().map(|(_, name)| name.as_str()).collect();
+            inspection.changes.iter().map(|change| change.path.as_str()).partition(|path| is_test(path));
+        let (in_test_files, inline): (Vec<_>, Vec<_>) = tests.new_tests.iter().partition(|(path, _)| is_test(path));
+        let mut undecided: Vec<_> = in_test_files.into_iter().map(|(_, name)| name.as_str()).collect();
         if !inline.is_empty() {
             let names: Vec<_> = inline.iter().map(|(_, name)| name).collect();
-            seen.remarks.notes.push(format!(
-                "{} cannot be tried on the old code, being in the same file as the new",
+            inspection.remarks.notes.push(format!(
+                "{} cannot be tried on the old code, because the test and the new code share a file",
                 some_of(&names)
             ));
         }
-        // A slice that only adds tests has no old code to tell from new.
-        if untried.is_empty() || code.is_empty() {
+        // Nothing to compare if there are no new tests in test files, or if only tests have changed.
+        if undecided.is_empty() || code.is_empty() {
             return Ok(());
         }
-        let (repo, parent) = (&self.project.repo, &self.action.parent);
+        let repo = &self.project.repo;
+        let parent = &self.action.parent;
         let paths: Vec<_> = test_files.iter().filter_map(|path| self.project.dir.to_repo(path)).collect();
-        let tree = repo.with_paths_from(parent, &seen.candidate.commit, &paths)?;
+        let tree = repo.with_paths_from(parent, &inspection.candidate.commit, &paths)?;
         let mixed = Snapshot { commit: repo.commit(&tree, &[parent], "New tests, old code", Author::Planproof)?, tree };
         let Loaded::Ready(mut shell) = self.proof_tree()?.load(&mixed, &mixed.commit)? else { return Ok(()) };
 
         let touched: Vec<_> = tests.new_tests.iter().map(|(_, name)| name).chain(&tests.edited_tests).collect();
-        let own = state.slice.commands();
-        for now in seen.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
-            if untried.is_empty() && !own.contains(&now.command.as_str()) {
+        let slice_commands = state.slice.commands();
+        for on_new in inspection.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
+            if undecided.is_empty() && !slice_commands.contains(&on_new.command.as_str()) {
                 continue;
             }
-            let then = shell.run(&now.command)?;
-            if matches!(then.status, CheckStatus::Passed | CheckStatus::Failed) {
-                seen.remarks.on_old_code.push(OldCodeResult { command: now.command.clone(), passed: then.passed() });
+            let on_old = shell.run(&on_new.command)?;
+            if matches!(on_old.status, CheckStatus::Passed | CheckStatus::Failed) {
+                inspection
+                    .remarks
+                    .on_old_code
+                    .push(OldCodeResult { command: on_new.command.clone(), passed: on_old.passed() });
             }
-            untried.retain(|name| match passes(name, &touched, now, &then, own.contains(&now.command.as_str())) {
-                Some(true) => {
-                    seen.remarks.idle_tests.push((*name).to_owned());
-                    false
+            let may_be_filtered = slice_commands.contains(&on_new.command.as_str());
+            undecided.retain(|name| {
+                let passed = passed_on_old_code(name, &touched, on_new, &on_old, may_be_filtered);
+                if passed == Some(true) {
+                    inspection.remarks.idle_tests.push((*name).to_owned());
                 }
-                Some(false) => false,
-                None => true,
+                passed.is_none()
             });
         }
-        if !untried.is_empty() {
-            seen.remarks
+        if !undecided.is_empty() {
+            inspection
+                .remarks
                 .notes
-                .push(format!("no runner's report says whether {} would pass on the old code", some_of(&untried)));
+                .push(format!("no runner's report says whether {} would pass on the old code", some_of(&undecided)));
         }
         Ok(())
     }
 }
 
-/// Whether the test passed `then`, if the two reports tell. A slice's own command may run only some of the tests.
-fn passes(name: &str, touched: &[&String], now: &CheckRun, then: &CheckRun, may_be_filtered: bool) -> Option<bool> {
-    let is_among = |names: &[String]| names.iter().any(|full| is_name_of(full, name));
-    let (new, Some(old)) = (now.tests.as_ref()?, &then.tests) else {
-        return (!then.passed() && !may_be_filtered).then_some(false);
+/// Returns whether the test `name` passed on the old code, or `None` if the two reports do not show it.
+///
+/// `may_be_filtered` is true for a slice's own command, which may run only some of the tests.
+fn passed_on_old_code(
+    name: &str,
+    touched: &[&String],
+    on_new: &CheckRun,
+    on_old: &CheckRun,
+    may_be_filtered: bool,
+) -> Option<bool> {
+    let is_among = |names: &[String]| names.iter().any(|full_name| matches_test_name(full_name, name));
+    let new = on_new.tests.as_ref()?;
+    let Some(old) = &on_old.tests else {
+        return if on_old.passed() || may_be_filtered { None } else { Some(false) };
     };
     if is_among(&old.failing) {
-        Some(false)
-    } else if !new.passing.is_empty() {
-        is_among(&new.passing).then(|| is_among(&old.passing))
-    } else {
-        // Unnamed, it passed only if as many ran as do now, and all that failed are tests of the slice's. A file that
-        // does not load is counted as a failure too, and after a panic Go runs no more of the package.
-        let are_others = !then.crashed
-            && old.failing.len() >= old.failed.max(1)
-            && old.failing.iter().all(|full| touched.iter().any(|name| is_name_of(full, name)))
-            && !then.output.contains("\npanic: ");
-        (!may_be_filtered).then(|| old.ran() == new.ran() && (then.passed() || are_others))
+        return Some(false);
     }
+    if !new.passing.is_empty() {
+        return if is_among(&new.passing) { Some(is_among(&old.passing)) } else { None };
+    }
+    if may_be_filtered {
+        return None;
+    }
+    // The report does not name passing tests. The test passed only if as many tests ran as on the new code, and every
+    // failure is one of the slice's tests. A file that does not load also counts as a failure, and after a panic Go
+    // skips the rest of the package.
+    let only_slice_tests_failed = !on_old.crashed
+        && old.failing.len() >= old.failed.max(1)
+        && old.failing.iter().all(|full_name| touched.iter().any(|name| matches_test_name(full_name, name)))
+        && !on_old.output.contains("\npanic: ");
+    Some(old.ran() == new.ran() && (on_old.passed() || only_slice_tests_failed))
 }
 
-fn is_name_of(full: &str, name: &str) -> bool {
-    full.split(|c| "[( ".contains(c)).next().is_some_and(|first| first.ends_with(name)) || full.ends_with(name)
+/// Returns whether a runner's `full_name`, which may have a module path and parameters, refers to the test `name`.
+fn matches_test_name(full_name: &str, name: &str) -> bool {
+    full_name.split(|c| "[( ".contains(c)).next().is_some_and(|first| first.ends_with(name))
+        || full_name.ends_with(name)
 }

@@ -1,4 +1,4 @@
-//! All that there is to see of one attempt at a slice: the change, each criterion with what shows it, and the other attempts.
+//! The detailed view of one attempt at a slice: its diff, each criterion with its evidence, and the other attempts.
 
 use planproof_model::audit::{Deduction, Evidence, Side};
 use planproof_model::run::{Attempt, Run};
@@ -17,7 +17,7 @@ const FILE_LIMIT: usize = 8 << 20;
 pub struct SliceProof {
     pub slice: String,
     pub title: String,
-    /// The one that is shown, from 1. Zero if there is none yet.
+    /// The number of the attempt that is shown, starting at 1. Zero if there is no attempt yet.
     pub attempt: usize,
     pub criteria: Vec<Criterion>,
     pub deductions: Vec<Deduction>,
@@ -30,11 +30,11 @@ pub struct SliceProof {
 pub struct Criterion {
     pub id: String,
     pub text: String,
-    /// Absent if nothing has settled it.
+    /// `None` if no command, audit or confirmation has decided it.
     pub met: Option<bool>,
-    /// The auditor's, which is no evidence.
+    /// The auditor's explanation. It does not count as evidence.
     pub reason: String,
-    /// Its own command, and those that the auditor cites.
+    /// The criterion's own command, and the commands that the auditor cites.
     pub commands: Vec<CheckRun>,
     pub failed_before: bool,
     pub citations: Vec<Citation>,
@@ -42,26 +42,26 @@ pub struct Criterion {
 
 #[derive(Debug, Serialize)]
 pub struct Citation {
-    /// In the repository.
+    /// Relative to the repository's root.
     pub path: String,
     pub line: usize,
     pub end_line: usize,
     pub at: Side,
     /// The slice changed one of the lines.
     pub changed: bool,
-    /// With their numbers and a few around them, as git has them.
+    /// The cited lines and a few around them, read from git, each with its line number.
     pub lines: Vec<(usize, String)>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct AttemptRow {
     pub call: Option<Call>,
-    /// What it was refused for.
+    /// The findings that the attempt was refused for.
     pub findings: Vec<Finding>,
 }
 
 impl SliceProof {
-    /// By default, of the last attempt.
+    /// Builds the view of the attempt with the 1-based number `attempt`, or of the last attempt.
     pub fn new(project: &Project, run: &Run, slice: &str, attempt: Option<usize>) -> Result<Self> {
         let unknown = |what: String| {
             Error::input(Code::UnknownSlice, format!("the run has no {what}"))
@@ -75,45 +75,44 @@ impl SliceProof {
         }
         let is_last = number == state.attempts.len();
         let audit = shown.and_then(Attempt::audit);
-        let checks = shown.and_then(|shown| shown.inspection.as_ref()).map_or(&[][..], |seen| &seen.checks);
-        let facts = run.facts(state).filter(|_| is_last);
-        let own = state
-            .slice
-            .criteria
-            .iter()
-            .map(|one| (one.id.clone(), one.text.clone(), one.command.as_deref(), one.judged));
+        let checks = shown.and_then(|shown| shown.inspection.as_ref()).map_or(&[][..], |inspection| &inspection.checks);
+        let facts = if is_last { run.facts(state) } else { None };
+        let own = state.slice.criteria.iter().map(|criterion| {
+            (criterion.id.clone(), criterion.text.clone(), criterion.command.as_deref(), criterion.judged)
+        });
         let added = facts
             .iter()
             .flat_map(planproof_model::verdict::Facts::questions)
-            .filter(|asked| state.slice.criteria.iter().all(|own| own.id != asked.id));
-        let commit = state.commit.as_ref().filter(|_| is_last);
-        // Before the citations, since it makes the attempt's credentials known.
+            .filter(|question| audit.is_some() && state.slice.criteria.iter().all(|own| own.id != question.id));
+        let commit = if is_last { state.commit.as_ref() } else { None };
+        // Compute the diff before the citations: it registers the attempt's credentials with the redactor.
         let diff = shown.map(|shown| {
             Diff::between(project, run, &shown.parent, commit.unwrap_or(&shown.candidate().commit), commit.is_some())
         });
         let mut criteria = Vec::new();
-        for (id, text, command, is_judged) in
-            own.chain(added.filter(|_| audit.is_some()).map(|asked| (asked.id, asked.text, None, true)))
+        for (id, text, command, is_judged) in own.chain(added.map(|question| (question.id, question.text, None, true)))
         {
-            let (answer, ran) = (
-                audit.and_then(|audit| audit.answer(&id)),
-                command.and_then(|command| CheckRun::find(checks, command)),
-            );
-            let is_confirmed = state.confirmation.as_ref().is_some_and(|given| given.steps.contains(&text));
-            let (mut commands, mut citations) = (Vec::from_iter(ran.cloned()), Vec::new());
+            let answer = audit.and_then(|audit| audit.answer(&id));
+            let ran = command.and_then(|command| CheckRun::find(checks, command));
+            let is_confirmed =
+                state.confirmation.as_ref().is_some_and(|confirmation| confirmation.steps.contains(&text));
+            let mut commands = Vec::from_iter(ran.cloned());
+            let mut citations = Vec::new();
             for (evidence, shown) in
-                answer.iter().flat_map(|answer| &answer.evidence).filter_map(|one| Some((one, shown?)))
+                answer.iter().flat_map(|answer| &answer.evidence).filter_map(|evidence| Some((evidence, shown?)))
             {
                 match evidence {
                     Evidence::Command { command } => {
                         commands.extend(CheckRun::find(checks, command).filter(|cited| Some(*cited) != ran).cloned());
                     }
-                    Evidence::Lines { .. } => citations.extend(cite(project, run, shown, evidence)?),
+                    Evidence::Lines { .. } => citations.extend(read_citation(project, run, shown, evidence)?),
                 }
             }
-            let met = match ran.map(CheckRun::passed) {
-                by_command @ Some(passed) if !passed || !is_judged => by_command,
-                _ => answer.map(|answer| answer.met).or(is_confirmed.then_some(true)),
+            let met = match (ran.map(CheckRun::passed), answer) {
+                (Some(passed), _) if !passed || !is_judged => Some(passed),
+                (_, Some(answer)) => Some(answer.met),
+                _ if is_confirmed => Some(true),
+                _ => None,
             };
             let failed_before = facts.as_ref().zip(command).is_some_and(|(facts, command)| facts.turned_green(command));
             let reason = answer.map(|answer| answer.reason.clone()).unwrap_or_default();
@@ -129,14 +128,14 @@ impl SliceProof {
             attempts: state
                 .attempts
                 .iter()
-                .map(|one| AttemptRow { call: one.call.clone(), findings: one.findings().to_vec() })
+                .map(|attempt| AttemptRow { call: attempt.call.clone(), findings: attempt.findings().to_vec() })
                 .collect(),
             diff: diff.transpose()?,
         })
     }
 }
 
-fn cite(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evidence) -> Result<Option<Citation>> {
+fn read_citation(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evidence) -> Result<Option<Citation>> {
     let Evidence::Lines { path, line, end_line, at, changed, .. } = evidence.clone() else { return Ok(None) };
     let path = run.metadata.project.to_repo(&path).unwrap_or(path);
     let commit = if at == Side::Base { &attempt.parent } else { &attempt.candidate().commit };

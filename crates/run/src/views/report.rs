@@ -1,4 +1,4 @@
-//! Where a run stands, as `run` and `status` report it.
+//! The state of a run, as `run` and `status` report it.
 
 use planproof_model::run::{Amendment, Ending, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause};
 use planproof_model::strength::Strength;
@@ -8,7 +8,7 @@ use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, Reply, Waiv
 use planproof_project::{Error, ErrorKind, Project, shell_word};
 use serde::Serialize;
 
-use crate::commits::receipt::UNVOUCHED;
+use crate::commits::receipt::INTERACTIVE_AUDIT_CAVEAT;
 use crate::lock::PlanLock;
 use crate::marker::run_command;
 use crate::views::activity;
@@ -16,25 +16,25 @@ use crate::views::activity;
 #[derive(Clone, Debug, Serialize)]
 pub struct RunReport {
     pub run: String,
-    /// As the user would type it.
+    /// The plan's path, as the user would type it.
     pub plan: String,
     pub title: String,
     pub status: RunStatus,
     pub branch: String,
     pub base: CommitId,
     pub slices: Vec<SliceReport>,
-    /// Of the slices that passed.
+    /// The proof strength of the slices that passed.
     pub strength: Option<Strength>,
-    /// The plan's own criteria, where a run is complete though no slice of it was left to prove them with.
+    /// The plan-level criteria of a completed run in which no slice was left to prove them.
     pub unproven: Vec<String>,
     pub waiting: Option<Waiting>,
     pub ending: Option<Ending>,
     pub cost: Cost,
     pub next: Vec<NextStep>,
-    /// What its agents and checks are at, while it runs.
+    /// The current activity of the run's agents and checks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub activity: Vec<String>,
-    /// What stopped this session, if that was not the run's own doing.
+    /// The error that stopped this session, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
 }
@@ -49,20 +49,20 @@ pub struct SliceReport {
     pub commit: Option<CommitId>,
     pub grade: Option<u32>,
     pub proof: Option<Proof>,
-    /// It passed without changing any file.
+    /// The slice passed without changing any file.
     pub unchanged: bool,
     pub reasons: Vec<Reason>,
     pub attempts: usize,
-    /// For a blocked slice, what stands against it.
+    /// The open findings of a blocked slice.
     pub findings: Vec<Finding>,
-    /// For a waiting slice, the rules that ask for a person.
+    /// The reasons why a waiting slice needs a person.
     pub held_by: Vec<String>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
-    /// Its optional tasks that were not asked for.
+    /// The slice's optional tasks that were not requested.
     pub left_out: Vec<String>,
-    /// New tests that fail on purpose, until the plan ends.
+    /// New tests that are expected to fail until the plan's last slice.
     pub failing_tests: Vec<String>,
     /// New tests that pass without the change.
     pub idle_tests: Vec<String>,
@@ -70,6 +70,7 @@ pub struct SliceReport {
     pub notes: Vec<String>,
 }
 
+/// Why a run is waiting, and the command that continues it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Waiting {
     #[serde(rename = "for")]
@@ -84,11 +85,12 @@ pub struct Cost {
     pub calls: usize,
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// Over the calls that named a price; absent if none did.
+    /// The total of the calls that reported a price, or `None` if none did.
     pub usd: Option<f64>,
     pub unpriced_calls: u64,
 }
 
+/// A command to suggest to the user.
 #[derive(Clone, Debug, Serialize)]
 pub struct NextStep {
     pub command: String,
@@ -113,9 +115,9 @@ impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
         let plan = project.shown(&run.metadata.plan);
         let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
-        let is_inside = last_built.is_some_and(|call| call.agent == Call::INSIDE);
+        let is_interactive = last_built.is_some_and(|call| call.agent == Call::INSIDE);
         let command = |verb: &str| match verb {
-            "run" if !is_inside => run_command(project, &run.metadata.plan),
+            "run" if !is_interactive => run_command(project, &run.metadata.plan),
             "run" => format!("planproof next {}", shell_word(&plan)),
             _ => format!("planproof {verb} {}", shell_word(&plan)),
         };
@@ -124,7 +126,12 @@ impl RunReport {
             RunStatus::Running if !is_driven => RunStatus::Waiting,
             status => status,
         };
-        let waiting = (status == RunStatus::Waiting).then(|| waiting(run, &command));
+        let waiting = if status == RunStatus::Waiting { Some(waiting(run, &command)) } else { None };
+        let unproven = if status == RunStatus::Completed && !run.passed().iter().any(|state| state.slice.closes) {
+            run.config.plan.criteria.iter().map(|criterion| criterion.text.clone()).collect()
+        } else {
+            Vec::new()
+        };
         Self {
             run: run.metadata.id.clone(),
             title: run.config.plan.title.clone(),
@@ -133,14 +140,7 @@ impl RunReport {
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
             strength: run.strength(),
-            unproven: run
-                .config
-                .plan
-                .criteria
-                .iter()
-                .filter(|_| status == RunStatus::Completed && !run.passed().iter().any(|state| state.slice.closes))
-                .map(|one| one.text.clone())
-                .collect(),
+            unproven,
             ending: run.ending.clone(),
             cost: Cost::of(run),
             activity: activity::of(project, run)
@@ -160,22 +160,19 @@ impl RunReport {
         Self { error: session.fault.clone(), ..Self::new(project, &session.run) }
     }
 
-    /// Why `run` does not exit with 0, if it does not. `goal` is the one slice that was asked for.
+    /// Returns why `run` exits with a non-zero code, or `None` on success. `goal` is the slice named by `--slice`.
     pub fn exit_cause(&self, goal: Option<&str>) -> Option<ErrorKind> {
         let is_done = |slice: &&SliceReport| matches!(slice.status, SliceStatus::Passed | SliceStatus::Skipped);
         let lacks_program =
             |slice: &SliceReport| slice.findings.last().is_some_and(|last| last.reason == Reason::CheckUnrunnable);
+        if let Some(error) = &self.error {
+            return Some(error.kind);
+        }
+        let mut done_ids = self.slices.iter().filter(is_done).flat_map(|slice| slice.parts.iter().chain([&slice.id]));
+        if done_ids.any(|id| Some(id.as_str()) == goal) {
+            return None;
+        }
         match self.status {
-            _ if self.error.is_some() => self.error.as_ref().map(|error| error.kind),
-            _ if self
-                .slices
-                .iter()
-                .filter(is_done)
-                .flat_map(|slice| slice.parts.iter().chain([&slice.id]))
-                .any(|id| Some(id.as_str()) == goal) =>
-            {
-                None
-            }
             RunStatus::Completed => None,
             RunStatus::Blocked if self.slices.iter().any(lacks_program) => Some(ErrorKind::Environment),
             RunStatus::Blocked | RunStatus::Closed => Some(ErrorKind::NotProven),
@@ -204,6 +201,11 @@ impl SliceReport {
             _ => None,
         };
         let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
+        let mut notes = remarks.notes;
+        notes.extend(invalid_audit(state));
+        if state.was_audited_inside() {
+            notes.push(INTERACTIVE_AUDIT_CAVEAT.to_owned());
+        }
         Self {
             id: state.slice.id.clone(),
             title: state.slice.title.clone(),
@@ -223,17 +225,12 @@ impl SliceReport {
             left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
             failing_tests: remarks.added_to_fail,
             idle_tests: remarks.idle_tests,
-            notes: remarks
-                .notes
-                .into_iter()
-                .chain(invalid_audit(state))
-                .chain(state.was_audited_inside().then(|| UNVOUCHED.to_owned()))
-                .collect(),
+            notes,
         }
     }
 }
 
-/// Why the audit is being asked for again.
+/// Returns a note on why the audit is being repeated, if the last one was invalid.
 fn invalid_audit(state: &SliceState) -> Option<String> {
     let problems = state.attempts.last().filter(|last| last.verdict.is_none())?.audits.last()?.result.as_ref().err()?;
     Some(format!("the last audit was invalid: {}", one_line(&problems.join("; "), 400)))
@@ -247,8 +244,13 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
         WaitCause::Agent => "next",
         WaitCause::RateLimit | WaitCause::Budget | WaitCause::Environment | WaitCause::Resume => "run",
     };
-    let asking: Vec<_> = run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
-    let which = if asking.len() > 1 { format!(" --slice {}", shell_word(&asking[0].slice.id)) } else { String::new() };
+    let unconfirmed: Vec<_> =
+        run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
+    let slice_flag = if unconfirmed.len() > 1 {
+        format!(" --slice {}", shell_word(&unconfirmed[0].slice.id))
+    } else {
+        String::new()
+    };
     let until = match run.pause {
         Some(Pause::RateLimit { until, .. } | Pause::Budget { until, .. }) if verb == "run" => until,
         _ => None,
@@ -256,7 +258,7 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
     Waiting {
         cause,
         until: until.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok()),
-        command: command(verb) + &which,
+        command: command(verb) + &slice_flag,
         message: message.to_owned(),
     }
 }
@@ -270,7 +272,7 @@ fn next_steps(
     let step = |verb: &str, flags: &str, purpose| NextStep { command: command(verb) + flags, purpose };
     match (status, &run.ending) {
         (_, Some(Ending::Landed { .. })) => {
-            vec![step("rollback", "", "take it back"), step("clean", "", "free its disk space")]
+            vec![step("rollback", "", "revert it"), step("clean", "", "free its disk space")]
         }
         (_, Some(_)) | (RunStatus::Closed, _) => Vec::new(),
         (RunStatus::Completed, _) if run.passed().is_empty() => Vec::new(),
@@ -283,8 +285,8 @@ fn next_steps(
         (RunStatus::Blocked, _) => vec![
             step("diff", " --attempt", "see the attempt"),
             step("run", " --hint TEXT", "try again with advice"),
-            step("mend", "", "mend the attempt by hand"),
-            step("waive", " FINDING --reason TEXT", "let a named finding stand"),
+            step("mend", "", "fix the attempt by hand"),
+            step("waive", " FINDING --reason TEXT", "accept a named finding"),
             step("run", "", "try again after editing the plan"),
         ],
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == WaitCause::Confirmation) => vec![
@@ -309,10 +311,10 @@ fn next_steps(
     }
 }
 
-/// A run as a driver left it.
+/// The state of a run when its driver returned.
 #[derive(Debug)]
 pub struct Session {
     pub run: Run,
-    /// What stopped it, if that was not the run's own doing.
+    /// The error that stopped the driver, if any.
     pub fault: Option<Error>,
 }

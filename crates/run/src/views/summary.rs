@@ -1,4 +1,4 @@
-//! What a run changed, and what proves it.
+//! The `summary` and `diff` views: what a run changed, and the evidence for it.
 
 use planproof_gates::Candidate;
 use planproof_model::audit::{Deduction, Evidence};
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::views::report::RunReport;
 
-/// The most bytes of a diff that `diff` shows.
+/// The largest diff that `diff` shows, in bytes.
 const DIFF_LIMIT: usize = 32 << 20;
 
 #[derive(Debug, Serialize)]
@@ -18,12 +18,14 @@ pub struct Summary {
     pub report: RunReport,
     pub files: Vec<Change>,
     pub evidence: Vec<EvidenceRow>,
-    /// Of the audits that passed all the same.
+    /// The deductions of audits that still passed.
     pub deductions: Vec<OfSlice<Deduction>>,
     pub checks: Vec<OfSlice<CheckRow>>,
+    /// A sentence on how to revert the run.
     pub way_back: String,
 }
 
+/// A row, with the id of the slice that it belongs to.
 #[derive(Debug, Serialize)]
 pub struct OfSlice<T> {
     pub slice: String,
@@ -38,7 +40,7 @@ pub struct EvidenceRow {
     pub text: String,
     pub command: Option<String>,
     pub failed_before: bool,
-    /// For a step that only a person can do, who said that it was done.
+    /// For a manual step, the person who confirmed it.
     pub confirmed_by: Option<String>,
     pub citations: Vec<Evidence>,
 }
@@ -48,13 +50,13 @@ pub struct CheckRow {
     #[serde(flatten)]
     pub run: CheckRun,
     pub failed_before: bool,
-    /// It fails for tests that were added to fail.
+    /// The check fails only because of tests that were added to fail.
     pub excused: bool,
 }
 
 impl Summary {
     pub fn new(project: &Project, run: &Run) -> Result<Self> {
-        let (metadata, passed) = (&run.metadata, run.passed());
+        let metadata = &run.metadata;
         let whole = Candidate {
             repo: &project.repo,
             project: &metadata.project,
@@ -76,15 +78,16 @@ impl Summary {
                 _ => "It is on its own branch only. Once it has landed, `planproof rollback` reverts it.".to_owned(),
             },
         };
-        for state in passed {
-            summary.add(run, state);
+        for state in run.passed() {
+            summary.add_slice(run, state);
         }
         Ok(summary)
     }
 
-    /// Only what concerns one slice that has passed.
+    /// Returns the summary of one slice that has passed.
     pub fn of_slice(project: &Project, run: &Run, state: &SliceState) -> Result<Self> {
-        let (mut summary, id) = (Self::new(project, run)?, &state.slice.id);
+        let mut summary = Self::new(project, run)?;
+        let id = &state.slice.id;
         summary.files = run.facts(state).map(|facts| facts.changes.to_vec()).unwrap_or_default();
         summary.report.slices.retain(|slice| slice.id == *id);
         summary.evidence.retain(|row| row.slice == *id);
@@ -93,9 +96,10 @@ impl Summary {
         Ok(summary)
     }
 
-    fn add(&mut self, run: &Run, state: &SliceState) {
+    fn add_slice(&mut self, run: &Run, state: &SliceState) {
         let Some(facts) = run.facts(state) else { return };
-        let (slice, audit) = (&state.slice, state.attempts.last().and_then(|attempt| attempt.audit()));
+        let slice = &state.slice;
+        let audit = state.attempts.last().and_then(|attempt| attempt.audit());
         let failed_before = |command: &str| {
             facts.turned_green(command)
                 || CheckRun::find(facts.after, command).is_some_and(|now| {
@@ -109,8 +113,8 @@ impl Summary {
         let added = facts
             .questions()
             .into_iter()
-            .filter(|asked| audit.is_some() && slice.criteria.iter().all(|own| own.id != asked.id));
-        self.evidence.extend(own.chain(added.map(|asked| (asked.id, asked.text, None))).map(
+            .filter(|question| audit.is_some() && slice.criteria.iter().all(|own| own.id != question.id));
+        self.evidence.extend(own.chain(added.map(|question| (question.id, question.text, None))).map(
             |(criterion, text, command)| {
                 EvidenceRow {
                     slice: slice.id.clone(),
@@ -118,8 +122,8 @@ impl Summary {
                     confirmed_by: state
                         .confirmation
                         .as_ref()
-                        .filter(|given| given.steps.contains(&text))
-                        .map(|given| given.by.clone()),
+                        .filter(|confirmation| confirmation.steps.contains(&text))
+                        .map(|confirmation| confirmation.by.clone()),
                     citations: audit
                         .and_then(|audit| audit.answer(&criterion))
                         .map(|answer| answer.evidence.clone())
@@ -146,7 +150,7 @@ impl Summary {
 pub struct Diff {
     pub from: CommitId,
     pub to: CommitId,
-    /// False for an attempt.
+    /// False if `to` is an unproven attempt.
     pub proven: bool,
     pub files: Vec<Change>,
     pub diff: String,
@@ -154,13 +158,17 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// The run's proven work, or one slice's. An `attempt`, or a slice that has not passed, gives the last attempt.
+    /// Returns the diff of `slice`: its commit if it has passed, and otherwise its last attempt.
+    ///
+    /// Without a slice, returns the run's proven work. If `attempt` is set or no slice has passed, returns the last
+    /// attempt of the first unfinished slice instead.
     pub fn new(project: &Project, run: &Run, slice: Option<&str>, attempt: bool) -> Result<Self> {
         let unproven = || run.slices.iter().find(|state| !state.is_done() && !state.attempts.is_empty());
         let state = match slice {
             Some(id) => Some(run.slice(id).ok_or_else(|| no_diff(format!("the run has no slice {id}")))?),
             None if attempt => Some(unproven().ok_or_else(|| no_diff("the run has no unproven attempt".to_owned()))?),
-            None => unproven().filter(|_| run.passed().is_empty()),
+            None if run.passed().is_empty() => unproven(),
+            None => None,
         };
         let (from, to) = match state {
             None => (&run.metadata.base.commit, &run.tip.commit),
@@ -176,11 +184,13 @@ impl Diff {
     }
 
     pub(crate) fn between(project: &Project, run: &Run, from: &CommitId, to: &CommitId, proven: bool) -> Result<Self> {
-        let (metadata, repo) = (&run.metadata, &project.repo);
+        let metadata = &run.metadata;
+        let repo = &project.repo;
         let patch = repo.patch(from, to, &Vec::from_iter(metadata.plan_in_repo().map(str::to_owned)), DIFF_LIMIT)?;
         let candidate = Candidate { repo, project: &metadata.project, parent: from, commit: to, plan: &metadata.plan };
         let files = candidate.changes()?;
-        // An attempt may have been made on another machine, or before its logs were cleaned.
+        // Register the diff's credentials with the redactor. The attempt may have been made on another machine, or its
+        // logs may have been cleaned.
         planproof_project::credentials::search(project, &candidate)?;
         let diff = planproof_secrets::redact(&patch.text).into_owned();
         Ok(Self { from: from.clone(), to: to.clone(), proven, files, diff, truncated: patch.is_cut })

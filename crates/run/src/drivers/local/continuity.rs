@@ -1,4 +1,4 @@
-//! Compares a run with the checkout and the plan's file as they are now. `model` decides what follows.
+//! Compares a run with the current checkout and plan file. `model` decides how the run continues.
 
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::run::{CheckoutState, EditConflict, Run};
@@ -6,8 +6,9 @@ use planproof_model::{Plan, Snapshot, Standing};
 use planproof_plan::PlanFile;
 use planproof_project::{Code, Error, Invocation, Project, Result};
 
-use super::require_own;
+use super::require_same_project;
 
+/// Collects the facts about the checkout that decide whether `run` is resumed or replaced.
 pub fn checkout_state(project: &Project, run: &Run, head: &Snapshot) -> Result<CheckoutState> {
     let mut committed_plan = Plan::default();
     if head.commit != run.metadata.base.commit
@@ -29,7 +30,8 @@ pub fn checkout_state(project: &Project, run: &Run, head: &Snapshot) -> Result<C
 /// Fails if an edit to the plan contradicts a slice that has passed. Warns of edits that the run cannot act on.
 pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head: &Snapshot) -> Result<()> {
     let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument());
-    require_own(invocation.project, run).map_err(|error| error.hint(format!("resume it from there; {restart}")))?;
+    require_same_project(invocation.project, run)
+        .map_err(|error| error.hint(format!("resume it from there; {restart}")))?;
     match run.edit_conflict(&plan.plan) {
         Some(EditConflict::Regrouped { passed }) => {
             let message = format!("slice {} has passed, so it cannot be joined or split now", passed.id);
@@ -42,7 +44,7 @@ pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head
                 plan.shown, edited.line, passed.id, passed.title
             );
             return Err(Error::input(Code::Plan, message)
-                .hint(format!("put that slice back, and give the new work an id of its own; or {restart}")));
+                .hint(format!("restore that slice, and give the new work an id of its own; or {restart}")));
         }
         None => {}
     }
@@ -50,14 +52,14 @@ pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head
         let Some(edited) = plan.plan.slice(&passed.id) else { continue };
         if edited.criteria.iter().any(|criterion| criterion.standing == Standing::Optional) {
             invocation.observer.warn(&format!(
-                "{}:{}: slice {} has passed without its optional tasks; land the run, and then ask for them again",
+                "{}:{}: slice {} has passed without its optional tasks; land the run, and then request them again",
                 plan.shown, edited.line, passed.id
             ));
         }
     }
     if head.commit != run.metadata.base.commit && run.slices.iter().any(|state| !state.is_done()) {
         let base = run.metadata.base.commit.short();
-        invocation.observer.warn(&format!("HEAD has moved, and the run goes on from {base}; {restart}"));
+        invocation.observer.warn(&format!("HEAD has moved, and the run continues from {base}; {restart}"));
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
-//! Performing a run's open actions side by side: each agent on a thread with a job tree, and the gates in turn on the
-//! one proof tree. Only the calling thread touches the run.
+//! Performs a run's open actions concurrently.
+//!
+//! Each agent gets a thread and a job tree. The gates take turns on the single proof tree. Only the calling thread
+//! changes the run.
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -16,111 +18,128 @@ use super::Local;
 use crate::perform::{Performer, Step, tree_for};
 use crate::views::activity::{self, Activity};
 
-/// That of a main thread, since the gates walk syntax trees.
+/// The same as a main thread's, since the gates recurse over syntax trees.
 const STACK_SIZE: usize = 8 << 20;
-/// How long activity gathers before other processes are told, so that a talkative agent does not cost a file a word.
-const NEWS_DELAY: Duration = Duration::from_millis(200);
+/// How long activity is batched before it is published to other processes. This limits file writes.
+const ACTIVITY_DELAY: Duration = Duration::from_millis(200);
 
+/// A message from an action's thread to the dispatching thread.
 enum Message<'a> {
     Activity(u32, String),
     Warning(String),
-    Ended(Box<(Action, Lease<'a>, thread::Result<Result<Outcome>>)>),
+    Ended(Box<EndedAction<'a>>),
 }
 
-/// Passes on what a thread has to say.
-struct Relay<'a>(u32, Sender<Message<'a>>);
+struct EndedAction<'a> {
+    action: Action,
+    lease: Lease<'a>,
+    /// The outer error is a panic.
+    outcome: thread::Result<Result<Outcome>>,
+}
 
-impl Observer for Relay<'_> {
+/// Forwards an action's activity and warnings to the dispatching thread.
+struct ChannelObserver<'a> {
+    action: u32,
+    sender: Sender<Message<'a>>,
+}
+
+impl Observer for ChannelObserver<'_> {
     fn event(&self, _: &Run, _: &Event) {}
 
     fn activity(&self, text: &str) {
-        let _ = self.1.send(Message::Activity(self.0, text.to_owned()));
+        let _ = self.sender.send(Message::Activity(self.action, text.to_owned()));
     }
 
     fn warn(&self, text: &str) {
-        let _ = self.1.send(Message::Warning(text.to_owned()));
+        let _ = self.sender.send(Message::Warning(text.to_owned()));
     }
 }
 
-struct Dispatch<'a> {
+struct Dispatcher<'a> {
     driver: &'a Local<'a>,
     performer: &'a Performer<'a>,
-    outbox: Sender<Message<'a>>,
+    sender: Sender<Message<'a>>,
     /// The actions that an earlier session may have begun.
     inherited: HashSet<u32>,
-    /// Each is performed once in a session at most.
-    taken: HashSet<u32>,
+    /// The actions that this session has started. None is started twice.
+    started: HashSet<u32>,
+    /// The kind of tree that each running action uses.
     running: Vec<Purpose>,
-    idle: Vec<(Purpose, Lease<'a>)>,
-    /// The slice that had the proof tree last.
-    at_the_gates: Option<String>,
+    idle_trees: Vec<(Purpose, Lease<'a>)>,
+    /// The slice that used the proof tree last.
+    proof_tree_slice: Option<String>,
     fault: Option<Error>,
-    twin: Run,
+    /// A copy of the run for [`Local::advance_with_copy`].
+    trial_run: Run,
 }
 
-/// Returns when nothing more can be performed. After a fault, what is under way is still finished and recorded.
+/// Performs actions until none can be started. After an error, running actions are still finished and recorded.
 pub fn drive<'a>(driver: &'a Local<'a>, run: &mut Run, performer: &'a Performer<'a>) -> Result<()> {
-    let (outbox, inbox) = mpsc::channel();
-    let (inherited, (taken, running, idle)) =
-        (run.actions().iter().map(|action| action.id).collect(), Default::default());
-    let mut dispatch = Dispatch {
+    let (sender, receiver) = mpsc::channel();
+    let mut dispatch = Dispatcher {
         driver,
         performer,
-        outbox,
-        inherited,
-        taken,
-        running,
-        idle,
-        at_the_gates: None,
+        sender,
+        inherited: run.actions().iter().map(|action| action.id).collect(),
+        started: HashSet::new(),
+        running: Vec::new(),
+        idle_trees: Vec::new(),
+        proof_tree_slice: None,
         fault: None,
-        twin: run.clone(),
+        trial_run: run.clone(),
     };
-    // It is copied only if it changes while a thread reads it.
+    // The run is cloned only if it changes while a thread is reading it.
     let mut shared = Arc::new(run.clone());
-    let (mut doing, mut news_since) = (Activity::new(), None::<Instant>);
+    let mut activities = Activity::new();
+    let mut unpublished_since: Option<Instant> = None;
     thread::scope(|scope| {
         loop {
-            while let Some(action) = dispatch.next(&shared) {
+            while let Some(action) = dispatch.next_action(&shared) {
                 let started = dispatch.start(scope, Arc::clone(&shared), action);
-                dispatch.note(started);
+                dispatch.record_error(started);
             }
             if dispatch.running.is_empty() {
                 break;
             }
-            if news_since.take_if(|since| since.elapsed() >= NEWS_DELAY).is_some() && !doing.is_empty() {
-                activity::publish(driver.project, &shared, &doing);
+            if unpublished_since.take_if(|since| since.elapsed() >= ACTIVITY_DELAY).is_some() && !activities.is_empty()
+            {
+                activity::publish(driver.project, &shared, &activities);
             }
-            let patience = news_since.map_or(Duration::MAX, |since| NEWS_DELAY.saturating_sub(since.elapsed()));
-            match inbox.recv_timeout(patience).ok() {
+            let timeout =
+                unpublished_since.map_or(Duration::MAX, |since| ACTIVITY_DELAY.saturating_sub(since.elapsed()));
+            match receiver.recv_timeout(timeout).ok() {
                 None => {}
                 Some(Message::Activity(action, text)) => {
                     driver.observer.activity_of(action, &text);
-                    doing.insert(action, text);
-                    news_since.get_or_insert_with(Instant::now);
+                    activities.insert(action, text);
+                    unpublished_since.get_or_insert_with(Instant::now);
                 }
                 Some(Message::Warning(text)) => driver.observer.warn(&text),
                 Some(Message::Ended(ended)) => {
-                    let (action, lease, outcome) = *ended;
-                    doing.remove(&action.id);
+                    let EndedAction { action, lease, outcome } = *ended;
+                    activities.remove(&action.id);
                     let recorded = dispatch.finish(
                         Arc::make_mut(&mut shared),
                         &action,
                         lease,
                         outcome.unwrap_or_else(|panic| resume_unwind(panic)),
                     );
-                    dispatch.note(recorded);
+                    dispatch.record_error(recorded);
                 }
             }
         }
     });
-    *run = dispatch.twin;
-    let interrupted = (driver.cancel.is_requested() && !run.actions().is_empty()).then(Error::interrupted);
-    interrupted.or(dispatch.fault).map_or(Ok(()), Err)
+    *run = dispatch.trial_run;
+    if driver.cancel.is_requested() && !run.actions().is_empty() {
+        return Err(Error::interrupted());
+    }
+    dispatch.fault.map_or(Ok(()), Err)
 }
 
-impl<'a> Dispatch<'a> {
-    fn next(&self, run: &Run) -> Option<Action> {
-        // A budget or a usage limit stops only the calls that it is about.
+impl<'a> Dispatcher<'a> {
+    /// Returns the action to start next, if any can start now.
+    fn next_action(&self, run: &Run) -> Option<Action> {
+        // A budget or a usage limit stops only the calls that it applies to.
         if self.driver.cancel.is_requested()
             || self.fault.as_ref().is_some_and(|fault| fault.kind != ErrorKind::Waiting)
             || self.running.len() >= run.jobs()
@@ -130,32 +149,35 @@ impl<'a> Dispatch<'a> {
         let has_tree =
             |action: &Action| tree_for(&action.task) == Purpose::Job || !self.running.contains(&Purpose::Proof);
         let open = run.actions().iter().filter(|action| {
-            !self.taken.contains(&action.id) && has_tree(action) && !self.performer.awaits_answer(run, action)
+            !self.started.contains(&action.id) && has_tree(action) && !self.performer.awaits_submission(run, action)
         });
-        // A slice keeps the proof tree for as long as it has use for it, or another's commit would outdate its steps.
-        open.min_by_key(|action| (action.task.slice() != self.at_the_gates.as_deref(), action.id)).cloned()
+        // A slice keeps the proof tree while it needs it. Otherwise another slice's commit would outdate its results.
+        open.min_by_key(|action| (action.task.slice() != self.proof_tree_slice.as_deref(), action.id)).cloned()
     }
 
     fn start<'s>(&mut self, scope: &'s Scope<'s, '_>, run: Arc<Run>, action: Action) -> Result<()>
     where
         'a: 's,
     {
-        let (purpose, project, with) = (tree_for(&action.task), self.driver.project, self.performer);
-        self.taken.insert(action.id);
-        let lease = match self.idle.iter().position(|(own, _)| *own == purpose) {
-            Some(index) => self.idle.remove(index).1,
+        let purpose = tree_for(&action.task);
+        let project = self.driver.project;
+        let with = self.performer;
+        self.started.insert(action.id);
+        let lease = match self.idle_trees.iter().position(|(other, _)| *other == purpose) {
+            Some(index) => self.idle_trees.remove(index).1,
             None => Lease::take(project, purpose)?,
         };
         if purpose == Purpose::Proof {
-            self.at_the_gates = action.task.slice().map(str::to_owned);
+            self.proof_tree_slice = action.task.slice().map(str::to_owned);
         }
-        let (relay, may_be_begun) = (Relay(action.id, self.outbox.clone()), self.inherited.contains(&action.id));
+        let relay = ChannelObserver { action: action.id, sender: self.sender.clone() };
+        let may_be_begun = self.inherited.contains(&action.id);
         thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
             let step =
                 Step { with, project, observer: &relay, lease: &lease, run: &run, action: &action, may_be_begun };
             let outcome = catch_unwind(AssertUnwindSafe(|| step.perform()));
             drop(run);
-            let _ = relay.1.send(Message::Ended(Box::new((action, lease, outcome))));
+            let _ = relay.sender.send(Message::Ended(Box::new(EndedAction { action, lease, outcome })));
         })?;
         self.running.push(purpose);
         Ok(())
@@ -163,22 +185,22 @@ impl<'a> Dispatch<'a> {
 
     fn finish(&mut self, run: &mut Run, action: &Action, lease: Lease<'a>, outcome: Result<Outcome>) -> Result<()> {
         let purpose = tree_for(&action.task);
-        if let Some(index) = self.running.iter().position(|own| *own == purpose) {
+        if let Some(index) = self.running.iter().position(|other| *other == purpose) {
             self.running.remove(index);
         }
-        // After a fault the tree is let go, so that its edits are kept before it is used again.
+        // After an error the lease is dropped, so that the tree's edits are saved before it is used again.
         let outcome = outcome?;
-        self.idle.push((purpose, lease));
+        self.idle_trees.push((purpose, lease));
         let is_open = run.actions().iter().any(|open| open.id == action.id);
         if is_open {
-            self.driver.advance_by(&mut self.twin, run, Input::Finished { action: action.id, outcome })
+            self.driver.advance_with_copy(&mut self.trial_run, run, Input::Finished { action: action.id, outcome })
         } else {
             Ok(())
         }
     }
 
-    /// Keeps the first fault, unless a later one is graver.
-    fn note(&mut self, result: Result<()>) {
+    /// Keeps the first error, except that any other kind of error replaces a `Waiting` one.
+    fn record_error(&mut self, result: Result<()>) {
         if let Err(error) = result
             && self
                 .fault

@@ -1,4 +1,4 @@
-//! The start of a session: which run it continues, and what has changed since the last one.
+//! The start of a session: decides whether to resume a run or start one, and applies changes since the last session.
 
 use std::path::Path;
 
@@ -17,8 +17,9 @@ use super::continuity;
 use crate::answers::mend;
 use crate::drivers::StartOptions;
 
+/// The run that a session will drive, and the events that are still to be journalled for it.
 pub struct Opening {
-    /// The run as the journal has it, unless it is new.
+    /// The run as the journal has it, or `None` for a new run.
     pub known: Option<Run>,
     /// The run after `events`.
     pub run: Run,
@@ -27,6 +28,7 @@ pub struct Opening {
     pub abandoned: Option<Run>,
 }
 
+/// Starts or resumes the plan's run in memory. The caller journals the events and abandons any replaced run.
 pub fn open(
     invocation: &Invocation<'_>,
     plan: &PlanFile,
@@ -57,7 +59,7 @@ pub fn open(
         text: plan.text.clone(),
         encoding: plan.encoding,
         choices: plan.choices.clone(),
-        settings: settings(project, plan, &agents, prompts)?,
+        settings: settings_digest(project, plan, &agents, prompts)?,
         agents,
         checks: proposal.checks.clone(),
         has_auditor: options.roles.has_auditor(),
@@ -79,9 +81,10 @@ pub fn open(
             Continuation::Resume => known = Some(run),
             Continuation::OtherPlan if !checkout.contains_run => {
                 invocation.observer.warn(&format!(
-                "{} holds another plan now, which gets a new run; the earlier work stays on {}, and `planproof land {}` lands it",
-                plan.shown, run.metadata.branch, run.metadata.id
-            ));
+                    "{} holds another plan now, which gets a new run; the earlier work stays on {}, \
+                     and `planproof land {}` lands it",
+                    plan.shown, run.metadata.branch, run.metadata.id
+                ));
                 abandoned = Some(run);
             }
             Continuation::OtherPlan | Continuation::Restart => abandoned = Some(run),
@@ -92,16 +95,19 @@ pub fn open(
             continuity::check_edits(invocation, run, plan, &head)?;
             (run.clone(), Vec::new())
         }
-        None => Run::start(metadata(project, plan, head, abandoned.as_ref())?, run_config.clone()),
+        None => Run::start(new_run_metadata(project, plan, head, abandoned.as_ref())?, run_config.clone()),
     };
 
-    // Every input is in before the machine decides, or it would pay an agent for a step that the next input outdates.
+    // Apply every input before the machine decides. Otherwise it could call an agent for a step that the next input
+    // makes obsolete.
     let mut inputs = Vec::new();
     if run.config != run_config {
         inputs
             .push(Input::Revised { replaced: run.replaced_slices(&run_config.plan), run_config: Box::new(run_config) });
     }
-    inputs.extend((known.is_some() || goal.is_some()).then_some(Input::Resumed { goal }));
+    if known.is_some() || goal.is_some() {
+        inputs.push(Input::Resumed { goal });
+    }
     let mut revised = run.clone();
     revised.note(inputs.clone())?;
     inputs.extend(revised.resume_inputs(resume_request(project, &revised, options)?));
@@ -110,8 +116,8 @@ pub fn open(
     Ok(Opening { known, run, events, abandoned })
 }
 
-/// A digest of all but the plan's text that bears on a slice's proof.
-fn settings(project: &Project, plan: &PlanFile, agents: &str, prompts: &Prompts) -> Result<String> {
+/// Returns a digest of everything that affects a slice's proof, except the plan's text.
+fn settings_digest(project: &Project, plan: &PlanFile, agents: &str, prompts: &Prompts) -> Result<String> {
     let mut parts = [&project.config.bearing_on_proof(), prompts.overrides(), agents].map(str::to_owned).to_vec();
     parts.extend(plan.plan.documents.iter().map(|document| document.text.clone()));
     if plan.choices != Choices::default() {
@@ -120,7 +126,9 @@ fn settings(project: &Project, plan: &PlanFile, agents: &str, prompts: &Prompts)
     Ok(digest(parts.iter().map(String::as_bytes)))
 }
 
-/// Ends a run for good, as landed if someone has merged it. Its commits stay; a branch without any goes.
+/// Ends a run permanently. If HEAD already contains its commits, it is recorded as landed.
+///
+/// Its commits are kept. Its branch is deleted if it has no commits and is not checked out.
 pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
     let branch = project.repo.branch(&run.metadata.branch)?;
     if let Some(empty) = branch.filter(|branch| branch.commit == run.metadata.base.commit && branch.checkout.is_none())
@@ -140,42 +148,48 @@ pub fn abandon(project: &Project, run: &mut Run) -> Result<()> {
     Ok(project.journal.append(&run.metadata.id, &events, jiff::Timestamp::now())?)
 }
 
-/// Another project of the repository has other checks.
-pub fn require_own(project: &Project, run: &Run) -> Result<()> {
+/// Fails if the run belongs to another project in the repository, since that project has different checks.
+pub(crate) fn require_same_project(project: &Project, run: &Run) -> Result<()> {
     if run.metadata.project == project.dir {
         return Ok(());
     }
     let root = project.shown(run.metadata.project.as_str());
     Err(Error::input(Code::Usage, format!("this plan's run belongs to the project in ./{root}"))
-        .hint("give the command there"))
+        .hint("run the command there"))
 }
 
 /// Collects the user's flags, and any attempts that were edited with `planproof mend`.
 fn resume_request(project: &Project, run: &Run, options: &StartOptions) -> Result<ResumeRequest> {
     let mut hand_edits = Vec::new();
     for state in run.wanted_slices().into_iter().filter(|state| state.is_stuck()) {
-        if let Some(work) = mend::take(project, run, state)? {
+        if let Some(work) = mend::commit_edits(project, run, state)? {
             hand_edits.push((state.slice.id.clone(), work));
         }
     }
     Ok(ResumeRequest { retry: options.retry, hint: options.hint.clone(), hand_edits })
 }
 
-fn metadata(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Option<&Run>) -> Result<RunMetadata> {
+/// Chooses an id and an unused branch name for a new run.
+fn new_run_metadata(
+    project: &Project,
+    plan: &PlanFile,
+    base: Snapshot,
+    abandoned: Option<&Run>,
+) -> Result<RunMetadata> {
     let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
-    // A branch cannot also be a folder of branches.
+    // Git cannot have both a branch `planproof` and branches under `planproof/`.
     let separator = if project.repo.branch("planproof")?.is_some() { '-' } else { '/' };
-    let stem = format!("planproof{separator}{}", slug(plan));
+    let stem = format!("planproof{separator}{}", branch_slug(plan));
     let mut branch = stem.clone();
-    let elsewhere = if project.part == Part::Client { project.repo.branches_of_origin()? } else { Vec::new() };
+    let remote_branches = if project.part == Part::Client { project.repo.branches_of_origin()? } else { Vec::new() };
     for number in 2.. {
         let existing = project.repo.branch(&branch)?;
-        let is_about_to_go = |run: &Run| {
+        let will_be_deleted = |run: &Run| {
             run.metadata.branch == branch
                 && existing.as_ref().is_some_and(|b| b.commit == run.metadata.base.commit && b.checkout.is_none())
         };
-        if (existing.is_none() || abandoned.is_some_and(is_about_to_go))
-            && !elsewhere.contains(&branch)
+        if (existing.is_none() || abandoned.is_some_and(will_be_deleted))
+            && !remote_branches.contains(&branch)
             && !project.journal.is_branch_taken(&branch, &plan.path)?
         {
             break;
@@ -193,8 +207,8 @@ fn metadata(project: &Project, plan: &PlanFile, base: Snapshot, abandoned: Optio
     })
 }
 
-/// A name for the branch: the file's, or the plan's title where the file's says nothing.
-fn slug(plan: &PlanFile) -> String {
+/// Derives a branch name from the plan's file name, or from its title if the file name is generic.
+fn branch_slug(plan: &PlanFile) -> String {
     let stem = Path::new(&plan.path).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = if ["plan", "tasks", "todo", "readme", "index"].contains(&stem.as_str()) {
         plan.plan.title.to_lowercase()

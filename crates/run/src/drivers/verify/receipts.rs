@@ -1,4 +1,4 @@
-//! Checking again the receipts of a branch's commits.
+//! Checks the receipts of a branch's commits.
 
 use planproof_gates::commands;
 use planproof_git::LogEntry;
@@ -15,8 +15,9 @@ use crate::proof_tree::ProofTree;
 pub struct CheckedReceipt {
     pub commit: CommitId,
     pub subject: String,
-    /// False if the commit claims a proof, and its note is not to be had.
+    /// False if the commit message claims a proof, but the note with the receipt is missing.
     pub found: bool,
+    /// Each way in which the receipt does not match the commit.
     pub faults: Vec<String>,
     pub waivers: Vec<Waiver>,
     pub amendments: Vec<Amendment>,
@@ -31,23 +32,24 @@ impl CheckedReceipt {
     }
 }
 
-/// One result for each commit that says that planproof proved it.
+/// Checks each commit in `base..head` that has a receipt or a `Planproof-Tree` trailer.
 pub fn check(
     invocation: &Invocation<'_>,
     base: &CommitId,
     head: &CommitId,
     rerun: bool,
 ) -> Result<Vec<CheckedReceipt>> {
-    let (repo, mut has_fetched, mut checked) = (&invocation.project.repo, false, Vec::new());
+    let repo = &invocation.project.repo;
+    let mut has_fetched = false;
+    let mut checked = Vec::new();
     for LogEntry { commit, message } in repo.commits_between(base, head)? {
         let claimed = message.lines().find_map(|line| line.trim().strip_prefix("Planproof-Tree: "));
         let mut note = repo.note(&commit)?;
-        if note.is_none()
-            && claimed.is_some()
-            && !std::mem::replace(&mut has_fetched, true)
-            && repo.fetch_notes().is_ok()
-        {
-            note = repo.note(&commit)?;
+        if note.is_none() && claimed.is_some() && !has_fetched {
+            has_fetched = true;
+            if repo.fetch_notes().is_ok() {
+                note = repo.note(&commit)?;
+            }
         }
         let subject = message.lines().next().unwrap_or_default().to_owned();
         let mut result = CheckedReceipt {
@@ -62,24 +64,27 @@ pub fn check(
             (None, None) => continue,
             (Some(Err(fault)), _) => result.faults.push(fault),
             (Some(Ok(receipt)), _) => {
-                result.faults = receipt.faults(invocation.project, &commit)?;
+                result.faults = receipt.mismatches(invocation.project, &commit)?;
                 if rerun && result.faults.is_empty() {
-                    result.faults = run_again(invocation, &commit, &receipt)?;
+                    result.faults = rerun_commands(invocation, &commit, &receipt)?;
                 }
-                (result.waivers, result.amendments) = (receipt.waivers, receipt.amendments);
+                result.waivers = receipt.waivers;
+                result.amendments = receipt.amendments;
             }
-            // A note stays behind when its commit is amended or rebased. The message comes along.
+            // Amending or rebasing a commit keeps its message but loses its note.
             (None, Some(tree)) if repo.resolve(commit.as_str())?.is_none_or(|found| found.tree.as_str() != tree) => {
                 result.faults.push("it was changed after it was proven".to_owned());
             }
-            (None, Some(_)) => result.faults.extend(rerun.then(|| "its receipt is missing".to_owned())),
+            (None, Some(_)) if rerun => result.faults.push("its receipt is missing".to_owned()),
+            (None, Some(_)) => {}
         }
         checked.push(result);
     }
     Ok(checked)
 }
 
-fn run_again(invocation: &Invocation<'_>, commit: &CommitId, receipt: &Receipt) -> Result<Vec<String>> {
+/// Runs the commands that the receipt records as passed, on `commit`. Describes each one that fails now.
+fn rerun_commands(invocation: &Invocation<'_>, commit: &CommitId, receipt: &Receipt) -> Result<Vec<String>> {
     let project = invocation.project;
     let tree = ProofTree {
         invocation: *invocation,

@@ -1,4 +1,4 @@
-//! What a branch is judged by: the base's configuration, templates and plan.
+//! The rules that a branch is verified against: the base commit's configuration, templates and plan.
 
 use std::path::Path;
 
@@ -13,20 +13,22 @@ use planproof_project::files::decoded;
 use planproof_project::project::relative;
 use planproof_project::{Code, Error, Project, Result, detect};
 
+/// The base commit of a verification. Must outlive any use of the project that [`Rules::load`] returns.
 #[derive(Debug)]
 pub struct Rules {
     pub(super) base: Snapshot,
-    /// Holds the base's copies of the files that set the rules.
+    /// A temporary directory with the base's versions of the rule files.
     _copies: Option<tempfile::TempDir>,
 }
 
 impl Rules {
-    /// The project as `base` configures it.
+    /// Opens the project with the configuration that `base` has.
     pub fn load(cwd: &Path, base: &str) -> Result<(Project, Self)> {
         let cwd = fs::canonicalize(cwd)?;
         let repo = Repo::discover(&cwd)?;
-        let base = repo.resolve(base)?.ok_or_else(|| unknown(base))?;
-        let (files, copies) = (repo.files(&base.commit)?, planproof_project::home::private_folder()?);
+        let base = repo.resolve(base)?.ok_or_else(|| unknown_revision(base))?;
+        let files = repo.files(&base.commit)?;
+        let copies = planproof_project::home::private_folder()?;
         let is_guidance = |path: &str| ["AGENTS.md", "CLAUDE.md"].contains(&file_name(path));
         for path in files
             .iter()
@@ -49,29 +51,29 @@ impl Rules {
         Ok((project, Self { base, _copies: Some(copies) }))
     }
 
-    /// For a project that is configured by the user's own checkout.
+    /// Returns the rules for a project that is configured by the user's own checkout.
     pub(crate) fn of_checkout(base: Snapshot) -> Self {
         Self { base, _copies: None }
     }
 
-    /// The plan as the base has it, so that the branch cannot have made it easier. A new plan is read from the checkout.
+    /// Reads the plan from the base commit, so that the branch cannot have weakened it.
+    ///
+    /// A plan that the base lacks is read from the checkout.
     pub(super) fn plan(&self, project: &Project, given: &Path) -> Result<PlanFile> {
         let in_folder =
-            project.cwd.join(given).is_dir().then(|| plan_file::locate(&[&project.cwd], given)).transpose()?;
+            if project.cwd.join(given).is_dir() { Some(plan_file::locate(&[&project.cwd], given)?) } else { None };
         let given = in_folder.as_deref().unwrap_or(given);
         let path = ProjectDir::new(&relative(&project.repo.top, &project.cwd)).to_repo(&given.to_string_lossy());
         let path = path
             .or_else(|| given.strip_prefix(&project.repo.top).ok().map(|inside| inside.to_string_lossy().into_owned()));
-        if let Some((bytes, path)) = path
-            .map(|path| Ok::<_, Error>(project.repo.read(&self.base.commit, &path, SIZE_LIMIT)?.zip(Some(path))))
-            .transpose()?
-            .flatten()
+        if let Some(path) = path
+            && let Some(bytes) = project.repo.read(&self.base.commit, &path, SIZE_LIMIT)?
         {
             let content = decoded(&bytes, &project.shown(&path), Code::Plan)?;
             return PlanFile::parse(project, project.repo.top.join(path), content, Some(&self.base.commit))?.runnable();
         }
         let mut plan = PlanFile::read(project, given)?.runnable()?;
-        // Marks that came with the branch are claims, and the very ones to be checked.
+        // Done marks that came with the branch are the claims to verify, so clear them.
         for slice in &mut plan.written.slices {
             slice.done = false;
             for criterion in slice.criteria.iter_mut().filter(|criterion| criterion.standing == Standing::Ticked) {
@@ -83,18 +85,18 @@ impl Rules {
 }
 
 pub fn resolve(project: &Project, revision: &str) -> Result<Snapshot> {
-    project.repo.resolve(revision)?.ok_or_else(|| unknown(revision))
+    project.repo.resolve(revision)?.ok_or_else(|| unknown_revision(revision))
 }
 
-fn unknown(revision: &str) -> Error {
-    Error::input(Code::Usage, format!("{revision} is no commit of this repository"))
+fn unknown_revision(revision: &str) -> Error {
+    Error::input(Code::Usage, format!("{revision} is not a commit in this repository"))
         .hint("fetch it first; in CI, check out the whole history")
 }
 
-/// The slices that are asked for, or else all that are not done. None without a plan.
-pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, asked: &[String]) -> Result<Vec<&'a Slice>> {
+/// Returns the requested slices, or all that are due if none is requested. Returns no slices without a plan.
+pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, requested: &[String]) -> Result<Vec<&'a Slice>> {
     let Some(PlanFile { plan, .. }) = plan else { return Ok(Vec::new()) };
-    if let Some(id) = asked.iter().find(|id| plan.slice_holding(id).is_none()) {
+    if let Some(id) = requested.iter().find(|id| plan.slice_holding(id).is_none()) {
         return Err(Error::input(Code::Usage, format!("the plan has no slice {id}"))
             .hint("name a slice by the id in its heading"));
     }
@@ -102,18 +104,19 @@ pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, asked: &[String]) -> Resu
         .slices
         .iter()
         .filter(|slice| {
-            if asked.is_empty() {
+            if requested.is_empty() {
                 slice.is_due()
             } else {
-                slice.written_ids().iter().chain([&slice.id]).any(|id| asked.contains(id))
+                slice.written_ids().iter().chain([&slice.id]).any(|id| requested.contains(id))
             }
         })
         .collect())
 }
 
-/// A plan of one slice that asks for all that these do, since a branch is judged as a whole. Also its steps for a
-/// person, which are left to whoever reviews the branch.
-pub fn as_one(plan: Option<&PlanFile>, slices: &[&Slice]) -> (Plan, Vec<String>) {
+/// Joins `slices` into a plan with a single slice, since a branch is verified as a whole.
+///
+/// Also returns the manual steps. They are removed from the plan and left to the branch's reviewer.
+pub fn as_single_slice(plan: Option<&PlanFile>, slices: &[&Slice]) -> (Plan, Vec<String>) {
     let mut plan = plan.map(|file| file.plan.clone()).unwrap_or_default();
     if plan.due().any(|due| slices.iter().all(|slice| slice.id != due.id)) {
         plan.criteria.clear();
@@ -124,7 +127,10 @@ pub fn as_one(plan: Option<&PlanFile>, slices: &[&Slice]) -> (Plan, Vec<String>)
         _ => Slice { id: "all".to_owned(), title: "The whole branch".to_owned(), ..Slice::joined(slices) },
     };
     whole.purpose = if whole.purpose == Purpose::Verify { Purpose::Verify } else { Purpose::Build };
-    let manual = whole.criteria.extract_if(.., |one| one.manual).chain(plan.criteria.extract_if(.., |one| one.manual));
+    let manual = whole
+        .criteria
+        .extract_if(.., |criterion| criterion.manual)
+        .chain(plan.criteria.extract_if(.., |criterion| criterion.manual));
     let manual = manual.map(|step| step.text).collect();
     plan.slices = vec![whole];
     (plan, manual)

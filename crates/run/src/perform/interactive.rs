@@ -1,4 +1,4 @@
-//! An agent's action in two halves, with an interactive agent at work between them.
+//! The two halves of an interactive agent's action: `next` prepares it, and `submit` stores its result.
 
 use planproof_agents::Response;
 use planproof_calls::prompts::Context;
@@ -9,14 +9,20 @@ use planproof_project::{Code, Result};
 use super::Step;
 
 impl Step<'_> {
-    /// Makes the tree ready, and writes the prompt and the brief.
-    pub fn hand_over(&self) -> Result<()> {
-        let (state, parent) = (self.state()?, &self.action.parent);
+    /// Prepares the work tree, and writes the prompt and the brief.
+    pub(crate) fn prepare_assignment(&self) -> Result<()> {
+        let state = self.state()?;
+        let parent = &self.action.parent;
         let (role, context) = match &self.action.task {
             Task::Build { role, from, .. } => {
-                let left = self.project.repo.resolve(&self.destination(state).reference)?.map(|left| left.commit);
-                let start = left.as_ref().or(from.as_ref()).unwrap_or(parent);
-                (*role, self.ready_for_builder(state, *role, (from.as_ref(), start), &self.fill(start, parent)?)?)
+                let interrupted = self
+                    .project
+                    .repo
+                    .resolve(&self.destination(state).reference)?
+                    .map(|interrupted| interrupted.commit);
+                let start = interrupted.as_ref().or(from.as_ref()).unwrap_or(parent);
+                let missing_submodules = self.fill(start, parent)?;
+                (*role, self.prepare_for_builder(state, *role, from.as_ref(), start, &missing_submodules)?)
             }
             Task::Audit { candidate, .. } => {
                 let facts = self.run.facts(state).ok_or(InvalidTransition::Action(self.action.id))?;
@@ -28,23 +34,26 @@ impl Step<'_> {
         self.with_prompt(state, role, &context, |_| Ok(()))
     }
 
-    /// Leaves the files alone, and has them kept whoever takes the tree next. The plan may have been edited since.
-    pub fn hand_over_again(&self) -> Result<()> {
-        let (state, Task::Build { role, .. }) = (self.state()?, &self.action.task) else { return Ok(()) };
+    /// Rewrites a builder's or fixer's prompt, since the plan may have been edited. Does not touch the tree's files.
+    ///
+    /// Also makes sure that the next holder of the tree saves its edits.
+    pub(crate) fn refresh_assignment(&self) -> Result<()> {
+        let state = self.state()?;
+        let Task::Build { role, .. } = &self.action.task else { return Ok(()) };
         self.lease.promise(&self.destination(state))?;
         self.with_prompt(state, *role, &Context::for_builder(self.project, self.run, state, *role, false), |_| Ok(()))
     }
 
-    /// Stores the files and the reply as those of a call that has ended, for `perform` to take up.
-    pub fn take_back(&self, reply: &str) -> Result<()> {
+    /// Stores the tree's files and the reply like those of a finished agent call, for [`Step::perform`] to pick up.
+    pub(crate) fn store_submission(&self, reply: &str) -> Result<()> {
         let role = self.action.task.role().ok_or(InvalidTransition::Action(self.action.id))?;
         if role.writes() {
             self.lease.keep(&self.destination(self.state()?), &[])?.map_err(|why| {
                 planproof_project::Error::input(Code::Unstorable, format!("the agent {why}"))
-                    .hint("`planproof next` lays the tree out again")
+                    .hint("`planproof next` recreates the work tree")
             })?;
         }
-        self.save(Response {
+        self.save_response(Response {
             result: Ok(planproof_calls::calling::redact_reply(reply)),
             usage: Usage::UNKNOWN,
             millis: 0,

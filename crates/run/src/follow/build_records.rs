@@ -1,4 +1,6 @@
-//! What a build leaves for people and later plans. An item has one of each at most, so they do not pile up.
+//! The records that a ticket's run writes for people and later plans: test log, known issue, incident and learnings.
+//!
+//! Each record replaces the item's previous one of the same kind, so they do not accumulate.
 
 use std::fmt::Write;
 
@@ -15,36 +17,43 @@ const KNOWN_ISSUES: &str = "# Known issues\n";
 const LEARNINGS: &str = "# Learned from fixes\n\nplanproof keeps the latest here, and gives them to the planner.\n\n";
 const LEARNING_LIMIT: usize = 50;
 
-/// Gives the reason in one line.
-pub fn failure(project: &Project, item: &Item, history: &History) -> Result<String> {
-    let (run, places) = (&history.run, Places(project));
+/// Writes the test log, known issue and incident of a blocked run. Returns the cause, on one line.
+pub fn record_failure(project: &Project, item: &Item, history: &History) -> Result<String> {
+    let run = &history.run;
+    let places = Places(project);
     let blocked = run.slices.iter().filter(|state| state.status() == SliceStatus::Blocked);
     let cause = |state: &SliceState| {
         let findings: Vec<_> = state.open_findings().into_iter().take(3).map(describe).collect();
         format!("slice {}: {}", state.slice.id, findings.join("; "))
     };
     let why = one_line(&blocked.map(cause).collect::<Vec<_>>().join("; "), 500);
-    let log = test_log(project, item, history)?;
-    let (key, incident) = (key(item), incident(places, item));
-    let way_on = code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.metadata.plan))));
+    let log = write_test_log(project, item, history)?;
+    let key = blocked_key(item);
+    let incident = incident_path(places, item);
+    let next_command =
+        code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.metadata.plan))));
     records::edit(project, &places.known_issues(), |text| {
         let text = if text.is_empty() { KNOWN_ISSUES } else { text };
         Ok(known_issue(&key).upsert(text, &item.title, &["Active", &why, &code_span(&incident)]))
     })?;
     let when = history.entries.last().map(|entry| time_text(entry.at)).unwrap_or_default();
     records::edit(project, &incident, |text| {
-        Ok(incident_note(&key).upsert(text, &item.title, &["Active", &when, &why, &code_span(&log), &way_on]))
+        Ok(incident_note(&key).upsert(text, &item.title, &["Active", &when, &why, &code_span(&log), &next_command]))
     })?;
     Ok(why)
 }
 
-pub fn success(project: &Project, item: &Item, history: &History) -> Result<()> {
-    let (places, key) = (Places(project), key(item));
-    test_log(project, item, history)?;
+/// Writes the test log and learnings of a completed run, and resolves the item's known issue and incident.
+pub fn record_success(project: &Project, item: &Item, history: &History) -> Result<()> {
+    let places = Places(project);
+    let key = blocked_key(item);
+    write_test_log(project, item, history)?;
     records::edit(project, &places.known_issues(), |text| {
-        Ok(Some(known_issue(&key).settle(text)).filter(|rest| rest != KNOWN_ISSUES || rest == text).unwrap_or_default())
+        let rest = known_issue(&key).settle(text);
+        // An empty result deletes the file. Do that if removing the issue has left only the heading.
+        Ok(if rest == KNOWN_ISSUES && rest != text { String::new() } else { rest })
     })?;
-    records::edit(project, &incident(places, item), |text| Ok(incident_note(&key).settle(text)))?;
+    records::edit(project, &incident_path(places, item), |text| Ok(incident_note(&key).settle(text)))?;
     let new: Vec<_> = history.run.passed().into_iter().filter_map(|state| learning(project, item, state)).collect();
     if new.is_empty() {
         return Ok(());
@@ -55,13 +64,20 @@ pub fn success(project: &Project, item: &Item, history: &History) -> Result<()> 
         lines.retain(|line| !line.starts_with(&format!("- {}, slice ", item.id)));
         lines.extend(new.iter().map(String::as_str));
         let mut extra = lines.iter().filter(|line| is_ours(line)).count().saturating_sub(LEARNING_LIMIT);
-        lines.retain(|line| !is_ours(line) || extra.checked_sub(1).inspect(|left| extra = *left).is_none());
+        // Drop the oldest learnings that exceed the limit.
+        lines.retain(|line| {
+            let is_dropped = extra > 0 && is_ours(line);
+            if is_dropped {
+                extra -= 1;
+            }
+            !is_dropped
+        });
         Ok(lines.join("\n") + "\n")
     })
 }
 
-/// Triage knows a write-up by these words, and makes no item of it.
-fn key(item: &Item) -> String {
+/// Returns the start of a record's heading. Triage recognises these words, and creates no item for the record.
+fn blocked_key(item: &Item) -> String {
     format!("{} is blocked:", item.id)
 }
 
@@ -73,7 +89,7 @@ fn incident_note(key: &str) -> Notice<'_> {
     Notice { level: 1, key, names: &["Status", "Date", "Cause", "Test log", "Way on"] }
 }
 
-fn incident(places: Places<'_>, item: &Item) -> String {
+fn incident_path(places: Places<'_>, item: &Item) -> String {
     format!("{}/{}-blocked.md", places.incidents(), item.id)
 }
 
@@ -81,13 +97,15 @@ fn describe(finding: &Finding) -> String {
     format!("{}: {}", finding.reason, one_line(&finding.summary, 200))
 }
 
-/// For a slice that was refused for its code and then passed: what was wrong, and where it was mended.
+/// Returns a line that says why the slice was refused and which files the fix changed.
+///
+/// Returns `None` unless an attempt was refused for its code and a later attempt differs from it.
 fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String> {
-    let teaches = |finding: &&Finding| {
+    let is_instructive = |finding: &&Finding| {
         finding.reason.judges_work() && !matches!(finding.reason, Reason::NoChange | Reason::Stalled)
     };
     let (refused, finding) =
-        state.attempts.iter().find_map(|attempt| Some((attempt, attempt.findings().iter().find(teaches)?)))?;
+        state.attempts.iter().find_map(|attempt| Some((attempt, attempt.findings().iter().find(is_instructive)?)))?;
     let changes = project.repo.changes(&refused.candidate().commit, &state.attempts.last()?.candidate().commit).ok()?;
     let paths: Vec<_> = changes.iter().map(|entry| code_span(&project.dir.from_repo(&entry.change.path))).collect();
     let hint = state.hints.last().map(|hint| format!(" A person's hint: {}", one_line(hint, 200))).unwrap_or_default();
@@ -97,12 +115,16 @@ fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String
         describe(finding),
         some_of(&paths)
     );
-    (!paths.is_empty()).then(|| format!("- {}, slice {} {}", item.id, state.slice.id, escape_markdown(&words)))
+    if paths.is_empty() {
+        return None;
+    }
+    Some(format!("- {}, slice {} {}", item.id, state.slice.id, escape_markdown(&words)))
 }
 
-/// Writes the item's test log in place of its last one, and gives its path.
-fn test_log(project: &Project, item: &Item, history: &History) -> Result<String> {
-    let (places, at) = (Places(project), history.entries.last().map(|entry| entry.at).unwrap_or_default());
+/// Writes the item's test log, replacing its previous one. Returns the path.
+fn write_test_log(project: &Project, item: &Item, history: &History) -> Result<String> {
+    let places = Places(project);
+    let at = history.entries.last().map(|entry| entry.at).unwrap_or_default();
     let title = format!("# Test log of {}:", item.id);
     let is_ours = |text: &str| text.starts_with(&title);
     // Another item's log may have been written in the same second.
@@ -111,7 +133,11 @@ fn test_log(project: &Project, item: &Item, history: &History) -> Result<String>
     });
     let is_free = |path: &String| records::read(project, path).is_ok_and(|text| text.is_none_or(|text| is_ours(&text)));
     let path = names.into_iter().find(is_free).unwrap_or_default();
-    records::write(project, &path, &format!("{title} {}\n{}", escape_markdown(&item.title), results(&history.run)))?;
+    records::write(
+        project,
+        &path,
+        &format!("{title} {}\n{}", escape_markdown(&item.title), format_results(&history.run)),
+    )?;
     if let Some(old) = item.get(field::TEST_LOG).and_then(|old| project.dir.normalise(old)).filter(|old| *old != path) {
         records::edit(project, &old, |text| Ok(if is_ours(text) { "" } else { text }.to_owned()))?;
     }
@@ -121,7 +147,7 @@ fn test_log(project: &Project, item: &Item, history: &History) -> Result<String>
     })
 }
 
-fn results(run: &Run) -> String {
+fn format_results(run: &Run) -> String {
     let metadata = &run.metadata;
     let mut text = format!(
         "\nRun {} on {}, from {}. planproof itself ran each command.\n",
@@ -135,7 +161,7 @@ fn results(run: &Run) -> String {
         let _ = write!(text, "\n## Slice {}, {}: {ending}\n", state.slice.id, escape_markdown(&state.slice.title));
         for (attempt, number) in state.attempts.iter().zip(1..) {
             let _ = write!(text, "\nAttempt {number}:\n\n");
-            for check in attempt.inspection.iter().flat_map(|seen| &seen.checks) {
+            for check in attempt.inspection.iter().flat_map(|inspection| &inspection.checks) {
                 let _ = writeln!(
                     text,
                     "- {} {}",
@@ -147,7 +173,7 @@ fn results(run: &Run) -> String {
                 let _ = writeln!(text, "- The audit's grade is {}", audit.grade());
             }
             for finding in attempt.findings() {
-                let _ = writeln!(text, "- Turned down for {}", escape_markdown(&describe(finding)));
+                let _ = writeln!(text, "- Rejected for {}", escape_markdown(&describe(finding)));
             }
         }
     }
