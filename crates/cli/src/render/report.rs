@@ -31,7 +31,7 @@ pub fn page(report: &RunReport, disk: Option<String>) -> Page {
             page.line([
                 bad(format!("  {}: ", finding.reason)),
                 plain(&finding.summary),
-                dim(if !finding.can_be_waived() {
+                dim(if finding.subject == planproof_model::Subject::Attempt {
                     String::new()
                 } else {
                     format!("  [{}]", one_line(&finding.name(), 200))
