@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use planproof_model::CommitId;
-use planproof_model::dead_end::{DeadEnd, Kind};
-use planproof_project::places::Places;
+use planproof_model::dead_end::{DeadEnd, DeadEndKind};
+use planproof_project::places::RecordPaths;
 use planproof_project::{Code, Error, Project, Result};
 use planproof_scan::{Layout, Survey, Tree};
 use serde::Serialize;
@@ -23,7 +23,7 @@ pub use self::sarif::sarif;
 /// The result of [`scan`].
 #[derive(Debug, Serialize)]
 pub struct Report {
-    pub findings: Vec<Listed>,
+    pub findings: Vec<ReportedFinding>,
     /// The number of findings that were left out because a person dismissed them.
     pub dismissed: usize,
     /// Messages about anything that could not be examined.
@@ -32,7 +32,7 @@ pub struct Report {
 
 /// One finding in a [`Report`].
 #[derive(Debug, Serialize)]
-pub struct Listed {
+pub struct ReportedFinding {
     #[serde(flatten)]
     pub found: DeadEnd,
     /// Whether the finding is absent from the baseline, or `None` if there is no baseline.
@@ -50,7 +50,7 @@ pub enum Baseline<'a> {
 }
 
 /// Scans the checkout for findings of the given `kinds`, or of all kinds if the list is empty.
-pub fn scan(project: &Project, kinds: &[Kind], baseline: Option<Baseline<'_>>) -> Result<Report> {
+pub fn scan(project: &Project, kinds: &[DeadEndKind], baseline: Option<Baseline<'_>>) -> Result<Report> {
     let mut scan = survey(project)?.scan();
     let dismissed = dismissed::read(project)?;
     let known: Option<HashSet<String>> = match baseline {
@@ -65,13 +65,14 @@ pub fn scan(project: &Project, kinds: &[Kind], baseline: Option<Baseline<'_>>) -
             };
             let base = project.repo.resolve(revision)?.ok_or_else(unknown)?.commit;
             let base = project.repo.merge_base(&base, &project.head()?.commit)?.unwrap_or(base);
-            let base_scan = Copy::new()?.survey(project, &base, Timestamp::now())?.scan();
+            let base_scan = CommitCopy::new()?.survey(project, &base, Timestamp::now())?.scan();
             Some(base_scan.found.into_iter().map(|found| found.id).collect())
         }
     };
     scan.found.retain(|found| kinds.is_empty() || kinds.contains(&found.kind));
     let dismissed_count = scan.found.extract_if(.., |found| dismissed.contains_key(&found.id)).count();
-    let listed = |found: DeadEnd| Listed { new: known.as_ref().map(|known| !known.contains(&found.id)), found };
+    let listed =
+        |found: DeadEnd| ReportedFinding { new: known.as_ref().map(|known| !known.contains(&found.id)), found };
     Ok(Report { findings: scan.found.into_iter().map(listed).collect(), dismissed: dismissed_count, notes: scan.notes })
 }
 
@@ -91,7 +92,7 @@ pub fn dismissals(project: &Project) -> Result<HashMap<String, String>> {
 /// Reads the files of the checkout, including uncommitted changes.
 pub fn survey(project: &Project) -> Result<Survey<'_>> {
     let commit = project.repo.resolve("HEAD")?.map(|head| head.commit);
-    Ok(survey_files(project, &project.repo.top, project.repo.visible_files()?, commit, Timestamp::now()))
+    Ok(survey_files(project, &project.repo.top, project.repo.unignored_files()?, commit, Timestamp::now()))
 }
 
 fn survey_files<'a>(
@@ -103,7 +104,7 @@ fn survey_files<'a>(
 ) -> Survey<'a> {
     let settings = &project.config.scan;
     let stale_before = now.checked_sub(settings.stale_after.0).unwrap_or(Timestamp::MIN);
-    let own = [Places(project).records(), vec![dismissed::FILE.to_owned()]].concat();
+    let own = [RecordPaths(project).records(), vec![dismissed::FILE.to_owned()]].concat();
     Survey::take(
         Tree { repo: &project.repo, top, project: &project.dir, paths, commit, stale_before },
         &Layout::new(&settings.paths, &own),
@@ -111,14 +112,14 @@ fn survey_files<'a>(
 }
 
 /// A temporary folder into which commits are exported for scanning. Each export writes only the files that differ.
-pub struct Copy {
+pub struct CommitCopy {
     files: PathBuf,
     folder: tempfile::TempDir,
 }
 
-impl Copy {
+impl CommitCopy {
     pub fn new() -> Result<Self> {
-        let folder = planproof_project::home::private_folder()?;
+        let folder = planproof_project::home::private_temp_dir()?;
         fs_err::create_dir(folder.path().join("files"))?;
         Ok(Self { files: folder.path().join("files"), folder })
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use planproof_markdown::frame::{RUN_KEYS, with_front_matter};
 use planproof_model::backlog::{Item, State, field};
 use planproof_model::paths::file_name;
-use planproof_project::places::Places;
+use planproof_project::places::RecordPaths;
 use planproof_project::{Project, Result, records};
 
 pub use self::claim::Claim;
@@ -31,7 +31,7 @@ pub fn item_of_plan(project: &Project, plan: &str) -> Result<Option<Item>> {
 /// Returns the path of the item's plan, relative to the project's root. The file may not exist yet.
 pub fn plan_path(project: &Project, item: &Item) -> String {
     let noted = item.get(field::PLAN).and_then(|path| project.dir.normalise(path.trim_matches('`')));
-    noted.unwrap_or_else(|| Places(project).in_plans(&format!("PLAN-{}.md", item.id)))
+    noted.unwrap_or_else(|| RecordPaths(project).in_plans(&format!("PLAN-{}.md", item.id)))
 }
 
 /// Returns the URL of the issue that the item came from, directly or through the item that it was split from.

@@ -101,7 +101,9 @@ impl Calling<'_> {
             writable: &project.writable(),
             is_sandboxed: is_sandboxed(project),
             prepare_command: &|cmd| {
-                lease.confine(lease.enter(cmd), access, &agent.state_paths()).map_err(|error| error.message)
+                lease
+                    .confine(lease.with_tree_environment(cmd), access, &agent.state_paths())
+                    .map_err(|error| error.message)
             },
             on_activity: &|text| observer.activity(&redact(text)),
             on_failed_usage: &|usage, millis| {

@@ -11,7 +11,7 @@ use planproof_model::text::one_line;
 use planproof_project::files::read_lossy;
 use planproof_project::{Code, Error, Invocation, Project, Result};
 use planproof_workspace::preflight;
-use planproof_workspace::trees::{Lease, Purpose};
+use planproof_workspace::trees::{Lease, TreeKind};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -61,8 +61,8 @@ impl<'a> Consultation<'a> {
         let prompts = Prompts::load(project)?;
         preflight::check(project, preflight::Work::RunPrograms)?;
         crate::roles::check_ready(project, agent, invocation.cancel)?;
-        let lease = Lease::take(project, Purpose::Job)?;
-        lease.fill_plain(&project.head()?.commit, &format!("planproof/{role}"))?;
+        let lease = Lease::take(project, TreeKind::Job)?;
+        lease.fill_like_clone(&project.head()?.commit, &format!("planproof/{role}"))?;
         let name = format!("{role}-{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S"), fastrand::u16(..));
         Ok(Self {
             invocation,
@@ -110,7 +110,7 @@ impl<'a> Consultation<'a> {
         if let Ok(reply) = &reply {
             // Ignore write errors: a full disk must not discard the reply.
             let _ = std::fs::create_dir_all(&self.saved_replies)
-                .map(|()| planproof_project::files::write_whole(&saved, reply.as_bytes()));
+                .map(|()| planproof_project::files::write_atomically(&saved, reply.as_bytes()));
             planproof_project::crash::point();
         }
         reply.map_err(|why| {

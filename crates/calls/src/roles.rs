@@ -6,7 +6,7 @@ use planproof_agents::{Agent, AgentError, Kind};
 use planproof_exec::find_program;
 use planproof_model::{Call, Role};
 use planproof_project::config::{AgentEntry, Time};
-use planproof_project::project::Part;
+use planproof_project::project::ProcessRole;
 use planproof_project::{Code, Error, ErrorKind, Project, Result, nearest};
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,9 @@ impl Roles {
 
     /// Describes the roles, as in "claude builds and fixes, codex audits".
     pub fn describe(&self) -> String {
-        let absent = |role: Role| if role.writes() || self.is_audited_interactively { Call::INSIDE } else { "nobody" };
+        let absent = |role: Role| {
+            if role.writes() || self.is_audited_interactively { Call::INTERACTIVE_AGENT } else { "nobody" }
+        };
         let [builder, fixer, auditor] = [Role::Builder, Role::Fixer, Role::Auditor]
             .map(|role| self.get(role).map_or(absent(role), |agent| &agent.name));
         let last =
@@ -210,7 +212,7 @@ fn program_path(project: &Project, name: &str, program: &str) -> Result<PathBuf>
         return Ok(path);
     }
     // A fleet's client does not run agents, so it need not have them installed.
-    if project.part == Part::Client {
+    if project.process_role == ProcessRole::Client {
         return Ok(expanded);
     }
     let hint =

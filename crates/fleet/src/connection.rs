@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use planproof_model::text::one_line;
 use planproof_project::{Code, Error, Result};
 use planproof_remote::{StartedAction, Temporal, WorkflowInput, WorkflowStatus};
-use planproof_run::marker::Place;
+use planproof_run::marker::FleetQueue;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::tonic::{Code as GrpcCode, IntoRequest, Status};
@@ -36,11 +36,11 @@ const MAX_POLL_AGE: Duration = Duration::from_secs(75);
 struct Server {
     runtime: Runtime,
     client: Client,
-    place: Place,
+    place: FleetQueue,
 }
 
 /// Connects to the Temporal server at `place`.
-pub fn connect(place: &Place) -> Result<Box<dyn Temporal>> {
+pub fn connect(place: &FleetQueue) -> Result<Box<dyn Temporal>> {
     let runtime = runtime()?;
     let client = runtime.block_on(client(place, None))?;
     Ok(Box::new(Server { runtime, client, place: place.clone() }))
@@ -51,7 +51,7 @@ pub fn runtime() -> Result<Runtime> {
 }
 
 /// Connects to the server, and checks that the namespace exists. A worker passes its name as `identity`.
-pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
+pub async fn client(place: &FleetQueue, identity: Option<&str>) -> Result<Client> {
     let invalid_settings = |error: &dyn Display| {
         Error::input(Code::Temporal, format!("invalid Temporal settings: {error}"))
             .hint("fix the address or the TEMPORAL_ environment variables")
@@ -88,7 +88,7 @@ pub async fn client(place: &Place, identity: Option<&str>) -> Result<Client> {
 }
 
 /// Converts a failed connection or request into an error that names its root cause.
-fn unreachable_error(place: &Place, error: &(dyn std::error::Error + 'static)) -> Error {
+fn unreachable_error(place: &FleetQueue, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let message =
         cause.downcast_ref::<Status>().map_or_else(|| cause.to_string(), |status| status.message().to_owned());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use planproof_model::run::{Event, Run};
 use planproof_project::{Cancel, Code, Error, Observer};
 use planproof_remote::{ActivityFailure, ActivityInput, ActivityOutput};
-use planproof_run::marker::Place;
+use planproof_run::marker::FleetQueue;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::RuntimeOptions;
@@ -95,7 +95,7 @@ impl Steps {
 /// The worker performs up to `slots` actions at once. `ready` is called once it is connected.
 pub fn work(
     worker: planproof_remote::Worker,
-    place: &Place,
+    place: &FleetQueue,
     slots: usize,
     drain: &Cancel,
     log: Log,

@@ -1,9 +1,9 @@
 //! Renders a run's events as text, for the live terminal, `log` and the dashboard.
 
 use planproof_model::run::{
-    AuditTry, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
+    AuditorCall, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
 };
-use planproof_model::text::{count, one_line, some_of};
+use planproof_model::text::{abbreviated_list, count, one_line};
 use planproof_model::{CheckRun, Role};
 use planproof_project::{History, Result};
 
@@ -158,7 +158,7 @@ fn outcome_lines(outcome: &Outcome) -> Page {
             page.line(step("changed", dim, units::changes(&inspection.changes)));
             gate_lines(&mut page, &inspection.checks, inspection.findings.is_empty(), &inspection.remarks);
         }
-        Outcome::Audited { audit: AuditTry { call, result: Ok(audit) } } => {
+        Outcome::Audited { audit: AuditorCall { call, result: Ok(audit) } } => {
             let cited: usize = audit
                 .answers
                 .iter()
@@ -171,7 +171,7 @@ fn outcome_lines(outcome: &Outcome) -> Page {
                 format!("grade {}, {} checked ({})", audit.grade(), count(cited, "citation"), units::call(call)),
             ));
         }
-        Outcome::Audited { audit: AuditTry { result: Err(problems), .. } } => {
+        Outcome::Audited { audit: AuditorCall { result: Err(problems), .. } } => {
             page.line(step("audited", warn, format!("invalid: {}", one_line(&problems.join("; "), 300))));
         }
         Outcome::Committed { commit } => page.line(step("passed", good, commit.short())),
@@ -207,7 +207,7 @@ pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, r
         page.line(step(
             "note",
             warn,
-            format!("new tests that pass without the change: {}", some_of(&remarks.idle_tests)),
+            format!("new tests that pass without the change: {}", abbreviated_list(&remarks.idle_tests)),
         ));
     }
     for note in &remarks.notes {
@@ -226,7 +226,7 @@ fn check_lines(page: &mut Page, run: &CheckRun) {
     let flaky = if run.flaky { ", flaky: it failed first" } else { "" };
     page.line([label, command, dim(format!(" ({tests}{}{flaky})", units::duration(run.millis)))]);
     if !run.rewrote.is_empty() {
-        page.line(step("note", warn, format!("it rewrote {}, which was undone", some_of(&run.rewrote))));
+        page.line(step("note", warn, format!("it rewrote {}, which was undone", abbreviated_list(&run.rewrote))));
     }
 }
 
@@ -259,7 +259,7 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
         Decision::Amended { amendment, .. } => page.line(step(
             "granted",
             warn,
-            format!("{}: {}", some_of(&amendment.files), one_line(&amendment.reason, 300)),
+            format!("{}: {}", abbreviated_list(&amendment.files), one_line(&amendment.reason, 300)),
         )),
         Decision::AuditKept { .. } => page.line(step("audited", dim, "as before, since its evidence has not changed")),
         Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing from this slice is committed")),

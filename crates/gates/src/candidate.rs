@@ -1,6 +1,6 @@
 //! The commit that the gates judge, and access to its changed files.
 
-use planproof_git::{Blob, Entry, Kind, Repo, Result};
+use planproof_git::{Blob, Entry, Repo, Result, TreeEntryKind};
 use planproof_model::paths::ProjectDir;
 use planproof_model::{Change, CommitId, encoding};
 
@@ -39,7 +39,9 @@ impl Candidate<'_> {
     ///
     /// Files are read by object id, so an unusual file name cannot hide one.
     pub(crate) fn bytes(&self, blob: Option<&Blob>, limit: usize) -> Result<Option<Vec<u8>>> {
-        blob.filter(|blob| blob.kind() != Kind::Submodule).map(|blob| self.repo.blob(&blob.id, limit)).transpose()
+        blob.filter(|blob| blob.kind() != TreeEntryKind::Submodule)
+            .map(|blob| self.repo.blob(&blob.id, limit))
+            .transpose()
     }
 
     pub(crate) fn text(&self, blob: Option<&Blob>) -> Result<Text> {

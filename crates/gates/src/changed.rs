@@ -3,7 +3,7 @@
 use planproof_git::Result;
 use planproof_git::{Blob, Entry};
 use planproof_model::paths::Pattern;
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_model::{Change, FileAction, Finding, Reason, Slice};
 
 use crate::Candidate;
@@ -28,7 +28,7 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
         let paths: Vec<_> = own.iter().map(|(file, _)| &file.path).collect();
         findings.push(Finding::new(
             Reason::NoChange,
-            format!("none of the slice's files was changed: {}", some_of(&paths)),
+            format!("none of the slice's files was changed: {}", abbreviated_list(&paths)),
         ));
     }
 
@@ -58,7 +58,8 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
             );
         } else if file.action == FileAction::Delete && !present.is_empty() {
             findings.push(
-                Finding::new(Reason::MissingFile, format!("{} was not deleted", some_of(&present))).about(&file.path),
+                Finding::new(Reason::MissingFile, format!("{} was not deleted", abbreviated_list(&present)))
+                    .about(&file.path),
             );
         }
     }

@@ -43,8 +43,11 @@ impl Sources for GitSources<'_> {
             return Err(format!("{shown} is the plan, which states requirements and is not evidence"));
         }
         let (revision, when) = if at == Side::Base { (parent, "before") } else { (commit, "after") };
-        let bytes =
-            repo.read_deep(revision, &path, FILE_LIMIT).map_err(|error| self.git_error = Some(error)).ok().flatten();
+        let bytes = repo
+            .read_through_submodules(revision, &path, FILE_LIMIT)
+            .map_err(|error| self.git_error = Some(error))
+            .ok()
+            .flatten();
         let bytes = bytes.ok_or_else(|| format!("there is no file {shown} {when} the change"))?;
         let file = planproof_model::encoding::decode(&bytes);
         Ok((project.from_repo(&path), if file.is_binary() { String::new() } else { file.text.into_owned() }))

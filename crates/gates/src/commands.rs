@@ -6,7 +6,7 @@ mod ending;
 use std::collections::HashSet;
 
 use planproof_model::run::ExpectedFailures;
-use planproof_model::text::{count, one_line, some_of};
+use planproof_model::text::{abbreviated_list, count, one_line};
 use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver};
 
 use self::added_to_fail::ExpectedFailureMatch;
@@ -165,7 +165,7 @@ impl Commands<'_> {
             if lost.is_empty() || may_be_renamed {
                 return None;
             }
-            some_of(&lost)
+            abbreviated_list(&lost)
         } else if new.ran() < old.ran() && self.edited_tests.is_empty() {
             count(old.ran() - new.ran(), "test")
         } else {
@@ -209,7 +209,7 @@ pub fn new_failure(before: &CheckRun, run: &CheckRun) -> Option<Finding> {
             let new_failures: Vec<_> =
                 new.failing.iter().filter(|name| !old.failing.iter().any(|known| is_same_test(known, name))).collect();
             if !new_failures.is_empty() {
-                format!("now fails {}", some_of(&new_failures))
+                format!("now fails {}", abbreviated_list(&new_failures))
             } else if new.failed > old.failed {
                 format!("now fails {} more", new.failed - old.failed)
             } else {

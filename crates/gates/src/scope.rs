@@ -1,9 +1,9 @@
 //! The gate that checks that only the slice's files changed.
 
 use planproof_git::Blob;
-use planproof_git::{Entry, Kind, Result};
+use planproof_git::{Entry, Result, TreeEntryKind};
 use planproof_model::paths::{self, Pattern};
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_model::{Change, FileAction, Finding, Reason, Slice, files};
 
 use crate::Candidate;
@@ -28,23 +28,25 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries
     let mut findings: Vec<_> = named.iter().map(out_of_scope).collect();
     let rest: Vec<_> = rest.iter().map(|change| &change.path).collect();
     if !rest.is_empty() {
-        findings
-            .push(Finding::new(Reason::Scope, format!("also changed outside the slice's files: {}", some_of(&rest))));
+        findings.push(Finding::new(
+            Reason::Scope,
+            format!("also changed outside the slice's files: {}", abbreviated_list(&rest)),
+        ));
     }
     for Entry { change, old, new } in entries {
         let path = &change.path;
         match [old, new].map(|side| side.as_ref().map(Blob::kind)) {
-            [_, Some(Kind::Link)] if link_leaves_repo(candidate, path, new.as_ref())? => {
+            [_, Some(TreeEntryKind::Link)] if link_leaves_repo(candidate, path, new.as_ref())? => {
                 findings
                     .push(Finding::new(Reason::Scope, format!("{path} is a link that leads out of the repository")));
             }
             // No other clone would have the commit that it points at.
-            [_, Some(Kind::Submodule)] => findings.push(
+            [_, Some(TreeEntryKind::Submodule)] => findings.push(
                 Finding::new(Reason::Scope, format!("{path} is a submodule, which a run cannot change")).with_detail(
                     format!("To undo the change: git -C {path} checkout --force $(git rev-parse HEAD:./{path})"),
                 ),
             ),
-            [Some(Kind::Submodule), _] => findings.push(
+            [Some(TreeEntryKind::Submodule), _] => findings.push(
                 Finding::new(Reason::Scope, format!("{path} is a submodule, and was deleted"))
                     .about(path)
                     .with_detail("Restore it. If the deletion is intended, a person can waive this finding."),

@@ -9,7 +9,7 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 use planproof_git::{Entry, Result};
 use planproof_model::paths::{Pattern, folder};
-use planproof_model::text::{count, some_of};
+use planproof_model::text::{abbreviated_list, count};
 use planproof_model::{Finding, Reason, encoding, files};
 use planproof_secrets::{Heuristics, find};
 
@@ -73,7 +73,7 @@ pub fn check(candidate: &Candidate<'_>, rules: Rules<'_>) -> Result<Search> {
     for Entry { change, new, .. } in entries.iter().filter(|entry| !searcher.allows(&entry.change.path)) {
         let path = &change.path;
         let Some(mut bytes) = candidate.bytes(new.as_ref(), FILE_LIMIT + 1)? else { continue };
-        match candidate.repo.large_file(&bytes, FILE_LIMIT + 1) {
+        match candidate.repo.read_lfs_content(&bytes, FILE_LIMIT + 1) {
             Some(Ok(content)) => bytes = content,
             Some(Err(_)) => search.notes.push(format!(
                 "{path} was not searched for credentials: its content is in Git LFS, and not in this clone"
@@ -126,7 +126,7 @@ impl Search {
         if !rest.is_empty() {
             let mut paths: Vec<_> = rest.iter().map(|credential| &credential.path).collect();
             paths.dedup();
-            let summary = format!("{} in {}", count(rest.len(), "more credential"), some_of(&paths));
+            let summary = format!("{} in {}", count(rest.len(), "more credential"), abbreviated_list(&paths));
             findings.push(Finding::new(Reason::Secret, summary));
         }
         findings.extend(self.refusals.iter().cloned());
@@ -251,7 +251,7 @@ fn preexisting_values(candidate: &Candidate<'_>, entries: &[Entry], found: &[Cre
     let mut is_old = vec![false; values.len()];
     for entry in entries {
         let Some(mut bytes) = candidate.bytes(entry.old.as_ref(), FILE_LIMIT)? else { continue };
-        if let Some(Ok(content)) = candidate.repo.large_file(&bytes, FILE_LIMIT) {
+        if let Some(Ok(content)) = candidate.repo.read_lfs_content(&bytes, FILE_LIMIT) {
             bytes = content;
         }
         for text in decodings(&bytes).chain([entry.change.path.as_str().into()]) {

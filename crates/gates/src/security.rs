@@ -1,7 +1,7 @@
 //! Adds a question for the auditor when a change touches authentication or permissions.
 
 use planproof_model::audit::Question;
-use planproof_model::text::{is_among, some_of};
+use planproof_model::text::{abbreviated_list, is_in_word_list};
 use planproof_model::{Change, files};
 
 const ACCESS_CONTROL_WORDS: &str = "auth authn authz authentication authenticate authenticator authorization authorisation authorize oauth oauth2 oidc \
@@ -17,7 +17,7 @@ pub fn question(changes: &[Change]) -> Option<Question> {
     }
     let text = format!(
         "The change to {} lets nobody do or see more than the slice intends: no check of identity or permission is dropped, loosened or bypassed, and no secret is exposed.",
-        some_of(&paths)
+        abbreviated_list(&paths)
     );
     Some(Question { id: "security".to_owned(), text })
 }
@@ -34,7 +34,7 @@ fn is_about_access(path: &str) -> bool {
     [spaced, path.to_lowercase()]
         .iter()
         .flat_map(|text| text.split(|c: char| !c.is_alphanumeric()))
-        .any(|word| is_among(ACCESS_CONTROL_WORDS, word))
+        .any(|word| is_in_word_list(ACCESS_CONTROL_WORDS, word))
 }
 
 #[cfg(test)]

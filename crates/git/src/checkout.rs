@@ -36,7 +36,7 @@ impl Repo {
     }
 
     /// Returns the tracked files, and the untracked files that are not ignored.
-    pub fn visible_files(&self) -> Result<Vec<String>> {
+    pub fn unignored_files(&self) -> Result<Vec<String>> {
         self.git("ls-files").args(["-z", "--cached", "--others", "--exclude-standard"]).paths()
     }
 
@@ -146,7 +146,7 @@ impl Repo {
 
     /// Returns the bytes that checking out this blob at `path` would write, after line-ending conversion and filters.
     pub fn as_checked_out(&self, blob: &Blob, path: &str) -> Result<Vec<u8>> {
-        if blob.kind() == crate::Kind::Link {
+        if blob.kind() == crate::TreeEntryKind::Link {
             return self.blob(&blob.id, usize::MAX);
         }
         self.git("cat-file").args(["--filters", "--path"]).args([paths::on_disk(path)]).args([blob.id.as_str()]).bytes()

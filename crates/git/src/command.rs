@@ -64,7 +64,7 @@ impl Error {
     }
 
     /// Returns whether a push failed because the remote branch has commits that the local one lacks.
-    pub fn is_behind_on(&self, branch: &str) -> bool {
+    pub fn is_non_fast_forward(&self, branch: &str) -> bool {
         let lines = ["non-fast-forward", "fetch first"].map(|why| format!("-> {branch} ({why})"));
         matches!(self, Self::Failed { stderr, .. } if lines.iter().any(|line| stderr.contains(line)))
     }

@@ -11,7 +11,7 @@ use crate::{Repo, Result};
 
 /// The type of a tree entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TreeEntryKind {
     File,
     Link,
     Submodule,
@@ -41,11 +41,11 @@ impl Blob {
         if mode == "000000" { None } else { Some(Self { mode: mode.to_owned(), id: ObjectId::new(id) }) }
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> TreeEntryKind {
         match self.mode.as_str() {
-            "120000" => Kind::Link,
-            "160000" => Kind::Submodule,
-            _ => Kind::File,
+            "120000" => TreeEntryKind::Link,
+            "160000" => TreeEntryKind::Submodule,
+            _ => TreeEntryKind::File,
         }
     }
 }

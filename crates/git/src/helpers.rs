@@ -137,7 +137,7 @@ impl Repo {
     /// Points one of planproof's own refs at a commit, which protects the commit from garbage collection.
     ///
     /// Do not use this for a branch: its reflog would show the time of the helper's first request.
-    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
+    pub fn set_internal_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         let is_done = |answer: &[u8]| answer.ends_with(b"commit: ok\n");
         let request = format!("start\nupdate {name} {commit}\ncommit\n");
         self.ask(HelperKind::Refs, &["--stdin"], request.as_bytes(), is_done, is_done).map(drop)
@@ -273,13 +273,13 @@ mod tests {
     fn ref_updates_work_after_a_failure_and_after_garbage_collection() {
         let (_folder, repo, head) = Repo::sample(&[("a", "")]);
         let commit = |message| repo.commit(&head.tree, &[], message, crate::Author::Planproof).unwrap();
-        repo.keep("refs/planproof/a", &commit("First")).unwrap();
+        repo.set_internal_ref("refs/planproof/a", &commit("First")).unwrap();
         repo.git("gc").run().unwrap();
         let (second, third) = (commit("Second"), commit("Third"));
-        repo.keep("refs/planproof/a", &second).unwrap();
-        let refusal = repo.keep("refs/planproof/a/b", &third).unwrap_err().to_string();
+        repo.set_internal_ref("refs/planproof/a", &second).unwrap();
+        let refusal = repo.set_internal_ref("refs/planproof/a/b", &third).unwrap_err().to_string();
         assert!(refusal.starts_with("git update-ref failed: ") && refusal.contains("refs/planproof/a/b"), "{refusal}");
-        repo.keep("refs/planproof/c", &third).unwrap();
+        repo.set_internal_ref("refs/planproof/c", &third).unwrap();
         let kept = [("refs/planproof/a".to_owned(), second), ("refs/planproof/c".to_owned(), third)];
         assert_eq!(repo.refs("refs/planproof/").unwrap(), kept.map(|(name, target)| crate::Ref { name, target }));
     }

@@ -12,7 +12,7 @@ impl Repo {
     /// Returns every change to a file at or below `paths` in the history of `commit`.
     ///
     /// Each change is the author time in Unix seconds, and the file's path.
-    pub fn touches(&self, commit: &CommitId, paths: &[String]) -> Result<Vec<(i64, String)>> {
+    pub fn file_change_times(&self, commit: &CommitId, paths: &[String]) -> Result<Vec<(i64, String)>> {
         let mut input = format!("{commit}\n--\n");
         for path in paths.iter().filter(|path| !path.contains('\n')) {
             input.extend([":(top,literal)", path, "\n"]);

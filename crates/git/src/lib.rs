@@ -27,7 +27,7 @@ mod work_trees;
 
 pub use checkout::FileStatus;
 pub use command::{Error, Failure, Result};
-pub use diff::{Blob, Entry, Hunk, Kind, Patch};
+pub use diff::{Blob, Entry, Hunk, Patch, TreeEntryKind};
 pub use folder::remove;
 pub use notes::LogEntry;
 pub use objects::{Author, Merge};
@@ -35,4 +35,4 @@ pub use refs::{Branch, Ref, RefEdit};
 pub use remote::ORIGIN;
 pub use repo::{MINIMUM_VERSION, Repo, version};
 pub use scratch::Scratch;
-pub use tree::{Strays, TREE_VARIABLE, Tree, ignore_rule};
+pub use tree::{DirtyFiles, TREE_VARIABLE, Tree, ignore_rule};

@@ -5,7 +5,7 @@ use std::io::Read;
 use planproof_model::{CommitId, ObjectId, TreeId, TreeIsh, paths};
 
 use crate::command::{literal_pathspec, path_records};
-use crate::{Blob, Error, Kind, Repo, Result};
+use crate::{Blob, Error, Repo, Result, TreeEntryKind};
 
 /// The identity that a new commit gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl Repo {
         }
         // `cat-file` reads one name per line, so such a path must be resolved to an id first.
         if path.contains(['\n', '\r']) {
-            let found = self.entry(tree, path)?.filter(|blob| blob.kind() != Kind::Submodule);
+            let found = self.entry(tree, path)?.filter(|blob| blob.kind() != TreeEntryKind::Submodule);
             return found.map(|blob| self.blob(&blob.id, limit)).transpose();
         }
         let object = self.object(&format!("{tree}:{path}"), limit)?;
@@ -77,7 +77,7 @@ impl Repo {
     }
 
     /// Reads up to `limit` bytes of the local content for a Git LFS pointer. Returns `None` if `pointer` is not one.
-    pub fn large_file(&self, pointer: &[u8], limit: usize) -> Option<std::io::Result<Vec<u8>>> {
+    pub fn read_lfs_content(&self, pointer: &[u8], limit: usize) -> Option<std::io::Result<Vec<u8>>> {
         let fields = str::from_utf8(pointer.strip_prefix(b"version https://git-lfs.github.com/spec/v1\n")?).ok()?;
         let [id, size] = fields.lines().collect::<Vec<_>>()[..] else { return None };
         size.strip_prefix("size ")?.parse::<u64>().ok()?;
@@ -141,7 +141,7 @@ impl Repo {
         let git = |name| self.git(name).env("GIT_INDEX_FILE", folder.path().join("index"));
         let name = paths::on_disk(path);
         let blob = self.git("hash-object").args(["-w", "--stdin", "--path"]).args([&name]).input(bytes).text()?;
-        let old = self.entry(tree, path)?.filter(|old| old.kind() == Kind::File);
+        let old = self.entry(tree, path)?.filter(|old| old.kind() == TreeEntryKind::File);
         let mode = old.as_ref().map_or("100644", |old| &old.mode);
         git("read-tree").args(["--no-sparse-checkout", &tree.to_string()]).run()?;
         git("update-index").args(["--add", "--replace", "--cacheinfo", mode, blob.as_str()]).args([name]).run()?;

@@ -74,7 +74,7 @@ impl Repo {
     /// Returns whether the branch points to `commit` and no work tree's HEAD does, so it cannot be checked out.
     ///
     /// This is cheaper than [`Self::branch`], but `false` does not prove that the branch is checked out.
-    pub fn is_alone_at(&self, branch: &str, commit: &CommitId) -> Result<bool> {
+    pub fn is_unused_branch_at(&self, branch: &str, commit: &CommitId) -> Result<bool> {
         let target = |name: &str| Ok::<_, Error>(self.object(name, usize::MAX)?.map(|found| found.id));
         let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         let heads = linked.map(|entry| format!("worktrees/{}/HEAD", entry.file_name().display()));
@@ -93,7 +93,7 @@ impl Repo {
     }
 
     /// Returns the names of the local branches that have this commit in their history.
-    pub fn branches_holding(&self, commit: &CommitId) -> Result<Vec<String>> {
+    pub fn branches_containing(&self, commit: &CommitId) -> Result<Vec<String>> {
         let names = self
             .git("for-each-ref")
             .args(["--format=%(refname:lstrip=2)", "--contains", commit.as_str(), "refs/heads/"])
@@ -102,7 +102,7 @@ impl Repo {
     }
 
     /// Returns the local branches, remote-tracking branches and tags.
-    pub fn shared_refs(&self) -> Result<Vec<Ref<ObjectId>>> {
+    pub fn branches_and_tags(&self) -> Result<Vec<Ref<ObjectId>>> {
         self.refs_under(&["refs/heads/", "refs/remotes/", "refs/tags/"], ObjectId::new)
     }
 
@@ -182,7 +182,7 @@ mod tests {
         ];
         for (command, args, is_alone) in steps {
             repo.git(command).args(args).run().unwrap();
-            assert_eq!(repo.is_alone_at("run", &tip).unwrap(), is_alone, "after {command} {args:?}");
+            assert_eq!(repo.is_unused_branch_at("run", &tip).unwrap(), is_alone, "after {command} {args:?}");
         }
     }
 }

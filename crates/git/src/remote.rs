@@ -8,7 +8,7 @@ pub const ORIGIN: &str = "origin";
 
 impl Repo {
     /// Mirrors the refs under these prefixes from `origin`, and deletes those that `origin` lacks.
-    pub fn fetch_folders(&self, folders: &[&str]) -> Result<()> {
+    pub fn fetch_ref_prefixes(&self, folders: &[&str]) -> Result<()> {
         let options =
             "--quiet --prune --no-prune-tags --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules";
         let specs = folders.iter().map(|folder| format!("+{folder}*:{folder}*"));
@@ -16,7 +16,7 @@ impl Repo {
     }
 
     /// Pushes these refspecs to `origin` atomically.
-    pub fn push_all(&self, specs: &[String]) -> Result<()> {
+    pub fn push_atomically(&self, specs: &[String]) -> Result<()> {
         let options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no", ORIGIN];
         self.git("push").env("GIT_TERMINAL_PROMPT", "0").args(options).args(specs).run()
     }
@@ -33,7 +33,7 @@ impl Repo {
     }
 
     /// Returns the first-parent history of `commit`, oldest first, with the body of each commit's message.
-    pub fn bodies_up_to(&self, commit: &CommitId) -> Result<Vec<(CommitId, String)>> {
+    pub fn first_parent_message_bodies(&self, commit: &CommitId) -> Result<Vec<(CommitId, String)>> {
         let options = [
             "--first-parent",
             "--reverse",
@@ -52,7 +52,7 @@ impl Repo {
     }
 
     /// Returns the name of each ref under `folder`, with the body of its commit's message.
-    pub fn bodies_in(&self, folder: &str) -> Result<Vec<(String, String)>> {
+    pub fn ref_message_bodies(&self, folder: &str) -> Result<Vec<(String, String)>> {
         let records = self.git("for-each-ref").args(["--format=%(refname) %(body)%00", folder]).records()?;
         Ok(records
             .iter()

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::os::unix::fs::MetadataExt;
 
 use fs_err as fs;
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 use planproof_model::{CommitId, ObjectId};
 
 use crate::folder::Node::{File, Folder};
@@ -31,7 +31,7 @@ impl Tree {
     /// Resets the tree's `.git` folder, with the checked-out files staged.
     ///
     /// This writes the layout of gitrepository-layout(5) directly, which saves four git commands per step of a run.
-    pub fn renew_scratch(&self, scratch: Scratch<'_>) -> Result<()> {
+    pub fn reset_scratch_repo(&self, scratch: Scratch<'_>) -> Result<()> {
         let folder = self.root.join(".git");
         let index = self.state.join("index");
         let user_git_dir = &self.repo.common_dir;
@@ -84,7 +84,7 @@ fn config(repo: &Repo) -> String {
         let (section, subsection) =
             path.split_once('.').map_or((path, String::new()), |(a, b)| (a, format!(" {}", quoted(b))));
         let is_withheld =
-            is_among(WITHHELD_SECTIONS, section) || (section == "core" && !COPIED_CORE_SETTINGS.contains(&name));
+            is_in_word_list(WITHHELD_SECTIONS, section) || (section == "core" && !COPIED_CORE_SETTINGS.contains(&name));
         if !is_withheld {
             let _ = writeln!(config, "[{section}{subsection}]\n{name} = {}", quoted(value));
         }
@@ -104,7 +104,7 @@ mod tests {
         let tree = Tree::open(repo, folder.path().join("root"), folder.path().join("state")).unwrap();
         tree.check_out(&first.commit).unwrap();
         let is_touched_by = |head| {
-            tree.renew_scratch(Scratch { branch: "run", head, refs: &[] }).unwrap();
+            tree.reset_scratch_repo(Scratch { branch: "run", head, refs: &[] }).unwrap();
             let is_touched = tree.root.join(".git/HEAD").metadata().unwrap().mtime() > 0;
             for name in [".git/HEAD", ".git/packed-refs"] {
                 std::fs::File::open(tree.root.join(name)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();

@@ -22,7 +22,7 @@ impl Tree {
                 continue;
             }
             missing.extend(inner.check_out(&pinned)?.into_iter().map(|nested| format!("{path}/{nested}")));
-            inner.renew_scratch(Scratch { branch: "pinned", head: &pinned, refs: &[] })?;
+            inner.reset_scratch_repo(Scratch { branch: "pinned", head: &pinned, refs: &[] })?;
         }
         Ok(missing)
     }
@@ -32,13 +32,13 @@ impl Tree {
         for Submodule { path, pinned, tree: inner } in self.submodules()? {
             let Some(pinned) = inner.repo.resolve(pinned.as_str())? else { continue };
             // New files without any modified file are more likely build output than an agent's work.
-            if inner.strays()?.modified.is_empty() {
+            if inner.dirty_files()?.modified.is_empty() {
                 continue;
             }
             let tree = inner.snapshot(&[])?;
             if tree != pinned.tree {
                 let commit = inner.repo.commit(&tree, &[&pinned.commit], "Unproven edits", Author::Planproof)?;
-                inner.repo.keep(&format!("refs/planproof/{}", tree.short()), &commit)?;
+                inner.repo.set_internal_ref(&format!("refs/planproof/{}", tree.short()), &commit)?;
                 self.git("update-index")
                     .args(["--cacheinfo", "160000", commit.as_str()])
                     .args([on_disk(&path)])
@@ -69,14 +69,14 @@ impl Tree {
 
 impl Repo {
     /// Like [`Self::read`], but also reads from the submodules that the user has checked out.
-    pub fn read_deep(&self, commit: &CommitId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+    pub fn read_through_submodules(&self, commit: &CommitId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if let Some(bytes) = self.read(commit, path, limit)? {
             return Ok(Some(bytes));
         }
         for module in self.submodules(commit)?.iter().filter(|module| self.top.join(module).join(".git").exists()) {
             if let Some(inside) = path.strip_prefix(&format!("{module}/")) {
                 let pinned = self.git("rev-parse").args([format!("{commit}:{module}")]).text().map(CommitId::new)?;
-                return Self::discover(&self.top.join(module))?.read_deep(&pinned, inside, limit);
+                return Self::discover(&self.top.join(module))?.read_through_submodules(&pinned, inside, limit);
             }
         }
         Ok(None)

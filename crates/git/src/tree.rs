@@ -54,7 +54,7 @@ struct CachedState {
 
 /// The files in a tree that differ from its index. Ignored files are not included.
 #[derive(Debug, Default)]
-pub struct Strays {
+pub struct DirtyFiles {
     pub modified: Vec<PathBuf>,
     pub untracked: Vec<PathBuf>,
 }
@@ -76,12 +76,12 @@ impl Tree {
         if std::fs::read(&file).is_ok_and(|old| old == rules) {
             return Ok(());
         }
-        self.distrust();
+        self.mark_maybe_dirty();
         Ok(fs::write(file, rules)?)
     }
 
     /// Forces the next checkout to examine the files. Call this before anything else may write to the tree.
-    pub fn distrust(&self) {
+    pub fn mark_maybe_dirty(&self) {
         self.cached().is_clean = false;
     }
 
@@ -108,7 +108,7 @@ impl Tree {
             self.ensure_folders(Path::new(""))?;
             self.retry_with_writable_folders(|| {
                 self.git("read-tree").args(["--reset", "-u", commit.as_str()]).run()?;
-                self.remove_untracked(&self.strays()?)
+                self.remove_untracked(&self.dirty_files()?)
             })?;
         }
         *self.cached() = CachedState { staged: wanted, is_clean: true };
@@ -116,23 +116,23 @@ impl Tree {
     }
 
     /// Lists the modified and untracked files. Cache folders are added to the ignore patterns instead.
-    pub fn strays(&self) -> Result<Strays> {
+    pub fn dirty_files(&self) -> Result<DirtyFiles> {
         let listing =
             self.git("ls-files").args(["-z", "-t", "--modified", "--others", "--exclude-standard"]).bytes()?;
-        let mut strays = Strays::default();
+        let mut dirty_files = DirtyFiles::default();
         for (tag, path) in listing.split(|byte| *byte == 0).filter_map(|record| record.split_at_checked(2)) {
-            let list = if tag == b"? " { &mut strays.untracked } else { &mut strays.modified };
+            let list = if tag == b"? " { &mut dirty_files.untracked } else { &mut dirty_files.modified };
             list.push(OsStr::from_bytes(path).into());
         }
         // `CACHEDIR.TAG` marks a folder as a cache, such as Cargo's `target`, even if the project does not ignore it.
-        let tags = strays.untracked.iter().filter(|path| path.ends_with("CACHEDIR.TAG"));
+        let tags = dirty_files.untracked.iter().filter(|path| path.ends_with("CACHEDIR.TAG"));
         let caches: Vec<_> =
             tags.filter_map(|tag| tag.parent()).filter(|c| c.file_name().is_some()).map(Path::to_owned).collect();
         for cache in caches {
             self.exclude_more(&[ignore_rule(&from_bytes(cache.as_os_str().as_bytes()))])?;
-            strays.untracked.retain(|path| !path.starts_with(&cache));
+            dirty_files.untracked.retain(|path| !path.starts_with(&cache));
         }
-        Ok(strays)
+        Ok(dirty_files)
     }
 
     /// Lists the ignored files. A folder that is ignored as a whole is listed as one path.
@@ -141,16 +141,16 @@ impl Tree {
     }
 
     /// Restores the modified files, and removes the untracked ones.
-    pub fn undo(&self, strays: &Strays) -> Result<()> {
+    pub fn undo(&self, dirty_files: &DirtyFiles) -> Result<()> {
         self.retry_with_writable_folders(|| {
-            self.remove_untracked(strays)?;
-            if !strays.modified.is_empty() {
+            self.remove_untracked(dirty_files)?;
+            if !dirty_files.modified.is_empty() {
                 self.git("checkout-index").args(["--all", "--force", "--index"]).run()?;
             }
             Ok(())
         })?;
         // Restoring an ignore file can reveal more untracked files, so the tree is known clean only if nothing changed.
-        self.cached().is_clean = strays.modified.is_empty() && strays.untracked.is_empty();
+        self.cached().is_clean = dirty_files.modified.is_empty() && dirty_files.untracked.is_empty();
         Ok(())
     }
 
@@ -160,7 +160,7 @@ impl Tree {
         self.ensure_folders(Path::new(""))?;
         // A nested repository, which git lists as a folder, would be stored as a gitlink without its files.
         loop {
-            let untracked = self.strays()?.untracked;
+            let untracked = self.dirty_files()?.untracked;
             let nested = untracked.iter().filter(|path| path.as_os_str().as_bytes().ends_with(b"/"));
             let folders: Vec<_> =
                 nested.map(|path| self.root.join(path).join(".git")).filter(|git| git.exists()).collect();
@@ -199,7 +199,7 @@ impl Tree {
     pub fn rules_for_untracked(&self) -> Result<Vec<String>> {
         const MAX_FILE_RULES: usize = 200;
         let mut paths: Vec<_> =
-            self.strays()?.untracked.iter().map(|path| from_bytes(path.as_os_str().as_bytes())).collect();
+            self.dirty_files()?.untracked.iter().map(|path| from_bytes(path.as_os_str().as_bytes())).collect();
         if paths.len() > MAX_FILE_RULES {
             let options = ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
             paths = self.git("ls-files").args(options).paths()?;
@@ -209,7 +209,7 @@ impl Tree {
 
     /// Writes a file without following symlinks that an agent may have left. An executable file stays executable.
     pub fn place(&self, path: &str, bytes: &[u8]) -> Result<PathBuf> {
-        self.distrust();
+        self.mark_maybe_dirty();
         let path = on_disk(path);
         let file = self.root.join(&path);
         self.retry_with_writable_folders(|| {
@@ -238,8 +238,8 @@ impl Tree {
     }
 
     /// Removes the untracked files, and the folders that become empty.
-    fn remove_untracked(&self, strays: &Strays) -> Result<()> {
-        for path in &strays.untracked {
+    fn remove_untracked(&self, dirty_files: &DirtyFiles) -> Result<()> {
+        for path in &dirty_files.untracked {
             remove(&self.root.join(path))?;
             let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
             for folder in folders {

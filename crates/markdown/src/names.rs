@@ -1,6 +1,6 @@
 //! Parses numbered titles such as "Task 2: Add mul", "3.1 Parser" and "第二步".
 
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 
 use crate::inline;
 
@@ -133,9 +133,9 @@ fn rank(word: &str) -> Rank {
         test layer level tier adr rfc plan вариант решение риск пример 方案 问题 风险 场景 需求 示例 opción opção decisión decisão";
     match word {
         "slice" => Rank::Slice,
-        _ if is_among(TASKS, word) => Rank::Task,
-        _ if is_among(STAGES, word) => Rank::Stage,
-        _ if is_among(REMARKS, word) => Rank::Remark,
+        _ if is_in_word_list(TASKS, word) => Rank::Task,
+        _ if is_in_word_list(STAGES, word) => Rank::Stage,
+        _ if is_in_word_list(REMARKS, word) => Rank::Remark,
         _ => Rank::Unknown,
     }
 }

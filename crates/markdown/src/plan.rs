@@ -84,14 +84,14 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
     reading.warnings.append(&mut plan_wide.warnings);
     let mut commands = HashSet::new();
     plan_wide.criteria.retain(|criterion| !criterion.inferred || commands.insert(criterion.command.clone()));
-    plan_wide.criteria.retain(|criterion| criterion.standing != planproof_model::Standing::Ticked);
+    plan_wide.criteria.retain(|criterion| criterion.standing != planproof_model::CriterionStatus::Ticked);
     for (criterion, number) in plan_wide.criteria.iter_mut().zip(1_usize..) {
         criterion.id = format!("{}{number}", Criterion::PLAN_WIDE);
     }
     let due: HashSet<_> = plan_wide
         .criteria
         .iter()
-        .filter(|criterion| criterion.standing == planproof_model::Standing::Due)
+        .filter(|criterion| criterion.standing == planproof_model::CriterionStatus::Due)
         .filter_map(|criterion| criterion.command.as_ref())
         .collect();
     let mut seen = HashSet::new();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use planproof_backlog::{backlog, scan};
 use planproof_model::backlog::Status;
-use planproof_model::dead_end::Kind;
+use planproof_model::dead_end::DeadEndKind;
 use planproof_plan::plan_check::PlanCheck;
 use planproof_plan::{PlanFile, find_run};
 use planproof_project::{Code, Error, Invocation, Result};
@@ -22,7 +22,7 @@ struct Scan {
     /// Only findings of these kinds, such as missing-script or todo.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
-    kinds: Vec<Kind>,
+    kinds: Vec<DeadEndKind>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{Pattern, file_name};
-use crate::text::{count, one_line, some_of};
+use crate::text::{abbreviated_list, count, one_line};
 use crate::{Change, FileAction, Slice, files};
 
 const DATA: &[&str] = &["*migrations*", "*migrate/*", "*alembic/*", "*schema*", "*.sql", "*.prisma"];
@@ -50,7 +50,7 @@ const INSTRUCTIONS: &[&str] = &[
 
 /// The kinds of file whose changes need approval by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sensitive {
+pub enum SensitiveFileKind {
     Data,
     Dependencies,
     Configuration,
@@ -58,7 +58,7 @@ pub enum Sensitive {
     Instructions,
 }
 
-impl Sensitive {
+impl SensitiveFileKind {
     pub const ALL: [Self; 5] =
         [Self::Data, Self::Dependencies, Self::Configuration, Self::Deployment, Self::Instructions];
 
@@ -73,7 +73,7 @@ impl Sensitive {
     }
 
     /// Returns the changed paths of this kind.
-    pub fn among(self, changes: &[Change]) -> Vec<&str> {
+    pub fn matching_paths(self, changes: &[Change]) -> Vec<&str> {
         let globs = PathGlobs::new(self.patterns());
         changes.iter().map(|change| change.path.as_str()).filter(|path| globs.first_match(path).is_some()).collect()
     }
@@ -100,7 +100,11 @@ impl Default for Policy {
             files_modified: 5,
             files_deleted: 1,
             auto_approve: ["*.md", "*.test.ts", "*.spec.ts"].map(String::from).into(),
-            require_approval: Sensitive::ALL.into_iter().flat_map(Sensitive::patterns).map(String::from).collect(),
+            require_approval: SensitiveFileKind::ALL
+                .into_iter()
+                .flat_map(SensitiveFileKind::patterns)
+                .map(String::from)
+                .collect(),
         }
     }
 }
@@ -132,7 +136,7 @@ impl fmt::Display for Trigger {
         match self {
             Self::Count { action, limit, paths } => {
                 let (files, past) = (count(paths.len(), "file"), action.past());
-                write!(f, "{files} {past}: {} (approval.files_{past} = {limit})", some_of(paths))
+                write!(f, "{files} {past}: {} (approval.files_{past} = {limit})", abbreviated_list(paths))
             }
             Self::Step { text } => f.write_str(&one_line(text, 400)),
             Self::NoSandbox => f.write_str(
@@ -341,7 +345,7 @@ mod tests {
         let said: Vec<_> = Policy::default().triggers(&both).iter().map(ToString::to_string).collect();
         assert_eq!(said[0], "2 files deleted: a.sql, Dockerfile (approval.files_deleted = 1)");
         assert_eq!(said[1], "a.sql matches \"*.sql\" (approval.require_approval)");
-        assert_eq!(Sensitive::Data.among(&both), ["a.sql"]);
+        assert_eq!(SensitiveFileKind::Data.matching_paths(&both), ["a.sql"]);
         let with = |pattern: &str| Policy { auto_approve: vec![pattern.into()], ..Policy::default() };
         assert_eq!(with("*.txt").invalid_pattern(), None);
         assert_eq!(with("a[").invalid_pattern().map(|(pattern, _)| pattern), Some("a["));

@@ -67,7 +67,7 @@ pub struct Call {
 
 impl Call {
     /// The agent name that is recorded for an interactive agent, which planproof did not start.
-    pub const INSIDE: &str = "the interactive agent";
+    pub const INTERACTIVE_AGENT: &str = "the interactive agent";
 }
 
 /// Tokens and money, for one call or a sum of calls.

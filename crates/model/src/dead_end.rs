@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum DeadEndKind {
     MissingScript,
     MissingPath,
     FailingAgent,
@@ -44,7 +44,7 @@ pub struct Place {
 pub struct DeadEnd {
     /// Derived from only the kind and the subject, so it does not change when lines move.
     pub id: String,
-    pub kind: Kind,
+    pub kind: DeadEndKind,
     pub subject: String,
     pub title: String,
     pub evidence: Vec<Place>,
@@ -57,7 +57,7 @@ pub struct DeadEnd {
     pub cleanup: Vec<String>,
 }
 
-impl Kind {
+impl DeadEndKind {
     pub const ALL: [Self; 11] = [
         Self::MissingScript,
         Self::MissingPath,
@@ -104,7 +104,7 @@ pub fn fingerprint(text: &str) -> String {
     format!("{:010x}", (hash ^ hash >> 40) & 0xff_ffff_ffff)
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for DeadEndKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
@@ -123,7 +123,7 @@ impl fmt::Display for Place {
 }
 
 impl DeadEnd {
-    pub fn new(kind: Kind, subject: &str, title: impl AsRef<str>, place: Place) -> Self {
+    pub fn new(kind: DeadEndKind, subject: &str, title: impl AsRef<str>, place: Place) -> Self {
         Self {
             id: kind.id(subject),
             kind,
@@ -151,6 +151,6 @@ mod tests {
     #[test]
     fn ids_match_those_in_existing_backlogs() {
         // The hash of "a" is 0xaf63dc4c8601ec8c.
-        assert_eq!(Kind::MissingScript.id("a"), "missing-script-4c86ae8f50");
+        assert_eq!(DeadEndKind::MissingScript.id("a"), "missing-script-4c86ae8f50");
     }
 }

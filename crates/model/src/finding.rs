@@ -33,7 +33,7 @@ impl Reason {
     }
 
     /// Returns whether the reason is about the code, rather than about an agent or the environment.
-    pub fn judges_work(self) -> bool {
+    pub fn is_about_work(self) -> bool {
         !matches!(self, Self::AgentBlocked | Self::AgentFailed | Self::AuditInvalid | Self::CheckUnrunnable)
     }
 }

@@ -35,4 +35,4 @@ pub use check::{CheckRun, CheckStatus, TestReport};
 pub use encoding::Encoding;
 pub use finding::{Confirmation, Finding, Location, Reason, Subject, Waiver};
 pub use ids::{CommitId, ObjectId, Snapshot, TreeId, TreeIsh};
-pub use plan::{Choices, Criterion, Document, Plan, PlannedFile, Purpose, Slice, Standing, commands_of};
+pub use plan::{Choices, Criterion, CriterionStatus, Document, Plan, PlannedFile, Slice, SliceKind, commands_of};

@@ -47,7 +47,7 @@ pub struct Slice {
     pub done: bool,
     /// The slice is left out of a run unless it is requested.
     pub optional: bool,
-    pub purpose: Purpose,
+    pub purpose: SliceKind,
     /// The slice's scope. If the list is empty, the slice may change any file.
     pub files: Vec<PlannedFile>,
     pub criteria: Vec<Criterion>,
@@ -65,7 +65,7 @@ pub struct Slice {
 /// The type of work that a slice asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Purpose {
+pub enum SliceKind {
     #[default]
     Build,
     /// The slice only checks earlier work, and may correctly change nothing.
@@ -104,13 +104,13 @@ pub struct Criterion {
     pub judged: bool,
     /// The criterion is a step that only a person can do.
     pub manual: bool,
-    pub standing: Standing,
+    pub standing: CriterionStatus,
 }
 
 /// Whether a run must prove a criterion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Standing {
+pub enum CriterionStatus {
     #[default]
     Due,
     Optional,
@@ -135,7 +135,7 @@ impl Plan {
     }
 
     /// Returns the slice that has this id, or the joined slice that includes it.
-    pub fn slice_holding(&self, id: &str) -> Option<&Slice> {
+    pub fn slice_containing(&self, id: &str) -> Option<&Slice> {
         self.slice(id).or_else(|| self.slices.iter().find(|slice| slice.parts.iter().any(|part| part == id)))
     }
 
@@ -145,7 +145,7 @@ impl Plan {
     }
 
     /// Returns the ids of the slice and of all its transitive dependencies.
-    pub fn needed_for<'a>(&'a self, id: &'a str) -> BTreeSet<&'a str> {
+    pub fn with_dependencies_of<'a>(&'a self, id: &'a str) -> BTreeSet<&'a str> {
         let mut needed = BTreeSet::new();
         let mut queue = vec![id];
         while let Some(id) = queue.pop() {
@@ -157,7 +157,7 @@ impl Plan {
     }
 
     /// Returns the slices in dependency order. Slices that are in a cycle, or depend on one, are omitted.
-    pub fn in_order(&self) -> Vec<&Slice> {
+    pub fn in_dependency_order(&self) -> Vec<&Slice> {
         let index: HashMap<_, _> = self.slices.iter().enumerate().map(|(at, slice)| (&slice.id, at)).collect();
         let mut unmet = vec![0_usize; self.slices.len()];
         let mut dependants = vec![Vec::new(); self.slices.len()];
@@ -182,7 +182,7 @@ impl Plan {
     }
 
     /// Appends the plan's checks to the project's `checks`, skipping those that are already there.
-    pub fn checks_after(&self, mut checks: Vec<String>) -> Vec<String> {
+    pub fn append_checks_to(&self, mut checks: Vec<String>) -> Vec<String> {
         let own: Vec<_> = self.checks.iter().filter(|command| !checks.contains(command)).cloned().collect();
         checks.extend(own);
         checks
@@ -192,7 +192,7 @@ impl Plan {
     pub(crate) fn has_plan_wide_requirements(&self) -> bool {
         !self.criteria.is_empty()
             || self.files.iter().any(|file| file.action != FileAction::Modify)
-            || self.slices.iter().any(|slice| slice.purpose == Purpose::FailingTests)
+            || self.slices.iter().any(|slice| slice.purpose == SliceKind::FailingTests)
     }
 
     /// Returns the slice with the plan-wide files and criteria that apply to it.
@@ -242,8 +242,8 @@ impl Slice {
             ["run", "rerun", "verify", "verification", "validate", "validation", "check", "confirm", "ensure", "final"];
         let title = self.title.to_lowercase();
         let first_word = title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-        self.purpose == Purpose::Person
-            || (self.own_files().next().is_none() && (self.purpose == Purpose::Verify || VERBS.contains(&first_word)))
+        self.purpose == SliceKind::Person
+            || (self.own_files().next().is_none() && (self.purpose == SliceKind::Verify || VERBS.contains(&first_word)))
     }
 }
 

@@ -22,7 +22,7 @@ mod waiting;
 use serde::{Deserialize, Serialize};
 
 pub use self::event::{
-    Action, Amendment, AuditTry, CommitRange, Decision, Ending, Event, Input, Inspection, OldCodeResult, Outcome,
+    Action, Amendment, AuditorCall, CommitRange, Decision, Ending, Event, Input, Inspection, OldCodeResult, Outcome,
     Pause, Remarks, Task, Verdict,
 };
 pub use self::expected_failures::ExpectedFailures;
@@ -94,7 +94,7 @@ impl Run {
     pub fn start(metadata: RunMetadata, run_config: RunConfig) -> (Self, Vec<Event>) {
         let mut run = Self::new(metadata.clone(), run_config.clone());
         let mut events = vec![Event::Input(Input::Started { metadata, run_config: Box::new(run_config) })];
-        events.extend(run.settle());
+        events.extend(run.make_due_decisions());
         (run, events)
     }
 
@@ -113,13 +113,13 @@ impl Run {
 
     /// Applies an input, and returns its event followed by the resulting decisions.
     pub fn accept(&mut self, input: Input) -> Result<Vec<Event>, InvalidTransition> {
-        let mut events = self.note([input])?;
-        events.extend(self.settle());
+        let mut events = self.record_inputs([input])?;
+        events.extend(self.make_due_decisions());
         Ok(events)
     }
 
     /// Validates and applies several inputs without deciding anything. Call [`Self::settle`] afterwards.
-    pub fn note(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, InvalidTransition> {
+    pub fn record_inputs(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, InvalidTransition> {
         let record = |input| {
             self.validate_input(&input)?;
             let event = Event::Input(input);
@@ -130,7 +130,7 @@ impl Run {
     }
 
     /// Makes and applies decisions until none is due, and returns their events.
-    pub fn settle(&mut self) -> Vec<Event> {
+    pub fn make_due_decisions(&mut self) -> Vec<Event> {
         std::iter::from_fn(|| {
             let decision = self.decide()?;
             tracing::debug!(run = self.metadata.id, "decided {}", serde_json::json!(decision));
@@ -180,7 +180,7 @@ impl Run {
     }
 
     /// Returns a passing result of the command on this tree, if the run has one.
-    pub fn passed_on(&self, tree: &TreeId, command: &str) -> Option<&CheckRun> {
+    pub fn passing_result_on(&self, tree: &TreeId, command: &str) -> Option<&CheckRun> {
         let inspections = self.slices.iter().flat_map(|state| &state.attempts).filter_map(|a| a.inspection.as_ref());
         let on_candidates = inspections
             .filter(|inspection| inspection.candidate.tree == *tree)

@@ -21,7 +21,7 @@ pub fn head(text: &str, limit: usize) -> &str {
 }
 
 /// Like [`head`], but appends the number of bytes that were cut off.
-pub fn marked_head(text: &str, limit: usize) -> String {
+pub fn truncate_with_note(text: &str, limit: usize) -> String {
     let start = head(text, limit);
     if start.len() == text.len() {
         text.to_owned()
@@ -31,7 +31,7 @@ pub fn marked_head(text: &str, limit: usize) -> String {
 }
 
 /// Returns whether `word` is in a space-separated list.
-pub fn is_among(list: &str, word: &str) -> bool {
+pub fn is_in_word_list(list: &str, word: &str) -> bool {
     // Splitting bytes is faster here: `str::split` sets up a search for each word, which is slow for short words.
     !word.is_empty() && list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
 }
@@ -42,7 +42,7 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// Lists the first five items, and says how many more there are.
-pub fn some_of(items: &[impl AsRef<str>]) -> String {
+pub fn abbreviated_list(items: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
     let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
@@ -79,10 +79,10 @@ mod tests {
     #[test]
     fn only_a_whole_word_matches_a_list() {
         for word in ["task", "задача", "["] {
-            assert!(is_among("task задача [", word), "{word}");
+            assert!(is_in_word_list("task задача [", word), "{word}");
         }
         for word in ["", "ask", "Task", "задач", "task задача"] {
-            assert!(!is_among("task задача [ ", word), "{word}");
+            assert!(!is_in_word_list("task задача [ ", word), "{word}");
         }
     }
 

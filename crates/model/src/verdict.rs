@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::{Audit, AuditRules, Deduction, Evidence, Question};
 use crate::run::Remarks;
 use crate::text::one_line;
-use crate::{Change, CheckRun, Finding, Purpose, Reason, Slice, Waiver};
+use crate::{Change, CheckRun, Finding, Reason, Slice, SliceKind, Waiver};
 
 /// The type of evidence that a slice passed with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl Facts<'_> {
 
     /// Returns whether the slice has only manual steps and changes no file.
     fn is_manual_work(&self) -> bool {
-        self.slice.purpose == Purpose::Person && self.changes.is_empty()
+        self.slice.purpose == SliceKind::Person && self.changes.is_empty()
     }
 
     /// Returns whether the auditor must be called. Only manual work without any question skips the audit.

@@ -5,9 +5,9 @@ use planproof_model::backlog::triage::{
     Action, Clock, Facts, Opinion, Retirement, Rule, apply_opinion, covered, triage,
 };
 use planproof_model::backlog::{Backlog, Placement, Ratings, Status, field};
-use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::dead_end::{Audience, DeadEnd, DeadEndKind, Place};
 
-fn found(kind: Kind, subject: &str) -> DeadEnd {
+fn found(kind: DeadEndKind, subject: &str) -> DeadEnd {
     DeadEnd { audience: Audience::Agents, ..DeadEnd::new(kind, subject, subject, Place::new("src/a/b.md", 1, "")) }
 }
 
@@ -28,11 +28,12 @@ fn triaged(found: &[DeadEnd]) -> Backlog {
 
 #[test]
 fn a_missing_script_that_stops_an_agent_ranks_first_and_includes_its_effects() {
-    let effect = DeadEnd { cause: Some(Kind::MissingScript.id("format")), ..found(Kind::Incident, "style") };
+    let effect =
+        DeadEnd { cause: Some(DeadEndKind::MissingScript.id("format")), ..found(DeadEndKind::Incident, "style") };
     let all = [
-        found(Kind::KnownIssue, "drift"),
-        found(Kind::MissingPath, "a.js"),
-        found(Kind::MissingScript, "format"),
+        found(DeadEndKind::KnownIssue, "drift"),
+        found(DeadEndKind::MissingPath, "a.js"),
+        found(DeadEndKind::MissingScript, "format"),
         effect,
     ];
     let mut backlog = triaged(&all);
@@ -44,7 +45,7 @@ fn a_missing_script_that_stops_an_agent_ranks_first_and_includes_its_effects() {
 
 #[test]
 fn an_item_closes_and_reopens_with_its_cause_and_an_unlanded_fix_stays_completed() {
-    let all = [found(Kind::MissingScript, "format")];
+    let all = [found(DeadEndKind::MissingScript, "format")];
     let mut backlog = triaged(&all);
     assert_eq!((cycle(&mut backlog, &[]), backlog.items[0].status), (vec![Action::Closed], Status::Completed));
     assert_eq!((cycle(&mut backlog, &all), backlog.items[0].status), (vec![Action::Reopened], Status::ReadyToPlan));
@@ -56,7 +57,7 @@ fn an_item_closes_and_reopens_with_its_cause_and_an_unlanded_fix_stays_completed
 fn a_finding_is_merged_into_a_matching_item_that_a_person_wrote() {
     let mut backlog = Backlog::default();
     backlog.add("Add `npm run format` to package.json", Status::ReadyToPlan);
-    assert_eq!(cycle(&mut backlog, &[found(Kind::MissingScript, "format")]), [Action::Merged]);
+    assert_eq!(cycle(&mut backlog, &[found(DeadEndKind::MissingScript, "format")]), [Action::Merged]);
 }
 
 #[test]
@@ -74,7 +75,7 @@ fn deferrals_count_once_a_cycle_and_never_for_a_pinned_item() {
 
 #[test]
 fn each_rule_retires_with_a_rationale_but_only_proposes_if_a_person_set_the_status() {
-    let all = ["a", "b", "c", "d"].map(|name| found(Kind::StalledProposal, name));
+    let all = ["a", "b", "c", "d"].map(|name| found(DeadEndKind::StalledProposal, name));
     let mut backlog = triaged(&all);
     backlog.items[1].set(field::DEPENDS_ON, "BACKLOG-001");
     backlog.items[2].ratings = Some(Ratings::default());
@@ -94,7 +95,7 @@ fn each_rule_retires_with_a_rationale_but_only_proposes_if_a_person_set_the_stat
 
 #[test]
 fn many_todos_are_one_item_until_the_last_is_gone() {
-    let all: Vec<_> = (0..30).map(|number| found(Kind::Todo, &number.to_string())).collect();
+    let all: Vec<_> = (0..30).map(|number| found(DeadEndKind::Todo, &number.to_string())).collect();
     let mut backlog = triaged(&all);
     assert_eq!((backlog.items.len(), cycle(&mut backlog, &all[..1])), (1, vec![Action::Merged]));
     assert_eq!(backlog.items[0].title, "Work through the 1 TODO in `src/a/`");
@@ -103,7 +104,7 @@ fn many_todos_are_one_item_until_the_last_is_gone() {
 
 #[test]
 fn a_triager_may_scope_and_merge_and_never_overrules_a_person() {
-    let all = ["a", "b", "c"].map(|name| found(Kind::KnownIssue, name));
+    let all = ["a", "b", "c"].map(|name| found(DeadEndKind::KnownIssue, name));
     let mut backlog = triaged(&all);
     backlog.items[2].move_to(Status::Deferred);
     let of = |id: &str| Opinion { id: id.into(), ..Opinion::default() };
@@ -122,7 +123,7 @@ fn a_triager_may_scope_and_merge_and_never_overrules_a_person() {
 
 #[test]
 fn a_triager_keeps_a_persons_scope_and_rank() {
-    let mut backlog = triaged(&[found(Kind::KnownIssue, "a"), found(Kind::Todo, "b")]);
+    let mut backlog = triaged(&[found(DeadEndKind::KnownIssue, "a"), found(DeadEndKind::Todo, "b")]);
     backlog.items.iter_mut().for_each(|item| item.placing = Placement::Stays);
     backlog.items.reverse();
     backlog.items[0].set(field::SCOPE, "Mine");
@@ -138,8 +139,8 @@ fn a_triager_keeps_a_persons_scope_and_rank() {
 
 #[test]
 fn a_dismissal_affects_only_its_own_finding_and_can_be_undone() {
-    let script = found(Kind::MissingScript, "format");
-    let all = [script.clone(), DeadEnd { cause: Some(script.id.clone()), ..found(Kind::KnownIssue, "style") }];
+    let script = found(DeadEndKind::MissingScript, "format");
+    let all = [script.clone(), DeadEnd { cause: Some(script.id.clone()), ..found(DeadEndKind::KnownIssue, "style") }];
     let mut backlog = triaged(&all);
     let facts = Facts { found: all[1..].to_vec(), dismissed: [(script.id, String::new())].into(), ..Facts::default() };
     assert_eq!(decide(&mut backlog, &facts, true), [Action::Retired, Action::Added]);
@@ -148,7 +149,7 @@ fn a_dismissal_affects_only_its_own_finding_and_can_be_undone() {
 
 #[test]
 fn an_unread_file_closes_nothing_and_reopening_restores_a_persons_status() {
-    let all = [found(Kind::MissingScript, "format")];
+    let all = [found(DeadEndKind::MissingScript, "format")];
     let mut backlog = triaged(&all);
     backlog.items[0].move_to(Status::Blocked);
     backlog.items[0].set(field::SUPERSEDED_BY, "None");
@@ -161,7 +162,7 @@ fn an_unread_file_closes_nothing_and_reopening_restores_a_persons_status() {
 
 #[test]
 fn one_more_todo_in_a_group_is_new() {
-    let all: Vec<_> = (0..30).map(|number| found(Kind::Todo, &number.to_string())).collect();
+    let all: Vec<_> = (0..30).map(|number| found(DeadEndKind::Todo, &number.to_string())).collect();
     let backlog = triaged(&all[..29]);
     assert!(covered(&backlog, &all[..29]).contains(&all[0].id) && !covered(&backlog, &all).contains(&all[29].id));
 }

@@ -4,7 +4,9 @@
 use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Question, Side};
 use planproof_model::run::Remarks;
 use planproof_model::verdict::{Facts, Proof};
-use planproof_model::{Change, CheckRun, CheckStatus, Criterion, FileAction, Finding, Purpose, Reason, Slice, Waiver};
+use planproof_model::{
+    Change, CheckRun, CheckStatus, Criterion, FileAction, Finding, Reason, Slice, SliceKind, Waiver,
+};
 
 #[derive(Default)]
 struct Case {
@@ -107,7 +109,7 @@ fn without_an_auditor_only_checks_or_expected_failures_prove_a_slice() {
     conceded.remarks.concessions.push(Question { id: "tests-1".into(), text: String::new() });
     assert_eq!(conceded.proof(None), Err("tests-1".into()));
 
-    let verifying = || Slice { purpose: Purpose::Verify, ..Slice::default() };
+    let verifying = || Slice { purpose: SliceKind::Verify, ..Slice::default() };
     assert_eq!(Case { slice: verifying(), ..Case::new(true, true).unchanged() }.proof(None), Ok(Proof::Commands));
     assert_eq!(Case { slice: verifying(), ..Case::default() }.proof(None), Err("change".into()));
     assert_eq!(Case { slice: verifying(), ..Case::new(true, true) }.proof(None), Err("change".into()));
@@ -118,7 +120,7 @@ fn without_an_auditor_only_checks_or_expected_failures_prove_a_slice() {
 
 #[test]
 fn a_persons_step_is_confirmed_only_while_no_agent_has_changed_anything() {
-    let step = || Case { slice: Slice { purpose: Purpose::Person, ..Slice::default() }, ..Case::default() };
+    let step = || Case { slice: Slice { purpose: SliceKind::Person, ..Slice::default() }, ..Case::default() };
     assert_eq!((step().proof(None), step().facts().needs_audit()), (Ok(Proof::Confirmed), false));
     assert!(step().judging("1").facts().needs_audit());
     assert_eq!(Case { changes: Case::new(true, true).changes, ..step() }.proof(None), Err("change".into()));

@@ -9,7 +9,7 @@ use planproof_model::backlog::{Item, State, field};
 use planproof_model::run::RunStatus;
 use planproof_model::text::count;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result, records};
-use planproof_run::drivers::local::Local;
+use planproof_run::drivers::local::LocalDriver;
 use planproof_run::drivers::{Driver, StartOptions};
 use planproof_run::notify;
 use planproof_run::views::report::RunReport;
@@ -225,7 +225,7 @@ impl Cycle {
             StartOptions { retry: candidate.was_blocked, ..StartOptions::new(roles, candidate.needs_approval) };
         let run = self.run.insert(RunReport::of_session(
             project,
-            &Local(*invocation).start(&candidate.plan, &candidate.proposal, &options)?,
+            &LocalDriver(*invocation).start(&candidate.plan, &candidate.proposal, &options)?,
         ));
         let id = &candidate.id;
         let passed = run.slices.iter().filter(|slice| slice.commit.is_some()).count();

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use planproof_backlog::backlog::Store;
 use planproof_backlog::scan;
 use planproof_markdown::backlog::BacklogFile;
-use planproof_model::dead_end::Kind;
+use planproof_model::dead_end::DeadEndKind;
 use planproof_model::run::{Event, Input, Outcome, RunStatus};
 use planproof_model::{Role, Usage};
 use planproof_project::files::read_text;
@@ -76,14 +76,14 @@ pub fn measure(project: &Project, weeks: u16) -> Result<Measures> {
         .unwrap_or_default();
         Week {
             date: format_date(at, "%Y-%m-%d"),
-            stalled_proposals: count(Kind::StalledProposal),
+            stalled_proposals: count(DeadEndKind::StalledProposal),
             broken_agents: survey.broken_agents(&found).len(),
-            open_gaps: count(Kind::CoverageGap) + survey.gaps().iter().filter(is_additional).count(),
+            open_gaps: count(DeadEndKind::CoverageGap) + survey.gaps().iter().filter(is_additional).count(),
             items_with_clear_status: BacklogFile::read(&backlog).map_or(0, |file| file.count_with_stated_status()),
         }
     };
     let mut points = Vec::new();
-    let copy = scan::Copy::new()?;
+    let copy = scan::CommitCopy::new()?;
     let head = project.repo.resolve("HEAD")?;
     for weeks_ago in (1..=weeks).rev() {
         let at = now.checked_sub(SignedDuration::from_hours(24 * 7 * i64::from(weeks_ago))).unwrap_or(Timestamp::MIN);

@@ -12,10 +12,10 @@ use planproof_model::run::{Approval, Input, InvalidTransition};
 use planproof_model::text::one_line;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, plan_file, review};
-use planproof_project::places::Places;
+use planproof_project::places::RecordPaths;
 use planproof_project::{Code, Error, History, Invocation, Project, Result, digest, home, records};
 use planproof_run::drivers::Driver;
-use planproof_run::drivers::local::Local;
+use planproof_run::drivers::local::LocalDriver;
 use planproof_run::lock::{HeldRun, PlanLock};
 use planproof_run::views::report::RunReport;
 use planproof_store::Review;
@@ -53,7 +53,7 @@ pub struct PlanSheet {
 
 /// Returns the repository paths of the plans that are in the plans folder or have been run.
 pub fn known_plans(project: &Project) -> Result<BTreeSet<String>> {
-    let written = home::children(&project.root.join(Places(project).plans())).into_iter();
+    let written = home::children(&project.root.join(RecordPaths(project).plans())).into_iter();
     let written = written.filter(|file| file.extension().is_some_and(|ending| ending == "md") && file.is_file());
     let run = project.journal.plans()?.into_iter().filter(|path| project.repo.top.join(path).is_file());
     Ok(written.map(|file| plan_file::key(project, &file)).chain(run).collect())
@@ -137,7 +137,7 @@ impl PlanSheet {
                     .record(project, Input::Reviewed { slice: slice.to_owned(), approved, note: note.to_owned() })
             }
             (_, Some(slice)) => Err(InvalidTransition::Slice(one_line(slice, 60)).into()),
-            (_, None) => Local(*invocation).review(&self.file, approved, note).map(drop),
+            (_, None) => LocalDriver(*invocation).review(&self.file, approved, note).map(drop),
         }
     }
 }

@@ -20,7 +20,7 @@ use planproof_markdown::template::Draft;
 use planproof_model::Role;
 use planproof_model::backlog::{Item, Ratings, State, Status, field};
 use planproof_model::text::{code_span, count, one_line};
-use planproof_project::places::Places;
+use planproof_project::places::RecordPaths;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result, records, time_text};
 use serde::Serialize;
 
@@ -74,12 +74,13 @@ pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
 
 /// Returns whether the item has a research report that no planner has been given yet.
 pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
-    item.state() == State::Research && project.root.join(Places(project).beside_plan(&item.id, research::FILE)).exists()
+    item.state() == State::Research
+        && project.root.join(RecordPaths(project).beside_plan(&item.id, research::FILE)).exists()
 }
 
 /// Returns the text of the item's research report, if it has one.
 pub fn research_report(project: &Project, item: &Item) -> Result<Option<String>> {
-    records::read(project, &Places(project).beside_plan(&item.id, research::FILE))
+    records::read(project, &RecordPaths(project).beside_plan(&item.id, research::FILE))
 }
 
 /// Returns whether `plan.review_research` is on.
@@ -116,7 +117,7 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
     let planner = resolve_planner(project, options.agent)?;
     let mut brief = brief::for_item(project, Some(&item))?;
     brief.is_small = options.quick || intake::is_small(&item);
-    let report = Places(project).beside_plan(id, research::FILE);
+    let report = RecordPaths(project).beside_plan(id, research::FILE);
     let is_new = research::load_or_write(invocation, id, &report, &mut brief, options)?;
     let mut planned = Planned { id: Some(item.id.clone()), ..Planned::default() };
     let report_path = if brief.research.is_empty() { None } else { Some(&report) };
@@ -161,7 +162,8 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
         }
         Drafted::Plan(written) => {
             // Write the record first: after a crash, a repeated command does nothing if the plan exists.
-            let record = records::add_decisions(project, &decision_record(&item, &path, &planner.name, &written), now)?;
+            let record =
+                records::write_decision_record(project, &decision_record(&item, &path, &planner.name, &written), now)?;
             revisions::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
             tickets::change(project, id, |stored| {
@@ -266,7 +268,7 @@ fn split_item(project: &Project, parent: &Item, parts: &[Part], now: Timestamp) 
         escape_markdown(&parent.title),
         listed.concat()
     );
-    records::add_decisions(project, &text, now)?;
+    records::write_decision_record(project, &text, now)?;
     Ok(ids)
 }
 

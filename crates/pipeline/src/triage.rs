@@ -72,7 +72,7 @@ pub fn triage(invocation: &Invocation<'_>, options: Options<'_>) -> Result<Triag
         result.decisions = triage::triage(&mut before, &facts, &clock);
         return Ok(Triage { open_items: open_items(&before), ..result });
     }
-    follow::notice_merges(project)?;
+    follow::complete_merged_tickets(project)?;
     let mut pending = Pending::load(project, &before, now);
     let apply = |pending: &mut Pending, decide: &dyn Fn(&mut Backlog) -> Vec<Decision>| {
         store.change_with_summary("triage", |backlog| {
@@ -121,7 +121,7 @@ pub fn triage(invocation: &Invocation<'_>, options: Options<'_>) -> Result<Triag
     let Pending { began, decisions, triager } = pending;
     result = Triage { open_items: open_items(&backlog), decisions, triager, ..result };
     if result.decisions.iter().any(|decision| decision.action != Action::Deferred) {
-        result.record = Some(records::add_decisions(project, &format_record(&result, began), began)?);
+        result.record = Some(records::write_decision_record(project, &format_record(&result, began), began)?);
     }
     Pending::clear(project)?;
     Ok(result)

@@ -3,7 +3,7 @@
 use planproof_markdown::{Progress, decode, mark_done, read_plan, unmark};
 use planproof_model::encoding::encode;
 use planproof_model::run::{Run, SliceState};
-use planproof_model::{Criterion, Standing};
+use planproof_model::{Criterion, CriterionStatus};
 
 /// The done marks that a run has earned.
 pub struct Marks<'a> {
@@ -16,7 +16,7 @@ impl<'a> Marks<'a> {
     pub fn of(run: &'a Run, next: Option<&SliceState>) -> Self {
         let passed: Vec<_> = run.passed().into_iter().chain(next).map(|state| &state.slice).collect();
         let has_optional = |criteria: &[Criterion], is_plan_wide: bool| {
-            criteria.iter().any(|one| one.standing == Standing::Optional && one.is_plan_wide() == is_plan_wide)
+            criteria.iter().any(|one| one.standing == CriterionStatus::Optional && one.is_plan_wide() == is_plan_wide)
         };
         let ids = passed
             .iter()

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use planproof_markdown::{Nature, Problem, nature_of, programs};
 use planproof_model::strength::{Level, Strength};
 use planproof_model::text::{count, head, one_line};
-use planproof_model::{Criterion, Purpose, Slice};
+use planproof_model::{Criterion, Slice, SliceKind};
 use planproof_project::files::read_lossy;
 use planproof_project::{Project, Result, home};
 use serde::Serialize;
@@ -69,7 +69,7 @@ impl PlanCheck {
             strength: None,
         };
         files::check(project, file, &tracked, &mut check);
-        let commands = project.commands(tracked);
+        let commands = project.setup_and_checks(tracked);
         let has_checks = !commands.checks.is_empty() || !file.plan.checks.is_empty();
         let has_auditor = project.config.roles.auditor.as_deref() != Some("none");
         for slice in file.plan.due() {
@@ -80,10 +80,10 @@ impl PlanCheck {
         check.check_commands(project, own.chain(&file.plan.criteria), &commands.setup);
         if let Some(last) = file
             .plan
-            .in_order()
+            .in_dependency_order()
             .into_iter()
             .rfind(|slice| slice.is_due())
-            .filter(|last| last.purpose == Purpose::FailingTests && last.parts.is_empty())
+            .filter(|last| last.purpose == SliceKind::FailingTests && last.parts.is_empty())
         {
             let message = format!("slice {} adds failing tests, and no slice after it makes them pass", last.id);
             check.warnings.push(Diagnostic::new(
@@ -127,7 +127,7 @@ impl PlanCheck {
     /// Reports a slice that nothing can prove, or that has no criteria of its own.
     fn check_proof(&mut self, slice: &Slice, has_auditor: bool, has_checks: bool, has_plan_criteria: bool) {
         let hint = "add a criterion such as \"- `command` exits 0\" that fails before the slice and passes after it";
-        if slice.purpose == Purpose::Person {
+        if slice.purpose == SliceKind::Person {
             return;
         }
         if let Some(judged) = slice.criteria.iter().find(|criterion| criterion.judged && !has_auditor) {
@@ -144,13 +144,13 @@ impl PlanCheck {
         } else if slice.commands().is_empty()
             && !has_auditor
             && !(has_checks && slice.only_verifies())
-            && slice.purpose != Purpose::FailingTests
+            && slice.purpose != SliceKind::FailingTests
         {
             let message = format!("nothing can prove slice {}: it has no command, and there is no auditor", slice.id);
             self.errors.push(Diagnostic::new("unprovable", slice.line, message, hint));
         } else if slice.criteria.is_empty()
             && !(has_checks && slice.only_verifies())
-            && slice.purpose != Purpose::FailingTests
+            && slice.purpose != SliceKind::FailingTests
         {
             let rest = match (has_checks, has_plan_criteria) {
                 (true, _) => "the audit and the project's checks",
@@ -220,6 +220,6 @@ fn is_installed_by_setup(project: &Project, program: &str, setup: &[String]) -> 
 
 /// Returns the expected strength of the proof for the slices that are still to be built.
 pub fn strength(file: &PlanFile, has_checks: bool) -> Option<Strength> {
-    let built = file.plan.due().filter(|slice| slice.purpose != Purpose::Person && !slice.only_verifies());
+    let built = file.plan.due().filter(|slice| slice.purpose != SliceKind::Person && !slice.only_verifies());
     Strength::of(built.map(|slice| Level::of(!slice.commands().is_empty(), has_checks)))
 }

@@ -12,7 +12,7 @@ use planproof_markdown::{Problem, SIZE_LIMIT, read_plan, without_marks};
 use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Choices, CommitId, Encoding, Plan};
 use planproof_project::files::read_encoded;
-use planproof_project::{Code, Error, History, Project, Result, digest, shell_word};
+use planproof_project::{Code, Error, History, Project, Result, digest, shell_quote};
 
 pub use self::locate::{key, locate, name};
 
@@ -56,7 +56,7 @@ impl PlanFile {
     }
 
     /// Reads a plan without a project, such as outside a git repository.
-    pub fn read_alone(cwd: &Path, given: &Path) -> Result<Self> {
+    pub fn read_without_project(cwd: &Path, given: &Path) -> Result<Self> {
         let file = locate(&[cwd], given)?;
         let shown = planproof_project::project::relative(cwd, &file);
         let content = read_encoded(&file, &shown, SIZE_LIMIT as u64, Code::Plan)?;
@@ -150,7 +150,7 @@ impl PlanFile {
     }
 
     /// Returns whether the file is outside the repository.
-    pub fn lies_outside(&self) -> bool {
+    pub fn is_outside_repository(&self) -> bool {
         self.path.starts_with('/')
     }
 
@@ -166,7 +166,7 @@ impl PlanFile {
 
     /// Returns the plan's path, quoted for a shell command that the user can copy.
     pub fn argument(&self) -> String {
-        shell_word(&self.shown)
+        shell_quote(&self.shown)
     }
 
     /// Formats a problem as one line, with its location and hint.

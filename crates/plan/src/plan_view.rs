@@ -1,6 +1,6 @@
 //! A parsed plan, in the form that `plan show` prints.
 
-use planproof_model::{Criterion, PlannedFile, Purpose, Slice};
+use planproof_model::{Criterion, PlannedFile, Slice, SliceKind};
 use serde::Serialize;
 
 use crate::PlanFile;
@@ -25,7 +25,7 @@ pub struct SliceView {
     pub line: usize,
     pub done: bool,
     pub optional: bool,
-    pub purpose: Purpose,
+    pub purpose: SliceKind,
     pub files: Vec<PlannedFile>,
     pub mentions: Vec<String>,
     pub criteria: Vec<Criterion>,

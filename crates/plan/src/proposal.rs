@@ -1,10 +1,10 @@
 //! The summary of what a run would do, which the user sees before any agent call.
 
-use planproof_model::approval::{Sensitive, Trigger};
+use planproof_model::approval::{SensitiveFileKind, Trigger};
 use planproof_model::run::{Approval, Run};
 use planproof_model::strength::Strength;
-use planproof_model::text::{one_line, some_of};
-use planproof_model::{Change, FileAction, Plan, Purpose, Slice, commands_of};
+use planproof_model::text::{abbreviated_list, one_line};
+use planproof_model::{Change, FileAction, Plan, Slice, SliceKind, commands_of};
 use planproof_project::detect::Detected;
 use planproof_project::{Code, Error, Project, Result};
 use serde::Serialize;
@@ -50,7 +50,7 @@ pub struct ProposedSlice {
     pub done: bool,
     /// Whether the slice is optional and was not requested.
     pub left_out: bool,
-    pub purpose: Purpose,
+    pub purpose: SliceKind,
     pub depends_on: Vec<String>,
     /// The files that the slice may change. If the list is empty, it may change any file.
     pub scope: Vec<String>,
@@ -91,7 +91,7 @@ impl Proposal {
         let mut triggers = project.config.approval.triggers(&changes);
         // A fleet's client runs no commands. Each worker checks its own sandbox.
         if !open.is_empty()
-            && project.part != planproof_project::project::Part::Client
+            && project.process_role != planproof_project::project::ProcessRole::Client
             && planproof_workspace::trees::lacks_sandbox(project)
         {
             triggers.push(Trigger::NoSandbox);
@@ -99,8 +99,8 @@ impl Proposal {
         let paths = |action| {
             changes.iter().filter(|change| change.action == action).map(|change| change.path.clone()).collect()
         };
-        let Detected { setup, checks } = project.commands(files);
-        let checks = plan.plan.checks_after(checks);
+        let Detected { setup, checks } = project.setup_and_checks(files);
+        let checks = plan.plan.append_checks_to(checks);
         let mut risks = [
             plan.plan.risks.clone(),
             change_risks(&changes),
@@ -128,7 +128,7 @@ impl Proposal {
         Ok(Self {
             title: plan.plan.title.clone(),
             plan: plan.shown.clone(),
-            slices: plan.plan.in_order().into_iter().map(propose).collect(),
+            slices: plan.plan.in_dependency_order().into_iter().map(propose).collect(),
             closing: Proofs::of(&plan.plan.criteria),
             documents: plan.plan.documents.iter().map(|document| document.path.clone()).collect(),
             strength: plan_check::strength(plan, !checks.is_empty()),
@@ -159,7 +159,8 @@ impl Proposal {
 
     /// Drops the slices that the slice `goal` does not need, and marks those that `resumed` has committed as done.
     pub fn narrowed(mut self, plan: &PlanFile, resumed: Option<&Run>, goal: Option<&str>) -> Self {
-        let needed = goal.and_then(|id| plan.plan.slice_holding(id)).map(|goal| plan.plan.needed_for(&goal.id));
+        let needed =
+            goal.and_then(|id| plan.plan.slice_containing(id)).map(|goal| plan.plan.with_dependencies_of(&goal.id));
         self.slices.retain(|slice| needed.as_ref().is_none_or(|needed| needed.contains(slice.id.as_str())));
         for slice in &mut self.slices {
             slice.done |= resumed.and_then(|run| run.slice(&slice.id)).is_some_and(|state| state.commit.is_some());
@@ -181,17 +182,17 @@ fn complexity(slices: usize, files: usize, needs_approval: bool, is_irreversible
 /// Returns a risk for each kind of sensitive file that the plan changes.
 fn change_risks(changes: &[Change]) -> Vec<String> {
     let mut risks = Vec::new();
-    for kind in Sensitive::ALL {
+    for kind in SensitiveFileKind::ALL {
         let what = match kind {
-            Sensitive::Data => "the database's schema or migrations",
-            Sensitive::Dependencies => "dependencies",
-            Sensitive::Configuration => "configuration",
-            Sensitive::Deployment => "deployment",
-            Sensitive::Instructions => "instructions for agents",
+            SensitiveFileKind::Data => "the database's schema or migrations",
+            SensitiveFileKind::Dependencies => "dependencies",
+            SensitiveFileKind::Configuration => "configuration",
+            SensitiveFileKind::Deployment => "deployment",
+            SensitiveFileKind::Instructions => "instructions for agents",
         };
-        let paths = kind.among(changes);
+        let paths = kind.matching_paths(changes);
         if !paths.is_empty() {
-            risks.push(format!("it changes {what}: {}", some_of(&paths)));
+            risks.push(format!("it changes {what}: {}", abbreviated_list(&paths)));
         }
     }
     risks
@@ -203,12 +204,12 @@ fn slice_risks(slices: &[&Slice], plan: &Plan) -> Vec<String> {
     let mut add_risk = |applies_to: &dyn Fn(&Slice) -> bool, what: &str| {
         let ids: Vec<_> = slices
             .iter()
-            .filter(|slice| slice.purpose != Purpose::Person && applies_to(slice))
+            .filter(|slice| slice.purpose != SliceKind::Person && applies_to(slice))
             .map(|slice| &slice.id)
             .collect();
         let noun = if ids.len() == 1 { "slice" } else { "slices" };
         if !ids.is_empty() {
-            risks.push(format!("{noun} {}: {what}", some_of(&ids)));
+            risks.push(format!("{noun} {}: {what}", abbreviated_list(&ids)));
         }
     };
     add_risk(&|slice| slice.files.is_empty() && plan.files.is_empty(), "no files are listed, so any may change");
@@ -252,11 +253,11 @@ fn irreversible_effects(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
     let mut found: Vec<_> =
         commands.map(|command| format!("`{}` may act outside the repository", one_line(command, 100))).collect();
     let migrations: Vec<_> =
-        Sensitive::Data.among(changes).into_iter().filter(|path| path.contains("migrat")).collect();
+        SensitiveFileKind::Data.matching_paths(changes).into_iter().filter(|path| path.contains("migrat")).collect();
     if !migrations.is_empty() {
         found.push(format!(
             "a revert does not undo a migration that a check has applied to a database: {}",
-            some_of(&migrations)
+            abbreviated_list(&migrations)
         ));
     }
     found

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use planproof_project::{Code, Error, History, Project, Result, shell_word};
+use planproof_project::{Code, Error, History, Project, Result, shell_quote};
 
 use crate::plan_file;
 
@@ -20,7 +20,7 @@ pub fn find_run(project: &Project, target: Option<&str>) -> Result<History> {
         plan_file::find(project, Path::new(target)).unwrap_or_else(|_| project.cwd.join(target).components().collect());
     History::of_plan(project, &plan_file::key(project, &file))?.ok_or_else(|| {
         let hint = if file.exists() {
-            format!("start one: planproof run {}", shell_word(target))
+            format!("start one: planproof run {}", shell_quote(target))
         } else {
             "`planproof status --all` lists the runs".to_owned()
         };

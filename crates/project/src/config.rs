@@ -143,7 +143,7 @@ impl Config {
     /// Returns the file's text without `budget`, `limits`, `jobs` and `notify`.
     ///
     /// Those keys cannot affect a verdict, so changing them must not cause an attempt to be judged again.
-    pub fn bearing_on_proof(&self) -> String {
+    pub fn text_affecting_verdicts(&self) -> String {
         let mut table: toml::Table = toml::from_str(&self.source).unwrap_or_default();
         let removed = ["budget", "limits", "jobs", "notify"].iter().filter_map(|key| table.remove(*key)).count();
         if removed == 0 { self.source.clone() } else { table.to_string() }

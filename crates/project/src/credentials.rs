@@ -16,7 +16,7 @@ use planproof_secrets::{Fingerprint, redact, redact_json, remember};
 
 use self::env_files::secret_variables;
 pub use self::withhold::withhold;
-use crate::files::write_whole;
+use crate::files::write_atomically;
 use crate::{Code, Error, Project, Result, home};
 
 /// Registers the credentials that earlier commands found, and the values in copied `.env` files, for redaction.
@@ -41,7 +41,7 @@ pub fn search_commit(project: &Project, parent: &CommitId, commit: &CommitId) ->
 ///
 /// Call this for a user's file that is about to be stored or pushed unredacted. `path` is relative to the project's
 /// root.
-pub fn refuse_in(project: &Project, path: &str, text: &str) -> Result<()> {
+pub fn reject_new_credentials(project: &Project, path: &str, text: &str) -> Result<()> {
     let mut found = secrets::find_in_text(path, text, rules(project)?);
     if found.is_empty() {
         return Ok(());
@@ -75,7 +75,7 @@ pub fn redact_logs(project: &Project, run: &str) -> Result<()> {
             redact(&text)
         };
         if clean != text {
-            write_whole(&file, clean.as_bytes())?;
+            write_atomically(&file, clean.as_bytes())?;
         }
     }
     Ok(())

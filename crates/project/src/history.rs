@@ -71,7 +71,7 @@ impl History {
 }
 
 /// Returns the prefix of the refs that hold a run's attempts.
-pub fn refs_of(run: &str) -> String {
+pub fn run_ref_prefix(run: &str) -> String {
     format!("refs/planproof/{run}/")
 }
 

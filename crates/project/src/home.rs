@@ -80,7 +80,7 @@ impl Home {
 }
 
 /// Creates a temporary folder that other users cannot read.
-pub fn private_folder() -> std::io::Result<tempfile::TempDir> {
+pub fn private_temp_dir() -> std::io::Result<tempfile::TempDir> {
     tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()
 }
 

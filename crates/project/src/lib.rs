@@ -35,4 +35,4 @@ pub use history::{Entry, History};
 pub use invocation::{Invocation, Observer};
 pub use planproof_exec::Cancel;
 pub use project::Project;
-pub use text::{digest, nearest, shell_word, time_text};
+pub use text::{digest, nearest, shell_quote, time_text};

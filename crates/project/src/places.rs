@@ -10,9 +10,9 @@ const HANDOFFS: &str = "docs/agent-handoffs";
 ///
 /// A path in `[paths]` takes precedence, then a conventional location that already exists, then the default.
 #[derive(Clone, Copy)]
-pub struct Places<'a>(pub &'a Project);
+pub struct RecordPaths<'a>(pub &'a Project);
 
-impl Places<'_> {
+impl RecordPaths<'_> {
     fn choose(self, configured: Option<&String>, if_exists: &str, default: &str) -> String {
         let found = if self.0.root.join(if_exists).exists() { if_exists } else { default };
         let path = configured.map_or(found, String::as_str).replace('\\', "/");

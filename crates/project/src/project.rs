@@ -35,16 +35,16 @@ pub struct Project {
     pub home: Home,
     /// The name of the caller that the work is done for, if that is not the local user.
     pub caller: Option<String>,
-    pub part: Part,
+    pub process_role: ProcessRole,
     /// The secret values in copied `.env` files, loaded on first use.
     pub secret_variables: std::sync::OnceLock<Vec<planproof_gates::secrets::Variable>>,
 }
 
 /// The role of this process in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum ProcessRole {
     /// The process performs the whole run locally.
-    All,
+    Standalone,
     /// The process submits the run to a fleet, so it needs no agent.
     Client,
     /// The process performs actions for a fleet. An outcome counts only once the workflow has accepted it.
@@ -58,14 +58,14 @@ impl Project {
     }
 
     /// Like [`Project::open`], for a server: each journal write is synced to disk, and attributed to `caller`.
-    pub fn open_for(cwd: &Path, caller: Option<String>) -> Result<Self> {
+    pub fn open_for_server(cwd: &Path, caller: Option<String>) -> Result<Self> {
         let project = Self { caller, ..Self::open(cwd)? };
         project.journal.sync_each_write()?;
         Ok(project)
     }
 
     /// Like [`Project::open`], for a read-only command: it does not create a journal.
-    pub fn look(cwd: &Path) -> Result<Self> {
+    pub fn open_read_only(cwd: &Path) -> Result<Self> {
         Self::find(cwd, false)
     }
 
@@ -109,7 +109,7 @@ impl Project {
             journal,
             home,
             caller: None,
-            part: Part::All,
+            process_role: ProcessRole::Standalone,
             secret_variables: std::sync::OnceLock::new(),
         };
         crate::credentials::register_known(&project);
@@ -131,13 +131,13 @@ impl Project {
     }
 
     /// Overrides the daily budget with the limits that `overrides` sets. Other configured limits still apply.
-    pub fn limit_day(&mut self, overrides: crate::config::Budget) {
+    pub fn override_daily_budget(&mut self, overrides: crate::config::Budget) {
         self.config.budget.day = overrides.or(self.config.budget.day);
     }
 
     /// Makes this process a fleet client, so agents need not be installed on this machine.
-    pub fn hand_to_fleet(&mut self) {
-        self.part = Part::Client;
+    pub fn become_fleet_client(&mut self) {
+        self.process_role = ProcessRole::Client;
     }
 
     /// Returns planproof's folder inside the git folder.
@@ -159,7 +159,7 @@ impl Project {
     /// Returns the project's set-up commands and checks. Those that are not configured are detected from `files`.
     ///
     /// `files` are the repository paths of the tracked files.
-    pub fn commands(&self, files: Vec<String>) -> Detected {
+    pub fn setup_and_checks(&self, files: Vec<String>) -> Detected {
         let setup = self.config.setup.clone();
         let checks = self.config.checks.clone();
         let detected = if setup.is_none() || checks.is_none() {

@@ -15,7 +15,7 @@ use planproof_model::encoding::encode;
 use planproof_secrets::{redact, without_escapes};
 
 use crate::files::read_encoded;
-use crate::places::Places;
+use crate::places::RecordPaths;
 use crate::{Code, Error, Project, Result};
 
 /// Takes the lock for writing records, waiting for other processes. Dropping the returned file releases the lock.
@@ -63,7 +63,7 @@ pub fn edit(project: &Project, path: &str, change: impl FnOnce(&str) -> Result<S
     if new == old {
         return Ok(());
     }
-    note(project, path)?;
+    mark_for_landing(project, path)?;
     if new.is_empty() {
         fs::remove_file(&file)?;
         // Remove the folder too if it is now empty.
@@ -74,7 +74,7 @@ pub fn edit(project: &Project, path: &str, change: impl FnOnce(&str) -> Result<S
 }
 
 /// Marks the file for `land` to commit. Does nothing for a path outside the repository.
-pub fn note(project: &Project, path: &str) -> Result<()> {
+pub fn mark_for_landing(project: &Project, path: &str) -> Result<()> {
     project.dir.to_repo(path).map_or(Ok(()), |path| Ok(project.journal.add_record(&path)?))
 }
 
@@ -86,9 +86,9 @@ pub fn dated_name(kind: &str, at: Timestamp) -> String {
 /// Writes a new decision record, and returns its path for display.
 ///
 /// If an interrupted command has already written an identical record, this returns that record's path instead.
-pub fn add_decisions(project: &Project, text: &str, now: Timestamp) -> Result<String> {
+pub fn write_decision_record(project: &Project, text: &str, now: Timestamp) -> Result<String> {
     let _lock = lock(project)?;
-    let first = format!("{}/{}", Places(project).decisions(), dated_name("DECISIONS", now));
+    let first = format!("{}/{}", RecordPaths(project).decisions(), dated_name("DECISIONS", now));
     let bytes = to_bytes("", text, Encoding::Utf8);
     let is_same = |path: &&String| {
         path.contains("DECISIONS_") && std::fs::read(project.repo.top.join(path)).is_ok_and(|saved| saved == bytes)
@@ -101,7 +101,7 @@ pub fn add_decisions(project: &Project, text: &str, now: Timestamp) -> Result<St
         .chain(numbered)
         .find(|path| !project.root.join(path).exists())
         .unwrap_or_default();
-    note(project, &path)?;
+    mark_for_landing(project, &path)?;
     write_durably(&project.root.join(&path), &bytes)?;
     Ok(project.shown_from_root(&path))
 }

@@ -14,7 +14,7 @@ pub fn time_text(at: jiff::Timestamp) -> String {
 }
 
 /// Quotes `text` as one word of a shell command.
-pub fn shell_word(text: &str) -> String {
+pub fn shell_quote(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| text.replace('\0', ""), Into::into)
 }
 

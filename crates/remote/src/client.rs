@@ -15,11 +15,11 @@ use planproof_plan::proposal::Proposal;
 use planproof_project::files::read_text;
 use planproof_project::{Code, Error, History, Invocation, Project, Result, credentials, digest};
 use planproof_run::drivers::local::opening::{self, Opening};
-use planproof_run::drivers::local::{Local, abandon};
+use planproof_run::drivers::local::{LocalDriver, abandon};
 use planproof_run::drivers::{Driver, Reviewed, StartOptions};
 use planproof_run::follow;
 use planproof_run::lock::PlanLock;
-use planproof_run::marker::{self, Marker, Place};
+use planproof_run::marker::{self, FleetQueue, Marker};
 use planproof_run::views::report::Session;
 use planproof_workspace::preflight;
 
@@ -34,13 +34,13 @@ const POLL_INTERVAL: Duration = Duration::from_millis(400);
 
 /// The [`Driver`] that runs a plan on the fleet at `place`.
 pub struct Fleet<'a> {
-    local: Local<'a>,
-    place: Place,
+    local: LocalDriver<'a>,
+    place: FleetQueue,
 }
 
 /// Returns the driver for the fleet at `place`, or the local driver if `place` is `None`.
-pub fn driver_for<'a>(invocation: &Invocation<'a>, place: Option<Place>) -> Box<dyn Driver + 'a> {
-    let local = Local(*invocation);
+pub fn driver_for<'a>(invocation: &Invocation<'a>, place: Option<FleetQueue>) -> Box<dyn Driver + 'a> {
+    let local = LocalDriver(*invocation);
     match place {
         Some(place) => Box::new(Fleet { local, place }),
         None => Box::new(local),
@@ -72,7 +72,7 @@ impl Driver for Fleet<'_> {
                     || options.retry
                     || options.hint.is_some()
                 {
-                    return Err(marker::held(project, &marker));
+                    return Err(marker::held_by_fleet_error(project, &marker));
                 }
                 let known_entries = project.journal.entries(&marker.run)?.len();
                 self.local.observer.warn(&format!(
@@ -163,7 +163,7 @@ impl Fleet<'_> {
     fn hand_over(&self, temporal: &dyn Temporal, opening: Opening, options: &StartOptions) -> Result<Option<Marker>> {
         let project = self.local.project;
         let Opening { run, events, abandoned, .. } = opening;
-        follow::admit(project, &run)?;
+        follow::require_buildable_ticket(project, &run)?;
         let remote_journal = RemoteJournal { repo: &project.repo, run: &run.metadata.id };
         remote_journal.fetch()?;
         let parent = remote_journal.head()?;
@@ -221,7 +221,10 @@ fn commits_with_credentials(project: &Project, run: &Run, first: &JournalCommit)
     for state in run.slices.iter().filter(|state| !state.is_done()) {
         let last = state.attempts.last().into_iter().flat_map(|last| [&last.work, last.candidate()]);
         let is_last_manual_fix = |commit: &CommitId| -> Result<bool> {
-            Ok(project.repo.resolve(commit.as_str())?.is_some_and(|found| state.mends.last() == Some(&found.tree)))
+            Ok(project
+                .repo
+                .resolve(commit.as_str())?
+                .is_some_and(|found| state.hand_edited_trees.last() == Some(&found.tree)))
         };
         let mut is_needed = last.into_iter().any(|work| withheld.contains(&work.commit));
         for commit in &withheld {
@@ -248,7 +251,7 @@ fn session_settings(project: &Project, run: &Run, options: &StartOptions) -> Res
         .filter(|path| project.root.join(path).exists())
     {
         let text = read_text(&project.root.join(&path), &path, 1 << 20, Code::Prompt)?;
-        credentials::refuse_in(project, &path, &text)?;
+        credentials::reject_new_credentials(project, &path, &text)?;
         files.insert(path, text);
     }
     let plan = &run.config.plan;

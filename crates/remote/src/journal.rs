@@ -10,7 +10,7 @@ use planproof_calls::RoleChoice;
 use planproof_git::{Author, Repo};
 use planproof_model::CommitId;
 use planproof_model::run::{Event, Input, Outcome, Run};
-use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::history::{branch_ref, run_ref_prefix};
 use planproof_project::{Code, Error, ErrorKind, Result};
 use planproof_store::Entry;
 use serde::{Deserialize, Serialize};
@@ -147,7 +147,7 @@ pub struct RemoteJournal<'a> {
 impl RemoteJournal<'_> {
     /// Returns the full name of one of this run's fleet refs.
     pub fn ref_name(&self, suffix: &str) -> String {
-        format!("{}fleet/{suffix}", refs_of(self.run))
+        format!("{}fleet/{suffix}", run_ref_prefix(self.run))
     }
 
     fn offer_ref(&self, action: u32, commit: &CommitId) -> String {
@@ -156,18 +156,18 @@ impl RemoteJournal<'_> {
 
     /// Fetches this run's fleet refs from `origin`.
     pub fn fetch(&self) -> Result<()> {
-        self.fetch_folders(&[&self.ref_name("")])
+        self.fetch_ref_prefixes(&[&self.ref_name("")])
     }
 
     /// Fetches this run's fleet refs and every machine's daily usage from `origin`.
     pub fn fetch_with_spending(&self) -> Result<()> {
-        self.fetch_folders(&[&self.ref_name(""), planproof_calls::budget::elsewhere::FOLDER])
+        self.fetch_ref_prefixes(&[&self.ref_name(""), planproof_calls::budget::elsewhere::FOLDER])
     }
 
-    fn fetch_folders(&self, folders: &[&str]) -> Result<()> {
+    fn fetch_ref_prefixes(&self, folders: &[&str]) -> Result<()> {
         let _lock = self.repo.lock("fetch")?;
         folders.iter().try_for_each(|folder| self.repo.unlock_refs(folder))?;
-        self.repo.fetch_folders(folders).map_err(|error| transfer_error(Code::Fetch, &error))
+        self.repo.fetch_ref_prefixes(folders).map_err(|error| transfer_error(Code::Fetch, &error))
     }
 
     /// Returns the last published journal commit, as of the last fetch.
@@ -177,7 +177,7 @@ impl RemoteJournal<'_> {
 
     /// Reads the journal up to and including the commit `last`.
     pub fn read(&self, last: &CommitId) -> Result<JournalChain> {
-        let bodies = self.repo.bodies_up_to(last).map_err(|_| {
+        let bodies = self.repo.first_parent_message_bodies(last).map_err(|_| {
             Error::environment(Code::OtherOrigin, format!("this clone's origin does not have run {}", self.run)).hint(
                 "start the queue's workers in clones of the same remote, or give each repository its own --task-queue",
             )
@@ -221,8 +221,8 @@ impl RemoteJournal<'_> {
         let moved =
             [format!("{commit}:{}", self.ref_name("journal")), format!("{}:{}", run.tip.commit, branch_ref(branch))];
         let specs: Vec<_> = moved.into_iter().chain(offers.into_iter().map(|name| format!(":{name}"))).collect();
-        self.repo.push_all(&specs).map_err(|error| {
-            if !error.is_behind_on(branch) {
+        self.repo.push_atomically(&specs).map_err(|error| {
+            if !error.is_non_fast_forward(branch) {
                 return transfer_error(Code::Push, &error);
             }
             Error::environment(
@@ -252,13 +252,13 @@ impl RemoteJournal<'_> {
 
     /// Pushes the refspecs to `origin` atomically.
     pub fn push(&self, specs: &[String]) -> Result<()> {
-        self.repo.push_all(specs).map_err(|error| transfer_error(Code::Push, &error))
+        self.repo.push_atomically(specs).map_err(|error| transfer_error(Code::Push, &error))
     }
 }
 
 /// Creates a commit with an empty tree, whose message body is `content` as redacted JSON.
 pub fn commit_json(repo: &Repo, subject: &str, parents: &[&CommitId], content: &impl Serialize) -> Result<CommitId> {
-    let verbatim = [Event::VERBATIM, &["setting", "by_products", "replaces", "code", "at"]].concat();
+    let verbatim = [Event::UNREDACTED_FIELDS, &["setting", "by_products", "replaces", "code", "at"]].concat();
     let json = planproof_secrets::redact_json_except(serde_json::to_string(content)?, &verbatim)?;
     Ok(repo.commit(&repo.empty_tree()?, parents, &format!("{subject}\n\n{json}"), Author::Planproof)?)
 }

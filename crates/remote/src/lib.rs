@@ -32,7 +32,7 @@ use std::sync::OnceLock;
 use planproof_backlog::backlog::variable;
 use planproof_model::CommitId;
 use planproof_project::{Code, Error, Project, Result};
-use planproof_run::marker::Place;
+use planproof_run::marker::FleetQueue;
 use serde::{Deserialize, Serialize};
 
 pub use self::client::{driver_for, stop};
@@ -44,7 +44,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 static CONNECT: OnceLock<Connect> = OnceLock::new();
 
 /// A function that connects to a Temporal server.
-pub type Connect = fn(&Place) -> Result<Box<dyn Temporal>>;
+pub type Connect = fn(&FleetQueue) -> Result<Box<dyn Temporal>>;
 
 /// The operations that a client needs from the Temporal server. Each `id` is a workflow id.
 pub trait Temporal {
@@ -191,7 +191,7 @@ pub fn not_built_in() -> Error {
 }
 
 /// Returns the server and task queue for the project's runs. By default, each repository has its own queue.
-pub fn place(project: &Project, address: &str, queue: Option<&str>) -> Result<Place> {
+pub fn place(project: &Project, address: &str, queue: Option<&str>) -> Result<FleetQueue> {
     CONNECT.get().ok_or_else(not_built_in)?;
     if project.repo.push_url(planproof_git::ORIGIN).is_none() {
         return Err(Error::environment(
@@ -205,10 +205,10 @@ pub fn place(project: &Project, address: &str, queue: Option<&str>) -> Result<Pl
         Some(queue) => queue,
         None => format!("planproof-{}", project.head().and_then(|_| Ok(project.repo.first_commit()?))?.short()),
     };
-    Ok(Place { address: address.to_owned(), queue, is_queue_named })
+    Ok(FleetQueue { address: address.to_owned(), queue, is_queue_named })
 }
 
-fn connect(place: &Place) -> Result<Box<dyn Temporal>> {
+fn connect(place: &FleetQueue) -> Result<Box<dyn Temporal>> {
     CONNECT.get().ok_or_else(not_built_in)?(place)
 }
 
@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_build_without_temporal_says_how_to_get_it() {
-        let place = Place { address: String::new(), queue: String::new(), is_queue_named: false };
+        let place = FleetQueue { address: String::new(), queue: String::new(), is_queue_named: false };
         assert!(connect(&place).is_err_and(|error| error.hint.contains("--features fleet")));
     }
 }

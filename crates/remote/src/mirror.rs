@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use planproof_git::RefEdit;
 use planproof_model::run::{Event, Input, Outcome, Run, RunStatus};
-use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::history::{branch_ref, run_ref_prefix};
 use planproof_project::{History, Observer, Project, Result};
 use planproof_run::commits::receipt;
 use planproof_run::follow;
@@ -53,7 +53,7 @@ pub fn pull(project: &Project, observer: &dyn Observer, marker: &mut Marker) -> 
             && run.metadata.project == project.dir
             && (is_last || marker.page.is_none())
         {
-            follow::follow(project, observer, &run);
+            follow::sync_ticket(project, observer, &run);
         }
         marker.page = Some(head);
         marker.is_driven = !is_last;
@@ -152,7 +152,7 @@ fn move_branch(project: &Project, run: &Run) -> Result<()> {
         own => own.map(|own| own.commit),
     };
     let branch = branch_ref(&run.metadata.branch);
-    let tip = format!("{}tip", refs_of(&run.metadata.id));
+    let tip = format!("{}tip", run_ref_prefix(&run.metadata.id));
     Ok(repo.edit_refs(
         &[RefEdit::Swap { name: &branch, from: from.as_ref(), to }, RefEdit::Set { name: &tip, to }],
         "follow the fleet",

@@ -12,11 +12,11 @@ use planproof_model::CommitId;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{Action, Event, Input, InvalidTransition, Outcome, Run};
 use planproof_model::text::one_line;
-use planproof_project::project::Part;
+use planproof_project::project::ProcessRole;
 use planproof_project::{Cancel, Code, Error, ErrorKind, Invocation, Observer, Project, Result};
 use planproof_run::drivers::local::pause_for;
 use planproof_run::notify;
-use planproof_run::perform::{Performer, Step, attempt_ref, tree_for};
+use planproof_run::perform::{Performer, Step, attempt_ref, tree_kind_for};
 use planproof_run::views::report::{RunReport, Session};
 use planproof_workspace::trees::{self, Lease, by_products_file};
 use planproof_workspace::{expiry, preflight};
@@ -231,7 +231,7 @@ impl ActivityRunner<'_> {
         performer.accepts_broken_checks = settings.accepts_broken_checks;
         let local_ref = attempt_ref(&run.metadata.id, action.id);
         let unfinished_ref = self.remote_journal.ref_name(&format!("left-{}", action.id));
-        let lease = Lease::take(project, tree_for(&action.task))?;
+        let lease = Lease::take(project, tree_kind_for(&action.task))?;
         if agent.is_some()
             && let Some(unfinished) = project.repo.resolve(&unfinished_ref)?
         {
@@ -240,9 +240,16 @@ impl ActivityRunner<'_> {
             let _ = project.repo.edit_refs(&[edit], "resume an unfinished attempt");
         }
         self.observer.activity(&planproof_run::perform::name(action));
-        let outcome =
-            Step { with: &performer, project, observer: self.observer, lease: &lease, run, action, may_be_begun: true }
-                .perform();
+        let outcome = Step {
+            performer: &performer,
+            project,
+            observer: self.observer,
+            lease: &lease,
+            run,
+            action,
+            may_have_started: true,
+        }
+        .perform();
         drop(lease);
         if agent.is_some() {
             if let Err(error) = spending::publish(project) {
@@ -322,7 +329,7 @@ impl ActivityRunner<'_> {
     /// Opens this clone with the settings of the chain's latest session, which it writes to a temporary folder.
     fn open_project(&self, chain: &JournalChain, run: &Run) -> Result<SessionProject> {
         let settings = chain.commits.iter().rev().find_map(|(_, commit)| commit.settings.clone()).unwrap_or_default();
-        let folder = planproof_project::home::private_folder()?;
+        let folder = planproof_project::home::private_temp_dir()?;
         for (path, text) in
             settings.files.iter().filter_map(|(path, text)| Some((ProjectDir::default().to_repo(path)?, text)))
         {
@@ -334,7 +341,11 @@ impl ActivityRunner<'_> {
         repo.author = Some(settings.author.clone());
         let root: std::path::PathBuf = repo.top.join(run.metadata.project.as_str()).components().collect();
         let project = Project::at(repo, root.clone(), root, folder.path().canonicalize()?, true)?;
-        Ok(SessionProject { project: Project { part: Part::Worker, ..project }, settings, _settings_folder: folder })
+        Ok(SessionProject {
+            project: Project { process_role: ProcessRole::Worker, ..project },
+            settings,
+            _settings_folder: folder,
+        })
     }
 }
 
@@ -350,7 +361,7 @@ fn import_by_products(project: &Project, chain: &JournalChain) -> Result<BTreeSe
     if !known.is_subset(&own) {
         let _lock = project.repo.lock("by-products")?;
         fs::create_dir_all(project.home.trees())?;
-        planproof_project::files::write_whole(
+        planproof_project::files::write_atomically(
             &by_products_file(project),
             known.union(&own).cloned().collect::<Vec<_>>().join("\n").as_bytes(),
         )?;

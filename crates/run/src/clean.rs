@@ -4,7 +4,7 @@ use std::path::Path;
 
 use planproof_git::{Ref, RefEdit, remove};
 use planproof_model::run::{Ending, Run, RunStatus};
-use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::history::{branch_ref, run_ref_prefix};
 use planproof_project::{History, Project, Result, home};
 use planproof_workspace::trees;
 use serde::Serialize;
@@ -41,7 +41,7 @@ pub fn clean(
         let mut held = HeldRun::take(project, &history.run)?;
         if abandon && held.run.ending.is_none() {
             local::abandon(project, &mut held.run)?;
-            follow::follow(project, observer, &held.run);
+            follow::sync_ticket(project, observer, &held.run);
         }
         if held.run.ending.is_none() && held.run.status() != RunStatus::Completed {
             cleaned.kept.push(held.run.metadata.id.clone());
@@ -68,8 +68,8 @@ pub fn clean(
 fn delete_refs(project: &Project, run: &Run, cleaned: &mut CleanReport) -> Result<()> {
     // The target may have been reset or deleted since, which leaves the run's branch as the only one with the work.
     let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
-        && project.repo.branches_holding(&run.tip.commit)?.iter().any(|name| *name != run.metadata.branch);
-    let mut refs = project.repo.refs(&refs_of(&run.metadata.id))?;
+        && project.repo.branches_containing(&run.tip.commit)?.iter().any(|name| *name != run.metadata.branch);
+    let mut refs = project.repo.refs(&run_ref_prefix(&run.metadata.id))?;
     refs.retain(|reference| !reference.name.ends_with("/tip"));
     cleaned.attempts += refs.len();
     let branch = project.repo.branch(&run.metadata.branch)?;

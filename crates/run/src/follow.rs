@@ -15,7 +15,7 @@ mod build_records;
 pub mod plan_on_branch;
 
 /// Fails if the plan belongs to a ticket whose state does not allow building it. Changes nothing.
-pub fn admit(project: &Project, run: &Run) -> Result<()> {
+pub fn require_buildable_ticket(project: &Project, run: &Run) -> Result<()> {
     match item_of_plan(project, &run.metadata.plan)? {
         Some(mut item) if run.status() != RunStatus::Completed => Ok(item.walk_to(State::Implementation, "")?),
         _ => Ok(()),
@@ -23,7 +23,7 @@ pub fn admit(project: &Project, run: &Run) -> Result<()> {
 }
 
 /// Updates the run's ticket, if it has one. An error is only a warning, since it does not affect what was proven.
-pub fn follow(project: &Project, observer: &dyn Observer, run: &Run) {
+pub fn sync_ticket(project: &Project, observer: &dyn Observer, run: &Run) {
     if let Err(error) = try_sync_ticket(project, run) {
         observer.warn(&format!("the backlog could not be updated for this run: {error}; {}", error.hint));
     }
@@ -137,7 +137,7 @@ fn reopen_ticket(project: &Project, item: &Item, why: &str) -> Result<()> {
 }
 
 /// Completes the tickets whose work has reached HEAD without `planproof land`, such as through a pull request.
-pub fn notice_merges(project: &Project) -> Result<()> {
+pub fn complete_merged_tickets(project: &Project) -> Result<()> {
     let Some(head) = project.repo.resolve("HEAD")? else { return Ok(()) };
     let current = project.repo.current_branch()?;
     for item in Store::new(project)

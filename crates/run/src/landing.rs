@@ -12,7 +12,7 @@ use planproof_backlog::tickets;
 use planproof_git::Author;
 use planproof_markdown::SIZE_LIMIT;
 use planproof_model::run::{CommitRange, Ending, Input, Run};
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_model::{CommitId, TreeId};
 use planproof_plan::marks::Marks;
 use planproof_plan::review;
@@ -35,14 +35,14 @@ pub struct LandingResult {
     pub onto: String,
     /// The branch's head afterwards.
     pub commit: CommitId,
-    pub how: How,
+    pub how: LandingMethod,
     pub slices: Vec<String>,
 }
 
 /// How the target branch was updated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum How {
+pub enum LandingMethod {
     FastForward,
     Merge,
     Revert,
@@ -91,7 +91,7 @@ fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
     let why = note.map(|note| format!(": {}", planproof_model::text::one_line(&note, 300))).unwrap_or_default();
     let shown = project.shown(plan);
     Err(Error::new(ErrorKind::Waiting, Code::Rejected, format!("{shown} was rejected, so its run does not land{why}"))
-        .hint(format!("to land it after all: planproof approve {}", planproof_project::shell_word(&shown))))
+        .hint(format!("to land it after all: planproof approve {}", planproof_project::shell_quote(&shown))))
 }
 
 /// Lands the run on `onto`: by a fast-forward if possible, and otherwise by a merge that must pass the checks.
@@ -110,9 +110,10 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
         invocation.observer.warn("the plan has gained slices since this run; the next run builds them");
     }
     if let Some(expected_failures) = run.expected_failures() {
-        invocation
-            .observer
-            .warn(&format!("tests that were added to fail are still failing: {}", some_of(&expected_failures.names)));
+        invocation.observer.warn(&format!(
+            "tests that were added to fail are still failing: {}",
+            abbreviated_list(&expected_failures.names)
+        ));
     }
     // An interrupted landing may have moved the branch already.
     let unfinished = Transaction::unfinished(project)
@@ -121,7 +122,7 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
     let with_additions =
         fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
     let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
-        (target.head.clone(), How::Already)
+        (target.head.clone(), LandingMethod::Already)
     } else if !repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
         let base = run.metadata.base.commit.short();
         let message = format!(
@@ -134,7 +135,7 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
         );
         return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, message).hint(hint));
     } else if repo.is_ancestor(&target.head, tip)? {
-        (tip.clone(), How::FastForward)
+        (tip.clone(), LandingMethod::FastForward)
     } else {
         let commit = merge_commit(project, &run, tip, &target)?;
         let cause = format!("{onto} has moved, and together with the run");
@@ -143,12 +144,12 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
             &run,
             &Combination { commit: &commit, branch: onto, checks_from: Some(&target.head), cause },
         )?;
-        (commit, How::Merge)
+        (commit, LandingMethod::Merge)
     };
-    if how != How::Already {
+    if how != LandingMethod::Already {
         target.advance(&commit, &run, Direction::Land)?;
     }
-    if how != How::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
+    if how != LandingMethod::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
         held.record(
             project,
             Input::Ended { ending: Ending::Landed { onto: onto.to_owned(), commit: commit.clone(), with_additions } },
@@ -183,7 +184,7 @@ fn commit_overlapping_records(project: &Project, run: &Run, onto: &str) -> Resul
 fn update_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: CommitId) -> Result<CommitId> {
     let project = invocation.project;
     crash::point();
-    follow::follow(project, invocation.observer, run);
+    follow::sync_ticket(project, invocation.observer, run);
     let is_checked_out = project.repo.current_branch()?.as_deref() == Some(onto);
     if !is_checked_out && matches!(run.ending, Some(Ending::Landed { .. })) {
         follow::plan_on_branch::remove_checkout_copy(project, run)?;
@@ -236,7 +237,7 @@ pub fn roll_back(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<L
     };
     let head = update_records(invocation, &held.run, onto, commit)?;
     Transaction::close(project)?;
-    Ok(result_for(&held.run, onto, head, How::Revert))
+    Ok(result_for(&held.run, onto, head, LandingMethod::Revert))
 }
 
 /// Adds a commit that reverts the run to the branch, unless an interrupted rollback already has. Returns that commit.
@@ -335,8 +336,12 @@ fn refuse_conflicts(run: &Run, conflicts: &[String], why: &str, manual_command: 
 }
 
 fn conflict(why: &str, paths: &[String], manual_command: &str) -> Error {
-    Error::new(ErrorKind::NotProven, Code::Conflict, format!("{why}, in {}; nothing was changed", some_of(paths)))
-        .hint(format!("resolve it by hand: {manual_command}"))
+    Error::new(
+        ErrorKind::NotProven,
+        Code::Conflict,
+        format!("{why}, in {}; nothing was changed", abbreviated_list(paths)),
+    )
+    .hint(format!("resolve it by hand: {manual_command}"))
 }
 
 fn commit_as_user(project: &Project, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
@@ -348,7 +353,7 @@ fn commit_as_user(project: &Project, tree: &TreeId, parents: &[&CommitId], messa
     })
 }
 
-fn result_for(run: &Run, onto: &str, commit: CommitId, how: How) -> LandingResult {
+fn result_for(run: &Run, onto: &str, commit: CommitId, how: LandingMethod) -> LandingResult {
     let slices = run.passed().into_iter().map(|state| state.slice.id.clone()).collect();
     LandingResult { run: run.metadata.id.clone(), onto: onto.to_owned(), commit, how, slices }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use fs_err as fs;
 use planproof_exec::Cancel;
 use planproof_model::run::{Input, Run};
-use planproof_project::{Code, Error, ErrorKind, History, Project, Result, digest, shell_word};
+use planproof_project::{Code, Error, ErrorKind, History, Project, Result, digest, shell_quote};
 
 use crate::marker;
 
@@ -45,7 +45,7 @@ impl PlanLock {
             }
         }
         let holder = std::fs::read_to_string(&path).unwrap_or_default();
-        let plan = shell_word(&project.shown(plan));
+        let plan = shell_quote(&project.shown(plan));
         let message =
             format!("{plan} is being run by another process ({})", holder.split(' ').next().unwrap_or_default());
         Err(Error::new(ErrorKind::Waiting, Code::RunHeld, message)

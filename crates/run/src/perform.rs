@@ -22,9 +22,9 @@ use planproof_git::{Ref, Scratch};
 use planproof_model::run::{Action, InvalidTransition, Outcome, Run, SliceState, Task};
 use planproof_model::{CheckRun, CommitId, Finding, ObjectId, Slice, Subject};
 use planproof_plan::marks::Marks;
-use planproof_project::history::refs_of;
+use planproof_project::history::run_ref_prefix;
 use planproof_project::{Code, Invocation, Observer, Project, Result};
-use planproof_workspace::trees::{Contents, Destination, Lease, Purpose, Shell};
+use planproof_workspace::trees::{Contents, Destination, Lease, Shell, TreeKind};
 
 use self::call::RESPONSE_FILE;
 use crate::proof_tree::ProofTree;
@@ -48,7 +48,7 @@ pub struct Performer<'a> {
 
 /// One action, with everything that is needed to perform it.
 pub struct Step<'a> {
-    pub with: &'a Performer<'a>,
+    pub performer: &'a Performer<'a>,
     pub project: &'a Project,
     pub observer: &'a dyn Observer,
     /// A job tree if the action calls an agent, and otherwise the proof tree.
@@ -56,7 +56,7 @@ pub struct Step<'a> {
     pub run: &'a Run,
     pub action: &'a Action,
     /// Whether an earlier session may have begun the action, and left edits or a saved response.
-    pub may_be_begun: bool,
+    pub may_have_started: bool,
 }
 
 impl<'a> Performer<'a> {
@@ -96,13 +96,13 @@ fn set_up_finding(failed: &CheckRun) -> Option<Finding> {
 }
 
 /// Returns the kind of work tree that the task needs.
-pub fn tree_for(task: &Task) -> Purpose {
-    if task.role().is_some() { Purpose::Job } else { Purpose::Proof }
+pub fn tree_kind_for(task: &Task) -> TreeKind {
+    if task.role().is_some() { TreeKind::Job } else { TreeKind::Proof }
 }
 
 /// Returns the name of the ref that stores the attempt made by an action.
 pub fn attempt_ref(run: &str, action: u32) -> String {
-    format!("{}attempt-{action}", refs_of(run))
+    format!("{}attempt-{action}", run_ref_prefix(run))
 }
 
 /// Returns the folder for an action's prompt and output.
@@ -175,7 +175,7 @@ impl<'a> Step<'a> {
 
     fn proof_tree(&self) -> Result<ProofTree<'a>> {
         Ok(ProofTree {
-            invocation: Invocation { project: self.project, observer: self.observer, cancel: self.with.cancel },
+            invocation: Invocation { project: self.project, observer: self.observer, cancel: self.performer.cancel },
             lease: self.lease,
             logs: self.logs(),
             branch: &self.run.metadata.branch,
@@ -186,7 +186,7 @@ impl<'a> Step<'a> {
     }
 
     fn refs(&self) -> Result<&'a [Ref<ObjectId>]> {
-        Ok(get_or_try_init(&self.with.refs, || Ok(self.project.repo.shared_refs()?))?)
+        Ok(get_or_try_init(&self.performer.refs, || Ok(self.project.repo.branches_and_tags()?))?)
     }
 
     fn slice(&self) -> Option<&'a Slice> {
@@ -194,11 +194,17 @@ impl<'a> Step<'a> {
     }
 
     fn has_hook(&self, name: &str) -> bool {
-        self.with.runs_hooks && self.project.repo.has_hook(name)
+        self.performer.runs_hooks && self.project.repo.has_hook(name)
     }
 
     fn shell(&self, is_trusted: bool) -> Shell<'a> {
-        Shell { lease: self.lease, observer: self.observer, cancel: self.with.cancel, logs: self.logs(), is_trusted }
+        Shell {
+            lease: self.lease,
+            observer: self.observer,
+            cancel: self.performer.cancel,
+            logs: self.logs(),
+            is_trusted,
+        }
     }
 
     fn logs(&self) -> PathBuf {

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use planproof_git::{Ref, Scratch};
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_model::{CheckRun, CheckStatus, CommitId, ObjectId, Slice, Snapshot};
 use planproof_project::{Code, Error, Invocation, Result};
 use planproof_workspace::trees::{Contents, Lease, Shell};
@@ -43,7 +43,7 @@ impl<'a> ProofTree<'a> {
     /// Loads unproven code and runs set-up. The scratch repository's HEAD is `head`, so any difference shows as staged.
     pub fn load(&self, candidate: &Snapshot, head: &CommitId) -> Result<Loaded<'a>> {
         // Without a sandbox, an agent may have written here since the last checkout.
-        self.lease.tree.distrust();
+        self.lease.tree.mark_maybe_dirty();
         self.fill(candidate, head)?;
         let mut shell = Shell::new(&self.invocation, self.lease, self.logs.clone(), false);
         let Some(failed) = self.lease.set_up(&mut shell)? else { return Ok(Loaded::Ready(shell)) };
@@ -56,7 +56,7 @@ impl<'a> ProofTree<'a> {
 
     /// Checks out `snapshot`. Returns the submodules whose pinned commit is missing.
     fn fill(&self, snapshot: &Snapshot, head: &CommitId) -> Result<Vec<String>> {
-        self.lease.sweep(&self.proven.tree, &snapshot.tree)?;
+        self.lease.remove_unproven_output(&self.proven.tree, &snapshot.tree)?;
         let scratch = Scratch { branch: self.branch, head, refs: self.refs };
         self.lease.fill(Contents { commit: &snapshot.commit, scratch, slice: self.slice })
     }
@@ -65,7 +65,7 @@ impl<'a> ProofTree<'a> {
 /// Runs set-up in a tree whose code no agent has changed. Any failure is an environment error.
 pub(crate) fn set_up_trusted(shell: &mut Shell<'_>, missing_submodules: &[String]) -> Result<()> {
     if !missing_submodules.is_empty() {
-        let message = format!("the pinned commit of {} has not been fetched", some_of(missing_submodules));
+        let message = format!("the pinned commit of {} has not been fetched", abbreviated_list(missing_submodules));
         return Err(Error::environment(Code::Submodule, message).hint("git submodule update --init --recursive"));
     }
     let Some(failed) = shell.lease.set_up(shell)? else { return Ok(()) };
@@ -89,7 +89,7 @@ pub fn require_runnable(run: &CheckRun, key: &str) -> Result<()> {
 }
 
 /// Fails if a test suite crashes or fails every test on proven code, since it could not catch a regression.
-pub fn require_guarding(run: &CheckRun) -> Result<()> {
+pub fn require_working_suite(run: &CheckRun) -> Result<()> {
     if !run.crashed {
         return Ok(());
     }

@@ -12,7 +12,7 @@ pub fn check(project: &Project, run: &Run) -> Result<Option<CommitId>> {
         return Err(Error::environment(Code::GitLock, format!("the branch {name} is locked by {}", lock.display()))
             .hint(LOCK_HINT));
     }
-    if project.repo.is_alone_at(name, &run.tip.commit)? {
+    if project.repo.is_unused_branch_at(name, &run.tip.commit)? {
         return Ok(Some(run.tip.commit.clone()));
     }
     let Some(branch) = project.repo.branch(name)? else { return Ok(None) };

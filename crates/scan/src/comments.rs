@@ -2,7 +2,7 @@
 
 use planproof_model::files::extension;
 use planproof_model::paths::file_name;
-use planproof_model::text::{is_among, one_line};
+use planproof_model::text::{is_in_word_list, one_line};
 
 /// A TODO or FIXME comment.
 #[derive(Debug)]
@@ -25,7 +25,7 @@ const HTML: (&str, &str) = ("<!--", "-->");
 const C: (&str, &str) = ("/*", "*/");
 
 fn syntax(path: &str) -> Option<Syntax> {
-    let is = |list: &str| is_among(list, extension(path));
+    let is = |list: &str| is_in_word_list(list, extension(path));
     let (line, block, quotes): (&[_], &[_], &[_]) = match () {
         () if is("js jsx mjs cjs ts tsx mts cts go") => (&["//"], &[C], &[("`", true), ("\"", false), ("'", false)]),
         () if is("vue svelte astro html htm") => (&["//"], &[C, HTML], &[("`", true), ("\"", false)]),
@@ -39,7 +39,10 @@ fn syntax(path: &str) -> Option<Syntax> {
             (&["#"], &[], &[("\"\"\"", true), ("'''", true), ("\"", false), ("'", false)])
         }
         () if is("sh bash zsh rb pl r yml yaml mk cmake nix ps1 jl")
-            || is_among("Makefile Dockerfile justfile Justfile Rakefile Gemfile CMakeLists.txt", file_name(path)) =>
+            || is_in_word_list(
+                "Makefile Dockerfile justfile Justfile Rakefile Gemfile CMakeLists.txt",
+                file_name(path),
+            ) =>
         {
             (&["#"], &[], &[("\"", false), ("'", false)])
         }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use planproof_model::dead_end::{DeadEnd, Kind, Place};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind, Place};
 use planproof_model::files::{extension, is_test};
 use planproof_model::paths::{file_name, folder};
-use planproof_model::text::{code_span, count, is_among};
+use planproof_model::text::{code_span, count, is_in_word_list};
 use serde::Serialize;
 
 use crate::Survey;
@@ -42,7 +42,7 @@ struct Area {
 }
 
 fn is_in_folder(path: &str, folders: &str) -> bool {
-    folder(path).split('/').any(|part| is_among(folders, part))
+    folder(path).split('/').any(|part| is_in_word_list(folders, part))
 }
 
 const AREAS: [Area; 7] = [
@@ -92,7 +92,7 @@ const AREAS: [Area; 7] = [
         words: "site landing landing-page website marketing",
         priority: "low",
         mission: "Keep its claims, versions and links true",
-        contains_path: |path| path.split('/').take(2).any(|part| is_among("landing website site www", part)),
+        contains_path: |path| path.split('/').take(2).any(|part| is_in_word_list("landing website site www", part)),
     },
     Area {
         name: "Skills",
@@ -122,14 +122,14 @@ impl Gap {
         };
         paths.truncate(10);
         let agent = format!("{word}-agent");
-        Self { id: Kind::CoverageGap.id(&agent), gap: gap.to_owned(), evidence, paths, agent, mission, priority }
+        Self { id: DeadEndKind::CoverageGap.id(&agent), gap: gap.to_owned(), evidence, paths, agent, mission, priority }
     }
 
     pub fn dead_end(&self) -> DeadEnd {
         let title = format!("{}: no agent looks after {}", self.gap, self.evidence);
         DeadEnd {
             is_severe: self.priority == "high",
-            ..DeadEnd::new(Kind::CoverageGap, &self.agent, title, Place::new(&self.paths[0], 1, ""))
+            ..DeadEnd::new(DeadEndKind::CoverageGap, &self.agent, title, Place::new(&self.paths[0], 1, ""))
         }
     }
 }
@@ -200,7 +200,7 @@ impl Survey<'_> {
 }
 
 pub fn is_source(path: &str) -> bool {
-    is_among(
+    is_in_word_list(
         "js jsx mjs cjs ts tsx vue svelte py rb go rs java kt swift c cc cpp cs php dart ex scala",
         extension(path),
     ) && !is_test(path)
@@ -210,7 +210,8 @@ pub fn is_source(path: &str) -> bool {
 /// Returns the path's outermost folder whose name is not generic like `src`, or an empty string if there is none.
 fn subsystem(path: &str) -> &str {
     const GENERIC: &str = "src lib app apps packages crates services internal pkg cmd modules main java kotlin com org scripts tools utils examples docs features";
-    let found = path.match_indices('/').map(|(at, _)| &path[..at]).find(|dir| !is_among(GENERIC, file_name(dir)));
+    let found =
+        path.match_indices('/').map(|(at, _)| &path[..at]).find(|dir| !is_in_word_list(GENERIC, file_name(dir)));
     found.filter(|dir| !dir.starts_with("examples") && !dir.starts_with("docs")).unwrap_or_default()
 }
 
@@ -223,7 +224,7 @@ fn is_covered(prompts: &[Prompt<'_>], words: &str, files: &[&File]) -> bool {
         .iter()
         .take(50)
         .flat_map(|file| file.path.match_indices('/').map(|(at, _)| &file.path[..=at]))
-        .filter(|dir| is_among(words, &file_name(dir.trim_end_matches('/')).to_lowercase().replace('_', "-")))
+        .filter(|dir| is_in_word_list(words, &file_name(dir.trim_end_matches('/')).to_lowercase().replace('_', "-")))
         .collect();
     prompts.iter().any(|prompt| {
         let is_inside_area = dirs.iter().any(|dir| prompt.file.path.starts_with(dir));
@@ -251,7 +252,7 @@ fn states_task(line: &str) -> bool {
 impl Prompt<'_> {
     /// Returns whether this is a general guide, such as `AGENTS.md`, and not one agent's prompt.
     fn is_general(&self) -> bool {
-        is_among("-agents- -claude- -gemini- -copilot-instructions- --", &self.name)
+        is_in_word_list("-agents- -claude- -gemini- -copilot-instructions- --", &self.name)
     }
 
     /// Returns whether the prompt's name contains `word`.
@@ -260,6 +261,6 @@ impl Prompt<'_> {
     fn is_named_for(&self, word: &str) -> bool {
         let part = format!("-{word}-");
         self.name.starts_with(&part)
-            || (word.len() > 2 && !is_among("migration schema", word) && self.name.contains(&part))
+            || (word.len() > 2 && !is_in_word_list("migration schema", word) && self.name.contains(&part))
     }
 }

@@ -20,7 +20,7 @@ impl<'s> History<'s> {
         if paths.is_empty() {
             return history;
         }
-        match tree.repo.touches(commit, &paths) {
+        match tree.repo.file_change_times(commit, &paths) {
             Ok(touches) => {
                 for (at, path) in touches {
                     let times = history.times.entry(tree.project.from_repo(&path)).or_insert((at, at));

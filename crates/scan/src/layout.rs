@@ -2,7 +2,7 @@
 
 use planproof_model::files::extension;
 use planproof_model::paths::{Pattern, file_name, folder};
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -116,9 +116,9 @@ impl Layout {
 fn role_by_convention(path: &str) -> Role {
     let name = file_name(path);
     let dir = folder(path);
-    let is_in_folder = |list: &str| dir.split('/').any(|part| is_among(list, part));
+    let is_in_folder = |list: &str| dir.split('/').any(|part| is_in_word_list(list, part));
     let stem = name.split('.').next().unwrap_or_default().replace('-', "_");
-    let is_data = is_among("md txt json log yaml yml html csv xml sarif", extension(path));
+    let is_data = is_in_word_list("md txt json log yaml yml html csv xml sarif", extension(path));
     if is_in_folder(FOREIGN) || name.contains(".min.") {
         Role::Excluded
     } else if is_in_folder("task-logs task_logs run-logs agent-logs") {
@@ -128,14 +128,14 @@ fn role_by_convention(path: &str) -> Role {
     } else if name == "roster.json" {
         Role::Roster
     } else if dir == "features"
-        && !is_among("feature md json", extension(path))
-        && !is_among("index mod __init__ environment", &stem)
+        && !is_in_word_list("feature md json", extension(path))
+        && !is_in_word_list("index mod __init__ environment", &stem)
         && !name.starts_with('.')
     {
         Role::Feature
     } else if is_prose(path)
-        || name.starts_with('.') && is_among(INSTRUCTION_FILES, name)
-        || (is_among("todo todos known_issues", &stem) && is_among("txt", extension(path)))
+        || name.starts_with('.') && is_in_word_list(INSTRUCTION_FILES, name)
+        || (is_in_word_list("todo todos known_issues", &stem) && is_in_word_list("txt", extension(path)))
         || name == "todo"
     {
         prose_role(path, &stem, &is_in_folder)
@@ -151,16 +151,16 @@ fn is_report(path: &str, stem: &str) -> bool {
     let (top, inner) = folder(path).split_once('/').unwrap_or((folder(path), ""));
     let inner = inner.split('/').next().unwrap_or_default();
     let looks_generated = || {
-        is_among("log sarif", extension(path))
+        is_in_word_list("log sarif", extension(path))
             || pattern!(r"report|audit|output|result|coverage|summary|metrics|baseline|(^|_)(log|raw|scan)(_|$)")
                 .is_match(stem)
     };
-    let is_in_folder = |list: &str| is_among(list, top) || is_among(list, inner);
+    let is_in_folder = |list: &str| is_in_word_list(list, top) || is_in_word_list(list, inner);
     match () {
         () if top.is_empty() => extension(path) == "log" || (stem.starts_with("test_") && stem.contains("output")),
         () if is_in_folder("test_logs test-logs test-results") => true,
         () if !is_in_folder("artifacts reports") => false,
-        () => date_in(path).is_some() || (looks_generated() && !is_among("src app docs templates config", top)),
+        () => date_in(path).is_some() || (looks_generated() && !is_in_word_list("src app docs templates config", top)),
     }
 }
 
@@ -175,8 +175,8 @@ pub fn is_archived_or_template(path: &str) -> bool {
 
 fn prose_role(path: &str, stem: &str, is_in_folder: &dyn Fn(&str) -> bool) -> Role {
     let words: Vec<_> = stem.split('_').collect();
-    let has = |list: &str| words.iter().any(|word| is_among(list, word));
-    let is_index = is_among("readme index", stem);
+    let has = |list: &str| words.iter().any(|word| is_in_word_list(list, word));
+    let is_index = is_in_word_list("readme index", stem);
     let is_for_agents = (is_in_folder(INSTRUCTION_FOLDERS)
         || (path.starts_with('.') && is_in_folder("commands agents rules")))
         && !is_in_folder("plans memory worktrees references");
@@ -185,22 +185,22 @@ fn prose_role(path: &str, stem: &str, is_in_folder: &dyn Fn(&str) -> bool) -> Ro
             || planproof_model::files::is_test(path)
                 && !is_index
                 && !is_for_agents
-                && !is_among(INSTRUCTION_FILES, file_name(path)) =>
+                && !is_in_word_list(INSTRUCTION_FILES, file_name(path)) =>
         {
             Role::Record
         }
-        () if is_among(INSTRUCTION_FILES, file_name(path))
+        () if is_in_word_list(INSTRUCTION_FILES, file_name(path))
             || is_for_agents
             || path.starts_with(".github/instructions/")
             || (folder(path) == "agents" && !is_index) =>
         {
             Role::Instructions
         }
-        () if is_among("known_issues known_bugs known_problems", stem) => Role::KnownIssues,
+        () if is_in_word_list("known_issues known_bugs known_problems", stem) => Role::KnownIssues,
         () if is_in_folder("incidents postmortems") && !is_index && !has("runbook playbook process guide policy") => {
             Role::Incident
         }
-        () if (is_in_folder("todo todos") && !is_index) || is_among("todo todos", words[0]) => Role::TodoList,
+        () if (is_in_folder("todo todos") && !is_index) || is_in_word_list("todo todos", words[0]) => Role::TodoList,
         () if (is_in_folder("proposals proposal rfcs rfc ideas") && !is_index)
             || has("proposal") && !is_in_folder("openspec") =>
         {

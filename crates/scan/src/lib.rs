@@ -24,7 +24,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use planproof_model::dead_end::DeadEnd;
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 
 pub use self::gaps::Gap;
 pub use self::layout::{Layout, Locations};
@@ -47,8 +47,10 @@ impl Survey<'_> {
     pub fn scan(&self) -> Scan {
         let mut scan = Scan { unread: self.unreadable_paths(), ..Scan::default() };
         if !scan.unread.is_empty() {
-            scan.notes
-                .push(format!("skipped files that are unreadable, malformed or over 2 MiB: {}", some_of(&scan.unread)));
+            scan.notes.push(format!(
+                "skipped files that are unreadable, malformed or over 2 MiB: {}",
+                abbreviated_list(&scan.unread)
+            ));
         }
         for detect in detectors::ALL {
             detect(self, &mut scan);

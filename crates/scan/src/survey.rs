@@ -11,7 +11,7 @@ use memchr::memmem::Finder;
 use planproof_git::Repo;
 use planproof_model::CommitId;
 use planproof_model::paths::{ProjectDir, file_name, folder};
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 use rustix::fs::{Mode, OFlags};
 
 use crate::comments::{self, Note};
@@ -209,7 +209,8 @@ impl Reader<'_> {
             "png jpg jpeg gif webp ico pdf zip gz tgz woff woff2 ttf otf mp3 mp4 wav jar so dll bin lock svg map snap";
         let path = self.root.join(planproof_model::paths::on_disk(&file.path));
         let extension = planproof_model::files::extension(&file.path);
-        let is_wanted = !matches!(file.role, Role::Excluded | Role::Report) && !is_among(SKIPPED_EXTENSIONS, extension);
+        let is_wanted =
+            !matches!(file.role, Role::Excluded | Role::Report) && !is_in_word_list(SKIPPED_EXTENSIONS, extension);
         // Do not follow a symlink, which can lead anywhere, and do not block on a named pipe.
         let opened = rustix::fs::open(
             &path,

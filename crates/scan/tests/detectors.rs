@@ -5,7 +5,7 @@ use std::fs;
 
 use planproof_exec::Cmd;
 use planproof_git::Repo;
-use planproof_model::dead_end::{DeadEnd, Kind};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind};
 use planproof_model::paths::ProjectDir;
 use planproof_scan::{Gap, Layout, Locations, Scan, Survey, Tree};
 
@@ -46,7 +46,7 @@ impl Sample {
             repo,
             top: &repo.top,
             project,
-            paths: repo.visible_files().unwrap(),
+            paths: repo.unignored_files().unwrap(),
             commit: repo.resolve("HEAD").unwrap().map(|head| head.commit),
             stale_before: "2021-01-01T00:00:00Z".parse().unwrap(),
         };
@@ -65,11 +65,11 @@ impl Sample {
         self.survey(&self.repo(), &ProjectDir::new("")).gaps()
     }
 
-    fn found(&self, kind: Kind) -> Vec<DeadEnd> {
+    fn found(&self, kind: DeadEndKind) -> Vec<DeadEnd> {
         self.scan().found.into_iter().filter(|finding| finding.kind == kind).collect()
     }
 
-    fn subjects(&self, kind: Kind) -> String {
+    fn subjects(&self, kind: DeadEndKind) -> String {
         let mut subjects: Vec<_> = self.found(kind).into_iter().map(|finding| finding.subject).collect();
         subjects.sort();
         subjects.join(", ")
@@ -87,7 +87,7 @@ fn scripts_of_each_runner_are_looked_up() {
         ("justfile", "alias t := test\ntest *args:\n  true\n"),
         (".github/workflows/ci.yml", "steps:\n  - run: npm run e2e\n"),
     ]);
-    assert_eq!(sample.subjects(Kind::MissingScript), "e2e, format, gone, lint:css, ship");
+    assert_eq!(sample.subjects(DeadEndKind::MissingScript), "e2e, format, gone, lint:css, ship");
 }
 
 #[test]
@@ -99,12 +99,12 @@ fn missing_commands_in_ordinary_instructions_are_reported() {
         "Common commands:\n```bash\nnpm run lint  # check for errors\n```",
         "## Before you submit your database migrations\nRun `npm run lint`.",
     ] {
-        assert_eq!(Sample::new(&[PACKAGE, ("AGENTS.md", text)]).subjects(Kind::MissingScript), "lint", "{text}");
+        assert_eq!(Sample::new(&[PACKAGE, ("AGENTS.md", text)]).subjects(DeadEndKind::MissingScript), "lint", "{text}");
     }
     let guide = "Read `DESIGN.md` and `src/api/`. Run `./scripts/setup`, `source scripts/env.sh`, `npm start` and `make lint test`.";
     let sample = Sample::new(&[PACKAGE, SOURCE, ("AGENTS.md", guide), ("Makefile", "lint:\n")]);
-    assert_eq!(sample.subjects(Kind::MissingScript), "start, test");
-    assert_eq!(sample.subjects(Kind::MissingPath), "DESIGN.md, scripts/env.sh, scripts/setup, src/api");
+    assert_eq!(sample.subjects(DeadEndKind::MissingScript), "start, test");
+    assert_eq!(sample.subjects(DeadEndKind::MissingPath), "DESIGN.md, scripts/env.sh, scripts/setup, src/api");
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn issues_are_found_under_categories_and_above_their_details() {
     let issues = "# Known issues\n## Windows\n- Paths break\n## macOS\n- Slow start (fixed)\n## Memory issues\nIt leaks.\n\
                   ## Login fails on Safari\n### Steps to reproduce\n- Open it\n### Expected behaviour\nIt works.\n";
     assert_eq!(
-        Sample::new(&[("KNOWN_ISSUES.md", issues)]).subjects(Kind::KnownIssue),
+        Sample::new(&[("KNOWN_ISSUES.md", issues)]).subjects(DeadEndKind::KnownIssue),
         "Login fails on Safari, Memory issues, Paths break"
     );
 }
@@ -151,7 +151,7 @@ fn a_missing_path_is_reported_only_if_the_page_relies_on_it() {
         ("See [the site](docs/page.md).", false),
     ] {
         let sample = Sample::new(&[SOURCE, ("AGENTS.md", text), (".gitignore", "made.js"), ("docs/page.mdx", "")]);
-        assert_eq!(sample.subjects(Kind::MissingPath), if is_dead { "src/gone.js" } else { "" }, "{text}");
+        assert_eq!(sample.subjects(DeadEndKind::MissingPath), if is_dead { "src/gone.js" } else { "" }, "{text}");
     }
 }
 
@@ -176,7 +176,7 @@ fn missing_manifest_entries_are_reported_unless_they_are_build_output() {
         ("package.json", r#"{"main": "dist/a.js", "bin": {"a": "bin/a.js"}, "scripts": {"x": "node tools/x.js"}}"#),
         ("Cargo.toml", "[dependencies]\ncore = { path = \"crates/core\" }\n"),
     ]);
-    assert_eq!(sample.subjects(Kind::MissingPath), "bin/a.js, crates/core, tools/x.js");
+    assert_eq!(sample.subjects(DeadEndKind::MissingPath), "bin/a.js, crates/core, tools/x.js");
 }
 
 #[test]
@@ -193,7 +193,10 @@ fn an_old_unimplemented_proposal_is_stalled() {
     ]);
     sample.commit("2020-02-01", &[("src/export.js", "")]);
     sample.commit("2021-06-01", &[("docs/proposals/touched.md", "# Search\nMore.")]);
-    assert_eq!(sample.subjects(Kind::StalledProposal), "docs/proposals/old.md, docs/proposals/sso.md, notes/cache.md");
+    assert_eq!(
+        sample.subjects(DeadEndKind::StalledProposal),
+        "docs/proposals/old.md, docs/proposals/sso.md, notes/cache.md"
+    );
     assert_eq!(sample.scan().superseded.len(), 1);
 }
 
@@ -208,17 +211,17 @@ fn only_open_issues_count_and_those_with_one_cause_are_linked() {
         ("docs/incidents/format.md", "# Incident: Style is not kept"),
         ("docs/incidents/outage.md", "# Outage"),
     ]);
-    assert_eq!(sample.subjects(Kind::KnownIssue), "No `format` script");
-    assert_eq!(sample.subjects(Kind::Incident), "docs/incidents/format.md");
-    let causes = [Kind::KnownIssue, Kind::Incident].map(|kind| sample.found(kind)[0].cause.clone());
-    assert_eq!(causes, [(); 2].map(|()| Some(Kind::MissingScript.id("format"))));
+    assert_eq!(sample.subjects(DeadEndKind::KnownIssue), "No `format` script");
+    assert_eq!(sample.subjects(DeadEndKind::Incident), "docs/incidents/format.md");
+    let causes = [DeadEndKind::KnownIssue, DeadEndKind::Incident].map(|kind| sample.found(kind)[0].cause.clone());
+    assert_eq!(causes, [(); 2].map(|()| Some(DeadEndKind::MissingScript.id("format"))));
 }
 
 #[test]
 fn an_incident_is_open_until_it_mentions_a_resolution() {
     let sample =
         Sample::new(&[("incidents/a.md", "# Outage"), ("incidents/b.md", "# Leak\n## Resolution\nRestarted.")]);
-    assert_eq!(sample.subjects(Kind::Incident), "incidents/a.md");
+    assert_eq!(sample.subjects(DeadEndKind::Incident), "incidents/a.md");
 }
 
 #[test]
@@ -235,9 +238,9 @@ fn agents_are_compared_with_the_roster() {
         ("task-logs/2020-01-02T00-00-00Z__retired-agent__failed.md", ""),
         ("docs/GAPS.md", "| Gap | Proposed agent |\n|-|-|\n| Data | `data-agent` |\n| Docs | `docs-agent` |\n"),
     ]);
-    assert_eq!(sample.subjects(Kind::FailingAgent), "lint-agent");
-    assert_eq!(sample.subjects(Kind::RosterMismatch), "ghost-agent, stray-agent");
-    assert_eq!(sample.subjects(Kind::CoverageGap), "data-agent");
+    assert_eq!(sample.subjects(DeadEndKind::FailingAgent), "lint-agent");
+    assert_eq!(sample.subjects(DeadEndKind::RosterMismatch), "ghost-agent, stray-agent");
+    assert_eq!(sample.subjects(DeadEndKind::CoverageGap), "data-agent");
 }
 
 #[test]
@@ -251,8 +254,8 @@ fn features_and_reports_are_dead_when_nothing_points_to_them() {
         ("reports/lint-2021-06-01.md", ""),
         ("README.md", "See reports/cited-report.md."),
     ]);
-    assert_eq!(sample.subjects(Kind::UnadoptedFeature), "features/unused.mjs");
-    assert_eq!(sample.found(Kind::StaleArtifact)[0].cleanup, ["reports/a/lint-2020-01-01.md"]);
+    assert_eq!(sample.subjects(DeadEndKind::UnadoptedFeature), "features/unused.mjs");
+    assert_eq!(sample.found(DeadEndKind::StaleArtifact)[0].cleanup, ["reports/a/lint-2020-01-01.md"]);
 }
 
 #[test]
@@ -263,13 +266,13 @@ fn the_same_todo_is_one_finding_whose_id_survives_a_move() {
         ("lib/TODO.md", "### Faster search\n**Options**:\n- An index\n- A cache\n"),
         ("docs/TODO.md", "# The todo command\n- Simple\n```\na\n```\n```\nb\n```\n```\nc\n```\n"),
     ]);
-    let before = sample.found(Kind::Todo);
+    let before = sample.found(DeadEndKind::Todo);
     assert_eq!(
         before.iter().map(|finding| (finding.subject.as_str(), finding.evidence.len())).collect::<Vec<_>>(),
         [("Round prices.", 2), ("Faster search", 1)]
     );
     sample.commit("2020-01-02", &[("a.py", "\n\n# TODO: Round prices.\n")]);
-    let after = &sample.found(Kind::Todo)[0];
+    let after = &sample.found(DeadEndKind::Todo)[0];
     assert_eq!((&after.id, after.evidence[0].line), (&before[0].id, 3));
 }
 
@@ -287,7 +290,7 @@ fn no_kind_of_file_stops_a_scan() {
     let sample = Sample::new(&[("good.py", "# TODO: one"), ("pipe.py", "")]);
     sample.sh(r"ln -s loop.md loop.md; ln -s . self; rm pipe.py; mkfifo pipe.py; printf '\0\1TODO' > a.bin.js");
     sample.sh(r"printf '# TODO: caf\351' > latin.py; yes '# TODO: big' | head -c 3000000 > huge.py; touch $(printf 'b\377.md')");
-    assert_eq!(sample.subjects(Kind::Todo), "caf\u{fffd}, one");
+    assert_eq!(sample.subjects(DeadEndKind::Todo), "caf\u{fffd}, one");
     assert!(sample.scan().notes[0].contains("huge.py"));
 }
 

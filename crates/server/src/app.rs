@@ -27,8 +27,8 @@ pub struct App {
 
 impl App {
     pub fn new(folder: &Path, guard: Guard) -> Result<Self> {
-        let project = Arc::new(Project::open_for(folder, None)?);
-        let writer = Writer::start(Project::open_for(folder, None)?)?;
+        let project = Arc::new(Project::open_for_server(folder, None)?);
+        let writer = Writer::start(Project::open_for_server(folder, None)?)?;
         Ok(Self {
             project,
             guard,
@@ -41,7 +41,7 @@ impl App {
 
     /// Opens the project again, with its current configuration. Changes are attributed to `caller`.
     pub fn open(&self, caller: Option<String>) -> Result<Project> {
-        Project::open_for(&self.project.root, caller).inspect(planproof_remote::catch_up)
+        Project::open_for_server(&self.project.root, caller).inspect(planproof_remote::catch_up)
     }
 
     /// Returns the shared project, after fetching the recent progress of runs on a fleet.

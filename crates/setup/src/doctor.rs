@@ -8,9 +8,9 @@ use planproof_gates::commands::Runner;
 use planproof_model::text::count;
 use planproof_project::error::LOCK_HINT;
 use planproof_project::{Cancel, Error, ErrorKind, Invocation, Observer, Project, Result};
-use planproof_run::proof_tree::{ProofTree, require_guarding, require_runnable};
+use planproof_run::proof_tree::{ProofTree, require_runnable, require_working_suite};
 use planproof_workspace::preflight;
-use planproof_workspace::trees::{self, Lease, Purpose};
+use planproof_workspace::trees::{self, Lease, TreeKind};
 use serde::Serialize;
 
 /// The number of lines shown of a failing check's output.
@@ -102,7 +102,7 @@ impl Diagnosis {
     fn check_commands(&mut self, invocation: &Invocation<'_>, quick: bool) -> Result<()> {
         let project = invocation.project;
         let Ok(head) = project.head() else { return Ok(()) };
-        let commands = project.commands(project.repo.files(&head.commit)?);
+        let commands = project.setup_and_checks(project.repo.files(&head.commit)?);
         for module in project
             .repo
             .submodules(&head.commit)?
@@ -123,10 +123,10 @@ impl Diagnosis {
             listed.for_each(|(name, command)| self.record(name, Ok(format!("{command} (not run)"))));
             return Ok(());
         }
-        let lease = Lease::take(project, Purpose::Proof)?;
+        let lease = Lease::take(project, TreeKind::Proof)?;
         let logs = project.home.logs().join("doctor");
         planproof_git::remove(&logs)?;
-        let refs = &project.repo.shared_refs()?;
+        let refs = &project.repo.branches_and_tags()?;
         let tree = ProofTree {
             invocation: *invocation,
             lease: &lease,
@@ -143,7 +143,7 @@ impl Diagnosis {
         );
         for command in &commands.checks {
             let run = shell.run(command)?;
-            match require_runnable(&run, "checks").and_then(|()| require_guarding(&run)) {
+            match require_runnable(&run, "checks").and_then(|()| require_working_suite(&run)) {
                 Ok(()) if !run.passed() => {
                     let first_lines: Vec<_> = run.output.lines().take(SHOWN_LINES).collect();
                     let first_lines = first_lines.join("\n");

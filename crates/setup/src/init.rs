@@ -38,7 +38,7 @@ pub fn init(project: &Project, prompts: bool, skills: &[String]) -> Result<Writt
     let root = if !prompts && detect::has_manifest(&project.cwd) { &project.cwd } else { &project.root };
     let dir = ProjectDir::new(&relative(&project.repo.top, root));
     let Detected { setup, checks } =
-        detect::detect(&Survey::new(&project.repo.top, &dir, project.repo.visible_files()?));
+        detect::detect(&Survey::new(&project.repo.top, &dir, project.repo.unignored_files()?));
     let agent = roles::detect(project);
     let templates: &[_] = if prompts { &TEMPLATES[..] } else { &[] };
     let templates = templates.iter().map(|(name, text)| (root.join(PROMPTS_FOLDER).join(name), (*text).to_owned()));

@@ -43,7 +43,7 @@ impl Journal {
             let entry = if kept.is_some() {
                 serde_json::to_string(&entry)?
             } else {
-                crate::to_redacted_json(&entry, Event::VERBATIM)?
+                crate::to_redacted_json(&entry, Event::UNREDACTED_FIELDS)?
             };
             let insert = "INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE run = ?1";
             transaction.prepare_cached(insert)?.execute(params![run, entry])?;

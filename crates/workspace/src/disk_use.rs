@@ -23,14 +23,14 @@ impl DiskUse {
     /// Measures the repository's disk usage. `run` is the run whose logs may still be growing.
     pub fn measure(project: &Project, run: &Run) -> Self {
         let trees = total_size(&project.home.trees(), trees::last_used, |_| false);
-        Self { trees, logs: of_logs(project, run) }
+        Self { trees, logs: total_log_size(project, run) }
     }
 }
 
 /// Returns the size of all runs' logs, and updates the cache.
 ///
 /// The logs of `run` are always measured, because they can grow without changing their folder's modification time.
-pub fn of_logs(project: &Project, run: &Run) -> u64 {
+pub fn total_log_size(project: &Project, run: &Run) -> u64 {
     total_size(&project.home.logs(), |folder| folder.metadata().ok()?.modified().ok(), |name| name == run.metadata.id)
 }
 
@@ -61,7 +61,8 @@ fn total_size(folder: &Path, last_used: fn(&Path) -> Option<SystemTime>, is_live
     }
     if current != cached {
         // A failed write is harmless: the entries are measured again next time.
-        let _ = serde_json::to_vec(&current).map(|bytes| planproof_project::files::write_whole(&cache_file, &bytes));
+        let _ =
+            serde_json::to_vec(&current).map(|bytes| planproof_project::files::write_atomically(&cache_file, &bytes));
     }
     live_size + current.values().map(|(_, size)| size).sum::<u64>()
 }

@@ -10,7 +10,7 @@ use crate::trees;
 /// The folder name prefix of trees that hold a person's or an interactive agent's work.
 ///
 /// These trees never expire. They are removed only with their run.
-pub const KEPT_PREFIX: &str = "mend-";
+pub const UNPOOLED_TREE_PREFIX: &str = "mend-";
 
 /// Removes the pooled trees and the logs that have been idle for longer than `disk.keep`.
 ///
@@ -19,7 +19,7 @@ pub fn expire(project: &Project) -> Result<()> {
     let keep = project.config.disk.keep.0;
     fs_err::create_dir_all(project.home.path())?;
     if stored_retention(&project.home) != Some(keep) {
-        planproof_project::files::write_whole(
+        planproof_project::files::write_atomically(
             &project.home.path().join(KEEP_FILE),
             keep.as_millis().to_string().as_bytes(),
         )?;
@@ -51,7 +51,7 @@ fn stored_retention(home: &home::Home) -> Option<std::time::Duration> {
 
 /// Returns whether the tree in `folder` belongs to the shared pool, and not to one run.
 pub fn is_pooled(folder: &Path) -> bool {
-    !folder.file_name().unwrap_or_default().to_string_lossy().starts_with(KEPT_PREFIX)
+    !folder.file_name().unwrap_or_default().to_string_lossy().starts_with(UNPOOLED_TREE_PREFIX)
 }
 
 /// Removes a tree, unless it is in use or has uncommitted edits. Returns the bytes freed if it was removed.

@@ -15,9 +15,9 @@ use std::time::SystemTime;
 use fs_err as fs;
 use planproof_git::{Author, TREE_VARIABLE, Tree, remove};
 use planproof_model::{CommitId, Snapshot, TreeId};
-use planproof_project::files::write_whole;
+use planproof_project::files::write_atomically;
 use planproof_project::history::run_of_ref;
-use planproof_project::project::Part;
+use planproof_project::project::ProcessRole;
 use planproof_project::{Error, Project, Result, credentials, home};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ const UNFINISHED_FILE: &str = "unfinished";
 
 /// The kind of a pooled work tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum TreeKind {
     /// Agents work here.
     Job,
     /// Checks and hooks run here.
@@ -64,15 +64,16 @@ pub struct Destination {
 
 impl<'p> Lease<'p> {
     /// Leases the first free pooled tree of this kind, creating one if all are in use.
-    pub fn take(project: &'p Project, purpose: Purpose) -> Result<Self> {
+    pub fn take(project: &'p Project, purpose: TreeKind) -> Result<Self> {
         // Proof trees get the even slots, and job trees the odd ones.
         let (name, offset) = match purpose {
-            Purpose::Proof => ("proof", 0),
-            Purpose::Job => ("job", 1),
+            TreeKind::Proof => ("proof", 0),
+            TreeKind::Job => ("job", 1),
         };
         let mut number = 0;
         loop {
-            if let Some(lease) = Self::try_at(project, &project.home.trees().join(format!("{name}-{number}")))? {
+            if let Some(lease) = Self::try_acquire_at(project, &project.home.trees().join(format!("{name}-{number}")))?
+            {
                 return Ok(Self::with_slot(lease, number * 2 + offset));
             }
             number += 1;
@@ -82,7 +83,7 @@ impl<'p> Lease<'p> {
     /// Leases the tree in `folder`, or returns `None` if it is in use.
     ///
     /// If the previous holder crashed, this kills its processes and commits its edits.
-    pub fn try_at(project: &'p Project, folder: &Path) -> Result<Option<Self>> {
+    pub fn try_acquire_at(project: &'p Project, folder: &Path) -> Result<Option<Self>> {
         let Some(lock) = try_lock(folder)? else { return Ok(None) };
         let state_folder = folder.join(STATE_FOLDER);
         let root = root_in(folder, project);
@@ -95,7 +96,7 @@ impl<'p> Lease<'p> {
         let unfinished = std::fs::read(lease.state_folder.join(UNFINISHED_FILE)).ok();
         if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             // Ignore files that git cannot store: they were moved aside, and the agent call will be repeated.
-            lease.keep(&destination, &[])?.ok();
+            lease.commit_to_destination(&destination, &[])?.ok();
         }
         Ok(Some(lease))
     }
@@ -106,7 +107,7 @@ impl<'p> Lease<'p> {
     }
 
     /// Returns the path of the state file `name` for this tree. The file is outside the tree.
-    pub fn note(&self, name: &str) -> PathBuf {
+    pub fn state_file(&self, name: &str) -> PathBuf {
         self.state_folder.join(name)
     }
 
@@ -116,15 +117,19 @@ impl<'p> Lease<'p> {
     }
 
     /// Records where the tree's edits belong, so that the next lease commits them if this process crashes.
-    pub fn promise(&self, destination: &Destination) -> Result<()> {
-        write_whole(&self.state_folder.join(UNFINISHED_FILE), &serde_json::to_vec(destination)?)
+    pub fn set_recovery_destination(&self, destination: &Destination) -> Result<()> {
+        write_atomically(&self.state_folder.join(UNFINISHED_FILE), &serde_json::to_vec(destination)?)
     }
 
     /// Commits the tree's files to `destination`. The `forced` paths are included even if git ignores them.
     ///
     /// If git cannot store the files, the tree is moved to the logs folder. The inner error then gives the reason and
     /// the new location.
-    pub fn keep(&self, destination: &Destination, forced: &[&str]) -> Result<std::result::Result<Snapshot, String>> {
+    pub fn commit_to_destination(
+        &self,
+        destination: &Destination,
+        forced: &[&str],
+    ) -> Result<std::result::Result<Snapshot, String>> {
         let stored = match self.tree.snapshot(forced).map_err(Error::from) {
             Ok(tree) => Ok(destination.store(self.project, tree)?),
             Err(error) if error.git_failure() == Some(planproof_git::Failure::Refused) => {
@@ -169,12 +174,12 @@ impl Destination {
             if let Some(run) = run_of_ref(&self.reference) {
                 credentials::redact_logs(project, run)?;
             }
-            if project.part == Part::Worker {
+            if project.process_role == ProcessRole::Worker {
                 tree = credentials::withhold(project, &self.parent, &tree, &caught)?;
                 commit = commit_tree(&tree)?;
             }
         }
-        project.repo.keep(&self.reference, &commit)?;
+        project.repo.set_internal_ref(&self.reference, &commit)?;
         Ok(Snapshot { commit, tree })
     }
 }
@@ -186,7 +191,7 @@ pub fn recover_all(project: &Project) -> Result<()> {
     folders(&project.home)
         .into_iter()
         .filter(needs_recovery)
-        .try_for_each(|folder| Lease::try_at(project, &folder).map(drop))
+        .try_for_each(|folder| Lease::try_acquire_at(project, &folder).map(drop))
 }
 
 /// Returns the folders of a repository's trees.
@@ -195,7 +200,7 @@ pub fn folders(home: &home::Home) -> Vec<PathBuf> {
 }
 
 /// Like [`Lease::note`], for the tree in `folder`, without leasing it.
-pub fn note_in(folder: &Path, name: &str) -> PathBuf {
+pub fn state_file_in(folder: &Path, name: &str) -> PathBuf {
     folder.join(STATE_FOLDER).join(name)
 }
 

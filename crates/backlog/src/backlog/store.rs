@@ -6,7 +6,7 @@ use planproof_markdown::backlog::{BacklogFile, SIZE_LIMIT, Summary};
 use planproof_model::Encoding;
 use planproof_model::backlog::{Backlog, Item, State, field};
 use planproof_project::files::read_encoded;
-use planproof_project::places::Places;
+use planproof_project::places::RecordPaths;
 use planproof_project::{Code, Error, Project, Result, records};
 use planproof_store::Move;
 
@@ -19,7 +19,7 @@ pub struct Store<'a> {
 
 impl<'a> Store<'a> {
     pub fn new(project: &'a Project) -> Self {
-        Self { project, path: Places(project).backlog() }
+        Self { project, path: RecordPaths(project).backlog() }
     }
 
     /// Returns the backlog's path, formatted for display.
@@ -97,7 +97,7 @@ impl<'a> Store<'a> {
             )
             .hint("run the command again"));
         }
-        records::note(self.project, &self.path)?;
+        records::mark_for_landing(self.project, &self.path)?;
         self.journal_moves(&file.backlog, &backlog, why)?;
         draft.publish()?;
         let unnamed = items_without_id(&file);

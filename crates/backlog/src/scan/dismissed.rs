@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use planproof_markdown::backlog::escape_markdown;
 use planproof_markdown::inline;
-use planproof_model::dead_end::{DeadEnd, Kind};
-use planproof_model::text::some_of;
+use planproof_model::dead_end::{DeadEnd, DeadEndKind};
+use planproof_model::text::abbreviated_list;
 use planproof_project::files::read_text;
 use planproof_project::records::{self, write_durably};
 use planproof_project::{Code, Error, Project, Result};
@@ -54,7 +54,7 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
         let (what, hint) = if ids.is_empty() {
             ("no", "`planproof scan` shows each finding's id".to_owned())
         } else {
-            ("more than one", format!("give its id: {}", some_of(&ids)))
+            ("more than one", format!("give its id: {}", abbreviated_list(&ids)))
         };
         return Err(Error::input(Code::Usage, format!("{name} matches {what} finding")).hint(hint));
     };
@@ -68,8 +68,8 @@ pub fn dismiss(project: &Project, name: &str, reason: &str) -> Result<DeadEnd> {
         } else {
             format!(" — {}", escape_markdown(reason).replace(" — ", ", "))
         };
-        let what =
-            escape_markdown(if found.kind == Kind::Todo { &found.title } else { &found.subject }).replace(" — ", ", ");
+        let what = escape_markdown(if found.kind == DeadEndKind::Todo { &found.title } else { &found.subject })
+            .replace(" — ", ", ");
         let line = format!("{}- `{}` {what}{why}{newline}", if old.ends_with('\n') { "" } else { newline }, found.id);
         write_durably(&project.root.join(FILE), (old + &line).as_bytes())?;
     }

@@ -1,10 +1,10 @@
 //! Formats a scan's findings as SARIF 2.1.0, which code hosts show as inline annotations.
 
-use planproof_model::dead_end::{Audience, Kind, Place};
+use planproof_model::dead_end::{Audience, DeadEndKind, Place};
 use planproof_project::Project;
 use serde_json::{Value, json};
 
-use super::{Listed, Report};
+use super::{Report, ReportedFinding};
 
 /// GitHub's limit on the locations of one result.
 const PLACE_LIMIT: usize = 100;
@@ -21,12 +21,12 @@ pub fn sarif(project: &Project, report: &Report) -> Value {
         };
         json!({"artifactLocation": {"uri": path.bytes().map(escaped).collect::<String>(), "uriBaseId": "%SRCROOT%"}, "region": {"startLine": place.line}})
     };
-    let result = |Listed { found, new }: &Listed| {
+    let result = |ReportedFinding { found, new }: &ReportedFinding| {
         let related = found.evidence.iter().enumerate().skip(1).take(PLACE_LIMIT);
-        let is_broken = found.kind <= Kind::RosterMismatch && found.audience > Audience::Readers;
+        let is_broken = found.kind <= DeadEndKind::RosterMismatch && found.audience > Audience::Readers;
         let mut result = json!({
             "ruleId": found.kind,
-            "level": if is_broken { "error" } else if found.kind <= Kind::Incident { "warning" } else { "note" },
+            "level": if is_broken { "error" } else if found.kind <= DeadEndKind::Incident { "warning" } else { "note" },
             // SARIF reads unescaped brackets as a link, and braces as a placeholder.
             "message": {"text": found.title.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")},
             "locations": found.evidence.iter().take(1).map(|place| json!({"physicalLocation": location(place)})).collect::<Vec<_>>(),
@@ -38,7 +38,7 @@ pub fn sarif(project: &Project, report: &Report) -> Value {
         }
         result
     };
-    let rules = Kind::ALL.map(|kind| json!({"id": kind, "shortDescription": {"text": kind.description()}}));
+    let rules = DeadEndKind::ALL.map(|kind| json!({"id": kind, "shortDescription": {"text": kind.description()}}));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

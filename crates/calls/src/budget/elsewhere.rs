@@ -21,7 +21,7 @@ pub fn spent(project: &Project) -> Result<Vec<Call>> {
     let own = own_ref(project)?;
     let days = project
         .repo
-        .bodies_in(FOLDER)?
+        .ref_message_bodies(FOLDER)?
         .into_iter()
         .filter(|(name, _)| *name != own)
         .filter_map(|(_, body)| serde_json::from_str::<Day>(&body).ok());

@@ -6,9 +6,9 @@ use planproof_gates::Candidate;
 use planproof_model::audit::Question;
 use planproof_model::paths::folder;
 use planproof_model::run::{Run, SliceState};
-use planproof_model::text::{head, some_of};
+use planproof_model::text::{abbreviated_list, head};
 use planproof_model::verdict::Facts;
-use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Purpose, Reason, Role, files};
+use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Reason, Role, SliceKind, files};
 use planproof_project::files::read_lossy;
 use planproof_project::{Project, Result};
 use serde::Serialize;
@@ -189,7 +189,7 @@ impl Context {
         let slice = &state.slice;
         let own = slice.commands();
         // A slice that lists no files may change any, so granted files must not give it a list.
-        let granted = if slice.files.is_empty() { Vec::new() } else { state.granted() };
+        let granted = if slice.files.is_empty() { Vec::new() } else { state.granted_files() };
         let granted = granted.into_iter().map(|path| Change::new(FileAction::Modify, path));
         let project_checks = run.config.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
         let command = |command: &str| {
@@ -232,7 +232,7 @@ impl Context {
                 files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).chain(granted).collect(),
                 left_out: slice.left_out.clone(),
                 manual: slice.manual_steps().map(|step| step.text.clone()).collect(),
-                adds_failing_tests: slice.purpose == Purpose::FailingTests && !slice.closes,
+                adds_failing_tests: slice.purpose == SliceKind::FailingTests && !slice.closes,
             },
             commands: own.iter().copied().chain(project_checks).map(command).collect(),
             guidance: guidance(project, &state.slice.files),
@@ -253,7 +253,7 @@ impl OtherSlice {
             _ => &[],
         };
         let notes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.action.past(), change.path)).collect();
-        Self { id: state.slice.id.clone(), title: state.slice.title.clone(), changed: some_of(&notes) }
+        Self { id: state.slice.id.clone(), title: state.slice.title.clone(), changed: abbreviated_list(&notes) }
     }
 }
 

@@ -6,7 +6,7 @@ use planproof_model::run::Approval;
 use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
 use planproof_project::Result;
-use planproof_run::drivers::local::Local;
+use planproof_run::drivers::local::LocalDriver;
 use planproof_run::drivers::{Driver, Reviewed};
 use planproof_run::marker::run_command;
 use serde_json::json;
@@ -36,7 +36,7 @@ pub(super) fn review(ui: &Ui, path: &Path, approved: bool, note: &str) -> Result
     let project = open_project()?;
     let plan = PlanFile::load(&project, path)?;
     let proposal = Proposal::new(&project, &plan)?;
-    let slices = match with_progress(&project, |invocation| Local(*invocation).review(&plan, approved, note))? {
+    let slices = match with_progress(&project, |invocation| LocalDriver(*invocation).review(&plan, approved, note))? {
         Reviewed::Changes(slices) => slices,
         Reviewed::Plan => Vec::new(),
     };

@@ -31,8 +31,11 @@ enum Command {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<()> {
-    let open =
-        if matches!(args.command, Command::Add(_) | Command::Set(_)) { super::open_project_at } else { Project::look };
+    let open = if matches!(args.command, Command::Add(_) | Command::Set(_)) {
+        super::open_project_at
+    } else {
+        Project::open_read_only
+    };
     let tickets = Tickets::find(|| open(&std::env::current_dir()?))?;
     match args.command {
         Command::List(args) => list::run(ui, &tickets, &args),

@@ -34,7 +34,7 @@ fn parse_stage(name: &str) -> std::result::Result<Stage, &'static str> {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let mut project = open_project()?;
-    project.limit_day(args.daily_budget.unwrap_or_default());
+    project.override_daily_budget(args.daily_budget.unwrap_or_default());
     let stages = match args.stage.as_slice() {
         _ if args.in_turn => vec![Stage::in_turn(&project)?],
         [] => Stage::ALL.to_vec(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use planproof_project::{Project, Result, shell_word};
+use planproof_project::{Project, Result, shell_quote};
 use planproof_server::Options;
 use planproof_setup::demo;
 
@@ -42,7 +42,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     ui.print_result(&report, |report| render::report::page(report, None))?;
     report.error.iter().for_each(|error| ui::print_stderr(&ui::error_page(error)));
     let mut outro = Page::of([plain("")]);
-    outro.line([dim("To try those commands: "), command(format!("cd {}", shell_word(&folder.to_string_lossy())))]);
+    outro.line([dim("To try those commands: "), command(format!("cd {}", shell_quote(&folder.to_string_lossy())))]);
     ui::print_stderr(&outro);
     Ok(report.exit_cause(None))
 }

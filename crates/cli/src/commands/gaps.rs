@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    let open = if args.add.is_some() { super::open_project_at } else { Project::look };
+    let open = if args.add.is_some() { super::open_project_at } else { Project::open_read_only };
     let project = open(&std::env::current_dir()?)?;
     let gaps = scan::gaps(&project)?;
     let Some(names) = &args.add else {

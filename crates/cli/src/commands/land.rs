@@ -2,8 +2,8 @@
 
 use planproof_model::run::Run;
 use planproof_model::text::count;
-use planproof_project::{Project, Result, shell_word};
-use planproof_run::landing::{self, How, Offer};
+use planproof_project::{Project, Result, shell_quote};
+use planproof_run::landing::{self, LandingMethod, Offer};
 
 use super::{Target, with_progress};
 use crate::page::{Page, dim, plain};
@@ -56,15 +56,15 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         )));
     }
     let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
-    let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_word(onto))).unwrap_or_default();
+    let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_quote(onto))).unwrap_or_default();
     ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.metadata.id))?;
     ui::ignore_hangup()?;
     ui.print_result(&with_progress(&project, |invocation| landing::land(invocation, run, &onto))?, |moved| {
         let slices = count(moved.slices.len(), "slice");
         let at = moved.commit.short();
         let message = match moved.how {
-            How::Already => format!("{onto} already contains this run."),
-            How::Merge => format!("Landed {slices} on {onto} by a merge, {at}, which breaks no check."),
+            LandingMethod::Already => format!("{onto} already contains this run."),
+            LandingMethod::Merge => format!("Landed {slices} on {onto} by a merge, {at}, which breaks no check."),
             _ => format!("Landed {slices} on {onto}, which is now at {at}."),
         };
         Page::of([plain(message), dim(" `planproof rollback` undoes this.")])
@@ -81,8 +81,8 @@ fn open_pull_requests(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, y
     );
     let flags = format!(
         "--pr --remote {} --onto {}{}",
-        shell_word(offer.remote),
-        shell_word(offer.base),
+        shell_quote(offer.remote),
+        shell_quote(offer.base),
         if offer.is_stacked { " --stack" } else { "" }
     );
     ui::confirm(&question, yes, &format!("planproof land {} {flags}", run.metadata.id))?;

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    let measures = measures::measure(&Project::look(&std::env::current_dir()?)?, args.weeks)?;
+    let measures = measures::measure(&Project::open_read_only(&std::env::current_dir()?)?, args.weeks)?;
     if let Some(file) = &args.html {
         fs_err::write(file, measures::html(&measures)?)?;
         ui::print_stderr(&Page::of([plain(format!("Wrote {}", file.display()))]));

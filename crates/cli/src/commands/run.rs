@@ -96,9 +96,9 @@ impl Args {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<ExitCause> {
-    let mut project = if args.dry_run { Project::look(&std::env::current_dir()?)? } else { open_project()? };
+    let mut project = if args.dry_run { Project::open_read_only(&std::env::current_dir()?)? } else { open_project()? };
     if args.temporal.is_some() {
-        project.hand_to_fleet();
+        project.become_fleet_client();
     }
     let (path, _claim) = match &args.plan {
         Some(path) => (path.clone(), None),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use planproof_backlog::scan::{self, Baseline};
-use planproof_model::dead_end::Kind;
+use planproof_model::dead_end::DeadEndKind;
 use planproof_project::{ErrorKind, Project, Result};
 
 use super::ExitCause;
@@ -19,7 +19,7 @@ use crate::ui::{self, Ui};
 pub struct Args {
     /// Only findings of this kind, such as missing-script or todo
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = parse_kind)]
-    kind: Vec<Kind>,
+    kind: Vec<DeadEndKind>,
     /// Show every finding and every location, not only the first few of each kind
     #[arg(long)]
     all: bool,
@@ -37,21 +37,21 @@ pub struct Args {
     cleanup: bool,
 }
 
-fn parse_kind(name: &str) -> std::result::Result<Kind, String> {
-    Kind::ALL
+fn parse_kind(name: &str) -> std::result::Result<DeadEndKind, String> {
+    DeadEndKind::ALL
         .into_iter()
         .find(|kind| kind.to_string() == name)
-        .ok_or_else(|| format!("the kinds are {}", Kind::ALL.map(|kind| kind.to_string()).join(", ")))
+        .ok_or_else(|| format!("the kinds are {}", DeadEndKind::ALL.map(|kind| kind.to_string()).join(", ")))
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
-    let project = Project::look(&std::env::current_dir()?)?;
+    let project = Project::open_read_only(&std::env::current_dir()?)?;
     let baseline = match args.base.as_deref() {
         Some(base) => Some(Baseline::Commit(base)),
         None if args.fail_on_new => Some(Baseline::Backlog),
         None => None,
     };
-    let report = scan::scan(&project, if args.cleanup { &[Kind::StaleArtifact] } else { &args.kind }, baseline)?;
+    let report = scan::scan(&project, if args.cleanup { &[DeadEndKind::StaleArtifact] } else { &args.kind }, baseline)?;
     if let Some(file) = &args.sarif {
         fs_err::write(file, serde_json::to_vec_pretty(&scan::sarif(&project, &report))?)?;
     }

@@ -1,6 +1,6 @@
 //! Renders the findings of a scan.
 
-use planproof_backlog::scan::{Listed, Report};
+use planproof_backlog::scan::{Report, ReportedFinding};
 use planproof_model::text::{count, one_line};
 use planproof_project::Project;
 
@@ -22,7 +22,7 @@ pub fn page(project: &Project, report: &Report, in_full: bool) -> Page {
             .enumerate()
             .filter(|(index, finding)| *index < findings || finding.new == Some(true))
             .collect();
-        for (_, Listed { found, new }) in &shown {
+        for (_, ReportedFinding { found, new }) in &shown {
             page.line([
                 bad(if *new == Some(true) { "  new: " } else { "  " }),
                 plain(&found.title),

@@ -1,7 +1,7 @@
 //! Renders a parsed plan for `plan show`.
 
-use planproof_model::text::{count, one_line, some_of};
-use planproof_model::{Criterion, PlannedFile, Purpose, Standing};
+use planproof_model::text::{abbreviated_list, count, one_line};
+use planproof_model::{Criterion, CriterionStatus, PlannedFile, SliceKind};
 use planproof_plan::plan_view::{PlanView, SliceView};
 
 use crate::page::{Page, Span, bold, command, dim, good, plain, warn};
@@ -50,9 +50,9 @@ fn status_label(slice: &SliceView) -> Span {
     match slice.purpose {
         _ if slice.done => good("  done"),
         _ if slice.optional => warn("  optional"),
-        Purpose::Person => warn("  for a person"),
-        Purpose::FailingTests => warn("  adds failing tests"),
-        Purpose::Build | Purpose::Verify => plain(""),
+        SliceKind::Person => warn("  for a person"),
+        SliceKind::FailingTests => warn("  adds failing tests"),
+        SliceKind::Build | SliceKind::Verify => plain(""),
     }
 }
 
@@ -60,7 +60,11 @@ fn status_label(slice: &SliceView) -> Span {
 fn rows(slice: &SliceView, previous: Option<&SliceView>) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut list = |label: &str, items: &[String]| {
-        rows.push([dim(label), plain(if items.is_empty() { "nothing".to_owned() } else { some_of(items) }), plain("")]);
+        rows.push([
+            dim(label),
+            plain(if items.is_empty() { "nothing".to_owned() } else { abbreviated_list(items) }),
+            plain(""),
+        ]);
     };
     if !slice.depends_on.iter().eq(previous.map(|previous| &previous.id)) {
         list("after", &slice.depends_on);
@@ -76,7 +80,7 @@ fn rows(slice: &SliceView, previous: Option<&SliceView>) -> Vec<Row> {
         slice
             .criteria
             .iter()
-            .filter(|criterion| criterion.standing != Standing::Ticked)
+            .filter(|criterion| criterion.standing != CriterionStatus::Ticked)
             .map(|criterion| criterion_row(criterion, false)),
     );
     rows
@@ -89,7 +93,7 @@ fn file_row(file: &PlannedFile) -> Row {
 /// Returns a criterion's row. `is_check` means that its command is one of the checks that run after every slice.
 fn criterion_row(criterion: &Criterion, is_check: bool) -> Row {
     let note = match criterion.standing {
-        Standing::Optional => "optional",
+        CriterionStatus::Optional => "optional",
         _ if is_check => "after each slice",
         _ if criterion.command.is_some() && criterion.judged => "and audited",
         _ => "",

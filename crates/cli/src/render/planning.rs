@@ -1,7 +1,7 @@
 //! Renders the results of planning, revising and research.
 
 use planproof_pipeline::planning::Planned;
-use planproof_project::shell_word;
+use planproof_project::shell_quote;
 
 use crate::page::{Page, bad, bold, command, dim, good, plain};
 
@@ -21,7 +21,7 @@ pub fn page(planned: &Planned) -> Page {
         1 => format!("Planned {id} in {plan}"),
         revision => format!("Wrote revision {revision} of {plan}"),
     })]);
-    let name = planned.id.clone().unwrap_or_else(|| shell_word(plan));
+    let name = planned.id.clone().unwrap_or_else(|| shell_quote(plan));
     let steps =
         [("plan review", "", "read it, and approve it or give feedback"), ("run", " --yes", "approve it and build it")];
     page.table(
@@ -34,7 +34,7 @@ pub fn page(planned: &Planned) -> Page {
 /// Renders the result of `plan research`.
 pub fn researched(planned: &Planned) -> Page {
     let mut page = Page::of([plain(format!("Wrote {}.", planned.research.as_deref().unwrap_or_default()))]);
-    let name = planned.id.clone().unwrap_or_else(|| shell_word(planned.plan.as_deref().unwrap_or_default()));
+    let name = planned.id.clone().unwrap_or_else(|| shell_quote(planned.plan.as_deref().unwrap_or_default()));
     page.table(2, &[[command(format!("planproof plan revise {name}")), dim("update the plan with this research")]]);
     page
 }

@@ -1,8 +1,8 @@
 //! Renders a proposal: what a run would do, and whether it needs approval.
 
-use planproof_model::Purpose;
+use planproof_model::SliceKind;
 use planproof_model::run::Approval;
-use planproof_model::text::{count, one_line, some_of};
+use planproof_model::text::{abbreviated_list, count, one_line};
 use planproof_plan::estimate::Estimate;
 use planproof_plan::proposal::{Proofs, Proposal, ProposedSlice};
 
@@ -20,7 +20,7 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
         if in_full && !slice.depends_on.is_empty() {
             page.line([dim("    after: "), plain(slice.depends_on.join(", "))]);
         }
-        if in_full && slice.purpose != Purpose::Person {
+        if in_full && slice.purpose != SliceKind::Person {
             page.line([
                 dim("    scope: "),
                 plain(if slice.scope.is_empty() { "open".to_owned() } else { slice.scope.join(", ") }),
@@ -62,7 +62,7 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     list("Risks", warn, proposal.risks.clone());
     list("Irreversible", bad, proposal.irreversible.clone());
     if !proposal.uncommitted.is_empty() {
-        list("Uncommitted", warn, vec![format!("the run will not see {}", some_of(&proposal.uncommitted))]);
+        list("Uncommitted", warn, vec![format!("the run will not see {}", abbreviated_list(&proposal.uncommitted))]);
     }
     list(
         "Undo",
@@ -87,7 +87,7 @@ fn remark(slice: &ProposedSlice) -> &'static str {
     match slice.purpose {
         _ if slice.done => " (done)",
         _ if slice.left_out => " (left out, unless run with --optional)",
-        Purpose::FailingTests => " (its tests may fail until the plan ends)",
+        SliceKind::FailingTests => " (its tests may fail until the plan ends)",
         _ => "",
     }
 }

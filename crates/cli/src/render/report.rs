@@ -2,7 +2,7 @@
 
 use planproof_model::run::{RunStatus, SliceStatus};
 use planproof_model::strength::Level;
-use planproof_model::text::{one_line, some_of};
+use planproof_model::text::{abbreviated_list, one_line};
 use planproof_model::verdict::Proof;
 use planproof_run::views::report::{RunReport, SliceReport};
 
@@ -71,13 +71,13 @@ fn fact_rows(report: &RunReport, disk: Option<String>) -> Vec<[Span; 2]> {
     let left_out: Vec<_> =
         report.slices.iter().flat_map(|slice| &slice.left_out).map(|task| one_line(task, 50)).collect();
     if !left_out.is_empty() {
-        add("Left out", format!("{} (`run --optional` does such tasks)", some_of(&left_out)));
+        add("Left out", format!("{} (`run --optional` does such tasks)", abbreviated_list(&left_out)));
     }
     let unproven: Vec<_> = report.unproven.iter().map(|criterion| one_line(criterion, 50)).collect();
     if !unproven.is_empty() {
         add(
             "Not proven",
-            format!("the plan's own criteria, since its last slice was marked done: {}", some_of(&unproven)),
+            format!("the plan's own criteria, since its last slice was marked done: {}", abbreviated_list(&unproven)),
         );
     }
     if let Some(ending) = &report.ending {

@@ -1,6 +1,6 @@
 //! Renders a run's summary as markdown, for a terminal or a pull request.
 
-use planproof_model::text::{code_span, some_of};
+use planproof_model::text::{abbreviated_list, code_span};
 use planproof_run::views::report::SliceReport;
 use planproof_run::views::summary::{CheckRow, EvidenceRow, Summary};
 
@@ -90,7 +90,7 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
     let granted = slice.amendments.iter().map(|entry| {
         (
             if entry.by_person { "files granted by a person" } else { "files granted by the policy" },
-            format!("{}: {}", some_of(&entry.files), entry.reason),
+            format!("{}: {}", abbreviated_list(&entry.files), entry.reason),
         )
     });
     let waived = slice
@@ -105,7 +105,7 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
     let failing = if slice.failing_tests.is_empty() {
         None
     } else {
-        Some(("tests that failed on purpose", some_of(&slice.failing_tests)))
+        Some(("tests that failed on purpose", abbreviated_list(&slice.failing_tests)))
     };
     let confirmed = slice
         .confirmation
@@ -147,7 +147,10 @@ fn check_result(CheckRow { run, failed_before, excused }: &CheckRow) -> String {
         (false, true) => "failed, as it did before",
         (false, false) => "failed",
     };
-    let rewrote =
-        if run.rewrote.is_empty() { String::new() } else { format!("; rewrote {}", escape(&some_of(&run.rewrote))) };
+    let rewrote = if run.rewrote.is_empty() {
+        String::new()
+    } else {
+        format!("; rewrote {}", escape(&abbreviated_list(&run.rewrote)))
+    };
     format!("{verdict}, {}{rewrote}", units::duration(run.millis))
 }

@@ -18,7 +18,7 @@ fn a_manual_step_holds_its_slice_until_it_is_confirmed() {
     assert_eq!(world.git("rev-list --count main..planproof/calc"), "0");
     world.snapshot("waiting-for-a-person", &world.cli("status").out);
 
-    world.cli("confirm --slice 2").exits(2).says("these do: 1");
+    world.cli("confirm --slice 2").exits(2).says("slices that wait for a person: 1");
     world.cli("confirm PLAN --note readable").exits(0).says("Check it on a phone");
     world.run().exits(0);
     assert_eq!(world.calls(), "builder.1 auditor.1 builder.2 auditor.2");
@@ -49,7 +49,7 @@ fn a_slice_that_is_all_for_a_person_costs_no_call() {
         (world.calls().as_str(), world.git("rev-list --count main..planproof/calc").as_str()),
         ("builder.2 auditor.2", "2")
     );
-    world.cli("verify PLAN --base main --head planproof/calc --auditor none").says("not verified, being for a person");
+    world.cli("verify PLAN --base main --head planproof/calc --auditor none").says("manual step, not verified");
 }
 
 const WITH_EXTRAS: &str = "- [ ] 1. Add sub\n- [ ]* 1.1 Handle fractions\n- [ ]* 2. Add mul\n";

@@ -70,7 +70,7 @@ fn without_gh_nothing_is_pushed_and_nothing_is_ever_forced() {
     world.cli("land --pr --yes").exits(4).says("gh, GitHub's command line, is not installed");
     assert_eq!(world.git("-C ../remote branch --list 'planproof/*'"), "");
     world.sh("mv ../gh ../bin && git commit -q --allow-empty -m Theirs && git push -q origin main:planproof/calc");
-    world.cli("land --pr --yes").exits(4).says("nothing is ever forced");
+    world.cli("land --pr --yes").exits(4).says("planproof never force-pushes");
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn they_must_pass_by_then_even_in_a_later_run() {
         world.agent("builder.3", &[&define("mul", '+')]);
         if lands_first {
             world.cli("run PLAN --yes --slice 1").exits(0);
-            world.cli("land --yes").exits(0).says("still do: test_sub, test_mul");
+            world.cli("land --yes").exits(0).says("are still failing: test_sub, test_mul");
         }
         let outcome = world.run().exits(1);
         assert!(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 
 use super::tokens::Token;
 
@@ -77,7 +77,7 @@ impl Assertion {
                     (_, "true" | "True" | "TRUE" | "Boolean" | "None" | "null" | "nil" | "undefined")
                     | (Token::Symbol(_), _) => {}
                     (_, word) if is_constant(word, next, tokens.get(index + 2)) => values.push(word.to_owned()),
-                    (_, word) if is_among(IGNORED_WORDS, word) => {}
+                    (_, word) if is_in_word_list(IGNORED_WORDS, word) => {}
                     (_, word) => {
                         operands.insert(word.to_owned());
                     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use planproof_model::text::{one_line, some_of};
+use planproof_model::text::{abbreviated_list, one_line};
 
 use super::ViolationKind;
 use super::assertion::{Assertion, Reachability};
@@ -92,7 +92,7 @@ pub fn compare(
     if !lost.is_empty() {
         let shown: Vec<_> =
             lost.iter().map(|value| one_line(value, 40) + if value.starts_with('"') { "\"" } else { "" }).collect();
-        return Some((ViolationKind::Changed, format!("no longer has {}", some_of(&shown))));
+        return Some((ViolationKind::Changed, format!("no longer has {}", abbreviated_list(&shown))));
     }
     let kept: HashSet<_> = new.values().collect();
     let is_renamed =

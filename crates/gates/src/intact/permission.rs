@@ -5,7 +5,7 @@
 use planproof_model::approval::mentions;
 use planproof_model::audit::Question;
 use planproof_model::paths::{Pattern, file_name};
-use planproof_model::text::{fenced, head, is_among, some_of};
+use planproof_model::text::{abbreviated_list, fenced, head, is_in_word_list};
 use planproof_model::{FileAction, Finding, Reason, Slice};
 
 use super::{Violation, ViolationKind};
@@ -48,7 +48,7 @@ pub fn apply_permissions(violations: &[Violation], slice: &Slice) -> (Vec<Findin
         if violations.len() <= NAMED_LIMIT {
             return None;
         }
-        Some(some_of(&violations[NAMED_LIMIT..].iter().map(|violation| &violation.name).collect::<Vec<_>>()))
+        Some(abbreviated_list(&violations[NAMED_LIMIT..].iter().map(|violation| &violation.name).collect::<Vec<_>>()))
     };
     let more_findings = rest(&refused).map(|names| {
         Finding::new(Reason::TestsWeakened, format!("also removed or weakened: {names}")).about("the-rest")
@@ -110,7 +110,7 @@ fn describe(violation: &Violation) -> String {
 }
 
 fn asks_for_change(sentence: &str) -> bool {
-    sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| is_among(CHANGE_VERBS, word))
+    sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| is_in_word_list(CHANGE_VERBS, word))
 }
 
 /// Returns whether a sentence asks to keep what it names, as "make `test_a` pass" and "do not remove `test_a`" do.

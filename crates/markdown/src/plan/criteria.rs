@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use planproof_model::text::code_span;
-use planproof_model::{Criterion, Standing};
+use planproof_model::{Criterion, CriterionStatus};
 
 use super::commands::{self, FoundCommand};
 use super::outline::SliceRegion;
@@ -277,13 +277,16 @@ impl Collector<'_> {
                 && source.region_of[index].is_some()
                 && source.topics[index] != Some(Topic::Criteria));
         let is_ticked = block.tick.is_some_and(|tick| tick.is_done);
-        let is_optional =
-            if criterion.inferred { criterion.standing == Standing::Optional } else { source.is_optional(index) };
+        let is_optional = if criterion.inferred {
+            criterion.standing == CriterionStatus::Optional
+        } else {
+            source.is_optional(index)
+        };
         let standing = match (is_optional, is_ticked) {
-            (true, true) => Standing::Ticked,
-            (true, false) => Standing::Optional,
-            (false, true) if is_task => Standing::Ticked,
-            (false, _) => Standing::Due,
+            (true, true) => CriterionStatus::Ticked,
+            (true, false) => CriterionStatus::Optional,
+            (false, true) if is_task => CriterionStatus::Ticked,
+            (false, _) => CriterionStatus::Due,
         };
         if criterion.command.is_none() || !criterion.inferred {
             self.latest = Some(LatestCriterion { block: index, criterion: self.found.criteria.len() });
@@ -337,7 +340,7 @@ impl Collector<'_> {
                 line: found.line,
                 command: Some(found.command),
                 inferred: true,
-                standing: if is_optional { Standing::Optional } else { Standing::Due },
+                standing: if is_optional { CriterionStatus::Optional } else { CriterionStatus::Due },
                 ..Criterion::default()
             },
         );

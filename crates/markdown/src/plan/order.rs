@@ -112,8 +112,11 @@ impl Linker<'_> {
         }
         // In the native format the previous slice is the one written before. In other dialects, stated dependencies may
         // reorder the slices first.
-        let ordered: Vec<_> =
-            plan.in_order().iter().filter_map(|slice| self.ids.get(&slice.id.to_lowercase()).copied()).collect();
+        let ordered: Vec<_> = plan
+            .in_dependency_order()
+            .iter()
+            .filter_map(|slice| self.ids.get(&slice.id.to_lowercase()).copied())
+            .collect();
         let is_native = self.source.regions.iter().any(super::outline::SliceRegion::is_native)
             && self.dependencies.iter().all(|dependency| dependency.is_declared);
         let order = if is_native || ordered.len() < ids.len() { (0..ids.len()).collect() } else { ordered };
@@ -122,7 +125,7 @@ impl Linker<'_> {
         {
             plan.slices[pair[1]].depends_on.push(ids[pair[0]].clone());
         }
-        let startable: HashSet<_> = plan.in_order().into_iter().map(|slice| &slice.id).collect();
+        let startable: HashSet<_> = plan.in_dependency_order().into_iter().map(|slice| &slice.id).collect();
         ids.iter().position(|id| !startable.contains(id))
     }
 

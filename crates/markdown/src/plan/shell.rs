@@ -2,7 +2,7 @@
 
 mod programs;
 
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 use planproof_shell::{Operator, SimpleCommand, split};
 
 use self::programs::nature_of_words;
@@ -108,7 +108,7 @@ pub fn programs(command: &str) -> Vec<String> {
         return Vec::new();
     }
     let program = |part: &SimpleCommand<'_>| part.words()?.into_iter().find(|word| !word.contains('='));
-    let is_on_path = |word: &String| !word.contains(['/', '$', '>', '<', ')']) && !is_among(BUILT_IN, word);
+    let is_on_path = |word: &String| !word.contains(['/', '$', '>', '<', ')']) && !is_in_word_list(BUILT_IN, word);
     split(command).iter().filter_map(program).filter(is_on_path).collect()
 }
 

@@ -1,7 +1,7 @@
 //! Builds a `Slice` from its region of the plan.
 
 use planproof_model::text::{code_span, one_line};
-use planproof_model::{Criterion, Purpose, Slice, Standing};
+use planproof_model::{Criterion, CriterionStatus, Slice, SliceKind};
 
 use super::criteria::{self, CollectedCriteria};
 use super::outline::SliceRegion;
@@ -40,7 +40,7 @@ pub fn read(
     let purpose = purpose(source, region, &title, &collected, files.is_empty());
     let mut criteria = collected.criteria;
     // In a manual slice, every criterion without a command is manual too.
-    if purpose == Purpose::Person {
+    if purpose == SliceKind::Person {
         for criterion in criteria.iter_mut().filter(|criterion| criterion.command.is_none()) {
             criterion.manual = true;
             criterion.judged = false;
@@ -50,7 +50,7 @@ pub fn read(
         }
     }
     let mut expected_failures = Vec::new();
-    if purpose == Purpose::FailingTests {
+    if purpose == SliceKind::FailingTests {
         expected_failures.extend(criteria.extract_if(.., |criterion| criterion.inferred));
         expected_failures.extend(collected.failing.into_iter().map(|failing| {
             let text = format!("{} exits 0", code_span(&failing.command));
@@ -65,7 +65,7 @@ pub fn read(
     }
     criteria.iter_mut().zip(1_usize..).for_each(|(criterion, number)| criterion.id = number.to_string());
     let has_only_extras = collected.steps.is_empty()
-        && criteria.iter().any(|criterion| criterion.standing == Standing::Optional)
+        && criteria.iter().any(|criterion| criterion.standing == CriterionStatus::Optional)
         && !markers.boxes.is_empty();
     let optional = !done && (has_only_extras || is_optional(source, region));
     let text = verbatim(source.lines[lines].iter());
@@ -123,22 +123,22 @@ fn purpose(
     title: &str,
     collected: &CollectedCriteria,
     lists_no_files: bool,
-) -> Purpose {
+) -> SliceKind {
     let has = |steps: &[StepKind]| collected.steps.iter().any(|step| steps.contains(step));
     if lists_no_files
         && ((StepKind::of(title) == StepKind::Manual && !region.is_native())
             || (has(&[StepKind::Manual]) && !has(&[StepKind::Work, StepKind::Verify]) && is_all_boxes(source, region)))
     {
-        Purpose::Person
+        SliceKind::Person
     } else if adds_failing_tests(source, region, title, collected) {
-        Purpose::FailingTests
+        SliceKind::FailingTests
     } else if (!collected.steps.is_empty() && !has(&[StepKind::Work]) && is_all_boxes(source, region))
         || matches!(StepKind::of(title), StepKind::Verify | StepKind::Routine | StepKind::Housekeeping)
             && !region.is_native()
     {
-        Purpose::Verify
+        SliceKind::Verify
     } else {
-        Purpose::Build
+        SliceKind::Build
     }
 }
 
@@ -175,7 +175,7 @@ fn adds_failing_tests(source: &Source<'_>, region: &SliceRegion, title: &str, co
     let mut tasks = collected
         .criteria
         .iter()
-        .filter(|criterion| criterion.judged && criterion.standing == Standing::Due)
+        .filter(|criterion| criterion.judged && criterion.standing == CriterionStatus::Due)
         .peekable();
     let are_all_red = tasks.peek().is_some()
         && tasks.all(|task| {

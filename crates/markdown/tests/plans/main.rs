@@ -11,7 +11,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use planproof_markdown::{Progress, read_plan};
-use planproof_model::{Criterion, Plan, PlannedFile, Purpose, Standing};
+use planproof_model::{Criterion, CriterionStatus, Plan, PlannedFile, SliceKind};
 
 fn read(text: &str) -> Plan {
     read_plan(text).unwrap_or_else(|problem| panic!("{problem:?} in {text}")).plan
@@ -47,8 +47,8 @@ fn digest(plan: &Plan) -> String {
         let flags = [
             (slice.done, " done"),
             (slice.optional, " optional"),
-            (slice.purpose == Purpose::FailingTests, " red"),
-            (slice.purpose == Purpose::Person, " person"),
+            (slice.purpose == SliceKind::FailingTests, " red"),
+            (slice.purpose == SliceKind::Person, " person"),
             (slice.only_verifies(), " verifies"),
         ];
         let flags: String = flags.into_iter().filter_map(|(holds, flag)| holds.then_some(flag)).collect();
@@ -73,7 +73,11 @@ fn details(files: &[PlannedFile], criteria: &[Criterion]) -> String {
         };
         format!(
             "  {what}{}\n",
-            if criterion.standing == Standing::Due { String::new() } else { format!(" ({:?})", criterion.standing) }
+            if criterion.standing == CriterionStatus::Due {
+                String::new()
+            } else {
+                format!(" ({:?})", criterion.standing)
+            }
         )
     };
     files.chain(criteria.iter().map(criterion)).collect()

@@ -149,7 +149,7 @@ fn check_invariants(text: &str) -> Result<(), TestCaseError> {
     let Ok(reading) = read_plan(text) else { return Ok(()) };
     if reading.errors.is_empty() {
         let plan = reading.plan.arranged(&Choices::default());
-        prop_assert_eq!(plan.in_order().len(), plan.slices.len());
+        prop_assert_eq!(plan.in_dependency_order().len(), plan.slices.len());
     }
     let ids: Vec<_> = reading.plan.slices.iter().map(|slice| slice.id.as_str()).collect();
     let marked = mark_done(text, &progress(&ids));

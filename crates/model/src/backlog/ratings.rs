@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Item, Status, field};
-use crate::dead_end::{Audience, DeadEnd, Kind};
+use crate::dead_end::{Audience, DeadEnd, DeadEndKind};
 use crate::text::count;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,79 +61,81 @@ impl Ratings {
         let files = count(cause.files().len(), "file");
         let relied_on = format!("it is relied on in {files}");
         let mut ratings = Self::new(match (cause.kind, cause.audience) {
-            (Kind::MissingScript, Audience::Agents) => [
+            (DeadEndKind::MissingScript, Audience::Agents) => [
                 (3, "an agent is told to run it, and cannot"),
                 (2, &relied_on),
                 (3, "one script to add, or its mentions to correct"),
                 SAFE,
             ],
-            (Kind::MissingScript, Audience::Tools) => [
+            (DeadEndKind::MissingScript, Audience::Tools) => [
                 (2, "another script or a CI job calls it"),
                 (2, &relied_on),
                 (3, "one script to add, or its calls to correct"),
                 SAFE,
             ],
-            (Kind::MissingScript, Audience::Readers) => [
+            (DeadEndKind::MissingScript, Audience::Readers) => [
                 (1, "anyone who follows the docs is blocked"),
                 (1, &relied_on),
                 (3, "one script to add, or its mentions to correct"),
                 SAFE,
             ],
-            (Kind::MissingPath, Audience::Agents) => [
+            (DeadEndKind::MissingPath, Audience::Agents) => [
                 (2, "an agent is sent to it, and has to guess"),
                 (1, &relied_on),
                 (2, "one file to create, or its mentions to correct"),
                 SAFE,
             ],
-            (Kind::MissingPath, Audience::Tools) => {
+            (DeadEndKind::MissingPath, Audience::Tools) => {
                 [(1, "a manifest points at it"), (2, &relied_on), (3, "one entry to correct"), SAFE]
             }
-            (Kind::MissingPath, Audience::Readers) => {
+            (DeadEndKind::MissingPath, Audience::Readers) => {
                 [NOTHING, (1, "the docs mislead their readers"), (3, "its mentions are to be corrected"), SAFE]
             }
-            (Kind::FailingAgent, _) => [
+            (DeadEndKind::FailingAgent, _) => [
                 (3, "an agent in the roster does not get its work done"),
                 (2, "each of its runs may be wasted"),
                 (1, "the cause has yet to be found"),
                 UNKNOWN,
             ],
-            (Kind::RosterMismatch, _) => [
+            (DeadEndKind::RosterMismatch, _) => [
                 (2, "an agent cannot be scheduled"),
                 (2, "the roster can be trusted again"),
                 (3, "one entry or one file"),
                 SAFE,
             ],
-            (Kind::KnownIssue, _) => [
+            (DeadEndKind::KnownIssue, _) => [
                 (1, "it is worked around"),
                 (2, "it is recorded as a fault"),
                 (1, "the fix has yet to be found"),
                 UNKNOWN,
             ],
-            (Kind::Incident, _) => [
+            (DeadEndKind::Incident, _) => [
                 (1, "it may happen again"),
                 (1, "no resolution is recorded"),
                 (1, "the fix has yet to be found"),
                 UNKNOWN,
             ],
-            (Kind::StalledProposal, _) => [
+            (DeadEndKind::StalledProposal, _) => [
                 NOTHING,
                 (2, "someone wrote a proposal for it"),
                 (1, "it is a design without concrete steps"),
                 (2, "it is a new part of the system"),
             ],
-            (Kind::CoverageGap, _) => [
+            (DeadEndKind::CoverageGap, _) => [
                 NOTHING,
                 (1, "no agent covers this area"),
                 (2, "one prompt, with a stated mission"),
                 (1, "a further agent has to be run"),
             ],
-            (Kind::UnadoptedFeature, _) => {
+            (DeadEndKind::UnadoptedFeature, _) => {
                 [NOTHING, (1, "unused code has to be kept working"), (2, "it is to be wired in or deleted"), SAFE]
             }
-            (Kind::StaleArtifact, _) => {
+            (DeadEndKind::StaleArtifact, _) => {
                 [NOTHING, (1, "old reports hide those that matter"), (3, "the files are listed"), SAFE]
             }
-            (Kind::Todo, _) => [NOTHING, (1, "its author meant to come back to it"), (1, "it is only a note"), UNKNOWN],
+            (DeadEndKind::Todo, _) => {
+                [NOTHING, (1, "its author meant to come back to it"), (1, "it is only a note"), UNKNOWN]
+            }
         });
         let mut raise =
             |reason: String| ratings.value = Rating { rating: (ratings.value.rating + 1).min(Rating::HIGHEST), reason };
@@ -141,7 +143,7 @@ impl Ratings {
             raise(format!("it has led to {} ({})", count(effects.len(), "further finding"), effect.kind));
         } else if cause.is_severe {
             raise("its source calls it urgent".to_owned());
-        } else if cause.kind == Kind::MissingPath && cause.files().len() >= 3 {
+        } else if cause.kind == DeadEndKind::MissingPath && cause.files().len() >= 3 {
             raise(relied_on);
         }
         ratings

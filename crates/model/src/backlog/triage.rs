@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::opinion::{Opinion, Retirement, apply_opinion};
 use self::unclaimed::Unclaimed;
 use super::{Backlog, Item, Ratings, Status, field};
-use crate::dead_end::{DeadEnd, Kind};
+use crate::dead_end::{DeadEnd, DeadEndKind};
 
 /// An item that stays deferred for this many cycles is retired.
 pub const DEFERRAL_LIMIT: u32 = 4;
@@ -113,7 +113,7 @@ pub fn covered(backlog: &Backlog, found: &[DeadEnd]) -> HashSet<String> {
     let mut tracked = tracked(backlog);
     let item_by_finding = item_by_finding(backlog);
     // A group's item covers its TODOs until there are more of them than its title counts.
-    for group in todos::grouped(found, &tracked).dead_ends.into_iter().filter(|one| one.kind == Kind::Todo) {
+    for group in todos::grouped(found, &tracked).dead_ends.into_iter().filter(|one| one.kind == DeadEndKind::Todo) {
         let counted = item_by_finding.get(&group.id).map(|index| todos::count_in_title(&backlog.items[*index].title));
         if counted.is_some_and(|counted| counted.is_none_or(|counted| counted >= group.cleanup.len())) {
             tracked.extend(group.cleanup);
@@ -125,7 +125,7 @@ pub fn covered(backlog: &Backlog, found: &[DeadEnd]) -> HashSet<String> {
 
 /// Returns whether `found` is the known issue or incident written for an item's failed build. That item covers it.
 fn is_failed_build_record(backlog: &Backlog, found: &DeadEnd) -> bool {
-    matches!(found.kind, Kind::KnownIssue | Kind::Incident)
+    matches!(found.kind, DeadEndKind::KnownIssue | DeadEndKind::Incident)
         && found.title.split_once(" is blocked: ").is_some_and(|(id, _)| backlog.position(id).is_some())
 }
 

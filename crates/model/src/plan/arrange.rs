@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Criterion, Plan, Purpose, Slice, Standing};
+use super::{Criterion, CriterionStatus, Plan, Slice, SliceKind};
 use crate::FileAction;
 use crate::text::one_line;
 
@@ -37,7 +37,7 @@ impl Plan {
         for slice in &mut plan.slices {
             choose_tasks(slice, choices.optional || choices.wanted.contains(&slice.id));
         }
-        plan.criteria.retain(|criterion| choices.optional || criterion.standing != Standing::Optional);
+        plan.criteria.retain(|criterion| choices.optional || criterion.standing != CriterionStatus::Optional);
         plan.inherit_skipped_dependencies();
         let written = plan.due().filter(|slice| !slice.joins.is_empty());
         let written: Vec<_> = written.map(|slice| [std::slice::from_ref(&slice.id), &slice.joins].concat()).collect();
@@ -50,7 +50,7 @@ impl Plan {
     /// Makes each slice inherit the dependencies of the done or optional slices that it depends on.
     fn inherit_skipped_dependencies(&mut self) {
         let mut inherited: HashMap<String, Vec<String>> = HashMap::new();
-        for slice in self.in_order() {
+        for slice in self.in_dependency_order() {
             let through = |id: &String| inherited.get(id).cloned().unwrap_or_default();
             let mut due: Vec<_> = slice.depends_on.iter().flat_map(through).collect();
             due.sort();
@@ -66,8 +66,8 @@ impl Plan {
 
     /// Joins these slices into one, together with any slice that must be built between them.
     fn join(&mut self, group: &[String]) {
-        let named: HashSet<_> = group.iter().filter_map(|id| Some(self.slice_holding(id)?.id.as_str())).collect();
-        let order = self.in_order();
+        let named: HashSet<_> = group.iter().filter_map(|id| Some(self.slice_containing(id)?.id.as_str())).collect();
+        let order = self.in_dependency_order();
         // The members are the slices that come both after and before one of the named slices.
         let mut after = named.clone();
         let mut before = named;
@@ -103,7 +103,7 @@ impl Plan {
 
 /// Keeps only the criteria that this run must prove. A done slice is reopened if its optional tasks are requested.
 fn choose_tasks(slice: &mut Slice, with_optional: bool) {
-    let is_optional = |criterion: &Criterion| criterion.standing == Standing::Optional;
+    let is_optional = |criterion: &Criterion| criterion.standing == CriterionStatus::Optional;
     if with_optional {
         slice.optional = false;
         if slice.done && slice.criteria.iter().any(is_optional) {
@@ -116,7 +116,7 @@ fn choose_tasks(slice: &mut Slice, with_optional: bool) {
         slice.left_out = optional.map(|criterion| one_line(&criterion.text, 200)).collect();
     }
     if !slice.done {
-        slice.criteria.retain(|criterion| criterion.standing != Standing::Ticked);
+        slice.criteria.retain(|criterion| criterion.standing != CriterionStatus::Ticked);
     }
 }
 
@@ -133,21 +133,21 @@ impl Slice {
             let renamed = |one: &Criterion| Criterion { id: format!("{prefix}{}", one.id), ..one.clone() };
             slice.criteria.iter().map(renamed).collect::<Vec<_>>()
         };
-        let has_open_scope = slices.iter().any(|slice| slice.files.is_empty() && slice.purpose != Purpose::Person);
+        let has_open_scope = slices.iter().any(|slice| slice.files.is_empty() && slice.purpose != SliceKind::Person);
         let mut files: Vec<_> =
             if has_open_scope { Vec::new() } else { slices.iter().flat_map(|slice| slice.files.clone()).collect() };
         // A file that one slice creates and a later one deletes must not be required to exist.
         let deleted: Vec<_> = files.iter().filter(|file| file.action == FileAction::Delete).cloned().collect();
         files.retain(|file| deleted.iter().all(|later| later.path != file.path || later.line <= file.line));
         let purpose = slices.first().map(|first| first.purpose).filter(|it| slices.iter().all(|s| s.purpose == *it));
-        let adds_failing_tests = slices.iter().any(|slice| slice.purpose == Purpose::FailingTests);
+        let adds_failing_tests = slices.iter().any(|slice| slice.purpose == SliceKind::FailingTests);
         let strings = |part: fn(&Self) -> &str| slices.iter().map(|slice| part(slice)).collect::<Vec<_>>();
         Self {
             id,
             title: one_line(&strings(|slice| &slice.title).join("; "), 200),
             line: slices.first().map_or(1, |first| first.line),
             text: strings(|slice| &slice.text).join("\n\n"),
-            purpose: if adds_failing_tests { Purpose::FailingTests } else { purpose.unwrap_or_default() },
+            purpose: if adds_failing_tests { SliceKind::FailingTests } else { purpose.unwrap_or_default() },
             files,
             criteria: slices.iter().flat_map(criteria).collect(),
             left_out: slices.iter().flat_map(|slice| slice.left_out.clone()).collect(),
@@ -179,7 +179,7 @@ mod tests {
 
     fn due(slices: &str, choices: &Choices) -> String {
         let plan = plan(slices).arranged(choices);
-        assert_eq!(plan.in_order().len(), plan.slices.len(), "a cycle in {plan:?}");
+        assert_eq!(plan.in_dependency_order().len(), plan.slices.len(), "a cycle in {plan:?}");
         plan.due().map(|slice| format!("{}:{}", slice.id, slice.depends_on.join(","))).collect::<Vec<_>>().join(" ")
     }
 

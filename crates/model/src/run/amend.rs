@@ -18,7 +18,7 @@ impl Run {
         {
             return None;
         }
-        let (listed, granted) = (&state.slice.files, state.granted());
+        let (listed, granted) = (&state.slice.files, state.granted_files());
         let is_in_scope = |path: &str| {
             let covers =
                 |entry: Pattern| if files::is_rule_file(path) { entry.names(path) } else { entry.matches(path) };
@@ -46,7 +46,7 @@ impl Run {
     fn triggers_for_request(&self, state: &SliceState, new: &[String]) -> Vec<Trigger> {
         let listed =
             state.slice.files.iter().filter(|file| file.action == FileAction::Modify).map(|file| file.path.as_str());
-        let all = listed.chain(state.granted()).chain(new.iter().map(String::as_str));
+        let all = listed.chain(state.granted_files()).chain(new.iter().map(String::as_str));
         let mut triggers =
             self.config.policy.triggers(&all.map(|path| Change::new(FileAction::Modify, path)).collect::<Vec<_>>());
         let is_approved = self.config.approval == Approval::Granted;

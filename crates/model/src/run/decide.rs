@@ -2,8 +2,8 @@
 
 use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
 use crate::approval::Trigger;
-use crate::text::{one_line, some_of};
-use crate::{CheckRun, Finding, Purpose, Reason, Reply, Role};
+use crate::text::{abbreviated_list, one_line};
+use crate::{CheckRun, Finding, Reason, Reply, Role, SliceKind};
 
 /// The most auditor calls for one attempt. An invalid report is requested again until this limit.
 const MAX_AUDIT_CALLS: usize = 3;
@@ -129,7 +129,7 @@ impl Run {
         }
         Some(Step::Perform(match state.attempts.last() {
             _ if !self.is_probed(state) => Task::Probe { slice },
-            None if state.slice.purpose == Purpose::Person => Task::Adopt { slice, work: self.tip.commit.clone() },
+            None if state.slice.purpose == SliceKind::Person => Task::Adopt { slice, work: self.tip.commit.clone() },
             None => return Some(Self::build(state, None)),
             Some(earlier) => Task::Adopt {
                 slice,
@@ -209,7 +209,7 @@ impl Run {
             is_same
                 && !earlier.amended
                 && !attempt.amended
-                && earlier.findings().iter().any(|finding| finding.reason.judges_work())
+                && earlier.findings().iter().any(|finding| finding.reason.is_about_work())
         };
         match &attempt.reply {
             Reply::Blocked { why } => {
@@ -222,7 +222,7 @@ impl Run {
             Reply::Done if !attempt.conflicts.is_empty() => Some(
                 Finding::new(
                     Reason::CheckFailed,
-                    format!("the work conflicts with later commits in {}", some_of(&attempt.conflicts)),
+                    format!("the work conflicts with later commits in {}", abbreviated_list(&attempt.conflicts)),
                 )
                 .with_detail("Resolve the conflict markers in those files."),
             ),

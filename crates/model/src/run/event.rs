@@ -22,7 +22,7 @@ impl Event {
     ///
     /// Their commands and text come from the plan and the configuration. A run does not start if those add a
     /// credential.
-    pub const VERBATIM: &[&str] = &[
+    pub const UNREDACTED_FIELDS: &[&str] = &[
         "source",
         "event",
         "kind",
@@ -235,7 +235,7 @@ pub enum Outcome {
         inspection: Inspection,
     },
     Audited {
-        audit: AuditTry,
+        audit: AuditorCall,
     },
     Committed {
         commit: CommitId,
@@ -322,7 +322,7 @@ pub struct Amendment {
 
 /// One auditor call, with its valid audit or the problems in its reply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AuditTry {
+pub struct AuditorCall {
     pub call: Call,
     pub result: Result<Audit, Vec<String>>,
 }

@@ -2,7 +2,7 @@
 
 use super::{Run, SliceState, SliceStatus};
 use crate::files::is_test;
-use crate::{Change, CheckRun, CommitId, Purpose};
+use crate::{Change, CheckRun, CommitId, SliceKind};
 
 /// The tests that are allowed to fail, and the baseline from before they were added.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Run {
         }
         let files: Vec<_> = changes.iter().map(|change| change.path.clone()).filter(|path| is_test(path)).collect();
         let adds_tests = !(files.is_empty() && new_tests.is_empty());
-        if state.slice.purpose == Purpose::FailingTests && !state.slice.closes && adds_tests {
+        if state.slice.purpose == SliceKind::FailingTests && !state.slice.closes && adds_tests {
             let expected = expected.get_or_insert_with(empty);
             expected.names.extend(new_tests.iter().map(|name| (*name).to_owned()));
             expected.files.extend(files);
@@ -74,7 +74,7 @@ impl Run {
             return Vec::new();
         }
         let is_unseen = |earlier: &&SliceState| {
-            earlier.slice.purpose == Purpose::FailingTests
+            earlier.slice.purpose == SliceKind::FailingTests
                 && self.facts(earlier).is_some_and(|facts| facts.remarks.added_to_fail.is_empty())
         };
         self.passed().into_iter().filter(is_unseen).map(|earlier| earlier.slice.id.as_str()).collect()
@@ -84,7 +84,7 @@ impl Run {
     pub fn inherits_expected_failures(&self) -> bool {
         self.slices
             .iter()
-            .any(|state| state.status() == SliceStatus::Skipped && state.slice.purpose == Purpose::FailingTests)
+            .any(|state| state.status() == SliceStatus::Skipped && state.slice.purpose == SliceKind::FailingTests)
     }
 }
 

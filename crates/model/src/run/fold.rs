@@ -64,7 +64,7 @@ impl Run {
                     state.open_findings().iter().any(|finding| finding.reason == Reason::AuditFailed);
             }),
             Input::Mended { slice, work } => self.with_slice(slice, |state| {
-                state.mends.push(work.tree.clone());
+                state.hand_edited_trees.push(work.tree.clone());
                 state.requests.mended = Some(work.commit.clone());
                 state.confirmation = None;
                 state.requests.retry = true;

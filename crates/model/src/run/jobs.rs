@@ -73,7 +73,7 @@ impl Run {
         if files.is_empty() {
             return Vec::new();
         }
-        files.iter().map(|file| file.path.as_str()).chain(state.granted()).map(str::to_owned).collect()
+        files.iter().map(|file| file.path.as_str()).chain(state.granted_files()).map(str::to_owned).collect()
     }
 
     /// Returns whether the last attempt can reuse the audit of the attempt before it.

@@ -110,7 +110,7 @@ impl Run {
     /// Returns the first way in which the edited plan contradicts a slice that has passed.
     pub fn edit_conflict<'a>(&'a self, plan: &'a Plan) -> Option<EditConflict<'a>> {
         let is_regrouped = |old: &&Slice| {
-            let mut holders = old.written_ids().iter().filter_map(|id| plan.slice_holding(id));
+            let mut holders = old.written_ids().iter().filter_map(|id| plan.slice_containing(id));
             holders.any(|new| new.is_due() && new.id != old.id)
         };
         match self.committed().into_iter().find(is_regrouped) {
@@ -140,14 +140,14 @@ impl Run {
     /// would get a second opinion.
     pub fn agents_after_switch(&self, requested: String) -> String {
         let recorded = &self.config.agents;
-        let is_switch =
-            !recorded.is_empty() && recorded.starts_with(Call::INSIDE) != requested.starts_with(Call::INSIDE);
+        let is_switch = !recorded.is_empty()
+            && recorded.starts_with(Call::INTERACTIVE_AGENT) != requested.starts_with(Call::INTERACTIVE_AGENT);
         if is_switch { recorded.clone() } else { requested }
     }
 
     /// Returns the unfinished slices that this session works on: all of them, or those that its goal needs.
     pub fn wanted_slices(&self) -> Vec<&SliceState> {
-        let needed = self.goal.as_deref().map(|goal| self.config.plan.needed_for(goal));
+        let needed = self.goal.as_deref().map(|goal| self.config.plan.with_dependencies_of(goal));
         let is_needed = |id: &str| needed.as_ref().is_none_or(|needed| needed.contains(id));
         self.slices.iter().filter(|state| !state.is_done() && is_needed(&state.slice.id)).collect()
     }
@@ -161,8 +161,9 @@ impl Run {
         for state in wanted.iter().filter(|state| state.is_stuck()) {
             let slice = state.slice.id.clone();
             let findings = state.attempts.last().map(Attempt::findings).unwrap_or_default();
-            let may_pass_now =
-                findings.iter().any(|finding| !finding.reason.judges_work() && finding.reason != Reason::AgentBlocked);
+            let may_pass_now = findings
+                .iter()
+                .any(|finding| !finding.reason.is_about_work() && finding.reason != Reason::AgentBlocked);
             if let Some((_, work)) = request.hand_edits.iter().find(|(id, _)| *id == slice) {
                 inputs.push(Input::Mended { slice, work: work.clone() });
             } else if state.status() == SliceStatus::Blocked && (request.retry || may_pass_now) {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use itertools::Itertools;
 
-use super::{Amendment, AuditTry, Inspection, Verdict};
+use super::{Amendment, AuditorCall, Inspection, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
 use crate::verdict::Proof;
@@ -31,7 +31,7 @@ pub struct SliceState {
     pub attempts: Vec<Attempt>,
     pub hints: Vec<String>,
     /// The trees that a person has submitted with `mend`.
-    pub mends: Vec<TreeId>,
+    pub hand_edited_trees: Vec<TreeId>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
@@ -83,7 +83,7 @@ pub struct Attempt {
     /// For adopted work, the files that differ from the original.
     pub moved: Option<Vec<String>>,
     pub inspection: Option<Inspection>,
-    pub audits: Vec<AuditTry>,
+    pub audits: Vec<AuditorCall>,
     /// The previous attempt's audit, if it was reused.
     pub kept_audit: Option<Audit>,
     pub verdict: Option<Verdict>,
@@ -136,7 +136,7 @@ impl SliceState {
     }
 
     /// Returns the files that amendments have added to the slice's scope.
-    pub fn granted(&self) -> Vec<&str> {
+    pub fn granted_files(&self) -> Vec<&str> {
         self.amendments.iter().flat_map(|amendment| &amendment.files).map(String::as_str).collect()
     }
 
@@ -145,9 +145,9 @@ impl SliceState {
     }
 
     /// Returns whether the last audit came from the interactive agent, which may also have built the slice.
-    pub fn was_audited_inside(&self) -> bool {
+    pub fn was_audited_interactively(&self) -> bool {
         let last = self.calls().filter(|call| call.role == Role::Auditor).last();
-        last.is_some_and(|call| call.agent == Call::INSIDE)
+        last.is_some_and(|call| call.agent == Call::INTERACTIVE_AGENT)
     }
 
     /// Returns the command results on the slice's parent.
@@ -183,7 +183,7 @@ impl SliceState {
 
     /// Returns the unresolved findings: the latest ones about the code, and those of a later refusal, if any.
     pub fn open_findings(&self) -> Vec<&Finding> {
-        let is_about_code = |finding: &Finding| finding.reason.judges_work() && finding.reason != Reason::Stalled;
+        let is_about_code = |finding: &Finding| finding.reason.is_about_work() && finding.reason != Reason::Stalled;
         let last_judged = self.attempts.iter().rposition(|attempt| attempt.findings().iter().any(is_about_code));
         let last_refused = self.attempts.iter().rposition(|attempt| !attempt.findings().is_empty());
         let mut indexes = Vec::from_iter(last_judged);

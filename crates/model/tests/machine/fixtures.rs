@@ -4,7 +4,7 @@ use planproof_model::approval::Policy;
 use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Side};
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{
-    Action, Approval, AuditTry, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
+    Action, Approval, AuditorCall, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
 };
 use planproof_model::{
     Call, Change, CheckRun, CheckStatus, Choices, CommitId, Criterion, Encoding, FileAction, Finding, Plan, Reason,
@@ -125,7 +125,9 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
                 remarks: Remarks::default(),
             },
         },
-        Task::Audit { .. } => Outcome::Audited { audit: AuditTry { call: call(Role::Auditor), result: audit(fault) } },
+        Task::Audit { .. } => {
+            Outcome::Audited { audit: AuditorCall { call: call(Role::Auditor), result: audit(fault) } }
+        }
         Task::Commit { .. } => Outcome::Committed { commit: fresh.commit },
     }
 }

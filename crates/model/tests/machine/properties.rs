@@ -201,7 +201,7 @@ fn any_prefix_of_a_stored_journal_gives_the_same_next_actions() {
         for length in 1..=stored.len() {
             let mut replayed = Run::replay(&stored[..length]).unwrap();
             // A prefix may end between an input and its decisions. Deciding again must give the same result.
-            let decided = replayed.settle();
+            let decided = replayed.make_due_decisions();
             prop_assert_eq!(&decided, &journal[length..length + decided.len()]);
             let live = &states[&(length + decided.len())];
             prop_assert_eq!(replayed.actions(), live.actions());

@@ -106,7 +106,7 @@ fn a_hint_and_a_hand_edit_go_to_the_stuck_slice() {
 #[test]
 fn switching_to_the_interactive_agent_is_not_a_change_of_agents() {
     let run = start(RunConfig { agents: "codex".into(), ..run_config(&[&[]]) });
-    assert_eq!(run.agents_after_switch(Call::INSIDE.into()), "codex");
+    assert_eq!(run.agents_after_switch(Call::INTERACTIVE_AGENT.into()), "codex");
     assert_eq!(run.agents_after_switch("claude".into()), "claude");
 }
 

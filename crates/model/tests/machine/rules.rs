@@ -174,7 +174,7 @@ fn a_granted_request_uses_no_fix_round_but_a_repeated_one_does() {
     let fault =
         |task: &Task| if matches!(task, Task::Build { .. }) { Fault::Amends("./b") } else { Fault::GateRefuses };
     assert_eq!(drive(&mut run, fault), "builder:1 builder:1 fixer:1 fixer:1 fixer:1");
-    assert_eq!(run.slices[0].granted(), ["b"]);
+    assert_eq!(run.slices[0].granted_files(), ["b"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use planproof_calls::prompts::{Brief, Guidance, guidance};
 use planproof_model::backlog::{Item, field};
 use planproof_model::text::head;
 use planproof_project::files::read_lossy;
-use planproof_project::places::Places;
+use planproof_project::places::RecordPaths;
 use planproof_project::project::relative;
 use planproof_project::{Project, Result, home, records};
 
@@ -20,7 +20,7 @@ const PLAN_LIMIT: usize = 50;
 
 /// Builds the brief for `item`. Without an item, the brief has the background but no request.
 pub fn for_item(project: &Project, item: Option<&Item>) -> Result<Brief> {
-    let places = Places(project);
+    let places = RecordPaths(project);
     let backlog = item.map(|_| Store::new(project).read()).transpose()?.unwrap_or_default().0;
     let has_plan = |other: &&Item| other.get(field::PLAN).is_some() && item.is_some_and(|item| item.id != other.id);
     let line =
@@ -35,7 +35,7 @@ pub fn for_item(project: &Project, item: Option<&Item>) -> Result<Brief> {
         learnings: learnings(project),
         earlier_plans: backlog.ranked().into_iter().filter(has_plan).take(PLAN_LIMIT).map(line).collect(),
         guidance: guidance(project, &[]),
-        checks: project.commands(project.repo.files(&project.head()?.commit)?).checks,
+        checks: project.setup_and_checks(project.repo.files(&project.head()?.commit)?).checks,
         slice_limit: SLICE_LIMIT,
         ..Brief::default()
     })
@@ -46,7 +46,7 @@ fn request_text(project: &Project, item: &Item) -> Result<String> {
         |name: &str| [field::STATE, field::TRIAGED, field::FINDINGS, field::PLAN, field::TEST_LOG].contains(&name);
     let fields =
         item.fields.iter().filter(|(name, _)| !is_internal_field(name)).map(|(name, value)| format!("{name}: {value}"));
-    let whole = records::read(project, &Places(project).beside_plan(&item.id, REQUEST_FILE))?;
+    let whole = records::read(project, &RecordPaths(project).beside_plan(&item.id, REQUEST_FILE))?;
     Ok(std::iter::once(format!("{}: {}", item.id, item.title))
         .chain(fields)
         .chain(whole)
@@ -56,7 +56,7 @@ fn request_text(project: &Project, item: &Item) -> Result<String> {
 
 /// Reads the learnings, most recently modified first, until [`BACKGROUND_LIMIT`] is reached.
 fn learnings(project: &Project) -> Vec<Guidance> {
-    let mut files = home::children(&project.root.join(Places(project).learnings()));
+    let mut files = home::children(&project.root.join(RecordPaths(project).learnings()));
     files.retain(|file| !file.ends_with("README.md"));
     files.sort_by_cached_key(|file| {
         std::cmp::Reverse((file.metadata().and_then(|meta| meta.modified()).ok(), file.clone()))

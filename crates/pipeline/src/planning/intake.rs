@@ -9,7 +9,7 @@ use planproof_model::backlog::{Item, Ratings, Status, field};
 use planproof_model::text::{fenced, one_line};
 use planproof_project::files::read_text;
 use planproof_project::gh::Gh;
-use planproof_project::places::Places;
+use planproof_project::places::RecordPaths;
 use planproof_project::project::relative;
 use planproof_project::{Code, Error, ErrorKind, Project, Result, records};
 
@@ -75,7 +75,7 @@ pub fn item_for(project: &Project, given: Option<&str>) -> Result<String> {
     if is_new || source.is_some() {
         let is_long = one_line(&text, 300) != text;
         let full_text = if is_long { format!("{}\n", fenced(&text, "text")) } else { String::new() };
-        records::write(project, &Places(project).beside_plan(&id, REQUEST_FILE), &full_text)?;
+        records::write(project, &RecordPaths(project).beside_plan(&id, REQUEST_FILE), &full_text)?;
     }
     Ok(id)
 }

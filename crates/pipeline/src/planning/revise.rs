@@ -14,8 +14,8 @@ use planproof_model::text::{fenced, head};
 use planproof_model::{Role, Slice};
 use planproof_plan::{PlanFile, plan_file, review};
 use planproof_project::files::read_text;
-use planproof_project::places::Places;
-use planproof_project::{Code, Error, History, Invocation, Project, Result, records, shell_word, time_text};
+use planproof_project::places::RecordPaths;
+use planproof_project::{Code, Error, History, Invocation, Project, Result, records, shell_quote, time_text};
 use planproof_run::follow;
 use planproof_run::lock::PlanLock;
 
@@ -60,7 +60,7 @@ impl LockedPlan {
             ended.transition(State::Planning, "")?;
         }
         let report = match &item {
-            Some(item) => Places(project).beside_plan(&item.id, research::FILE),
+            Some(item) => RecordPaths(project).beside_plan(&item.id, research::FILE),
             None => Path::new(&path).with_extension("").join(research::FILE).display().to_string(),
         };
         Ok(Self { file, key, path, text, item, report, _lock: lock })
@@ -128,7 +128,7 @@ impl LockedPlan {
 /// Writes the plan's next revision. Feedback that was saved by an earlier, failed try is included.
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
-    follow::plan_on_branch::bring_back(project, given)?;
+    follow::plan_on_branch::restore_checkout_copy(project, given)?;
     let item = tickets::item_of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
     let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
     revise_claimed(invocation, given, revision)
@@ -151,7 +151,7 @@ pub(super) fn revise_claimed(invocation: &Invocation<'_>, given: &Path, revision
     let retry_command = format!(
         "planproof plan {} {}",
         if revision.only_slices { "tasks" } else { "revise" },
-        shell_word(&project.shown(&locked.key))
+        shell_quote(&project.shown(&locked.key))
     );
     let planned = rewrite(invocation, &locked, &feedback, revision).map_err(|error| {
         let kept = format!("the plan is unchanged, and any feedback is kept for `{retry_command}`");

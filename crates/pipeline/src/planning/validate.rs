@@ -9,7 +9,7 @@ use planproof_markdown::template::Draft;
 use planproof_markdown::{Progress, mark_done};
 use planproof_model::text::{code_span, one_line};
 use planproof_model::unattended::is_allowed;
-use planproof_model::{Encoding, Purpose, Slice};
+use planproof_model::{Encoding, Slice, SliceKind};
 use planproof_plan::PlanFile;
 use planproof_plan::plan_check::{Diagnostic, PlanCheck};
 use planproof_plan::proposal::Proposal;
@@ -154,7 +154,7 @@ impl<'a> Validator<'a> {
                 || is_allowed(command, &self.checks, &project.config.cycle.allow_commands)
         };
         let should_run = |slice: &&Slice| {
-            slice.purpose == Purpose::Build
+            slice.purpose == SliceKind::Build
                 && !slice.only_verifies()
                 && !self.is_built(slice)
                 && !slice.commands().is_empty()
@@ -164,8 +164,8 @@ impl<'a> Validator<'a> {
         if slices.is_empty() {
             return Ok(Vec::new());
         }
-        let lease = Lease::take(project, trees::Purpose::Proof)?;
-        lease.fill_plain(&project.head()?.commit, "planproof/planner")?;
+        let lease = Lease::take(project, trees::TreeKind::Proof)?;
+        lease.fill_like_clone(&project.head()?.commit, "planproof/planner")?;
         let mut shell = Shell::new(self.invocation, &lease, self.logs.clone(), true);
         if let Some(failed) = lease.set_up(&mut shell)? {
             self.invocation

@@ -1,6 +1,6 @@
 //! Schedules cycles in the user's crontab.
 
-use planproof_project::{Result, shell_word};
+use planproof_project::{Result, shell_quote};
 
 use super::{Cadence, Entry, call};
 
@@ -11,9 +11,9 @@ pub fn line(entry: &Entry<'_>) -> String {
         Cadence::Daily => format!("{minute} {hour} * * *"),
         Cadence::Weekly => format!("{minute} {hour} * * 1"),
     };
-    let variables = entry.variables.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
-    let words: Vec<_> = variables.chain(entry.words.iter().map(|word| shell_word(word))).collect();
-    let command = format!("cd {} && {} >>{} 2>&1", shell_word(entry.folder), words.join(" "), shell_word(entry.log));
+    let variables = entry.variables.iter().map(|(name, value)| format!("{name}={}", shell_quote(value)));
+    let words: Vec<_> = variables.chain(entry.words.iter().map(|word| shell_quote(word))).collect();
+    let command = format!("cd {} && {} >>{} 2>&1", shell_quote(entry.folder), words.join(" "), shell_quote(entry.log));
     // To cron, a bare percent sign ends the command.
     format!("{when} {} # {}\n", command.replace('%', "\\%"), entry.name)
 }

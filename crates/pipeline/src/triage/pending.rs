@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use planproof_model::backlog::Backlog;
 use planproof_model::backlog::triage::Decision;
-use planproof_project::files::write_whole;
+use planproof_project::files::write_atomically;
 use planproof_project::{Project, Result, digest};
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ impl Pending {
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
-        write_whole(&file(project), planproof_secrets::redact_json(&serde_json::to_string(self)?).as_bytes())
+        write_atomically(&file(project), planproof_secrets::redact_json(&serde_json::to_string(self)?).as_bytes())
     }
 
     pub fn clear(project: &Project) -> Result<()> {

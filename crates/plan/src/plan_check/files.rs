@@ -49,7 +49,7 @@ pub fn check(project: &Project, file: &PlanFile, tracked: &[String], check: &mut
             files.check_file(listed, check);
         }
     }
-    for slice in file.plan.in_order().into_iter().filter(|slice| slice.is_due()) {
+    for slice in file.plan.in_dependency_order().into_iter().filter(|slice| slice.is_due()) {
         for listed in &slice.files {
             files.check_file(listed, check);
             files.apply(listed);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_project::project::relative;
 use planproof_project::{Code, Error, Project, Result, home, nearest};
 
@@ -28,7 +28,7 @@ pub fn locate(folders: &[&Path], given: &Path) -> Result<PathBuf> {
             let hint = if names.is_empty() {
                 "give the path of a markdown plan".to_owned()
             } else {
-                format!("name one of its files: {}", some_of(&names))
+                format!("name one of its files: {}", abbreviated_list(&names))
             };
             Err(Error::input(Code::Plan, format!("the folder {} holds no tasks.md or plan.md", given.display()))
                 .hint(hint))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use planproof_gates::secrets::Variable;
 use planproof_secrets::{Fingerprint, forget, remember};
 
-use crate::files::{read_lossy, write_whole};
+use crate::files::{read_lossy, write_atomically};
 use crate::{Project, Result, digest, home};
 
 /// The prefix of a `secrets.allow` entry that names a variable.
@@ -37,7 +37,7 @@ pub fn secret_variables(project: &Project) -> Result<&[Variable]> {
     let secret_lines = fingerprints(&secret).map(|fingerprint| fingerprint.to_string());
     let lines: Vec<_> = [digest_of(&all)].into_iter().chain(secret_lines).collect();
     // A failed write is harmless: later commands search the repository again.
-    let _ = write_whole(&cache_file(project), lines.join("\n").as_bytes());
+    let _ = write_atomically(&cache_file(project), lines.join("\n").as_bytes());
     Ok(project.secret_variables.get_or_init(|| secret))
 }
 

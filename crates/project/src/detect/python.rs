@@ -4,7 +4,7 @@ use planproof_model::paths::{file_name, folder};
 use serde_json::Value;
 
 use super::{Detected, Survey};
-use crate::shell_word;
+use crate::shell_quote;
 
 /// The usual names of the extras and dependency groups that checks need.
 const GROUPS: [&str; 6] = ["test", "tests", "testing", "dev", "lint", "typing"];
@@ -77,7 +77,7 @@ pub fn detect(survey: &Survey, found: &mut Detected) {
         if uses_pytest {
             args.push("pytest");
         }
-        let words: Vec<_> = args.into_iter().map(shell_word).collect();
+        let words: Vec<_> = args.into_iter().map(shell_quote).collect();
         found.setup.extend([
             "python3 -m venv --clear .venv".to_owned(),
             format!(".venv/bin/python -m pip install {}", words.join(" ")),

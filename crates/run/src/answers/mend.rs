@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use planproof_model::run::{Run, SliceState};
 use planproof_model::{CommitId, Snapshot, TreeId};
-use planproof_project::files::write_whole;
-use planproof_project::history::refs_of;
+use planproof_project::files::write_atomically;
+use planproof_project::history::run_ref_prefix;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result};
-use planproof_workspace::expiry::KEPT_PREFIX;
+use planproof_workspace::expiry::UNPOOLED_TREE_PREFIX;
 use planproof_workspace::trees::{Contents, Destination, Lease, Shell};
 use serde::{Deserialize, Serialize};
 
@@ -43,16 +43,16 @@ pub fn open(invocation: &Invocation<'_>, run: &Run, slice: Option<&str>) -> Resu
     })?;
     let lease = lease(project, run, state)?;
     if new_edits(&lease, state)?.is_none() {
-        let refs = project.repo.shared_refs()?;
+        let refs = project.repo.branches_and_tags()?;
         let scratch = planproof_git::Scratch { branch: &run.metadata.branch, head: &attempt.parent, refs: &refs };
-        planproof_git::remove(&lease.note(CONTENTS_NOTE))?;
+        planproof_git::remove(&lease.state_file(CONTENTS_NOTE))?;
         lease.fill(Contents { commit: &attempt.work.commit, scratch, slice: Some(&state.slice) })?;
         let logs = project.home.logs().join(&run.metadata.id).join("mend");
         if let Some(failed) = lease.set_up(&mut Shell::new(invocation, &lease, logs, false))? {
             observer.warn(&format!("set-up failed there: `{}` {}", failed.command, failed.ending));
         }
         let initial = TreeContents { parent: attempt.parent.clone(), tree: attempt.work.tree.clone() };
-        write_whole(&lease.note(CONTENTS_NOTE), &serde_json::to_vec(&initial)?)?;
+        write_atomically(&lease.state_file(CONTENTS_NOTE), &serde_json::to_vec(&initial)?)?;
     }
     Ok(MendTree { slice: state.slice.id.clone(), tree: lease.root().components().collect() })
 }
@@ -63,18 +63,18 @@ pub(crate) fn commit_edits(project: &Project, run: &Run, state: &SliceState) -> 
         return Ok(None);
     }
     let Some(TreeContents { parent, tree }) = new_edits(&lease(project, run, state)?, state)? else { return Ok(None) };
-    let reference = format!("{}mended-{}", refs_of(&run.metadata.id), tree.short());
+    let reference = format!("{}mended-{}", run_ref_prefix(&run.metadata.id), tree.short());
     Destination { reference, parent, message: format!("Slice {}, fixed by hand", state.slice.id) }
         .store(project, tree)
         .map(Some)
 }
 
 pub(crate) fn tree_folder(project: &Project, run: &Run, state: &SliceState) -> PathBuf {
-    project.home.trees().join(format!("{KEPT_PREFIX}{}-{}", run.metadata.id, state.slice.id))
+    project.home.trees().join(format!("{UNPOOLED_TREE_PREFIX}{}-{}", run.metadata.id, state.slice.id))
 }
 
 fn lease<'p>(project: &'p Project, run: &Run, state: &SliceState) -> Result<Lease<'p>> {
-    Lease::try_at(project, &tree_folder(project, run, state))?.ok_or_else(|| {
+    Lease::try_acquire_at(project, &tree_folder(project, run, state))?.ok_or_else(|| {
         Error::new(
             ErrorKind::Waiting,
             Code::RunHeld,
@@ -86,14 +86,14 @@ fn lease<'p>(project: &'p Project, run: &Run, state: &SliceState) -> Result<Leas
 
 /// Returns the work tree's current contents, unless they are unedited or the run has already seen them.
 fn new_edits(lease: &Lease<'_>, state: &SliceState) -> Result<Option<TreeContents>> {
-    let Some(initial) = std::fs::read(lease.note(CONTENTS_NOTE))
+    let Some(initial) = std::fs::read(lease.state_file(CONTENTS_NOTE))
         .ok()
         .and_then(|bytes| serde_json::from_slice::<TreeContents>(&bytes).ok())
     else {
         return Ok(None);
     };
     let tree = lease.tree.snapshot(&[])?;
-    if tree == initial.tree || state.mends.contains(&tree) {
+    if tree == initial.tree || state.hand_edited_trees.contains(&tree) {
         return Ok(None);
     }
     Ok(Some(TreeContents { parent: initial.parent, tree }))

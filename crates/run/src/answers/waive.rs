@@ -2,7 +2,7 @@
 
 use planproof_model::run::{Input, Run};
 use planproof_model::{Finding, Waiver};
-use planproof_project::{Code, Error, Project, Result, shell_word};
+use planproof_project::{Code, Error, Project, Result, shell_quote};
 use planproof_workspace::preflight;
 
 use crate::lock::HeldRun;
@@ -26,7 +26,7 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
         })
         .collect();
     let [(slice, finding)] = matching.as_slice() else {
-        let names: Vec<_> = open.iter().map(|(_, finding)| shell_word(&finding.name())).collect();
+        let names: Vec<_> = open.iter().map(|(_, finding)| shell_quote(&finding.name())).collect();
         let hint = if names.is_empty() {
             "no blocked slice has a finding that can be waived".to_owned()
         } else {

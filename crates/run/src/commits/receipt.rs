@@ -111,7 +111,11 @@ impl Receipt {
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
-            caveats: if state.was_audited_inside() { vec![INTERACTIVE_AUDIT_CAVEAT.to_owned()] } else { Vec::new() },
+            caveats: if state.was_audited_interactively() {
+                vec![INTERACTIVE_AUDIT_CAVEAT.to_owned()]
+            } else {
+                Vec::new()
+            },
         })
     }
 

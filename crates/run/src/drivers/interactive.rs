@@ -12,13 +12,13 @@ use planproof_model::Role;
 use planproof_model::run::{Action, Run};
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, find_run};
-use planproof_project::files::write_whole;
-use planproof_project::{Code, Error, ErrorKind, History, Invocation, Project, Result, shell_word};
+use planproof_project::files::write_atomically;
+use planproof_project::{Code, Error, ErrorKind, History, Invocation, Project, Result, shell_quote};
 use planproof_workspace::trees::Lease;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::drivers::local::{Local, require_same_project};
+use crate::drivers::local::{LocalDriver, require_same_project};
 use crate::drivers::{Driver, StartOptions};
 use crate::lock::PlanLock;
 use crate::perform::assignment::{self, ASSIGNMENT_NOTE, Assignment};
@@ -73,7 +73,7 @@ pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>)
         History::of_plan(project, &plan.path)?.and_then(|latest| assignment::read(project, &latest.run)?.auditor);
     let auditor = options.auditor.or(earlier_auditor.as_deref());
     let start = start_options(project, &plan, Options { auditor, ..options })?;
-    let session = Local(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?;
+    let session = LocalDriver(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?;
     let run = &session.run;
     let prompts = Prompts::load(project)?;
     let performer = Performer::new(invocation, &start.roles, &prompts);
@@ -91,11 +91,11 @@ pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>)
     {
         step.refresh_assignment()?;
     } else {
-        planproof_git::remove(&lease.note(ASSIGNMENT_NOTE))?;
+        planproof_git::remove(&lease.state_file(ASSIGNMENT_NOTE))?;
         step.prepare_assignment()?;
     }
-    write_whole(
-        &lease.note(ASSIGNMENT_NOTE),
+    write_atomically(
+        &lease.state_file(ASSIGNMENT_NOTE),
         &serde_json::to_vec(&Assignment { action: action.id, auditor: auditor.map(str::to_owned) })?,
     )?;
     Ok(Next::Task(Box::new(Task {
@@ -108,7 +108,7 @@ pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>)
         brief: serde_json::from_slice(&fs::read(logs.join(BRIEF_FILE))?)?,
         submit: format!(
             "(cd {} && planproof submit {} --action {})",
-            shell_word(&project.root.to_string_lossy()),
+            shell_quote(&project.root.to_string_lossy()),
             run.metadata.id,
             action.id
         ),
@@ -124,7 +124,7 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
     require_same_project(project, &run)?;
     let refusal = |why: String| {
         Error::input(Code::NoAction, format!("{why}; nothing was changed"))
-            .hint(format!("`planproof next {}` shows the current action", shell_word(&project.shown(&metadata.plan))))
+            .hint(format!("`planproof next {}` shows the current action", shell_quote(&project.shown(&metadata.plan))))
     };
     let assigned = assignment::read(project, &run).ok_or_else(|| refusal("no action has been handed out".into()))?;
     if let Some(other) = action.filter(|id| *id != assigned.action) {
@@ -144,7 +144,7 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
     step(invocation, &performer, &lease(project, &run)?, &run, open).store_submission(reply)?;
     drop(lock);
     // Resume like any other session, so that edits made in the meantime are picked up.
-    Ok(RunReport::of_session(project, &Local(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?))
+    Ok(RunReport::of_session(project, &LocalDriver(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?))
 }
 
 fn start_options(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
@@ -170,11 +170,19 @@ fn step<'a>(
     run: &'a Run,
     action: &'a Action,
 ) -> Step<'a> {
-    Step { with, project: invocation.project, observer: invocation.observer, lease, run, action, may_be_begun: true }
+    Step {
+        performer: with,
+        project: invocation.project,
+        observer: invocation.observer,
+        lease,
+        run,
+        action,
+        may_have_started: true,
+    }
 }
 
 fn lease<'p>(project: &'p Project, run: &Run) -> Result<Lease<'p>> {
-    Lease::try_at(project, &assignment::tree_folder(project, run))?.ok_or_else(|| {
+    Lease::try_acquire_at(project, &assignment::tree_folder(project, run))?.ok_or_else(|| {
         Error::new(ErrorKind::Waiting, Code::RunHeld, "another process is using the run's work tree")
             .hint("run the command again")
     })

@@ -11,7 +11,7 @@ use planproof_git::RefEdit;
 use planproof_model::run::{Event, Input, Pause, Run};
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, review};
-use planproof_project::history::{branch_ref, refs_of};
+use planproof_project::history::{branch_ref, run_ref_prefix};
 use planproof_project::{Code, Error, ErrorKind, History, Invocation, Result, crash};
 use planproof_workspace::{disk_use, expiry, preflight, trees};
 
@@ -25,9 +25,9 @@ use crate::{follow, marker, notify, run_branch};
 
 /// Drives a run on this machine.
 #[derive(Clone, Copy)]
-pub struct Local<'a>(pub Invocation<'a>);
+pub struct LocalDriver<'a>(pub Invocation<'a>);
 
-impl<'a> std::ops::Deref for Local<'a> {
+impl<'a> std::ops::Deref for LocalDriver<'a> {
     type Target = Invocation<'a>;
 
     fn deref(&self) -> &Self::Target {
@@ -35,14 +35,14 @@ impl<'a> std::ops::Deref for Local<'a> {
     }
 }
 
-impl Driver for Local<'_> {
+impl Driver for LocalDriver<'_> {
     fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
         let project = self.project;
         let prompts = Prompts::load(project)?;
         let lock = PlanLock::take(project, &plan.path, "")?;
         let opening = opening::open(self, plan, proposal, options, &prompts)?;
         let run = opening.run;
-        follow::admit(project, &run)?;
+        follow::require_buildable_ticket(project, &run)?;
         lock.write_holder(&run.metadata.id)?;
         if let Some(mut earlier) = opening.abandoned {
             abandon(project, &mut earlier)?;
@@ -59,7 +59,7 @@ impl Driver for Local<'_> {
 
         let is_new = opening.known.is_none();
         self.record(opening.known, &run, &opening.events)?;
-        follow::follow(project, self.observer, &run);
+        follow::sync_ticket(project, self.observer, &run);
         if !has_work {
             self.check_idle_branch(&run)?;
             if is_new && !run.config.approval.allows_work() {
@@ -94,15 +94,15 @@ impl Driver for Local<'_> {
     }
 }
 
-impl Local<'_> {
+impl LocalDriver<'_> {
     /// Recovers from an earlier crash, and deletes expired work trees and logs.
     fn recover_and_expire(&self, run: &Run) -> Result<()> {
         let project = self.project;
         marker::remove(project, &run.metadata.plan)?;
-        project.repo.unlock_refs(&refs_of(&run.metadata.id))?;
+        project.repo.unlock_refs(&run_ref_prefix(&run.metadata.id))?;
         trees::recover_all(project)?;
         expiry::expire(project)?;
-        disk_use::of_logs(project, run);
+        disk_use::total_log_size(project, run);
         if project.repo.branch(&run.metadata.branch)?.is_none() {
             let create = RefEdit::Swap { name: &branch_ref(&run.metadata.branch), from: None, to: &run.tip.commit };
             project.repo.edit_refs(&[create], "start a run")?;
@@ -151,7 +151,7 @@ impl Local<'_> {
             }
         });
         let fault = outcome.err().map(|error| self.pause(&mut run, error));
-        follow::follow(self.project, self.observer, &run);
+        follow::sync_ticket(self.project, self.observer, &run);
         drop(lock);
         let session = Session { run, fault };
         if session.run.pause != Some(Pause::HandedOver) {

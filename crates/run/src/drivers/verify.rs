@@ -31,7 +31,7 @@ use serde::Serialize;
 
 pub use self::receipts::CheckedReceipt;
 pub use self::rules::Rules;
-use crate::perform::{Performer, Step, tree_for};
+use crate::perform::{Performer, Step, tree_kind_for};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
@@ -107,7 +107,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
     };
     let (whole, manual) = rules::as_single_slice(plan.as_ref(), &slices);
     let run_config = RunConfig {
-        checks: whole.checks_after(project.commands(project.repo.files(&rules.base.commit)?).checks),
+        checks: whole.append_checks_to(project.setup_and_checks(project.repo.files(&rules.base.commit)?).checks),
         plan: whole,
         encoding: Encoding::default(),
         choices: Choices::default(),
@@ -188,9 +188,17 @@ fn run_gates(
             Task::Build { .. } => return Err(InvalidTransition::Action(action.id).into()),
             Task::Commit { .. } => break,
             _ => {
-                let lease = &Lease::take(project, tree_for(&action.task))?;
-                Step { with: &performer, project, observer, lease, run: &run, action: &action, may_be_begun: false }
-                    .perform()?
+                let lease = &Lease::take(project, tree_kind_for(&action.task))?;
+                Step {
+                    performer: &performer,
+                    project,
+                    observer,
+                    lease,
+                    run: &run,
+                    action: &action,
+                    may_have_started: false,
+                }
+                .perform()?
             }
         };
         run.accept(Input::Finished { action: action.id, outcome })?;

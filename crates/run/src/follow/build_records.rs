@@ -8,10 +8,10 @@ use planproof_markdown::backlog::escape_markdown;
 use planproof_markdown::notice::Notice;
 use planproof_model::backlog::{Item, field};
 use planproof_model::run::{Run, SliceState, SliceStatus};
-use planproof_model::text::{code_span, one_line, some_of};
+use planproof_model::text::{abbreviated_list, code_span, one_line};
 use planproof_model::{Finding, Reason};
-use planproof_project::places::Places;
-use planproof_project::{History, Project, Result, records, shell_word, time_text};
+use planproof_project::places::RecordPaths;
+use planproof_project::{History, Project, Result, records, shell_quote, time_text};
 
 const KNOWN_ISSUES: &str = "# Known issues\n";
 const LEARNINGS: &str = "# Learned from fixes\n\nplanproof keeps the latest here, and gives them to the planner.\n\n";
@@ -20,7 +20,7 @@ const LEARNING_LIMIT: usize = 50;
 /// Writes the test log, known issue and incident of a blocked run. Returns the cause, on one line.
 pub fn record_failure(project: &Project, item: &Item, history: &History) -> Result<String> {
     let run = &history.run;
-    let places = Places(project);
+    let places = RecordPaths(project);
     let blocked = run.slices.iter().filter(|state| state.status() == SliceStatus::Blocked);
     let cause = |state: &SliceState| {
         let findings: Vec<_> = state.open_findings().into_iter().take(3).map(describe).collect();
@@ -31,7 +31,7 @@ pub fn record_failure(project: &Project, item: &Item, history: &History) -> Resu
     let key = blocked_key(item);
     let incident = incident_path(places, item);
     let next_command =
-        code_span(&format!("planproof status {}", shell_word(&project.dir.from_repo(&run.metadata.plan))));
+        code_span(&format!("planproof status {}", shell_quote(&project.dir.from_repo(&run.metadata.plan))));
     records::edit(project, &places.known_issues(), |text| {
         let text = if text.is_empty() { KNOWN_ISSUES } else { text };
         Ok(known_issue(&key).upsert(text, &item.title, &["Active", &why, &code_span(&incident)]))
@@ -45,7 +45,7 @@ pub fn record_failure(project: &Project, item: &Item, history: &History) -> Resu
 
 /// Writes the test log and learnings of a completed run, and resolves the item's known issue and incident.
 pub fn record_success(project: &Project, item: &Item, history: &History) -> Result<()> {
-    let places = Places(project);
+    let places = RecordPaths(project);
     let key = blocked_key(item);
     write_test_log(project, item, history)?;
     records::edit(project, &places.known_issues(), |text| {
@@ -89,7 +89,7 @@ fn incident_note(key: &str) -> Notice<'_> {
     Notice { level: 1, key, names: &["Status", "Date", "Cause", "Test log", "Way on"] }
 }
 
-fn incident_path(places: Places<'_>, item: &Item) -> String {
+fn incident_path(places: RecordPaths<'_>, item: &Item) -> String {
     format!("{}/{}-blocked.md", places.incidents(), item.id)
 }
 
@@ -102,7 +102,7 @@ fn describe(finding: &Finding) -> String {
 /// Returns `None` unless an attempt was refused for its code and a later attempt differs from it.
 fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String> {
     let is_instructive = |finding: &&Finding| {
-        finding.reason.judges_work() && !matches!(finding.reason, Reason::NoChange | Reason::Stalled)
+        finding.reason.is_about_work() && !matches!(finding.reason, Reason::NoChange | Reason::Stalled)
     };
     let (refused, finding) =
         state.attempts.iter().find_map(|attempt| Some((attempt, attempt.findings().iter().find(is_instructive)?)))?;
@@ -113,7 +113,7 @@ fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String
         "({}) was refused for {}. The fix changed {}.{hint}",
         state.slice.title,
         describe(finding),
-        some_of(&paths)
+        abbreviated_list(&paths)
     );
     if paths.is_empty() {
         return None;
@@ -123,7 +123,7 @@ fn learning(project: &Project, item: &Item, state: &SliceState) -> Option<String
 
 /// Writes the item's test log, replacing its previous one. Returns the path.
 fn write_test_log(project: &Project, item: &Item, history: &History) -> Result<String> {
-    let places = Places(project);
+    let places = RecordPaths(project);
     let at = history.entries.last().map(|entry| entry.at).unwrap_or_default();
     let title = format!("# Test log of {}:", item.id);
     let is_ours = |text: &str| text.starts_with(&title);

@@ -38,7 +38,7 @@ pub(crate) fn remove_checkout_copy(project: &Project, run: &Run) -> Result<()> {
 }
 
 /// Restores the checkout's copy of the plan while its pull request is open, so that the plan can be revised.
-pub fn bring_back(project: &Project, given: &Path) -> Result<()> {
+pub fn restore_checkout_copy(project: &Project, given: &Path) -> Result<()> {
     let file = project.cwd.join(resolve_plan_argument(project, given));
     let path = plan_file::key(project, &file);
     let has_pull_request = item_of_plan(project, &path)?.is_some_and(|item| item.stage() == State::PrCreated);

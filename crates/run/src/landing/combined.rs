@@ -6,7 +6,7 @@ use planproof_model::run::Run;
 use planproof_model::{CheckRun, CheckStatus, CommitId, Snapshot};
 use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
 use planproof_workspace::preflight;
-use planproof_workspace::trees::{Lease, Purpose};
+use planproof_workspace::trees::{Lease, TreeKind};
 
 use crate::proof_tree::{Loaded, ProofTree};
 
@@ -26,10 +26,10 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
     preflight::check(project, preflight::Work::RunPrograms)?;
     let tree = ProofTree {
         invocation: *invocation,
-        lease: &Lease::take(project, Purpose::Proof)?,
+        lease: &Lease::take(project, TreeKind::Proof)?,
         logs: project.home.logs().join(&run.metadata.id).join("land"),
         branch: combination.branch,
-        refs: &project.repo.shared_refs()?,
+        refs: &project.repo.branches_and_tags()?,
         slice: None,
         proven: &run.tip,
     };
@@ -37,7 +37,7 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
         tree.load(&Snapshot { commit: commit.clone(), tree: project.repo.tree_of(commit)? }, commit)
     };
     let checks = match combination.checks_from {
-        Some(commit) => project.commands(project.repo.files(commit)?).checks,
+        Some(commit) => project.setup_and_checks(project.repo.files(commit)?).checks,
         None => Vec::new(),
     };
     let slice_commands = run.passed().into_iter().flat_map(|state| state.slice.commands()).map(str::to_owned);

@@ -6,7 +6,7 @@ use planproof_git::RefEdit;
 use planproof_model::CommitId;
 use planproof_model::paths::on_disk;
 use planproof_model::run::Run;
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_project::error::LOCK_HINT;
 use planproof_project::history::branch_ref;
 use planproof_project::{Code, Error, Project, Result, crash};
@@ -85,7 +85,10 @@ impl<'a> Target<'a> {
         let in_the_way: Vec<_> =
             colliding.iter().filter(|path| *path != plan).map(|path| project.shown(path)).collect();
         if !in_the_way.is_empty() {
-            return Err(uncommitted_error(&format!("uncommitted changes to {} are in the way", some_of(&in_the_way))));
+            return Err(uncommitted_error(&format!(
+                "uncommitted changes to {} are in the way",
+                abbreviated_list(&in_the_way)
+            )));
         }
         if !colliding.is_empty() && repo.top.join(plan).is_file() {
             let status = repo.file_status(plan)?;
@@ -102,7 +105,8 @@ impl<'a> Target<'a> {
         };
         let ignored: Vec<_> = changed.iter().filter(is_ignored_file).map(|path| project.shown(path)).collect();
         if !ignored.is_empty() {
-            let cause = format!("the run adds {}, and an ignored file of yours is in the way", some_of(&ignored));
+            let cause =
+                format!("the run adds {}, and an ignored file of yours is in the way", abbreviated_list(&ignored));
             return Err(uncommitted_error(&cause).hint("move your file away, then run the command again"));
         }
         transaction.merge(project).map_err(|error| {

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use planproof_git::{Blob, Entry, Kind, Repo};
+use planproof_git::{Blob, Entry, Repo, TreeEntryKind};
 use planproof_model::CommitId;
 use planproof_model::paths::on_disk;
 use planproof_plan::marks::Marks;
@@ -189,7 +189,7 @@ impl Transaction {
 
         let is_missing = |entry: &&Entry| {
             let absence = repo.top.join(on_disk(&entry.change.path)).symlink_metadata().err();
-            let was_file = entry.old.as_ref().is_some_and(|old| old.kind() != Kind::Submodule);
+            let was_file = entry.old.as_ref().is_some_and(|old| old.kind() != TreeEntryKind::Submodule);
             was_file && absence.is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
         };
         repo.write_from_index(
@@ -208,7 +208,8 @@ fn is_written_by_git(repo: &Repo, entry: &Entry, file: &Path) -> Result<bool> {
         Ok(meta) if meta.is_file() => fs_err::read(file)?,
         _ => return Ok(false),
     };
-    for version in [&entry.new, &entry.old].into_iter().flatten().filter(|blob| blob.kind() != Kind::Submodule) {
+    for version in [&entry.new, &entry.old].into_iter().flatten().filter(|blob| blob.kind() != TreeEntryKind::Submodule)
+    {
         let expected = repo.as_checked_out(version, &entry.change.path)?;
         if expected == content || (content.len() % 4096 == 0 && expected.starts_with(&content)) {
             return Ok(true);

@@ -5,7 +5,7 @@ use planproof_calls::calling;
 use planproof_calls::prompts::Context;
 use planproof_gates::citations::GitSources;
 use planproof_model::audit::read_report;
-use planproof_model::run::{AuditTry, InvalidTransition, Outcome, SliceState};
+use planproof_model::run::{AuditorCall, InvalidTransition, Outcome, SliceState};
 use planproof_model::{CommitId, Role};
 use planproof_project::Result;
 
@@ -29,6 +29,6 @@ impl Step<'_> {
             Err(why) => Err(vec![format!("the auditor {}", why.trim())]),
         };
         sources.finish()?;
-        Ok(Outcome::Audited { audit: AuditTry { call: calling::record(Role::Auditor, &response), result } })
+        Ok(Outcome::Audited { audit: AuditorCall { call: calling::record(Role::Auditor, &response), result } })
     }
 }

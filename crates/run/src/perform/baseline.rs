@@ -10,7 +10,7 @@ use planproof_project::Result;
 use planproof_workspace::trees::Shell;
 
 use super::Step;
-use crate::proof_tree::{require_guarding, require_runnable};
+use crate::proof_tree::{require_runnable, require_working_suite};
 
 impl Step<'_> {
     /// Runs the project's checks and hooks on the run's tip. Fails if they could not judge an attempt.
@@ -22,7 +22,7 @@ impl Step<'_> {
             // A check from the plan may need files that its slices have yet to create.
             let is_plan_check = self.run.config.plan.checks.contains(command);
             shell.is_trusted = !is_plan_check;
-            let mut run = match self.run.passed_on(&self.run.tip.tree, command) {
+            let mut run = match self.run.passing_result_on(&self.run.tip.tree, command) {
                 Some(known) => known.clone(),
                 None => commands::run_with_retry(&mut shell, command)?,
             };
@@ -36,9 +36,9 @@ impl Step<'_> {
                     error
                 }
             })?;
-            let may_be_broken = self.with.accepts_broken_checks || is_plan_check || expects_failures;
+            let may_be_broken = self.performer.accepts_broken_checks || is_plan_check || expects_failures;
             if run.crashed && !may_be_broken && !self.run.will_fix_suite(&run, self.has_tests()?) {
-                require_guarding(&run)?;
+                require_working_suite(&run)?;
             }
             checks.push(run);
         }

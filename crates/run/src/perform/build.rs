@@ -25,7 +25,7 @@ impl Step<'_> {
         let lease = self.lease;
         let plan = &self.run.metadata.plan;
         let destination = self.destination(state);
-        let interrupted = if self.may_be_begun { self.project.repo.resolve(&destination.reference)? } else { None };
+        let interrupted = if self.may_have_started { self.project.repo.resolve(&destination.reference)? } else { None };
         let start = interrupted.as_ref().map(|interrupted| &interrupted.commit).or(from).unwrap_or(&self.action.parent);
         let missing_submodules = self.fill(start, &self.action.parent)?;
         let plan_is_tracked = lease.tree.root.join(plan).is_file();
@@ -42,7 +42,7 @@ impl Step<'_> {
                 forced.push(plan.as_str());
             }
         }
-        let (work, reply) = match lease.keep(&destination, &forced)? {
+        let (work, reply) = match lease.commit_to_destination(&destination, &forced)? {
             Ok(work) => (work, builder_reply(&response.result)),
             Err(why) => (self.merge_onto_parent(state, start)?.snapshot, Reply::Failed { why }),
         };
@@ -67,7 +67,7 @@ impl Step<'_> {
             // Ignore a failed set-up: if the attempt has broken it, the prompt says so.
             self.lease.set_up(&mut self.shell(false))?;
         }
-        self.lease.promise(&self.destination(state))?;
+        self.lease.set_recovery_destination(&self.destination(state))?;
         let has_edits = start != from && !self.project.repo.changes(from, start)?.is_empty();
         Ok(Context::for_builder(self.project, self.run, state, role, has_edits))
     }

@@ -6,7 +6,7 @@ use planproof_calls::calling::Calling;
 use planproof_calls::prompts::Context;
 use planproof_model::run::{InvalidTransition, SliceState};
 use planproof_model::{Call, Role};
-use planproof_project::files::write_whole;
+use planproof_project::files::write_atomically;
 use planproof_project::{Invocation, Result};
 
 use super::Step;
@@ -16,7 +16,7 @@ pub const RESPONSE_FILE: &str = "response.json";
 impl Step<'_> {
     /// Returns the response that an earlier session saved for this action but did not journal.
     pub(super) fn saved_response(&self) -> Option<Response> {
-        if !self.may_be_begun {
+        if !self.may_have_started {
             return None;
         }
         let bytes = std::fs::read(self.logs().join(RESPONSE_FILE)).ok()?;
@@ -26,12 +26,13 @@ impl Step<'_> {
     /// Calls the agent in the job tree, which must be ready.
     pub(super) fn call(&self, state: &SliceState, role: Role, context: &Context) -> Result<Response> {
         let is_last_round = state.calls_in_try(Role::Fixer) + 1 >= self.run.config.audit.max_fix_rounds;
-        let agent = self.with.roles.for_round(role, is_last_round).ok_or(InvalidTransition::Action(self.action.id))?;
+        let agent =
+            self.performer.roles.for_round(role, is_last_round).ok_or(InvalidTransition::Action(self.action.id))?;
         super::assignment::withdraw(self.project, self.run, self.action)?;
         let response = self.with_prompt(state, role, context, |calling| calling.call(agent))?;
         // If a full disk kept the agent from writing its files, the call does not count, whatever the reply says.
         if role != Role::Auditor || response.result.is_err() {
-            self.lease.blame_disk()?;
+            self.lease.fail_if_disk_is_full()?;
         }
         self.save_response(response)
     }
@@ -46,7 +47,7 @@ impl Step<'_> {
     ) -> Result<T> {
         let is_same_kind = |call: &&Call| (call.role == Role::Auditor) == (role == Role::Auditor);
         let calling = Calling {
-            invocation: Invocation { project: self.project, observer: self.observer, cancel: self.with.cancel },
+            invocation: Invocation { project: self.project, observer: self.observer, cancel: self.performer.cancel },
             lease: self.lease,
             role,
             slice: &state.slice.id,
@@ -54,13 +55,13 @@ impl Step<'_> {
             folder: &self.logs(),
             check_budget: &|lost| budget::check_slice_budget(self.project, self.run, state, lost),
         };
-        calling.write_prompt(self.with.prompts, serde_json::to_value(context)?)?;
+        calling.write_prompt(self.performer.prompts, serde_json::to_value(context)?)?;
         work(&calling)
     }
 
     pub(super) fn save_response(&self, response: Response) -> Result<Response> {
         fs_err::create_dir_all(self.logs())?;
-        write_whole(&self.logs().join(RESPONSE_FILE), &serde_json::to_vec(&response)?)?;
+        write_atomically(&self.logs().join(RESPONSE_FILE), &serde_json::to_vec(&response)?)?;
         Ok(response)
     }
 }

@@ -4,8 +4,8 @@ use fs_err as fs;
 use planproof_git::{Author, RefEdit};
 use planproof_model::run::{Attempt, Outcome, SliceState};
 use planproof_model::{Snapshot, TreeId};
-use planproof_project::history::{branch_ref, refs_of};
-use planproof_project::project::Part;
+use planproof_project::history::{branch_ref, run_ref_prefix};
+use planproof_project::project::ProcessRole;
 use planproof_project::{Code, Error, Result};
 
 use super::{Step, get_or_try_init};
@@ -24,7 +24,7 @@ impl Step<'_> {
         let create_commit = || {
             Ok::<_, Error>(repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?)
         };
-        if self.project.part == Part::Worker {
+        if self.project.process_role == ProcessRole::Worker {
             return Ok(Outcome::Committed { commit: create_commit()? });
         }
         // If the check passes on a branch that has moved, the branch holds this same commit, made before a crash.
@@ -35,7 +35,7 @@ impl Step<'_> {
         let edits = [
             RefEdit::Swap { name: &branch_ref(&metadata.branch), from: Some(parent), to: &commit },
             // This ref keeps the commits if someone deletes the branch.
-            RefEdit::Set { name: &format!("{}tip", refs_of(&metadata.id)), to: &commit },
+            RefEdit::Set { name: &format!("{}tip", run_ref_prefix(&metadata.id)), to: &commit },
         ];
         // Attach the receipt before the branch moves, so that every commit on the branch has one.
         receipt::attach(repo, self.run, state, &commit)?;
@@ -47,7 +47,7 @@ impl Step<'_> {
     ///
     /// Each possible subject is tried in turn. Fails if the hooks reject them all.
     pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
-        let is_conventional = get_or_try_init(&self.with.is_conventional, || {
+        let is_conventional = get_or_try_init(&self.performer.is_conventional, || {
             message::uses_conventional_commits(self.project, &self.run.metadata.base.commit)
         })?;
         let subjects = message::subjects(self.project, &state.slice, *is_conventional);

@@ -5,12 +5,12 @@ use planproof_gates::intact::{self, Examination, ViolationKind};
 use planproof_gates::{changed, scope, security};
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
-use planproof_model::{CheckRun, FileAction, Finding, Purpose, Snapshot, TreeId, files};
+use planproof_model::{CheckRun, FileAction, Finding, SliceKind, Snapshot, TreeId, files};
 use planproof_project::{Error, Result, credentials};
 use planproof_workspace::trees::Shell;
 
 use super::{Step, set_up_finding};
-use crate::proof_tree::{Loaded, require_guarding};
+use crate::proof_tree::{Loaded, require_working_suite};
 
 /// Whether the static gates include the scope gate.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +78,7 @@ impl Step<'_> {
             findings.extend(scope::check(
                 &candidate,
                 slice,
-                &[state.granted(), self.shared_new_tests(state)?].concat(),
+                &[state.granted_files(), self.shared_new_tests(state)?].concat(),
                 &entries,
             )?);
         }
@@ -152,7 +152,7 @@ impl Step<'_> {
                     .is_some_and(|before| before.passed() || (!before.crashed && before.tests.is_some()))
         }) {
             // If the suite now crashes on the last proven tree too, the environment has changed, and no fixer can help.
-            require_guarding(&self.proof_tree()?.load_proven()?.run(&run.command)?)?;
+            require_working_suite(&self.proof_tree()?.load_proven()?.run(&run.command)?)?;
         }
         let to_question = |(finding, number): (&Finding, usize)| Question {
             id: format!("fewer-{number}"),
@@ -171,7 +171,7 @@ impl Step<'_> {
                 self.check_without_failing_tests(&expected_failures, &inspection.candidate, &results.unconfirmed)?,
                 &state.waivers,
             );
-            if state.slice.purpose == Purpose::FailingTests {
+            if state.slice.purpose == SliceKind::FailingTests {
                 let names = tests.new_tests.iter().map(|(_, name)| name.clone());
                 inspection.remarks.added_to_fail =
                     if tests.new_tests.is_empty() { expected_failures.files } else { names.collect() };
@@ -193,6 +193,6 @@ impl Runner for CachingRunner<'_> {
     type Error = Error;
 
     fn run(&mut self, command: &str) -> Result<CheckRun> {
-        self.step.run.passed_on(self.tree, command).cloned().map_or_else(|| self.shell.run(command), Ok)
+        self.step.run.passing_result_on(self.tree, command).cloned().map_or_else(|| self.shell.run(command), Ok)
     }
 }

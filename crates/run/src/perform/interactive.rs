@@ -40,7 +40,7 @@ impl Step<'_> {
     pub(crate) fn refresh_assignment(&self) -> Result<()> {
         let state = self.state()?;
         let Task::Build { role, .. } = &self.action.task else { return Ok(()) };
-        self.lease.promise(&self.destination(state))?;
+        self.lease.set_recovery_destination(&self.destination(state))?;
         self.with_prompt(state, *role, &Context::for_builder(self.project, self.run, state, *role, false), |_| Ok(()))
     }
 
@@ -48,7 +48,7 @@ impl Step<'_> {
     pub(crate) fn store_submission(&self, reply: &str) -> Result<()> {
         let role = self.action.task.role().ok_or(InvalidTransition::Action(self.action.id))?;
         if role.writes() {
-            self.lease.keep(&self.destination(self.state()?), &[])?.map_err(|why| {
+            self.lease.commit_to_destination(&self.destination(self.state()?), &[])?.map_err(|why| {
                 planproof_project::Error::input(Code::Unstorable, format!("the agent {why}"))
                     .hint("`planproof next` recreates the work tree")
             })?;
@@ -57,7 +57,7 @@ impl Step<'_> {
             result: Ok(planproof_calls::calling::redact_reply(reply)),
             usage: Usage::UNKNOWN,
             millis: 0,
-            agent: Call::INSIDE.to_owned(),
+            agent: Call::INTERACTIVE_AGENT.to_owned(),
         })
         .map(drop)
     }

@@ -5,7 +5,7 @@ use planproof_gates::intact::Examination;
 use planproof_git::Author;
 use planproof_model::files::is_test;
 use planproof_model::run::{Inspection, OldCodeResult, SliceState};
-use planproof_model::text::some_of;
+use planproof_model::text::abbreviated_list;
 use planproof_model::{CheckRun, CheckStatus, Snapshot};
 use planproof_project::Result;
 
@@ -28,7 +28,7 @@ impl Step<'_> {
             let names: Vec<_> = inline.iter().map(|(_, name)| name).collect();
             inspection.remarks.notes.push(format!(
                 "{} cannot be tried on the old code, because the test and the new code share a file",
-                some_of(&names)
+                abbreviated_list(&names)
             ));
         }
         // Nothing to compare if there are no new tests in test files, or if only tests have changed.
@@ -65,10 +65,10 @@ impl Step<'_> {
             });
         }
         if !undecided.is_empty() {
-            inspection
-                .remarks
-                .notes
-                .push(format!("no runner's report says whether {} would pass on the old code", some_of(&undecided)));
+            inspection.remarks.notes.push(format!(
+                "no runner's report says whether {} would pass on the old code",
+                abbreviated_list(&undecided)
+            ));
         }
         Ok(())
     }
@@ -84,16 +84,16 @@ fn passed_on_old_code(
     on_old: &CheckRun,
     may_be_filtered: bool,
 ) -> Option<bool> {
-    let is_among = |names: &[String]| names.iter().any(|full_name| matches_test_name(full_name, name));
+    let is_in_word_list = |names: &[String]| names.iter().any(|full_name| matches_test_name(full_name, name));
     let new = on_new.tests.as_ref()?;
     let Some(old) = &on_old.tests else {
         return if on_old.passed() || may_be_filtered { None } else { Some(false) };
     };
-    if is_among(&old.failing) {
+    if is_in_word_list(&old.failing) {
         return Some(false);
     }
     if !new.passing.is_empty() {
-        return if is_among(&new.passing) { Some(is_among(&old.passing)) } else { None };
+        return if is_in_word_list(&new.passing) { Some(is_in_word_list(&old.passing)) } else { None };
     }
     if may_be_filtered {
         return None;

@@ -25,7 +25,7 @@ pub fn publish(project: &Project, run: &Run, activity: &Activity) {
     let file = file(project, run);
     // Errors are ignored: the run continues even if nobody can watch it.
     let _ = file.parent().map(std::fs::create_dir_all);
-    let _ = serde_json::to_vec(&shown).map(|bytes| planproof_project::files::write_whole(&file, &bytes));
+    let _ = serde_json::to_vec(&shown).map(|bytes| planproof_project::files::write_atomically(&file, &bytes));
 }
 
 fn file(project: &Project, run: &Run) -> PathBuf {

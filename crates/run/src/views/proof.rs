@@ -2,7 +2,7 @@
 
 use planproof_model::audit::{Deduction, Evidence, Side};
 use planproof_model::run::{Attempt, Run};
-use planproof_model::text::{marked_head, one_line};
+use planproof_model::text::{one_line, truncate_with_note};
 use planproof_model::{Call, CheckRun, Finding};
 use planproof_project::{Code, Error, Project, Result};
 use serde::Serialize;
@@ -144,6 +144,6 @@ fn read_citation(project: &Project, run: &Run, attempt: &Attempt, evidence: &Evi
     let file = planproof_model::encoding::decode(&bytes);
     let text = planproof_secrets::redact(&file.text);
     let near = (1..).zip(text.lines()).filter(|(number, _)| is_near(*number)).take(LINES_SHOWN);
-    let lines = near.map(|(number, text)| (number, marked_head(text, 1000))).collect();
+    let lines = near.map(|(number, text)| (number, truncate_with_note(text, 1000))).collect();
     Ok(Some(Citation { path, line, end_line, at, changed, lines }))
 }

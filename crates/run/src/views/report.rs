@@ -2,10 +2,10 @@
 
 use planproof_model::run::{Amendment, Ending, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause};
 use planproof_model::strength::Strength;
-use planproof_model::text::{one_line, some_of};
+use planproof_model::text::{abbreviated_list, one_line};
 use planproof_model::verdict::Proof;
 use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, Reply, Waiver};
-use planproof_project::{Error, ErrorKind, Project, shell_word};
+use planproof_project::{Error, ErrorKind, Project, shell_quote};
 use serde::Serialize;
 
 use crate::commits::receipt::INTERACTIVE_AUDIT_CAVEAT;
@@ -115,11 +115,11 @@ impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
         let plan = project.shown(&run.metadata.plan);
         let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
-        let is_interactive = last_built.is_some_and(|call| call.agent == Call::INSIDE);
+        let is_interactive = last_built.is_some_and(|call| call.agent == Call::INTERACTIVE_AGENT);
         let command = |verb: &str| match verb {
             "run" if !is_interactive => run_command(project, &run.metadata.plan),
-            "run" => format!("planproof next {}", shell_word(&plan)),
-            _ => format!("planproof {verb} {}", shell_word(&plan)),
+            "run" => format!("planproof next {}", shell_quote(&plan)),
+            _ => format!("planproof {verb} {}", shell_quote(&plan)),
         };
         let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
         let status = match run.status() {
@@ -196,14 +196,14 @@ impl SliceReport {
             .map(|attempt| &attempt.reply)
         {
             Some(Reply::Amend { files, reason }) => {
-                Some(format!("the agent asks for {}: {}", some_of(files), one_line(reason, 400)))
+                Some(format!("the agent asks for {}: {}", abbreviated_list(files), one_line(reason, 400)))
             }
             _ => None,
         };
         let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
         let mut notes = remarks.notes;
         notes.extend(invalid_audit(state));
-        if state.was_audited_inside() {
+        if state.was_audited_interactively() {
             notes.push(INTERACTIVE_AUDIT_CAVEAT.to_owned());
         }
         Self {
@@ -247,7 +247,7 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
     let unconfirmed: Vec<_> =
         run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
     let slice_flag = if unconfirmed.len() > 1 {
-        format!(" --slice {}", shell_word(&unconfirmed[0].slice.id))
+        format!(" --slice {}", shell_quote(&unconfirmed[0].slice.id))
     } else {
         String::new()
     };

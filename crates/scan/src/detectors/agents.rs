@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use planproof_markdown::blocks::Shape;
 use planproof_markdown::inline;
-use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::dead_end::{Audience, DeadEnd, DeadEndKind, Place};
 use planproof_model::paths::{file_name, folder, join};
 use planproof_model::text::code_span;
 use serde_json::Value;
@@ -43,8 +43,8 @@ impl Survey<'_> {
     pub fn broken_agents<'f>(&self, found: &'f [DeadEnd]) -> HashSet<&'f str> {
         let is_prompt = |path: &&str| self.file(path).is_some_and(|file| file.role == Role::Instructions);
         let names = |finding: &'f DeadEnd| match finding.kind {
-            Kind::FailingAgent | Kind::RosterMismatch => vec![finding.subject.as_str()],
-            Kind::MissingScript => finding.files().into_iter().filter(is_prompt).map(name_of).collect(),
+            DeadEndKind::FailingAgent | DeadEndKind::RosterMismatch => vec![finding.subject.as_str()],
+            DeadEndKind::MissingScript => finding.files().into_iter().filter(is_prompt).map(name_of).collect(),
             _ => Vec::new(),
         };
         found.iter().flat_map(names).collect()
@@ -77,7 +77,7 @@ fn groups(roster: &Value) -> BTreeMap<String, Vec<String>> {
 fn mismatches(survey: &Survey<'_>, roster: &File, groups: &BTreeMap<String, Vec<String>>) -> Vec<DeadEnd> {
     let found = |name: &str, title: String, place| DeadEnd {
         audience: Audience::Agents,
-        ..DeadEnd::new(Kind::RosterMismatch, name, title, place)
+        ..DeadEnd::new(DeadEndKind::RosterMismatch, name, title, place)
     };
     let all: HashSet<_> = groups.values().flatten().map(String::as_str).collect();
     let prompts: Vec<_> = survey
@@ -176,7 +176,7 @@ fn failing_agents(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEn
         let title = format!("The latest run of {} failed", code_span(&agent));
         DeadEnd {
             audience: Audience::Agents,
-            ..DeadEnd::new(Kind::FailingAgent, &agent, title, Place::new(&log.path, index + 1, line))
+            ..DeadEnd::new(DeadEndKind::FailingAgent, &agent, title, Place::new(&log.path, index + 1, line))
         }
     };
     latest.into_iter().filter(|(_, run)| run.has_failed).map(found).collect()
@@ -223,7 +223,7 @@ fn proposed_but_missing(survey: &Survey<'_>, existing: &HashSet<String>) -> Vec<
                 name.filter(|name| !existing.contains(*name) && !existing.contains(name.trim_end_matches("-agent")))
             {
                 found.push(DeadEnd::new(
-                    Kind::CoverageGap,
+                    DeadEndKind::CoverageGap,
                     name,
                     format!("{} was proposed, and never made", code_span(name)),
                     page.place(block, name),

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use planproof_model::dead_end::{DeadEnd, Kind, Place};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind, Place};
 use planproof_model::paths::file_name;
-use planproof_model::text::{code_span, count, is_among};
+use planproof_model::text::{code_span, count, is_in_word_list};
 
 use crate::history::History;
 use crate::layout::{Role, date_in};
@@ -47,7 +47,11 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
             code_span(&format!("{subject}/"))
         );
         let cleanup = files.into_iter().map(str::to_owned).collect();
-        scan.found.push(DeadEnd { evidence, cleanup, ..DeadEnd::new(Kind::StaleArtifact, subject, title, first) });
+        scan.found.push(DeadEnd {
+            evidence,
+            cleanup,
+            ..DeadEnd::new(DeadEndKind::StaleArtifact, subject, title, first)
+        });
     }
 }
 
@@ -56,6 +60,6 @@ fn report_folder(path: &str) -> &str {
     let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
     let first = folders.clone().next().unwrap_or_default();
     folders
-        .find(|folder| is_among("artifacts reports test_logs test-logs test-results", file_name(folder)))
+        .find(|folder| is_in_word_list("artifacts reports test_logs test-logs test-results", file_name(folder)))
         .unwrap_or(first)
 }

@@ -1,6 +1,6 @@
 //! Detects single-file features that nothing uses.
 
-use planproof_model::dead_end::{DeadEnd, Kind, Place};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind, Place};
 use planproof_model::paths::{file_name, folder};
 use planproof_model::text::code_span;
 
@@ -27,7 +27,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         if !is_used {
             let place = Place::new(&feature.path, 1, feature.text.lines().next().unwrap_or_default());
             scan.found.push(DeadEnd::new(
-                Kind::UnadoptedFeature,
+                DeadEndKind::UnadoptedFeature,
                 &feature.path,
                 format!("No code, script or doc uses {}", code_span(&feature.path)),
                 place,

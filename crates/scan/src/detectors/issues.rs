@@ -2,7 +2,7 @@
 
 use planproof_markdown::blocks::{Block, Shape};
 use planproof_markdown::inline;
-use planproof_model::dead_end::{DeadEnd, Kind};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind};
 use planproof_model::paths::file_name;
 
 use crate::layout::Role;
@@ -41,7 +41,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         if is_open && !page.blocks.is_empty() {
             let (title, place) = page.title();
             scan.found.push(DeadEnd::new(
-                Kind::Incident,
+                DeadEndKind::Incident,
                 &page.file.path,
                 title.trim_start_matches("Incident: "),
                 place,
@@ -113,7 +113,10 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
         let text = blocks[index..block.end].iter().map(|inner| inner.text.as_str()).collect::<Vec<_>>().join("\n");
         let subject = planproof_model::text::one_line(&title, 300);
         entries.push(Entry {
-            found: DeadEnd { is_severe, ..DeadEnd::new(Kind::KnownIssue, &subject, &title, page.place(block, "")) },
+            found: DeadEnd {
+                is_severe,
+                ..DeadEnd::new(DeadEndKind::KnownIssue, &subject, &title, page.place(block, ""))
+            },
             is_open,
             text,
         });

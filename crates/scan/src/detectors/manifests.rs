@@ -1,8 +1,8 @@
 //! Detects missing scripts and paths that a package's manifest or a CI job relies on.
 
-use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::dead_end::{Audience, DeadEnd, DeadEndKind, Place};
 use planproof_model::paths::{file_name, folder, join};
-use planproof_model::text::{code_span, is_among};
+use planproof_model::text::{code_span, is_in_word_list};
 use serde_json::Value;
 
 use super::references::scripts_run_by;
@@ -20,7 +20,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let is_real = |file: &&File| {
         file.role == Role::Code
             && !file.text.is_empty()
-            && !file.path.split('/').any(|part| is_among("templates template test tests examples", part))
+            && !file.path.split('/').any(|part| is_in_word_list("templates template test tests examples", part))
     };
     let manifests: Vec<_> = survey.files.iter().filter(is_real).collect();
     if manifests.is_empty() {
@@ -52,7 +52,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         for written in paths {
             let is_built = written
                 .split('/')
-                .any(|part| is_among("dist build lib out esm cjs umd es types target node_modules .next", part))
+                .any(|part| is_in_word_list("dist build lib out esm cjs umd es types target node_modules .next", part))
                 && !written.starts_with("src/");
             if is_built || written.contains(['*', '!', '$', '{']) {
                 continue;
@@ -66,7 +66,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
     let ignored = survey.ignored(missing.iter().map(|(path, _)| path.as_str()));
     for (path, place) in missing.into_iter().filter(|(path, _)| !ignored.contains(path)) {
         let title = format!("{} is named in {}, and does not exist", code_span(&path), file_name(&place.path));
-        scan.found.push(DeadEnd { audience: Audience::Tools, ..DeadEnd::new(Kind::MissingPath, &path, title, place) });
+        scan.found
+            .push(DeadEnd { audience: Audience::Tools, ..DeadEnd::new(DeadEndKind::MissingPath, &path, title, place) });
     }
 }
 

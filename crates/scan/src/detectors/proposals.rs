@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use planproof_markdown::inline;
-use planproof_model::dead_end::{DeadEnd, Kind};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind};
 use planproof_model::paths::file_name;
 
 use crate::history::History;
@@ -67,7 +67,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         };
         if let Some(by) = successor {
             scan.superseded
-                .insert(Kind::StalledProposal.id(&page.file.path), format!("{} says \"{by}\"", page.file.path));
+                .insert(DeadEndKind::StalledProposal.id(&page.file.path), format!("{} says \"{by}\"", page.file.path));
         } else if !is_settled(&status) && !page.blocks.iter().any(|block| block.tick.is_some_and(|tick| tick.is_done)) {
             let named = named_paths(&page);
             // An accepted proposal can be stalled only if it names files and none of them exists.
@@ -97,7 +97,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
                 && present.iter().filter(came_after).all(|named| history.stale_since(named).is_some())
         {
             let (title, place) = page.title();
-            let mut found = DeadEnd::new(Kind::StalledProposal, path, title, place);
+            let mut found = DeadEnd::new(DeadEndKind::StalledProposal, path, title, place);
             found.evidence[0].text = format!("{} (last changed {since})", found.evidence[0].text);
             let naming = |missing: &&String| {
                 Some(page.place(page.blocks.iter().find(|block| block.text.contains(*missing))?, missing))

@@ -6,10 +6,10 @@ use std::collections::HashSet;
 
 use planproof_markdown::blocks::{Block, Shape};
 use planproof_markdown::inline;
-use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::dead_end::{Audience, DeadEnd, DeadEndKind, Place};
 use planproof_model::files::extension;
 use planproof_model::paths::{file_name, folder, join};
-use planproof_model::text::{code_span, is_among};
+use planproof_model::text::{code_span, is_in_word_list};
 
 use self::context::Use;
 use super::scripts::{DefinedScripts, script_calls};
@@ -132,7 +132,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let hint =
             if let [moved] = moved[..] { format!("; there is {}", code_span(&moved.path)) } else { String::new() };
         let title = format!("{} is referred to, and does not exist{hint}", code_span(&path));
-        scan.found.push(DeadEnd { audience, ..DeadEnd::new(Kind::MissingPath, &path, title, place) });
+        scan.found.push(DeadEnd { audience, ..DeadEnd::new(DeadEndKind::MissingPath, &path, title, place) });
     }
 }
 
@@ -158,19 +158,21 @@ fn is_for_contributors(path: &str, audience: Audience) -> bool {
 
 /// Returns whether the file is a top-level guide for agents, which is certainly about this repository.
 fn is_guide(path: &str) -> bool {
-    is_among("AGENTS.md CLAUDE.md GEMINI.md SKILL.md", path) || path == ".github/copilot-instructions.md"
+    is_in_word_list("AGENTS.md CLAUDE.md GEMINI.md SKILL.md", path) || path == ".github/copilot-instructions.md"
 }
 
 /// Returns whether the file is a skill, command, subagent or rule. These are often copied in, with their examples.
 fn is_often_copied(path: &str) -> bool {
-    path.split('/').any(|part| is_among("skills commands agents rules", part))
+    path.split('/').any(|part| is_in_word_list("skills commands agents rules", part))
 }
 
 /// Returns the shell commands in a block, each with its byte offset in the block's text.
 fn shell_commands(block: &Block) -> Vec<(usize, &str)> {
     let offset = |part: &str| part.as_ptr() as usize - block.text.as_ptr() as usize;
     match &block.shape {
-        Shape::Code(language) if language.is_empty() || is_among("bash sh shell zsh console terminal", language) => {
+        Shape::Code(language)
+            if language.is_empty() || is_in_word_list("bash sh shell zsh console terminal", language) =>
+        {
             // Commands after one that creates or enters another project are about that project.
             let lines = block.text.lines().take_while(|line| {
                 !pattern!(r"^\$? ?(git clone \S+ \S|npx create-|(npm|pnpm|yarn) (create|init)|cd (my|your|<))")
@@ -200,9 +202,9 @@ pub fn scripts_run_by(command: &str) -> Vec<&str> {
     let started = |part: &'_ str| -> Option<(usize, usize)> {
         let mut words = part
             .split_whitespace()
-            .skip_while(|word| *word == "$" || word.contains('=') || is_among("npx uv run poetry", word));
+            .skip_while(|word| *word == "$" || word.contains('=') || is_in_word_list("npx uv run poetry", word));
         let first = words.next()?;
-        let path = if is_among("node python python3 bash sh source tsx ts-node ruby bun deno", first) {
+        let path = if is_in_word_list("node python python3 bash sh source tsx ts-node ruby bun deno", first) {
             words.find(|word| !word.starts_with('-'))?
         } else if first.starts_with("./") || extension(first) == "sh" {
             first
@@ -230,7 +232,7 @@ fn is_literal_path(text: &str) -> bool {
 }
 
 fn is_path(text: &str) -> bool {
-    is_literal_path(text) && is_among(EXTENSIONS, extension(text)) && !file_name(text).starts_with('.')
+    is_literal_path(text) && is_in_word_list(EXTENSIONS, extension(text)) && !file_name(text).starts_with('.')
 }
 
 /// Returns whether the text is a nested folder with a trailing slash, such as `src/api/`.
@@ -312,7 +314,7 @@ impl Survey<'_> {
         );
         let is_build_output = written
             .split('/')
-            .any(|part| is_among("dist build out target coverage node_modules tmp temp output .venv", part));
+            .any(|part| is_in_word_list("dist build out target coverage node_modules tmp temp output .venv", part));
         if is_build_output
             || (reference.form != Form::Link && (placeholder.is_match(written) || written.starts_with("../")))
         {
@@ -332,7 +334,7 @@ impl Survey<'_> {
             };
         }
         let top = written.split('/').next().unwrap_or_default();
-        let is_usual = is_among("src scripts docs lib bin test tests tools", top)
+        let is_usual = is_in_word_list("src scripts docs lib bin test tests tools", top)
             && (audience == Audience::Agents || reference.form == Form::Run);
         // A candidate is plausible if the folder that it starts in, or is in, has files.
         let is_anchored = |place: &String| {
@@ -343,7 +345,7 @@ impl Survey<'_> {
                 folder(place).to_owned()
             };
             !self.files_under(&anchor).is_empty()
-                && !is_among(INSTRUCTION_FOLDERS, file_name(home.trim_end_matches('/')))
+                && !is_in_word_list(INSTRUCTION_FOLDERS, file_name(home.trim_end_matches('/')))
         };
         match candidates.iter().rposition(is_anchored) {
             Some(likeliest) if written.contains('/') => candidates.swap(0, likeliest),

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use planproof_model::dead_end::{Audience, DeadEnd, Kind, Place};
+use planproof_model::dead_end::{Audience, DeadEnd, DeadEndKind, Place};
 use planproof_model::paths::file_name;
-use planproof_model::text::{code_span, is_among};
+use planproof_model::text::{code_span, is_in_word_list};
 use serde_json::Value;
 
 use crate::Survey;
@@ -58,7 +58,7 @@ impl Call {
             Runner::Just => "justfile",
         };
         let title = format!("{} is called, and no {manifest} defines it", code_span(&self.command));
-        DeadEnd { audience, ..DeadEnd::new(Kind::MissingScript, &self.name, title, place) }
+        DeadEnd { audience, ..DeadEnd::new(DeadEndKind::MissingScript, &self.name, title, place) }
     }
 }
 
@@ -114,7 +114,7 @@ impl DefinedScripts {
     /// Returns whether the called script is certainly not defined.
     pub fn is_missing(&self, call: &Call) -> bool {
         if call.runner == Runner::Make && self.lacks_makefile {
-            return is_among("test lint format fmt check", &call.name);
+            return is_in_word_list("test lint format fmt check", &call.name);
         }
         self.names[call.runner as usize].as_ref().is_some_and(|names| {
             let matches_wildcard = |name: &String| {
@@ -195,7 +195,7 @@ fn split_make_targets(command: &str) -> Vec<String> {
     let words: Vec<_> = rest.split_whitespace().filter(|word| !word.contains('=') && !word.starts_with("-j")).collect();
     // A longer list, or one with other words, is probably an English sentence.
     let are_targets =
-        words.len() <= 3 && words.iter().all(|word| is_among(SCRIPT_WORDS, word) || word.contains(['-', '_']));
+        words.len() <= 3 && words.iter().all(|word| is_in_word_list(SCRIPT_WORDS, word) || word.contains(['-', '_']));
     if words.len() == 1 || (are_targets && !rest.contains(" -") && !words.iter().any(|word| word.starts_with('-'))) {
         return words.iter().map(|target| format!("make {target}")).collect();
     }
@@ -213,10 +213,13 @@ fn parse_call(command: &str) -> Option<Call> {
         ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", "-s" | "--silent", _, ..] => (Runner::Node, 4),
         ["npm" | "pnpm", "run" | "run-script", _, ..] => (Runner::Node, 3),
         // `yarn run` and `bun run` can also start a dependency's binary.
-        ["yarn" | "bun", "run", name, ..] if name.contains(':') || is_among(SCRIPT_WORDS, name) => (Runner::Node, 3),
+        ["yarn" | "bun", "run", name, ..] if name.contains(':') || is_in_word_list(SCRIPT_WORDS, name) => {
+            (Runner::Node, 3)
+        }
         ["npm", "test" | "start", ..] => (Runner::Node, 2),
         ["pnpm" | "yarn", name, ..]
-            if name.contains(':') || (is_among(SCRIPT_WORDS, name) && !is_among("check deploy docs", name)) =>
+            if name.contains(':')
+                || (is_in_word_list(SCRIPT_WORDS, name) && !is_in_word_list("check deploy docs", name)) =>
         {
             (Runner::Node, 2)
         }

@@ -1,7 +1,7 @@
 //! Detects TODO comments, and the open entries of TODO files. TODOs with the same text are one finding.
 
 use planproof_markdown::inline;
-use planproof_model::dead_end::{DeadEnd, Kind, Place};
+use planproof_model::dead_end::{DeadEnd, DeadEndKind, Place};
 
 use crate::layout::Role;
 use crate::page::Page;
@@ -58,7 +58,7 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
 fn todo(marker: &str, text: &str, place: Place) -> DeadEnd {
     let normalized = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
     DeadEnd {
-        id: Kind::Todo.id(normalized.trim_end_matches(['.', '!'])),
-        ..DeadEnd::new(Kind::Todo, text, format!("{marker}: {text}"), place)
+        id: DeadEndKind::Todo.id(normalized.trim_end_matches(['.', '!'])),
+        ..DeadEnd::new(DeadEndKind::Todo, text, format!("{marker}: {text}"), place)
     }
 }

@@ -133,7 +133,7 @@ fn view(app: &App, id: &str) -> Result<Json<Run>> {
 pub fn drive(app: &App, mut project: Project, plan: PlanFile, resume_options: ResumeOptions) -> Result<Progress> {
     let place = fleet_of(&project, &plan.path)?;
     if place.is_some() {
-        project.hand_to_fleet();
+        project.become_fleet_client();
     }
     let proposal = Proposal::new(&project, &plan)?;
     if !proposal.approval.allows_work() {

@@ -1,7 +1,7 @@
 //! Parses a unified diff into numbered lines, and marks the lines that a criterion cites.
 
 use planproof_model::audit::Side;
-use planproof_model::text::marked_head;
+use planproof_model::text::truncate_with_note;
 use planproof_run::views::proof::{Citation, SliceProof};
 use serde::Serialize;
 
@@ -116,7 +116,14 @@ pub fn parse_lines(diff: &str) -> Vec<Line> {
             Some(std::mem::replace(count, count.saturating_add(1)))
         };
         let (old, new) = (line_number(0, DiffLineKind::Removed), line_number(1, DiffLineKind::Added));
-        lines.push(Line { kind, old, new, text: marked_head(text, 2000), cited_by: Vec::new(), paths: paths.clone() });
+        lines.push(Line {
+            kind,
+            old,
+            new,
+            text: truncate_with_note(text, 2000),
+            cited_by: Vec::new(),
+            paths: paths.clone(),
+        });
         if lines.len() == LINE_LIMIT {
             break;
         }

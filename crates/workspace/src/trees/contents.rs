@@ -49,7 +49,7 @@ impl Lease<'_> {
         rules.push(super::hooks::HOOKS_COPY.to_owned());
         rules.extend(copies.iter().map(|path| ignore_rule(path)));
         self.tree.exclude(&rules)?;
-        let earlier = std::fs::read_to_string(self.note(COPIED_FILE)).unwrap_or_default();
+        let earlier = std::fs::read_to_string(self.state_file(COPIED_FILE)).unwrap_or_default();
         for path in earlier.lines().map(|path| self.tree.root.join(path)) {
             // Never delete through a symlink, which an agent may have created.
             if path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder)) {
@@ -57,10 +57,10 @@ impl Lease<'_> {
             }
         }
         if earlier != copies.join("\n") {
-            fs::write(self.note(COPIED_FILE), copies.join("\n"))?;
+            fs::write(self.state_file(COPIED_FILE), copies.join("\n"))?;
         }
         let missing = self.tree.check_out(contents.commit)?;
-        self.tree.renew_scratch(contents.scratch)?;
+        self.tree.reset_scratch_repo(contents.scratch)?;
         fs::create_dir_all(self.root())?;
         for path in &copies {
             self.copy_in(&self.project.repo.top.join(path), path)?;
@@ -69,8 +69,8 @@ impl Lease<'_> {
     }
 
     /// Like [`Lease::fill`], but with HEAD at `commit` on `branch`, as in an ordinary clone.
-    pub fn fill_plain(&self, commit: &CommitId, branch: &str) -> Result<Vec<String>> {
-        let refs = self.project.repo.shared_refs()?;
+    pub fn fill_like_clone(&self, commit: &CommitId, branch: &str) -> Result<Vec<String>> {
+        let refs = self.project.repo.branches_and_tags()?;
         self.fill(Contents { commit, scratch: Scratch { branch, head: commit, refs: &refs }, slice: None })
     }
 

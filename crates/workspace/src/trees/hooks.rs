@@ -26,8 +26,10 @@ impl Shell<'_> {
     /// Runs a hook as git would: from the top of the tree, and through a shell if it has no shebang line.
     pub fn run_hook(&mut self, name: &str, args: &[&str]) -> Result<CheckRun> {
         let HooksLocation { folder, copy } = self.copy_hooks()?;
-        let cmd =
-            self.lease.enter(Cmd::shell("\"$0\" \"$@\"").arg(folder.join(name)).args(args)).cwd(&self.lease.tree.root);
+        let cmd = self
+            .lease
+            .with_tree_environment(Cmd::shell("\"$0\" \"$@\"").arg(folder.join(name)).args(args))
+            .cwd(&self.lease.tree.root);
         let run =
             self.execute(&format!("{name} hook"), &cmd.env("GIT_INDEX_FILE", ".git/index").env("GIT_EDITOR", ":"));
         if let Some(copy) = copy {

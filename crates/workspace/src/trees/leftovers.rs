@@ -24,15 +24,15 @@ impl Lease<'_> {
     /// Removes the ignored files that an unproven attempt left behind. Call this before checking out `next`.
     ///
     /// `proven` is the git tree of the run's tip.
-    pub fn sweep(&self, proven: &TreeId, next: &TreeId) -> Result<()> {
-        let last = std::fs::read_to_string(self.note(LAST_TREE_FILE)).unwrap_or_default();
+    pub fn remove_unproven_output(&self, proven: &TreeId, next: &TreeId) -> Result<()> {
+        let last = std::fs::read_to_string(self.state_file(LAST_TREE_FILE)).unwrap_or_default();
         if last == next.as_str() {
             return Ok(());
         }
         if last == proven.as_str() {
             self.trust_ignored()?;
         } else if !last.is_empty() {
-            let trusted = std::fs::read_to_string(self.note(TRUSTED_FILE)).unwrap_or_default();
+            let trusted = std::fs::read_to_string(self.state_file(TRUSTED_FILE)).unwrap_or_default();
             let trusted: HashSet<_> = trusted.split('\0').collect();
             let is_cache = |path: &str| {
                 CACHES.contains(&file_name(path.trim_end_matches('/')))
@@ -46,11 +46,11 @@ impl Lease<'_> {
                 remove(&self.tree.root.join(on_disk(path.trim_end_matches('/'))))?;
             }
         }
-        Ok(fs::write(self.note(LAST_TREE_FILE), next.as_str())?)
+        Ok(fs::write(self.state_file(LAST_TREE_FILE), next.as_str())?)
     }
 
     /// Records the tree's current ignored paths as safe to keep.
     pub(super) fn trust_ignored(&self) -> Result<()> {
-        Ok(fs::write(self.note(TRUSTED_FILE), self.tree.ignored()?.join("\0"))?)
+        Ok(fs::write(self.state_file(TRUSTED_FILE), self.tree.ignored()?.join("\0"))?)
     }
 }

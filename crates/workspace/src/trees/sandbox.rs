@@ -85,7 +85,7 @@ impl Lease<'_> {
         let cmd = cmd.env("TMPDIR", &temporary);
         let is_confined = is_sandboxed(project);
         if access == Access::WriteTree || !is_confined {
-            self.tree.distrust();
+            self.tree.mark_maybe_dirty();
         }
         if !is_confined {
             return Ok(cmd);

@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use planproof_git::remove;
 use planproof_model::CheckRun;
 use planproof_project::detect::{self, Survey};
-use planproof_project::files::write_whole;
+use planproof_project::files::write_atomically;
 use planproof_project::{Result, digest};
 
 use super::{Lease, Shell};
@@ -21,7 +21,7 @@ impl Lease<'_> {
         if self.project.config.setup.as_ref().is_some_and(Vec::is_empty) {
             return Ok(None);
         }
-        let record = std::fs::read_to_string(self.note(SETUP_RECORD_FILE)).unwrap_or_default();
+        let record = std::fs::read_to_string(self.state_file(SETUP_RECORD_FILE)).unwrap_or_default();
         // An agent may have deleted a folder that set-up created.
         let is_intact = record.lines().skip(1).all(|name| self.root().join(name).exists());
         let mut valid_for = self.setup_valid_for.lock().unwrap_or_else(PoisonError::into_inner);
@@ -53,19 +53,19 @@ impl Lease<'_> {
         if commands.is_empty() || last_digest == Some(&inputs_digest) {
             return Ok(None);
         }
-        remove(&self.note(SETUP_RECORD_FILE))?;
+        remove(&self.state_file(SETUP_RECORD_FILE))?;
         for command in &commands {
             let run = shell.run_setup(command)?;
             if !run.passed() {
-                self.tree.undo(&self.tree.strays()?)?;
+                self.tree.undo(&self.tree.dirty_files()?)?;
                 return Ok(Some(run));
             }
         }
         self.learn_by_products()?;
-        self.tree.undo(&self.tree.strays()?)?;
+        self.tree.undo(&self.tree.dirty_files()?)?;
         self.trust_ignored()?;
         let created = ["node_modules", ".venv"].into_iter().filter(|name| self.root().join(name).exists());
         let record: Vec<_> = [inputs_digest.as_str()].into_iter().chain(created).collect();
-        write_whole(&self.note(SETUP_RECORD_FILE), record.join("\n").as_bytes()).map(|()| None)
+        write_atomically(&self.state_file(SETUP_RECORD_FILE), record.join("\n").as_bytes()).map(|()| None)
     }
 }

@@ -12,7 +12,7 @@ use planproof_gates::reports;
 use planproof_git::TREE_VARIABLE;
 use planproof_model::text::one_line;
 use planproof_model::{CheckRun, CheckStatus};
-use planproof_project::project::Part;
+use planproof_project::project::ProcessRole;
 use planproof_project::variables::{KEY_VARIABLE, TEMPORAL_SECRET_VARIABLES};
 use planproof_project::{Error, Invocation, Observer, Result, home};
 use planproof_secrets::{redact, without_escapes};
@@ -40,7 +40,7 @@ impl Lease<'_> {
     ///
     /// The tree's own tools come first on `PATH`. Variables that hold keys, or that would make trees share a writable
     /// folder, are removed.
-    pub fn enter(&self, cmd: Cmd) -> Cmd {
+    pub fn with_tree_environment(&self, cmd: Cmd) -> Cmd {
         let root = self.root();
         let tools = root.ancestors().take_while(|folder| folder.starts_with(&self.tree.root));
         let tools = tools.flat_map(|folder| [folder.join(".venv/bin"), folder.join("node_modules/.bin")]);
@@ -48,7 +48,7 @@ impl Lease<'_> {
         let path = std::env::join_paths(tools.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
         let mut removed =
             vec!["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", KEY_VARIABLE];
-        if self.project.part == Part::Worker {
+        if self.project.process_role == ProcessRole::Worker {
             removed.extend(TEMPORAL_SECRET_VARIABLES);
         }
         let cmd = removed.into_iter().fold(cmd, Cmd::env_remove);
@@ -65,7 +65,7 @@ impl Lease<'_> {
     }
 
     /// Fails if the disk is so full that it may have made a command or an agent fail.
-    pub fn blame_disk(&self) -> Result<()> {
+    pub fn fail_if_disk_is_full(&self) -> Result<()> {
         home::require_free_space(&self.state_folder, NEARLY_FULL_BYTES.min(self.project.config.disk.min_free.0))
             .map(drop)
     }
@@ -82,7 +82,7 @@ impl<'a> Shell<'a> {
         let cmd = Cmd::shell(command);
         let cmd =
             if command.contains("pnpm") { cmd.env("npm_config_package_import_method", "clone-or-copy") } else { cmd };
-        let cmd = self.lease.enter(cmd);
+        let cmd = self.lease.with_tree_environment(cmd);
         let first = self.execute(command, &cmd)?;
         if first.status == CheckStatus::Failed { self.execute(command, &cmd) } else { Ok(first) }
     }
@@ -108,7 +108,7 @@ impl<'a> Shell<'a> {
         }
         let mut output = redact(&output).into_owned();
         if !passed {
-            self.lease.blame_disk()?;
+            self.lease.fail_if_disk_is_full()?;
             if is_sandboxed(self.lease.project) && sandbox::mentions_permission_error(&output) {
                 output = format!("{output}\nhint: {}", sandbox::DENIED_WRITE_HINT);
                 self.observer.warn(&format!(
@@ -169,16 +169,16 @@ impl Runner for Shell<'_> {
     /// Runs a check, and reverts its changes to files that git does not ignore.
     fn run(&mut self, command: &str) -> Result<CheckRun> {
         let lock = self.lock_checks()?;
-        let mut run = self.execute(command, &self.lease.enter(Cmd::shell(command)))?;
+        let mut run = self.execute(command, &self.lease.with_tree_environment(Cmd::shell(command)))?;
         drop(lock);
-        let mut strays = self.lease.tree.strays()?;
-        if self.is_trusted && !strays.untracked.is_empty() {
+        let mut dirty_files = self.lease.tree.dirty_files()?;
+        if self.is_trusted && !dirty_files.untracked.is_empty() {
             self.lease.learn_by_products()?;
         }
-        strays.modified.dedup();
-        self.lease.tree.undo(&strays)?;
+        dirty_files.modified.dedup();
+        self.lease.tree.undo(&dirty_files)?;
         let shown = |path: &PathBuf| one_line(&self.lease.project.dir.from_repo(&path.to_string_lossy()), 200);
-        run.rewrote = strays.modified.iter().take(20).map(shown).collect();
+        run.rewrote = dirty_files.modified.iter().take(20).map(shown).collect();
         Ok(run)
     }
 }

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
-    let project = Project::look(&std::env::current_dir()?)?;
+    let project = Project::open_read_only(&std::env::current_dir()?)?;
     let check = PlanCheck::new(&project, &PlanFile::read(&project, &args.plan)?)?;
     ui.print_result(&check, render::diagnostics::page)?;
     let has_failed = !check.errors.is_empty() || (args.strict && !check.warnings.is_empty());

@@ -7,7 +7,7 @@ use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
 use planproof_project::{Code, Error, ErrorKind, Project, Result};
 use planproof_run::drivers::Driver;
-use planproof_run::drivers::local::Local;
+use planproof_run::drivers::local::LocalDriver;
 use serde_json::json;
 
 use crate::commands::{open_project, with_progress};
@@ -54,7 +54,7 @@ pub(super) fn review_interactively(ui: &Ui, project: &Project, path: &Path, agen
                 continue;
             }
             "approve" => {
-                break with_progress(project, |invocation| Local(*invocation).review(&plan, true, ""))
+                break with_progress(project, |invocation| LocalDriver(*invocation).review(&plan, true, ""))
                     .map(|_| (plan, true))?;
             }
             "feedback" => {

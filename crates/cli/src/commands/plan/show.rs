@@ -20,9 +20,9 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let cwd = std::env::current_dir()?;
-    let plan = match Project::look(&cwd) {
+    let plan = match Project::open_read_only(&cwd) {
         Ok(project) => PlanFile::read(&project, &args.plan)?,
-        Err(_) => PlanFile::read_alone(&cwd, &args.plan)?,
+        Err(_) => PlanFile::read_without_project(&cwd, &args.plan)?,
     };
     let view = PlanView::new(plan);
     ui.print_result(&view, render::plan::page)?;

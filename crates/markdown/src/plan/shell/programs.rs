@@ -1,7 +1,7 @@
 //! Classifies commands by what well-known programs do.
 
 use planproof_model::paths::file_name;
-use planproof_model::text::is_among;
+use planproof_model::text::is_in_word_list;
 
 use super::{Nature, nature_at};
 
@@ -29,7 +29,7 @@ const WRAPPERS: &str = "time env xvfb-run npx bunx pnpx uvx fvm rtk command";
 
 /// Classifies one simple command. `depth` counts the shells and interpreters that it is nested in.
 pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
-    let has = |list: &str| words.iter().skip(1).any(|word| is_among(list, word));
+    let has = |list: &str| words.iter().skip(1).any(|word| is_in_word_list(list, word));
     match nature_of_program(words, depth) {
         // The arguments of an unknown program may still show what it does.
         Nature::Program | Nature::Unknown
@@ -38,7 +38,7 @@ pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
             Nature::Server
         }
         Nature::Check
-            if words.first().is_some_and(|first| is_among("tox nox ninja cmake", first))
+            if words.first().is_some_and(|first| is_in_word_list("tox nox ninja cmake", first))
                 && has("install release publish deploy") =>
         {
             Nature::Effect
@@ -54,15 +54,15 @@ fn nature_of_program(words: &[&str], depth: usize) -> Nature {
     let Some((first, args)) = without_wrappers(words).split_first() else { return Nature::Glue };
     let program = file_name(first).trim_end_matches(".exe").trim_end_matches(".bat");
     let program = if program.starts_with("python") { "python" } else { program };
-    let has = |flags: &str| args.iter().any(|arg| is_among(flags, arg));
+    let has = |flags: &str| args.iter().any(|arg| is_in_word_list(flags, arg));
     let known = match program {
         _ if has("--watch --watchAll --ui --headed --continuous --looponfail --serve --reload")
-            || is_among(SERVERS, program) =>
+            || is_in_word_list(SERVERS, program) =>
         {
             return Nature::Server;
         }
         _ if has("--fix --write --updateSnapshot --update-snapshots --snapshot-update") => return Nature::Writes,
-        "!" if args.first().is_some_and(|next| is_among("grep rg git test", next)) => Nature::Check,
+        "!" if args.first().is_some_and(|next| is_in_word_list("grep rg git test", next)) => Nature::Check,
         "tsc" | "vitest" | "mocha" if has("-w watch dev") => Nature::Server,
         "jest" | "vitest" if has("-u") => Nature::Writes,
         "gofmt" if has("-w") => Nature::Writes,
@@ -72,20 +72,20 @@ fn nature_of_program(words: &[&str], depth: usize) -> Nature {
         "grep" | "egrep" | "rg" => Nature::Search,
         "git" if has("--exit-code --check") && has("diff") => Nature::Check,
         "docker" | "podman" | "docker-compose"
-            if has("run exec") && args.iter().any(|arg| is_among(CHECKERS, arg)) && !has("-it -d") =>
+            if has("run exec") && args.iter().any(|arg| is_in_word_list(CHECKERS, arg)) && !has("-it -d") =>
         {
             Nature::Check
         }
-        "git" if args.first().is_some_and(|verb| is_among("status diff log show ls-files grep", verb)) => {
+        "git" if args.first().is_some_and(|verb| is_in_word_list("status diff log show ls-files grep", verb)) => {
             Nature::Display
         }
         "docker" | "podman" | "docker-compose" if has("up") => Nature::Server,
         "cmake" | "xcodebuild" if has("--build build test") => Nature::Check,
-        _ if is_among(CHECKERS, program) => Nature::Check,
-        _ if is_among(FORMATTERS, program) => nature_of_formatter(args),
-        _ if is_among(INTERPRETERS, program) => nature_of_interpreter(program, args, depth),
-        _ if is_among(TOOLS, program) => nature_of_tool(program, args, depth),
-        _ if is_among(BUILD_TOOLS, program) => {
+        _ if is_in_word_list(CHECKERS, program) => Nature::Check,
+        _ if is_in_word_list(FORMATTERS, program) => nature_of_formatter(args),
+        _ if is_in_word_list(INTERPRETERS, program) => nature_of_interpreter(program, args, depth),
+        _ if is_in_word_list(TOOLS, program) => nature_of_tool(program, args, depth),
+        _ if is_in_word_list(BUILD_TOOLS, program) => {
             let targets = operands(args).filter(|target| *target != "clean" && !target.contains('='));
             targets.map(|target| nature_of_target(target, Nature::Server)).max().unwrap_or(if has("clean") {
                 Nature::Writes
@@ -93,10 +93,10 @@ fn nature_of_program(words: &[&str], depth: usize) -> Nature {
                 Nature::Check
             })
         }
-        _ if is_among(EFFECTS, program) => Nature::Effect,
-        _ if is_among(WRITERS, program) => Nature::Writes,
-        _ if is_among(DISPLAYS, program) => Nature::Display,
-        _ if is_among(GLUE, program) => Nature::Glue,
+        _ if is_in_word_list(EFFECTS, program) => Nature::Effect,
+        _ if is_in_word_list(WRITERS, program) => Nature::Writes,
+        _ if is_in_word_list(DISPLAYS, program) => Nature::Display,
+        _ if is_in_word_list(GLUE, program) => Nature::Glue,
         _ if first.starts_with("./")
             || first.starts_with("bin/")
             || planproof_model::files::extension(first) == "sh" =>
@@ -118,12 +118,12 @@ fn without_wrappers<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
             [variable, rest @ ..] if pattern!(r"^[A-Za-z_]\w*=").is_match(variable) => rest,
             [flag, _, rest @ ..]
                 if is_wrapped
-                    && is_among("--with --extra --group --project --directory --python --package -p", flag) =>
+                    && is_in_word_list("--with --extra --group --project --directory --python --package -p", flag) =>
             {
                 rest
             }
             [flag, rest @ ..] if is_wrapped && flag.starts_with('-') => rest,
-            [wrapper, rest @ ..] if is_among(WRAPPERS, wrapper) => rest,
+            [wrapper, rest @ ..] if is_in_word_list(WRAPPERS, wrapper) => rest,
             ["timeout", _, rest @ ..]
             | ["uv" | "poetry" | "pipenv" | "pdm", "run", rest @ ..]
             | ["bundle" | "pnpm" | "npm" | "yarn" | "mise", "exec" | "dlx", rest @ ..] => rest,
@@ -139,7 +139,7 @@ fn operands<'a>(args: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
         "-C -f -F -p -x -pl --filter --prefix --dir --cwd --workspace workspace --tests --manifest-path";
     let is_value = |index: usize| {
         index > 0
-            && (is_among(WITH_VALUE, args[index - 1])
+            && (is_in_word_list(WITH_VALUE, args[index - 1])
                 || (args[index - 1] == "-w" && args.len() > index + 1 && args[index].contains('/')))
     };
     let own = args.iter().copied().take_while(|arg| *arg != "--").enumerate();
@@ -151,15 +151,18 @@ fn operands<'a>(args: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
 
 fn nature_of_formatter(args: &[&str]) -> Nature {
     let only_checks = args.iter().any(|arg| {
-        is_among("--check --check-only -c --test --verify-no-changes --set-exit-if-changed --check-formatted", arg)
+        is_in_word_list(
+            "--check --check-only -c --test --verify-no-changes --set-exit-if-changed --check-formatted",
+            arg,
+        )
     });
     if only_checks { Nature::Check } else { Nature::Writes }
 }
 
 fn nature_of_tool(program: &str, args: &[&str], depth: usize) -> Nature {
-    let runs_scripts = is_among("npm pnpm yarn bun turbo nx mise composer hatch", program);
+    let runs_scripts = is_in_word_list("npm pnpm yarn bun turbo nx mise composer hatch", program);
     let verb = operands(args).find(|verb| {
-        !(runs_scripts && is_among("run run-script run-many exec", verb)) && (program, *verb) != ("deno", "task")
+        !(runs_scripts && is_in_word_list("run run-script run-many exec", verb)) && (program, *verb) != ("deno", "task")
     });
     match (program, verb) {
         ("vite" | "next", None) => Nature::Server,
@@ -171,21 +174,23 @@ fn nature_of_tool(program: &str, args: &[&str], depth: usize) -> Nature {
         // `go doc` prints documentation, whereas `cargo doc` builds it.
         ("go", Some("doc")) => Nature::Display,
         ("pnpm" | "yarn" | "bun", Some(verb))
-            if depth < 4 && [CHECKERS, FORMATTERS, TOOLS].iter().any(|list| is_among(list, verb)) && verb != "test" =>
+            if depth < 4
+                && [CHECKERS, FORMATTERS, TOOLS].iter().any(|list| is_in_word_list(list, verb))
+                && verb != "test" =>
         {
             let from = args.iter().position(|arg| *arg == verb).unwrap_or_default();
             nature_of_words(&args[from..], depth + 1)
         }
         (_, Some(verb)) => {
-            nature_of_target(verb, if is_among("cargo go", program) { Nature::Program } else { Nature::Server })
+            nature_of_target(verb, if is_in_word_list("cargo go", program) { Nature::Program } else { Nature::Server })
         }
     }
 }
 
 fn nature_of_interpreter(program: &str, args: &[&str], depth: usize) -> Nature {
-    let after = |flags: &str| args.iter().position(|arg| is_among(flags, arg)).map(|index| &args[index + 1..]);
+    let after = |flags: &str| args.iter().position(|arg| is_in_word_list(flags, arg)).map(|index| &args[index + 1..]);
     let script_at = args.iter().position(|arg| !arg.starts_with('-')).unwrap_or(args.len());
-    let has = |flags: &str| args[..script_at].iter().any(|arg| is_among(flags, arg));
+    let has = |flags: &str| args[..script_at].iter().any(|arg| is_in_word_list(flags, arg));
     match (after("-c -ec -e"), after("-m")) {
         _ if depth >= 4 => Nature::Unknown,
         _ if args.contains(&"--test") || has("-n --check -l") => Nature::Check,
@@ -201,7 +206,7 @@ fn nature_of_interpreter(program: &str, args: &[&str], depth: usize) -> Nature {
         },
         _ => match &args[script_at..] {
             [] => Nature::Unknown,
-            rest @ [path, ..] if is_among(TOOLS, file_name(path)) => nature_of_words(rest, depth + 1),
+            rest @ [path, ..] if is_in_word_list(TOOLS, file_name(path)) => nature_of_words(rest, depth + 1),
             [path, ..] => nature_of_script(path),
         },
     }
@@ -220,8 +225,8 @@ fn nature_of_target(name: &str, run: Nature) -> Nature {
     const CHECKS: &str = "test tests check checks lint build typecheck types tsc verify validate vet clippy compile e2e spec coverage quality analyze assemble nextest ci doc detekt credo";
     let spaced = pattern!(r"([a-z])([A-Z])").replace_all(name, "$1 $2").to_lowercase();
     let parts: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
-    let has = |list: &str| parts.iter().any(|part| is_among(list, part));
-    let is_led_by_check = parts.first().is_some_and(|first| is_among(CHECKS, first));
+    let has = |list: &str| parts.iter().any(|part| is_in_word_list(list, part));
+    let is_led_by_check = parts.first().is_some_and(|first| is_in_word_list(CHECKS, first));
     let has_effect = has("deploy publish push ship upload rollback revert destroy drop wipe reset purge commit")
         || (has("release") && has("and test check"));
     if has("watch start serve ui debug") {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Action, Decision};
 use crate::backlog::{Item, field};
-use crate::dead_end::{DeadEnd, Kind};
+use crate::dead_end::{DeadEnd, DeadEndKind};
 use crate::paths::folder;
-use crate::text::{code_span, count, some_of};
+use crate::text::{abbreviated_list, code_span, count};
 
 /// Up to this many TODOs get an item each.
 const MAX_UNGROUPED: usize = 20;
@@ -21,7 +21,7 @@ pub struct Grouped {
 
 /// Groups the TODOs that are not `tracked` by folder, if there are many or the folder's group already has an item.
 pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> Grouped {
-    let (todos, mut all): (Vec<_>, Vec<_>) = found.iter().cloned().partition(|one| one.kind == Kind::Todo);
+    let (todos, mut all): (Vec<_>, Vec<_>) = found.iter().cloned().partition(|one| one.kind == DeadEndKind::Todo);
     let are_many = todos.len() > MAX_UNGROUPED;
     let mut folders: BTreeMap<String, Vec<DeadEnd>> = BTreeMap::new();
     for todo in todos {
@@ -32,9 +32,9 @@ pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> Grouped {
         let subject = subject(&path);
         let (known, new): (Vec<_>, Vec<_>) = todos.into_iter().partition(|todo| tracked.contains(&todo.id));
         all.extend(known);
-        let is_tracked = tracked.contains(&Kind::Todo.id(&subject));
+        let is_tracked = tracked.contains(&DeadEndKind::Todo.id(&subject));
         if !new.is_empty() {
-            ids.push(Kind::Todo.id(&subject));
+            ids.push(DeadEndKind::Todo.id(&subject));
         }
         let should_group = is_tracked || (are_many && new.len() > 1);
         match new.first().and_then(|first| first.evidence.first()) {
@@ -42,7 +42,11 @@ pub fn grouped(found: &[DeadEnd], tracked: &HashSet<String>) -> Grouped {
                 let title = format!("Work through the {} in {}", count(new.len(), "TODO"), code_span(&path));
                 let evidence = new.iter().filter_map(|todo| todo.evidence.first().cloned()).collect();
                 let cleanup = new.iter().map(|todo| todo.id.clone()).collect();
-                all.push(DeadEnd { evidence, cleanup, ..DeadEnd::new(Kind::Todo, &subject, title, place.clone()) });
+                all.push(DeadEnd {
+                    evidence,
+                    cleanup,
+                    ..DeadEnd::new(DeadEndKind::Todo, &subject, title, place.clone())
+                });
             }
             _ => all.extend(new),
         }
@@ -64,7 +68,7 @@ pub fn recount(item: &mut Item, group: &DeadEnd) -> Option<Decision> {
     }
     item.title.clone_from(&group.title);
     let places: Vec<_> = group.evidence.iter().map(|place| code_span(&place.to_string())).collect();
-    item.set(field::SOURCE, some_of(&places));
+    item.set(field::SOURCE, abbreviated_list(&places));
     Some(item.decision(Action::Merged, format!("it had {before}")))
 }
 

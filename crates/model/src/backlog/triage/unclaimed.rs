@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::backlog::{Backlog, Item, Status, field};
-use crate::dead_end::{DeadEnd, Kind};
+use crate::dead_end::{DeadEnd, DeadEndKind};
 
 /// An index of the items that have no finding, by each word of their title and source.
 pub struct Unclaimed {
@@ -33,7 +33,7 @@ impl Unclaimed {
 
     /// Returns the index of the item that describes `found`. Each item is returned at most once.
     pub fn take(&mut self, backlog: &Backlog, found: &DeadEnd) -> Option<usize> {
-        let name = if found.kind == Kind::Incident { &found.title } else { &found.subject };
+        let name = if found.kind == DeadEndKind::Incident { &found.title } else { &found.subject };
         let rarest = words(name)
             .map(|word| self.by_word.get(&word).map(Vec::as_slice).unwrap_or_default())
             .min_by_key(|items| items.len())?;
@@ -59,16 +59,16 @@ fn is_about(item: &Item, found: &DeadEnd) -> bool {
         })
     };
     match found.kind {
-        Kind::MissingScript => {
+        DeadEndKind::MissingScript => {
             [format!("`{}`", found.subject), format!(" {}`", found.subject), format!(" {} script", found.subject)]
                 .iter()
                 .any(|words| item.title.contains(words))
         }
-        Kind::StalledProposal => has(item.get(field::SOURCE).unwrap_or_default(), &found.subject),
-        Kind::KnownIssue | Kind::Incident | Kind::Todo => {
+        DeadEndKind::StalledProposal => has(item.get(field::SOURCE).unwrap_or_default(), &found.subject),
+        DeadEndKind::KnownIssue | DeadEndKind::Incident | DeadEndKind::Todo => {
             item.title.to_lowercase().contains(&found.title.to_lowercase()) && found.title.len() > 15
         }
-        Kind::StaleArtifact => false,
+        DeadEndKind::StaleArtifact => false,
         _ => has(&item.title, &found.subject),
     }
 }

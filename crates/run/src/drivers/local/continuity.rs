@@ -2,7 +2,7 @@
 
 use planproof_markdown::{SIZE_LIMIT, decode, read_plan};
 use planproof_model::run::{CheckoutState, EditConflict, Run};
-use planproof_model::{Plan, Snapshot, Standing};
+use planproof_model::{CriterionStatus, Plan, Snapshot};
 use planproof_plan::PlanFile;
 use planproof_project::{Code, Error, Invocation, Project, Result};
 
@@ -50,7 +50,7 @@ pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head
     }
     for passed in run.committed().into_iter().filter(|passed| !passed.left_out.is_empty()) {
         let Some(edited) = plan.plan.slice(&passed.id) else { continue };
-        if edited.criteria.iter().any(|criterion| criterion.standing == Standing::Optional) {
+        if edited.criteria.iter().any(|criterion| criterion.standing == CriterionStatus::Optional) {
             invocation.observer.warn(&format!(
                 "{}:{}: slice {} has passed without its optional tasks; land the run, and then request them again",
                 plan.shown, edited.line, passed.id

@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use planproof_model::run::{Action, Event, Input, Outcome, Run};
 use planproof_project::{Error, ErrorKind, Observer, Result};
-use planproof_workspace::trees::{Lease, Purpose};
+use planproof_workspace::trees::{Lease, TreeKind};
 
-use super::Local;
-use crate::perform::{Performer, Step, tree_for};
+use super::LocalDriver;
+use crate::perform::{Performer, Step, tree_kind_for};
 use crate::views::activity::{self, Activity};
 
 /// The same as a main thread's, since the gates recurse over syntax trees.
@@ -56,7 +56,7 @@ impl Observer for ChannelObserver<'_> {
 }
 
 struct Dispatcher<'a> {
-    driver: &'a Local<'a>,
+    driver: &'a LocalDriver<'a>,
     performer: &'a Performer<'a>,
     sender: Sender<Message<'a>>,
     /// The actions that an earlier session may have begun.
@@ -64,8 +64,8 @@ struct Dispatcher<'a> {
     /// The actions that this session has started. None is started twice.
     started: HashSet<u32>,
     /// The kind of tree that each running action uses.
-    running: Vec<Purpose>,
-    idle_trees: Vec<(Purpose, Lease<'a>)>,
+    running: Vec<TreeKind>,
+    idle_trees: Vec<(TreeKind, Lease<'a>)>,
     /// The slice that used the proof tree last.
     proof_tree_slice: Option<String>,
     fault: Option<Error>,
@@ -74,7 +74,7 @@ struct Dispatcher<'a> {
 }
 
 /// Performs actions until none can be started. After an error, running actions are still finished and recorded.
-pub fn drive<'a>(driver: &'a Local<'a>, run: &mut Run, performer: &'a Performer<'a>) -> Result<()> {
+pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Performer<'a>) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
     let mut dispatch = Dispatcher {
         driver,
@@ -147,7 +147,7 @@ impl<'a> Dispatcher<'a> {
             return None;
         }
         let has_tree =
-            |action: &Action| tree_for(&action.task) == Purpose::Job || !self.running.contains(&Purpose::Proof);
+            |action: &Action| tree_kind_for(&action.task) == TreeKind::Job || !self.running.contains(&TreeKind::Proof);
         let open = run.actions().iter().filter(|action| {
             !self.started.contains(&action.id) && has_tree(action) && !self.performer.awaits_submission(run, action)
         });
@@ -159,7 +159,7 @@ impl<'a> Dispatcher<'a> {
     where
         'a: 's,
     {
-        let purpose = tree_for(&action.task);
+        let purpose = tree_kind_for(&action.task);
         let project = self.driver.project;
         let with = self.performer;
         self.started.insert(action.id);
@@ -167,14 +167,21 @@ impl<'a> Dispatcher<'a> {
             Some(index) => self.idle_trees.remove(index).1,
             None => Lease::take(project, purpose)?,
         };
-        if purpose == Purpose::Proof {
+        if purpose == TreeKind::Proof {
             self.proof_tree_slice = action.task.slice().map(str::to_owned);
         }
         let relay = ChannelObserver { action: action.id, sender: self.sender.clone() };
-        let may_be_begun = self.inherited.contains(&action.id);
+        let may_have_started = self.inherited.contains(&action.id);
         thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
-            let step =
-                Step { with, project, observer: &relay, lease: &lease, run: &run, action: &action, may_be_begun };
+            let step = Step {
+                performer: with,
+                project,
+                observer: &relay,
+                lease: &lease,
+                run: &run,
+                action: &action,
+                may_have_started,
+            };
             let outcome = catch_unwind(AssertUnwindSafe(|| step.perform()));
             drop(run);
             let _ = relay.sender.send(Message::Ended(Box::new(EndedAction { action, lease, outcome })));
@@ -184,7 +191,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn finish(&mut self, run: &mut Run, action: &Action, lease: Lease<'a>, outcome: Result<Outcome>) -> Result<()> {
-        let purpose = tree_for(&action.task);
+        let purpose = tree_kind_for(&action.task);
         if let Some(index) = self.running.iter().position(|other| *other == purpose) {
             self.running.remove(index);
         }

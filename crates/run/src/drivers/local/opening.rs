@@ -10,7 +10,7 @@ use planproof_model::{Choices, Snapshot};
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, review};
 use planproof_project::history::branch_ref;
-use planproof_project::project::Part;
+use planproof_project::project::ProcessRole;
 use planproof_project::{Code, Error, History, Invocation, Project, Result, credentials, digest};
 
 use super::continuity;
@@ -38,13 +38,13 @@ pub fn open(
 ) -> Result<Opening> {
     let project = invocation.project;
     let head = project.head()?;
-    let goal = options.slice.as_ref().and_then(|id| plan.plan.slice_holding(id)).map(|slice| slice.id.clone());
-    credentials::refuse_in(project, &project.dir.from_repo(&plan.path), &plan.text)?;
+    let goal = options.slice.as_ref().and_then(|id| plan.plan.slice_containing(id)).map(|slice| slice.id.clone());
+    credentials::reject_new_credentials(project, &project.dir.from_repo(&plan.path), &plan.text)?;
     let commands = proposal.checks.iter().chain(&proposal.setup);
     if commands.into_iter().any(|command| planproof_secrets::redact(command) != *command)
-        || project.part == Part::Client
+        || project.process_role == ProcessRole::Client
     {
-        credentials::refuse_in(project, planproof_model::files::CONFIG_FILE, &project.config.source)?;
+        credentials::reject_new_credentials(project, planproof_model::files::CONFIG_FILE, &project.config.source)?;
     }
     if options.approve {
         review::record(project, plan, true, "")?;
@@ -109,16 +109,17 @@ pub fn open(
         inputs.push(Input::Resumed { goal });
     }
     let mut revised = run.clone();
-    revised.note(inputs.clone())?;
+    revised.record_inputs(inputs.clone())?;
     inputs.extend(revised.resume_inputs(resume_request(project, &revised, options)?));
-    events.extend(run.note(inputs)?);
-    events.extend(run.settle());
+    events.extend(run.record_inputs(inputs)?);
+    events.extend(run.make_due_decisions());
     Ok(Opening { known, run, events, abandoned })
 }
 
 /// Returns a digest of everything that affects a slice's proof, except the plan's text.
 fn settings_digest(project: &Project, plan: &PlanFile, agents: &str, prompts: &Prompts) -> Result<String> {
-    let mut parts = [&project.config.bearing_on_proof(), prompts.overrides(), agents].map(str::to_owned).to_vec();
+    let mut parts =
+        [&project.config.text_affecting_verdicts(), prompts.overrides(), agents].map(str::to_owned).to_vec();
     parts.extend(plan.plan.documents.iter().map(|document| document.text.clone()));
     if plan.choices != Choices::default() {
         parts.push(serde_json::to_string(&plan.choices)?);
@@ -181,7 +182,8 @@ fn new_run_metadata(
     let separator = if project.repo.branch("planproof")?.is_some() { '-' } else { '/' };
     let stem = format!("planproof{separator}{}", branch_slug(plan));
     let mut branch = stem.clone();
-    let remote_branches = if project.part == Part::Client { project.repo.branches_of_origin()? } else { Vec::new() };
+    let remote_branches =
+        if project.process_role == ProcessRole::Client { project.repo.branches_of_origin()? } else { Vec::new() };
     for number in 2.. {
         let existing = project.repo.branch(&branch)?;
         let will_be_deleted = |run: &Run| {
@@ -200,7 +202,7 @@ fn new_run_metadata(
         id: format!("{}-{suffix}", jiff::ZonedDateTime::now().strftime("%Y%m%d")),
         project: project.dir.clone(),
         plan: plan.path.clone(),
-        commits_plan: !plan.lies_outside() && !project.repo.ignores(&plan.path)?,
+        commits_plan: !plan.is_outside_repository() && !project.repo.ignores(&plan.path)?,
         branch,
         base,
         base_branch: project.repo.current_branch()?,

@@ -5,7 +5,7 @@ use planproof_git::LogEntry;
 use planproof_model::run::Amendment;
 use planproof_model::{CheckStatus, CommitId, Finding, Reason, Snapshot, Waiver};
 use planproof_project::{Invocation, Result};
-use planproof_workspace::trees::{Lease, Purpose, Shell};
+use planproof_workspace::trees::{Lease, Shell, TreeKind};
 use serde::Serialize;
 
 use crate::commits::receipt::Receipt;
@@ -88,10 +88,10 @@ fn rerun_commands(invocation: &Invocation<'_>, commit: &CommitId, receipt: &Rece
     let project = invocation.project;
     let tree = ProofTree {
         invocation: *invocation,
-        lease: &Lease::take(project, Purpose::Proof)?,
+        lease: &Lease::take(project, TreeKind::Proof)?,
         logs: project.home.logs().join(format!("verify-{}", commit.short())),
         branch: "planproof/verify",
-        refs: &project.repo.shared_refs()?,
+        refs: &project.repo.branches_and_tags()?,
         slice: None,
         proven: &Snapshot { commit: commit.clone(), tree: receipt.tree.clone() },
     };

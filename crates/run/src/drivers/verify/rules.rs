@@ -7,7 +7,7 @@ use planproof_git::Repo;
 use planproof_markdown::SIZE_LIMIT;
 use planproof_model::files::{CONFIG_FILE, is_rule_file};
 use planproof_model::paths::{ProjectDir, file_name, folder};
-use planproof_model::{Choices, Plan, Purpose, Slice, Snapshot, Standing};
+use planproof_model::{Choices, CriterionStatus, Plan, Slice, SliceKind, Snapshot};
 use planproof_plan::{PlanFile, plan_file};
 use planproof_project::files::decoded;
 use planproof_project::project::relative;
@@ -28,7 +28,7 @@ impl Rules {
         let repo = Repo::discover(&cwd)?;
         let base = repo.resolve(base)?.ok_or_else(|| unknown_revision(base))?;
         let files = repo.files(&base.commit)?;
-        let copies = planproof_project::home::private_folder()?;
+        let copies = planproof_project::home::private_temp_dir()?;
         let is_guidance = |path: &str| ["AGENTS.md", "CLAUDE.md"].contains(&file_name(path));
         for path in files
             .iter()
@@ -76,8 +76,9 @@ impl Rules {
         // Done marks that came with the branch are the claims to verify, so clear them.
         for slice in &mut plan.written.slices {
             slice.done = false;
-            for criterion in slice.criteria.iter_mut().filter(|criterion| criterion.standing == Standing::Ticked) {
-                criterion.standing = Standing::Due;
+            for criterion in slice.criteria.iter_mut().filter(|criterion| criterion.standing == CriterionStatus::Ticked)
+            {
+                criterion.standing = CriterionStatus::Due;
             }
         }
         plan.choose(Choices::default(), true)
@@ -96,7 +97,7 @@ fn unknown_revision(revision: &str) -> Error {
 /// Returns the requested slices, or all that are due if none is requested. Returns no slices without a plan.
 pub fn slices_to_prove<'a>(plan: Option<&'a PlanFile>, requested: &[String]) -> Result<Vec<&'a Slice>> {
     let Some(PlanFile { plan, .. }) = plan else { return Ok(Vec::new()) };
-    if let Some(id) = requested.iter().find(|id| plan.slice_holding(id).is_none()) {
+    if let Some(id) = requested.iter().find(|id| plan.slice_containing(id).is_none()) {
         return Err(Error::input(Code::Usage, format!("the plan has no slice {id}"))
             .hint("name a slice by the id in its heading"));
     }
@@ -126,7 +127,7 @@ pub fn as_single_slice(plan: Option<&PlanFile>, slices: &[&Slice]) -> (Plan, Vec
         [only] => Slice { done: false, optional: false, depends_on: Vec::new(), ..(*only).clone() },
         _ => Slice { id: "all".to_owned(), title: "The whole branch".to_owned(), ..Slice::joined(slices) },
     };
-    whole.purpose = if whole.purpose == Purpose::Verify { Purpose::Verify } else { Purpose::Build };
+    whole.purpose = if whole.purpose == SliceKind::Verify { SliceKind::Verify } else { SliceKind::Build };
     let manual = whole
         .criteria
         .extract_if(.., |criterion| criterion.manual)
