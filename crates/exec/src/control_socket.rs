@@ -69,7 +69,7 @@ impl Report {
     }
 
     /// Parses the reports in `bytes`, ignoring an incomplete last line.
-    pub fn parse_all(bytes: &[u8]) -> impl Iterator<Item = Self> {
+    pub(crate) fn parse_all(bytes: &[u8]) -> impl Iterator<Item = Self> {
         let lines = bytes.split_inclusive(|byte| *byte == b'\n');
         lines.filter_map(|line| serde_json::from_slice(line.strip_suffix(b"\n")?).ok())
     }

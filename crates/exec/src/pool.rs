@@ -57,7 +57,7 @@ impl Supervisor {
     }
 
     /// Asks the supervisor to kill its program, report the result and exit.
-    pub fn request_stop(&self) {
+    pub(crate) fn request_stop(&self) {
         // This fails only if the supervisor has already exited.
         let _ = self.control_socket.shutdown(Shutdown::Write);
     }

@@ -32,7 +32,7 @@ impl<'a, Tag: Copy + PartialEq> Pump<'a, Tag> {
         self.readers.extend(source.map(|source| (tag, File::from(source.into()))));
     }
 
-    pub fn write_to(&mut self, sink: impl Into<OwnedFd>, bytes: &'a [u8]) -> io::Result<()> {
+    pub(crate) fn write_to(&mut self, sink: impl Into<OwnedFd>, bytes: &'a [u8]) -> io::Result<()> {
         let sink = File::from(sink.into());
         rustix::io::ioctl_fionbio(&sink, true)?;
         self.writer = Some((sink, bytes));
@@ -44,14 +44,14 @@ impl<'a, Tag: Copy + PartialEq> Pump<'a, Tag> {
     }
 
     /// Returns whether every reader has been closed.
-    pub fn is_drained(&self) -> bool {
+    pub(crate) fn is_drained(&self) -> bool {
         self.readers.is_empty()
     }
 
     /// Waits up to [`POLL_TIMEOUT`], writes pending input and passes output to `sink`.
     ///
     /// Returns whether any pipe was ready.
-    pub fn poll_once(&mut self, sink: &mut dyn FnMut(Tag, &[u8])) -> io::Result<bool> {
+    pub(crate) fn poll_once(&mut self, sink: &mut dyn FnMut(Tag, &[u8])) -> io::Result<bool> {
         let readers = self.readers.iter().map(|(_, file)| PollFd::new(file, PollFlags::IN));
         let mut fds: Vec<_> =
             readers.chain(self.writer.iter().map(|(file, _)| PollFd::new(file, PollFlags::OUT))).collect();

@@ -62,7 +62,7 @@ mod system {
     }
 
     /// Restricts the current thread's writes to `paths`. Paths that do not exist are ignored.
-    pub fn restrict<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+    pub(crate) fn restrict<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
         let rules = landlock::path_beneath_rules(paths, AccessFs::from_write(PREFERRED_ABI));
         ruleset().and_then(|set| set.add_rules(rules)?.restrict_self()).map(drop).map_err(io::Error::other)
     }
@@ -74,7 +74,7 @@ mod system {
         false
     }
 
-    pub fn restrict<'a>(_: impl Iterator<Item = &'a std::path::Path>) -> std::io::Result<()> {
+    pub(crate) fn restrict<'a>(_: impl Iterator<Item = &'a std::path::Path>) -> std::io::Result<()> {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 }

@@ -199,7 +199,7 @@ pub fn regression(before: Option<&CheckRun>, run: &CheckRun) -> Option<Finding> 
 }
 
 /// Returns a finding if a check that already failed has got worse. Without a usable earlier report, returns `None`.
-pub fn new_failure(before: &CheckRun, run: &CheckRun) -> Option<Finding> {
+pub(crate) fn new_failure(before: &CheckRun, run: &CheckRun) -> Option<Finding> {
     if before.crashed {
         return None;
     }

@@ -61,7 +61,7 @@ impl Text {
     }
 
     /// Returns whether the file exists but its text is unavailable.
-    pub fn is_unread(&self) -> bool {
+    pub(crate) fn is_unread(&self) -> bool {
         matches!(self, Self::Binary | Self::TooLarge)
     }
 }

@@ -141,7 +141,7 @@ impl<'a> Git<'a> {
     }
 
     /// Runs the command and returns its stdout, or `None` if git answers "no" with exit code 1.
-    pub fn optional_text(self) -> Result<Option<String>> {
+    pub(crate) fn optional_text(self) -> Result<Option<String>> {
         let output = self.output(&[0, 1], usize::MAX)?;
         if !output.status.success() {
             return Ok(None);

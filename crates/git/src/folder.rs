@@ -19,7 +19,7 @@ impl Node {
     ///
     /// Regular files and folders that belong to the user id `owner` are reused, because creating and deleting files is
     /// much slower than reading them.
-    pub fn sync_to(&self, path: &Path, owner: u32) -> io::Result<()> {
+    pub(crate) fn sync_to(&self, path: &Path, owner: u32) -> io::Result<()> {
         let found = path.symlink_metadata().ok().filter(|meta| meta.uid() == owner && self.can_reuse(meta));
         if found.is_none() {
             remove(path)?;

@@ -65,7 +65,7 @@ impl Block {
     }
 
     /// Returns whether this is a paragraph that only introduces what follows: a bare label, or text ending in a colon.
-    pub fn is_lead_in(&self) -> bool {
+    pub(crate) fn is_lead_in(&self) -> bool {
         self.shape == Shape::Paragraph
             && (self.rest().is_empty() || self.text.trim_end_matches('*').ends_with([':', '：']))
     }

@@ -56,7 +56,7 @@ impl<'a> Line<'a> {
         Self { number, start, raw, ending, text, indent, kind: LineKind::Text }
     }
 
-    pub fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.text.is_empty()
     }
 
@@ -66,12 +66,12 @@ impl<'a> Line<'a> {
     }
 
     /// Converts a byte range within `raw` to a byte range within the document.
-    pub fn document_range(&self, within: Range<usize>) -> Range<usize> {
+    pub(crate) fn document_range(&self, within: Range<usize>) -> Range<usize> {
         self.start + within.start..self.start + within.end
     }
 
     /// Returns the level and text of a line written as a `#` heading, even if the line is inside a code block.
-    pub fn as_heading(&self) -> Option<(usize, &str)> {
+    pub(crate) fn as_heading(&self) -> Option<(usize, &str)> {
         let rest = self.text.trim_start_matches('#');
         let level = self.text.len() - rest.len();
         let is_spaced = rest.starts_with(' ') || (level > 1 && rest.starts_with(char::is_alphabetic));

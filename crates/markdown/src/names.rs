@@ -50,7 +50,7 @@ impl NumberedTitle {
     }
 
     /// Parses a title whose id is an integer, and returns that integer too.
-    pub fn parse_with_number(heading: &str) -> Option<(Self, u32)> {
+    pub(crate) fn parse_with_number(heading: &str) -> Option<(Self, u32)> {
         // Fast path: most headings contain no digit.
         if !heading.contains(|c: char| c.is_ascii_digit() || han_digit(c).is_some()) {
             return None;

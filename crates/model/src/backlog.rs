@@ -89,15 +89,15 @@ pub mod field {
     /// The status that triage gave the item. If the item's status differs, a person has set it.
     pub const TRIAGED: &str = "Triaged as";
     /// Set when triage finds that the item's cause is gone.
-    pub const CLOSED: &str = "Closed";
-    pub const DEFERRED: &str = "Deferred for";
+    pub(crate) const CLOSED: &str = "Closed";
+    pub(crate) const DEFERRED: &str = "Deferred for";
     pub const PROPOSED: &str = "Retirement proposed";
-    pub const EVIDENCE: &str = "Evidence";
+    pub(crate) const EVIDENCE: &str = "Evidence";
     pub const DESCRIPTION: &str = "Description";
     /// The ticket's state, where the status alone does not determine it.
     pub const STATE: &str = "State";
     /// The state that a blocked ticket goes back to.
-    pub const BLOCKED_IN: &str = "Blocked in";
+    pub(crate) const BLOCKED_IN: &str = "Blocked in";
     pub const BLOCKED_REASON: &str = "Blocked reason";
     pub const PLAN: &str = "Plan";
     pub const TEST_LOG: &str = "Test log";

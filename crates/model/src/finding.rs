@@ -130,7 +130,7 @@ impl Finding {
         self.subject != Subject::Attempt
     }
 
-    pub fn is_waived_by(&self, waivers: &[Waiver]) -> bool {
+    pub(crate) fn is_waived_by(&self, waivers: &[Waiver]) -> bool {
         waivers.iter().any(|waiver| waiver.covers(self))
     }
 

@@ -54,7 +54,7 @@ impl Facts<'_> {
     }
 
     /// Returns whether any command turned green. If no file changed, such a command is flaky and does not count.
-    pub fn commands_show_change(&self) -> bool {
+    pub(crate) fn commands_show_change(&self) -> bool {
         !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
     }
 

@@ -10,7 +10,7 @@ use planproof_store::Review;
 use crate::PlanFile;
 
 /// Returns the changes that the remaining slices list, one for each file. Globs are expanded against `files`.
-pub fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> Vec<Change> {
+pub(crate) fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> Vec<Change> {
     let files: Vec<_> = files.iter().map(|path| project.dir.from_repo(path)).collect();
     let mut changes: Vec<Change> = Vec::new();
     let mut places = std::collections::HashMap::new();
@@ -38,7 +38,7 @@ pub fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> 
 }
 
 /// Returns the approval status of the plan's current text. `triggers` are the approval rules that the plan matches.
-pub fn approval_status(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Result<Approval> {
+pub(crate) fn approval_status(project: &Project, plan: &PlanFile, triggers: &[Trigger]) -> Result<Approval> {
     let done = plan.done();
     let holds = |review: &Review| review.digest == plan.digest() && review.done.iter().all(|id| done.contains(id));
     Ok(match project.journal.last_review(&plan.path)? {

@@ -83,7 +83,7 @@ impl From<StoredError> for Error {
 
 impl JournalCommit {
     /// Creates a journal commit from events that have just happened. `run` is the state after them.
-    pub fn from_events(events: Vec<Event>, run: &Run) -> Self {
+    pub(crate) fn from_events(events: Vec<Event>, run: &Run) -> Self {
         let at = jiff::Timestamp::now();
         Self {
             entries: events.into_iter().map(|event| Entry { at, event }).collect(),
@@ -93,7 +93,7 @@ impl JournalCommit {
     }
 
     /// Returns the commits of the project that the events refer to.
-    pub fn referenced_commits(&self) -> impl Iterator<Item = &CommitId> {
+    pub(crate) fn referenced_commits(&self) -> impl Iterator<Item = &CommitId> {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Input(Input::Started { metadata, .. }) => Some(&metadata.base.commit),
             Event::Input(Input::Mended { work, .. }) => Some(&work.commit),
@@ -128,12 +128,12 @@ impl JournalChain {
         self.commits.last().map(|(_, commit)| commit)
     }
 
-    pub fn into_last(mut self) -> Option<JournalCommit> {
+    pub(crate) fn into_last(mut self) -> Option<JournalCommit> {
         self.commits.pop().map(|(_, commit)| commit)
     }
 
     /// Returns the ref under which the last commit was offered.
-    pub fn offer_ref(&self, remote_journal: &RemoteJournal<'_>) -> Option<String> {
+    pub(crate) fn offer_ref(&self, remote_journal: &RemoteJournal<'_>) -> Option<String> {
         self.commits.last().map(|(id, commit)| remote_journal.offer_ref(commit.action, id))
     }
 }
@@ -146,7 +146,7 @@ pub struct RemoteJournal<'a> {
 
 impl RemoteJournal<'_> {
     /// Returns the full name of one of this run's fleet refs.
-    pub fn ref_name(&self, suffix: &str) -> String {
+    pub(crate) fn ref_name(&self, suffix: &str) -> String {
         format!("{}fleet/{suffix}", run_ref_prefix(self.run))
     }
 
@@ -160,7 +160,7 @@ impl RemoteJournal<'_> {
     }
 
     /// Fetches this run's fleet refs and every machine's daily usage from `origin`.
-    pub fn fetch_with_spending(&self) -> Result<()> {
+    pub(crate) fn fetch_with_spending(&self) -> Result<()> {
         self.fetch_ref_prefixes(&[&self.ref_name(""), planproof_calls::budget::elsewhere::FOLDER])
     }
 
@@ -187,7 +187,7 @@ impl RemoteJournal<'_> {
     }
 
     /// Returns a journal commit with this action's outcome that was already offered, as of the last fetch.
-    pub fn existing_offer(&self, action: u32) -> Result<Option<CommitId>> {
+    pub(crate) fn existing_offer(&self, action: u32) -> Result<Option<CommitId>> {
         Ok(self.repo.refs(&self.ref_name(&format!("offer-{action}-*")))?.into_iter().next().map(|offer| offer.target))
     }
 
@@ -234,7 +234,7 @@ impl RemoteJournal<'_> {
     }
 
     /// Publishes the last commit of `chain`, unless another machine has already done so.
-    pub fn publish_if_needed(&self, chain: &JournalChain, run: &Run) -> Result<()> {
+    pub(crate) fn publish_if_needed(&self, chain: &JournalChain, run: &Run) -> Result<()> {
         let Some((id, commit)) = chain.commits.last() else { return Ok(()) };
         if self.is_published(id)? {
             return Ok(());

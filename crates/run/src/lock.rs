@@ -53,7 +53,7 @@ impl PlanLock {
     }
 
     /// Writes this process's id and the run's id to the lock file.
-    pub fn write_holder(&self, run: &str) -> Result<()> {
+    pub(crate) fn write_holder(&self, run: &str) -> Result<()> {
         Ok(fs::write(&self.path, format!("{} {run}", std::process::id()))?)
     }
 
@@ -86,7 +86,7 @@ impl PlanLock {
     /// Asks the lock's holder to stop, and waits up to 30 seconds. Returns false if the lock was not held.
     ///
     /// The request is a file rather than a signal: the process id may have been reused, or belong to another container.
-    pub fn stop_holder(project: &Project, run: &Run, cancel: &Cancel) -> Result<bool> {
+    pub(crate) fn stop_holder(project: &Project, run: &Run, cancel: &Cancel) -> Result<bool> {
         if !Self::is_held(project, run) {
             return Ok(false);
         }

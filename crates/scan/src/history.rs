@@ -44,7 +44,7 @@ impl<'s> History<'s> {
     }
 
     /// Returns the date of the file's last commit, if that is before the stale cutoff and it has no local changes.
-    pub fn stale_since(&self, path: &str) -> Option<jiff::civil::Date> {
+    pub(crate) fn stale_since(&self, path: &str) -> Option<jiff::civil::Date> {
         let last = self.times.get(path)?.1;
         let is_stale = last < self.survey.tree.stale_before.as_second() && !self.survey.is_uncommitted(path);
         if !is_stale {

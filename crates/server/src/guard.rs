@@ -53,12 +53,12 @@ impl Guard {
     }
 
     /// Returns the `Set-Cookie` value of a session if `key` is correct.
-    pub fn sign_in(&self, key: &str) -> Option<String> {
+    pub(crate) fn sign_in(&self, key: &str) -> Option<String> {
         if self.is_key(key) { Some(self.session_cookie()) } else { None }
     }
 
     /// Returns the `Set-Cookie` value of a session if `invitation` is correct and has not been used before.
-    pub fn accept_invitation(&self, invitation: &str) -> Option<String> {
+    pub(crate) fn accept_invitation(&self, invitation: &str) -> Option<String> {
         let is_first_use =
             constant_time_eq(invitation, &self.invitation) && !self.is_invitation_used.swap(true, Ordering::SeqCst);
         if is_first_use { Some(self.session_cookie()) } else { None }
@@ -113,7 +113,7 @@ impl Guard {
     }
 
     /// Returns the 401 error for a request that lacks credentials.
-    pub fn unauthorized_error(&self) -> ApiError {
+    pub(crate) fn unauthorized_error(&self) -> ApiError {
         let (message, hint) = if self.has_key() {
             ("this needs the server's key", format!("send `Authorization: Bearer ${KEY_VARIABLE}`"))
         } else {

@@ -109,7 +109,7 @@ impl BackgroundWork {
     }
 
     /// Cancels all jobs and waits for their threads.
-    pub fn cancel_all(&self) {
+    pub(crate) fn cancel_all(&self) {
         let jobs = std::mem::take(&mut *locked(&self.0));
         for job in jobs.values() {
             job.cancel.request();

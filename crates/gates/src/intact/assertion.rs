@@ -96,16 +96,16 @@ impl Assertion {
     }
 
     /// Returns a key that is equal for assertions that require the same with the same matchers and operators.
-    pub fn requirement_and_style(&self) -> (Requirement<'_>, &[String]) {
+    pub(crate) fn requirement_and_style(&self) -> (Requirement<'_>, &[String]) {
         (self.requirement(), &self.style)
     }
 
-    pub fn has_same_operands(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_operands(&self, other: &Self) -> bool {
         self.operands == other.operands
     }
 
     /// Returns its ordering and "or" operators.
-    pub fn operators(&self) -> Vec<&str> {
+    pub(crate) fn operators(&self) -> Vec<&str> {
         self.style.iter().map(String::as_str).filter(|word| ["<", "<=", ">", ">=", "||", "or"].contains(word)).collect()
     }
 

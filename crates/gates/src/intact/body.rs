@@ -69,7 +69,7 @@ pub struct Body {
 impl Body {
     /// Returns whether both bodies reach their assertions alike.
     /// Equal tokens do not prove it, as they lack indentation.
-    pub fn has_same_control_flow(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_control_flow(&self, other: &Self) -> bool {
         let reach = |body: &Self| body.assertions.iter().map(|assertion| assertion.reach).collect::<Vec<_>>();
         self.early_exits == other.early_exits && reach(self) == reach(other)
     }

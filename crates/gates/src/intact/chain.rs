@@ -60,7 +60,7 @@ impl<'t> CallChain<'t> {
     }
 
     /// Returns whether the names are those of an assertion in one of the known frameworks.
-    pub fn is_assertion(&self) -> bool {
+    pub(crate) fn is_assertion(&self) -> bool {
         let starts_with_any = |name: &String, words: &[&str]| {
             split_identifier(name).iter().take(2).any(|part| words.contains(&part.as_str()))
         };
@@ -84,7 +84,7 @@ impl<'t> CallChain<'t> {
 
     /// Returns the mocked name: `b` in `patch("a.b")`, `setattr(a, "b", c)`, `spyOn(a, "b")` or
     /// `mock.method(a, "b", c)`.
-    pub fn mocked(&self, source: &str) -> Option<String> {
+    pub(crate) fn mocked(&self, source: &str) -> Option<String> {
         let is_mock = |name: &String| ["patch", "setattr", "spyOn", "stub", "mock"].contains(&name.as_str());
         if !self.names.iter().any(is_mock) {
             return None;
@@ -94,7 +94,7 @@ impl<'t> CallChain<'t> {
     }
 
     /// Returns whether the chain ends in a `.catch()` with an empty handler, which swallows a promise's failure.
-    pub fn ends_in_empty_catch(&self, source: &str) -> bool {
+    pub(crate) fn ends_in_empty_catch(&self, source: &str) -> bool {
         let body = self.arguments.last().and_then(|handler| handler.child_by_field_name("body"));
         self.last() == "catch" && body.is_some_and(|body| tokens(body, source).len() <= 2)
     }

@@ -142,7 +142,7 @@ impl<'a> ResolvedTest<'a> {
         self.parts.iter().flat_map(|part| &part.body.values).map(String::as_str)
     }
 
-    pub fn has_same_values(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_values(&self, other: &Self) -> bool {
         let digests = |test: &Self| {
             test.parts.iter().filter(|part| !part.body.values.is_empty()).map(|part| part.values).collect::<Vec<_>>()
         };
@@ -152,7 +152,7 @@ impl<'a> ResolvedTest<'a> {
     /// Returns the expected values that `values` lacks, except for `removed_names`.
     ///
     /// Unless `counts_matter`, one occurrence of each is enough, as when the test has become a table.
-    pub fn missing_expected_values(
+    pub(crate) fn missing_expected_values(
         &self,
         values: &[&str],
         counts_matter: bool,
@@ -182,7 +182,7 @@ pub struct DataGrowthCache(HashMap<(*const Unit, *const Unit), bool>);
 
 impl DataGrowthCache {
     /// Returns whether the test and its helpers are unchanged, and its data lost no value.
-    pub fn has_only_gained_data(&mut self, old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
+    pub(crate) fn has_only_gained_data(&mut self, old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
         let mut has_kept_all = |old: &Unit, new: &Unit| {
             *self.0.entry((old, new)).or_insert_with(|| {
                 let now = count_each(&new.body.values);

@@ -25,7 +25,7 @@ pub struct Mark {
 }
 
 impl Mark {
-    pub const FOCUSED: &str = "focused, so that others do not run";
+    pub(crate) const FOCUSED: &str = "focused, so that others do not run";
 
     pub fn skip(condition: &str) -> Self {
         Self { effect: "skipped", condition: condition.split_whitespace().collect() }
@@ -35,7 +35,7 @@ impl Mark {
         Self { effect: Self::FOCUSED, condition: String::new() }
     }
 
-    pub fn expected_failure() -> Self {
+    pub(crate) fn expected_failure() -> Self {
         Self { effect: "expected to fail", condition: String::new() }
     }
 }
@@ -139,7 +139,7 @@ impl Source {
         self.by_name.get(name).into_iter().flatten().map(|index| &self.units[*index])
     }
 
-    pub fn line_of(&self, unit: &Unit) -> usize {
+    pub(crate) fn line_of(&self, unit: &Unit) -> usize {
         self.line_ends.partition_point(|end| *end < unit.bytes.start) + 1
     }
 
@@ -149,7 +149,7 @@ impl Source {
 
     /// Returns whether the unit is a helper or data for tests.
     /// Top-level units of a non-test file are the code under test.
-    pub fn is_support(&self, unit: &Unit) -> bool {
+    pub(crate) fn is_support(&self, unit: &Unit) -> bool {
         !unit.is_test && (self.is_test_file || !unit.scope.is_empty())
     }
 

@@ -175,7 +175,7 @@ impl Entry {
         Ok(())
     }
 
-    pub fn has_status_line(&self) -> bool {
+    pub(crate) fn has_status_line(&self) -> bool {
         self.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(STATUS))
     }
 

@@ -78,14 +78,14 @@ impl Fences {
     }
 
     /// Records the numbering of a line outside code, so that the next heading in the sequence can be recognised.
-    pub fn record_numbering(&mut self, line: &Line<'_>) {
+    pub(crate) fn record_numbering(&mut self, line: &Line<'_>) {
         if let Some(Numbering { word, level, number }) = numbering(line) {
             self.latest.insert(word, (level, number));
         }
     }
 
     /// Returns the lines inside a fence that wraps the whole plan, as in text pasted from a chat.
-    pub fn wrapping_fence_body(&self, lines: &[Line<'_>]) -> Option<Range<usize>> {
+    pub(crate) fn wrapping_fence_body(&self, lines: &[Line<'_>]) -> Option<Range<usize>> {
         let (first, last) = (self.all.first()?, self.all.last()?);
         let opening = lines[first.at + 1..].iter().find(|line| !line.is_blank())?;
         let is_plain = !first.has_language
@@ -106,7 +106,7 @@ impl Fences {
     }
 
     /// Returns the extent of the code block that line `at` opens, if any. A surplus closing fence is a one-line block.
-    pub fn block_at(&self, lines: &[Line<'_>], at: usize) -> Option<Extent> {
+    pub(crate) fn block_at(&self, lines: &[Line<'_>], at: usize) -> Option<Extent> {
         let index = self.all.binary_search_by_key(&at, |fence| fence.at).ok()?;
         let open = &self.all[index];
         if open.looks_closing

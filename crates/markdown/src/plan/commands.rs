@@ -56,7 +56,7 @@ fn ends_with_negation(words: &str) -> bool {
 
 impl Source<'_> {
     /// Returns the check commands in the block at `index`, without those of its children.
-    pub fn commands_in(&self, index: usize) -> Vec<FoundCommand> {
+    pub(crate) fn commands_in(&self, index: usize) -> Vec<FoundCommand> {
         let topic = self.topics[index];
         let is_for_a_run = self.region_of[index].is_some() || topic.is_some_and(Topic::is_about_proof);
         let is_remark =

@@ -79,7 +79,7 @@ fn parse(words: &str, is_output: bool) -> Option<Expectation> {
 
 impl Source<'_> {
     /// Returns the lower-case text of the "Expected:" block that follows the block at `index`.
-    pub fn expected_text(&self, index: usize) -> Option<String> {
+    pub(crate) fn expected_text(&self, index: usize) -> Option<String> {
         let (next, block) = self
             .neighbour(index, Some(index + 1))
             .filter(|(next, _)| self.own_topics[*next] == Some(Topic::Expected))?;
@@ -98,7 +98,7 @@ impl Source<'_> {
     /// Returns the expected result of a command, given the text `before` and `after` it.
     ///
     /// The first match wins: `after`, an "Expected:" block, the next sentence, `before`, then the step's title.
-    pub fn expectation(&self, index: usize, before: &str, after: &str) -> Option<Expectation> {
+    pub(crate) fn expectation(&self, index: usize, before: &str, after: &str) -> Option<Expectation> {
         let step = || {
             let earlier =
                 (index.saturating_sub(3)..index).rev().map_while(|earlier| self.neighbour(index, Some(earlier)));

@@ -36,7 +36,7 @@ impl SliceRegion {
     }
 
     /// Returns whether the slice is in planproof's own format, which is parsed by exact rules and not by heuristics.
-    pub fn is_native(&self) -> bool {
+    pub(crate) fn is_native(&self) -> bool {
         self.word == "slice"
     }
 }

@@ -149,7 +149,7 @@ impl Source<'_> {
             || (!markers.rows.is_empty() && markers.rows.iter().all(&is_done))
     }
 
-    pub fn checkbox_marker(&self, index: usize) -> Option<Marker> {
+    pub(crate) fn checkbox_marker(&self, index: usize) -> Option<Marker> {
         let block = &self.blocks[index];
         let tick = block.tick?;
         let line = &self.lines[block.lines.start];
@@ -245,7 +245,7 @@ impl Source<'_> {
     }
 
     /// Returns the marker of the front matter's `status` field.
-    pub fn plan_status(&self) -> Option<Marker> {
+    pub(crate) fn plan_status(&self) -> Option<Marker> {
         self.front_matter
             .fields
             .get("status")

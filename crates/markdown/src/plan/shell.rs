@@ -63,7 +63,7 @@ fn nature_of_part(part: &SimpleCommand<'_>, depth: usize) -> Nature {
 /// Returns the part of a command from a plan's prose that is safe to run, and what that part does.
 ///
 /// A final `| tail` is dropped, since it would hide the exit code. So are the installs and commits of an `&&` chain.
-pub fn runnable_part(command: &str) -> (String, Nature) {
+pub(crate) fn runnable_part(command: &str) -> (String, Nature) {
     let mut parts = split(command);
     while let [.., before, last] = &parts[..] {
         let is_pager =

@@ -88,7 +88,7 @@ pub fn read(
 
 impl Source<'_> {
     /// Returns the indexes of the region's lines.
-    pub fn lines_of(&self, region: &SliceRegion) -> std::ops::Range<usize> {
+    pub(crate) fn lines_of(&self, region: &SliceRegion) -> std::ops::Range<usize> {
         self.blocks[region.blocks.start].lines.start..self.blocks[region.blocks.end - 1].lines.end
     }
 }

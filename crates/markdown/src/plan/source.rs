@@ -108,7 +108,7 @@ impl<'a> Source<'a> {
     }
 
     /// Returns the block at `index`, if it is in the same slice as the block at `beside`.
-    pub fn neighbour(&self, beside: usize, index: Option<usize>) -> Option<(usize, &Block)> {
+    pub(crate) fn neighbour(&self, beside: usize, index: Option<usize>) -> Option<(usize, &Block)> {
         let index = index.filter(|index| self.region_of.get(*index) == Some(&self.region_of[beside]))?;
         Some((index, &self.blocks[index]))
     }
@@ -119,7 +119,7 @@ impl<'a> Source<'a> {
     }
 
     /// Returns whether the block opens a slice.
-    pub fn is_head(&self, index: usize) -> bool {
+    pub(crate) fn is_head(&self, index: usize) -> bool {
         self.region_of[index].is_some_and(|owner| self.regions[owner].head == Some(index))
     }
 

@@ -66,7 +66,7 @@ impl Topic {
     }
 
     /// Returns whether this topic describes how the work is proven.
-    pub fn is_about_proof(self) -> bool {
+    pub(crate) fn is_about_proof(self) -> bool {
         matches!(
             self,
             Self::Criteria | Self::Verification | Self::Validation | Self::Testing | Self::Recipe | Self::Manual
@@ -74,7 +74,7 @@ impl Topic {
     }
 
     /// Returns whether numbered items under this topic are something other than work to do.
-    pub fn holds_no_work(self) -> bool {
+    pub(crate) fn holds_no_work(self) -> bool {
         (self.is_about_proof() && self != Self::Recipe)
             || matches!(
                 self,

@@ -54,7 +54,7 @@ impl Ratings {
     }
 
     /// Rates the item for the dead end `cause` and its `effects`.
-    pub fn of_findings(cause: &DeadEnd, effects: &[&DeadEnd]) -> Self {
+    pub(crate) fn of_findings(cause: &DeadEnd, effects: &[&DeadEnd]) -> Self {
         const NOTHING: (u8, &str) = (0, "nothing waits for it");
         const SAFE: (u8, &str) = (0, "it needs no new design");
         const UNKNOWN: (u8, &str) = (1, "the effort is not known yet");

@@ -14,7 +14,7 @@ use super::{Backlog, Item, Ratings, Status, field};
 use crate::dead_end::{DeadEnd, DeadEndKind};
 
 /// An item that stays deferred for this many cycles is retired.
-pub const DEFERRAL_LIMIT: u32 = 4;
+pub(crate) const DEFERRAL_LIMIT: u32 = 4;
 /// The start of the rationale of an item that was retired by a dismissal. It is stored, and matched again later.
 const DISMISSED_PREFIX: &str = "Its finding was dismissed";
 

@@ -123,7 +123,7 @@ impl SliceState {
     }
 
     /// Returns the attempts since the slice was last opened.
-    pub fn current_try(&self) -> &[Attempt] {
+    pub(crate) fn current_try(&self) -> &[Attempt] {
         self.attempts.get(self.try_start..).unwrap_or_default()
     }
 

@@ -84,7 +84,7 @@ pub fn attach(
 
 impl Receipt {
     /// Builds the receipt of a slice. Returns `None` unless the slice is proven.
-    pub fn for_slice(run: &Run, state: &SliceState) -> Option<Self> {
+    pub(crate) fn for_slice(run: &Run, state: &SliceState) -> Option<Self> {
         let facts = run.facts(state)?;
         let attempt = state.attempts.last()?;
         let result = |check: &CheckRun| CommandResult {

@@ -79,7 +79,7 @@ impl Transaction {
         Ok(planproof_git::remove(&transaction_file(project))?)
     }
 
-    pub fn record_edited_plan(&mut self, project: &Project, path: &str, is_staged: bool) -> Result<()> {
+    pub(crate) fn record_edited_plan(&mut self, project: &Project, path: &str, is_staged: bool) -> Result<()> {
         let in_index =
             project.repo.index_entries()?.into_iter().find(|(entry_path, _)| entry_path == path).map(|(_, blob)| blob);
         self.edited_plan = Some(EditedPlan { path: path.to_owned(), in_index, is_staged });

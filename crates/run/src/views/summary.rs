@@ -85,7 +85,7 @@ impl Summary {
     }
 
     /// Returns the summary of one slice that has passed.
-    pub fn of_slice(project: &Project, run: &Run, state: &SliceState) -> Result<Self> {
+    pub(crate) fn of_slice(project: &Project, run: &Run, state: &SliceState) -> Result<Self> {
         let mut summary = Self::new(project, run)?;
         let id = &state.slice.id;
         summary.files = run.facts(state).map(|facts| facts.changes.to_vec()).unwrap_or_default();

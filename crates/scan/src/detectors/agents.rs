@@ -52,7 +52,7 @@ impl Survey<'_> {
 }
 
 /// Returns the name of the agent or skill whose prompt is at `path`.
-pub fn name_of(path: &str) -> &str {
+pub(crate) fn name_of(path: &str) -> &str {
     let stem = file_name(path).split('.').next().unwrap_or_default();
     if stem.eq_ignore_ascii_case("skill") { file_name(folder(path)) } else { stem }
 }

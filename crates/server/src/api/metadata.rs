@@ -79,11 +79,11 @@ impl Metadata {
 }
 
 /// Decodes a text field, which is either a JSON string or plain text.
-pub fn decode_text(line: &str) -> String {
+pub(crate) fn decode_text(line: &str) -> String {
     parse_json(line).unwrap_or_else(|| line.to_owned())
 }
 
-pub fn encode_text(value: &String) -> String {
+pub(crate) fn encode_text(value: &String) -> String {
     encode(value, value, decode_text)
 }
 

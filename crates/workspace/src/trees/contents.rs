@@ -77,7 +77,7 @@ impl Lease<'_> {
     /// Records the tree's untracked files as by-products of tools.
     ///
     /// By-products are ignored from then on, so they stay in the tree and never become part of an attempt.
-    pub fn learn_by_products(&self) -> Result<()> {
+    pub(crate) fn learn_by_products(&self) -> Result<()> {
         let new = self.tree.rules_for_untracked()?;
         if new.is_empty() {
             return Ok(());
