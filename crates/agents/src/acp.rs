@@ -12,7 +12,7 @@ use planproof_model::Usage;
 use rustix::fs::{CWD, Mode};
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, EventReader, Session, text, to_micro_usd};
+use crate::adapter::{Adapter, CallState, EventReader, text, to_micro_usd};
 use crate::{Agent, AgentError, Kind, Request, opencode};
 
 /// The time limit for opening a session. It is long enough for `npx` to download the agent.
@@ -52,7 +52,7 @@ impl Adapter for Acp {
 
 /// The client's side of one ACP conversation.
 struct Dialogue {
-    session: Session,
+    session: CallState,
     /// Messages to write to the agent's stdin.
     outbox: Sender<Value>,
     /// The named pipe that is the agent's stdin.
@@ -71,7 +71,7 @@ struct Dialogue {
 impl Dialogue {
     fn new(outbox: Sender<Value>, cwd: String, prompt: String) -> Self {
         let dialogue = Self {
-            session: Session { handshake_deadline: Some(Instant::now() + HANDSHAKE_TIMEOUT), ..Session::default() },
+            session: CallState { handshake_deadline: Some(Instant::now() + HANDSHAKE_TIMEOUT), ..CallState::default() },
             outbox,
             pipe: PathBuf::new(),
             cwd,
@@ -221,7 +221,7 @@ impl EventReader for Dialogue {
         None
     }
 
-    fn state(&self) -> &Session {
+    fn state(&self) -> &CallState {
         &self.session
     }
 

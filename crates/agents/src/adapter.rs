@@ -28,12 +28,12 @@ pub trait Adapter {
     }
 }
 
-/// Turns an agent's JSON events into a [`Session`].
+/// Turns an agent's JSON events into a [`CallState`].
 pub trait EventReader {
     /// Handles one event. Returns a description of the agent's current activity, if the event has one.
     fn read(&mut self, event: &Value) -> Option<String>;
 
-    fn state(&self) -> &Session;
+    fn state(&self) -> &CallState;
 
     /// Returns the file to use as the program's stdin. With `None`, stdin is the prompt file.
     fn input(&self) -> Option<PathBuf> {
@@ -46,7 +46,7 @@ pub trait EventReader {
 
 /// The state of a call, built from the agent's events so far.
 #[derive(Debug, Default)]
-pub struct Session {
+pub struct CallState {
     /// Whether the program is known to have started.
     pub started: bool,
     /// The reply or the failure message, set by the event that ends the session.
@@ -98,7 +98,7 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
                 (request.on_activity)(&activity);
             }
         });
-        let Session { is_finished, agent_error, handshake_deadline, .. } = events.state();
+        let CallState { is_finished, agent_error, handshake_deadline, .. } = events.state();
         !is_finished
             && !matches!(agent_error, Some(AgentError::NotLoggedIn(_)))
             && handshake_deadline.is_none_or(|handshake_deadline| Instant::now() < handshake_deadline)
@@ -128,11 +128,11 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
     if let Some(events) = &mut events {
         events.handle_exit(finished.end, &stderr);
     }
-    let plain = Session {
+    let plain = CallState {
         // A shell exits with 126 or 127 when it cannot start the command.
         started: !(matches!(finished.end, End::Exited(126 | 127)) && stdout.is_empty()),
         result: if events.is_none() && finished.end == End::Exited(0) { Some(Ok(stdout)) } else { None },
-        ..Session::default()
+        ..CallState::default()
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
     let result = outcome_of(session, finished.end, &stderr).inspect_err(|_| {
@@ -161,7 +161,7 @@ fn redact_log(text: &str) -> String {
 /// Returns the outcome of a call. Success needs a successful result, and either exit code 0 or a finished conversation.
 ///
 /// The outer error means that the agent was unavailable. The inner error means that it ran and failed.
-fn outcome_of(session: &Session, end: End, stderr: &str) -> Result<Result<String, String>, AgentError> {
+fn outcome_of(session: &CallState, end: End, stderr: &str) -> Result<Result<String, String>, AgentError> {
     let stderr_tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(2000))..].trim();
     match (end, &session.result, &session.agent_error) {
         (End::Exited(0), Some(Ok(reply)), _) => Ok(Ok(reply.clone())),

@@ -7,7 +7,7 @@ use planproof_exec::{Cancel, Cmd};
 use planproof_model::{Role, Usage};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, EventReader, Session, describe_tool_use, run_query, text, to_micro_usd};
+use crate::adapter::{Adapter, CallState, EventReader, describe_tool_use, run_query, text, to_micro_usd};
 use crate::{Agent, AgentError, REPORT_SCHEMA, Request, last_json_object};
 
 pub struct Claude;
@@ -55,7 +55,7 @@ impl Adapter for Claude {
 
 #[derive(Default)]
 struct Stream {
-    session: Session,
+    session: CallState,
     cwd: String,
     /// The kind of the last error that the program itself reported.
     error: String,
@@ -97,7 +97,7 @@ impl EventReader for Stream {
         None
     }
 
-    fn state(&self) -> &Session {
+    fn state(&self) -> &CallState {
         &self.session
     }
 }

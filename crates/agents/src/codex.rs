@@ -10,7 +10,7 @@ use planproof_model::paths::file_name;
 use planproof_model::{Role, Usage};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, EventReader, Session, run_query, text};
+use crate::adapter::{Adapter, CallState, EventReader, run_query, text};
 use crate::{Agent, AgentError, REPORT_SCHEMA, Request};
 
 pub struct Codex;
@@ -63,7 +63,7 @@ fn may_need_no_login(agent: &Agent) -> bool {
 
 #[derive(Default)]
 struct Stream {
-    session: Session,
+    session: CallState,
     /// The agent's latest message.
     message: String,
 }
@@ -102,7 +102,7 @@ impl EventReader for Stream {
         None
     }
 
-    fn state(&self) -> &Session {
+    fn state(&self) -> &CallState {
         &self.session
     }
 }

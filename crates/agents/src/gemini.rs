@@ -6,7 +6,7 @@ use planproof_exec::{Cmd, End};
 use planproof_model::Usage;
 use serde_json::Value;
 
-use crate::adapter::{Adapter, EventReader, Session, describe_tool_use, text};
+use crate::adapter::{Adapter, CallState, EventReader, describe_tool_use, text};
 use crate::{Agent, AgentError, Request};
 
 /// The policy for read-only roles. Gemini's plan mode is not enough, since the model can exit that mode.
@@ -44,7 +44,7 @@ impl Adapter for Gemini {
 
 #[derive(Default)]
 struct Stream {
-    session: Session,
+    session: CallState,
     /// The agent's text since its last tool call.
     message: String,
 }
@@ -77,7 +77,7 @@ impl EventReader for Stream {
         None
     }
 
-    fn state(&self) -> &Session {
+    fn state(&self) -> &CallState {
         &self.session
     }
 

@@ -7,7 +7,7 @@ use planproof_exec::Cmd;
 use planproof_model::Usage;
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, EventReader, Session, describe_tool_use, text, to_micro_usd};
+use crate::adapter::{Adapter, CallState, EventReader, describe_tool_use, text, to_micro_usd};
 use crate::{Agent, AgentError, Request};
 
 pub struct OpenCode;
@@ -22,7 +22,7 @@ impl Adapter for OpenCode {
     fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         // OpenCode prints nothing while it waits for a rate limit, so a timeout without events is an outage.
         let retrying = Some(AgentError::Outage("it got no answer before the timeout".to_owned()));
-        Ok(Some(Box::new(Stream { session: Session { retrying, ..Session::default() }, message: String::new() })))
+        Ok(Some(Box::new(Stream { session: CallState { retrying, ..CallState::default() }, message: String::new() })))
     }
 }
 
@@ -41,7 +41,7 @@ pub fn with_role_permissions(cmd: Cmd, request: &Request<'_>) -> Cmd {
 
 #[derive(Default)]
 struct Stream {
-    session: Session,
+    session: CallState,
     /// The agent's text in the current step.
     message: String,
 }
@@ -87,7 +87,7 @@ impl EventReader for Stream {
         None
     }
 
-    fn state(&self) -> &Session {
+    fn state(&self) -> &CallState {
         &self.session
     }
 }

@@ -8,7 +8,7 @@ use planproof_model::{Call, Usage};
 use planproof_project::config::Budget;
 use planproof_project::{Code, Error, ErrorKind, Project, Result};
 
-/// Fails if the slice or the run has used up its budget. `failed` is the usage of failed tries, which the run lacks.
+/// Fails if the slice or the run has used up its budget. `failed` is the usage of failed calls, which the run lacks.
 pub fn check_slice_budget(project: &Project, run: &Run, state: &SliceState, failed: &Call) -> Result<()> {
     let budgets = &project.config.budget;
     if let Some(used) = budgets.slice.reached_by(state.calls().chain([failed])) {

@@ -17,7 +17,7 @@ use crate::{budget, roles};
 
 pub const PROMPT_FILE: &str = "prompt.md";
 pub const BRIEF_FILE: &str = "brief.json";
-/// The file that holds the usage of failed tries. That usage is added to the try that gets a response.
+/// The file that holds the usage of failed calls. That usage is added to the call that gets a response.
 const FAILED_USAGE_FILE: &str = "lost.json";
 /// The shortest wait, so that an agent whose rate limit always ends immediately is not called in a tight loop.
 const MIN_WAIT: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ pub struct Calling<'a> {
     /// The folder for the prompt, the brief and the agent's output.
     pub folder: &'a Path,
 
-    /// Fails if the budget allows no further call. It is given the usage of the failed tries so far.
+    /// Fails if the budget allows no further call. It is given the usage of the failed calls so far.
     pub check_budget: &'a dyn Fn(&Call) -> Result<()>,
 }
 
@@ -117,7 +117,7 @@ impl Calling<'_> {
         })
     }
 
-    /// Returns the total usage of this call's failed tries.
+    /// Returns the total usage of this call's failed calls.
     fn failed_usage(&self) -> Call {
         let noted = std::fs::read(self.folder.join(FAILED_USAGE_FILE))
             .ok()
@@ -132,7 +132,7 @@ impl Calling<'_> {
         }
     }
 
-    /// Counts the response in the daily total, redacts it, and adds the usage of the failed tries to it.
+    /// Counts the response in the daily total, redacts it, and adds the usage of the failed calls to it.
     fn finish_response(&self, response: Response) -> Response {
         let Invocation { project, observer, .. } = self.invocation;
         let failed = self.failed_usage();

@@ -185,7 +185,7 @@ fn outcome_lines(outcome: &Outcome) -> Page {
 /// failed before the change too.
 pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, remarks: &Remarks) {
     for run in checks {
-        if remarks.excused.contains(&run.command) {
+        if remarks.failing_as_expected.contains(&run.command) {
             page.line(step(
                 "fails",
                 warn,
@@ -200,7 +200,7 @@ pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, r
     for finding in &remarks.waived {
         page.line(step("waived", warn, one_line(&finding.summary, 300)));
     }
-    for concession in &remarks.concessions {
+    for concession in &remarks.permitted_test_changes {
         page.line(step("allowed", warn, concession.text.split(". That is").next().unwrap_or_default()));
     }
     if !remarks.idle_tests.is_empty() {

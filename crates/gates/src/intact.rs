@@ -2,7 +2,7 @@
 //! unless the slice asks for it.
 //!
 //! [`load`] reads the relevant changed files. [`examine`] parses them, pairs each old test with its new version, and
-//! lists the violations. [`rule`] then decides which of those the slice permits.
+//! lists the violations. [`apply_permissions`] then decides which of those the slice permits.
 
 mod assertion;
 mod body;
@@ -53,7 +53,7 @@ pub enum ViolationKind {
 /// One weakened test, script or file. It refuses the attempt unless the slice permits it.
 #[derive(Clone, Debug)]
 pub struct Violation {
-    pub harm: ViolationKind,
+    pub kind: ViolationKind,
     pub path: String,
     pub line: usize,
     /// The name of the test or script. For a whole file, this equals `path`.
@@ -236,9 +236,9 @@ fn examine_by_path(
 
 impl Violation {
     /// Creates a violation that concerns a whole file.
-    fn of_file(harm: ViolationKind, path: &str, what: &str) -> Self {
+    fn of_file(kind: ViolationKind, path: &str, what: &str) -> Self {
         Self {
-            harm,
+            kind,
             line: 1,
             path: path.to_owned(),
             name: path.to_owned(),

@@ -118,7 +118,7 @@ impl Run {
         Ok(events)
     }
 
-    /// Validates and applies several inputs without deciding anything. Call [`Self::settle`] afterwards.
+    /// Validates and applies several inputs without deciding anything. Call [`Self::make_due_decisions`] afterwards.
     pub fn record_inputs(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Vec<Event>, InvalidTransition> {
         let record = |input| {
             self.validate_input(&input)?;

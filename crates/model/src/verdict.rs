@@ -79,7 +79,7 @@ impl Facts<'_> {
         } else if !self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged) {
             ask("shown", "The change does what the slice asks. Cite lines that it added or removed.");
         }
-        questions.extend(self.remarks.concessions.iter().chain(&self.remarks.concerns).cloned());
+        questions.extend(self.remarks.permitted_test_changes.iter().chain(&self.remarks.concerns).cloned());
         questions
     }
 
@@ -124,12 +124,14 @@ impl Facts<'_> {
                 .iter()
                 .filter(|criterion| criterion.judged)
                 .map(|criterion| (&criterion.id, &criterion.text));
-            findings.extend(judged.chain(self.remarks.concessions.iter().map(|asked| (&asked.id, &asked.text))).map(
-                |(id, text)| {
-                    unproven(id, format!("criterion {id} needs an auditor: {}", one_line(text, 120)))
-                        .with_detail("Name an auditor under [roles], or make the criterion a command.")
-                },
-            ));
+            findings.extend(
+                judged.chain(self.remarks.permitted_test_changes.iter().map(|asked| (&asked.id, &asked.text))).map(
+                    |(id, text)| {
+                        unproven(id, format!("criterion {id} needs an auditor: {}", one_line(text, 120)))
+                            .with_detail("Name an auditor under [roles], or make the criterion a command.")
+                    },
+                ),
+            );
         }
         let is_shown = self.commands_show_change()
             || self.is_manual_work()

@@ -106,7 +106,7 @@ fn an_audit_proves_a_change_only_by_citing_a_changed_line() {
 fn without_an_auditor_only_checks_or_expected_failures_prove_a_slice() {
     assert_eq!(Case::new(false, true).judging("2").proof(None), Err("2".into()));
     let mut conceded = Case::new(false, true);
-    conceded.remarks.concessions.push(Question { id: "tests-1".into(), text: String::new() });
+    conceded.remarks.permitted_test_changes.push(Question { id: "tests-1".into(), text: String::new() });
     assert_eq!(conceded.proof(None), Err("tests-1".into()));
 
     let verifying = || Slice { purpose: SliceKind::Verify, ..Slice::default() };

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::json;
 
 pub(crate) use self::queue::items_to_plan;
-pub use self::queue::{Candidate, Queue, Wait};
+pub use self::queue::{Queue, QueuedPlan, Wait};
 use crate::planning::{self, Planned};
 use crate::triage::{self, Triage};
 

@@ -16,7 +16,7 @@ use planproof_project::project::ProcessRole;
 use planproof_project::{Cancel, Code, Error, ErrorKind, Invocation, Observer, Project, Result};
 use planproof_run::drivers::local::pause_for;
 use planproof_run::notify;
-use planproof_run::perform::{Performer, Step, attempt_ref, tree_kind_for};
+use planproof_run::perform::{ActionContext, Performer, attempt_ref, tree_kind_for};
 use planproof_run::views::report::{RunReport, Session};
 use planproof_workspace::trees::{self, Lease, by_products_file};
 use planproof_workspace::{expiry, preflight};
@@ -239,8 +239,8 @@ impl ActivityRunner<'_> {
             let edit = RefEdit::Swap { name: &local_ref, from: None, to: &unfinished.commit };
             let _ = project.repo.edit_refs(&[edit], "resume an unfinished attempt");
         }
-        self.observer.activity(&planproof_run::perform::name(action));
-        let outcome = Step {
+        self.observer.activity(&planproof_run::perform::log_folder_name(action));
+        let outcome = ActionContext {
             performer: &performer,
             project,
             observer: self.observer,
@@ -322,7 +322,7 @@ impl ActivityRunner<'_> {
         let session = self.open_project(chain, &run)?;
         let project = &session.project;
         let invocation = Invocation { project, observer: self.observer, cancel: &Cancel::default() };
-        notify::run_stopped(&invocation, &RunReport::of_session(project, &Session { run, fault }));
+        notify::run_stopped(&invocation, &RunReport::of_session(project, &Session { run, error: fault }));
         expiry::expire(project)
     }
 

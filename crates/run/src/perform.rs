@@ -47,7 +47,7 @@ pub struct Performer<'a> {
 }
 
 /// One action, with everything that is needed to perform it.
-pub struct Step<'a> {
+pub struct ActionContext<'a> {
     pub performer: &'a Performer<'a>,
     pub project: &'a Project,
     pub observer: &'a dyn Observer,
@@ -107,11 +107,11 @@ pub fn attempt_ref(run: &str, action: u32) -> String {
 
 /// Returns the folder for an action's prompt and output.
 pub(crate) fn logs(project: &Project, run: &Run, action: &Action) -> PathBuf {
-    project.home.logs().join(&run.metadata.id).join(name(action))
+    project.home.logs().join(&run.metadata.id).join(log_folder_name(action))
 }
 
 /// Returns the name of an action's log folder, such as `003-slice-1-builder`.
-pub fn name(Action { id, task, .. }: &Action) -> String {
+pub fn log_folder_name(Action { id, task, .. }: &Action) -> String {
     let name = match task {
         Task::Prepare => "base".to_owned(),
         Task::Probe { slice } => format!("slice-{slice}-before"),
@@ -123,7 +123,7 @@ pub fn name(Action { id, task, .. }: &Action) -> String {
     format!("{id:03}-{name}")
 }
 
-impl<'a> Step<'a> {
+impl<'a> ActionContext<'a> {
     pub fn perform(&self) -> Result<Outcome> {
         self.dispatch().map_err(|error| self.explain_missing_attempt(error))
     }

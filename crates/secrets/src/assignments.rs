@@ -25,7 +25,7 @@ pub fn value_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Returns the contents of the string literal that starts `text`. Also accepts the `\"` quotes of JSON inside JSON.
+/// Returns the range of the contents of the string literal that starts `text`. Also accepts the `\"` quotes of JSON inside JSON.
 fn quoted_value(text: &str) -> Option<Range<usize>> {
     let literal = text.strip_prefix(['b', 'r', 'u']).unwrap_or(text);
     let quote = ["\"", "'", "`", "\\\""].into_iter().find(|quote| literal.starts_with(quote))?;

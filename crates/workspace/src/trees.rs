@@ -64,9 +64,9 @@ pub struct Destination {
 
 impl<'p> Lease<'p> {
     /// Leases the first free pooled tree of this kind, creating one if all are in use.
-    pub fn take(project: &'p Project, purpose: TreeKind) -> Result<Self> {
+    pub fn take(project: &'p Project, kind: TreeKind) -> Result<Self> {
         // Proof trees get the even slots, and job trees the odd ones.
-        let (name, offset) = match purpose {
+        let (name, offset) = match kind {
             TreeKind::Proof => ("proof", 0),
             TreeKind::Job => ("job", 1),
         };
@@ -199,7 +199,7 @@ pub fn folders(home: &home::Home) -> Vec<PathBuf> {
     home::children(&home.trees()).into_iter().filter(|path| path.is_dir()).collect()
 }
 
-/// Like [`Lease::note`], for the tree in `folder`, without leasing it.
+/// Like [`Lease::state_file`], for the tree in `folder`, without leasing it.
 pub fn state_file_in(folder: &Path, name: &str) -> PathBuf {
     folder.join(STATE_FOLDER).join(name)
 }

@@ -83,7 +83,7 @@ pub fn markdown(verification: &Verification) -> Page {
     let waived = remarks.waived.iter().map(|finding| format!("Waived: {}", finding.summary));
     let idle = remarks.idle_tests.iter().map(|name| format!("{name} passes without the change, so it proves nothing"));
     let questions = remarks
-        .concessions
+        .permitted_test_changes
         .iter()
         .chain(&remarks.concerns)
         .map(|question| format!("To confirm: {}", question.text.lines().next().unwrap_or_default()));

@@ -67,7 +67,7 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
             examination.renamed_tests.push(test.unit.name.clone());
         }
         let other_table_tests = table_tests.iter().copied().filter(|table_test| is_other(table_test));
-        let harm = match new_version {
+        let kind = match new_version {
             Some(new) if test.is_incomplete || new.is_incomplete => {
                 Some((ViolationKind::Changed, "uses too many helpers to be compared".to_owned()))
             }
@@ -78,7 +78,7 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
         };
         examination
             .violations
-            .extend(harm.map(|(harm, what)| violation(harm, what, test, new_version, &removed_names)));
+            .extend(kind.map(|(kind, what)| violation(kind, what, test, new_version, &removed_names)));
     }
     for (test, _) in after.iter().zip(old_versions).filter(|(_, old_version)| old_version.is_none()) {
         examination.new_tests.push((test.source.path.clone(), test.unit.name.clone()));
@@ -147,7 +147,7 @@ impl<'a> Matcher<'a> {
 }
 
 fn violation(
-    harm: ViolationKind,
+    kind: ViolationKind,
     what: String,
     test: &ResolvedTest<'_>,
     new: Option<&ResolvedTest<'_>>,
@@ -161,7 +161,7 @@ fn violation(
     let now = new.filter(|new| new.source.path == path).unwrap_or(test);
     let line = now.source.line_of(now.unit);
     Violation {
-        harm,
+        kind,
         path,
         line,
         name,

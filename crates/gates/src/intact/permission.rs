@@ -68,7 +68,7 @@ fn merge_by_deleted_file(violations: Vec<&Violation>, slice: &Slice) -> Vec<Viol
     let mut merged: Vec<Violation> = Vec::new();
     for violation in violations {
         let goes_with_file =
-            violation.harm == ViolationKind::Removed && lists_file(slice, Some(FileAction::Delete), &violation.path);
+            violation.kind == ViolationKind::Removed && lists_file(slice, Some(FileAction::Delete), &violation.path);
         // The violations of one file are adjacent.
         if !goes_with_file {
             merged.push(violation.clone());
@@ -97,7 +97,7 @@ fn lists_file(slice: &Slice, action: Option<FileAction>, path: &str) -> bool {
 /// Returns the start of the old text, if a fixer needs it to restore the test. Otherwise returns an empty string.
 fn old_text_excerpt(violation: &Violation) -> String {
     const LINES: usize = 15;
-    if violation.harm == ViolationKind::Disabled || violation.old.is_empty() {
+    if violation.kind == ViolationKind::Disabled || violation.old.is_empty() {
         return String::new();
     }
     let lines: Vec<_> = violation.old.lines().take(LINES).map(|line| head(line, 200)).collect();
@@ -144,7 +144,7 @@ fn is_allowed(violation: &Violation, slice: &Slice, sentences: &[&str]) -> bool 
     let is_subject_removed = changing()
         .any(|sentence| violation.removed_names.iter().any(|name| has_word(sentence, name) && name.len() > 3));
     let is_file_to_change = changing().any(|sentence| mentions(sentence, &violation.path));
-    match violation.harm {
+    match violation.kind {
         ViolationKind::Removed => {
             is_named
                 || is_subject_removed

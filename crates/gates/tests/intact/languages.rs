@@ -277,9 +277,9 @@ fn a_message_may_change_and_a_value_may_not() {
         ),
     ];
     for (path, form, messages, values) in cases {
-        for (calls, harm) in [(messages, None), (values, CHANGED)] {
+        for (calls, kind) in [(messages, None), (values, CHANGED)] {
             for call in calls.split('|') {
-                assert_edits(path, &form.replace("HERE", call), &[("WORDS", "other", harm)]);
+                assert_edits(path, &form.replace("HERE", call), &[("WORDS", "other", kind)]);
             }
         }
     }

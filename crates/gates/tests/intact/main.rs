@@ -22,19 +22,19 @@ fn examine_files(files: &[(&str, &str, &str)]) -> Examination {
 #[track_caller]
 fn assert_edits(path: &str, old: &str, edits: &[(&str, &str, Option<ViolationKind>)]) {
     let mut misjudged = Vec::new();
-    for (from, to, harm) in edits {
+    for (from, to, kind) in edits {
         assert!(old.contains(from), "{from}");
         let Examination { violations, notes, .. } = examine_files(&[(path, old, &old.replacen(from, to, 1))]);
-        let first = violations.first().map(|violation| (violation.harm, &violation.what));
-        if first.map(|(harm, _)| harm) != *harm || !notes.is_empty() {
-            misjudged.push(format!("{from:?} to {to:?} is {first:?}, not {harm:?} {notes:?}"));
+        let first = violations.first().map(|violation| (violation.kind, &violation.what));
+        if first.map(|(kind, _)| kind) != *kind || !notes.is_empty() {
+            misjudged.push(format!("{from:?} to {to:?} is {first:?}, not {kind:?} {notes:?}"));
         }
     }
     assert!(misjudged.is_empty(), "in {path}:\n{}", misjudged.join("\n"));
 }
 
 fn harms(files: &[(&str, &str, &str)]) -> Vec<ViolationKind> {
-    examine_files(files).violations.iter().map(|violation| violation.harm).collect()
+    examine_files(files).violations.iter().map(|violation| violation.kind).collect()
 }
 
 const REMOVED: Option<ViolationKind> = Some(ViolationKind::Removed);
@@ -56,7 +56,7 @@ fn an_unparsable_file_is_noted_and_goes_to_the_auditor() {
         let found = examine_files(&[(path, PYTHON, new)]);
         assert_eq!((found.notes.len(), found.concerns.len()), (1, 1), "{path}");
     }
-    assert_eq!(examine_files(&[("spec/calc_spec.rb", "it", "")]).violations[0].harm, ViolationKind::Removed);
+    assert_eq!(examine_files(&[("spec/calc_spec.rb", "it", "")]).violations[0].kind, ViolationKind::Removed);
 }
 
 #[test]

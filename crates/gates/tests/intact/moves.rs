@@ -60,9 +60,9 @@ fn a_test_may_move_only_where_its_runner_looks() {
             "tests/mod.rs src/tests/b.rs tests/b/mod.rs .old/tests/a.rs",
         ),
     ] {
-        for (places, harm) in [(seen, &[][..]), (unseen, &[ViolationKind::Removed])] {
+        for (places, kind) in [(seen, &[][..]), (unseen, &[ViolationKind::Removed])] {
             for to in places.split(' ') {
-                assert_eq!(harms(&[(from, text, ""), (to, "", text)]), harm, "{from} to {to}");
+                assert_eq!(harms(&[(from, text, ""), (to, "", text)]), kind, "{from} to {to}");
             }
         }
     }
@@ -78,7 +78,7 @@ fn tests_are_matched_by_file_and_group_before_name_alone() {
     let started = |text: &str| text.replace("assert", "start()\n        assert");
     let found = examine_files(&[("test_a.py", &one, ""), ("test_b.py", &two, &started(&two))]);
     assert_eq!(
-        found.violations.iter().map(|violation| (violation.harm, &*violation.path)).collect::<Vec<_>>(),
+        found.violations.iter().map(|violation| (violation.kind, &*violation.path)).collect::<Vec<_>>(),
         [(ViolationKind::Removed, "test_a.py")]
     );
     assert_eq!(harms(&[("test_a.py", &one, ""), ("test_b.py", "", &two)]), [ViolationKind::Changed]);

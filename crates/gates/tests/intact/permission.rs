@@ -51,9 +51,9 @@ fn a_file_that_the_slice_deletes_is_one_criterion() {
     assert!(criteria[0].text.contains("one()") && criteria[0].text.contains("two()"));
 }
 
-fn violation(harm: ViolationKind, path: &str, name: &str) -> Violation {
+fn violation(kind: ViolationKind, path: &str, name: &str) -> Violation {
     Violation {
-        harm,
+        kind,
         path: path.into(),
         line: 1,
         name: name.into(),
@@ -68,7 +68,7 @@ fn violation(harm: ViolationKind, path: &str, name: &str) -> Violation {
 fn each_kind_of_violation_needs_its_own_permission() {
     use ViolationKind::{Altered, Changed, Disabled, FewerAssertions, Removed};
     let (file, snapshot) = ("tests/a.js", "__snapshots__/a.js.snap");
-    for (harm, path, name, permitting, not_permitting) in [
+    for (kind, path, name, permitting, not_permitting) in [
         (
             Disabled,
             file,
@@ -119,8 +119,8 @@ fn each_kind_of_violation_needs_its_own_permission() {
         for (texts, is_allowed) in [(permitting, true), (not_permitting, false)] {
             for text in texts.split('|') {
                 let (findings, _) =
-                    apply_permissions(&[violation(harm, path, name)], &Slice { text: text.into(), ..Slice::default() });
-                assert_eq!(findings.is_empty(), is_allowed, "{harm:?} {name}: {text}");
+                    apply_permissions(&[violation(kind, path, name)], &Slice { text: text.into(), ..Slice::default() });
+                assert_eq!(findings.is_empty(), is_allowed, "{kind:?} {name}: {text}");
             }
         }
     }
@@ -145,9 +145,9 @@ fn violations_beyond_twenty_are_grouped() {
 
 #[test]
 fn a_finding_shows_the_start_of_the_text_to_restore() {
-    let finding = |harm, lines: usize| {
+    let finding = |kind, lines: usize| {
         apply_permissions(
-            &[Violation { old: "old\n".repeat(lines), ..violation(harm, "a.js", "adds") }],
+            &[Violation { old: "old\n".repeat(lines), ..violation(kind, "a.js", "adds") }],
             &Slice::default(),
         )
         .0

@@ -18,7 +18,7 @@ fn an_expected_value_is_followed_to_where_it_is_written() {
         ("80", CHANGED),
         ("90", CHANGED),
     ];
-    assert_edits("test_a.py", old, &edits.map(|(value, harm)| (value, "11", harm)));
+    assert_edits("test_a.py", old, &edits.map(|(value, kind)| (value, "11", kind)));
     assert_edits(
         "test_a.py",
         old,

@@ -194,7 +194,7 @@ impl Run {
                 return Some(Step::Perform(Task::Audit { slice, candidate: inspection.candidate.commit.clone() }));
             }
             let problems = attempt.audits.last()?.result.as_ref().err()?;
-            let summary = format!("the auditor gave no valid report in {MAX_AUDIT_CALLS} tries");
+            let summary = format!("the auditor gave no valid report in {MAX_AUDIT_CALLS} calls");
             return refuse(vec![Finding::new(Reason::AuditInvalid, summary).with_detail(problems.join("\n"))]);
         }
         self.verdict(state).map(Step::Judge)

@@ -261,7 +261,8 @@ pub struct Inspection {
 #[serde(default)]
 pub struct Remarks {
     /// Changes to tests that the slice permits. Each becomes an extra criterion.
-    pub concessions: Vec<Question>,
+    #[serde(rename = "concessions")]
+    pub permitted_test_changes: Vec<Question>,
     /// Extra questions that are asked only if there is an auditor.
     pub concerns: Vec<Question>,
     pub waived: Vec<Finding>,
@@ -273,7 +274,8 @@ pub struct Remarks {
     #[serde(rename = "owed")]
     pub added_to_fail: Vec<String>,
     /// Checks that fail because of expected failures from this slice or an earlier one.
-    pub excused: Vec<String>,
+    #[serde(rename = "excused")]
+    pub failing_as_expected: Vec<String>,
     /// Notes on what the gates could not examine.
     pub notes: Vec<String>,
 }

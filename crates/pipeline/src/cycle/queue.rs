@@ -18,7 +18,7 @@ use crate::planning;
 /// The backlog's unbuilt plans. Each list has the started plans first, and is otherwise ordered oldest first.
 #[derive(Debug, Default)]
 pub struct Queue {
-    pub ready: Vec<Candidate>,
+    pub ready: Vec<QueuedPlan>,
     pub waiting: Vec<Wait>,
     /// The files of each plan that another process is building.
     busy: Vec<Vec<String>>,
@@ -26,7 +26,7 @@ pub struct Queue {
 
 /// A plan that is ready to build.
 #[derive(Debug)]
-pub struct Candidate {
+pub struct QueuedPlan {
     pub id: String,
     pub plan: PlanFile,
     pub proposal: Proposal,
@@ -163,7 +163,7 @@ impl Queue {
             Some((why, command)) => {
                 self.waiting.push(Wait { id, why, command, is_run_waiting: run.iter().any(|run| is_stuck(&run)) });
             }
-            None => self.ready.push(Candidate {
+            None => self.ready.push(QueuedPlan {
                 needs_approval: yes && proposal.approval != Approval::Granted,
                 was_blocked: run.is_some_and(|run| run.status() == RunStatus::Blocked),
                 state: item.state(),
@@ -176,7 +176,7 @@ impl Queue {
     }
 
     /// Claims the first ready plan that no other process has claimed and that shares no file with a plan being built.
-    pub fn claim(&self, project: &Project) -> Result<Option<(&Candidate, Claim)>> {
+    pub fn claim(&self, project: &Project) -> Result<Option<(&QueuedPlan, Claim)>> {
         for candidate in &self.ready {
             let files = files(project, &candidate.plan.plan);
             if !self.busy.iter().any(|theirs| overlap(&files, theirs))

@@ -125,7 +125,7 @@ impl LockedPlan {
     }
 }
 
-/// Writes the plan's next revision. Feedback that was saved by an earlier, failed try is included.
+/// Writes the plan's next revision. Feedback that was saved by an earlier revision that failed is included.
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
     follow::plan_on_branch::restore_checkout_copy(project, given)?;

@@ -73,7 +73,7 @@ impl Fleet<'_> {
             std::thread::sleep(POLL_INTERVAL);
         };
         match History::with_id(project, &watcher.marker.run) {
-            Ok(History { run, .. }) => Ok(Session { run, fault }),
+            Ok(History { run, .. }) => Ok(Session { run, error: fault }),
             Err(error) => Err(fault.unwrap_or(error)),
         }
     }

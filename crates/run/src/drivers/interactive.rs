@@ -22,7 +22,7 @@ use crate::drivers::local::{LocalDriver, require_same_project};
 use crate::drivers::{Driver, StartOptions};
 use crate::lock::PlanLock;
 use crate::perform::assignment::{self, ASSIGNMENT_NOTE, Assignment};
-use crate::perform::{self, Performer, Step};
+use crate::perform::{self, ActionContext, Performer};
 use crate::views::report::RunReport;
 
 /// The largest reply that `submit` accepts, in bytes.
@@ -77,7 +77,7 @@ pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>)
     let run = &session.run;
     let prompts = Prompts::load(project)?;
     let performer = Performer::new(invocation, &start.roles, &prompts);
-    let open = run.actions().iter().find(|action| session.fault.is_none() && performer.awaits_submission(run, action));
+    let open = run.actions().iter().find(|action| session.error.is_none() && performer.awaits_submission(run, action));
     let Some((action, role)) = open.and_then(|action| Some((action, action.task.role()?))) else {
         return Ok(Next::Report(Box::new(RunReport::of_session(project, &session))));
     };
@@ -169,8 +169,8 @@ fn step<'a>(
     lease: &'a Lease<'a>,
     run: &'a Run,
     action: &'a Action,
-) -> Step<'a> {
-    Step {
+) -> ActionContext<'a> {
+    ActionContext {
         performer: with,
         project: invocation.project,
         observer: invocation.observer,

@@ -65,7 +65,7 @@ impl Driver for LocalDriver<'_> {
             if is_new && !run.config.approval.allows_work() {
                 notify::run_stopped(self, &RunReport::new(project, &run));
             }
-            return Ok(Session { run, fault: None });
+            return Ok(Session { run, error: None });
         }
         let mut performer = Performer::new(self, &options.roles, &prompts);
         performer.accepts_broken_checks = options.accept_broken_checks;
@@ -153,7 +153,7 @@ impl LocalDriver<'_> {
         let fault = outcome.err().map(|error| self.pause(&mut run, error));
         follow::sync_ticket(self.project, self.observer, &run);
         drop(lock);
-        let session = Session { run, fault };
+        let session = Session { run, error: fault };
         if session.run.pause != Some(Pause::HandedOver) {
             notify::run_stopped(self, &RunReport::of_session(self.project, &session));
         }

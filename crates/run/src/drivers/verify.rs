@@ -31,7 +31,7 @@ use serde::Serialize;
 
 pub use self::receipts::CheckedReceipt;
 pub use self::rules::Rules;
-use crate::perform::{Performer, Step, tree_kind_for};
+use crate::perform::{ActionContext, Performer, tree_kind_for};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
@@ -189,7 +189,7 @@ fn run_gates(
             Task::Commit { .. } => break,
             _ => {
                 let lease = &Lease::take(project, tree_kind_for(&action.task))?;
-                Step {
+                ActionContext {
                     performer: &performer,
                     project,
                     observer,

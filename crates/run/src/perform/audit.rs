@@ -9,9 +9,9 @@ use planproof_model::run::{AuditorCall, InvalidTransition, Outcome, SliceState};
 use planproof_model::{CommitId, Role};
 use planproof_project::Result;
 
-use super::Step;
+use super::ActionContext;
 
-impl Step<'_> {
+impl ActionContext<'_> {
     pub(super) fn audit(&self, state: &SliceState, commit: &CommitId) -> Result<Outcome> {
         let facts = self.run.facts(state).ok_or(InvalidTransition::Action(self.action.id))?;
         let candidate = self.candidate(commit);

@@ -9,10 +9,10 @@ use planproof_model::{CheckRun, CheckStatus};
 use planproof_project::Result;
 use planproof_workspace::trees::Shell;
 
-use super::Step;
+use super::ActionContext;
 use crate::proof_tree::{require_runnable, require_working_suite};
 
-impl Step<'_> {
+impl ActionContext<'_> {
     /// Runs the project's checks and hooks on the run's tip. Fails if they could not judge an attempt.
     pub(super) fn prepare(&self) -> Result<Outcome> {
         let mut shell = self.proof_tree()?.load_proven()?;

@@ -7,7 +7,7 @@ use planproof_model::run::{Outcome, SliceState};
 use planproof_model::{CommitId, Reply, Role, Snapshot};
 use planproof_project::Result;
 
-use super::Step;
+use super::ActionContext;
 use crate::proof_tree::set_up_trusted;
 
 /// If this many files or more differ in an adopted attempt, they are not listed, and the attempt is audited again.
@@ -19,7 +19,7 @@ struct MergedWork {
     conflicts: Vec<String>,
 }
 
-impl Step<'_> {
+impl ActionContext<'_> {
     /// Calls a builder or fixer, starting from the attempt `from` or else from the action's parent.
     pub(super) fn build(&self, state: &SliceState, role: Role, from: Option<&CommitId>) -> Result<Outcome> {
         let lease = self.lease;

@@ -9,11 +9,11 @@ use planproof_model::{Call, Role};
 use planproof_project::files::write_atomically;
 use planproof_project::{Invocation, Result};
 
-use super::Step;
+use super::ActionContext;
 
 pub const RESPONSE_FILE: &str = "response.json";
 
-impl Step<'_> {
+impl ActionContext<'_> {
     /// Returns the response that an earlier session saved for this action but did not journal.
     pub(super) fn saved_response(&self) -> Option<Response> {
         if !self.may_have_started {
@@ -53,7 +53,7 @@ impl Step<'_> {
             slice: &state.slice.id,
             earlier_calls: state.calls().filter(is_same_kind).count(),
             folder: &self.logs(),
-            check_budget: &|lost| budget::check_slice_budget(self.project, self.run, state, lost),
+            check_budget: &|failed| budget::check_slice_budget(self.project, self.run, state, failed),
         };
         calling.write_prompt(self.performer.prompts, serde_json::to_value(context)?)?;
         work(&calling)

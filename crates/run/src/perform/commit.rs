@@ -8,14 +8,14 @@ use planproof_project::history::{branch_ref, run_ref_prefix};
 use planproof_project::project::ProcessRole;
 use planproof_project::{Code, Error, Result};
 
-use super::{Step, get_or_try_init};
+use super::{ActionContext, get_or_try_init};
 use crate::commits::{message, receipt};
 use crate::proof_tree::Loaded;
 use crate::run_branch;
 
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
-impl Step<'_> {
+impl ActionContext<'_> {
     pub(super) fn commit(&self, state: &SliceState, tree: &TreeId) -> Result<Outcome> {
         let repo = &self.project.repo;
         let metadata = &self.run.metadata;

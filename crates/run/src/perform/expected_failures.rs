@@ -8,10 +8,10 @@ use planproof_model::run::{ExpectedFailures, Inspection, SliceState};
 use planproof_model::{CheckRun, Finding, Snapshot};
 use planproof_project::Result;
 
-use super::{Step, set_up_finding};
+use super::{ActionContext, set_up_finding};
 use crate::proof_tree::Loaded;
 
-impl Step<'_> {
+impl ActionContext<'_> {
     /// Asks the auditor whether tests that were added to fail pass now, if no check was seen to run them.
     pub(super) fn ask_about_unseen_tests(&self, state: &SliceState, inspection: &mut Inspection) {
         for id in self.run.slices_with_unseen_tests(state) {

@@ -9,7 +9,7 @@ use planproof_model::{CheckRun, FileAction, Finding, SliceKind, Snapshot, TreeId
 use planproof_project::{Error, Result, credentials};
 use planproof_workspace::trees::Shell;
 
-use super::{Step, set_up_finding};
+use super::{ActionContext, set_up_finding};
 use crate::proof_tree::{Loaded, require_working_suite};
 
 /// Whether the static gates include the scope gate.
@@ -19,7 +19,7 @@ enum ScopeGate {
     Skip,
 }
 
-impl Step<'_> {
+impl ActionContext<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
         let (mut inspection, mut tests) = self.run_static_gates(state, work, ScopeGate::Check)?;
         if inspection.findings.is_empty() && self.has_hook("pre-commit") {
@@ -89,9 +89,9 @@ impl Step<'_> {
         let search = credentials::search(self.project, &candidate)?;
         findings.extend(search.findings());
         let tests = intact::examine(&intact::load(&candidate, &entries)?);
-        let (weakened, concessions) = intact::apply_permissions(&tests.violations, slice);
+        let (weakened, permitted_test_changes) = intact::apply_permissions(&tests.violations, slice);
         let remarks = Remarks {
-            concessions,
+            permitted_test_changes,
             concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
             notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
             ..Remarks::default()
@@ -122,8 +122,8 @@ impl Step<'_> {
         };
         // Any remaining violation is permitted by the slice or has been waived.
         let is_whole_file = |violation: &intact::Violation| {
-            violation.harm == ViolationKind::Altered
-                || (violation.harm == ViolationKind::Removed && violation.old.is_empty())
+            violation.kind == ViolationKind::Altered
+                || (violation.kind == ViolationKind::Removed && violation.old.is_empty())
         };
         let new_tests: Vec<_> = tests.new_tests.iter().map(|(_, name)| name.as_str()).collect();
         let expected_failures = self.run.expected_failures_after(state, &inspection.changes, &new_tests);
@@ -176,7 +176,7 @@ impl Step<'_> {
                 inspection.remarks.added_to_fail =
                     if tests.new_tests.is_empty() { expected_failures.files } else { names.collect() };
             }
-            inspection.remarks.excused = results.failing_as_expected;
+            inspection.remarks.failing_as_expected = results.failing_as_expected;
         }
         Ok(())
     }
@@ -184,7 +184,7 @@ impl Step<'_> {
 
 /// Runs commands, but reuses the result of a command that has already passed on the same tree.
 struct CachingRunner<'a> {
-    step: &'a Step<'a>,
+    step: &'a ActionContext<'a>,
     shell: Shell<'a>,
     tree: &'a TreeId,
 }

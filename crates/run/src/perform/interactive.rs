@@ -6,9 +6,9 @@ use planproof_model::run::{InvalidTransition, Task};
 use planproof_model::{Call, Role, Usage};
 use planproof_project::{Code, Result};
 
-use super::Step;
+use super::ActionContext;
 
-impl Step<'_> {
+impl ActionContext<'_> {
     /// Prepares the work tree, and writes the prompt and the brief.
     pub(crate) fn prepare_assignment(&self) -> Result<()> {
         let state = self.state()?;

@@ -9,10 +9,10 @@ use planproof_model::text::abbreviated_list;
 use planproof_model::{CheckRun, CheckStatus, Snapshot};
 use planproof_project::Result;
 
-use super::Step;
+use super::ActionContext;
 use crate::proof_tree::Loaded;
 
-impl Step<'_> {
+impl ActionContext<'_> {
     /// Adds the old code's results to the remarks of `inspection`.
     pub(super) fn run_new_tests_on_old_code(
         &self,

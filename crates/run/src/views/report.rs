@@ -157,7 +157,7 @@ impl RunReport {
     }
 
     pub fn of_session(project: &Project, session: &Session) -> Self {
-        Self { error: session.fault.clone(), ..Self::new(project, &session.run) }
+        Self { error: session.error.clone(), ..Self::new(project, &session.run) }
     }
 
     /// Returns why `run` exits with a non-zero code, or `None` on success. `goal` is the slice named by `--slice`.
@@ -316,5 +316,5 @@ fn next_steps(
 pub struct Session {
     pub run: Run,
     /// The error that stopped the driver, if any.
-    pub fault: Option<Error>,
+    pub error: Option<Error>,
 }

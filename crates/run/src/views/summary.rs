@@ -140,7 +140,7 @@ impl Summary {
         let row = |run: &CheckRun| CheckRow {
             run: run.clone(),
             failed_before: failed_before(&run.command),
-            excused: facts.remarks.excused.contains(&run.command),
+            excused: facts.remarks.failing_as_expected.contains(&run.command),
         };
         self.checks.extend(facts.after.iter().map(|run| OfSlice { slice: slice.id.clone(), item: row(run) }));
     }

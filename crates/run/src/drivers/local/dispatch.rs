@@ -15,7 +15,7 @@ use planproof_project::{Error, ErrorKind, Observer, Result};
 use planproof_workspace::trees::{Lease, TreeKind};
 
 use super::LocalDriver;
-use crate::perform::{Performer, Step, tree_kind_for};
+use crate::perform::{ActionContext, Performer, tree_kind_for};
 use crate::views::activity::{self, Activity};
 
 /// The same as a main thread's, since the gates recurse over syntax trees.
@@ -68,15 +68,15 @@ struct Dispatcher<'a> {
     idle_trees: Vec<(TreeKind, Lease<'a>)>,
     /// The slice that used the proof tree last.
     proof_tree_slice: Option<String>,
-    fault: Option<Error>,
-    /// A copy of the run for [`Local::advance_with_copy`].
+    error: Option<Error>,
+    /// A copy of the run for [`LocalDriver::advance_with_copy`].
     trial_run: Run,
 }
 
 /// Performs actions until none can be started. After an error, running actions are still finished and recorded.
 pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Performer<'a>) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
-    let mut dispatch = Dispatcher {
+    let mut dispatcher = Dispatcher {
         driver,
         performer,
         sender,
@@ -85,7 +85,7 @@ pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Perf
         running: Vec::new(),
         idle_trees: Vec::new(),
         proof_tree_slice: None,
-        fault: None,
+        error: None,
         trial_run: run.clone(),
     };
     // The run is cloned only if it changes while a thread is reading it.
@@ -94,11 +94,11 @@ pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Perf
     let mut unpublished_since: Option<Instant> = None;
     thread::scope(|scope| {
         loop {
-            while let Some(action) = dispatch.next_action(&shared) {
-                let started = dispatch.start(scope, Arc::clone(&shared), action);
-                dispatch.record_error(started);
+            while let Some(action) = dispatcher.next_action(&shared) {
+                let started = dispatcher.start(scope, Arc::clone(&shared), action);
+                dispatcher.record_error(started);
             }
-            if dispatch.running.is_empty() {
+            if dispatcher.running.is_empty() {
                 break;
             }
             if unpublished_since.take_if(|since| since.elapsed() >= ACTIVITY_DELAY).is_some() && !activities.is_empty()
@@ -118,22 +118,22 @@ pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Perf
                 Some(Message::Ended(ended)) => {
                     let EndedAction { action, lease, outcome } = *ended;
                     activities.remove(&action.id);
-                    let recorded = dispatch.finish(
+                    let recorded = dispatcher.finish(
                         Arc::make_mut(&mut shared),
                         &action,
                         lease,
                         outcome.unwrap_or_else(|panic| resume_unwind(panic)),
                     );
-                    dispatch.record_error(recorded);
+                    dispatcher.record_error(recorded);
                 }
             }
         }
     });
-    *run = dispatch.trial_run;
+    *run = dispatcher.trial_run;
     if driver.cancel.is_requested() && !run.actions().is_empty() {
         return Err(Error::interrupted());
     }
-    dispatch.fault.map_or(Ok(()), Err)
+    dispatcher.error.map_or(Ok(()), Err)
 }
 
 impl<'a> Dispatcher<'a> {
@@ -141,7 +141,7 @@ impl<'a> Dispatcher<'a> {
     fn next_action(&self, run: &Run) -> Option<Action> {
         // A budget or a usage limit stops only the calls that it applies to.
         if self.driver.cancel.is_requested()
-            || self.fault.as_ref().is_some_and(|fault| fault.kind != ErrorKind::Waiting)
+            || self.error.as_ref().is_some_and(|fault| fault.kind != ErrorKind::Waiting)
             || self.running.len() >= run.jobs()
         {
             return None;
@@ -159,24 +159,24 @@ impl<'a> Dispatcher<'a> {
     where
         'a: 's,
     {
-        let purpose = tree_kind_for(&action.task);
+        let kind = tree_kind_for(&action.task);
         let project = self.driver.project;
-        let with = self.performer;
+        let performer = self.performer;
         self.started.insert(action.id);
-        let lease = match self.idle_trees.iter().position(|(other, _)| *other == purpose) {
+        let lease = match self.idle_trees.iter().position(|(other, _)| *other == kind) {
             Some(index) => self.idle_trees.remove(index).1,
-            None => Lease::take(project, purpose)?,
+            None => Lease::take(project, kind)?,
         };
-        if purpose == TreeKind::Proof {
+        if kind == TreeKind::Proof {
             self.proof_tree_slice = action.task.slice().map(str::to_owned);
         }
-        let relay = ChannelObserver { action: action.id, sender: self.sender.clone() };
+        let observer = ChannelObserver { action: action.id, sender: self.sender.clone() };
         let may_have_started = self.inherited.contains(&action.id);
         thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
-            let step = Step {
-                performer: with,
+            let step = ActionContext {
+                performer,
                 project,
-                observer: &relay,
+                observer: &observer,
                 lease: &lease,
                 run: &run,
                 action: &action,
@@ -184,20 +184,20 @@ impl<'a> Dispatcher<'a> {
             };
             let outcome = catch_unwind(AssertUnwindSafe(|| step.perform()));
             drop(run);
-            let _ = relay.sender.send(Message::Ended(Box::new(EndedAction { action, lease, outcome })));
+            let _ = observer.sender.send(Message::Ended(Box::new(EndedAction { action, lease, outcome })));
         })?;
-        self.running.push(purpose);
+        self.running.push(kind);
         Ok(())
     }
 
     fn finish(&mut self, run: &mut Run, action: &Action, lease: Lease<'a>, outcome: Result<Outcome>) -> Result<()> {
-        let purpose = tree_kind_for(&action.task);
-        if let Some(index) = self.running.iter().position(|other| *other == purpose) {
+        let kind = tree_kind_for(&action.task);
+        if let Some(index) = self.running.iter().position(|other| *other == kind) {
             self.running.remove(index);
         }
         // After an error the lease is dropped, so that the tree's edits are saved before it is used again.
         let outcome = outcome?;
-        self.idle_trees.push((purpose, lease));
+        self.idle_trees.push((kind, lease));
         let is_open = run.actions().iter().any(|open| open.id == action.id);
         if is_open {
             self.driver.advance_with_copy(&mut self.trial_run, run, Input::Finished { action: action.id, outcome })
@@ -210,11 +210,11 @@ impl<'a> Dispatcher<'a> {
     fn record_error(&mut self, result: Result<()>) {
         if let Err(error) = result
             && self
-                .fault
+                .error
                 .as_ref()
                 .is_none_or(|first| first.kind == ErrorKind::Waiting && error.kind != ErrorKind::Waiting)
         {
-            self.fault = Some(error);
+            self.error = Some(error);
         }
     }
 }
