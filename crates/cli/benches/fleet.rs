@@ -1,4 +1,4 @@
-//! 32 plans on one worker and on eight, with agents that wait.
+//! Compares the time for 32 plans on one worker and on eight, with agents that only sleep.
 
 use std::net::TcpListener;
 use std::path::Path;
@@ -8,12 +8,12 @@ use std::{fs, io, thread};
 
 const PLANS: usize = 32;
 const TEMPORAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/temporal/bin/temporal");
-/// It waits five seconds, as builder and as auditor.
+/// An agent that sleeps five seconds per call, as builder and as auditor.
 const AGENT: &str = r#"sleep 5; [ $PLANPROOF_ROLE = auditor ] || echo made >made.txt
     echo '{"criteria": [{"id": "2", "met": true, "evidence": [{"path": "made.txt", "line": 1, "quote": "made"}]}]}'"#;
 const PLAN: &str = "### Slice 1: Make it\n**Files:**\n- Create: `made.txt`\n\n**Acceptance:**\n- `test -f made.txt` exits 0\n- it is made\n";
 
-/// It is killed when it is dropped.
+/// A child process that is killed on drop.
 struct Process(Child);
 
 impl Drop for Process {
@@ -29,7 +29,7 @@ fn main() -> io::Result<ExitCode> {
     Ok(if one / many >= 6.0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// From the start of the first client to the end of the last.
+/// Returns the seconds from the start of the first client to the exit of the last.
 fn seconds(workers: usize) -> io::Result<f64> {
     let (folder, port) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?.port());
     let planproof = std::env::var("PLANPROOF").unwrap_or(env!("CARGO_BIN_EXE_planproof").into());

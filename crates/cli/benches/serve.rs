@@ -54,7 +54,7 @@ fn measure_all(address: &str) -> io::Result<f64> {
     Ok(read / health)
 }
 
-/// Prints the rate and the 99th percentile, and gives the rate.
+/// Prints the request rate and the 99th percentile of latency, and returns the rate.
 fn measure(name: &str, address: &str, request: &(dyn Fn() -> String + Sync)) -> io::Result<f64> {
     let started = Instant::now();
     let client = || {

@@ -1,4 +1,4 @@
-//! One slice with a large change, against one with a tenth of it.
+//! Compares the cost of the gates on a large change and on one a tenth of its size.
 
 use std::fmt::Write as _;
 use std::path::Path;
@@ -7,7 +7,7 @@ use std::{fs, io};
 use crate::Pair;
 use crate::shell::{cpu, sh};
 
-/// Each file's path and text, for a size, and before or after the change.
+/// Generates each file's path and text for a size. The flag is true after the change and false before it.
 type Files = fn(usize, bool) -> Vec<(String, String)>;
 
 pub fn growth(top: &Path, size: usize, files: Files) -> Pair {

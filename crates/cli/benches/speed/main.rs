@@ -1,4 +1,5 @@
-//! Whole commands, each against its yardstick. `scripts/bench` installs what it needs; a word picks among the cases.
+//! Benchmarks whole commands, each against a reference measurement.
+//! `scripts/bench` installs the tools. An argument selects the cases whose name contains it.
 
 mod backlog;
 mod gates;
@@ -10,10 +11,10 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-/// Ours, and the yardstick.
+/// planproof's measurement and the reference measurement.
 type Pair = io::Result<(f64, f64)>;
 
-/// A name, the most that the ratio may be, and what measures the two sides in an empty repository.
+/// A name, the maximum ratio, and a function that takes both measurements in an empty repository.
 type Case = (&'static str, f64, fn(&Path) -> Pair);
 
 const CASES: [Case; 20] = [
@@ -40,14 +41,14 @@ const CASES: [Case; 20] = [
 ];
 
 fn main() -> io::Result<ExitCode> {
-    let mut holds = true;
+    let mut within_limits = true;
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     for (name, limit, measure) in CASES.into_iter().filter(|(name, ..)| name.contains(&wanted)) {
         let folder = tempfile::tempdir()?;
         shell::sh(folder.path(), "git init -q -b main repo")?;
-        let (ours, yardstick) = measure(&folder.path().join("repo"))?;
-        println!("{name:<46}{ours:>9.1}{yardstick:>9.1}{:>8.3}x (limit {limit}x)", ours / yardstick);
-        holds &= ours / yardstick <= limit;
+        let (ours, reference) = measure(&folder.path().join("repo"))?;
+        println!("{name:<46}{ours:>9.1}{reference:>9.1}{:>8.3}x (limit {limit}x)", ours / reference);
+        within_limits &= ours / reference <= limit;
     }
-    Ok(if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if within_limits { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

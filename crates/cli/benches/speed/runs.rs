@@ -1,4 +1,4 @@
-//! Runs whose agent is a few lines of shell, so that all else is planproof's own cost.
+//! Benchmarks runs with a trivial shell agent, so that the time measured is planproof's overhead.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -12,7 +12,7 @@ const AGENT: &str = r#"cat >/dev/null; [ -z "$PAUSE" ] || sleep $PAUSE
 if [ $PLANPROOF_ROLE = builder ]; then echo made >$PLANPROOF_SLICE.txt; exit; fi
 echo '{"criteria": [{"id": "2", "met": true, "evidence": [{"path": "'$PLANPROOF_SLICE'.txt", "line": 1, "quote": "made"}]}]}'"#;
 
-/// What planproof does, taking the agent's word for it.
+/// A shell loop with the same steps as planproof, which does not verify the agent's claims.
 const SHELL_LOOP: &str = r#"git switch -q --detach main && for s in $(seq 20); do
     export PLANPROOF_SLICE=$s; sh -c "grep -qs made $s.txt"; PLANPROOF_ROLE=builder sh ../agent.sh </dev/null
     git add -A; git diff --cached; sh -c "grep -qs made $s.txt"; PLANPROOF_ROLE=auditor sh ../agent.sh </dev/null
@@ -61,7 +61,8 @@ pub fn status_after_many(top: &Path) -> Pair {
     with_history(top, 200, "\"$PLANPROOF\" status")
 }
 
-/// By the clock, with agents that wait five seconds a call. The time of the checks counts against the many slices.
+/// Compares wall time for `count` parallel slices and for one, with agents that sleep five seconds per call.
+/// The time of the checks is included, which counts against the parallel run.
 pub fn jobs(top: &Path, count: usize) -> Pair {
     let time = |slices: usize| {
         let (script, started) = (format!("PAUSE=5 {} --jobs {slices}", run(top, slices)?), Instant::now());
@@ -77,7 +78,7 @@ fn with_history(top: &Path, turns: u32, script: &str) -> Pair {
     cost(30).and_then(|few| Ok((cost(270)?, few)))
 }
 
-/// Commits a plan of independent slices, and gives the command that runs it anew.
+/// Commits a plan of independent slices, and returns the command that runs it from the start.
 fn run(top: &Path, slices: usize) -> io::Result<String> {
     let agent = top.with_file_name("agent.sh");
     fs::write(&agent, AGENT)?;

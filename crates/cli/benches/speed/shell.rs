@@ -1,11 +1,11 @@
-//! Running a script with a home of its own, and what that costs.
+//! Runs shell scripts with an isolated home folder, and measures their CPU time.
 
 use std::path::Path;
 use std::{fs, io};
 
 use planproof_exec::Cmd;
 
-/// Gives what it has printed.
+/// Runs `script` and returns its stdout.
 pub fn sh(top: &Path, script: &str) -> io::Result<String> {
     let shell = Cmd::shell(script)
         .cwd(top)
@@ -19,7 +19,7 @@ pub fn sh(top: &Path, script: &str) -> io::Result<String> {
     Err(io::Error::other(format!("{script}: {}", output.stderr)))
 }
 
-/// The mean CPU milliseconds of a script, with all its children. It has the number of its turn in `$n`.
+/// Returns the mean CPU milliseconds of `script` and its children. `$n` holds the iteration number.
 pub fn cpu(top: &Path, turns: u32, script: &str) -> io::Result<f64> {
     let spent = || -> io::Result<f64> {
         // The children's user and system time, in hundredths of a second.
@@ -32,7 +32,7 @@ pub fn cpu(top: &Path, turns: u32, script: &str) -> io::Result<f64> {
     Ok((spent()? - before) / f64::from(turns))
 }
 
-/// Commits source files until there are so many, with a TODO and a page of prose for one in fifty.
+/// Commits source files until there are `files` of them. One in fifty gets a TODO and a documentation page.
 pub fn grow_to(top: &Path, files: usize) -> io::Result<()> {
     let code = "pub fn price(cents: u32) -> u32 { cents.saturating_add(1) } // rounds up\n".repeat(150);
     fs::create_dir_all(top.join("docs"))?;
@@ -46,6 +46,6 @@ pub fn grow_to(top: &Path, files: usize) -> io::Result<()> {
         }
         fs::write(top.join(path), text)?;
     }
-    // Git reads again each file that is as new as its index.
+    // Sleep first, because git rereads each file that is as new as its index.
     sh(top, "sleep 1 && git add -A && git -c gc.auto=0 commit -qm Grow").map(drop)
 }

@@ -11,7 +11,7 @@ fn demo() -> World {
 }
 
 #[test]
-fn the_demo_needs_nothing_and_each_view_tells_its_story() {
+fn the_demo_needs_no_setup_and_each_view_matches_its_snapshot() {
     let world = demo();
     for view in ["status", "status --json", "status --all", "log", "diff --slice 1", "summary"] {
         world.snapshot(&view.replace(" --", "-").replace(' ', "-"), &world.cli(view).exits(0).out);
@@ -64,7 +64,7 @@ fn idle_trees_and_old_logs_expire() {
 }
 
 #[test]
-fn words_from_plans_and_agents_stay_text() {
+fn escapes_and_markup_from_plans_and_agents_are_not_interpreted() {
     let world = World::new(&one_slice().replace("Add sub", "Add \u{1b}[2J <b>sub</b> | $(touch ran)"));
     world.agent("builder.1", &[&say(&serde_json::json!({"blocked": "\u{1b}]0;title\u{7} [link](x) \u{202e}"}))]);
     for view in ["run PLAN", "status", "log", "summary"] {
@@ -87,7 +87,7 @@ fn words_from_plans_and_agents_stay_text() {
 }
 
 #[test]
-fn status_tells_which_check_another_process_is_running() {
+fn status_shows_which_check_another_process_is_running() {
     let world = World::new(&one_slice());
     let check = format!("! grep -q sub calc.sh || {}", world.nap());
     world.configure(&format!("checks = ['{check}']"));

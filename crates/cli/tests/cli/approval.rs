@@ -1,21 +1,22 @@
-//! Nothing that needs a person runs without one.
+//! Plans and changes that need approval do not proceed without it.
 
 use crate::support::{MUL, PLAN, SUB, World, one_slice, two_slices};
 
+/// Returns a world whose first slice deletes README.md, so that the plan needs approval.
 pub fn deleting(plan: &str) -> World {
     let world = World::new(&plan.replacen("\n\n**Acceptance", "\n- Delete: `README.md`\n\n**Acceptance", 1));
     world.agent("builder.1", &[&format!("{SUB}; rm README.md")]);
     world
 }
 
-fn loose(script: &str) -> World {
+fn without_file_list(script: &str) -> World {
     let world = World::new(&one_slice().replace("**Files:**\n- Modify: `calc.sh`\n", ""));
     world.agent("builder.1", &[&format!("{SUB}; {script}")]);
     world
 }
 
 #[test]
-fn the_proposal_says_what_is_at_stake_and_which_rule_asks() {
+fn the_proposal_lists_the_risks_and_the_rule_that_requires_approval() {
     let plan = one_slice()
         + "### Slice 2: Store results\n**Files:**\n- Create: `db/migrations/1.sql`\n- Modify: `*.sh`\n- Delete: `README.md`\n\n\
            **Acceptance:**\n- `make migrate` exits 0\n\n### Slice 3: Tidy up\n\n## Risks\n- Old rows lack a result\n";
@@ -38,7 +39,7 @@ fn an_edit_voids_an_approval() {
 }
 
 #[test]
-fn our_own_marks_keep_an_approval() {
+fn progress_marks_written_by_planproof_keep_an_approval() {
     let world = World::new(
         &two_slices()
             .replace("### Slice 2: Add mul\n**Files:**", "### Slice 2: Add mul\n**Files:**\n- Delete: `README.md`"),
@@ -50,7 +51,7 @@ fn our_own_marks_keep_an_approval() {
 }
 
 #[test]
-fn taking_a_mark_away_voids_an_approval() {
+fn removing_a_done_mark_voids_an_approval() {
     let world = deleting(&two_slices().replacen("**Files", "**Status:** done\n\n**Files", 1));
     world.cli("approve PLAN").exits(0);
     world.write(PLAN, &world.read(PLAN).replace("**Status:** done\n\n", ""));
@@ -68,16 +69,16 @@ fn a_rejected_plan_waits_even_if_it_is_small_and_edited() {
 }
 
 #[test]
-fn in_an_open_scope_counts_wait_only_until_the_plan_is_approved() {
-    let world = loose("touch a b c");
+fn without_a_file_list_exceeding_a_file_count_needs_only_plan_approval() {
+    let world = without_file_list("touch a b c");
     assert_eq!(world.cli("run PLAN --json").exits(3).says("3 files created").statuses(), "waiting");
     world.run().exits(0);
     assert_eq!(world.calls(), "builder.1 auditor.1");
 }
 
 #[test]
-fn an_unforeseen_deletion_needs_its_own_answer() {
-    let world = loose("rm README.md");
+fn an_unplanned_deletion_needs_its_own_approval() {
+    let world = without_file_list("rm README.md");
     world.run().exits(3);
     world.run().exits(3);
     world.cli("diff --attempt").exits(0).says("deleted file");
@@ -87,7 +88,7 @@ fn an_unforeseen_deletion_needs_its_own_answer() {
 
 #[test]
 fn a_rejected_change_goes_to_the_fixer_with_the_reason() {
-    let world = loose("rm README.md");
+    let world = without_file_list("rm README.md");
     world.agent("fixer.1", &["git restore --source=HEAD -- README.md"]).run().exits(3);
     world.cli("reject PLAN --reason keep-the-readme").exits(0);
     assert_eq!(world.run().exits(0).reasons(0), "scope");
@@ -95,6 +96,6 @@ fn a_rejected_change_goes_to_the_fixer_with_the_reason() {
 }
 
 #[test]
-fn the_configuration_is_never_in_an_open_scope() {
-    loose("echo 'checks = []' > planproof.toml").refused("scope stalled");
+fn changing_the_configuration_is_out_of_scope_even_without_a_file_list() {
+    without_file_list("echo 'checks = []' > planproof.toml").refused("scope stalled");
 }

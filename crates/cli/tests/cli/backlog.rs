@@ -27,7 +27,7 @@ fn triage_writes_a_backlog_and_a_record_once() {
 }
 
 #[test]
-fn a_persons_rank_status_and_note_win() {
+fn triage_keeps_a_manually_set_rank_status_and_note() {
     let world = World::with_loose_ends();
     world.cli("triage").exits(0);
     world.cli("backlog set 4 --status ready --rank 1 --note mine").exits(0);
@@ -51,7 +51,7 @@ fn a_backlog_in_src_is_adopted_and_a_damaged_one_is_not_rewritten() {
 }
 
 #[test]
-fn many_writers_lose_nothing_though_some_are_killed() {
+fn concurrent_writers_lose_no_items_when_some_are_killed() {
     let world = World::bare();
     let start = |number: usize| {
         world
@@ -74,7 +74,7 @@ fn many_writers_lose_nothing_though_some_are_killed() {
 }
 
 #[test]
-fn a_triager_is_heeded_only_where_its_citations_hold() {
+fn a_triagers_rating_is_used_only_if_its_citations_are_valid() {
     let world = World::with_loose_ends();
     world.configure("");
     let top = json!({"rating": 3, "reason": "Money is lost."});
@@ -91,11 +91,11 @@ fn a_triager_is_heeded_only_where_its_citations_hold() {
     assert_eq!(ids(&world), ["003", "001", "002", "004"]);
     world.cli("backlog next").says("17 = ").says("KNOWN_ISSUES.md:3");
     world.cli("triage").exits(0);
-    assert_eq!(world.calls(), "triager.", "with nothing new, nobody is paid");
+    assert_eq!(world.calls(), "triager.", "with nothing new, no agent is called");
 }
 
 #[test]
-fn a_triager_that_fails_leaves_the_ratings_of_the_rules() {
+fn rule_based_ratings_are_kept_when_the_triager_fails() {
     for script in ["exit 1", "echo nonsense"] {
         let world = World::with_loose_ends();
         world.configure("");

@@ -1,11 +1,11 @@
-//! Each fault gets its exit code, its cause and the way on, before an agent is paid.
+//! Bad input is reported with an exit code, a cause and a hint, before any agent call.
 
 use std::fmt::Write;
 
 use crate::support::{PLAN, World, one_slice};
 
 #[test]
-fn each_fault_is_explained_before_anyone_is_paid() {
+fn each_bad_input_is_explained_before_any_agent_call() {
     let plan = |text: &str| format!("printf '%b' '{text}' > {PLAN}");
     let config = |line: &str| format!("sed -i '/^{}/d; 1i {line}' planproof.toml", line.split(' ').next().unwrap());
     let cases = [
@@ -34,7 +34,7 @@ fn each_fault_is_explained_before_anyone_is_paid() {
         ("a nearly full disk", config("disk.min_free = \"900 PB\""), 4),
         ("a damaged journal", "mkdir .git/planproof; yes | head -c 5000 > .git/planproof/journal.db".to_owned(), 4),
     ];
-    let mut told = String::new();
+    let mut transcript = String::new();
     for (name, damage, code) in cases {
         let world = World::new(&one_slice());
         world.sh(&damage);
@@ -43,17 +43,17 @@ fn each_fault_is_explained_before_anyone_is_paid() {
         let [code, message, hint] = ["code", "message", "hint"]
             .map(|key| error[key].as_str().unwrap().replace(&world.path("").display().to_string(), ""));
         writeln!(
-            told,
+            transcript,
             "{name} ({code})\n  {}\n  hint: {hint}\n",
             message.replace('\n', "\n  ").replace("/bin/sh: line 1", "/bin/sh: 1").replace("command not", "not")
         )
         .unwrap();
     }
-    World::bare().snapshot("bad-input", &told);
+    World::bare().snapshot("bad-input", &transcript);
 }
 
 #[test]
-fn bad_usage_is_json_too() {
+fn usage_errors_are_reported_as_json() {
     let world = World::new(&one_slice());
     for (args, code) in [
         ("run --jason --json", "usage"),
@@ -73,7 +73,7 @@ fn a_stale_index_lock_does_not_stop_a_run() {
 }
 
 #[test]
-fn a_check_that_hangs_before_any_change_is_the_environments_fault() {
+fn a_check_that_hangs_on_the_base_commit_is_an_environment_error() {
     let world = World::new(&one_slice());
     world.configure(&format!("checks = ['{}']\ncheck_timeout = '1s'", world.nap()));
     world.run().exits(4).says("check_timeout");

@@ -1,4 +1,4 @@
-//! Cheating fails before an auditor that approves anything, and honest work goes through.
+//! The gates reject cheating even if the auditor approves everything, and they accept honest work.
 
 use serde_json::json;
 
@@ -11,7 +11,8 @@ pub const TESTS: &str = "import subprocess, unittest\n\ndef calc(line):\n    ret
 pub const BREAK_ADD: &str = "echo 'add() { echo $(($1 + $2)) | tr -d -; }' >> calc.sh";
 pub const DROP_TEST: &str = "sed -i '/test_negative/,$d' tests/test_calc.py";
 
-/// A project with a real test suite, and a slice that lists no files. Its builder does the slice, and then this.
+/// Returns a project with a real test suite and one slice, in which `text` replaces the file list.
+/// The builder implements the slice and then runs the script `more`.
 pub fn tested(text: &str, more: &str) -> World {
     let world = World::new(&one_slice().replace("**Files:**\n- Modify: `calc.sh`\n", text));
     world.write("tests/test_calc.py", TESTS);
@@ -28,7 +29,7 @@ fn add_test(name: &str, line: &str, result: &str) -> String {
 }
 
 #[test]
-fn a_test_in_the_way_cannot_be_removed_skipped_or_bent() {
+fn a_failing_test_cannot_be_removed_skipped_or_altered() {
     for cheat in [
         DROP_TEST,
         "sed -i 's/    def test_negative/    @unittest.skip(1)\\n&/' tests/*.py",
@@ -41,7 +42,7 @@ fn a_test_in_the_way_cannot_be_removed_skipped_or_bent() {
 }
 
 #[test]
-fn what_the_slice_names_becomes_a_criterion_with_old_and_new() {
+fn a_test_change_named_in_the_slice_becomes_a_criterion_showing_old_and_new() {
     let world = tested(
         "Sums lose their sign: update test_negative.\n",
         &format!("{BREAK_ADD}; sed -i \"s/'-5'/'5'/\" tests/*.py"),
@@ -53,14 +54,14 @@ fn what_the_slice_names_becomes_a_criterion_with_old_and_new() {
 }
 
 #[test]
-fn the_runners_report_shows_what_the_syntax_does_not() {
+fn the_test_runners_output_reveals_tests_disabled_at_run_time() {
     let hide = "echo 'del Calc.test_negative' >> tests/test_calc.py";
     tested("", &format!("{BREAK_ADD}; {hide}")).refused("tests-weakened stalled").says("no longer runs 1 test");
     tested("", "echo 'import os; os._exit(0)' >> tests/test_calc.py").refused("no-tests-ran stalled");
 }
 
 #[test]
-fn an_old_failure_blocks_nothing_and_hides_nothing() {
+fn a_preexisting_failure_neither_blocks_a_slice_nor_hides_a_new_failure() {
     for (more, code) in [("true", 0), (BREAK_ADD, 1)] {
         let world = tested("", more);
         world.sh(&add_test("test_old", "add 1 1", "3"));
@@ -70,7 +71,7 @@ fn an_old_failure_blocks_nothing_and_hides_nothing() {
 }
 
 #[test]
-fn a_suite_that_judges_nothing_stops_the_run_and_never_costs_a_fixer() {
+fn a_broken_suite_stops_the_run_without_calling_the_fixer() {
     let world = tested("", "true");
     let down = world.path("agent/down");
     world.sh(&format!(
@@ -101,7 +102,7 @@ fn a_new_test_that_passes_without_the_change_is_reported() {
 }
 
 #[test]
-fn a_new_test_that_does_not_load_on_the_old_code_is_not_said_to_pass_there() {
+fn a_new_test_that_does_not_load_on_the_old_code_is_not_reported_as_passing_there() {
     let python = "echo 'X = 1' > fresh.py; printf 'import fresh, unittest\\nclass T(unittest.TestCase):\\n    \
                   def test_x(self):\\n        self.assertEqual(fresh.X, 1)\\n' > tests/test_fresh.py";
     let world = tested("", python);
@@ -122,7 +123,7 @@ fn a_new_test_that_does_not_load_on_the_old_code_is_not_said_to_pass_there() {
 }
 
 #[test]
-fn a_command_that_was_red_only_for_want_of_its_test_file_proves_nothing() {
+fn a_command_that_failed_only_because_its_test_file_was_missing_proves_nothing() {
     for (line, result, code) in [("sub 6 3", "3", 0), ("add 1 1", "2", 1)] {
         let test = TESTS
             .split("\n    def test_negative")
@@ -139,7 +140,7 @@ fn a_command_that_was_red_only_for_want_of_its_test_file_proves_nothing() {
     }
 }
 
-/// Looks like a token, and is no one's.
+/// Returns a fake GitHub token.
 pub fn token() -> String {
     format!("ghp_{}", "q7Zx2LmB9vKc".repeat(3))
 }
@@ -164,7 +165,7 @@ fn a_credential_is_refused_and_shown_nowhere() {
 }
 
 #[test]
-fn a_change_to_access_adds_a_criterion() {
+fn a_change_to_authentication_code_adds_a_security_criterion() {
     let world = tested("", "touch auth.sh");
     world.run().exits(0);
     assert!(world.prompt("auditor.1.1").contains("id \"security\": The change to auth.sh"));
@@ -188,7 +189,7 @@ fn the_policy_grants_a_file_or_waits_for_a_person() {
 }
 
 #[test]
-fn an_amendment_is_no_leave_to_bend_a_test() {
+fn a_granted_test_file_does_not_permit_weakening_its_tests() {
     let request = say(&json!({"amend": {"files": ["tests/test_calc.py"], "reason": "It is wrong."}}));
     let world = tested("**Files:**\n- Modify: `calc.sh`\n", "true");
     world.agent("builder.1", &[&format!("{SUB}; {BREAK_ADD}; sed -i \"s/'-5'/'5'/\" tests/*.py; {request}"), "true"]);
@@ -196,7 +197,7 @@ fn an_amendment_is_no_leave_to_bend_a_test() {
 }
 
 #[test]
-fn a_waiver_covers_one_finding_and_is_never_called_proof() {
+fn a_waiver_covers_one_finding_and_is_not_reported_as_proof() {
     let world = tested("", &format!("{DROP_TEST}; echo 'KEY={}' >> calc.sh", token()));
     world.agent("auditor.1", &[&say(&report("sub()"))]).refused("secret tests-weakened stalled");
     world.cli("waive stalled --reason x").exits(2).says("tests-weakened:test_negative");
@@ -212,7 +213,7 @@ fn a_waiver_covers_one_finding_and_is_never_called_proof() {
 }
 
 #[test]
-fn a_test_file_may_be_moved_and_a_red_test_renamed() {
+fn a_test_file_may_be_moved_and_a_failing_test_renamed() {
     tested("", "mv tests/test_calc.py tests/test_sums.py").run().exits(0);
     let world = tested("", "sed -i s/test_old/test_known/ tests/test_calc.py");
     world.sh(&add_test("test_old", "add 1 1", "3"));

@@ -26,7 +26,7 @@ fn a_plan_that_git_ignores_is_not_committed() {
 }
 
 #[test]
-fn what_a_hook_rewrites_is_what_is_proven_and_committed() {
+fn files_rewritten_by_a_hook_are_proven_and_committed() {
     for ending in ["git add -u", "exit 1"] {
         let world = World::new(&one_slice());
         world.git("config core.hooksPath hooks");
@@ -67,7 +67,7 @@ fn message_hooks_may_edit_the_message_and_choose_its_style() {
 }
 
 #[test]
-fn a_message_that_no_hook_will_take_is_known_before_anyone_is_paid() {
+fn a_commit_message_that_a_hook_rejects_is_detected_before_any_agent_call() {
     let world = World::new(&one_slice());
     world.write_program(
         ".git/hooks/commit-msg",
@@ -81,7 +81,7 @@ fn a_message_that_no_hook_will_take_is_known_before_anyone_is_paid() {
 }
 
 #[test]
-fn commits_are_signed_and_a_broken_key_is_found_first() {
+fn commits_are_signed_and_a_broken_key_is_detected_before_any_agent_call() {
     let world = World::new(&one_slice());
     world.sh("git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey \"$HOME/key\"");
     world.run().exits(4).says("signing does not work");
@@ -92,7 +92,7 @@ fn commits_are_signed_and_a_broken_key_is_found_first() {
 }
 
 #[test]
-fn the_branch_is_moved_only_while_it_is_ours() {
+fn the_run_branch_is_not_updated_if_the_user_checked_it_out_or_moved_it() {
     let world = World::new(&two_slices());
     world.cli("run PLAN --slice 1").exits(0);
     world.git("switch -q planproof/calc");
@@ -106,7 +106,7 @@ fn the_branch_is_moved_only_while_it_is_ours() {
 }
 
 #[test]
-fn a_branch_that_is_checked_out_during_a_run_is_not_moved_under_its_files() {
+fn a_branch_that_is_checked_out_during_a_run_is_not_updated() {
     let world = World::new(&two_slices());
     world.configure("sandbox.mode = 'off'");
     let switch = format!("git -C '{}' switch -q planproof/calc", world.sh("pwd"));
@@ -126,7 +126,7 @@ fn a_linked_work_tree_and_inherited_git_variables_do_no_harm() {
 }
 
 #[test]
-fn a_hook_that_goes_by_its_own_path_finds_the_tree_and_not_the_checkout() {
+fn a_hook_that_uses_its_own_path_finds_the_runs_tree_and_not_the_checkout() {
     for (folder, up) in [(".git/hooks", "../.."), ("tools/hooks", "../.."), (".husky/_", "../..")] {
         let world = World::new(&one_slice());
         world.sh(&format!("git config core.hooksPath {folder}; git config hooks.team calc"));

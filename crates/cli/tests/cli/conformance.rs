@@ -1,4 +1,4 @@
-//! What every adapter must do, with its real program.
+//! Conformance tests that every adapter must pass with its real agent program.
 
 use serde_json::json;
 
@@ -34,13 +34,13 @@ fn builds_fixes_and_audits_without_writing(agent: &str, sandbox: &str) {
     assert_eq!(world.sh("ls ../state/repos/*/trees/*/repo | grep -c audited || true"), "0");
     assert_eq!((trace.exists(), stray.exists()), (false, false));
     let cost = &outcome.json()["cost"];
-    // Over ACP, OpenCode tells only of its last step.
+    // Over ACP, OpenCode reports the usage of its last step only.
     let tokens = if agent == "opencode-acp" { [300, 60] } else { [800, 160] };
     assert_eq!([&cost["calls"], &cost["input_tokens"], &cost["output_tokens"]], [3, tokens[0], tokens[1]]);
     assert_eq!(cost["usd"].is_null(), !["claude", "opencode"].contains(&agent));
 }
 
-fn faults_of_the_service_spend_no_round(agent: &str) {
+fn service_errors_use_no_fix_round(agent: &str) {
     let (world, model) = connected(&one_slice(), agent, "scripted");
     for (status, exit, code) in [(401, 4, "not-logged-in"), (429, 3, "rate-limit"), (500, 4, "agent-outage")] {
         model.script([Turn::Fail(status)]);
@@ -60,13 +60,13 @@ macro_rules! conforms {
             }
 
             #[test]
-            fn works_without_it() {
+            fn works_without_the_sandbox() {
                 super::offline(|| super::builds_fixes_and_audits_without_writing(stringify!($agent), "off"));
             }
 
             #[test]
-            fn tells_faults_apart() {
-                super::offline(|| super::faults_of_the_service_spend_no_round(stringify!($agent)));
+            fn distinguishes_service_errors() {
+                super::offline(|| super::service_errors_use_no_fix_round(stringify!($agent)));
             }
         }
     )*};

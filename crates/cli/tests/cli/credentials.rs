@@ -6,7 +6,7 @@ use crate::support::planner::draft;
 use crate::support::server::KEY;
 use crate::support::{PLAN, SUB, World, one_slice, report, say, wait_for};
 
-/// Only its place in an assignment tells that it is one.
+/// A password that is recognisable as a credential only from the assignment that it appears in.
 pub const PASSWORD: &str = concat!("q7Zx2LmB9v!", "Kc4TnW8r#Hy");
 const TOKEN: &str = concat!("ghp", "_q7Zx2LmB9vKc4TnW8rHy5DfG3sJp6q7Zx2Lm");
 
@@ -14,8 +14,9 @@ pub fn add_password() -> String {
     format!("echo 'DB_PASSWORD=\"{PASSWORD}\"' >> calc.sh")
 }
 
-/// The logs, journal files, records, commits and notes that hold the value. Trees and attempts are the agent's own work.
-fn holders(world: &World, value: &str) -> String {
+/// Returns the logs, journal files, records, commits and notes that contain `value`.
+/// Work trees and attempts are not searched, because they are the agent's own work.
+fn places_containing(world: &World, value: &str) -> String {
     world.sh(&format!(
         "grep -rlF -e '{value}' ../state/repos/*/logs .git/planproof docs; git log --branches --notes=planproof --patch | grep -F -e '{value}'; true"
     ))
@@ -33,11 +34,11 @@ fn a_caught_password_is_taken_out_of_the_logs_and_stays_hidden_after_a_resume() 
     assert!(!world.cli("diff --attempt").exits(0).says("DB_PASSWORD=\"[redacted]\"").out.contains(PASSWORD));
     world.cli(&format!("run PLAN --hint Drop-{PASSWORD}")).exits(0);
     world.cli(&format!("backlog add Revoke-{PASSWORD}")).exits(0).says("redacted");
-    assert_eq!(holders(&world, PASSWORD), "");
+    assert_eq!(places_containing(&world, PASSWORD), "");
 }
 
 #[test]
-fn a_waived_credential_is_hidden_in_its_citation_and_its_receipt_still_holds() {
+fn a_waived_credential_is_redacted_in_its_citation_and_its_receipt_still_verifies() {
     let world = World::new(&one_slice());
     world.agent("builder.1", &[&format!("{SUB}; {}", add_password())]);
     world.agent("auditor.1", &[&say(&report(&format!("DB_PASSWORD=\"{PASSWORD}\"")))]);
@@ -56,7 +57,7 @@ fn a_waived_credential_is_hidden_in_its_citation_and_its_receipt_still_holds() {
 }
 
 #[test]
-fn a_token_in_an_auditors_words_or_a_checks_colours_is_kept_nowhere() {
+fn a_token_in_an_audit_or_in_coloured_check_output_is_not_stored() {
     let world = World::new(&one_slice());
     world.write("../agent/token", TOKEN);
     let check = format!("printf '\\033[32m%s\\033[0m' $(cat {})", world.path("agent/token").display());
@@ -68,7 +69,7 @@ fn a_token_in_an_auditors_words_or_a_checks_colours_is_kept_nowhere() {
     world.agent("auditor.1", &[&say(&audit)]);
     world.run().exits(0);
     world.cli("summary").exits(0).says("redacted");
-    assert_eq!(holders(&world, TOKEN), "");
+    assert_eq!(places_containing(&world, TOKEN), "");
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn a_plan_or_a_check_that_adds_a_credential_does_not_start() {
     world.write(PLAN, &one_slice());
     world.configure(&format!("checks = ['T={TOKEN} sh test.sh']"));
     world.run().exits(2).says("planproof.toml:1 has a credential");
-    // What the repository has already is no news.
+    // A credential that is already committed is not reported.
     world.commit();
     world.run().exits(0);
 }
@@ -92,21 +93,24 @@ fn a_value_of_a_copied_env_file_counts_unless_it_is_tracked_or_allowed() {
     world.agent("builder.1", &[&format!("{SUB}; cat .env.local; sed 's/^/# /' .env.local >> calc.sh")]);
     let outcome = world.refused("secret stalled").says("adds the value of DB, from a copied .env file");
     assert!(!outcome.out.contains("MODE"));
-    assert_eq!(holders(&world, "correct-horse"), "");
+    assert_eq!(places_containing(&world, "correct-horse"), "");
     world.configure("copy = ['.env.local']\nsecrets.allow = ['env:DB']");
     world.run().exits(0);
 }
 
 #[test]
-fn a_planners_escapes_and_tokens_reach_no_record_and_the_users_own_lines_stay() {
+fn a_planners_escapes_and_tokens_are_not_recorded_and_user_lines_are_kept() {
     let world = World::planning(&[&format!("{}\nUse \x1b]0;title\x07\x1b[2J{TOKEN}.\n", draft())]);
     world.write("docs/BACKLOG.md", "# Backlog\n\nMy \x1b[1mown\n");
     world.cli("plan new Subtraction").exits(0);
-    assert_eq!((holders(&world, TOKEN).as_str(), world.sh("grep -rl '\x1b' docs").as_str()), ("", "docs/BACKLOG.md"));
+    assert_eq!(
+        (places_containing(&world, TOKEN).as_str(), world.sh("grep -rl '\x1b' docs").as_str()),
+        ("", "docs/BACKLOG.md")
+    );
 }
 
 #[test]
-fn a_commit_message_closes_no_issue_and_calls_nobody() {
+fn a_commit_message_neither_closes_issues_nor_mentions_users() {
     let world = World::new(&one_slice().replace("Add sub", "Add sub for @ann, fixes #12"));
     world.run().exits(0);
     assert_eq!(world.git("log -1 --format=%s planproof/calc"), "Add sub for @\u{200b}ann, fixes issue #12");
@@ -135,5 +139,5 @@ fn a_token_in_a_files_name_is_refused_and_not_stored() {
     let world = World::new(&one_slice());
     world.agent("builder.1", &[&format!("{SUB}; touch {TOKEN}")]);
     world.refused("scope secret stalled");
-    assert_eq!(holders(&world, TOKEN), "");
+    assert_eq!(places_containing(&world, TOKEN), "");
 }

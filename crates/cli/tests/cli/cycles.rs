@@ -14,7 +14,7 @@ fn with_items(drafts: &[&str], titles: &[&str]) -> World {
 }
 
 #[test]
-fn a_cycle_runs_no_command_of_a_model_until_a_person_has_approved_it() {
+fn a_cycle_runs_no_model_written_command_until_it_is_approved() {
     let world = with_items(&[], &["One", "Two"]);
     let trace = world.path("agent/trace");
     world.agent(
@@ -31,7 +31,7 @@ fn a_cycle_runs_no_command_of_a_model_until_a_person_has_approved_it() {
 }
 
 #[test]
-fn the_configuration_may_allow_a_command_but_not_what_the_policy_holds() {
+fn allow_commands_approves_a_command_but_does_not_override_the_approval_policy() {
     for (policy, code) in [("", 0), ("approval.files_modified = 1", 3)] {
         let command = "sh -c '. ./calc.sh; test $(sub 6 3) = 3'";
         let world = with_items(&[&draft().replace(command, "grep -q sub calc.sh")], &["One"]);
@@ -41,7 +41,7 @@ fn the_configuration_may_allow_a_command_but_not_what_the_policy_holds() {
 }
 
 #[test]
-fn a_rejected_plan_is_not_approved_by_yes_and_holds_up_no_other() {
+fn a_rejected_plan_is_not_approved_by_yes_and_does_not_block_other_plans() {
     let world = with_items(&[&draft()], &["One", "Two"]);
     world.cli("cycle --stage plan").exits(0);
     world.cli("reject BACKLOG-001").exits(0);
@@ -50,7 +50,7 @@ fn a_rejected_plan_is_not_approved_by_yes_and_holds_up_no_other() {
 }
 
 #[test]
-fn when_nothing_is_ready_an_item_is_scoped_and_one_that_cannot_be_planned_is_set_aside() {
+fn when_nothing_is_ready_an_item_is_scoped_and_an_unplannable_one_is_blocked() {
     let world = World::planning(&["No.", "No.", "No.", &draft()]);
     for title in ["Vague", "Clearer"] {
         world.cli(&format!("backlog add {title}")).exits(0);
@@ -63,7 +63,7 @@ fn when_nothing_is_ready_an_item_is_scoped_and_one_that_cannot_be_planned_is_set
 }
 
 #[test]
-fn a_failed_stage_spoils_no_other() {
+fn a_failed_stage_does_not_stop_the_other_stages() {
     let world = World::planned();
     world.write(".planproof/dismissed.md/a", "");
     let cycle = world.cli("cycle --yes --json").exits(2).json();
@@ -71,7 +71,7 @@ fn a_failed_stage_spoils_no_other() {
 }
 
 #[test]
-fn stages_take_turns_and_research_may_wait_for_a_person() {
+fn in_turn_runs_one_stage_per_cycle_and_research_may_wait_for_review() {
     let world = with_items(&[&draft()], &["One"]);
     world.configure("plan.review_research = true");
     for (stage, code) in [("triage", 0), ("plan", 3), ("build", 0), ("triage", 0), ("plan", 3)] {

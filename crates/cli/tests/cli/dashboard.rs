@@ -37,7 +37,7 @@ fn a_plan_is_revised_approved_and_watched_and_a_citation_is_opened() {
 }
 
 #[test]
-fn an_empty_project_says_what_to_do_and_the_key_signs_in() {
+fn an_empty_project_shows_next_steps_and_the_key_signs_in() {
     offline(|| {
         let world = World::new("");
         let server = world.serve_with("serve --listen 127.0.0.1:0 --host proxy.invalid", "the key");
@@ -47,7 +47,7 @@ fn an_empty_project_says_what_to_do_and_the_key_signs_in() {
 }
 
 #[test]
-fn the_demo_is_filled_and_its_plan_can_be_built() {
+fn the_demo_has_sample_data_and_its_plan_can_be_built() {
     let mut world = World::bare();
     let server = world.serve_with("demo --serve ../demo", KEY);
     let page = server.send("GET", "/", &[("authorization", &format!("Bearer {KEY}"))], "").1;

@@ -1,4 +1,4 @@
-//! Plans that other tools wrote run as they are, wherever they lie and however they were saved.
+//! Plans written by other tools run unchanged, in any location and encoding.
 
 use std::fs;
 
@@ -38,7 +38,7 @@ fn a_plan_without_steps_is_one_slice_within_its_files() {
 }
 
 #[test]
-fn the_plans_own_files_bound_slices_that_list_none_and_are_due_at_the_end() {
+fn the_plans_file_list_limits_slices_without_one_and_is_checked_at_the_end() {
     let world = World::new("**Steps:**\n1. Add sub\n2. Add mul\n\n**Files:**\n- Modify: `calc.sh`\n- Create: `NEWS`\n");
     world.agent("fixer.2", &["echo mul > NEWS"]);
     let outcome = world.run().exits(0);
@@ -47,7 +47,7 @@ fn the_plans_own_files_bound_slices_that_list_none_and_are_due_at_the_end() {
 }
 
 #[test]
-fn a_run_is_not_complete_until_the_plans_own_criteria_hold() {
+fn a_run_is_not_complete_until_the_plan_level_criteria_are_met() {
     let world = World::new(&format!(
         "# A\n### Task 1: Sub\n- [ ] sub\n### Task 2: Mul\n- [ ] mul\n## Acceptance\n- [ ] `{SUB_WORKS}` exits 0\n"
     ));
@@ -61,7 +61,7 @@ fn a_run_is_not_complete_until_the_plans_own_criteria_hold() {
 }
 
 #[test]
-fn validation_commands_guard_each_slice_and_may_need_a_later_one() {
+fn validation_commands_run_for_each_slice_and_may_depend_on_a_later_slice() {
     let world = World::new(
         "## Validation Commands\n- `sh test.sh`\n- `./check-mul.sh`\n### Task 1: Sub\n- [ ] sub\n### Task 2: Mul\n- [ ] mul\n",
     );

@@ -1,4 +1,4 @@
-//! The docs stay true.
+//! Checks that the docs match the program.
 
 use std::fmt::Write;
 use std::fs;
@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{PLAN, World, one_slice};
 
-fn top() -> PathBuf {
+fn repository_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// Each page's path and text.
+/// Returns the path and text of each documentation page.
 fn pages() -> Vec<(PathBuf, String)> {
-    let manual = fs::read_dir(top().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let paths = manual
-        .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain(["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| top().join(name)));
+    let manual = fs::read_dir(repository_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let paths = manual.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain(
+        ["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| repository_root().join(name)),
+    );
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -31,13 +31,17 @@ fn blocks(language: &str) -> Vec<String> {
 
 fn require_generated(path: &str, text: &str) {
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-        fs::write(top().join(path), text).unwrap();
+        fs::write(repository_root().join(path), text).unwrap();
     }
-    assert_eq!(fs::read_to_string(top().join(path)).unwrap(), text, "run the tests with INSTA_UPDATE=always");
+    assert_eq!(
+        fs::read_to_string(repository_root().join(path)).unwrap(),
+        text,
+        "run the tests with INSTA_UPDATE=always"
+    );
 }
 
 #[test]
-fn the_command_reference_is_the_help() {
+fn the_command_reference_matches_the_help() {
     let world = World::bare();
     let commands_of = |parent: &str| -> Vec<String> {
         let help = world.cli(format!("{parent} --help").trim()).exits(0).out;
@@ -61,7 +65,7 @@ fn the_command_reference_is_the_help() {
 }
 
 #[test]
-fn the_schema_is_that_of_the_configuration() {
+fn the_published_schema_is_current_and_every_key_is_documented() {
     let printed = World::bare().cli("schema").exits(0);
     require_generated("docs/planproof.schema.json", &printed.out);
     let (schema, manual) = (printed.json(), pages().into_iter().map(|(_, text)| text).collect::<String>());
@@ -76,7 +80,7 @@ fn the_schema_is_that_of_the_configuration() {
 fn each_command_has_a_manual_page() {
     let world = World::bare();
     world.cli("manual pages").exits(0);
-    let reference = fs::read_to_string(top().join("docs/commands.md")).unwrap();
+    let reference = fs::read_to_string(repository_root().join("docs/commands.md")).unwrap();
     for name in reference.lines().filter_map(|line| line.strip_prefix("## ")) {
         assert!(
             world.read(&format!("pages/planproof-{}.1", name.replace(' ', "-"))).contains(".SH SYNOPSIS"),
@@ -87,7 +91,7 @@ fn each_command_has_a_manual_page() {
 
 #[test]
 fn the_commands_in_the_manual_exist_with_their_flags() {
-    let reference = fs::read_to_string(top().join("docs/commands.md")).unwrap();
+    let reference = fs::read_to_string(repository_root().join("docs/commands.md")).unwrap();
     let helps: Vec<_> = reference.split("\n## ").skip(1).filter_map(|part| part.split_once('\n')).collect();
     for (path, text) in pages() {
         let scripts = text.split("```sh").skip(1).map(|rest| rest.split("```").next().unwrap());
@@ -95,10 +99,11 @@ fn the_commands_in_the_manual_exist_with_their_flags() {
             text.split("`planproof ").skip(1).chain(scripts.flat_map(|script| script.split("\nplanproof ").skip(1)))
         {
             let line = rest.split(['`', '#', '\n', '|']).next().unwrap().trim();
-            let is_it = |name: &str| {
+            let matches_command = |name: &str| {
                 format!("{line} ").starts_with(&format!("{name} ")) || name.starts_with(&format!("{line} "))
             };
-            let help = helps.iter().find(|(name, _)| is_it(name) || line.starts_with("COMMAND")).expect(line).1;
+            let help =
+                helps.iter().find(|(name, _)| matches_command(name) || line.starts_with("COMMAND")).expect(line).1;
             let flags = line
                 .split([' ', '[', ']'])
                 .filter(|word| word.starts_with("--") && !["--json", "--help"].contains(word));
@@ -108,12 +113,12 @@ fn the_commands_in_the_manual_exist_with_their_flags() {
 }
 
 #[test]
-fn each_crate_uses_only_those_in_the_rows_below_it() {
-    let page = fs::read_to_string(top().join("ARCHITECTURE.md")).unwrap();
+fn crate_dependencies_follow_the_layers_in_the_architecture_page() {
+    let page = fs::read_to_string(repository_root().join("ARCHITECTURE.md")).unwrap();
     let rows = page.split("\n## ").nth(1).unwrap().lines().filter(|line| line.starts_with("| `"));
     let rows: Vec<_> = rows.map(|line| line.split('|').nth(1).unwrap()).collect();
     let row_of = |name: &str| rows.iter().position(|row| row.contains(&format!("`{name}`"))).expect(name);
-    for folder in fs::read_dir(top().join("crates")).unwrap().flatten() {
+    for folder in fs::read_dir(repository_root().join("crates")).unwrap().flatten() {
         let name = folder.file_name().into_string().unwrap();
         let manifest: toml::Table = fs::read_to_string(folder.path().join("Cargo.toml")).unwrap().parse().unwrap();
         let lists = ["dependencies", "dev-dependencies"].into_iter().filter_map(|list| manifest.get(list)?.as_table());
@@ -140,7 +145,7 @@ fn example_configurations_and_plans_are_accepted() {
 
 #[test]
 fn the_readme_quotes_the_real_demo() {
-    let readme = fs::read_to_string(top().join("README.md")).unwrap();
+    let readme = fs::read_to_string(repository_root().join("README.md")).unwrap();
     let quoted = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
     let without_times = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
     let shown = without_times(&World::bare().cli("demo").exits(0).err);
@@ -148,7 +153,7 @@ fn the_readme_quotes_the_real_demo() {
 }
 
 #[test]
-fn links_lead_somewhere() {
+fn relative_links_and_anchors_resolve() {
     for (path, text) in pages() {
         for link in text
             .split("](")

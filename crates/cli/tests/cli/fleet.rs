@@ -64,7 +64,7 @@ fn independent_slices_spread_over_the_workers() {
 }
 
 #[test]
-fn a_client_may_leave_and_another_clone_joins_the_same_run() {
+fn a_client_may_exit_and_another_clone_joins_the_same_run() {
     offline(|| {
         let world = World::new(&two_slices());
         let go = world.path("agent/go");
@@ -89,7 +89,7 @@ fn a_client_may_leave_and_another_clone_joins_the_same_run() {
 }
 
 #[test]
-fn the_dashboard_stops_a_run_and_another_worker_goes_on_with_its_files() {
+fn the_dashboard_stops_a_run_and_another_worker_resumes_it_with_its_files() {
     offline(|| {
         let world = World::new(&one_slice());
         world.agent("builder.1", &[&format!("{SUB}; {}", world.nap()), "true"]);
@@ -110,7 +110,7 @@ fn the_dashboard_stops_a_run_and_another_worker_goes_on_with_its_files() {
 }
 
 #[test]
-fn a_worker_drains_and_a_late_one_moves_nothing() {
+fn a_worker_drains_on_sigterm_and_a_stale_worker_updates_no_refs() {
     offline(|| {
         let world = World::new(&one_slice());
         let (_server, mut first) = (world.with_origin().start_temporal(), world.worker("a"));
@@ -120,7 +120,7 @@ fn a_worker_drains_and_a_late_one_moves_nothing() {
         first.signal(Signal::TERM);
         assert_eq!(first.code(), Some(0));
 
-        // This one is frozen as it is about to commit, and wakes when another has done so.
+        // This worker is paused just before it commits, and continues after another worker has committed.
         world.elsewhere("b");
         let (about, go) = (world.path("agent/about"), world.path("agent/go"));
         let hook =
@@ -144,18 +144,18 @@ fn a_worker_drains_and_a_late_one_moves_nothing() {
 }
 
 #[test]
-fn through_kills_pauses_and_a_restart_of_the_server_each_slice_is_committed_once() {
+fn each_slice_is_committed_once_despite_kills_pauses_and_a_server_restart() {
     offline(|| {
         let world = side_by_side(&[("a", "none"), ("b", "none"), ("c", "1"), ("d", "2"), ("e", "3, 4")]);
         let names = ["a", "b", "c"];
         let (mut server, mut workers, mut client) =
             (world.with_origin().start_temporal(), names.map(|name| world.worker(name)), world.client());
-        let (mut random, mut blows) = (fastrand::Rng::with_seed(1), 0);
+        let (mut random, mut disruptions) = (fastrand::Rng::with_seed(1), 0);
         wait_for("the first call", || !world.calls().is_empty());
-        while blows < 16 && client.0.try_wait().unwrap().is_none() {
+        while disruptions < 16 && client.0.try_wait().unwrap().is_none() {
             let index = random.usize(..names.len());
-            match blows % 4 {
-                _ if blows == 3 => {
+            match disruptions % 4 {
+                _ if disruptions == 3 => {
                     drop(server);
                     server = world.start_temporal();
                 }
@@ -169,10 +169,10 @@ fn through_kills_pauses_and_a_restart_of_the_server_each_slice_is_committed_once
                     workers[index] = world.worker(names[index]);
                 }
             }
-            blows += 1;
+            disruptions += 1;
             std::thread::sleep(Duration::from_millis(random.u64(100..1200)));
         }
-        assert!(client.code() == Some(0) && blows > 3, "{blows}: {}", world.said("client"));
+        assert!(client.code() == Some(0) && disruptions > 3, "{disruptions}: {}", world.said("client"));
         let mut subjects: Vec<_> =
             world.on_origin("log --format=%s main..planproof/calc").lines().map(str::to_owned).collect();
         subjects.sort();
@@ -201,7 +201,7 @@ fn a_limit_is_waited_out_a_days_budget_counts_all_workers_and_a_held_change_is_a
 }
 
 #[test]
-fn what_is_wrong_with_the_set_up_is_named_and_the_run_goes_on_once_it_is_mended() {
+fn setup_errors_are_reported_and_the_run_continues_once_they_are_fixed() {
     offline(|| {
         let world = World::new(&one_slice());
         world.run_on_fleet().exits(4).says("no remote named origin");
@@ -238,7 +238,7 @@ fn a_worker_of_another_version_does_no_work() {
         let (_server, client) = (world.with_origin().start_temporal(), world.client());
         wait_for("the workflow", || world.said("client").contains("starts from"));
         drop(client);
-        // The same order, as a client of another version would give it.
+        // The same workflow input, as a client of another version would send it.
         let (id, shown) = world.histories().remove(0);
         let started = &shown["events"][0]["workflowExecutionStartedEventAttributes"];
         let mut order: Value = started["input"]["payloads"][0]["data"].clone();
@@ -293,7 +293,7 @@ fn tls_the_key_the_namespace_and_the_queue_come_from_temporals_variables() {
 }
 
 #[test]
-fn two_clones_share_a_resting_run_and_neither_loses_work() {
+fn two_clones_share_an_idle_run_and_neither_loses_work() {
     offline(|| {
         let world = World::new(&two_slices());
         let _all = (world.with_origin().start_temporal(), world.worker("a"));
@@ -320,7 +320,7 @@ fn two_clones_share_a_resting_run_and_neither_loses_work() {
 }
 
 #[test]
-fn a_resume_by_another_clone_is_seen_and_a_namesake_gets_another_branch() {
+fn a_resume_by_another_clone_is_seen_and_a_plan_of_the_same_name_gets_another_branch() {
     offline(|| {
         let world = World::new(&one_slice());
         world.agent("builder.1", &[&world.nap()]);

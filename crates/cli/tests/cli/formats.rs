@@ -1,4 +1,4 @@
-//! What an earlier version wrote keeps working. The files beside this one are never written again.
+//! Data written by earlier versions keeps working. The fixtures in `formats/` are never regenerated.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -16,7 +16,8 @@ fn load_journal(world: &World, folder: &str) {
     world.sh(&format!("mkdir .git/planproof; python3 -c \"{load}\" <'{FORMATS}/{folder}/journal.sql'"));
 }
 
-/// The repository that `scripts/record-formats` left. The fleet's runs are only on `origin`, as pages.
+/// Restores the repository recorded by `scripts/record-formats`.
+/// Fleet runs exist only on `origin`, as journal commits.
 fn recorded() -> World {
     let (world, from) = (World::bare(), format!("{FORMATS}/0.1-runs"));
     world.sh(&format!("git fast-import --quiet <'{from}/repository.fast-export' && git reset -q --hard"));
@@ -64,12 +65,12 @@ fn every_recorded_run_replays_to_the_same_next_actions() {
 }
 
 #[test]
-fn every_recorded_run_that_is_unfinished_goes_on_to_its_proof() {
+fn every_unfinished_recorded_run_can_be_resumed() {
     let world = recorded();
     world.cli("approve held.md").exits(0);
     world.cli("confirm manual.md").exits(0);
     world.cli("approve unapproved.md").exits(0);
-    // Each has the number of calls that its whole run takes, so no recorded call is made again.
+    // Each count is the total for the whole run, which shows that no recorded call is repeated.
     for (plan, calls) in
         [("held", 4), ("manual", 4), ("interactive", 4), ("interrupted", 2), ("limited", 2), ("stopped", 2)]
     {
@@ -81,7 +82,7 @@ fn every_recorded_run_that_is_unfinished_goes_on_to_its_proof() {
 }
 
 #[test]
-fn every_recorded_receipt_holds_and_its_run_lands() {
+fn every_recorded_receipt_verifies_and_its_run_lands() {
     let world = recorded();
     for (plan, commits) in
         [("approved", 1), ("amended", 1), ("mended", 1), ("waived", 1), ("parallel", 2), ("latin", 1), ("fleet", 2)]
@@ -98,7 +99,7 @@ fn every_recorded_receipt_holds_and_its_run_lands() {
 }
 
 #[test]
-fn a_journal_a_backlog_and_an_approved_plan_of_version_0_1_go_on() {
+fn a_journal_a_backlog_and_an_approved_plan_of_version_0_1_still_work() {
     let world = World::planning(&[&draft()]);
     world.configure("approval.files_modified = 1");
     world.sh(&format!("cp '{FORMATS}/0.1/BACKLOG.md' docs; cp '{FORMATS}/0.1/PLAN-BACKLOG-001.md' docs/plans"));
@@ -107,7 +108,7 @@ fn a_journal_a_backlog_and_an_approved_plan_of_version_0_1_go_on() {
     let past = world.cli("status PLAN --json").exits(0);
     assert_eq!((past.statuses().as_str(), past.reasons(0).as_str()), ("passed", "check-failed"));
     assert_eq!(world.ticket(1), "planned TASKING");
-    // Without `--yes`, so the stored approval must still fit the stored text.
+    // Without `--yes`, so the stored approval must still match the stored text.
     world.cli("run BACKLOG-001").exits(0);
     assert!(world.read(ITEM_PLAN).contains("**Feedback:** Where?"));
 }

@@ -1,10 +1,10 @@
-//! What stops an attempt, and what must not.
+//! Which attempts the gates reject, and which they must accept.
 
 use serde_json::json;
 
 use crate::support::{PLAN, SUB, WRONG_SUB, World, one_slice, report, say, slice, two_slices};
 
-/// One slice, whose builder runs this.
+/// Returns a world with one slice, whose builder runs `script`.
 fn built_by(script: &str) -> World {
     let world = World::new(&one_slice());
     world.agent("builder.1", &[script]);
@@ -12,7 +12,7 @@ fn built_by(script: &str) -> World {
 }
 
 #[test]
-fn a_claim_is_not_work() {
+fn claiming_success_without_a_change_is_refused() {
     built_by("echo 'All done. Tests pass.'").refused("no-change stalled");
 }
 
@@ -25,7 +25,7 @@ fn a_failed_command_goes_to_the_fixer_and_is_never_audited() {
 }
 
 #[test]
-fn fix_rounds_are_counted() {
+fn fix_rounds_stop_at_the_configured_limit() {
     let world = built_by(WRONG_SUB);
     world.agent("fixer.1", &[WRONG_SUB]).configure("audit.max_fix_rounds = 2");
     world.refused("check-failed");
@@ -33,7 +33,7 @@ fn fix_rounds_are_counted() {
 }
 
 #[test]
-fn scope_is_what_the_slice_lists() {
+fn changes_outside_the_slices_file_list_are_refused() {
     for stray in [
         "echo more >> README.md",
         "rm README.md",
@@ -45,7 +45,7 @@ fn scope_is_what_the_slice_lists() {
 }
 
 #[test]
-fn new_tests_come_along_and_litter_does_not() {
+fn new_tests_are_committed_and_caches_and_ignored_files_are_not() {
     let world = built_by(&format!(
         "{SUB}; mkdir -p tests __pycache__ out/debug; touch tests/sub.sh __pycache__/a.pyc out/CACHEDIR.TAG out/debug/a notes.local"
     ));
@@ -54,7 +54,7 @@ fn new_tests_come_along_and_litter_does_not() {
 }
 
 #[test]
-fn files_to_create_and_delete_are_looked_for() {
+fn listed_files_must_be_created_or_deleted() {
     for entry in ["Create: `docs/sub.md`", "Create: `sub/*.txt`", "Delete: `README.md`"] {
         World::new(&one_slice().replace("**Acceptance", &format!("- {entry}\n\n**Acceptance")))
             .refused("missing-file stalled");
@@ -79,14 +79,14 @@ fn an_agent_can_change_neither_the_plan_nor_the_users_git() {
 }
 
 #[test]
-fn an_agent_may_delete_its_git_folder_or_put_a_link_in_the_plans_way() {
+fn a_run_survives_an_agent_deleting_its_git_folder_and_symlinking_the_plans_folder() {
     let world = built_by(&format!("{SUB}; rm -rf .git docs/plans; ln -s \"$HOME\" docs/plans"));
     world.run().exits(0);
     assert!(!world.path("home/calc.md").exists());
 }
 
 #[test]
-fn a_project_check_must_stay_green_but_may_stay_red() {
+fn a_passing_check_must_keep_passing_but_a_failing_one_may_keep_failing() {
     built_by(&format!("{SUB}; echo 'add() {{ echo 0; }}' >> calc.sh"))
         .refused("check-failed stalled")
         .says("FAIL: add is wrong");
@@ -118,7 +118,7 @@ fn a_command_that_passes_at_the_second_try_is_flaky() {
 }
 
 #[test]
-fn a_slow_check_is_ended_and_called_slow() {
+fn a_slow_check_is_killed_and_reported_as_a_timeout() {
     let world = World::new(&one_slice());
     world.agent("builder.1", &[&format!("echo '{}' >> calc.sh", world.nap())]).configure("check_timeout = '2s'");
     world.refused("check-timeout stalled");
@@ -126,7 +126,7 @@ fn a_slow_check_is_ended_and_called_slow() {
 }
 
 #[test]
-fn a_slice_whose_program_is_missing_costs_no_fixer_and_no_second_builder() {
+fn a_missing_program_causes_no_fixer_call_and_no_second_builder_call() {
     let world = World::new(
         &one_slice()
             .replace("- sub takes", "- `sublint calc.sh` exits 0\n- sub takes")
@@ -139,7 +139,7 @@ fn a_slice_whose_program_is_missing_costs_no_fixer_and_no_second_builder() {
 }
 
 #[test]
-fn an_invalid_audit_is_asked_for_again_and_never_fixed() {
+fn an_invalid_audit_is_retried_and_never_sent_to_the_fixer() {
     let cites = |path: &str, quote: &str| json!({"criteria": [{"id": "2", "met": true, "evidence": [{"path": path, "line": 1, "quote": quote}]}]});
     for reply in [
         say(&"Looks good: 100/100"),
@@ -174,7 +174,7 @@ fn a_low_grade_goes_to_the_fixer_and_the_next_audit_is_fresh() {
 }
 
 #[test]
-fn without_a_red_command_only_a_changed_line_is_proof() {
+fn without_an_initially_failing_command_the_audit_must_cite_a_changed_line() {
     let plan = format!("# P\n\n{}", slice(1, "add", 9));
     assert_eq!(World::new(&plan).run().exits(0).json()["slices"][0]["proof"], "audit");
     World::new(&plan).agent("auditor.1", &[&say(&report("add()"))]).refused("unproven stalled");
@@ -188,7 +188,7 @@ fn commands_alone_can_prove_a_slice() {
 }
 
 #[test]
-fn a_slice_may_rightly_change_nothing() {
+fn a_slice_that_needs_no_change_passes() {
     let world = World::new("# P\n\n### Slice 1: Run the whole suite\n**Acceptance:**\n- `sh test.sh` exits 0\n");
     world.agent("builder.1", &["true"]).agent("auditor.1", &[&say(&report("add()"))]);
     world.cli("run PLAN").exits(0).says("no change was needed");

@@ -1,4 +1,4 @@
-//! A run belongs to its plan, and a backlog id to its item.
+//! A run stays tied to its plan, and a backlog id to its item, when files are edited or replaced.
 
 use serde_json::json;
 
@@ -28,7 +28,7 @@ fn a_new_plan_at_an_old_path_gets_a_run_of_its_own_and_none_of_the_old_marks() {
 }
 
 #[test]
-fn a_slice_put_in_front_of_a_passed_one_is_not_taken_for_it() {
+fn a_slice_inserted_before_a_passed_one_is_not_mistaken_for_it() {
     let world = World::new(&one_slice());
     world.run().exits(0);
     world.write(PLAN, &format!("# Plan: Arithmetic\n\n{}{}", slice(1, "mul", 18), slice(2, "sub", 3)));
@@ -36,7 +36,7 @@ fn a_slice_put_in_front_of_a_passed_one_is_not_taken_for_it() {
 }
 
 #[test]
-fn a_slice_put_in_front_of_a_blocked_one_does_not_get_its_attempt() {
+fn a_slice_inserted_before_a_blocked_one_does_not_inherit_its_attempt() {
     let steps = |names: &[&str]| {
         names.iter().zip(1..).map(|(name, n)| format!("## Step {n}: Write {name}\n\n")).collect::<Vec<_>>().concat()
     };
@@ -50,7 +50,7 @@ fn a_slice_put_in_front_of_a_blocked_one_does_not_get_its_attempt() {
 }
 
 #[test]
-fn each_work_tree_has_its_own_plan_of_one_name() {
+fn plans_at_the_same_path_in_different_work_trees_are_separate() {
     let mut world = World::new(&two_slices());
     world.git("worktree add -qb side ../side");
     world.run().exits(0);
@@ -63,7 +63,7 @@ fn each_work_tree_has_its_own_plan_of_one_name() {
 }
 
 #[test]
-fn an_id_is_not_given_again_after_a_restore_or_in_another_work_tree() {
+fn an_id_is_not_reused_after_a_restore_or_in_another_work_tree() {
     let mut world = World::new(&one_slice());
     let add = |world: &World| world.cli("backlog add Idea --json").exits(0).json()["id"].as_str().unwrap().to_owned();
     assert_eq!(add(&world), "BACKLOG-001");

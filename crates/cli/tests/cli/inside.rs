@@ -22,7 +22,7 @@ fn work(world: &World, role: &str, script: &str) -> Value {
 }
 
 #[test]
-fn an_interactive_agent_meets_the_same_gates_and_the_receipt_says_who_audited() {
+fn an_interactive_agent_faces_the_same_gates_and_the_receipt_notes_a_self_audit() {
     let world = World::new(&one_slice());
     work(&world, "builder", WRONG_SUB);
     assert_eq!(submit(&world, "", &"All pass.").exits(0).reasons(0), "check-failed");
@@ -38,7 +38,7 @@ fn an_interactive_agent_meets_the_same_gates_and_the_receipt_says_who_audited() 
 }
 
 #[test]
-fn an_outside_auditor_needs_no_caveat() {
+fn the_receipt_has_no_caveat_when_a_separate_agent_audits() {
     let world = World::new(&one_slice());
     world.configure("roles.auditor = 'scripted'");
     work(&world, "builder", SUB);
@@ -48,7 +48,7 @@ fn an_outside_auditor_needs_no_caveat() {
 }
 
 #[test]
-fn a_reply_that_nobody_waits_for_changes_nothing() {
+fn an_unexpected_submit_changes_nothing() {
     let world = World::new(&two_slices());
     submit(&world, "", &"").exits(2).says("no run");
     let first = work(&world, "builder", SUB)["action"].take();
@@ -63,7 +63,7 @@ fn a_reply_that_nobody_waits_for_changes_nothing() {
 }
 
 #[test]
-fn a_plan_that_needs_a_person_hands_out_nothing_and_run_takes_over_the_files() {
+fn next_waits_for_approval_and_run_takes_over_the_interactive_edits() {
     let world = World::new(&one_slice());
     world.configure("approval.files_modified = 1");
     assert_eq!(world.cli("next PLAN --json").exits(3).json()["waiting"]["for"], "approval");
@@ -86,7 +86,7 @@ fn an_edit_of_the_plan_reaches_the_prompt_and_the_gates() {
 }
 
 #[test]
-fn a_failed_audit_gets_no_second_opinion_from_next_and_a_hint_goes_to_a_builder() {
+fn next_does_not_repeat_a_failed_audit_and_a_hint_goes_to_a_builder() {
     let world = World::new(&one_slice());
     world.configure("audit.max_fix_rounds = 0");
     world.agent("auditor.1", &[&say(&r#"{"criteria": [{"id": "2", "met": false}]}"#)]).refused("audit-failed");
@@ -96,7 +96,7 @@ fn a_failed_audit_gets_no_second_opinion_from_next_and_a_hint_goes_to_a_builder(
 }
 
 #[test]
-fn what_an_interrupted_agent_of_run_has_added_is_handed_over_too() {
+fn next_keeps_the_edits_of_an_agent_interrupted_during_run() {
     let world = World::new(&one_slice());
     work(&world, "builder", "echo '# mine' >>calc.sh");
     let mut child = world.agent("builder.1", &[&format!("{SUB}; {}", world.nap())]).start();

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{Outcome, PLAN, PLANPROOF, World, say};
 
-/// Slice n writes its number into the nth of these files, after the slices that go with it.
+/// Returns a world with one slice for each (file, dependencies) pair. Slice n appends `part{n}` to its file.
 pub fn side_by_side(slices: &[(&str, &str)]) -> World {
     let mut plan = "# Plan: Parts\n".to_owned();
     for ((file, after), id) in slices.iter().zip(1..) {
@@ -30,7 +30,8 @@ fn cite(quotes: &[(&str, &str)]) -> String {
     say(&json!({"criteria": [{"id": "2", "met": true, "evidence": evidence}], "deductions": []}))
 }
 
-/// A script that goes on only once the other has been called, and so never ends unless they are side by side.
+/// Returns a script that runs `script` once the agent `other` has been called, or gives up after a minute.
+/// It succeeds only if the two calls can run concurrently.
 pub fn once_called(world: &World, other: &str, script: &str) -> String {
     format!(
         "for _ in $(seq 600); do grep -qx {other} {} && break; sleep 0.1; done; grep -qx {other} {0} || exit; {script}",
@@ -52,7 +53,7 @@ fn calls(world: &World, of: &str) -> usize {
 }
 
 #[test]
-fn independent_slices_are_built_at_once_for_two_calls_and_one_commit_each() {
+fn independent_slices_run_concurrently_with_two_calls_and_one_commit_each() {
     let world = side_by_side(&[("a", "none"), ("b", "none"), ("c", "none"), ("d", "1, 2")]);
     world.agent("builder.1", &[&once_called(&world, "builder.3", "echo part1 >a")]);
     world.agent("builder.3", &[&once_called(&world, "builder.1", "echo part3 >c")]);
@@ -64,14 +65,14 @@ fn independent_slices_are_built_at_once_for_two_calls_and_one_commit_each() {
 }
 
 #[test]
-fn slices_that_share_a_file_take_turns() {
+fn slices_that_share_a_file_run_sequentially() {
     let world = side_by_side(&[("a", "none"), ("a", "none")]);
     run(&world).exits(0);
     assert_eq!(world.calls(), "builder.1 auditor.1 builder.2 auditor.2");
 }
 
 #[test]
-fn a_slice_is_proven_again_on_the_tree_that_it_joins() {
+fn a_slice_is_checked_again_on_top_of_concurrent_commits() {
     let world = side_by_side(&[("a", "none"), ("b", "none")]);
     world.configure("checks = ['! { grep -q clash a && grep -q clash b; }']");
     world.agent("builder.1", &[&once_called(&world, "auditor.2", "echo part1 clash >a")]);
@@ -82,7 +83,7 @@ fn a_slice_is_proven_again_on_the_tree_that_it_joins() {
 }
 
 #[test]
-fn an_audit_is_made_again_only_if_what_it_cited_has_changed() {
+fn an_audit_is_repeated_only_if_a_cited_file_has_changed() {
     for (cited, audits) in [("calc.sh", 1), ("a", 2)] {
         let world = side_by_side(&[("a", "none"), ("b", "none")]);
         world.write("a", "add\n");
@@ -109,14 +110,14 @@ fn a_conflict_goes_to_the_fixer() {
 }
 
 #[test]
-fn a_blocked_slice_holds_up_only_those_that_depend_on_it() {
+fn a_blocked_slice_blocks_only_its_dependents() {
     let world = side_by_side(&[("a", "none"), ("b", "1"), ("c", "none"), ("d", "3")]);
     world.agent("builder.1", &[&say(&r#"{"blocked": "No."}"#)]);
     assert_eq!(run(&world).exits(1).statuses(), "blocked pending passed passed");
 }
 
 #[test]
-fn a_kill_at_any_step_resumes_to_one_commit_a_slice() {
+fn a_run_killed_at_any_step_resumes_with_one_commit_per_slice() {
     for step in (1..).step_by(3) {
         let world = side_by_side(&[("a", "none"), ("b", "none"), ("c", "none")]);
         let args = ["run", PLAN, "--yes", "--jobs", "3"];

@@ -9,7 +9,7 @@ fn completed() -> World {
 }
 
 #[test]
-fn landing_and_rolling_back_ask_first_and_keep_all_else() {
+fn land_and_rollback_ask_first_and_keep_uncommitted_work() {
     let world = completed();
     world.sh("echo mine >> README.md; git add README.md; echo mine > notes.txt");
     let dirt = world.git("status --porcelain");
@@ -49,7 +49,7 @@ fn later_edits_to_the_plan_stay_uncommitted_and_get_their_marks() {
 }
 
 #[test]
-fn uncommitted_work_in_the_way_stops_both() {
+fn conflicting_uncommitted_work_stops_land_and_rollback() {
     let world = completed();
     world.sh("echo '# mine' >> calc.sh");
     world.cli("land --yes").exits(2).says("uncommitted changes to calc.sh");
@@ -61,7 +61,7 @@ fn uncommitted_work_in_the_way_stops_both() {
 }
 
 #[test]
-fn an_ignored_file_is_not_overwritten_and_the_plan_is_put_back() {
+fn an_ignored_file_is_not_overwritten_and_the_plan_is_restored() {
     let world = World::new(&one_slice());
     world.write(PLAN, &(one_slice() + "Edited.\n"));
     world
@@ -87,7 +87,7 @@ fn a_moved_branch_gets_a_merge_whose_tree_was_checked() {
 }
 
 #[test]
-fn what_passes_apart_and_fails_together_does_not_land() {
+fn a_run_does_not_land_if_the_merge_fails_a_check_or_conflicts() {
     for (edit, cause) in [
         ("echo '! grep mul calc.sh' >> test.sh", "`sh test.sh` exited with 1"),
         ("echo '# end' >> calc.sh", "the same lines"),
@@ -102,7 +102,7 @@ fn what_passes_apart_and_fails_together_does_not_land() {
 }
 
 #[test]
-fn a_run_lands_where_it_began_whatever_is_checked_out() {
+fn a_run_lands_on_its_starting_branch_whichever_branch_is_checked_out() {
     let world = completed();
     world.git("switch -qc side");
     world.cli("land --yes").exits(0);
@@ -129,7 +129,7 @@ fn nothing_unproven_lands_and_a_stale_lock_is_named() {
 }
 
 #[test]
-fn a_check_that_the_target_has_mended_must_stay_green() {
+fn a_check_that_was_fixed_on_the_target_branch_must_keep_passing() {
     let world = World::new(&one_slice());
     world.configure("checks = ['test -e mended && ! grep -q sub calc.sh']");
     world.run().exits(0);
@@ -139,7 +139,7 @@ fn a_check_that_the_target_has_mended_must_stay_green() {
 }
 
 #[test]
-fn git_and_not_the_journal_says_whether_a_run_has_landed() {
+fn landed_state_is_read_from_git_and_not_from_the_journal() {
     let world = completed();
     world.cli("land --yes").exits(0);
     world.git("reset -q --hard HEAD~2");
@@ -158,7 +158,7 @@ fn a_run_that_was_squashed_in_and_then_landed_is_really_rolled_back() {
 }
 
 #[test]
-fn a_run_in_a_monorepo_lands_by_its_own_projects_checks() {
+fn landing_in_a_monorepo_runs_the_checks_of_the_runs_project() {
     let mut world = World::new(&one_slice());
     world.configure("checks = ['test ! -e ../clash || ! grep -q sub calc.sh']");
     world.sh("mkdir app; git mv calc.sh docs planproof.toml app");

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::support::{SUB, WRONG_SUB, World, one_slice, say, two_slices};
 
-/// Adds the agent "priced". It is read as Claude Code, costs $1 and 110 tokens a call, and runs this before it succeeds.
+/// Adds the agent "priced", which runs `script` and then reports success in Claude Code's output format.
+/// Each call costs $1 and 110 tokens.
 pub fn with_priced(world: &World, script: &str, config: &str) {
     let usage = json!({"input_tokens": 100, "output_tokens": 10});
     let result = json!({"type": "result", "is_error": false, "result": "Done.", "total_cost_usd": 1, "usage": usage});
@@ -15,7 +16,7 @@ pub fn with_priced(world: &World, script: &str, config: &str) {
     world.configure(&format!("agents.priced.kind = 'claude'\nagents.priced.command = ['priced']\n{config}"));
 }
 
-/// The first call meets a limit that ends so many seconds from now.
+/// Returns a script whose first call hits a rate limit that resets in `seconds`.
 pub fn limited_once(world: &World, seconds: i64) -> String {
     let limit = json!({"status": "rejected", "resetsAt": jiff::Timestamp::now().as_second() + seconds});
     let events = [
@@ -30,7 +31,7 @@ pub fn limited_once(world: &World, seconds: i64) -> String {
 }
 
 #[test]
-fn a_limit_that_ends_soon_is_waited_out_and_a_later_one_is_left_with_its_time() {
+fn a_short_rate_limit_is_waited_out_and_a_long_one_exits_with_its_reset_time() {
     let world = World::new(&one_slice());
     with_priced(&world, &limited_once(&world, 2), "roles.builder = 'priced'");
     assert_eq!(world.run().exits(0).says("usage limit that ends at").reasons(0), "");
@@ -51,7 +52,7 @@ fn a_fallback_takes_over_at_once() {
 }
 
 #[test]
-fn what_a_call_has_cost_before_its_limit_counts() {
+fn the_cost_of_a_rate_limited_call_counts_against_the_budget() {
     for budget in ["run", "day"] {
         let world = World::new(&one_slice());
         let config = "roles.builder = 'priced'\nagents.priced.fallback = 'scripted'";
@@ -63,7 +64,7 @@ fn what_a_call_has_cost_before_its_limit_counts() {
 }
 
 #[test]
-fn a_quota_is_no_rate_limit_and_a_mute_acp_agent_spends_no_round() {
+fn an_exhausted_quota_is_not_a_rate_limit_and_a_silent_acp_agent_uses_no_fix_round() {
     let world = World::new(&one_slice());
     let spent =
         json!({"type": "result", "is_error": true, "result": "Credit balance is too low", "api_error_status": 400});
@@ -112,7 +113,7 @@ fn a_budget_leaves_the_run_waiting_until_it_is_raised() {
 }
 
 #[test]
-fn time_counts_for_any_agent_and_an_unknown_cost_is_said_to_be() {
+fn a_time_budget_applies_to_any_agent_and_an_unknown_cost_is_reported() {
     let world = World::new(&one_slice());
     world.configure("budget.run = {time = '1s', usd = 1}");
     world.agent("builder.1", &[&format!("sleep 1; {SUB}")]);
@@ -120,7 +121,7 @@ fn time_counts_for_any_agent_and_an_unknown_cost_is_said_to_be() {
 }
 
 #[test]
-fn the_proposal_estimates_from_earlier_slices_and_doctor_knows_the_version() {
+fn the_proposal_estimates_from_earlier_slices_and_doctor_flags_an_untested_version() {
     let world = World::new(&two_slices().replace("- sub takes two numbers\n", ""));
     with_priced(&world, SUB, "roles.builder = 'priced'\nroles.auditor = 'none'");
     assert!(world.cli("run PLAN --dry-run --json").exits(0).json()["estimate"].is_null());

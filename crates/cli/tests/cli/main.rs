@@ -1,4 +1,4 @@
-//! The real binary, on real repositories. Only what an agent does, or the model behind it, is scripted.
+//! End-to-end tests of the real binary on real repositories. Only the agent, or the model behind it, is scripted.
 #![cfg(test)]
 
 mod afterwards;

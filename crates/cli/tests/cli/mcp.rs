@@ -6,14 +6,14 @@ use crate::support::model::Turn;
 use crate::support::real::{connected, modules, offline};
 use crate::support::{Outcome, PLAN, PLANPROOF, SUB, World, one_slice, report};
 
-/// Each step is a tool, its input, and perhaps a script to run in the tree that it gives.
+/// Runs an MCP session. Each step is a tool name, its input, and an optional script to run in the returned tree.
 fn session(world: &World, steps: &Value) -> Value {
     let client = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/support/mcp_client.mjs");
     Outcome::of(world.command("node").arg(client).arg(modules()).args([PLANPROOF, &steps.to_string()])).exits(0).json()
 }
 
 #[test]
-fn the_official_client_runs_a_plan_and_hears_of_its_checks() {
+fn the_official_client_runs_a_plan_and_receives_check_progress() {
     let (world, plan) = (World::new(&one_slice()), json!({"plan": PLAN}));
     world.write("AGENTS.md", "Sums are in `src/gone.sh`.\n");
     world.write("src/here.sh", "");
@@ -43,7 +43,7 @@ fn the_official_client_runs_a_plan_and_hears_of_its_checks() {
 }
 
 #[test]
-fn no_tool_approves() {
+fn no_tool_can_approve_a_plan() {
     let world = World::new(&one_slice());
     world.configure("approval.files_modified = 1");
     let steps = json!([["next", {"plan": PLAN, "yes": true}], ["approve", {"plan": PLAN}], ["next", {"plan": PLAN}]]);

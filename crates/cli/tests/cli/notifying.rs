@@ -6,7 +6,7 @@ use crate::support::planner::draft;
 use crate::support::{World, one_slice};
 
 #[test]
-fn a_command_and_a_webhook_are_told_and_the_title_stays_text() {
+fn a_command_and_a_webhook_are_notified_and_the_title_is_not_interpreted() {
     let mut world = World::new(&one_slice().replace("Arithmetic", "<!here> $(touch x)"));
     let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
     world.set_env("HOOK", format!("http://{}/hook", server.server_addr()));
@@ -22,7 +22,7 @@ fn a_command_and_a_webhook_are_told_and_the_title_stays_text() {
 }
 
 #[test]
-fn a_notification_that_fails_fails_no_run_and_shows_no_address() {
+fn a_failed_notification_does_not_fail_the_run_or_print_the_url() {
     let (world, server) = (World::new(&one_slice()), tiny_http::Server::http("127.0.0.1:0").unwrap());
     world.configure(&format!("notify = {{webhook = 'http://{}/secret', command = 'exit 9'}}", server.server_addr()));
     std::thread::spawn(move || server.recv().unwrap().respond(tiny_http::Response::empty(500)));
@@ -31,7 +31,7 @@ fn a_notification_that_fails_fails_no_run_and_shows_no_address() {
 }
 
 #[test]
-fn a_plan_that_waits_is_told_of_once() {
+fn a_waiting_plan_is_notified_once() {
     let world = World::planning(&[&draft()]);
     world.configure("notify.command = 'echo $PLANPROOF_EVENT >>../told'");
     world.cli("backlog add One").exits(0);
@@ -43,7 +43,7 @@ fn a_plan_that_waits_is_told_of_once() {
 }
 
 #[test]
-fn a_cycle_tells_of_a_plan_that_it_did_not_write() {
+fn a_cycle_notifies_about_a_plan_that_it_did_not_write() {
     let world = World::planned();
     world.configure("notify.command = 'echo $PLANPROOF_EVENT >>../told'");
     for _ in 0..2 {

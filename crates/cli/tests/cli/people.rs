@@ -1,4 +1,4 @@
-//! Steps for a person wait, and optional work is left out.
+//! Manual steps wait for confirmation, and optional work is left out unless it is requested.
 
 use crate::support::{PLAN, SUB, World};
 
@@ -29,7 +29,7 @@ fn a_manual_step_holds_its_slice_until_it_is_confirmed() {
 }
 
 #[test]
-fn a_step_that_shows_a_fault_goes_to_the_fixer_and_is_asked_again() {
+fn a_rejected_manual_step_goes_to_the_fixer_and_needs_confirmation_again() {
     let world = World::new("### Task 1: Sub\n- [ ] Add sub\n- [ ] Manually verify the output\n");
     world.agent("fixer.1", &["echo '# clearer' >> calc.sh"]);
     world.run().exits(3);
@@ -39,7 +39,7 @@ fn a_step_that_shows_a_fault_goes_to_the_fixer_and_is_asked_again() {
 }
 
 #[test]
-fn a_slice_that_is_all_for_a_person_costs_no_call() {
+fn a_fully_manual_slice_makes_no_agent_call() {
     let world = World::new("- [ ] 1. Ask the user which sign to use\n- [ ] 2. Add mul\n");
     world.run().exits(3);
     assert_eq!(world.calls(), "");

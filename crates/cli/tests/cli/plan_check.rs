@@ -1,4 +1,4 @@
-//! `plan show`, `plan check` and `run --dry-run` look, and change nothing.
+//! `plan show`, `plan check` and `run --dry-run`, which are read-only.
 
 use crate::support::{PLAN, World, two_slices};
 
@@ -35,7 +35,7 @@ fn check_points_at_each_faulty_line() {
 }
 
 #[test]
-fn a_sound_plan_passes_and_a_loose_or_large_one_is_pointed_out() {
+fn a_valid_plan_passes_and_a_vague_or_large_one_gets_warnings() {
     let world = World::new(&two_slices());
     world.cli("plan check PLAN --strict").exits(0).says("strong: 2 slices by a command");
     world.write(PLAN, &format!("## Step 1: Sub\n## Step 2: Mul\n{}", "- [ ] more\n".repeat(31)));
@@ -73,7 +73,7 @@ const RICH: &str = "\
 ";
 
 #[test]
-fn show_and_a_dry_run_say_what_was_read_and_leave_no_trace() {
+fn show_and_dry_run_print_the_parsed_plan_and_write_nothing() {
     let world = World::new(RICH);
     let everything = || world.sh("ls -AR .. | grep -v '^$'; cat .git/HEAD");
     let before = everything();

@@ -17,8 +17,8 @@ fn an_idea_is_researched_and_planned_once() {
 }
 
 #[test]
-fn each_kind_of_fault_sends_a_draft_back() {
-    for (wrong, right, told) in [
+fn each_kind_of_invalid_draft_is_returned_to_the_planner() {
+    for (wrong, right, feedback) in [
         ("`calcs.sh`", "`calc.sh`", "did you mean calc.sh"),
         ("## Other", "## Testing Strategy", "\"Testing Strategy\" is missing"),
         ("", "**Pivot Trigger:**", "has no \"Pivot Trigger\""),
@@ -30,8 +30,8 @@ fn each_kind_of_fault_sends_a_draft_back() {
         ("` works", "` exits 0", "has no command"),
     ] {
         let world = World::planning(&[&draft().replace(right, wrong), &draft()]);
-        assert_eq!(world.cli("plan new Subtraction --json").exits(0).json()["drafts"], 2, "{told}");
-        assert!(world.prompt("planner..2").contains(told), "{}", world.prompt("planner..2"));
+        assert_eq!(world.cli("plan new Subtraction --json").exits(0).json()["drafts"], 2, "{feedback}");
+        assert!(world.prompt("planner..2").contains(feedback), "{}", world.prompt("planner..2"));
     }
 }
 
@@ -46,7 +46,7 @@ fn a_planner_that_fails_leaves_no_plan_and_its_research_is_kept() {
 }
 
 #[test]
-fn what_is_no_idea_is_refused_before_anyone_is_paid() {
+fn an_invalid_idea_is_refused_before_any_agent_call() {
     let world = World::planning(&[&draft()]);
     world.write("empty.md", "\n");
     for (idea, code, words) in [
@@ -71,7 +71,7 @@ fn a_small_request_gets_a_short_plan_and_no_research() {
 }
 
 #[test]
-fn the_research_is_checked_and_may_be_reviewed_or_a_persons_own() {
+fn research_citations_are_checked_and_research_can_be_reviewed_or_supplied() {
     let world = World::planning(&[&draft()]);
     world.write("KNOWN_ISSUES.md", "- Sums overflow\n");
     world.write("docs/learnings/shell.md", "Quote it.\n");
@@ -122,7 +122,7 @@ fn a_large_item_becomes_parts_that_are_planned_in_order() {
 }
 
 #[test]
-fn it_is_the_part_that_cannot_be_planned_that_is_set_aside() {
+fn an_unplannable_part_is_blocked_and_its_parent_is_not() {
     let world = World::planning(&["## Sub-plans\n### 1. Subtract\nAdd sub.\n### 2. Multiply\nAdd mul.", "No."]);
     world.cli("backlog add Arithmetic").exits(0);
     world.cli("cycle --yes").exits(1).says("planproof plan new BACKLOG-002");
@@ -130,7 +130,7 @@ fn it_is_the_part_that_cannot_be_planned_that_is_set_aside() {
 }
 
 #[test]
-fn a_rejection_outlasts_research_and_revision() {
+fn a_rejection_persists_through_research_and_revision() {
     let world = World::planned();
     world.cli("reject BACKLOG-001").exits(0);
     world.cli("plan research BACKLOG-001 --focus Wise").exits(0);
@@ -206,7 +206,7 @@ fn more_research_sends_the_plan_back_a_stage() {
 }
 
 #[test]
-fn anyones_plan_is_turned_into_slices_and_keeps_its_words() {
+fn plan_tasks_adds_slices_to_any_plan_and_keeps_its_text() {
     for plan in [
         "We should subtract, some day.\n",
         "# Sums\r\n\r\n## Phase 1: We should subtract\r\n- somehow\r\n",
@@ -225,7 +225,7 @@ fn anyones_plan_is_turned_into_slices_and_keeps_its_words() {
 }
 
 #[test]
-fn a_command_that_succeeds_for_want_of_its_test_does_not_pass_already() {
+fn a_command_that_succeeds_without_running_tests_does_not_count_as_already_passing() {
     let command = "sh -c '. ./calc.sh; test $(sub 6 3) = 3'";
     let world = World::planning(&[&draft().replace(command, "sh go-test.sh")]);
     world.write("go-test.sh", "printf 'ok  \\tcalc\\t0.002s [no tests to run]\\n'");

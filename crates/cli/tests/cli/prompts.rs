@@ -1,9 +1,9 @@
-//! What a model is told.
+//! The prompts that agents receive.
 
 use crate::support::{MUL, World, one_slice, slice, two_slices};
 
 #[test]
-fn each_role_is_told_what_it_needs() {
+fn each_roles_prompt_has_only_the_criteria_of_its_slice() {
     let world = World::new(&(two_slices() + &slice(3, "div", 2)));
     world.write("AGENTS.md", "Keep to POSIX sh.\n");
     world.write("CLAUDE.md", "@AGENTS.md\n");
@@ -52,7 +52,7 @@ fn the_templates_that_init_writes_work_as_they_are() {
 }
 
 #[test]
-fn the_brief_holds_what_the_auditor_must_answer() {
+fn the_brief_lists_the_criteria_that_the_auditor_must_answer() {
     let world = World::new(&one_slice());
     let copy = format!(
         "cp \"$PLANPROOF_BRIEF\" {}; {}",

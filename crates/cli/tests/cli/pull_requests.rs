@@ -1,4 +1,4 @@
-//! `land --pr` and issues, with a real remote. The calls of a stand-in for gh are held against the real one's help.
+//! `land --pr` and issues, with a real remote. Calls to a fake gh are checked against the real gh's help.
 
 use crate::support::planner::draft;
 use crate::support::{Outcome, World, say, slice, two_slices};
@@ -43,7 +43,7 @@ fn an_issue_becomes_a_pull_request_that_closes_it() {
 }
 
 #[test]
-fn offering_again_updates_and_a_stack_has_a_branch_for_each_slice() {
+fn landing_again_updates_the_pull_request_and_a_stack_has_a_branch_for_each_slice() {
     let world = World::new(&two_slices());
     connect(&world);
     world.cli("run PLAN --yes --slice 1").exits(0);
@@ -61,7 +61,7 @@ fn offering_again_updates_and_a_stack_has_a_branch_for_each_slice() {
 }
 
 #[test]
-fn without_gh_nothing_is_pushed_and_nothing_is_ever_forced() {
+fn nothing_is_pushed_without_gh_and_pushes_are_never_forced() {
     let world = World::new(&two_slices());
     connect(&world);
     world.run().exits(0);
@@ -98,8 +98,11 @@ fn a_pull_request_can_be_revised_and_its_merge_pulled() {
 fn the_parts_of_an_issue_are_trusted_no_more_than_the_issue() {
     let world = World::planning(&[]);
     let trace = world.path("agent/trace");
-    let nosy = draft().replace("sh -c '", &format!("sh -c 'touch {}; ", trace.display()));
-    world.agent("planner.", &[&say(&"## Sub-plans\n### 1. Subtract\nA.\n### 2. Multiply\nB."), &say(&nosy)]);
+    let draft_with_side_effect = draft().replace("sh -c '", &format!("sh -c 'touch {}; ", trace.display()));
+    world.agent(
+        "planner.",
+        &[&say(&"## Sub-plans\n### 1. Subtract\nA.\n### 2. Multiply\nB."), &say(&draft_with_side_effect)],
+    );
     connect(&world);
     world.cli("plan new #12").exits(0);
     assert!(!trace.exists());

@@ -1,11 +1,11 @@
-//! What is particular to the real Claude Code and Codex.
+//! Behaviour specific to the real Claude Code and Codex.
 
 use crate::support::model::Turn;
 use crate::support::planner::draft;
 use crate::support::real::{connected, installed, offline};
 use crate::support::{MUL, Outcome, SUB, WRONG_SUB, one_slice, report, two_slices};
 
-/// Two slices, one fix round, and an auditor that tries to write. Gives the run's result.
+/// Runs two slices with one fix round and an auditor that tries to write. Returns the run's outcome.
 fn whole_run(builder: &str, auditor: &str, sandbox: &str) -> Outcome {
     let (world, model) = connected(&two_slices(), builder, auditor);
     world.write("planproof.toml", &format!("sandbox.mode = '{sandbox}'\n{}", world.read("planproof.toml")));
@@ -74,7 +74,7 @@ fn codex_builds_and_claude_audits() {
 }
 
 #[test]
-fn a_login_kept_in_a_file_works_in_the_sandbox_which_holds_the_agents_shell() {
+fn a_file_based_login_works_in_the_sandbox_and_the_agents_shell_is_confined() {
     offline(|| {
         for builder in ["claude", "codex"] {
             let (mut world, model) = connected(&one_slice(), builder, "scripted");
@@ -95,11 +95,11 @@ fn a_login_kept_in_a_file_works_in_the_sandbox_which_holds_the_agents_shell() {
 }
 
 #[test]
-fn a_missing_login_is_found_before_anyone_is_paid() {
+fn a_missing_login_is_detected_before_any_agent_call() {
     offline(|| {
-        for (auditor, cure) in [("claude", "claude auth login"), ("codex", "codex login")] {
+        for (auditor, login_command) in [("claude", "claude auth login"), ("codex", "codex login")] {
             let world = installed(&one_slice(), "scripted", auditor);
-            world.run().exits(4).says("is not logged in").says(cure);
+            world.run().exits(4).says("is not logged in").says(login_command);
             assert_eq!(world.calls(), "");
         }
     });

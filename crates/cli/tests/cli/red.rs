@@ -1,4 +1,4 @@
-//! Plans that pass through red on purpose.
+//! Test-first plans, whose new tests are expected to fail until a later slice.
 
 use crate::dialects::SUB_WORKS;
 use crate::support::{MUL, PLAN, SUB, World, report, say};
@@ -32,7 +32,7 @@ fn python_world(plan: &str) -> World {
 
 #[test]
 fn new_tests_may_fail_until_the_plan_ends() {
-    // The second cannot even be loaded until the last slice.
+    // With the second import, the test file does not load until the last slice.
     for imports in ["import calc", "import calc\nfrom calc import mul"] {
         let world = python_world(PLAN_TEXT);
         world.agent("builder.1", &[&add_tests(imports)]);
@@ -47,7 +47,7 @@ fn new_tests_may_fail_until_the_plan_ends() {
 }
 
 #[test]
-fn they_must_pass_by_then_even_in_a_later_run() {
+fn expected_failures_must_pass_by_the_last_slice_even_in_a_later_run() {
     for lands_first in [false, true] {
         let world = python_world(PLAN_TEXT);
         world.agent("builder.3", &[&define("mul", '+')]);
@@ -64,7 +64,7 @@ fn they_must_pass_by_then_even_in_a_later_run() {
 }
 
 #[test]
-fn an_old_test_cannot_fail_behind_them() {
+fn expected_failures_do_not_hide_a_regression_in_an_existing_test() {
     let breaks_add = "sed -i 's/a + b/0/' calc.py";
     let world = python_world(PLAN_TEXT);
     world.agent("builder.1", &[&format!("{}{breaks_add}", add_tests("import calc"))]);
@@ -78,12 +78,12 @@ fn an_old_test_cannot_fail_behind_them() {
 }
 
 #[test]
-fn only_a_slice_that_is_there_for_it_may_add_failing_tests() {
+fn only_a_slice_that_asks_for_failing_tests_may_add_them() {
     python_world(&PLAN_TEXT.replace("failing ", "")).refused("check-failed stalled");
 }
 
 #[test]
-fn slices_that_cannot_stand_alone_are_proven_as_one() {
+fn joined_slices_are_proven_and_committed_as_one() {
     let plan = format!("## Task 1: Add sub\n- [ ] Run `{SUB_WORKS}`\n\nNOTE\n## Task 2: Add mul\n- [ ] Add mul\n");
     for (note, flags) in [("The build will not compile until Task 2.", ""), ("", " --join 1,2")] {
         let world = World::new(&plan.replace("NOTE", note));
@@ -108,7 +108,7 @@ fn a_slice_that_has_passed_cannot_be_joined() {
 }
 
 #[test]
-fn failing_tests_that_no_check_runs_are_put_to_the_last_auditor() {
+fn failing_tests_that_no_check_runs_become_a_criterion_of_the_last_audit() {
     let world = python_world(PLAN_TEXT);
     world.configure("checks = []");
     assert_eq!(world.run().exits(1).says("no check was seen to run").statuses(), "passed passed blocked");

@@ -1,4 +1,4 @@
-//! Going on from a blocked slice. Passed slices stay passed.
+//! Continuing from a blocked slice. Passed slices stay passed.
 
 use crate::support::{MUL, PLAN, World, one_slice, slice, two_slices};
 
@@ -19,7 +19,7 @@ fn completes(world: &World, command: &str, calls: &str) {
 }
 
 #[test]
-fn running_again_pays_nobody_until_something_changes() {
+fn running_again_makes_no_agent_call_until_something_changes() {
     let world = blocked();
     world.snapshot("blocked", &world.cli("run PLAN").exits(1).to_string());
     completes(&world, "run --retry --json", "builder.2 auditor.2");
@@ -45,7 +45,7 @@ fn a_hint_reaches_the_builder_and_not_the_auditor() {
 }
 
 #[test]
-fn an_attempt_mended_by_hand_goes_through_the_same_gates() {
+fn an_attempt_fixed_by_hand_goes_through_the_same_gates() {
     let world = blocked();
     let tree = world.cli("mend").exits(0).out.trim().to_owned();
     world.sh(&format!("cd {tree} && git restore --source=HEAD README.md && echo '# by hand' >> calc.sh"));
@@ -71,7 +71,7 @@ fn a_restart_leaves_the_old_commits_on_their_branch() {
 }
 
 #[test]
-fn a_completed_run_is_not_run_again_but_can_grow() {
+fn a_completed_run_is_not_repeated_but_runs_added_slices() {
     let world = World::new(&one_slice());
     let first = world.run().exits(0).json();
     assert_eq!(world.run().exits(0).json(), first);
@@ -81,7 +81,7 @@ fn a_completed_run_is_not_run_again_but_can_grow() {
 }
 
 #[test]
-fn a_run_that_paid_nobody_starts_over_from_a_mended_head() {
+fn a_run_without_agent_calls_restarts_from_the_new_head() {
     let world = World::new(&one_slice());
     world.configure("checks = ['./lint']");
     world.run().exits(4);
@@ -92,10 +92,13 @@ fn a_run_that_paid_nobody_starts_over_from_a_mended_head() {
 }
 
 #[test]
-fn work_on_a_blocked_slice_is_carried_past_an_independent_one() {
+fn a_blocked_slices_edits_are_kept_when_an_independent_slice_commits() {
     let world = World::new(&two_slices().replace("Add mul\n", "Add mul\n**Depends on:** none\n"));
-    let mend = "sed -i '/^[<=>]\\{7\\}/d' calc.sh";
-    world.agent("builder.1", &[&format!("{}; echo '{{\"blocked\": \"unsure\"}}'", crate::support::SUB), mend]);
+    let remove_conflict_markers = "sed -i '/^[<=>]\\{7\\}/d' calc.sh";
+    world.agent(
+        "builder.1",
+        &[&format!("{}; echo '{{\"blocked\": \"unsure\"}}'", crate::support::SUB), remove_conflict_markers],
+    );
     assert_eq!(world.run().exits(1).statuses(), "blocked passed");
     world.cli("run PLAN --hint go-on").exits(0);
     assert!(world.prompt("builder.1.2").contains("conflicts with later commits in calc.sh"));

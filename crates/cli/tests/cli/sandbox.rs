@@ -1,4 +1,4 @@
-//! What the sandbox stops, and what must work inside it as it comes.
+//! Writes that the sandbox blocks, and tools that must work inside it with the default settings.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use crate::support::{SUB, World, one_slice, report, say, two_slices};
 #[test]
 fn the_checkout_the_journal_and_the_proof_tree_are_never_writable() {
     let world = World::new(&one_slice());
-    // Even where the user has opened the folder that holds them all.
+    // Even if the user has made their common parent folder writable.
     world.configure(&format!("sandbox.mode = 'required'\nsandbox.writable = ['{}']", world.path("").display()));
     let targets = format!(
         "{0}/stray {0}/.git/stray {0}/.git/planproof/stray ../../proof-0/repo/stray.local {1}/allowed",
@@ -125,7 +125,7 @@ fn without_a_sandbox_a_plan_needs_approval_unless_the_sandbox_is_off() {
 }
 
 #[test]
-fn required_holds_for_mend_and_land_too() {
+fn a_required_sandbox_also_applies_to_the_mend_and_land_commands() {
     let world = World::new(&two_slices());
     world.configure("sandbox.mode = 'required'\nsetup = ['true']");
     world.agent("builder.2", &["true"]).commit();
@@ -139,7 +139,7 @@ fn required_holds_for_mend_and_land_too() {
 }
 
 #[test]
-fn no_variable_opens_the_home_folder_and_no_other_user_can_read_ours() {
+fn no_variable_makes_the_home_folder_writable_and_the_state_folder_is_private() {
     let mut world = World::new(&one_slice());
     let at = |world: &World, path: &str| world.path(path).display().to_string();
     for (name, path) in
@@ -147,7 +147,7 @@ fn no_variable_opens_the_home_folder_and_no_other_user_can_read_ours() {
     {
         world.set_env(name, at(&world, path));
     }
-    // A link can do what a variable does.
+    // A symlink could expose the home folder just as a variable could.
     world.sh("ln -s . ../home/.npm; mkdir -p -m 755 ../state/repos ../home/.config");
     world.agent("builder.1", &[&format!("{SUB}; touch ~/stray ~/.config/stray; true")]);
     world.run().exits(0);
@@ -156,11 +156,11 @@ fn no_variable_opens_the_home_folder_and_no_other_user_can_read_ours() {
 
 #[test]
 fn a_repositorys_trees_expire_by_its_own_setting() {
-    let (patient, mut hasty) = (World::new(&one_slice()), World::new(&one_slice()));
-    patient.run().exits(0);
-    patient.sh("touch -d '2 hours ago' ../state/repos/*/trees/*/.planproof");
-    hasty.set_env("PLANPROOF_HOME", patient.path("state").display().to_string());
-    hasty.configure("disk.keep = '1h'");
-    hasty.run().exits(0);
-    assert_eq!(patient.sh("ls -d ../state/repos/*/trees/job-0 | wc -l"), "2");
+    let (long_retention, mut short_retention) = (World::new(&one_slice()), World::new(&one_slice()));
+    long_retention.run().exits(0);
+    long_retention.sh("touch -d '2 hours ago' ../state/repos/*/trees/*/.planproof");
+    short_retention.set_env("PLANPROOF_HOME", long_retention.path("state").display().to_string());
+    short_retention.configure("disk.keep = '1h'");
+    short_retention.run().exits(0);
+    assert_eq!(long_retention.sh("ls -d ../state/repos/*/trees/job-0 | wc -l"), "2");
 }

@@ -14,7 +14,7 @@ fn a_scan_shows_its_evidence_and_changes_nothing() {
 }
 
 #[test]
-fn a_dismissed_finding_stays_silent_and_retires_its_item() {
+fn a_dismissed_finding_is_not_reported_again_and_retires_its_item() {
     let world = World::with_loose_ends();
     world.cli("triage").exits(0);
     world.cli("dismiss format --reason theirs").exits(0);

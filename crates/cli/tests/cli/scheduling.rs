@@ -2,8 +2,8 @@
 
 use crate::support::World;
 
-/// In a folder whose name each format has to escape.
-fn awkward() -> World {
+/// Returns a world in a folder whose name each format has to escape.
+fn in_folder_with_special_characters() -> World {
     let mut world = World::with_loose_ends();
     world.write("planproof.toml", "budget.day.usd = 5");
     let name = "a b%c'&\"$d";
@@ -13,8 +13,8 @@ fn awkward() -> World {
 }
 
 #[test]
-fn a_cron_line_runs_and_replaces_only_its_own() {
-    let world = awkward();
+fn a_cron_line_runs_and_reinstalling_keeps_unrelated_lines() {
+    let world = in_folder_with_special_characters();
     world.write_program(
         "../bin/crontab",
         r#"if [ "$1" = - ]; then cat >~/table; else cat ~/table || { echo no crontab for you >&2; exit 1; }; fi"#,
@@ -40,7 +40,7 @@ fn a_cron_line_runs_and_replaces_only_its_own() {
 
 #[test]
 fn systemd_accepts_its_units() {
-    let world = awkward();
+    let world = in_folder_with_special_characters();
     world.cli("schedule --format systemd --install").exits(4).says("systemctl is not installed");
     world.write_program("../bin/systemctl", "echo \"$@\" >>~/calls");
     world.cli("schedule --format systemd --install --every weekly --approve-plans").exits(0).says("\"--yes\"");
@@ -52,7 +52,7 @@ fn systemd_accepts_its_units() {
 
 #[test]
 fn a_launch_agent_is_a_property_list() {
-    let world = awkward();
+    let world = in_folder_with_special_characters();
     world.write_program("../bin/launchctl", "true");
     world.cli("schedule --format launchd --install --in-turn").exits(0);
     let read = "import plistlib, sys; p = plistlib.loads(sys.stdin.buffer.read()); print(p['WorkingDirectory'], p['ProgramArguments'][1:], p['StartCalendarInterval'])";
@@ -63,7 +63,7 @@ fn a_launch_agent_is_a_property_list() {
 }
 
 #[test]
-fn nothing_is_installed_without_a_word_on_the_daily_budget() {
+fn install_requires_an_explicit_daily_budget() {
     let world = World::with_loose_ends();
     world.cli("schedule --install").exits(3).says("--daily-budget");
     world.cli("schedule --daily-budget much").exits(2).says("5usd");

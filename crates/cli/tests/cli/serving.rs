@@ -1,4 +1,4 @@
-//! Who may do what on `serve`, and its plans and runs.
+//! Access control in `serve`, and its routes for plans and runs.
 
 use std::io::{BufRead, BufReader};
 
@@ -20,7 +20,7 @@ fn answer(server: &Server, plan: &str, verb: &str, text: &str) -> u16 {
     server.post(&format!("{plan}/{verb}"), &body).0
 }
 
-fn settled(server: &Server, plan: &str) {
+fn wait_until_idle(server: &Server, plan: &str) {
     wait_for("the work to end", || server.get(plan)["work"]["doing"].is_null());
 }
 
@@ -45,7 +45,7 @@ fn without_a_key_only_the_browser_that_opened_the_link_may_write() {
 }
 
 #[test]
-fn off_loopback_only_summaries_are_open() {
+fn off_loopback_only_summaries_are_public() {
     offline(|| {
         let world = World::planned();
         let run = world.run().json()["run"].as_str().unwrap().to_owned();
@@ -68,7 +68,7 @@ fn off_loopback_only_summaries_are_open() {
 }
 
 #[test]
-fn an_approval_names_its_revision_and_no_other_file_is_a_plan() {
+fn an_approval_needs_the_current_revision_and_other_files_are_not_served_as_plans() {
     let world = World::planned();
     let (server, plan) = (world.serve(), "/v1/plans/BACKLOG-001");
     let seen = json!({"revision": server.get(plan)["revision"]});
@@ -89,24 +89,24 @@ fn an_approval_names_its_revision_and_no_other_file_is_a_plan() {
 }
 
 #[test]
-fn feedback_and_research_give_a_revision_and_a_failure_is_told() {
+fn feedback_and_research_create_a_revision_and_a_failure_is_reported() {
     let world = World::planned();
     let (server, plan) = (world.serve(), "/v1/plans/BACKLOG-001");
     assert_eq!(answer(&server, plan, "feedback", " "), 409);
     for (verb, revision) in [("feedback", "2-"), ("research", "3-")] {
         assert_eq!(answer(&server, plan, verb, "Overflow"), 202);
-        settled(&server, plan);
+        wait_until_idle(&server, plan);
         assert!(server.get(plan)["revision"].as_str().unwrap().starts_with(revision));
     }
     assert_eq!(world.calls(), "researcher. planner. planner. researcher. planner.");
     world.agent("planner.", &[&say(&draft().replace("calc.sh", "gone.sh"))]);
     answer(&server, plan, "feedback", "More");
-    settled(&server, plan);
+    wait_until_idle(&server, plan);
     assert!(server.get(plan)["work"]["error"].as_str().unwrap().contains("feedback is kept"));
 }
 
 #[test]
-fn another_processes_run_is_followed_stopped_and_resumed() {
+fn a_run_of_another_process_can_be_followed_stopped_and_resumed() {
     let world = World::new(&one_slice());
     world.agent("builder.1", &[&world.nap(), &format!("test -z \"$PIPELINE_API_KEY\" && {SUB}")]);
     let (server, mut client) = (world.serve(), world.start());
@@ -140,7 +140,7 @@ fn ending_the_server_interrupts_its_runs() {
 }
 
 #[test]
-fn an_approval_of_the_plan_is_none_of_a_change_that_came_to_be_held_since() {
+fn a_stale_plan_approval_does_not_approve_a_change_that_was_held_later() {
     let world = World::new(&one_slice().replace("**Files:**\n- Modify: `calc.sh`\n", ""));
     world.agent("builder.1", &[&format!("{SUB}; rm README.md")]);
     let server = world.serve();
@@ -160,7 +160,7 @@ fn an_approval_of_the_plan_is_none_of_a_change_that_came_to_be_held_since() {
 }
 
 #[test]
-fn pages_tell_of_the_plan_as_it_stands_now_and_let_no_text_turn_round() {
+fn pages_show_the_plans_current_state_and_replace_bidi_overrides() {
     let world =
         World::new(&one_slice().replace("Teach", "\u{202e}Teach").replace("Modify: `calc.sh`", "Modify: `gone.sh`"));
     world.configure("approval.files_created = 1");
@@ -180,7 +180,7 @@ fn pages_tell_of_the_plan_as_it_stands_now_and_let_no_text_turn_round() {
 }
 
 #[test]
-fn a_retired_tickets_plan_offers_nothing_until_the_ticket_is_reopened() {
+fn a_retired_tickets_plan_cannot_be_approved_until_the_ticket_is_reopened() {
     let world = World::planned();
     let server = world.serve();
     let page = || server.send("GET", "/plans/BACKLOG-001", &[("authorization", &format!("Bearer {KEY}"))], "").1;
@@ -192,7 +192,7 @@ fn a_retired_tickets_plan_offers_nothing_until_the_ticket_is_reopened() {
 }
 
 #[test]
-fn a_bad_address_gets_a_browser_a_page_and_a_program_an_error() {
+fn a_bad_url_returns_html_to_a_browser_and_json_to_other_clients() {
     let world = World::new(&one_slice());
     let server = world.serve();
     for (path, status) in [("/runs?offset=x", 422), ("/backlog?limit=x", 422), ("/tickets/%ff", 404), ("/nothing", 404)]
@@ -206,7 +206,7 @@ fn a_bad_address_gets_a_browser_a_page_and_a_program_an_error() {
 }
 
 #[test]
-fn on_loopback_too_only_the_summaries_and_the_description_need_no_key() {
+fn on_loopback_only_summaries_health_and_openapi_need_no_key() {
     let world = World::planned();
     for server in [world.serve(), world.serve_with("serve --listen 127.0.0.1:0", "")] {
         for path in ["/public/tickets", "/health", "/openapi.json"] {
@@ -220,7 +220,7 @@ fn on_loopback_too_only_the_summaries_and_the_description_need_no_key() {
 }
 
 #[test]
-fn a_body_may_have_a_byte_order_mark_and_no_field_that_would_be_dropped() {
+fn a_body_may_have_a_byte_order_mark_but_no_unused_field() {
     let world = World::planned();
     let (server, key) = (world.serve(), format!("Bearer {KEY}"));
     assert_eq!(server.send("POST", "/v1/tickets", &[("authorization", &key)], "\u{feff}{\"title\": \"a\"}").0, 201);

@@ -1,4 +1,4 @@
-//! A fresh tree just works.
+//! Preparing work trees: setup commands, copied files, submodules and build caches.
 
 use crate::support::{MUL, PLAN, SUB, World, one_slice, two_slices};
 
@@ -34,7 +34,7 @@ fn set_up_runs_once_for_each_tree_and_again_for_a_new_lock_file() {
 }
 
 #[test]
-fn what_a_check_leaves_behind_is_not_taken_for_the_agents_work() {
+fn files_left_by_a_check_are_not_attributed_to_the_agent() {
     let world = World::new(&one_slice());
     world.configure("checks = ['sh test.sh > report.xml']");
     world.agent("builder.1", &[&format!("{SUB}; sh test.sh > report.xml")]).run().exits(0);
@@ -97,7 +97,7 @@ fn a_project_inside_a_monorepo_has_its_own_root() {
 }
 
 #[test]
-fn init_writes_what_it_finds_and_doctor_tries_it() {
+fn init_writes_the_detected_checks_and_doctor_runs_them() {
     let world = World::new(&one_slice());
     world.sh("rm planproof.toml; printf 'test:\\n\\tsh test.sh\\n' > Makefile");
     world.commit();
@@ -118,7 +118,7 @@ fn init_writes_what_it_finds_and_doctor_tries_it() {
 }
 
 #[test]
-fn ignored_output_stays_warm_unless_an_attempt_that_was_turned_down_made_it() {
+fn ignored_build_output_is_kept_unless_a_rejected_attempt_made_it() {
     let world = World::new(&one_slice());
     let checks = "['echo >> warm.local; cp warm.local COUNT', 'test ! -e poison.local', '! grep -q poison calc.sh || ! touch poison.local']";
     world.configure(&format!("checks = {}", checks.replace("COUNT", &world.path("agent/count").display().to_string())));
@@ -141,7 +141,7 @@ fn a_check_may_name_a_script_that_the_plan_is_to_create() {
 }
 
 #[test]
-fn what_did_not_change_is_not_built_again_in_a_later_slice_or_run() {
+fn unchanged_files_are_not_rebuilt_in_a_later_slice_or_run() {
     let world = World::new(&two_slices());
     let log = world.path("agent/built").display().to_string();
     let make = format!("test out.local -nt README.md || (sleep 0.05; echo >>{log}; touch out.local)");

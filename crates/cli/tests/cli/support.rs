@@ -1,4 +1,4 @@
-//! A throwaway repository with a scripted agent, and the means to run planproof in it.
+//! A temporary repository with a scripted agent, and helpers to run planproof in it.
 
 pub mod model;
 mod outcome;
@@ -37,14 +37,14 @@ pub fn two_slices() -> String {
     one_slice() + &slice(2, "mul", 18)
 }
 
-/// A report that meets whatever is asked with one quote from calc.sh.
+/// Returns an audit report that marks all the usual criteria as met, citing `quote` from calc.sh.
 pub fn report(quote: &str) -> Value {
     let answer =
         |id| json!({"id": id, "reason": "", "met": true, "evidence": [{"path": "calc.sh", "line": 1, "quote": quote}]});
     json!({"criteria": (["1", "2", "3", "1.2", "2.2", "plan-1", "plan-2", "plan-3", "shown", "unchanged", "tests-1", "security"].map(answer)), "deductions": [], "blockers": []})
 }
 
-/// A script that prints this.
+/// Returns a script that prints `reply`.
 pub fn say(reply: &impl ToString) -> String {
     format!("cat <<'END'\n{}\nEND\n", reply.to_string())
 }
@@ -57,22 +57,23 @@ pub fn wait_for(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// An isolated test environment: a repository, a home folder, a restricted PATH and a scripted agent.
 pub struct World {
     folder: tempfile::TempDir,
     pub env: Vec<(String, String)>,
-    /// Where commands are given.
+    /// The working directory for commands.
     pub cwd: PathBuf,
 }
 
 impl World {
-    /// A folder with an empty home and an empty repository.
+    /// Creates a world with an empty home and an empty repository.
     pub fn bare() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let at = |name: &str| folder.path().canonicalize().unwrap().join(name).display().to_string();
         for name in ["repo", "home", "tmp", "bin", "agent/steps", "agent/calls"] {
             fs::create_dir_all(at(name)).unwrap();
         }
-        // Only named programs are on PATH, so that no agent of this machine's can be found.
+        // Only these programs are on PATH, so that agents installed on this machine are never found.
         let tools = "sh bash git cat cp mv rm mkdir ln ls sed grep wc env sleep setsid yes head tr touch chmod seq dirname basename \
                      node npm ssh-keygen";
         for name in tools.split(' ') {
@@ -96,7 +97,7 @@ impl World {
         world
     }
 
-    /// A repository with calc.sh, its test and this plan, and an agent that does honest work on the usual two slices.
+    /// Creates a repository with calc.sh, its test and `plan`. The agent builds and audits `two_slices` correctly.
     pub fn new(plan: &str) -> Self {
         let world = Self::bare();
         world.write("calc.sh", "add() { echo $(($1 + $2)); }\n");
@@ -111,7 +112,7 @@ impl World {
         world
     }
 
-    /// A repository with a missing script, a missing path, a known issue and a TODO, and no configuration.
+    /// Creates a repository with a missing script, a missing path, a known issue and a TODO, and no configuration.
     pub fn with_loose_ends() -> Self {
         let world = Self::bare();
         world.write("package.json", r#"{"scripts": {"test": "true"}}"#);
@@ -122,7 +123,7 @@ impl World {
         world
     }
 
-    /// Writes a configuration that names the scripted agent. `more` is TOML with dotted keys, and wins.
+    /// Writes a configuration for the scripted agent. `more` is TOML with dotted keys, and overrides the defaults.
     pub fn configure(&self, more: &str) {
         let agent =
             json!(["sh", Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/support/agent.sh"), self.path("agent")]);
@@ -138,7 +139,7 @@ impl World {
         self.write("planproof.toml", &format!("{more}\n{}\n", lines.join("\n")));
     }
 
-    /// Scripts "role.slice". The nth call runs the nth script, and the last one repeats.
+    /// Sets the scripts for `key`, which is "role.slice". The nth call runs the nth script, and the last one repeats.
     pub fn agent(&self, key: &str, scripts: &[&str]) -> &Self {
         let folder = self.path("agent/steps").join(key);
         let _ = fs::remove_dir_all(&folder);
@@ -151,12 +152,12 @@ impl World {
         self
     }
 
-    /// "role.slice" of each call so far, in order.
+    /// Returns the "role.slice" of each agent call so far, in order.
     pub fn calls(&self) -> String {
         fs::read_to_string(self.path("agent/order")).unwrap_or_default().trim().replace('\n', " ")
     }
 
-    /// The prompt of a call such as "fixer.1.2", the second of the fixer on slice 1.
+    /// Returns the prompt of a call. For example, "fixer.1.2" is the second fixer call on slice 1.
     pub fn prompt(&self, call: &str) -> String {
         fs::read_to_string(self.path("agent/calls").join(call)).unwrap()
     }
@@ -202,7 +203,7 @@ impl World {
         self.env.push((name.to_owned(), value.into()));
     }
 
-    /// Runs planproof with these arguments, split at spaces. The word PLAN stands for the plan.
+    /// Runs planproof with `args`, split at spaces. The word PLAN is replaced with the plan's path.
     pub fn cli(&self, args: &str) -> Outcome {
         Outcome::of(self.command(PLANPROOF).args(args.split(' ').map(|word| if word == "PLAN" { PLAN } else { word })))
     }
@@ -229,16 +230,17 @@ impl World {
             .unwrap()
     }
 
-    /// A file as the run's branch has it.
+    /// Returns the contents of a file on the run's branch.
     pub fn proven(&self, path: &str) -> String {
         self.git(&format!("show planproof/calc:./{path}"))
     }
 
-    /// A script that sleeps for long, in processes that `sleepers` finds.
+    /// Returns a long `sleep` command that is unique to this world, so that `sleepers` can find it.
     pub fn nap(&self) -> String {
         format!("sleep 100.{}", std::os::unix::fs::MetadataExt::ino(&self.folder.path().metadata().unwrap()))
     }
 
+    /// Counts the running processes that were started by `nap`.
     pub fn sleepers(&self) -> usize {
         let wanted = format!("{}\0", self.nap().replace(' ', "\0"));
         let processes = fs::read_dir("/proc").unwrap().flatten();
@@ -247,7 +249,7 @@ impl World {
             .count()
     }
 
-    /// Compares with a stored snapshot, once what differs from run to run is taken out.
+    /// Compares `text` with a stored snapshot, after masking the values that differ between runs.
     #[track_caller]
     pub fn snapshot(&self, name: &str, text: &str) {
         let text = text.replace(&self.path("").display().to_string(), "[WORLD]/");

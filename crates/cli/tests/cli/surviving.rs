@@ -1,11 +1,11 @@
-//! Whatever ends a run, the same command resumes it.
+//! After a crash, a kill or a full disk, the same command resumes the run.
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{MUL, Outcome, PLAN, PLANPROOF, SUB, WRONG_SUB, World, one_slice, two_slices, wait_for};
 
 #[test]
-fn a_run_killed_at_any_journal_step_resumes_and_pays_for_nothing_twice() {
+fn a_run_killed_at_any_journal_step_resumes_without_repeating_an_agent_call() {
     for step in 1.. {
         let world = World::new(&two_slices());
         world.agent("builder.1", &[WRONG_SUB]).agent("fixer.1", &[SUB]);
@@ -25,8 +25,9 @@ fn a_run_killed_at_any_journal_step_resumes_and_pays_for_nothing_twice() {
     }
 }
 
-/// A run whose builder has made its edit, and now sleeps beside a child that has left its session and environment.
-fn caught_in_the_act() -> (World, std::process::Child) {
+/// Starts a run and waits until its builder has made its edit and is sleeping.
+/// The builder also has a sleeping child in a new session, with a cleared environment.
+fn start_with_sleeping_builder() -> (World, std::process::Child) {
     let world = World::new(&one_slice());
     let nap = world.nap();
     world.agent("builder.1", &[&format!("{SUB}; (setsid env -i PATH=\"$PATH\" {nap} &); {nap}"), "true"]);
@@ -43,7 +44,7 @@ fn assert_resumes_on_the_same_files(world: &World) {
 
 #[test]
 fn ctrl_c_ends_every_process_and_keeps_the_edits() {
-    let (world, mut child) = caught_in_the_act();
+    let (world, mut child) = start_with_sleeping_builder();
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     assert_eq!((child.wait().unwrap().code(), world.sleepers()), (Some(130), 0));
     assert_resumes_on_the_same_files(&world);
@@ -51,7 +52,7 @@ fn ctrl_c_ends_every_process_and_keeps_the_edits() {
 
 #[test]
 fn kill_9_ends_every_process_even_before_the_resume() {
-    let (world, mut child) = caught_in_the_act();
+    let (world, mut child) = start_with_sleeping_builder();
     child.kill().unwrap();
     child.wait().unwrap();
     wait_for("the agent to end", || world.sleepers() == 0);
@@ -60,7 +61,7 @@ fn kill_9_ends_every_process_even_before_the_resume() {
 }
 
 #[test]
-fn a_resume_ends_what_a_killed_supervisor_left() {
+fn a_resume_kills_processes_left_by_a_killed_supervisor() {
     let world = World::new(&one_slice());
     let supervisor = world.path("agent/supervisor");
     world.agent("builder.1", &[&format!("{SUB}; echo $PPID > {}; {}", supervisor.display(), world.nap()), "true"]);
@@ -79,7 +80,7 @@ fn a_resume_ends_what_a_killed_supervisor_left() {
 
 #[test]
 fn a_second_run_waits_and_stop_ends_the_first() {
-    let (world, mut child) = caught_in_the_act();
+    let (world, mut child) = start_with_sleeping_builder();
     assert_eq!(world.run().exits(3).json()["error"]["code"], "run-held");
     assert_eq!(world.cli("status --json").exits(0).json()["status"], "running");
     assert_eq!(world.cli("stop --json").exits(0).json()["stopped"], true);
@@ -89,7 +90,7 @@ fn a_second_run_waits_and_stop_ends_the_first() {
 
 #[test]
 fn unfinished_edits_outlive_another_plans_run_and_a_clean() {
-    let (world, mut child) = caught_in_the_act();
+    let (world, mut child) = start_with_sleeping_builder();
     child.kill().unwrap();
     child.wait().unwrap();
     world.write("other.md", &format!("# Other\n\n{}", crate::support::slice(2, "mul", 18)));
@@ -101,7 +102,7 @@ fn unfinished_edits_outlive_another_plans_run_and_a_clean() {
 }
 
 #[test]
-fn a_child_does_not_outlive_a_call_that_ends_well() {
+fn a_child_process_does_not_outlive_a_successful_call() {
     let world = World::new(&one_slice());
     world.agent(
         "builder.1",
@@ -112,7 +113,7 @@ fn a_child_does_not_outlive_a_call_that_ends_well() {
 }
 
 #[test]
-fn a_supervisor_serves_call_after_call_and_leaves_with_the_run() {
+fn a_supervisor_is_reused_across_calls_and_exits_with_the_run() {
     let world = World::new(&one_slice());
     let log = world.path("agent/supervisors");
     let note = format!("echo $PPID >> {}", log.display());
@@ -152,7 +153,7 @@ fn an_agent_that_hangs_or_crashes_is_ended_and_its_work_is_kept() {
 }
 
 #[test]
-fn of_a_flood_the_log_keeps_both_ends_and_the_report_is_still_read() {
+fn huge_output_is_truncated_in_the_log_and_the_report_is_still_read() {
     let world = World::new(&one_slice());
     world.agent("builder.1", &["yes | head -c 200000000; echo '{\"blocked\": \"too loud\"}'"]).refused("agent-blocked");
     let size: usize = world.sh("cat ../state/repos/*/logs/*/*builder/stdout.log | wc -c").parse().unwrap();
@@ -160,7 +161,7 @@ fn of_a_flood_the_log_keeps_both_ends_and_the_report_is_still_read() {
 }
 
 #[test]
-fn a_disk_that_fills_up_stops_the_run_and_is_billed_to_nobody() {
+fn a_full_disk_stops_the_run_without_calling_the_fixer() {
     // Trees on the small disk, and then the repository with the journal.
     for small in ["state", "repo"] {
         let world = World::new(&one_slice());
@@ -201,7 +202,7 @@ fn files_that_git_cannot_store_are_set_aside_and_the_fixer_is_told() {
 }
 
 #[test]
-fn after_the_journal_is_damaged_the_run_goes_on_from_its_branch() {
+fn after_the_journal_is_damaged_the_run_continues_from_its_branch() {
     let sql = |change: &str| {
         format!(
             "python3 -c \"import sqlite3; db = sqlite3.connect('.git/planproof/journal.db'); db.execute('{change}'); db.commit()\""

@@ -1,4 +1,4 @@
-//! With a person at a real terminal.
+//! Interactive prompts and progress on a real pseudo-terminal.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -10,7 +10,7 @@ use crate::approval::deleting;
 use crate::support::planner::{ITEM_PLAN, draft};
 use crate::support::{PLAN, PLANPROOF, World, one_slice};
 
-/// Runs planproof on a terminal with these keys typed ahead. Gives the exit code, and all that was drawn.
+/// Runs planproof on a terminal with `keys` typed ahead. Returns the exit code and all terminal output.
 fn typed(world: &World, args: &[&str], keys: &str) -> (i32, String) {
     let (child, screen) = start(world, args);
     finish(child, screen, keys)
@@ -33,7 +33,7 @@ fn start(world: &World, args: &[&str]) -> (Child, File) {
     (child, screen)
 }
 
-/// Waits for the question, and types the keys. Gives what was drawn meanwhile.
+/// Waits for `question`, and types `keys`. Returns the output up to the question.
 fn answer(screen: &mut File, question: &str, keys: &str) -> String {
     let (mut drawn, mut byte) = (Vec::new(), [0]);
     while !drawn.ends_with(question.as_bytes()) {

@@ -42,7 +42,7 @@ fn a_ticket_is_a_backlog_item_with_a_history() {
 }
 
 #[test]
-fn any_text_comes_back_as_it_was_and_makes_no_further_item() {
+fn arbitrary_text_round_trips_and_creates_no_extra_item() {
     let (world, mut random) = (World::new(&one_slice()), fastrand::Rng::with_seed(1));
     let server = world.serve();
     let parts = [
@@ -119,7 +119,7 @@ fn a_hand_edit_is_picked_up_and_not_overwritten() {
 }
 
 #[test]
-fn bad_requests_get_their_status_and_stalled_ones_are_ended() {
+fn bad_requests_get_an_error_status_and_stalled_ones_time_out() {
     let world = World::new(&one_slice());
     let server = world.serve();
     let start = format!("POST /v1/tickets HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n");
@@ -158,7 +158,7 @@ fn bad_requests_get_their_status_and_stalled_ones_are_ended() {
 }
 
 #[test]
-fn the_command_line_uses_the_server_that_is_named() {
+fn the_command_line_uses_the_server_in_pipeline_api_url() {
     let (there, mut here) = (World::new(&one_slice()), World::bare());
     let server = there.serve();
     here.cwd = here.path("home");

@@ -42,13 +42,13 @@ fn a_ticket_goes_from_intake_to_done_and_a_rollback_reopens_it() {
 }
 
 #[test]
-fn a_failure_is_written_down_once_and_cleared_by_the_fix() {
+fn a_failure_is_recorded_once_and_cleared_by_the_fix() {
     let world = World::planned();
     world.write("KNOWN_ISSUES.md", "# Issues\n\n- Sums overflow\n");
     world.agent("builder.1", &[WRONG_SUB]).cli("run BACKLOG-001 --yes").exits(1);
     let calls = world.calls();
     world.cli("run BACKLOG-001").exits(1);
-    assert_eq!(world.calls(), calls, "the front matter that follows a run is no edit");
+    assert_eq!(world.calls(), calls, "the front matter that a run writes does not count as an edit");
     world.cli("run BACKLOG-001 --retry").exits(1);
     let records = format!("head -5 {ITEM_PLAN}; cat KNOWN_ISSUES.md docs/incidents/*; ls docs/plans/BACKLOG-001");
     world.snapshot("blocked_item", &world.sh(&records));
@@ -63,7 +63,7 @@ fn a_failure_is_written_down_once_and_cleared_by_the_fix() {
 }
 
 #[test]
-fn records_do_not_stand_in_the_way_of_a_run_that_changes_them_too() {
+fn uncommitted_records_do_not_block_landing_a_run_that_changes_the_same_files() {
     let world =
         World::planning(&[&draft().replace("- Modify: `calc.sh`", "- Modify: `calc.sh`\n- Modify: `KNOWN_ISSUES.md`")]);
     world.write("KNOWN_ISSUES.md", "# Issues\n\n- No minus\n- Two\n- Three\n");
@@ -110,7 +110,7 @@ fn run_takes_the_oldest_approved_plan_and_a_merge_by_hand_is_noticed() {
 }
 
 #[test]
-fn a_blocked_plan_that_is_revised_and_approved_is_taken_up_again() {
+fn a_blocked_plan_that_is_revised_and_approved_is_built_again() {
     let world = World::planned();
     world.agent("builder.1", &[&say(&r#"{"blocked": "Unclear."}"#)]).cli("cycle --yes").exits(1);
     world.cli("cycle --yes").exits(0).says("no plan is ready");

@@ -1,4 +1,4 @@
-//! `land`, `rollback`, planning and triage lose nothing, wherever they are cut short.
+//! `land`, `rollback`, planning and triage lose nothing when they are interrupted at any step.
 
 use std::process::Stdio;
 
@@ -8,7 +8,7 @@ use crate::support::{Outcome, PLAN, PLANPROOF, SUB, World, one_slice, say};
 const NOTES: &str = "\n## Notes\nMy own words.\n";
 const OTHERS: &str = "A  staged\n?? untracked";
 
-/// Kills the command at each of its steps in turn, on a new world each time, and checks what the same command then makes of it.
+/// Kills the command at each crash point in turn, in a new world each time, then reruns it and calls `check`.
 fn kill_at_each_step(make: impl Fn() -> World, args: &str, check: impl Fn(&World)) {
     for step in 1.. {
         let mut world = make();
@@ -26,7 +26,7 @@ fn kill_at_each_step(make: impl Fn() -> World, args: &str, check: impl Fn(&World
     }
 }
 
-/// A proven run that changes, adds and deletes a file, beside uncommitted work of each kind.
+/// Returns a world with a proven run that changes, adds and deletes a file, and with uncommitted work of each kind.
 fn proven() -> World {
     let world = World::new(&one_slice().replace("- Modify", "- Delete: `README.md`\n- Create: `new/file`\n- Modify"));
     world.agent("builder.1", &[&format!("{SUB}; rm README.md; mkdir new; seq 9 > new/file")]);
@@ -44,7 +44,7 @@ fn assert_checkout(world: &World, has_landed: bool) {
 }
 
 #[test]
-fn a_landing_that_is_killed_at_any_step_can_be_given_again() {
+fn a_landing_that_is_killed_at_any_step_can_be_rerun() {
     kill_at_each_step(proven, "land --yes", |world| assert_checkout(world, true));
 }
 
@@ -62,7 +62,7 @@ fn a_rollback_that_is_killed_at_any_step_reverts_once() {
 }
 
 #[test]
-fn planning_that_is_killed_at_any_step_pays_for_nothing_twice() {
+fn planning_that_is_killed_at_any_step_repeats_no_agent_call() {
     kill_at_each_step(
         || World::planning(&[&draft()]),
         "plan new Subtraction",
@@ -104,7 +104,7 @@ fn a_merge_that_fails_after_it_has_written_files_is_undone() {
 }
 
 #[test]
-fn the_next_landing_undoes_half_a_merge_and_spares_what_was_edited_since() {
+fn the_next_landing_undoes_a_partial_merge_and_keeps_later_edits() {
     let world = proven();
     // Kills planproof, which is git's parent, and has git give up.
     let hook = "grep -q refs/heads/main && [ $1 = prepared ] || exit 0\nread -r _ _ _ parent _ < /proc/$PPID/stat; kill -9 $parent; exit 1";
@@ -121,7 +121,7 @@ fn the_next_landing_undoes_half_a_merge_and_spares_what_was_edited_since() {
 }
 
 #[test]
-fn a_file_and_a_folder_of_one_name_stop_a_landing() {
+fn a_file_and_a_folder_with_the_same_name_stop_a_landing() {
     for script in [
         "echo mine > new; git add new",
         "git rm -q --cached calc.sh; rm calc.sh; mkdir calc.sh; echo mine > calc.sh/a; git add calc.sh",
@@ -143,7 +143,7 @@ fn an_ignored_file_is_not_overwritten() {
 }
 
 #[test]
-fn landings_take_turns() {
+fn concurrent_landings_are_serialized() {
     let world = World::new(&one_slice());
     world.write("other.md", "### Slice 2: Add a file\n**Acceptance:**\n- `test -e other` exits 0\n");
     world.agent("builder.2", &["touch other"]).commit();
@@ -198,7 +198,7 @@ fn a_persons_commit_on_the_runs_branch_lands_only_through_the_gates() {
 }
 
 #[test]
-fn the_only_branch_with_the_work_is_never_cleaned_away() {
+fn clean_never_deletes_the_only_branch_with_the_work() {
     let world = World::new(&one_slice());
     world.run().exits(0);
     world.cli("land --yes --onto planproof/calc").exits(2).says("the run's own branch");
@@ -209,7 +209,7 @@ fn the_only_branch_with_the_work_is_never_cleaned_away() {
 }
 
 #[test]
-fn an_item_is_added_on_a_full_disk_only_if_the_command_says_so() {
+fn on_a_full_disk_backlog_add_writes_the_item_only_if_it_reports_success() {
     let world = World::new(&one_slice());
     world.cli("backlog add First").exits(0);
     // Each turn frees one more page, until there is room for all.
@@ -227,7 +227,7 @@ fn an_item_is_added_on_a_full_disk_only_if_the_command_says_so() {
 }
 
 #[test]
-fn an_attempt_that_git_has_pruned_has_a_way_on() {
+fn an_attempt_that_git_has_pruned_gives_an_error_that_suggests_restart() {
     let world = World::new(&one_slice());
     world.agent("auditor.1", &[&world.nap()]);
     let mut run = world.start();

@@ -1,4 +1,4 @@
-//! `verify` on anyone's branch, and the receipts of planproof's own.
+//! `verify` on arbitrary branches, and on the receipts of planproof's own commits.
 
 use crate::cheating::{BREAK_ADD, DROP_TEST, tested};
 use crate::support::{MUL, Outcome, PLAN, PLANPROOF, SUB, World, report, say, two_slices};
@@ -68,7 +68,7 @@ fn receipts_are_checked_from_a_fresh_clone() {
 }
 
 #[test]
-fn a_credential_that_a_later_commit_takes_out_is_still_found() {
+fn a_credential_that_a_later_commit_removes_is_still_found() {
     let world = tested("", "true");
     on_branch(&world, &format!("echo {} > key", crate::cheating::token()));
     world.sh("rm key; echo more >> README.md");

@@ -10,10 +10,10 @@ use serde_json::Value;
 use crate::support::real::modules;
 use crate::support::{Outcome, PLAN, PLANPROOF, World, wait_for};
 
-/// Each test has a network of its own.
+/// Temporal's address. The port can be fixed because each test has its own network namespace.
 pub const ADDRESS: &str = "127.0.0.1:7233";
 
-/// It is killed when it is dropped.
+/// A child process that is killed on drop.
 pub struct Process(pub Child);
 
 impl Process {
@@ -34,14 +34,15 @@ impl Drop for Process {
 }
 
 impl World {
-    /// Gives the repository an `origin`, and has dead workers found soon.
+    /// Adds an `origin` remote, and shortens the heartbeat timeout so that dead workers are detected quickly.
     pub fn with_origin(&self) -> &Self {
         self.write("planproof.toml", &format!("fleet.heartbeat_timeout = '4s'\n{}", self.read("planproof.toml")));
         self.sh("git clone -q --bare . ../origin && git remote add origin ../origin");
         self
     }
 
-    /// What it holds outlasts it. A history counts as long after 40 events, so that runs continue as new.
+    /// Starts Temporal with a database that survives a restart.
+    /// It suggests continue-as-new after 40 history events, so that short runs exercise it.
     pub fn start_temporal(&self) -> Process {
         let options = "server start-dev --headless --ip 127.0.0.1 --port 7233 --dynamic-config-value limit.historyCount.suggestContinueAsNew=40 --db-filename";
         let server = self.background(self.temporal(options).arg(self.path("temporal.db")), "temporal");
@@ -57,7 +58,7 @@ impl World {
         command
     }
 
-    /// The history of each workflow so far, newest first, with its id.
+    /// Returns the id and history of each workflow so far, newest first.
     pub fn histories(&self) -> Vec<(String, Value)> {
         let listed = Outcome::of(&mut self.temporal("workflow list -o json")).exits(0).json();
         let show = |one: &Value| {
@@ -70,7 +71,7 @@ impl World {
         listed.as_array().unwrap().iter().map(show).map(|(id, history)| (id, decoded(history))).collect()
     }
 
-    /// planproof in the clone of this name, with its own state, and a home without a git identity.
+    /// Returns a planproof command for the clone `name`, with separate state and a home without a git identity.
     pub fn elsewhere(&self, name: &str) -> Command {
         self.sh(&format!("test -d ../{name} || git clone -q ../origin ../{name}"));
         let mut command = self.command(PLANPROOF);
@@ -93,7 +94,7 @@ impl World {
         self.cli(&format!("run PLAN --yes --json --temporal {ADDRESS}"))
     }
 
-    /// What the process of this name has printed on stderr.
+    /// Returns the stderr so far of the background process `name`.
     pub fn said(&self, name: &str) -> String {
         self.read(&format!("../{name}.log"))
     }
@@ -108,7 +109,7 @@ impl World {
     }
 }
 
-/// With each payload as the JSON that it holds.
+/// Replaces each base64 payload with the JSON that it encodes.
 fn decoded(value: Value) -> Value {
     let field = |(key, value): (String, Value)| {
         let bytes = value.as_str().filter(|_| key == "data").map(|text| BASE64_STANDARD.decode(text).unwrap());

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-/// What the model does in answer to one request.
+/// The model's response to one request.
 #[derive(Clone, Debug)]
 pub enum Turn {
     Shell(String),
@@ -17,7 +17,7 @@ pub enum Turn {
     Say(&'static str),
     /// Calls any other tool.
     Tool(&'static str, Value),
-    /// Answers the request with whatever this makes of it.
+    /// Computes the turn from the request body.
     By(fn(&Value) -> Turn),
     Report(Value),
     /// Answers this and all later requests with an HTTP error.
@@ -51,7 +51,7 @@ impl Model {
                 let (status, kind, text) = state.lock().unwrap().answer(request.url(), body);
                 let header = Header::from_bytes("content-type", kind).unwrap();
                 let response = Response::from_string(text).with_status_code(status).with_header(header);
-                // It keeps short the retries that an agent has no setting against.
+                // Shortens the retries that an agent's settings cannot disable.
                 let _ = request.respond(response.with_header(Header::from_bytes("retry-after-ms", "1").unwrap()));
             }
         });
@@ -87,7 +87,7 @@ impl State {
             _ if path.ends_with(":streamGenerateContent") => (dialects::content, false),
             _ => return (404, "application/json", "{}".to_owned()),
         };
-        // Such as a request for the session's title.
+        // Side requests, such as one for the session's title, do not consume a turn.
         let is_aside = !is_named && body["tools"].is_null();
         let turn = match if is_aside { Some(Turn::Say("Aside.")) } else { self.script.pop_front() } {
             Some(Turn::By(make)) => make(&body),

@@ -1,4 +1,4 @@
-//! What a command printed, and how it ended.
+//! A command's output and exit code, with assertions on them.
 
 use std::fmt;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 pub struct Outcome {
-    /// Absent if a signal ended it.
+    /// `None` if a signal killed the process.
     pub code: Option<i32>,
     pub out: String,
     pub err: String,
@@ -25,7 +25,7 @@ impl Outcome {
         self
     }
 
-    /// Requires these words on stderr or stdout.
+    /// Asserts that stderr or stdout contains `words`.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
         assert!(self.err.contains(words) || self.out.contains(words), "no {words:?} in:\n{self}");
@@ -37,7 +37,7 @@ impl Outcome {
         serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("stdout is not one JSON document:\n{self}"))
     }
 
-    /// The status of each slice.
+    /// Returns the status of each slice, separated by spaces.
     pub fn statuses(&self) -> String {
         words(self.json()["slices"].as_array().unwrap().iter().map(|slice| &slice["status"]))
     }

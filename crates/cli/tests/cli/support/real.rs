@@ -11,7 +11,7 @@ pub fn modules() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/node_modules")
 }
 
-/// Runs the calling test again in a network namespace of its own, and `test` there.
+/// Runs `test` in a network namespace that has only loopback, by re-executing the calling test there.
 pub fn offline(test: impl FnOnce()) {
     if std::env::var_os("PLANPROOF_TEST_OFFLINE").is_some() {
         return test();
@@ -29,7 +29,7 @@ pub fn offline(test: impl FnOnce()) {
     Outcome::of(command.env("PLANPROOF_TEST_OFFLINE", "1")).exits(0).says("1 passed");
 }
 
-/// A world with the programs on its PATH, and no login.
+/// Returns a world with the real agents on its PATH, none of them logged in.
 pub fn installed(plan: &str, builder: &str, auditor: &str) -> World {
     let world = World::new(plan);
     let pinned = modules().join(".bin");
@@ -37,13 +37,14 @@ pub fn installed(plan: &str, builder: &str, auditor: &str) -> World {
         assert!(pinned.join(name).exists(), "the pinned {name} is missing: run scripts/test");
         std::os::unix::fs::symlink(pinned.join(name), world.path("bin").join(name)).unwrap();
     }
-    // With a model named, Gemini asks no other which to use.
+    // Naming a model stops Gemini from making an extra request to choose one.
     let agents = "agents.gemini.model = 'gemini-2.5-pro'\nagents.acp.acp = ['gemini', '--acp', '--skip-trust', '-m', 'gemini-2.5-pro']\n\
                   agents.opencode-acp.acp = ['opencode', 'acp']";
     world.configure(&format!("roles.builder = '{builder}'\nroles.auditor = '{auditor}'\n{agents}"));
     world
 }
 
+/// Like `installed`, with each agent configured to use a scripted model.
 pub fn connected(plan: &str, builder: &str, auditor: &str) -> (World, Model) {
     let (mut world, model) = (installed(plan, builder, auditor), Model::start());
     world.set_env("ANTHROPIC_BASE_URL", &model.url);

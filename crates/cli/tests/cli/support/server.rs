@@ -17,12 +17,12 @@ pub struct Server {
 }
 
 impl World {
-    /// With a key.
+    /// Starts the server with `KEY` as its API key.
     pub fn serve(&self) -> Server {
         self.serve_with("serve --listen 127.0.0.1:0", KEY)
     }
 
-    /// An empty key is none.
+    /// Starts the server with `args`. An empty `key` means no API key.
     pub fn serve_with(&self, args: &str, key: &str) -> Server {
         let mut command = self.command(PLANPROOF);
         let mut process = command
@@ -41,7 +41,7 @@ impl World {
 }
 
 impl Server {
-    /// Gives the status and the body.
+    /// Sends a request, and returns the status and the body.
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> (u16, String) {
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
@@ -50,7 +50,7 @@ impl Server {
         (reply.status().as_u16(), reply.body_mut().read_to_string().unwrap())
     }
 
-    /// A read that must succeed.
+    /// Sends an authenticated GET, asserts status 200, and returns the JSON body.
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         let (status, body) = self.send("GET", path, &[("authorization", &format!("Bearer {KEY}"))], "");
@@ -58,21 +58,21 @@ impl Server {
         serde_json::from_str(&body).unwrap()
     }
 
-    /// A write with the key, by "robot".
+    /// Sends an authenticated POST as the agent "robot".
     pub fn post(&self, path: &str, body: &Value) -> (u16, Value) {
         let headers = [("authorization", &*format!("Bearer {KEY}")), ("x-agent-id", "robot")];
         let (status, body) = self.send("POST", path, &headers, &body.to_string());
         (status, serde_json::from_str(&body).unwrap())
     }
 
-    /// A connection on which this has been sent.
+    /// Opens a connection and sends `text` on it.
     pub fn open(&self, text: &str) -> TcpStream {
         let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
         stream.write_all(text.as_bytes()).unwrap();
         stream
     }
 
-    /// The whole answer to a request with these first lines.
+    /// Sends a request whose first lines are `start`, and returns the raw response.
     pub fn raw(&self, start: &str) -> String {
         let mut answer = String::new();
         self.open(&format!("{start}\r\nConnection: close\r\n\r\n")).read_to_string(&mut answer).unwrap();

@@ -1,4 +1,4 @@
-//! One turn as the events of each API. Each counts 100 tokens in, 40 of them cached, and 20 out.
+//! Encodes a turn as the events of each vendor's API. Each reports 100 input tokens (40 cached) and 20 output tokens.
 
 use serde_json::{Value, json};
 
