@@ -116,16 +116,20 @@ impl FailureExcerpt {
     }
 }
 
-/// Applies [`clean_line`] to every line.
-pub(crate) fn clean_lines(text: &str) -> String {
-    text.lines().map(clean_line).collect::<Vec<_>>().join("\n")
+/// Returns the line as a terminal would finally show it, without colours. A very long line is cut.
+pub(crate) fn visible_line(line: &str) -> String {
+    let last_drawn = line.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
+    without_escapes(head(last_drawn, LINE_LIMIT * 16)).into_owned()
 }
 
-/// Returns the line as a terminal would finally show it, without colours, redacted and truncated.
+/// Truncates long text. It is redacted first, because a truncated credential is no longer recognised.
+pub(crate) fn shorten(text: String) -> String {
+    if text.len() > LINE_LIMIT { head(&redact(&text), LINE_LIMIT).to_owned() } else { text }
+}
+
+/// Returns the visible line, redacted and truncated.
 fn clean_line(line: &str) -> String {
-    let last_drawn = line.trim_end().rsplit('\r').next().unwrap_or_default();
-    // Redact before the final truncation, because a truncated credential is no longer recognised.
-    head(&redact(&without_escapes(head(last_drawn, LINE_LIMIT * 16))), LINE_LIMIT).to_owned()
+    head(&redact(&visible_line(line.trim_end())), LINE_LIMIT).to_owned()
 }
 
 #[cfg(test)]

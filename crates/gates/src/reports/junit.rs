@@ -1,6 +1,8 @@
-//! Parses JUnit XML reports, from any runner.
+//! Parses JUnit XML reports, from any runner, and the TRX reports of `dotnet test`.
 
+use std::collections::BTreeMap;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -8,9 +10,11 @@ use planproof_model::TestReport;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-const FILE_LIMIT: u64 = 32 << 20;
+use super::XML_LIMIT;
+
 /// The folders where Maven and Gradle write reports, relative to the root of the project or of a module.
-const REPORT_FOLDERS: [&str; 3] = ["target/surefire-reports", "target/failsafe-reports", "build/test-results/test"];
+const JAVA_FOLDERS: [&str; 3] = ["target/surefire-reports", "target/failsafe-reports", GRADLE_FOLDER];
+const GRADLE_FOLDER: &str = "build/test-results/test";
 
 /// A `<testcase>` element whose end tag has not been read yet.
 struct OpenCase {
@@ -38,7 +42,12 @@ pub(super) fn read(xml: &str) -> Option<TestReport> {
             depth += 1;
             match (tag.name().0, &mut open_case) {
                 ("testsuite" | "testsuites", _) => is_report = true,
-                ("testcase", _) => open_case = Some(OpenCase { name: test_name(tag), depth, outcome: Outcome::Passed }),
+                ("TestRun", _) => {
+                    is_report = true;
+                    "TRX".clone_into(&mut report.runner);
+                }
+                ("testcase", _) => open_case = Some(junit_case(tag, depth)),
+                ("UnitTestResult", None) => open_case = Some(trx_case(tag, depth)),
                 ("failure" | "error", Some(case)) => case.outcome = Outcome::Failed,
                 ("skipped", Some(case)) => case.outcome = Outcome::Skipped,
                 _ => {}
@@ -64,37 +73,103 @@ pub(super) fn read(xml: &str) -> Option<TestReport> {
     }
 }
 
-fn test_name(case: &BytesStart<'_>) -> String {
-    let value =
-        |key| Some(case.try_get_attribute(key).ok()??.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned());
-    [value("classname"), value("name")].into_iter().flatten().collect::<Vec<_>>().join("::")
+fn junit_case(tag: &BytesStart<'_>, depth: usize) -> OpenCase {
+    let name = [attribute(tag, "classname"), attribute(tag, "name")].into_iter().flatten().collect::<Vec<_>>();
+    // GoogleTest and CTest mark a disabled test only in this attribute.
+    let outcome = match attribute(tag, "status").as_deref() {
+        Some("notrun" | "disabled" | "skipped") => Outcome::Skipped,
+        _ => Outcome::Passed,
+    };
+    OpenCase { name: name.join("::"), depth, outcome }
 }
 
-/// Returns the sum of the reports that a command wrote under `root`: in a file that it names, or in the usual places.
-///
-/// Files older than `started` are ignored, except after a Gradle build that passed. Gradle does not rewrite the
-/// reports of tests that are up to date.
-pub fn read_files(root: &Path, command: &str, started: SystemTime, passed: bool) -> Option<TestReport> {
-    let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let named = command
-        .split(|c: char| c.is_whitespace() || "='\"".contains(c))
-        .chain(["junit.xml"])
-        .map(|word| root.join(word));
-    let is_java = ["mvn", "gradle"].iter().any(|tool| command.contains(tool));
-    let modules = if is_java { entries(root.to_owned()).chain([root.to_owned()]).collect() } else { Vec::new() };
-    let usual = modules.iter().flat_map(|module| REPORT_FOLDERS.map(|folder| module.join(folder))).flat_map(entries);
-    let mut files: Vec<_> =
-        named.chain(usual).filter(|path| path.extension().is_some_and(|end| end == "xml")).collect();
-    files.sort();
-    files.dedup();
-    // File timestamps come from a coarse clock that lags by a few milliseconds.
-    let is_fresh = |time: SystemTime| {
-        time + std::time::Duration::from_millis(20) >= started || (passed && command.contains("gradle"))
+fn trx_case(tag: &BytesStart<'_>, depth: usize) -> OpenCase {
+    let outcome = match attribute(tag, "outcome").as_deref() {
+        Some("Passed") => Outcome::Passed,
+        Some("Failed" | "Error" | "Timeout" | "Aborted") => Outcome::Failed,
+        _ => Outcome::Skipped,
     };
-    super::sum(files.iter().filter_map(|path| {
-        path.metadata().ok().filter(|meta| meta.is_file() && meta.modified().is_ok_and(is_fresh))?;
-        let mut xml = String::new();
-        std::fs::File::open(path).ok()?.take(FILE_LIMIT).read_to_string(&mut xml).ok()?;
-        read(&xml)
-    }))
+    OpenCase { name: attribute(tag, "testName").unwrap_or_default(), depth, outcome }
+}
+
+fn attribute(tag: &BytesStart<'_>, key: &str) -> Option<String> {
+    Some(tag.try_get_attribute(key).ok()??.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
+}
+
+/// The report files that exist before a command runs, so that those which it writes can be told apart.
+pub struct ReportFiles {
+    root: PathBuf,
+    command: String,
+    before: BTreeMap<PathBuf, Identity>,
+}
+
+#[derive(PartialEq, Eq)]
+struct Identity {
+    modified: SystemTime,
+    /// The inode's change time, which a copy that preserves times also moves.
+    changed: (i64, i64),
+    size: u64,
+    inode: u64,
+}
+
+impl ReportFiles {
+    pub fn before(root: &Path, command: &str) -> Self {
+        Self { root: root.to_owned(), command: command.to_owned(), before: candidates(root, command) }
+    }
+
+    /// Returns the sum of the reports that are new or changed.
+    ///
+    /// After a Gradle build that passed, all its reports count: Gradle does not rewrite those that are up to date.
+    pub fn read_written(self, passed: bool) -> Option<TestReport> {
+        let is_gradle_current = passed && self.command.contains("gradle");
+        let written = candidates(&self.root, &self.command).into_iter().filter(|(path, identity)| {
+            self.before.get(path) != Some(identity)
+                || (is_gradle_current && path.parent().is_some_and(|folder| folder.ends_with(GRADLE_FOLDER)))
+        });
+        super::sum(written.filter_map(|(path, _)| read_file(&path)))
+    }
+}
+
+/// Returns the sum of the reports that were modified since `started`, or of all after a Gradle build that passed.
+pub fn read_files(root: &Path, command: &str, started: SystemTime, passed: bool) -> Option<TestReport> {
+    let mut files = ReportFiles::before(root, command);
+    // File timestamps come from a coarse clock that lags by a few milliseconds.
+    files.before.retain(|_, file| file.modified + std::time::Duration::from_millis(20) < started);
+    files.read_written(passed)
+}
+
+/// Returns the files under `root` that may be the command's reports: those that it names, and the usual ones.
+fn candidates(root: &Path, command: &str) -> BTreeMap<PathBuf, Identity> {
+    let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let words = command.split(|c: char| c.is_whitespace() || "='\":;&|<>()".contains(c));
+    let mut paths: Vec<_> = words.chain(["junit.xml"]).map(|word| root.join(word)).collect();
+    let modules = || entries(root.to_owned()).chain([root.to_owned()]);
+    if command.contains("mvn") || command.contains("gradle") {
+        paths.extend(modules().flat_map(|module| JAVA_FOLDERS.map(|folder| module.join(folder))).flat_map(entries));
+    }
+    if command.contains("trx") {
+        // .NET projects are often one level further down, as in `tests/Calc.Tests`.
+        let projects = modules().flat_map(entries).chain([root.to_owned()]);
+        paths.extend(
+            projects.flat_map(|project| entries(project.join("TestResults"))).filter(|path| has_extension(path, "trx")),
+        );
+    }
+    paths.retain(|path| has_extension(path, "xml") || has_extension(path, "trx"));
+    paths.into_iter().filter_map(|path| identity(&path).map(|identity| (path, identity))).collect()
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|end| end == extension)
+}
+
+fn identity(path: &Path) -> Option<Identity> {
+    let file = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
+    let changed = (file.ctime(), file.ctime_nsec());
+    Some(Identity { modified: file.modified().ok()?, changed, size: file.len(), inode: file.ino() })
+}
+
+fn read_file(path: &Path) -> Option<TestReport> {
+    let mut xml = Vec::new();
+    std::fs::File::open(path).ok()?.take(XML_LIMIT as u64).read_to_end(&mut xml).ok()?;
+    read(&String::from_utf8_lossy(&xml))
 }
