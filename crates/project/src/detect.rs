@@ -2,15 +2,19 @@
 
 mod node;
 mod python;
+#[cfg(test)]
+mod tests;
 mod toolchains;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
-use globset::{Glob, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 use planproof_model::files;
-use planproof_model::paths::{ProjectDir, file_name};
+use planproof_model::paths::{self, ProjectDir, file_name};
+
+use crate::shell_quote;
 
 /// A project's set-up commands and checks, as shell command lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,26 +23,59 @@ pub struct Detected {
     pub checks: Vec<String>,
 }
 
+/// What a check verifies. Of the tools that could supply one kind, a wrapper such as Make is the last choice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Build,
+    Test,
+    Types,
+    Lint,
+}
+
+/// The commands that the detectors have found so far.
+#[derive(Default)]
+struct Found {
+    setup: Vec<String>,
+    checks: Vec<(Kind, String)>,
+}
+
+impl Found {
+    fn add(&mut self, kind: Kind, check: impl Into<String>) {
+        self.checks.push((kind, check.into()));
+    }
+
+    fn has(&self, kind: Kind) -> bool {
+        self.checks.iter().any(|(found, _)| *found == kind)
+    }
+}
+
+/// Returns the text of a file, given its path relative to the project's root.
+type Reader<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
+
 /// The files that detection looks at. Only tracked files count, because a fresh work tree has no others.
-pub struct Survey {
-    /// Each file is read from the first of these folders that contains it.
-    roots: Vec<PathBuf>,
-    /// The number of levels between the repository's top and the project's root.
-    depth: usize,
+pub struct Survey<'a> {
+    reader: Reader<'a>,
+    project: ProjectDir,
     /// Paths relative to the project's root.
     files: BTreeSet<String>,
 }
 
 /// The names of files that mark a folder as a project's root.
-pub const MANIFESTS: [&str; 9] = [
+pub const MANIFESTS: [&str; 15] = [
     "Cargo.toml",
     "package.json",
     "pyproject.toml",
     "setup.py",
+    "Pipfile",
     "go.mod",
+    "go.work",
     "pom.xml",
     "build.gradle",
     "build.gradle.kts",
+    "Gemfile",
+    "composer.json",
+    "Package.swift",
+    "CMakeLists.txt",
     "Makefile",
 ];
 
@@ -56,38 +93,127 @@ pub fn is_dependency_file(path: &str) -> bool {
 
 /// Returns whether a change to `path` can alter the dependencies or the detected set-up commands.
 pub fn affects_setup(path: &str) -> bool {
-    is_dependency_file(path) || python::is_test(path) || [".yarnrc.yml", "pytest.ini"].contains(&file_name(path))
+    const SETTINGS: [&str; 11] = [
+        ".yarnrc.yml",
+        "pytest.ini",
+        "manage.py",
+        "uv.toml",
+        "hatch.toml",
+        "tox.ini",
+        "tox.toml",
+        "mypy.ini",
+        ".mypy.ini",
+        "ruff.toml",
+        ".ruff.toml",
+    ];
+    is_dependency_file(path) || python::is_test(path) || SETTINGS.contains(&file_name(path))
 }
 
 /// Detects the commands of every toolchain that the project uses.
-pub fn detect(survey: &Survey) -> Detected {
-    let mut found = Detected::default();
-    for detector in
-        [toolchains::cargo, node::detect, python::detect, toolchains::go, toolchains::maven, toolchains::gradle]
-    {
+pub fn detect(survey: &Survey<'_>) -> Detected {
+    let mut found = Found::default();
+    for detector in [
+        toolchains::cargo,
+        node::detect,
+        python::detect,
+        toolchains::go,
+        toolchains::maven,
+        toolchains::gradle,
+        toolchains::dotnet,
+        toolchains::rspec,
+        toolchains::phpunit,
+        toolchains::swift,
+    ] {
         detector(survey, &mut found);
     }
-    // A Makefile usually wraps the tools above, so using both would run the checks twice.
-    if found.checks.is_empty() {
-        toolchains::make(survey, &mut found);
+    // These usually wrap the tools above, or are driven by them, so using both would run the tests twice.
+    for fallback in [toolchains::make, toolchains::cmake] {
+        if !found.has(Kind::Test) {
+            fallback(survey, &mut found);
+        }
     }
-    found
+    Detected { setup: found.setup, checks: found.checks.into_iter().map(|(_, check)| check).collect() }
 }
 
-impl Survey {
+/// Returns a command line that runs `command` in `folder`, which is empty for the project's root.
+fn in_folder(folder: &str, command: &str) -> String {
+    if folder.is_empty() {
+        return command.to_owned();
+    }
+    // `cd` would take a leading dash for an option.
+    let prefix = if folder.starts_with('-') { "./" } else { "" };
+    format!("cd {prefix}{} && {command}", shell_quote(folder))
+}
+
+/// Returns the strings in a JSON or TOML array. Any other value has none.
+fn strings(list: &serde_json::Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(serde_json::Value::as_str)
+}
+
+fn disk_reader(root: &Path) -> impl Fn(&str) -> Option<String> + use<> {
+    let root = root.to_owned();
+    move |path| crate::files::read_lossy(&root.join(path), 4 << 20)
+}
+
+impl<'a> Survey<'a> {
     /// Creates a survey of `files`, which are relative to `top`, the top of a checkout or work tree.
     pub fn new(top: &Path, project: &ProjectDir, files: impl IntoIterator<Item = String>) -> Self {
         Self {
-            roots: vec![top.join(project.as_str())],
-            depth: project.as_str().split('/').filter(|part| !part.is_empty()).count(),
+            reader: Box::new(disk_reader(&top.join(project.as_str()))),
+            project: project.clone(),
             files: files.into_iter().map(|path| project.from_repo(&path)).collect(),
         }
     }
 
-    /// Reads files from `root` first, and from the original root only if they are missing there.
-    pub(crate) fn preferring(mut self, root: &Path) -> Self {
-        self.roots.insert(0, root.to_owned());
-        self
+    /// Reads files with `read`, and not from the disk. A sparse checkout lacks some tracked files there.
+    ///
+    /// `read` gets the path of a tracked file, relative to the project's root, so it may start with `../`.
+    #[must_use]
+    pub fn with_reader(self, read: impl Fn(&str) -> Option<String> + 'a) -> Self {
+        Self { reader: Box::new(read), ..self }
+    }
+
+    /// Reads files from `root` first, and from the earlier source only if they are missing there.
+    pub(crate) fn preferring(self, root: &Path) -> Self {
+        let preferred = disk_reader(root);
+        let earlier = self.reader;
+        Self { reader: Box::new(move |path| preferred(path).or_else(|| earlier(path))), ..self }
+    }
+
+    /// Returns the files in the project's root and below it.
+    fn own_files(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(String::as_str).filter(|path| !path.starts_with("../"))
+    }
+
+    /// Returns whether any file's path starts with `prefix`.
+    fn has_prefix(&self, prefix: &str) -> bool {
+        self.files.range(prefix.to_owned()..).next().is_some_and(|path| path.starts_with(prefix))
+    }
+
+    /// Returns the project path of `path`, which is relative to `folder`, or `None` if it leaves the repository.
+    fn resolve(&self, folder: &str, path: &str) -> Option<String> {
+        self.project.normalise(&format!("./{folder}/{path}"))
+    }
+
+    /// Returns the paths of the manifests called `name` of the members of the workspace whose root is at `up`.
+    ///
+    /// `globs` match the members' folders, relative to that root. A glob that starts with `!` excludes folders.
+    fn workspace_manifests(&self, up: &str, name: &str, globs: &[String]) -> Vec<&str> {
+        let Some(root) = self.project.to_repo(&format!("./{up}")) else { return Vec::new() };
+        let compile = |globs: Vec<&str>| {
+            let globs =
+                globs.into_iter().filter_map(|glob| paths::join(&globset::escape(&root), &format!("{glob}/{name}")));
+            GlobSet::new(globs.filter_map(|glob| GlobBuilder::new(&glob).literal_separator(true).build().ok()))
+                .unwrap_or_default()
+        };
+        let included = compile(globs.iter().map(String::as_str).filter(|glob| !glob.starts_with('!')).collect());
+        let excluded = compile(globs.iter().filter_map(|glob| glob.strip_prefix('!')).collect());
+        let is_member = |path: &&str| {
+            self.project.to_repo(path).is_some_and(|path| included.is_match(&path) && !excluded.is_match(&path))
+        };
+        let root_manifest = format!("{up}{name}");
+        let manifests = self.files.iter().map(String::as_str).filter(|path| file_name(path) == name);
+        manifests.filter(|path| *path != root_manifest && !path.contains("node_modules/")).filter(is_member).collect()
     }
 
     fn has(&self, path: &str) -> bool {
@@ -99,7 +225,11 @@ impl Survey {
         if !self.has(path) {
             return String::new();
         }
-        self.roots.iter().find_map(|root| crate::files::read_lossy(&root.join(path), 4 << 20)).unwrap_or_default()
+        (self.reader)(path).unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
+    }
+
+    fn json(&self, path: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(path)).unwrap_or_default()
     }
 
     fn toml(&self, path: &str) -> serde_json::Value {
@@ -108,95 +238,12 @@ impl Survey {
 
     /// Returns "", "../", "../../" and so on, up to the repository's top.
     fn ancestor_prefixes(&self) -> impl Iterator<Item = String> {
-        (0..=self.depth).map(|steps| "../".repeat(steps))
+        let depth = self.project.as_str().split('/').filter(|part| !part.is_empty()).count();
+        (0..=depth).map(|steps| "../".repeat(steps))
     }
 
     /// Returns the prefix of the nearest folder that contains the file `name`, such as a workspace's root.
     fn nearest_prefix_with(&self, name: &str) -> Option<String> {
         self.ancestor_prefixes().find(|up| self.has(&format!("{up}{name}")))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Returns "setup | checks" for a repository with these files.
-    fn detected(project: &str, files: &[(&str, &str)]) -> String {
-        let top = tempfile::tempdir().unwrap();
-        for (path, text) in files {
-            let path = top.path().join(path);
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(path, text).unwrap();
-        }
-        let found =
-            detect(&Survey::new(top.path(), &ProjectDir::new(project), files.iter().map(|file| file.0.to_owned())));
-        format!("{} | {}", found.setup.join("; "), found.checks.join("; "))
-    }
-
-    const PACKAGE: (&str, &str) =
-        ("package.json", r#"{"scripts": {"test": "jest", "lint": "eslint ."}, "devDependencies": {"jest": "1"}}"#);
-
-    #[test]
-    fn the_lock_file_selects_the_node_package_manager() {
-        for (lock, expected) in [
-            ("package-lock.json", "npm ci | npm test; npm run lint"),
-            ("pnpm-lock.yaml", "pnpm install --frozen-lockfile | pnpm run test; pnpm run lint"),
-            ("yarn.lock", "yarn install --frozen-lockfile | yarn run test; yarn run lint"),
-            ("bun.lock", "bun install --frozen-lockfile --backend=copyfile | bun run test; bun run lint"),
-            ("README.md", "npm install --no-package-lock | npm test; npm run lint"),
-        ] {
-            assert_eq!(detected("", &[PACKAGE, (lock, "")]), expected);
-        }
-    }
-
-    #[test]
-    fn a_workspace_member_installs_from_the_workspaces_root() {
-        let member = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}, "devDependencies": {"typescript": "5"}}"#;
-        let files =
-            [PACKAGE, ("package-lock.json", ""), ("apps/web/package.json", member), ("apps/web/tsconfig.json", "")];
-        assert_eq!(detected("apps/web", &files), "cd ../../ && npm ci | tsc --noEmit");
-    }
-
-    #[test]
-    fn python_projects_get_a_virtual_environment() {
-        let project = "[project]\nname = 'a'\n[project.optional-dependencies]\ntests = ['pytest']\ndocs = []\n\
-                       [dependency-groups]\ndev = ['mypy>=1', 'ruff']\n[tool.mypy]\nfiles = ['a']\n[tool.ruff]\n";
-        let files = |lock| [("pyproject.toml", project), ("tests/test_a.py", "def test_a(): ..."), (lock, "")];
-        assert_eq!(
-            detected("", &files("uv.lock")),
-            "uv sync --frozen --extra tests | uv run --no-sync python -m pytest; uv run --no-sync mypy; uv run --no-sync ruff check"
-        );
-        assert!(
-            detected("", &files("poetry.lock"))
-                .starts_with("poetry install --no-interaction --extras tests | poetry run python -m pytest")
-        );
-        assert_eq!(
-            detected("", &files("requirements-dev.txt")),
-            "python3 -m venv --clear .venv; .venv/bin/python -m pip install -e '.[tests]' -r requirements-dev.txt 'mypy>=1' ruff pytest \
-             | python -m pytest; mypy; ruff check"
-        );
-    }
-
-    #[test]
-    fn plain_unittest_needs_no_set_up() {
-        let test = ("tests/test_a.py", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): ...");
-        assert_eq!(detected("", &[test]), " | python3 -m unittest discover -s tests");
-        assert_eq!(detected("", &[test, ("tests/__init__.py", "")]), " | python3 -m unittest discover -s tests -t .");
-    }
-
-    #[test]
-    fn other_toolchains_are_detected_by_their_manifest() {
-        assert!(detected("", &[("Cargo.toml", "[workspace]")]).starts_with(" | cargo test --workspace"));
-        assert_eq!(detected("", &[("go.mod", "")]), "go mod download | go test ./...; go vet ./...");
-        assert_eq!(detected("", &[("pom.xml", "")]), " | mvn -B test");
-        assert_eq!(detected("", &[("build.gradle.kts", ""), ("gradlew", "")]), " | ./gradlew --no-daemon check");
-    }
-
-    #[test]
-    fn make_is_used_only_if_no_other_check_is_detected() {
-        let makefile = ("Makefile", "check := 1\nall lint: a\n\ttest: no\ntest:\n");
-        assert_eq!(detected("", &[makefile]), " | make test; make lint");
-        assert_eq!(detected("", &[makefile, ("pom.xml", "")]), " | mvn -B test");
     }
 }
