@@ -58,6 +58,20 @@ impl Cmd {
         Self::new("/bin/sh").args(["-c", script])
     }
 
+    /// Runs a command that a user wrote, with Bash if it is installed. Users try their commands in Bash or zsh.
+    pub fn user_command(script: &str) -> Self {
+        static BASH: std::sync::LazyLock<Option<PathBuf>> = std::sync::LazyLock::new(|| {
+            Some(PathBuf::from("/bin/bash"))
+                .filter(|bash| bash.exists())
+                .or_else(|| find_program("bash", Path::new("/")))
+        });
+        match &*BASH {
+            // Some builds of Bash read `~/.bashrc` even for `-c`, if stdin is a socket.
+            Some(bash) => Self::new(bash).args(["--norc", "-c", script]),
+            None => Self::shell(script),
+        }
+    }
+
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }

@@ -141,12 +141,12 @@ pub fn describe_ending(ending: &Ending) -> String {
 fn outcome_lines(outcome: &Outcome) -> Page {
     let mut page = Page::default();
     match outcome {
-        Outcome::Prepared { checks } => {
+        Outcome::Prepared { checks, .. } => {
             for run in checks {
                 check_lines(&mut page, run);
             }
             if !checks.iter().all(CheckRun::passed) {
-                page.line(step("note", warn, "a check that already fails blocks no slice until it has passed once"));
+                page.line(step("note", warn, "a check that already fails may keep failing, but must not get worse"));
             }
         }
         Outcome::Probed { .. } => {}

@@ -24,7 +24,11 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
         if changes.is_empty() && !(slice.only_verifies() || (has_auditor && has_commands)) {
             findings.push(Finding::new(Reason::NoChange, "no file was changed"));
         }
-    } else if !changes.iter().any(|change| own.iter().any(|(_, pattern)| pattern.matches(&change.path))) {
+    } else if !changes.iter().any(|change| own.iter().any(|(_, pattern)| pattern.matches(&change.path)))
+        && !crate::scope::link_targets(candidate, slice)?
+            .iter()
+            .any(|path| changes.iter().any(|change| change.path == *path))
+    {
         let paths: Vec<_> = own.iter().map(|(file, _)| &file.path).collect();
         findings.push(Finding::new(
             Reason::NoChange,

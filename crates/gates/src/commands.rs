@@ -2,21 +2,28 @@
 
 mod added_to_fail;
 mod ending;
+mod worsening;
 
 use std::collections::HashSet;
 
-use planproof_model::run::ExpectedFailures;
+use planproof_model::run::{EarlierCommand, ExpectedFailures};
 use planproof_model::text::{abbreviated_list, count, one_line};
 use planproof_model::{CheckRun, CheckStatus, Finding, Reason, TestReport, Waiver};
 
 use self::added_to_fail::ExpectedFailureMatch;
 pub use self::ending::classify;
+use self::worsening::worsening;
 
 /// Runs commands on one tree.
 pub trait Runner {
     type Error;
 
     fn run(&mut self, command: &str) -> Result<CheckRun, Self::Error>;
+
+    /// Starts again from a fresh tree with the same files. Returns `false` if set-up fails there.
+    fn make_fresh(&mut self) -> Result<bool, Self::Error> {
+        Ok(true)
+    }
 }
 
 /// The commands to run for one attempt, and the context in which their results are judged.
@@ -24,6 +31,12 @@ pub trait Runner {
 pub struct Commands<'a> {
     /// The slice's own commands. They must pass.
     pub own: &'a [&'a str],
+    /// The commands of earlier slices. They must still pass.
+    pub earlier: &'a [EarlierCommand<'a>],
+    /// The files that the change deletes. A linter's old diagnostics may have moved from them to other files.
+    pub deleted: &'a [&'a str],
+    /// Those of the edited tests that still run once each. Edits to them do not explain a drop in the count.
+    pub tests_edited_in_place: &'a [String],
     /// The project's checks. They must not get worse.
     pub project: &'a [String],
     /// The results of the commands on the parent commit.
@@ -48,97 +61,134 @@ pub struct Results {
     pub findings: Vec<Finding>,
     /// Findings that go to the auditor instead of refusing the attempt, because `may_run_fewer` is set.
     pub deferred_to_auditor: Vec<Finding>,
-    pub notes: Vec<String>,
+
     /// The checks whose failure is accepted as an expected failure.
     pub failing_as_expected: Vec<String>,
-    /// The subset of `excused` whose report does not confirm that only the expected tests fail.
+    /// The subset of `failing_as_expected` whose report does not confirm that only the expected tests fail.
     pub unconfirmed: Vec<String>,
 }
 
 impl Commands<'_> {
-    /// Runs and judges the commands. A command that fails is retried once, and is marked flaky if the retry succeeds.
+    /// Runs and judges the commands. Checks that build something come first, since the other commands may need it.
     pub fn check<R: Runner>(&self, runner: &mut R) -> Result<Results, R::Error> {
         let mut results = Results::default();
-        for command in self.own {
-            self.check_one(runner, command, true, &mut results)?;
+        let project = self.project.iter().map(String::as_str);
+        for command in project.clone().filter(|command| self.builds(command)).chain(self.own.iter().copied()) {
+            self.check_one(runner, command, &mut results)?;
         }
-        // The project's checks are slow, so they run only once the slice's own commands pass or are waived.
-        if results.findings.iter().all(|finding| self.waivers.iter().any(|waiver| waiver.covers(finding))) {
-            for command in self.project.iter().filter(|command| !self.own.contains(&command.as_str())) {
-                self.check_one(runner, command, false, &mut results)?;
+        // The other commands are slow, so they run only once the slice's own commands pass or are waived.
+        if self.own.is_empty() || !self.is_refused(&results) {
+            for command in project.chain(self.earlier.iter().map(|earlier| earlier.command)) {
+                self.check_one(runner, command, &mut results)?;
             }
         }
         Ok(results)
     }
 
-    fn check_one<R: Runner>(
-        &self,
-        runner: &mut R,
-        command: &str,
-        is_own: bool,
-        results: &mut Results,
-    ) -> Result<(), R::Error> {
-        let before = CheckRun::find(self.before, command);
-        // The slice's own commands must pass outright, whatever they did before.
-        let expected_failures = if is_own { None } else { self.expected_failures };
-        let baseline = match expected_failures {
-            Some(expected_failures) => CheckRun::find(&expected_failures.before, command),
-            None if is_own => None,
-            None => before,
-        };
-        let find_regression = |run: &CheckRun| {
-            let is_renamed = baseline.is_some_and(|baseline| {
-                !baseline.passed() && run.status == CheckStatus::Failed && self.is_renamed_failure(baseline, run)
-            });
-            if is_renamed { None } else { regression(baseline, run) }
-        };
-        let match_expected = |run: &CheckRun| {
-            let expected_failures = expected_failures?;
-            if self.must_pass_now || run.status != CheckStatus::Failed || find_regression(run).is_none() {
-                return None;
-            }
-            added_to_fail::match_expected_failures(expected_failures, run)
-        };
-        let unexpected_failure =
-            |run: &CheckRun| if match_expected(run).is_some() { None } else { find_regression(run) };
+    fn builds(&self, command: &str) -> bool {
+        CheckRun::find(self.before, command).is_some_and(|before| before.builds)
+    }
+
+    fn is_refused(&self, results: &Results) -> bool {
+        results.findings.iter().any(|finding| !finding.is_waived_by(self.waivers))
+    }
+
+    fn is_project_check(&self, command: &str) -> bool {
+        !self.own.contains(&command) && self.project.iter().any(|check| check == command)
+    }
+
+    fn check_one<R: Runner>(&self, runner: &mut R, command: &str, results: &mut Results) -> Result<(), R::Error> {
+        if CheckRun::find(&results.runs, command).is_some() {
+            return Ok(());
+        }
         let mut run = runner.run(command)?;
-        if run.status == CheckStatus::Failed && unexpected_failure(&run).is_some() {
-            let second = runner.run(command)?;
-            if unexpected_failure(&second).is_none() {
-                run = CheckRun { flaky: true, ..second };
-            }
+        // A second try costs a set-up, and cannot save an attempt that is already refused.
+        if run.status == CheckStatus::Failed && self.unexpected_failure(&run).is_some() && !self.is_refused(results) {
+            run = self.try_again(runner, run, &results.runs)?;
         }
-        if run.output_is_cut && run.tests.is_none() {
-            results
-                .notes
-                .push(format!("the output of `{}` was too long to read a test report from", one_line(command, 200)));
-        }
+        run.builds = self.builds(command);
         // With expected failures, the earlier suite may have failed to load, so its report is not comparable.
-        let before = if self.expected_failures.is_some() && before.is_some_and(|before| !before.passed()) {
-            None
+        let before =
+            CheckRun::find(self.before, command).filter(|before| before.passed() || self.expected_failures.is_none());
+        let is_own = self.own.contains(&command);
+        let no_tests = no_tests_ran(before, &run, is_own);
+        if let Some(finding) = self.unexpected_failure(&run) {
+            results.findings.push(self.blame_earlier_slice(finding, command));
+        } else if let Some(matched) = self.match_expected(&run) {
+            results.failing_as_expected.push(command.to_owned());
+            if matched == ExpectedFailureMatch::Unconfirmed {
+                results.unconfirmed.push(command.to_owned());
+            }
         } else {
-            before
-        };
-        let must_run_tests = is_own || !self.may_run_fewer;
-        let finding =
-            unexpected_failure(&run).or_else(|| if must_run_tests { no_tests_ran(before, &run, is_own) } else { None });
-        match finding {
-            Some(finding) => results.findings.push(finding),
-            None if match_expected(&run).is_some() => {
-                results.failing_as_expected.push(command.to_owned());
-                if match_expected(&run) == Some(ExpectedFailureMatch::Unconfirmed) {
-                    results.unconfirmed.push(command.to_owned());
-                }
-            }
-            None if self.may_run_fewer => {
-                results
-                    .deferred_to_auditor
-                    .extend(no_tests_ran(before, &run, is_own).or_else(|| self.lost_tests(before?, &run)));
-            }
-            None => results.findings.extend(before.and_then(|before| self.lost_tests(before, &run))),
+            run.is_old_failure = !run.passed();
+            let must_refuse = !self.may_run_fewer || (is_own && no_tests.is_some());
+            let list = if must_refuse { &mut results.findings } else { &mut results.deferred_to_auditor };
+            list.extend(no_tests.or_else(|| self.lost_tests(before?, &run)));
         }
         results.runs.push(run);
         Ok(())
+    }
+
+    /// Runs a failed command again in a fresh tree, so that neither result depends on leftovers or stale generated files.
+    ///
+    /// The commands that ran before it are repeated first, except for checks that build nothing.
+    fn try_again<R: Runner>(
+        &self,
+        runner: &mut R,
+        first: CheckRun,
+        earlier: &[CheckRun],
+    ) -> Result<CheckRun, R::Error> {
+        if !runner.make_fresh()? {
+            return Ok(first);
+        }
+        for run in earlier.iter().filter(|run| run.builds || !self.is_project_check(&run.command)) {
+            runner.run(&run.command)?;
+        }
+        let second = runner.run(&first.command)?;
+        Ok(match self.unexpected_failure(&second) {
+            None => CheckRun { flaky: true, ..second },
+            Some(_) if second.status == CheckStatus::Failed => second,
+            Some(_) => first,
+        })
+    }
+
+    /// Returns the finding for a failure that is neither old nor expected.
+    fn unexpected_failure(&self, run: &CheckRun) -> Option<Finding> {
+        if self.match_expected(run).is_some() { None } else { self.find_regression(run) }
+    }
+
+    fn find_regression(&self, run: &CheckRun) -> Option<Finding> {
+        // A slice's commands must pass outright, whatever they did before.
+        if !self.is_project_check(&run.command) {
+            return failure_finding(run);
+        }
+        let before = self.expected_failures.map_or(self.before, |expected| &expected.before);
+        match CheckRun::find(before, &run.command) {
+            Some(before) if !before.passed() && run.status == CheckStatus::Failed => {
+                if self.is_renamed_failure(before, run) { None } else { worsening(before, run, self.deleted) }
+            }
+            _ => failure_finding(run),
+        }
+    }
+
+    fn match_expected(&self, run: &CheckRun) -> Option<ExpectedFailureMatch> {
+        let may_fail = self.is_project_check(&run.command) && !self.must_pass_now && run.status == CheckStatus::Failed;
+        if !may_fail || self.find_regression(run).is_none() {
+            return None;
+        }
+        added_to_fail::match_expected_failures(self.expected_failures?, run)
+    }
+
+    fn blame_earlier_slice(&self, finding: Finding, command: &str) -> Finding {
+        let is_only_earlier = !self.own.contains(&command) && !self.is_project_check(command);
+        match self.earlier.iter().find(|earlier| earlier.command == command) {
+            Some(earlier) if is_only_earlier && finding.reason == Reason::CheckFailed => Finding {
+                reason: Reason::EarlierSliceBroken,
+                summary: format!("slice {} no longer holds: {}", earlier.slice, finding.summary),
+                ..finding
+            },
+            _ => finding,
+        }
     }
 
     /// Returns whether renames explain the new failures: no more tests fail, and each failing name that is
@@ -166,7 +216,9 @@ impl Commands<'_> {
                 return None;
             }
             abbreviated_list(&lost)
-        } else if new.ran() < old.ran() && self.edited_tests.is_empty() {
+        } else if new.ran() < old.ran()
+            && self.edited_tests.iter().all(|name| self.tests_edited_in_place.contains(name))
+        {
             count(old.ran() - new.ran(), "test")
         } else {
             return None;
@@ -193,47 +245,16 @@ fn leaf_names(report: &TestReport) -> Option<HashSet<&str>> {
 /// Returns a finding if the check does not pass, unless it already failed before and has not got worse.
 pub fn regression(before: Option<&CheckRun>, run: &CheckRun) -> Option<Finding> {
     match before.filter(|before| !before.passed()) {
-        Some(failed_before) if run.status == CheckStatus::Failed => new_failure(failed_before, run),
+        Some(failed_before) if run.status == CheckStatus::Failed => worsening(failed_before, run, &[]),
         _ => failure_finding(run),
     }
-}
-
-/// Returns a finding if a check that already failed has got worse. Without a usable earlier report, returns `None`.
-pub(crate) fn new_failure(before: &CheckRun, run: &CheckRun) -> Option<Finding> {
-    if before.crashed {
-        return None;
-    }
-    let old = before.tests.as_ref()?;
-    let change = match &run.tests {
-        Some(new) => {
-            let new_failures: Vec<_> =
-                new.failing.iter().filter(|name| !old.failing.iter().any(|known| is_same_test(known, name))).collect();
-            if !new_failures.is_empty() {
-                format!("now fails {}", abbreviated_list(&new_failures))
-            } else if new.failed > old.failed {
-                format!("now fails {} more", new.failed - old.failed)
-            } else {
-                return None;
-            }
-        }
-        None if run.output_is_cut => return None,
-        None => "now exits without a test report".to_owned(),
-    };
-    let summary = format!("`{}` failed before, but {change}", one_line(&run.command, 200));
-    Some(Finding::new(Reason::CheckFailed, summary).about(&run.command).with_detail(&run.output))
-}
-
-/// Compares two test names, ignoring the line number in a doctest's name, which changes as code moves.
-fn is_same_test(a: &str, b: &str) -> bool {
-    a.split(" (line ").next() == b.split(" (line ").next()
 }
 
 /// Returns a finding if a command passed without running tests, or without the test report that it printed before.
 fn no_tests_ran(before: Option<&CheckRun>, run: &CheckRun, is_own: bool) -> Option<Finding> {
     let had_tests = before.and_then(|before| before.tests.as_ref()).is_some_and(|report| report.ran() > 0);
     // A command may show the runner's output only when it fails.
-    let may_hide_report =
-        run.output_is_cut || (run.command.contains(['>', '|']) && !before.is_some_and(CheckRun::passed));
+    let may_hide_report = run.command.contains(['>', '|']) && !before.is_some_and(CheckRun::passed);
     let problem = match &run.tests {
         _ if !run.passed() => return None,
         Some(report) if report.ran() == 0 && (is_own || had_tests) => "succeeded without running a test",

@@ -82,6 +82,8 @@ pub struct Examination {
     pub edited_tests: Vec<String>,
     /// The old names of the tests that were renamed.
     pub renamed_tests: Vec<String>,
+    /// Those of the edited tests that are still there and have no table, so that each still runs once.
+    pub tests_edited_in_place: Vec<String>,
 }
 
 /// Compares the tests, snapshots and runner set-up before and after a change.

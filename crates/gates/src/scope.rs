@@ -17,8 +17,12 @@ const NAMED_LIMIT: usize = 20;
 pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries: &[Entry]) -> Result<Vec<Finding>> {
     let scope = Scope::new(slice);
     let changes = entries.iter().map(|entry| &entry.change);
-    let outside: Vec<_> =
-        changes.filter(|change| !scope.allows(change) && !granted.contains(&change.path.as_str())).collect();
+    let linked =
+        if changes.clone().all(|change| scope.allows(change)) { Vec::new() } else { link_targets(candidate, slice)? };
+    let outside: Vec<_> = changes
+        .filter(|change| !scope.allows(change) && !granted.contains(&change.path.as_str()))
+        .filter(|change| change.action != FileAction::Modify || !linked.contains(&change.path))
+        .collect();
     let (named, rest) = outside.split_at(outside.len().min(NAMED_LIMIT));
     let out_of_scope = |change: &&Change| {
         Finding::new(Reason::Scope, format!("{} was {}, outside the slice's files", change.path, change.action.past()))
@@ -92,6 +96,28 @@ impl<'a> Scope<'a> {
             || (*action == FileAction::Create && files::is_test(path))
             || (*action != FileAction::Delete && is_lock_of_listed_manifest())
     }
+}
+
+/// Returns the files that the slice's listed files are links to on the parent. Writing to a link changes its target.
+pub(crate) fn link_targets(candidate: &Candidate<'_>, slice: &Slice) -> Result<Vec<String>> {
+    const LINK_DEPTH: usize = 8;
+    let mut targets = Vec::new();
+    for file in slice.files.iter().filter(|file| file.action == FileAction::Modify).take(NAMED_LIMIT * 5) {
+        let mut path = candidate.project.to_repo(&file.path).filter(|path| !path.is_empty());
+        for _ in 0..LINK_DEPTH {
+            let Some(link) = path else { break };
+            let Some(entry) =
+                candidate.repo.entry(candidate.parent, &link)?.filter(|entry| entry.kind() == TreeEntryKind::Link)
+            else {
+                break;
+            };
+            path = paths::join(paths::folder(&link), &paths::from_bytes(&candidate.repo.blob(&entry.id, 1 << 16)?));
+            targets.extend(
+                path.iter().map(|path| candidate.project.from_repo(path)).filter(|path| !files::is_rule_file(path)),
+            );
+        }
+    }
+    Ok(targets)
 }
 
 fn link_leaves_repo(candidate: &Candidate<'_>, link: &str, blob: Option<&Blob>) -> Result<bool> {

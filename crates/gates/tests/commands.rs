@@ -31,8 +31,8 @@ struct ScriptedRunner(Vec<CheckRun>);
 impl Runner for ScriptedRunner {
     type Error = ();
 
-    fn run(&mut self, _: &str) -> Result<CheckRun, ()> {
-        if self.0.is_empty() { Err(()) } else { Ok(self.0.remove(0)) }
+    fn run(&mut self, command: &str) -> Result<CheckRun, ()> {
+        if self.0.is_empty() { Err(()) } else { Ok(CheckRun { command: command.into(), ..self.0.remove(0) }) }
     }
 }
 
@@ -121,7 +121,7 @@ fn a_failing_check_may_not_get_worse() {
     assert_eq!(worse(failing(&[], 2), failing(&[], 5)), "`suite` failed before, but now fails 3 more");
     assert_eq!(worse(failing(&[], 2), failing(&[], 2)), "");
     assert_eq!(worse(failing(&["a (line 1)"], 1), failing(&["a (line 9)"], 1)), "");
-    assert_eq!(worse(ran("aB"), CheckRun { output_is_cut: true, ..ran("!") }), "");
+    assert_ne!(worse(ran("aB"), CheckRun { output_is_cut: true, ..ran("!") }), "");
     assert_ne!(worse(ran("aB"), CheckRun { status: CheckStatus::TimedOut, ..ran("aB") }), "");
 }
 
@@ -147,15 +147,35 @@ fn running_fewer_tests_goes_to_the_auditor_if_the_slice_allows_it() {
 }
 
 #[test]
-fn a_missing_report_is_accepted_only_if_a_pipe_or_truncation_explains_it() {
+fn a_missing_report_is_accepted_only_if_a_pipe_explains_it() {
     let piped = |tests| CheckRun { command: "suite | tail".into(), ..ran(tests) };
     assert_eq!(reasons_of(&results(piped("aB"), &[piped("?")], Commands::default())), "");
     assert_eq!(reasons_of(&results(piped("ab"), &[piped("?")], Commands::default())), "no-tests-ran");
     assert_eq!(reasons("aB", &["?"], Commands::default()), "no-tests-ran");
-    for (tests, notes) in [("?", 1), ("ab", 0)] {
-        let results = results(ran("ab"), &[CheckRun { output_is_cut: true, ..ran(tests) }], Commands::default());
-        assert_eq!((results.findings.len(), results.notes.len()), (0, notes));
-    }
+}
+
+#[test]
+fn a_red_linter_is_worse_if_any_file_has_more_problems_unless_they_moved_there() {
+    let linted = |problems: &[(&str, usize)]| CheckRun {
+        problems: problems.iter().map(|(path, count)| ((*path).to_owned(), *count)).collect(),
+        ..ran("!")
+    };
+    let before = linted(&[("a", 2), ("b", 1)]);
+    assert_eq!(regression(Some(&before), &linted(&[("a", 1), ("b", 1)])), None);
+    assert!(regression(Some(&before), &linted(&[("b", 2)])).unwrap().summary.ends_with("more problems in b"));
+    assert!(regression(Some(&before), &linted(&[])).is_some());
+    let renamed = Commands { deleted: &["a"], ..Commands::default() };
+    assert_eq!(reasons_of(&results(before, &[linted(&[("b", 1), ("c", 2)])], renamed)), "");
+}
+
+#[test]
+fn an_edit_inside_one_test_does_not_explain_the_loss_of_another() {
+    let counted = |passed| CheckRun { tests: Some(TestReport { passed, ..TestReport::default() }), ..ran("?") };
+    let edited = ["a".to_owned()];
+    let merged = Commands { edited_tests: &edited, ..Commands::default() };
+    assert_eq!(reasons_of(&results(counted(2), &[counted(1)], merged)), "");
+    let in_place = Commands { tests_edited_in_place: &edited, ..merged };
+    assert_eq!(reasons_of(&results(counted(2), &[counted(1)], in_place)), "tests-weakened");
 }
 
 #[test]

@@ -17,6 +17,16 @@ pub struct FileStatus {
 }
 
 impl Repo {
+    /// Returns the tracked files that a sparse checkout leaves off the disk.
+    pub fn sparse_paths(&self) -> Result<Vec<String>> {
+        let records = self.git("ls-files").args(["-z", "-t"]).paths()?;
+        Ok(records.iter().filter_map(|record| record.strip_prefix("S ")).map(str::to_owned).collect())
+    }
+
+    /// Returns the checkout's ignored files. A folder that is ignored as a whole is one path, which ends in a slash.
+    pub fn ignored_paths(&self) -> Result<Vec<String>> {
+        self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).paths()
+    }
     /// Returns the paths that differ from HEAD or are untracked.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let records = self.git("status").args(STATUS_OPTIONS).paths()?;

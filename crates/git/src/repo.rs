@@ -27,6 +27,8 @@ pub struct Repo {
     /// Overrides the author of the user's commits, as `Name <address>`, when they are made on another machine.
     pub author: Option<String>,
     pub(crate) helpers: Arc<Mutex<Helpers>>,
+    /// Whether the index has a submodule or a nested repository. It is looked up once.
+    pub(crate) has_gitlinks: Arc<std::sync::OnceLock<bool>>,
 }
 
 /// Returns the installed git's major and minor version.
@@ -58,7 +60,16 @@ impl Repo {
         let entries = Git::new(&top, &[], "config").args(["--list", "-z"]).records()?;
         let pairs = entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
         let config = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        Ok(Self { top, git_dir, common_dir, hooks_dir, config, author: None, helpers: Arc::default() })
+        Ok(Self {
+            top,
+            git_dir,
+            common_dir,
+            hooks_dir,
+            config,
+            author: None,
+            helpers: Arc::default(),
+            has_gitlinks: Arc::default(),
+        })
     }
 
     /// Initialises a repository in `folder`, and commits the files there as the first commit on `main`.
@@ -104,6 +115,11 @@ impl Repo {
 
     /// Returns whether an executable hook of this name exists.
     pub fn has_hook(&self, name: &str) -> bool {
+        self.has_hook_file(name) || !self.configured_hooks(name).is_empty()
+    }
+
+    /// Returns whether the hooks folder has an executable file of this name.
+    pub fn has_hook_file(&self, name: &str) -> bool {
         self.hooks_dir.join(name).metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
     }
 
@@ -119,7 +135,7 @@ impl Repo {
 
     /// Prepares a git command that runs in the checkout with hooks disabled.
     pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
-        Git::new(&self.top, &[OsStr::new("core.hooksPath=/dev/null")], name)
+        Git::new(&self.top, &self.settings_without_hooks().iter().map(OsStr::new).collect::<Vec<_>>(), name)
     }
 }
 

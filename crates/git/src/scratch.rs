@@ -15,7 +15,7 @@ use crate::{Ref, Repo, Result, Tree};
 /// The `core` settings that are copied. They affect files, and not where the repository is.
 const COPIED_CORE_SETTINGS: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
 /// The sections that are not copied. They reach other repositories, hold credentials, or describe the user's `.git`.
-const WITHHELD_SECTIONS: &str = "branch commit credential extensions gc gpg http imap include includeif index lfs \
+const WITHHELD_SECTIONS: &str = "branch commit credential extensions gc gpg hook http imap include includeif index lfs \
                                  maintenance remote safe sendemail submodule tag url";
 
 /// The refs of a scratch repository.
@@ -62,7 +62,8 @@ impl Tree {
 
 impl Scratch<'_> {
     fn packed_refs(&self) -> String {
-        let mut refs = format!("{} refs/heads/{}\n", self.head, self.branch);
+        // Git does not need the header, but SourceLink, which .NET builds use, fails without it.
+        let mut refs = format!("# pack-refs with: \n{} refs/heads/{}\n", self.head, self.branch);
         let is_other = |other: &&Ref<ObjectId>| other.name.strip_prefix("refs/heads/") != Some(self.branch);
         for Ref { name, target } in self.refs.iter().filter(is_other) {
             let _ = writeln!(refs, "{target} {name}");
@@ -85,11 +86,29 @@ fn config(repo: &Repo) -> String {
             path.split_once('.').map_or((path, String::new()), |(a, b)| (a, format!(" {}", quoted(b))));
         let is_withheld =
             is_in_word_list(WITHHELD_SECTIONS, section) || (section == "core" && !COPIED_CORE_SETTINGS.contains(&name));
-        if !is_withheld {
-            let _ = writeln!(config, "[{section}{subsection}]\n{name} = {}", quoted(value));
+        if is_withheld {
+            continue;
         }
+        // Filters such as git-crypt keep their key in the git folder. Git LFS would write there, so it gets the scratch one.
+        let is_filter = matches!((section, name), ("filter", "clean" | "smudge" | "process") | ("diff", "textconv"));
+        let value = if is_filter && path != "filter.lfs" && path != "diff.lfs" && !value.is_empty() {
+            format!("export GIT_DIR='{}'; {value}", repo.git_dir.to_string_lossy().replace('\'', "'\\''"))
+        } else {
+            value.clone()
+        };
+        let _ = writeln!(config, "[{section}{subsection}]\n{name} = {}", quoted(&value));
+    }
+    if let Some(url) = promisor_url(repo) {
+        let _ = writeln!(config, "[remote \"promisor\"]\nurl = {}\npushurl = /dev/null\npromisor = true", quoted(url));
     }
     config
+}
+
+/// Returns where a partial clone fetches its missing objects from, unless the address holds a credential.
+fn promisor_url(repo: &Repo) -> Option<&str> {
+    let remotes = repo.config.iter().filter(|(_, value)| *value == "true");
+    let remote = remotes.filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".promisor")).min()?;
+    repo.config(&format!("remote.{remote}.url")).filter(|url| !(url.starts_with("http") && url.contains('@')))
 }
 
 #[cfg(test)]

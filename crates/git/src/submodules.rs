@@ -5,11 +5,11 @@ use planproof_model::paths::on_disk;
 
 use crate::{Author, Repo, Result, Scratch, Tree};
 
-struct Submodule {
+pub(crate) struct Submodule {
     path: String,
     /// The commit that the parent's index records for the submodule.
     pinned: CommitId,
-    tree: Tree,
+    pub tree: Tree,
 }
 
 impl Tree {
@@ -49,9 +49,13 @@ impl Tree {
     }
 
     /// Returns the submodules that the user has checked out. The others stay empty in this tree too.
-    fn submodules(&self) -> Result<Vec<Submodule>> {
+    pub(crate) fn submodules(&self) -> Result<Vec<Submodule>> {
         let mut found = Vec::new();
-        let entries = if self.root.join(".gitmodules").exists() { self.entries()? } else { Vec::new() };
+        let entries = if self.root.join(".gitmodules").exists() || self.repo.has_gitlinks() {
+            self.entries()?
+        } else {
+            Vec::new()
+        };
         for (path, content) in entries {
             let pinned = content.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next());
             let folder = on_disk(&path);
@@ -68,6 +72,11 @@ impl Tree {
 }
 
 impl Repo {
+    /// A nested repository that was committed without `.gitmodules` is treated as a submodule too.
+    fn has_gitlinks(&self) -> bool {
+        let is_gitlink = |(_, entry): &(String, crate::Blob)| entry.kind() == crate::TreeEntryKind::Submodule;
+        *self.has_gitlinks.get_or_init(|| self.index_entries().is_ok_and(|entries| entries.iter().any(is_gitlink)))
+    }
     /// Like [`Self::read`], but also reads from the submodules that the user has checked out.
     pub fn read_through_submodules(&self, commit: &CommitId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if let Some(bytes) = self.read(commit, path, limit)? {

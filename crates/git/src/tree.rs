@@ -22,8 +22,7 @@ use crate::{Repo, Result, remove};
 pub const TREE_VARIABLE: &str = "PLANPROOF_TREE";
 
 /// Overrides for the user's settings that would be wrong for a different work tree and index.
-const OVERRIDES: [&str; 8] = [
-    "core.hooksPath=/dev/null",
+const OVERRIDES: [&str; 7] = [
     "core.fsmonitor=false",
     "core.sparseCheckout=false",
     "core.splitIndex=false",
@@ -140,6 +139,24 @@ impl Tree {
         self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).paths()
     }
 
+    /// Returns all that a clone would not have, also in submodules: untracked files, ignored files and empty folders.
+    ///
+    /// A folder without tracked files is one path.
+    pub fn untracked_or_ignored(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.git("ls-files").args(["-z", "--others", "--directory"]).paths()?;
+        let mut paths: Vec<_> = listed.iter().map(|path| self.root.join(on_disk(path.trim_end_matches('/')))).collect();
+        for submodule in self.submodules()? {
+            paths.extend(submodule.tree.untracked_or_ignored()?);
+        }
+        Ok(paths)
+    }
+
+    /// Returns whether this tree's disk keeps the executable bit, although the disk of the user's checkout does not.
+    fn has_file_modes(&self) -> bool {
+        let is_plain = |meta: std::fs::Metadata| meta.mode() & 0o100 == 0;
+        self.repo.config("core.filemode") == Some("false") && self.state.join("exclude").metadata().is_ok_and(is_plain)
+    }
+
     /// Restores the modified files, and removes the untracked ones.
     pub fn undo(&self, dirty_files: &DirtyFiles) -> Result<()> {
         self.retry_with_writable_folders(|| {
@@ -169,7 +186,7 @@ impl Tree {
             }
             folders.iter().try_for_each(|folder| remove(folder))?;
         }
-        self.git("add").args(["--all"]).run()?;
+        self.stage("--all")?;
         self.stage_submodule_edits()?;
         self.add_forced(forced)?;
         let tree = self.git("write-tree").text().map(TreeId::new)?;
@@ -183,7 +200,7 @@ impl Tree {
         let ours: std::collections::HashSet<_> = self.git("ls-files").args(["-z"]).paths()?.into_iter().collect();
         let staged = self.git("ls-files").env("GIT_INDEX_FILE", self.root.join(".git/index")).args(["-z"]).paths()?;
         let new = staged.iter().filter(|path| !ours.contains(*path) && self.root.join(on_disk(path)).is_file());
-        self.git("add").args(["--update"]).run()?;
+        self.stage("--update")?;
         self.add_forced(&new.map(String::as_str).collect::<Vec<_>>())?;
         self.git("write-tree").text().map(TreeId::new)
     }
@@ -268,7 +285,13 @@ impl Tree {
     pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
         let mut excludes = OsString::from("core.excludesFile=");
         excludes.push(self.state.join("exclude"));
-        let settings: Vec<_> = OVERRIDES.iter().map(OsStr::new).chain([excludes.as_os_str()]).collect();
+        let without_hooks = self.repo.settings_without_hooks();
+        let mut settings: Vec<_> =
+            OVERRIDES.iter().map(OsStr::new).chain(without_hooks.iter().map(OsStr::new)).collect();
+        settings.push(&excludes);
+        if self.has_file_modes() {
+            settings.push(OsStr::new("core.fileMode=true"));
+        }
         Git::new(&self.root, &settings, name)
             .env("GIT_DIR", &self.repo.git_dir)
             .env("GIT_WORK_TREE", &self.root)

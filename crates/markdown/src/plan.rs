@@ -101,6 +101,7 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
     reading.errors = order::link(&source, &mut reading.plan, &mut reading.warnings);
     if reading.plan.due().next().is_some() {
         reading.warnings.extend(ignored_work_warnings(&source, &outside));
+        reading.warnings.extend(source.overlong_command_warnings());
     }
     reading.warnings.sort_by_key(|warning| warning.line);
     Ok(reading)

@@ -105,6 +105,14 @@ impl fmt::Display for Evidence {
     }
 }
 
+impl Question {
+    /// The question for a slice that has no criterion for the auditor.
+    pub fn shown() -> Self {
+        let text = "The change does what the slice asks. Cite lines that it added or removed.";
+        Self { id: "shown".to_owned(), text: text.to_owned() }
+    }
+}
+
 impl Audit {
     /// Returns 100 minus the deducted points, but at least 0.
     pub fn grade(&self) -> u32 {

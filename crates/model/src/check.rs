@@ -1,5 +1,7 @@
 //! The result of a command that planproof ran.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +17,7 @@ pub enum CheckStatus {
 
 /// The result of one check or criterion command.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, stored as JSON")]
 pub struct CheckRun {
     pub command: String,
     pub status: CheckStatus,
@@ -36,6 +39,18 @@ pub struct CheckRun {
     /// The output was too long to keep whole.
     #[serde(default)]
     pub output_is_cut: bool,
+    /// For a failed command without a test report: the number of diagnostics that it printed for each file.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub problems: BTreeMap<String, usize>,
+    /// A path outside the tree that the sandbox kept a failed command from writing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denied_write: Option<String>,
+    /// A check that leaves build output, which other commands may need.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub builds: bool,
+    /// A check that failed before the change too, and has not got worse.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_old_failure: bool,
 }
 
 /// Test counts and names, parsed from a test runner's output.
@@ -73,6 +88,13 @@ impl TestReport {
 }
 
 impl CheckRun {
+    /// The key in `problems` for the lines of an output that names no file.
+    pub const WHOLE_OUTPUT: &str = "its output";
+
+    /// Whether a later result cannot be compared with this one: it is a suite that crashed, or nothing was counted.
+    pub fn is_broken(&self) -> bool {
+        self.crashed || (self.status == CheckStatus::Failed && self.tests.is_none() && self.problems.is_empty())
+    }
     pub fn passed(&self) -> bool {
         self.status == CheckStatus::Passed
     }

@@ -14,6 +14,7 @@ pub enum Reason {
     CheckFailed,
     CheckTimeout,
     CheckUnrunnable,
+    EarlierSliceBroken,
     NoTestsRan,
     TestsWeakened,
     Secret,
@@ -130,7 +131,7 @@ impl Finding {
         self.subject != Subject::Attempt
     }
 
-    pub(crate) fn is_waived_by(&self, waivers: &[Waiver]) -> bool {
+    pub fn is_waived_by(&self, waivers: &[Waiver]) -> bool {
         waivers.iter().any(|waiver| waiver.covers(self))
     }
 

@@ -10,10 +10,12 @@
 mod amend;
 mod baseline;
 mod decide;
+mod earlier;
 mod event;
 mod expected_failures;
 mod fold;
 mod jobs;
+mod plan_edits;
 mod resume;
 mod run_config;
 mod slice;
@@ -21,13 +23,15 @@ mod waiting;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::earlier::EarlierCommand;
 pub use self::event::{
     Action, Amendment, AuditorCall, CommitRange, Decision, Ending, Event, Input, Inspection, OldCodeResult, Outcome,
     Pause, Remarks, Task, Verdict,
 };
 pub use self::expected_failures::ExpectedFailures;
+pub use self::plan_edits::PlanEdit;
 pub use self::resume::{CheckoutState, Continuation, EditConflict, ResumeRequest};
-pub use self::run_config::{Approval, RunConfig, RunMetadata};
+pub use self::run_config::{Approval, RunConfig, RunFlags, RunMetadata};
 pub use self::slice::{Attempt, SliceState, SliceStatus};
 pub use self::waiting::WaitCause;
 use crate::strength::{Level, Strength};
@@ -52,6 +56,11 @@ pub struct Run {
     pub ending: Option<Ending>,
     /// The slice whose action finished last.
     pub last_finished: Option<String>,
+    /// The pre-commit hook rejects the name of the run's branch, so the proof tree shows it the user's branch.
+    pub hooks_need_base_branch: bool,
+    /// The commands of slices that were done before the run began, if they pass on its base.
+    passing_commands_of_done_slices: Vec<String>,
+    superseded: plan_edits::Superseded,
     /// Whether [`Task::Prepare`] has finished at least once.
     prepared: bool,
     /// Counts the edits to the plan and the settings.
@@ -179,13 +188,20 @@ impl Run {
         Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
     }
 
+    /// Returns whether the checks have run on the base.
+    pub fn is_prepared(&self) -> bool {
+        self.prepared
+    }
+
     /// Returns a passing result of the command on this tree, if the run has one.
-    pub fn passing_result_on(&self, tree: &TreeId, command: &str) -> Option<&CheckRun> {
+    ///
+    /// With `must_be_fresh`, only a result from a fresh tree counts.
+    pub fn passing_result_on(&self, tree: &TreeId, command: &str, must_be_fresh: bool) -> Option<&CheckRun> {
         let inspections = self.slices.iter().flat_map(|state| &state.attempts).filter_map(|a| a.inspection.as_ref());
         let on_candidates = inspections
-            .filter(|inspection| inspection.candidate.tree == *tree)
+            .filter(|inspection| inspection.candidate.tree == *tree && (inspection.remarks.is_fresh || !must_be_fresh))
             .flat_map(|inspection| &inspection.checks);
-        let on_tip: &[CheckRun] = if self.tip.tree == *tree { &self.tip_checks } else { &[] };
+        let on_tip: &[CheckRun] = if self.tip.tree == *tree && !must_be_fresh { &self.tip_checks } else { &[] };
         on_tip.iter().chain(on_candidates).find(|run| run.command == command && run.passed())
     }
 

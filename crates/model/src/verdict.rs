@@ -74,10 +74,15 @@ impl Facts<'_> {
         let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
         let mut own = self.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
         let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
-        if self.changes.is_empty() && !self.is_manual_work() {
+        if self.remarks.is_already_done {
+            ask(
+                "unchanged",
+                "Earlier slices have already done all that this slice asks, so it is right that nothing changed.",
+            );
+        } else if self.changes.is_empty() && !self.is_manual_work() {
             ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
         } else if !self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged) {
-            ask("shown", "The change does what the slice asks. Cite lines that it added or removed.");
+            questions.push(Question::shown());
         }
         questions.extend(self.remarks.permitted_test_changes.iter().chain(&self.remarks.concerns).cloned());
         questions

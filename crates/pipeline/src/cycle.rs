@@ -220,7 +220,9 @@ impl Cycle {
                 |wait| Stage::Build.waiting_step(wait),
             ));
         };
-        let roles = Roles::resolve(project, &RoleChoice::default(), &candidate.plan.file)?;
+        let choice =
+            planproof_run::drivers::local::opening::remembered_roles(project, &candidate.plan, RoleChoice::default())?;
+        let roles = Roles::resolve(project, &choice, &candidate.plan.file)?;
         let options =
             StartOptions { retry: candidate.was_blocked, ..StartOptions::new(roles, candidate.needs_approval) };
         let run = self.run.insert(RunReport::of_session(

@@ -58,9 +58,12 @@ impl PlanCheck {
     pub fn new(project: &Project, file: &PlanFile) -> Result<Self> {
         let of =
             |code| move |problem: &Problem| Diagnostic::new(code, problem.line, problem.message.clone(), &problem.hint);
-        let tracked = match project.repo.resolve("HEAD")? {
-            Some(head) => project.repo.files(&head.commit)?,
-            None => project.repo.uncommitted()?,
+        let (tracked, commands) = if let Some(head) = project.repo.resolve("HEAD")? {
+            (project.repo.files(&head.commit)?, project.setup_and_checks(&head.commit)?)
+        } else {
+            let setup = project.config.setup.clone().unwrap_or_default();
+            let checks = project.config.checks.clone().unwrap_or_default();
+            (project.repo.uncommitted()?, planproof_project::detect::Detected { setup, checks })
         };
         let mut check = Self {
             plan: file.shown.clone(),
@@ -69,7 +72,7 @@ impl PlanCheck {
             strength: None,
         };
         files::check(project, file, &tracked, &mut check);
-        let commands = project.setup_and_checks(tracked);
+
         let has_checks = !commands.checks.is_empty() || !file.plan.checks.is_empty();
         let has_auditor = project.config.roles.auditor.as_deref() != Some("none");
         for slice in file.plan.due() {
@@ -199,11 +202,26 @@ impl PlanCheck {
     }
 }
 
+/// Returns the diagnostics that would otherwise stop a run only after agents have been called.
+pub(crate) fn risks_for_a_run(project: &Project, file: &PlanFile, setup: &[String]) -> Vec<String> {
+    let mut check = PlanCheck { plan: file.shown.clone(), errors: Vec::new(), warnings: Vec::new(), strength: None };
+    // A fleet's workers have their own programs.
+    if project.process_role != planproof_project::project::ProcessRole::Client {
+        let own = file.plan.due().flat_map(|slice| &slice.criteria);
+        check.check_commands(project, own.chain(&file.plan.criteria), setup);
+        check.warnings.clear();
+    }
+    file.plan.due().filter(|slice| slice.text.len() > LONG_TEXT).for_each(|slice| check.check_size(slice));
+    let diagnostics = check.errors.iter().chain(&check.warnings);
+    diagnostics.map(|diagnostic| format!("line {}: {}", diagnostic.line, diagnostic.message)).collect()
+}
+
 /// Returns whether set-up installs the program with the project's packages, which are on the `PATH` during a run.
 fn is_installed_by_setup(project: &Project, program: &str, setup: &[String]) -> bool {
     let package = if program == "tsc" { "typescript" } else { program };
-    let makes_a_venv =
-        || setup.iter().any(|command| ["venv", "uv ", "poetry "].iter().any(|word| command.contains(word)));
+    let makes_a_venv = || {
+        setup.iter().any(|command| ["venv", "VENV", "uv ", "poetry ", "pdm "].iter().any(|word| command.contains(word)))
+    };
     let lists_package = |file: &PathBuf| {
         let is_manifest = file.file_name().is_some_and(|name| {
             name == "package.json" || name == "pyproject.toml" || name.to_string_lossy().starts_with("requirements")

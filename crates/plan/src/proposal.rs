@@ -99,7 +99,7 @@ impl Proposal {
         let paths = |action| {
             changes.iter().filter(|change| change.action == action).map(|change| change.path.clone()).collect()
         };
-        let Detected { setup, checks } = project.setup_and_checks(files);
+        let Detected { setup, checks } = project.setup_and_checks(&head.commit)?;
         let checks = plan.plan.append_checks_to(checks);
         let mut risks = [
             plan.plan.risks.clone(),
@@ -108,6 +108,7 @@ impl Proposal {
             submodule_risks(project, plan, &head.commit)?,
         ]
         .concat();
+        risks.extend(plan_check::risks_for_a_run(project, plan, &setup));
         if checks.is_empty() {
             risks.push("the project has no checks, so nothing guards against regressions".to_owned());
         }

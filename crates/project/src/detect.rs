@@ -165,19 +165,12 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Reads files with `read`, and not from the disk. A sparse checkout lacks some tracked files there.
+    /// Reads files with `read`, and not from the disk.
     ///
     /// `read` gets the path of a tracked file, relative to the project's root, so it may start with `../`.
     #[must_use]
     pub fn with_reader(self, read: impl Fn(&str) -> Option<String> + 'a) -> Self {
         Self { reader: Box::new(read), ..self }
-    }
-
-    /// Reads files from `root` first, and from the earlier source only if they are missing there.
-    pub(crate) fn preferring(self, root: &Path) -> Self {
-        let preferred = disk_reader(root);
-        let earlier = self.reader;
-        Self { reader: Box::new(move |path| preferred(path).or_else(|| earlier(path))), ..self }
     }
 
     /// Returns the files in the project's root and below it.

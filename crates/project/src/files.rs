@@ -61,7 +61,8 @@ pub fn decoded(bytes: &[u8], name: &str, code: Code) -> Result<(String, Encoding
 
 /// Writes a file atomically, so a killed process never leaves it half written. It does not sync the file to disk.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let temp_path = path.with_added_extension("new");
+    // Two processes may write the same file at once.
+    let temp_path = path.with_added_extension(format!("{}.new", std::process::id()));
     fs::write(&temp_path, bytes)?;
     Ok(fs::rename(temp_path, path)?)
 }

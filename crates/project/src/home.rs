@@ -12,7 +12,21 @@ use crate::{Code, Error, Result, digest};
 
 /// One repository's folder under planproof's home.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    state: PathBuf,
+    trees: PathBuf,
+}
+
+/// The file in the git folder that names the repository's folder in the home.
+const ID_FILE: &str = "planproof/home.json";
+
+/// The content of [`ID_FILE`]. It lets a repository keep its trees when it is moved.
+#[derive(PartialEq, serde::Serialize, serde::Deserialize)]
+struct Identity {
+    folder: String,
+    journal: String,
+    git_folder: PathBuf,
+}
 
 /// Returns planproof's home: `PLANPROOF_HOME`, or else `planproof` in the user's XDG state folder.
 pub fn root() -> Result<PathBuf> {
@@ -35,53 +49,125 @@ fn real_path(path: &Path) -> PathBuf {
 
 impl Home {
     /// Returns the folder for this repository and journal. Fails if the repository and planproof's home overlap.
-    pub(crate) fn of(repo: &Repo, journal_id: &str) -> Result<Self> {
+    pub(crate) fn of(repo: &Repo, journal_id: &str, may_write: bool) -> Result<Self> {
         let root = root()?;
         if root.starts_with(&repo.top) {
             let message = format!("planproof's home, {}, is inside the repository", root.display());
             return Err(Error::input(Code::Home, message).hint("set PLANPROOF_HOME to a folder outside it"));
         }
-        if repo.top.starts_with(root.join("repos")) {
+        if repo.top.starts_with(root.join("repos"))
+            || visible_trees_root().is_some_and(|trees| repo.top.starts_with(trees))
+        {
             return Err(Error::input(Code::Usage, "this folder is one of planproof's own work trees")
                 .hint("run the command in your own checkout"));
         }
-        let id = digest([repo.common_dir.as_os_str().as_encoded_bytes(), journal_id.as_bytes()]);
-        Ok(Self(root.join("repos").join(&id[..12])))
+        let home = Self::at(root.join("repos").join(folder_name(repo, journal_id, may_write)));
+        if may_write
+            && let Some(trees) = visible_trees_root()
+            && !home.trees.starts_with(&trees)
+        {
+            // Trees used to be kept beside the logs. If they cannot be moved, they stay in use there.
+            let _ = make_private(&trees)
+                .and_then(|()| std::fs::rename(&home.trees, trees.join(home.state.file_name().unwrap_or_default())));
+            return Ok(Self::at(home.state));
+        }
+        Ok(home)
+    }
+
+    fn at(state: PathBuf) -> Self {
+        let beside_logs = state.join("trees");
+        let trees = match visible_trees_root() {
+            Some(root) if !beside_logs.exists() => root.join(state.file_name().unwrap_or_default()),
+            _ => beside_logs,
+        };
+        Self { state, trees }
     }
 
     /// Creates the parent folder of all repositories' folders with mode 0700, since trees and logs contain source code.
     pub fn make_private(&self) -> std::io::Result<()> {
-        let repos = self.0.parent().unwrap_or(&self.0);
-        match repos.metadata() {
-            Ok(meta) if meta.permissions().mode() & 0o777 == 0o700 => Ok(()),
-            Ok(_) => fs_err::set_permissions(repos, Permissions::from_mode(0o700)),
-            Err(_) => DirBuilder::new().recursive(true).mode(0o700).create(repos).map_err(|error| {
-                std::io::Error::new(error.kind(), format!("{} cannot be created: {error}", repos.display()))
-            }),
+        make_private(self.state.parent().unwrap_or(&self.state))
+    }
+
+    /// Creates the folder for the trees. If it is outside the home, it is closed to other users too.
+    pub fn make_trees_folder(&self) -> std::io::Result<()> {
+        if !self.trees.starts_with(&self.state) {
+            make_private(self.trees.parent().unwrap_or(&self.trees))?;
         }
+        fs_err::create_dir_all(&self.trees)
     }
 
     /// Returns the folders of all repositories, including this one.
     pub fn all(&self) -> Vec<Self> {
-        self.0.parent().map(children).unwrap_or_default().into_iter().map(Self).collect()
+        self.state.parent().map(children).unwrap_or_default().into_iter().map(Self::at).collect()
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.state
     }
 
     pub fn trees(&self) -> PathBuf {
-        self.0.join("trees")
+        self.trees.clone()
     }
 
     pub fn logs(&self) -> PathBuf {
-        self.0.join("logs")
+        self.state.join("logs")
+    }
+}
+
+/// Returns `~/planproof-trees` if the default home has a hidden folder in its path, as `~/.local/state` does.
+///
+/// File servers, globs and watchers skip such paths, so code that works in the checkout would fail there.
+pub fn visible_trees_root() -> Option<PathBuf> {
+    let is_chosen = std::env::var_os("PLANPROOF_HOME").is_some_and(|value| !value.is_empty());
+    if is_chosen || !root().ok()?.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
+        return None;
+    }
+    Some(real_path(&std::env::home_dir()?.join("planproof-trees")))
+}
+
+/// Returns the name of the repository's folder in the home. A moved repository keeps it, and a copy gets its own.
+fn folder_name(repo: &Repo, journal_id: &str, may_write: bool) -> String {
+    let file = repo.common_dir.join(ID_FILE);
+    let stored = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Identity>(&bytes).ok());
+    let stored = stored
+        .filter(|stored| stored.journal == journal_id && hex::decode(&stored.folder).is_ok_and(|id| id.len() == 6));
+    let path = repo.common_dir.as_os_str().as_encoded_bytes();
+    let folder = match &stored {
+        Some(stored) if stored.git_folder == repo.common_dir || !stored.git_folder.join(ID_FILE).exists() => {
+            stored.folder.clone()
+        }
+        Some(original) => digest([path, original.folder.as_bytes()])[..12].to_owned(),
+        None => digest([path, journal_id.as_bytes()])[..12].to_owned(),
+    };
+    let identity = Identity { folder, journal: journal_id.to_owned(), git_folder: repo.common_dir.clone() };
+    if may_write
+        && stored.as_ref() != Some(&identity)
+        && let Ok(bytes) = serde_json::to_vec(&identity)
+    {
+        // Without the file, only a move of the repository loses sight of its trees.
+        let _ = crate::files::write_atomically(&file, &bytes);
+    }
+    identity.folder
+}
+
+fn make_private(folder: &Path) -> std::io::Result<()> {
+    match folder.metadata() {
+        Ok(meta) if meta.permissions().mode() & 0o777 == 0o700 => Ok(()),
+        Ok(_) => fs_err::set_permissions(folder, Permissions::from_mode(0o700)),
+        Err(_) => DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {
+            std::io::Error::new(error.kind(), format!("{} cannot be created: {error}", folder.display()))
+        }),
     }
 }
 
 /// Creates a temporary folder that other users cannot read.
-pub fn private_temp_dir() -> std::io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()
+///
+/// It is in planproof's home, because sandboxed programs may write to `/tmp`.
+pub fn private_temp_dir() -> Result<tempfile::TempDir> {
+    let folder = root()?.join("tmp");
+    // A command that only reads must also work where the home is read-only.
+    let folder = if make_private(&folder).is_ok() { folder } else { std::env::temp_dir() };
+    Ok(tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(folder)?)
 }
 
 /// Returns the sorted paths of a folder's entries, or an empty list if the folder cannot be read.

@@ -94,7 +94,7 @@ impl Project {
             &relative(&cwd, &root.join(CONFIG_FILE)),
         )?;
         let journal = open_journal(&repo, may_write)?;
-        let home = Home::of(&repo, &journal.identity()?)?;
+        let home = Home::of(&repo, &journal.identity()?, may_write)?;
         if may_write {
             // Commands that need the folder try this again, and report the error.
             let _ = home.make_private();
@@ -156,19 +156,21 @@ impl Project {
         })
     }
 
-    /// Returns the project's set-up commands and checks. Those that are not configured are detected from `files`.
-    ///
-    /// `files` are the repository paths of the tracked files.
-    pub fn setup_and_checks(&self, files: Vec<String>) -> Detected {
+    /// Returns the set-up commands and the checks: as configured, or else as detected in the files of this commit.
+    pub fn setup_and_checks(&self, commit: &planproof_model::CommitId) -> Result<Detected> {
+        const MANIFEST_LIMIT: usize = 4 << 20;
         let setup = self.config.setup.clone();
         let checks = self.config.checks.clone();
+        let read = |path: &str| {
+            let bytes = self.repo.read(commit, &self.dir.to_repo(path)?, MANIFEST_LIMIT).ok()??;
+            Some(planproof_model::encoding::decode(&bytes).text.into_owned())
+        };
         let detected = if setup.is_none() || checks.is_none() {
-            let rules_root = self.rules_top.join(self.dir.as_str());
-            detect::detect(&Survey::new(&self.repo.top, &self.dir, files).preferring(&rules_root))
+            detect::detect(&Survey::new(&self.repo.top, &self.dir, self.repo.files(commit)?).with_reader(read))
         } else {
             Detected::default()
         };
-        Detected { setup: setup.unwrap_or(detected.setup), checks: checks.unwrap_or(detected.checks) }
+        Ok(Detected { setup: setup.unwrap_or(detected.setup), checks: checks.unwrap_or(detected.checks) })
     }
 
     /// Resolves a path from the configuration against the project's root, or the user's home if it starts with `~/`.

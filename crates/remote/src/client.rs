@@ -3,7 +3,7 @@
 mod watch;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU8;
+
 use std::time::{Duration, Instant};
 
 use planproof_calls::prompts::{Prompts, TEMPLATES, guidance};
@@ -16,6 +16,7 @@ use planproof_project::files::read_text;
 use planproof_project::{Code, Error, History, Invocation, Project, Result, credentials, digest};
 use planproof_run::drivers::local::opening::{self, Opening};
 use planproof_run::drivers::local::{LocalDriver, abandon};
+use planproof_run::drivers::plan_watch::{self, PlanWatch};
 use planproof_run::drivers::{Driver, Reviewed, StartOptions};
 use planproof_run::follow;
 use planproof_run::lock::PlanLock;
@@ -26,8 +27,6 @@ use planproof_workspace::preflight;
 use super::journal::{JournalCommit, RemoteJournal, SessionSettings};
 use super::{Temporal, VERSION, WorkflowInput, connect, mirror, spending};
 
-/// How many slices are built at once, unless `jobs` is set.
-const DEFAULT_JOBS: Option<NonZeroU8> = NonZeroU8::new(16);
 /// How long `stop` waits for workers to end their agents before it terminates the workflow.
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
@@ -54,12 +53,19 @@ pub fn stop(invocation: &Invocation<'_>, run: &Run) -> Result<bool> {
     driver_for(invocation, marker.map(|marker| marker.place)).stop(run)
 }
 
-impl Driver for Fleet<'_> {
-    fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
+impl Fleet<'_> {
+    /// Hands the run to the fleet, or finds it there, and watches it until it stops.
+    fn run_session(
+        &self,
+        plan: &PlanFile,
+        proposal: &Proposal,
+        options: &StartOptions,
+        plan_watch: &PlanWatch<'_>,
+    ) -> Result<Session> {
         let project = self.local.project;
         let temporal = connect(&self.place)?;
         let prompts = Prompts::load(project)?;
-        let options = &StartOptions { jobs: options.jobs.or(project.config.jobs).or(DEFAULT_JOBS), ..options.clone() };
+
         loop {
             // A second client in the same clone waits here, and then watches the first client's run.
             let opening_lock = project.repo.lock(&format!("open-{}", &digest([plan.path.as_bytes()])[..16]))?;
@@ -85,7 +91,7 @@ impl Driver for Fleet<'_> {
             let opening = opening::open(&self.local, plan, proposal, options, &prompts)?;
             if opening.run.actions().is_empty() {
                 drop(lock);
-                return self.local.start(plan, proposal, options);
+                return self.local.run_session(plan, proposal, options, plan_watch);
             }
             let known_entries = project.journal.entries(&opening.run.metadata.id)?.len();
             // If another client started a workflow first, the next iteration watches that run.
@@ -94,6 +100,15 @@ impl Driver for Fleet<'_> {
                 return self.watch(&*temporal, marker, known_entries);
             }
         }
+    }
+}
+
+impl Driver for Fleet<'_> {
+    fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
+        // Workers cannot see the checkout, so an edit takes effect when the fleet's session ends.
+        plan_watch::run_sessions(&self.local, plan, proposal, options, |plan, proposal, options, watch| {
+            self.run_session(plan, proposal, options, watch)
+        })
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
@@ -260,7 +275,7 @@ fn session_settings(project: &Project, run: &Run, options: &StartOptions) -> Res
     Ok(SessionSettings {
         files: files.into_iter().filter_map(|(path, text)| Some((project.dir.to_repo(&path)?, text))).collect(),
         role_choice: options.roles.choice.clone(),
-        accepts_broken_checks: options.accept_broken_checks,
+        accepts_broken_checks: run.config.flags.accept_broken_checks,
         author: preflight::identity(project)?,
     })
 }

@@ -2,6 +2,7 @@
 
 pub mod interactive;
 pub mod local;
+pub mod plan_watch;
 pub mod verify;
 
 use planproof_calls::Roles;

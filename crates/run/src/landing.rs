@@ -5,6 +5,7 @@
 mod additions;
 mod combined;
 mod pull_request;
+mod rebase;
 mod target;
 mod transaction;
 
@@ -45,6 +46,8 @@ pub struct LandingResult {
 pub enum LandingMethod {
     FastForward,
     Merge,
+    /// The branch below the run was rebased or squashed, so the run's commits were made again on the target.
+    Rebase,
     Revert,
     /// The branch already contained the run.
     Already,
@@ -119,32 +122,31 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
     let unfinished = Transaction::unfinished(project)
         .filter(|transaction| transaction.run == run.metadata.id && transaction.direction == Direction::Land);
     let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |transaction| &transaction.from), tip)?;
-    let with_additions =
+    let mut with_additions =
         fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
     let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
         (target.head.clone(), LandingMethod::Already)
-    } else if !repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
-        let base = run.metadata.base.commit.short();
-        let message = format!(
-            "{onto} lacks the commit that the run began from, {base}, so a merge would bring in more than the run"
-        );
-        let hint = format!(
-            "run the plan there with `planproof run --restart`, or take the commits by hand: \
-             git cherry-pick {base}..{}",
-            tip.short()
-        );
-        return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, message).hint(hint));
-    } else if repo.is_ancestor(&target.head, tip)? {
+    } else if let Some(range) = rebase::already_landed(project, &run, unfinished.as_ref(), &target)? {
+        with_additions = Some(range);
+        (target.head.clone(), LandingMethod::Already)
+    } else if repo.is_ancestor(&target.head, tip)? && repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
+        combined::check_partial_run(invocation, &run, tip)?;
         (tip.clone(), LandingMethod::FastForward)
     } else {
-        let commit = merge_commit(project, &run, tip, &target)?;
+        let (commit, how) = if repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
+            (merge_commit(project, &run, tip, &target)?, LandingMethod::Merge)
+        } else {
+            let commit = rebase::replay(project, &run, tip, &target)?;
+            with_additions = Some(CommitRange { from: target.head.clone(), to: commit.clone() });
+            (commit, LandingMethod::Rebase)
+        };
         let cause = format!("{onto} has moved, and together with the run");
         combined::check(
             invocation,
             &run,
-            &Combination { commit: &commit, branch: onto, checks_from: Some(&target.head), cause },
+            &Combination { commit: &commit, branch: onto, target: Some(&target.head), cause },
         )?;
-        (commit, LandingMethod::Merge)
+        (commit, how)
     };
     if how != LandingMethod::Already {
         target.advance(&commit, &run, Direction::Land)?;

@@ -5,11 +5,13 @@ mod audit;
 mod baseline;
 mod build;
 mod call;
+mod commands;
 mod commit;
 mod expected_failures;
 mod inspect;
 mod interactive;
 mod old_code;
+mod red_baseline;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -17,7 +19,8 @@ use std::sync::OnceLock;
 use planproof_calls::Roles;
 use planproof_calls::prompts::Prompts;
 use planproof_exec::Cancel;
-use planproof_gates::{Candidate, commands};
+use planproof_gates::Candidate;
+use planproof_gates::commands::failure_finding;
 use planproof_git::{Ref, Scratch};
 use planproof_model::run::{Action, InvalidTransition, Outcome, Run, SliceState, Task};
 use planproof_model::{CheckRun, CommitId, Finding, ObjectId, Slice, Subject};
@@ -91,7 +94,7 @@ fn get_or_try_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> Result<T>) -> R
 
 /// Returns the finding for a failed set-up command. It cannot be waived, since no command can run without set-up.
 fn set_up_finding(failed: &CheckRun) -> Option<Finding> {
-    let finding = commands::failure_finding(failed)?;
+    let finding = failure_finding(failed)?;
     Some(Finding { summary: format!("set-up: {}", finding.summary), subject: Subject::Attempt, ..finding })
 }
 
@@ -178,7 +181,10 @@ impl<'a> ActionContext<'a> {
             invocation: Invocation { project: self.project, observer: self.observer, cancel: self.performer.cancel },
             lease: self.lease,
             logs: self.logs(),
-            branch: &self.run.metadata.branch,
+            branch: match &self.run.metadata.base_branch {
+                Some(base_branch) if self.run.hooks_need_base_branch => base_branch,
+                _ => &self.run.metadata.branch,
+            },
             refs: self.refs()?,
             slice: self.slice(),
             proven: &self.run.tip,

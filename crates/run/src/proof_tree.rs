@@ -4,7 +4,9 @@
 
 use std::path::PathBuf;
 
+use planproof_gates::commands::Runner;
 use planproof_git::{Ref, Scratch};
+use planproof_model::run::Run;
 use planproof_model::text::abbreviated_list;
 use planproof_model::{CheckRun, CheckStatus, CommitId, ObjectId, Slice, Snapshot};
 use planproof_project::{Code, Error, Invocation, Result};
@@ -31,10 +33,69 @@ pub enum Loaded<'a> {
     SetUpFailed(CheckRun),
 }
 
+/// Runs commands on one commit in the proof tree, and can start again from a fresh tree.
+pub struct CommitRunner<'t, 'a> {
+    tree: &'t ProofTree<'a>,
+    snapshot: &'t Snapshot,
+    shell: Shell<'a>,
+    /// A command that has passed on the same files in this run is not run again.
+    results_from: Option<&'t Run>,
+    is_fresh: bool,
+}
+
+/// What a tree may hold besides the commit's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    /// Set-up and the build output of proven code are reused.
+    Warm,
+    /// As in a new clone. Set-up runs again.
+    Fresh,
+}
+
+impl Runner for CommitRunner<'_, '_> {
+    type Error = Error;
+
+    fn run(&mut self, command: &str) -> Result<CheckRun> {
+        match self.results_from.and_then(|run| run.passing_result_on(&self.snapshot.tree, command, self.is_fresh)) {
+            // The tree may have lost what a build left, so a build always runs.
+            Some(known) if !known.builds => Ok(known.clone()),
+            _ => self.shell.run(command),
+        }
+    }
+
+    fn make_fresh(&mut self) -> Result<bool> {
+        self.results_from = None;
+        self.tree.lease.make_fresh()?;
+        Ok(matches!(self.tree.load(self.snapshot, &self.snapshot.commit)?, Loaded::Ready(_)))
+    }
+}
+
 impl<'a> ProofTree<'a> {
+    /// Loads unproven code for the commands gate. The inner error is the set-up command that the code has broken.
+    pub fn runner<'t>(
+        &'t self,
+        snapshot: &'t Snapshot,
+        freshness: Freshness,
+        results_from: Option<&'t Run>,
+    ) -> Result<std::result::Result<CommitRunner<'t, 'a>, CheckRun>> {
+        let is_fresh = freshness == Freshness::Fresh;
+        if is_fresh {
+            self.lease.make_fresh()?;
+        }
+        Ok(match self.load(snapshot, &snapshot.commit)? {
+            Loaded::Ready(shell) => Ok(CommitRunner { tree: self, snapshot, shell, results_from, is_fresh }),
+            Loaded::SetUpFailed(failed) => Err(failed),
+        })
+    }
     /// Loads the proven commit and runs set-up. Any failure is an error.
     pub fn load_proven(&self) -> Result<Shell<'a>> {
-        let missing_submodules = self.fill(self.proven, &self.proven.commit)?;
+        self.load_trusted(&self.proven.commit)
+    }
+
+    /// Like [`Self::load_proven`], for a commit that differs from the proven one only in the plan's file.
+    pub(crate) fn load_trusted(&self, commit: &CommitId) -> Result<Shell<'a>> {
+        let missing_submodules =
+            self.fill(&Snapshot { commit: commit.clone(), tree: self.proven.tree.clone() }, commit)?;
         let mut shell = Shell::new(&self.invocation, self.lease, self.logs.clone(), true);
         set_up_trusted(&mut shell, &missing_submodules)?;
         Ok(shell)
@@ -90,11 +151,12 @@ pub fn require_runnable(run: &CheckRun, key: &str) -> Result<()> {
 
 /// Fails if a test suite crashes or fails every test on proven code, since it could not catch a regression.
 pub fn require_working_suite(run: &CheckRun) -> Result<()> {
-    if !run.crashed {
+    if !run.is_broken() {
         return Ok(());
     }
+    let cause = if run.tests.is_some() { "0 tests passed" } else { "it gave no test report that can be read" };
     let message = format!(
-        "`{}` is already broken on the base commit (0 tests passed), so it cannot catch regressions\n{}",
+        "`{}` is already broken on the base commit ({cause}), so it cannot catch regressions\n{}",
         run.command, run.output
     );
     Err(Error::environment(Code::CheckBroken, message).hint(

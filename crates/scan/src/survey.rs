@@ -106,6 +106,15 @@ impl<'a> Survey<'a> {
         let names = if names.is_empty() { None } else { AhoCorasick::new(names).ok() };
         let reader = Reader { root: &root, todo_markers: ["TODO", "FIXME"].map(Finder::new), names };
         reader.read_all(&mut files);
+        if files.iter().any(|file| file.state == ReadState::Missing) {
+            // A file outside a sparse checkout is not on disk, but it has not been deleted.
+            let hidden: HashSet<_> = tree.repo.sparse_paths().unwrap_or_default().into_iter().collect();
+            for file in files.iter_mut().filter(|file| file.state == ReadState::Missing) {
+                if hidden.contains(&format!("{prefix}{}", file.path)) {
+                    file.state = ReadState::Unreadable;
+                }
+            }
+        }
         files.retain(|file| file.state != ReadState::Missing);
         Self { tree, root, files, by_name: OnceLock::new(), uncommitted: OnceLock::new() }
     }

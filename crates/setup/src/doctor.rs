@@ -102,7 +102,7 @@ impl Diagnosis {
     fn check_commands(&mut self, invocation: &Invocation<'_>, quick: bool) -> Result<()> {
         let project = invocation.project;
         let Ok(head) = project.head() else { return Ok(()) };
-        let commands = project.setup_and_checks(project.repo.files(&head.commit)?);
+        let commands = project.setup_and_checks(&head.commit)?;
         for module in project
             .repo
             .submodules(&head.commit)?

@@ -1,8 +1,10 @@
 //! The pool of work trees. They are reused across slices and runs, so that build caches stay warm.
 
 mod contents;
+mod environment;
 mod hooks;
 mod leftovers;
+mod local_files;
 mod sandbox;
 mod set_up;
 mod shell;
@@ -21,7 +23,8 @@ use planproof_project::project::ProcessRole;
 use planproof_project::{Error, Project, Result, credentials, home};
 use serde::{Deserialize, Serialize};
 
-pub use self::contents::{Contents, by_products_file, copies};
+pub use self::contents::{Contents, by_products_file};
+pub use self::local_files::{copies, small_ignored_files};
 pub use self::sandbox::{Access, is_sandboxed, lacks_sandbox};
 pub use self::shell::Shell;
 
@@ -31,6 +34,8 @@ const STATE_FOLDER: &str = ".planproof";
 const BUSY_FILE: &str = "busy";
 /// Holds the [`Destination`] of edits that are not committed yet.
 const UNFINISHED_FILE: &str = "unfinished";
+/// The `PLANPROOF_SLOT` of a tree for a person or an interactive agent. The pool's trees count up from 0.
+const UNPOOLED_SLOT: usize = 99;
 
 /// The kind of a pooled work tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +56,8 @@ pub struct Lease<'p> {
     slot: usize,
     /// The git tree for which set-up was last known to be up to date.
     setup_valid_for: Mutex<Option<TreeId>>,
+    /// This tree's counterparts of the checkout's folders that the user's Python imports from.
+    editable_installs: std::sync::OnceLock<Vec<PathBuf>>,
     _lock: File,
 }
 
@@ -84,6 +91,7 @@ impl<'p> Lease<'p> {
     ///
     /// If the previous holder crashed, this kills its processes and commits its edits.
     pub fn try_acquire_at(project: &'p Project, folder: &Path) -> Result<Option<Self>> {
+        project.home.make_trees_folder()?;
         let Some(lock) = try_lock(folder)? else { return Ok(None) };
         let state_folder = folder.join(STATE_FOLDER);
         let root = root_in(folder, project);
@@ -92,11 +100,28 @@ impl<'p> Lease<'p> {
         }
         let tree = Tree::open(project.repo.clone(), root, state_folder.clone())?;
         fs::write(state_folder.join(BUSY_FILE), "")?;
-        let lease = Self { project, tree, state_folder, slot: 0, setup_valid_for: Mutex::default(), _lock: lock };
+        let lease = Self {
+            project,
+            tree,
+            state_folder,
+            slot: UNPOOLED_SLOT,
+            setup_valid_for: Mutex::default(),
+            editable_installs: std::sync::OnceLock::new(),
+            _lock: lock,
+        };
+        lease.link_neighbours()?;
         let unfinished = std::fs::read(lease.state_folder.join(UNFINISHED_FILE)).ok();
         if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             // Ignore files that git cannot store: they were moved aside, and the agent call will be repeated.
-            lease.commit_to_destination(&destination, &[])?.ok();
+            if let Ok(stored) = lease.store_files(&destination, &[])? {
+                // The agent may have damaged its scratch repository, and its other edits count more than a stash.
+                if let Ok(tree) = lease.tree.with_stashes(stored.tree.clone(), &destination.parent)
+                    && tree != stored.tree
+                {
+                    destination.store(project, tree)?;
+                }
+            }
+            remove(&lease.state_folder.join(UNFINISHED_FILE))?;
         }
         Ok(Some(lease))
     }
@@ -130,6 +155,12 @@ impl<'p> Lease<'p> {
         destination: &Destination,
         forced: &[&str],
     ) -> Result<std::result::Result<Snapshot, String>> {
+        let stored = self.store_files(destination, forced)?;
+        remove(&self.state_folder.join(UNFINISHED_FILE))?;
+        Ok(stored)
+    }
+
+    fn store_files(&self, destination: &Destination, forced: &[&str]) -> Result<std::result::Result<Snapshot, String>> {
         let stored = match self.tree.snapshot(forced).map_err(Error::from) {
             Ok(tree) => Ok(destination.store(self.project, tree)?),
             Err(error) if error.git_failure() == Some(planproof_git::Failure::Refused) => {
@@ -146,7 +177,6 @@ impl<'p> Lease<'p> {
             }
             Err(error) => return Err(error),
         };
-        remove(&self.state_folder.join(UNFINISHED_FILE))?;
         Ok(stored)
     }
 }
@@ -231,7 +261,9 @@ pub fn try_lock(folder: &Path) -> Result<Option<File>> {
 ///
 /// A new tree is named after the user's checkout, because some tools derive names from the folder's name.
 fn root_in(folder: &Path, project: &Project) -> PathBuf {
-    let existing = home::children(folder).into_iter().find(|path| path.is_dir() && !path.ends_with(STATE_FOLDER));
+    let existing = home::children(folder)
+        .into_iter()
+        .find(|path| path.is_dir() && !path.is_symlink() && !path.ends_with(STATE_FOLDER));
     let name = project.repo.top.file_name().filter(|name| *name != STATE_FOLDER).unwrap_or("work".as_ref());
     existing.unwrap_or_else(|| folder.join(name))
 }

@@ -18,6 +18,7 @@ const TEXT_LIMIT: usize = 40_000;
 const DIFF_LIMIT: usize = 200_000;
 /// The length limit of any list that grows with the plan or the change.
 const LIST_LIMIT: usize = 200;
+const CHANGES_LIMIT: usize = 1000;
 
 /// The input of a role in a run. Templates get it as variables, and a `command` agent as the file `PLANPROOF_BRIEF`.
 ///
@@ -39,6 +40,8 @@ pub struct Context {
     max_rounds: usize,
     interrupted: bool,
     changes: Vec<Change>,
+    /// The number of changed files that `changes` leaves out.
+    more_changes: usize,
     diff: String,
     diff_is_cut: bool,
     /// Why the auditor's last report on this same candidate was invalid.
@@ -70,6 +73,8 @@ struct SliceFacts {
     left_out: Vec<String>,
     /// Steps for a person.
     manual: Vec<String>,
+    /// Files that were added to the slice at an agent's request, with the agent's reason.
+    amendments: Vec<planproof_model::run::Amendment>,
     /// Whether the slice's new tests must fail until a later slice is built.
     adds_failing_tests: bool,
 }
@@ -140,7 +145,8 @@ impl Context {
         let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
         Ok(Self {
             criteria: facts.questions(),
-            changes: facts.changes.iter().take(LIST_LIMIT).cloned().collect(),
+            changes: facts.changes.iter().take(CHANGES_LIMIT).cloned().collect(),
+            more_changes: facts.changes.len().saturating_sub(CHANGES_LIMIT),
             diff,
             diff_is_cut,
             idle_tests: facts.remarks.idle_tests.clone(),
@@ -189,9 +195,14 @@ impl Context {
         let slice = &state.slice;
         let own = slice.commands();
         // A slice that lists no files may change any, so granted files must not give it a list.
-        let granted = if slice.files.is_empty() { Vec::new() } else { state.granted_files() };
+        let granted = if slice.files.is_empty() {
+            Vec::new()
+        } else {
+            [state.granted_files(), run.files_of_broken_slices(state)].concat()
+        };
         let granted = granted.into_iter().map(|path| Change::new(FileAction::Modify, path));
-        let project_checks = run.config.checks.iter().map(String::as_str).filter(|command| !own.contains(command));
+        let checks = run.checks(Some(state));
+        let project_checks = checks.iter().map(String::as_str).filter(|command| !own.contains(command));
         let command = |command: &str| {
             let result = CheckRun::find(after, command);
             CommandFacts {
@@ -232,6 +243,7 @@ impl Context {
                 files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).chain(granted).collect(),
                 left_out: slice.left_out.clone(),
                 manual: slice.manual_steps().map(|step| step.text.clone()).collect(),
+                amendments: state.amendments.clone(),
                 adds_failing_tests: slice.purpose == SliceKind::FailingTests && !slice.closes,
             },
             commands: own.iter().copied().chain(project_checks).map(command).collect(),

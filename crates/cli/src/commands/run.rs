@@ -58,7 +58,7 @@ pub struct Args {
     /// Abandon the plan's run, and begin a new one from HEAD
     #[arg(long)]
     restart: bool,
-    /// Continue even if a test suite passes 0 tests on the base commit, and so cannot catch regressions
+    /// Continue even if a check is broken on the base commit, and so cannot catch regressions
     #[arg(long)]
     accept_broken_checks: bool,
     /// The agent that builds and fixes, and audits unless another is named
@@ -91,7 +91,13 @@ impl Args {
     }
 
     fn roles(&self, project: &Project, plan: &PlanFile) -> Result<Roles> {
-        Roles::resolve(project, &RoleChoice { agent: self.agent.clone(), auditor: self.auditor.clone() }, &plan.file)
+        let given = RoleChoice { agent: self.agent.clone(), auditor: self.auditor.clone() };
+        let choice = if self.restart {
+            given
+        } else {
+            planproof_run::drivers::local::opening::remembered_roles(project, plan, given)?
+        };
+        Roles::resolve(project, &choice, &plan.file)
     }
 }
 

@@ -21,7 +21,7 @@ pub fn page(check: &PlanCheck) -> Page {
     if check.errors.is_empty()
         && let Some(strength) = check.strength
     {
-        page.line([plain(format!("Its proof would be {strength}"))]);
+        page.line([plain(format!("If each slice's commands fail before it is built, its proof will be {strength}"))]);
     }
     page
 }

@@ -48,7 +48,7 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     list("Hooks", plain, proposal.hooks.iter().map(ToString::to_string).collect());
     list("Documents", plain, paths(&proposal.documents));
     list("Agents", plain, agents.iter().map(ToString::to_string).collect());
-    list("Proof", plain, proposal.strength.iter().map(ToString::to_string).collect());
+    list("Proof", plain, proposal.strength.iter().map(|strength| format!("at best {strength}")).collect());
     list("Complexity", plain, vec![proposal.complexity.to_owned()]);
     let estimate = |estimate: &Estimate| {
         let price = estimate.usd.map_or("an unknown price".to_owned(), units::dollars);

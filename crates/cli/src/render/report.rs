@@ -63,6 +63,9 @@ fn fact_rows(report: &RunReport, disk: Option<String>) -> Vec<[Span; 2]> {
     {
         add("Waiting", one_line(&waiting.message, 300));
     }
+    for edit in &report.plan_edits {
+        add("Edit", format!("{}: {}", edit.slice, edit.what));
+    }
     if let Some(strength) = report.strength
         && strength.level != Level::Strong
     {

@@ -63,6 +63,8 @@ fn common_sections(summary: &Summary) -> Page {
         page.line([plain(format!("The proof is {strength}."))]);
     }
 
+    let edits = run.plan_edits.iter().map(|edit| [edit.slice.clone(), escape(&edit.what)]);
+    table(&mut page, "Edits to the plan since the run began", ["Slice", "Edit"], edits);
     let files = summary.files.iter().map(|change| {
         [code_span(&change.path), change.action.past().to_owned(), format!("+{} -{}", change.added, change.removed)]
     });

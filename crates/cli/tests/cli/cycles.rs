@@ -91,9 +91,12 @@ fn overlapping_cycles_take_neither_the_same_item_nor_the_same_files() {
     }
     let go = world.path("agent/go");
     world.agent("builder.1", &[&format!("until [ -e {} ]; do sleep 0.05; done; {SUB}", go.display())]);
-    world
-        .agent("builder.3", &["echo sub >> README.md"])
-        .agent("auditor.3", &[&say(&r#"{"criteria": [], "deductions": []}"#)]);
+    world.agent("builder.3", &["echo sub >> README.md"]).agent(
+        "auditor.3",
+        &[&say(
+            &r#"{"criteria": [{"id": "shown", "met": true, "evidence": [{"path": "README.md", "quote": "sub"}]}]}"#,
+        )],
+    );
     let mut first =
         world.command(PLANPROOF).args(["cycle", "--yes"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_for("the first build", || world.calls().contains("builder.1"));

@@ -75,7 +75,7 @@ fn an_agent_can_change_neither_the_plan_nor_the_users_git() {
     world.run().exits(0);
     assert_eq!(world.proven(PLAN), one_slice().replace("**Files", "**Status:** done\n\n**Files").trim_end());
     assert_eq!(world.git("branch --format='%(refname:short)'"), "main\nplanproof/calc");
-    assert_eq!(world.sh("ls ../state/repos/*/trees/job-0"), "repo");
+    assert!(!world.sh("ls ../state/repos/*/trees/job-0").lines().any(|name| name == "ran"));
 }
 
 #[test]

@@ -144,8 +144,8 @@ fn landed_state_is_read_from_git_and_not_from_the_journal() {
     world.cli("land --yes").exits(0);
     world.git("reset -q --hard HEAD~2");
     assert_eq!(world.cli("land --yes --json").exits(0).json()["how"], "fast-forward");
-    world.sh("git reset -q --hard HEAD~2; git commit -q --amend -m Rewritten");
-    world.cli("land --yes").exits(1).says("lacks the commit that the run began from");
+    world.sh("git reset -q --hard HEAD~2; git rm -q README.md; git commit -q --amend -m Rewritten");
+    world.cli("land --yes").exits(1).says("lacks the changes that the run began from");
 }
 
 #[test]

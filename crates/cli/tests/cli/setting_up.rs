@@ -118,15 +118,14 @@ fn init_writes_the_detected_checks_and_doctor_runs_them() {
 }
 
 #[test]
-fn ignored_build_output_is_kept_unless_a_rejected_attempt_made_it() {
-    let world = World::new(&one_slice());
-    let checks = "['echo >> warm.local; cp warm.local COUNT', 'test ! -e poison.local', '! grep -q poison calc.sh || ! touch poison.local']";
-    world.configure(&format!("checks = {}", checks.replace("COUNT", &world.path("agent/count").display().to_string())));
+fn the_ignored_output_of_a_refused_attempt_is_removed() {
+    let world = World::new(&two_slices());
+    world.configure("checks = ['test ! -e poison.local', '! grep -q poison calc.sh || ! touch poison.local']");
     world
         .agent("builder.1", &[&format!("{SUB}; echo '# poison' >> calc.sh")])
         .agent("fixer.1", &["sed -i '$d' calc.sh"]);
-    world.run().exits(0);
-    assert_eq!((world.calls().as_str(), world.read("../agent/count").len()), ("builder.1 fixer.1 auditor.1", 3));
+    assert!(!world.cli("run PLAN --yes --slice 1").exits(0).err.contains("flaky"));
+    assert_eq!(world.calls(), "builder.1 fixer.1 auditor.1");
 }
 
 #[test]
@@ -141,14 +140,17 @@ fn a_check_may_name_a_script_that_the_plan_is_to_create() {
 }
 
 #[test]
-fn unchanged_files_are_not_rebuilt_in_a_later_slice_or_run() {
-    let world = World::new(&two_slices());
+fn unchanged_files_are_built_again_only_for_the_last_slice() {
+    let world = World::new(&(two_slices() + &crate::support::slice(3, "div", 2)));
+    world.agent("builder.3", &["echo 'div() { echo $(($1 / $2)); }' >> calc.sh"]);
+    world.agent("auditor.3", &[&crate::support::say(&crate::support::report("div()"))]);
     let log = world.path("agent/built").display().to_string();
     let make = format!("test out.local -nt README.md || (sleep 0.05; echo >>{log}; touch out.local)");
     world.configure(&format!("checks = ['{make}']"));
-    world.run().exits(0);
-    world.cli("run PLAN --yes --restart").exits(0);
+    world.cli("run PLAN --yes --slice 2").exits(0);
     assert_eq!(world.read("../agent/built"), "\n");
+    world.run().exits(0);
+    assert_eq!(world.read("../agent/built"), "\n\n");
 }
 
 #[test]

@@ -68,14 +68,19 @@ pub struct World {
 impl World {
     /// Creates a world with an empty home and an empty repository.
     pub fn bare() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::in_folder(&std::env::temp_dir())
+    }
+
+    /// Like `bare`, in a new folder below `parent`.
+    pub fn in_folder(parent: &Path) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let at = |name: &str| folder.path().canonicalize().unwrap().join(name).display().to_string();
         for name in ["repo", "home", "tmp", "bin", "agent/steps", "agent/calls"] {
             fs::create_dir_all(at(name)).unwrap();
         }
         // Only these programs are on PATH, so that agents installed on this machine are never found.
         let tools = "sh bash git cat cp mv rm mkdir ln ls sed grep wc env sleep setsid yes head tr touch chmod seq dirname basename \
-                     node npm ssh-keygen";
+                     rmdir node npm ssh-keygen";
         for name in tools.split(' ') {
             let found = std::env::split_paths(&std::env::var_os("PATH").unwrap())
                 .map(|dir| dir.join(name))
@@ -99,7 +104,12 @@ impl World {
 
     /// Creates a repository with calc.sh, its test and `plan`. The agent builds and audits `two_slices` correctly.
     pub fn new(plan: &str) -> Self {
-        let world = Self::bare();
+        Self::bare().with_calc(plan)
+    }
+
+    /// Adds what `new` describes to a bare world.
+    pub fn with_calc(self, plan: &str) -> Self {
+        let world = self;
         world.write("calc.sh", "add() { echo $(($1 + $2)); }\n");
         world.write("test.sh", ". ./calc.sh\n[ \"$(add 2 3)\" = 5 ] || { echo 'FAIL: add is wrong'; exit 1; }\n");
         world.write("README.md", "# calc\n");

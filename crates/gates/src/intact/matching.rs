@@ -62,6 +62,10 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
         });
         if !is_untouched {
             examination.edited_tests.push(test.unit.name.clone());
+            let runs_once = |test: &ResolvedTest<'_>| test.tables == 0 && test.unit.body.table_values.is_empty();
+            if runs_once(test) && new_version.is_some_and(runs_once) {
+                examination.tests_edited_in_place.push(test.unit.name.clone());
+            }
         }
         if new_version.is_some_and(|new| new.unit.name != test.unit.name) {
             examination.renamed_tests.push(test.unit.name.clone());
@@ -157,7 +161,16 @@ fn violation(
     let used =
         test.unit.body.words.iter().chain(&test.unit.body.calls).filter(|word| removed_names.contains(word.as_str()));
     let path = test.source.path.clone();
-    let name = test.unit.name.clone();
+    // A test in a loop gets its name from a variable, which says less than the name of its group.
+    let variable = test.unit.name.split('.').next().unwrap_or_default();
+    let is_variable = test.unit.body.words.contains(variable) && (variable.len() <= 2 || variable != test.unit.name);
+    let name = match test.unit.scope.last() {
+        Some(group) if is_variable && !test.unit.name.contains(' ') => group.clone(),
+        _ => test.unit.name.clone(),
+    };
+    let with_rows = |shown: &ResolvedTest<'_>, other: &ResolvedTest<'_>| {
+        shown.data_lines_missing_from(other).into_iter().flat_map(|row| [row, "\n"]).collect::<String>() + &text(shown)
+    };
     let now = new.filter(|new| new.source.path == path).unwrap_or(test);
     let line = now.source.line_of(now.unit);
     Violation {
@@ -166,8 +179,8 @@ fn violation(
         line,
         name,
         what,
-        old: text(test),
-        new: new.map(text).unwrap_or_default(),
+        old: new.map_or_else(|| text(test), |new| with_rows(test, new)),
+        new: new.map(|new| with_rows(new, test)).unwrap_or_default(),
         removed_names: used.cloned().collect(),
     }
 }

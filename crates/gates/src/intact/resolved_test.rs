@@ -111,7 +111,9 @@ impl<'a> ResolvedTest<'a> {
             self.expected.push(&body.table_values);
             self.early_exits += body.early_exits;
         }
-        for data in body.words.iter().filter_map(|word| support(word).find(|other| other.is_data)) {
+        for data in
+            body.words.iter().filter_map(|word| nearest_definition(unit, support(word).filter(|other| other.is_data)))
+        {
             self.expected.extend(assigned_values(data));
             self.parts.push(data);
         }
@@ -130,6 +132,23 @@ impl<'a> ResolvedTest<'a> {
                 self.add_unit(helper, helpers, depth + 1, budget);
             }
         }
+    }
+
+    /// Returns the lines of its data that `other`'s data lacks, such as one row of a table.
+    pub(crate) fn data_lines_missing_from(&self, other: &ResolvedTest<'_>) -> Vec<&'a str> {
+        const SHOWN_LINES: usize = 20;
+        let known: HashSet<_> = other.data_lines().collect();
+        self.data_lines().filter(|line| !known.contains(line)).take(SHOWN_LINES).collect()
+    }
+
+    fn data_lines(&self) -> impl Iterator<Item = &'a str> {
+        // Many tests may share one long table, so only its start is looked at.
+        const READ_LINES: usize = 1000;
+        let data = self.parts.iter().filter(|part| part.is_data);
+        data.filter_map(|part| self.source.text.get(part.bytes.clone()))
+            .flat_map(str::lines)
+            .take(READ_LINES)
+            .map(str::trim)
     }
 
     /// Returns the values that its assertions depend on.
@@ -174,6 +193,16 @@ impl<'a> ResolvedTest<'a> {
         };
         expected.keys().copied().filter(is_lost).collect::<BTreeSet<_>>().into_iter().collect()
     }
+}
+
+/// Chooses among definitions with one name: that of the innermost enclosing scope, and there the last before `user`.
+fn nearest_definition<'a>(user: &Unit, definitions: impl Iterator<Item = &'a Unit>) -> Option<&'a Unit> {
+    const LIMIT: usize = 200;
+    definitions.take(LIMIT).min_by_key(|definition| {
+        let depth = if user.scope.starts_with(&definition.scope) { definition.scope.len() + 1 } else { 0 };
+        let start = definition.bytes.start;
+        (std::cmp::Reverse(depth), start > user.bytes.start, start.abs_diff(user.bytes.start))
+    })
 }
 
 /// Caches whether a data definition kept all its values, so that a table that many tests share is compared once.

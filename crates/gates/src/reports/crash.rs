@@ -70,7 +70,12 @@ fn runs_tests(words: &[String]) -> bool {
             && !previous.contains('=')
             && words[index + 1..].iter().any(|later| !is_option(later));
         let is_shell_test = word == "test" && (launcher.is_empty() || is_in(KEYWORDS, launcher));
-        if is_in(RUNNERS, name) || (is_called_test(name, takes_targets) && !may_be_value && !is_shell_test) {
+        // By GNU's and Gradle's conventions, the target `check` runs the tests.
+        let is_check_target = name == "check" && is_in("make gmake gradle gradlew", launcher);
+        if is_in(RUNNERS, name)
+            || is_check_target
+            || (is_called_test(name, takes_targets) && !may_be_value && !is_shell_test)
+        {
             return true;
         }
         if !takes_targets && [KEYWORDS, LAUNCHERS, TASK_RUNNERS].iter().any(|list| is_in(list, name)) {

@@ -130,14 +130,6 @@ impl ReportFiles {
     }
 }
 
-/// Returns the sum of the reports that were modified since `started`, or of all after a Gradle build that passed.
-pub fn read_files(root: &Path, command: &str, started: SystemTime, passed: bool) -> Option<TestReport> {
-    let mut files = ReportFiles::before(root, command);
-    // File timestamps come from a coarse clock that lags by a few milliseconds.
-    files.before.retain(|_, file| file.modified + std::time::Duration::from_millis(20) < started);
-    files.read_written(passed)
-}
-
 /// Returns the files under `root` that may be the command's reports: those that it names, and the usual ones.
 fn candidates(root: &Path, command: &str) -> BTreeMap<PathBuf, Identity> {
     let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());

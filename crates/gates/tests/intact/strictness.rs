@@ -245,3 +245,25 @@ fn an_assertion_that_cannot_fail_does_not_count() {
 fn removing_one_of_two_equal_data_lines_is_noticed() {
     assert_eq!(examine_files(&[("tests/rows.csv", "1\n1\n", "1\n")]).concerns.len(), 1);
 }
+
+#[test]
+fn a_changed_row_is_one_violation_of_the_test_that_uses_its_table() {
+    let group = |name: &str| {
+        format!(
+            "describe('{name}', () => {{\n  const tests = [\n    {{ name: 'a', input: 1, expected: '{name}' }},\n    {{ name: 'b', input: 2, expected: 'b' }},\n  ];\n  \
+             for (const t of tests) {{\n    it(t.name, () => {{ expect(run(t.input)).toBe(t.expected); }});\n  }}\n}});\n"
+        )
+    };
+    let names = ["parse", "print", "merge"];
+    let old = names.map(group).concat();
+    for name in names {
+        let new = old.replace(&format!("expected: '{name}'"), "expected: 'other'");
+        let violations = crate::examine_files(&[("a.test.js", &old, &new)]).violations;
+        let [violation] = &violations[..] else { panic!("{violations:?}") };
+        assert_eq!(violation.name, name);
+        assert!(
+            violation.old.contains(&format!("expected: '{name}'")) && violation.new.contains("'other'"),
+            "{violation:?}"
+        );
+    }
+}

@@ -76,6 +76,26 @@ impl Source<'_> {
         }
     }
 
+    /// Returns a warning for each block that may hold a check which is too long to be run.
+    pub fn overlong_command_warnings(&self) -> Vec<crate::Problem> {
+        let mut warnings = Vec::new();
+        for (index, block) in self.blocks.iter().enumerate().filter(|(_, block)| block.text.len() > COMMAND_LIMIT) {
+            let may_hold_check = self.topics[index].is_some_and(Topic::is_about_proof)
+                || self.is_under_run(index)
+                || (!block.is_code() && has_run_verb(&without_numbering(&block.text)));
+            let is_overlong = if block.is_code() {
+                self.split_script(index).iter().any(|command| command.text.len() > COMMAND_LIMIT)
+            } else {
+                inline::code_spans(&block.text).iter().any(|(_, content)| content.len() > COMMAND_LIMIT)
+            };
+            if may_hold_check && is_overlong {
+                let message = format!("a command here is longer than {COMMAND_LIMIT} bytes, so it will not be run");
+                warnings.push(crate::Problem::new(block.line(), message, "put it in a script, and name the script"));
+            }
+        }
+        warnings
+    }
+
     /// Returns whether the block's parent is a line such as "Run these:".
     fn is_under_run(&self, index: usize) -> bool {
         self.parent(index).is_some_and(|outer| {
@@ -196,7 +216,8 @@ impl Source<'_> {
             return Vec::new();
         }
         let (mut found, mut folder, mut variables) = (Vec::new(), String::new(), String::new());
-        for ScriptCommand { line, text: written, comment } in self.split_script(index) {
+        let script = self.split_script(index).into_iter().filter(|command| command.text.len() <= COMMAND_LIMIT);
+        for ScriptCommand { line, text: written, comment } in script {
             let (command, nature) = runnable_part(&with_straight_quotes(&written));
             let expected =
                 expectation::in_prose(&comment.to_lowercase()).or_else(|| self.expectation(index, &lead, ""));
@@ -261,7 +282,7 @@ impl Source<'_> {
                 command.len() <= COMMAND_LIMIT && (command.ends_with('\\') || shlex::split(command).is_none())
             });
         }
-        commands.retain(|command| command.text.len() <= COMMAND_LIMIT);
+
         commands
     }
 

@@ -194,7 +194,7 @@ impl Collector<'_> {
         is_listed
             && is_sentence
             && (is_own_label || !is_nested)
-            && !inline::is_none(text)
+            && !is_placeholder(text)
             && source.own_topics[index] != Some(Topic::Expected)
     }
 
@@ -374,4 +374,15 @@ fn says_more(words: &str) -> bool {
 fn looks_like_command(text: &str) -> bool {
     let words = inline::prose(text);
     pattern!(r"^` (passes|succeeds|exits?|is green)\b").is_match(&words) || words.contains("` exits 0")
+}
+
+/// Returns whether the text only says that there are no criteria, as "None." and "N/A (docs only)" do.
+///
+/// A sentence that begins with such a word, like "Nothing is printed", is a criterion.
+fn is_placeholder(text: &str) -> bool {
+    let words = inline::words(text);
+    let first_clause = words.split(['.', ',', ';', ':', '(', '—', '–']).next().unwrap_or_default();
+    let first_clause = first_clause.split(" - ").next().unwrap_or_default();
+    let word_limit = if first_clause.starts_with("nothing") { 1 } else { 2 };
+    inline::is_none(text) && !first_clause.starts_with("no ") && first_clause.split_whitespace().count() <= word_limit
 }

@@ -162,7 +162,7 @@ impl Verifier<'_> {
         let quote = trimmed(&citation.quote);
         if path.is_empty() {
             return match CheckRun::find(self.checks, &command) {
-                Some(run) if cited_for == CitedFor::Success && !run.passed() => {
+                Some(run) if cited_for == CitedFor::Success && !run.passed() && !run.is_old_failure => {
                     Err(format!("`{command}` {}, so it proves nothing", run.ending))
                 }
                 Some(_) => Ok(Evidence::Command { command }),

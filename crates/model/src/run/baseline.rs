@@ -6,19 +6,20 @@ use crate::files::is_test;
 use crate::{CheckRun, FileAction, Slice, TestReport};
 
 impl Run {
+    /// Returns whether the check left build output when it first ran. A warm tree already has that output.
+    pub fn is_known_to_build(&self, command: &str) -> bool {
+        self.slices.iter().any(|state| CheckRun::find(state.before(), command).is_some_and(|run| run.builds))
+    }
     /// Returns whether an unfinished slice appears to fix this broken suite.
     ///
-    /// It does if it names the suite or a failing test, if its title says so, or if it creates the first tests.
+    /// It does if it names the suite or a failing test, or if it creates the first tests.
     pub fn will_fix_suite(&self, suite: &CheckRun, project_has_tests: bool) -> bool {
         let failing = suite.tests.iter().flat_map(|report| &report.failing);
         let failing = failing.filter_map(|name| TestReport::bare_name(name).split(' ').next());
         let names: Vec<_> = failing.chain([suite.command.as_str()]).collect();
         self.unfinished_slices().any(|slice| {
-            let title = slice.title.to_lowercase();
-            let has = |words: &[&str]| words.iter().any(|word| title.contains(word));
             let creates_tests = slice.files.iter().any(|file| file.action == FileAction::Create && is_test(&file.path));
-            names.iter().any(|name| slice.text.contains(name))
-                || (has(&["fix", "mend", "repair"]) && has(&["test", "suite", "build"]))
+            names.iter().any(|name| !name.is_empty() && slice.text.contains(name))
                 || (suite.tests.is_none() && creates_tests && !project_has_tests)
         })
     }

@@ -88,8 +88,7 @@ impl Run {
 
     /// Returns whether this is the last unfinished slice of a plan that has plan-wide requirements to prove.
     fn must_prove_whole_plan(&self, id: &str) -> bool {
-        self.config.plan.has_plan_wide_requirements()
-            && self.slices.iter().all(|other| other.slice.id == id || other.is_done())
+        self.config.plan.has_plan_wide_requirements() && self.is_last_slice(id)
     }
 
     fn next_step(&self, state: &SliceState) -> Option<Step> {

@@ -36,6 +36,8 @@ impl Event {
         "command",
         "excused",
         "on_old_code",
+        "added_checks",
+        "done_commands",
         "steps",
         "path",
         "paths",
@@ -70,6 +72,9 @@ pub enum Input {
     /// A driver resumed the run, for all slices or for the one in `goal`.
     Resumed {
         goal: Option<String>,
+        /// Checks that failed on the tip are not run again.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        keeps_baseline: bool,
     },
     Paused {
         pause: Pause,
@@ -215,6 +220,12 @@ pub enum Task {
 pub enum Outcome {
     Prepared {
         checks: Vec<CheckRun>,
+        /// The commands of slices that were done before the run began, if they pass on its base.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        done_commands: Vec<String>,
+        /// The pre-commit hook rejects the name of the run's branch, and accepts that of the user's.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        hooks_need_base_branch: bool,
     },
     Probed {
         checks: Vec<CheckRun>,
@@ -278,6 +289,15 @@ pub struct Remarks {
     pub failing_as_expected: Vec<String>,
     /// Notes on what the gates could not examine.
     pub notes: Vec<String>,
+    /// Checks that were detected in the attempt's files, and that the run did not have before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added_checks: Vec<String>,
+    /// The commands ran in a fresh tree, together with those of all earlier slices.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_fresh: bool,
+    /// Nothing changed, and a command shows that earlier slices have done this slice's work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_already_done: bool,
 }
 
 /// The result of a command on the parent's code with the attempt's tests. JSON has it as `[command, passed]`.

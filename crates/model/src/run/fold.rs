@@ -19,6 +19,9 @@ impl Run {
             pause: None,
             ending: None,
             last_finished: None,
+            hooks_need_base_branch: false,
+            passing_commands_of_done_slices: Vec::new(),
+            superseded: super::plan_edits::Superseded::default(),
             prepared: false,
             revision: 0,
             pending: Vec::new(),
@@ -38,11 +41,12 @@ impl Run {
         match input {
             Input::Started { .. } => {}
             Input::Revised { run_config, replaced } => self.revise(run_config, replaced),
-            Input::Resumed { goal } => {
+            Input::Resumed { goal, keeps_baseline } => {
                 self.goal.clone_from(goal);
                 self.pause = None;
-                // Run failed checks again, because the cause may have been fixed since.
-                self.tip_checks.retain(CheckRun::passed);
+                if !keeps_baseline {
+                    self.tip_checks.retain(CheckRun::passed);
+                }
             }
             Input::Paused { pause } => self.pause = Some(pause.clone()),
             Input::Finished { action, outcome } => {
@@ -134,6 +138,9 @@ impl Run {
 
     /// Switches to a new configuration, and keeps the state of each slice that is still in the plan and not replaced.
     fn revise(&mut self, run_config: &RunConfig, replaced: &[String]) {
+        if self.prepared {
+            self.superseded.record(&self.config, run_config);
+        }
         if (&run_config.text, &run_config.settings) != (&self.config.text, &self.config.settings) {
             self.revision = self.revision.saturating_add(1);
         }
@@ -184,7 +191,9 @@ impl Run {
             verdict: None,
         };
         match outcome {
-            Outcome::Prepared { checks } => {
+            Outcome::Prepared { checks, done_commands, hooks_need_base_branch } => {
+                self.passing_commands_of_done_slices.extend(done_commands);
+                self.hooks_need_base_branch = hooks_need_base_branch;
                 self.prepared = true;
                 self.tip_checks = checks;
             }

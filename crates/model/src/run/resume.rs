@@ -1,6 +1,6 @@
 //! Whether a plan's latest run is resumed or replaced, and which inputs a resumed run gets.
 
-use super::{Attempt, Input, Run, SliceState, SliceStatus, Task};
+use super::{Attempt, Input, Pause, Run, RunConfig, SliceState, SliceStatus, Task};
 use crate::{Call, Plan, Reason, Slice, Snapshot};
 
 /// The state of the user's checkout, relative to a run.
@@ -49,6 +49,15 @@ pub struct ResumeRequest {
 }
 
 impl Run {
+    /// Whether a session with this configuration may keep the results of the checks that failed on the tip.
+    ///
+    /// They are run again where the user is likely to have fixed their cause: the settings have changed, the machine
+    /// stopped the run, or a slice is blocked.
+    pub fn may_keep_baseline(&self, config: &RunConfig) -> bool {
+        config.settings == self.config.settings
+            && !matches!(self.pause, Some(Pause::Environment { .. }))
+            && self.slices.iter().all(|state| state.status() != SliceStatus::Blocked)
+    }
     /// Decides what happens to this run when `plan` is run again.
     pub fn continuation(&self, plan: &Plan, checkout: &CheckoutState, restart: bool) -> Continuation {
         if !restart && plan.due().next().is_none() && self.slices.iter().all(SliceState::is_done) {

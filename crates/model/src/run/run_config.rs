@@ -60,6 +60,34 @@ pub struct RunConfig {
     /// How many slices may be worked on at once. Zero counts as one.
     #[serde(default)]
     pub jobs: usize,
+    #[serde(default, skip_serializing_if = "RunFlags::is_empty")]
+    pub flags: RunFlags,
+}
+
+/// The command-line flags that a run remembers until others are given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunFlags {
+    pub agent: Option<String>,
+    pub auditor: Option<String>,
+    pub jobs: Option<std::num::NonZeroU8>,
+    pub accept_broken_checks: bool,
+}
+
+impl RunFlags {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Fills in the flags that were not given from those of an earlier session.
+    pub fn or(self, earlier: &Self) -> Self {
+        Self {
+            agent: self.agent.or_else(|| earlier.agent.clone()),
+            auditor: self.auditor.or_else(|| earlier.auditor.clone()),
+            jobs: self.jobs.or(earlier.jobs),
+            accept_broken_checks: self.accept_broken_checks || earlier.accept_broken_checks,
+        }
+    }
 }
 
 /// The approval state of the plan's current text.

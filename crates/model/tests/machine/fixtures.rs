@@ -58,6 +58,7 @@ pub fn run_config(dependencies: &[&[&str]]) -> RunConfig {
         policy: Policy { auto_approve: vec![], require_approval: vec![], ..Policy::default() },
         approval: Approval::Granted,
         jobs: 1,
+        flags: planproof_model::run::RunFlags::default(),
     }
 }
 
@@ -94,9 +95,11 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
     let call = |role| Call { agent: "agent".into(), role, millis: 1, usage: Usage::UNKNOWN };
     let fresh = snapshot(&action.id.to_string());
     match &action.task {
-        Task::Prepare => {
-            Outcome::Prepared { checks: run.config.checks.iter().map(|command| check(command, true)).collect() }
-        }
+        Task::Prepare => Outcome::Prepared {
+            checks: run.config.checks.iter().map(|command| check(command, true)).collect(),
+            done_commands: Vec::new(),
+            hooks_need_base_branch: false,
+        },
         Task::Probe { .. } => Outcome::Probed { checks: vec![check("own", fault == Fault::GreenBefore)] },
         Task::Build { role, .. } => Outcome::Built {
             work: if fault == Fault::SameTree { Snapshot { tree: TreeId::new("same"), ..fresh } } else { fresh },

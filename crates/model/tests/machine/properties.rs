@@ -56,7 +56,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
     let person = prop_oneof![
         revision().prop_map(|run_config| Input::Revised { run_config: Box::new(run_config), replaced: Vec::new() }),
-        prop::option::of(slice()).prop_map(|goal| Input::Resumed { goal }),
+        prop::option::of(slice()).prop_map(|goal| Input::Resumed { goal, keeps_baseline: false }),
         Just(Input::Paused { pause: Pause::Interrupted }),
         slice().prop_map(|slice| Input::Hinted { slice, hint: "hint".into() }),
         slice().prop_map(|slice| Input::RetryAsked { slice }),

@@ -108,7 +108,7 @@ fn a_blocked_slice_holds_up_only_its_dependants_and_is_proven_again_on_the_new_t
 #[test]
 fn a_blocked_slice_stays_blocked_until_something_changes() {
     let mut run = blocked_run();
-    run.accept(Input::Resumed { goal: None }).unwrap();
+    run.accept(Input::Resumed { goal: None, keeps_baseline: false }).unwrap();
     assert_eq!(drive(&mut run, no_fault), "");
 }
 
@@ -145,7 +145,7 @@ fn nothing_is_done_without_approval() {
 #[test]
 fn a_goal_builds_only_itself_and_its_dependencies() {
     let mut run = start(run_config(&[&[], &[], &["2"]]));
-    run.accept(Input::Resumed { goal: Some("3".into()) }).unwrap();
+    run.accept(Input::Resumed { goal: Some("3".into()), keeps_baseline: false }).unwrap();
     assert_eq!(drive(&mut run, no_fault), "builder:2 auditor:2 commit:2 builder:3 auditor:3 commit:3");
 }
 

@@ -200,7 +200,7 @@ fn reason_to_wait(project: &Project, plan: &PlanFile, proposal: &Proposal) -> Re
         let why = proposal.triggers.first().map(|trigger| format!(": {trigger}")).unwrap_or_default();
         return Ok(Some(format!("its plan needs a person's approval{why}")));
     }
-    let checks = project.setup_and_checks(project.repo.files(&project.head()?.commit)?).checks;
+    let checks = project.setup_and_checks(&project.head()?.commit)?.checks;
     let mut commands =
         plan.plan.due().flat_map(planproof_model::Slice::commands).chain(commands_of(&plan.plan.criteria));
     let unknown = commands.find(|command| !is_allowed(command, &checks, &project.config.cycle.allow_commands));

@@ -35,7 +35,7 @@ pub fn for_item(project: &Project, item: Option<&Item>) -> Result<Brief> {
         learnings: learnings(project),
         earlier_plans: backlog.ranked().into_iter().filter(has_plan).take(PLAN_LIMIT).map(line).collect(),
         guidance: guidance(project, &[]),
-        checks: project.setup_and_checks(project.repo.files(&project.head()?.commit)?).checks,
+        checks: project.setup_and_checks(&project.head()?.commit)?.checks,
         slice_limit: SLICE_LIMIT,
         ..Brief::default()
     })

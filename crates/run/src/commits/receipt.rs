@@ -140,7 +140,12 @@ impl Receipt {
         let checks: Vec<_> = self
             .commands
             .iter()
-            .map(|result| CheckRun { command: result.command.clone(), status: result.status, ..CheckRun::default() })
+            .map(|result| CheckRun {
+                command: result.command.clone(),
+                status: result.status,
+                is_old_failure: result.failed_before,
+                ..CheckRun::default()
+            })
             .collect();
         let rechecked = read_report(
             &json!({ "criteria": audit.answers, "deductions": audit.deductions }),

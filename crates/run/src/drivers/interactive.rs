@@ -149,7 +149,6 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
 
 fn start_options(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
     Ok(StartOptions {
-        jobs: Some(std::num::NonZeroU8::MIN),
         hint: options.hint.map(str::to_owned),
         retry: options.retry,
         ..StartOptions::new(Roles::interactive(project, options.auditor, &plan.file)?, options.approve)

@@ -17,6 +17,7 @@ use planproof_workspace::{disk_use, expiry, preflight, trees};
 
 pub use self::opening::abandon;
 pub(crate) use self::opening::require_same_project;
+use crate::drivers::plan_watch::{self, PlanWatch};
 use crate::drivers::{Driver, Reviewed, StartOptions};
 use crate::lock::{HeldRun, PlanLock};
 use crate::perform::Performer;
@@ -37,39 +38,9 @@ impl<'a> std::ops::Deref for LocalDriver<'a> {
 
 impl Driver for LocalDriver<'_> {
     fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session> {
-        let project = self.project;
-        let prompts = Prompts::load(project)?;
-        let lock = PlanLock::take(project, &plan.path, "")?;
-        let opening = opening::open(self, plan, proposal, options, &prompts)?;
-        let run = opening.run;
-        follow::require_buildable_ticket(project, &run)?;
-        lock.write_holder(&run.metadata.id)?;
-        if let Some(mut earlier) = opening.abandoned {
-            abandon(project, &mut earlier)?;
-        }
-        let has_work = !run.actions().is_empty();
-        if has_work {
-            // Check before this session writes to the journal, so that a failure leaves no run behind.
-            preflight::check(project, preflight::Work::Commit)?;
-            run_branch::check(project, &run)?;
-            for agent in options.roles.distinct() {
-                planproof_calls::roles::check_ready(project, agent, self.cancel)?;
-            }
-        }
-
-        let is_new = opening.known.is_none();
-        self.record(opening.known, &run, &opening.events)?;
-        follow::sync_ticket(project, self.observer, &run);
-        if !has_work {
-            self.check_idle_branch(&run)?;
-            if is_new && !run.config.approval.allows_work() {
-                notify::run_stopped(self, &RunReport::new(project, &run));
-            }
-            return Ok(Session { run, error: None });
-        }
-        let mut performer = Performer::new(self, &options.roles, &prompts);
-        performer.accepts_broken_checks = options.accept_broken_checks;
-        Ok(self.drive_and_notify(lock, run, &performer))
+        plan_watch::run_sessions(self, plan, proposal, options, |plan, proposal, options, watch| {
+            self.run_session(plan, proposal, options, watch)
+        })
     }
 
     fn stop(&self, run: &Run) -> Result<bool> {
@@ -95,6 +66,47 @@ impl Driver for LocalDriver<'_> {
 }
 
 impl LocalDriver<'_> {
+    /// Starts or resumes the run, and drives it until it has to stop or the plan is edited.
+    pub fn run_session(
+        &self,
+        plan: &PlanFile,
+        proposal: &Proposal,
+        options: &StartOptions,
+        watch: &PlanWatch<'_>,
+    ) -> Result<Session> {
+        let project = self.project;
+        let prompts = Prompts::load(project)?;
+        let lock = PlanLock::take(project, &plan.path, "")?;
+        let opening = opening::open(self, plan, proposal, options, &prompts)?;
+        let run = opening.run;
+        follow::require_buildable_ticket(project, &run)?;
+        lock.write_holder(&run.metadata.id)?;
+        if let Some(mut earlier) = opening.abandoned {
+            abandon(project, &mut earlier)?;
+        }
+        let has_work = !run.actions().is_empty();
+        if has_work {
+            // Before anything is recorded, so that a failure here leaves no run behind.
+            preflight::check(project, preflight::Work::Commit)?;
+            run_branch::check(project, &run)?;
+            for agent in options.roles.distinct() {
+                planproof_calls::roles::check_ready(project, agent, self.cancel)?;
+            }
+        }
+        let was_working = opening.known.as_ref().is_none_or(|known| known.config.approval.allows_work());
+        self.record(opening.known, &run, &opening.events)?;
+        follow::sync_ticket(project, self.observer, &run);
+        if !has_work {
+            self.check_idle_branch(&run)?;
+            if was_working && !run.config.approval.allows_work() {
+                notify::run_stopped(self, &RunReport::new(project, &run));
+            }
+            return Ok(Session { run, error: None });
+        }
+        let mut performer = Performer::new(self, &options.roles, &prompts);
+        performer.accepts_broken_checks = run.config.flags.accept_broken_checks;
+        Ok(self.drive_and_notify(lock, run, &performer, watch))
+    }
     /// Recovers from an earlier crash, and deletes expired work trees and logs.
     fn recover_and_expire(&self, run: &Run) -> Result<()> {
         let project = self.project;
@@ -140,11 +152,17 @@ impl LocalDriver<'_> {
     }
 
     /// Drives the run until it ends or has to wait, then updates its ticket and sends notifications.
-    fn drive_and_notify(&self, lock: PlanLock, mut run: Run, performer: &Performer<'_>) -> Session {
+    fn drive_and_notify(
+        &self,
+        lock: PlanLock,
+        mut run: Run,
+        performer: &Performer<'_>,
+        watch: &PlanWatch<'_>,
+    ) -> Session {
         let outcome = lock.watch_for_stop_request(self.cancel, || {
             self.recover_and_expire(&run)?;
-            dispatch::drive(self, &mut run, performer)?;
-            if run.actions().is_empty() {
+            dispatch::drive(self, &mut run, performer, &|| watch.is_edited())?;
+            if run.actions().is_empty() || watch.is_edited() {
                 Ok(())
             } else {
                 self.advance(&mut run, Input::Paused { pause: Pause::HandedOver })
@@ -154,7 +172,8 @@ impl LocalDriver<'_> {
         follow::sync_ticket(self.project, self.observer, &run);
         drop(lock);
         let session = Session { run, error: fault };
-        if session.run.pause != Some(Pause::HandedOver) {
+        let goes_on = session.error.is_none() && watch.is_edited();
+        if session.run.pause != Some(Pause::HandedOver) && !goes_on {
             notify::run_stopped(self, &RunReport::of_session(self.project, &session));
         }
         session

@@ -107,7 +107,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
     };
     let (whole, manual) = rules::as_single_slice(plan.as_ref(), &slices);
     let run_config = RunConfig {
-        checks: whole.append_checks_to(project.setup_and_checks(project.repo.files(&rules.base.commit)?).checks),
+        checks: whole.append_checks_to(project.setup_and_checks(&rules.base.commit)?.checks),
         plan: whole,
         encoding: Encoding::default(),
         choices: Choices::default(),
@@ -120,6 +120,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },
         approval: Approval::Granted,
         jobs: 1,
+        flags: planproof_model::run::RunFlags::default(),
     };
     let mut run = Run::start(metadata, run_config).0;
     let receipts = receipts::check(invocation, &run.metadata.base.commit, &head.commit, request.rerun)?;
@@ -141,6 +142,11 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
     credential_findings.retain(|finding| !request.waived.contains(&finding.name()));
     let run = run_gates(invocation, &roles, run, &head, request)?;
     let mut verification = Verification::new(&run, &slices, head.commit, request.head, receipts, credential_findings);
+    let still_red = verification.checks.iter().filter(|check| check.is_old_failure);
+    verification.remarks.notes.extend(
+        still_red
+            .map(|check| format!("`{}` fails on this branch, as it does on the base", one_line(&check.command, 200))),
+    );
     verification
         .remarks
         .notes

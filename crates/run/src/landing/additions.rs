@@ -52,6 +52,6 @@ pub fn last_commit(invocation: &Invocation<'_>, run: &Run) -> Result<CommitId> {
             .hint(format!("fix that on the branch, {by_hand}")));
     }
     let cause = format!("{name} has commits that the run did not make, and with them");
-    combined::check(invocation, run, &Combination { commit: &head, branch: name, checks_from: None, cause })?;
+    combined::check(invocation, run, &Combination { commit: &head, branch: name, target: None, cause })?;
     Ok(head)
 }

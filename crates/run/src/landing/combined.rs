@@ -8,14 +8,14 @@ use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
 use planproof_workspace::preflight;
 use planproof_workspace::trees::{Lease, TreeKind};
 
-use crate::proof_tree::{Loaded, ProofTree};
+use crate::proof_tree::{Freshness, ProofTree};
 
 /// A commit that contains the run's work together with other commits.
 pub struct Combination<'a> {
     pub commit: &'a CommitId,
     pub branch: &'a str,
     /// The target branch's head, if the project's checks have not run on the combination yet.
-    pub checks_from: Option<&'a CommitId>,
+    pub target: Option<&'a CommitId>,
     /// The start of the error message, which a failing command completes.
     pub cause: String,
 }
@@ -33,35 +33,52 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
         slice: None,
         proven: &run.tip,
     };
-    let load = |commit: &CommitId| {
-        tree.load(&Snapshot { commit: commit.clone(), tree: project.repo.tree_of(commit)? }, commit)
-    };
-    let checks = match combination.checks_from {
-        Some(commit) => project.setup_and_checks(project.repo.files(commit)?).checks,
-        None => Vec::new(),
-    };
-    let slice_commands = run.passed().into_iter().flat_map(|state| state.slice.commands()).map(str::to_owned);
-    let all: Vec<_> = checks.iter().cloned().chain(slice_commands).unique().collect();
-    let results = match load(combination.commit)? {
-        Loaded::Ready(mut shell) => Commands { project: &all, ..Commands::default() }.check(&mut shell)?,
-        Loaded::SetUpFailed(failed) => return Err(failure_error(run, combination, &failed)),
+    let snapshot_of =
+        |commit: &CommitId| project.repo.tree_of(commit).map(|tree| Snapshot { commit: commit.clone(), tree });
+    let combined = snapshot_of(combination.commit)?;
+    let detected = project.setup_and_checks(combination.commit)?.checks;
+    let checks: Vec<_> = run.checks(None).into_iter().chain(detected).unique().collect();
+    let commands =
+        Commands { project: &checks, earlier: &run.commands_to_land(), before: &run.tip_checks, ..Commands::default() };
+    let results = match tree.runner(&combined, Freshness::Fresh, None)? {
+        Ok(mut runner) => commands.check(&mut runner)?,
+        Err(failed) => return Err(failure_error(run, combination, &failed)),
     };
     for failed in results.runs.iter().filter(|result| !result.passed()) {
-        // A slice's command is compared with the run's tip, since the target lacks the slice.
-        let baseline = match combination.checks_from {
-            Some(target) if checks.contains(&failed.command) => target,
-            _ => &run.tip.commit,
+        let is_no_worse = match combination.target {
+            _ if failed.is_old_failure && run.expected_failures().is_some() => true,
+            // The target may have broken or fixed one of its checks since the run began.
+            Some(target) if project.setup_and_checks(target)?.checks.contains(&failed.command) => {
+                let on_target = run_on(&tree, &snapshot_of(target)?, &results.runs, &failed.command)?;
+                commands::regression(on_target.as_ref(), failed).is_none()
+            }
+            _ => failed.is_old_failure,
         };
-        let before = match load(baseline)? {
-            Loaded::Ready(mut shell) if failed.status == CheckStatus::Failed => Some(shell.run(&failed.command)?),
-            _ => None,
-        };
-        if commands::regression(before.as_ref(), failed).is_some() {
+        if !is_no_worse {
             return Err(failure_error(run, combination, failed));
         }
         invocation.observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));
     }
     Ok(())
+}
+
+/// Runs a command in a fresh tree, after those of `others` that build something. Returns `None` if set-up fails.
+fn run_on(tree: &ProofTree<'_>, snapshot: &Snapshot, others: &[CheckRun], command: &str) -> Result<Option<CheckRun>> {
+    let Ok(mut runner) = tree.runner(snapshot, Freshness::Fresh, None)? else { return Ok(None) };
+    for build in others.iter().filter(|run| run.builds && run.command != command) {
+        runner.run(&build.command)?;
+    }
+    runner.run(command).map(Some)
+}
+
+/// Proves the last commit of a run in a fresh tree, unless its last slice has done so.
+pub fn check_partial_run(invocation: &Invocation<'_>, run: &Run, last: &CommitId) -> Result<()> {
+    // Commits that a person has added have been checked together with the run.
+    if run.is_tip_proven_fresh() || *last != run.tip.commit {
+        return Ok(());
+    }
+    let cause = "in a fresh clone of the run's last commit,".to_owned();
+    check(invocation, run, &Combination { commit: last, branch: &run.metadata.branch, target: None, cause })
 }
 
 fn failure_error(run: &Run, combination: &Combination<'_>, failed: &CheckRun) -> Error {
@@ -71,7 +88,7 @@ fn failure_error(run: &Run, combination: &Combination<'_>, failed: &CheckRun) ->
         return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }
     Error::new(ErrorKind::NotProven, Code::CheckFailed, message).hint(format!(
-        "run the plan on the new base with `planproof run --restart`, or merge {} and fix it by hand",
+        "run the plan again from HEAD with `planproof run --restart`, or merge {} and fix it by hand",
         run.metadata.branch
     ))
 }

@@ -70,6 +70,7 @@ pub fn offer(
         ));
     }
     let last = super::additions::last_commit(invocation, run)?;
+    super::combined::check_partial_run(invocation, run, &last)?;
     let mut parts = vec![Part {
         branch: run.metadata.branch.clone(),
         commit: last.clone(),

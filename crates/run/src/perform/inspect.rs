@@ -1,16 +1,16 @@
 //! The `Inspect` action: puts an attempt through the user's pre-commit hook and the gates, cheapest first.
 
-use planproof_gates::commands::{self, Commands, Runner};
-use planproof_gates::intact::{self, Examination, ViolationKind};
+use planproof_gates::commands;
+use planproof_gates::intact::{self, Examination};
 use planproof_gates::{changed, scope, security};
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
-use planproof_model::{CheckRun, FileAction, Finding, SliceKind, Snapshot, TreeId, files};
-use planproof_project::{Error, Result, credentials};
-use planproof_workspace::trees::Shell;
+use planproof_model::verdict::Facts;
+use planproof_model::{Finding, Snapshot, TreeId, files};
+use planproof_project::{Result, credentials};
 
 use super::{ActionContext, set_up_finding};
-use crate::proof_tree::{Loaded, require_working_suite};
+use crate::proof_tree::Loaded;
 
 /// Whether the static gates include the scope gate.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +22,7 @@ enum ScopeGate {
 impl ActionContext<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
         let (mut inspection, mut tests) = self.run_static_gates(state, work, ScopeGate::Check)?;
+        self.accept_work_already_done(state, &mut inspection)?;
         if inspection.findings.is_empty() && self.has_hook("pre-commit") {
             // If the hook rewrites files, the result is the candidate and the hook runs once more.
             for is_last_run in [false, true] {
@@ -47,7 +48,27 @@ impl ActionContext<'_> {
         if inspection.findings.is_empty() && inspection.remarks.added_to_fail.is_empty() {
             self.run_new_tests_on_old_code(state, &mut inspection, &tests)?;
         }
+        self.ask_at_least_one_question(state, &mut inspection);
         Ok(Outcome::Inspected { inspection })
+    }
+
+    /// Makes sure that the auditor has something to answer, or an empty report would pass as an audit.
+    fn ask_at_least_one_question(&self, state: &SliceState, inspection: &mut Inspection) {
+        let Inspection { changes, checks, remarks, .. } = &*inspection;
+        let facts = Facts {
+            slice: &state.slice,
+            changes,
+            before: state.before(),
+            after: checks,
+            remarks,
+            waivers: &state.waivers,
+        };
+        // A `patch` agent's replies are written in advance.
+        let is_scripted =
+            self.performer.roles.auditor.as_ref().is_some_and(|agent| agent.kind == planproof_agents::Kind::Patch);
+        if self.run.config.has_auditor && !is_scripted && !changes.is_empty() && facts.questions().is_empty() {
+            inspection.remarks.concerns.push(Question::shown());
+        }
     }
 
     /// Returns the new test files that a concurrent slice created first. Like any new test file, they are in scope.
@@ -78,7 +99,8 @@ impl ActionContext<'_> {
             findings.extend(scope::check(
                 &candidate,
                 slice,
-                &[state.granted_files(), self.shared_new_tests(state)?].concat(),
+                &[state.granted_files(), self.run.files_of_broken_slices(state), self.shared_new_tests(state)?]
+                    .concat(),
                 &entries,
             )?);
         }
@@ -109,90 +131,5 @@ impl ActionContext<'_> {
             Loaded::SetUpFailed(failed) => return Ok((set_up_finding(&failed), candidate.tree.clone())),
         };
         Ok((commands::failure_finding(&run), self.lease.tree.snapshot_staged()?))
-    }
-
-    /// Runs the slice's commands and the project's checks on the candidate, and adds the results to `inspection`.
-    fn run_commands(&self, state: &SliceState, inspection: &mut Inspection, tests: &Examination) -> Result<()> {
-        let shell = match self.proof_tree()?.load(&inspection.candidate, &inspection.candidate.commit)? {
-            Loaded::Ready(shell) => shell,
-            Loaded::SetUpFailed(failed) => {
-                inspection.findings.extend(set_up_finding(&failed));
-                return Ok(());
-            }
-        };
-        // Any remaining violation is permitted by the slice or has been waived.
-        let is_whole_file = |violation: &intact::Violation| {
-            violation.kind == ViolationKind::Altered
-                || (violation.kind == ViolationKind::Removed && violation.old.is_empty())
-        };
-        let new_tests: Vec<_> = tests.new_tests.iter().map(|(_, name)| name.as_str()).collect();
-        let expected_failures = self.run.expected_failures_after(state, &inspection.changes, &new_tests);
-        let commands = Commands {
-            expected_failures: expected_failures.as_ref(),
-            must_pass_now: state.slice.closes,
-            own: &state.slice.commands(),
-            project: &self.run.config.checks,
-            before: state.before(),
-            waivers: &state.waivers,
-            renamed_tests: &tests.renamed_tests,
-            edited_tests: &tests
-                .edited_tests
-                .iter()
-                .cloned()
-                .chain(tests.violations.iter().map(|violation| violation.name.clone()))
-                .collect::<Vec<_>>(),
-            may_run_fewer: tests.violations.iter().any(is_whole_file)
-                || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
-        };
-        let results = commands.check(&mut CachingRunner { step: self, shell, tree: &inspection.candidate.tree })?;
-        for run in results.runs.iter().filter(|run| {
-            run.crashed
-                && !results.failing_as_expected.contains(&run.command)
-                && CheckRun::find(state.before(), &run.command)
-                    .is_some_and(|before| before.passed() || (!before.crashed && before.tests.is_some()))
-        }) {
-            // If the suite now crashes on the last proven tree too, the environment has changed, and no fixer can help.
-            require_working_suite(&self.proof_tree()?.load_proven()?.run(&run.command)?)?;
-        }
-        let to_question = |(finding, number): (&Finding, usize)| Question {
-            id: format!("fewer-{number}"),
-            text: format!("{}. That follows from what the slice asks for.", finding.summary),
-        };
-        inspection.remarks.concerns.extend(results.deferred_to_auditor.iter().zip(1..).map(to_question));
-        inspection.remarks.notes.extend(results.notes);
-        self.ask_about_unseen_tests(state, inspection);
-        inspection.checks = results.runs;
-        inspection.add_findings(results.findings, &state.waivers);
-        if let Some(expected_failures) = expected_failures
-            && inspection.findings.is_empty()
-            && !results.failing_as_expected.is_empty()
-        {
-            inspection.add_findings(
-                self.check_without_failing_tests(&expected_failures, &inspection.candidate, &results.unconfirmed)?,
-                &state.waivers,
-            );
-            if state.slice.purpose == SliceKind::FailingTests {
-                let names = tests.new_tests.iter().map(|(_, name)| name.clone());
-                inspection.remarks.added_to_fail =
-                    if tests.new_tests.is_empty() { expected_failures.files } else { names.collect() };
-            }
-            inspection.remarks.failing_as_expected = results.failing_as_expected;
-        }
-        Ok(())
-    }
-}
-
-/// Runs commands, but reuses the result of a command that has already passed on the same tree.
-struct CachingRunner<'a> {
-    step: &'a ActionContext<'a>,
-    shell: Shell<'a>,
-    tree: &'a TreeId,
-}
-
-impl Runner for CachingRunner<'_> {
-    type Error = Error;
-
-    fn run(&mut self, command: &str) -> Result<CheckRun> {
-        self.step.run.passing_result_on(self.tree, command).cloned().map_or_else(|| self.shell.run(command), Ok)
     }
 }

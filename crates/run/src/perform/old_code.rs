@@ -42,6 +42,9 @@ impl ActionContext<'_> {
         let mixed = Snapshot { commit: repo.commit(&tree, &[parent], "New tests, old code", Author::Planproof)?, tree };
         let Loaded::Ready(mut shell) = self.proof_tree()?.load(&mixed, &mixed.commit)? else { return Ok(()) };
 
+        for build in inspection.checks.iter().filter(|run| run.builds && run.tests.is_none()) {
+            shell.run(&build.command)?;
+        }
         let touched: Vec<_> = tests.new_tests.iter().map(|(_, name)| name).chain(&tests.edited_tests).collect();
         let slice_commands = state.slice.commands();
         for on_new in inspection.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {

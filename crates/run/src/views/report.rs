@@ -27,6 +27,8 @@ pub struct RunReport {
     pub strength: Option<Strength>,
     /// The plan-level criteria of a completed run in which no slice was left to prove them.
     pub unproven: Vec<String>,
+    /// What was changed in the plan, or removed from it, after the run began.
+    pub plan_edits: Vec<planproof_model::run::PlanEdit>,
     pub waiting: Option<Waiting>,
     pub ending: Option<Ending>,
     pub cost: Cost,
@@ -140,6 +142,7 @@ impl RunReport {
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
             strength: run.strength(),
+            plan_edits: run.plan_edits(),
             unproven,
             ending: run.ending.clone(),
             cost: Cost::of(run),

@@ -143,7 +143,14 @@ pub fn drive(app: &App, mut project: Project, plan: PlanFile, resume_options: Re
     let options = StartOptions {
         hint: resume_options.hint.filter(|hint| !hint.trim().is_empty()),
         retry: resume_options.retry == Some(true),
-        ..StartOptions::new(Roles::resolve(&project, &RoleChoice::default(), &plan.file)?, false)
+        ..StartOptions::new(
+            Roles::resolve(
+                &project,
+                &planproof_run::drivers::local::opening::remembered_roles(&project, &plan, RoleChoice::default())?,
+                &plan.file,
+            )?,
+            false,
+        )
     };
     // An error in the run itself is recorded in its journal, so the result can be dropped.
     app.work.start(project, &plan.path.clone(), BUILDING, move |invocation| {

@@ -1,13 +1,12 @@
 //! Fills a work tree with a commit's files and the ignored files that `copy` lists.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fs_err as fs;
 use planproof_git::{Scratch, ignore_rule, remove};
 use planproof_model::approval::mentions;
-use planproof_model::paths::from_bytes;
 use planproof_model::{CommitId, Slice};
-use planproof_project::{Code, Error, Project, Result, home};
+use planproof_project::{Project, Result};
 
 use super::Lease;
 
@@ -39,7 +38,7 @@ pub struct Contents<'a> {
 impl Lease<'_> {
     /// Checks out a commit and copies in the `copy` files. Returns the submodules whose pinned commit the user lacks.
     pub fn fill(&self, contents: Contents<'_>) -> Result<Vec<String>> {
-        let copies = copies(self.project)?;
+        let copies = super::copies(self.project)?;
         let mut rules: Vec<_> = TOOL_ARTIFACTS.map(String::from).into();
         let is_named = |rule: &String| {
             let path = self.project.dir.from_repo(rule.trim_start_matches('/'));
@@ -63,7 +62,10 @@ impl Lease<'_> {
         self.tree.reset_scratch_repo(contents.scratch)?;
         fs::create_dir_all(self.root())?;
         for path in &copies {
-            self.copy_in(&self.project.repo.top.join(path), path)?;
+            // An entry that is itself a link stands for what it points to.
+            if let Ok(source) = self.project.repo.top.join(planproof_model::paths::on_disk(path)).canonicalize() {
+                self.copy_in(&source, path)?;
+            }
         }
         Ok(missing)
     }
@@ -86,21 +88,6 @@ impl Lease<'_> {
         let rules = [by_products(self.project), new].concat();
         Ok(fs::write(by_products_file(self.project), rules.join("\n"))?)
     }
-
-    /// Copies a file or folder from the user's checkout to a repository path in the tree.
-    pub(super) fn copy_in(&self, source: &Path, path: &str) -> Result<()> {
-        if source.is_dir() && !source.is_symlink() {
-            for child in home::children(source) {
-                let name = from_bytes(child.file_name().unwrap_or_default().as_encoded_bytes());
-                self.copy_in(&child, &format!("{path}/{name}"))?;
-            }
-            return Ok(());
-        }
-        if source.is_file() {
-            fs::copy(source, self.tree.place(path, b"")?)?;
-        }
-        Ok(())
-    }
 }
 
 /// Returns the path of the file of ignore rules for by-products, which all of a repository's trees share.
@@ -110,24 +97,4 @@ pub fn by_products_file(project: &Project) -> PathBuf {
 
 fn by_products(project: &Project) -> Vec<String> {
     std::fs::read_to_string(by_products_file(project)).unwrap_or_default().lines().map(str::to_owned).collect()
-}
-
-/// Validates the `copy` setting, and returns its entries as repository paths.
-///
-/// Git must ignore each of them, or the copy could replace a file of the commit.
-pub fn copies(project: &Project) -> Result<Vec<String>> {
-    let check = |path: &String| {
-        let refuse = |why: &str| Error::input(Code::Config, format!("planproof.toml: copy names {path}, which {why}"));
-        let inside = project.dir.to_repo(path).filter(|path| !path.is_empty());
-        let inside = inside.ok_or_else(|| {
-            refuse("is not inside the repository").hint("write its path relative to the project's root")
-        })?;
-        if project.repo.top.join(&inside).exists() && !project.repo.ignores(&inside)? {
-            return Err(
-                refuse("git does not ignore").hint("commit it and remove it from `copy`, or add it to .gitignore")
-            );
-        }
-        Ok(inside)
-    };
-    project.config.copy.iter().map(check).collect()
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use planproof_exec::Cmd;
 use planproof_git::remove;
-use planproof_model::CheckRun;
+use planproof_model::{CheckRun, CheckStatus};
 use planproof_project::Result;
 
 use super::Shell;
@@ -24,18 +24,31 @@ struct HooksLocation {
 
 impl Shell<'_> {
     /// Runs a hook as git would: from the top of the tree, and through a shell if it has no shebang line.
+    ///
+    /// Hooks from git's configuration run first, and the first failure ends the event.
     pub fn run_hook(&mut self, name: &str, args: &[&str]) -> Result<CheckRun> {
+        let repo = &self.lease.project.repo;
+        let mut run = CheckRun { command: format!("{name} hook"), status: CheckStatus::Passed, ..CheckRun::default() };
+        for command in repo.configured_hooks(name) {
+            run = self.execute_hook(name, Cmd::shell(&format!("{command} \"$@\"")).arg(name).args(args))?;
+            if !run.passed() {
+                return Ok(run);
+            }
+        }
+        if !repo.has_hook_file(name) {
+            return Ok(run);
+        }
         let HooksLocation { folder, copy } = self.copy_hooks()?;
-        let cmd = self
-            .lease
-            .with_tree_environment(Cmd::shell("\"$0\" \"$@\"").arg(folder.join(name)).args(args))
-            .cwd(&self.lease.tree.root);
-        let run =
-            self.execute(&format!("{name} hook"), &cmd.env("GIT_INDEX_FILE", ".git/index").env("GIT_EDITOR", ":"));
+        let run = self.execute_hook(name, Cmd::shell("\"$0\" \"$@\"").arg(folder.join(name)).args(args));
         if let Some(copy) = copy {
             remove(&copy)?;
         }
         run
+    }
+
+    fn execute_hook(&self, name: &str, cmd: Cmd) -> Result<CheckRun> {
+        let cmd = self.lease.with_tree_environment(cmd).cwd(&self.lease.tree.root);
+        self.execute(&format!("{name} hook"), &cmd.env("GIT_INDEX_FILE", ".git/index").env("GIT_EDITOR", ":"))
     }
 
     /// Copies the hooks into the tree, if they are in the git folder or in a subfolder of the checkout.
@@ -49,7 +62,11 @@ impl Shell<'_> {
             Ok(inside) if inside.file_name().is_some() => inside.with_file_name(HOOKS_COPY),
             _ => return Ok(HooksLocation { folder: hooks.clone(), copy: None }),
         };
-        self.lease.copy_in(&source.canonicalize()?, &place.to_string_lossy())?;
+        for hook in planproof_project::home::children(source) {
+            // A hook is often a link to a tracked script. The user's version of that script runs, not the agent's.
+            let Ok(real) = hook.canonicalize() else { continue };
+            self.lease.copy_in(&real, &place.join(hook.file_name().unwrap_or_default()).to_string_lossy())?;
+        }
         let copy = self.lease.tree.root.join(place);
         let folder = if source == hooks { copy.clone() } else { copy.join("_") };
         Ok(HooksLocation { folder, copy: Some(copy) })

@@ -15,7 +15,12 @@ use super::Lease;
 const SYSTEM_PATHS: [&str; 3] = ["/dev", "/run/shm", "/proc"];
 
 /// Package caches, relative to the user's home. A missing cache is created if the program beside it is installed.
-const CACHES: [(&str, &str); 13] = [
+const CACHES: [(&str, &str); 18] = [
+    (".local/share/NuGet", "dotnet"),
+    (".swiftpm", "swift"),
+    (".local/share/composer", "composer"),
+    (".nuget", "dotnet"),
+    (".dotnet", "dotnet"),
     (".cache", "sh"),
     (".cargo", "cargo"),
     (".rustup", ""),
@@ -34,7 +39,7 @@ const CACHES: [(&str, &str); 13] = [
 const CACHE_VARIABLES: &str = "XDG_CACHE_HOME CARGO_HOME RUSTUP_HOME npm_config_cache PNPM_HOME YARN_CACHE_FOLDER COREPACK_HOME \
                                BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GOMODCACHE GOCACHE GRADLE_USER_HOME";
 
-pub const DENIED_WRITE_HINT: &str = "planproof's sandbox refuses writes outside the tree, $TMPDIR and the package caches: \
+pub const DENIED_WRITE_HINT: &str = "planproof's sandbox refuses writes outside the tree, /tmp and the package caches: \
                                 list any other folder under sandbox.writable in planproof.toml";
 
 /// Whether a program may write the work tree and the package caches.
@@ -90,17 +95,9 @@ impl Lease<'_> {
         if !is_confined {
             return Ok(cmd);
         }
-        let caches = if access == Access::WriteTree { caches() } else { Vec::new() };
-        let requested = state_paths.iter().cloned().chain(caches).filter(|path| path.is_absolute());
-        let allowed = requested.filter_map(|path| path.canonicalize().ok()).filter(|path| !exposes_home(path));
-        let system = SYSTEM_PATHS.iter().filter_map(|path| Path::new(path).canonicalize().ok());
-        let shared = allowed.chain(project.writable()).chain(system);
-        let protected = [project.repo.top.as_path(), &project.repo.common_dir, &home::root()?].map(Path::to_owned);
-        let mut writable: Vec<_> =
-            shared.flat_map(|path| writable_paths_except(&path, &protected.each_ref().map(PathBuf::as_path))).collect();
-        if access == Access::WriteTree {
-            writable.push(self.tree.root.clone());
-        }
+        let writable = self.writable_paths(access, state_paths)?;
+        // Nx keeps its sockets in `/tmp`, which is closed if the checkout is there.
+        let cmd = cmd.env("NX_SOCKET_DIR", &temporary);
         // Even headless Chromium creates a profile beside the user's own.
         let cmd = cmd.env("CHROME_CONFIG_HOME", &temporary);
         // Java ignores TMPDIR.
@@ -111,8 +108,50 @@ impl Lease<'_> {
         );
         let cmd =
             if temporary.to_string_lossy().contains(' ') { cmd } else { cmd.env("JAVA_TOOL_OPTIONS", java.trim()) };
-        writable.push(temporary);
         Ok(cmd.confined(&writable))
+    }
+
+    fn writable_paths(&self, access: Access, state_paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let repo = &self.project.repo;
+        let mut protected = vec![repo.top.clone(), repo.common_dir.clone(), home::root()?];
+        protected.extend(home::visible_trees_root());
+        let mut requested = state_paths.to_vec();
+        if access == Access::WriteTree {
+            requested.extend(caches());
+            // Many tools write to `/tmp` by name. It stays closed if it holds the checkout, whose neighbours are the user's.
+            let temporary = Path::new("/tmp").canonicalize().into_iter();
+            requested.extend(temporary.filter(|folder| !protected.iter().any(|path| path.starts_with(folder))));
+        }
+        let allowed = requested.iter().filter(|path| path.is_absolute()).filter_map(|path| path.canonicalize().ok());
+        let system = SYSTEM_PATHS.iter().filter_map(|path| Path::new(path).canonicalize().ok());
+        let shared = allowed.filter(|path| !exposes_home(path)).chain(self.project.writable()).chain(system);
+        let protected: Vec<_> = protected.iter().map(PathBuf::as_path).collect();
+        let mut writable: Vec<_> = shared.flat_map(|path| writable_paths_except(&path, &protected)).collect();
+        writable.push(self.temp_dir());
+        if access == Access::WriteTree {
+            writable.push(self.tree.root.clone());
+        }
+        Ok(writable)
+    }
+
+    /// Returns a path that the output reports a permission error for, and that only the sandbox keeps from being written.
+    pub(super) fn denied_write(&self, output: &str) -> Option<String> {
+        let mut lines = output.lines().filter(|line| mentions_permission_error(line)).take(100).peekable();
+        lines.peek()?;
+        let writable = self.writable_paths(Access::WriteTree, &[]).ok()?;
+        let is_denied = |path: &&str| {
+            let Some(existing) = Path::new(path).ancestors().find_map(|folder| folder.canonicalize().ok()) else {
+                return false;
+            };
+            // A message often starts with the program that failed, such as `/bin/sh`.
+            let is_program = existing.is_file() && rustix::fs::access(&existing, rustix::fs::Access::EXEC_OK).is_ok();
+            existing.parent().is_some()
+                && !is_program
+                && !writable.iter().any(|folder| existing.starts_with(folder))
+                && rustix::fs::access(&existing, rustix::fs::Access::WRITE_OK).is_ok()
+        };
+        let words = lines.flat_map(|line| line.rsplit(|c: char| c.is_whitespace() || "'\"‘’`:,()".contains(c)));
+        words.filter(|word| word.starts_with('/')).find(is_denied).map(str::to_owned)
     }
 
     /// Returns the tree's temporary folder. It is not beside the tree, because paths of Unix sockets must be short.

@@ -14,6 +14,11 @@ use super::{Lease, Shell};
 const SETUP_RECORD_FILE: &str = "set-up";
 
 impl Lease<'_> {
+    /// Makes the next [`Self::set_up`] run its commands.
+    pub(super) fn forget_set_up(&self) -> Result<()> {
+        *self.setup_valid_for.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        Ok(remove(&self.state_file(SETUP_RECORD_FILE))?)
+    }
     /// Runs set-up, unless it has already succeeded with the same commands, manifests and lock files.
     ///
     /// Returns the result of the command that failed, if any.
@@ -47,9 +52,10 @@ impl Lease<'_> {
         let commands = self.project.config.setup.clone().unwrap_or_else(|| detect::detect(&survey()).setup);
         let manifests =
             entries.iter().filter(|(path, _)| detect::is_dependency_file(path)).flat_map(|(path, id)| [path, id]);
-        let inputs_digest = digest(
-            commands.iter().chain(manifests).map(String::as_bytes).chain([self.project.dir.as_str().as_bytes()]),
-        );
+        // A virtual environment holds its own path, so a tree that has moved is set up again.
+        let root = self.root().to_string_lossy().into_owned();
+        let inputs = commands.iter().chain(manifests).chain([&root]);
+        let inputs_digest = digest(inputs.map(String::as_bytes));
         if commands.is_empty() || last_digest == Some(&inputs_digest) {
             return Ok(None);
         }

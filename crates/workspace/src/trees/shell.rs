@@ -2,18 +2,15 @@
 
 use std::fs::TryLockError;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use fs_err as fs;
 use planproof_exec::{Cancel, Cmd, End, Supervision};
 use planproof_gates::commands::{self, Runner};
 use planproof_gates::output::Transcript;
 use planproof_gates::reports;
-use planproof_git::TREE_VARIABLE;
 use planproof_model::text::one_line;
 use planproof_model::{CheckRun, CheckStatus};
-use planproof_project::project::ProcessRole;
-use planproof_project::variables::{KEY_VARIABLE, TEMPORAL_SECRET_VARIABLES};
 use planproof_project::{Error, Invocation, Observer, Result, home};
 use planproof_secrets::{redact, without_escapes};
 
@@ -36,34 +33,6 @@ pub struct Shell<'a> {
 }
 
 impl Lease<'_> {
-    /// Sets a command's working folder and environment for this tree.
-    ///
-    /// The tree's own tools come first on `PATH`. Variables that hold keys, or that would make trees share a writable
-    /// folder, are removed.
-    pub fn with_tree_environment(&self, cmd: Cmd) -> Cmd {
-        let root = self.root();
-        let tools = root.ancestors().take_while(|folder| folder.starts_with(&self.tree.root));
-        let tools = tools.flat_map(|folder| [folder.join(".venv/bin"), folder.join("node_modules/.bin")]);
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(tools.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
-        let mut removed =
-            vec!["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", KEY_VARIABLE];
-        if self.project.process_role == ProcessRole::Worker {
-            removed.extend(TEMPORAL_SECRET_VARIABLES);
-        }
-        let cmd = removed.into_iter().fold(cmd, Cmd::env_remove);
-        cmd.cwd(&root)
-            .env("PATH", path)
-            .env("PWD", root.components().collect::<PathBuf>())
-            .env(TREE_VARIABLE, &self.tree.root)
-            .env("PLANPROOF_SLOT", self.slot.to_string())
-            .env("POETRY_VIRTUALENVS_IN_PROJECT", "true")
-            .env("UV_LINK_MODE", "copy")
-            // Python reuses bytecode if the source's size and mtime match, as they can for two quick attempts.
-            .env("PYTHONDONTWRITEBYTECODE", "1")
-            .env("pnpm_config_package_import_method", "clone-or-copy")
-    }
-
     /// Fails if the disk is so full that it may have made a command or an agent fail.
     pub fn fail_if_disk_is_full(&self) -> Result<()> {
         home::require_free_space(&self.state_folder, NEARLY_FULL_BYTES.min(self.project.config.disk.min_free.0))
@@ -79,10 +48,10 @@ impl<'a> Shell<'a> {
     /// Runs a set-up command, and retries once if it fails, since most set-up commands use the network.
     pub(super) fn run_setup(&mut self, command: &str) -> Result<CheckRun> {
         // pnpm before version 11 reads `npm_config_*` variables. npm warns about this one, so set it only for pnpm.
-        let cmd = Cmd::shell(command);
+        let cmd = self.lease.user_command(command);
         let cmd =
             if command.contains("pnpm") { cmd.env("npm_config_package_import_method", "clone-or-copy") } else { cmd };
-        let cmd = self.lease.with_tree_environment(cmd);
+
         let first = self.execute(command, &cmd)?;
         if first.status == CheckStatus::Failed { self.execute(command, &cmd) } else { Ok(first) }
     }
@@ -95,9 +64,15 @@ impl<'a> Shell<'a> {
         let supervision = Supervision { timeout, cancel: self.cancel, input: None, merge_output: true };
         // Without `CI`, some test runners start in watch mode and never exit.
         let cmd = self.lease.confine(cmd.clone().env("CI", "true"), Access::WriteTree, &[])?;
-        let started = SystemTime::now();
+        let root = self.lease.root();
+        let report_files = reports::junit::ReportFiles::before(&root, name);
+        let folder = working_folder(name);
+        let mut report_reader = reports::ReportReader::default();
+        let mut problem_counter = reports::ProblemCounter::new(&root.join(&folder));
         let finished = cmd.supervise(supervision, &mut |_, bytes| {
             transcript.push(bytes);
+            report_reader.push(bytes);
+            problem_counter.push(bytes);
             true
         })?;
         let passed = finished.end == End::Exited(0);
@@ -107,9 +82,14 @@ impl<'a> Shell<'a> {
             return Err(Error::interrupted());
         }
         let mut output = redact(&output).into_owned();
+        let log = redact(&without_escapes(&log)).into_owned();
+        let mut denied_write = None;
         if !passed {
             self.lease.fail_if_disk_is_full()?;
-            if is_sandboxed(self.lease.project) && sandbox::mentions_permission_error(&output) {
+        }
+        if !passed && is_sandboxed(self.lease.project) {
+            denied_write = self.lease.denied_write(&log);
+            if denied_write.is_some() || sandbox::mentions_permission_error(&output) {
                 output = format!("{output}\nhint: {}", sandbox::DENIED_WRITE_HINT);
                 self.observer.warn(&format!(
                     "`{}` was denied a write; {}",
@@ -118,23 +98,36 @@ impl<'a> Shell<'a> {
                 ));
             }
         }
-        let log = redact(&without_escapes(&log)).into_owned();
         fs::create_dir_all(&self.logs)?;
         let file = self.logs.join(format!("command-{}.log", home::children(&self.logs).len() + 1));
         fs::write(file, format!("$ {}\n{log}\n[{}]\n", redact(name), finished.end))?;
 
         let (status, ending) = commands::classify(name, finished.end, &output, self.is_trusted);
-        // The test counts in a truncated log would be wrong.
-        let printed = if output_is_cut { None } else { reports::read(&log) };
-        let mut tests = reports::junit::read_files(&self.lease.root(), name, started, passed).or(printed);
+        let tests = report_files.read_written(passed).or_else(|| report_reader.finish());
+        let mut tests = tests.map(|report| reports::without_unmatched_files(name, report));
         // Test names are compared with those in the journal, which are redacted.
         for test in tests.iter_mut().flat_map(|tests| tests.passing.iter_mut().chain(&mut tests.failing)) {
             *test = redact(test).into_owned();
         }
         let was_signalled = matches!(finished.end, End::Signalled(_) | End::Exited(132..=139));
-        let crashed = status == CheckStatus::Failed
-            && !output_is_cut
-            && reports::has_crashed(name, tests.as_ref(), &log, was_signalled);
+        let has_failed = status == CheckStatus::Failed;
+        let crashed = has_failed && reports::has_crashed(name, tests.as_ref(), &log, was_signalled);
+        // A command whose tests all pass can still fail in a linter that it runs afterwards.
+        let has_failing_tests = tests.as_ref().is_some_and(|report| report.failed > 0);
+        let mut problems = if has_failed && !has_failing_tests {
+            let from_root =
+                |(path, count): (String, usize)| (planproof_model::paths::join(&folder, &path).unwrap_or(path), count);
+            problem_counter.finish().into_iter().map(from_root).collect()
+        } else {
+            std::collections::BTreeMap::new()
+        };
+        if has_failed && !crashed && tests.is_none() && problems.is_empty() {
+            // The failure itself counts as one.
+            problems.insert(
+                CheckRun::WHOLE_OUTPUT.to_owned(),
+                1 + log.lines().filter(|line| !line.trim().is_empty()).count(),
+            );
+        }
         Ok(CheckRun {
             command: name.to_owned(),
             status,
@@ -144,6 +137,8 @@ impl<'a> Shell<'a> {
             tests,
             crashed,
             output_is_cut,
+            problems,
+            denied_write,
             ..CheckRun::default()
         })
     }
@@ -169,7 +164,7 @@ impl Runner for Shell<'_> {
     /// Runs a check, and reverts its changes to files that git does not ignore.
     fn run(&mut self, command: &str) -> Result<CheckRun> {
         let lock = self.lock_checks()?;
-        let mut run = self.execute(command, &self.lease.with_tree_environment(Cmd::shell(command)))?;
+        let mut run = self.execute(command, &self.lease.user_command(command))?;
         drop(lock);
         let mut dirty_files = self.lease.tree.dirty_files()?;
         if self.is_trusted && !dirty_files.untracked.is_empty() {
@@ -180,5 +175,18 @@ impl Runner for Shell<'_> {
         let shown = |path: &PathBuf| one_line(&self.lease.project.dir.from_repo(&path.to_string_lossy()), 200);
         run.rewrote = dirty_files.modified.iter().take(20).map(shown).collect();
         Ok(run)
+    }
+}
+
+/// Returns the folder that a command such as `cd web && tsc` moves to. Its diagnostics have paths relative to that.
+fn working_folder(command: &str) -> String {
+    let first = if command.starts_with("cd ") {
+        planproof_shell::split(command).first().and_then(planproof_shell::SimpleCommand::words)
+    } else {
+        None
+    };
+    match first.as_deref() {
+        Some([_, folder]) if !folder.starts_with(['/', '~', '$']) => folder.clone(),
+        _ => String::new(),
     }
 }

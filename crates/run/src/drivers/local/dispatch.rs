@@ -74,7 +74,14 @@ struct Dispatcher<'a> {
 }
 
 /// Performs actions until none can be started. After an error, running actions are still finished and recorded.
-pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Performer<'a>) -> Result<()> {
+///
+/// Once `must_stop` returns `true`, no more actions are started.
+pub fn drive<'a>(
+    driver: &'a LocalDriver<'a>,
+    run: &mut Run,
+    performer: &'a Performer<'a>,
+    must_stop: &dyn Fn() -> bool,
+) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
     let mut dispatcher = Dispatcher {
         driver,
@@ -94,7 +101,9 @@ pub fn drive<'a>(driver: &'a LocalDriver<'a>, run: &mut Run, performer: &'a Perf
     let mut unpublished_since: Option<Instant> = None;
     thread::scope(|scope| {
         loop {
-            while let Some(action) = dispatcher.next_action(&shared) {
+            while let Some(action) = dispatcher.next_action(&shared)
+                && !must_stop()
+            {
                 let started = dispatcher.start(scope, Arc::clone(&shared), action);
                 dispatcher.record_error(started);
             }

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use planproof_calls::RoleChoice;
 use planproof_calls::prompts::Prompts;
 use planproof_git::RefEdit;
 
-use planproof_model::run::{Approval, Continuation, Ending, Event, Input, ResumeRequest, Run, RunConfig, RunMetadata};
+use planproof_model::run::{
+    Approval, Continuation, Ending, Event, Input, ResumeRequest, Run, RunConfig, RunFlags, RunMetadata,
+};
 use planproof_model::{Choices, Snapshot};
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, review};
@@ -54,6 +57,14 @@ pub fn open(
         Some(run) if run.ending.is_none() && !options.restart => run.agents_after_switch(options.roles.describe()),
         _ => options.roles.describe(),
     };
+    let choice = &options.roles.choice;
+    let flags = RunFlags {
+        agent: choice.agent.clone(),
+        auditor: choice.auditor.clone(),
+        jobs: options.jobs,
+        accept_broken_checks: options.accept_broken_checks,
+    };
+    let flags = if options.restart { flags } else { flags.or(&flags_of(latest.as_ref())) };
     let run_config = RunConfig {
         plan: plan.plan.clone(),
         text: plan.text.clone(),
@@ -63,7 +74,8 @@ pub fn open(
         agents,
         checks: proposal.checks.clone(),
         has_auditor: options.roles.has_auditor(),
-        jobs: options.jobs.or(project.config.jobs).map_or(1, |jobs| jobs.get().into()),
+        jobs: job_count(project, options, &flags),
+        flags,
         audit: project.config.audit,
         policy: project.config.approval.clone(),
         approval: if options.approve { Approval::Granted } else { proposal.approval },
@@ -101,12 +113,13 @@ pub fn open(
     // Apply every input before the machine decides. Otherwise it could call an agent for a step that the next input
     // makes obsolete.
     let mut inputs = Vec::new();
+    let keeps_baseline = run.may_keep_baseline(&run_config) && !options.retry;
     if run.config != run_config {
         inputs
             .push(Input::Revised { replaced: run.replaced_slices(&run_config.plan), run_config: Box::new(run_config) });
     }
     if known.is_some() || goal.is_some() {
-        inputs.push(Input::Resumed { goal });
+        inputs.push(Input::Resumed { goal, keeps_baseline });
     }
     let mut revised = run.clone();
     revised.record_inputs(inputs.clone())?;
@@ -223,5 +236,26 @@ fn branch_slug(plan: &PlanFile) -> String {
         "plan".to_owned()
     } else {
         planproof_model::text::head(&slug, 60).trim_end_matches('-').to_owned()
+    }
+}
+
+/// Returns the agents that the plan's unfinished run was given by flags, for the roles that `given` leaves open.
+pub fn remembered_roles(project: &Project, plan: &PlanFile, given: RoleChoice) -> Result<RoleChoice> {
+    let flags = flags_of(History::of_plan(project, &plan.path)?.as_ref().map(|latest| &latest.run));
+    Ok(RoleChoice { agent: given.agent.or(flags.agent), auditor: given.auditor.or(flags.auditor) })
+}
+
+fn flags_of(latest: Option<&Run>) -> RunFlags {
+    latest.filter(|run| run.ending.is_none()).map(|run| run.config.flags.clone()).unwrap_or_default()
+}
+
+fn job_count(project: &Project, options: &StartOptions, flags: &RunFlags) -> usize {
+    const ON_A_FLEET: usize = 16;
+    match flags.jobs.or(project.config.jobs) {
+        // An interactive agent works on one slice at a time.
+        _ if options.roles.get(planproof_model::Role::Builder).is_none() => 1,
+        Some(jobs) => jobs.get().into(),
+        None if project.process_role == ProcessRole::Client => ON_A_FLEET,
+        None => 1,
     }
 }

@@ -1,0 +1,122 @@
+//! What earlier slices require of a later one: their commands must still pass, and the checks that they added apply.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::{Run, SliceState};
+use crate::files::is_rule_file;
+use crate::paths::Pattern;
+use crate::{Change, CheckRun, Finding, Reason, SliceKind};
+
+/// A command that passed when its slice was finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EarlierCommand<'a> {
+    pub slice: &'a str,
+    pub command: &'a str,
+}
+
+impl Run {
+    /// Whether all other slices are done, so that this slice's commit is the run's last.
+    pub fn is_last_slice(&self, id: &str) -> bool {
+        self.slices.iter().all(|other| other.slice.id == id || other.is_done())
+    }
+
+    /// Whether the tip was proven in a fresh tree, with the commands of all earlier slices.
+    pub fn is_tip_proven_fresh(&self) -> bool {
+        self.passed().last().and_then(|state| self.facts(state)).is_some_and(|facts| facts.remarks.is_fresh)
+    }
+
+    /// Returns the checks that the run began with, and those that passed slices or `state`'s current try have added.
+    pub fn checks(&self, state: Option<&SliceState>) -> Vec<String> {
+        let passed = self.passed().into_iter().filter_map(|state| state.attempts.last());
+        let attempts = passed.chain(state.map(SliceState::current_try).unwrap_or_default());
+        let added =
+            attempts.filter_map(|attempt| attempt.inspection.as_ref()).flat_map(|seen| &seen.remarks.added_checks);
+        self.config.checks.iter().chain(added).unique().cloned().collect()
+    }
+
+    /// Returns the commands that an attempt with these changes must run again.
+    ///
+    /// The last slice runs them all. Another slice runs those of the slices whose files it changes.
+    pub fn commands_to_rerun(&self, state: &SliceState, changes: &[Change]) -> Vec<EarlierCommand<'_>> {
+        if self.is_last_slice(&state.slice.id) {
+            return self.commands_of_earlier_slices(|_| true);
+        }
+        // While tests fail on purpose, so does any command that runs them.
+        if state.slice.purpose == SliceKind::FailingTests || self.expected_failures().is_some() {
+            return Vec::new();
+        }
+        let changed: HashSet<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        self.commands_of_earlier_slices(|earlier| {
+            let mut listed = earlier.slice.own_files().map(|file| Pattern::new(&file.path));
+            self.files_changed_by(earlier).any(|path| changed.contains(path))
+                || listed.any(|pattern| changed.iter().any(|path| pattern.matches(path)))
+        })
+    }
+
+    /// Returns the commands that the tip must pass before it lands.
+    pub fn commands_to_land(&self) -> Vec<EarlierCommand<'_>> {
+        if self.expected_failures().is_some() { Vec::new() } else { self.commands_of_earlier_slices(|_| true) }
+    }
+
+    fn commands_of_earlier_slices(&self, is_selected: impl Fn(&SliceState) -> bool) -> Vec<EarlierCommand<'_>> {
+        let mut commands = Vec::new();
+        // A command such as `! pytest` is meant to stop passing once the failing tests pass.
+        let finished =
+            self.slices.iter().filter(|state| state.is_done() && state.slice.purpose != SliceKind::FailingTests);
+        for state in finished.filter(|state| is_selected(state)) {
+            let Some(in_plan) = self.config.plan.successor_of(&state.slice) else { continue };
+            let still_listed = [in_plan.commands(), crate::commands_of(&self.config.plan.criteria)].concat();
+            let has_passed = |command: &str| match self.facts(state) {
+                Some(facts) if state.commit.is_some() => {
+                    CheckRun::find(facts.after, command).is_some_and(CheckRun::passed)
+                }
+                _ => self.passing_commands_of_done_slices.iter().any(|passing| passing == command),
+            };
+            for command in state.slice.commands() {
+                if has_passed(command) && still_listed.contains(&command) && !self.is_retired(command) {
+                    commands.push(EarlierCommand { slice: &state.slice.id, command });
+                }
+            }
+        }
+        commands.into_iter().unique_by(|earlier| earlier.command).collect()
+    }
+
+    /// Whether a person has waived a later slice's breaking of this command.
+    pub(super) fn is_retired(&self, command: &str) -> bool {
+        let finding = Finding::new(Reason::EarlierSliceBroken, "").about(command);
+        self.slices.iter().any(|state| finding.is_waived_by(&state.waivers))
+    }
+
+    /// Returns the files that the slice may also change, because it has broken a command of the slice that changed them.
+    pub fn files_of_broken_slices(&self, state: &SliceState) -> Vec<&str> {
+        let findings = state.attempts.iter().flat_map(super::Attempt::findings);
+        let broken: Vec<_> = findings
+            .filter(|finding| finding.reason == Reason::EarlierSliceBroken)
+            .filter_map(|finding| finding.subject.name())
+            .collect();
+        if broken.is_empty() {
+            return Vec::new();
+        }
+        let owners = self
+            .passed()
+            .into_iter()
+            .filter(|earlier| earlier.slice.commands().iter().any(|command| broken.contains(command)));
+        owners.flat_map(|earlier| self.files_changed_by(earlier)).filter(|path| !is_rule_file(path)).unique().collect()
+    }
+
+    /// Returns the slice's own commands that no earlier slice has. Only those can show that its work is already there.
+    pub fn commands_unique_to<'a>(&self, state: &'a SliceState) -> Vec<&'a str> {
+        let earlier: HashSet<_> = self.passed().into_iter().flat_map(|earlier| earlier.slice.commands()).collect();
+        let own = state.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
+        own.filter_map(|criterion| criterion.command.as_deref())
+            .filter(|command| !earlier.contains(command))
+            .unique()
+            .collect()
+    }
+
+    fn files_changed_by<'a>(&self, state: &'a SliceState) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.facts(state).into_iter().flat_map(|facts| facts.changes).map(|change| change.path.as_str())
+    }
+}
