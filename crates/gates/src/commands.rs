@@ -52,6 +52,8 @@ pub struct Commands<'a> {
     pub expected_failures: Option<&'a ExpectedFailures>,
     /// The expected failures are no longer accepted: those tests must pass in this slice.
     pub must_pass_now: bool,
+    /// The tree is fresh, and the commands must run in the order in which a person would run them in a new clone.
+    pub is_fresh: bool,
 }
 
 /// The outcome of [`Commands::check`].
@@ -69,24 +71,36 @@ pub struct Results {
 }
 
 impl Commands<'_> {
-    /// Runs and judges the commands. Checks that build something come first, since the other commands may need it.
+    /// Runs and judges the commands.
+    ///
+    /// In a fresh tree they run in the order of [`Self::in_clone_order`]. In a warm one, the slice's own commands come
+    /// right after those that build something, and the slow rest runs only if they pass.
     pub fn check<R: Runner>(&self, runner: &mut R) -> Result<Results, R::Error> {
         let mut results = Results::default();
-        let project = self.project.iter().map(String::as_str);
-        for command in project.clone().filter(|command| self.builds(command)).chain(self.own.iter().copied()) {
-            self.check_one(runner, command, &mut results)?;
-        }
-        // The other commands are slow, so they run only once the slice's own commands pass or are waived.
-        if self.own.is_empty() || !self.is_refused(&results) {
-            for command in project.chain(self.earlier.iter().map(|earlier| earlier.command)) {
+        if !self.is_fresh {
+            for command in self.in_clone_order().filter(|command| self.builds(command)).chain(self.own.iter().copied())
+            {
                 self.check_one(runner, command, &mut results)?;
             }
+            if self.is_refused(&results) {
+                return Ok(results);
+            }
+        }
+        for command in self.in_clone_order() {
+            self.check_one(runner, command, &mut results)?;
         }
         Ok(results)
     }
 
+    /// Returns the project's checks, then the plan's commands in the plan's order. No check may depend on the latter.
+    fn in_clone_order(&self) -> impl Iterator<Item = &str> {
+        let earlier = self.earlier.iter().map(|earlier| earlier.command);
+        self.project.iter().map(String::as_str).chain(earlier).chain(self.own.iter().copied())
+    }
+
     fn builds(&self, command: &str) -> bool {
         CheckRun::find(self.before, command).is_some_and(|before| before.builds)
+            || self.earlier.iter().any(|earlier| earlier.builds && earlier.command == command)
     }
 
     fn is_refused(&self, results: &Results) -> bool {
@@ -106,7 +120,7 @@ impl Commands<'_> {
         if run.status == CheckStatus::Failed && self.unexpected_failure(&run).is_some() && !self.is_refused(results) {
             run = self.try_again(runner, run, &results.runs)?;
         }
-        run.builds = self.builds(command);
+        run.builds |= self.builds(command);
         // With expected failures, the earlier suite may have failed to load, so its report is not comparable.
         let before =
             CheckRun::find(self.before, command).filter(|before| before.passed() || self.expected_failures.is_none());
@@ -131,7 +145,7 @@ impl Commands<'_> {
 
     /// Runs a failed command again in a fresh tree, so that neither result depends on leftovers or stale generated files.
     ///
-    /// The commands that ran before it are repeated first, except for checks that build nothing.
+    /// Of the commands that come before it in a clone, those that build something and the slice's own are repeated first.
     fn try_again<R: Runner>(
         &self,
         runner: &mut R,
@@ -141,8 +155,10 @@ impl Commands<'_> {
         if !runner.make_fresh()? {
             return Ok(first);
         }
-        for run in earlier.iter().filter(|run| run.builds || !self.is_project_check(&run.command)) {
-            runner.run(&run.command)?;
+        for command in self.in_clone_order().take_while(|command| *command != first.command) {
+            if CheckRun::find(earlier, command).is_some_and(|run| run.builds || self.own.contains(&command)) {
+                runner.run(command)?;
+            }
         }
         let second = runner.run(&first.command)?;
         Ok(match self.unexpected_failure(&second) {

@@ -11,7 +11,9 @@ use crate::{Author, Result, Tree};
 const LOG_LIMIT: u64 = 64 << 10;
 
 impl Tree {
-    /// Returns `tree` with the scratch repository's stashes applied, oldest first. A conflict leaves markers.
+    /// Returns `tree` with the scratch repository's stashes applied, oldest first.
+    ///
+    /// A file that conflicts stays as it is. The agent has edited it since, most likely after applying the stash.
     ///
     /// `head` is the commit that the scratch repository started from. The agent may have added commits to it.
     pub fn with_stashes(&self, mut tree: TreeId, head: &CommitId) -> Result<TreeId> {
@@ -27,7 +29,9 @@ impl Tree {
 
             let [ours, theirs] =
                 [tree, repo.tree_of(&stash)?].map(|side| repo.commit(&side, &[&base], "Stash", Author::Planproof));
-            tree = repo.merge(&ours?, &theirs?)?.tree;
+            let ours = ours?;
+            let merge = repo.merge(&ours, &theirs?)?;
+            tree = repo.with_paths_from(&merge.tree, &ours, &merge.conflicts)?;
             if let Some(untracked) = repo.resolve(&format!("{stash}^3"))? {
                 let mut paths = repo.files(&untracked.commit)?;
                 let present: std::collections::HashSet<_> = repo.files(&tree)?.into_iter().collect();

@@ -74,6 +74,15 @@ pub enum SliceKind {
     FailingTests,
     /// All of the slice's steps are manual, so no agent is called.
     Person,
+    /// planproof added the slice to prove the plan as a whole. A builder is called only if that fails.
+    Closing,
+}
+
+impl SliceKind {
+    /// Whether the slice's first attempt is the tip as it is.
+    pub fn starts_without_agent(self) -> bool {
+        matches!(self, Self::Person | Self::Closing)
+    }
 }
 
 /// A file, folder or glob, relative to the project's root.
@@ -242,7 +251,7 @@ impl Slice {
             ["run", "rerun", "verify", "verification", "validate", "validation", "check", "confirm", "ensure", "final"];
         let title = self.title.to_lowercase();
         let first_word = title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-        self.purpose == SliceKind::Person
+        self.purpose.starts_without_agent()
             || (self.own_files().next().is_none() && (self.purpose == SliceKind::Verify || VERBS.contains(&first_word)))
     }
 }

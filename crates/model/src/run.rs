@@ -9,6 +9,7 @@
 
 mod amend;
 mod baseline;
+mod closing;
 mod decide;
 mod earlier;
 mod event;

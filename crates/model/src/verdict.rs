@@ -58,14 +58,14 @@ impl Facts<'_> {
         !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
     }
 
-    /// Returns whether the slice has only manual steps and changes no file.
-    fn is_manual_work(&self) -> bool {
-        self.slice.purpose == SliceKind::Person && self.changes.is_empty()
+    /// Returns whether the slice needs no agent's work, and changes no file.
+    fn needs_no_agent(&self) -> bool {
+        self.slice.purpose.starts_without_agent() && self.changes.is_empty()
     }
 
-    /// Returns whether the auditor must be called. Only manual work without any question skips the audit.
+    /// Returns whether the auditor must be called. Only a slice with no agent's work and no question skips the audit.
     pub fn needs_audit(&self) -> bool {
-        !self.is_manual_work() || !self.questions().is_empty()
+        !self.needs_no_agent() || !self.questions().is_empty()
     }
 
     /// Returns the questions that the auditor must answer.
@@ -79,7 +79,7 @@ impl Facts<'_> {
                 "unchanged",
                 "Earlier slices have already done all that this slice asks, so it is right that nothing changed.",
             );
-        } else if self.changes.is_empty() && !self.is_manual_work() {
+        } else if self.changes.is_empty() && !self.needs_no_agent() {
             ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
         } else if !self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged) {
             questions.push(Question::shown());
@@ -102,7 +102,7 @@ impl Facts<'_> {
             Err(findings)
         } else if !waived.is_empty() || !self.remarks.waived.is_empty() {
             Ok(Proof::Waived)
-        } else if self.is_manual_work() {
+        } else if self.needs_no_agent() && self.slice.purpose == SliceKind::Person {
             Ok(Proof::Confirmed)
         } else if self.commands_show_change() || audit.is_none() {
             Ok(Proof::Commands)
@@ -139,7 +139,7 @@ impl Facts<'_> {
             );
         }
         let is_shown = self.commands_show_change()
-            || self.is_manual_work()
+            || self.needs_no_agent()
             || match audit {
                 Some(audit) => audit.cites_a_change() || self.changes.is_empty(),
                 None if self.changes.is_empty() => {

@@ -41,6 +41,18 @@ pub struct CommitRunner<'t, 'a> {
     /// A command that has passed on the same files in this run is not run again.
     results_from: Option<&'t Run>,
     is_fresh: bool,
+    /// What was in the tree after the last command.
+    build_output: Option<std::collections::BTreeSet<PathBuf>>,
+}
+
+impl CommitRunner<'_, '_> {
+    fn run_and_watch_output(&mut self, command: &str) -> Result<CheckRun> {
+        let lease = self.tree.lease;
+        let before = self.build_output.take().map_or_else(|| lease.build_output(), Ok)?;
+        let run = self.shell.run(command)?;
+        let after = self.build_output.insert(lease.build_output()?);
+        Ok(CheckRun { builds: !after.is_subset(&before), ..run })
+    }
 }
 
 /// What a tree may hold besides the commit's files.
@@ -59,12 +71,13 @@ impl Runner for CommitRunner<'_, '_> {
         match self.results_from.and_then(|run| run.passing_result_on(&self.snapshot.tree, command, self.is_fresh)) {
             // The tree may have lost what a build left, so a build always runs.
             Some(known) if !known.builds => Ok(known.clone()),
-            _ => self.shell.run(command),
+            _ => self.run_and_watch_output(command),
         }
     }
 
     fn make_fresh(&mut self) -> Result<bool> {
         self.results_from = None;
+        self.build_output = None;
         self.tree.lease.make_fresh()?;
         Ok(matches!(self.tree.load(self.snapshot, &self.snapshot.commit)?, Loaded::Ready(_)))
     }
@@ -83,7 +96,9 @@ impl<'a> ProofTree<'a> {
             self.lease.make_fresh()?;
         }
         Ok(match self.load(snapshot, &snapshot.commit)? {
-            Loaded::Ready(shell) => Ok(CommitRunner { tree: self, snapshot, shell, results_from, is_fresh }),
+            Loaded::Ready(shell) => {
+                Ok(CommitRunner { tree: self, snapshot, shell, results_from, is_fresh, build_output: None })
+            }
             Loaded::SetUpFailed(failed) => Err(failed),
         })
     }

@@ -56,8 +56,7 @@ pub struct Lease<'p> {
     slot: usize,
     /// The git tree for which set-up was last known to be up to date.
     setup_valid_for: Mutex<Option<TreeId>>,
-    /// This tree's counterparts of the checkout's folders that the user's Python imports from.
-    editable_installs: std::sync::OnceLock<Vec<PathBuf>>,
+
     _lock: File,
 }
 
@@ -100,15 +99,8 @@ impl<'p> Lease<'p> {
         }
         let tree = Tree::open(project.repo.clone(), root, state_folder.clone())?;
         fs::write(state_folder.join(BUSY_FILE), "")?;
-        let lease = Self {
-            project,
-            tree,
-            state_folder,
-            slot: UNPOOLED_SLOT,
-            setup_valid_for: Mutex::default(),
-            editable_installs: std::sync::OnceLock::new(),
-            _lock: lock,
-        };
+        let lease =
+            Self { project, tree, state_folder, slot: UNPOOLED_SLOT, setup_valid_for: Mutex::default(), _lock: lock };
         lease.link_neighbours()?;
         let unfinished = std::fs::read(lease.state_folder.join(UNFINISHED_FILE)).ok();
         if let Some(destination) = unfinished.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
@@ -123,6 +115,7 @@ impl<'p> Lease<'p> {
             }
             remove(&lease.state_folder.join(UNFINISHED_FILE))?;
         }
+        lease.write_python_hook()?;
         Ok(Some(lease))
     }
 
@@ -170,6 +163,7 @@ impl<'p> Lease<'p> {
                 remove(&self.state_folder)?;
                 fs::create_dir_all(&self.state_folder)?;
                 fs::write(self.state_folder.join(BUSY_FILE), "")?;
+                self.write_python_hook()?;
                 Err(format!(
                     "left files that git cannot store, so all its edits were moved to {}\n{error}",
                     aside.display()

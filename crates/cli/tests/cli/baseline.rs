@@ -64,10 +64,12 @@ fn a_test_that_needs_an_ignored_file_stops_the_run_until_it_is_copied() {
 
 #[test]
 fn a_test_that_the_sandbox_denies_a_write_stops_the_run_and_names_the_path() {
-    let world = with_suite("touch $HOME/.history");
-    let path = world.path("home/.history");
-    world.run().exits(4).says(&format!("write {}", path.display())).says("sandbox.writable");
-    assert_eq!(world.calls(), "");
+    for path in ["$HOME/.history", "../home/.history"] {
+        let world = with_suite(&format!("touch {path}"));
+        let shown = path.replace("$HOME", &world.path("home").display().to_string());
+        world.run().exits(4).says(&format!("write {shown}")).says("sandbox.writable");
+        assert_eq!(world.calls(), "");
+    }
 }
 
 #[test]

@@ -175,3 +175,37 @@ fn a_run_lands_after_the_branch_below_it_was_squashed_in() {
         assert_eq!(world.git(&format!("diff --stat {before}")), "");
     }
 }
+
+#[test]
+fn a_target_that_changed_one_line_of_the_branch_below_the_run_does_not_have_that_branch() {
+    let world = World::new(&one_slice());
+    world.git("switch -qc feature");
+    world.write("README.md", "# adder\n");
+    world.commit();
+    world.run().exits(0);
+    world.git("switch -q main");
+    world.write("README.md", "# other\n");
+    world.commit();
+    world.cli("land --onto main --yes").exits(1).says("lacks the changes");
+}
+
+#[test]
+fn a_check_may_not_depend_on_what_a_slices_command_leaves() {
+    let world = World::new(&one_slice().replace(SUB_COMMAND, "touch made.local"));
+    world.configure("checks = ['! grep -q sub calc.sh || test -e made.local']");
+    world.refused("check-failed stalled");
+}
+
+#[test]
+fn a_command_may_need_what_an_earlier_slices_command_builds() {
+    let plan = format!("# Plan: Files\n\n{}{}{}", file_slice(1, "a"), file_slice(2, "b"), file_slice(3, "c"));
+    let plan = plan
+        .replace("test -f a", "cp a a.local")
+        .replace("test -f b", "cat b a.local")
+        .replace("test -f c", "cat c a.local");
+    let world = World::new(&plan);
+    approve_all(&world, 3);
+    world.agent("builder.1", &["touch a"]).agent("builder.2", &["touch b"]).agent("builder.3", &["touch c"]);
+    world.run().exits(0);
+    assert!(!world.calls().contains("fixer"));
+}

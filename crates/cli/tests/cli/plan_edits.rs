@@ -89,3 +89,41 @@ fn no_criterion_or_command_is_dropped_in_silence() {
     assert_eq!(shown["slices"][0]["criteria"].as_array().unwrap().len(), 5);
     world.cli("run PLAN --dry-run").exits(0).says("longer than 4000 bytes");
 }
+
+#[test]
+fn a_criterion_that_is_added_during_the_audit_is_proven_before_the_commit() {
+    let world = editing_while_building(&one_slice(), "true");
+    let edit = format!(
+        "sed -i 's/^- sub takes/- `grep -q Subtraction README.md` exits 0\\n&/' {}/{PLAN}",
+        world.cwd.display()
+    );
+    world.agent("auditor.1", &[&format!("{edit}\n{}", crate::support::say(&crate::support::report("sub()")))]);
+    world.agent("builder.1", &[SUB, "true"]);
+    world.refused("check-failed stalled").says("grep -q Subtraction");
+}
+
+#[test]
+fn what_is_asked_of_the_whole_plan_is_proven_even_if_no_slice_is_left() {
+    let criterion = "## Success Criteria\n- `grep -q Subtraction README.md` exits 0\n";
+    for first_version in [two_slices() + criterion, one_slice()] {
+        let world = World::new(&first_version);
+        let _ = world.run();
+        world.write(PLAN, &(one_slice() + criterion));
+        assert_eq!(world.run().exits(1).statuses(), "passed blocked");
+        world
+            .agent("builder.end", &["echo Subtraction >> README.md"])
+            .agent("auditor.end", &[&crate::support::say(&crate::support::report("sub()"))]);
+        assert_eq!(world.cli("run PLAN --yes --json --hint Write").exits(0).statuses(), "passed passed");
+        assert_eq!(world.run().exits(0).statuses(), "passed passed");
+        world.cli("land --yes").exits(0);
+    }
+}
+
+#[test]
+fn a_check_that_is_added_after_the_last_slice_runs_without_an_agent_call() {
+    let world = World::new(&one_slice());
+    world.run().exits(0);
+    world.configure("checks = ['sh test.sh', 'grep -q sub calc.sh']");
+    world.run().exits(0).says("grep -q sub calc.sh");
+    assert_eq!(world.calls(), "builder.1 auditor.1");
+}

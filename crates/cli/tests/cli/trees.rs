@@ -37,13 +37,12 @@ fn a_command_or_a_search_path_that_names_the_checkout_gets_the_tree() {
 
 #[test]
 fn an_editable_install_of_the_checkout_imports_the_tree() {
-    let mut world = with_command("python3 -c 'import lib; assert lib.NEW'");
+    let world = with_command("../venv/bin/python3 -c 'import lib; assert lib.NEW'");
     world.write("src/lib.py", "NEW = False\n");
     world.write(PLAN, &world.read(PLAN).replace("- Modify:", "- Modify: `src/lib.py`\n- Modify:"));
     world.commit();
     world.sh("python3 -m venv --without-pip ../venv && echo $PWD/src > $(echo ../venv/lib/*/site-packages)/lib.pth");
-    world.set_env("VIRTUAL_ENV", world.path("venv").display().to_string());
-    world.set_env("PATH", format!("{}:{}", world.path("venv/bin").display(), world.path("bin").display()));
+
     world.agent("builder.1", &[&format!("{SUB}; echo 'NEW = True' > src/lib.py")]);
     passes_without_a_fixer(&world);
 }
@@ -64,6 +63,26 @@ fn by_default_no_hidden_folder_is_in_a_trees_path_and_older_trees_move_there() {
     world.agent("builder.1", &[&format!("{SUB}; {}", world.nap()), "true"]);
     interrupt(&world);
     world.set_env("PLANPROOF_HOME", "");
+    passes_without_a_fixer(&world);
+}
+
+#[test]
+fn a_link_to_the_checkout_leads_to_the_tree() {
+    let world = with_command("cd ../current && grep -q sub calc.sh");
+    world.sh("ln -s $PWD ../current");
+    world.write(
+        PLAN,
+        &format!("{}- `grep -q sub {}/calc.sh` exits 0\n", world.read(PLAN), world.path("current").display()),
+    );
+    passes_without_a_fixer(&world);
+}
+
+#[test]
+fn a_stash_that_was_applied_and_edited_is_not_applied_again() {
+    let world = World::new(&one_slice());
+    let edits = format!("{}; git stash -q; git stash apply; git checkout calc.sh; {SUB}", crate::support::WRONG_SUB);
+    world.agent("builder.1", &[&format!("{edits}; {}", world.nap()), "true"]);
+    interrupt(&world);
     passes_without_a_fixer(&world);
 }
 

@@ -3,7 +3,7 @@
 use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
 use crate::approval::Trigger;
 use crate::text::{abbreviated_list, one_line};
-use crate::{CheckRun, Finding, Reason, Reply, Role, SliceKind};
+use crate::{CheckRun, Finding, Reason, Reply, Role};
 
 /// The most auditor calls for one attempt. An invalid report is requested again until this limit.
 const MAX_AUDIT_CALLS: usize = 3;
@@ -128,7 +128,7 @@ impl Run {
         }
         Some(Step::Perform(match state.attempts.last() {
             _ if !self.is_probed(state) => Task::Probe { slice },
-            None if state.slice.purpose == SliceKind::Person => Task::Adopt { slice, work: self.tip.commit.clone() },
+            None if state.slice.purpose.starts_without_agent() => Task::Adopt { slice, work: self.tip.commit.clone() },
             None => return Some(Self::build(state, None)),
             Some(earlier) => Task::Adopt {
                 slice,

@@ -14,6 +14,8 @@ use crate::{Change, CheckRun, Finding, Reason, SliceKind};
 pub struct EarlierCommand<'a> {
     pub slice: &'a str,
     pub command: &'a str,
+    /// It left output that later commands may need.
+    pub builds: bool,
 }
 
 impl Run {
@@ -38,7 +40,8 @@ impl Run {
 
     /// Returns the commands that an attempt with these changes must run again.
     ///
-    /// The last slice runs them all. Another slice runs those of the slices whose files it changes.
+    /// The last slice runs them all. Another slice runs those of the slices whose files it changes, and those that build
+    /// something.
     pub fn commands_to_rerun(&self, state: &SliceState, changes: &[Change]) -> Vec<EarlierCommand<'_>> {
         if self.is_last_slice(&state.slice.id) {
             return self.commands_of_earlier_slices(|_| true);
@@ -48,11 +51,12 @@ impl Run {
             return Vec::new();
         }
         let changed: HashSet<_> = changes.iter().map(|change| change.path.as_str()).collect();
-        self.commands_of_earlier_slices(|earlier| {
+        let is_touched = |earlier: &SliceState| {
             let mut listed = earlier.slice.own_files().map(|file| Pattern::new(&file.path));
             self.files_changed_by(earlier).any(|path| changed.contains(path))
                 || listed.any(|pattern| changed.iter().any(|path| pattern.matches(path)))
-        })
+        };
+        self.commands_of_earlier_slices(is_touched)
     }
 
     /// Returns the commands that the tip must pass before it lands.
@@ -65,18 +69,24 @@ impl Run {
         // A command such as `! pytest` is meant to stop passing once the failing tests pass.
         let finished =
             self.slices.iter().filter(|state| state.is_done() && state.slice.purpose != SliceKind::FailingTests);
-        for state in finished.filter(|state| is_selected(state)) {
+        for state in finished {
+            let results = if state.commit.is_some() { self.facts(state).map(|facts| facts.after) } else { None };
+            let is_selected = is_selected(state);
+            if !is_selected && !results.unwrap_or_default().iter().any(|result| result.builds) {
+                continue;
+            }
             let Some(in_plan) = self.config.plan.successor_of(&state.slice) else { continue };
             let still_listed = [in_plan.commands(), crate::commands_of(&self.config.plan.criteria)].concat();
-            let has_passed = |command: &str| match self.facts(state) {
-                Some(facts) if state.commit.is_some() => {
-                    CheckRun::find(facts.after, command).is_some_and(CheckRun::passed)
-                }
-                _ => self.passing_commands_of_done_slices.iter().any(|passing| passing == command),
-            };
             for command in state.slice.commands() {
-                if has_passed(command) && still_listed.contains(&command) && !self.is_retired(command) {
-                    commands.push(EarlierCommand { slice: &state.slice.id, command });
+                let result = CheckRun::find(results.unwrap_or_default(), command);
+                let has_passed = result.map_or_else(
+                    || self.passing_commands_of_done_slices.iter().any(|passing| passing == command),
+                    CheckRun::passed,
+                );
+                let builds = result.is_some_and(|result| result.builds);
+                if has_passed && (is_selected || builds) && still_listed.contains(&command) && !self.is_retired(command)
+                {
+                    commands.push(EarlierCommand { slice: &state.slice.id, command, builds });
                 }
             }
         }

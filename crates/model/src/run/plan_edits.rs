@@ -35,7 +35,9 @@ impl Superseded {
         }
         let is_kept =
             |slice: &Slice| new.plan.successor_of(slice).is_some_and(|new| new.is_due() && new.text == slice.text);
-        self.slices.extend(old.plan.due().filter(|slice| !is_kept(slice)).cloned());
+        self.slices.extend(
+            old.plan.due().filter(|slice| slice.purpose != crate::SliceKind::Closing && !is_kept(slice)).cloned(),
+        );
         self.whole_plan.push(whole_plan(&old.plan));
     }
 }

@@ -17,7 +17,7 @@ fn revisions_folder(project: &Project, path: &str) -> PathBuf {
 pub fn append_feedback(project: &Project, path: &str, more: &str) -> Result<String> {
     let file = revisions_folder(project, path).join(FEEDBACK);
     let kept = std::fs::read_to_string(&file).unwrap_or_default();
-    if kept.contains(more.trim()) {
+    if more.trim().is_empty() || format!("\n{kept}\n").contains(&format!("\n{}\n", more.trim())) {
         return Ok(kept);
     }
     let all = format!("{kept}\n{}", more.trim()).trim().to_owned();

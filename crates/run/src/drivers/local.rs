@@ -180,15 +180,20 @@ impl LocalDriver<'_> {
     }
 
     fn advance(&self, run: &mut Run, input: Input) -> Result<()> {
-        self.advance_with_copy(&mut run.clone(), run, input)
+        self.advance_with_copy(&mut run.clone(), run, |run| run.accept(input))
     }
 
-    /// Applies `input` to `run`, but only if the journal accepts the resulting events.
+    /// Applies the events of `step` to `run`, but only if the journal accepts the resulting events.
     ///
-    /// The input is tried on `trial_run`, which must equal `run` before the call and equals it afterwards. Reusing that
+    /// The step is tried on `trial_run`, which must equal `run` before the call and equals it afterwards. Reusing that
     /// copy avoids cloning a long run for each step.
-    fn advance_with_copy(&self, trial_run: &mut Run, run: &mut Run, input: Input) -> Result<()> {
-        let events = trial_run.accept(input)?;
+    fn advance_with_copy(
+        &self,
+        trial_run: &mut Run,
+        run: &mut Run,
+        step: impl FnOnce(&mut Run) -> std::result::Result<Vec<Event>, planproof_model::run::InvalidTransition>,
+    ) -> Result<()> {
+        let events = step(trial_run)?;
         crash::point();
         self.project
             .journal

@@ -38,8 +38,13 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
     let combined = snapshot_of(combination.commit)?;
     let detected = project.setup_and_checks(combination.commit)?.checks;
     let checks: Vec<_> = run.checks(None).into_iter().chain(detected).unique().collect();
-    let commands =
-        Commands { project: &checks, earlier: &run.commands_to_land(), before: &run.tip_checks, ..Commands::default() };
+    let commands = Commands {
+        project: &checks,
+        earlier: &run.commands_to_land(),
+        before: &run.tip_checks,
+        is_fresh: true,
+        ..Commands::default()
+    };
     let results = match tree.runner(&combined, Freshness::Fresh, None)? {
         Ok(mut runner) => commands.check(&mut runner)?,
         Err(failed) => return Err(failure_error(run, combination, &failed)),

@@ -21,7 +21,11 @@ pub fn replay(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_>)
             "merge those first, run the plan there with `planproof run --restart`, or take the commits by hand: {by_hand}"
         ))
     };
-    if !has_changes_of(project, &target.head, base)? {
+    if adds_nothing(project, &target.head, tip)? {
+        let message = format!("{} already has the run's changes, in commits of its own", target.name);
+        return Err(Error::input(Code::RunState, message).hint("`planproof clean --abandon` ends the run"));
+    }
+    if !has_had_changes_of(project, &target.head, base)? {
         return Err(refusal());
     }
     let mut old_parent = base.clone();
@@ -51,13 +55,31 @@ pub fn replay(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_>)
     if old_parent == *tip { Ok(new_parent) } else { Err(refusal()) }
 }
 
-/// Returns whether merging `base` would add nothing to `target`, apart from files in which both have changed the same lines.
-fn has_changes_of(project: &Project, target: &CommitId, base: &CommitId) -> Result<bool> {
-    if project.repo.merge_base(target, base)?.is_none() {
-        return Ok(project.repo.tree_of(target)? == project.repo.tree_of(base)?);
+/// Returns whether the target has all changes of `base`, or had them before later commits changed the same lines.
+fn has_had_changes_of(project: &Project, target: &CommitId, base: &CommitId) -> Result<bool> {
+    const SEARCH_LIMIT: usize = 500;
+    let history = project.repo.commits_between(base, target)?;
+    for commit in std::iter::once(target).chain(history.iter().rev().map(|entry| &entry.commit)).take(SEARCH_LIMIT) {
+        if adds_nothing(project, commit, base)? {
+            return Ok(true);
+        }
     }
-    let merge = project.repo.merge(target, base)?;
-    Ok(project.repo.changes(target, &merge.tree)?.iter().all(|entry| merge.conflicts.contains(&entry.change.path)))
+    Ok(false)
+}
+
+/// Returns whether merging `other` into `commit` would change no file.
+fn adds_nothing(project: &Project, commit: &CommitId, other: &CommitId) -> Result<bool> {
+    let repo = &project.repo;
+    let merged = if repo.merge_base(commit, other)?.is_some() {
+        let merge = repo.merge(commit, other)?;
+        if !merge.conflicts.is_empty() {
+            return Ok(false);
+        }
+        merge.tree
+    } else {
+        repo.tree_of(other)?
+    };
+    Ok(merged == repo.tree_of(commit)?)
 }
 
 /// Returns the copies of the run's commits, if an earlier or an interrupted `land` has put them on the target.

@@ -61,6 +61,7 @@ impl ActionContext<'_> {
                 || state.slice.files.iter().any(|file| file.action == FileAction::Delete),
             expected_failures: expected_failures.as_ref(),
             must_pass_now: state.slice.closes,
+            is_fresh: is_last,
         };
         let results = commands.check(&mut runner)?;
         self.require_suites_still_work(state, &results)?;

@@ -10,13 +10,8 @@ use planproof_project::variables::{KEY_VARIABLE, TEMPORAL_SECRET_VARIABLES};
 
 use super::Lease;
 
-/// Prints where Python imports from: its search path, and the folders that setuptools' editable installs map to.
-const PYTHON_PATHS: &str = "import os, sys
-paths = list(sys.path)
-for name, module in list(sys.modules.items()):
-    if name.startswith('__editable__'):
-        paths += [os.path.dirname(path) for path in getattr(module, 'MAPPING', {}).values()]
-print(os.pathsep.join(paths), end='')";
+/// The folder among a tree's state files that holds `sitecustomize.py`.
+const PYTHON_HOOK_FOLDER: &str = "python";
 
 impl Lease<'_> {
     /// Runs a command in this tree's project root, with the tree's tools first on `PATH`.
@@ -60,8 +55,24 @@ impl Lease<'_> {
         let folders = root.ancestors().take_while(|folder| folder.starts_with(&self.tree.root));
         let tools = folders.flat_map(|folder| [folder.join(".venv/bin"), folder.join("node_modules/.bin")]);
         cmd = cmd.env("PATH", self.search_path("PATH", tools.collect()));
-        let editable = self.editable_installs.get_or_init(|| self.find_editable_installs());
-        if editable.is_empty() { cmd } else { cmd.env("PYTHONPATH", self.search_path("PYTHONPATH", editable.clone())) }
+        let top = &self.project.repo.top;
+        if self.in_tree(top).is_none() {
+            return cmd;
+        }
+        cmd.env("PYTHONPATH", self.search_path("PYTHONPATH", vec![self.state_file(PYTHON_HOOK_FOLDER)]))
+            .env("PLANPROOF_CHECKOUT", top)
+    }
+
+    /// Writes the module that keeps any Python from importing the checkout through an editable install.
+    pub(super) fn write_python_hook(&self) -> std::io::Result<()> {
+        const HOOK: &str = include_str!("sitecustomize.py");
+        let folder = self.state_file(PYTHON_HOOK_FOLDER);
+        let file = folder.join("sitecustomize.py");
+        if std::fs::read_to_string(&file).is_ok_and(|text| text == HOOK) {
+            return Ok(());
+        }
+        fs_err::create_dir_all(folder)?;
+        fs_err::write(file, HOOK)
     }
 
     /// Returns `first`, followed by the entries of the variable with those in the checkout moved to this tree.
@@ -84,24 +95,6 @@ impl Lease<'_> {
         Some(self.tree.root.join(real.strip_prefix(top).ok()?))
     }
 
-    /// Returns this tree's counterparts of the checkout's folders that the user's Python imports from.
-    ///
-    /// An editable install makes any Python process import the checkout. `PYTHONPATH` takes precedence over it.
-    fn find_editable_installs(&self) -> Vec<PathBuf> {
-        let project = self.project;
-        let is_package = ["pyproject.toml", "setup.py"].iter().any(|name| project.root.join(name).exists());
-        if !is_package && ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().all(|name| std::env::var_os(name).is_none()) {
-            return Vec::new();
-        }
-        let Ok(output) = Cmd::new("python3").args(["-B", "-c", PYTHON_PATHS]).cwd(&project.root).output(b"", 1 << 20)
-        else {
-            return Vec::new();
-        };
-        let paths = String::from_utf8_lossy(&output.stdout);
-        let sources = std::env::split_paths(paths.as_ref()).filter(|path| !path.ends_with("site-packages"));
-        sources.filter_map(|path| self.in_tree(&path)).collect()
-    }
-
     /// Prepares a command from the plan or the configuration. Where it names the checkout, it gets this tree.
     pub(super) fn user_command(&self, command: &str) -> Cmd {
         let top = &self.project.repo.top;
@@ -109,6 +102,15 @@ impl Lease<'_> {
         if let Some(below_home) = std::env::home_dir().and_then(|home| Some(top.strip_prefix(home).ok()?.to_owned())) {
             spellings.extend(["~", "$HOME", "${HOME}"].map(|home| format!("{home}/{}", below_home.display())));
         }
+        // A path may also reach the checkout through a link.
+        let words = command
+            .split(|c: char| c.is_whitespace() || "'\"=:;&|()<>".contains(c))
+            .filter(|word| word.starts_with('/'));
+        let aliases = words
+            .flat_map(|word| Path::new(word).ancestors())
+            .filter(|path| path.canonicalize().is_ok_and(|real| real == *top));
+        spellings.extend(aliases.map(|alias| alias.to_string_lossy().trim_end_matches('/').to_owned()));
+        spellings.dedup();
         let mut command = command.to_owned();
         if self.in_tree(top).is_some() {
             for spelling in spellings {

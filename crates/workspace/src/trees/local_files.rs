@@ -59,7 +59,8 @@ impl Lease<'_> {
             // Tools look for these in every parent folder, and a clone would not have them.
             let is_searched = name.as_encoded_bytes().starts_with(b".") || name == "node_modules";
             if !is_searched && !tree_parent.join(name).exists() {
-                symlink(neighbour, tree_parent.join(name))?;
+                // A neighbour may itself be a link into the checkout.
+                symlink(self.in_tree(neighbour).as_ref().unwrap_or(neighbour), tree_parent.join(name))?;
             }
         }
         Ok(())

@@ -96,8 +96,8 @@ impl Lease<'_> {
             return Ok(cmd);
         }
         let writable = self.writable_paths(access, state_paths)?;
-        // Nx keeps its sockets in `/tmp`, which is closed if the checkout is there.
-        let cmd = cmd.env("NX_SOCKET_DIR", &temporary);
+        // Nx keeps its sockets in `/tmp`, which is closed if the checkout is there. It needs a folder of its own.
+        let cmd = cmd.env("NX_SOCKET_DIR", temporary.join("nx"));
         // Even headless Chromium creates a profile beside the user's own.
         let cmd = cmd.env("CHROME_CONFIG_HOME", &temporary);
         // Java ignores TMPDIR.
@@ -140,7 +140,8 @@ impl Lease<'_> {
         lines.peek()?;
         let writable = self.writable_paths(Access::WriteTree, &[]).ok()?;
         let is_denied = |path: &&str| {
-            let Some(existing) = Path::new(path).ancestors().find_map(|folder| folder.canonicalize().ok()) else {
+            let Some(existing) = self.root().join(path).ancestors().find_map(|folder| folder.canonicalize().ok())
+            else {
                 return false;
             };
             // A message often starts with the program that failed, such as `/bin/sh`.
@@ -151,7 +152,7 @@ impl Lease<'_> {
                 && rustix::fs::access(&existing, rustix::fs::Access::WRITE_OK).is_ok()
         };
         let words = lines.flat_map(|line| line.rsplit(|c: char| c.is_whitespace() || "'\"‘’`:,()".contains(c)));
-        words.filter(|word| word.starts_with('/')).find(is_denied).map(str::to_owned)
+        words.filter(|word| word.starts_with('/') || word.starts_with("../")).find(is_denied).map(str::to_owned)
     }
 
     /// Returns the tree's temporary folder. It is not beside the tree, because paths of Unix sockets must be short.
@@ -189,7 +190,24 @@ fn caches() -> Vec<PathBuf> {
             path.is_absolute()
                 && (path.exists() || find_program(program, &home).is_some() && std::fs::create_dir_all(path).is_ok())
         };
-        usual.chain(moved).filter(exists_or_create).map(|(path, _)| path).collect()
+        let mut found: Vec<_> = usual.chain(moved).filter(exists_or_create).map(|(path, _)| path).collect();
+        if find_program("pnpm", &home).is_some() {
+            found.extend(pnpm_lock_folders());
+        }
+        found
     };
     FOUND.get_or_init(find).clone()
+}
+
+/// Returns the folders in which pnpm 12 locks its store, after creating them. They do not follow `TMPDIR`.
+fn pnpm_lock_folders() -> Vec<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let parents = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain([PathBuf::from("/tmp")]);
+    let folders = parents
+        .flat_map(|parent| ["store-operation", "dir"].map(|kind| parent.join(format!("pnpm-{kind}-locks-{user}"))));
+    let is_ours = |folder: &PathBuf| {
+        let _ = std::fs::DirBuilder::new().mode(0o700).create(folder);
+        folder.symlink_metadata().is_ok_and(|meta| meta.is_dir() && meta.uid() == user)
+    };
+    folders.filter(is_ours).collect()
 }

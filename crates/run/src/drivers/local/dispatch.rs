@@ -71,16 +71,17 @@ struct Dispatcher<'a> {
     error: Option<Error>,
     /// A copy of the run for [`LocalDriver::advance_with_copy`].
     trial_run: Run,
+    must_stop: &'a dyn Fn() -> bool,
 }
 
 /// Performs actions until none can be started. After an error, running actions are still finished and recorded.
 ///
-/// Once `must_stop` returns `true`, no more actions are started.
+/// Once `must_stop` returns `true`, nothing more is decided, and only a commit that was decided before is started.
 pub fn drive<'a>(
     driver: &'a LocalDriver<'a>,
     run: &mut Run,
     performer: &'a Performer<'a>,
-    must_stop: &dyn Fn() -> bool,
+    must_stop: &'a dyn Fn() -> bool,
 ) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
     let mut dispatcher = Dispatcher {
@@ -94,6 +95,7 @@ pub fn drive<'a>(
         proof_tree_slice: None,
         error: None,
         trial_run: run.clone(),
+        must_stop,
     };
     // The run is cloned only if it changes while a thread is reading it.
     let mut shared = Arc::new(run.clone());
@@ -101,9 +103,7 @@ pub fn drive<'a>(
     let mut unpublished_since: Option<Instant> = None;
     thread::scope(|scope| {
         loop {
-            while let Some(action) = dispatcher.next_action(&shared)
-                && !must_stop()
-            {
+            while let Some(action) = dispatcher.next_action(&shared) {
                 let started = dispatcher.start(scope, Arc::clone(&shared), action);
                 dispatcher.record_error(started);
             }
@@ -158,7 +158,11 @@ impl<'a> Dispatcher<'a> {
         let has_tree =
             |action: &Action| tree_kind_for(&action.task) == TreeKind::Job || !self.running.contains(&TreeKind::Proof);
         let open = run.actions().iter().filter(|action| {
-            !self.started.contains(&action.id) && has_tree(action) && !self.performer.awaits_submission(run, action)
+            let may_start = !(self.must_stop)() || matches!(action.task, planproof_model::run::Task::Commit { .. });
+            may_start
+                && !self.started.contains(&action.id)
+                && has_tree(action)
+                && !self.performer.awaits_submission(run, action)
         });
         // A slice keeps the proof tree while it needs it. Otherwise another slice's commit would outdate its results.
         open.min_by_key(|action| (action.task.slice() != self.proof_tree_slice.as_deref(), action.id)).cloned()
@@ -209,7 +213,12 @@ impl<'a> Dispatcher<'a> {
         self.idle_trees.push((kind, lease));
         let is_open = run.actions().iter().any(|open| open.id == action.id);
         if is_open {
-            self.driver.advance_with_copy(&mut self.trial_run, run, Input::Finished { action: action.id, outcome })
+            let input = Input::Finished { action: action.id, outcome };
+            // The next session decides, so that no slice is committed on an outdated plan.
+            let must_stop = (self.must_stop)();
+            self.driver.advance_with_copy(&mut self.trial_run, run, |run| {
+                if must_stop { run.record_inputs([input]) } else { run.accept(input) }
+            })
         } else {
             Ok(())
         }

@@ -112,6 +112,7 @@ pub fn open(
 
     // Apply every input before the machine decides. Otherwise it could call an agent for a step that the next input
     // makes obsolete.
+    let run_config = run.with_closing_slice(run_config);
     let mut inputs = Vec::new();
     let keeps_baseline = run.may_keep_baseline(&run_config) && !options.retry;
     if run.config != run_config {
