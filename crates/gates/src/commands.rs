@@ -73,7 +73,7 @@ pub struct Results {
 impl Commands<'_> {
     /// Runs and judges the commands.
     ///
-    /// In a fresh tree they run in the order of [`Self::in_clone_order`]. In a warm one, the slice's own commands come
+    /// In a fresh tree they run in the order of `in_clone_order`. In a warm one, the slice's own commands come
     /// right after those that build something, and the slow rest runs only if they pass.
     pub fn check<R: Runner>(&self, runner: &mut R) -> Result<Results, R::Error> {
         let mut results = Results::default();

@@ -1,7 +1,7 @@
 //! Finds credentials in text, and redacts them from everything that planproof stores, prints, serves, commits or
 //! pushes.
 //!
-//! [`find`] detects a credential by its format or its context. [`redact`] hides those, and also every value that was
+//! [`find()`] detects a credential by its format or its context. [`redact()`] hides those, and also every value that was
 //! passed to [`remember`]. The remembered values are global to the process, like a logger's filter, so that no output
 //! path can hold an outdated list.
 //!

@@ -67,7 +67,7 @@ pub struct Decision {
     pub why: String,
 }
 
-/// The retirement rules that need judgement. The fourth rule is [`DEFERRAL_LIMIT`].
+/// The retirement rules that need judgement. The fourth rule is `DEFERRAL_LIMIT`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {

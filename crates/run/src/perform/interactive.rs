@@ -44,7 +44,7 @@ impl ActionContext<'_> {
         self.with_prompt(state, *role, &Context::for_builder(self.project, self.run, state, *role, false), |_| Ok(()))
     }
 
-    /// Stores the tree's files and the reply like those of a finished agent call, for [`Step::perform`] to pick up.
+    /// Stores the tree's files and the reply like those of a finished agent call, for [`Self::perform`] to pick up.
     pub(crate) fn store_submission(&self, reply: &str) -> Result<()> {
         let role = self.action.task.role().ok_or(InvalidTransition::Action(self.action.id))?;
         if role.writes() {
