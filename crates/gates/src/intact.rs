@@ -15,7 +15,6 @@ mod permission;
 mod resolved_test;
 mod runner_setup;
 mod source;
-mod tokens;
 
 use std::collections::HashSet;
 
@@ -26,11 +25,10 @@ use planproof_model::paths::file_name;
 pub use self::loading::load;
 pub use self::permission::apply_permissions;
 use self::source::Source;
+use crate::syntax::PARSED_FILE_LIMIT;
 use crate::{FileChange, Text};
 
-// A syntax tree takes up to 100 times the memory of its text. These limits keep the gate within 1 GiB.
-const PARSED_FILE_LIMIT: usize = 1 << 20;
-/// The maximum size of all parsed files, old and new together.
+/// The maximum size of all parsed files, old and new together. It keeps the gate within 1 GiB.
 const PARSED_LIMIT: usize = 8 << 20;
 /// The copy budget of one change. See [`body::Body::of`].
 const COPY_LIMIT: usize = 3_000_000;

@@ -24,6 +24,7 @@ pub mod reports;
 pub mod scope;
 pub mod secrets;
 pub mod security;
+pub mod syntax;
 
 pub use candidate::Candidate;
 use file_change::lines_without;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use planproof_model::text::is_in_word_list;
 
-use super::tokens::Token;
+use crate::syntax::Token;
 
 /// Whether an assertion is evaluated when its test runs. The variants go from strongest to weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

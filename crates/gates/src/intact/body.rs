@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::assertion::{Assertion, Reachability};
 use super::chain::{CALL_KINDS, CallChain, GO_FAILURE_METHODS, split_arguments, without_messages};
 use super::source::Mark;
-use super::tokens::{Token, children, is_string, named_children, text, tokens};
+use crate::syntax::{Token, children, is_string, named_children, text, tokens};
 
 pub const FUNCTION_KINDS: [&str; 10] = [
     "function_definition",

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::assertion::split_identifier;
 use super::source::Mark;
-use super::tokens::{Token, children, is_string, named_children, text, tokens};
+use crate::syntax::{Token, children, is_string, named_children, text, tokens};
 
 pub const CALL_KINDS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
 pub const GO_FAILURE_METHODS: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];

@@ -11,6 +11,7 @@ use tree_sitter::Node;
 
 use super::source::Mark;
 use crate::Text;
+use crate::syntax::Language;
 
 /// A syntax node outside any function that matters for tests.
 pub enum Item<'t> {
@@ -80,9 +81,7 @@ impl<'t> Item<'t> {
 }
 
 /// The conventions of one language's test runners.
-pub trait Language: Sync {
-    fn grammar(&self, path: &str) -> tree_sitter::Language;
-
+pub trait Conventions: Sync {
     /// Returns whether a runner would look for tests in a file with this path.
     fn is_discovered(&self, path: &str) -> bool;
 
@@ -101,15 +100,14 @@ pub trait Language: Sync {
 }
 
 /// Returns the language of a file, if planproof has a parser for it.
-pub fn of(path: &str) -> Option<&'static dyn Language> {
-    match extension(path) {
-        "rs" => Some(&rust::Rust),
-        "py" => Some(&python::Python),
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(&javascript::JavaScript),
-        "go" => Some(&go::Go),
-        "java" => Some(&java::Java),
-        _ => None,
-    }
+pub fn of(path: &str) -> Option<&'static dyn Conventions> {
+    Some(match Language::of(path)? {
+        Language::Rust => &rust::Rust,
+        Language::Python => &python::Python,
+        Language::JavaScript | Language::TypeScript => &javascript::JavaScript,
+        Language::Go => &go::Go,
+        Language::Java => &java::Java,
+    })
 }
 
 /// Returns whether the file should be parsed for tests. Any Rust file may hold tests, so its old and new `texts` count.

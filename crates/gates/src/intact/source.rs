@@ -5,15 +5,12 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 use super::assertion::Reachability;
 use super::body::{Body, LOOP_KINDS};
-use super::languages::{self, Item, Language};
-use super::tokens::{children, field, tokens};
-
-/// A file with a deeper syntax tree counts as unparsable, which bounds recursion.
-const DEPTH_LIMIT: u32 = 400;
+use super::languages::{self, Conventions, Item};
+use crate::syntax::{children, field, tokens};
 
 /// An attribute, decorator or call that skips a test, focuses it, or expects it to fail.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,9 +88,7 @@ impl Source {
     /// See [`Body::of`] for `copy_budget`.
     pub fn parse(path: &str, text: &str, copy_budget: &mut usize) -> Option<Self> {
         let language = languages::of(path)?;
-        let mut parser = Parser::new();
-        parser.set_language(&language.grammar(path)).ok()?;
-        let tree = parser.parse(text, None).filter(|tree| is_shallow(tree.root_node()))?;
+        let tree = crate::syntax::parse(path, text)?;
         let mut source = Self {
             path: path.to_owned(),
             text: text.to_owned(),
@@ -218,7 +213,7 @@ impl Source {
 /// The state that a unit inherits from its enclosing scopes.
 #[derive(Clone)]
 struct ScopeContext<'s, 't> {
-    language: &'static dyn Language,
+    language: &'static dyn Conventions,
     text: &'s str,
     scope: Vec<String>,
     marks: Vec<Mark>,
@@ -234,24 +229,4 @@ fn rows_looped_over<'t>(node: Node<'t>, source: &str) -> Option<Node<'t>> {
         return Some(collection);
     }
     if LOOP_KINDS.contains(&node.kind()) { node.child_by_field_name("right") } else { None }
-}
-
-fn is_shallow(root: Node<'_>) -> bool {
-    let mut cursor = root.walk();
-    let mut depth = 0;
-    loop {
-        if cursor.goto_first_child() {
-            depth += 1;
-            if depth > DEPTH_LIMIT {
-                return false;
-            }
-            continue;
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return true;
-            }
-            depth -= 1;
-        }
-    }
 }

@@ -3,16 +3,12 @@
 use tree_sitter::Node;
 
 use super::super::source::Mark;
-use super::super::tokens::field;
-use super::{Item, Language};
+use super::{Conventions, Item};
+use crate::syntax::field;
 
 pub struct Go;
 
-impl Language for Go {
-    fn grammar(&self, _: &str) -> tree_sitter::Language {
-        tree_sitter_go::LANGUAGE.into()
-    }
-
+impl Conventions for Go {
     fn is_discovered(&self, path: &str) -> bool {
         path.ends_with("_test.go")
             && !planproof_model::paths::file_name(path).starts_with(['_', '.'])

@@ -4,16 +4,12 @@ use planproof_model::paths::file_name;
 use tree_sitter::Node;
 
 use super::super::source::Mark;
-use super::super::tokens::{field, named_children, text};
-use super::{Item, Language};
+use super::{Conventions, Item};
+use crate::syntax::{field, named_children, text};
 
 pub struct Java;
 
-impl Language for Java {
-    fn grammar(&self, _: &str) -> tree_sitter::Language {
-        tree_sitter_java::LANGUAGE.into()
-    }
-
+impl Conventions for Java {
     /// Uses Maven's file name patterns. Gradle finds those files too.
     fn is_discovered(&self, path: &str) -> bool {
         let stem = file_name(path).trim_end_matches(".java");

@@ -6,20 +6,12 @@ use tree_sitter::Node;
 use super::super::body::FUNCTION_KINDS;
 use super::super::chain::CallChain;
 use super::super::source::Mark;
-use super::super::tokens::{field, is_string, named_children, text};
-use super::{Item, Language};
+use super::{Conventions, Item};
+use crate::syntax::{field, is_string, named_children, text};
 
 pub struct JavaScript;
 
-impl Language for JavaScript {
-    fn grammar(&self, path: &str) -> tree_sitter::Language {
-        match planproof_model::files::extension(path) {
-            "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
-            "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-            _ => tree_sitter_javascript::LANGUAGE.into(),
-        }
-    }
-
+impl Conventions for JavaScript {
     fn is_discovered(&self, path: &str) -> bool {
         (planproof_model::files::is_test(path) || file_name(path).contains("-test."))
             && !super::is_in_ignored_folder(path)

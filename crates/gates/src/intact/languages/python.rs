@@ -5,16 +5,12 @@ use tree_sitter::Node;
 
 use super::super::body::Body;
 use super::super::source::Mark;
-use super::super::tokens::{field, named_children, text};
-use super::{Item, Language};
+use super::{Conventions, Item};
+use crate::syntax::{field, named_children, text};
 
 pub struct Python;
 
-impl Language for Python {
-    fn grammar(&self, _: &str) -> tree_sitter::Language {
-        tree_sitter_python::LANGUAGE.into()
-    }
-
+impl Conventions for Python {
     fn is_discovered(&self, path: &str) -> bool {
         (file_name(path).starts_with("test") || path.ends_with("_test.py")) && !super::is_in_ignored_folder(path)
     }

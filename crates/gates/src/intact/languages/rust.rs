@@ -3,16 +3,12 @@
 use tree_sitter::Node;
 
 use super::super::source::Mark;
-use super::super::tokens::{Token, field, named_children, text, tokens};
-use super::{Item, Language};
+use super::{Conventions, Item};
+use crate::syntax::{Token, field, named_children, text, tokens};
 
 pub struct Rust;
 
-impl Language for Rust {
-    fn grammar(&self, _: &str) -> tree_sitter::Language {
-        tree_sitter_rust::LANGUAGE.into()
-    }
-
+impl Conventions for Rust {
     /// Any file can hold tests. The caller checks separately whether a new file is part of a crate.
     fn is_discovered(&self, path: &str) -> bool {
         !super::is_in_ignored_folder(path)
