@@ -120,6 +120,21 @@ impl Repo {
         Ok(texts.iter().copied().filter(|text| found.contains(text)).collect())
     }
 
+    /// Returns the paths of the commit's text files that contain any of the texts. A text must not contain a line break.
+    pub fn files_containing(&self, commit: &CommitId, texts: &[&str]) -> Result<Vec<String>> {
+        // An empty pattern would match every file.
+        let texts: Vec<_> = texts.iter().copied().filter(|text| !text.is_empty()).collect();
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let options = ["--fixed-strings", "--files-with-matches", "-I", "-z", "--no-color", "--no-recurse-submodules"];
+        let input = texts.join("\n");
+        let git = self.git("grep").args(options).args(["-f", "-", commit.as_str(), "--"]);
+        let found = git.input(input.as_bytes()).output(&[0, 1], usize::MAX)?.stdout;
+        let prefix = format!("{commit}:");
+        Ok(path_records(&found).filter_map(|record| record.strip_prefix(&prefix).map(str::to_owned)).collect())
+    }
+
     /// Returns every file's path in a commit or tree.
     pub fn files(&self, tree: &impl TreeIsh) -> Result<Vec<String>> {
         self.git("ls-tree").args(["-r", "-z", "--name-only", &tree.to_string()]).paths()
