@@ -6,6 +6,7 @@
 //! - [`scope`]: no other file was changed.
 //! - [`secrets`]: no credential was added.
 //! - [`intact`]: no existing test was removed or weakened.
+//! - [`hard_coding`]: no new code is written only to satisfy the tests.
 //! - [`commands`]: the slice's commands pass, and the project's checks do not get worse.
 //! - [`security`]: a change to access control adds a question for the auditor.
 //!
@@ -18,6 +19,7 @@ pub mod changed;
 pub mod citations;
 pub mod commands;
 mod file_change;
+pub mod hard_coding;
 pub mod intact;
 pub mod output;
 pub mod reports;

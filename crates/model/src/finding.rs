@@ -17,6 +17,7 @@ pub enum Reason {
     EarlierSliceBroken,
     NoTestsRan,
     TestsWeakened,
+    HardCoded,
     Secret,
     ReceiptMismatch,
     Unproven,
