@@ -1,4 +1,4 @@
-//! Replays real history through the gates for credentials and tests, to measure their false positives:
+//! Replays real history through the gates for credentials, tests and hard-coding, to measure their false positives:
 //!
 //!     cargo bench -p planproof-gates --bench history -- [--commits N] [--verbose] REPOSITORY...
 //!
@@ -6,8 +6,8 @@
 
 use std::path::Path;
 
-use planproof_gates::{Candidate, intact, secrets};
-use planproof_git::{Repo, Result};
+use planproof_gates::{Candidate, hard_coding, intact, secrets};
+use planproof_git::{Entry, Repo, Result};
 use planproof_model::paths::ProjectDir;
 use planproof_model::{PlannedFile, Slice};
 
@@ -53,6 +53,7 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
             println!("UNREADABLE {}", commit.short());
             continue;
         };
+        print_hard_coding(&candidate, &entries, verbose)?;
         let credentials = secrets::check(&candidate, secrets::Rules::default())?.findings();
         let violations = intact::examine(&intact::load(&candidate, &entries)?).violations;
         let (refusals, _) =
@@ -96,5 +97,20 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         repo.top.display(),
         head.commit.short()
     );
+    Ok(())
+}
+
+/// Prints a line for each hard-coding finding and question. The gate gets no plan, so no plan excuses anything.
+fn print_hard_coding(candidate: &Candidate<'_>, entries: &[Entry], verbose: bool) -> Result<()> {
+    let examination = hard_coding::examine(candidate, &intact::load(candidate, entries)?, "", &[])?;
+    for finding in &examination.findings {
+        println!("HARD-CODED {} {}", candidate.commit.short(), finding.summary);
+    }
+    for question in &examination.questions {
+        println!("QUESTION {} {}", question.id, candidate.commit.short());
+        if verbose {
+            println!("    {}", question.text);
+        }
+    }
     Ok(())
 }
