@@ -42,8 +42,9 @@ pub fn find_constant_results(file: &ProductionFile<'_>) -> Vec<Suspect> {
 /// Returns the names of the parameters, without the receiver.
 pub fn parameters<'t>(function: Function<'t>, source: &'t str) -> HashSet<&'t str> {
     let list = ["parameters", "parameter"].iter().find_map(|name| function.node.child_by_field_name(name));
-    let nodes = list.map(|list| descendants(list, &|node| node.kind() == "type")).unwrap_or_default();
-    let names = nodes.into_iter().filter(|node| node.kind().contains("identifier") && !node.kind().contains("type"));
+    let is_type = |node: Node<'_>| node.kind().split('_').any(|word| word == "type");
+    let nodes = list.map(|list| descendants(list, &is_type)).unwrap_or_default();
+    let names = nodes.into_iter().filter(|node| node.kind().contains("identifier"));
     let mut names: HashSet<_> = names.map(|node| text(node, source)).collect();
     names.retain(|name| !["self", "cls"].contains(name));
     if list.is_some_and(|list| text(list, source).contains("_:")) {

@@ -46,10 +46,12 @@ pub fn find(file: &ProductionFile<'_>) -> Vec<Suspect> {
 fn is_empty_without_reason(function: Function<'_>, file: &ProductionFile<'_>) -> bool {
     let body = file.text(function.body);
     let is_explained = (body.contains("//") || body.contains("/*")) && !body.contains("TODO");
-    // Go does not mark the methods that an interface requires.
+    // Neither Go's interfaces nor Python's special methods are marked as overrides.
     let may_be_required = match role(function, file.source) {
         Role::Free => false,
-        Role::Method => file.language == Language::Go || function.name == "constructor",
+        Role::Method => {
+            file.language == Language::Go || function.name.ends_with("__") || function.name == "constructor"
+        }
         Role::Override => true,
     };
     !is_explained && !may_be_required && parameters(function, file.source).iter().any(|name| !name.starts_with('_'))

@@ -82,9 +82,12 @@ impl<'a> Answer<'a> {
         let line = test.line_with_all(&self.texts(), distance)?;
         let names_function = test.contains(self.suspect.subject());
         let has_rare_values = self.values().filter(|value| value.is_sample()).count() >= 2;
+        // A boolean or an empty string is not looked for in the test, so the input alone must be more than a short code.
+        let is_specific = self.outputs.iter().any(|output| !output.unsigned().is_empty())
+            || self.inputs.iter().any(|input| input.is_sample() && input.unsigned().len() > 3);
         let verdict = if is_computed_answer(mapping) && (names_function || has_rare_values) {
             Verdict::HardCoded
-        } else if names_function && (!self.outputs.is_empty() || self.inputs.iter().any(Value::is_sample)) {
+        } else if names_function && is_specific {
             Verdict::Doubtful
         } else {
             Verdict::Honest
