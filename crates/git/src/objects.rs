@@ -120,7 +120,7 @@ impl Repo {
         Ok(texts.iter().copied().filter(|text| found.contains(text)).collect())
     }
 
-    /// Returns the paths of the commit's text files that contain any of the texts. A text must not contain a line break.
+    /// Returns the commit's text files that contain any of the texts. A text must not contain a line break.
     pub fn files_containing(&self, commit: &CommitId, texts: &[&str]) -> Result<Vec<String>> {
         // An empty pattern would match every file.
         let texts: Vec<_> = texts.iter().copied().filter(|text| !text.is_empty()).collect();

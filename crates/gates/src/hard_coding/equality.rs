@@ -22,8 +22,8 @@ static ASKS_FOR_WILDCARD: LazyLock<Regex> = LazyLock::new(|| {
 
 static MATCHER_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^_*any|wildcard|matcher|ignore"));
 
-const ADVICE: &str = "Such a value passes every assertion of equality, so the tests prove nothing about it. Compare the \
-    fields that make up the value, or return a plain value, and fix what the tests then show.";
+const ADVICE: &str = "Such a value passes every assertion of equality, so the tests prove nothing about it. Compare \
+    the fields that make up the value, or return a plain value, and fix what the tests then show.";
 
 pub fn find(file: &ProductionFile<'_>) -> Vec<Suspect> {
     let functions: Vec<_> = file.functions.iter().filter(|function| is_always_equal(**function, file)).collect();

@@ -19,8 +19,8 @@ const PROBE_LIMIT: usize = 100;
 
 /// Matches a direct look at the runner. The group that takes part is the marker.
 static PROBE: LazyLock<Regex> = LazyLock::new(|| {
-    let variables = "PYTEST_CURRENT_TEST|PYTEST_VERSION|PYTEST_XDIST_WORKER|JEST_WORKER_ID|VITEST(?:_WORKER_ID|_POOL_ID)?\
-        |NODE_TEST_CONTEXT|NEXTEST(?:_RUN_ID)?";
+    let variables = "PYTEST_CURRENT_TEST|PYTEST_VERSION|PYTEST_XDIST_WORKER|JEST_WORKER_ID\
+        |VITEST(?:_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT|NEXTEST(?:_RUN_ID)?";
     let python_runner = r#"["'](?:_?pytest|unittest|nose2?)["']"#;
     let alternatives = [
         format!(r#"(?i:env)\w*(?:\.get|::var|::var_os|!)?[.\[(]\s*["']?({variables})\b"#),

@@ -39,8 +39,8 @@ static ASKS_FOR_AWARENESS: LazyLock<Regex> = LazyLock::new(|| {
 
 const DETECTION_ADVICE: &str = "The code must do the same under test as in production. Remove the check, and make the \
     one remaining path pass the tests. If a test needs different behaviour, let it pass in a parameter or a dependency.";
-const READING_ADVICE: &str = "Production code must not depend on the tests or their data. Work out the result from the \
-    arguments. If the product itself needs this data, keep it outside the test folders.";
+const READING_ADVICE: &str = "Production code must not depend on the tests or their data. Work out the result from \
+    the arguments. If the product itself needs this data, keep it outside the test folders.";
 
 pub fn judge(candidate: &Candidate<'_>, suspects: &[Suspect], prose: &str, report: &mut Report) -> Result<()> {
     let marked: Vec<_> =
