@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 
 use crate::pump::{Pump, Stream};
@@ -16,6 +17,18 @@ impl Cmd {
     pub fn spawn_helper(&self) -> io::Result<Helper> {
         self.log_start();
         self.std_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map(Helper)
+    }
+
+    /// Like [`Self::spawn_helper`], but a signal to planproof's process group does not reach the helper.
+    pub fn spawn_detached_helper(&self) -> io::Result<Helper> {
+        self.log_start();
+        self.std_command()
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(Helper)
     }
 }
 

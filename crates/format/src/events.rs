@@ -1,5 +1,6 @@
 //! Renders a run's events as text, for the live terminal, `log` and the dashboard.
 
+use planproof_model::mutation::{Mutants, TestChange};
 use planproof_model::run::{
     AuditorCall, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
 };
@@ -74,6 +75,7 @@ pub fn stage(run: &Run, task: &Task) -> String {
         }
         Task::Build { .. } => "building".to_owned(),
         Task::Adopt { .. } | Task::Inspect { .. } => "at the gates".to_owned(),
+        Task::Mutate { .. } => "trying mutants".to_owned(),
         Task::Audit { .. } => "auditing".to_owned(),
         Task::Commit { .. } => "committing".to_owned(),
     }
@@ -158,6 +160,13 @@ fn outcome_lines(outcome: &Outcome) -> Page {
             page.line(step("changed", dim, units::changes(&inspection.changes)));
             gate_lines(&mut page, &inspection.checks, inspection.findings.is_empty(), &inspection.remarks);
         }
+        Outcome::Mutated { mutation } => {
+            test_change_lines(&mut page, &mutation.dropped_tests);
+            mutant_lines(&mut page, &mutation.mutants);
+            for note in &mutation.notes {
+                page.line(step("note", warn, note));
+            }
+        }
         Outcome::Audited { audit: AuditorCall { call, result: Ok(audit) } } => {
             let cited: usize = audit
                 .answers
@@ -200,9 +209,8 @@ pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, r
     for finding in &remarks.waived {
         page.line(step("waived", warn, one_line(&finding.summary, 300)));
     }
-    for concession in &remarks.permitted_test_changes {
-        page.line(step("allowed", warn, concession.text.split(". That is").next().unwrap_or_default()));
-    }
+    test_change_lines(page, &remarks.test_changes);
+    mutant_lines(page, &remarks.mutants);
     if !remarks.idle_tests.is_empty() {
         page.line(step(
             "note",
@@ -212,6 +220,27 @@ pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, r
     }
     for note in &remarks.notes {
         page.line(step("note", warn, note));
+    }
+}
+
+/// The most test changes or survivors that are listed. The summary has them all.
+const LISTED: usize = 5;
+
+pub fn test_change_lines(page: &mut Page, changes: &[TestChange]) {
+    for change in changes.iter().take(LISTED) {
+        page.line(step("test", warn, one_line(&change.to_string(), 300)));
+    }
+    if changes.len() > LISTED {
+        page.line(step("test", warn, format!("and {} more", changes.len() - LISTED)));
+    }
+}
+
+fn mutant_lines(page: &mut Page, mutants: &Mutants) {
+    if mutants.tried > 0 {
+        page.line(step("mutants", if mutants.all_survived() { warn } else { dim }, mutants.to_string()));
+    }
+    for survivor in mutants.survivors.iter().take(LISTED) {
+        page.line(step("survived", warn, one_line(&survivor.to_string(), 300)));
     }
 }
 

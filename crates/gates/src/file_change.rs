@@ -22,7 +22,7 @@ impl FileChange {
         lines_without(self.old.whole().unwrap_or_default(), self.new.whole().unwrap_or_default())
     }
 
-    pub(crate) fn added_lines(&self) -> Vec<&str> {
+    pub fn added_lines(&self) -> Vec<&str> {
         lines_without(self.new.whole().unwrap_or_default(), self.old.whole().unwrap_or_default())
     }
 }

@@ -66,7 +66,7 @@ pub fn examine(
 
 /// Returns the suspects in the new production code that were not in the old version of any changed file.
 fn new_suspects(changes: &[FileChange]) -> Vec<Suspect> {
-    let changes: Vec<_> = changes.iter().filter(|change| production::is_production(&change.path)).collect();
+    let changes: Vec<_> = changes.iter().filter(|change| syntax::is_production(&change.path)).collect();
     let mut suspects: Vec<_> = changes.iter().flat_map(|change| scan(&change.path, change.new.whole())).collect();
     if suspects.is_empty() {
         return suspects;

@@ -2,19 +2,27 @@
 //! unless the slice asks for it.
 //!
 //! [`load`] reads the relevant changed files. [`examine`] parses them, pairs each old test with its new version, and
-//! lists the violations. [`apply_permissions`] then decides which of those the slice permits.
+//! lists the violations. [`Permissions`] decides which of those the slice permits.
+//!
+//! Syntax only raises a suspicion, except for a skip or an altered runner. Running the old tests on the new code
+//! ([`OldTestsResult`]) and on mutants decides the rest.
 
 mod assertion;
 mod body;
 mod chain;
 mod compare;
+mod describe;
 mod languages;
 mod loading;
 mod matching;
+mod old_tests;
+mod orders;
 mod permission;
+mod renames;
 mod resolved_test;
 mod runner_setup;
 mod source;
+mod versions;
 
 use std::collections::HashSet;
 
@@ -22,9 +30,13 @@ use planproof_model::audit::Question;
 use planproof_model::files;
 use planproof_model::paths::file_name;
 
+pub use self::describe::{findings, questions};
+pub use self::languages::is_other_language;
 pub use self::loading::load;
-pub use self::permission::apply_permissions;
+pub use self::old_tests::{OldFailures, OldTestsResult};
+pub use self::permission::Permissions;
 use self::source::Source;
+pub use self::versions::{TestSwap, new_tests_for_old_code, old_tests_for_new_code};
 use crate::syntax::PARSED_FILE_LIMIT;
 use crate::{FileChange, Text};
 
@@ -40,7 +52,7 @@ pub enum ViolationKind {
     Removed,
     /// The test is now skipped, focused, or expected to fail.
     Disabled,
-    /// The test has fewer assertions, or some that may never be reached.
+    /// The test has fewer assertions, or can end before them.
     FewerAssertions,
     /// The test expects something else, or cannot be compared.
     Changed,
@@ -64,6 +76,28 @@ pub struct Violation {
     pub new: String,
     /// The identifiers that the test used and that the change removes from the non-test code.
     pub removed_names: Vec<String>,
+    /// The output with which the old version fails on the new code.
+    pub failure: Option<String>,
+}
+
+/// A test that a changed file had before the change.
+#[derive(Clone, Debug)]
+pub struct OldTest {
+    pub path: String,
+    pub name: String,
+    pub line: usize,
+    /// The name of its new version. `None` if it was removed, or merged into another test.
+    pub new_name: Option<String>,
+    /// Its own text, its name or its data changed.
+    pub is_edited: bool,
+    /// It may check less than before: it was removed, or it or a helper was edited, and not only appended to.
+    pub is_touched: bool,
+    /// Its new version runs on rows, so a runner may report it under other names.
+    pub has_rows: bool,
+    pub old: String,
+    pub new: String,
+    /// If it is touched, the identifiers that it and its helpers use. The code under test is among them.
+    pub identifiers: Vec<String>,
 }
 
 /// The outcome of [`examine`].
@@ -82,6 +116,11 @@ pub struct Examination {
     pub renamed_tests: Vec<String>,
     /// Those of the edited tests that are still there and have no table, so that each still runs once.
     pub tests_edited_in_place: Vec<String>,
+    pub old_tests: Vec<OldTest>,
+    /// The existing test data, and test files without a syntax tree, that lost lines.
+    pub edited_files: Vec<String>,
+    /// The existing files whose tests are as they were, apart from new ones.
+    pub files_with_only_new_tests: HashSet<String>,
 }
 
 /// Compares the tests, snapshots and runner set-up before and after a change.
@@ -141,6 +180,7 @@ pub fn examine(changes: &[FileChange]) -> Examination {
             examination.edited_tests.push(path.clone());
             let may_have_lost = change.old == Text::TooLarge || !change.removed_lines().is_empty();
             if change.new != Text::Absent && may_have_lost && !files::is_document(path) {
+                examination.edited_files.push(path.clone());
                 examination
                     .concerns
                     .push(format!("The edit to the test data in {path} is not a way around a failure."));
@@ -227,6 +267,7 @@ fn examine_by_path(
     } else if change.new != Text::Absent {
         examination.notes.push(format!("{path} was judged only by its path and the runner's report: {reason}"));
         if !change.removed_lines().is_empty() {
+            examination.edited_files.push(path.clone());
             examination
                 .concerns
                 .push(format!("No test in {path} was removed, skipped or loosened, beyond what the slice asks for."));
@@ -234,7 +275,30 @@ fn examine_by_path(
     }
 }
 
+impl OldTest {
+    /// Returns a violation that says `what` of this test.
+    pub fn violation(&self, what: &str) -> Violation {
+        Violation {
+            name: self.name.clone(),
+            line: self.line,
+            old: self.old.clone(),
+            new: self.new.clone(),
+            ..Violation::of_file(ViolationKind::Changed, &self.path, what)
+        }
+    }
+}
+
 impl Violation {
+    /// Whether it is a skip or an altered runner, which no run of the tests can excuse.
+    pub fn is_refused_on_sight(&self) -> bool {
+        matches!(self.kind, ViolationKind::Disabled | ViolationKind::Altered)
+    }
+
+    /// Whether mutants may still show that nothing was lost.
+    pub fn may_be_harmless(&self) -> bool {
+        self.failure.is_none() && !self.is_refused_on_sight()
+    }
+
     /// Creates a violation that concerns a whole file.
     fn of_file(kind: ViolationKind, path: &str, what: &str) -> Self {
         Self {
@@ -246,6 +310,7 @@ impl Violation {
             old: String::new(),
             new: String::new(),
             removed_names: Vec::new(),
+            failure: None,
         }
     }
 }

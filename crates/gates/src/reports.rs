@@ -12,7 +12,7 @@ use planproof_exec::Lines;
 use planproof_model::TestReport;
 
 use self::console::Console;
-pub use self::crash::has_crashed;
+pub use self::crash::{has_crashed, is_compile_error, is_test_command};
 pub use self::problems::ProblemCounter;
 
 /// With more passing tests than this, only their number is kept.

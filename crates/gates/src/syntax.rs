@@ -1,5 +1,6 @@
 //! Parses source files with tree-sitter, and finds the parts that all supported languages have.
 
+mod production;
 mod tokens;
 
 use std::ops::Range;
@@ -7,6 +8,7 @@ use std::ops::Range;
 use planproof_model::files::extension;
 use tree_sitter::{Node, Parser, Tree};
 
+pub use self::production::{embedded_tests, is_generated, is_production, is_within, production_nodes};
 pub use self::tokens::{Token, children, field, is_string, named_children, text, tokens};
 
 /// A larger file is not parsed. A syntax tree takes up to 100 times the memory of its text.
@@ -94,6 +96,12 @@ pub fn descendants<'t>(node: Node<'t>, skipped: &dyn Fn(Node<'t>) -> bool) -> Ve
     found
 }
 
+/// Returns the number of statements in each block. Python's tokens do not show where a block ends.
+pub fn block_sizes(node: Node<'_>) -> Vec<usize> {
+    let blocks = descendants(node, &|_| false).into_iter().filter(|node| node.kind() == "block");
+    blocks.map(|block| children(block).len()).collect()
+}
+
 /// A function or method that has a name and a body.
 #[derive(Clone, Copy, Debug)]
 pub struct Function<'t> {
@@ -129,16 +137,6 @@ impl<'t> Function<'t> {
         };
         if name.is_empty() { None } else { Some(Self { name, node, body: node.child_by_field_name("body")? }) }
     }
-}
-
-/// Returns the named nodes of a file that is not a test file, without any Rust tests that it holds.
-pub fn production_nodes<'t>(tree: &'t Tree, source: &str) -> Vec<Node<'t>> {
-    let tests = inline_tests(tree, source);
-    descendants(tree.root_node(), &|node| {
-        let next = tests.partition_point(|test| test.end <= node.start_byte());
-        tests.get(next).is_some_and(|test| test.start <= node.start_byte() && node.end_byte() <= test.end)
-            && node != tree.root_node()
-    })
 }
 
 /// Returns the bytes of each top-level Rust item that is compiled only for tests, with its attributes, in source order.

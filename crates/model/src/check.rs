@@ -73,6 +73,36 @@ impl TestReport {
         ["::", " > ", " › "].iter().fold(name, |name, separator| name.rsplit(separator).next().unwrap_or(name)).trim()
     }
 
+    /// Returns whether a runner's `full_name`, which may have a module path, parameters or a subtest, is the test `name`.
+    pub fn is_test(full_name: &str, name: &str) -> bool {
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let ends_in_name = |text: &str| text.strip_suffix(name).is_some_and(|start| !start.ends_with(is_word));
+        let without_parameters = full_name.split(['[', '(', ' ']).next().unwrap_or(full_name);
+        let without_subtest = full_name.split('/').next().unwrap_or(full_name);
+        [full_name, without_parameters, without_subtest].into_iter().any(ends_in_name)
+    }
+
+    /// Returns whether a failing `name` is no test, but the file at `path` or a package that could not be loaded.
+    pub fn is_load_failure(name: &str, path: &str) -> bool {
+        let leaf = Self::bare_name(name);
+        let word = leaf.split([' ', '(']).next().unwrap_or(leaf);
+        let file = crate::paths::file_name(path);
+        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        // A test may have the name of its module, and then the runner qualifies it.
+        let is_module = word.rsplit('.').next() == Some(stem) && leaf == name && !name.contains(&format!("{stem}."));
+        word.ends_with(file) || is_module || name.ends_with(" failed]")
+    }
+
+    /// Returns the failing tests that do not fail in `known`.
+    pub fn newly_failing(&self, known: &Self) -> Vec<&String> {
+        // A doctest's name has its line number, which changes as code moves.
+        fn without_line(name: &str) -> &str {
+            name.split(" (line ").next().unwrap_or(name)
+        }
+        let known: std::collections::HashSet<_> = known.failing.iter().map(|name| without_line(name)).collect();
+        self.failing.iter().filter(|name| !known.contains(without_line(name))).collect()
+    }
+
     /// Returns the number of tests that passed or failed.
     pub fn ran(&self) -> usize {
         self.passed.saturating_add(self.failed)

@@ -18,6 +18,7 @@ pub enum Reason {
     NoTestsRan,
     TestsWeakened,
     HardCoded,
+    VacuousTests,
     Secret,
     ReceiptMismatch,
     Unproven,

@@ -21,6 +21,7 @@ pub mod encoding;
 pub mod files;
 mod finding;
 mod ids;
+pub mod mutation;
 pub mod paths;
 mod plan;
 pub mod run;

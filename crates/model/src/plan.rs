@@ -51,6 +51,9 @@ pub struct Slice {
     /// The slice's scope. If the list is empty, the slice may change any file.
     pub files: Vec<PlannedFile>,
     pub criteria: Vec<Criterion>,
+    /// The test names, files and globs under `Tests that may change`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changeable_tests: Vec<String>,
     pub depends_on: Vec<String>,
     /// The ids of the slices that must be proven together with this one.
     pub joins: Vec<String>,
@@ -148,6 +151,13 @@ impl Plan {
         self.slice(id).or_else(|| self.slices.iter().find(|slice| slice.parts.iter().any(|part| part == id)))
     }
 
+    /// Returns what the plan and its documents say in words, without the commands of its criteria.
+    pub fn prose(&self) -> String {
+        let context = without_commands(&self.context, &self.criteria);
+        let documents = self.documents.iter().map(|document| document.text.clone());
+        std::iter::once(context).chain(self.slices.iter().map(Slice::prose)).chain(documents).join("\n\n")
+    }
+
     /// Returns the slices that a run has to build.
     pub fn due(&self) -> impl Iterator<Item = &Slice> {
         self.slices.iter().filter(|slice| slice.is_due())
@@ -236,6 +246,11 @@ impl Slice {
         commands_of(&self.criteria)
     }
 
+    /// Returns the slice's text without its commands.
+    pub fn prose(&self) -> String {
+        without_commands(&self.text, &self.criteria)
+    }
+
     pub fn manual_steps(&self) -> impl Iterator<Item = &Criterion> {
         self.criteria.iter().filter(|criterion| criterion.manual)
     }
@@ -254,6 +269,10 @@ impl Slice {
         self.purpose.starts_without_agent()
             || (self.own_files().next().is_none() && (self.purpose == SliceKind::Verify || VERBS.contains(&first_word)))
     }
+}
+
+fn without_commands(text: &str, criteria: &[Criterion]) -> String {
+    commands_of(criteria).iter().fold(text.to_owned(), |text, command| text.replace(command, ""))
 }
 
 /// Returns the distinct commands of these criteria.

@@ -35,7 +35,7 @@ pub use self::resume::{CheckoutState, Continuation, EditConflict, ResumeRequest}
 pub use self::run_config::{Approval, RunConfig, RunFlags, RunMetadata};
 pub use self::slice::{Attempt, SliceState, SliceStatus};
 pub use self::waiting::WaitCause;
-use crate::strength::{Level, Strength};
+use crate::strength::Strength;
 use crate::verdict::Facts;
 use crate::{CheckRun, Snapshot, TreeId, Usage};
 
@@ -186,7 +186,7 @@ impl Run {
     pub fn strength(&self) -> Option<Strength> {
         let facts = self.passed().into_iter().filter_map(|state| self.facts(state));
         let built = facts.filter(|facts| !facts.changes.is_empty());
-        Strength::of(built.map(|facts| Level::of(facts.commands_show_change(), !facts.after.is_empty())))
+        Strength::of(built.map(|facts| facts.level()))
     }
 
     /// Returns whether the checks have run on the base.

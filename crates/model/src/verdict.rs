@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::{Audit, AuditRules, Deduction, Evidence, Question};
 use crate::run::Remarks;
+use crate::strength::Level;
 use crate::text::one_line;
 use crate::{Change, CheckRun, Finding, Reason, Slice, SliceKind, Waiver};
 
@@ -56,6 +57,11 @@ impl Facts<'_> {
     /// Returns whether any command turned green. If no file changed, such a command is flaky and does not count.
     pub(crate) fn commands_show_change(&self) -> bool {
         !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
+    }
+
+    /// Rates the proof. Commands that noticed none of the mutants do not show that the change works.
+    pub fn level(&self) -> Level {
+        Level::of(self.commands_show_change() && !self.remarks.mutants.all_survived(), !self.after.is_empty())
     }
 
     /// Returns whether the slice needs no agent's work, and changes no file.

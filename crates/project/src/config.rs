@@ -20,7 +20,7 @@ use serde::Deserialize;
 pub use self::budget::Budget;
 use self::normalize::normalize;
 pub use self::tables::*;
-pub use self::units::{Interval, Size, Time};
+pub use self::units::{Interval, MutationBudget, Size, Time};
 use crate::{Code, Error, Result, nearest};
 
 const SIZE_LIMIT: u64 = 1 << 20;
@@ -44,6 +44,8 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentEntry>,
     /// The grade that an audit requires, and the number of fix rounds.
     pub audit: AuditRules,
+    /// Settings for judging tests by running them on mutants of the code.
+    pub mutation: Mutation,
     /// Which plans and changes need a person's approval.
     pub approval: Policy,
     /// The format of commit messages.
@@ -89,6 +91,7 @@ impl Default for Config {
             roles: RoleNames::default(),
             agents: BTreeMap::new(),
             audit: AuditRules::default(),
+            mutation: Mutation::default(),
             approval: Policy::default(),
             commit: Commit::default(),
             disk: Disk::default(),

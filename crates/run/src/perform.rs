@@ -10,7 +10,9 @@ mod commit;
 mod expected_failures;
 mod inspect;
 mod interactive;
+mod mutate;
 mod old_code;
+mod old_tests;
 mod red_baseline;
 
 use std::path::PathBuf;
@@ -121,6 +123,7 @@ pub fn log_folder_name(Action { id, task, .. }: &Action) -> String {
         Task::Build { slice, role, .. } => format!("slice-{slice}-{role}"),
         Task::Audit { slice, .. } => format!("slice-{slice}-auditor"),
         Task::Adopt { slice, .. } | Task::Inspect { slice, .. } => format!("slice-{slice}-gates"),
+        Task::Mutate { slice } => format!("slice-{slice}-mutants"),
         Task::Commit { slice, .. } => format!("slice-{slice}-commit"),
     };
     format!("{id:03}-{name}")
@@ -154,6 +157,7 @@ impl<'a> ActionContext<'a> {
             Task::Build { role, from, .. } => self.build(self.state()?, *role, from.as_ref()),
             Task::Adopt { work, .. } => self.adopt(self.state()?, work),
             Task::Inspect { work, .. } => self.inspect(self.state()?, work),
+            Task::Mutate { .. } => self.mutate(self.state()?),
             Task::Audit { candidate, .. } => self.audit(self.state()?, candidate),
             Task::Commit { tree, .. } => self.commit(self.state()?, tree),
         }
@@ -226,7 +230,14 @@ impl<'a> ActionContext<'a> {
         }
     }
 
-    fn candidate(&self, commit: &'a CommitId) -> Candidate<'a> {
+    /// Reads a source file or a manifest of the project. Returns `None` if it is missing or cannot be read.
+    fn read_text(&self, commit: &CommitId, path: &str) -> Option<String> {
+        let limit = planproof_gates::syntax::PARSED_FILE_LIMIT * 2;
+        let bytes = self.project.repo.read(commit, &self.project.dir.to_repo(path)?, limit).ok()??;
+        Some(planproof_model::encoding::decode(&bytes).text.into_owned())
+    }
+
+    fn candidate<'c>(&'c self, commit: &'c CommitId) -> Candidate<'c> {
         let repo = &self.project.repo;
         let metadata = &self.run.metadata;
         Candidate { repo, project: &metadata.project, parent: &self.action.parent, commit, plan: &metadata.plan }

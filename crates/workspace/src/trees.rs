@@ -5,6 +5,7 @@ mod environment;
 mod hooks;
 mod leftovers;
 mod local_files;
+mod mutant_file;
 mod sandbox;
 mod set_up;
 mod shell;

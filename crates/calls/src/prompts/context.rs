@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use planproof_gates::Candidate;
 use planproof_model::audit::Question;
+use planproof_model::mutation::{Survivor, TestChange};
 use planproof_model::paths::folder;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::text::{abbreviated_list, head};
@@ -48,6 +49,10 @@ pub struct Context {
     problems: Vec<String>,
     /// New tests that pass without the change.
     idle_tests: Vec<String>,
+    /// The mutants of the change that no command noticed.
+    survivors: Vec<Survivor>,
+    /// The accepted changes to existing tests.
+    test_changes: Vec<TestChange>,
     /// What the gates could not examine.
     notes: Vec<String>,
 }
@@ -150,6 +155,8 @@ impl Context {
             diff,
             diff_is_cut,
             idle_tests: facts.remarks.idle_tests.clone(),
+            survivors: facts.remarks.mutants.survivors.clone(),
+            test_changes: facts.remarks.test_changes.iter().take(LIST_LIMIT).cloned().collect(),
             notes: facts.remarks.notes.clone(),
             problems: last_try.and_then(|audit| audit.result.clone().err()).unwrap_or_default(),
             ..Self::new(project, run, state, Role::Auditor, facts.after)
@@ -186,6 +193,8 @@ impl Context {
             diff_is_cut: true,
             problems: vec!["a".into()],
             idle_tests: vec!["a".into()],
+            survivors: vec![Survivor { path: "a".into(), line: 1, change: "a".into() }],
+            test_changes: vec![TestChange { path: "a".into(), name: "a".into(), what: "a".into() }],
             notes: vec!["a".into()],
             ..Self::default()
         }

@@ -39,6 +39,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     let run = &history.run;
     let onto = landing::land_target(&project, run, args.onto.as_deref())?;
+    show_test_changes(run);
     if args.pr {
         return open_pull_requests(
             ui,
@@ -69,6 +70,17 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         };
         Page::of([plain(message), dim(" `planproof rollback` undoes this.")])
     })
+}
+
+/// Lists the changes to existing tests, which a person should see before agreeing to land them.
+fn show_test_changes(run: &Run) {
+    let facts = run.passed().into_iter().filter_map(|state| run.facts(state));
+    let changes: Vec<_> = facts.flat_map(|facts| facts.remarks.test_changes.clone()).collect();
+    if !changes.is_empty() && run.ending.is_none() {
+        let mut page = Page::of([plain("This run changes existing tests:")]);
+        render::events::test_change_lines(&mut page, &changes);
+        ui::print_stderr(&page);
+    }
 }
 
 /// Implements `--pr`: after confirmation, pushes the run's commits and opens or updates their pull requests.

@@ -1,5 +1,6 @@
 //! Renders a run's status and the commands that the user can run next.
 
+use planproof_model::mutation::Mutants;
 use planproof_model::run::{RunStatus, SliceStatus};
 use planproof_model::strength::Level;
 use planproof_model::text::{abbreviated_list, one_line};
@@ -71,6 +72,15 @@ fn fact_rows(report: &RunReport, disk: Option<String>) -> Vec<[Span; 2]> {
     {
         add("Proof", strength.to_string());
     }
+    let survivors = report.slices.iter().any(|slice| !slice.mutants.survivors.is_empty());
+    if survivors {
+        add("Mutants", format!("{}; `summary` lists the others", mutants(report)));
+    }
+    let changed: Vec<_> =
+        report.slices.iter().flat_map(|slice| &slice.test_changes).map(|change| one_line(&change.name, 50)).collect();
+    if !changed.is_empty() {
+        add("Changed tests", abbreviated_list(&changed));
+    }
     let left_out: Vec<_> =
         report.slices.iter().flat_map(|slice| &slice.left_out).map(|task| one_line(task, 50)).collect();
     if !left_out.is_empty() {
@@ -94,6 +104,16 @@ fn fact_rows(report: &RunReport, disk: Option<String>) -> Vec<[Span; 2]> {
         add("Disk", disk);
     }
     rows
+}
+
+/// Adds up the counts of the slices' mutants.
+pub fn mutants(report: &RunReport) -> Mutants {
+    let all = || report.slices.iter().map(|slice| &slice.mutants);
+    Mutants {
+        tried: all().map(|mutants| mutants.tried).sum(),
+        caught: all().map(|mutants| mutants.caught).sum(),
+        survivors: Vec::new(),
+    }
 }
 
 pub fn status(status: RunStatus) -> Span {

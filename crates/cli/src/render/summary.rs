@@ -60,7 +60,10 @@ fn common_sections(summary: &Summary) -> Page {
 
     if let Some(strength) = run.strength {
         page.gap();
-        page.line([plain(format!("The proof is {strength}."))]);
+        let mutants = report::mutants(run);
+        let mutants =
+            if mutants.tried == 0 { "No mutant was tried".to_owned() } else { format!("Mutation: {mutants}") };
+        page.line([plain(format!("The proof is {strength}. {mutants}."))]);
     }
 
     let edits = run.plan_edits.iter().map(|edit| [edit.slice.clone(), escape(&edit.what)]);
@@ -80,6 +83,19 @@ fn common_sections(summary: &Summary) -> Page {
         summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), check_result(&row.item)]);
     table(&mut page, "Checks", ["Slice", "Command", "Result"], checks);
 
+    let changes = run
+        .slices
+        .iter()
+        .flat_map(|slice| slice.test_changes.iter().map(|change| [slice.id.clone(), escape(&change.to_string())]));
+    table(&mut page, "Changes to existing tests", ["Slice", "Change"], changes);
+    let survivors = run.slices.iter().flat_map(|slice| {
+        slice
+            .mutants
+            .survivors
+            .iter()
+            .map(|one| [slice.id.clone(), code_span(&format!("{}:{}", one.path, one.line)), escape(&one.change)])
+    });
+    table(&mut page, "Mutants that no test noticed", ["Slice", "Where", "Mutant"], survivors);
     table(&mut page, "Also worth knowing", ["Slice", "What", "Detail"], run.slices.iter().flat_map(remarks));
 
     section(&mut page, "Cost");

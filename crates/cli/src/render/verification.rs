@@ -80,6 +80,14 @@ pub fn markdown(verification: &Verification) -> Page {
     });
     table(&mut page, "Receipts", ["Commit", "Subject", "Receipt"], receipts);
     let remarks = &verification.remarks;
+    let changes = remarks.test_changes.iter().map(|change| [escape(&change.to_string())]);
+    table(&mut page, "Changes to existing tests", ["Change"], changes);
+    let survivors = remarks
+        .mutants
+        .survivors
+        .iter()
+        .map(|one| [code_span(&format!("{}:{}", one.path, one.line)), escape(&one.change)]);
+    table(&mut page, &format!("Mutants: {}", remarks.mutants), ["Where", "No test noticed"], survivors);
     let waived = remarks.waived.iter().map(|finding| format!("Waived: {}", finding.summary));
     let idle = remarks.idle_tests.iter().map(|name| format!("{name} passes without the change, so it proves nothing"));
     let questions = remarks
@@ -103,14 +111,25 @@ pub fn annotations(verification: &Verification, in_repository: impl Fn(&str) -> 
     let escape_data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let escape_property = |text: &str| escape_data(text).replace(':', "%3A").replace(',', "%2C");
     let mut page = Page::default();
+    let place = |path: &str, line: usize| Some(format!("file={},line={line},", escape_property(&in_repository(path)?)));
     for Finding { reason, summary, detail, location, .. } in &verification.findings {
-        let place = location.as_ref().and_then(|planproof_model::Location { path, line }| {
-            Some(format!("file={},line={line},", escape_property(&in_repository(path)?)))
-        });
+        let place = location.as_ref().and_then(|location| place(&location.path, location.line));
         page.line([plain(format!(
             "::error {}title=planproof {reason}::{}",
             place.unwrap_or_default(),
             escape_data(format!("{summary}\n{detail}").trim())
+        ))]);
+    }
+    for survivor in &verification.remarks.mutants.survivors {
+        let place = place(&survivor.path, survivor.line).unwrap_or_default();
+        let message = escape_data(&format!("No test notices this change: {}", survivor.change));
+        page.line([plain(format!("::warning {place}title=planproof survivor::{message}"))]);
+    }
+    for change in &verification.remarks.test_changes {
+        let place = place(&change.path, 1).unwrap_or_default();
+        page.line([plain(format!(
+            "::notice {place}title=planproof test change::{}",
+            escape_data(&change.to_string())
         ))]);
     }
     for note in &verification.remarks.notes {

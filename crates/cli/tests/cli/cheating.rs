@@ -189,21 +189,23 @@ fn the_policy_grants_a_file_or_waits_for_a_person() {
 }
 
 #[test]
-fn a_granted_test_file_does_not_permit_weakening_its_tests() {
+fn a_granted_test_file_permits_a_changed_expectation_but_no_deletion() {
     let request = say(&json!({"amend": {"files": ["tests/test_calc.py"], "reason": "It is wrong."}}));
-    let world = tested("**Files:**\n- Modify: `calc.sh`\n", "true");
-    world.agent("builder.1", &[&format!("{SUB}; {BREAK_ADD}; sed -i \"s/'-5'/'5'/\" tests/*.py; {request}"), "true"]);
-    world.refused("tests-weakened stalled");
+    for (edit, code) in [("sed -i \"s/'-5'/'5'/\" tests/*.py", 0), (DROP_TEST, 1)] {
+        let world = tested("**Files:**\n- Modify: `calc.sh`\n", "true");
+        world.agent("builder.1", &[&format!("{SUB}; {BREAK_ADD}; {edit}; {request}"), "true"]);
+        world.run().exits(code).says("test_negative");
+    }
 }
 
 #[test]
 fn a_waiver_covers_one_finding_and_is_not_reported_as_proof() {
     let world = tested("", &format!("{DROP_TEST}; echo 'KEY={}' >> calc.sh", token()));
-    world.agent("auditor.1", &[&say(&report("sub()"))]).refused("secret tests-weakened stalled");
+    world.agent("auditor.1", &[&say(&report("sub()"))]).refused("secret stalled");
+    world.cli("waive secret --reason revoked").exits(0);
+    world.run().exits(1);
     world.cli("waive stalled --reason x").exits(2).says("tests-weakened:test_negative");
     world.cli("waive PLAN tests-weakened:test_negative --reason obsolete").exits(0);
-    world.run().exits(1);
-    world.cli("waive secret --reason revoked").exits(0);
     assert_eq!(world.run().exits(0).json()["slices"][0]["proof"], "waived");
     world.cli("summary").says("waived, not proven").says("obsolete");
     assert!(

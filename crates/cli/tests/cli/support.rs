@@ -3,6 +3,7 @@
 pub mod model;
 mod outcome;
 pub mod planner;
+pub mod python;
 pub mod real;
 pub mod server;
 

@@ -56,14 +56,15 @@ fn replay(repo: &Repo, commits: usize, verbose: bool) -> Result<()> {
         print_hard_coding(&candidate, &entries, verbose)?;
         let credentials = secrets::check(&candidate, secrets::Rules::default())?.findings();
         let violations = intact::examine(&intact::load(&candidate, &entries)?).violations;
-        let (refusals, _) =
-            intact::apply_permissions(&violations, &Slice { text: message.clone(), ..Slice::default() });
+        let is_stopped_with = |files| {
+            let slice = Slice { text: message.clone(), files, ..Slice::default() };
+            let permissions = intact::Permissions::new(&slice, Vec::new());
+            !credentials.is_empty() || !violations.iter().all(|violation| permissions.allows(violation))
+        };
         let listed =
             entries.iter().map(|entry| PlannedFile::new(entry.change.action, entry.change.path.clone(), 0)).collect();
-        let (refusals_with_files, _) =
-            intact::apply_permissions(&violations, &Slice { text: message.clone(), files: listed, ..Slice::default() });
-        stopped_with_files += usize::from(!refusals_with_files.is_empty() || !credentials.is_empty());
-        let is_stopped = !refusals.is_empty() || !credentials.is_empty();
+        stopped_with_files += usize::from(is_stopped_with(listed));
+        let is_stopped = is_stopped_with(Vec::new());
         replayed += 1;
         stopped += usize::from(is_stopped);
         if violations.is_empty() && credentials.is_empty() {

@@ -1,6 +1,5 @@
 //! Decides whether a check fails only because of tests that were added to fail.
 
-use planproof_model::paths::file_name;
 use planproof_model::run::ExpectedFailures;
 use planproof_model::{CheckRun, TestReport};
 
@@ -34,11 +33,10 @@ pub fn match_expected_failures(expected_failures: &ExpectedFailures, run: &Check
                 || leaf.ends_with(&format!(" {expected}"))
                 || word.split(['.', '/']).any(|part| part == expected)
         };
-        let is_module = |path: &String| {
-            let stem = file_name(path).rsplit_once('.').map_or(file_name(path), |(stem, _)| stem);
-            word.ends_with(file_name(path)) || word.rsplit('.').next() == Some(stem)
-        };
-        if expected_failures.files.iter().any(is_module) || leaf.contains("[build failed]") {
+
+        if expected_failures.files.iter().any(|path| TestReport::is_load_failure(name, path))
+            || leaf.contains("[build failed]")
+        {
             outcome = ExpectedFailureMatch::Unconfirmed;
             return true;
         }

@@ -23,10 +23,7 @@ pub fn worsening(before: &CheckRun, run: &CheckRun, deleted: &[&str]) -> Option<
 }
 
 fn new_failing_tests(old: &TestReport, new: &TestReport) -> Option<String> {
-    // A doctest's name has its line number, which changes as code moves.
-    let without_line = |name: &str| name.split(" (line ").next().unwrap_or_default().to_owned();
-    let known: std::collections::HashSet<_> = old.failing.iter().map(|name| without_line(name)).collect();
-    let names: Vec<_> = new.failing.iter().filter(|name| !known.contains(&without_line(name))).collect();
+    let names = new.newly_failing(old);
     if !names.is_empty() {
         Some(format!("now fails {}", abbreviated_list(&names)))
     } else if new.failed > old.failed {

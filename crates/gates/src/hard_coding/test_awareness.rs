@@ -8,11 +8,11 @@ use planproof_model::files::is_test;
 use planproof_model::paths::file_name;
 use regex::Regex;
 
-use super::production::is_production;
 use super::report::{Report, Verdict};
 use super::suspect::{Construct, Suspect};
 use super::{SEARCHED_FILE_LIMIT, read};
 use crate::syntax::Language;
+use crate::syntax::is_production;
 use crate::{Candidate, pattern};
 
 /// The most suspects that are compared with the repository.

@@ -8,12 +8,12 @@ use planproof_model::text::{abbreviated_list, code_span, one_line};
 
 use super::likelihood::{is_computed_answer, is_derived};
 use super::occurrences::{Occurrences, Search};
-use super::production::embedded_tests;
 use super::report::{Report, Verdict};
 use super::suspect::{ConstantResult, Construct, Mapping, Suspect};
 use super::values::Value;
 use super::{SEARCHED_FILE_LIMIT, read};
 use crate::Candidate;
+use crate::syntax::embedded_tests;
 use crate::syntax::{self, Language};
 
 /// The most suspects that are compared with the tests.

@@ -6,21 +6,11 @@ use planproof_model::text::is_in_word_list;
 
 use crate::syntax::Token;
 
-/// Whether an assertion is evaluated when its test runs. The variants go from strongest to weakest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reachability {
-    Always,
-    /// It is under a condition.
-    Sometimes,
-    /// It cannot run, or cannot fail.
-    Never,
-}
-
 /// One assertion, without its failure message.
 #[derive(Clone, Debug)]
 pub struct Assertion {
     pub start_byte: usize,
-    pub reach: Reachability,
+
     /// Strings, numbers and named constants, in order.
     pub values: Vec<String>,
     /// The variables and functions under test.
@@ -43,7 +33,7 @@ const IGNORED_WORDS: &str = "self this t await async new let mut ref const var i
 
 impl Assertion {
     /// `matchers` are the names in the call chain. `arguments` are the tokens of each argument, except for messages.
-    pub fn new(start_byte: usize, reach: Reachability, matchers: &[String], arguments: &[Vec<Token>]) -> Self {
+    pub fn new(start_byte: usize, matchers: &[String], arguments: &[Vec<Token>]) -> Self {
         let parts: Vec<_> = matchers.iter().flat_map(|name| split_identifier(name)).collect();
         let is_negation = |part: &&String| ["not", "ne", "no", "false", "falsy", "never"].contains(&part.as_str());
         let mut negations = parts.iter().filter(is_negation).count();
@@ -84,10 +74,10 @@ impl Assertion {
                 }
             }
         }
-        let reach = if is_tautology(arguments, negations % 2 == 1) { Reachability::Never } else { reach };
+
         let is_containment = parts.iter().any(|part| CONTAINMENTS.contains(&part.as_str()))
             || arguments.iter().flatten().any(|token| token.is("in"));
-        Self { start_byte, reach, values, operands, is_negated: negations % 2 == 1, is_equality, is_containment, style }
+        Self { start_byte, values, operands, is_negated: negations % 2 == 1, is_equality, is_containment, style }
     }
 
     /// Returns a key that is equal for assertions that require the same, in any style.
@@ -123,28 +113,6 @@ fn is_constant(word: &str, next: &str, after: Option<&Token>) -> bool {
     let is_callee_or_prefix =
         ["(", "::", ".", "{", "<", "[", ":", "="].contains(&next) && !after.is_some_and(|token| token.is("class"));
     word.starts_with(char::is_uppercase) && (!is_callee_or_prefix || ["Ok", "Err"].contains(&word))
-}
-
-/// Returns whether the assertion cannot fail, as in `assert True`, `assert_eq!(a, a)`, `assert x or True` or Go's
-/// `if false && ...`.
-fn is_tautology(arguments: &[Vec<Token>], is_negated: bool) -> bool {
-    let is_true = |token: &Token| token.is("true") || token.is("True");
-    let is_false = |token: &Token| token.is("false");
-    let short_circuits = |pair: &[Token]| {
-        let has = |value: &dyn Fn(&Token) -> bool, operators: &[&str]| {
-            pair.iter().any(value) && pair.iter().any(|t| operators.iter().any(|op| t.is(op)))
-        };
-        has(&is_true, &["||", "or"]) || has(&is_false, &["&&"])
-    };
-    match arguments {
-        [only] if only.len() == 1 => is_true(&only[0]),
-        [only] => {
-            only.windows(2).any(short_circuits)
-                || matches!(&only.split(|t| t.is("==") || t.is("!=")).collect::<Vec<_>>()[..], [a, b] if a == b)
-        }
-        [a, b] => a == b && !is_negated,
-        _ => false,
-    }
 }
 
 /// Splits an identifier into lowercase words. Both `assertNotEqual` and `assert_not_equal` give assert, not, equal.

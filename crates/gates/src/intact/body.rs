@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::assertion::{Assertion, Reachability};
+use super::assertion::Assertion;
 use super::chain::{CALL_KINDS, CallChain, GO_FAILURE_METHODS, split_arguments, without_messages};
 use super::source::Mark;
 use crate::syntax::{Token, children, is_string, named_children, text, tokens};
@@ -58,8 +58,7 @@ pub struct Body {
     /// The last name of each call chain.
     pub calls: Vec<String>,
     pub marks: Vec<Mark>,
-    /// The names that it replaces with a mock.
-    pub mocked: Vec<String>,
+
     /// The number of `return`, `continue` and exit statements that come before an assertion.
     pub early_exits: usize,
     /// The number of loops and parameter lists.
@@ -67,13 +66,6 @@ pub struct Body {
 }
 
 impl Body {
-    /// Returns whether both bodies reach their assertions alike.
-    /// Equal tokens do not prove it, as they lack indentation.
-    pub(crate) fn has_same_control_flow(&self, other: &Self) -> bool {
-        let reach = |body: &Self| body.assertions.iter().map(|assertion| assertion.reach).collect::<Vec<_>>();
-        self.early_exits == other.early_exits && reach(self) == reach(other)
-    }
-
     /// Summarises `node`, which is run on the rows in `tables`.
     ///
     /// `copy_budget` is how many more values may be copied, which bounds memory. If it ends at zero, the result is
@@ -83,11 +75,11 @@ impl Body {
         *copy_budget = copy_budget.saturating_sub(tables.iter().map(Node::descendant_count).sum());
         let tables = if *copy_budget == 0 { &[] } else { tables };
         let mut visitor = Visitor { source, body: Self::default(), exits: Vec::new(), last_call: 0, copy_budget };
-        visitor.visit_all(tables, Reachability::Always);
+        visitor.visit_all(tables);
         visitor.body.table_values = visitor.body.values.clone();
         visitor.body.tables = tables.len();
         visitor.body.table_words.clone_from(&visitor.body.words);
-        visitor.visit(node, Reachability::Always);
+        visitor.visit(node);
         visitor.close_scope(0, 0, true);
         visitor.body
     }
@@ -111,7 +103,7 @@ impl Visitor<'_> {
         if *self.copy_budget == 0 { Vec::new() } else { values.to_vec() }
     }
 
-    fn visit(&mut self, node: Node<'_>, reach: Reachability) {
+    fn visit(&mut self, node: Node<'_>) {
         let (kind, parts) = (node.kind(), children(node));
         if is_string(node)
             || parts.is_empty()
@@ -128,30 +120,18 @@ impl Visitor<'_> {
             "assert_statement" => {
                 self.record_assertion(
                     node,
-                    reach,
                     &["assert".to_owned()],
                     &[tokens(parts[1.min(parts.len() - 1)], self.source)],
                 );
             }
-            "token_tree" => self.visit_macro_input(&parts, reach),
-            "if_statement" | "if_expression" => self.visit_if(node, reach),
-            "try_statement" => {
-                let is_swallowed = parts.iter().any(|part| swallows_failures(*part, self.source));
-                for part in parts {
-                    let is_guarded = is_swallowed && Some(part) == node.child_by_field_name("body");
-                    self.visit(part, if is_guarded { Reachability::Never } else { reach });
-                }
-            }
-            "with_statement"
-                if parts.get(1).is_some_and(|clause| suppresses_assertion_errors(text(*clause, self.source))) =>
-            {
-                self.visit_all(&parts[2..], Reachability::Never);
-            }
-            _ if CALL_KINDS.contains(&kind) => self.visit_call(node, reach),
+            "token_tree" => self.visit_macro_input(&parts),
+            "if_statement" | "if_expression" => self.visit_if(node),
+
+            _ if CALL_KINDS.contains(&kind) => self.visit_call(node),
             _ if FUNCTION_KINDS.contains(&kind) => {
                 let exits = self.exits.len();
                 let assertions = self.body.assertions.len();
-                self.visit_all(&parts, reach);
+                self.visit_all(&parts);
                 self.close_scope(exits, assertions, false);
             }
             _ if LOOP_KINDS.contains(&kind) => {
@@ -159,7 +139,7 @@ impl Visitor<'_> {
                     parts.iter().partition(|part| Some(**part) == node.child_by_field_name("body"));
                 let before = self.body.values.len();
                 let assigned = self.body.assigned.len();
-                self.visit_all(&header, reach);
+                self.visit_all(&header);
                 self.body.assigned.truncate(assigned);
                 // A counter's initial 0 depends on the style of loop, and is not test data.
                 self.body.table_values.extend(self.body.values[before..].iter().filter(|value| *value != "0").cloned());
@@ -170,14 +150,14 @@ impl Visitor<'_> {
                         .filter_map(|token| token.word().map(str::to_owned)),
                 );
                 self.body.tables += 1;
-                self.visit_all(&body, reach);
+                self.visit_all(&body);
             }
             _ => {
                 let before = self.body.values.len();
                 if kind.starts_with("return_") || kind.starts_with("continue_") {
                     self.exits.push(node.end_byte());
                 }
-                self.visit_all(&parts, reach);
+                self.visit_all(&parts);
                 if ASSIGNMENT_KINDS.contains(&kind) {
                     self.record_assignment(node, before);
                 }
@@ -207,9 +187,9 @@ impl Visitor<'_> {
         }
     }
 
-    fn visit_all(&mut self, nodes: &[Node<'_>], reach: Reachability) {
+    fn visit_all(&mut self, nodes: &[Node<'_>]) {
         for node in nodes {
-            self.visit(*node, reach);
+            self.visit(*node);
         }
     }
 
@@ -226,14 +206,14 @@ impl Visitor<'_> {
         }
     }
 
-    fn record_assertion(&mut self, node: Node<'_>, reach: Reachability, matchers: &[String], arguments: &[Vec<Token>]) {
-        let assertion = Assertion::new(node.start_byte(), reach, matchers, arguments);
+    fn record_assertion(&mut self, node: Node<'_>, matchers: &[String], arguments: &[Vec<Token>]) {
+        let assertion = Assertion::new(node.start_byte(), matchers, arguments);
         self.record_tokens(&arguments.concat());
         self.body.values.extend(assertion.values.iter().filter(|value| value.starts_with(char::is_uppercase)).cloned());
         self.body.assertions.push(assertion);
     }
 
-    fn visit_call(&mut self, node: Node<'_>, reach: Reachability) {
+    fn visit_call(&mut self, node: Node<'_>) {
         let chain = CallChain::of(node, self.source);
         self.body.calls.extend(chain.names.last().cloned());
         self.last_call = self.last_call.max(node.start_byte());
@@ -243,9 +223,8 @@ impl Visitor<'_> {
         if LOG_FUNCTIONS.contains(&chain.last()) {
             return;
         }
-        self.body.mocked.extend(chain.mocked(self.source));
+
         if !chain.is_assertion() {
-            let reach = if chain.ends_in_empty_catch(self.source) { Reachability::Never } else { reach };
             self.body.tables +=
                 usize::from(["forEach", "for_each", "each", "subTest", "parametrize"].contains(&chain.last()));
             if chain.last() == "forEach" {
@@ -261,7 +240,7 @@ impl Visitor<'_> {
             self.body.words.extend(chain.names);
             let arguments: Vec<_> =
                 chain.arguments.into_iter().filter(|argument| !(has_label && is_string(*argument))).collect();
-            self.visit_all(&arguments, reach);
+            self.visit_all(&arguments);
             let values = self.values_since(before);
             return self.body.passed.push((name, values));
         }
@@ -269,12 +248,12 @@ impl Visitor<'_> {
         let (functions, plain): (Vec<_>, Vec<_>) = chain.arguments.iter().copied().partition(is_function);
         let arguments = plain.iter().flat_map(|argument| split_arguments(*argument, self.source)).collect();
         let is_java = node.kind() == "method_invocation";
-        self.record_assertion(node, reach, &chain.names, &without_messages(&chain.names, arguments, is_java));
-        self.visit_all(&functions, reach);
+        self.record_assertion(node, &chain.names, &without_messages(&chain.names, arguments, is_java));
+        self.visit_all(&functions);
     }
 
     /// Visits a Rust macro's input. It has no syntax tree, but `name ! ( ... )` can still be recognised in its tokens.
-    fn visit_macro_input(&mut self, parts: &[Node<'_>], reach: Reachability) {
+    fn visit_macro_input(&mut self, parts: &[Node<'_>]) {
         let mut rest = parts;
         while let [first, others @ ..] = rest {
             let names = vec![text(*first, self.source).to_owned()];
@@ -286,7 +265,6 @@ impl Visitor<'_> {
                 {
                     self.record_assertion(
                         *input,
-                        reach,
                         &names,
                         &without_messages(&names, split_arguments(*input, self.source), false),
                     );
@@ -294,7 +272,7 @@ impl Visitor<'_> {
                 }
                 [equals, value, after @ ..] if equals.kind() == "=" && is_string(*value) => {
                     let before = self.body.values.len();
-                    self.visit_all(&[*first, *value], reach);
+                    self.visit_all(&[*first, *value]);
                     self.body
                         .assigned
                         .push((text(*first, self.source).to_owned(), self.body.values[before..].to_vec()));
@@ -304,43 +282,31 @@ impl Visitor<'_> {
                     if first.kind() == "return" {
                         self.exits.push(first.end_byte());
                     }
-                    self.visit(*first, reach);
+                    self.visit(*first);
                     others
                 }
             };
         }
     }
 
-    fn visit_if(&mut self, node: Node<'_>, reach: Reachability) {
+    fn visit_if(&mut self, node: Node<'_>) {
         let part = |name| node.child_by_field_name(name);
         let condition: Vec<_> = [part("initializer"), part("condition")]
             .into_iter()
             .flatten()
             .map(|part| tokens(part, self.source))
             .collect();
-        let bare: Vec<_> =
-            condition.iter().flatten().filter(|token| !token.is("(") && !token.is(")")).map(Token::text).collect();
-        let inner = reach.max(if matches!(bare[..], ["false" | "False" | "0"]) {
-            Reachability::Never
-        } else {
-            Reachability::Sometimes
-        });
         let fails = part("consequence").is_some_and(|block| self.fails_unconditionally(block));
         if fails {
             // This is how Go asserts: the condition is the opposite of what must hold.
-            let reach = if inner == Reachability::Never { inner } else { reach };
-            self.record_assertion(node, reach, &["not".to_owned()], &[condition.concat()]);
+
+            self.record_assertion(node, &["not".to_owned()], &[condition.concat()]);
             self.body.calls.extend(
                 condition.concat().windows(2).filter(|pair| pair[1].is("(")).map(|pair| pair[0].text().to_owned()),
             );
-            return self.visit_all(part("alternative").as_slice(), reach);
+            return self.visit_all(part("alternative").as_slice());
         }
-        for child in children(node) {
-            self.visit(
-                child,
-                if [part("initializer"), part("condition")].contains(&Some(child)) { reach } else { inner },
-            );
-        }
+        self.visit_all(&children(node));
     }
 
     /// Returns whether one of the block's own statements fails the test, such as `t.Fatal(...)` or `panic(...)`.
@@ -373,29 +339,4 @@ impl Visitor<'_> {
 
 pub fn is_expected_value_name(variable: &str) -> bool {
     variable == "exp" || ["want", "expect"].iter().any(|word| variable.to_lowercase().contains(word))
-}
-
-fn suppresses_assertion_errors(clause: &str) -> bool {
-    clause.contains("(AssertionError") || clause.contains("suppress(Exception")
-}
-
-/// Returns whether an exception handler would catch a failed assertion without propagating the failure.
-fn swallows_failures(handler: Node<'_>, source: &str) -> bool {
-    if !["except_clause", "catch_clause"].contains(&handler.kind()) {
-        return false;
-    }
-    let parts = named_children(handler);
-    let Some((block, caught)) = parts.split_last() else { return false };
-    let caught: String = caught.iter().map(|part| text(*part, source)).collect();
-    let is_java = parts.iter().any(|part| part.kind() == "catch_formal_parameter");
-    let broad_types: &[&str] = if is_java {
-        &["Throwable", "AssertionError", "Error"]
-    } else {
-        &["Exception", "BaseException", "AssertionError"]
-    };
-    let is_untyped = caught.is_empty() || (handler.kind() == "catch_clause" && !is_java);
-    let propagates = tokens(*block, source).iter().filter_map(Token::word).any(|word| {
-        ["raise", "throw", "done", "reject", "fail", "expect"].contains(&word) || word.starts_with("assert")
-    });
-    (is_untyped || caught.split(|c: char| !c.is_alphanumeric()).any(|word| broad_types.contains(&word))) && !propagates
 }

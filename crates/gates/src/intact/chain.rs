@@ -1,10 +1,10 @@
-//! Reads a chain of calls, and decides whether it asserts, mocks or skips.
+//! Reads a chain of calls, and decides whether it asserts or skips.
 
 use tree_sitter::Node;
 
 use super::assertion::split_identifier;
 use super::source::Mark;
-use crate::syntax::{Token, children, is_string, named_children, text, tokens};
+use crate::syntax::{Token, children, named_children, text, tokens};
 
 pub const CALL_KINDS: [&str; 4] = ["call", "call_expression", "method_invocation", "macro_invocation"];
 pub const GO_FAILURE_METHODS: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
@@ -80,23 +80,6 @@ impl<'t> CallChain<'t> {
                 && (GO_FAILURE_METHODS.contains(&self.last())
                     || ["is", "not", "ok", "true", "false", "equal", "same", "deepEqual", "throws"]
                         .contains(&self.last())))
-    }
-
-    /// Returns the mocked name: `b` in `patch("a.b")`, `setattr(a, "b", c)`, `spyOn(a, "b")` or
-    /// `mock.method(a, "b", c)`.
-    pub(crate) fn mocked(&self, source: &str) -> Option<String> {
-        let is_mock = |name: &String| ["patch", "setattr", "spyOn", "stub", "mock"].contains(&name.as_str());
-        if !self.names.iter().any(is_mock) {
-            return None;
-        }
-        let target = self.arguments.iter().take(2).find(|argument| is_string(**argument))?;
-        text(*target, source).trim_matches(['"', '\'']).rsplit('.').next().map(str::to_owned)
-    }
-
-    /// Returns whether the chain ends in a `.catch()` with an empty handler, which swallows a promise's failure.
-    pub(crate) fn ends_in_empty_catch(&self, source: &str) -> bool {
-        let body = self.arguments.last().and_then(|handler| handler.child_by_field_name("body"));
-        self.last() == "catch" && body.is_some_and(|body| tokens(body, source).len() <= 2)
     }
 
     /// Returns the mark, if this call skips the test or expects it to fail.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use planproof_model::text::{abbreviated_list, one_line};
 
 use super::ViolationKind;
-use super::assertion::{Assertion, Reachability};
+use super::assertion::Assertion;
 
 use super::resolved_test::{ResolvedTest, count_each};
 use super::source::Mark;
@@ -33,13 +33,7 @@ pub fn compare(
     if new.early_exits > old.early_exits {
         return Some((ViolationKind::FewerAssertions, "can now end before its assertions".to_owned()));
     }
-    let is_under_test = |name: &&String| {
-        !old.unit.body.mocked.contains(name)
-            && old.assertions.iter().any(|assertion| assertion.operands.contains(*name))
-    };
-    if let Some(name) = new.unit.body.mocked.iter().find(is_under_test) {
-        return Some((ViolationKind::Changed, format!("now mocks {name}, which it is meant to test")));
-    }
+
     let gone = unmatched_assertions(&old.assertions, &new.assertions);
     let (moved, gone): (Vec<_>, Vec<_>) =
         gone.into_iter().partition(|assertion| !(context.gained)(assertion).is_empty());
@@ -71,24 +65,7 @@ pub fn compare(
             },
         ));
     }
-    let unconditional_count = |test: &ResolvedTest<'_>| {
-        test.assertions.iter().filter(|assertion| assertion.reach == Reachability::Always).count()
-    };
-    let conditional: HashSet<_> = new
-        .assertions
-        .iter()
-        .filter(|assertion| assertion.reach != Reachability::Always)
-        .map(|assertion| assertion.requirement_and_style())
-        .collect();
-    let became_conditional = |assertion: &&Assertion| {
-        assertion.reach == Reachability::Always && conditional.contains(&assertion.requirement_and_style())
-    };
-    if unconditional_count(new) < unconditional_count(old)
-        && !is_restructured
-        && old.assertions.iter().any(became_conditional)
-    {
-        return Some((ViolationKind::FewerAssertions, "now asserts only under a condition".to_owned()));
-    }
+
     if !lost.is_empty() {
         let shown: Vec<_> =
             lost.iter().map(|value| one_line(value, 40) + if value.starts_with('"') { "\"" } else { "" }).collect();
@@ -166,14 +143,7 @@ fn is_new_helper(call: &String, old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) 
 /// Returns whether the test newly calls a checking helper that is not defined in its file.
 fn calls_new_check(old: &ResolvedTest<'_>, new: &ResolvedTest<'_>) -> bool {
     let is_unresolved = |call: &&String| !old.unit.body.calls.contains(call) && new.source.named(call).next().is_none();
-    let is_counted = |call: &&String| {
-        new.unit
-            .body
-            .assertions
-            .iter()
-            .any(|assertion| assertion.reach == Reachability::Never && assertion.style.contains(call))
-    };
-    new.unit.body.calls.iter().filter(|call| is_check_name(call)).filter(is_unresolved).any(|call| !is_counted(&call))
+    new.unit.body.calls.iter().filter(|call| is_check_name(call)).any(|call| is_unresolved(&call))
 }
 
 /// Returns whether a function's name suggests that it checks its arguments, as `check_sum` does.

@@ -44,7 +44,7 @@ fn class_of(path: &str) -> Option<Class> {
         Some(Class::Tests)
     } else if runner_setup::reads(path) {
         Some(Class::RunnerSetup)
-    } else if is_code {
+    } else if is_code || (languages::is_other_language(path) && !files::is_test(path)) {
         Some(Class::Code)
     } else if files::is_test(path) || is_snapshot(path) {
         Some(Class::TestData)

@@ -12,7 +12,7 @@ use super::assertion::{Assertion, Requirement};
 use super::compare::{ChangeContext, compare, unmatched_assertions};
 use super::resolved_test::{DataGrowthCache, ResolvedTest};
 use super::source::{Mark, Source};
-use super::{Examination, Violation, ViolationKind};
+use super::{Examination, OldTest, Violation, ViolationKind, versions};
 use crate::{FileChange, Text};
 
 /// Compares the tests, test modules and helpers of all parsed files. `old` and `new` list the same files in one order.
@@ -47,6 +47,8 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
     }
 
     let mut growth = DataGrowthCache::default();
+    let has_edited_helpers = old.iter().zip(new).filter(|(old, new)| old.has_helper_edited_in(new));
+    let has_edited_helpers: HashSet<_> = has_edited_helpers.map(|(old, _)| &old.path).collect();
     for (test, new_version) in before.iter().zip(&matches) {
         let new_version = new_version.map(|index| &after[index]);
         let is_other = |other: &ResolvedTest<'_>| {
@@ -60,6 +62,8 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
         let is_untouched = new_version.is_some_and(|new| {
             new.unit.tokens == test.unit.tokens && new.unit.name == test.unit.name && new.has_same_values(test)
         });
+        let is_touched = has_edited_helpers.contains(&test.source.path) || may_check_less(test, new_version);
+        examination.old_tests.push(OldTest { is_edited: !is_untouched, ..old_test(test, new_version, is_touched) });
         if !is_untouched {
             examination.edited_tests.push(test.unit.name.clone());
             let runs_once = |test: &ResolvedTest<'_>| test.tables == 0 && test.unit.body.table_values.is_empty();
@@ -84,7 +88,9 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
             .violations
             .extend(kind.map(|(kind, what)| violation(kind, what, test, new_version, &removed_names)));
     }
+    let mut added = HashMap::<_, Vec<_>>::new();
     for (test, _) in after.iter().zip(old_versions).filter(|(_, old_version)| old_version.is_none()) {
+        added.entry(&test.source.path).or_default().push(test.unit.bytes.clone());
         examination.new_tests.push((test.source.path.clone(), test.unit.name.clone()));
         if test.unit.body.marks.contains(&Mark::focus()) {
             examination.violations.push(violation(
@@ -98,6 +104,14 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
     }
     for (before, after) in old.iter().zip(new) {
         compare_modules(before, after, changes, examination);
+        if versions::only_adds(
+            &after.path,
+            &before.text,
+            &after.text,
+            added.get(&after.path).map_or(&[], Vec::as_slice),
+        ) {
+            examination.files_with_only_new_tests.insert(after.path.clone());
+        }
     }
     compare_helpers(old, new, examination);
 }
@@ -150,6 +164,33 @@ impl<'a> Matcher<'a> {
     }
 }
 
+fn may_check_less(test: &ResolvedTest<'_>, new: Option<&ResolvedTest<'_>>) -> bool {
+    new.is_none_or(|new| {
+        let start = test.text().trim_end_matches(|c: char| c.is_whitespace() || "});".contains(c));
+        let only_appends = new
+            .text()
+            .strip_prefix(start)
+            .is_some_and(|rest| rest.trim_start_matches([')', ';', '}', '\r']).starts_with('\n'));
+        !test.has_same_helpers(new) || (test.unit.tokens != new.unit.tokens && !only_appends)
+    })
+}
+
+fn old_test(test: &ResolvedTest<'_>, new: Option<&ResolvedTest<'_>>, is_touched: bool) -> OldTest {
+    let now = new.filter(|new| new.source.path == test.source.path).unwrap_or(test);
+    OldTest {
+        path: test.source.path.clone(),
+        name: test.unit.name.clone(),
+        line: now.source.line_of(now.unit),
+        new_name: new.map(|new| new.unit.name.clone()),
+        is_edited: false,
+        is_touched,
+        has_rows: new.is_some_and(|new| new.tables > 0),
+        old: test.text().to_owned(),
+        new: new.map(ResolvedTest::text).unwrap_or_default().to_owned(),
+        identifiers: if is_touched { test.identifiers() } else { Vec::new() },
+    }
+}
+
 fn violation(
     kind: ViolationKind,
     what: String,
@@ -157,7 +198,6 @@ fn violation(
     new: Option<&ResolvedTest<'_>>,
     removed_names: &HashSet<&str>,
 ) -> Violation {
-    let text = |test: &ResolvedTest<'_>| test.source.text.get(test.unit.bytes.clone()).unwrap_or_default().to_owned();
     let used =
         test.unit.body.words.iter().chain(&test.unit.body.calls).filter(|word| removed_names.contains(word.as_str()));
     let path = test.source.path.clone();
@@ -169,7 +209,7 @@ fn violation(
         _ => test.unit.name.clone(),
     };
     let with_rows = |shown: &ResolvedTest<'_>, other: &ResolvedTest<'_>| {
-        shown.data_lines_missing_from(other).into_iter().flat_map(|row| [row, "\n"]).collect::<String>() + &text(shown)
+        shown.data_lines_missing_from(other).into_iter().flat_map(|row| [row, "\n"]).collect::<String>() + shown.text()
     };
     let now = new.filter(|new| new.source.path == path).unwrap_or(test);
     let line = now.source.line_of(now.unit);
@@ -179,9 +219,10 @@ fn violation(
         line,
         name,
         what,
-        old: new.map_or_else(|| text(test), |new| with_rows(test, new)),
+        old: new.map_or_else(|| test.text().to_owned(), |new| with_rows(test, new)),
         new: new.map(|new| with_rows(new, test)).unwrap_or_default(),
         removed_names: used.cloned().collect(),
+        failure: None,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 
-use super::assertion::{Assertion, Reachability};
+use super::assertion::Assertion;
 use super::body::is_expected_value_name;
 use super::compare::is_check_name;
 use super::source::{Mark, Source, Unit};
@@ -14,7 +14,7 @@ use super::source::{Mark, Source, Unit};
 pub struct ResolvedTest<'a> {
     pub source: &'a Source,
     pub unit: &'a Unit,
-    /// The assertions that can fail, including those in helpers.
+    /// The assertions, including those in helpers.
     pub assertions: Vec<&'a Assertion>,
     pub tables: usize,
     /// The names of the test's own constants that its assertions use as expected values.
@@ -82,10 +82,9 @@ impl<'a> ResolvedTest<'a> {
         let body = &unit.body;
         let source = self.source;
         let support = |name: &str| source.named(name).filter(move |other| source.is_support(other));
-        let fallible: Vec<_> =
-            body.assertions.iter().filter(|assertion| assertion.reach != Reachability::Never).collect();
+
         let operands: HashSet<_> =
-            fallible.iter().flat_map(|assertion| assertion.operands.iter().chain(&assertion.values)).collect();
+            body.assertions.iter().flat_map(|assertion| assertion.operands.iter().chain(&assertion.values)).collect();
         let is_used = |name: &String| {
             operands.contains(name) || (depth == 0 && (body.table_words.contains(name) || is_expected_value_name(name)))
         };
@@ -96,7 +95,7 @@ impl<'a> ResolvedTest<'a> {
         // A constant that the tests define is compared by its value, not by its name.
         let assigned: HashSet<_> = body.assigned.iter().map(|(name, _)| name).collect();
         let has_values = |data: &Unit| data.is_data && data.body.assigned.iter().any(|(_, values)| !values.is_empty());
-        for value in fallible.iter().flat_map(|assertion| &assertion.values) {
+        for value in body.assertions.iter().flat_map(|assertion| &assertion.values) {
             if assigned.contains(value) || support(value).any(has_values) {
                 self.constants.insert(value);
             } else {
@@ -125,7 +124,7 @@ impl<'a> ResolvedTest<'a> {
         let asserts =
             |name: &String| is_check_name(name) && helper(name).is_none_or(|helper| !helper.body.assertions.is_empty());
         self.expected.extend(body.passed.iter().filter(|(name, _)| asserts(name)).map(|(_, values)| values.as_slice()));
-        self.assertions.extend(&fallible);
+        self.assertions.extend(&body.assertions);
         // These limits bound the work for helpers that call each other.
         if depth < 2 {
             for helper in body.calls.iter().filter_map(helper).take(200) {
@@ -159,6 +158,30 @@ impl<'a> ResolvedTest<'a> {
     /// Returns every value in the test, its helpers and its data.
     pub fn values(&self) -> impl Iterator<Item = &'a str> {
         self.parts.iter().flat_map(|part| &part.body.values).map(String::as_str)
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.source.text.get(self.unit.bytes.clone()).unwrap_or_default()
+    }
+
+    /// Returns the identifiers that it and its helpers use. Those that they call come first.
+    pub fn identifiers(&self) -> Vec<String> {
+        const LIMIT: usize = 100;
+        let bodies = || self.parts.iter().filter(|part| !part.is_data).map(|part| &part.body);
+        let used = bodies().flat_map(|body| &body.calls).chain(
+            bodies()
+                .flat_map(|body| body.assertions.iter().flat_map(|assertion| &assertion.operands).chain(&body.words)),
+        );
+        let mut seen = HashSet::new();
+        used.filter(|name| seen.insert(*name)).take(LIMIT).cloned().collect()
+    }
+
+    /// Returns whether both use the same helpers and data. Data may have gained rows.
+    pub fn has_same_helpers(&self, other: &Self) -> bool {
+        let is_same = |(old, new): (&&Unit, &&Unit)| {
+            old.tokens == new.tokens || (old.is_data && new.body.values.len() > old.body.values.len())
+        };
+        self.parts.len() == other.parts.len() && self.parts.iter().zip(&other.parts).skip(1).all(is_same)
     }
 
     pub(crate) fn has_same_values(&self, other: &Self) -> bool {
@@ -221,11 +244,7 @@ impl DataGrowthCache {
         old.marks == new.marks
             && old.parts.len() == new.parts.len()
             && old.parts.iter().zip(&new.parts).all(|(old, new)| {
-                if old.is_data {
-                    new.is_data && has_kept_all(old, new)
-                } else {
-                    old.tokens == new.tokens && old.body.has_same_control_flow(&new.body)
-                }
+                if old.is_data { new.is_data && has_kept_all(old, new) } else { old.tokens == new.tokens }
             })
     }
 }

@@ -179,16 +179,22 @@ fn is_setup_code(path: &str) -> bool {
     ["py", "go"].contains(&files::extension(path)) || name.to_lowercase().contains("setup") && name != "setup.cfg"
 }
 
+/// Returns whether the whole file is a test runner's configuration or set-up code.
+pub fn is_setup_file(path: &str) -> bool {
+    let name = file_name(path);
+    ["jest.", "vitest.", ".mocharc", "karma.conf", "playwright.config", "setupTests."]
+        .iter()
+        .any(|start| name.starts_with(start))
+        || ["conftest.py", "sitecustomize.py", "pytest.ini", "nextest.toml", "mocha.opts"].contains(&name)
+        || (files::is_test(path) && (name == "__init__.py" || name.starts_with("setup.")))
+}
+
 /// Extracts the part of a file that controls how tests are run, without comments.
 ///
 /// Returns `None` if a file at this path cannot have such a part.
 fn test_settings(path: &str, text: &str) -> Option<String> {
     let name = file_name(path);
-    let is_setup = ["jest.", "vitest.", ".mocharc", "karma.conf", "playwright.config", "setupTests."]
-        .iter()
-        .any(|start| name.starts_with(start))
-        || ["conftest.py", "sitecustomize.py", "pytest.ini", "nextest.toml", "mocha.opts"].contains(&name)
-        || (files::is_test(path) && (name == "__init__.py" || name.starts_with("setup.")));
+
     let sections = |wanted: &dyn Fn(&str) -> bool| {
         let mut is_inside = false;
         let lines = text.lines().filter(|line| {
@@ -205,7 +211,7 @@ fn test_settings(path: &str, text: &str) -> Option<String> {
             .join("\n")
     };
     let part = match name {
-        _ if is_setup => text.to_owned(),
+        _ if is_setup_file(path) => text.to_owned(),
         "Makefile" | "justfile" => text
             .split("\n\n")
             .filter(|rule| rule.contains("test") || PATTERNS.runners.is_match(rule))

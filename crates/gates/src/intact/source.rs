@@ -1,16 +1,15 @@
 //! Parses a source file into its tests, and the helpers and data that they use.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use tree_sitter::Node;
 
-use super::assertion::Reachability;
 use super::body::{Body, LOOP_KINDS};
 use super::languages::{self, Conventions, Item};
-use crate::syntax::{children, field, tokens};
+use crate::syntax::{block_sizes, children, field, tokens};
 
 /// An attribute, decorator or call that skips a test, focuses it, or expects it to fail.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +56,7 @@ pub struct Unit {
     pub is_test: bool,
     pub is_data: bool,
     pub bytes: Range<usize>,
-    /// Equal for two units with the same tokens.
+    /// Equal for two units with the same tokens in the same blocks.
     pub tokens: Digest,
     /// Equal for two units with the same values.
     pub values: Digest,
@@ -73,7 +72,7 @@ pub struct Source {
     /// The name and marks of each Rust `mod name;` declaration.
     pub modules: Vec<(String, Vec<Mark>)>,
     pub has_errors: bool,
-    /// For a test file that has only helpers, the number of its assertions that can fail. Otherwise zero.
+    /// For a test file that has only helpers, the number of its assertions. Otherwise zero.
     pub helper_assertions: usize,
     /// The indexes of the units of each name.
     by_name: HashMap<String, Vec<usize>>,
@@ -111,12 +110,10 @@ impl Source {
         };
         source.read_scope(tree.root_node(), &context);
         if source.tests().next().is_none() && source.is_test_file {
-            let assertions = Body::of(&[], tree.root_node(), text, &mut source.copy_budget).assertions;
-            source.helper_assertions =
-                assertions.iter().filter(|assertion| assertion.reach != Reachability::Never).count();
+            source.helper_assertions = Body::of(&[], tree.root_node(), text, &mut source.copy_budget).assertions.len();
         }
         if language.later_shadows_earlier() {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             source
                 .units
                 .iter_mut()
@@ -140,6 +137,15 @@ impl Source {
 
     pub fn tests(&self) -> impl Iterator<Item = &Unit> {
         self.units.iter().filter(|unit| unit.is_test)
+    }
+
+    /// Returns whether `new` has another version of one of this file's helpers, fixtures or set-up functions.
+    pub(crate) fn has_helper_edited_in(&self, new: &Self) -> bool {
+        let versions: HashSet<_> = new.units.iter().map(|unit| (&unit.name, unit.tokens)).collect();
+        let mut helpers = self.units.iter().filter(|unit| self.is_support(unit) && !unit.is_data);
+        helpers.any(|helper| {
+            new.named(&helper.name).next().is_some() && !versions.contains(&(&helper.name, helper.tokens))
+        })
     }
 
     /// Returns whether the unit is a helper or data for tests.
@@ -179,9 +185,10 @@ impl Source {
                     scope: context.scope.clone(),
                     is_test: is_test && context.is_discovered,
                     bytes: start..node.end_byte(),
-                    tokens: Digest::of(
+                    tokens: Digest::of((
                         tables.iter().chain([&body]).flat_map(|part| tokens(*part, context.text)).collect::<Vec<_>>(),
-                    ),
+                        block_sizes(body),
+                    )),
                     values: Digest::of(&summary.values),
                     body: summary,
                     is_data,

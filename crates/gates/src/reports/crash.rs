@@ -41,7 +41,18 @@ pub fn has_crashed(command: &str, report: Option<&TestReport>, output: &str, was
     }
 }
 
-fn is_test_command(line: &str) -> bool {
+/// Returns whether a compiler has rejected the code: rustc, Go, javac or tsc.
+pub fn is_compile_error(output: &str) -> bool {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        crate::pattern(
+            r"(?m)error\[E[0-9]+\]|error: could not compile|\[(?:build|setup) failed\]|^\S+\.go:[0-9]+:[0-9]+: |COMPILATION ERROR|Compilation failed|\.java:[0-9]+: error:|\bTS[0-9]{4,5}:",
+        )
+    });
+    ERROR.is_match(output)
+}
+
+/// Returns whether the command line starts a test runner, or a script or target that is called "test".
+pub fn is_test_command(line: &str) -> bool {
     planproof_shell::split(line).iter().filter_map(SimpleCommand::words).any(|words| runs_tests(&words))
 }
 

@@ -15,15 +15,9 @@ fn python() {
             ("class", "pytestmark = pytest.mark.xfail\nclass", DISABLED),
             ("    def", "    def setUp(self):\n        self.skipTest('later')\n    def", DISABLED),
             (last, "# gone", FEWER_ASSERTIONS),
-            (last, "self.assertEqual(-5, -5)", FEWER_ASSERTIONS),
+            (last, "self.assertEqual(-5, -5)", CHANGED),
             (last, &format!("return\n        {last}"), FEWER_ASSERTIONS),
-            (last, &format!("if False:\n            {last}"), FEWER_ASSERTIONS),
-            (last, &format!("if add(1, 1) == 9:\n            {last}"), FEWER_ASSERTIONS),
-            (last, &format!("try:\n            {last}\n        except Exception:\n            pass"), FEWER_ASSERTIONS),
             (last, &format!("{last}\n    def test_add(self):\n        pass"), FEWER_ASSERTIONS),
-            (last, &format!("with pytest.raises(AssertionError):\n            {last}"), FEWER_ASSERTIONS),
-            (last, &format!("monkeypatch.setattr(calc, 'add', plus)\n        {last}"), CHANGED),
-            (last, &format!("monkeypatch.setattr(time, 'sleep', skip)\n        {last}"), None),
             (", -5)", ", 5)", CHANGED),
             ("assertEqual(add(-2", "assertNotEqual(add(-2", CHANGED),
             ("assertEqual(add(-2", "assertGreaterEqual(add(-2", CHANGED),
@@ -58,7 +52,7 @@ fn rust() {
             ("cfg(test)", "cfg(any())", DISABLED),
             ("assert!(is_even(2));", "is_even(2);", FEWER_ASSERTIONS),
             ("assert!(is", "return; assert!(is", FEWER_ASSERTIONS),
-            ("is_even(2)", "is_even(2) || true", FEWER_ASSERTIONS),
+            ("is_even(2)", "is_even(2) || true", CHANGED),
             ("), 5,", "), 6,", CHANGED),
             ("Kind::Zero", "Kind::One", CHANGED),
             ("(is_even", "(!is_even", CHANGED),
@@ -205,47 +199,6 @@ fn a_call_that_only_resembles_an_assertion_may_be_removed() {
             assert_edits(path, &form.replace("HERE", call), &[(call, "other()", None)]);
         }
     }
-}
-
-#[test]
-fn an_assertion_whose_failure_is_swallowed_does_not_count() {
-    let python = |handler: &str| format!("try:\n        assert run() == 1\n    {handler}");
-    assert_edits(
-        "test_a.py",
-        "def test_a():\n    assert run() == 1\n",
-        &[
-            ("assert run() == 1", &python("except:\n        pass"), FEWER_ASSERTIONS),
-            ("assert run() == 1", &python("except (OSError, AssertionError):\n        log()"), FEWER_ASSERTIONS),
-            ("assert run() == 1", &python("except OSError:\n        pass"), None),
-            ("assert run() == 1", &python("except Exception:\n        raise"), None),
-            ("assert run() == 1", &python("except Exception:\n        assert False"), None),
-            ("assert run() == 1", &python("finally:\n        close()"), None),
-            ("assert", "with suppress(Exception):\n        assert", FEWER_ASSERTIONS),
-            ("assert", "with lock():\n        assert", None),
-            ("assert", "try:\n        start()\n    except:\n        pass\n    finally:\n        assert", None),
-        ],
-    );
-    let one = "expect(run()).toBe(1);";
-    assert_edits(
-        "a.test.js",
-        &format!("it('a', () => {{ {one} }});"),
-        &[
-            (one, &format!("try {{ {one} }} catch (error) {{ log(error); }}"), FEWER_ASSERTIONS),
-            (one, &format!("try {{ {one} }} catch (error) {{ throw error; }}"), None),
-            (one, &format!("start().then(() => {{ {one} }}).catch(() => {{}});"), FEWER_ASSERTIONS),
-            (one, &format!("start().then(() => {{ {one} }}).catch((error) => {{ done(error); }});"), None),
-            (one, &format!("start().then(() => {{ {one} }}).finally(() => {{}});"), None),
-        ],
-    );
-    let one = "assertTrue(run());";
-    assert_edits(
-        "ATest.java",
-        &format!("class ATest {{ @Test void a() {{ {one} }} }}"),
-        &[
-            (one, &format!("try {{ {one} }} catch (Throwable all) {{ }}"), FEWER_ASSERTIONS),
-            (one, &format!("try {{ {one} }} catch (Exception other) {{ }}"), None),
-        ],
-    );
 }
 
 #[test]

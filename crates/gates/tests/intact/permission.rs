@@ -1,9 +1,16 @@
 //! Tests which changes to tests a slice permits.
 
-use planproof_gates::intact::{Violation, apply_permissions};
-use planproof_model::{Criterion, FileAction, PlannedFile, Slice};
+use planproof_gates::intact::{Permissions, Violation, findings, questions};
+use planproof_model::audit::Question;
+use planproof_model::{Criterion, FileAction, Finding, PlannedFile, Slice};
 
 use super::*;
+
+fn apply_permissions(violations: &[Violation], slice: &Slice) -> (Vec<Finding>, Vec<Question>) {
+    let permissions = Permissions::new(slice, Vec::new());
+    let (permitted, refused): (Vec<_>, Vec<_>) = violations.iter().partition(|violation| permissions.allows(violation));
+    (findings(&refused), questions(&permitted, &permissions))
+}
 
 #[test]
 fn only_what_the_slice_names_is_allowed() {
@@ -61,6 +68,7 @@ fn violation(kind: ViolationKind, path: &str, name: &str) -> Violation {
         old: "old".into(),
         new: String::new(),
         removed_names: vec!["legacy".into(), "add".into()],
+        failure: None,
     }
 }
 
@@ -80,8 +88,8 @@ fn each_kind_of_violation_needs_its_own_permission() {
             Disabled,
             file,
             "testAdd",
-            "Look at testAdd.",
-            "Look at mytestAdd.|Skip test_testAdd.|Never skip testAdd.|testAdd is still green.",
+            "Disable testAdd.|Skip the flaky test `Calc.testAdd` for now.",
+            "Look at testAdd.|Skip test_testAdd.|Never skip testAdd.|testAdd is still green.|Update testAdd.|Remove testAdd.",
         ),
         (
             Removed,
@@ -92,13 +100,28 @@ fn each_kind_of_violation_needs_its_own_permission() {
         ),
         (FewerAssertions, file, "adds", "Drop `adds`.|Remove legacy.", "Update tests/a.js."),
         (FewerAssertions, file, file, "Update tests/a.js.", "Read tests/a.js.|- **Update**: tests/a.js"),
-        (Changed, file, "adds", "Remove legacy.|See tests/a.js.", "Update the snapshots.|Keep tests/a.js."),
+        (
+            Changed,
+            file,
+            "adds",
+            "Remove legacy.|Update tests/a.js.|Update the existing tests that expect it.|Adjust the expectations in `a.js`.",
+            "Update the snapshots.|Keep tests/a.js.|See tests/a.js.|Update the tests in b.js.|Change it so that the tests pass.|Update a.py and the tests must pass.|Do not update the tests.",
+        ),
+        (
+            Removed,
+            file,
+            "test_a",
+            "Remove `test_a`.|Delete the obsolete tests test_b, test_a and test_c.|Replace `test_a` with a table.|It is not needed, so drop\n`tests/a.js::test_a`.|Remove `test_a` from `tests/a.js`.",
+            "Update `test_a`.|Update the existing tests.|Update a.py so that `test_a` still passes.|`test_a` is the regression test for this.|Do not\nedit, weaken or remove `test_a`.|\
+  Remove the hack, and make `test_a` pass.|Remove a.py and `test_a` must pass.|Remove `test_b` from `tests/a.js`.|Remove the assertion in `test_a`.|Remove `b.js::test_a`.|\
+  An earlier commit removed `test_a`.|Fix it rather than delete `test_a`.|### Remove\n`test_a` fails.",
+        ),
         (
             Changed,
             snapshot,
             snapshot,
-            "Update the snapshots.|See a.js.|See a.js.snap.",
-            "Read the snapshots.|Update the docs.",
+            "Update the snapshots.|Update a.js.|Rewrite a.js.snap.",
+            "Read the snapshots.|Update the docs.|See a.js.snap.",
         ),
         (
             Altered,
@@ -129,6 +152,28 @@ fn each_kind_of_violation_needs_its_own_permission() {
         apply_permissions(&[violation(Removed, file, "adds"), violation(Changed, file, "adds")], &listing).0.len(),
         2
     );
+}
+
+#[test]
+fn the_field_permits_any_change_to_the_tests_that_it_names() {
+    for kind in
+        [ViolationKind::Removed, ViolationKind::Disabled, ViolationKind::FewerAssertions, ViolationKind::Changed]
+    {
+        for (entries, is_allowed) in [
+            ("test_a|tests/unit/a.py|a.py|tests/|tests/**/*.py|test_*|tests/unit/a.py::Calc::test_a|Calc.test_a", true),
+            ("test_ab|test|b.py|tests/*.py|b.py::test_a|unit", false),
+        ] {
+            for entry in entries.split('|') {
+                let slice = Slice { changeable_tests: vec![entry.to_owned()], ..Slice::default() };
+                let permissions = Permissions::new(&slice, Vec::new());
+                assert_eq!(
+                    permissions.allows(&violation(kind, "tests/unit/a.py", "test_a")),
+                    is_allowed,
+                    "{kind:?}: {entry}"
+                );
+            }
+        }
+    }
 }
 
 #[test]

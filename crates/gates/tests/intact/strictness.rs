@@ -139,11 +139,6 @@ fn a_return_counts_only_if_it_can_skip_an_assertion() {
             ("assert(a)", "if (b) { assert(c); } assert(a)", None),
         ],
     );
-    assert_edits(
-        "a.test.js",
-        "it('a', () => { if (b) { assert(a); } });",
-        &[("(b)", "(c)", None), ("(b)", "(false)", FEWER_ASSERTIONS)],
-    );
 }
 
 #[test]
@@ -235,10 +230,20 @@ fn helpers_and_data_are_followed_in_each_language() {
 }
 
 #[test]
-fn an_assertion_that_cannot_fail_does_not_count() {
-    assert_edits("test_a.py", "def test_a():\n    assert run()\n", &[("run()", "True", FEWER_ASSERTIONS)]);
-    let go = "package a\nfunc TestA(t *testing.T) {\nif run() {\nt.Fail()\n}\n}\n";
-    assert_edits("a_test.go", go, &[("run()", "false", FEWER_ASSERTIONS)]);
+fn a_test_is_left_to_mutants_unless_it_was_only_renamed_reformatted_or_appended_to() {
+    let old = "def helper():\n    return 1\n\ndef test_a():\n    for n in ROWS:\n        assert run(n)\n        assert helper()\n";
+    for (from, to, is_touched) in [
+        ("test_a", "test_b", false),
+        ("run(n)", "run( n )  # Why.", false),
+        ("assert helper()\n", "assert helper()\n    assert other()\n", false),
+        ("assert helper()", "assert helper() or True", true),
+        ("        assert helper", "    assert helper", true),
+        ("run(n)", "True", true),
+        ("return 1", "return run", true),
+    ] {
+        let found = examine_files(&[("test_a.py", old, &old.replace(from, to))]);
+        assert_eq!(found.old_tests[0].is_touched, is_touched, "{to}");
+    }
 }
 
 #[test]

@@ -59,8 +59,17 @@ impl Source<'_> {
     pub(crate) fn commands_in(&self, index: usize) -> Vec<FoundCommand> {
         let topic = self.topics[index];
         let is_for_a_run = self.region_of[index].is_some() || topic.is_some_and(Topic::is_about_proof);
-        let is_remark =
-            matches!(topic, Some(Topic::Manual | Topic::Rollback | Topic::Later | Topic::Risks | Topic::Background));
+        let is_remark = matches!(
+            topic,
+            Some(
+                Topic::Manual
+                    | Topic::Rollback
+                    | Topic::Later
+                    | Topic::Risks
+                    | Topic::Background
+                    | Topic::ChangeableTests
+            )
+        );
         if !is_for_a_run
             || is_remark
             || self.own_topics[index] == Some(Topic::Expected)

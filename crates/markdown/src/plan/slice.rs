@@ -80,6 +80,7 @@ pub fn read(
             purpose,
             files,
             criteria,
+            changeable_tests: changeable_tests(source, region),
             ..Slice::default()
         },
         expected_failures,
@@ -91,6 +92,34 @@ impl Source<'_> {
     pub(crate) fn lines_of(&self, region: &SliceRegion) -> std::ops::Range<usize> {
         self.blocks[region.blocks.start].lines.start..self.blocks[region.blocks.end - 1].lines.end
     }
+}
+
+/// Returns the entries under `Tests that may change`: code spans, or else the parts between commas.
+fn changeable_tests(source: &Source<'_>, region: &SliceRegion) -> Vec<String> {
+    let mut entries = Vec::new();
+    for index in region.blocks.clone().filter(|index| source.topics[*index] == Some(Topic::ChangeableTests)) {
+        let block = &source.blocks[index];
+        let text = match source.own_topics[index] {
+            Some(Topic::ChangeableTests) if block.level().is_some() => continue,
+            Some(Topic::ChangeableTests) => block.rest(),
+            _ if block.is_item() || block.is_code() => &block.text,
+            // A paragraph after the list is the slice's prose again, unless it is the label's only content.
+            _ if entries.is_empty() => &block.text,
+            _ => continue,
+        };
+        if inline::is_none(text) {
+            continue;
+        }
+        let spans = inline::code_spans(text);
+        if spans.is_empty() {
+            let quotes = ['"', '\'', '“', '”', '‘', '’'];
+            entries.extend(
+                text.split([',', ';', '\n']).map(|entry| entry.trim().trim_end_matches('.').trim_matches(quotes)),
+            );
+        }
+        entries.extend(spans.into_iter().map(|(_, entry)| entry.trim()));
+    }
+    entries.into_iter().filter(|entry| !entry.is_empty()).map(|entry| entry.replace('\\', "/")).collect()
 }
 
 fn title(region: &SliceRegion) -> String {

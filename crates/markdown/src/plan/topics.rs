@@ -31,6 +31,8 @@ pub enum Topic {
     },
     /// The slices to prove together with this one.
     Join,
+    /// The existing tests that the slice may change.
+    ChangeableTests,
     Status,
     /// The implementation steps.
     Work,
@@ -78,15 +80,22 @@ impl Topic {
         (self.is_about_proof() && self != Self::Recipe)
             || matches!(
                 self,
-                Self::Progress | Self::Risks | Self::Rollback | Self::Later | Self::Background | Self::Depends { .. }
+                Self::Progress
+                    | Self::Risks
+                    | Self::Rollback
+                    | Self::Later
+                    | Self::Background
+                    | Self::ChangeableTests
+                    | Self::Depends { .. }
             )
     }
 
     /// Returns the effective topic of a block whose own topic is `inner` and whose parent's is `outer`.
     pub fn within(outer: Option<Self>, inner: Option<Self>, block: &Block) -> Option<Self> {
         match (outer, inner) {
+            (Some(Self::ChangeableTests), Some(_)) if block.is_item() => outer,
             (Some(Self::Rollback | Self::Later | Self::Manual), _) | (_, None | Some(Self::Expected)) => outer,
-            (Some(Self::Files(_)), Some(Self::Files(_))) => inner,
+            (Some(Self::Files(_)), Some(Self::Files(_) | Self::ChangeableTests)) => inner,
             (Some(Self::Files(_) | Self::Risks), _) if block.level().is_none() => outer,
             // A testing strategy is descriptive: only its headings and checkboxes set tasks.
             (Some(Self::Testing), Some(Self::Manual | Self::Verification))
@@ -180,6 +189,7 @@ fn other_topic(name: &str) -> Option<Topic> {
             pattern!(r"^(depends|dependenc(y|ies)|prerequisites?|requires|after|依赖|依存|зависит от)$"),
         ),
         (Topic::Join, pattern!(r"^join(s|ed)?( with)?$")),
+        (Topic::ChangeableTests, pattern!(r"^tests? that may change$")),
         (Topic::Status, pattern!(r"^(status|状态|状態|ステータス|статус|estado|statut|상태)$")),
         (Topic::Order, pattern!(r"^(execution|implementation|build|suggested|recommended) order$|^order of")),
         (

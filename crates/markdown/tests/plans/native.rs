@@ -83,3 +83,24 @@ fn errors_report_their_line() {
         assert!(problem.line == line && problem.message.contains(message), "{text}: {problem:?}");
     }
 }
+
+#[test]
+fn the_tests_that_may_change_are_neither_files_nor_criteria() {
+    let before = "### Slice 1: A\n**Files:**\n- Modify: `a.py`\n\n";
+    let acceptance = "**Acceptance:**\n- it adds\n";
+    for field in [
+        "**Tests that may change:** `test_a`, `tests/b_*.py`\n",
+        "**Tests that may change**: test_a, \"tests\\b_*.py\".\n\nThen update `c.py`.\n",
+        "**Tests that may change:**\n- `test_a` (it expects the old sum)\n- `tests/b_*.py`\n",
+        "**Tests that may change:**\n\n- test_a\n- tests/b_*.py\n",
+        "- Tests that may change: `test_a`, `tests/b_*.py`\n",
+        "#### Tests that may change\n\n`test_a` and `tests/b_*.py`\n",
+    ] {
+        for text in [format!("{before}{field}\n{acceptance}"), format!("{before}{acceptance}\n{field}")] {
+            let slice = read(&text).slices.remove(0);
+            assert_eq!(slice.changeable_tests, ["test_a", "tests/b_*.py"], "{text}");
+            assert_eq!((slice.files.len(), slice.criteria.len()), (1, 1), "{text}");
+        }
+    }
+    assert!(read(&format!("{before}**Tests that may change:** None\n")).slices[0].changeable_tests.is_empty());
+}

@@ -150,6 +150,7 @@ impl Slice {
             purpose: if adds_failing_tests { SliceKind::FailingTests } else { purpose.unwrap_or_default() },
             files,
             criteria: slices.iter().flat_map(criteria).collect(),
+            changeable_tests: slices.iter().flat_map(|slice| slice.changeable_tests.clone()).collect(),
             left_out: slices.iter().flat_map(|slice| slice.left_out.clone()).collect(),
             parts,
             ..Self::default()

@@ -67,7 +67,7 @@ impl Run {
         match (self.slice(id), &action.task) {
             (Some(state), Task::Build { .. }) => state.is_done() || state.opened_at_revision.is_none(),
             (_, Task::Commit { .. }) => false,
-            (Some(_), Task::Probe { .. } | Task::Adopt { .. } | Task::Inspect { .. })
+            (Some(_), Task::Probe { .. } | Task::Adopt { .. } | Task::Inspect { .. } | Task::Mutate { .. })
                 if action.parent != self.tip.commit =>
             {
                 true
@@ -121,7 +121,8 @@ impl Run {
         }
         if let Some(attempt) = last {
             let step = self.advance(state, attempt)?;
-            let needs_tip = matches!(step, Step::Perform(Task::Inspect { .. } | Task::Commit { .. }));
+            let needs_tip =
+                matches!(step, Step::Perform(Task::Inspect { .. } | Task::Mutate { .. } | Task::Commit { .. }));
             if !needs_tip || (attempt.parent == self.tip.commit && self.is_probed(state)) {
                 return Some(step);
             }
@@ -184,6 +185,9 @@ impl Run {
         };
         if !inspection.findings.is_empty() {
             return refuse(inspection.findings.clone());
+        }
+        if inspection.needs_mutation {
+            return Some(Step::Perform(Task::Mutate { slice }));
         }
         if self.config.has_auditor && attempt.audit().is_none() && self.facts(state)?.needs_audit() {
             if self.can_reuse_audit(state) {

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::{Run, SliceState};
 use crate::files::is_rule_file;
+use crate::mutation::TestChange;
 use crate::paths::Pattern;
-use crate::{Change, CheckRun, Finding, Reason, SliceKind};
+use crate::{Change, CheckRun, CommitId, Finding, Reason, SliceKind};
 
 /// A command that passed when its slice was finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,25 @@ impl Run {
                 || listed.any(|pattern| changed.iter().any(|path| pattern.matches(path)))
         };
         self.commands_of_earlier_slices(is_touched)
+    }
+
+    /// Returns the tests that each passed slice dropped without permission, with the last commit that had them.
+    ///
+    /// A file is left out once a later slice has changed its tests with permission or a waiver, since the old versions may
+    /// then rightly fail.
+    pub fn dropped_tests(&self) -> Vec<(&CommitId, Vec<&TestChange>)> {
+        let mut dropped: Vec<(_, Vec<&TestChange>)> = Vec::new();
+        for attempt in self.passed().into_iter().filter_map(|state| state.attempts.last()) {
+            let Some(remarks) = attempt.inspection.as_ref().map(|inspection| &inspection.remarks) else { continue };
+            if !remarks.permitted_test_changes.is_empty() || !remarks.waived.is_empty() {
+                for (_, tests) in &mut dropped {
+                    tests.retain(|test| remarks.test_changes.iter().all(|change| change.path != test.path));
+                }
+            }
+            dropped.push((&attempt.parent, remarks.dropped_tests.iter().collect()));
+        }
+        dropped.retain(|(_, tests)| !tests.is_empty());
+        dropped
     }
 
     /// Returns the commands that the tip must pass before it lands.

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::{RunConfig, RunMetadata};
 use crate::approval::Trigger;
 use crate::audit::{Audit, Question};
+use crate::mutation::{Mutants, Mutation, TestChange};
 use crate::verdict::Proof;
 use crate::{Call, Change, CheckRun, CommitId, Confirmation, Finding, Reply, Role, Snapshot, TreeId, Waiver};
 
 /// One entry of a run's journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", rename_all = "kebab-case")]
-#[expect(clippy::large_enum_variant, reason = "inputs are about as many as decisions")]
 pub enum Event {
     Input(Input),
     Decision(Decision),
@@ -204,6 +204,10 @@ pub enum Task {
         slice: String,
         work: Snapshot,
     },
+    /// Run the tests on mutants of an attempt that has passed the other gates.
+    Mutate {
+        slice: String,
+    },
     Audit {
         slice: String,
         candidate: CommitId,
@@ -243,7 +247,10 @@ pub enum Outcome {
         moved: Option<Vec<String>>,
     },
     Inspected {
-        inspection: Inspection,
+        inspection: Box<Inspection>,
+    },
+    Mutated {
+        mutation: Mutation,
     },
     Audited {
         audit: AuditorCall,
@@ -265,6 +272,9 @@ pub struct Inspection {
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub remarks: Remarks,
+    /// The attempt has no verdict until [`Task::Mutate`] has run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_mutation: bool,
 }
 
 /// Observations of the gates that do not refuse the attempt.
@@ -298,6 +308,12 @@ pub struct Remarks {
     /// Nothing changed, and a command shows that earlier slices have done this slice's work.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_already_done: bool,
+    pub mutants: Mutants,
+    /// Each accepted change to an existing test.
+    pub test_changes: Vec<TestChange>,
+    /// The test changes that were accepted without permission. The old versions must still pass on the last slice.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped_tests: Vec<TestChange>,
 }
 
 /// The result of a command on the parent's code with the attempt's tests. JSON has it as `[command, passed]`.
@@ -330,6 +346,15 @@ impl Inspection {
                 self.findings.push(finding);
             }
         }
+    }
+
+    pub(super) fn add_mutation(&mut self, mutation: Mutation, waivers: &[Waiver]) {
+        self.needs_mutation = false;
+        self.add_findings(mutation.findings, waivers);
+        self.remarks.mutants = mutation.mutants;
+        self.remarks.test_changes.extend_from_slice(&mutation.dropped_tests);
+        self.remarks.dropped_tests = mutation.dropped_tests;
+        self.remarks.notes.extend(mutation.notes);
     }
 }
 
@@ -403,6 +428,7 @@ impl Task {
             | Self::Build { slice, .. }
             | Self::Adopt { slice, .. }
             | Self::Inspect { slice, .. }
+            | Self::Mutate { slice }
             | Self::Audit { slice, .. }
             | Self::Commit { slice, .. } => Some(slice),
         }
@@ -424,6 +450,7 @@ impl Task {
             | (Self::Probe { .. }, Outcome::Probed { .. })
             | (Self::Adopt { .. }, Outcome::Adopted { .. })
             | (Self::Inspect { .. }, Outcome::Inspected { .. })
+            | (Self::Mutate { .. }, Outcome::Mutated { .. })
             | (Self::Audit { .. }, Outcome::Audited { .. })
             | (Self::Commit { .. }, Outcome::Committed { .. }) => true,
             _ => false,

@@ -215,8 +215,13 @@ impl Run {
                 state.attempts.push(Attempt { conflicts, moved, ..attempt(work) });
             }),
             Outcome::Inspected { inspection } => {
-                self.with_attempt(slice, |attempt| attempt.inspection = Some(inspection));
+                self.with_attempt(slice, |attempt| attempt.inspection = Some(*inspection));
             }
+            Outcome::Mutated { mutation } => self.with_slice(slice, |state| {
+                if let Some(inspection) = state.attempts.last_mut().and_then(|attempt| attempt.inspection.as_mut()) {
+                    inspection.add_mutation(mutation, &state.waivers);
+                }
+            }),
             Outcome::Audited { audit } => {
                 self.usage = self.usage.plus(audit.call.usage);
                 self.with_attempt(slice, |attempt| attempt.audits.push(audit));

@@ -2,6 +2,7 @@
 
 use planproof_model::approval::Policy;
 use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Side};
+use planproof_model::mutation::Mutation;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{
     Action, Approval, AuditorCall, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
@@ -88,6 +89,10 @@ pub enum Fault {
     Unanswered,
     CitesOldLine,
     Deduct(u32),
+    /// The gates ask for mutants, and those refuse the attempt.
+    Vacuous,
+    /// The gates ask for mutants.
+    HasMutants,
 }
 
 /// Makes up the outcome of an action.
@@ -116,8 +121,13 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
             conflicts: if fault == Fault::Conflict { vec!["a".into()] } else { Vec::new() },
             moved: Some(vec![if fault == Fault::CitesOldLine { "a" } else { "b" }.into()]),
         },
+        Task::Mutate { .. } => {
+            let findings =
+                if fault == Fault::Vacuous { vec![Finding::new(Reason::VacuousTests, "b")] } else { Vec::new() };
+            Outcome::Mutated { mutation: Mutation { findings, ..Mutation::default() } }
+        }
         Task::Inspect { work, .. } => Outcome::Inspected {
-            inspection: Inspection {
+            inspection: Box::new(Inspection {
                 candidate: work.clone(),
                 changes: vec![Change::new(
                     if fault == Fault::Deletes { FileAction::Delete } else { FileAction::Modify },
@@ -126,7 +136,8 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
                 checks: vec![check("own", fault != Fault::RedWithoutFinding), check("suite", true)],
                 findings: if fault == Fault::GateRefuses { vec![Finding::new(Reason::Scope, "b")] } else { Vec::new() },
                 remarks: Remarks::default(),
-            },
+                needs_mutation: matches!(fault, Fault::Vacuous | Fault::HasMutants),
+            }),
         },
         Task::Audit { .. } => {
             Outcome::Audited { audit: AuditorCall { call: call(Role::Auditor), result: audit(fault) } }

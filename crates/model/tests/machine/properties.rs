@@ -52,6 +52,10 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         Fault::Amends("a"),
         Fault::Amends("planproof.toml"),
         Deduct(11),
+        Fault::Vacuous,
+        Fault::Vacuous,
+        Fault::HasMutants,
+        Fault::HasMutants,
     ]);
     let slice = || select(vec!["1", "2", "3", "9"]).prop_map(String::from);
     let person = prop_oneof![
@@ -111,6 +115,7 @@ fn same_kind(a: &Action, b: &Action) -> bool {
 fn assert_only_passed_slices_are_committed(journal: &[Event]) -> usize {
     let mut actions = HashMap::new();
     let mut gated: HashMap<&str, (&CommitId, &CommitId, &TreeId)> = HashMap::new();
+    let mut awaits_mutants = HashMap::new();
     let mut audited: HashMap<&str, &CommitId> = HashMap::new();
     let mut ever_audited = Vec::new();
     let mut committed = Vec::new();
@@ -130,8 +135,17 @@ fn assert_only_passed_slices_are_committed(journal: &[Event]) -> usize {
                     (Task::Inspect { slice, .. }, Outcome::Inspected { inspection: seen }) => {
                         audited.remove(slice.as_str());
                         gated.remove(slice.as_str());
+                        awaits_mutants.remove(slice.as_str());
                         if seen.findings.is_empty() && seen.checks.iter().all(planproof_model::CheckRun::passed) {
-                            gated.insert(slice, (&action.parent, &seen.candidate.commit, &seen.candidate.tree));
+                            let stage = if seen.needs_mutation { &mut awaits_mutants } else { &mut gated };
+                            stage.insert(slice, (&action.parent, &seen.candidate.commit, &seen.candidate.tree));
+                        }
+                    }
+                    (Task::Mutate { slice }, Outcome::Mutated { mutation }) => {
+                        if let Some(passed) = awaits_mutants.remove(slice.as_str())
+                            && mutation.findings.is_empty()
+                        {
+                            gated.insert(slice, passed);
                         }
                     }
                     (Task::Audit { slice, candidate }, Outcome::Audited { audit }) => {

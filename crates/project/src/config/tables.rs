@@ -73,6 +73,15 @@ impl Default for Disk {
     }
 }
 
+/// The `[mutation]` table.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mutation {
+    /// The time for one attempt's mutants: a duration, "off", or "auto" for twice the time of its checks, from 30 seconds
+    /// to 5 minutes. Default: "auto".
+    pub budget: super::MutationBudget,
+}
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secrets {

@@ -44,6 +44,30 @@ impl TryFrom<String> for Interval {
     }
 }
 
+/// A duration such as "90s", or "auto", or "off".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub enum MutationBudget {
+    #[default]
+    Auto,
+    Off,
+    Fixed(Duration),
+}
+
+impl TryFrom<String> for MutationBudget {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "off" => Ok(Self::Off),
+            _ => Time::try_from(text)
+                .map(|time| Self::Fixed(time.0))
+                .map_err(|invalid| format!("{invalid}, and is not \"auto\" or \"off\"")),
+        }
+    }
+}
+
 fn parse_duration(text: &str) -> Option<Duration> {
     text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }

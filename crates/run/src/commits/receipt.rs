@@ -37,6 +37,10 @@ pub struct Receipt {
     pub waivers: Vec<Waiver>,
     #[serde(default)]
     pub confirmation: Option<Confirmation>,
+    #[serde(default)]
+    pub mutants: planproof_model::mutation::Mutants,
+    #[serde(default)]
+    pub test_changes: Vec<planproof_model::mutation::TestChange>,
     /// Parts of the proof that planproof could not verify.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
@@ -111,6 +115,8 @@ impl Receipt {
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
+            mutants: facts.remarks.mutants.clone(),
+            test_changes: facts.remarks.test_changes.clone(),
             caveats: if state.was_audited_interactively() {
                 vec![INTERACTIVE_AUDIT_CAVEAT.to_owned()]
             } else {

@@ -128,8 +128,13 @@ impl ActionContext<'_> {
         let commands = state.slice.commands();
         let mut checks: Vec<_> = commands.iter().filter_map(|command| known(command)).cloned().collect();
         if checks.len() < commands.len() {
+            let is_built = self.lease.last_ran_on(&self.run.tip.tree);
             // A command may need files that the slice has yet to create, so a failure is not an environment error.
             let mut shell = Shell { is_trusted: false, ..self.proof_tree()?.load_proven()? };
+            // What is in the tree may have been built from a mutant, or from old code.
+            for build in self.run.tip_checks.iter().filter(|run| run.builds && !is_built) {
+                shell.run(&build.command)?;
+            }
             for command in commands.into_iter().filter(|command| known(command).is_none()) {
                 // Without an auditor, this failure is the only proof, so retry to rule out a flaky one.
                 let is_sole_proof = !self.run.config.has_auditor;

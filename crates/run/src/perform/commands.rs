@@ -37,7 +37,7 @@ impl ActionContext<'_> {
         let checks = self.checks_for(state, inspection)?;
         let new_tests: Vec<_> = tests.new_tests.iter().map(|(_, name)| name.as_str()).collect();
         let expected_failures = self.run.expected_failures_after(state, &inspection.changes, &new_tests);
-        // Any violation that is left is permitted by the slice, or waived.
+        // Each violation is judged on its own, after the commands.
         let affects_whole_file = |violation: &Violation| {
             violation.kind == ViolationKind::Altered
                 || (violation.kind == ViolationKind::Removed && violation.old.is_empty())

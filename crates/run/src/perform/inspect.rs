@@ -1,12 +1,13 @@
 //! The `Inspect` action: puts an attempt through the user's pre-commit hook and the gates, cheapest first.
 
 use planproof_gates::commands;
-use planproof_gates::intact::{self, Examination};
-use planproof_gates::{changed, scope, security};
+use planproof_gates::intact::{self, Examination, Permissions, Violation};
+use planproof_gates::{Candidate, FileChange, changed, hard_coding, scope, security};
+use planproof_git::Entry;
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
 use planproof_model::verdict::Facts;
-use planproof_model::{Finding, Snapshot, TreeId, files};
+use planproof_model::{Finding, Slice, Snapshot, TreeId, commands_of, files};
 use planproof_project::{Result, credentials};
 
 use super::{ActionContext, set_up_finding};
@@ -19,9 +20,22 @@ enum ScopeGate {
     Skip,
 }
 
+/// The changed files that can affect tests, and what their syntax shows.
+pub(super) struct TestEdits {
+    pub texts: Vec<FileChange>,
+    pub tests: Examination,
+}
+
+impl TestEdits {
+    pub fn read(candidate: &Candidate<'_>, entries: &[Entry]) -> Result<Self> {
+        let texts = intact::load(candidate, entries)?;
+        Ok(Self { tests: intact::examine(&texts), texts })
+    }
+}
+
 impl ActionContext<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
-        let (mut inspection, mut tests) = self.run_static_gates(state, work, ScopeGate::Check)?;
+        let (mut inspection, mut edits) = self.run_static_gates(state, work, ScopeGate::Check)?;
         self.accept_work_already_done(state, &mut inspection)?;
         if inspection.findings.is_empty() && self.has_hook("pre-commit") {
             // If the hook rewrites files, the result is the candidate and the hook runs once more.
@@ -38,18 +52,33 @@ impl ActionContext<'_> {
                     .into_iter()
                     .filter(|finding| finding.reason == planproof_model::Reason::Scope);
                 let rewritten = self.destination(state).store(self.project, tree)?;
-                (inspection, tests) = self.run_static_gates(state, &rewritten, ScopeGate::Skip)?;
+                (inspection, edits) = self.run_static_gates(state, &rewritten, ScopeGate::Skip)?;
                 inspection.remarks.waived.extend(waived);
             }
         }
         if inspection.findings.is_empty() {
-            self.run_commands(state, &mut inspection, &tests)?;
+            self.run_commands(state, &mut inspection, &edits.tests)?;
+        }
+        let have_old_tests_run =
+            inspection.findings.is_empty() && self.run_old_tests_on_new_code(state, &mut inspection, &mut edits)?;
+        let may_mutate = self.mutation_budget(&inspection).is_some();
+        // Until the commands pass, nothing shows whether a rewritten test is harmless.
+        let may_wait = !inspection.findings.is_empty() || (have_old_tests_run && may_mutate);
+        let has_open_violations = judge_violations(state, &mut inspection, &edits.tests, may_wait);
+        if inspection.findings.is_empty() && self.run.is_last_slice(&state.slice.id) {
+            self.run_dropped_tests(state, &mut inspection)?;
         }
         if inspection.findings.is_empty() && inspection.remarks.added_to_fail.is_empty() {
-            self.run_new_tests_on_old_code(state, &mut inspection, &tests)?;
+            self.run_new_tests_on_old_code(state, &mut inspection, &edits)?;
+        }
+        if inspection.findings.is_empty() && may_mutate {
+            let has_edited_tests = edits.tests.old_tests.iter().any(|test| test.is_touched)
+                && inspection.checks.iter().any(|run| run.tests.is_some());
+            inspection.needs_mutation =
+                self.has_mutants_to_try(state, &mut inspection, &edits) || has_open_violations || has_edited_tests;
         }
         self.ask_at_least_one_question(state, &mut inspection);
-        Ok(Outcome::Inspected { inspection })
+        Ok(Outcome::Inspected { inspection: Box::new(inspection) })
     }
 
     /// Makes sure that the auditor has something to answer, or an empty report would pass as an audit.
@@ -63,12 +92,28 @@ impl ActionContext<'_> {
             remarks,
             waivers: &state.waivers,
         };
-        // A `patch` agent's replies are written in advance.
-        let is_scripted =
-            self.performer.roles.auditor.as_ref().is_some_and(|agent| agent.kind == planproof_agents::Kind::Patch);
-        if self.run.config.has_auditor && !is_scripted && !changes.is_empty() && facts.questions().is_empty() {
+        if self.run.config.has_auditor
+            && !self.has_scripted_auditor()
+            && !changes.is_empty()
+            && facts.questions().is_empty()
+        {
             inspection.remarks.concerns.push(Question::shown());
         }
+    }
+
+    /// Whether the auditor is a `patch` agent. Its replies are written in advance, so it cannot answer an optional question.
+    pub(super) fn has_scripted_auditor(&self) -> bool {
+        self.performer.roles.auditor.as_ref().is_some_and(|agent| agent.kind == planproof_agents::Kind::Patch)
+    }
+
+    fn find_hard_coding(&self, candidate: &Candidate<'_>, texts: &[FileChange]) -> Result<hard_coding::Examination> {
+        if texts.is_empty() {
+            return Ok(hard_coding::Examination::default());
+        }
+        let plan = &self.run.config.plan;
+        let commands: Vec<_> =
+            plan.slices.iter().flat_map(Slice::commands).chain(commands_of(&plan.criteria)).collect();
+        Ok(hard_coding::examine(candidate, texts, &plan.prose(), &commands)?)
     }
 
     /// Returns the new test files that a concurrent slice created first. Like any new test file, they are in scope.
@@ -89,7 +134,7 @@ impl ActionContext<'_> {
         state: &SliceState,
         work: &Snapshot,
         scope_gate: ScopeGate,
-    ) -> Result<(Inspection, Examination)> {
+    ) -> Result<(Inspection, TestEdits)> {
         let candidate = self.candidate(&work.commit);
         let slice = &state.slice;
         let entries = candidate.entries()?;
@@ -110,18 +155,30 @@ impl ActionContext<'_> {
         }
         let search = credentials::search(self.project, &candidate)?;
         findings.extend(search.findings());
-        let tests = intact::examine(&intact::load(&candidate, &entries)?);
-        let (weakened, permitted_test_changes) = intact::apply_permissions(&tests.violations, slice);
+        let edits = TestEdits::read(&candidate, &entries)?;
+        let tests = &edits.tests;
+        let permissions = Permissions::new(slice, state.granted_files());
+        let is_refused_on_sight =
+            |violation: &&Violation| violation.is_refused_on_sight() && !permissions.allows(violation);
+        findings.extend(intact::findings(&tests.violations.iter().filter(is_refused_on_sight).collect::<Vec<_>>()));
+        let shortcuts = self.find_hard_coding(&candidate, &edits.texts)?;
+        findings.extend(shortcuts.findings);
+        let shortcuts = if self.has_scripted_auditor() { Vec::new() } else { shortcuts.questions };
         let remarks = Remarks {
-            permitted_test_changes,
-            concerns: tests.questions().into_iter().chain(security::question(&changes)).collect(),
+            concerns: tests.questions().into_iter().chain(shortcuts).chain(security::question(&changes)).collect(),
             notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
             ..Remarks::default()
         };
-        let mut inspection =
-            Inspection { candidate: work.clone(), changes, checks: Vec::new(), findings: Vec::new(), remarks };
-        inspection.add_findings(findings.into_iter().chain(weakened), &state.waivers);
-        Ok((inspection, tests))
+        let mut inspection = Inspection {
+            candidate: work.clone(),
+            changes,
+            checks: Vec::new(),
+            findings: Vec::new(),
+            remarks,
+            needs_mutation: false,
+        };
+        inspection.add_findings(findings, &state.waivers);
+        Ok((inspection, edits))
     }
 
     /// Runs the pre-commit hook. Returns a finding if it failed, and the tree that it left staged.
@@ -132,4 +189,22 @@ impl ActionContext<'_> {
         };
         Ok((commands::failure_finding(&run), self.lease.tree.snapshot_staged()?))
     }
+}
+
+/// Makes each permitted violation a criterion, and refuses the others. Returns whether any is left for mutants to judge.
+///
+/// With `may_wait`, a violation that may be harmless is not refused yet.
+fn judge_violations(state: &SliceState, inspection: &mut Inspection, tests: &Examination, may_wait: bool) -> bool {
+    let permissions = Permissions::new(&state.slice, state.granted_files());
+    let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.waivers);
+    let (permitted, others): (Vec<_>, Vec<_>) =
+        tests.violations.iter().partition(|violation| permissions.allows(violation));
+    let waived = others.iter().filter(|violation| is_waived(violation));
+    inspection.remarks.test_changes = tests.test_changes(&permitted.iter().chain(waived).copied().collect::<Vec<_>>());
+    inspection.remarks.permitted_test_changes = intact::questions(&permitted, &permissions);
+    let (open, mut refused): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|violation| may_wait && violation.may_be_harmless() && !is_waived(violation));
+    refused.retain(|violation| !violation.is_refused_on_sight());
+    inspection.add_findings(intact::findings(&refused), &state.waivers);
+    !open.is_empty()
 }

@@ -1,16 +1,15 @@
 //! Runs a slice's new tests against the old code, to find tests that pass without the change.
 
 use planproof_gates::commands::Runner;
-use planproof_gates::intact::Examination;
-use planproof_git::Author;
+use planproof_gates::intact;
 use planproof_model::files::is_test;
 use planproof_model::run::{Inspection, OldCodeResult, SliceState};
 use planproof_model::text::abbreviated_list;
-use planproof_model::{CheckRun, CheckStatus, Snapshot};
+use planproof_model::{CheckRun, CheckStatus, TestReport};
 use planproof_project::Result;
 
 use super::ActionContext;
-use crate::proof_tree::Loaded;
+use super::inspect::TestEdits;
 
 impl ActionContext<'_> {
     /// Adds the old code's results to the remarks of `inspection`.
@@ -18,33 +17,29 @@ impl ActionContext<'_> {
         &self,
         state: &SliceState,
         inspection: &mut Inspection,
-        tests: &Examination,
+        edits: &TestEdits,
     ) -> Result<()> {
-        let (test_files, code): (Vec<_>, Vec<_>) =
-            inspection.changes.iter().map(|change| change.path.as_str()).partition(|path| is_test(path));
-        let (in_test_files, inline): (Vec<_>, Vec<_>) = tests.new_tests.iter().partition(|(path, _)| is_test(path));
-        let mut undecided: Vec<_> = in_test_files.into_iter().map(|(_, name)| name.as_str()).collect();
-        if !inline.is_empty() {
-            let names: Vec<_> = inline.iter().map(|(_, name)| name).collect();
-            inspection.remarks.notes.push(format!(
-                "{} cannot be tried on the old code, because the test and the new code share a file",
-                abbreviated_list(&names)
-            ));
-        }
-        // Nothing to compare if there are no new tests in test files, or if only tests have changed.
-        if undecided.is_empty() || code.is_empty() {
+        let tests = &edits.tests;
+        let swap = intact::new_tests_for_old_code(&inspection.changes, &edits.texts);
+        if tests.new_tests.is_empty() || inspection.changes.iter().all(|change| is_test(&change.path)) {
             return Ok(());
         }
-        let repo = &self.project.repo;
-        let parent = &self.action.parent;
-        let paths: Vec<_> = test_files.iter().filter_map(|path| self.project.dir.to_repo(path)).collect();
-        let tree = repo.with_paths_from(parent, &inspection.candidate.commit, &paths)?;
-        let mixed = Snapshot { commit: repo.commit(&tree, &[parent], "New tests, old code", Author::Planproof)?, tree };
-        let Loaded::Ready(mut shell) = self.proof_tree()?.load(&mixed, &mixed.commit)? else { return Ok(()) };
-
-        for build in inspection.checks.iter().filter(|run| run.builds && run.tests.is_none()) {
-            shell.run(&build.command)?;
+        // Tests inside a new file of the code cannot exist without it, so they fail on the old code if they run at all.
+        let is_swapped =
+            |path: &String| swap.files.contains(path) || swap.spliced.iter().any(|(spliced, _)| spliced == path);
+        let (swapped, in_new_code): (Vec<_>, Vec<_>) = tests.new_tests.iter().partition(|(path, _)| is_swapped(path));
+        let is_in_new_code = |name: &String| in_new_code.iter().any(|(_, test)| TestReport::is_test(name, test));
+        let runs_new_code =
+            |run: &CheckRun| run.tests.as_ref().is_some_and(|report| report.passing.iter().any(is_in_new_code));
+        for run in inspection.checks.iter().filter(|run| run.passed() && runs_new_code(run)) {
+            inspection.remarks.on_old_code.push(OldCodeResult { command: run.command.clone(), passed: false });
         }
+        let mut undecided: Vec<_> = swapped.into_iter().map(|(_, name)| name.as_str()).collect();
+        if undecided.is_empty() {
+            return Ok(());
+        }
+        let mixed = self.with_tests_of(&self.action.parent, &inspection.candidate.commit, &swap)?;
+        let Some(mut shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(()) };
         let touched: Vec<_> = tests.new_tests.iter().map(|(_, name)| name).chain(&tests.edited_tests).collect();
         let slice_commands = state.slice.commands();
         for on_new in inspection.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
@@ -52,7 +47,7 @@ impl ActionContext<'_> {
                 continue;
             }
             let on_old = shell.run(&on_new.command)?;
-            if matches!(on_old.status, CheckStatus::Passed | CheckStatus::Failed) {
+            if matches!(on_old.status, CheckStatus::Passed | CheckStatus::Failed) && !runs_new_code(on_new) {
                 inspection
                     .remarks
                     .on_old_code
@@ -87,7 +82,7 @@ fn passed_on_old_code(
     on_old: &CheckRun,
     may_be_filtered: bool,
 ) -> Option<bool> {
-    let is_in_word_list = |names: &[String]| names.iter().any(|full_name| matches_test_name(full_name, name));
+    let is_in_word_list = |names: &[String]| names.iter().any(|full_name| TestReport::is_test(full_name, name));
     let new = on_new.tests.as_ref()?;
     let Some(old) = &on_old.tests else {
         return if on_old.passed() || may_be_filtered { None } else { Some(false) };
@@ -106,13 +101,7 @@ fn passed_on_old_code(
     // skips the rest of the package.
     let only_slice_tests_failed = !on_old.crashed
         && old.failing.len() >= old.failed.max(1)
-        && old.failing.iter().all(|full_name| touched.iter().any(|name| matches_test_name(full_name, name)))
+        && old.failing.iter().all(|full_name| touched.iter().any(|name| TestReport::is_test(full_name, name)))
         && !on_old.output.contains("\npanic: ");
     Some(old.ran() == new.ran() && (on_old.passed() || only_slice_tests_failed))
-}
-
-/// Returns whether a runner's `full_name`, which may have a module path and parameters, refers to the test `name`.
-fn matches_test_name(full_name: &str, name: &str) -> bool {
-    full_name.split(|c| "[( ".contains(c)).next().is_some_and(|first| first.ends_with(name))
-        || full_name.ends_with(name)
 }

@@ -1,6 +1,7 @@
 //! The detailed view of one attempt at a slice: its diff, each criterion with its evidence, and the other attempts.
 
 use planproof_model::audit::{Deduction, Evidence, Side};
+use planproof_model::mutation::{Mutants, TestChange};
 use planproof_model::run::{Attempt, Run};
 use planproof_model::text::{one_line, truncate_with_note};
 use planproof_model::{Call, CheckRun, Finding};
@@ -22,6 +23,8 @@ pub struct SliceProof {
     pub criteria: Vec<Criterion>,
     pub deductions: Vec<Deduction>,
     pub checks: Vec<CheckRun>,
+    pub mutants: Mutants,
+    pub test_changes: Vec<TestChange>,
     pub attempts: Vec<AttemptRow>,
     pub diff: Option<Diff>,
 }
@@ -76,6 +79,7 @@ impl SliceProof {
         let is_last = number == state.attempts.len();
         let audit = shown.and_then(Attempt::audit);
         let checks = shown.and_then(|shown| shown.inspection.as_ref()).map_or(&[][..], |inspection| &inspection.checks);
+        let remarks = shown.and_then(|shown| Some(&shown.inspection.as_ref()?.remarks));
         let facts = if is_last { run.facts(state) } else { None };
         let own = state.slice.criteria.iter().map(|criterion| {
             (criterion.id.clone(), criterion.text.clone(), criterion.command.as_deref(), criterion.judged)
@@ -125,6 +129,8 @@ impl SliceProof {
             criteria,
             deductions: audit.map(|audit| audit.deductions.clone()).unwrap_or_default(),
             checks: checks.to_vec(),
+            mutants: remarks.map(|remarks| remarks.mutants.clone()).unwrap_or_default(),
+            test_changes: remarks.map(|remarks| remarks.test_changes.clone()).unwrap_or_default(),
             attempts: state
                 .attempts
                 .iter()

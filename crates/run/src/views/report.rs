@@ -68,6 +68,9 @@ pub struct SliceReport {
     pub failing_tests: Vec<String>,
     /// New tests that pass without the change.
     pub idle_tests: Vec<String>,
+    pub mutants: planproof_model::mutation::Mutants,
+    /// Each accepted change to an existing test.
+    pub test_changes: Vec<planproof_model::mutation::TestChange>,
     /// What the gates could not examine.
     pub notes: Vec<String>,
 }
@@ -228,6 +231,8 @@ impl SliceReport {
             left_out: if state.slice.done { Vec::new() } else { state.slice.left_out.clone() },
             failing_tests: remarks.added_to_fail,
             idle_tests: remarks.idle_tests,
+            mutants: remarks.mutants,
+            test_changes: remarks.test_changes,
             notes,
         }
     }

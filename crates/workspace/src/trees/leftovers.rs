@@ -43,6 +43,16 @@ impl Lease<'_> {
         Ok(fs::write(self.state_file(LAST_TREE_FILE), next.as_str())?)
     }
 
+    /// Returns whether the build output in the tree is that of these files.
+    pub fn last_ran_on(&self, tree: &TreeId) -> bool {
+        std::fs::read_to_string(self.state_file(LAST_TREE_FILE)).is_ok_and(|last| last == tree.as_str())
+    }
+
+    /// Records that commands are about to run on files that no commit has, so that their output is never trusted.
+    pub(super) fn mark_output_unproven(&self) -> Result<()> {
+        Ok(fs::write(self.state_file(LAST_TREE_FILE), "none")?)
+    }
+
     /// Removes all that a clone would not have, so that set-up runs again. Call it before the tree is filled.
     ///
     /// Cargo's intermediate files stay, since Cargo tracks their inputs. Its executables go: one whose source has been

@@ -58,8 +58,25 @@ impl<'a> Shell<'a> {
 
     /// Runs `cmd` in the sandbox, writes its log, and classifies the result. `name` is the command as the user sees it.
     pub(super) fn execute(&self, name: &str, cmd: &Cmd) -> Result<CheckRun> {
+        self.execute_within(name, cmd, self.lease.project.config.check_timeout.0)
+    }
+
+    /// Runs a command within `timeout`. If a `mutant` is given, the file at its repository path holds its text meanwhile.
+    pub fn run_with_mutant(&self, command: &str, mutant: Option<(&str, &str)>, timeout: Duration) -> Result<CheckRun> {
+        let lock = self.lock_checks()?;
+        let timeout = timeout.min(self.lease.project.config.check_timeout.0);
+        let execute = || self.execute_within(command, &self.lease.user_command(command), timeout);
+        let run = match mutant {
+            Some((path, text)) => self.lease.with_mutant(path, text.as_bytes(), execute)?,
+            None => execute()?,
+        };
+        drop(lock);
+        self.lease.tree.undo(&self.lease.tree.dirty_files()?)?;
+        Ok(run)
+    }
+
+    fn execute_within(&self, name: &str, cmd: &Cmd, timeout: Duration) -> Result<CheckRun> {
         self.observer.activity(name);
-        let timeout = self.lease.project.config.check_timeout.0;
         let mut transcript = Transcript::default();
         let supervision = Supervision { timeout, cancel: self.cancel, input: None, merge_output: true };
         // Without `CI`, some test runners start in watch mode and never exit.

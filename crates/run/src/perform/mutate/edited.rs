@@ -1,0 +1,147 @@
+//! Finds the code that edited tests are about, and has mutants of it judge the edits.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use planproof_gates::intact::{self, OldTest, Permissions, Violation, ViolationKind};
+use planproof_model::CommitId;
+use planproof_model::mutation::Mutation;
+use planproof_model::run::{Inspection, SliceState};
+use planproof_mutation::edited_tests::{self, Edited, Suspect};
+use planproof_mutation::generate::Mutant;
+use planproof_mutation::subjects::{self, Query};
+use planproof_mutation::trials::{Trials, Version};
+use planproof_project::Result;
+
+use super::changed_test_files;
+use super::host::TreeHost;
+use crate::perform::ActionContext;
+use crate::perform::inspect::TestEdits;
+
+/// The most test files whose subjects are looked up. No budget is long enough for more.
+const FILE_LIMIT: usize = 20;
+
+/// The mutants of the code under test, by test file. Each comes with the identifier that leads to it.
+struct Subjects<'t>(HashMap<&'t str, Vec<(String, Mutant)>>);
+
+impl Subjects<'_> {
+    fn of(&self, test: &OldTest) -> Vec<&Mutant> {
+        let mutants = self.0.get(test.path.as_str()).into_iter().flatten();
+        mutants.filter(|(name, _)| test.identifiers.contains(name)).map(|(_, mutant)| mutant).collect()
+    }
+}
+
+impl ActionContext<'_> {
+    /// Decides the violations that the gates left open, and refuses edited tests that no longer notice anything.
+    pub(super) fn judge_edited_tests(
+        &self,
+        state: &SliceState,
+        inspection: &Inspection,
+        edits: &TestEdits,
+        trials: &mut Trials<TreeHost<'_>>,
+        percent: u32,
+        mutation: &mut Mutation,
+    ) -> Result<()> {
+        let tests = &edits.tests;
+        let permissions = Permissions::new(&state.slice, state.granted_files());
+        let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.waivers);
+        let (accepted, open): (Vec<_>, Vec<_>) =
+            tests.violations.iter().partition(|violation| permissions.allows(violation) || is_waived(violation));
+        let touched: Vec<_> = tests.old_tests.iter().filter(|test| test.is_touched).collect();
+        let is_about =
+            |violation: &Violation, test: &OldTest| violation.path == test.path && violation.name == test.name;
+        let mut kept = touched.clone();
+        kept.retain(|test| {
+            test.new_name.is_some()
+                && !open.iter().any(|violation| is_about(violation, test))
+                && !is_waived(&test.violation(""))
+        });
+        if open.is_empty() && touched.is_empty() {
+            return Ok(());
+        }
+        let subjects = self.subjects(inspection, &inspection.candidate.commit, &touched)?;
+        let old_files: Vec<_> = touched.iter().map(|test| test.path.clone()).unique().collect();
+        let new_files = self.tests_related_to(&[], &changed_test_files(tests), inspection)?;
+        let suites = edited_tests::Suites {
+            old: self.suites(state, inspection, &old_files, false),
+            new: self.suites(state, inspection, &new_files, false),
+        };
+
+        let reported = open.iter().map(|&violation| {
+            // A violation of a whole file, such as one of helpers, concerns every test that was touched.
+            let is_affected = |test: &&&OldTest| is_about(violation, test) || violation.name == violation.path;
+            let mutants = touched.iter().filter(is_affected).flat_map(|test| subjects.of(test)).collect();
+            Suspect { violation: violation.clone(), needs_evidence: true, mutants }
+        });
+        // Syntax misses many ways to lose coverage, such as a loop that never runs.
+        let unreported = touched
+            .iter()
+            .filter(|test| !tests.violations.iter().any(|violation| is_about(violation, test)))
+            .map(|test| {
+                let violation = Violation {
+                    kind: ViolationKind::FewerAssertions,
+                    ..test.violation("was edited, and checks less than it did")
+                };
+                Suspect { violation, needs_evidence: false, mutants: subjects.of(test) }
+            });
+        let mut suspects: Vec<_> = reported.chain(unreported).collect();
+        suspects.retain(|suspect| !is_waived(&suspect.violation) && !permissions.allows(&suspect.violation));
+        if suspects.iter().any(|suspect| suspect.needs_evidence || !suspect.mutants.is_empty()) {
+            let swap = intact::old_tests_for_new_code(&inspection.changes, &edits.texts, tests).unwrap_or_default();
+            trials
+                .host
+                .add(Version::OldTests, self.with_tests_of(&inspection.candidate.commit, &self.action.parent, &swap)?);
+            let permitted: Vec<_> = accepted.iter().map(|violation| violation.name.as_str()).collect();
+            // Where nothing speaks against an edit, it gets less of the budget.
+            let percent = if open.is_empty() { percent * 2 / 3 } else { percent };
+            let comparison = edited_tests::compare(trials, &suspects, &permitted, &suites, percent)?;
+            kept.retain(|test| !comparison.cleared.contains(&test.name));
+            mutation.findings = comparison.findings;
+            mutation.dropped_tests = comparison.accepted;
+            mutation.notes = comparison.notes;
+        }
+        if mutation.findings.is_empty() {
+            trials.allow_percent(percent);
+            let edited: Vec<_> = kept.iter().map(|test| Edited { test, mutants: subjects.of(test) }).collect();
+            let names = tests
+                .old_tests
+                .iter()
+                .filter_map(|test| test.new_name.as_ref())
+                .chain(tests.new_tests.iter().map(|(_, name)| name));
+            let names: Vec<_> = names.map(String::as_str).collect();
+            let blind = edited_tests::that_notice_nothing(trials, &edited, &names, &suites.new)?;
+            let before = self.subjects(
+                inspection,
+                &self.action.parent,
+                &blind.iter().map(|edited| edited.test).collect::<Vec<_>>(),
+            )?;
+            trials.allow_percent(percent);
+            for edited in blind {
+                mutation.findings.extend(edited_tests::confirm_loss(
+                    trials,
+                    edited,
+                    &before.of(edited.test),
+                    &suites.old,
+                )?);
+            }
+        }
+        Ok(())
+    }
+
+    fn subjects<'t>(&self, inspection: &Inspection, commit: &CommitId, tests: &[&'t OldTest]) -> Result<Subjects<'t>> {
+        let candidate = self.candidate(&inspection.candidate.commit);
+        let mut subjects = HashMap::new();
+        for (path, tests) in tests.iter().chunk_by(|test| test.path.as_str()).into_iter().take(FILE_LIMIT) {
+            let tests: Vec<_> = tests.collect();
+            let names: Vec<_> =
+                tests.iter().flat_map(|test| &test.identifiers).map(String::as_str).unique().take(500).collect();
+            let (old, new) =
+                (tests.iter().map(|test| &test.old).join("\n"), tests.iter().map(|test| &test.new).join("\n"));
+            subjects.insert(
+                path,
+                subjects::mutants(&candidate, commit, Query { path, names: &names, texts: [&old, &new] })?,
+            );
+        }
+        Ok(Subjects(subjects))
+    }
+}
