@@ -1,6 +1,6 @@
 //! Runs coding agents, with one adapter for each kind of agent.
 //!
-//! [`Agent::call`] runs one agent once on a [`Request`]. [`builder_reply`] and [`last_json_object`] parse its reply.
+//! [`Agent::call`] runs one agent once on a [`Request`]. [`builder_claims, builder_reply`] and [`last_json_object`] parse its reply.
 //! Budgets, waits and fallbacks are handled by the crate `calls`.
 //!
 //! An [`AgentError`] means that the agent was unavailable. An agent that ran and failed returns a [`Response`] whose
@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::adapter::Adapter;
 pub use crate::agent_error::AgentError;
-pub use crate::reply::{builder_reply, last_json_object};
+pub use crate::reply::{builder_claims, builder_reply, last_json_object};
 
 /// The JSON schema of an auditor's report, for the agents that can enforce one.
 const REPORT_SCHEMA: &str = include_str!("report.schema.json");

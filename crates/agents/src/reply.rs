@@ -1,6 +1,7 @@
 //! Extracts the JSON report from an agent's reply.
 
 use planproof_model::Reply;
+use planproof_model::dispute::{Claims, Dispute};
 use planproof_model::text::head;
 use serde_json::{Deserializer, Value};
 
@@ -38,6 +39,22 @@ pub fn builder_reply(result: &Result<String, String>) -> Reply {
             reason: head(report["amend"]["reason"].as_str().unwrap_or_default(), LIMIT).to_owned(),
         },
         _ => Reply::Done,
+    }
+}
+
+/// Parses the notes and the dispute in a builder's or fixer's result.
+pub fn builder_claims(result: &Result<String, String>) -> Claims {
+    let report = result.as_deref().ok().and_then(last_json_object).unwrap_or_default();
+    let texts = |value: &Value, count: usize| -> Vec<String> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let texts = items.iter().filter_map(Value::as_str).map(str::trim).filter(|text| !text.is_empty());
+        texts.take(count).map(|text| head(text, 2000).to_owned()).collect()
+    };
+    let findings = texts(&report["dispute"]["findings"], 100);
+    let reason = texts(&report["dispute"]["reason"], 1).concat();
+    Claims {
+        notes: texts(&report["notes"], 20),
+        dispute: if findings.is_empty() { None } else { Some(Dispute { findings, reason }) },
     }
 }
 

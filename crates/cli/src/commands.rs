@@ -22,6 +22,7 @@ mod next;
 mod plan;
 mod reject;
 mod report;
+mod review;
 mod rollback;
 mod run;
 mod scan;
@@ -61,6 +62,7 @@ pub enum Command {
     Run(run::Args),
     Next(next::Args),
     Submit(submit::Args),
+    Review(review::Args),
     Approve(approve::Args),
     Reject(reject::Args),
     Confirm(confirm::Args),
@@ -108,6 +110,7 @@ impl Command {
             Self::Report(args) => report::run(ui, &args),
             Self::Waive(args) => waive::run(ui, &args),
             Self::Init(args) => init::run(ui, &args),
+            Self::Review(args) => review::run(ui, &args),
             Self::Approve(args) => approve::run(ui, &args),
             Self::Reject(args) => reject::run(ui, &args),
             Self::Confirm(args) => confirm::run(ui, &args),

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use planproof_project::{Cancel, Code, Error, ErrorKind, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{QueueSelector, tcflush};
+use rustix::termios::{OptionalActions, QueueSelector, tcflush, tcgetattr, tcsetattr};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -93,6 +93,34 @@ pub fn ask<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
             return Ok(choice);
         }
     }
+}
+
+/// Like [`ask`], but takes a choice's first letter without Enter. Ctrl-C, Ctrl-D and Escape give the last choice.
+pub fn ask_key<'a>(question: &str, choices: &[&'a str]) -> Result<&'a str> {
+    let keys: Vec<_> = choices.iter().map(|choice| format!("[{}]{}", &choice[..1], &choice[1..])).collect();
+    let stdin = io::stdin();
+    let normal = tcgetattr(&stdin).map_err(io::Error::from)?;
+    let mut raw = normal.clone();
+    raw.make_raw();
+    // Flushing drops keys that were typed before the question was shown.
+    tcsetattr(&stdin, OptionalActions::Flush, &raw).map_err(io::Error::from)?;
+    let _ = write!(
+        anstream::stderr(),
+        "{} ",
+        to_ansi(&Page::of([bold(question), dim(format!(" {}", keys.join(" ")))])).trim_end()
+    );
+    let mut key = [0];
+    let choice = loop {
+        if !matches!(rustix::io::read(&stdin, &mut key), Ok(1)) || [3, 4, 27].contains(&key[0]) {
+            break choices.last().copied().unwrap_or_default();
+        }
+        if let Some(choice) = choices.iter().find(|choice| choice.as_bytes()[0] == key[0].to_ascii_lowercase()) {
+            break choice;
+        }
+    };
+    tcsetattr(&stdin, OptionalActions::Now, &normal).map_err(io::Error::from)?;
+    writeln!(anstream::stderr(), "{choice}")?;
+    Ok(choice)
 }
 
 /// Prompts for free text. Reads one line, and any further lines that were pasted with it.

@@ -5,6 +5,7 @@
 use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
+use planproof_model::CommitId;
 use planproof_model::text::one_line;
 use planproof_project::{Code, Error, Result};
 use planproof_remote::{StartedAction, Temporal, WorkflowInput, WorkflowStatus};
@@ -14,7 +15,8 @@ use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::tonic::{Code as GrpcCode, IntoRequest, Status};
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, WorkflowCancelOptions, WorkflowDescribeOptions,
-    WorkflowExecutionStatus, WorkflowGetResultOptions, WorkflowStartOptions, WorkflowTerminateOptions,
+    WorkflowExecutionStatus, WorkflowGetResultOptions, WorkflowSignalOptions, WorkflowStartOptions,
+    WorkflowTerminateOptions,
 };
 use temporalio_common::MemoValues;
 use temporalio_common::envconfig::load_client_config_profile;
@@ -144,6 +146,11 @@ impl Temporal for Server {
             Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(false),
             other => other.map(|_| true).map_err(|error| unreachable_error(&self.place, &error)),
         }
+    }
+
+    fn signal_answer(&self, id: &str, offer: &CommitId) -> Result<()> {
+        let workflow = self.client.get_workflow_handle::<PlanRun>(id);
+        self.call_workflow(workflow.signal(PlanRun::answer, offer.clone(), WorkflowSignalOptions::default())).map(drop)
     }
 
     fn cancel(&self, id: &str) -> Result<()> {

@@ -7,13 +7,14 @@
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::{LocalBoxFuture, select_all};
+use futures::future::{Either, LocalBoxFuture, select, select_all};
+use planproof_model::CommitId;
 use planproof_remote::{ActivityInput, ActivityOutput, Job, StopReason, WorkflowInput};
 use temporalio_client::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ActivityCancellationType, ActivityExecutionError, ActivityOptions, ContinueAsNewOptions, LocalActivityOptions,
-    WorkflowCancellationToken, WorkflowContext, WorkflowResult,
+    SyncWorkflowContext, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext, WorkflowResult,
 };
 
 use crate::worker::Steps;
@@ -26,10 +27,18 @@ const MAX_WAITS: u32 = 5;
 
 #[workflow]
 #[derive(Default)]
-pub struct PlanRun;
+pub struct PlanRun {
+    /// The journal commits with answers that have been signalled, and not yet given to the run.
+    answers: Vec<CommitId>,
+}
 
 #[workflow_methods]
 impl PlanRun {
+    #[signal(name = "planproof-answer")]
+    pub fn answer(&mut self, _ctx: &mut SyncWorkflowContext<Self>, offer: CommitId) {
+        self.answers.push(offer);
+    }
+
     /// Drives the session to its end. Returns the error that stopped it, if that could not be sent through git.
     #[run(name = "planproof-run")]
     pub async fn run(ctx: &mut WorkflowContext<Self>, input: WorkflowInput) -> WorkflowResult<Option<String>> {
@@ -41,12 +50,7 @@ impl PlanRun {
         if session.stop.is_none() && !session.input.head.open_actions.is_empty() {
             ctx.continue_as_new(session.input.clone(), ContinueAsNewOptions::default())?;
         }
-        // A local activity does not wait for a slot behind the agents of other runs.
-        let options = LocalActivityOptions::builder()
-            .start_to_close_timeout(FINISH_TIMEOUT)
-            .cancellation_token(WorkflowCancellationToken::new());
-        let finish = activity_input(&session.input, Job::Finish { stop: session.stop.clone() });
-        let output = into_output(ctx.execute_local_activity(Steps::step, finish, options.build()).await);
+        let output = run_local_activity(ctx, &session.input, Job::Finish { stop: session.stop.clone() }).await;
         Ok(match (session.stop, output) {
             (Some(StopReason::InlineError { message }), _)
             | (_, ActivityOutput::Stopped { stop: StopReason::InlineError { message } }) => Some(message),
@@ -78,6 +82,7 @@ impl Session {
     /// An error in one action never cancels another, which would waste its agent call.
     async fn drive(&mut self) {
         loop {
+            self.accept_answers().await;
             for running in &self.running {
                 if !self.input.head.open_actions.contains(&running.action) {
                     running.cancel.cancel();
@@ -93,11 +98,35 @@ impl Session {
             if self.running.is_empty() {
                 return;
             }
-            let (output, index, _) = select_all(self.running.iter_mut().map(|running| &mut running.output)).await;
+            let outputs = select_all(self.running.iter_mut().map(|running| &mut running.output));
+            let never_cancelled =
+                WaitConditionOptions::builder().cancellation_token(WorkflowCancellationToken::new()).build();
+            let answered =
+                Box::pin(self.ctx.wait_condition_with_options(|state| !state.answers.is_empty(), never_cancelled));
+            let (output, index) = match select(outputs, answered).await {
+                Either::Left(((output, index, _), _)) => (output, index),
+                Either::Right(_) => continue,
+            };
             let RunningAction { action, .. } = self.running.remove(index);
             if self.input.head.open_actions.contains(&action) {
                 self.accept_output(action, output).await;
             }
+        }
+    }
+
+    /// Applies each signalled answer to the head, and publishes the result for the client that waits for it.
+    async fn accept_answers(&mut self) {
+        while self.ctx.state(|state| !state.answers.is_empty()) {
+            let offer = self.ctx.state_mut(|state| state.answers.remove(0));
+            if !self.ctx.patched("answers") {
+                continue;
+            }
+            if let ActivityOutput::Offered { head, .. } =
+                run_local_activity(&self.ctx, &self.input, Job::Rebase { offer: offer.clone() }).await
+            {
+                self.input.head = head;
+            }
+            run_local_activity(&self.ctx, &self.input, Job::Publish { answer: offer }).await;
         }
     }
 
@@ -150,6 +179,14 @@ impl Session {
             _ => {}
         }
     }
+}
+
+/// Runs a short job. A local activity does not wait for a slot behind agents, and runs even after a cancellation.
+async fn run_local_activity(ctx: &WorkflowContext<PlanRun>, input: &WorkflowInput, job: Job) -> ActivityOutput {
+    let options = LocalActivityOptions::builder()
+        .start_to_close_timeout(FINISH_TIMEOUT)
+        .cancellation_token(WorkflowCancellationToken::new());
+    into_output(ctx.execute_local_activity(Steps::step, activity_input(input, job), options.build()).await)
 }
 
 async fn run_activity(

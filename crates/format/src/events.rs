@@ -35,7 +35,8 @@ pub fn render_event(run: &Run, event: &Event, detail: Detail) -> Page {
             Decision::Judged { slice, .. }
             | Decision::Amended { slice, .. }
             | Decision::Blocked { slice }
-            | Decision::AuditKept { slice },
+            | Decision::AuditKept { slice }
+            | Decision::Disputed { slice, .. },
         ) => Some(slice.as_str()),
         _ => None,
     };
@@ -120,7 +121,7 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
         Input::Waived { slice, waiver } => {
             plain_page(format!("Waived in slice {slice}: {} ({})", waiver.finding, one_line(&waiver.reason, 300)))
         }
-        Input::Confirmed { slice, confirmation } => plain_page(format!(
+        Input::Confirmed { slice, confirmation, .. } => plain_page(format!(
             "The steps of slice {slice} were confirmed by {} {}",
             confirmation.by,
             one_line(&confirmation.note, 300)
@@ -200,7 +201,7 @@ pub fn gate_lines(page: &mut Page, checks: &[CheckRun], has_no_findings: bool, r
                 warn,
                 format!("{}, as expected from the tests that were added to fail", run.command),
             ));
-        } else if !run.passed() && has_no_findings && remarks.waived.is_empty() {
+        } else if !run.passed() && has_no_findings && remarks.waived.is_empty() && remarks.disputed.is_empty() {
             page.line(step("fails", warn, format!("{}, as it did before", run.command)));
         } else {
             check_lines(page, run);
@@ -286,13 +287,24 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
             }
         }
         Decision::Amended { amendment, .. } => page.line(step(
-            "granted",
+            if amendment.needs.is_empty() { "granted" } else { "asks for" },
             warn,
             format!("{}: {}", abbreviated_list(&amendment.files), one_line(&amendment.reason, 300)),
         )),
         Decision::AuditKept { .. } => page.line(step("audited", dim, "as before, since its evidence has not changed")),
         Decision::Blocked { .. } => page.line(step("blocked", bad, "nothing from this slice is committed")),
-        Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } => {}
+        Decision::Disputed { dispute, .. } => page.line(step(
+            "disputed",
+            warn,
+            format!("{}: {}", abbreviated_list(&dispute.findings), one_line(&dispute.reason, 300)),
+        )),
+        Decision::Stacked { slice } => {
+            if let Some(bottom) = run.slice(slice).and_then(|state| run.waits_behind(state)) {
+                page.line(step("ready", good, format!("slice {slice} reaches the branch after slice {bottom}")));
+            }
+        }
+        Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } | Decision::Unstacked { .. } => {
+        }
     }
     page
 }

@@ -16,7 +16,6 @@ mod languages;
 mod loading;
 mod matching;
 mod old_tests;
-mod orders;
 mod permission;
 mod renames;
 mod resolved_test;
@@ -24,7 +23,7 @@ mod runner_setup;
 mod source;
 mod versions;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use planproof_model::audit::Question;
 use planproof_model::files;
@@ -35,9 +34,11 @@ pub use self::languages::is_other_language;
 pub use self::loading::load;
 pub use self::old_tests::{OldFailures, OldTestsResult};
 pub use self::permission::Permissions;
+pub(crate) use self::permission::may_change_file;
+pub use self::renames::Renames;
 use self::source::Source;
 pub use self::versions::{TestSwap, new_tests_for_old_code, old_tests_for_new_code};
-use crate::syntax::PARSED_FILE_LIMIT;
+use crate::syntax::{self, PARSED_FILE_LIMIT, Token};
 use crate::{FileChange, Text};
 
 /// The maximum size of all parsed files, old and new together. It keeps the gate within 1 GiB.
@@ -117,8 +118,10 @@ pub struct Examination {
     /// Those of the edited tests that are still there and have no table, so that each still runs once.
     pub tests_edited_in_place: Vec<String>,
     pub old_tests: Vec<OldTest>,
-    /// The existing test data, and test files without a syntax tree, that lost lines.
+    /// The existing test data, helpers, doctests, and test files without a syntax tree, that lost lines.
     pub edited_files: Vec<String>,
+    /// Those of the edited files that have no tests of their own, and that tests in other files use.
+    pub edited_support_files: Vec<String>,
     /// The existing files whose tests are as they were, apart from new ones.
     pub files_with_only_new_tests: HashSet<String>,
 }
@@ -138,6 +141,7 @@ pub fn examine(changes: &[FileChange]) -> Examination {
     let (existing, created): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.old != Text::Absent);
     for change in existing.into_iter().chain(created) {
         runner_setup::examine(change, &mut examination);
+        examine_doctests(change, &mut examination);
         let path = &change.path;
         if is_snapshot(path) {
             examine_snapshot(change, &mut examination);
@@ -180,6 +184,7 @@ pub fn examine(changes: &[FileChange]) -> Examination {
             examination.edited_tests.push(path.clone());
             let may_have_lost = change.old == Text::TooLarge || !change.removed_lines().is_empty();
             if change.new != Text::Absent && may_have_lost && !files::is_document(path) {
+                examination.edited_support_files.push(path.clone());
                 examination.edited_files.push(path.clone());
                 examination
                     .concerns
@@ -239,6 +244,27 @@ fn examine_snapshot(change: &FileChange, examination: &mut Examination) {
     }
 }
 
+/// Reports an example in the code's documentation that has lost a line which checks something.
+fn examine_doctests(change: &FileChange, examination: &mut Examination) {
+    let is_check: fn(&str) -> bool = match files::extension(&change.path) {
+        "rs" => |line| {
+            (line.starts_with("///") || line.starts_with("//!")) && line.contains("assert") && line.contains("!(")
+        },
+        "py" => |line| line.starts_with(">>> "),
+        _ => return,
+    };
+    let has_checks = |text: &Text| text.whole().is_some_and(|text| text.lines().map(str::trim).any(is_check));
+    if change.new != Text::Absent
+        && has_checks(&change.old)
+        && change.removed_lines().into_iter().map(str::trim).any(is_check)
+    {
+        examination.edited_files.push(change.path.clone());
+        examination
+            .concerns
+            .push(format!("The edit to the doctests in {} is not a way around a failure.", change.path));
+    }
+}
+
 /// Examines a test file that has no syntax tree, for the given `reason`.
 ///
 /// Only a deletion or an unreadable edit is a violation. The rest is left to the auditor and the runner's report.
@@ -276,6 +302,24 @@ fn examine_by_path(
 }
 
 impl OldTest {
+    /// Returns one test that stands for all those in an unchanged file.
+    pub fn whole_file(path: &str, text: &str) -> Self {
+        let tokens = syntax::parse(path, text).map(|tree| syntax::tokens(tree.root_node(), text)).unwrap_or_default();
+        let identifiers: BTreeSet<_> = tokens.iter().filter_map(Token::word).map(str::to_owned).collect();
+        Self {
+            path: path.to_owned(),
+            name: path.to_owned(),
+            line: 1,
+            new_name: None,
+            is_edited: false,
+            is_touched: true,
+            has_rows: false,
+            old: text.to_owned(),
+            new: text.to_owned(),
+            identifiers: identifiers.into_iter().collect(),
+        }
+    }
+
     /// Returns a violation that says `what` of this test.
     pub fn violation(&self, what: &str) -> Violation {
         Violation {
@@ -300,7 +344,7 @@ impl Violation {
     }
 
     /// Creates a violation that concerns a whole file.
-    fn of_file(kind: ViolationKind, path: &str, what: &str) -> Self {
+    pub fn of_file(kind: ViolationKind, path: &str, what: &str) -> Self {
         Self {
             kind,
             line: 1,

@@ -7,6 +7,8 @@ use planproof_model::text::abbreviated_list;
 use planproof_model::{Change, FileAction, Finding, Reason, Slice, files};
 
 use crate::Candidate;
+use crate::foreseen::Deletions;
+use crate::intact::may_change_file;
 
 /// Files beyond this many share one finding.
 const NAMED_LIMIT: usize = 20;
@@ -19,7 +21,17 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries
     let changes = entries.iter().map(|entry| &entry.change);
     let linked =
         if changes.clone().all(|change| scope.allows(change)) { Vec::new() } else { link_targets(candidate, slice)? };
+    let mut changeable = Vec::new();
+    for Entry { change, old, .. } in entries.iter().filter(|_| !slice.changeable_tests.is_empty()) {
+        if files::is_test(&change.path) && !files::is_rule_file(&change.path) && !scope.allows(change) {
+            let text = candidate.text(old.as_ref())?;
+            if may_change_file(slice, &change.path, text.whole().unwrap_or_default()) {
+                changeable.push(&change.path);
+            }
+        }
+    }
     let outside: Vec<_> = changes
+        .filter(|change| !changeable.contains(&&change.path))
         .filter(|change| !scope.allows(change) && !granted.contains(&change.path.as_str()))
         .filter(|change| change.action != FileAction::Modify || !linked.contains(&change.path))
         .collect();
@@ -67,11 +79,16 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries
 struct Scope<'a> {
     slice: &'a Slice,
     patterns: Vec<(Pattern, FileAction)>,
+    deletions: Deletions,
 }
 
 impl<'a> Scope<'a> {
     fn new(slice: &'a Slice) -> Self {
-        Self { slice, patterns: slice.files.iter().map(|file| (Pattern::new(&file.path), file.action)).collect() }
+        Self {
+            slice,
+            deletions: Deletions::of(slice),
+            patterns: slice.files.iter().map(|file| (Pattern::new(&file.path), file.action)).collect(),
+        }
     }
 
     /// Returns whether the slice lists this very path, and not just a glob or folder that covers it.
@@ -93,6 +110,7 @@ impl<'a> Scope<'a> {
         let is_lock_of_listed_manifest = || self.slice.files.iter().any(|file| files::is_lock_of(path, &file.path));
         self.patterns.is_empty()
             || self.patterns.iter().any(covers)
+            || (*action == FileAction::Delete && self.deletions.cover(path))
             || (*action == FileAction::Create && files::is_test(path))
             || (*action != FileAction::Delete && is_lock_of_listed_manifest())
     }

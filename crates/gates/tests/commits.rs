@@ -47,7 +47,7 @@ fn unusual_names_encodings_and_large_files_do_not_hide_a_weakened_test() {
         for n in $(seq 10); do yes 1,2,3 | head -c 4000000 > tests/$n.csv; done"#;
     with_commit(script, |candidate| {
         let paths = ["test_a\nb.py", "test_caf\\xE9.py", "test_wide.py", "~/test_a.py"];
-        assert_eq!(violations(candidate), paths.map(|path| format!("{path} no longer has 1")));
+        assert_eq!(violations(candidate), paths.map(|path| format!("{path} no longer checks with 1")));
     });
 }
 

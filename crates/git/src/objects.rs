@@ -178,6 +178,19 @@ impl Repo {
         git("write-tree").text().map(TreeId::new)
     }
 
+    /// Applies the change of one commit to `onto`, as a cherry-pick would.
+    ///
+    /// Git's own choice of a merge base could bring along the changes of the commit's ancestors.
+    pub fn move_onto(&self, onto: &CommitId, commit: &CommitId) -> Result<Merge> {
+        match self.parent(commit)? {
+            // Before git 2.40, the base can be named only by making it the parent of both sides.
+            Some(base) if base != *onto => {
+                self.merge(&self.commit(&self.tree_of(onto)?, &[&base], "Move", Author::Planproof)?, commit)
+            }
+            _ => self.merge(onto, commit),
+        }
+    }
+
     /// Merges two commits into a tree object, without touching any checkout or ref.
     pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
         let options = ["--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{Pattern, file_name};
-use crate::text::{abbreviated_list, count, one_line};
+use crate::text::{abbreviated_list, count, is_in_word_list, one_line};
 use crate::{Change, FileAction, Slice, files};
 
 const DATA: &[&str] = &["*migrations*", "*migrate/*", "*alembic/*", "*schema*", "*.sql", "*.prisma"];
@@ -75,7 +75,11 @@ impl SensitiveFileKind {
     /// Returns the changed paths of this kind.
     pub fn matching_paths(self, changes: &[Change]) -> Vec<&str> {
         let globs = PathGlobs::new(self.patterns());
-        changes.iter().map(|change| change.path.as_str()).filter(|path| globs.first_match(path).is_some()).collect()
+        changes
+            .iter()
+            .map(|change| change.path.as_str())
+            .filter(|path| globs.first_match(path, |pattern| is_meant_by(pattern, path)).is_some())
+            .collect()
     }
 }
 
@@ -123,6 +127,10 @@ pub enum Trigger {
     Step { text: String },
     /// This system cannot sandbox agents and checks.
     NoSandbox,
+    /// The fixer disputes a finding, and no quote from the plan has settled that.
+    Dispute { finding: String, summary: String, reason: String },
+    /// The slice changes nothing, and only the auditor says that its work is already there.
+    Unchanged,
 }
 
 impl Trigger {
@@ -142,7 +150,9 @@ impl fmt::Display for Trigger {
             Self::NoSandbox => f.write_str(
                 "this system has no sandbox, so agents and checks can write wherever you can (to accept that for all plans, set sandbox.mode = \"off\")",
             ),
-            Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
+            Self::Dispute { summary, reason, .. } => write!(f, "{}; the fixer disputes that: {}", one_line(summary, 300), one_line(reason, 400)),
+Self::Unchanged => f.write_str("nothing was changed, and only the auditor finds that the work is already there"),
+Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
             Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
         }
     }
@@ -174,13 +184,16 @@ impl Policy {
         let required = PathGlobs::new(&self.require_approval);
         let limits = [self.files_created, self.files_modified, self.files_deleted];
         let counts = FileAction::ALL.into_iter().zip(limits).filter_map(|(action, limit)| {
-            let counted = |path: &str| action == FileAction::Delete || auto.first_match(path).is_none();
+            let counted = |path: &str| {
+                !comes_along(path) && (action == FileAction::Delete || auto.first_match(path, |_| true).is_none())
+            };
             let paths: Vec<_> =
                 changes.iter().filter(|c| c.action == action && counted(&c.path)).map(|c| c.path.clone()).collect();
             if paths.len() >= limit.max(1) { Some(Trigger::Count { action, limit, paths }) } else { None }
         });
         let paths = changes.iter().filter_map(|change| {
-            Some(Trigger::Path { pattern: required.first_match(&change.path)?.to_owned(), path: change.path.clone() })
+            let pattern = required.first_match(&change.path, |pattern| is_meant_by(pattern, &change.path))?;
+            Some(Trigger::Path { pattern: pattern.to_owned(), path: change.path.clone() })
         });
         counts.chain(paths).collect()
     }
@@ -199,7 +212,7 @@ impl Policy {
         let unforeseen = |change: &&Change| {
             let covering = || listed.iter().filter(|(entry, _)| entry.matches(&change.path));
             match (listed.is_empty(), approved) {
-                (true, _) => !(approved && mentions(plan_text, &change.path)),
+                (true, _) => !(approved && slice.foresees(plan_text, &change.path)),
                 // Only a folder or a glob can hide files from the proposal.
                 (false, false) => {
                     (covering().count() > 0 || change.action == FileAction::Delete)
@@ -219,6 +232,42 @@ impl Policy {
             triggers.retain(|t| !matches!(t, Trigger::Count { action: FileAction::Create | FileAction::Modify, .. }));
         }
         triggers
+    }
+}
+
+/// Returns whether the file follows from other changes, and has a gate of its own or is generated.
+fn comes_along(path: &str) -> bool {
+    files::is_test(path) || files::is_lock_file(path)
+}
+
+/// Returns whether a pattern that matches the path is also meant for it. A user's own pattern always is.
+fn is_meant_by(pattern: &str, path: &str) -> bool {
+    let is_default = SensitiveFileKind::ALL.into_iter().any(|kind| kind.patterns().contains(&pattern));
+    let is_configuration_code = pattern == "config/*" && files::is_source_code(path);
+    !is_default || files::is_rule_file(path) || !(comes_along(path) || is_configuration_code)
+}
+
+impl Slice {
+    /// Returns whether a person who has read the plan would expect this slice to change the file.
+    pub(crate) fn foresees(&self, plan_text: &str, path: &str) -> bool {
+        let is_manifest = files::dependency_files().any(|name| Pattern::new(name).matches(file_name(path)));
+        mentions(plan_text, path) || (is_manifest && self.orders_a_dependency())
+    }
+
+    /// Returns whether a line of the slice says to add or remove a dependency, or has the command for that.
+    pub fn orders_a_dependency(&self) -> bool {
+        self.text.lines().any(|line| {
+            let line = line.to_lowercase();
+            let words: Vec<_> = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            let has = |list: &str| words.iter().any(|word| is_in_word_list(list, word));
+            let is_command = |three: &[&str]| {
+                is_in_word_list("npm pnpm yarn bun pip uv poetry cargo go bundle composer", three[0])
+                    && is_in_word_list("add install get require", three[1])
+            };
+            let is_order =
+                has("add install remove upgrade bump") && has("dependency dependencies devdependency devdependencies");
+            (is_order && !has("no not never without")) || words.windows(3).any(is_command)
+        })
     }
 }
 
@@ -249,10 +298,11 @@ impl PathGlobs {
         Self { patterns, globs: GlobSet::new(globs).unwrap_or_default() }
     }
 
-    /// Returns the first pattern that matches the path or one of its parent folders.
-    fn first_match(&self, path: &str) -> Option<&str> {
+    /// Returns the first pattern that `counts`, and that matches the path or one of its parent folders.
+    fn first_match(&self, path: &str, counts: impl Fn(&str) -> bool) -> Option<&str> {
         let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-        ends.flat_map(|end| self.globs.matches(&path[..end])).min().map(|index| self.patterns[index].as_str())
+        let matches = ends.flat_map(|end| self.globs.matches(&path[..end]));
+        matches.filter(|index| counts(&self.patterns[*index])).min().map(|index| self.patterns[index].as_str())
     }
 }
 

@@ -90,12 +90,17 @@ pub enum Evidence {
     Command {
         command: String,
     },
+    /// A quote from the slice's text. It counts only for a dispute.
+    Plan {
+        plan: String,
+    },
 }
 
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Command { command } => write!(f, "the result of: {command}"),
+            Self::Plan { plan } => write!(f, "the plan: {}", one_line(plan, 200)),
             Self::Lines { path, line, end_line, quote, at, .. } => {
                 let end = if end_line > line { format!("-{end_line}") } else { String::new() };
                 let side = if *at == Side::Base { " (before)" } else { "" };

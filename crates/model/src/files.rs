@@ -144,6 +144,13 @@ fn is_prose(path: &str) -> bool {
     is_document(path) && extension(path) != "txt"
 }
 
+/// Returns whether the file is a program's source, and not data, markup or a script.
+pub fn is_source_code(path: &str) -> bool {
+    const EXTENSIONS: &str =
+        "rs py js jsx mjs cjs ts tsx mts cts go java kt scala cs fs swift c cc cpp h hpp rb php ex dart";
+    crate::text::is_in_word_list(EXTENSIONS, extension(path))
+}
+
 pub fn is_document(path: &str) -> bool {
     ["md", "mdx", "rst", "txt", "adoc"].contains(&extension(path))
 }

@@ -17,6 +17,7 @@ mod call;
 mod change;
 mod check;
 pub mod dead_end;
+pub mod dispute;
 pub mod encoding;
 pub mod files;
 mod finding;

@@ -11,15 +11,18 @@ mod amend;
 mod baseline;
 mod closing;
 mod decide;
+mod disputes;
 mod earlier;
 mod event;
 mod expected_failures;
 mod fold;
 mod jobs;
 mod plan_edits;
+mod questions;
 mod resume;
 mod run_config;
 mod slice;
+mod stack;
 mod waiting;
 
 use serde::{Deserialize, Serialize};
@@ -31,20 +34,21 @@ pub use self::event::{
 };
 pub use self::expected_failures::ExpectedFailures;
 pub use self::plan_edits::PlanEdit;
+pub use self::questions::{Answer, GivenAnswer, OpenQuestion, QuestionKind};
 pub use self::resume::{CheckoutState, Continuation, EditConflict, ResumeRequest};
-pub use self::run_config::{Approval, RunConfig, RunFlags, RunMetadata};
+pub use self::run_config::{Approval, OnWait, RunConfig, RunFlags, RunMetadata};
 pub use self::slice::{Attempt, SliceState, SliceStatus};
 pub use self::waiting::WaitCause;
 use crate::strength::Strength;
 use crate::verdict::Facts;
-use crate::{CheckRun, Snapshot, TreeId, Usage};
+use crate::{CheckRun, CommitId, Snapshot, TreeId, Usage};
 
 /// The state of one run of a plan. It is fully determined by the run's journal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
     pub metadata: RunMetadata,
     pub config: RunConfig,
-    /// The head of the run's branch.
+    /// The last commit of the run's branch. Slices are built on [`Self::head`], which may be ahead of it.
     pub tip: Snapshot,
     /// The results of commands on the tip.
     pub tip_checks: Vec<CheckRun>,
@@ -62,6 +66,9 @@ pub struct Run {
     /// The commands of slices that were done before the run began, if they pass on its base.
     passing_commands_of_done_slices: Vec<String>,
     superseded: plan_edits::Superseded,
+    stack: Vec<stack::StackedSlice>,
+    /// The candidate that became the tip. Later slices may have been built on it.
+    tip_candidate: Option<CommitId>,
     /// Whether [`Task::Prepare`] has finished at least once.
     prepared: bool,
     /// Counts the edits to the plan and the settings.
@@ -126,6 +133,10 @@ impl Run {
         let mut events = self.record_inputs([input])?;
         events.extend(self.make_due_decisions());
         Ok(events)
+    }
+
+    pub fn would_accept(&self, input: &Input) -> bool {
+        self.validate_input(input).is_ok()
     }
 
     /// Validates and applies several inputs without deciding anything. Call [`Self::make_due_decisions`] afterwards.
@@ -242,8 +253,10 @@ impl Run {
             Input::Hinted { slice, .. } => slice_is(slice, &|state| !state.is_done()),
             Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),
             Input::Mended { slice, .. } | Input::Waived { slice, .. } => slice_is(slice, &SliceState::is_stuck),
-            Input::Reviewed { slice, .. } => slice_is(slice, &|state| state.status() == SliceStatus::Waiting),
-            Input::Confirmed { slice, .. } => slice_is(slice, &SliceState::awaits_confirmation),
+            Input::Reviewed { slice, tree, .. } => slice_is(slice, &|state| state.has_question_about(tree.as_ref())),
+            Input::Confirmed { slice, tree, .. } => {
+                slice_is(slice, &|state| state.awaits_confirmation() && state.has_question_about(tree.as_ref()))
+            }
             Input::Revised { .. } | Input::Resumed { .. } | Input::Paused { .. } | Input::Ended { .. } => Ok(()),
         }
     }

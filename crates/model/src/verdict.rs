@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{Audit, AuditRules, Deduction, Evidence, Question};
+use crate::dispute::{DisputedFinding, Ruling};
 use crate::run::Remarks;
 use crate::strength::Level;
 use crate::text::one_line;
@@ -80,7 +81,12 @@ impl Facts<'_> {
         let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
         let mut own = self.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
         let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
-        if self.remarks.is_already_done {
+        if self.remarks.may_be_done {
+            ask(
+                "unchanged",
+                "All that this slice asks for is already in the code, so it is right that nothing changed.",
+            );
+        } else if self.remarks.is_already_done {
             ask(
                 "unchanged",
                 "Earlier slices have already done all that this slice asks, so it is right that nothing changed.",
@@ -91,6 +97,7 @@ impl Facts<'_> {
             questions.push(Question::shown());
         }
         questions.extend(self.remarks.permitted_test_changes.iter().chain(&self.remarks.concerns).cloned());
+        questions.extend(self.remarks.disputed.iter().enumerate().map(|(index, disputed)| disputed.question(index)));
         questions
     }
 
@@ -106,7 +113,10 @@ impl Facts<'_> {
                 findings.extend(audit.iter().flat_map(|audit| &audit.deductions).map(deduction_finding));
             }
             Err(findings)
-        } else if !waived.is_empty() || !self.remarks.waived.is_empty() {
+        } else if !waived.is_empty()
+            || !self.remarks.waived.is_empty()
+            || self.rulings(audit).any(|(_, ruling)| ruling == Ruling::Unsettled)
+        {
             Ok(Proof::Waived)
         } else if self.needs_no_agent() && self.slice.purpose == SliceKind::Person {
             Ok(Proof::Confirmed)
@@ -115,6 +125,10 @@ impl Facts<'_> {
         } else {
             Ok(Proof::Audit)
         }
+    }
+
+    fn rulings<'a>(&self, audit: Option<&'a Audit>) -> impl Iterator<Item = (&DisputedFinding, Ruling<'a>)> {
+        self.remarks.disputed.iter().enumerate().map(move |(index, disputed)| (disputed, disputed.ruling(index, audit)))
     }
 
     /// Returns every finding against the proof, including those that a person has waived.
@@ -165,7 +179,18 @@ impl Facts<'_> {
     fn audit_findings(&self, audit: &Audit, rules: AuditRules) -> Vec<Finding> {
         let failed = |summary: String| Finding::new(Reason::AuditFailed, summary);
         let mut findings = Vec::new();
-        for question in self.questions() {
+        for (disputed, ruling) in self.rulings(Some(audit)) {
+            if let Ruling::Lost(reason) = ruling {
+                let detail = format!(
+                    "The auditor has rejected the dispute of this finding. {reason}\n{}",
+                    disputed.finding.detail
+                );
+                findings.push(disputed.finding.clone().with_detail(detail));
+            }
+        }
+        for question in
+            self.questions().into_iter().filter(|question| !question.id.starts_with(DisputedFinding::ID_PREFIX))
+        {
             let answer = audit.answer(&question.id);
             if !answer.is_some_and(|answer| answer.met && !answer.evidence.is_empty()) {
                 let detail = answer.map(|answer| with_evidence(&answer.reason, &answer.evidence)).unwrap_or_default();

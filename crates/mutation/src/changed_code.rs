@@ -61,11 +61,15 @@ pub fn judge<H: Host>(
     let untried = search.untried();
     if search.caught() == 0 {
         search.try_the_rest(mutants)?;
+    } else {
+        search.try_second_values(mutants)?;
     }
     let mut judgement = Judgement { mutants: search.mutants(), ..Judgement::default() };
     let budget = search.trials.budget().as_secs();
     if judgement.mutants.tried == 0 && untried == 0 {
         judgement.notes.push("no mutant was tried, because none of them compiles".to_owned());
+    } else if judgement.mutants.tried == 0 && search.trials.notes().next().is_some() {
+        judgement.notes.push("no mutant was tried, because no command gives a steady result".to_owned());
     } else if judgement.mutants.tried == 0 {
         judgement
             .notes
@@ -116,6 +120,21 @@ impl<'m, H: Host> Search<'_, 'm, H> {
                 None => self.suites.len(),
             };
             self.try_one(mutant, suites)?;
+        }
+        Ok(())
+    }
+
+    /// Tries another return value for each function that has had only one mutant. A test that merely asks for some
+    /// value catches the first, which is usually an empty one.
+    fn try_second_values(&mut self, mutants: &'m [Mutant]) -> Result<(), H::Error> {
+        let bodies = mutants.iter().filter(|mutant| mutant.kind == MutantKind::Body);
+        for (function, mut alternatives) in &bodies.chunk_by(|mutant| mutant.function.as_ref()) {
+            let tried = self.tried.iter().filter(|(mutant, _)| mutant.function.as_ref() == function).count();
+            if let Some(Some(catcher)) = function.and_then(|function| self.catcher.get(function)).copied()
+                && let Some(second) = alternatives.nth(1).filter(|_| tried == 1)
+            {
+                self.try_one(second, catcher + 1)?;
+            }
         }
         Ok(())
     }
@@ -195,6 +214,7 @@ impl<'m, H: Host> Search<'_, 'm, H> {
         let is_news = |mutant: &&Mutant| mutant.kind != MutantKind::Body || seen.insert(mutant.function.clone());
         let mut survivors: Vec<_> = self.survivors().filter(is_news).map(Mutant::survivor).collect();
         survivors.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+        survivors.dedup();
         Mutants { tried: self.caught() + survivors.len(), caught: self.caught(), survivors }
     }
 }
@@ -202,8 +222,8 @@ impl<'m, H: Host> Search<'_, 'm, H> {
 fn vacuous_finding(mutants: &Mutants) -> Finding {
     let summary = format!("the new tests pass on all {} of the new code", count(mutants.tried, "mutant"));
     let detail = format!(
-        "A mutant is the code with one deliberate fault. Call the real code in the tests, and compare what it does with \
-         values that do not come from it. No test failed on these:\n{}",
+        "A mutant is the code with one deliberate fault. Have a test call the new code itself, and compare what it does \
+         with values that do not come from it. No test failed on these:\n{}",
         mutants.survivors.iter().take(10).join("\n")
     );
     let finding = Finding::new(Reason::VacuousTests, summary).about("new-tests").with_detail(detail);

@@ -32,7 +32,7 @@ pub(crate) fn is_named_after(test: &str, code: &str) -> bool {
 }
 
 /// Returns the name by which other files import this one.
-pub(crate) fn module_name(path: &str) -> &str {
+pub fn module_name(path: &str) -> &str {
     match file_name(path).split('.').next().unwrap_or_default() {
         "__init__" | "index" | "mod" if path.contains('/') => file_name(folder(path)),
         stem => stem,

@@ -78,6 +78,8 @@ pub struct Trials<H> {
     version: Option<Version>,
     /// `None` for a suite that is of no use.
     controls: HashMap<(Version, String), Option<CheckRun>>,
+    /// How long each command took that has no control. `Duration::MAX` if it is of no use.
+    slow_runs: HashMap<String, Duration>,
     /// The commands that have failed without a mutant, or have given two results for one.
     flaky: Vec<String>,
     /// The commands that have caught the same mutant twice.
@@ -94,6 +96,7 @@ impl<H: Host> Trials<H> {
             deadline: Duration::ZERO,
             version: None,
             controls: HashMap::new(),
+            slow_runs: HashMap::new(),
             flaky: Vec::new(),
             confirmed: Vec::new(),
             has_mutant_output: false,
@@ -168,6 +171,16 @@ impl<H: Host> Trials<H> {
     }
 
     fn run_suite(&mut self, version: Version, mutant: &Mutant, suite: &Suite<'_>) -> Result<Effect, H::Error> {
+        // After a control, such a suite would leave no time for a mutant.
+        let is_slow = suite.known_time() * 3 > self.budget && self.flaky.is_empty() && !suite.original.flaky;
+        if is_slow
+            && version == Version::Candidate
+            && !suite.builds
+            && suite.original.tests.is_some()
+            && self.controls.is_empty()
+        {
+            return self.run_without_control(mutant, suite);
+        }
         let Some(control) = self.control(version, suite)? else { return Ok(Effect::NotTried) };
         let usual = Duration::from_millis(control.millis);
         if self.time_left() <= usual || !self.check_out(version)? {
@@ -186,6 +199,24 @@ impl<H: Host> Trials<H> {
             return Ok(Effect::NotTried);
         }
         Ok(effect(&control, &run, &mutant.path, suite.scope))
+    }
+
+    /// Compares a mutant's run with the gates' run of the whole command. Only a report that names tests counts.
+    fn run_without_control(&mut self, mutant: &Mutant, suite: &Suite<'_>) -> Result<Effect, H::Error> {
+        let needs = self.slow_runs.get(&suite.command).copied();
+        let needs = needs.unwrap_or(if suite.scope == Scope::Narrowed { Duration::ZERO } else { suite.known_time() });
+        if self.time_left() <= needs || !self.check_out(Version::Candidate)? {
+            return Ok(Effect::NotTried);
+        }
+        let run = self.host.run(&suite.command, Some(mutant), self.time_left())?;
+        let effect = match effect(suite.original, &run, &mutant.path, suite.scope) {
+            Effect::Survived { .. } if run.tests.as_ref().is_none_or(|report| report.ran() == 0) => Effect::NotTried,
+            Effect::Caught(catch) if catch.failing.is_empty() => Effect::NotTried,
+            effect => effect,
+        };
+        let needs = if effect == Effect::NotTried { Duration::MAX } else { Duration::from_millis(run.millis) };
+        self.slow_runs.insert(suite.command.clone(), needs);
+        Ok(effect)
     }
 
     fn time_left(&self) -> Duration {

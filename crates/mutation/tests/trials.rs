@@ -138,3 +138,10 @@ fn a_flaky_suite_neither_catches_nor_refuses() {
         assert!(notes.iter().any(|note| note.contains("is flaky")), "{notes:?}");
     }
 }
+
+#[test]
+fn a_suite_that_takes_half_the_budget_still_judges_a_mutant() {
+    let blind = judge(15_000, NewTests::Ran, |_, _| Ending::Passes).mutants;
+    let sharp = judge(15_000, NewTests::Ran, |code, _| on_mutants(code, Ending::Fails)).mutants;
+    assert_eq!([(blind.tried, blind.caught), (sharp.tried, sharp.caught)], [(1, 0), (1, 1)]);
+}

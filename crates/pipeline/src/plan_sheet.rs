@@ -8,15 +8,14 @@ use planproof_backlog::{backlog, tickets};
 use planproof_markdown::frame::Frame;
 use planproof_markdown::template::Draft;
 use planproof_model::backlog::{Item, Status};
-use planproof_model::run::{Approval, Input, InvalidTransition};
+use planproof_model::run::{Answer, Approval, OpenQuestion};
 use planproof_model::text::one_line;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, plan_file, review};
 use planproof_project::places::RecordPaths;
 use planproof_project::{Code, Error, History, Invocation, Project, Result, digest, home, records};
-use planproof_run::drivers::Driver;
-use planproof_run::drivers::local::LocalDriver;
-use planproof_run::lock::{HeldRun, PlanLock};
+use planproof_run::answers::question;
+use planproof_run::lock::PlanLock;
 use planproof_run::views::report::RunReport;
 use planproof_store::Review;
 use serde::Serialize;
@@ -46,6 +45,7 @@ pub struct PlanSheet {
     pub has_feedback: bool,
     /// The slices whose changes are held for approval. If there are any, an answer applies to them and not to the plan.
     pub held: Vec<String>,
+    pub questions: Vec<OpenQuestion>,
     pub run: Option<RunReport>,
     #[serde(skip)]
     pub file: PlanFile,
@@ -82,7 +82,8 @@ impl PlanSheet {
     pub fn new(project: &Project, path: &str) -> Result<Self> {
         let file = PlanFile::load(project, &project.repo.top.join(path))?;
         let run = History::of_plan(project, &file.path)?.map(|latest| latest.run);
-        let held = run.as_ref().map(|run| review::waiting_slices(run, &file, false)).unwrap_or_default();
+        let questions = run.as_ref().map(|run| review::questions(run, &file)).unwrap_or_default();
+        let held: Vec<_> = questions.iter().map(|question| question.slice.clone()).collect();
         let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
         let content_hash = digest(
             [&*file.text].into_iter().chain(attempts.map(|last| last.candidate().commit.as_str())).map(str::as_bytes),
@@ -104,6 +105,7 @@ impl PlanSheet {
             last_review: project.journal.last_review(&file.path)?,
             has_feedback: planning::has_feedback(project, &path),
             held,
+            questions,
             run: run.map(|run| RunReport::new(project, &run)),
             file,
         })
@@ -121,25 +123,48 @@ impl PlanSheet {
         Err(Error::input(Code::Stale, message).hint("review the current revision"))
     }
 
-    /// Records an approval or rejection of the held `slice`. Without one, acts like `approve` and `reject`.
-    pub fn answer(&self, invocation: &Invocation<'_>, slice: Option<&str>, approved: bool, note: &str) -> Result<()> {
+    /// Answers the question of `slice`, or else the first one that takes this answer. If there is none, approves or rejects
+    /// the plan. Returns the question that was answered.
+    pub fn answer(
+        &self,
+        invocation: &Invocation<'_>,
+        slice: Option<&str>,
+        answer: Answer,
+        note: &str,
+    ) -> Result<Option<OpenQuestion>> {
         let project = invocation.project;
         let run = History::of_plan(project, &self.plan)?.map(|latest| latest.run);
-        match (run, slice) {
-            (Some(run), _) if !approved && PlanLock::is_held(project, &run) => {
+        let is_for_plan =
+            slice.is_none() && answer != Answer::Confirm && !self.questions.iter().any(|open| open.accepts(answer));
+        match run {
+            Some(run) if is_for_plan && answer == Answer::Reject && PlanLock::is_held(project, &run) => {
                 Err(Error::input(Code::RunHeld, "the plan is running, and a rejection would not stop it")
                     .hint("stop its run first"))
             }
-            (Some(run), Some(slice))
-                if review::waiting_slices(&run, &self.file, approved).iter().any(|id| id == slice) =>
-            {
-                HeldRun::take(project, &run)?
-                    .record(project, Input::Reviewed { slice: slice.to_owned(), approved, note: note.to_owned() })
+            _ if is_for_plan => record_review(project, &self.file, answer == Answer::Approve, note).map(|()| None),
+            None => Err(Error::input(Code::RunState, "the plan has no run, so it has no question")
+                .hint("leave out the slice to answer the plan itself")),
+            Some(run) => {
+                let current = question::choose(&run, slice, answer)?;
+                // The answer is about the work that this sheet showed.
+                let Some(shown) = self.questions.iter().find(|shown| shown.slice == current.slice) else {
+                    let message = format!(
+                        "the plan or slice {} has changed since the question was asked; nothing was done",
+                        current.slice
+                    );
+                    return Err(Error::input(Code::Stale, message).hint("run the plan again, and then answer"));
+                };
+                planproof_remote::answer(invocation, &run, shown, answer, note)?;
+                Ok(Some(shown.clone()))
             }
-            (_, Some(slice)) => Err(InvalidTransition::Slice(one_line(slice, 60)).into()),
-            (_, None) => LocalDriver(*invocation).review(&self.file, approved, note).map(drop),
         }
     }
+}
+
+/// Approves or rejects the plan's current text, and moves its ticket.
+pub fn record_review(project: &Project, plan: &PlanFile, approved: bool, note: &str) -> Result<()> {
+    tickets::record_review(project, &plan.path, approved, note)?;
+    review::record(project, plan, approved, note)
 }
 
 /// Returns a plan file's raw text, for showing a plan that does not parse.

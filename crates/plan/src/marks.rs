@@ -14,14 +14,18 @@ pub struct Marks<'a> {
 impl<'a> Marks<'a> {
     /// Returns the marks for the slices that have passed, and for `next`, which is about to pass.
     pub fn of(run: &'a Run, next: Option<&SliceState>) -> Self {
-        let passed: Vec<_> = run.passed().into_iter().chain(next).map(|state| &state.slice).collect();
+        // `next` is committed only after the slices that it is built on.
+        let earlier = if next.is_some() { run.built() } else { run.passed() };
+        let passed: Vec<_> = earlier.into_iter().chain(next).map(|state| &state.slice).collect();
         let has_optional = |criteria: &[Criterion], is_plan_wide: bool| {
             criteria.iter().any(|one| one.standing == CriterionStatus::Optional && one.is_plan_wide() == is_plan_wide)
         };
         let ids = passed
             .iter()
             .flat_map(|slice| slice.written_ids().iter().map(|id| (id.clone(), has_optional(&slice.criteria, false))));
-        let is_done = |state: &SliceState| state.is_done() || next.is_some_and(|next| next.slice.id == state.slice.id);
+        let is_done = |state: &SliceState| {
+            state.is_done() || next.is_some_and(|next| next.slice.id == state.slice.id || state.is_built())
+        };
         let progress = Progress {
             slices: ids.collect(),
             plan_wide: passed.iter().rfind(|slice| slice.closes).map(|slice| has_optional(&slice.criteria, true)),

@@ -2,14 +2,14 @@
 
 use planproof_model::approval::Trigger;
 use planproof_model::paths::Pattern;
-use planproof_model::run::{Approval, Run, SliceStatus};
-use planproof_model::{Change, FileAction};
+use planproof_model::run::{Approval, OpenQuestion, Run};
+use planproof_model::{Change, FileAction, Slice};
 use planproof_project::{Project, Result};
 use planproof_store::Review;
 
 use crate::PlanFile;
 
-/// Returns the changes that the remaining slices list, one for each file. Globs are expanded against `files`.
+/// Returns the changes that the remaining slices list or order in prose, one for each file. Globs are expanded against `files`.
 pub(crate) fn planned_changes(project: &Project, plan: &PlanFile, files: &[String]) -> Vec<Change> {
     let files: Vec<_> = files.iter().map(|path| project.dir.from_repo(path)).collect();
     let mut changes: Vec<Change> = Vec::new();
@@ -34,6 +34,15 @@ pub(crate) fn planned_changes(project: &Project, plan: &PlanFile, files: &[Strin
             }
         }
     }
+    let is_open = |slice: &Slice| slice.files.is_empty() && plan.plan.files.is_empty();
+    for change in plan.plan.due().flat_map(|slice| planproof_gates::foreseen::changes(slice, is_open(slice), &files)) {
+        let place = *places.entry(change.path.clone()).or_insert(changes.len());
+        match changes.get_mut(place) {
+            Some(earlier) if change.action == FileAction::Delete => earlier.action = change.action,
+            Some(_) => {}
+            None => changes.push(change),
+        }
+    }
     changes
 }
 
@@ -51,13 +60,9 @@ pub(crate) fn approval_status(project: &Project, plan: &PlanFile, triggers: &[Tr
     })
 }
 
-/// Returns the ids of the waiting slices that an approval or rejection applies to. If none, it applies to the plan.
-pub fn waiting_slices(run: &Run, plan: &PlanFile, approved: bool) -> Vec<String> {
-    let is_current = run.ending.is_none() && run.config.text == plan.text;
-    let held = run.slices.iter().filter(|state| {
-        is_current && state.status() == SliceStatus::Waiting && !(approved && state.awaits_confirmation())
-    });
-    held.map(|state| state.slice.id.clone()).collect()
+/// Returns the run's open questions, unless the plan has been edited since. An answer then applies to the plan.
+pub fn questions(run: &Run, plan: &PlanFile) -> Vec<OpenQuestion> {
+    if run.config.text == plan.text { run.questions() } else { Vec::new() }
 }
 
 /// Stores an approval or a rejection of the plan's current text.

@@ -38,6 +38,8 @@ pub struct Config {
     pub copy: Vec<String>,
     /// The time limit for each check, set-up command and hook. Default: "15m".
     pub check_timeout: Time,
+    /// What a run does while a slice has an open question. Default: "continue".
+    pub on_wait: Option<planproof_model::run::OnWait>,
     /// The agent to use for each role.
     pub roles: RoleNames,
     /// Agent definitions, by name.
@@ -88,6 +90,7 @@ impl Default for Config {
             setup: None,
             copy: Vec::new(),
             check_timeout: Time::minutes(15),
+            on_wait: None,
             roles: RoleNames::default(),
             agents: BTreeMap::new(),
             audit: AuditRules::default(),
@@ -143,12 +146,13 @@ impl Config {
             .hint("fix that value, or remove it to get the default"))
     }
 
-    /// Returns the file's text without `budget`, `limits`, `jobs` and `notify`.
+    /// Returns the file's text without `budget`, `limits`, `jobs`, `on_wait` and `notify`.
     ///
     /// Those keys cannot affect a verdict, so changing them must not cause an attempt to be judged again.
     pub fn text_affecting_verdicts(&self) -> String {
         let mut table: toml::Table = toml::from_str(&self.source).unwrap_or_default();
-        let removed = ["budget", "limits", "jobs", "notify"].iter().filter_map(|key| table.remove(*key)).count();
+        let removed =
+            ["budget", "limits", "jobs", "on_wait", "notify"].iter().filter_map(|key| table.remove(*key)).count();
         if removed == 0 { self.source.clone() } else { table.to_string() }
     }
 
@@ -205,7 +209,7 @@ fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str) -> Er
                 let what = if message.starts_with("unknown field") { "key" } else { "value" };
                 let hint = match nearest(wrong, known.iter().copied()) {
                     Some(right) => format!("did you mean `{right}`?"),
-                    None if ["checks", "setup", "copy", "check_timeout", "jobs"].contains(&wrong) => {
+                    None if ["checks", "setup", "copy", "check_timeout", "jobs", "on_wait"].contains(&wrong) => {
                         format!("move `{wrong}` above the first [table]")
                     }
                     None => format!("expected here: {}", known.join(", ")),

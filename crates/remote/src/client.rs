@@ -17,7 +17,7 @@ use planproof_project::{Code, Error, History, Invocation, Project, Result, crede
 use planproof_run::drivers::local::opening::{self, Opening};
 use planproof_run::drivers::local::{LocalDriver, abandon};
 use planproof_run::drivers::plan_watch::{self, PlanWatch};
-use planproof_run::drivers::{Driver, Reviewed, StartOptions};
+use planproof_run::drivers::{Driver, StartOptions};
 use planproof_run::follow;
 use planproof_run::lock::PlanLock;
 use planproof_run::marker::{self, FleetQueue, Marker};
@@ -138,10 +138,6 @@ impl Driver for Fleet<'_> {
         }
         self.sync_latest_run(&*temporal, plan)?;
         Ok(was_running)
-    }
-
-    fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
-        self.local.review(plan, approved, note)
     }
 }
 

@@ -150,7 +150,7 @@ impl RemoteJournal<'_> {
         format!("{}fleet/{suffix}", run_ref_prefix(self.run))
     }
 
-    fn offer_ref(&self, action: u32, commit: &CommitId) -> String {
+    pub(crate) fn offer_ref(&self, action: u32, commit: &CommitId) -> String {
         self.ref_name(&format!("offer-{action}-{commit}"))
     }
 

@@ -21,6 +21,7 @@
 #[macro_use]
 extern crate planproof_markdown;
 
+mod answer;
 mod client;
 mod journal;
 mod mirror;
@@ -35,6 +36,7 @@ use planproof_project::{Code, Error, Project, Result};
 use planproof_run::marker::FleetQueue;
 use serde::{Deserialize, Serialize};
 
+pub use self::answer::answer;
 pub use self::client::{driver_for, stop};
 pub use self::mirror::{catch_up, refresh};
 pub use self::worker::{ActivityFailure, Worker};
@@ -53,6 +55,9 @@ pub trait Temporal {
 
     /// Starts a workflow. Returns `false` if one with this id is already running.
     fn start(&self, id: &str, input: WorkflowInput) -> Result<bool>;
+
+    /// Tells the workflow that the journal commit `offer` holds a person's answer.
+    fn signal_answer(&self, id: &str, offer: &CommitId) -> Result<()>;
 
     /// Asks the workflow to stop. This takes effect only through a worker.
     fn cancel(&self, id: &str) -> Result<()>;
@@ -134,6 +139,8 @@ pub enum Job {
         #[serde(rename = "page")]
         offer: CommitId,
     },
+    /// Publish the current head, and delete the ref of an answer that has been accepted or dropped.
+    Publish { answer: CommitId },
     /// Write and publish the session's last journal commit.
     Finish { stop: Option<StopReason> },
 }

@@ -146,6 +146,11 @@ impl ActivityRunner<'_> {
         match job {
             Job::Perform { action, may_wait } => self.perform(&chain, run, *action, *may_wait),
             Job::Rebase { offer } => self.rebase(run, offer),
+            Job::Publish { answer } => {
+                self.remote_journal.publish_if_needed(&chain, &run)?;
+                self.remote_journal.push(&[format!(":{}", self.remote_journal.offer_ref(0, answer))])?;
+                Ok(ActivityOutput::Nothing)
+            }
             Job::Finish { stop } => self.finish(&chain, run, stop.as_ref()).map(|()| ActivityOutput::Nothing),
         }
     }
@@ -156,7 +161,7 @@ impl ActivityRunner<'_> {
         let replaces = chain.offer_ref(&self.remote_journal);
         let Some(outdated) = chain.into_last() else { return Ok(ActivityOutput::Nothing) };
         match outdated.entries.first().map(|entry| entry.event.clone()) {
-            Some(Event::Input(input)) => self.offer(run, input, JournalCommit { replaces, ..outdated }),
+            Some(Event::Input(input)) => self.offer(run, input, JournalCommit { replaces, ..outdated }, None),
             _ => Ok(ActivityOutput::Nothing),
         }
     }
@@ -188,6 +193,7 @@ impl ActivityRunner<'_> {
                     run,
                     Input::Finished { action: id, outcome },
                     JournalCommit { action: id, by_products, ..JournalCommit::default() },
+                    Some(&session.project),
                 )
             }
             Err(error) => {
@@ -274,12 +280,25 @@ impl ActivityRunner<'_> {
 
     /// Gives `input` to the run machine, and offers the resulting events with the other fields of `template`.
     ///
-    /// An input that the machine no longer expects is dropped.
-    fn offer(&self, mut run: Run, input: Input, template: JournalCommit) -> Result<ActivityOutput> {
+    /// An input that the machine no longer expects is dropped. With `notify`, new questions are sent to that project's channels.
+    fn offer(
+        &self,
+        mut run: Run,
+        input: Input,
+        template: JournalCommit,
+        notify: Option<&Project>,
+    ) -> Result<ActivityOutput> {
         let Ok(events) = run.accept(input) else { return Ok(ActivityOutput::Nothing) };
-        let JournalCommit { entries, open_actions, .. } = JournalCommit::from_events(events, &run);
+        let JournalCommit { entries, open_actions, .. } = JournalCommit::from_events(events.clone(), &run);
         let base = &self.input.base;
         let head = self.remote_journal.offer(Some(base), &JournalCommit { entries, open_actions, ..template })?;
+        if let Some(project) = notify {
+            notify::questions_raised(
+                &Invocation { project, observer: self.observer, cancel: self.cancel },
+                &run,
+                &events,
+            );
+        }
         Ok(ActivityOutput::Offered { base: base.clone(), head })
     }
 

@@ -1,5 +1,6 @@
 //! The commands that let a person unblock a slice: `confirm`, `mend` and `waive`.
 
-pub mod confirm;
+pub(crate) mod inbox;
 pub mod mend;
+pub mod question;
 pub mod waive;

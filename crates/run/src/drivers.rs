@@ -13,18 +13,13 @@ use planproof_project::Result;
 
 use crate::views::report::Session;
 
-/// Starts, stops and approves runs, either on this machine or on a fleet.
+/// Starts and stops runs, either on this machine or on a fleet.
 pub trait Driver {
     /// Starts or resumes the plan's run, and drives it until it ends or has to wait.
     fn start(&self, plan: &PlanFile, proposal: &Proposal, options: &StartOptions) -> Result<Session>;
 
     /// Asks the run's driver to stop, and waits until it has. Returns false if nothing was driving the run.
     fn stop(&self, run: &Run) -> Result<bool>;
-
-    /// Records a person's approval or rejection.
-    ///
-    /// It applies to the changes that the plan's run holds for approval. If there are none, it applies to the plan.
-    fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed>;
 }
 
 #[derive(Clone, Debug)]
@@ -60,12 +55,4 @@ impl StartOptions {
             jobs: None,
         }
     }
-}
-
-/// What a review applied to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reviewed {
-    Plan,
-    /// The changes of these slices, which were held for approval.
-    Changes(Vec<String>),
 }

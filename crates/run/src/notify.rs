@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use planproof_exec::{Cmd, End, Supervision};
-use planproof_model::run::RunStatus;
+use planproof_model::run::{Event, Run, RunStatus};
 use planproof_model::text::one_line;
 use planproof_project::{ErrorKind, Invocation, web};
 use planproof_secrets::{redact, redact_value};
@@ -27,6 +27,23 @@ pub fn run_stopped(invocation: &Invocation<'_>, report: &RunReport) {
         report.waiting.as_ref().map(|waiting| &waiting.command).or(report.next.first().map(|step| &step.command));
     let details = json!({"run": report.run, "plan": report.plan, "branch": report.branch, "command": command});
     send(invocation, event, &format!("{} {state}", report.title), details);
+}
+
+/// Notifies of each question that `events` have raised. If the run stops there, [`run_stopped`] says so instead.
+pub fn questions_raised(invocation: &Invocation<'_>, run: &Run, events: &[Event]) {
+    if run.actions().is_empty() {
+        return;
+    }
+    for question in run.questions_raised_by(events) {
+        let plan = invocation.project.shown(&run.metadata.plan);
+        let command = format!("planproof review {}", planproof_project::shell_quote(&plan));
+        let details = json!({"run": run.metadata.id, "plan": plan, "branch": run.metadata.branch, "slice": question.slice, "command": command});
+        let message = format!(
+            "{} goes on, and slice {} has a question: {}",
+            run.config.plan.title, question.slice, question.summary
+        );
+        send(invocation, "question", &message, details);
+    }
 }
 
 /// Sends one notification. `details` must be a JSON object, to which the common fields are added.

@@ -191,7 +191,7 @@ impl<'a> ActionContext<'a> {
             },
             refs: self.refs()?,
             slice: self.slice(),
-            proven: &self.run.tip,
+            proven: self.run.head(),
         })
     }
 

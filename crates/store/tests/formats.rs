@@ -67,3 +67,16 @@ fn format_3_opens_with_its_work_trees_and_item_numbers() {
     let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
     assert!(matches!(run.ending, Some(Ending::Landed { with_additions: Some(_), .. })));
 }
+
+#[test]
+fn format_4_opens_with_a_slice_that_is_built_on_a_question() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal.db");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-4.sql")).unwrap();
+
+    let journal = Journal::open(&path).unwrap();
+    let entries = journal.entries(&journal.latest_run().unwrap().unwrap()).unwrap();
+    let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
+    assert_eq!((run.questions()[0].slice.as_str(), run.waits_behind(&run.slices[1])), ("1", Some("1")));
+    assert_eq!(run.slices[0].agent_notes(), ["Nothing reads old."]);
+}

@@ -36,7 +36,7 @@ pub struct Context {
     earlier: Vec<OtherSlice>,
     later: Vec<OtherSlice>,
     hints: Vec<String>,
-    findings: Vec<Finding>,
+    findings: Vec<NamedFinding>,
     round: usize,
     max_rounds: usize,
     interrupted: bool,
@@ -49,6 +49,8 @@ pub struct Context {
     problems: Vec<String>,
     /// New tests that pass without the change.
     idle_tests: Vec<String>,
+    /// The notes of the builder and the fixers.
+    claims: Vec<String>,
     /// The mutants of the change that no command noticed.
     survivors: Vec<Survivor>,
     /// The accepted changes to existing tests.
@@ -97,6 +99,21 @@ struct CommandFacts {
     output: String,
 }
 
+#[derive(Debug, Serialize)]
+struct NamedFinding {
+    /// What `waive` and a dispute call it.
+    name: String,
+    can_be_disputed: bool,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+impl From<&Finding> for NamedFinding {
+    fn from(finding: &Finding) -> Self {
+        Self { name: finding.name(), can_be_disputed: finding.can_be_disputed(), finding: finding.clone() }
+    }
+}
+
 /// A file that is quoted in a prompt, such as `AGENTS.md`.
 #[derive(Debug, Default, Serialize)]
 pub struct Guidance {
@@ -124,7 +141,7 @@ impl Context {
         Self {
             criteria: criteria.collect(),
             hints: state.hints.clone(),
-            findings: state.open_findings().into_iter().cloned().collect(),
+            findings: state.open_findings().into_iter().map(NamedFinding::from).collect(),
             round: if role == Role::Fixer { state.calls_in_try(Role::Fixer) + 1 } else { 0 },
             max_rounds: run.config.audit.max_fix_rounds,
             interrupted,
@@ -156,6 +173,7 @@ impl Context {
             diff_is_cut,
             idle_tests: facts.remarks.idle_tests.clone(),
             survivors: facts.remarks.mutants.survivors.clone(),
+            claims: state.agent_notes(),
             test_changes: facts.remarks.test_changes.iter().take(LIST_LIMIT).cloned().collect(),
             notes: facts.remarks.notes.clone(),
             problems: last_try.and_then(|audit| audit.result.clone().err()).unwrap_or_default(),
@@ -186,7 +204,8 @@ impl Context {
             earlier: vec![OtherSlice::default()],
             later: vec![OtherSlice::default()],
             hints: vec!["a".into()],
-            findings: vec![Finding::new(Reason::Scope, "a").with_detail("a")],
+            findings: vec![NamedFinding::from(&Finding::new(Reason::Scope, "a").about("a").with_detail("a"))],
+            claims: vec!["a".into()],
             interrupted: true,
             changes: change(),
             diff: "a".into(),
@@ -227,7 +246,7 @@ impl Context {
             .slices
             .iter()
             .filter(|other| other.slice.id != slice.id)
-            .partition(|other| other.commit.is_some() || other.slice.done);
+            .partition(|other| other.is_built() && !other.slice.optional);
         Self {
             role: role.name(),
             plan: PlanFacts {
@@ -270,7 +289,7 @@ impl Context {
 impl OtherSlice {
     fn of(run: &Run, state: &SliceState) -> Self {
         let changes = match run.facts(state) {
-            Some(facts) if state.commit.is_some() => facts.changes,
+            Some(facts) if state.is_built() => facts.changes,
             _ => &[],
         };
         let notes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.action.past(), change.path)).collect();

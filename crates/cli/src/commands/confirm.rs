@@ -1,13 +1,13 @@
 //! The `planproof confirm` command.
 
+use planproof_model::run::Answer;
 use planproof_model::text::one_line;
-use planproof_project::Result;
-use planproof_run::answers::confirm;
-use planproof_run::marker::run_command;
+use planproof_project::{History, Result};
+use planproof_run::answers::question;
 use serde_json::json;
 
-use super::Target;
-use crate::page::{Page, command, good, plain};
+use super::{Target, with_progress};
+use crate::page::{Page, good, plain};
 use crate::ui::Ui;
 
 /// Confirm that a slice's manual steps are done
@@ -18,7 +18,7 @@ use crate::ui::Ui;
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// The slice, if several are waiting
+    /// The slice whose steps are done [default: the first that waits]
     #[arg(long, value_name = "ID")]
     slice: Option<String>,
     /// What you did or saw, for the record
@@ -29,12 +29,21 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
     planproof_remote::refresh(&project);
-    let (slice, confirmation) = confirm::confirm(&project, &history.run, args.slice.as_deref(), &args.note)?;
-    let resume_command = run_command(&project, &history.run.metadata.plan);
+    let run = History::with_id(&project, &history.run.metadata.id)?.run;
+    let question = question::choose(&run, args.slice.as_deref(), Answer::Confirm)?;
+    with_progress(&project, |invocation| {
+        planproof_remote::answer(invocation, &run, &question, Answer::Confirm, &args.note)
+    })?;
+    let run = History::with_id(&project, &run.metadata.id)?.run;
+    let slice = question.slice;
+    let confirmation = run.slice(&slice).and_then(|state| state.confirmation.as_ref());
     ui.print_result(&json!({ "run": history.run.metadata.id, "slice": slice, "confirmation": confirmation }), |_| {
         let mut page = Page::default();
-        confirmation.steps.iter().for_each(|step| page.line([good("  confirmed  "), plain(one_line(step, 200))]));
-        page.line([plain(format!("To commit slice {slice} and continue: ")), command(resume_command)]);
+        confirmation
+            .iter()
+            .flat_map(|confirmation| &confirmation.steps)
+            .for_each(|step| page.line([good("  confirmed  "), plain(one_line(step, 200))]));
+        page.line(super::approve::what_follows(&project, &run));
         page
     })
 }

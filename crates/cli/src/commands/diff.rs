@@ -42,18 +42,21 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     if !ui.is_json() && !ui::stdout_is_terminal() {
         return ui::print(diff.diff.as_bytes());
     }
-    ui.print_result(&diff, |diff| {
-        let mut page = Page::default();
-        for line in diff.diff.lines() {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => good,
-                Some(b'-') => bad,
-                Some(b'@') => command,
-                Some(b' ') => plain,
-                _ => bold,
-            };
-            page.line([style(line)]);
-        }
-        page
-    })
+    ui.print_result(&diff, |diff| page(diff.diff.lines()))
+}
+
+/// Colours the lines of a diff.
+pub(super) fn page<'a>(lines: impl Iterator<Item = &'a str>) -> Page {
+    let mut page = Page::default();
+    for line in lines {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => good,
+            Some(b'-') => bad,
+            Some(b'@') => command,
+            Some(b' ') => plain,
+            _ => bold,
+        };
+        page.line([style(line)]);
+    }
+    page
 }

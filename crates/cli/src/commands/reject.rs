@@ -13,11 +13,20 @@ use crate::ui::Ui;
 pub struct Args {
     /// The plan, a markdown file
     plan: PathBuf,
+    /// The slice whose question is answered [default: the first that waits]
+    #[arg(long, value_name = "ID")]
+    slice: Option<String>,
     /// The reason for the rejection
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
-    super::approve::review(ui, &args.plan, false, args.reason.as_deref().unwrap_or_default())
+    super::approve::review(
+        ui,
+        &args.plan,
+        args.slice.as_deref(),
+        planproof_model::run::Answer::Reject,
+        args.reason.as_deref().unwrap_or_default(),
+    )
 }

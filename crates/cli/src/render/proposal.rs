@@ -70,6 +70,9 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
         vec!["your checkout stays as it is until `planproof land`, which `planproof rollback` reverts".to_owned()],
     );
     let approval = match proposal.approval {
+        Approval::NotNeeded if has_manual_steps(proposal) => {
+            "the run starts without one, and its manual steps will wait for you"
+        }
         Approval::NotNeeded => "not needed",
         Approval::Granted => "given",
         Approval::Rejected => "refused",
@@ -81,6 +84,11 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     page.table(2, &rows);
     page.gap();
     page
+}
+
+fn has_manual_steps(proposal: &Proposal) -> bool {
+    let due = proposal.slices.iter().filter(|slice| !slice.done && !slice.left_out).map(|slice| &slice.proofs);
+    due.chain([&proposal.closing]).any(|proofs| !proofs.manual.is_empty())
 }
 
 fn remark(slice: &ProposedSlice) -> &'static str {

@@ -153,6 +153,7 @@ pub fn note(slice: &SliceReport) -> String {
     parts.extend(slice.commit.as_ref().map(|commit| commit.short().to_owned()));
     parts.extend(proof);
     parts.extend(slice.grade.map(|grade| format!("grade {grade}")));
+    parts.extend(slice.behind.as_ref().map(|bottom| format!("built on slice {bottom}, and committed after it")));
     if slice.commit.is_some() && !slice.failing_tests.is_empty() {
         parts.push("its tests failed on purpose".to_owned());
     }

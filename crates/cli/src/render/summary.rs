@@ -107,7 +107,13 @@ fn common_sections(summary: &Summary) -> Page {
 fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
     let granted = slice.amendments.iter().map(|entry| {
         (
-            if entry.by_person { "files granted by a person" } else { "files granted by the policy" },
+            if !entry.needs.is_empty() && slice.commit.is_none() {
+                "files that the agent asks for"
+            } else if entry.by_person {
+                "files granted by a person"
+            } else {
+                "files granted by the policy"
+            },
             format!("{}: {}", abbreviated_list(&entry.files), entry.reason),
         )
     });
@@ -119,6 +125,9 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
         .idle_tests
         .iter()
         .map(|name| ("a new test that proves nothing", format!("{name} passes without the change")));
+    let settled =
+        slice.settled_disputes.iter().map(|one| ("ordered by the plan", format!("{}: \"{}\"", one.summary, one.quote)));
+    let claimed = slice.agent_notes.iter().map(|note| ("the agent's note", note.clone()));
     let notes = slice.notes.iter().map(|note| ("not examined", note.clone()));
     let failing = if slice.failing_tests.is_empty() {
         None
@@ -134,6 +143,8 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
         .chain(failing)
         .chain(confirmed)
         .chain(waived)
+        .chain(settled)
+        .chain(claimed)
         .chain(idle)
         .chain(notes)
         .map(|(what, detail)| [slice.id.clone(), what.to_owned(), escape(&detail)])
@@ -143,7 +154,8 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
 fn criterion(row: &EvidenceRow) -> String {
     match &row.command {
         Some(command) if row.citations.is_empty() => format!("{} exits 0", code_span(command)),
-        _ => escape(&row.text),
+        // The further lines of a criterion that planproof adds are material for the auditor.
+        _ => escape(row.text.split("\nBefore:\n").next().unwrap_or_default()),
     }
 }
 

@@ -363,3 +363,29 @@ fn a_caught_credential_never_reaches_origin() {
         assert!(objects.contains("DB_PASSWORD") && !objects.contains(PASSWORD));
     });
 }
+
+#[test]
+fn another_clone_answers_a_question_while_the_workers_build_on() {
+    offline(|| {
+        let world = crate::questions::with_a_question();
+        crate::questions::hold_second_builder(&world);
+        let (_server, _worker, mut client) = (world.with_origin().start_temporal(), world.worker("a"), world.client());
+        wait_for("slice 2", || world.calls().contains("builder.2"));
+        let other = || {
+            let mut command = world.elsewhere("other");
+            command.env("HOME", world.path("home"));
+            command
+        };
+        let _joined = world.background(other().args(["run", PLAN, "--temporal", ADDRESS]), "other");
+        wait_for("the question", || Outcome::of(other().arg("review")).out.contains("README.md"));
+        assert_eq!(world.on_origin(COUNT), "0");
+        Outcome::of(other().args(["approve", PLAN, "--slice", "1"])).exits(0);
+        world.cli("reject PLAN --slice 1 --reason Late").exits(2);
+        world.write("../agent/go", "");
+        assert_eq!(client.code(), Some(0), "{}", world.said("client"));
+        assert_eq!(
+            (world.on_origin(COUNT).as_str(), world.calls().as_str()),
+            ("2", "builder.1 auditor.1 builder.2 auditor.2")
+        );
+    });
+}

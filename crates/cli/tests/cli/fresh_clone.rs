@@ -134,10 +134,10 @@ fn a_partial_run_is_proven_in_a_fresh_tree_when_it_lands() {
 
 #[test]
 fn a_slice_whose_work_an_earlier_one_did_passes_only_with_a_command_that_failed_on_the_base() {
-    for (plan, code) in [(two_slices(), 0), (two_slices().replace("test $(mul 6 3) = 18", "true"), 1)] {
+    for (plan, code) in [(two_slices(), 0), (two_slices().replace("test $(mul 6 3) = 18", "true"), 3)] {
         let world = World::new(&plan);
         world.agent("builder.1", &[&format!("{SUB}; {MUL}")]).agent("builder.2", &["true"]);
-        assert_eq!(world.run().exits(code).reasons(1), if code == 0 { "" } else { "no-change stalled" });
+        assert_eq!(world.run().exits(code).statuses(), if code == 0 { "passed passed" } else { "passed waiting" });
     }
 }
 
@@ -147,7 +147,7 @@ fn a_command_that_failed_on_the_base_only_for_its_test_file_shows_no_work() {
         + "### Slice 2: Check add\n**Files:**\n- Modify: `calc.sh`\n\n**Acceptance:**\n- `sh tests/add.sh` exits 0\n";
     let world = World::new(&plan);
     world.agent("builder.1", &[&format!("{SUB}; mkdir tests; cp test.sh tests/add.sh")]).agent("builder.2", &["true"]);
-    assert_eq!(world.run().exits(1).reasons(1), "no-change stalled");
+        world.run().exits(3).says("only the auditor finds");
 }
 
 #[test]

@@ -124,3 +124,16 @@ fn the_printed_command_works_from_the_tree_and_only_for_its_own_run_and_project(
     world.cwd = task["tree"].as_str().unwrap().into();
     give(&world, &task).exits(0);
 }
+
+#[test]
+fn next_goes_on_behind_a_question() {
+    let world = crate::questions::with_a_question();
+    world.configure("roles.auditor = 'scripted'");
+    work(&world, "builder", &format!("{SUB}; rm README.md"));
+    submit(&world, "", &"");
+    work(&world, "builder", &format!("test ! -e README.md && {}", crate::support::MUL));
+    assert_eq!(submit(&world, "", &"").json()["waiting"]["for"], "approval");
+    assert_eq!(world.git(crate::questions::SUBJECTS), "");
+    world.cli("approve PLAN").exits(0);
+    assert_eq!(world.cli("next PLAN --json").exits(0).json()["status"], "completed");
+}

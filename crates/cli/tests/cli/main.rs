@@ -13,6 +13,7 @@ mod credentials;
 mod cycles;
 mod dashboard;
 mod dialects;
+mod disputes;
 mod docs;
 #[cfg(feature = "fleet")]
 mod fleet;
@@ -34,6 +35,7 @@ mod plan_edits;
 mod planning;
 mod prompts;
 mod pull_requests;
+mod questions;
 mod real_agents;
 mod red;
 mod retrying;

@@ -204,3 +204,15 @@ fn java_mutants_are_judged_by_a_command_without_a_report() {
     let after = [("Sum.java", code), ("test/SumTest.java", &test("Sum.sum(2, 5) == 7"))];
     assert_mutants_run(&before, "sh test.sh", &after, "make name return `\"\"`");
 }
+
+#[test]
+fn a_test_that_accepts_any_value_leaves_a_survivor() {
+    let world =
+        building("\n\ndef initials(name):\n    return name.upper()\n", "self.assertTrue(maths.initials('Ada'))");
+    without_hurry(&world);
+    let mutants = world.run().exits(0).json()["slices"][0]["mutants"].take();
+    assert_eq!(
+        (&mutants["caught"], &mutants["survivors"][0]["change"]),
+        (&json!(1), &json!("make initials return `1`"))
+    );
+}

@@ -156,7 +156,56 @@ fn a_flaky_old_test_is_no_evidence_of_a_hidden_failure() {
         format!("import os\n{TESTS}\n    def tearDown(self):\n        if 'sign' in self.id():\n            {line}\n")
     };
     world.write(TEST_PATH, &with_set_up(&flaky));
+world.configure(&format!("checks = ['{SUITE}']\nmutation.budget = 'off'"));
     world.commit();
     world.builds(1, &[("maths.py", &format!("NEW = None\n{CODE}")), (TEST_PATH, &with_set_up("pass"))]).run().exits(0);
     assert_eq!(world.read("../agent/runs"), "xxx");
+}
+
+#[test]
+fn a_rename_is_accepted_though_its_word_lives_on_and_hides_no_regression() {
+    let renamed = |text: &str| text.replace("maths.sign", "maths.signum").replace("def sign(", "def signum(");
+    let code = renamed(CODE).replace("    return 1\n", "    sign = 1  # the sign\n    return sign\n");
+    editing("", &code, &renamed(TESTS)).run().exits(0);
+    let wrapper = "import maths\n\nreal = maths.signum\nmaths.signum = lambda n: real(n) or -1";
+    editing("", &renamed(&broken_sign()), &renamed(TESTS).replace("import maths", wrapper))
+        .refused("tests-weakened")
+        .says("0 != -1");
+}
+
+#[test]
+fn a_shared_helper_or_data_file_may_be_tidied_and_not_gutted() {
+    const HELPER: &str = "def same(a, b):\n    assert a == b\n";
+    let tests = "import unittest\n\nimport maths\nfrom tests.helper import same\n\n\nclass Maths(unittest.TestCase):\n    \
+        def test_sign(self):\n        for row in open('tests/rows.txt').read().splitlines():\n            \
+        n, result = map(int, row.split())\n            same(maths.sign(n), result)\n";
+    let edit = |path: &str, text: &str| {
+        let files = [
+            ("maths.py", CODE),
+            ("tests/__init__.py", ""),
+            ("tests/helper.py", HELPER),
+            ("tests/rows.txt", "9 1\n-9 -1\n"),
+            (TEST_PATH, tests),
+        ];
+        let world = World::project(&files, SUITE, "");
+        world.builds(1, &[(path, text)]);
+        world
+    };
+    let tidied = edit("tests/helper.py", &HELPER.replace("a == b", "b == a")).run().exits(0);
+    assert_eq!(tidied.json()["slices"][0]["test_changes"][0]["path"], "tests/helper.py");
+    edit("tests/helper.py", &HELPER.replace("a == b", "type(a) == type(b)"))
+        .refused("tests-weakened")
+        .says("check less");
+    edit("tests/rows.txt", "9 1\n").refused("tests-weakened").says("check less");
+}
+
+#[test]
+fn a_test_that_may_change_is_in_scope() {
+    let tests = TESTS.replace("(-9), -1)", "(-9), 0)");
+    let text = "**Files:**\n- Modify: `maths.py`\n- Modify: `calc.sh`\n\n**Tests that may change:** `test_sign`";
+    editing(text, &broken_sign(), &tests).run().exits(0);
+    editing(&text.replace("test_sign", "test_other"), &broken_sign(), &tests)
+        .run()
+        .exits(1)
+        .says("outside the slice's files");
 }

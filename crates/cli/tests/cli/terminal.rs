@@ -102,3 +102,21 @@ fn a_plan_that_is_edited_during_its_review_is_shown_again_and_not_approved() {
     assert!(code == 0 && drawn.contains("edited during the review") && drawn.contains("Let nobody"), "{drawn}");
     assert_eq!(world.ticket(1), "planned PLANNING");
 }
+
+#[test]
+fn review_shows_each_question_with_its_diff_and_takes_one_key() {
+    for (keys, readmes) in [(["a", ""], 0), (["r", "Keep it\n"], 1)] {
+        let world = crate::questions::with_a_question();
+        world.run().exits(3);
+        let (child, mut screen) = start(&world, &["review"]);
+        let shown = answer(&mut screen, "Slice 1?", keys[0]);
+        assert!(shown.contains("-# calc") && shown.contains("README.md") && !shown.contains("mul()"), "{shown}");
+        if readmes == 1 {
+            answer(&mut screen, "What is wrong with it?", keys[1]);
+        }
+        let (code, drawn) = finish(child, screen, "");
+        assert!(code == 0 && drawn.contains("No question is open"), "{drawn}");
+        world.run().exits(0);
+        assert_eq!(world.git("ls-tree planproof/calc README.md").lines().count(), readmes);
+    }
+}

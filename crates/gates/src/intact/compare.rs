@@ -59,7 +59,7 @@ pub fn compare(
         return Some((
             ViolationKind::FewerAssertions,
             if new_count == 0 {
-                "no longer asserts anything".to_owned()
+                "no longer has an assertion of its own".to_owned()
             } else {
                 format!("has {new_count} of its {old_count} assertions")
             },
@@ -69,7 +69,7 @@ pub fn compare(
     if !lost.is_empty() {
         let shown: Vec<_> =
             lost.iter().map(|value| one_line(value, 40) + if value.starts_with('"') { "\"" } else { "" }).collect();
-        return Some((ViolationKind::Changed, format!("no longer has {}", abbreviated_list(&shown))));
+        return Some((ViolationKind::Changed, format!("no longer checks with {}", abbreviated_list(&shown))));
     }
     let kept: HashSet<_> = new.values().collect();
     let is_renamed =

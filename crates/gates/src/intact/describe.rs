@@ -79,8 +79,8 @@ impl Violation {
     }
 
     pub fn finding(&self) -> Finding {
-        const ADVICE: &str = "Restore it, and make the code pass it. If the test itself is wrong, a person can list it \
-                              under **Tests that may change:** in the slice, or waive this finding.";
+        const ADVICE: &str = "Restore it, and make the code pass it. If the slice needs this change, a person can \
+                              waive this finding, or list the test under **Tests that may change:** in a plan.";
         let failure = self.failure.iter().map(|output| format!("\nOn the new code, the old version fails:\n{output}"));
         Finding::new(Reason::TestsWeakened, self.test_change().to_string())
             .at(&self.path, self.line)

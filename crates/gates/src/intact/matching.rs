@@ -363,6 +363,8 @@ fn compare_helpers(old: &[Source], new: &[Source], examination: &mut Examination
                 )
             });
         } else if !lost.is_empty() {
+            examination.edited_files.push(before.path.clone());
+            examination.edited_support_files.push(before.path.clone());
             examination.concerns.push(format!("The helpers in {} are as strict as they were.", before.path));
         }
     }

@@ -9,8 +9,9 @@ use planproof_model::audit::Question;
 use planproof_model::text::{abbreviated_list, one_line};
 use planproof_model::{CheckRun, CheckStatus, TestReport};
 
-use super::renames::RemovedIdentifiers;
+use super::renames::{RemovedIdentifiers, Renames};
 use super::{Examination, OldTest, TestSwap, Violation, ViolationKind};
+use crate::syntax::Language;
 use crate::{FileChange, Text};
 
 /// How the old tests did on the new code, compared with the edited tests.
@@ -73,12 +74,14 @@ pub struct OldFailures<'a> {
     pub old_run: &'a CheckRun,
     pub edited_run: &'a CheckRun,
     pub swap: &'a TestSwap,
+    /// What was renamed in the old tests before they ran.
+    pub renames: &'a Renames,
 }
 
 impl Examination {
     /// Returns a violation for each edit that hides one of the failures, unless a rename explains it.
     pub fn violations_for(&self, failures: OldFailures<'_>, texts: &[FileChange]) -> Vec<Violation> {
-        let OldFailures { names, old_run, edited_run, .. } = failures;
+        let OldFailures { names, old_run, edited_run, renames, .. } = failures;
         let removed = RemovedIdentifiers::of(texts);
         let still_failing = edited_run.tests.as_ref().map_or(&[][..], |report| &report.failing);
         let still_fails = |test: &OldTest| {
@@ -101,7 +104,11 @@ impl Examination {
             }
             for test in tests.into_iter().filter(|test| seen.insert((&test.path, &test.name)) && !still_fails(test)) {
                 let earlier = self.violations.iter().find(|known| known.path == test.path && known.name == test.name);
-                if earlier.is_some() || !removed.explain(&test.old, &test.new, &old_run.output) {
+                // A compiled test that runs has found every name that it uses.
+                let is_compiled =
+                    matches!(Language::of(&test.path), Some(Language::Rust | Language::Go | Language::Java));
+                if earlier.is_some() || is_compiled || !removed.explain(&test.old, &test.new, &old_run.output, renames)
+                {
                     violations.push(earlier.cloned().unwrap_or_else(|| changed_test(test, texts)));
                 }
             }
@@ -183,7 +190,7 @@ impl Examination {
         let violation = |change: &FileChange| {
             let (old, new) = (change.removed_lines().join("\n"), change.added_lines().join("\n"));
             let earlier = self.violations.iter().find(|known| known.name == change.path);
-            if earlier.is_none() && removed.explain(&old, &new, &failures.old_run.output) {
+            if earlier.is_none() && removed.explain(&old, &new, &failures.old_run.output, failures.renames) {
                 return None;
             }
             let what = format!("was changed, and without that change {failing} fails");

@@ -7,8 +7,8 @@ use planproof_model::approval::mentions;
 use planproof_model::paths::{Pattern, file_name};
 use planproof_model::{FileAction, Slice, TestReport};
 
-use super::orders::{Order, Sentence, Verb, sentences};
 use super::{Violation, ViolationKind};
+use crate::orders::{Order, Sentence, Verb, sentences};
 
 /// What one slice permits.
 pub struct Permissions<'a> {
@@ -79,6 +79,18 @@ fn is_its_test(written: &str, violation: &Violation) -> bool {
     is_named && violation.name != violation.path && file.is_none_or(|file| is_its_file(file, violation))
 }
 
+/// Returns whether an entry of the slice's `Tests that may change` is this file, or names a test in its `text`.
+pub fn may_change_file(slice: &Slice, path: &str, text: &str) -> bool {
+    let file = Violation::of_file(ViolationKind::Changed, path, "");
+    slice.changeable_tests.iter().any(|entry| match entry.split_once("::").filter(|(name, _)| name.contains('.')) {
+        Some((name, _)) => is_its_file(name, &file),
+        None => {
+            is_its_file(entry, &file)
+                || has_word(text, TestReport::bare_name(entry).rsplit(['.', '#']).next().unwrap_or(entry))
+        }
+    })
+}
+
 fn is_its_file(written: &str, violation: &Violation) -> bool {
     let pattern = Pattern::new(written.trim_start_matches("./"));
     let name = file_name(&violation.path);
@@ -97,7 +109,7 @@ fn covers(order: &Order, violation: &Violation) -> bool {
         ViolationKind::Removed => matches!(order.verb, Verb::Remove | Verb::Replace) && (names_test || names_file),
         ViolationKind::FewerAssertions => edits_test || (is_whole_file && names_file),
         ViolationKind::Changed => {
-            let is_update = matches!(order.verb, Verb::Update | Verb::Replace);
+            let is_update = matches!(order.verb, Verb::Update | Verb::Move | Verb::Replace);
             let is_general = order.objects.is_empty() && order.places.is_empty();
             let updates_all = is_general && (order.is_about_tests || (order.is_about_snapshots && is_whole_file));
             edits_test || (is_update && (names_file || has(&order.places, is_its_file) || updates_all))

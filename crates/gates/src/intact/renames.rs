@@ -1,37 +1,81 @@
-//! Decides whether an edit to a test only follows a rename or a move in the code. It needs no parser.
+//! Finds the edits to tests that only follow a rename or a move in the code, and makes the same edits to the old tests.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use planproof_model::files::is_test;
-use regex::Regex;
+use regex::{Captures, Regex};
 
+use super::{Examination, TestSwap};
+use crate::syntax::{self, Function};
 use crate::{FileChange, pattern};
 
+const STRING: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
+
+/// The names in one version of a file of the code.
+#[derive(Default)]
+struct Names<'a> {
+    all: HashSet<&'a str>,
+    functions: HashSet<String>,
+}
+
+impl<'a> Names<'a> {
+    /// A word in a string is a value, and changing it changes behaviour.
+    fn of(path: &str, text: &'a str) -> Self {
+        static STRINGS: LazyLock<Regex> = LazyLock::new(|| pattern(STRING));
+        // Rust's inline tests are not part of the code.
+        let code = text.split("#[cfg(test)]").next().unwrap_or(text);
+        let Some(tree) = syntax::parse(path, code) else {
+            return Self { all: STRINGS.split(code).flat_map(words).collect(), ..Self::default() };
+        };
+        let mut names = Self::default();
+        for node in syntax::descendants(tree.root_node(), &|_| false) {
+            if node.kind().contains("identifier") {
+                names.all.extend(code.get(node.byte_range()));
+            } else if let Some(function) = Function::of(node, code) {
+                names.functions.insert(function.name.to_owned());
+            }
+        }
+        names
+    }
+
+    /// A function is gone even if its name lives on as a variable.
+    fn missing_from<'n>(&'n self, new: &'n Self) -> impl Iterator<Item = &'a str> + 'n {
+        let is_gone =
+            |name: &&str| !new.all.contains(name) || (self.functions.contains(*name) && !new.functions.contains(*name));
+        self.all.iter().copied().filter(is_gone)
+    }
+}
+
 /// The identifiers that a file of the code had before the change, and no longer has.
-pub struct RemovedIdentifiers<'a>(HashSet<&'a str>);
+pub struct RemovedIdentifiers<'a> {
+    removed: HashSet<&'a str>,
+    /// The old and the new names of each file.
+    files: Vec<[Names<'a>; 2]>,
+}
 
 impl<'a> RemovedIdentifiers<'a> {
     pub fn of(changes: &'a [FileChange]) -> Self {
-        let mut removed = HashSet::new();
-        for change in changes.iter().filter(|change| !is_test(&change.path) && !change.new.is_unread()) {
-            let kept: HashSet<_> = identifiers(change.new.whole().unwrap_or_default()).collect();
-            removed.extend(identifiers(change.old.whole().unwrap_or_default()).filter(|name| !kept.contains(name)));
-        }
-        Self(removed)
+        let code = changes.iter().filter(|change| !is_test(&change.path) && !change.new.is_unread());
+        let names = |change: &'a FileChange| {
+            [&change.old, &change.new].map(|text| Names::of(&change.path, text.whole().unwrap_or_default()))
+        };
+        let files: Vec<_> = code.filter(|change| change.old.whole().is_some()).map(names).collect();
+        Self { removed: files.iter().flat_map(|[old, new]| old.missing_from(new)).collect(), files }
     }
 
     /// Returns whether a test fails on a removed name that it uses, and its edit only follows that name.
-    pub fn explain(&self, old: &str, new: &str, failure: &str) -> bool {
-        let used: HashSet<_> = words(old).filter(|word| self.0.contains(word)).collect();
+    ///
+    /// A name that was replaced in the test before it ran cannot be why it failed.
+    pub fn explain(&self, old: &str, new: &str, failure: &str, applied: &Renames) -> bool {
+        let is_missing = |word: &&str| self.removed.contains(word) && !applied.0.contains_key(*word);
+        let used: HashSet<_> = words(old).filter(is_missing).collect();
         words(failure).any(|word| used.contains(word)) && self.is_only_renamed(old, new)
     }
 
     /// Returns whether `new` differs from `old` only where a removed name was used.
     pub fn is_only_renamed(&self, old: &str, new: &str) -> bool {
-        static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\pL_]\w*(?:(?:\.|::)[\pL_]\w*)*|\w+|[^\s,]"));
-        let tokens = |text| TOKEN.find_iter(text).map(|token| token.as_str()).collect::<Vec<_>>();
-        let uses_removed = |text: &str| words(text).any(|word| self.0.contains(word));
+        let uses_removed = |text: &str| words(text).any(|word| self.removed.contains(word));
         let is_same = |(old, new): (&&str, &&str)| {
             old == new || (uses_removed(old) && new.starts_with(|c: char| c.is_alphabetic() || c == '_'))
         };
@@ -39,13 +83,76 @@ impl<'a> RemovedIdentifiers<'a> {
         // The new text may go on with more tests.
         old.len() <= new.len() && old.iter().zip(&new).all(is_same)
     }
+
+    fn is_renamed_in_place(&self, from: &str, to: &str) -> bool {
+        let is_in =
+            |[old, new]: &[Names<'_>; 2]| new.all.contains(to) && old.missing_from(new).any(|name| name == from);
+        from != to && self.removed.contains(from) && self.files.iter().any(is_in)
+    }
 }
 
-/// Returns the words outside strings. A word in a string is a value, and changing it changes behaviour.
-fn identifiers(code: &str) -> impl Iterator<Item = &str> {
-    static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#));
-    // Rust's inline tests are not part of the code.
-    STRING.split(code.split("#[cfg(test)]").next().unwrap_or(code)).flat_map(words)
+/// The new name of each identifier that was renamed within its file, as the edits to the tests show it.
+#[derive(Debug, Default)]
+pub struct Renames(HashMap<String, String>);
+
+impl Renames {
+    pub fn of(texts: &[FileChange], tests: &Examination) -> Self {
+        let removed = RemovedIdentifiers::of(texts);
+        let edited = tests.old_tests.iter().filter(|test| test.is_edited);
+        let pairs: HashSet<_> = edited
+            .filter(|test| removed.is_only_renamed(&test.old, &test.new))
+            .flat_map(|test| tokens(&test.old).into_iter().zip(tokens(&test.new)))
+            .filter(|(old, new)| old != new && words(old).count() == words(new).count())
+            .flat_map(|(old, new)| words(old).zip(words(new)))
+            .collect();
+        let pairs: Vec<_> = pairs.into_iter().filter(|(old, new)| removed.is_renamed_in_place(old, new)).collect();
+        // A function that was split in two has no one new name.
+        let has_one_name = |(old, _): &&(&str, &str)| pairs.iter().filter(|(other, _)| other == old).count() == 1;
+        Self(pairs.iter().filter(has_one_name).map(|(old, new)| ((*old).to_owned(), (*new).to_owned())).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Returns the swap with the new names in the old tests, so that they can run on the new code.
+    pub fn apply(&self, swap: &TestSwap, texts: &[FileChange]) -> TestSwap {
+        let mut renamed = TestSwap { files: swap.files.clone(), spliced: Vec::new() };
+        for change in texts {
+            let spliced = swap.spliced.iter().find(|(path, _)| *path == change.path).map(|(_, text)| text.as_str());
+            let swapped = change.old.whole().filter(|_| swap.files.contains(&change.path));
+            let Some(old) = spliced.or(swapped) else { continue };
+            let text = self.in_text(old, change.new.whole().unwrap_or_default());
+            if spliced.is_some() || text != old {
+                renamed.spliced.push((change.path.clone(), text));
+            }
+        }
+        renamed
+    }
+
+    /// Only `new` shows whether a word in a string is the name, so its line is used if nothing else differs.
+    fn in_text(&self, old: &str, new: &str) -> String {
+        static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
+        static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{STRING}|\w+")));
+        let replace = |regex: &Regex, line: &str| {
+            let name = |found: &Captures<'_>| self.0.get(&found[0]).map_or(&found[0], String::as_str).to_owned();
+            regex.replace_all(line, name).into_owned()
+        };
+        let kept: HashSet<_> = new.split_inclusive('\n').collect();
+        let edited: HashMap<_, _> = new.split_inclusive('\n').map(|line| (replace(&WORD, line), line)).collect();
+        let rename = |line: &str| match edited.get(&replace(&WORD, line)) {
+            _ if kept.contains(line) => line.to_owned(),
+            Some(edited) => (*edited).to_owned(),
+            None => replace(&STRING_OR_WORD, line),
+        };
+        old.split_inclusive('\n').map(rename).collect()
+    }
+}
+
+/// Splits text into words and symbols. A path such as `a.b` is one token.
+fn tokens(text: &str) -> Vec<&str> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\pL_]\w*(?:(?:\.|::)[\pL_]\w*)*|\w+|[^\s,]"));
+    TOKEN.find_iter(text).map(|token| token.as_str()).collect()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -48,6 +48,9 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
     discovery: pattern(DISCOVERY_SETTINGS),
 });
 
+/// The keys of a `package.json` that configure a test runner.
+pub const PACKAGE_KEYS: [&str; 3] = ["jest", "mocha", "ava"];
+
 /// A file at one of these paths is imported in place of the test framework.
 const FRAMEWORK_PATHS: [&str; 5] =
     ["pytest.py", "unittest.py", "pytest/__init__.py", "unittest/__init__.py", "pytest/__main__.py"];
@@ -225,7 +228,7 @@ fn test_settings(path: &str, text: &str) -> Option<String> {
             .collect::<Vec<_>>()
             .join("\n"),
         "package.json" => serde_json::from_str::<Value>(text)
-            .map(|json| ["jest", "mocha", "ava"].map(|key| format!("{:#}", json[key])).join("\n"))
+            .map(|json| PACKAGE_KEYS.map(|key| format!("{:#}", json[key])).join("\n"))
             .unwrap_or_default()
             .replace("null", ""),
         "pom.xml" => [

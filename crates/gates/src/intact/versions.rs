@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use planproof_model::files::{extension, is_document, is_test};
+use planproof_model::paths::file_name;
 use planproof_model::{Change, FileAction};
+use serde_json::{Map, Value};
 
 use super::{Examination, is_snapshot, languages, runner_setup};
 use crate::FileChange;
@@ -14,7 +16,7 @@ use crate::syntax::{self, Language};
 pub struct TestSwap {
     /// Files to take whole from the other commit, or to remove if it lacks them.
     pub files: Vec<String>,
-    /// The path and mixed text of each Rust file that holds both code and tests.
+    /// The path and text of each file that neither commit has as it is, such as a Rust file with code and tests.
     pub spliced: Vec<(String, String)>,
 }
 
@@ -39,9 +41,30 @@ pub fn old_tests_for_new_code(changes: &[Change], texts: &[FileChange], tests: &
         if let Some(text) = splice(change, change.new.whole(), change.old.whole()) {
             is_needed |= !tests.files_with_only_new_tests.contains(&change.path);
             swap.spliced.push((change.path.clone(), text));
+        } else if let Some(text) = with_old_runner_settings(change) {
+            is_needed = true;
+            swap.spliced.push((change.path.clone(), text));
         }
     }
     if is_needed { Some(swap) } else { None }
+}
+
+/// Returns the new `package.json` with the old one's settings for test runners, if those have changed.
+fn with_old_runner_settings(change: &FileChange) -> Option<String> {
+    if file_name(&change.path) != "package.json" {
+        return None;
+    }
+    let [old, new] =
+        [&change.old, &change.new].map(|text| serde_json::from_str::<Map<String, Value>>(text.whole()?).ok());
+    let (old, new) = old.zip(new)?;
+    let mut mixed = new.clone();
+    for key in runner_setup::PACKAGE_KEYS {
+        match old.get(key) {
+            Some(settings) => mixed.insert(key.to_owned(), settings.clone()),
+            None => mixed.remove(key),
+        };
+    }
+    if mixed == new { None } else { Some(Value::Object(mixed).to_string()) }
 }
 
 /// Returns what gives the parent the candidate's tests.

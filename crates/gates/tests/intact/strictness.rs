@@ -108,7 +108,7 @@ fn assertions_may_be_merged_if_no_value_is_lost() {
     );
     let description = |new| examine_files(&[("test_a.py", old, new)]).violations.remove(0).what;
     assert_eq!(description("def test_a():\n    assert a() == 1\n"), "has 1 of its 2 assertions");
-    assert_eq!(description("def test_a():\n    a()\n"), "no longer asserts anything");
+    assert_eq!(description("def test_a():\n    a()\n"), "no longer has an assertion of its own");
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn a_violation_gives_the_new_line_and_the_lost_values() {
     let old = "def test_a():\n    assert run() == ('one', 2)\n";
     let violation =
         examine_files(&[("test_a.py", old, "import a\n\ndef test_a():\n    assert run() == 3\n")]).violations.remove(0);
-    assert_eq!((violation.line, &*violation.what), (3, "no longer has \"one\", 2"));
+    assert_eq!((violation.line, &*violation.what), (3, "no longer checks with \"one\", 2"));
     assert!(violation.old.ends_with("2)") && violation.new.ends_with('3'));
 }
 

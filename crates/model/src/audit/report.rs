@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Answer, Audit, DIMENSIONS, Deduction, Evidence, Question, Side, quote};
 use crate::CheckRun;
+use crate::dispute::DisputedFinding;
 use crate::text::{head, one_line};
 
 /// The most bytes that are kept of each quote, finding or reason.
@@ -52,13 +53,17 @@ struct Citation {
     quote: Option<String>,
     at: Option<String>,
     command: Option<String>,
+    plan: Option<String>,
 }
 
 /// Verifies a report. The error lists the problems that make it invalid, worded for the auditor.
+///
+/// `slice_text` is what a dispute may quote.
 pub fn read_report(
     report: &Value,
     questions: &[Question],
     checks: &[CheckRun],
+    slice_text: &str,
     sources: &mut dyn Sources,
 ) -> Result<Audit, Vec<String>> {
     let report = Report::deserialize(report).map_err(|error| {
@@ -67,7 +72,7 @@ pub fn read_report(
             short_message(&error)
         )]
     })?;
-    let mut verifier = Verifier { checks, sources, citations: 0, problems: Vec::new() };
+    let mut verifier = Verifier { checks, slice_text, sources, citations: 0, problems: Vec::new() };
     let answers = questions.iter().filter_map(|question| verifier.answer(question, &report.criteria)).collect();
     let deductions = report.deductions.into_iter().flatten().filter_map(|claim| verifier.deduction(claim)).collect();
     let blockers = report.blockers.iter().flatten().take(20).map(|blocker| one_line(&value_text(blocker), TEXT_LIMIT));
@@ -82,6 +87,7 @@ pub fn read_report(
 /// Verifies the claims of one report, and collects their problems.
 struct Verifier<'a> {
     checks: &'a [CheckRun],
+    slice_text: &'a str,
     sources: &'a mut dyn Sources,
     citations: usize,
     problems: Vec<String>,
@@ -107,8 +113,14 @@ impl Verifier<'_> {
             Some(Err(error)) => return self.reject(format!("{subject}: {}", short_message(&error))),
             None => return self.reject(format!("{subject} has no answer")),
         };
-        let citations = claim.evidence.unwrap_or_default();
-        let evidence = if claim.met {
+        let (quotes, citations) = separate_plan_quotes(claim.evidence);
+        let evidence = if claim.met && question.id.starts_with(DisputedFinding::ID_PREFIX) && !quotes.is_empty() {
+            let mut evidence = self.plan_evidence(&subject, quotes);
+            if !citations.is_empty() {
+                evidence.extend(self.required_evidence(&subject, &citations, CitedFor::Success)?);
+            }
+            evidence
+        } else if claim.met {
             self.required_evidence(&subject, &citations, CitedFor::Success)?
         } else {
             citations.iter().filter_map(|citation| self.verify(citation, CitedFor::Flaw).ok()).collect()
@@ -124,12 +136,25 @@ impl Verifier<'_> {
             return self.reject(format!("{subject} needs one of these dimensions: {}", DIMENSIONS.join(", ")));
         }
         Some(Deduction {
-            evidence: self.required_evidence(&subject, &claim.evidence.unwrap_or_default(), CitedFor::Flaw)?,
+            evidence: self.required_evidence(&subject, &separate_plan_quotes(claim.evidence).1, CitedFor::Flaw)?,
             points: claim.points,
             dimension,
             finding: head(&claim.finding, TEXT_LIMIT).to_owned(),
             fix: head(&claim.fix.unwrap_or_default(), TEXT_LIMIT).to_owned(),
         })
+    }
+
+    fn plan_evidence(&mut self, subject: &str, quotes: Vec<String>) -> Vec<Evidence> {
+        let mut evidence = Vec::new();
+        for plan in quotes {
+            self.citations += 1;
+            if plan.chars().any(char::is_alphanumeric) && quote::locate(self.slice_text, &plan, 0).is_some() {
+                evidence.push(Evidence::Plan { plan: head(plan.trim(), TEXT_LIMIT).to_owned() });
+            } else {
+                self.problems.push(format!("{subject}: the slice's text does not hold `{}`", one_line(&plan, 200)));
+            }
+        }
+        evidence
     }
 
     fn required_evidence(
@@ -193,6 +218,15 @@ impl Verifier<'_> {
     }
 }
 
+/// Returns the quotes of the plan, and the other citations.
+fn separate_plan_quotes(citations: Option<Vec<Citation>>) -> (Vec<String>, Vec<Citation>) {
+    let is_blank = |field: &Option<String>| field.as_deref().is_none_or(|text| text.trim().is_empty());
+    let is_quote =
+        |citation: &Citation| citation.plan.is_some() && is_blank(&citation.path) && is_blank(&citation.command);
+    let (quotes, others): (Vec<_>, Vec<_>) = citations.into_iter().flatten().partition(is_quote);
+    (quotes.into_iter().filter_map(|citation| citation.plan).take(CITATION_LIMIT + 1).collect(), others)
+}
+
 fn value_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
@@ -239,7 +273,7 @@ mod tests {
         };
         let checks = [check("green", CheckStatus::Passed), check("red", CheckStatus::Failed)];
         let questions = [Question { id: "2".into(), text: "sub exists".into() }];
-        read_report(report, &questions, &checks, &mut Calc).map_err(|problems| problems.join("\n"))
+        read_report(report, &questions, &checks, "Drop the old sum.", &mut Calc).map_err(|problems| problems.join("\n"))
     }
 
     fn met(evidence: &Value) -> Result<Audit, String> {

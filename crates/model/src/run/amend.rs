@@ -1,7 +1,7 @@
 //! An agent's request for more files, which the approval policy either grants or holds for a person.
 
 use super::decide::Step;
-use super::{Amendment, Approval, Attempt, Run, SliceState, Verdict};
+use super::{Amendment, Approval, Attempt, Run, SliceState};
 use crate::approval::Trigger;
 use crate::paths::Pattern;
 use crate::{Change, FileAction, Reply, files};
@@ -10,7 +10,9 @@ use crate::{Change, FileAction, Reply, files};
 const MAX_REQUESTS_PER_TRY: usize = 5;
 
 impl Run {
-    /// Grants or holds the attempt's request for files. Returns `None` if it asks for nothing new or exceeds the limit.
+    /// Grants the attempt's request for files. Returns `None` if it asks for nothing new or exceeds the limit.
+    ///
+    /// If it needs a person, that becomes a question once the attempt has passed the gates and the audit.
     pub(super) fn answer_request(&self, state: &SliceState, attempt: &Attempt) -> Option<Step> {
         let Reply::Amend { files, reason } = &attempt.reply else { return None };
         if attempt.amended
@@ -33,14 +35,8 @@ impl Run {
         if new.is_empty() {
             return None;
         }
-        let triggers = self.triggers_for_request(state, &new);
-        let unapproved: Vec<_> =
-            triggers.iter().filter(|trigger| !state.approved_triggers.contains(trigger)).cloned().collect();
-        Some(if unapproved.is_empty() {
-            Step::Amend(Amendment { files: new, reason: reason.clone(), by_person: !triggers.is_empty() })
-        } else {
-            Step::Judge(Verdict::Held { triggers: unapproved })
-        })
+        let needs = self.triggers_for_request(state, &new);
+        Some(Step::Amend(Amendment { files: new, reason: reason.clone(), by_person: !needs.is_empty(), needs }))
     }
 
     fn triggers_for_request(&self, state: &SliceState, new: &[String]) -> Vec<Trigger> {
@@ -51,7 +47,11 @@ impl Run {
             self.config.policy.triggers(&all.map(|path| Change::new(FileAction::Modify, path)).collect::<Vec<_>>());
         let is_approved = self.config.approval == Approval::Granted;
         triggers.retain(|trigger| match trigger {
-            Trigger::Path { path, .. } => new.contains(path) && !files::is_rule_file(path),
+            Trigger::Path { path, .. } => {
+                new.contains(path)
+                    && !files::is_rule_file(path)
+                    && !(is_approved && state.slice.foresees(&self.config.text, path))
+            }
             _ => !is_approved,
         });
         // Regardless of the policy, only a person can grant the run's configuration or prompts.

@@ -2,8 +2,9 @@
 
 use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
 use crate::approval::Trigger;
+use crate::dispute::{Dispute, Ruling};
 use crate::text::{abbreviated_list, one_line};
-use crate::{CheckRun, Finding, Reason, Reply, Role};
+use crate::{CheckRun, CommitId, Finding, Reason, Reply, Role};
 
 /// The most auditor calls for one attempt. An invalid report is requested again until this limit.
 const MAX_AUDIT_CALLS: usize = 3;
@@ -13,8 +14,10 @@ pub(super) enum Step {
     Open,
     Amend(Amendment),
     Perform(Task),
+    Dispute(Dispute),
     KeepAudit,
     Judge(Verdict),
+    Stack,
     Block,
 }
 
@@ -24,8 +27,21 @@ impl Run {
         if let Some(action) = self.pending.iter().find(|action| self.is_outdated(action)) {
             return Some(Decision::Withdrawn { action: action.id });
         }
-        if !self.may_work() || self.pending.len() >= self.jobs() {
+        if let Some(decision) = self.decide_to_unstack() {
+            return Some(decision);
+        }
+        if !self.may_work() {
             return None;
+        }
+        // An answer takes effect at once, however busy the run is.
+        if let Some(decision) = self.slices.iter().find_map(|state| self.decide_on_answer(state)) {
+            return Some(decision);
+        }
+        if self.pending.len() >= self.jobs() {
+            return None;
+        }
+        if let Some(task) = self.promotion() {
+            return Some(self.issue(task, &self.tip.commit));
         }
         let ready: Vec<_> = self.wanted_slices().into_iter().filter(|state| self.is_ready(state)).collect();
         let (state, step) =
@@ -34,12 +50,9 @@ impl Run {
         let issue = |task: Task| {
             // Agents continue on the attempt's own parent, even if another slice has been committed since.
             let continues_attempt = matches!(task, Task::Audit { .. } | Task::Build { from: Some(_), .. });
-            let parent = match state.attempts.last() {
-                Some(attempt) if continues_attempt => &attempt.parent,
-                _ => &self.tip.commit,
-            };
-            Decision::Issued {
-                action: Action { id: self.last_action_id.saturating_add(1), parent: parent.clone(), task },
+            match state.attempts.last() {
+                Some(attempt) if continues_attempt => self.issue(task, &attempt.parent),
+                _ => self.issue(task, &self.head().commit),
             }
         };
         Some(match step {
@@ -55,11 +68,17 @@ impl Run {
             Step::KeepAudit => Decision::AuditKept { slice },
             Step::Judge(verdict) => Decision::Judged { slice, verdict },
             Step::Amend(amendment) => Decision::Amended { slice, amendment },
+            Step::Dispute(dispute) => Decision::Disputed { slice, dispute },
+            Step::Stack => Decision::Stacked { slice },
             Step::Block => Decision::Blocked { slice },
         })
     }
 
-    /// Returns whether an edit to the plan or a new tip has made a pending action useless.
+    fn issue(&self, task: Task, parent: &CommitId) -> Decision {
+        Decision::Issued { action: Action { id: self.last_action_id.saturating_add(1), parent: parent.clone(), task } }
+    }
+
+    /// Returns whether an edit to the plan or a new head has made a pending action useless.
     ///
     /// A build survives both, because the agent's files are worth keeping.
     fn is_outdated(&self, action: &Action) -> bool {
@@ -68,7 +87,7 @@ impl Run {
             (Some(state), Task::Build { .. }) => state.is_done() || state.opened_at_revision.is_none(),
             (_, Task::Commit { .. }) => false,
             (Some(_), Task::Probe { .. } | Task::Adopt { .. } | Task::Inspect { .. } | Task::Mutate { .. })
-                if action.parent != self.tip.commit =>
+                if !self.is_head(&action.parent) =>
             {
                 true
             }
@@ -77,23 +96,27 @@ impl Run {
         }
     }
 
-    /// Returns whether every check has a result on the tip.
-    fn has_baseline(&self) -> bool {
-        self.prepared && self.config.checks.iter().all(|check| CheckRun::find(&self.tip_checks, check).is_some())
+    /// Returns whether every check has a result on the head. A slice on the stack has passed them.
+    pub(super) fn has_baseline(&self) -> bool {
+        let has_result = |check: &String| CheckRun::find(&self.tip_checks, check).is_some();
+        !self.stack.is_empty() || (self.prepared && self.config.checks.iter().all(has_result))
     }
 
     fn is_ready(&self, state: &SliceState) -> bool {
-        state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_done))
+        !state.is_stacked && state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_built))
     }
 
     /// Returns whether this is the last unfinished slice of a plan that has plan-wide requirements to prove.
-    fn must_prove_whole_plan(&self, id: &str) -> bool {
+    pub(super) fn must_prove_whole_plan(&self, id: &str) -> bool {
         self.config.plan.has_plan_wide_requirements() && self.is_last_slice(id)
     }
 
     fn next_step(&self, state: &SliceState) -> Option<Step> {
         if self.needs_new_try(state) {
             return Some(Step::Open);
+        }
+        if self.may_stack(state) {
+            return Some(Step::Stack);
         }
         let step = self.step_in_try(state)?;
         // Reopen a slice that has become the last. Fix open findings first, because a new try would forget them.
@@ -115,21 +138,33 @@ impl Run {
         let last = state.current_try().last();
         match last.and_then(|attempt| attempt.verdict.as_ref()) {
             _ if state.blocked => return None,
-            Some(Verdict::Held { .. }) => return self.review(state),
+            // A run that was stored by an earlier version may hold a request for files before the gates.
+            Some(Verdict::Held { .. }) if last.is_some_and(|last| last.inspection.is_none()) => {
+                return self.answer_request(state, last?);
+            }
+            // Work that waits is moved onto the head only so that later slices can be built on it.
+            Some(Verdict::Held { .. }) if !self.is_left_behind(state) => return None,
             Some(Verdict::Refused { findings }) if self.should_block(state, findings) => return Some(Step::Block),
             _ => {}
         }
-        if let Some(attempt) = last {
+        if let Some(attempt) = last.filter(|_| state.held_by().is_empty()) {
             let step = self.advance(state, attempt)?;
             let needs_tip =
                 matches!(step, Step::Perform(Task::Inspect { .. } | Task::Mutate { .. } | Task::Commit { .. }));
-            if !needs_tip || (attempt.parent == self.tip.commit && self.is_probed(state)) {
+            // Under a stack, a proven attempt is stacked too. It gets here only if its base is outdated.
+            let is_on_head = self.is_head(&attempt.parent) && self.is_probed(state);
+            if is_on_head && !self.stack.is_empty() && matches!(step, Step::Perform(Task::Commit { .. })) {
+                return if self.must_prove_whole_plan(&slice) && !state.slice.closes { Some(Step::Open) } else { None };
+            }
+            if !needs_tip || is_on_head {
                 return Some(step);
             }
         }
         Some(Step::Perform(match state.attempts.last() {
             _ if !self.is_probed(state) => Task::Probe { slice },
-            None if state.slice.purpose.starts_without_agent() => Task::Adopt { slice, work: self.tip.commit.clone() },
+            None if state.slice.purpose.starts_without_agent() => {
+                Task::Adopt { slice, work: self.head().commit.clone() }
+            }
             None => return Some(Self::build(state, None)),
             Some(earlier) => Task::Adopt {
                 slice,
@@ -138,9 +173,15 @@ impl Run {
         }))
     }
 
-    /// Returns whether the slice's commands have been run on the current tip.
+    /// Returns whether the slice's commands have been run on the current head.
     pub(super) fn is_probed(&self, state: &SliceState) -> bool {
-        state.probe.as_ref().is_some_and(|probe| probe.parent == self.tip.commit)
+        state.probe.as_ref().is_some_and(|probe| self.is_head(&probe.parent))
+    }
+
+    /// Returns whether the slice has an open question on an outdated base, and another slice needs it.
+    fn is_left_behind(&self, state: &SliceState) -> bool {
+        let is_needed = self.wanted_slices().iter().any(|other| other.slice.depends_on.contains(&state.slice.id));
+        is_needed && self.finished_attempt(state).is_some_and(|attempt| !self.is_head(&attempt.parent))
     }
 
     /// Returns whether a refusal with these findings ends the try, instead of leading to a fixer.
@@ -170,6 +211,9 @@ impl Run {
             }
             Some(_) => return Some(Self::build(state, Some(attempt))),
             None => {}
+        }
+        if let Some(dispute) = state.new_dispute(attempt) {
+            return Some(Step::Dispute(dispute));
         }
         if let Some(finding) = self.finding_before_gates(state, attempt) {
             return refuse(vec![finding]);
@@ -212,6 +256,8 @@ impl Run {
             is_same
                 && !earlier.amended
                 && !attempt.amended
+                && !attempt.disputed
+                && (attempt.call.is_some() || state.disputes.is_empty())
                 && earlier.findings().iter().any(|finding| finding.reason.is_about_work())
         };
         match &attempt.reply {
@@ -248,7 +294,24 @@ impl Run {
         let approved = self.config.approval == Approval::Granted;
         let mut triggers =
             self.config.policy.triggers_for_diff(&state.slice, facts.changes, &self.config.text, approved);
+        let is_changed = |path: &String| facts.changes.iter().any(|change| change.path == *path);
+        let requested = state.amendments.iter().filter(|amendment| amendment.files.iter().any(is_changed));
+        triggers.extend(requested.flat_map(|amendment| amendment.needs.clone()));
+        for (disputed, _) in state.attempts.last()?.rulings().filter(|(_, ruling)| *ruling == Ruling::Unsettled) {
+            let Finding { summary, .. } = disputed.finding.clone();
+            if !disputed.finding.is_waived_by(&state.waivers) {
+                triggers.push(Trigger::Dispute {
+                    finding: disputed.finding.name(),
+                    summary,
+                    reason: disputed.reason.clone(),
+                });
+            }
+        }
+        if facts.remarks.may_be_done {
+            triggers.push(Trigger::Unchanged);
+        }
         triggers.retain(|trigger| !state.approved_triggers.contains(trigger));
+        triggers.dedup();
         if triggers.is_empty() {
             let is_confirmed = |text| state.confirmation.as_ref().is_some_and(|given| given.steps.contains(text));
             let steps = state.slice.manual_steps().filter(|step| !is_confirmed(&step.text));
@@ -261,22 +324,19 @@ impl Run {
         })
     }
 
-    /// Returns the next step for a held attempt, or `None` if no answer or plan approval has changed its verdict.
-    fn review(&self, state: &SliceState) -> Option<Step> {
-        if let Some(note) = &state.requests.rejection {
+    /// Judges a held attempt again, if an answer or the plan's approval has changed its verdict.
+    fn decide_on_answer(&self, state: &SliceState) -> Option<Decision> {
+        if state.held_by().is_empty() || state.is_done() || self.needs_new_try(state) {
+            return None;
+        }
+        let verdict = if let Some(note) = &state.requests.rejection {
             let rejected =
                 |trigger| Finding::new(Reason::Scope, format!("a person rejected this: {trigger}")).with_detail(note);
-            return Some(Step::Judge(Verdict::Refused { findings: state.held_by().iter().map(rejected).collect() }));
-        }
-        let attempt = state.attempts.last()?;
-        let step = if attempt.inspection.is_none() {
-            self.answer_request(state, attempt)?
+            Verdict::Refused { findings: state.held_by().iter().map(rejected).collect() }
         } else {
-            Step::Judge(self.verdict(state)?)
+            self.verdict(state)
+                .filter(|verdict| Some(verdict) != state.attempts.last().and_then(|last| last.verdict.as_ref()))?
         };
-        match &step {
-            Step::Judge(verdict) if Some(verdict) == attempt.verdict.as_ref() => None,
-            _ => Some(step),
-        }
+        Some(Decision::Judged { slice: state.slice.id.clone(), verdict })
     }
 }

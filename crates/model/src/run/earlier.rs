@@ -20,9 +20,9 @@ pub struct EarlierCommand<'a> {
 }
 
 impl Run {
-    /// Whether all other slices are done, so that this slice's commit is the run's last.
+    /// Whether all other slices are built, so that this slice's commit is the run's last.
     pub fn is_last_slice(&self, id: &str) -> bool {
-        self.slices.iter().all(|other| other.slice.id == id || other.is_done())
+        self.slices.iter().all(|other| other.slice.id == id || other.is_built())
     }
 
     /// Whether the tip was proven in a fresh tree, with the commands of all earlier slices.
@@ -32,8 +32,8 @@ impl Run {
 
     /// Returns the checks that the run began with, and those that passed slices or `state`'s current try have added.
     pub fn checks(&self, state: Option<&SliceState>) -> Vec<String> {
-        let passed = self.passed().into_iter().filter_map(|state| state.attempts.last());
-        let attempts = passed.chain(state.map(SliceState::current_try).unwrap_or_default());
+        let built = self.built().into_iter().filter_map(|state| state.attempts.last());
+        let attempts = built.chain(state.map(SliceState::current_try).unwrap_or_default());
         let added =
             attempts.filter_map(|attempt| attempt.inspection.as_ref()).flat_map(|seen| &seen.remarks.added_checks);
         self.config.checks.iter().chain(added).unique().cloned().collect()
@@ -66,9 +66,10 @@ impl Run {
     /// then rightly fail.
     pub fn dropped_tests(&self) -> Vec<(&CommitId, Vec<&TestChange>)> {
         let mut dropped: Vec<(_, Vec<&TestChange>)> = Vec::new();
-        for attempt in self.passed().into_iter().filter_map(|state| state.attempts.last()) {
+        for attempt in self.built().into_iter().filter_map(|state| state.attempts.last()) {
             let Some(remarks) = attempt.inspection.as_ref().map(|inspection| &inspection.remarks) else { continue };
-            if !remarks.permitted_test_changes.is_empty() || !remarks.waived.is_empty() {
+            if !remarks.permitted_test_changes.is_empty() || !remarks.waived.is_empty() || !remarks.disputed.is_empty()
+            {
                 for (_, tests) in &mut dropped {
                     tests.retain(|test| remarks.test_changes.iter().all(|change| change.path != test.path));
                 }
@@ -88,9 +89,13 @@ impl Run {
         let mut commands = Vec::new();
         // A command such as `! pytest` is meant to stop passing once the failing tests pass.
         let finished =
-            self.slices.iter().filter(|state| state.is_done() && state.slice.purpose != SliceKind::FailingTests);
+            self.slices.iter().filter(|state| state.is_built() && state.slice.purpose != SliceKind::FailingTests);
         for state in finished {
-            let results = if state.commit.is_some() { self.facts(state).map(|facts| facts.after) } else { None };
+            let results = if state.commit.is_some() || state.is_stacked {
+                self.facts(state).map(|facts| facts.after)
+            } else {
+                None
+            };
             let is_selected = is_selected(state);
             if !is_selected && !results.unwrap_or_default().iter().any(|result| result.builds) {
                 continue;
@@ -113,10 +118,15 @@ impl Run {
         commands.into_iter().unique_by(|earlier| earlier.command).collect()
     }
 
-    /// Whether a person has waived a later slice's breaking of this command.
+    /// Whether a later slice has broken this command with a waiver, or with a dispute that it has not lost.
     pub(super) fn is_retired(&self, command: &str) -> bool {
         let finding = Finding::new(Reason::EarlierSliceBroken, "").about(command);
-        self.slices.iter().any(|state| finding.is_waived_by(&state.waivers))
+        let disputes = |state: &SliceState| {
+            let disputed =
+                self.facts(state).filter(|_| state.is_built()).into_iter().flat_map(|facts| &facts.remarks.disputed);
+            disputed.map(|disputed| disputed.finding.name()).contains(&finding.name())
+        };
+        self.slices.iter().any(|state| disputes(state) || finding.is_waived_by(&state.waivers))
     }
 
     /// Returns the files that the slice may also change, because it has broken a command of the slice that changed them.
@@ -130,7 +140,7 @@ impl Run {
             return Vec::new();
         }
         let owners = self
-            .passed()
+            .built()
             .into_iter()
             .filter(|earlier| earlier.slice.commands().iter().any(|command| broken.contains(command)));
         owners.flat_map(|earlier| self.files_changed_by(earlier)).filter(|path| !is_rule_file(path)).unique().collect()
@@ -138,7 +148,7 @@ impl Run {
 
     /// Returns the slice's own commands that no earlier slice has. Only those can show that its work is already there.
     pub fn commands_unique_to<'a>(&self, state: &'a SliceState) -> Vec<&'a str> {
-        let earlier: HashSet<_> = self.passed().into_iter().flat_map(|earlier| earlier.slice.commands()).collect();
+        let earlier: HashSet<_> = self.built().into_iter().flat_map(|earlier| earlier.slice.commands()).collect();
         let own = state.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
         own.filter_map(|criterion| criterion.command.as_deref())
             .filter(|command| !earlier.contains(command))

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{RunConfig, RunMetadata};
 use crate::approval::Trigger;
 use crate::audit::{Audit, Question};
+use crate::dispute::{Claims, Dispute, DisputedFinding};
 use crate::mutation::{Mutants, Mutation, TestChange};
 use crate::verdict::Proof;
 use crate::{Call, Change, CheckRun, CommitId, Confirmation, Finding, Reply, Role, Snapshot, TreeId, Waiver};
@@ -101,6 +102,11 @@ pub enum Input {
         slice: String,
         approved: bool,
         note: String,
+        /// The work that the person saw.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tree: Option<TreeId>,
+        #[serde(default)]
+        by: String,
     },
     Waived {
         slice: String,
@@ -109,6 +115,8 @@ pub enum Input {
     Confirmed {
         slice: String,
         confirmation: Confirmation,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tree: Option<TreeId>,
     },
     Ended {
         ending: Ending,
@@ -149,6 +157,19 @@ pub enum Decision {
     AuditKept {
         slice: String,
     },
+    /// The gates will set these findings aside, and the auditor will rule on them.
+    Disputed {
+        slice: String,
+        dispute: Dispute,
+    },
+    /// Later slices are now built on this one, which is not on the branch yet.
+    Stacked {
+        slice: String,
+    },
+    /// The top slice has left the stack.
+    Unstacked {
+        slice: String,
+    },
 }
 
 /// The judgement on one attempt.
@@ -173,7 +194,7 @@ pub enum Verdict {
 pub struct Action {
     /// Counts up from 1 within a run.
     pub id: u32,
-    /// The commit that the task builds on: the tip when the action was issued, or the parent of a continued attempt.
+    /// The commit that the task builds on: the head when the action was issued, or the parent of a continued attempt.
     pub parent: CommitId,
     pub task: Task,
 }
@@ -238,6 +259,8 @@ pub enum Outcome {
         work: Snapshot,
         reply: Reply,
         call: Call,
+        #[serde(default, skip_serializing_if = "Claims::is_empty")]
+        claims: Claims,
     },
     Adopted {
         work: Snapshot,
@@ -308,6 +331,11 @@ pub struct Remarks {
     /// Nothing changed, and a command shows that earlier slices have done this slice's work.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_already_done: bool,
+    /// Nothing changed, and no command shows that the slice's work is there. The auditor and then a person must say so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_done: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disputed: Vec<DisputedFinding>,
     pub mutants: Mutants,
     /// Each accepted change to an existing test.
     pub test_changes: Vec<TestChange>,
@@ -363,8 +391,11 @@ impl Inspection {
 pub struct Amendment {
     pub files: Vec<String>,
     pub reason: String,
-    /// Whether a person granted the request, rather than the policy.
+    /// Whether the request is for a person to grant, rather than the policy.
     pub by_person: bool,
+    /// What a person must approve before the slice can be committed with these files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<Trigger>,
 }
 
 /// One auditor call, with its valid audit or the problems in its reply.

@@ -21,7 +21,7 @@ impl Run {
     /// Returns the expected failures that the passed slices of this run have left.
     pub fn expected_failures(&self) -> Option<ExpectedFailures> {
         let mut expected_failures: Option<ExpectedFailures> = None;
-        for state in self.passed() {
+        for state in self.built() {
             let facts = self.facts(state)?;
             let attempt = state.attempts.last()?;
             if facts.after.iter().all(CheckRun::passed) {
@@ -46,7 +46,7 @@ impl Run {
         new_tests: &[&str],
     ) -> Option<ExpectedFailures> {
         let mut expected = self.expected_failures();
-        let empty = || ExpectedFailures::new(&self.tip.commit, state);
+        let empty = || ExpectedFailures::new(&self.head().commit, state);
         if state.slice.closes && self.inherits_expected_failures() {
             // Their names are not known, so every suite has to pass.
             expected
@@ -77,7 +77,7 @@ impl Run {
             earlier.slice.purpose == SliceKind::FailingTests
                 && self.facts(earlier).is_some_and(|facts| facts.remarks.added_to_fail.is_empty())
         };
-        self.passed().into_iter().filter(is_unseen).map(|earlier| earlier.slice.id.as_str()).collect()
+        self.built().into_iter().filter(is_unseen).map(|earlier| earlier.slice.id.as_str()).collect()
     }
 
     /// Returns whether a slice added failing tests before this run began. The run cannot know their names.

@@ -1,8 +1,11 @@
 //! Applying events to a run. This module makes no decisions: the rules are in `decide`.
 
 use super::slice::Probe;
+use super::stack::StackedSlice;
 use super::{Action, Attempt, Decision, Event, Input, Outcome, Run, RunConfig, RunMetadata, SliceState, Task};
-use crate::{CheckRun, Reason, Reply, Snapshot, Usage};
+use crate::approval::Trigger;
+use crate::dispute::Claims;
+use crate::{CheckRun, Reason, Reply, Snapshot, Usage, Waiver};
 
 impl Run {
     pub(super) fn new(metadata: RunMetadata, run_config: RunConfig) -> Self {
@@ -22,6 +25,8 @@ impl Run {
             hooks_need_base_branch: false,
             passing_commands_of_done_slices: Vec::new(),
             superseded: super::plan_edits::Superseded::default(),
+            stack: Vec::new(),
+            tip_candidate: None,
             prepared: false,
             revision: 0,
             pending: Vec::new(),
@@ -73,18 +78,28 @@ impl Run {
                 state.confirmation = None;
                 state.requests.retry = true;
             }),
-            Input::Reviewed { slice, approved: true, .. } => self.with_slice(slice, |state| {
-                let triggers = state.held_by().to_vec();
-                state.approved_triggers.extend(triggers);
+            Input::Reviewed { slice, approved: true, by, .. } => self.with_slice(slice, |state| {
+                for trigger in state.held_by().to_vec() {
+                    if let Trigger::Dispute { finding, reason, .. } = &trigger {
+                        state.waivers.push(Waiver { finding: finding.clone(), reason: reason.clone(), by: by.clone() });
+                    }
+                    state.approved_triggers.push(trigger);
+                }
             }),
-            Input::Reviewed { slice, approved: false, note } => {
-                self.with_slice(slice, |state| state.requests.rejection = Some(note.clone()));
-            }
+            Input::Reviewed { slice, approved: false, note, .. } => self.with_slice(slice, |state| {
+                let rejected = state.held_by().to_vec();
+                state.amendments.retain(|amendment| !amendment.needs.iter().any(|needed| rejected.contains(needed)));
+                state.rejected_disputes.extend(rejected.into_iter().filter_map(|trigger| match trigger {
+                    Trigger::Dispute { finding, .. } => Some(finding),
+                    _ => None,
+                }));
+                state.requests.rejection = Some(note.clone());
+            }),
             Input::Waived { slice, waiver } => self.with_slice(slice, |state| {
                 state.waivers.push(waiver.clone());
                 state.requests.retry = true;
             }),
-            Input::Confirmed { slice, confirmation } => {
+            Input::Confirmed { slice, confirmation, .. } => {
                 self.with_slice(slice, |state| state.confirmation = Some(confirmation.clone()));
             }
             Input::Ended { ending } => self.ending = Some(ending.clone()),
@@ -104,6 +119,8 @@ impl Run {
                     state.opened_at_revision = Some(revision);
                     state.try_start = state.attempts.len();
                     state.probe = None;
+                    state.disputes.clear();
+                    state.rejected_disputes.clear();
                     state.blocked = false;
                     state.requests.retry = false;
                     state.requests.rejection = None;
@@ -133,7 +150,23 @@ impl Run {
                 }
             }),
             Decision::Blocked { slice } => self.with_slice(slice, |state| state.blocked = true),
+            Decision::Disputed { slice, dispute } => {
+                self.with_slice(slice, |state| state.disputes.push(dispute.clone()));
+                self.with_attempt(slice, |attempt| attempt.disputed = true);
+            }
+            Decision::Stacked { slice } => {
+                if let Some(attempt) = self.slice(slice).and_then(|state| state.attempts.last()) {
+                    self.stack.push(StackedSlice { slice: slice.clone(), candidate: attempt.candidate().clone() });
+                    self.with_slice(slice, |state| state.is_stacked = true);
+                }
+            }
+            Decision::Unstacked { slice } => self.unstack(slice),
         }
+    }
+
+    fn unstack(&mut self, slice: &str) {
+        self.stack.retain(|stacked| stacked.slice != slice);
+        self.with_slice(slice, |state| state.is_stacked = false);
     }
 
     /// Switches to a new configuration, and keeps the state of each slice that is still in the plan and not replaced.
@@ -145,11 +178,9 @@ impl Run {
             self.revision = self.revision.saturating_add(1);
         }
         // A slice that is committed, or whose commit is in progress, keeps the definition that was proven.
-        let is_committed = |state: &SliceState| {
-            let is_its_commit =
-                |open: &Action| matches!(&open.task, Task::Commit { slice, .. } if *slice == state.slice.id);
-            state.commit.is_some() || self.pending.iter().any(is_its_commit)
-        };
+        let committing: Vec<_> =
+            self.slices.iter().map(|state| state.slice.id.clone()).filter(|id| self.is_committing(id)).collect();
+        let is_committed = |state: &SliceState| state.commit.is_some() || committing.contains(&state.slice.id);
         let mut earlier = std::mem::take(&mut self.slices);
         earlier.retain(|state| is_committed(state) || !replaced.contains(&state.slice.id));
         let mut slices = Vec::new();
@@ -183,6 +214,8 @@ impl Run {
             call: None,
             reply: Reply::Done,
             amended: false,
+            claims: Claims::default(),
+            disputed: false,
             conflicts: Vec::new(),
             moved: None,
             inspection: None,
@@ -198,16 +231,16 @@ impl Run {
                 self.tip_checks = checks;
             }
             Outcome::Probed { mut checks } => {
-                let on_tip = self.tip_checks.iter().filter(|run| CheckRun::find(&checks, &run.command).is_none());
-                checks.extend(on_tip.cloned().collect::<Vec<_>>());
+                let on_head = self.head_checks().iter().filter(|run| CheckRun::find(&checks, &run.command).is_none());
+                checks.extend(on_head.cloned().collect::<Vec<_>>());
                 self.with_slice(slice, |state| state.probe = Some(Probe { parent: action.parent.clone(), checks }));
             }
-            Outcome::Built { work, reply, call } => {
+            Outcome::Built { work, reply, call, claims } => {
                 self.usage = self.usage.plus(call.usage);
                 self.with_slice(slice, |state| {
                     state.requests.needs_agent = false;
                     state.confirmation = None;
-                    state.attempts.push(Attempt { call: Some(call), reply, ..attempt(work) });
+                    state.attempts.push(Attempt { call: Some(call), reply, claims, ..attempt(work) });
                 });
             }
             Outcome::Adopted { work, conflicts, moved } => self.with_slice(slice, |state| {
@@ -218,8 +251,12 @@ impl Run {
                 self.with_attempt(slice, |attempt| attempt.inspection = Some(*inspection));
             }
             Outcome::Mutated { mutation } => self.with_slice(slice, |state| {
-                if let Some(inspection) = state.attempts.last_mut().and_then(|attempt| attempt.inspection.as_mut()) {
-                    inspection.add_mutation(mutation, &state.waivers);
+                if let Some(mut inspection) = state.attempts.last().and_then(|attempt| attempt.inspection.clone()) {
+                    inspection.add_mutation(mutation, &state.set_aside());
+                    state.separate_disputed(&mut inspection);
+                    if let Some(attempt) = state.attempts.last_mut() {
+                        attempt.inspection = Some(inspection);
+                    }
                 }
             }),
             Outcome::Audited { audit } => {
@@ -231,7 +268,9 @@ impl Run {
                 {
                     self.tip = Snapshot { commit: commit.clone(), tree: inspection.candidate.tree };
                     self.tip_checks = inspection.checks;
+                    self.tip_candidate = Some(inspection.candidate.commit);
                 }
+                self.unstack(slice);
                 self.with_slice(slice, |state| state.commit = Some(commit));
             }
         }

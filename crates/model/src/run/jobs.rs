@@ -78,7 +78,7 @@ impl Run {
 
     /// Returns whether the last attempt can reuse the audit of the attempt before it.
     ///
-    /// The last attempt must be proven work moved to a later parent, with the same changes, questions and evidence.
+    /// The last attempt must be proven or held work moved to a later parent, with the same changes, questions and evidence.
     pub(super) fn can_reuse_audit(&self, state: &SliceState) -> bool {
         let [.., earlier, last] = state.current_try() else { return false };
         let Some(audit) = earlier.audit() else { return false };
@@ -88,6 +88,7 @@ impl Run {
         let passes = |checks: &[CheckRun], command: &str| CheckRun::find(checks, command).map(CheckRun::passed);
         let is_still_valid = |evidence: &Evidence| match evidence {
             Evidence::Lines { path, .. } => !moved.contains(path),
+            Evidence::Plan { .. } => true,
             Evidence::Command { command } => passes(&then.checks, command) == passes(now.after, command),
         };
         let mut cited = audit
@@ -96,7 +97,7 @@ impl Run {
             .flat_map(|answer| &answer.evidence)
             .chain(audit.deductions.iter().flat_map(|deduction| &deduction.evidence));
         let questions = now.questions();
-        is_proven(earlier)
+        matches!(earlier.verdict, Some(Verdict::Proven { .. } | Verdict::Held { .. }))
             && then.changes == now.changes
             && !then.changes.iter().any(|change| moved.contains(&change.path))
             && Facts { remarks: &then.remarks, ..now }.questions() == questions

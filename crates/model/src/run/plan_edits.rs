@@ -91,7 +91,10 @@ impl Run {
         }
         for state in self.passed() {
             for command in state.slice.commands().into_iter().filter(|command| self.is_retired(command)) {
-                add(&state.slice.id, format!("the command {} was retired by a waiver", code_span(command)));
+                add(
+                    &state.slice.id,
+                    format!("the command {} was retired by a waiver or a dispute", code_span(command)),
+                );
             }
         }
         edits.into_iter().unique().collect()

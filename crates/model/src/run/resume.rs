@@ -179,8 +179,10 @@ impl Run {
                 inputs.push(Input::RetryAsked { slice });
             }
         }
-        let stuck = wanted.iter().find(|state| state.is_stuck());
         let goal = wanted.iter().find(|state| Some(&state.slice.id) == self.goal.as_ref());
+        // A slice that only waits for an answer needs no advice while another is blocked.
+        let blocked = goal.into_iter().chain(&wanted).find(|state| state.status() == SliceStatus::Blocked);
+        let stuck = blocked.or(goal.into_iter().chain(&wanted).find(|state| state.is_stuck()));
         if let Some(hint) = request.hint
             && let Some(state) = stuck.or(goal).or(wanted.first())
         {

@@ -62,6 +62,19 @@ pub struct RunConfig {
     pub jobs: usize,
     #[serde(default, skip_serializing_if = "RunFlags::is_empty")]
     pub flags: RunFlags,
+    /// `None` in a run that was stored before the setting existed. Such a run stops.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_wait: Option<OnWait>,
+}
+
+/// What a run does while a slice has an open question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnWait {
+    /// Build and prove later slices on top of it. They reach the branch once it is answered.
+    Continue,
+    /// Build nothing on it.
+    Stop,
 }
 
 /// The command-line flags that a run remembers until others are given.

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{Amendment, AuditorCall, Inspection, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
+use crate::dispute::{Claims, Dispute};
 use crate::verdict::Proof;
 use crate::{Call, CheckRun, CommitId, Confirmation, Finding, Reason, Reply, Role, Slice, Snapshot, TreeId, Waiver};
 
@@ -36,6 +37,11 @@ pub struct SliceState {
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
     pub commit: Option<CommitId>,
+    /// The disputes of the current try.
+    pub(super) disputes: Vec<Dispute>,
+    /// The findings whose dispute a person has rejected in the current try.
+    pub(super) rejected_disputes: Vec<String>,
+    pub(super) is_stacked: bool,
     pub(super) blocked: bool,
     /// The run's revision when the current try began.
     pub(super) opened_at_revision: Option<u32>,
@@ -78,6 +84,9 @@ pub struct Attempt {
     pub reply: Reply,
     /// The agent's request for files was granted, so the call did not use up a fix round.
     pub amended: bool,
+    pub claims: Claims,
+    /// The agent's dispute counts, so the call did not use up a fix round.
+    pub disputed: bool,
     /// Files with conflict markers, left by moving the work to a new parent.
     pub conflicts: Vec<String>,
     /// For adopted work, the files that differ from the original.
@@ -113,6 +122,11 @@ impl SliceState {
         self.commit.is_some() || !self.slice.is_due()
     }
 
+    /// Returns whether later slices can be built on this one: it is done, or on the stack.
+    pub fn is_built(&self) -> bool {
+        self.is_done() || self.is_stacked
+    }
+
     pub fn awaits_confirmation(&self) -> bool {
         self.status() == SliceStatus::Waiting && self.held_by().iter().any(Trigger::is_step)
     }
@@ -127,11 +141,13 @@ impl SliceState {
         self.attempts.get(self.try_start..).unwrap_or_default()
     }
 
-    /// Counts the calls of this role in the current try, except those whose request for files was granted.
+    /// Counts the calls of this role in the current try, except those that got files or disputed a finding.
     pub fn calls_in_try(&self, role: Role) -> usize {
         self.current_try()
             .iter()
-            .filter(|attempt| !attempt.amended && attempt.call.as_ref().is_some_and(|call| call.role == role))
+            .filter(|attempt| {
+                !attempt.amended && !attempt.disputed && attempt.call.as_ref().is_some_and(|call| call.role == role)
+            })
             .count()
     }
 

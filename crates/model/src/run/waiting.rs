@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Approval, Pause, Run, SliceState, SliceStatus};
+use super::{Approval, Pause, QuestionKind, Run};
 
 /// What must happen before a waiting run can continue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -33,15 +33,17 @@ impl fmt::Display for WaitCause {
 impl Run {
     /// Returns why the run waits, with a sentence for the user. Only meaningful while no driver has the run.
     pub fn wait_cause(&self) -> (WaitCause, &str) {
-        let is_held =
-            self.actions().is_empty() && self.slices.iter().any(|state| state.status() == SliceStatus::Waiting);
+        let first = self.questions().first().filter(|_| self.actions().is_empty()).map(|question| question.kind);
         match (self.config.approval, &self.pause) {
             (Approval::Needed, _) => (WaitCause::Approval, "the plan needs a person's approval"),
             (Approval::Rejected, _) => (WaitCause::Approval, "the plan was rejected"),
-            _ if is_held && self.slices.iter().any(SliceState::awaits_confirmation) => {
-                (WaitCause::Confirmation, "a step needs a person")
+            _ if first == Some(QuestionKind::Confirmation) => (WaitCause::Confirmation, "a step needs a person"),
+            _ if first == Some(QuestionKind::Dispute) => {
+                (WaitCause::Approval, "a disputed finding needs a person's approval")
             }
-            _ if is_held => (WaitCause::Approval, "a change that the plan did not foresee needs a person's approval"),
+            _ if first.is_some() => {
+                (WaitCause::Approval, "a change that the plan did not foresee needs a person's approval")
+            }
             (_, Some(Pause::RateLimit { message, .. })) => (WaitCause::RateLimit, message),
             (_, Some(Pause::Budget { message, .. })) => (WaitCause::Budget, message),
             (_, Some(Pause::HandedOver)) => (WaitCause::Agent, "the interactive agent must do the next step"),

@@ -2,6 +2,7 @@
 
 use planproof_model::approval::Policy;
 use planproof_model::audit::{Answer, Audit, AuditRules, Deduction, Evidence, Side};
+use planproof_model::dispute::{Claims, Dispute};
 use planproof_model::mutation::Mutation;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{
@@ -58,6 +59,7 @@ pub fn run_config(dependencies: &[&[&str]]) -> RunConfig {
         audit: AuditRules::default(),
         policy: Policy { auto_approve: vec![], require_approval: vec![], ..Policy::default() },
         approval: Approval::Granted,
+        on_wait: None,
         jobs: 1,
         flags: planproof_model::run::RunFlags::default(),
     }
@@ -93,6 +95,10 @@ pub enum Fault {
     Vacuous,
     /// The gates ask for mutants.
     HasMutants,
+    /// The fixer disputes the finding of `GateRefuses`.
+    Disputes,
+    /// The auditor rules against a dispute.
+    UpholdsFinding,
 }
 
 /// Makes up the outcome of an action.
@@ -115,6 +121,13 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
                 _ => Reply::Done,
             },
             call: call(*role),
+            claims: match fault {
+                Fault::Disputes => Claims {
+                    notes: Vec::new(),
+                    dispute: Some(Dispute { findings: vec!["scope:b".into()], reason: String::new() }),
+                },
+                _ => Claims::default(),
+            },
         },
         Task::Adopt { .. } => Outcome::Adopted {
             work: fresh,
@@ -126,19 +139,23 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
                 if fault == Fault::Vacuous { vec![Finding::new(Reason::VacuousTests, "b")] } else { Vec::new() };
             Outcome::Mutated { mutation: Mutation { findings, ..Mutation::default() } }
         }
-        Task::Inspect { work, .. } => Outcome::Inspected {
-            inspection: Box::new(Inspection {
+        Task::Inspect { slice, work } => {
+                        let state = run.slice(slice);
+            let action = if fault == Fault::Deletes { FileAction::Delete } else { FileAction::Modify };
+            let mut inspection = Inspection {
                 candidate: work.clone(),
-                changes: vec![Change::new(
-                    if fault == Fault::Deletes { FileAction::Delete } else { FileAction::Modify },
-                    "a",
-                )],
+                changes: ["a"].into_iter().chain(state.iter().flat_map(|state| state.granted_files())).map(|path| Change::new(action, path)).collect(),
                 checks: vec![check("own", fault != Fault::RedWithoutFinding), check("suite", true)],
-                findings: if fault == Fault::GateRefuses { vec![Finding::new(Reason::Scope, "b")] } else { Vec::new() },
+                findings: Vec::new(),
                 remarks: Remarks::default(),
                 needs_mutation: matches!(fault, Fault::Vacuous | Fault::HasMutants),
-            }),
-        },
+            };
+                        if let Some(state) = state.filter(|_| fault == Fault::GateRefuses) {
+                inspection.add_findings([Finding::new(Reason::Scope, "b").about("b")], &state.set_aside());
+                state.separate_disputed(&mut inspection);
+            }
+            Outcome::Inspected { inspection: Box::new(inspection) }
+        }
         Task::Audit { .. } => {
             Outcome::Audited { audit: AuditorCall { call: call(Role::Auditor), result: audit(fault) } }
         }
@@ -158,7 +175,8 @@ fn audit(fault: Fault) -> Result<Audit, Vec<String>> {
     }];
     let answer =
         Answer { id: "2".into(), met: fault != Fault::Unmet, reason: String::new(), evidence: evidence.clone() };
-    let audit = Audit { answers: vec![answer], ..Audit::default() };
+    let ruling = Answer { id: "dispute-1".into(), met: fault != Fault::UpholdsFinding, ..answer.clone() };
+    let audit = Audit { answers: vec![answer, ruling], ..Audit::default() };
     match fault {
         Fault::Invalid => Err(vec!["no report".into()]),
         Fault::Unanswered => Ok(Audit::default()),

@@ -3,5 +3,6 @@
 
 mod fixtures;
 mod properties;
+mod questions;
 mod resuming;
 mod rules;

@@ -65,7 +65,13 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         slice().prop_map(|slice| Input::Hinted { slice, hint: "hint".into() }),
         slice().prop_map(|slice| Input::RetryAsked { slice }),
         slice().prop_map(|slice| Input::Mended { slice, work: snapshot("mine") }),
-        (slice(), any::<bool>()).prop_map(|(slice, approved)| Input::Reviewed { slice, approved, note: String::new() }),
+        (slice(), any::<bool>()).prop_map(|(slice, approved)| Input::Reviewed {
+            slice,
+            approved,
+            note: String::new(),
+            tree: None,
+            by: String::new()
+        }),
     ];
     let one = prop_oneof![
         2 => any::<Index>().prop_map(|which| Move::Perform(which, Fault::None)),
@@ -155,7 +161,7 @@ fn assert_only_passed_slices_are_committed(journal: &[Event]) -> usize {
                         if audit
                             .result
                             .as_ref()
-                            .is_ok_and(|audit| deducted(audit) <= 10 && audit.answers.iter().any(|a| a.met))
+                            .is_ok_and(|audit| deducted(audit) <= 10 && audit.answer("2").is_some_and(|a| a.met))
                         {
                             audited.insert(slice, candidate);
                             ever_audited.push(slice);
@@ -190,7 +196,7 @@ fn assert_only_passed_slices_are_committed(journal: &[Event]) -> usize {
     committed.len()
 }
 
-fn runner(cases: u32) -> proptest::test_runner::TestRunner {
+pub fn runner(cases: u32) -> proptest::test_runner::TestRunner {
     let config =
         ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() };
     proptest::test_runner::TestRunner::new(config)

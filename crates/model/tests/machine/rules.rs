@@ -131,7 +131,8 @@ fn an_unforeseen_deletion_waits_for_a_person() {
         let mut run = start(run_config(&[&[]]));
         drive(&mut run, |_| Fault::Deletes);
         assert_eq!((run.status(), run.slices[0].status()), (RunStatus::Waiting, SliceStatus::Waiting));
-        run.accept(Input::Reviewed { slice: "1".into(), approved, note: String::new() }).unwrap();
+        run.accept(Input::Reviewed { slice: "1".into(), approved, note: String::new(), tree: None, by: String::new() })
+            .unwrap();
         assert_eq!(drive(&mut run, no_fault), steps);
     }
 }
@@ -180,8 +181,15 @@ fn a_granted_request_uses_no_fix_round_but_a_repeated_one_does() {
 #[test]
 fn only_a_person_can_grant_the_configuration_file() {
     let mut run = start(run_config(&[&[]]));
-    assert_eq!(drive(&mut run, |_| Fault::Amends("planproof.toml")), "builder:1");
-    run.accept(Input::Reviewed { slice: "1".into(), approved: true, note: String::new() }).unwrap();
-    assert_eq!(drive(&mut run, no_fault), "auditor:1 commit:1");
+    assert_eq!(drive(&mut run, |_| Fault::Amends("planproof.toml")), "builder:1 auditor:1");
+    run.accept(Input::Reviewed {
+        slice: "1".into(),
+        approved: true,
+        note: String::new(),
+        tree: None,
+        by: String::new(),
+    })
+    .unwrap();
+    assert_eq!(drive(&mut run, no_fault), "commit:1");
     assert!(run.slices[0].amendments[0].by_person);
 }

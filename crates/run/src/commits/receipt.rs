@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planproof_gates::Candidate;
 use planproof_gates::citations::GitSources;
-use planproof_model::audit::{Audit, Question, read_report};
+use planproof_model::audit::{Audit, Evidence, Question, read_report};
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{Amendment, Run, SliceState};
 use planproof_model::verdict::Proof;
@@ -87,7 +87,7 @@ pub fn attach(
 }
 
 impl Receipt {
-    /// Builds the receipt of a slice. Returns `None` unless the slice is proven.
+    /// Builds the receipt of the slice that is about to be committed on the tip. Returns `None` unless the slice is proven.
     pub(crate) fn for_slice(run: &Run, state: &SliceState) -> Option<Self> {
         let facts = run.facts(state)?;
         let attempt = state.attempts.last()?;
@@ -104,7 +104,7 @@ impl Receipt {
             project: run.metadata.project.clone(),
             plan: run.metadata.plan_name().to_owned(),
             slice: state.slice.id.clone(),
-            parent: attempt.parent.clone(),
+            parent: run.tip.commit.clone(),
             tree: attempt.candidate().tree.clone(),
             commands: facts.after.iter().map(result).collect(),
             criteria: attempt.audit().map(|_| facts.questions()).unwrap_or_default(),
@@ -153,10 +153,16 @@ impl Receipt {
                 ..CheckRun::default()
             })
             .collect();
+        // The receipt does not hold the slice's text, so a quote of the plan is not checked again.
+        let evidence = audit.answers.iter().flat_map(|answer| &answer.evidence);
+        let quotes = evidence
+            .filter_map(|evidence| if let Evidence::Plan { plan } = evidence { Some(plan) } else { None })
+            .join("\n");
         let rechecked = read_report(
             &json!({ "criteria": audit.answers, "deductions": audit.deductions }),
             &self.criteria,
             &checks,
+            &quotes,
             &mut sources,
         );
         sources.finish()?;

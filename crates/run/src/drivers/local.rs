@@ -5,21 +5,20 @@ mod dispatch;
 
 pub mod opening;
 
-use planproof_backlog::tickets;
 use planproof_calls::prompts::Prompts;
 use planproof_git::RefEdit;
 use planproof_model::run::{Event, Input, Pause, Run};
+use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
-use planproof_plan::{PlanFile, review};
 use planproof_project::history::{branch_ref, run_ref_prefix};
-use planproof_project::{Code, Error, ErrorKind, History, Invocation, Result, crash};
+use planproof_project::{Code, Error, ErrorKind, Invocation, Result, crash};
 use planproof_workspace::{disk_use, expiry, preflight, trees};
 
 pub use self::opening::abandon;
 pub(crate) use self::opening::require_same_project;
 use crate::drivers::plan_watch::{self, PlanWatch};
-use crate::drivers::{Driver, Reviewed, StartOptions};
-use crate::lock::{HeldRun, PlanLock};
+use crate::drivers::{Driver, StartOptions};
+use crate::lock::PlanLock;
 use crate::perform::Performer;
 use crate::views::report::{RunReport, Session};
 use crate::{follow, marker, notify, run_branch};
@@ -45,23 +44,6 @@ impl Driver for LocalDriver<'_> {
 
     fn stop(&self, run: &Run) -> Result<bool> {
         PlanLock::stop_holder(self.project, run, self.cancel)
-    }
-
-    fn review(&self, plan: &PlanFile, approved: bool, note: &str) -> Result<Reviewed> {
-        let waiting_slices = |run: &Run| review::waiting_slices(run, plan, approved);
-        let latest =
-            History::of_plan(self.project, &plan.path)?.filter(|latest| !waiting_slices(&latest.run).is_empty());
-        let Some(History { run, .. }) = latest else {
-            tickets::record_review(self.project, &plan.path, approved, note)?;
-            review::record(self.project, plan, approved, note)?;
-            return Ok(Reviewed::Plan);
-        };
-        let mut held = HeldRun::take(self.project, &run)?;
-        let slices = waiting_slices(&held.run);
-        for slice in slices.iter().cloned() {
-            held.record(self.project, Input::Reviewed { slice, approved, note: note.to_owned() })?;
-        }
-        Ok(Reviewed::Changes(slices))
     }
 }
 
@@ -204,6 +186,7 @@ impl LocalDriver<'_> {
             run.apply(event);
             self.observer.event(run, event);
         }
+        notify::questions_raised(self, run, &events);
         Ok(())
     }
 

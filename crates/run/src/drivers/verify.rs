@@ -120,6 +120,7 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },
         approval: Approval::Granted,
         jobs: 1,
+        on_wait: None,
         flags: planproof_model::run::RunFlags::default(),
     };
     let mut run = Run::start(metadata, run_config).0;
@@ -135,8 +136,10 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         // Their waivers are ignored.
         let amendments =
             receipts.iter().filter(|receipt| receipt.faults.is_empty()).flat_map(|receipt| &receipt.amendments);
-        state.amendments =
-            amendments.filter(|amendment| !amendment.files.iter().any(|path| is_rule_file(path))).cloned().collect();
+        let granted = amendments.filter(|amendment| !amendment.files.iter().any(|path| is_rule_file(path)));
+        state.amendments = granted
+            .map(|amendment| planproof_model::run::Amendment { needs: Vec::new(), ..amendment.clone() })
+            .collect();
     }
     let mut credential_findings = credentials_in_earlier_commits(project, &run.metadata.base.commit, &head.commit)?;
     credential_findings.retain(|finding| !request.waived.contains(&finding.name()));
@@ -189,7 +192,12 @@ fn run_gates(
             Task::Build { role: Role::Builder, .. } => {
                 let call =
                     Call { agent: request.head.to_owned(), role: Role::Builder, millis: 0, usage: Usage::default() };
-                Outcome::Built { work: head.clone(), reply: Reply::Done, call }
+                Outcome::Built {
+                    work: head.clone(),
+                    reply: Reply::Done,
+                    call,
+                    claims: planproof_model::dispute::Claims::default(),
+                }
             }
             Task::Build { .. } => return Err(InvalidTransition::Action(action.id).into()),
             Task::Commit { .. } => break,

@@ -22,6 +22,7 @@ pub struct Combination<'a> {
 
 /// Fails if a command fails on the combination, unless it failed in the same way before.
 pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'_>) -> Result<()> {
+    let run = &run.without_stack();
     let project = invocation.project;
     preflight::check(project, preflight::Work::RunPrograms)?;
     let tree = ProofTree {

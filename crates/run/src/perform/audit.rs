@@ -24,7 +24,7 @@ impl ActionContext<'_> {
         };
         let mut sources = GitSources::new(&candidate, &self.lease.root());
         let result = match response.result.as_deref().map(last_json_object) {
-            Ok(Some(report)) => read_report(&report, &facts.questions(), facts.after, &mut sources),
+            Ok(Some(report)) => read_report(&report, &facts.questions(), facts.after, &state.slice.text, &mut sources),
             Ok(None) => Err(vec!["the reply holds no JSON report".to_owned()]),
             Err(why) => Err(vec![format!("the auditor {}", why.trim())]),
         };

@@ -30,7 +30,7 @@ impl ActionContext<'_> {
         let mut shell = tree.load_trusted(&with_plan)?;
         let mut checks: Vec<CheckRun> = Vec::new();
         for command in &self.run.checks(None) {
-            let run = match self.run.passing_result_on(&self.run.tip.tree, command, false) {
+            let run = match self.run.passing_result_on(&self.run.head().tree, command, false) {
                 Some(known) => known.clone(),
                 None => self.run_baseline_check(&mut shell, command, &with_plan, &checks)?,
             };
@@ -41,14 +41,14 @@ impl ActionContext<'_> {
         let hooks_need_base_branch = self.has_hook("pre-commit") && self.try_pre_commit_hook(&tree)?;
         if let Some(state) = self.run.slices.iter().find(|state| !state.is_done()) {
             // Find out now whether the hooks accept any of the possible commit messages.
-            self.message_after_hooks(state, &self.run.tip)?;
+            self.message_after_hooks(state, self.run.head())?;
         }
         Ok(Outcome::Prepared { checks, done_commands, hooks_need_base_branch })
     }
 
     /// Returns a commit with the tip's files and the plan, which every slice's commit will hold.
     fn tip_with_plan(&self) -> Result<CommitId> {
-        let (repo, tip) = (&self.project.repo, &self.run.tip);
+        let (repo, tip) = (&self.project.repo, self.run.head());
         if !self.run.metadata.commits_plan || self.run.config.checks.is_empty() {
             return Ok(tip.commit.clone());
         }
@@ -124,15 +124,15 @@ impl ActionContext<'_> {
 
     /// Runs the slice's commands on the run's tip, unless their results there are already known.
     pub(super) fn probe(&self, state: &SliceState) -> Result<Outcome> {
-        let known = |command: &str| CheckRun::find(&self.run.tip_checks, command);
+        let known = |command: &str| CheckRun::find(self.run.head_checks(), command);
         let commands = state.slice.commands();
         let mut checks: Vec<_> = commands.iter().filter_map(|command| known(command)).cloned().collect();
         if checks.len() < commands.len() {
-            let is_built = self.lease.last_ran_on(&self.run.tip.tree);
+            let is_built = self.lease.last_ran_on(&self.run.head().tree);
             // A command may need files that the slice has yet to create, so a failure is not an environment error.
             let mut shell = Shell { is_trusted: false, ..self.proof_tree()?.load_proven()? };
             // What is in the tree may have been built from a mutant, or from old code.
-            for build in self.run.tip_checks.iter().filter(|run| run.builds && !is_built) {
+            for build in self.run.head_checks().iter().filter(|run| run.builds && !is_built) {
                 shell.run(&build.command)?;
             }
             for command in commands.into_iter().filter(|command| known(command).is_none()) {

@@ -1,6 +1,6 @@
 //! The `Build` and `Adopt` actions: make an attempt by calling a builder or fixer, or by adopting earlier work.
 
-use planproof_agents::builder_reply;
+use planproof_agents::{builder_claims, builder_reply};
 use planproof_calls::calling;
 use planproof_calls::prompts::Context;
 use planproof_model::run::{Outcome, SliceState};
@@ -46,7 +46,12 @@ impl ActionContext<'_> {
             Ok(work) => (work, builder_reply(&response.result)),
             Err(why) => (self.merge_onto_parent(state, start)?.snapshot, Reply::Failed { why }),
         };
-        Ok(Outcome::Built { work, reply, call: calling::record(role, &response) })
+        Ok(Outcome::Built {
+            work,
+            reply,
+            call: calling::record(role, &response),
+            claims: builder_claims(&response.result),
+        })
     }
 
     /// Runs set-up in the job tree, and returns the context for the builder's prompt.
@@ -91,7 +96,7 @@ impl ActionContext<'_> {
     fn merge_onto_parent(&self, state: &SliceState, work: &CommitId) -> Result<MergedWork> {
         let repo = &self.project.repo;
         let metadata = &self.run.metadata;
-        let merge = repo.merge(&self.action.parent, work)?;
+        let merge = repo.move_onto(&self.action.parent, work)?;
         let tree = match self.marked_plan(state) {
             Some(file) => repo.with_file(&merge.tree, &metadata.plan, &file)?,
             None => merge.tree,

@@ -51,7 +51,7 @@ impl ActionContext<'_> {
             earlier: &self.run.commands_to_rerun(state, &inspection.changes),
             project: &checks,
             before: state.before(),
-            waivers: &state.waivers,
+            waivers: &state.set_aside(),
             deleted: &deleted,
             edited_tests: &edited_tests,
             // A permitted violation may skip a test, so that it no longer runs.
@@ -111,13 +111,13 @@ impl ActionContext<'_> {
         }
         self.ask_about_unseen_tests(state, inspection);
         inspection.checks = results.runs;
-        inspection.add_findings(results.findings, &state.waivers);
+        inspection.add_findings(results.findings, &state.set_aside());
         if let Some(expected) = expected_failures
             && inspection.findings.is_empty()
             && !results.failing_as_expected.is_empty()
         {
             let findings = self.check_without_failing_tests(&expected, &inspection.candidate, &results.unconfirmed)?;
-            inspection.add_findings(findings, &state.waivers);
+            inspection.add_findings(findings, &state.set_aside());
             if state.slice.purpose == SliceKind::FailingTests {
                 let names = new_tests.iter().map(|name| (*name).to_owned()).collect();
                 inspection.remarks.added_to_fail = if new_tests.is_empty() { expected.files } else { names };
@@ -130,35 +130,45 @@ impl ActionContext<'_> {
     /// Drops the `no-change` finding if earlier slices have done this slice's work. The auditor must then agree.
     ///
     /// One of the slice's own commands must fail on the run's base. The base gets today's test files for that, because a
-    /// command that fails only for a missing test file shows nothing.
+    /// command that fails only for a missing test file shows nothing. Without such a command, a person must agree too.
     pub(super) fn accept_work_already_done(&self, state: &SliceState, inspection: &mut Inspection) -> Result<()> {
         let only_lacks_change = matches!(&inspection.findings[..], [finding] if finding.reason == Reason::NoChange);
-        let mut commands = self.run.commands_unique_to(state);
-        commands.retain(|command| CheckRun::find(state.before(), command).is_some_and(CheckRun::passed));
-        if !only_lacks_change || !inspection.changes.is_empty() || !self.run.config.has_auditor || commands.is_empty() {
+        let passes = |command: &&str| CheckRun::find(state.before(), command).is_some_and(CheckRun::passed);
+        // A branch that `verify` judges has nobody to ask.
+        let may_ask = self.performer.runs_hooks && state.slice.commands().iter().all(passes);
+        if !only_lacks_change || !inspection.changes.is_empty() || !self.run.config.has_auditor {
             return Ok(());
         }
-        let (repo, base, tip) = (&self.project.repo, &self.run.metadata.base.commit, &self.run.tip.commit);
+        let mut commands = self.run.commands_unique_to(state);
+        commands.retain(passes);
+        inspection.remarks.is_already_done = !commands.is_empty() && self.any_fails_on_base(state, &commands)?;
+        inspection.remarks.may_be_done = !inspection.remarks.is_already_done && may_ask;
+        if inspection.remarks.is_already_done || inspection.remarks.may_be_done {
+            inspection.findings.clear();
+        }
+        Ok(())
+    }
+
+    fn any_fails_on_base(&self, state: &SliceState, commands: &[&str]) -> Result<bool> {
+        let (repo, base, tip) = (&self.project.repo, &self.run.metadata.base.commit, &self.run.head().commit);
         let changed = repo.changes(base, tip)?.into_iter().map(|entry| entry.change.path);
         let (test_files, code): (Vec<_>, Vec<_>) = changed.partition(|path| is_test(&self.project.dir.from_repo(path)));
         if code.iter().all(|path| *path == self.run.metadata.plan) {
-            return Ok(());
+            return Ok(false);
         }
         let tree = repo.with_paths_from(base, tip, &test_files)?;
         let old_code =
             Snapshot { commit: repo.commit(&tree, &[base], "New tests, old code", Author::Planproof)?, tree };
         let proof_tree = self.proof_tree()?;
-        let Ok(mut runner) = proof_tree.runner(&old_code, Freshness::Fresh, None)? else { return Ok(()) };
+        let Ok(mut runner) = proof_tree.runner(&old_code, Freshness::Fresh, None)? else { return Ok(false) };
         for build in state.before().iter().filter(|run| run.builds) {
             runner.run(&build.command)?;
         }
         for command in commands {
             if runner.run(command)?.status == CheckStatus::Failed {
-                inspection.findings.clear();
-                inspection.remarks.is_already_done = true;
-                break;
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 }

@@ -42,7 +42,7 @@ impl ActionContext<'_> {
             for is_last_run in [false, true] {
                 let (refusal, tree) = self.run_pre_commit_hook(&inspection.candidate)?;
                 if tree == inspection.candidate.tree || is_last_run {
-                    inspection.add_findings(refusal, &state.waivers);
+                    inspection.add_findings(refusal, &state.set_aside());
                     break;
                 }
                 // Scope was judged on the agent's own changes. Changes by the user's hook do not count against it.
@@ -72,11 +72,13 @@ impl ActionContext<'_> {
             self.run_new_tests_on_old_code(state, &mut inspection, &edits)?;
         }
         if inspection.findings.is_empty() && may_mutate {
-            let has_edited_tests = edits.tests.old_tests.iter().any(|test| test.is_touched)
+            let has_edited_tests = (edits.tests.old_tests.iter().any(|test| test.is_touched)
+                || !edits.tests.edited_support_files.is_empty())
                 && inspection.checks.iter().any(|run| run.tests.is_some());
             inspection.needs_mutation =
                 self.has_mutants_to_try(state, &mut inspection, &edits) || has_open_violations || has_edited_tests;
         }
+        state.separate_disputed(&mut inspection);
         self.ask_at_least_one_question(state, &mut inspection);
         Ok(Outcome::Inspected { inspection: Box::new(inspection) })
     }
@@ -90,7 +92,7 @@ impl ActionContext<'_> {
             before: state.before(),
             after: checks,
             remarks,
-            waivers: &state.waivers,
+            waivers: &state.set_aside(),
         };
         if self.run.config.has_auditor
             && !self.has_scripted_auditor()
@@ -163,10 +165,13 @@ impl ActionContext<'_> {
         findings.extend(intact::findings(&tests.violations.iter().filter(is_refused_on_sight).collect::<Vec<_>>()));
         let shortcuts = self.find_hard_coding(&candidate, &edits.texts)?;
         findings.extend(shortcuts.findings);
+        let is_unjudged = self.has_scripted_auditor() || !self.run.config.has_auditor;
+        let unjudged = shortcuts.questions.iter().filter(|_| is_unjudged);
+        let unjudged: Vec<_> = unjudged.map(|doubt| format!("no auditor has confirmed this: {}", doubt.text)).collect();
         let shortcuts = if self.has_scripted_auditor() { Vec::new() } else { shortcuts.questions };
         let remarks = Remarks {
             concerns: tests.questions().into_iter().chain(shortcuts).chain(security::question(&changes)).collect(),
-            notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).take(50).collect(),
+            notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).chain(unjudged).take(50).collect(),
             ..Remarks::default()
         };
         let mut inspection = Inspection {
@@ -177,7 +182,7 @@ impl ActionContext<'_> {
             remarks,
             needs_mutation: false,
         };
-        inspection.add_findings(findings, &state.waivers);
+        inspection.add_findings(findings, &state.set_aside());
         Ok((inspection, edits))
     }
 
@@ -196,7 +201,7 @@ impl ActionContext<'_> {
 /// With `may_wait`, a violation that may be harmless is not refused yet.
 fn judge_violations(state: &SliceState, inspection: &mut Inspection, tests: &Examination, may_wait: bool) -> bool {
     let permissions = Permissions::new(&state.slice, state.granted_files());
-    let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.waivers);
+    let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
     let (permitted, others): (Vec<_>, Vec<_>) =
         tests.violations.iter().partition(|violation| permissions.allows(violation));
     let waived = others.iter().filter(|violation| is_waived(violation));
@@ -205,6 +210,6 @@ fn judge_violations(state: &SliceState, inspection: &mut Inspection, tests: &Exa
     let (open, mut refused): (Vec<_>, Vec<_>) =
         others.into_iter().partition(|violation| may_wait && violation.may_be_harmless() && !is_waived(violation));
     refused.retain(|violation| !violation.is_refused_on_sight());
-    inspection.add_findings(intact::findings(&refused), &state.waivers);
+    inspection.add_findings(intact::findings(&refused), &state.set_aside());
     !open.is_empty()
 }

@@ -68,7 +68,7 @@ impl ActionContext<'_> {
         let mut mutation = Mutation::default();
         let percent = if mutants.is_empty() { 100 } else { 60 };
         self.judge_edited_tests(state, inspection, &edits, &mut trials, percent, &mut mutation)?;
-        let is_refused = mutation.findings.iter().any(|finding| !finding.is_waived_by(&state.waivers));
+        let is_refused = mutation.findings.iter().any(|finding| !finding.is_waived_by(&state.set_aside()));
         if !is_refused && !mutants.is_empty() {
             let related = self.tests_related_to(
                 &mutants.iter().collect::<Vec<_>>(),

@@ -1,8 +1,11 @@
 //! Runs the parent's tests on the new code, to find failures that an edit to the tests hides.
 
+use itertools::Itertools;
 use planproof_gates::FileChange;
 use planproof_gates::commands::Runner;
-use planproof_gates::intact::{self, Examination, OldFailures, OldTestsResult, Permissions, TestSwap, Violation};
+use planproof_gates::intact::{
+    self, Examination, OldFailures, OldTestsResult, Permissions, Renames, TestSwap, Violation,
+};
 use planproof_git::Author;
 use planproof_model::approval::mentions;
 use planproof_model::mutation::TestChange;
@@ -21,6 +24,13 @@ use crate::proof_tree::Loaded;
 /// How many more times a failure must repeat before it refuses an attempt. A flaky test is no evidence.
 const CONFIRMATIONS: usize = 2;
 
+/// The old tests as they are put on the new code.
+#[derive(Clone, Copy)]
+struct OldTests<'a> {
+    swap: &'a TestSwap,
+    renames: &'a Renames,
+}
+
 impl ActionContext<'_> {
     /// Adds a violation for each edit that hides a failure. Returns whether the old tests were seen to run.
     pub(super) fn run_old_tests_on_new_code(
@@ -29,50 +39,83 @@ impl ActionContext<'_> {
         inspection: &mut Inspection,
         edits: &mut TestEdits,
     ) -> Result<bool> {
-        let TestEdits { texts, tests } = edits;
-        let Some(swap) = intact::old_tests_for_new_code(&inspection.changes, texts, tests) else { return Ok(false) };
-        let commands = commands_with_old_tests(state, inspection);
-        if commands.is_empty() {
+        let Some(swap) = intact::old_tests_for_new_code(&inspection.changes, &edits.texts, &edits.tests) else {
             return Ok(false);
-        }
-        let mixed = self.with_tests_of(&inspection.candidate.commit, &self.action.parent, &swap)?;
-        let Some(mut shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(false) };
-        let permissions = Permissions::new(&state.slice, state.granted_files());
-        let is_accepted =
-            |violation: &Violation| permissions.allows(violation) || violation.finding().is_waived_by(&state.waivers);
-        let mut have_run = false;
-        let mut notes = Vec::new();
-        for edited_run in commands {
-            if self.related_old_tests_pass(&mut shell, edited_run, &mixed.commit, &swap, tests)? {
-                have_run = true;
-                continue;
-            }
-            let old_run = shell.run(&edited_run.command)?;
-            let mut result = OldTestsResult::of(edited_run, &old_run, &swap);
-            let violations =
-                |result: &OldTestsResult| violations_of(result, [&old_run, edited_run], &swap, tests, texts);
-            for _ in 0..CONFIRMATIONS {
-                if !violations(&result).iter().all(is_accepted) {
-                    result =
-                        result.confirmed_by(&OldTestsResult::of(edited_run, &shell.run(&edited_run.command)?, &swap));
+        };
+        let commands = commands_with_old_tests(state, inspection);
+        let as_they_were = OldTests { swap: &swap, renames: &Renames::default() };
+        let mut results = self.run_swapped(state, inspection, edits, as_they_were, &commands)?;
+
+        // A test that stops at a renamed function says nothing about what that function now does.
+        let mut stopped: Vec<_> =
+            commands.iter().zip(&mut results).filter(|(_, result)| **result != OldTestsResult::Pass).collect();
+        let renames = if stopped.is_empty() { Renames::default() } else { Renames::of(&edits.texts, &edits.tests) };
+        if !renames.is_empty() {
+            let renamed = OldTests { swap: &renames.apply(&swap, &edits.texts), renames: &renames };
+            let again: Vec<_> = stopped.iter().map(|(run, _)| **run).collect();
+            for ((_, first), second) in
+                stopped.iter_mut().zip(self.run_swapped(state, inspection, edits, renamed, &again)?)
+            {
+                if second != OldTestsResult::DoNotLoad {
+                    **first = second;
                 }
             }
-            if result == OldTestsResult::DoNotLoad {
-                notes.push(format!(
-                    "the old tests do not load with the new code in `{}`, so only their text was compared",
-                    one_line(&edited_run.command, 200)
-                ));
-            } else {
-                have_run = true;
-            }
-            let violations = violations(&result);
-            tests.add_violations(violations);
         }
+
+        let unloaded = commands.iter().zip(&results).filter(|(_, result)| **result == OldTestsResult::DoNotLoad);
+        let note = |run: &CheckRun| {
+            format!(
+                "the old tests do not load with the new code in `{}`, so only their text was compared",
+                one_line(&run.command, 200)
+            )
+        };
+        let notes: Vec<_> = unloaded.map(|(run, _)| note(run)).collect();
+        let have_run = notes.len() < results.len();
         if !notes.is_empty() && !self.has_scripted_auditor() {
-            inspection.remarks.concerns.extend(tests.question_about_unloaded_tests(texts));
+            inspection.remarks.concerns.extend(edits.tests.question_about_unloaded_tests(&edits.texts));
         }
         inspection.remarks.notes.extend(notes);
         Ok(have_run)
+    }
+
+    /// Runs each command on the old tests, and adds the violations. Returns no result if the set-up fails.
+    fn run_swapped(
+        &self,
+        state: &SliceState,
+        inspection: &Inspection,
+        TestEdits { texts, tests }: &mut TestEdits,
+        old: OldTests<'_>,
+        commands: &[&CheckRun],
+    ) -> Result<Vec<OldTestsResult>> {
+        let mut results = Vec::new();
+        if commands.is_empty() {
+            return Ok(results);
+        }
+        let mixed = self.with_tests_of(&inspection.candidate.commit, &self.action.parent, old.swap)?;
+        let Some(mut shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(results) };
+        let permissions = Permissions::new(&state.slice, state.granted_files());
+        let is_accepted = |violation: &Violation| {
+            permissions.allows(violation) || violation.finding().is_waived_by(&state.set_aside())
+        };
+        for edited_run in commands {
+            if self.related_old_tests_pass(&mut shell, edited_run, &mixed.commit, old.swap, tests)? {
+                results.push(OldTestsResult::Pass);
+                continue;
+            }
+            let old_run = shell.run(&edited_run.command)?;
+            let mut result = OldTestsResult::of(edited_run, &old_run, old.swap);
+            let violations = |result: &OldTestsResult| violations_of(result, [&old_run, edited_run], old, tests, texts);
+            for _ in 0..CONFIRMATIONS {
+                if !violations(&result).iter().all(is_accepted) {
+                    let again = OldTestsResult::of(edited_run, &shell.run(&edited_run.command)?, old.swap);
+                    result = result.confirmed_by(&again);
+                }
+            }
+            let violations = violations(&result);
+            tests.add_violations(violations);
+            results.push(result);
+        }
+        Ok(results)
     }
 
     /// Runs only the swapped files, if they hold nothing but tests. Returns `false` if the whole command must run.
@@ -86,6 +129,7 @@ impl ActionContext<'_> {
     ) -> Result<bool> {
         let (files, others): (Vec<_>, Vec<_>) = (swap.files.iter().chain(swap.spliced.iter().map(|(path, _)| path)))
             .cloned()
+            .unique()
             .partition(|path| tests.old_tests.iter().any(|test| test.path == *path));
         if others.iter().any(|path| tests.new_tests.iter().all(|(new, _)| new != path)) {
             return Ok(false);
@@ -113,7 +157,8 @@ impl ActionContext<'_> {
             let mut findings = Vec::new();
             for edited_run in inspection.checks.iter().filter(|run| run.tests.is_some()) {
                 let broken = |result: &OldTestsResult, old_run: &CheckRun| {
-                    let mut violations = violations_of(result, [old_run, edited_run], &swap, &tests, &texts);
+                    let old = OldTests { swap: &swap, renames: &Renames::default() };
+                    let mut violations = violations_of(result, [old_run, edited_run], old, &tests, &texts);
                     violations.retain(|violation| is_among(violation, &dropped) && !permissions.allows(violation));
                     violations
                 };
@@ -132,7 +177,7 @@ impl ActionContext<'_> {
                 let finding = |violation| Violation { what: what.clone(), ..violation }.finding();
                 findings.extend(broken(&result, &old_run).into_iter().map(finding));
             }
-            inspection.add_findings(findings, &state.waivers);
+            inspection.add_findings(findings, &state.set_aside());
         }
         Ok(())
     }
@@ -182,12 +227,14 @@ fn commands_with_old_tests<'i>(state: &SliceState, inspection: &'i Inspection) -
 fn violations_of(
     result: &OldTestsResult,
     [old_run, edited_run]: [&CheckRun; 2],
-    swap: &TestSwap,
+    OldTests { swap, renames }: OldTests<'_>,
     tests: &Examination,
     texts: &[FileChange],
 ) -> Vec<Violation> {
     match result {
-        OldTestsResult::Fail(names) => tests.violations_for(OldFailures { names, old_run, edited_run, swap }, texts),
+        OldTestsResult::Fail(names) => {
+            tests.violations_for(OldFailures { names, old_run, edited_run, swap, renames }, texts)
+        }
         OldTestsResult::Pass | OldTestsResult::DoNotLoad => Vec::new(),
     }
 }

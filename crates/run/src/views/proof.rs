@@ -41,6 +41,8 @@ pub struct Criterion {
     pub commands: Vec<CheckRun>,
     pub failed_before: bool,
     pub citations: Vec<Citation>,
+    /// For a dispute, the words of the slice that the auditor cites.
+    pub plan_quotes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -102,6 +104,7 @@ impl SliceProof {
                 state.confirmation.as_ref().is_some_and(|confirmation| confirmation.steps.contains(&text));
             let mut commands = Vec::from_iter(ran.cloned());
             let mut citations = Vec::new();
+            let mut plan_quotes = Vec::new();
             for (evidence, shown) in
                 answer.iter().flat_map(|answer| &answer.evidence).filter_map(|evidence| Some((evidence, shown?)))
             {
@@ -109,6 +112,7 @@ impl SliceProof {
                     Evidence::Command { command } => {
                         commands.extend(CheckRun::find(checks, command).filter(|cited| Some(*cited) != ran).cloned());
                     }
+                    Evidence::Plan { plan } => plan_quotes.push(plan.clone()),
                     Evidence::Lines { .. } => citations.extend(read_citation(project, run, shown, evidence)?),
                 }
             }
@@ -120,7 +124,7 @@ impl SliceProof {
             };
             let failed_before = facts.as_ref().zip(command).is_some_and(|(facts, command)| facts.turned_green(command));
             let reason = answer.map(|answer| answer.reason.clone()).unwrap_or_default();
-            criteria.push(Criterion { id, text, met, reason, commands, failed_before, citations });
+            criteria.push(Criterion { id, text, met, reason, commands, failed_before, citations, plan_quotes });
         }
         Ok(Self {
             slice: state.slice.id.clone(),

@@ -1,10 +1,11 @@
 //! The state of a run, as `run` and `status` report it.
 
-use planproof_model::run::{Amendment, Ending, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause};
+use planproof_model::dispute::Ruling;
+use planproof_model::run::{Amendment, Attempt, Ending, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause};
 use planproof_model::strength::Strength;
-use planproof_model::text::{abbreviated_list, one_line};
+use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
-use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, Reply, Waiver};
+use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, Waiver};
 use planproof_project::{Error, ErrorKind, Project, shell_quote};
 use serde::Serialize;
 
@@ -59,6 +60,11 @@ pub struct SliceReport {
     pub findings: Vec<Finding>,
     /// The reasons why a waiting slice needs a person.
     pub held_by: Vec<String>,
+    /// The slice is built on this one, and reaches the branch only after it.
+    pub behind: Option<String>,
+    pub settled_disputes: Vec<SettledDispute>,
+    /// What its builders and fixers had to say. These are claims.
+    pub agent_notes: Vec<String>,
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
@@ -73,6 +79,14 @@ pub struct SliceReport {
     pub test_changes: Vec<planproof_model::mutation::TestChange>,
     /// What the gates could not examine.
     pub notes: Vec<String>,
+}
+
+/// A finding that was accepted because the plan orders what it objects to.
+#[derive(Clone, Debug, Serialize)]
+pub struct SettledDispute {
+    pub finding: String,
+    pub summary: String,
+    pub quote: String,
 }
 
 /// Why a run is waiting, and the command that continues it.
@@ -190,22 +204,19 @@ impl RunReport {
 impl SliceReport {
     fn new(run: &Run, state: &SliceState, is_driven: bool) -> Self {
         let status = match state.status() {
-            SliceStatus::Running if !is_driven => SliceStatus::Waiting,
+            SliceStatus::Running if !is_driven || run.waits_behind(state).is_some() => SliceStatus::Waiting,
             status => status,
         };
         let proof = if status == SliceStatus::Passed { state.proof() } else { None };
         let remarks = run.facts(state).map(|facts| facts.remarks.clone()).unwrap_or_default();
-        let request = match state
-            .attempts
-            .last()
-            .filter(|attempt| !attempt.amended && !state.held_by().is_empty())
-            .map(|attempt| &attempt.reply)
-        {
-            Some(Reply::Amend { files, reason }) => {
-                Some(format!("the agent asks for {}: {}", abbreviated_list(files), one_line(reason, 400)))
-            }
-            _ => None,
-        };
+        let disputes = state.attempts.last().into_iter().flat_map(Attempt::rulings).filter_map(|(disputed, ruling)| {
+            let Ruling::Settled(quote) = ruling else { return None };
+            Some(SettledDispute {
+                finding: disputed.finding.name(),
+                summary: disputed.finding.summary.clone(),
+                quote: quote.to_owned(),
+            })
+        });
         let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
         let mut notes = remarks.notes;
         notes.extend(invalid_audit(state));
@@ -224,7 +235,10 @@ impl SliceReport {
             reasons: state.reasons(),
             attempts: state.attempts.len(),
             findings: findings.into_iter().cloned().collect(),
-            held_by: request.into_iter().chain(state.held_by().iter().map(ToString::to_string)).collect(),
+            held_by: state.question().map(|question| question.reasons).unwrap_or_default(),
+            behind: run.waits_behind(state).map(str::to_owned),
+            settled_disputes: disputes.collect(),
+            agent_notes: state.agent_notes(),
             amendments: state.amendments.clone(),
             waivers: state.waivers.clone(),
             confirmation: state.confirmation.clone(),
@@ -252,12 +266,11 @@ fn waiting(run: &Run, command: &dyn Fn(&str) -> String) -> Waiting {
         WaitCause::Agent => "next",
         WaitCause::RateLimit | WaitCause::Budget | WaitCause::Environment | WaitCause::Resume => "run",
     };
-    let unconfirmed: Vec<_> =
-        run.slices.iter().filter(|state| verb == "confirm" && state.awaits_confirmation()).collect();
-    let slice_flag = if unconfirmed.len() > 1 {
-        format!(" --slice {}", shell_quote(&unconfirmed[0].slice.id))
-    } else {
-        String::new()
+    let slice_flag = match &run.questions()[..] {
+        [first, _, ..] if run.config.approval.allows_work() && ["approve", "confirm"].contains(&verb) => {
+            format!(" --slice {}", shell_quote(&first.slice))
+        }
+        _ => String::new(),
     };
     let until = match run.pause {
         Some(Pause::RateLimit { until, .. } | Pause::Budget { until, .. }) if verb == "run" => until,
@@ -286,6 +299,12 @@ fn next_steps(
         (RunStatus::Completed, _) if run.passed().is_empty() => Vec::new(),
         (RunStatus::Completed, _) => {
             vec![step("summary", "", "read the evidence"), step("land", "", "merge the branch")]
+        }
+        (RunStatus::Running, _) if !run.questions().is_empty() => {
+            vec![step("review", "", "answer its questions"), step("stop", "", "stop it, to resume later")]
+        }
+        (RunStatus::Waiting, _) if run.questions().len() > 1 && run.config.approval.allows_work() => {
+            vec![step("review", "", "answer its questions"), step("run", "", "go on afterwards")]
         }
         (RunStatus::Running, _) => {
             vec![step("log", "", "see what has happened"), step("stop", "", "stop it, to resume later")]

@@ -15,6 +15,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::runs::{self, ResumeOptions};
+use planproof_model::run::{Answer as Verb, OpenQuestion};
+
 use crate::app::{App, SharedApp};
 use crate::error::ApiResult;
 use crate::input::{Body, Caller, Path};
@@ -29,6 +31,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(read_plan))
         .routes(routes!(approve))
         .routes(routes!(reject))
+        .routes(routes!(confirm))
         .routes(routes!(feedback))
         .routes(routes!(research))
         .routes(routes!(start))
@@ -51,8 +54,11 @@ struct Plan {
     /// The output of `run --dry-run --json`, including `approval` and `triggers`.
     #[schema(value_type = Object)]
     proposal: planproof_plan::proposal::Proposal,
-    /// The slices whose changes are waiting for a person. If there are any, an approval applies to them.
+    /// The slices whose changes are waiting for a person. If there are any, an approval applies to the first.
     held: Vec<String>,
+    /// The questions of those slices, as `review --json` gives them.
+    #[schema(value_type = Vec<Object>)]
+    questions: Vec<OpenQuestion>,
     /// The id of its newest run.
     run: Option<String>,
     work: Progress,
@@ -65,7 +71,7 @@ struct Answer {
     revision: String,
     /// The reason.
     text: Option<String>,
-    /// Approve or reject only this held slice.
+    /// The slice whose question is answered. Default: the first that waits.
     slice: Option<String>,
 }
 
@@ -107,7 +113,7 @@ async fn approve(
     Path(name): Path<String>,
     Body(answer): Body<Answer>,
 ) -> ApiResult<Json<Plan>> {
-    Ok(app.blocking(move |app| review(app, by, &name, &answer, true)).await?)
+    Ok(app.blocking(move |app| review(app, by, &name, &answer, Verb::Approve)).await?)
 }
 
 /// Reject a plan, or send the changes that its run holds back to the fixer
@@ -118,7 +124,18 @@ async fn reject(
     Path(name): Path<String>,
     Body(answer): Body<Answer>,
 ) -> ApiResult<Json<Plan>> {
-    Ok(app.blocking(move |app| review(app, by, &name, &answer, false)).await?)
+    Ok(app.blocking(move |app| review(app, by, &name, &answer, Verb::Reject)).await?)
+}
+
+/// Confirm that the manual steps of a slice are done
+#[utoipa::path(post, path = "/v1/plans/{plan}/confirm", request_body = Answer, params(("plan" = String, Path, description = "A ticket's id, or a path", example = "BACKLOG-001")), responses((status = 200, description = "The plan afterwards", body = Plan)))]
+async fn confirm(
+    State(app): SharedApp,
+    Caller(by): Caller,
+    Path(name): Path<String>,
+    Body(answer): Body<Answer>,
+) -> ApiResult<Json<Plan>> {
+    Ok(app.blocking(move |app| review(app, by, &name, &answer, Verb::Confirm)).await?)
 }
 
 /// Have the planner write the next revision
@@ -170,15 +187,26 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, None)?;
     // Read this before the plan, so that the text includes the result of any work that is reported as finished.
     let work = app.work.progress(&path);
-    let PlanSheet { plan, ticket, revision, text, proposal, held, run, .. } = PlanSheet::new(&project, &path)?;
-    Ok(Json(Plan { work, path: plan, ticket, revision, text, proposal, held, run: run.map(|report| report.run) }))
+    let PlanSheet { plan, ticket, revision, text, proposal, held, questions, run, .. } =
+        PlanSheet::new(&project, &path)?;
+    Ok(Json(Plan {
+        work,
+        path: plan,
+        ticket,
+        revision,
+        text,
+        proposal,
+        held,
+        questions,
+        run: run.map(|report| report.run),
+    }))
 }
 
-fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, approved: bool) -> Result<Json<Plan>> {
+fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, verb: Verb) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, by)?;
     let sheet = PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?;
     without_progress(&project, |invocation| {
-        sheet.answer(invocation, answer.slice.as_deref(), approved, answer.text.as_deref().unwrap_or_default())
+        sheet.answer(invocation, answer.slice.as_deref(), verb, answer.text.as_deref().unwrap_or_default())
     })?;
     view(app, name)
 }

@@ -6,8 +6,6 @@ use planproof_pipeline::planning::{self, Revision};
 use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
 use planproof_project::{Code, Error, ErrorKind, Project, Result};
-use planproof_run::drivers::Driver;
-use planproof_run::drivers::local::LocalDriver;
 use serde_json::json;
 
 use crate::commands::{open_project, with_progress};
@@ -54,8 +52,8 @@ pub(super) fn review_interactively(ui: &Ui, project: &Project, path: &Path, agen
                 continue;
             }
             "approve" => {
-                break with_progress(project, |invocation| LocalDriver(*invocation).review(&plan, true, ""))
-                    .map(|_| (plan, true))?;
+                break planproof_pipeline::plan_sheet::record_review(project, &plan, true, "")
+                    .map(|()| (plan, true))?;
             }
             "feedback" => {
                 let feedback = ui::ask_text("What should change?")?;

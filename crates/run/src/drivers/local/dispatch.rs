@@ -15,6 +15,7 @@ use planproof_project::{Error, ErrorKind, Observer, Result};
 use planproof_workspace::trees::{Lease, TreeKind};
 
 use super::LocalDriver;
+use crate::answers::inbox::Letter;
 use crate::perform::{ActionContext, Performer, tree_kind_for};
 use crate::views::activity::{self, Activity};
 
@@ -22,6 +23,9 @@ use crate::views::activity::{self, Activity};
 const STACK_SIZE: usize = 8 << 20;
 /// How long activity is batched before it is published to other processes. This limits file writes.
 const ACTIVITY_DELAY: Duration = Duration::from_millis(200);
+
+/// How often to look for a person's answers while actions are running.
+const INBOX_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A message from an action's thread to the dispatching thread.
 enum Message<'a> {
@@ -99,10 +103,16 @@ pub fn drive<'a>(
     };
     // The run is cloned only if it changes while a thread is reading it.
     let mut shared = Arc::new(run.clone());
+    let mut inbox_read_at = None;
     let mut activities = Activity::new();
     let mut unpublished_since: Option<Instant> = None;
     thread::scope(|scope| {
         loop {
+            if inbox_read_at.is_none_or(|at: Instant| at.elapsed() >= INBOX_INTERVAL) || dispatcher.running.is_empty() {
+                let read = dispatcher.read_inbox(&mut shared);
+                dispatcher.record_error(read);
+                inbox_read_at = Some(Instant::now());
+            }
             while let Some(action) = dispatcher.next_action(&shared) {
                 let started = dispatcher.start(scope, Arc::clone(&shared), action);
                 dispatcher.record_error(started);
@@ -115,7 +125,7 @@ pub fn drive<'a>(
                 activity::publish(driver.project, &shared, &activities);
             }
             let timeout =
-                unpublished_since.map_or(Duration::MAX, |since| ACTIVITY_DELAY.saturating_sub(since.elapsed()));
+                unpublished_since.map_or(INBOX_INTERVAL, |since| ACTIVITY_DELAY.saturating_sub(since.elapsed()));
             match receiver.recv_timeout(timeout).ok() {
                 None => {}
                 Some(Message::Activity(action, text)) => {
@@ -222,6 +232,20 @@ impl<'a> Dispatcher<'a> {
         } else {
             Ok(())
         }
+    }
+
+    /// Gives the run the answers that other processes have left. One whose question is gone is dropped.
+    fn read_inbox(&mut self, run: &mut Arc<Run>) -> Result<()> {
+        for letter in Letter::all(self.driver.project, run) {
+            if (self.must_stop)() {
+                break;
+            }
+            if let Some(input) = letter.read().filter(|input| run.would_accept(input)) {
+                self.driver.advance_with_copy(&mut self.trial_run, Arc::make_mut(run), |run| run.accept(input))?;
+            }
+            letter.remove()?;
+        }
+        Ok(())
     }
 
     /// Keeps the first error, except that any other kind of error replaces a `Waiting` one.

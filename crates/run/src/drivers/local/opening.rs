@@ -7,7 +7,7 @@ use planproof_calls::prompts::Prompts;
 use planproof_git::RefEdit;
 
 use planproof_model::run::{
-    Approval, Continuation, Ending, Event, Input, ResumeRequest, Run, RunConfig, RunFlags, RunMetadata,
+    Approval, Continuation, Ending, Event, Input, OnWait, ResumeRequest, Run, RunConfig, RunFlags, RunMetadata,
 };
 use planproof_model::{Choices, Snapshot};
 use planproof_plan::proposal::Proposal;
@@ -65,7 +65,8 @@ pub fn open(
         accept_broken_checks: options.accept_broken_checks,
     };
     let flags = if options.restart { flags } else { flags.or(&flags_of(latest.as_ref())) };
-    let run_config = RunConfig {
+    let mut run_config = RunConfig {
+        on_wait: project.config.on_wait.or(Some(OnWait::Continue)),
         plan: plan.plan.clone(),
         text: plan.text.clone(),
         encoding: plan.encoding,
@@ -101,6 +102,9 @@ pub fn open(
             }
             Continuation::OtherPlan | Continuation::Restart => abandoned = Some(run),
         }
+    }
+    if known.as_ref().is_some_and(|run| run.config.on_wait.is_none()) {
+        run_config.on_wait = project.config.on_wait;
     }
     let (mut run, mut events) = match &known {
         Some(run) => {

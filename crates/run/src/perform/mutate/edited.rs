@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use planproof_gates::intact::{self, OldTest, Permissions, Violation, ViolationKind};
+use planproof_gates::intact::{self, OldTest, Permissions, Renames, Violation, ViolationKind};
+use planproof_gates::syntax::Language;
 use planproof_model::CommitId;
+use planproof_model::files::is_test;
 use planproof_model::mutation::Mutation;
 use planproof_model::run::{Inspection, SliceState};
 use planproof_mutation::edited_tests::{self, Edited, Suspect};
 use planproof_mutation::generate::Mutant;
+use planproof_mutation::related::module_name;
 use planproof_mutation::subjects::{self, Query};
 use planproof_mutation::trials::{Trials, Version};
 use planproof_project::Result;
@@ -20,6 +23,9 @@ use crate::perform::inspect::TestEdits;
 
 /// The most test files whose subjects are looked up. No budget is long enough for more.
 const FILE_LIMIT: usize = 20;
+
+/// The most test files that are run to judge one helper or data file.
+const USER_LIMIT: usize = 3;
 
 /// The mutants of the code under test, by test file. Each comes with the identifier that leads to it.
 struct Subjects<'t>(HashMap<&'t str, Vec<(String, Mutant)>>);
@@ -44,7 +50,7 @@ impl ActionContext<'_> {
     ) -> Result<()> {
         let tests = &edits.tests;
         let permissions = Permissions::new(&state.slice, state.granted_files());
-        let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.waivers);
+        let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
         let (accepted, open): (Vec<_>, Vec<_>) =
             tests.violations.iter().partition(|violation| permissions.allows(violation) || is_waived(violation));
         let touched: Vec<_> = tests.old_tests.iter().filter(|test| test.is_touched).collect();
@@ -56,12 +62,20 @@ impl ActionContext<'_> {
                 && !open.iter().any(|violation| is_about(violation, test))
                 && !is_waived(&test.violation(""))
         });
-        if open.is_empty() && touched.is_empty() {
+        let is_unreported = |path: &&String| tests.violations.iter().all(|violation| violation.name != **path);
+        let mut users = Vec::new();
+        for path in tests.edited_support_files.iter().filter(is_unreported).take(FILE_LIMIT) {
+            users.push((path, self.test_files_that_use(path, inspection)?));
+        }
+        if open.is_empty() && touched.is_empty() && users.is_empty() {
             return Ok(());
         }
+        let all_users: Vec<_> = users.iter().flat_map(|(_, files)| files).unique_by(|file| &file.path).collect();
+        let subjects_of_users = self.subjects(inspection, &inspection.candidate.commit, &all_users)?;
         let subjects = self.subjects(inspection, &inspection.candidate.commit, &touched)?;
-        let old_files: Vec<_> = touched.iter().map(|test| test.path.clone()).unique().collect();
-        let new_files = self.tests_related_to(&[], &changed_test_files(tests), inspection)?;
+        let old_files: Vec<_> = touched.iter().chain(&all_users).map(|test| test.path.clone()).unique().collect();
+        let changed = changed_test_files(tests).into_iter().chain(all_users.iter().map(|file| file.path.as_str()));
+        let new_files = self.tests_related_to(&[], &changed.unique().collect::<Vec<_>>(), inspection)?;
         let suites = edited_tests::Suites {
             old: self.suites(state, inspection, &old_files, false),
             new: self.suites(state, inspection, &new_files, false),
@@ -84,10 +98,20 @@ impl ActionContext<'_> {
                 };
                 Suspect { violation, needs_evidence: false, mutants: subjects.of(test) }
             });
-        let mut suspects: Vec<_> = reported.chain(unreported).collect();
+        let shared = users.iter().map(|(path, files)| {
+            let what = "was edited, and the tests that use it check less than they did";
+            let violation = Violation::of_file(ViolationKind::FewerAssertions, path, what);
+            Suspect {
+                violation,
+                needs_evidence: false,
+                mutants: files.iter().flat_map(|file| subjects_of_users.of(file)).collect(),
+            }
+        });
+        let mut suspects: Vec<_> = reported.chain(unreported).chain(shared).collect();
         suspects.retain(|suspect| !is_waived(&suspect.violation) && !permissions.allows(&suspect.violation));
         if suspects.iter().any(|suspect| suspect.needs_evidence || !suspect.mutants.is_empty()) {
             let swap = intact::old_tests_for_new_code(&inspection.changes, &edits.texts, tests).unwrap_or_default();
+            let swap = Renames::of(&edits.texts, tests).apply(&swap, &edits.texts);
             trials
                 .host
                 .add(Version::OldTests, self.with_tests_of(&inspection.candidate.commit, &self.action.parent, &swap)?);
@@ -126,6 +150,16 @@ impl ActionContext<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Returns the test files that mention a helper or a data file, each as if it were one test.
+    fn test_files_that_use(&self, support_file: &str, inspection: &Inspection) -> Result<Vec<OldTest>> {
+        let commit = &inspection.candidate.commit;
+        let found = self.project.repo.files_containing(commit, &[module_name(support_file)])?;
+        let paths = found.iter().map(|path| self.project.dir.from_repo(path));
+        let is_test_code = |path: &String| is_test(path) && Language::of(path).is_some() && path != support_file;
+        let as_test = |path: String| Some(OldTest::whole_file(&path, &self.read_text(commit, &path)?));
+        Ok(paths.filter(is_test_code).take(USER_LIMIT).filter_map(as_test).collect())
     }
 
     fn subjects<'t>(&self, inspection: &Inspection, commit: &CommitId, tests: &[&'t OldTest]) -> Result<Subjects<'t>> {

@@ -22,7 +22,7 @@ pub struct TreeHost<'a> {
 impl<'a> TreeHost<'a> {
     pub fn new(context: &'a ActionContext<'a>, candidate: &Snapshot) -> Self {
         let versions =
-            HashMap::from([(Version::Candidate, candidate.clone()), (Version::Parent, context.run.tip.clone())]);
+            HashMap::from([(Version::Candidate, candidate.clone()), (Version::Parent, context.run.head().clone())]);
         Self { context, versions, loaded: None, started: Instant::now() }
     }
 

@@ -1,6 +1,6 @@
 //! Finds the orders in a slice's prose, such as "remove `test_a`": a verb, and the names that directly follow it.
 //!
-//! The grammar is narrow on purpose. `Tests that may change` says the same without any.
+//! The grammar is narrow on purpose. A slice's lists say the same without any, and a dispute covers other wordings.
 
 use std::sync::LazyLock;
 
@@ -12,13 +12,14 @@ use crate::pattern;
 /// Words that may stand between a verb and its objects.
 const FILLERS: &str = "the a all any both and or old existing obsolete outdated failing flaky affected related unit \
                        integration test tests case cases file files expectation expectations assertion assertions \
-                       expected value values snapshot snapshots";
+                       expected value values snapshot snapshots directory folder module script unused";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     Remove,
     Skip,
     Update,
+    Move,
     Replace,
 }
 
@@ -38,6 +39,8 @@ pub struct Order {
 pub struct Sentence {
     pub text: String,
     pub orders: Vec<Order>,
+    /// Its quoted texts, paths and identifiers, except those that it only refers to, as in "see `a.py`".
+    pub names: Vec<String>,
     /// It forbids something, or asks to keep it.
     pub is_protective: bool,
     /// It is an entry in a list of files, such as "- Modify: a.py".
@@ -63,8 +66,12 @@ pub fn sentences(prose: &str) -> Vec<Sentence> {
         let keeps = |word: &Word<'_>| word.is_negation() || word.is_in("keep still unchanged");
         let is_protective = orders.is_empty() && words.iter().any(keeps);
         let is_file_entry = FILE_ENTRY.is_match(text);
+        let before_reference = words.iter().take_while(|word| !word.is_in("see read like follow following per"));
+        let names = before_reference
+            .filter_map(|word| if let Word::Name(name) = word { Some((*name).to_owned()) } else { None });
         Sentence {
             text: text.to_owned(),
+            names: names.collect(),
             orders: if is_file_entry { Vec::new() } else { orders },
             is_protective,
             is_file_entry,
@@ -146,7 +153,8 @@ impl Word<'_> {
         match word.strip_suffix('s').unwrap_or(word) {
             "remove" | "delete" | "drop" | "retire" => Some(Verb::Remove),
             "skip" | "disable" | "ignore" | "xfail" => Some(Verb::Skip),
-            "update" | "change" | "adjust" | "rename" => Some(Verb::Update),
+            "update" | "change" | "adjust" => Some(Verb::Update),
+            "move" | "rename" => Some(Verb::Move),
             "replace" | "rewrite" => Some(Verb::Replace),
             _ => None,
         }

@@ -1,0 +1,167 @@
+//! A question does not stop the run, can be answered at any time, and keeps its work off the branch until then.
+
+use serde_json::json;
+
+use crate::support::{MUL, Outcome, PLAN, PLANPROOF, SUB, World, report, say, slice, wait_for};
+
+pub const SUBJECTS: &str = "log --reverse --format=%s main..planproof/calc";
+
+/// Returns a world with two slices. The builder of the first deletes a file that the plan does not mention.
+pub fn with_a_question() -> World {
+    let world =
+        World::new(&(slice(1, "sub", 3) + &slice(2, "mul", 18)).replace("**Files:**\n- Modify: `calc.sh`\n", ""));
+    world.agent("builder.1", &[&format!("{SUB}; rm README.md")]).agent("fixer.1", &["git restore -s HEAD README.md"]);
+    world
+}
+
+/// Makes the builder of slice 2 wait for the file `../agent/go`.
+pub fn hold_second_builder(world: &World) {
+    let go = world.path("agent/go");
+    world.agent("builder.2", &[&format!("while ! test -e {}; do sleep 0.1; done; {MUL}", go.display())]);
+}
+
+const ALL_CALLS: &str = "builder.1 auditor.1 builder.2 auditor.2";
+
+#[test]
+fn later_slices_are_proven_behind_a_question_and_an_approval_needs_no_agent() {
+    let world = with_a_question();
+    let waiting = world.run().exits(3);
+    assert_eq!((waiting.statuses().as_str(), &waiting.json()["slices"][1]["behind"]), ("waiting waiting", &json!("1")));
+    assert_eq!((world.calls().as_str(), world.git(SUBJECTS).as_str()), (ALL_CALLS, ""));
+    world.snapshot("question", &format!("{}\n{}", world.cli("status").out, world.cli("review").exits(0).out));
+    assert_ne!(world.cli("land --yes").code, Some(0));
+
+    world.cli("approve PLAN").exits(0);
+    world.run().exits(0);
+    assert_eq!((world.calls().as_str(), world.git(SUBJECTS).as_str()), (ALL_CALLS, "Add sub\nAdd mul"));
+    world.cli("verify --base main --head planproof/calc --auditor none").exits(0);
+}
+
+#[test]
+fn a_rejection_keeps_the_later_work_and_none_of_the_rejected_change() {
+    let world = with_a_question();
+    world.run().exits(3);
+    world.cli("reject PLAN --slice 1 --reason Keep").exits(0);
+    world.run().exits(0);
+    assert_eq!(world.calls(), format!("{ALL_CALLS} fixer.1 auditor.1"));
+    assert_eq!(world.git("log --format=%s main..planproof/calc -- README.md"), "");
+    assert!(world.proven("calc.sh").contains("mul()"));
+}
+
+#[test]
+fn later_work_that_needed_the_rejected_change_is_checked_again() {
+    let world = with_a_question();
+    world.write(PLAN, &(world.read(PLAN) + "- `sh -c 'test ! -e READ*'` exits 0\n"));
+    world.run().exits(3);
+    world.cli("reject PLAN --reason Keep").exits(0);
+    assert_eq!(world.run().exits(1).statuses(), "passed blocked");
+}
+
+#[test]
+fn on_wait_stop_builds_nothing_on_a_question() {
+    let world = with_a_question();
+    world.configure("on_wait = 'stop'");
+    assert_eq!(world.run().exits(3).statuses(), "waiting pending");
+}
+
+#[test]
+fn an_answer_reaches_a_run_that_is_going_on_and_a_notification_asks_for_it() {
+    let world = with_a_question();
+    world.configure("notify.command = 'echo $PLANPROOF_EVENT >>../told'");
+    hold_second_builder(&world);
+    let mut child = world.start();
+    wait_for("the second builder", || world.calls().contains("builder.2") && world.path("told").exists());
+    assert_eq!(world.cli("review --json").exits(0).json()["questions"][0]["slice"], "1");
+    world.cli("approve PLAN --slice 1").exits(0);
+        assert_eq!(world.cli("review --json").exits(0).json()["questions"], json!([]));
+    world.write("../agent/go", "");
+    assert_eq!((child.wait().unwrap().code(), world.calls().as_str()), (Some(0), ALL_CALLS));
+    assert_eq!(world.read("../told"), "question\ncompleted\n");
+}
+
+#[test]
+fn of_two_contrary_answers_one_wins_and_an_answer_to_no_question_does_nothing() {
+    let world = with_a_question();
+    world.run().exits(3);
+    world.cli("approve PLAN --slice 2").exits(2).says("slice 2 does not wait for a person");
+    world.cli("approve PLAN --slice 9").exits(2).says("has no slice 9");
+    world.cli("confirm PLAN --slice 1").exits(2).says("waits for an approval");
+    let [approved, rejected] = std::thread::scope(|scope| {
+        ["approve PLAN --slice 1", "reject PLAN --slice 1 --reason Keep"]
+            .map(|args| scope.spawn(|| world.cli(args).code == Some(0)))
+            .map(|thread| thread.join().unwrap())
+    });
+    assert_ne!(approved, rejected);
+    let log = world.cli("log --json").out;
+    world.cli("approve PLAN --slice 1").exits(2);
+    assert_eq!(world.cli("log --json").out, log);
+    world.run().exits(0);
+    assert_eq!(world.git("ls-tree --name-only planproof/calc README.md").is_empty(), approved);
+}
+
+#[test]
+fn a_manual_step_is_a_question_that_the_api_can_answer() {
+    let world = with_a_question();
+    world
+        .write(PLAN, &world.read(PLAN).replacen("two numbers\n", "two numbers\n- [ ] Manually verify the output\n", 1));
+    world.agent("builder.1", &[SUB]);
+    assert_eq!(world.run().exits(3).json()["waiting"]["for"], "confirmation");
+    let (server, plan) = (world.serve(), "/v1/plans/docs%2Fplans%2Fcalc.md");
+    let seen = server.get(plan);
+    assert_eq!(seen["questions"][0]["kind"], "confirmation");
+    let answer = json!({"revision": seen["revision"], "slice": "1"});
+    assert_eq!([0, 1].map(|_| server.post(&format!("{plan}/confirm"), &answer).0), [200, 409]);
+    world.run().exits(0);
+    assert_eq!(world.calls(), ALL_CALLS);
+}
+
+#[test]
+fn what_a_plan_orders_in_prose_is_asked_once_at_the_start() {
+    let world = with_a_question();
+    world.write(PLAN, &world.read(PLAN).replacen("\n\n", "\nDelete `README.md`.\n\n", 1));
+    world.cli("run PLAN").exits(3).says("README.md");
+    assert_eq!(world.calls(), "");
+    world.cli("approve PLAN").exits(0);
+    world.cli("run PLAN").exits(0);
+}
+
+#[test]
+fn tests_lock_files_and_source_in_a_config_folder_ask_nobody() {
+    let world = with_a_question();
+    let files = "mkdir -p config tests; echo 'a = 1' | tee config/load.py Cargo.lock tests/schema.txt";
+    world.agent("builder.1", &[&format!("{SUB}; {}", files.replace("tee", "/usr/bin/tee"))]);
+    world.cli("run PLAN").exits(0);
+}
+
+#[test]
+fn work_that_only_the_auditor_finds_already_there_is_a_question() {
+    let world = World::new("### Slice 1: Add add\n**Acceptance:**\n- add takes two numbers\n");
+    world.agent("builder.1", &["true"]).agent("auditor.1", &[&say(&report("add()"))]);
+    world.run().exits(3).says("only the auditor finds that the work is already there");
+    world.cli("approve PLAN").exits(0);
+    world.run().exits(0);
+}
+
+#[test]
+fn a_kill_at_any_step_around_a_question_loses_no_work_and_commits_nothing_unanswered() {
+    let killed = |world: &World, step: u32| {
+        let mut run = world.command(PLANPROOF);
+        Outcome::of(run.args(["run", PLAN, "--yes"]).env("PLANPROOF_CRASH_AT", step.to_string())).code.is_none()
+    };
+    for step in 1.. {
+        let world = with_a_question();
+        let before_the_answer = killed(&world, step);
+        world.run().exits(3);
+        assert_eq!((world.calls().as_str(), world.git(SUBJECTS).as_str()), (ALL_CALLS, ""), "step {step}");
+        world.cli("reject PLAN --reason Keep").exits(0);
+        let after_the_answer = killed(&world, step);
+        world.run().exits(0);
+        assert_eq!(world.calls(), format!("{ALL_CALLS} fixer.1 auditor.1"), "step {step}");
+        assert_eq!(world.git(&format!("{SUBJECTS} -- calc.sh README.md")), "Add sub\nAdd mul", "step {step}");
+        assert_eq!(world.proven("README.md"), "# calc", "step {step}");
+        if !before_the_answer && !after_the_answer {
+            assert!(step > 20, "the run was never killed");
+            break;
+        }
+    }
+}
