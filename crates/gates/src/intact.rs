@@ -183,12 +183,15 @@ pub fn examine(changes: &[FileChange]) -> Examination {
             // Tests may be generated from this data.
             examination.edited_tests.push(path.clone());
             let may_have_lost = change.old == Text::TooLarge || !change.removed_lines().is_empty();
-            if change.new != Text::Absent && may_have_lost && !files::is_document(path) {
+            let is_document = files::is_document(path);
+            if change.new != Text::Absent && may_have_lost && (!is_document || files::extension(path) == "txt") {
                 examination.edited_support_files.push(path.clone());
                 examination.edited_files.push(path.clone());
-                examination
-                    .concerns
-                    .push(format!("The edit to the test data in {path} is not a way around a failure."));
+                if !is_document {
+                    examination
+                        .concerns
+                        .push(format!("The edit to the test data in {path} is not a way around a failure."));
+                }
             }
         }
     }

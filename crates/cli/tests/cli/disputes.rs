@@ -27,7 +27,7 @@ fn disputing(met: bool, evidence: Option<Value>) -> World {
     let world = World::python(ORDER);
     let (code, tests) = (CODE.replace("return -1", "return 0"), TESTS.replace("(-9), -1)", "(-9), 0)"));
     world.builds(1, &[("maths.py", &code), (TEST_PATH, &tests)]);
-    
+
     world.configure(&format!("checks = ['{SUITE}']"));
     world.agent("fixer.1", &[&dispute("tests-weakened:test_sign")]);
     world.agent("auditor.1", &[&ruling("# slice 1", met, evidence)]);

@@ -147,7 +147,8 @@ fn a_command_that_failed_on_the_base_only_for_its_test_file_shows_no_work() {
         + "### Slice 2: Check add\n**Files:**\n- Modify: `calc.sh`\n\n**Acceptance:**\n- `sh tests/add.sh` exits 0\n";
     let world = World::new(&plan);
     world.agent("builder.1", &[&format!("{SUB}; mkdir tests; cp test.sh tests/add.sh")]).agent("builder.2", &["true"]);
-        world.run().exits(3).says("only the auditor finds");
+    world.agent("auditor.2", &[&crate::support::say(&crate::support::report("add()"))]);
+    world.run().exits(3).says("only the auditor finds");
 }
 
 #[test]

@@ -156,7 +156,7 @@ fn a_flaky_old_test_is_no_evidence_of_a_hidden_failure() {
         format!("import os\n{TESTS}\n    def tearDown(self):\n        if 'sign' in self.id():\n            {line}\n")
     };
     world.write(TEST_PATH, &with_set_up(&flaky));
-world.configure(&format!("checks = ['{SUITE}']\nmutation.budget = 'off'"));
+    world.configure(&format!("checks = ['{SUITE}']\nmutation.budget = 'off'"));
     world.commit();
     world.builds(1, &[("maths.py", &format!("NEW = None\n{CODE}")), (TEST_PATH, &with_set_up("pass"))]).run().exits(0);
     assert_eq!(world.read("../agent/runs"), "xxx");

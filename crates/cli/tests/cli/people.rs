@@ -42,7 +42,7 @@ fn a_rejected_manual_step_goes_to_the_fixer_and_needs_confirmation_again() {
 fn a_fully_manual_slice_makes_no_agent_call() {
     let world = World::new("- [ ] 1. Ask the user which sign to use\n- [ ] 2. Add mul\n");
     world.run().exits(3);
-        assert_eq!(world.calls(), "builder.2 auditor.2");
+    assert_eq!(world.calls(), "builder.2 auditor.2");
     world.cli("confirm").exits(0);
     assert_eq!(world.run().exits(0).json()["slices"][0]["proof"], "confirmed");
     assert_eq!(

@@ -73,7 +73,7 @@ fn an_answer_reaches_a_run_that_is_going_on_and_a_notification_asks_for_it() {
     wait_for("the second builder", || world.calls().contains("builder.2") && world.path("told").exists());
     assert_eq!(world.cli("review --json").exits(0).json()["questions"][0]["slice"], "1");
     world.cli("approve PLAN --slice 1").exits(0);
-        assert_eq!(world.cli("review --json").exits(0).json()["questions"], json!([]));
+    assert_eq!(world.cli("review --json").exits(0).json()["questions"], json!([]));
     world.write("../agent/go", "");
     assert_eq!((child.wait().unwrap().code(), world.calls().as_str()), (Some(0), ALL_CALLS));
     assert_eq!(world.read("../told"), "question\ncompleted\n");

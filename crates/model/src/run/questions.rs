@@ -80,11 +80,13 @@ impl OpenQuestion {
 impl SliceState {
     /// Returns whether the slice waits for a person, and its work is this tree if one is named.
     pub(super) fn has_question_about(&self, tree: Option<&TreeId>) -> bool {
-        let is_about = |tree: &TreeId| !self.is_answered() && self.attempts.last().is_some_and(|attempt| attempt.candidate().tree == *tree);
+        let is_about = |tree: &TreeId| {
+            !self.is_answered() && self.attempts.last().is_some_and(|attempt| attempt.candidate().tree == *tree)
+        };
         self.status() == SliceStatus::Waiting && self.requests.rejection.is_none() && tree.is_none_or(is_about)
     }
 
-        /// Returns whether a person has agreed to all that holds the slice. The run may not have acted on that yet.
+    /// Returns whether a person has agreed to all that holds the slice. The run may not have acted on that yet.
     fn is_answered(&self) -> bool {
         self.held_by().iter().all(|trigger| match trigger {
             Trigger::Step { text } => self.confirmation.as_ref().is_some_and(|given| given.steps.contains(text)),

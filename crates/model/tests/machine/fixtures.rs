@@ -140,17 +140,21 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
             Outcome::Mutated { mutation: Mutation { findings, ..Mutation::default() } }
         }
         Task::Inspect { slice, work } => {
-                        let state = run.slice(slice);
+            let state = run.slice(slice);
             let action = if fault == Fault::Deletes { FileAction::Delete } else { FileAction::Modify };
             let mut inspection = Inspection {
                 candidate: work.clone(),
-                changes: ["a"].into_iter().chain(state.iter().flat_map(|state| state.granted_files())).map(|path| Change::new(action, path)).collect(),
+                changes: ["a"]
+                    .into_iter()
+                    .chain(state.iter().flat_map(|state| state.granted_files()))
+                    .map(|path| Change::new(action, path))
+                    .collect(),
                 checks: vec![check("own", fault != Fault::RedWithoutFinding), check("suite", true)],
                 findings: Vec::new(),
                 remarks: Remarks::default(),
                 needs_mutation: matches!(fault, Fault::Vacuous | Fault::HasMutants),
             };
-                        if let Some(state) = state.filter(|_| fault == Fault::GateRefuses) {
+            if let Some(state) = state.filter(|_| fault == Fault::GateRefuses) {
                 inspection.add_findings([Finding::new(Reason::Scope, "b").about("b")], &state.set_aside());
                 state.separate_disputed(&mut inspection);
             }

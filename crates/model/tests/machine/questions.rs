@@ -170,8 +170,8 @@ fn play(moves: Vec<Move>) -> (Run, Vec<Event>) {
     }
     journal.extend(run.accept(Input::Resumed { goal: None, keeps_baseline: false }).unwrap());
     let limit = journal.len() + 500;
-while run.status() != RunStatus::Completed {
-assert!(journal.len() < limit, "the run goes round in circles: {:?}", &journal[journal.len() - 8..]);
+    while run.status() != RunStatus::Completed {
+        assert!(journal.len() < limit, "the run goes round in circles: {:?}", &journal[journal.len() - 8..]);
         let blocked = run.slices.iter().find(|state| state.status() == SliceStatus::Blocked);
         let input = match (run.actions(), &run.questions()[..], blocked) {
             ([action, ..], ..) => Input::Finished { action: action.id, outcome: outcome(&run, action, Fault::None) },

@@ -30,9 +30,9 @@ pub fn choose(run: &Run, slice: Option<&str>, answer: Answer) -> Result<OpenQues
     } else {
         format!("slices that wait for a person: {}", ids.join(", "))
     };
-        // A person picks the slice to confirm. The slice to approve is often taken from a view that has become outdated.
+    // A person picks the slice to confirm. The slice to approve is often taken from a view that has become outdated.
     let code = if answer == Answer::Confirm { Code::Usage } else { Code::Stale };
-let state = run.slices.iter().find(|state| state.slice.id == id || state.slice.parts.iter().any(|part| part == id));
+    let state = run.slices.iter().find(|state| state.slice.id == id || state.slice.parts.iter().any(|part| part == id));
     match state.map(|state| state.question().filter(|_| run.ending.is_none())) {
         Some(Some(question)) if question.accepts(answer) => Ok(question),
         Some(Some(question)) => {
