@@ -2,7 +2,7 @@
 
 use planproof_model::mutation::{Mutants, TestChange};
 use planproof_model::run::{
-    AuditorCall, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceStatus, Task, Verdict,
+    AuditorCall, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceState, SliceStatus, Task, Verdict,
 };
 use planproof_model::text::{abbreviated_list, count, one_line};
 use planproof_model::{CheckRun, Role};
@@ -40,9 +40,14 @@ pub fn render_event(run: &Run, event: &Event, detail: Detail) -> Page {
         ) => Some(slice.as_str()),
         _ => None,
     };
-    // With parallel jobs, the slices' lines interleave, so prefix each with its slice's id.
+    // With parallel jobs, or after an answer, the slices' lines interleave, so prefix each with its slice's id.
+    let is_revisited = |id: &str| {
+        let mut rest = run.slices.iter().skip_while(|state| state.slice.id != id);
+        rest.next().is_some_and(SliceState::was_built_on_rejected_work)
+            || rest.any(|later| [SliceStatus::Running, SliceStatus::Waiting].contains(&later.status()))
+    };
     match slice {
-        Some(slice) if run.jobs() > 1 => {
+        Some(slice) if run.jobs() > 1 || is_revisited(slice) => {
             let mut page = Page::default();
             page.append(&bold(format!("{slice:>3}")), lines);
             page

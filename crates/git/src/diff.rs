@@ -113,21 +113,49 @@ impl Repo {
         if self.read(&self.tree_of(from)?, path, LIMIT)?.is_none()
             && let Some(new) = self.read(to, path, LIMIT)?.filter(|new| !new.is_empty())
         {
-            return Ok(vec![Hunk { removed: 0..0, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
+            return Ok(vec![Hunk { removed: 1..1, added: 1..1 + new.split_inclusive(|byte| *byte == b'\n').count() }]);
         }
-        let options = ["-r", "--ignore-submodules=none", "-U0", "--text", &from.to_string(), &to.to_string(), "--"];
+        // Without context, git may match other lines than in the patch that an auditor reads.
+        let options = ["-r", "--ignore-submodules=none", "-U3", "--text", &from.to_string(), &to.to_string(), "--"];
         let output = self.git("diff-tree").args(options).args([literal_pathspec(path)]).output(&[0], LIMIT)?.stdout;
-        let range = |text: &str| {
-            let (start, length) = text.split_once(',').unwrap_or((text, "1"));
-            let start: usize = start.parse().ok()?;
-            Some(start..start + length.parse::<usize>().ok()?)
-        };
-        let hunk = |line: &str| {
-            let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-            Some(Hunk { removed: range(old)?, added: range(new)? })
-        };
-        Ok(String::from_utf8_lossy(&output).lines().filter_map(hunk).collect())
+        Ok(changed_regions(&String::from_utf8_lossy(&output)))
     }
+}
+
+/// Returns each run of removed and added lines in the patch of one file.
+fn changed_regions(patch: &str) -> Vec<Hunk> {
+    let start = |range: &str| {
+        let (start, length) = range.split_once(',').unwrap_or((range, "1"));
+        // An empty range names the line before it.
+        Some(start.parse::<usize>().ok()? + usize::from(length == "0"))
+    };
+    let header = |line: &str| {
+        let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+        start(old).zip(start(new))
+    };
+    let mut hunks: Vec<Hunk> = Vec::new();
+    let mut next_lines = None;
+    for line in patch.lines() {
+        let (old, new) = match (next_lines, line.bytes().next()) {
+            (_, Some(b'@' | b'd')) => {
+                next_lines = header(line);
+                continue;
+            }
+            (None, _) | (_, Some(b'\\')) => continue,
+            (Some(lines), _) => lines,
+        };
+        let (removed, added) =
+            (old..old + usize::from(!line.starts_with('+')), new..new + usize::from(!line.starts_with('-')));
+        next_lines = Some((removed.end, added.end));
+        match hunks.last_mut() {
+            _ if !line.starts_with(['+', '-']) => {}
+            Some(last) if (last.removed.end, last.added.end) == (old, new) => {
+                (last.removed.end, last.added.end) = (removed.end, added.end);
+            }
+            _ => hunks.push(Hunk { removed, added }),
+        }
+    }
+    hunks
 }
 
 #[cfg(test)]
@@ -135,6 +163,14 @@ mod tests {
     use planproof_model::Snapshot;
 
     use super::*;
+
+    #[test]
+    fn hunks_leave_out_the_context() {
+        let (_folder, repo, Snapshot { tree: base, .. }) = Repo::sample(&[("a", "1\n2\n-- 3\n4\n5\n6")]);
+        let edited = repo.with_file(&base, "a", b"1\n2\n++ 3\nnew\n4\n6").unwrap();
+        let hunks = [Hunk { removed: 3..4, added: 3..5 }, Hunk { removed: 5..6, added: 6..6 }];
+        assert_eq!(repo.hunks(&base, &edited, "a").unwrap(), hunks);
+    }
 
     #[test]
     fn a_new_file_has_the_same_hunks_as_a_filled_empty_file() {

@@ -131,6 +131,10 @@ pub enum Trigger {
     Dispute { finding: String, summary: String, reason: String },
     /// The slice changes nothing, and only the auditor says that its work is already there.
     Unchanged,
+    /// A person has rejected an earlier change of the slice to this file.
+    Rejected { path: String },
+    /// The file had a conflict after a person rejected `slice`, so the rejected work may be in it.
+    Conflict { path: String, slice: String },
 }
 
 impl Trigger {
@@ -152,7 +156,11 @@ impl fmt::Display for Trigger {
             ),
             Self::Dispute { summary, reason, .. } => write!(f, "{}; the fixer disputes that: {}", one_line(summary, 300), one_line(reason, 400)),
 Self::Unchanged => f.write_str("nothing was changed, and only the auditor finds that the work is already there"),
-Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
+Self::Rejected { path } => write!(f, "an earlier change of this slice to {path} was rejected"),
+            Self::Conflict { path, slice } => {
+                write!(f, "{path} had a conflict after slice {slice} was rejected, and may still hold the rejected work")
+            }
+            Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
             Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
         }
     }

@@ -19,6 +19,7 @@ mod fold;
 mod jobs;
 mod plan_edits;
 mod questions;
+mod rejections;
 mod resume;
 mod run_config;
 mod slice;

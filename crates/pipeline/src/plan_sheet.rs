@@ -8,7 +8,7 @@ use planproof_backlog::{backlog, tickets};
 use planproof_markdown::frame::Frame;
 use planproof_markdown::template::Draft;
 use planproof_model::backlog::{Item, Status};
-use planproof_model::run::{Answer, Approval, OpenQuestion};
+use planproof_model::run::{Answer, Approval, Event, OpenQuestion};
 use planproof_model::text::one_line;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, plan_file, review};
@@ -111,6 +111,16 @@ impl PlanSheet {
         })
     }
 
+    /// Returns the slice whose answer is the last thing that the run was told, if the plan is as it was then.
+    fn just_answered(&self, History { run, entries, .. }: &History) -> Option<String> {
+        let last = entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Event::Input(input) = &entry.event { Some(input) } else { None })?;
+        let is_unchanged = run.config.text == self.file.text && self.proposal.approval.allows_work();
+        last.as_answer().filter(|_| is_unchanged).map(|given| given.slice.to_owned())
+    }
+
     /// Returns the sheet, or an error if it is no longer at the `revision` that the reviewer saw.
     pub fn require_revision(self, revision: &str) -> Result<Self> {
         if self.revision == revision {
@@ -133,13 +143,20 @@ impl PlanSheet {
         note: &str,
     ) -> Result<Option<OpenQuestion>> {
         let project = invocation.project;
-        let run = History::of_plan(project, &self.plan)?.map(|latest| latest.run);
+        let latest = History::of_plan(project, &self.plan)?;
+        let just_answered = latest.as_ref().and_then(|latest| self.just_answered(latest));
+        let run = latest.map(|latest| latest.run);
         let is_for_plan =
             slice.is_none() && answer != Answer::Confirm && !self.questions.iter().any(|open| open.accepts(answer));
         match run {
             Some(run) if is_for_plan && answer == Answer::Reject && PlanLock::is_held(project, &run) => {
                 Err(Error::input(Code::RunHeld, "the plan is running, and a rejection would not stop it")
                     .hint("stop its run first"))
+            }
+            // A second answer to that question must not be taken for one to the whole plan.
+            _ if is_for_plan && let Some(slice) = just_answered => {
+                Err(Error::input(Code::Stale, format!("slice {slice} has already been answered; nothing was done"))
+                    .hint("`planproof run` continues the run, and `planproof clean --abandon` gives it up"))
             }
             _ if is_for_plan => record_review(project, &self.file, answer == Answer::Approve, note).map(|()| None),
             None => Err(Error::input(Code::RunState, "the plan has no run, so it has no question")

@@ -67,7 +67,11 @@ pub fn land_target(project: &Project, run: &Run, requested: Option<&str>) -> Res
                 Code::NothingProven,
                 "no slice of this run has passed, so there is nothing to land",
             )
-            .hint("`planproof status` shows the state of the run"));
+            .hint(if run.built().is_empty() {
+                "`planproof status` shows the state of the run"
+            } else {
+                "its work is committed once you answer with `planproof review`, and `planproof run` it again"
+            }));
         }
         Some(Ending::Landed { .. }) => {}
         _ => refuse_rejected(project, run)?,

@@ -68,7 +68,7 @@ pub(super) fn review(ui: &Ui, path: &Path, slice: Option<&str>, answer: Answer, 
                 [plain(format!("{verb}. To run it: ")), command(&run)]
             } else {
                 [
-                    plain(format!("{verb}. It will not run until you approve it: ")),
+                    plain(format!("{verb} the plan. It will not run until you approve it: ")),
                     command(format!("planproof approve {plan}")),
                 ]
             })

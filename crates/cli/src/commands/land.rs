@@ -56,6 +56,13 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             count(remaining, "slice") + if remaining == 1 { " has" } else { " have" }
         )));
     }
+    let stacked = run.built().len() - run.passed().len();
+    if stacked > 0 && run.ending.is_none() {
+        ui::print_stderr(&ui::warning(&format!(
+            "the next run builds {} again that only an answer keeps off the branch; to keep that work, use `planproof review` and `planproof run` first",
+            count(stacked, "slice")
+        )));
+    }
     let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
     let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_quote(onto))).unwrap_or_default();
     ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.metadata.id))?;

@@ -148,12 +148,16 @@ pub fn note(slice: &SliceReport) -> String {
         Proof::Audit => "proven by audit".to_owned(),
     });
     let reasons: Vec<_> = slice.reasons.iter().map(ToString::to_string).collect();
-    let after = if slice.commit.is_some() { "after " } else { "" };
+    let after = if slice.commit.is_some() || slice.status == SliceStatus::Waiting { "after " } else { "" };
     let mut parts = Vec::new();
     parts.extend(slice.commit.as_ref().map(|commit| commit.short().to_owned()));
     parts.extend(proof);
     parts.extend(slice.grade.map(|grade| format!("grade {grade}")));
-    parts.extend(slice.behind.as_ref().map(|bottom| format!("built on slice {bottom}, and committed after it")));
+    if !slice.held_by.is_empty() {
+        parts.push("has a question".to_owned());
+    } else if let Some(bottom) = &slice.behind {
+        parts.push(format!("ready, to be committed after slice {bottom}"));
+    }
     if slice.commit.is_some() && !slice.failing_tests.is_empty() {
         parts.push("its tests failed on purpose".to_owned());
     }

@@ -143,6 +143,7 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
         .chain(failing)
         .chain(confirmed)
         .chain(waived)
+        .chain(slice.held_by.iter().map(|reason| ("an open question", reason.clone())))
         .chain(settled)
         .chain(claimed)
         .chain(idle)

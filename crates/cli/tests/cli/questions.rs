@@ -165,3 +165,37 @@ fn a_kill_at_any_step_around_a_question_loses_no_work_and_commits_nothing_unansw
         }
     }
 }
+
+#[test]
+fn a_rejected_change_that_is_still_there_is_asked_again_whatever_the_policy_says() {
+    let world = with_a_question();
+    world.agent("fixer.1", &["echo other >other.txt"]).run().exits(3);
+    world.cli("reject PLAN --reason Keep").exits(0);
+    world.cli("reject PLAN --reason Keep").exits(2).says("slice 1 has already been answered");
+    world.configure("approval.files_deleted = 5");
+    world.run().exits(3).says("an earlier change of this slice to README.md was rejected");
+    assert_eq!(world.git(SUBJECTS), "");
+}
+
+#[test]
+fn rejected_work_does_not_return_through_the_conflict_of_a_later_slice() {
+    let world = with_a_question();
+    world.agent("builder.1", &[&format!("{SUB}; echo 'FROM bad' >Dockerfile")]).agent("fixer.1", &["rm Dockerfile"]);
+    world.agent("builder.2", &[&format!("{MUL}; echo 'RUN true' >>Dockerfile")]).agent("fixer.2", &["echo x >x"]);
+    world.run().exits(3);
+    world.cli("approve PLAN --slice 2").exits(0);
+    world.cli("reject PLAN --slice 1 --reason Unwanted").exits(0);
+    world.run().exits(3).says("Dockerfile had a conflict after slice 1 was rejected");
+    assert!(world.prompt("fixer.2.1").contains("a person rejected: Unwanted"));
+    assert_eq!(world.git(SUBJECTS), "Add sub");
+}
+
+#[test]
+fn a_request_to_delete_a_file_that_is_listed_for_editing_is_a_question() {
+    let world = World::new(&slice(1, "sub", 3).replace("\n\n**Acc", "\n- Modify: `README.md`\n\n**Acc"));
+    let request = say(&json!({"amend": {"files": ["README.md"], "reason": "It is empty now."}}));
+    world.agent("builder.1", &[&format!("{SUB}; rm README.md")]).agent("fixer.1", &[&request]);
+    world.run().exits(3).says("1 file deleted: README.md");
+    world.cli("approve PLAN").exits(0);
+    world.run().exits(0);
+}

@@ -255,6 +255,14 @@ fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: 
             verb = Some(own);
             rest = &rest[length..];
         }
+        // As in "Modify: various `*_test.go` files".
+        let after_one_word =
+            rest.split_once(' ').filter(|(word, after)| word.chars().all(char::is_lowercase) && after.starts_with('`'));
+        if let Some((_, after)) =
+            after_one_word.filter(|(_, after)| verb == Some(Verb::Does(FileAction::Modify)) && starts_with_path(after))
+        {
+            (rest, verb) = (after, Some(Verb::Touches));
+        }
         is_explicit |= pattern!(r"^`[\w-]+`$").is_match(text);
         let (found, after) = paths(rest, is_explicit);
         let last = found.len().saturating_sub(1);

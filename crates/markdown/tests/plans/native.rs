@@ -33,6 +33,7 @@ fn file_lists_take_the_forms_that_people_write() {
         ("- Create:\n  - `a`\n  - `b`\n- Modify: Makefile", "create a; create b; modify Makefile"),
         ("Modify: `a`\nCreate: `b`", "modify a; create b"),
         ("- None", ""),
+        ("- Modify: various `ui/*_test.go` files", "modify ui/*_test.go"),
         ("- Rename: `a.py` → `b.py`\n- Read: `c.py`", "delete a.py; create b.py"),
         ("- `a.py` (new), `b.py` — delete\n- [c.py](../src/c.py)", "create a.py; delete b.py; modify src/c.py"),
         ("- Modify: `src/.../A.kt`\n- Create: `db/<timestamp>_a.sql`", "modify src/**/A.kt; create db/*_a.sql"),

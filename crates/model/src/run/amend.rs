@@ -4,7 +4,7 @@ use super::decide::Step;
 use super::{Amendment, Approval, Attempt, Run, SliceState};
 use crate::approval::Trigger;
 use crate::paths::Pattern;
-use crate::{Change, FileAction, Reply, files};
+use crate::{Change, FileAction, Finding, Reason, Reply, files};
 
 /// Limits the granted requests in one try, because they do not use up fix rounds.
 const MAX_REQUESTS_PER_TRY: usize = 5;
@@ -28,14 +28,34 @@ impl Run {
                 || (listed.is_empty() && !files::is_rule_file(path))
                 || listed.iter().any(|file| covers(Pattern::new(&file.path)))
         };
+        // Listing a file for editing does not permit deleting it.
+        let last_changes = state.current_try().iter().rev().find_map(|earlier| earlier.inspection.as_ref());
+        let is_refused_deletion = |change: &&Change| {
+            let is_about =
+                |finding: &&Finding| finding.reason == Reason::Scope && finding.subject.name() == Some(&change.path);
+            change.action == FileAction::Delete && state.open_findings().iter().any(is_about)
+        };
+        let mut deletions: Vec<_> =
+            last_changes.iter().flat_map(|last| &last.changes).filter(is_refused_deletion).cloned().collect();
+        deletions.retain(|change| is_in_scope(&change.path) && !granted.contains(&change.path.as_str()));
+        let is_deletion = |path: &str| deletions.iter().any(|change| change.path == path);
         let asked = files.iter().filter_map(|path| self.metadata.project.normalise(path.trim()));
-        let mut new: Vec<_> = asked.filter(|path| !path.is_empty() && !is_in_scope(path)).collect();
+        let mut new: Vec<_> =
+            asked.filter(|path| !path.is_empty() && (!is_in_scope(path) || is_deletion(path))).collect();
         new.sort();
         new.dedup();
         if new.is_empty() {
             return None;
         }
-        let needs = self.triggers_for_request(state, &new);
+        let mut needs = self.triggers_for_request(state, &new);
+        deletions.retain(|change| new.contains(&change.path));
+        needs.extend(
+            self.config
+                .policy
+                .triggers(&deletions)
+                .into_iter()
+                .filter(|trigger| matches!(trigger, Trigger::Count { .. })),
+        );
         Some(Step::Amend(Amendment { files: new, reason: reason.clone(), by_person: !needs.is_empty(), needs }))
     }
 

@@ -3,7 +3,7 @@
 use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
 use crate::approval::Trigger;
 use crate::dispute::{Dispute, Ruling};
-use crate::text::{abbreviated_list, one_line};
+use crate::text::one_line;
 use crate::{CheckRun, CommitId, Finding, Reason, Reply, Role};
 
 /// The most auditor calls for one attempt. An invalid report is requested again until this limit.
@@ -268,13 +268,7 @@ impl Run {
                 let (first, rest) = why.split_once('\n').unwrap_or((why, ""));
                 Some(Finding::new(Reason::AgentFailed, format!("the {role} {first}")).with_detail(rest))
             }
-            Reply::Done if !attempt.conflicts.is_empty() => Some(
-                Finding::new(
-                    Reason::CheckFailed,
-                    format!("the work conflicts with later commits in {}", abbreviated_list(&attempt.conflicts)),
-                )
-                .with_detail("Resolve the conflict markers in those files."),
-            ),
+            Reply::Done if !attempt.conflicts.is_empty() => Some(state.conflict_finding(&attempt.conflicts)),
             Reply::Amend { .. } if self.answer_request(state, attempt).is_some() => None,
             Reply::Done | Reply::Amend { .. } if state.current_try().iter().any(repeats) => {
                 Some(Finding::new(Reason::Stalled, format!("the {role} gave a tree that was already refused")))
@@ -307,6 +301,7 @@ impl Run {
                 });
             }
         }
+        triggers.extend(state.returning_work(facts.changes));
         if facts.remarks.may_be_done {
             triggers.push(Trigger::Unchanged);
         }

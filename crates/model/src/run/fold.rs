@@ -86,15 +86,7 @@ impl Run {
                     state.approved_triggers.push(trigger);
                 }
             }),
-            Input::Reviewed { slice, approved: false, note, .. } => self.with_slice(slice, |state| {
-                let rejected = state.held_by().to_vec();
-                state.amendments.retain(|amendment| !amendment.needs.iter().any(|needed| rejected.contains(needed)));
-                state.rejected_disputes.extend(rejected.into_iter().filter_map(|trigger| match trigger {
-                    Trigger::Dispute { finding, .. } => Some(finding),
-                    _ => None,
-                }));
-                state.requests.rejection = Some(note.clone());
-            }),
+            Input::Reviewed { slice, approved: false, note, .. } => self.apply_rejection(slice, note),
             Input::Waived { slice, waiver } => self.with_slice(slice, |state| {
                 state.waivers.push(waiver.clone());
                 state.requests.retry = true;
@@ -104,6 +96,19 @@ impl Run {
             }
             Input::Ended { ending } => self.ending = Some(ending.clone()),
         }
+    }
+
+    fn apply_rejection(&mut self, slice: &str, note: &str) {
+        self.remember_rejection(slice, note);
+        self.with_slice(slice, |state| {
+            let rejected = state.held_by().to_vec();
+            state.amendments.retain(|amendment| !amendment.needs.iter().any(|needed| rejected.contains(needed)));
+            state.rejected_disputes.extend(rejected.into_iter().filter_map(|trigger| match trigger {
+                Trigger::Dispute { finding, .. } => Some(finding),
+                _ => None,
+            }));
+            state.requests.rejection = Some(note.to_owned());
+        });
     }
 
     fn apply_decision(&mut self, decision: &Decision) {

@@ -41,6 +41,9 @@ pub struct SliceState {
     pub(super) disputes: Vec<Dispute>,
     /// The findings whose dispute a person has rejected in the current try.
     pub(super) rejected_disputes: Vec<String>,
+    /// The files whose change a person has rejected.
+    pub(super) rejected_paths: Vec<String>,
+    pub(super) rejected_bases: Vec<super::rejections::RejectedBase>,
     pub(super) is_stacked: bool,
     pub(super) blocked: bool,
     /// The run's revision when the current try began.

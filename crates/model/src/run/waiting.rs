@@ -52,6 +52,9 @@ impl Run {
             (_, None) if self.goal.is_some() && self.actions().is_empty() => {
                 (WaitCause::Resume, "only some of the slices were asked for")
             }
+            (_, None) if self.slices.iter().any(|state| state.is_stacked) => {
+                (WaitCause::Resume, "it has not acted on its answers yet")
+            }
             (_, None) => (WaitCause::Resume, "nothing is working on it"),
         }
     }

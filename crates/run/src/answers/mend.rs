@@ -31,12 +31,15 @@ struct TreeContents {
     tree: TreeId,
 }
 
-/// Checks out the last attempt of `slice`, or of the first stuck slice. Edits that the run has not seen yet are kept.
+/// Checks out the last attempt of `slice`, or of the first that is blocked, or else the first that waits.
+///
+/// Edits that the run has not seen yet are kept.
 pub fn open(invocation: &Invocation<'_>, run: &Run, slice: Option<&str>) -> Result<MendTree> {
     let Invocation { project, observer, .. } = *invocation;
     let is_match =
         |state: &&SliceState| run.ending.is_none() && state.is_stuck() && slice.is_none_or(|id| id == state.slice.id);
-    let found = run.slices.iter().filter(is_match).find_map(|state| Some((state, state.attempts.last()?)));
+    let stuck = run.slices.iter().filter(is_match).filter_map(|state| Some((state, state.attempts.last()?)));
+    let found = stuck.min_by_key(|(state, _)| !state.held_by().is_empty());
     let (state, attempt) = found.ok_or_else(|| {
         Error::input(Code::RunState, "no such slice of this run is blocked")
             .hint("`planproof status` shows the state of the run")

@@ -235,7 +235,11 @@ impl SliceReport {
             reasons: state.reasons(),
             attempts: state.attempts.len(),
             findings: findings.into_iter().cloned().collect(),
-            held_by: state.question().map(|question| question.reasons).unwrap_or_default(),
+            held_by: state
+                .question()
+                .filter(|_| run.ending.is_none())
+                .map(|question| question.reasons)
+                .unwrap_or_default(),
             behind: run.waits_behind(state).map(str::to_owned),
             settled_disputes: disputes.collect(),
             agent_notes: state.agent_notes(),
@@ -291,6 +295,8 @@ fn next_steps(
     command: &dyn Fn(&str) -> String,
 ) -> Vec<NextStep> {
     let step = |verb: &str, flags: &str, purpose| NextStep { command: command(verb) + flags, purpose };
+    let is_resumable = waiting.is_some_and(|waiting| waiting.cause == WaitCause::Resume);
+    let needs_review = run.questions().len() > usize::from(!is_resumable);
     match (status, &run.ending) {
         (_, Some(Ending::Landed { .. })) => {
             vec![step("rollback", "", "revert it"), step("clean", "", "free its disk space")]
@@ -303,7 +309,7 @@ fn next_steps(
         (RunStatus::Running, _) if !run.questions().is_empty() => {
             vec![step("review", "", "answer its questions"), step("stop", "", "stop it, to resume later")]
         }
-        (RunStatus::Waiting, _) if run.questions().len() > 1 && run.config.approval.allows_work() => {
+        (RunStatus::Waiting, _) if run.config.approval.allows_work() && needs_review => {
             vec![step("review", "", "answer its questions"), step("run", "", "go on afterwards")]
         }
         (RunStatus::Running, _) => {
@@ -326,6 +332,16 @@ fn next_steps(
         }
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause != WaitCause::Approval) => {
             vec![step("run", "", "resume")]
+        }
+        (RunStatus::Waiting, _)
+            if run.config.approval.allows_work()
+                && run.slices.iter().any(|state| state.status() == SliceStatus::Blocked) =>
+        {
+            vec![
+                step("review", "", "answer its question"),
+                step("run", " --hint TEXT", "try the blocked slice again with advice"),
+                step("mend", "", "fix the blocked slice by hand"),
+            ]
         }
         (RunStatus::Waiting, _) if run.config.approval.allows_work() => vec![
             step("diff", " --attempt", "see the change"),
