@@ -30,10 +30,10 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, changes: &[Change], has_a
             .any(|path| changes.iter().any(|change| change.path == *path))
     {
         let paths: Vec<_> = own.iter().map(|(file, _)| &file.path).collect();
-        findings.push(Finding::new(
-            Reason::NoChange,
-            format!("none of the slice's files was changed: {}", abbreviated_list(&paths)),
-        ));
+        let summary = format!("none of the slice's files was changed: {}", abbreviated_list(&paths));
+        let finding = Finding::new(Reason::NoChange, summary);
+        // The work may rightly be in other files, which a person can decide.
+        findings.push(if changes.is_empty() { finding } else { finding.about("listed-files") });
     }
 
     // The diff confirms most entries. The full file list is fetched only for the rest.

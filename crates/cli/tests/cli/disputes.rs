@@ -92,3 +92,13 @@ fn notes_reach_the_auditor_as_claims_and_the_summary() {
     assert!(world.prompt("auditor.1.1").contains("not evidence:\n\n```text\nOverflow is left"));
     world.cli("summary").exits(0).says("Overflow is left to the shell.");
 }
+
+#[test]
+fn work_in_another_file_than_the_listed_one_can_be_requested_and_disputed() {
+    let world = World::new(&one_slice().replace("`calc.sh`", "`README.md`"));
+    let reply = json!({"amend": {"files": ["calc.sh"], "reason": "It is there."}, "dispute": {"findings": ["no-change:listed-files"], "reason": "It is there."}});
+    world.agent("fixer.1", &[&say(&reply)]).agent("auditor.1", &[&ruling("sub()", true, None)]);
+    world.run().exits(3).says("the fixer disputes that");
+    world.cli("approve PLAN").exits(0);
+    world.run().exits(0);
+}

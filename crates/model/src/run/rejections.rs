@@ -27,6 +27,9 @@ impl Run {
         for state in self.slices.iter_mut().filter(|state| !state.is_done() && !below.contains(&state.slice.id)) {
             if state.slice.id == id {
                 let paths: Vec<_> = state.held_by().iter().flat_map(rejected_paths).cloned().collect();
+                state
+                    .approved_triggers
+                    .retain(|approved| !rejected_paths(approved).iter().any(|path| paths.contains(path)));
                 state.rejected_paths.extend(paths);
             } else if is_stacked && state.opened_at_revision.is_some() {
                 let attempts = state.attempts.len();
@@ -59,7 +62,8 @@ impl SliceState {
     /// Returns a question for each change that may hold rejected work, whatever the policy says by now.
     pub(super) fn returning_work(&self, changes: &[Change]) -> Vec<Trigger> {
         let trigger = |Change { path, .. }: &Change| {
-            if self.rejected_paths.contains(path) {
+            let is_approved = || self.approved_triggers.iter().any(|approved| rejected_paths(approved).contains(path));
+            if self.rejected_paths.contains(path) && !is_approved() {
                 return Some(Trigger::Rejected { path: path.clone() });
             }
             let base = self.rejected_bases.iter().rev().find(|base| {
