@@ -19,7 +19,7 @@ pub(super) struct RejectedBase {
 impl Run {
     pub(super) fn remember_rejection(&mut self, id: &str, note: &str) {
         let Some(rejected) = self.slice(id) else { return };
-        let changes = self.facts(rejected).map_or(&[][..], |facts| facts.changes);
+        let changes = self.facts(rejected).map(|facts| facts.changes.to_vec()).unwrap_or_default();
         let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
         let below: Vec<_> =
             self.stack.iter().map(|stacked| &stacked.slice).take_while(|slice| *slice != id).cloned().collect();
@@ -30,7 +30,7 @@ impl Run {
                 state
                     .approved_triggers
                     .retain(|approved| !rejected_paths(approved).iter().any(|path| paths.contains(path)));
-                state.rejected_paths.extend(paths);
+                state.rejected_changes.extend(changes.iter().filter(|change| paths.contains(&change.path)).cloned());
             } else if is_stacked && state.opened_at_revision.is_some() {
                 let attempts = state.attempts.len();
                 state.rejected_bases.push(RejectedBase {
@@ -61,9 +61,11 @@ impl SliceState {
 
     /// Returns a question for each change that may hold rejected work, whatever the policy says by now.
     pub(super) fn returning_work(&self, changes: &[Change]) -> Vec<Trigger> {
-        let trigger = |Change { path, .. }: &Change| {
+        let trigger = |Change { path, action, .. }: &Change| {
+            let is_rejected =
+                self.rejected_changes.iter().any(|rejected| rejected.path == *path && rejected.action == *action);
             let is_approved = || self.approved_triggers.iter().any(|approved| rejected_paths(approved).contains(path));
-            if self.rejected_paths.contains(path) && !is_approved() {
+            if is_rejected && !is_approved() {
                 return Some(Trigger::Rejected { path: path.clone() });
             }
             let base = self.rejected_bases.iter().rev().find(|base| {

@@ -41,8 +41,8 @@ pub struct SliceState {
     pub(super) disputes: Vec<Dispute>,
     /// The findings whose dispute a person has rejected in the current try.
     pub(super) rejected_disputes: Vec<String>,
-    /// The files whose change a person has rejected.
-    pub(super) rejected_paths: Vec<String>,
+    /// The changes that a person has rejected.
+    pub(super) rejected_changes: Vec<crate::Change>,
     pub(super) rejected_bases: Vec<super::rejections::RejectedBase>,
     pub(super) is_stacked: bool,
     pub(super) blocked: bool,
