@@ -89,7 +89,35 @@ impl Commands<'_> {
         for command in self.in_clone_order() {
             self.check_one(runner, command, &mut results)?;
         }
+        if self.is_fresh && !self.own.is_empty() && !self.is_refused(&results) {
+            results.findings.extend(self.failure_without_leftovers(runner, &results.runs)?);
+        }
         Ok(results)
+    }
+
+    /// If a test suite has begun to leave files behind, runs the slice's commands again in a tree without those.
+    fn failure_without_leftovers<R: Runner>(
+        &self,
+        runner: &mut R,
+        runs: &[CheckRun],
+    ) -> Result<Option<Finding>, R::Error> {
+        let leaves_files = |run: &CheckRun| {
+            let did_not =
+                CheckRun::find(self.before, &run.command).is_some_and(|before| before.passed() && !before.builds);
+            run.builds && did_not && run.tests.is_some() && self.is_project_check(&run.command)
+        };
+        if !runs.iter().any(leaves_files) || !runner.make_fresh()? {
+            return Ok(None);
+        }
+        let is_own = |run: &CheckRun| self.own.contains(&run.command.as_str());
+        for run in runs.iter().filter(|run| !leaves_files(run) && (run.builds || is_own(run))) {
+            let again = runner.run(&run.command)?;
+            if let Some(finding) = self.unexpected_failure(&again).filter(|_| is_own(run)) {
+                let summary = format!("{}, unless the test suite has run before it", finding.summary);
+                return Ok(Some(Finding { summary, ..finding }));
+            }
+        }
+        Ok(None)
     }
 
     /// Returns the project's checks, then the plan's commands in the plan's order. No check may depend on the latter.

@@ -29,6 +29,7 @@ pub struct SliceView {
     pub files: Vec<PlannedFile>,
     pub mentions: Vec<String>,
     pub criteria: Vec<Criterion>,
+    pub changeable_tests: Vec<String>,
     pub depends_on: Vec<String>,
     pub joins: Vec<String>,
 }
@@ -38,7 +39,20 @@ impl PlanView {
         let warnings = file.errors.iter().chain(&file.warnings).map(|problem| file.describe(problem)).collect();
         let PlanFile { written: plan, mut mentions, shown, .. } = file;
         let view = |slice: Slice| {
-            let Slice { id, title, line, done, optional, purpose, files, criteria, depends_on, joins, .. } = slice;
+            let Slice {
+                id,
+                title,
+                line,
+                done,
+                optional,
+                purpose,
+                files,
+                criteria,
+                changeable_tests,
+                depends_on,
+                joins,
+                ..
+            } = slice;
             SliceView {
                 mentions: mentions.remove(&id).unwrap_or_default(),
                 id,
@@ -49,6 +63,7 @@ impl PlanView {
                 purpose,
                 files,
                 criteria,
+                changeable_tests,
                 depends_on,
                 joins,
             }

@@ -69,6 +69,9 @@ fn rows(slice: &SliceView, previous: Option<&SliceView>) -> Vec<Row> {
     if !slice.depends_on.iter().eq(previous.map(|previous| &previous.id)) {
         list("after", &slice.depends_on);
     }
+    if !slice.changeable_tests.is_empty() {
+        list("may change", &slice.changeable_tests);
+    }
     if !slice.joins.is_empty() {
         list("joins", &slice.joins);
     }

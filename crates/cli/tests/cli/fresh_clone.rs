@@ -210,3 +210,11 @@ fn a_command_may_need_what_an_earlier_slices_command_builds() {
     world.run().exits(0);
     assert!(!world.calls().contains("fixer"));
 }
+
+#[test]
+fn a_command_may_not_depend_on_what_the_suite_leaves_behind() {
+    let world = World::python("**Acceptance:**\n- `python3 -c 'import maths; assert maths.WARM'` exits 0");
+    let start = "import os\n\nWARM = os.path.exists('build')\nopen('build', 'w').close()\n";
+    world.builds(1, &[("maths.py", &format!("{start}{}", crate::support::python::CODE))]);
+    world.refused("check-failed").says("unless the test suite has run before it");
+}
