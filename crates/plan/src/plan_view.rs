@@ -38,35 +38,19 @@ impl PlanView {
     pub fn new(file: PlanFile) -> Self {
         let warnings = file.errors.iter().chain(&file.warnings).map(|problem| file.describe(problem)).collect();
         let PlanFile { written: plan, mut mentions, shown, .. } = file;
-        let view = |slice: Slice| {
-            let Slice {
-                id,
-                title,
-                line,
-                done,
-                optional,
-                purpose,
-                files,
-                criteria,
-                changeable_tests,
-                depends_on,
-                joins,
-                ..
-            } = slice;
-            SliceView {
-                mentions: mentions.remove(&id).unwrap_or_default(),
-                id,
-                title,
-                line,
-                done,
-                optional,
-                purpose,
-                files,
-                criteria,
-                changeable_tests,
-                depends_on,
-                joins,
-            }
+        let view = |slice: Slice| SliceView {
+            mentions: mentions.remove(&slice.id).unwrap_or_default(),
+            id: slice.id,
+            title: slice.title,
+            line: slice.line,
+            done: slice.done,
+            optional: slice.optional,
+            purpose: slice.purpose,
+            files: slice.files,
+            criteria: slice.criteria,
+            changeable_tests: slice.changeable_tests,
+            depends_on: slice.depends_on,
+            joins: slice.joins,
         };
         Self {
             title: plan.title,
