@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::python::{CODE, SUITE, TEST_PATH, TESTS};
-use crate::support::{SUB, WRONG_SUB, World, one_slice, report, say};
+use crate::support::{Outcome, PLAN, PLANPROOF, SUB, WRONG_SUB, World, one_slice, report, say};
 
 const ORDER: &str = "Negative numbers count as zero from now on.";
 
@@ -101,4 +101,23 @@ fn work_in_another_file_than_the_listed_one_can_be_requested_and_disputed() {
     world.run().exits(3).says("the fixer disputes that");
     world.cli("approve PLAN").exits(0);
     world.run().exits(0);
+}
+
+#[test]
+fn a_kill_at_any_step_of_a_dispute_repeats_no_call_and_waives_nothing() {
+    for step in 1.. {
+        let world = World::new(&one_slice());
+        world.agent("builder.1", &[&format!("{SUB}; echo more >>README.md")]);
+        world.agent("fixer.1", &[&dispute("scope:README.md")]).agent("auditor.1", &[&ruling("sub()", true, None)]);
+        let mut run = world.command(PLANPROOF);
+        let killed = Outcome::of(run.args(["run", PLAN, "--yes"]).env("PLANPROOF_CRASH_AT", step.to_string()));
+        world.run().exits(3).says("the fixer disputes that");
+        world.cli("approve PLAN").exits(0);
+        assert_eq!(world.run().exits(0).json()["slices"][0]["proof"], "waived", "step {step}");
+        assert_eq!(world.calls(), "builder.1 fixer.1 auditor.1", "step {step}");
+        if killed.code.is_some() {
+            assert!(step > 10, "the run was never killed");
+            break;
+        }
+    }
 }
