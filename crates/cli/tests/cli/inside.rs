@@ -137,3 +137,25 @@ fn next_goes_on_behind_a_question() {
     world.cli("approve PLAN").exits(0);
     assert_eq!(world.cli("next PLAN --json").exits(0).json()["status"], "completed");
 }
+
+#[test]
+fn a_kill_of_submit_at_any_step_that_raises_a_question_loses_no_work() {
+    for step in 1.. {
+        let world = crate::questions::with_a_question();
+        world.configure("roles.auditor = 'scripted'");
+        work(&world, "builder", &format!("{SUB}; rm README.md"));
+        let mut command = world.command(PLANPROOF);
+        let killed = Outcome::of(command.args(["submit", PLAN]).env("PLANPROOF_CRASH_AT", step.to_string()));
+        if world.cli("next PLAN --json").exits(0).json()["brief"]["slice"]["id"] == "1" {
+            submit(&world, "", &"").exits(0);
+        }
+        work(&world, "builder", &format!("test ! -e README.md && {}", crate::support::MUL));
+        assert_eq!(submit(&world, "", &"").json()["waiting"]["for"], "approval", "step {step}");
+        assert_eq!(world.git(crate::questions::SUBJECTS), "", "step {step}");
+        assert_eq!(world.calls(), "auditor.1 auditor.2", "step {step}");
+        if killed.code.is_some() {
+            assert!(step > 4, "`submit` was never killed");
+            break;
+        }
+    }
+}
