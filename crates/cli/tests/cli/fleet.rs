@@ -389,3 +389,23 @@ fn another_clone_answers_a_question_while_the_workers_build_on() {
         );
     });
 }
+
+#[test]
+fn the_stack_and_an_answer_survive_the_death_of_their_workers() {
+    offline(|| {
+        let world = crate::questions::with_a_question();
+        crate::questions::hold_second_builder(&world);
+        let (_server, first, mut client) = (world.with_origin().start_temporal(), world.worker("a"), world.client());
+        wait_for("slice 2", || world.calls().contains("builder.2"));
+        first.signal(Signal::KILL);
+        let second = world.worker("b");
+        wait_for("slice 2 again", || world.calls().matches("builder.2").count() == 2);
+        assert_eq!(world.on_origin(COUNT), "0");
+        world.cli("approve PLAN --slice 1").exits(0);
+        second.signal(Signal::KILL);
+        world.write("../agent/go", "");
+        let _third = world.worker("c");
+        assert_eq!(client.code(), Some(0), "{}", world.said("client"));
+        assert_eq!((world.on_origin(COUNT).as_str(), world.calls().matches(".1").count()), ("2", 2));
+    });
+}
