@@ -16,10 +16,11 @@ pub use self::brief::Brief;
 pub use self::context::{Context, Guidance, guidance};
 
 /// The file name and source of each built-in template.
-pub const TEMPLATES: [(&str, &str); 10] = [
+pub const TEMPLATES: [(&str, &str); 11] = [
     ("builder.md", include_str!("../prompts/builder.md")),
     ("fixer.md", include_str!("../prompts/fixer.md")),
     ("auditor.md", include_str!("../prompts/auditor.md")),
+    ("tester.md", include_str!("../prompts/tester.md")),
     ("triager.md", include_str!("../prompts/triager.md")),
     ("researcher.md", include_str!("../prompts/researcher.md")),
     ("planner.md", include_str!("../prompts/planner.md")),
@@ -68,7 +69,7 @@ impl Prompts {
         }
         let prompts = Self { templates, overrides };
         if !prompts.overrides.is_empty() {
-            for role in [Role::Builder, Role::Fixer, Role::Auditor] {
+            for role in [Role::Builder, Role::Fixer, Role::Auditor, Role::Tester] {
                 prompts.render(role, &Context::default())?;
                 prompts.render(role, &Context::sample())?;
             }

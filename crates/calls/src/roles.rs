@@ -24,9 +24,13 @@ const DEFAULT_TIMEOUT: Time = Time::minutes(30);
 
 /// Agent names from the command line, which override the configuration.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RoleChoice {
     pub agent: Option<String>,
     pub auditor: Option<String>,
+    pub tester: Option<String>,
+    /// There is a tester even if none is named, and a final review.
+    pub thorough: bool,
 }
 
 /// The agents that build, fix and audit in a run.
@@ -38,6 +42,9 @@ pub struct Roles {
     /// The agent for the last fix round, if it differs from the fixer.
     last_fixer: Option<Agent>,
     pub auditor: Option<Agent>,
+    tester: Option<Agent>,
+    /// True without `tester` if the interactive agent writes the tests.
+    pub has_tester: bool,
     /// Whether the interactive agent does the audits.
     is_audited_interactively: bool,
 }
@@ -60,22 +67,39 @@ impl Roles {
             Some(name) if choice.agent.is_none() => Some(resolve_agent(project, name, plan)?),
             _ => None,
         };
-        Ok(Self {
-            workers,
-            last_fixer,
-            choice: choice.clone(),
-            ..Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)?
-        })
+        let for_audit = Self::for_audit(project, Some(auditor.unwrap_or(&builder)), plan)?;
+        Self { workers, last_fixer, choice: choice.clone(), ..for_audit }.with_tester(project, plan)
+    }
+
+    /// Adds the tester that is named. A thorough run without one gets its auditor for that, or else its builder.
+    fn with_tester(mut self, project: &Project, plan: &Path) -> Result<Self> {
+        let configured = project.config.roles.tester.as_deref().filter(|name| *name != "none");
+        match self.choice.tester.as_deref().or(configured) {
+            Some("none") => return Ok(self),
+            Some(name) => self.tester = Some(resolve_agent(project, name, plan)?),
+            None if self.choice.thorough => self.tester = self.get(Role::Auditor).or(self.get(Role::Builder)).cloned(),
+            None => return Ok(self),
+        }
+        Ok(Self { has_tester: true, ..self })
+    }
+
+    /// Returns whether a new run of a plan with this many slices gets a final review unless the settings say otherwise.
+    pub fn reviews_by_default(&self, slices: usize) -> bool {
+        let is_built_in =
+            |agent: &Agent| matches!(agent.kind, Kind::Claude | Kind::Codex | Kind::Gemini | Kind::Opencode);
+        slices >= 3 && self.auditor.as_ref().is_some_and(is_built_in)
     }
 
     /// Returns the roles of a run in which an interactive agent builds and fixes.
     ///
     /// That agent also audits, unless `auditor` or `roles.auditor` names another.
-    pub fn interactive(project: &Project, auditor: Option<&str>, plan: &Path) -> Result<Self> {
-        match auditor.or(project.config.roles.auditor.as_deref()) {
-            None => Ok(Self { is_audited_interactively: true, ..Self::default() }),
-            name => Self::for_audit(project, name, plan),
-        }
+    pub fn interactive(project: &Project, choice: &RoleChoice, plan: &Path) -> Result<Self> {
+        let roles = match choice.auditor.as_deref().or(project.config.roles.auditor.as_deref()) {
+            None => Self { is_audited_interactively: true, ..Self::default() },
+            name => Self::for_audit(project, name, plan)?,
+        };
+        // The auditor of `next` is not remembered for `run`.
+        Self { choice: RoleChoice { auditor: None, ..choice.clone() }, ..roles }.with_tester(project, plan)
     }
 
     pub fn has_auditor(&self) -> bool {
@@ -104,6 +128,7 @@ impl Roles {
     pub fn get(&self, role: Role) -> Option<&Agent> {
         match (role, &self.workers) {
             (Role::Auditor, _) => self.auditor.as_ref(),
+            (Role::Tester, _) => self.tester.as_ref(),
             (Role::Builder, Some([agent, _])) | (Role::Fixer, Some([_, agent])) => Some(agent),
             _ => None,
         }
@@ -111,7 +136,8 @@ impl Roles {
 
     /// Returns the agents of all roles, sorted by name and without duplicates.
     pub fn distinct(&self) -> Vec<&Agent> {
-        let mut agents: Vec<_> = self.workers.iter().flatten().chain(&self.last_fixer).chain(&self.auditor).collect();
+        let mut agents: Vec<_> =
+            self.workers.iter().flatten().chain(&self.last_fixer).chain(&self.auditor).chain(&self.tester).collect();
         agents.sort_by_key(|agent| &agent.name);
         agents.dedup_by_key(|agent| &agent.name);
         agents
@@ -131,7 +157,9 @@ impl Roles {
         } else {
             format!("{builder} builds, {fixer} fixes")
         };
-        format!("{work}{last}, {auditor} audits")
+        let tester = self.tester.as_ref().map_or(Call::INTERACTIVE_AGENT, |agent| &agent.name);
+        let tests = if self.has_tester { format!(", {tester} tests") } else { String::new() };
+        format!("{work}{last}{tests}, {auditor} audits")
     }
 }
 

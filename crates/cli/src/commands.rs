@@ -10,7 +10,10 @@ mod cycle;
 mod demo;
 mod diff;
 mod dismiss;
+mod do_request;
 mod doctor;
+mod driving;
+mod followup;
 mod gaps;
 mod init;
 mod land;
@@ -20,6 +23,7 @@ mod mcp;
 mod mend;
 mod next;
 mod plan;
+mod pr;
 mod reject;
 mod report;
 mod review;
@@ -33,6 +37,7 @@ mod status;
 mod stop;
 mod submit;
 mod summary;
+mod sync;
 mod triage;
 mod verify;
 mod waive;
@@ -59,6 +64,7 @@ pub enum Command {
     Backlog(backlog::Args),
     Report(report::Args),
     Plan(plan::Args),
+    Do(do_request::Args),
     Run(run::Args),
     Next(next::Args),
     Submit(submit::Args),
@@ -73,7 +79,10 @@ pub enum Command {
     Log(log::Args),
     Diff(diff::Args),
     Summary(summary::Args),
+    Followup(followup::Args),
+    Sync(sync::Args),
     Land(land::Args),
+    Pr(pr::Args),
     Rollback(rollback::Args),
     Clean(clean::Args),
     Verify(verify::Args),
@@ -93,7 +102,11 @@ impl Command {
             Self::Demo(args) => return demo::run(ui, &args),
             Self::Doctor(args) => return doctor::run(ui, &args),
             Self::Plan(args) => return plan::run(ui, &args),
-            Self::Run(args) => return run::run(ui, args),
+            Self::Run(args) => return run::run(ui, &args),
+            Self::Do(args) => return do_request::run(ui, args),
+            Self::Followup(args) => return followup::run(ui, args),
+            Self::Sync(args) => return sync::run(ui, args),
+            Self::Pr(args) => return pr::run(ui, args),
             Self::Verify(args) => return verify::run(ui, &args),
             Self::Scan(args) => return scan::run(ui, &args),
             Self::Cycle(args) => return cycle::run(ui, &args),

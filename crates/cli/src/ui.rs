@@ -74,6 +74,19 @@ pub fn warning(text: &str) -> Page {
     Page::of([warn("warning: "), plain(text)])
 }
 
+/// Returns the argument, or the text on stdin if it is `-`. At most a little more than a request's limit is read.
+pub fn text_or_stdin(argument: &str) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument.to_owned());
+    }
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(
+        &mut io::Read::take(io::stdin(), planproof_plan::plan_file::REQUEST_LIMIT as u64 * 4),
+        &mut bytes,
+    )?;
+    Ok(planproof_project::files::decoded(&bytes, "the request", Code::Usage)?.0)
+}
+
 /// Returns whether the user can be prompted, which needs a terminal on both stdin and stderr.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()

@@ -2,10 +2,11 @@
 
 use planproof_model::mutation::{Mutants, TestChange};
 use planproof_model::run::{
-    AuditorCall, Decision, Ending, Event, Input, Outcome, Pause, Remarks, Run, SliceState, SliceStatus, Task, Verdict,
+    AuditorCall, Decision, Ending, Event, IndependentResult, Input, Outcome, Pause, Remarks, Run, SliceState,
+    SliceStatus, Task, Verdict,
 };
 use planproof_model::text::{abbreviated_list, count, one_line};
-use planproof_model::{CheckRun, Role};
+use planproof_model::{CheckRun, Role, SliceKind};
 use planproof_project::{History, Result};
 
 use super::units;
@@ -82,6 +83,8 @@ pub fn stage(run: &Run, task: &Task) -> String {
         Task::Build { .. } => "building".to_owned(),
         Task::Adopt { .. } | Task::Inspect { .. } => "at the gates".to_owned(),
         Task::Mutate { .. } => "trying mutants".to_owned(),
+        Task::WriteTests { .. } => "writing independent tests".to_owned(),
+        Task::RunTests { .. } => "running independent tests".to_owned(),
         Task::Audit { .. } => "auditing".to_owned(),
         Task::Commit { .. } => "committing".to_owned(),
     }
@@ -117,7 +120,13 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
                 plain_page(format!("Stopped: {}", one_line(message, 400)))
             }
         },
-        Input::Finished { outcome, .. } => outcome_lines(outcome),
+        Input::Finished { outcome, .. } => match run.last_finished.as_deref().and_then(|id| run.slice(id)) {
+            Some(state) if is_formality(state, outcome) => Page::default(),
+            Some(state) if matches!(outcome, Outcome::Committed { .. }) && !state.has_own_commit() => {
+                Page::of(step("passed", good, "no change was needed"))
+            }
+            _ => outcome_lines(outcome),
+        },
         Input::Hinted { slice, hint } => plain_page(format!("A hint for slice {slice}: {}", one_line(hint, 400))),
         Input::Mended { slice, .. } => plain_page(format!("Slice {slice} was fixed by hand")),
         Input::Reviewed { slice, approved, .. } => {
@@ -132,9 +141,13 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
             one_line(&confirmation.note, 300)
         )),
         Input::Ended { ending } => plain_page(describe_ending(ending)),
-        Input::Resumed { .. } | Input::Revised { .. } | Input::Paused { .. } | Input::RetryAsked { .. } => {
-            Page::default()
-        }
+        Input::Dropped { slice } if detail == Detail::All => plain_page(format!("Slice {slice} was dropped")),
+        Input::Added { .. }
+        | Input::Dropped { .. }
+        | Input::Resumed { .. }
+        | Input::Revised { .. }
+        | Input::Paused { .. }
+        | Input::RetryAsked { .. } => Page::default(),
     }
 }
 
@@ -143,6 +156,18 @@ pub fn describe_ending(ending: &Ending) -> String {
         Ending::Landed { onto, commit, .. } => format!("Landed on {onto} at {}", commit.short()),
         Ending::RolledBack { commit } => format!("Rolled back by {}", commit.short()),
         Ending::Abandoned => "Abandoned".to_owned(),
+    }
+}
+
+/// Returns whether the outcome only sets up a final review or a merge, and so says nothing new.
+fn is_formality(state: &SliceState, outcome: &Outcome) -> bool {
+    let purpose = state.slice.purpose;
+    match outcome {
+        Outcome::Adopted { .. } => purpose.is_added() && state.attempts.len() == 1,
+        Outcome::Inspected { inspection } => {
+            purpose == SliceKind::FinalReview && inspection.changes.is_empty() && inspection.findings.is_empty()
+        }
+        _ => false,
     }
 }
 
@@ -173,6 +198,19 @@ fn outcome_lines(outcome: &Outcome) -> Page {
                 page.line(step("note", warn, note));
             }
         }
+        Outcome::TestsWritten { tester } => page.line(match &tester.result {
+            Ok(tests) => step(
+                "tester",
+                dim,
+                format!("{} withheld ({})", count(tests.files.len(), "test file"), units::call(&tester.call)),
+            ),
+            Err(why) => step("note", warn, format!("no independent tests: {why}")),
+        }),
+        Outcome::TestsRun { result } => page.line(match result {
+            IndependentResult::Passed { .. } => step("ok", good, "the independent tests"),
+            IndependentResult::Failed { .. } => step("fails", bad, "the independent tests"),
+            IndependentResult::Unusable { why } => step("note", warn, format!("no independent tests: {why}")),
+        }),
         Outcome::Audited { audit: AuditorCall { call, result: Ok(audit) } } => {
             let cited: usize = audit
                 .answers
@@ -276,7 +314,8 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
             page.line([bold("Before any change")]);
         }
         Decision::Issued { action }
-            if detail >= Detail::Steps && matches!(action.task, Task::Build { .. } | Task::Audit { .. }) =>
+            if detail >= Detail::Steps
+                && matches!(action.task, Task::Build { .. } | Task::WriteTests { .. } | Task::Audit { .. }) =>
         {
             page.line([dim(format!("  {}", stage(run, &action.task)))]);
         }
@@ -308,8 +347,11 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
                 page.line(step("ready", good, format!("slice {slice} reaches the branch after slice {bottom}")));
             }
         }
-        Decision::Issued { .. } | Decision::Withdrawn { .. } | Decision::Judged { .. } | Decision::Unstacked { .. } => {
-        }
+        Decision::ReviewAdded { .. }
+        | Decision::Issued { .. }
+        | Decision::Withdrawn { .. }
+        | Decision::Judged { .. }
+        | Decision::Unstacked { .. } => {}
     }
     page
 }

@@ -11,6 +11,7 @@
 //! - [`security`]: a change to access control adds a question for the auditor.
 //!
 //! [`output`] and [`reports`] read a command's output. [`citations`] reads the files that an auditor cites.
+//! [`signatures`] reads what a tester is shown of a change.
 //!
 //! Internal to planproof: this crate has no stable API.
 
@@ -28,6 +29,7 @@ pub mod reports;
 pub mod scope;
 pub mod secrets;
 pub mod security;
+pub mod signatures;
 pub mod syntax;
 
 pub use candidate::Candidate;

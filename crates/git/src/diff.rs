@@ -106,6 +106,35 @@ impl Repo {
         Ok(Patch { text: encoding::decode(&output.bytes).text.into_owned(), is_cut: output.is_cut })
     }
 
+    /// Returns the patch of these files, truncated at `limit` bytes.
+    pub fn patch_of_files(
+        &self,
+        from: &impl TreeIsh,
+        to: &impl TreeIsh,
+        paths: &[String],
+        limit: usize,
+    ) -> Result<Patch> {
+        let mut patch = Patch { text: String::new(), is_cut: false };
+        // A command line has a limited length.
+        for paths in paths.chunks(500) {
+            let git = self.git("diff-tree").args([
+                "-r",
+                "-p",
+                "-M",
+                "--ignore-submodules=none",
+                &from.to_string(),
+                &to.to_string(),
+                "--",
+            ]);
+            let output = git
+                .args(paths.iter().map(|path| literal_pathspec(path)))
+                .output(&[0], limit.saturating_sub(patch.text.len()))?;
+            patch.text.push_str(&encoding::decode(&output.stdout).text);
+            patch.is_cut |= output.truncated;
+        }
+        Ok(patch)
+    }
+
     /// Returns the changed regions of one file.
     pub fn hunks(&self, from: &impl TreeIsh, to: &impl TreeIsh, path: &str) -> Result<Vec<Hunk>> {
         const LIMIT: usize = 8 << 20;

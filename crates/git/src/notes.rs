@@ -8,6 +8,9 @@ const NOTES_REF: &str = "refs/notes/planproof";
 /// The ref that the notes of `origin` are fetched into, so that local notes are never overwritten.
 const FETCHED_REF: &str = "refs/notes/planproof-origin";
 
+/// The ref in which notes are added to those of a remote, before they are pushed.
+const OUTGOING_REF: &str = "refs/notes/planproof-outgoing";
+
 /// A commit with its full message.
 #[derive(Clone, Debug)]
 pub struct LogEntry {
@@ -38,6 +41,40 @@ impl Repo {
         let options =
             ["--quiet", "--no-tags", "--no-write-fetch-head", "origin", &format!("+{NOTES_REF}:{FETCHED_REF}")];
         self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options).run()
+    }
+
+    /// Adds the notes of these commits to those of `remote`. No other note leaves this clone, and none there is lost.
+    pub fn push_notes(&self, remote: &str, commits: &[&CommitId]) -> Result<()> {
+        let _lock = self.lock("outgoing-notes")?;
+        // A push fails if someone else has pushed notes since the fetch.
+        let push = || self.add_notes_and_push(remote, commits);
+        push().or_else(|_| push()).or_else(|_| push())
+    }
+
+    fn add_notes_and_push(&self, remote: &str, commits: &[&CommitId]) -> Result<()> {
+        let over_network = |command| self.git(command).env("GIT_TERMINAL_PROMPT", "0");
+        let outgoing = || self.git("notes").args(["--ref", OUTGOING_REF]);
+        if over_network("ls-remote").args(["--", remote, NOTES_REF]).text()?.is_empty() {
+            self.git("update-ref").args(["-d", OUTGOING_REF]).run()?;
+        } else {
+            let options =
+                ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", remote];
+            over_network("fetch").args(options).args([format!("+{NOTES_REF}:{OUTGOING_REF}")]).run()?;
+        }
+        let mut has_added = false;
+        for commit in commits {
+            if let Some(note) = self.note(commit)?
+                && outgoing().args(["show", commit.as_str()]).optional_text()?.as_ref() != Some(&note)
+            {
+                outgoing().args(["add", "--force", "--file=-", commit.as_str()]).input(note.as_bytes()).run()?;
+                has_added = true;
+            }
+        }
+        if !has_added {
+            return Ok(());
+        }
+        let options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote];
+        over_network("push").args(options).args([format!("{OUTGOING_REF}:{NOTES_REF}")]).run()
     }
 
     /// Returns the commits that `head` has and `base` lacks, oldest first. Merges are left out.

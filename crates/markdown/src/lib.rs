@@ -31,6 +31,7 @@ pub mod sections;
 
 pub use encoding::decode;
 pub use lines::check_length;
+pub use plan::commit::{commit_message, reasoning};
 pub use plan::marks::{Progress, mark_done, unmark, without_marks};
 pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
 pub use plan::{LINE_LIMIT, ParsedPlan, SIZE_LIMIT, lacks_slices, read_plan};

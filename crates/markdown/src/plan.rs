@@ -1,6 +1,7 @@
 //! Parses a plan in any supported dialect into a `Plan`, with errors and warnings.
 
 mod commands;
+pub mod commit;
 mod criteria;
 mod expectation;
 mod files;

@@ -20,11 +20,15 @@ pub struct AuditRules {
     pub pass_grade: u32,
     /// Calls of the fixer before a slice is blocked.
     pub max_fix_rounds: usize,
+    /// Audit the whole branch once all slices are built. Default: true if the auditor is a built-in agent and the plan
+    /// has three slices or more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub final_review: Option<bool>,
 }
 
 impl Default for AuditRules {
     fn default() -> Self {
-        Self { pass_grade: 90, max_fix_rounds: 3 }
+        Self { pass_grade: 90, max_fix_rounds: 3, final_review: None }
     }
 }
 

@@ -10,6 +10,7 @@ pub enum Role {
     Builder,
     Fixer,
     Auditor,
+    Tester,
     Triager,
     Researcher,
     Planner,
@@ -21,6 +22,7 @@ impl Role {
             Self::Builder => "builder",
             Self::Fixer => "fixer",
             Self::Auditor => "auditor",
+            Self::Tester => "tester",
             Self::Triager => "triager",
             Self::Researcher => "researcher",
             Self::Planner => "planner",
@@ -29,6 +31,11 @@ impl Role {
 
     /// Returns whether this role may change files. All other roles only read.
     pub fn writes(self) -> bool {
+        self.builds() || self == Self::Tester
+    }
+
+    /// Returns whether this role's files become an attempt.
+    pub fn builds(self) -> bool {
         matches!(self, Self::Builder | Self::Fixer)
     }
 }

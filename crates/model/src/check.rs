@@ -51,6 +51,9 @@ pub struct CheckRun {
     /// A check that failed before the change too, and has not got worse.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_old_failure: bool,
+    /// The command failed while a service was not ready. `output` ends with the reason.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacked_service: bool,
 }
 
 /// Test counts and names, parsed from a test runner's output.

@@ -38,6 +38,8 @@ pub enum Ruling<'a> {
     Lost(&'a str),
     /// This quote from the slice orders what the finding objects to.
     Settled(&'a str),
+    /// The auditor agrees that the independent tests are wrong.
+    Discarded,
     /// A person must decide. The auditor agrees with the fixer, or there is no auditor.
     Unsettled,
 }
@@ -82,6 +84,9 @@ impl DisputedFinding {
             Some(answer) if answer.met => answer,
             other => return Ruling::Lost(other.map_or("", |answer| &answer.reason)),
         };
+        if self.finding.reason == Reason::IndependentTestFailed {
+            return Ruling::Discarded;
+        }
         // A plan can order a change of behaviour. It cannot excuse a credential or a file outside the slice.
         let plan_can_order =
             matches!(self.finding.reason, Reason::TestsWeakened | Reason::EarlierSliceBroken | Reason::HardCoded);

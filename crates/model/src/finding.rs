@@ -19,6 +19,7 @@ pub enum Reason {
     TestsWeakened,
     HardCoded,
     VacuousTests,
+    IndependentTestFailed,
     Secret,
     ReceiptMismatch,
     Unproven,

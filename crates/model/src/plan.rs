@@ -2,6 +2,7 @@
 
 mod arrange;
 mod identity;
+mod request;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,7 +10,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use self::arrange::Choices;
-use crate::FileAction;
+use crate::{FileAction, Role};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -79,12 +80,35 @@ pub enum SliceKind {
     Person,
     /// planproof added the slice to prove the plan as a whole. A builder is called only if that fails.
     Closing,
+    /// The only slice of `planproof do`.
+    Request,
+    /// Feedback on a finished run.
+    FollowUp,
+    /// An audit of the whole branch. A fixer is called only if that fails.
+    FinalReview,
+    /// A merge of the target branch. A fixer is called only if it conflicts or breaks a command.
+    Sync,
 }
 
 impl SliceKind {
     /// Whether the slice's first attempt is the tip as it is.
     pub fn starts_without_agent(self) -> bool {
-        matches!(self, Self::Person | Self::Closing)
+        matches!(self, Self::Person | Self::Closing | Self::FinalReview | Self::Sync)
+    }
+
+    /// Whether the slice was added to a run, and is not in its plan.
+    pub fn is_added(self) -> bool {
+        matches!(self, Self::FollowUp | Self::FinalReview | Self::Sync)
+    }
+
+    /// Whether the run is complete without the slice.
+    pub fn can_be_dropped(self) -> bool {
+        matches!(self, Self::FollowUp | Self::Sync)
+    }
+
+    /// Returns the role of a try's first call.
+    pub fn first_role(self) -> Role {
+        if matches!(self, Self::FinalReview | Self::Sync) { Role::Fixer } else { Role::Builder }
     }
 }
 
@@ -266,8 +290,9 @@ impl Slice {
             ["run", "rerun", "verify", "verification", "validate", "validation", "check", "confirm", "ensure", "final"];
         let title = self.title.to_lowercase();
         let first_word = title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-        self.purpose.starts_without_agent()
-            || (self.own_files().next().is_none() && (self.purpose == SliceKind::Verify || VERBS.contains(&first_word)))
+        let is_request = matches!(self.purpose, SliceKind::Request | SliceKind::FollowUp);
+        let says_so = self.purpose == SliceKind::Verify || (VERBS.contains(&first_word) && !is_request);
+        self.purpose.starts_without_agent() || (self.own_files().next().is_none() && says_so)
     }
 }
 

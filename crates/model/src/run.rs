@@ -7,6 +7,7 @@
 //! An *attempt* is one version of a slice's files. A *try* is a series of attempts with its own limit of fix rounds.
 //! A new try begins whenever the slice is opened: at first, after an edit to the plan, and on a retry.
 
+mod added;
 mod amend;
 mod baseline;
 mod closing;
@@ -16,7 +17,9 @@ mod earlier;
 mod event;
 mod expected_failures;
 mod fold;
+mod independent;
 mod jobs;
+mod merge;
 mod plan_edits;
 mod questions;
 mod rejections;
@@ -28,12 +31,15 @@ mod waiting;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::added::Addition;
 pub use self::earlier::EarlierCommand;
 pub use self::event::{
     Action, Amendment, AuditorCall, CommitRange, Decision, Ending, Event, Input, Inspection, OldCodeResult, Outcome,
     Pause, Remarks, Task, Verdict,
 };
 pub use self::expected_failures::ExpectedFailures;
+pub use self::independent::{IndependentResult, IndependentStatus, TesterCall, WithheldTests};
+pub use self::merge::{Merge, merged_baseline};
 pub use self::plan_edits::PlanEdit;
 pub use self::questions::{Answer, GivenAnswer, OpenQuestion, QuestionKind};
 pub use self::resume::{CheckoutState, Continuation, EditConflict, ResumeRequest};
@@ -42,7 +48,7 @@ pub use self::slice::{Attempt, SliceState, SliceStatus};
 pub use self::waiting::WaitCause;
 use crate::strength::Strength;
 use crate::verdict::Facts;
-use crate::{CheckRun, CommitId, Snapshot, TreeId, Usage};
+use crate::{CheckRun, CommitId, SliceKind, Snapshot, TreeId, Usage};
 
 /// The state of one run of a plan. It is fully determined by the run's journal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -194,11 +200,22 @@ impl Run {
         passed
     }
 
-    /// Rates the proof of the slices that passed. A slice that changed nothing does not count.
+    /// Returns the slices that have a commit of their own, in the order of those commits.
+    pub fn commits(&self) -> Vec<&SliceState> {
+        self.passed().into_iter().filter(|state| state.has_own_commit()).collect()
+    }
+
+    /// Rates the proof of the slices that passed. A merge, or a slice that changed nothing, does not count.
     pub fn strength(&self) -> Option<Strength> {
         let facts = self.passed().into_iter().filter_map(|state| self.facts(state));
-        let built = facts.filter(|facts| !facts.changes.is_empty());
+        let built = facts.filter(|facts| !facts.changes.is_empty() && facts.slice.purpose != SliceKind::Sync);
         Strength::of(built.map(|facts| facts.level()))
+    }
+
+    /// Returns whether the last builder or fixer was the interactive agent.
+    pub fn was_built_interactively(&self) -> bool {
+        let last = self.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.builds()).last();
+        last.is_some_and(|call| call.agent == crate::Call::INTERACTIVE_AGENT)
     }
 
     /// Returns whether the checks have run on the base.
@@ -252,6 +269,15 @@ impl Run {
                 if fits { Ok(()) } else { Err(InvalidTransition::Action(*action)) }
             }
             Input::Hinted { slice, .. } => slice_is(slice, &|state| !state.is_done()),
+            Input::Added { addition }
+                if self.slice(&addition.slice.id).is_none() && self.status() == RunStatus::Completed =>
+            {
+                Ok(())
+            }
+            Input::Added { addition } => Err(InvalidTransition::Slice(addition.slice.id.clone())),
+            Input::Dropped { slice } => slice_is(slice, &|state| {
+                state.slice.purpose.can_be_dropped() && !state.is_done() && !self.is_committing(slice)
+            }),
             Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),
             Input::Mended { slice, .. } | Input::Waived { slice, .. } => slice_is(slice, &SliceState::is_stuck),
             Input::Reviewed { slice, tree, .. } => slice_is(slice, &|state| state.has_question_about(tree.as_ref())),

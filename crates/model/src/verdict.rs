@@ -81,7 +81,13 @@ impl Facts<'_> {
         let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
         let mut own = self.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
         let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
-        if self.remarks.may_be_done {
+        if self.slice.purpose == SliceKind::FinalReview {
+            ask("whole", "Taken together, the slices do what the plan asks, and fit each other and the existing code.");
+        } else if self.slice.purpose == SliceKind::Sync {
+            if !self.changes.is_empty() || self.remarks.had_conflicts {
+                ask("merged", "The merge keeps the behaviour and the tests of both sides, and changes nothing else.");
+            }
+        } else if self.remarks.may_be_done {
             ask(
                 "unchanged",
                 "All that this slice asks for is already in the code, so it is right that nothing changed.",
@@ -93,7 +99,9 @@ impl Facts<'_> {
             );
         } else if self.changes.is_empty() && !self.needs_no_agent() {
             ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
-        } else if !self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged) {
+        } else if matches!(self.slice.purpose, SliceKind::Request | SliceKind::FollowUp)
+            || (!self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged))
+        {
             questions.push(Question::shown());
         }
         questions.extend(self.remarks.permitted_test_changes.iter().chain(&self.remarks.concerns).cloned());
@@ -120,7 +128,7 @@ impl Facts<'_> {
             Ok(Proof::Waived)
         } else if self.needs_no_agent() && self.slice.purpose == SliceKind::Person {
             Ok(Proof::Confirmed)
-        } else if self.commands_show_change() || audit.is_none() {
+        } else if self.commands_show_change() || audit.is_none() || self.slice.purpose == SliceKind::Sync {
             Ok(Proof::Commands)
         } else {
             Ok(Proof::Audit)
@@ -158,8 +166,10 @@ impl Facts<'_> {
                 ),
             );
         }
+        // A merge adds no behaviour. The commands of all slices have passed on it.
         let is_shown = self.commands_show_change()
             || self.needs_no_agent()
+            || self.slice.purpose == SliceKind::Sync
             || match audit {
                 Some(audit) => audit.cites_a_change() || self.changes.is_empty(),
                 None if self.changes.is_empty() => {

@@ -162,8 +162,7 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
         }
         Drafted::Plan(written) => {
             // Write the record first: after a crash, a repeated command does nothing if the plan exists.
-            let record =
-                records::write_decision_record(project, &decision_record(&item, &path, &planner.name, &written), now)?;
+            let record = write_decision(project, &decision_record(&item, &path, &planner.name, &written), now)?;
             revisions::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
             tickets::change(project, id, |stored| {
@@ -173,7 +172,7 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
             })?;
             let plan = Some(written.plan.shown);
             let revision = Some(Frame::of(&written.plan.text).revision);
-            Ok(Planned { plan, revision, drafts: written.drafts, record: Some(record), ..planned })
+            Ok(Planned { plan, revision, drafts: written.drafts, record, ..planned })
         }
     }
 }
@@ -268,8 +267,13 @@ fn split_item(project: &Project, parent: &Item, parts: &[Part], now: Timestamp) 
         escape_markdown(&parent.title),
         listed.concat()
     );
-    records::write_decision_record(project, &text, now)?;
+    write_decision(project, &text, now)?;
     Ok(ids)
+}
+
+/// Writes a decision record and returns its path, unless records are turned off.
+fn write_decision(project: &Project, text: &str, now: jiff::Timestamp) -> Result<Option<String>> {
+    if project.config.records { records::write_decision_record(project, text, now).map(Some) } else { Ok(None) }
 }
 
 /// Formats the decision record for a new plan.

@@ -16,7 +16,8 @@ impl<'a> Marks<'a> {
     pub fn of(run: &'a Run, next: Option<&SliceState>) -> Self {
         // `next` is committed only after the slices that it is built on.
         let earlier = if next.is_some() { run.built() } else { run.passed() };
-        let passed: Vec<_> = earlier.into_iter().chain(next).map(|state| &state.slice).collect();
+        let passed = earlier.into_iter().chain(next).map(|state| &state.slice);
+        let passed: Vec<_> = passed.filter(|slice| !slice.purpose.is_added()).collect();
         let has_optional = |criteria: &[Criterion], is_plan_wide: bool| {
             criteria.iter().any(|one| one.standing == CriterionStatus::Optional && one.is_plan_wide() == is_plan_wide)
         };
@@ -29,7 +30,7 @@ impl<'a> Marks<'a> {
         let progress = Progress {
             slices: ids.collect(),
             plan_wide: passed.iter().rfind(|slice| slice.closes).map(|slice| has_optional(&slice.criteria, true)),
-            is_complete: run.slices.iter().all(is_done),
+            is_complete: run.planned().all(is_done),
         };
         Self { run, progress }
     }

@@ -3,6 +3,7 @@
 mod documents;
 mod locate;
 mod paths;
+mod request;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use planproof_project::files::read_encoded;
 use planproof_project::{Code, Error, History, Project, Result, digest, shell_quote};
 
 pub use self::locate::{key, locate, name};
+pub use self::request::{REQUEST_LIMIT, clean_request, store_request};
 
 /// A parsed plan, with its file, its text and the problems found in it.
 #[derive(Clone, Debug)]
@@ -36,14 +38,63 @@ pub struct PlanFile {
     /// The problems that prevent a run.
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
+    /// The plan comes from the journal, and its file was not read.
+    pub is_stored: bool,
 }
 
 impl PlanFile {
     /// Reads the plan at `given` for a run, and applies the choices of its unfinished run. Fails if it has errors.
+    ///
+    /// While that run has an open follow-up or sync, this returns the run's own plan. The file may be gone by then.
     pub fn load(project: &Project, given: &Path) -> Result<Self> {
-        let plan = Self::read(project, given)?.runnable()?.without_run_status(project)?;
-        let unfinished = History::of_plan(project, &plan.path)?.filter(|latest| latest.run.ending.is_none());
-        Ok(plan.arranged(unfinished.map(|latest| latest.run.config.choices).unwrap_or_default()))
+        let missing = || project.cwd.join(tickets::resolve_plan_argument(project, given)).components().collect();
+        let path = key(project, &find(project, given).unwrap_or_else(|_| missing()));
+        let unfinished = History::of_plan(project, &path)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
+        match unfinished {
+            Some(run) if run.open_request().is_some() => Ok(Self::of_run(project, &run)),
+            _ => {
+                Ok(Self::load_anew(project, given)?
+                    .arranged(unfinished.map(|run| run.config.choices).unwrap_or_default()))
+            }
+        }
+    }
+
+    /// Reads the plan at `given` for a new run. Fails if it has errors.
+    pub fn load_anew(project: &Project, given: &Path) -> Result<Self> {
+        Self::read(project, given)?.runnable()?.without_run_status(project)
+    }
+
+    /// Returns the plan as the run last read it.
+    pub fn of_run(project: &Project, run: &Run) -> Self {
+        let (path, config) = (&run.metadata.plan, &run.config);
+        Self {
+            choices: config.choices.clone(),
+            is_stored: true,
+            ..Self::new(
+                project.repo.top.join(path),
+                project.shown(path),
+                path.clone(),
+                (config.text.clone(), config.encoding),
+                config.plan.clone(),
+            )
+        }
+    }
+
+    fn new(file: PathBuf, shown: String, path: String, (text, encoding): (String, Encoding), plan: Plan) -> Self {
+        Self {
+            file,
+            path,
+            shown,
+            text,
+            encoding,
+            written: plan.clone(),
+            plan,
+            choices: Choices::default(),
+            mentions: HashMap::new(),
+            errors: Vec::new(),
+            warnings: Vec::new(),
+            is_stored: false,
+        }
     }
 
     /// Reads the plan at `given`, which is resolved by [`find`]. The result may have `errors`.
@@ -71,6 +122,13 @@ impl PlanFile {
         commit: Option<&CommitId>,
     ) -> Result<Self> {
         let path = key(project, &file);
+        if file.starts_with(project.requests()) {
+            let mut request = Plan::for_request(&content.0);
+            let has_landed = |latest: History| matches!(latest.run.ending, Some(Ending::Landed { .. }));
+            let is_done = History::of_plan(project, &path)?.is_some_and(has_landed);
+            request.slices.iter_mut().for_each(|slice| slice.done = is_done);
+            return Ok(Self::new(file, project.shown(&path), path, content, request));
+        }
         let (mut plan, references) = Self::from_text(file, project.shown(&path), path, content)?;
         paths::settle(project, &mut plan);
         plan.written.documents = documents::find(project, &plan.file, &references, commit)?;
@@ -91,17 +149,10 @@ impl PlanFile {
         let mut reading = read_plan(&text).map_err(|problem| plan_error(&shown, &problem))?;
         reading.plan = reading.plan.with_default_titles(&locate::name(&file));
         let plan_file = Self {
-            file,
-            path,
-            shown,
-            text,
-            encoding,
-            plan: reading.plan.clone(),
-            written: reading.plan,
-            choices: Choices::default(),
             mentions: reading.mentions,
             errors: reading.errors,
             warnings: reading.warnings,
+            ..Self::new(file, shown, path, (text, encoding), reading.plan)
         };
         Ok((plan_file, reading.references))
     }
@@ -128,6 +179,9 @@ impl PlanFile {
     }
 
     fn arranged(self, choices: Choices) -> Self {
+        if self.is_stored {
+            return self;
+        }
         let plan = if self.errors.is_empty() { self.written.arranged(&choices) } else { self.written.clone() };
         Self { plan, choices, ..self }
     }
@@ -175,8 +229,14 @@ impl PlanFile {
     }
 }
 
-/// Finds the plan's file. `given` is a path from the current folder or the project's root, or a backlog item's id.
+/// Finds the plan's file. `given` is a path from the current folder or the project's root, or the id of a backlog item or of a plan's latest run.
 pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
+    if given.extension().is_none()
+        && let Some(History { run, .. }) = History::load(project, &given.to_string_lossy())?
+        && project.journal.latest_run_of(&run.metadata.plan)?.as_ref() == Some(&run.metadata.id)
+    {
+        return Ok(project.repo.top.join(run.metadata.plan));
+    }
     let resolved = tickets::resolve_plan_argument(project, given);
     if resolved != given && !resolved.exists() {
         let id = given.display();

@@ -33,6 +33,8 @@ pub struct Proposal {
     pub irreversible: Vec<String>,
     pub setup: Vec<String>,
     pub checks: Vec<String>,
+    /// The commands of the services that run beside the checks.
+    pub services: Vec<String>,
     pub hooks: Vec<&'static str>,
     /// Changes in the checkout that the run will not see.
     pub uncommitted: Vec<String>,
@@ -141,6 +143,7 @@ impl Proposal {
             irreversible,
             setup,
             checks,
+            services: project.config.services.values().map(|service| service.command.clone()).collect(),
             hooks: ["pre-commit", "prepare-commit-msg", "commit-msg"]
                 .into_iter()
                 .filter(|name| project.repo.has_hook(name))

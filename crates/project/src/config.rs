@@ -4,6 +4,7 @@
 
 mod budget;
 mod normalize;
+mod services;
 mod tables;
 mod units;
 
@@ -19,6 +20,7 @@ use serde::Deserialize;
 
 pub use self::budget::Budget;
 use self::normalize::normalize;
+pub use self::services::Service;
 pub use self::tables::*;
 pub use self::units::{Interval, MutationBudget, Size, Time};
 use crate::{Code, Error, Result, nearest};
@@ -40,6 +42,10 @@ pub struct Config {
     pub check_timeout: Time,
     /// What a run does while a slice has an open question. Default: "continue".
     pub on_wait: Option<planproof_model::run::OnWait>,
+    /// Whether runs and planning write records: the ticket's state, decisions, test logs and incidents. Default: true.
+    pub records: bool,
+    /// Programs that run while commands do, such as the product's server, by name.
+    pub services: BTreeMap<String, Service>,
     /// The agent to use for each role.
     pub roles: RoleNames,
     /// Agent definitions, by name.
@@ -91,6 +97,8 @@ impl Default for Config {
             copy: Vec::new(),
             check_timeout: Time::minutes(15),
             on_wait: None,
+            records: true,
+            services: BTreeMap::new(),
             roles: RoleNames::default(),
             agents: BTreeMap::new(),
             audit: AuditRules::default(),
@@ -146,13 +154,15 @@ impl Config {
             .hint("fix that value, or remove it to get the default"))
     }
 
-    /// Returns the file's text without `budget`, `limits`, `jobs`, `on_wait` and `notify`.
+    /// Returns the file's text without `budget`, `limits`, `jobs`, `on_wait`, `records` and `notify`.
     ///
     /// Those keys cannot affect a verdict, so changing them must not cause an attempt to be judged again.
     pub fn text_affecting_verdicts(&self) -> String {
         let mut table: toml::Table = toml::from_str(&self.source).unwrap_or_default();
-        let removed =
-            ["budget", "limits", "jobs", "on_wait", "notify"].iter().filter_map(|key| table.remove(*key)).count();
+        let removed = ["budget", "limits", "jobs", "on_wait", "records", "notify"]
+            .iter()
+            .filter_map(|key| table.remove(*key))
+            .count();
         if removed == 0 { self.source.clone() } else { table.to_string() }
     }
 
@@ -160,6 +170,9 @@ impl Config {
         if self.audit.pass_grade > 100 {
             let message = "audit.pass_grade must be at most 100".to_owned();
             return Some(InvalidValue { key: "pass_grade", message });
+        }
+        if let Some(invalid) = services::first_invalid_value(&self.services) {
+            return Some(invalid);
         }
         if let Some((pattern, why)) = self.approval.invalid_pattern() {
             let key = if self.approval.auto_approve.iter().any(|entry| entry == pattern) {
@@ -209,7 +222,9 @@ fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str) -> Er
                 let what = if message.starts_with("unknown field") { "key" } else { "value" };
                 let hint = match nearest(wrong, known.iter().copied()) {
                     Some(right) => format!("did you mean `{right}`?"),
-                    None if ["checks", "setup", "copy", "check_timeout", "jobs", "on_wait"].contains(&wrong) => {
+                    None if ["checks", "setup", "copy", "check_timeout", "jobs", "on_wait", "records"]
+                        .contains(&wrong) =>
+                    {
                         format!("move `{wrong}` above the first [table]")
                     }
                     None => format!("expected here: {}", known.join(", ")),

@@ -1,11 +1,17 @@
 //! Accesses GitHub through the user's `gh` program and its login.
 
+mod pull_request;
+
 use planproof_exec::{Cmd, find_program};
 use planproof_model::text::one_line;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::{Code, Error, Project, Result};
+pub use self::pull_request::{Comment, FailedCheck, PullRequestApi};
+use crate::{Code, Error, ErrorKind, Project, Result};
+
+/// The most bytes that one call may print.
+const OUTPUT_LIMIT: usize = 64 << 20;
 
 /// The `gh` program, set up to run in the project's root without prompts or colour.
 pub struct Gh(Cmd);
@@ -19,10 +25,20 @@ pub struct Issue {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ListedPullRequest {
-    url: String,
-    #[serde(default)]
+pub struct ListedPullRequest {
+    pub url: String,
+    pub state: PullRequestState,
+    /// The last commit of its branch.
+    pub head_ref_oid: String,
     is_cross_repository: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all(serialize = "lowercase", deserialize = "UPPERCASE"))]
+pub enum PullRequestState {
+    Open,
+    Closed,
+    Merged,
 }
 
 /// A pull request to create or update.
@@ -33,6 +49,8 @@ pub struct PullRequest<'a> {
     pub base: &'a str,
     pub title: &'a str,
     pub body: &'a str,
+    /// Applies only to a pull request that is created.
+    pub is_draft: bool,
 }
 
 impl Gh {
@@ -59,19 +77,31 @@ impl Gh {
 
     /// Creates the branch's pull request, or updates the open one. Returns its URL, and whether it was created.
     pub fn publish(&self, request: &PullRequest<'_>) -> Result<(String, bool)> {
-        let repo_args: Vec<_> = request.repository.into_iter().flat_map(|repository| ["--repo", repository]).collect();
-        let list = ["pr", "list", "--head", request.head, "--state", "open", "--json", "url,isCrossRepository"];
-        let listed: Vec<ListedPullRequest> = self.json(&[&list[..], &repo_args].concat())?;
-        // A fork may have a branch of the same name.
-        let open = listed.into_iter().find(|pull_request| !pull_request.is_cross_repository);
-        let content = ["--base", request.base, "--title", request.title, "--body-file", "-"];
-        if let Some(ListedPullRequest { url, .. }) = open {
-            self.call(&[&["pr", "edit", &url][..], &content, &repo_args].concat(), request.body)?;
-            return Ok((url, false));
+        let PullRequest { repository, head, base, title, body, is_draft } = *request;
+        if let Some(open) =
+            self.latest_pull_request(repository, head)?.filter(|found| found.state == PullRequestState::Open)
+        {
+            PullRequestApi::new(self, &open.url)?.update(base, title, body)?;
+            return Ok((open.url, false));
         }
-        let printed =
-            self.call(&[&["pr", "create", "--head", request.head][..], &content, &repo_args].concat(), request.body)?;
+        let mut args = vec!["pr", "create", "--head", head, "--base", base, "--title", title, "--body-file", "-"];
+        args.extend(repository.into_iter().flat_map(|repository| ["--repo", repository]));
+        if is_draft {
+            args.push("--draft");
+        }
+        let printed = self.call(&args, body)?;
         Ok((printed.lines().next_back().unwrap_or_default().to_owned(), true))
+    }
+
+    /// Returns the branch's open pull request, or else its newest.
+    pub fn latest_pull_request(&self, repository: Option<&str>, branch: &str) -> Result<Option<ListedPullRequest>> {
+        let mut args =
+            vec!["pr", "list", "--head", branch, "--state", "all", "--json", "url,state,headRefOid,isCrossRepository"];
+        args.extend(repository.into_iter().flat_map(|repository| ["--repo", repository]));
+        let listed: Vec<ListedPullRequest> = self.json(&args)?;
+        // A fork may have a branch of the same name.
+        let own = listed.into_iter().filter(|found| !found.is_cross_repository);
+        Ok(own.min_by_key(|found| found.state != PullRequestState::Open))
     }
 
     fn json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
@@ -80,7 +110,17 @@ impl Gh {
     }
 
     fn call(&self, args: &[&str], input: &str) -> Result<String> {
-        let output = self.0.clone().args(args).output(input.as_bytes(), 8 << 20)?;
+        let output = self.0.clone().args(args).output(input.as_bytes(), OUTPUT_LIMIT)?;
+        if output.truncated {
+            return Err(failure(args, &format!("it printed more than {} MiB", OUTPUT_LIMIT >> 20)));
+        }
+        // gh has no exit code for a limit. GitHub's messages for all of its limits have these words.
+        if !output.status.success() && (output.stderr.contains("rate limit") || output.stderr.contains("HTTP 429")) {
+            let message = format!("GitHub's rate limit is reached: {}", one_line(&output.stderr, 300));
+            return Err(
+                Error::new(ErrorKind::Waiting, Code::RateLimit, message).hint("run the same command again later")
+            );
+        }
         if !output.status.success() {
             return Err(failure(args, &output.stderr));
         }

@@ -117,7 +117,15 @@ impl Project {
     }
 
     /// Formats a repository path for display, relative to the current folder. An absolute path is returned unchanged.
+    ///
+    /// The file of a request is shown as the id of its run, which every command takes in its place.
     pub fn shown(&self, path: &str) -> String {
+        if path.starts_with('/')
+            && Path::new(path).starts_with(self.requests())
+            && let Ok(Some(run)) = self.journal.latest_run_of(path)
+        {
+            return run;
+        }
         if path.starts_with('/') { path.to_owned() } else { relative(&self.cwd, &self.repo.top.join(path)) }
     }
 
@@ -143,6 +151,11 @@ impl Project {
     /// Returns planproof's folder inside the git folder.
     pub fn state(&self) -> PathBuf {
         self.repo.common_dir.join("planproof")
+    }
+
+    /// Returns the folder that holds the requests of `planproof do`.
+    pub fn requests(&self) -> PathBuf {
+        self.state().join("requests")
     }
 
     /// Returns the commit and tree of HEAD, or fails if the repository has no commit.

@@ -75,6 +75,7 @@ impl Fleet<'_> {
                 let is_unrelated = |known: History| known.run.ending.is_some() || !known.run.shares_a_slice(&plan.plan);
                 if History::with_id(project, &marker.run).is_ok_and(is_unrelated)
                     || options.restart
+                    || options.add.is_some()
                     || options.retry
                     || options.hint.is_some()
                 {
@@ -220,8 +221,15 @@ impl Fleet<'_> {
 ///
 /// Fails if a worker would need one of them to continue the run.
 fn commits_with_credentials(project: &Project, run: &Run, first: &JournalCommit) -> Result<Vec<CommitId>> {
-    let proven: Vec<_> =
-        run.slices.iter().filter_map(|state| state.commit.as_ref()).chain([&run.metadata.base.commit]).collect();
+    // Git's own merge holds only what its two sides do.
+    let merges = run.slices.iter().filter_map(|state| Some(&state.merge()?.merged.commit));
+    let proven: Vec<_> = run
+        .slices
+        .iter()
+        .filter_map(|state| state.commit.as_ref())
+        .chain(merges)
+        .chain([&run.metadata.base.commit])
+        .collect();
     let mut withheld = Vec::new();
     for commit in first.referenced_commits().filter(|commit| !proven.contains(commit)) {
         let Some(parent) = project.repo.parent(commit)? else { continue };

@@ -97,10 +97,12 @@ impl JournalCommit {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Input(Input::Started { metadata, .. }) => Some(&metadata.base.commit),
             Event::Input(Input::Mended { work, .. }) => Some(&work.commit),
+            Event::Input(Input::Added { addition }) => addition.merge.as_ref().map(|merge| &merge.merged.commit),
             Event::Input(Input::Finished { outcome, .. }) => match outcome {
                 Outcome::Built { work, .. } | Outcome::Adopted { work, .. } => Some(&work.commit),
                 Outcome::Inspected { inspection } => Some(&inspection.candidate.commit),
                 Outcome::Committed { commit } => Some(commit),
+                Outcome::TestsWritten { tester } => tester.result.as_ref().ok().map(|tests| &tests.commit),
                 _ => None,
             },
             _ => None,

@@ -67,8 +67,16 @@ pub fn clean(
 /// Deletes the run's attempt refs, and its branch if that has landed. The `tip` ref is kept.
 fn delete_refs(project: &Project, run: &Run, cleaned: &mut CleanReport) -> Result<()> {
     // The target may have been reset or deleted since, which leaves the run's branch as the only one with the work.
-    let has_landed = run.ending.as_ref().is_some_and(|ending| *ending != Ending::Abandoned)
-        && project.repo.branches_containing(&run.tip.commit)?.iter().any(|name| *name != run.metadata.branch);
+    let landed = match &run.ending {
+        Some(Ending::Abandoned) | None => None,
+        // A squash or a rebase has landed the same changes in other commits.
+        Some(Ending::Landed { with_additions: Some(range), .. }) => Some(&range.to),
+        Some(_) => Some(&run.tip.commit),
+    };
+    let holders = landed
+        .filter(|commit| project.repo.has_commit(commit).unwrap_or(false))
+        .map(|commit| project.repo.branches_containing(commit));
+    let has_landed = holders.transpose()?.iter().flatten().any(|name| *name != run.metadata.branch);
     let mut refs = project.repo.refs(&run_ref_prefix(&run.metadata.id))?;
     refs.retain(|reference| !reference.name.ends_with("/tip"));
     cleaned.attempts += refs.len();

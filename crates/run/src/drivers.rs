@@ -40,6 +40,8 @@ pub struct StartOptions {
     pub accept_broken_checks: bool,
     /// Overrides the configured number of jobs.
     pub jobs: Option<std::num::NonZeroU8>,
+    /// A follow-up or a merge for the finished run. The plan must then be that run's own.
+    pub add: Option<crate::additions::Request>,
 }
 
 impl StartOptions {
@@ -53,6 +55,7 @@ impl StartOptions {
             restart: false,
             accept_broken_checks: false,
             jobs: None,
+            add: None,
         }
     }
 }

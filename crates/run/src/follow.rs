@@ -17,7 +17,7 @@ pub mod plan_on_branch;
 /// Fails if the plan belongs to a ticket whose state does not allow building it. Changes nothing.
 pub fn require_buildable_ticket(project: &Project, run: &Run) -> Result<()> {
     match item_of_plan(project, &run.metadata.plan)? {
-        Some(mut item) if run.status() != RunStatus::Completed => Ok(item.walk_to(State::Implementation, "")?),
+        Some(mut item) if run.planned().any(|state| !state.is_done()) => Ok(item.walk_to(State::Implementation, "")?),
         _ => Ok(()),
     }
 }
@@ -30,6 +30,10 @@ pub fn sync_ticket(project: &Project, observer: &dyn Observer, run: &Run) {
 }
 
 fn try_sync_ticket(project: &Project, run: &Run) -> Result<()> {
+    // The plan is built, whatever becomes of a follow-up or a sync.
+    if !project.config.records || (run.ending.is_none() && run.open_request().is_some()) {
+        return Ok(());
+    }
     let Some(item) = item_of_plan(project, &run.metadata.plan)? else { return Ok(()) };
     let history = History::with_id(project, &run.metadata.id)?;
     let id = &item.id;
@@ -160,7 +164,9 @@ pub fn complete_merged_tickets(project: &Project) -> Result<()> {
         let is_marked = |state: &SliceState| {
             plan.slice(&state.slice.id).is_some_and(|slice| slice.done && slice.title == state.slice.title)
         };
-        if run.passed().into_iter().all(is_marked) || project.repo.is_ancestor(&run.tip.commit, &head.commit)? {
+        if run.planned().filter(|state| state.commit.is_some()).all(is_marked)
+            || project.repo.is_ancestor(&run.tip.commit, &head.commit)?
+        {
             complete_ticket(project, &item.id, "its work has been merged")?;
         }
     }

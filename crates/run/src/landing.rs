@@ -4,7 +4,7 @@
 
 mod additions;
 mod combined;
-mod pull_request;
+pub(crate) mod pull_request;
 mod rebase;
 mod target;
 mod transaction;
@@ -25,7 +25,8 @@ use self::combined::Combination;
 pub use self::pull_request::{Offer, PublishedPullRequest, offer};
 use self::target::Target;
 use self::transaction::{Direction, Transaction};
-use crate::commits::message::sanitize;
+use crate::commits::message::{self, sanitize};
+use crate::commits::subject::subject_for_records;
 use crate::follow;
 use crate::lock::HeldRun;
 
@@ -48,6 +49,8 @@ pub enum LandingMethod {
     Merge,
     /// The branch below the run was rebased or squashed, so the run's commits were made again on the target.
     Rebase,
+    /// The run's changes were added as one new commit.
+    Squash,
     Revert,
     /// The branch already contained the run.
     Already,
@@ -102,7 +105,9 @@ fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
 }
 
 /// Lands the run on `onto`: by a fast-forward if possible, and otherwise by a merge that must pass the checks.
-pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<LandingResult> {
+///
+/// With `squash`, the same files are landed as one commit.
+pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) -> Result<LandingResult> {
     let project = invocation.project;
     let repo = &project.repo;
     let _lock = transaction::lock_and_recover(invocation)?;
@@ -128,7 +133,7 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
     let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |transaction| &transaction.from), tip)?;
     let mut with_additions =
         fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
-    let (commit, how) = if repo.is_ancestor(tip, &target.head)? {
+    let (mut commit, mut how) = if repo.is_ancestor(tip, &target.head)? {
         (target.head.clone(), LandingMethod::Already)
     } else if let Some(range) = rebase::already_landed(project, &run, unfinished.as_ref(), &target)? {
         with_additions = Some(range);
@@ -153,7 +158,20 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str) -> Result<Landin
         (commit, how)
     };
     if how != LandingMethod::Already {
+        if squash {
+            commit = commit_as_user(
+                project,
+                &repo.tree_of(&commit)?,
+                &[&target.head],
+                &message::for_squash(project, &run)?,
+            )?;
+            with_additions = Some(CommitRange { from: target.head.clone(), to: commit.clone() });
+            how = LandingMethod::Squash;
+        }
         target.advance(&commit, &run, Direction::Land)?;
+    }
+    if run.ending.is_none() {
+        crate::additions::drop_open_request(project, &mut held)?;
     }
     if how != LandingMethod::Already || !matches!(run.ending, Some(Ending::Landed { .. })) {
         held.record(
@@ -175,13 +193,13 @@ fn commit_overlapping_records(project: &Project, run: &Run, onto: &str) -> Resul
     }
     if project
         .repo
-        .changes(&run.metadata.base.commit, &run.tip.commit)?
+        .changes(&run.base().commit, &run.tip.commit)?
         .iter()
         .any(|entry| uncommitted.contains(&entry.change.path))
     {
         // Fails if the checkout is locked or in the middle of another git operation.
         Target::find(project, onto)?;
-        records::commit(project, &crate::commits::message::subject_for_records(project, "Update the backlog")?)?;
+        records::commit(project, &subject_for_records(project, "Update the backlog")?)?;
     }
     Ok(())
 }
@@ -196,14 +214,13 @@ fn update_records(invocation: &Invocation<'_>, run: &Run, onto: &str, head: Comm
         follow::plan_on_branch::remove_checkout_copy(project, run)?;
     }
     let item = match tickets::item_of_plan(project, &run.metadata.plan) {
-        Ok(Some(item)) if is_checked_out => item,
+        Ok(Some(item)) if is_checked_out && project.config.records => item,
         _ => return Ok(head),
     };
     let operation = if matches!(run.ending, Some(Ending::RolledBack { .. })) { "rollback" } else { "build" };
-    if let Err(error) = records::commit(
-        project,
-        &crate::commits::message::subject_for_records(project, &format!("Record the {operation} of {}", item.id))?,
-    ) {
+    if let Err(error) =
+        records::commit(project, &subject_for_records(project, &format!("Record the {operation} of {}", item.id))?)
+    {
         invocation.observer.warn(&format!("the backlog and its records are left for you to commit: {error}"));
     }
     Ok(project.head()?.commit)
@@ -254,7 +271,7 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<CommitId> {
     let target = Target::find(project, onto)?;
     let (base, tip) = match &run.ending {
         Some(Ending::Landed { with_additions: Some(CommitRange { from, to }), .. }) => (from, to),
-        _ => (&metadata.base.commit, &run.tip.commit),
+        _ => (&run.base().commit, &run.tip.commit),
     };
     let trailer = format!("Planproof-Reverts: {}", metadata.id);
     let mut later = repo.commits_between(tip, &target.head)?.into_iter();
@@ -282,13 +299,15 @@ fn revert(project: &Project, run: &Run, onto: &str) -> Result<CommitId> {
     let unmarked = |file: &[u8]| Marks::of(run, None).remove_from(file);
     let tree = with_plan(project, run, &merge.tree, &target.head, &unmarked)?;
     let commits: Vec<_> = run
-        .passed()
+        .commits()
         .iter()
-        .filter_map(|state| Some(format!("- {} {}", state.commit.as_ref()?.short(), sanitize(&state.slice.title))))
+        .filter_map(|state| {
+            Some(format!("- {} {}", state.commit.as_ref()?.short(), sanitize(project, &state.slice.title)))
+        })
         .collect();
     let message = format!(
         "Revert \"{}\"\n\nThis reverts:\n{}\n\n{trailer}",
-        sanitize(&run.config.plan.title),
+        sanitize(project, &run.config.plan.title),
         commits.join("\n")
     );
     let commit = commit_as_user(project, &tree, &[&target.head], &message)?;
@@ -301,12 +320,18 @@ fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_
     let metadata = &run.metadata;
     let merge = project.repo.merge(&target.head, tip)?;
     let why = format!("{} has changed the same lines since the run began", target.name);
-    refuse_conflicts(run, &merge.conflicts, &why, &format!("git merge {}", metadata.branch))?;
+    let by_hand = format!("git merge {}", metadata.branch);
+    refuse_conflicts(run, &merge.conflicts, &why, &by_hand).map_err(|error| match sync_command(run, target.name) {
+        Some(sync) => {
+            error.hint(format!("`{sync}` has the conflict resolved and proven; or resolve it by hand: {by_hand}"))
+        }
+        None => error,
+    })?;
     // If a person edited the plan on the run's branch, reapplying the done marks would lose that edit.
     let in_plan = |commit: &CommitId| metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
     let is_edited_on_branch = in_plan(tip)? != in_plan(&run.tip.commit)?;
     if is_edited_on_branch && !merge.conflicts.is_empty() {
-        return Err(conflict(&why, &merge.conflicts, &format!("git merge {}", metadata.branch)));
+        return Err(conflict(&why, &merge.conflicts, &by_hand));
     }
     let tree = if merge.conflicts.is_empty() {
         merge.tree
@@ -317,10 +342,21 @@ fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_
     let message = format!(
         "Merge branch '{}'\n\n{}\n\nPlanproof-Run: {}",
         metadata.branch,
-        sanitize(&run.config.plan.title),
+        sanitize(project, &run.config.plan.title),
         metadata.id
     );
     commit_as_user(project, &tree, &[&target.head, tip], &message)
+}
+
+/// Returns the command that merges `onto` into the run, if the run is finished and so can take it.
+fn sync_command(run: &Run, onto: &str) -> Option<String> {
+    if run.ending.is_some() || run.slices.iter().any(|state| !state.is_done() && !state.slice.purpose.can_be_dropped())
+    {
+        return None;
+    }
+    let is_default = run.metadata.base_branch.as_deref() == Some(onto);
+    let flag = if is_default { String::new() } else { format!(" --onto {}", planproof_project::shell_quote(onto)) };
+    Some(format!("planproof sync {}{flag}", run.metadata.id))
 }
 
 /// Returns `tree` with its plan file replaced by `edit` applied to the version in `commit`.

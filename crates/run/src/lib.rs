@@ -4,6 +4,7 @@
 //!
 //! - [`drivers`] starts or resumes a run, passes its actions to [`perform`], and journals the outcomes.
 //! - [`answers`] has the commands that let a person unblock a slice.
+//! - [`additions`] gives a finished run a follow-up or a merge, and [`watch`] takes those from its pull request.
 //! - [`views`] reports on a run without changing it.
 //! - [`landing`] moves the user's branch, or opens pull requests.
 //! - [`follow`] keeps a run's ticket and records up to date.
@@ -15,6 +16,7 @@
 #[macro_use]
 extern crate planproof_markdown;
 
+pub mod additions;
 pub mod answers;
 pub mod clean;
 pub mod commits;
@@ -28,3 +30,4 @@ pub mod perform;
 pub mod proof_tree;
 mod run_branch;
 pub mod views;
+pub mod watch;

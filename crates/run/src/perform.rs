@@ -8,12 +8,15 @@ mod call;
 mod commands;
 mod commit;
 mod expected_failures;
+mod independent;
 mod inspect;
 mod interactive;
+mod merge;
 mod mutate;
 mod old_code;
 mod old_tests;
 mod red_baseline;
+mod services;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -124,6 +127,8 @@ pub fn log_folder_name(Action { id, task, .. }: &Action) -> String {
         Task::Audit { slice, .. } => format!("slice-{slice}-auditor"),
         Task::Adopt { slice, .. } | Task::Inspect { slice, .. } => format!("slice-{slice}-gates"),
         Task::Mutate { slice } => format!("slice-{slice}-mutants"),
+        Task::WriteTests { slice } => format!("slice-{slice}-tester"),
+        Task::RunTests { slice } => format!("slice-{slice}-independent-tests"),
         Task::Commit { slice, .. } => format!("slice-{slice}-commit"),
     };
     format!("{id:03}-{name}")
@@ -158,6 +163,8 @@ impl<'a> ActionContext<'a> {
             Task::Adopt { work, .. } => self.adopt(self.state()?, work),
             Task::Inspect { work, .. } => self.inspect(self.state()?, work),
             Task::Mutate { .. } => self.mutate(self.state()?),
+            Task::WriteTests { .. } => self.write_tests(self.state()?),
+            Task::RunTests { .. } => self.run_withheld_tests(self.state()?),
             Task::Audit { candidate, .. } => self.audit(self.state()?, candidate),
             Task::Commit { tree, .. } => self.commit(self.state()?, tree),
         }
@@ -191,7 +198,7 @@ impl<'a> ActionContext<'a> {
             },
             refs: self.refs()?,
             slice: self.slice(),
-            proven: self.run.head(),
+            proven: self.run.last_proven(),
         })
     }
 
@@ -246,7 +253,16 @@ impl<'a> ActionContext<'a> {
     /// Returns the plan file with this slice marked as done, or `None` if the run does not commit its plan.
     ///
     /// The mark is added before the gates, so that the tree they pass is exactly the tree that is committed.
-    fn marked_plan(&self, state: &SliceState) -> Option<Vec<u8>> {
-        if self.run.metadata.commits_plan { Some(Marks::of(self.run, Some(state)).marked()) } else { None }
+    fn marked_plan(&self, state: &SliceState) -> Result<Option<Vec<u8>>> {
+        if !self.run.metadata.commits_plan {
+            return Ok(None);
+        }
+        // An added slice has no mark, and a merge may have brought a later version of the plan.
+        let unchanged = if state.slice.purpose.is_added() {
+            self.project.repo.read(&self.action.parent, &self.run.metadata.plan, planproof_markdown::SIZE_LIMIT * 2)?
+        } else {
+            None
+        };
+        Ok(Some(unchanged.unwrap_or_else(|| Marks::of(self.run, Some(state)).marked())))
     }
 }

@@ -3,4 +3,5 @@
 pub mod activity;
 pub mod proof;
 pub mod report;
+pub mod review;
 pub mod summary;

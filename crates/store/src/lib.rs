@@ -31,6 +31,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("../migrations/2.sql")),
     M::up(include_str!("../migrations/3.sql")),
     M::up(include_str!("../migrations/4.sql")),
+    M::up(include_str!("../migrations/5.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, Error>;

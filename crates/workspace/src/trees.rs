@@ -7,6 +7,7 @@ mod leftovers;
 mod local_files;
 mod mutant_file;
 mod sandbox;
+mod services;
 mod set_up;
 mod shell;
 
@@ -27,6 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use self::contents::{Contents, by_products_file};
 pub use self::local_files::{copies, small_ignored_files};
 pub use self::sandbox::{Access, is_sandboxed, lacks_sandbox};
+pub use self::services::ServiceFailure;
 pub use self::shell::Shell;
 
 /// The folder beside a tree that holds planproof's state files for it.

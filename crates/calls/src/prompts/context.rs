@@ -1,8 +1,9 @@
-//! The prompt variables of a builder, a fixer or an auditor.
+//! The prompt variables of a builder, a fixer, a tester or an auditor.
 
 use std::collections::BTreeSet;
 
 use planproof_gates::Candidate;
+use planproof_gates::signatures::Signatures;
 use planproof_model::audit::Question;
 use planproof_model::mutation::{Survivor, TestChange};
 use planproof_model::paths::folder;
@@ -10,6 +11,7 @@ use planproof_model::run::{Run, SliceState};
 use planproof_model::text::{abbreviated_list, head};
 use planproof_model::verdict::Facts;
 use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Reason, Role, SliceKind, files};
+use planproof_project::config::Service;
 use planproof_project::files::read_lossy;
 use planproof_project::{Project, Result};
 use serde::Serialize;
@@ -57,6 +59,18 @@ pub struct Context {
     test_changes: Vec<TestChange>,
     /// What the gates could not examine.
     notes: Vec<String>,
+    services: Vec<ServiceFacts>,
+    /// For the tester: the changed files of the code, with their new declarations.
+    signatures: Vec<Signatures>,
+    /// For the auditor: the tester's files, if the fixer disputes them.
+    independent_tests: Vec<Document>,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct ServiceFacts {
+    command: String,
+    /// The variable that holds its port.
+    variable: String,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -74,7 +88,10 @@ struct PlanFacts {
 struct SliceFacts {
     id: String,
     title: String,
+    kind: SliceKind,
     text: String,
+    /// Text that goes with the slice as data, such as a failed check's log.
+    attachment: String,
     files: Vec<Change>,
     /// Optional tasks that were not requested.
     left_out: Vec<String>,
@@ -149,6 +166,16 @@ impl Context {
         }
     }
 
+    /// Returns the context for a tester. It has nothing of the attempt but the names and declarations in `signatures`.
+    pub fn for_tester(
+        project: &Project,
+        run: &Run,
+        state: &SliceState,
+        signatures: impl Iterator<Item = Signatures>,
+    ) -> Self {
+        Self { signatures: signatures.take(LIST_LIMIT).collect(), ..Self::new(project, run, state, Role::Tester, &[]) }
+    }
+
     /// Returns the context for an auditor. It has no earlier grade, finding or hint, so that each audit is independent.
     pub fn for_auditor(
         project: &Project,
@@ -157,7 +184,8 @@ impl Context {
         facts: Facts<'_>,
         candidate: &Candidate<'_>,
     ) -> Result<Self> {
-        let locks = facts.changes.iter().filter(|change| files::is_lock_file(&change.path));
+        let changes = if state.slice.purpose == SliceKind::FinalReview { &candidate.changes()? } else { facts.changes };
+        let locks = changes.iter().filter(|change| files::is_lock_file(&change.path));
         let omitted: Vec<_> = locks
             .filter_map(|change| project.dir.to_repo(&change.path))
             .chain(run.metadata.plan_in_repo().map(str::to_owned))
@@ -167,8 +195,9 @@ impl Context {
         let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
         Ok(Self {
             criteria: facts.questions(),
-            changes: facts.changes.iter().take(CHANGES_LIMIT).cloned().collect(),
-            more_changes: facts.changes.len().saturating_sub(CHANGES_LIMIT),
+            independent_tests: disputed_tests(project, state)?,
+            changes: changes.iter().take(CHANGES_LIMIT).cloned().collect(),
+            more_changes: changes.len().saturating_sub(CHANGES_LIMIT),
             diff,
             diff_is_cut,
             idle_tests: facts.remarks.idle_tests.clone(),
@@ -196,6 +225,7 @@ impl Context {
                 left_out: vec!["a".into()],
                 manual: vec!["a".into()],
                 adds_failing_tests: true,
+                attachment: "a".into(),
                 ..SliceFacts::default()
             },
             criteria: vec![Question { id: "1".into(), text: "a".into() }],
@@ -215,6 +245,9 @@ impl Context {
             survivors: vec![Survivor { path: "a".into(), line: 1, change: "a".into() }],
             test_changes: vec![TestChange { path: "a".into(), name: "a".into(), what: "a".into() }],
             notes: vec!["a".into()],
+            services: vec![ServiceFacts::default()],
+            signatures: vec![Signatures { path: "a".into(), declarations: vec!["a".into()] }],
+            independent_tests: vec![Document::default()],
             ..Self::default()
         }
     }
@@ -245,16 +278,17 @@ impl Context {
         let (done, open): (Vec<_>, Vec<_>) = run
             .slices
             .iter()
-            .filter(|other| other.slice.id != slice.id)
+            .filter(|other| other.slice.id != slice.id && (!other.slice.purpose.is_added() || other.has_own_commit()))
             .partition(|other| other.is_built() && !other.slice.optional);
         Self {
             role: role.name(),
             plan: PlanFacts {
                 title: run.config.plan.title.clone(),
-                path: run
-                    .metadata
-                    .plan_in_repo()
-                    .map_or_else(|| run.metadata.plan.clone(), |path| project.dir.from_repo(path)),
+                path: match run.metadata.plan_in_repo() {
+                    Some(path) => project.dir.from_repo(path),
+                    None if run.config.plan.is_request() => String::new(),
+                    None => run.metadata.plan.clone(),
+                },
                 context: truncate(&run.config.plan.context),
                 documents: run.config.plan.documents.clone(),
                 criteria: slice
@@ -267,7 +301,9 @@ impl Context {
             slice: SliceFacts {
                 id: slice.id.clone(),
                 title: slice.title.clone(),
+                kind: slice.purpose,
                 text: slice.text.clone(),
+                attachment: attachment(run, state),
                 files: slice.files.iter().map(|file| Change::new(file.action, &file.path)).chain(granted).collect(),
                 left_out: slice.left_out.clone(),
                 manual: slice.manual_steps().map(|step| step.text.clone()).collect(),
@@ -276,6 +312,15 @@ impl Context {
             },
             commands: own.iter().copied().chain(project_checks).map(command).collect(),
             guidance: guidance(project, &state.slice.files),
+            services: project
+                .config
+                .services
+                .iter()
+                .map(|(name, service)| ServiceFacts {
+                    command: service.command.clone(),
+                    variable: Service::port_variable(name),
+                })
+                .collect(),
             earlier: done[done.len().saturating_sub(LIST_LIMIT)..]
                 .iter()
                 .map(|other| OtherSlice::of(run, other))
@@ -295,6 +340,35 @@ impl OtherSlice {
         let notes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.action.past(), change.path)).collect();
         Self { id: state.slice.id.clone(), title: state.slice.title.clone(), changed: abbreviated_list(&notes) }
     }
+}
+
+/// Returns what goes with an added slice. For the final review, that is the plan's slices and a person's waivers.
+fn attachment(run: &Run, state: &SliceState) -> String {
+    if state.slice.purpose != SliceKind::FinalReview {
+        return state.addition.as_ref().map(|addition| addition.attachment.clone()).unwrap_or_default();
+    }
+    let describe = |built: &SliceState| {
+        let waivers =
+            built.waivers.iter().map(|waiver| format!("\nA person has accepted {}: {}", waiver.finding, waiver.reason));
+        std::iter::once(built.slice.text.clone()).chain(waivers).collect::<String>()
+    };
+    let slices: Vec<_> =
+        run.built().into_iter().filter(|built| built.slice.purpose != SliceKind::FinalReview).map(describe).collect();
+    planproof_model::text::truncate_with_note(&slices.join("\n\n"), DIFF_LIMIT)
+}
+
+fn disputed_tests(project: &Project, state: &SliceState) -> Result<Vec<Document>> {
+    let Some(tests) = state.withheld_tests().filter(|_| state.disputes_independent_tests()) else {
+        return Ok(Vec::new());
+    };
+    let mut documents = Vec::new();
+    for path in tests.files.iter().take(LIST_LIMIT) {
+        let bytes = project.repo.read(&tests.commit, &project.dir.to_repo(path).unwrap_or_default(), DIFF_LIMIT)?;
+        let text = planproof_model::encoding::decode(&bytes.unwrap_or_default()).text.into_owned();
+        documents
+            .push(Document { path: path.clone(), text: planproof_model::text::truncate_with_note(&text, TEXT_LIMIT) });
+    }
+    Ok(documents)
 }
 
 /// Reads the guidance files in every folder from the repository's top down to the project's root and to `files`.

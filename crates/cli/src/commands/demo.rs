@@ -33,7 +33,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     intro.line([plain("Watch slice 2, whose first attempt passes its own command and breaks an older test.")]);
     intro.gap();
     ui::print_stderr(&intro);
-    let report = super::run::drive(&Project::open(&folder)?, Path::new(demo::PLAN), super::run::Args::default())?;
+    let report = super::run::drive(&Project::open(&folder)?, Path::new(demo::PLAN), &super::run::Args::default())?;
     if args.serve && report.error.is_none() {
         super::with_progress(&Project::open(&folder)?, demo::add_backlog)?;
         let options = Options { listen: "127.0.0.1:0".to_owned(), hosts: Vec::new() };

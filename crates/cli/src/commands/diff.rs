@@ -1,10 +1,11 @@
 //! The `planproof diff` command.
 
-use planproof_project::Result;
+use planproof_model::{Change, FileAction};
+use planproof_project::{Project, Result};
 use planproof_run::views::summary::Diff;
 
 use super::Target;
-use crate::page::{Page, bad, bold, command, good, plain};
+use crate::page::{Page, bad, bold, command, dim, good, plain};
 use crate::ui::{self, Ui};
 
 /// Show what a run has changed
@@ -21,16 +22,28 @@ pub struct Args {
     /// The last attempt that has not passed
     #[arg(long)]
     attempt: bool,
+    /// List the files and their numbers of changed lines
+    #[arg(long)]
+    stat: bool,
+    /// Only these files, folders or globs
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<String>,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let (project, history) = args.target.find()?;
-    let diff = Diff::new(&project, &history.run, args.slice.as_deref(), args.attempt)?;
+    let mut diff = Diff::new(&project, &history.run, args.slice.as_deref(), args.attempt)?;
+    if !args.paths.is_empty() {
+        diff = diff.limited_to(&project, &args.paths)?;
+    }
     if !diff.proven {
         ui::print_stderr(&ui::warning(&format!(
             "this is an attempt, {}, and not on the run's branch",
             diff.to.short()
         )));
+    }
+    if args.stat {
+        return ui.print_result(&Diff { diff: String::new(), truncated: false, ..diff }, |diff| stat(&project, diff));
     }
     if diff.truncated {
         ui::print_stderr(&ui::warning(&format!(
@@ -43,6 +56,22 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         return ui::print(diff.diff.as_bytes());
     }
     ui.print_result(&diff, |diff| page(diff.diff.lines()))
+}
+
+fn stat(project: &Project, diff: &Diff) -> Page {
+    let row = |change: &Change| {
+        let action = if change.action == FileAction::Modify { "" } else { change.action.past() };
+        [
+            plain(project.shown_from_root(&change.path)),
+            good(format!("+{}", change.added)),
+            bad(format!("-{}", change.removed)),
+            dim(action),
+        ]
+    };
+    let mut page = Page::default();
+    page.table(0, &diff.files.iter().map(row).collect::<Vec<_>>());
+    page.line([bold(crate::render::units::changes(&diff.files))]);
+    page
 }
 
 /// Colours the lines of a diff.

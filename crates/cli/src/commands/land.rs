@@ -15,6 +15,7 @@ use crate::ui::{self, Ui};
 /// If that branch has moved, the combined tree is checked first. Uncommitted work is never lost, and history is never
 /// rewritten.
 #[derive(Debug, clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     #[command(flatten)]
     target: Target,
@@ -24,12 +25,18 @@ pub struct Args {
     /// Land on this branch instead
     #[arg(long, value_name = "BRANCH")]
     onto: Option<String>,
+    /// Land the run as one commit
+    #[arg(long, conflicts_with = "pr")]
+    squash: bool,
     /// Push the commits and open a pull request with gh, or update the open one
     #[arg(long)]
     pr: bool,
     /// One pull request for each slice, each on top of the one before
     #[arg(long, requires = "pr")]
     stack: bool,
+    /// Open the pull request as a draft
+    #[arg(long, requires = "pr")]
+    draft: bool,
     /// The remote to push to
     #[arg(long, value_name = "NAME", requires = "pr", default_value = "origin")]
     remote: String,
@@ -45,11 +52,14 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             ui,
             &project,
             run,
-            Offer { remote: &args.remote, base: &onto, is_stacked: args.stack },
+            Offer { remote: &args.remote, base: &onto, is_stacked: args.stack, is_draft: args.draft },
             args.yes,
         );
     }
-    let remaining = run.slices.iter().filter(|state| !state.is_done()).count();
+    let remaining = run.slices.iter().filter(|state| !state.is_done() && !state.slice.purpose.can_be_dropped()).count();
+    if let Some(open) = run.open_request().filter(|_| run.ending.is_none()) {
+        ui::print_stderr(&ui::warning(&format!("slice {} has not passed; landing drops it", open.slice.id)));
+    }
     if remaining > 0 && run.ending.is_none() {
         ui::print_stderr(&ui::warning(&format!(
             "{} not passed; landing ends this run, and the next one starts from there",
@@ -57,26 +67,33 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         )));
     }
     let stacked = run.built().len() - run.passed().len();
-    if stacked > 0 && run.ending.is_none() {
+    if stacked > 0 && remaining > 0 && run.ending.is_none() {
         ui::print_stderr(&ui::warning(&format!(
             "the next run builds {} again that only an answer keeps off the branch; to keep that work, use `planproof review` and `planproof run` first",
             count(stacked, "slice")
         )));
     }
-    let question = format!("Land {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
-    let flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_quote(onto))).unwrap_or_default();
+    let question = format!("Land {} of \"{}\" on {onto}?", count(run.commits().len(), "commit"), run.config.plan.title);
+    let mut flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_quote(onto))).unwrap_or_default();
+    if args.squash {
+        flag.push_str(" --squash");
+    }
     ui::confirm(&question, args.yes, &format!("planproof land {}{flag}", run.metadata.id))?;
     ui::ignore_hangup()?;
-    ui.print_result(&with_progress(&project, |invocation| landing::land(invocation, run, &onto))?, |moved| {
-        let slices = count(moved.slices.len(), "slice");
-        let at = moved.commit.short();
-        let message = match moved.how {
-            LandingMethod::Already => format!("{onto} already contains this run."),
-            LandingMethod::Merge => format!("Landed {slices} on {onto} by a merge, {at}, which breaks no check."),
-            _ => format!("Landed {slices} on {onto}, which is now at {at}."),
-        };
-        Page::of([plain(message), dim(" `planproof rollback` undoes this.")])
-    })
+    ui.print_result(
+        &with_progress(&project, |invocation| landing::land(invocation, run, &onto, args.squash))?,
+        |moved| {
+            let slices = count(moved.slices.len(), "slice");
+            let at = moved.commit.short();
+            let message = match moved.how {
+                LandingMethod::Already => format!("{onto} already contains this run."),
+                LandingMethod::Merge => format!("Landed {slices} on {onto} by a merge, {at}, which breaks no check."),
+                LandingMethod::Squash => format!("Landed {slices} on {onto} as one commit, {at}."),
+                _ => format!("Landed {slices} on {onto}, which is now at {at}."),
+            };
+            Page::of([plain(message), dim(" `planproof rollback` undoes this.")])
+        },
+    )
 }
 
 /// Lists the changes to existing tests, which a person should see before agreeing to land them.
@@ -94,15 +111,16 @@ fn show_test_changes(run: &Run) {
 fn open_pull_requests(ui: &Ui, project: &Project, run: &Run, offer: Offer<'_>, yes: bool) -> Result<()> {
     let question = format!(
         "Push {} to {}, for a pull request into {}?",
-        count(run.passed().len(), "commit"),
+        count(run.commits().len(), "commit"),
         offer.remote,
         offer.base
     );
     let flags = format!(
-        "--pr --remote {} --onto {}{}",
+        "--pr --remote {} --onto {}{}{}",
         shell_quote(offer.remote),
         shell_quote(offer.base),
-        if offer.is_stacked { " --stack" } else { "" }
+        if offer.is_stacked { " --stack" } else { "" },
+        if offer.is_draft { " --draft" } else { "" }
     );
     ui::confirm(&question, yes, &format!("planproof land {} {flags}", run.metadata.id))?;
     let offered = with_progress(project, |invocation| {

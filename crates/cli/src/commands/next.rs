@@ -7,7 +7,7 @@ use planproof_run::drivers::interactive::{self, Next, Options, Task};
 
 use super::{ExitCause, open_project, with_progress};
 use crate::page::{Page, bold, command, plain};
-use crate::render;
+
 use crate::ui::Ui;
 
 /// Get a plan's next step, for the agent that you are talking to
@@ -16,7 +16,7 @@ use crate::ui::Ui;
 /// command prints the same step.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The plan, or its item's id
+    /// The plan, its item's id, or the id of its run
     plan: PathBuf,
     /// Approve the plan as written
     #[arg(long, short)]
@@ -24,6 +24,12 @@ pub struct Args {
     /// An agent that planproof starts itself for the audits, or "none" [default: roles.auditor, if that is set]
     #[arg(long, value_name = "NAME")]
     auditor: Option<String>,
+    /// An agent that planproof starts itself for independent tests, or "none" [default: roles.tester, if that is set]
+    #[arg(long, value_name = "NAME")]
+    tester: Option<String>,
+    /// Have independent tests written, and the whole branch reviewed
+    #[arg(long)]
+    thorough: bool,
     /// Advice for the agent; a blocked slice is retried with it
     #[arg(long, value_name = "TEXT")]
     hint: Option<String>,
@@ -33,15 +39,17 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
-    let options =
-        Options { approve: args.yes, auditor: args.auditor.as_deref(), hint: args.hint.as_deref(), retry: args.retry };
+    let options = Options {
+        approve: args.yes,
+        auditor: args.auditor.as_deref(),
+        tester: args.tester.as_deref(),
+        thorough: args.thorough,
+        hint: args.hint.as_deref(),
+        retry: args.retry,
+    };
     match with_progress(&open_project()?, |invocation| interactive::next(invocation, &args.plan, options))? {
         Next::Task(task) => ui.print_result(&*task, page).map(|()| None),
-        Next::Report(report) => {
-            ui.print_result(&report, |report| render::report::page(report, None))?;
-            super::run::print_stop_reason(ui, &report);
-            Ok(report.exit_cause(None))
-        }
+        Next::Report(report) => super::driving::print_report(ui, &report, None),
     }
 }
 

@@ -25,7 +25,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     let run = &history.run;
     let onto = landing::rollback_target(&project, run)?;
     let question =
-        format!("Revert {} of \"{}\" on {onto}?", count(run.passed().len(), "commit"), run.config.plan.title);
+        format!("Revert {} of \"{}\" on {onto}?", count(run.commits().len(), "commit"), run.config.plan.title);
     ui::confirm(&question, args.yes, &format!("planproof rollback {}", run.metadata.id))?;
     ui::ignore_hangup()?;
     ui.print_result(&with_progress(&project, |invocation| landing::roll_back(invocation, run, &onto))?, |moved| {

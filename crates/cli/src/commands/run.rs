@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use planproof_backlog::tickets::Claim;
-use planproof_calls::{RoleChoice, Roles};
-use planproof_exec::Cmd;
+use planproof_calls::Roles;
 use planproof_model::Choices;
-use planproof_model::run::{Approval, RunStatus};
+use planproof_model::run::RunStatus;
 use planproof_pipeline::cycle::Queue;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, find_run};
 use planproof_project::{Code, Error, ErrorKind, History, Project, Result};
-use planproof_remote::driver_for;
+
 use planproof_run::drivers::StartOptions;
 use planproof_run::views::report::RunReport;
 
-use super::{ExitCause, open_project, with_progress};
-use crate::page::{Page, plain};
+use super::driving::{Workers, print_report};
+use super::{ExitCause, open_project};
+use crate::page::plain;
 use crate::render;
 use crate::ui::{self, Ui};
 
@@ -61,63 +61,37 @@ pub struct Args {
     /// Continue even if a check is broken on the base commit, and so cannot catch regressions
     #[arg(long)]
     accept_broken_checks: bool,
-    /// The agent that builds and fixes, and audits unless another is named
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// The agent that audits, or "none"
-    #[arg(long, value_name = "NAME")]
-    auditor: Option<String>,
-    /// Hand the run to the workers on this Temporal server, or watch it there
-    #[arg(long, value_name = "ADDR")]
-    temporal: Option<String>,
-    /// The workers' queue [default: `TEMPORAL_TASK_QUEUE`, or one named after the repository's first commit]
-    #[arg(long, value_name = "NAME", requires = "temporal")]
-    task_queue: Option<String>,
+    #[command(flatten)]
+    workers: Workers,
 }
 
 impl Args {
-    /// Loads the plan with `--optional`, `--slice` and `--join` applied, prints its warnings, and builds its proposal.
-    fn load(&self, project: &Project, path: &Path) -> Result<(PlanFile, Proposal)> {
+    /// Loads the plan with `--optional`, `--slice` and `--join` applied, and prints its warnings.
+    fn load(&self, project: &Project, path: &Path) -> Result<PlanFile> {
         let group = |ids: &String| ids.split([',', '+']).map(|id| id.trim().to_owned()).collect();
         let choices = Choices {
             optional: self.optional,
             wanted: self.slice.iter().cloned().collect(),
             joins: self.join.iter().map(group).collect(),
         };
-        let plan = PlanFile::load(project, path)?.choose(choices, self.restart)?;
+        let plan = if self.restart { PlanFile::load_anew(project, path) } else { PlanFile::load(project, path) };
+        let plan = plan?.choose(choices, self.restart)?;
         plan.warnings.iter().for_each(|warning| ui::print_stderr(&ui::warning(&plan.describe(warning))));
-        let proposal = Proposal::new(project, &plan)?;
-        Ok((plan, proposal))
-    }
-
-    fn roles(&self, project: &Project, plan: &PlanFile) -> Result<Roles> {
-        let given = RoleChoice { agent: self.agent.clone(), auditor: self.auditor.clone() };
-        let choice = if self.restart {
-            given
-        } else {
-            planproof_run::drivers::local::opening::remembered_roles(project, plan, given)?
-        };
-        Roles::resolve(project, &choice, &plan.file)
+        Ok(plan)
     }
 }
 
-pub fn run(ui: &Ui, args: Args) -> Result<ExitCause> {
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     let mut project = if args.dry_run { Project::open_read_only(&std::env::current_dir()?)? } else { open_project()? };
-    if args.temporal.is_some() {
-        project.become_fleet_client();
-    }
+    args.workers.prepare(&mut project);
     let (path, _claim) = match &args.plan {
         Some(path) => (path.clone(), None),
-        None => default_plan(&project, &args)?,
+        None => default_plan(&project, args)?,
     };
     if args.dry_run {
-        return dry_run(ui, &project, &path, &args).map(|()| None);
+        return dry_run(ui, &project, &path, args).map(|()| None);
     }
-    let goal = args.slice.clone();
-    let report = drive(&project, &path, args)?;
-    ui.print_result(&report, |report| render::report::page(report, None))?;
-    print_stop_reason(ui, &report);
-    Ok(report.exit_cause(goal.as_deref()))
+    print_report(ui, &drive(&project, &path, args)?, args.slice.as_deref())
 }
 
 /// Chooses a plan when none was named.
@@ -154,13 +128,14 @@ fn default_plan(project: &Project, args: &Args) -> Result<(PathBuf, Option<Claim
 }
 
 fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
-    let (plan, proposal) = args.load(project, path)?;
+    let plan = args.load(project, path)?;
+    let proposal = Proposal::new(project, &plan)?;
     let resumed = History::of_plan(project, &plan.path)?
         .map(|latest| latest.run)
         .filter(|run| run.ending.is_none() && !args.restart);
     let proposal = proposal.narrowed(&plan, resumed.as_ref(), args.slice.as_deref()).estimated(project)?;
     // A dry run must work before any agent is installed.
-    let agents = match args.roles(project, &plan) {
+    let agents = match args.workers.roles(project, &plan, args.restart) {
         Err(error) if error.kind == ErrorKind::Environment => format!("none: {error}"),
         roles => roles?.describe(),
     };
@@ -175,84 +150,15 @@ fn dry_run(ui: &Ui, project: &Project, path: &Path, args: &Args) -> Result<()> {
 }
 
 /// Shows the proposal, asks for approval if needed, and drives the run until it finishes or has to stop.
-pub(super) fn drive(project: &Project, path: &Path, args: Args) -> Result<RunReport> {
-    let place = args
-        .temporal
-        .as_ref()
-        .map(|address| planproof_remote::place(project, address, args.task_queue.as_deref()))
-        .transpose()?;
-    let (plan, proposal, roles, approve) = loop {
-        let (plan, mut proposal) = args.load(project, path)?;
-        let roles = args.roles(project, &plan)?;
-        let earlier = History::of_plan(project, &plan.path)?.map(|history| history.run);
-        let resumes_same_plan = !args.restart
-            && earlier.is_some_and(|run| {
-                run.ending.is_none() && run.config.plan == plan.plan && run.config.approval.allows_work()
-            });
-        let needs_approval = !proposal.approval.allows_work();
-        if args.yes {
-            proposal.approval = Approval::Granted;
-        }
-        if (needs_approval || !resumes_same_plan) && plan.plan.due().next().is_some() {
-            ui::print_stderr(&render::proposal::page(
-                &proposal.clone().estimated(project)?,
-                Some(&roles.describe()),
-                false,
-            ));
-        }
-        if args.yes || !needs_approval || !ui::is_interactive() {
-            break (plan, proposal, roles, args.yes);
-        }
-        match ui::ask("Run this plan?", &["proceed", "modify", "cancel"])? {
-            "proceed" => break (plan, proposal, roles, true),
-            "modify" => open_in_editor(&plan.file)?,
-            _ => return Err(Error::new(ErrorKind::Waiting, Code::Cancelled, "cancelled; nothing was started")),
-        }
-    };
+pub(super) fn drive(project: &Project, path: &Path, args: &Args) -> Result<RunReport> {
     let options = StartOptions {
-        roles,
-        approve,
-        slice: args.slice,
-        hint: args.hint,
+        slice: args.slice.clone(),
+        hint: args.hint.clone(),
         retry: args.retry,
         restart: args.restart,
         accept_broken_checks: args.accept_broken_checks,
         jobs: args.jobs.and_then(std::num::NonZeroU8::new),
+        ..StartOptions::new(Roles::default(), args.yes)
     };
-    let session = with_progress(project, |invocation| driver_for(invocation, place).start(&plan, &proposal, &options))?;
-    ui::print_stderr(&Page::of([plain("")]));
-    Ok(RunReport::of_session(project, &session))
-}
-
-/// Prints to stderr why the run stopped: its error or, if stdout is JSON or redirected, what it is waiting for.
-pub(super) fn print_stop_reason(ui: &Ui, report: &RunReport) {
-    match &report.error {
-        Some(error) if error.kind == ErrorKind::Interrupted => {
-            ui::print_stderr(&Page::of([plain("Interrupted. The same command resumes the run.")]));
-        }
-        Some(error) => ui::print_stderr(&ui::error_page(error)),
-        None => {
-            if let Some(waiting) = &report.waiting
-                && (ui.is_json() || !ui::stdout_is_terminal())
-            {
-                ui::print_stderr(&Page::of([plain(format!(
-                    "Waiting, since {}: {}",
-                    waiting.message, waiting.command
-                ))]));
-            }
-        }
-    }
-}
-
-/// Opens `file` in the user's editor and waits for the editor to exit.
-fn open_in_editor(file: &Path) -> Result<()> {
-    let configured =
-        ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
-    let editor = configured.unwrap_or_else(|| "vi".to_owned());
-    // Use a shell, because the variable may contain arguments.
-    let status = Cmd::shell(&format!("{editor} \"$0\"")).arg(file).interact()?;
-    if !status.success() {
-        ui::print_stderr(&ui::warning(&format!("the editor, {editor}, failed ({status}); set $EDITOR to use another")));
-    }
-    Ok(())
+    args.workers.drive(project, &|| args.load(project, path), options)
 }

@@ -32,7 +32,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
     ui.print_result(&report, |report| render::report::page(report, None))?;
     let exit_cause = interactive::exit_cause(&report);
     if exit_cause.is_some() {
-        super::run::print_stop_reason(ui, &report);
+        super::driving::print_stop_reason(ui, &report);
     }
     Ok(exit_cause)
 }

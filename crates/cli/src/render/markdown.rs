@@ -6,8 +6,13 @@ use crate::page::{Page, bold, plain};
 
 /// Returns `raw` as one line of at most 300 characters, with markdown syntax escaped.
 pub fn escape(raw: &str) -> String {
+    escape_whole(&one_line(raw, 300))
+}
+
+/// Like [`escape`], for text that is not to be cut.
+pub fn escape_whole(raw: &str) -> String {
     let mut escaped = String::new();
-    for c in one_line(raw, 300).chars() {
+    for c in one_line(raw, usize::MAX).chars() {
         if "\\`*_[]<>&~".contains(c) {
             escaped.push('\\');
         }

@@ -52,7 +52,7 @@ fn status_label(slice: &SliceView) -> Span {
         _ if slice.optional => warn("  optional"),
         SliceKind::Person => warn("  for a person"),
         SliceKind::FailingTests => warn("  adds failing tests"),
-        SliceKind::Build | SliceKind::Verify | SliceKind::Closing => plain(""),
+        _ => plain(""),
     }
 }
 

@@ -45,6 +45,7 @@ pub fn page(proposal: &Proposal, agents: Option<&str>, in_full: bool) -> Page {
     list("Delete", bad, paths(&proposal.delete));
     list("Set-up", command, proposal.setup.clone());
     list("Checks", command, proposal.checks.clone());
+    list("Services", command, proposal.services.clone());
     list("Hooks", plain, proposal.hooks.iter().map(ToString::to_string).collect());
     list("Documents", plain, paths(&proposal.documents));
     list("Agents", plain, agents.iter().map(ToString::to_string).collect());

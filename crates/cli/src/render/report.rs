@@ -1,7 +1,7 @@
 //! Renders a run's status and the commands that the user can run next.
 
 use planproof_model::mutation::Mutants;
-use planproof_model::run::{RunStatus, SliceStatus};
+use planproof_model::run::{IndependentStatus, RunStatus, SliceStatus};
 use planproof_model::strength::Level;
 use planproof_model::text::{abbreviated_list, one_line};
 use planproof_model::verdict::Proof;
@@ -153,6 +153,11 @@ pub fn note(slice: &SliceReport) -> String {
     parts.extend(slice.commit.as_ref().map(|commit| commit.short().to_owned()));
     parts.extend(proof);
     parts.extend(slice.grade.map(|grade| format!("grade {grade}")));
+    match slice.independent_tests {
+        IndependentStatus::Passed => parts.push("independent tests pass".to_owned()),
+        IndependentStatus::Discarded => parts.push("independent tests discarded".to_owned()),
+        IndependentStatus::None => {}
+    }
     if !slice.held_by.is_empty() {
         parts.push("has a question".to_owned());
     } else if let Some(bottom) = &slice.behind {

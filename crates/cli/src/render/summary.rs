@@ -4,20 +4,33 @@ use planproof_model::text::{abbreviated_list, code_span};
 use planproof_run::views::report::SliceReport;
 use planproof_run::views::summary::{CheckRow, EvidenceRow, Summary};
 
-use super::markdown::{escape, section, table};
+use super::markdown::{escape, escape_whole, section, table};
 use super::{report, units};
-use crate::page::{Page, bold, plain};
+use crate::page::{Page, bold, command, plain};
+use planproof_run::views::review::{ReviewItem, ReviewKind};
 
 /// Returns the body of a pull request: the summary without colours or the commands that work only in this checkout.
 pub fn for_pull_request(summary: &Summary) -> String {
-    let mut page = common_sections(summary);
+    let mut page = Page::default();
+    for paragraph in &summary.purpose {
+        page.line([plain(escape_whole(paragraph))]);
+        page.gap();
+    }
+    review_section(&mut page, &summary.review, false);
+    evidence_sections(&mut page, summary);
     section(&mut page, "How to undo");
     page.line([plain("Each slice is one commit, which `git revert` can undo.")]);
     anstream::adapter::strip_str(&crate::page::to_ansi(&page)).to_string()
 }
 
 pub fn page(summary: &Summary) -> Page {
-    let mut page = common_sections(summary);
+    let run = &summary.report;
+    let mut page = Page::of([bold(format!("# {}: ", escape(&run.title))), report::status(run.status)]);
+    page.gap();
+    let of_plan = if run.plan == run.run { String::new() } else { format!(" of {}", code_span(&run.plan)) };
+    page.line([plain(format!("Run {}{of_plan}, on {}, from {}.", run.run, code_span(&run.branch), run.base.short()))]);
+    review_section(&mut page, &summary.review, true);
+    evidence_sections(&mut page, summary);
     section(&mut page, "How to undo");
     page.line([plain(&summary.way_back)]);
     let steps: Vec<_> =
@@ -31,19 +44,46 @@ pub fn page(summary: &Summary) -> Page {
     page
 }
 
-/// Renders the sections that the terminal summary and the pull request share.
-fn common_sections(summary: &Summary) -> Page {
+/// Lists what a person should look at. A command follows the last of the items that it acts on.
+fn review_section(page: &mut Page, items: &[ReviewItem], with_commands: bool) {
+    section(page, "To review");
+    if items.is_empty() {
+        page.line([plain("There is no open question, deduction, changed test, plan edit, note or surviving mutant.")]);
+    }
+    for of_kind in items.chunk_by(|a, b| a.kind == b.kind) {
+        page.gap();
+        page.line([bold(format!("### {}", heading(of_kind[0].kind)))]);
+        page.gap();
+        for same_command in of_kind.chunk_by(|a, b| a.command == b.command) {
+            for ReviewItem { slice, text, place, .. } in same_command {
+                let place = place.as_ref().map(|place| format!(", {}", code_span(place))).unwrap_or_default();
+                let owner = if slice == "plan" { "The plan".to_owned() } else { format!("Slice {}", escape(slice)) };
+                page.line([plain(format!("- {owner}{place}: {}", escape_whole(text)))]);
+            }
+            if let Some(action) = same_command[0].command.as_ref().filter(|_| with_commands) {
+                page.line([plain("  "), command(code_span(action))]);
+            }
+        }
+    }
+}
+
+fn heading(kind: ReviewKind) -> &'static str {
+    match kind {
+        ReviewKind::Blocked => "Blocked",
+        ReviewKind::Question => "Open questions",
+        ReviewKind::Waiver => "Waived, not proven",
+        ReviewKind::Deduction => "The auditor's deductions",
+        ReviewKind::ChangedTest => "Changes to existing tests",
+        ReviewKind::PlanEdit => "Edits to the plan since the run began",
+        ReviewKind::Note => "The agent's notes, which are claims",
+        ReviewKind::Survivor => "Mutants that no test noticed",
+    }
+}
+
+/// Renders the slices, and the tables of what proves them.
+fn evidence_sections(page: &mut Page, summary: &Summary) {
     let run = &summary.report;
-    let mut page = Page::of([bold(format!("# {}: ", escape(&run.title))), report::status(run.status)]);
-    page.gap();
-    page.line([plain(format!(
-        "Run {} of {}, on {}, from {}.",
-        run.run,
-        code_span(&run.plan),
-        code_span(&run.branch),
-        run.base.short()
-    ))]);
-    page.gap();
+    section(page, "Slices");
     for slice in &run.slices {
         let note = report::note(slice);
         let note = if note.is_empty() { note } else { format!(" ({note})") };
@@ -52,10 +92,6 @@ fn common_sections(summary: &Summary) -> Page {
             report::slice_status(slice.status),
             plain(note),
         ]);
-        slice
-            .findings
-            .iter()
-            .for_each(|finding| page.line([plain(format!("  - {}: {}", finding.reason, escape(&finding.summary)))]));
     }
 
     if let Some(strength) = run.strength {
@@ -66,41 +102,21 @@ fn common_sections(summary: &Summary) -> Page {
         page.line([plain(format!("The proof is {strength}. {mutants}."))]);
     }
 
-    let edits = run.plan_edits.iter().map(|edit| [edit.slice.clone(), escape(&edit.what)]);
-    table(&mut page, "Edits to the plan since the run began", ["Slice", "Edit"], edits);
     let files = summary.files.iter().map(|change| {
         [code_span(&change.path), change.action.past().to_owned(), format!("+{} -{}", change.added, change.removed)]
     });
-    table(&mut page, &format!("Changes: {}", units::changes(&summary.files)), ["File", "Change", "Lines"], files);
+    table(page, &format!("Changes: {}", units::changes(&summary.files)), ["File", "Change", "Lines"], files);
     let evidence = summary.evidence.iter().map(|row| [row.slice.clone(), criterion(row), proof(row)]);
-    table(&mut page, "Evidence", ["Slice", "Criterion", "Proof"], evidence);
-    let deductions = summary.deductions.iter().map(|row| {
-        let place = row.item.evidence.first().map(|evidence| code_span(&evidence.to_string())).unwrap_or_default();
-        [row.slice.clone(), format!("-{} {}", row.item.points, row.item.dimension), escape(&row.item.finding), place]
-    });
-    table(&mut page, "Deductions", ["Slice", "Points", "Finding", "Where"], deductions);
+    table(page, "Evidence", ["Slice", "Criterion", "Proof"], evidence);
+
     let checks =
         summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), check_result(&row.item)]);
-    table(&mut page, "Checks", ["Slice", "Command", "Result"], checks);
+    table(page, "Checks", ["Slice", "Command", "Result"], checks);
 
-    let changes = run
-        .slices
-        .iter()
-        .flat_map(|slice| slice.test_changes.iter().map(|change| [slice.id.clone(), escape(&change.to_string())]));
-    table(&mut page, "Changes to existing tests", ["Slice", "Change"], changes);
-    let survivors = run.slices.iter().flat_map(|slice| {
-        slice
-            .mutants
-            .survivors
-            .iter()
-            .map(|one| [slice.id.clone(), code_span(&format!("{}:{}", one.path, one.line)), escape(&one.change)])
-    });
-    table(&mut page, "Mutants that no test noticed", ["Slice", "Where", "Mutant"], survivors);
-    table(&mut page, "Also worth knowing", ["Slice", "What", "Detail"], run.slices.iter().flat_map(remarks));
+    table(page, "Also worth knowing", ["Slice", "What", "Detail"], run.slices.iter().flat_map(remarks));
 
-    section(&mut page, "Cost");
+    section(page, "Cost");
     page.line([plain(format!("{}.", units::cost(&run.cost)))]);
-    page
 }
 
 /// Returns a slice's rows for the "Also worth knowing" table.
@@ -117,17 +133,14 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
             format!("{}: {}", abbreviated_list(&entry.files), entry.reason),
         )
     });
-    let waived = slice
-        .waivers
-        .iter()
-        .map(|entry| ("waived, not proven", format!("{}, by {}: {}", entry.finding, entry.by, entry.reason)));
+
     let idle = slice
         .idle_tests
         .iter()
         .map(|name| ("a new test that proves nothing", format!("{name} passes without the change")));
     let settled =
         slice.settled_disputes.iter().map(|one| ("ordered by the plan", format!("{}: \"{}\"", one.summary, one.quote)));
-    let claimed = slice.agent_notes.iter().map(|note| ("the agent's note", note.clone()));
+
     let notes = slice.notes.iter().map(|note| ("not examined", note.clone()));
     let failing = if slice.failing_tests.is_empty() {
         None
@@ -142,10 +155,7 @@ fn remarks(slice: &SliceReport) -> Vec<[String; 3]> {
     granted
         .chain(failing)
         .chain(confirmed)
-        .chain(waived)
-        .chain(slice.held_by.iter().map(|reason| ("an open question", reason.clone())))
         .chain(settled)
-        .chain(claimed)
         .chain(idle)
         .chain(notes)
         .map(|(what, detail)| [slice.id.clone(), what.to_owned(), escape(&detail)])

@@ -30,6 +30,12 @@ impl Run {
         files.any(|file| file.action == FileAction::Create && mentions(command, &file.path))
     }
 
+    /// Returns whether an unfinished slice builds a service: it names the service or its command, or creates its file.
+    pub fn will_build_service(&self, name: &str, command: &str) -> bool {
+        let names = |slice: &Slice| slice.text.contains(&format!("services.{name}")) || slice.text.contains(command);
+        self.will_create_file_of(command) || self.unfinished_slices().any(names)
+    }
+
     fn unfinished_slices(&self) -> impl Iterator<Item = &Slice> {
         self.slices.iter().filter(|state| !state.is_done()).map(|state| &state.slice)
     }

@@ -35,8 +35,9 @@ impl Run {
 
     /// Whether the last slice that passed was proven in a fresh tree, with these checks and plan-wide requirements.
     fn is_tip_proven_for(&self, config: &RunConfig) -> bool {
-        let Some(last) = self.passed().pop() else { return false };
-        let Some(facts) = self.facts(last) else { return false };
+        let passed = self.passed();
+        let Some(facts) = passed.last().and_then(|state| self.facts(state)) else { return false };
+        let Some(last) = passed.iter().rfind(|state| !state.slice.purpose.is_added()) else { return false };
         let required = config.plan.with_plan_wide_items(&Slice::default(), true);
         let has_criteria = required
             .criteria

@@ -37,6 +37,9 @@ impl Run {
         if let Some(decision) = self.slices.iter().find_map(|state| self.decide_on_answer(state)) {
             return Some(decision);
         }
+        if let Some(addition) = self.due_final_review() {
+            return Some(Decision::ReviewAdded { addition: Box::new(addition) });
+        }
         if self.pending.len() >= self.jobs() {
             return None;
         }
@@ -49,7 +52,8 @@ impl Run {
         let slice = state.slice.id.clone();
         let issue = |task: Task| {
             // Agents continue on the attempt's own parent, even if another slice has been committed since.
-            let continues_attempt = matches!(task, Task::Audit { .. } | Task::Build { from: Some(_), .. });
+            let continues_attempt =
+                matches!(task, Task::Audit { .. } | Task::WriteTests { .. } | Task::Build { from: Some(_), .. });
             match state.attempts.last() {
                 Some(attempt) if continues_attempt => self.issue(task, &attempt.parent),
                 _ => self.issue(task, &self.head().commit),
@@ -86,29 +90,39 @@ impl Run {
         match (self.slice(id), &action.task) {
             (Some(state), Task::Build { .. }) => state.is_done() || state.opened_at_revision.is_none(),
             (_, Task::Commit { .. }) => false,
-            (Some(_), Task::Probe { .. } | Task::Adopt { .. } | Task::Inspect { .. } | Task::Mutate { .. })
-                if !self.is_head(&action.parent) =>
-            {
-                true
-            }
+            (
+                Some(_),
+                Task::Probe { .. }
+                | Task::Adopt { .. }
+                | Task::Inspect { .. }
+                | Task::Mutate { .. }
+                | Task::RunTests { .. },
+            ) if !self.is_head(&action.parent) => true,
             (Some(state), _) => state.opened_at_revision != Some(self.revision),
             (None, _) => true,
         }
     }
 
     /// Returns whether every check has a result on the head. A slice on the stack has passed them.
+    ///
+    /// A merge gets its baseline from its probe, since the head may not even parse.
     pub(super) fn has_baseline(&self) -> bool {
         let has_result = |check: &String| CheckRun::find(&self.tip_checks, check).is_some();
-        !self.stack.is_empty() || (self.prepared && self.config.checks.iter().all(has_result))
+        !self.stack.is_empty()
+            || self.open_merge().is_some()
+            || (self.prepared && self.config.checks.iter().all(has_result))
     }
 
     fn is_ready(&self, state: &SliceState) -> bool {
+        if state.slice.purpose.is_added() {
+            return !state.is_stacked && self.is_turn_of(state);
+        }
         !state.is_stacked && state.slice.depends_on.iter().all(|id| self.slice(id).is_some_and(SliceState::is_built))
     }
 
     /// Returns whether this is the last unfinished slice of a plan that has plan-wide requirements to prove.
     pub(super) fn must_prove_whole_plan(&self, id: &str) -> bool {
-        self.config.plan.has_plan_wide_requirements() && self.is_last_slice(id)
+        self.config.plan.has_plan_wide_requirements() && self.is_last_slice(id) && self.config.plan.slice(id).is_some()
     }
 
     fn next_step(&self, state: &SliceState) -> Option<Step> {
@@ -149,8 +163,10 @@ impl Run {
         }
         if let Some(attempt) = last.filter(|_| state.held_by().is_empty()) {
             let step = self.advance(state, attempt)?;
-            let needs_tip =
-                matches!(step, Step::Perform(Task::Inspect { .. } | Task::Mutate { .. } | Task::Commit { .. }));
+            let needs_tip = matches!(
+                step,
+                Step::Perform(Task::Inspect { .. } | Task::Mutate { .. } | Task::RunTests { .. } | Task::Commit { .. })
+            );
             // Under a stack, a proven attempt is stacked too. It gets here only if its base is outdated.
             let is_on_head = self.is_head(&attempt.parent) && self.is_probed(state);
             if is_on_head && !self.stack.is_empty() && matches!(step, Step::Perform(Task::Commit { .. })) {
@@ -186,7 +202,7 @@ impl Run {
 
     /// Returns whether a refusal with these findings ends the try, instead of leading to a fixer.
     fn should_block(&self, state: &SliceState, findings: &[Finding]) -> bool {
-        let is_out_of_rounds = state.calls_in_try(Role::Builder) > 0
+        let is_out_of_rounds = Self::next_role(state) == Role::Fixer
             && state.calls_in_try(Role::Fixer) >= self.config.audit.max_fix_rounds;
         // Without an auditor, no fixer can resolve an `Unproven` finding.
         let needs_auditor =
@@ -194,9 +210,13 @@ impl Run {
         is_out_of_rounds || needs_auditor || findings.iter().any(|finding| finding.reason.blocks_slice())
     }
 
+    fn next_role(state: &SliceState) -> Role {
+        if state.calls_in_try(Role::Builder) == 0 { state.slice.purpose.first_role() } else { Role::Fixer }
+    }
+
     /// Returns the step that calls an agent: the builder for the first call of a try, and then fixers.
     fn build(state: &SliceState, from: Option<&Attempt>) -> Step {
-        let role = if state.calls_in_try(Role::Builder) == 0 { Role::Builder } else { Role::Fixer };
+        let role = Self::next_role(state);
         let from = from.map(|attempt| attempt.work.commit.clone());
         Step::Perform(Task::Build { slice: state.slice.id.clone(), role, from })
     }
@@ -233,6 +253,9 @@ impl Run {
         if inspection.needs_mutation {
             return Some(Step::Perform(Task::Mutate { slice }));
         }
+        if let Some(task) = self.independent_task(state, attempt) {
+            return Some(Step::Perform(task));
+        }
         if self.config.has_auditor && attempt.audit().is_none() && self.facts(state)?.needs_audit() {
             if self.can_reuse_audit(state) {
                 return Some(Step::KeepAudit);
@@ -253,7 +276,10 @@ impl Run {
         let repeats = |earlier: &Attempt| {
             let is_same =
                 earlier.work.tree == attempt.work.tree || earlier.candidate().tree == attempt.candidate().tree;
+            // The right way to resolve a conflict without markers may be to leave the file as it is.
+            let was_only_in_conflict = state.merge().is_some() && !earlier.conflicts.is_empty();
             is_same
+                && !was_only_in_conflict
                 && !earlier.amended
                 && !attempt.amended
                 && !attempt.disputed

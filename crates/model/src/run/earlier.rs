@@ -20,9 +20,9 @@ pub struct EarlierCommand<'a> {
 }
 
 impl Run {
-    /// Whether all other slices are built, so that this slice's commit is the run's last.
+    /// Whether all other slices of the plan are built, so that this slice's commit may be the run's last.
     pub fn is_last_slice(&self, id: &str) -> bool {
-        self.slices.iter().all(|other| other.slice.id == id || other.is_built())
+        self.planned().all(|other| other.slice.id == id || other.is_built())
     }
 
     /// Whether the tip was proven in a fresh tree, with the commands of all earlier slices.
@@ -66,7 +66,11 @@ impl Run {
     /// then rightly fail.
     pub fn dropped_tests(&self) -> Vec<(&CommitId, Vec<&TestChange>)> {
         let mut dropped: Vec<(_, Vec<&TestChange>)> = Vec::new();
-        for attempt in self.built().into_iter().filter_map(|state| state.attempts.last()) {
+        // The target of a merge may have changed what the old tests expect.
+        let built = self.built();
+        let since_merge = built.rsplit(|state| state.merge().is_some()).next().unwrap_or_default();
+        let since_merge = if self.open_merge().is_some() { &[] } else { since_merge };
+        for attempt in since_merge.iter().filter_map(|state| state.attempts.last()) {
             let Some(remarks) = attempt.inspection.as_ref().map(|inspection| &inspection.remarks) else { continue };
             if !remarks.permitted_test_changes.is_empty() || !remarks.waived.is_empty() || !remarks.disputed.is_empty()
             {

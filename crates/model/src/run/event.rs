@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{RunConfig, RunMetadata};
+use super::{Addition, IndependentResult, RunConfig, RunMetadata, TesterCall};
 use crate::approval::Trigger;
 use crate::audit::{Audit, Question};
 use crate::dispute::{Claims, Dispute, DisputedFinding};
@@ -118,6 +118,14 @@ pub enum Input {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tree: Option<TreeId>,
     },
+    /// A follow-up or a merge was added to the finished run.
+    Added {
+        addition: Box<Addition>,
+    },
+    /// A follow-up or a merge was given up.
+    Dropped {
+        slice: String,
+    },
     Ended {
         ending: Ending,
     },
@@ -165,6 +173,10 @@ pub enum Decision {
     /// Later slices are now built on this one, which is not on the branch yet.
     Stacked {
         slice: String,
+    },
+    /// The plan's slices are all built, so the final review follows.
+    ReviewAdded {
+        addition: Box<Addition>,
     },
     /// The top slice has left the stack.
     Unstacked {
@@ -229,6 +241,14 @@ pub enum Task {
     Mutate {
         slice: String,
     },
+    /// Call the tester on the parent's files.
+    WriteTests {
+        slice: String,
+    },
+    /// Run the tester's tests on an attempt that has passed the gates.
+    RunTests {
+        slice: String,
+    },
     Audit {
         slice: String,
         candidate: CommitId,
@@ -275,6 +295,12 @@ pub enum Outcome {
     Mutated {
         mutation: Mutation,
     },
+    TestsWritten {
+        tester: Box<TesterCall>,
+    },
+    TestsRun {
+        result: IndependentResult,
+    },
     Audited {
         audit: AuditorCall,
     },
@@ -303,6 +329,7 @@ pub struct Inspection {
 /// Observations of the gates that do not refuse the attempt.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, stored as JSON")]
 pub struct Remarks {
     /// Changes to tests that the slice permits. Each becomes an extra criterion.
     #[serde(rename = "concessions")]
@@ -334,6 +361,9 @@ pub struct Remarks {
     /// Nothing changed, and no command shows that the slice's work is there. The auditor and then a person must say so.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_done: bool,
+    /// The attempt resolves a merge in which git found conflicts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub had_conflicts: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disputed: Vec<DisputedFinding>,
     pub mutants: Mutants,
@@ -460,6 +490,8 @@ impl Task {
             | Self::Adopt { slice, .. }
             | Self::Inspect { slice, .. }
             | Self::Mutate { slice }
+            | Self::WriteTests { slice }
+            | Self::RunTests { slice }
             | Self::Audit { slice, .. }
             | Self::Commit { slice, .. } => Some(slice),
         }
@@ -470,6 +502,7 @@ impl Task {
         match self {
             Self::Build { role, .. } => Some(*role),
             Self::Audit { .. } => Some(Role::Auditor),
+            Self::WriteTests { .. } => Some(Role::Tester),
             _ => None,
         }
     }
@@ -482,6 +515,8 @@ impl Task {
             | (Self::Adopt { .. }, Outcome::Adopted { .. })
             | (Self::Inspect { .. }, Outcome::Inspected { .. })
             | (Self::Mutate { .. }, Outcome::Mutated { .. })
+            | (Self::WriteTests { .. }, Outcome::TestsWritten { .. })
+            | (Self::RunTests { .. }, Outcome::TestsRun { .. })
             | (Self::Audit { .. }, Outcome::Audited { .. })
             | (Self::Commit { .. }, Outcome::Committed { .. }) => true,
             _ => false,

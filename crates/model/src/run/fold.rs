@@ -2,7 +2,10 @@
 
 use super::slice::Probe;
 use super::stack::StackedSlice;
-use super::{Action, Attempt, Decision, Event, Input, Outcome, Run, RunConfig, RunMetadata, SliceState, Task};
+use super::{
+    Action, Attempt, Decision, Event, IndependentResult, Input, Inspection, Outcome, Run, RunConfig, RunMetadata,
+    SliceState, Task,
+};
 use crate::approval::Trigger;
 use crate::dispute::Claims;
 use crate::{CheckRun, Reason, Reply, Snapshot, Usage, Waiver};
@@ -94,6 +97,12 @@ impl Run {
             Input::Confirmed { slice, confirmation, .. } => {
                 self.with_slice(slice, |state| state.confirmation = Some(confirmation.clone()));
             }
+            Input::Added { addition } => self.slices.push(SliceState::added(addition)),
+            Input::Dropped { slice } => self.with_slice(slice, |state| {
+                state.slice.optional = true;
+                state.opened_at_revision = None;
+                state.waivers.clear();
+            }),
             Input::Ended { ending } => self.ending = Some(ending.clone()),
         }
     }
@@ -166,6 +175,7 @@ impl Run {
                 }
             }
             Decision::Unstacked { slice } => self.unstack(slice),
+            Decision::ReviewAdded { addition } => self.slices.push(SliceState::added(addition)),
         }
     }
 
@@ -186,7 +196,8 @@ impl Run {
         let committing: Vec<_> =
             self.slices.iter().map(|state| state.slice.id.clone()).filter(|id| self.is_committing(id)).collect();
         let is_committed = |state: &SliceState| state.commit.is_some() || committing.contains(&state.slice.id);
-        let mut earlier = std::mem::take(&mut self.slices);
+        let (added, mut earlier): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.slices).into_iter().partition(|state| state.slice.purpose.is_added());
         earlier.retain(|state| is_committed(state) || !replaced.contains(&state.slice.id));
         let mut slices = Vec::new();
         for slice in &run_config.plan.slices {
@@ -203,7 +214,7 @@ impl Run {
             slices.push(state);
         }
         earlier.retain(is_committed);
-        earlier.append(&mut slices);
+        earlier.extend(slices.into_iter().chain(added));
         self.slices = earlier;
         self.config = run_config.clone();
         let is_replaced = |task: &Task| task.slice().is_some_and(|id| replaced.iter().any(|other| other == id));
@@ -224,6 +235,7 @@ impl Run {
             conflicts: Vec::new(),
             moved: None,
             inspection: None,
+            independent: None,
             audits: Vec::new(),
             kept_audit: None,
             verdict: None,
@@ -255,15 +267,21 @@ impl Run {
             Outcome::Inspected { inspection } => {
                 self.with_attempt(slice, |attempt| attempt.inspection = Some(*inspection));
             }
-            Outcome::Mutated { mutation } => self.with_slice(slice, |state| {
-                if let Some(mut inspection) = state.attempts.last().and_then(|attempt| attempt.inspection.clone()) {
-                    inspection.add_mutation(mutation, &state.set_aside());
-                    state.separate_disputed(&mut inspection);
-                    if let Some(attempt) = state.attempts.last_mut() {
-                        attempt.inspection = Some(inspection);
-                    }
+            Outcome::Mutated { mutation } => {
+                self.add_to_inspection(slice, |inspection, waivers| inspection.add_mutation(mutation, waivers));
+            }
+            Outcome::TestsWritten { tester } => {
+                self.usage = self.usage.plus(tester.call.usage);
+                self.with_slice(slice, |state| state.tester = Some(tester));
+            }
+            Outcome::TestsRun { result } => {
+                if let IndependentResult::Failed { finding } = &result {
+                    self.add_to_inspection(slice, |inspection, waivers| {
+                        inspection.add_findings([finding.clone()], waivers);
+                    });
                 }
-            }),
+                self.with_attempt(slice, |attempt| attempt.independent = Some(result));
+            }
             Outcome::Audited { audit } => {
                 self.usage = self.usage.plus(audit.call.usage);
                 self.with_attempt(slice, |attempt| attempt.audits.push(audit));
@@ -279,6 +297,19 @@ impl Run {
                 self.with_slice(slice, |state| state.commit = Some(commit));
             }
         }
+    }
+
+    /// Lets `add` extend the last attempt's inspection. It gets what sets findings aside.
+    fn add_to_inspection(&mut self, slice: &str, add: impl FnOnce(&mut Inspection, &[Waiver])) {
+        self.with_slice(slice, |state| {
+            if let Some(mut inspection) = state.attempts.last().and_then(|attempt| attempt.inspection.clone()) {
+                add(&mut inspection, &state.set_aside());
+                state.separate_disputed(&mut inspection);
+                if let Some(attempt) = state.attempts.last_mut() {
+                    attempt.inspection = Some(inspection);
+                }
+            }
+        });
     }
 
     fn with_slice(&mut self, id: &str, change: impl FnOnce(&mut SliceState)) {

@@ -97,7 +97,9 @@ impl Run {
             .flat_map(|answer| &answer.evidence)
             .chain(audit.deductions.iter().flat_map(|deduction| &deduction.evidence));
         let questions = now.questions();
-        matches!(earlier.verdict, Some(Verdict::Proven { .. } | Verdict::Held { .. }))
+        // A final review judges the work below it too.
+        state.slice.purpose != crate::SliceKind::FinalReview
+            && matches!(earlier.verdict, Some(Verdict::Proven { .. } | Verdict::Held { .. }))
             && then.changes == now.changes
             && !then.changes.iter().any(|change| moved.contains(&change.path))
             && Facts { remarks: &then.remarks, ..now }.questions() == questions

@@ -79,6 +79,11 @@ impl SliceState {
 
     pub(super) fn conflict_finding(&self, conflicts: &[String]) -> Finding {
         let files = abbreviated_list(conflicts);
+        if let Some(merge) = self.merge() {
+            return Finding::new(Reason::CheckFailed, format!("the run conflicts with {} in {files}", merge.onto)).with_detail(
+                "Resolve the conflict markers in those files. A file without any is binary, or was deleted on one side.",
+            );
+        }
         let is_cause = |base: &&RejectedBase| conflicts.iter().any(|path| base.paths.contains(path));
         let Some(RejectedBase { slice, note, .. }) = self.rejected_bases.iter().rev().find(is_cause) else {
             return Finding::new(Reason::CheckFailed, format!("the work conflicts with later commits in {files}"))

@@ -87,7 +87,8 @@ impl Run {
         if checkout.head.commit == self.tip.commit {
             return checkout.branch.is_some();
         }
-        let mut ids = passed.iter().flat_map(|state| state.slice.written_ids());
+        let planned = passed.iter().filter(|state| !state.slice.purpose.is_added());
+        let mut ids = planned.flat_map(|state| state.slice.written_ids());
         ids.all(|id| checkout.committed_plan.slice(id).is_some_and(|slice| slice.done))
     }
 
@@ -158,7 +159,10 @@ impl Run {
     pub fn wanted_slices(&self) -> Vec<&SliceState> {
         let needed = self.goal.as_deref().map(|goal| self.config.plan.with_dependencies_of(goal));
         let is_needed = |id: &str| needed.as_ref().is_none_or(|needed| needed.contains(id));
-        self.slices.iter().filter(|state| !state.is_done() && is_needed(&state.slice.id)).collect()
+        let is_wanted = |state: &&SliceState| {
+            is_needed(&state.slice.id) || (state.slice.purpose.is_added() && self.is_turn_of(state))
+        };
+        self.slices.iter().filter(|state| !state.is_done()).filter(is_wanted).collect()
     }
 
     /// Turns the user's request into inputs.

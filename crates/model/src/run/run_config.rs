@@ -54,6 +54,11 @@ pub struct RunConfig {
     /// The project's checks, followed by the plan's.
     pub checks: Vec<String>,
     pub has_auditor: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_tester: bool,
+    /// Whether the whole branch is audited once all slices are built.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub final_review: bool,
     pub audit: AuditRules,
     pub policy: Policy,
     pub approval: Approval,
@@ -83,6 +88,8 @@ pub enum OnWait {
 pub struct RunFlags {
     pub agent: Option<String>,
     pub auditor: Option<String>,
+    pub tester: Option<String>,
+    pub thorough: bool,
     pub jobs: Option<std::num::NonZeroU8>,
     pub accept_broken_checks: bool,
 }
@@ -97,6 +104,8 @@ impl RunFlags {
         Self {
             agent: self.agent.or_else(|| earlier.agent.clone()),
             auditor: self.auditor.or_else(|| earlier.auditor.clone()),
+            tester: self.tester.or_else(|| earlier.tester.clone()),
+            thorough: self.thorough || earlier.thorough,
             jobs: self.jobs.or(earlier.jobs),
             accept_broken_checks: self.accept_broken_checks || earlier.accept_broken_checks,
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use itertools::Itertools;
 
-use super::{Amendment, AuditorCall, Inspection, Verdict};
+use super::{Addition, Amendment, AuditorCall, IndependentResult, Inspection, TesterCall, Verdict};
 use crate::approval::Trigger;
 use crate::audit::Audit;
 use crate::dispute::{Claims, Dispute};
@@ -21,7 +21,7 @@ pub enum SliceStatus {
     Passed,
     /// Already marked as done in the plan.
     Skipped,
-    /// Optional, and not requested.
+    /// Optional and not requested, or a follow-up or sync that was given up.
     LeftOut,
 }
 
@@ -36,7 +36,11 @@ pub struct SliceState {
     pub amendments: Vec<Amendment>,
     pub waivers: Vec<Waiver>,
     pub confirmation: Option<Confirmation>,
+    /// Set once the slice has passed. Without a commit of its own, it is the commit that the slice was proven on.
     pub commit: Option<CommitId>,
+    /// Set for a slice that is not in the plan.
+    pub addition: Option<Box<Addition>>,
+    pub tester: Option<Box<TesterCall>>,
     /// The disputes of the current try.
     pub(super) disputes: Vec<Dispute>,
     /// The findings whose dispute a person has rejected in the current try.
@@ -95,6 +99,7 @@ pub struct Attempt {
     /// For adopted work, the files that differ from the original.
     pub moved: Option<Vec<String>>,
     pub inspection: Option<Inspection>,
+    pub independent: Option<IndependentResult>,
     pub audits: Vec<AuditorCall>,
     /// The previous attempt's audit, if it was reused.
     pub kept_audit: Option<Audit>,
@@ -160,7 +165,9 @@ impl SliceState {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.attempts.iter().flat_map(|a| a.call.iter().chain(a.audits.iter().map(|audit| &audit.call)))
+        let of_attempts =
+            self.attempts.iter().flat_map(|a| a.call.iter().chain(a.audits.iter().map(|audit| &audit.call)));
+        self.tester.iter().map(|tester| &tester.call).chain(of_attempts)
     }
 
     /// Returns whether the last audit came from the interactive agent, which may also have built the slice.

@@ -14,9 +14,15 @@ pub(super) struct StackedSlice {
 }
 
 impl Run {
-    /// Returns what the next slice is built on: the top of the stack, or else the tip.
+    /// Returns what the next slice is built on: the top of the stack, or an open merge, or else the tip.
     pub fn head(&self) -> &Snapshot {
-        self.stack.last().map_or(&self.tip, |top| &top.candidate)
+        let merged = || self.open_merge().map_or(&self.tip, |merge| &merge.merged);
+        self.stack.last().map_or_else(merged, |top| &top.candidate)
+    }
+
+    /// Returns the latest code that is known to work: the head, or the target of an open merge.
+    pub fn last_proven(&self) -> &Snapshot {
+        self.open_merge().map_or_else(|| self.head(), |merge| &merge.target)
     }
 
     /// Returns the results of commands on the head.

@@ -6,7 +6,8 @@ use planproof_model::dispute::{Claims, Dispute};
 use planproof_model::mutation::Mutation;
 use planproof_model::paths::ProjectDir;
 use planproof_model::run::{
-    Action, Approval, AuditorCall, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
+    Action, Approval, AuditorCall, IndependentResult, Inspection, Outcome, Remarks, Run, RunConfig, RunMetadata, Task,
+    TesterCall, WithheldTests,
 };
 use planproof_model::{
     Call, Change, CheckRun, CheckStatus, Choices, CommitId, Criterion, Encoding, FileAction, Finding, Plan, Reason,
@@ -56,6 +57,8 @@ pub fn run_config(dependencies: &[&[&str]]) -> RunConfig {
         agents: String::new(),
         checks: vec!["suite".into()],
         has_auditor: true,
+        has_tester: false,
+        final_review: false,
         audit: AuditRules::default(),
         policy: Policy { auto_approve: vec![], require_approval: vec![], ..Policy::default() },
         approval: Approval::Granted,
@@ -160,6 +163,21 @@ pub fn outcome(run: &Run, action: &Action, fault: Fault) -> Outcome {
             }
             Outcome::Inspected { inspection: Box::new(inspection) }
         }
+        Task::WriteTests { .. } => {
+            let tests =
+                WithheldTests { commit: fresh.commit, files: vec!["test_a".into()], command: "independent".into() };
+            let result = if fault == Fault::AgentFailed { Err("crashed".into()) } else { Ok(tests) };
+            Outcome::TestsWritten { tester: Box::new(TesterCall { call: call(Role::Tester), result }) }
+        }
+        Task::RunTests { .. } => Outcome::TestsRun {
+            result: match fault {
+                Fault::GateRefuses => IndependentResult::Failed {
+                    finding: Finding::new(Reason::IndependentTestFailed, "a").about("tests"),
+                },
+                Fault::Invalid => IndependentResult::Unusable { why: "nonsense".into() },
+                _ => IndependentResult::Passed { run: Box::new(check("independent", true)) },
+            },
+        },
         Task::Audit { .. } => {
             Outcome::Audited { audit: AuditorCall { call: call(Role::Auditor), result: audit(fault) } }
         }

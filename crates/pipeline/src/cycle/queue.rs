@@ -135,7 +135,16 @@ impl Queue {
         yes: bool,
     ) -> Result<()> {
         let id = item.id.clone();
-        let run = History::of_plan(project, &plan.path)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
+        let latest = History::of_plan(project, &plan.path)?.map(|latest| latest.run);
+        // Without records, the ticket does not say that its plan has been built or is blocked.
+        let is_over = |run: &planproof_model::run::Run| {
+            let has_stopped = run.ending.is_none() && matches!(run.status(), RunStatus::Completed | RunStatus::Blocked);
+            plan.plan.due().next().is_none() || (has_stopped && run.config.text == plan.text)
+        };
+        if !project.config.records && latest.as_ref().is_some_and(is_over) {
+            return Ok(());
+        }
+        let run = latest.filter(|run| run.ending.is_none());
         if run.as_ref().is_some_and(|run| PlanLock::is_held(project, run)) {
             self.busy.push(files(project, &plan.plan));
             return Ok(());

@@ -20,6 +20,8 @@ pub struct RoleNames {
     pub last_fixer: Option<String>,
     /// The agent that reviews each attempt, or "none" for no audit.
     pub auditor: Option<String>,
+    /// The agent that writes independent tests for each slice. Default: "none", whatever `default` is.
+    pub tester: Option<String>,
     /// The agent that writes plans.
     pub planner: Option<String>,
     /// The agent that researches a request before it is planned.

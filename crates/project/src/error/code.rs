@@ -78,6 +78,7 @@ pub enum Code {
     Scheduler,
     Secret,
     Server,
+    Service,
     SetupFailed,
     Signing,
     Stale,

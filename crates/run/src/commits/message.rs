@@ -1,79 +1,134 @@
-//! Commit messages, generated from the plan and the proof. No agent writes them.
+//! Commit messages, generated from the plan and the proof.
 
+use itertools::Itertools;
+use planproof_markdown::{commit_message, reasoning};
 use planproof_model::audit::Evidence;
-use planproof_model::run::{Run, SliceState};
+use planproof_model::run::{Attempt, Run, SliceState};
 use planproof_model::text::one_line;
-use planproof_model::{CommitId, Slice};
+use planproof_model::{Reason, SliceKind};
 use planproof_project::{Project, Result};
 
+use super::subject::{self, Topic};
+use super::{escape, local_paths};
+
 /// Commitlint's default limit for a line of the body.
-const WIDTH: usize = 100;
+pub(super) const WIDTH: usize = 100;
+/// The most characters of one paragraph of a request.
+const PARAGRAPH_LIMIT: usize = 800;
 
-/// Returns the subject lines to try, best first.
-///
-/// A configured subject is the only candidate, and so is a title that is already conventional. Otherwise the style of
-/// the recent commits comes first, and the other style second.
-pub fn subjects(project: &Project, slice: &Slice, is_style_conventional: bool) -> Vec<String> {
-    let title = &sanitize(slice.title.trim_end_matches('.'));
-    if let Some(template) = &project.config.commit.subject {
-        return vec![one_line(&template.replace("{slice}", &slice.id).replace("{title}", title), WIDTH)];
-    }
-    if is_conventional(title) {
-        return vec![one_line(title, WIDTH)];
-    }
-    let mut subjects = vec![one_line(title, WIDTH), one_line(&to_conventional(title), WIDTH)];
-    if is_style_conventional {
-        subjects.reverse();
-    }
-    subjects
-}
-
-/// Returns the subject line for a commit that contains only the backlog and its records.
-pub fn subject_for_records(project: &Project, title: &str) -> Result<String> {
-    Ok(match &project.config.commit.subject {
-        Some(template) => template.replace("{slice}", "records").replace("{title}", title),
-        None if uses_conventional_commits(project, &project.head()?.commit)? => {
-            to_conventional(title).replacen("feat", "docs", 1)
-        }
-        None => title.to_owned(),
-    })
-}
-
-/// Returns whether most of the 20 commits up to `commit` have a Conventional Commits subject.
-pub fn uses_conventional_commits(project: &Project, commit: &CommitId) -> Result<bool> {
-    let recent = project.repo.subjects(commit, 20)?;
-    Ok(recent.iter().filter(|subject| is_conventional(subject)).count() * 2 > recent.len())
-}
-
-fn is_conventional(subject: &str) -> bool {
-    const TYPES: [&str; 11] =
-        ["feat", "fix", "docs", "test", "refactor", "chore", "build", "ci", "perf", "style", "revert"];
-    subject.split_once(": ").is_some_and(|(head, _)| TYPES.contains(&head.split(['(', '!']).next().unwrap_or_default()))
-}
-
-/// Turns a title into a Conventional Commits subject. The first word decides the type.
-fn to_conventional(title: &str) -> String {
-    let (verb, rest) = title.split_once(' ').unwrap_or((title, ""));
-    let is_plain_word = verb.chars().skip(1).all(char::is_lowercase);
-    let verb = if is_plain_word { verb.to_lowercase() } else { verb.to_owned() };
-    let kind = match verb.as_str() {
-        "fix" | "correct" | "repair" => "fix",
-        "document" => "docs",
-        "test" => "test",
-        "refactor" | "rename" | "move" | "extract" | "simplify" => "refactor",
-        _ => "feat",
+/// Returns the messages to try for a slice's commit, best first. They differ only in their subjects.
+pub fn for_slice(project: &Project, run: &Run, state: &SliceState, is_style_conventional: bool) -> Vec<String> {
+    let slice = &state.slice;
+    let given = match state.merge() {
+        Some(merge) => Some(format!("Merge {} into {}", merge.onto, run.metadata.branch)),
+        None if slice.purpose.is_added() || slice.purpose == SliceKind::Request => None,
+        None => commit_message(&slice.text),
     };
-    format!("{kind}: {verb} {rest}")
+    let own_title =
+        if slice.purpose == SliceKind::FinalReview { "Fix what the final review found" } else { &slice.title };
+    let (title, given_body) =
+        given.as_deref().map_or((own_title, ""), |given| given.split_once('\n').unwrap_or((given, "")));
+    let changes = run.facts(state).filter(|_| state.merge().is_none()).map(|facts| facts.changes).unwrap_or_default();
+    let topic = Topic { slice: &slice.id, title, is_given: given.is_some(), changes };
+
+    let explanation = if given_body.trim().is_empty() { explanation(run, state) } else { paragraphs(given_body) };
+    let mut parts: Vec<_> = explanation.iter().map(|text| format_paragraph(project, text)).collect();
+    if !slice.purpose.is_added() && slice.purpose != SliceKind::Request {
+        parts.push(format_paragraph(project, &format!("Slice {} of \"{}\".", slice.id, run.config.plan.title)));
+        parts.push(format_paragraph(project, &criteria(run, state).join("\n")));
+    }
+    parts.push(trailers(project, run, state).join("\n"));
+    let body = parts.iter().filter(|part| !part.is_empty()).join("\n\n");
+    subject::subjects(project, &topic, is_style_conventional)
+        .iter()
+        .map(|subject| format!("{subject}\n\n{body}\n"))
+        .collect()
 }
 
-/// Returns the full message of a slice's commit: the subject, the criteria with their evidence, and the trailers.
-pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str) -> String {
-    let audit = state.attempts.last().and_then(|attempt| attempt.audit());
-    let mut lines = vec![subject.to_owned(), String::new()];
-    lines.extend(wrap(&sanitize(&format!("Slice {} of \"{}\".", state.slice.id, run.config.plan.title)), ""));
-    if !state.slice.criteria.is_empty() {
-        lines.push(String::new());
+/// Returns the message of one commit that holds the whole run.
+pub fn for_squash(project: &Project, run: &Run) -> Result<String> {
+    let slices: Vec<_> = run.commits().into_iter().filter(|state| state.merge().is_none()).collect();
+    let changes: Vec<_> =
+        slices.iter().filter_map(|state| run.facts(state)).flat_map(|facts| facts.changes.to_vec()).collect();
+    let topic = Topic { slice: "all", title: &run.config.plan.title, is_given: false, changes: &changes };
+    let mut paragraphs = purpose(run);
+    if slices.len() > 1 {
+        paragraphs.push(slices.iter().map(|state| format!("- {}", state.slice.title)).join("\n"));
     }
+    let mut trailers = Vec::from_iter(plan_trailer(run));
+    trailers.push(format!("Planproof-Run: {}", run.metadata.id));
+    trailers.extend(run.passed().into_iter().flat_map(|state| answer_trailers(project, state)).unique());
+    trailers.extend(project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400)));
+    let body = paragraphs.iter().map(|text| format_paragraph(project, text)).chain([trailers.join("\n")]).join("\n\n");
+    Ok(format!("{}\n\n{body}\n", subject::subject_on_head(project, &topic)?))
+}
+
+/// Returns the paragraphs that say what the whole run is for.
+pub fn purpose(run: &Run) -> Vec<String> {
+    match run.slices.first() {
+        Some(request) if run.config.plan.is_request() => explanation(run, request),
+        _ => reasoning(&run.config.plan.context),
+    }
+}
+
+/// Returns the paragraphs that say why the slice's change is made.
+fn explanation(run: &Run, state: &SliceState) -> Vec<String> {
+    let slice = &state.slice;
+    match slice.purpose {
+        SliceKind::Request | SliceKind::FollowUp if slice.text.trim_end_matches('.') == slice.title => Vec::new(),
+        SliceKind::Request | SliceKind::FollowUp => paragraphs(&slice.text).into_iter().take(3).collect(),
+        SliceKind::Sync => {
+            let conflicts =
+                state.merge().iter().flat_map(|merge| &merge.conflicts).map(|path| format!("- {path}")).join("\n");
+            if conflicts.is_empty() { Vec::new() } else { vec!["Conflicts were resolved in:".to_owned(), conflicts] }
+        }
+        SliceKind::FinalReview => {
+            let findings = state
+                .attempts
+                .iter()
+                .flat_map(Attempt::findings)
+                .filter(|finding| finding.reason == Reason::AuditFailed);
+            let refused =
+                state.attempts.iter().filter(|attempt| !attempt.findings().is_empty()).filter_map(Attempt::audit);
+            let mut problems: Vec<_> =
+                refused.flat_map(|audit| &audit.deductions).map(|deduction| &deduction.finding).collect();
+            if problems.is_empty() {
+                problems.extend(findings.map(|finding| &finding.summary));
+            }
+            vec![problems.into_iter().unique().map(|problem| format!("- {}", one_line(problem, 400))).join("\n")]
+        }
+        _ => {
+            let own = reasoning(&slice.text);
+            if own.is_empty() { reasoning(&run.config.plan.context).into_iter().take(1).collect() } else { own }
+        }
+    }
+}
+
+/// Splits a text into paragraphs, without code fences and without lines that would pass for planproof's trailers.
+fn paragraphs(text: &str) -> Vec<String> {
+    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with("```") && !line.starts_with("Planproof-"));
+    let text = lines.collect::<Vec<_>>().join("\n");
+    let paragraphs = text.split("\n\n").map(str::trim).filter(|paragraph| !paragraph.is_empty());
+    paragraphs.map(|paragraph| planproof_model::text::truncate_with_note(paragraph, PARAGRAPH_LIMIT)).collect()
+}
+
+/// Sanitizes and wraps a paragraph. Each bullet and each line such as `Refs: 12` stays on a line of its own.
+fn format_paragraph(project: &Project, paragraph: &str) -> String {
+    let mut items: Vec<String> = Vec::new();
+    for line in paragraph.lines() {
+        match items.last_mut() {
+            Some(item) if !pattern!(r"^([-*] |[\w-]+: |BREAKING CHANGE: )").is_match(line) => item.extend([" ", line]),
+            _ => items.push(line.to_owned()),
+        }
+    }
+    let format = |item: &String| wrap(&sanitize(project, item), if item.starts_with(['-', '*']) { "  " } else { "" });
+    items.iter().flat_map(format).join("\n")
+}
+
+/// Returns a bullet for each criterion, with its evidence.
+fn criteria(run: &Run, state: &SliceState) -> Vec<String> {
+    let audit = state.attempts.last().and_then(Attempt::audit);
+    let mut bullets = Vec::new();
     for criterion in &state.slice.criteria {
         let cited = audit.and_then(|audit| audit.answer(&criterion.id)).and_then(|answer| answer.evidence.first());
         let failed_before = criterion
@@ -87,37 +142,47 @@ pub fn for_slice(project: &Project, run: &Run, state: &SliceState, subject: &str
             _ if failed_before => " (failed before)".to_owned(),
             _ => String::new(),
         };
-        lines.extend(wrap(&format!("- {}{evidence}", one_line(&sanitize(&criterion.text), 400)), "  "));
+        bullets.push(format!("- {}{evidence}", one_line(&planproof_secrets::redact(&criterion.text), 400)));
     }
+    bullets
+}
 
-    let trailers = [
-        ("Plan", Some(run.metadata.plan_name().to_owned())),
+fn trailers(project: &Project, run: &Run, state: &SliceState) -> Vec<String> {
+    let proof = [
         ("Slice", Some(state.slice.id.clone())),
         ("Run", Some(run.metadata.id.clone())),
         ("Grade", Some(state.grade().map_or("none".to_owned(), |grade| grade.to_string()))),
         ("Proof", state.proof().map(|proof| proof.to_string())),
         ("Tree", state.attempts.last().map(|attempt| attempt.candidate().tree.to_string())),
     ];
-    lines.push(String::new());
-    lines.extend(
-        trailers.into_iter().filter_map(|(key, value)| Some(format!("Planproof-{key}: {}", one_line(&value?, 400)))),
-    );
-    lines.extend(
-        state.waivers.iter().map(|waiver| format!("Planproof-Waived: {}", one_line(&sanitize(&waiver.finding), 80))),
-    );
-    lines.extend(
-        state
-            .confirmation
-            .iter()
-            .map(|confirmation| format!("Planproof-Confirmed-By: {}", one_line(&confirmation.by, 200))),
-    );
-    lines.extend(project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400)));
-    lines.join("\n") + "\n"
+    let proof =
+        proof.into_iter().filter_map(|(key, value)| Some(format!("Planproof-{key}: {}", one_line(&value?, 400))));
+    let configured = project.config.commit.trailers.iter().map(|trailer| one_line(trailer, 400));
+    plan_trailer(run).into_iter().chain(proof).chain(answer_trailers(project, state)).chain(configured).collect()
 }
 
-/// Makes text from a plan safe for a commit message: redacted, on one line, and with mentions escaped.
-pub fn sanitize(text: &str) -> String {
-    crate::commits::escape::plain_text(&one_line(&planproof_secrets::redact(text), usize::MAX))
+fn plan_trailer(run: &Run) -> Option<String> {
+    if run.config.plan.is_request() {
+        None
+    } else {
+        Some(format!("Planproof-Plan: {}", one_line(run.metadata.plan_name(), 400)))
+    }
+}
+
+/// Returns the trailers for what a person has waived or confirmed.
+fn answer_trailers(project: &Project, state: &SliceState) -> Vec<String> {
+    let waived = state
+        .waivers
+        .iter()
+        .map(|waiver| format!("Planproof-Waived: {}", one_line(&sanitize(project, &waiver.finding), 80)));
+    let confirmed =
+        state.confirmation.iter().map(|given| format!("Planproof-Confirmed-By: {}", one_line(&given.by, 200)));
+    waived.chain(confirmed).collect()
+}
+
+/// Makes text safe for a commit message: redacted, on one line, without local paths, and with mentions escaped.
+pub fn sanitize(project: &Project, text: &str) -> String {
+    escape::plain_text(&one_line(&local_paths::remove(project, &planproof_secrets::redact(text)), usize::MAX))
 }
 
 /// Removes the comment lines that a hook added to `draft`.
@@ -142,17 +207,4 @@ fn wrap(text: &str, indent: &str) -> Vec<String> {
         }
     }
     lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_title_becomes_a_conventional_subject() {
-        assert_eq!(to_conventional("Add sub"), "feat: add sub");
-        assert_eq!(to_conventional("Fix the API"), "fix: fix the API");
-        assert_eq!(to_conventional("JSON output"), "feat: JSON output");
-        assert!(is_conventional("fix(api)!: x") && !is_conventional("Slice: x"));
-    }
 }

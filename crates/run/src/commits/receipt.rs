@@ -5,9 +5,9 @@ use planproof_gates::Candidate;
 use planproof_gates::citations::GitSources;
 use planproof_model::audit::{Audit, Evidence, Question, read_report};
 use planproof_model::paths::ProjectDir;
-use planproof_model::run::{Amendment, Run, SliceState};
+use planproof_model::run::{Amendment, IndependentResult, Run, SliceState};
 use planproof_model::verdict::Proof;
-use planproof_model::{CheckRun, CheckStatus, CommitId, Confirmation, Role, TreeId, Waiver};
+use planproof_model::{CheckRun, CheckStatus, CommitId, Confirmation, Role, SliceKind, TreeId, Waiver};
 use planproof_project::{Project, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -30,6 +30,9 @@ pub struct Receipt {
     /// The questions that the auditor was asked.
     pub criteria: Vec<Question>,
     pub audit: Option<Audit>,
+    /// The commit that the audited change starts from, if that is not `parent`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audited_from: Option<CommitId>,
     pub grade: Option<u32>,
     pub proof: Proof,
     pub agents: Vec<(Role, String)>,
@@ -41,6 +44,9 @@ pub struct Receipt {
     pub mutants: planproof_model::mutation::Mutants,
     #[serde(default)]
     pub test_changes: Vec<planproof_model::mutation::TestChange>,
+    /// The result of the independent tests, if they passed. Their files are in no commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub independent_tests: Option<CommandResult>,
     /// Parts of the proof that planproof could not verify.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
@@ -54,13 +60,16 @@ pub struct CommandResult {
     pub flaky: bool,
 }
 
-/// Writes the slice's receipt as a git note on `commit`.
+/// Writes the slice's receipt as a git note on `commit`, unless that is the commit of the slice before.
 pub fn attach(
     repo: &planproof_git::Repo,
     run: &Run,
     state: &SliceState,
     commit: &CommitId,
 ) -> planproof_project::Result<()> {
+    if *commit == run.tip.commit {
+        return Ok(());
+    }
     let receipt = Receipt::for_slice(run, state)
         .ok_or_else(|| planproof_model::run::InvalidTransition::Slice(state.slice.id.clone()))?;
     // `verify` looks up or runs the values of these keys, so they must not be redacted.
@@ -70,6 +79,7 @@ pub fn attach(
         "plan",
         "slice",
         "parent",
+        "audited_from",
         "tree",
         "id",
         "command",
@@ -102,13 +112,22 @@ impl Receipt {
             version: VERSION,
             run: run.metadata.id.clone(),
             project: run.metadata.project.clone(),
-            plan: run.metadata.plan_name().to_owned(),
+            plan: if run.config.plan.is_request() { String::new() } else { run.metadata.plan_name().to_owned() },
             slice: state.slice.id.clone(),
             parent: run.tip.commit.clone(),
             tree: attempt.candidate().tree.clone(),
             commands: facts.after.iter().map(result).collect(),
             criteria: attempt.audit().map(|_| facts.questions()).unwrap_or_default(),
             audit: attempt.audit().cloned(),
+            audited_from: if state.slice.purpose == SliceKind::FinalReview {
+                Some(run.base().commit.clone())
+            } else {
+                None
+            },
+            independent_tests: match &attempt.independent {
+                Some(IndependentResult::Passed { run }) => Some(result(run)),
+                _ => None,
+            },
             grade: state.grade(),
             proof: state.proof()?,
             agents,
@@ -141,7 +160,13 @@ impl Receipt {
             return Ok(vec!["its tree or its parent differs from the one that was proven".to_owned()]);
         }
         let Some(audit) = &self.audit else { return Ok(Vec::new()) };
-        let candidate = Candidate { repo, project: &self.project, parent: &self.parent, commit, plan: &self.plan };
+        let candidate = Candidate {
+            repo,
+            project: &self.project,
+            parent: self.audited_from.as_ref().unwrap_or(&self.parent),
+            commit,
+            plan: &self.plan,
+        };
         let mut sources = GitSources::new(&candidate, &project.root);
         let checks: Vec<_> = self
             .commands

@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use planproof_calls::Roles;
 use planproof_calls::calling::{BRIEF_FILE, PROMPT_FILE};
 use planproof_calls::prompts::Prompts;
+use planproof_calls::{RoleChoice, Roles};
 use planproof_model::Role;
 use planproof_model::run::{Action, Run};
 use planproof_plan::proposal::Proposal;
@@ -18,6 +18,7 @@ use planproof_workspace::trees::Lease;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::drivers::local::opening::remembered_roles;
 use crate::drivers::local::{LocalDriver, require_same_project};
 use crate::drivers::{Driver, StartOptions};
 use crate::lock::PlanLock;
@@ -33,6 +34,9 @@ pub struct Options<'a> {
     pub approve: bool,
     /// An agent that planproof starts itself, or "none".
     pub auditor: Option<&'a str>,
+    /// An agent that planproof starts itself for independent tests, or "none".
+    pub tester: Option<&'a str>,
+    pub thorough: bool,
     pub hint: Option<&'a str>,
     /// Retry blocked slices even if nothing has changed.
     pub retry: bool,
@@ -134,7 +138,7 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
         return Err(refusal(format!("the reply is longer than {} MiB", REPLY_LIMIT >> 20)));
     }
     let plan = PlanFile::load(project, &project.repo.top.join(&metadata.plan))?;
-    let start = start_options(project, &plan, Options { auditor: assigned.auditor.as_deref(), ..Options::default() })?;
+    let start = start_options(project, &plan, Options::default())?;
     let prompts = Prompts::load(project)?;
     let performer = Performer::new(invocation, &start.roles, &prompts);
     let open = run.actions().iter().find(|open| open.id == assigned.action && performer.awaits_submission(&run, open));
@@ -147,11 +151,21 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
     Ok(RunReport::of_session(project, &LocalDriver(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?))
 }
 
+/// Returns the roles of a run that the interactive agent builds. What `given` leaves open is as in its last session.
+pub fn roles(project: &Project, plan: &PlanFile, given: RoleChoice) -> Result<Roles> {
+    let earlier_auditor =
+        History::of_plan(project, &plan.path)?.and_then(|latest| assignment::read(project, &latest.run)?.auditor);
+    let auditor = given.auditor.clone().or(earlier_auditor);
+    Roles::interactive(project, &RoleChoice { auditor, ..remembered_roles(project, plan, given)? }, &plan.file)
+}
+
 fn start_options(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
+    let [auditor, tester] = [options.auditor, options.tester].map(|name| name.map(str::to_owned));
+    let given = RoleChoice { agent: None, auditor, tester, thorough: options.thorough };
     Ok(StartOptions {
         hint: options.hint.map(str::to_owned),
         retry: options.retry,
-        ..StartOptions::new(Roles::interactive(project, options.auditor, &plan.file)?, options.approve)
+        ..StartOptions::new(roles(project, plan, given)?, options.approve)
     })
 }
 

@@ -60,6 +60,9 @@ impl PlanWatch<'_> {
     ///
     /// A plan that is missing, unreadable or changed by a switch of branch has not been edited.
     pub fn is_edited(&self) -> bool {
+        if self.plan.is_stored {
+            return false;
+        }
         let now = self.plan.file.metadata().ok().and_then(|meta| Some((meta.modified().ok()?, meta.len())));
         if now.is_some() && self.last_seen.replace(now) != now {
             match self.read_edit() {

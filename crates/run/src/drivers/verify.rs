@@ -115,6 +115,8 @@ pub fn verify(invocation: &Invocation<'_>, rules: &Rules, request: Request<'_>) 
         settings: String::new(),
         agents: String::new(),
         has_auditor: roles.auditor.is_some(),
+        has_tester: false,
+        final_review: false,
         audit: AuditRules { max_fix_rounds: 0, ..project.config.audit },
         // The approval policy is off, since a person reviews the branch anyway.
         policy: Policy { files_deleted: usize::MAX, require_approval: Vec::new(), ..Policy::default() },

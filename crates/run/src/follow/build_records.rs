@@ -4,10 +4,11 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use planproof_markdown::backlog::escape_markdown;
 use planproof_markdown::notice::Notice;
 use planproof_model::backlog::{Item, field};
-use planproof_model::run::{Run, SliceState, SliceStatus};
+use planproof_model::run::{Attempt, Run, SliceState, SliceStatus};
 use planproof_model::text::{abbreviated_list, code_span, one_line};
 use planproof_model::{Finding, Reason};
 use planproof_project::places::RecordPaths;
@@ -16,6 +17,8 @@ use planproof_project::{History, Project, Result, records, shell_quote, time_tex
 const KNOWN_ISSUES: &str = "# Known issues\n";
 const LEARNINGS: &str = "# Learned from fixes\n\nplanproof keeps the latest here, and gives them to the planner.\n\n";
 const LEARNING_LIMIT: usize = 50;
+/// The most findings that a test log lists for one slice. The journal has them all.
+const FINDING_LIMIT: usize = 5;
 
 /// Writes the test log, known issue and incident of a blocked run. Returns the cause, on one line.
 pub fn record_failure(project: &Project, item: &Item, history: &History) -> Result<String> {
@@ -136,7 +139,11 @@ fn write_test_log(project: &Project, item: &Item, history: &History) -> Result<S
     records::write(
         project,
         &path,
-        &format!("{title} {}\n{}", escape_markdown(&item.title), format_results(&history.run)),
+        &format!(
+            "{title} {}\n{}",
+            escape_markdown(&item.title),
+            crate::commits::local_paths::remove(project, &format_results(&history.run))
+        ),
     )?;
     if let Some(old) = item.get(field::TEST_LOG).and_then(|old| project.dir.normalise(old)).filter(|old| *old != path) {
         records::edit(project, &old, |text| Ok(if is_ours(text) { "" } else { text }.to_owned()))?;
@@ -150,7 +157,7 @@ fn write_test_log(project: &Project, item: &Item, history: &History) -> Result<S
 fn format_results(run: &Run) -> String {
     let metadata = &run.metadata;
     let mut text = format!(
-        "\nRun {} on {}, from {}. planproof itself ran each command.\n",
+        "\nRun {} on {}, from {}. planproof itself ran each command.\n\n",
         metadata.id,
         code_span(&metadata.branch),
         metadata.base.commit.short()
@@ -158,24 +165,20 @@ fn format_results(run: &Run) -> String {
     for state in run.slices.iter().filter(|state| !state.attempts.is_empty()) {
         let ending =
             state.commit.as_ref().map_or("not proven".to_owned(), |commit| format!("passed as {}", commit.short()));
-        let _ = write!(text, "\n## Slice {}, {}: {ending}\n", state.slice.id, escape_markdown(&state.slice.title));
-        for (attempt, number) in state.attempts.iter().zip(1..) {
-            let _ = write!(text, "\nAttempt {number}:\n\n");
-            for check in attempt.inspection.iter().flat_map(|inspection| &inspection.checks) {
-                let _ = writeln!(
-                    text,
-                    "- {} {}",
-                    code_span(&check.command),
-                    if check.passed() { "passed" } else { &check.ending }
-                );
-            }
-            if let Some(audit) = attempt.audit() {
-                let _ = writeln!(text, "- The audit's grade is {}", audit.grade());
-            }
-            for finding in attempt.findings() {
-                let _ = writeln!(text, "- Rejected for {}", escape_markdown(&describe(finding)));
-            }
+        let _ = write!(text, "- Slice {}, {}: {ending}", state.slice.id, escape_markdown(&state.slice.title));
+        let _ = writeln!(text, "{}", state.grade().map(|grade| format!(", grade {grade}")).unwrap_or_default());
+        for finding in state.attempts.iter().flat_map(Attempt::findings).map(describe).unique().take(FINDING_LIMIT) {
+            let _ = writeln!(text, "  - Refused for {}", escape_markdown(&finding));
         }
+    }
+    let last = run.slices.iter().filter_map(|state| state.attempts.last()).max_by_key(|attempt| attempt.action);
+    let checks = last.and_then(|last| last.inspection.as_ref()).map_or(&[][..], |inspection| &inspection.checks);
+    if !checks.is_empty() {
+        text.push_str("\nOn the last attempt:\n\n");
+    }
+    for check in checks {
+        let _ =
+            writeln!(text, "- {} {}", code_span(&check.command), if check.passed() { "passed" } else { &check.ending });
     }
     text
 }

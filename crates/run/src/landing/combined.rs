@@ -93,8 +93,10 @@ fn failure_error(run: &Run, combination: &Combination<'_>, failed: &CheckRun) ->
     if *status == CheckStatus::Unrunnable {
         return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }
-    Error::new(ErrorKind::NotProven, Code::CheckFailed, message).hint(format!(
-        "run the plan again from HEAD with `planproof run --restart`, or merge {} and fix it by hand",
-        run.metadata.branch
-    ))
+    let way_on = match combination.target.and_then(|_| super::sync_command(run, combination.branch)) {
+        Some(sync) => format!("`{sync}` has that fixed and proven"),
+        None => "run the plan again from HEAD with `planproof run --restart`".to_owned(),
+    };
+    Error::new(ErrorKind::NotProven, Code::CheckFailed, message)
+        .hint(format!("{way_on}, or merge {} and fix it by hand", run.metadata.branch))
 }

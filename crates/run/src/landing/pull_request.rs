@@ -6,7 +6,7 @@ use planproof_model::backlog::{State, field};
 use planproof_model::run::Run;
 use planproof_model::text::{head, one_line};
 use planproof_project::gh::{Gh, PullRequest};
-use planproof_project::{Code, Error, Invocation, Result};
+use planproof_project::{Code, Error, Invocation, Project, Result};
 use serde::Serialize;
 
 use crate::follow;
@@ -23,6 +23,7 @@ pub struct Offer<'a> {
     pub base: &'a str,
     /// One pull request for each slice, each on top of the one before.
     pub is_stacked: bool,
+    pub is_draft: bool,
 }
 
 /// A pull request that was opened or updated.
@@ -52,15 +53,12 @@ pub fn offer(
 ) -> Result<Vec<PublishedPullRequest>> {
     let project = invocation.project;
     let repo = &project.repo;
-    let Offer { remote, mut base, is_stacked } = offer;
+    let Offer { remote, mut base, is_stacked, is_draft } = offer;
     let gh = Gh::find(project)?;
     let held = HeldRun::take(project, run)?;
     let ticket = tickets::item_of_plan(project, &run.metadata.plan)?;
-    let run = &held.run;
-    let url = repo.push_url(remote).ok_or_else(|| {
-        Error::input(Code::NoRemote, format!("this repository has no remote named {remote}"))
-            .hint("name one with --remote, or add it with `git remote add`")
-    })?;
+    let run = &held.run.without_stack();
+    let repository = hosted_repository(project, remote)?;
     if let Some(remote_base) = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?
         && !repo.is_ancestor(&run.metadata.base.commit, &remote_base.commit)?
     {
@@ -79,7 +77,7 @@ pub fn offer(
     }];
     if is_stacked {
         parts.clear();
-        for (state, commit) in run.passed().into_iter().filter_map(|state| Some((state, state.commit.clone()?))) {
+        for (state, commit) in run.commits().into_iter().filter_map(|state| Some((state, state.commit.clone()?))) {
             let branch = format!("{}-part-{}", run.metadata.branch, parts.len() + 1);
             parts.push(Part {
                 branch,
@@ -92,13 +90,7 @@ pub fn offer(
     if let Some(part) = parts.last_mut() {
         part.commit = last;
     }
-    invocation.observer.activity(&format!("pushing to {remote}"));
-    repo.push(remote, &parts.iter().map(|part| (&part.commit, part.branch.as_str())).collect::<Vec<_>>()).map_err(
-        |error| {
-            Error::environment(Code::Push, error.to_string())
-                .hint("planproof never force-pushes: if the remote's branch has other commits, delete or rename it")
-        },
-    )?;
+    push(invocation, run, remote, &parts.iter().map(|part| (&part.commit, part.branch.as_str())).collect::<Vec<_>>())?;
     let is_complete = run.slices.iter().all(planproof_model::run::SliceState::is_done);
     let closing = ticket.as_ref().filter(|item| is_complete && tickets::is_last_part(project, item));
     let issue = closing.and_then(|item| tickets::issue_url(project, item));
@@ -111,10 +103,11 @@ pub fn offer(
             Some(issue) if offered.len() + 1 == parts.len() => format!("Closes {issue}\n\n"),
             _ => String::new(),
         };
-        let body = [above.unwrap_or_default(), closes, pull_request_body(&describe(summary))].concat();
-        let title = one_line(&crate::commits::message::sanitize(title), 200);
+        let body = [above.unwrap_or_default(), closes, publishable(project, &describe(summary))].concat();
+        let title = one_line(&crate::commits::message::sanitize(project, title), 200);
         let (url, created) = gh.publish(&PullRequest {
-            repository: hosted_repository(&url).as_deref(),
+            repository: repository.as_deref(),
+            is_draft,
             head: branch,
             base,
             title: &title,
@@ -123,7 +116,7 @@ pub fn offer(
         offered.push(PublishedPullRequest { url, branch: branch.clone(), base: base.to_owned(), created });
         base = branch;
     }
-    if let Some(item) = ticket {
+    if let Some(item) = ticket.filter(|_| project.config.records) {
         tickets::change(project, &item.id, |item| {
             item.set(
                 field::PULL_REQUEST,
@@ -145,10 +138,36 @@ pub fn offer(
     Ok(offered)
 }
 
-/// Returns `HOST/OWNER/REPO` for an HTTPS URL or a GitHub SSH URL.
+/// Pushes the run's receipts, and then the branches. So a check that the push starts finds the receipts.
+pub(crate) fn push(invocation: &Invocation<'_>, run: &Run, remote: &str, branches: &[(&CommitId, &str)]) -> Result<()> {
+    let repo = &invocation.project.repo;
+    invocation.observer.activity(&format!("pushing to {remote}"));
+    let commits: Vec<_> = run.commits().into_iter().filter_map(|state| state.commit.as_ref()).collect();
+    let receipts = repo.push_notes(remote, &commits);
+    repo.push(remote, branches).map_err(|error| {
+        Error::environment(Code::Push, error.to_string())
+            .hint("planproof never force-pushes: if the remote's branch has other commits, delete or rename it")
+    })?;
+    if let Err(error) = receipts {
+        invocation
+            .observer
+            .warn(&format!("the receipts were not pushed, so `verify --receipts` refuses these commits: {error}"));
+    }
+    Ok(())
+}
+
+/// Returns `HOST/OWNER/REPO` if the remote has an HTTPS URL or a GitHub SSH URL. Fails if there is no such remote.
 ///
 /// Without an explicit repository, `gh` prefers a remote named "upstream".
-fn hosted_repository(url: &str) -> Option<String> {
+pub(crate) fn hosted_repository(project: &Project, remote: &str) -> Result<Option<String>> {
+    let url = project.repo.push_url(remote).ok_or_else(|| {
+        Error::input(Code::NoRemote, format!("this repository has no remote named {remote}"))
+            .hint("name one with --remote, or add it with `git remote add`")
+    })?;
+    Ok(repository_in_url(&url))
+}
+
+fn repository_in_url(url: &str) -> Option<String> {
     let found = pattern!(
         r"^(?:https://(?:[^/@]*@)?([\w.-]+)/|(?:ssh://)?git@(github\.com)[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?$"
     )
@@ -156,7 +175,11 @@ fn hosted_repository(url: &str) -> Option<String> {
     Some(format!("{}/{}", found.get(1).or(found.get(2))?.as_str(), &found[3]))
 }
 
-/// Redacts credentials, truncates the text to GitHub's limit, and escapes mentions and issue references.
+/// Removes credentials and local paths, truncates the text to GitHub's limit, and escapes mentions and issue references.
+pub(crate) fn publishable(project: &Project, markdown: &str) -> String {
+    pull_request_body(&crate::commits::local_paths::remove(project, markdown))
+}
+
 fn pull_request_body(markdown: &str) -> String {
     let markdown = &planproof_secrets::redact(markdown);
     let lines = head(markdown, BODY_LIMIT).split_inclusive('\n').filter(|line| line.ends_with('\n'));
@@ -176,9 +199,9 @@ mod tests {
     fn repository_name_excludes_the_password() {
         for url in ["https://me:secret@github.com/a/b.c.git", "git@github.com:a/b.c", "ssh://git@github.com/a/b.c.git"]
         {
-            assert_eq!(hosted_repository(url).as_deref(), Some("github.com/a/b.c"));
+            assert_eq!(repository_in_url(url).as_deref(), Some("github.com/a/b.c"));
         }
-        assert_eq!([hosted_repository("/srv/a/b.git"), hosted_repository("git@work-alias:a/b")], [None, None]);
+        assert_eq!([repository_in_url("/srv/a/b.git"), repository_in_url("git@work-alias:a/b")], [None, None]);
     }
 
     #[test]

@@ -15,6 +15,7 @@ use planproof_workspace::trees::Shell;
 
 use super::ActionContext;
 use super::red_baseline::RedCheck;
+use super::services::service_error;
 use crate::proof_tree::{ProofTree, require_runnable, require_working_suite};
 
 impl ActionContext<'_> {
@@ -28,6 +29,13 @@ impl ActionContext<'_> {
         }
         let with_plan = self.tip_with_plan()?;
         let mut shell = tree.load_trusted(&with_plan)?;
+        // A service that exits may only lack what the checks build. One that hangs would delay each of them.
+        let broken_service = self.broken_service(&shell)?;
+        if let Some(failure) =
+            broken_service.as_ref().filter(|failure| failure.timed_out || self.run.checks(None).is_empty())
+        {
+            return Err(service_error(failure));
+        }
         let mut checks: Vec<CheckRun> = Vec::new();
         for command in &self.run.checks(None) {
             let run = match self.run.passing_result_on(&self.run.head().tree, command, false) {
@@ -35,6 +43,11 @@ impl ActionContext<'_> {
                 None => self.run_baseline_check(&mut shell, command, &with_plan, &checks)?,
             };
             checks.push(run);
+        }
+        if broken_service.is_some()
+            && let Some(failure) = self.broken_service(&shell)?
+        {
+            return Err(service_error(&failure));
         }
         shell.is_trusted = false;
         let done_commands = if is_first { self.passing_commands_of_done_slices(&mut shell)? } else { Vec::new() };
@@ -49,7 +62,7 @@ impl ActionContext<'_> {
     /// Returns a commit with the tip's files and the plan, which every slice's commit will hold.
     fn tip_with_plan(&self) -> Result<CommitId> {
         let (repo, tip) = (&self.project.repo, self.run.head());
-        if !self.run.metadata.commits_plan || self.run.config.checks.is_empty() {
+        if !self.run.metadata.commits_plan || self.run.config.checks.is_empty() || self.run.open_request().is_some() {
             return Ok(tip.commit.clone());
         }
         let tree = repo.with_file(&tip.tree, &self.run.metadata.plan, &Marks::of(self.run, None).marked())?;
@@ -79,7 +92,8 @@ impl ActionContext<'_> {
         require_runnable(&run, "checks").map_err(|error| {
             if is_plan_check { error.hint("fix the cause, or change the plan's validation commands") } else { error }
         })?;
-        if run.status == CheckStatus::Failed && !expects_failures {
+        // Whether the service is at fault is settled once all checks have run.
+        if run.status == CheckStatus::Failed && !expects_failures && !run.lacked_service {
             let is_strict = !self.performer.accepts_broken_checks && !is_plan_check;
             run = self.examine_red_check(RedCheck { first: run, commit, earlier, is_strict })?;
             if is_strict && run.is_broken() && !self.run.will_fix_suite(&run, self.has_tests()?) {
@@ -124,6 +138,9 @@ impl ActionContext<'_> {
 
     /// Runs the slice's commands on the run's tip, unless their results there are already known.
     pub(super) fn probe(&self, state: &SliceState) -> Result<Outcome> {
+        if let Some(merge) = state.merge() {
+            return self.probe_merge(merge);
+        }
         let known = |command: &str| CheckRun::find(self.run.head_checks(), command);
         let commands = state.slice.commands();
         let mut checks: Vec<_> = commands.iter().filter_map(|command| known(command)).cloned().collect();

@@ -35,7 +35,7 @@ impl ActionContext<'_> {
         };
 
         let mut forced = Vec::new();
-        if let Some(file) = self.marked_plan(state) {
+        if let Some(file) = self.marked_plan(state)? {
             lease.tree.place(plan, &file)?;
             // The agent may have told git to ignore a plan that is new.
             if !plan_is_tracked {
@@ -79,7 +79,10 @@ impl ActionContext<'_> {
 
     /// Makes an attempt from earlier work, without an agent call.
     pub(super) fn adopt(&self, state: &SliceState, work: &CommitId) -> Result<Outcome> {
-        let MergedWork { snapshot: adopted, conflicts } = self.merge_onto_parent(state, work)?;
+        let MergedWork { snapshot: adopted, mut conflicts } = self.merge_onto_parent(state, work)?;
+        if let Some(merge) = state.merge().filter(|merge| merge.merged.tree == adopted.tree) {
+            conflicts.clone_from(&merge.conflicts);
+        }
         let metadata = &self.run.metadata;
         let paths = self
             .project
@@ -97,7 +100,7 @@ impl ActionContext<'_> {
         let repo = &self.project.repo;
         let metadata = &self.run.metadata;
         let merge = repo.move_onto(&self.action.parent, work)?;
-        let tree = match self.marked_plan(state) {
+        let tree = match self.marked_plan(state)? {
             Some(file) => repo.with_file(&merge.tree, &metadata.plan, &file)?,
             None => merge.tree,
         };

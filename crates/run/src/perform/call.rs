@@ -45,7 +45,7 @@ impl ActionContext<'_> {
         context: &Context,
         work: impl FnOnce(&Calling<'_>) -> Result<T>,
     ) -> Result<T> {
-        let is_same_kind = |call: &&Call| (call.role == Role::Auditor) == (role == Role::Auditor);
+        let is_same_kind = |call: &&Call| call.role == role || (call.role.builds() && role.builds());
         let calling = Calling {
             invocation: Invocation { project: self.project, observer: self.observer, cancel: self.performer.cancel },
             lease: self.lease,

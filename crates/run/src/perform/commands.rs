@@ -81,8 +81,19 @@ impl ActionContext<'_> {
         Ok(checks)
     }
 
-    /// Stops the run if a suite that crashed now crashes on the tip too. The machine has changed, and no fixer can help.
+    /// Stops the run if a suite or a service that fails now fails on the tip too.
+    ///
+    /// The machine has changed, and no fixer can help.
     fn require_suites_still_work(&self, state: &SliceState, results: &Results) -> Result<()> {
+        if !results.findings.is_empty() && results.runs.iter().any(|run| run.lacked_service) {
+            let mut shell = self.proof_tree()?.load_proven()?;
+            for build in state.before().iter().filter(|run| run.builds) {
+                shell.run(&build.command)?;
+            }
+            if let Some(failure) = self.broken_service(&shell)? {
+                return Err(super::services::service_error(&failure));
+            }
+        }
         for run in results.runs.iter().filter(|run| run.crashed && !results.failing_as_expected.contains(&run.command))
         {
             let before = CheckRun::find(state.before(), &run.command);
@@ -150,7 +161,7 @@ impl ActionContext<'_> {
     }
 
     fn any_fails_on_base(&self, state: &SliceState, commands: &[&str]) -> Result<bool> {
-        let (repo, base, tip) = (&self.project.repo, &self.run.metadata.base.commit, &self.run.head().commit);
+        let (repo, base, tip) = (&self.project.repo, &self.run.base().commit, &self.run.head().commit);
         let changed = repo.changes(base, tip)?.into_iter().map(|entry| entry.change.path);
         let (test_files, code): (Vec<_>, Vec<_>) = changed.partition(|path| is_test(&self.project.dir.from_repo(path)));
         if code.iter().all(|path| *path == self.run.metadata.plan) {

@@ -3,13 +3,13 @@
 use fs_err as fs;
 use planproof_git::{Author, RefEdit};
 use planproof_model::run::{Attempt, Outcome, SliceState};
-use planproof_model::{Snapshot, TreeId};
+use planproof_model::{SliceKind, Snapshot, TreeId};
 use planproof_project::history::{branch_ref, run_ref_prefix};
 use planproof_project::project::ProcessRole;
 use planproof_project::{Code, Error, Result};
 
 use super::{ActionContext, get_or_try_init};
-use crate::commits::{message, receipt};
+use crate::commits::{message, receipt, subject};
 use crate::proof_tree::Loaded;
 use crate::run_branch;
 
@@ -19,10 +19,14 @@ impl ActionContext<'_> {
     pub(super) fn commit(&self, state: &SliceState, tree: &TreeId) -> Result<Outcome> {
         let repo = &self.project.repo;
         let metadata = &self.run.metadata;
-        let parent = &self.action.parent;
+        let parent = if state.merge().is_some() { &self.run.tip.commit } else { &self.action.parent };
+        if state.slice.purpose == SliceKind::FinalReview && *tree == self.run.tip.tree {
+            return Ok(Outcome::Committed { commit: parent.clone() });
+        }
+        let parents: Vec<_> = std::iter::once(parent).chain(state.merge().map(|merge| &merge.target.commit)).collect();
         let candidate = state.attempts.last().map_or(&self.run.tip, Attempt::candidate);
         let create_commit = || {
-            Ok::<_, Error>(repo.commit(tree, &[parent], &self.message_after_hooks(state, candidate)?, Author::User)?)
+            Ok::<_, Error>(repo.commit(tree, &parents, &self.message_after_hooks(state, candidate)?, Author::User)?)
         };
         if self.project.process_role == ProcessRole::Worker {
             return Ok(Outcome::Committed { commit: create_commit()? });
@@ -48,10 +52,9 @@ impl ActionContext<'_> {
     /// Each possible subject is tried in turn. Fails if the hooks reject them all.
     pub(super) fn message_after_hooks(&self, state: &SliceState, candidate: &Snapshot) -> Result<String> {
         let is_conventional = get_or_try_init(&self.performer.is_conventional, || {
-            message::uses_conventional_commits(self.project, &self.run.metadata.base.commit)
+            subject::uses_conventional_commits(self.project, &self.run.metadata.base.commit)
         })?;
-        let subjects = message::subjects(self.project, &state.slice, *is_conventional);
-        let mut drafts = subjects.iter().map(|subject| message::for_slice(self.project, self.run, state, subject));
+        let mut drafts = message::for_slice(self.project, self.run, state, *is_conventional).into_iter();
         let hooks = [("prepare-commit-msg", &[MESSAGE_FILE, "message"][..]), ("commit-msg", &[MESSAGE_FILE])];
         let hooks: Vec<_> = hooks.into_iter().filter(|(name, _)| self.has_hook(name)).collect();
         if hooks.is_empty() {

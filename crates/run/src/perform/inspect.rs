@@ -7,7 +7,7 @@ use planproof_git::Entry;
 use planproof_model::audit::Question;
 use planproof_model::run::{Inspection, Outcome, Remarks, SliceState};
 use planproof_model::verdict::Facts;
-use planproof_model::{Finding, Slice, Snapshot, TreeId, commands_of, files};
+use planproof_model::{CheckRun, Finding, Slice, SliceKind, Snapshot, TreeId, commands_of, files};
 use planproof_project::{Result, credentials};
 
 use super::{ActionContext, set_up_finding};
@@ -35,6 +35,9 @@ impl TestEdits {
 
 impl ActionContext<'_> {
     pub(super) fn inspect(&self, state: &SliceState, work: &Snapshot) -> Result<Outcome> {
+        if let Some(inspection) = self.inspection_of_proven_head(state, work) {
+            return Ok(Outcome::Inspected { inspection: Box::new(inspection) });
+        }
         let (mut inspection, mut edits) = self.run_static_gates(state, work, ScopeGate::Check)?;
         self.accept_work_already_done(state, &mut inspection)?;
         if inspection.findings.is_empty() && self.has_hook("pre-commit") {
@@ -68,7 +71,10 @@ impl ActionContext<'_> {
         if inspection.findings.is_empty() && self.run.is_last_slice(&state.slice.id) {
             self.run_dropped_tests(state, &mut inspection)?;
         }
-        if inspection.findings.is_empty() && inspection.remarks.added_to_fail.is_empty() {
+        if let Some(merge) = state.merge() {
+            inspection.remarks.had_conflicts = !merge.conflicts.is_empty();
+            inspection.remarks.test_changes.extend(super::merge::conflicted_tests(merge));
+        } else if inspection.findings.is_empty() && inspection.remarks.added_to_fail.is_empty() {
             self.run_new_tests_on_old_code(state, &mut inspection, &edits)?;
         }
         if inspection.findings.is_empty() && may_mutate {
@@ -81,6 +87,26 @@ impl ActionContext<'_> {
         state.separate_disputed(&mut inspection);
         self.ask_at_least_one_question(state, &mut inspection);
         Ok(Outcome::Inspected { inspection: Box::new(inspection) })
+    }
+
+    /// Returns the known results for a final review of the head as it is, if that was proven in a fresh tree.
+    fn inspection_of_proven_head(&self, state: &SliceState, work: &Snapshot) -> Option<Inspection> {
+        if state.slice.purpose != SliceKind::FinalReview || work.tree != self.run.head().tree {
+            return None;
+        }
+        let facts = self.run.facts(self.run.built().pop()?)?;
+        let has_all_checks = self.run.checks(None).iter().all(|check| CheckRun::find(facts.after, check).is_some());
+        if !facts.remarks.is_fresh || !has_all_checks {
+            return None;
+        }
+        Some(Inspection {
+            candidate: work.clone(),
+            changes: Vec::new(),
+            checks: facts.after.to_vec(),
+            findings: Vec::new(),
+            remarks: Remarks { is_fresh: true, ..Remarks::default() },
+            needs_mutation: false,
+        })
     }
 
     /// Makes sure that the auditor has something to answer, or an empty report would pass as an audit.
@@ -139,7 +165,7 @@ impl ActionContext<'_> {
     ) -> Result<(Inspection, TestEdits)> {
         let candidate = self.candidate(&work.commit);
         let slice = &state.slice;
-        let entries = candidate.entries()?;
+        let mut entries = candidate.entries()?;
         let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
         let mut findings = changed::check(&candidate, slice, &changes, self.run.config.has_auditor)?;
         if scope_gate == ScopeGate::Check {
@@ -151,6 +177,11 @@ impl ActionContext<'_> {
                 &entries,
             )?);
         }
+        if let Some(merge) = state.merge() {
+            findings.extend(self.unresolved_conflicts(merge, &work.commit)?);
+            // The old version of such a file has conflict markers, so the gates below cannot read it.
+            entries.retain(|entry| !merge.conflicts.contains(&entry.change.path));
+        }
         let conflicted: Vec<_> = state.attempts.iter().flat_map(|attempt| &attempt.conflicts).collect();
         for entry in entries.iter().filter(|entry| conflicted.contains(&&entry.change.path)) {
             findings.extend(changed::check_conflict_markers(&candidate, entry)?);
@@ -159,7 +190,7 @@ impl ActionContext<'_> {
         findings.extend(search.findings());
         let edits = TestEdits::read(&candidate, &entries)?;
         let tests = &edits.tests;
-        let permissions = Permissions::new(slice, state.granted_files());
+        let permissions = Permissions::new(slice, state.editable_tests());
         let is_refused_on_sight =
             |violation: &&Violation| violation.is_refused_on_sight() && !permissions.allows(violation);
         findings.extend(intact::findings(&tests.violations.iter().filter(is_refused_on_sight).collect::<Vec<_>>()));
@@ -200,7 +231,7 @@ impl ActionContext<'_> {
 ///
 /// With `may_wait`, a violation that may be harmless is not refused yet.
 fn judge_violations(state: &SliceState, inspection: &mut Inspection, tests: &Examination, may_wait: bool) -> bool {
-    let permissions = Permissions::new(&state.slice, state.granted_files());
+    let permissions = Permissions::new(&state.slice, state.editable_tests());
     let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
     let (permitted, others): (Vec<_>, Vec<_>) =
         tests.violations.iter().partition(|violation| permissions.allows(violation));

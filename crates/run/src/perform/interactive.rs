@@ -26,9 +26,11 @@ impl ActionContext<'_> {
             }
             Task::Audit { candidate, .. } => {
                 let facts = self.run.facts(state).ok_or(InvalidTransition::Action(self.action.id))?;
-                self.fill(candidate, parent)?;
-                (Role::Auditor, Context::for_auditor(self.project, self.run, state, facts, &self.candidate(candidate))?)
+                let candidate = self.audited_change(state, candidate);
+                self.fill(candidate.commit, candidate.parent)?;
+                (Role::Auditor, Context::for_auditor(self.project, self.run, state, facts, &candidate)?)
             }
+            Task::WriteTests { .. } => (Role::Tester, self.prepare_for_tester(state)?),
             _ => return Err(InvalidTransition::Action(self.action.id).into()),
         };
         self.with_prompt(state, role, &context, |_| Ok(()))

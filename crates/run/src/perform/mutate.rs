@@ -31,6 +31,8 @@ impl ActionContext<'_> {
     /// Returns the time that an attempt's mutants may take, or `None` if mutation is off.
     pub(super) fn mutation_budget(&self, inspection: &Inspection) -> Option<Duration> {
         match self.project.config.mutation.budget {
+            // Both sides of a merge have been judged already.
+            _ if self.run.open_merge().is_some() => None,
             MutationBudget::Off => None,
             MutationBudget::Auto => Some(automatic_budget(&inspection.checks)),
             MutationBudget::Fixed(budget) => Some(budget),

@@ -93,7 +93,7 @@ impl ActionContext<'_> {
         }
         let mixed = self.with_tests_of(&inspection.candidate.commit, &self.action.parent, old.swap)?;
         let Some(mut shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(results) };
-        let permissions = Permissions::new(&state.slice, state.granted_files());
+        let permissions = Permissions::new(&state.slice, state.editable_tests());
         let is_accepted = |violation: &Violation| {
             permissions.allows(violation) || violation.finding().is_waived_by(&state.set_aside())
         };
@@ -143,7 +143,7 @@ impl ActionContext<'_> {
 
     /// On the last slice, runs the tests that earlier slices dropped without permission. They must still pass.
     pub(super) fn run_dropped_tests(&self, state: &SliceState, inspection: &mut Inspection) -> Result<()> {
-        let permissions = Permissions::new(&state.slice, state.granted_files());
+        let permissions = Permissions::new(&state.slice, state.editable_tests());
         for (commit, dropped) in self.run.dropped_tests() {
             let candidate =
                 planproof_gates::Candidate { parent: commit, ..self.candidate(&inspection.candidate.commit) };

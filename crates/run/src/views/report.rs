@@ -1,11 +1,13 @@
 //! The state of a run, as `run` and `status` report it.
 
 use planproof_model::dispute::Ruling;
-use planproof_model::run::{Amendment, Attempt, Ending, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause};
+use planproof_model::run::{
+    Amendment, Attempt, Ending, IndependentStatus, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause,
+};
 use planproof_model::strength::Strength;
 use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
-use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, Waiver};
+use planproof_model::{CommitId, Confirmation, Finding, Reason, SliceKind, Waiver};
 use planproof_project::{Error, ErrorKind, Project, shell_quote};
 use serde::Serialize;
 
@@ -46,6 +48,7 @@ pub struct RunReport {
 pub struct SliceReport {
     pub id: String,
     pub title: String,
+    pub kind: SliceKind,
     /// The slices that were joined into it.
     pub parts: Vec<String>,
     pub status: SliceStatus,
@@ -77,6 +80,7 @@ pub struct SliceReport {
     pub mutants: planproof_model::mutation::Mutants,
     /// Each accepted change to an existing test.
     pub test_changes: Vec<planproof_model::mutation::TestChange>,
+    pub independent_tests: IndependentStatus,
     /// What the gates could not examine.
     pub notes: Vec<String>,
 }
@@ -133,8 +137,7 @@ impl Cost {
 impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
         let plan = project.shown(&run.metadata.plan);
-        let last_built = run.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.writes()).last();
-        let is_interactive = last_built.is_some_and(|call| call.agent == Call::INTERACTIVE_AGENT);
+        let is_interactive = run.was_built_interactively();
         let command = |verb: &str| match verb {
             "run" if !is_interactive => run_command(project, &run.metadata.plan),
             "run" => format!("planproof next {}", shell_quote(&plan)),
@@ -155,7 +158,7 @@ impl RunReport {
             run: run.metadata.id.clone(),
             title: run.config.plan.title.clone(),
             branch: run.metadata.branch.clone(),
-            base: run.metadata.base.commit.clone(),
+            base: run.base().commit.clone(),
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
             strength: run.strength(),
@@ -220,6 +223,7 @@ impl SliceReport {
         let findings = if status == SliceStatus::Blocked { state.open_findings() } else { Vec::new() };
         let mut notes = remarks.notes;
         notes.extend(invalid_audit(state));
+        notes.extend(state.why_no_independent_tests().map(|why| format!("there are no independent tests: {why}")));
         if state.was_audited_interactively() {
             notes.push(INTERACTIVE_AUDIT_CAVEAT.to_owned());
         }
@@ -228,10 +232,14 @@ impl SliceReport {
             title: state.slice.title.clone(),
             parts: state.slice.parts.clone(),
             status,
-            commit: state.commit.clone(),
+            kind: state.slice.purpose,
+            independent_tests: state.independent_status(),
+            commit: state.commit.clone().filter(|_| state.has_own_commit()),
             grade: state.grade(),
             proof,
-            unchanged: proof.is_some() && run.facts(state).is_some_and(|facts| facts.changes.is_empty()),
+            unchanged: proof.is_some()
+                && state.merge().is_none()
+                && run.facts(state).is_some_and(|facts| facts.changes.is_empty()),
             reasons: state.reasons(),
             attempts: state.attempts.len(),
             findings: findings.into_iter().cloned().collect(),
@@ -304,7 +312,11 @@ fn next_steps(
         (_, Some(_)) | (RunStatus::Closed, _) => Vec::new(),
         (RunStatus::Completed, _) if run.passed().is_empty() => Vec::new(),
         (RunStatus::Completed, _) => {
-            vec![step("summary", "", "read the evidence"), step("land", "", "merge the branch")]
+            vec![
+                step("summary", "", "read the evidence"),
+                step("land", "", "merge the branch"),
+                step("followup", " --text TEXT", "ask for one more change"),
+            ]
         }
         (RunStatus::Running, _) if !run.questions().is_empty() => {
             vec![step("review", "", "answer its questions"), step("stop", "", "stop it, to resume later")]
@@ -315,6 +327,12 @@ fn next_steps(
         (RunStatus::Running, _) => {
             vec![step("log", "", "see what has happened"), step("stop", "", "stop it, to resume later")]
         }
+        (RunStatus::Blocked, _) if run.open_request().is_some() => vec![
+            step("diff", " --attempt", "see the attempt"),
+            step("run", " --hint TEXT", "try again with advice"),
+            step("mend", "", "fix the attempt by hand"),
+            step("land", "", "merge the branch without it"),
+        ],
         (RunStatus::Blocked, _) => vec![
             step("diff", " --attempt", "see the attempt"),
             step("run", " --hint TEXT", "try again with advice"),

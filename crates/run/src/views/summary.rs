@@ -2,12 +2,14 @@
 
 use planproof_gates::Candidate;
 use planproof_model::audit::{Deduction, Evidence};
+use planproof_model::paths::{Pattern, ProjectDir};
 use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Change, CheckRun, CommitId};
 use planproof_project::{Code, Error, Project, Result};
 use serde::Serialize;
 
 use crate::views::report::RunReport;
+use crate::views::review::{self, ReviewItem};
 
 /// The largest diff that `diff` shows, in bytes.
 const DIFF_LIMIT: usize = 32 << 20;
@@ -16,6 +18,10 @@ const DIFF_LIMIT: usize = 32 << 20;
 pub struct Summary {
     #[serde(flatten)]
     pub report: RunReport,
+    /// The paragraphs of the plan or the request that say what the run is for.
+    pub purpose: Vec<String>,
+    /// What a person should look at, most important first.
+    pub review: Vec<ReviewItem>,
     pub files: Vec<Change>,
     pub evidence: Vec<EvidenceRow>,
     /// The deductions of audits that still passed.
@@ -60,12 +66,14 @@ impl Summary {
         let whole = Candidate {
             repo: &project.repo,
             project: &metadata.project,
-            parent: &metadata.base.commit,
+            parent: &run.base().commit,
             commit: &run.tip.commit,
             plan: &metadata.plan,
         };
         let mut summary = Self {
             report: RunReport::new(project, run),
+            purpose: crate::commits::message::purpose(run),
+            review: review::items(project, run),
             files: whole.changes()?,
             evidence: Vec::new(),
             deductions: Vec::new(),
@@ -78,7 +86,7 @@ impl Summary {
                 _ => "It is on its own branch only. Once it has landed, `planproof rollback` reverts it.".to_owned(),
             },
         };
-        for state in run.passed() {
+        for state in run.built() {
             summary.add_slice(run, state);
         }
         Ok(summary)
@@ -90,6 +98,7 @@ impl Summary {
         let id = &state.slice.id;
         summary.files = run.facts(state).map(|facts| facts.changes.to_vec()).unwrap_or_default();
         summary.report.slices.retain(|slice| slice.id == *id);
+        summary.review.retain(|item| item.slice == *id);
         summary.evidence.retain(|row| row.slice == *id);
         summary.deductions.retain(|row| row.slice == *id);
         summary.checks.retain(|row| row.slice == *id);
@@ -142,7 +151,9 @@ impl Summary {
             failed_before: failed_before(&run.command),
             excused: facts.remarks.failing_as_expected.contains(&run.command),
         };
-        self.checks.extend(facts.after.iter().map(|run| OfSlice { slice: slice.id.clone(), item: row(run) }));
+        // A final review that changed nothing has run no command of its own.
+        let checks = if state.commit.is_some() && !state.has_own_commit() { &[] } else { facts.after };
+        self.checks.extend(checks.iter().map(|run| OfSlice { slice: slice.id.clone(), item: row(run) }));
     }
 }
 
@@ -171,7 +182,7 @@ impl Diff {
             None => None,
         };
         let (from, to) = match state {
-            None => (&run.metadata.base.commit, &run.tip.commit),
+            None => (&run.base().commit, &run.tip.commit),
             Some(state) => {
                 let last = state
                     .attempts
@@ -181,6 +192,26 @@ impl Diff {
             }
         };
         Self::between(project, run, from, to, state.is_none_or(SliceState::is_done))
+    }
+
+    /// Keeps only the files that `paths` name: files, folders or globs, relative to the current folder.
+    pub fn limited_to(mut self, project: &Project, paths: &[String]) -> Result<Self> {
+        let cwd = ProjectDir::new(&planproof_project::project::relative(&project.repo.top, &project.cwd));
+        let in_repo = |path: &String| match std::path::Path::new(path).strip_prefix(&project.repo.top) {
+            Ok(inside) => Some(inside.to_string_lossy().into_owned()),
+            Err(_) => cwd.to_repo(path),
+        };
+        let wanted: Vec<_> = paths.iter().filter_map(in_repo).collect();
+        let is_wanted =
+            |path: &String| wanted.iter().any(|wanted| wanted.is_empty() || Pattern::new(wanted).matches(path));
+        self.files.retain(|change| project.dir.to_repo(&change.path).is_some_and(|path| is_wanted(&path)));
+        if self.files.is_empty() {
+            let message = format!("the diff has no change to {}", planproof_model::text::abbreviated_list(paths));
+            return Err(Error::input(Code::Usage, message).hint("`planproof diff --stat` lists its files"));
+        }
+        let files: Vec<_> = self.files.iter().filter_map(|change| project.dir.to_repo(&change.path)).collect();
+        let patch = project.repo.patch_of_files(&self.from, &self.to, &files, DIFF_LIMIT)?;
+        Ok(Self { diff: planproof_secrets::redact(&patch.text).into_owned(), truncated: patch.is_cut, ..self })
     }
 
     pub(crate) fn between(project: &Project, run: &Run, from: &CommitId, to: &CommitId, proven: bool) -> Result<Self> {

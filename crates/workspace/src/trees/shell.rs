@@ -65,7 +65,7 @@ impl<'a> Shell<'a> {
     pub fn run_with_mutant(&self, command: &str, mutant: Option<(&str, &str)>, timeout: Duration) -> Result<CheckRun> {
         let lock = self.lock_checks()?;
         let timeout = timeout.min(self.lease.project.config.check_timeout.0);
-        let execute = || self.execute_within(command, &self.lease.user_command(command), timeout);
+        let execute = || self.execute_with_services(command, timeout);
         let run = match mutant {
             Some((path, text)) => self.lease.with_mutant(path, text.as_bytes(), execute)?,
             None => execute()?,
@@ -75,7 +75,7 @@ impl<'a> Shell<'a> {
         Ok(run)
     }
 
-    fn execute_within(&self, name: &str, cmd: &Cmd, timeout: Duration) -> Result<CheckRun> {
+    pub(super) fn execute_within(&self, name: &str, cmd: &Cmd, timeout: Duration) -> Result<CheckRun> {
         self.observer.activity(name);
         let mut transcript = Transcript::default();
         let supervision = Supervision { timeout, cancel: self.cancel, input: None, merge_output: true };
@@ -161,7 +161,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Waits for the lock that lets only one check run at a time in this repository, since checks may share a database.
-    fn lock_checks(&self) -> Result<std::fs::File> {
+    pub(super) fn lock_checks(&self) -> Result<std::fs::File> {
         let lock = fs::File::create(self.lease.project.home.path().join("checks.lock"))?.into_parts().0;
         loop {
             match lock.try_lock() {
@@ -181,7 +181,7 @@ impl Runner for Shell<'_> {
     /// Runs a check, and reverts its changes to files that git does not ignore.
     fn run(&mut self, command: &str) -> Result<CheckRun> {
         let lock = self.lock_checks()?;
-        let mut run = self.execute(command, &self.lease.user_command(command))?;
+        let mut run = self.execute_with_services(command, self.lease.project.config.check_timeout.0)?;
         drop(lock);
         let mut dirty_files = self.lease.tree.dirty_files()?;
         if self.is_trusted && !dirty_files.untracked.is_empty() {

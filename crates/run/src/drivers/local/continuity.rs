@@ -32,6 +32,9 @@ pub fn check_edits(invocation: &Invocation<'_>, run: &Run, plan: &PlanFile, head
     let restart = format!("`planproof run {} --restart` begins a new run from HEAD", plan.argument());
     require_same_project(invocation.project, run)
         .map_err(|error| error.hint(format!("resume it from there; {restart}")))?;
+    if plan.is_stored {
+        return Ok(());
+    }
     match run.edit_conflict(&plan.plan) {
         Some(EditConflict::Regrouped { passed }) => {
             let message = format!("slice {} has passed, so it cannot be joined or split now", passed.id);

@@ -17,6 +17,7 @@ use planproof_project::project::ProcessRole;
 use planproof_project::{Code, Error, History, Invocation, Project, Result, credentials, digest};
 
 use super::continuity;
+use crate::additions;
 use crate::answers::mend;
 use crate::drivers::StartOptions;
 
@@ -43,7 +44,7 @@ pub fn open(
     let head = project.head()?;
     let goal = options.slice.as_ref().and_then(|id| plan.plan.slice_containing(id)).map(|slice| slice.id.clone());
     credentials::reject_new_credentials(project, &project.dir.from_repo(&plan.path), &plan.text)?;
-    let commands = proposal.checks.iter().chain(&proposal.setup);
+    let commands = proposal.checks.iter().chain(&proposal.setup).chain(&proposal.services);
     if commands.into_iter().any(|command| planproof_secrets::redact(command) != *command)
         || project.process_role == ProcessRole::Client
     {
@@ -57,36 +58,19 @@ pub fn open(
         Some(run) if run.ending.is_none() && !options.restart => run.agents_after_switch(options.roles.describe()),
         _ => options.roles.describe(),
     };
-    let choice = &options.roles.choice;
-    let flags = RunFlags {
-        agent: choice.agent.clone(),
-        auditor: choice.auditor.clone(),
-        jobs: options.jobs,
-        accept_broken_checks: options.accept_broken_checks,
-    };
-    let flags = if options.restart { flags } else { flags.or(&flags_of(latest.as_ref())) };
-    let mut run_config = RunConfig {
-        on_wait: project.config.on_wait.or(Some(OnWait::Continue)),
-        plan: plan.plan.clone(),
-        text: plan.text.clone(),
-        encoding: plan.encoding,
-        choices: plan.choices.clone(),
-        settings: settings_digest(project, plan, &agents, prompts)?,
-        agents,
-        checks: proposal.checks.clone(),
-        has_auditor: options.roles.has_auditor(),
-        jobs: job_count(project, options, &flags),
-        flags,
-        audit: project.config.audit,
-        policy: project.config.approval.clone(),
-        approval: if options.approve { Approval::Granted } else { proposal.approval },
-    };
-
+    let mut run_config = run_config(project, plan, proposal, options, latest.as_ref());
+    run_config.settings = settings_digest(project, plan, &agents, prompts)?;
+    run_config.agents = agents;
     let mut known = None;
     let mut abandoned = None;
     if let Some(run) = latest {
         let checkout = continuity::checkout_state(project, &run, &head)?;
-        match run.continuation(&plan.plan, &checkout, options.restart) {
+        let continuation = if plan.is_stored {
+            Continuation::Resume
+        } else {
+            run.continuation(&plan.plan, &checkout, options.restart)
+        };
+        match continuation {
             Continuation::Finished => {
                 return Ok(Opening { known: Some(run.clone()), run, events: Vec::new(), abandoned });
             }
@@ -106,6 +90,10 @@ pub fn open(
     if known.as_ref().is_some_and(|run| run.config.on_wait.is_none()) {
         run_config.on_wait = project.config.on_wait;
     }
+    let reviews_by_default = options.roles.reviews_by_default(plan.plan.due().count());
+    let reviews_by_default = known.as_ref().map_or(reviews_by_default, |run| run.config.final_review);
+    run_config.final_review =
+        run_config.flags.thorough || project.config.audit.final_review.unwrap_or(reviews_by_default);
     let (mut run, mut events) = match &known {
         Some(run) => {
             continuity::check_edits(invocation, run, plan, &head)?;
@@ -116,8 +104,11 @@ pub fn open(
 
     // Apply every input before the machine decides. Otherwise it could call an agent for a step that the next input
     // makes obsolete.
-    let run_config = run.with_closing_slice(run_config);
-    let mut inputs = Vec::new();
+    let run_config = if plan.is_stored { run_config } else { run.with_closing_slice(run_config) };
+    let mut inputs = match &options.add {
+        Some(request) => additions::inputs(invocation, &run, request)?,
+        None => Vec::new(),
+    };
     let keeps_baseline = run.may_keep_baseline(&run_config) && !options.retry;
     if run.config != run_config {
         inputs
@@ -132,6 +123,46 @@ pub fn open(
     events.extend(run.record_inputs(inputs)?);
     events.extend(run.make_due_decisions());
     Ok(Opening { known, run, events, abandoned })
+}
+
+/// Returns the session's configuration, without what depends on whether the run is resumed.
+fn run_config(
+    project: &Project,
+    plan: &PlanFile,
+    proposal: &Proposal,
+    options: &StartOptions,
+    latest: Option<&Run>,
+) -> RunConfig {
+    let RoleChoice { agent, auditor, tester, thorough } = options.roles.choice.clone();
+    let flags = RunFlags {
+        agent,
+        auditor,
+        tester,
+        thorough,
+        jobs: options.jobs,
+        accept_broken_checks: options.accept_broken_checks,
+    };
+    let flags = if options.restart { flags } else { flags.or(&flags_of(latest)) };
+    // The checks of a finished run are not detected again in HEAD, which may have moved far from it.
+    let kept = latest.filter(|_| plan.is_stored && project.config.checks.is_none());
+    RunConfig {
+        on_wait: project.config.on_wait.or(Some(OnWait::Continue)),
+        plan: plan.plan.clone(),
+        text: plan.text.clone(),
+        encoding: plan.encoding,
+        choices: plan.choices.clone(),
+        settings: String::new(),
+        agents: String::new(),
+        checks: kept.map_or(&proposal.checks, |run| &run.config.checks).clone(),
+        has_auditor: options.roles.has_auditor(),
+        has_tester: options.roles.has_tester,
+        final_review: false,
+        jobs: job_count(project, options, &flags),
+        flags,
+        audit: project.config.audit,
+        policy: project.config.approval.clone(),
+        approval: if options.approve { Approval::Granted } else { proposal.approval },
+    }
 }
 
 /// Returns a digest of everything that affects a slice's proof, except the plan's text.
@@ -247,7 +278,12 @@ fn branch_slug(plan: &PlanFile) -> String {
 /// Returns the agents that the plan's unfinished run was given by flags, for the roles that `given` leaves open.
 pub fn remembered_roles(project: &Project, plan: &PlanFile, given: RoleChoice) -> Result<RoleChoice> {
     let flags = flags_of(History::of_plan(project, &plan.path)?.as_ref().map(|latest| &latest.run));
-    Ok(RoleChoice { agent: given.agent.or(flags.agent), auditor: given.auditor.or(flags.auditor) })
+    Ok(RoleChoice {
+        agent: given.agent.or(flags.agent),
+        auditor: given.auditor.or(flags.auditor),
+        tester: given.tester.or(flags.tester),
+        thorough: given.thorough || flags.thorough,
+    })
 }
 
 fn flags_of(latest: Option<&Run>) -> RunFlags {

@@ -49,7 +49,7 @@ impl ActionContext<'_> {
         mutation: &mut Mutation,
     ) -> Result<()> {
         let tests = &edits.tests;
-        let permissions = Permissions::new(&state.slice, state.granted_files());
+        let permissions = Permissions::new(&state.slice, state.editable_tests());
         let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
         let (accepted, open): (Vec<_>, Vec<_>) =
             tests.violations.iter().partition(|violation| permissions.allows(violation) || is_waived(violation));
