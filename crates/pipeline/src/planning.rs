@@ -68,8 +68,9 @@ pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
         return Ok(false);
     }
     let Some(text) = records::read(project, &tickets::plan_path(project, item))? else { return Ok(true) };
-    Ok(front_matter_value(&text, "status")
-        .is_some_and(|status| [RESEARCH_NEEDED, ROLLED_BACK, "completed"].contains(&status.as_str())))
+    let status = front_matter_value(&text, "status").unwrap_or_default();
+    // An open item with a completed plan has been reopened, unless no record has closed it.
+    Ok([RESEARCH_NEEDED, ROLLED_BACK].contains(&status.as_str()) || (status == "completed" && project.config.records))
 }
 
 /// Returns whether the item has a research report that no planner has been given yet.

@@ -80,3 +80,18 @@ fn format_4_opens_with_a_slice_that_is_built_on_a_question() {
     assert_eq!((run.questions()[0].slice.as_str(), run.waits_behind(&run.slices[1])), ("1", Some("1")));
     assert_eq!(run.slices[0].agent_notes(), ["Nothing reads old."]);
 }
+
+#[test]
+fn format_5_opens_with_independent_tests_a_review_a_dropped_follow_up_and_a_merge() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal.db");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-5.sql")).unwrap();
+
+    let journal = Journal::open(&path).unwrap();
+    let entries = journal.entries(&journal.latest_run().unwrap().unwrap()).unwrap();
+    let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
+    let slices: Vec<_> = run.slices.iter().map(|state| (state.slice.id.as_str(), state.has_own_commit())).collect();
+    assert_eq!(slices, [("1", true), ("final", false), ("followup-1", false), ("sync-1", true)]);
+    assert_eq!(run.slices[0].independent_status(), planproof_model::run::IndependentStatus::Passed);
+    assert_ne!(*run.base(), run.metadata.base);
+}

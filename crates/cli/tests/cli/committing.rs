@@ -147,3 +147,15 @@ fn a_completed_runs_branch_is_restored() {
     world.run().exits(0);
     assert!(world.proven("calc.sh").contains("sub"));
 }
+
+#[test]
+fn a_commit_has_the_plans_own_message_or_its_reasoning() {
+    let plan = crate::support::two_slices()
+        .replace("Add sub\n", "Add sub\n```sh\ngit commit -m 'feat(calc)!: add sub' -m 'It replaces minus.'\n```\n")
+        .replace("Add mul\n", "Add mul\nPrices need it.\n\n");
+    let world = World::new(&plan);
+    world.run().exits(0);
+    let log = world.git("log --format=%B main..planproof/calc");
+    assert!(log.starts_with("Add mul\n\nPrices need it.\n\nSlice 2 of"), "{log}");
+    assert!(log.contains("\nfeat(calc)!: add sub\n\nIt replaces minus.\n\nSlice 1 of"), "{log}");
+}

@@ -108,3 +108,20 @@ fn overlapping_cycles_take_neither_the_same_item_nor_the_same_files() {
     std::fs::write(go, "").unwrap();
     world.cli("cycle --yes").exits(0).says("BACKLOG-001 is proven");
 }
+
+#[test]
+fn without_records_a_run_writes_nothing_and_is_not_built_twice() {
+    let world = World::planning(&[&crate::support::planner::draft()]);
+    world.write("planproof.toml", &format!("records = false\n{}", world.read("planproof.toml")));
+    world.cli("plan new Subtraction").exits(0);
+    world.commit();
+    assert!(!world.cwd.join("docs/decisions").exists());
+    world.cli("run BACKLOG-001 --yes").exits(0);
+    assert_eq!(world.git("status --porcelain"), "");
+    let calls = world.calls();
+    world.cli("cycle --yes").says("no plan is ready to build");
+    world.cli("land BACKLOG-001 --yes").exits(0);
+    assert_eq!((world.git("log -1 --format=%s").as_str(), world.git("status --porcelain").as_str()), ("Add sub", ""));
+    world.cli("cycle --yes").says("no plan is ready to build");
+    assert_eq!(world.calls(), calls);
+}

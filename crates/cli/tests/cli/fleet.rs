@@ -409,3 +409,24 @@ fn the_stack_and_an_answer_survive_the_death_of_their_workers() {
         assert_eq!((world.on_origin(COUNT).as_str(), world.calls().matches(".1").count()), ("2", 2));
     });
 }
+
+#[test]
+fn a_tester_a_final_review_a_follow_up_and_a_sync_run_on_workers() {
+    offline(|| {
+        let world = crate::independent::with_final_review();
+        let tests = format!(
+            "mkdir tests; echo '. ./calc.sh; sub 3 5 | grep -x -- -2' >tests/a.sh; {}",
+            crate::support::say(&json!({"command": "sh tests/a.sh"}))
+        );
+        world.agent("tester.1", &[&tests]).adds_a_line("followup-1");
+        let _all = (world.with_origin().start_temporal(), world.worker("a"), world.worker("b"));
+        let on_fleet = |command: &str| world.cli(&format!("{command} --temporal {ADDRESS} --json")).exits(0);
+        assert_eq!(on_fleet("run PLAN --yes --tester scripted").json()["slices"][0]["independent_tests"], "passed");
+        on_fleet("followup --text Explain");
+        crate::syncing::in_conflict(&world);
+        assert_eq!(on_fleet("sync").statuses(), "passed passed passed passed passed");
+        assert_eq!(world.on_origin("rev-parse planproof/calc^2"), world.git("rev-parse main"));
+        assert_eq!(world.sh("ls ../state/repos/* | grep -c trees || true"), "0", "the client performed an action");
+        world.cli("verify --base main --head planproof/calc --receipts").exits(0);
+    });
+}

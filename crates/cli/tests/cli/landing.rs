@@ -170,3 +170,17 @@ fn landing_in_a_monorepo_runs_the_checks_of_the_runs_project() {
     world.commit();
     world.cli("land --yes").exits(1);
 }
+
+#[test]
+fn a_run_lands_as_one_commit_also_on_a_branch_that_has_moved() {
+    let world = World::new(&crate::support::two_slices());
+    world.run().exits(0);
+    world.write("other", "kept\n");
+    world.commit();
+    assert_eq!(world.cli("land --squash --yes --json").exits(0).json()["how"], "squash");
+    world.snapshot("squashed_commit", &world.git("log -1 --format=%P%n%B --name-only"));
+    assert_eq!(world.cli("land --squash --yes --json").exits(0).json()["how"], "already");
+    assert_eq!(world.cli("clean --json").exits(0).json()["branches"][0], "planproof/calc");
+    world.cli("rollback --yes").exits(0);
+    assert_eq!((world.read("calc.sh").lines().count(), world.read("other").as_str()), (1, "kept\n"));
+}

@@ -1,51 +1,27 @@
 //! `land --pr` and issues, with a real remote. Calls to a fake gh are checked against the real gh's help.
 
 use crate::support::planner::draft;
-use crate::support::{Outcome, World, say, slice, two_slices};
-
-fn connect(world: &World) {
-    world.write_program("../bin/gh", include_str!("support/gh.sh"));
-    world.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -q origin main");
-}
-
-/// Each flag must be in the command's help, and each JSON field among those that it lists.
-fn calls_are_documented(world: &World) {
-    let real = |args: &[&str]| {
-        Outcome::of(world.command("/usr/bin/gh").args(args).env("GH_TOKEN", "dummy").env("GH_NO_UPDATE_NOTIFIER", "1"))
-    };
-    for call in world.read("../home/github/calls").lines() {
-        let words: Vec<_> = call.split(' ').collect();
-        let help = real(&[words[0], words[1], "--help"]).exits(0).out;
-        assert!(
-            words.iter().filter(|word| word.starts_with("--")).all(|flag| help.contains(&format!("{flag} "))),
-            "{call}"
-        );
-        if let Some(asked) = words.iter().skip_while(|word| **word != "--json").nth(1) {
-            let fields = real(&[words[0], words[1], "--json"]).err;
-            assert!(asked.split(',').all(|field| fields.contains(&format!("  {field}\n"))), "{call}: {fields}");
-        }
-    }
-}
+use crate::support::{World, say, slice, two_slices};
 
 #[test]
 fn an_issue_becomes_a_pull_request_that_closes_it() {
     let world = World::planning(&[&draft()]);
-    connect(&world);
+    world.connect();
     world.cli("plan new #12").exits(0);
     assert!(world.prompt("planner..1").contains("This plan is approved."));
     world.cli("cycle").exits(3);
     world.cli("run BACKLOG-001 --yes").exits(0);
     world.cli("land --pr").exits(3).says("--yes");
-    world.cli("land --pr --yes").exits(0).says("Opened https://github.example/a/b/pull/plan-backlog-001");
+    world.cli("land --pr --yes").exits(0).says("Opened https://github.example/a/plan-backlog-001/pull/1");
     world.snapshot("pull_request", &world.read("../home/github/plan-backlog-001"));
     assert_eq!((world.ticket(1).as_str(), world.git("rev-list --count main").as_str()), ("completed PR_CREATED", "1"));
-    calls_are_documented(&world);
+    world.assert_gh_calls_are_documented();
 }
 
 #[test]
 fn landing_again_updates_the_pull_request_and_a_stack_has_a_branch_for_each_slice() {
     let world = World::new(&two_slices());
-    connect(&world);
+    world.connect();
     world.cli("run PLAN --yes --slice 1").exits(0);
     world.cli("land --pr --yes").exits(0).says("Opened");
     world.run().exits(0);
@@ -57,13 +33,13 @@ fn landing_again_updates_the_pull_request_and_a_stack_has_a_branch_for_each_slic
     assert_eq!([&stack[0]["base"], &stack[1]["base"]], ["main", "planproof/calc-part-1"]);
     assert_eq!(world.git("-C ../remote log --format=%s planproof/calc-part-1..planproof/calc-part-2"), "Add mul");
     assert!(!world.read("../home/github/calc-part-2").contains("sub takes"));
-    calls_are_documented(&world);
+    world.assert_gh_calls_are_documented();
 }
 
 #[test]
 fn nothing_is_pushed_without_gh_and_pushes_are_never_forced() {
     let world = World::new(&two_slices());
-    connect(&world);
+    world.connect();
     world.run().exits(0);
     world.cli("land --pr --yes --remote other").exits(2).says("no remote named other");
     world.sh("mv ../bin/gh ..");
@@ -81,7 +57,7 @@ fn a_pull_request_can_be_revised_and_its_merge_pulled() {
         if is_committed {
             world.commit();
         }
-        connect(&world);
+        world.connect();
         world.cli("run BACKLOG-001 --yes").exits(0);
         world.cli("land --pr --yes").exits(0);
         world.cli("plan revise BACKLOG-001 --feedback Multiply").exits(0);
@@ -103,10 +79,38 @@ fn the_parts_of_an_issue_are_trusted_no_more_than_the_issue() {
         "planner.",
         &[&say(&"## Sub-plans\n### 1. Subtract\nA.\n### 2. Multiply\nB."), &say(&draft_with_side_effect)],
     );
-    connect(&world);
+    world.connect();
     world.cli("plan new #12").exits(0);
     assert!(!trace.exists());
     world.cli("run BACKLOG-002 --yes").exits(0);
     world.cli("land --pr --yes").exits(0);
     assert!(!world.read("../home/github/plan-backlog-002").contains("Closes"));
+}
+
+#[test]
+fn a_draft_has_the_plans_reasons_and_no_local_path_and_its_receipts_hold_in_a_clone() {
+    let world = World::new(&two_slices());
+    let plan = world.path("home/plan.md");
+    let command = format!("`cd {} && sh test.sh` exits 0", world.cwd.display());
+    world.write("../home/plan.md", &two_slices().replace("mul takes two numbers", &command));
+    world.connect();
+    // The remote has a receipt that this clone lacks, and this clone one that is not the run's.
+    world.sh("git -C ../remote notes --ref planproof add -m theirs main && git notes --ref planproof add -m ours HEAD^{tree}");
+    world.cli(&format!("run {} --yes", plan.display())).exits(0);
+    world.cli("land --pr --draft --yes").exits(0);
+    assert!(world.read("../home/github/calls").contains(" --draft"));
+    let published = world.read("../home/github/arithmetic") + &world.git("log main..planproof/arithmetic");
+    assert!(
+        published.starts_with("Teach calc more.\n\n## To review") && published.contains("`cd . && sh test.sh`"),
+        "{published}"
+    );
+    assert!(!published.contains(&world.path("").display().to_string()), "{published}");
+    assert_eq!(world.git("-C ../remote notes --ref planproof list").lines().count(), 3);
+    world.sh("git clone -q ../remote ../clone");
+    let mut verify = world.command(crate::support::PLANPROOF);
+    verify
+        .current_dir(world.path("clone"))
+        .args("verify --base main --head origin/planproof/arithmetic --receipts".split(' '));
+    assert_eq!(crate::support::Outcome::of(&mut verify).exits(0).out.matches(" holds\n").count(), 2);
+    world.assert_gh_calls_are_documented();
 }

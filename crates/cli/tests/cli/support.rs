@@ -1,5 +1,6 @@
 //! A temporary repository with a scripted agent, and helpers to run planproof in it.
 
+pub mod github;
 pub mod model;
 mod outcome;
 pub mod planner;
@@ -42,7 +43,7 @@ pub fn two_slices() -> String {
 pub fn report(quote: &str) -> Value {
     let answer =
         |id| json!({"id": id, "reason": "", "met": true, "evidence": [{"path": "calc.sh", "line": 1, "quote": quote}]});
-    json!({"criteria": (["1", "2", "3", "1.2", "2.2", "plan-1", "plan-2", "plan-3", "shown", "unchanged", "tests-1", "security"].map(answer)), "deductions": [], "blockers": []})
+    json!({"criteria": (["1", "2", "3", "1.2", "2.2", "plan-1", "plan-2", "plan-3", "shown", "unchanged", "tests-1", "security", "whole", "merged"].map(answer)), "deductions": [], "blockers": []})
 }
 
 /// Returns a script that prints `reply`.
@@ -161,6 +162,12 @@ impl World {
             .chain(scripts.last().map(|last| ("last".into(), last)));
         names.for_each(|(name, script)| fs::write(folder.join(name), script).unwrap());
         self
+    }
+
+    /// Makes the builder of `slice` add a comment to calc.sh, and its auditor cite that.
+    pub fn adds_a_line(&self, slice: &str) {
+        self.agent(&format!("builder.{slice}"), &[&format!("echo '# {slice}' >>calc.sh")]);
+        self.agent(&format!("auditor.{slice}"), &[&say(&report(&format!("# {slice}")))]);
     }
 
     /// Returns the "role.slice" of each agent call so far, in order.

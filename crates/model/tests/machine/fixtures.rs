@@ -198,7 +198,8 @@ fn audit(fault: Fault) -> Result<Audit, Vec<String>> {
     let answer =
         Answer { id: "2".into(), met: fault != Fault::Unmet, reason: String::new(), evidence: evidence.clone() };
     let ruling = Answer { id: "dispute-1".into(), met: fault != Fault::UpholdsFinding, ..answer.clone() };
-    let audit = Audit { answers: vec![answer, ruling], ..Audit::default() };
+    let answers = ["2", "whole", "shown", "merged"].map(|id| Answer { id: id.into(), ..answer.clone() });
+    let audit = Audit { answers: answers.into_iter().chain([ruling]).collect(), ..Audit::default() };
     match fault {
         Fault::Invalid => Err(vec!["no report".into()]),
         Fault::Unanswered => Ok(Audit::default()),

@@ -1,6 +1,7 @@
 //! The run machine, driven with made-up outcomes.
 #![cfg(test)]
 
+mod added;
 mod fixtures;
 mod properties;
 mod questions;

@@ -75,8 +75,10 @@ pub fn purpose(run: &Run) -> Vec<String> {
 fn explanation(run: &Run, state: &SliceState) -> Vec<String> {
     let slice = &state.slice;
     match slice.purpose {
-        SliceKind::Request | SliceKind::FollowUp if slice.text.trim_end_matches('.') == slice.title => Vec::new(),
-        SliceKind::Request | SliceKind::FollowUp => paragraphs(&slice.text).into_iter().take(3).collect(),
+        SliceKind::Request | SliceKind::FollowUp => {
+            let after_title = slice.text.strip_prefix(&slice.title).map(|rest| rest.trim_start_matches('.'));
+            paragraphs(after_title.unwrap_or(&slice.text)).into_iter().take(3).collect()
+        }
         SliceKind::Sync => {
             let conflicts =
                 state.merge().iter().flat_map(|merge| &merge.conflicts).map(|path| format!("- {path}")).join("\n");

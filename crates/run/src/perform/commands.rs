@@ -85,6 +85,10 @@ impl ActionContext<'_> {
     ///
     /// The machine has changed, and no fixer can help.
     fn require_suites_still_work(&self, state: &SliceState, results: &Results) -> Result<()> {
+        // Either side of a merge may lack what the other has built, so neither shows a fault of the machine.
+        if state.merge().is_some() {
+            return Ok(());
+        }
         if !results.findings.is_empty() && results.runs.iter().any(|run| run.lacked_service) {
             let mut shell = self.proof_tree()?.load_proven()?;
             for build in state.before().iter().filter(|run| run.builds) {
