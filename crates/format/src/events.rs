@@ -303,6 +303,11 @@ fn check_lines(page: &mut Page, run: &CheckRun) {
     }
 }
 
+/// Returns whether the slice's last attempt is git's own merge, with conflicts.
+fn has_merge_conflicts(state: &SliceState) -> bool {
+    state.merge().is_some() && state.attempts.last().is_some_and(|last| !last.conflicts.is_empty())
+}
+
 fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
     let mut page = Page::default();
     match decision {
@@ -318,6 +323,13 @@ fn decision_lines(run: &Run, decision: &Decision, detail: Detail) -> Page {
                 && matches!(action.task, Task::Build { .. } | Task::WriteTests { .. } | Task::Audit { .. }) =>
         {
             page.line([dim(format!("  {}", stage(run, &action.task)))]);
+        }
+        Decision::Judged { slice, verdict: Verdict::Refused { findings } }
+            if run.slice(slice).is_some_and(has_merge_conflicts) =>
+        {
+            for finding in findings {
+                page.line(step("conflict", warn, one_line(&finding.summary, 300)));
+            }
         }
         Decision::Judged { verdict: Verdict::Refused { findings }, .. } => {
             for finding in findings {

@@ -135,6 +135,8 @@ pub enum Trigger {
     Rejected { path: String },
     /// The file had a conflict after a person rejected `slice`, so the rejected work may be in it.
     Conflict { path: String, slice: String },
+    /// No auditor could compare the two sides of this file's conflict in a merge.
+    Resolution { path: String },
 }
 
 impl Trigger {
@@ -160,7 +162,8 @@ Self::Rejected { path } => write!(f, "an earlier change of this slice to {path} 
             Self::Conflict { path, slice } => {
                 write!(f, "{path} had a conflict after slice {slice} was rejected, and may still hold the rejected work")
             }
-            Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
+            Self::Resolution { path } => write!(f, "{path} had a conflict, and nothing shows that both sides' changes are kept"),
+Self::Rules { path } => write!(f, "{path} sets the rules of the run"),
             Self::Path { path, pattern } => write!(f, "{path} matches \"{pattern}\" (approval.require_approval)"),
         }
     }

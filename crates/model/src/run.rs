@@ -212,10 +212,10 @@ impl Run {
         Strength::of(built.map(|facts| facts.level()))
     }
 
-    /// Returns whether the last builder or fixer was the interactive agent.
+    /// Returns whether the last builder or fixer was the interactive agent, or will be if there has been none.
     pub fn was_built_interactively(&self) -> bool {
         let last = self.slices.iter().flat_map(SliceState::calls).filter(|call| call.role.builds()).last();
-        last.is_some_and(|call| call.agent == crate::Call::INTERACTIVE_AGENT)
+        last.map_or(&self.config.agents, |call| &call.agent).starts_with(crate::Call::INTERACTIVE_AGENT)
     }
 
     /// Returns whether the checks have run on the base.

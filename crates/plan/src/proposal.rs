@@ -251,6 +251,7 @@ fn irreversible_effects(slices: &[&Slice], changes: &[Change]) -> Vec<String> {
     let acts_outside = |command: &&str| {
         command
             .split(|c: char| c.is_whitespace() || ":;&|'\"".contains(c))
+            .filter(|word| *word != "curl" || !(command.contains("localhost") || command.contains("127.0.0.1")))
             .any(|word| SIDE_EFFECT_WORDS.contains(&word.to_lowercase().as_str()))
     };
     let commands = slices.iter().flat_map(|slice| slice.commands()).filter(acts_outside);

@@ -48,7 +48,8 @@ pub fn require_finished(project: &Project, run: &Run) -> Result<()> {
     require_finished_state(project, run)
 }
 
-fn require_finished_state(project: &Project, run: &Run) -> Result<()> {
+/// Like [`require_finished`], for a caller that holds the run's lock.
+pub(crate) fn require_finished_state(project: &Project, run: &Run) -> Result<()> {
     let (id, plan) = (&run.metadata.id, &run.metadata.plan);
     let refuse = |why: String, hint: &str| Err(Error::input(Code::RunState, format!("run {id} {why}")).hint(hint));
     let anew = "for one more change, use `planproof do REQUEST`";
@@ -64,8 +65,18 @@ fn require_finished_state(project: &Project, run: &Run) -> Result<()> {
             &format!("finish it with `{}`, where --hint gives advice", run_command(project, plan)),
         ),
         (None, None) if run.passed().is_empty() => refuse("has no commit".to_owned(), anew),
-        (None, None) => Ok(()),
+        (None, None) => match &run.metadata.base_branch {
+            Some(target) if is_on_branch(project, run, target)? => {
+                refuse(format!("has been merged into {target}"), anew)
+            }
+            _ => Ok(()),
+        },
     }
+}
+
+fn is_on_branch(project: &Project, run: &Run, name: &str) -> Result<bool> {
+    let Some(branch) = project.repo.branch(name)? else { return Ok(false) };
+    Ok(project.repo.is_ancestor(&run.tip.commit, &branch.commit)?)
 }
 
 /// Looks up what to merge: `onto`, or else the branch that the run began on. Returns `None` if the run has it already.
@@ -86,8 +97,12 @@ pub fn sync_target(project: &Project, run: &Run, onto: Option<&str>) -> Result<O
     if !repo.is_ancestor(&run.metadata.base.commit, &head.commit)? {
         // A merge would bring back commits that the target has dropped or rewritten.
         let message = format!("{name} lacks {}, the commit that the run began from", run.metadata.base.commit.short());
-        return Err(Error::input(Code::OtherCommits, message)
-            .hint("if it was rebased or squashed, `planproof land` makes the run's commits again on top of it"));
+        let hint = if run.merges().next().is_some() {
+            "run the plan again from there with `planproof run --restart`"
+        } else {
+            "if it was rebased or squashed, `planproof land` makes the run's commits again on top of it"
+        };
+        return Err(Error::input(Code::OtherCommits, message).hint(hint));
     }
     Ok(Some(SyncTarget { name: name.to_owned(), head }))
 }
@@ -103,9 +118,9 @@ pub(crate) fn inputs(invocation: &Invocation<'_>, run: &Run, request: &Request) 
         }
         let (id, title) = (&open.slice.id, &open.slice.title);
         let is_outdated_merge = open.merge().is_some() && matches!(request, Request::Sync(_));
-        if open.status() != SliceStatus::Blocked && !is_outdated_merge {
-            return Err(Error::input(Code::RunState, format!("slice {id}, \"{title}\", is not finished"))
-                .hint("`planproof status` shows what it waits for"));
+        if open.status() == SliceStatus::Waiting && !is_outdated_merge {
+            return Err(Error::input(Code::RunState, format!("slice {id}, \"{title}\", has a question"))
+                .hint("answer it with `planproof review`, and finish it with `planproof run`"));
         }
         invocation.observer.warn(&format!("slice {id}, \"{title}\", has not passed, and is dropped"));
         inputs.push(Input::Dropped { slice: id.clone() });
@@ -148,10 +163,11 @@ fn merge(project: &Project, run: &Run, target: &SyncTarget) -> Result<Merge> {
     let (tip, theirs) = (&run.tip.commit, &target.head.commit);
     let mut merge = repo.merge(tip, theirs)?;
     // The run only adds marks to its plan, so they are added again to the target's version.
-    if merge.conflicts.extract_if(.., |path| path == plan).count() > 0
-        && let Some(file) = repo.read(theirs, plan, SIZE_LIMIT * 2)?
-    {
-        merge.tree = repo.with_file(&merge.tree, plan, &Marks::of(run, None).add_to(&file))?;
+    if merge.conflicts.extract_if(.., |path| path == plan).count() > 0 {
+        merge.tree = match repo.read(theirs, plan, SIZE_LIMIT * 2)? {
+            Some(file) => repo.with_file(&merge.tree, plan, &Marks::of(run, None).add_to(&file))?,
+            None => repo.with_paths_from(&merge.tree, theirs, std::slice::from_ref(plan))?,
+        };
     }
     let commit =
         repo.commit(&merge.tree, &[tip, theirs], &format!("Unproven merge of {}", target.name), Author::Planproof)?;

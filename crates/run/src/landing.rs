@@ -117,6 +117,7 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) ->
     land_target(project, &run, Some(onto))?;
     commit_overlapping_records(project, &run, onto)?;
     let target = Target::find(project, onto)?;
+    require_merged_commits(project, &run, &target)?;
     let tip = &additions::last_commit(invocation, &run)?;
     if follow::has_new_work(project, &run) {
         invocation.observer.warn("the plan has gained slices since this run; the next run builds them");
@@ -140,7 +141,12 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) ->
         (target.head.clone(), LandingMethod::Already)
     } else if repo.is_ancestor(&target.head, tip)? && repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
         combined::check_partial_run(invocation, &run, tip)?;
-        (tip.clone(), LandingMethod::FastForward)
+        if run.merges().next().is_none() {
+            (tip.clone(), LandingMethod::FastForward)
+        } else {
+            // A fast-forward would push the target's own commits out of its first-parent history.
+            (merge_commit(project, &run, tip, &target)?, LandingMethod::Merge)
+        }
     } else {
         let (commit, how) = if repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
             (merge_commit(project, &run, tip, &target)?, LandingMethod::Merge)
@@ -182,6 +188,21 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) ->
     let head = update_records(invocation, &held.run, onto, commit)?;
     Transaction::close(project)?;
     Ok(result_for(&run, onto, head, how))
+}
+
+/// Fails if the target lacks a commit that `sync` has merged. It would land as if it were the run's work.
+fn require_merged_commits(project: &Project, run: &Run, target: &Target<'_>) -> Result<()> {
+    for merge in run.merges().filter(|_| !matches!(run.ending, Some(Ending::Landed { .. }))) {
+        if !project.repo.is_ancestor(&merge.target.commit, &target.head)? {
+            let (name, commit) = (target.name, merge.target.commit.short());
+            let message =
+                format!("{name} lacks {commit}, which the run has merged from {}; nothing was changed", merge.onto);
+            return Err(Error::new(ErrorKind::NotProven, Code::OtherCommits, message).hint(format!(
+                "bring {name} up to date first; if that commit was dropped on purpose, run the plan again with --restart"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Commits the uncommitted records if the run has changed one of them too, so that git can merge the two versions.
@@ -321,11 +342,13 @@ fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_
     let merge = project.repo.merge(&target.head, tip)?;
     let why = format!("{} has changed the same lines since the run began", target.name);
     let by_hand = format!("git merge {}", metadata.branch);
-    refuse_conflicts(run, &merge.conflicts, &why, &by_hand).map_err(|error| match sync_command(run, target.name) {
-        Some(sync) => {
-            error.hint(format!("`{sync}` has the conflict resolved and proven; or resolve it by hand: {by_hand}"))
+    refuse_conflicts(run, &merge.conflicts, &why, &by_hand).map_err(|error| {
+        match sync_command(project, run, target.name) {
+            Some(sync) => {
+                error.hint(format!("run `{sync}` to have an agent resolve it, or resolve it by hand: {by_hand}"))
+            }
+            None => error,
         }
-        None => error,
     })?;
     // If a person edited the plan on the run's branch, reapplying the done marks would lose that edit.
     let in_plan = |commit: &CommitId| metadata.plan_in_repo().map_or(Ok(None), |path| project.repo.entry(commit, path));
@@ -348,10 +371,11 @@ fn merge_commit(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_
     commit_as_user(project, &tree, &[&target.head, tip], &message)
 }
 
-/// Returns the command that merges `onto` into the run, if the run is finished and so can take it.
-fn sync_command(run: &Run, onto: &str) -> Option<String> {
-    if run.ending.is_some() || run.slices.iter().any(|state| !state.is_done() && !state.slice.purpose.can_be_dropped())
-    {
+/// Returns the command that merges `onto` into the run, if the run is finished and its branch has no other commits.
+fn sync_command(project: &Project, run: &Run, onto: &str) -> Option<String> {
+    let has_moved =
+        project.repo.branch(&run.metadata.branch).ok()?.is_some_and(|branch| branch.commit != run.tip.commit);
+    if has_moved || crate::additions::require_finished_state(project, run).is_err() {
         return None;
     }
     let is_default = run.metadata.base_branch.as_deref() == Some(onto);

@@ -80,6 +80,15 @@ pub fn run_command(project: &Project, plan: &str) -> String {
     format!("planproof run {}{flags}", shell_quote(&project.shown(plan)))
 }
 
+/// Returns the command that continues the run: `next` if the interactive agent builds it, and otherwise `run`.
+pub fn resume_command(project: &Project, run: &Run) -> String {
+    if run.was_built_interactively() {
+        format!("planproof next {}", shell_quote(&project.shown(&run.metadata.plan)))
+    } else {
+        run_command(project, &run.metadata.plan)
+    }
+}
+
 /// Deletes the plan's marker. The run is then local, and the fleet's events are no longer copied into it.
 pub fn remove(project: &Project, plan: &str) -> Result<()> {
     Ok(planproof_git::remove(&file(project, plan))?)

@@ -26,6 +26,7 @@ use planproof_calls::prompts::Prompts;
 use planproof_exec::Cancel;
 use planproof_gates::Candidate;
 use planproof_gates::commands::failure_finding;
+use planproof_gates::intact::Permissions;
 use planproof_git::{Ref, Scratch};
 use planproof_model::run::{Action, InvalidTransition, Outcome, Run, SliceState, Task};
 use planproof_model::{CheckRun, CommitId, Finding, ObjectId, Slice, Subject};
@@ -244,6 +245,14 @@ impl<'a> ActionContext<'a> {
         Some(planproof_model::encoding::decode(&bytes).text.into_owned())
     }
 
+    /// Returns the changes to tests that the slice permits.
+    fn permissions<'s>(&self, state: &'s SliceState) -> Permissions<'s> {
+        let files = state.addition.iter().flat_map(|addition| &addition.run_tests);
+        let with_old_text =
+            |path: &'s String| (path.as_str(), self.read_text(&self.run.base().commit, path).unwrap_or_default());
+        Permissions::new(&state.slice, state.granted_files()).with_files_of_run(files.map(with_old_text).collect())
+    }
+
     fn candidate<'c>(&'c self, commit: &'c CommitId) -> Candidate<'c> {
         let repo = &self.project.repo;
         let metadata = &self.run.metadata;
@@ -258,11 +267,13 @@ impl<'a> ActionContext<'a> {
             return Ok(None);
         }
         // An added slice has no mark, and a merge may have brought a later version of the plan.
-        let unchanged = if state.slice.purpose.is_added() {
-            self.project.repo.read(&self.action.parent, &self.run.metadata.plan, planproof_markdown::SIZE_LIMIT * 2)?
-        } else {
-            None
-        };
-        Ok(Some(unchanged.unwrap_or_else(|| Marks::of(self.run, Some(state)).marked())))
+        if state.slice.purpose.is_added() {
+            return Ok(self.project.repo.read(
+                &self.action.parent,
+                &self.run.metadata.plan,
+                planproof_markdown::SIZE_LIMIT * 2,
+            )?);
+        }
+        Ok(Some(Marks::of(self.run, Some(state)).marked()))
     }
 }

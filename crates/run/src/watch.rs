@@ -7,9 +7,9 @@ mod feedback;
 
 use std::time::{Duration, Instant};
 
-use planproof_model::CommitId;
 use planproof_model::run::{Run, SliceState, SliceStatus};
 use planproof_model::text::{count, fenced, one_line};
+use planproof_model::{CommitId, Finding, Reason};
 use planproof_project::gh::{Gh, ListedPullRequest, PullRequestApi, PullRequestState};
 use planproof_project::{Code, Error, ErrorKind, History, Invocation, Result};
 use serde::Serialize;
@@ -121,6 +121,13 @@ fn keys(state: &SliceState) -> &[String] {
     if keys.iter().any(|key| key.starts_with(KEY_PREFIX)) { keys } else { &[] }
 }
 
+/// Returns whether the follow-up is blocked by what it asks. After an agent's crash, the next watch tries it again.
+fn is_given_up(state: &SliceState) -> bool {
+    let is_final = |finding: &Finding| finding.reason.is_about_work() || finding.reason == Reason::AgentBlocked;
+    state.status() == SliceStatus::Blocked
+        && state.attempts.last().is_some_and(|last| last.findings().iter().all(is_final))
+}
+
 impl Watch<'_> {
     fn step(&mut self, run: &Run) -> Result<Step> {
         let project = self.invocation.project;
@@ -208,9 +215,7 @@ impl Watch<'_> {
         let session = (self.drive)(run, follow_up)?;
         match RunReport::of_session(project, &session).exit_cause(None) {
             None => {}
-            Some(ErrorKind::NotProven)
-                if session.run.open_request().is_some_and(|open| open.status() == SliceStatus::Blocked) =>
-            {
+            Some(ErrorKind::NotProven) if session.run.open_request().is_some_and(is_given_up) => {
                 additions::drop_open_request(project, &mut HeldRun::take(project, run)?)?;
             }
             Some(_) => return Ok(Step::Ended(found, session.error)),

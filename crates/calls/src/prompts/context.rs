@@ -193,6 +193,10 @@ impl Context {
         let planproof_git::Patch { text: diff, is_cut: diff_is_cut } =
             project.repo.patch(candidate.parent, candidate.commit, &omitted, DIFF_LIMIT)?;
         let last_try = state.attempts.last().and_then(|attempt| attempt.audits.last());
+        let mut base = Self::new(project, run, state, Role::Auditor, facts.after);
+        for command in &mut base.commands {
+            command.failed_before |= facts.turned_green(&command.command);
+        }
         Ok(Self {
             criteria: facts.questions(),
             independent_tests: disputed_tests(project, state)?,
@@ -206,7 +210,7 @@ impl Context {
             test_changes: facts.remarks.test_changes.iter().take(LIST_LIMIT).cloned().collect(),
             notes: facts.remarks.notes.clone(),
             problems: last_try.and_then(|audit| audit.result.clone().err()).unwrap_or_default(),
-            ..Self::new(project, run, state, Role::Auditor, facts.after)
+            ..base
         })
     }
 
@@ -316,6 +320,9 @@ impl Context {
                 .config
                 .services
                 .iter()
+                .filter(|(_, service)| {
+                    own.iter().copied().chain(checks.iter().map(String::as_str)).any(|command| service.is_for(command))
+                })
                 .map(|(name, service)| ServiceFacts {
                     command: service.command.clone(),
                     variable: Service::port_variable(name),
@@ -342,7 +349,7 @@ impl OtherSlice {
     }
 }
 
-/// Returns what goes with an added slice. For the final review, that is the plan's slices and a person's waivers.
+/// Returns what goes with an added slice. For the final review, that is the slices with their waivers and deductions.
 fn attachment(run: &Run, state: &SliceState) -> String {
     if state.slice.purpose != SliceKind::FinalReview {
         return state.addition.as_ref().map(|addition| addition.attachment.clone()).unwrap_or_default();
@@ -350,7 +357,12 @@ fn attachment(run: &Run, state: &SliceState) -> String {
     let describe = |built: &SliceState| {
         let waivers =
             built.waivers.iter().map(|waiver| format!("\nA person has accepted {}: {}", waiver.finding, waiver.reason));
-        std::iter::once(built.slice.text.clone()).chain(waivers).collect::<String>()
+        let audit = built.attempts.last().and_then(|attempt| attempt.audit());
+        let deductions = audit
+            .iter()
+            .flat_map(|audit| &audit.deductions)
+            .map(|known| format!("\nIts audit has reported: {}", known.finding));
+        std::iter::once(built.slice.text.clone()).chain(waivers).chain(deductions).collect::<String>()
     };
     let slices: Vec<_> =
         run.built().into_iter().filter(|built| built.slice.purpose != SliceKind::FinalReview).map(describe).collect();

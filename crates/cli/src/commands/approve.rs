@@ -8,7 +8,7 @@ use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
 use planproof_project::{History, Project, Result};
 use planproof_run::lock::PlanLock;
-use planproof_run::marker::run_command;
+use planproof_run::marker::{resume_command, run_command};
 use serde_json::json;
 
 use super::{open_project, with_progress};
@@ -51,7 +51,9 @@ pub(super) fn review(ui: &Ui, path: &Path, slice: Option<&str>, answer: Answer, 
             false,
         ));
     }
-    let run = run_command(&project, &plan.path);
+    let unfinished = latest.as_ref().filter(|latest| latest.run.ending.is_none());
+    let run =
+        unfinished.map_or_else(|| run_command(&project, &plan.path), |latest| resume_command(&project, &latest.run));
     let plan = plan.argument();
     let verb = past(answer);
     ui.print_result(
@@ -89,6 +91,6 @@ pub(super) fn what_follows(project: &Project, run: &Run) -> Vec<Span> {
     if PlanLock::is_held(project, run) {
         vec![plain("The run goes on.")]
     } else {
-        vec![plain("To continue: "), command(run_command(project, &run.metadata.plan))]
+        vec![plain("To continue: "), command(resume_command(project, run))]
     }
 }

@@ -1,18 +1,29 @@
 //! Helpers for writing a markdown report.
 
-use planproof_model::text::one_line;
+use planproof_model::text::{code_span, one_line};
 
 use crate::page::{Page, bold, plain};
 
-/// Returns `raw` as one line of at most 300 characters, with markdown syntax escaped.
+/// Returns `raw` as one line of at most 300 characters, with all markdown syntax but code spans escaped.
 pub fn escape(raw: &str) -> String {
     escape_whole(&one_line(raw, 300))
 }
 
 /// Like [`escape`], for text that is not to be cut.
 pub fn escape_whole(raw: &str) -> String {
+    let line = one_line(raw, usize::MAX);
+    let (mut escaped, mut copied) = (String::new(), 0);
+    for (range, code) in planproof_markdown::inline::code_spans(&line).into_iter().filter(|(_, code)| !code.is_empty())
+    {
+        escaped.extend([escape_prose(&line[copied..range.start]), code_span(code)]);
+        copied = range.end;
+    }
+    escaped + &escape_prose(&line[copied..])
+}
+
+fn escape_prose(text: &str) -> String {
     let mut escaped = String::new();
-    for c in one_line(raw, usize::MAX).chars() {
+    for c in text.chars() {
         if "\\`*_[]<>&~".contains(c) {
             escaped.push('\\');
         }

@@ -1,5 +1,6 @@
 //! Renders a run's summary as markdown, for a terminal or a pull request.
 
+use planproof_model::CheckRun;
 use planproof_model::text::{abbreviated_list, code_span};
 use planproof_run::views::report::SliceReport;
 use planproof_run::views::summary::{CheckRow, EvidenceRow, Summary};
@@ -109,11 +110,24 @@ fn evidence_sections(page: &mut Page, summary: &Summary) {
     let evidence = summary.evidence.iter().map(|row| [row.slice.clone(), criterion(row), proof(row)]);
     table(page, "Evidence", ["Slice", "Criterion", "Proof"], evidence);
 
-    let checks =
-        summary.checks.iter().map(|row| [row.slice.clone(), code_span(&row.item.run.command), check_result(&row.item)]);
+    // The last slice has run every command. Of the others, only a result that is not a plain pass says more.
+    let last = summary.checks.last().map(|row| &row.slice);
+    let is_notable = |run: &CheckRun| !run.passed() || run.flaky || !run.rewrote.is_empty();
+    let checks = summary
+        .checks
+        .iter()
+        .filter(|row| Some(&row.slice) == last || is_notable(&row.item.run))
+        .map(|row| [row.slice.clone(), code_span(&row.item.run.command), check_result(&row.item)]);
     table(page, "Checks", ["Slice", "Command", "Result"], checks);
 
-    table(page, "Also worth knowing", ["Slice", "What", "Detail"], run.slices.iter().flat_map(remarks));
+    let mut rows: Vec<[String; 3]> = Vec::new();
+    for row in run.slices.iter().flat_map(remarks) {
+        match rows.iter_mut().find(|same| same[1..] == row[1..]) {
+            Some(same) => same[0].extend([", ", &row[0]]),
+            None => rows.push(row),
+        }
+    }
+    table(page, "Also worth knowing", ["Slice", "What", "Detail"], rows.into_iter());
 
     section(page, "Cost");
     page.line([plain(format!("{}.", units::cost(&run.cost)))]);

@@ -222,3 +222,13 @@ fn a_test_file_may_be_moved_and_a_failing_test_renamed() {
     world.commit();
     world.run().exits(0);
 }
+
+#[test]
+fn a_new_test_that_keeps_its_runner_alive_on_the_old_code_does_not_hold_up_the_run() {
+    use crate::support::python::{CODE, TRIPLE, new_test};
+    let world = World::python("Add triple.");
+    let leak = "timer = __import__('threading').Timer(3600, print); timer.start(); self.assertEqual(maths.triple(2), 6); timer.cancel()";
+    world.builds(1, &[("maths.py", &format!("{CODE}{TRIPLE}")), ("tests/test_new.py", &new_test(leak))]);
+    world.configure(&format!("checks = ['{}']\nmutation.budget = 'off'", crate::support::python::SUITE));
+    assert_eq!(world.run().exits(0).json()["slices"][0]["proof"], "commands");
+}

@@ -55,6 +55,16 @@ fn withheld_tests_catch_green_but_wrong_code_also_across_kills() {
 }
 
 #[test]
+fn an_edited_slice_gets_new_tests() {
+    let world = with_tester(TRIPLE, 6);
+    assert_eq!(world.run().exits(1).reasons(0), "independent-test-failed stalled");
+    world.write(PLAN, &world.read(PLAN).replace("Add triple.", "Add triple, which keeps the sign."));
+    world.agent("tester.1", &[&tester(&world, &new_test("self.assertEqual(maths.triple(-2), -6)"), COMMAND)]);
+    let outcome = world.run().exits(0);
+    assert_eq!((status(&outcome).as_str(), &outcome.json()["cost"]["calls"]), ("passed", &json!(5)));
+}
+
+#[test]
 fn the_auditor_rules_on_disputed_tests() {
     for is_met in [true, false] {
         let world = with_tester(TRIPLE, 6);

@@ -132,6 +132,7 @@ fn a_follow_up_may_change_what_the_runs_own_tests_expect_and_can_answer_mutants(
         |limit: u32| format!("{CODE}\n\ndef clamp(n):\n    if n < 0:\n        return 0\n    return min(n, {limit})\n");
     let test = |limit: u32| new_test(&format!("self.assertEqual(maths.clamp(70), {limit})"));
     world.builds(1, &[("maths.py", &clamp(50)), ("tests/test_new.py", &test(50))]).run().exits(0);
+
     let follow_up = |number: u32, files: &[(&str, &str)], flags: &str| {
         world.builds(100 + number, files);
         for role in ["builder", "auditor"] {
@@ -150,4 +151,26 @@ fn a_follow_up_may_change_what_the_runs_own_tests_expect_and_can_answer_mutants(
     assert!(diff.contains("+        self.assertEqual(maths.clamp(70), 60)") && !diff.contains("min(n"), "{diff}");
     world.snapshot("diff_stat", &world.cli("diff --stat -- tests *.sh").exits(0).out);
     world.cli("diff -- nothing").exits(2).says("no change to nothing");
+}
+
+#[test]
+fn a_follow_up_may_not_change_an_older_test_in_a_file_that_the_run_added_to() {
+    use crate::support::python::{CODE, TEST_PATH, TESTS, TRIPLE};
+    let world = World::python("Add triple.");
+    let tests = format!("{TESTS}\n    def test_triple(self):\n        self.assertEqual(maths.triple(5), 15)\n");
+    world.builds(1, &[("maths.py", &format!("{CODE}{TRIPLE}")), (TEST_PATH, &tests)]).run().exits(0);
+    world.agent(
+        "builder.followup-1",
+        &[&format!("sed -i 's/n \\* 2/n * 4/' maths.py; sed -i 's/, 14/, 28/' {TEST_PATH}")],
+    );
+    assert_eq!(world.cli("followup --text Explain --json").exits(1).reasons(1), "tests-weakened");
+}
+
+#[test]
+fn a_follow_up_that_was_interrupted_or_changes_nothing_leaves_no_commit() {
+    let world = World::new(&one_slice());
+    world.run().exits(0);
+    Outcome::of(world.command(PLANPROOF).args(["followup", "--text", "Mistake"]).env("PLANPROOF_CRASH_AT", "3"));
+    assert_eq!(world.cli("followup --text Nothing --json").exits(1).statuses(), "passed left-out blocked");
+    assert_eq!(world.git("rev-list --count main..planproof/calc"), "1");
 }

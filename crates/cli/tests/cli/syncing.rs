@@ -34,7 +34,11 @@ fn a_conflict_is_resolved_in_a_merge_that_lands_and_rolls_back_without_the_targe
     world.cli("sync").exits(0).says("up to date");
     world.cli("verify --base main --head planproof/calc --receipts").exits(0);
 
-    assert_eq!(world.cli("land --yes --json").exits(0).json()["how"], "fast-forward");
+    assert_eq!(world.cli("land --yes --json").exits(0).json()["how"], "merge");
+    assert_eq!(
+        world.git("log --first-parent --format=%s"),
+        "Merge branch 'planproof/calc'\nChange files\nChange files"
+    );
     assert_eq!(world.cli("plan show PLAN --json").json()["slices"][0]["done"], true);
     world.cli("rollback --yes").exits(0);
     assert!(world.read("calc.sh").contains("neg()") && !world.read("calc.sh").contains("sub()"));
@@ -58,7 +62,7 @@ fn a_merge_without_conflicts_that_breaks_a_command_goes_to_the_fixer() {
     let world = finished();
     world.write("test.sh", &(world.read("test.sh") + "! grep -q '^sub() {' calc.sh\n"));
     world.commit();
-    world.cli("land --yes").exits(1).says("has that fixed and proven");
+    world.cli("land --yes").exits(1).says("to have an agent fix that");
     world
         .agent("fixer.sync-1", &["sed -i 's/^sub()/sub ()/' calc.sh"])
         .agent("auditor.sync-1", &[&say(&report("sub ()"))]);
@@ -116,7 +120,8 @@ fn a_target_that_cannot_be_merged_is_refused() {
     world.cli("sync").exits(2).says("the commit that the run began from");
     world.git("reset -q --hard planproof/calc");
     world.git("commit -q --allow-empty -m Later");
-    world.cli("sync").exits(2).says("already contains this run");
+    world.cli("sync").exits(2).says("has been merged into main");
+    world.cli("followup --text More").exits(2).says("has been merged into main");
 }
 
 #[test]
@@ -132,4 +137,47 @@ fn a_sync_that_is_killed_at_any_journal_step_resumes_without_repeating_a_call() 
             return assert!(step > 10, "{killed}");
         }
     }
+}
+
+#[test]
+fn a_test_that_a_resolution_weakens_is_refused_although_its_file_had_a_conflict() {
+    let world = World::python("Add triple.");
+    let with_test =
+        |name: &str| format!("{TESTS}\n    def test_{name}(self):\n        self.assertEqual(maths.double(3), 6)\n");
+    world.builds(1, &[(TEST_PATH, &with_test("ours"))]).run().exits(0);
+    world.write(TEST_PATH, &with_test("theirs").replace("double(3), 6", "double(4), 8"));
+    world.configure(&format!("checks = ['{}']", crate::support::python::SUITE));
+    world.commit();
+    let resolve = RESOLVE.replace("calc.sh", TEST_PATH);
+    let weaken = format!("{resolve}; sed -i 's/self.assertEqual(maths.double(4), 8)/pass/' {TEST_PATH}");
+    let restore = format!("git checkout HEAD -- {TEST_PATH}; {resolve}");
+    world.agent("fixer.sync-1", &[&weaken, &restore]).agent("auditor.sync-1", &[&say(&report("add()"))]);
+    assert_eq!(world.cli("sync --json").exits(0).says("test_theirs").reasons(1), "check-failed tests-weakened");
+}
+
+#[test]
+fn a_person_judges_a_conflict_that_no_auditor_can() {
+    for (fix, auditor) in [("true", "scripted"), ("rm README.md", "scripted"), ("echo Both >README.md", "none")] {
+        let world = World::new(&one_slice().replace("`calc.sh`\n", "`calc.sh`\n- Modify: `README.md`\n"));
+        world.agent("builder.1", &[&format!("{}; echo Sub >>README.md", crate::support::SUB)]).run().exits(0);
+        world.sh(&format!("git rm -q README.md {PLAN} && git commit -qm Tidy"));
+        world.agent("fixer.sync-1", &[fix]).agent("auditor.sync-1", &[&say(&report("add()"))]);
+        world.cli(&format!("sync --auditor {auditor}")).exits(3).says("README.md had a conflict, and nothing shows");
+        world.cli("approve PLAN").exits(0);
+        world.cli("run PLAN").exits(0);
+        assert!(!world.git("ls-tree -r planproof/calc").contains(PLAN));
+    }
+}
+
+#[test]
+fn a_merged_commit_that_the_target_lacks_does_not_land() {
+    let world = finished();
+    world.write("oops", "");
+    world.commit();
+    world.cli("sync").exits(0);
+    world.git("reset -q --hard HEAD~");
+    world.cli("land --yes").exits(1).says("which the run has merged from main");
+    world.cli("land --squash --yes").exits(1);
+    world.git("merge -q planproof/calc^2");
+    world.cli("land --yes").exits(0);
 }

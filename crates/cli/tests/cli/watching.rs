@@ -121,6 +121,11 @@ fn a_limit_of_github_or_the_budget_loses_nothing() {
         assert!(github.state().posted.is_empty());
 
         world.configure("");
+        world.agent("builder.followup-1", &["exit 1"]).agent("fixer.followup-1", &["exit 1"]);
+        watch(&world, "").exits(1).says("agent-failed");
+        assert!(github.state().posted.is_empty());
+
+        world.adds_a_line("followup-1");
         github.state().limited = 1;
         let mut watcher = world
             .command(PLANPROOF)
@@ -131,7 +136,7 @@ fn a_limit_of_github_or_the_budget_loses_nothing() {
         wait_for("the answer", || github.state().posted.len() == 1);
         world.write("../home/github/state", "MERGED");
         assert!(watcher.wait().unwrap().success());
-        assert_eq!(world.calls(), "builder.1 auditor.1 builder.followup-1 auditor.followup-1");
+        assert_eq!(pushed(&world).lines().count(), 2);
     });
 }
 

@@ -16,12 +16,24 @@ pub struct Permissions<'a> {
     /// The files that were added to the slice at an agent's request.
     granted: Vec<&'a str>,
     sentences: Vec<Sentence>,
+    /// Test files that the run has changed, each with its text from before the run.
+    files_of_run: Vec<(&'a str, String)>,
 }
 
 impl<'a> Permissions<'a> {
     pub fn new(slice: &'a Slice, granted: Vec<&'a str>) -> Self {
         // A command that runs a test by name does not permit changing that test.
-        Self { slice, granted, sentences: sentences(&slice.prose()) }
+        Self { slice, granted, sentences: sentences(&slice.prose()), files_of_run: Vec::new() }
+    }
+
+    /// Also permits changing what the run's own tests expect. Each file comes with its old text, which is empty for a new one.
+    pub fn with_files_of_run(self, files_of_run: Vec<(&'a str, String)>) -> Self {
+        Self { files_of_run, ..self }
+    }
+
+    fn was_added_by_run(&self, Violation { path, name, .. }: &Violation) -> bool {
+        let is_new = |old: &String| old.is_empty() || (name != path && !has_word(old, name));
+        self.files_of_run.iter().any(|(file, old)| file == path && is_new(old))
     }
 
     pub fn allows(&self, violation: &Violation) -> bool {
@@ -34,7 +46,12 @@ impl<'a> Permissions<'a> {
             ViolationKind::Disabled => is_ordered,
             ViolationKind::Removed => is_ordered || self.removes_subject(violation) || self.deletes(&violation.path),
             ViolationKind::FewerAssertions => is_ordered || self.removes_subject(violation),
-            ViolationKind::Changed => is_ordered || self.removes_subject(violation) || self.lists(&violation.path),
+            ViolationKind::Changed => {
+                is_ordered
+                    || self.removes_subject(violation)
+                    || self.lists(&violation.path)
+                    || self.was_added_by_run(violation)
+            }
             ViolationKind::Altered => self.names_runner_setup(violation),
         }
     }

@@ -3,8 +3,8 @@
 use super::{Plan, Slice, SliceKind};
 use crate::text::one_line;
 
-/// The longest title that is made from a request. With a commit type before it, it fits in 72 columns.
-const TITLE_LIMIT: usize = 64;
+/// The longest title that is made from a request. With a commit type before it, it fits commitlint's limit.
+const TITLE_LIMIT: usize = 88;
 
 impl Plan {
     /// Returns the plan of `planproof do`: one slice, which may change any file.
@@ -46,7 +46,7 @@ mod tests {
     fn the_title_is_the_first_sentence() {
         assert_eq!(title_of("\nAdd sub(a, b) to calc.py.\nKeep add."), "Add sub(a, b) to calc.py");
         assert_eq!(title_of("Accept units, e.g. km. Reject the rest."), "Accept units, e.g. km");
-        assert_eq!(title_of(&"word, ".repeat(20)), "word, ".repeat(9) + "word…");
+        assert_eq!(title_of(&"word, ".repeat(20)), "word, ".repeat(13) + "word…");
         assert_eq!(title_of("..."), "...");
     }
 }

@@ -16,7 +16,7 @@ pub struct Addition {
     pub slice: Slice,
     /// Text that agents are shown as data, such as a log. Unlike the slice's text, it orders and permits nothing.
     pub attachment: String,
-    /// The test files that the run has changed. The slice may change what they expect.
+    /// The test files that the run has changed. The slice may change what the run's own tests in them expect.
     #[serde(rename = "files")]
     pub run_tests: Vec<String>,
     pub merge: Option<Merge>,
@@ -92,12 +92,6 @@ impl Run {
 impl SliceState {
     pub(super) fn added(addition: &Addition) -> Self {
         Self { slice: addition.slice.clone(), addition: Some(Box::new(addition.clone())), ..Self::default() }
-    }
-
-    /// Returns the files, besides those that the slice lists, in which it may change what tests expect.
-    pub fn editable_tests(&self) -> Vec<&str> {
-        let of_run = self.addition.iter().flat_map(|addition| &addition.run_tests).map(String::as_str);
-        self.granted_files().into_iter().chain(of_run).collect()
     }
 
     /// Returns whether the slice has passed with a commit of its own. A final review that finds nothing has none.

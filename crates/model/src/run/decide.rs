@@ -328,6 +328,7 @@ impl Run {
             }
         }
         triggers.extend(state.returning_work(facts.changes));
+        triggers.extend(facts.remarks.unjudged_conflicts.iter().map(|path| Trigger::Resolution { path: path.clone() }));
         if facts.remarks.may_be_done {
             triggers.push(Trigger::Unchanged);
         }

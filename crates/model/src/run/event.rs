@@ -364,6 +364,9 @@ pub struct Remarks {
     /// The attempt resolves a merge in which git found conflicts.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub had_conflicts: bool,
+    /// The files of a merge whose resolution only a person can judge.
+    #[serde(rename = "conflicts", skip_serializing_if = "Vec::is_empty")]
+    pub unjudged_conflicts: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disputed: Vec<DisputedFinding>,
     pub mutants: Mutants,

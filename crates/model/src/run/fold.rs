@@ -204,6 +204,9 @@ impl Run {
             let found = earlier.iter().position(|state| state.slice.id == slice.id);
             let mut state = found.map(|index| earlier.remove(index)).unwrap_or_default();
             if !is_committed(&state) {
+                if state.slice.text != slice.text {
+                    state.forget_independent_tests();
+                }
                 let is_open = state.opened_at_revision.is_some();
                 state.slice = if is_open {
                     run_config.plan.with_plan_wide_items(slice, state.slice.closes)

@@ -74,7 +74,7 @@ impl SliceState {
 
     /// Returns why the slice has no independent tests, although a tester was called.
     pub fn why_no_independent_tests(&self) -> Option<&str> {
-        let unusable = self.attempts.iter().find_map(|attempt| match &attempt.independent {
+        let unusable = self.attempts_since_edit().iter().find_map(|attempt| match &attempt.independent {
             Some(IndependentResult::Unusable { why }) => Some(why),
             _ => None,
         });
@@ -83,7 +83,7 @@ impl SliceState {
 
     pub fn independent_status(&self) -> IndependentStatus {
         let is_waived = |finding: &Finding| finding.is_waived_by(&self.waivers);
-        match self.attempts.last().and_then(|attempt| attempt.independent.as_ref()) {
+        match self.attempts_since_edit().last().and_then(|attempt| attempt.independent.as_ref()) {
             _ if self.has_discarded_independent_tests() => IndependentStatus::Discarded,
             Some(IndependentResult::Failed { finding }) if is_waived(finding) => IndependentStatus::Discarded,
             Some(IndependentResult::Passed { .. }) => IndependentStatus::Passed,
@@ -97,7 +97,22 @@ impl SliceState {
         rulings.any(|(disputed, _)| disputed.finding.reason == Reason::IndependentTestFailed)
     }
 
+    /// Returns whether the slice's present tests have been run.
+    pub fn has_run_independent_tests(&self) -> bool {
+        self.attempts_since_edit().iter().any(|attempt| attempt.independent.is_some())
+    }
+
+    /// Sets aside the tests, which were written from a text that the slice no longer has.
+    pub(super) fn forget_independent_tests(&mut self) {
+        self.outdated_testers.extend(self.tester.take().map(|tester| tester.call));
+        self.tests_start = self.attempts.len();
+    }
+
+    fn attempts_since_edit(&self) -> &[Attempt] {
+        self.attempts.get(self.tests_start..).unwrap_or_default()
+    }
+
     fn has_discarded_independent_tests(&self) -> bool {
-        self.attempts.iter().flat_map(Attempt::rulings).any(|(_, ruling)| ruling == Ruling::Discarded)
+        self.attempts_since_edit().iter().flat_map(Attempt::rulings).any(|(_, ruling)| ruling == Ruling::Discarded)
     }
 }

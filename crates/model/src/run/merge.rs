@@ -58,10 +58,14 @@ impl Run {
         self.open_request()?.merge()
     }
 
+    /// Returns the merges that are on the run's branch, oldest first.
+    pub fn merges(&self) -> impl DoubleEndedIterator<Item = &Merge> {
+        self.slices.iter().filter(|state| state.commit.is_some()).filter_map(SliceState::merge)
+    }
+
     /// Returns the commit that the run's own changes are measured from: the target as last merged, or where it began.
     pub fn base(&self) -> &Snapshot {
-        let last_merge = self.slices.iter().rev().filter(|state| state.commit.is_some()).find_map(SliceState::merge);
-        last_merge.map_or(&self.metadata.base, |merge| &merge.target)
+        self.merges().next_back().map_or(&self.metadata.base, |merge| &merge.target)
     }
 }
 

@@ -41,6 +41,10 @@ pub struct SliceState {
     /// Set for a slice that is not in the plan.
     pub addition: Option<Box<Addition>>,
     pub tester: Option<Box<TesterCall>>,
+    /// The testers' calls for earlier texts of the slice.
+    pub(super) outdated_testers: Vec<Call>,
+    /// The number of attempts from before the last of those texts was replaced.
+    pub(super) tests_start: usize,
     /// The disputes of the current try.
     pub(super) disputes: Vec<Dispute>,
     /// The findings whose dispute a person has rejected in the current try.
@@ -167,7 +171,7 @@ impl SliceState {
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         let of_attempts =
             self.attempts.iter().flat_map(|a| a.call.iter().chain(a.audits.iter().map(|audit| &audit.call)));
-        self.tester.iter().map(|tester| &tester.call).chain(of_attempts)
+        self.outdated_testers.iter().chain(self.tester.iter().map(|tester| &tester.call)).chain(of_attempts)
     }
 
     /// Returns whether the last audit came from the interactive agent, which may also have built the slice.

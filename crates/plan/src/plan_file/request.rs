@@ -39,13 +39,18 @@ pub fn store_request(project: &Project, text: &str) -> Result<PathBuf> {
     fs_err::create_dir_all(project.requests())?;
     let mut file = project.requests().join(format!("{name}.md"));
     for number in 2.. {
-        let has_ended =
-            History::of_plan(project, &super::key(project, &file))?.is_some_and(|latest| latest.run.ending.is_some());
-        if !has_ended && read_lossy(&file, REQUEST_LIMIT as u64).is_none_or(|stored| stored == text) {
+        if !is_over(project, &file)? && read_lossy(&file, REQUEST_LIMIT as u64).is_none_or(|stored| stored == text) {
             break;
         }
         file.set_file_name(format!("{name}-{number}.md"));
     }
     write_atomically(&file, text.as_bytes())?;
     Ok(file)
+}
+
+/// Returns whether the request's run has ended, or HEAD has its commit.
+fn is_over(project: &Project, file: &std::path::Path) -> Result<bool> {
+    let Some(History { run, .. }) = History::of_plan(project, &super::key(project, file))? else { return Ok(false) };
+    Ok(run.ending.is_some()
+        || (!run.passed().is_empty() && project.repo.is_ancestor(&run.tip.commit, &project.head()?.commit)?))
 }

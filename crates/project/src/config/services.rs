@@ -11,7 +11,8 @@ use super::{InvalidValue, Time};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Service {
-    /// The command that runs the service in the foreground, on the port `$PORT`.
+    /// The command that runs the service in the foreground, on the port `$PORT`. Checks and the plan's commands get that
+    /// port as `$PLANPROOF_PORT_NAME`, and as `$PORT` too if there is only one service.
     pub command: String,
     /// A command that is repeated until it exits with 0, such as `curl -fs localhost:$PORT`.
     pub ready: String,

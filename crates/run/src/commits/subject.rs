@@ -1,5 +1,6 @@
 //! The subject lines of commits, in the style of the repository.
 
+use itertools::Itertools;
 use planproof_model::files::{is_document, is_test};
 use planproof_model::text::one_line;
 use planproof_model::{Change, CommitId};
@@ -23,7 +24,7 @@ pub struct Topic<'a> {
 /// A configured subject is the only candidate, and so is a title that is already conventional. Otherwise the style of
 /// the recent commits comes first, and the other style second.
 pub fn subjects(project: &Project, topic: &Topic<'_>, is_style_conventional: bool) -> Vec<String> {
-    let title = &sanitize(project, topic.title.trim_end_matches('.'));
+    let title = &sanitize(project, if topic.is_given { topic.title } else { topic.title.trim_end_matches('.') });
     if let Some(template) = &project.config.commit.subject {
         return vec![one_line(&template.replace("{slice}", topic.slice).replace("{title}", title), WIDTH)];
     }
@@ -34,7 +35,9 @@ pub fn subjects(project: &Project, topic: &Topic<'_>, is_style_conventional: boo
     if is_style_conventional && !topic.is_given {
         subjects.reverse();
     }
-    subjects
+    // The hooks were tried before any file had changed, and may have accepted only this type.
+    subjects.push(one_line(&to_conventional(title, &[]), WIDTH));
+    subjects.into_iter().unique().collect()
 }
 
 /// Returns the best subject for a commit on top of HEAD that no hook will see.
@@ -68,6 +71,7 @@ fn to_conventional(title: &str, changes: &[Change]) -> String {
     let verb = if is_plain_word { verb.to_lowercase() } else { verb.to_owned() };
     let kind = match (verb.as_str(), type_of_files(changes)) {
         (_, Some(kind)) => kind,
+        ("merge" | "verify", _) if changes.is_empty() => "chore",
         ("fix" | "correct" | "repair", _) => "fix",
         ("document", _) => "docs",
         ("test", _) => "test",
@@ -80,7 +84,7 @@ fn to_conventional(title: &str, changes: &[Change]) -> String {
 /// Returns the type of a change that leaves the product's code alone.
 fn type_of_files(changes: &[Change]) -> Option<&'static str> {
     // In order of precedence, since a change to the build or the tests often comes with a word in the docs.
-    const TYPES: [&str; 5] = ["build", "ci", "test", "docs", "chore"];
+    const TYPES: [&str; 4] = ["build", "ci", "test", "docs"];
     let rank = |change: &Change| {
         let path = change.path.as_str();
         let is_ci = [".github/workflows/", ".github/actions/", ".circleci/", ".gitlab-ci"]
@@ -89,7 +93,7 @@ fn type_of_files(changes: &[Change]) -> Option<&'static str> {
         [is_dependency_file(path), is_ci, is_test(path), is_document(path)].iter().position(|is_it| *is_it)
     };
     let ranks: Vec<_> = changes.iter().map(rank).collect::<Option<_>>()?;
-    Some(TYPES[ranks.into_iter().min().unwrap_or(TYPES.len() - 1)])
+    Some(TYPES[ranks.into_iter().min()?])
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use planproof_gates::commands::{self, Commands, Runner};
 use planproof_model::run::Run;
 use planproof_model::{CheckRun, CheckStatus, CommitId, Snapshot};
-use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
+use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result};
 use planproof_workspace::preflight;
 use planproof_workspace::trees::{Lease, TreeKind};
 
@@ -48,7 +48,7 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
     };
     let results = match tree.runner(&combined, Freshness::Fresh, None)? {
         Ok(mut runner) => commands.check(&mut runner)?,
-        Err(failed) => return Err(failure_error(run, combination, &failed)),
+        Err(failed) => return Err(failure_error(project, run, combination, &failed)),
     };
     for failed in results.runs.iter().filter(|result| !result.passed()) {
         let is_no_worse = match combination.target {
@@ -61,7 +61,7 @@ pub fn check(invocation: &Invocation<'_>, run: &Run, combination: &Combination<'
             _ => failed.is_old_failure,
         };
         if !is_no_worse {
-            return Err(failure_error(run, combination, failed));
+            return Err(failure_error(project, run, combination, failed));
         }
         invocation.observer.warn(&format!("`{}` fails, as it did before the merge", failed.command));
     }
@@ -87,14 +87,14 @@ pub fn check_partial_run(invocation: &Invocation<'_>, run: &Run, last: &CommitId
     check(invocation, run, &Combination { commit: last, branch: &run.metadata.branch, target: None, cause })
 }
 
-fn failure_error(run: &Run, combination: &Combination<'_>, failed: &CheckRun) -> Error {
+fn failure_error(project: &Project, run: &Run, combination: &Combination<'_>, failed: &CheckRun) -> Error {
     let CheckRun { command, ending, output, status, .. } = failed;
     let message = format!("{} `{command}` {ending}; nothing was changed\n{output}", combination.cause);
     if *status == CheckStatus::Unrunnable {
         return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }
-    let way_on = match combination.target.and_then(|_| super::sync_command(run, combination.branch)) {
-        Some(sync) => format!("`{sync}` has that fixed and proven"),
+    let way_on = match combination.target.and_then(|_| super::sync_command(project, run, combination.branch)) {
+        Some(sync) => format!("run `{sync}` to have an agent fix that"),
         None => "run the plan again from HEAD with `planproof run --restart`".to_owned(),
     };
     Error::new(ErrorKind::NotProven, Code::CheckFailed, message)

@@ -60,10 +60,10 @@ pub fn offer(
     let run = &held.run.without_stack();
     let repository = hosted_repository(project, remote)?;
     if let Some(remote_base) = repo.resolve(&format!("refs/remotes/{remote}/{base}"))?
-        && !repo.is_ancestor(&run.metadata.base.commit, &remote_base.commit)?
+        && !repo.is_ancestor(&run.base().commit, &remote_base.commit)?
     {
         invocation.observer.warn(&format!(
-            "{remote}/{base} lacks the commit that the run began from; push {base}, \
+            "{remote}/{base} lacks the commit that the run is based on; push {base}, \
          or the pull request holds more than was proven"
         ));
     }

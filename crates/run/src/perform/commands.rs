@@ -151,7 +151,9 @@ impl ActionContext<'_> {
         let passes = |command: &&str| CheckRun::find(state.before(), command).is_some_and(CheckRun::passed);
         // A branch that `verify` judges has nobody to ask.
         let may_ask = self.performer.runs_hooks && state.slice.commands().iter().all(passes);
-        if !only_lacks_change || !inspection.changes.is_empty() || !self.run.config.has_auditor {
+        // A request has no mark to commit, so its commit would be empty.
+        let is_request = matches!(state.slice.purpose, SliceKind::Request | SliceKind::FollowUp);
+        if !only_lacks_change || is_request || !inspection.changes.is_empty() || !self.run.config.has_auditor {
             return Ok(());
         }
         let mut commands = self.run.commands_unique_to(state);

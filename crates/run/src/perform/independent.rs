@@ -41,7 +41,7 @@ impl ActionContext<'_> {
     /// Fills the job tree with the parent's files, and returns the context for the tester's prompt.
     pub(super) fn prepare_for_tester(&self, state: &SliceState) -> Result<Context> {
         // What the builder has left in the tree may have been built from the new code.
-        self.lease.make_fresh()?;
+        self.lease.remove_untrusted_output()?;
         self.fill(&self.action.parent, &self.action.parent)?;
         self.lease.set_up(&mut self.shell(false))?;
         self.lease.set_recovery_destination(&self.destination(state))?;
@@ -89,8 +89,9 @@ impl ActionContext<'_> {
             return unusable("set-up fails with the tester's files".to_owned());
         };
         let run = run_with_retry(&mut shell, &tests.command)?;
-        let is_first_run = state.attempts.iter().all(|attempt| attempt.independent.is_none());
-        if is_first_run && let Some(why) = self.why_unusable(tests, &run, inspection)? {
+        if !state.has_run_independent_tests()
+            && let Some(why) = self.why_unusable(tests, &run, inspection)?
+        {
             return unusable(why);
         }
         let result = if run.passed() {

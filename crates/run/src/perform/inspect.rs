@@ -67,12 +67,15 @@ impl ActionContext<'_> {
         let may_mutate = self.mutation_budget(&inspection).is_some();
         // Until the commands pass, nothing shows whether a rewritten test is harmless.
         let may_wait = !inspection.findings.is_empty() || (have_old_tests_run && may_mutate);
-        let has_open_violations = judge_violations(state, &mut inspection, &edits.tests, may_wait);
+        if let Some(merge) = state.merge() {
+            self.judge_conflicts(state, merge, &mut inspection, &mut edits.tests)?;
+        }
+        let has_open_violations =
+            judge_violations(state, &self.permissions(state), &mut inspection, &edits.tests, may_wait);
         if inspection.findings.is_empty() && self.run.is_last_slice(&state.slice.id) {
             self.run_dropped_tests(state, &mut inspection)?;
         }
         if let Some(merge) = state.merge() {
-            inspection.remarks.had_conflicts = !merge.conflicts.is_empty();
             inspection.remarks.test_changes.extend(super::merge::conflicted_tests(merge));
         } else if inspection.findings.is_empty() && inspection.remarks.added_to_fail.is_empty() {
             self.run_new_tests_on_old_code(state, &mut inspection, &edits)?;
@@ -169,17 +172,24 @@ impl ActionContext<'_> {
         let changes: Vec<_> = entries.iter().map(|entry| entry.change.clone()).collect();
         let mut findings = changed::check(&candidate, slice, &changes, self.run.config.has_auditor)?;
         if scope_gate == ScopeGate::Check {
+            // Deleting a file is one way to resolve its conflict.
+            let conflicts = state.merge().into_iter().flat_map(|merge| &merge.conflicts).map(String::as_str).collect();
             findings.extend(scope::check(
                 &candidate,
                 slice,
-                &[state.granted_files(), self.run.files_of_broken_slices(state), self.shared_new_tests(state)?]
-                    .concat(),
+                &[
+                    state.granted_files(),
+                    self.run.files_of_broken_slices(state),
+                    self.shared_new_tests(state)?,
+                    conflicts,
+                ]
+                .concat(),
                 &entries,
             )?);
         }
         if let Some(merge) = state.merge() {
             findings.extend(self.unresolved_conflicts(merge, &work.commit)?);
-            // The old version of such a file has conflict markers, so the gates below cannot read it.
+            // The old version of such a file has conflict markers, so `judge_conflicts` compares it with both sides.
             entries.retain(|entry| !merge.conflicts.contains(&entry.change.path));
         }
         let conflicted: Vec<_> = state.attempts.iter().flat_map(|attempt| &attempt.conflicts).collect();
@@ -190,7 +200,7 @@ impl ActionContext<'_> {
         findings.extend(search.findings());
         let edits = TestEdits::read(&candidate, &entries)?;
         let tests = &edits.tests;
-        let permissions = Permissions::new(slice, state.editable_tests());
+        let permissions = self.permissions(state);
         let is_refused_on_sight =
             |violation: &&Violation| violation.is_refused_on_sight() && !permissions.allows(violation);
         findings.extend(intact::findings(&tests.violations.iter().filter(is_refused_on_sight).collect::<Vec<_>>()));
@@ -230,14 +240,19 @@ impl ActionContext<'_> {
 /// Makes each permitted violation a criterion, and refuses the others. Returns whether any is left for mutants to judge.
 ///
 /// With `may_wait`, a violation that may be harmless is not refused yet.
-fn judge_violations(state: &SliceState, inspection: &mut Inspection, tests: &Examination, may_wait: bool) -> bool {
-    let permissions = Permissions::new(&state.slice, state.editable_tests());
+fn judge_violations(
+    state: &SliceState,
+    permissions: &Permissions<'_>,
+    inspection: &mut Inspection,
+    tests: &Examination,
+    may_wait: bool,
+) -> bool {
     let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
     let (permitted, others): (Vec<_>, Vec<_>) =
         tests.violations.iter().partition(|violation| permissions.allows(violation));
     let waived = others.iter().filter(|violation| is_waived(violation));
     inspection.remarks.test_changes = tests.test_changes(&permitted.iter().chain(waived).copied().collect::<Vec<_>>());
-    inspection.remarks.permitted_test_changes = intact::questions(&permitted, &permissions);
+    inspection.remarks.permitted_test_changes = intact::questions(&permitted, permissions);
     let (open, mut refused): (Vec<_>, Vec<_>) =
         others.into_iter().partition(|violation| may_wait && violation.may_be_harmless() && !is_waived(violation));
     refused.retain(|violation| !violation.is_refused_on_sight());

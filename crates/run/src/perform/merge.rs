@@ -1,14 +1,16 @@
 //! What the gates need to judge a merge of the target branch.
 
 use planproof_gates::commands::Runner;
+use planproof_gates::intact::{self, Examination, Violation};
 use planproof_gates::{Candidate, changed};
 use planproof_model::files::is_test;
 use planproof_model::mutation::TestChange;
-use planproof_model::run::{Merge, Outcome, merged_baseline};
+use planproof_model::run::{Inspection, Merge, Outcome, SliceState, merged_baseline};
 use planproof_model::{CheckRun, CommitId, Finding, Snapshot};
 use planproof_project::Result;
 
 use super::ActionContext;
+use super::inspect::TestEdits;
 use crate::proof_tree::Freshness;
 
 impl ActionContext<'_> {
@@ -50,6 +52,59 @@ impl ActionContext<'_> {
         }
     }
 
+    /// Judges the files that had conflicts by comparing them with both sides.
+    ///
+    /// A change to a test is the fixer's own unless the other side has made it. Permitted ones are added to `tests`.
+    pub(super) fn judge_conflicts(
+        &self,
+        state: &SliceState,
+        merge: &Merge,
+        inspection: &mut Inspection,
+        tests: &mut Examination,
+    ) -> Result<()> {
+        if merge.conflicts.is_empty() {
+            return Ok(());
+        }
+        let (ours, theirs, resolved) =
+            (&self.run.tip.commit, &merge.target.commit, inspection.candidate.commit.clone());
+        let base = self.project.repo.merge_base(ours, theirs)?.unwrap_or_else(|| ours.clone());
+        let violations = |from: &CommitId, to: &CommitId| -> Result<Vec<Violation>> {
+            let change = Candidate { parent: from, ..self.candidate(to) };
+            let mut entries = change.entries()?;
+            entries.retain(|entry| merge.conflicts.contains(&entry.change.path));
+            Ok(TestEdits::read(&change, &entries)?.tests.violations)
+        };
+        let is_same = |a: &Violation, b: &Violation| (&a.path, &a.name, a.kind) == (&b.path, &b.name, b.kind);
+        let mut own: Vec<Violation> = Vec::new();
+        for (side, other) in [(ours, theirs), (theirs, ours)] {
+            let explained = violations(&base, other)?;
+            let mut found = violations(side, &resolved)?;
+            found.retain(|violation| !explained.iter().chain(&own).any(|known| is_same(known, violation)));
+            own.extend(found);
+        }
+        let permissions = self.permissions(state);
+        let (permitted, refused): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|violation| permissions.allows(violation));
+        inspection.add_findings(intact::findings(&refused.iter().collect::<Vec<_>>()), &state.set_aside());
+        tests.violations.extend(permitted);
+
+        inspection.remarks.had_conflicts = true;
+        for path in &merge.conflicts {
+            if !self.run.config.has_auditor || self.drops_a_side_unseen(merge, &resolved, path)? {
+                inspection.remarks.unjudged_conflicts.push(path.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the file is one side's version, and git's merge had no markers that show an auditor the other.
+    fn drops_a_side_unseen(&self, merge: &Merge, resolved: &CommitId, path: &str) -> Result<bool> {
+        let in_repo = self.project.dir.to_repo(path).unwrap_or_default();
+        let version = |commit: &CommitId| self.project.repo.entry(commit, &in_repo);
+        let sides = [version(&self.run.tip.commit)?, version(&merge.target.commit)?];
+        Ok(sides.contains(&version(&merge.merged.commit)?) && sides.contains(&version(resolved)?))
+    }
+
     /// Returns a finding for each file that still has the merge's conflict markers, whether or not it was edited.
     pub(super) fn unresolved_conflicts(&self, merge: &Merge, commit: &CommitId) -> Result<Vec<Finding>> {
         let since_tip = Candidate { parent: &self.run.tip.commit, ..self.candidate(commit) };
@@ -61,7 +116,7 @@ impl ActionContext<'_> {
     }
 }
 
-/// Returns the test files with conflicts. They have no old version that parses, so the auditor compares them.
+/// Returns the test files with conflicts, for a person to review.
 pub(super) fn conflicted_tests(merge: &Merge) -> impl Iterator<Item = TestChange> {
     let what = "had a conflict, which was resolved";
     merge.conflicts.iter().filter(|path| is_test(path)).map(|path| TestChange {

@@ -1,6 +1,5 @@
 //! Runs a slice's new tests against the old code, to find tests that pass without the change.
 
-use planproof_gates::commands::Runner;
 use planproof_gates::intact;
 use planproof_model::files::is_test;
 use planproof_model::run::{Inspection, OldCodeResult, SliceState};
@@ -39,15 +38,18 @@ impl ActionContext<'_> {
             return Ok(());
         }
         let mixed = self.with_tests_of(&self.action.parent, &inspection.candidate.commit, &swap)?;
-        let Some(mut shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(()) };
+        let Some(shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(()) };
         let touched: Vec<_> = tests.new_tests.iter().map(|(_, name)| name).chain(&tests.edited_tests).collect();
         let slice_commands = state.slice.commands();
         for on_new in inspection.checks.iter().filter(|run| run.passed() && run.tests.is_some()) {
             if undecided.is_empty() && !slice_commands.contains(&on_new.command.as_str()) {
                 continue;
             }
-            let on_old = shell.run(&on_new.command)?;
-            if matches!(on_old.status, CheckStatus::Passed | CheckStatus::Failed) && !runs_new_code(on_new) {
+            let on_old = shell.run_again(on_new)?;
+            let has_failing_tests = on_old.tests.as_ref().is_some_and(|report| report.failed > 0);
+            if (matches!(on_old.status, CheckStatus::Passed | CheckStatus::Failed) || has_failing_tests)
+                && !runs_new_code(on_new)
+            {
                 inspection
                     .remarks
                     .on_old_code

@@ -3,9 +3,7 @@
 use itertools::Itertools;
 use planproof_gates::FileChange;
 use planproof_gates::commands::Runner;
-use planproof_gates::intact::{
-    self, Examination, OldFailures, OldTestsResult, Permissions, Renames, TestSwap, Violation,
-};
+use planproof_gates::intact::{self, Examination, OldFailures, OldTestsResult, Renames, TestSwap, Violation};
 use planproof_git::Author;
 use planproof_model::approval::mentions;
 use planproof_model::mutation::TestChange;
@@ -39,7 +37,10 @@ impl ActionContext<'_> {
         inspection: &mut Inspection,
         edits: &mut TestEdits,
     ) -> Result<bool> {
-        let Some(swap) = intact::old_tests_for_new_code(&inspection.changes, &edits.texts, &edits.tests) else {
+        // The old version of a file with conflicts has markers.
+        let mut changes = inspection.changes.clone();
+        changes.retain(|change| state.merge().is_none_or(|merge| !merge.conflicts.contains(&change.path)));
+        let Some(swap) = intact::old_tests_for_new_code(&changes, &edits.texts, &edits.tests) else {
             return Ok(false);
         };
         let commands = commands_with_old_tests(state, inspection);
@@ -93,7 +94,7 @@ impl ActionContext<'_> {
         }
         let mixed = self.with_tests_of(&inspection.candidate.commit, &self.action.parent, old.swap)?;
         let Some(mut shell) = self.load_and_build(&mixed, &inspection.checks)? else { return Ok(results) };
-        let permissions = Permissions::new(&state.slice, state.editable_tests());
+        let permissions = self.permissions(state);
         let is_accepted = |violation: &Violation| {
             permissions.allows(violation) || violation.finding().is_waived_by(&state.set_aside())
         };
@@ -102,12 +103,12 @@ impl ActionContext<'_> {
                 results.push(OldTestsResult::Pass);
                 continue;
             }
-            let old_run = shell.run(&edited_run.command)?;
+            let old_run = shell.run_again(edited_run)?;
             let mut result = OldTestsResult::of(edited_run, &old_run, old.swap);
             let violations = |result: &OldTestsResult| violations_of(result, [&old_run, edited_run], old, tests, texts);
             for _ in 0..CONFIRMATIONS {
                 if !violations(&result).iter().all(is_accepted) {
-                    let again = OldTestsResult::of(edited_run, &shell.run(&edited_run.command)?, old.swap);
+                    let again = OldTestsResult::of(edited_run, &shell.run_again(edited_run)?, old.swap);
                     result = result.confirmed_by(&again);
                 }
             }
@@ -143,7 +144,7 @@ impl ActionContext<'_> {
 
     /// On the last slice, runs the tests that earlier slices dropped without permission. They must still pass.
     pub(super) fn run_dropped_tests(&self, state: &SliceState, inspection: &mut Inspection) -> Result<()> {
-        let permissions = Permissions::new(&state.slice, state.editable_tests());
+        let permissions = self.permissions(state);
         for (commit, dropped) in self.run.dropped_tests() {
             let candidate =
                 planproof_gates::Candidate { parent: commit, ..self.candidate(&inspection.candidate.commit) };

@@ -2,18 +2,19 @@
 
 use planproof_model::dispute::Ruling;
 use planproof_model::run::{
-    Amendment, Attempt, Ending, IndependentStatus, Pause, Run, RunStatus, SliceState, SliceStatus, WaitCause,
+    Amendment, Attempt, Ending, IndependentStatus, Pause, Run, RunStatus, SliceState, SliceStatus, TesterCall,
+    WaitCause,
 };
 use planproof_model::strength::Strength;
 use planproof_model::text::one_line;
 use planproof_model::verdict::Proof;
-use planproof_model::{CommitId, Confirmation, Finding, Reason, SliceKind, Waiver};
+use planproof_model::{Call, CommitId, Confirmation, Finding, Reason, SliceKind, Waiver};
 use planproof_project::{Error, ErrorKind, Project, shell_quote};
 use serde::Serialize;
 
 use crate::commits::receipt::INTERACTIVE_AUDIT_CAVEAT;
 use crate::lock::PlanLock;
-use crate::marker::run_command;
+use crate::marker::resume_command;
 use crate::views::activity;
 
 #[derive(Clone, Debug, Serialize)]
@@ -137,10 +138,9 @@ impl Cost {
 impl RunReport {
     pub fn new(project: &Project, run: &Run) -> Self {
         let plan = project.shown(&run.metadata.plan);
-        let is_interactive = run.was_built_interactively();
+
         let command = |verb: &str| match verb {
-            "run" if !is_interactive => run_command(project, &run.metadata.plan),
-            "run" => format!("planproof next {}", shell_quote(&plan)),
+            "run" => resume_command(project, run),
             _ => format!("planproof {verb} {}", shell_quote(&plan)),
         };
         let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
@@ -226,6 +226,10 @@ impl SliceReport {
         notes.extend(state.why_no_independent_tests().map(|why| format!("there are no independent tests: {why}")));
         if state.was_audited_interactively() {
             notes.push(INTERACTIVE_AUDIT_CAVEAT.to_owned());
+        }
+        let is_interactive = |tester: &TesterCall| tester.call.agent == Call::INTERACTIVE_AGENT;
+        if state.tester.as_deref().is_some_and(is_interactive) {
+            notes.push("the independent tests came through `submit`, so the tester may have seen the code".to_owned());
         }
         Self {
             id: state.slice.id.clone(),

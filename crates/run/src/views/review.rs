@@ -5,6 +5,7 @@ use planproof_model::audit::Deduction;
 use planproof_model::mutation::Survivor;
 use planproof_model::run::{Attempt, Run, SliceState};
 use planproof_model::text::{code_span, one_line};
+use planproof_model::{Slice, SliceKind};
 use planproof_project::{Code, Error, Project, Result, shell_quote};
 use serde::Serialize;
 
@@ -115,10 +116,9 @@ pub fn follow_up(run: &Run, numbers: &[usize], mutants: bool) -> Result<FollowUp
         paragraphs.push(format!("The audit found a flaw{place}: {}", one_line(&deduction.finding, 2000)));
         // The auditor's advice is shown as data, so that its words cannot permit a change to a test.
         follow_up.attachment.extend(["The auditor's advice: ", &one_line(&deduction.fix, 2000), "\n"]);
-        follow_up.title = Some(format!(
-            "Fix what the audit found{}",
-            if numbers.len() == 1 { place.replace('`', "") } else { String::new() }
-        ));
+        let advice = Slice::for_request(&deduction.fix, SliceKind::FollowUp).title;
+        let says_what = numbers.len() == 1 && advice.split(' ').count() > 3;
+        follow_up.title = Some(if says_what { advice } else { "Fix what the audit found".to_owned() });
         follow_up.feedback.push(deduction_key(*number));
     }
     if mutants {

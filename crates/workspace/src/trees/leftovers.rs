@@ -34,13 +34,19 @@ impl Lease<'_> {
         if last == proven.as_str() {
             self.trust_ignored()?;
         } else if !last.is_empty() {
-            let trusted = std::fs::read_to_string(self.state_file(TRUSTED_FILE)).unwrap_or_default();
-            let trusted: HashSet<_> = trusted.split('\0').map(|path| self.tree.root.join(on_disk(path))).collect();
-            for path in self.tree.untracked_or_ignored()? {
-                remove_except(&path, &|path| trusted.contains(path) || is_cache(path))?;
-            }
+            self.remove_untrusted_output()?;
         }
         Ok(fs::write(self.state_file(LAST_TREE_FILE), next.as_str())?)
+    }
+
+    /// Removes the ignored files, except for caches and what set-up or proven code has made.
+    pub fn remove_untrusted_output(&self) -> Result<()> {
+        let trusted = std::fs::read_to_string(self.state_file(TRUSTED_FILE)).unwrap_or_default();
+        let trusted: HashSet<_> = trusted.split('\0').map(|path| self.tree.root.join(on_disk(path))).collect();
+        for path in self.tree.untracked_or_ignored()? {
+            remove_except(&path, &|path| trusted.contains(path) || is_cache(path))?;
+        }
+        Ok(())
     }
 
     /// Returns whether the build output in the tree is that of these files.

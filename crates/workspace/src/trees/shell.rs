@@ -61,6 +61,14 @@ impl<'a> Shell<'a> {
         self.execute_within(name, cmd, self.lease.project.config.check_timeout.0)
     }
 
+    /// Runs the command of `known` on other files. It may take five times as long as it did there, plus 30 seconds.
+    ///
+    /// A test that fails may leave a timer or a server behind, and then its runner never exits.
+    pub fn run_again(&self, known: &CheckRun) -> Result<CheckRun> {
+        let timeout = Duration::from_millis(known.millis.saturating_mul(5)).saturating_add(Duration::from_secs(30));
+        self.run_with_mutant(&known.command, None, timeout)
+    }
+
     /// Runs a command within `timeout`. If a `mutant` is given, the file at its repository path holds its text meanwhile.
     pub fn run_with_mutant(&self, command: &str, mutant: Option<(&str, &str)>, timeout: Duration) -> Result<CheckRun> {
         let lock = self.lock_checks()?;

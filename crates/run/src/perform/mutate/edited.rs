@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use planproof_gates::intact::{self, OldTest, Permissions, Renames, Violation, ViolationKind};
+use planproof_gates::intact::{self, OldTest, Renames, Violation, ViolationKind};
 use planproof_gates::syntax::Language;
 use planproof_model::CommitId;
 use planproof_model::files::is_test;
@@ -49,7 +49,7 @@ impl ActionContext<'_> {
         mutation: &mut Mutation,
     ) -> Result<()> {
         let tests = &edits.tests;
-        let permissions = Permissions::new(&state.slice, state.editable_tests());
+        let permissions = self.permissions(state);
         let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
         let (accepted, open): (Vec<_>, Vec<_>) =
             tests.violations.iter().partition(|violation| permissions.allows(violation) || is_waived(violation));
