@@ -209,3 +209,13 @@ fn a_test_that_may_change_is_in_scope() {
         .exits(1)
         .says("outside the slice's files");
 }
+
+#[test]
+fn raising_another_exception_is_no_rename() {
+    let code = "def root(n):\n    if n < 0:\n        raise ValueError(n)\n    return n ** 0.5\n";
+    let test = crate::support::python::new_test("self.assertRaises(ValueError, maths.root, -1)");
+    let files = [("maths.py", code), ("tests/__init__.py", ""), ("tests/test_root.py", &test)];
+    let world = World::project(&files, crate::support::python::SUITE, "Tidy root.");
+    let changed = [code, &test].map(|text| text.replace("ValueError", "KeyError"));
+    world.builds(1, &[("maths.py", &changed[0]), ("tests/test_root.py", &changed[1])]).refused("tests-weakened");
+}

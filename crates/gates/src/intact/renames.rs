@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use planproof_model::files::is_test;
 use regex::{Captures, Regex};
+use tree_sitter::Node;
 
 use super::{Examination, TestSwap};
 use crate::syntax::{self, Function};
@@ -16,7 +17,9 @@ const STRING: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
 #[derive(Default)]
 struct Names<'a> {
     all: HashSet<&'a str>,
-    functions: HashSet<String>,
+        /// The names that the file may define. Raising `KeyError` in place of `ValueError` renames neither.
+    own: HashSet<&'a str>,
+functions: HashSet<String>,
 }
 
 impl<'a> Names<'a> {
@@ -26,12 +29,16 @@ impl<'a> Names<'a> {
         // Rust's inline tests are not part of the code.
         let code = text.split("#[cfg(test)]").next().unwrap_or(text);
         let Some(tree) = syntax::parse(path, code) else {
-            return Self { all: STRINGS.split(code).flat_map(words).collect(), ..Self::default() };
+            let all: HashSet<_> = STRINGS.split(code).flat_map(words).collect();
+            return Self { own: all.clone(), all, functions: HashSet::new() };
         };
         let mut names = Self::default();
         for node in syntax::descendants(tree.root_node(), &|_| false) {
             if node.kind().contains("identifier") {
                 names.all.extend(code.get(node.byte_range()));
+                if may_define(node, code) {
+                    names.own.extend(code.get(node.byte_range()));
+                }
             } else if let Some(function) = Function::of(node, code) {
                 names.functions.insert(function.name.to_owned());
             }
@@ -43,8 +50,27 @@ impl<'a> Names<'a> {
     fn missing_from<'n>(&'n self, new: &'n Self) -> impl Iterator<Item = &'a str> + 'n {
         let is_gone =
             |name: &&str| !new.all.contains(name) || (self.functions.contains(*name) && !new.functions.contains(*name));
-        self.all.iter().copied().filter(is_gone)
+        self.all.iter().copied().filter(|name| self.own.contains(name) || self.functions.contains(*name)).filter(is_gone)
     }
+}
+
+/// Returns whether the identifier is assigned to, or is outside all imports and bodies of functions.
+fn may_define(identifier: Node<'_>, code: &str) -> bool {
+    let mut inner = identifier;
+    while let Some(outer) = inner.parent() {
+        let is_in = |field: &str| outer.child_by_field_name(field) == Some(inner);
+        if is_in("alias") || (outer.kind().starts_with("assignment") && is_in("left")) {
+            return true;
+        }
+        let is_import = outer.kind().starts_with("import") || outer.kind() == "use_declaration";
+        if (is_import && !syntax::text(outer, code).starts_with("pub") )
+            || Function::of(outer, code).is_some_and(|function| function.body == inner)
+        {
+            return false;
+        }
+        inner = outer;
+    }
+    true
 }
 
 /// The identifiers that a file of the code had before the change, and no longer has.
