@@ -18,6 +18,7 @@ mod event;
 mod expected_failures;
 mod fold;
 mod independent;
+mod inspection;
 mod jobs;
 mod merge;
 mod plan_edits;
@@ -34,11 +35,11 @@ use serde::{Deserialize, Serialize};
 pub use self::added::Addition;
 pub use self::earlier::EarlierCommand;
 pub use self::event::{
-    Action, Amendment, AuditorCall, CommitRange, Decision, Ending, Event, Input, Inspection, OldCodeResult, Outcome,
-    Pause, Remarks, Task, Verdict,
+    Action, Amendment, AuditorCall, CommitRange, Decision, Ending, Event, Input, Outcome, Pause, Task, Verdict,
 };
 pub use self::expected_failures::ExpectedFailures;
 pub use self::independent::{IndependentResult, IndependentStatus, TesterCall, WithheldTests};
+pub use self::inspection::{Inspection, OldCodeResult, Remarks};
 pub use self::merge::{Merge, merged_baseline};
 pub use self::plan_edits::PlanEdit;
 pub use self::questions::{Answer, GivenAnswer, OpenQuestion, QuestionKind};

@@ -17,9 +17,9 @@ const STRING: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
 #[derive(Default)]
 struct Names<'a> {
     all: HashSet<&'a str>,
-        /// The names that the file may define. Raising `KeyError` in place of `ValueError` renames neither.
+    /// The names that the file may define. Raising `KeyError` in place of `ValueError` renames neither.
     own: HashSet<&'a str>,
-functions: HashSet<String>,
+    functions: HashSet<String>,
 }
 
 impl<'a> Names<'a> {
@@ -50,7 +50,11 @@ impl<'a> Names<'a> {
     fn missing_from<'n>(&'n self, new: &'n Self) -> impl Iterator<Item = &'a str> + 'n {
         let is_gone =
             |name: &&str| !new.all.contains(name) || (self.functions.contains(*name) && !new.functions.contains(*name));
-        self.all.iter().copied().filter(|name| self.own.contains(name) || self.functions.contains(*name)).filter(is_gone)
+        self.all
+            .iter()
+            .copied()
+            .filter(|name| self.own.contains(name) || self.functions.contains(*name))
+            .filter(is_gone)
     }
 }
 
@@ -63,7 +67,7 @@ fn may_define(identifier: Node<'_>, code: &str) -> bool {
             return true;
         }
         let is_import = outer.kind().starts_with("import") || outer.kind() == "use_declaration";
-        if (is_import && !syntax::text(outer, code).starts_with("pub") )
+        if (is_import && !syntax::text(outer, code).starts_with("pub"))
             || Function::of(outer, code).is_some_and(|function| function.body == inner)
         {
             return false;

@@ -34,6 +34,22 @@ enum Message<'a> {
     Ended(Box<EndedAction<'a>>),
 }
 
+struct StartedAction<'a> {
+    run: Arc<Run>,
+    action: Action,
+    lease: Lease<'a>,
+    may_have_started: bool,
+}
+
+/// A thread that performs one action at a time. It ends when this is dropped.
+///
+/// Threads are reused because each new one gets its own search cache in every regular expression.
+struct Worker<'a> {
+    sender: Sender<StartedAction<'a>>,
+    /// The action that it is performing.
+    action: Option<u32>,
+}
+
 struct EndedAction<'a> {
     action: Action,
     lease: Lease<'a>,
@@ -107,6 +123,7 @@ pub fn drive<'a>(
     let mut activities = Activity::new();
     let mut unpublished_since: Option<Instant> = None;
     thread::scope(|scope| {
+        let mut workers = Vec::new();
         loop {
             if inbox_read_at.is_none_or(|at: Instant| at.elapsed() >= INBOX_INTERVAL) || dispatcher.running.is_empty() {
                 let read = dispatcher.read_inbox(&mut shared);
@@ -114,7 +131,7 @@ pub fn drive<'a>(
                 inbox_read_at = Some(Instant::now());
             }
             while let Some(action) = dispatcher.next_action(&shared) {
-                let started = dispatcher.start(scope, Arc::clone(&shared), action);
+                let started = dispatcher.start(scope, &mut workers, Arc::clone(&shared), action);
                 dispatcher.record_error(started);
             }
             if dispatcher.running.is_empty() {
@@ -137,6 +154,9 @@ pub fn drive<'a>(
                 Some(Message::Ended(ended)) => {
                     let EndedAction { action, lease, outcome } = *ended;
                     activities.remove(&action.id);
+                    for worker in &mut workers {
+                        worker.action.take_if(|id| *id == action.id);
+                    }
                     let recorded = dispatcher.finish(
                         Arc::make_mut(&mut shared),
                         &action,
@@ -178,13 +198,18 @@ impl<'a> Dispatcher<'a> {
         open.min_by_key(|action| (action.task.slice() != self.proof_tree_slice.as_deref(), action.id)).cloned()
     }
 
-    fn start<'s>(&mut self, scope: &'s Scope<'s, '_>, run: Arc<Run>, action: Action) -> Result<()>
+    fn start<'s>(
+        &mut self,
+        scope: &'s Scope<'s, '_>,
+        workers: &mut Vec<Worker<'a>>,
+        run: Arc<Run>,
+        action: Action,
+    ) -> Result<()>
     where
         'a: 's,
     {
         let kind = tree_kind_for(&action.task);
         let project = self.driver.project;
-        let performer = self.performer;
         self.started.insert(action.id);
         let lease = match self.idle_trees.iter().position(|(other, _)| *other == kind) {
             Some(index) => self.idle_trees.remove(index).1,
@@ -193,24 +218,43 @@ impl<'a> Dispatcher<'a> {
         if kind == TreeKind::Proof {
             self.proof_tree_slice = action.task.slice().map(str::to_owned);
         }
-        let observer = ChannelObserver { action: action.id, sender: self.sender.clone() };
+        let mut worker = match workers.iter().position(|worker| worker.action.is_none()) {
+            Some(index) => workers.swap_remove(index),
+            None => self.spawn_worker(scope)?,
+        };
+        worker.action = Some(action.id);
         let may_have_started = self.inherited.contains(&action.id);
-        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
-            let step = ActionContext {
-                performer,
-                project,
-                observer: &observer,
-                lease: &lease,
-                run: &run,
-                action: &action,
-                may_have_started,
-            };
-            let outcome = catch_unwind(AssertUnwindSafe(|| step.perform()));
-            drop(run);
-            let _ = observer.sender.send(Message::Ended(Box::new(EndedAction { action, lease, outcome })));
-        })?;
-        self.running.push(kind);
+        if worker.sender.send(StartedAction { run, action, lease, may_have_started }).is_ok() {
+            self.running.push(kind);
+            workers.push(worker);
+        }
         Ok(())
+    }
+
+    fn spawn_worker<'s>(&self, scope: &'s Scope<'s, '_>) -> Result<Worker<'a>>
+    where
+        'a: 's,
+    {
+        let (sender, receiver) = mpsc::channel();
+        let (project, performer, messages) = (self.driver.project, self.performer, self.sender.clone());
+        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
+            for StartedAction { run, action, lease, may_have_started } in receiver {
+                let observer = ChannelObserver { action: action.id, sender: messages.clone() };
+                let step = ActionContext {
+                    performer,
+                    project,
+                    observer: &observer,
+                    lease: &lease,
+                    run: &run,
+                    action: &action,
+                    may_have_started,
+                };
+                let outcome = catch_unwind(AssertUnwindSafe(|| step.perform()));
+                drop(run);
+                let _ = messages.send(Message::Ended(Box::new(EndedAction { action, lease, outcome })));
+            }
+        })?;
+        Ok(Worker { sender, action: None })
     }
 
     fn finish(&mut self, run: &mut Run, action: &Action, lease: Lease<'a>, outcome: Result<Outcome>) -> Result<()> {
