@@ -8,10 +8,20 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest of each, since a binary needs the C library that it was built with, or a newer one.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        # A binary needs the C library that it was built with, or a newer one. A container outlasts a runner's image.
+        include:
+          - { os: ubuntu-24.04, container: "buildpack-deps:jammy" }
+          - { os: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
+          - { os: macos-15 }
+          - { os: macos-15-intel }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     steps:
+      - name: Install rustup in the container
+        if: matrix.container
+        run: |
+          curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
       - uses: actions/checkout@v4
         with:
           persist-credentials: false

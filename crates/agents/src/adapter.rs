@@ -1,6 +1,7 @@
 //! The traits that an adapter implements, and the code that runs an agent's program for all adapters.
 
 use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,18 +14,20 @@ use crate::{Agent, AgentError, Request, Response};
 
 /// The bytes kept of an agent's stdout, half from each end. This is also the size limit of a single event.
 const OUTPUT_LIMIT: usize = 4 << 20;
+/// How long an agent has to end its turn after [`EventReader::ask_to_stop`].
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Describes how to start one kind of agent and how to read its output.
 pub trait Adapter {
-    /// Builds the command line for one call.
-    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd>;
+    /// Adds the arguments and variables for one call to `cmd`, which starts the agent's program in the work tree.
+    fn command(&self, cmd: Cmd, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd>;
 
     /// Returns a reader for a program that prints one JSON event per line. With `None`, all of stdout is the reply.
-    fn events(&self, request: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>>;
+    fn events(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>>;
 
-    /// Checks the agent's login, as far as that is possible without calling a model.
-    fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<(), AgentError> {
-        Ok(())
+    /// Checks the agent's login, as far as that is possible without calling a model. Returns who is billed, if known.
+    fn check(&self, _: &Agent, _: &Path, _: &Cancel) -> Result<Option<String>, AgentError> {
+        Ok(None)
     }
 }
 
@@ -38,6 +41,11 @@ pub trait EventReader {
     /// Returns the file to use as the program's stdin. With `None`, stdin is the prompt file.
     fn input(&self) -> Option<PathBuf> {
         None
+    }
+
+    /// Asks the agent to end its turn, after a timeout or a cancellation. Returns false if it cannot be asked.
+    fn ask_to_stop(&mut self) -> bool {
+        false
     }
 
     /// Handles the program's exit, for errors that only the exit code or stderr shows.
@@ -55,6 +63,8 @@ pub struct CallState {
     /// The error that the agent is retrying, if its last event was a retry. It is reported if the call times out.
     pub retrying: Option<AgentError>,
     pub usage: Option<Usage>,
+    /// How many of the input tokens came from the cache.
+    pub cached_tokens: u64,
     /// Whether the conversation is over and the program must be stopped, since it would not exit by itself.
     pub is_finished: bool,
     /// The program is stopped if it has not opened a session by this time.
@@ -76,36 +86,39 @@ pub fn describe_tool_use(tool: &str, input: &Value) -> String {
 
 /// Runs the agent's program once, and writes its redacted output to log files in `request.folder`.
 pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Result<Response, AgentError> {
+    let folders = [request.input_folder(), request.state_folder()];
+    let remove_folders = || folders.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder)));
+    let cmd = (request.prepare_command)(agent.base_command()).map_err(AgentError::CannotStart)?;
+    remove_folders();
+    for folder in &folders {
+        std::fs::DirBuilder::new()
+            .mode(0o700)
+            .create(folder)
+            .map_err(|error| AgentError::CannotStart(format!("{}: {error}", folder.display())))?;
+    }
+    let response = run(adapter, cmd, agent, request);
+    remove_folders();
+    response
+}
+
+fn run(adapter: &dyn Adapter, cmd: Cmd, agent: &Agent, request: &Request<'_>) -> Result<Response, AgentError> {
     let cannot_start = |error: io::Error| AgentError::CannotStart(error.to_string());
-    let cmd = (request.prepare_command)(adapter.command(agent, request).map_err(cannot_start)?)
-        .map_err(AgentError::CannotStart)?
+    let cmd = (adapter.command(cmd, agent, request).map_err(cannot_start)?)
         .env("PLANPROOF_ROLE", request.role.name())
         .env("PLANPROOF_SLICE", request.slice)
         .env("PLANPROOF_BRIEF", request.brief);
-    let mut events = adapter.events(request).map_err(cannot_start)?;
+    let mut events = adapter.events(agent, request).map_err(cannot_start)?;
     let input = events.as_ref().and_then(|events| events.input());
     let mut stdout = Capture::new(OUTPUT_LIMIT);
     let mut stderr = Capture::new(64 << 10);
     let mut lines = Lines::new(OUTPUT_LIMIT);
-    // Returns whether the program should keep running.
-    let mut read_events = |bytes: &[u8]| {
-        let Some(events) = &mut events else { return true };
-        lines.push(bytes, |line| {
-            if line.starts_with(b"{")
-                && let Ok(event) = serde_json::from_slice(line)
-                && let Some(activity) = events.read(&event)
-            {
-                (request.on_activity)(&activity);
-            }
-        });
-        let CallState { is_finished, agent_error, handshake_deadline, .. } = events.state();
-        !is_finished
-            && !matches!(agent_error, Some(AgentError::NotLoggedIn(_)))
-            && handshake_deadline.is_none_or(|handshake_deadline| Instant::now() < handshake_deadline)
-    };
+    let started = Instant::now();
+    // Why the program is being stopped, and until when it may finish by itself.
+    let mut stopping: Option<(End, Instant)> = None;
+    // The limits are applied below, so that the agent can first be asked to stop.
     let supervision = Supervision {
-        timeout: agent.timeout,
-        cancel: request.cancel,
+        timeout: Duration::MAX,
+        cancel: &Cancel::default(),
         input: Some(input.as_deref().unwrap_or(request.prompt)),
         merge_output: false,
     };
@@ -115,10 +128,27 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
             return true;
         }
         stdout.push(bytes);
-        read_events(bytes)
+        let wants_more = events.as_deref_mut().is_none_or(|events| read_events(events, &mut lines, bytes, request));
+        let is_cancelled = request.cancel.is_requested();
+        // The call without bytes comes only while the program is running.
+        if wants_more && bytes.is_empty() && stopping.is_none() && (is_cancelled || started.elapsed() > agent.timeout) {
+            let was_asked = events.as_mut().is_some_and(|events| events.ask_to_stop());
+            let end = if is_cancelled { End::Cancelled } else { End::TimedOut(agent.timeout) };
+            stopping = Some((end, Instant::now() + if was_asked { STOP_TIMEOUT } else { Duration::ZERO }));
+        }
+        wants_more && stopping.is_none_or(|(_, deadline)| Instant::now() < deadline)
     });
-    let finished = finished.map_err(cannot_start)?;
-    read_events(b"\n");
+    // A system shutdown signals every process at once, so the program may die before it is stopped here.
+    let mut finished = finished
+        .map_err(|error| if request.cancel.is_requested() { AgentError::Cancelled } else { cannot_start(error) })?;
+    finished.end = match (stopping, finished.end) {
+        (Some((end, _)), _) => end,
+        (None, End::Signalled(_)) if request.cancel.is_requested() => End::Cancelled,
+        (None, end) => end,
+    };
+    if let Some(events) = events.as_deref_mut() {
+        read_events(events, &mut lines, b"\n", request);
+    }
     let stdout = stdout.into_text();
     let stderr = redact(&without_escapes(&stderr.into_text())).into_owned();
     for (name, text) in [("stdout.log", &stdout), ("stderr.log", &stderr)] {
@@ -135,17 +165,30 @@ pub fn call(adapter: &dyn Adapter, agent: &Agent, request: &Request<'_>) -> Resu
         ..CallState::default()
     };
     let session = events.as_ref().map_or(&plain, |events| events.state());
+    let with_price = |usage| agent.price.apply(usage, session.cached_tokens);
     let result = outcome_of(session, finished.end, &stderr).inspect_err(|_| {
         if let Some(usage) = session.usage.filter(|usage| usage.micro_usd > 0 || usage.input_tokens > 0) {
-            (request.on_failed_usage)(usage, finished.millis);
+            (request.on_failed_usage)(with_price(usage), finished.millis);
         }
     })?;
-    Ok(Response {
-        result,
-        usage: session.usage.unwrap_or(Usage::UNKNOWN),
-        millis: finished.millis,
-        agent: agent.name.clone(),
-    })
+    let usage = with_price(session.usage.unwrap_or(Usage::UNKNOWN));
+    Ok(Response { result, usage, millis: finished.millis, agent: agent.name.clone() })
+}
+
+/// Gives the events in the program's next output to `events`. Returns whether the program should keep running.
+fn read_events(events: &mut dyn EventReader, lines: &mut Lines, bytes: &[u8], request: &Request<'_>) -> bool {
+    lines.push(bytes, |line| {
+        if line.starts_with(b"{")
+            && let Ok(event) = serde_json::from_slice(line)
+            && let Some(activity) = events.read(&event)
+        {
+            (request.on_activity)(&activity);
+        }
+    });
+    let CallState { is_finished, agent_error, handshake_deadline, .. } = events.state();
+    !is_finished
+        && !matches!(agent_error, Some(AgentError::NotLoggedIn(_)))
+        && handshake_deadline.is_none_or(|handshake_deadline| Instant::now() < handshake_deadline)
 }
 
 /// Removes credentials and terminal escapes from an agent's output.
@@ -170,6 +213,8 @@ fn outcome_of(session: &CallState, end: End, stderr: &str) -> Result<Result<Stri
         (_, _, Some(agent_error)) => Err(agent_error.clone()),
         (End::TimedOut(_), ..) if let Some(agent_error) = &session.retrying => Err(agent_error.clone()),
         (End::Exited(1..), ..) if !session.started => Err(AgentError::CannotStart(format!("it {end}: {stderr_tail}"))),
+        // The agent's own message would only say that it was interrupted.
+        (End::TimedOut(_), ..) => Ok(Err(format!("{end}\n{stderr_tail}"))),
         (_, Some(Err(why)), _) => Ok(Err(format!("failed: {why}"))),
         (End::Exited(0), None, _) => Ok(Err(format!("ended without a result\n{stderr_tail}"))),
         _ => Ok(Err(format!("{end}\n{stderr_tail}"))),

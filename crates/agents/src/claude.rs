@@ -1,5 +1,7 @@
 //! The adapter for Claude Code, which runs `claude -p --output-format stream-json`.
 
+pub mod settings;
+
 use std::io;
 use std::path::Path;
 
@@ -10,46 +12,90 @@ use serde_json::Value;
 use crate::adapter::{Adapter, CallState, EventReader, describe_tool_use, run_query, text, to_micro_usd};
 use crate::{Agent, AgentError, REPORT_SCHEMA, Request, last_json_object};
 
+const DISABLE_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
+
 pub struct Claude;
 
 impl Adapter for Claude {
-    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
-        let cmd = (agent.base_command().args([
-            "-p",
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            "--no-session-persistence",
-        ]))
-        // Settings in the tree can run commands at start-up, and a builder may have written them.
-        .args(["--setting-sources", "user", "--strict-mcp-config"])
-        // Set when planproof itself is started from a Claude Code session.
-        .env_remove("CLAUDECODE")
-        .arg("--add-dir")
-        .arg(request.tree);
+    fn command(&self, cmd: Cmd, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+        let settings::CallSettings { settings, mcp_servers } = settings::for_call(agent, request)?;
+        let [settings_file, servers_file] = ["settings.json", "mcp.json"].map(|name| request.input_folder().join(name));
+        fs_err::write(&settings_file, settings.to_string())?;
+        let cmd = if request.role.builds() {
+            fs_err::write(&servers_file, mcp_servers.to_string())?;
+            cmd.arg("--mcp-config").arg(servers_file)
+        } else {
+            // A server could change files, or keep a builder's notes.
+            cmd.arg("--strict-mcp-config")
+        };
+        let cmd = without_memory(cmd, request)
+            // Only after SIGINT does it report what an unfinished call has cost.
+            .interrupt_before_stopping()
+            .args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
+            // Settings in the tree can run commands at start-up, and a builder may have written them.
+            .args(["--setting-sources", "user", "--settings"])
+            .arg(settings_file)
+            // Set when planproof itself is started from a Claude Code session.
+            .env_remove("CLAUDECODE")
+            // Set if that session has `--bare`, which would turn off hooks and ignore a subscription.
+            .env_remove("CLAUDE_CODE_SIMPLE")
+            .arg("--add-dir")
+            .arg(request.tree);
         let cmd = if request.role.writes() {
             cmd.args(request.writable).args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
         } else {
             cmd.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"])
         };
         let cmd = if request.role == Role::Auditor { cmd.args(["--json-schema", REPORT_SCHEMA]) } else { cmd };
-        Ok(cmd.args(agent.model_args()).args(&agent.args))
+        Ok(cmd.args(agent.model_args()).args(settings::split_args(&agent.args).1))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
+    fn events(&self, _: &Agent, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(Some(Box::new(Stream::default())))
     }
 
-    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
-        let (_, output) = run_query(agent.base_command().args(["auth", "status"]), folder, cancel)?;
-        // Settings given on the command line may provide a login that `auth status` does not see.
-        let has_own_settings = agent.args.iter().any(|arg| arg.starts_with("--settings"));
-        match last_json_object(&output) {
-            Some(status) if status["loggedIn"] == false && !has_own_settings => {
-                Err(AgentError::NotLoggedIn(String::new()))
-            }
-            _ => Ok(()),
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<Option<String>, AgentError> {
+        let has_own_login =
+            settings::may_provide_login(agent).map_err(|error| AgentError::CannotStart(error.to_string()))?;
+        let query = agent.base_command().args(["auth", "status"]).env_remove("CLAUDE_CODE_SIMPLE");
+        let (_, output) = run_query(query, folder, cancel)?;
+        let Some(status) = last_json_object(&output) else { return Ok(None) };
+        if status["loggedIn"] == false {
+            return if has_own_login { Ok(None) } else { Err(AgentError::NotLoggedIn(String::new())) };
         }
+        let billed = match (text(&status["apiProvider"]), text(&status["apiKeySource"]), text(&status["authMethod"])) {
+            ("" | "firstParty", "", "claude.ai" | "oauth_token") => "a subscription".to_owned(),
+            ("" | "firstParty", "", _) => return Ok(None),
+            ("" | "firstParty", source, _) => format!("the API key from {source}"),
+            (provider, ..) => format!("the account at {provider}"),
+        };
+        Ok(Some(if has_own_login { format!("{billed}, unless the project's settings hold a key") } else { billed }))
+    }
+}
+
+/// Keeps Claude Code from passing notes from one call to the next.
+pub fn without_memory(cmd: Cmd, request: &Request<'_>) -> Cmd {
+    let cmd = cmd.env(DISABLE_MEMORY, "1");
+    // A builder can write the user's own CLAUDE.md, since that is beside the login.
+    if request.must_be_independent() { cmd.env("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1") } else { cmd }
+}
+
+/// Returns the usage in a `result` event. Its `usage` leaves out subagents, so that is used only without `modelUsage`.
+fn usage(event: &Value) -> Usage {
+    let models: Vec<_> = event["modelUsage"].as_object().into_iter().flat_map(|models| models.values()).collect();
+    let sum = |by_model: &[&str], in_total: &[&str]| {
+        let (counts, keys) = if models.is_empty() { (&vec![&event["usage"]], in_total) } else { (&models, by_model) };
+        counts.iter().flat_map(|count| keys.iter().filter_map(|key| count[key].as_u64())).fold(0, u64::saturating_add)
+    };
+    let cost = event["total_cost_usd"].as_f64();
+    Usage {
+        input_tokens: sum(
+            &["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"],
+            &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
+        ),
+        output_tokens: sum(&["outputTokens"], &["output_tokens"]),
+        micro_usd: to_micro_usd(cost.unwrap_or(0.0)),
+        unpriced_calls: cost.is_none().into(),
     }
 }
 
@@ -113,15 +159,7 @@ impl Stream {
 
     /// Handles the `result` event, which ends the session.
     fn finish(&mut self, event: &Value) {
-        let tokens = |key: &str| event["usage"][key].as_u64().unwrap_or(0);
-        let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-        let cost = event["total_cost_usd"].as_f64();
-        self.session.usage = Some(Usage {
-            input_tokens: input.into_iter().map(tokens).fold(0, u64::saturating_add),
-            output_tokens: tokens("output_tokens"),
-            micro_usd: to_micro_usd(cost.unwrap_or(0.0)),
-            unpriced_calls: cost.is_none().into(),
-        });
+        self.session.usage = Some(usage(event));
         let message = text(&event["result"]);
         // `subtype` says "success" even after an error of the API.
         if event["is_error"] == false {
@@ -130,6 +168,8 @@ impl Stream {
             return;
         }
         self.session.agent_error = match (event["api_error_status"].as_u64(), self.error.as_str()) {
+            // The work has outgrown the model's context, which a fresh session can overcome.
+            _ if event["terminal_reason"] == "prompt_too_long" => None,
             (_, "authentication_failed") => Some(AgentError::NotLoggedIn(message.to_owned())),
             (_, "rate_limit") | (Some(429), _) => {
                 AgentError::from_http_status(429, message).map(|limit| limit.with_reset_time(self.resets_at))

@@ -11,15 +11,18 @@ use planproof_model::{Role, Usage};
 use serde_json::Value;
 
 use crate::adapter::{Adapter, CallState, EventReader, run_query, text};
+use crate::agent_error::mentions;
 use crate::{Agent, AgentError, REPORT_SCHEMA, Request};
 
 pub struct Codex;
 
 impl Adapter for Codex {
-    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
-        let mut cmd = (agent.base_command().args(["exec", "--json", "--ephemeral", "-c", "approval_policy=\"never\""]))
+    fn command(&self, cmd: Cmd, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+        let mut cmd = (cmd.args(["exec", "--json", "--ephemeral", "-c", "approval_policy=\"never\""]))
             // The prompt includes the user's AGENTS.md. A builder may have rewritten the one in the tree.
-            .args(["-c", "project_doc_max_bytes=0"]);
+            .args(["-c", "project_doc_max_bytes=0"])
+            // Memories would carry a builder's notes to its auditor.
+            .args(["-c", "features.memories=false"]);
         if request.role == Role::Auditor {
             let schema = request.folder.join("report.schema.json");
             fs_err::write(&schema, REPORT_SCHEMA)?;
@@ -39,16 +42,23 @@ impl Adapter for Codex {
         Ok(cmd.args(agent.model_args()).args(&agent.args).arg("-"))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
+    fn events(&self, _: &Agent, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(Some(Box::new(Stream::default())))
     }
 
-    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
+    fn check(&self, agent: &Agent, folder: &Path, cancel: &Cancel) -> Result<Option<String>, AgentError> {
         let (end, output) = run_query(agent.base_command().args(["login", "status"]), folder, cancel)?;
         if end != End::Exited(0) && output.contains("Not logged in") && !may_need_no_login(agent) {
             return Err(AgentError::NotLoggedIn(String::new()));
         }
-        Ok(())
+        let billed = match output.lines().find_map(|line| line.strip_prefix("Logged in using ")) {
+            // `codex exec` prefers this variable to a login.
+            _ if std::env::var_os("CODEX_API_KEY").is_some() => "the API key from CODEX_API_KEY",
+            Some(login) if login.starts_with("ChatGPT") => "a subscription",
+            Some(login) if login.starts_with("an API key") => "the stored API key",
+            _ => return Ok(None),
+        };
+        Ok(Some(billed.to_owned()))
     }
 }
 
@@ -85,6 +95,7 @@ impl EventReader for Stream {
             ("error", _) => return Some(text(&event["message"]).to_owned()),
             ("turn.completed", _) => {
                 let tokens = |key: &str| event["usage"][key].as_u64().unwrap_or(0);
+                self.session.cached_tokens = tokens("cached_input_tokens");
                 self.session.usage = Some(Usage {
                     input_tokens: tokens("input_tokens"),
                     output_tokens: tokens("output_tokens"),
@@ -114,31 +125,27 @@ fn without_shell(command: &str) -> &str {
 }
 
 /// Classifies an error message, since Codex reports no error codes. `message` must never be the model's text.
+///
+/// A turn fails only if Codex or its service does. So every error is an [`AgentError`], except one that the work caused.
 fn classify_error(message: &str) -> Option<AgentError> {
     let lower = message.to_lowercase();
-    let contains_any = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let why = message.to_owned();
     let status =
         lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-    if contains_any(&["usage limit"]) {
-        Some(AgentError::RateLimited {
-            why: message.to_owned(),
-            until: parse_reset_time(&lower, &ZonedDateTime::now()),
-        })
-    } else if contains_any(&["quota exceeded"]) {
-        Some(AgentError::OutOfQuota(message.to_owned()))
-    } else if contains_any(&["missing environment variable", "sign in again"]) {
-        Some(AgentError::NotLoggedIn(message.to_owned()))
-    } else if contains_any(&[
-        "high demand",
-        "stream disconnected",
-        "error sending request",
-        "connection failed",
-        "at capacity",
-    ]) {
-        Some(AgentError::Outage(message.to_owned()))
+    let outages = ["high demand", "stream disconnected", "error sending request", "connection failed", "at capacity"];
+    Some(if mentions(message, &["context window", "context_length_exceeded"]) {
+        return None;
+    } else if mentions(message, &["usage limit"]) {
+        AgentError::RateLimited { why, until: parse_reset_time(&lower, &ZonedDateTime::now()) }
+    } else if mentions(message, &["quota exceeded", "spend cap", "upgrade to plus"]) {
+        AgentError::OutOfQuota(why)
+    } else if mentions(message, &outages) || mentions(message, &["timed out", "reading the server response"]) {
+        AgentError::Outage(why)
     } else {
-        AgentError::from_http_status(status?, message)
-    }
+        status
+            .and_then(|status| AgentError::from_http_status(status, message))
+            .unwrap_or_else(|| AgentError::from_message(message))
+    })
 }
 
 /// Parses "try again at 3:45 pm" or "try again at jan 2nd, 2027 3:45 pm". Returns the end of that minute.
@@ -178,6 +185,11 @@ mod tests {
         assert_eq!(parse_reset_time("or try again at 3:45 pm.", &now), "2026-12-25T15:46Z".parse().ok());
         assert_eq!(parse_reset_time("try again at jan 2nd, 2027 9:05 am.", &now), "2027-01-02T09:06Z".parse().ok());
         assert!(matches!(classify_error("unexpected status 503 Service Unavailable"), Some(AgentError::Outage(_))));
+        for spent in ["Your workspace is out of credits.", "You hit your spend cap.", "To use Codex, upgrade to Plus"] {
+            assert!(matches!(classify_error(spent), Some(AgentError::OutOfQuota(_))), "{spent}");
+        }
+        assert!(matches!(classify_error("request timed out"), Some(AgentError::Outage(_))));
+        assert!(matches!(classify_error("Words of a later version"), Some(AgentError::Rejected(_))));
         assert_eq!(classify_error("ran out of room in the model's context window"), None);
     }
 }

@@ -10,11 +10,11 @@ use crate::{Agent, Request};
 pub struct Command;
 
 impl Adapter for Command {
-    fn command(&self, agent: &Agent, _: &Request<'_>) -> io::Result<Cmd> {
-        Ok(agent.base_command().args(&agent.args))
+    fn command(&self, cmd: Cmd, agent: &Agent, _: &Request<'_>) -> io::Result<Cmd> {
+        Ok(cmd.args(&agent.args))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
+    fn events(&self, _: &Agent, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
         Ok(None)
     }
 }

@@ -1,12 +1,16 @@
 //! The adapter for Gemini CLI, which runs `gemini -o stream-json`.
 
+pub mod home;
+
 use std::io;
+use std::path::PathBuf;
 
 use planproof_exec::{Cmd, End};
 use planproof_model::Usage;
 use serde_json::Value;
 
 use crate::adapter::{Adapter, CallState, EventReader, describe_tool_use, text};
+use crate::agent_error::mentions;
 use crate::{Agent, AgentError, Request};
 
 /// The policy for read-only roles. Gemini's plan mode is not enough, since the model can exit that mode.
@@ -18,32 +22,49 @@ priority = 999
 /// Gemini's exit code for a missing login.
 const NOT_LOGGED_IN_EXIT_CODE: i32 = 41;
 
+const PROMPT_FILE: &str = "prompt.txt";
+
 pub struct Gemini;
 
 impl Adapter for Gemini {
-    fn command(&self, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+    fn command(&self, cmd: Cmd, agent: &Agent, request: &Request<'_>) -> io::Result<Cmd> {
+        let cmd = home::isolate(cmd, request)?;
+        write_prompt(request)?;
         // Trust granted by the environment variable would also start the servers named in the tree's settings.
-        let cmd = agent
-            .base_command()
-            .args(["--output-format", "stream-json", "--skip-trust"])
-            .env_remove("GEMINI_CLI_TRUST_WORKSPACE");
+        let cmd = cmd.args(["--output-format", "stream-json", "--skip-trust"]).env_remove("GEMINI_CLI_TRUST_WORKSPACE");
         let cmd = if request.role.writes() {
             cmd.args(["--approval-mode", "yolo"])
         } else {
-            let policy = request.folder.join("read-only.toml");
+            let policy = request.input_folder().join("read-only.toml");
             fs_err::write(&policy, READ_ONLY_POLICY)?;
-            cmd.arg("--policy").arg(policy)
+            home::user_policies()?.into_iter().chain([policy]).fold(cmd, |cmd, path| cmd.arg("--policy").arg(path))
         };
         Ok(cmd.args(agent.model_args()).args(&agent.args))
     }
 
-    fn events(&self, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
-        Ok(Some(Box::new(Stream::default())))
+    fn events(&self, _: &Agent, request: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {
+        Ok(Some(Box::new(Stream { input: request.input_folder().join(PROMPT_FILE), ..Stream::default() })))
     }
+}
+
+/// Writes the prompt as the argument of a custom command.
+///
+/// In a plain prompt, Gemini takes each `@word` for a file's name and rewrites it. An argument is passed on unchanged.
+fn write_prompt(request: &Request<'_>) -> io::Result<()> {
+    let commands = home::folder(request).join("commands");
+    fs_err::create_dir_all(&commands)?;
+    // The name is random, since a command of the same name in the work tree would take its place.
+    let (_, file) =
+        tempfile::Builder::new().prefix("task").rand_bytes(12).suffix(".toml").tempfile_in(commands)?.keep()?;
+    fs_err::write(&file, "prompt = 'Your instructions follow the next line.'\n")?;
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let prompt = fs_err::read_to_string(request.prompt)?;
+    fs_err::write(request.input_folder().join(PROMPT_FILE), format!("/{name}\n{prompt}"))
 }
 
 #[derive(Default)]
 struct Stream {
+    input: PathBuf,
     session: CallState,
     /// The agent's text since its last tool call.
     message: String,
@@ -60,6 +81,7 @@ impl EventReader for Stream {
             }
             "result" => {
                 let tokens = |key: &str| event["stats"][key].as_u64().unwrap_or(0);
+                self.session.cached_tokens = tokens("cached");
                 self.session.usage = Some(Usage {
                     input_tokens: tokens("input_tokens"),
                     output_tokens: tokens("output_tokens"),
@@ -81,16 +103,23 @@ impl EventReader for Stream {
         &self.session
     }
 
+    fn input(&self) -> Option<PathBuf> {
+        Some(self.input.clone())
+    }
+
     /// Classifies Gemini's exit code, which after an API error is the HTTP status minus 256.
     fn handle_exit(&mut self, end: End, stderr: &str) {
         let found = match (end, &self.session.result) {
             (End::Exited(NOT_LOGGED_IN_EXIT_CODE), _) => {
                 Some(AgentError::NotLoggedIn(stderr.lines().next_back().unwrap_or_default().to_owned()))
             }
+            // The work has outgrown the model's context, which a fresh session can overcome.
+            (_, Some(Err(why))) if mentions(why, &["exceeds the maximum number of tokens"]) => None,
             (End::Exited(code @ 144..), Some(Err(why))) => {
                 AgentError::from_http_status(u64::from(code.unsigned_abs()) + 256, why)
             }
             (End::Exited(1), Some(Err(why))) if why.contains("fetch failed") => Some(AgentError::Outage(why.clone())),
+            (End::Exited(1..), Some(Err(why))) if why.starts_with("[API Error") => Some(AgentError::from_message(why)),
             _ => None,
         };
         self.session.agent_error = self.session.agent_error.take().or(found);

@@ -1,6 +1,6 @@
 //! Runs coding agents, with one adapter for each kind of agent.
 //!
-//! [`Agent::call`] runs one agent once on a [`Request`]. [`builder_claims, builder_reply`] and [`last_json_object`] parse its reply.
+//! [`Agent::call`] runs one agent once on a [`Request`]. [`builder_reply`] and [`last_json_object`] parse its reply.
 //! Budgets, waits and fallbacks are handled by the crate `calls`.
 //!
 //! An [`AgentError`] means that the agent was unavailable. An agent that ran and failed returns a [`Response`] whose
@@ -17,7 +17,9 @@ mod command;
 mod gemini;
 mod opencode;
 mod patch;
+mod price;
 mod reply;
+mod settings_file;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -29,6 +31,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::adapter::Adapter;
 pub use crate::agent_error::AgentError;
+pub use crate::claude::settings::restrictions;
+pub use crate::price::{Dollars, Price};
 pub use crate::reply::{builder_claims, builder_reply, last_json_object};
 
 /// The JSON schema of an auditor's report, for the agents that can enforce one.
@@ -60,6 +64,13 @@ pub struct Agent {
     pub args: Vec<String>,
     pub model: Option<String>,
     pub timeout: Duration,
+    pub price: Price,
+    /// The id of the login method for an ACP agent.
+    pub auth_method: Option<String>,
+    /// The top folders that hold the project's settings for this agent. None is a tree that an agent has written.
+    pub checkouts: Vec<PathBuf>,
+    /// The project's root, relative to a top folder.
+    pub project_dir: PathBuf,
     /// The agent to call when this one is unavailable.
     pub fallback: Option<Box<Agent>>,
 }
@@ -76,6 +87,8 @@ pub struct Request<'a> {
     pub brief: &'a Path,
     /// A folder for this call's own files.
     pub folder: &'a Path,
+    /// The tree's temporary folder, which the agent may write. `prepare_command` creates it.
+    pub temp_dir: &'a Path,
     /// The top folder of the work tree.
     pub tree: &'a Path,
     /// The project's root inside the work tree.
@@ -92,6 +105,23 @@ pub struct Request<'a> {
     /// Called with the usage and milliseconds of a call that used tokens or money and then ended in an [`AgentError`].
     pub on_failed_usage: &'a dyn Fn(Usage, u64),
     pub cancel: &'a Cancel,
+}
+
+impl Request<'_> {
+    /// Returns whether the role must not see what other calls have left in the agent's memory.
+    fn must_be_independent(&self) -> bool {
+        matches!(self.role, Role::Auditor | Role::Tester)
+    }
+
+    /// Returns a private folder for files that the agent reads and must not change. It lasts as long as the call.
+    fn input_folder(&self) -> PathBuf {
+        self.folder.join("input")
+    }
+
+    /// Returns a private folder that the agent may write. It lasts as long as the call.
+    fn state_folder(&self) -> PathBuf {
+        self.temp_dir.join("agent-state")
+    }
 }
 
 /// The outcome of a call in which the agent ran.
@@ -152,8 +182,10 @@ impl Agent {
     }
 
     /// Checks that the program starts and is logged in, as far as that is possible without calling a model.
-    pub fn check(&self, folder: &Path, cancel: &Cancel) -> Result<(), AgentError> {
-        self.kind.adapter().map_or(Ok(()), |adapter| adapter.check(self, folder, cancel))
+    ///
+    /// Returns who is billed for the calls, if the program tells.
+    pub fn check(&self, folder: &Path, cancel: &Cancel) -> Result<Option<String>, AgentError> {
+        self.kind.adapter().map_or(Ok(None), |adapter| adapter.check(self, folder, cancel))
     }
 
     /// Returns this agent, followed by its fallbacks in order.
@@ -185,7 +217,7 @@ impl Agent {
         let mut paths = match self.family() {
             Kind::Claude => vec![at("CLAUDE_CONFIG_DIR", ".claude")],
             Kind::Codex => vec![at("CODEX_HOME", ".codex")],
-            Kind::Gemini => vec![at("GEMINI_CLI_HOME", "").join(".gemini")],
+            Kind::Gemini => vec![gemini::home::user_home().join(".gemini")],
             Kind::Opencode => shared.map(|(variable, usual)| at(variable, usual).join("opencode")).into(),
             Kind::Acp | Kind::Command | Kind::Patch => Vec::new(),
         };

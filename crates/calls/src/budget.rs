@@ -3,6 +3,7 @@
 pub mod elsewhere;
 
 use jiff::{Timestamp, ZonedDateTime};
+use planproof_agents::{Agent, Dollars, Kind};
 use planproof_model::run::{Run, SliceState};
 use planproof_model::{Call, Usage};
 use planproof_project::config::Budget;
@@ -37,6 +38,60 @@ pub(crate) fn check_daily_budget(project: &Project) -> Result<()> {
 /// Returns the start of today in the local time zone.
 pub fn midnight() -> Timestamp {
     ZonedDateTime::now().start_of_day().map_or(Timestamp::MIN, |start| start.timestamp())
+}
+
+/// Fails if a budget limits dollars or tokens that the agent does not report. Outside a run, only the day's applies.
+pub(crate) fn require_countable(project: &Project, agent: &Agent, is_in_run: bool) -> Result<()> {
+    let planproof_project::config::Budgets { slice, run, day } = &project.config.budget;
+    let budgets = if is_in_run { &[("day", day), ("run", run), ("slice", slice)][..] } else { &[("day", day)] };
+    let Agent { name, price, .. } = agent;
+    let error = |table: &str, unit: &str| {
+        Error::input(Code::Config, format!("[budget.{table}] cannot hold, since {name} does not report its {unit}"))
+    };
+    if let Some((table, _)) = budgets.iter().find(|(_, budget)| budget.usd.is_some())
+        && price.call.is_none()
+    {
+        let reports = reported_by(project, agent)?;
+        if !(reports.cost || (reports.tokens && price.has_token_prices())) {
+            let example = if reports.tokens {
+                "`price = { input = 2, output = 10 }`, in dollars for a million tokens"
+            } else {
+                "`price = { call = 0.5 }`, in dollars for each call"
+            };
+            return Err(error(table, "cost").hint(format!("give [agents.{name}] a {example}, or limit `time` instead")));
+        }
+    }
+    if let Some((table, _)) = budgets.iter().find(|(_, budget)| budget.tokens.is_some())
+        && price.call != Some(Dollars(0.0))
+        && !reported_by(project, agent)?.tokens
+    {
+        let hint =
+            format!("limit `time` instead; if it calls no model, give [agents.{name}] a `price = {{ call = 0 }}`");
+        return Err(error(table, "tokens").hint(hint));
+    }
+    Ok(())
+}
+
+/// What an agent reports about its calls.
+struct Reports {
+    cost: bool,
+    tokens: bool,
+}
+
+fn reported_by(project: &Project, agent: &Agent) -> Result<Reports> {
+    Ok(match agent.kind {
+        Kind::Claude | Kind::Patch => Reports { cost: true, tokens: true },
+        Kind::Codex | Kind::Gemini => Reports { cost: false, tokens: true },
+        Kind::Command => Reports { cost: false, tokens: false },
+        // It depends on the model or the program, so only a call can show it.
+        Kind::Opencode | Kind::Acp => {
+            let mut calls = project.journal.calls_since(midnight())?;
+            calls.retain(|call| call.agent == agent.name);
+            let cost = calls.is_empty() || calls.iter().any(|call| call.usage.usd().is_some());
+            let tokens = calls.is_empty() || calls.iter().any(|call| call.usage.input_tokens > 0);
+            Reports { cost, tokens: tokens || agent.kind == Kind::Opencode }
+        }
+    })
 }
 
 /// Returns whether a budget limits dollars or tokens that `usage` does not report.

@@ -19,6 +19,8 @@ pub const PROMPT_FILE: &str = "prompt.md";
 pub const BRIEF_FILE: &str = "brief.json";
 /// The file that holds the usage of failed calls. That usage is added to the call that gets a response.
 const FAILED_USAGE_FILE: &str = "lost.json";
+/// The same for the calls of a fleet's dead workers.
+const LOST_ELSEWHERE_FILE: &str = "lost-elsewhere.json";
 /// The shortest wait, so that an agent whose rate limit always ends immediately is not called in a tight loop.
 const MIN_WAIT: Duration = Duration::from_secs(1);
 /// How many times one call may wait for a rate limit.
@@ -59,6 +61,7 @@ impl Calling<'_> {
             for agent in first.with_fallbacks() {
                 (self.check_budget)(&self.failed_usage())?;
                 budget::check_daily_budget(project)?;
+                budget::require_countable(project, agent, !self.slice.is_empty())?;
                 if let Some(error) = errors.last() {
                     observer.warn(&format!("{error}; {} takes over", agent.name));
                 }
@@ -96,6 +99,7 @@ impl Calling<'_> {
             prompt: &folder.join(PROMPT_FILE),
             brief: &folder.join(BRIEF_FILE),
             folder,
+            temp_dir: &lease.temp_dir(),
             tree: &lease.tree.root,
             root: &lease.root().components().collect::<std::path::PathBuf>(),
             writable: &project.writable(),
@@ -107,7 +111,7 @@ impl Calling<'_> {
             },
             on_activity: &|text| observer.activity(&redact(text)),
             on_failed_usage: &|usage, millis| {
-                let earlier = self.failed_usage();
+                let earlier = self.read_usage(FAILED_USAGE_FILE);
                 self.add_to_daily_usage(&Call { agent: agent.name.clone(), role, millis, usage });
                 let all =
                     Call { usage: earlier.usage.plus(usage), millis: earlier.millis.saturating_add(millis), ..earlier };
@@ -119,9 +123,13 @@ impl Calling<'_> {
 
     /// Returns the total usage of this call's failed calls.
     fn failed_usage(&self) -> Call {
-        let noted = std::fs::read(self.folder.join(FAILED_USAGE_FILE))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let [own, lost] = [FAILED_USAGE_FILE, LOST_ELSEWHERE_FILE].map(|name| self.read_usage(name));
+        Call { usage: own.usage.plus(lost.usage), millis: own.millis.saturating_add(lost.millis), ..own }
+    }
+
+    fn read_usage(&self, file_name: &str) -> Call {
+        let noted =
+            std::fs::read(self.folder.join(file_name)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         noted.unwrap_or(Call { agent: String::new(), role: self.role, millis: 0, usage: Usage::default() })
     }
 
@@ -139,7 +147,7 @@ impl Calling<'_> {
         self.add_to_daily_usage(&record(self.role, &response));
         if budget::is_unenforceable(project, response.usage) {
             observer.warn(&format!(
-                "{} does not report its cost, so the budget cannot be fully enforced for it",
+                "{} did not report what this call used, so the budget counts only its time",
                 response.agent
             ));
         }
@@ -159,6 +167,12 @@ impl Calling<'_> {
             std::thread::sleep(Duration::from_millis(100));
         }
     }
+}
+
+/// Stores the total of the calls that other machines began for the call in `folder`, which the budgets then count.
+pub fn record_lost_calls(folder: &Path, total: &Call) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    Ok(fs::write(folder.join(LOST_ELSEWHERE_FILE), serde_json::to_vec(total)?)?)
 }
 
 /// Removes credentials and terminal escapes from a reply, which is prose, JSON or both.

@@ -2,6 +2,7 @@
 
 mod brief;
 mod context;
+mod guidance;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
@@ -13,7 +14,8 @@ use planproof_project::files::read_text;
 use planproof_project::{Code, Error, Project, Result, home, nearest};
 
 pub use self::brief::Brief;
-pub use self::context::{Context, Guidance, guidance};
+pub use self::context::Context;
+pub use self::guidance::{Guidance, guidance, shared_guidance};
 
 /// The file name and source of each built-in template.
 pub const TEMPLATES: [(&str, &str); 11] = [

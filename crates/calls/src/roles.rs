@@ -143,6 +143,12 @@ impl Roles {
         agents
     }
 
+    /// Fails if a budget could not count the calls of one of the agents, or of a fallback.
+    pub fn require_countable(&self, project: &Project) -> Result<()> {
+        let mut agents = self.distinct().into_iter().flat_map(Agent::with_fallbacks);
+        agents.try_for_each(|agent| crate::budget::require_countable(project, agent, true))
+    }
+
     /// Describes the roles, as in "claude builds and fixes, codex audits".
     pub fn describe(&self) -> String {
         let absent = |role: Role| {
@@ -221,6 +227,11 @@ fn resolve_without_fallbacks(project: &Project, name: &str, plan: &Path) -> Resu
         (Some((program, _)), None) => program_path(project, name, program)?,
         (None, None) => return Err(unknown_agent_error(project, name, configured)),
     };
+    let mut checkouts = vec![project.rules_top.clone()];
+    if project.process_role == ProcessRole::Worker {
+        // A worker's own clone comes first, and the client adds its rules.
+        checkouts.insert(0, project.repo.top.clone());
+    }
     Ok(Agent {
         name: name.to_owned(),
         kind: kind.unwrap_or(Kind::Command),
@@ -229,6 +240,10 @@ fn resolve_without_fallbacks(project: &Project, name: &str, plan: &Path) -> Resu
         timeout: entry.timeout.unwrap_or(DEFAULT_TIMEOUT).0,
         args: entry.args,
         model: entry.model,
+        price: entry.price,
+        auth_method: entry.auth_method,
+        checkouts,
+        project_dir: project.dir.as_str().into(),
         fallback: None,
     })
 }
@@ -316,19 +331,30 @@ pub(crate) fn to_user_error(agent: &Agent, agent_error: AgentError) -> Error {
             Error::new(ErrorKind::Waiting, Code::Quota, message_of("has used up its quota", &why))
                 .hint("add credit, or name a `fallback` for it; then run the same command again")
         }
+        AgentError::Rejected(why) => {
+            Error::environment(Code::AgentRejected, message_of("was refused by its service", &why))
+                .hint(format!("check its account, and `model` under [agents.{name}]; then run the same command again"))
+        }
         AgentError::Outage(why) => Error::environment(Code::AgentOutage, message_of("cannot reach its model", &why))
             .hint("run the same command again once the service answers"),
     }
 }
 
-/// Checks that the agent or a fallback can be called. Returns the program's path, or a note that names the fallback.
+/// Checks that the agent or a fallback can be called. Returns the program's path and who is billed, or names the fallback.
 pub fn check_ready(project: &Project, agent: &Agent, cancel: &planproof_exec::Cancel) -> Result<String> {
     fs_err::create_dir_all(project.home.path())?;
     match (agent.check(project.home.path(), cancel), &agent.fallback) {
-        (Ok(()), _) => Ok(agent.program.display().to_string()),
+        (Ok(None), _) => Ok(agent.program.display().to_string()),
+        (Ok(Some(billed)), _) => Ok(format!("{}, billed to {billed}", agent.program.display())),
         (Err(_), Some(fallback)) if check_ready(project, fallback, cancel).is_ok() => {
             Ok(format!("not ready, so {} will take over", fallback.name))
         }
         (Err(agent_error), _) => Err(to_user_error(agent, agent_error)),
     }
+}
+
+/// Returns the rules in the checkout that restrict agents, as the path and text of settings files for other machines.
+pub fn shared_agent_rules(project: &Project) -> Result<Vec<(String, String)>> {
+    let files = planproof_agents::restrictions(&project.rules_top, Path::new(project.dir.as_str()))?;
+    Ok(files.into_iter().map(|(path, text)| (project.dir.from_repo(&path.to_string_lossy()), text)).collect())
 }

@@ -36,6 +36,7 @@ pub struct Cmd {
     env: Vec<(OsString, Option<OsString>)>,
     /// The paths that the sandbox allows writes to. `None` means no sandbox.
     pub(crate) writable: Option<Vec<OsString>>,
+    pub(crate) interrupts_first: bool,
 }
 
 /// The result of [`Cmd::output`].
@@ -51,7 +52,14 @@ pub struct Output {
 impl Cmd {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let env = GIT_VARIABLES.iter().map(|name| (name.into(), None)).collect();
-        Self { program: program.as_ref().into(), args: Vec::new(), cwd: None, env, writable: None }
+        Self {
+            program: program.as_ref().into(),
+            args: Vec::new(),
+            cwd: None,
+            env,
+            writable: None,
+            interrupts_first: false,
+        }
     }
 
     pub fn shell(script: &str) -> Self {
@@ -94,6 +102,25 @@ impl Cmd {
     pub fn env_remove(mut self, name: &str) -> Self {
         self.env.push((name.into(), None));
         self
+    }
+
+    /// Makes a supervisor stop the program with SIGINT, and give it a few seconds before the usual signals.
+    pub fn interrupt_before_stopping(mut self) -> Self {
+        self.interrupts_first = true;
+        self
+    }
+
+    /// Returns a shell script that runs this command with its folder and variables, and with the script's arguments.
+    pub fn to_script(&self) -> String {
+        let quoted = |word: &OsStr| format!("'{}'", word.to_string_lossy().replace('\'', r"'\''"));
+        let mut lines = vec!["#!/bin/sh".to_owned()];
+        lines.extend(self.cwd.iter().map(|folder| format!("cd {} || exit", quoted(folder.as_os_str()))));
+        lines.extend(self.env.iter().map(|(name, value)| match value {
+            Some(value) => format!("export {}={}", name.display(), quoted(value)),
+            None => format!("unset {}", name.display()),
+        }));
+        let words: Vec<_> = std::iter::once(&self.program).chain(&self.args).map(|word| quoted(word)).collect();
+        format!("{}\nexec {} \"$@\"\n", lines.join("\n"), words.join(" "))
     }
 
     /// Runs a trusted program such as git to completion, with `input` as its stdin, and captures its output.

@@ -25,6 +25,9 @@ pub(crate) struct SpawnRequest {
     /// The complete environment. A supervisor starts without one, so it holds no variable that a program must not see.
     pub env: Vec<(OsString, OsString)>,
     pub writable: Option<Vec<OsString>>,
+    /// Whether stopping the program begins with SIGINT.
+    #[serde(default)]
+    pub interrupts_first: bool,
 }
 
 /// A message from a supervisor about its current program.
@@ -90,6 +93,7 @@ mod tests {
             folder: None,
             env: Vec::new(),
             writable: None,
+            interrupts_first: false,
         };
         let (ours, theirs) = UnixStream::pair().unwrap();
         let (reader, writer) = io::pipe().unwrap();

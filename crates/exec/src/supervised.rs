@@ -152,6 +152,7 @@ impl Cmd {
             folder: command.get_current_dir().map(Into::into),
             env: env.into_iter().collect(),
             writable: self.writable.clone(),
+            interrupts_first: self.interrupts_first,
         }
     }
 }

@@ -22,6 +22,8 @@ use crate::{Cmd, processes, sandbox};
 pub(crate) const FLAG: &str = "--internal-supervise";
 /// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
+/// The time between SIGINT and SIGTERM, for a program that gets both.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
 
 /// Runs the supervisor and returns its exit code, if this process was started as one. Call this first in `main`.
 pub fn supervise_if_asked() -> Option<ExitCode> {
@@ -43,7 +45,9 @@ fn serve() -> io::Result<()> {
     let control_socket = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     thread::scope(|scope| {
         let mut latest = None;
+        let mut interrupts_first = false;
         while let Some((request, streams)) = SpawnRequest::receive(control_socket) {
+            interrupts_first = request.interrupts_first;
             let (pid_sender, pid_receiver) = mpsc::channel();
             // Each program gets its own thread, since a thread that has entered a sandbox cannot leave it.
             let monitor_thread = scope.spawn(move || {
@@ -57,6 +61,9 @@ fn serve() -> io::Result<()> {
         }
         if let Some((child, _)) = latest.filter(|(_, monitor_thread)| !monitor_thread.is_finished()) {
             thread::spawn(move || {
+                if interrupts_first && kill_process(child, Signal::INT).is_ok() {
+                    thread::sleep(INTERRUPT_GRACE);
+                }
                 signal_all(child, Signal::TERM);
                 thread::sleep(GRACE);
                 signal_all(child, Signal::KILL);

@@ -1,12 +1,13 @@
 //! The worker process, which serves the workflow and its only activity on one task queue.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use planproof_model::run::{Event, Run};
 use planproof_project::{Cancel, Code, Error, Observer};
-use planproof_remote::{ActivityFailure, ActivityInput, ActivityOutput};
+use planproof_remote::{ActivityFailure, ActivityInput, ActivityOutput, EarlierTries};
 use planproof_run::marker::FleetQueue;
+use serde::{Deserialize, Serialize};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::RuntimeOptions;
@@ -20,7 +21,7 @@ use crate::workflow::PlanRun;
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How many tries of an activity may fail with a machine-specific error before the run stops.
-const MAX_TRIES: u32 = 4;
+pub const MAX_TRIES: u16 = 4;
 const WORKFLOW_SLOTS: usize = 16;
 
 /// Prints one line of the worker's log. The run id is empty for a line about the worker itself.
@@ -30,6 +31,18 @@ pub type Log = fn(run: &str, text: &str);
 pub struct Steps {
     worker: planproof_remote::Worker,
     log: Log,
+}
+
+/// The details of a heartbeat, which Temporal gives to the activity's next try.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Progress {
+    /// How many tries have ended with an error.
+    failures: u32,
+    /// How long the tries ran whose workers died, before this one.
+    lost_millis: u64,
+    /// How long this try has run. `None` once it has ended with an error.
+    millis: Option<u64>,
 }
 
 /// Writes one run's progress and warnings to the worker's log.
@@ -58,21 +71,33 @@ impl Steps {
         ctx: ActivityContext,
         input: ActivityInput,
     ) -> Result<ActivityOutput, ActivityError> {
-        // A try whose worker died must not count, so the heartbeat details carry the count of failures between tries.
         let info = ctx.info();
-        let failures = if info.is_local {
-            info.attempt - 1
+        let previous = if info.is_local {
+            Progress { failures: info.attempt - 1, ..Progress::default() }
         } else {
-            ctx.heartbeat_details().deserialize().ok().flatten().unwrap_or(0)
+            ctx.heartbeat_details().deserialize().ok().flatten().unwrap_or_default()
         };
+        let progress = Progress {
+            lost_millis: previous.lost_millis.saturating_add(previous.millis.unwrap_or(0)),
+            millis: None,
+            ..previous
+        };
+        let earlier = EarlierTries {
+            are_exhausted: progress.failures + 1 >= MAX_TRIES.into(),
+            lost: info.attempt.saturating_sub(progress.failures + 1),
+            lost_millis: progress.lost_millis,
+            just_lost_millis: previous.millis,
+        };
+        let started = Instant::now();
         let cancel = Cancel::default();
         let stop = cancel.clone();
         let mut work = tokio::task::spawn_blocking(move || {
             let observer = LogObserver { run: &input.run, log: self.log };
-            self.worker.execute(&input, failures + 1 >= MAX_TRIES, &observer, &cancel)
+            self.worker.execute(&input, earlier, &observer, &cancel)
         });
         let output = loop {
-            ctx.record_heartbeat(failures).await?;
+            ctx.record_heartbeat(Progress { millis: started.elapsed().as_millis().try_into().ok(), ..progress })
+                .await?;
             tokio::select! {
                 output = &mut work => break output?,
                 () = ctx.cancelled(), if !stop.is_requested() => stop.request(),
@@ -83,7 +108,7 @@ impl Steps {
             Ok(output) => Ok(output),
             Err(ActivityFailure::Cancelled) => Err(ActivityError::cancelled()),
             Err(ActivityFailure::Retryable(message)) => {
-                ctx.record_heartbeat(failures + 1).await?;
+                ctx.record_heartbeat(Progress { failures: progress.failures + 1, ..progress }).await?;
                 Err(ActivityError::application(ApplicationFailure::new(message)))
             }
         }

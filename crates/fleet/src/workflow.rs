@@ -17,7 +17,7 @@ use temporalio_sdk::{
     SyncWorkflowContext, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext, WorkflowResult,
 };
 
-use crate::worker::Steps;
+use crate::worker::{MAX_TRIES, Steps};
 
 /// Very long, since agents and checks have their own time limits, and missing heartbeats reveal a dead worker.
 const STEP_TIMEOUT: Duration = Duration::from_hours(7 * 24);
@@ -196,10 +196,14 @@ async fn run_activity(
     activity_id: String,
     cancel: WorkflowCancellationToken,
 ) -> ActivityOutput {
+    // The activity applies both limits itself, with a clear message. This one holds even if no worker gets that far.
+    let retry_policy = RetryPolicy::builder()
+        .maximum_interval(Duration::from_secs(5))
+        .maximum_attempts((input.max_retries.saturating_add(MAX_TRIES + 1)).into());
     let options = ActivityOptions::with_start_to_close_timeout(STEP_TIMEOUT)
         .activity_id(activity_id)
         .heartbeat_timeout(Duration::from_millis(input.heartbeat_millis))
-        .retry_policy(RetryPolicy::builder().maximum_interval(Duration::from_secs(5)).build())
+        .retry_policy(retry_policy.build())
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
         .cancellation_token(cancel);
     into_output(ctx.execute_activity(Steps::step, activity_input(input, job), options.build()).await)
@@ -214,7 +218,13 @@ fn into_output(result: Result<ActivityOutput, ActivityExecutionError>) -> Activi
 }
 
 fn activity_input(input: &WorkflowInput, job: Job) -> ActivityInput {
-    ActivityInput { version: input.version.clone(), run: input.run.clone(), base: input.head.commit.clone(), job }
+    ActivityInput {
+        version: input.version.clone(),
+        run: input.run.clone(),
+        base: input.head.commit.clone(),
+        job,
+        max_retries: input.max_retries,
+    }
 }
 
 /// Returns the action that an activity performs, given an activity id such as `action-7-0`.

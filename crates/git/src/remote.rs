@@ -15,10 +15,23 @@ impl Repo {
         self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options.split(' ')).args([ORIGIN]).args(specs).run()
     }
 
-    /// Pushes these refspecs to `origin` atomically.
+    /// Pushes these refspecs to `origin` atomically, after the Git LFS content of their commits.
     pub fn push_atomically(&self, specs: &[String]) -> Result<()> {
+        self.upload_lfs_content(specs)?;
         let options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no", ORIGIN];
         self.git("push").env("GIT_TERMINAL_PROMPT", "0").args(options).args(specs).run()
+    }
+
+    /// Does the work of Git LFS's `pre-push` hook, if this clone has any such content.
+    fn upload_lfs_content(&self, specs: &[String]) -> Result<()> {
+        let sources = specs.iter().filter_map(|spec| Some(spec.trim_start_matches('+').split_once(':')?.0));
+        let commits: Vec<_> = sources.filter(|source| !source.is_empty()).collect();
+        let objects = self.common_dir.join(self.config("lfs.storage").unwrap_or("lfs")).join("objects");
+        let has_content = objects.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        if commits.is_empty() || !has_content || self.config("filter.lfs.clean").is_none() {
+            return Ok(());
+        }
+        self.git("lfs").env("GIT_TERMINAL_PROMPT", "0").args(["push", ORIGIN]).args(commits).run()
     }
 
     /// Asks `origin` for the names of its branches.

@@ -48,6 +48,9 @@ struct Next {
     plan: String,
     /// The user's advice; a blocked slice is retried with it.
     hint: Option<String>,
+    /// The seconds after which to return `working` instead of the result. Default: 45.
+    #[expect(dead_code, reason = "the server reads it")]
+    wait: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,6 +63,9 @@ struct Submit {
     /// The agent's whole reply. An auditor's reply must contain its JSON report.
     #[serde(default)]
     reply: String,
+    /// The seconds after which to return `working` instead of the result. Default: 45.
+    #[expect(dead_code, reason = "the server reads it")]
+    wait: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -77,7 +83,7 @@ pub fn all() -> Vec<Tool> {
         tool::<Next>(
             "next",
             false,
-            "Get a plan's next step: follow its `prompt` in the folder `tree`, then call submit. Give an auditor's step to a fresh subagent. A result with a `status` means that the run has ended, or waits for the user.",
+            "Get a plan's next step: follow its `prompt` in the folder `tree`, then call submit. Give an auditor's step to a fresh subagent. A result with a `status` means that the run has ended, or waits for the user. After a result with `working`, call next again.",
         ),
         tool::<Submit>(
             "submit",
@@ -86,6 +92,11 @@ pub fn all() -> Vec<Tool> {
         ),
         tool::<Target>("status", true, "Show a run's status."),
     ]
+}
+
+/// Returns whether the tool runs checks, which can take longer than a client waits for a call.
+pub fn drives_a_run(name: &str) -> bool {
+    ["next", "submit"].contains(&name)
 }
 
 fn tool<Input: JsonSchema + 'static>(name: &'static str, is_read_only: bool, description: &'static str) -> Tool {
@@ -113,7 +124,7 @@ pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> R
             &PlanFile::read(project, Path::new(&parse_arguments::<Plan>(arguments)?.plan))?,
         )?),
         "next" => {
-            let Next { plan, hint } = parse_arguments(arguments)?;
+            let Next { plan, hint, .. } = parse_arguments(arguments)?;
             to_value(interactive::next(
                 invocation,
                 Path::new(&plan),
@@ -121,7 +132,7 @@ pub fn call(invocation: &Invocation<'_>, name: &str, arguments: JsonObject) -> R
             )?)
         }
         "submit" => {
-            let Submit { plan, action, reply } = parse_arguments(arguments)?;
+            let Submit { plan, action, reply, .. } = parse_arguments(arguments)?;
             to_value(interactive::submit(invocation, &plan, action, &reply)?)
         }
         "status" => to_value(RunReport::new(

@@ -1,9 +1,12 @@
 //! Generates and installs the cron, systemd or launchd entries that run cycles.
 
 mod cron;
+mod environment;
 mod launchd;
 mod systemd;
 
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
@@ -50,6 +53,10 @@ pub struct Schedule {
     pub files: Vec<File>,
     /// Where the cycles' output goes.
     pub log: PathBuf,
+    /// The script that sets the cycles' environment variables.
+    pub environment: PathBuf,
+    #[serde(skip)]
+    environment_text: String,
     /// The name prefix that identifies this project's entries.
     #[serde(skip)]
     name: String,
@@ -70,17 +77,12 @@ struct Entry<'a> {
     at: Time,
     folder: &'a str,
     log: &'a str,
-    variables: &'a [(&'a str, String)],
 }
 
 impl Schedule {
     pub fn new(project: &Project, request: &Request) -> Result<Self> {
         let program = std::env::current_exe()?;
         let log = project.home.path().join("cycles.log");
-        // A scheduler starts with almost no environment. API keys are left out, since they must not be stored here.
-        let variables: Vec<_> =
-            ["PATH", "PLANPROOF_HOME"].into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))).collect();
-        variables.iter().try_for_each(|(_, value)| checked_path(Path::new(value)).map(drop))?;
         let program = checked_path(&program)?;
         let folder = checked_path(&project.root)?;
         let log_path = checked_path(&log)?;
@@ -93,9 +95,15 @@ impl Schedule {
             common_flags.push(format!("--daily-budget={amount}"));
         }
         let name = format!("planproof-{}", &digest([folder.as_bytes()])[..8]);
+        let environment_text = environment::script(project);
+        // The name depends on the text, so that printing new entries does not change the installed ones.
+        let prefix = script_prefix(&name, request.format);
+        let environment =
+            project.home.path().join(format!("{prefix}{}.sh", &digest([environment_text.as_bytes()])[..8]));
+        let start = ["/bin/sh", checked_path(&environment)?, program, "cycle"];
         let entry = |part: &str, flags: &[&str], cadence, at| Entry {
             name: format!("{name}-{part}"),
-            words: [program, "cycle"]
+            words: start
                 .iter()
                 .chain(flags)
                 .map(|word| (*word).to_owned())
@@ -105,7 +113,6 @@ impl Schedule {
             at,
             folder,
             log: log_path,
-            variables: &variables,
         };
         // Stages start 15 minutes apart, so that each sees the results of the previous one.
         let of_stage = |stage: Stage| {
@@ -124,24 +131,46 @@ impl Schedule {
             Stage::ALL.map(of_stage).into()
         };
         let files = match request.format {
-            Format::Cron => vec![File { path: None, text: entries.iter().map(cron::line).collect() }],
+            Format::Cron => vec![File { path: None, text: entries.iter().map(cron::line).collect::<Result<_>>()? }],
             Format::Systemd => in_folder(&systemd::folder()?, entries.iter().flat_map(systemd::units)),
             Format::Launchd => in_folder(&launchd::folder()?, entries.iter().map(launchd::agent)),
         };
-        Ok(Self { format: request.format, files, log, name })
+        project.home.make_private()?;
+        Ok(Self { format: request.format, files, log, environment, environment_text, name })
+    }
+
+    /// Writes the script that the entries start with. Only the user may read it.
+    pub fn write_environment(&self) -> Result<()> {
+        fs::create_dir_all(self.environment.parent().unwrap_or(&self.environment))?;
+        let mut options = std::fs::OpenOptions::new();
+        let mut file = options.write(true).create(true).truncate(true).mode(0o600).open(&self.environment)?;
+        Ok(file.write_all(self.environment_text.as_bytes())?)
     }
 
     /// Installs these entries, replacing the project's earlier entries in the same format.
-    pub fn install(&self) -> Result<()> {
-        fs::create_dir_all(self.log.parent().unwrap_or(&self.log))?;
-        self.replace(&self.files)
+    ///
+    /// Returns a warning if they will run only while the user is logged in.
+    pub fn install(&self) -> Result<Option<String>> {
+        self.replace(&self.files, Some(&self.environment))?;
+        Ok(if self.format == Format::Systemd { systemd::enable_linger().err() } else { None })
     }
 
     pub fn remove(&self) -> Result<()> {
-        self.replace(&[])
+        self.replace(&[], None)
     }
 
-    fn replace(&self, files: &[File]) -> Result<()> {
+    /// Replaces the entries, and deletes the scripts of this format's earlier ones.
+    fn replace(&self, files: &[File], script: Option<&PathBuf>) -> Result<()> {
+        self.replace_entries(files)?;
+        let prefix = script_prefix(&self.name, self.format);
+        let is_outdated = |file: &PathBuf| {
+            Some(file) != script && file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+        };
+        let folder = self.environment.parent().unwrap_or(&self.environment);
+        Ok(home::children(folder).into_iter().filter(is_outdated).try_for_each(fs::remove_file)?)
+    }
+
+    fn replace_entries(&self, files: &[File]) -> Result<()> {
         let (folder, set_enabled): (_, fn(&Path, bool) -> Result<()>) = match self.format {
             Format::Cron => return cron::replace(&self.name, files.first().map_or("", |file| &file.text)),
             Format::Systemd => (systemd::folder()?, systemd::set_enabled),
@@ -159,6 +188,10 @@ impl Schedule {
         placed().try_for_each(|(path, text)| fs::write(path, text))?;
         placed().try_for_each(|(path, _)| set_enabled(path, true))
     }
+}
+
+fn script_prefix(name: &str, format: Format) -> String {
+    format!("{name}-{format:?}-").to_lowercase()
 }
 
 fn in_folder(folder: &Path, files: impl Iterator<Item = (String, String)>) -> Vec<File> {

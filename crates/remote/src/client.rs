@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use std::time::{Duration, Instant};
 
-use planproof_calls::prompts::{Prompts, TEMPLATES, guidance};
+use planproof_calls::prompts::{Prompts, TEMPLATES, shared_guidance};
 use planproof_model::CommitId;
 use planproof_model::files::{CONFIG_FILE, PROMPTS_FOLDER};
 use planproof_model::run::Run;
@@ -176,6 +176,7 @@ impl Fleet<'_> {
         let project = self.local.project;
         let Opening { run, events, abandoned, .. } = opening;
         follow::require_buildable_ticket(project, &run)?;
+        options.roles.require_countable(project)?;
         let remote_journal = RemoteJournal { repo: &project.repo, run: &run.metadata.id };
         remote_journal.fetch()?;
         let parent = remote_journal.head()?;
@@ -195,7 +196,14 @@ impl Fleet<'_> {
         let heartbeat_millis = project.config.fleet.heartbeat_timeout.0.as_millis().try_into().unwrap_or(u64::MAX);
         let id = self.place.workflow_id(&run.metadata.plan);
         let chain = remote_journal.read(&head.commit)?;
-        let input = WorkflowInput { version: VERSION.to_owned(), run: run.metadata.id.clone(), head, heartbeat_millis };
+        let max_retries = project.config.fleet.max_retries;
+        let input = WorkflowInput {
+            version: VERSION.to_owned(),
+            run: run.metadata.id.clone(),
+            head,
+            heartbeat_millis,
+            max_retries,
+        };
         if !temporal.start(&id, input)? {
             let delete_offer = chain.offer_ref(&remote_journal).map(|name| format!(":{name}"));
             remote_journal.push(delete_offer.as_slice())?;
@@ -275,7 +283,11 @@ fn session_settings(project: &Project, run: &Run, options: &StartOptions) -> Res
     }
     let plan = &run.config.plan;
     let lists = plan.slices.iter().map(|slice| &slice.files).chain([&plan.files]);
-    files.extend(lists.flat_map(|listed| guidance(project, listed)).map(|file| (file.path, file.text)));
+    files.extend(lists.flat_map(|listed| shared_guidance(project, listed)).map(|file| (file.path, file.text)));
+    for (path, text) in planproof_calls::roles::shared_agent_rules(project)? {
+        credentials::reject_new_credentials(project, &path, &text)?;
+        files.insert(path, text);
+    }
     Ok(SessionSettings {
         files: files.into_iter().filter_map(|(path, text)| Some((project.dir.to_repo(&path)?, text))).collect(),
         role_choice: options.roles.choice.clone(),

@@ -25,6 +25,7 @@ mod answer;
 mod client;
 mod journal;
 mod mirror;
+mod retries;
 mod spending;
 mod worker;
 
@@ -39,6 +40,7 @@ use serde::{Deserialize, Serialize};
 pub use self::answer::answer;
 pub use self::client::{driver_for, stop};
 pub use self::mirror::{catch_up, refresh};
+pub use self::retries::EarlierTries;
 pub use self::worker::{ActivityFailure, Worker};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -101,6 +103,13 @@ pub struct WorkflowInput {
     pub run: String,
     pub head: JournalHead,
     pub heartbeat_millis: u64,
+    /// How many times an activity is repeated after its worker has died.
+    #[serde(default = "default_max_retries")]
+    pub max_retries: u16,
+}
+
+fn default_max_retries() -> u16 {
+    planproof_project::config::Fleet::default().max_retries
 }
 
 /// The journal's last commit, and the actions that are open after it.
@@ -122,6 +131,8 @@ pub struct ActivityInput {
     #[serde(rename = "on")]
     pub base: CommitId,
     pub job: Job,
+    #[serde(default = "default_max_retries")]
+    pub max_retries: u16,
 }
 
 /// The work that an activity does.

@@ -23,7 +23,7 @@ use planproof_workspace::{expiry, preflight};
 use tempfile::TempDir;
 
 use super::journal::{JournalChain, JournalCommit, RETRY_HINT, RemoteJournal, SessionSettings};
-use super::{ActivityInput, ActivityOutput, Job, JournalHead, StopReason, VERSION, spending};
+use super::{ActivityInput, ActivityOutput, EarlierTries, Job, JournalHead, StopReason, VERSION, spending};
 
 /// Errors that are specific to one machine, so that a retry on another worker may succeed.
 const MACHINE_ERRORS: [Code; 12] = [
@@ -60,6 +60,7 @@ pub enum ActivityFailure {
 /// The state of one execution of an activity.
 struct ActivityRunner<'a> {
     input: &'a ActivityInput,
+    earlier: EarlierTries,
     remote_journal: RemoteJournal<'a>,
     observer: &'a dyn Observer,
     cancel: &'a Cancel,
@@ -85,17 +86,17 @@ impl Worker {
 
     /// Executes one activity.
     ///
-    /// A machine-specific error is retryable unless `is_last_try` is set. Any other error gives
+    /// A machine-specific error is retryable unless the tries are exhausted. Any other error gives
     /// [`ActivityOutput::Stopped`].
     pub fn execute(
         &self,
         input: &ActivityInput,
-        is_last_try: bool,
+        earlier: EarlierTries,
         observer: &dyn Observer,
         cancel: &Cancel,
     ) -> std::result::Result<ActivityOutput, ActivityFailure> {
         let remote_journal = RemoteJournal { repo: &self.repo, run: &input.run };
-        let runner = ActivityRunner { input, remote_journal, observer, cancel };
+        let runner = ActivityRunner { input, earlier, remote_journal, observer, cancel };
         let error = match runner.run_job() {
             Ok(output) => return Ok(output),
             Err(_) if cancel.is_requested() => return Err(ActivityFailure::Cancelled),
@@ -103,7 +104,7 @@ impl Worker {
         };
         observer.warn(&format!("{}; {}", error.message.lines().next().unwrap_or_default(), error.hint));
         let is_machine_error = MACHINE_ERRORS.contains(&error.code);
-        if is_machine_error && !is_last_try {
+        if is_machine_error && !earlier.are_exhausted {
             return Err(ActivityFailure::Retryable(format!("worker {}: {}", self.name, error.code)));
         }
         let error = if is_machine_error { error.prefixed(&format!("worker {}", self.name)) } else { error };
@@ -225,6 +226,8 @@ impl ActivityRunner<'_> {
             )
             .hint("approve the plan, or set sandbox.mode = \"off\" in planproof.toml"));
         }
+        self.earlier.count_in_budgets(project, &roles, run, action)?;
+        self.earlier.require_retry_left(self.input.max_retries.into())?;
         let agent = action.task.role().and_then(|role| roles.get(role));
         if let Some(agent) = agent {
             planproof_calls::roles::check_ready(project, agent, self.cancel)?;

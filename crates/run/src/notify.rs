@@ -56,6 +56,9 @@ pub fn send(invocation: &Invocation<'_>, event: &str, message: &str, mut details
     for (key, value) in [("event", event), ("project", &project), ("message", &message), ("text", &text)] {
         details[key] = value.into();
     }
+    // Discord displays `content`, and would notify everyone who is mentioned in it.
+    details["content"] = format!("{project}: {message}").into();
+    details["allowed_mentions"] = json!({"parse": []});
     redact_value(&mut details);
     let body = details.to_string();
     let ran =

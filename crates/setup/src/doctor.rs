@@ -79,6 +79,9 @@ impl Diagnosis {
         match Roles::resolve(project, &RoleChoice::default(), Path::new("")) {
             Ok(roles) => {
                 self.record("roles", Ok(roles.describe()));
+                if let Err(error) = roles.require_countable(project) {
+                    self.record("budget", Err(error));
+                }
                 for agent in roles.distinct() {
                     self.record(&agent.name, planproof_calls::roles::check_ready(project, agent, invocation.cancel));
                     let versions =

@@ -1,20 +1,18 @@
 //! The prompt variables of a builder, a fixer, a tester or an auditor.
 
-use std::collections::BTreeSet;
-
 use planproof_gates::Candidate;
 use planproof_gates::signatures::Signatures;
 use planproof_model::audit::Question;
 use planproof_model::mutation::{Survivor, TestChange};
-use planproof_model::paths::folder;
 use planproof_model::run::{Run, SliceState};
 use planproof_model::text::{abbreviated_list, head};
 use planproof_model::verdict::Facts;
 use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Reason, Role, SliceKind, files};
 use planproof_project::config::Service;
-use planproof_project::files::read_lossy;
 use planproof_project::{Project, Result};
 use serde::Serialize;
+
+use super::guidance::{Guidance, guidance};
 
 /// The size limit in bytes of the plan's context, and of each guidance file.
 const TEXT_LIMIT: usize = 40_000;
@@ -129,13 +127,6 @@ impl From<&Finding> for NamedFinding {
     fn from(finding: &Finding) -> Self {
         Self { name: finding.name(), can_be_disputed: finding.can_be_disputed(), finding: finding.clone() }
     }
-}
-
-/// A file that is quoted in a prompt, such as `AGENTS.md`.
-#[derive(Debug, Default, Serialize)]
-pub struct Guidance {
-    pub path: String,
-    pub text: String,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -266,13 +257,22 @@ impl Context {
         let project_checks = checks.iter().map(String::as_str).filter(|command| !own.contains(command));
         let command = |command: &str| {
             let result = CheckRun::find(after, command);
+            let failed_before = CheckRun::find(state.before(), command).is_some_and(|run| !run.passed());
+            let output = match result {
+                // The gates have compared the failures. The old ones say nothing about the change.
+                Some(run) if failed_before && !run.passed() && !own.contains(&command) => {
+                    run.output.trim_end().lines().next_back().unwrap_or_default()
+                }
+                Some(run) => &run.output,
+                None => "",
+            };
             CommandFacts {
                 command: command.to_owned(),
                 own: own.contains(&command),
-                failed_before: CheckRun::find(state.before(), command).is_some_and(|run| !run.passed()),
+                failed_before,
                 passed: result.is_some_and(CheckRun::passed),
                 flaky: result.is_some_and(|run| run.flaky),
-                output: result.map(|run| run.output.clone()).unwrap_or_default(),
+                output: output.to_owned(),
             }
         };
         let (done, open): (Vec<_>, Vec<_>) = run
@@ -371,37 +371,7 @@ fn disputed_tests(project: &Project, state: &SliceState) -> Result<Vec<Document>
     Ok(documents)
 }
 
-/// Reads the guidance files in every folder from the repository's top down to the project's root and to `files`.
-///
-/// They are read from the user's checkout. Empty files and duplicates are skipped.
-pub fn guidance(project: &Project, files: &[planproof_model::PlannedFile]) -> Vec<Guidance> {
-    let listed: Vec<_> = files.iter().filter_map(|file| project.dir.to_repo(&file.path)).collect();
-    let starts = listed.iter().map(|path| folder(path)).chain([project.dir.as_str()]);
-    let folders: BTreeSet<_> = starts
-        .flat_map(|start| std::iter::successors(Some(start), |at| if at.is_empty() { None } else { Some(folder(at)) }))
-        .collect();
-    let mut found: Vec<Guidance> = Vec::new();
-    for path in folders
-        .iter()
-        .flat_map(|at| ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].map(|name| std::path::Path::new(at).join(name)))
-    {
-        let file = project.rules_top.join(&path);
-        // A symlink may point to a file that must not be sent to a model.
-        let is_inside = file.canonicalize().is_ok_and(|real| real.starts_with(&project.rules_top));
-        if !is_inside {
-            continue;
-        }
-        let Some(text) = read_lossy(&file, 64 << 20) else { continue };
-        let text = truncate(planproof_secrets::redact(&text).trim());
-        let has_content = !["", "@AGENTS.md"].contains(&text.as_str());
-        if has_content && found.iter().all(|other| other.text != text) {
-            found.push(Guidance { path: project.dir.from_repo(&path.to_string_lossy()), text });
-        }
-    }
-    found
-}
-
-fn truncate(text: &str) -> String {
+pub(super) fn truncate(text: &str) -> String {
     if text.len() <= TEXT_LIMIT {
         text.to_owned()
     } else {

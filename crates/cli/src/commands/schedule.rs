@@ -123,8 +123,11 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             Page::of([plain("This project's entries are removed.")])
         });
     }
-    if args.install {
-        schedule.install()?;
+    schedule.write_environment()?;
+    if args.install
+        && let Some(warning) = schedule.install()?
+    {
+        ui::print_stderr(&ui::warning(&warning));
     }
     ui.print_result(&schedule, |schedule| {
         let mut page = Page::default();

@@ -1,6 +1,7 @@
 //! `run --temporal` and `worker`.
 
 mod rig;
+mod transfers;
 
 use std::time::Duration;
 
@@ -147,6 +148,7 @@ fn a_worker_drains_on_sigterm_and_a_stale_worker_updates_no_refs() {
 fn each_slice_is_committed_once_despite_kills_pauses_and_a_server_restart() {
     offline(|| {
         let world = side_by_side(&[("a", "none"), ("b", "none"), ("c", "1"), ("d", "2"), ("e", "3, 4")]);
+        world.write("planproof.toml", &format!("fleet.max_retries = 16\n{}", world.read("planproof.toml")));
         let names = ["a", "b", "c"];
         let (mut server, mut workers, mut client) =
             (world.with_origin().start_temporal(), names.map(|name| world.worker(name)), world.client());

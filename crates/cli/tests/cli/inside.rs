@@ -159,3 +159,17 @@ fn a_kill_of_submit_at_any_step_that_raises_a_question_loses_no_work() {
         }
     }
 }
+
+#[test]
+fn next_says_how_to_run_the_trees_tools_and_does_not_repeat_the_prompt() {
+    let world = World::new(&one_slice());
+    world.write(".gitignore", ".venv\n");
+    world.configure(r"setup = ['mkdir -p .venv/bin; echo pwd >.venv/bin/where; chmod +x .venv/bin/where']");
+    world.commit();
+    let task = work(&world, "builder", "true");
+    let [exec, prompt, file] = ["exec", "prompt", "brief_file"].map(|key| task[key].as_str().unwrap());
+    assert!(prompt.contains(exec));
+    assert_eq!(world.sh(&format!("{exec} 'true && where'")), task["tree"]);
+    assert!(prompt.contains("Teach calc") && !task["brief"].to_string().contains("Teach calc"));
+    assert!(world.read(file).contains("Teach calc"));
+}

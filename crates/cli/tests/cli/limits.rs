@@ -13,7 +13,9 @@ pub fn with_priced(world: &World, script: &str, config: &str) {
     let start =
         format!("case $1 in auth) exit;; --version) echo 9.9.9; exit;; esac\necho priced >>{}", calls.display());
     world.write_program("../bin/priced", &format!("{start}\n{script}\n{}", say(&result)));
-    world.configure(&format!("agents.priced.kind = 'claude'\nagents.priced.command = ['priced']\n{config}"));
+    world.configure(&format!(
+        "agents.scripted.price.call = 0\nagents.priced.kind = 'claude'\nagents.priced.command = ['priced']\n{config}"
+    ));
 }
 
 /// Returns a script whose first call hits a rate limit that resets in `seconds`.
@@ -113,11 +115,31 @@ fn a_budget_leaves_the_run_waiting_until_it_is_raised() {
 }
 
 #[test]
-fn a_time_budget_applies_to_any_agent_and_an_unknown_cost_is_reported() {
+fn a_time_budget_applies_to_any_agent_and_other_budgets_need_a_way_to_count() {
     let world = World::new(&one_slice());
-    world.configure("budget.run = {time = '1s', usd = 1}");
     world.agent("builder.1", &[&format!("sleep 1; {SUB}")]);
-    assert!(world.run().exits(3).says("does not report its cost").says("of 1s").json()["cost"]["usd"].is_null());
+    for (budget, unit) in [("run.usd = 1", "cost"), ("day.tokens = 9", "tokens")] {
+        world.configure(&format!("budget.{budget}"));
+        world.run().exits(2).says(&format!("scripted does not report its {unit}"));
+    }
+    assert_eq!(world.calls(), "");
+    world.configure("budget.run.time = '1s'");
+    assert!(world.run().exits(3).says("of 1s").json()["cost"]["usd"].is_null());
+    world.configure("budget.run.usd = 1\nagents.scripted.price.call = 0.25");
+    assert_eq!(world.run().exits(0).json()["cost"]["usd"], 0.25);
+}
+
+#[test]
+fn an_agent_that_turns_out_to_report_no_cost_is_not_called_again_under_a_dollar_budget() {
+    let world = World::new(&one_slice());
+    let step = json!({"type": "step_finish", "part": {"reason": "stop", "cost": 0, "tokens": {"input": 5}}});
+    world.write_program(
+        "../bin/opencode",
+        &format!("echo call >>{}\n{}", world.path("agent/order").display(), say(&step)),
+    );
+    world.configure("roles.builder = 'opencode'\nbudget.day.usd = 1\nagents.scripted.price.call = 0");
+    world.run().exits(2).says("opencode does not report its cost");
+    assert_eq!(world.calls(), "call");
 }
 
 #[test]

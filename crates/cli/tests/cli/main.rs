@@ -1,7 +1,9 @@
 //! End-to-end tests of the real binary on real repositories. Only the agent, or the model behind it, is scripted.
 #![cfg(test)]
 
+mod accounts;
 mod afterwards;
+mod agent_settings;
 mod approval;
 mod backlog;
 mod bad_input;

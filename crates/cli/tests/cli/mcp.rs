@@ -43,6 +43,21 @@ fn the_official_client_runs_a_plan_and_receives_check_progress() {
 }
 
 #[test]
+fn checks_go_on_after_a_call_is_cancelled_or_has_returned_early() {
+    let world = World::new(&one_slice());
+    let [go, log] = ["agent/go", "agent/checks"].map(|name| world.path(name).display().to_string());
+    let check = format!("! grep -q sub calc.sh || {{ echo ran >>{log}; while ! test -e {go}; do sleep 0.1; done; }}");
+    world.configure(&format!("checks = ['{check}']\nroles.auditor = 'scripted'\nmutation.budget = 'off'"));
+    let plan = json!({"plan": PLAN});
+    let release = format!("while ! test -e {log}; do sleep 0.1; done; touch {go}");
+    let steps = json!([["next", plan, SUB], ["submit", plan, null, 1000], ["next", {"plan": PLAN, "wait": 1}, release], ["next", plan]]);
+    let results = session(&world, &steps)["results"].take();
+    assert!(results[1]["thrown"].as_str().unwrap().contains("timed out"), "{results}");
+    assert_eq!((&results[2]["working"], &results[3]["status"]), (&json!(true), &json!("completed")), "{results}");
+    assert_eq!(world.read("../agent/checks"), "ran\n");
+}
+
+#[test]
 fn no_tool_can_approve_a_plan() {
     let world = World::new(&one_slice());
     world.configure("approval.files_modified = 1");

@@ -63,3 +63,32 @@ fn the_brief_lists_the_criteria_that_the_auditor_must_answer() {
     let brief: serde_json::Value = serde_json::from_str(&world.read("../agent/brief")).unwrap();
     assert_eq!(brief["criteria"], serde_json::json!([{"id": "2", "text": "sub takes two numbers"}]));
 }
+
+#[test]
+fn imports_rules_and_personal_instructions_are_guidance() {
+    let world = World::new(&one_slice());
+    world.write("CLAUDE.md", "\u{feff}@docs/style.md\r\n\r\nNot `@README.md`, nor @../outside.md\r\n");
+    world.write("docs/style.md", "Imported once. See @more.md and @../CLAUDE.md.\n");
+    world.write("docs/more.md", "Imported twice.\n");
+    world.write("../outside.md", "Outside.\n");
+    world.write("CLAUDE.local.md", "Personal.\n");
+    world.write(".claude/rules/all/always.md", "Always.\n");
+    world.write(".claude/rules/shell.md", "---\npaths:\n  - \"**/*.sh\"\n---\nFor shell.\n");
+    world.write(".claude/rules/web.md", "---\npaths:\n  - \"web/**\"\n---\nFor the web.\n");
+    world.run().exits(0);
+    let prompt = world.prompt("builder.1.1");
+    let counts = |texts: [&str; 4]| texts.map(|text| prompt.matches(text).count());
+    assert_eq!(counts(["Imported once", "Imported twice", "Always.", "For shell."]), [1; 4]);
+    assert_eq!(counts(["Personal.", "Outside.", "# calc", "For the web."]), [1, 0, 0, 0]);
+}
+
+#[test]
+fn an_auditor_gets_only_the_last_line_of_a_check_that_already_failed() {
+    let world = World::new(&one_slice());
+    world.write("old.sh", "echo 'Traceback of an old failure'; echo '1 of 9 failed'; exit 1\n");
+    world.configure("checks = ['sh test.sh', 'sh old.sh']");
+    world.commit();
+    world.run().exits(0);
+    let prompt = world.prompt("auditor.1.1");
+    assert!(prompt.contains("1 of 9 failed") && !prompt.contains("Traceback"), "{prompt}");
+}

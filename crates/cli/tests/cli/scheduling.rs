@@ -39,11 +39,41 @@ fn a_cron_line_runs_and_reinstalling_keeps_unrelated_lines() {
 }
 
 #[test]
+fn a_cron_line_stays_short_and_its_cycle_gets_the_locations_and_the_webhook_but_no_key() {
+    let mut world = in_folder_with_special_characters();
+    world.write("planproof.toml", "budget.day.usd = 5\nnotify.webhook = '$HOOK'");
+    let path = format!("{}{}", world.path("bin").display(), ":/a/long/'folder'".repeat(100));
+    let certificates = world.path("home/.gitconfig").display().to_string();
+    let kept = [
+        ("PATH", path.as_str()),
+        ("CLAUDE_CONFIG_DIR", "/a"),
+        ("CODEX_HOME", "/b"),
+        ("XDG_STATE_HOME", "/c"),
+        ("EXTRA_CERTS", &certificates),
+        ("HOOK", "https://hooks.invalid/a$b"),
+    ];
+    for (name, value) in kept.into_iter().chain([("SOME_API_KEY", "/starts+with/slash")]) {
+        world.set_env(name, value);
+    }
+    let printed = world.cli("schedule --json").exits(0).json();
+    let [line, script] = [&printed["files"][0]["text"], &printed["environment"]].map(|text| text.as_str().unwrap());
+    assert!(line.len() < 1000 && line.contains(script) && !line.contains("hooks.invalid"), "{line}");
+    assert!(world.sh(&format!("ls -l {script}")).starts_with("-rw-------"));
+    let variables = world.sh(&format!("env -i /bin/sh {script} env")) + "\n";
+    assert!(kept.iter().all(|(name, value)| variables.contains(&format!("{name}={value}\n"))), "{variables}");
+    assert!(!variables.contains("SOME_API_KEY"));
+}
+
+#[test]
 fn systemd_accepts_its_units() {
-    let world = in_folder_with_special_characters();
+    let mut world = in_folder_with_special_characters();
+    world.set_env("PLANPROOF_HOME", world.path("a$b").display().to_string());
     world.cli("schedule --format systemd --install").exits(4).says("systemctl is not installed");
     world.write_program("../bin/systemctl", "echo \"$@\" >>~/calls");
+    world.cli("schedule --format systemd --install").exits(0).says("sudo loginctl enable-linger").says("/a$$b/");
+    world.write_program("../bin/loginctl", "echo \"$@\" >>~/calls");
     world.cli("schedule --format systemd --install --every weekly --approve-plans").exits(0).says("\"--yes\"");
+    assert!(world.read("../home/calls").contains("enable-linger"));
     assert!(world.read("../home/calls").contains("--user enable --now planproof-"));
     assert_eq!(world.sh("/usr/bin/systemd-analyze verify --man=no ~/.config/systemd/user/* 2>&1"), "");
     world.cli("schedule --format systemd --remove").exits(0);
@@ -55,7 +85,7 @@ fn a_launch_agent_is_a_property_list() {
     let world = in_folder_with_special_characters();
     world.write_program("../bin/launchctl", "true");
     world.cli("schedule --format launchd --install --in-turn").exits(0);
-    let read = "import plistlib, sys; p = plistlib.loads(sys.stdin.buffer.read()); print(p['WorkingDirectory'], p['ProgramArguments'][1:], p['StartCalendarInterval'])";
+    let read = "import plistlib, sys; p = plistlib.loads(sys.stdin.buffer.read()); print(p['WorkingDirectory'], p['ProgramArguments'][3:], p['StartCalendarInterval'])";
     assert_eq!(
         world.sh(&format!("cat ~/Library/LaunchAgents/* | python3 -c \"{read}\"")),
         format!("{} ['cycle', '--in-turn'] {{'Minute': 0, 'Hour': 2}}", world.cwd.display())

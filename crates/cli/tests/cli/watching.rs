@@ -116,7 +116,7 @@ fn a_limit_of_github_or_the_budget_loses_nothing() {
         github.add(LINES, 1, "owner", "Explain this.", json!({"path": "calc.sh"}));
         github.state().limited = 1;
         assert_eq!(watch(&world, "").exits(3).json()["error"]["code"], "rate-limit");
-        world.configure("budget.run.usd = 0");
+        world.configure("budget.run.usd = 0\nagents.scripted.price.call = 0");
         assert_eq!(watch(&world, "").exits(3).json()["waiting"]["for"], "budget");
         assert!(github.state().posted.is_empty());
 

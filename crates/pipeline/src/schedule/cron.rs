@@ -1,21 +1,31 @@
 //! Schedules cycles in the user's crontab.
 
-use planproof_project::{Result, shell_quote};
+use planproof_project::{Code, Error, Result, shell_quote};
 
 use super::{Cadence, Entry, call};
 
-pub fn line(entry: &Entry<'_>) -> String {
+/// Debian's cron refuses a command of this many bytes or more.
+const COMMAND_LIMIT: usize = 999;
+
+pub fn line(entry: &Entry<'_>) -> Result<String> {
     let (minute, hour) = (entry.at.minute(), entry.at.hour());
     let when = match entry.cadence {
         Cadence::Hourly => format!("{minute} * * * *"),
         Cadence::Daily => format!("{minute} {hour} * * *"),
         Cadence::Weekly => format!("{minute} {hour} * * 1"),
     };
-    let variables = entry.variables.iter().map(|(name, value)| format!("{name}={}", shell_quote(value)));
-    let words: Vec<_> = variables.chain(entry.words.iter().map(|word| shell_quote(word))).collect();
+    let words: Vec<_> = entry.words.iter().map(|word| shell_quote(word)).collect();
     let command = format!("cd {} && {} >>{} 2>&1", shell_quote(entry.folder), words.join(" "), shell_quote(entry.log));
     // To cron, a bare percent sign ends the command.
-    format!("{when} {} # {}\n", command.replace('%', "\\%"), entry.name)
+    let command = format!("{} # {}", command.replace('%', "\\%"), entry.name);
+    if command.len() >= COMMAND_LIMIT {
+        return Err(Error::input(
+            Code::Usage,
+            format!("the crontab command has {} bytes, which is too long for cron", command.len()),
+        )
+        .hint("use --format systemd, or shorter paths for the project and PLANPROOF_HOME"));
+    }
+    Ok(format!("{when} {command}\n"))
 }
 
 /// Replaces the crontab lines that are tagged with `name`, and keeps all others.

@@ -24,7 +24,6 @@ pub fn agent(entry: &Entry<'_>) -> (String, String) {
     let times = [("Minute", entry.at.minute()), ("Hour", entry.at.hour()), ("Weekday", 1)];
     let when: String =
         times[..key_count].iter().map(|(key, number)| keyed(key, format!("<integer>{number}</integer>"))).collect();
-    let variables: String = entry.variables.iter().map(|(name, value)| keyed(name, string(value))).collect();
     let fields = [
         keyed("Label", string(&entry.name)),
         keyed(
@@ -32,7 +31,6 @@ pub fn agent(entry: &Entry<'_>) -> (String, String) {
             format!("<array>{}</array>", entry.words.iter().map(|word| string(word)).collect::<String>()),
         ),
         keyed("WorkingDirectory", string(entry.folder)),
-        keyed("EnvironmentVariables", format!("<dict>{variables}</dict>")),
         keyed("StartCalendarInterval", format!("<dict>{when}</dict>")),
         keyed("StandardOutPath", string(entry.log)),
         keyed("StandardErrorPath", string(entry.log)),

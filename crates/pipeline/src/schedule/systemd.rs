@@ -14,8 +14,8 @@ pub fn folder() -> Result<PathBuf> {
 /// Returns the file name and text of the entry's service and timer units.
 pub fn units(entry: &Entry<'_>) -> [(String, String); 2] {
     let literal = |text: &str| text.replace('%', "%%");
-    let quoted = |text: &str| format!("\"{}\"", literal(text).replace('"', "\\\""));
-    let variables: Vec<_> = entry.variables.iter().map(|(name, value)| quoted(&format!("{name}={value}"))).collect();
+    // In a command, systemd also expands variables.
+    let quoted = |text: &str| format!("\"{}\"", literal(text).replace('"', "\\\"").replace('$', "$$"));
     let words: Vec<_> = entry.words.iter().map(|word| quoted(word)).collect();
     let folder = literal(entry.folder);
     let time = entry.at.strftime("%H:%M");
@@ -27,8 +27,7 @@ pub fn units(entry: &Entry<'_>) -> [(String, String); 2] {
     let heading = format!("[Unit]\nDescription=planproof in {folder}\n");
     // Exit codes 1 (blocked) and 3 (waiting) are normal results of a cycle, not failures of the service.
     let service = format!(
-        "{heading}\n[Service]\nType=oneshot\nWorkingDirectory={folder}\nEnvironment={}\nExecStart={}\nStandardOutput=append:{}\nSuccessExitStatus=1 3\n",
-        variables.join(" "),
+        "{heading}\n[Service]\nType=oneshot\nWorkingDirectory={folder}\nExecStart={}\nStandardOutput=append:{}\nSuccessExitStatus=1 3\n",
         words.join(" "),
         literal(entry.log)
     );
@@ -45,4 +44,12 @@ pub fn set_enabled(file: &Path, is_enabled: bool) -> Result<()> {
     let Some(timer) = file.file_name().and_then(|name| name.to_str()) else { return Ok(()) };
     call("systemctl", &["--user", "daemon-reload"], "")?;
     call("systemctl", &["--user", if is_enabled { "enable" } else { "disable" }, "--now", timer], "").map(drop)
+}
+
+/// Lets the user's timers run while the user is logged out. On failure, returns a warning.
+pub fn enable_linger() -> std::result::Result<(), String> {
+    let user = rustix::process::getuid().as_raw().to_string();
+    call("loginctl", &["--no-ask-password", "enable-linger", &user], "").map(drop).map_err(|error| {
+        format!("cycles run only while you are logged in, until you run `sudo loginctl enable-linger {user}` ({error})")
+    })
 }

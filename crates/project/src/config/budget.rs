@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use planproof_agents::Dollars;
 use planproof_model::{Call, Usage};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,23 +19,6 @@ pub struct Budget {
     pub tokens: Option<u64>,
     /// The maximum time that agents may work, summed over all calls.
     time: Option<Time>,
-}
-
-/// An amount in US dollars, zero or more.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
-pub struct Dollars(f64);
-
-impl TryFrom<f64> for Dollars {
-    type Error = &'static str;
-
-    fn try_from(usd: f64) -> std::result::Result<Self, Self::Error> {
-        if usd.is_finite() && usd >= 0.0 {
-            Ok(Self(usd))
-        } else {
-            Err("an amount of dollars must be a number that is zero or more")
-        }
-    }
 }
 
 /// Parses a single limit, such as "$5", "2000000 tokens" or "3h".

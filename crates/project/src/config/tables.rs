@@ -1,6 +1,6 @@
 //! The tables of `planproof.toml`, and their defaults.
 
-use planproof_agents::Kind;
+use planproof_agents::{Kind, Price};
 use planproof_scan::Locations;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,6 +43,10 @@ pub struct AgentEntry {
     pub args: Vec<String>,
     /// The model, passed as `--model` to the built-in agents.
     pub model: Option<String>,
+    /// What its calls cost, if it does not report that. A budget in dollars needs this.
+    pub price: Price,
+    /// The id of the login method to use if an ACP agent asks for a login. Default: its only method.
+    pub auth_method: Option<String>,
     /// The folder of prepared replies for a `patch` agent.
     pub patches: Option<String>,
     /// The agent to use when this one is unavailable, for example because of a rate limit.
@@ -114,11 +118,13 @@ pub enum SandboxMode {
 pub struct Fleet {
     /// How long a worker may go without a heartbeat before its step is given to another worker. Default: "60s".
     pub heartbeat_timeout: Time,
+    /// How many times a step is repeated after its worker has died, before the run stops. Default: 3.
+    pub max_retries: u16,
 }
 
 impl Default for Fleet {
     fn default() -> Self {
-        Self { heartbeat_timeout: Time::minutes(1) }
+        Self { heartbeat_timeout: Time::minutes(1), max_retries: 3 }
     }
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum Code {
     AgentFailed,
     AgentOutage,
+    AgentRejected,
     Approval,
     Backlog,
     BacklogEmpty,

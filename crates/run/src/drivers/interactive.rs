@@ -8,8 +8,10 @@ use fs_err as fs;
 use planproof_calls::calling::{BRIEF_FILE, PROMPT_FILE};
 use planproof_calls::prompts::Prompts;
 use planproof_calls::{RoleChoice, Roles};
+use planproof_exec::Cmd;
 use planproof_model::Role;
 use planproof_model::run::{Action, Run};
+use planproof_model::text::fenced;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, find_run};
 use planproof_project::files::write_atomically;
@@ -28,6 +30,17 @@ use crate::views::report::RunReport;
 
 /// The largest reply that `submit` accepts, in bytes.
 pub const REPLY_LIMIT: usize = 4 << 20;
+
+/// The prompt's variables that hold long texts. `next` leaves them out of `brief`, since the prompt has them.
+///
+/// Each is a JSON pointer to an object, or to a list of objects, and the keys to remove there.
+const LONG_VARIABLES: [(&str, &[&str]); 5] = [
+    ("", &["diff", "guidance", "independent_tests", "earlier", "later"]),
+    ("/plan", &["context", "documents"]),
+    ("/slice", &["text", "attachment"]),
+    ("/commands", &["output"]),
+    ("/findings", &["detail"]),
+];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
@@ -61,7 +74,12 @@ pub struct Task {
     /// The project's root directory inside the work tree to use.
     pub tree: PathBuf,
     pub prompt: String,
+    /// The prompt's variables, without the long texts.
     pub brief: Value,
+    /// A JSON file with all the prompt's variables.
+    pub brief_file: PathBuf,
+    /// A shell command that runs its argument, a command line, in `tree` with the environment of the checks.
+    pub exec: String,
     /// The shell command that submits the reply. It works from any directory.
     pub submit: String,
 }
@@ -102,14 +120,29 @@ pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>)
         &lease.state_file(ASSIGNMENT_NOTE),
         &serde_json::to_vec(&Assignment { action: action.id, auditor: auditor.map(str::to_owned) })?,
     )?;
+    let script = logs.join("exec.sh");
+    let shell = Cmd::user_command(r#"eval "$*""#).arg("planproof");
+    fs::write(&script, lease.with_tree_environment(shell).to_script())?;
+    let exec = format!("sh {}", shell_quote(&script.to_string_lossy()));
+    let mut prompt = fs::read_to_string(logs.join(PROMPT_FILE))?;
+    if role.writes() {
+        prompt.push_str(
+            "\n# Running commands\n\nYour shell lacks the tools of the work tree, such as those in its `.venv`. ",
+        );
+        prompt.push_str("Run each command like this, from any folder:\n\n");
+        prompt.push_str(&fenced(&format!("{exec} 'COMMAND'"), "sh"));
+        prompt.push('\n');
+    }
     Ok(Next::Task(Box::new(Task {
         run: run.metadata.id.clone(),
         action: action.id,
         role,
         slice: action.task.slice().unwrap_or_default().to_owned(),
         tree: lease.root().components().collect(),
-        prompt: fs::read_to_string(logs.join(PROMPT_FILE))?,
-        brief: serde_json::from_slice(&fs::read(logs.join(BRIEF_FILE))?)?,
+        prompt,
+        brief: without_long_variables(serde_json::from_slice(&fs::read(logs.join(BRIEF_FILE))?)?),
+        brief_file: logs.join(BRIEF_FILE),
+        exec,
         submit: format!(
             "(cd {} && planproof submit {} --action {})",
             shell_quote(&project.root.to_string_lossy()),
@@ -117,6 +150,19 @@ pub fn next(invocation: &Invocation<'_>, plan_path: &Path, options: Options<'_>)
             action.id
         ),
     })))
+}
+
+fn without_long_variables(mut brief: Value) -> Value {
+    for (pointer, keys) in LONG_VARIABLES {
+        let holders = match brief.pointer_mut(pointer) {
+            Some(Value::Array(list)) => list.iter_mut().collect(),
+            other => Vec::from_iter(other),
+        };
+        for object in holders.into_iter().filter_map(Value::as_object_mut) {
+            object.retain(|key, _| !keys.contains(&key.as_str()));
+        }
+    }
+    brief
 }
 
 /// Stores the reply and the work tree's files as the result of the assigned action, and resumes the run.

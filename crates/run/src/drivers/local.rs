@@ -71,6 +71,7 @@ impl LocalDriver<'_> {
             // Before anything is recorded, so that a failure here leaves no run behind.
             preflight::check(project, preflight::Work::Commit)?;
             run_branch::check(project, &run)?;
+            options.roles.require_countable(project)?;
             for agent in options.roles.distinct() {
                 planproof_calls::roles::check_ready(project, agent, self.cancel)?;
             }

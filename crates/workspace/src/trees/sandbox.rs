@@ -156,7 +156,7 @@ impl Lease<'_> {
     }
 
     /// Returns the tree's temporary folder. It is not beside the tree, because paths of Unix sockets must be short.
-    fn temp_dir(&self) -> PathBuf {
+    pub fn temp_dir(&self) -> PathBuf {
         std::env::temp_dir()
             .join(format!("planproof-{}", &digest([self.tree.root.as_os_str().as_encoded_bytes()])[..8]))
     }

@@ -10,9 +10,11 @@ const { StdioClientTransport } = load("@modelcontextprotocol/sdk/client/stdio.js
 const client = new Client({ name: "test", version: "1" });
 await client.connect(new StdioClientTransport({ command: program, args: ["mcp"], env: process.env }));
 const seen = { tools: (await client.listTools()).tools, results: [], progress: [] };
-for (const [name, input, script] of JSON.parse(steps)) {
+for (const [name, input, script, timeout] of JSON.parse(steps)) {
   const onprogress = (news) => seen.progress.push(news.message);
-  const result = await client.callTool({ name, arguments: input }, undefined, { onprogress });
+  // At its time limit, the client cancels the call.
+  const call = client.callTool({ name, arguments: input }, undefined, { onprogress, timeout });
+  const result = await call.catch((error) => ({ structuredContent: { thrown: error.message } }));
   seen.results.push({ failed: result.isError, ...result.structuredContent });
   if (script) execSync(script, { cwd: result.structuredContent.tree });
 }

@@ -22,6 +22,8 @@ pub enum Turn {
     Report(Value),
     /// Answers this and all later requests with an HTTP error.
     Fail(u16),
+    /// Like `Fail`, with this `error` object in the body.
+    Refuse(u16, Value),
 }
 
 pub struct Model {
@@ -94,9 +96,15 @@ impl State {
             turn => turn.unwrap_or(Turn::Say("The script has run out.")),
         };
         self.requests.extend((!is_aside).then_some(body));
-        if let Turn::Fail(status) = turn {
+        let refusal = match &turn {
+            Turn::Fail(status) => {
+                Some((*status, json!({"type": "scripted", "code": status, "message": "a scripted fault"})))
+            }
+            Turn::Refuse(status, error) => Some((*status, error.clone())),
+            _ => None,
+        };
+        if let Some((status, error)) = refusal {
             self.script.push_front(turn);
-            let error = json!({"type": "scripted", "code": status, "message": "a scripted fault"});
             return (status, "application/json", json!({"type": "error", "error": error}).to_string());
         }
         let frame = |event: &Value| match event["type"].as_str() {

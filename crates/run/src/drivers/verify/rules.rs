@@ -29,7 +29,11 @@ impl Rules {
         let base = repo.resolve(base)?.ok_or_else(|| unknown_revision(base))?;
         let files = repo.files(&base.commit)?;
         let copies = planproof_project::home::private_temp_dir()?;
-        let is_guidance = |path: &str| ["AGENTS.md", "CLAUDE.md"].contains(&file_name(path));
+        let is_guidance = |path: &str| {
+            ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&file_name(path))
+                || path.contains(".claude/rules/")
+                || path.ends_with(".claude/settings.json")
+        };
         for path in files
             .iter()
             .filter(|path| is_rule_file(path) || is_guidance(path) || detect::MANIFESTS.contains(&file_name(path)))

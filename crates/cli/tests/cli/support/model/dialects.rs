@@ -17,7 +17,7 @@ pub fn message(turn: Turn, id: &str) -> Vec<Value> {
         Turn::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
         }
-        Turn::Fail(_) | Turn::By(_) => unreachable!(),
+        Turn::Fail(_) | Turn::Refuse(..) | Turn::By(_) => unreachable!(),
     };
     let usage = json!({"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20});
     let start = json!({"id": id, "type": "message", "role": "assistant", "model": "claude-opus-5-6", "content": [], "usage": usage});
@@ -43,7 +43,7 @@ pub fn response(turn: Turn, id: &str) -> Vec<Value> {
         }
         Turn::Say(text) => said(text),
         Turn::Report(report) => said(&report.to_string()),
-        Turn::Tool(..) | Turn::Fail(_) | Turn::By(_) => unreachable!(),
+        Turn::Tool(..) | Turn::Fail(_) | Turn::Refuse(..) | Turn::By(_) => unreachable!(),
     };
     let usage = json!({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 20, "total_tokens": 120});
     vec![
@@ -61,7 +61,7 @@ pub fn content(turn: Turn, _: &str) -> Vec<Value> {
         Turn::Tool(name, input) => tool(name, input),
         Turn::Say(text) => json!({"text": text}),
         Turn::Report(report) => json!({"text": report.to_string()}),
-        Turn::Fail(_) | Turn::By(_) => unreachable!(),
+        Turn::Fail(_) | Turn::Refuse(..) | Turn::By(_) => unreachable!(),
     };
     let usage = json!({"promptTokenCount": 100, "cachedContentTokenCount": 40, "candidatesTokenCount": 20, "totalTokenCount": 120});
     vec![
@@ -80,7 +80,7 @@ pub fn completion(turn: Turn, id: &str) -> Vec<Value> {
         Turn::Tool(name, input) => tool(name, input),
         Turn::Say(text) => (json!({"content": text}), "stop"),
         Turn::Report(report) => (json!({"content": report.to_string()}), "stop"),
-        Turn::Fail(_) | Turn::By(_) => unreachable!(),
+        Turn::Fail(_) | Turn::Refuse(..) | Turn::By(_) => unreachable!(),
     };
     let usage = json!({"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens": 20, "total_tokens": 120});
     vec![
