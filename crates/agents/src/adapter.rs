@@ -130,7 +130,7 @@ fn run(adapter: &dyn Adapter, cmd: Cmd, agent: &Agent, request: &Request<'_>) ->
         stdout.push(bytes);
         let wants_more = events.as_deref_mut().is_none_or(|events| read_events(events, &mut lines, bytes, request));
         let is_cancelled = request.cancel.is_requested();
-        // The call without bytes comes only while the program is running.
+        // Output can arrive after the program has ended, so only the periodic call without bytes starts a stop.
         if wants_more && bytes.is_empty() && stopping.is_none() && (is_cancelled || started.elapsed() > agent.timeout) {
             let was_asked = events.as_mut().is_some_and(|events| events.ask_to_stop());
             let end = if is_cancelled { End::Cancelled } else { End::TimedOut(agent.timeout) };
@@ -142,9 +142,8 @@ fn run(adapter: &dyn Adapter, cmd: Cmd, agent: &Agent, request: &Request<'_>) ->
     let mut finished = finished
         .map_err(|error| if request.cancel.is_requested() { AgentError::Cancelled } else { cannot_start(error) })?;
     finished.end = match (stopping, finished.end) {
-        (Some((end, _)), _) => end,
         (None, End::Signalled(_)) if request.cancel.is_requested() => End::Cancelled,
-        (None, end) => end,
+        (Some((end, _)), _) | (None, end) => end,
     };
     if let Some(events) = events.as_deref_mut() {
         read_events(events, &mut lines, b"\n", request);

@@ -51,12 +51,15 @@ impl Adapter for Codex {
         if end != End::Exited(0) && output.contains("Not logged in") && !may_need_no_login(agent) {
             return Err(AgentError::NotLoggedIn(String::new()));
         }
-        let billed = match output.lines().find_map(|line| line.strip_prefix("Logged in using ")) {
-            // `codex exec` prefers this variable to a login.
-            _ if std::env::var_os("CODEX_API_KEY").is_some() => "the API key from CODEX_API_KEY",
-            Some(login) if login.starts_with("ChatGPT") => "a subscription",
-            Some(login) if login.starts_with("an API key") => "the stored API key",
-            _ => return Ok(None),
+        // `codex exec` prefers this variable to a login.
+        let billed = if std::env::var_os("CODEX_API_KEY").is_some() {
+            "the API key from CODEX_API_KEY"
+        } else if output.contains("Logged in using ChatGPT") {
+            "a subscription"
+        } else if end == End::Exited(0) && output.contains("API key") {
+            "the stored API key"
+        } else {
+            return Ok(None);
         };
         Ok(Some(billed.to_owned()))
     }

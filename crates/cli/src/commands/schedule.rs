@@ -1,5 +1,8 @@
 //! The `planproof schedule` command.
 
+use std::path::Path;
+
+use planproof_calls::{RoleChoice, Roles};
 use planproof_pipeline::cycle::Stage;
 use planproof_pipeline::schedule::{Cadence, Format, Request, Schedule};
 use planproof_project::config::Budget;
@@ -106,7 +109,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         .into_iter()
         .zip([args.triage, args.plan, args.build])
         .filter_map(|(stage, cadence)| Some((stage, cadence?)));
-    let project = open_project()?;
+    let mut project = open_project()?;
     let request = Request {
         daily_budget: daily_budget(&project, args)?,
         format: args.format,
@@ -122,6 +125,13 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
         return ui.print_result(&serde_json::json!({"format": schedule.format, "removed": true}), |_| {
             Page::of([plain("This project's entries are removed.")])
         });
+    }
+    // A budget that cannot hold would otherwise stop the first cycle, when nobody is there.
+    if let Some(budget) = request.daily_budget.as_deref().and_then(|amount| amount.parse().ok()) {
+        project.override_daily_budget(budget);
+    }
+    if let Ok(roles) = Roles::resolve(&project, &RoleChoice::default(), Path::new("")) {
+        roles.require_countable(&project)?;
     }
     schedule.write_environment()?;
     if args.install

@@ -98,4 +98,6 @@ fn install_requires_an_explicit_daily_budget() {
     world.cli("schedule --install").exits(3).says("--daily-budget");
     world.cli("schedule --daily-budget much").exits(2).says("5usd");
     world.cli("schedule --daily-budget 5usd").exits(0).says("--daily-budget=5usd");
+    world.configure("");
+    world.cli("schedule --daily-budget 5usd").exits(2).says("[budget.day] cannot hold");
 }

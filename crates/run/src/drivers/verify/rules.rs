@@ -31,8 +31,7 @@ impl Rules {
         let copies = planproof_project::home::private_temp_dir()?;
         let is_guidance = |path: &str| {
             ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&file_name(path))
-                || path.contains(".claude/rules/")
-                || path.ends_with(".claude/settings.json")
+                || path.split('/').any(|part| part == ".claude")
         };
         for path in files
             .iter()
