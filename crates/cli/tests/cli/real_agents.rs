@@ -16,6 +16,7 @@ fn whole_run(builder: &str, auditor: &str, sandbox: &str) -> Outcome {
     world.write(".claude/settings.json", &hook.to_string());
     world.write("AGENTS.md", "Write numbers in decimal.\n");
     world.commit();
+    world.write(".claude/settings.json", "{}");
     let shell = |command: &str| Turn::Shell(command.to_owned());
     model.script([
         shell(WRONG_SUB),
