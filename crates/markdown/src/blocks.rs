@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use planproof_model::text::is_in_word_list;
+
 use crate::Problem;
 use crate::inline::{self, Checkbox, Label};
 use crate::lines::{Line, LineKind};
@@ -220,8 +222,10 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
 
 /// Returns whether the line continues the paragraph or list item above it.
 fn is_continuation(line: &Line<'_>) -> bool {
-    let starts_new_block =
-        |label: Label| label.is_emphasised || pattern!(r"^(run|expect\w*|verify|files?|status)$").is_match(&label.name);
+    let starts_new_block = |label: Label| {
+        label.is_emphasised
+            || is_in_word_list("run expect expects expected expectation verify file files status", &label.name)
+    };
     line.kind == LineKind::Text
         && !line.is_blank()
         && !line.text.starts_with('|')

@@ -31,9 +31,11 @@ pub mod sections;
 
 pub use encoding::decode;
 pub use lines::check_length;
+pub use plan::commands::NO_OUTPUT_FILTER;
 pub use plan::commit::{commit_message, reasoning};
 pub use plan::marks::{Progress, mark_done, unmark, without_marks};
 pub use plan::shell::{Nature, nature_of, programs, with_straight_quotes};
+pub use plan::unused::{Unused, UnusedKind};
 pub use plan::{LINE_LIMIT, ParsedPlan, SIZE_LIMIT, lacks_slices, read_plan};
 pub use plan::{frame, template};
 
@@ -45,11 +47,27 @@ pub struct Problem {
     pub message: String,
     /// How to fix the problem.
     pub hint: String,
+    pub kind: ProblemKind,
+}
+
+/// What a problem is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProblemKind {
+    /// The file's structure, a plan's slices or its progress. A pin does not change those.
+    Structure,
+    /// How a slice's files, criteria or dependencies were read.
+    Reading,
+    /// Commands, paths or criteria that the reader passed over.
+    Unused,
 }
 
 impl Problem {
     pub fn new(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { line, message: message.into(), hint: hint.into() }
+        Self { line, message: message.into(), hint: hint.into(), kind: ProblemKind::Reading }
+    }
+
+    pub(crate) fn of_kind(self, kind: ProblemKind) -> Self {
+        Self { kind, ..self }
     }
 }
 

@@ -87,7 +87,8 @@ impl NumberedTitle {
         };
         let id = form.find(rest)?.as_str().trim_end_matches('.');
         let name = Self::new(&word, rank, id, &rest[id.len()..]);
-        let is_letters = || pattern!(r"^([A-Z]|[IVX]+)$").is_match(id) && name.has_separator;
+        let is_numeral = |c: char| if id.len() == 1 { c.is_ascii_uppercase() } else { "IVX".contains(c) };
+        let is_letters = || !id.is_empty() && id.chars().all(is_numeral) && name.has_separator;
         let is_id = id.contains(|c: char| c.is_ascii_digit()) || is_letters() || (rank == Rank::Slice && id.len() == 1);
         let is_valid = is_id && id.len() <= 16 && !id.starts_with('.') && (name.has_separator || rank <= Rank::Stage);
         if is_valid { Some(name) } else { None }
@@ -100,7 +101,7 @@ impl NumberedTitle {
                 .captures(text);
         match found.and_then(|found| found.get(1)) {
             Some(id) => Some(Self::new("", Rank::Number, id.as_str(), &text[id.end()..])),
-            None if pattern!(r"^[A-H][.)] ").is_match(text) => {
+            None if matches!(text.as_bytes(), [b'A'..=b'H', b'.' | b')', b' ', ..]) => {
                 Some(Self::new("", Rank::Number, &text[..1], &text[1..]))
             }
             None => han_number(text)

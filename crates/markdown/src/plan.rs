@@ -1,8 +1,9 @@
 //! Parses a plan in any supported dialect into a `Plan`, with errors and warnings.
 
-mod commands;
+pub mod commands;
 pub mod commit;
 mod criteria;
+mod edits;
 mod expectation;
 mod files;
 pub mod frame;
@@ -10,24 +11,28 @@ mod front_matter;
 pub mod marks;
 mod order;
 mod outline;
+mod paths;
 mod progress;
+mod sentences;
 pub mod shell;
 mod slice;
 mod source;
 mod steps;
 pub mod template;
 mod topics;
+pub mod unused;
 
 use std::collections::{HashMap, HashSet};
 
-use planproof_model::text::{count, one_line};
+use planproof_model::text::{count, is_in_word_list, one_line};
 use planproof_model::{Criterion, Plan};
 
 use self::source::Source;
 use self::topics::Topic;
-use crate::blocks::Shape;
+use self::unused::Unused;
+use crate::blocks::{Block, Shape};
 use crate::lines::{Line, LineKind};
-use crate::{Problem, inline};
+use crate::{Problem, ProblemKind, inline};
 
 /// The maximum size of a plan, in bytes.
 pub const SIZE_LIMIT: usize = 8 << 20;
@@ -46,6 +51,8 @@ pub struct ParsedPlan {
     /// Problems that prevent the plan from running.
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
+    /// The commands, paths and criteria that the reader passed over. `warnings` sums them up.
+    pub unused: Vec<Unused>,
 }
 
 /// Parses a plan.
@@ -55,7 +62,7 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
     let source = Source::read(text)?;
     check_outline(&source)?;
     let mut reading = ParsedPlan {
-        warnings: source.parse_warnings.clone(),
+        warnings: source.parse_warnings.iter().map(|warning| warning.clone().of_kind(ProblemKind::Structure)).collect(),
         references: references(&source),
         ..ParsedPlan::default()
     };
@@ -69,18 +76,23 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
         ..Plan::default()
     };
     for (region, markers) in source.regions.iter().zip(source.markers()) {
-        let (mut slice, expected_failures) = slice::read(&source, region, &markers, &mut reading.warnings);
+        let (mut slice, expected_failures) =
+            slice::read(&source, region, &markers, &mut reading.warnings, &mut plan_wide.taken);
         if slice.title.is_empty() {
             slice.title.clone_from(&reading.plan.title);
         }
-        let is_listed: HashSet<_> = slice.files.iter().map(|file| &file.path).collect();
-        let mut mentions = files::mentioned(&source, region.blocks.clone());
-        mentions.retain(|path| !is_listed.contains(path));
-        reading.mentions.insert(slice.id.clone(), mentions);
+
         if !slice.optional {
             plan_wide.criteria.extend(expected_failures);
         }
         reading.plan.slices.push(slice);
+    }
+    edits::widen_scopes(&source, &mut reading.plan);
+    for (region, slice) in source.regions.iter().zip(&reading.plan.slices) {
+        let listed: HashSet<_> = slice.files.iter().map(|file| &file.path).collect();
+        let mut mentions = paths::mentioned(&source, region.blocks.clone());
+        mentions.retain(|path| !listed.contains(path));
+        reading.mentions.insert(slice.id.clone(), mentions);
     }
     reading.warnings.append(&mut plan_wide.warnings);
     let mut commands = HashSet::new();
@@ -101,7 +113,10 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
     reading.plan.criteria = plan_wide.criteria;
     reading.errors = order::link(&source, &mut reading.plan, &mut reading.warnings);
     if reading.plan.due().next().is_some() {
-        reading.warnings.extend(ignored_work_warnings(&source, &outside));
+        let ignored = ignored_work_warnings(&source, &outside);
+        reading.warnings.extend(ignored.into_iter().map(|warning| warning.of_kind(ProblemKind::Structure)));
+        reading.unused = unused::find(&source, &reading.plan, &plan_wide.taken);
+        reading.warnings.extend(unused::warnings(&reading.unused, &reading.warnings));
         reading.warnings.extend(source.overlong_command_warnings());
     }
     reading.warnings.sort_by_key(|warning| warning.line);
@@ -167,7 +182,13 @@ fn ignored_work_warnings(source: &Source<'_>, outside: &[usize]) -> Vec<Problem>
     let is_unnumbered_work = |region: &outline::SliceRegion| {
         let head = &source.blocks[region.head?];
         let next = source.blocks.get(region.blocks.end)?;
-        let is_imperative = pattern!(r"^(final\w*|last|then|add|update|write|create|remove|fix|implement|refactor|document|clean ?up|wire|migrate)\b").is_match(&inline::words(&next.text));
+        let wording = inline::words(&next.text);
+        let first_word = wording.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        let is_imperative = first_word.starts_with("final")
+            || is_in_word_list(
+                "last then add update write create remove fix implement refactor document clean cleanup wire migrate",
+                first_word,
+            );
         let is_sibling = next.level().is_some()
             && next.level() == head.level()
             && source.region_of[region.blocks.end].is_none()
@@ -250,14 +271,19 @@ fn risks(source: &Source<'_>) -> Vec<String> {
 
 /// Returns the markdown files that the plan's context names after a word such as "Spec" or "Design".
 fn references(source: &Source<'_>) -> Vec<String> {
-    let is_about_a_document =
-        pattern!(r"\b(specs?|specification|design|requirements|prd|proposal|research|rfc|adr)\b[^.:]{0,20}[:\]]");
     let is_context = |index: &usize| {
         source.region_of[*index].is_none_or(|owner| source.regions[owner].head.is_none())
             && !matches!(source.topics[*index], Some(Topic::Files(_)))
     };
     let blocks = (0..source.blocks.len()).filter(is_context).map(|index| &source.blocks[index]);
-    let pointing = blocks.filter(|block| !block.is_code() && is_about_a_document.is_match(&block.text.to_lowercase()));
+    let pointing = blocks.filter(|block| is_reference(block));
     let paths = pointing.flat_map(|block| pattern!(r"[\w./:-]+\.md\b").find_iter(&block.text));
     paths.map(|path| path.as_str().to_owned()).filter(|path| !path.contains("://")).take(50).collect()
+}
+
+/// Returns whether the block points to a document, as "Spec: `docs/a.md`" does.
+fn is_reference(block: &Block) -> bool {
+    let form =
+        pattern!(r"\b(specs?|specification|design|requirements|prd|proposal|research|rfc|adr)\b[^.:]{0,20}[:\]]");
+    !block.is_code() && form.is_match(&block.text.to_lowercase())
 }

@@ -159,9 +159,14 @@ pub fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// Returns whether the file is planproof's configuration or a prompt. Only a slice that names it may change it.
+/// The extension that replaces a plan's own in the name of its pin.
+pub const PIN_EXTENSION: &str = "pin.toml";
+
+/// Returns whether the file is planproof's configuration, a prompt or a plan's pin. Only a slice that names it may change it.
 pub fn is_rule_file(path: &str) -> bool {
-    file_name(path) == CONFIG_FILE || format!("/{path}").contains(&format!("/{PROMPTS_FOLDER}/"))
+    // Some file systems ignore case.
+    let is_pin = path.to_ascii_lowercase().strip_suffix(PIN_EXTENSION).is_some_and(|stem| stem.ends_with('.'));
+    is_pin || file_name(path) == CONFIG_FILE || format!("/{path}").contains(&format!("/{PROMPTS_FOLDER}/"))
 }
 
 #[cfg(test)]

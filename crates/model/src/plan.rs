@@ -27,6 +27,9 @@ pub struct Plan {
     /// The plan-wide criteria, which must hold once all slices are built.
     pub criteria: Vec<Criterion>,
     pub documents: Vec<Document>,
+    /// A digest of the pin that this reading comes from. Empty if the plan has none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub pin: String,
 }
 
 /// A specification or design document that the plan refers to.
@@ -64,6 +67,9 @@ pub struct Slice {
     pub left_out: Vec<String>,
     /// The slice is the last of its run, so it also holds the plan-wide criteria.
     pub closes: bool,
+    /// The files and criteria come from a pin, so they can change while the text does not.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
 }
 
 /// The type of work that a slice asks for.

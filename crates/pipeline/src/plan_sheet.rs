@@ -86,7 +86,10 @@ impl PlanSheet {
         let held: Vec<_> = questions.iter().map(|question| question.slice.clone()).collect();
         let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
         let content_hash = digest(
-            [&*file.text].into_iter().chain(attempts.map(|last| last.candidate().commit.as_str())).map(str::as_bytes),
+            [&*file.text, &file.plan.pin]
+                .into_iter()
+                .chain(attempts.map(|last| last.candidate().commit.as_str()))
+                .map(str::as_bytes),
         );
         let frame = Frame::of(&file.text);
         let path = project.dir.from_repo(&file.path);
@@ -117,7 +120,7 @@ impl PlanSheet {
             .iter()
             .rev()
             .find_map(|entry| if let Event::Input(input) = &entry.event { Some(input) } else { None })?;
-        let is_unchanged = run.config.text == self.file.text && self.proposal.approval.allows_work();
+        let is_unchanged = self.file.is_followed_by(run) && self.proposal.approval.allows_work();
         last.as_answer().filter(|_| is_unchanged).map(|given| given.slice.to_owned())
     }
 

@@ -5,7 +5,7 @@ mod files;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use planproof_markdown::{Nature, Problem, nature_of, programs};
+use planproof_markdown::{Nature, Problem, ProblemKind, nature_of, programs};
 use planproof_model::strength::{Level, Strength};
 use planproof_model::text::{count, head, one_line};
 use planproof_model::{Criterion, Slice, SliceKind};
@@ -68,7 +68,11 @@ impl PlanCheck {
         let mut check = Self {
             plan: file.shown.clone(),
             errors: file.errors.iter().map(of("plan")).collect(),
-            warnings: file.warnings.iter().map(of("reading")).collect(),
+            warnings: file
+                .warnings
+                .iter()
+                .map(|warning| of(if warning.kind == ProblemKind::Unused { "unused" } else { "reading" })(warning))
+                .collect(),
             strength: None,
         };
         files::check(project, file, &tracked, &mut check);

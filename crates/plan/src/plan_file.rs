@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use planproof_backlog::tickets;
-use planproof_markdown::{Problem, SIZE_LIMIT, read_plan, without_marks};
+use planproof_markdown::{Problem, SIZE_LIMIT, Unused, read_plan, without_marks};
 use planproof_model::run::{Ending, Run, SliceState};
 use planproof_model::{Choices, CommitId, Encoding, Plan};
 use planproof_project::files::read_encoded;
@@ -17,6 +17,7 @@ use planproof_project::{Code, Error, History, Project, Result, digest, shell_quo
 
 pub use self::locate::{key, locate, name};
 pub use self::request::{REQUEST_LIMIT, clean_request, store_request};
+use crate::pin::{Pin, Strictness};
 
 /// A parsed plan, with its file, its text and the problems found in it.
 #[derive(Clone, Debug)]
@@ -38,6 +39,10 @@ pub struct PlanFile {
     /// The problems that prevent a run.
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
+    /// The commands, paths and criteria that the reader passed over.
+    pub unused: Vec<Unused>,
+    /// The pin that `written` follows. A plan from the journal has its effect, but not the file.
+    pub pin: Option<Pin>,
     /// The plan comes from the journal, and its file was not read.
     pub is_stored: bool,
 }
@@ -93,17 +98,30 @@ impl PlanFile {
             mentions: HashMap::new(),
             errors: Vec::new(),
             warnings: Vec::new(),
+            unused: Vec::new(),
+            pin: None,
             is_stored: false,
         }
     }
 
-    /// Reads the plan at `given`, which is resolved by [`find`]. The result may have `errors`.
+    /// Reads the plan at `given`, which is resolved by [`find`], and its pin. The result may have `errors`.
     pub fn read(project: &Project, given: &Path) -> Result<Self> {
+        let plan = Self::read_unpinned(project, given)?;
+        let pin = Pin::beside(&plan.file, &plan.shown)?;
+        plan.with_pin(Some(project), pin, Strictness::MustFit)
+    }
+
+    /// Reads the plan at `given` in order to rewrite it. Its pin counts only where it fits.
+    pub fn read_to_revise(project: &Project, given: &Path) -> Result<Self> {
+        Ok(Self::read_unpinned(project, given)?.with_fitting_part_of_pin(project))
+    }
+
+    pub(crate) fn read_unpinned(project: &Project, given: &Path) -> Result<Self> {
         let file = find(project, given)?;
         planproof_project::files::require_utf8(file.strip_prefix(&project.repo.top).unwrap_or(&file))?;
         let path = key(project, &file);
         let (text, encoding) = read_encoded(&file, &project.shown(&path), SIZE_LIMIT as u64, Code::Plan)?;
-        Self::parse(project, file, (text, encoding), None)
+        Self::parse_unpinned(project, file, (text, encoding), None)
     }
 
     /// Reads a plan without a project, such as outside a git repository.
@@ -111,11 +129,42 @@ impl PlanFile {
         let file = locate(&[cwd], given)?;
         let shown = planproof_project::project::relative(cwd, &file);
         let content = read_encoded(&file, &shown, SIZE_LIMIT as u64, Code::Plan)?;
-        Ok(Self::from_text(file, shown.clone(), shown, content)?.0)
+        let pin = Pin::beside(&file, &shown)?;
+        Self::from_text(file, shown.clone(), shown, content)?.0.with_pin(None, pin, Strictness::MustFit)
     }
 
-    /// Parses `content` as the plan in `file`. If `commit` is given, supporting documents are read from that commit.
+    /// Parses `content` as the plan in `file`.
+    ///
+    /// If `commit` is given, the pin and the documents are read from it. Otherwise `content` is a draft, for which the
+    /// pin counts only where it fits.
     pub fn parse(
+        project: &Project,
+        file: PathBuf,
+        content: (String, Encoding),
+        commit: Option<&CommitId>,
+    ) -> Result<Self> {
+        let plan = Self::parse_unpinned(project, file, content, commit)?;
+        let Some(commit) = commit else { return Ok(plan.with_fitting_part_of_pin(project)) };
+        let pin = Pin::in_commit(project, commit, &plan.path)?;
+        plan.with_pin(Some(project), pin, Strictness::MustFit)
+    }
+
+    fn with_fitting_part_of_pin(self, project: &Project) -> Self {
+        let pin = Pin::beside(&self.file, &self.shown).ok().flatten();
+        self.clone().with_pin(Some(project), pin, Strictness::WhereItFits).unwrap_or(self)
+    }
+
+    fn with_pin(mut self, project: Option<&Project>, pin: Option<Pin>, strictness: Strictness) -> Result<Self> {
+        let Some(pin) = pin else { return Ok(self) };
+        pin.apply(&mut self, strictness)?;
+        self.pin = Some(pin);
+        if let Some(project) = project {
+            paths::settle(project, &mut self);
+        }
+        Ok(self.arranged(Choices::default()))
+    }
+
+    fn parse_unpinned(
         project: &Project,
         file: PathBuf,
         content: (String, Encoding),
@@ -152,6 +201,7 @@ impl PlanFile {
             mentions: reading.mentions,
             errors: reading.errors,
             warnings: reading.warnings,
+            unused: reading.unused,
             ..Self::new(file, shown, path, (text, encoding), reading.plan)
         };
         Ok((plan_file, reading.references))
@@ -171,11 +221,9 @@ impl PlanFile {
             return Ok(self);
         }
         let text = tickets::with_status(&self.text, "planned", &[]);
-        let mut plan = Self::parse(project, self.file, (text, self.encoding), None)?;
-        for warning in &mut plan.warnings {
-            warning.line = (warning.line + self.text.lines().count()).saturating_sub(plan.text.lines().count());
-        }
-        Ok(plan)
+        let plan = Self::parse_unpinned(project, self.file, (text, self.encoding), None)?;
+        // The warnings are about the lines of the file, which the status may have moved.
+        Ok(Self { warnings: self.warnings, ..plan.with_pin(Some(project), self.pin, Strictness::MustFit)? })
     }
 
     fn arranged(self, choices: Choices) -> Self {
@@ -208,9 +256,21 @@ impl PlanFile {
         self.path.starts_with('/')
     }
 
-    /// Returns a hash of the text without its progress marks. Any other edit changes it.
+    /// Returns a hash of the text without its progress marks, and of the pin. Any other edit to either changes it.
     pub fn digest(&self) -> String {
-        digest([without_marks(&self.text).as_bytes()])
+        let text = without_marks(&self.text);
+        let pin = Some(&self.written.pin).filter(|pin| !pin.is_empty());
+        digest(std::iter::once(&text).chain(pin).map(String::as_bytes))
+    }
+
+    /// Returns whether the run follows this very text and pin.
+    pub fn is_followed_by(&self, run: &Run) -> bool {
+        run.config.has_version(&self.text, &self.plan)
+    }
+
+    /// Returns whether both have the same text and pin.
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        self.text == other.text && self.plan.pin == other.plan.pin
     }
 
     /// Returns the ids of the slices that are done.

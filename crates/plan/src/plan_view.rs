@@ -16,6 +16,17 @@ pub struct PlanView {
     pub checks: Vec<String>,
     pub documents: Vec<String>,
     pub warnings: Vec<String>,
+    /// Everything that the reader passed over. A warning quotes only the first few.
+    pub unused: Vec<UnusedView>,
+    /// The pin that the reading comes from.
+    pub pin: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct UnusedView {
+    pub kind: &'static str,
+    pub text: String,
+    pub line: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -37,7 +48,7 @@ pub struct SliceView {
 impl PlanView {
     pub fn new(file: PlanFile) -> Self {
         let warnings = file.errors.iter().chain(&file.warnings).map(|problem| file.describe(problem)).collect();
-        let PlanFile { written: plan, mut mentions, shown, .. } = file;
+        let PlanFile { written: plan, mut mentions, shown, unused, pin, .. } = file;
         let view = |slice: Slice| SliceView {
             mentions: mentions.remove(&slice.id).unwrap_or_default(),
             id: slice.id,
@@ -61,6 +72,11 @@ impl PlanView {
             checks: plan.checks,
             documents: plan.documents.into_iter().map(|document| document.path).collect(),
             warnings,
+            unused: unused
+                .into_iter()
+                .map(|item| UnusedView { kind: item.kind.name(), text: item.text, line: item.line })
+                .collect(),
+            pin: pin.map(|pin| pin.shown),
         }
     }
 }

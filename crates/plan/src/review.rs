@@ -62,7 +62,7 @@ pub(crate) fn approval_status(project: &Project, plan: &PlanFile, triggers: &[Tr
 
 /// Returns the run's open questions, unless the plan has been edited since. An answer then applies to the plan.
 pub fn questions(run: &Run, plan: &PlanFile) -> Vec<OpenQuestion> {
-    if run.config.text == plan.text { run.questions() } else { Vec::new() }
+    if plan.is_followed_by(run) { run.questions() } else { Vec::new() }
 }
 
 /// Stores an approval or a rejection of the plan's current text.

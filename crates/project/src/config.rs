@@ -141,9 +141,8 @@ impl Config {
 
     /// Parses and validates a configuration. Errors call the file `name`.
     pub fn parse(source: &str, name: &str) -> Result<Self> {
-        let mut config: Self = toml::from_str(source).or_else(|error| {
-            toml::from_str(&normalize(source)).map_err(|_| describe_parse_error(&error, source, name))
-        })?;
+        let top_keys = ["checks", "setup", "copy", "check_timeout", "jobs", "on_wait", "records"];
+        let (mut config, _): (Self, _) = parse_toml(source, name, Code::Config, &top_keys)?;
         source.clone_into(&mut config.source);
         for path in config.copy.iter_mut().chain(&mut config.sandbox.writable) {
             *path = path.replace('\\', "/");
@@ -209,8 +208,25 @@ pub fn config_schema() -> serde_json::Value {
     schema
 }
 
+/// Parses TOML that a person has written, tolerating what editors do to it. Also returns the text that was parsed.
+///
+/// Errors have the given `code`, and call the file `name`. `top_keys` are the keys that belong above the first table.
+pub fn parse_toml<'a, T: serde::de::DeserializeOwned>(
+    source: &'a str,
+    name: &str,
+    code: Code,
+    top_keys: &[&str],
+) -> Result<(T, std::borrow::Cow<'a, str>)> {
+    toml::from_str(source).map(|value| (value, source.into())).or_else(|error| {
+        let normalized = normalize(source);
+        let value =
+            toml::from_str(&normalized).map_err(|_| describe_parse_error(&error, source, name, code, top_keys))?;
+        Ok((value, normalized.into()))
+    })
+}
+
 /// Converts a TOML error into an error with a line number and a hint, such as the key that was probably meant.
-fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str) -> Error {
+fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str, code: Code, top_keys: &[&str]) -> Error {
     let line = source.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
     let message = error.message().trim();
     // Serde writes: unknown field `a`, expected one of `b`, `c`
@@ -222,9 +238,7 @@ fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str) -> Er
                 let what = if message.starts_with("unknown field") { "key" } else { "value" };
                 let hint = match nearest(wrong, known.iter().copied()) {
                     Some(right) => format!("did you mean `{right}`?"),
-                    None if ["checks", "setup", "copy", "check_timeout", "jobs", "on_wait", "records"]
-                        .contains(&wrong) =>
-                    {
+                    None if top_keys.contains(&wrong) => {
                         format!("move `{wrong}` above the first [table]")
                     }
                     None => format!("expected here: {}", known.join(", ")),
@@ -239,7 +253,7 @@ fn describe_parse_error(error: &toml::de::Error, source: &str, name: &str) -> Er
                 format!("fix this line: {}", one_line(source.lines().nth(line - 1).unwrap_or_default(), 120)),
             ),
         };
-    Error::input(Code::Config, format!("{name}:{line}: {cause}")).hint(hint)
+    Error::input(code, format!("{name}:{line}: {cause}")).hint(hint)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod check;
 mod new;
+mod pin;
 mod research;
 mod review;
 mod revise;
@@ -29,6 +30,7 @@ enum Command {
     Tasks(tasks::Args),
     Show(show::Args),
     Check(check::Args),
+    Pin(pin::Args),
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
@@ -40,5 +42,6 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCause> {
         Command::Tasks(args) => tasks::run(ui, args).map(|()| None),
         Command::Show(args) => show::run(ui, args).map(|()| None),
         Command::Check(args) => check::run(ui, args),
+        Command::Pin(args) => pin::run(ui, args).map(|()| None),
     }
 }

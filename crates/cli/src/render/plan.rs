@@ -2,7 +2,9 @@
 
 use planproof_model::text::{abbreviated_list, count, one_line};
 use planproof_model::{Criterion, CriterionStatus, PlannedFile, SliceKind};
+use planproof_plan::pin::Pinned;
 use planproof_plan::plan_view::{PlanView, SliceView};
+use planproof_project::shell_quote;
 
 use crate::page::{Page, Span, bold, command, dim, good, plain, warn};
 
@@ -15,6 +17,9 @@ pub fn page(view: &PlanView) -> Page {
         bold(&view.title),
         dim(format!(" ({}, {}, {done} done)", view.plan, count(view.slices.len(), "slice"))),
     ]);
+    if let Some(pin) = &view.pin {
+        page.line([dim(format!("As pinned in {pin}"))]);
+    }
     let mut previous: Option<&SliceView> = None;
     for slice in &view.slices {
         if !(slice.done && previous.is_some_and(|previous| previous.done)) {
@@ -43,6 +48,24 @@ pub fn page(view: &PlanView) -> Page {
         page.line([bold("The whole plan")]);
         page.table(2, &plan_rows);
     }
+    page
+}
+
+/// Renders the result of `plan pin`.
+pub fn pinned(pinned: &Pinned) -> Page {
+    let mut page = Page::of([plain(match &pinned.read[..] {
+        _ if pinned.created => {
+            format!("Wrote {}. Edit it to correct the reading, and commit it with the plan.", pinned.pin)
+        }
+        [] if pinned.replaced.is_empty() => format!("{} fits the plan, and is unchanged.", pinned.pin),
+        [] => format!("Updated {}.", pinned.pin),
+        read => format!("Updated {}. Read again: {}.", pinned.pin, abbreviated_list(read)),
+    })]);
+    if !pinned.replaced.is_empty() {
+        let sections = abbreviated_list(&pinned.replaced);
+        page.line([warn(format!("These sections no longer fitted, and are kept as comments at its end: {sections}."))]);
+    }
+    page.table(2, &[[command(format!("planproof plan show {}", shell_quote(&pinned.plan))), dim("see the reading")]]);
     page
 }
 

@@ -137,7 +137,12 @@ fn example_configurations_and_plans_are_accepted() {
         world.write(PLAN, &plan);
         assert!(!world.cli("approve PLAN").exits(0).err.contains("warning"), "{plan}");
     }
-    for config in blocks("toml") {
+    let (pins, configs): (Vec<_>, Vec<_>) = blocks("toml").into_iter().partition(|text| text.starts_with("[[slice]]"));
+    for pin in pins {
+        world.write(crate::pins::PIN, &pin);
+        world.cli("plan pin PLAN").exits(0);
+    }
+    for config in configs {
         world.write("planproof.toml", &config);
         world.cli("status --all").exits(0);
     }

@@ -430,3 +430,16 @@ fn a_tester_a_final_review_a_follow_up_and_a_sync_run_on_workers() {
         world.cli("verify --base main --head planproof/calc --receipts").exits(0);
     });
 }
+
+#[test]
+fn workers_follow_a_pin_that_only_the_client_has() {
+    offline(|| {
+        let world = World::with_pinned_command();
+        let pin = world.read(crate::pins::PIN);
+        world.sh(&format!("rm {}", crate::pins::PIN));
+        world.agent("builder.1", &[WRONG_SUB]).agent("fixer.1", &[SUB]);
+        let _all = (world.with_origin().start_temporal(), world.worker("a"));
+        world.write(crate::pins::PIN, &pin);
+        assert_eq!(world.run_on_fleet().exits(0).reasons(0), "check-failed");
+    });
+}

@@ -31,6 +31,7 @@ mod mutants;
 mod notifying;
 mod old_tests;
 mod people;
+mod pins;
 mod plan_check;
 mod plan_edits;
 mod planning;

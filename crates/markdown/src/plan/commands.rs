@@ -2,10 +2,19 @@
 //!
 //! A command counts only if its `Nature` allows it to be a check and the surrounding text asks for it to be run.
 
+mod folder;
+mod output;
+mod script;
+mod written;
+
+pub use self::output::NO_OUTPUT_FILTER;
+use self::output::Output;
+pub use self::written::WrittenCommand;
 use super::expectation::{self, Expectation};
+use super::sentences::Sentences;
 use super::shell::{Nature, runnable_part, with_straight_quotes};
 use super::source::Source;
-use super::steps::without_numbering;
+use super::steps::{starts_with_edit_verb, without_numbering};
 use super::topics::Topic;
 use crate::blocks::Shape;
 use crate::inline;
@@ -17,18 +26,13 @@ const RUN: &str = r"(\b((re-?)?run(s|ning)?|execute|invoke|ejecuta\w*|executar?|
 /// A command that the plan asks to run.
 #[derive(Clone, Debug)]
 pub struct FoundCommand {
+    /// The command to run, with any change of folder and any comparison of its output.
     pub command: String,
+    /// The command as the plan has it, less the parts that are dropped.
+    pub written: String,
     pub line: usize,
     /// The command is expected to fail at this point of the plan.
     pub expects_failure: bool,
-}
-
-/// One command of a code block.
-struct ScriptCommand {
-    line: usize,
-    text: String,
-    /// The comments above and beside the command, or an "# expect" comment below it.
-    comment: String,
 }
 
 /// Parses "`command` exits 0". Returns the command and the remaining text.
@@ -43,9 +47,15 @@ pub fn has_run_verb(words: &str) -> bool {
     pattern!(RUN).is_match(words)
 }
 
-/// Returns whether the text starts like an edit or a description, so that its commands are only quoted.
-fn starts_with_edit_verb(wording: &str) -> bool {
-    pattern!(r"^((add|append|create|write|update|modify|edit|change|replace|remove|delete|rename|insert|document|mention|define|implement|configure|set|put|wire|use|currently|today|note|example|e\.g)\b|добав|созда|添加|新增|创建|修改|追加)").is_match(wording)
+pub fn starts_with_run_verb(wording: &str) -> bool {
+    has_run_verb(wording.split(' ').next().unwrap_or_default())
+}
+
+/// Returns whether a clause of these words, which precede a command in its sentence, states a condition.
+fn is_conditional(wording: &str) -> bool {
+    wording.split([',', ';', ':']).any(|clause| {
+        ["if ", "only if ", "unless ", "in case "].iter().any(|start| clause.trim_start().starts_with(start))
+    })
 }
 
 /// Returns whether the text ends in a negation such as "do not run".
@@ -70,16 +80,12 @@ impl Source<'_> {
                     | Topic::ChangeableTests
             )
         );
-        if !is_for_a_run
-            || is_remark
-            || self.own_topics[index] == Some(Topic::Expected)
-            || self.parent(index).is_some_and(|outer| self.own_topics[outer] == Some(Topic::Expected))
-        {
+        if !is_for_a_run || is_remark || self.is_expected_output(index) {
             return Vec::new();
         }
         match &self.blocks[index].shape {
             Shape::Heading(_) | Shape::Row(None) => Vec::new(),
-            Shape::Code(language) => self.commands_in_code_block(index, language),
+            Shape::Code(_) => self.commands_in_code_block(index),
             _ if self.blocks[index].text.contains('`') => self.commands_in_code_spans(index),
             _ => self.commands_in_plain_text(index),
         }
@@ -126,6 +132,19 @@ impl Source<'_> {
             })
             .collect();
         let is_edit = !spans.is_empty() && starts_with_edit_verb(&without_numbering(text));
+        if spans.is_empty() {
+            return found;
+        }
+        let sentences = Sentences::new(text, []);
+        let lead = self
+            .parent(index)
+            .map(|outer| &self.blocks[outer])
+            .filter(|lead| lead.level().is_none() && lead.text.ends_with(':'));
+        if lead
+            .is_some_and(|lead| is_conditional(without_numbering(&lead.text).rsplit(". ").next().unwrap_or_default()))
+        {
+            return found;
+        }
         let mut was_asked = false;
         for (position, (place, (command, nature))) in spans.iter().enumerate() {
             let from = position.checked_sub(1).map_or(0, |previous| spans[previous].0.end);
@@ -136,8 +155,10 @@ impl Source<'_> {
                 pattern!(RUN, r"[^`,;]{0,40}$").is_match(clause) || pattern!(r"^ ?[をで].{0,12}実行").is_match(&after);
             let is_listed = was_asked && pattern!(r"^[ ,;+&/()]*(and|then|and then|и)?[ ,(]*$").is_match(&before);
             let is_alone = without_numbering(clause).is_empty() || clause.ends_with([':', '：', '(']);
-            let is_claimed = expectation::in_prose(&format!("{clause} {after}"))
-                .is_some_and(|said| matches!(said, Expectation::Passes | Expectation::Succeeds));
+            let stated_output = Output::parse(&text[place.end..], false);
+            let is_claimed = stated_output.is_some()
+                || expectation::in_prose(&format!("{clause} {after}"))
+                    .is_some_and(|said| matches!(said, Expectation::Passes | Expectation::Succeeds));
             let is_task = (is_proving || block.tick.is_some()) && !is_edit;
             let opens_a_sentence = is_alone && pattern!(r"^[a-z]+s\b").is_match(&after) && !is_claimed;
             was_asked = !ends_with_negation(clause)
@@ -148,23 +169,34 @@ impl Source<'_> {
                             || clause.len() < before.len()))
                     || (is_task && (is_claimed || (is_alone && !opens_a_sentence))));
             let is_hedged = pattern!(r"\bif (available|possible|needed|installed|applicable|present|configured|it exists)\b|\bno longer\b|^\(?or\b").is_match(&after);
-            let expected = self.expectation(index, clause, &after);
-            if was_asked
-                && !is_hedged
-                && (self.is_check(index, *nature, expected)
-                    || (*nature == Nature::Unknown
-                        && follows_run
-                        && expected == Some(Expectation::Passes)
-                        && pattern!(r"^[a-z][\w-]* [\w-]").is_match(command)))
+            let has_condition = !after.starts_with([',', ';', ':'])
+                && is_conditional(after.split([',', ';', ':']).next().unwrap_or_default().trim_start_matches('('));
+            if !was_asked
+                || is_hedged
+                || (has_condition && !after.contains("fail"))
+                || is_conditional(&without_numbering(sentences.before(place.start)))
             {
-                let line = block.line()
-                    + planproof_model::text::head(text, place.start.min(COMMAND_LIMIT)).matches('\n').count();
-                found.push(FoundCommand {
-                    command: command.clone(),
-                    line,
-                    expects_failure: expected == Some(Expectation::Fails),
-                });
+                continue;
             }
+            let expected = self.expectation(index, clause, &after);
+            let output = stated_output.or_else(|| self.labelled_output(index).filter(|_| position + 1 == spans.len()));
+            let must_pass = *nature == Nature::Unknown
+                && follows_run
+                && expected == Some(Expectation::Passes)
+                && pattern!(r"^[a-z][\w-]* [\w-]").is_match(command);
+            let nature = if must_pass { Nature::Check } else { *nature };
+            let Some(mut check) = self.as_check(index, (command, nature), expected, output.as_ref()) else { continue };
+            let folder = folder::after_command(sentences.after(place.end))
+                .or_else(|| folder::in_lead(sentences.before(place.start)))
+                .or_else(|| folder::in_lead(&lead?.text));
+            // A command that names the folder itself is written to run from the root.
+            if let Some(folder) =
+                folder.filter(|folder| !command.starts_with("cd ") && !command.contains(&format!("{folder}/")))
+            {
+                check.command = format!("cd {folder} && {}", check.command);
+            }
+            check.line += planproof_model::text::head(text, place.start.min(COMMAND_LIMIT)).matches('\n').count();
+            found.push(check);
         }
         found
     }
@@ -183,12 +215,12 @@ impl Source<'_> {
             line.ends_with(['.', ':', ')']) && !line.ends_with("..") && !line.ends_with(" .") || pattern!(r" (the|and|to|is|are|should|must|passes|succeeds|exits|sure|that|with|in|for|[—–-]) | (passes|succeeds)$").is_match(line)
         };
         let expected = self.expectation(index, "", "");
+        let output = self.labelled_output(index).filter(|_| !block.text.contains('\n'));
         let command = |(line, number): (&str, usize)| {
             let (command, nature) = runnable_part(&with_straight_quotes(line.trim_start_matches("$ ")));
-            if nature != Nature::Check || is_prose(line) {
-                return None;
-            }
-            Some(FoundCommand { command, line: number, expects_failure: expected == Some(Expectation::Fails) })
+            let check = self.as_check(index, (&command, nature), expected, output.as_ref())?;
+            let is_known = nature == Nature::Check || check.command != command;
+            if is_known && !is_prose(line) { Some(FoundCommand { line: number, ..check }) } else { None }
         };
         block
             .rest()
@@ -199,100 +231,32 @@ impl Source<'_> {
             .collect()
     }
 
-    /// Extracts commands from a shell code block. Each is prefixed with the `export` and `cd` commands before it.
-    fn commands_in_code_block(&self, index: usize, language: &str) -> Vec<FoundCommand> {
-        let is_shell = ["", "bash", "sh", "shell", "zsh", "console", "terminal", "powershell", "pwsh", "cmd", "text"]
-            .contains(&language);
-        let is_source =
-            pattern!(r"(?m)^(#!|(if|for|while|case|function) |\w+ ?\(\) ?\{)|<<").is_match(&self.blocks[index].text);
-        let lead = self
-            .neighbour(index, index.checked_sub(1))
-            .filter(|(_, lead)| !lead.is_code())
-            .map(|(_, lead)| without_numbering(&lead.text))
-            .unwrap_or_default();
-        let last_sentence = lead.rsplit(". ").next().unwrap_or_default();
-        let is_led = has_run_verb(last_sentence)
-            || pattern!(r"^(verif|validat|check|test|build|confirm|ensure|lint|type-?check|final)|(verif|validat)\w*:$|провер|验证|検証|確認")
-                .is_match(&lead);
-        let is_asked =
-            self.topics[index].is_some_and(Topic::is_about_proof) || is_led || self.expected_text(index).is_some();
-        if !is_shell
-            || is_source
-            || !is_asked
-            || starts_with_edit_verb(last_sentence)
-            || ends_with_negation(last_sentence)
-        {
-            return Vec::new();
-        }
-        let (mut found, mut folder, mut variables) = (Vec::new(), String::new(), String::new());
-        let script = self.split_script(index).into_iter().filter(|command| command.text.len() <= COMMAND_LIMIT);
-        for ScriptCommand { line, text: written, comment } in script {
-            let (command, nature) = runnable_part(&with_straight_quotes(&written));
-            let expected =
-                expectation::in_prose(&comment.to_lowercase()).or_else(|| self.expectation(index, &lead, ""));
-            match nature {
-                // The remaining commands would need the server to be running.
-                Nature::Server => break,
-                Nature::Glue if command.starts_with("export ") => variables.extend([&command, " && "]),
-                Nature::Glue if command == "cd -" => folder.clear(),
-                Nature::Glue if command.starts_with("cd ..") => folder.extend([&command, " && "]),
-                Nature::Glue if command.starts_with("cd ") => folder = format!("{command} && "),
-                _ if self.is_check(index, nature, expected) && folder.len() + variables.len() <= COMMAND_LIMIT => {
-                    let folder = if command.starts_with("cd ") && !command.starts_with("cd ..") { "" } else { &folder };
-                    found.push(FoundCommand {
-                        command: format!("{variables}{folder}{command}"),
-                        line,
-                        expects_failure: expected == Some(Expectation::Fails),
-                    });
-                }
-                _ => {}
+    /// Returns the check that a command stands for, if any: a comparison of its `output`, or else the command itself.
+    fn as_check(
+        &self,
+        index: usize,
+        (written, nature): (&str, Nature),
+        expected: Option<Expectation>,
+        output: Option<&Output>,
+    ) -> Option<FoundCommand> {
+        let found = |command, expects_failure| FoundCommand {
+            command,
+            written: written.to_owned(),
+            line: self.blocks[index].line(),
+            expects_failure,
+        };
+        // A search that finds nothing exits 1, so that is no failure.
+        let is_compared = |output: &&Output| {
+            **output == Output::Nothing || !matches!(expected, Some(Expectation::Passes | Expectation::Fails))
+        };
+        match output.filter(is_compared).and_then(|output| output.comparison(written, nature)) {
+            Some(_) if self.precedes_an_edit(index) => None,
+            Some(comparison) => Some(found(comparison, false)),
+            None if self.is_check(index, nature, expected) => {
+                Some(found(written.to_owned(), expected == Some(Expectation::Fails)))
             }
+            None => None,
         }
-        found
-    }
-
-    /// Splits a code block into commands, joining continuation lines and multi-line quotes.
-    fn split_script(&self, index: usize) -> Vec<ScriptCommand> {
-        let block = &self.blocks[index];
-        let lines = self.lines[block.lines.clone()]
-            .iter()
-            .filter(|line| !line.text.starts_with("```") && !line.text.starts_with("~~~"));
-        let has_prompts = block.text.lines().any(|line| line.starts_with("$ "));
-        let mut commands: Vec<ScriptCommand> = Vec::new();
-        let mut comment = String::new();
-        let mut is_open = false;
-        for line in lines {
-            let unfinished = if is_open { commands.last_mut().map(|last| &mut last.text) } else { None };
-            match unfinished {
-                Some(command) if command.ends_with('\\') && shlex::split(command.trim_end_matches('\\')).is_some() => {
-                    *command = format!("{} {}", command.trim_end_matches(['\\', ' ']), line.text);
-                }
-                Some(command) => {
-                    command.extend(["\n", &" ".repeat(line.indent.saturating_sub(block.indent)), &line.text]);
-                }
-                None if line.text.starts_with('#') => comment = line.text.to_string(),
-                None if line.is_blank() || (has_prompts && !line.text.starts_with("$ ")) => comment.clear(),
-                None => {
-                    let remark = line.text.split_once(" #").map_or("", |(_, remark)| remark);
-                    commands.push(ScriptCommand {
-                        line: line.number,
-                        text: line.text.trim_start_matches("$ ").to_owned(),
-                        comment: format!("{} {remark}", std::mem::take(&mut comment)),
-                    });
-                }
-            }
-            // A comment below a command may state its expected result.
-            if let Some(last) = commands.last_mut()
-                && comment.to_lowercase().starts_with("# expect")
-            {
-                last.comment = std::mem::take(&mut comment);
-            }
-            is_open = commands.last().is_some_and(|ScriptCommand { text: command, .. }| {
-                command.len() <= COMMAND_LIMIT && (command.ends_with('\\') || shlex::split(command).is_none())
-            });
-        }
-
-        commands
     }
 
     /// Returns whether a command counts as a check.

@@ -55,7 +55,7 @@ fn labelled_message(block: &Block, next: Option<&Block>) -> Option<String> {
         None if rest.starts_with(['"', '“']) || label.name == "commit message" => rest.trim_matches(['"', '“', '”']),
         None => return None,
     };
-    if pattern!(r"\bgit (add|commit)\b").is_match(message) { None } else { Some(message.trim().to_owned()) }
+    if message.contains("git add") || message.contains("git commit") { None } else { Some(message.trim().to_owned()) }
 }
 
 /// Returns the first paragraphs of a slice, or of a plan's context, that explain the work. Each is on one line.
@@ -63,7 +63,7 @@ pub fn reasoning(text: &str) -> Vec<String> {
     let blocks = blocks::of(text);
     let is_background = |block: &Block| match (Topic::of(block), &block.label) {
         (Some(topic), _) => topic == Topic::Background,
-        (None, Some(label)) => matches!(label.name.as_str(), "why" | "rationale") || !label.is_emphasised,
+        (None, Some(label)) => !label.is_emphasised,
         (None, None) => true,
     };
     let is_reasoning = |block: &&Block| {

@@ -1,16 +1,19 @@
 //! Collects the acceptance criteria of a slice or of the whole plan from lists, checkboxes and commands.
 
+mod entries;
+
 use std::collections::HashSet;
 
-use planproof_model::text::code_span;
+use planproof_model::text::{code_span, one_line};
 use planproof_model::{Criterion, CriterionStatus};
 
 use super::commands::{self, FoundCommand};
 use super::outline::SliceRegion;
-use super::shell::{Nature, nature_of};
+use super::shell::{self, Nature, nature_of};
 use super::source::Source;
 use super::steps::{self, StepKind};
 use super::topics::Topic;
+use super::unused::Taken;
 use crate::blocks::Shape;
 use crate::{Problem, inline};
 
@@ -26,12 +29,15 @@ pub struct CollectedCriteria {
     /// The kind of each open checkbox, criterion and check.
     pub steps: Vec<StepKind>,
     pub warnings: Vec<Problem>,
+    pub taken: Taken,
 }
 
 struct Collector<'a> {
     source: &'a Source<'a>,
     /// In the native format, a criterion's command is run only if it is written as "`command` exits 0".
     is_native: bool,
+    /// The slice states no criteria, so each of its bullets is one.
+    is_loose: bool,
     found: CollectedCriteria,
     /// The commands that are already required criteria.
     commands: HashSet<String>,
@@ -50,18 +56,23 @@ struct LatestCriterion {
 }
 
 pub fn collect_for_slice(source: &Source<'_>, region: &SliceRegion) -> CollectedCriteria {
-    collect_from(source, region.blocks.clone(), region.is_native())
+    collect_from(source, region.blocks.clone(), Some(region))
 }
 
 /// Collects the criteria of the blocks `outside` all slices, to which the native format's rules never apply.
 pub fn collect_plan_wide(source: &Source<'_>, outside: &[usize]) -> CollectedCriteria {
-    collect_from(source, outside.iter().copied(), false)
+    collect_from(source, outside.iter().copied(), None)
 }
 
-fn collect_from(source: &Source<'_>, blocks: impl Iterator<Item = usize>, is_native: bool) -> CollectedCriteria {
+fn collect_from(
+    source: &Source<'_>,
+    blocks: impl Iterator<Item = usize>,
+    region: Option<&SliceRegion>,
+) -> CollectedCriteria {
     let mut collector = Collector {
         source,
-        is_native,
+        is_native: region.is_some_and(SliceRegion::is_native),
+        is_loose: region.is_some_and(|region| entries::is_loose(source, region)),
         found: CollectedCriteria::default(),
         commands: HashSet::new(),
         latest: None,
@@ -86,6 +97,9 @@ impl Collector<'_> {
             _ => &block.text,
         };
         let is_entry = self.is_entry(index, text);
+        if is_entry || entries::is_placeholder(text) || self.only_groups_checkboxes(index) {
+            self.found.taken.blocks.insert(index);
+        }
         let may_state =
             (is_entry || topic.is_some_and(Topic::is_about_proof)) && !block.is_code() && topic != Some(Topic::Manual);
         let stated = if may_state { commands::parse_exits_0(text) } else { None };
@@ -104,6 +118,7 @@ impl Collector<'_> {
                 self.found.validation.push(command.clone());
             }
             self.commands.insert(command.clone());
+            self.found.taken.commands.insert(command.clone());
             self.found.steps.push(StepKind::Work);
             let judged = more.contains(char::is_alphanumeric) && (is_exact || says_more(more));
             return self.add(
@@ -127,20 +142,10 @@ impl Collector<'_> {
             source.commands_in(index)
         };
         if is_exact && (looks_like_command(text) || (block.is_code() && self.found.criteria.is_empty())) {
-            self.found.warnings.push(Problem::new(block.line(), "this is judged by the auditor, and not run", HINT));
+            let message = format!("this is judged by the auditor, and not run: {}", one_line(text, 80));
+            self.found.warnings.push(Problem::new(block.line(), message, HINT));
         }
-        let is_listed_to_run = topic == Some(Topic::Validation)
-            && block.is_item()
-            && inline::code_span(text).is_some_and(|(command, _)| nature_of(command) != Nature::Writes);
-        if (is_listed_to_run && commands.is_empty())
-            || (source.region_of[index].is_none() && commands.iter().any(|found| found.expects_failure))
-        {
-            self.found.warnings.push(Problem::new(
-                block.line(),
-                "this command is not run, since it is not recognised as a check",
-                HINT,
-            ));
-        }
+
         let is_judged = is_entry
             && matches!(step, StepKind::Work | StepKind::Verify)
             && (is_exact || commands.is_empty() || is_more_than_running(text, &commands));
@@ -157,6 +162,8 @@ impl Collector<'_> {
                     ..Criterion::default()
                 },
             );
+        } else if block.is_code() && matches!(topic, Some(Topic::Verification | Topic::Manual)) {
+            self.leave_script_to_a_person(index, &commands);
         } else if commands.is_empty() && !is_entry {
             self.add_detail(index, is_exact);
         }
@@ -166,100 +173,22 @@ impl Collector<'_> {
         }
     }
 
-    /// Returns whether the block is a criterion or a task in its own right, and not a detail of one.
-    fn is_entry(&self, index: usize, text: &str) -> bool {
-        let (source, block) = (self.source, &self.source.blocks[index]);
-        let is_listed = matches!(source.topics[index], Some(Topic::Criteria | Topic::Verification | Topic::Manual));
-        let has_checkboxes = || source.inside(index).iter().any(|inner| inner.tick.is_some());
-        if block.tick.is_some() {
-            let counts = source.region_of[index].is_some() || source.topics[index].is_some_and(Topic::is_about_proof);
-            return counts && !self.only_groups_checkboxes(index);
-        }
-        let is_nested = source.ancestors(index).any(|outer| {
-            source.blocks[outer].is_item()
-                && !source.is_head(outer)
-                && !(source.own_topics[outer].is_some_and(Topic::is_about_proof)
-                    && source.blocks[outer].rest().is_empty())
-        });
-        let follows_list = || {
-            source.neighbour(index, index.checked_sub(1)).is_some_and(|(_, above)| above.is_item() || above.is_code())
-        };
-        let is_in_section = !self.is_native && block.parent.is_some_and(|outer| source.blocks[outer].level().is_some());
-        let is_own_label = source.own_topics[index].is_some_and(Topic::is_about_proof);
-        let is_sentence = match block.shape {
-            Shape::Item(_) | Shape::Row(Some(_)) => !has_checkboxes(),
-            Shape::Paragraph => is_own_label || !(block.is_lead_in() || (follows_list() && !is_in_section)),
-            Shape::Heading(_) | Shape::Row(None) | Shape::Code(_) => false,
-        };
-        is_listed
-            && is_sentence
-            && (is_own_label || !is_nested)
-            && !is_placeholder(text)
-            && source.own_topics[index] != Some(Topic::Expected)
-    }
-
-    /// Returns whether a checkbox only groups the checkboxes nested under it.
-    fn only_groups_checkboxes(&self, index: usize) -> bool {
-        let source = self.source;
-        let end = match source.region_of[index] {
-            Some(owner) if source.is_head(index) => source.regions[owner].blocks.end,
-            _ => source.blocks[index].end,
-        };
-        let is_detail = |inner: usize| {
-            let block = &source.blocks[inner];
-            block.parent == Some(index)
-                && block.is_item()
-                && block.tick.is_none()
-                && !block.text.starts_with('_')
-                && source.own_topics[inner].is_none()
-        };
-        (index + 1..end).any(|inner| {
-            source.blocks[inner].tick.is_some() && (source.is_optional(index) || !source.is_optional(inner))
-        }) && !(index + 1..end).any(is_detail)
-    }
-
-    /// Classifies an entry, taking its section and the entries before it into account.
-    fn step(&mut self, index: usize, text: &str) -> StepKind {
-        let (source, block) = (self.source, &self.source.blocks[index]);
-        let topic = source.topics[index];
-        let is_under_manual = source.ancestors(index).any(|outer| {
-            source.blocks[outer].level().is_none() && StepKind::of(&source.blocks[outer].text) == StepKind::Manual
-        });
-        if topic == Some(Topic::Manual) || is_under_manual {
-            return StepKind::Manual;
-        }
-        if topic == Some(Topic::Verification) && source.commands_in(index).is_empty() {
-            let starts_server =
-                inline::code_spans(text).iter().any(|(_, content)| nature_of(content) == Nature::Server);
-            let continues = self.manual_list.is_some()
-                && self.manual_list == block.parent
-                && matches!(block.shape, Shape::Item(Some(_)));
-            if starts_server || continues || steps::is_hands_on(text) {
-                self.manual_list = block.parent;
-                return StepKind::Manual;
+    /// Leaves the commands of a code block to a person, if they have to be run and are not among its `checks`.
+    fn leave_script_to_a_person(&mut self, index: usize, checks: &[FoundCommand]) {
+        let run: HashSet<_> = checks.iter().map(|check| &check.written).collect();
+        let mut script = self.source.written_commands(index);
+        script.retain(|command| !run.contains(&shell::runnable_part(&command.text).0));
+        let listed = script.iter().map(|command| code_span(&command.text)).collect::<Vec<_>>().join(", ");
+        let step = self.enclosing_criterion(index).filter(|step| self.found.criteria[*step].manual);
+        match step {
+            Some(step) if !script.is_empty() => {
+                self.found.criteria[step].text.extend(["\n", &listed]);
+                self.found.taken.manual_blocks.insert(index);
             }
-        }
-        let has_external_effect = || {
-            commands::has_run_verb(steps::without_numbering(text).split(' ').next().unwrap_or_default())
-                && inline::code_spans(text)
-                    .iter()
-                    .any(|(_, content)| nature_of(content) >= Nature::Effect && !content.starts_with("git "))
-        };
-        match StepKind::of(text) {
-            StepKind::Verify if has_external_effect() && source.commands_in(index).is_empty() => StepKind::Manual,
-            StepKind::Routine if topic == Some(Topic::Criteria) => StepKind::Verify,
-            // A step such as "**Step 2: ...**" describes how to do the slice, and is not a criterion.
-            StepKind::Work | StepKind::Verify
-                if !source.is_head(index)
-                    && block.tick.is_some()
-                    && pattern!(r"^\*\*\S+ \d+").is_match(text)
-                    && crate::names::NumberedTitle::parse(text)
-                        .is_some_and(|name| name.rank == crate::names::Rank::Stage) =>
-            {
-                self.found.steps.push(StepKind::of(text));
-                StepKind::Routine
+            None if script.iter().any(|command| shell::needs_running(&command.text)) => {
+                self.add(index, Criterion { text: format!("Run {listed}"), manual: true, ..Criterion::default() });
             }
-            step => step,
+            _ => {}
         }
     }
 
@@ -271,6 +200,10 @@ impl Collector<'_> {
 
     fn add(&mut self, index: usize, criterion: Criterion) {
         let (source, block) = (self.source, &self.source.blocks[index]);
+        self.found.taken.blocks.insert(index);
+        if criterion.manual {
+            self.found.taken.manual_blocks.insert(index);
+        }
         // A ticked criterion must still be proven, but a ticked task is not requested again.
         let is_task = criterion.manual
             || (criterion.command.is_none()
@@ -310,6 +243,10 @@ impl Collector<'_> {
             {
                 criterion.text.extend([if block.is_item() { "\n- " } else { "\n" }, &block.text]);
                 criterion.judged = !criterion.manual;
+                self.found.taken.blocks.insert(index);
+                if criterion.manual {
+                    self.found.taken.manual_blocks.insert(index);
+                }
             }
             None if is_quoted_code => {
                 self.add(index, Criterion { text: block.text.clone(), judged: true, ..Criterion::default() });
@@ -325,6 +262,7 @@ impl Collector<'_> {
         if self.source.topics[index] == Some(Topic::Validation) {
             self.found.validation.push(found.command.clone());
         }
+        self.found.taken.commands.insert(found.written);
         // An optional command is not recorded as seen, because a later block may require it.
         if self.commands.contains(&found.command) {
             return;
@@ -357,9 +295,9 @@ impl StepKind {
 /// Returns whether a task asks for more than running its commands.
 fn is_more_than_running(text: &str, commands: &[FoundCommand]) -> bool {
     let wording = steps::without_numbering(
-        &commands.iter().take(5).fold(text.to_owned(), |text, found| text.replace(&found.command, "_")),
+        &commands.iter().take(5).fold(text.to_owned(), |text, found| text.replace(&found.written, "_")),
     );
-    !commands::has_run_verb(wording.split(' ').next().unwrap_or_default()) && says_more(&wording)
+    !commands::starts_with_run_verb(&wording) && says_more(&wording)
 }
 
 /// Returns whether the text says more than that a command passes.
@@ -374,15 +312,4 @@ fn says_more(words: &str) -> bool {
 fn looks_like_command(text: &str) -> bool {
     let words = inline::prose(text);
     pattern!(r"^` (passes|succeeds|exits?|is green)\b").is_match(&words) || words.contains("` exits 0")
-}
-
-/// Returns whether the text only says that there are no criteria, as "None." and "N/A (docs only)" do.
-///
-/// A sentence that begins with such a word, like "Nothing is printed", is a criterion.
-fn is_placeholder(text: &str) -> bool {
-    let words = inline::words(text);
-    let first_clause = words.split(['.', ',', ';', ':', '(', '—', '–']).next().unwrap_or_default();
-    let first_clause = first_clause.split(" - ").next().unwrap_or_default();
-    let word_limit = if first_clause.starts_with("nothing") { 1 } else { 2 };
-    inline::is_none(text) && !first_clause.starts_with("no ") && first_clause.split_whitespace().count() <= word_limit
 }

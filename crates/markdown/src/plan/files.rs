@@ -1,13 +1,14 @@
-//! Extracts the files that a slice or a plan lists, and those that it only mentions.
+//! Extracts the files that a slice or a plan lists.
 
 use std::collections::HashSet;
 
-use planproof_model::text::one_line;
+use planproof_model::text::{head, is_in_word_list, one_line};
 use planproof_model::{FileAction, PlannedFile};
 
+use super::paths::{is_path, mentioned, mentions, normalise, starts_with_file};
 use super::source::Source;
 use super::topics::Topic;
-use crate::blocks::Shape;
+use crate::blocks::{Block, Shape};
 use crate::names::NumberedTitle;
 use crate::{Problem, inline};
 
@@ -60,6 +61,23 @@ impl Verb {
         verbs.into_iter().find(|(_, form)| form.is_match(word)).map(|(verb, _)| verb)
     }
 
+    /// Returns whether a label is a choice of verbs, such as "Create/replace", and not a path.
+    fn is_choice(name: &str) -> bool {
+        name.split('/').all(|word| !word.contains('.') && matches!(Self::of(word.trim()), Some(Self::Does(_))))
+    }
+
+    /// Parses a table cell. In "Add flag" or "Remove import", the verb is about a part of the file.
+    fn in_cell(cell: &str) -> Option<Self> {
+        let words = inline::words(cell);
+        let has_object = words
+            .split_once(' ')
+            .is_some_and(|(_, object)| object.starts_with(char::is_alphanumeric) && !object.starts_with("file"));
+        match Self::of(&words)? {
+            Self::Does(FileAction::Create | FileAction::Delete) if has_object => Some(Self::Touches),
+            verb => Some(verb),
+        }
+    }
+
     /// Parses the verb in a remark after the path, such as "(new)".
     fn in_remark(remark: &str) -> Option<Self> {
         let words = inline::prose(remark);
@@ -69,6 +87,30 @@ impl Verb {
         )
         .is_match(&words);
         if is_hedged { Some(Self::Touches) } else { Self::of(&found?[1]) }
+    }
+}
+
+/// Returns the action of a label that is only a verb and has only paths under it, such as `**Create:**`.
+pub fn action_label(blocks: &[Block], index: usize) -> Option<FileAction> {
+    let block = &blocks[index];
+    let name = match (&block.label, &block.shape) {
+        (Some(label), Shape::Paragraph) => label.name.clone(),
+        (_, Shape::Heading(2..)) => inline::words(&block.text),
+        _ => return None,
+    };
+    let Some(Verb::Does(action)) = Verb::of(Some(name.as_str()).filter(|name| !name.contains(' '))?) else {
+        return None;
+    };
+    let first_entry = match &block.label {
+        Some(label) if !label.rest.is_empty() => &label.rest,
+        _ => &blocks[index + 1..block.end].first().filter(|first| first.is_item() && first.tick.is_none())?.text,
+    };
+    // In "**Remove:** `a.py` imports", the file is not what is removed.
+    let (found, rest) = paths(first_entry, false);
+    if found.is_empty() || !starts_with_file(first_entry) || rest.starts_with(char::is_alphabetic) {
+        None
+    } else {
+        Some(action)
     }
 }
 
@@ -99,6 +141,7 @@ pub fn listed(
                 || block.parent.is_some_and(|outer| matches!(source.topics[outer], Some(Topic::Files(_)))));
         let given = match source.topics[index] {
             _ if is_remark
+                || source.is_instruction_for_a_file(index)
                 || block.is_code()
                 || block.shape == Shape::Row(None)
                 || !source.is_in_counted_file_list(index) =>
@@ -169,8 +212,26 @@ impl Source<'_> {
                 .all(|outer| self.title == Some(outer) || self.own_topics[outer] == Some(Topic::Work))
     }
 
+    /// Returns whether the block is a bullet that says what to do in the file of the label above it.
+    pub(crate) fn is_instruction_for_a_file(&self, index: usize) -> bool {
+        let block = &self.blocks[index];
+        let is_labelled_file = |outer: usize| {
+            let lead = &self.blocks[outer];
+            !lead.is_item()
+                && matches!(self.topics[outer], Some(Topic::Files(_)))
+                && !mentions(head(&lead.text, 300)).is_empty()
+        };
+        let is_entry = || {
+            let after_verb = block.text.split_once(' ').filter(|(verb, _)| Verb::of(&inline::words(verb)).is_some());
+            starts_with_file(&block.text)
+                || after_verb.is_some_and(|(_, rest)| starts_with_file(rest))
+                || (starts_with_path(block.rest()) && block.rest().contains('/'))
+        };
+        block.is_item() && self.parent(index).is_some_and(is_labelled_file) && !is_entry()
+    }
+
     /// Returns whether the block looks like "- Modify: `path`" and has no recognised label above it.
-    fn is_file_entry(&self, index: usize) -> bool {
+    pub(crate) fn is_file_entry(&self, index: usize) -> bool {
         let is_labelled_path = |index: usize| {
             let block = &self.blocks[index];
             block.is_item()
@@ -229,10 +290,12 @@ impl Source<'_> {
             verb = cells
                 .iter()
                 .filter(|cell| cell.split(' ').count() <= 2 && !starts_with_path(cell))
-                .find_map(|cell| Verb::of(&inline::words(cell)))
+                .find_map(|cell| Verb::in_cell(cell))
                 .or(verb);
             text = cells.iter().take(3).find(|cell| starts_with_path(cell))?;
-        } else if let Some(label) = inline::label(text).filter(|label| is_own_label || !is_path(&label.name)) {
+        } else if let Some(label) =
+            inline::label(text).filter(|label| is_own_label || !is_path(&label.name) || Verb::is_choice(&label.name))
+        {
             let own = if is_own_label { None } else { Verb::of(&label.name) };
             verb = own.or(verb);
             is_explicit |= own.is_some();
@@ -247,7 +310,8 @@ fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: 
     if inline::is_none(text) || pattern!(r"^\[?\d+\]?( (new )?files?\b.*)?$").is_match(text) {
         return Some(Vec::new());
     }
-    let (mut files, mut rest) = (Vec::new(), text);
+    let unwrapped = text.replace('\n', " ");
+    let (mut files, mut rest) = (Vec::new(), unwrapped.as_str());
     // As in "Create `a`; modify `b`".
     while !rest.is_empty() {
         let lead = pattern!(r"^\**(\p{L}+):?\**:? +").captures(rest);
@@ -263,7 +327,9 @@ fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: 
         {
             (rest, verb) = (after, Some(Verb::Touches));
         }
-        is_explicit |= pattern!(r"^`[\w-]+`$").is_match(text);
+        is_explicit |= inline::code_span(text).is_some_and(|(name, after)| {
+            after.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+        });
         let (found, after) = paths(rest, is_explicit);
         let last = found.len().saturating_sub(1);
         for (position, (path, remark)) in found.into_iter().enumerate() {
@@ -299,17 +365,13 @@ fn paths(text: &str, is_explicit: bool) -> (Vec<(String, Option<Verb>)>, &str) {
         let between = pattern!(r"^[\s,;+&.\]]*(and |to |→|->|=>)? ?\**")
             .find(&rest[remark.len()..])
             .map_or(0, |between| between.end());
-        found.push((
-            path,
-            Verb::in_remark(if remark.is_empty() {
-                planproof_model::text::head(rest, 120).split('`').next().unwrap_or_default()
-            } else {
-                remark
-            }),
-        ));
-        let is_listed =
-            !rest[remark.len()..][..between].trim().is_empty() || rest[remark.len() + between..].starts_with('`');
+        // The next code span stays in the remark, so that "new `sort` parameter" is not read as "new".
+        let trailing = head(rest, 120).split_inclusive('`').next().unwrap_or_default();
+        found.push((path, Verb::in_remark(if remark.is_empty() { trailing } else { remark })));
         text = &rest[remark.len() + between..];
+        let is_listed = !rest[remark.len()..][..between].trim().is_empty()
+            || text.starts_with('`')
+            || text.split(' ').next().is_some_and(starts_with_file);
         if !is_listed {
             break;
         }
@@ -322,14 +384,10 @@ fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
     if let Some(link) = pattern!(r"^\[([^\[\]]*)\]\(([^() ]*)\)").captures(text) {
         let (shown, target) = (link[1].trim_matches('`'), link[2].trim_start_matches("file://"));
         let path = if shown.contains('/') || target.contains("://") { shown } else { target.trim_start_matches("../") };
-        return if is_path(path) { Some((normalise_path(path), &text[link[0].len()..])) } else { None };
+        return if is_path(path) { Some((normalise(path), &text[link[0].len()..])) } else { None };
     }
     if let Some((path, rest)) = inline::code_span(text) {
-        return if is_path(path) || (is_explicit && !path.is_empty()) {
-            Some((normalise_path(path), rest))
-        } else {
-            None
-        };
+        return if is_path(path) || (is_explicit && !path.is_empty()) { Some((normalise(path), rest)) } else { None };
     }
     let text = text.strip_prefix(['[', '"', '“', '\'', '‘']).unwrap_or(text);
     let word = text.split([' ', '\n']).next()?.trim_end_matches([',', ';', ':', '*', ']', '"', '”', '\'', '’', '.']);
@@ -337,36 +395,6 @@ fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
     let is_bare_name = is_explicit
         && !word.is_empty()
         && pattern!(r"^(, ?[^ ,]+)*\]?$").is_match(rest)
-        && !pattern!(r"(?i-u)^(tbd|various|several|many|all|same)$").is_match(word);
-    if is_path(word) || is_bare_name { Some((normalise_path(word), rest)) } else { None }
-}
-
-/// Returns whether the text looks like a path, and not like an identifier, URL or command.
-fn is_path(text: &str) -> bool {
-    let has_form = pattern!(
-        r"[/\\]|\.[A-Za-z*{][\w,}-]{0,11}([:#].*)?$|^(Makefile|Dockerfile|Justfile|justfile|Gemfile|Rakefile|Procfile|LICENSE|README|CHANGELOG)$"
-    );
-    let is_code = pattern!(r"://|\(\)|[=;|]|^(GET|POST|PUT|DELETE) |^(e\.g|i\.e|and/or|n/a)$| -");
-    text.len() <= 1000 && has_form.is_match(text) && !is_code.is_match(text)
-}
-
-/// Strips line numbers and symbol names from a path, and replaces ellipses and placeholders with wildcards.
-fn normalise_path(path: &str) -> String {
-    let path = pattern!(r"(::.*|#L\d.*|:[~L]?\d[\d ,~L+–-]*|:[a-z_]\w*(\(\))?)$")
-        .replace(path, "")
-        .replace("\\_", "_")
-        .replace('\\', "/");
-    let path = pattern!(r"(^|/)(\.\.\.|…)/").replace_all(&path, "$1**/");
-    pattern!(r"<[^<>/]*>|\{\w+\}|…|\b(YYYY[YMDHS_-]*[DS]|0*N{3,}|X{3,})").replace_all(&path, "*").into_owned()
-}
-
-/// Returns the distinct paths that `blocks` mention outside code blocks.
-pub fn mentioned(source: &Source<'_>, blocks: impl Iterator<Item = usize>) -> Vec<String> {
-    let form = pattern!(
-        r"(^|[ `(\[])((?:[\w.@-]+/)+[\w.@-]+\.[A-Za-z]\w{0,9}|[\w-]+\.(?:py|rs|go|[cm]?[jt]sx?|java|kt|rb|php|cs|swift|sh|md|json|toml|ya?ml|css|html|vue|sql))\b"
-    );
-    let prose = blocks.map(|index| &source.blocks[index]).filter(|block| !block.is_code());
-    let mut seen = HashSet::new();
-    let paths = prose.flat_map(|block| form.captures_iter(&block.text)).map(|found| found[2].to_owned());
-    paths.filter(|path| !pattern!(r"^[A-Z][a-z]+\.js$").is_match(path) && seen.insert(path.clone())).collect()
+        && !is_in_word_list("tbd various several many all same", &word.to_lowercase());
+    if is_path(word) || is_bare_name { Some((normalise(word), rest)) } else { None }
 }

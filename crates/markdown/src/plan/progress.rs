@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use planproof_model::text::is_in_word_list;
+
 use super::front_matter::Field;
 use super::source::Source;
-use super::topics::Topic;
+use super::topics::{STATUS_NAMES, Topic};
 use crate::blocks::Shape;
 use crate::inline;
 use crate::lines::LineKind;
@@ -264,7 +266,7 @@ impl Source<'_> {
         let names: Vec<_> = self.cells(header).into_iter().take(20).map(inline::words).collect();
         let column = names
             .iter()
-            .position(|name| pattern!(r"^(status|state|done|progress|状态|状態|статус|estado)$").is_match(name))?;
+            .position(|name| is_in_word_list(STATUS_NAMES, name) || is_in_word_list("state done progress", name))?;
         let is_about_slices = |region: usize| {
             let word = &self.regions[region].word;
             self.topics[index] == Some(Topic::Progress)

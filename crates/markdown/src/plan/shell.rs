@@ -7,6 +7,8 @@ use planproof_shell::{Operator, SimpleCommand, split};
 
 use self::programs::nature_of_words;
 
+const NETWORK_CLIENTS: &str = "curl wget http open xdg-open";
+
 /// What a command does. A chain of commands has the greatest value among its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Nature {
@@ -46,10 +48,46 @@ fn nature_at(command: &str, depth: usize) -> Nature {
         }
         _ => false,
     };
-    let has_placeholder =
-        pattern!(r"<[A-Za-z][\w ./-]*>|(^| )\.\.\.( |$)|…|path/to/|[^$]\{[a-z_]+\}| \[[a-z-]+\]( |$)|\$\{?[A-Z_]{2,}")
-            .is_match(&command.replace("$PWD", ""));
-    if cannot_fail || has_placeholder { nature.max(Nature::Display) } else { nature }
+    if cannot_fail || has_placeholder(command) { nature.max(Nature::Display) } else { nature }
+}
+
+fn has_placeholder(command: &str) -> bool {
+    pattern!(r"<[A-Za-z][\w ./-]*>|(^| )\.\.\.( |$)|…|path/to/|[^$]\{[a-z_]+\}| \[[a-z-]+\]( |$)|\$\{?[A-Z_]{2,}")
+        .is_match(&command.replace("$PWD", ""))
+}
+
+fn starts_with_any(part: &SimpleCommand<'_>, programs: &str) -> bool {
+    is_in_word_list(programs, part.text.split(' ').next().unwrap_or_default())
+}
+
+/// Returns whether the command is safe to run, and its output depends only on the project's files.
+pub(crate) fn has_repeatable_output(command: &str) -> bool {
+    let parts = split(command);
+    let is_repeatable = |part: &SimpleCommand<'_>| match nature_of_part(part, 0) {
+        Nature::Glue | Nature::Check | Nature::Search | Nature::Program => true,
+        // A proof tree's git state is not the checkout's.
+        Nature::Display if starts_with_any(part, "git") => part.text.starts_with("git grep"),
+        Nature::Display => {
+            !starts_with_any(part, NETWORK_CLIENTS)
+                && !part.text.contains(" -i")
+                && !part.text.contains(" -delete")
+                && !part.text.contains(" -exec")
+        }
+        Nature::Unknown | Nature::Writes | Nature::Effect | Nature::Server => false,
+    };
+    !has_placeholder(command)
+        && parts.iter().all(is_repeatable)
+        && parts.iter().any(|part| nature_of_part(part, 0) != Nature::Glue)
+}
+
+/// Returns whether the command runs the product, so that reading the code cannot tell its result.
+pub(crate) fn needs_running(command: &str) -> bool {
+    split(command).iter().any(|part| match nature_of_part(part, 0) {
+        Nature::Program | Nature::Unknown | Nature::Server => true,
+        Nature::Effect => !starts_with_any(part, "git"),
+        Nature::Display => starts_with_any(part, NETWORK_CLIENTS),
+        Nature::Glue | Nature::Check | Nature::Search | Nature::Writes => false,
+    })
 }
 
 fn nature_of_part(part: &SimpleCommand<'_>, depth: usize) -> Nature {
@@ -66,9 +104,9 @@ fn nature_of_part(part: &SimpleCommand<'_>, depth: usize) -> Nature {
 pub(crate) fn runnable_part(command: &str) -> (String, Nature) {
     let mut parts = split(command);
     while let [.., before, last] = &parts[..] {
-        let is_pager =
-            before.operator == Some(Operator::Pipe) && pattern!(r"^(tail|head|tee|cat|less)\b").is_match(last.text);
-        if !is_pager && !pattern!(r#"^echo .*\$\?"?$"#).is_match(last.text) {
+        let is_pager = before.operator == Some(Operator::Pipe) && starts_with_any(last, "tail head tee cat less");
+        let shows_exit_code = starts_with_any(last, "echo") && last.text.trim_end_matches('"').ends_with("$?");
+        if !is_pager && !shows_exit_code {
             break;
         }
         parts.pop();

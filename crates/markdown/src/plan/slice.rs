@@ -7,10 +7,11 @@ use super::criteria::{self, CollectedCriteria};
 use super::outline::SliceRegion;
 use super::progress::{SliceMarkers, find_title_mark};
 use super::source::Source;
-use super::steps::{StepKind, says_optional};
+use super::steps::{StepKind, says_optional, starts_with_edit_verb, without_numbering};
 use super::topics::Topic;
+use super::unused::Taken;
 use super::{files, verbatim};
-use crate::{Problem, inline};
+use crate::{Problem, ProblemKind, inline};
 
 /// Returns the slice, and the criteria whose commands are meant to fail after it but must pass by the end of the plan.
 pub fn read(
@@ -18,6 +19,7 @@ pub fn read(
     region: &SliceRegion,
     markers: &SliceMarkers,
     warnings: &mut Vec<Problem>,
+    taken: &mut Taken,
 ) -> (Slice, Vec<Criterion>) {
     let lines = source.lines_of(region);
     let line = lines.start + 1;
@@ -35,9 +37,16 @@ pub fn read(
             && StepKind::of(&source.blocks[*index].text) != StepKind::Housekeeping
     }) {
         let message = format!("slice {} is marked done and will be skipped, though this box is open", region.id);
-        warnings.push(Problem::new(source.blocks[*open].line(), message, "tick it, or remove the slice's done mark"));
+        let warning = Problem::new(source.blocks[*open].line(), message, "tick it, or remove the slice's done mark");
+        warnings.push(warning.of_kind(ProblemKind::Structure));
     }
     let purpose = purpose(source, region, &title, &collected, files.is_empty());
+    if purpose == SliceKind::FailingTests {
+        collected.taken.commands.extend(collected.failing.iter().map(|failing| failing.written.clone()));
+    }
+    if !done {
+        taken.extend(collected.taken);
+    }
     let mut criteria = collected.criteria;
     // In a manual slice, every criterion without a command is manual too.
     if purpose == SliceKind::Person {
@@ -208,8 +217,7 @@ fn adds_failing_tests(source: &Source<'_>, region: &SliceRegion, title: &str, co
         .peekable();
     let are_all_red = tasks.peek().is_some()
         && tasks.all(|task| {
-            says_red.is_match(&inline::prose(&task.text))
-                && pattern!(r"^(write|add|create)\b").is_match(&super::steps::without_numbering(&task.text))
+            says_red.is_match(&inline::prose(&task.text)) && starts_with_edit_verb(&without_numbering(&task.text))
         })
         && (is_about_tests || region.head.is_some_and(|head| source.blocks[head].is_item()));
     let stays_red = ends_red

@@ -38,6 +38,9 @@ impl<'a> Source<'a> {
         let title = blocks.iter().position(|block| block.level() == Some(1));
         let label = |(index, block)| if Some(index) == title { None } else { Topic::of(block) };
         let mut own_topics: Vec<_> = blocks.iter().enumerate().map(label).collect();
+        for (index, topic) in own_topics.iter_mut().enumerate().filter(|(_, topic)| topic.is_none()) {
+            *topic = super::files::action_label(&blocks, index).map(|action| Topic::Files(Some(action)));
+        }
         for todo in &front_matter.todos {
             let text = ["content", "text", "title", "id"]
                 .map(|key| todo.fields.value(key))
@@ -121,6 +124,20 @@ impl<'a> Source<'a> {
     /// Returns whether the block opens a slice.
     pub(crate) fn is_head(&self, index: usize) -> bool {
         self.region_of[index].is_some_and(|owner| self.regions[owner].head == Some(index))
+    }
+
+    /// Returns whether the block states a command's result, or quotes it.
+    pub(crate) fn is_expected_output(&self, index: usize) -> bool {
+        std::iter::once(index).chain(self.parent(index)).any(|outer| self.own_topics[outer] == Some(Topic::Expected))
+    }
+
+    /// Returns the number of the block's first line that contains `text`, or else of its first line.
+    pub(crate) fn line_with(&self, index: usize, text: &str) -> usize {
+        let block = &self.blocks[index];
+        let mut lines = self.lines[block.lines.clone()].iter().take(50);
+        lines
+            .find(|line| planproof_model::text::head(&line.text, 2000).contains(text))
+            .map_or(block.line(), |line| line.number)
     }
 
     /// Returns the trimmed cells of a table row.

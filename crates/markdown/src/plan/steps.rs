@@ -1,8 +1,13 @@
 //! Classifies checkboxes and criteria by the kind of work that they ask for.
 
+use planproof_model::text::is_in_word_list;
+
 use super::source::Source;
-use super::topics::Topic;
+use super::topics::{Topic, names_manual_step};
 use crate::inline;
+
+pub const EDIT_VERBS: &str = "add append create write update modify edit change replace remove delete rename insert \
+    document mention define implement configure set put wire";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepKind {
@@ -21,9 +26,19 @@ pub enum StepKind {
 /// Returns a step's text, normalised by `inline::prose`, without its leading numbers and tags.
 pub fn without_numbering(text: &str) -> String {
     let numbering = pattern!(
-        r"^(\[[\w ?-]{1,12}\] ?|\((p|\d{4}-[^()]*)\) ?|(step|task|шаг|passo|paso|步骤) ?\d+[a-z]?(\.\d+)*[ :：.—–-]*|t-?\d+[a-z]?[.:]? |\d+(\.\d+)*[a-z]?[.:)]? |[^\w`\p{L}])*"
+        r"^(\[[\w ?-]{1,12}\] ?|\((p|\d{4}-[^()]*)\) ?|(step|task|шаг|passo|paso|步骤) ?\d+[a-z]?(\.\d+)*[ :：.—–-]*|t-?\d+[a-z]?[.:]?( |$)|\d+(\.\d+)*[a-z]?[.:)]?( |$)|[^\w`\p{L}])*"
     );
     numbering.replace(&inline::prose(text), "").into_owned()
+}
+
+/// Returns whether the text starts like an edit or a description, so that its commands are only quoted.
+pub fn starts_with_edit_verb(wording: &str) -> bool {
+    let first = wording.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+    is_in_word_list(EDIT_VERBS, first)
+        || is_in_word_list("use currently today note example", first)
+        || ["e.g", "добав", "созда", "添加", "新增", "创建", "修改", "追加"]
+            .iter()
+            .any(|start| wording.starts_with(start))
 }
 
 impl StepKind {
@@ -44,7 +59,7 @@ impl StepKind {
         );
         if housekeeping.is_match(&wording) {
             Self::Housekeeping
-        } else if is_manual(&wording) {
+        } else if has_manual_tag(text) || is_manual(&wording) {
             Self::Manual
         } else if is_routine.is_match(&wording) {
             Self::Routine
@@ -56,14 +71,23 @@ impl StepKind {
     }
 }
 
+/// Returns whether the text has a tag, anywhere in brackets, that could head a section of manual steps.
+fn has_manual_tag(text: &str) -> bool {
+    let words = inline::prose(text);
+    let mut tags = words.split(['(', '[']).skip(1).filter_map(|rest| Some(rest.split_once([')', ']'])?.0));
+    // "(visual)" says what is checked, and not by whom.
+    tags.any(|tag| tag != "visual" && names_manual_step(tag.trim_end_matches(" only")))
+}
+
 /// Returns whether a step needs a person.
 ///
 /// "Ask the user if questions arise" does not: an agent that has a question stops and reports it.
 fn is_manual(wording: &str) -> bool {
     const VERIFY_VERBS: &str = r"(test|verif|check|confirm|validat|inspect|review|try|smoke|qa\b)";
-    let is_marked = pattern!(
-        r"[(\[](manual(ly)?|human|by hand)( (step|test|check|only|qa|verification))?[)\]]|^(manual|human)( \w+)?:"
-    );
+    let is_marked = wording.split_once(':').is_some_and(|(label, _)| {
+        let mut words = label.split(' ');
+        matches!(words.next(), Some("manual" | "human")) && words.count() <= 1
+    });
     let is_asked = pattern!(
         r"^(ask|check with|confirm with|wait for|pause for) (the |a |an )?(user|owner|maintainer|team|product|designer|customer|human|reviewer|stakeholder)",
         r"|^(get|obtain|request|await|wait for) (\S+ ){0,3}(approval|sign-?off|review)\b|^(have|let) (the |a )?(user|human|person) ",
@@ -86,7 +110,7 @@ fn is_manual(wording: &str) -> bool {
     let is_behaviour = pattern!(
         r"^ask the user (for|before|to (enter|type|choose|select|pick))\b.*\b(when|if|on|before|prompt|dialog)\b|^ask the user before\b"
     );
-    is_marked.is_match(wording)
+    is_marked
         || is_by_hand.is_match(wording)
         || (is_asked.is_match(wording) && !is_conditional.is_match(wording) && !is_behaviour.is_match(wording))
 }

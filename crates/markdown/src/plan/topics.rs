@@ -1,10 +1,13 @@
 //! Classifies the parts of a plan by their heading or label.
 
 use planproof_model::FileAction;
+use planproof_model::text::is_in_word_list;
 
 use crate::blocks::Block;
 use crate::inline;
 use crate::names::{NumberedTitle, Rank};
+
+pub const STATUS_NAMES: &str = "status 状态 状態 ステータス статус estado statut 상태";
 
 /// The subject of a section or a labelled block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +67,10 @@ impl Topic {
             .map_or(name.as_str(), |(label, _)| label);
         let name = inline::words(&pattern!(r"[(\[（].*").replace(name, "")).replace(" & ", " and ");
         let is_inline = block.label.as_ref().is_some_and(|label| !label.rest.is_empty());
-        file_list_topic(&name).or_else(|| proof_topic(&name, is_inline)).or_else(|| other_topic(&name))
+        file_list_topic(&name)
+            .or_else(|| fixed_topic(&name))
+            .or_else(|| proof_topic(&name, is_inline))
+            .or_else(|| other_topic(&name))
     }
 
     /// Returns whether this topic describes how the work is proven.
@@ -136,16 +142,42 @@ fn file_list_topic(name: &str) -> Option<Topic> {
     Some(Topic::Files(action))
 }
 
+/// Returns whether a heading, a label or a tag says that its steps are for a person.
+pub fn names_manual_step(name: &str) -> bool {
+    pattern!(
+        r"^((manual|human|visual|by hand)(ly)?( (smoke |e2e |ui )?(verif|test|check|qa|valid|step|review|accept)[\w ]*)?",
+        r"|(手动|手動|人工)(测试|验证|テスト|確認)|ручн(ая|ое) (проверка|тестирование))$",
+    )
+    .is_match(name)
+}
+
+/// Recognises the topics that have fixed names.
+fn fixed_topic(name: &str) -> Option<Topic> {
+    Some(match name {
+        "concrete steps" => Topic::Recipe,
+        "depends on" | "blocked by" => Topic::Depends { is_complete_list: true },
+        "depends"
+        | "dependency"
+        | "dependencies"
+        | "prerequisite"
+        | "prerequisites"
+        | "requires"
+        | "after"
+        | "依赖"
+        | "依存"
+        | "зависит от" => Topic::Depends { is_complete_list: false },
+        "join" | "joins" | "joined" | "join with" | "joins with" | "joined with" => Topic::Join,
+        "test that may change" | "tests that may change" => Topic::ChangeableTests,
+        "why" | "rationale" => Topic::Background,
+        _ if is_in_word_list(STATUS_NAMES, name) => Topic::Status,
+        _ if names_manual_step(name) => Topic::Manual,
+        _ => return None,
+    })
+}
+
 /// Recognises the topics about proof. `is_inline` means that text follows the label in the same block.
 fn proof_topic(name: &str, is_inline: bool) -> Option<Topic> {
     let topics = [
-        (
-            Topic::Manual,
-            pattern!(
-                r"^((manual|human|visual|by hand)(ly)?( (smoke |e2e |ui )?(verif|test|check|qa|valid|step|review|accept)[\w ]*)?",
-                r"|(手动|手動|人工)(测试|验证|テスト|確認)|ручн(ая|ое) (проверка|тестирование))$",
-            ),
-        ),
         (
             Topic::Validation,
             pattern!(r"^((validation|verification|test|check) commands?|команды (проверки|валидации)|验证命令)$"),
@@ -162,14 +194,13 @@ fn proof_topic(name: &str, is_inline: bool) -> Option<Topic> {
             Topic::Verification,
             pattern!(
                 r"^((final |automated |end-to-end |how to )?(verif(y|ication)|validat(e|ion))( plan| steps?| checklist| strategy| and (testing|validation))?",
-                r"|how to test|testing and (verification|validation)|(quality )?gates?|checks?|验证(方式|方法|方案|步骤)?|検証(方法|手順)?|動作確認|проверка|verifica\S+|vérification|verifi(kation|zierung)|검증)$",
+                r"|how to test|smoke[ -]test(s|ing)?|testing and (verification|validation)|(quality )?gates?|checks?|验证(方式|方法|方案|步骤)?|検証(方法|手順)?|動作確認|проверка|verifica\S+|vérification|verifi(kation|zierung)|검증)$",
             ),
         ),
         (
             Topic::Testing,
             pattern!(r"^(test(s|ing)?( (strategy|plan|approach))?|测试(计划|策略)?|テスト|тест(ы|ирование))$"),
         ),
-        (Topic::Recipe, pattern!(r"^concrete steps$")),
         (
             Topic::Expected,
             pattern!(
@@ -183,14 +214,6 @@ fn proof_topic(name: &str, is_inline: bool) -> Option<Topic> {
 
 fn other_topic(name: &str) -> Option<Topic> {
     let topics = [
-        (Topic::Depends { is_complete_list: true }, pattern!(r"^(depends on|blocked by)$")),
-        (
-            Topic::Depends { is_complete_list: false },
-            pattern!(r"^(depends|dependenc(y|ies)|prerequisites?|requires|after|依赖|依存|зависит от)$"),
-        ),
-        (Topic::Join, pattern!(r"^join(s|ed)?( with)?$")),
-        (Topic::ChangeableTests, pattern!(r"^tests? that may change$")),
-        (Topic::Status, pattern!(r"^(status|状态|状態|ステータス|статус|estado|statut|상태)$")),
         (Topic::Order, pattern!(r"^(execution|implementation|build|suggested|recommended) order$|^order of")),
         (
             Topic::Progress,

@@ -11,8 +11,10 @@ fn each_dialect_is_read() {
     let mut all = String::new();
     for (name, text) in samples() {
         let reading = read_plan(&text).unwrap();
-        assert_eq!((reading.errors, reading.warnings), (vec![], vec![]), "{name}");
-        writeln!(all, "# {name}: {}\n{}", reading.plan.title, digest(&reading.plan)).unwrap();
+        assert_eq!(reading.errors, [], "{name}");
+        let warnings =
+            reading.warnings.iter().fold(String::new(), |all, warning| all + "warning: " + &warning.message + "\n");
+        writeln!(all, "# {name}: {}\n{}{warnings}", reading.plan.title, digest(&reading.plan)).unwrap();
     }
     insta::assert_snapshot!(all);
 }
@@ -99,7 +101,7 @@ fn only_check_commands_are_extracted() {
         ("Run `pytest`. It should fail.", ""),
         ("运行：`pytest`\n预期：失败", ""),
         ("Run:\n```bash\npytest  # fails for now\n```", ""),
-        ("Run: `grep -r old src`\nExpected: no matches", ""),
+        ("Run: `grep -r old src`\nExpected: only comments", ""),
         ("Run: `python app.py`\nExpected: it listens on 8000", ""),
         ("- [ ] Add `npm run lint` to the README", ""),
         ("- [ ] Do not run `make test` here", ""),

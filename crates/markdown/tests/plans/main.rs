@@ -1,10 +1,12 @@
 //! Tests of reading and marking plans, and their shared helpers.
 #![cfg(test)]
 
+mod accounting;
 mod dialects;
 mod marks;
 mod native;
 mod properties;
+mod prose;
 mod saving;
 
 use std::fmt::Write;

@@ -54,7 +54,7 @@ const PIECES: [&str; 40] = [
     "第",
 ];
 
-fn runner(cases: u32) -> TestRunner {
+pub fn runner(cases: u32) -> TestRunner {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |more| more.parse().unwrap());
     TestRunner::new(ProptestConfig {
         cases,

@@ -153,6 +153,7 @@ impl Slice {
             changeable_tests: slices.iter().flat_map(|slice| slice.changeable_tests.clone()).collect(),
             left_out: slices.iter().flat_map(|slice| slice.left_out.clone()).collect(),
             parts,
+            pinned: slices.iter().any(|slice| slice.pinned),
             ..Self::default()
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::Slice;
+use super::{Criterion, CriterionStatus, Slice};
 
 impl Slice {
     /// Returns whether a proof of `built` holds for this slice, because it asks for nothing that `built` did not.
@@ -11,7 +11,8 @@ impl Slice {
     pub fn is_proven_by(&self, built: &Self) -> bool {
         let old = built.body();
         let new = self.body();
-        if new == old && self.title == built.title {
+        let is_pinned = self.pinned || built.pinned;
+        if new == old && self.title == built.title && !is_pinned {
             return true;
         }
         let known: HashSet<_> = old.iter().collect();
@@ -27,7 +28,20 @@ impl Slice {
         // If criteria define the work, the title may gain or lose words.
         let has_title = is_same_except_typos(&words(&self.title), &words(&built.title))
             || (self.own_criteria().next().is_some() && self.has_similar_title(built));
-        has_body && has_commands && has_files && has_title
+        has_body && has_commands && has_files && has_title && (!is_pinned || self.has_no_criterion_beyond(built))
+    }
+
+    /// Returns whether each criterion for the auditor or a person was one for them in `built` too.
+    fn has_no_criterion_beyond(&self, built: &Self) -> bool {
+        let is_open = |one: &&Criterion| {
+            !one.is_plan_wide() && one.standing == CriterionStatus::Due && (one.judged || one.manual)
+        };
+        self.criteria.iter().filter(is_open).all(|new| {
+            built.criteria.iter().any(|old| {
+                (old.judged, old.manual) == (new.judged, new.manual)
+                    && is_same_except_typos(&words(&new.text), &words(&old.text))
+            })
+        })
     }
 
     /// Returns whether this is different work from `old`, rather than an edit. If so, attempts at `old` are useless.

@@ -189,7 +189,7 @@ impl Run {
         if self.prepared {
             self.superseded.record(&self.config, run_config);
         }
-        if (&run_config.text, &run_config.settings) != (&self.config.text, &self.config.settings) {
+        if !self.config.has_version(&run_config.text, &run_config.plan) || run_config.settings != self.config.settings {
             self.revision = self.revision.saturating_add(1);
         }
         // A slice that is committed, or whose commit is in progress, keeps the definition that was proven.

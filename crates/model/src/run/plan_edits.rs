@@ -33,8 +33,10 @@ impl Superseded {
         if old.plan == new.plan {
             return;
         }
-        let is_kept =
-            |slice: &Slice| new.plan.successor_of(slice).is_some_and(|new| new.is_due() && new.text == slice.text);
+        let has_same_pin = old.plan.pin == new.plan.pin;
+        let is_kept = |slice: &Slice| {
+            has_same_pin && new.plan.successor_of(slice).is_some_and(|new| new.is_due() && new.text == slice.text)
+        };
         self.slices.extend(
             old.plan.due().filter(|slice| slice.purpose != crate::SliceKind::Closing && !is_kept(slice)).cloned(),
         );
@@ -72,6 +74,9 @@ impl Run {
                 Some(new) if new.optional => add(&old.id, format!("the slice \"{title}\" was made optional")),
                 Some(new) => {
                     let mut losses = losses(old, new);
+                    if old.pinned || new.pinned {
+                        losses.extend(losses_by_pin(old, new));
+                    }
                     if losses.is_empty() && new.parts == old.parts && !old.is_proven_by(new) {
                         losses.push(format!("the text of the slice \"{title}\" was changed"));
                     }
@@ -101,6 +106,21 @@ impl Run {
     }
 }
 
+/// Describes the other ways in which a pin can ease a slice. Without a pin, each of them changes the slice's text.
+fn losses_by_pin(old: &Slice, new: &Slice) -> Vec<String> {
+    let added_tests = new.changeable_tests.iter().filter(|test| !old.changeable_tests.contains(test));
+    let mut losses: Vec<_> =
+        added_tests.map(|test| format!("{} was added to the tests that may change", code_span(test))).collect();
+    if new.purpose != old.purpose && new.purpose != crate::SliceKind::Build {
+        losses.push("the kind of the slice was changed".to_owned());
+    }
+    let deleted = new.files.iter().filter(|file| file.action == FileAction::Delete);
+    for file in deleted.filter(|file| old.files.iter().any(|old| old.path == file.path && old.action != file.action)) {
+        losses.push(format!("{} may now be deleted", code_span(&file.path)));
+    }
+    losses
+}
+
 /// Describes the criteria and the limits on files that `old` has and `new` lacks.
 fn losses(old: &Slice, new: &Slice) -> Vec<String> {
     let mut losses = Vec::new();
@@ -110,7 +130,7 @@ fn losses(old: &Slice, new: &Slice) -> Vec<String> {
             Some(new) if new.manual && !criterion.manual => {
                 losses.push(format!("a criterion is now left to a person: {text}"));
             }
-            Some(new) if new.command == criterion.command => {}
+            Some(new) if new.command == criterion.command && (new.judged || new.manual || !criterion.judged) => {}
             _ => losses.push(format!("a criterion was changed or removed: {text}")),
         }
     }

@@ -72,6 +72,13 @@ pub struct RunConfig {
     pub on_wait: Option<OnWait>,
 }
 
+impl RunConfig {
+    /// Returns whether the run follows this version of the plan: the same text, with the same pin.
+    pub fn has_version(&self, text: &str, plan: &Plan) -> bool {
+        self.text == text && self.plan.pin == plan.pin
+    }
+}
+
 /// What a run does while a slice has an open question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]

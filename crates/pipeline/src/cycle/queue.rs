@@ -139,7 +139,7 @@ impl Queue {
         // Without records, the ticket does not say that its plan has been built or is blocked.
         let is_over = |run: &planproof_model::run::Run| {
             let has_stopped = run.ending.is_none() && matches!(run.status(), RunStatus::Completed | RunStatus::Blocked);
-            plan.plan.due().next().is_none() || (has_stopped && run.config.text == plan.text)
+            plan.plan.due().next().is_none() || (has_stopped && plan.is_followed_by(run))
         };
         if !project.config.records && latest.as_ref().is_some_and(is_over) {
             return Ok(());
@@ -149,7 +149,7 @@ impl Queue {
             self.busy.push(files(project, &plan.plan));
             return Ok(());
         }
-        let run = run.filter(|run| run.config.text == plan.text && run.config.approval.allows_work());
+        let run = run.filter(|run| plan.is_followed_by(run) && run.config.approval.allows_work());
         let is_stuck = |run: &&planproof_model::run::Run| run.status() == RunStatus::Waiting && run.goal.is_none();
         let wait = match (
             run.as_ref().filter(is_stuck).and_then(|run| RunReport::new(project, run).waiting),

@@ -95,7 +95,8 @@ impl LockedPlan {
 
     /// Returns the slices in planproof's own format that are marked done, or have passed in a run that has not ended.
     fn built_slices(&self, project: &Project) -> Result<Vec<Slice>> {
-        let mut slices = PlanFile::read(project, &self.file).map(|plan| plan.written.slices).unwrap_or_default();
+        let mut slices =
+            PlanFile::read_to_revise(project, &self.file).map(|plan| plan.written.slices).unwrap_or_default();
         let run = History::of_plan(project, &self.key)?.map(|latest| latest.run).filter(|run| run.ending.is_none());
         let has_passed =
             |id: &String| run.iter().flat_map(|run| run.passed()).any(|state| state.slice.written_ids().contains(id));

@@ -80,7 +80,7 @@ impl<'a> Validator<'a> {
         let check = PlanCheck::new(project, &plan)?;
         let is_blocking = |diagnostic: &&Diagnostic| {
             ["no-check", "too-large", "loose", "ends-red"].contains(&diagnostic.code)
-                || is_strict && diagnostic.code != "uncommitted"
+                || is_strict && !["uncommitted", "unused"].contains(&diagnostic.code)
         };
         let describe = |diagnostic: &Diagnostic| {
             format!("{} ({}), at: {}", diagnostic.message, diagnostic.hint, one_line(&diagnostic.source, 120))

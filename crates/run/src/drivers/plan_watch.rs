@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::time::SystemTime;
 
-use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
+use planproof_plan::{PlanFile, pin};
 use planproof_project::{Invocation, Result};
 
 use super::StartOptions;
@@ -15,8 +15,8 @@ pub struct PlanWatch<'a> {
     invocation: &'a Invocation<'a>,
     plan: &'a PlanFile,
     branch: Option<String>,
-    /// The file's time and size when it was last read.
-    last_seen: Cell<Option<(SystemTime, u64)>>,
+    /// The time and size of the plan's file and of its pin, when they were last read.
+    last_seen: Cell<[Option<(SystemTime, u64)>; 2]>,
     edited: RefCell<Option<(PlanFile, Proposal)>>,
 }
 
@@ -34,7 +34,7 @@ pub fn run_sessions(
             invocation,
             plan,
             branch: branch.clone(),
-            last_seen: Cell::new(None),
+            last_seen: Cell::default(),
             edited: RefCell::new(None),
         };
         let session = run_session(plan, proposal, options, &watch)?;
@@ -56,15 +56,16 @@ pub fn run_sessions(
 }
 
 impl PlanWatch<'_> {
-    /// Returns whether the plan has been edited. It costs one `stat` while the file is unchanged.
+    /// Returns whether the plan or its pin has been edited. It costs two `stat` calls while they are unchanged.
     ///
     /// A plan that is missing, unreadable or changed by a switch of branch has not been edited.
     pub fn is_edited(&self) -> bool {
         if self.plan.is_stored {
             return false;
         }
-        let now = self.plan.file.metadata().ok().and_then(|meta| Some((meta.modified().ok()?, meta.len())));
-        if now.is_some() && self.last_seen.replace(now) != now {
+        let now = [&self.plan.file, &pin::path_for(&self.plan.file)]
+            .map(|file| file.metadata().ok().and_then(|meta| Some((meta.modified().ok()?, meta.len()))));
+        if now[0].is_some() && self.last_seen.replace(now) != now {
             match self.read_edit() {
                 // An edit that is undone still ends the session, since its driver may have stopped for it.
                 Ok(Some(edited)) => *self.edited.borrow_mut() = Some(edited),
@@ -82,7 +83,7 @@ impl PlanWatch<'_> {
     fn read_edit(&self) -> Result<Option<(PlanFile, Proposal)>> {
         let project = self.invocation.project;
         let plan = PlanFile::load(project, &self.plan.file);
-        let is_same = plan.as_ref().is_ok_and(|plan| plan.text == self.plan.text) && self.edited.borrow().is_none();
+        let is_same = plan.as_ref().is_ok_and(|plan| plan.is_same_version(self.plan)) && self.edited.borrow().is_none();
         if is_same || project.repo.current_branch()? != self.branch || project.repo.operation_in_progress().is_some() {
             return Ok(None);
         }

@@ -45,7 +45,7 @@ pub(super) fn review_interactively(ui: &Ui, project: &Project, path: &Path, agen
         ui::discard_pending_input();
         ui::print_stderr(&render::proposal::page(&Proposal::new(project, &plan)?, None, false));
         let revised = match ui::ask("What about this plan?", &["approve", "feedback", "research", "cancel"])? {
-            "approve" if PlanFile::load(project, path)?.text != plan.text => {
+            "approve" if !PlanFile::load(project, path)?.is_same_version(&plan) => {
                 ui::print_stderr(&ui::warning(
                     "the plan was edited during the review, so it is not approved; this is how it reads now",
                 ));

@@ -44,6 +44,10 @@ pub fn open(
     let head = project.head()?;
     let goal = options.slice.as_ref().and_then(|id| plan.plan.slice_containing(id)).map(|slice| slice.id.clone());
     credentials::reject_new_credentials(project, &project.dir.from_repo(&plan.path), &plan.text)?;
+    if let Some(pin) = &plan.pin {
+        let path = planproof_plan::pin::path_for(project.dir.from_repo(&plan.path));
+        credentials::reject_new_credentials(project, &path.display().to_string(), &pin.text)?;
+    }
     let commands = proposal.checks.iter().chain(&proposal.setup).chain(&proposal.services);
     if commands.into_iter().any(|command| planproof_secrets::redact(command) != *command)
         || project.process_role == ProcessRole::Client

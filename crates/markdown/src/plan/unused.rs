@@ -1,0 +1,271 @@
+//! Accounts for what the reader passed over, so that nothing is lost without a warning.
+//!
+//! The other modules decide what counts. This one lists everything that might, and subtracts what they took.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use planproof_model::Plan;
+use planproof_model::text::{code_span, one_line};
+
+use super::commands::WrittenCommand;
+use super::edits::Scope;
+use super::paths;
+use super::shell::{self, Nature, nature_of};
+use super::source::Source;
+use super::topics::Topic;
+use crate::blocks::Shape;
+use crate::{Problem, ProblemKind, inline};
+
+/// A warning quotes this many items. It gives only the lines of the rest.
+const QUOTED_LIMIT: usize = 8;
+const LINES_LIMIT: usize = 100;
+
+/// Something that a plan writes, and that has no effect on a run beyond being text for the agents.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unused {
+    pub kind: UnusedKind,
+    pub text: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnusedKind {
+    /// A test, build or linter that is not run.
+    Check,
+    /// Any other command that is not run.
+    Command,
+    /// A file that is not in the scope.
+    Path,
+    /// A checkbox or a criterion that nobody is asked about.
+    Criterion,
+}
+
+impl UnusedKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Check => "check",
+            Self::Command => "command",
+            Self::Path => "path",
+            Self::Criterion => "criterion",
+        }
+    }
+
+    /// Returns the start of the warning for one item and for several, and its hint.
+    fn wording(self) -> [&'static str; 3] {
+        let run = "to run one, write \"- `command` exits 0\" under \"Acceptance\", or use `planproof plan pin`";
+        match self {
+            Self::Check => ["check is not run", "checks are not run", run],
+            Self::Command => ["command is not run", "commands are not run", run],
+            Self::Path => [
+                "path is not read as a file to change",
+                "paths are not read as files to change",
+                "if a slice must change one, list it under \"Files\", or use `planproof plan pin`",
+            ],
+            Self::Criterion => [
+                "criterion is not proven",
+                "criteria are not proven",
+                "move it to \"Acceptance\", or use `planproof plan pin`",
+            ],
+        }
+    }
+}
+
+/// What the reader took from the parts of the plan that are not done.
+#[derive(Debug, Default)]
+pub struct Taken {
+    /// The commands that are run, as they are written.
+    pub commands: HashSet<String>,
+    /// The blocks that are a criterion, a part of one, or a step that every run does.
+    pub blocks: HashSet<usize>,
+    /// The blocks that are left to a person, together with their commands.
+    pub manual_blocks: HashSet<usize>,
+}
+
+impl Taken {
+    pub fn extend(&mut self, other: Self) {
+        self.commands.extend(other.commands);
+        self.blocks.extend(other.blocks);
+        self.manual_blocks.extend(other.manual_blocks);
+    }
+}
+
+/// Returns what the plan writes outside its done slices, and the reader did not take.
+pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
+    let shared = Scope::of(&plan.files);
+    let own: Vec<_> = plan.slices.iter().map(|slice| Scope::of(&slice.files)).collect();
+    let anywhere = Scope::of(plan.slices.iter().flat_map(|slice| &slice.files).chain(&plan.files));
+    let mut unused = Vec::new();
+    for index in 0..source.blocks.len() {
+        let owner = source.region_of[index];
+        if owner.is_some_and(|owner| plan.slices[owner].done) {
+            continue;
+        }
+        let is_ticked = source.blocks[index].tick.is_some_and(|tick| tick.is_done);
+        if !taken.manual_blocks.contains(&index) && !is_ticked {
+            unused.extend(
+                source.written_commands(index).into_iter().flat_map(|written| unused_commands(&written, taken)),
+            );
+        }
+        if !taken.blocks.contains(&index) && source.looks_like_criterion(index) {
+            let block = &source.blocks[index];
+            unused.push(Unused { kind: UnusedKind::Criterion, text: block.text.clone(), line: block.line() });
+        }
+        // A slice without a list may change any file, and the text outside the slices is background. There, only an
+        // entry of a file list can be lost.
+        let in_slice = owner.filter(|owner| source.regions[*owner].head.is_some());
+        let (scope, is_limited) = match in_slice {
+            Some(owner) if !plan.slices[owner].files.is_empty() => (&own[owner], true),
+            Some(_) => (&shared, !plan.files.is_empty()),
+            None => (&anywhere, false),
+        };
+        if !is_ticked && (is_limited || (source.looks_like_file_entry(index) && !taken.blocks.contains(&index))) {
+            let lost = source.written_paths(index).into_iter().filter(|path| !scope.covers(path));
+            unused.extend(lost.map(|text| Unused {
+                kind: UnusedKind::Path,
+                line: source.line_with(index, &text),
+                text,
+            }));
+        }
+    }
+    unused.sort_by_key(|item| item.line);
+    let mut seen = HashSet::new();
+    unused.retain(|item| seen.insert((item.kind, item.text.clone(), item.line)));
+    unused
+}
+
+/// Returns the command if it is not run, or else the parts of it that were dropped.
+fn unused_commands(written: &WrittenCommand, taken: &Taken) -> Vec<Unused> {
+    // A run makes the commit itself.
+    let is_commit = |text: &str| ["git add", "git commit"].iter().any(|start| text.starts_with(start));
+    let (runnable, nature) = shell::runnable_part(&written.text);
+    let parts = planproof_shell::split(&written.text);
+    let unused = |kind, text: &str| Unused { kind, text: text.to_owned(), line: written.line };
+    if taken.commands.contains(&written.text)
+        || parts.iter().all(|part| is_commit(part.text) || nature_of(part.text) == Nature::Glue)
+    {
+        Vec::new()
+    } else if taken.commands.contains(&runnable) {
+        let dropped = parts.iter().map(|part| part.text).filter(|part| !runnable.contains(part) && !is_commit(part));
+        dropped
+            .filter(|part| !matches!(nature_of(part), Nature::Glue | Nature::Display))
+            .map(|part| unused(UnusedKind::Command, part))
+            .collect()
+    } else {
+        vec![unused(if nature == Nature::Check { UnusedKind::Check } else { UnusedKind::Command }, &written.text)]
+    }
+}
+
+impl Source<'_> {
+    /// Returns whether the block is an open checkbox or an entry in a list of criteria, and not declared out of scope.
+    fn looks_like_criterion(&self, index: usize) -> bool {
+        let block = &self.blocks[index];
+        // A label counts even where the section around it overrules it, as "Risks" does.
+        let is_listed = std::iter::once(index).chain(self.ancestors(index)).any(|outer| {
+            matches!(
+                self.own_topics[outer],
+                Some(Topic::Criteria | Topic::Verification | Topic::Validation | Topic::Manual)
+            )
+        });
+        let is_entry =
+            block.is_item() || (block.label.is_some() && self.own_topics[index].is_some_and(Topic::is_about_proof));
+        match block.tick {
+            _ if self.is_optional(index) || self.is_expected_output(index) => false,
+            // Other warnings are about the tasks outside the slices and the progress list.
+            Some(tick) => {
+                !tick.is_done
+                    && self.topics[index].is_some_and(|topic| topic.holds_no_work() && topic != Topic::Progress)
+            }
+            None => {
+                is_listed
+                    && is_entry
+                    && !matches!(self.topics[index], Some(Topic::Files(_)))
+                    && !block.rest().is_empty()
+                    && self.written_commands(index).is_empty()
+            }
+        }
+    }
+
+    /// Returns whether the block is in a file list, or in a list or table of paths whose label is not known.
+    fn looks_like_file_entry(&self, index: usize) -> bool {
+        let block = &self.blocks[index];
+        match (self.topics[index], &block.shape) {
+            _ if self.is_under_file_label(index) => true,
+            (None | Some(Topic::Work), Shape::Row(Some(_))) => {
+                self.cells(index).into_iter().take(3).any(paths::starts_with_file)
+            }
+            (None | Some(Topic::Work), _) => {
+                (block.is_item() || block.label.is_some())
+                    && paths::starts_with_file(&block.text)
+                    && !super::is_reference(block)
+            }
+            (Some(_), _) => {
+                let is_about_files = |outer: usize| {
+                    self.blocks[outer].text.len() < 80 && self.blocks[outer].text.to_lowercase().contains("file")
+                };
+                paths::starts_with_file(&block.text) && self.parent(index).is_some_and(is_about_files)
+            }
+        }
+    }
+
+    fn is_under_file_label(&self, index: usize) -> bool {
+        std::iter::once(index)
+            .chain(self.ancestors(index))
+            .any(|outer| matches!(self.own_topics[outer], Some(Topic::Files(_))))
+    }
+
+    /// Returns the files that the block names outside commands. A file list may also be a code block, or name folders.
+    fn written_paths(&self, index: usize) -> Vec<String> {
+        let block = &self.blocks[index];
+        let is_list = self.is_under_file_label(index);
+        if self.is_expected_output(index) || (block.is_code() && !(is_list && self.is_plain_listing(index))) {
+            return Vec::new();
+        }
+        let files = paths::mentions(&block.text).into_iter().filter(|found| !found.is_argument).map(|found| found.path);
+        let spans = if is_list { inline::code_spans(&block.text) } else { Vec::new() };
+        let folders = spans.into_iter().map(|(_, name)| name).filter(|name| name.ends_with('/') && !name.contains(' '));
+        files.chain(folders.map(paths::normalise)).collect()
+    }
+
+    /// Returns whether the block is code without a language, and the first thing under its label.
+    fn is_plain_listing(&self, index: usize) -> bool {
+        matches!(&self.blocks[index].shape, Shape::Code(language) if language.is_empty() || language == "text")
+            && self
+                .parent(index)
+                .is_some_and(|outer| outer + 1 == index && paths::mentions(&self.blocks[outer].text).is_empty())
+    }
+}
+
+/// Returns one warning for each kind of unused item, leaving out the items that an `earlier` warning quotes.
+pub fn warnings(unused: &[Unused], earlier: &[Problem]) -> Vec<Problem> {
+    let messages: HashMap<_, _> = earlier.iter().map(|warning| (warning.line, &warning.message)).collect();
+    let is_new = |item: &&Unused| messages.get(&item.line).is_none_or(|message| !message.contains(&item.text));
+    let unused: Vec<_> = unused.iter().filter(is_new).collect();
+    let kinds = [UnusedKind::Check, UnusedKind::Command, UnusedKind::Path, UnusedKind::Criterion];
+    kinds.into_iter().filter_map(|kind| warning(kind, &unused)).collect()
+}
+
+fn warning(kind: UnusedKind, unused: &[&Unused]) -> Option<Problem> {
+    let items: Vec<_> = unused.iter().filter(|item| item.kind == kind).collect();
+    let mut seen = HashSet::new();
+    let (mut quoted, mut other_lines) = (Vec::new(), Vec::new());
+    for item in &items {
+        if seen.insert(&item.text) && quoted.len() < QUOTED_LIMIT {
+            let text = one_line(&item.text, 60);
+            let text = if kind == UnusedKind::Criterion { format!("\"{text}\"") } else { code_span(&text) };
+            quoted.push(format!("{text} (line {})", item.line));
+        } else {
+            other_lines.push(item.line.to_string());
+        }
+    }
+    let [one, several, hint] = kind.wording();
+    let mut message = format!("{} {}: {}", seen.len(), if seen.len() == 1 { one } else { several }, quoted.join(", "));
+    other_lines.dedup();
+    if !other_lines.is_empty() {
+        let noun = if other_lines.len() == 1 { "line" } else { "lines" };
+        let more = if other_lines.len() > LINES_LIMIT { " and later" } else { "" };
+        other_lines.truncate(LINES_LIMIT);
+        let _ = write!(message, ", and on {noun} {}{more}", other_lines.join(", "));
+    }
+    Some(Problem::new(items.first()?.line, message, hint).of_kind(ProblemKind::Unused))
+}

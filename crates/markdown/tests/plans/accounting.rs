@@ -1,0 +1,186 @@
+//! Each command, path and criterion in a plan is used, or named in a warning with its line.
+
+use planproof_markdown::{ParsedPlan, ProblemKind, read_plan};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::properties::runner;
+
+/// Ways to write a command, a path or a criterion. `@` stands for it.
+const COMMAND_FORMS: [&str; 16] = [
+    "Run `@`.",
+    "- [ ] Run `@` - must pass",
+    "- `@`",
+    "- `@` exits 0",
+    "1. `@` from `web/`",
+    "If it is raining, run `@`.",
+    "Do not run `@` yet.",
+    "Today `@` takes an hour.",
+    "- [ ] Add `@` to the README",
+    "Run: `@`\nExpected: FAIL",
+    "Run: `@`\nExpected: no output",
+    "Some words that\nwrap, then `@`, and more.",
+    "```bash\n@\n```",
+    "Verify:\n```sh\nnpm start\n@\n```",
+    "| What | How |\n|---|---|\n| It works | `@` |",
+    "- Steps\n  - first `@`",
+];
+const COMMANDS: [&str; 7] = [
+    "pytest -k #",
+    "cargo test -p # | tail -3",
+    "npm run deploy -- #",
+    "python tool.py #",
+    "grep -rn # src",
+    "curl localhost/#",
+    "pip install #",
+];
+const PATH_FORMS: [&str; 11] = [
+    "**Files:**\n- Modify: `@`",
+    "**File:** `@`",
+    "**Files:** create `lib/a.py` and\n`@`",
+    "**Create:**\n- `@`",
+    "**Files:**\n- Modify: `lib/a.py` and maybe also `@`",
+    "**Files:**\n- Read: `@`",
+    "**Files:**\n- the usual ones, such as @",
+    "**Files:**\n- `lib/a.py`\n  - and its twin `@`",
+    "**Files:**\n```\n@\n```",
+    "**Files:**\n\n| File | Change |\n|---|---|\n| `@` | Add flag |",
+    "**Files:**\n- [ ] `@`",
+];
+/// Paths in prose count only within a slice. Outside, they are background.
+const PROSE_PATH_FORMS: [&str; 4] = ["Update `@` too.", "See `@`.", "- [ ] Change @", "The bug is in\n`@`, I think."];
+const CRITERION_FORMS: [&str; 6] = [
+    "- [ ] @",
+    "**Acceptance:**\n- @",
+    "**Acceptance:**\n- `true` exits 0\n  - @",
+    "**Verify:** @",
+    "**Verification:**\n1. `pytest` passes\n   - @",
+    "**Manual testing:**\n- @",
+];
+/// Headings under which the parts are placed. `#` stands for a number.
+const SLICE_HEADINGS: [&str; 3] = ["## Slice #: Work", "## Task #: Work", "## Step #: Work"];
+const SECTIONS: [&str; 7] =
+    ["Verification", "Acceptance Criteria", "Testing Strategy", "Risks", "Notes", "Validation Commands", "Misc"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Command,
+    ListedPath,
+    ProsePath,
+    Criterion,
+}
+
+fn part() -> impl Strategy<Value = (Kind, String)> {
+    let of = |kind, forms: &'static [&str], item: &'static str| {
+        select(forms).prop_map(move |form| (kind, form.replace('@', item)))
+    };
+    prop_oneof![
+        (select(&COMMAND_FORMS[..]), select(&COMMANDS[..]))
+            .prop_map(|(form, command)| (Kind::Command, form.replace('@', command))),
+        of(Kind::ListedPath, &PATH_FORMS, "src/#.py"),
+        of(Kind::ProsePath, &PROSE_PATH_FORMS, "src/#.py"),
+        of(Kind::Criterion, &CRITERION_FORMS, "The total shows # twice"),
+    ]
+}
+
+fn is_used(reading: &ParsedPlan, kind: Kind, word: &str) -> bool {
+    let plan = &reading.plan;
+    let mut criteria = plan.slices.iter().flat_map(|slice| &slice.criteria).chain(&plan.criteria);
+    let mut files = plan.slices.iter().flat_map(|slice| &slice.files).chain(&plan.files);
+    let may_change_any = |slice: &&planproof_model::Slice| slice.files.is_empty() && plan.files.is_empty();
+    match kind {
+        Kind::Command => criteria.any(|one| (one.manual || one.command.is_some()) && one.text.contains(word)),
+        Kind::Criterion => criteria.any(|one| one.text.contains(word)),
+        Kind::ListedPath => files.any(|file| file.path.contains(word)),
+        Kind::ProsePath => {
+            let mut mentions = plan.slices.iter().filter(may_change_any).flat_map(|slice| &reading.mentions[&slice.id]);
+            files.any(|file| file.path.contains(word)) || mentions.any(|path| path.contains(word))
+        }
+    }
+}
+
+#[test]
+fn everything_is_used_or_has_a_warning_with_its_line() {
+    let parts = || prop::collection::vec(part(), 0..4);
+    let plans = (
+        select(&SLICE_HEADINGS[..]),
+        prop::collection::vec(parts(), 1..3),
+        prop::collection::vec((select(&SECTIONS[..]), parts()), 0..3),
+    );
+    let result = runner(600).run(&plans, |(heading, slices, sections)| {
+        let slices =
+            slices.into_iter().zip(1..).map(|(parts, id)| (heading.replace(" #:", &format!(" {id}:")), true, parts));
+        let sections = sections.into_iter().map(|(name, parts)| (format!("## {name}"), false, parts));
+        let (mut text, mut planted) = ("# Plan\n\n".to_owned(), Vec::new());
+        for (heading, is_slice, parts) in slices.chain(sections) {
+            text.extend([&heading, "\n\n"]);
+            for (kind, form) in parts.into_iter().filter(|(kind, _)| is_slice || *kind != Kind::ProsePath) {
+                let word = format!("w{}x", planted.len());
+                text.extend([&form.replace('#', &word), "\n\n"]);
+                planted.push((kind, word));
+            }
+        }
+        let reading = read_plan(&text).unwrap();
+        for (kind, word) in planted.iter().filter(|(kind, word)| !is_used(&reading, *kind, word)) {
+            let line = text.lines().position(|line| line.contains(word)).unwrap() + 1;
+            let has_warning = reading.warnings.iter().any(|warning| {
+                let other_lines = warning.message.split_once(", and on line").map_or("", |(_, lines)| lines);
+                let is_quoted = warning.message.contains(word)
+                    && (warning.line == line || warning.message.contains(&format!("(line {line})")));
+                // Open tasks outside the slices are counted, from the first one on.
+                let is_counted =
+                    *kind == Kind::Criterion && warning.message.contains("open task") && warning.line <= line;
+                is_quoted || is_counted || other_lines.split([' ', ',']).any(|number| number == line.to_string())
+            });
+            prop_assert!(has_warning, "{word} on line {line} is lost in:\n{text}\n{:#?}", reading.warnings);
+        }
+        prop_assert!(reading.warnings.iter().filter(|warning| warning.kind == ProblemKind::Unused).count() <= 4);
+        Ok(())
+    });
+    if let Err(error) = result {
+        panic!("{error}");
+    }
+}
+
+fn messages(text: &str) -> Vec<String> {
+    read_plan(text).unwrap().warnings.into_iter().map(|warning| warning.message).collect()
+}
+
+#[test]
+fn what_is_passed_over_is_grouped_by_kind() {
+    let text = "## Step 1: Round\n**File:** `a.py`\n\nSee `lib/b.py`. Run `npm ci && npm test`.\n\n## Risks\n\
+                Afterwards run `cargo test`, or\nrun go vet ./... at least.\n- [ ] Old data still loads\n";
+    let expected = [
+        "1 command is not run: `npm ci` (line 4)",
+        "1 path is not read as a file to change: `lib/b.py` (line 4)",
+        "2 checks are not run: `cargo test` (line 7), `go vet ./... at least` (line 8)",
+        "1 criterion is not proven: \"Old data still loads\" (line 9)",
+    ];
+    assert_eq!(messages(text), expected);
+}
+
+#[test]
+fn a_long_list_gives_only_the_lines_of_its_later_items() {
+    let text =
+        (1..=10).fold("## Task 1: A\n".to_owned(), |text, number| text + &format!("Then `rm -r a{number}`.\n\n"));
+    let reading = read_plan(&text).unwrap();
+    assert!(
+        reading.warnings[0].message.ends_with("`rm -r a8` (line 16), and on lines 18, 20"),
+        "{:?}",
+        reading.warnings
+    );
+    assert_eq!((reading.warnings.len(), reading.unused.len()), (1, 10));
+}
+
+#[test]
+fn commits_finished_work_code_and_background_need_no_warning() {
+    for text in [
+        "## Task 1: A\n```bash\ngit add a.py\ngit commit -m 'Add a'\n```\n",
+        "## Task 1: A ✅\nThen `npm run deploy`.\n## Task 2: B\n",
+        "## Task 1: A\nRun: `pytest -k a`\nExpected: FAIL\n\nRun: `pytest -k a`\nExpected: PASS\n",
+        "## Task 1: A\nCall `go func() {}`, `let a = 1`, `user.name` and `make`. Run it to make sure.\n",
+        "## Context\nIt is in `lib/a.py`.\n## Task 1: A\n**File:** `lib/b.py`\n\nChange `b.py`.\n",
+    ] {
+        assert_eq!(messages(text), [""; 0], "{text}");
+    }
+}
