@@ -42,6 +42,7 @@ pub struct Document {
 /// A part of a plan that is built, proven and committed as one unit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent, and stored as separate fields")]
 pub struct Slice {
     pub id: String,
     pub title: String,

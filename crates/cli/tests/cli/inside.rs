@@ -38,6 +38,13 @@ fn an_interactive_agent_faces_the_same_gates_and_the_receipt_notes_a_self_audit(
 }
 
 #[test]
+fn an_interactive_agent_is_held_to_the_pin() {
+    let world = World::with_pinned_command();
+    work(&world, "builder", WRONG_SUB);
+    assert_eq!(submit(&world, "", &"").exits(0).reasons(0), "check-failed");
+}
+
+#[test]
 fn the_receipt_has_no_caveat_when_a_separate_agent_audits() {
     let world = World::new(&one_slice());
     world.configure("roles.auditor = 'scripted'");

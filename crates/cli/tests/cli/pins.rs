@@ -27,7 +27,9 @@ impl World {
 
     fn reading(&self) -> Value {
         let mut reading = self.cli("plan show PLAN --json").exits(0).json();
-        ["pin", "warnings", "unused"].into_iter().for_each(|key| reading[key] = Value::Null);
+        for key in ["pin", "warnings", "unused"] {
+            reading[key] = Value::Null;
+        }
         reading
     }
 }

@@ -95,6 +95,7 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
     let shared = Scope::of(&plan.files);
     let own: Vec<_> = plan.slices.iter().map(|slice| Scope::of(&slice.files)).collect();
     let anywhere = Scope::of(plan.slices.iter().flat_map(|slice| &slice.files).chain(&plan.files));
+    let own_programs = source.own_programs();
     let mut unused = Vec::new();
     for index in 0..source.blocks.len() {
         let owner = source.region_of[index];
@@ -104,7 +105,10 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
         let is_ticked = source.blocks[index].tick.is_some_and(|tick| tick.is_done);
         if !taken.manual_blocks.contains(&index) && !is_ticked {
             unused.extend(
-                source.written_commands(index).into_iter().flat_map(|written| unused_commands(&written, taken)),
+                source
+                    .written_commands_with(index, &own_programs)
+                    .into_iter()
+                    .flat_map(|written| unused_commands(&written, taken)),
             );
         }
         if !taken.blocks.contains(&index) && source.looks_like_criterion(index) {

@@ -149,11 +149,11 @@ fn messages(text: &str) -> Vec<String> {
 #[test]
 fn what_is_passed_over_is_grouped_by_kind() {
     let text = "## Step 1: Round\n**File:** `a.py`\n\nSee `lib/b.py`. Run `npm ci && npm test`.\n\n## Risks\n\
-                Afterwards run `cargo test`, or\nrun go vet ./... at least.\n- [ ] Old data still loads\n";
+                Afterwards run `cargo test`, or\nrun go vet ./... to be safe.\n- [ ] Old data still loads\n";
     let expected = [
         "1 command is not run: `npm ci` (line 4)",
         "1 path is not read as a file to change: `lib/b.py` (line 4)",
-        "2 checks are not run: `cargo test` (line 7), `go vet ./... at least` (line 8)",
+        "2 checks are not run: `cargo test` (line 7), `go vet ./...` (line 8)",
         "1 criterion is not proven: \"Old data still loads\" (line 9)",
     ];
     assert_eq!(messages(text), expected);
@@ -178,9 +178,17 @@ fn commits_finished_work_code_and_background_need_no_warning() {
         "## Task 1: A\n```bash\ngit add a.py\ngit commit -m 'Add a'\n```\n",
         "## Task 1: A ✅\nThen `npm run deploy`.\n## Task 2: B\n",
         "## Task 1: A\nRun: `pytest -k a`\nExpected: FAIL\n\nRun: `pytest -k a`\nExpected: PASS\n",
-        "## Task 1: A\nCall `go func() {}`, `let a = 1`, `user.name` and `make`. Run it to make sure.\n",
+        "## Task 1: A\nCall `GET /a?b=1&c=2`, `go func() {}`, `let a = 1`, `user.name` and `make`. Run it to make sure.\n",
         "## Context\nIt is in `lib/a.py`.\n## Task 1: A\n**File:** `lib/b.py`\n\nChange `b.py`.\n",
     ] {
         assert_eq!(messages(text), [""; 0], "{text}");
     }
+}
+
+#[test]
+fn commands_are_found_in_brackets_in_remarks_and_by_the_programs_of_the_plan() {
+    let text = "## Task 1: A\n- [ ] Tidy up (npm run format, then look)\n\nRun: `pytest`\nExpected: PASS, or else `pip install a`\n\n\
+                ```\n$ notes add milk\nadded one note\n```\nLater, `notes sync` and `build/tool --help` work too.\n";
+    let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
+    assert_eq!(unused, ["npm run format", "pip install a", "notes add milk", "notes sync", "build/tool --help"]);
 }

@@ -69,6 +69,10 @@ fn file_lists_are_read_in_their_usual_forms() {
             "**Create:**\n- `a.py`\n\n**Modify:** `b.py`\n\n### Delete\n- `c.py`",
             "create a.py; modify b.py; delete c.py",
         ),
+        (
+            "**Files:**\n- Create/replace: `a.py`\n- Create: b/c.go\n  b/d.go",
+            "change a.py; create b/c.go; create b/d.go",
+        ),
         ("**Remove:** `a.py` imports\n\n**Add:** `user.name`", ""),
         ("**Files to modify:**\n- `a.py`: new `sort` flag\n- `b.py`: new", "modify a.py; create b.py"),
         ("| File | Change |\n|-|-|\n| `a.py` | Remove import |\n| `b.py` | New file |", "change a.py; create b.py"),

@@ -1,5 +1,7 @@
 //! Lists every command that a block holds, whether or not the plan asks to run it.
 
+use std::collections::HashSet;
+
 use super::{COMMAND_LIMIT, has_run_verb};
 use crate::inline;
 use crate::plan::shell::{Nature, nature_of, with_straight_quotes};
@@ -16,14 +18,26 @@ pub struct WrittenCommand {
 impl Source<'_> {
     /// Returns the commands in the block at `index`, without those of its children.
     pub(crate) fn written_commands(&self, index: usize) -> Vec<WrittenCommand> {
+        self.written_commands_with(index, &HashSet::new())
+    }
+
+    /// Returns the unknown programs that the plan's shell sessions start, such as the project's own.
+    pub(crate) fn own_programs(&self) -> HashSet<String> {
+        let sessions = (0..self.blocks.len()).filter(|index| self.blocks[*index].is_code());
+        let unknown = sessions
+            .flat_map(|index| self.written_commands(index))
+            .filter(|command| nature_of(&command.text) == Nature::Unknown);
+        unknown.filter_map(|command| Some(command.text.split_once(' ')?.0.to_owned())).collect()
+    }
+
+    /// Like [`Self::written_commands`], but any text that starts with one of `own_programs` is a command too.
+    pub(crate) fn written_commands_with(&self, index: usize, own_programs: &HashSet<String>) -> Vec<WrittenCommand> {
         let block = &self.blocks[index];
-        if self.is_expected_output(index) {
-            return Vec::new();
-        }
         if block.is_code() {
-            return self.written_in_code_block(index);
+            return self.written_in_code_block(index, own_programs);
         }
-        let is_proving = self.topics[index].is_some_and(Topic::is_about_proof) || self.is_under_run(index);
+        let is_proving = (self.topics[index].is_some_and(Topic::is_about_proof) || self.is_under_run(index))
+            && !self.is_expected_output(index);
         let mut found = Vec::new();
         let mut read = 0;
         for (range, content) in inline::code_spans(&block.text) {
@@ -32,7 +46,8 @@ impl Source<'_> {
             let is_first = read == 0 && !before.trim_end_matches([' ', '*']).ends_with(char::is_alphabetic);
             read = range.end;
             let is_validation = is_first && self.topics[index] == Some(Topic::Validation);
-            let is_asked = follows_run || is_validation || (is_proving && is_first);
+            let is_asked =
+                follows_run || is_validation || (is_proving && is_first) || starts_with_one_of(content, own_programs);
             if is_command(content, is_asked) || (is_validation && !content.contains(['/', '.'])) {
                 found.push(content);
             }
@@ -46,19 +61,20 @@ impl Source<'_> {
         found.into_iter().filter(|text| text.len() <= COMMAND_LIMIT).map(written).collect()
     }
 
-    fn written_in_code_block(&self, index: usize) -> Vec<WrittenCommand> {
-        if !self.is_shell_block(index) {
+    fn written_in_code_block(&self, index: usize, own_programs: &HashSet<String>) -> Vec<WrittenCommand> {
+        if !self.is_shell_block(index) || self.is_expected_output(index) {
             return Vec::new();
         }
         let (is_source, is_asked) = (self.is_script_source(index), self.is_asked_to_run(index));
-        let is_session = !is_source && (is_asked || self.is_labelled_as_shell(index));
+        let has_prompts = self.blocks[index].text.lines().any(|line| line.starts_with("$ "));
+        let is_session = is_asked || has_prompts || self.is_labelled_as_shell(index);
         let mut script = self.split_script(index);
         script.retain(|command| command.text.len() <= COMMAND_LIMIT);
         let counts = |position: usize, text: &str| match nature_of(text) {
             Nature::Check => true,
             // A script that the plan asks to run is named by its first line.
             _ if is_source => is_asked && position == 0,
-            _ => is_session && is_command(text, true),
+            _ => (is_session || starts_with_one_of(text, own_programs)) && is_command(text, true),
         };
         let script = script.into_iter().enumerate().filter(|(position, command)| counts(*position, &command.text));
         script
@@ -67,7 +83,13 @@ impl Source<'_> {
     }
 }
 
-/// Returns whether quoted text is a command. A lone word or an unknown program is one only if the plan `is_asked` to run it.
+fn starts_with_one_of(text: &str, programs: &HashSet<String>) -> bool {
+    text.split_once(' ').is_some_and(|(program, _)| programs.contains(program))
+}
+
+/// Returns whether quoted text is a command.
+///
+/// A lone word is one only if the plan `is_asked` to run it, and so is an unknown program without a long option.
 fn is_command(text: &str, is_asked: bool) -> bool {
     if text.len() > COMMAND_LIMIT || (!is_asked && !text.contains(' ')) {
         return false;
@@ -84,37 +106,43 @@ fn is_command(text: &str, is_asked: bool) -> bool {
     match nature_of(text) {
         Nature::Glue => false,
         Nature::Check => text.contains(char::is_alphabetic),
-        _ if is_source_code => false,
-        Nature::Unknown => is_asked && is_name && !operand.is_empty(),
+        // In capitals, it is a request such as "GET /items?a=1&b=2".
+        _ if is_source_code || !program.contains(char::is_lowercase) => false,
+        Nature::Unknown => (is_asked || text.contains(" --")) && is_name && !operand.is_empty(),
         // Any text with a placeholder has this nature, so the program must be known too.
         Nature::Display => is_name && (is_asked || nature_of(&format!("{program} a")) != Nature::Unknown),
         _ => true,
     }
 }
 
-/// Returns the known commands that are written without backticks: after "run", or at the start of a line if `is_listed`.
+/// Returns the known commands that are written without backticks.
+///
+/// One may follow "run", a colon or a bracket. If `is_listed`, it may also start a line.
 fn unquoted_commands(text: &str, is_listed: bool) -> Vec<&str> {
     // "make sure" and "go through" are English, and so are the names of most programs that only show something.
     let is_known = |text: &&str| match nature_of(text) {
         Nature::Check => !text.starts_with("make sure") && !text.contains(" the "),
-        Nature::Program | Nature::Search | Nature::Effect | Nature::Server => {
+        Nature::Program | Nature::Search | Nature::Writes | Nature::Effect | Nature::Server => {
             [" -", "/", " run ", "."].iter().any(|sign| text.contains(sign))
         }
-        Nature::Glue | Nature::Unknown | Nature::Display | Nature::Writes => false,
+        Nature::Glue | Nature::Unknown | Nature::Display => false,
     };
     let mut found = Vec::new();
     for line in text.lines().filter(|line| line.len() <= COMMAND_LIMIT) {
         let line = line.split('`').next().unwrap_or_default();
-        let after_run = ["run ", "Run "].iter().filter_map(|verb| Some(line.split_once(verb)?.1));
-        let starts = Some(line).filter(|_| is_listed).into_iter().chain(after_run);
-        found.extend(starts.map(up_to_prose).find(is_known));
+        let inner = ["(", ": ", "run ", "Run "].into_iter().flat_map(|lead| {
+            let starts = line.match_indices(lead).map(move |(at, _)| &line[at + lead.len()..]).take(10);
+            // After punctuation, a lone word such as "(pytest)" only names a tool.
+            starts.map(up_to_prose).filter(move |text| lead.ends_with("un ") || text.contains(' '))
+        });
+        found.extend(Some(up_to_prose(line)).filter(|_| is_listed).into_iter().chain(inner).find(is_known));
     }
     found
 }
 
 /// Cuts an unquoted command where its sentence goes on or ends.
 fn up_to_prose(text: &str) -> &str {
-    let joins = [" - ", " — ", " – ", ", ", " (", " and ", " to ", " pass"].map(|join| text.find(join));
+    let joins = [" - ", " — ", " – ", ", ", " (", ")", " and ", " to ", " pass"].map(|join| text.find(join));
     let is_full_stop = |at: &usize| {
         text[..*at].ends_with(char::is_alphanumeric) && text[at + 1..].chars().next().is_none_or(|next| next == ' ')
     };
