@@ -98,7 +98,7 @@ fn the_commands_in_the_manual_exist_with_their_flags() {
         for rest in
             text.split("`planproof ").skip(1).chain(scripts.flat_map(|script| script.split("\nplanproof ").skip(1)))
         {
-            let line = rest.split(['`', '#', '\n', '|']).next().unwrap().trim();
+            let line = rest.split(['`', '#', '\n', '|', '"']).next().unwrap().trim();
             let matches_command = |name: &str| {
                 format!("{line} ").starts_with(&format!("{name} ")) || name.starts_with(&format!("{line} "))
             };

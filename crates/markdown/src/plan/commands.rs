@@ -11,7 +11,7 @@ pub use self::output::NO_OUTPUT_FILTER;
 use self::output::Output;
 pub use self::written::WrittenCommand;
 use super::expectation::{self, Expectation};
-use super::sentences::Sentences;
+use super::sentences::{Sentences, ending, opening};
 use super::shell::{Nature, runnable_part, with_straight_quotes};
 use super::source::Source;
 use super::steps::{starts_with_edit_verb, without_numbering};
@@ -114,8 +114,9 @@ impl Source<'_> {
     /// Returns whether the block's parent is a line such as "Run these:".
     fn is_under_run(&self, index: usize) -> bool {
         self.parent(index).is_some_and(|outer| {
-            let lead = without_numbering(&self.blocks[outer].text);
-            self.blocks[outer].level().is_none() && has_run_verb(&lead) && !starts_with_edit_verb(&lead)
+            let lead = &self.blocks[outer];
+            let [start, end] = [opening(&lead.text), ending(&lead.text)].map(without_numbering);
+            lead.level().is_none() && (has_run_verb(&start) || has_run_verb(&end)) && !starts_with_edit_verb(&start)
         })
     }
 
@@ -140,9 +141,8 @@ impl Source<'_> {
             .parent(index)
             .map(|outer| &self.blocks[outer])
             .filter(|lead| lead.level().is_none() && lead.text.ends_with(':'));
-        if lead
-            .is_some_and(|lead| is_conditional(without_numbering(&lead.text).rsplit(". ").next().unwrap_or_default()))
-        {
+        let lead = lead.map(|lead| ending(&lead.text));
+        if lead.is_some_and(|lead| is_conditional(without_numbering(lead).rsplit(". ").next().unwrap_or_default())) {
             return found;
         }
         let mut was_asked = false;
@@ -188,7 +188,7 @@ impl Source<'_> {
             let Some(mut check) = self.as_check(index, (command, nature), expected, output.as_ref()) else { continue };
             let folder = folder::after_command(sentences.after(place.end))
                 .or_else(|| folder::in_lead(sentences.before(place.start)))
-                .or_else(|| folder::in_lead(&lead?.text));
+                .or_else(|| folder::in_lead(lead?));
             // A command that names the folder itself is written to run from the root.
             if let Some(folder) =
                 folder.filter(|folder| !command.starts_with("cd ") && !command.contains(&format!("{folder}/")))

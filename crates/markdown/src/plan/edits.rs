@@ -10,7 +10,7 @@ use planproof_model::text::is_in_word_list;
 use planproof_model::{FileAction, Plan, PlannedFile};
 
 use super::paths::{self, Mention};
-use super::sentences::Sentences;
+use super::sentences::{Sentences, ending};
 use super::source::Source;
 use super::steps::{EDIT_VERBS, StepKind};
 use super::topics::Topic;
@@ -118,7 +118,7 @@ impl Source<'_> {
         }
         let sentences = Sentences::new(&block.text, mentions.iter().map(|mention| mention.range.clone()));
         let is_under_order = self.parent(index).is_some_and(|outer| {
-            let lead = &self.blocks[outer].text;
+            let lead = ending(&self.blocks[outer].text);
             is_order(&Sentences::new(lead, []).words_before(lead.len()))
         });
         let is_edited = |mention: &Mention| {

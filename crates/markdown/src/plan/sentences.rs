@@ -56,6 +56,16 @@ impl<'a> Sentences<'a> {
     }
 }
 
+/// Returns the end of a text that introduces a list. Each item reads it again, so it must be short.
+pub fn ending(lead: &str) -> &str {
+    &lead[lead.ceil_char_boundary(lead.len().saturating_sub(REACH))..]
+}
+
+/// Returns the start of such a text.
+pub fn opening(lead: &str) -> &str {
+    planproof_model::text::head(lead, REACH)
+}
+
 fn words(text: &str) -> Vec<&str> {
     text.split(|c: char| !c.is_alphanumeric() && !"`'’".contains(c)).filter(|word| !word.is_empty()).collect()
 }

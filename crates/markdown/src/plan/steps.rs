@@ -2,6 +2,7 @@
 
 use planproof_model::text::is_in_word_list;
 
+use super::sentences::{ending, opening};
 use super::source::Source;
 use super::topics::{Topic, names_manual_step};
 use crate::inline;
@@ -145,7 +146,10 @@ impl Source<'_> {
                 || block.is_lead_in()
                 || self.topics[index].is_some_and(|topic| topic.is_about_proof() && topic != Topic::Criteria);
             block.tick.is_some_and(|tick| tick.is_optional)
-                || (may_say && !block.is_code() && says_optional(&block.text))
+                || (may_say
+                    && !block.is_code()
+                    && (says_optional(opening(&block.text))
+                        || (ending(&block.text).len() < block.text.len() && says_optional(ending(&block.text)))))
         };
         let mut own = std::iter::once(index)
             .chain(self.ancestors(index))

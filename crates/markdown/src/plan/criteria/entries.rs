@@ -4,6 +4,7 @@ use super::Collector;
 use crate::blocks::Shape;
 use crate::inline;
 use crate::plan::outline::SliceRegion;
+use crate::plan::sentences::opening;
 use crate::plan::shell::{self, Nature, nature_of};
 use crate::plan::source::Source;
 use crate::plan::steps::{self, StepKind};
@@ -77,7 +78,8 @@ impl Collector<'_> {
         let (source, block) = (self.source, &self.source.blocks[index]);
         let topic = source.topics[index];
         let is_under_manual = source.ancestors(index).any(|outer| {
-            source.blocks[outer].level().is_none() && StepKind::of(&source.blocks[outer].text) == StepKind::Manual
+            source.blocks[outer].level().is_none()
+                && StepKind::of(opening(&source.blocks[outer].text)) == StepKind::Manual
         });
         if topic == Some(Topic::Manual) || is_under_manual {
             return StepKind::Manual;
@@ -151,7 +153,7 @@ impl Collector<'_> {
             return written.iter().any(|command| shell::needs_running(&command.text));
         }
         let is_smoke_test = |outer: usize| {
-            let wording = steps::without_numbering(&source.blocks[outer].text);
+            let wording = steps::without_numbering(opening(&source.blocks[outer].text));
             wording.split(' ').take(4).any(|word| word.starts_with("smoke"))
         };
         // The project's checks run the suite, the build and the linter.
