@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use planproof_agents::Agent;
-use planproof_model::Role;
+
 use planproof_model::audit::locate_quote;
 use planproof_model::dead_end::Place;
 use planproof_model::text::one_line;
+use planproof_model::{Role, Snapshot};
 use planproof_project::files::read_lossy;
 use planproof_project::{Code, Error, Invocation, Project, Result};
 use planproof_workspace::preflight;
@@ -20,12 +21,13 @@ use crate::prompts::Prompts;
 
 const CITED_FILE_LIMIT: u64 = 8 << 20;
 
-/// A series of calls to one agent in one role, in a work tree at HEAD.
+/// A series of calls to one agent in one role, in a work tree at one commit.
 pub struct Consultation<'a> {
     invocation: &'a Invocation<'a>,
     agent: &'a Agent,
     role: Role,
     lease: Lease<'a>,
+    code: Snapshot,
     prompts: Prompts,
     logs: PathBuf,
     call_count: Cell<usize>,
@@ -55,20 +57,27 @@ pub struct Citation {
 }
 
 impl<'a> Consultation<'a> {
-    /// Checks that the agent is ready, and prepares its work tree. `subject` is the file that the replies are about.
-    pub fn open(invocation: &'a Invocation<'a>, agent: &'a Agent, role: Role, subject: &Path) -> Result<Self> {
+    /// Checks that the agent is ready, and fills its work tree with `code`. The replies are about the file `subject`.
+    pub fn open(
+        invocation: &'a Invocation<'a>,
+        agent: &'a Agent,
+        role: Role,
+        subject: &Path,
+        code: Snapshot,
+    ) -> Result<Self> {
         let project = invocation.project;
         let prompts = Prompts::load(project)?;
         preflight::check(project, preflight::Work::RunPrograms)?;
         crate::roles::check_ready(project, agent, invocation.cancel)?;
         let lease = Lease::take(project, TreeKind::Job)?;
-        lease.fill_like_clone(&project.head()?.commit, &format!("planproof/{role}"))?;
+        lease.fill_like_clone(&code.commit, &format!("planproof/{role}"))?;
         let name = format!("{role}-{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S"), fastrand::u16(..));
         Ok(Self {
             invocation,
             agent,
             role,
             lease,
+            code,
             prompts,
             logs: project.home.logs().join(name),
             call_count: Cell::new(0),
@@ -78,7 +87,7 @@ impl<'a> Consultation<'a> {
 
     /// Renders the role's prompt template with `context`, and returns the agent's reply.
     ///
-    /// A saved reply is reused if the agent, HEAD's tree, the prompt and the call's position in the series all match.
+    /// A saved reply is reused if the agent, the code, the prompt and the call's position in the series all match.
     pub fn ask(&self, context: Value) -> Result<String> {
         let Self { role, lease, .. } = self;
         let earlier_calls = self.call_count.get();
@@ -96,7 +105,7 @@ impl<'a> Consultation<'a> {
         calling.write_prompt(&self.prompts, context)?;
         let cache_key = [
             self.agent.name.as_bytes(),
-            self.invocation.project.head()?.tree.as_str().as_bytes(),
+            self.code.tree.as_str().as_bytes(),
             &fs_err::read(folder.join(crate::calling::PROMPT_FILE))?,
         ]
         .concat();

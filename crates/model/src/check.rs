@@ -54,6 +54,9 @@ pub struct CheckRun {
     /// The command failed while a service was not ready. `output` ends with the reason.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacked_service: bool,
+    /// The command reads or searches files, and runs none of the project's code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_inspects: bool,
 }
 
 /// Test counts and names, parsed from a test runner's output.

@@ -60,9 +60,11 @@ impl Facts<'_> {
         !self.changes.is_empty() && self.after.iter().any(|run| self.turned_green(&run.command))
     }
 
-    /// Rates the proof. Commands that noticed none of the mutants do not show that the change works.
+    /// Rates the proof. A search of the files, or commands that noticed no mutant, do not show that the change works.
     pub fn level(&self) -> Level {
-        Level::of(self.commands_show_change() && !self.remarks.mutants.all_survived(), !self.after.is_empty())
+        let ran_the_change = !self.changes.is_empty()
+            && self.after.iter().any(|run| !run.only_inspects && self.turned_green(&run.command));
+        Level::of(ran_the_change && !self.remarks.mutants.all_survived(), !self.after.is_empty())
     }
 
     /// Returns whether the slice needs no agent's work, and changes no file.

@@ -244,7 +244,10 @@ impl Cycle {
                 StageResult { command: Some(format!("planproof land {id}")), ..step }
             }
             _ => {
-                let blocked = run.slices.iter().find_map(|slice| Some(format!("slice {}: {}", slice.id, slice.findings.first()?.summary)));
+                let blocked = run
+                    .slices
+                    .iter()
+                    .find_map(|slice| Some(format!("slice {}: {}", slice.id, slice.findings.first()?.summary)));
                 let recorded = backlog::get(project, id)?.get(field::BLOCKED_REASON).map(str::to_owned);
                 let why = recorded.or(blocked).unwrap_or_default();
                 StageResult {

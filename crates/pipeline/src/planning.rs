@@ -6,6 +6,7 @@ mod intake;
 mod research;
 mod revise;
 mod revisions;
+mod size;
 mod validate;
 
 use std::path::Path;
@@ -16,16 +17,18 @@ use planproof_backlog::tickets::{self, Claim, RESEARCH_NEEDED, ROLLED_BACK};
 use planproof_calls::roles;
 use planproof_markdown::backlog::escape_markdown;
 use planproof_markdown::frame::{Frame, front_matter_value};
+use planproof_markdown::read_plan;
 use planproof_markdown::template::Draft;
 use planproof_model::Role;
 use planproof_model::backlog::{Item, Ratings, State, Status, field};
 use planproof_model::text::{code_span, count, one_line};
-use planproof_project::places::RecordPaths;
+
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result, records, time_text};
 use serde::Serialize;
 
 use self::draft::{AcceptedDraft, DraftJob, Drafted, Part};
 pub use self::intake::item_for;
+use self::research::ReportFile;
 pub use self::revise::{Revision, research_more, revise};
 pub(crate) use self::revisions::{diff_from_previous, has_feedback};
 use self::validate::RequiredSections;
@@ -75,13 +78,12 @@ pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
 
 /// Returns whether the item has a research report that no planner has been given yet.
 pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
-    item.state() == State::Research
-        && project.root.join(RecordPaths(project).beside_plan(&item.id, research::FILE)).exists()
+    item.state() == State::Research && ReportFile::of_item(project, item).is_published(project)
 }
 
 /// Returns the text of the item's research report, if it has one.
 pub fn research_report(project: &Project, item: &Item) -> Result<Option<String>> {
-    records::read(project, &RecordPaths(project).beside_plan(&item.id, research::FILE))
+    ReportFile::of_item(project, item).read(project)
 }
 
 /// Returns whether `plan.review_research` is on.
@@ -118,32 +120,32 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
     let planner = resolve_planner(project, options.agent)?;
     let mut brief = brief::for_item(project, Some(&item))?;
     brief.is_small = options.quick || intake::is_small(&item);
-    let report = RecordPaths(project).beside_plan(id, research::FILE);
-    let is_new = research::load_or_write(invocation, id, &report, &mut brief, options)?;
-    let mut planned = Planned { id: Some(item.id.clone()), ..Planned::default() };
-    let report_path = if brief.research.is_empty() { None } else { Some(&report) };
-    planned.research = report_path.map(|path| project.shown_from_root(path));
-    if options.stops_after_research && is_new {
-        return Ok(planned);
+    let report = ReportFile::of_item(project, &item);
+    research::load_or_write(invocation, id, &report, &mut brief, options)?;
+    let planned = || Planned {
+        id: Some(item.id.clone()),
+        research: report.path(project).map(|path| project.shown_from_root(path)),
+        ..Planned::default()
+    };
+    if options.stops_after_research && report.publish(project)? {
+        return Ok(planned());
     }
 
     tickets::walk(project, id, State::Planning, "its plan is being written")?;
     brief.may_split = item.get(field::PART_OF).is_none();
     let now = Timestamp::now();
-    let reference = reference_list(&item, report_path);
+    let has_report = !brief.research.is_empty();
     let compose = |reply: &str| {
         let body = Frame::of(reply).body;
+        let keeps_report = has_report && (report.is_published(project) || !is_small_plan(&body));
+        let reference = reference_list(&item, if keeps_report { Some(&report.published) } else { None });
         let frame = match &earlier {
             Some(text) => {
                 Frame::of(text).revised(&body, "The item was reopened, and is planned afresh.", &time_text(now))
             }
             None => Frame { body, revision: 1, ..Frame::default() },
         };
-        let frame = Frame {
-            title: format!("Implementation Plan: {id} — {}", item.title),
-            reference: reference.clone(),
-            ..frame
-        };
+        let frame = Frame { title: format!("Implementation Plan: {id} — {}", item.title), reference, ..frame };
         tickets::with_status(&frame.write(&time_text(now)), "planned", &[])
     };
     let is_untrusted = options.is_unattended || tickets::issue_url(project, &item).is_some();
@@ -153,17 +155,24 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
         form: RequiredSections::Template,
         is_untrusted,
         built: &[],
+        code: project.head()?,
     };
     match draft::write(invocation, &planner, brief, &job)? {
         Drafted::Parts(parts) => {
+            report.publish(project)?;
             let parts = split_item(project, &item, &parts, now)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
             let first_part = plan(invocation, &parts[0], Options { research: None, ..options })?;
             Ok(Planned { parts, ..first_part })
         }
         Drafted::Plan(written) => {
-            // Write the record first: after a crash, a repeated command does nothing if the plan exists.
-            let record = write_decision(project, &decision_record(&item, &path, &planner.name, &written), now)?;
+            // Write the records first: after a crash, a repeated command does nothing if the plan exists.
+            let record = if size::is_small(&written.plan.written) {
+                None
+            } else {
+                report.publish(project)?;
+                write_decision(project, &decision_record(&item, &path, &planner.name, &written), now)?
+            };
             revisions::replace(project, &path, earlier.as_deref().unwrap_or_default(), &written.plan.text)?;
             planproof_calls::consult::forget_replies(project, Role::Planner, job.file)?;
             tickets::change(project, id, |stored| {
@@ -173,9 +182,13 @@ pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Optio
             })?;
             let plan = Some(written.plan.shown);
             let revision = Some(Frame::of(&written.plan.text).revision);
-            Ok(Planned { plan, revision, drafts: written.drafts, record, ..planned })
+            Ok(Planned { plan, revision, drafts: written.drafts, record, ..planned() })
         }
     }
+}
+
+fn is_small_plan(text: &str) -> bool {
+    read_plan(text).is_ok_and(|reading| size::is_small(&reading.plan))
 }
 
 fn resolve_planner(project: &Project, name: Option<&str>) -> Result<planproof_agents::Agent> {

@@ -239,5 +239,9 @@ fn is_installed_by_setup(project: &Project, program: &str, setup: &[String]) -> 
 /// Returns the expected strength of the proof for the slices that are still to be built.
 pub fn strength(file: &PlanFile, has_checks: bool) -> Option<Strength> {
     let built = file.plan.due().filter(|slice| slice.purpose != SliceKind::Person && !slice.only_verifies());
-    Strength::of(built.map(|slice| Level::of(!slice.commands().is_empty(), has_checks)))
+    Strength::of(built.map(|slice| {
+        let commands = slice.commands();
+        let runs_code = commands.iter().any(|command| !planproof_shell::only_inspects_files(command));
+        Level::of(runs_code, has_checks || !commands.is_empty())
+    }))
 }

@@ -5,9 +5,13 @@
 //!
 //! Internal to planproof: this crate has no stable API.
 
+mod inspection;
+
 use std::ops::Range;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
+
+pub use self::inspection::only_inspects_files;
 
 /// A longer line is not split. The parser's error recovery is slow on long text that is not shell.
 const LINE_LIMIT: usize = 64 << 10;
@@ -87,18 +91,22 @@ pub fn split(line: &str) -> Vec<SimpleCommand<'_>> {
     commands
 }
 
+fn parse(line: &str) -> Option<Tree> {
+    if line.len() > LINE_LIMIT {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(line, None)
+}
+
 /// Returns the byte range of each control operator and comment.
 fn separators(line: &str) -> Vec<(Range<usize>, Option<Operator>)> {
     let mut found = Vec::new();
-    if line.len() > LINE_LIMIT || !line.contains(['&', '|', ';', '\n', '#']) {
+    if !line.contains(['&', '|', ';', '\n', '#']) {
         return found;
     }
-    let mut parser = Parser::new();
-    let Some(tree) =
-        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(line, None))
-    else {
-        return found;
-    };
+    let Some(tree) = parse(line) else { return found };
     let mut previous_end = 0;
     for token in tokens(tree.root_node()) {
         // The grammar has no node for a line break, so it is found between two tokens.

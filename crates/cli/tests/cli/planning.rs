@@ -1,11 +1,13 @@
 //! `plan new`, `revise`, `research` and `tasks`.
 
-use crate::support::planner::{ITEM_PLAN, REPORT, draft};
-use crate::support::{PLAN, World, say, slice};
+use crate::support::planner::{ITEM_PLAN, REPORT, draft, large_draft};
+use crate::support::{PLAN, World, report, say, slice};
+
+const SUB_COMMAND: &str = "sh -c '. ./calc.sh; test $(sub 6 3) = 3'";
 
 #[test]
 fn an_idea_is_researched_and_planned_once() {
-    let world = World::planning(&[&format!("Here it is:\n\n```markdown\n{}```\n", draft())]);
+    let world = World::planning(&[&format!("Here it is:\n\n```markdown\n{}```\n", large_draft())]);
     let shown = world.cli("plan new Subtraction").exits(0);
     let files = [ITEM_PLAN, REPORT, "docs/BACKLOG.md"].map(|path| world.read(path)).join("\n=====\n");
     world.snapshot("plan_new", &format!("{shown}\n{files}\n=====\n{}", world.sh("cat docs/decisions/*")));
@@ -33,6 +35,69 @@ fn each_kind_of_invalid_draft_is_returned_to_the_planner() {
         assert_eq!(world.cli("plan new Subtraction --json").exits(0).json()["drafts"], 2, "{feedback}");
         assert!(world.prompt("planner..2").contains(feedback), "{}", world.prompt("planner..2"));
     }
+}
+
+#[test]
+fn a_draft_that_extends_a_test_file_is_accepted_and_proven_by_the_new_test() {
+    let files = "- Modify: `calc.py`\n- Modify: `test_calc.py`";
+    let plan = draft().replace(SUB_COMMAND, "python3 -m unittest test_calc").replace("- Modify: `calc.sh`", files);
+    let world = World::planning(&[&plan.replace("- sub takes two numbers\n", "").replace("calc.sh", "calc.py")]);
+    world.write("calc.py", "def add(a, b):\n    return a + b\n");
+    let head = "import unittest\nimport calc\nclass CalcTest(unittest.TestCase):\n";
+    world.write(
+        "test_calc.py",
+        &format!("{head}    def test_add(self):\n        self.assertEqual(calc.add(2, 3), 5)\n"),
+    );
+    world.write(".gitignore", "__pycache__\n");
+    world.commit();
+    assert_eq!(world.cli("plan new Subtraction --json").exits(0).json()["drafts"], 1);
+    let build = "printf 'def sub(a, b):\\n    return a - b\\n' >> calc.py\n\
+                 printf '    def test_sub(self):\\n        self.assertEqual(calc.sub(6, 2), 4)\\n' >> test_calc.py";
+    world.agent("builder.1", &[build]).agent("auditor.1", &[&say(&report("add()"))]);
+    assert_eq!(world.cli("run BACKLOG-001 --yes --json").exits(0).json()["strength"]["level"], "strong");
+}
+
+#[test]
+fn a_search_of_the_source_does_not_get_a_draft_accepted() {
+    let with_search = draft().replace(SUB_COMMAND, "sh test.sh` exits 0\n- `grep -q sub calc.sh");
+    let world = World::planning(&[&with_search]);
+    world.cli("plan new Subtraction").exits(1).says("all pass already, so they prove nothing: `sh test.sh`. List");
+}
+
+#[test]
+fn a_search_of_the_source_is_never_strong_proof() {
+    let world = World::planning(&[&draft().replace(SUB_COMMAND, "grep -q sub calc.sh")]);
+    world.cli("plan new Subtraction").exits(0).says("has no command that runs its code");
+    world.cli("plan check BACKLOG-001").exits(0).says("fair: 1 slice");
+    assert_eq!(world.cli("run BACKLOG-001 --yes --json").exits(0).json()["strength"]["level"], "fair");
+}
+
+#[test]
+fn a_revision_of_a_finished_run_is_written_and_tried_on_the_code_of_that_run() {
+    let world = World::planned();
+    world.cli("run BACKLOG-001 --yes").exits(0);
+    let if_built = |reply: String| format!("grep -q 'sub()' calc.sh || exit 9\n{}", say(&reply));
+    let [repeated, new] = [slice(2, "sub", 3), slice(2, "mul", 18)].map(|second| if_built(draft() + &second));
+    world.agent("planner.", &["", &repeated, &new]);
+
+    world.cli("plan revise BACKLOG-001 --feedback Multiply").exits(0).says("slice 2 all pass already");
+    assert!(world.read(ITEM_PLAN).contains("Add mul") && !world.read("calc.sh").contains("sub()"));
+}
+
+#[test]
+fn a_small_plan_lands_without_a_research_report_or_a_decision_record() {
+    let files = "- Modify: `calc.sh`\n- Modify: `test.sh`\n- Modify: `README.md`";
+    let short = format!("## Goal\nSubtract.\n\n{}", slice(1, "sub", 3).replace("- Modify: `calc.sh`", files));
+    let world = World::planning(&[&short]);
+    let made = world.cli("plan new Subtraction --json").exits(0).json();
+    assert!(world.read(made["research"].as_str().unwrap()).contains("Adding is in") && made["record"].is_null());
+    world.cli("plan revise BACKLOG-001 --feedback Again").exits(0);
+    assert!(world.prompt("planner..2").contains("Adding is in") && !world.read(ITEM_PLAN).contains(REPORT));
+    let before = world.git("rev-parse HEAD");
+    world.cli("run BACKLOG-001 --yes").exits(0);
+    world.cli("land --yes").exits(0);
+    let landed = world.sh(&format!("git status --short; git diff --name-only {before} | sed 's/_LOG_.*//'"));
+    assert_eq!(landed, format!("calc.sh\ndocs/BACKLOG.md\ndocs/plans/BACKLOG-001/TEST\n{ITEM_PLAN}"));
 }
 
 #[test]
@@ -226,8 +291,7 @@ fn plan_tasks_adds_slices_to_any_plan_and_keeps_its_text() {
 
 #[test]
 fn a_command_that_succeeds_without_running_tests_does_not_count_as_already_passing() {
-    let command = "sh -c '. ./calc.sh; test $(sub 6 3) = 3'";
-    let world = World::planning(&[&draft().replace(command, "sh go-test.sh")]);
+    let world = World::planning(&[&draft().replace(SUB_COMMAND, "sh go-test.sh")]);
     world.write("go-test.sh", "printf 'ok  \\tcalc\\t0.002s [no tests to run]\\n'");
     world.commit();
     world.cli("backlog add Subtraction").exits(0);

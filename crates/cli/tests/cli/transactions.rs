@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::planner::draft;
+use crate::support::planner::large_draft;
 use crate::support::{Outcome, PLAN, PLANPROOF, SUB, World, one_slice, say};
 
 const NOTES: &str = "\n## Notes\nMy own words.\n";
@@ -64,7 +64,7 @@ fn a_rollback_that_is_killed_at_any_step_reverts_once() {
 #[test]
 fn planning_that_is_killed_at_any_step_repeats_no_agent_call() {
     kill_at_each_step(
-        || World::planning(&[&draft()]),
+        || World::planning(&[&large_draft()]),
         "plan new Subtraction",
         |world| {
             assert_eq!(world.calls(), "researcher. planner.");
@@ -72,6 +72,7 @@ fn planning_that_is_killed_at_any_step_repeats_no_agent_call() {
             assert!(items[0]["status"] == "planned" && items[1].is_null(), "{items}");
             assert!(world.sh("cat docs/plans/PLAN-*").contains("Add sub"));
             assert_eq!(world.sh("ls -A docs/decisions | grep -c '^DECISIONS'"), "1");
+            assert!(world.sh("cat docs/plans/*/research-report.md").contains("Adding is in"));
         },
     );
 }

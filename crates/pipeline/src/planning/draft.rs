@@ -8,7 +8,7 @@ use planproof_calls::prompts::Brief;
 use planproof_markdown::sections;
 use planproof_markdown::template::Draft;
 use planproof_model::text::{count, head, one_line};
-use planproof_model::{Reply, Role, Slice};
+use planproof_model::{Reply, Role, Slice, Snapshot};
 use planproof_plan::PlanFile;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Result};
 
@@ -28,6 +28,8 @@ pub struct DraftJob<'a> {
     pub is_untrusted: bool,
     /// The slices that are done or have passed.
     pub built: &'a [Slice],
+    /// The code that the planner reads, and on which the new slices will be built.
+    pub code: Snapshot,
 }
 
 pub enum Drafted {
@@ -66,7 +68,7 @@ fn ask_until_valid(
     job: &DraftJob<'_>,
 ) -> Result<Drafted> {
     let config = &invocation.project.config;
-    let planner = Consultation::open(invocation, agent, Role::Planner, job.file)?;
+    let planner = Consultation::open(invocation, agent, Role::Planner, job.file, job.code.clone())?;
     let limit = usize::from(config.plan.max_drafts.get());
     let mut validator = Validator::new(invocation, job, &brief, planner.logs());
     let mut earlier_problems = Vec::new();

@@ -6,54 +6,97 @@ use planproof_calls::consult::{Citation, Consultation};
 use planproof_calls::prompts::Brief;
 use planproof_calls::roles;
 use planproof_markdown::{inline, sections};
-use planproof_model::Role;
-use planproof_model::backlog::State;
+use planproof_model::backlog::{Item, State};
 use planproof_model::text::{count, head};
+use planproof_model::{Role, Snapshot};
 use planproof_project::files::read_text;
-use planproof_project::{Code, Error, Invocation, Result, records};
+use planproof_project::places::RecordPaths;
+use planproof_project::{Code, Error, Invocation, Project, Result, records};
 
 use super::Options;
 use super::brief::TEXT_LIMIT;
+use super::revisions::revisions_folder;
 
 pub const FILE: &str = "research-report.md";
 const TRIES: usize = 2;
 
+/// The two places of a research report. It stays in the git folder until a person or a large plan needs it.
+pub struct ReportFile {
+    /// The path beside the plan, relative to the project's root.
+    pub published: String,
+    unpublished: String,
+}
+
+impl ReportFile {
+    /// `title` keeps apart the reports of two requests that had the same id, in a backlog that was started again.
+    pub fn new(project: &Project, published: String, title: &str) -> Self {
+        let unpublished = revisions_folder(project, &format!("{published}\n{title}")).join(FILE).display().to_string();
+        Self { published, unpublished }
+    }
+
+    pub fn of_item(project: &Project, item: &Item) -> Self {
+        Self::new(project, RecordPaths(project).beside_plan(&item.id, FILE), &item.title)
+    }
+
+    pub fn is_published(&self, project: &Project) -> bool {
+        project.root.join(&self.published).exists()
+    }
+
+    /// Returns the path of the report, if there is one.
+    pub fn path(&self, project: &Project) -> Option<&str> {
+        [&self.published, &self.unpublished]
+            .into_iter()
+            .map(String::as_str)
+            .find(|path| project.root.join(path).exists())
+    }
+
+    pub fn read(&self, project: &Project) -> Result<Option<String>> {
+        self.path(project).map_or(Ok(None), |path| records::read(project, path))
+    }
+
+    /// Moves the report beside the plan. Returns whether there was one to move.
+    pub fn publish(&self, project: &Project) -> Result<bool> {
+        if self.is_published(project) {
+            return Ok(false);
+        }
+        let Some(text) = self.read(project)? else { return Ok(false) };
+        records::write(project, &self.published, &text)?;
+        records::write(project, &self.unpublished, "")?;
+        Ok(true)
+    }
+}
+
 /// Adds the item's research report to the brief: the user's own, an existing one, or a newly written one.
 ///
-/// Returns whether a new report was written. None is written for a small request, or without a researcher.
+/// None is written for a small request, or without a researcher.
 pub fn load_or_write(
     invocation: &Invocation<'_>,
     id: &str,
-    report: &str,
+    report: &ReportFile,
     brief: &mut Brief,
     options: Options<'_>,
-) -> Result<bool> {
+) -> Result<()> {
     let project = invocation.project;
     if let Some(user_report) = options.research {
-        records::write(
-            project,
-            report,
-            &read_text(user_report, &user_report.display().to_string(), 1 << 20, Code::Usage)?,
-        )?;
+        let text = read_text(user_report, &user_report.display().to_string(), 1 << 20, Code::Usage)?;
+        records::write(project, &report.published, &text)?;
     }
-    if let Some(text) = records::read(project, report)? {
+    if let Some(text) = report.read(project)? {
         head(&text, TEXT_LIMIT).clone_into(&mut brief.research);
-        return Ok(false);
+        return Ok(());
     }
-    let Some(agent) = roles::for_planning(project, Role::Researcher, options.agent)? else {
-        return Ok(false);
-    };
+    let Some(agent) = roles::for_planning(project, Role::Researcher, options.agent)? else { return Ok(()) };
     if brief.is_small {
-        return Ok(false);
+        return Ok(());
     }
     tickets::walk(project, id, State::Research, "it is being researched")?;
-    write(invocation, &agent, brief, report)?;
-    Ok(true)
+    write(invocation, &agent, brief, &report.unpublished, project.head()?)
 }
 
-/// Calls the researcher, saves the checked report to `path`, and adds it to the brief.
-pub fn write(invocation: &Invocation<'_>, agent: &Agent, brief: &mut Brief, path: &str) -> Result<()> {
-    let researcher = Consultation::open(invocation, agent, Role::Researcher, &invocation.project.root.join(path))?;
+/// Has the researcher read `code`, saves the checked report to `path`, and adds it to the brief.
+pub fn write(invocation: &Invocation<'_>, agent: &Agent, brief: &mut Brief, path: &str, code: Snapshot) -> Result<()> {
+    let researcher =
+        Consultation::open(invocation, agent, Role::Researcher, &invocation.project.root.join(path), code)?;
     let forget = || {
         planproof_calls::consult::forget_replies(
             invocation.project,

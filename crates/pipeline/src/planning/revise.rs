@@ -11,16 +11,17 @@ use planproof_markdown::template::{Draft, is_slice_section};
 use planproof_markdown::{SIZE_LIMIT, sections};
 use planproof_model::backlog::{Item, State};
 use planproof_model::text::{fenced, head};
-use planproof_model::{Role, Slice};
+use planproof_model::{Role, Slice, Snapshot};
 use planproof_plan::{PlanFile, plan_file, review};
 use planproof_project::files::read_text;
-use planproof_project::places::RecordPaths;
+
 use planproof_project::{Code, Error, History, Invocation, Project, Result, records, shell_quote, time_text};
 use planproof_run::follow;
 use planproof_run::lock::PlanLock;
 
 use super::brief::TEXT_LIMIT;
 use super::draft::{self, DraftJob, Drafted};
+use super::research::ReportFile;
 use super::revisions::{append_feedback, clear_feedback, replace, unified_diff};
 use super::validate::RequiredSections;
 use super::{Planned, claim, research, resolve_planner};
@@ -43,7 +44,7 @@ struct LockedPlan {
     path: String,
     text: String,
     item: Option<Item>,
-    report: String,
+    report: ReportFile,
     _lock: PlanLock,
 }
 
@@ -60,8 +61,11 @@ impl LockedPlan {
             ended.transition(State::Planning, "")?;
         }
         let report = match &item {
-            Some(item) => RecordPaths(project).beside_plan(&item.id, research::FILE),
-            None => Path::new(&path).with_extension("").join(research::FILE).display().to_string(),
+            Some(item) => ReportFile::of_item(project, item),
+            None => {
+                let beside = Path::new(&path).with_extension("").join(research::FILE);
+                ReportFile::new(project, beside.display().to_string(), "")
+            }
         };
         Ok(Self { file, key, path, text, item, report, _lock: lock })
     }
@@ -71,7 +75,7 @@ impl LockedPlan {
         if self.item.is_none() {
             brief.request.clone_from(&frame.title);
         }
-        head(&records::read(project, &self.report)?.unwrap_or_default(), TEXT_LIMIT).clone_into(&mut brief.research);
+        head(&self.report.read(project)?.unwrap_or_default(), TEXT_LIMIT).clone_into(&mut brief.research);
         brief.previous.clone_from(&frame.body);
         Ok(brief)
     }
@@ -105,6 +109,17 @@ impl LockedPlan {
         Ok(slices)
     }
 
+    /// Returns the code that new slices will be built on: the tip of the plan's run, or HEAD once that has the run's work.
+    fn code(&self, project: &Project) -> Result<Snapshot> {
+        let head = project.head()?;
+        match History::of_plan(project, &self.key)?.map(|latest| latest.run) {
+            Some(run) if run.ending.is_none() && !project.repo.is_ancestor(&run.tip.commit, &head.commit)? => {
+                Ok(run.tip)
+            }
+            _ => Ok(head),
+        }
+    }
+
     /// Moves the plan's ticket back to planning, unless its build has started.
     fn move_ticket_back(&self, project: &Project, why: &str) -> Result<()> {
         self.item
@@ -114,8 +129,7 @@ impl LockedPlan {
     }
 
     fn planned(&self, project: &Project) -> Planned {
-        let has_report = project.root.join(&self.report).exists();
-        let research = if has_report { Some(project.shown_from_root(&self.report)) } else { None };
+        let research = self.report.path(project).map(|path| project.shown_from_root(path));
         Planned {
             id: self.item.as_ref().map(|item| item.id.clone()),
             plan: Some(project.shown(&self.key)),
@@ -200,8 +214,9 @@ fn rewrite(
     };
     let is_untrusted =
         revision.is_unattended || locked.item.as_ref().is_some_and(|item| tickets::issue_url(project, item).is_some());
+    let built = &locked.built_slices(project)?;
     let job =
-        DraftJob { file: &locked.file, compose: &compose, form, is_untrusted, built: &locked.built_slices(project)? };
+        DraftJob { file: &locked.file, compose: &compose, form, is_untrusted, built, code: locked.code(project)? };
     let Drafted::Plan(written) = draft::write(invocation, &resolve_planner(project, revision.agent)?, brief, &job)?
     else {
         return Err(Error::input(Code::NoPlan, "an existing plan cannot be split"));
@@ -243,7 +258,7 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
     let _claim = locked.item.as_ref().map(|item| claim(project, &item.id)).transpose()?;
     let researcher = roles::for_planning(project, Role::Researcher, agent)?.ok_or_else(|| {
         Error::input(Code::Config, "the researcher is \"none\"")
-            .hint(format!("name one with --agent, or write {} yourself", locked.report))
+            .hint(format!("name one with --agent, or write {} yourself", locked.report.published))
     })?;
     if let Some(item) = &locked.item {
         tickets::walk(
@@ -257,6 +272,6 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
     records::edit(project, &locked.path, |text| Ok(with_front_matter(text, &[("status", Some(RESEARCH_NEEDED))])))?;
     let mut brief = locked.brief(project, &locked.frame())?;
     brief.feedback = append_feedback(project, &locked.path, focus)?;
-    research::write(invocation, &researcher, &mut brief, &locked.report)?;
+    research::write(invocation, &researcher, &mut brief, &locked.report.published, locked.code(project)?)?;
     Ok(Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) })
 }

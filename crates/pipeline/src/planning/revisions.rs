@@ -9,7 +9,7 @@ use planproof_project::{Code, Error, Project, Result, digest, records};
 const FEEDBACK: &str = "feedback.txt";
 
 /// Returns the folder for a plan's earlier revisions and pending feedback.
-fn revisions_folder(project: &Project, path: &str) -> PathBuf {
+pub fn revisions_folder(project: &Project, path: &str) -> PathBuf {
     project.state().join("plans").join(&digest([project.dir.as_str(), path].map(str::as_bytes))[..16])
 }
 

@@ -7,16 +7,19 @@ use planproof_calls::prompts::Brief;
 use planproof_gates::commands::Runner;
 use planproof_markdown::template::Draft;
 use planproof_markdown::{Progress, mark_done};
+use planproof_model::files::{extension, is_document, is_test};
 use planproof_model::text::{code_span, one_line};
 use planproof_model::unattended::is_allowed;
-use planproof_model::{Encoding, Slice, SliceKind};
+use planproof_model::{Encoding, FileAction, Slice, SliceKind};
 use planproof_plan::PlanFile;
 use planproof_plan::plan_check::{Diagnostic, PlanCheck};
 use planproof_plan::proposal::Proposal;
 use planproof_project::{Code, ErrorKind, Invocation, Result};
+use planproof_shell::only_inspects_files;
 use planproof_workspace::trees::{self, Lease, Shell};
 
 use super::draft::DraftJob;
+use super::size;
 
 /// Work that needs more slices than this is split into sub-plans.
 pub const SLICE_LIMIT: usize = 12;
@@ -37,7 +40,7 @@ pub struct Validator<'a> {
     is_small: bool,
     may_split: bool,
     logs: PathBuf,
-    /// Whether each command that has been tried passes on HEAD.
+    /// Whether each command that has been tried passes before the plan is built.
     passes: HashMap<String, bool>,
 }
 
@@ -91,7 +94,7 @@ impl<'a> Validator<'a> {
         if check.errors.is_empty() {
             match Proposal::new(project, &plan) {
                 Err(error) if error.kind == ErrorKind::Input => problems.push(error.message),
-                proposal => problems.extend(self.section_problems(reply, &proposal?)),
+                proposal => problems.extend(self.section_problems(reply, &plan, &proposal?)),
             }
         }
         if problems.is_empty() {
@@ -100,11 +103,10 @@ impl<'a> Validator<'a> {
         Ok(if problems.is_empty() { Ok(plan) } else { Err(problems) })
     }
 
-    fn section_problems(&self, reply: &str, proposal: &Proposal) -> Vec<String> {
+    fn section_problems(&self, reply: &str, plan: &PlanFile, proposal: &Proposal) -> Vec<String> {
         let draft = Draft::new(reply);
-        let files = proposal.create.len() + proposal.modify.len() + proposal.delete.len();
-        let is_tiny = proposal.slices.len() == 1 && files <= 2 && proposal.irreversible.is_empty();
-        let may_be_short = (self.is_small && proposal.slices.len() <= 3) || (is_tiny && draft.goal().is_some());
+        let is_small = size::is_small(&plan.written) && proposal.irreversible.is_empty() && draft.goal().is_some();
+        let may_be_short = is_small || (self.is_small && proposal.slices.len() <= size::SMALL_SLICE_LIMIT);
         if self.job.form == RequiredSections::Free || (may_be_short && draft.is_short()) {
             Vec::new()
         } else {
@@ -125,13 +127,13 @@ impl<'a> Validator<'a> {
         }
         for slice in all.iter().filter(|slice| !self.is_built(slice)) {
             let builds = !slice.only_verifies();
-            let has_code = slice.files.iter().any(|file| !pattern!(r"(?i-u)\.(mdx?|txt|rst)$").is_match(&file.path));
+
             let faults = [
                 (slice.done, "is marked done, which only planproof may do"),
                 (builds && slice.files.is_empty(), "lists no files"),
                 (
-                    is_strict && builds && has_code && slice.commands().is_empty(),
-                    "has no command: give it one if any can prove it",
+                    is_strict && builds && has_code(slice) && proving_commands(slice).is_empty(),
+                    "has no command that runs its code: give it one if any can prove it, such as a test that it adds",
                 ),
             ];
             problems.extend(
@@ -145,7 +147,7 @@ impl<'a> Validator<'a> {
         self.job.built.iter().any(|old| old.id == slice.id)
     }
 
-    /// Runs the slices' commands on HEAD, and returns a problem for each slice whose commands all pass already.
+    /// Runs the slices' commands on the present code, and returns a problem for each slice whose commands all pass already.
     fn already_passing_slices(&mut self, plan: &PlanFile) -> Result<Vec<String>> {
         let project = self.invocation.project;
         let may_run = |command: &&str| {
@@ -157,15 +159,16 @@ impl<'a> Validator<'a> {
             slice.purpose == SliceKind::Build
                 && !slice.only_verifies()
                 && !self.is_built(slice)
-                && !slice.commands().is_empty()
-                && slice.commands().iter().all(may_run)
+                && !extends_tests(slice)
+                && !proving_commands(slice).is_empty()
+                && proving_commands(slice).iter().all(may_run)
         };
         let slices: Vec<_> = plan.plan.due().filter(should_run).collect();
         if slices.is_empty() {
             return Ok(Vec::new());
         }
         let lease = Lease::take(project, trees::TreeKind::Proof)?;
-        lease.fill_like_clone(&project.head()?.commit, "planproof/planner")?;
+        lease.fill_like_clone(&self.job.code.commit, "planproof/planner")?;
         let mut shell = Shell::new(self.invocation, &lease, self.logs.clone(), true);
         if let Some(failed) = lease.set_up(&mut shell)? {
             self.invocation
@@ -176,7 +179,7 @@ impl<'a> Validator<'a> {
         shell.is_trusted = false;
         let mut problems = Vec::new();
         'slices: for slice in slices {
-            for command in slice.commands() {
+            for command in proving_commands(slice) {
                 if !self.passes.contains_key(command) {
                     let run = shell.run(command)?;
                     // Go and Cargo succeed when the requested test does not exist yet.
@@ -187,13 +190,38 @@ impl<'a> Validator<'a> {
                     continue 'slices;
                 }
             }
-            let commands: Vec<_> = slice.commands().into_iter().map(code_span).collect();
+            let commands: Vec<_> = proving_commands(slice).into_iter().map(code_span).collect();
             problems.push(format!(
-                "the commands of slice {} all pass already, so they prove nothing: {}",
+                "the commands of slice {} all pass already, so they prove nothing: {}. List the test file that it \
+                 adds a test to, or give it no command if it changes no behaviour",
                 slice.id,
                 commands.join(", ")
             ));
         }
         Ok(problems)
     }
+}
+
+fn has_code(slice: &Slice) -> bool {
+    slice.files.iter().any(|file| !is_document(&file.path))
+}
+
+/// Returns the commands that could show the slice's change. A search can do that for a document, but not for code.
+fn proving_commands(slice: &Slice) -> Vec<&str> {
+    let mut commands = slice.commands();
+    if has_code(slice) {
+        commands.retain(|command| !only_inspects_files(command));
+    }
+    commands
+}
+
+/// Returns whether the slice adds to the project's tests.
+///
+/// Its commands pass until those tests are written. The run tries the new tests on the old code instead.
+fn extends_tests(slice: &Slice) -> bool {
+    let runs_cargo_tests =
+        slice.commands().iter().any(|command| pattern!(r"\bcargo\b.* (next)?test\b").is_match(command));
+    // Rust keeps unit tests in the file that they test.
+    let holds_tests = |path: &str| is_test(path) || (runs_cargo_tests && extension(path) == "rs");
+    slice.files.iter().any(|file| file.action != FileAction::Delete && holds_tests(&file.path))
 }

@@ -30,7 +30,8 @@ pub fn ask(
     facts: &Facts,
     notes: &mut Vec<String>,
 ) -> Result<Vec<CitedOpinion>> {
-    let triager = Consultation::open(invocation, agent, Role::Triager, &invocation.project.root)?;
+    let triager =
+        Consultation::open(invocation, agent, Role::Triager, &invocation.project.root, invocation.project.head()?)?;
     let reply = triager.ask(prompt_context(backlog, asked, facts))?;
     let backlog_file = Store::new(invocation.project).path;
     let cite = |citation: &Citation| {

@@ -156,6 +156,7 @@ impl<'a> Shell<'a> {
             output_is_cut,
             problems,
             denied_write,
+            only_inspects: planproof_shell::only_inspects_files(name),
             ..CheckRun::default()
         })
     }

@@ -10,6 +10,12 @@ pub fn draft() -> String {
     include_str!("draft.md").to_owned() + &slice(1, "sub", 3)
 }
 
+/// Like [`draft`], with too many files for a small plan.
+pub fn large_draft() -> String {
+    let pages: Vec<_> = (1..=6).map(|number| format!("- Create: `docs/sub{number}.md`\n")).collect();
+    draft().replace("- Modify: `calc.sh`\n", &format!("- Modify: `calc.sh`\n{}", pages.concat()))
+}
+
 impl World {
     /// Like `World::new`, with a planner that replies with `drafts` in order.
     pub fn planning(drafts: &[&str]) -> Self {
