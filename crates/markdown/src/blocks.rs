@@ -78,10 +78,14 @@ pub fn of(text: &str) -> Vec<Block> {
 
 /// Builds the block tree from classified lines. Fails if the nesting exceeds `DEPTH_LIMIT`.
 pub(crate) fn read(lines: &[Line<'_>]) -> Result<Vec<Block>, Problem> {
-    let mut blocks: Vec<Block> = Vec::new();
+    let mut blocks: Vec<Block> = Vec::with_capacity(lines.len() / 2);
     let mut open: Vec<usize> = Vec::new();
     let mut at = 0;
     while at < lines.len() {
+        if lines[at].kind == LineKind::Text && lines[at].is_blank() {
+            at += 1;
+            continue;
+        }
         let list_margin =
             open.iter().rev().map(|index| &blocks[*index]).find(|block| block.is_item()).map(|item| item.indent);
         let Some(mut block) = block_at(lines, at, list_margin, &blocks) else {
@@ -152,7 +156,10 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
     let end_of = |continues: &dyn Fn(&Line<'_>) -> bool| {
         at + 1 + lines[at + 1..].iter().take_while(|line| continues(line)).count()
     };
-    let joined = |range: Range<usize>| lines[range].iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
+    let joined = |range: Range<usize>| match &lines[range] {
+        [] => String::new(),
+        [first, rest @ ..] => join(&first.text, rest, '\n'),
+    };
     let follows_gap = lines[..at].last().is_none_or(|above| above.is_blank() || above.kind != LineKind::Text);
     let mut tick = None;
     let (shape, end, text) = match line.kind {
@@ -171,7 +178,7 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
                 lines.get(end).is_some_and(|next| next.kind == LineKind::Hidden && next.text.starts_with(['`', '~']));
             (Shape::Code(language.to_lowercase()), end + usize::from(is_closed), joined(at + 1..end))
         }
-        LineKind::Text if line.is_blank() => return None,
+
         LineKind::Text if line.text.starts_with('|') => {
             if line.text.contains('-') && line.text.chars().all(|c| "|-: ".contains(c)) {
                 return None;
@@ -188,8 +195,7 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
                     is_continuation(next) && (next.indent > line.indent || inline::label(&next.text).is_none())
                 });
                 tick = item.tick;
-                let text = format!("{} {}", item.text, joined(at + 1..end).replace('\n', " "));
-                (Shape::Item(item.number.map(str::to_owned)), end, text.trim_end().to_owned())
+                (Shape::Item(item.number.map(str::to_owned)), end, join(item.text, &lines[at + 1..end], ' '))
             }
             None if follows_gap && line.indent >= list_margin.map_or(4, |margin| margin + 6) => {
                 let end = end_of(&|next| next.kind == LineKind::Text && !next.is_blank() && next.indent >= line.indent);
@@ -200,7 +206,7 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
                     text.trim_end_matches('*').ends_with([':', '：'])
                         || inline::label(text).is_some_and(|label| label.rest.is_empty())
                 };
-                let end = if is_lead_in(&line.text) {
+                let end = if lines.get(at + 1).is_none_or(|next| !may_continue(next)) || is_lead_in(&line.text) {
                     at + 1
                 } else {
                     end_of(&|next| {
@@ -218,13 +224,29 @@ fn block_at(lines: &[Line<'_>], at: usize, list_margin: Option<usize>, earlier: 
     Some(Block { shape, lines: at..end, text, tick, label, indent: line.indent, parent: None, end: 0 })
 }
 
+fn join(first: &str, rest: &[Line<'_>], separator: char) -> String {
+    let mut text = String::with_capacity(first.len() + rest.iter().map(|line| line.text.len() + 1).sum::<usize>());
+    text.push_str(first);
+    for line in rest {
+        text.push(separator);
+        text.push_str(&line.text);
+    }
+    text
+}
+
 /// Returns whether the line continues the paragraph or list item above it.
 fn is_continuation(line: &Line<'_>) -> bool {
-    let starts_new_block =
-        |label: Label| label.is_emphasised || pattern!(r"^(run|expect\w*|verify|files?|status)$").is_match(&label.name);
+    let starts_new_block = |label: Label| {
+        let is_expectation = label.name.strip_prefix("expect").is_some_and(|rest| !rest.contains(' '));
+        label.is_emphasised || is_expectation || ["run", "verify", "file", "files", "status"].contains(&&*label.name)
+    };
+    may_continue(line) && !inline::label(&line.text).is_some_and(starts_new_block)
+}
+
+/// Returns whether the line is text that starts no list item or table row.
+fn may_continue(line: &Line<'_>) -> bool {
     line.kind == LineKind::Text
         && !line.is_blank()
         && !line.text.starts_with('|')
         && inline::bullet(&line.text).is_none()
-        && !inline::label(&line.text).is_some_and(starts_new_block)
 }

@@ -1,5 +1,6 @@
 //! Parses the constructs within a line: bullets, checkboxes, labels, code spans and table cells.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The first line of a list item.
@@ -20,6 +21,9 @@ pub struct Checkbox {
 
 /// Parses a line as a list item. `line` must be trimmed.
 pub fn bullet(line: &str) -> Option<Bullet<'_>> {
+    if line.as_bytes().first().is_none_or(u8::is_ascii_alphabetic) {
+        return None;
+    }
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let number = Some(&line[..line.len() - after_digits.len()]).filter(|digits| (1..=9).contains(&digits.len()));
     let rest = match number {
@@ -71,16 +75,17 @@ pub fn label(text: &str) -> Option<Label> {
     let text = text.trim_start_matches(|c: char| c == ' ' || (!c.is_ascii() && !c.is_alphanumeric()));
     let inner = text.trim_start_matches(['*', '_']);
     let mark = &text[..text.len() - inner.len()];
-    let (name, rest) = if !mark.is_empty()
-        && let Some((inside, after)) = inner.split_once(mark)
+    let (name, rest): (_, Cow<'_, str>) = if !mark.is_empty()
+        && let Some((inside, after)) = split_at_mark(inner, mark)
     {
         match split_at_colon(inside) {
             Some((name, more)) if mark == "_" && !more.is_empty() => {
-                (name, inner[inside.len() - more.len()..].trim_end_matches('_').to_owned())
+                (name, inner[inside.len() - more.len()..].trim_end_matches('_').into())
             }
-            Some((name, more)) => (name, format!("{more}{after}")),
-            None if after.trim().is_empty() => (inside, String::new()),
-            None => (inside, after[pattern!(r"^ ?(\([^()]{0,60}\))? ?[:：]").find(after)?.end()..].to_owned()),
+            Some((name, "")) => (name, after.into()),
+            Some((name, more)) => (name, [more, after].concat().into()),
+            None if after.trim().is_empty() => (inside, "".into()),
+            None => (inside, after_colon(after)?.into()),
         }
     } else {
         let (name, rest) = split_at_colon(inner)?;
@@ -88,17 +93,34 @@ pub fn label(text: &str) -> Option<Label> {
         if !is_spaced {
             return None;
         }
-        (name, rest.to_owned())
+        (name, rest.into())
     };
     let name = name.trim_start_matches(|c: char| !c.is_ascii() && !c.is_alphanumeric()).trim();
     if name.len() > 90 || !name.starts_with(char::is_alphabetic) || name.contains('`') {
         return None;
     }
-    Some(Label {
-        name: name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase(),
-        rest: rest.trim().to_owned(),
-        is_emphasised: !mark.is_empty(),
-    })
+    let is_spaced_plainly = name.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && !name.contains("  ");
+    let name = if is_spaced_plainly {
+        name.to_ascii_lowercase()
+    } else {
+        name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    };
+    Some(Label { name, rest: rest.trim().to_owned(), is_emphasised: !mark.is_empty() })
+}
+
+/// Splits the text at the first `mark`. For so short a needle, this is much faster than `split_once`.
+fn split_at_mark<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    let mut starts = memchr::memchr_iter(*mark.as_bytes().first()?, text.as_bytes());
+    starts.find_map(|at| Some((&text[..at], text[at..].strip_prefix(mark)?)))
+}
+
+/// Returns what follows the colon at the start of the text. A short remark in brackets may come before the colon.
+fn after_colon(text: &str) -> Option<&str> {
+    let mut rest = text.strip_prefix(' ').unwrap_or(text);
+    if let Some(inner) = rest.strip_prefix('(') {
+        rest = inner.split_once(')').filter(|(remark, _)| !remark.contains('(') && remark.chars().count() <= 60)?.1;
+    }
+    rest.strip_prefix(' ').unwrap_or(rest).strip_prefix([':', '：'])
 }
 
 /// Splits the text at its first ASCII or full-width colon.
@@ -160,7 +182,12 @@ pub fn prose(text: &str) -> String {
 
 /// Removes bold markers, strikethrough markers and link targets.
 pub fn plain(text: &str) -> String {
-    pattern!(r"\[([^\[\]]*)\]\([^()]*\)").replace_all(text, "$1").replace("**", "").replace("~~", "").trim().to_owned()
+    let unlinked =
+        if text.contains("](") { pattern!(r"\[([^\[\]]*)\]\([^()]*\)").replace_all(text, "$1") } else { text.into() };
+    if !unlinked.contains(['*', '~']) {
+        return unlinked.trim().to_owned();
+    }
+    unlinked.replace("**", "").replace("~~", "").trim().to_owned()
 }
 
 /// Returns the byte range of each cell of a table row, without the pipes.

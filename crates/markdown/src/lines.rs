@@ -41,12 +41,18 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn new(number: usize, start: usize, raw: &'a str, ending: &'a str) -> Self {
+    /// `printable` is the number of printable ASCII characters that `raw` starts with.
+    fn new(number: usize, start: usize, raw: &'a str, ending: &'a str, printable: usize) -> Self {
+        if printable == raw.len() {
+            let indent = raw.len() - raw.trim_ascii_start().len();
+            let text = Cow::Borrowed(raw[indent..].trim_ascii_end());
+            return Self { number, start, raw, ending, text, indent, kind: LineKind::Text };
+        }
         let is_invisible = |c: char| matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}');
         let trimmed = raw.trim_matches(|c: char| c.is_whitespace() || is_invisible(c));
-        // `fold` has no early exit, unlike `all`, so the compiler can vectorise it.
-        let is_plain = trimmed.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
-        let text = if !is_plain && trimmed.contains(|c: char| c != ' ' && (c.is_whitespace() || is_invisible(c))) {
+        let text = if trimmed[printable_length(trimmed.as_bytes())..]
+            .contains(|c: char| c != ' ' && (c.is_whitespace() || is_invisible(c)))
+        {
             let visible = trimmed.chars().filter(|c| !is_invisible(*c));
             Cow::Owned(visible.map(|c| if c.is_whitespace() { ' ' } else { c }).collect())
         } else {
@@ -72,7 +78,7 @@ impl<'a> Line<'a> {
 
     /// Returns the level and text of a line written as a `#` heading, even if the line is inside a code block.
     pub(crate) fn as_heading(&self) -> Option<(usize, &str)> {
-        let rest = self.text.trim_start_matches('#');
+        let rest = self.text.strip_prefix('#')?.trim_start_matches('#');
         let level = self.text.len() - rest.len();
         let is_spaced = rest.starts_with(' ') || (level > 1 && rest.starts_with(char::is_alphabetic));
         if !(1..=6).contains(&level) || !is_spaced {
@@ -124,15 +130,29 @@ pub fn unfenced_range(document: &str) -> Range<usize> {
 /// Splits the document at its line endings, without classifying the lines.
 fn split_unclassified(document: &str) -> Vec<Line<'_>> {
     let mut rest = document.trim_start_matches('\u{feff}');
-    let mut lines = Vec::new();
+    let mut lines = Vec::with_capacity(memchr::memchr_iter(b'\n', rest.as_bytes()).count() + 1);
     while !rest.is_empty() {
-        let (raw, after) = rest.split_at(memchr::memchr2(b'\r', b'\n', rest.as_bytes()).unwrap_or(rest.len()));
+        let printable = printable_length(rest.as_bytes());
+        let length = match &rest.as_bytes()[printable..] {
+            [b'\r' | b'\n', ..] => printable,
+            other => printable + memchr::memchr2(b'\r', b'\n', other).unwrap_or(other.len()),
+        };
+        let (raw, after) = rest.split_at(length);
         let returns = after.bytes().take(3).take_while(|byte| *byte == b'\r').count();
         let ending = &after[..if after[returns..].starts_with('\n') { returns + 1 } else { returns.min(1) }];
-        lines.push(Line::new(lines.len() + 1, document.len() - rest.len(), raw, ending));
+        lines.push(Line::new(lines.len() + 1, document.len() - rest.len(), raw, ending, printable));
         rest = &after[ending.len()..];
     }
     lines
+}
+
+/// Returns the number of printable ASCII characters at the start of `bytes`.
+fn printable_length(bytes: &[u8]) -> usize {
+    let is_printable = |byte: &u8| (b' '..=b'~').contains(byte);
+    // `fold` has no early exit, unlike `all`, so the compiler can vectorise it.
+    let is_all_printable = |chunk: &&[u8; 16]| chunk.iter().fold(true, |all, byte| all & is_printable(byte));
+    let whole = bytes.as_chunks().0.iter().take_while(is_all_printable).count() * 16;
+    whole + bytes[whole..].iter().take_while(|byte| is_printable(byte)).count()
 }
 
 /// Sets the kind of each line. Returns a warning for each unclosed code block.
@@ -166,7 +186,7 @@ fn classify(lines: &mut [Line<'_>]) -> Vec<Problem> {
             take(lines, at + length + 1, LineKind::Hidden)
         } else {
             classify_text(lines, at);
-            fences.record_numbering(&lines[at]);
+
             at + 1
         };
     }
@@ -181,8 +201,9 @@ fn classify_text(lines: &mut [Line<'_>], at: usize) {
         lines[at].kind = LineKind::Heading(level);
         return;
     }
-    let is_rule = |mark: char| lines[at].text.len() >= 3 && lines[at].text.chars().all(|c| c == mark || c == ' ');
-    let Some(mark) = ['=', '-', '*', '_'].into_iter().find(|mark| is_rule(*mark)) else { return };
+    let text = &lines[at].text;
+    let is_rule = |mark: &u8| b"=-*_".contains(mark) && text.bytes().all(|byte| byte == *mark || byte == b' ');
+    let Some(mark) = text.bytes().next().filter(|mark| text.len() >= 3 && is_rule(mark)) else { return };
     lines[at].kind = LineKind::Hidden;
     let Some((above, earlier)) = lines[..at].split_last_mut() else { return };
     let stands_alone = earlier.last().is_none_or(|line| line.is_blank() || line.kind != LineKind::Text);
@@ -194,8 +215,8 @@ fn classify_text(lines: &mut [Line<'_>], at: usize) {
     if above.kind == LineKind::Text && above.indent < 4 && above.text.starts_with(char::is_alphanumeric) && stands_alone
     {
         match mark {
-            '=' => above.kind = LineKind::Heading(1),
-            '-' if is_title() => above.kind = LineKind::Heading(2),
+            b'=' => above.kind = LineKind::Heading(1),
+            b'-' if is_title() => above.kind = LineKind::Heading(2),
             _ => {}
         }
     }

@@ -49,6 +49,6 @@ pub fn encode(text: &str, encoding: Encoding) -> Vec<u8> {
 impl Decoded<'_> {
     /// Returns whether the file is binary. Like git, this looks for a NUL near the start.
     pub fn is_binary(&self) -> bool {
-        self.text.bytes().take(8000).any(|byte| byte == 0)
+        self.text.as_bytes()[..self.text.len().min(8000)].contains(&0)
     }
 }

@@ -156,7 +156,10 @@ pub fn is_document(path: &str) -> bool {
 }
 
 pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    match path.bytes().rposition(|byte| byte == b'.' || byte == b'/') {
+        Some(at) if path.as_bytes()[at] == b'.' => &path[at + 1..],
+        _ => "",
+    }
 }
 
 /// Returns whether the file is planproof's configuration or a prompt. Only a slice that names it may change it.

@@ -58,12 +58,17 @@ pub fn join(folder: &str, path: &str) -> Option<String> {
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    last_slash(path).map_or(path, |at| &path[at + 1..])
 }
 
 /// Returns the path's parent folder, which is empty at the root.
 pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    last_slash(path).map_or("", |at| &path[..at])
+}
+
+/// For so few bytes, a plain loop is several times faster than `rfind`.
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
 }
 
 /// An entry of a slice's file list: a file, a folder or a glob.

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::Line;
+use super::{Line, LineKind};
 use crate::inline;
 use crate::names::NumberedTitle;
 
@@ -31,6 +31,8 @@ pub struct Fences {
     all: Vec<Fence>,
     /// The level and number of the latest numbered heading outside code, by its word (such as "task").
     latest: HashMap<String, (usize, u32)>,
+    /// The number of lines that `latest` accounts for.
+    recorded: usize,
 }
 
 /// The position of a heading or checkbox item in a numbered sequence.
@@ -53,7 +55,7 @@ impl Fence {
         let line = &lines[at];
         let mark = line.text.bytes().next().filter(|mark| b"`~".contains(mark))?;
         let width = line.text.bytes().take_while(|byte| *byte == mark).count();
-        let language = line.text[width..].trim().to_lowercase();
+        let language = line.text[width..].trim();
         let follows_gap =
             lines[..at].last().is_none_or(|above| above.is_blank() || above.text.trim_end_matches('*').ends_with(':'));
         if width < 3 || language.contains(char::from(mark)) {
@@ -65,7 +67,7 @@ impl Fence {
             width,
             indent: line.indent,
             has_language: !language.is_empty(),
-            is_markdown: ["markdown", "md", "mdx"].contains(&language.as_str()),
+            is_markdown: ["markdown", "md", "mdx"].iter().any(|name| language.eq_ignore_ascii_case(name)),
             looks_closing: language.is_empty() && lines.get(at + 1).is_none_or(Line::is_blank),
             looks_opening: follows_gap && lines.get(at + 1).is_some_and(|below| !below.is_blank()),
         })
@@ -74,14 +76,19 @@ impl Fence {
 
 impl Fences {
     pub fn new(lines: &[Line<'_>]) -> Self {
-        Self { all: (0..lines.len()).filter_map(|at| Fence::of(lines, at)).collect(), latest: HashMap::new() }
+        let may_be_fence = |at: &usize| matches!(lines[*at].text.as_bytes().first(), Some(b'`' | b'~'));
+        let all = (0..lines.len()).filter(may_be_fence).filter_map(|at| Fence::of(lines, at)).collect();
+        Self { all, latest: HashMap::new(), recorded: 0 }
     }
 
-    /// Records the numbering of a line outside code, so that the next heading in the sequence can be recognised.
-    pub(crate) fn record_numbering(&mut self, line: &Line<'_>) {
-        if let Some(Numbering { word, level, number }) = numbering(line) {
+    /// Records the numbering of these classified lines, so that the next heading in a sequence can be recognised.
+    fn record_numbering(&mut self, above: &[Line<'_>]) {
+        let prose =
+            above[self.recorded..].iter().filter(|line| matches!(line.kind, LineKind::Text | LineKind::Heading(_)));
+        for Numbering { word, level, number } in prose.filter_map(numbering) {
             self.latest.insert(word, (level, number));
         }
+        self.recorded = above.len();
     }
 
     /// Returns the lines inside a fence that wraps the whole plan, as in text pasted from a chat.
@@ -106,7 +113,10 @@ impl Fences {
     }
 
     /// Returns the extent of the code block that line `at` opens, if any. A surplus closing fence is a one-line block.
-    pub(crate) fn block_at(&self, lines: &[Line<'_>], at: usize) -> Option<Extent> {
+    pub(crate) fn block_at(&mut self, lines: &[Line<'_>], at: usize) -> Option<Extent> {
+        if !matches!(lines[at].text.as_bytes().first(), Some(b'`' | b'~')) {
+            return None;
+        }
         let index = self.all.binary_search_by_key(&at, |fence| fence.at).ok()?;
         let open = &self.all[index];
         if open.looks_closing
@@ -117,6 +127,20 @@ impl Fences {
         {
             return Some(Extent { end: at + 1, is_closed: true });
         }
+        if let Some(next) = self.possible_closers(index, LOOK_AHEAD).next()
+            && !next.has_language
+            && !next.looks_opening
+        {
+            return Some(Extent { end: next.at + 1, is_closed: true });
+        }
+        self.record_numbering(&lines[..at]);
+        Some(self.doubtful_block(lines, index))
+    }
+
+    /// Returns the extent of the block that the fence at `index` opens, if the next fence may not be its end.
+    fn doubtful_block(&self, lines: &[Line<'_>], index: usize) -> Extent {
+        let open = &self.all[index];
+        let at = open.at;
         let is_stray = |fence: &&Fence| fence.has_language;
         let stray = self.possible_closers(index, LOOK_AHEAD).next().filter(is_stray);
         let nested = self.nested_end(index, open.is_markdown, LOOK_AHEAD);
@@ -129,7 +153,7 @@ impl Fences {
             end.filter(|end| !self.contains_next_slice(lines, at + 1..*end, is_doubtful))
         });
         if let Some(end) = plausible_end {
-            return Some(Extent { end: end + 1, is_closed: true });
+            return Extent { end: end + 1, is_closed: true };
         }
         let resumes = |next: &usize| {
             let line = &lines[*next];
@@ -139,7 +163,7 @@ impl Fences {
             self.next_in_sequence(line, true).is_some()
                 || (!open.is_markdown && (is_heading || is_prose || stray.is_some_and(|fence| fence.at == *next)))
         };
-        Some(Extent { end: (at + 1..lines.len()).find(resumes).unwrap_or(lines.len()), is_closed: false })
+        Extent { end: (at + 1..lines.len()).find(resumes).unwrap_or(lines.len()), is_closed: false }
     }
 
     /// Returns the later fences whose character, width and indent would let them close the fence at `index`.
