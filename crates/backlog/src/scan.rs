@@ -91,8 +91,7 @@ pub fn dismissals(project: &Project) -> Result<HashMap<String, String>> {
 
 /// Reads the files of the checkout, including uncommitted changes.
 pub fn survey(project: &Project) -> Result<Survey<'_>> {
-    let commit = project.repo.resolve("HEAD")?.map(|head| head.commit);
-    Ok(survey_files(project, &project.repo.top, project.repo.unignored_files()?, commit, Timestamp::now()))
+    Ok(survey_files(project, &project.repo.top, project.repo.unignored_files()?, None, Timestamp::now()))
 }
 
 fn survey_files<'a>(
@@ -105,9 +104,12 @@ fn survey_files<'a>(
     let settings = &project.config.scan;
     let stale_before = now.checked_sub(settings.stale_after.0).unwrap_or(Timestamp::MIN);
     let own = [RecordPaths(project).records(), vec![dismissed::FILE.to_owned()]].concat();
+    let mut locations = settings.paths.clone();
+    // Plans at the project's root would make every page a plan.
+    locations.plans.extend(Some(RecordPaths(project).plans()).filter(|folder| !folder.is_empty()));
     Survey::take(
         Tree { repo: &project.repo, top, project: &project.dir, paths, commit, stale_before },
-        &Layout::new(&settings.paths, &own),
+        &Layout::new(&locations, &own),
     )
 }
 

@@ -163,4 +163,4 @@ impl Repo {
     }
 }
 
-const STATUS_OPTIONS: [&str; 4] = ["--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+pub(crate) const STATUS_OPTIONS: [&str; 4] = ["--porcelain", "-z", "--no-renames", "--untracked-files=all"];

@@ -32,6 +32,7 @@ pub use checkout::FileStatus;
 pub use command::{Error, Failure, Result};
 pub use diff::{Blob, Entry, Hunk, Patch, TreeEntryKind};
 pub use folder::remove;
+pub use history::Addition;
 pub use notes::LogEntry;
 pub use objects::{Author, Merge};
 pub use refs::{Branch, Ref, RefEdit};

@@ -13,6 +13,8 @@ pub enum DeadEndKind {
     RosterMismatch,
     KnownIssue,
     Incident,
+    SkippedTest,
+    UnfinishedPlan,
     StalledProposal,
     CoverageGap,
     UnadoptedFeature,
@@ -58,13 +60,15 @@ pub struct DeadEnd {
 }
 
 impl DeadEndKind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
         Self::MissingScript,
         Self::MissingPath,
         Self::FailingAgent,
         Self::RosterMismatch,
         Self::KnownIssue,
         Self::Incident,
+        Self::SkippedTest,
+        Self::UnfinishedPlan,
         Self::StalledProposal,
         Self::CoverageGap,
         Self::UnadoptedFeature,
@@ -80,6 +84,8 @@ impl DeadEndKind {
             Self::RosterMismatch => "The roster and the prompt files disagree",
             Self::KnownIssue => "A known issue is open",
             Self::Incident => "An incident is not resolved",
+            Self::SkippedTest => "A test is always skipped",
+            Self::UnfinishedPlan => "A plan was begun, and has open work and no recent change",
             Self::StalledProposal => "A proposal has no implementation and no recent work",
             Self::CoverageGap => "A proposed agent was never made",
             Self::UnadoptedFeature => "Nothing uses a single-file feature",

@@ -1,5 +1,7 @@
 //! Extracts the TODO comments of a source file. A marker in a string, or in the middle of a sentence, does not count.
 
+use std::ops::Range;
+
 use planproof_model::files::extension;
 use planproof_model::paths::file_name;
 use planproof_model::text::{is_in_word_list, one_line};
@@ -63,7 +65,42 @@ pub fn notes(path: &str, text: &str) -> Vec<Note> {
     if is_generated {
         return Vec::new();
     }
-    let Some(syntax) = syntax(path) else { return Vec::new() };
+    let last_marker = ["TODO", "FIXME"]
+        .iter()
+        .filter_map(|marker| memchr::memmem::rfind(text.as_bytes(), marker.as_bytes()))
+        .max()
+        .unwrap_or(0);
+    let mut notes = Vec::new();
+    // `line` is the number of the line at the byte offset `counted`.
+    let mut line = 1;
+    let mut counted = 0;
+    lex(path, text, last_marker, |token, range| {
+        let comment = &text[range.clone()];
+        if token == Token::Comment && (comment.contains("TODO") || comment.contains("FIXME")) {
+            line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..range.start]).count();
+            counted = range.start;
+            notes.extend(notes_in_comment(comment, line));
+        }
+    });
+    notes
+}
+
+/// Returns the byte range of each string and comment that starts no later than the offset `until`.
+pub fn strings_and_comments(path: &str, text: &str, until: usize) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    lex(path, text, until, |_, range| ranges.push(range));
+    ranges
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Token {
+    Comment,
+    String,
+}
+
+/// Visits each string and comment that starts no later than the byte offset `until`.
+fn lex(path: &str, text: &str, until: usize, mut visit: impl FnMut(Token, Range<usize>)) {
+    let Some(syntax) = syntax(path) else { return };
     let mut may_open = [false; 256];
     let openers = syntax
         .line
@@ -72,20 +109,11 @@ pub fn notes(path: &str, text: &str) -> Vec<Note> {
         .chain(syntax.block.iter().map(|pair| pair.0))
         .chain(syntax.quotes.iter().map(|pair| pair.0));
     openers.for_each(|opener| may_open[usize::from(opener.as_bytes()[0])] = true);
-    let last_marker = ["TODO", "FIXME"]
-        .iter()
-        .filter_map(|marker| memchr::memmem::rfind(text.as_bytes(), marker.as_bytes()))
-        .max()
-        .unwrap_or(0);
-    let mut notes = Vec::new();
     let mut at = 0;
-    // `line` is the number of the line at the byte offset `counted`.
-    let mut line = 1;
-    let mut counted = 0;
     while let Some(skipped) = text.as_bytes()[at..]
         .iter()
         .position(|byte| may_open[usize::from(*byte)])
-        .filter(|skipped| at + skipped <= last_marker)
+        .filter(|skipped| at + skipped <= until)
     {
         at += skipped;
         let rest = &text[at..];
@@ -99,19 +127,17 @@ pub fn notes(path: &str, text: &str) -> Vec<Note> {
         } else if let Some((opener, closer)) = syntax.block.iter().find(|(opener, _)| rest.starts_with(opener)) {
             rest[opener.len()..].find(closer).map_or(rest.len(), |end| opener.len() + end)
         } else {
-            at += syntax
-                .quotes
-                .iter()
-                .find(|(quote, _)| rest.starts_with(quote))
-                .map_or(1, |(quote, is_multiline)| string_length(rest, quote, *is_multiline));
+            let quote = syntax.quotes.iter().find(|(quote, _)| rest.starts_with(quote));
+            let length = quote.map_or(1, |(quote, is_multiline)| string_length(rest, quote, *is_multiline));
+            if quote.is_some() {
+                visit(Token::String, at..at + length);
+            }
+            at += length;
             continue;
         };
-        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
-        notes.extend(notes_in_comment(&rest[..length], line));
-        counted = at;
+        visit(Token::Comment, at..at + length);
         at += length;
     }
-    notes
 }
 
 /// Returns the length of the string literal that starts `text`, including its closing quote.
@@ -135,9 +161,6 @@ fn string_length(text: &str, quote: &str, is_multiline: bool) -> usize {
 }
 
 fn notes_in_comment(comment: &str, first_line: usize) -> Vec<Note> {
-    if !comment.contains("TODO") && !comment.contains("FIXME") {
-        return Vec::new();
-    }
     let lines: Vec<_> = comment
         .lines()
         .map(|line| line.trim_start_matches(|c: char| c.is_whitespace() || "/*#;<!-@".contains(c)).trim_end())

@@ -1,55 +1,75 @@
-//! Looks up when files were added and last changed, with one git call for all of them.
+//! Asks git which files are stale, and which files a commit had.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use planproof_git::{Addition, Result};
+use planproof_model::CommitId;
+
+use crate::survey::Tree;
 use crate::{Scan, Survey};
 
 pub struct History<'s> {
-    survey: &'s Survey<'s>,
-    /// The Unix times of each path's first and last change.
-    times: HashMap<String, (i64, i64)>,
+    tree: &'s Tree<'s>,
+    /// The files with a recent or uncommitted change. `None` if nothing can count as stale.
+    fresh: Option<HashSet<String>>,
 }
 
 impl<'s> History<'s> {
-    /// Reads the history of these files and folders. Problems are added to the scan's notes.
+    /// Reads the recent history of these files and folders. Problems are added to the scan's notes.
     pub fn of<'p>(survey: &'s Survey<'s>, paths: impl Iterator<Item = &'p str>, scan: &mut Scan) -> Self {
         let tree = &survey.tree;
-        let mut history = Self { survey, times: HashMap::new() };
         let paths: Vec<_> = paths.filter_map(|path| tree.project.to_repo(path)).collect();
-        let Some(commit) = &tree.commit else { return history };
         if paths.is_empty() {
-            return history;
-        }
-        match tree.repo.file_change_times(commit, &paths) {
-            Ok(touches) => {
-                for (at, path) in touches {
-                    let times = history.times.entry(tree.project.from_repo(&path)).or_insert((at, at));
-                    *times = (times.0.min(at), times.1.max(at));
-                }
-            }
-            Err(error) => {
-                scan.notes.push(format!("the history could not be read, so nothing counts as stale: {error}"));
-            }
+            return Self { tree, fresh: None };
         }
         if tree.repo.common_dir.join("shallow").exists() {
             scan.notes
                 .push("this clone is shallow, so files older than its first commit may not count as stale".to_owned());
         }
-        history
+        let fresh = match tree.fresh_files(&paths) {
+            Ok(fresh) => Some(fresh.iter().map(|path| tree.project.from_repo(path)).collect()),
+            // A repository without commits has no history to read.
+            Err(_) if tree.repo.resolve("HEAD").is_ok_and(|head| head.is_none()) => None,
+            Err(error) => {
+                scan.notes.push(format!("the history could not be read, so nothing counts as stale: {error}"));
+                None
+            }
+        };
+        Self { tree, fresh }
     }
 
-    /// Returns the Unix time of the file's first commit.
-    pub fn added(&self, path: &str) -> Option<i64> {
-        self.times.get(path).map(|times| times.0)
+    /// Returns whether a file among those that were asked about has no recent commit and no local changes.
+    pub fn is_stale(&self, path: &str) -> bool {
+        // Git's list of paths cannot hold a line break.
+        !path.contains('\n') && self.fresh.as_ref().is_some_and(|fresh| !fresh.contains(path))
     }
 
-    /// Returns the date of the file's last commit, if that is before the stale cutoff and it has no local changes.
-    pub(crate) fn stale_since(&self, path: &str) -> Option<jiff::civil::Date> {
-        let last = self.times.get(path)?.1;
-        let is_stale = last < self.survey.tree.stale_before.as_second() && !self.survey.is_uncommitted(path);
-        if !is_stale {
-            return None;
+    /// Returns the commit that added each of these files.
+    pub fn additions<'p>(&self, paths: impl Iterator<Item = &'p str>) -> HashMap<String, Addition> {
+        let Tree { repo, project, .. } = self.tree;
+        let paths: Vec<_> = paths.filter_map(|path| project.to_repo(path)).collect();
+        let found = repo.additions(self.tree.revision(), &paths).unwrap_or_default();
+        found.into_iter().map(|(path, addition)| (project.from_repo(&path), addition)).collect()
+    }
+
+    /// Returns those of the files that the commit has.
+    pub fn files_in<'p>(&self, commit: &CommitId, paths: impl Iterator<Item = &'p str>) -> HashSet<String> {
+        let Tree { repo, project, .. } = self.tree;
+        let paths: Vec<_> = paths.filter_map(|path| project.to_repo(path)).collect();
+        repo.files_among(commit, &paths).unwrap_or_default().iter().map(|path| project.from_repo(path)).collect()
+    }
+}
+
+impl Tree<'_> {
+    fn revision(&self) -> &str {
+        self.commit.as_ref().map_or("HEAD", CommitId::as_str)
+    }
+
+    fn fresh_files(&self, paths: &[String]) -> Result<Vec<String>> {
+        let mut fresh = self.repo.changed_since(self.revision(), self.stale_before.as_second(), paths)?;
+        if self.commit.is_none() {
+            fresh.extend(self.repo.uncommitted_among(paths)?);
         }
-        Some(jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(last).ok()?).date())
+        Ok(fresh)
     }
 }

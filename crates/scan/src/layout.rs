@@ -12,6 +12,7 @@ use serde::Deserialize;
 pub struct Locations {
     pub exclude: Vec<String>,
     pub instructions: Vec<String>,
+    pub plans: Vec<String>,
     pub proposals: Vec<String>,
     pub known_issues: Vec<String>,
     pub incidents: Vec<String>,
@@ -46,6 +47,7 @@ pub enum Role {
 /// Maps paths to roles. Configured patterns take precedence over conventions.
 pub struct Layout {
     configured: Vec<(Pattern, Role)>,
+    plans: Vec<Pattern>,
 }
 
 const FOREIGN: &str = "node_modules vendor vendored third_party third-party thirdparty external deps dist .venv venv site-packages \
@@ -54,6 +56,8 @@ const RECORDS: &str = "archive archived archives _archive old legacy deprecated 
     release-notes news blog _posts posts logs log journal sessions handoffs agent-handoffs learnings decisions adr adrs context memory memories \
     memory-updates plans plan planning .planning specs spec openspec .specify .kiro thoughts research audits audit reviews issues scratchpad tmp \
     templates template examples example samples sample migration migrations versioned_docs backlog tasks stories epics";
+const RECORD_NAMES: &str = "changelog changes history news release releases migration migrating upgrading upgrade roadmap plan report audit \
+    summary notes log backlog concept design spec prd vision old";
 const INSTRUCTION_FILES: &str =
     "agents.md agent.md claude.md gemini.md skill.md copilot-instructions.md .cursorrules .windsurfrules .clinerules";
 pub const INSTRUCTION_FOLDERS: &str =
@@ -65,8 +69,17 @@ pub fn is_prose(path: &str) -> bool {
 
 /// Parses the date in a path, as in `reports/2026-02-14/lint.md` or `audit-20260214.md`.
 pub fn date_in(path: &str) -> Option<jiff::civil::Date> {
-    let found = pattern!(r"(?:^|[^\d])(20\d\d)-?([01]\d)-?([0-3]\d)").captures(path)?;
-    format!("{}-{}-{}", &found[1], &found[2], &found[3]).parse().ok()
+    let digits = |text: &str, count: usize| text.get(..count)?.parse::<u8>().ok().filter(|_| !text.starts_with('+'));
+    let date_at = |at: usize| {
+        let year = 2000 + i16::from(digits(&path[at + 2..], 2)?);
+        let rest = path[at + 4..].strip_prefix('-').unwrap_or(&path[at + 4..]);
+        let month = digits(rest, 2)?;
+        let day = digits(rest[2..].strip_prefix('-').unwrap_or(&rest[2..]), 2)?;
+        jiff::civil::Date::new(year, month.cast_signed(), day.cast_signed()).ok()
+    };
+    let starts_year =
+        |at: &usize| path[*at..].starts_with("20") && !path[..*at].ends_with(|c: char| c.is_ascii_digit());
+    memchr::memchr_iter(b'2', path.as_bytes()).filter(starts_year).find_map(date_at)
 }
 
 impl Layout {
@@ -75,6 +88,7 @@ impl Layout {
         let Locations {
             exclude,
             instructions,
+            plans,
             proposals,
             known_issues,
             incidents,
@@ -102,7 +116,19 @@ impl Layout {
                 .into_iter()
                 .flat_map(|(paths, role)| paths.iter().map(move |path| (Pattern::new(path), role)))
                 .collect(),
+            plans: plans.iter().map(|path| Pattern::new(path)).collect(),
         }
+    }
+
+    /// Returns whether the file with this role may be a plan that is still meant to be built.
+    pub fn is_plan(&self, path: &str, role: Role) -> bool {
+        // The backlog already tracks the plans of its own items.
+        if role == Role::Excluded || !is_prose(path) || path.contains("BACKLOG-") {
+            return false;
+        }
+        let lower = path.to_lowercase();
+        let is_plan = self.plans.iter().any(|pattern| pattern.matches(path)) || is_plan_by_convention(&lower, role);
+        is_plan && !is_archived_or_template(&lower) && !planproof_model::files::is_test(path)
     }
 
     pub fn role(&self, path: &str) -> Role {
@@ -113,15 +139,35 @@ impl Layout {
     }
 }
 
+/// Returns whether a lower-case path is where one of the dialects keeps its plans.
+fn is_plan_by_convention(path: &str, role: Role) -> bool {
+    if !path.contains("plan") && !path.ends_with("tasks.md") {
+        return false;
+    }
+    let has_word =
+        |text: &str, list: &str| text.split(['/', '.', '-', '_', ' ']).any(|word| is_in_word_list(list, word));
+    let (dir, name) = (folder(path), file_name(path));
+    match role {
+        // A prompt or skill may be about planning.
+        Role::Instructions => has_word(dir, "plans execplans"),
+        Role::Doc | Role::Record => {
+            has_word(dir, "plans plan planning execplans")
+                || has_word(name, "plan execplan")
+                || (name == "tasks.md" && has_word(dir, "specs spec changes openspec"))
+        }
+        _ => false,
+    }
+}
+
 fn role_by_convention(path: &str) -> Role {
     let name = file_name(path);
     let dir = folder(path);
     let is_in_folder = |list: &str| dir.split('/').any(|part| is_in_word_list(list, part));
     let stem = name.split('.').next().unwrap_or_default().replace('-', "_");
-    let is_data = is_in_word_list("md txt json log yaml yml html csv xml sarif", extension(path));
-    if is_in_folder(FOREIGN) || name.contains(".min.") {
+    let is_data = words!("md txt json log yaml yml html csv xml sarif").contains(extension(name));
+    if dir.split('/').any(|part| words!(FOREIGN).contains(part)) || name.contains(".min.") {
         Role::Excluded
-    } else if is_in_folder("task-logs task_logs run-logs agent-logs") {
+    } else if dir.contains("logs") && is_in_folder("task-logs task_logs run-logs agent-logs") {
         Role::RunLog
     } else if is_data && stem != "readme" && is_report(path, &stem) {
         Role::Report
@@ -135,7 +181,7 @@ fn role_by_convention(path: &str) -> Role {
         Role::Feature
     } else if is_prose(path)
         || name.starts_with('.') && is_in_word_list(INSTRUCTION_FILES, name)
-        || (is_in_word_list("todo todos known_issues", &stem) && is_in_word_list("txt", extension(path)))
+        || (matches!(stem.as_str(), "todo" | "todos" | "known_issues") && extension(path) == "txt")
         || name == "todo"
     {
         prose_role(path, &stem, &is_in_folder)
@@ -166,11 +212,26 @@ fn is_report(path: &str, stem: &str) -> bool {
 
 /// Returns whether a lower-case path belongs to something finished or abandoned, or to a template or an example.
 pub fn is_archived_or_template(path: &str) -> bool {
-    pattern!(
-        r"(^|/)(old|attic|done|completed|implemented|accepted|rejected|resolved|closed|examples)/",
-        r"|(^|[/_.-])(templates?[/_.-]|(archive[sd]?|removal|obsolete|deprecated)([_-][^/]*)?/)",
-    )
-    .is_match(path)
+    let is_archive = |part: &str| {
+        let mut words = part.split(['_', '.', '-']);
+        matches!(
+            part,
+            "old"
+                | "attic"
+                | "done"
+                | "completed"
+                | "implemented"
+                | "accepted"
+                | "rejected"
+                | "resolved"
+                | "closed"
+                | "examples"
+        ) || words
+            .any(|word| matches!(word, "archive" | "archives" | "archived" | "removal" | "obsolete" | "deprecated"))
+    };
+    let is_template = |word: &str| matches!(word, "template" | "templates");
+    folder(path).split('/').any(is_archive)
+        || (path.contains("template") && path.split(['/', '_', '.', '-']).any(is_template))
 }
 
 fn prose_role(path: &str, stem: &str, is_in_folder: &dyn Fn(&str) -> bool) -> Role {
@@ -206,10 +267,8 @@ fn prose_role(path: &str, stem: &str, is_in_folder: &dyn Fn(&str) -> bool) -> Ro
         {
             Role::Proposal
         }
-        () if is_in_folder(RECORDS)
-            || has(
-                "changelog changes history news release releases migration migrating upgrading upgrade roadmap plan report audit summary notes log backlog concept design spec prd vision old",
-            )
+        () if folder(path).split('/').any(|part| words!(RECORDS).contains(part))
+            || words.iter().any(|word| words!(RECORD_NAMES).contains(word))
             || path.contains("issue_template")
             || (path.contains("20") && date_in(path).is_some()) =>
         {

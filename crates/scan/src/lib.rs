@@ -11,6 +11,15 @@
 #[macro_use]
 extern crate planproof_markdown;
 
+/// Turns a space-separated list into a set, once. It is for long lists that every file or word is looked up in.
+macro_rules! words {
+    ($list:expr) => {{
+        static WORDS: std::sync::LazyLock<std::collections::HashSet<&str>> =
+            std::sync::LazyLock::new(|| $list.split_ascii_whitespace().collect());
+        &*WORDS
+    }};
+}
+
 mod causes;
 mod comments;
 mod detectors;
@@ -18,6 +27,7 @@ mod gaps;
 mod history;
 mod layout;
 mod page;
+mod reader;
 mod survey;
 
 use std::collections::HashMap;

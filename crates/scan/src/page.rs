@@ -1,5 +1,7 @@
 //! A parsed Markdown file, with the lookups that the detectors need.
 
+use std::cell::OnceCell;
+
 use planproof_markdown::blocks::{self, Block};
 use planproof_markdown::inline;
 use planproof_model::dead_end::Place;
@@ -9,24 +11,27 @@ use crate::survey::File;
 pub struct Page<'a> {
     pub file: &'a File,
     pub blocks: Vec<Block>,
-    lines: Vec<&'a str>,
+    lines: OnceCell<Vec<&'a str>>,
 }
 
 impl<'a> Page<'a> {
     pub fn new(file: &'a File) -> Self {
-        let lines =
-            if file.text.contains('\n') { file.text.lines().collect() } else { file.text.split('\r').collect() };
-        Self { file, blocks: blocks::of(&file.text), lines }
+        Self { file, blocks: blocks::of(&file.text), lines: OnceCell::new() }
+    }
+
+    fn lines(&self) -> &[&'a str] {
+        let text = &self.file.text;
+        self.lines.get_or_init(|| if text.contains('\n') { text.lines().collect() } else { text.split('\r').collect() })
     }
 
     /// Returns the place of the block's line that contains `words`, or else of its first line.
     pub fn place(&self, block: &Block, words: &str) -> Place {
-        let holds = |at: &usize| self.lines.get(*at).is_some_and(|line| line.contains(words));
+        let holds = |at: &usize| self.lines().get(*at).is_some_and(|line| line.contains(words));
         self.line(block.lines.clone().find(holds).unwrap_or(block.lines.start))
     }
 
-    fn line(&self, index: usize) -> Place {
-        Place::new(&self.file.path, index + 1, self.lines.get(index).copied().unwrap_or_default())
+    pub fn line(&self, index: usize) -> Place {
+        Place::new(&self.file.path, index + 1, self.lines().get(index).copied().unwrap_or_default())
     }
 
     /// Returns the text and place of the first heading, or else the file's name and first line.
@@ -48,6 +53,10 @@ impl<'a> Page<'a> {
     pub fn field(&self, blocks: std::ops::Range<usize>, names: &[&str]) -> Option<String> {
         let value = |index: usize| {
             let block = &self.blocks[index];
+            let lower = block.text.to_ascii_lowercase();
+            if !names.iter().any(|name| lower.contains(name.split(' ').next().unwrap_or(name))) {
+                return None;
+            }
             let cells: Vec<_> =
                 inline::cells(&block.text).into_iter().map(|cell| block.text[cell].to_owned()).collect();
             let label = block.label.clone().or_else(|| inline::label(block.text.trim_start_matches(['>', ' '])));
@@ -71,15 +80,20 @@ impl<'a> Page<'a> {
 
     /// Returns the page's status, from its front matter or from a field near the top.
     pub fn status(&self) -> Option<String> {
-        let matter = match self.lines.split_first() {
+        self.status_above(usize::MAX)
+    }
+
+    /// Like [`Self::status`], but ignores a field on the line with this number or below it.
+    pub fn status_above(&self, line: usize) -> Option<String> {
+        let top = self.blocks.iter().take(25).take_while(|block| block.line() < line).count();
+        let lines = if self.file.text.trim_start().starts_with("---") { self.lines() } else { &[] };
+        let matter = match lines.split_first() {
             Some((first, rest)) if first.trim() == "---" => rest,
             _ => &[],
         };
         let matter = matter.iter().take_while(|line| line.trim() != "---");
         let stated = matter.filter_map(|line| line.split_once(':')).find(|(key, _)| key.eq_ignore_ascii_case("status"));
-        stated
-            .map(|(_, value)| inline::words(value))
-            .or_else(|| self.field(0..self.blocks.len().min(25), &["status", "state"]))
+        stated.map(|(_, value)| inline::words(value)).or_else(|| self.field(0..top, &["status", "state"]))
     }
 }
 

@@ -1,24 +1,17 @@
-//! Reads a tree's files once, in parallel, and keeps the data that the detectors need.
+//! A tree's files, with the data and the lookups that the detectors need.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use aho_corasick::AhoCorasick;
-use memchr::memmem::Finder;
 use planproof_git::Repo;
 use planproof_model::CommitId;
+use planproof_model::dead_end::Place;
 use planproof_model::paths::{ProjectDir, file_name, folder};
-use planproof_model::text::is_in_word_list;
-use rustix::fs::{Mode, OFlags};
 
-use crate::comments::{self, Note};
-use crate::layout::{Layout, Role, is_prose};
-
-/// The largest file that is read.
-const SIZE_LIMIT: u64 = 2 << 20;
+use crate::comments::Note;
+use crate::layout::{Layout, Role};
+use crate::reader::{self, ReadState};
 
 /// The files to scan.
 pub struct Tree<'a> {
@@ -28,7 +21,7 @@ pub struct Tree<'a> {
     pub project: &'a ProjectDir,
     /// The paths of the files, relative to `top`.
     pub paths: Vec<String>,
-    /// The commit whose history is examined, or `None` if the repository has no commits.
+    /// The commit that `top` is a copy of, or `None` for the checkout.
     pub commit: Option<CommitId>,
     /// Anything that was last changed before this time is stale.
     pub stale_before: jiff::Timestamp,
@@ -40,22 +33,18 @@ pub struct File {
     /// The path from the project's root.
     pub path: String,
     pub role: Role,
+    /// The file is where plans are kept, or is named like one.
+    pub is_plan: bool,
     /// The text of prose, manifests and logs. Empty for other files.
     pub text: String,
     pub todos: Vec<Note>,
     /// The paths and words in the file that may name a report or a feature.
     pub mentions: Vec<String>,
-    state: ReadState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum ReadState {
-    /// The file was read, or its content is not needed.
-    Read,
-    /// The file is listed, but is not on disk.
-    Missing,
-    /// The file could not be read, is too large, or should be prose but is binary.
-    Unreadable,
+    /// The lines that always skip a test.
+    pub skips: Vec<Place>,
+    /// The file has a command that runs Rust's ignored tests.
+    pub runs_ignored_tests: bool,
+    pub(crate) state: ReadState,
 }
 
 /// The files of a [`Tree`], with the lookups that the detectors share.
@@ -67,14 +56,10 @@ pub struct Survey<'a> {
     pub(crate) files: Vec<File>,
     /// Maps each file name to indices into `files`.
     by_name: OnceLock<HashMap<String, Vec<usize>>>,
-    uncommitted: OnceLock<HashSet<String>>,
-}
-
-struct Reader<'a> {
-    root: &'a Path,
-    todo_markers: [Finder<'static>; 2],
-    /// Matches the names of reports and features, if there are any.
-    names: Option<AhoCorasick>,
+    /// Whether each unlisted path that has been asked about is on disk.
+    unlisted: Mutex<HashMap<String, bool>>,
+    /// The extension that stands for each language of the files.
+    pub(crate) languages: OnceLock<HashSet<String>>,
 }
 
 impl<'a> Survey<'a> {
@@ -85,27 +70,20 @@ impl<'a> Survey<'a> {
             if tree.project.as_str().is_empty() { String::new() } else { format!("{}/", tree.project.as_str()) };
         tree.paths.sort_unstable();
         tree.paths.dedup();
-        let file = |path: &str| File {
-            role: layout.role(path),
+        let file = |(path, role): (&str, Role)| File {
+            role,
+            is_plan: layout.is_plan(path, role),
+            skips: Vec::new(),
+            runs_ignored_tests: false,
             path: path.to_owned(),
             text: String::new(),
             todos: Vec::new(),
             mentions: Vec::new(),
             state: ReadState::Read,
         };
-        let mut files: Vec<_> = tree.paths.iter().filter_map(|path| path.strip_prefix(&prefix)).map(file).collect();
-        let names: HashSet<_> = files
-            .iter()
-            .filter_map(|file| match file.role {
-                Role::Report => Some(file_name(&file.path)),
-                Role::Feature => file_name(&file.path).split('.').next(),
-                _ => None,
-            })
-            .filter(|name| !name.is_empty())
-            .collect();
-        let names = if names.is_empty() { None } else { AhoCorasick::new(names).ok() };
-        let reader = Reader { root: &root, todo_markers: ["TODO", "FIXME"].map(Finder::new), names };
-        reader.read_all(&mut files);
+        let own_paths = tree.paths.iter().filter_map(|path| path.strip_prefix(&prefix));
+        let mut files: Vec<_> = own_paths.map(|path| (path, layout.role(path))).map(file).collect();
+        reader::read_all(&root, &mut files);
         if files.iter().any(|file| file.state == ReadState::Missing) {
             // A file outside a sparse checkout is not on disk, but it has not been deleted.
             let hidden: HashSet<_> = tree.repo.sparse_paths().unwrap_or_default().into_iter().collect();
@@ -116,7 +94,7 @@ impl<'a> Survey<'a> {
             }
         }
         files.retain(|file| file.state != ReadState::Missing);
-        Self { tree, root, files, by_name: OnceLock::new(), uncommitted: OnceLock::new() }
+        Self { tree, root, files, by_name: OnceLock::new(), unlisted: Mutex::default(), languages: OnceLock::new() }
     }
 
     /// Returns the paths of the files that could not be read or parsed.
@@ -143,7 +121,7 @@ impl<'a> Survey<'a> {
 
     /// Returns the files under `folder`, at any depth.
     pub(crate) fn files_under(&self, folder: &str) -> &[File] {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let prefix = if folder.is_empty() { String::new() } else { [folder, "/"].concat() };
         let rest = &self.files[self.files.partition_point(|file| file.path < prefix)..];
         &rest[..rest.partition_point(|file| file.path.starts_with(&prefix))]
     }
@@ -152,36 +130,43 @@ impl<'a> Survey<'a> {
     ///
     /// Any path inside a submodule or behind a symlink is assumed to exist.
     pub(crate) fn exists(&self, path: &str) -> bool {
+        if self.file(path).is_some() {
+            return true;
+        }
+        let mut unlisted = self.unlisted.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(exists) = unlisted.get(path) {
+            return *exists;
+        }
         let is_opaque = |outer: &str| self.file(outer).is_some();
-        self.file(path).is_some()
-            || self.root.join(path).symlink_metadata().is_ok()
-            || path.match_indices('/').any(|(at, _)| is_opaque(&path[..at]))
+        let exists = self.root.join(path).symlink_metadata().is_ok()
+            || path.match_indices('/').any(|(at, _)| is_opaque(&path[..at]));
+        unlisted.insert(path.to_owned(), exists);
+        exists
     }
 
     /// Returns the files whose path ends with the components of `tail`.
     pub(crate) fn files_ending_in<'s>(&'s self, tail: &'s str) -> impl Iterator<Item = &'s File> {
+        let is_tail = move |rest: &str| rest.is_empty() || rest.ends_with('/');
+        self.files_named(file_name(tail)).filter(move |file| file.path.strip_suffix(tail).is_some_and(is_tail))
+    }
+
+    fn files_named<'s>(&'s self, name: &str) -> impl Iterator<Item = &'s File> + use<'s> {
         let index = self.by_name.get_or_init(|| {
-            let mut index: HashMap<_, Vec<_>> = HashMap::new();
+            let mut index: HashMap<_, Vec<_>> = HashMap::with_capacity(self.files.len());
             for (at, file) in self.files.iter().enumerate() {
                 index.entry(file_name(&file.path).to_owned()).or_default().push(at);
             }
             index
         });
-        let named = index.get(file_name(tail)).into_iter().flatten().map(|at| &self.files[*at]);
-        named
-            .filter(move |file| file.path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/')))
-    }
-
-    /// Returns whether the file has uncommitted changes. This is never true in a copy of a commit.
-    pub(crate) fn is_uncommitted(&self, path: &str) -> bool {
-        let Tree { repo, top, project, .. } = self.tree;
-        let load = || repo.uncommitted().unwrap_or_default().iter().map(|path| project.from_repo(path)).collect();
-        top == repo.top && self.uncommitted.get_or_init(load).contains(path)
+        let files = &self.files[..];
+        index.get(name).into_iter().flatten().map(move |at| &files[*at])
     }
 
     /// Returns the `paths` that git ignores. Such files are generated on each machine.
     pub(crate) fn ignored<'p>(&self, paths: impl Iterator<Item = &'p str>) -> HashSet<String> {
-        let paths: Vec<_> = paths.filter_map(|path| self.tree.project.to_repo(path)).collect();
+        let mut paths: Vec<_> = paths.filter_map(|path| self.tree.project.to_repo(path)).collect();
+        paths.sort_unstable();
+        paths.dedup();
         let ignored = self.tree.repo.ignored_among(&paths).unwrap_or_default();
         ignored.iter().map(|path| self.tree.project.from_repo(path)).collect()
     }
@@ -193,102 +178,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl Reader<'_> {
-    fn read_all(&self, files: &mut [File]) {
-        let batches: Vec<_> = files.chunks_mut(64).map(std::sync::Mutex::new).collect();
-        let next = AtomicUsize::new(0);
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        std::thread::scope(|scope| {
-            for _ in 0..cores.min(batches.len()) {
-                scope.spawn(|| {
-                    let mut bytes = Vec::with_capacity(1 << 16);
-                    while let Some(Ok(mut batch)) =
-                        batches.get(next.fetch_add(1, Ordering::Relaxed)).map(std::sync::Mutex::lock)
-                    {
-                        batch.iter_mut().for_each(|file| self.read(file, &mut bytes));
-                    }
-                });
-            }
-        });
-    }
-
-    /// Reads one file and fills in its fields. `bytes` is a reusable buffer.
-    fn read(&self, file: &mut File, bytes: &mut Vec<u8>) {
-        const SKIPPED_EXTENSIONS: &str =
-            "png jpg jpeg gif webp ico pdf zip gz tgz woff woff2 ttf otf mp3 mp4 wav jar so dll bin lock svg map snap";
-        let path = self.root.join(planproof_model::paths::on_disk(&file.path));
-        let extension = planproof_model::files::extension(&file.path);
-        let is_wanted =
-            !matches!(file.role, Role::Excluded | Role::Report) && !is_in_word_list(SKIPPED_EXTENSIONS, extension);
-        // Do not follow a symlink, which can lead anywhere, and do not block on a named pipe.
-        let opened = rustix::fs::open(
-            &path,
-            OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
-            Mode::empty(),
-        );
-        bytes.clear();
-        match opened.map_err(std::io::Error::from).and_then(|opened| {
-            if is_wanted { std::fs::File::from(opened).take(SIZE_LIMIT + 1).read_to_end(bytes) } else { Ok(0) }
-        }) {
-            Ok(length) if length as u64 <= SIZE_LIMIT => {}
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound && !file.path.contains('\u{fffd}') => {
-                file.state = ReadState::Missing;
-                return;
-            }
-            _ if !is_wanted || path.is_symlink() || path.is_dir() || bytes.iter().take(8000).any(|byte| *byte == 0) => {
-                return;
-            }
-            _ => {
-                file.state = ReadState::Unreadable;
-                return;
-            }
-        }
-        let keeps_text = file.role != Role::Code || is_prose(&file.path) || crate::detectors::is_manifest(&file.path);
-        let has_marker = self.todo_markers.iter().any(|marker| marker.find(bytes).is_some());
-        let may_mention_names = matches!(
-            file.role,
-            Role::Code
-                | Role::Feature
-                | Role::Doc
-                | Role::Instructions
-                | Role::KnownIssues
-                | Role::Incident
-                | Role::Proposal
-        );
-        let names = self.names.as_ref().filter(|names| may_mention_names && names.is_match(&bytes[..]));
-        if !keeps_text && !has_marker && names.is_none() {
-            return;
-        }
-        let decoded = planproof_model::encoding::decode(bytes);
-        if decoded.is_binary() {
-            if is_prose(&file.path) {
-                file.state = ReadState::Unreadable;
-            }
-            return;
-        }
-        let text = decoded.text;
-        if has_marker && matches!(file.role, Role::Code | Role::Feature | Role::Doc) {
-            file.todos = comments::notes(&file.path, &text);
-        }
-        if let Some(names) = names {
-            file.mentions = names.find_iter(&*text).filter_map(|found| word_around(&text, found.start())).collect();
-        }
-        if keeps_text {
-            file.text = text.into_owned();
-        }
-    }
-}
-
 /// Returns `path` and each folder above it, ending with the root as an empty string.
 pub(crate) fn folder_and_ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |inner| if inner.is_empty() { None } else { Some(folder(inner)) })
-}
-
-/// Returns the path or name around the byte offset `at`, unless it has 300 bytes or more.
-fn word_around(text: &str, at: usize) -> Option<String> {
-    let is_part = |c: &char| c.is_alphanumeric() || "/._-:".contains(*c);
-    let length =
-        |chars: &mut dyn Iterator<Item = char>| chars.take_while(is_part).take(300).map(char::len_utf8).sum::<usize>();
-    let word = &text[at - length(&mut text[..at].chars().rev())..at + length(&mut text[at..].chars())];
-    if word.len() < 300 { Some(word.trim_end_matches(['.', ':']).to_owned()) } else { None }
 }

@@ -47,7 +47,7 @@ impl Sample {
             top: &repo.top,
             project,
             paths: repo.unignored_files().unwrap(),
-            commit: repo.resolve("HEAD").unwrap().map(|head| head.commit),
+            commit: None,
             stale_before: "2021-01-01T00:00:00Z".parse().unwrap(),
         };
         Survey::take(tree, &Layout::new(&self.locations, &[]))
@@ -149,10 +149,130 @@ fn a_missing_path_is_reported_only_if_the_page_relies_on_it() {
         ("```sh\ncp ../gone.sh .\n./gone.sh\n```", false),
         ("```js\nimport 'src/gone.js'\n```", false),
         ("See [the site](docs/page.md).", false),
+        ("Cite lines as `src/gone.js:7` or `src/gone.js#L7`.", false),
+        ("Compare `src/gone.js:7` with `src/gone.js:20`.", true),
+        ("The parser is in `src/parse.c`.", false),
+        ("- curl repo: `src/gone.js`", false),
+        ("In the billing repository:\n- `src/gone.js`", false),
+        ("Prices are in `src/gone.js` in the shop repo.", false),
+        ("In this repo, prices are in `src/gone.js`.", true),
+        ("## Repo layout\n- Prices: `src/gone.js`", true),
     ] {
         let sample = Sample::new(&[SOURCE, ("AGENTS.md", text), (".gitignore", "made.js"), ("docs/page.mdx", "")]);
         assert_eq!(sample.subjects(DeadEndKind::MissingPath), if is_dead { "src/gone.js" } else { "" }, "{text}");
     }
+}
+
+#[test]
+fn a_ported_file_and_a_package_that_is_gone_are_missing() {
+    let guide = "See `src/app.py`, `packages/engine`, `packages/ui`, `src/utils` and `origin/main`.\n\
+                 ```sh\npnpm -C packages/docs test\ncd packages/other\n```\n\n- Run `npm run\n  lint` too.\n";
+    let sample = Sample::new(&[SOURCE, ("packages/ui/package.json", PACKAGE.1), ("AGENTS.md", guide)]);
+    assert_eq!(sample.subjects(DeadEndKind::MissingPath), "packages/docs, packages/engine, src/app.py");
+    assert_eq!(sample.subjects(DeadEndKind::MissingScript), "lint");
+}
+
+#[test]
+fn a_plan_that_was_begun_and_left_is_unfinished_in_every_dialect() {
+    let plans = [
+        (".claude/plans/a.md", "# A\n## Phase 1: Rates ✅\nAdd them.\n## Phase 2: Totals\nSum them.\n"),
+        (
+            ".cursor/plans/a.plan.md",
+            "---\nname: A\ntodos:\n  - id: a\n    content: Add rates\n    status: completed\n  - id: b\n    content: Add totals\n    status: pending\n---\n# A\n",
+        ),
+        (".kiro/specs/a/tasks.md", "# Plan\n- [x] 1. Add rates\n- [ ] 2. Add totals\n"),
+        (
+            "docs/plans/native.md",
+            "# A\n### Slice 1: Rates\n**Status:** done\n\nAdd them.\n### Slice 2: Totals\nSum them.\n",
+        ),
+        ("docs/plans/ralphex.md", "# A\n### Task 1: Rates\n- [x] add rates\n### Task 2: Totals\n- [ ] add totals\n"),
+        (
+            "docs/plans/table.md",
+            "# A\n## Progress\n| Task | Status |\n|-|-|\n| 1 | Done |\n| 2 | Open |\n\n## Task 1: Rates\nAdd.\n## Task 2: Totals\nSum.\n",
+        ),
+        (
+            "docs/superpowers/plans/a.md",
+            "# A\n### Task 1: Rates\n- [x] **Step 1: Add rates**\n### Task 2: Totals\n**Files:**\n- Create: `totals.js`\n\n- [ ] **Step 1: Add totals**\n",
+        ),
+        (
+            "openspec/changes/a/tasks.md",
+            "## 1. Rates\r\n- [X] 1.1 Add rates\r\n## 2. Totals\r\n- [ ] 2.1 Add totals\r\n",
+        ),
+        (
+            "specs/001-a/tasks.md",
+            "## Phase 1: Rates\n- [x] T001 Add rates\n## Phase 2: Totals\n- [ ] T002 Add totals\n",
+        ),
+        ("work/next.md", "# A\n## Milestone 1: Rates (done)\nAdd.\n## Milestone 2: Totals\nSum.\n"),
+    ];
+    let mut sample = Sample::new(&plans);
+    sample.locations.plans.push("work".into());
+    assert_eq!(sample.subjects(DeadEndKind::UnfinishedPlan), plans.map(|(path, _)| path).join(", "));
+    let found = sample.found(DeadEndKind::UnfinishedPlan);
+    assert_eq!(found[0].title, "`.claude/plans/a.md` was left with 1 of 2 slices open");
+    assert_eq!(found[0].evidence[0].text, "## Phase 2: Totals");
+}
+
+#[test]
+fn a_plan_that_is_finished_recent_retired_or_not_begun_is_not_reported() {
+    let begun = "### Task 1: Rates\n- [x] add rates\n### Task 2: Totals\n- [ ] add totals\n";
+    let sample = Sample::new(&[
+        SOURCE,
+        ("plans/finished.md", &begun.replace("[ ]", "[x]")),
+        ("plans/not-begun.md", &(begun.replace("[x]", "[ ]") + "```md\n- [x] a sample\n```\n")),
+        ("plans/retired.md", &format!("# A\n**Status:** Superseded\n\n{begun}")),
+        ("plans/unticked.md", &format!("{begun}\n**Files:**\n- Create: `src/app.js`\n")),
+        ("plans/checks.md", &begun.replace("Totals\n- [ ] add totals", "Verify\n- [ ] run the tests")),
+        ("plans/completed/a.md", begun),
+        (
+            "plans/wrap-up.md",
+            "- [x] 1. Add a\n- [x] 2. Add b\n- [x] 3. Add c\n- [x] 4. Add d\n- [x] 5. Add e\n- [ ] 6. Tell Bo\n",
+        ),
+        ("plans/PLAN-BACKLOG-001.md", begun),
+        ("plans/recent.md", ""),
+        ("plans/edited.md", ""),
+        ("docs/guide.md", begun),
+        ("docs/watch-plan.md", "# Watcher\n## Phase 1: Stress test — DONE\nAdd `src/stress.js`.\n"),
+    ]);
+    sample.commit("2021-06-01", &[("plans/recent.md", begun)]);
+    for path in ["plans/edited.md", "plans/untracked.md"] {
+        fs::write(sample.folder.path().join(path), begun).unwrap();
+    }
+    assert_eq!(sample.scan().found, []);
+}
+
+#[test]
+fn a_stalled_proposal_keeps_its_id_when_it_also_reads_as_a_begun_plan() {
+    let sample =
+        Sample::new(&[("docs/cache-plan.md", "# Cache\n## Phase 1: Study ✅\nRead.\n## Phase 2: Build\nAdd it.\n")]);
+    let ids: Vec<_> = sample.scan().found.into_iter().map(|found| found.id).collect();
+    assert_eq!(ids, [DeadEndKind::StalledProposal.id("docs/cache-plan.md")]);
+}
+
+#[test]
+fn a_skipped_test_is_reported_by_its_file_unless_something_runs_it() {
+    let skipped = "it.skip('a', () => {})\nit.skip('b', () => {})\n";
+    let sample = Sample::new(&[
+        ("Cargo.toml", ""),
+        ("src/lib.rs", "#[test]\n#[ignore]\nfn slow() {}\n"),
+        ("web/a.test.js", skipped),
+        ("web/runner.js", skipped),
+        ("tests/fixtures/a.test.js", skipped),
+    ]);
+    assert_eq!(sample.subjects(DeadEndKind::SkippedTest), "src/lib.rs, web/a.test.js");
+    assert_eq!(sample.found(DeadEndKind::SkippedTest)[0].evidence.len(), 2);
+    sample.commit("2020-01-02", &[("Makefile", "slow:\n\tcargo test -- --ignored\n")]);
+    assert_eq!(sample.subjects(DeadEndKind::SkippedTest), "web/a.test.js");
+}
+
+#[test]
+fn a_proposal_is_not_built_by_files_that_are_older_than_it() {
+    let sample = Sample::new(&[SOURCE]);
+    sample.commit(
+        "2020-02-01",
+        &[("proposals/a.md", "# A\nChange `src/app.js`."), ("proposals/b.md", "# B\nAdd `src/b.js`.")],
+    );
+    sample.commit("2020-03-01", &[("proposals/c.md", "# C\nAdd `src/c.js`."), ("src/c.js", ""), ("src/b.js", "")]);
+    assert_eq!(sample.subjects(DeadEndKind::StalledProposal), "proposals/a.md");
 }
 
 #[test]

@@ -31,7 +31,8 @@ pub fn sarif(project: &Project, report: &Report) -> Value {
             "message": {"text": found.title.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")},
             "locations": found.evidence.iter().take(1).map(|place| json!({"physicalLocation": location(place)})).collect::<Vec<_>>(),
             "relatedLocations": related.map(|(id, place)| json!({"id": id, "physicalLocation": location(place)})).collect::<Vec<_>>(),
-            "partialFingerprints": {"planproof/v1": found.id},
+                        // GitHub matches alerts by `primaryLocationLineHash` alone. The id outlives edits to the line.
+            "partialFingerprints": {"primaryLocationLineHash": found.id, "planproof/v1": found.id},
         });
         if let Some(new) = new {
             result["baselineState"] = if *new { "new" } else { "unchanged" }.into();

@@ -1,5 +1,6 @@
 //! Benchmarks whole commands, each against a reference measurement.
 //! `scripts/bench` installs the tools. An argument selects the cases whose name contains it.
+//! The arguments `clones FOLDER` measure `scan` on the repositories in that folder instead.
 
 mod backlog;
 mod gates;
@@ -42,7 +43,12 @@ const CASES: [Case; 20] = [
 
 fn main() -> io::Result<ExitCode> {
     let mut within_limits = true;
-    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    let mut words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
+    let wanted = words.next().unwrap_or_default();
+    if wanted == "clones" {
+        let folder = words.next().ok_or_else(|| io::Error::other("name the folder that holds the clones"))?;
+        within_limits = scan::clones(Path::new(&folder))?;
+    }
     for (name, limit, measure) in CASES.into_iter().filter(|(name, ..)| name.contains(&wanted)) {
         let folder = tempfile::tempdir()?;
         shell::sh(folder.path(), "git init -q -b main repo")?;

@@ -13,8 +13,8 @@ use crate::ui::{self, Ui};
 
 /// Find the repository's dead ends, each with its evidence
 ///
-/// Finds referenced scripts and paths that are missing, stalled proposals, open issues, failing agents, TODOs and stale
-/// reports. It needs no model and no set-up, and changes nothing.
+/// Finds referenced scripts and paths that are missing, unfinished plans, skipped tests, stalled proposals, open issues,
+/// failing agents, TODOs and stale reports. It needs no model and no set-up, and changes nothing.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only findings of this kind, such as missing-script or todo

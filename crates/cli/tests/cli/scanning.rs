@@ -40,7 +40,34 @@ fn only_new_findings_fail_a_job() {
         sarif["runs"][0]["results"].as_array().unwrap().iter().filter(|one| one["baselineState"] == "new").collect();
     assert_eq!((new.len(), &new[0]["message"]["text"]), (1, &r"TODO: \[one\](more)".into()));
     assert_eq!(new[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "src/new%20file.js");
+    let findings = world.cli("scan --kind todo --json").json()["findings"].clone();
+    let fingerprint = &new[0]["partialFingerprints"]["primaryLocationLineHash"];
+    assert!(
+        findings
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|found| found["id"] == *fingerprint && found["subject"] == "[one](more)")
+    );
     world.cli("scan --fail-on-new --base nowhere").exits(2);
+}
+
+#[test]
+fn an_unfinished_plan_and_a_skipped_test_become_items_that_close_when_they_are_fixed() {
+    let world = World::bare();
+    world.write("planproof.toml", "paths.plans = 'work'\n");
+    let plan = "### Task 1: Rates\n- [x] add rates\n### Task 2: Totals\n- [ ] add totals\n";
+    world.write("work/tax.md", plan);
+    world.write("test_pay.py", "@pytest.mark.skip\ndef test_pay(): pass\n");
+    world.sh("git add -A && git commit -qm a --date 2020-01-01T00:00Z");
+    world.cli("triage").exits(0);
+    let backlog = world.read("docs/BACKLOG.md");
+    for title in ["Finish or retire the plan `work/tax.md`", "Restore or delete the skipped tests in `test_pay.py`"] {
+        assert!(backlog.contains(title), "{backlog}");
+    }
+    world.write("work/tax.md", &plan.replace("[ ]", "[x]"));
+    world.write("test_pay.py", "def test_pay(): pass\n");
+    assert_eq!(world.cli("triage --json").json()["open_items"], 0);
 }
 
 #[test]

@@ -115,6 +115,18 @@ impl Ratings {
                 (1, "the fix has yet to be found"),
                 UNKNOWN,
             ],
+            (DeadEndKind::SkippedTest, _) => [
+                NOTHING,
+                (2, "a regression there would go unnoticed"),
+                (2, "the tests are to be repaired or deleted"),
+                (1, "they may have been skipped for a fault"),
+            ],
+            (DeadEndKind::UnfinishedPlan, _) => [
+                NOTHING,
+                (2, "a part of it is built already"),
+                (2, "its open steps are written down"),
+                (1, "the code may have moved on"),
+            ],
             (DeadEndKind::StalledProposal, _) => [
                 NOTHING,
                 (2, "someone wrote a proposal for it"),

@@ -36,7 +36,14 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 
 fn plan(count: usize) -> RunConfig {
     let config = run_config(&[&[][..], &["1"], &[]][..count]);
-    RunConfig { on_wait: Some(OnWait::Continue), has_tester: true, final_review: true, jobs: 2, text: count.to_string(), ..config }
+    RunConfig {
+        on_wait: Some(OnWait::Continue),
+        has_tester: true,
+        final_review: true,
+        jobs: 2,
+        text: count.to_string(),
+        ..config
+    }
 }
 
 fn input(run: &Run, step: &Move) -> Option<Input> {
@@ -93,8 +100,12 @@ fn every_run_can_be_finished_and_its_last_slice_of_the_plan_is_reviewed() {
         let limit = journal.len() + 500;
         while run.status() != RunStatus::Completed {
             assert!(journal.len() < limit, "the run goes round in circles: {:?}", &journal[journal.len() - 8..]);
-            let finish = run.actions().first().map(|action| Input::Finished { action: action.id, outcome: outcome(&run, action, Fault::None) });
-            let next = finish.or_else(|| input(&run, &Move::Give(Answer::Approve))).or_else(|| input(&run, &Move::Retry));
+            let finish = run
+                .actions()
+                .first()
+                .map(|action| Input::Finished { action: action.id, outcome: outcome(&run, action, Fault::None) });
+            let next =
+                finish.or_else(|| input(&run, &Move::Give(Answer::Approve))).or_else(|| input(&run, &Move::Retry));
             journal.extend(run.accept(next.expect("the run is stuck")).unwrap());
             assert_commits_are_in_order(&run);
         }

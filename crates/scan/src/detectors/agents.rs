@@ -146,18 +146,19 @@ fn failing_agents(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEn
     for log in survey.with_role(Role::RunLog) {
         let stem = file_name(&log.path).rsplit_once('.').map_or("", |(stem, _)| stem);
         let stated = |key: &str| log.text.lines().take(20).find_map(|line| line.strip_prefix(key)).map(inline::words);
-        let (time, agent, status) =
-            match (&stem.split("__").collect::<Vec<_>>()[..], stated("agent:"), stated("status:")) {
-                (&[time, agent, status], ..) => (time, agent.to_owned(), status.to_lowercase()),
-                (_, Some(agent), Some(status)) => (stem, agent, status),
-                _ => continue,
-            };
+        let (time, agent, status) = if let [time, agent, status] = stem.split("__").collect::<Vec<_>>()[..] {
+            (time, agent.to_owned(), status.to_lowercase())
+        } else if let (Some(agent), Some(status)) = (stated("agent:"), stated("status:")) {
+            (stem, agent, status)
+        } else {
+            continue;
+        };
         let run = LoggedRun {
             time: time.replace(|c: char| !c.is_ascii_digit(), ""),
             has_failed: status.starts_with("fail") || status == "error",
             log,
         };
-        if (run.has_failed || pattern!(r"^(complete|succe|pass|done|ok)").is_match(&status))
+        if (run.has_failed || ["complete", "succe", "pass", "done", "ok"].iter().any(|word| status.starts_with(word)))
             && enrolled.contains(&agent)
             && latest.get(&agent).is_none_or(|known| known.time < run.time)
         {
@@ -182,15 +183,28 @@ fn failing_agents(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEn
     latest.into_iter().filter(|(_, run)| run.has_failed).map(found).collect()
 }
 
+/// Returns whether the text speaks of a proposed, recommended, suggested or new agent.
+fn proposes(text: &str) -> bool {
+    let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let bytes = text.as_bytes();
+    let is_proposed = |at: usize| {
+        let rest = &bytes[at + " agent".len()..];
+        let starts_after = |word: &&str| {
+            let (earlier, last) = bytes[..at].split_at(at.saturating_sub(word.len()));
+            last.eq_ignore_ascii_case(word.as_bytes()) && is_edge(earlier.last())
+        };
+        matches!(bytes[..at].last(), Some(b'd' | b'w' | b'D' | b'W'))
+            && is_edge(rest.strip_prefix(b"s").or(rest.strip_prefix(b"S")).unwrap_or(rest).first())
+            && ["proposed", "recommended", "suggested", "new"].iter().any(starts_after)
+    };
+    [" agent", " Agent", " AGENT"].iter().any(|word| memchr::memmem::find_iter(bytes, word).any(is_proposed))
+}
+
 /// Finds proposed agents that do not exist.
 ///
 /// Names come from a "Proposed agent" column or field, and from the headings of a page that proposes agents.
 fn proposed_but_missing(survey: &Survey<'_>, existing: &HashSet<String>) -> Vec<DeadEnd> {
-    let proposes =
-        |text: &str| pattern!(r"(?i-u)\b(proposed|recommended|suggested|new) (new )?agents?\b").is_match(text);
-    let is_candidate = |file: &&File| {
-        matches!(file.role, Role::Doc | Role::Proposal) && file.text.contains("gent") && proposes(&file.text)
-    };
+    let is_candidate = |file: &&File| matches!(file.role, Role::Doc | Role::Proposal) && proposes(&file.text);
     let mut found = Vec::new();
     for page in survey
         .files

@@ -5,6 +5,7 @@ use planproof_model::paths::{file_name, folder, join};
 use planproof_model::text::{code_span, is_in_word_list};
 use serde_json::Value;
 
+use super::UnlessIgnored;
 use super::references::scripts_run_by;
 use super::scripts::{DefinedScripts, script_calls};
 use crate::layout::Role;
@@ -16,19 +17,16 @@ pub fn names_paths(path: &str) -> bool {
     matches!(file_name(path), "Cargo.toml" | "pyproject.toml") || path.starts_with(".github/workflows/")
 }
 
-pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
+/// Adds the missing scripts to the scan, and returns the missing paths.
+pub(super) fn detect(survey: &Survey<'_>, defined: &DefinedScripts, scan: &mut Scan) -> Vec<UnlessIgnored> {
     let is_real = |file: &&File| {
         file.role == Role::Code
             && !file.text.is_empty()
             && !file.path.split('/').any(|part| is_in_word_list("templates template test tests examples", part))
     };
-    let manifests: Vec<_> = survey.files.iter().filter(is_real).collect();
-    if manifests.is_empty() {
-        return;
-    }
-    let defined = DefinedScripts::new(survey);
+
     let mut missing = Vec::new();
-    for file in manifests {
+    for file in survey.files.iter().filter(is_real) {
         let (commands, paths) = match file_name(&file.path) {
             "package.json" => parse_package_json(&file.text),
             "Cargo.toml" | "pyproject.toml" => (Vec::new(), toml_paths(&file.text)),
@@ -59,16 +57,16 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
             }
             let Some(path) = join(folder(&file.path), &written) else { continue };
             if !["", ".js", ".ts", ".json"].iter().any(|ending| survey.exists(&format!("{path}{ending}"))) {
-                missing.push((path, place(&written)));
+                let title = format!("{} is named in {}, and does not exist", code_span(&path), file_name(&file.path));
+                let found = DeadEnd::new(DeadEndKind::MissingPath, &path, title, place(&written));
+                missing.push(UnlessIgnored {
+                    found: DeadEnd { audience: Audience::Tools, ..found },
+                    candidates: vec![path],
+                });
             }
         }
     }
-    let ignored = survey.ignored(missing.iter().map(|(path, _)| path.as_str()));
-    for (path, place) in missing.into_iter().filter(|(path, _)| !ignored.contains(path)) {
-        let title = format!("{} is named in {}, and does not exist", code_span(&path), file_name(&place.path));
-        scan.found
-            .push(DeadEnd { audience: Audience::Tools, ..DeadEnd::new(DeadEndKind::MissingPath, &path, title, place) });
-    }
+    missing
 }
 
 /// Returns the script commands in a `package.json`, and the paths that it refers to.

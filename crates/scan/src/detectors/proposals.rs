@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use planproof_git::Addition;
+
 use planproof_markdown::inline;
 use planproof_model::dead_end::{DeadEnd, DeadEndKind};
 use planproof_model::paths::file_name;
+use planproof_model::text::head;
 
 use crate::history::History;
 use crate::layout::{Role, is_archived_or_template, is_prose};
 use crate::page::{Page, is_settled};
+use crate::survey::File;
 use crate::{Scan, Survey};
 
 /// Returns whether the page's title, file name or status marks it as a proposal, whichever folder it is in.
@@ -41,70 +45,103 @@ pub fn is_not_current(page: &Page<'_>) -> bool {
                 })))
 }
 
-pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
-    let may_be_proposal = |file: &&crate::survey::File| {
-        let is_current = !is_archived_or_template(&file.path.to_lowercase()) && !file.path.contains("openspec/");
-        let hints = || {
-            ["ropos", "ROPOS", "RFC"].iter().any(|word| planproof_model::text::head(&file.text, 1500).contains(word))
-                || ["concept", "plan."].iter().any(|word| file.path.to_lowercase().contains(word))
-        };
-        file.role == Role::Proposal
-            || (matches!(file.role, Role::Doc | Role::Record) && is_prose(&file.path) && is_current && hints())
+/// An undecided proposal, with the source files that it names.
+struct Proposal<'s> {
+    page: Page<'s>,
+    /// The named files that exist at their path.
+    present: Vec<String>,
+    /// The named files that exist nowhere.
+    absent: Vec<String>,
+}
+
+pub struct OpenProposals<'s>(Vec<Proposal<'s>>);
+
+fn may_be_proposal(file: &&File) -> bool {
+    let is_hinted = || {
+        let path = file.path.to_lowercase();
+        let has_hint = ["ropos", "ROPOS", "RFC"].iter().any(|word| head(&file.text, 1500).contains(word))
+            || ["concept", "plan."].iter().any(|word| path.contains(word));
+        has_hint && !is_archived_or_template(&path) && !path.contains("openspec/")
     };
-    let mut open = Vec::new();
-    for page in survey
-        .files
-        .iter()
-        .filter(may_be_proposal)
-        .map(Page::new)
-        .filter(|page| page.file.role == Role::Proposal || is_proposal(page))
-    {
-        let status = page.status().unwrap_or_default();
-        let successor = match page.field(0..page.blocks.len().min(25), &["superseded by", "replaced by"]) {
-            Some(by) => Some(format!("by {by}")),
-            None if pattern!(r"^(superseded|replaced)").is_match(&status) => Some(status.clone()),
-            None => None,
-        };
-        if let Some(by) = successor {
-            scan.superseded
-                .insert(DeadEndKind::StalledProposal.id(&page.file.path), format!("{} says \"{by}\"", page.file.path));
-        } else if !is_settled(&status) && !page.blocks.iter().any(|block| block.tick.is_some_and(|tick| tick.is_done)) {
-            let named = named_paths(&page);
-            // An accepted proposal can be stalled only if it names files and none of them exists.
-            let is_accepted = pattern!(r"^(accepted|active|adopted|stable)").is_match(&status);
-            if !is_accepted || (!named.is_empty() && !named.iter().any(|path| survey.exists(path))) {
-                open.push((page, named));
+    file.role == Role::Proposal
+        || (matches!(file.role, Role::Doc | Role::Record) && is_prose(&file.path) && is_hinted())
+}
+
+impl<'s> OpenProposals<'s> {
+    /// Finds the undecided proposals, and records the superseded ones in the scan.
+    pub fn find(survey: &'s Survey<'_>, scan: &mut Scan) -> Self {
+        let mut open = Vec::new();
+        for page in survey
+            .files
+            .iter()
+            .filter(may_be_proposal)
+            .map(Page::new)
+            .filter(|page| page.file.role == Role::Proposal || is_proposal(page))
+        {
+            let status = page.status().unwrap_or_default();
+            let successor = match page.field(0..page.blocks.len().min(25), &["superseded by", "replaced by"]) {
+                Some(by) => Some(format!("by {by}")),
+                None if status.starts_with("superseded") || status.starts_with("replaced") => Some(status.clone()),
+                None => None,
+            };
+            if let Some(by) = successor {
+                scan.superseded.insert(
+                    DeadEndKind::StalledProposal.id(&page.file.path),
+                    format!("{} says \"{by}\"", page.file.path),
+                );
+            } else if !is_settled(&status)
+                && !page.blocks.iter().any(|block| block.tick.is_some_and(|tick| tick.is_done))
+            {
+                let (present, mut absent): (Vec<_>, Vec<_>) =
+                    named_paths(&page).into_iter().partition(|path| survey.exists(path));
+                // An accepted proposal can be stalled only if it names files and none of them exists.
+                let is_accepted =
+                    ["accepted", "active", "adopted", "stable"].iter().any(|word| status.starts_with(word));
+                if !is_accepted || (present.is_empty() && !absent.is_empty()) {
+                    absent.retain(|path| survey.files_ending_in(path).next().is_none());
+                    open.push(Proposal { page, present, absent });
+                }
+            }
+        }
+        Self(open)
+    }
+
+    /// Returns the proposals, and the files that may be their work.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|one| one.present.iter().chain([&one.page.file.path])).map(String::as_str)
+    }
+
+    pub fn report_stalled(&self, history: &History<'_>, scan: &mut Scan) {
+        let is_idle = |file: &File| history.is_stale(&file.path) && !super::plans::is_finished(&file.text);
+        let stale: Vec<_> = self.0.iter().filter(|one| is_idle(one.page.file)).collect();
+        let may_be_built = stale.iter().filter(|one| !one.present.is_empty());
+        let additions = history.additions(may_be_built.map(|one| one.page.file.path.as_str()));
+        for proposal in stale {
+            let Proposal { page, absent, .. } = proposal;
+            let addition = additions.get(&page.file.path);
+            let built = addition.map(|addition| proposal.files_since(addition, history)).unwrap_or_default();
+            if built.is_empty() || (built.len() * 3 < absent.len() && built.iter().all(|path| history.is_stale(path))) {
+                let (title, place) = page.title();
+                let mut found = DeadEnd::new(DeadEndKind::StalledProposal, &page.file.path, title, place);
+                let naming = |missing: &String| {
+                    Some(page.place(page.blocks.iter().find(|block| block.text.contains(missing))?, missing))
+                };
+                found.evidence.extend(absent.iter().take(3).filter_map(naming));
+                scan.found.push(found);
             }
         }
     }
-    let paths = open.iter().flat_map(|(page, named)| {
-        named.iter().map(String::as_str).filter(|path| survey.exists(path)).chain([page.file.path.as_str()])
-    });
-    let history = History::of(survey, paths, scan);
-    for (page, named) in &open {
-        let path = &page.file.path;
-        let Some(since) = history.stale_since(path) else { continue };
-        let (present, absent): (Vec<_>, Vec<_>) =
-            named.iter().partition(|named| survey.exists(named) || survey.files_ending_in(named).next().is_some());
-        // A file older than the proposal is no sign of progress. One added with it counts only if no file is missing.
-        let came_after = |named: &&&String| {
-            history.added(named) > history.added(path)
-                || (absent.is_empty() && history.added(named) >= history.added(path))
-        };
-        let built = present.iter().filter(came_after).count();
-        if built == 0
-            || built * 3 < absent.len()
-                && present.iter().filter(came_after).all(|named| history.stale_since(named).is_some())
-        {
-            let (title, place) = page.title();
-            let mut found = DeadEnd::new(DeadEndKind::StalledProposal, path, title, place);
-            found.evidence[0].text = format!("{} (last changed {since})", found.evidence[0].text);
-            let naming = |missing: &&String| {
-                Some(page.place(page.blocks.iter().find(|block| block.text.contains(*missing))?, missing))
-            };
-            found.evidence.extend(absent.iter().take(3).filter_map(naming));
-            scan.found.push(found);
-        }
+}
+
+impl Proposal<'_> {
+    /// Returns the named files that are a sign of progress.
+    ///
+    /// A file older than the proposal is none. One that was added with it counts only if no file is missing.
+    fn files_since(&self, addition: &Addition, history: &History<'_>) -> Vec<&str> {
+        let present = self.present.iter().map(String::as_str);
+        let before = if self.absent.is_empty() { addition.parent.as_ref() } else { Some(&addition.commit) };
+        let older = before.map(|commit| history.files_in(commit, present.clone())).unwrap_or_default();
+        present.filter(|path| !older.contains(*path)).collect()
     }
 }
 
@@ -115,6 +152,7 @@ fn named_paths(page: &Page<'_>) -> BTreeSet<String> {
     );
     page.blocks
         .iter()
+        .filter(|block| block.text.contains('/'))
         .flat_map(|block| form.captures_iter(&block.text))
         .map(|found| found[1].trim_start_matches("./").to_owned())
         .filter(|path| !path.starts_with("../"))

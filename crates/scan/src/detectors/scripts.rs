@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use planproof_model::dead_end::{Audience, DeadEnd, DeadEndKind, Place};
+use planproof_model::files::extension;
 use planproof_model::paths::file_name;
 use planproof_model::text::{code_span, is_in_word_list};
 use serde_json::Value;
@@ -100,8 +101,10 @@ impl DefinedScripts {
                 None => unknown.push(runner),
             }
         }
-        let may_generate_makefile =
-            |path: &String| pattern!(r"(?i)(makefile|cmakelists|configure|\.pro$)").is_match(file_name(path));
+        let may_generate_makefile = |path: &String| {
+            let name = file_name(path).to_ascii_lowercase();
+            ["makefile", "cmakelists", "configure"].iter().any(|word| name.contains(word)) || extension(&name) == "pro"
+        };
         if defined.names[Runner::Make as usize].is_none() && !survey.tree.paths.iter().any(may_generate_makefile) {
             defined.lacks_makefile = true;
         }
@@ -177,14 +180,24 @@ fn script_names(survey: &Survey<'_>, runner: Runner, text: &str) -> Option<Vec<S
 
 /// Returns the script calls in a shell command line.
 pub fn script_calls(command: &str) -> Vec<Call> {
-    if !["npm", "yarn", "bun", "make", "just"].iter().any(|runner| command.contains(runner)) {
+    let mut words = command.as_bytes().split(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|'));
+    if !words.any(|word| matches!(word, b"npm" | b"pnpm" | b"yarn" | b"bun" | b"make" | b"just")) {
         return Vec::new();
     }
-    planproof_shell::split(command)
-        .iter()
-        .flat_map(|part| split_make_targets(part.text))
+    simple_commands(command)
+        .into_iter()
+        .flat_map(split_make_targets)
         .filter_map(|command| parse_call(&command))
         .collect()
+}
+
+/// Splits a command line into its simple commands. One command with a plain comment after it needs no parser.
+pub fn simple_commands(line: &str) -> Vec<&str> {
+    let is_plain = |(code, _): &(&str, &str)| {
+        code.ends_with([' ', '\t']) && !code.contains(['\'', '"', '`', '\\', '(', '{']) && !line.contains('\n')
+    };
+    let code = line.split_once('#').filter(is_plain).map_or(line, |(code, _)| code);
+    planproof_shell::split(code).into_iter().map(|part| part.text).collect()
 }
 
 /// Splits `make a b` into `make a` and `make b`. Returns any other command unchanged.

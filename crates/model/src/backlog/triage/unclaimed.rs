@@ -64,7 +64,11 @@ fn is_about(item: &Item, found: &DeadEnd) -> bool {
                 .iter()
                 .any(|words| item.title.contains(words))
         }
-        DeadEndKind::StalledProposal => has(item.get(field::SOURCE).unwrap_or_default(), &found.subject),
+        // An item may name a test file for many reasons.
+        DeadEndKind::SkippedTest => has(&item.title, &found.subject) && item.title.to_lowercase().contains("skip"),
+        DeadEndKind::StalledProposal | DeadEndKind::UnfinishedPlan => {
+            has(item.get(field::SOURCE).unwrap_or_default(), &found.subject)
+        }
         DeadEndKind::KnownIssue | DeadEndKind::Incident | DeadEndKind::Todo => {
             item.title.to_lowercase().contains(&found.title.to_lowercase()) && found.title.len() > 15
         }

@@ -2,6 +2,7 @@
 
 use planproof_markdown::blocks::Shape;
 use planproof_markdown::inline;
+use planproof_model::text::is_in_word_list;
 
 use crate::page::Page;
 
@@ -85,6 +86,10 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
     };
     if is_hedged(&before)
         || is_hedged(&after)
+        || [&before, &after]
+            .into_iter()
+            .chain(leads.iter().map(|(_, words)| words))
+            .any(|words| names_repository(words))
         || rules_out(&before)
         || pattern!(r"\b(any|like)\b[^.,]*$").is_match(&before)
         || leads.iter().any(is_passing_section)
@@ -105,6 +110,21 @@ fn is_hedged(words: &str) -> bool {
         r"|renamed|moved|replaced?s?|used to|instead of|rather than|(does not|doesn't) exist|there('s| is) no|is (gone|not available))\b|例如|比如|如果|例:",
     )
     .is_match(words)
+}
+
+/// Returns whether the text tells one repository from others by a name, as "the curl repo" and "in another repo" do.
+///
+/// A page calls its own repository "the repo" or "this repo".
+fn names_repository(words: &str) -> bool {
+    if !words.contains(" repo") {
+        return false;
+    }
+    let named = pattern!(
+        r"(?:^|\b(?:in|from|of|at|see) (?:the )?)([\w./-]+|`) repo(?:sitory)?(?:'s|[:,.)]|$| `| \(| (?:at|in|under)\b)"
+    );
+    let is_own =
+        |name: &str| is_in_word_list("the this our that a same current whole entire main root git local", name);
+    named.captures_iter(words).any(|found| !is_own(&found[1]))
 }
 
 /// Like [`is_hedged`], for weaker words. They apply only to a path that follows them, and not to a command.
