@@ -1,5 +1,7 @@
 //! Assigns each file a role in the scan, from the configuration or else by naming convention.
 
+use std::sync::OnceLock;
+
 use planproof_model::files::extension;
 use planproof_model::paths::{Pattern, file_name, folder};
 use planproof_model::text::is_in_word_list;
@@ -46,8 +48,26 @@ pub enum Role {
 
 /// Maps paths to roles. Configured patterns take precedence over conventions.
 pub struct Layout {
-    configured: Vec<(Pattern, Role)>,
-    plans: Vec<Pattern>,
+    configured: Vec<(LazyPattern, Role)>,
+    plans: Vec<LazyPattern>,
+}
+
+/// A pattern that is compiled only if some path starts with its literal part.
+struct LazyPattern {
+    text: String,
+    start: String,
+    compiled: OnceLock<Pattern>,
+}
+
+impl LazyPattern {
+    fn new(text: &str) -> Self {
+        let start = text.split(['*', '?', '{', '\\']).next().unwrap_or_default().trim_end_matches('/');
+        Self { text: text.to_owned(), start: start.to_owned(), compiled: OnceLock::new() }
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        path.starts_with(&self.start) && self.compiled.get_or_init(|| Pattern::new(&self.text)).matches(path)
+    }
 }
 
 const FOREIGN: &str = "node_modules vendor vendored third_party third-party thirdparty external deps dist .venv venv site-packages \
@@ -114,9 +134,9 @@ impl Layout {
         Self {
             configured: lists
                 .into_iter()
-                .flat_map(|(paths, role)| paths.iter().map(move |path| (Pattern::new(path), role)))
+                .flat_map(|(paths, role)| paths.iter().map(move |path| (LazyPattern::new(path), role)))
                 .collect(),
-            plans: plans.iter().map(|path| Pattern::new(path)).collect(),
+            plans: plans.iter().map(|path| LazyPattern::new(path)).collect(),
         }
     }
 
@@ -198,8 +218,10 @@ fn is_report(path: &str, stem: &str) -> bool {
     let inner = inner.split('/').next().unwrap_or_default();
     let looks_generated = || {
         is_in_word_list("log sarif", extension(path))
-            || pattern!(r"report|audit|output|result|coverage|summary|metrics|baseline|(^|_)(log|raw|scan)(_|$)")
-                .is_match(stem)
+            || ["report", "audit", "output", "result", "coverage", "summary", "metrics", "baseline"]
+                .iter()
+                .any(|word| stem.contains(word))
+            || stem.split('_').any(|word| matches!(word, "log" | "raw" | "scan"))
     };
     let is_in_folder = |list: &str| is_in_word_list(list, top) || is_in_word_list(list, inner);
     match () {

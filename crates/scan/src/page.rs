@@ -99,5 +99,9 @@ impl<'a> Page<'a> {
 
 /// Returns whether a lower-case status says that nothing is left to do.
 pub fn is_settled(status: &str) -> bool {
-    pattern!(r"^(resolved|fixed|addressed|closed|done|complete|solved|implemented|shipped|landed|merged|released|final|obsolete|won.?t ?fix|not a bug|duplicate|rejected|declined|withdrawn|abandoned|cancel|retired|archived|deprecated|superseded|replaced|historical|by design|n/a)").is_match(status)
+    const STARTS: &str = "resolved,fixed,addressed,closed,done,complete,solved,implemented,shipped,landed,merged,released,final,\
+        obsolete,not a bug,duplicate,rejected,declined,withdrawn,abandoned,cancel,retired,archived,deprecated,superseded,\
+        replaced,historical,by design,n/a";
+    STARTS.split(',').any(|start| status.starts_with(start))
+        || (status.starts_with("won") && pattern!(r"^won.?t ?fix").is_match(status))
 }

@@ -65,7 +65,9 @@ pub fn read_all(root: &Path, files: &mut [File]) {
     let work = || {
         let mut bytes = Vec::with_capacity(1 << 16);
         while let Some(batch) = batches.lock().ok().and_then(|mut batches| batches.next()) {
-            batch.iter_mut().for_each(|file| reader.read(file, &mut bytes));
+            for file in batch {
+                reader.read(file, &mut bytes);
+            }
         }
     };
     std::thread::scope(|scope| {

@@ -151,6 +151,8 @@ fn a_missing_path_is_reported_only_if_the_page_relies_on_it() {
         ("See [the site](docs/page.md).", false),
         ("Cite lines as `src/gone.js:7` or `src/gone.js#L7`.", false),
         ("Compare `src/gone.js:7` with `src/gone.js:20`.", true),
+        ("Refer to modules as `src/gone.js`.", false),
+        ("Open `src/file1.js` and `src/file2.js`.", false),
         ("The parser is in `src/parse.c`.", false),
         ("- curl repo: `src/gone.js`", false),
         ("In the billing repository:\n- `src/gone.js`", false),

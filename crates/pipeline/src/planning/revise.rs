@@ -60,12 +60,11 @@ impl LockedPlan {
         if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
             ended.transition(State::Planning, "")?;
         }
-        let report = match &item {
-            Some(item) => ReportFile::of_item(project, item),
-            None => {
-                let beside = Path::new(&path).with_extension("").join(research::FILE);
-                ReportFile::new(project, beside.display().to_string(), "")
-            }
+        let report = if let Some(item) = &item {
+            ReportFile::of_item(project, item)
+        } else {
+            let beside = Path::new(&path).with_extension("").join(research::FILE);
+            ReportFile::new(project, beside.display().to_string(), "")
         };
         Ok(Self { file, key, path, text, item, report, _lock: lock })
     }

@@ -105,6 +105,7 @@ fn may_record_progress(text: &str) -> bool {
         |name: &str| words!("status state done progress 状态 状態 статус estado").contains(&*inline::words(name));
     let mut status_column = None;
     let mut is_in_table = false;
+    let mut is_in_code = false;
     text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).any(|line| {
         let is_header = !std::mem::replace(&mut is_in_table, line.starts_with('|'));
         if is_in_table {
@@ -114,6 +115,7 @@ fn may_record_progress(text: &str) -> bool {
             }
             return status_column.and_then(|column| line.split('|').nth(column)).is_some_and(may_say_done);
         }
+        is_in_code ^= line.starts_with("```");
         let item = inline::bullet(line);
         if item.as_ref().is_some_and(|item| item.tick.is_some_and(|tick| tick.is_done)) {
             return true;
@@ -123,7 +125,8 @@ fn may_record_progress(text: &str) -> bool {
             return may_say_done(&label.rest);
         }
         let may_be_title = line.starts_with(|c: char| c == '#' || c.is_ascii_digit()) || line.starts_with("**");
-        may_be_title && (text.contains("~~") || text.split([' ', '（']).any(may_say_done))
+        // In a code block, such a line is a comment.
+        may_be_title && !is_in_code && (text.contains("~~") || text.split([' ', '（']).any(may_say_done))
     })
 }
 

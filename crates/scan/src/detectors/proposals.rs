@@ -56,7 +56,7 @@ struct Proposal<'s> {
 
 pub struct OpenProposals<'s>(Vec<Proposal<'s>>);
 
-fn may_be_proposal(file: &&File) -> bool {
+fn may_be_proposal(file: &File) -> bool {
     let is_hinted = || {
         let path = file.path.to_lowercase();
         let has_hint = ["ropos", "ROPOS", "RFC"].iter().any(|word| head(&file.text, 1500).contains(word))
@@ -74,7 +74,7 @@ impl<'s> OpenProposals<'s> {
         for page in survey
             .files
             .iter()
-            .filter(may_be_proposal)
+            .filter(|file| may_be_proposal(file))
             .map(Page::new)
             .filter(|page| page.file.role == Role::Proposal || is_proposal(page))
         {

@@ -2,7 +2,7 @@
 
 use planproof_markdown::blocks::Shape;
 use planproof_markdown::inline;
-use planproof_model::text::is_in_word_list;
+use planproof_model::text::{head, is_in_word_list};
 
 use crate::page::Page;
 
@@ -29,12 +29,10 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
         )
     } else {
         let (before, after) = (inline::prose(before), inline::prose(after));
-        let start = pattern!(r"[^.]{3}[.!?] ")
-            .find_iter(&before)
-            .filter(|end| !end.as_str().contains("etc"))
-            .last()
-            .map_or(0, |end| end.end());
-        let end = pattern!(r"[^.]{3}[.!?] |^.{0,2}[.!?] ").find(&after).map_or(after.len(), |end| end.end());
+        let start = sentence_ends(&before).filter(|end| !before[..end - 2].ends_with("etc")).last().unwrap_or(0);
+        // The text after the reference starts with it, so even a short start is a sentence's end.
+        let early_end = [". ", "! ", "? "].iter().filter_map(|end| head(&after, 4).find(end)).min();
+        let end = early_end.map(|at| at + 2).or_else(|| sentence_ends(&after).next()).unwrap_or(after.len());
         (before[start..].to_owned(), after[..end].to_owned())
     };
     // The text directly above a code block introduces it.
@@ -84,6 +82,7 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
                 || pattern!(r"^(do not|don't|never|avoid|bad|wrong|❌)( \w+){0,3}:$").is_match(words)
         }
     };
+    let last_clause = before.rsplit(['.', ',']).next().unwrap_or_default();
     if is_hedged(&before)
         || is_hedged(&after)
         || [&before, &after]
@@ -91,13 +90,21 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
             .chain(leads.iter().map(|(_, words)| words))
             .any(|words| names_repository(words))
         || rules_out(&before)
-        || pattern!(r"\b(any|like)\b[^.,]*$").is_match(&before)
+                || last_clause.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "any" || word == "like")
         || leads.iter().any(is_passing_section)
         || (!is_command && (is_vague(&before) || block.tick.is_some()))
+        // In "cite specs as `specs/auth.md`", the path shows a form.
+        || (!is_command && before.ends_with(" as"))
     {
         return Use::Passing;
     }
     Use::Relied
+}
+
+/// Returns the byte offset after each sentence of the text. A dot among the last letters, as in "e.g.", ends none.
+fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
+    let marks = memchr::memchr3_iter(b'.', b'!', b'?', text.as_bytes()).filter(|at| text[at + 1..].starts_with(' '));
+    marks.filter(|at| text[..*at].chars().rev().take(3).filter(|c| *c != '.').count() == 3).map(|at| at + 2)
 }
 
 /// Returns whether the text marks a nearby reference as an example, as optional, or as past or future.

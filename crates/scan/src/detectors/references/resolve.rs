@@ -31,7 +31,10 @@ fn is_placeholder(path: &str) -> bool {
     );
     let is_stand_in = |word: &str| {
         let repeats = |letter: u8| word.len() >= 3 && word.bytes().all(|byte| byte == letter);
-        stand_ins.contains(word) || repeats(b'x') || repeats(b'n') || word.starts_with("yyyy")
+        stand_ins.contains(word.trim_end_matches(|c: char| c.is_ascii_digit()))
+            || repeats(b'x')
+            || repeats(b'n')
+            || word.starts_with("yyyy")
     };
     path.split(['/', '.', '_', '-']).any(is_stand_in)
         || pattern!(
