@@ -53,40 +53,38 @@ impl Ratings {
         format!("{} = 3 × {unblock} + 2 × {value} + {scope} − {risk}", self.score())
     }
 
-    /// Rates the item for the dead end `cause` and its `effects`.
-    pub(crate) fn of_findings(cause: &DeadEnd, effects: &[&DeadEnd]) -> Self {
+    /// Rates a dead end by its kind and audience. `relied_on` says where it is relied on.
+    fn of_kind(cause: &DeadEnd, relied_on: &str) -> Self {
         const NOTHING: (u8, &str) = (0, "nothing waits for it");
         const SAFE: (u8, &str) = (0, "it needs no new design");
         const UNKNOWN: (u8, &str) = (1, "the effort is not known yet");
-        let files = count(cause.files().len(), "file");
-        let relied_on = format!("it is relied on in {files}");
-        let mut ratings = Self::new(match (cause.kind, cause.audience) {
+        Self::new(match (cause.kind, cause.audience) {
             (DeadEndKind::MissingScript, Audience::Agents) => [
                 (3, "an agent is told to run it, and cannot"),
-                (2, &relied_on),
+                (2, relied_on),
                 (3, "one script to add, or its mentions to correct"),
                 SAFE,
             ],
             (DeadEndKind::MissingScript, Audience::Tools) => [
                 (2, "another script or a CI job calls it"),
-                (2, &relied_on),
+                (2, relied_on),
                 (3, "one script to add, or its calls to correct"),
                 SAFE,
             ],
             (DeadEndKind::MissingScript, Audience::Readers) => [
                 (1, "anyone who follows the docs is blocked"),
-                (1, &relied_on),
+                (1, relied_on),
                 (3, "one script to add, or its mentions to correct"),
                 SAFE,
             ],
             (DeadEndKind::MissingPath, Audience::Agents) => [
                 (2, "an agent is sent to it, and has to guess"),
-                (1, &relied_on),
+                (1, relied_on),
                 (2, "one file to create, or its mentions to correct"),
                 SAFE,
             ],
             (DeadEndKind::MissingPath, Audience::Tools) => {
-                [(1, "a manifest points at it"), (2, &relied_on), (3, "one entry to correct"), SAFE]
+                [(1, "a manifest points at it"), (2, relied_on), (3, "one entry to correct"), SAFE]
             }
             (DeadEndKind::MissingPath, Audience::Readers) => {
                 [NOTHING, (1, "the docs mislead their readers"), (3, "its mentions are to be corrected"), SAFE]
@@ -148,7 +146,13 @@ impl Ratings {
             (DeadEndKind::Todo, _) => {
                 [NOTHING, (1, "its author meant to come back to it"), (1, "it is only a note"), UNKNOWN]
             }
-        });
+        })
+    }
+
+    /// Rates the item for the dead end `cause` and its `effects`.
+    pub(crate) fn of_findings(cause: &DeadEnd, effects: &[&DeadEnd]) -> Self {
+        let relied_on = format!("it is relied on in {}", count(cause.files().len(), "file"));
+        let mut ratings = Self::of_kind(cause, &relied_on);
         let mut raise =
             |reason: String| ratings.value = Rating { rating: (ratings.value.rating + 1).min(Rating::HIGHEST), reason };
         if let Some(effect) = effects.iter().find(|effect| effect.kind != cause.kind) {
