@@ -156,7 +156,10 @@ pub fn is_document(path: &str) -> bool {
 }
 
 pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    match path.bytes().rposition(|byte| byte == b'.' || byte == b'/') {
+        Some(at) if path.as_bytes()[at] == b'.' => &path[at + 1..],
+        _ => "",
+    }
 }
 
 /// The extension that replaces a plan's own in the name of its pin.
