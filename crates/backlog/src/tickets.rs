@@ -4,14 +4,14 @@ mod claim;
 
 use std::path::{Path, PathBuf};
 
-use planproof_markdown::frame::{RUN_KEYS, with_front_matter};
+use planproof_markdown::frame::{RUN_KEYS, front_matter_value, with_front_matter};
 use planproof_model::backlog::{Item, State, field};
 use planproof_model::paths::file_name;
 use planproof_project::places::RecordPaths;
 use planproof_project::{Project, Result, records};
 
 pub use self::claim::Claim;
-use crate::backlog::{self, Store};
+use crate::backlog::{self, BacklogCache, Snapshot, Store};
 
 /// A front matter `status`: the plan must be revised to use new research.
 pub const RESEARCH_NEEDED: &str = "research-needed";
@@ -20,12 +20,26 @@ pub const ROLLED_BACK: &str = "rolled-back";
 
 /// Returns the item for the plan at this repository path. Only a plan named `PLAN-<id>.md` can have an item.
 pub fn item_of_plan(project: &Project, plan: &str) -> Result<Option<Item>> {
-    let id = file_name(plan).strip_prefix("PLAN-").and_then(|rest| rest.strip_suffix(".md"));
-    let Some(id) = id.filter(|id| is_id(id) && !plan.starts_with('/')) else { return Ok(None) };
-    let owns_plan = |item: &Item| {
-        item.id == id && (item.get(field::PLAN).is_none() || plan_path(project, item) == project.dir.from_repo(plan))
-    };
-    Ok(Store::new(project).read()?.0.items.into_iter().find(owns_plan))
+    let Some(id) = id_in_name(plan) else { return Ok(None) };
+    if let Some(backlog) = BacklogCache::shared().current(project) {
+        return Ok(item_in(project, &backlog, plan).cloned());
+    }
+    Ok(Store::new(project).read()?.0.items.into_iter().find(|item| owns_plan(project, item, id, plan)))
+}
+
+/// Like [`item_of_plan`], in a backlog that has been read.
+pub fn item_in<'a>(project: &Project, backlog: &'a Snapshot, plan: &str) -> Option<&'a Item> {
+    let id = id_in_name(plan)?;
+    backlog.get(id).ok().filter(|item| owns_plan(project, item, id, plan))
+}
+
+fn id_in_name(plan: &str) -> Option<&str> {
+    let id = file_name(plan).strip_prefix("PLAN-")?.strip_suffix(".md");
+    id.filter(|id| is_id(id) && !plan.starts_with('/'))
+}
+
+fn owns_plan(project: &Project, item: &Item, id: &str, plan: &str) -> bool {
+    item.id == id && (item.get(field::PLAN).is_none() || plan_path(project, item) == project.dir.from_repo(plan))
 }
 
 /// Returns the path of the item's plan, relative to the project's root. The file may not exist yet.
@@ -80,17 +94,26 @@ pub fn walk(project: &Project, id: &str, to: State, why: &str) -> Result<()> {
 /// An approval moves an unbuilt ticket to tasking, or unblocks a blocked one. A rejection moves it back to planning.
 pub fn record_review(project: &Project, plan: &str, approved: bool, note: &str) -> Result<()> {
     let Some(item) = item_of_plan(project, plan)? else { return Ok(()) };
-    change(project, &item.id, |item| {
+    let path = project.dir.from_repo(plan);
+    let status = records::read(project, &path)?.and_then(|text| front_matter_value(&text, "status"));
+    if approved && status.as_deref() == Some(RESEARCH_NEEDED) {
+        // The person takes the plan as it is, so it no longer waits for research.
+        write_plan_status(project, &path, "planned", &[])?;
+    }
+    let why = format!("its plan was {}: {note}", if approved { "approved" } else { "rejected" });
+    let why = why.trim_end_matches([':', ' ']);
+    let unmoved = change(project, &item.id, |item| {
         if approved && (item.stage() <= State::Tasking || item.state() == State::Failed) {
             item.walk_to(State::Tasking, "its plan was approved")?;
-            item.set_plan(&project.dir.from_repo(plan));
+            item.set_plan(&path);
         } else if approved {
             item.walk_to(item.stage(), "its plan was approved")?;
         } else if item.state() == State::Tasking {
-            item.transition(State::Planning, format!("its plan was rejected: {note}").trim_end_matches([':', ' ']))?;
+            item.transition(State::Planning, why)?;
         }
-        Ok(())
-    })
+        Ok(if item.moves.is_empty() { Some(item.clone()) } else { None })
+    })?;
+    unmoved.map_or(Ok(()), |item| Store::new(project).note(&item, why))
 }
 
 /// Applies [`with_status`] to the plan file at `path`, unless the file is missing or empty.

@@ -82,10 +82,13 @@ impl Transcript {
             });
             fitting.collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("\n")
         };
+        let mark_cut = |end: String| {
+            if end.lines().count() < log.trim_end().lines().count() { format!("[...]\n{end}") } else { end }
+        };
         let excerpt = match (passed, self.failures.text.as_str()) {
-            (true, _) => last_lines(12, 1000),
+            (true, _) => mark_cut(last_lines(12, 1000)),
             (false, failures) if failures.is_empty() || log.len() <= EXCERPT_LIMIT => {
-                last_lines(usize::MAX, EXCERPT_LIMIT)
+                mark_cut(last_lines(usize::MAX, EXCERPT_LIMIT))
             }
             (false, failures) => format!("{failures}[...]\n{}", last_lines(30, 2000)),
         };

@@ -164,6 +164,13 @@ impl<'a> BacklogFile<'a> {
         self.entries.iter().filter_map(|entry| number(&entry.item))
     }
 
+    /// Returns the id of each item that has text besides its heading and fields, with that text.
+    pub fn free_texts(&self) -> HashMap<String, String> {
+        let texts = self.entries.iter().map(|entry| entry.free_text(&self.lines));
+        let ids = self.backlog.items.iter().map(|item| item.id.clone());
+        ids.zip(texts).filter(|(_, text)| !text.is_empty()).collect()
+    }
+
     /// Counts the items that have their own `Status` line or are retired.
     pub fn count_with_stated_status(&self) -> usize {
         self.entries.iter().filter(|entry| entry.has_status_line() || entry.item.status == Status::Retired).count()

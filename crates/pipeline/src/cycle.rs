@@ -16,7 +16,7 @@ use planproof_run::views::report::RunReport;
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) use self::queue::items_to_plan;
+pub(crate) use self::queue::{dependencies_landed, items_to_plan};
 pub use self::queue::{Queue, QueuedPlan, Wait};
 use crate::planning::{self, Planned};
 use crate::triage::{self, Triage};
@@ -125,6 +125,7 @@ impl Cycle {
             if invocation.cancel.is_requested() {
                 return Err(Error::interrupted().hint("the next cycle resumes from here"));
             }
+            crate::stages::record_cycle_stage(invocation.project, stage.name(), step.as_ref().err());
             cycle.stages.push(step.unwrap_or_else(|error| stage.failed_step(error)));
         }
         Ok(cycle)

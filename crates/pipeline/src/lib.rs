@@ -3,6 +3,7 @@
 //! - [`triage`] updates the backlog from a scan.
 //! - [`planning`] turns an idea or a backlog item into a plan.
 //! - [`cycle`] triages, plans one item and builds one plan. [`schedule`] has the system's scheduler run cycles.
+//! - [`inbox`] lists what waits for a person, [`ledger`] what was built and spent, and [`stages`] a plan's history.
 //! - [`overview`], [`plan_sheet`] and [`measures`] collect the data for the dashboard and for `planproof report`.
 //!
 //! An agent's reply is never trusted: its citations are checked, and a draft plan is validated before it is saved.
@@ -15,9 +16,12 @@
 extern crate planproof_markdown;
 
 pub mod cycle;
+pub mod inbox;
+pub mod ledger;
 pub mod measures;
 pub mod overview;
 pub mod plan_sheet;
 pub mod planning;
 pub mod schedule;
+pub mod stages;
 pub mod triage;

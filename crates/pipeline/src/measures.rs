@@ -9,21 +9,21 @@ use planproof_backlog::backlog::Store;
 use planproof_backlog::scan;
 use planproof_markdown::backlog::BacklogFile;
 use planproof_model::dead_end::DeadEndKind;
-use planproof_model::run::{Event, Input, Outcome, RunStatus};
-use planproof_model::{Role, Usage};
+
 use planproof_project::files::read_text;
-use planproof_project::{History, Project, Result};
+use planproof_project::{Project, Result};
 use planproof_scan::Survey;
 use serde::Serialize;
 
 pub use self::html::{charts, html};
+use crate::ledger::{self, Totals};
 
 #[derive(Debug, Serialize)]
 pub struct Measures {
     pub project: String,
     /// Samples taken a week apart, oldest first. The last sample is of the current checkout.
     pub weeks: Vec<Week>,
-    /// Run statistics from the journal, oldest first.
+    /// Run statistics and costs from the journal, oldest first. No month between the first and the last is left out.
     pub months: Vec<Month>,
 }
 
@@ -50,8 +50,7 @@ pub struct Month {
     /// The total cost of the agent calls that reported one, or `None` if no call did.
     pub usd: Option<f64>,
     pub unpriced_calls: u64,
-    #[serde(skip)]
-    usage: Usage,
+    
 }
 
 /// Computes the metrics. Past weeks are scanned from git history, so they need no earlier recording.
@@ -105,42 +104,30 @@ fn format_date(at: Timestamp, format: &str) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
-/// Sums up the runs by month. A run counts in the month of its last build or commit.
+/// Sums up the ledger by calendar month, in the system's time zone.
 fn months(project: &Project) -> Result<Vec<Month>> {
-    let mut months: BTreeMap<String, Month> = BTreeMap::new();
-    for History { run, entries } in
-        History::all(project)?.into_iter().filter(|history| history.run.metadata.project == project.dir)
-    {
-        let is_work = |entry: &&planproof_project::history::Entry| {
-            matches!(
-                entry.event,
-                Event::Input(Input::Finished { outcome: Outcome::Built { .. } | Outcome::Committed { .. }, .. })
-            )
-        };
-        let Some(last) = entries.iter().rfind(is_work) else { continue };
-        let month = months.entry(format_date(last.at, "%Y-%m")).or_default();
-        month.plans_built += usize::from(run.status() == RunStatus::Completed);
-        month.usage = month.usage.plus(run.usage);
-        for state in run
-            .slices
-            .iter()
-            .filter(|state| state.calls().next().is_some() && (state.commit.is_some() || !state.reasons().is_empty()))
-        {
-            month.slices += 1;
-            month.first_try += usize::from(state.commit.is_some() && state.reasons().is_empty());
-            month.fix_rounds += state.calls().filter(|call| call.role == Role::Fixer).count();
-        }
+    let zone = jiff::tz::TimeZone::system();
+    // The keys count months since the year 0.
+    let mut totals: BTreeMap<i32, Totals> = BTreeMap::new();
+    for (at, entry) in ledger::entries_since(project, Timestamp::UNIX_EPOCH)? {
+        let date = at.to_zoned_datetime(zone.clone());
+        let sum = totals.entry(i32::from(date.year()) * 12 + i32::from(date.month()) - 1).or_default();
+        *sum = sum.plus(entry);
     }
+    let (Some(first), Some(last)) = (totals.keys().next(), totals.keys().next_back()) else { return Ok(Vec::new()) };
     #[expect(clippy::cast_precision_loss, reason = "nobody has 2^53 slices")]
-    let finish = |(name, month): (String, Month)| {
-        let first_try_rate = if month.slices > 0 { Some(month.first_try as f64 / month.slices as f64) } else { None };
+    let month = |number: i32| {
+        let sum = totals.get(&number).copied().unwrap_or_default();
         Month {
-            month: name,
-            first_try_rate,
-            usd: month.usage.usd(),
-            unpriced_calls: month.usage.unpriced_calls,
-            ..month
+            month: format!("{}-{:02}", number / 12, number % 12 + 1),
+            plans_built: sum.plans_built,
+            slices: sum.slices,
+            first_try: sum.first_try,
+            first_try_rate: if sum.slices > 0 { Some(sum.first_try as f64 / sum.slices as f64) } else { None },
+            fix_rounds: sum.fix_rounds,
+            usd: sum.usage.usd(),
+            unpriced_calls: sum.usage.unpriced_calls,
         }
     };
-    Ok(months.into_iter().map(finish).collect())
+    Ok((*first..=*last).map(month).collect())
 }

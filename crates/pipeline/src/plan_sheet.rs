@@ -1,6 +1,6 @@
 //! The view of a plan that a reviewer sees.
 //!
-//! Its revision id changes whenever the plan or a held change does, so an answer to an outdated view is refused.
+//! Its revision id changes with the plan, a held change or a rejection, so an answer to an outdated view is refused.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use planproof_backlog::{backlog, tickets};
 use planproof_markdown::frame::Frame;
 use planproof_markdown::template::Draft;
 use planproof_model::backlog::{Item, Status};
-use planproof_model::run::{Answer, Approval, Event, OpenQuestion};
+use planproof_model::run::{Answer, Event, OpenQuestion};
 use planproof_model::text::one_line;
 use planproof_plan::proposal::Proposal;
 use planproof_plan::{PlanFile, plan_file, review};
@@ -21,6 +21,7 @@ use planproof_store::Review;
 use serde::Serialize;
 
 use crate::planning;
+use crate::stages::{self, PlanAction};
 
 #[derive(Debug, Serialize)]
 pub struct PlanSheet {
@@ -41,8 +42,13 @@ pub struct PlanSheet {
     /// The rules of the approval policy that require the user's approval for this plan.
     pub triggers: Vec<String>,
     pub last_review: Option<Review>,
-    /// Feedback has been given that no revision has acted on.
-    pub has_feedback: bool,
+    /// The feedback that no revision has acted on.
+    pub feedback: Option<String>,
+    /// The text of its research report.
+    #[serde(skip)]
+    pub research: Option<String>,
+    /// Oldest first.
+    pub history: Vec<PlanAction>,
     /// The slices whose changes are held for approval. If there are any, an answer applies to them and not to the plan.
     pub held: Vec<String>,
     pub questions: Vec<OpenQuestion>,
@@ -85,9 +91,12 @@ impl PlanSheet {
         let questions = run.as_ref().map(|run| review::questions(run, &file)).unwrap_or_default();
         let held: Vec<_> = questions.iter().map(|question| question.slice.clone()).collect();
         let attempts = held.iter().filter_map(|id| run.as_ref()?.slice(id)?.attempts.last());
-        let content_hash = digest(
-            [&*file.text].into_iter().chain(attempts.map(|last| last.candidate().commit.as_str())).map(str::as_bytes),
-        );
+        let history = stages::history(project, &file.path)?;
+        let rejections: Vec<_> =
+            history.iter().filter(|row| row.action == "rejected").map(|row| row.at.to_string()).collect();
+        let held_commits = attempts.map(|last| last.candidate().commit.as_str());
+        let parts = [&*file.text].into_iter().chain(held_commits).chain(rejections.iter().map(String::as_str));
+        let content_hash = digest(parts.map(str::as_bytes));
         let frame = Frame::of(&file.text);
         let path = project.dir.from_repo(&file.path);
         let proposal = Proposal::new(project, &file)?.estimated(project)?;
@@ -95,6 +104,8 @@ impl PlanSheet {
         Ok(Self {
             plan: file.path.clone(),
             is_retired: item.as_ref().is_some_and(|item| item.status == Status::Retired),
+            // A report that cannot be read must not keep the plan from being answered.
+            research: records::read(project, &planning::report_path(project, item.as_ref(), &path)).unwrap_or_default(),
             ticket: item.map(|item| item.id),
             revision: format!("{}-{}", frame.revision, &content_hash[..12]),
             text: file.text.clone(),
@@ -103,7 +114,8 @@ impl PlanSheet {
             triggers: proposal.triggers.iter().map(ToString::to_string).collect(),
             proposal,
             last_review: project.journal.last_review(&file.path)?,
-            has_feedback: planning::has_feedback(project, &path),
+            feedback: planning::pending_feedback(project, &path),
+            history,
             held,
             questions,
             run: run.map(|run| RunReport::new(project, &run)),
@@ -189,8 +201,4 @@ pub fn text(project: &Project, path: &str) -> Option<String> {
     records::read(project, &project.repo.top.join(path).to_string_lossy()).ok()?
 }
 
-/// Returns the plan's current approval status, which may be newer than the one stored in its run.
-pub fn standing(project: &Project, path: &str) -> Option<Approval> {
-    let plan = PlanFile::load(project, &project.repo.top.join(path)).ok()?;
-    Proposal::new(project, &plan).ok().map(|proposal| proposal.approval)
-}
+

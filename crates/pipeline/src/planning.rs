@@ -27,7 +27,7 @@ use serde::Serialize;
 use self::draft::{AcceptedDraft, DraftJob, Drafted, Part};
 pub use self::intake::item_for;
 pub use self::revise::{Revision, research_more, revise};
-pub(crate) use self::revisions::{diff_from_previous, has_feedback};
+pub(crate) use self::revisions::{diff_from_previous, has_feedback, pending_feedback};
 use self::validate::RequiredSections;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,7 +63,7 @@ pub struct Planned {
 }
 
 /// Returns whether the item has no plan, or has a plan whose status calls for a rewrite.
-pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
+pub fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
     if item.stage() > State::Tasking || item.get(field::PARTS).is_some() {
         return Ok(false);
     }
@@ -82,6 +82,14 @@ pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
 /// Returns the text of the item's research report, if it has one.
 pub fn research_report(project: &Project, item: &Item) -> Result<Option<String>> {
     records::read(project, &RecordPaths(project).beside_plan(&item.id, research::FILE))
+}
+
+/// Returns where the research report of a plan is kept. Both paths are relative to the project's root.
+pub(crate) fn report_path(project: &Project, item: Option<&Item>, plan: &str) -> String {
+    match item {
+        Some(item) => RecordPaths(project).beside_plan(&item.id, research::FILE),
+        None => Path::new(plan).with_extension("").join(research::FILE).display().to_string(),
+    }
 }
 
 /// Returns whether `plan.review_research` is on.
@@ -104,6 +112,10 @@ fn claim(project: &Project, id: &str) -> Result<Claim> {
 
 /// Like [`plan`], for a caller that already holds the item's [`Claim`].
 pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
+    crate::stages::record_planning(invocation.project, id, write_plan(invocation, id, options))
+}
+
+fn write_plan(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
     let project = invocation.project;
     let item = backlog::get(project, id)?;
     let path = tickets::plan_path(project, &item);

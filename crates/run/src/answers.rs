@@ -3,4 +3,5 @@
 pub(crate) mod inbox;
 pub mod mend;
 pub mod question;
+pub mod unblock;
 pub mod waive;

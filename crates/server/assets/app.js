@@ -1,32 +1,75 @@
-// Sends forms to the API, keeps live pages up to date, and handles keyboard navigation.
+// Sends forms to the API, keeps pages up to date, loads folded parts, and handles keyboard navigation.
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const statusLine = /** @type {HTMLElement} */ (document.getElementById("status"));
+const OFFLINE = "The server cannot be reached. This page may be out of date, and will catch up by itself.";
 
 /**
- * The HTML that the server last sent for each live region. An unchanged region is not replaced, which keeps its state.
- * @type {Map<string, string>}
+ * The HTML that the server sent for each live region and keyed entry. One that is sent unchanged is kept, with
+ * whatever has been typed or unfolded in it.
+ * @type {WeakMap<Element, string>}
  */
-const lastHtml = new Map([...main.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
+const sentHtml = new WeakMap();
 
-/** @param {boolean} isOnline */
-function showConnection(isOnline) {
-  document.getElementById("offline")?.toggleAttribute("hidden", isOnline);
+/** @param {ParentNode} root */
+function remember(root) {
+  for (const element of root.querySelectorAll("[data-live], [data-key]")) sentHtml.set(element, element.outerHTML);
+}
+
+/**
+ * @param {string} text Empty hides the line.
+ * @param {"bad" | "wary" | "good"} tone A "bad" line is about the connection or a file, and goes when that recovers.
+ */
+function showStatus(text, tone = "bad") {
+  statusLine.textContent = text;
+  statusLine.className = `notice ${tone}`;
+  statusLine.hidden = !text;
+}
+
+/** @param {string} url Fetches a page or a part of one. An error's message is ready to be shown. */
+async function fetchHtml(url) {
+  const reply = await fetch(url, { headers: { Accept: "text/html" } }).catch(() => undefined);
+  const text = await reply?.text().catch(() => undefined);
+  if (!reply || text === undefined) throw new Error(OFFLINE);
+  const page = new DOMParser().parseFromString(text, "text/html");
+  if (reply.status === 401) throw new Error("You are signed out. Load the page again to sign in.");
+  if (!reply.ok) throw new Error(page.getElementById("refusal")?.textContent ?? OFFLINE);
+  return page;
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} region
+ */
+function replaceRegion(old, region) {
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+  const href = old.contains(focused) && focused?.getAttribute("href");
+  const entries = new Map([...old.querySelectorAll("[data-key]")].map((entry) => [sentHtml.get(entry), entry]));
+  for (const entry of /** @type {NodeListOf<HTMLElement>} */ (region.querySelectorAll("[data-key]"))) {
+    const kept = entries.get(sentHtml.get(entry));
+    if (kept) {
+      entry.replaceWith(kept);
+    } else if (entry.querySelector("form")) {
+      // A click that was meant for what stood here before must not answer this.
+      entry.inert = true;
+      setTimeout(() => (entry.inert = false), 700);
+    }
+  }
+  old.replaceWith(region);
+  const link = [...region.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
+  (focused?.isConnected ? focused : link)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
-  const reply = await fetch(location.href);
-  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-  const regions = [...page.querySelectorAll("[data-live]")];
-  if (regions.length !== lastHtml.size) return location.reload();
+  const page = await fetchHtml(location.href);
+  if ("failed" in main.dataset) return location.reload();
   document.title = page.title;
-  main.dataset.poll = page.querySelector("main")?.dataset.poll ?? "";
-  for (const region of regions.filter((region) => region.innerHTML !== lastHtml.get(region.id))) {
+  remember(page);
+  for (const region of page.querySelectorAll("[data-live]")) {
     const old = document.getElementById(region.id);
-    const focused = old?.contains(document.activeElement) && document.activeElement?.getAttribute("href");
-    lastHtml.set(region.id, region.innerHTML);
-    old?.replaceWith(region);
-    [...region.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
+    if (old && !("frozen" in old.dataset) && sentHtml.get(old) !== sentHtml.get(region)) replaceRegion(old, region);
   }
+  if (statusLine.classList.contains("bad")) showStatus("");
 }
 
 let isStale = false;
@@ -39,7 +82,8 @@ async function refreshSoon() {
   isRefreshing = true;
   while (isStale) {
     isStale = false;
-    await refresh().then(() => showConnection(true), () => showConnection(false));
+    // A page that shows an error need not repeat it.
+    await refresh().catch((error) => showStatus(main.textContent?.includes(error.message) ? "" : error.message));
     await new Promise((resolve) => setTimeout(resolve, 200));
   }
   isRefreshing = false;
@@ -53,16 +97,82 @@ function listen() {
   events?.close();
   if (!main.dataset.events || document.hidden) return;
   events = new EventSource(main.dataset.events);
-  events.addEventListener("entry", refreshSoon);
-  events.addEventListener("activity", refreshSoon);
-  events.addEventListener("error", () => showConnection(false));
+  for (const name of ["entry", "activity", "error"]) events.addEventListener(name, refreshSoon);
 }
 
+function poll() {
+  if (!main.dataset.poll || document.hidden) return;
+  // A browser gives a stream up for good after an error status.
+  if (events?.readyState === EventSource.CLOSED) listen();
+  refreshSoon();
+}
+
+remember(document);
 listen();
-document.addEventListener("visibilitychange", listen);
+document.addEventListener("visibilitychange", () => (document.hidden ? listen() : poll()));
 addEventListener("pagehide", () => events?.close());
-addEventListener("pageshow", (event) => event.persisted && listen());
-if (main.dataset.poll) setInterval(() => main.dataset.poll && !document.hidden && refreshSoon(), Number(main.dataset.poll));
+for (const name of ["online", "offline"]) addEventListener(name, poll);
+addEventListener("pageshow", (event) => event.persisted && poll());
+if (main.dataset.poll) setInterval(poll, Number(main.dataset.poll));
+
+/** @type {WeakMap<Element, Promise<void>>} */
+const loading = new WeakMap();
+
+/** @param {HTMLElement} details Fetches its content. Folding it and unfolding it fetches that again. */
+function load(details) {
+  const body = details.lastElementChild;
+  if (!details.dataset.load || !body) return undefined;
+  if (!loading.has(details)) {
+    body.replaceChildren(Object.assign(document.createElement("p"), { className: "busy", textContent: "Loading" }));
+    const loaded = fetchHtml(details.dataset.load).then(
+      (part) => body.replaceChildren(...part.body.childNodes),
+      (error) => body.replaceChildren(Object.assign(document.createElement("output"), { textContent: error.message })),
+    );
+    loading.set(details, loaded);
+  }
+  return loading.get(details);
+}
+
+document.addEventListener(
+  "toggle",
+  ({ target }) => target instanceof HTMLDetailsElement && (target.open ? load(target) : loading.delete(target)),
+  true,
+);
+
+/** @param {HTMLAnchorElement} citation Unfolds the cited file, and goes to the line if the diff shows it. */
+async function openCitation(citation) {
+  const file = /** @type {HTMLDetailsElement} */ (document.getElementById(citation.dataset.file ?? ""));
+  file.open = true;
+  await load(file);
+  location.hash = document.getElementById(citation.hash.slice(1)) ? citation.hash : file.id;
+}
+
+/** @param {Element} line Puts the form for a comment below it. */
+function commentOn(line) {
+  const template = /** @type {HTMLTemplateElement | null} */ (document.getElementById("comment"));
+  const form = /** @type {HTMLFormElement | undefined} */ (template?.content.firstElementChild?.cloneNode(true));
+  if (!form) return;
+  const [old, now] = [...line.querySelectorAll("i")].map((number) => number.textContent);
+  const path = line.closest("details")?.dataset.path;
+  const [place, text] = ["place", "text"].map((name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)));
+  const earlier = main.querySelector(".files form");
+  place.value = now ? `${path}:${now}` : `${path}, removed line ${old}`;
+  text.value = /** @type {HTMLInputElement | undefined} */ (earlier?.querySelector("[name=text]"))?.value ?? "";
+  earlier?.remove();
+  line.after(form);
+  text.focus();
+}
+
+main.addEventListener("click", (event) => {
+  const target = /** @type {Element} */ (event.target);
+  const citation = target.closest("a[data-file]");
+  if (citation instanceof HTMLAnchorElement) {
+    event.preventDefault();
+    openCitation(citation);
+  } else if (target.matches(".files .line[id] > i") && target.parentElement) {
+    commentOn(target.parentElement);
+  }
+});
 
 /**
  * @param {HTMLFormElement} form
@@ -73,25 +183,35 @@ async function send(form, button) {
   // The API refuses a field that a route does not take, and one form may serve several routes.
   const filled = [...new FormData(form)].filter(([, value]) => value !== "");
   const body = { ...Object.fromEntries(filled), ...(flag ? { [flag]: true } : {}) };
-  const reply = await fetch(button?.getAttribute("formaction") ?? form.action, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-  });
-  const answer = await reply.json();
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const reply = await fetch(button?.getAttribute("formaction") ?? form.action, request).catch(() => undefined);
+  const answer = await reply?.json().catch(() => undefined);
+  if (!reply || !answer) throw new Error("The server cannot be reached. What you typed is kept; try again when it is back.");
   if (!reply.ok) throw new Error([answer.message, answer.hint].filter(Boolean).join("; "));
-  const next = reply.status === 202 && answer.run ? `/runs/${encodeURIComponent(answer.run)}` : form.dataset.then;
-  if (next) location.assign(next);
-  else location.reload();
+  if ("stay" in form.dataset) {
+    const done = button?.dataset.done ?? form.dataset.done ?? "";
+    showStatus(answer.error ?? done, answer.error ? "wary" : "good");
+    form.reset();
+    form.ariaBusy = null;
+    // A part that was loaded on demand is out of date now.
+    form.closest("details.lazy[data-load]")?.removeAttribute("open");
+    return refreshSoon();
+  }
+  const then = form.dataset.then?.replace("{id}", encodeURIComponent(answer.id));
+  const next = reply.status === 202 && answer.run ? `/runs/${encodeURIComponent(answer.run)}` : then;
+  return next ? location.assign(next) : location.reload();
 }
 
 document.addEventListener("submit", async (event) => {
-  event.preventDefault();
   const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.role === "search") return;
+  event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
+  form.querySelector("output")?.replaceChildren();
   await send(form, event.submitter).catch((error) => {
-    form.querySelector("output")?.replaceChildren(error.message);
+    if (form.isConnected) form.querySelector("output")?.replaceChildren(error.message);
+    else showStatus(error.message, "wary");
     form.ariaBusy = null;
   });
 });
@@ -103,5 +223,5 @@ document.addEventListener("keydown", (event) => {
   const at = stops.findIndex((stop) => stop === document.activeElement);
   if (event.key === "j") stops[at + 1]?.focus();
   if (event.key === "k") stops[Math.max(at - 1, 0)]?.focus();
-  [...document.querySelectorAll("a")].find((link) => link.dataset.key === event.key)?.click();
+  [...document.querySelectorAll("a")].find((link) => link.dataset.shortcut === event.key)?.click();
 });

@@ -1,9 +1,12 @@
 //! The JSON API's routes, and the `/openapi.json` document that describes them.
 
 mod events;
+mod finishing;
+mod inbox;
 pub mod metadata;
 mod plans;
 mod runs;
+mod slices;
 mod ticket;
 mod tickets;
 
@@ -56,6 +59,9 @@ pub fn routes() -> Router<Arc<App>> {
         .merge(tickets::routes())
         .merge(plans::routes())
         .merge(runs::routes())
+        .merge(slices::routes())
+        .merge(finishing::routes())
+        .merge(inbox::routes())
         .routes(routes!(events::follow))
         .split_for_parts();
     add_security_and_error_responses(&mut document);
@@ -136,6 +142,11 @@ pub struct Paging {
 impl Paging {
     pub fn limit(self) -> usize {
         self.limit.unwrap_or(100).min(PAGE_LIMIT) as usize
+    }
+
+    /// Returns what a page needs for its links to the other pages of a list.
+    pub fn of(self, total: usize) -> serde_json::Value {
+        serde_json::json!({"total": total, "offset": self.offset(), "limit": self.limit()})
     }
 
     pub fn offset(self) -> usize {

@@ -1,6 +1,6 @@
 //! The state that all requests share.
 
-use std::path::Path;
+
 use std::sync::Arc;
 
 use planproof_backlog::backlog::{BacklogCache, Snapshot};
@@ -21,21 +21,19 @@ pub struct App {
     pub writer: Writer,
     pub work: BackgroundWork,
     pub templates: Templates,
-    /// The cache of the parsed backlog.
-    watch: BacklogCache,
+    
 }
 
 impl App {
-    pub fn new(folder: &Path, guard: Guard) -> Result<Self> {
-        let project = Arc::new(Project::open_for_server(folder, None)?);
-        let writer = Writer::start(Project::open_for_server(folder, None)?)?;
+    pub fn new(project: Project, guard: Guard) -> Result<Self> {
+        let writer = Writer::start(Project::open_for_server(&project.cwd, None)?)?;
         Ok(Self {
-            project,
+            project: Arc::new(project),
             guard,
             writer,
             work: BackgroundWork::default(),
             templates: Templates::new(),
-            watch: BacklogCache::default(),
+            
         })
     }
 
@@ -69,9 +67,9 @@ impl App {
 
     /// Returns the parsed backlog, reading the file again only if it has changed.
     pub async fn backlog(self: &Arc<Self>) -> Result<Arc<Snapshot>> {
-        match self.watch.current(&self.project) {
+        match BacklogCache::shared().current(&self.project) {
             Some(current) => Ok(current),
-            None => self.blocking(|app| app.watch.read(&app.project)).await,
+            None => self.blocking(|app| BacklogCache::shared().read(&app.project)).await,
         }
     }
 

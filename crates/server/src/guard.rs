@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use planproof_project::variables::KEY_VARIABLE;
-use planproof_project::{Code, Error, Result};
+use planproof_project::{Code, Error, Result, digest};
 use subtle::ConstantTimeEq;
 
 use crate::app::SharedApp;
@@ -43,8 +43,14 @@ pub enum Access {
 }
 
 impl Guard {
-    pub fn new(key: Option<String>, is_exposed: bool, hosts: Vec<String>, port: u16) -> Result<Self> {
-        let cookie = format!("planproof-{port}={}", random_token()?);
+    /// `journal` is the journal's random id. A session comes from it and the key, so it outlives the process, and
+    /// ends when the key changes.
+    pub fn new(key: Option<String>, is_exposed: bool, hosts: Vec<String>, port: u16, journal: &str) -> Result<Self> {
+        let token = match &key {
+            Some(key) => digest(["session", key, journal].map(str::as_bytes)),
+            None => random_token()?,
+        };
+        let cookie = format!("planproof-{port}={token}");
         Ok(Self { key, is_exposed, hosts, cookie, invitation: random_token()?, is_invitation_used: false.into() })
     }
 

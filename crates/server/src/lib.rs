@@ -8,6 +8,7 @@
 
 mod api;
 mod app;
+mod driving;
 mod error;
 mod guard;
 mod input;
@@ -23,7 +24,7 @@ use std::sync::Arc;
 
 use planproof_backlog::backlog::variable;
 use planproof_project::variables::KEY_VARIABLE;
-use planproof_project::{Cancel, Code, Error, Result};
+use planproof_project::{Cancel, Code, Error, Project, Result};
 
 use crate::app::App;
 use crate::guard::Guard;
@@ -61,8 +62,9 @@ impl Server {
                 .hint("choose another address with --listen")
         })?;
         let address = listener.local_addr()?;
-        let guard = Guard::new(key, is_exposed, options.hosts.clone(), address.port())?;
-        Ok(Self { listener, address, app: Arc::new(App::new(folder, guard)?) })
+        let project = Project::open_for_server(folder, None)?;
+        let guard = Guard::new(key, is_exposed, options.hosts.clone(), address.port(), &project.journal.identity()?)?;
+        Ok(Self { listener, address, app: Arc::new(App::new(project, guard)?) })
     }
 
     pub fn url(&self) -> String {

@@ -2,9 +2,12 @@
 
 mod board;
 mod diff;
+mod highlight;
 mod markdown;
+mod notes;
 mod runs;
 mod session;
+mod slices;
 mod templates;
 
 use std::sync::Arc;
@@ -15,10 +18,11 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use planproof_pipeline::measures;
+use planproof_pipeline::inbox::Need;
+use planproof_pipeline::{measures, overview};
 use planproof_pipeline::plan_sheet::{self, PlanSheet};
 use planproof_plan::plan_check::PlanCheck;
-use planproof_project::{Code, Result};
+use planproof_project::{Code, History, Result};
 use serde_json::{Value, json};
 
 pub use self::session::ask_to_sign_in;
@@ -27,6 +31,7 @@ use crate::app::{App, SharedApp};
 use crate::error::ApiError;
 use crate::guard::Access;
 use crate::input::Path;
+use crate::work::BUILDING;
 
 type Visitor = Extension<Access>;
 
@@ -44,9 +49,12 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/backlog", get(board::backlog))
         .route("/tickets/{id}", get(board::ticket))
         .route("/plans/{plan}", get(plan))
+        .route("/plans/{plan}/review", get(plan_review))
         .route("/runs", get(runs::list))
         .route("/runs/{run}", get(runs::run))
-        .route("/runs/{run}/slices/{slice}", get(runs::proof))
+        .route("/runs/{run}/landing", get(runs::landing))
+        .route("/runs/{run}/slices/{slice}", get(slices::proof))
+        .route("/runs/{run}/slices/{slice}/files/{index}", get(slices::file))
         .route("/report", get(report))
         .route("/sign-in", get(session::form).post(session::with_key))
         .route("/sign-in/{invitation}", get(session::with_invitation));
@@ -68,29 +76,58 @@ async fn show(
     }
 }
 
+/// Returns the needs as JSON. `doing` says what this server's planner is doing about each.
+fn need_rows(app: &App, needs: impl IntoIterator<Item = Need>) -> Vec<Value> {
+    let backlog = planproof_backlog::backlog::BacklogCache::shared().current(&app.project);
+    let row = |need: Need| {
+        let item = backlog.as_ref().zip(need.ticket.as_ref()).and_then(|(backlog, id)| backlog.get(id).ok());
+        let plan = need.plan.clone().or_else(|| Some(overview::plan_key(&app.project, item?)));
+        let mut row = json!(need);
+        row["doing"] = json!(plan.and_then(|plan| app.work.progress(&plan).doing).filter(|doing| *doing != BUILDING));
+        row
+    };
+    needs.into_iter().map(row).collect()
+}
+
 async fn plan(State(app): SharedApp, visitor: Visitor, Path(name): Path<String>) -> Response {
-    show(app, visitor, "plan.html", move |app| {
-        let (project, path) = app.plan(&name, None)?;
-        // Read this before the plan. Otherwise a revision that finishes in between would leave the old text on a page
-        // that has stopped polling.
-        let work = app.work.progress(&path);
-        let sheet = match PlanSheet::new(&project, &path) {
-            Err(error) if error.code == Code::Plan => {
-                let html = markdown::html(&plan_sheet::text(&project, &path).unwrap_or_default());
-                return Ok(json!({"sheet": null, "path": path, "error": error, "html": html}));
-            }
-            sheet => sheet?,
-        };
-        Ok(json!({
-            "html": markdown::html(&sheet.text),
-            "changes": sheet.changes.as_deref().map(diff::parse_lines),
-            "check": PlanCheck::new(&project, &sheet.file)?,
-            "work": work,
-            "is_retired": sheet.is_retired,
-            "sheet": sheet,
-        }))
-    })
-    .await
+    show(app, visitor, "plan.html", move |app| plan_values(app, &name)).await
+}
+
+/// The part of a plan's page with which it is answered.
+async fn plan_review(State(app): SharedApp, visitor: Visitor, Path(name): Path<String>) -> Response {
+    show(app, visitor, "review.html", move |app| plan_values(app, &name)).await
+}
+
+fn plan_values(app: &App, name: &str) -> Result<Value> {
+    let (project, path) = app.plan(name, None)?;
+    // Read this before the plan. Otherwise a revision that finishes in between would leave the old text on a page
+    // that no longer replaces it.
+    let work = app.work.progress(&path);
+    let mut values = json!({
+        "path": path,
+        "is_working": work.doing.is_some_and(|doing| doing != BUILDING),
+        "work": work,
+        "runs": runs::rows(&project, &Vec::from_iter(History::of_plan(&project, &path)?)),
+        "sheet": null,
+        "research": null,
+        "changes": null,
+    });
+    match PlanSheet::new(&project, &path) {
+        Ok(sheet) => {
+            values["html"] = markdown::html(&sheet.text).into();
+            values["research"] = json!(sheet.research.as_deref().map(markdown::html));
+            values["changes"] = json!(sheet.changes.as_deref().map(|changes| diff::FileDiff::new("", changes, &[])));
+            values["check"] = json!(PlanCheck::new(&project, &sheet.file)?);
+            values["is_retired"] = sheet.is_retired.into();
+            values["sheet"] = json!(sheet);
+        }
+        Err(error) if error.code == Code::Plan => {
+            values["html"] = markdown::html(&plan_sheet::text(&project, &path).unwrap_or_default()).into();
+            values["error"] = json!(error);
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(values)
 }
 
 /// Middleware that turns an API error into an HTML page if the client is a browser. Other clients get the JSON error.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use planproof_model::run::{Event, Run};
 use planproof_project::{Cancel, Code, Error, ErrorKind, Invocation, Observer, Project, Result};
@@ -27,7 +27,7 @@ struct Job {
 /// The progress of this server's latest work on a plan.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct Progress {
-    /// `building`, `revising` or `researching`. Null once it has ended.
+    /// `building`, `planning`, `revising` or `researching`. Null once it has ended.
     pub doing: Option<&'static str>,
     pub activity: String,
     /// The id of the run, once there is one.
@@ -101,6 +101,14 @@ impl BackgroundWork {
         drop(jobs);
         start_result.recv_timeout(Duration::from_mins(1)).unwrap_or(Ok(()))?;
         Ok(locked(&progress).clone())
+    }
+
+    /// Waits a few seconds for the plan's job to end, unless `is_busy`. A run's job outlasts its lock for a moment.
+    pub fn wait_for_end(&self, plan: &str, is_busy: impl Fn() -> bool) {
+        let started = Instant::now();
+        while self.progress(plan).doing.is_some() && !is_busy() && started.elapsed() < Duration::from_secs(10) {
+            std::thread::sleep(Duration::from_millis(20));
+        }
     }
 
     /// Returns the progress of the plan's latest job.

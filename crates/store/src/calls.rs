@@ -1,4 +1,4 @@
-//! The usage of each agent call, for the daily budget.
+//! The usage of each agent call, for the daily budget and for reports.
 
 use jiff::Timestamp;
 use planproof_model::Call;
@@ -14,9 +14,17 @@ impl Journal {
     }
 
     pub fn calls_since(&self, start: Timestamp) -> Result<Vec<Call>> {
+        Ok(self.dated_calls_since(start)?.into_iter().map(|(_, call)| call).collect())
+    }
+
+    pub fn dated_calls_since(&self, start: Timestamp) -> Result<Vec<(Timestamp, Call)>> {
         let db = self.db();
-        let mut query = db.prepare_cached("SELECT call FROM calls WHERE at >= ?1")?;
-        let rows = query.query_map([start.as_second()], |row| row.get::<_, String>(0))?;
-        rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
+        let mut query = db.prepare_cached("SELECT at, call FROM calls WHERE at >= ?1")?;
+        let rows = query.query_map([start.as_second()], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
+        rows.map(|row| {
+            let (seconds, call) = row?;
+            Ok((Timestamp::from_second(seconds).unwrap_or(start), serde_json::from_str(&call)?))
+        })
+        .collect()
     }
 }

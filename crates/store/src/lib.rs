@@ -12,6 +12,7 @@ mod moves;
 mod records;
 mod reviews;
 mod runs;
+mod stage_results;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,6 +25,7 @@ use rusqlite_migration::{M, Migrations};
 pub use moves::Move;
 pub use reviews::Review;
 pub use runs::Entry;
+pub use stage_results::StageResult;
 
 /// The position in this list is the format's version. Append to it; never change an entry.
 const MIGRATIONS: &[M<'_>] = &[

@@ -28,6 +28,15 @@ impl Journal {
         Ok(())
     }
 
+    /// Returns the plan's reviews, oldest first.
+    pub fn reviews(&self, plan: &str) -> Result<Vec<Review>> {
+        let db = self.db();
+        let mut query =
+            db.prepare(&format!("SELECT review FROM reviews WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid"))?;
+        let rows = query.query_map([&self.other_work_trees, plan], |row| row.get::<_, String>(0))?;
+        rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()
+    }
+
     pub fn last_review(&self, plan: &str) -> Result<Option<Review>> {
         let query =
             format!("SELECT review FROM reviews WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid DESC LIMIT 1");

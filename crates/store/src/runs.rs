@@ -32,10 +32,13 @@ impl Journal {
         if let Some(kept) = kept {
             transaction.execute("DELETE FROM events WHERE run = ?1 AND seq > ?2", params![run, kept])?;
         }
+        let (mut updated, mut has_ended) = (0, false);
         for entry in entries {
+            updated = updated.max(entry.at.as_second());
+            has_ended |= matches!(entry.event, Event::Input(Input::Ended { .. }));
             if let Event::Input(Input::Started { metadata, .. }) = &entry.event {
                 transaction.execute(
-                    "INSERT INTO runs VALUES (?1, ?2, ?3, 0, NULL)",
+                    "INSERT INTO runs (id, plan, branch, touched) VALUES (?1, ?2, ?3, 0)",
                     [run, &metadata.plan, &metadata.branch],
                 )?;
             }
@@ -48,9 +51,9 @@ impl Journal {
             let insert = "INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE run = ?1";
             transaction.prepare_cached(insert)?.execute(params![run, entry])?;
         }
-        transaction
-            .prepare_cached("UPDATE runs SET touched = (SELECT max(touched) + 1 FROM runs) WHERE id = ?1")?
-            .execute([run])?;
+        let touch = "UPDATE runs SET touched = (SELECT max(touched) + 1 FROM runs), updated = max(updated, ?2), \
+                     is_settled = ?3 WHERE id = ?1";
+        transaction.prepare_cached(touch)?.execute(params![run, updated, has_ended])?;
         // A run without a work tree is claimed by the first work tree that appends to it.
         let claim = format!("UPDATE runs SET work_tree = ?2 WHERE id = ?3 AND {IN_THIS_WORK_TREE}");
         transaction.prepare_cached(&claim)?.execute([&self.other_work_trees, &self.work_tree, run])?;
@@ -101,6 +104,29 @@ impl Journal {
         let db = self.db();
         let mut query = db.prepare(&format!("SELECT DISTINCT plan FROM runs WHERE {IN_THIS_WORK_TREE}"))?;
         Ok(query.query_map([&self.other_work_trees], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Returns the newest run of each plan of this work tree, oldest first, unless it has ended or been settled.
+    pub fn unsettled_runs(&self) -> Result<Vec<String>> {
+        let db = self.db();
+        let mut query = db.prepare_cached(&format!(
+            "SELECT id FROM runs AS own WHERE is_settled = 0 AND {IN_THIS_WORK_TREE} AND NOT EXISTS \
+             (SELECT 1 FROM runs WHERE plan = own.plan AND rowid > own.rowid AND {IN_THIS_WORK_TREE}) ORDER BY rowid"
+        ))?;
+        Ok(query.query_map([&self.other_work_trees], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Notes that the run needs nobody, although it has not ended. Its next event undoes this.
+    pub fn settle_run(&self, run: &str) -> Result<()> {
+        self.db().execute("UPDATE runs SET is_settled = 1 WHERE id = ?1", [run])?;
+        Ok(())
+    }
+
+    /// Returns the ids of the runs that have an event from `start` on.
+    pub fn runs_updated_since(&self, start: Timestamp) -> Result<Vec<String>> {
+        let db = self.db();
+        let mut query = db.prepare_cached("SELECT id FROM runs WHERE updated >= ?1")?;
+        Ok(query.query_map([start.as_second()], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// Returns the ids of all runs, oldest first.

@@ -100,13 +100,23 @@ CREATE TABLE runs (
     plan    TEXT NOT NULL,   -- its path in the repository
     branch  TEXT NOT NULL,
     touched INTEGER NOT NULL -- highest for the run that was last worked on
-, work_tree TEXT) STRICT;
-INSERT INTO "runs" VALUES('20261230-gdo9s','plan.md','planproof/repo',24,'');
+, work_tree TEXT, updated INTEGER NOT NULL DEFAULT 0, is_settled INTEGER NOT NULL DEFAULT 0) STRICT;
+INSERT INTO "runs" VALUES('20261230-gdo9s','plan.md','planproof/repo',24,'',1798593258,0);
 CREATE INDEX runs_by_plan ON runs (plan);
 CREATE INDEX runs_by_touch ON runs (touched);
 CREATE INDEX reviews_by_plan ON reviews (plan);
 CREATE INDEX moves_by_item ON moves (backlog, item);
 CREATE INDEX calls_by_time ON calls (at);
 CREATE INDEX item_numbers_by_key ON item_numbers (backlog, key);
+CREATE INDEX runs_by_update ON runs (updated);
+CREATE INDEX runs_by_settlement ON runs (is_settled);
+CREATE TABLE stage_results (
+    subject   TEXT NOT NULL,    -- a plan's path in the repository, or the name of a cycle's stage
+    is_open   INTEGER NOT NULL, -- a failure that nothing has followed
+    result    TEXT NOT NULL,    -- JSON
+    work_tree TEXT
+) STRICT;
+CREATE INDEX stage_results_by_subject ON stage_results (subject);
+CREATE INDEX stage_results_by_openness ON stage_results (is_open);
 COMMIT;
 PRAGMA user_version = 5;

@@ -19,6 +19,11 @@ fn format_1_opens_and_replays() {
     assert_eq!(run.slices[1].grade(), Some(97));
     assert!(matches!(run.ending, Some(Ending::RolledBack { .. })));
     assert!(journal.last_review(&run.metadata.plan).unwrap().unwrap().approved);
+
+    let last = entries.last().unwrap().at;
+    let later = last.checked_add(jiff::SignedDuration::from_secs(2)).unwrap();
+    assert_eq!([last, later].map(|start| journal.runs_updated_since(start).unwrap().len()), [1, 0]);
+    assert!(journal.unsettled_runs().unwrap().is_empty());
 }
 
 #[test]
@@ -79,6 +84,7 @@ fn format_4_opens_with_a_slice_that_is_built_on_a_question() {
     let run = Run::replay(entries.iter().map(|entry| &entry.event)).unwrap();
     assert_eq!((run.questions()[0].slice.as_str(), run.waits_behind(&run.slices[1])), ("1", Some("1")));
     assert_eq!(run.slices[0].agent_notes(), ["Nothing reads old."]);
+    assert_eq!(journal.unsettled_runs().unwrap(), [run.metadata.id]);
 }
 
 #[test]

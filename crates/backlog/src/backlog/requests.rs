@@ -69,6 +69,10 @@ fn apply_request(backlog: &mut Backlog, Request { target, changes, by }: &Reques
             item.set(if is_new { field::ADDED_BY } else { field::MOVED_BY }, name);
         }
     }
+    if !is_new && item.moves.is_empty() && item != backlog.items[index] {
+        item.moves.push((before, describe_edit(changes)));
+        item.mover.clone_from(by);
+    }
     if is_new {
         item.ratings = Some(Ratings::of_item(&item));
         backlog.items.push(item.clone());
@@ -76,6 +80,17 @@ fn apply_request(backlog: &mut Backlog, Request { target, changes, by }: &Reques
         backlog.items[index] = item.clone();
     }
     Ok(item)
+}
+
+/// Names what a request changes, for the history of an item whose state stays the same.
+fn describe_edit(changes: &Changes) -> String {
+    let mut parts = Vec::new();
+    parts.extend(changes.title.as_ref().map(|_| "its title".to_owned()));
+    parts.extend(changes.status.map(|status| format!("its status, to {status}")));
+    parts.extend(changes.rank.map(|rank| format!("its rank, to {rank}")));
+    parts.extend(changes.pinned.map(|_| "its pin".to_owned()));
+    parts.extend(changes.fields.iter().map(|(name, _)| format!("its {}", name.to_lowercase())));
+    format!("changed {}", parts.join("; "))
 }
 
 /// Returns the part of a request that must be the same when its idempotency key is reused.

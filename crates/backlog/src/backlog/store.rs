@@ -1,10 +1,12 @@
 //! Reads and writes the backlog file. Writers hold a lock, and a crash leaves either the old file or the new one.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use planproof_markdown::Problem;
 use planproof_markdown::backlog::{BacklogFile, SIZE_LIMIT, Summary};
 use planproof_model::Encoding;
-use planproof_model::backlog::{Backlog, Item, State, field};
+use planproof_model::backlog::{Backlog, Item, Placement, State, field};
 use planproof_project::files::read_encoded;
 use planproof_project::places::RecordPaths;
 use planproof_project::{Code, Error, Project, Result, records};
@@ -29,8 +31,15 @@ impl<'a> Store<'a> {
 
     /// Returns the backlog and any warnings about its file. A missing file is an empty backlog.
     pub fn read(&self) -> Result<(Backlog, Vec<String>)> {
+        self.read_with(|_| {})
+    }
+
+    /// Like [`Self::read`], and lets `inspect` see the parsed file.
+    pub(super) fn read_with(&self, inspect: impl FnOnce(&BacklogFile<'_>)) -> Result<(Backlog, Vec<String>)> {
         let (text, _) = self.read_text()?;
-        let file = self.parse(&text)?;
+        let mut file = self.parse(&text)?;
+        inspect(&file);
+        rank_edited_items(&mut file);
         let warnings = file
             .warnings
             .iter()
@@ -122,6 +131,16 @@ impl<'a> Store<'a> {
         Ok(moves)
     }
 
+    /// Adds a row to the item's history for an action that leaves its state as it is.
+    pub fn note(&self, item: &Item, why: &str) -> Result<()> {
+        let (journal, key) = (&self.project.journal, self.key());
+        let (state, at) = (item.state(), Timestamp::now());
+        let by_hand = self.history(item)?.into_iter().skip(journal.moves(&key, &item.id)?.len());
+        let note = Move { from: Some(state), to: state, by: self.actor(), why: why.to_owned(), at };
+        let moves: Vec<_> = by_hand.chain([note]).map(|entry| (item.id.clone(), entry)).collect();
+        Ok(journal.add_moves(&key, &moves)?)
+    }
+
     /// Records the state changes between `before` and `after`, preceded by any manual edit that the journal lacks.
     fn journal_moves(&self, before: &Backlog, after: &Backlog, why: &str) -> Result<()> {
         let mut moves = Vec::new();
@@ -152,7 +171,8 @@ impl<'a> Store<'a> {
         Ok(self.project.journal.add_moves(&self.key(), &moves)?)
     }
 
-    fn actor(&self) -> String {
+    /// Returns the name under which this process's changes are recorded.
+    pub fn actor(&self) -> String {
         let named = self.project.caller.clone().or_else(|| super::variable(super::AGENT_VARIABLE));
         named.or_else(|| self.project.repo.identity().ok()).unwrap_or_else(|| "unknown".to_owned())
     }
@@ -211,6 +231,17 @@ impl<'a> Store<'a> {
         Error::input(Code::Backlog, format!("{}:{}: {}", self.shown(), problem.line, problem.message))
             .hint(&problem.hint)
     }
+}
+
+/// Puts the items in the order that the next write will give them, if a rating has been edited by hand.
+fn rank_edited_items(file: &mut BacklogFile<'_>) {
+    if file.backlog.items.iter().all(|item| item.placing == Placement::Stays) {
+        return;
+    }
+    let written = file.write(&file.backlog, None);
+    let Ok(ranked) = BacklogFile::read(&written) else { return };
+    let places: HashMap<_, _> = ranked.backlog.items.iter().map(|item| &item.id).zip(0_usize..).collect();
+    file.backlog.items.sort_by_key(|item| places.get(&item.id));
 }
 
 /// Returns the index and key of each item without an id. The key is hashed, to keep the user's text out of the journal.

@@ -4,6 +4,7 @@ use planproof_model::run::Run;
 use planproof_model::text::count;
 use planproof_project::{Project, Result, shell_quote};
 use planproof_run::landing::{self, LandingMethod, Offer};
+use planproof_run::views;
 
 use super::{Target, with_progress};
 use crate::page::{Page, dim, plain};
@@ -56,22 +57,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
             args.yes,
         );
     }
-    let remaining = run.slices.iter().filter(|state| !state.is_done() && !state.slice.purpose.can_be_dropped()).count();
-    if let Some(open) = run.open_request().filter(|_| run.ending.is_none()) {
-        ui::print_stderr(&ui::warning(&format!("slice {} has not passed; landing drops it", open.slice.id)));
-    }
-    if remaining > 0 && run.ending.is_none() {
-        ui::print_stderr(&ui::warning(&format!(
-            "{} not passed; landing ends this run, and the next one starts from there",
-            count(remaining, "slice") + if remaining == 1 { " has" } else { " have" }
-        )));
-    }
-    let stacked = run.built().len() - run.passed().len();
-    if stacked > 0 && remaining > 0 && run.ending.is_none() {
-        ui::print_stderr(&ui::warning(&format!(
-            "the next run builds {} again that only an answer keeps off the branch; to keep that work, use `planproof review` and `planproof run` first",
-            count(stacked, "slice")
-        )));
+    for warning in views::landing::warnings(run) {
+        ui::print_stderr(&ui::warning(&warning));
     }
     let question = format!("Land {} of \"{}\" on {onto}?", count(run.commits().len(), "commit"), run.config.plan.title);
     let mut flag = args.onto.as_ref().map(|onto| format!(" --onto {}", shell_quote(onto))).unwrap_or_default();
@@ -98,9 +85,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<()> {
 
 /// Lists the changes to existing tests, which a person should see before agreeing to land them.
 fn show_test_changes(run: &Run) {
-    let facts = run.passed().into_iter().filter_map(|state| run.facts(state));
-    let changes: Vec<_> = facts.flat_map(|facts| facts.remarks.test_changes.clone()).collect();
-    if !changes.is_empty() && run.ending.is_none() {
+    let changes = views::landing::test_changes(run);
+    if !changes.is_empty() {
         let mut page = Page::of([plain("This run changes existing tests:")]);
         render::events::test_change_lines(&mut page, &changes);
         ui::print_stderr(&page);

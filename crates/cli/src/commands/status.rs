@@ -1,5 +1,8 @@
 //! The `planproof status` command.
 
+use planproof_backlog::backlog::BacklogCache;
+use planproof_model::text::one_line;
+use planproof_pipeline::inbox;
 use planproof_project::{History, Result};
 use planproof_run::views::report::RunReport;
 use planproof_workspace::disk_use::DiskUse;
@@ -7,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Target, open_project};
-use crate::page::{Page, dim, plain};
+use crate::page::{Page, bold, command, dim, plain};
 use crate::render::{events, report, units};
 use crate::ui::Ui;
 
@@ -19,6 +22,9 @@ pub struct Args {
     /// List all runs
     #[arg(long, conflicts_with = "target")]
     all: bool,
+    /// List everything that waits for a person, as the dashboard does
+    #[arg(long, conflicts_with_all = ["target", "all"])]
+    inbox: bool,
 }
 
 #[derive(Serialize)]
@@ -31,6 +37,9 @@ struct Status {
 pub fn run(ui: &Ui, args: &Args) -> Result<()> {
     if args.all {
         return list(ui);
+    }
+    if args.inbox {
+        return list_inbox(ui);
     }
     let (project, history) = args.target.find()?;
     ui.print_result(
@@ -56,6 +65,21 @@ fn list(ui: &Ui) -> Result<()> {
         let mut page =
             if rows.is_empty() { Page::of([plain("No plan has been run here yet.")]) } else { Page::default() };
         page.table(0, &rows);
+        page
+    })
+}
+
+fn list_inbox(ui: &Ui) -> Result<()> {
+    let project = open_project()?;
+    let needs = inbox::all(&project, &*BacklogCache::shared().read(&project)?)?;
+    ui.print_result(&json!({ "needs": needs, "total": needs.len() }), |_| {
+        let mut page = if needs.is_empty() { Page::of([plain("Nothing is waiting for you.")]) } else { Page::default() };
+        for need in &needs {
+            let slice = need.slice.as_ref().map(|slice| format!(", slice {slice}")).unwrap_or_default();
+            page.line([bold(format!("{}{slice}", one_line(&need.title, 100)))]);
+            page.line([plain(format!("  {}", need.why))]);
+            page.line([plain("  "), command(&need.command)]);
+        }
         page
     })
 }

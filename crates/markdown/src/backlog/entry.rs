@@ -175,6 +175,12 @@ impl Entry {
         Ok(())
     }
 
+    /// Returns the entry's lines that are neither its heading nor a field.
+    pub(crate) fn free_text(&self, lines: &[Line<'_>]) -> String {
+        let free = self.lines.clone().skip(1).filter(|at| self.fields.iter().all(|(_, field)| !field.contains(at)));
+        free.map(|at| lines[at].raw).collect::<Vec<_>>().join("\n").trim().to_owned()
+    }
+
     pub(crate) fn has_status_line(&self) -> bool {
         self.fields.iter().any(|(name, _)| name.eq_ignore_ascii_case(STATUS))
     }

@@ -148,6 +148,11 @@ impl SliceState {
         matches!(self.status(), SliceStatus::Blocked | SliceStatus::Waiting)
     }
 
+    /// Returns whether a person has asked for another try, which has not begun yet.
+    pub fn is_retry_asked(&self) -> bool {
+        self.requests.retry
+    }
+
     /// Returns the attempts since the slice was last opened.
     pub(crate) fn current_try(&self) -> &[Attempt] {
         self.attempts.get(self.try_start..).unwrap_or_default()

@@ -44,13 +44,13 @@ pub struct Wait {
     pub why: String,
     /// The command that lets the item proceed.
     pub command: String,
-    /// The item's run is waiting, as opposed to its plan.
-    pub(crate) is_run_waiting: bool,
+    /// The item's plan has an error.
+    pub(crate) is_unreadable: bool,
 }
 
 impl Wait {
     pub(super) fn new(id: &str, why: String, command: String) -> Self {
-        Self { id: id.to_owned(), why, command, is_run_waiting: false }
+        Self { id: id.to_owned(), why, command, is_unreadable: false }
     }
 
     pub(super) fn for_research(item: &Item) -> Self {
@@ -63,7 +63,7 @@ pub fn items_to_plan(project: &Project) -> Result<Vec<Item>> {
     let backlog = Store::new(project).read()?.0;
     let mut items = Vec::new();
     for item in backlog.items.iter().filter(|item| item.state() <= State::Tasking && is_eligible(item)) {
-        if dependencies_landed(&backlog, item) && planning::needs_plan(project, item)? {
+        if dependencies_landed(item, |id| find(&backlog, id)) && planning::needs_plan(project, item)? {
             items.push(item.clone());
         }
     }
@@ -84,24 +84,31 @@ fn was_moved_back(project: &Project, item: &Item) -> Result<bool> {
 }
 
 /// Returns whether all of the item's dependencies have landed. They must have, because a run starts from HEAD.
-fn dependencies_landed(backlog: &Backlog, item: &Item) -> bool {
-    item.ids_in(field::DEPENDS_ON)
-        .into_iter()
-        .filter(|id| tickets::is_id(id))
-        .filter_map(|id| backlog.position(id))
-        .all(|index| backlog.items[index].state() == State::Done)
+pub fn dependencies_landed<'a>(item: &Item, find: impl Fn(&str) -> Option<&'a Item>) -> bool {
+    let ids = item.ids_in(field::DEPENDS_ON).into_iter().filter(|id| tickets::is_id(id));
+    ids.filter_map(find).all(|needed| needed.state() == State::Done)
+}
+
+fn find<'a>(backlog: &'a Backlog, id: &str) -> Option<&'a Item> {
+    backlog.position(id).map(|index| &backlog.items[index])
 }
 
 impl Queue {
     /// Builds the queue from the backlog. With `yes`, every plan that has not been rejected counts as approved.
     pub fn of(project: &Project, yes: bool) -> Result<Self> {
+        let backlog = Store::new(project).read()?.0;
+        let unhindered = backlog.items.iter().filter(|item| dependencies_landed(item, |id| find(&backlog, id)));
+        Self::among(project, unhindered, yes)
+    }
+
+    /// Like [`Self::of`], for these items alone, whatever they depend on.
+    pub(crate) fn among<'a>(project: &Project, candidates: impl Iterator<Item = &'a Item>, yes: bool) -> Result<Self> {
         let store = Store::new(project);
         let mut queue = Self::default();
         let mut items = Vec::new();
-        let backlog = store.read()?.0;
-        for item in backlog.items.iter().filter(|item| item.state() <= State::Implementation && is_eligible(item)) {
+        for item in candidates.filter(|item| item.state() <= State::Implementation && is_eligible(item)) {
             let file = project.root.join(tickets::plan_path(project, item));
-            if file.exists() && dependencies_landed(&backlog, item) && !planning::needs_plan(project, item)? {
+            if file.exists() && !planning::needs_plan(project, item)? {
                 let planned = store
                     .history(item)?
                     .into_iter()
@@ -117,7 +124,7 @@ impl Queue {
                 Err(error) if error.kind == ErrorKind::Input => {
                     let why = format!("its plan cannot be run: {error}");
                     let command = format!("planproof plan check {}", item.id);
-                    queue.waiting.push(Wait::new(&item.id, why, command));
+                    queue.waiting.push(Wait { is_unreadable: true, ..Wait::new(&item.id, why, command) });
                 }
                 Err(error) => return Err(error),
             }
@@ -169,9 +176,7 @@ impl Queue {
             _ => reason_to_wait(project, &plan, &proposal)?.map(|why| (why, format!("planproof approve {id}"))),
         };
         match wait {
-            Some((why, command)) => {
-                self.waiting.push(Wait { id, why, command, is_run_waiting: run.iter().any(|run| is_stuck(&run)) });
-            }
+            Some((why, command)) => self.waiting.push(Wait::new(&id, why, command)),
             None => self.ready.push(QueuedPlan {
                 needs_approval: yes && proposal.approval != Approval::Granted,
                 was_blocked: run.is_some_and(|run| run.status() == RunStatus::Blocked),

@@ -7,14 +7,18 @@ use serde_json::json;
 
 use super::{Measures, Month, Week};
 
-/// The plot area within a chart's 320 by 150 view box.
-const WIDTH: f64 = 300.0;
-const HEIGHT: f64 = 95.0;
+/// The longest bar, in a view box that is 320 wide. The rest is for its label and its value.
+const BAR_LENGTH: f64 = 110.0;
+/// The room for one character of a label.
+const CHARACTER_WIDTH: usize = 7;
 
 #[derive(Serialize)]
 struct Chart {
     title: &'static str,
     aim: &'static str,
+    /// Where the bars begin.
+    left: usize,
+    /// Newest first.
     bars: Vec<Bar>,
 }
 
@@ -23,9 +27,9 @@ struct Bar {
     label: String,
     /// Formatted for display.
     value: String,
-    x: f64,
-    width: f64,
-    height: f64,
+    /// Follows the value.
+    note: String,
+    length: f64,
 }
 
 #[expect(clippy::cast_precision_loss, reason = "these are small counts")]
@@ -33,7 +37,9 @@ fn to_f64(count: usize) -> f64 {
     count as f64
 }
 
-/// Lays out a bar chart. A `None` value is unknown, and is shown as "?".
+/// Lays out a bar chart with one row for each value, so that any number of them stays readable.
+///
+/// A `None` value is shown as a dash.
 fn chart(
     title: &'static str,
     aim: &'static str,
@@ -41,16 +47,14 @@ fn chart(
     format_value: fn(f64) -> String,
 ) -> Chart {
     let highest = values.iter().filter_map(|(_, value)| *value).fold(f64::MIN_POSITIVE, f64::max);
-    let step = WIDTH / to_f64(values.len().max(1));
-    let tenths = |length: f64| (length * 10.0).round() / 10.0;
-    let bar = |(index, (label, value)): (usize, (&str, Option<f64>))| Bar {
+    let left = values.iter().map(|(label, _)| label.len()).max().unwrap_or(0) * CHARACTER_WIDTH + 8;
+    let bar = |(label, value): (&str, Option<f64>)| Bar {
         label: label.to_owned(),
-        value: value.map_or("?".to_owned(), format_value),
-        x: tenths(10.0 + step * (to_f64(index) + 0.5)),
-        width: tenths((step * 0.7).min(40.0)),
-        height: tenths(value.map_or(0.0, |value| (value / highest * HEIGHT).max(1.0))),
+        value: value.map_or("–".to_owned(), format_value),
+        note: String::new(),
+        length: value.map_or(0.0, |value| (value / highest * BAR_LENGTH).round().max(1.0)),
     };
-    Chart { title, aim, bars: values.into_iter().enumerate().map(bar).collect() }
+    Chart { title, aim, left, bars: values.into_iter().rev().map(bar).collect() }
 }
 
 pub fn html(measures: &Measures) -> Result<String> {
@@ -69,7 +73,7 @@ pub fn charts(measures: &Measures) -> Result<String> {
             format_integer,
         )
     };
-    let monthly = |title, aim, value: fn(&Month) -> Option<f64>, format_value| {
+    let monthly = |title, aim, value: fn(&Month) -> Option<f64>, format_value: fn(f64) -> String| {
         chart(
             title,
             aim,
@@ -77,7 +81,13 @@ pub fn charts(measures: &Measures) -> Result<String> {
             format_value,
         )
     };
-    let percent = |rate: f64| format!("{:.0}%", rate * 100.0);
+    let percent: fn(f64) -> String = |rate: f64| format!("{:.0}%", rate * 100.0);
+    let mut cost = monthly("Cost", "planning included", |month| month.usd, |usd| format!("${usd:.2}"));
+    for (bar, month) in cost.bars.iter_mut().zip(measures.months.iter().rev()) {
+        if month.unpriced_calls > 0 {
+            bar.note = format!(" ({} unpriced)", month.unpriced_calls);
+        }
+    }
     let monthly_charts = if measures.months.is_empty() {
         None
     } else {
@@ -85,7 +95,7 @@ pub fn charts(measures: &Measures) -> Result<String> {
             monthly("Plans built", "more is better", |month| Some(to_f64(month.plans_built)), format_integer),
             monthly("Passed at the first try", "more is better", |month| month.first_try_rate, percent),
             monthly("Fix rounds", "fewer is better", |month| Some(to_f64(month.fix_rounds)), format_integer),
-            monthly("Cost", "of the calls that reported a cost", |month| month.usd, |usd| format!("${usd:.2}")),
+            cost,
         ])
     };
     let page = json!({

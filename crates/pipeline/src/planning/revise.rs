@@ -14,7 +14,7 @@ use planproof_model::text::{fenced, head};
 use planproof_model::{Role, Slice};
 use planproof_plan::{PlanFile, plan_file, review};
 use planproof_project::files::read_text;
-use planproof_project::places::RecordPaths;
+
 use planproof_project::{Code, Error, History, Invocation, Project, Result, records, shell_quote, time_text};
 use planproof_run::follow;
 use planproof_run::lock::PlanLock;
@@ -24,6 +24,7 @@ use super::draft::{self, DraftJob, Drafted};
 use super::revisions::{append_feedback, clear_feedback, replace, unified_diff};
 use super::validate::RequiredSections;
 use super::{Planned, claim, research, resolve_planner};
+use crate::stages::{self, RESEARCH, REVISION};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Revision<'a> {
@@ -59,10 +60,7 @@ impl LockedPlan {
         if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
             ended.transition(State::Planning, "")?;
         }
-        let report = match &item {
-            Some(item) => RecordPaths(project).beside_plan(&item.id, research::FILE),
-            None => Path::new(&path).with_extension("").join(research::FILE).display().to_string(),
-        };
+        let report = super::report_path(project, item.as_ref(), &path);
         Ok(Self { file, key, path, text, item, report, _lock: lock })
     }
 
@@ -129,9 +127,10 @@ impl LockedPlan {
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
     follow::plan_on_branch::restore_checkout_copy(project, given)?;
-    let item = tickets::item_of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
+    let key = plan_file::key(project, &plan_file::find(project, given)?);
+    let item = tickets::item_of_plan(project, &key)?;
     let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
-    revise_claimed(invocation, given, revision)
+    stages::record_rework(project, REVISION, &key, revision.feedback, revise_claimed(invocation, given, revision))
 }
 
 /// Like [`revise`], for a caller that already holds the claim on the plan's item.
@@ -257,6 +256,7 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
     records::edit(project, &locked.path, |text| Ok(with_front_matter(text, &[("status", Some(RESEARCH_NEEDED))])))?;
     let mut brief = locked.brief(project, &locked.frame())?;
     brief.feedback = append_feedback(project, &locked.path, focus)?;
-    research::write(invocation, &researcher, &mut brief, &locked.report)?;
-    Ok(Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) })
+    let written = research::write(invocation, &researcher, &mut brief, &locked.report);
+    let planned = written.map(|()| Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) });
+    stages::record_rework(project, RESEARCH, &locked.key, focus, planned)
 }

@@ -25,6 +25,11 @@ pub fn append_feedback(project: &Project, path: &str, more: &str) -> Result<Stri
     Ok(all)
 }
 
+/// Returns the feedback that no revision has acted on yet.
+pub fn pending_feedback(project: &Project, path: &str) -> Option<String> {
+    std::fs::read_to_string(revisions_folder(project, path).join(FEEDBACK)).ok()
+}
+
 pub fn has_feedback(project: &Project, path: &str) -> bool {
     revisions_folder(project, path).join(FEEDBACK).exists()
 }

@@ -40,10 +40,13 @@ impl Letter {
         files.into_iter().map(|file| Self { file }).collect()
     }
 
-    /// Returns `None` if the file is gone, or holds anything but an answer.
+    /// Returns `None` if the file is gone, or holds anything but a person's answer, advice, edit or waiver.
     pub fn read(&self) -> Option<Input> {
         let input = serde_json::from_slice(&std::fs::read(&self.file).ok()?).ok();
-        input.filter(|input| matches!(input, Input::Reviewed { .. } | Input::Confirmed { .. }))
+        input.filter(|input: &Input| {
+            input.as_answer().is_some()
+                || matches!(input, Input::Hinted { .. } | Input::RetryAsked { .. } | Input::Mended { .. } | Input::Waived { .. })
+        })
     }
 
     pub fn is_waiting(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Answers one of a run's questions, whether or not the run is being driven.
 
+use std::mem::discriminant;
 use std::time::Duration;
 
 use planproof_model::run::{Answer, Event, Input, OpenQuestion, Run};
@@ -86,7 +87,14 @@ fn deliver(invocation: &Invocation<'_>, run: &Run, input: &Input, letter: &Lette
 /// Fails with the reason, unless the journal has gained this answer after its first `known_entries`.
 pub fn require_accepted(project: &Project, run: &Run, input: &Input, known_entries: usize) -> Result<()> {
     let History { run, entries, .. } = History::with_id(project, &run.metadata.id)?;
-    let Some(given) = input.as_answer() else { return Ok(()) };
+    let Some(given) = input.as_answer() else {
+        let is_same_kind = |event: &Event| matches!(event, Event::Input(other) if discriminant(other) == discriminant(input));
+        if entries.iter().skip(known_entries).any(|entry| is_same_kind(&entry.event)) {
+            return Ok(());
+        }
+        return Err(Error::input(Code::Stale, "the slice is no longer blocked; nothing was done")
+            .hint("`planproof status` shows the state of the run"));
+    };
     let answers = |skipped: usize| -> Vec<Answer> {
         let inputs = entries
             .iter()

@@ -9,12 +9,19 @@ use crate::lock::HeldRun;
 
 /// Waives the only open finding whose name, reason or subject is `name`. Returns its slice's id and the waiver.
 pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reason: &str) -> Result<(String, Waiver)> {
+    let mut held = HeldRun::take(project, run)?;
+    let (slice, waiver) = choose(project, &held.run, slice, name, reason)?;
+    held.record(project, Input::Waived { slice: slice.clone(), waiver: waiver.clone() })?;
+    Ok((slice, waiver))
+}
+
+/// Like [`waive`], but records nothing.
+pub(super) fn choose(project: &Project, run: &Run, slice: Option<&str>, name: &str, reason: &str) -> Result<(String, Waiver)> {
     if reason.trim().is_empty() {
         return Err(Error::input(Code::Usage, "a waiver needs a reason")
             .hint("say why the finding is acceptable, with --reason"));
     }
-    let mut held = HeldRun::take(project, run)?;
-    let stuck = held.run.slices.iter().filter(|state| state.is_stuck() && slice.is_none_or(|id| id == state.slice.id));
+    let stuck = run.slices.iter().filter(|state| state.is_stuck() && slice.is_none_or(|id| id == state.slice.id));
     let findings =
         stuck.flat_map(|state| state.open_findings().into_iter().map(|finding| (state.slice.id.clone(), finding)));
     let mut open: Vec<(String, &Finding)> = findings.filter(|(_, finding)| finding.can_be_waived()).collect();
@@ -38,8 +45,6 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
         )
         .hint(hint));
     };
-    let slice = slice.clone();
-    let waiver = Waiver { finding: finding.name(), reason: reason.to_owned(), by: preflight::identity(project)? };
-    held.record(project, Input::Waived { slice: slice.clone(), waiver: waiver.clone() })?;
-    Ok((slice, waiver))
+    let by = project.caller.clone().map_or_else(|| preflight::identity(project), Ok)?;
+    Ok((slice.clone(), Waiver { finding: finding.name(), reason: reason.to_owned(), by }))
 }

@@ -26,6 +26,8 @@ pub struct RunReport {
     pub status: RunStatus,
     pub branch: String,
     pub base: CommitId,
+    /// The last commit of its branch.
+    pub tip: CommitId,
     pub slices: Vec<SliceReport>,
     /// The proof strength of the slices that passed.
     pub strength: Option<Strength>,
@@ -141,6 +143,8 @@ impl RunReport {
 
         let command = |verb: &str| match verb {
             "run" => resume_command(project, run),
+            // The plan's path means its newest run, which an ended run may not be, or not stay.
+            _ if run.ending.is_some() => format!("planproof {verb} {}", run.metadata.id),
             _ => format!("planproof {verb} {}", shell_quote(&plan)),
         };
         let is_driven = run.status() == RunStatus::Running && PlanLock::is_held(project, run);
@@ -159,6 +163,7 @@ impl RunReport {
             title: run.config.plan.title.clone(),
             branch: run.metadata.branch.clone(),
             base: run.base().commit.clone(),
+            tip: run.tip.commit.clone(),
             slices: run.slices.iter().map(|state| SliceReport::new(run, state, is_driven)).collect(),
             next: next_steps(run, status, waiting.as_ref(), &command),
             strength: run.strength(),
@@ -341,7 +346,7 @@ fn next_steps(
             step("diff", " --attempt", "see the attempt"),
             step("run", " --hint TEXT", "try again with advice"),
             step("mend", "", "fix the attempt by hand"),
-            step("waive", " FINDING --reason TEXT", "accept a named finding"),
+            step("waive", &format!(" {} --reason TEXT", finding_to_waive(run)), "accept a named finding"),
             step("run", "", "try again after editing the plan"),
         ],
         (RunStatus::Waiting, _) if waiting.is_some_and(|waiting| waiting.cause == WaitCause::Confirmation) => vec![
@@ -374,6 +379,13 @@ fn next_steps(
             vec![step("approve", "", "approve it"), step("run", " --yes", "approve it and run it")]
         }
     }
+}
+
+/// Returns the name of the first finding that can be waived, or a placeholder if there is none.
+fn finding_to_waive(run: &Run) -> String {
+    let blocked = run.slices.iter().filter(|state| state.status() == SliceStatus::Blocked);
+    let finding = blocked.flat_map(SliceState::open_findings).find(|finding| finding.can_be_waived());
+    finding.map_or_else(|| "FINDING".to_owned(), |finding| shell_quote(&finding.name()))
 }
 
 /// The state of a run when its driver returned.

@@ -14,10 +14,11 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::runs::{self, ResumeOptions};
-use planproof_model::run::{Answer as Verb, OpenQuestion};
+
+use planproof_model::run::{Answer as Verb, OpenQuestion, RunStatus};
 
 use crate::app::{App, SharedApp};
+use crate::driving::{Builder, drive, plain_options};
 use crate::error::ApiResult;
 use crate::input::{Body, Caller, Path};
 use crate::work::{Progress, without_progress};
@@ -62,6 +63,11 @@ struct Plan {
     /// The id of its newest run.
     run: Option<String>,
     work: Progress,
+    /// The feedback that no revision has acted on.
+    feedback: Option<String>,
+    /// Its reviews, revisions and research, oldest first.
+    #[schema(value_type = Vec<Object>)]
+    history: Vec<planproof_pipeline::stages::PlanAction>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -73,6 +79,8 @@ struct Answer {
     text: Option<String>,
     /// The slice whose question is answered. Default: the first that waits.
     slice: Option<String>,
+    /// Start or continue the plan's run afterwards, unless the plan is rejected or the run is going on.
+    run: Option<bool>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -178,7 +186,7 @@ async fn start(
     let begin = move |app: &App| {
         let (project, path) = app.plan(&name, by)?;
         let plan = PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?.file;
-        runs::drive(app, project, plan, ResumeOptions::default())
+        drive(app, project, plan, Builder::Agent, plain_options())
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
 }
@@ -187,10 +195,12 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, None)?;
     // Read this before the plan, so that the text includes the result of any work that is reported as finished.
     let work = app.work.progress(&path);
-    let PlanSheet { plan, ticket, revision, text, proposal, held, questions, run, .. } =
+    let PlanSheet { plan, ticket, revision, text, proposal, held, questions, run, feedback, history, .. } =
         PlanSheet::new(&project, &path)?;
     Ok(Json(Plan {
         work,
+        feedback,
+        history,
         path: plan,
         ticket,
         revision,
@@ -205,9 +215,17 @@ fn view(app: &App, name: &str) -> Result<Json<Plan>> {
 fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, verb: Verb) -> Result<Json<Plan>> {
     let (project, path) = app.plan(name, by)?;
     let sheet = PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?;
-    without_progress(&project, |invocation| {
+    let question = without_progress(&project, |invocation| {
         sheet.answer(invocation, answer.slice.as_deref(), verb, answer.text.as_deref().unwrap_or_default())
     })?;
+    let is_running = sheet.run.is_some_and(|run| run.status == RunStatus::Running);
+    if answer.run == Some(true) && !is_running && (question.is_some() || verb == Verb::Approve) {
+        drive(app, project, sheet.file, Builder::Agent, plain_options())
+            .map_err(|mut error| {
+            error.message.insert_str(0, "the answer is recorded, but the run cannot start: ");
+            error
+        })?;
+    }
     view(app, name)
 }
 
@@ -223,9 +241,9 @@ async fn start_revision(
     let begin = move |app: &App| {
         let (project, path) = app.plan(&name, by)?;
         let text = answer.text.unwrap_or_default();
-        let PlanSheet { plan, file, has_feedback, .. } =
+        let PlanSheet { plan, file, feedback, .. } =
             PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?;
-        if text.trim().is_empty() && !has_feedback {
+        if text.trim().is_empty() && feedback.is_none() {
             return Err(Error::input(Code::NoFeedback, "the text is empty").hint("say what to change or research"));
         }
         app.work.start(project, &plan, doing, move |invocation| work(invocation, &file.file, &text))

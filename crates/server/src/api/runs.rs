@@ -5,13 +5,10 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use planproof_calls::{RoleChoice, Roles};
+
 use planproof_plan::PlanFile;
-use planproof_plan::proposal::Proposal;
-use planproof_project::{Code, Error, ErrorKind, History, Project, Result};
-use planproof_remote::driver_for;
+use planproof_project::{History, Result};
 use planproof_run::drivers::StartOptions;
-use planproof_run::marker::fleet_of;
 use planproof_run::views::proof::SliceProof;
 use planproof_run::views::report::RunReport;
 use serde::{Deserialize, Serialize};
@@ -22,9 +19,10 @@ use utoipa_axum::routes;
 use super::Paging;
 use super::plans::AcceptedResult;
 use crate::app::{App, SharedApp};
+use crate::driving::{Builder, drive, plain_options};
 use crate::error::ApiResult;
 use crate::input::{Body, Caller, Path, Query};
-use crate::work::{BUILDING, Progress, without_progress};
+use crate::work::{Progress, without_progress};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -38,7 +36,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 /// The output of `planproof status --json`.
 #[derive(Serialize, ToSchema)]
 #[schema(value_type = Object)]
-struct Run(RunReport);
+pub struct Run(RunReport);
 
 /// The slice's `criteria` with their `commands` and `citations`, its `checks`, `attempts` and `diff`.
 #[derive(Serialize, ToSchema)]
@@ -52,10 +50,10 @@ struct Runs {
     total: usize,
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Again)]
-pub struct ResumeOptions {
+struct ResumeOptions {
     /// Advice for the agent; a blocked slice is retried with it.
     hint: Option<String>,
     /// Retry blocked slices even though nothing has changed.
@@ -90,7 +88,8 @@ async fn read_run(State(app): SharedApp, Path(id): Path<String>) -> ApiResult<Js
 )]
 async fn read_proof(State(app): SharedApp, Path((id, slice)): Path<(String, String)>) -> ApiResult<Json<Proof>> {
     let read = move |app: &App| {
-        app.run(&id, None).and_then(|(project, history)| SliceProof::new(&project, &history.run, &slice, None))
+        let (project, history) = app.run(&id, None)?;
+        SliceProof::new(&project, &history, &slice, None)?.with_patch(&project, &history.run)
     };
     Ok(Json(Proof(app.blocking(read).await?)))
 }
@@ -99,8 +98,9 @@ async fn read_proof(State(app): SharedApp, Path((id, slice)): Path<(String, Stri
 #[utoipa::path(post, path = "/v1/runs/{run}/stop", params(("run" = String, Path)), responses((status = 200, description = "The run is no longer running", body = Run)))]
 async fn stop(State(app): SharedApp, Path(id): Path<String>, _: crate::input::NoBody) -> ApiResult<Json<Run>> {
     let stop = move |app: &App| {
-        let (project, history) = app.run(&id, None)?;
-        without_progress(&project, |invocation| planproof_remote::stop(invocation, &history.run))?;
+        // The configuration is not read again, so that an error in it cannot keep a run going.
+        let history = History::with_id(app.current(), &id)?;
+        without_progress(&app.project, |invocation| planproof_remote::stop(invocation, &history.run))?;
         view(app, &id)
     };
     Ok(app.blocking(stop).await?)
@@ -120,40 +120,18 @@ async fn resume(
             return Err(planproof_model::run::InvalidTransition::Ended.into());
         }
         let plan = PlanFile::load(&project, &project.repo.top.join(&run.metadata.plan))?;
-        drive(app, project, plan, resume_options)
+        let options = StartOptions {
+            hint: resume_options.hint.filter(|hint| !hint.trim().is_empty()),
+            retry: resume_options.retry == Some(true),
+            ..plain_options()
+        };
+        drive(app, project, plan, Builder::Agent, options)
     };
     Ok((StatusCode::ACCEPTED, Json(app.blocking(begin).await?)))
 }
 
-fn view(app: &App, id: &str) -> Result<Json<Run>> {
+pub fn view(app: &App, id: &str) -> Result<Json<Run>> {
     Ok(Json(Run(RunReport::new(&app.project, &History::with_id(app.current(), id)?.run))))
 }
 
-/// Starts or resumes an approved plan's run in the background. A run that was on a fleet resumes on that fleet.
-pub fn drive(app: &App, mut project: Project, plan: PlanFile, resume_options: ResumeOptions) -> Result<Progress> {
-    let place = fleet_of(&project, &plan.path)?;
-    if place.is_some() {
-        project.become_fleet_client();
-    }
-    let proposal = Proposal::new(&project, &plan)?;
-    if !proposal.approval.allows_work() {
-        return Err(Error::new(ErrorKind::Waiting, Code::Approval, "the plan needs a person's approval")
-            .hint("approve it first"));
-    }
-    let options = StartOptions {
-        hint: resume_options.hint.filter(|hint| !hint.trim().is_empty()),
-        retry: resume_options.retry == Some(true),
-        ..StartOptions::new(
-            Roles::resolve(
-                &project,
-                &planproof_run::drivers::local::opening::remembered_roles(&project, &plan, RoleChoice::default())?,
-                &plan.file,
-            )?,
-            false,
-        )
-    };
-    // An error in the run itself is recorded in its journal, so the result can be dropped.
-    app.work.start(project, &plan.path.clone(), BUILDING, move |invocation| {
-        driver_for(invocation, place).start(&plan, &proposal, &options).map(drop)
-    })
-}
+

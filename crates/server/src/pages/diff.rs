@@ -1,40 +1,41 @@
-//! Parses a unified diff into numbered lines, and marks the lines that a criterion cites.
+//! Parses the patch of one file into numbered, highlighted lines, and puts each note beside its line.
 
 use planproof_model::audit::Side;
 use planproof_model::text::truncate_with_note;
-use planproof_run::views::proof::{Citation, SliceProof};
 use serde::Serialize;
 
-const LINE_LIMIT: usize = 10_000;
+use super::highlight::{self, Span};
+use super::notes::{Anchor, Note};
 
-#[derive(Serialize)]
-pub struct View {
+const LINE_LIMIT: usize = 5_000;
+const LINE_LENGTH_LIMIT: usize = 2_000;
+
+#[derive(Default, Serialize)]
+pub struct FileDiff {
     lines: Vec<Line>,
-    /// Whether the end of the diff is missing.
-    is_cut: bool,
-    /// For each criterion and each of its citations, the index in `lines` of the first cited line.
-    targets: Vec<Vec<Option<usize>>>,
+    /// The notes on the whole file, or on a line that the patch does not show.
+    notes: Vec<Note>,
+    /// The end of the patch is missing.
+    pub is_cut: bool,
+    is_binary: bool,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Line {
-    kind: DiffLineKind,
+#[derive(Serialize)]
+struct Line {
+    kind: LineKind,
     old: Option<usize>,
     new: Option<usize>,
-    text: String,
-    /// The ids of the criteria that cite this line.
-    cited_by: Vec<String>,
-    /// The old and the new path of this line's file.
     #[serde(skip)]
-    paths: [String; 2],
+    text: String,
+    spans: Vec<Span>,
+    is_cited: bool,
+    notes: Vec<Note>,
 }
 
 /// The role of a line in a diff. The templates use the serialized name as a CSS class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum DiffLineKind {
-    /// The heading of a file.
-    File,
+enum LineKind {
     /// A hunk header, or another line that is not file content.
     Note,
     /// An unchanged context line.
@@ -43,100 +44,94 @@ enum DiffLineKind {
     Removed,
 }
 
-impl View {
-    pub fn of(proof: &SliceProof) -> Option<Self> {
-        let diff = proof.diff.as_ref()?;
-        let mut lines = parse_lines(&diff.diff);
-        let mut targets = Vec::new();
-        for criterion in &proof.criteria {
-            for line in
-                lines.iter_mut().filter(|line| criterion.citations.iter().any(|citation| line.is_cited_by(citation)))
-            {
-                line.cited_by.push(criterion.id.clone());
-            }
-            targets.push(
-                criterion
-                    .citations
-                    .iter()
-                    .map(|citation| lines.iter().position(|line| line.is_cited_by(citation)))
-                    .collect(),
-            );
+impl FileDiff {
+    pub fn new(path: &str, patch: &str, notes: &[Note]) -> Self {
+        let mut diff = Self::parse(patch);
+        diff.highlight(path);
+        for note in notes {
+            diff.place(note);
         }
-        Some(Self { is_cut: diff.truncated || lines.len() == LINE_LIMIT, lines, targets })
+        diff
+    }
+
+    fn parse(patch: &str) -> Self {
+        let mut diff = Self::default();
+        // The next old and new line numbers. `None` in a header.
+        let mut next: Option<[usize; 2]> = None;
+        for text in patch.lines() {
+            let (kind, text) = match (text.split_at_checked(1), next) {
+                _ if text.starts_with("diff --git ") => {
+                    next = None;
+                    continue;
+                }
+                _ if text.starts_with("@@ ") => {
+                    let start = |sign: char| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
+                    next = Some([start('-').unwrap_or(0), start('+').unwrap_or(0)]);
+                    (LineKind::Note, text)
+                }
+                (Some((" ", rest)), Some(_)) => (LineKind::Same, rest),
+                (Some(("+", rest)), Some(_)) => (LineKind::Added, rest),
+                (Some(("-", rest)), Some(_)) => (LineKind::Removed, rest),
+                (_, Some(_)) => (LineKind::Note, text),
+                (_, None) if text.starts_with("old mode ") || text.starts_with("new mode ") => (LineKind::Note, text),
+                (_, None) => {
+                    diff.is_binary |= text.starts_with("Binary files ");
+                    continue;
+                }
+            };
+            if diff.lines.len() == LINE_LIMIT {
+                diff.is_cut = true;
+                break;
+            }
+            let mut number = |side: usize, side_kind: LineKind| {
+                if kind != LineKind::Same && kind != side_kind {
+                    return None;
+                }
+                let count = &mut next.as_mut()?[side];
+                Some(std::mem::replace(count, count.saturating_add(1)))
+            };
+            let (old, new) = (number(0, LineKind::Removed), number(1, LineKind::Added));
+            let text = truncate_with_note(text, LINE_LENGTH_LIMIT);
+            let spans = vec![("", text.clone())];
+            diff.lines.push(Line { kind, old, new, text, spans, is_cited: false, notes: Vec::new() });
+        }
+        diff
+    }
+
+    /// Highlights the old and the new lines apart, since together they are not valid code.
+    fn highlight(&mut self, path: &str) {
+        for side in [Side::Base, Side::Candidate] {
+            let texts = self.lines.iter().filter(|line| line.number(side).is_some()).map(|line| line.text.as_str());
+            let spans = highlight::spans(path, &texts.collect::<Vec<_>>());
+            for (line, spans) in self.lines.iter_mut().filter(|line| line.number(side).is_some()).zip(spans) {
+                line.spans = spans;
+            }
+        }
+    }
+
+    fn place(&mut self, note: &Note) {
+        let index = match &note.anchor {
+            Anchor::File => None,
+            Anchor::Word(word) => self.lines.iter().position(|line| line.kind != LineKind::Note && line.text.contains(word)),
+            Anchor::Lines { side, lines } => {
+                let is_within = |line: &Line| line.number(*side).is_some_and(|number| lines.contains(&number));
+                for line in self.lines.iter_mut().filter(|line| note.criterion.is_some() && is_within(line)) {
+                    line.is_cited = true;
+                }
+                self.lines.iter().rposition(is_within)
+            }
+        };
+        match index {
+            Some(index) => self.lines[index].notes.push(note.clone()),
+            None => self.notes.push(note.clone()),
+        }
     }
 }
 
 impl Line {
-    fn is_cited_by(&self, citation: &Citation) -> bool {
-        let (path, line_number) =
-            if citation.at == Side::Base { (&self.paths[0], self.old) } else { (&self.paths[1], self.new) };
-        *path == citation.path
-            && line_number.is_some_and(|line_number| (citation.line..=citation.end_line).contains(&line_number))
+    fn number(&self, side: Side) -> Option<usize> {
+        if side == Side::Base { self.old } else { self.new }
     }
-}
-
-/// Parses a unified diff, stopping after [`LINE_LIMIT`] lines.
-pub fn parse_lines(diff: &str) -> Vec<Line> {
-    let mut lines: Vec<Line> = Vec::new();
-    let mut paths: [String; 2] = Default::default();
-    // The next old and new line numbers. `None` in a file's header, before its first hunk.
-    let mut next: Option<[usize; 2]> = None;
-    for text in diff.lines() {
-        let (kind, text) = match (text.split_at_checked(1), next) {
-            _ if let Some(names) = text.strip_prefix("diff --git ") => {
-                next = None;
-                (DiffLineKind::File, names.rsplit_once(" b/").map_or(names, |(_, name)| name))
-            }
-            _ if text.starts_with("@@ ") => {
-                let start = |sign: char| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-                next = Some([start('-').unwrap_or(0), start('+').unwrap_or(0)]);
-                (DiffLineKind::Note, text)
-            }
-            (Some((" ", rest)), Some(_)) => (DiffLineKind::Same, rest),
-            (Some(("+", rest)), Some(_)) => (DiffLineKind::Added, rest),
-            (Some(("-", rest)), Some(_)) => (DiffLineKind::Removed, rest),
-            (Some((sign @ ("+" | "-"), _)), None) => {
-                let path = path_from_header(text);
-                if !text.ends_with(" /dev/null")
-                    && let Some(heading) = lines.iter_mut().rfind(|line| line.kind == DiffLineKind::File)
-                {
-                    heading.text.clone_from(&path);
-                }
-                paths[usize::from(sign == "+")] = path;
-                continue;
-            }
-            _ if text.starts_with("index ") => continue,
-            _ => (DiffLineKind::Note, text),
-        };
-        let mut line_number = |side: usize, side_kind: DiffLineKind| {
-            if kind != DiffLineKind::Same && kind != side_kind {
-                return None;
-            }
-            let count = &mut next.as_mut()?[side];
-            Some(std::mem::replace(count, count.saturating_add(1)))
-        };
-        let (old, new) = (line_number(0, DiffLineKind::Removed), line_number(1, DiffLineKind::Added));
-        lines.push(Line {
-            kind,
-            old,
-            new,
-            text: truncate_with_note(text, 2000),
-            cited_by: Vec::new(),
-            paths: paths.clone(),
-        });
-        if lines.len() == LINE_LIMIT {
-            break;
-        }
-    }
-    lines
-}
-
-/// Returns the path in a header such as `+++ b/name`. Git quotes unusual names in C style, whose common escapes are
-/// also valid JSON.
-fn path_from_header(header: &str) -> String {
-    let name = header.get(4..).unwrap_or_default().trim_end_matches('\t');
-    let name = serde_json::from_str(name).unwrap_or_else(|_| name.to_owned());
-    name.split_once('/').map_or("", |(_, path)| path).to_owned()
 }
 
 #[cfg(test)]
@@ -145,18 +140,15 @@ mod tests {
 
     #[test]
     fn content_lines_are_not_mistaken_for_file_headers() {
-        let diff = "diff --git a/x y b/x y\nindex 1..2\n--- a/x y\t\n+++ b/x y\t\n@@ -4,2 +7,2 @@\n same\n--- a/z\n+++ b/z\n\\ No newline\n";
-        let read: Vec<_> = parse_lines(diff)
-            .into_iter()
-            .map(|line| (line.kind, line.old, line.new, line.paths[1].clone()))
-            .skip(2)
-            .collect();
+        let patch = "diff --git a/x y b/x y\nindex 1..2\n--- a/x y\t\n+++ b/x y\t\n@@ -4,2 +7,2 @@\n same\n--- a/z\n+++ b/z\n\\ No newline\n";
+        let read: Vec<_> = FileDiff::parse(patch).lines.iter().map(|line| (line.kind, line.old, line.new)).collect();
         let expected = [
-            (DiffLineKind::Same, Some(4), Some(7)),
-            (DiffLineKind::Removed, Some(5), None),
-            (DiffLineKind::Added, None, Some(8)),
-            (DiffLineKind::Note, None, None),
+            (LineKind::Note, None, None),
+            (LineKind::Same, Some(4), Some(7)),
+            (LineKind::Removed, Some(5), None),
+            (LineKind::Added, None, Some(8)),
+            (LineKind::Note, None, None),
         ];
-        assert_eq!(read, expected.map(|(kind, old, new)| (kind, old, new, "x y".to_owned())));
+        assert_eq!(read, expected);
     }
 }

@@ -21,6 +21,10 @@ macro_rules! embedded {
 const FILES: &[(&str, &str)] = embedded![
     "frame.html",
     "parts.html",
+    "needs.html",
+    "review.html",
+    "landing.html",
+    "file.html",
     "home.html",
     "backlog.html",
     "ticket.html",
