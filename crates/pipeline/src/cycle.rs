@@ -16,8 +16,8 @@ use planproof_run::views::report::RunReport;
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) use self::queue::{dependencies_landed, items_to_plan};
 pub use self::queue::{Queue, QueuedPlan, Wait};
+pub(crate) use self::queue::{dependencies_landed, items_to_plan};
 use crate::planning::{self, Planned};
 use crate::triage::{self, Triage};
 

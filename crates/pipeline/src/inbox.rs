@@ -32,6 +32,7 @@ pub struct Need {
     pub plan: Option<String>,
     pub run: Option<String>,
     pub slice: Option<String>,
+    pub slice_title: Option<String>,
     pub question: Option<OpenQuestion>,
     /// The names of a blocked slice's findings that can be waived.
     pub waivable: Vec<String>,
@@ -74,6 +75,7 @@ impl Need {
             plan: None,
             run: None,
             slice: None,
+            slice_title: None,
             question: None,
             waivable: Vec::new(),
             is_answered: false,
@@ -95,7 +97,12 @@ pub fn all(project: &Project, backlog: &Snapshot) -> Result<Vec<Need>> {
     for id in project.journal.unsettled_runs()? {
         let run = History::with_id(project, &id)?.run;
         let item = tickets::item_in(project, backlog, &run.metadata.plan);
-        if run.ending.is_some() || item.is_some_and(|item| is_set_aside(item) || is_done(item, &run)) {
+        if item.is_some_and(|item| is_done(item, &run)) {
+            // If this fails, the run is only looked at again.
+            let _ = project.journal.settle_run(&id);
+            continue;
+        }
+        if run.ending.is_some() || item.is_some_and(is_set_aside) {
             continue;
         }
         let ticket = item.map(|item| item.id.clone());

@@ -50,7 +50,6 @@ pub struct Month {
     /// The total cost of the agent calls that reported one, or `None` if no call did.
     pub usd: Option<f64>,
     pub unpriced_calls: u64,
-    
 }
 
 /// Computes the metrics. Past weeks are scanned from git history, so they need no earlier recording.

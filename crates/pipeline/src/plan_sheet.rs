@@ -200,5 +200,3 @@ pub fn record_review(project: &Project, plan: &PlanFile, approved: bool, note: &
 pub fn text(project: &Project, path: &str) -> Option<String> {
     records::read(project, &project.repo.top.join(path).to_string_lossy()).ok()?
 }
-
-

@@ -93,7 +93,8 @@ fn record(
     note: &str,
     error: Option<&Error>,
 ) -> Result<()> {
-    let has_not_run = |error: &Error| [Code::Usage, Code::TicketHeld, Code::RunHeld, Code::Transition].contains(&error.code);
+    let has_not_run =
+        |error: &Error| [Code::Usage, Code::TicketHeld, Code::RunHeld, Code::Transition].contains(&error.code);
     if error.is_some_and(|error| error.kind == ErrorKind::Interrupted || has_not_run(error)) {
         return Ok(());
     }
@@ -115,7 +116,9 @@ fn record(
     };
     project.journal.add_stage_result(&result)?;
     match (item, error) {
-        (Some(item), Some(error)) => store.note(item, &format!("its {stage} failed: {}", one_line(&error.message, 400))),
+        (Some(item), Some(error)) => {
+            store.note(item, &format!("its {stage} failed: {}", one_line(&error.message, 400)))
+        }
         (Some(item), None) if stage != PLANNING => {
             store.note(item, format!("its {stage} is done: {}", one_line(note, 400)).trim_end_matches([':', ' ']))
         }

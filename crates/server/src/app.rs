@@ -1,6 +1,5 @@
 //! The state that all requests share.
 
-
 use std::sync::Arc;
 
 use planproof_backlog::backlog::{BacklogCache, Snapshot};
@@ -21,7 +20,6 @@ pub struct App {
     pub writer: Writer,
     pub work: BackgroundWork,
     pub templates: Templates,
-    
 }
 
 impl App {
@@ -33,7 +31,6 @@ impl App {
             writer,
             work: BackgroundWork::default(),
             templates: Templates::new(),
-            
         })
     }
 

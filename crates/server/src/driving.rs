@@ -35,7 +35,13 @@ pub fn plain_options() -> StartOptions {
 }
 
 /// Starts or resumes an approved plan's run. A run that was on a fleet resumes on that fleet.
-pub fn drive(app: &App, mut project: Project, plan: PlanFile, builder: Builder, options: StartOptions) -> Result<Progress> {
+pub fn drive(
+    app: &App,
+    mut project: Project,
+    plan: PlanFile,
+    builder: Builder,
+    options: StartOptions,
+) -> Result<Progress> {
     let place = fleet_of(&project, &plan.path)?;
     if place.is_some() {
         project.become_fleet_client();
@@ -46,7 +52,9 @@ pub fn drive(app: &App, mut project: Project, plan: PlanFile, builder: Builder, 
             .hint("approve it first"));
     }
     let roles = match builder {
-        Builder::Agent => Roles::resolve(&project, &remembered_roles(&project, &plan, RoleChoice::default())?, &plan.file)?,
+        Builder::Agent => {
+            Roles::resolve(&project, &remembered_roles(&project, &plan, RoleChoice::default())?, &plan.file)?
+        }
         Builder::Interactive => interactive::roles(&project, &plan, RoleChoice::default())?,
     };
     let options = StartOptions { roles, ..options };

@@ -51,7 +51,8 @@ impl Journal {
 
     fn select_stage_results(&self, condition: &str, values: impl Params) -> Result<Vec<StageResult>> {
         let db = self.db();
-        let query = format!("SELECT result FROM stage_results WHERE {condition} AND {IN_THIS_WORK_TREE} ORDER BY rowid");
+        let query =
+            format!("SELECT result FROM stage_results WHERE {condition} AND {IN_THIS_WORK_TREE} ORDER BY rowid");
         let mut query = db.prepare_cached(&query)?;
         let rows = query.query_map(values, |row| row.get::<_, String>(0))?;
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()

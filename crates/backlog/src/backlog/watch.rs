@@ -105,8 +105,8 @@ impl Snapshot {
         const NEIGHBOURS: usize = 100;
         let item = &self.items[index];
         let rank = index - self.items.partition_point(|other| other.status < item.status) + 1;
-        let below = self.items[index + 1..].iter().take(NEIGHBOURS).take_while(|other| other.status == item.status);
-        let why = match (&item.ratings, below.filter(|other| other.score() > item.score()).max_by_key(|other| other.score())) {
+        let mut below = self.items[index + 1..].iter().take(NEIGHBOURS).take_while(|other| other.status == item.status);
+        let why = match (&item.ratings, below.find(|other| other.score() > item.score())) {
             _ if item.is_pinned() => "it is pinned, so it keeps its place".to_owned(),
             (None, _) => "it is not rated, so it keeps its place in the file".to_owned(),
             (Some(_), Some(higher)) => {

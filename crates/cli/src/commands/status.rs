@@ -73,7 +73,8 @@ fn list_inbox(ui: &Ui) -> Result<()> {
     let project = open_project()?;
     let needs = inbox::all(&project, &*BacklogCache::shared().read(&project)?)?;
     ui.print_result(&json!({ "needs": needs, "total": needs.len() }), |_| {
-        let mut page = if needs.is_empty() { Page::of([plain("Nothing is waiting for you.")]) } else { Page::default() };
+        let mut page =
+            if needs.is_empty() { Page::of([plain("Nothing is waiting for you.")]) } else { Page::default() };
         for need in &needs {
             let slice = need.slice.as_ref().map(|slice| format!(", slice {slice}")).unwrap_or_default();
             page.line([bold(format!("{}{slice}", one_line(&need.title, 100)))]);

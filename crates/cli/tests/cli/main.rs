@@ -21,6 +21,7 @@ mod formats;
 mod fresh_clone;
 mod gates;
 mod identity;
+mod inbox;
 mod independent;
 mod inside;
 mod jobs;

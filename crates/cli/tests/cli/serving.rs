@@ -151,7 +151,7 @@ fn a_stale_plan_approval_does_not_approve_a_change_that_was_held_later() {
     let page = server.send("GET", &path, &[("authorization", &format!("Bearer {KEY}"))], "").1;
     let forms: Vec<_> = page.split("<form").skip(1).collect();
     assert!(forms[0].contains("Approve this change") && !forms[0].contains(r#"name="text""#), "Enter must not approve");
-    assert!(forms[1].contains("Send it back") && forms[1].contains("README.md"), "{page}");
+    assert!(forms[1].contains("Send it back") && page.contains("data-path=\"README.md\""), "{page}");
     let to = |slice: &str| {
         server.post(&format!("{CALC}/approve"), &json!({"revision": server.get(CALC)["revision"], "slice": slice})).0
     };

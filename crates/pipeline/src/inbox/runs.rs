@@ -34,7 +34,11 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
     let standing = match report.status {
         RunStatus::Completed if !is_landable(project, run)? => return Ok(Vec::new()),
         RunStatus::Completed if report.unproven.is_empty() => {
-            return Ok(vec![need(NeedKind::Proven, format!("it is ready to land, on {}", report.branch), command("land"))]);
+            return Ok(vec![need(
+                NeedKind::Proven,
+                format!("it is ready to land, on {}", report.branch),
+                command("land"),
+            )]);
         }
         RunStatus::Completed => {
             let criteria: Vec<_> = report.unproven.iter().map(|criterion| one_line(criterion, 100)).collect();
@@ -57,7 +61,8 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
         let verb = if question.yes() == Answer::Confirm { "confirm" } else { "approve" };
         let command = format!("{} --slice {}", command(verb), shell_quote(&question.slice));
         let asked = need(NeedKind::Question, question.summary.clone(), command);
-        needs.push(Need { slice: Some(question.slice.clone()), question: Some(question), ..asked });
+        let (slice, slice_title) = (Some(question.slice.clone()), Some(question.title.clone()));
+        needs.push(Need { slice, slice_title, question: Some(question), ..asked });
     }
     for slice in report.slices.iter().filter(|slice| slice.status == SliceStatus::Blocked) {
         let why = slice.findings.iter().map(|finding| finding.summary.as_str()).collect::<Vec<_>>().join("; ");
@@ -66,6 +71,7 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
         let command = format!("{} --slice {} --hint TEXT", command("run"), shell_quote(&slice.id));
         needs.push(Need {
             slice: Some(slice.id.clone()),
+            slice_title: Some(slice.title.clone()),
             waivable,
             is_answered: run.slice(&slice.id).is_some_and(SliceState::is_retry_asked),
             ..need(NeedKind::Blocked, one_line(&why, 600), command)

@@ -257,6 +257,7 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
     let mut brief = locked.brief(project, &locked.frame())?;
     brief.feedback = append_feedback(project, &locked.path, focus)?;
     let written = research::write(invocation, &researcher, &mut brief, &locked.report);
-    let planned = written.map(|()| Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) });
+    let planned =
+        written.map(|()| Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) });
     stages::record_rework(project, RESEARCH, &locked.key, focus, planned)
 }

@@ -45,7 +45,10 @@ impl Letter {
         let input = serde_json::from_slice(&std::fs::read(&self.file).ok()?).ok();
         input.filter(|input: &Input| {
             input.as_answer().is_some()
-                || matches!(input, Input::Hinted { .. } | Input::RetryAsked { .. } | Input::Mended { .. } | Input::Waived { .. })
+                || matches!(
+                    input,
+                    Input::Hinted { .. } | Input::RetryAsked { .. } | Input::Mended { .. } | Input::Waived { .. }
+                )
         })
     }
 

@@ -88,7 +88,8 @@ fn deliver(invocation: &Invocation<'_>, run: &Run, input: &Input, letter: &Lette
 pub fn require_accepted(project: &Project, run: &Run, input: &Input, known_entries: usize) -> Result<()> {
     let History { run, entries, .. } = History::with_id(project, &run.metadata.id)?;
     let Some(given) = input.as_answer() else {
-        let is_same_kind = |event: &Event| matches!(event, Event::Input(other) if discriminant(other) == discriminant(input));
+        let is_same_kind =
+            |event: &Event| matches!(event, Event::Input(other) if discriminant(other) == discriminant(input));
         if entries.iter().skip(known_entries).any(|entry| is_same_kind(&entry.event)) {
             return Ok(());
         }

@@ -16,7 +16,13 @@ pub fn waive(project: &Project, run: &Run, slice: Option<&str>, name: &str, reas
 }
 
 /// Like [`waive`], but records nothing.
-pub(super) fn choose(project: &Project, run: &Run, slice: Option<&str>, name: &str, reason: &str) -> Result<(String, Waiver)> {
+pub(super) fn choose(
+    project: &Project,
+    run: &Run,
+    slice: Option<&str>,
+    name: &str,
+    reason: &str,
+) -> Result<(String, Waiver)> {
     if reason.trim().is_empty() {
         return Err(Error::input(Code::Usage, "a waiver needs a reason")
             .hint("say why the finding is acceptable, with --reason"));

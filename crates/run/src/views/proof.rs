@@ -163,7 +163,8 @@ fn run_when_judged(history: &History, slice: &str, attempt: &Attempt) -> Result<
 fn is_old_failure(facts: &Facts<'_>, attempt: Option<&Attempt>, ran: &CheckRun) -> bool {
     let failed_before = CheckRun::find(facts.before, &ran.command).is_some_and(|before| !before.passed());
     // Journals of earlier versions lack the mark, but no attempt has passed the gates with a check that got worse.
-    let has_passed_gates = attempt.and_then(|attempt| attempt.inspection.as_ref()).is_some_and(|gates| gates.findings.is_empty());
+    let has_passed_gates =
+        attempt.and_then(|attempt| attempt.inspection.as_ref()).is_some_and(|gates| gates.findings.is_empty());
     !ran.passed() && (ran.is_old_failure || (failed_before && has_passed_gates))
 }
 
@@ -246,7 +247,17 @@ fn criteria(
         };
         let failed_before = facts.as_ref().zip(command).is_some_and(|(facts, command)| facts.turned_green(command));
         let reason = answer.map(|answer| answer.reason.clone()).unwrap_or_default();
-        criteria.push(Criterion { id, text, met, reason, commands, failed_before, citations, plan_quotes, confirmed_by });
+        criteria.push(Criterion {
+            id,
+            text,
+            met,
+            reason,
+            commands,
+            failed_before,
+            citations,
+            plan_quotes,
+            confirmed_by,
+        });
     }
     Ok(criteria)
 }

@@ -53,7 +53,10 @@ struct PlanRequest {
 async fn read_inbox(State(app): SharedApp, Query(paging): Query<Paging>) -> ApiResult<Json<Inbox>> {
     let backlog = app.backlog().await?;
     let needs = app.blocking(move |app| inbox::all(&app.open(None)?, &backlog)).await?;
-    Ok(Json(Inbox { total: needs.len(), needs: needs.into_iter().skip(paging.offset()).take(paging.limit()).collect() }))
+    Ok(Json(Inbox {
+        total: needs.len(),
+        needs: needs.into_iter().skip(paging.offset()).take(paging.limit()).collect(),
+    }))
 }
 
 /// Take a failed stage out of the inbox

@@ -14,7 +14,6 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-
 use planproof_model::run::{Answer as Verb, OpenQuestion, RunStatus};
 
 use crate::app::{App, SharedApp};
@@ -217,11 +216,15 @@ fn review(app: &App, by: Option<String>, name: &str, answer: &Answer, verb: Verb
     let sheet = PlanSheet::new(&project, &path)?.require_revision(&answer.revision)?;
     let question = without_progress(&project, |invocation| {
         sheet.answer(invocation, answer.slice.as_deref(), verb, answer.text.as_deref().unwrap_or_default())
+    });
+    // Whether a slice takes an answer depends on the state of the run, so a refusal is a conflict and not a bad value.
+    let question = question.map_err(|error| match error.code {
+        Code::Usage => Error::input(Code::Stale, error.message).hint(error.hint),
+        _ => error,
     })?;
     let is_running = sheet.run.is_some_and(|run| run.status == RunStatus::Running);
     if answer.run == Some(true) && !is_running && (question.is_some() || verb == Verb::Approve) {
-        drive(app, project, sheet.file, Builder::Agent, plain_options())
-            .map_err(|mut error| {
+        drive(app, project, sheet.file, Builder::Agent, plain_options()).map_err(|mut error| {
             error.message.insert_str(0, "the answer is recorded, but the run cannot start: ");
             error
         })?;

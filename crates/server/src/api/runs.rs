@@ -133,5 +133,3 @@ async fn resume(
 pub fn view(app: &App, id: &str) -> Result<Json<Run>> {
     Ok(Json(Run(RunReport::new(&app.project, &History::with_id(app.current(), id)?.run))))
 }
-
-

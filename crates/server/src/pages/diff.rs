@@ -112,7 +112,9 @@ impl FileDiff {
     fn place(&mut self, note: &Note) {
         let index = match &note.anchor {
             Anchor::File => None,
-            Anchor::Word(word) => self.lines.iter().position(|line| line.kind != LineKind::Note && line.text.contains(word)),
+            Anchor::Word(word) => {
+                self.lines.iter().position(|line| line.kind != LineKind::Note && line.text.contains(word))
+            }
             Anchor::Lines { side, lines } => {
                 let is_within = |line: &Line| line.number(*side).is_some_and(|number| lines.contains(&number));
                 for line in self.lines.iter_mut().filter(|line| note.criterion.is_some() && is_within(line)) {

@@ -52,7 +52,11 @@ fn class_of(node: Node<'_>) -> Option<&'static str> {
     let kind = node.kind();
     if !node.is_named() {
         // A grammar's keywords are its unnamed tokens that are words.
-        return if kind.len() > 1 && kind.bytes().all(|byte| byte.is_ascii_lowercase()) { Some("keyword") } else { None };
+        return if kind.len() > 1 && kind.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            Some("keyword")
+        } else {
+            None
+        };
     }
     let is_string = kind.ends_with("string") || kind.ends_with("string_literal");
     let is_constant = kind.ends_with("_literal") || ["number", "integer", "float", "true", "false"].contains(&kind);

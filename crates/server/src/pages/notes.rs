@@ -25,7 +25,10 @@ pub struct Note {
 #[derive(Clone)]
 pub enum Anchor {
     File,
-    Lines { side: Side, lines: RangeInclusive<usize> },
+    Lines {
+        side: Side,
+        lines: RangeInclusive<usize>,
+    },
     /// The first line with this word.
     Word(String),
 }
@@ -48,14 +51,19 @@ pub fn by_file(proof: &SliceProof, project: &ProjectDir) -> HashMap<String, Vec<
     for criterion in &proof.criteria {
         let kind = if criterion.met == Some(false) { "unmet" } else { "met" };
         for cited in &criterion.citations {
-            let note = Note::new(kind, &criterion.text, Anchor::Lines { side: cited.at, lines: cited.line..=cited.end_line });
+            // The note links to the criterion's whole text.
+            let text = criterion.text.lines().next().unwrap_or_default();
+            let note = Note::new(kind, text, Anchor::Lines { side: cited.at, lines: cited.line..=cited.end_line });
             add(&project.from_repo(&cited.path), Note { criterion: Some(criterion.id.clone()), ..note });
         }
     }
     for deduction in &proof.deductions {
         for evidence in &deduction.evidence {
             if let Evidence::Lines { path, line, end_line, at, .. } = evidence {
-                add(path, Note::new("deduction", &deduction.finding, Anchor::Lines { side: *at, lines: *line..=*end_line }));
+                add(
+                    path,
+                    Note::new("deduction", &deduction.finding, Anchor::Lines { side: *at, lines: *line..=*end_line }),
+                );
             }
         }
     }

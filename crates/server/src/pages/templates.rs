@@ -53,9 +53,7 @@ impl Templates {
         environment.add_filter("duration", units::duration);
         environment.add_filter("dollars", units::dollars);
         environment.add_filter("short", |id: &str| head(id, 10).to_owned());
-        environment.add_filter("when", |at: &str| {
-            at.parse().map(|at| units::local_time(at, "%b %-d, %H:%M")).unwrap_or_default()
-        });
+        environment.add_filter("when", |at: &str| at.parse().map(format_time).unwrap_or_default());
         environment.add_filter("decoded", crate::api::metadata::decode_text);
         environment.add_filter("spans", split_code_spans);
         Self(environment)
@@ -77,6 +75,12 @@ impl Templates {
             }
         }
     }
+}
+
+/// Names the year only if it is not this one.
+fn format_time(at: jiff::Timestamp) -> String {
+    let is_this_year = units::local_time(at, "%Y") == units::local_time(jiff::Timestamp::now(), "%Y");
+    units::local_time(at, if is_this_year { "%b %-d, %H:%M" } else { "%b %-d, %Y" })
 }
 
 /// Splits `text` at backticks, so that every second part is code. Text with an unmatched backtick is not split.
