@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use planproof_model::text::is_in_word_list;
 
 use crate::Problem;
 use crate::inline::{self, Checkbox, Label};

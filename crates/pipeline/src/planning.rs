@@ -30,7 +30,7 @@ use self::draft::{AcceptedDraft, DraftJob, Drafted, Part};
 pub use self::intake::item_for;
 use self::research::ReportFile;
 pub use self::revise::{Revision, research_more, revise};
-pub(crate) use self::revisions::{diff_from_previous, has_feedback};
+pub(crate) use self::revisions::{diff_from_previous, has_feedback, pending_feedback};
 use self::validate::RequiredSections;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -66,7 +66,7 @@ pub struct Planned {
 }
 
 /// Returns whether the item has no plan, or has a plan whose status calls for a rewrite.
-pub(crate) fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
+pub fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
     if item.stage() > State::Tasking || item.get(field::PARTS).is_some() {
         return Ok(false);
     }
@@ -84,6 +84,11 @@ pub(crate) fn has_unread_report(project: &Project, item: &Item) -> bool {
 /// Returns the text of the item's research report, if it has one.
 pub fn research_report(project: &Project, item: &Item) -> Result<Option<String>> {
     ReportFile::of_item(project, item).read(project)
+}
+
+/// Returns the research report of the plan at `plan`, which is relative to the project's root.
+pub(crate) fn plan_report(project: &Project, item: Option<&Item>, plan: &str) -> Result<Option<String>> {
+    ReportFile::of_plan(project, item, plan).read(project)
 }
 
 /// Returns whether `plan.review_research` is on.
@@ -106,6 +111,10 @@ fn claim(project: &Project, id: &str) -> Result<Claim> {
 
 /// Like [`plan`], for a caller that already holds the item's [`Claim`].
 pub(crate) fn plan_claimed(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
+    crate::stages::record_planning(invocation.project, id, write_plan(invocation, id, options))
+}
+
+fn write_plan(invocation: &Invocation<'_>, id: &str, options: Options<'_>) -> Result<Planned> {
     let project = invocation.project;
     let item = backlog::get(project, id)?;
     let path = tickets::plan_path(project, &item);

@@ -29,13 +29,21 @@ pub struct ReportFile {
 
 impl ReportFile {
     /// `title` keeps apart the reports of two requests that had the same id, in a backlog that was started again.
-    pub fn new(project: &Project, published: String, title: &str) -> Self {
+    fn new(project: &Project, published: String, title: &str) -> Self {
         let unpublished = revisions_folder(project, &format!("{published}\n{title}")).join(FILE).display().to_string();
         Self { published, unpublished }
     }
 
     pub fn of_item(project: &Project, item: &Item) -> Self {
         Self::new(project, RecordPaths(project).beside_plan(&item.id, FILE), &item.title)
+    }
+
+    /// `plan` is relative to the project's root.
+    pub fn of_plan(project: &Project, item: Option<&Item>, plan: &str) -> Self {
+        match item {
+            Some(item) => Self::of_item(project, item),
+            None => Self::new(project, Path::new(plan).with_extension("").join(FILE).display().to_string(), ""),
+        }
     }
 
     pub fn is_published(&self, project: &Project) -> bool {

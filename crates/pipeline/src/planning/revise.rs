@@ -25,6 +25,7 @@ use super::research::ReportFile;
 use super::revisions::{append_feedback, clear_feedback, replace, unified_diff};
 use super::validate::RequiredSections;
 use super::{Planned, claim, research, resolve_planner};
+use crate::stages::{self, RESEARCH, REVISION};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Revision<'a> {
@@ -60,12 +61,7 @@ impl LockedPlan {
         if let Some(mut ended) = item.clone().filter(|item| !item.state().is_open()) {
             ended.transition(State::Planning, "")?;
         }
-        let report = if let Some(item) = &item {
-            ReportFile::of_item(project, item)
-        } else {
-            let beside = Path::new(&path).with_extension("").join(research::FILE);
-            ReportFile::new(project, beside.display().to_string(), "")
-        };
+        let report = ReportFile::of_plan(project, item.as_ref(), &path);
         Ok(Self { file, key, path, text, item, report, _lock: lock })
     }
 
@@ -143,9 +139,10 @@ impl LockedPlan {
 pub fn revise(invocation: &Invocation<'_>, given: &Path, revision: Revision<'_>) -> Result<Planned> {
     let project = invocation.project;
     follow::plan_on_branch::restore_checkout_copy(project, given)?;
-    let item = tickets::item_of_plan(project, &plan_file::key(project, &plan_file::find(project, given)?))?;
+    let key = plan_file::key(project, &plan_file::find(project, given)?);
+    let item = tickets::item_of_plan(project, &key)?;
     let _claim = item.map(|item| claim(project, &item.id)).transpose()?;
-    revise_claimed(invocation, given, revision)
+    stages::record_rework(project, REVISION, &key, revision.feedback, revise_claimed(invocation, given, revision))
 }
 
 /// Like [`revise`], for a caller that already holds the claim on the plan's item.
@@ -272,6 +269,8 @@ pub fn research_more(invocation: &Invocation<'_>, given: &Path, focus: &str, age
     records::edit(project, &locked.path, |text| Ok(with_front_matter(text, &[("status", Some(RESEARCH_NEEDED))])))?;
     let mut brief = locked.brief(project, &locked.frame())?;
     brief.feedback = append_feedback(project, &locked.path, focus)?;
-    research::write(invocation, &researcher, &mut brief, &locked.report.published, locked.code(project)?)?;
-    Ok(Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) })
+    let written = research::write(invocation, &researcher, &mut brief, &locked.report.published, locked.code(project)?);
+    let planned =
+        written.map(|()| Planned { revision: Some(Frame::of(&locked.text).revision), ..locked.planned(project) });
+    stages::record_rework(project, RESEARCH, &locked.key, focus, planned)
 }
