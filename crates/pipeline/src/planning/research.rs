@@ -1,5 +1,7 @@
 //! Has the researcher write a report, and checks the report's citations.
 
+use std::path::Path;
+
 use planproof_agents::Agent;
 use planproof_backlog::tickets;
 use planproof_calls::consult::{Citation, Consultation};
