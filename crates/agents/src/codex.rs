@@ -29,13 +29,13 @@ impl Adapter for Codex {
             cmd = cmd.arg("--output-schema").arg(schema);
         }
         if request.is_sandboxed {
-            // Its own sandbox cannot start inside Landlock, and then every tool call fails.
+            // Its own sandbox cannot start inside ours, and then every tool call fails.
             cmd = cmd.args(["--sandbox", "danger-full-access"]);
         } else if !request.role.writes() {
             cmd = cmd.args(["--sandbox", "read-only"]);
         } else {
             cmd = cmd.args(["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]);
-            for folder in request.writable.iter().map(PathBuf::as_path).chain([request.tree]) {
+            for folder in request.writable.iter().chain(request.caches).map(PathBuf::as_path).chain([request.tree]) {
                 cmd = cmd.arg("--add-dir").arg(folder);
             }
         }
@@ -135,14 +135,23 @@ fn classify_error(message: &str) -> Option<AgentError> {
     let why = message.to_owned();
     let status =
         lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-    let outages = ["high demand", "stream disconnected", "error sending request", "connection failed", "at capacity"];
-    Some(if mentions(message, &["context window", "context_length_exceeded"]) {
+    let outages = [
+        "high demand",
+        "stream disconnected",
+        "error sending request",
+        "connection failed",
+        "at capacity",
+        "timed out",
+        "reading the server response",
+    ];
+    if mentions(message, &["context window", "context_length_exceeded"]) {
         return None;
-    } else if mentions(message, &["usage limit"]) {
+    }
+    Some(if mentions(message, &["usage limit"]) {
         AgentError::RateLimited { why, until: parse_reset_time(&lower, &ZonedDateTime::now()) }
     } else if mentions(message, &["quota exceeded", "spend cap", "upgrade to plus"]) {
         AgentError::OutOfQuota(why)
-    } else if mentions(message, &outages) || mentions(message, &["timed out", "reading the server response"]) {
+    } else if mentions(message, &outages) {
         AgentError::Outage(why)
     } else {
         status

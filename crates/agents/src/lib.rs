@@ -95,6 +95,8 @@ pub struct Request<'a> {
     pub root: &'a Path,
     /// Additional folders that a builder may write to.
     pub writable: &'a [PathBuf],
+    /// The package caches, which a builder's own sandbox must leave writable.
+    pub caches: &'a [PathBuf],
     /// Whether the agent runs inside planproof's sandbox.
     pub is_sandboxed: bool,
     /// Applies the tree's working folder, environment and sandbox to a command.
@@ -227,6 +229,8 @@ impl Agent {
         }
         if self.family() == Kind::Claude {
             paths.push(home.join(".claude.json"));
+            // On macOS its login is in the keychain, and is written there again when it is refreshed.
+            paths.push(home.join("Library/Keychains"));
         }
         paths
     }

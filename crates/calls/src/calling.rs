@@ -9,7 +9,7 @@ use planproof_agents::{Agent, AgentError, Request, Response};
 use planproof_model::{Call, Role, Usage};
 use planproof_project::{Error, Invocation, Result};
 use planproof_secrets::{redact, redact_json, redact_value, without_escapes};
-use planproof_workspace::trees::{Access, Lease, is_sandboxed};
+use planproof_workspace::trees::{Access, Lease, is_sandboxed, writable_caches};
 use serde_json::Value;
 
 use crate::prompts::Prompts;
@@ -19,7 +19,7 @@ pub const PROMPT_FILE: &str = "prompt.md";
 pub const BRIEF_FILE: &str = "brief.json";
 /// The file that holds the usage of failed calls. That usage is added to the call that gets a response.
 const FAILED_USAGE_FILE: &str = "lost.json";
-/// The same for the calls of a fleet's dead workers.
+/// The file that holds the usage of calls whose fleet worker died.
 const LOST_ELSEWHERE_FILE: &str = "lost-elsewhere.json";
 /// The shortest wait, so that an agent whose rate limit always ends immediately is not called in a tight loop.
 const MIN_WAIT: Duration = Duration::from_secs(1);
@@ -92,6 +92,8 @@ impl Calling<'_> {
         let Self { lease, role, folder, .. } = *self;
         let Invocation { project, observer, cancel } = self.invocation;
         let access = if role.writes() { Access::WriteTree } else { Access::ReadTree };
+        let is_sandboxed = is_sandboxed(project);
+        let caches = if is_sandboxed { Vec::new() } else { writable_caches(project).unwrap_or_default() };
         agent.call(&Request {
             role,
             slice: self.slice,
@@ -103,7 +105,8 @@ impl Calling<'_> {
             tree: &lease.tree.root,
             root: &lease.root().components().collect::<std::path::PathBuf>(),
             writable: &project.writable(),
-            is_sandboxed: is_sandboxed(project),
+            caches: &caches,
+            is_sandboxed,
             prepare_command: &|cmd| {
                 lease
                     .confine(lease.with_tree_environment(cmd), access, &agent.state_paths())

@@ -7,6 +7,7 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use crate::Capture;
 use crate::pump::{Pump, Stream};
+use crate::sandbox::Rules;
 
 /// Variables that are removed from every command. If inherited from a git hook or alias, they would point git at the
 /// wrong repository or change how paths are matched.
@@ -34,8 +35,7 @@ pub struct Cmd {
     cwd: Option<PathBuf>,
     /// Changes to the environment, applied in order. `None` removes the variable.
     env: Vec<(OsString, Option<OsString>)>,
-    /// The paths that the sandbox allows writes to. `None` means no sandbox.
-    pub(crate) writable: Option<Vec<OsString>>,
+    pub(crate) sandbox: Option<Rules>,
     pub(crate) interrupts_first: bool,
 }
 
@@ -57,7 +57,7 @@ impl Cmd {
             args: Vec::new(),
             cwd: None,
             env,
-            writable: None,
+            sandbox: None,
             interrupts_first: false,
         }
     }
@@ -173,7 +173,7 @@ impl Cmd {
                 .map(|word| shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into))
                 .collect::<Vec<_>>()
         };
-        tracing::debug!(folder = ?self.cwd.as_deref().unwrap_or(".".as_ref()), sandboxed = self.writable.is_some(), "starting {}", quoted().join(" "));
+        tracing::debug!(folder = ?self.cwd.as_deref().unwrap_or(".".as_ref()), sandboxed = self.sandbox.is_some(), "starting {}", quoted().join(" "));
     }
 
     pub(crate) fn std_command(&self) -> Command {

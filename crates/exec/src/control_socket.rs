@@ -13,6 +13,8 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::sandbox::Rules;
+
 /// The program's stdin, stdout and stderr.
 pub(crate) type Streams = [OwnedFd; 3];
 
@@ -24,9 +26,8 @@ pub(crate) struct SpawnRequest {
     pub folder: Option<OsString>,
     /// The complete environment. A supervisor starts without one, so it holds no variable that a program must not see.
     pub env: Vec<(OsString, OsString)>,
-    pub writable: Option<Vec<OsString>>,
+    pub sandbox: Option<Rules>,
     /// Whether stopping the program begins with SIGINT.
-    #[serde(default)]
     pub interrupts_first: bool,
 }
 
@@ -92,7 +93,7 @@ mod tests {
             args: vec![odd, "".into()],
             folder: None,
             env: Vec::new(),
-            writable: None,
+            sandbox: None,
             interrupts_first: false,
         };
         let (ours, theirs) = UnixStream::pair().unwrap();

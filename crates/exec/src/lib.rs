@@ -30,6 +30,6 @@ pub use helper::Helper;
 pub use pool::stop_idle_supervisors;
 pub use processes::kill_marked_processes;
 pub use pump::Stream;
-pub use sandbox::{can_confine, writable_paths_except};
+pub use sandbox::{Confinement, SANDBOX_NAME, has_sandbox};
 pub use supervised::{End, Finished, Supervision};
 pub use supervisor::supervise_if_asked;

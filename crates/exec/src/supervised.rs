@@ -151,7 +151,7 @@ impl Cmd {
             args: command.get_args().map(Into::into).collect(),
             folder: command.get_current_dir().map(Into::into),
             env: env.into_iter().collect(),
-            writable: self.writable.clone(),
+            sandbox: self.sandbox.clone(),
             interrupts_first: self.interrupts_first,
         }
     }

@@ -1,7 +1,8 @@
 //! The supervisor process: a copy of planproof's binary that runs agents and checks, one at a time.
 //!
-//! It adopts the orphans among a program's descendants, so none can escape by starting a new session. Its stdin is the
-//! control socket. When that closes, on request or because planproof was killed, the supervisor kills them all.
+//! It keeps track of a program's descendants, so none can escape by starting a new session. On Linux it adopts the
+//! orphans. Elsewhere it finds them by a variable that they inherit. Its stdin is the control socket. When that closes,
+//! on request or because planproof was killed, the supervisor kills them all.
 
 use std::io;
 use std::net::Shutdown;
@@ -17,9 +18,10 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
 
 use crate::control_socket::{Report, SpawnRequest, Streams};
-use crate::{Cmd, processes, sandbox};
+use crate::{Cmd, processes};
 
 pub(crate) const FLAG: &str = "--internal-supervise";
+const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 /// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 /// The time between SIGINT and SIGTERM, for a program that gets both.
@@ -74,10 +76,22 @@ fn serve() -> io::Result<()> {
 }
 
 fn start(request: SpawnRequest, [stdin, stdout, stderr]: Streams) -> io::Result<Pid> {
-    if let Some(writable) = &request.writable {
-        sandbox::enter(writable)?;
+    let cmd = match &request.sandbox {
+        Some(rules) => {
+            // `sandbox-exec` would report a missing program as an exit code.
+            let path = request.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path);
+            if cfg!(target_os = "macos") {
+                which::which_in(&request.program, path, request.folder.clone().unwrap_or(".".into()))
+                    .or(Err(Errno::NOENT))?;
+            }
+            rules.enter(&request.program)?
+        }
+        None => Cmd::new(request.program),
+    };
+    let mut command = cmd.args(request.args).std_command();
+    if !ADOPTS_ORPHANS {
+        command.env(mark_variable(), "1");
     }
-    let mut command = Cmd::new(request.program).args(request.args).std_command();
     if let Some(folder) = request.folder {
         command.current_dir(folder);
     }
@@ -124,8 +138,9 @@ fn kill_remaining_descendants(child: Pid) -> bool {
         match wait(WaitOptions::NOHANG) {
             Ok(Some(_)) | Err(Errno::INTR) => {}
             Ok(None) => return true,
-            // On systems that cannot adopt orphans, only the process group is visible.
-            Err(_) => return rustix::process::test_kill_process_group(child).is_ok(),
+            Err(_) => {
+                return rustix::process::test_kill_process_group(child).is_ok() || !unadopted_orphans().is_empty();
+            }
         }
     };
     let started = Instant::now();
@@ -145,7 +160,16 @@ fn kill_remaining_descendants(child: Pid) -> bool {
 /// Signals the child's process group and all of our descendants. Errors are ignored: a process may have just exited.
 fn signal_all(child: Pid, signal: Signal) {
     let _ = kill_process_group(child, signal);
-    for pid in processes::descendants(getpid()) {
+    for pid in processes::descendants(&[getpid()]).into_iter().chain(unadopted_orphans()) {
         let _ = kill_process(pid, signal);
     }
+}
+
+/// Has this process's id in its name, so that a planproof inside a check adds a mark and does not replace this one.
+fn mark_variable() -> String {
+    format!("PLANPROOF_SUPERVISOR_{}", std::process::id())
+}
+
+fn unadopted_orphans() -> Vec<Pid> {
+    if ADOPTS_ORPHANS { Vec::new() } else { processes::marked(&mark_variable(), "1".as_ref()) }
 }

@@ -3,6 +3,7 @@
 //! Every command that runs programs calls [`check`]. `doctor` calls the individual checks, and shows the
 //! summary that each returns.
 
+use planproof_exec::SANDBOX_NAME;
 use planproof_git::{Author, MINIMUM_VERSION};
 use planproof_project::config::SandboxMode;
 use planproof_project::{Code, Error, Project, Result, home};
@@ -59,6 +60,14 @@ pub fn identity(project: &Project) -> Result<String> {
     })
 }
 
+/// Returns whom an answer or a waiver is attributed to: the remote caller if there is one, or else git's user.
+pub fn answering_person(project: &Project) -> Result<String> {
+    match &project.caller {
+        Some(caller) => Ok(caller.clone()),
+        None => identity(project),
+    }
+}
+
 /// Checks that commit signing works if it is enabled, by signing an unreferenced commit.
 pub fn signing(project: &Project) -> Result<String> {
     if !project.repo.signs_commits() {
@@ -73,15 +82,20 @@ pub fn signing(project: &Project) -> Result<String> {
 
 /// Describes the sandbox. Fails if it is required but unavailable.
 pub fn sandbox(project: &Project) -> Result<String> {
+    let (missing, remedy) = if cfg!(target_os = "macos") {
+        ("Seatbelt has failed its self-test", "it does not work inside another sandbox, such as an agent's")
+    } else {
+        ("this system has no Landlock", "it needs Linux 5.19 or newer with Landlock enabled")
+    };
     match project.config.sandbox.mode {
         _ if crate::trees::is_sandboxed(project) => {
-            Ok("Landlock confines the writes of agents, set-up, hooks and checks".to_owned())
+            Ok(format!("{SANDBOX_NAME} confines the writes of agents, set-up, hooks and checks"))
         }
         SandboxMode::Required => {
-            Err(Error::environment(Code::NoSandbox, "sandbox.mode is \"required\", and this system has no Landlock")
-                .hint("it needs Linux 5.19 or newer with Landlock enabled; or set the mode to \"auto\""))
+            Err(Error::environment(Code::NoSandbox, format!("sandbox.mode is \"required\", and {missing}"))
+                .hint(format!("{remedy}; or set the mode to \"auto\"")))
         }
-        SandboxMode::Auto => Ok("none, since this system has no Landlock; each plan needs approval".to_owned()),
+        SandboxMode::Auto => Ok(format!("none, since {missing}; each plan needs approval")),
         SandboxMode::Off => Ok("off: only Codex has a sandbox of its own".to_owned()),
     }
 }

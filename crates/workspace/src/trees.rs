@@ -1,5 +1,6 @@
 //! The pool of work trees. They are reused across slices and runs, so that build caches stay warm.
 
+mod caches;
 mod contents;
 mod environment;
 mod hooks;
@@ -27,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::contents::{Contents, by_products_file};
 pub use self::local_files::{copies, small_ignored_files};
-pub use self::sandbox::{Access, is_sandboxed, lacks_sandbox};
+pub use self::sandbox::{Access, is_sandboxed, lacks_sandbox, writable_caches};
 pub use self::services::ServiceFailure;
 pub use self::shell::Shell;
 

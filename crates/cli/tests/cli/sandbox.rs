@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::{SUB, World, one_slice, report, say, two_slices};
+use crate::support::{SUB, World, one_slice, report, say};
 
 #[test]
 fn the_checkout_the_journal_and_the_proof_tree_are_never_writable() {
@@ -98,6 +98,7 @@ fn multiprocessing_postgresql_and_chromium_run() {
 }
 
 /// Runs the test on a thread whose processes find no Landlock, as on an older kernel.
+#[cfg(target_os = "linux")]
 fn without_landlock(test: impl FnOnce() + Send) {
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
     const LANDLOCK_CREATE_RULESET: i64 = 444;
@@ -114,6 +115,7 @@ fn without_landlock(test: impl FnOnce() + Send) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn without_a_sandbox_a_plan_needs_approval_unless_the_sandbox_is_off() {
     let world = World::new(&one_slice());
     without_landlock(|| {
@@ -125,8 +127,9 @@ fn without_a_sandbox_a_plan_needs_approval_unless_the_sandbox_is_off() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_required_sandbox_also_applies_to_the_mend_and_land_commands() {
-    let world = World::new(&two_slices());
+    let world = World::new(&crate::support::two_slices());
     world.configure("sandbox.mode = 'required'\nsetup = ['true']");
     world.agent("builder.2", &["true"]).commit();
     world.run().exits(1);
@@ -136,6 +139,16 @@ fn a_required_sandbox_also_applies_to_the_mend_and_land_commands() {
             world.cli(command).exits(4).says("sandbox.mode is \"required\"");
         }
     });
+}
+
+#[test]
+fn codex_gets_the_package_caches_for_its_own_sandbox() {
+    let world = World::new(&one_slice());
+    world.write_program("../bin/codex", "test \"$1\" != exec || echo \"$@\" >>~/arguments");
+    world.configure("sandbox.mode = 'off'\nroles.builder = 'codex'\naudit.max_fix_rounds = 0");
+    world.run();
+    let arguments = world.read("../home/arguments");
+    assert!(arguments.contains(&format!("--add-dir {} ", world.path("home/.npm").display())), "{arguments}");
 }
 
 #[test]

@@ -260,11 +260,9 @@ impl World {
 
     /// Counts the running processes that were started by `nap`.
     pub fn sleepers(&self) -> usize {
-        let wanted = format!("{}\0", self.nap().replace(' ', "\0"));
-        let processes = fs::read_dir("/proc").unwrap().flatten();
-        processes
-            .filter(|entry| fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
-            .count()
+        let processes =
+            Outcome::of(self.command("/bin/ps").args(["-Aww", "-o", "args="]).current_dir("/")).exits(0).out;
+        processes.lines().filter(|line| line.trim() == self.nap()).count()
     }
 
     /// Compares `text` with a stored snapshot, after masking the values that differ between runs.

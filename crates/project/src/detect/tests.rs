@@ -247,7 +247,8 @@ fn further_toolchains_are_detected_if_they_have_tests() {
     let composer = ("composer.json", r#"{"require-dev": {"phpunit/phpunit": "^11"}}"#);
     assert_eq!(checks("", &[composer, ("phpunit.xml.dist", "")]), "vendor/bin/phpunit");
     assert_eq!(checks("", &[composer, ("tests/ATest.php", "")]), "vendor/bin/phpunit tests");
-    assert_eq!(checks("", &[("Package.swift", ".testTarget(name: \"A\")")]), "swift test");
+    let swift = checks("", &[("Package.swift", ".testTarget(name: \"A\")")]);
+    assert_eq!(swift.trim_end_matches(" --disable-sandbox"), "swift test");
     assert!(checks("", &[("CMakeLists.txt", "include (CTest)")]).contains("&& ctest "));
     let untested =
         [("A.sln", ""), ("Gemfile", "gem 'jekyll'"), ("Package.swift", ""), ("CMakeLists.txt", "# enable_testing()")];

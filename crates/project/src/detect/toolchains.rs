@@ -139,7 +139,8 @@ pub fn phpunit(survey: &Survey<'_>, found: &mut Found) {
 pub fn swift(survey: &Survey<'_>, found: &mut Found) {
     // `swift test` fails in a package without tests.
     if survey.read("Package.swift").contains(".testTarget") {
-        found.add(Kind::Test, "swift test");
+        // On macOS it would start a sandbox of its own, which cannot nest in planproof's.
+        found.add(Kind::Test, if cfg!(target_os = "macos") { "swift test --disable-sandbox" } else { "swift test" });
     }
 }
 

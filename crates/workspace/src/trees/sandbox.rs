@@ -1,46 +1,29 @@
 //! Decides which paths a program in a work tree may write, and applies the sandbox.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use planproof_exec::{Cmd, can_confine, find_program, writable_paths_except};
+use planproof_exec::{Cmd, Confinement, has_sandbox};
 use planproof_git::remove;
 use planproof_project::config::SandboxMode;
 use planproof_project::{Code, Project, Result, digest, home};
 
 use super::Lease;
+use super::caches::caches;
 
-/// Always writable: devices, shared memory, and the files that a browser needs to set up its own sandbox.
-const SYSTEM_PATHS: [&str; 3] = ["/dev", "/run/shm", "/proc"];
+const IS_MACOS: bool = cfg!(target_os = "macos");
 
-/// Package caches, relative to the user's home. A missing cache is created if the program beside it is installed.
-const CACHES: [(&str, &str); 18] = [
-    (".local/share/NuGet", "dotnet"),
-    (".swiftpm", "swift"),
-    (".local/share/composer", "composer"),
-    (".nuget", "dotnet"),
-    (".dotnet", "dotnet"),
-    (".cache", "sh"),
-    (".cargo", "cargo"),
-    (".rustup", ""),
-    (".npm", "npm"),
-    (".local/share/pnpm", "pnpm"),
-    (".local/state/pnpm", "pnpm"),
-    (".yarn", "yarn"),
-    (".bun/install", "bun"),
-    (".local/share/uv", "uv"),
-    (".local/share/virtualenv", "poetry"),
-    ("go/pkg", "go"),
-    (".m2", "java"),
-    (".gradle", "java"),
-];
-/// Environment variables that relocate a package cache, separated by spaces.
-const CACHE_VARIABLES: &str = "XDG_CACHE_HOME CARGO_HOME RUSTUP_HOME npm_config_cache PNPM_HOME YARN_CACHE_FOLDER COREPACK_HOME \
-                               BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GOMODCACHE GOCACHE GRADLE_USER_HOME";
+/// Always writable: devices, shared memory, the files that a browser needs to set up its own sandbox, and the folder in
+/// which Apple's libraries keep temporary files whatever `TMPDIR` says.
+const SYSTEM_PATHS: [&str; 4] = ["/dev", "/run/shm", "/proc", "/private/var/folders"];
 
-pub const DENIED_WRITE_HINT: &str = "planproof's sandbox refuses writes outside the tree, /tmp and the package caches: \
+const DENIED_WRITE_HINT: &str = "planproof's sandbox refuses writes outside the tree, /tmp and the package caches: \
                                 list any other folder under sandbox.writable in planproof.toml";
+const NESTED_SANDBOX_HINT: &str = "macOS cannot start a sandbox inside planproof's: pass --disable-sandbox to swift, \
+                                   or -IDEPackageSupportDisableManifestSandbox=YES to xcodebuild";
 
 /// Whether a program may write the work tree and the package caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,17 +34,82 @@ pub enum Access {
 
 /// Returns whether the mode is "auto" but the system has no sandbox, so that programs would run unconfined.
 pub fn lacks_sandbox(project: &Project) -> bool {
-    project.config.sandbox.mode == SandboxMode::Auto && !can_confine()
+    project.config.sandbox.mode == SandboxMode::Auto && !sandbox_works(project)
 }
 
 /// Returns whether the sandbox is both enabled and available.
 pub fn is_sandboxed(project: &Project) -> bool {
-    project.config.sandbox.mode != SandboxMode::Off && can_confine()
+    project.config.sandbox.mode != SandboxMode::Off && sandbox_works(project)
+}
+
+/// Landlock reports its own failures. Seatbelt ignores a rule whose path it does not match, so it is tested first.
+fn sandbox_works(project: &Project) -> bool {
+    static TESTED_CHECKOUTS: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
+    if !IS_MACOS {
+        return has_sandbox();
+    }
+    let mut tested = TESTED_CHECKOUTS.lock().unwrap_or_else(PoisonError::into_inner);
+    *tested.entry(project.repo.top.clone()).or_insert_with(|| has_sandbox() && self_test(project).unwrap_or(false))
+}
+
+/// Tries a builder's rules on the real checkout, and on a folder in planproof's home that stands in for a tree.
+fn self_test(project: &Project) -> Result<bool> {
+    let folder = home::private_temp_dir()?;
+    let tree = folder.path().canonicalize()?;
+    let confinement = Confinement { own: vec![tree.clone()], ..confinement(project, Access::WriteTree, &[])? };
+    Ok(confinement.passes_self_test(&tree, &project.repo.top))
+}
+
+/// Returns the rules for a program in any of the project's trees, without the tree's own folders.
+fn confinement(project: &Project, access: Access, state_paths: &[PathBuf]) -> Result<Confinement> {
+    let mut protected = vec![project.repo.top.clone(), project.repo.common_dir.clone(), home::root()?];
+    protected.extend(home::visible_trees_root());
+    let mut requested = state_paths.to_vec();
+    if access == Access::WriteTree {
+        requested.extend(caches());
+        // Many tools write to `/tmp` by name. It stays closed if it holds the checkout, whose neighbours are the user's.
+        let temporary = Path::new("/tmp").canonicalize().into_iter();
+        requested.extend(temporary.filter(|folder| !protected.iter().any(|path| path.starts_with(folder))));
+    }
+    let mut shared = grantable(&requested);
+    shared.extend(project.writable());
+    shared.extend(SYSTEM_PATHS.iter().filter_map(|path| Path::new(path).canonicalize().ok()));
+    Ok(Confinement { shared, protected, own: Vec::new() })
+}
+
+/// Returns the package caches that a builder may write, for an agent that has a sandbox of its own.
+pub fn writable_caches(project: &Project) -> Result<Vec<PathBuf>> {
+    let Confinement { protected, .. } = confinement(project, Access::ReadTree, &[])?;
+    let overlaps = |cache: &PathBuf| protected.iter().any(|path| path.starts_with(cache) || cache.starts_with(path));
+    Ok(grantable(&caches()).into_iter().filter(|cache| !overlaps(cache)).collect())
+}
+
+/// Returns the real paths of those that exist, and that do not expose the user's home.
+fn grantable(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let real = paths.iter().filter(|path| path.is_absolute()).filter_map(|path| path.canonicalize().ok());
+    real.filter(|path| !exposes_home(path)).collect()
+}
+
+/// Returns what to do if the output of a command that failed in the sandbox shows that the sandbox may be the cause.
+pub fn sandbox_hint(output: &str, has_denied_write: bool) -> Option<&'static str> {
+    if output.contains("sandbox_apply: Operation not permitted") {
+        Some(NESTED_SANDBOX_HINT)
+    } else if has_denied_write || mentions_permission_error(output) {
+        Some(DENIED_WRITE_HINT)
+    } else {
+        None
+    }
 }
 
 /// Returns whether `output` contains an error that a write denied by the sandbox could have caused.
-pub fn mentions_permission_error(output: &str) -> bool {
-    ["Permission denied", "permission denied", "EACCES", "AccessDenied"].iter().any(|words| output.contains(words))
+fn mentions_permission_error(output: &str) -> bool {
+    // Landlock fails a write with EACCES, and Seatbelt with EPERM.
+    let wordings: &[&str] = if IS_MACOS {
+        &["Operation not permitted", "operation not permitted", "EPERM"]
+    } else {
+        &["Permission denied", "permission denied", "EACCES", "AccessDenied"]
+    };
+    wordings.iter().any(|words| output.contains(words))
 }
 
 impl Lease<'_> {
@@ -95,7 +143,7 @@ impl Lease<'_> {
         if !is_confined {
             return Ok(cmd);
         }
-        let writable = self.writable_paths(access, state_paths)?;
+        let confinement = self.confinement(access, state_paths)?;
         // Nx keeps its sockets in `/tmp`, which is closed if the checkout is there. It needs a folder of its own.
         let cmd = cmd.env("NX_SOCKET_DIR", temporary.join("nx"));
         // Even headless Chromium creates a profile beside the user's own.
@@ -108,37 +156,22 @@ impl Lease<'_> {
         );
         let cmd =
             if temporary.to_string_lossy().contains(' ') { cmd } else { cmd.env("JAVA_TOOL_OPTIONS", java.trim()) };
-        Ok(cmd.confined(&writable))
+        Ok(cmd.confined(&confinement))
     }
 
-    fn writable_paths(&self, access: Access, state_paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let repo = &self.project.repo;
-        let mut protected = vec![repo.top.clone(), repo.common_dir.clone(), home::root()?];
-        protected.extend(home::visible_trees_root());
-        let mut requested = state_paths.to_vec();
+    fn confinement(&self, access: Access, state_paths: &[PathBuf]) -> Result<Confinement> {
+        let mut own = vec![self.temp_dir()];
         if access == Access::WriteTree {
-            requested.extend(caches());
-            // Many tools write to `/tmp` by name. It stays closed if it holds the checkout, whose neighbours are the user's.
-            let temporary = Path::new("/tmp").canonicalize().into_iter();
-            requested.extend(temporary.filter(|folder| !protected.iter().any(|path| path.starts_with(folder))));
+            own.push(self.tree.root.clone());
         }
-        let allowed = requested.iter().filter(|path| path.is_absolute()).filter_map(|path| path.canonicalize().ok());
-        let system = SYSTEM_PATHS.iter().filter_map(|path| Path::new(path).canonicalize().ok());
-        let shared = allowed.filter(|path| !exposes_home(path)).chain(self.project.writable()).chain(system);
-        let protected: Vec<_> = protected.iter().map(PathBuf::as_path).collect();
-        let mut writable: Vec<_> = shared.flat_map(|path| writable_paths_except(&path, &protected)).collect();
-        writable.push(self.temp_dir());
-        if access == Access::WriteTree {
-            writable.push(self.tree.root.clone());
-        }
-        Ok(writable)
+        Ok(Confinement { own, ..confinement(self.project, access, state_paths)? })
     }
 
     /// Returns a path that the output reports a permission error for, and that only the sandbox keeps from being written.
     pub(super) fn denied_write(&self, output: &str) -> Option<String> {
         let mut lines = output.lines().filter(|line| mentions_permission_error(line)).take(100).peekable();
         lines.peek()?;
-        let writable = self.writable_paths(Access::WriteTree, &[]).ok()?;
+        let confinement = self.confinement(Access::WriteTree, &[]).ok()?;
         let is_denied = |path: &&str| {
             let Some(existing) = self.root().join(path).ancestors().find_map(|folder| folder.canonicalize().ok())
             else {
@@ -148,7 +181,7 @@ impl Lease<'_> {
             let is_program = existing.is_file() && rustix::fs::access(&existing, rustix::fs::Access::EXEC_OK).is_ok();
             existing.parent().is_some()
                 && !is_program
-                && !writable.iter().any(|folder| existing.starts_with(folder))
+                && !confinement.allows(&existing)
                 && rustix::fs::access(&existing, rustix::fs::Access::WRITE_OK).is_ok()
         };
         let words = lines.flat_map(|line| line.rsplit(|c: char| c.is_whitespace() || "'\"‘’`:,()".contains(c)));
@@ -157,8 +190,9 @@ impl Lease<'_> {
 
     /// Returns the tree's temporary folder. It is not beside the tree, because paths of Unix sockets must be short.
     pub fn temp_dir(&self) -> PathBuf {
-        std::env::temp_dir()
-            .join(format!("planproof-{}", &digest([self.tree.root.as_os_str().as_encoded_bytes()])[..8]))
+        // On macOS, the user's own temporary folder takes half of the 103 bytes that such a path may have.
+        let parent = if IS_MACOS { PathBuf::from("/private/tmp") } else { std::env::temp_dir() };
+        parent.join(format!("planproof-{}", &digest([self.tree.root.as_os_str().as_encoded_bytes()])[..8]))
     }
 
     pub(super) fn remove_temp_dir(&self) -> io::Result<()> {
@@ -176,38 +210,14 @@ fn exposes_home(folder: &Path) -> bool {
     protected.any(|path| path.starts_with(folder))
 }
 
-/// Returns the package cache folders. Missing ones are created here, because a sandboxed tool could not create them.
-fn caches() -> Vec<PathBuf> {
-    static FOUND: std::sync::OnceLock<Vec<PathBuf>> = std::sync::OnceLock::new();
-    let find = || {
-        let home = std::env::home_dir().unwrap_or_default();
-        let usual = CACHES.iter().map(|(path, program)| (home.join(path), *program));
-        let moved = CACHE_VARIABLES.split(' ').filter_map(std::env::var_os).map(|path| (PathBuf::from(path), "sh"));
-        // Only `pkg` is a cache. The rest of GOPATH holds the user's own source and programs.
-        let go = std::env::var_os("GOPATH").and_then(|list| std::env::split_paths(&list).next());
-        let moved = moved.chain(go.map(|first| (first.join("pkg"), "go")));
-        let exists_or_create = |(path, program): &(PathBuf, &str)| {
-            path.is_absolute()
-                && (path.exists() || find_program(program, &home).is_some() && std::fs::create_dir_all(path).is_ok())
-        };
-        let mut found: Vec<_> = usual.chain(moved).filter(exists_or_create).map(|(path, _)| path).collect();
-        if find_program("pnpm", &home).is_some() {
-            found.extend(pnpm_lock_folders());
-        }
-        found
-    };
-    FOUND.get_or_init(find).clone()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Returns the folders in which pnpm 12 locks its store, after creating them. They do not follow `TMPDIR`.
-fn pnpm_lock_folders() -> Vec<PathBuf> {
-    let user = rustix::process::geteuid().as_raw();
-    let parents = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain([PathBuf::from("/tmp")]);
-    let folders = parents
-        .flat_map(|parent| ["store-operation", "dir"].map(|kind| parent.join(format!("pnpm-{kind}-locks-{user}"))));
-    let is_ours = |folder: &PathBuf| {
-        let _ = std::fs::DirBuilder::new().mode(0o700).create(folder);
-        folder.symlink_metadata().is_ok_and(|meta| meta.is_dir() && meta.uid() == user)
-    };
-    folders.filter(is_ours).collect()
+    #[test]
+    fn a_nested_sandbox_gets_its_own_hint() {
+        let nested = "error: 'a': Invalid manifest\nsandbox-exec: sandbox_apply: Operation not permitted";
+        assert_eq!(sandbox_hint(nested, true), Some(NESTED_SANDBOX_HINT));
+        assert_eq!([true, false].map(|is_denied| sandbox_hint("1 failed", is_denied)), [Some(DENIED_WRITE_HINT), None]);
+    }
 }

@@ -114,13 +114,9 @@ impl<'a> Shell<'a> {
         }
         if !passed && is_sandboxed(self.lease.project) {
             denied_write = self.lease.denied_write(&log);
-            if denied_write.is_some() || sandbox::mentions_permission_error(&output) {
-                output = format!("{output}\nhint: {}", sandbox::DENIED_WRITE_HINT);
-                self.observer.warn(&format!(
-                    "`{}` was denied a write; {}",
-                    one_line(name, 80),
-                    sandbox::DENIED_WRITE_HINT
-                ));
+            if let Some(hint) = sandbox::sandbox_hint(&output, denied_write.is_some()) {
+                output = format!("{output}\nhint: {hint}");
+                self.observer.warn(&format!("`{}` was denied a write; {hint}", one_line(name, 80)));
             }
         }
         fs::create_dir_all(&self.logs)?;
