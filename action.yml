@@ -20,6 +20,7 @@ runs:
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/verify-action"'
       env:
+        ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
         PLAN: ${{ inputs.plan }}
         AUDITOR: ${{ inputs.auditor }}
         BASE: ${{ inputs.base }}

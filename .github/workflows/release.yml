@@ -5,47 +5,80 @@ on:
 permissions:
   contents: read
 jobs:
-  build:
+  wheel:
     strategy:
       matrix:
-        # A binary needs the C library that it was built with, or a newer one. A container outlasts a runner's image.
+        # Zig links against glibc 2.17, so that the binary runs on old distributions too.
         include:
-          - { os: ubuntu-24.04, container: "buildpack-deps:jammy" }
-          - { os: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
+          - { os: ubuntu-24.04, flags: --zig }
+          - { os: ubuntu-24.04-arm, flags: --zig }
           - { os: macos-15 }
           - { os: macos-15-intel }
     runs-on: ${{ matrix.os }}
-    container: ${{ matrix.container }}
     steps:
-      - name: Install rustup in the container
-        if: matrix.container
-        run: |
-          curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
-          echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      - uses: astral-sh/setup-uv@v9.0.0
       - run: rustup toolchain install 1.95 --profile minimal && rustup override set 1.95
-      - run: scripts/package --features fleet
-      - name: Run the demo from the archive
+      - run: uvx --with ziglang==0.15.2 maturin@1.17.3 build --release ${{ matrix.flags }}
+      - name: Run the demo from the wheel
         run: |
-          tar -xzf target/dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components 1
-          test "$("$RUNNER_TEMP/bin/planproof" --version)" = "planproof ${GITHUB_REF_NAME#v}"
-          "$RUNNER_TEMP/bin/planproof" demo
-      - uses: actions/upload-artifact@v4
+          uv tool install --no-index --find-links target/wheels planproof
+          test "$(planproof --version)" = "planproof ${GITHUB_REF_NAME#v}"
+          planproof demo
+      - uses: actions/upload-artifact@v7
         with:
-          name: ${{ matrix.os }}
-          path: target/dist/*.tar.gz*
-  publish:
-    needs: build
-    runs-on: ubuntu-latest
-    permissions:
-      contents: write
+          name: wheel-${{ matrix.os }}
+          path: target/wheels/*.whl
+  package:
+    needs: wheel
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@v9.0.0
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz*
+          path: target/wheels
+      - run: sed -i "s|OWNER/planproof|$GITHUB_REPOSITORY|" packaging/dist.toml
+      - run: cargo install --locked cargo-dist@0.33.0
+      - run: dist build --artifacts all --tag "$GITHUB_REF_NAME"
+        working-directory: packaging
+      - run: node packaging/npm/pack.mjs
+      - run: scripts/try-packages
+      - name: Collect the release
+        run: |
+          mkdir -p release/github release/pypi release/npm
+          find packaging/target/distrib -maxdepth 1 -type f -exec cp {} release/github \;
+          cp target/wheels/*.whl release/pypi
+          cp target/npm/*.tgz release/npm
+      - uses: actions/upload-artifact@v7
+        with:
+          name: release
+          path: release
+  publish:
+    needs: package
+    runs-on: ubuntu-24.04
+    # PyPI and npm must know this workflow as a trusted publisher.
+    environment: release
+    permissions:
+      contents: write
+      id-token: write
+    steps:
+      - uses: astral-sh/setup-uv@v9.0.0
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v8
+        with:
+          name: release
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes github/*
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
+      - run: uv publish pypi/*
+      - name: Publish the platforms' packages, and then the launcher
+        run: for package in ./npm/planproof-[a-z]*.tgz ./npm/planproof-[0-9]*.tgz; do npm publish --access public "$package"; done

@@ -57,6 +57,9 @@ pub struct Schedule {
     pub environment: PathBuf,
     #[serde(skip)]
     environment_text: String,
+    /// Why the entries would not run, if that is known.
+    #[serde(skip)]
+    obstacle: Option<Error>,
     /// The name prefix that identifies this project's entries.
     #[serde(skip)]
     name: String,
@@ -81,7 +84,7 @@ struct Entry<'a> {
 
 impl Schedule {
     pub fn new(project: &Project, request: &Request) -> Result<Self> {
-        let program = std::env::current_exe()?;
+        let program = program()?;
         let log = project.home.path().join("cycles.log");
         let program = checked_path(&program)?;
         let folder = checked_path(&project.root)?;
@@ -136,7 +139,8 @@ impl Schedule {
             Format::Launchd => in_folder(&launchd::folder()?, entries.iter().map(launchd::agent)),
         };
         project.home.make_private()?;
-        Ok(Self { format: request.format, files, log, environment, environment_text, name })
+        let obstacle = obstacle(request.format, Path::new(program), &project.root);
+        Ok(Self { format: request.format, files, log, environment, environment_text, obstacle, name })
     }
 
     /// Writes the script that the entries start with. Only the user may read it.
@@ -151,6 +155,9 @@ impl Schedule {
     ///
     /// Returns a warning if they will run only while the user is logged in.
     pub fn install(&self) -> Result<Option<String>> {
+        if let Some(obstacle) = &self.obstacle {
+            return Err(obstacle.clone());
+        }
         self.replace(&self.files, Some(&self.environment))?;
         Ok(if self.format == Format::Systemd { systemd::enable_linger().err() } else { None })
     }
@@ -188,6 +195,34 @@ impl Schedule {
         placed().try_for_each(|(path, text)| fs::write(path, text))?;
         placed().try_for_each(|(path, _)| set_enabled(path, true))
     }
+}
+
+/// Returns this program's path. A link to it on `PATH` is preferred, since that outlasts an upgrade by a package manager.
+fn program() -> Result<PathBuf> {
+    let own = std::env::current_exe()?.canonicalize()?;
+    let link =
+        find_program("planproof", Path::new("/")).filter(|link| link.canonicalize().is_ok_and(|real| real == own));
+    Ok(link.unwrap_or(own))
+}
+
+/// Returns why scheduled cycles would fail when nobody is there.
+fn obstacle(format: Format, program: &Path, project: &Path) -> Option<Error> {
+    let home = std::env::home_dir()?.canonicalize().ok()?;
+    let moved_caches = ["XDG_CACHE_HOME", "UV_CACHE_DIR", "npm_config_cache"].map(std::env::var_os);
+    let caches = [".cache", "Library/Caches", ".npm"].map(|cache| home.join(cache));
+    let mut caches = caches.into_iter().chain(moved_caches.into_iter().flatten().map(PathBuf::from));
+    if caches.any(|cache| cache.is_absolute() && program.starts_with(cache)) {
+        let message = format!("this planproof runs from a cache, which may be emptied: {}", program.display());
+        let hint = "install it first, with `uv tool install planproof` or `npm install -g planproof`";
+        return Some(Error::environment(Code::Scheduler, message).hint(hint));
+    }
+    let guarded =
+        ["Documents", "Desktop", "Downloads"].into_iter().find(|name| project.starts_with(home.join(name)))?;
+    if format != Format::Launchd && !cfg!(target_os = "macos") {
+        return None;
+    }
+    let hint = "move the repository, or give /bin/sh Full Disk Access and install the printed entries yourself";
+    Some(Error::environment(Code::Scheduler, format!("macOS does not let a scheduled job read ~/{guarded}")).hint(hint))
 }
 
 fn script_prefix(name: &str, format: Format) -> String {

@@ -93,6 +93,23 @@ fn a_launch_agent_is_a_property_list() {
 }
 
 #[test]
+fn entries_that_could_not_run_are_not_installed() {
+    let mut world = in_folder_with_special_characters();
+    world.write_program("../bin/launchctl", "true");
+    let install = "schedule --format launchd --install";
+    world.set_env(
+        "UV_CACHE_DIR",
+        std::path::Path::new(crate::support::PLANPROOF).parent().unwrap().display().to_string(),
+    );
+    world.cli(install).exits(4).says("uv tool install");
+    world.env.pop();
+    std::fs::rename(&world.cwd, world.path("home/Documents")).unwrap();
+    world.cwd = world.path("home/Documents");
+    world.cli(install).exits(4).says("read ~/Documents");
+    assert!(!world.path("home/Library").exists());
+}
+
+#[test]
 fn install_requires_an_explicit_daily_budget() {
     let world = World::with_loose_ends();
     world.cli("schedule --install").exits(3).says("--daily-budget");
