@@ -22,6 +22,7 @@ mod manual;
 mod mcp;
 mod mend;
 mod next;
+pub mod overview;
 mod plan;
 mod pr;
 mod reject;

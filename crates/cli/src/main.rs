@@ -5,6 +5,7 @@
 //! printed. Rules belong in the library crates, not here.
 
 mod commands;
+mod help;
 mod logging;
 mod page;
 mod progress;
@@ -13,7 +14,7 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use planproof_project::{Code, Error, ErrorKind};
 
 use crate::commands::Command;
@@ -27,7 +28,7 @@ use crate::ui::Ui;
 #[command(name = "planproof", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     /// Print the result as one JSON document
     #[arg(long, global = true, display_order = 900)]
     json: bool,
@@ -42,19 +43,24 @@ fn main() -> ExitCode {
     }
     #[cfg(feature = "fleet")]
     planproof_remote::install(planproof_fleet::connect);
-    let exit_cause = match Cli::try_parse() {
-        Ok(Cli { command, json, verbose }) => {
-            logging::start(verbose);
-            let ui = Ui::new(json);
-            command.run(&ui).unwrap_or_else(|error| Some(ui.report_error(&error)))
-        }
-        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
-            let text = error.to_string();
-            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            Some(Ui::new(true).report_error(&Error::input(Code::Usage, cause).hint("see `planproof --help`")))
-        }
-        Err(error) => error.exit(),
-    };
+    let exit_cause =
+        match help::with_groups(Cli::command()).try_get_matches().and_then(|found| Cli::from_arg_matches(&found)) {
+            Ok(Cli { command, json, verbose }) => {
+                logging::start(verbose);
+                let ui = Ui::new(json);
+                let result = match command {
+                    Some(command) => command.run(&ui),
+                    None => commands::overview::run(&ui).map(|()| None),
+                };
+                result.unwrap_or_else(|error| Some(ui.report_error(&error)))
+            }
+            Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+                let text = error.to_string();
+                let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+                Some(Ui::new(true).report_error(&Error::input(Code::Usage, cause).hint("see `planproof --help`")))
+            }
+            Err(error) => error.exit(),
+        };
     planproof_exec::stop_idle_supervisors();
     ExitCode::from(match exit_cause {
         None => 0,

@@ -5,6 +5,7 @@ pub mod cycle;
 pub mod diagnostics;
 pub mod findings;
 pub mod gaps;
+pub mod inbox;
 mod markdown;
 pub mod measures;
 pub mod plan;

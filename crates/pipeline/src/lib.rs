@@ -24,4 +24,5 @@ pub mod plan_sheet;
 pub mod planning;
 pub mod schedule;
 pub mod stages;
+pub mod standing;
 pub mod triage;

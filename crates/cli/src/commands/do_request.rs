@@ -15,6 +15,9 @@ use crate::ui::{self, Ui};
 /// The change is built, checked and audited on a branch of its own, as a plan's slice is. Nothing is written to your
 /// checkout. Later commands take the run's id in place of a plan.
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  planproof do \"Add a --quiet flag that hides the progress bar\"
+  planproof do - < request.txt")]
 pub struct Args {
     /// What to change, or - to read that from stdin
     request: String,

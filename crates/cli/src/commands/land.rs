@@ -16,6 +16,10 @@ use crate::ui::{self, Ui};
 /// If that branch has moved, the combined tree is checked first. Uncommitted work is never lost, and history is never
 /// rewritten.
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  planproof land                Merge the latest run
+  planproof land --squash       The same, as one commit
+  planproof land --pr --draft   Open a draft pull request instead")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     #[command(flatten)]

@@ -2,7 +2,9 @@
 
 use planproof_project::Result;
 
-/// Serve scan, backlog, plan check, next, submit and status as MCP tools, on stdin and stdout
+/// Serve planproof's tools to an agent over MCP, on stdin and stdout
+///
+/// The tools are scan, backlog, plan check, next, submit and status.
 ///
 /// No tool can approve or waive.
 #[derive(Debug, clap::Args)]

@@ -8,7 +8,7 @@ use super::{Target, with_progress};
 use crate::page::{Page, command, plain};
 use crate::ui::{self, Ui};
 
-/// Check out a blocked slice's attempt so that you can fix it by hand, and print its folder
+/// Check out a blocked slice's attempt to fix by hand, and print its folder
 ///
 /// Edit the files there; there is no need to commit. The next `planproof run`, from your own checkout, puts them through
 /// the same gates and audit.

@@ -18,6 +18,9 @@ const DIFF_LINES: usize = 200;
 /// Each question is shown with its change. This works while the run is going on. Without a terminal, or with --json,
 /// the questions are only listed.
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  planproof review                        Answer the latest run's questions
+  planproof review docs/plans/export.md   Answer those of this plan")]
 pub struct Args {
     #[command(flatten)]
     target: Target,

@@ -26,6 +26,10 @@ use crate::ui::{self, Ui};
 /// separate branch; your checkout is not touched. Exits with 0 if every slice is proven, 1 if a slice is blocked, and 3
 /// if the run is waiting.
 #[derive(Debug, Default, clap::Args)]
+#[command(after_help = "Examples:
+  planproof run docs/plans/export.md --dry-run   See what it would do
+  planproof run docs/plans/export.md --jobs 4    Build independent slices side by side
+  planproof run --hint \"Use the csv module\"      Retry a blocked slice with advice")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     /// The plan: a markdown file, a folder that holds one, or an item's id [default: the backlog's oldest approved

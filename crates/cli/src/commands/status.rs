@@ -1,7 +1,6 @@
 //! The `planproof status` command.
 
 use planproof_backlog::backlog::BacklogCache;
-use planproof_model::text::one_line;
 use planproof_pipeline::inbox;
 use planproof_project::{History, Result};
 use planproof_run::views::report::RunReport;
@@ -10,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Target, open_project};
-use crate::page::{Page, bold, command, dim, plain};
+use crate::page::{Page, dim, plain};
 use crate::render::{events, report, units};
 use crate::ui::Ui;
 
@@ -72,15 +71,5 @@ fn list(ui: &Ui) -> Result<()> {
 fn list_inbox(ui: &Ui) -> Result<()> {
     let project = open_project()?;
     let needs = inbox::all(&project, &*BacklogCache::shared().read(&project)?)?;
-    ui.print_result(&json!({ "needs": needs, "total": needs.len() }), |_| {
-        let mut page =
-            if needs.is_empty() { Page::of([plain("Nothing is waiting for you.")]) } else { Page::default() };
-        for need in &needs {
-            let slice = need.slice.as_ref().map(|slice| format!(", slice {slice}")).unwrap_or_default();
-            page.line([bold(format!("{}{slice}", one_line(&need.title, 100)))]);
-            page.line([plain(format!("  {}", need.why))]);
-            page.line([plain("  "), command(&need.command)]);
-        }
-        page
-    })
+    ui.print_result(&json!({ "needs": needs, "total": needs.len() }), |_| crate::render::inbox::page(&needs))
 }

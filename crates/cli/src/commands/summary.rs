@@ -7,8 +7,11 @@ use super::Target;
 use crate::render;
 use crate::ui::Ui;
 
-/// Show a run's files, evidence, checks and cost, as markdown
+/// Show what to review in a run, and then its evidence, as markdown
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  planproof summary               Read the latest run's
+  planproof summary > review.md   Save it")]
 pub struct Args {
     #[command(flatten)]
     target: Target,
