@@ -12,7 +12,9 @@ fn repository_root() -> PathBuf {
 
 /// Returns the path and text of each documentation page.
 fn pages() -> Vec<(PathBuf, String)> {
-    let manual = fs::read_dir(repository_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders =
+        ["docs", "docs/guides", "docs/reference"].map(|folder| fs::read_dir(repository_root().join(folder)).unwrap());
+    let manual = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let paths = manual.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain(
         ["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| repository_root().join(name)),
     );
@@ -45,10 +47,15 @@ fn the_command_reference_matches_the_help() {
     let world = World::bare();
     let commands_of = |parent: &str| -> Vec<String> {
         let help = world.cli(format!("{parent} --help").trim()).exits(0).out;
-        let listed = help.split("Commands:\n").nth(1).unwrap_or_default().split("\n\n").next().unwrap();
-        let names =
-            listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-        names.filter(|name| *name != "help").map(|name| format!("{parent} {name}").trim().to_owned()).collect()
+        let listed = match help.split_once("Every day:\n") {
+            Some((_, groups)) => groups.split("Options:").next().unwrap(),
+            None => help.split("Commands:\n").nth(1).unwrap_or_default().split("\n\n").next().unwrap(),
+        };
+        let names = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        names
+            .filter(|name| !["", "help"].contains(name))
+            .map(|name| format!("{parent} {name}").trim().to_owned())
+            .collect()
     };
     let names = commands_of("")
         .into_iter()
@@ -59,9 +66,10 @@ fn the_command_reference_matches_the_help() {
     for name in names {
         let help = world.cli(&format!("{name} --help")).exits(0).out;
         let own = help.split("      --json").next().unwrap().trim_end().trim_end_matches("Options:").trim_end();
-        write!(reference, "\n## {name}\n\n```text\n{own}\n```\n").unwrap();
+        let examples = help.find("\n\nExamples:").map_or("", |start| help[start..].trim_end());
+        write!(reference, "\n## {name}\n\n```text\n{own}{examples}\n```\n").unwrap();
     }
-    require_generated("docs/commands.md", &reference);
+    require_generated("docs/reference/commands.md", &reference);
 }
 
 #[test]
@@ -80,7 +88,7 @@ fn the_published_schema_is_current_and_every_key_is_documented() {
 fn each_command_has_a_manual_page() {
     let world = World::bare();
     world.cli("manual pages").exits(0);
-    let reference = fs::read_to_string(repository_root().join("docs/commands.md")).unwrap();
+    let reference = fs::read_to_string(repository_root().join("docs/reference/commands.md")).unwrap();
     for name in reference.lines().filter_map(|line| line.strip_prefix("## ")) {
         assert!(
             world.read(&format!("pages/planproof-{}.1", name.replace(' ', "-"))).contains(".SH SYNOPSIS"),
@@ -91,7 +99,7 @@ fn each_command_has_a_manual_page() {
 
 #[test]
 fn the_commands_in_the_manual_exist_with_their_flags() {
-    let reference = fs::read_to_string(repository_root().join("docs/commands.md")).unwrap();
+    let reference = fs::read_to_string(repository_root().join("docs/reference/commands.md")).unwrap();
     let helps: Vec<_> = reference.split("\n## ").skip(1).filter_map(|part| part.split_once('\n')).collect();
     for (path, text) in pages() {
         let scripts = text.split("```sh").skip(1).map(|rest| rest.split("```").next().unwrap());
@@ -102,6 +110,9 @@ fn the_commands_in_the_manual_exist_with_their_flags() {
             let matches_command = |name: &str| {
                 format!("{line} ").starts_with(&format!("{name} ")) || name.starts_with(&format!("{line} "))
             };
+            if line.is_empty() {
+                continue;
+            }
             let help =
                 helps.iter().find(|(name, _)| matches_command(name) || line.starts_with("COMMAND")).expect(line).1;
             let flags = line
@@ -158,6 +169,16 @@ fn the_readme_quotes_the_real_demo() {
 }
 
 #[test]
+fn every_page_is_listed_in_the_readme_or_in_the_references_index() {
+    let read = |path: &str| fs::read_to_string(repository_root().join(path)).unwrap();
+    let indexes = read("README.md") + &read("docs/reference/README.md");
+    for (path, _) in pages() {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        assert!(indexes.contains(&format!("{name})")), "{name}");
+    }
+}
+
+#[test]
 fn relative_links_and_anchors_resolve() {
     for (path, text) in pages() {
         for link in text
@@ -170,7 +191,8 @@ fn relative_links_and_anchors_resolve() {
             let target = fs::read(if file.is_empty() { path.clone() } else { path.with_file_name(file) }).expect(link);
             let target = String::from_utf8_lossy(&target);
             let heading = format!("# {}\n", anchor.replace('-', " "));
-            assert!(anchor.is_empty() || target.to_lowercase().replace('-', " ").contains(&heading), "{link}");
+            let headings = target.to_lowercase().replace('-', " ").replace('.', "");
+            assert!(anchor.is_empty() || headings.contains(&heading), "{}: {link}", path.display());
         }
     }
 }
