@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-
 use crate::Problem;
 use crate::inline::{self, Checkbox, Label};
 use crate::lines::{Line, LineKind};

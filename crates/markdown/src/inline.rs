@@ -72,6 +72,7 @@ pub struct Label {
 
 /// Parses `**Name:** rest`, `**Name**: rest`, `_Name: rest_`, `Name: rest` or a lone `**Name**`.
 pub fn label(text: &str) -> Option<Label> {
+    let text = text.strip_prefix("> ").unwrap_or(text);
     let text = text.trim_start_matches(|c: char| c == ' ' || (!c.is_ascii() && !c.is_alphanumeric()));
     let inner = text.trim_start_matches(['*', '_']);
     let mark = &text[..text.len() - inner.len()];

@@ -41,7 +41,7 @@ pub struct PlanFile {
     pub warnings: Vec<Problem>,
     /// The commands, paths and criteria that the reader passed over.
     pub unused: Vec<Unused>,
-    /// The pin that `written` follows. A plan from the journal has its effect, but not the file.
+    /// The pin that was applied to `written`. `None` for a plan from the journal, which is stored with its pin applied.
     pub pin: Option<Pin>,
     /// The plan comes from the journal, and its file was not read.
     pub is_stored: bool,
@@ -259,8 +259,8 @@ impl PlanFile {
     /// Returns a hash of the text without its progress marks, and of the pin. Any other edit to either changes it.
     pub fn digest(&self) -> String {
         let text = without_marks(&self.text);
-        let pin = Some(&self.written.pin).filter(|pin| !pin.is_empty());
-        digest(std::iter::once(&text).chain(pin).map(String::as_bytes))
+        let pin = &self.written.pin;
+        if pin.is_empty() { digest([text.as_bytes()]) } else { digest([text.as_bytes(), pin.as_bytes()]) }
     }
 
     /// Returns whether the run follows this very text and pin.
@@ -289,7 +289,9 @@ impl PlanFile {
     }
 }
 
-/// Finds the plan's file. `given` is a path from the current folder or the project's root, or the id of a backlog item or of a plan's latest run.
+/// Finds the plan's file.
+///
+/// `given` is a path from the current folder or the project's root, or the id of a backlog item or of a plan's latest run.
 pub fn find(project: &Project, given: &Path) -> Result<PathBuf> {
     if given.extension().is_none()
         && let Some(History { run, .. }) = History::load(project, &given.to_string_lossy())?

@@ -1,6 +1,6 @@
 //! The detectors, one to a file. Each adds its findings to the [`Scan`].
 //!
-//! Starting git costs more than most detectors do, so those that need the same answer from it share one question.
+//! Starting git costs more than most detectors do, so detectors that need the same data from git share one call.
 
 pub mod agents;
 mod artifacts;

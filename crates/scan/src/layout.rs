@@ -89,12 +89,13 @@ pub fn is_prose(path: &str) -> bool {
 
 /// Parses the date in a path, as in `reports/2026-02-14/lint.md` or `audit-20260214.md`.
 pub fn date_in(path: &str) -> Option<jiff::civil::Date> {
-    let digits = |text: &str, count: usize| text.get(..count)?.parse::<u8>().ok().filter(|_| !text.starts_with('+'));
+    // `parse` would accept a sign.
+    let two_digits = |text: &str| if text.starts_with('+') { None } else { text.get(..2)?.parse::<u8>().ok() };
     let date_at = |at: usize| {
-        let year = 2000 + i16::from(digits(&path[at + 2..], 2)?);
+        let year = 2000 + i16::from(two_digits(&path[at + 2..])?);
         let rest = path[at + 4..].strip_prefix('-').unwrap_or(&path[at + 4..]);
-        let month = digits(rest, 2)?;
-        let day = digits(rest[2..].strip_prefix('-').unwrap_or(&rest[2..]), 2)?;
+        let month = two_digits(rest)?;
+        let day = two_digits(rest[2..].strip_prefix('-').unwrap_or(&rest[2..]))?;
         jiff::civil::Date::new(year, month.cast_signed(), day.cast_signed()).ok()
     };
     let starts_year =
@@ -171,7 +172,7 @@ fn is_plan_by_convention(path: &str, role: Role) -> bool {
         // A prompt or skill may be about planning.
         Role::Instructions => has_word(dir, "plans execplans"),
         Role::Doc | Role::Record => {
-            has_word(dir, "plans plan planning execplans")
+            has_word(dir, "plans plan execplans")
                 || has_word(name, "plan execplan")
                 || (name == "tasks.md" && has_word(dir, "specs spec changes openspec"))
         }

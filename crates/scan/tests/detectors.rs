@@ -225,6 +225,10 @@ fn a_plan_that_is_finished_recent_retired_or_not_begun_is_not_reported() {
         ("plans/unticked.md", &format!("{begun}\n**Files:**\n- Create: `src/app.js`\n")),
         ("plans/checks.md", &begun.replace("Totals\n- [ ] add totals", "Verify\n- [ ] run the tests")),
         ("plans/completed/a.md", begun),
+        ("plans/ordered.md", &begun.replace("add totals", "Create the totals in `src/app.js`.")),
+        ("specs/001-a/plan.md", begun),
+        ("specs/001-a/tasks.md", &begun.replace("[ ]", "[x]")),
+        (".planning/REQUIREMENTS.md", begun),
         (
             "plans/wrap-up.md",
             "- [x] 1. Add a\n- [x] 2. Add b\n- [x] 3. Add c\n- [x] 4. Add d\n- [x] 5. Add e\n- [ ] 6. Tell Bo\n",

@@ -95,8 +95,8 @@ fn a_mistake_in_a_pin_is_named_with_its_line() {
     for (old, new, words) in [
         ("{ run = \"sh", "{ rnu = \"sh", "unknown key `rnu`"),
         ("{ run = \"sh", "{ person = \"Look\", run = \"sh", "cannot also be run"),
-        ("depends_on = []", "depends_on = [7]", "refers to \"7\""),
-        ("depends_on = []", "depends_on = [2]", "form a cycle"),
+        ("# depends_on = []", "depends_on = [7]", "refers to \"7\""),
+        ("# depends_on = []", "depends_on = [2]", "form a cycle"),
         ("id = \"2\"", "id = 1", "a second section"),
         ("kind = \"build\"", "kind = \"person\"", "has no step for one"),
         ("files = []\n", "", "missing field `files`"),
@@ -185,4 +185,27 @@ fn a_search_that_must_find_nothing_is_checked_and_ignores_the_plan() {
     world.commit();
     world.agent("fixer.1", &["echo '# calc' > README.md"]);
     assert_eq!(world.run().exits(0).reasons(0), "check-failed");
+}
+
+#[test]
+fn an_edit_to_the_pin_takes_a_question_out_of_the_inbox() {
+    let world = crate::questions::with_a_question();
+    world.cli("plan pin PLAN").exits(0);
+    world.run().exits(3);
+    let kind = || world.cli("status --inbox --json").exits(0).json()["needs"][0]["kind"].take();
+    assert_eq!(kind(), "question");
+    world.edit_pin("sub takes two numbers", "sub takes numbers");
+    assert_eq!(kind(), "paused");
+}
+
+#[test]
+fn a_new_slice_leaves_the_next_ones_section_alone_and_becomes_its_dependency() {
+    let plan = two_slices().replace("Slice 2", "Slice 3");
+    let world = World::new(&plan);
+    world.cli("plan pin PLAN").exits(0);
+    world.edit_pin("mul takes two numbers", "mul takes integers");
+    world.write(PLAN, &plan.replace("### Slice 3", &format!("{}### Slice 3", crate::support::slice(2, "div", 2))));
+    assert_eq!(world.cli("plan pin PLAN --json").exits(0).json()["read"], json!(["2"]));
+    let last = world.reading()["slices"][2].take();
+    assert_eq!((&last["criteria"][1]["text"], &last["depends_on"]), (&json!("mul takes integers"), &json!(["2"])));
 }

@@ -11,7 +11,7 @@ pub use self::output::NO_OUTPUT_FILTER;
 use self::output::Output;
 pub use self::written::WrittenCommand;
 use super::expectation::{self, Expectation};
-use super::sentences::{Sentences, ending, opening};
+use super::sentences::{Sentences, ending, last_sentence, opening};
 use super::shell::{Nature, runnable_part, with_straight_quotes};
 use super::source::Source;
 use super::steps::{starts_with_edit_verb, without_numbering};
@@ -120,9 +120,15 @@ impl Source<'_> {
         })
     }
 
+    /// Returns the end of the block's parent, if that introduces a list with a colon and is not a heading.
+    fn list_lead(&self, index: usize) -> Option<&str> {
+        let lead = &self.blocks[self.parent(index)?];
+        if lead.level().is_none() && lead.text.ends_with(':') { Some(ending(&lead.text)) } else { None }
+    }
+
     /// Extracts commands from inline code spans.
     fn commands_in_code_spans(&self, index: usize) -> Vec<FoundCommand> {
-        let (block, mut found) = (&self.blocks[index], Vec::new());
+        let block = &self.blocks[index];
         let text = &block.text;
         let is_proving = self.topics[index].is_some_and(Topic::is_about_proof) || self.is_under_run(index);
         let spans = inline::code_spans(text).into_iter().filter(|(_, content)| content.len() <= COMMAND_LIMIT);
@@ -132,30 +138,27 @@ impl Source<'_> {
                 *nature != Nature::Unknown || command.contains(' ') || self.topics[index] == Some(Topic::Validation)
             })
             .collect();
-        let is_edit = !spans.is_empty() && starts_with_edit_verb(&without_numbering(text));
         if spans.is_empty() {
-            return found;
+            return Vec::new();
         }
+        let lead = self.list_lead(index);
+        if lead.is_some_and(|lead| is_conditional(last_sentence(&without_numbering(lead)))) {
+            return Vec::new();
+        }
+        let is_edit = starts_with_edit_verb(&without_numbering(text));
         let sentences = Sentences::new(text, []);
-        let lead = self
-            .parent(index)
-            .map(|outer| &self.blocks[outer])
-            .filter(|lead| lead.level().is_none() && lead.text.ends_with(':'));
-        let lead = lead.map(|lead| ending(&lead.text));
-        if lead.is_some_and(|lead| is_conditional(without_numbering(lead).rsplit(". ").next().unwrap_or_default())) {
-            return found;
-        }
+        let mut found = Vec::new();
         let mut was_asked = false;
         for (position, (place, (command, nature))) in spans.iter().enumerate() {
             let from = position.checked_sub(1).map_or(0, |previous| spans[previous].0.end);
             let to = spans.get(position + 1).map_or(text.len(), |next| next.0.start);
             let (before, after) = (inline::prose(&text[from..place.start]), inline::prose(&text[place.end..to]));
-            let clause = before.rsplit(". ").next().unwrap_or_default();
+            let clause = last_sentence(&before);
             let follows_run =
                 pattern!(RUN, r"[^`,;]{0,40}$").is_match(clause) || pattern!(r"^ ?[をで].{0,12}実行").is_match(&after);
             let is_listed = was_asked && pattern!(r"^[ ,;+&/()]*(and|then|and then|и)?[ ,(]*$").is_match(&before);
             let is_alone = without_numbering(clause).is_empty() || clause.ends_with([':', '：', '(']);
-            let stated_output = Output::parse(&text[place.end..], false);
+            let stated_output = Output::in_prose(&text[place.end..]);
             let is_claimed = stated_output.is_some()
                 || expectation::in_prose(&format!("{clause} {after}"))
                     .is_some_and(|said| matches!(said, Expectation::Passes | Expectation::Succeeds));
@@ -179,19 +182,21 @@ impl Source<'_> {
                 continue;
             }
             let expected = self.expectation(index, clause, &after);
-            let output = stated_output.or_else(|| self.labelled_output(index).filter(|_| position + 1 == spans.len()));
+            let is_last = position + 1 == spans.len();
+            let output = if stated_output.is_none() && is_last { self.labelled_output(index) } else { stated_output };
             let must_pass = *nature == Nature::Unknown
                 && follows_run
                 && expected == Some(Expectation::Passes)
                 && pattern!(r"^[a-z][\w-]* [\w-]").is_match(command);
             let nature = if must_pass { Nature::Check } else { *nature };
-            let Some(mut check) = self.as_check(index, (command, nature), expected, output.as_ref()) else { continue };
+            let Some(mut check) = self.as_check(index, command, nature, expected, output.as_ref()) else { continue };
             let folder = folder::after_command(sentences.after(place.end))
                 .or_else(|| folder::in_lead(sentences.before(place.start)))
                 .or_else(|| folder::in_lead(lead?));
             // A command that names the folder itself is written to run from the root.
-            if let Some(folder) =
-                folder.filter(|folder| !command.starts_with("cd ") && !command.contains(&format!("{folder}/")))
+            if let Some(folder) = folder
+                && !command.starts_with("cd ")
+                && !command.contains(&format!("{folder}/"))
             {
                 check.command = format!("cd {folder} && {}", check.command);
             }
@@ -215,10 +220,10 @@ impl Source<'_> {
             line.ends_with(['.', ':', ')']) && !line.ends_with("..") && !line.ends_with(" .") || pattern!(r" (the|and|to|is|are|should|must|passes|succeeds|exits|sure|that|with|in|for|[—–-]) | (passes|succeeds)$").is_match(line)
         };
         let expected = self.expectation(index, "", "");
-        let output = self.labelled_output(index).filter(|_| !block.text.contains('\n'));
+        let output = if block.text.contains('\n') { None } else { self.labelled_output(index) };
         let command = |(line, number): (&str, usize)| {
             let (command, nature) = runnable_part(&with_straight_quotes(line.trim_start_matches("$ ")));
-            let check = self.as_check(index, (&command, nature), expected, output.as_ref())?;
+            let check = self.as_check(index, &command, nature, expected, output.as_ref())?;
             let is_known = nature == Nature::Check || check.command != command;
             if is_known && !is_prose(line) { Some(FoundCommand { line: number, ..check }) } else { None }
         };
@@ -235,7 +240,8 @@ impl Source<'_> {
     fn as_check(
         &self,
         index: usize,
-        (written, nature): (&str, Nature),
+        written: &str,
+        nature: Nature,
         expected: Option<Expectation>,
         output: Option<&Output>,
     ) -> Option<FoundCommand> {

@@ -66,13 +66,12 @@ pub fn widen_scopes(source: &Source<'_>, plan: &mut Plan) {
     let full_paths = unambiguous_paths(&everywhere);
     let mut shared = Scope::of(&plan.files);
     for (region, slice) in source.regions.iter().zip(&mut plan.slices) {
+        if region.is_native() || (slice.files.is_empty() && !has_shared_list) {
+            continue;
+        }
         let mut own = Scope::of(&slice.files);
-        let (files, scope) = match slice.files.is_empty() {
-            _ if region.is_native() => continue,
-            false => (&mut slice.files, &mut own),
-            true if has_shared_list => (&mut plan.files, &mut shared),
-            true => continue,
-        };
+        let (files, scope) =
+            if slice.files.is_empty() { (&mut plan.files, &mut shared) } else { (&mut slice.files, &mut own) };
         for index in region.blocks.clone() {
             for written in source.ordered_edits(index) {
                 let path = full_paths.get(written.as_str()).copied().flatten().unwrap_or(&written);
@@ -95,7 +94,7 @@ fn unambiguous_paths(all: &[String]) -> HashMap<&str, Option<&str>> {
     full_paths
 }
 
-/// Only a file list can put planproof's own rules, or a path that may lead out of the project, in scope.
+/// Returns `false` for planproof's rule files and for paths that may leave the project. Prose cannot put those in scope.
 fn is_safe_to_add(path: &str) -> bool {
     let leaves = path.starts_with(['/', '~', '@', '$', '%', '*']) || path.contains(':');
     !leaves && !is_rule_file(path) && !path.split('/').any(|part| part == ".." || part.eq_ignore_ascii_case(".git"))

@@ -98,9 +98,10 @@ pub fn action_label(blocks: &[Block], index: usize) -> Option<FileAction> {
         (_, Shape::Heading(2..)) => inline::words(&block.text),
         _ => return None,
     };
-    let Some(Verb::Does(action)) = Verb::of(Some(name.as_str()).filter(|name| !name.contains(' '))?) else {
+    if name.contains(' ') {
         return None;
-    };
+    }
+    let Some(Verb::Does(action)) = Verb::of(&name) else { return None };
     let first_entry = match &block.label {
         Some(label) if !label.rest.is_empty() => &label.rest,
         _ => &blocks[index + 1..block.end].first().filter(|first| first.is_item() && first.tick.is_none())?.text,
@@ -320,10 +321,11 @@ fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: 
             rest = &rest[length..];
         }
         // As in "Modify: various `*_test.go` files".
-        let after_one_word =
-            rest.split_once(' ').filter(|(word, after)| word.chars().all(char::is_lowercase) && after.starts_with('`'));
-        if let Some((_, after)) =
-            after_one_word.filter(|(_, after)| verb == Some(Verb::Does(FileAction::Modify)) && starts_with_path(after))
+        if verb == Some(Verb::Does(FileAction::Modify))
+            && let Some((word, after)) = rest.split_once(' ')
+            && word.chars().all(char::is_lowercase)
+            && after.starts_with('`')
+            && starts_with_path(after)
         {
             (rest, verb) = (after, Some(Verb::Touches));
         }

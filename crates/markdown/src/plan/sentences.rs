@@ -61,9 +61,14 @@ pub fn ending(lead: &str) -> &str {
     &lead[lead.ceil_char_boundary(lead.len().saturating_sub(REACH))..]
 }
 
-/// Returns the start of such a text.
+/// Returns the start of a text that introduces a list, limited like [`ending`].
 pub fn opening(lead: &str) -> &str {
     planproof_model::text::head(lead, REACH)
+}
+
+/// Returns the text after the last full stop that a space follows.
+pub fn last_sentence(text: &str) -> &str {
+    text.rsplit(". ").next().unwrap_or_default()
 }
 
 fn words(text: &str) -> Vec<&str> {

@@ -86,7 +86,8 @@ fn has_manual_tag(text: &str) -> bool {
 fn is_manual(wording: &str) -> bool {
     const VERIFY_VERBS: &str = r"(test|verif|check|confirm|validat|inspect|review|try|smoke|qa\b)";
     let is_marked = wording.split_once(':').is_some_and(|(label, _)| {
-        let mut words = label.split(' ');
+        // A program may come first, as in "`runIde` manual:".
+        let mut words = label.split(' ').skip_while(|word| word.starts_with('`'));
         matches!(words.next(), Some("manual" | "human")) && words.count() <= 1
     });
     let is_asked = pattern!(
@@ -167,7 +168,7 @@ mod tests {
         for (step, texts) in [
             (
                 StepKind::Manual,
-                "Check on a phone|2.3 Manual testing scenarios|Ask the user to confirm the wording|T041 [P] Verify the layout in the browser|Deploy to staging|Run the load tests against staging|Rotate the key (manual)|Get sign-off from design|手动测试登录",
+                "Check on a phone|2.3 Manual testing scenarios|Ask the user to confirm the wording|T041 [P] Verify the layout in the browser|Deploy to staging|Run the load tests against staging|Rotate the key (manual)|**Step 3:** `runIde` manual: save a file|Get sign-off from design|手动测试登录",
             ),
             (
                 StepKind::Work,

@@ -11,6 +11,7 @@ use planproof_model::text::{code_span, one_line};
 use super::commands::WrittenCommand;
 use super::edits::Scope;
 use super::paths;
+use super::sentences::{ending, last_sentence};
 use super::shell::{self, Nature, nature_of};
 use super::source::Source;
 use super::topics::Topic;
@@ -51,24 +52,30 @@ impl UnusedKind {
         }
     }
 
-    /// Returns the start of the warning for one item and for several, and its hint.
-    fn wording(self) -> [&'static str; 3] {
-        let run = "to run one, write \"- `command` exits 0\" under \"Acceptance\", or use `planproof plan pin`";
+    fn wording(self) -> Wording {
+        let hint = "to run one, write \"- `command` exits 0\" under \"Acceptance\", or use `planproof plan pin`";
         match self {
-            Self::Check => ["check is not run", "checks are not run", run],
-            Self::Command => ["command is not run", "commands are not run", run],
-            Self::Path => [
-                "path is not read as a file to change",
-                "paths are not read as files to change",
-                "if a slice must change one, list it under \"Files\", or use `planproof plan pin`",
-            ],
-            Self::Criterion => [
-                "criterion is not proven",
-                "criteria are not proven",
-                "move it to \"Acceptance\", or use `planproof plan pin`",
-            ],
+            Self::Check => Wording { singular: "check is not run", plural: "checks are not run", hint },
+            Self::Command => Wording { singular: "command is not run", plural: "commands are not run", hint },
+            Self::Path => Wording {
+                singular: "path is not read as a file to change",
+                plural: "paths are not read as files to change",
+                hint: "if a slice must change one, list it under \"Files\", or use `planproof plan pin`",
+            },
+            Self::Criterion => Wording {
+                singular: "criterion is not proven",
+                plural: "criteria are not proven",
+                hint: "move it to \"Acceptance\", or use `planproof plan pin`",
+            },
         }
     }
+}
+
+/// The text of the warning about one kind of unused item. `singular` or `plural` follows their number.
+struct Wording {
+    singular: &'static str,
+    plural: &'static str,
+    hint: &'static str,
 }
 
 /// What the reader took from the parts of the plan that are not done.
@@ -205,7 +212,8 @@ impl Source<'_> {
             }
             (Some(_), _) => {
                 let is_about_files = |outer: usize| {
-                    self.blocks[outer].text.len() < 80 && self.blocks[outer].text.to_lowercase().contains("file")
+                    let lead = last_sentence(ending(&self.blocks[outer].text));
+                    lead.len() < 80 && lead.to_lowercase().contains("file")
                 };
                 paths::starts_with_file(&block.text) && self.parent(index).is_some_and(is_about_files)
             }
@@ -262,8 +270,9 @@ fn warning(kind: UnusedKind, unused: &[&Unused]) -> Option<Problem> {
             other_lines.push(item.line.to_string());
         }
     }
-    let [one, several, hint] = kind.wording();
-    let mut message = format!("{} {}: {}", seen.len(), if seen.len() == 1 { one } else { several }, quoted.join(", "));
+    let Wording { singular, plural, hint } = kind.wording();
+    let mut message =
+        format!("{} {}: {}", seen.len(), if seen.len() == 1 { singular } else { plural }, quoted.join(", "));
     other_lines.dedup();
     if !other_lines.is_empty() {
         let noun = if other_lines.len() == 1 { "line" } else { "lines" };

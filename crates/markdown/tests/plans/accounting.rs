@@ -192,3 +192,18 @@ fn commands_are_found_in_brackets_in_remarks_and_by_the_programs_of_the_plan() {
     let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
     assert_eq!(unused, ["npm run format", "pip install a", "notes add milk", "notes sync", "build/tool --help"]);
 }
+
+#[test]
+fn a_list_after_a_long_paragraph_and_an_unknown_program_in_a_verification_are_found() {
+    let text = "## Scope\nAll of the code for the graphics card is behind a feature, which is off by default. The files to update:\n\
+                - `src/gpu.rs` (1041 lines)\n\n## Task 1: A\n- [ ] **Step 1: Copy it.** Confirm that `a` is included by `packer bundle`.\n";
+    let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
+    assert_eq!(unused, ["src/gpu.rs", "packer bundle"]);
+}
+
+#[test]
+fn a_status_in_a_quote_counts() {
+    let text = "## Task 1: A\n\n> **Status: DONE.** It is fast.\n\n- [ ] add a\n## Task 2: B\n- [ ] add b\n";
+    let slices = read_plan(text).unwrap().plan.slices;
+    assert_eq!(slices.iter().map(|slice| slice.done).collect::<Vec<_>>(), [true, false]);
+}

@@ -132,7 +132,10 @@ impl Pin {
                 format!("slice {} refers to \"{}\", which is not a slice of the plan", slice.id, one_line(&id, 60));
             Err(self.error_at(offset, &message).hint(format!("its slices are {}", abbreviated_list(ids))))
         };
-        let depends_on = section.depends_on.iter().map(known).collect::<Result<_>>()?;
+        let depends_on = match &section.depends_on {
+            Some(pinned) => pinned.iter().map(known).collect::<Result<_>>()?,
+            None => slice.depends_on.clone(),
+        };
         let joins = section.join.iter().map(known).collect::<Result<_>>()?;
         if let Some(entry) = section.criteria.iter().find(|entry| entry.get_ref().after_each_slice) {
             let error = self.error_at(entry.span().start, "a slice's command cannot run after each slice");
@@ -166,9 +169,12 @@ impl Pin {
         for (criterion, entry) in
             plan.criteria.iter().zip(&section.criteria).filter(|(_, entry)| entry.get_ref().after_each_slice)
         {
-            let Some(command) = criterion.command.as_ref().filter(|_| !entry.get_ref().optional) else {
-                let error = self.error_at(entry.span().start, "only a required command can run after each slice");
-                return Err(error.hint("remove `after_each_slice`"));
+            let command = match &criterion.command {
+                Some(command) if !entry.get_ref().optional => command,
+                _ => {
+                    let error = self.error_at(entry.span().start, "only a required command can run after each slice");
+                    return Err(error.hint("remove `after_each_slice`"));
+                }
             };
             if !plan.checks.contains(command) {
                 plan.checks.push(command.clone());
@@ -180,25 +186,22 @@ impl Pin {
     /// Converts a list of files. One that the reader found too keeps its line, and any other gets `line`.
     fn files(&self, entries: &[Spanned<FileEntry>], read: &[PlannedFile], line: usize) -> Result<Vec<PlannedFile>> {
         let lines: HashMap<_, _> = read.iter().map(|file| ((&file.path, file.action.verb()), file.line)).collect();
-        let convert = |entry: &Spanned<FileEntry>| {
+        let mut files = Vec::new();
+        for entry in entries {
+            let offset = entry.span().start;
             let file = entry.get_ref().planned();
             if file.path.contains(char::is_control) {
-                let error = self.error_at(entry.span().start, "a backslash in this path was read as an escape");
+                let error = self.error_at(offset, "a backslash in this path was read as an escape");
                 return Err(error.hint("write it with /"));
             }
-            let line = lines.get(&(&file.path, file.action.verb())).copied();
+            let line_in_plan = lines.get(&(&file.path, file.action.verb())).copied();
             // The reader writes the project's root as an empty path.
-            if file.path.is_empty() && line.is_none() {
-                return Err(self
-                    .error_at(entry.span().start, "this path is empty")
-                    .hint("write a path, or remove the entry"));
+            if file.path.is_empty() && line_in_plan.is_none() {
+                return Err(self.error_at(offset, "this path is empty").hint("write a path, or remove the entry"));
             }
-            Ok((line, file))
-        };
-        entries
-            .iter()
-            .map(|entry| convert(entry).map(|(own, file)| PlannedFile { line: own.unwrap_or(line), ..file }))
-            .collect()
+            files.push(PlannedFile { line: line_in_plan.unwrap_or(line), ..file });
+        }
+        Ok(files)
     }
 
     /// Converts a list of criteria. One that the reader found too keeps its line and the tick of its checkbox.
@@ -217,7 +220,8 @@ impl Pin {
         for (entry, number) in entries.iter().zip(1_usize..) {
             let mut criterion = Criterion { id: format!("{prefix}{number}"), line, ..self.criterion(entry)? };
             if let Some(same) = unmatched.get_mut(&identity(&criterion)).and_then(Vec::pop) {
-                (criterion.line, criterion.inferred) = (same.line, same.inferred);
+                criterion.line = same.line;
+                criterion.inferred = same.inferred;
                 if !criterion.judged && !criterion.manual {
                     criterion.text.clone_from(&same.text);
                 }

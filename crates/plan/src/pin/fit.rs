@@ -20,13 +20,7 @@ impl Fingerprints {
         let removed: Vec<_> = RUN_KEYS.into_iter().chain(["status"]).map(|key| (key, None)).collect();
         let text = with_front_matter(&without_marks(text), &removed);
         let plan = read_plan(&text).map(|reading| reading.plan).unwrap_or_default();
-        // A slice depends on the one before it by default, so a new neighbour changes its reading.
-        let previous = std::iter::once("").chain(plan.slices.iter().map(|slice| slice.id.as_str()));
-        let slices = plan
-            .slices
-            .iter()
-            .zip(previous)
-            .map(|(slice, previous)| (slice.id.clone(), fingerprint([previous, &slice.text])));
+        let slices = plan.slices.iter().map(|slice| (slice.id.clone(), fingerprint([slice.text.as_str()])));
         let contributing =
             plan.slices.iter().filter(|slice| adds_to_plan(&plan, slice)).map(|slice| slice.text.as_str());
         Self {
@@ -36,7 +30,9 @@ impl Fingerprints {
         }
     }
 
-    /// Returns the slice's fingerprint, or the whole text's for a slice that only its progress mark makes one.
+    /// Returns the slice's fingerprint.
+    ///
+    /// A slice that is recognised only by its progress mark is not in the unmarked text. It gets that of the whole text.
     pub fn slice(&self, id: &str) -> &str {
         self.slices.get(id).unwrap_or(&self.whole)
     }
@@ -58,7 +54,7 @@ fn adds_to_plan(plan: &Plan, slice: &Slice) -> bool {
 }
 
 fn fingerprint<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
-    // The rules of the front matter stay behind when a run's status was all that it held.
+    // Removing a run's status can leave an empty front matter, whose `---` lines must not count.
     let words = texts.into_iter().flat_map(str::split_whitespace).filter(|word| *word != "---");
     digest(words.map(str::as_bytes))[..12].to_owned()
 }

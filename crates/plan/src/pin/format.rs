@@ -25,7 +25,8 @@ pub struct SliceSection {
     pub kind: Kind,
     #[serde(default)]
     pub optional: bool,
-    pub depends_on: Vec<Id>,
+    /// `None` leaves the dependencies to the plan, since by default they follow from a slice's place in it.
+    pub depends_on: Option<Vec<Id>>,
     #[serde(default)]
     pub join: Vec<Id>,
     #[serde(default)]
@@ -136,7 +137,7 @@ pub fn slice_section(slice: &Slice, fits: &str, notes: &[String]) -> String {
     };
     let list = |items: &[String]| items.iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", ");
     format!(
-        "[[slice]]  # {}\nid = {}\nfits = \"{fits}\"\nkind = \"{kind}\"\noptional = {}\ndepends_on = [{}]\njoin = [{}]\n\
+        "[[slice]]  # {}\nid = {}\nfits = \"{fits}\"\nkind = \"{kind}\"\noptional = {}\n# depends_on = [{}]\njoin = [{}]\n\
          tests_that_may_change = [{}]\n{}",
         one_line(&slice.title, 100),
         quoted(&slice.id),

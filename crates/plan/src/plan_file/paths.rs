@@ -52,7 +52,7 @@ pub fn settle(project: &Project, plan: &mut PlanFile) {
     }
     // A pin's checks are run as they are written.
     if plan.pin.is_none() {
-        let settled = |command: &String| Some(sparing_plan(in_project(project, command)?, &own));
+        let settled = |command: &String| Some(ignoring_plan_files(in_project(project, command)?, &own));
         plan.written.checks = plan.written.checks.iter().filter_map(settled).collect();
     }
     plan.warnings.sort_by_key(|warning| warning.line);
@@ -84,14 +84,14 @@ fn relocate(project: &Project, plan: &str, criterion: &mut Criterion) -> bool {
         _ => return true,
     };
     let Some(rewritten) = in_project(project, command) else { return false };
-    let rewritten = sparing_plan(rewritten, plan);
+    let rewritten = ignoring_plan_files(rewritten, plan);
     criterion.text = criterion.text.replace(command, &rewritten);
     criterion.command = Some(rewritten);
     true
 }
 
 /// Makes a search that must find nothing ignore the plan and its pin, which contain the very text that it looks for.
-fn sparing_plan(command: String, plan: &str) -> String {
+fn ignoring_plan_files(command: String, plan: &str) -> String {
     let Some(search) = command.strip_suffix(NO_OUTPUT_FILTER) else { return command };
     let is_recursive = |word: &str| word.ends_with("rg") || (word.starts_with('-') && word.contains(['r', 'R']));
     if plan.starts_with('/')

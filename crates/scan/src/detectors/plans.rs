@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use planproof_markdown::{inline, read_plan};
 use planproof_model::dead_end::{DeadEnd, DeadEndKind, Place};
+use planproof_model::files::extension;
+use planproof_model::paths::file_name;
 use planproof_model::text::{code_span, count};
 use planproof_model::{FileAction, Slice};
 
@@ -20,7 +22,11 @@ pub struct BegunPlans<'s>(Vec<&'s File>);
 
 impl<'s> BegunPlans<'s> {
     pub fn find(survey: &'s Survey<'_>) -> Self {
-        Self(survey.files.iter().filter(|file| file.is_plan && may_record_progress(&file.text)).collect())
+        // Where a `tasks.md` holds the work and its progress, the `plan.md` beside it is only the design.
+        let is_design =
+            |path: &str| file_name(path) == "plan.md" && survey.exists(&path.replace("plan.md", "tasks.md"));
+        let is_begun = |file: &&File| file.is_plan && !is_design(&file.path) && may_record_progress(&file.text);
+        Self(survey.files.iter().filter(is_begun).collect())
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -79,9 +85,23 @@ fn is_unbuilt(survey: &Survey<'_>, page: &Page<'_>, slice: &Slice) -> bool {
 
 /// Returns whether all the files that the slice creates exist, or `None` if it creates none.
 fn has_its_files(survey: &Survey<'_>, slice: &Slice) -> Option<bool> {
-    let mut created = slice.files.iter().filter(|file| file.action == FileAction::Create && !file.shared).peekable();
-    created.peek()?;
-    Some(created.all(|file| survey.exists(&file.path)))
+    let listed = slice.files.iter().filter(|file| file.action == FileAction::Create && !file.shared);
+    let mut created: Vec<_> = listed.map(|file| file.path.as_str()).collect();
+    if created.is_empty() {
+        created = slice.text.lines().filter_map(created_path).collect();
+    }
+    if created.is_empty() { None } else { Some(created.into_iter().all(|path| survey.exists(path))) }
+}
+
+/// Returns the path in a title or a task such as "- [ ] T3 Create the model in `src/model.py`".
+fn created_path(line: &str) -> Option<&str> {
+    // Before the verb there can be a bullet, a box, a number and tags.
+    const VERB_REACH: usize = 8;
+    let mut words = line.split_whitespace().map(|word| word.trim_end_matches(['`', '*', ',', ':', '.', ')']));
+    words.by_ref().take(VERB_REACH).find(|word| word.trim_start_matches('*').eq_ignore_ascii_case("create"))?;
+    words
+        .map(|word| word.trim_start_matches(['`', '*', '(']))
+        .find(|word| word.contains('/') && !extension(word).is_empty())
 }
 
 struct BoxCounts {
@@ -99,7 +119,7 @@ fn box_counts(page: &Page<'_>, slice: &Slice) -> BoxCounts {
 
 /// Returns whether the text has a ticked box, or a heading, status or table cell that may say "done".
 ///
-/// Reading the first plan costs as much as the rest of a scan, so this test keeps most pages from it.
+/// The first call of `read_plan` costs as much as the rest of a scan, so this cheap test rules out most pages first.
 fn may_record_progress(text: &str) -> bool {
     let is_status =
         |name: &str| words!("status state done progress 状态 状態 статус estado").contains(&*inline::words(name));

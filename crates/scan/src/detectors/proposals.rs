@@ -136,7 +136,7 @@ impl<'s> OpenProposals<'s> {
 impl Proposal<'_> {
     /// Returns the named files that are a sign of progress.
     ///
-    /// A file older than the proposal is none. One that was added with it counts only if no file is missing.
+    /// A file older than the proposal does not count. One that was added with it counts only if no file is missing.
     fn files_since(&self, addition: &Addition, history: &History<'_>) -> Vec<&str> {
         let present = self.present.iter().map(String::as_str);
         let before = if self.absent.is_empty() { addition.parent.as_ref() } else { Some(&addition.commit) };

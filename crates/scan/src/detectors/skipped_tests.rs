@@ -60,7 +60,7 @@ impl Language {
         if is_test(path) { Some(language) } else { None }
     }
 
-    /// Returns words of which each mark holds one.
+    /// Returns the words to search a file for. Every mark contains one of them.
     fn clues(self) -> &'static [&'static str] {
         match self {
             Self::Rust => &["#[ignore"],
@@ -162,7 +162,10 @@ impl Language {
                 }
             }
         };
-        is_mark.then_some(match self {
+        if !is_mark {
+            return None;
+        }
+        Some(match self {
             Self::Rust | Self::Java => Mark::Attribute,
             Self::Python if name.starts_with('@') || name == "pytestmark" => Mark::Declaration,
             Self::JavaScript => Mark::Declaration,

@@ -18,9 +18,16 @@ pub enum Output {
 
 impl Output {
     /// Parses "no matches", "returns nothing" or "prints `5`". Anything that qualifies the statement makes it `None`.
-    ///
-    /// With `is_labelled`, the text follows "Expected:", so a code span needs no verb before it.
-    pub fn parse(text: &str, is_labelled: bool) -> Option<Self> {
+    pub fn in_prose(text: &str) -> Option<Self> {
+        Self::parse(text, false)
+    }
+
+    /// Like [`Self::in_prose`], for the text that follows "Expected:". There a code span needs no verb before it.
+    fn after_label(text: &str) -> Option<Self> {
+        Self::parse(text, true)
+    }
+
+    fn parse(text: &str, is_labelled: bool) -> Option<Self> {
         let found = pattern!(
             r"(?i-u)^(?u:[ *:,(#—–-])*((?:(?:should|must|and|it|expect\w*|prints?|outputs?|returns?|finds?|shows?|gives?|produces?|yields?|has|be|is|(?u:→)|->|=>)[ *:]+)*)",
             r"(?:(?:(?:no|zero|0) (?:output|match(?:es)?|results?|hits?|occurrences?|references?)|nothing|empty(?: output)?)\b(?: (?:found|printed|left|remain\w*))?|`((?u:[^`\n]){1,200})`)",
@@ -75,8 +82,8 @@ impl Source<'_> {
         match self.inside(next) {
             _ if self.own_topics[next] != Some(Topic::Expected) => None,
             [only] if block.rest().is_empty() && only.is_code() => Output::literal(&only.text),
-            [only] if block.rest().is_empty() => Output::parse(&only.text, true),
-            _ => Output::parse(block.rest(), true),
+            [only] if block.rest().is_empty() => Output::after_label(&only.text),
+            _ => Output::after_label(block.rest()),
         }
     }
 

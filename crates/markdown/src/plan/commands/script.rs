@@ -6,6 +6,7 @@ use super::output::Output;
 use super::{COMMAND_LIMIT, FoundCommand, ends_with_negation, has_run_verb, is_conditional};
 use crate::blocks::Shape;
 use crate::plan::expectation::{self, Expectation};
+use crate::plan::sentences::last_sentence;
 use crate::plan::shell::{Nature, runnable_part, with_straight_quotes};
 use crate::plan::source::Source;
 use crate::plan::steps::{starts_with_edit_verb, without_numbering};
@@ -48,13 +49,13 @@ impl Source<'_> {
     /// Returns whether the text around a code block asks to run it.
     pub(super) fn is_asked_to_run(&self, index: usize) -> bool {
         let lead = without_numbering(self.lead_of(index));
-        let last_sentence = lead.rsplit(". ").next().unwrap_or_default();
-        let is_led = has_run_verb(last_sentence)
+        let sentence = last_sentence(&lead);
+        let is_led = has_run_verb(sentence)
             || pattern!(r"^(verif|validat|check|test|build|confirm|ensure|lint|type-?check|final)|(verif|validat)\w*:$|провер|验证|検証|確認")
                 .is_match(&lead);
         (self.topics[index].is_some_and(Topic::is_about_proof) || is_led || self.expected_text(index).is_some())
-            && !starts_with_edit_verb(last_sentence)
-            && !ends_with_negation(last_sentence)
+            && !starts_with_edit_verb(sentence)
+            && !ends_with_negation(sentence)
     }
 
     /// Extracts commands from a shell code block. Each is prefixed with the `export` and `cd` commands before it.
@@ -63,10 +64,11 @@ impl Source<'_> {
             return Vec::new();
         }
         let lead = without_numbering(self.lead_of(index));
-        if is_conditional(lead.rsplit(". ").next().unwrap_or_default()) {
+        if is_conditional(last_sentence(&lead)) {
             return Vec::new();
         }
-        let (mut found, mut variables) = (Vec::new(), String::new());
+        let mut found = Vec::new();
+        let mut variables = String::new();
         let mut folder =
             super::folder::in_lead(self.lead_of(index)).map(|name| format!("cd {name} && ")).unwrap_or_default();
         let script = self.split_script(index);
@@ -89,9 +91,9 @@ impl Source<'_> {
                     // One output below several commands can only mean that each search finds nothing.
                     let applies =
                         |output: &Output| count == 1 || (*output == Output::Nothing && nature == Nature::Search);
-                    let output = Output::parse(&comment, false).or_else(|| labelled_output.clone().filter(applies));
+                    let output = Output::in_prose(&comment).or_else(|| labelled_output.clone().filter(applies));
                     let folder = if written.starts_with("cd ") && !written.starts_with("cd ..") { "" } else { &folder };
-                    if let Some(check) = self.as_check(index, (&written, nature), expected, output.as_ref()) {
+                    if let Some(check) = self.as_check(index, &written, nature, expected, output.as_ref()) {
                         found.push(FoundCommand {
                             command: format!("{variables}{folder}{}", check.command),
                             line,

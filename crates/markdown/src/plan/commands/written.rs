@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use super::{COMMAND_LIMIT, has_run_verb};
 use crate::inline;
+use crate::plan::sentences::{ending, last_sentence};
 use crate::plan::shell::{Nature, nature_of, with_straight_quotes};
 use crate::plan::source::Source;
+use crate::plan::steps::StepKind;
 use crate::plan::topics::Topic;
 
 /// A command as the plan has it.
@@ -42,12 +44,17 @@ impl Source<'_> {
         let mut read = 0;
         for (range, content) in inline::code_spans(&block.text) {
             let before = block.text[read..range.start].to_lowercase();
+            let lead = ending(&block.text[..range.start]).replace('*', "");
             let follows_run = before.split_whitespace().rev().take(2).any(has_run_verb);
             let is_first = read == 0 && !before.trim_end_matches([' ', '*']).ends_with(char::is_alphabetic);
             read = range.end;
             let is_validation = is_first && self.topics[index] == Some(Topic::Validation);
-            let is_asked =
-                follows_run || is_validation || (is_proving && is_first) || starts_with_one_of(content, own_programs);
+            let is_verified = content.contains(' ') && StepKind::of(last_sentence(&lead)) == StepKind::Verify;
+            let is_asked = follows_run
+                || is_verified
+                || is_validation
+                || (is_proving && is_first)
+                || starts_with_one_of(content, own_programs);
             if is_command(content, is_asked) || (is_validation && !content.contains(['/', '.'])) {
                 found.push(content);
             }
@@ -65,7 +72,8 @@ impl Source<'_> {
         if !self.is_shell_block(index) || self.is_expected_output(index) {
             return Vec::new();
         }
-        let (is_source, is_asked) = (self.is_script_source(index), self.is_asked_to_run(index));
+        let is_source = self.is_script_source(index);
+        let is_asked = self.is_asked_to_run(index);
         let has_prompts = self.blocks[index].text.lines().any(|line| line.starts_with("$ "));
         let is_session = is_asked || has_prompts || self.is_labelled_as_shell(index);
         let mut script = self.split_script(index);
@@ -89,7 +97,7 @@ fn starts_with_one_of(text: &str, programs: &HashSet<String>) -> bool {
 
 /// Returns whether quoted text is a command.
 ///
-/// A lone word is one only if the plan `is_asked` to run it, and so is an unknown program without a long option.
+/// `is_asked` means that the plan asks to run it. A lone word needs that, as does an unknown program with no long option.
 fn is_command(text: &str, is_asked: bool) -> bool {
     if text.len() > COMMAND_LIMIT || (!is_asked && !text.contains(' ')) {
         return false;
@@ -135,7 +143,8 @@ fn unquoted_commands(text: &str, is_listed: bool) -> Vec<&str> {
             // After punctuation, a lone word such as "(pytest)" only names a tool.
             starts.map(up_to_prose).filter(move |text| lead.ends_with("un ") || text.contains(' '))
         });
-        found.extend(Some(up_to_prose(line)).filter(|_| is_listed).into_iter().chain(inner).find(is_known));
+        let at_line_start = if is_listed { Some(up_to_prose(line)) } else { None };
+        found.extend(at_line_start.into_iter().chain(inner).find(is_known));
     }
     found
 }

@@ -29,9 +29,13 @@ pub struct Reference<'a> {
     pub at: usize,
 }
 
+/// Returns the byte offset of `part`, which must be a slice of `text`.
+fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr() as usize - text.as_ptr() as usize
+}
+
 /// Returns the shell commands in a block, each with its byte offset in the block's text.
 pub fn shell_commands(block: &Block) -> Vec<(usize, &str)> {
-    let offset = |part: &str| part.as_ptr() as usize - block.text.as_ptr() as usize;
     match &block.shape {
         Shape::Code(language)
             if language.is_empty() || is_in_word_list("bash sh shell zsh console terminal", language) =>
@@ -43,7 +47,7 @@ pub fn shell_commands(block: &Block) -> Vec<(usize, &str)> {
                     || !pattern!(r"^\$? ?(git clone \S+ \S|npx create-|(npm|pnpm|yarn) (create|init)|cd (my|your|<))")
                         .is_match(line)
             });
-            lines.filter(|line| !line.starts_with('#')).map(|line| (offset(line), line)).collect()
+            lines.filter(|line| !line.starts_with('#')).map(|line| (offset_in(&block.text, line), line)).collect()
         }
         Shape::Code(_) | Shape::Heading(_) => Vec::new(),
         _ => {
@@ -72,28 +76,27 @@ pub fn scripts_run_by(command: &str) -> Vec<&str> {
     if !command.contains('.') || !command.split_ascii_whitespace().any(may_be_script) {
         return Vec::new();
     }
-    let started = |part: &'_ str| -> Option<(usize, usize)> {
-        let mut words = part
-            .split_whitespace()
-            .skip_while(|word| *word == "$" || word.contains('=') || is_in_word_list("npx uv run poetry", word));
-        let first = words.next()?;
-        let path = if is_in_word_list("node python python3 bash sh source tsx ts-node ruby bun deno", first) {
-            words.find(|word| !word.starts_with('-'))?
-        } else if first.starts_with("./") || extension(first) == "sh" {
-            first
-        } else {
-            return None;
-        };
-        let is_script = ["./scripts/", "./script/"].iter().any(|home| path.starts_with(home)) && is_literal_path(path);
-        if !is_path(path) && !is_script {
-            return None;
-        }
-        Some((path.as_ptr() as usize - command.as_ptr() as usize, path.len()))
-    };
     // After a `cd`, paths are relative to another folder.
     let parts = simple_commands(command).into_iter();
     let parts = parts.take_while(|part| !part.trim_start_matches(['$', ' ', '(']).starts_with("cd "));
-    parts.filter_map(started).map(|(at, length)| &command[at..at + length]).collect()
+    parts.filter_map(script_started_by).collect()
+}
+
+/// Returns the path of the script that one simple command starts, directly or through an interpreter.
+fn script_started_by(command: &str) -> Option<&str> {
+    let mut words = command
+        .split_whitespace()
+        .skip_while(|word| *word == "$" || word.contains('=') || is_in_word_list("npx uv run poetry", word));
+    let first = words.next()?;
+    let path = if is_in_word_list("node python python3 bash sh source tsx ts-node ruby bun deno", first) {
+        words.find(|word| !word.starts_with('-'))?
+    } else if first.starts_with("./") || extension(first) == "sh" {
+        first
+    } else {
+        return None;
+    };
+    let is_script = ["./scripts/", "./script/"].iter().any(|home| path.starts_with(home)) && is_literal_path(path);
+    if is_path(path) || is_script { Some(path) } else { None }
 }
 
 /// Returns the folder that a command enters first, or that a package manager is told to work in.
@@ -178,7 +181,7 @@ pub fn references<'a>(block: &'a Block, commands: &[(usize, &'a str)]) -> Vec<Re
         .split_ascii_whitespace()
         .filter(|word| word.bytes().any(|byte| byte == b'/'))
         .map(|word| word.trim_start_matches(['(', '@']).trim_end_matches(['.', ',', ')', ';', ':']));
-    let placed = words.map(|path| (path.as_ptr() as usize - text.as_ptr() as usize, path));
+    let placed = words.map(|path| (offset_in(text, path), path));
     found.extend(placed.filter(|(at, path)| is_prose(*at) && is_path(path)).map(|(at, path)| Reference {
         path,
         form: Form::Mention,

@@ -49,7 +49,7 @@ pub fn may_name_missing_path(survey: &Survey<'_>, page: &File, audience: Audienc
         }
         let is_quoted = before.trim_end_matches([' ', '@']).ends_with('`');
         if is_path(path) {
-            // More is asked of a program that is run than of a mention.
+            // `Form::Run` is reported as missing in more cases than a mention is, so it covers both.
             (is_quoted || path.contains('/') || extension(path) == "sh") && is_missing(Form::Run)
         } else if path.starts_with("./script") {
             is_missing(Form::Run)
