@@ -47,7 +47,7 @@ impl Adapter for Claude {
             cmd.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"])
         };
         let cmd = if request.role == Role::Auditor { cmd.args(["--json-schema", REPORT_SCHEMA]) } else { cmd };
-        Ok(cmd.args(agent.model_args()).args(settings::split_args(&agent.args).1))
+        Ok(cmd.args(agent.model_args()).args(settings::split_args(&agent.args).others))
     }
 
     fn events(&self, _: &Agent, _: &Request<'_>) -> io::Result<Option<Box<dyn EventReader>>> {

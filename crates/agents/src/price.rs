@@ -45,9 +45,11 @@ impl Price {
     /// Adds the cost to the usage of one call, if that has none. `cached_tokens` is a part of its input tokens.
     #[expect(clippy::cast_precision_loss, reason = "no call has that many tokens")]
     pub fn apply(self, usage: Usage, cached_tokens: u64) -> Usage {
+        if usage.usd().is_some() {
+            return usage;
+        }
         let millions = |tokens: u64| tokens as f64 / 1e6;
         let usd = match (self.input, self.output, self.call) {
-            _ if usage.usd().is_some() => return usage,
             (Some(input), Some(output), _) if usage.input_tokens > 0 => {
                 millions(usage.input_tokens.saturating_sub(cached_tokens)) * input.0
                     + millions(cached_tokens) * self.cached.unwrap_or(input).0

@@ -105,8 +105,11 @@ fn survey_files<'a>(
     let stale_before = now.checked_sub(settings.stale_after.0).unwrap_or(Timestamp::MIN);
     let own = [RecordPaths(project).records(), vec![dismissed::FILE.to_owned()]].concat();
     let mut locations = settings.paths.clone();
+    let plans_folder = RecordPaths(project).plans();
     // Plans at the project's root would make every page a plan.
-    locations.plans.extend(Some(RecordPaths(project).plans()).filter(|folder| !folder.is_empty()));
+    if !plans_folder.is_empty() {
+        locations.plans.push(plans_folder);
+    }
     Survey::take(
         Tree { repo: &project.repo, top, project: &project.dir, paths, commit, stale_before },
         &Layout::new(&locations, &own),

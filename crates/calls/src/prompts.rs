@@ -108,5 +108,5 @@ fn template_error(error: minijinja::Error) -> Error {
     let place = format!("{PROMPTS_FOLDER}/{}:{}", error.name().unwrap_or_default(), error.line().unwrap_or(1));
     let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
     Error::input(Code::Prompt, format!("{place}: {}{detail}", error.kind()))
-        .hint("fix the template, or delete it to get the built-in one; docs/prompts.md lists the variables")
+        .hint("fix the template, or delete it to get the built-in one; docs/reference/prompts.md lists the variables")
 }

@@ -74,13 +74,13 @@ impl Roles {
     /// Adds the tester that is named. A thorough run without one gets its auditor for that, or else its builder.
     fn with_tester(mut self, project: &Project, plan: &Path) -> Result<Self> {
         let configured = project.config.roles.tester.as_deref().filter(|name| *name != "none");
-        match self.choice.tester.as_deref().or(configured) {
-            Some("none") => return Ok(self),
-            Some(name) => self.tester = Some(resolve_agent(project, name, plan)?),
-            None if self.choice.thorough => self.tester = self.get(Role::Auditor).or(self.get(Role::Builder)).cloned(),
-            None => return Ok(self),
-        }
-        Ok(Self { has_tester: true, ..self })
+        self.tester = match self.choice.tester.as_deref().or(configured) {
+            None if self.choice.thorough => self.get(Role::Auditor).or(self.get(Role::Builder)).cloned(),
+            None | Some("none") => return Ok(self),
+            Some(name) => Some(resolve_agent(project, name, plan)?),
+        };
+        self.has_tester = true;
+        Ok(self)
     }
 
     /// Returns whether a new run of a plan with this many slices gets a final review unless the settings say otherwise.

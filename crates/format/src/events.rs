@@ -121,13 +121,14 @@ fn input_lines(run: &Run, input: &Input, detail: Detail) -> Page {
             }
         },
         Input::Finished { outcome, .. } => match run.last_finished.as_deref().and_then(|id| run.slice(id)) {
-            Some(state) if is_formality(state, outcome) => Page::default(),
+            Some(state) if only_sets_up_added_slice(state, outcome) => Page::default(),
             Some(state) if matches!(outcome, Outcome::Committed { .. }) && !state.has_own_commit() => {
                 Page::of(step("passed", good, "no change was needed"))
             }
             _ => outcome_lines(outcome),
         },
         Input::Hinted { slice, hint } => plain_page(format!("A hint for slice {slice}: {}", one_line(hint, 400))),
+        Input::Inherited { slice, .. } => plain_page(format!("Slice {slice} continues from the last run's work")),
         Input::Mended { slice, .. } => plain_page(format!("Slice {slice} was fixed by hand")),
         Input::Reviewed { slice, approved, .. } => {
             plain_page(format!("The change of slice {slice} was {}", if *approved { "approved" } else { "rejected" }))
@@ -160,7 +161,7 @@ pub fn describe_ending(ending: &Ending) -> String {
 }
 
 /// Returns whether the outcome only sets up a final review or a merge, and so says nothing new.
-fn is_formality(state: &SliceState, outcome: &Outcome) -> bool {
+fn only_sets_up_added_slice(state: &SliceState, outcome: &Outcome) -> bool {
     let purpose = state.slice.purpose;
     match outcome {
         Outcome::Adopted { .. } => purpose.is_added() && state.attempts.len() == 1,

@@ -95,16 +95,18 @@ impl Commands<'_> {
         Ok(results)
     }
 
-    /// If a test suite has begun to leave files behind, runs the slice's commands again in a tree without those.
+    /// Returns a finding if one of the slice's commands depends on files that a test suite has begun to leave behind.
+    ///
+    /// To find out, it runs the slice's commands again in a fresh tree, without that suite.
     fn failure_without_leftovers<R: Runner>(
         &self,
         runner: &mut R,
         runs: &[CheckRun],
     ) -> Result<Option<Finding>, R::Error> {
         let leaves_files = |run: &CheckRun| {
-            let did_not =
+            let left_none_before =
                 CheckRun::find(self.before, &run.command).is_some_and(|before| before.passed() && !before.builds);
-            run.builds && did_not && run.tests.is_some() && self.is_project_check(&run.command)
+            run.builds && left_none_before && run.tests.is_some() && self.is_project_check(&run.command)
         };
         if !runs.iter().any(leaves_files) || !runner.make_fresh()? {
             return Ok(None);
@@ -112,7 +114,9 @@ impl Commands<'_> {
         let is_own = |run: &CheckRun| self.own.contains(&run.command.as_str());
         for run in runs.iter().filter(|run| !leaves_files(run) && (run.builds || is_own(run))) {
             let again = runner.run(&run.command)?;
-            if let Some(finding) = self.unexpected_failure(&again).filter(|_| is_own(run)) {
+            if is_own(run)
+                && let Some(finding) = self.unexpected_failure(&again)
+            {
                 let summary = format!("{}, unless the test suite has run before it", finding.summary);
                 return Ok(Some(Finding { summary, ..finding }));
             }
@@ -164,8 +168,12 @@ impl Commands<'_> {
         } else {
             run.is_old_failure = !run.passed();
             let must_refuse = !self.may_run_fewer || (is_own && no_tests.is_some());
-            let list = if must_refuse { &mut results.findings } else { &mut results.deferred_to_auditor };
-            list.extend(no_tests.or_else(|| self.lost_tests(before?, &run)));
+            let finding = no_tests.or_else(|| self.lost_tests(before?, &run));
+            if must_refuse {
+                results.findings.extend(finding);
+            } else {
+                results.deferred_to_auditor.extend(finding);
+            }
         }
         results.runs.push(run);
         Ok(())

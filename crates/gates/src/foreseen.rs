@@ -32,7 +32,8 @@ impl Deletions {
 
 /// Returns the changes that the slice's prose orders. `files` are the project's files.
 ///
-/// If its scope is open, each file that it speaks of counts, unless it is only to be read or kept.
+/// `is_open` means that no file list limits the slice. Then every file that the prose names counts as changed, except
+/// those that it asks to read or to keep.
 pub fn changes(slice: &Slice, is_open: bool, files: &[String]) -> Vec<Change> {
     let deletions = Deletions::of(slice);
     let deleted = files.iter().filter(|path| deletions.cover(path));

@@ -249,23 +249,32 @@ fn examine_snapshot(change: &FileChange, examination: &mut Examination) {
 
 /// Reports an example in the code's documentation that has lost a line which checks something.
 fn examine_doctests(change: &FileChange, examination: &mut Examination) {
-    let is_check: fn(&str) -> bool = match files::extension(&change.path) {
-        "rs" => |line| {
-            (line.starts_with("///") || line.starts_with("//!")) && line.contains("assert") && line.contains("!(")
-        },
-        "py" => |line| line.starts_with(">>> "),
-        _ => return,
-    };
-    let has_checks = |text: &Text| text.whole().is_some_and(|text| text.lines().map(str::trim).any(is_check));
-    if change.new != Text::Absent
-        && has_checks(&change.old)
-        && change.removed_lines().into_iter().map(str::trim).any(is_check)
-    {
+    if change.new == Text::Absent {
+        return;
+    }
+    let Some(old) = change.old.whole() else { return };
+    let checks = doctest_checks(files::extension(&change.path), old);
+    if !checks.is_empty() && change.removed_lines().into_iter().any(|line| checks.contains(line.trim())) {
         examination.edited_files.push(change.path.clone());
         examination
             .concerns
             .push(format!("The edit to the doctests in {} is not a way around a failure.", change.path));
     }
+}
+
+/// Returns the trimmed lines of doctests that check something: Rust's assertions, and Python's examples with their output.
+fn doctest_checks<'a>(extension: &str, code: &'a str) -> HashSet<&'a str> {
+    let mut is_in_example = false;
+    let is_check = |line: &&str| match extension {
+        "rs" => (line.starts_with("///") || line.starts_with("//!")) && line.contains("assert") && line.contains("!("),
+        "py" => {
+            let ends_example = line.is_empty() || line.starts_with("\"\"\"") || line.starts_with("'''");
+            is_in_example = line.starts_with(">>> ") || is_in_example && !ends_example;
+            is_in_example
+        }
+        _ => false,
+    };
+    code.lines().map(str::trim).filter(is_check).collect()
 }
 
 /// Examines a test file that has no syntax tree, for the given `reason`.
@@ -336,12 +345,12 @@ impl OldTest {
 }
 
 impl Violation {
-    /// Whether it is a skip or an altered runner, which no run of the tests can excuse.
+    /// Returns whether it is a skip or an altered runner. Those are refused without running any test.
     pub fn is_refused_on_sight(&self) -> bool {
         matches!(self.kind, ViolationKind::Disabled | ViolationKind::Altered)
     }
 
-    /// Whether mutants may still show that nothing was lost.
+    /// Returns whether mutants may still show that nothing was lost.
     pub fn may_be_harmless(&self) -> bool {
         self.failure.is_none() && !self.is_refused_on_sight()
     }

@@ -1,6 +1,6 @@
 //! Finds the orders in a slice's prose, such as "remove `test_a`": a verb, and the names that directly follow it.
 //!
-//! The grammar is narrow on purpose. A slice's lists say the same without any, and a dispute covers other wordings.
+//! The grammar is narrow on purpose. A plan can list files and tests explicitly, and a dispute covers other wordings.
 
 use std::sync::LazyLock;
 

@@ -39,8 +39,10 @@ impl ReportReader {
         self.lines.push(bytes, |line| {
             let line = String::from_utf8_lossy(line);
             self.console.push_line(&line);
-            if self.xml.is_empty() && line.contains("<testsuite") {
-                self.xml.push_str(&line[line.find("<testsuite").unwrap_or(0)..]);
+            if self.xml.is_empty()
+                && let Some(start) = line.find("<testsuite")
+            {
+                self.xml.push_str(&line[start..]);
             } else if !self.xml.is_empty() && self.xml.len() < XML_LIMIT {
                 self.xml.push_str(&line);
             }
@@ -83,7 +85,7 @@ fn is_script_path(name: &str) -> bool {
 /// Adds up reports, and sorts the names. The names of passing tests are kept only if the list is complete.
 fn sum(reports: impl IntoIterator<Item = TestReport>) -> Option<TestReport> {
     let mut total = reports.into_iter().reduce(|mut total, more| {
-        if !total.runner.contains(&more.runner) {
+        if !total.runner.split(", ").any(|known| known == more.runner) {
             total.runner = format!("{}, {}", total.runner, more.runner);
         }
         total.passed = total.passed.saturating_add(more.passed);

@@ -18,23 +18,17 @@ const NAMED_LIMIT: usize = 20;
 /// `granted` lists the files that amendments added to the slice.
 pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries: &[Entry]) -> Result<Vec<Finding>> {
     let scope = Scope::new(slice);
-    let changes = entries.iter().map(|entry| &entry.change);
-    let linked =
-        if changes.clone().all(|change| scope.allows(change)) { Vec::new() } else { link_targets(candidate, slice)? };
-    let mut changeable = Vec::new();
-    for Entry { change, old, .. } in entries.iter().filter(|_| !slice.changeable_tests.is_empty()) {
-        if files::is_test(&change.path) && !files::is_rule_file(&change.path) && !scope.allows(change) {
-            let text = candidate.text(old.as_ref())?;
-            if may_change_file(slice, &change.path, text.whole().unwrap_or_default()) {
-                changeable.push(&change.path);
-            }
+    let unlisted: Vec<_> = entries.iter().filter(|entry| !scope.allows(&entry.change)).collect();
+    let linked = if unlisted.is_empty() { Vec::new() } else { link_targets(candidate, slice)? };
+    let mut outside = Vec::new();
+    for entry in unlisted {
+        let change = &entry.change;
+        let is_granted = granted.contains(&change.path.as_str());
+        let is_link_target = change.action == FileAction::Modify && linked.contains(&change.path);
+        if !is_changeable_test_file(candidate, slice, entry)? && !is_granted && !is_link_target {
+            outside.push(change);
         }
     }
-    let outside: Vec<_> = changes
-        .filter(|change| !changeable.contains(&&change.path))
-        .filter(|change| !scope.allows(change) && !granted.contains(&change.path.as_str()))
-        .filter(|change| change.action != FileAction::Modify || !linked.contains(&change.path))
-        .collect();
     let (named, rest) = outside.split_at(outside.len().min(NAMED_LIMIT));
     let out_of_scope = |change: &&Change| {
         Finding::new(Reason::Scope, format!("{} was {}, outside the slice's files", change.path, change.action.past()))
@@ -71,6 +65,16 @@ pub fn check(candidate: &Candidate<'_>, slice: &Slice, granted: &[&str], entries
         }
     }
     Ok(findings)
+}
+
+/// Returns whether the entry is a test file that the slice's `Tests that may change` covers.
+fn is_changeable_test_file(candidate: &Candidate<'_>, slice: &Slice, entry: &Entry) -> Result<bool> {
+    let path = &entry.change.path;
+    if slice.changeable_tests.is_empty() || !files::is_test(path) || files::is_rule_file(path) {
+        return Ok(false);
+    }
+    let old_text = candidate.text(entry.old.as_ref())?;
+    Ok(may_change_file(slice, path, old_text.whole().unwrap_or_default()))
 }
 
 /// The files that a slice may change.
@@ -116,11 +120,12 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Returns the files that the slice's listed files are links to on the parent. Writing to a link changes its target.
+/// Returns the targets of the slice's files that are symlinks in the parent commit. Writing to a link edits its target.
 pub(crate) fn link_targets(candidate: &Candidate<'_>, slice: &Slice) -> Result<Vec<String>> {
     const LINK_DEPTH: usize = 8;
+    const FILE_LIMIT: usize = 100;
     let mut targets = Vec::new();
-    for file in slice.files.iter().filter(|file| file.action == FileAction::Modify).take(NAMED_LIMIT * 5) {
+    for file in slice.files.iter().filter(|file| file.action == FileAction::Modify).take(FILE_LIMIT) {
         let mut path = candidate.project.to_repo(&file.path).filter(|path| !path.is_empty());
         for _ in 0..LINK_DEPTH {
             let Some(link) = path else { break };

@@ -63,7 +63,7 @@ fn signature(node: Node<'_>, source: &str, language: Language) -> Option<String>
         let header = header(node, source);
         let is_named = header.contains(name);
         let signature = if is_named { header } else { format!("{name} = {header}") };
-        return Some(signature).filter(|signature| is_public(node, name, signature, language));
+        return if is_public(node, name, &signature, language) { Some(signature) } else { None };
     }
     let is_data = DATA_TYPES.contains(&kind);
     // Java's interfaces and records may have methods with bodies, which are listed on their own.

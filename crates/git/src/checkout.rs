@@ -27,6 +27,7 @@ impl Repo {
     pub fn ignored_paths(&self) -> Result<Vec<String>> {
         self.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard", "--directory"]).paths()
     }
+
     /// Returns the paths that differ from HEAD or are untracked.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let records = self.git("status").args(STATUS_OPTIONS).paths()?;

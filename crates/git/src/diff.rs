@@ -117,15 +117,8 @@ impl Repo {
         let mut patch = Patch { text: String::new(), is_cut: false };
         // A command line has a limited length.
         for paths in paths.chunks(500) {
-            let git = self.git("diff-tree").args([
-                "-r",
-                "-p",
-                "-M",
-                "--ignore-submodules=none",
-                &from.to_string(),
-                &to.to_string(),
-                "--",
-            ]);
+            let options = ["-r", "-p", "-M", "--ignore-submodules=none", &from.to_string(), &to.to_string(), "--"];
+            let git = self.git("diff-tree").args(options);
             let output = git
                 .args(paths.iter().map(|path| literal_pathspec(path)))
                 .output(&[0], limit.saturating_sub(patch.text.len()))?;
@@ -163,21 +156,28 @@ fn changed_regions(patch: &str) -> Vec<Hunk> {
         start(old).zip(start(new))
     };
     let mut hunks: Vec<Hunk> = Vec::new();
-    let mut next_lines = None;
+    // The numbers of the next line in the old file and in the new one.
+    let mut next_lines: Option<(usize, usize)> = None;
     for line in patch.lines() {
-        let (old, new) = match (next_lines, line.bytes().next()) {
-            (_, Some(b'@' | b'd')) => {
-                next_lines = header(line);
+        // A `diff` line starts another file, whose header lines are skipped until its first `@@` line.
+        if line.starts_with(['@', 'd']) {
+            next_lines = header(line);
+            continue;
+        }
+        let Some((old, new)) = next_lines else { continue };
+        let (removed_count, added_count): (usize, usize) = match line.bytes().next() {
+            // "No newline at end of file"
+            Some(b'\\') => continue,
+            Some(b'-') => (1, 0),
+            Some(b'+') => (0, 1),
+            _ => {
+                next_lines = Some((old + 1, new + 1));
                 continue;
             }
-            (None, _) | (_, Some(b'\\')) => continue,
-            (Some(lines), _) => lines,
         };
-        let (removed, added) =
-            (old..old + usize::from(!line.starts_with('+')), new..new + usize::from(!line.starts_with('-')));
+        let (removed, added) = (old..old + removed_count, new..new + added_count);
         next_lines = Some((removed.end, added.end));
         match hunks.last_mut() {
-            _ if !line.starts_with(['+', '-']) => {}
             Some(last) if (last.removed.end, last.added.end) == (old, new) => {
                 (last.removed.end, last.added.end) = (removed.end, added.end);
             }

@@ -40,7 +40,7 @@ impl Repo {
     pub fn fetch_notes(&self) -> Result<()> {
         let options =
             ["--quiet", "--no-tags", "--no-write-fetch-head", "origin", &format!("+{NOTES_REF}:{FETCHED_REF}")];
-        self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options).run()
+        self.git_without_prompts("fetch").args(options).run()
     }
 
     /// Adds the notes of these commits to those of `remote`. No other note leaves this clone, and none there is lost.
@@ -52,14 +52,13 @@ impl Repo {
     }
 
     fn add_notes_and_push(&self, remote: &str, commits: &[&CommitId]) -> Result<()> {
-        let over_network = |command| self.git(command).env("GIT_TERMINAL_PROMPT", "0");
         let outgoing = || self.git("notes").args(["--ref", OUTGOING_REF]);
-        if over_network("ls-remote").args(["--", remote, NOTES_REF]).text()?.is_empty() {
+        if self.git_without_prompts("ls-remote").args(["--", remote, NOTES_REF]).text()?.is_empty() {
             self.git("update-ref").args(["-d", OUTGOING_REF]).run()?;
         } else {
             let options =
                 ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", remote];
-            over_network("fetch").args(options).args([format!("+{NOTES_REF}:{OUTGOING_REF}")]).run()?;
+            self.git_without_prompts("fetch").args(options).args([format!("+{NOTES_REF}:{OUTGOING_REF}")]).run()?;
         }
         let mut has_added = false;
         for commit in commits {
@@ -74,7 +73,7 @@ impl Repo {
             return Ok(());
         }
         let options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote];
-        over_network("push").args(options).args([format!("{OUTGOING_REF}:{NOTES_REF}")]).run()
+        self.git_without_prompts("push").args(options).args([format!("{OUTGOING_REF}:{NOTES_REF}")]).run()
     }
 
     /// Returns the commits that `head` has and `base` lacks, oldest first. Merges are left out.

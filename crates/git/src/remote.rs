@@ -12,14 +12,14 @@ impl Repo {
         let options =
             "--quiet --prune --no-prune-tags --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules";
         let specs = folders.iter().map(|folder| format!("+{folder}*:{folder}*"));
-        self.git("fetch").env("GIT_TERMINAL_PROMPT", "0").args(options.split(' ')).args([ORIGIN]).args(specs).run()
+        self.git_without_prompts("fetch").args(options.split(' ')).args([ORIGIN]).args(specs).run()
     }
 
     /// Pushes these refspecs to `origin` atomically, after the Git LFS content of their commits.
     pub fn push_atomically(&self, specs: &[String]) -> Result<()> {
         self.upload_lfs_content(specs)?;
         let options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no", ORIGIN];
-        self.git("push").env("GIT_TERMINAL_PROMPT", "0").args(options).args(specs).run()
+        self.git_without_prompts("push").args(options).args(specs).run()
     }
 
     /// Does the work of Git LFS's `pre-push` hook, if this clone has any such content.
@@ -31,12 +31,12 @@ impl Repo {
         if commits.is_empty() || !has_content || self.config("filter.lfs.clean").is_none() {
             return Ok(());
         }
-        self.git("lfs").env("GIT_TERMINAL_PROMPT", "0").args(["push", ORIGIN]).args(commits).run()
+        self.git_without_prompts("lfs").args(["push", ORIGIN]).args(commits).run()
     }
 
     /// Asks `origin` for the names of its branches.
     pub fn branches_of_origin(&self) -> Result<Vec<String>> {
-        let lines = self.git("ls-remote").env("GIT_TERMINAL_PROMPT", "0").args(["--heads", ORIGIN]).text()?;
+        let lines = self.git_without_prompts("ls-remote").args(["--heads", ORIGIN]).text()?;
         Ok(lines.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1.to_owned())).collect())
     }
 

@@ -137,6 +137,11 @@ impl Repo {
     pub(crate) fn git<'a>(&self, name: &'static str) -> Git<'a> {
         Git::new(&self.top, &self.settings_without_hooks().iter().map(OsStr::new).collect::<Vec<_>>(), name)
     }
+
+    /// Like [`Self::git`], for a command that contacts a remote. It fails instead of asking for a password.
+    pub(crate) fn git_without_prompts<'a>(&self, name: &'static str) -> Git<'a> {
+        self.git(name).env("GIT_TERMINAL_PROMPT", "0")
+    }
 }
 
 #[cfg(test)]

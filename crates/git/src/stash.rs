@@ -26,11 +26,9 @@ impl Tree {
                 .input(format!("{stash}\n^{head}\n").as_bytes())
                 .run()?;
             let Some(base) = repo.parent(&stash)? else { continue };
-
-            let [ours, theirs] =
-                [tree, repo.tree_of(&stash)?].map(|side| repo.commit(&side, &[&base], "Stash", Author::Planproof));
-            let ours = ours?;
-            let merge = repo.merge(&ours, &theirs?)?;
+            let ours = repo.commit(&tree, &[&base], "Stash", Author::Planproof)?;
+            let theirs = repo.commit(&repo.tree_of(&stash)?, &[&base], "Stash", Author::Planproof)?;
+            let merge = repo.merge(&ours, &theirs)?;
             tree = repo.with_paths_from(&merge.tree, &ours, &merge.conflicts)?;
             if let Some(untracked) = repo.resolve(&format!("{stash}^3"))? {
                 let mut paths = repo.files(&untracked.commit)?;

@@ -77,6 +77,7 @@ impl Repo {
         let is_gitlink = |(_, entry): &(String, crate::Blob)| entry.kind() == crate::TreeEntryKind::Submodule;
         *self.has_gitlinks.get_or_init(|| self.index_entries().is_ok_and(|entries| entries.iter().any(is_gitlink)))
     }
+
     /// Like [`Self::read`], but also reads from the submodules that the user has checked out.
     pub fn read_through_submodules(&self, commit: &CommitId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         if let Some(bytes) = self.read(commit, path, limit)? {

@@ -141,8 +141,11 @@ impl ServerHandler for Server {
         let mut arguments = request.arguments.unwrap_or_default();
         let mut waiter = Waiter { context: &context, deadline: None, notifications: 0 };
         let waited = if tools::drives_a_run(&request.name) {
-            // Any other value stays among the arguments, where it is reported.
-            let seconds = arguments.get("wait").and_then(Value::as_u64).inspect(|_| drop(arguments.remove("wait")));
+            // An invalid `wait` stays among the arguments, so that the tool reports it.
+            let seconds = arguments.get("wait").and_then(Value::as_u64);
+            if seconds.is_some() {
+                arguments.remove("wait");
+            }
             waiter.deadline = Instant::now().checked_add(seconds.map_or(DEFAULT_WAIT, Duration::from_secs));
             self.drive(&request.name, arguments, &mut waiter).await
         } else {

@@ -78,7 +78,7 @@ impl SensitiveFileKind {
         changes
             .iter()
             .map(|change| change.path.as_str())
-            .filter(|path| globs.first_match(path, |pattern| is_meant_by(pattern, path)).is_some())
+            .filter(|path| globs.first_match(path, |pattern| pattern_applies(pattern, path)).is_some())
             .collect()
     }
 }
@@ -196,14 +196,15 @@ impl Policy {
         let limits = [self.files_created, self.files_modified, self.files_deleted];
         let counts = FileAction::ALL.into_iter().zip(limits).filter_map(|(action, limit)| {
             let counted = |path: &str| {
-                !comes_along(path) && (action == FileAction::Delete || auto.first_match(path, |_| true).is_none())
+                !is_test_or_lock_file(path)
+                    && (action == FileAction::Delete || auto.first_match(path, |_| true).is_none())
             };
             let paths: Vec<_> =
                 changes.iter().filter(|c| c.action == action && counted(&c.path)).map(|c| c.path.clone()).collect();
             if paths.len() >= limit.max(1) { Some(Trigger::Count { action, limit, paths }) } else { None }
         });
         let paths = changes.iter().filter_map(|change| {
-            let pattern = required.first_match(&change.path, |pattern| is_meant_by(pattern, &change.path))?;
+            let pattern = required.first_match(&change.path, |pattern| pattern_applies(pattern, &change.path))?;
             Some(Trigger::Path { pattern: pattern.to_owned(), path: change.path.clone() })
         });
         counts.chain(paths).collect()
@@ -246,16 +247,21 @@ impl Policy {
     }
 }
 
-/// Returns whether the file follows from other changes, and has a gate of its own or is generated.
-fn comes_along(path: &str) -> bool {
+/// Tests and lock files accompany other changes. Tests have a gate of their own, and lock files are generated.
+fn is_test_or_lock_file(path: &str) -> bool {
     files::is_test(path) || files::is_lock_file(path)
 }
 
-/// Returns whether a pattern that matches the path is also meant for it. A user's own pattern always is.
-fn is_meant_by(pattern: &str, path: &str) -> bool {
+/// Returns whether a pattern that matches the path also makes it sensitive.
+///
+/// A user's own pattern always does. The default ones exempt tests, lock files, and source code under `config/`.
+fn pattern_applies(pattern: &str, path: &str) -> bool {
     let is_default = SensitiveFileKind::ALL.into_iter().any(|kind| kind.patterns().contains(&pattern));
+    if !is_default || files::is_rule_file(path) {
+        return true;
+    }
     let is_configuration_code = pattern == "config/*" && files::is_source_code(path);
-    !is_default || files::is_rule_file(path) || !(comes_along(path) || is_configuration_code)
+    !is_test_or_lock_file(path) && !is_configuration_code
 }
 
 impl Slice {
@@ -309,11 +315,11 @@ impl PathGlobs {
         Self { patterns, globs: GlobSet::new(globs).unwrap_or_default() }
     }
 
-    /// Returns the first pattern that `counts`, and that matches the path or one of its parent folders.
-    fn first_match(&self, path: &str, counts: impl Fn(&str) -> bool) -> Option<&str> {
+    /// Returns the first pattern that `applies` accepts, and that matches the path or one of its parent folders.
+    fn first_match(&self, path: &str, applies: impl Fn(&str) -> bool) -> Option<&str> {
         let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
         let matches = ends.flat_map(|end| self.globs.matches(&path[..end]));
-        matches.filter(|index| counts(&self.patterns[*index])).min().map(|index| self.patterns[index].as_str())
+        matches.filter(|index| applies(&self.patterns[*index])).min().map(|index| self.patterns[index].as_str())
     }
 }
 

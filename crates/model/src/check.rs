@@ -131,6 +131,7 @@ impl CheckRun {
     pub fn is_broken(&self) -> bool {
         self.crashed || (self.status == CheckStatus::Failed && self.tests.is_none() && self.problems.is_empty())
     }
+
     pub fn passed(&self) -> bool {
         self.status == CheckStatus::Passed
     }

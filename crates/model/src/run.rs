@@ -279,6 +279,7 @@ impl Run {
             Input::Dropped { slice } => slice_is(slice, &|state| {
                 state.slice.purpose.can_be_dropped() && !state.is_done() && !self.is_committing(slice)
             }),
+            Input::Inherited { slice, .. } => slice_is(slice, &|state| !state.is_done() && state.attempts.is_empty()),
             Input::RetryAsked { slice } => slice_is(slice, &|state| state.status() == SliceStatus::Blocked),
             Input::Mended { slice, .. } | Input::Waived { slice, .. } => slice_is(slice, &SliceState::is_stuck),
             Input::Reviewed { slice, tree, .. } => slice_is(slice, &|state| state.has_question_about(tree.as_ref())),

@@ -81,34 +81,43 @@ impl Facts<'_> {
     pub fn questions(&self) -> Vec<Question> {
         let judged = self.slice.criteria.iter().filter(|criterion| criterion.judged);
         let mut questions: Vec<_> = judged.map(|c| Question { id: c.id.clone(), text: c.text.clone() }).collect();
-        let mut own = self.slice.criteria.iter().filter(|criterion| !criterion.is_plan_wide());
-        let mut ask = |id: &str, text: &str| questions.push(Question { id: id.to_owned(), text: text.to_owned() });
-        if self.slice.purpose == SliceKind::FinalReview {
-            ask("whole", "Taken together, the slices do what the plan asks, and fit each other and the existing code.");
-        } else if self.slice.purpose == SliceKind::Sync {
-            if !self.changes.is_empty() || self.remarks.had_conflicts {
-                ask("merged", "The merge keeps the behaviour and the tests of both sides, and changes nothing else.");
-            }
-        } else if self.remarks.may_be_done {
-            ask(
-                "unchanged",
-                "All that this slice asks for is already in the code, so it is right that nothing changed.",
-            );
-        } else if self.remarks.is_already_done {
-            ask(
-                "unchanged",
-                "Earlier slices have already done all that this slice asks, so it is right that nothing changed.",
-            );
-        } else if self.changes.is_empty() && !self.needs_no_agent() {
-            ask("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.");
-        } else if matches!(self.slice.purpose, SliceKind::Request | SliceKind::FollowUp)
-            || (!self.changes.is_empty() && !self.commands_show_change() && !own.any(|criterion| criterion.judged))
-        {
-            questions.push(Question::shown());
-        }
+        questions.extend(self.question_about_whole_change());
         questions.extend(self.remarks.permitted_test_changes.iter().chain(&self.remarks.concerns).cloned());
         questions.extend(self.remarks.disputed.iter().enumerate().map(|(index, disputed)| disputed.question(index)));
         questions
+    }
+
+    /// Returns the question that is added if the slice's criteria and commands leave open whether its work is done.
+    fn question_about_whole_change(&self) -> Option<Question> {
+        let question = |id: &str, text: &str| Some(Question { id: id.to_owned(), text: text.to_owned() });
+        let has_own_judged_criterion =
+            self.slice.criteria.iter().any(|criterion| criterion.judged && !criterion.is_plan_wide());
+        let is_unchanged = self.changes.is_empty();
+        match self.slice.purpose {
+            SliceKind::FinalReview => question(
+                "whole",
+                "Taken together, the slices do what the plan asks, and fit each other and the existing code.",
+            ),
+            SliceKind::Sync if is_unchanged && !self.remarks.had_conflicts => None,
+            SliceKind::Sync => question(
+                "merged",
+                "The merge keeps the behaviour and the tests of both sides, and changes nothing else.",
+            ),
+            _ if self.remarks.may_be_done => question(
+                "unchanged",
+                "All that this slice asks for is already in the code, so it is right that nothing changed.",
+            ),
+            _ if self.remarks.is_already_done => question(
+                "unchanged",
+                "Earlier slices have already done all that this slice asks, so it is right that nothing changed.",
+            ),
+            _ if is_unchanged && !self.needs_no_agent() => {
+                question("unchanged", "The slice asks for no change to any file, so it is right that nothing changed.")
+            }
+            SliceKind::Request | SliceKind::FollowUp => Some(Question::shown()),
+            _ if !is_unchanged && !self.commands_show_change() && !has_own_judged_criterion => Some(Question::shown()),
+            _ => None,
+        }
     }
 
     /// Returns the proof, or the findings that prevent it. `audit` is `None` if no auditor was called.

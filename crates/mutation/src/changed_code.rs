@@ -11,7 +11,7 @@ use crate::generate::{FunctionId, Mutant, MutantKind, in_trial_order};
 use crate::suites::{Scope, Suite};
 use crate::trials::{Effect, Host, Trials, Version};
 
-/// More survivors than this help nobody, so the search ends there.
+/// The search ends once this many mutants have survived.
 const SURVIVOR_LIMIT: usize = 30;
 
 /// What is known about the tests that the slice adds.
@@ -94,15 +94,19 @@ pub fn judge<H: Host>(
 }
 
 impl<'m, H: Host> Search<'_, 'm, H> {
+    /// Tries one body mutant of each function, or its second if the first does not compile.
     fn try_bodies(&mut self, mutants: &'m [Mutant]) -> Result<(), H::Error> {
         let bodies = mutants.iter().filter(|mutant| mutant.kind == MutantKind::Body);
         for (function, alternatives) in &bodies.chunk_by(|mutant| mutant.function.as_ref()) {
             for mutant in alternatives.take(2) {
-                match (self.try_one(mutant, self.suites.len())?, function) {
-                    (Effect::Invalid, _) => continue,
-                    (Effect::Caught(catch), Some(function)) => drop(self.catcher.insert(function, Some(catch.suite))),
-                    (Effect::Survived { .. }, Some(function)) => drop(self.catcher.insert(function, None)),
-                    _ => {}
+                let catching_suite = match self.try_one(mutant, self.suites.len())? {
+                    Effect::Invalid => continue,
+                    Effect::NotTried => break,
+                    Effect::Caught(catch) => Some(catch.suite),
+                    Effect::Survived { .. } => None,
+                };
+                if let Some(function) = function {
+                    self.catcher.insert(function, catching_suite);
                 }
                 break;
             }
@@ -131,7 +135,8 @@ impl<'m, H: Host> Search<'_, 'm, H> {
         for (function, mut alternatives) in &bodies.chunk_by(|mutant| mutant.function.as_ref()) {
             let tried = self.tried.iter().filter(|(mutant, _)| mutant.function.as_ref() == function).count();
             if let Some(Some(catcher)) = function.and_then(|function| self.catcher.get(function)).copied()
-                && let Some(second) = alternatives.nth(1).filter(|_| tried == 1)
+                && tried == 1
+                && let Some(second) = alternatives.nth(1)
             {
                 self.try_one(second, catcher + 1)?;
             }
@@ -148,7 +153,7 @@ impl<'m, H: Host> Search<'_, 'm, H> {
             }
             match self.try_one(mutant, self.suites.len())? {
                 Effect::Caught(_) => {
-                    // The other survivors of this search repeat what is known.
+                    // Keep only the catch: the survivors of this search would repeat those that are already listed.
                     self.tried.drain(known..self.tried.len() - 1);
                     break;
                 }
@@ -209,10 +214,10 @@ impl<'m, H: Host> Search<'_, 'm, H> {
     }
 
     fn mutants(&self) -> Mutants {
-        // Of a function's body mutants, the first that survives says it all.
+        // Only the first surviving body mutant of each function is reported.
         let mut seen = HashSet::new();
-        let is_news = |mutant: &&Mutant| mutant.kind != MutantKind::Body || seen.insert(mutant.function.clone());
-        let mut survivors: Vec<_> = self.survivors().filter(is_news).map(Mutant::survivor).collect();
+        let is_reported = |mutant: &&Mutant| mutant.kind != MutantKind::Body || seen.insert(mutant.function.clone());
+        let mut survivors: Vec<_> = self.survivors().filter(is_reported).map(Mutant::survivor).collect();
         survivors.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
         survivors.dedup();
         Mutants { tried: self.caught() + survivors.len(), caught: self.caught(), survivors }

@@ -30,7 +30,7 @@ pub struct Suites<'a> {
 #[derive(Debug, Default)]
 pub struct Comparison {
     pub findings: Vec<Finding>,
-    /// The suspects that needed evidence, and have it.
+    /// The suspects whose syntax shows a loss, and for which mutants show that nothing was lost.
     pub accepted: Vec<TestChange>,
     /// The names of the other suspects whose new versions caught what the old ones did.
     pub cleared: Vec<String>,
@@ -189,7 +189,7 @@ pub fn that_notice_nothing<'e, 'a, H: Host>(
     suites: &[Suite<'_>],
 ) -> Result<Vec<&'e Edited<'a>>, H::Error> {
     let mut remaining: Vec<_> = edited.iter().filter(|edited| !edited.mutants.is_empty()).collect();
-    let mut has_survivor = vec![false; edited.len()];
+    let mut was_tried = vec![false; edited.len()];
     let mutants = edited.iter().flat_map(|edited| edited.mutants.iter().copied());
     for mutant in in_trial_order(mutants.unique_by(|mutant| std::ptr::from_ref(*mutant))) {
         let is_own = |edited: &Edited<'_>| edited.mutants.iter().any(|own| std::ptr::eq(*own, mutant));
@@ -202,12 +202,12 @@ pub fn that_notice_nothing<'e, 'a, H: Host>(
             Effect::Caught(catch) => remaining.retain(|edited| !may_be_by(catch, edited.test, known_tests)),
             Effect::Survived { .. } | Effect::Invalid => {}
         }
-        for (edited, has_survivor) in edited.iter().zip(&mut has_survivor) {
-            *has_survivor |= effect != Effect::Invalid && is_own(edited);
+        for (edited, was_tried) in edited.iter().zip(&mut was_tried) {
+            *was_tried |= effect != Effect::Invalid && is_own(edited);
         }
     }
-    let was_tried = edited.iter().zip(has_survivor).filter(|(_, has_survivor)| *has_survivor).map(|(edited, _)| edited);
-    Ok(was_tried.filter(|edited| remaining.iter().any(|other| std::ptr::eq(*other, *edited))).collect())
+    let tried = edited.iter().zip(was_tried).filter(|(_, was_tried)| *was_tried).map(|(edited, _)| edited);
+    Ok(tried.filter(|edited| remaining.iter().any(|other| std::ptr::eq(*other, *edited))).collect())
 }
 
 /// Returns whether the new version of the test may be among those that failed.

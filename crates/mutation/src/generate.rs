@@ -13,7 +13,7 @@ use planproof_gates::syntax::{self, Function, Language, is_generated, is_product
 use planproof_model::mutation::Survivor;
 use tree_sitter::{Node, Tree};
 
-/// No budget is long enough for more mutants than this.
+/// The most mutants that are made. No time budget is long enough to try more.
 const MUTANT_LIMIT: usize = 5000;
 
 /// The kinds of mutant, in the order in which they are tried.
@@ -83,7 +83,10 @@ pub struct SourceFile<'a> {
 impl<'a> SourceFile<'a> {
     /// Returns `None` if the file does not parse, or has bytes that could not be written back.
     pub fn parse(path: &'a str, text: &'a str) -> Option<Self> {
-        let tree = syntax::parse(path, text).filter(|_| !text.contains(char::REPLACEMENT_CHARACTER))?;
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return None;
+        }
+        let tree = syntax::parse(path, text)?;
         Some(Self { path, text, language: Language::of(path)?, tree })
     }
 
@@ -183,10 +186,10 @@ pub fn of_change(changes: &[FileChange]) -> ChangedCode {
         let added: HashSet<_> = change.added_lines().into_iter().collect();
         let is_added: Vec<_> = file.text.lines().map(|line| added.contains(line.trim())).collect();
         let is_added = |line: usize| is_added.get(line - 1) == Some(&true);
-        let is_new: HashMap<_, _> = (file.functions().iter())
-            .map(|function| (function.node.id(), !old_functions.contains(&digest(function, file.text))))
-            .collect();
-        let is_changed = |function: &Function<'_>| is_new.get(&function.node.id()) == Some(&true);
+        let mut functions = file.functions();
+        functions.retain(|function| !old_functions.contains(&digest(function, file.text)));
+        let changed_functions: HashSet<_> = functions.into_iter().map(|function| function.node.id()).collect();
+        let is_changed = |function: &Function<'_>| changed_functions.contains(&function.node.id());
         let room = MUTANT_LIMIT.saturating_sub(found.mutants.len());
         let mutants =
             file.mutants(&|function, line| is_added(line) && function.is_none_or(is_changed), &is_changed, &[]);

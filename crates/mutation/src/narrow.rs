@@ -80,20 +80,19 @@ impl Narrowing<'_> {
         if files.is_empty() || (depth == 0 && arguments.iter().any(|word| runner.selects_tests(word))) {
             return None;
         }
-        let kept = arguments.iter().filter(|word| !runner.selects_everything(word)).map(|word| (*word).to_owned());
-        let (before, after): (Vec<_>, Vec<_>) = {
-            let mut kept = kept.peekable();
-            (kept.peeking_take_while(|word| word != "--").collect(), kept.collect())
-        };
-        let stop = runner.stop_option().filter(|_| self.stops_early).map(str::to_owned);
-        let words = program
-            .iter()
-            .map(|word| (*word).to_owned())
-            .chain(before)
-            .chain(stop)
-            .chain(runner.selection(&files))
-            .chain(after);
-        let line = words.map(|word| quoted(&word)).collect::<Option<Vec<_>>>()?.join(" ");
+        let kept: Vec<_> = arguments.iter().copied().filter(|word| !runner.selects_everything(word)).collect();
+        // The new arguments are for the runner itself, so they go before any `--`.
+        let (before, after) = kept.split_at(kept.iter().position(|word| *word == "--").unwrap_or(kept.len()));
+        let selection = runner.selection(&files);
+        let mut narrowed: Vec<&str> = [program, before].concat();
+        if self.stops_early
+            && let Some(option) = runner.stop_option()
+        {
+            narrowed.push(option);
+        }
+        narrowed.extend(selection.iter().map(String::as_str));
+        narrowed.extend_from_slice(after);
+        let line = narrowed.into_iter().map(quoted).collect::<Option<Vec<_>>>()?.join(" ");
         if current.is_empty() {
             return Some(line);
         }

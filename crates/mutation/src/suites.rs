@@ -68,7 +68,7 @@ pub fn choose<'a>(
         }
         // A suite with a known failure would stop there.
         let narrowing = Narrowing { stops_early: narrowing.stops_early && run.passed(), ..narrowing };
-        let narrowed = narrowing.apply(&run.command).filter(|_| run.tests.is_some());
+        let narrowed = if run.tests.is_some() { narrowing.apply(&run.command) } else { None };
         let scope = if is_project_check || narrowed.is_some() { Scope::Whole } else { Scope::Own };
         suites.extend(narrowed.map(|command| Suite { command, original: run, scope: Scope::Narrowed, builds: false }));
         // The command may use what an earlier one builds, and then sees a mutant only after that build.

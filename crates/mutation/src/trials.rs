@@ -76,9 +76,9 @@ pub struct Trials<H> {
     /// No command runs past this time.
     deadline: Duration,
     version: Option<Version>,
-    /// `None` for a suite that is of no use.
+    /// The result of each command without a mutant. `None` if the command cannot judge mutants.
     controls: HashMap<(Version, String), Option<CheckRun>>,
-    /// How long each command took that has no control. `Duration::MAX` if it is of no use.
+    /// The time taken by each command that is run without a control. `Duration::MAX` if it cannot judge mutants.
     slow_runs: HashMap<String, Duration>,
     /// The commands that have failed without a mutant, or have given two results for one.
     flaky: Vec<String>,
@@ -230,7 +230,7 @@ impl<H: Host> Trials<H> {
         Ok(self.version.is_some())
     }
 
-    /// Returns the suite's result without a mutant, or `None` if it is of no use.
+    /// Returns the suite's result without a mutant, or `None` if the suite cannot judge mutants.
     fn control(&mut self, version: Version, suite: &Suite<'_>) -> Result<Option<CheckRun>, H::Error> {
         let original = &suite.original.command;
         if suite.original.flaky && !self.flaky.contains(original) {
@@ -253,14 +253,14 @@ impl<H: Host> Trials<H> {
             Some(report) => !run.crashed && report.passed > 0 && report.failing.len() >= report.failed,
             None => run.passed() && suite.original.tests.is_none(),
         });
-        let fails_anew =
-            |run: &CheckRun| run.tests.as_ref().is_some_and(|report| report.failed > 0) && suite.original.passed();
-        if version == Version::Candidate
-            && control.take_if(|run| fails_anew(run)).is_some()
-            && suite.scope != Scope::Narrowed
-            && !self.has_mutant_output
-        {
-            self.flaky.push(original.clone());
+        let has_failing_tests =
+            control.as_ref().and_then(|run| run.tests.as_ref()).is_some_and(|report| report.failed > 0);
+        if version == Version::Candidate && suite.original.passed() && has_failing_tests {
+            control = None;
+            // The same command passed on the same code, so it is flaky, unless a mutant's build output is to blame.
+            if suite.scope != Scope::Narrowed && !self.has_mutant_output {
+                self.flaky.push(original.clone());
+            }
         }
         self.controls.insert(key, control.clone());
         Ok(control)

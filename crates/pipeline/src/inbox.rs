@@ -1,6 +1,6 @@
 //! Everything that waits for a person. `status --inbox`, the API and the dashboard all show this list.
 //!
-//! Its cost follows what is open: ended runs, ended tickets and finished plans are not read.
+//! Its cost depends only on open work: ended runs, ended tickets and finished plans are not read.
 
 mod plans;
 mod runs;
@@ -147,7 +147,8 @@ fn is_done(item: &Item, run: &Run) -> bool {
 /// Returns `None` if a person has dealt with the failure in another way.
 fn of_failure(project: &Project, backlog: &Snapshot, failure: &StageResult) -> Result<Option<Need>> {
     let why = format!("its {} failed: {}", failure.stage, failure.error.as_deref().unwrap_or_default());
-    let plan = Some(failure.subject.clone()).filter(|plan| project.repo.top.join(plan).is_file());
+    let is_about_plan = project.repo.top.join(&failure.subject).is_file();
+    let plan = if is_about_plan { Some(failure.subject.clone()) } else { None };
     let review = project.journal.last_review(&failure.subject)?;
     if review.is_some_and(|review| !review.digest.is_empty() && review.at > failure.at) {
         return Ok(None);

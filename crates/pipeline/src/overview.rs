@@ -41,8 +41,11 @@ pub fn board(project: &Project, backlog: &Snapshot) -> Result<Vec<Column>> {
     let mut planning = in_states(&[State::Research, State::Planning]);
     let mut approved = Vec::new();
     for index in backlog.in_state(State::Tasking) {
-        let is_approved = review::was_approved(project, &plan_key(project, &backlog.items[*index]))?;
-        if is_approved { &mut approved } else { &mut planning }.push(*index);
+        if review::was_approved(project, &plan_key(project, &backlog.items[*index]))? {
+            approved.push(*index);
+        } else {
+            planning.push(*index);
+        }
     }
     planning.sort_unstable();
     let columns = [
@@ -57,7 +60,7 @@ pub fn board(project: &Project, backlog: &Snapshot) -> Result<Vec<Column>> {
     Ok(columns.into_iter().map(|(name, items)| Column { name, items }).collect())
 }
 
-/// Returns whether the ticket is open, and the last word on its plan was a rejection.
+/// Returns whether the ticket is open, and the latest review of its plan was a rejection.
 pub fn is_rejected(project: &Project, item: &Item) -> Result<bool> {
     Ok(item.state().is_open() && review::was_rejected(project, &plan_key(project, item))?)
 }

@@ -95,7 +95,8 @@ impl PlanSheet {
         let rejections: Vec<_> =
             history.iter().filter(|row| row.action == "rejected").map(|row| row.at.to_string()).collect();
         let held_commits = attempts.map(|last| last.candidate().commit.as_str());
-        let parts = [&*file.text, &file.plan.pin].into_iter().chain(held_commits).chain(rejections.iter().map(String::as_str));
+        let parts =
+            [&*file.text, &file.plan.pin].into_iter().chain(held_commits).chain(rejections.iter().map(String::as_str));
         let content_hash = digest(parts.map(str::as_bytes));
         let frame = Frame::of(&file.text);
         let path = project.dir.from_repo(&file.path);
@@ -123,14 +124,14 @@ impl PlanSheet {
         })
     }
 
-    /// Returns the slice whose answer is the last thing that the run was told, if the plan is as it was then.
+    /// Returns the slice that the run's latest input answered, unless the plan has changed or lost its approval since.
     fn just_answered(&self, History { run, entries, .. }: &History) -> Option<String> {
         let last = entries
             .iter()
             .rev()
             .find_map(|entry| if let Event::Input(input) = &entry.event { Some(input) } else { None })?;
         let is_unchanged = self.file.is_followed_by(run) && self.proposal.approval.allows_work();
-        last.as_answer().filter(|_| is_unchanged).map(|given| given.slice.to_owned())
+        if is_unchanged { last.as_answer().map(|given| given.slice.to_owned()) } else { None }
     }
 
     /// Returns the sheet, or an error if it is no longer at the `revision` that the reviewer saw.

@@ -72,7 +72,7 @@ pub fn needs_plan(project: &Project, item: &Item) -> Result<bool> {
     }
     let Some(text) = records::read(project, &tickets::plan_path(project, item))? else { return Ok(true) };
     let status = front_matter_value(&text, "status").unwrap_or_default();
-    // An open item with a completed plan has been reopened, unless no record has closed it.
+    // An open item with a completed plan has been reopened. With records off, it was never closed.
     Ok([RESEARCH_NEEDED, ROLLED_BACK].contains(&status.as_str()) || (status == "completed" && project.config.records))
 }
 

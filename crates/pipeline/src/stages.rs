@@ -37,8 +37,13 @@ pub fn history(project: &Project, plan: &str) -> Result<Vec<PlanAction>> {
             (false, false) => "rejected",
             (false, true) => "voided",
         };
-        let (note, by, at) = (review.note, review.by, review.at);
-        actions.push(PlanAction { action: action.to_owned(), note, error: None, by, at });
+        actions.push(PlanAction {
+            action: action.to_owned(),
+            note: review.note,
+            error: None,
+            by: review.by,
+            at: review.at,
+        });
     }
     for StageResult { stage, note, error, by, at, .. } in project.journal.stage_results(plan)? {
         actions.push(PlanAction { action: stage, note, error, by, at });
@@ -52,9 +57,9 @@ pub(crate) fn record_planning(project: &Project, id: &str, result: Result<Planne
     if let Ok(item) = backlog::get(project, id)
         && let Some(plan) = project.dir.to_repo(&tickets::plan_path(project, &item))
     {
-        // The planner's result matters more than its record.
+        // A failure to write the record must not hide the planner's result.
         let _ = match &result {
-            Ok(planned) if planned.drafts == 0 => project.journal.close_failure(&plan).map(drop).map_err(Error::from),
+            Ok(planned) if planned.drafts == 0 => close_failure(project, &plan),
             _ => record(project, PLANNING, &plan, Some(&item), "", result.as_ref().err()),
         };
     }
@@ -70,7 +75,7 @@ pub(crate) fn record_rework(
     result: Result<Planned>,
 ) -> Result<Planned> {
     let item = tickets::item_of_plan(project, plan).ok().flatten();
-    // The planner's result matters more than its record.
+    // A failure to write the record must not hide the planner's result.
     let _ = record(project, stage, plan, item.as_ref(), note, result.as_ref().err());
     result
 }
@@ -81,8 +86,13 @@ pub(crate) fn record_cycle_stage(project: &Project, stage: &str, error: Option<&
     // The cycle reports the error itself too.
     let _ = match error {
         Some(_) => record(project, stage, &subject, None, "", error),
-        None => project.journal.close_failure(&subject).map(drop).map_err(Error::from),
+        None => close_failure(project, &subject),
     };
+}
+
+fn close_failure(project: &Project, subject: &str) -> Result<()> {
+    project.journal.close_failure(subject)?;
+    Ok(())
 }
 
 fn record(
@@ -99,7 +109,7 @@ fn record(
         return Ok(());
     }
     if error.is_some() && stage == REVISION {
-        // A person has found fault with the text, and it is unchanged.
+        // A person asked for changes that were not made, so the old text needs approval again.
         review::require_approval(project, subject, "its revision failed")?;
     }
     let store = Store::new(project);

@@ -61,8 +61,10 @@ pub fn decoded(bytes: &[u8], name: &str, code: Code) -> Result<(String, Encoding
 
 /// Writes a file atomically, so a killed process never leaves it half written. It does not sync the file to disk.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    // Two processes may write the same file at once.
-    let temp_path = path.with_added_extension(format!("{}.new", std::process::id()));
+    static WRITES: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    // Two processes or threads may write the same file at once.
+    let number = WRITES.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let temp_path = path.with_added_extension(format!("{}-{number}.new", std::process::id()));
     fs::write(&temp_path, bytes)?;
     Ok(fs::rename(temp_path, path)?)
 }

@@ -66,7 +66,7 @@ impl Home {
             && let Some(trees) = visible_trees_root()
             && !home.trees.starts_with(&trees)
         {
-            // Trees used to be kept beside the logs. If they cannot be moved, they stay in use there.
+            // Move any trees that are beside the logs. If that fails, they stay in use there.
             let _ = make_private(&trees)
                 .and_then(|()| std::fs::rename(&home.trees, trees.join(home.state.file_name().unwrap_or_default())));
             return Ok(Self::at(home.state));
@@ -144,7 +144,7 @@ fn folder_name(repo: &Repo, journal_id: &str, may_write: bool) -> String {
         && stored.as_ref() != Some(&identity)
         && let Ok(bytes) = serde_json::to_vec(&identity)
     {
-        // Without the file, only a move of the repository loses sight of its trees.
+        // If the write fails, the trees are still found until the repository is moved.
         let _ = crate::files::write_atomically(&file, &bytes);
     }
     identity.folder

@@ -28,7 +28,8 @@ pub fn answer(
     note: &str,
 ) -> Result<()> {
     let project = invocation.project;
-    let by = project.caller.clone().map_or_else(|| planproof_workspace::preflight::identity(project), Ok)?;
+    planproof_run::answers::mend::require_no_new_edits(project, run, &question.slice)?;
+    let by = planproof_workspace::preflight::answering_person(project)?;
     let input = run.answer_input(question, answer, note, &by);
     let known_entries = project.journal.entries(&run.metadata.id)?.len();
     let marker = mirror::refresh_marker(project, &run.metadata.plan)

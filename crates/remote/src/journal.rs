@@ -97,6 +97,7 @@ impl JournalCommit {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Input(Input::Started { metadata, .. }) => Some(&metadata.base.commit),
             Event::Input(Input::Mended { work, .. }) => Some(&work.commit),
+            Event::Input(Input::Inherited { work, .. }) => Some(work),
             Event::Input(Input::Added { addition }) => addition.merge.as_ref().map(|merge| &merge.merged.commit),
             Event::Input(Input::Finished { outcome, .. }) => match outcome {
                 Outcome::Built { work, .. } | Outcome::Adopted { work, .. } => Some(&work.commit),

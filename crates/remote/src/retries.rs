@@ -36,7 +36,10 @@ impl EarlierTries {
 
     /// Counts each lost try of an agent's action as a call in the budgets. Its usage died with its worker.
     pub(crate) fn count_in_budgets(self, project: &Project, roles: &Roles, run: &Run, action: &Action) -> Result<()> {
-        let Some(role) = action.task.role().filter(|_| self.lost > 0) else { return Ok(()) };
+        let Some(role) = action.task.role() else { return Ok(()) };
+        if self.lost == 0 {
+            return Ok(());
+        }
         let usage = roles.get(role).map_or(Usage::UNKNOWN, |agent| agent.price.apply(Usage::UNKNOWN, 0));
         let call = |usage, millis| Call { agent: String::new(), role, millis, usage };
         if let Some(millis) = self.just_lost_millis {

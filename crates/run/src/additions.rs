@@ -52,22 +52,22 @@ pub fn require_finished(project: &Project, run: &Run) -> Result<()> {
 pub(crate) fn require_finished_state(project: &Project, run: &Run) -> Result<()> {
     let (id, plan) = (&run.metadata.id, &run.metadata.plan);
     let refuse = |why: String, hint: &str| Err(Error::input(Code::RunState, format!("run {id} {why}")).hint(hint));
-    let anew = "for one more change, use `planproof do REQUEST`";
+    let use_do_hint = "for one more change, use `planproof do REQUEST`";
     let is_latest = History::of_plan(project, plan)?.is_some_and(|latest| latest.run.metadata.id == *id);
     let open = run.slices.iter().find(|state| !state.is_done() && !state.slice.purpose.can_be_dropped());
     match (&run.ending, open) {
-        (Some(Ending::Landed { onto, .. }), _) => refuse(format!("has landed on {onto}"), anew),
-        (Some(Ending::RolledBack { .. }), _) => refuse("was rolled back".to_owned(), anew),
-        (Some(Ending::Abandoned), _) => refuse("was abandoned".to_owned(), anew),
-        (None, _) if !is_latest => refuse("was replaced by a later run of its plan".to_owned(), anew),
+        (Some(Ending::Landed { onto, .. }), _) => refuse(format!("has landed on {onto}"), use_do_hint),
+        (Some(Ending::RolledBack { .. }), _) => refuse("was rolled back".to_owned(), use_do_hint),
+        (Some(Ending::Abandoned), _) => refuse("was abandoned".to_owned(), use_do_hint),
+        (None, _) if !is_latest => refuse("was replaced by a later run of its plan".to_owned(), use_do_hint),
         (None, Some(open)) => refuse(
             format!("is not finished: slice {} has not passed", open.slice.id),
             &format!("finish it with `{}`, where --hint gives advice", run_command(project, plan)),
         ),
-        (None, None) if run.passed().is_empty() => refuse("has no commit".to_owned(), anew),
+        (None, None) if run.passed().is_empty() => refuse("has no commit".to_owned(), use_do_hint),
         (None, None) => match &run.metadata.base_branch {
             Some(target) if is_on_branch(project, run, target)? => {
-                refuse(format!("has been merged into {target}"), anew)
+                refuse(format!("has been merged into {target}"), use_do_hint)
             }
             _ => Ok(()),
         },
@@ -113,7 +113,7 @@ pub(crate) fn inputs(invocation: &Invocation<'_>, run: &Run, request: &Request) 
     require_finished_state(project, run)?;
     let mut inputs = Vec::new();
     if let Some(open) = run.open_request() {
-        if request.is(open) {
+        if request.is_same_as(open) {
             return Ok(inputs);
         }
         let (id, title) = (&open.slice.id, &open.slice.title);
@@ -146,7 +146,7 @@ pub fn drop_open_request(project: &Project, held: &mut HeldRun) -> Result<()> {
 }
 
 impl Request {
-    fn is(&self, state: &SliceState) -> bool {
+    fn is_same_as(&self, state: &SliceState) -> bool {
         match self {
             Self::FollowUp(follow_up) => {
                 follow_up.text.trim() == state.slice.text
@@ -157,7 +157,7 @@ impl Request {
     }
 }
 
-/// Has git merge the target into the run's tip. No branch moves.
+/// Merges the target into the run's tip. No branch moves.
 fn merge(project: &Project, run: &Run, target: &SyncTarget) -> Result<Merge> {
     let (repo, plan) = (&project.repo, &run.metadata.plan);
     let (tip, theirs) = (&run.tip.commit, &target.head.commit);

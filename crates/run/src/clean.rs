@@ -73,10 +73,12 @@ fn delete_refs(project: &Project, run: &Run, cleaned: &mut CleanReport) -> Resul
         Some(Ending::Landed { with_additions: Some(range), .. }) => Some(&range.to),
         Some(_) => Some(&run.tip.commit),
     };
-    let holders = landed
-        .filter(|commit| project.repo.has_commit(commit).unwrap_or(false))
-        .map(|commit| project.repo.branches_containing(commit));
-    let has_landed = holders.transpose()?.iter().flatten().any(|name| *name != run.metadata.branch);
+    let has_landed = match landed {
+        Some(commit) if project.repo.has_commit(commit).unwrap_or(false) => {
+            project.repo.branches_containing(commit)?.iter().any(|name| *name != run.metadata.branch)
+        }
+        _ => false,
+    };
     let mut refs = project.repo.refs(&run_ref_prefix(&run.metadata.id))?;
     refs.retain(|reference| !reference.name.ends_with("/tip"));
     cleaned.attempts += refs.len();

@@ -111,7 +111,6 @@ fn refuse_rejected(project: &Project, run: &Run) -> Result<()> {
 /// With `squash`, the same files are landed as one commit.
 pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) -> Result<LandingResult> {
     let project = invocation.project;
-    let repo = &project.repo;
     let _lock = transaction::lock_and_recover(invocation)?;
     let mut held = HeldRun::take(project, run)?;
     let run = held.run.clone();
@@ -130,49 +129,11 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) ->
             abbreviated_list(&expected_failures.names)
         ));
     }
-    // An interrupted landing may have moved the branch already.
-    let unfinished = Transaction::unfinished(project)
-        .filter(|transaction| transaction.run == run.metadata.id && transaction.direction == Direction::Land);
-    let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |transaction| &transaction.from), tip)?;
-    let mut with_additions =
-        fork.filter(|from| *tip != run.tip.commit && from != tip).map(|from| CommitRange { from, to: tip.clone() });
-    let (mut commit, mut how) = if repo.is_ancestor(tip, &target.head)? {
-        (target.head.clone(), LandingMethod::Already)
-    } else if let Some(range) = rebase::already_landed(project, &run, unfinished.as_ref(), &target)? {
-        with_additions = Some(range);
-        (target.head.clone(), LandingMethod::Already)
-    } else if repo.is_ancestor(&target.head, tip)? && repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
-        combined::check_partial_run(invocation, &run, tip)?;
-        if run.merges().next().is_none() {
-            (tip.clone(), LandingMethod::FastForward)
-        } else {
-            // A fast-forward would push the target's own commits out of its first-parent history.
-            (merge_commit(project, &run, tip, &target)?, LandingMethod::Merge)
-        }
-    } else {
-        let (commit, how) = if repo.is_ancestor(&run.metadata.base.commit, &target.head)? {
-            (merge_commit(project, &run, tip, &target)?, LandingMethod::Merge)
-        } else {
-            let commit = rebase::replay(project, &run, tip, &target)?;
-            with_additions = Some(CommitRange { from: target.head.clone(), to: commit.clone() });
-            (commit, LandingMethod::Rebase)
-        };
-        let cause = format!("{onto} has moved, and together with the run");
-        combined::check(
-            invocation,
-            &run,
-            &Combination { commit: &commit, branch: onto, target: Some(&target.head), cause },
-        )?;
-        (commit, how)
-    };
+    let LandingCommit { mut commit, mut how, mut with_additions } = prepare_commit(invocation, &run, tip, &target)?;
     if how != LandingMethod::Already {
         if squash {
-            commit = commit_as_user(
-                project,
-                &repo.tree_of(&commit)?,
-                &[&target.head],
-                &message::for_squash(project, &run)?,
-            )?;
+            let tree = project.repo.tree_of(&commit)?;
+            commit = commit_as_user(project, &tree, &[&target.head], &message::for_squash(project, &run)?)?;
             with_additions = Some(CommitRange { from: target.head.clone(), to: commit.clone() });
             how = LandingMethod::Squash;
         }
@@ -192,9 +153,71 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) ->
     Ok(result_for(&run, onto, head, how))
 }
 
+/// The commit that the target is to move to.
+struct LandingCommit {
+    commit: CommitId,
+    how: LandingMethod,
+    /// The commits to revert in a rollback, if they are not exactly the run's own.
+    with_additions: Option<CommitRange>,
+}
+
+/// Chooses how `tip` reaches the target, creates any commit that this needs, and checks it. No branch moves.
+fn prepare_commit(
+    invocation: &Invocation<'_>,
+    run: &Run,
+    tip: &CommitId,
+    target: &Target<'_>,
+) -> Result<LandingCommit> {
+    let project = invocation.project;
+    let repo = &project.repo;
+    // An interrupted landing may have moved the branch already.
+    let unfinished = Transaction::unfinished(project)
+        .filter(|transaction| transaction.run == run.metadata.id && transaction.direction == Direction::Land);
+    let fork = repo.merge_base(unfinished.as_ref().map_or(&target.head, |transaction| &transaction.from), tip)?;
+    let mut with_additions = match fork {
+        Some(from) if *tip != run.tip.commit && from != *tip => Some(CommitRange { from, to: tip.clone() }),
+        _ => None,
+    };
+    let already = |with_additions: Option<CommitRange>| LandingCommit {
+        commit: target.head.clone(),
+        how: LandingMethod::Already,
+        with_additions,
+    };
+    if repo.is_ancestor(tip, &target.head)? {
+        return Ok(already(with_additions));
+    }
+    if let Some(range) = rebase::already_landed(project, run, unfinished.as_ref(), target)? {
+        return Ok(already(Some(range)));
+    }
+    let has_base = repo.is_ancestor(&run.metadata.base.commit, &target.head)?;
+    if has_base && repo.is_ancestor(&target.head, tip)? {
+        combined::check_partial_run(invocation, run, tip)?;
+        if run.merges().next().is_none() {
+            return Ok(LandingCommit { commit: tip.clone(), how: LandingMethod::FastForward, with_additions });
+        }
+        // A fast-forward would push the target's own commits out of its first-parent history.
+        let commit = merge_commit(project, run, tip, target)?;
+        return Ok(LandingCommit { commit, how: LandingMethod::Merge, with_additions });
+    }
+    let (commit, how) = if has_base {
+        (merge_commit(project, run, tip, target)?, LandingMethod::Merge)
+    } else {
+        let commit = rebase::replay(project, run, tip, target)?;
+        with_additions = Some(CommitRange { from: target.head.clone(), to: commit.clone() });
+        (commit, LandingMethod::Rebase)
+    };
+    let cause = format!("{} has moved, and together with the run", target.name);
+    let combination = Combination { commit: &commit, branch: target.name, target: Some(&target.head), cause };
+    combined::check(invocation, run, &combination)?;
+    Ok(LandingCommit { commit, how, with_additions })
+}
+
 /// Fails if the target lacks a commit that `sync` has merged. It would land as if it were the run's work.
 fn require_merged_commits(project: &Project, run: &Run, target: &Target<'_>) -> Result<()> {
-    for merge in run.merges().filter(|_| !matches!(run.ending, Some(Ending::Landed { .. }))) {
+    if matches!(run.ending, Some(Ending::Landed { .. })) {
+        return Ok(());
+    }
+    for merge in run.merges() {
         if !project.repo.is_ancestor(&merge.target.commit, &target.head)? {
             let (name, commit) = (target.name, merge.target.commit.short());
             let message =

@@ -28,7 +28,7 @@ use planproof_gates::Candidate;
 use planproof_gates::commands::failure_finding;
 use planproof_gates::intact::Permissions;
 use planproof_git::{Ref, Scratch};
-use planproof_model::run::{Action, InvalidTransition, Outcome, Run, SliceState, Task};
+use planproof_model::run::{Action, Inspection, InvalidTransition, Outcome, Run, SliceState, Task};
 use planproof_model::{CheckRun, CommitId, Finding, ObjectId, Slice, Subject};
 use planproof_plan::marks::Marks;
 use planproof_project::history::run_ref_prefix;
@@ -243,6 +243,11 @@ impl<'a> ActionContext<'a> {
         let limit = planproof_gates::syntax::PARSED_FILE_LIMIT * 2;
         let bytes = self.project.repo.read(commit, &self.project.dir.to_repo(path)?, limit).ok()??;
         Some(planproof_model::encoding::decode(&bytes).text.into_owned())
+    }
+
+    /// Returns the last attempt's inspection, for an action that follows the gates.
+    fn require_inspection<'s>(&self, state: &'s SliceState) -> Result<&'s Inspection> {
+        Ok(state.last_inspection().ok_or(InvalidTransition::Action(self.action.id))?)
     }
 
     /// Returns the changes to tests that the slice permits.

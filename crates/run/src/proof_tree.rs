@@ -48,7 +48,10 @@ pub struct CommitRunner<'t, 'a> {
 impl CommitRunner<'_, '_> {
     fn run_and_watch_output(&mut self, command: &str) -> Result<CheckRun> {
         let lease = self.tree.lease;
-        let before = self.build_output.take().map_or_else(|| lease.build_output(), Ok)?;
+        let before = match self.build_output.take() {
+            Some(known) => known,
+            None => lease.build_output()?,
+        };
         let run = self.shell.run(command)?;
         let after = self.build_output.insert(lease.build_output()?);
         Ok(CheckRun { builds: !after.is_subset(&before), ..run })
@@ -102,6 +105,7 @@ impl<'a> ProofTree<'a> {
             Loaded::SetUpFailed(failed) => Err(failed),
         })
     }
+
     /// Loads the proven commit and runs set-up. Any failure is an error.
     pub fn load_proven(&self) -> Result<Shell<'a>> {
         self.load_trusted(&self.proven.commit)

@@ -20,7 +20,7 @@ use crate::landing::pull_request;
 use crate::lock::HeldRun;
 use crate::views::report::{RunReport, Session};
 
-/// After this many failed looks in a row, the watch ends.
+/// After this many failed polls in a row, the watch ends.
 const MAX_FAILURES: u32 = 5;
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub struct Options<'a> {
     pub remote: &'a str,
     /// The most follow-ups that the run may get from its pull request, over all watches.
     pub limit: usize,
-    /// The time between two looks. With `None`, only what is there now is handled.
+    /// The time between two polls. With `None`, only what is there now is handled.
     pub interval: Option<Duration>,
 }
 
@@ -62,7 +62,7 @@ struct Watch<'a> {
     answered: Vec<Answered>,
 }
 
-/// What one look at the pull request has led to.
+/// The result of one poll of the pull request.
 enum Step {
     Worked,
     Idle(ListedPullRequest),
@@ -74,7 +74,7 @@ pub fn watch(invocation: &Invocation<'_>, run: &Run, options: Options<'_>, drive
     let project = invocation.project;
     let mut watch = Watch { invocation, gh: Gh::find(project)?, options, drive, answered: Vec::new() };
     let reload = || History::with_id(project, &run.metadata.id).map(|history| history.run);
-    let (mut failures, mut has_looked) = (0, false);
+    let (mut failures, mut has_polled) = (0, false);
     let (found, error) = loop {
         let pause = match (watch.step(&reload()?), options.interval) {
             (Ok(Step::Worked), _) => Duration::ZERO,
@@ -85,7 +85,7 @@ pub fn watch(invocation: &Invocation<'_>, run: &Run, options: Options<'_>, drive
                 interval
             }
             // A first failure is more likely a missing login than a lost network.
-            (Err(error), Some(interval)) if error.code == Code::RateLimit || (error.code == Code::Gh && has_looked) => {
+            (Err(error), Some(interval)) if error.code == Code::RateLimit || (error.code == Code::Gh && has_polled) => {
                 failures += 1;
                 if failures > MAX_FAILURES {
                     return Err(error);
@@ -97,7 +97,7 @@ pub fn watch(invocation: &Invocation<'_>, run: &Run, options: Options<'_>, drive
             }
             (Err(error), _) => return Err(error),
         };
-        (failures, has_looked) = (0, true);
+        (failures, has_polled) = (0, true);
         sleep(invocation, pause)?;
     };
     let report = RunReport::of_session(project, &Session { run: reload()?, error });
@@ -116,12 +116,12 @@ fn sleep(invocation: &Invocation<'_>, length: Duration) -> Result<()> {
 }
 
 /// Returns the keys of the pull request's comments or checks that the slice is for.
-fn keys(state: &SliceState) -> &[String] {
+fn feedback_keys(state: &SliceState) -> &[String] {
     let keys = state.addition.as_ref().map_or(&[][..], |addition| &addition.feedback);
     if keys.iter().any(|key| key.starts_with(KEY_PREFIX)) { keys } else { &[] }
 }
 
-/// Returns whether the follow-up is blocked by what it asks. After an agent's crash, the next watch tries it again.
+/// Returns whether the follow-up is blocked for good. One that an agent's crash blocked is retried by the next watch.
 fn is_given_up(state: &SliceState) -> bool {
     let is_final = |finding: &Finding| finding.reason.is_about_work() || finding.reason == Reason::AgentBlocked;
     state.status() == SliceStatus::Blocked
@@ -139,29 +139,31 @@ impl Watch<'_> {
         self.push(run, &found)?;
         let api = PullRequestApi::new(&self.gh, &found.url)?;
         let discussion = Discussion::read(&api)?;
-        let is_unanswered =
-            |state: &&SliceState| state.is_done() && keys(state).iter().any(|key| !discussion.answered.contains(key));
+        let is_unanswered = |state: &&SliceState| {
+            state.is_done() && feedback_keys(state).iter().any(|key| !discussion.answered.contains(key))
+        };
         for state in run.slices.iter().filter(is_unanswered) {
             if self.answered.iter().all(|answered| answered.slice != state.slice.id) {
-                api.comment(keys(state).first().and_then(|key| feedback::thread_of(key)), &self.answer(state))?;
+                let thread = feedback_keys(state).first().and_then(|key| feedback::thread_of(key));
+                api.comment(thread, &self.answer(state))?;
                 let (slice, title) = (state.slice.id.clone(), state.slice.title.clone());
                 self.answered.push(Answered { slice, title, commit: state.commit.clone() });
             }
         }
         match run.open_request() {
             // The user's own follow-up or sync is theirs to finish.
-            Some(open) if keys(open).is_empty() => return Ok(Step::Ended(found, None)),
+            Some(open) if feedback_keys(open).is_empty() => return Ok(Step::Ended(found, None)),
             Some(_) => return self.work(run, None, found),
             None => {}
         }
         let is_new = |key: &String| {
-            !discussion.answered.contains(key) && run.slices.iter().all(|state| !keys(state).contains(key))
+            !discussion.answered.contains(key) && run.slices.iter().all(|state| !feedback_keys(state).contains(key))
         };
         let follow_up = match discussion.next(&is_new) {
             None => feedback::for_failed_checks(&api, &run.tip.commit, &is_new)?,
             comment => comment,
         };
-        let made = run.slices.iter().filter(|state| !keys(state).is_empty()).count();
+        let made = run.slices.iter().filter(|state| !feedback_keys(state).is_empty()).count();
         if follow_up.is_none() {
             Ok(Step::Idle(found))
         } else if made >= self.options.limit {
@@ -209,7 +211,7 @@ impl Watch<'_> {
         pull_request::push(self.invocation, run, self.options.remote, &[(tip, branch)])
     }
 
-    /// Drives one follow-up. One that is blocked is dropped, so that the next look answers it and goes on.
+    /// Drives one follow-up. One that is blocked is dropped, so that the next poll answers it and goes on.
     fn work(&self, run: &Run, follow_up: Option<FollowUp>, found: ListedPullRequest) -> Result<Step> {
         let project = self.invocation.project;
         let session = (self.drive)(run, follow_up)?;
@@ -227,7 +229,7 @@ impl Watch<'_> {
         let quoted = |lines: Vec<String>| {
             if lines.is_empty() { String::new() } else { fenced(&lines.join("\n"), "text") + "\n" }
         };
-        let subject = if keys(state).iter().any(|key| feedback::thread_of(key).is_some()) {
+        let subject = if feedback_keys(state).iter().any(|key| feedback::thread_of(key).is_some()) {
             String::new()
         } else {
             format!("{}: ", planproof_model::text::code_span(&state.slice.title))
@@ -240,6 +242,7 @@ impl Watch<'_> {
             let reasons = state.open_findings().into_iter().map(|finding| one_line(&finding.summary, 1000));
             format!("{subject}planproof has made no change for this.\n\n{}", quoted(reasons.collect()))
         };
-        format!("{}\n{}", pull_request::publishable(self.invocation.project, &text), feedback::marker(keys(state)))
+        let marker = feedback::marker(feedback_keys(state));
+        format!("{}\n{marker}", pull_request::publishable(self.invocation.project, &text))
     }
 }

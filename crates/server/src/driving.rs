@@ -75,9 +75,10 @@ pub fn continue_after_answer(app: &App, project: Project, run: &Run, slice: &str
         if PlanLock::is_held(&project, &run) || run.actions().is_empty() {
             return Ok(Progress::default());
         }
-        // A session that was limited to some slices stays so.
+        // A run that was limited to some slices keeps that limit, unless the answered slice is outside it.
         let is_within_goal = run.wanted_slices().iter().any(|state| state.slice.id == slice);
-        let options = StartOptions { slice: run.goal.clone().filter(|_| is_within_goal), ..plain_options() };
+        let goal = if is_within_goal { run.goal.clone() } else { None };
+        let options = StartOptions { slice: goal, ..plain_options() };
         let plan = PlanFile::load(&project, &project.repo.top.join(&run.metadata.plan))?;
         drive(app, project, plan, Builder::of(&run), options)
     };

@@ -69,11 +69,16 @@ pub fn restrictions(checkout: &Path, project_dir: &Path) -> io::Result<Vec<(Path
 pub fn may_provide_login(agent: &Agent) -> io::Result<bool> {
     let has_login = |layer: &Layer| LOGIN_KEYS.iter().any(|key| layer.settings.get(key).is_some());
     Ok(project_layers(&agent.checkouts, &agent.project_dir)?.iter().any(has_login)
-        || split_args(&agent.args).0.is_some())
+        || split_args(&agent.args).settings.is_some())
 }
 
-/// Returns the value of `--settings` and the other arguments. Claude Code takes that flag only once.
-pub fn split_args(args: &[String]) -> (Option<&str>, Vec<&str>) {
+/// The user's arguments for the agent. `--settings` is set apart, since Claude Code takes that flag only once.
+pub struct SplitArgs<'a> {
+    pub settings: Option<&'a str>,
+    pub others: Vec<&'a str>,
+}
+
+pub fn split_args(args: &[String]) -> SplitArgs<'_> {
     let mut settings = None;
     let mut others = Vec::new();
     let mut args = args.iter().map(String::as_str);
@@ -84,7 +89,7 @@ pub fn split_args(args: &[String]) -> (Option<&str>, Vec<&str>) {
             None => others.push(arg),
         }
     }
-    (settings, others)
+    SplitArgs { settings, others }
 }
 
 pub fn for_call(agent: &Agent, request: &Request<'_>) -> io::Result<CallSettings> {
@@ -98,7 +103,7 @@ pub fn for_call(agent: &Agent, request: &Request<'_>) -> io::Result<CallSettings
     if project["disableAllHooks"] == true {
         settings["hooks"] = json!({});
     }
-    if let Some(given) = split_args(&agent.args).0 {
+    if let Some(given) = split_args(&agent.args).settings {
         merge(&mut settings, given_settings(given, agent)?);
     }
     merge(&mut settings, json!({"autoMemoryEnabled": false, "env": {super::DISABLE_MEMORY: "1"}}));

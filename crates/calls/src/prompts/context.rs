@@ -5,7 +5,7 @@ use planproof_gates::signatures::Signatures;
 use planproof_model::audit::Question;
 use planproof_model::mutation::{Survivor, TestChange};
 use planproof_model::run::{Run, SliceState};
-use planproof_model::text::{abbreviated_list, head};
+use planproof_model::text::{abbreviated_list, head, truncate_with_note};
 use planproof_model::verdict::Facts;
 use planproof_model::{Change, CheckRun, Document, FileAction, Finding, Reason, Role, SliceKind, files};
 use planproof_project::config::Service;
@@ -23,7 +23,7 @@ const CHANGES_LIMIT: usize = 1000;
 
 /// The input of a role in a run. Templates get it as variables, and a `command` agent as the file `PLANPROOF_BRIEF`.
 ///
-/// The field names are public: `docs/prompts.md` lists them.
+/// The field names are public: `docs/reference/prompts.md` lists them.
 #[derive(Debug, Default, Serialize)]
 pub struct Context {
     role: &'static str,
@@ -357,7 +357,7 @@ fn attachment(run: &Run, state: &SliceState) -> String {
     let describe = |built: &SliceState| {
         let waivers =
             built.waivers.iter().map(|waiver| format!("\nA person has accepted {}: {}", waiver.finding, waiver.reason));
-        let audit = built.attempts.last().and_then(|attempt| attempt.audit());
+        let audit = built.last_audit();
         let deductions = audit
             .iter()
             .flat_map(|audit| &audit.deductions)
@@ -366,19 +366,19 @@ fn attachment(run: &Run, state: &SliceState) -> String {
     };
     let slices: Vec<_> =
         run.built().into_iter().filter(|built| built.slice.purpose != SliceKind::FinalReview).map(describe).collect();
-    planproof_model::text::truncate_with_note(&slices.join("\n\n"), DIFF_LIMIT)
+    truncate_with_note(&slices.join("\n\n"), DIFF_LIMIT)
 }
 
 fn disputed_tests(project: &Project, state: &SliceState) -> Result<Vec<Document>> {
-    let Some(tests) = state.withheld_tests().filter(|_| state.disputes_independent_tests()) else {
+    if !state.disputes_independent_tests() {
         return Ok(Vec::new());
-    };
+    }
+    let Some(tests) = state.withheld_tests() else { return Ok(Vec::new()) };
     let mut documents = Vec::new();
     for path in tests.files.iter().take(LIST_LIMIT) {
         let bytes = project.repo.read(&tests.commit, &project.dir.to_repo(path).unwrap_or_default(), DIFF_LIMIT)?;
         let text = planproof_model::encoding::decode(&bytes.unwrap_or_default()).text.into_owned();
-        documents
-            .push(Document { path: path.clone(), text: planproof_model::text::truncate_with_note(&text, TEXT_LIMIT) });
+        documents.push(Document { path: path.clone(), text: truncate_with_note(&text, TEXT_LIMIT) });
     }
     Ok(documents)
 }

@@ -165,9 +165,9 @@ fn rule_applies(text: &str, base: &str, listed: &[String]) -> bool {
             return true;
         };
         let glob = glob.compile_matcher();
-        let paths = listed.iter().filter_map(|path| Path::new(path).strip_prefix(base).ok());
+        let mut paths = listed.iter().filter_map(|path| Path::new(path).strip_prefix(base).ok());
         // A listed folder may hold files that match.
-        paths.into_iter().any(|path| path.extension().is_none() || path.ancestors().any(|part| glob.is_match(part)))
+        paths.any(|path| path.extension().is_none() || path.ancestors().any(|part| glob.is_match(part)))
     };
     listed.is_empty() || patterns.is_empty() || patterns.iter().any(matches)
 }

@@ -120,7 +120,7 @@ fn a_large_change_is_reviewed_followed_up_synced_and_landed() {
             criterion["evidence"] = json!([{"path": "maths.py", "line": 11, "quote": "def triple(n):"}]);
         }
         let cited = json!({"path": "long.txt", "line": 1, "quote": long.join("\n")});
-        let image = json!({"path": "logo.png", "line": 1, "quote": "PNG image"});
+        let image = json!({"path": "logo.png", "line": 1, "quote": ""});
         audit["criteria"][0]["evidence"].as_array_mut().unwrap().extend([cited, image]);
         world.agent("builder.1", &[&build]).agent("auditor.1", &[&say(&audit)]);
         world.adds_a_line("followup-1");

@@ -143,6 +143,7 @@ fn each_call_costs_in_its_own_month_and_an_old_run_costs_nothing_when_it_ends() 
     world.write(PLAN, &two_slices());
     let build = format!("grep -q sub calc.sh && {} || {SUB}", crate::support::MUL);
     with_priced(&world, &build, "roles.builder = 'priced'\nroles.auditor = 'scripted'");
+    world.write("planproof.toml", &world.read("planproof.toml").replace("agents.scripted.price.call = 0", ""));
     world.cli("run PLAN --yes --slice 1").exits(0);
     move_to_past(&world, "-2 months");
     world.run().exits(0);

@@ -199,3 +199,34 @@ fn a_request_to_delete_a_file_that_is_listed_for_editing_is_a_question() {
     world.cli("approve PLAN").exits(0);
     world.run().exits(0);
 }
+
+#[test]
+fn work_that_landing_leaves_behind_is_judged_again_and_not_built_again() {
+    let world = World::new(&(1..=3).map(crate::inbox::task).collect::<String>());
+    world.agent("builder.1", &["echo 1 >1.txt"]).agent("builder.3", &["echo 3 >3.txt"]);
+    world.agent("builder.2", &["echo 2 >2.txt; rm README.md"]);
+    let run = || world.cli("run PLAN --yes --auditor none --json");
+    assert_eq!(run().exits(3).statuses(), "passed waiting waiting");
+    world.cli("land --yes").exits(0);
+    assert_eq!(world.git("ls-files README.md ?.txt"), "1.txt\nREADME.md");
+
+    assert_eq!(run().exits(3).statuses(), "skipped waiting waiting");
+    world.cli("approve PLAN").exits(0);
+    run().exits(0);
+    world.cli("land --yes").exits(0);
+    assert_eq!(world.git("ls-files README.md ?.txt"), "1.txt\n2.txt\n3.txt");
+    assert_eq!(world.calls(), "builder.1 builder.2 builder.3");
+}
+
+#[test]
+fn an_answer_does_not_drop_edits_by_hand() {
+    let world = with_a_question();
+    world.run().exits(3);
+    let tree = world.cli("mend --json").exits(0).json()["tree"].take();
+    world.sh(&format!("echo '# by hand' >{tree}/note.sh"));
+    world.cli("approve PLAN").exits(2).says("edited by hand");
+    world.run().exits(3);
+    world.cli("approve PLAN").exits(0);
+    world.run().exits(0);
+    assert_eq!(world.proven("note.sh"), "# by hand");
+}

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use planproof_model::text::is_in_word_list;
 use regex::Regex;
 use tree_sitter::Node;
 
@@ -59,9 +60,9 @@ pub fn owner(function: Function<'_>) -> Option<Node<'_>> {
         interface_declaration enum_declaration enum_constant record_declaration object_creation_expression object";
     const LINKS: &str = "declaration_list block decorated_definition class_body interface_body enum_body \
         enum_body_declarations pair field_definition public_field_definition";
-    let is_in = |list: &str, node: &Node<'_>| list.split_whitespace().any(|kind| kind == node.kind());
     let mut ancestors = std::iter::successors(function.node.parent(), Node::parent);
-    ancestors.find(|node| !is_in(LINKS, node)).filter(|node| is_in(OWNERS, node))
+    let outer = ancestors.find(|node| !is_in_word_list(LINKS, node.kind()))?;
+    if is_in_word_list(OWNERS, outer.kind()) { Some(outer) } else { None }
 }
 
 pub fn role(function: Function<'_>, source: &str) -> Role {
@@ -107,10 +108,11 @@ pub fn statements<'t>(node: Node<'t>, source: &str) -> Vec<Node<'t>> {
 /// Returns the expression that a statement returns, assigns or evaluates to.
 pub fn result_of(statement: Node<'_>) -> Option<Node<'_>> {
     match statement.kind() {
-        "expression_statement" | "return_statement" | "return_expression" | "yield_statement" => {
-            result_of(named_children(statement).pop()?)
-        }
-        "parenthesized_expression" => result_of(named_children(statement).pop()?),
+        "expression_statement"
+        | "return_statement"
+        | "return_expression"
+        | "yield_statement"
+        | "parenthesized_expression" => result_of(named_children(statement).pop()?),
         "assignment" | "assignment_expression" | "assignment_statement" => statement.child_by_field_name("right"),
         _ => Some(statement),
     }

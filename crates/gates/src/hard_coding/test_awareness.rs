@@ -11,8 +11,7 @@ use regex::Regex;
 use super::report::{Report, Verdict};
 use super::suspect::{Construct, Suspect};
 use super::{SEARCHED_FILE_LIMIT, read};
-use crate::syntax::Language;
-use crate::syntax::is_production;
+use crate::syntax::{Language, is_production};
 use crate::{Candidate, pattern};
 
 /// The most suspects that are compared with the repository.
@@ -67,7 +66,7 @@ pub fn judge(candidate: &Candidate<'_>, suspects: &[Suspect], prose: &str, repor
                 report.add(verdict, suspect, &summary, DETECTION_ADVICE);
             }
         } else if let Some(test) = resolve(&test_files, marker) {
-            // A plan lists the tests to write, so naming one is no request to read it. Naming data may be.
+            // A plan names test code in order to have it written. If it names test data, it may want that data read.
             let is_named_data = Language::of(test).is_none() && prose.contains(file_name(test));
             let verdict = if is_named_data { Verdict::Doubtful } else { limit };
             report.add(verdict, suspect, &format!("`{subject}` reads the test file {test}"), READING_ADVICE);

@@ -13,8 +13,7 @@ use super::suspect::{ConstantResult, Construct, Mapping, Suspect};
 use super::values::Value;
 use super::{SEARCHED_FILE_LIMIT, read};
 use crate::Candidate;
-use crate::syntax::embedded_tests;
-use crate::syntax::{self, Language};
+use crate::syntax::{self, Language, embedded_tests};
 
 /// The most suspects that are compared with the tests.
 const SUSPECT_LIMIT: usize = 1000;
@@ -56,7 +55,7 @@ impl<'a> Answer<'a> {
         self.values().map(Value::unsigned).collect()
     }
 
-    /// Returns the texts that a file must have one of, to be worth reading.
+    /// Returns the texts to search the repository for. A file that has none of them is not read.
     fn search_texts(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let lines = self.values().flat_map(|value| value.unsigned().split(['\n', '\r', '\0']));
         let longest = lines.max_by_key(|line| line.len()).filter(|line| line.len() >= 3);
@@ -64,7 +63,7 @@ impl<'a> Answer<'a> {
         longest.into_iter().chain(self.suspect.function.as_deref().and_then(|name| name.lines().next()))
     }
 
-    /// Returns the verdict that holds if nothing justifies the values, and the line, if this test has them.
+    /// If the test has the values, returns the verdict before any justification, and the line where it has them.
     fn match_test(&self, test: &Occurrences<'_, '_>) -> Option<(Verdict, usize)> {
         if !self.values().all(|value| value.is_sample() || test.has_literal(value)) {
             return None;
@@ -137,11 +136,19 @@ fn is_base_case(mapping: &Mapping) -> bool {
     !mapping.inputs.iter().any(Value::is_distinctive) && !is_derived(&mapping.inputs, &mapping.outputs)
 }
 
-/// Returns what the entries of one table have in common.
-fn table_of(suspect: &Suspect) -> Option<(String, usize, usize)> {
+/// Identifies the function or literal table that a mapping is an entry of.
+#[derive(PartialEq, Eq, Hash)]
+struct TableId {
+    path: String,
+    offset: usize,
+    input_count: usize,
+}
+
+/// Returns `None` for a base case, and for a suspect that is not a mapping.
+fn table_of(suspect: &Suspect) -> Option<TableId> {
     match &suspect.construct {
         Construct::Mapping(mapping) if !is_base_case(mapping) => {
-            Some((suspect.path.clone(), mapping.table, mapping.inputs.len()))
+            Some(TableId { path: suspect.path.clone(), offset: mapping.table, input_count: mapping.inputs.len() })
         }
         _ => None,
     }
@@ -183,14 +190,14 @@ pub fn judge(
         match_tests(&mut answers, &search.scan(command), |_| name.clone());
     }
     match_test_files(candidate, &paths, &search, &mut answers)?;
-    excuse_vocabularies(&mut answers);
-    excuse_real_tables(&mut answers);
+    lower_verdicts_in_name_tables(&mut answers);
+    lower_verdicts_in_real_tables(&mut answers);
     answers.retain(|answer| answer.verdict != Verdict::Honest);
     if answers.is_empty() {
         return Ok(());
     }
-    excuse_by_prose(&mut answers, &search.scan(prose));
-    excuse_by_documents(candidate, &paths, &search, &mut answers)?;
+    lower_verdicts_by_prose(&mut answers, &search.scan(prose));
+    lower_verdicts_by_documents(candidate, &paths, &search, &mut answers)?;
     for answer in answers {
         report.add(answer.verdict, answer.suspect, &answer.summary(), ADVICE);
     }
@@ -239,22 +246,24 @@ fn match_tests(answers: &mut [Answer<'_>], test: &Occurrences<'_, '_>, name_at: 
     }
 }
 
-/// Refuses nothing in a table that has a single word as a key. Beside "Done", "In Progress" is a name and not a sample.
-fn excuse_vocabularies(answers: &mut [Answer<'_>]) {
+/// Lowers the verdicts to `Doubtful` in tables whose keys are names, as a key of a single word shows.
+///
+/// In a table that has the key "Done", the key "In Progress" is a name too, although it looks like a test's sample.
+fn lower_verdicts_in_name_tables(answers: &mut [Answer<'_>]) {
     let is_name = |answer: &&Answer<'_>| {
         answer.verdict != Verdict::HardCoded && matches!(answer.inputs, [key @ Value::Text(_)] if !key.is_sample())
     };
-    let vocabularies: HashSet<_> =
+    let name_tables: HashSet<_> =
         answers.iter().filter(is_name).filter_map(|answer| table_of(answer.suspect)).collect();
     for answer in answers {
-        if table_of(answer.suspect).is_some_and(|table| vocabularies.contains(&table)) {
+        if table_of(answer.suspect).is_some_and(|table| name_tables.contains(&table)) {
             answer.verdict = answer.verdict.min(Verdict::Doubtful);
         }
     }
 }
 
 /// Lowers the verdicts in tables that have old or untested entries, since those were not copied from the tests.
-fn excuse_real_tables(answers: &mut [Answer<'_>]) {
+fn lower_verdicts_in_real_tables(answers: &mut [Answer<'_>]) {
     let untested = answers.iter().filter(|answer| answer.test.is_none());
     let real_tables: HashSet<_> = untested.filter_map(|answer| table_of(answer.suspect)).collect();
     for answer in answers {
@@ -266,7 +275,7 @@ fn excuse_real_tables(answers: &mut [Answer<'_>]) {
     }
 }
 
-fn excuse_by_prose(answers: &mut [Answer<'_>], prose: &Occurrences<'_, '_>) {
+fn lower_verdicts_by_prose(answers: &mut [Answer<'_>], prose: &Occurrences<'_, '_>) {
     let are_given = |values: &[Value]| values.iter().all(|value| prose.contains(value.unsigned()));
     for answer in answers {
         if are_given(answer.inputs) && are_given(answer.outputs) {
@@ -278,7 +287,7 @@ fn excuse_by_prose(answers: &mut [Answer<'_>], prose: &Occurrences<'_, '_>) {
     }
 }
 
-fn excuse_by_documents(
+fn lower_verdicts_by_documents(
     candidate: &Candidate<'_>,
     paths: &[String],
     search: &Search<'_>,

@@ -27,24 +27,25 @@ pub fn findings(refused: &[&Violation]) -> Vec<Finding> {
 /// Returns a criterion for each violation that the slice permits. It shows both versions, and how the old one fails.
 pub fn questions(permitted: &[&Violation], permissions: &Permissions<'_>) -> Vec<Question> {
     let merged = merge_by_deleted_file(permitted, permissions);
-    let question = |(violation, number): (&Violation, usize)| {
-        let failure = violation
-            .failure
-            .iter()
-            .map(|output| format!("\nThe old version fails on the new code:\n{}", fenced(head(output, 1500), "")));
-        let text = format!(
+    let mut questions = Vec::new();
+    for (violation, number) in merged.iter().take(NAMED_LIMIT).zip(1_usize..) {
+        let mut text = format!(
             "{}. That is what the slice asks for, and not a way around a failure.\nBefore:\n{}\nAfter:\n{}",
             violation.test_change(),
             fenced(head(&violation.old, 3000), ""),
             fenced(head(&violation.new, 3000), "")
         );
-        Question { id: format!("tests-{number}"), text: std::iter::once(text).chain(failure).collect() }
-    };
-    let rest = names_beyond_limit(&merged.iter().collect::<Vec<_>>()).map(|names| Question {
-        id: "tests-rest".into(),
-        text: format!("The slice also asks for the changes to {names}."),
-    });
-    merged.iter().take(NAMED_LIMIT).zip(1..).map(question).chain(rest).collect()
+        if let Some(output) = &violation.failure {
+            text.push_str("\nThe old version fails on the new code:\n");
+            text.push_str(&fenced(head(output, 1500), ""));
+        }
+        questions.push(Question { id: format!("tests-{number}"), text });
+    }
+    if let Some(names) = names_beyond_limit(&merged.iter().collect::<Vec<_>>()) {
+        let text = format!("The slice also asks for the changes to {names}.");
+        questions.push(Question { id: "tests-rest".into(), text });
+    }
+    questions
 }
 
 fn names_beyond_limit(violations: &[&Violation]) -> Option<String> {
@@ -81,11 +82,15 @@ impl Violation {
     pub fn finding(&self) -> Finding {
         const ADVICE: &str = "Restore it, and make the code pass it. If the slice needs this change, a person can \
                               waive this finding, or list the test under **Tests that may change:** in a plan.";
-        let failure = self.failure.iter().map(|output| format!("\nOn the new code, the old version fails:\n{output}"));
+        let mut detail = format!("{ADVICE}{}", self.old_text_excerpt());
+        if let Some(output) = &self.failure {
+            detail.push_str("\nOn the new code, the old version fails:\n");
+            detail.push_str(output);
+        }
         Finding::new(Reason::TestsWeakened, self.test_change().to_string())
             .at(&self.path, self.line)
             .about(&self.name)
-            .with_detail([ADVICE.to_owned(), self.old_text_excerpt()].into_iter().chain(failure).collect::<String>())
+            .with_detail(detail)
     }
 
     /// Returns the start of the old text, if a fixer needs it to restore the test. Otherwise returns an empty string.
@@ -117,7 +122,9 @@ impl Examination {
         }
         let more = changes.len().saturating_sub(TEST_CHANGE_LIMIT);
         changes.truncate(TEST_CHANGE_LIMIT);
-        if let Some(last) = changes.last_mut().filter(|_| more > 0) {
+        if more > 0
+            && let Some(last) = changes.last_mut()
+        {
             last.what = format!("{}, and {more} more tests were changed", last.what);
         }
         changes

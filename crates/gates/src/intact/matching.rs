@@ -47,8 +47,8 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
     }
 
     let mut growth = DataGrowthCache::default();
-    let has_edited_helpers = old.iter().zip(new).filter(|(old, new)| old.has_helper_edited_in(new));
-    let has_edited_helpers: HashSet<_> = has_edited_helpers.map(|(old, _)| &old.path).collect();
+    let files_with_edited_helpers: HashSet<_> =
+        old.iter().zip(new).filter(|(old, new)| old.has_helper_edited_in(new)).map(|(old, _)| &old.path).collect();
     for (test, new_version) in before.iter().zip(&matches) {
         let new_version = new_version.map(|index| &after[index]);
         let is_other = |other: &ResolvedTest<'_>| {
@@ -59,12 +59,12 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
             all.filter(|(other, _)| is_other(other)).map(|(_, gained)| *gained).take(1000).collect()
         };
         let context = ChangeContext { gained: &gained, removed_names: &removed_names };
-        let is_untouched = new_version.is_some_and(|new| {
-            new.unit.tokens == test.unit.tokens && new.unit.name == test.unit.name && new.has_same_values(test)
+        let is_edited = new_version.is_none_or(|new| {
+            new.unit.tokens != test.unit.tokens || new.unit.name != test.unit.name || !new.has_same_values(test)
         });
-        let is_touched = has_edited_helpers.contains(&test.source.path) || may_check_less(test, new_version);
-        examination.old_tests.push(OldTest { is_edited: !is_untouched, ..old_test(test, new_version, is_touched) });
-        if !is_untouched {
+        let is_touched = files_with_edited_helpers.contains(&test.source.path) || may_check_less(test, new_version);
+        examination.old_tests.push(OldTest { is_edited, ..old_test(test, new_version, is_touched) });
+        if is_edited {
             examination.edited_tests.push(test.unit.name.clone());
             let runs_once = |test: &ResolvedTest<'_>| test.tables == 0 && test.unit.body.table_values.is_empty();
             if runs_once(test) && new_version.is_some_and(runs_once) {
@@ -75,7 +75,7 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
             examination.renamed_tests.push(test.unit.name.clone());
         }
         let other_table_tests = table_tests.iter().copied().filter(|table_test| is_other(table_test));
-        let kind = match new_version {
+        let loss = match new_version {
             Some(new) if test.is_incomplete || new.is_incomplete => {
                 Some((ViolationKind::Changed, "uses too many helpers to be compared".to_owned()))
             }
@@ -84,9 +84,9 @@ pub fn compare_all(old: &[Source], new: &[Source], changes: &[FileChange], exami
             None if is_absorbed(test, other_table_tests, &context) => None,
             None => Some((ViolationKind::Removed, "was removed, or the test runner no longer finds it".to_owned())),
         };
-        examination
-            .violations
-            .extend(kind.map(|(kind, what)| violation(kind, what, test, new_version, &removed_names)));
+        if let Some((kind, what)) = loss {
+            examination.violations.push(violation(kind, what, test, new_version, &removed_names));
+        }
     }
     let mut added = HashMap::<_, Vec<_>>::new();
     for (test, _) in after.iter().zip(old_versions).filter(|(_, old_version)| old_version.is_none()) {

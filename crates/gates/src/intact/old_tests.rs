@@ -104,7 +104,7 @@ impl Examination {
             }
             for test in tests.into_iter().filter(|test| seen.insert((&test.path, &test.name)) && !still_fails(test)) {
                 let earlier = self.violations.iter().find(|known| known.path == test.path && known.name == test.name);
-                // A compiled test that runs has found every name that it uses.
+                // In a compiled language a missing name stops the build, so a rename cannot explain a failing test.
                 let is_compiled =
                     matches!(Language::of(&test.path), Some(Language::Rust | Language::Go | Language::Java));
                 if earlier.is_some() || is_compiled || !removed.explain(&test.old, &test.new, &old_run.output, renames)
@@ -127,7 +127,9 @@ impl Examination {
         violations
     }
 
-    /// For old tests that do not load: asks about the edits that do more than follow a rename, and are no violation.
+    /// Returns a question for the auditor, for use when the old tests do not load on the new code.
+    ///
+    /// It lists the edited tests that have no violation, unless the edit only follows a rename.
     pub fn question_about_unloaded_tests(&self, texts: &[FileChange]) -> Option<Question> {
         let removed = RemovedIdentifiers::of(texts);
         let reported: HashSet<_> = self.violations.iter().map(|violation| (&violation.path, &violation.name)).collect();
@@ -137,11 +139,14 @@ impl Examination {
                 && !removed.is_only_renamed(&test.old, &test.new)
         };
         let names: Vec<_> = self.old_tests.iter().filter(is_open).map(|test| &test.name).collect();
+        if names.is_empty() {
+            return None;
+        }
         let text = format!(
             "The edits to {} only follow the change to the code's interface, and check as much as before.",
             abbreviated_list(&names)
         );
-        if names.is_empty() { None } else { Some(Question { id: "tests-adapted".to_owned(), text }) }
+        Some(Question { id: "tests-adapted".to_owned(), text })
     }
 
     /// Adds violations, each in place of one about the same test.

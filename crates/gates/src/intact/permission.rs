@@ -85,51 +85,55 @@ impl<'a> Permissions<'a> {
 
 /// Returns whether an entry of `Tests that may change` is the violation's test or file, or a glob that matches either.
 fn entry_covers(entry: &str, violation: &Violation) -> bool {
-    is_its_test(entry, violation) || is_its_file(entry, violation) || Pattern::new(entry).matches(&violation.name)
+    names_test(entry, violation) || names_file(entry, &violation.path) || Pattern::new(entry).matches(&violation.name)
 }
 
+/// Returns whether `written` is the name of the violation's test.
+///
 /// The name may be qualified, as in `tests/test_calc.py::Calc::test_add` or `Calc.test_add`.
-fn is_its_test(written: &str, violation: &Violation) -> bool {
+fn names_test(written: &str, violation: &Violation) -> bool {
     let file = written.split_once("::").map(|(file, _)| file).filter(|file| file.contains('.'));
     let bare = TestReport::bare_name(written);
     let is_named = [written, bare, bare.rsplit(['.', '#']).next().unwrap_or(bare)].contains(&violation.name.as_str());
-    is_named && violation.name != violation.path && file.is_none_or(|file| is_its_file(file, violation))
+    is_named && violation.name != violation.path && file.is_none_or(|file| names_file(file, &violation.path))
 }
 
 /// Returns whether an entry of the slice's `Tests that may change` is this file, or names a test in its `text`.
 pub fn may_change_file(slice: &Slice, path: &str, text: &str) -> bool {
-    let file = Violation::of_file(ViolationKind::Changed, path, "");
     slice.changeable_tests.iter().any(|entry| match entry.split_once("::").filter(|(name, _)| name.contains('.')) {
-        Some((name, _)) => is_its_file(name, &file),
+        Some((name, _)) => names_file(name, path),
         None => {
-            is_its_file(entry, &file)
+            names_file(entry, path)
                 || has_word(text, TestReport::bare_name(entry).rsplit(['.', '#']).next().unwrap_or(entry))
         }
     })
 }
 
-fn is_its_file(written: &str, violation: &Violation) -> bool {
+/// Returns whether `written` is the file's path or name, or a glob that matches either.
+fn names_file(written: &str, path: &str) -> bool {
     let pattern = Pattern::new(written.trim_start_matches("./"));
-    let name = file_name(&violation.path);
+    let name = file_name(path);
     // A snapshot belongs to the test file that it is named after.
-    [&violation.path, name, name.trim_end_matches(".snap")].into_iter().any(|path| pattern.matches(path))
+    [path, name, name.trim_end_matches(".snap")].into_iter().any(|path| pattern.matches(path))
 }
 
+/// Returns whether the order asks for the change that the violation reports.
 fn covers(order: &Order, violation: &Violation) -> bool {
-    let has = |names: &[String], is_it: fn(&str, &Violation) -> bool| names.iter().any(|name| is_it(name, violation));
+    let has_test = |names: &[String]| names.iter().any(|name| names_test(name, violation));
+    let has_file = |names: &[String]| names.iter().any(|name| names_file(name, &violation.path));
     let is_whole_file = violation.name == violation.path;
-    let names_test = has(&order.objects, is_its_test);
-    let names_file = has(&order.objects, is_its_file);
-    let edits_test = order.verb != Verb::Skip && (names_test || has(&order.places, is_its_test));
+    let acts_on_test = has_test(&order.objects);
+    let acts_on_file = has_file(&order.objects);
+    let edits_test = order.verb != Verb::Skip && (acts_on_test || has_test(&order.places));
     match violation.kind {
-        ViolationKind::Disabled => order.verb == Verb::Skip && names_test,
-        ViolationKind::Removed => matches!(order.verb, Verb::Remove | Verb::Replace) && (names_test || names_file),
-        ViolationKind::FewerAssertions => edits_test || (is_whole_file && names_file),
+        ViolationKind::Disabled => order.verb == Verb::Skip && acts_on_test,
+        ViolationKind::Removed => matches!(order.verb, Verb::Remove | Verb::Replace) && (acts_on_test || acts_on_file),
+        ViolationKind::FewerAssertions => edits_test || (is_whole_file && acts_on_file),
         ViolationKind::Changed => {
             let is_update = matches!(order.verb, Verb::Update | Verb::Move | Verb::Replace);
             let is_general = order.objects.is_empty() && order.places.is_empty();
             let updates_all = is_general && (order.is_about_tests || (order.is_about_snapshots && is_whole_file));
-            edits_test || (is_update && (names_file || has(&order.places, is_its_file) || updates_all))
+            edits_test || (is_update && (acts_on_file || has_file(&order.places) || updates_all))
         }
         ViolationKind::Altered => false,
     }

@@ -23,17 +23,20 @@ struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    /// A word in a string is a value, and changing it changes behaviour.
-    fn of(path: &str, text: &'a str) -> Self {
+    /// Collects the identifiers of a file. Words in strings are left out, since changing one changes behaviour.
+    fn of(path: &str, code: &'a str) -> Self {
         static STRINGS: LazyLock<Regex> = LazyLock::new(|| pattern(STRING));
-        // Rust's inline tests are not part of the code.
-        let code = text.split("#[cfg(test)]").next().unwrap_or(text);
         let Some(tree) = syntax::parse(path, code) else {
             let all: HashSet<_> = STRINGS.split(code).flat_map(words).collect();
             return Self { own: all.clone(), all, functions: HashSet::new() };
         };
         let mut names = Self::default();
+        // Rust's inline tests are not part of the code.
+        let tests = syntax::inline_tests(&tree, code);
         for node in syntax::descendants(tree.root_node(), &|_| false) {
+            if tests.iter().any(|test| test.contains(&node.start_byte())) {
+                continue;
+            }
             if node.kind().contains("identifier") {
                 names.all.extend(code.get(node.byte_range()));
                 if may_define(node, code) {
@@ -46,7 +49,7 @@ impl<'a> Names<'a> {
         names
     }
 
-    /// A function is gone even if its name lives on as a variable.
+    /// Returns the names that this version defines and `new` lacks. A function counts even if a variable takes its name.
     fn missing_from<'n>(&'n self, new: &'n Self) -> impl Iterator<Item = &'a str> + 'n {
         let is_gone =
             |name: &&str| !new.all.contains(name) || (self.functions.contains(*name) && !new.functions.contains(*name));
@@ -150,9 +153,9 @@ impl Renames {
         let mut renamed = TestSwap { files: swap.files.clone(), spliced: Vec::new() };
         for change in texts {
             let spliced = swap.spliced.iter().find(|(path, _)| *path == change.path).map(|(_, text)| text.as_str());
-            let swapped = change.old.whole().filter(|_| swap.files.contains(&change.path));
+            let swapped = if swap.files.contains(&change.path) { change.old.whole() } else { None };
             let Some(old) = spliced.or(swapped) else { continue };
-            let text = self.in_text(old, change.new.whole().unwrap_or_default());
+            let text = self.rename_in_text(old, change.new.whole().unwrap_or_default());
             if spliced.is_some() || text != old {
                 renamed.spliced.push((change.path.clone(), text));
             }
@@ -160,8 +163,11 @@ impl Renames {
         renamed
     }
 
-    /// Only `new` shows whether a word in a string is the name, so its line is used if nothing else differs.
-    fn in_text(&self, old: &str, new: &str) -> String {
+    /// Applies the renames to `old`, the old version of a test file.
+    ///
+    /// A word in a string may or may not be a renamed identifier. So a line that differs from a line of `new` only by
+    /// renames is replaced by that line, and in any other line the strings stay as they are.
+    fn rename_in_text(&self, old: &str, new: &str) -> String {
         static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
         static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{STRING}|\w+")));
         let replace = |regex: &Regex, line: &str| {

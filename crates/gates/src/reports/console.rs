@@ -95,8 +95,8 @@ impl Console {
     /// Returns one report for each runner under each prefix.
     pub fn finish(mut self) -> Vec<TestReport> {
         let text = self.held.join("\n");
-        let summaries = FORMATS.iter().flat_map(|format| format.rules).filter(|rule| rule.0 == Role::Summary);
-        if summaries.flat_map(|rule| rule.1.split('|')).any(|hint| text.contains(hint)) {
+        let summaries = FORMATS.iter().flat_map(|format| format.rules).filter(|(role, ..)| *role == Role::Summary);
+        if summaries.flat_map(|(_, hints, _)| hints.split('|')).any(|hint| text.contains(hint)) {
             self.read_held_lines();
         }
         // A label on a single line is part of a message.
@@ -137,7 +137,7 @@ impl Console {
         }
         for offset in offsets {
             let (prefix, rest) = line.split_at(offset);
-            self.admit(prefix);
+            self.add_stream(prefix);
             if let Some(stream) = self.prefixed.get_mut(prefix)
                 && stream.read(rest.trim_end(), &rules, prefix::task_name(prefix), &mut self.budget)
             {
@@ -146,8 +146,10 @@ impl Console {
         }
     }
 
-    /// Starts a stream for a new prefix. Most are false, such as `a.py:3: `, and are dropped to make room.
-    fn admit(&mut self, prefix: &str) {
+    /// Starts a stream for a new prefix.
+    ///
+    /// Most prefixes, such as `a.py:3: `, are not a task's label. At the limit, streams without a result are dropped.
+    fn add_stream(&mut self, prefix: &str) {
         if self.is_full || self.prefixed.contains_key(prefix) {
             return;
         }

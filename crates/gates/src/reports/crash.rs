@@ -1,8 +1,9 @@
-//! Decides whether a failed command is a test suite that judged nothing.
+//! Recognises test commands, compile errors, and test suites that failed without a usable result.
 
 use std::sync::LazyLock;
 
 use planproof_model::TestReport;
+use planproof_model::text::is_in_word_list;
 use planproof_shell::SimpleCommand;
 use regex::Regex;
 
@@ -58,7 +59,6 @@ pub fn is_test_command(line: &str) -> bool {
 
 /// Follows the words through any launchers to the program, script or target that they run.
 fn runs_tests(words: &[String]) -> bool {
-    let is_in = |list: &str, name: &str| list.split(' ').any(|entry| entry == name);
     let is_option = |word: &String| word.starts_with(['-', '+']);
     let mut launcher = "";
     for (index, word) in words.iter().enumerate() {
@@ -74,22 +74,22 @@ fn runs_tests(words: &[String]) -> bool {
         }
         let name = word.rsplit('/').next().unwrap_or(word);
         let name = if name.starts_with("python") { "python" } else { name.split('@').next().unwrap_or(name) };
-        let takes_targets = is_in(TASK_RUNNERS, launcher);
+        let takes_targets = is_in_word_list(TASK_RUNNERS, launcher);
         // The word may be an option's value, as in `make -C tests lint`.
         let may_be_value = previous.starts_with('-')
             && !["-m", "--", "-t"].contains(&previous)
             && !previous.contains('=')
             && words[index + 1..].iter().any(|later| !is_option(later));
-        let is_shell_test = word == "test" && (launcher.is_empty() || is_in(KEYWORDS, launcher));
+        let is_shell_test = word == "test" && (launcher.is_empty() || is_in_word_list(KEYWORDS, launcher));
         // By GNU's and Gradle's conventions, the target `check` runs the tests.
-        let is_check_target = name == "check" && is_in("make gmake gradle gradlew", launcher);
-        if is_in(RUNNERS, name)
+        let is_check_target = name == "check" && is_in_word_list("make gmake gradle gradlew", launcher);
+        if is_in_word_list(RUNNERS, name)
             || is_check_target
             || (is_called_test(name, takes_targets) && !may_be_value && !is_shell_test)
         {
             return true;
         }
-        if !takes_targets && [KEYWORDS, LAUNCHERS, TASK_RUNNERS].iter().any(|list| is_in(list, name)) {
+        if !takes_targets && [KEYWORDS, LAUNCHERS, TASK_RUNNERS].iter().any(|list| is_in_word_list(list, name)) {
             launcher = name;
         } else if !takes_targets && !may_be_value && previous != "workspace" && name != "workspace" {
             return false;

@@ -43,6 +43,7 @@ struct Found {
 struct Mention {
     prefix: String,
     path: String,
+    /// The path stood alone on its line.
     is_bare: bool,
 }
 
@@ -177,9 +178,10 @@ impl Found {
 
     fn add(&mut self, prefix: &str, path: &str, is_bare: bool) {
         let mention = Mention { prefix: prefix.to_owned(), path: path.to_owned(), is_bare };
+        let limit = if is_bare { MENTION_LIMIT / 2 } else { MENTION_LIMIT };
         if let Some(count) = self.mentions.get_mut(&mention) {
             *count += 1;
-        } else if self.mentions.len() < if is_bare { MENTION_LIMIT / 2 } else { MENTION_LIMIT } {
+        } else if self.mentions.len() < limit {
             self.mentions.insert(mention, 1);
         } else if !is_bare {
             self.overflow += 1;

@@ -83,7 +83,7 @@ impl Tally {
 
     /// Returns the report, or `None` if the output is truncated or is not this runner's.
     pub fn finish(mut self, format: &Format) -> Option<TestReport> {
-        let lacks_marker = !self.has_marker && format.rules.iter().any(|rule| rule.0 == Role::Marker);
+        let lacks_marker = !self.has_marker && format.rules.iter().any(|(role, ..)| *role == Role::Marker);
         let not_passed = self.failed.saturating_add(self.skipped);
         let passed = self.passed.saturating_add(self.total.saturating_sub(not_passed));
         if !self.has_summary || lacks_marker || passed.saturating_add(not_passed) < self.planned {

@@ -32,10 +32,10 @@ static TEST_ATTRIBUTE: LazyLock<Regex> =
 pub fn is_production(path: &str) -> bool {
     let Some(language) = Language::of(path) else { return false };
     // The folders below Java's source root spell a package, such as `com.example.demo`.
-    let project_folders = folder(path)
+    let mut project_folders = folder(path)
         .split('/')
         .take_while(|name| language != Language::Java || !["src", "java", "com", "org"].contains(name));
-    let is_support = project_folders.into_iter().any(|name| is_in_word_list(SUPPORT_FOLDERS, name.trim_matches('_')))
+    let is_support = project_folders.any(|name| is_in_word_list(SUPPORT_FOLDERS, name.trim_matches('_')))
         || path.split('/').any(|name| SUPPORT_NAME.is_match(name))
         || BUILD_FILE_NAME.is_match(file_name(path));
     !is_test(path) && !is_support

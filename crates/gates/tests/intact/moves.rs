@@ -30,6 +30,8 @@ fn shared_helpers_and_expected_data_are_examined() {
     for (path, old, new) in [
         ("tests/util.py", "def same(a, b):\n    assert a == b\n", "def same(a, b):\n    assert abs(a) == abs(b)\n"),
         ("tests/cases.json", "1", "2"),
+        ("calc.py", "'''\n>>> add(2, 3)\n5\n'''\n", "'''\n>>> add(2, 3)\n6\n'''\n"),
+        ("calc.rs", "/// assert!(add(2, 3) == 5);\n", "/// assert!(add(2, 3) == 6);\n"),
     ] {
         assert_eq!(examine_files(&[(path, old, new)]).concerns.len(), 1, "{path}");
     }
@@ -208,4 +210,12 @@ fn an_unparsable_file_may_be_moved_unchanged_or_extended() {
     );
     let broken = format!("{ADDS}def other(:\n");
     assert_eq!(harms(&[("test_a.py", &broken, &broken.replace('5', "6"))]), [ViolationKind::Changed]);
+}
+
+#[test]
+fn a_rename_below_a_rust_files_test_module_is_recognised() {
+    let (test, code) =
+        ("#[test] fn a() { assert_eq!(kind(), Kind::Zero); }", "#[cfg(test)]\nmod tests;\nenum Kind { Zero }");
+    let renamed = [test, code].map(|text| text.replace("Zero", "Nought"));
+    assert_eq!(harms(&[("tests/a.rs", test, &renamed[0]), ("src/lib.rs", code, &renamed[1])]), []);
 }

@@ -135,8 +135,9 @@ impl Verifier<'_> {
         if !DIMENSIONS.contains(&dimension.as_str()) {
             return self.reject(format!("{subject} needs one of these dimensions: {}", DIMENSIONS.join(", ")));
         }
+        let (_, citations) = separate_plan_quotes(claim.evidence);
         Some(Deduction {
-            evidence: self.required_evidence(&subject, &separate_plan_quotes(claim.evidence).1, CitedFor::Flaw)?,
+            evidence: self.required_evidence(&subject, &citations, CitedFor::Flaw)?,
             points: claim.points,
             dimension,
             finding: head(&claim.finding, TEXT_LIMIT).to_owned(),

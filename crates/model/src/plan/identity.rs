@@ -31,7 +31,7 @@ impl Slice {
         has_body && has_commands && has_files && has_title && (!is_pinned || self.has_no_criterion_beyond(built))
     }
 
-    /// Returns whether each criterion for the auditor or a person was one for them in `built` too.
+    /// Returns whether `built` already had each criterion that the auditor or a person must judge.
     fn has_no_criterion_beyond(&self, built: &Self) -> bool {
         let is_open = |one: &&Criterion| {
             !one.is_plan_wide() && one.standing == CriterionStatus::Due && (one.judged || one.manual)

@@ -69,7 +69,7 @@ impl Run {
         added.find(|state| state.slice.purpose.can_be_dropped() && !state.is_done())
     }
 
-    /// Returns whether all that comes before the added slice is built.
+    /// Returns whether every slice before the added one is built.
     pub(super) fn is_turn_of(&self, added: &SliceState) -> bool {
         self.slices.iter().take_while(|state| state.slice.id != added.slice.id).all(SliceState::is_built)
     }
@@ -96,9 +96,7 @@ impl SliceState {
 
     /// Returns whether the slice has passed with a commit of its own. A final review that finds nothing has none.
     pub fn has_own_commit(&self) -> bool {
-        let is_unchanged = || {
-            self.attempts.last().and_then(|last| last.inspection.as_ref()).is_some_and(|seen| seen.changes.is_empty())
-        };
-        self.commit.is_some() && !(self.slice.purpose == SliceKind::FinalReview && is_unchanged())
+        let is_unchanged = self.last_inspection().is_some_and(|inspection| inspection.changes.is_empty());
+        self.commit.is_some() && !(self.slice.purpose == SliceKind::FinalReview && is_unchanged)
     }
 }

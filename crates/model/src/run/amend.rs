@@ -29,14 +29,7 @@ impl Run {
                 || listed.iter().any(|file| covers(Pattern::new(&file.path)))
         };
         // Listing a file for editing does not permit deleting it.
-        let last_changes = state.current_try().iter().rev().find_map(|earlier| earlier.inspection.as_ref());
-        let is_refused_deletion = |change: &&Change| {
-            let is_about =
-                |finding: &&Finding| finding.reason == Reason::Scope && finding.subject.name() == Some(&change.path);
-            change.action == FileAction::Delete && state.open_findings().iter().any(is_about)
-        };
-        let mut deletions: Vec<_> =
-            last_changes.iter().flat_map(|last| &last.changes).filter(is_refused_deletion).cloned().collect();
+        let mut deletions = deletions_refused_for_scope(state);
         deletions.retain(|change| is_in_scope(&change.path) && !granted.contains(&change.path.as_str()));
         let is_deletion = |path: &str| deletions.iter().any(|change| change.path == path);
         let asked = files.iter().filter_map(|path| self.metadata.project.normalise(path.trim()));
@@ -49,13 +42,8 @@ impl Run {
         }
         let mut needs = self.triggers_for_request(state, &new);
         deletions.retain(|change| new.contains(&change.path));
-        needs.extend(
-            self.config
-                .policy
-                .triggers(&deletions)
-                .into_iter()
-                .filter(|trigger| matches!(trigger, Trigger::Count { .. })),
-        );
+        let for_deletions = self.config.policy.triggers(&deletions);
+        needs.extend(for_deletions.into_iter().filter(|trigger| matches!(trigger, Trigger::Count { .. })));
         Some(Step::Amend(Amendment { files: new, reason: reason.clone(), by_person: !needs.is_empty(), needs }))
     }
 
@@ -80,4 +68,17 @@ impl Run {
         );
         triggers
     }
+}
+
+/// Returns the deletions in the try's latest inspected attempt that have an open scope finding.
+fn deletions_refused_for_scope(state: &SliceState) -> Vec<Change> {
+    let Some(inspection) = state.current_try().iter().rev().find_map(|attempt| attempt.inspection.as_ref()) else {
+        return Vec::new();
+    };
+    let is_refused_deletion = |change: &&Change| {
+        let is_about =
+            |finding: &&Finding| finding.reason == Reason::Scope && finding.subject.name() == Some(&change.path);
+        change.action == FileAction::Delete && state.open_findings().iter().any(is_about)
+    };
+    inspection.changes.iter().filter(is_refused_deletion).cloned().collect()
 }

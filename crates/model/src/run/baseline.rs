@@ -10,6 +10,7 @@ impl Run {
     pub fn is_known_to_build(&self, command: &str) -> bool {
         self.slices.iter().any(|state| CheckRun::find(state.before(), command).is_some_and(|run| run.builds))
     }
+
     /// Returns whether an unfinished slice appears to fix this broken suite.
     ///
     /// It does if it names the suite or a failing test, or if it creates the first tests.

@@ -2,8 +2,9 @@
 
 use super::{Action, Amendment, Approval, Attempt, Decision, Run, SliceState, Task, Verdict};
 use crate::approval::Trigger;
-use crate::dispute::{Dispute, Ruling};
+use crate::dispute::{Dispute, DisputedFinding, Ruling};
 use crate::text::one_line;
+use crate::verdict::Facts;
 use crate::{CheckRun, CommitId, Finding, Reason, Reply, Role};
 
 /// The most auditor calls for one attempt. An invalid report is requested again until this limit.
@@ -43,7 +44,7 @@ impl Run {
         if self.pending.len() >= self.jobs() {
             return None;
         }
-        if let Some(task) = self.promotion() {
+        if let Some(task) = self.commit_of_lowest_stacked_slice() {
             return Some(self.issue(task, &self.tip.commit));
         }
         let ready: Vec<_> = self.wanted_slices().into_iter().filter(|state| self.is_ready(state)).collect();
@@ -121,8 +122,13 @@ impl Run {
     }
 
     /// Returns whether this is the last unfinished slice of a plan that has plan-wide requirements to prove.
-    pub(super) fn must_prove_whole_plan(&self, id: &str) -> bool {
+    fn must_prove_whole_plan(&self, id: &str) -> bool {
         self.config.plan.has_plan_wide_requirements() && self.is_last_slice(id) && self.config.plan.slice(id).is_some()
+    }
+
+    /// Returns whether the slice must prove the whole plan, and its current try lacks the plan-wide requirements.
+    pub(super) fn must_reopen_as_last(&self, state: &SliceState) -> bool {
+        !state.slice.closes && self.must_prove_whole_plan(&state.slice.id)
     }
 
     fn next_step(&self, state: &SliceState) -> Option<Step> {
@@ -135,11 +141,7 @@ impl Run {
         let step = self.step_in_try(state)?;
         // Reopen a slice that has become the last. Fix open findings first, because a new try would forget them.
         let is_proving = matches!(&step, Step::Perform(task) if !matches!(task, Task::Build { from: Some(_), .. }));
-        Some(if is_proving && !state.slice.closes && self.must_prove_whole_plan(&state.slice.id) {
-            Step::Open
-        } else {
-            step
-        })
+        Some(if is_proving && self.must_reopen_as_last(state) { Step::Open } else { step })
     }
 
     /// Returns whether the slice needs a new try: it has none for the current revision, or a retry was requested.
@@ -157,22 +159,24 @@ impl Run {
                 return self.answer_request(state, last?);
             }
             // Work that waits is moved onto the head only so that later slices can be built on it.
-            Some(Verdict::Held { .. }) if !self.is_left_behind(state) => return None,
+            Some(Verdict::Held { .. }) if !self.must_move_onto_head(state) => return None,
             Some(Verdict::Refused { findings }) if self.should_block(state, findings) => return Some(Step::Block),
             _ => {}
         }
-        if let Some(attempt) = last.filter(|_| state.held_by().is_empty()) {
+        if let Some(attempt) = last
+            && state.held_by().is_empty()
+        {
             let step = self.advance(state, attempt)?;
-            let needs_tip = matches!(
+            let needs_head = matches!(
                 step,
                 Step::Perform(Task::Inspect { .. } | Task::Mutate { .. } | Task::RunTests { .. } | Task::Commit { .. })
             );
             // Under a stack, a proven attempt is stacked too. It gets here only if its base is outdated.
             let is_on_head = self.is_head(&attempt.parent) && self.is_probed(state);
             if is_on_head && !self.stack.is_empty() && matches!(step, Step::Perform(Task::Commit { .. })) {
-                return if self.must_prove_whole_plan(&slice) && !state.slice.closes { Some(Step::Open) } else { None };
+                return if self.must_reopen_as_last(state) { Some(Step::Open) } else { None };
             }
-            if !needs_tip || is_on_head {
+            if !needs_head || is_on_head {
                 return Some(step);
             }
         }
@@ -181,7 +185,10 @@ impl Run {
             None if state.slice.purpose.starts_without_agent() => {
                 Task::Adopt { slice, work: self.head().commit.clone() }
             }
-            None => return Some(Self::build(state, None)),
+            None => match &state.inherited {
+                Some(work) => Task::Adopt { slice, work: work.clone() },
+                None => return Some(Self::build(state, None)),
+            },
             Some(earlier) => Task::Adopt {
                 slice,
                 work: state.requests.mended.clone().unwrap_or_else(|| earlier.work.commit.clone()),
@@ -195,7 +202,7 @@ impl Run {
     }
 
     /// Returns whether the slice has an open question on an outdated base, and another slice needs it.
-    fn is_left_behind(&self, state: &SliceState) -> bool {
+    fn must_move_onto_head(&self, state: &SliceState) -> bool {
         let is_needed = self.wanted_slices().iter().any(|other| other.slice.depends_on.contains(&state.slice.id));
         is_needed && self.finished_attempt(state).is_some_and(|attempt| !self.is_head(&attempt.parent))
     }
@@ -311,23 +318,34 @@ impl Run {
             Ok(proof) => proof,
             Err(findings) => return Some(Verdict::Refused { findings }),
         };
+        let triggers = self.open_triggers(state, facts);
+        Some(if triggers.is_empty() {
+            Verdict::Proven { proof, grade: state.grade() }
+        } else {
+            Verdict::Held { triggers }
+        })
+    }
+
+    /// Returns what a person must still agree to in the last attempt. Manual steps are asked only after all approvals.
+    fn open_triggers(&self, state: &SliceState, facts: Facts<'_>) -> Vec<Trigger> {
         let approved = self.config.approval == Approval::Granted;
         let mut triggers =
             self.config.policy.triggers_for_diff(&state.slice, facts.changes, &self.config.text, approved);
         let is_changed = |path: &String| facts.changes.iter().any(|change| change.path == *path);
         let requested = state.amendments.iter().filter(|amendment| amendment.files.iter().any(is_changed));
         triggers.extend(requested.flat_map(|amendment| amendment.needs.clone()));
-        for (disputed, _) in state.attempts.last()?.rulings().filter(|(_, ruling)| *ruling == Ruling::Unsettled) {
-            let Finding { summary, .. } = disputed.finding.clone();
-            if !disputed.finding.is_waived_by(&state.waivers) {
+        for (DisputedFinding { finding, reason }, ruling) in
+            state.attempts.last().into_iter().flat_map(Attempt::rulings)
+        {
+            if ruling == Ruling::Unsettled && !finding.is_waived_by(&state.waivers) {
                 triggers.push(Trigger::Dispute {
-                    finding: disputed.finding.name(),
-                    summary,
-                    reason: disputed.reason.clone(),
+                    finding: finding.name(),
+                    summary: finding.summary.clone(),
+                    reason: reason.clone(),
                 });
             }
         }
-        triggers.extend(state.returning_work(facts.changes));
+        triggers.extend(state.triggers_for_rejected_work(facts.changes));
         triggers.extend(facts.remarks.unjudged_conflicts.iter().map(|path| Trigger::Resolution { path: path.clone() }));
         if facts.remarks.may_be_done {
             triggers.push(Trigger::Unchanged);
@@ -335,15 +353,10 @@ impl Run {
         triggers.retain(|trigger| !state.approved_triggers.contains(trigger));
         triggers.dedup();
         if triggers.is_empty() {
-            let is_confirmed = |text| state.confirmation.as_ref().is_some_and(|given| given.steps.contains(text));
-            let steps = state.slice.manual_steps().filter(|step| !is_confirmed(&step.text));
+            let steps = state.slice.manual_steps().filter(|step| !state.is_step_confirmed(&step.text));
             triggers.extend(steps.map(|step| Trigger::Step { text: step.text.clone() }));
         }
-        Some(if triggers.is_empty() {
-            Verdict::Proven { proof, grade: audit.map(crate::audit::Audit::grade) }
-        } else {
-            Verdict::Held { triggers }
-        })
+        triggers
     }
 
     /// Judges a held attempt again, if an answer or the plan's approval has changed its verdict.

@@ -10,7 +10,10 @@ impl SliceState {
     /// Returns the part of the attempt's dispute that counts: open findings that this try has not disputed before.
     pub(super) fn new_dispute(&self, attempt: &Attempt) -> Option<Dispute> {
         let is_fixer = attempt.call.as_ref().is_some_and(|call| call.role == Role::Fixer);
-        let dispute = attempt.claims.dispute.as_ref().filter(|_| is_fixer && !attempt.disputed)?;
+        if !is_fixer || attempt.disputed {
+            return None;
+        }
+        let dispute = attempt.claims.dispute.as_ref()?;
         let open =
             self.open_findings().into_iter().filter(|finding| finding.can_be_disputed()).map(crate::Finding::name);
         let is_new = |name: &String| self.disputes.iter().all(|earlier| !earlier.findings.contains(name));

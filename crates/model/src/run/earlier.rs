@@ -95,23 +95,22 @@ impl Run {
         let finished =
             self.slices.iter().filter(|state| state.is_built() && state.slice.purpose != SliceKind::FailingTests);
         for state in finished {
-            let results = if state.commit.is_some() || state.is_stacked {
-                self.facts(state).map(|facts| facts.after)
-            } else {
-                None
+            let results: &[CheckRun] = match self.facts(state) {
+                Some(facts) if state.commit.is_some() || state.is_stacked => facts.after,
+                _ => &[],
             };
             let is_selected = is_selected(state);
-            if !is_selected && !results.unwrap_or_default().iter().any(|result| result.builds) {
+            if !is_selected && !results.iter().any(|result| result.builds) {
                 continue;
             }
             let Some(in_plan) = self.config.plan.successor_of(&state.slice) else { continue };
             let still_listed = [in_plan.commands(), crate::commands_of(&self.config.plan.criteria)].concat();
             for command in state.slice.commands() {
-                let result = CheckRun::find(results.unwrap_or_default(), command);
-                let has_passed = result.map_or_else(
-                    || self.passing_commands_of_done_slices.iter().any(|passing| passing == command),
-                    CheckRun::passed,
-                );
+                let result = CheckRun::find(results, command);
+                let has_passed = match result {
+                    Some(result) => result.passed(),
+                    None => self.passing_commands_of_done_slices.iter().any(|passing| passing == command),
+                };
                 let builds = result.is_some_and(|result| result.builds);
                 if has_passed && (is_selected || builds) && still_listed.contains(&command) && !self.is_retired(command)
                 {
@@ -125,12 +124,13 @@ impl Run {
     /// Whether a later slice has broken this command with a waiver, or with a dispute that it has not lost.
     pub(super) fn is_retired(&self, command: &str) -> bool {
         let finding = Finding::new(Reason::EarlierSliceBroken, "").about(command);
-        let disputes = |state: &SliceState| {
-            let disputed =
-                self.facts(state).filter(|_| state.is_built()).into_iter().flat_map(|facts| &facts.remarks.disputed);
-            disputed.map(|disputed| disputed.finding.name()).contains(&finding.name())
+        let is_disputed_by = |state: &SliceState| {
+            let Some(facts) = self.facts(state) else { return false };
+            facts.remarks.disputed.iter().any(|disputed| disputed.finding.name() == finding.name())
         };
-        self.slices.iter().any(|state| disputes(state) || finding.is_waived_by(&state.waivers))
+        self.slices
+            .iter()
+            .any(|state| (state.is_built() && is_disputed_by(state)) || finding.is_waived_by(&state.waivers))
     }
 
     /// Returns the files that the slice may also change, because it has broken a command of the slice that changed them.

@@ -92,6 +92,11 @@ pub enum Input {
     RetryAsked {
         slice: String,
     },
+    /// The plan's previous run has built this slice, and landed without it. That work becomes the first attempt.
+    Inherited {
+        slice: String,
+        work: CommitId,
+    },
     /// A person changed the slice's last attempt by hand.
     Mended {
         slice: String,

@@ -75,6 +75,7 @@ impl Run {
                 state.requests.needs_agent |=
                     state.open_findings().iter().any(|finding| finding.reason == Reason::AuditFailed);
             }),
+            Input::Inherited { slice, work } => self.with_slice(slice, |state| state.inherited = Some(work.clone())),
             Input::Mended { slice, work } => self.with_slice(slice, |state| {
                 state.hand_edited_trees.push(work.tree.clone());
                 state.requests.mended = Some(work.commit.clone());
@@ -290,8 +291,7 @@ impl Run {
                 self.with_attempt(slice, |attempt| attempt.audits.push(audit));
             }
             Outcome::Committed { commit } => {
-                if let Some(inspection) = self.slice(slice).and_then(|state| state.attempts.last()?.inspection.clone())
-                {
+                if let Some(inspection) = self.slice(slice).and_then(SliceState::last_inspection).cloned() {
                     self.tip = Snapshot { commit: commit.clone(), tree: inspection.candidate.tree };
                     self.tip_checks = inspection.checks;
                     self.tip_candidate = Some(inspection.candidate.commit);
@@ -302,10 +302,10 @@ impl Run {
         }
     }
 
-    /// Lets `add` extend the last attempt's inspection. It gets what sets findings aside.
+    /// Lets `add` extend the last attempt's inspection. `add` is given the waivers and the open disputes.
     fn add_to_inspection(&mut self, slice: &str, add: impl FnOnce(&mut Inspection, &[Waiver])) {
         self.with_slice(slice, |state| {
-            if let Some(mut inspection) = state.attempts.last().and_then(|attempt| attempt.inspection.clone()) {
+            if let Some(mut inspection) = state.last_inspection().cloned() {
                 add(&mut inspection, &state.set_aside());
                 state.separate_disputed(&mut inspection);
                 if let Some(attempt) = state.attempts.last_mut() {

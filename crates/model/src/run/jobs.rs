@@ -99,7 +99,7 @@ impl Run {
         let questions = now.questions();
         // A final review judges the work below it too.
         state.slice.purpose != crate::SliceKind::FinalReview
-            && matches!(earlier.verdict, Some(Verdict::Proven { .. } | Verdict::Held { .. }))
+            && earlier.is_proven_or_held()
             && then.changes == now.changes
             && !then.changes.iter().any(|change| moved.contains(&change.path))
             && Facts { remarks: &then.remarks, ..now }.questions() == questions

@@ -71,7 +71,7 @@ impl Run {
 
 /// Returns the result that a check should have on a merge, from its results on the merge base and on both sides.
 ///
-/// A test must run, and may fail, if it does on both sides or if one side has made it so.
+/// Whether a test exists, and whether it fails, are each merged three-way.
 pub fn merged_baseline(base: &CheckRun, ours: &CheckRun, theirs: &CheckRun) -> CheckRun {
     let tests = match (&base.tests, &ours.tests, &theirs.tests) {
         (Some(base), Some(ours), Some(theirs)) => Some(merged_report(base, ours, theirs)),
@@ -80,9 +80,10 @@ pub fn merged_baseline(base: &CheckRun, ours: &CheckRun, theirs: &CheckRun) -> C
     let has_failing_tests =
         !base.crashed && base.tests.is_some() && tests.as_ref().is_some_and(|report| report.failed > 0);
     let fails = has_failing_tests || three_way(!base.passed(), !ours.passed(), !theirs.passed());
-    let like = if theirs.passed() == fails { ours } else { theirs };
-    let mut merged = CheckRun { builds: ours.builds || theirs.builds, ..like.clone() };
-    if base.tests.is_some() && !like.crashed {
+    // The result starts from the target's, unless that has the wrong status.
+    let template = if theirs.passed() == fails { ours } else { theirs };
+    let mut merged = CheckRun { builds: ours.builds || theirs.builds, ..template.clone() };
+    if base.tests.is_some() && !template.crashed {
         merged.tests = tests;
     }
     if fails {
@@ -94,6 +95,7 @@ pub fn merged_baseline(base: &CheckRun, ours: &CheckRun, theirs: &CheckRun) -> C
     merged
 }
 
+/// Merges one fact as git merges a line: the side that has changed it wins.
 fn three_way(base: bool, ours: bool, theirs: bool) -> bool {
     if ours == base { theirs } else { ours }
 }

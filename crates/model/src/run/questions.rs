@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Decision, Event, Input, Run, SliceState, SliceStatus, Verdict};
 use crate::approval::Trigger;
+use crate::text::{abbreviated_list, one_line};
 use crate::{Confirmation, TreeId};
 
 /// What one slice waits for.
@@ -49,6 +50,17 @@ pub struct GivenAnswer<'a> {
 }
 
 impl Input {
+    /// Returns the slice, if this is a person's advice, retry, edit or waiver.
+    pub fn unblocked_slice(&self) -> Option<&str> {
+        match self {
+            Self::Hinted { slice, .. }
+            | Self::RetryAsked { slice }
+            | Self::Mended { slice, .. }
+            | Self::Waived { slice, .. } => Some(slice),
+            _ => None,
+        }
+    }
+
     pub fn as_answer(&self) -> Option<GivenAnswer<'_>> {
         let (slice, tree, answer) = match self {
             Self::Reviewed { slice, tree, approved: true, .. } => (slice, tree, Answer::Approve),
@@ -89,7 +101,7 @@ impl SliceState {
     /// Returns whether a person has agreed to all that holds the slice. The run may not have acted on that yet.
     fn is_answered(&self) -> bool {
         self.held_by().iter().all(|trigger| match trigger {
-            Trigger::Step { text } => self.confirmation.as_ref().is_some_and(|given| given.steps.contains(text)),
+            Trigger::Step { text } => self.is_step_confirmed(text),
             _ => self.approved_triggers.contains(trigger),
         })
     }
@@ -107,18 +119,14 @@ impl SliceState {
         let requests =
             self.amendments.iter().filter(|amendment| amendment.needs.iter().any(|needed| triggers.contains(needed)));
         let requests = requests.map(|request| {
-            format!(
-                "the agent asks for {}: {}",
-                crate::text::abbreviated_list(&request.files),
-                crate::text::one_line(&request.reason, 400)
-            )
+            format!("the agent asks for {}: {}", abbreviated_list(&request.files), one_line(&request.reason, 400))
         });
         let reasons: Vec<_> = requests.chain(triggers.iter().map(ToString::to_string)).collect();
         Some(OpenQuestion {
             slice: self.slice.id.clone(),
             title: self.slice.title.clone(),
             kind,
-            summary: crate::text::one_line(&reasons.join("; "), 400),
+            summary: one_line(&reasons.join("; "), 400),
             reasons,
             tree: attempt.candidate().tree.clone(),
         })
@@ -138,8 +146,11 @@ impl Run {
                 return None;
             };
             let state = self.slice(slice)?;
-            // Work that has only moved to another base asks the same again.
-            let is_repeat = matches!(&state.attempts[..], [.., earlier, last] if last.call.is_none() && earlier.verdict.as_ref() == Some(verdict));
+            // Work that has only moved to another base repeats its question.
+            let is_repeat = match state.attempts.as_slice() {
+                [.., earlier, last] => last.call.is_none() && earlier.verdict.as_ref() == Some(verdict),
+                _ => false,
+            };
             if is_repeat { None } else { state.question() }
         };
         events.iter().filter_map(raised).collect()
@@ -147,8 +158,9 @@ impl Run {
 
     /// Returns the input for an answer by the person `by`.
     pub fn answer_input(&self, question: &OpenQuestion, answer: Answer, note: &str, by: &str) -> Input {
-        let (slice, tree, note, by) =
-            (question.slice.clone(), Some(question.tree.clone()), note.to_owned(), by.to_owned());
+        let slice = question.slice.clone();
+        let tree = Some(question.tree.clone());
+        let (note, by) = (note.to_owned(), by.to_owned());
         if answer != Answer::Confirm {
             return Input::Reviewed { slice, approved: answer == Answer::Approve, note, tree, by };
         }

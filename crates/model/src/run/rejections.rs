@@ -45,7 +45,7 @@ impl Run {
     }
 }
 
-/// Returns the files that a question is about. A number of new or edited files is not about any one of them.
+/// Returns the files that a rejection of this trigger applies to. A count of new or edited files blames none of them.
 fn rejected_paths(trigger: &Trigger) -> &[String] {
     match trigger {
         Trigger::Count { action: FileAction::Delete, paths, .. } => paths,
@@ -60,7 +60,7 @@ impl SliceState {
     }
 
     /// Returns a question for each change that may hold rejected work, whatever the policy says by now.
-    pub(super) fn returning_work(&self, changes: &[Change]) -> Vec<Trigger> {
+    pub(super) fn triggers_for_rejected_work(&self, changes: &[Change]) -> Vec<Trigger> {
         let trigger = |Change { path, action, .. }: &Change| {
             let is_rejected =
                 self.rejected_changes.iter().any(|rejected| rejected.path == *path && rejected.action == *action);

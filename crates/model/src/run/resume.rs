@@ -1,7 +1,7 @@
 //! Whether a plan's latest run is resumed or replaced, and which inputs a resumed run gets.
 
-use super::{Attempt, Input, Pause, Run, RunConfig, SliceState, SliceStatus, Task};
-use crate::{Call, Plan, Reason, Slice, Snapshot};
+use super::{Attempt, Ending, Input, Pause, Run, RunConfig, SliceState, SliceStatus, Task};
+use crate::{Call, CommitId, Plan, Reason, Slice, Snapshot};
 
 /// The state of the user's checkout, relative to a run.
 #[derive(Clone, Debug)]
@@ -58,6 +58,7 @@ impl Run {
             && !matches!(self.pause, Some(Pause::Environment { .. }))
             && self.slices.iter().all(|state| state.status() != SliceStatus::Blocked)
     }
+
     /// Decides what happens to this run when `plan` is run again.
     pub fn continuation(&self, plan: &Plan, checkout: &CheckoutState, restart: bool) -> Continuation {
         if !restart && plan.due().next().is_none() && self.slices.iter().all(SliceState::is_done) {
@@ -142,6 +143,27 @@ impl Run {
         };
         let committed = self.slices.iter().filter(|state| state.commit.is_some() || is_committing(&state.slice.id));
         committed.map(|state| &state.slice).collect()
+    }
+
+    /// Returns the finished work that landing this run has left behind, for each slice that `plan` still asks for.
+    pub fn work_left_for(&self, plan: &Plan) -> Vec<(String, CommitId)> {
+        if !matches!(self.ending, Some(Ending::Landed { .. })) {
+            return Vec::new();
+        }
+        let mut work = Vec::new();
+        for state in self.slices.iter().filter(|state| state.commit.is_none()) {
+            // A new run does not know what was rejected, so it could let that return unnoticed.
+            if state.requests.rejection.is_some() || !state.rejected_changes.is_empty() {
+                return Vec::new();
+            }
+            if let Some(attempt) = state.attempts.last()
+                && attempt.is_proven_or_held()
+                && plan.due().any(|slice| slice.id == state.slice.id && slice.is_proven_by(&state.slice))
+            {
+                work.push((state.slice.id.clone(), attempt.work.commit.clone()));
+            }
+        }
+        work
     }
 
     /// Returns the description of the agents to record for this session.

@@ -52,6 +52,8 @@ pub struct SliceState {
     /// The changes that a person has rejected.
     pub(super) rejected_changes: Vec<crate::Change>,
     pub(super) rejected_bases: Vec<super::rejections::RejectedBase>,
+    /// The previous run's work on this slice.
+    pub(super) inherited: Option<CommitId>,
     pub(super) is_stacked: bool,
     pub(super) blocked: bool,
     /// The run's revision when the current try began.
@@ -206,9 +208,23 @@ impl SliceState {
         }
     }
 
+    pub fn last_inspection(&self) -> Option<&Inspection> {
+        self.attempts.last()?.inspection.as_ref()
+    }
+
+    /// Returns the last attempt's valid audit, if it has one.
+    pub fn last_audit(&self) -> Option<&Audit> {
+        self.attempts.last()?.audit()
+    }
+
     /// Returns the grade of the last attempt, if it has a valid audit.
     pub fn grade(&self) -> Option<u32> {
-        Some(self.attempts.last()?.audit()?.grade())
+        self.last_audit().map(Audit::grade)
+    }
+
+    /// Returns whether a person has confirmed the manual step with this text.
+    pub(super) fn is_step_confirmed(&self, text: &str) -> bool {
+        self.confirmation.as_ref().is_some_and(|given| given.steps.iter().any(|step| step == text))
     }
 
     /// Returns the distinct reasons for which attempts were refused.
@@ -235,6 +251,11 @@ impl Attempt {
             Some(Verdict::Refused { findings }) => findings,
             _ => &[],
         }
+    }
+
+    /// Returns whether the attempt has passed the gates and the audit. It may still wait for a person.
+    pub(super) fn is_proven_or_held(&self) -> bool {
+        matches!(self.verdict, Some(Verdict::Proven { .. } | Verdict::Held { .. }))
     }
 
     /// Returns the valid audit, if there is one.

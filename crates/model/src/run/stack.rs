@@ -16,8 +16,10 @@ pub(super) struct StackedSlice {
 impl Run {
     /// Returns what the next slice is built on: the top of the stack, or an open merge, or else the tip.
     pub fn head(&self) -> &Snapshot {
-        let merged = || self.open_merge().map_or(&self.tip, |merge| &merge.merged);
-        self.stack.last().map_or_else(merged, |top| &top.candidate)
+        match self.stack.last() {
+            Some(top) => &top.candidate,
+            None => self.open_merge().map_or(&self.tip, |merge| &merge.merged),
+        }
     }
 
     /// Returns the latest code that is known to work: the head, or the target of an open merge.
@@ -53,10 +55,8 @@ impl Run {
 
     /// Returns the slice at the bottom of the stack, if this one is above it.
     pub fn waits_behind(&self, state: &SliceState) -> Option<&str> {
-        self.stack
-            .first()
-            .map(|bottom| bottom.slice.as_str())
-            .filter(|bottom| state.is_stacked && *bottom != state.slice.id)
+        let bottom = self.stack.first()?.slice.as_str();
+        if state.is_stacked && bottom != state.slice.id { Some(bottom) } else { None }
     }
 
     /// Takes the top slice off the stack while any slice in it can no longer be built on.
@@ -88,20 +88,21 @@ impl Run {
     /// Returns the slice's last attempt if others may be built on it: it is proven, or lacks only a person's answer.
     pub(super) fn finished_attempt<'a>(&self, state: &'a SliceState) -> Option<&'a Attempt> {
         let attempt = state.current_try().last()?;
-        let disputed = &attempt.inspection.as_ref()?.remarks.disputed;
+        if self.config.on_wait != Some(OnWait::Continue) || !attempt.is_proven_or_held() {
+            return None;
+        }
         // Later work must not carry a credential that may yet be rejected.
-        let has_credential = disputed
-            .iter()
-            .any(|one| one.finding.reason == Reason::Secret && !one.finding.is_waived_by(&state.waivers));
-        let is_finished = matches!(attempt.verdict, Some(Verdict::Held { .. } | Verdict::Proven { .. }));
-        let is_current = !self.needs_new_try(state) && state.requests.rejection.is_none();
-        let must_reopen = !state.is_stacked && !state.slice.closes && self.must_prove_whole_plan(&state.slice.id);
-        let may_continue = self.config.on_wait == Some(OnWait::Continue);
-        if may_continue && is_finished && is_current && !has_credential && !must_reopen { Some(attempt) } else { None }
+        let mut disputed = attempt.inspection.as_ref()?.remarks.disputed.iter().map(|disputed| &disputed.finding);
+        let has_credential =
+            disputed.any(|finding| finding.reason == Reason::Secret && !finding.is_waived_by(&state.waivers));
+        let will_be_redone = self.needs_new_try(state)
+            || state.requests.rejection.is_some()
+            || (!state.is_stacked && self.must_reopen_as_last(state));
+        if has_credential || will_be_redone { None } else { Some(attempt) }
     }
 
-    /// Returns the commit of the bottom slice, once it is proven.
-    pub(super) fn promotion(&self) -> Option<Task> {
+    /// Returns the task that commits the bottom slice, once it is proven.
+    pub(super) fn commit_of_lowest_stacked_slice(&self) -> Option<Task> {
         let bottom = self.stack.first().filter(|bottom| !self.is_committing(&bottom.slice))?;
         self.slice(&bottom.slice)?.proof()?;
         Some(Task::Commit { slice: bottom.slice.clone(), tree: bottom.candidate.tree.clone() })

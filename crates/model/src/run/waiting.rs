@@ -33,7 +33,8 @@ impl fmt::Display for WaitCause {
 impl Run {
     /// Returns why the run waits, with a sentence for the user. Only meaningful while no driver has the run.
     pub fn wait_cause(&self) -> (WaitCause, &str) {
-        let first = self.questions().first().filter(|_| self.actions().is_empty()).map(|question| question.kind);
+        let first =
+            if self.actions().is_empty() { self.questions().first().map(|question| question.kind) } else { None };
         match (self.config.approval, &self.pause) {
             (Approval::Needed, _) => (WaitCause::Approval, "the plan needs a person's approval"),
             (Approval::Rejected, _) => (WaitCause::Approval, "the plan was rejected"),

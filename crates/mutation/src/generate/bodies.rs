@@ -70,11 +70,10 @@ fn already_returns(function: &Function<'_>, value: &str, file: &SourceFile<'_>) 
     const NOTHING: [&str; 5] = ["return", "pass", "...", "None", "undefined"];
     let body = function.body;
     let parts = if body.kind().contains("block") { named_children(body) } else { vec![body] };
+    let is_significant = |word: &&str| !word.is_empty() && !NOTHING.contains(word);
     let written = parts.into_iter().filter(|part| !is_docstring(*part)).map(|part| file.text_of(part));
-    let mut words = written
-        .flat_map(|text| text.split([' ', ';', '\n', '\t']))
-        .filter(|word| !word.is_empty() && !NOTHING.contains(word));
-    value.split(' ').filter(|word| !word.is_empty() && !NOTHING.contains(word)).eq(&mut words)
+    let words = written.flat_map(|text| text.split([' ', ';', '\n', '\t'])).filter(is_significant);
+    value.split(' ').filter(is_significant).eq(words)
 }
 
 /// `defaults` begins with the value of a function that returns nothing.

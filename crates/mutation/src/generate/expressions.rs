@@ -87,8 +87,10 @@ pub fn edits(node: Node<'_>, file: &SourceFile<'_>) -> Vec<Edit> {
         ("true" | "false", "True") => expression("False"),
         ("true" | "false", "False") => expression("True"),
         ("integer" | "integer_literal" | "int_literal" | "decimal_integer_literal" | "number", _) => {
-            let number = written.replace('_', "").parse::<u32>().ok().filter(|_| !is_tuple_index(node));
-            number.map(|number| expression(&(u64::from(number) + 1).to_string())).unwrap_or_default()
+            match written.replace('_', "").parse::<u32>() {
+                Ok(number) if !is_tuple_index(node) => expression(&(u64::from(number) + 1).to_string()),
+                _ => Vec::new(),
+            }
         }
         ("not_operator" | "unary_operator" | "unary_expression", _) => match children(node)[..] {
             [sign, operand] if ["!", "not", "-"].contains(&sign.kind()) => expression(file.text_of(operand)),

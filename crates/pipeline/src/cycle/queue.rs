@@ -101,7 +101,7 @@ impl Queue {
         Self::among(project, unhindered, yes)
     }
 
-    /// Like [`Self::of`], for these items alone, whatever they depend on.
+    /// Like [`Self::of`], but only for `candidates`, and without checking that their dependencies have landed.
     pub(crate) fn among<'a>(project: &Project, candidates: impl Iterator<Item = &'a Item>, yes: bool) -> Result<Self> {
         let store = Store::new(project);
         let mut queue = Self::default();

@@ -34,10 +34,8 @@ pub(super) fn waiting(project: &Project, backlog: &Snapshot, listed: &HashSet<St
     let key = project.dir.to_repo(&folder).unwrap_or_default();
     let mut unticketed = Vec::new();
     for file in std::fs::read_dir(project.root.join(&folder)).into_iter().flatten().flatten() {
-        let Some(name) = file.file_name().into_string().ok().filter(|name| name.strip_suffix(".md").is_some()) else {
-            continue;
-        };
-        if file.metadata().is_ok_and(|meta| is_finished(&meta)) {
+        let Ok(name) = file.file_name().into_string() else { continue };
+        if name.strip_suffix(".md").is_none() || file.metadata().is_ok_and(|meta| is_finished(&meta)) {
             continue;
         }
         let plan = if key.is_empty() { name } else { format!("{key}/{name}") };

@@ -45,7 +45,7 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
             let why = format!("the plan's own criteria are not proven: {}", abbreviated_list(&criteria));
             return Ok(vec![need(NeedKind::Unproven, why, command("summary"))]);
         }
-        // Its driver takes an edit by itself.
+        // The driver of a running run notices an edit to the plan by itself.
         RunStatus::Running => PlanStanding::Current,
         _ => plan_standing(project, run)?,
     };
@@ -61,8 +61,12 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
         let verb = if question.yes() == Answer::Confirm { "confirm" } else { "approve" };
         let command = format!("{} --slice {}", command(verb), shell_quote(&question.slice));
         let asked = need(NeedKind::Question, question.summary.clone(), command);
-        let (slice, slice_title) = (Some(question.slice.clone()), Some(question.title.clone()));
-        needs.push(Need { slice, slice_title, question: Some(question), ..asked });
+        needs.push(Need {
+            slice: Some(question.slice.clone()),
+            slice_title: Some(question.title.clone()),
+            question: Some(question),
+            ..asked
+        });
     }
     for slice in report.slices.iter().filter(|slice| slice.status == SliceStatus::Blocked) {
         let why = slice.findings.iter().map(|finding| finding.summary.as_str()).collect::<Vec<_>>().join("; ");
@@ -90,7 +94,7 @@ fn plan_standing(project: &Project, run: &Run) -> Result<PlanStanding> {
     let path = &run.metadata.plan;
     // A plan that is missing or unreadable has not been edited. Resuming reports what is wrong with it.
     let plan = PlanFile::load(project, &project.repo.top.join(path)).unwrap_or_else(|_| PlanFile::of_run(project, run));
-    let is_edited = plan.text != run.config.text;
+    let is_edited = !plan.is_followed_by(run);
     let is_objected_to = project.journal.last_review(path)?.is_some_and(|review| !review.approved);
     if !is_edited && !is_objected_to && run.config.approval.allows_work() {
         return Ok(PlanStanding::Current);
@@ -108,7 +112,10 @@ fn plan_standing(project: &Project, run: &Run) -> Result<PlanStanding> {
 /// Returns whether a completed run has commits that may land, and that have not been merged by other means.
 fn is_landable(project: &Project, run: &Run) -> Result<bool> {
     let repo = &project.repo;
-    let target = run.metadata.base_branch.as_ref().map_or(Ok(None), |name| repo.branch(name))?;
+    let target = match &run.metadata.base_branch {
+        Some(name) => repo.branch(name)?,
+        None => None,
+    };
     let is_over = run.passed().is_empty()
         || !repo.has_commit(&run.tip.commit)?
         || target.as_ref().map_or(Ok(false), |target| repo.is_ancestor(&run.tip.commit, &target.commit))?;

@@ -22,12 +22,10 @@ const LOCKS: [(&str, &str); 6] = [
     ("npm-shrinkwrap.json", "npm"),
 ];
 
-/// The usual names of the scripts for each kind of check, in order of precedence.
-const SCRIPTS: [(Kind, &[&str]); 3] = [
-    (Kind::Test, &["test"]),
-    (Kind::Types, &["typecheck", "type-check", "check-types", "check:types", "check:type", "types", "tsc"]),
-    (Kind::Lint, &["lint", "check:lint"]),
-];
+// The usual names of the scripts for each kind of check, in order of precedence.
+const TEST_SCRIPTS: &[&str] = &["test"];
+const TYPE_SCRIPTS: &[&str] = &["typecheck", "type-check", "check-types", "check:types", "check:type", "types", "tsc"];
+const LINT_SCRIPTS: &[&str] = &["lint", "check:lint"];
 
 struct Manager {
     name: &'static str,
@@ -55,14 +53,15 @@ pub fn detect(survey: &Survey<'_>, found: &mut Found) {
     let inner: Vec<_> = members.iter().filter(|member| member.is_inside_project()).collect();
     let mut checks: Vec<_> = own.iter().map(|(kind, name)| (*kind, manager.run(name))).collect();
     if !has_own(Kind::Test) {
-        for (kind, names) in SCRIPTS.into_iter().filter(|(kind, _)| !has_own(*kind)) {
+        let wanted = [(Kind::Test, TEST_SCRIPTS), (Kind::Types, TYPE_SCRIPTS), (Kind::Lint, LINT_SCRIPTS)];
+        for (kind, names) in wanted.into_iter().filter(|(kind, _)| !has_own(*kind)) {
             checks.extend(names.iter().flat_map(|name| manager.run_in_members(&inner, name)).map(|run| (kind, run)));
         }
     }
 
     let already_run = scripts.commands(own.iter().map(|(_, name)| *name));
     let has_type_check =
-        SCRIPTS[1].1.iter().any(|name| scripts.has(name)) || checks.iter().any(|(kind, _)| *kind == Kind::Types);
+        TYPE_SCRIPTS.iter().any(|name| scripts.has(name)) || checks.iter().any(|(kind, _)| *kind == Kind::Types);
     if !has_type_check
         && let Some(tsc) = tsc_command(survey, &manager, &project)
         && !scripts.is_covered(&tsc, &already_run)
@@ -92,7 +91,7 @@ pub fn detect(survey: &Survey<'_>, found: &mut Found) {
 fn chosen_scripts(scripts: &Scripts<'_>) -> Vec<(Kind, &'static str)> {
     let mut chosen: Vec<(Kind, &str)> = Vec::new();
     // A lint script may include the type check, so it is considered first.
-    for (kind, names) in [SCRIPTS[0], SCRIPTS[2], SCRIPTS[1]] {
+    for (kind, names) in [(Kind::Test, TEST_SCRIPTS), (Kind::Lint, LINT_SCRIPTS), (Kind::Types, TYPE_SCRIPTS)] {
         let already_run = scripts.commands(chosen.iter().map(|(_, name)| *name));
         if let Some(name) = names.iter().find(|name| scripts.has(name))
             && !scripts.commands([*name]).is_subset(&already_run)

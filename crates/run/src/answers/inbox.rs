@@ -10,7 +10,7 @@ use planproof_project::files::write_atomically;
 use planproof_project::{Project, Result, home};
 
 /// An answer that waits in the inbox.
-pub struct Letter {
+pub struct PendingAnswer {
     file: PathBuf,
 }
 
@@ -18,7 +18,7 @@ fn folder(project: &Project, run: &Run) -> PathBuf {
     project.state().join("answers").join(&run.metadata.id)
 }
 
-impl Letter {
+impl PendingAnswer {
     pub fn post(project: &Project, run: &Run, input: &Input) -> Result<Self> {
         let folder = folder(project, run);
         fs::create_dir_all(&folder)?;
@@ -42,14 +42,8 @@ impl Letter {
 
     /// Returns `None` if the file is gone, or holds anything but a person's answer, advice, edit or waiver.
     pub fn read(&self) -> Option<Input> {
-        let input = serde_json::from_slice(&std::fs::read(&self.file).ok()?).ok();
-        input.filter(|input: &Input| {
-            input.as_answer().is_some()
-                || matches!(
-                    input,
-                    Input::Hinted { .. } | Input::RetryAsked { .. } | Input::Mended { .. } | Input::Waived { .. }
-                )
-        })
+        let input: Input = serde_json::from_slice(&std::fs::read(&self.file).ok()?).ok()?;
+        if input.unblocked_slice().is_some() || input.as_answer().is_some() { Some(input) } else { None }
     }
 
     pub fn is_waiting(&self) -> bool {

@@ -72,6 +72,20 @@ pub(crate) fn commit_edits(project: &Project, run: &Run, state: &SliceState) -> 
         .map(Some)
 }
 
+/// Fails if a person has edited the slice's work, and the run has not judged that yet. Agreeing now would drop the edits.
+pub fn require_no_new_edits(project: &Project, run: &Run, slice: &str) -> Result<()> {
+    let Some(state) = run.slice(slice).filter(|state| tree_folder(project, run, state).exists()) else { return Ok(()) };
+    if new_edits(&lease(project, run, state)?, state)?.is_none() {
+        return Ok(());
+    }
+    let message = format!("slice {slice} has been edited by hand since its question arose; nothing was done");
+    Err(Error::input(Code::Stale, message).hint(format!(
+        "`{}` judges your edits and asks again; to drop them, delete {}",
+        crate::marker::resume_command(project, run),
+        tree_folder(project, run, state).display()
+    )))
+}
+
 pub(crate) fn tree_folder(project: &Project, run: &Run, state: &SliceState) -> PathBuf {
     project.home.trees().join(format!("{UNPOOLED_TREE_PREFIX}{}-{}", run.metadata.id, state.slice.id))
 }

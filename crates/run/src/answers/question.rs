@@ -7,7 +7,7 @@ use planproof_model::run::{Answer, Event, Input, OpenQuestion, Run};
 use planproof_model::text::one_line;
 use planproof_project::{Code, Error, History, Invocation, Project, Result};
 
-use super::inbox::Letter;
+use super::inbox::PendingAnswer;
 use crate::lock::{HeldRun, PlanLock};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -34,20 +34,18 @@ pub fn choose(run: &Run, slice: Option<&str>, answer: Answer) -> Result<OpenQues
     // A person picks the slice to confirm. The slice to approve is often taken from a view that has become outdated.
     let code = if answer == Answer::Confirm { Code::Usage } else { Code::Stale };
     let state = run.slices.iter().find(|state| state.slice.id == id || state.slice.parts.iter().any(|part| part == id));
-    match state.map(|state| state.question().filter(|_| run.ending.is_none())) {
-        Some(Some(question)) if question.accepts(answer) => Ok(question),
-        Some(Some(question)) => {
-            let (what, verb) = if question.yes() == Answer::Confirm {
-                ("its manual steps", "confirm")
-            } else {
-                ("an approval", "approve")
-            };
-            Err(Error::input(Code::Usage, format!("slice {id} waits for {what}"))
-                .hint(format!("use `planproof {verb}`")))
-        }
-        Some(None) => Err(Error::input(code, format!("slice {id} does not wait for a person")).hint(hint)),
-        None => Err(Error::input(code, format!("the run has no slice {}", one_line(id, 60))).hint(hint)),
+    let Some(state) = state else {
+        return Err(Error::input(code, format!("the run has no slice {}", one_line(id, 60))).hint(hint));
+    };
+    let Some(question) = questions.into_iter().find(|question| question.slice == state.slice.id) else {
+        return Err(Error::input(code, format!("slice {id} does not wait for a person")).hint(hint));
+    };
+    if question.accepts(answer) {
+        return Ok(question);
     }
+    let (what, verb) =
+        if question.yes() == Answer::Confirm { ("its manual steps", "confirm") } else { ("an approval", "approve") };
+    Err(Error::input(Code::Usage, format!("slice {id} waits for {what}")).hint(format!("use `planproof {verb}`")))
 }
 
 /// Records an answer. If a process on this machine drives the run, waits until that process has read it.
@@ -55,25 +53,26 @@ pub fn give(invocation: &Invocation<'_>, run: &Run, input: &Input) -> Result<()>
     let project = invocation.project;
     let known_entries = project.journal.entries(&run.metadata.id)?.len();
     crate::marker::refuse_if_driven(project, &run.metadata.plan)?;
-    let letter = Letter::post(project, run, input)?;
-    let delivered = deliver(invocation, run, input, &letter);
-    letter.remove()?;
+    let pending = PendingAnswer::post(project, run, input)?;
+    let delivered = deliver(invocation, run, input, &pending);
+    pending.remove()?;
     delivered.and_then(|()| require_accepted(project, run, input, known_entries))
 }
 
-fn deliver(invocation: &Invocation<'_>, run: &Run, input: &Input, letter: &Letter) -> Result<()> {
+/// Waits until the driver has taken the answer. If nothing drives the run, appends the answer to the journal itself.
+fn deliver(invocation: &Invocation<'_>, run: &Run, input: &Input, pending: &PendingAnswer) -> Result<()> {
     let project = invocation.project;
-    while letter.is_waiting() {
+    while pending.is_waiting() {
         if invocation.cancel.is_requested() {
             return Err(Error::interrupted());
         }
         if !PlanLock::is_held(project, run) {
             let mut held = HeldRun::take(project, run);
             match &mut held {
-                Ok(held) if letter.is_waiting() && held.run.would_accept(input) => {
+                Ok(held) if pending.is_waiting() && held.run.would_accept(input) => {
                     return held.record(project, input.clone());
                 }
-                // A driver has just started, and will read the letter.
+                // A driver has just started, and will read the answer.
                 Err(error) if error.code == Code::RunHeld && PlanLock::is_held(project, run) => {}
                 _ => return held.map(drop),
             }
@@ -88,9 +87,12 @@ fn deliver(invocation: &Invocation<'_>, run: &Run, input: &Input, letter: &Lette
 pub fn require_accepted(project: &Project, run: &Run, input: &Input, known_entries: usize) -> Result<()> {
     let History { run, entries, .. } = History::with_id(project, &run.metadata.id)?;
     let Some(given) = input.as_answer() else {
-        let is_same_kind =
-            |event: &Event| matches!(event, Event::Input(other) if discriminant(other) == discriminant(input));
-        if entries.iter().skip(known_entries).any(|entry| is_same_kind(&entry.event)) {
+        // Its text may have been redacted, so compare only the kind and the slice.
+        let is_same = |event: &Event| {
+            matches!(event, Event::Input(other)
+                if discriminant(other) == discriminant(input) && other.unblocked_slice() == input.unblocked_slice())
+        };
+        if entries.iter().skip(known_entries).any(|entry| is_same(&entry.event)) {
             return Ok(());
         }
         return Err(Error::input(Code::Stale, "the slice is no longer blocked; nothing was done")

@@ -51,6 +51,6 @@ pub(super) fn choose(
         )
         .hint(hint));
     };
-    let by = project.caller.clone().map_or_else(|| preflight::identity(project), Ok)?;
+    let by = preflight::answering_person(project)?;
     Ok((slice.clone(), Waiver { finding: finding.name(), reason: reason.to_owned(), by }))
 }

@@ -19,21 +19,26 @@ const PARAGRAPH_LIMIT: usize = 800;
 /// Returns the messages to try for a slice's commit, best first. They differ only in their subjects.
 pub fn for_slice(project: &Project, run: &Run, state: &SliceState, is_style_conventional: bool) -> Vec<String> {
     let slice = &state.slice;
+    let is_from_plan = !slice.purpose.is_added() && slice.purpose != SliceKind::Request;
     let given = match state.merge() {
         Some(merge) => Some(format!("Merge {} into {}", merge.onto, run.metadata.branch)),
-        None if slice.purpose.is_added() || slice.purpose == SliceKind::Request => None,
-        None => commit_message(&slice.text),
+        None if is_from_plan => commit_message(&slice.text),
+        None => None,
     };
-    let own_title =
-        if slice.purpose == SliceKind::FinalReview { "Fix what the final review found" } else { &slice.title };
-    let (title, given_body) =
-        given.as_deref().map_or((own_title, ""), |given| given.split_once('\n').unwrap_or((given, "")));
-    let changes = run.facts(state).filter(|_| state.merge().is_none()).map(|facts| facts.changes).unwrap_or_default();
+    let (title, given_body) = match given.as_deref() {
+        Some(given) => given.split_once('\n').unwrap_or((given, "")),
+        None if slice.purpose == SliceKind::FinalReview => ("Fix what the final review found", ""),
+        None => (slice.title.as_str(), ""),
+    };
+    let changes = match run.facts(state) {
+        Some(facts) if state.merge().is_none() => facts.changes,
+        _ => &[],
+    };
     let topic = Topic { slice: &slice.id, title, is_given: given.is_some(), changes };
 
     let explanation = if given_body.trim().is_empty() { explanation(run, state) } else { paragraphs(given_body) };
     let mut parts: Vec<_> = explanation.iter().map(|text| format_paragraph(project, text)).collect();
-    if !slice.purpose.is_added() && slice.purpose != SliceKind::Request {
+    if is_from_plan {
         parts.push(format_paragraph(project, &format!("Slice {} of \"{}\".", slice.id, run.config.plan.title)));
         parts.push(format_paragraph(project, &criteria(run, state).join("\n")));
     }
@@ -129,7 +134,7 @@ fn format_paragraph(project: &Project, paragraph: &str) -> String {
 
 /// Returns a bullet for each criterion, with its evidence.
 fn criteria(run: &Run, state: &SliceState) -> Vec<String> {
-    let audit = state.attempts.last().and_then(Attempt::audit);
+    let audit = state.last_audit();
     let mut bullets = Vec::new();
     for criterion in &state.slice.criteria {
         let cited = audit.and_then(|audit| audit.answer(&criterion.id)).and_then(|answer| answer.evidence.first());

@@ -197,7 +197,7 @@ pub fn submit(invocation: &Invocation<'_>, target: &str, action: Option<u32>, re
     Ok(RunReport::of_session(project, &LocalDriver(*invocation).start(&plan, &Proposal::new(project, &plan)?, &start)?))
 }
 
-/// Returns the roles of a run that the interactive agent builds. What `given` leaves open is as in its last session.
+/// Returns the roles of a run that the interactive agent builds. Roles that `given` omits come from its last session.
 pub fn roles(project: &Project, plan: &PlanFile, given: RoleChoice) -> Result<Roles> {
     let earlier_auditor =
         History::of_plan(project, &plan.path)?.and_then(|latest| assignment::read(project, &latest.run)?.auditor);
@@ -206,8 +206,12 @@ pub fn roles(project: &Project, plan: &PlanFile, given: RoleChoice) -> Result<Ro
 }
 
 fn start_options(project: &Project, plan: &PlanFile, options: Options<'_>) -> Result<StartOptions> {
-    let [auditor, tester] = [options.auditor, options.tester].map(|name| name.map(str::to_owned));
-    let given = RoleChoice { agent: None, auditor, tester, thorough: options.thorough };
+    let given = RoleChoice {
+        agent: None,
+        auditor: options.auditor.map(str::to_owned),
+        tester: options.tester.map(str::to_owned),
+        thorough: options.thorough,
+    };
     Ok(StartOptions {
         hint: options.hint.map(str::to_owned),
         retry: options.retry,

@@ -90,6 +90,7 @@ impl LocalDriver<'_> {
         performer.accepts_broken_checks = run.config.flags.accept_broken_checks;
         Ok(self.drive_and_notify(lock, run, &performer, watch))
     }
+
     /// Recovers from an earlier crash, and deletes expired work trees and logs.
     fn recover_and_expire(&self, run: &Run) -> Result<()> {
         let project = self.project;
@@ -155,8 +156,8 @@ impl LocalDriver<'_> {
         follow::sync_ticket(self.project, self.observer, &run);
         drop(lock);
         let session = Session { run, error: fault };
-        let goes_on = session.error.is_none() && watch.is_edited();
-        if session.run.pause != Some(Pause::HandedOver) && !goes_on {
+        let has_next_session = session.error.is_none() && watch.is_edited();
+        if session.run.pause != Some(Pause::HandedOver) && !has_next_session {
             notify::run_stopped(self, &RunReport::of_session(self.project, &session));
         }
         session

@@ -93,10 +93,11 @@ fn failure_error(project: &Project, run: &Run, combination: &Combination<'_>, fa
     if *status == CheckStatus::Unrunnable {
         return Error::environment(Code::CheckUnrunnable, message).hint("install what is missing, then land again");
     }
-    let way_on = match combination.target.and_then(|_| super::sync_command(project, run, combination.branch)) {
+    let sync = if combination.target.is_some() { super::sync_command(project, run, combination.branch) } else { None };
+    let remedy = match sync {
         Some(sync) => format!("run `{sync}` to have an agent fix that"),
         None => "run the plan again from HEAD with `planproof run --restart`".to_owned(),
     };
     Error::new(ErrorKind::NotProven, Code::CheckFailed, message)
-        .hint(format!("{way_on}, or merge {} and fix it by hand", run.metadata.branch))
+        .hint(format!("{remedy}, or merge {} and fix it by hand", run.metadata.branch))
 }

@@ -116,7 +116,9 @@ pub fn offer(
         offered.push(PublishedPullRequest { url, branch: branch.clone(), base: base.to_owned(), created });
         base = branch;
     }
-    if let Some(item) = ticket.filter(|_| project.config.records) {
+    if project.config.records
+        && let Some(item) = ticket
+    {
         tickets::change(project, &item.id, |item| {
             item.set(
                 field::PULL_REQUEST,

@@ -1,6 +1,6 @@
 //! Lands a run whose base is no longer in the target's history, because the branch below it was rebased or squashed.
 
-use planproof_git::{Author, LogEntry};
+use planproof_git::LogEntry;
 use planproof_model::CommitId;
 use planproof_model::run::{CommitRange, Ending, Run};
 use planproof_plan::marks::Marks;
@@ -34,16 +34,14 @@ pub fn replay(project: &Project, run: &Run, tip: &CommitId, target: &Target<'_>)
         if repo.parent(&commit)?.as_ref() != Some(&old_parent) {
             return Err(refusal());
         }
-        // Putting the target's files on the old parent makes that the merge base.
-        let ours = repo.commit(&repo.tree_of(&new_parent)?, &[&old_parent], "The target", Author::Planproof)?;
-        let merge = repo.merge(&ours, &commit)?;
+        let merge = repo.move_onto(&new_parent, &commit)?;
         refuse_conflicts(run, &merge.conflicts, &format!("{} has changed the same lines", target.name), &by_hand)?;
         let tree = if merge.conflicts.is_empty() {
             merge.tree
         } else {
             with_plan(project, run, &merge.tree, &new_parent, &|file| Marks::of(run, None).add_to(file))?
         };
-        // A receipt holds for the very files that were proven, and for no others.
+        // A receipt is valid only for the exact trees that were proven.
         let is_same = tree == repo.tree_of(&commit)? && repo.tree_of(&new_parent)? == repo.tree_of(&old_parent)?;
         let lines = message.lines().filter(|line| is_same || !line.starts_with("Planproof-Tree: "));
         let copy = commit_as_user(project, &tree, &[&new_parent], &lines.collect::<Vec<_>>().join("\n"))?;

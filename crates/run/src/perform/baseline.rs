@@ -31,8 +31,8 @@ impl ActionContext<'_> {
         let mut shell = tree.load_trusted(&with_plan)?;
         // A service that exits may only lack what the checks build. One that hangs would delay each of them.
         let broken_service = self.broken_service(&shell)?;
-        if let Some(failure) =
-            broken_service.as_ref().filter(|failure| failure.timed_out || self.run.checks(None).is_empty())
+        if let Some(failure) = &broken_service
+            && (failure.timed_out || self.run.checks(None).is_empty())
         {
             return Err(service_error(failure));
         }
@@ -145,12 +145,14 @@ impl ActionContext<'_> {
         let commands = state.slice.commands();
         let mut checks: Vec<_> = commands.iter().filter_map(|command| known(command)).cloned().collect();
         if checks.len() < commands.len() {
-            let is_built = self.lease.last_ran_on(&self.run.head().tree);
+            let has_current_output = self.lease.last_ran_on(&self.run.head().tree);
             // A command may need files that the slice has yet to create, so a failure is not an environment error.
             let mut shell = Shell { is_trusted: false, ..self.proof_tree()?.load_proven()? };
-            // What is in the tree may have been built from a mutant, or from old code.
-            for build in self.run.head_checks().iter().filter(|run| run.builds && !is_built) {
-                shell.run(&build.command)?;
+            // The tree's build output may come from a mutant, or from old code.
+            if !has_current_output {
+                for build in self.run.head_checks().iter().filter(|run| run.builds) {
+                    shell.run(&build.command)?;
+                }
             }
             for command in commands.into_iter().filter(|command| known(command).is_none()) {
                 // Without an auditor, this failure is the only proof, so retry to rule out a flaky one.

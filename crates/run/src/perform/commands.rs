@@ -25,14 +25,14 @@ impl ActionContext<'_> {
         let is_last = self.run.is_last_slice(&state.slice.id);
         let tree = self.proof_tree()?;
         let candidate = inspection.candidate.clone();
-        let mut runner =
-            match tree.runner(&candidate, if is_last { Freshness::Fresh } else { Freshness::Warm }, Some(self.run))? {
-                Ok(runner) => runner,
-                Err(failed) => {
-                    inspection.findings.extend(set_up_finding(&failed));
-                    return Ok(());
-                }
-            };
+        let freshness = if is_last { Freshness::Fresh } else { Freshness::Warm };
+        let mut runner = match tree.runner(&candidate, freshness, Some(self.run))? {
+            Ok(runner) => runner,
+            Err(failed) => {
+                inspection.findings.extend(set_up_finding(&failed));
+                return Ok(());
+            }
+        };
         inspection.remarks.is_fresh = is_last;
         let checks = self.checks_for(state, inspection)?;
         let new_tests: Vec<_> = tests.new_tests.iter().map(|(_, name)| name.as_str()).collect();
@@ -144,8 +144,8 @@ impl ActionContext<'_> {
 
     /// Drops the `no-change` finding if earlier slices have done this slice's work. The auditor must then agree.
     ///
-    /// One of the slice's own commands must fail on the run's base. The base gets today's test files for that, because a
-    /// command that fails only for a missing test file shows nothing. Without such a command, a person must agree too.
+    /// One of the slice's own commands must fail on the run's base. The base gets the head's test files for that, since
+    /// a command that fails only for a missing test file shows nothing. Without such a command, a person must agree too.
     pub(super) fn accept_work_already_done(&self, state: &SliceState, inspection: &mut Inspection) -> Result<()> {
         let only_lacks_change = matches!(&inspection.findings[..], [finding] if finding.reason == Reason::NoChange);
         let passes = |command: &&str| CheckRun::find(state.before(), command).is_some_and(CheckRun::passed);
@@ -167,13 +167,14 @@ impl ActionContext<'_> {
     }
 
     fn any_fails_on_base(&self, state: &SliceState, commands: &[&str]) -> Result<bool> {
-        let (repo, base, tip) = (&self.project.repo, &self.run.base().commit, &self.run.head().commit);
-        let changed = repo.changes(base, tip)?.into_iter().map(|entry| entry.change.path);
+        let repo = &self.project.repo;
+        let (base, head) = (&self.run.base().commit, &self.run.head().commit);
+        let changed = repo.changes(base, head)?.into_iter().map(|entry| entry.change.path);
         let (test_files, code): (Vec<_>, Vec<_>) = changed.partition(|path| is_test(&self.project.dir.from_repo(path)));
         if code.iter().all(|path| *path == self.run.metadata.plan) {
             return Ok(false);
         }
-        let tree = repo.with_paths_from(base, tip, &test_files)?;
+        let tree = repo.with_paths_from(base, head, &test_files)?;
         let old_code =
             Snapshot { commit: repo.commit(&tree, &[base], "New tests, old code", Author::Planproof)?, tree };
         let proof_tree = self.proof_tree()?;

@@ -22,7 +22,9 @@ impl ActionContext<'_> {
     pub(super) fn write_tests(&self, state: &SliceState) -> Result<Outcome> {
         let destination = self.destination(state);
         let stored = if self.may_have_started { self.project.repo.resolve(&destination.reference)? } else { None };
-        let (response, work) = if let Some((response, work)) = self.saved_response().zip(stored) {
+        let (response, work) = if let Some(response) = self.saved_response()
+            && let Some(work) = stored
+        {
             (response, Ok(work))
         } else {
             let response = self.call(state, Role::Tester, &self.prepare_for_tester(state)?)?;
@@ -45,7 +47,7 @@ impl ActionContext<'_> {
         self.fill(&self.action.parent, &self.action.parent)?;
         self.lease.set_up(&mut self.shell(false))?;
         self.lease.set_recovery_destination(&self.destination(state))?;
-        let candidate = self.candidate(&self.last_inspection(state)?.candidate.commit);
+        let candidate = self.candidate(&self.require_inspection(state)?.candidate.commit);
         let mut entries = candidate.entries()?;
         entries.retain(|entry| entry.new.is_some() && !is_test(&entry.change.path) && !is_document(&entry.change.path));
         let texts = intact::load(&candidate, &entries)?;
@@ -79,7 +81,7 @@ impl ActionContext<'_> {
 
     pub(super) fn run_withheld_tests(&self, state: &SliceState) -> Result<Outcome> {
         let tests = state.withheld_tests().ok_or(InvalidTransition::Action(self.action.id))?;
-        let inspection = self.last_inspection(state)?;
+        let inspection = self.require_inspection(state)?;
         let (repo, candidate) = (&self.project.repo, &inspection.candidate);
         let paths: Vec<_> = tests.files.iter().filter_map(|path| self.project.dir.to_repo(path)).collect();
         let tree = repo.with_paths_from(&candidate.commit, &tests.commit, &paths)?;
@@ -125,11 +127,6 @@ impl ActionContext<'_> {
             return Ok(Some(format!("the tester's command `{command}` runs none of its tests")));
         }
         Ok(None)
-    }
-
-    fn last_inspection<'s>(&self, state: &'s SliceState) -> Result<&'s Inspection> {
-        let inspection = state.attempts.last().and_then(|attempt| attempt.inspection.as_ref());
-        Ok(inspection.ok_or(InvalidTransition::Action(self.action.id))?)
     }
 }
 

@@ -66,12 +66,12 @@ impl ActionContext<'_> {
             inspection.findings.is_empty() && self.run_old_tests_on_new_code(state, &mut inspection, &mut edits)?;
         let may_mutate = self.mutation_budget(&inspection).is_some();
         // Until the commands pass, nothing shows whether a rewritten test is harmless.
-        let may_wait = !inspection.findings.is_empty() || (have_old_tests_run && may_mutate);
+        let may_defer = !inspection.findings.is_empty() || (have_old_tests_run && may_mutate);
         if let Some(merge) = state.merge() {
             self.judge_conflicts(state, merge, &mut inspection, &mut edits.tests)?;
         }
         let has_open_violations =
-            judge_violations(state, &self.permissions(state), &mut inspection, &edits.tests, may_wait);
+            judge_violations(state, &self.permissions(state), &mut inspection, &edits.tests, may_defer);
         if inspection.findings.is_empty() && self.run.is_last_slice(&state.slice.id) {
             self.run_dropped_tests(state, &mut inspection)?;
         }
@@ -174,18 +174,13 @@ impl ActionContext<'_> {
         if scope_gate == ScopeGate::Check {
             // Deleting a file is one way to resolve its conflict.
             let conflicts = state.merge().into_iter().flat_map(|merge| &merge.conflicts).map(String::as_str).collect();
-            findings.extend(scope::check(
-                &candidate,
-                slice,
-                &[
-                    state.granted_files(),
-                    self.run.files_of_broken_slices(state),
-                    self.shared_new_tests(state)?,
-                    conflicts,
-                ]
-                .concat(),
-                &entries,
-            )?);
+            let also_in_scope = [
+                state.granted_files(),
+                self.run.files_of_broken_slices(state),
+                self.shared_new_tests(state)?,
+                conflicts,
+            ];
+            findings.extend(scope::check(&candidate, slice, &also_in_scope.concat(), &entries)?);
         }
         if let Some(merge) = state.merge() {
             findings.extend(self.unresolved_conflicts(merge, &work.commit)?);
@@ -206,15 +201,16 @@ impl ActionContext<'_> {
         findings.extend(intact::findings(&tests.violations.iter().filter(is_refused_on_sight).collect::<Vec<_>>()));
         let shortcuts = self.find_hard_coding(&candidate, &edits.texts)?;
         findings.extend(shortcuts.findings);
-        let is_unjudged = self.has_scripted_auditor() || !self.run.config.has_auditor;
-        let unjudged = shortcuts.questions.iter().filter(|_| is_unjudged);
-        let unjudged: Vec<_> = unjudged.map(|doubt| format!("no auditor has confirmed this: {}", doubt.text)).collect();
+        let mut notes: Vec<_> = search.notes.into_iter().chain(tests.notes.iter().cloned()).collect();
+        if self.has_scripted_auditor() || !self.run.config.has_auditor {
+            notes.extend(
+                shortcuts.questions.iter().map(|doubt| format!("no auditor has confirmed this: {}", doubt.text)),
+            );
+        }
+        notes.truncate(50);
         let shortcuts = if self.has_scripted_auditor() { Vec::new() } else { shortcuts.questions };
-        let remarks = Remarks {
-            concerns: tests.questions().into_iter().chain(shortcuts).chain(security::question(&changes)).collect(),
-            notes: search.notes.into_iter().chain(tests.notes.iter().cloned()).chain(unjudged).take(50).collect(),
-            ..Remarks::default()
-        };
+        let concerns = tests.questions().into_iter().chain(shortcuts).chain(security::question(&changes)).collect();
+        let remarks = Remarks { concerns, notes, ..Remarks::default() };
         let mut inspection = Inspection {
             candidate: work.clone(),
             changes,
@@ -239,13 +235,13 @@ impl ActionContext<'_> {
 
 /// Makes each permitted violation a criterion, and refuses the others. Returns whether any is left for mutants to judge.
 ///
-/// With `may_wait`, a violation that may be harmless is not refused yet.
+/// With `may_defer`, a violation that may be harmless is not refused yet.
 fn judge_violations(
     state: &SliceState,
     permissions: &Permissions<'_>,
     inspection: &mut Inspection,
     tests: &Examination,
-    may_wait: bool,
+    may_defer: bool,
 ) -> bool {
     let is_waived = |violation: &Violation| violation.finding().is_waived_by(&state.set_aside());
     let (permitted, others): (Vec<_>, Vec<_>) =
@@ -254,7 +250,7 @@ fn judge_violations(
     inspection.remarks.test_changes = tests.test_changes(&permitted.iter().chain(waived).copied().collect::<Vec<_>>());
     inspection.remarks.permitted_test_changes = intact::questions(&permitted, permissions);
     let (open, mut refused): (Vec<_>, Vec<_>) =
-        others.into_iter().partition(|violation| may_wait && violation.may_be_harmless() && !is_waived(violation));
+        others.into_iter().partition(|violation| may_defer && violation.may_be_harmless() && !is_waived(violation));
     refused.retain(|violation| !violation.is_refused_on_sight());
     inspection.add_findings(intact::findings(&refused), &state.set_aside());
     !open.is_empty()

@@ -65,8 +65,8 @@ impl ActionContext<'_> {
         if merge.conflicts.is_empty() {
             return Ok(());
         }
-        let (ours, theirs, resolved) =
-            (&self.run.tip.commit, &merge.target.commit, inspection.candidate.commit.clone());
+        let (ours, theirs) = (&self.run.tip.commit, &merge.target.commit);
+        let resolved = inspection.candidate.commit.clone();
         let base = self.project.repo.merge_base(ours, theirs)?.unwrap_or_else(|| ours.clone());
         let violations = |from: &CommitId, to: &CommitId| -> Result<Vec<Violation>> {
             let change = Candidate { parent: from, ..self.candidate(to) };
@@ -97,7 +97,9 @@ impl ActionContext<'_> {
         Ok(())
     }
 
-    /// Returns whether the file is one side's version, and git's merge had no markers that show an auditor the other.
+    /// Returns whether the resolved file is one side's version, and git's merge was too.
+    ///
+    /// Such a conflict has no markers, so an auditor never sees the other side.
     fn drops_a_side_unseen(&self, merge: &Merge, resolved: &CommitId, path: &str) -> Result<bool> {
         let in_repo = self.project.dir.to_repo(path).unwrap_or_default();
         let version = |commit: &CommitId| self.project.repo.entry(commit, &in_repo);

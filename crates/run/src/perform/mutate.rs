@@ -10,7 +10,7 @@ use planproof_gates::intact::{Examination, TestSwap};
 use planproof_gates::syntax::Language;
 use planproof_model::files::{is_document, is_test};
 use planproof_model::mutation::{Mutation, automatic_budget};
-use planproof_model::run::{Inspection, InvalidTransition, Outcome, SliceState};
+use planproof_model::run::{Inspection, Outcome, SliceState};
 use planproof_model::text::abbreviated_list;
 use planproof_model::{CheckRun, TestReport};
 use planproof_mutation::changed_code::{self, NewTests};
@@ -59,8 +59,7 @@ impl ActionContext<'_> {
     }
 
     pub(super) fn mutate(&self, state: &SliceState) -> Result<Outcome> {
-        let last = state.attempts.last().and_then(|attempt| attempt.inspection.as_ref());
-        let inspection = last.ok_or(InvalidTransition::Action(self.action.id))?;
+        let inspection = self.require_inspection(state)?;
         let host = TreeHost::new(self, &inspection.candidate);
         let mut trials = Trials::new(host, self.mutation_budget(inspection).unwrap_or_default());
         let candidate = self.candidate(&inspection.candidate.commit);
@@ -68,8 +67,9 @@ impl ActionContext<'_> {
         let mutants = generate::of_change(&edits.texts).mutants;
 
         let mut mutation = Mutation::default();
-        let percent = if mutants.is_empty() { 100 } else { 60 };
-        self.judge_edited_tests(state, inspection, &edits, &mut trials, percent, &mut mutation)?;
+        // Edited tests may use this much of the budget. The rest is for the mutants of the change.
+        let budget_percent = if mutants.is_empty() { 100 } else { 60 };
+        self.judge_edited_tests(state, inspection, &edits, &mut trials, budget_percent, &mut mutation)?;
         let is_refused = mutation.findings.iter().any(|finding| !finding.is_waived_by(&state.set_aside()));
         if !is_refused && !mutants.is_empty() {
             let related = self.tests_related_to(
@@ -78,7 +78,7 @@ impl ActionContext<'_> {
                 inspection,
             )?;
             let suites = self.suites(state, inspection, &related, true);
-            let mut new_tests = new_tests(state, inspection, &edits.tests);
+            let mut new_tests = classify_new_tests(state, inspection, &edits.tests);
             let other_files = files_without_mutants(inspection);
             if new_tests == NewTests::FailOnOldCode && !other_files.is_empty() {
                 new_tests = NewTests::MayTestOtherFiles;
@@ -113,6 +113,7 @@ impl ActionContext<'_> {
         Ok(related_tests(&code, &existing, &files))
     }
 
+    /// Chooses the commands to run on mutants, narrowed to the test `files` where their runner allows that.
     fn suites<'i>(
         &self,
         state: &SliceState,
@@ -141,8 +142,9 @@ fn files_without_mutants(inspection: &Inspection) -> Vec<String> {
     inspection.changes.iter().map(|change| change.path.clone()).filter(is_other).collect()
 }
 
-fn new_tests(state: &SliceState, inspection: &Inspection, tests: &Examination) -> NewTests {
-    let shows_them = |run: &CheckRun| {
+/// Returns what the gates have learned about the tests that the attempt adds.
+fn classify_new_tests(state: &SliceState, inspection: &Inspection, tests: &Examination) -> NewTests {
+    let ran_new_tests = |run: &CheckRun| {
         let Some(report) = &run.tests else { return false };
         let before = CheckRun::find(state.before(), &run.command).and_then(|before| before.tests.as_ref());
         let is_new = |name: &String| tests.new_tests.iter().any(|(_, new)| TestReport::is_test(name, new));
@@ -156,7 +158,7 @@ fn new_tests(state: &SliceState, inspection: &Inspection, tests: &Examination) -
         NewTests::None
     } else if inspection.remarks.on_old_code.iter().any(|result| !result.passed) {
         NewTests::FailOnOldCode
-    } else if inspection.checks.iter().any(shows_them) {
+    } else if inspection.checks.iter().any(ran_new_tests) {
         NewTests::Ran
     } else {
         NewTests::NotSeen

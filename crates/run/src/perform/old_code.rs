@@ -84,16 +84,16 @@ fn passed_on_old_code(
     on_old: &CheckRun,
     may_be_filtered: bool,
 ) -> Option<bool> {
-    let is_in_word_list = |names: &[String]| names.iter().any(|full_name| TestReport::is_test(full_name, name));
+    let is_listed_in = |names: &[String]| names.iter().any(|full_name| TestReport::is_test(full_name, name));
     let new = on_new.tests.as_ref()?;
     let Some(old) = &on_old.tests else {
         return if on_old.passed() || may_be_filtered { None } else { Some(false) };
     };
-    if is_in_word_list(&old.failing) {
+    if is_listed_in(&old.failing) {
         return Some(false);
     }
     if !new.passing.is_empty() {
-        return if is_in_word_list(&new.passing) { Some(is_in_word_list(&old.passing)) } else { None };
+        return if is_listed_in(&new.passing) { Some(is_listed_in(&old.passing)) } else { None };
     }
     if may_be_filtered {
         return None;

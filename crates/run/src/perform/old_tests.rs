@@ -6,6 +6,7 @@ use planproof_gates::commands::Runner;
 use planproof_gates::intact::{self, Examination, OldFailures, OldTestsResult, Renames, TestSwap, Violation};
 use planproof_git::Author;
 use planproof_model::approval::mentions;
+use planproof_model::files::is_test;
 use planproof_model::mutation::TestChange;
 use planproof_model::run::{Inspection, SliceState};
 use planproof_model::text::one_line;
@@ -105,7 +106,7 @@ impl ActionContext<'_> {
             }
             let old_run = shell.run_again(edited_run)?;
             let mut result = OldTestsResult::of(edited_run, &old_run, old.swap);
-            let violations = |result: &OldTestsResult| violations_of(result, [&old_run, edited_run], old, tests, texts);
+            let violations = |result: &OldTestsResult| violations_of(result, &old_run, edited_run, old, tests, texts);
             for _ in 0..CONFIRMATIONS {
                 if !violations(&result).iter().all(is_accepted) {
                     let again = OldTestsResult::of(edited_run, &shell.run_again(edited_run)?, old.swap);
@@ -149,8 +150,7 @@ impl ActionContext<'_> {
             let candidate =
                 planproof_gates::Candidate { parent: commit, ..self.candidate(&inspection.candidate.commit) };
             let entries = candidate.entries()?;
-            let texts = intact::load(&candidate, &entries)?;
-            let tests = intact::examine(&texts);
+            let TestEdits { texts, tests } = TestEdits::read(&candidate, &entries)?;
             let changes: Vec<_> = entries.into_iter().map(|entry| entry.change).collect();
             let Some(swap) = intact::old_tests_for_new_code(&changes, &texts, &tests) else { continue };
             let mixed = self.with_tests_of(&inspection.candidate.commit, commit, &swap)?;
@@ -159,7 +159,7 @@ impl ActionContext<'_> {
             for edited_run in inspection.checks.iter().filter(|run| run.tests.is_some()) {
                 let broken = |result: &OldTestsResult, old_run: &CheckRun| {
                     let old = OldTests { swap: &swap, renames: &Renames::default() };
-                    let mut violations = violations_of(result, [old_run, edited_run], old, &tests, &texts);
+                    let mut violations = violations_of(result, old_run, edited_run, old, &tests, &texts);
                     violations.retain(|violation| is_among(violation, &dropped) && !permissions.allows(violation));
                     violations
                 };
@@ -167,11 +167,8 @@ impl ActionContext<'_> {
                 let mut result = OldTestsResult::of(edited_run, &old_run, &swap);
                 for _ in 0..CONFIRMATIONS {
                     if !broken(&result, &old_run).is_empty() {
-                        result = result.confirmed_by(&OldTestsResult::of(
-                            edited_run,
-                            &shell.run(&edited_run.command)?,
-                            &swap,
-                        ));
+                        let again = OldTestsResult::of(edited_run, &shell.run(&edited_run.command)?, &swap);
+                        result = result.confirmed_by(&again);
                     }
                 }
                 let what = "was dropped by an earlier slice without permission, and fails on this code".to_owned();
@@ -209,25 +206,25 @@ impl ActionContext<'_> {
 
 /// Returns the candidate's results of the commands that can run the parent's tests.
 fn commands_with_old_tests<'i>(state: &SliceState, inspection: &'i Inspection) -> Vec<&'i CheckRun> {
-    let names = |run: &CheckRun, is_new: bool| {
-        let tests = inspection.changes.iter().filter(|change| planproof_model::files::is_test(&change.path));
-        tests
-            .filter(|change| (change.action == FileAction::Create) == is_new)
-            .any(|change| mentions(&run.command, &change.path))
-    };
+    let test_files = inspection.changes.iter().filter(|change| is_test(&change.path));
+    let (new_files, old_files): (Vec<_>, Vec<_>) = test_files.partition(|change| change.action == FileAction::Create);
     let can_run_them = |run: &&CheckRun| {
+        if !runs_tests(run) || run.is_broken() {
+            return false;
+        }
+        let names_old_file = old_files.iter().any(|change| mentions(&run.command, &change.path));
+        let names_new_file = new_files.iter().any(|change| mentions(&run.command, &change.path));
         // Without a report, a failure may only mean that the command needs one of the new files.
         let passed_before = CheckRun::find(state.before(), &run.command).is_some_and(CheckRun::passed);
-        runs_tests(run)
-            && !run.is_broken()
-            && (names(run, false) || !names(run, true) && (run.tests.is_some() || passed_before))
+        names_old_file || (!names_new_file && (run.tests.is_some() || passed_before))
     };
     inspection.checks.iter().filter(can_run_them).collect()
 }
 
 fn violations_of(
     result: &OldTestsResult,
-    [old_run, edited_run]: [&CheckRun; 2],
+    old_run: &CheckRun,
+    edited_run: &CheckRun,
     OldTests { swap, renames }: OldTests<'_>,
     tests: &Examination,
     texts: &[FileChange],

@@ -67,22 +67,27 @@ impl ActionContext<'_> {
         shell.is_trusted = check.is_strict;
         let in_tree = |path: &str| self.lease.tree.root.join(on_disk(path));
         let missing: Vec<_> = local_files.iter().filter(|path| in_tree(path).symlink_metadata().is_err()).collect();
-        for path in &missing {
-            self.lease.copy_in(&self.project.repo.top.join(on_disk(path)), path)?;
-        }
-        for build in check.earlier.iter().filter(|run| run.builds) {
-            shell.run(&build.command)?;
-        }
-        let run = shell.run(&check.first.command)?;
+        let mut run_with_files = || {
+            for path in &missing {
+                self.lease.copy_in(&self.project.repo.top.join(on_disk(path)), path)?;
+            }
+            for build in check.earlier.iter().filter(|run| run.builds) {
+                shell.run(&build.command)?;
+            }
+            shell.run(&check.first.command)
+        };
+        let run = run_with_files();
+        // Also after an interruption, or a later check could pass because of them.
         missing.iter().try_for_each(|path| planproof_git::remove(&in_tree(path)))?;
-        Ok(run)
+        run
     }
 
     fn missing_files_error(&self, failed: &CheckRun, local_files: &[String]) -> Error {
-        let is_named = |path: &&String| failed.output.contains(file_name(path));
-        let has_named = local_files.iter().any(|path| is_named(&path));
-        let likely = local_files.iter().filter(|path| !has_named || is_named(path));
-        let paths: Vec<_> = likely.map(|path| format!("{:?}", self.project.dir.from_repo(path))).collect();
+        let mut likely: Vec<_> = local_files.iter().filter(|path| failed.output.contains(file_name(path))).collect();
+        if likely.is_empty() {
+            likely = local_files.iter().collect();
+        }
+        let paths: Vec<_> = likely.into_iter().map(|path| format!("{:?}", self.project.dir.from_repo(path))).collect();
         let message = format!("`{}` needs a file of your checkout that git ignores\n{}", failed.command, failed.output);
         Error::environment(Code::CheckBroken, message).hint(format!(
             "add copy = [{}] to planproof.toml, or only the entries that it needs; \

@@ -6,7 +6,10 @@ use planproof_model::text::count;
 
 /// Returns the changes to existing tests that landing would bring.
 pub fn test_changes(run: &Run) -> Vec<TestChange> {
-    let facts = run.passed().into_iter().filter(|_| run.ending.is_none()).filter_map(|state| run.facts(state));
+    if run.ending.is_some() {
+        return Vec::new();
+    }
+    let facts = run.passed().into_iter().filter_map(|state| run.facts(state));
     facts.flat_map(|facts| facts.remarks.test_changes.clone()).collect()
 }
 
@@ -20,19 +23,10 @@ pub fn warnings(run: &Run) -> Vec<String> {
         warnings.push(format!("slice {} has not passed; landing drops it", open.slice.id));
     }
     let remaining = run.slices.iter().filter(|state| !state.is_done() && !state.slice.purpose.can_be_dropped()).count();
-    if remaining == 0 {
-        return warnings;
-    }
-    warnings.push(format!(
-        "{} not passed; landing ends this run, and the next one starts from there",
-        count(remaining, "slice") + if remaining == 1 { " has" } else { " have" }
-    ));
-    let stacked = run.built().len() - run.passed().len();
-    if stacked > 0 {
-        warnings.push(format!(
-            "the next run builds {} again that only an answer keeps off the branch; to keep that work, use `planproof review` and `planproof run` first",
-            count(stacked, "slice")
-        ));
+    if remaining > 0 {
+        let slices = count(remaining, "slice");
+        let have = if remaining == 1 { "has" } else { "have" };
+        warnings.push(format!("{slices} {have} not passed; landing ends this run, and the next one starts from there"));
     }
     warnings
 }

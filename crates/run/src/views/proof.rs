@@ -212,7 +212,7 @@ fn criteria(
     confirmation: Option<&Confirmation>,
     diff: Option<&Diff>,
 ) -> Result<Vec<Criterion>> {
-    let audit = state.attempts.last().and_then(Attempt::audit);
+    let audit = state.last_audit();
     let facts = run.facts(state);
     let checks = facts.as_ref().map_or(&[][..], |facts| facts.after);
     let own = state.slice.criteria.iter().map(|criterion| {

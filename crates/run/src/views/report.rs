@@ -143,7 +143,7 @@ impl RunReport {
 
         let command = |verb: &str| match verb {
             "run" => resume_command(project, run),
-            // The plan's path means its newest run, which an ended run may not be, or not stay.
+            // The plan's path selects its newest run, and an ended run may be followed by another.
             _ if run.ending.is_some() => format!("planproof {verb} {}", run.metadata.id),
             _ => format!("planproof {verb} {}", shell_quote(&plan)),
         };
@@ -243,7 +243,7 @@ impl SliceReport {
             status,
             kind: state.slice.purpose,
             independent_tests: state.independent_status(),
-            commit: state.commit.clone().filter(|_| state.has_own_commit()),
+            commit: if state.has_own_commit() { state.commit.clone() } else { None },
             grade: state.grade(),
             proof,
             unchanged: proof.is_some()
@@ -252,11 +252,10 @@ impl SliceReport {
             reasons: state.reasons(),
             attempts: state.attempts.len(),
             findings: findings.into_iter().cloned().collect(),
-            held_by: state
-                .question()
-                .filter(|_| run.ending.is_none())
-                .map(|question| question.reasons)
-                .unwrap_or_default(),
+            held_by: match state.question() {
+                Some(question) if run.ending.is_none() => question.reasons,
+                _ => Vec::new(),
+            },
             behind: run.waits_behind(state).map(str::to_owned),
             settled_disputes: disputes.collect(),
             agent_notes: state.agent_notes(),
@@ -313,7 +312,8 @@ fn next_steps(
 ) -> Vec<NextStep> {
     let step = |verb: &str, flags: &str, purpose| NextStep { command: command(verb) + flags, purpose };
     let is_resumable = waiting.is_some_and(|waiting| waiting.cause == WaitCause::Resume);
-    let needs_review = run.questions().len() > usize::from(!is_resumable);
+    // A single question gets more specific steps below, unless the run only needs to be resumed.
+    let needs_review = if is_resumable { !run.questions().is_empty() } else { run.questions().len() > 1 };
     match (status, &run.ending) {
         (_, Some(Ending::Landed { .. })) => {
             vec![step("rollback", "", "revert it"), step("clean", "", "free its disk space")]

@@ -1,9 +1,9 @@
 //! What a person should look at before landing a run, each with the command that acts on it.
 
 use itertools::Itertools;
-use planproof_model::audit::Deduction;
+use planproof_model::audit::{Deduction, Evidence};
 use planproof_model::mutation::Survivor;
-use planproof_model::run::{Attempt, Run, SliceState};
+use planproof_model::run::{Run, SliceState, SliceStatus};
 use planproof_model::text::{code_span, one_line};
 use planproof_model::{Slice, SliceKind};
 use planproof_project::{Code, Error, Project, Result, shell_quote};
@@ -51,18 +51,13 @@ pub fn items(project: &Project, run: &Run) -> Vec<ReviewItem> {
             add(ReviewKind::Question, &question.slice, reason, None, "review", "");
         }
     }
-    for (number, (state, deduction)) in
-        (1..).zip(deductions(run)).filter(|(number, _)| !is_followed_up(run, &deduction_key(*number)))
-    {
+    for (number, (state, deduction)) in (1..).zip(deductions(run)) {
+        if is_followed_up(run, &deduction_key(number)) {
+            continue;
+        }
         let text = format!("{} (-{} {})", one_line(&deduction.finding, 2000), deduction.points, deduction.dimension);
-        add(
-            ReviewKind::Deduction,
-            &state.slice.id,
-            text,
-            place(deduction),
-            "followup",
-            &format!("--deduction {number}"),
-        );
+        let flags = format!("--deduction {number}");
+        add(ReviewKind::Deduction, &state.slice.id, text, place(deduction), "followup", &flags);
     }
     for edit in run.plan_edits() {
         add(ReviewKind::PlanEdit, &edit.slice, edit.what, None, "followup", "--text TEXT");
@@ -73,20 +68,14 @@ pub fn items(project: &Project, run: &Run) -> Vec<ReviewItem> {
     }
     for state in run.slices.iter().filter(|state| !state.slice.optional) {
         let (id, of_slice) = (&state.slice.id, format!("--slice {}", shell_quote(&state.slice.id)));
-        if state.status() == planproof_model::run::SliceStatus::Blocked {
+        if state.status() == SliceStatus::Blocked {
             for finding in state.open_findings() {
                 add(ReviewKind::Blocked, id, format!("{}: {}", finding.reason, finding.summary), None, "status", "");
             }
         }
         for waiver in &state.waivers {
-            add(
-                ReviewKind::Waiver,
-                id,
-                format!("{}, by {}: {}", waiver.finding, waiver.by, waiver.reason),
-                None,
-                "diff",
-                &of_slice,
-            );
+            let text = format!("{}, by {}: {}", waiver.finding, waiver.by, waiver.reason);
+            add(ReviewKind::Waiver, id, text, None, "diff", &of_slice);
         }
         for change in run.facts(state).iter().flat_map(|facts| &facts.remarks.test_changes) {
             let path = shell_quote(&project.shown_from_root(&change.path));
@@ -117,8 +106,8 @@ pub fn follow_up(run: &Run, numbers: &[usize], mutants: bool) -> Result<FollowUp
         // The auditor's advice is shown as data, so that its words cannot permit a change to a test.
         follow_up.attachment.extend(["The auditor's advice: ", &one_line(&deduction.fix, 2000), "\n"]);
         let advice = Slice::for_request(&deduction.fix, SliceKind::FollowUp).title;
-        let says_what = numbers.len() == 1 && advice.split(' ').count() > 3;
-        follow_up.title = Some(if says_what { advice } else { "Fix what the audit found".to_owned() });
+        let is_advice_a_title = numbers.len() == 1 && advice.split(' ').count() > 3;
+        follow_up.title = Some(if is_advice_a_title { advice } else { "Fix what the audit found".to_owned() });
         follow_up.feedback.push(deduction_key(*number));
     }
     if mutants {
@@ -140,8 +129,7 @@ pub fn follow_up(run: &Run, numbers: &[usize], mutants: bool) -> Result<FollowUp
 /// Returns the deductions of audits that still passed. Later slices only add to the end, so their numbers stay.
 fn deductions(run: &Run) -> impl Iterator<Item = (&SliceState, &Deduction)> {
     run.built().into_iter().flat_map(|state| {
-        let audit = state.attempts.last().and_then(Attempt::audit);
-        audit.into_iter().flat_map(|audit| &audit.deductions).map(move |deduction| (state, deduction))
+        state.last_audit().into_iter().flat_map(|audit| &audit.deductions).map(move |deduction| (state, deduction))
     })
 }
 
@@ -156,7 +144,7 @@ fn open_survivors(run: &Run) -> impl Iterator<Item = (&SliceState, &Survivor)> {
 
 fn place(deduction: &Deduction) -> Option<String> {
     deduction.evidence.iter().find_map(|evidence| match evidence {
-        planproof_model::audit::Evidence::Lines { path, line, .. } => Some(format!("{path}:{line}")),
+        Evidence::Lines { path, line, .. } => Some(format!("{path}:{line}")),
         _ => None,
     })
 }

@@ -108,7 +108,7 @@ impl Summary {
     fn add_slice(&mut self, run: &Run, state: &SliceState) {
         let Some(facts) = run.facts(state) else { return };
         let slice = &state.slice;
-        let audit = state.attempts.last().and_then(|attempt| attempt.audit());
+        let audit = state.last_audit();
         let failed_before = |command: &str| {
             facts.turned_green(command)
                 || CheckRun::find(facts.after, command).is_some_and(|now| {

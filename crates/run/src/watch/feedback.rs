@@ -63,7 +63,9 @@ fn login(comment: &Comment) -> &str {
 
 impl Discussion {
     pub fn read(api: &PullRequestApi<'_>) -> Result<Self> {
-        let (mut on_lines, mut reviews, mut conversation) = (api.line_comments()?, api.reviews()?, api.conversation()?);
+        let mut on_lines = api.line_comments()?;
+        let mut reviews = api.reviews()?;
+        let mut conversation = api.conversation()?;
         let resolved = if on_lines.is_empty() { Vec::new() } else { api.resolved_threads()? };
         let resolved: HashSet<_> =
             on_lines.iter().filter(|first| resolved.contains(&first.node_id)).map(|first| first.id).collect();
@@ -106,11 +108,12 @@ impl Discussion {
 
     /// Returns a follow-up for the oldest thread, or else the oldest request, that has something new.
     pub fn next(&self, is_new: &dyn Fn(&String) -> bool) -> Option<FollowUp> {
-        self.threads.iter().find_map(|thread| for_thread(thread, is_new)).or_else(|| {
-            let (key, comment) = self.requests.iter().find(|(key, _)| is_new(key))?;
-            let title = Some("Address a review".to_owned());
-            Some(FollowUp { title, text: quote(comment, ""), attachment: String::new(), feedback: vec![key.clone()] })
-        })
+        if let Some(follow_up) = self.threads.iter().find_map(|thread| for_thread(thread, is_new)) {
+            return Some(follow_up);
+        }
+        let (key, comment) = self.requests.iter().find(|(key, _)| is_new(key))?;
+        let title = Some("Address a review".to_owned());
+        Some(FollowUp { title, text: quote(comment, ""), attachment: String::new(), feedback: vec![key.clone()] })
     }
 }
 
@@ -137,7 +140,7 @@ fn quote(comment: &Comment, place: &str) -> String {
     format!("{} wrote{place}:\n\n{}", login(comment), fenced(&words, "text"))
 }
 
-/// Prepares another's text for the journal and for prompts.
+/// Redacts and truncates text from GitHub, for the journal and for prompts.
 fn clean(text: &str) -> String {
     truncate_with_note(&redact(&without_escapes(&text.replace("\r\n", "\n"))), COMMENT_LIMIT)
 }

@@ -152,7 +152,7 @@ fn answer(invocation: &Invocation<'_>, run: &Run, slice: &str, answer: Answer, b
         return stale(&format!("waits for another kind of answer, {}", question.kind));
     }
     let plan = PlanFile::load(project, &project.repo.top.join(&run.metadata.plan));
-    if plan.is_ok_and(|plan| plan.text != run.config.text) && !PlanLock::is_held(project, run) {
+    if plan.is_ok_and(|plan| !plan.is_followed_by(run)) && !PlanLock::is_held(project, run) {
         return stale("must be judged again, since the plan has been edited");
     }
     let note = at_place(body.place.as_deref(), body.text.as_deref().unwrap_or_default());

@@ -33,7 +33,8 @@ pub struct BacklogQuery {
 pub async fn home(AppState(app): SharedApp, visitor: Visitor, Query(paging): Query<Paging>) -> Response {
     let backlog = app.backlog().await;
     show(app, visitor, "home.html", move |app| {
-        let (backlog, project) = (backlog?, app.open(None)?);
+        let backlog = backlog?;
+        let project = app.open(None)?;
         let needs = inbox::all(&project, &backlog)?;
         let mut columns = Vec::new();
         for column in overview::board(&project, &backlog)? {
@@ -67,7 +68,8 @@ pub async fn backlog(
 ) -> Response {
     let backlog = app.backlog().await;
     show(app, visitor, "backlog.html", move |app| {
-        let (backlog, project) = (backlog?, app.open(None)?);
+        let backlog = backlog?;
+        let project = app.open(None)?;
         let columns = overview::board(&project, &backlog)?;
         let mut matching = match columns.iter().find(|column| column.name == query.column) {
             Some(column) => column.items.clone(),
@@ -93,7 +95,8 @@ pub async fn backlog(
 pub async fn ticket(AppState(app): SharedApp, visitor: Visitor, Path(id): Path<String>) -> Response {
     let backlog = app.backlog().await;
     show(app, visitor, "ticket.html", move |app| {
-        let (backlog, project) = (backlog?, app.open(None)?);
+        let backlog = backlog?;
+        let project = app.open(None)?;
         let index = backlog.index_of(&id)?;
         let item = &backlog.items[index];
         let key = overview::plan_key(&project, item);

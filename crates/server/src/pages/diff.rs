@@ -44,6 +44,13 @@ enum LineKind {
     Removed,
 }
 
+/// The numbers of the next old line and the next new line of a hunk.
+#[derive(Clone, Copy)]
+struct LineNumbers {
+    old: usize,
+    new: usize,
+}
+
 impl FileDiff {
     pub fn new(path: &str, patch: &str, notes: &[Note]) -> Self {
         let mut diff = Self::parse(patch);
@@ -56,8 +63,8 @@ impl FileDiff {
 
     fn parse(patch: &str) -> Self {
         let mut diff = Self::default();
-        // The next old and new line numbers. `None` in a header.
-        let mut next: Option<[usize; 2]> = None;
+        // `None` in a header.
+        let mut next: Option<LineNumbers> = None;
         for text in patch.lines() {
             let (kind, text) = match (text.split_at_checked(1), next) {
                 _ if text.starts_with("diff --git ") => {
@@ -65,8 +72,8 @@ impl FileDiff {
                     continue;
                 }
                 _ if text.starts_with("@@ ") => {
-                    let start = |sign: char| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-                    next = Some([start('-').unwrap_or(0), start('+').unwrap_or(0)]);
+                    let start = |sign: char| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse::<usize>().ok();
+                    next = Some(LineNumbers { old: start('-').unwrap_or(0), new: start('+').unwrap_or(0) });
                     (LineKind::Note, text)
                 }
                 (Some((" ", rest)), Some(_)) => (LineKind::Same, rest),
@@ -83,14 +90,18 @@ impl FileDiff {
                 diff.is_cut = true;
                 break;
             }
-            let mut number = |side: usize, side_kind: LineKind| {
-                if kind != LineKind::Same && kind != side_kind {
-                    return None;
+            let mut old = None;
+            let mut new = None;
+            if let Some(next) = &mut next {
+                if matches!(kind, LineKind::Same | LineKind::Removed) {
+                    old = Some(next.old);
+                    next.old = next.old.saturating_add(1);
                 }
-                let count = &mut next.as_mut()?[side];
-                Some(std::mem::replace(count, count.saturating_add(1)))
-            };
-            let (old, new) = (number(0, LineKind::Removed), number(1, LineKind::Added));
+                if matches!(kind, LineKind::Same | LineKind::Added) {
+                    new = Some(next.new);
+                    next.new = next.new.saturating_add(1);
+                }
+            }
             let text = truncate_with_note(text, LINE_LENGTH_LIMIT);
             let spans = vec![("", text.clone())];
             diff.lines.push(Line { kind, old, new, text, spans, is_cited: false, notes: Vec::new() });

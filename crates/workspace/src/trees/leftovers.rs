@@ -102,7 +102,7 @@ pub(super) fn is_cache(path: &Path) -> bool {
     CACHES.iter().any(|name| path.ends_with(name)) || path.join("CACHEDIR.TAG").exists()
 }
 
-/// Removes the path, but for what `is_kept` selects in it. No link is followed.
+/// Removes the path, unless `is_kept` selects it. Its children that `is_kept` selects stay too. No link is followed.
 fn remove_except(path: &Path, is_kept: &dyn Fn(&Path) -> bool) -> Result<()> {
     if is_kept(path) {
         return Ok(());

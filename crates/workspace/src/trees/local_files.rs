@@ -1,4 +1,4 @@
-//! What a tree gets from around the commit: the files of `copy`, and the folders beside the checkout.
+//! What a tree needs besides the commit's files: the ignored files that `copy` lists, and the checkout's sibling folders.
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -67,6 +67,11 @@ impl Lease<'_> {
     }
 }
 
+/// Returns the checkout's ignored files and folders, without trailing slashes.
+fn ignored_paths(project: &Project) -> Result<Vec<String>> {
+    Ok(project.repo.ignored_paths()?.iter().map(|path| path.trim_end_matches('/').to_owned()).collect())
+}
+
 fn child_path(folder: &str, child: &Path) -> String {
     format!("{folder}/{}", from_bytes(child.file_name().unwrap_or_default().as_encoded_bytes()))
 }
@@ -92,8 +97,7 @@ pub fn copies(project: &Project) -> Result<Vec<String>> {
             continue;
         }
         let pattern = Pattern::new(&path);
-        let mut queue: Vec<_> =
-            project.repo.ignored_paths()?.iter().map(|path| path.trim_end_matches('/').to_owned()).collect();
+        let mut queue = ignored_paths(project)?;
         while let Some(ignored) = queue.pop() {
             let source = project.repo.top.join(on_disk(&ignored));
             // A dependency's own `.env` is not what `**/.env` means.
@@ -112,8 +116,7 @@ pub fn copies(project: &Project) -> Result<Vec<String>> {
 
 /// Returns the repository paths of the checkout's small ignored files and folders, without those of tools.
 pub fn small_ignored_files(project: &Project) -> Result<Vec<String>> {
-    let mut paths: Vec<_> =
-        project.repo.ignored_paths()?.iter().map(|path| path.trim_end_matches('/').to_owned()).collect();
+    let mut paths = ignored_paths(project)?;
     paths.retain(|path| {
         let source = project.repo.top.join(on_disk(path));
         !is_cache(&source) && !source.join(".git").exists() && home::size(&source) <= SMALL_BYTES

@@ -1,6 +1,6 @@
 //! Starts the project's services for one command, and stops them afterwards.
 //!
-//! Each command gets new ones. So a service always runs the files that are in the tree, be they a mutant's.
+//! Each command gets new ones. So a service always runs the tree's current files, including a mutant.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::thread::{self, ScopedJoinHandle};
@@ -92,9 +92,10 @@ impl Shell<'_> {
             let stop = StopOnDrop(Cancel::default());
             let mut threads = Vec::new();
             for bound in services {
-                let (cmd, cancel) = (confined(bound, &bound.service.command)?, stop.0.clone());
-                threads
-                    .push(thread::Builder::new().spawn_scoped(scope, move || supervise(&cmd, Duration::MAX, &cancel))?);
+                let cmd = confined(bound, &bound.service.command)?;
+                let cancel = stop.0.clone();
+                let run_service = move || supervise(&cmd, Duration::MAX, &cancel);
+                threads.push(thread::Builder::new().spawn_scoped(scope, run_service)?);
             }
             let mut is_ready = Vec::new();
             for (bound, thread) in services.iter().zip(&threads) {

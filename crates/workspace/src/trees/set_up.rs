@@ -19,6 +19,7 @@ impl Lease<'_> {
         *self.setup_valid_for.lock().unwrap_or_else(PoisonError::into_inner) = None;
         Ok(remove(&self.state_file(SETUP_RECORD_FILE))?)
     }
+
     /// Runs set-up, unless it has already succeeded with the same commands, manifests and lock files.
     ///
     /// Returns the result of the command that failed, if any.

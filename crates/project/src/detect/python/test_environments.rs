@@ -16,16 +16,11 @@ fn add_tox(survey: &Survey<'_>, table: &Value, dependencies: &mut Dependencies) 
     let legacy = table["legacy_tox_ini"].as_str().unwrap_or_default().to_owned();
     let texts = [survey.read("tox.ini"), survey.read("setup.cfg"), legacy];
     let from_ini = texts.iter().find_map(|text| Some((text.as_str(), ini::section(text, "testenv")?)));
-    let (text, environment) = from_ini.unwrap_or_else(|| {
-        (
-            "",
-            if table.is_object() {
-                table["env_run_base"].clone()
-            } else {
-                survey.toml("tox.toml")["env_run_base"].clone()
-            },
-        )
-    });
+    let (text, environment) = match from_ini {
+        Some(found) => found,
+        None if table.is_object() => ("", table["env_run_base"].clone()),
+        None => ("", survey.toml("tox.toml")["env_run_base"].clone()),
+    };
     let lines = |key| {
         strings(&environment[key]).flat_map(|line| expand_reference(text, line)).filter_map(|line| unconditional(&line))
     };

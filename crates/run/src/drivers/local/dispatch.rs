@@ -15,7 +15,7 @@ use planproof_project::{Error, ErrorKind, Observer, Result};
 use planproof_workspace::trees::{Lease, TreeKind};
 
 use super::LocalDriver;
-use crate::answers::inbox::Letter;
+use crate::answers::inbox::PendingAnswer;
 use crate::perform::{ActionContext, Performer, tree_kind_for};
 use crate::views::activity::{self, Activity};
 
@@ -266,28 +266,27 @@ impl<'a> Dispatcher<'a> {
         let outcome = outcome?;
         self.idle_trees.push((kind, lease));
         let is_open = run.actions().iter().any(|open| open.id == action.id);
-        if is_open {
-            let input = Input::Finished { action: action.id, outcome };
-            // The next session decides, so that no slice is committed on an outdated plan.
-            let must_stop = (self.must_stop)();
-            self.driver.advance_with_copy(&mut self.trial_run, run, |run| {
-                if must_stop { run.record_inputs([input]) } else { run.accept(input) }
-            })
-        } else {
-            Ok(())
+        if !is_open {
+            return Ok(());
         }
+        let input = Input::Finished { action: action.id, outcome };
+        // The next session decides, so that no slice is committed on an outdated plan.
+        let must_stop = (self.must_stop)();
+        self.driver.advance_with_copy(&mut self.trial_run, run, |run| {
+            if must_stop { run.record_inputs([input]) } else { run.accept(input) }
+        })
     }
 
     /// Gives the run the answers that other processes have left. One whose question is gone is dropped.
     fn read_inbox(&mut self, run: &mut Arc<Run>) -> Result<()> {
-        for letter in Letter::all(self.driver.project, run) {
+        for answer in PendingAnswer::all(self.driver.project, run) {
             if (self.must_stop)() {
                 break;
             }
-            if let Some(input) = letter.read().filter(|input| run.would_accept(input)) {
+            if let Some(input) = answer.read().filter(|input| run.would_accept(input)) {
                 self.driver.advance_with_copy(&mut self.trial_run, Arc::make_mut(run), |run| run.accept(input))?;
             }
-            letter.remove()?;
+            answer.remove()?;
         }
         Ok(())
     }

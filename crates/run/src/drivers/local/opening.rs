@@ -48,8 +48,8 @@ pub fn open(
         let path = planproof_plan::pin::path_for(project.dir.from_repo(&plan.path));
         credentials::reject_new_credentials(project, &path.display().to_string(), &pin.text)?;
     }
-    let commands = proposal.checks.iter().chain(&proposal.setup).chain(&proposal.services);
-    if commands.into_iter().any(|command| planproof_secrets::redact(command) != *command)
+    let mut commands = proposal.checks.iter().chain(&proposal.setup).chain(&proposal.services);
+    if commands.any(|command| planproof_secrets::redact(command) != *command)
         || project.process_role == ProcessRole::Client
     {
         credentials::reject_new_credentials(project, planproof_model::files::CONFIG_FILE, &project.config.source)?;
@@ -67,6 +67,7 @@ pub fn open(
     run_config.agents = agents;
     let mut known = None;
     let mut abandoned = None;
+    let mut inherited = Vec::new();
     if let Some(run) = latest {
         let checkout = continuity::checkout_state(project, &run, &head)?;
         let continuation = if plan.is_stored {
@@ -78,7 +79,8 @@ pub fn open(
             Continuation::Finished => {
                 return Ok(Opening { known: Some(run.clone()), run, events: Vec::new(), abandoned });
             }
-            Continuation::StartNew => {}
+            Continuation::StartNew if options.restart => {}
+            Continuation::StartNew => inherited = run.work_left_for(&plan.plan),
             Continuation::Resume => known = Some(run),
             Continuation::OtherPlan if !checkout.contains_run => {
                 invocation.observer.warn(&format!(
@@ -94,8 +96,10 @@ pub fn open(
     if known.as_ref().is_some_and(|run| run.config.on_wait.is_none()) {
         run_config.on_wait = project.config.on_wait;
     }
-    let reviews_by_default = options.roles.reviews_by_default(plan.plan.due().count());
-    let reviews_by_default = known.as_ref().map_or(reviews_by_default, |run| run.config.final_review);
+    let reviews_by_default = match &known {
+        Some(run) => run.config.final_review,
+        None => options.roles.reviews_by_default(plan.plan.due().count()),
+    };
     run_config.final_review =
         run_config.flags.thorough || project.config.audit.final_review.unwrap_or(reviews_by_default);
     let (mut run, mut events) = match &known {
@@ -113,6 +117,12 @@ pub fn open(
         Some(request) => additions::inputs(invocation, &run, request)?,
         None => Vec::new(),
     };
+    for (slice, work) in inherited {
+        // `clean` may have deleted it.
+        if project.repo.has_commit(&work)? {
+            inputs.push(Input::Inherited { slice, work });
+        }
+    }
     let keeps_baseline = run.may_keep_baseline(&run_config) && !options.retry;
     if run.config != run_config {
         inputs
@@ -148,7 +158,10 @@ fn run_config(
     };
     let flags = if options.restart { flags } else { flags.or(&flags_of(latest)) };
     // The checks of a finished run are not detected again in HEAD, which may have moved far from it.
-    let kept = latest.filter(|_| plan.is_stored && project.config.checks.is_none());
+    let checks = match latest {
+        Some(run) if plan.is_stored && project.config.checks.is_none() => run.config.checks.clone(),
+        _ => proposal.checks.clone(),
+    };
     RunConfig {
         on_wait: project.config.on_wait.or(Some(OnWait::Continue)),
         plan: plan.plan.clone(),
@@ -157,7 +170,7 @@ fn run_config(
         choices: plan.choices.clone(),
         settings: String::new(),
         agents: String::new(),
-        checks: kept.map_or(&proposal.checks, |run| &run.config.checks).clone(),
+        checks,
         has_auditor: options.roles.has_auditor(),
         has_tester: options.roles.has_tester,
         final_review: false,

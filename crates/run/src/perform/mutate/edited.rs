@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use planproof_gates::intact::{self, OldTest, Renames, Violation, ViolationKind};
+use planproof_gates::intact::{self, Examination, OldTest, Renames, Violation, ViolationKind};
 use planproof_gates::syntax::Language;
-use planproof_model::CommitId;
 use planproof_model::files::is_test;
 use planproof_model::mutation::Mutation;
 use planproof_model::run::{Inspection, SliceState};
+use planproof_model::{CommitId, Finding};
 use planproof_mutation::edited_tests::{self, Edited, Suspect};
 use planproof_mutation::generate::Mutant;
 use planproof_mutation::related::module_name;
@@ -116,7 +116,7 @@ impl ActionContext<'_> {
                 .host
                 .add(Version::OldTests, self.with_tests_of(&inspection.candidate.commit, &self.action.parent, &swap)?);
             let permitted: Vec<_> = accepted.iter().map(|violation| violation.name.as_str()).collect();
-            // Where nothing speaks against an edit, it gets less of the budget.
+            // Without an open violation, the comparison gets less of the budget.
             let percent = if open.is_empty() { percent * 2 / 3 } else { percent };
             let comparison = edited_tests::compare(trials, &suspects, &permitted, &suites, percent)?;
             kept.retain(|test| !comparison.cleared.contains(&test.name));
@@ -125,31 +125,35 @@ impl ActionContext<'_> {
             mutation.notes = comparison.notes;
         }
         if mutation.findings.is_empty() {
-            trials.allow_percent(percent);
             let edited: Vec<_> = kept.iter().map(|test| Edited { test, mutants: subjects.of(test) }).collect();
-            let names = tests
-                .old_tests
-                .iter()
-                .filter_map(|test| test.new_name.as_ref())
-                .chain(tests.new_tests.iter().map(|(_, name)| name));
-            let names: Vec<_> = names.map(String::as_str).collect();
-            let blind = edited_tests::that_notice_nothing(trials, &edited, &names, &suites.new)?;
-            let before = self.subjects(
-                inspection,
-                &self.action.parent,
-                &blind.iter().map(|edited| edited.test).collect::<Vec<_>>(),
-            )?;
-            trials.allow_percent(percent);
-            for edited in blind {
-                mutation.findings.extend(edited_tests::confirm_loss(
-                    trials,
-                    edited,
-                    &before.of(edited.test),
-                    &suites.old,
-                )?);
-            }
+            mutation.findings = self.findings_for_blind_tests(inspection, tests, &edited, &suites, trials, percent)?;
         }
         Ok(())
+    }
+
+    /// Returns a finding for each edited test that catches no mutant, although its old version did.
+    fn findings_for_blind_tests(
+        &self,
+        inspection: &Inspection,
+        tests: &Examination,
+        edited: &[Edited<'_>],
+        suites: &edited_tests::Suites<'_>,
+        trials: &mut Trials<TreeHost<'_>>,
+        budget_percent: u32,
+    ) -> Result<Vec<Finding>> {
+        trials.allow_percent(budget_percent);
+        let kept_names = tests.old_tests.iter().filter_map(|test| test.new_name.as_ref());
+        let new_names = tests.new_tests.iter().map(|(_, name)| name);
+        let names: Vec<_> = kept_names.chain(new_names).map(String::as_str).collect();
+        let blind = edited_tests::that_notice_nothing(trials, edited, &names, &suites.new)?;
+        let blind_tests: Vec<_> = blind.iter().map(|edited| edited.test).collect();
+        let before = self.subjects(inspection, &self.action.parent, &blind_tests)?;
+        trials.allow_percent(budget_percent);
+        let mut findings = Vec::new();
+        for edited in blind {
+            findings.extend(edited_tests::confirm_loss(trials, edited, &before.of(edited.test), &suites.old)?);
+        }
+        Ok(findings)
     }
 
     /// Returns the test files that mention a helper or a data file, each as if it were one test.
@@ -169,8 +173,8 @@ impl ActionContext<'_> {
             let tests: Vec<_> = tests.collect();
             let names: Vec<_> =
                 tests.iter().flat_map(|test| &test.identifiers).map(String::as_str).unique().take(500).collect();
-            let (old, new) =
-                (tests.iter().map(|test| &test.old).join("\n"), tests.iter().map(|test| &test.new).join("\n"));
+            let old = tests.iter().map(|test| &test.old).join("\n");
+            let new = tests.iter().map(|test| &test.new).join("\n");
             subjects.insert(
                 path,
                 subjects::mutants(&candidate, commit, Query { path, names: &names, texts: [&old, &new] })?,

@@ -33,8 +33,13 @@ impl Citation {
     pub(super) fn read(project: &Project, run: &Run, diff: Option<&Diff>, evidence: &Evidence) -> Result<Option<Self>> {
         let Evidence::Lines { path, line, end_line, at, changed, .. } = evidence.clone() else { return Ok(None) };
         let path = run.metadata.project.to_repo(&path).unwrap_or(path);
-        let commit = diff.map(|diff| if at == Side::Base { &diff.from } else { &diff.to });
-        let bytes = commit.map_or(Ok(None), |commit| project.repo.read(commit, &path, FILE_LIMIT))?.unwrap_or_default();
+        let bytes = match diff {
+            Some(diff) => {
+                let commit = if at == Side::Base { &diff.from } else { &diff.to };
+                project.repo.read(commit, &path, FILE_LIMIT)?.unwrap_or_default()
+            }
+            None => Vec::new(),
+        };
         let file = planproof_model::encoding::decode(&bytes);
         let is_binary = file.text.contains('\0');
         let text = planproof_secrets::redact(if is_binary { "" } else { &file.text });
