@@ -11,7 +11,6 @@ mod seatbelt;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
@@ -52,8 +51,7 @@ impl Confinement {
         // Landlock confines the thread for good, so use a new one.
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                let shell = rules.enter("/bin/sh".as_ref())?.args(["-c", script]).args([&allowed, &refused]);
-                shell.std_command().stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
+                rules.enter("/bin/sh".as_ref())?.args(["-c", script]).args([&allowed, &refused]).output(b"", 0)
             });
         });
         let [was_allowed, has_escaped] = [allowed, refused].map(|folder| std::fs::remove_dir(folder).is_ok());
