@@ -5,6 +5,7 @@ mod programs;
 use planproof_model::text::is_in_word_list;
 use planproof_shell::{Operator, SimpleCommand, split};
 
+pub(super) use self::programs::is_wrapper;
 use self::programs::nature_of_words;
 
 const NETWORK_CLIENTS: &str = "curl wget http open xdg-open";

@@ -207,3 +207,11 @@ fn a_status_in_a_quote_counts() {
     let slices = read_plan(text).unwrap().plan.slices;
     assert_eq!(slices.iter().map(|slice| slice.done).collect::<Vec<_>>(), [true, false]);
 }
+
+#[test]
+fn commands_are_found_behind_a_runner_alone_in_a_shell_block_and_in_fenced_prose() {
+    let text = "## Task 1: A\nThere is `npx ray bundle` and `!npm run status`.\n```sh\nnotes\n```\n\n## Verification\n\
+                ```\n1. Look at it, then verify: tsc --noEmit\n```\n";
+    let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
+    assert_eq!(unused, ["npx ray bundle", "npm run status", "notes", "tsc --noEmit"]);
+}

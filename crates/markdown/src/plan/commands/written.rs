@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{COMMAND_LIMIT, has_run_verb};
 use crate::inline;
 use crate::plan::sentences::{ending, last_sentence};
-use crate::plan::shell::{Nature, nature_of, with_straight_quotes};
+use crate::plan::shell::{Nature, is_wrapper, nature_of, with_straight_quotes};
 use crate::plan::source::Source;
 use crate::plan::steps::StepKind;
 use crate::plan::topics::Topic;
@@ -43,6 +43,11 @@ impl Source<'_> {
         let mut found = Vec::new();
         let mut read = 0;
         for (range, content) in inline::code_spans(&block.text) {
+            // In an agent's prompt, "!" starts a shell command.
+            let content = content
+                .strip_prefix('!')
+                .filter(|rest| rest.contains(' ') && !rest.starts_with(' '))
+                .unwrap_or(content);
             let before = block.text[read..range.start].to_lowercase();
             let lead = ending(&block.text[..range.start]).replace('*', "");
             let follows_run = before.split_whitespace().rev().take(2).any(has_run_verb);
@@ -82,13 +87,28 @@ impl Source<'_> {
             Nature::Check => true,
             // A script that the plan asks to run is named by its first line.
             _ if is_source => is_asked && position == 0,
+            // Between a shell's fences, even a lone word is a command.
+            Nature::Unknown if self.is_labelled_as_shell(index) && is_lone_program(text) => true,
             _ => (is_session || starts_with_one_of(text, own_programs)) && is_command(text, true),
         };
-        let script = script.into_iter().enumerate().filter(|(position, command)| counts(*position, &command.text));
-        script
-            .map(|(_, command)| WrittenCommand { text: with_straight_quotes(&command.text), line: command.line })
-            .collect()
+        let is_proving = self.topics[index].is_some_and(Topic::is_about_proof) && !self.is_labelled_as_shell(index);
+        let mut found = Vec::new();
+        for (position, command) in script.iter().enumerate() {
+            let written = |text: &str| WrittenCommand { text: with_straight_quotes(text), line: command.line };
+            if counts(position, &command.text) {
+                found.push(written(&command.text));
+            } else if is_proving && !is_source {
+                // A fence without a language may hold steps in prose.
+                found.extend(unquoted_commands(&command.text, false).into_iter().map(written));
+            }
+        }
+        found
     }
+}
+
+fn is_lone_program(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
 fn starts_with_one_of(text: &str, programs: &HashSet<String>) -> bool {
@@ -116,7 +136,7 @@ fn is_command(text: &str, is_asked: bool) -> bool {
         Nature::Check => text.contains(char::is_alphabetic),
         // In capitals, it is a request such as "GET /items?a=1&b=2".
         _ if is_source_code || !program.contains(char::is_lowercase) => false,
-        Nature::Unknown => (is_asked || text.contains(" --")) && is_name && !operand.is_empty(),
+        Nature::Unknown => (is_asked || text.contains(" --") || is_wrapper(program)) && is_name && !operand.is_empty(),
         // Any text with a placeholder has this nature, so the program must be known too.
         Nature::Display => is_name && (is_asked || nature_of(&format!("{program} a")) != Nature::Unknown),
         _ => true,

@@ -27,6 +27,11 @@ const DISPLAYS: &str =
 const GLUE: &str = "cd export echo printf true set exit source .";
 const WRAPPERS: &str = "time env xvfb-run npx bunx pnpx uvx fvm rtk command";
 
+/// Returns whether the program only starts another, as `npx` does.
+pub fn is_wrapper(program: &str) -> bool {
+    is_in_word_list(WRAPPERS, program)
+}
+
 /// Classifies one simple command. `depth` counts the shells and interpreters that it is nested in.
 pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
     let has = |list: &str| words.iter().skip(1).any(|word| is_in_word_list(list, word));
