@@ -69,9 +69,10 @@ impl Cmd {
     /// Runs a command that a user wrote, with Bash if it is installed. Users try their commands in Bash or zsh.
     pub fn user_command(script: &str) -> Self {
         static BASH: std::sync::LazyLock<Option<PathBuf>> = std::sync::LazyLock::new(|| {
-            Some(PathBuf::from("/bin/bash"))
-                .filter(|bash| bash.exists())
-                .or_else(|| find_program("bash", Path::new("/")))
+            let system = Some(PathBuf::from("/bin/bash")).filter(|bash| bash.exists());
+            let on_path = || find_program("bash", Path::new("/"));
+            // The Bash of macOS is version 3.2, so users install a newer one.
+            if cfg!(target_os = "macos") { on_path().or(system) } else { system.or_else(on_path) }
         });
         match &*BASH {
             // Some builds of Bash read `~/.bashrc` even for `-c`, if stdin is a socket.

@@ -13,7 +13,8 @@ use crate::folder::Node::{File, Folder};
 use crate::{Ref, Repo, Result, Tree};
 
 /// The `core` settings that are copied. They affect files, and not where the repository is.
-const COPIED_CORE_SETTINGS: [&str; 6] = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "whitespace"];
+const COPIED_CORE_SETTINGS: [&str; 7] =
+    ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "precomposeunicode", "whitespace"];
 /// The sections that are not copied. They reach other repositories, hold credentials, or describe the user's `.git`.
 const WITHHELD_SECTIONS: &str = "branch commit credential extensions gc gpg hook http imap include includeif index lfs \
                                  maintenance remote safe sendemail submodule tag url";

@@ -96,6 +96,10 @@ pub fn all(project: &Project, backlog: &Snapshot) -> Result<Vec<Need>> {
     let mut listed_plans = HashSet::new();
     for id in project.journal.unsettled_runs()? {
         let run = History::with_id(project, &id)?.run;
+        // In a monorepo, each project has its own inbox.
+        if run.metadata.project != project.dir {
+            continue;
+        }
         let item = tickets::item_in(project, backlog, &run.metadata.plan);
         if item.is_some_and(|item| is_done(item, &run)) {
             // If this fails, the run is only looked at again.

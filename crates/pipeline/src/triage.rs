@@ -124,6 +124,7 @@ pub fn triage(invocation: &Invocation<'_>, options: Options<'_>) -> Result<Triag
         result.record = Some(records::write_decision_record(project, &format_record(&result, began), began)?);
     }
     Pending::clear(project)?;
+    crate::stages::record_cycle_stage(project, "triage", None);
     Ok(result)
 }
 

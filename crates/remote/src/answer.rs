@@ -28,7 +28,7 @@ pub fn answer(
     note: &str,
 ) -> Result<()> {
     let project = invocation.project;
-    planproof_run::answers::mend::require_no_new_edits(project, run, &question.slice)?;
+    planproof_run::answers::mend::close(project, run, &question.slice)?;
     let by = planproof_workspace::preflight::answering_person(project)?;
     let input = run.answer_input(question, answer, note, &by);
     let known_entries = project.journal.entries(&run.metadata.id)?.len();

@@ -116,6 +116,9 @@ pub fn land(invocation: &Invocation<'_>, run: &Run, onto: &str, squash: bool) ->
     let run = held.run.clone();
     // Check again, since waiting for the lock or for the user's confirmation may have taken a long time.
     land_target(project, &run, Some(onto))?;
+    for state in run.slices.iter().filter(|state| run.ending.is_none() && state.is_stuck()) {
+        crate::answers::mend::close(project, &run, &state.slice.id)?;
+    }
     commit_overlapping_records(project, &run, onto)?;
     let target = Target::find(project, onto)?;
     require_merged_commits(project, &run, &target)?;

@@ -15,6 +15,13 @@ pub struct Entry {
     pub event: Event,
 }
 
+/// The SQL condition for a run of a deleted work tree, whose plan also has an open run in this one, which is `?2`.
+const IS_SHADOWED: &str = "(coalesce(work_tree, ?2) != ?2 AND EXISTS \
+                           (SELECT 1 FROM runs AS own WHERE own.plan = runs.plan AND own.work_tree = ?2 AND own.is_settled = 0))";
+
+/// How long a run stays unsettled after its last event, since a merge by hand may still be undone.
+const SETTLING_SECONDS: i64 = 14 * 24 * 3600;
+
 impl Journal {
     /// Appends the events in one transaction. A `Started` event creates the run.
     pub fn append(&self, run: &str, events: &[Event], at: Timestamp) -> Result<()> {
@@ -83,14 +90,17 @@ impl Journal {
 
     /// Returns the id of the most recently updated run, preferring the runs of this work tree.
     pub fn latest_run(&self) -> Result<Option<String>> {
-        let query = format!("SELECT id FROM runs ORDER BY {IN_THIS_WORK_TREE} DESC, touched DESC LIMIT 1");
-        Ok(self.db().query_row(&query, [&self.other_work_trees], |row| row.get(0)).optional()?)
+        let query =
+            format!("SELECT id FROM runs ORDER BY {IN_THIS_WORK_TREE} DESC, {IS_SHADOWED}, touched DESC LIMIT 1");
+        Ok(self.db().query_row(&query, [&self.other_work_trees, &self.work_tree], |row| row.get(0)).optional()?)
     }
 
     /// Returns the id of the plan's newest run.
     pub fn latest_run_of(&self, plan: &str) -> Result<Option<String>> {
-        let query = format!("SELECT id FROM runs WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid DESC LIMIT 1");
-        Ok(self.db().query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?)
+        let query = format!(
+            "SELECT id FROM runs WHERE plan = ?3 AND {IN_THIS_WORK_TREE} ORDER BY {IS_SHADOWED}, rowid DESC LIMIT 1"
+        );
+        Ok(self.db().query_row(&query, [&self.other_work_trees, &self.work_tree, plan], |row| row.get(0)).optional()?)
     }
 
     /// Returns whether a run of another plan or work tree uses or has reserved this branch.
@@ -108,17 +118,25 @@ impl Journal {
 
     /// Returns the newest run of each plan of this work tree, oldest first, unless it has ended or been settled.
     pub fn unsettled_runs(&self) -> Result<Vec<String>> {
-        let db = self.db();
-        let mut query = db.prepare_cached(&format!(
-            "SELECT id FROM runs AS own WHERE is_settled = 0 AND {IN_THIS_WORK_TREE} AND NOT EXISTS \
-             (SELECT 1 FROM runs WHERE plan = own.plan AND rowid > own.rowid AND {IN_THIS_WORK_TREE}) ORDER BY rowid"
-        ))?;
-        Ok(query.query_map([&self.other_work_trees], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        let query = format!("SELECT id, plan FROM runs WHERE is_settled = 0 AND {IN_THIS_WORK_TREE} ORDER BY rowid");
+        let open: Vec<(String, String)> = self
+            .db()
+            .prepare_cached(&query)?
+            .query_map([&self.other_work_trees], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<rusqlite::Result<_>>()?;
+        let mut newest = Vec::new();
+        for (id, plan) in open {
+            if self.latest_run_of(&plan)?.as_ref() == Some(&id) {
+                newest.push(id);
+            }
+        }
+        Ok(newest)
     }
 
-    /// Notes that the run needs nobody, although it has not ended. Its next event undoes this.
+    /// Notes that the run needs nobody, although it has not ended. A recent run is left alone. Its next event undoes this.
     pub fn settle_run(&self, run: &str) -> Result<()> {
-        self.db().execute("UPDATE runs SET is_settled = 1 WHERE id = ?1", [run])?;
+        let before = Timestamp::now().as_second() - SETTLING_SECONDS;
+        self.db().execute("UPDATE runs SET is_settled = 1 WHERE id = ?1 AND updated < ?2", params![run, before])?;
         Ok(())
     }
 

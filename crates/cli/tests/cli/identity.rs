@@ -63,6 +63,22 @@ fn plans_at_the_same_path_in_different_work_trees_are_separate() {
 }
 
 #[test]
+fn the_run_of_a_deleted_work_tree_does_not_hide_this_ones() {
+    let mut world = World::new(&two_slices());
+    world.git("worktree add -qb side ../side");
+    let own = world.run().exits(0).json()["run"].take();
+    world.cwd = world.path("side");
+    build_other_plan(&world);
+    let orphan = world.run().exits(0).json()["run"].take();
+    world.cwd = world.path("repo");
+    world.git("worktree remove --force ../side");
+    let listed = || world.cli("status --inbox --json").exits(0).json()["needs"][0]["run"].take();
+    assert_eq!(listed(), own);
+    world.cli("land --yes").exits(0).says("2 slices on main");
+    assert_eq!(listed(), orphan);
+}
+
+#[test]
 fn an_id_is_not_reused_after_a_restore_or_in_another_work_tree() {
     let mut world = World::new(&one_slice());
     let add = |world: &World| world.cli("backlog add Idea --json").exits(0).json()["id"].as_str().unwrap().to_owned();

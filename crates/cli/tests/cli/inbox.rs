@@ -131,6 +131,7 @@ fn a_blocked_run_stays_listed_behind_later_runs_and_long_lists_have_pages() {
              FROM events, n;"
         ),
     );
+    (1..=60).for_each(|number| world.write(&format!("{number}.md"), &one_slice()));
     let server = world.serve();
     let inbox = server.get("/v1/inbox");
     assert_eq!((&inbox["total"], &inbox["needs"][0]["run"]), (&json!(61), &json!(run)));
@@ -199,6 +200,8 @@ fn a_run_is_not_offered_once_its_ticket_is_retired_or_it_has_been_merged_by_hand
     world.run().exits(0);
     world.git("merge -q planproof/calc");
     assert_eq!(kinds(&world), "");
+    world.git("reset -q --hard ORIG_HEAD");
+    assert_eq!(kinds(&world), "proven");
 }
 
 #[test]
@@ -266,5 +269,36 @@ fn a_second_answer_and_an_answer_to_other_work_change_nothing() {
     wait_for("the run to finish", || kinds(&world) == "proven");
     assert_eq!(post("land", &json!({"tip": run["tip"]})), 409);
     wait_for("the lock", || post("abandon", &json!({"tip": server.get(&api)["tip"]})) == 200);
+    assert_eq!(kinds(&world), "");
+}
+
+#[test]
+fn the_command_of_a_blocked_follow_up_works() {
+    let world = World::new(&one_slice());
+    world.run().exits(0);
+    world.cli("followup --text More").exits(1);
+    world.adds_a_line("followup-1");
+    world.cli(needs(&world)[0]["command"].as_str().unwrap().trim_start_matches("planproof ")).exits(0);
+}
+
+#[test]
+fn a_missing_plan_is_named_and_another_projects_run_is_not_listed() {
+    let mut world = crate::questions::with_a_question();
+    world.run().exits(3);
+    world.git(&format!("rm -q {PLAN}"));
+    world.cli("status --inbox").says("is not in this checkout").says("--abandon");
+    world.write("other/planproof.toml", "");
+    world.cwd.push("other");
+    assert_eq!(kinds(&world), "");
+}
+
+#[test]
+fn a_cycles_failed_triage_is_listed_until_a_triage_works() {
+    let world = World::with_loose_ends();
+    world.write("docs/BACKLOG.md", "<<<<<<< a\n=======\n>>>>>>> b\n");
+    assert_ne!(world.cli("cycle --stage triage").code, Some(0));
+    world.sh("rm docs/BACKLOG.md");
+    assert_eq!(kinds(&world), "failed");
+    world.cli("triage").exits(0);
     assert_eq!(kinds(&world), "");
 }

@@ -207,8 +207,20 @@ fn work_that_landing_leaves_behind_is_judged_again_and_not_built_again() {
     world.agent("builder.2", &["echo 2 >2.txt; rm README.md"]);
     let run = || world.cli("run PLAN --yes --auditor none --json");
     assert_eq!(run().exits(3).statuses(), "passed waiting waiting");
+    let tree = world.cli("mend --json").exits(0).json()["tree"].take();
+    world.sh(&format!("touch {tree}/note"));
+    world.cli("land --yes").exits(2).says("edits by hand");
+    world.sh(&format!("rm {tree}/note"));
     world.cli("land --yes").exits(0);
     assert_eq!(world.git("ls-files README.md ?.txt"), "1.txt\nREADME.md");
+    world.cli("status --inbox").says("a part of it has landed");
+
+    // A run that stops before any attempt, and is replaced, passes the work on.
+    let config = world.read("planproof.toml");
+    world.configure("checks = ['no-such-program']");
+    run().exits(4);
+    world.write("planproof.toml", &config);
+    world.git("commit -q --allow-empty -m Later");
 
     assert_eq!(run().exits(3).statuses(), "skipped waiting waiting");
     world.cli("approve PLAN").exits(0);
@@ -224,9 +236,27 @@ fn an_answer_does_not_drop_edits_by_hand() {
     world.run().exits(3);
     let tree = world.cli("mend --json").exits(0).json()["tree"].take();
     world.sh(&format!("echo '# by hand' >{tree}/note.sh"));
-    world.cli("approve PLAN").exits(2).says("edited by hand");
+    world.cli("approve PLAN").exits(2).says("edits by hand");
     world.run().exits(3);
     world.cli("approve PLAN").exits(0);
+    assert!(!std::path::Path::new(tree.as_str().unwrap()).exists(), "later edits there would be lost");
     world.run().exits(0);
     assert_eq!(world.proven("note.sh"), "# by hand");
+}
+
+#[test]
+fn work_that_was_built_on_a_rejected_change_is_not_carried_past_a_landing() {
+    let world = World::new(&(crate::inbox::task(1) + &crate::inbox::task(2).replace("**Depends on:** none", "")));
+    world.agent("builder.1", &["echo 1 >1.txt; echo rejected >shared; rm README.md"]);
+    world.agent("fixer.1", &["git restore -s HEAD README.md; echo fine >shared"]);
+    world.agent("builder.2", &["echo 2 >2.txt; echo more >>shared"]);
+    world.agent("fixer.2", &["printf 'rejected\\nmore\\n' >shared"]);
+    let run = || world.cli("run PLAN --yes --auditor none --json");
+    run().exits(3);
+    world.cli("reject PLAN --slice 1 --reason No").exits(0);
+    assert_eq!(run().exits(3).statuses(), "passed waiting");
+    world.cli("land --yes").exits(0);
+    run().exits(0);
+    world.cli("land --yes").exits(0);
+    assert_eq!(world.read("shared"), "fine\nmore\n");
 }

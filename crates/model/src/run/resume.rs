@@ -145,22 +145,29 @@ impl Run {
         committed.map(|state| &state.slice).collect()
     }
 
-    /// Returns the finished work that landing this run has left behind, for each slice that `plan` still asks for.
+    /// Returns the finished work that this run leaves to its successor, for each slice that `plan` still asks for.
     pub fn work_left_for(&self, plan: &Plan) -> Vec<(String, CommitId)> {
-        if !matches!(self.ending, Some(Ending::Landed { .. })) {
+        if !matches!(self.ending, None | Some(Ending::Landed { .. })) {
             return Vec::new();
         }
         let mut work = Vec::new();
         for state in self.slices.iter().filter(|state| state.commit.is_none()) {
             // A new run does not know what was rejected, so it could let that return unnoticed.
-            if state.requests.rejection.is_some() || !state.rejected_changes.is_empty() {
+            if state.requests.rejection.is_some()
+                || !state.rejected_changes.is_empty()
+                || state.was_built_on_rejected_work()
+            {
                 return Vec::new();
             }
-            if let Some(attempt) = state.attempts.last()
-                && attempt.is_proven_or_held()
+            let finished = match state.attempts.last() {
+                Some(attempt) if attempt.is_proven_or_held() => Some(&attempt.work.commit),
+                Some(_) => None,
+                None => state.inherited.as_ref(),
+            };
+            if let Some(commit) = finished
                 && plan.due().any(|slice| slice.id == state.slice.id && slice.is_proven_by(&state.slice))
             {
-                work.push((state.slice.id.clone(), attempt.work.commit.clone()));
+                work.push((state.slice.id.clone(), commit.clone()));
             }
         }
         work

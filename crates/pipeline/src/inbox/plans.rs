@@ -8,11 +8,11 @@ use std::sync::{Mutex, PoisonError};
 use planproof_backlog::backlog::Snapshot;
 use planproof_backlog::tickets;
 use planproof_model::backlog::{Item, State};
-use planproof_model::run::Approval;
+use planproof_model::run::{Approval, Ending};
 use planproof_plan::PlanFile;
 use planproof_plan::proposal::Proposal;
 use planproof_project::places::RecordPaths;
-use planproof_project::{Project, Result, shell_quote};
+use planproof_project::{History, Project, Result, shell_quote};
 
 use super::{Need, NeedKind, is_set_aside};
 use crate::cycle::{Queue, dependencies_landed};
@@ -68,7 +68,7 @@ pub(super) fn waiting(project: &Project, backlog: &Snapshot, listed: &HashSet<St
     Ok(needs)
 }
 
-/// Returns the need of a plan that only lacks an approval. The folder may also hold notes, which are not errors.
+/// Returns the need of a plan that only lacks an approval, or that has landed in part. The folder may also hold notes, which are not errors.
 fn of_plan_without_ticket(project: &Project, path: &str) -> Option<Need> {
     let file = project.repo.top.join(path);
     // Take the stamp first, so that an edit during the read is noticed next time.
@@ -78,9 +78,22 @@ fn of_plan_without_ticket(project: &Project, path: &str) -> Option<Need> {
         FINISHED_FILES.lock().unwrap_or_else(PoisonError::into_inner).insert(stamp);
         return None;
     }
-    let proposal = Proposal::new(project, &plan).ok().filter(|proposal| proposal.approval == Approval::Needed)?;
-    let command = format!("planproof approve {}", shell_quote(&plan.shown));
-    let need = Need::new(NeedKind::Approval, &proposal.title, why_approval_is_needed(&proposal), command);
+    let proposal = Proposal::new(project, &plan).ok()?;
+    let command = |verb: &str| format!("planproof {verb} {}", shell_quote(&plan.shown));
+    let need = if proposal.approval == Approval::Needed {
+        Need::new(NeedKind::Approval, &proposal.title, why_approval_is_needed(&proposal), command("approve"))
+    } else {
+        let latest = History::of_plan(project, path).ok()??.run;
+        if !proposal.approval.allows_work() || !matches!(latest.ending, Some(Ending::Landed { .. })) {
+            return None;
+        }
+        Need::new(
+            NeedKind::Ready,
+            &proposal.title,
+            "a part of it has landed, and the rest is to be built",
+            command("run"),
+        )
+    };
     Some(Need { plan: Some(path.to_owned()), ..need })
 }
 

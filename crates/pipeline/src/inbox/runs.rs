@@ -14,6 +14,7 @@ use super::{Need, NeedKind, plans};
 /// How the plan's file and its approval compare with what the run has.
 enum PlanStanding {
     Current,
+    Missing,
     Edited,
     NeedsApproval(String),
     Rejected,
@@ -50,8 +51,9 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
         _ => plan_standing(project, run)?,
     };
     let paused = |why: &str| need(NeedKind::Paused, why.to_owned(), resume_command(project, run));
+    let is_plan_missing = matches!(standing, PlanStanding::Missing);
     match standing {
-        PlanStanding::Current => {}
+        PlanStanding::Current | PlanStanding::Missing => {}
         PlanStanding::Edited => return Ok(vec![paused("the plan has been edited, and its work must be judged again")]),
         PlanStanding::NeedsApproval(why) => return Ok(vec![need(NeedKind::Approval, why, command("approve"))]),
         PlanStanding::Rejected => return Ok(Vec::new()),
@@ -72,7 +74,10 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
         let why = slice.findings.iter().map(|finding| finding.summary.as_str()).collect::<Vec<_>>().join("; ");
         let mut waivable: Vec<_> = slice.findings.iter().filter(|one| one.can_be_waived()).map(Finding::name).collect();
         waivable.dedup();
-        let command = format!("{} --slice {} --hint TEXT", command("run"), shell_quote(&slice.id));
+        // Advice goes to the first blocked slice. `--slice` picks another, but also ends the session there.
+        let is_first = !needs.iter().any(|need| need.kind == NeedKind::Blocked);
+        let choice = if is_first { String::new() } else { format!(" --slice {}", shell_quote(&slice.id)) };
+        let command = format!("{}{choice} --hint TEXT", command("run"));
         needs.push(Need {
             slice: Some(slice.id.clone()),
             slice_title: Some(slice.title.clone()),
@@ -82,6 +87,13 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
         });
     }
     match &report.waiting {
+        _ if is_plan_missing => {
+            let abandon = format!("planproof clean {} --abandon", report.run);
+            let plan = &report.plan;
+            needs.push(paused(&format!(
+                "{plan} is not in this checkout: bring it back, or give the run up with `{abandon}`"
+            )));
+        }
         Some(_) if !run.config.approval.allows_work() => needs.push(paused("its run is ready to continue")),
         Some(waiting) if matches!(waiting.cause, WaitCause::Approval | WaitCause::Confirmation) => {}
         Some(waiting) if needs.is_empty() || !run.actions().is_empty() => needs.push(paused(&waiting.message)),
@@ -92,7 +104,10 @@ pub fn of_run(project: &Project, run: &Run) -> Result<Vec<Need>> {
 
 fn plan_standing(project: &Project, run: &Run) -> Result<PlanStanding> {
     let path = &run.metadata.plan;
-    // A plan that is missing or unreadable has not been edited. Resuming reports what is wrong with it.
+    if !project.repo.top.join(path).exists() && run.open_request().is_none() {
+        return Ok(PlanStanding::Missing);
+    }
+    // A plan that is unreadable has not been edited. Resuming reports what is wrong with it.
     let plan = PlanFile::load(project, &project.repo.top.join(path)).unwrap_or_else(|_| PlanFile::of_run(project, run));
     let is_edited = !plan.is_followed_by(run);
     let is_objected_to = project.journal.last_review(path)?.is_some_and(|review| !review.approved);

@@ -9,7 +9,7 @@ use planproof_model::{CommitId, Snapshot, TreeId};
 use planproof_project::files::write_atomically;
 use planproof_project::history::run_ref_prefix;
 use planproof_project::{Code, Error, ErrorKind, Invocation, Project, Result};
-use planproof_workspace::expiry::UNPOOLED_TREE_PREFIX;
+use planproof_workspace::expiry::{UNPOOLED_TREE_PREFIX, remove_if_idle};
 use planproof_workspace::trees::{Contents, Destination, Lease, Shell};
 use serde::{Deserialize, Serialize};
 
@@ -72,18 +72,23 @@ pub(crate) fn commit_edits(project: &Project, run: &Run, state: &SliceState) -> 
         .map(Some)
 }
 
-/// Fails if a person has edited the slice's work, and the run has not judged that yet. Agreeing now would drop the edits.
-pub fn require_no_new_edits(project: &Project, run: &Run, slice: &str) -> Result<()> {
-    let Some(state) = run.slice(slice).filter(|state| tree_folder(project, run, state).exists()) else { return Ok(()) };
-    if new_edits(&lease(project, run, state)?, state)?.is_none() {
+/// Deletes the folder in which the slice can be edited, since the run will not look there again.
+///
+/// Fails if it has edits that the run has not judged.
+pub fn close(project: &Project, run: &Run, slice: &str) -> Result<()> {
+    let Some(state) = run.slice(slice) else { return Ok(()) };
+    let folder = tree_folder(project, run, state);
+    if !folder.exists() {
         return Ok(());
     }
-    let message = format!("slice {slice} has been edited by hand since its question arose; nothing was done");
-    Err(Error::input(Code::Stale, message).hint(format!(
-        "`{}` judges your edits and asks again; to drop them, delete {}",
-        crate::marker::resume_command(project, run),
-        tree_folder(project, run, state).display()
-    )))
+    if new_edits(&lease(project, run, state)?, state)?.is_some() {
+        let message = format!("slice {slice} has edits by hand that the run has not judged; nothing was done");
+        let resume = crate::marker::resume_command(project, run);
+        return Err(Error::input(Code::Stale, message)
+            .hint(format!("`{resume}` judges them; to drop them, delete {}", folder.display())));
+    }
+    remove_if_idle(&folder)?;
+    Ok(())
 }
 
 pub(crate) fn tree_folder(project: &Project, run: &Run, state: &SliceState) -> PathBuf {

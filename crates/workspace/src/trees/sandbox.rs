@@ -146,6 +146,8 @@ impl Lease<'_> {
         let confinement = self.confinement(access, state_paths)?;
         // Nx keeps its sockets in `/tmp`, which is closed if the checkout is there. It needs a folder of its own.
         let cmd = cmd.env("NX_SOCKET_DIR", temporary.join("nx"));
+        // zsh writes here-documents to `/tmp`, whatever `TMPDIR` says.
+        let cmd = cmd.env("TMPPREFIX", temporary.join("zsh"));
         // Even headless Chromium creates a profile beside the user's own.
         let cmd = cmd.env("CHROME_CONFIG_HOME", &temporary);
         // Java ignores TMPDIR.

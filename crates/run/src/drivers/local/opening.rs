@@ -75,12 +75,14 @@ pub fn open(
         } else {
             run.continuation(&plan.plan, &checkout, options.restart)
         };
+        if matches!(continuation, Continuation::StartNew | Continuation::Restart) && !options.restart {
+            inherited = run.work_left_for(&plan.plan);
+        }
         match continuation {
             Continuation::Finished => {
                 return Ok(Opening { known: Some(run.clone()), run, events: Vec::new(), abandoned });
             }
-            Continuation::StartNew if options.restart => {}
-            Continuation::StartNew => inherited = run.work_left_for(&plan.plan),
+            Continuation::StartNew => {}
             Continuation::Resume => known = Some(run),
             Continuation::OtherPlan if !checkout.contains_run => {
                 invocation.observer.warn(&format!(
