@@ -11,7 +11,7 @@ mod plans;
 mod proposals;
 mod references;
 mod scripts;
-pub mod skipped_tests;
+mod skipped_tests;
 mod todos;
 
 use planproof_model::dead_end::DeadEnd;
@@ -34,11 +34,6 @@ pub const ALL: [fn(&Survey<'_>, &mut Scan); 7] = [
 struct UnlessIgnored {
     found: DeadEnd,
     candidates: Vec<String>,
-}
-
-/// Returns whether the file is a manifest, script file or workflow whose text a detector needs.
-pub fn is_manifest(path: &str) -> bool {
-    scripts::defines_scripts(path) || manifests::names_paths(path)
 }
 
 /// Detects missing scripts and paths.

@@ -26,8 +26,10 @@ mod detectors;
 mod gaps;
 mod history;
 mod layout;
+mod manifest;
 mod page;
 mod reader;
+mod skips;
 mod survey;
 
 use std::collections::HashMap;

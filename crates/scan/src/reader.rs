@@ -13,8 +13,9 @@ use regex::bytes::{Match, Regex, RegexBuilder};
 use rustix::fs::{Mode, OFlags};
 
 use crate::comments;
-use crate::detectors::skipped_tests::{self, Language};
 use crate::layout::{Role, is_prose};
+use crate::manifest::is_manifest;
+use crate::skips::{self, Language};
 use crate::survey::File;
 
 /// The largest file that is read.
@@ -111,7 +112,7 @@ impl Reader<'_> {
     }
 
     fn extract(&self, file: &mut File, bytes: &[u8]) {
-        let keeps_text = file.role != Role::Code || is_prose(&file.path) || crate::detectors::is_manifest(&file.path);
+        let keeps_text = file.role != Role::Code || is_prose(&file.path) || is_manifest(&file.path);
         let has_todos = matches!(file.role, Role::Code | Role::Feature | Role::Doc)
             && self.todo_markers.iter().any(|marker| marker.find(bytes).is_some());
         let may_mention_names = !matches!(file.role, Role::Record | Role::Roster | Role::RunLog | Role::TodoList);
@@ -122,7 +123,7 @@ impl Reader<'_> {
         file.runs_ignored_tests = self.has_rust
             && file.role != Role::Record
             && (tests.is_some() || extension(&file.path) != "rs")
-            && skipped_tests::runs_ignored_tests(bytes);
+            && skips::runs_ignored_tests(bytes);
         if !keeps_text && !has_todos && names.is_none() && tests.is_none() {
             return;
         }

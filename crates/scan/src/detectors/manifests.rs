@@ -9,13 +9,9 @@ use super::UnlessIgnored;
 use super::references::scripts_run_by;
 use super::scripts::{DefinedScripts, script_calls};
 use crate::layout::Role;
+use crate::manifest::names_paths;
 use crate::survey::File;
 use crate::{Scan, Survey};
-
-/// Returns whether the file is a TOML manifest or a GitHub workflow.
-pub fn names_paths(path: &str) -> bool {
-    matches!(file_name(path), "Cargo.toml" | "pyproject.toml") || path.starts_with(".github/workflows/")
-}
 
 /// Adds the missing scripts to the scan, and returns the missing paths.
 pub(super) fn detect(survey: &Survey<'_>, defined: &DefinedScripts, scan: &mut Scan) -> Vec<UnlessIgnored> {

@@ -9,37 +9,11 @@ use planproof_model::text::{code_span, is_in_word_list};
 use serde_json::Value;
 
 use crate::Survey;
+use crate::manifest::{Runner, defines_scripts};
 
 /// Common script names, which distinguish a script call from prose or from another subcommand.
 const SCRIPT_WORDS: &str =
     "test lint build format fmt dev start typecheck check clean e2e coverage docs preview serve generate deploy";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Runner {
-    Node,
-    Make,
-    Just,
-}
-
-impl Runner {
-    /// Returns the runner whose scripts the file at `path` defines.
-    fn of(path: &str) -> Option<Self> {
-        match file_name(path) {
-            "package.json" => Some(Self::Node),
-            "Makefile" | "makefile" | "GNUmakefile" => Some(Self::Make),
-            "justfile" | "Justfile" | ".justfile" => Some(Self::Just),
-            name => match name.rsplit_once('.') {
-                Some((_, "mk")) => Some(Self::Make),
-                Some((_, "just")) => Some(Self::Just),
-                _ => None,
-            },
-        }
-    }
-}
-
-pub fn defines_scripts(path: &str) -> bool {
-    Runner::of(path).is_some()
-}
 
 /// A call of a script, such as `npm run lint`.
 #[derive(Debug)]
