@@ -17,7 +17,9 @@ fn typed(world: &World, args: &[&str], keys: &str) -> (i32, String) {
 }
 
 fn start(world: &World, args: &[&str]) -> (Child, File) {
-    let screen = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
+    let screen = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+    // macOS has no flag of `openpt` for this.
+    rustix::io::fcntl_setfd(&screen, rustix::io::FdFlags::CLOEXEC).unwrap();
     grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
     let name = ptsname(&screen, Vec::new()).unwrap().into_string().unwrap();
     let side = || File::options().read(true).write(true).open(&name).unwrap();
