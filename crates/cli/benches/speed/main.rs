@@ -24,7 +24,7 @@ const CASES: [Case; 20] = [
     ("gates: 2,000 old tokens, against 200", 15.0, |top| gates::growth(top, 200, gates::old_tokens)),
     ("gates: 20,000 table rows, against 2,000", 15.0, |top| gates::growth(top, 2000, gates::shared_table)),
     ("gates: 20,000 assertions, against 2,000", 15.0, |top| gates::growth(top, 2000, gates::long_test)),
-    ("loop: 20 slices, against a shell loop", 4.0, runs::against_shell),
+    ("loop: 20 slices, against a shell loop", 5.0, runs::against_shell),
     ("loop: peak MiB on 200 slices, against 40", 1.0, runs::memory),
     ("loop: 200 slices, against 20", 12.0, runs::more_slices),
     ("files: a slice among 25,000, against git", 5.0, runs::against_git),

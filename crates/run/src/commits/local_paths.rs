@@ -4,18 +4,21 @@ use planproof_project::Project;
 
 /// Makes paths in the checkout or a work tree relative to the repository's top, and shortens the home folder to `~`.
 pub fn remove(project: &Project, text: &str) -> String {
-    let trees = project.home.trees();
-    let mut places = vec![
-        (format!(r"{}/[^/\s]+/[^/\s]+", regex::escape(&trees.to_string_lossy())), ""),
-        (regex::escape(&project.repo.top.to_string_lossy()), ""),
-    ];
-    let home = std::env::home_dir().filter(|home| home.parent().is_some());
-    places.extend(home.map(|home| (regex::escape(&home.to_string_lossy()), "~")));
-    places.iter().fold(text.to_owned(), |text, (folder, short)| replace_folder(&text, folder, short))
+    let text = replace_folder(text, &project.home.trees().to_string_lossy(), r"/[^/\s]+/[^/\s]+", "");
+    let text = replace_folder(&text, &project.repo.top.to_string_lossy(), "", "");
+    match std::env::home_dir().filter(|home| home.parent().is_some()) {
+        Some(home) => replace_folder(&text, &home.to_string_lossy(), "", "~"),
+        None => text,
+    }
 }
 
-/// Replaces the pattern `folder` where it is a whole path or the start of one.
-fn replace_folder(text: &str, folder: &str, short: &str) -> String {
+/// Replaces `folder`, followed by the pattern `below`, where that is a whole path or the start of one.
+fn replace_folder(text: &str, folder: &str, below: &str, short: &str) -> String {
+    // This runs for each line of a commit's message, and compiling the pattern is slow.
+    if !text.contains(folder) {
+        return text.to_owned();
+    }
+    let folder = regex::escape(folder) + below;
     let Ok(pattern) = regex::Regex::new(&format!(r"(^|[^\w./-]){folder}(/|\.?$|\.?[^\w.-])")) else {
         return text.to_owned();
     };
@@ -33,8 +36,8 @@ mod tests {
 
     #[test]
     fn only_whole_folders_are_replaced() {
-        assert_eq!(replace_folder("`cd /app && cat /app/a.py`", "/app", ""), "`cd . && cat a.py`");
-        assert_eq!(replace_folder("src/app/a /apple /app.js", "/app", ""), "src/app/a /apple /app.js");
-        assert_eq!(replace_folder("/home/me/.cache, /home/me", "/home/me", "~"), "~/.cache, ~");
+        assert_eq!(replace_folder("`cd /app && cat /app/a.py`", "/app", "", ""), "`cd . && cat a.py`");
+        assert_eq!(replace_folder("src/app/a /apple /app.js", "/app", "", ""), "src/app/a /apple /app.js");
+        assert_eq!(replace_folder("/home/me/.cache, /home/me", "/home/me", "", "~"), "~/.cache, ~");
     }
 }
