@@ -302,3 +302,27 @@ fn a_cycles_failed_triage_is_listed_until_a_triage_works() {
     world.cli("triage").exits(0);
     assert_eq!(kinds(&world), "");
 }
+
+#[test]
+fn abandoning_an_old_run_costs_nothing_today() {
+    let world = World::new(&two_slices());
+    with_priced(&world, SUB, "roles.builder = 'priced'\nroles.auditor = 'scripted'");
+    world.cli("run PLAN --yes --slice 1").exits(0);
+    move_to_past(&world, "-2 months");
+    world.cli("clean PLAN --abandon --yes").exits(0);
+    let home = page(&world.serve(), "/");
+    assert!(home.contains("<dd>$0.00</dd>") && home.contains("slices proven</dt><dd>0</dd>"), "{home}");
+}
+
+#[test]
+fn a_cycle_whose_planner_is_logged_out_is_listed_by_a_server_that_starts_later() {
+    crate::support::real::offline(|| {
+        let world = crate::support::real::installed("", "scripted", "scripted");
+        world.configure("roles.planner = 'claude'\nroles.researcher = 'none'");
+        world.cli("backlog add Subtraction").exits(0);
+        assert_ne!(world.cli("cycle --stage plan").code, Some(0));
+        assert_eq!(kinds(&world), "failed");
+        let home = page(&world.serve(), "/");
+        assert!(home.contains("not logged in"), "{home}");
+    });
+}

@@ -260,6 +260,10 @@ export const scenes = {
     await press("Search");
     await page.waitForURL(/deferred/);
     assert.deepEqual(await page.locator(".item a").allInnerTexts(), ["Idea 4"]);
+    await open("/backlog");
+    await page.getByLabel("A new item's title").fill("One among many");
+    await press("Add");
+    await page.locator("h1", { hasText: "One among many" }).waitFor();
 
     await page.keyboard.press("4");
     await sees("Runs, by month");
