@@ -3,7 +3,7 @@
 //! This gate judges from syntax, so it refuses only what honest code is very unlikely to contain. Weaker signs become
 //! questions for the auditor.
 //!
-//! It first scans the changed files for [`Suspect`]s, and drops those that the old versions had. Only if some remain
+//! It first scans the changed files for suspects, and drops those that the old versions had. Only if some remain
 //! does it search the repository, for the tests that they would satisfy and for the documents that would justify them.
 
 mod branches;

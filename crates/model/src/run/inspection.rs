@@ -19,7 +19,7 @@ pub struct Inspection {
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub remarks: Remarks,
-    /// The attempt has no verdict until [`Task::Mutate`] has run.
+    /// The attempt has no verdict until [`Task::Mutate`](super::Task::Mutate) has run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_mutation: bool,
 }
