@@ -376,17 +376,24 @@ fn find_removed_names(changes: &[FileChange]) -> HashSet<&str> {
         text.split(|c: char| !c.is_alphanumeric() && c != '_')
             .filter(|word| word.len() > 2 && !word.starts_with(|c: char| c.is_ascii_digit()))
     }
-    // Rust's unit tests are at the end of the source file, and are not part of the code.
-    let code = |text: &'_ Text| text.whole().map_or(0, |text| text.find("#[cfg(test)]").unwrap_or(text.len()));
+    // Rust's inline tests are not part of the code.
+    fn code_words<'a>(path: &str, text: &'a Text) -> Vec<&'a str> {
+        let text = text.whole().unwrap_or_default();
+        let tree = if text.contains("#[cfg(test)]") { crate::syntax::parse(path, text) } else { None };
+        let mut found = Vec::new();
+        let mut start = 0;
+        for test in tree.map(|tree| crate::syntax::inline_tests(&tree, text)).unwrap_or_default() {
+            found.extend(words(&text[start..test.start]));
+            start = test.end;
+        }
+        found.extend(words(&text[start..]));
+        found
+    }
     let sources = || {
         changes.iter().filter(|change| {
             !files::is_test(&change.path) && super::languages::of(&change.path).is_some() && !change.new.is_unread()
         })
     };
-    let kept: HashSet<_> =
-        sources().flat_map(|change| words(&change.new.whole().unwrap_or_default()[..code(&change.new)])).collect();
-    sources()
-        .flat_map(|change| words(&change.old.whole().unwrap_or_default()[..code(&change.old)]))
-        .filter(|word| !kept.contains(word))
-        .collect()
+    let kept: HashSet<_> = sources().flat_map(|change| code_words(&change.path, &change.new)).collect();
+    sources().flat_map(|change| code_words(&change.path, &change.old)).filter(|word| !kept.contains(word)).collect()
 }
