@@ -11,14 +11,19 @@ use crate::support::{Outcome, PLANPROOF, SUB, WRONG_SUB, World, one_slice, repor
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(1)</script>";
 
-fn browse(world: &World, scene: &str, link: &str) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/support/play.mjs");
+/// Returns the command for a script that drives Chromium. It still needs a scene and a link.
+pub fn browser_script(world: &World, name: &str) -> std::process::Command {
     let mut node = world.command("node");
     // The launcher of Chromium is a script that needs the usual programs.
     node.env("PATH", format!("{}:/usr/bin:/bin", world.path("bin").display()));
     node.env("PLANPROOF", PLANPROOF);
     node.envs(std::env::var_os("PLANPROOF_SCREENSHOTS").map(|folder| ("PLANPROOF_SCREENSHOTS", folder)));
-    Outcome::of(node.arg(script).arg(modules()).args([scene, link])).exits(0);
+    node.arg(format!("{}/tests/cli/support/{name}", env!("CARGO_MANIFEST_DIR"))).arg(modules());
+    node
+}
+
+fn browse(world: &World, scene: &str, link: &str) {
+    Outcome::of(browser_script(world, "play.mjs").args([scene, link])).exits(0);
 }
 
 /// Plays a scene on a new server, signed in by its link.

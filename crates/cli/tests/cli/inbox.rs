@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::limits::with_priced;
 use crate::support::planner::draft;
+use crate::support::real::offline;
 use crate::support::server::{KEY, Server};
 use crate::support::{Outcome, PLAN, SUB, World, one_slice, say, two_slices, wait_for};
 
@@ -42,10 +43,10 @@ fn kinds(world: &World) -> String {
     needs(world).iter().map(|need| need["kind"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
-fn page(server: &Server, path: &str) -> String {
-    let (status, page) = server.send("GET", path, &[("authorization", &format!("Bearer {KEY}"))], "");
-    assert_eq!(status, 200, "{page}");
-    page
+/// Opens the page in Chromium, and returns its HTML. Call it inside [`offline`].
+fn page(world: &World, server: &Server, path: &str) -> String {
+    let mut node = crate::dashboard::browser_script(world, "render.mjs");
+    Outcome::of(node.env("PIPELINE_API_KEY", KEY).args(["", &format!("{}{path}", server.url)])).exits(0).out
 }
 
 /// Derives the kind, run and slice of each entry from what `status --all` says.
@@ -119,10 +120,11 @@ fn the_inbox_and_status_agree_on_random_histories() {
 
 #[test]
 fn a_blocked_run_stays_listed_behind_later_runs_and_long_lists_have_pages() {
-    let world = World::new(&one_slice());
-    world.agent("builder.1", &["true"]).run().exits(1);
-    let run = needs(&world)[0]["run"].as_str().unwrap().to_owned();
-    edit_journal(
+    offline(|| {
+        let world = World::new(&one_slice());
+        world.agent("builder.1", &["true"]).run().exits(1);
+        let run = needs(&world)[0]["run"].as_str().unwrap().to_owned();
+        edit_journal(
         &world,
         &format!(
             "CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 60) SELECT i FROM n;
@@ -131,61 +133,71 @@ fn a_blocked_run_stays_listed_behind_later_runs_and_long_lists_have_pages() {
              FROM events, n;"
         ),
     );
-    (1..=60).for_each(|number| world.write(&format!("{number}.md"), &one_slice()));
-    let server = world.serve();
-    let inbox = server.get("/v1/inbox");
-    assert_eq!((&inbox["total"], &inbox["needs"][0]["run"]), (&json!(61), &json!(run)));
-    assert!(page(&server, "/?limit=40").contains("offset=40") && page(&server, "/?offset=40").contains("copy-60"));
+        (1..=60).for_each(|number| world.write(&format!("{number}.md"), &one_slice()));
+        let server = world.serve();
+        let inbox = server.get("/v1/inbox");
+        assert_eq!((&inbox["total"], &inbox["needs"][0]["run"]), (&json!(61), &json!(run)));
+        assert!(
+            page(&world, &server, "/?limit=40").contains("offset=40")
+                && page(&world, &server, "/?offset=40").contains("copy-60")
+        );
+    });
 }
 
 #[test]
 fn each_call_costs_in_its_own_month_and_an_old_run_costs_nothing_when_it_ends() {
-    let world = World::planning(&[&draft()]);
-    world.write(PLAN, &two_slices());
-    let build = format!("grep -q sub calc.sh && {} || {SUB}", crate::support::MUL);
-    with_priced(&world, &build, "roles.builder = 'priced'\nroles.auditor = 'scripted'");
-    world.write("planproof.toml", &world.read("planproof.toml").replace("agents.scripted.price.call = 0", ""));
-    world.cli("run PLAN --yes --slice 1").exits(0);
-    move_to_past(&world, "-2 months");
-    world.run().exits(0);
-    world.cli("plan new Subtraction --quick");
-    let months = world.cli("report --weeks 0 --json").exits(0).json()["months"].take();
-    let row = |month: &Value| json!([month["usd"], month["unpriced_calls"], month["slices"], month["plans_built"]]);
-    let rows: Vec<_> = months.as_array().unwrap().iter().map(row).collect();
-    assert_eq!(json!(rows), json!([[1.0, 1, 1, 0], [0.0, 0, 0, 0], [1.0, 2, 1, 1]]), "{}", world.calls());
+    offline(|| {
+        let world = World::planning(&[&draft()]);
+        world.write(PLAN, &two_slices());
+        let build = format!("grep -q sub calc.sh && {} || {SUB}", crate::support::MUL);
+        with_priced(&world, &build, "roles.builder = 'priced'\nroles.auditor = 'scripted'");
+        world.write("planproof.toml", &world.read("planproof.toml").replace("agents.scripted.price.call = 0", ""));
+        world.cli("run PLAN --yes --slice 1").exits(0);
+        move_to_past(&world, "-2 months");
+        world.run().exits(0);
+        world.cli("plan new Subtraction --quick");
+        let months = world.cli("report --weeks 0 --json").exits(0).json()["months"].take();
+        let row = |month: &Value| json!([month["usd"], month["unpriced_calls"], month["slices"], month["plans_built"]]);
+        let rows: Vec<_> = months.as_array().unwrap().iter().map(row).collect();
+        assert_eq!(json!(rows), json!([[1.0, 1, 1, 0], [0.0, 0, 0, 0], [1.0, 2, 1, 1]]), "{}", world.calls());
 
-    move_to_past(&world, "-2 months");
-    world.cli("land PLAN --yes").exits(0);
-    let home = page(&world.serve(), "/");
-    assert!(home.contains("<dd>$0.00</dd>") && home.contains("slices proven</dt><dd>0</dd>"), "{home}");
+        move_to_past(&world, "-2 months");
+        world.cli("land PLAN --yes").exits(0);
+        let home = page(&world, &world.serve(), "/");
+        assert!(home.contains("<dd>$0.00</dd>") && home.contains("slices proven</dt><dd>0</dd>"), "{home}");
+    });
 }
 
 #[test]
 fn the_rollback_command_of_an_older_run_reverts_that_run() {
-    let world = World::new(&task(1));
-    world.agent("builder.1", &["echo a >1.txt"]).agent("builder.2", &["echo a >2.txt"]);
-    let older = world.cli("run PLAN --yes --auditor none --json").exits(0).json()["run"].take();
-    world.cli("land --yes").exits(0);
-    world.write(PLAN, &(world.read(PLAN) + &task(2)));
-    world.commit();
-    world.cli("run PLAN --yes --auditor none").exits(0);
-    world.cli("land --yes").exits(0);
-    let command = format!("rollback {}", older.as_str().unwrap());
-    assert!(page(&world.serve(), &format!("/runs/{}", older.as_str().unwrap())).contains(&command));
-    world.cli(&format!("{command} --yes")).exits(0);
-    assert_eq!(world.git("ls-files 1.txt 2.txt"), "2.txt");
+    offline(|| {
+        let world = World::new(&task(1));
+        world.agent("builder.1", &["echo a >1.txt"]).agent("builder.2", &["echo a >2.txt"]);
+        let older = world.cli("run PLAN --yes --auditor none --json").exits(0).json()["run"].take();
+        world.cli("land --yes").exits(0);
+        world.write(PLAN, &(world.read(PLAN) + &task(2)));
+        world.commit();
+        world.cli("run PLAN --yes --auditor none").exits(0);
+        world.cli("land --yes").exits(0);
+        let command = format!("rollback {}", older.as_str().unwrap());
+        assert!(page(&world, &world.serve(), &format!("/runs/{}", older.as_str().unwrap())).contains(&command));
+        world.cli(&format!("{command} --yes")).exits(0);
+        assert_eq!(world.git("ls-files 1.txt 2.txt"), "2.txt");
+    });
 }
 
 #[test]
 fn a_run_whose_own_criteria_are_not_proven_is_not_called_ready_to_land() {
-    let world = World::new(&(one_slice() + "## Acceptance\n- `sh test.sh` exits 0\n"));
-    world.run().exits(0);
-    // Earlier versions could finish a run in which no slice had the plan's own criteria.
-    edit_journal(&world, "UPDATE events SET entry = replace(entry, '\"closes\":true', '\"closes\":false');");
-    world.cli("status").says("Not proven");
-    assert_eq!(kinds(&world), "unproven");
-    let home = page(&world.serve(), "/");
-    assert!(home.contains("own criteria are not proven") && !home.contains("ready to land"), "{home}");
+    offline(|| {
+        let world = World::new(&(one_slice() + "## Acceptance\n- `sh test.sh` exits 0\n"));
+        world.run().exits(0);
+        // Earlier versions could finish a run in which no slice had the plan's own criteria.
+        edit_journal(&world, "UPDATE events SET entry = replace(entry, '\"closes\":true', '\"closes\":false');");
+        world.cli("status").says("Not proven");
+        assert_eq!(kinds(&world), "unproven");
+        let home = page(&world, &world.serve(), "/");
+        assert!(home.contains("own criteria are not proven") && !home.contains("ready to land"), "{home}");
+    });
 }
 
 #[test]
@@ -305,24 +317,26 @@ fn a_cycles_failed_triage_is_listed_until_a_triage_works() {
 
 #[test]
 fn abandoning_an_old_run_costs_nothing_today() {
-    let world = World::new(&two_slices());
-    with_priced(&world, SUB, "roles.builder = 'priced'\nroles.auditor = 'scripted'");
-    world.cli("run PLAN --yes --slice 1").exits(0);
-    move_to_past(&world, "-2 months");
-    world.cli("clean PLAN --abandon --yes").exits(0);
-    let home = page(&world.serve(), "/");
-    assert!(home.contains("<dd>$0.00</dd>") && home.contains("slices proven</dt><dd>0</dd>"), "{home}");
+    offline(|| {
+        let world = World::new(&two_slices());
+        with_priced(&world, SUB, "roles.builder = 'priced'\nroles.auditor = 'scripted'");
+        world.cli("run PLAN --yes --slice 1").exits(0);
+        move_to_past(&world, "-2 months");
+        world.cli("clean PLAN --abandon --yes").exits(0);
+        let home = page(&world, &world.serve(), "/");
+        assert!(home.contains("<dd>$0.00</dd>") && home.contains("slices proven</dt><dd>0</dd>"), "{home}");
+    });
 }
 
 #[test]
 fn a_cycle_whose_planner_is_logged_out_is_listed_by_a_server_that_starts_later() {
-    crate::support::real::offline(|| {
+    offline(|| {
         let world = crate::support::real::installed("", "scripted", "scripted");
         world.configure("roles.planner = 'claude'\nroles.researcher = 'none'");
         world.cli("backlog add Subtraction").exits(0);
         assert_ne!(world.cli("cycle --stage plan").code, Some(0));
         assert_eq!(kinds(&world), "failed");
-        let home = page(&world.serve(), "/");
+        let home = page(&world, &world.serve(), "/");
         assert!(home.contains("not logged in"), "{home}");
     });
 }
