@@ -105,14 +105,12 @@ impl Repo {
             .run()
     }
 
-    /// Returns the paths that match an ignore rule, whether or not they exist.
+    /// Returns the paths that match an ignore rule, whether or not they exist. A folder needs a final slash.
     pub fn ignored_among(&self, paths: &[String]) -> Result<Vec<String>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        // Each path is also tried with a trailing slash, to match rules that apply only to folders.
-        let input: String =
-            paths.iter().filter(|path| !path.is_empty()).flat_map(|path| ["./", path, "\0./", path, "/\0"]).collect();
+        let input: String = paths.iter().filter(|path| !path.is_empty()).flat_map(|path| ["./", path, "\0"]).collect();
         let input = to_bytes(&input);
         let output = self
             .git("check-ignore")

@@ -87,6 +87,15 @@ pub fn is_prose(path: &str) -> bool {
     ["md", "mdx", "mdc", "markdown"].iter().any(|known| extension(path).eq_ignore_ascii_case(known))
 }
 
+/// Returns whether the path has a common file extension, so that it is not a folder or a name in code.
+pub fn names_file(path: &str) -> bool {
+    let extensions = words!(
+        "md mdx txt rst json jsonc yaml yml toml ini cfg js mjs cjs jsx ts tsx mts vue svelte astro css scss html py rb go rs \
+         java kt swift c h cc cpp cs php sh bash ps1 sql proto graphql prisma dart ex exs tf xml gradle png jpg svg gif"
+    );
+    extensions.contains(extension(path))
+}
+
 /// Parses the date in a path, as in `reports/2026-02-14/lint.md` or `audit-20260214.md`.
 pub fn date_in(path: &str) -> Option<jiff::civil::Date> {
     // `parse` would accept a sign.

@@ -10,7 +10,7 @@ use planproof_model::dead_end::Place;
 use planproof_model::paths::{ProjectDir, file_name, folder};
 
 use crate::comments::Note;
-use crate::layout::{Layout, Role};
+use crate::layout::{Layout, Role, names_file};
 use crate::reader::{self, ReadState};
 
 /// The files to scan.
@@ -167,7 +167,9 @@ impl<'a> Survey<'a> {
         let mut paths: Vec<_> = paths.filter_map(|path| self.tree.project.to_repo(path)).collect();
         paths.sort_unstable();
         paths.dedup();
-        let ignored = self.tree.repo.ignored_among(&paths).unwrap_or_default();
+        // Some rules apply only to folders.
+        let folders: Vec<_> = paths.iter().filter(|path| !names_file(path)).map(|path| format!("{path}/")).collect();
+        let ignored = self.tree.repo.ignored_among(&[paths, folders].concat()).unwrap_or_default();
         ignored.iter().map(|path| self.tree.project.from_repo(path)).collect()
     }
 

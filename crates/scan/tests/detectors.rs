@@ -166,6 +166,13 @@ fn a_missing_path_is_reported_only_if_the_page_relies_on_it() {
 }
 
 #[test]
+fn a_folder_that_git_ignores_is_not_missing() {
+    let guide = ("AGENTS.md", "See `src/cache/`, `src/app.egg-info/` and `src/gone/`.");
+    let sample = Sample::new(&[SOURCE, guide, (".gitignore", "cache/\n*.egg-info/\n")]);
+    assert_eq!(sample.subjects(DeadEndKind::MissingPath), "src/gone");
+}
+
+#[test]
 fn a_ported_file_and_a_package_that_is_gone_are_missing() {
     let guide = "See `src/app.py`, `packages/engine`, `packages/ui`, `src/utils` and `origin/main`.\n\
                  ```sh\npnpm -C packages/docs test\ncd packages/other\n```\n\n- Run `npm run\n  lint` too.\n";

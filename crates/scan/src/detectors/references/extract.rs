@@ -7,6 +7,7 @@ use planproof_model::paths::file_name;
 use planproof_model::text::is_in_word_list;
 
 use crate::detectors::scripts::simple_commands;
+use crate::layout::names_file;
 
 /// The way in which a page refers to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,11 +121,7 @@ fn is_literal_path(text: &str) -> bool {
 }
 
 pub fn is_path(text: &str) -> bool {
-    let extensions = words!(
-        "md mdx txt rst json jsonc yaml yml toml ini cfg js mjs cjs jsx ts tsx mts vue svelte astro css scss html py rb go rs \
-         java kt swift c h cc cpp cs php sh bash ps1 sql proto graphql prisma dart ex exs tf xml gradle png jpg svg gif"
-    );
-    extensions.contains(extension(text)) && is_literal_path(text) && !file_name(text).starts_with('.')
+    names_file(text) && is_literal_path(text) && !file_name(text).starts_with('.')
 }
 
 /// Returns whether the text is a nested path with no extension or final slash, such as `packages/engine`.
