@@ -157,12 +157,13 @@ fn ignored_work_warnings(source: &Source<'_>, outside: &[usize]) -> Vec<Problem>
         let is_open = source
             .checkbox_marker(**index)
             .is_some_and(|marker| !marker.is_done && !rows.contains(&marker.range.start));
-        is_open && !source.topics[**index].is_some_and(Topic::holds_no_work) && !source.is_optional(**index)
+        let is_task = source.topics[**index].is_none_or(|topic| topic == Topic::Progress || !topic.holds_no_work());
+        is_open && is_task && !source.is_optional(**index)
     };
     let stray: Vec<_> = outside.iter().filter(is_stray).collect();
     let boxes = stray.first().map(|first| {
         let message = format!(
-            "{} outside any slice, starting here: a run will not do or tick them",
+            "{} outside any slice, starting here: a run will not prove or tick them",
             count(stray.len(), "open task")
         );
         Problem::new(

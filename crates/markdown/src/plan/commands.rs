@@ -4,6 +4,7 @@
 
 mod folder;
 mod output;
+mod possible;
 mod script;
 mod written;
 

@@ -222,12 +222,8 @@ impl Source<'_> {
                 && matches!(self.topics[outer], Some(Topic::Files(_)))
                 && !mentions(head(&lead.text, 300)).is_empty()
         };
-        let is_entry = || {
-            let after_verb = block.text.split_once(' ').filter(|(verb, _)| Verb::of(&inline::words(verb)).is_some());
-            starts_with_file(&block.text)
-                || after_verb.is_some_and(|(_, rest)| starts_with_file(rest))
-                || (starts_with_path(block.rest()) && block.rest().contains('/'))
-        };
+        let is_entry =
+            || starts_with_entry(&block.text) || (starts_with_path(block.rest()) && block.rest().contains('/'));
         block.is_item() && self.parent(index).is_some_and(is_labelled_file) && !is_entry()
     }
 
@@ -352,6 +348,12 @@ fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: 
         is_explicit = false;
     }
     if !files.is_empty() || verb == Some(Verb::Reads) || starts_with_path(text) { Some(files) } else { None }
+}
+
+/// Returns whether the text begins with a file's name, after at most a label or a verb such as "Modify".
+pub fn starts_with_entry(text: &str) -> bool {
+    let after_verb = text.split_once(' ').filter(|(verb, _)| Verb::of(&inline::words(verb)).is_some());
+    starts_with_file(text) || after_verb.is_some_and(|(_, rest)| starts_with_file(rest))
 }
 
 fn starts_with_path(text: &str) -> bool {

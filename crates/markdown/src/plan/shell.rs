@@ -5,8 +5,8 @@ mod programs;
 use planproof_model::text::is_in_word_list;
 use planproof_shell::{Operator, SimpleCommand, split};
 
-pub(super) use self::programs::is_wrapper;
 use self::programs::nature_of_words;
+pub(super) use self::programs::{is_action, is_known_program, is_wrapper};
 
 const NETWORK_CLIENTS: &str = "curl wget http open xdg-open";
 

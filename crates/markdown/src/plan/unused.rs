@@ -10,11 +10,11 @@ use planproof_model::text::{code_span, one_line};
 
 use super::commands::WrittenCommand;
 use super::edits::Scope;
-use super::paths;
 use super::sentences::{ending, last_sentence};
 use super::shell::{self, Nature, nature_of};
 use super::source::Source;
 use super::topics::Topic;
+use super::{files, paths};
 use crate::blocks::Shape;
 use crate::{Problem, ProblemKind, inline};
 
@@ -102,21 +102,15 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
     let shared = Scope::of(&plan.files);
     let own: Vec<_> = plan.slices.iter().map(|slice| Scope::of(&slice.files)).collect();
     let anywhere = Scope::of(plan.slices.iter().flat_map(|slice| &slice.files).chain(&plan.files));
-    let own_programs = source.own_programs();
     let mut unused = Vec::new();
-    for index in 0..source.blocks.len() {
+    for (index, commands) in source.possible_commands().into_iter().enumerate() {
         let owner = source.region_of[index];
         if owner.is_some_and(|owner| plan.slices[owner].done) {
             continue;
         }
         let is_ticked = source.blocks[index].tick.is_some_and(|tick| tick.is_done);
         if !taken.manual_blocks.contains(&index) && !is_ticked {
-            unused.extend(
-                source
-                    .written_commands_with(index, &own_programs)
-                    .into_iter()
-                    .flat_map(|written| unused_commands(&written, taken)),
-            );
+            unused.extend(commands.iter().flat_map(|written| unused_commands(written, taken)));
         }
         if !taken.blocks.contains(&index) && source.looks_like_criterion(index) {
             let block = &source.blocks[index];
@@ -182,7 +176,7 @@ impl Source<'_> {
             block.is_item() || (block.label.is_some() && self.own_topics[index].is_some_and(Topic::is_about_proof));
         match block.tick {
             _ if self.is_optional(index) || self.is_expected_output(index) => false,
-            // Other warnings are about the tasks outside the slices and the progress list.
+            // Another warning is about the tasks outside the slices, in a progress list too.
             Some(tick) => {
                 !tick.is_done
                     && self.topics[index].is_some_and(|topic| topic.holds_no_work() && topic != Topic::Progress)
@@ -207,7 +201,7 @@ impl Source<'_> {
             }
             (None | Some(Topic::Work), _) => {
                 (block.is_item() || block.label.is_some())
-                    && paths::starts_with_file(&block.text)
+                    && files::starts_with_entry(&block.text)
                     && !super::is_reference(block)
             }
             (Some(_), _) => {
@@ -215,7 +209,9 @@ impl Source<'_> {
                     let lead = last_sentence(ending(&self.blocks[outer].text));
                     lead.len() < 80 && lead.to_lowercase().contains("file")
                 };
-                paths::starts_with_file(&block.text) && self.parent(index).is_some_and(is_about_files)
+                let has_file_label = block.label.as_ref().is_some_and(|label| label.name.contains("file"));
+                files::starts_with_entry(&block.text)
+                    && (has_file_label || self.parent(index).is_some_and(is_about_files))
             }
         }
     }

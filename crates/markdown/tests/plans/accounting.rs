@@ -7,7 +7,9 @@ use proptest::sample::select;
 use crate::properties::runner;
 
 /// Ways to write a command, a path or a criterion. `@` stands for it.
-const COMMAND_FORMS: [&str; 16] = [
+const COMMAND_FORMS: [&str; 18] = [
+    "Afterwards:\n\n    @",
+    "```\n@\n```",
     "Run `@`.",
     "- [ ] Run `@` - must pass",
     "- `@`",
@@ -25,7 +27,8 @@ const COMMAND_FORMS: [&str; 16] = [
     "| What | How |\n|---|---|\n| It works | `@` |",
     "- Steps\n  - first `@`",
 ];
-const COMMANDS: [&str; 7] = [
+const COMMANDS: [&str; 8] = [
+    "quarry build -o #",
     "pytest -k #",
     "cargo test -p # | tail -3",
     "npm run deploy -- #",
@@ -189,16 +192,16 @@ fn commits_finished_work_code_and_background_need_no_warning() {
 fn commands_are_found_in_brackets_in_remarks_and_by_the_programs_of_the_plan() {
     let text = "## Task 1: A\n- [ ] Tidy up (npm run format, then look)\n\nRun: `pytest`\nExpected: PASS, or else `pip install a`\n\n\
                 ```\n$ notes add milk\nadded one note\n```\nLater, `notes sync` and `build/tool --help` work too.\n";
-    let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
-    assert_eq!(unused, ["npm run format", "pip install a", "notes add milk", "notes sync", "build/tool --help"]);
+
+    assert_eq!(unused(text), ["npm run format", "pip install a", "notes add milk", "build/tool --help", "notes sync"]);
 }
 
 #[test]
 fn a_list_after_a_long_paragraph_and_an_unknown_program_in_a_verification_are_found() {
     let text = "## Scope\nAll of the code for the graphics card is behind a feature, which is off by default. The files to update:\n\
                 - `src/gpu.rs` (1041 lines)\n\n## Task 1: A\n- [ ] **Step 1: Copy it.** Confirm that `a` is included by `packer bundle`.\n";
-    let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
-    assert_eq!(unused, ["src/gpu.rs", "packer bundle"]);
+
+    assert_eq!(unused(text), ["src/gpu.rs", "packer bundle"]);
 }
 
 #[test]
@@ -212,6 +215,43 @@ fn a_status_in_a_quote_counts() {
 fn commands_are_found_behind_a_runner_alone_in_a_shell_block_and_in_fenced_prose() {
     let text = "## Task 1: A\nThere is `npx ray bundle` and `!npm run status`.\n```sh\nnotes\n```\n\n## Verification\n\
                 ```\n1. Look at it, then verify: tsc --noEmit\n```\n";
-    let unused: Vec<_> = read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect();
-    assert_eq!(unused, ["npx ray bundle", "npm run status", "notes", "tsc --noEmit"]);
+
+    assert_eq!(unused(text), ["npx ray bundle", "npm run status", "notes", "tsc --noEmit"]);
+}
+
+fn unused(text: &str) -> Vec<String> {
+    read_plan(text).unwrap().unused.into_iter().map(|item| item.text).collect()
+}
+
+#[test]
+fn an_unknown_program_is_found_by_its_arguments() {
+    let text = "## Task 1: A\nThere are `cd api && quarry emit`, `quarry generate` and `shrink -i a.mp4`.\n\
+                Later `quarry list` shows it, in `p-3 border-2` with `dev -> test` and `pub mod a;`.\n";
+    assert_eq!(unused(text), ["cd api && quarry emit", "quarry generate", "shrink -i a.mp4"]);
+}
+
+#[test]
+fn known_programs_are_found_without_backticks() {
+    let text = "## Task 1: A\n- [ ] Run cargo clippy and cargo fmt - then look\n- [ ] Change `a`, then run cargo audit\n\
+                - [ ] Keep the env vars, make sure of a cold start, and go on\n\n## Notes\n- dotnet test\n\n\
+                Paste each secret:\n\n    npx vault put A\n\n```\n1. npm install exits 0\n```\n";
+    let expected =
+        ["cargo clippy", "cargo fmt", "cargo audit", "dotnet test", "npx vault put A", "npm install exits 0"];
+    assert_eq!(unused(text), expected);
+}
+
+#[test]
+fn a_file_is_found_after_a_verb_or_a_label_in_any_list() {
+    let text =
+        "## Context\n- Files involved: `a.go`, `b.go`\n\n## Layout\n- Modify `src/c.go`\n\n## Task 1: A\n- [ ] Do it\n";
+    assert_eq!(unused(text), ["a.go", "b.go", "src/c.go"]);
+}
+
+#[test]
+fn no_open_checkbox_is_passed_over() {
+    let text = "## Progress\n- [ ] Milestone 1: Parse\n- [ ] Tell the team\n\n## Milestone 1: Parse\n\
+                - [ ] Read dates\n  - [x] Read years\n";
+    assert_eq!(messages(text), ["1 open task outside any slice, starting here: a run will not prove or tick them"]);
+    let reading = read_plan(text).unwrap();
+    assert_eq!((reading.warnings[0].line, &*reading.plan.slices[0].criteria[0].text), (3, "Read dates"));
 }

@@ -28,6 +28,10 @@ impl Source<'_> {
         matches!(&self.blocks[index].shape, Shape::Code(language) if is_in_word_list(SHELLS, language))
     }
 
+    pub(super) fn is_labelled_as_text(&self, index: usize) -> bool {
+        matches!(&self.blocks[index].shape, Shape::Code(language) if language == "text")
+    }
+
     /// Returns whether the block is code that may hold commands.
     pub(super) fn is_shell_block(&self, index: usize) -> bool {
         self.is_labelled_as_shell(index)

@@ -1,7 +1,5 @@
 //! Lists every command that a block holds, whether or not the plan asks to run it.
 
-use std::collections::HashSet;
-
 use super::{COMMAND_LIMIT, has_run_verb};
 use crate::inline;
 use crate::plan::sentences::{ending, last_sentence};
@@ -20,23 +18,9 @@ pub struct WrittenCommand {
 impl Source<'_> {
     /// Returns the commands in the block at `index`, without those of its children.
     pub(crate) fn written_commands(&self, index: usize) -> Vec<WrittenCommand> {
-        self.written_commands_with(index, &HashSet::new())
-    }
-
-    /// Returns the unknown programs that the plan's shell sessions start, such as the project's own.
-    pub(crate) fn own_programs(&self) -> HashSet<String> {
-        let sessions = (0..self.blocks.len()).filter(|index| self.blocks[*index].is_code());
-        let unknown = sessions
-            .flat_map(|index| self.written_commands(index))
-            .filter(|command| nature_of(&command.text) == Nature::Unknown);
-        unknown.filter_map(|command| Some(command.text.split_once(' ')?.0.to_owned())).collect()
-    }
-
-    /// Like [`Self::written_commands`], but any text that starts with one of `own_programs` is a command too.
-    pub(crate) fn written_commands_with(&self, index: usize, own_programs: &HashSet<String>) -> Vec<WrittenCommand> {
         let block = &self.blocks[index];
         if block.is_code() {
-            return self.written_in_code_block(index, own_programs);
+            return self.written_in_code_block(index);
         }
         let is_proving = (self.topics[index].is_some_and(Topic::is_about_proof) || self.is_under_run(index))
             && !self.is_expected_output(index);
@@ -55,11 +39,7 @@ impl Source<'_> {
             read = range.end;
             let is_validation = is_first && self.topics[index] == Some(Topic::Validation);
             let is_verified = content.contains(' ') && StepKind::of(last_sentence(&lead)) == StepKind::Verify;
-            let is_asked = follows_run
-                || is_verified
-                || is_validation
-                || (is_proving && is_first)
-                || starts_with_one_of(content, own_programs);
+            let is_asked = follows_run || is_verified || is_validation || (is_proving && is_first);
             if is_command(content, is_asked) || (is_validation && !content.contains(['/', '.'])) {
                 found.push(content);
             }
@@ -73,7 +53,7 @@ impl Source<'_> {
         found.into_iter().filter(|text| text.len() <= COMMAND_LIMIT).map(written).collect()
     }
 
-    fn written_in_code_block(&self, index: usize, own_programs: &HashSet<String>) -> Vec<WrittenCommand> {
+    fn written_in_code_block(&self, index: usize) -> Vec<WrittenCommand> {
         if !self.is_shell_block(index) || self.is_expected_output(index) {
             return Vec::new();
         }
@@ -89,7 +69,7 @@ impl Source<'_> {
             _ if is_source => is_asked && position == 0,
             // Between a shell's fences, even a lone word is a command.
             Nature::Unknown if self.is_labelled_as_shell(index) && is_lone_program(text) => true,
-            _ => (is_session || starts_with_one_of(text, own_programs)) && is_command(text, true),
+            _ => is_session && is_command(text, true),
         };
         let is_proving = self.topics[index].is_some_and(Topic::is_about_proof) && !self.is_labelled_as_shell(index);
         let mut found = Vec::new();
@@ -111,14 +91,10 @@ fn is_lone_program(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
-fn starts_with_one_of(text: &str, programs: &HashSet<String>) -> bool {
-    text.split_once(' ').is_some_and(|(program, _)| programs.contains(program))
-}
-
 /// Returns whether quoted text is a command.
 ///
 /// `is_asked` means that the plan asks to run it. A lone word needs that, as does an unknown program with no long option.
-fn is_command(text: &str, is_asked: bool) -> bool {
+pub(super) fn is_command(text: &str, is_asked: bool) -> bool {
     if text.len() > COMMAND_LIMIT || (!is_asked && !text.contains(' ')) {
         return false;
     }
@@ -170,7 +146,7 @@ fn unquoted_commands(text: &str, is_listed: bool) -> Vec<&str> {
 }
 
 /// Cuts an unquoted command where its sentence goes on or ends.
-fn up_to_prose(text: &str) -> &str {
+pub(super) fn up_to_prose(text: &str) -> &str {
     let joins = [" - ", " — ", " – ", ", ", " (", ")", " and ", " to ", " pass"].map(|join| text.find(join));
     let is_full_stop = |at: &usize| {
         text[..*at].ends_with(char::is_alphanumeric) && text[at + 1..].chars().next().is_none_or(|next| next == ' ')

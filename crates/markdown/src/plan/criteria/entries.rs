@@ -68,8 +68,11 @@ impl Collector<'_> {
                 && !block.text.starts_with('_')
                 && source.own_topics[inner].is_none()
         };
+        // An open checkbox above ticked ones asks for more than they did.
+        let is_open = !source.is_head(index) && source.blocks[index].tick.is_some_and(|tick| !tick.is_done);
         (index + 1..end).any(|inner| {
-            source.blocks[inner].tick.is_some() && (source.is_optional(index) || !source.is_optional(inner))
+            source.blocks[inner].tick.is_some_and(|tick| !(is_open && tick.is_done))
+                && (source.is_optional(index) || !source.is_optional(inner))
         }) && !(index + 1..end).any(is_detail)
     }
 

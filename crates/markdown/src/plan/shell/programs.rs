@@ -25,11 +25,23 @@ const WRITERS: &str = "rm mv cp mkdir touch chmod ln pip pip3 venv goimports";
 const DISPLAYS: &str =
     "cat ls head tail less wc find tree curl wget http open xdg-open sed awk jq sort file stat du which gofmt";
 const GLUE: &str = "cd export echo printf true set exit source .";
-const WRAPPERS: &str = "time env xvfb-run npx bunx pnpx uvx fvm rtk command";
+/// Programs that only start another. A word of the second list is also plain English.
+const RUNNERS: &str = "xvfb-run npx bunx pnpx uvx fvm rtk";
+const PREFIXES: &str = "time env command";
 
 /// Returns whether the program only starts another, as `npx` does.
 pub fn is_wrapper(program: &str) -> bool {
-    is_in_word_list(WRAPPERS, program)
+    is_in_word_list(RUNNERS, program) || is_in_word_list(PREFIXES, program)
+}
+
+pub fn is_known_program(word: &str) -> bool {
+    is_in_word_list(RUNNERS, word) || nature_of_program(&[word, "a"], 0) != Nature::Unknown
+}
+
+/// Returns whether the word is a usual subcommand or script, such as `build`, `generate` or `test:unit`.
+pub fn is_action(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b':')
+        && nature_of_target(word, Nature::Server) != Nature::Program
 }
 
 /// Classifies one simple command. `depth` counts the shells and interpreters that it is nested in.
@@ -128,7 +140,7 @@ fn without_wrappers<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
                 rest
             }
             [flag, rest @ ..] if is_wrapped && flag.starts_with('-') => rest,
-            [wrapper, rest @ ..] if is_in_word_list(WRAPPERS, wrapper) => rest,
+            [wrapper, rest @ ..] if is_wrapper(wrapper) => rest,
             ["timeout", _, rest @ ..]
             | ["uv" | "poetry" | "pipenv" | "pdm", "run", rest @ ..]
             | ["bundle" | "pnpm" | "npm" | "yarn" | "mise", "exec" | "dlx", rest @ ..] => rest,
