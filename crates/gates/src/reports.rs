@@ -13,7 +13,7 @@ use planproof_model::TestReport;
 
 use self::console::Console;
 pub use self::crash::{has_crashed, is_compile_error, is_test_command};
-pub use self::problems::ProblemCounter;
+pub use self::problems::{ProblemCounter, Problems};
 
 /// With more passing tests than this, only their number is kept.
 const NAME_LIMIT: usize = 5000;

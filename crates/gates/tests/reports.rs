@@ -9,7 +9,7 @@ use std::path::Path;
 
 use planproof_gates::output::Transcript;
 use planproof_gates::reports::junit::ReportFiles;
-use planproof_gates::reports::{ProblemCounter, ReportReader, has_crashed, read, without_unmatched_files};
+use planproof_gates::reports::{ProblemCounter, Problems, ReportReader, has_crashed, read, without_unmatched_files};
 use planproof_model::TestReport;
 
 fn output(name: &str) -> String {
@@ -222,6 +222,10 @@ fn a_report_on_disk_counts_only_if_this_command_wrote_it() {
 
 /// Counts the problems in `text`, in a folder that stands for `/calc` and holds `files`.
 fn problems(files: &[&str], text: &str) -> BTreeMap<String, usize> {
+    read_problems(files, text).counts
+}
+
+fn read_problems(files: &[&str], text: &str) -> Problems {
     let root = tempfile::tempdir().unwrap();
     for file in files {
         write(root.path(), file, "");
@@ -253,6 +257,25 @@ fn each_linter_gives_its_errors_by_file() {
                 assert_eq!(problems(&[&in_package], &lines.concat()), [(in_package.clone(), count)].into(), "{linter}");
             }
         }
+    }
+}
+
+#[test]
+fn the_kind_of_a_problem_has_no_name_or_number() {
+    for (file, linter, expected) in [
+        ("src/a.py", "ruff", "F401 imported: 2"),
+        ("src/a.py", "ruff-concise", "F401 imported: 2"),
+        ("src/a.py", "mypy", "Incompatible types: 2"),
+        ("src/a.py", "grep", ""),
+        ("src/a.ts", "tsc-pretty", "TS2322 Type: 2"),
+        ("src/a.js", "eslint", "is not: 2"),
+        ("src/a.js", "prettier", ""),
+        ("src/a.rs", "clippy", "unused variable: 1, unneeded statement: 1"),
+        ("src/a.go", "go-vet", "unreachable code: 1, self-assignment of: 1"),
+    ] {
+        let kinds = read_problems(&[file], &output(&format!("linters/{linter}"))).kinds;
+        let listed: Vec<_> = kinds.values().flatten().rev().map(|(kind, count)| format!("{kind}: {count}")).collect();
+        assert_eq!(listed.join(", "), expected, "{linter}");
     }
 }
 

@@ -45,6 +45,19 @@ fn a_red_linter_may_stay_red_but_not_get_worse() {
 }
 
 #[test]
+fn a_red_linter_may_not_trade_one_error_for_another() {
+    for (edit, code, says) in [("s/unused 'a'/unused 'b'/", 0, "passed"), ("s/unused/undefined/", 1, "\"undefined name …\"")] {
+        let world = World::new(&one_slice());
+        let calc = world.read("calc.sh");
+        world.write("calc.sh", &format!("{calc}#! unused 'a' name\n"));
+        world.configure(r#"checks = ["sed -n 's/^#! /calc.sh:1: /p' calc.sh; false"]"#);
+        world.commit();
+        world.agent("builder.1", &[&format!("{SUB}; sed \"{edit}\" calc.sh > new; mv new calc.sh")]);
+        world.run().exits(code).says(says);
+    }
+}
+
+#[test]
 fn a_long_log_does_not_hide_a_new_failure() {
     let world = with_suite("yes 'a line of the log' | head -c 5000000; echo; false");
     world.agent("builder.1", &[&format!("{SUB}; {BREAK_ADD}")]);

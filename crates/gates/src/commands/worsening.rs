@@ -33,7 +33,7 @@ fn new_failing_tests(old: &TestReport, new: &TestReport) -> Option<String> {
     }
 }
 
-/// Compares counts and not messages, since an honest edit changes the line numbers and names in a message.
+/// Compares counts and not whole messages, since an honest edit changes the line numbers and names in a message.
 fn new_problems(before: &CheckRun, run: &CheckRun, deleted: &[&str]) -> Option<String> {
     // While tests failed, a linter that the command runs after them was not reached.
     if before.tests.as_ref().is_some_and(|report| report.failed > 0) {
@@ -44,8 +44,17 @@ fn new_problems(before: &CheckRun, run: &CheckRun, deleted: &[&str]) -> Option<S
     let added: usize = worse.iter().map(|(path, count)| **count - count_before(path)).sum();
     let moved: usize = deleted.iter().map(|path| count_before(path)).sum();
     if added <= moved {
-        return None;
+        return if moved == 0 { new_kind_of_problem(before, run) } else { None };
     }
     let paths: Vec<_> = worse.into_iter().map(|(path, _)| path).collect();
     Some(format!("now reports more problems in {}", abbreviated_list(&paths)))
+}
+
+/// Finds a problem that has taken the place of a different one, so that its file's count has not grown.
+fn new_kind_of_problem(before: &CheckRun, run: &CheckRun) -> Option<String> {
+    run.problem_kinds.iter().find_map(|(path, kinds)| {
+        let known = before.problem_kinds.get(path)?;
+        let (kind, _) = kinds.iter().find(|(kind, count)| **count > known.get(*kind).copied().unwrap_or(0))?;
+        Some(format!("now reports a new problem in {path}: \"{kind} …\""))
+    })
 }

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use planproof_exec::Lines;
+use planproof_model::text::head;
+use regex::Regex;
 
 use super::prefix;
 use crate::output::visible_line;
@@ -29,6 +32,14 @@ pub struct ProblemCounter {
     found: Found,
 }
 
+/// The diagnostics for each existing file, by its path relative to the root.
+#[derive(Debug, Default)]
+pub struct Problems {
+    pub counts: BTreeMap<String, usize>,
+    /// The counts by the first words of the message. Empty if there are too many to store.
+    pub kinds: BTreeMap<String, BTreeMap<String, usize>>,
+}
+
 #[derive(Default)]
 struct Found {
     mentions: HashMap<Mention, usize>,
@@ -45,6 +56,8 @@ struct Mention {
     path: String,
     /// The path stood alone on its line.
     is_bare: bool,
+    /// See [`kind_of`]. Empty if no message came with the path.
+    kind: String,
 }
 
 /// What earlier lines say about the next ones.
@@ -52,6 +65,8 @@ struct Mention {
 struct Context {
     /// The latest message is below an error. Its place may follow on a line with an arrow.
     is_minor: bool,
+    /// The kind of the latest message.
+    kind: String,
     /// The latest path that stood alone on a line.
     title: Option<String>,
     /// The title is counted as a problem until positions follow it, as `eslint` prints them.
@@ -79,16 +94,18 @@ impl ProblemCounter {
         });
     }
 
-    /// Returns the number of diagnostics for each existing file, by its path relative to the root.
-    pub fn finish(mut self) -> BTreeMap<String, usize> {
+    pub fn finish(mut self) -> Problems {
         self.push(b"\n");
         let root = self.root.canonicalize().unwrap_or(self.root);
         let mut folders = HashMap::new();
-        let mut counts = BTreeMap::new();
+        let Problems { mut counts, mut kinds } = Problems::default();
         for (mention, count) in self.found.mentions.iter().filter(|(_, count)| **count > 0) {
             let package = folders.entry(&mention.prefix).or_insert_with(|| package_folder(&root, &mention.prefix));
             if let Some(path) = package.iter().chain([&root]).find_map(|folder| mention.resolve(folder, &root)) {
-                *counts.entry(path).or_default() += count;
+                if !mention.kind.is_empty() {
+                    *kinds.entry(path.clone()).or_default().entry(mention.kind.clone()).or_default() += count;
+                }
+*counts.entry(path).or_default() += count;
             }
         }
         let mut others = self.found.overflow;
@@ -98,7 +115,10 @@ impl ProblemCounter {
         if others > 0 {
             counts.insert(OTHER_FILES.to_owned(), others);
         }
-        counts
+        if others > 0 || kinds.values().map(BTreeMap::len).sum::<usize>() > FILE_LIMIT {
+            kinds.clear();
+        }
+        Problems { counts, kinds }
     }
 }
 
@@ -118,6 +138,7 @@ impl Found {
         let Some(context) = self.contexts.get_mut(prefix) else { return };
         if text.is_empty() || text.starts_with(char::is_alphabetic) {
             context.is_minor = is_minor(text);
+            context.kind = kind_of(text);
         }
         let unindented = text.trim_start();
         let is_indented = unindented.len() < text.len();
@@ -126,7 +147,8 @@ impl Found {
             if let Some(place) = Place::parse(pointed)
                 && !context.is_minor
             {
-                self.add(prefix, place.path, false);
+                let kind = context.kind.clone();
+                self.add(Mention::new(prefix, place.path, kind));
             }
         } else if let Some(message) = after_position(unindented) {
             let title = context.title.clone();
@@ -134,10 +156,10 @@ impl Found {
             if let Some(title) = title
                 && !is_minor(message)
             {
-                self.add(prefix, &title, false);
+                self.add(Mention::new(prefix, &title, kind_of(message)));
             }
         } else if let Some(place) = after_verdict(text) {
-            self.add(prefix, place.path, false);
+            self.add(place.mention(prefix));
         } else if let Some(place) = Place::parse(unindented) {
             // Indented places are stack frames or context, except in Pyright's layout, which gives their level.
             let has_level = starts_with_any(place.message, &["error"]) || is_minor(place.message);
@@ -151,7 +173,7 @@ impl Found {
                 // A label that is seen once is part of a message, as in `Config: a.toml`.
                 self.set_title(prefix, text, prefix.is_empty() || !is_new_prefix);
             } else if place.is_diagnostic() {
-                self.add(prefix, place.path, false);
+                self.add(place.mention(prefix));
             }
         }
     }
@@ -162,34 +184,41 @@ impl Found {
             context.is_title_counted = is_counted;
         }
         if is_counted {
-            self.add(prefix, path, true);
+            self.add(Mention::bare(prefix, path));
         }
     }
 
     fn uncount_title(&mut self, prefix: &str) {
         if let Some(context) = self.contexts.get_mut(prefix)
             && std::mem::take(&mut context.is_title_counted)
-            && let Some(path) = context.title.clone()
-            && let Some(count) = self.mentions.get_mut(&Mention { prefix: prefix.to_owned(), path, is_bare: true })
+            && let Some(path) = &context.title
+            && let Some(count) = self.mentions.get_mut(&Mention::bare(prefix, path))
         {
             *count = count.saturating_sub(1);
         }
     }
 
-    fn add(&mut self, prefix: &str, path: &str, is_bare: bool) {
-        let mention = Mention { prefix: prefix.to_owned(), path: path.to_owned(), is_bare };
-        let limit = if is_bare { MENTION_LIMIT / 2 } else { MENTION_LIMIT };
+    fn add(&mut self, mention: Mention) {
+        let limit = if mention.is_bare { MENTION_LIMIT / 2 } else { MENTION_LIMIT };
         if let Some(count) = self.mentions.get_mut(&mention) {
             *count += 1;
         } else if self.mentions.len() < limit {
             self.mentions.insert(mention, 1);
-        } else if !is_bare {
+        } else if !mention.is_bare {
             self.overflow += 1;
         }
     }
 }
 
 impl Mention {
+    fn new(prefix: &str, path: &str, kind: String) -> Self {
+        Self { prefix: prefix.to_owned(), path: path.to_owned(), is_bare: false, kind }
+    }
+
+    fn bare(prefix: &str, path: &str) -> Self {
+        Self { is_bare: true, ..Self::new(prefix, path, String::new()) }
+    }
+
     /// Returns the path relative to `root`, if it names a file there when read from `folder`.
     fn resolve(&self, folder: &Path, root: &Path) -> Option<String> {
         let path = folder.join(&self.path);
@@ -216,7 +245,12 @@ impl<'a> Place<'a> {
         if is_name && (has_line || has_extension) { Some(Self { path, has_line, message }) } else { None }
     }
 
-    fn is_diagnostic(&self) -> bool {
+    fn mention(&self, prefix: &str) -> Mention {
+        // Without a space, what follows is a line that grep matched.
+        Mention::new(prefix, self.path, self.message.strip_prefix(' ').map(kind_of).unwrap_or_default())
+    }
+
+fn is_diagnostic(&self) -> bool {
         match self.message.chars().next() {
             // Node heads an uncaught error with its place.
             None => false,
@@ -226,6 +260,18 @@ impl<'a> Place<'a> {
             Some(_) => !self.message.starts_with("in `") && !self.message.starts_with("in '"),
         }
     }
+}
+
+/// Returns a message's first two words after its level, such as "F401 imported" or "unused variable".
+///
+/// Those tell one rule from another. Quoted names and numbers are left out, since honest edits change them.
+fn kind_of(message: &str) -> String {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r#"`[^`]*`|"[^"]*"|(?:^| )'[^']*'|‘[^’]*’"#));
+    let unquoted = QUOTED.replace_all(head(message, 200), " ");
+    let words = unquoted.split([' ', ':', '[', ']']).filter(|word| {
+        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || c == '-')
+    });
+    words.skip_while(|word| word.eq_ignore_ascii_case("error")).take(2).collect::<Vec<_>>().join(" ")
 }
 
 /// Splits off the labels of task runners, but not a level or a place that looks like one.

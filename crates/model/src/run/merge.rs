@@ -91,6 +91,8 @@ pub fn merged_baseline(base: &CheckRun, ours: &CheckRun, theirs: &CheckRun) -> C
             let known = merged.problems.entry(path.clone()).or_default();
             *known = (*known).max(*count);
         }
+        // The merged file may have the problems of both sides.
+        merged.problem_kinds.retain(|path, _| ours.problem_kinds.get(path) == theirs.problem_kinds.get(path));
     }
     merged
 }
