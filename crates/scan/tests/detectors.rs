@@ -235,6 +235,8 @@ fn a_plan_that_is_finished_recent_retired_or_not_begun_is_not_reported() {
         ("plans/ordered.md", &begun.replace("add totals", "Create the totals in `src/app.js`.")),
         ("specs/001-a/plan.md", begun),
         ("specs/001-a/tasks.md", &begun.replace("[ ]", "[x]")),
+        ("specs/002-b/plan.md", begun),
+        ("specs/002-b/spec.md", "# B"),
         (".planning/REQUIREMENTS.md", begun),
         (
             "plans/wrap-up.md",

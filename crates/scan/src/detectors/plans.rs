@@ -22,9 +22,11 @@ pub struct BegunPlans<'s>(Vec<&'s File>);
 
 impl<'s> BegunPlans<'s> {
     pub fn find(survey: &'s Survey<'_>) -> Self {
-        // Where a `tasks.md` holds the work and its progress, the `plan.md` beside it is only the design.
-        let is_design =
-            |path: &str| file_name(path) == "plan.md" && survey.exists(&path.replace("plan.md", "tasks.md"));
+        // Beside a `spec.md` or a `tasks.md`, a `plan.md` is only the design. Its boxes are not the work.
+        let is_design = |path: &str| {
+            file_name(path) == "plan.md"
+                && ["tasks.md", "spec.md"].iter().any(|name| survey.exists(&path.replace("plan.md", name)))
+        };
         let is_begun = |file: &&File| file.is_plan && !is_design(&file.path) && may_record_progress(&file.text);
         Self(survey.files.iter().filter(is_begun).collect())
     }
