@@ -152,6 +152,9 @@ impl Collector<'_> {
         if is_entry && !block.tick.is_some_and(|tick| tick.is_done) && !source.is_optional(index) {
             self.found.steps.push(if is_judged { step } else { step.downgrade_to_routine() });
         }
+        if is_entry && !is_judged && !commands.is_empty() && commands.iter().all(|found| !found.expects_failure) {
+            self.found.taken.remainders.extend(further_demand(text).map(|demand| (index, demand.to_owned())));
+        }
         if is_judged || step == StepKind::Manual {
             self.add(
                 index,
@@ -298,6 +301,15 @@ fn is_more_than_running(text: &str, commands: &[FoundCommand]) -> bool {
         &commands.iter().take(5).fold(text.to_owned(), |text, found| text.replace(&found.written, "_")),
     );
     !commands::starts_with_run_verb(&wording) && says_more(&wording)
+}
+
+/// Returns what a step asks for besides its commands, as in "Run `a` and verify that the coverage is 90%".
+fn further_demand(text: &str) -> Option<&str> {
+    let mut rests = text.match_indices(" and ").take(10).map(|(at, lead)| &text[at + lead.len()..]);
+    rests.find(|rest| {
+        let is_demand = matches!(StepKind::of(rest), StepKind::Verify | StepKind::Manual) || rest.starts_with("manual");
+        is_demand && !commands::starts_with_run_verb(rest) && says_more(rest)
+    })
 }
 
 /// Returns whether the text says more than that a command passes.

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use planproof_model::text::{head, is_in_word_list, one_line};
 use planproof_model::{FileAction, PlannedFile};
 
-use super::paths::{is_path, mentioned, mentions, normalise, starts_with_file};
+use super::paths::{is_folder, is_path, mentioned, mentions, normalise, starts_with_file};
+use super::shell::is_known_program;
 use super::source::Source;
 use super::topics::Topic;
 use crate::blocks::{Block, Shape};
@@ -350,10 +351,14 @@ fn parse_files(text: &str, mut verb: Option<Verb>, mut is_explicit: bool, line: 
     if !files.is_empty() || verb == Some(Verb::Reads) || starts_with_path(text) { Some(files) } else { None }
 }
 
-/// Returns whether the text begins with a file's name, after at most a label or a verb such as "Modify".
+/// Returns whether the text begins with a file or a quoted folder, after at most a label or a verb such as "Modify".
 pub fn starts_with_entry(text: &str) -> bool {
+    let starts_with_name = |text: &str| {
+        starts_with_file(text)
+            || inline::code_span(text).is_some_and(|(name, _)| is_folder(name) && !name.starts_with(['/', '@']))
+    };
     let after_verb = text.split_once(' ').filter(|(verb, _)| Verb::of(&inline::words(verb)).is_some());
-    starts_with_file(text) || after_verb.is_some_and(|(_, rest)| starts_with_file(rest))
+    starts_with_name(text) || after_verb.is_some_and(|(_, rest)| starts_with_name(rest))
 }
 
 fn starts_with_path(text: &str) -> bool {
@@ -391,7 +396,10 @@ fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
         return if is_path(path) { Some((normalise(path), &text[link[0].len()..])) } else { None };
     }
     if let Some((path, rest)) = inline::code_span(text) {
-        return if is_path(path) || (is_explicit && !path.is_empty()) { Some((normalise(path), rest)) } else { None };
+        // As in "Test: `cd web && npm test`".
+        let is_command = path.split_once(' ').is_some_and(|(program, _)| is_known_program(program));
+        let is_name = is_path(path) || (is_explicit && !path.is_empty());
+        return if is_name && !is_command { Some((normalise(path), rest)) } else { None };
     }
     let text = text.strip_prefix(['[', '"', '“', '\'', '‘']).unwrap_or(text);
     let word = text.split([' ', '\n']).next()?.trim_end_matches([',', ';', ':', '*', ']', '"', '”', '\'', '’', '.']);
@@ -400,5 +408,10 @@ fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
         && !word.is_empty()
         && pattern!(r"^(, ?[^ ,]+)*\]?$").is_match(rest)
         && !is_in_word_list("tbd various several many all same", &word.to_lowercase());
-    if is_path(word) || is_bare_name { Some((normalise(word), rest)) } else { None }
+    // As in "route/page files that call it".
+    let is_prose = word.matches('/').count() == 1
+        && !word.contains('.')
+        && !word.ends_with('/')
+        && rest.strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_lowercase));
+    if (is_path(word) && !is_prose) || is_bare_name { Some((normalise(word), rest)) } else { None }
 }

@@ -138,7 +138,8 @@ impl Linker<'_> {
             let mention = Mention { line: field.line + 1, is_declared: true, must_exist: true };
             return listed.for_each(|id| self.add_dependency(slice, id, mention));
         }
-        if block.is_code() {
+        // "Expected: PASS (after Task 3)" says when a check will pass, and not what must be built first.
+        if block.is_code() || source.is_expected_output(index) {
             return;
         }
         let (Some(Topic::Depends { is_complete_list }), None) = (source.topics[index], block.level()) else {

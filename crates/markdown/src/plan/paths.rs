@@ -32,6 +32,10 @@ pub fn is_path(text: &str) -> bool {
     text.len() <= LENGTH_LIMIT && (has_form || is_in_word_list(BARE_NAMES, text)) && !is_code.is_match(text)
 }
 
+pub fn is_folder(text: &str) -> bool {
+    text.ends_with('/') && !text.contains(' ') && is_path(text)
+}
+
 /// Strips line numbers and symbol names from a path, and replaces ellipses and placeholders with wildcards.
 pub fn normalise(path: &str) -> String {
     let path = pattern!(r"(::.*|#L\d.*|:[~L]?\d[\d ,~L+–-]*|:[a-z_]\w*(\(\))?)$")

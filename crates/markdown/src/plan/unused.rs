@@ -15,7 +15,7 @@ use super::shell::{self, Nature, nature_of};
 use super::source::Source;
 use super::topics::Topic;
 use super::{files, paths};
-use crate::blocks::Shape;
+use crate::blocks::{Block, Shape};
 use crate::{Problem, ProblemKind, inline};
 
 /// A warning quotes this many items. It gives only the lines of the rest.
@@ -87,6 +87,8 @@ pub struct Taken {
     pub blocks: HashSet<usize>,
     /// The blocks that are left to a person, together with their commands.
     pub manual_blocks: HashSet<usize>,
+    /// For a step of which only the commands were taken, what else it asks for.
+    pub remainders: HashMap<usize, String>,
 }
 
 impl Taken {
@@ -94,6 +96,7 @@ impl Taken {
         self.commands.extend(other.commands);
         self.blocks.extend(other.blocks);
         self.manual_blocks.extend(other.manual_blocks);
+        self.remainders.extend(other.remainders);
     }
 }
 
@@ -112,10 +115,17 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
         if !taken.manual_blocks.contains(&index) && !is_ticked {
             unused.extend(commands.iter().flat_map(|written| unused_commands(written, taken)));
         }
-        if !taken.blocks.contains(&index) && source.looks_like_criterion(index) {
-            let block = &source.blocks[index];
-            unused.push(Unused { kind: UnusedKind::Criterion, text: block.text.clone(), line: block.line() });
-        }
+        let block = &source.blocks[index];
+        let criterion = match taken.remainders.get(&index) {
+            Some(remainder) if !is_ticked => Some(remainder),
+            _ if !taken.blocks.contains(&index) && source.looks_like_criterion(index) => Some(&block.text),
+            _ => None,
+        };
+        unused.extend(criterion.map(|text| Unused {
+            kind: UnusedKind::Criterion,
+            text: text.clone(),
+            line: block.line(),
+        }));
         // A slice without a list may change any file, and the text outside the slices is background. There, only an
         // entry of a file list can be lost.
         let in_slice = owner.filter(|owner| source.regions[*owner].head.is_some());
@@ -125,7 +135,10 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
             None => (&anywhere, false),
         };
         if !is_ticked && (is_limited || (source.looks_like_file_entry(index) && !taken.blocks.contains(&index))) {
-            let lost = source.written_paths(index).into_iter().filter(|path| !scope.covers(path));
+            let lost = source
+                .written_paths(index)
+                .into_iter()
+                .filter(|path| !scope.covers(path) && !taken.commands.contains(path));
             unused.extend(lost.map(|text| Unused {
                 kind: UnusedKind::Path,
                 line: source.line_with(index, &text),
@@ -172,6 +185,13 @@ impl Source<'_> {
                 Some(Topic::Criteria | Topic::Verification | Topic::Validation | Topic::Manual)
             )
         });
+        // As in "It is accepted when the log contains:".
+        let quotes_output = || {
+            block.is_lead_in()
+                && block.text.split(' ').nth(5).is_some()
+                && self.inside(index).first().is_some_and(Block::is_code)
+                && self.written_commands(index + 1).is_empty()
+        };
         let is_entry =
             block.is_item() || (block.label.is_some() && self.own_topics[index].is_some_and(Topic::is_about_proof));
         match block.tick {
@@ -181,6 +201,7 @@ impl Source<'_> {
                 !tick.is_done
                     && self.topics[index].is_some_and(|topic| topic.holds_no_work() && topic != Topic::Progress)
             }
+            None if is_listed && quotes_output() => true,
             None => {
                 is_listed
                     && is_entry
@@ -230,8 +251,9 @@ impl Source<'_> {
             return Vec::new();
         }
         let files = paths::mentions(&block.text).into_iter().filter(|found| !found.is_argument).map(|found| found.path);
-        let spans = if is_list { inline::code_spans(&block.text) } else { Vec::new() };
-        let folders = spans.into_iter().map(|(_, name)| name).filter(|name| name.ends_with('/') && !name.contains(' '));
+        let spans =
+            if is_list || self.looks_like_file_entry(index) { inline::code_spans(&block.text) } else { Vec::new() };
+        let folders = spans.into_iter().map(|(_, name)| name).filter(|name| paths::is_folder(name));
         files.chain(folders.map(paths::normalise)).collect()
     }
 

@@ -255,3 +255,37 @@ fn no_open_checkbox_is_passed_over() {
     let reading = read_plan(text).unwrap();
     assert_eq!((reading.warnings[0].line, &*reading.plan.slices[0].criteria[0].text), (3, "Read dates"));
 }
+
+#[test]
+fn a_lone_tool_and_any_line_of_a_session_are_found() {
+    let text = "## Task 1: A\nLink it, and verify with `purity-check`. Run `launchIde`. Fill it with `zeros`.\n\n\
+                Still to do:\n\n    node a.js\n    Macro.exe tools/a.ahk\n\n```powershell\nGet-Item -Path a\n```\n\
+                ```sh\ncat > a.txt <<END\nhello\nEND\n```\n";
+    let expected =
+        ["purity-check", "launchIde", "node a.js", "Macro.exe tools/a.ahk", "Get-Item -Path a", "cat > a.txt <<END"];
+    assert_eq!(unused(text), expected);
+}
+
+#[test]
+fn a_listed_folder_is_reported_and_a_command_or_a_phrase_is_no_file() {
+    let text = "## Likely new parts\n- Create: `ui/routes/`\n\n## Task 1: A\n**Files:**\n- Modify: `a.ts`\n\
+                - Modify: route/page files that call it\n- Test: `cd ui && npm run build`\n";
+    let reading = read_plan(text).unwrap();
+    assert_eq!(reading.plan.slices[0].files.iter().map(|file| &file.path).collect::<Vec<_>>(), ["a.ts"]);
+    assert_eq!(reading.warnings.iter().map(|warning| warning.line).collect::<Vec<_>>(), [2, 7, 8]);
+}
+
+#[test]
+fn what_a_step_asks_for_besides_its_command_is_reported() {
+    let text = "## Task 1: A\n- [ ] Run `npm test` and verify that coverage stays at 90%\n\
+                - [ ] Run `npm run lint` and confirm that it passes\n\n\
+                ## Acceptance\nIt is accepted when the log has this line:\n\n    stage=READY\n";
+    assert_eq!(unused(text), ["verify that coverage stays at 90%", "It is accepted when the log has this line:"]);
+}
+
+#[test]
+fn an_expected_result_orders_no_slices() {
+    let text = "## Task 1: A\nRun: `npm test`\nExpected: PASS (after Task 2)\n## Task 2: B\n";
+    let slices = read_plan(text).unwrap().plan.slices;
+    assert_eq!((slices[0].depends_on.len(), &slices[1].depends_on[..]), (0, &["1".to_owned()][..]));
+}

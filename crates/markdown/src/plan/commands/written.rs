@@ -86,7 +86,7 @@ impl Source<'_> {
     }
 }
 
-fn is_lone_program(text: &str) -> bool {
+pub(super) fn is_lone_program(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
@@ -115,6 +115,8 @@ pub(super) fn is_command(text: &str, is_asked: bool) -> bool {
         Nature::Unknown => (is_asked || text.contains(" --") || is_wrapper(program)) && is_name && !operand.is_empty(),
         // Any text with a placeholder has this nature, so the program must be known too.
         Nature::Display => is_name && (is_asked || nature_of(&format!("{program} a")) != Nature::Unknown),
+        // Prose has this nature too, as in "Notes & questions".
+        Nature::Server => is_name || program.contains('/'),
         _ => true,
     }
 }
