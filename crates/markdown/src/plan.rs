@@ -32,6 +32,7 @@ use self::topics::Topic;
 use self::unused::Unused;
 use crate::blocks::{Block, Shape};
 use crate::lines::{Line, LineKind};
+use crate::names::{NumberedTitle, Rank};
 use crate::{Problem, ProblemKind, inline};
 
 /// The maximum size of a plan, in bytes.
@@ -203,7 +204,26 @@ fn ignored_work_warnings(source: &Source<'_>, outside: &[usize]) -> Vec<Problem>
             "if it describes work, number it like the slices",
         ))
     };
-    boxes.into_iter().chain(status).chain(source.regions.iter().filter_map(is_unnumbered_work)).collect()
+    let unnumbered = source.regions.iter().filter_map(is_unnumbered_work);
+    boxes.into_iter().chain(status).chain(unnumbered).chain(other_sequence_warning(source, outside)).collect()
+}
+
+/// Returns a warning if a section beside the slices is numbered with another word, as "Phase 0" is beside "Wave 1".
+fn other_sequence_warning(source: &Source<'_>, outside: &[usize]) -> Option<Problem> {
+    let heads = source.regions.iter().filter_map(|region| region.head);
+    let places: HashSet<_> = heads.map(|head| (source.blocks[head].parent, source.blocks[head].level())).collect();
+    let is_left_out = |index: &&usize| {
+        let block = &source.blocks[**index];
+        block.level().is_some()
+            && source.title != Some(**index)
+            && places.contains(&(block.parent, block.level()))
+            && source.topics[**index].is_none_or(|topic| topic == Topic::Work)
+            && NumberedTitle::parse(&block.text).is_some_and(|name| name.rank == Rank::Stage)
+    };
+    let lines: Vec<_> = outside.iter().filter(is_left_out).map(|index| source.blocks[*index].line()).collect();
+    let message =
+        format!("{} beside the slices will not be built, starting here", count(lines.len(), "numbered section"));
+    Some(Problem::new(*lines.first()?, message, "if it describes work, number it like the slices"))
 }
 
 fn title(source: &Source<'_>) -> String {

@@ -358,7 +358,9 @@ pub fn starts_with_entry(text: &str) -> bool {
             || inline::code_span(text).is_some_and(|(name, _)| is_folder(name) && !name.starts_with(['/', '@']))
     };
     let after_verb = text.split_once(' ').filter(|(verb, _)| Verb::of(&inline::words(verb)).is_some());
-    starts_with_name(text) || after_verb.is_some_and(|(_, rest)| starts_with_name(rest))
+    let has_verb_label = inline::label(text)
+        .is_some_and(|label| matches!(Verb::of(&label.name), Some(Verb::Does(_))) && !label.name.contains(' '));
+    has_verb_label || starts_with_name(text) || after_verb.is_some_and(|(_, rest)| starts_with_name(rest))
 }
 
 fn starts_with_path(text: &str) -> bool {

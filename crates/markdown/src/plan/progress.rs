@@ -339,7 +339,7 @@ impl Source<'_> {
             return None;
         }
         let name = NumberedTitle::parse(&pattern!(r"^\(\d{4}-[^()]*\) ").replace(&block.text, ""))
-            .filter(|name| name.has_separator && name.rank != Rank::Number)?;
+            .filter(|name| (name.has_separator || says_done(&name.title)) && name.rank != Rank::Number)?;
         let region = *ids.get(&name.id.to_lowercase()).filter(|region| self.regions[**region].word == name.word)?;
         Some((region, self.checkbox_marker(index)?))
     }

@@ -1,7 +1,7 @@
 //! Classifies the parts of a plan by their heading or label.
 
 use planproof_model::FileAction;
-use planproof_model::text::is_in_word_list;
+use planproof_model::text::{head, is_in_word_list};
 
 use crate::blocks::Block;
 use crate::inline;
@@ -56,7 +56,12 @@ impl Topic {
         let name = match (&block.label, block.level()) {
             (Some(label), _) => label.name.clone(),
             (None, Some(_)) => NumberedTitle::parse(&block.text)
-                .filter(|name| name.rank == Rank::Number)
+                // "Phase 2 acceptance criteria" is about a phase, whereas "Phase 2: Acceptance" is one.
+                .filter(|name| {
+                    name.rank == Rank::Number
+                        || (!name.has_separator
+                            && proof_topic(&inline::words(&name.title), false) == Some(Self::Criteria))
+                })
                 .map_or_else(|| inline::plain(&block.text), |name| name.title),
             (None, None) => return None,
         };
@@ -71,6 +76,18 @@ impl Topic {
             .or_else(|| fixed_topic(&name))
             .or_else(|| proof_topic(&name, is_inline))
             .or_else(|| other_topic(&name))
+    }
+
+    /// Returns whether a heading or a label ends with a name for criteria or their verification, as "What to verify" does.
+    pub(crate) fn ends_with_proof_name(block: &Block) -> bool {
+        let name = match &block.label {
+            Some(label) if label.rest.is_empty() => &label.name,
+            None if block.level().is_some() => &block.text,
+            _ => return false,
+        };
+        let name = inline::words(head(name, 100).split(['(', '（']).next().unwrap_or_default());
+        let mut endings = name.match_indices(' ').map(|(at, _)| &name[at + 1..]);
+        endings.any(|ending| matches!(proof_topic(ending, false), Some(Self::Criteria | Self::Verification)))
     }
 
     /// Returns whether this topic describes how the work is proven.

@@ -202,6 +202,7 @@ impl Source<'_> {
                     && self.topics[index].is_some_and(|topic| topic.holds_no_work() && topic != Topic::Progress)
             }
             None if is_listed && quotes_output() => true,
+            None if block.is_item() && self.is_under_loose_proof_name(index) => self.written_commands(index).is_empty(),
             None => {
                 is_listed
                     && is_entry
@@ -212,29 +213,43 @@ impl Source<'_> {
         }
     }
 
+    /// Returns whether the block is directly under a label of no known topic that ends like one about proof.
+    fn is_under_loose_proof_name(&self, index: usize) -> bool {
+        let is_proof = |outer: usize| {
+            !self.is_head(outer) && self.title != Some(outer) && Topic::ends_with_proof_name(&self.blocks[outer])
+        };
+        matches!(self.topics[index], None | Some(Topic::Work)) && self.parent(index).is_some_and(is_proof)
+    }
+
     /// Returns whether the block is in a file list, or in a list or table of paths whose label is not known.
     fn looks_like_file_entry(&self, index: usize) -> bool {
         let block = &self.blocks[index];
-        match (self.topics[index], &block.shape) {
+        let is_in_work = matches!(self.topics[index], None | Some(Topic::Work));
+        match block.shape {
             _ if self.is_under_file_label(index) => true,
-            (None | Some(Topic::Work), Shape::Row(Some(_))) => {
-                self.cells(index).into_iter().take(3).any(paths::starts_with_file)
+            Shape::Row(Some(_)) => {
+                (is_in_work || self.is_introduced_as_files(index))
+                    && self.cells(index).into_iter().take(3).any(paths::starts_with_file)
             }
-            (None | Some(Topic::Work), _) => {
-                (block.is_item() || block.label.is_some())
-                    && files::starts_with_entry(&block.text)
-                    && !super::is_reference(block)
+            Shape::Code(_) => self.is_introduced_as_files(index),
+            _ if !files::starts_with_entry(&block.text) || super::is_reference(block) => false,
+            Shape::Heading(_) => {
+                self.is_introduced_as_files(index)
+                    || (is_in_work && self.region_of[index].is_none() && self.title != Some(index))
             }
-            (Some(_), _) => {
-                let is_about_files = |outer: usize| {
-                    let lead = last_sentence(ending(&self.blocks[outer].text));
-                    lead.len() < 80 && lead.to_lowercase().contains("file")
-                };
-                let has_file_label = block.label.as_ref().is_some_and(|label| label.name.contains("file"));
-                files::starts_with_entry(&block.text)
-                    && (has_file_label || self.parent(index).is_some_and(is_about_files))
-            }
+            _ => (is_in_work && (block.is_item() || block.label.is_some())) || self.is_introduced_as_files(index),
         }
+    }
+
+    /// Returns whether the block's label, or the heading or sentence above it, speaks of files.
+    fn is_introduced_as_files(&self, index: usize) -> bool {
+        let is_about_files = |text: &str| {
+            let words = text.to_lowercase();
+            text.len() < 80 && words.split(|c: char| !c.is_alphabetic()).any(|word| word == "file" || word == "files")
+        };
+        let outer = self.parent(index).filter(|outer| !self.is_head(*outer) && self.title != Some(*outer));
+        self.blocks[index].label.as_ref().is_some_and(|label| is_about_files(&label.name))
+            || outer.is_some_and(|outer| is_about_files(last_sentence(ending(&self.blocks[outer].text))))
     }
 
     fn is_under_file_label(&self, index: usize) -> bool {
@@ -246,13 +261,12 @@ impl Source<'_> {
     /// Returns the files that the block names outside commands. A file list may also be a code block, or name folders.
     fn written_paths(&self, index: usize) -> Vec<String> {
         let block = &self.blocks[index];
-        let is_list = self.is_under_file_label(index);
+        let is_list = self.looks_like_file_entry(index);
         if self.is_expected_output(index) || (block.is_code() && !(is_list && self.is_plain_listing(index))) {
             return Vec::new();
         }
         let files = paths::mentions(&block.text).into_iter().filter(|found| !found.is_argument).map(|found| found.path);
-        let spans =
-            if is_list || self.looks_like_file_entry(index) { inline::code_spans(&block.text) } else { Vec::new() };
+        let spans = if is_list { inline::code_spans(&block.text) } else { Vec::new() };
         let folders = spans.into_iter().map(|(_, name)| name).filter(|name| paths::is_folder(name));
         files.chain(folders.map(paths::normalise)).collect()
     }

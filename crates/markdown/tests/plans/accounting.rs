@@ -289,3 +289,25 @@ fn an_expected_result_orders_no_slices() {
     let slices = read_plan(text).unwrap().plan.slices;
     assert_eq!((slices[0].depends_on.len(), &slices[1].depends_on[..]), (0, &["1".to_owned()][..]));
 }
+
+#[test]
+fn files_are_found_in_the_headings_and_trees_of_a_section_about_files() {
+    let text = "## Key implementation files\n### `src/a.py`\nIt parses.\n\n## The files that you will make\n```\napp/\n└── b.py  # new\n```\n\
+                ## Layout\n- Modify: each `api/*.py`\n\n## Task 1: A\n- [ ] Do it\n";
+    assert_eq!(unused(text), ["src/a.py", "b.py", "api/*.py"]);
+}
+
+#[test]
+fn criteria_under_a_longer_name_are_used_or_reported() {
+    let text =
+        "## Task 1: A\n- [ ] Do it\n\n**What to verify:**\n- It starts\n\n## Phase 2 acceptance criteria\n- It stops\n";
+    assert_eq!(unused(text), ["It starts"]);
+    assert_eq!(read_plan(text).unwrap().plan.criteria[0].text, "It stops");
+}
+
+#[test]
+fn a_section_of_another_sequence_is_named_and_a_progress_line_marks_its_slice() {
+    let text = "## Phase 0: Set up\nInstall.\n## Task 1: A\nAdd.\n## Task 2: B\nAdd.\n## Progress\n- [x] Task 1 complete\n- [ ] Task 2 complete\n";
+    assert_eq!(messages(text), ["1 numbered section beside the slices will not be built, starting here"]);
+    assert_eq!(read_plan(text).unwrap().plan.slices.iter().map(|slice| slice.done).collect::<Vec<_>>(), [true, false]);
+}

@@ -68,6 +68,13 @@ pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
 }
 
 fn nature_of_program(words: &[&str], depth: usize) -> Nature {
+    // These two run the project's named scripts as well as programs.
+    if let ["pdm" | "pipenv", "run", name, ..] = words
+        && is_action(name)
+        && !is_known_program(name)
+    {
+        return nature_of_target(name, Nature::Server);
+    }
     let Some((first, args)) = without_wrappers(words).split_first() else { return Nature::Glue };
     let program = file_name(first).trim_end_matches(".exe").trim_end_matches(".bat");
     let program = if program.starts_with("python") { "python" } else { program };
