@@ -8,6 +8,8 @@ mod possible;
 mod script;
 mod written;
 
+use planproof_model::text::is_in_word_list;
+
 pub use self::output::NO_OUTPUT_FILTER;
 use self::output::Output;
 pub use self::written::WrittenCommand;
@@ -57,6 +59,19 @@ fn is_conditional(wording: &str) -> bool {
     wording.split([',', ';', ':']).any(|clause| {
         ["if ", "only if ", "unless ", "in case "].iter().any(|start| clause.trim_start().starts_with(start))
     })
+}
+
+/// Like [`is_conditional`], for the sentence that introduces a list. There, a condition may also come last.
+fn introduces_a_condition(lead: &str) -> bool {
+    let wording = without_numbering(lead);
+    let sentence = last_sentence(&wording);
+    let condition = [" if ", " when "].into_iter().find_map(|word| Some(sentence.rsplit_once(word)?.1));
+    // "when you are done" only says at what time.
+    let is_about_machine = |words: &str| {
+        let last = words.trim_end_matches([':', ' ']).rsplit(' ').next().unwrap_or_default();
+        is_in_word_list("present set available configured installed running", last)
+    };
+    is_conditional(sentence) || condition.is_some_and(is_about_machine)
 }
 
 /// Returns whether the text ends in a negation such as "do not run".
@@ -143,7 +158,7 @@ impl Source<'_> {
             return Vec::new();
         }
         let lead = self.list_lead(index);
-        if lead.is_some_and(|lead| is_conditional(last_sentence(&without_numbering(lead)))) {
+        if lead.is_some_and(introduces_a_condition) {
             return Vec::new();
         }
         let is_edit = starts_with_edit_verb(&without_numbering(text));

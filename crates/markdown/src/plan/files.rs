@@ -357,10 +357,21 @@ pub fn starts_with_entry(text: &str) -> bool {
         starts_with_file(text)
             || inline::code_span(text).is_some_and(|(name, _)| is_folder(name) && !name.starts_with(['/', '@']))
     };
-    let after_verb = text.split_once(' ').filter(|(verb, _)| Verb::of(&inline::words(verb)).is_some());
+    let after_verb =
+        text.split_once(' ').filter(|(verb, _)| verb.ends_with("**") || Verb::of(&inline::words(verb)).is_some());
     let has_verb_label = inline::label(text)
         .is_some_and(|label| matches!(Verb::of(&label.name), Some(Verb::Does(_))) && !label.name.contains(' '));
     has_verb_label || starts_with_name(text) || after_verb.is_some_and(|(_, rest)| starts_with_name(rest))
+}
+
+/// Returns whether the line's first file is followed by what to do with it, as in "a.md — update" or "└── a.py  # new".
+pub fn has_action_after_file(line: &str) -> bool {
+    let line = head(line, 300);
+    let Some(first) = mentions(line).into_iter().next() else { return false };
+    let rest = &line[first.range.end..];
+    let remark = rest.strip_prefix("](").and_then(|link| link.split_once(')')).map_or(rest, |(_, remark)| remark);
+    let word = remark.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    word.is_some_and(|word| matches!(Verb::of(&word.to_lowercase()), Some(Verb::Does(_))))
 }
 
 fn starts_with_path(text: &str) -> bool {

@@ -116,7 +116,10 @@ pub(crate) fn runnable_part(command: &str) -> (String, Nature) {
     let has_effect = |part: &SimpleCommand<'_>| matches!(nature_of_part(part, 0), Nature::Writes | Nature::Effect);
     if is_and_chain && !command.contains(['(', '{']) {
         let install = pattern!(r" (install|ci|sync|restore)\b|/activate$");
-        parts.retain(|part| !(has_effect(part) && install.is_match(part.text)));
+        let is_install = |part: &SimpleCommand<'_>| has_effect(part) && install.is_match(part.text);
+        if !parts.iter().all(is_install) {
+            parts.retain(|part| !is_install(part));
+        }
         // A check after any other effect may depend on that effect.
         let first_effect = parts.iter().position(has_effect).unwrap_or(parts.len());
         if parts[..first_effect].iter().any(|part| nature_of_part(part, 0) == Nature::Check) {
@@ -225,6 +228,7 @@ mod tests {
         ] {
             assert_eq!(runnable_part(command), (part.to_owned(), Nature::Check));
         }
+        assert_eq!(runnable_part("npm install"), ("npm install".to_owned(), Nature::Writes));
         assert_eq!(runnable_part("git stash && pytest && git stash pop").1, Nature::Effect);
     }
 

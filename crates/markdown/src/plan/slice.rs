@@ -192,7 +192,7 @@ fn is_all_boxes(source: &Source<'_>, region: &SliceRegion) -> bool {
 fn adds_failing_tests(source: &Source<'_>, region: &SliceRegion, title: &str, collected: &CollectedCriteria) -> bool {
     let title = inline::prose(title);
     let says_red = pattern!(
-        r"\bfailing (\w+ ){0,2}(tests?|specs?)\b|\btests? first\b|\((tdd[ :,-]*)?red\)|^(tdd )?red( phase)? ?[:—–-]|\b(red phase|tdd red)\b|\btests? (that|which) fails?\b|\b(must|should|expected to) fail\b|失败的?测试|失敗するテスト|падающ\S+ тест"
+        r"\bfailing (\w+ ){0,2}(tests?|specs?)\b|\btests? first\b|\((tdd[ :,-]*)?red\)|^(tdd )?red( phase)?( ?[:—–]| -)|\b(red phase|tdd red)\b|\btests? (that|which) fails?\b|\b(must|should|expected to) fail\b|失败的?测试|失敗するテスト|падающ\S+ тест"
     );
     let also_builds = pattern!(r"\b(fix|make|mend|repair|implement\w*|green|pass|remove|delete|investigate|debug)\b")
         .is_match(&title);

@@ -1,6 +1,7 @@
 //! Each command, path and criterion in a plan is used, or named in a warning with its line.
 
 use planproof_markdown::{ParsedPlan, ProblemKind, read_plan};
+use planproof_model::SliceKind;
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -298,6 +299,13 @@ fn files_are_found_in_the_headings_and_trees_of_a_section_about_files() {
 }
 
 #[test]
+fn a_file_with_an_action_is_found_in_background_too() {
+    let text = "## Analysis\n- [a.md](docs/a.md) — add the results\n- `b.md` — explains it\n\nIt ends up as:\n```\n└── c.py  # new\n```\n\
+                ## Task 1: A\n- [ ] Do it\n";
+    assert_eq!(unused(text), ["a.md", "docs/a.md", "c.py"]);
+}
+
+#[test]
 fn criteria_under_a_longer_name_are_used_or_reported() {
     let text =
         "## Task 1: A\n- [ ] Do it\n\n**What to verify:**\n- It starts\n\n## Phase 2 acceptance criteria\n- It stops\n";
@@ -310,4 +318,13 @@ fn a_section_of_another_sequence_is_named_and_a_progress_line_marks_its_slice() 
     let text = "## Phase 0: Set up\nInstall.\n## Task 1: A\nAdd.\n## Task 2: B\nAdd.\n## Progress\n- [x] Task 1 complete\n- [ ] Task 2 complete\n";
     assert_eq!(messages(text), ["1 numbered section beside the slices will not be built, starting here"]);
     assert_eq!(read_plan(text).unwrap().plan.slices.iter().map(|slice| slice.done).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn an_install_and_a_command_that_needs_secrets_are_reported_and_not_run() {
+    let text = "## Validation Commands\n- `npm install`\n- `npm test`\n\nAlso run this when the secrets are present:\n- `npm run smoke`\n\n\
+                ## Task 1: Red-team the parser\n- [ ] Add it\n```bash\nTOKEN=$(curl -s localhost/login)\n```\n";
+    assert_eq!(unused(text), ["npm install", "npm run smoke", "TOKEN=$(curl -s localhost/login)"]);
+    let plan = read_plan(text).unwrap().plan;
+    assert_eq!((&plan.checks[..], plan.slices[0].purpose), (&["npm test".to_owned()][..], SliceKind::Build));
 }

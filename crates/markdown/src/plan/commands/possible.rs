@@ -108,6 +108,7 @@ fn asks_for_a_tool(lead: &str) -> bool {
 
 /// Returns whether a line among commands is one too, in any shell's spelling: `Tool.exe a/b`, `Get-Item -Path a`.
 fn has_program_and_argument(line: &str) -> bool {
+    let line = line.split_once("=$(").map_or(line, |(_, substituted)| substituted);
     let Some((program, arguments)) = line.split_once(' ') else { return false };
     let is_word = program.starts_with(char::is_uppercase) && program.chars().all(char::is_alphabetic);
     let is_program = !is_word
@@ -131,6 +132,10 @@ fn has_shell_syntax(text: &str) -> bool {
 /// Returns whether the text is an expression or a diagram, such as `dev -> test`.
 fn is_notation(text: &str) -> bool {
     text.split(' ').any(|word| is_in_word_list("-> → / = == != <= >= - +", word) || word.ends_with(';'))
+}
+
+fn first_two_words(text: &str) -> &str {
+    text.match_indices(' ').nth(1).map_or(text, |(end, _)| &text[..end])
 }
 
 fn starts_with_known_program(text: &str) -> bool {
@@ -159,7 +164,7 @@ fn known_commands_in(line: &str) -> Vec<&str> {
         if start >= read
             && is_plain
             && starts_with_known_program(text)
-            && (follows_run || has_shell_syntax(text))
+            && (follows_run || text.split(' ').any(is_option) || has_shell_syntax(first_two_words(text)))
             && !matches!(nature_of(text), Nature::Glue | Nature::Display)
         {
             found.push(text);

@@ -3,7 +3,7 @@
 use planproof_model::text::is_in_word_list;
 
 use super::output::Output;
-use super::{COMMAND_LIMIT, FoundCommand, ends_with_negation, has_run_verb, is_conditional};
+use super::{COMMAND_LIMIT, FoundCommand, ends_with_negation, has_run_verb, introduces_a_condition};
 use crate::blocks::Shape;
 use crate::plan::expectation::{self, Expectation};
 use crate::plan::sentences::last_sentence;
@@ -68,7 +68,7 @@ impl Source<'_> {
             return Vec::new();
         }
         let lead = without_numbering(self.lead_of(index));
-        if is_conditional(last_sentence(&lead)) {
+        if introduces_a_condition(self.lead_of(index)) {
             return Vec::new();
         }
         let mut found = Vec::new();
