@@ -71,7 +71,10 @@ fn introduces_a_condition(lead: &str) -> bool {
         let last = words.trim_end_matches([':', ' ']).rsplit(' ').next().unwrap_or_default();
         is_in_word_list("present set available configured installed running", last)
     };
-    is_conditional(sentence) || condition.is_some_and(is_about_machine)
+    is_conditional(sentence)
+        || sentence.contains("only when ")
+        || sentence.contains("only if ")
+        || condition.is_some_and(is_about_machine)
 }
 
 /// Returns whether the text ends in a negation such as "do not run".
@@ -293,7 +296,10 @@ impl Source<'_> {
             }
             Nature::Program => is_validation || expected == Some(Expectation::Passes),
             Nature::Unknown => {
-                is_validation && self.blocks[index].is_item() && self.blocks[index].rest().starts_with('`')
+                is_validation
+                    && self.blocks[index].is_item()
+                    && self.blocks[index].rest().starts_with('`')
+                    && !self.is_introduced_as_files(index)
             }
             Nature::Glue | Nature::Display | Nature::Writes | Nature::Effect | Nature::Server => false,
         }

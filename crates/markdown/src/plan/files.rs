@@ -359,8 +359,7 @@ pub fn starts_with_entry(text: &str) -> bool {
     };
     let after_verb =
         text.split_once(' ').filter(|(verb, _)| verb.ends_with("**") || Verb::of(&inline::words(verb)).is_some());
-    let has_verb_label = inline::label(text)
-        .is_some_and(|label| matches!(Verb::of(&label.name), Some(Verb::Does(_))) && !label.name.contains(' '));
+    let has_verb_label = inline::label(text).is_some_and(|label| is_action_word(&label.name));
     has_verb_label || starts_with_name(text) || after_verb.is_some_and(|(_, rest)| starts_with_name(rest))
 }
 
@@ -372,6 +371,20 @@ pub fn has_action_after_file(line: &str) -> bool {
     let remark = rest.strip_prefix("](").and_then(|link| link.split_once(')')).map_or(rest, |(_, remark)| remark);
     let word = remark.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
     word.is_some_and(|word| matches!(Verb::of(&word.to_lowercase()), Some(Verb::Does(_))))
+}
+
+/// Returns whether the text is only a word such as "Modify:" or "New".
+pub fn is_action_word(text: &str) -> bool {
+    let word = inline::words(text);
+    !word.contains(' ') && matches!(Verb::of(&word), Some(Verb::Does(_)))
+}
+
+/// Returns the paths in code spans that the text begins with, as a file list reads them.
+pub fn quoted_names_at_start(text: &str) -> Vec<String> {
+    if !text.trim_start_matches(['*', '[']).starts_with('`') {
+        return Vec::new();
+    }
+    paths(head(text, 1000), false).0.into_iter().map(|(path, _)| path).filter(|path| !path.contains(' ')).collect()
 }
 
 fn starts_with_path(text: &str) -> bool {

@@ -187,13 +187,13 @@ mod tests {
         for (nature, commands) in [
             (
                 Nature::Check,
-                "cargo test -p a -- --nocapture;;cd web && npm run test:unit;;pnpm --filter web build;;CI=1 npx -y vitest run;;make;;./gradlew clean :app:test;;uv run --extra dev python -m pytest -k 'a or b';;cargo fmt --check;;bash -n deploy.sh;;sh tests/hello.sh;;sh -c 'cd a && go vet ./...';;! grep -q old a.py;;test -f a;;python -c 'import a';;node --test;;docker compose run app pytest;;git diff --check;;npm run test:migrate;;python manage.py test;;pdm run test;;pipenv run pytest;;make check && echo OK || (echo FAIL && exit 1)",
+                "cargo test -p a -- --nocapture;;cd web && npm run test:unit;;pnpm --filter web build;;CI=1 npx -y vitest run;;make;;./gradlew clean :app:test;;uv run --extra dev python -m pytest -k 'a or b';;cargo fmt --check;;bash -n deploy.sh;;sh tests/hello.sh;;sh -c 'cd a && go vet ./...';;! grep -q old a.py;;test -f a;;python -c 'import a';;node --test;;docker compose run app pytest;;git diff --check;;npm run test:migrate;;python manage.py test;;pdm run test;;python -m unittest -q;;pipenv run pytest;;make check && echo OK || (echo FAIL && exit 1)",
             ),
             (Nature::Search, "grep -n x a.py;;rg x;;pytest 2>&1 | grep passed"),
             (Nature::Program, "python a.py;;cargo run -- --help;;npm run thing;;./tool.sh x"),
             (
                 Nature::Unknown,
-                "the document exists;;test_add;;tests/test_a.py;;Config::new();;mytool --flag;;echo 'open",
+                "the document exists;;unittest discover -q;;test_add;;tests/test_a.py;;Config::new();;mytool --flag;;echo 'open",
             ),
             (
                 Nature::Display,

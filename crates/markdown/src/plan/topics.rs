@@ -78,16 +78,20 @@ impl Topic {
             .or_else(|| other_topic(&name))
     }
 
-    /// Returns whether a heading or a label ends with a name for criteria or their verification, as "What to verify" does.
-    pub(crate) fn ends_with_proof_name(block: &Block) -> bool {
+    /// Returns whether a label ends with a name for criteria or their verification, as "What to verify" does.
+    ///
+    /// A heading may also start with one, as in "Verification and rollout".
+    pub(crate) fn has_proof_name(block: &Block) -> bool {
         let name = match &block.label {
             Some(label) if label.rest.is_empty() => &label.name,
             None if block.level().is_some() => &block.text,
             _ => return false,
         };
         let name = inline::words(head(name, 100).split(['(', '（']).next().unwrap_or_default());
-        let mut endings = name.match_indices(' ').map(|(at, _)| &name[at + 1..]);
-        endings.any(|ending| matches!(proof_topic(ending, false), Some(Self::Criteria | Self::Verification)))
+        let name = name.trim_start_matches(|c: char| !c.is_alphabetic());
+        let is_proof = |part: &str| matches!(proof_topic(part, false), Some(Self::Criteria | Self::Verification));
+        name.match_indices(' ')
+            .any(|(at, _)| is_proof(&name[at + 1..]) || (block.level().is_some() && is_proof(&name[..at])))
     }
 
     /// Returns whether this topic describes how the work is proven.

@@ -134,7 +134,11 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
             Some(_) => (&shared, !plan.files.is_empty()),
             None => (&anywhere, false),
         };
-        if !is_ticked && (is_limited || (source.looks_like_file_entry(index) && !taken.blocks.contains(&index))) {
+        let is_entry = || {
+            source.looks_like_file_entry(index)
+                && (!taken.blocks.contains(&index) || source.is_introduced_as_files(index))
+        };
+        if !is_ticked && (is_limited || is_entry()) {
             let lost = source
                 .written_paths(index)
                 .into_iter()

@@ -38,7 +38,9 @@ const COMMANDS: [&str; 8] = [
     "curl localhost/#",
     "pip install #",
 ];
-const PATH_FORMS: [&str; 11] = [
+const PATH_FORMS: [&str; 13] = [
+    "The files that will probably change:\n- `@`",
+    "| Source file | Why |\n|---|---|\n| `@` | It is slow |",
     "**Files:**\n- Modify: `@`",
     "**File:** `@`",
     "**Files:** create `lib/a.py` and\n`@`",
@@ -296,6 +298,13 @@ fn files_are_found_in_the_headings_and_trees_of_a_section_about_files() {
     let text = "## Key implementation files\n### `src/a.py`\nIt parses.\n\n## The files that you will make\n```\napp/\n└── b.py  # new\n```\n\
                 ## Layout\n- Modify: each `api/*.py`\n\n## Task 1: A\n- [ ] Do it\n";
     assert_eq!(unused(text), ["src/a.py", "b.py", "api/*.py"]);
+}
+
+#[test]
+fn a_listed_name_needs_no_known_extension() {
+    let text = "## Files expected to change\n- `db/migrations/**`\n\n## Task 1: A\n**Files:**\n- `a.swift`\n  - `user.name` is new\n\n\
+                **Modify:**\n- The project\n- `Units.xctestplan` — register it\n\nRun only when it changed:\n```sh\nswift test\n```\n";
+    assert_eq!(unused(text), ["db/migrations/**", "Units.xctestplan", "swift test"]);
 }
 
 #[test]

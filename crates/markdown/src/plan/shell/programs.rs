@@ -5,10 +5,12 @@ use planproof_model::text::is_in_word_list;
 
 use super::{Nature, nature_at};
 
-const CHECKERS: &str = "pytest py.test unittest jest vitest mocha ava tap tsc tsgo vue-tsc svelte-check eslint oxlint stylelint knip mypy pyright \
-    basedpyright flake8 pylint bandit tox nox py_compile compileall doctest shellcheck bats golangci-lint staticcheck govulncheck gotestsum \
+const CHECKERS: &str = "pytest py.test jest vitest mocha ava tap tsc tsgo vue-tsc svelte-check eslint oxlint stylelint knip mypy pyright \
+    basedpyright flake8 pylint bandit tox nox shellcheck bats golangci-lint staticcheck govulncheck gotestsum \
     rspec rubocop phpunit phpstan psalm pest ctest ninja markdownlint markdownlint-cli2 yamllint actionlint hadolint swiftlint ktlint luacheck \
     busted test [ diff cmp";
+/// Checkers that are no programs, and run only as `python -m NAME`.
+const CHECKER_MODULES: &str = "unittest py_compile compileall doctest";
 const FORMATTERS: &str = "black isort prettier rustfmt clang-format pint";
 /// Programs whose subcommand determines what they do.
 const TOOLS: &str = "npm pnpm yarn bun deno cargo go dotnet swift flutter dart zig mix sbt stack cabal bazel composer turbo nx ng next nuxt vite \
@@ -96,7 +98,7 @@ fn nature_of_program(words: &[&str], depth: usize) -> Nature {
         "grep" | "egrep" | "rg" => Nature::Search,
         "git" if has("--exit-code --check") && has("diff") => Nature::Check,
         "docker" | "podman" | "docker-compose"
-            if has("run exec") && args.iter().any(|arg| is_in_word_list(CHECKERS, arg)) && !has("-it -d") =>
+            if has("run exec") && (has(CHECKERS) || has(CHECKER_MODULES)) && !has("-it -d") =>
         {
             Nature::Check
         }
@@ -218,6 +220,7 @@ fn nature_of_interpreter(program: &str, args: &[&str], depth: usize) -> Nature {
     match (after("-c -ec -e"), after("-m")) {
         _ if depth >= 4 => Nature::Unknown,
         _ if args.contains(&"--test") || has("-n --check -l") => Nature::Check,
+        (_, Some([module, ..])) if has("-m") && is_in_word_list(CHECKER_MODULES, module) => Nature::Check,
         (_, Some(module)) if has("-m") => match nature_of_words(module, depth + 1) {
             Nature::Unknown => Nature::Program,
             known => known,

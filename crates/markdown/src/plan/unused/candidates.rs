@@ -2,7 +2,7 @@
 
 use crate::blocks::{Block, Shape};
 use crate::inline;
-use crate::plan::sentences::{ending, last_sentence};
+use crate::plan::sentences::{ending, last_sentence, opening};
 use crate::plan::source::Source;
 use crate::plan::topics::Topic;
 use crate::plan::{files, is_reference, paths};
@@ -46,10 +46,10 @@ impl Source<'_> {
         }
     }
 
-    /// Returns whether the block is directly under a label of no known topic that ends like one about proof.
+    /// Returns whether the block is directly under a label of no known topic, part of which names one about proof.
     fn is_under_loose_proof_name(&self, index: usize) -> bool {
         let is_proof = |outer: usize| {
-            !self.is_head(outer) && self.title != Some(outer) && Topic::ends_with_proof_name(&self.blocks[outer])
+            !self.is_head(outer) && self.title != Some(outer) && Topic::has_proof_name(&self.blocks[outer])
         };
         matches!(self.topics[index], None | Some(Topic::Work)) && self.parent(index).is_some_and(is_proof)
     }
@@ -60,6 +60,11 @@ impl Source<'_> {
         let is_in_work = matches!(self.topics[index], None | Some(Topic::Work));
         match block.shape {
             _ if self.is_under_file_label(index) => true,
+            Shape::Item(_) | Shape::Row(Some(_))
+                if self.is_introduced_as_files(index) && !self.leading_names(index).is_empty() =>
+            {
+                true
+            }
             Shape::Row(Some(_)) => {
                 (is_in_work || self.is_introduced_as_files(index))
                     && self.cells(index).into_iter().take(3).any(paths::starts_with_file)
@@ -81,14 +86,30 @@ impl Source<'_> {
     }
 
     /// Returns whether the block's label, or the heading or sentence above it, speaks of files.
-    fn is_introduced_as_files(&self, index: usize) -> bool {
+    pub(crate) fn is_introduced_as_files(&self, index: usize) -> bool {
         let is_about_files = |text: &str| {
             let words = text.to_lowercase();
-            text.len() < 80 && words.split(|c: char| !c.is_alphabetic()).any(|word| word == "file" || word == "files")
+            let has_word = words.split(|c: char| !c.is_alphabetic()).any(|word| word == "file" || word == "files");
+            text.len() < 80
+                && (has_word
+                    || files::is_action_word(text)
+                    || ["文件", "ファイル", "файл"].iter().any(|word| words.contains(word)))
         };
         let outer = self.parent(index).filter(|outer| !self.is_head(*outer) && self.title != Some(*outer));
         self.blocks[index].label.as_ref().is_some_and(|label| is_about_files(&label.name))
             || outer.is_some_and(|outer| is_about_files(last_sentence(ending(&self.blocks[outer].text))))
+            || matches!(self.blocks[index].shape, Shape::Row(Some(header)) if self.cells(header).into_iter().take(3).any(is_about_files))
+    }
+
+    /// Returns the names that a list item or one of a row's first cells begins with, whatever their extension.
+    fn leading_names(&self, index: usize) -> Vec<String> {
+        let block = &self.blocks[index];
+        let texts = match block.shape {
+            Shape::Row(_) => self.cells(index).into_iter().take(3).collect(),
+            Shape::Item(_) => vec![block.text.as_str(), block.rest()],
+            _ => Vec::new(),
+        };
+        texts.into_iter().flat_map(files::quoted_names_at_start).collect()
     }
 
     fn is_under_file_label(&self, index: usize) -> bool {
@@ -105,9 +126,16 @@ impl Source<'_> {
             return Vec::new();
         }
         let files = paths::mentions(&block.text).into_iter().filter(|found| !found.is_argument).map(|found| found.path);
-        let spans = if is_list { inline::code_spans(&block.text) } else { Vec::new() };
-        let folders = spans.into_iter().map(|(_, name)| name).filter(|name| paths::is_folder(name));
-        files.chain(folders.map(paths::normalise)).collect()
+        if !is_list {
+            return files.collect();
+        }
+        let spans = inline::code_spans(&block.text).into_iter().map(|(_, name)| name);
+        let folders = spans.filter(|name| paths::is_folder(name)).map(paths::normalise);
+        // Under a file, a leading name is more likely one in its code, such as `user.name`.
+        let is_remark =
+            self.parent(index).is_some_and(|outer| !paths::mentions(opening(&self.blocks[outer].text)).is_empty());
+        let leading = if is_remark { Vec::new() } else { self.leading_names(index) };
+        files.chain(folders).chain(leading).collect()
     }
 
     /// Returns whether the block is code without a language that lists files, and is not the content of one.
