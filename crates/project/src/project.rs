@@ -94,7 +94,7 @@ impl Project {
             &relative(&cwd, &root.join(CONFIG_FILE)),
         )?;
         let journal = open_journal(&repo, may_write)?;
-        let home = Home::of(&repo, &journal.identity()?, may_write)?;
+        let home = Home::of(&repo, journal.identity(), may_write)?;
         if may_write {
             // Commands that need the folder try this again, and report the error.
             let _ = home.make_private();

@@ -15,5 +15,5 @@ pub fn publish(project: &Project) -> Result<()> {
         day.millis = day.millis.saturating_add(call.millis);
     }
     let commit = commit_json(&project.repo, "Today's usage of one machine", &[], &day)?;
-    Ok(project.repo.push_atomically(&[format!("+{commit}:{}", own_ref(project)?)])?)
+    Ok(project.repo.push_atomically(&[format!("+{commit}:{}", own_ref(project))])?)
 }

@@ -63,7 +63,7 @@ impl Server {
         })?;
         let address = listener.local_addr()?;
         let project = Project::open_for_server(folder, None)?;
-        let guard = Guard::new(key, is_exposed, options.hosts.clone(), address.port(), &project.journal.identity()?)?;
+        let guard = Guard::new(key, is_exposed, options.hosts.clone(), address.port(), project.journal.identity())?;
         Ok(Self { listener, address, app: Arc::new(App::new(project, guard)?) })
     }
 

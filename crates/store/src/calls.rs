@@ -8,7 +8,7 @@ use crate::{Journal, Result};
 
 impl Journal {
     pub fn add_call(&self, call: &Call, at: Timestamp) -> Result<()> {
-        self.db()
+        self.db()?
             .execute("INSERT INTO calls VALUES (?1, ?2)", params![at.as_second(), serde_json::to_string(call)?])?;
         Ok(())
     }
@@ -18,7 +18,7 @@ impl Journal {
     }
 
     pub fn dated_calls_since(&self, start: Timestamp) -> Result<Vec<(Timestamp, Call)>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query = db.prepare_cached("SELECT at, call FROM calls WHERE at >= ?1")?;
         let rows = query.query_map([start.as_second()], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
         rows.map(|row| {

@@ -9,7 +9,7 @@ use crate::{Journal, Result};
 impl Journal {
     /// Returns the highest number that has been allocated, or 0.
     pub fn last_item_number(&self, backlog: &str) -> Result<u64> {
-        highest_number(&self.db(), backlog)
+        highest_number(&*self.db()?, backlog)
     }
 
     /// Returns a number for each of `keys`, which identify the items that have no id in the file.
@@ -17,7 +17,7 @@ impl Journal {
     /// A key gets the same number as before, unless that number is now `in_file` for another item. New numbers are
     /// greater than `floor`.
     pub fn item_numbers(&self, backlog: &str, keys: &[&str], in_file: &HashSet<u64>, floor: u64) -> Result<Vec<u64>> {
-        let mut db = self.db();
+        let mut db = self.db()?;
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut highest = highest_number(&transaction, backlog)?.max(floor);
         let mut numbers = Vec::new();
@@ -46,7 +46,7 @@ impl Journal {
     ///
     /// Returns false, and reserves nothing, if another process has allocated one of them since `known` was read.
     pub fn reserve_item_numbers(&self, backlog: &str, known: u64, highest: u64) -> Result<bool> {
-        let mut db = self.db();
+        let mut db = self.db()?;
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let given = highest_number(&transaction, backlog)?;
         if highest > known && given > known {
@@ -66,7 +66,7 @@ impl Journal {
     pub fn forget_item_keys(&self, backlog: &str, keys: &[&str]) -> Result<()> {
         let update =
             "UPDATE item_numbers SET key = NULL WHERE backlog = ?1 AND key IN (SELECT value FROM json_each(?2))";
-        self.db().execute(update, [backlog, &serde_json::to_string(keys)?])?;
+        self.db()?.execute(update, [backlog, &serde_json::to_string(keys)?])?;
         Ok(())
     }
 }

@@ -15,6 +15,7 @@ mod runs;
 mod stage_results;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -70,6 +71,10 @@ impl Error {
 #[derive(Debug)]
 pub struct Journal {
     db: Mutex<Connection>,
+    /// An in-memory journal gets its tables on first use. That takes milliseconds, and some commands never need them.
+    lacks_tables: AtomicBool,
+    /// See [`Journal::identity`].
+    identity: String,
     /// Git's name for this work tree. The main work tree's is empty.
     work_tree: String,
     /// The names of the repository's other work trees, as JSON. Rows of a deleted work tree belong to all work trees.
@@ -100,7 +105,8 @@ impl Journal {
         }
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self::from_connection(db))
+        let identity = db.query_row("SELECT id FROM journal", [], |row| row.get(0))?;
+        Ok(Self::from_connection(db, identity))
     }
 
     /// Opens a temporary copy of the journal, for a read-only repository. Writes to the copy are discarded.
@@ -115,8 +121,14 @@ impl Journal {
         Self::open(&copy)
     }
 
-    fn from_connection(db: Connection) -> Self {
-        Self { db: db.into(), work_tree: String::new(), other_work_trees: "[]".to_owned() }
+    fn from_connection(db: Connection, identity: String) -> Self {
+        Self {
+            db: db.into(),
+            lacks_tables: false.into(),
+            identity,
+            work_tree: String::new(),
+            other_work_trees: "[]".to_owned(),
+        }
     }
 
     /// Scopes plans, reviews and records to the work tree `name`. `others` are the repository's other work trees.
@@ -125,28 +137,32 @@ impl Journal {
     }
 
     pub fn is_in_memory(&self) -> bool {
-        self.db().path().is_none_or(str::is_empty)
+        self.db.lock().unwrap_or_else(PoisonError::into_inner).path().is_none_or(str::is_empty)
     }
 
     /// Creates an empty journal in memory.
     pub fn in_memory() -> Result<Self> {
-        let mut db = Connection::open_in_memory()?;
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        Ok(Self::from_connection(db))
+        let db = Connection::open_in_memory()?;
+        let identity = db.query_row("SELECT lower(hex(randomblob(8)))", [], |row| row.get(0))?;
+        Ok(Self { lacks_tables: true.into(), ..Self::from_connection(db, identity) })
     }
 
     /// Makes later writes survive a power loss. By default they survive only a crash.
     pub fn sync_each_write(&self) -> Result<()> {
-        Ok(self.db().pragma_update(None, "synchronous", "FULL")?)
+        Ok(self.db()?.pragma_update(None, "synchronous", "FULL")?)
     }
 
-    fn db(&self) -> MutexGuard<'_, Connection> {
-        self.db.lock().unwrap_or_else(PoisonError::into_inner)
+    fn db(&self) -> Result<MutexGuard<'_, Connection>> {
+        let mut db = self.db.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.lacks_tables.swap(false, Ordering::Relaxed) {
+            Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
+        }
+        Ok(db)
     }
 
     /// Returns the random id that distinguishes this journal from that of an earlier repository at the same path.
-    pub fn identity(&self) -> Result<String> {
-        Ok(self.db().query_row("SELECT id FROM journal", [], |row| row.get(0))?)
+    pub fn identity(&self) -> &str {
+        &self.identity
     }
 }
 

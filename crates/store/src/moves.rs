@@ -21,7 +21,7 @@ pub struct Move {
 impl Journal {
     /// Stores moves in one transaction. Each is paired with its item's id.
     pub fn add_moves(&self, backlog: &str, moves: &[(String, Move)]) -> Result<()> {
-        let mut db = self.db();
+        let mut db = self.db()?;
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (item, one) in moves {
             let stored = crate::to_redacted_json(one, &["from", "to", "at"])?;
@@ -32,7 +32,7 @@ impl Journal {
 
     /// Returns an item's moves, oldest first.
     pub fn moves(&self, backlog: &str, item: &str) -> Result<Vec<Move>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query = db.prepare_cached("SELECT move FROM moves WHERE backlog = ?1 AND item = ?2 ORDER BY rowid")?;
         let rows = query.query_map([backlog, item], |row| row.get::<_, String>(0))?;
         rows.map(|row| Ok(serde_json::from_str(&row?)?)).collect()

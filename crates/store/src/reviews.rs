@@ -21,7 +21,7 @@ pub struct Review {
 
 impl Journal {
     pub fn add_review(&self, plan: &str, review: &Review) -> Result<()> {
-        self.db().execute(
+        self.db()?.execute(
             "INSERT INTO reviews VALUES (?1, ?2, ?3)",
             [plan, &crate::to_redacted_json(review, &["digest", "done", "at"])?, &self.work_tree],
         )?;
@@ -30,7 +30,7 @@ impl Journal {
 
     /// Returns the plan's reviews, oldest first.
     pub fn reviews(&self, plan: &str) -> Result<Vec<Review>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query =
             db.prepare(&format!("SELECT review FROM reviews WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid"))?;
         let rows = query.query_map([&self.other_work_trees, plan], |row| row.get::<_, String>(0))?;
@@ -41,7 +41,7 @@ impl Journal {
         let query =
             format!("SELECT review FROM reviews WHERE plan = ?2 AND {IN_THIS_WORK_TREE} ORDER BY rowid DESC LIMIT 1");
         let stored: Option<String> =
-            self.db().query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?;
+            self.db()?.query_row(&query, [&self.other_work_trees, plan], |row| row.get(0)).optional()?;
         Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)
     }
 }

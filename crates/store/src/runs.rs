@@ -34,7 +34,7 @@ impl Journal {
     }
 
     fn write(&self, run: &str, kept: Option<u32>, entries: impl Iterator<Item = Entry>) -> Result<()> {
-        let mut db = self.db();
+        let mut db = self.db()?;
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(kept) = kept {
             transaction.execute("DELETE FROM events WHERE run = ?1 AND seq > ?2", params![run, kept])?;
@@ -70,7 +70,7 @@ impl Journal {
     /// Returns the name of the work tree that owns the run. For an unknown run, returns this work tree's.
     pub fn work_tree_of(&self, run: &str) -> Result<String> {
         let query = format!("SELECT work_tree FROM runs WHERE id = ?2 AND NOT {IN_THIS_WORK_TREE}");
-        let other = self.db().query_row(&query, [&self.other_work_trees, run], |row| row.get(0)).optional()?;
+        let other = self.db()?.query_row(&query, [&self.other_work_trees, run], |row| row.get(0)).optional()?;
         Ok(other.unwrap_or_else(|| self.work_tree.clone()))
     }
 
@@ -81,7 +81,7 @@ impl Journal {
 
     /// Returns up to `limit` entries, skipping the first `known`.
     pub fn entries_after(&self, run: &str, known: u32, limit: u32) -> Result<Vec<Entry>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query =
             db.prepare_cached("SELECT entry FROM events WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3")?;
         let rows = query.query_map(params![run, known, limit], |row| row.get::<_, String>(0))?;
@@ -92,7 +92,7 @@ impl Journal {
     pub fn latest_run(&self) -> Result<Option<String>> {
         let query =
             format!("SELECT id FROM runs ORDER BY {IN_THIS_WORK_TREE} DESC, {IS_SHADOWED}, touched DESC LIMIT 1");
-        Ok(self.db().query_row(&query, [&self.other_work_trees, &self.work_tree], |row| row.get(0)).optional()?)
+        Ok(self.db()?.query_row(&query, [&self.other_work_trees, &self.work_tree], |row| row.get(0)).optional()?)
     }
 
     /// Returns the id of the plan's newest run.
@@ -100,18 +100,21 @@ impl Journal {
         let query = format!(
             "SELECT id FROM runs WHERE plan = ?3 AND {IN_THIS_WORK_TREE} ORDER BY {IS_SHADOWED}, rowid DESC LIMIT 1"
         );
-        Ok(self.db().query_row(&query, [&self.other_work_trees, &self.work_tree, plan], |row| row.get(0)).optional()?)
+        Ok(self
+            .db()?
+            .query_row(&query, [&self.other_work_trees, &self.work_tree, plan], |row| row.get(0))
+            .optional()?)
     }
 
     /// Returns whether a run of another plan or work tree uses or has reserved this branch.
     pub fn is_branch_taken(&self, branch: &str, plan: &str) -> Result<bool> {
         let query = format!("SELECT 1 FROM runs WHERE branch = ?2 AND NOT (plan = ?3 AND {IN_THIS_WORK_TREE})");
-        Ok(self.db().prepare(&query)?.exists([&self.other_work_trees, branch, plan])?)
+        Ok(self.db()?.prepare(&query)?.exists([&self.other_work_trees, branch, plan])?)
     }
 
     /// Returns the path of each plan that has been run in this work tree.
     pub fn plans(&self) -> Result<Vec<String>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query = db.prepare(&format!("SELECT DISTINCT plan FROM runs WHERE {IN_THIS_WORK_TREE}"))?;
         Ok(query.query_map([&self.other_work_trees], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
@@ -120,7 +123,7 @@ impl Journal {
     pub fn unsettled_runs(&self) -> Result<Vec<String>> {
         let query = format!("SELECT id, plan FROM runs WHERE is_settled = 0 AND {IN_THIS_WORK_TREE} ORDER BY rowid");
         let open: Vec<(String, String)> = self
-            .db()
+            .db()?
             .prepare_cached(&query)?
             .query_map([&self.other_work_trees], |row| Ok((row.get(0)?, row.get(1)?)))?
             .collect::<rusqlite::Result<_>>()?;
@@ -136,20 +139,20 @@ impl Journal {
     /// Notes that the run needs nobody, although it has not ended. A recent run is left alone. Its next event undoes this.
     pub fn settle_run(&self, run: &str) -> Result<()> {
         let before = Timestamp::now().as_second() - SETTLING_SECONDS;
-        self.db().execute("UPDATE runs SET is_settled = 1 WHERE id = ?1 AND updated < ?2", params![run, before])?;
+        self.db()?.execute("UPDATE runs SET is_settled = 1 WHERE id = ?1 AND updated < ?2", params![run, before])?;
         Ok(())
     }
 
     /// Returns the ids of the runs that have an event from `start` on.
     pub fn runs_updated_since(&self, start: Timestamp) -> Result<Vec<String>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query = db.prepare_cached("SELECT id FROM runs WHERE updated >= ?1")?;
         Ok(query.query_map([start.as_second()], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// Returns the ids of all runs, oldest first.
     pub fn runs(&self) -> Result<Vec<String>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query = db.prepare("SELECT id FROM runs ORDER BY rowid")?;
         Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }

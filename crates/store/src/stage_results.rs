@@ -24,7 +24,7 @@ impl Journal {
     /// Stores a result. It closes any earlier failure of its subject.
     pub fn add_stage_result(&self, result: &StageResult) -> Result<()> {
         let stored = crate::to_redacted_json(result, &["subject", "stage", "ticket", "at"])?;
-        let mut db = self.db();
+        let mut db = self.db()?;
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         transaction.execute(&close_failure(), [&self.other_work_trees, &result.subject])?;
         transaction.execute(
@@ -36,7 +36,7 @@ impl Journal {
 
     /// Returns whether the subject had an open failure.
     pub fn close_failure(&self, subject: &str) -> Result<bool> {
-        Ok(self.db().execute(&close_failure(), [&self.other_work_trees, subject])? > 0)
+        Ok(self.db()?.execute(&close_failure(), [&self.other_work_trees, subject])? > 0)
     }
 
     /// Returns the failures that nothing has followed, oldest first.
@@ -50,7 +50,7 @@ impl Journal {
     }
 
     fn select_stage_results(&self, condition: &str, values: impl Params) -> Result<Vec<StageResult>> {
-        let db = self.db();
+        let db = self.db()?;
         let query =
             format!("SELECT result FROM stage_results WHERE {condition} AND {IN_THIS_WORK_TREE} ORDER BY rowid");
         let mut query = db.prepare_cached(&query)?;

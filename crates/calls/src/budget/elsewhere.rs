@@ -18,7 +18,7 @@ pub struct Day {
 
 /// Returns today's usage of the other machines as of the last fetch, as one [`Call`] for each machine.
 pub fn spent(project: &Project) -> Result<Vec<Call>> {
-    let own = own_ref(project)?;
+    let own = own_ref(project);
     let days = project
         .repo
         .ref_message_bodies(FOLDER)?
@@ -32,6 +32,6 @@ pub fn spent(project: &Project) -> Result<Vec<Call>> {
 }
 
 /// Returns the ref that holds this machine's usage.
-pub fn own_ref(project: &Project) -> Result<String> {
-    Ok(format!("{FOLDER}{}", project.journal.identity()?))
+pub fn own_ref(project: &Project) -> String {
+    format!("{FOLDER}{}", project.journal.identity())
 }
