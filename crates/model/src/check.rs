@@ -45,7 +45,7 @@ pub struct CheckRun {
     /// The same diagnostics by the first words of their message, for each file. A file is left out if they are not known.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub problem_kinds: BTreeMap<String, BTreeMap<String, usize>>,
-/// A path outside the tree that the sandbox kept a failed command from writing.
+    /// A path outside the tree that the sandbox kept a failed command from writing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denied_write: Option<String>,
     /// A check that leaves build output, which other commands may need.

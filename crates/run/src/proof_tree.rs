@@ -30,7 +30,7 @@ pub struct ProofTree<'a> {
 pub enum Loaded<'a> {
     Ready(Shell<'a>),
     /// The code has broken this set-up command.
-    SetUpFailed(CheckRun),
+    SetUpFailed(Box<CheckRun>),
 }
 
 /// Runs commands on one commit in the proof tree, and can start again from a fresh tree.
@@ -102,7 +102,7 @@ impl<'a> ProofTree<'a> {
             Loaded::Ready(shell) => {
                 Ok(CommitRunner { tree: self, snapshot, shell, results_from, is_fresh, build_output: None })
             }
-            Loaded::SetUpFailed(failed) => Err(failed),
+            Loaded::SetUpFailed(failed) => Err(*failed),
         })
     }
 
@@ -131,7 +131,7 @@ impl<'a> ProofTree<'a> {
             // If set-up fails on the proven commit too, the network or the machine is at fault.
             self.load_proven()?;
         }
-        Ok(Loaded::SetUpFailed(failed))
+        Ok(Loaded::SetUpFailed(Box::new(failed)))
     }
 
     /// Checks out `snapshot`. Returns the submodules whose pinned commit is missing.

@@ -46,7 +46,9 @@ fn a_red_linter_may_stay_red_but_not_get_worse() {
 
 #[test]
 fn a_red_linter_may_not_trade_one_error_for_another() {
-    for (edit, code, says) in [("s/unused 'a'/unused 'b'/", 0, "passed"), ("s/unused/undefined/", 1, "\"undefined name …\"")] {
+    for (edit, code, says) in
+        [("s/unused 'a'/unused 'b'/", 0, "passed"), ("s/unused/undefined/", 1, "\"undefined name …\"")]
+    {
         let world = World::new(&one_slice());
         let calc = world.read("calc.sh");
         world.write("calc.sh", &format!("{calc}#! unused 'a' name\n"));

@@ -105,7 +105,7 @@ impl ProblemCounter {
                 if !mention.kind.is_empty() {
                     *kinds.entry(path.clone()).or_default().entry(mention.kind.clone()).or_default() += count;
                 }
-*counts.entry(path).or_default() += count;
+                *counts.entry(path).or_default() += count;
             }
         }
         let mut others = self.found.overflow;
@@ -250,7 +250,7 @@ impl<'a> Place<'a> {
         Mention::new(prefix, self.path, self.message.strip_prefix(' ').map(kind_of).unwrap_or_default())
     }
 
-fn is_diagnostic(&self) -> bool {
+    fn is_diagnostic(&self) -> bool {
         match self.message.chars().next() {
             // Node heads an uncaught error with its place.
             None => false,
@@ -268,9 +268,9 @@ fn is_diagnostic(&self) -> bool {
 fn kind_of(message: &str) -> String {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r#"`[^`]*`|"[^"]*"|(?:^| )'[^']*'|‘[^’]*’"#));
     let unquoted = QUOTED.replace_all(head(message, 200), " ");
-    let words = unquoted.split([' ', ':', '[', ']']).filter(|word| {
-        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || c == '-')
-    });
+    let words = unquoted
+        .split([' ', ':', '[', ']'])
+        .filter(|word| word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || c == '-'));
     words.skip_while(|word| word.eq_ignore_ascii_case("error")).take(2).collect::<Vec<_>>().join(" ")
 }
 

@@ -136,11 +136,14 @@ impl<'a> Shell<'a> {
         let crashed = has_failed && reports::has_crashed(name, tests.as_ref(), &log, was_signalled);
         // A command whose tests all pass can still fail in a linter that it runs afterwards.
         let has_failing_tests = tests.as_ref().is_some_and(|report| report.failed > 0);
-        let found = if has_failed && !has_failing_tests { problem_counter.finish() } else { reports::Problems::default() };
+        let found =
+            if has_failed && !has_failing_tests { problem_counter.finish() } else { reports::Problems::default() };
         let mut problems = by_path_from_root(&folder, found.counts);
         let mut problem_kinds = by_path_from_root(&folder, found.kinds);
         // A kind is a key, which the journal does not redact.
-problem_kinds.values_mut().for_each(|kinds| kinds.retain(|kind, _| redact(kind) == *kind));
+        for kinds in problem_kinds.values_mut() {
+            kinds.retain(|kind, _| redact(kind) == *kind);
+        }
         if has_failed && !crashed && tests.is_none() && problems.is_empty() {
             // The failure itself counts as one.
             problems.insert(
@@ -202,7 +205,10 @@ impl Runner for Shell<'_> {
 
 /// Makes the keys, which are paths from `folder`, relative to the project's root.
 fn by_path_from_root<T>(folder: &str, by_path: BTreeMap<String, T>) -> BTreeMap<String, T> {
-    by_path.into_iter().map(|(path, value)| (planproof_model::paths::join(folder, &path).unwrap_or(path), value)).collect()
+    by_path
+        .into_iter()
+        .map(|(path, value)| (planproof_model::paths::join(folder, &path).unwrap_or(path), value))
+        .collect()
 }
 
 /// Returns the folder that a command such as `cd web && tsc` moves to. Its diagnostics have paths relative to that.
