@@ -173,8 +173,8 @@ fn notes_in_comment(comment: &str, first_line: usize) -> Vec<Note> {
             .iter()
             .any(|noun| rest.strip_prefix(' ').is_some_and(|rest| rest.to_lowercase().starts_with(noun)));
         // So does "TODO viewer actions", unlike "TODO fix this".
-        let is_label = pattern!(r"^ ([a-z]+ )?[a-z]+(s|er|ay)$|^ [a-z]+er [a-z]+$").is_match(rest)
-            && !pattern!(r"^ (add|fix|handle|remove|use|check|test|support|implement|write|update|more|docs|tests|consider|render)\b").is_match(rest);
+        let is_label = byte_pattern!(r"^ ([a-z]+ )?[a-z]+(s|er|ay)$|^ [a-z]+er [a-z]+$").is_match(rest)
+            && !byte_pattern!(r"^ (add|fix|handle|remove|use|check|test|support|implement|write|update|more|docs|tests|consider|render)\b").is_match(rest);
         if is_label || is_noun || rest.starts_with(|c: char| c.is_alphanumeric() || "_/.,".contains(c)) {
             return None;
         }
@@ -189,7 +189,7 @@ fn notes_in_comment(comment: &str, first_line: usize) -> Vec<Note> {
                 || next.is_empty()
                 || text_after_marker(next).is_some()
                 || next.ends_with([';', '{', ')'])
-                || pattern!(r"^[\w-]+: ").is_match(next)
+                || byte_pattern!(r"^[\w-]+: ").is_match(next)
             {
                 break;
             }

@@ -245,8 +245,10 @@ fn is_example(line: &str) -> bool {
 }
 
 fn states_task(line: &str) -> bool {
-    pattern!(r"^[^a-z]*(description|mission|purpose|goal|scope|globs|applyto|you are|you (own|maintain|look after))\b")
-        .is_match(&line.to_lowercase())
+    byte_pattern!(
+        r"^[^a-z]*(description|mission|purpose|goal|scope|globs|applyto|you are|you (own|maintain|look after))\b"
+    )
+    .is_match(&line.to_lowercase())
 }
 
 impl Prompt<'_> {

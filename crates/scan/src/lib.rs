@@ -20,6 +20,8 @@ macro_rules! words {
     }};
 }
 
+#[macro_use]
+mod byte_pattern;
 mod causes;
 mod comments;
 mod detectors;

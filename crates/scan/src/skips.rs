@@ -121,13 +121,13 @@ impl Language {
             }
             Self::Java => {
                 name.starts_with('@')
-                    && pattern!(r"@([\w.]+\.)?(Disabled|Ignore)\b|^@Test\(.*\benabled *= *false").is_match(line)
+                    && byte_pattern!(r"@([\w.]+\.)?(Disabled|Ignore)\b|^@Test\(.*\benabled *= *false").is_match(line)
             }
             Self::Python if name.starts_with('@') => {
                 method == "skip" || (method.eq_ignore_ascii_case("skipif") && starts_arguments("True,"))
             }
             Self::Python if name == "pytestmark" => {
-                pattern!(r"^pytestmark *= *\[?(pytest\.)?mark\.skip\b").is_match(line)
+                byte_pattern!(r"^pytestmark *= *\[?(pytest\.)?mark\.skip\b").is_match(line)
             }
             Self::Python => {
                 ["pytest.skip", "self.skipTest"].contains(&name) || (name == "raise" && line.contains("SkipTest"))
@@ -140,7 +140,7 @@ impl Language {
                 let is_titled = ["'", "\"", "`"].into_iter().any(starts_arguments);
                 let first = name.split('.').next()?;
                 let has_modifier = name.split('.').any(|part| part == "skip" || part == "fixme");
-                let has_option = || pattern!(r#", *\{[^{}]*\bskip: *(true\b|['"])"#).is_match(line);
+                let has_option = || byte_pattern!(r#", *\{[^{}]*\bskip: *(true\b|['"])"#).is_match(line);
                 match first {
                     "xit" | "xtest" | "xdescribe" => is_titled || method == "each",
                     "it" | "test" | "specify" | "describe" | "suite" | "context" if has_modifier => {

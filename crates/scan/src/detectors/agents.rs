@@ -170,7 +170,7 @@ fn failing_agents(survey: &Survey<'_>, enrolled: &HashSet<String>) -> Vec<DeadEn
             .text
             .lines()
             .enumerate()
-            .find(|(_, line)| pattern!(r"^[-* ]*(failure_)?(reason|error)\b").is_match(&line.to_lowercase()));
+            .find(|(_, line)| byte_pattern!(r"^[-* ]*(failure_)?(reason|error)\b").is_match(&line.to_lowercase()));
         let (index, line) = reason
             .or(log.text.lines().enumerate().find(|(_, line)| line.contains(char::is_alphabetic)))
             .unwrap_or_default();

@@ -27,8 +27,8 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
         let mentions_resolution = |block: &Block| {
             let words = inline::prose(&block.text);
             (block.level().is_some() || block.label.is_some())
-                && pattern!(r"^(resolution|resolved|fix(ed| applied)?|solution)\b").is_match(&words)
-                || (!block.is_code() && pattern!(r"\b(was|is|been|now) (resolved|fixed)\b").is_match(&words))
+                && byte_pattern!(r"^(resolution|resolved|fix(ed| applied)?|solution)\b").is_match(&words)
+                || (!block.is_code() && byte_pattern!(r"\b(was|is|been|now) (resolved|fixed)\b").is_match(&words))
         };
         let is_open = match page.status() {
             Some(status) => !is_settled(&status),
@@ -96,20 +96,20 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
             || stated.as_ref().is_some_and(|status| status.contains(" | "));
         let is_in_inactive_section = page.ancestors(index).any(|outer| {
             outer.level() != Some(1)
-                && pattern!(
+                && byte_pattern!(
                     r"^(recently )?(resolved|fixed|closed|archive|history|past)|template|^format|^how to|^reporting"
                 )
                 .is_match(&inline::words(&outer.text))
         });
         let is_struck = block.text.starts_with("~~")
             || block.tick.is_some_and(|tick| tick.is_done)
-            || pattern!(r"[(\[](resolved|fixed|closed)\b|^(resolved|fixed):|[—–-] (resolved|fixed)\b|^✅|✅$")
+            || byte_pattern!(r"[(\[](resolved|fixed|closed)\b|^(resolved|fixed):|(—|–|-) (resolved|fixed)\b|^✅|✅$")
                 .is_match(&title.to_lowercase());
         let is_open =
             !is_placeholder && !is_struck && stated.map_or(!is_in_inactive_section, |status| !is_settled(&status));
         let is_severe = page
             .field(index + 1..block.end, &["impact", "severity", "priority"])
-            .is_some_and(|impact| pattern!(r"^(critical|high|blocker|p0|p1)\b").is_match(&impact));
+            .is_some_and(|impact| byte_pattern!(r"^(critical|high|blocker|p0|p1)\b").is_match(&impact));
         let text = blocks[index..block.end].iter().map(|inner| inner.text.as_str()).collect::<Vec<_>>().join("\n");
         let subject = planproof_model::text::one_line(&title, 300);
         entries.push(Entry {
@@ -128,7 +128,7 @@ fn entries(page: &Page<'_>) -> Vec<Entry> {
 fn is_section(blocks: &[Block], index: usize) -> bool {
     let words = inline::words(&blocks[index].text);
     let inside = &blocks[index + 1..blocks[index].end];
-    let is_usual = pattern!(
+    let is_usual = byte_pattern!(
         r"^((known|open|active|current|resolved|fixed|closed|other|reporting)( issues| bugs| problems| limitations)?|archived?|history|notes?|overview",
         r"|(entry )?template|format|how to\b.*|reporting\b.*|contents|workarounds?|symptoms?|(root )?cause|fix|status|impact|details|description|solution",
         r"|steps( to reproduce)?|reproduction|(expected|actual)\b.*|environment|logs?|references?)$",
@@ -136,7 +136,7 @@ fn is_section(blocks: &[Block], index: usize) -> bool {
     // A heading such as "Memory issues" is itself an entry if it holds only prose.
     let holds_entries = inside.is_empty() || inside.iter().any(|block| block.shape != Shape::Paragraph);
     is_usual.is_match(&words)
-        || (pattern!(r"^(\w+ ){0,2}(issues|bugs|problems|limitations)$").is_match(&words) && holds_entries)
+        || (byte_pattern!(r"^(\w+ ){0,2}(issues|bugs|problems|limitations)$").is_match(&words) && holds_entries)
 }
 
 /// Returns whether the heading only groups the plain list under it, as "Windows" does.
@@ -144,7 +144,7 @@ fn is_category(blocks: &[Block], index: usize) -> bool {
     let heading = &blocks[index];
     let inside = &blocks[index + 1..heading.end];
     heading.level() == Some(2)
-        && pattern!(r"^[\w.-]+( [\w.-]+)?$").is_match(&heading.text)
+        && byte_pattern!(r"^[\w.-]+( [\w.-]+)?$").is_match(&heading.text)
         && !is_section(blocks, index)
         && !inside.is_empty()
         && inside.iter().all(|block| block.is_item() && block.label.as_ref().is_none_or(|label| !label.is_emphasised))

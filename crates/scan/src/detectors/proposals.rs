@@ -24,14 +24,16 @@ fn is_proposal(page: &Page<'_>) -> bool {
     let has_future_heading = || {
         page.blocks.iter().any(|block| {
             block.level().is_some()
-                && pattern!(r"\((new|proposed|future)\)|^(propos|roadmap|next steps|phase \d)|\broadmap$")
+                && byte_pattern!(r"\((new|proposed|future)\)|^(propos|roadmap|next steps|phase \d)|\broadmap$")
                     .is_match(&block.text.to_lowercase())
         })
     };
     let is_named = has_word
-        && (pattern!(r"^(\w+ )?proposal\b|\bproposal$|^rfc(:| \d{1,3}\b| 0\d+| [a-z])").is_match(&title)
-            || pattern!(r"[_-]concept\.").is_match(&name)
-            || (pattern!(r"[_-]plan\.").is_match(&name) && !page.file.path.contains("plans/") && has_future_heading()));
+        && (byte_pattern!(r"^(\w+ )?proposal\b|\bproposal$|^rfc(:| \d{1,3}\b| 0\d+| [a-z])").is_match(&title)
+            || byte_pattern!(r"[_-]concept\.").is_match(&name)
+            || (byte_pattern!(r"[_-]plan\.").is_match(&name)
+                && !page.file.path.contains("plans/")
+                && has_future_heading()));
     is_named || (page.file.text.contains("ropos") && page.status().is_some_and(|status| status.starts_with("propos")))
 }
 
@@ -41,7 +43,8 @@ pub fn is_not_current(page: &Page<'_>) -> bool {
         && (is_proposal(page)
             || (page.file.text.contains("tatus")
                 && page.status().is_some_and(|status| {
-                    pattern!(r"^(draft|planned|planning|superseded|archived|deprecated|historical)").is_match(&status)
+                    byte_pattern!(r"^(draft|planned|planning|superseded|archived|deprecated|historical)")
+                        .is_match(&status)
                 })))
 }
 

@@ -128,7 +128,8 @@ fn may_refer(block: &Block) -> bool {
 
 /// Returns whether a command in this code block creates the file.
 fn is_created_by(block: &Block, path: &str) -> bool {
-    let makes = |line: &str| pattern!(r"^\$? ?(cp|mv|curl|wget|ln|touch|cat|tee|echo) ").is_match(line.trim_start());
+    let makes =
+        |line: &str| byte_pattern!(r"^\$? ?(cp|mv|curl|wget|ln|touch|cat|tee|echo) ").is_match(line.trim_start());
     block.is_code() && block.text.lines().any(|line| makes(line) && line.contains(file_name(path)))
 }
 
@@ -142,7 +143,7 @@ fn shows_notations(block: &Block, path: &str) -> bool {
 fn is_for_contributors(path: &str, audience: Audience) -> bool {
     audience == Audience::Agents
         || folder(path).is_empty()
-        || pattern!(r"readme|contribut|architect|develop|hacking|maintain|releas|testing|onboarding")
+        || byte_pattern!(r"readme|contribut|architect|develop|hacking|maintain|releas|testing|onboarding")
             .is_match(&path.to_lowercase())
 }
 

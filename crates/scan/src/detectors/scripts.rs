@@ -225,7 +225,7 @@ fn parse_call(command: &str) -> Option<Call> {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_".contains(c))
         && !name.ends_with([':', '-']);
     let is_placeholder =
-        pattern!(r"^(my|your|some|foo|bar|xxx?|script|command|target|recipe|name|sure)\b").is_match(name);
+        byte_pattern!(r"^(my|your|some|foo|bar|xxx?|script|command|target|recipe|name|sure)\b").is_match(name);
     if !is_name || is_placeholder {
         return None;
     }

@@ -34,8 +34,10 @@ pub fn detect(survey: &Survey<'_>, scan: &mut Scan) {
             let is_in_finished_section = outer.any(|outer| {
                 outer.tick.is_some_and(|tick| tick.is_done)
                     || (!outer.is_item()
-                        && pattern!(r"^(done|completed?|finished|resolved|archived?|notes?|status|findings|summary)\b")
-                            .is_match(&inline::words(&outer.text))
+                        && byte_pattern!(
+                            r"^(done|completed?|finished|resolved|archived?|notes?|status|findings|summary)\b"
+                        )
+                        .is_match(&inline::words(&outer.text))
                         && block.tick.is_none())
             });
             if is_open

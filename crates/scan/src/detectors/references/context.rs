@@ -48,22 +48,22 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
         .map(|outer| (outer.level().is_some(), inline::prose(&outer.text)))
         .map(|(is_heading, words)| (is_heading, words.rsplit(". ").next().unwrap_or_default().to_owned()))
         .collect();
-    let writes = pattern!(
+    let writes = byte_pattern!(
         r"\b(creat\w+|writ(e|es|ten|ing)|sav(e|es|ed|ing)|generat\w+|outputs?|produc\w+|emit\w*|append\w*|stor(e|es|ed)|record(s|ed)?|dump\w*|export(s|ed)?|scaffold\w*|deliverables?|artifacts?",
         r"|add(s|ed|ing)?|new|put|place|copy|move|rename|call it|named?|log(s|ged)? (it|to|in)|document (\w+ )?in|draft|maintain|implement)\b|→|->|创建|生成|新建|作成|созда",
     );
-    let is_made = pattern!(
+    let is_made = byte_pattern!(
         r"^[^a-z]{0,6}(is |are |will be |gets )?(auto-?)?(created?|generated|written|new|output|git-?ignored)\b"
     );
     let is_section_of_outputs = |(is_heading, words): &(bool, String)| {
         if *is_heading {
-            pattern!(r"\b(outputs?|deliverables?|artifacts?|to create|new files|generated)\b").is_match(words)
+            byte_pattern!(r"\b(outputs?|deliverables?|artifacts?|to create|new files|generated)\b").is_match(words)
         } else {
             writes.is_match(words)
         }
     };
-    let is_read = |written: regex::Match<'_>| {
-        pattern!(r"\b(follow|read|see|consult|refer to|according to)\b").is_match(&before[written.end()..])
+    let is_read = |written: regex_automata::Match| {
+        byte_pattern!(r"\b(follow|read|see|consult|refer to|according to)\b").is_match(&before[written.end()..])
     };
     let is_written = writes.find_iter(&before).last().is_some_and(|written| !is_read(written));
     if !is_command && (is_written || is_made.is_match(&after) || leads.iter().any(is_section_of_outputs)) {
@@ -71,7 +71,7 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
     }
     let is_passing_section = |(is_heading, words): &(bool, String)| {
         if *is_heading {
-            pattern!(
+            byte_pattern!(
                 r"\b(examples?|templates?|samples?|future|planned|roadmap|legacy|history|deprecated|removed|anti-patterns?|proposed",
                 r"|migrating|migration (guide|from|to)|changelog|recent changes|your (own|first|project|app))\b",
             )
@@ -79,7 +79,7 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
         } else {
             is_hedged(words)
                 || (!is_command && is_vague(words))
-                || pattern!(r"^(do not|don't|never|avoid|bad|wrong|❌)( \w+){0,3}:$").is_match(words)
+                || byte_pattern!(r"^(do not|don't|never|avoid|bad|wrong|❌)( \w+){0,3}:$").is_match(words)
         }
     };
     let last_clause = before.rsplit(['.', ',']).next().unwrap_or_default();
@@ -109,7 +109,7 @@ fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
 
 /// Returns whether the text marks a nearby reference as an example, as optional, or as past or future.
 fn is_hedged(words: &str) -> bool {
-    pattern!(
+    byte_pattern!(
         r"\be\.g\b|\b(for (example|instance)|examples?|etc|such as|suppose|imagine|hypothetical|your (own|project|app|repo)\w*",
         r"|if (\S+ ){0,5}(exists?|present|available|applicable|any|found|defined|configured|missing|absent|has|have|provides?|uses?|requires?|supports?|there)",
         r"|(when|where) (present|available|applicable)|optional(ly)?|or (the )?(\S+ )?(equivalent|similar|\w+-specific)",
@@ -136,20 +136,23 @@ fn names_repository(words: &str) -> bool {
 
 /// Like [`is_hedged`], for weaker words. They apply only to a path that follows them, and not to a command.
 fn is_vague(words: &str) -> bool {
-    pattern!(r"\b(like|say|sample|typical\w*|usually|often|common(ly)?|(look|search) for|check (for|whether|if)|may|might|could|your|upstream|external|old|was|were)\b")
+    byte_pattern!(r"\b(like|say|sample|typical\w*|usually|often|common(ly)?|(look|search) for|check (for|whether|if)|may|might|could|your|upstream|external|old|was|were)\b")
         .is_match(words)
 }
 
 /// Returns whether the text before a reference negates it, as in "do not use".
 fn rules_out(before: &str) -> bool {
     // Strip the backticks, commas and conjunctions that remain of a list's earlier entries.
-    let words = pattern!(r"([ ,`]|\b(n?or|and)\b)*$").replace(before, "");
-    pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b[^,;:]{0,40}$|❌").is_match(&words)
-        && !pattern!(r"\b(not|never|don't) (forget|skip|.* without)\b").is_match(&words)
+    let rest_of_list = byte_pattern!(r"([ ,`]|\b(n?or|and)\b)*$").find(before);
+    let words = &before[..rest_of_list.map_or(before.len(), |rest| rest.start())];
+    byte_pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b[^,;:]{0,40}$|❌").is_match(words)
+        && !byte_pattern!(r"\b(not|never|don't) (forget|skip|.* without)\b").is_match(words)
 }
 
 /// Returns whether a link in this block must resolve. Every link must, unless it is an example or is marked optional.
 pub fn is_plain_link(page: &Page<'_>, index: usize) -> bool {
-    !pattern!(r"\be\.g\b|\bfor example\b|^example\b|\bif (\S+ ){0,3}(exists?|present)|\b(format|syntax|template)\b")
-        .is_match(&inline::prose(&page.blocks[index].text))
+    !byte_pattern!(
+        r"\be\.g\b|\bfor example\b|^example\b|\bif (\S+ ){0,3}(exists?|present)|\b(format|syntax|template)\b"
+    )
+    .is_match(&inline::prose(&page.blocks[index].text))
 }

@@ -10,7 +10,7 @@ use crate::detectors::scripts::simple_commands;
 use crate::layout::names_file;
 
 /// The way in which a page refers to a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     /// A Markdown link, which is relative to the page's folder.
     Link,
@@ -45,8 +45,10 @@ pub fn shell_commands(block: &Block) -> Vec<(usize, &str)> {
             let lines = block.text.lines().take_while(|line| {
                 let program = line.trim_start_matches(['$', ' ']).split(' ').next().unwrap_or_default();
                 !matches!(program, "git" | "npx" | "npm" | "pnpm" | "yarn" | "cd")
-                    || !pattern!(r"^\$? ?(git clone \S+ \S|npx create-|(npm|pnpm|yarn) (create|init)|cd (my|your|<))")
-                        .is_match(line)
+                    || !byte_pattern!(
+                        r"^\$? ?(git clone \S+ \S|npx create-|(npm|pnpm|yarn) (create|init)|cd (my|your|<))"
+                    )
+                    .is_match(line)
             });
             lines.filter(|line| !line.starts_with('#')).map(|line| (offset_in(&block.text, line), line)).collect()
         }

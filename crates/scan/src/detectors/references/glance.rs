@@ -3,6 +3,8 @@
 //! Parsing pages is most of a scan's work, and most pages have nothing missing. So this looks at every word that could
 //! be a reference, wherever it is. It may say yes for a page that has no finding, but not the reverse.
 
+use std::collections::HashSet;
+
 use planproof_model::dead_end::Audience;
 use planproof_model::files::extension;
 
@@ -29,6 +31,7 @@ pub fn may_name_missing_path(survey: &Survey<'_>, page: &File, audience: Audienc
     let bytes = text.as_bytes();
     let is_in_path = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'/' | b'.' | b'_' | b'-');
     let mut end = 0;
+    let mut resolved = HashSet::new();
     memchr::memchr2_iter(b'.', b'/', bytes).any(|at| {
         if at < end || !bytes.get(at + 1).is_some_and(|next| is_in_path(&next)) {
             return false;
@@ -36,8 +39,13 @@ pub fn may_name_missing_path(survey: &Survey<'_>, page: &File, audience: Audienc
         let start = at - bytes[..at].iter().rev().take_while(is_in_path).count();
         end = at + bytes[at..].iter().take_while(is_in_path).count();
         let path = text[start..end].trim_end_matches('.');
-        let is_missing = |form: Form| {
-            matches!(survey.resolve(&page.path, &Reference { path, form, at: start }, audience), Resolution::Missing(_))
+        // A page names the same few files again and again.
+        let mut is_missing = |form: Form| {
+            resolved.insert((path, form))
+                && matches!(
+                    survey.resolve(&page.path, &Reference { path, form, at: start }, audience),
+                    Resolution::Missing(_)
+                )
         };
         let before = &text[..start];
         if before.ends_with("](") {

@@ -37,7 +37,7 @@ fn is_placeholder(path: &str) -> bool {
             || word.starts_with("yyyy")
     };
     path.split(['/', '.', '_', '-']).any(is_stand_in)
-        || pattern!(
+        || byte_pattern!(
             r"\b(my|your|new|some)[A-Z]|\b(My|Your|New|Some|Example|Foo)[A-Z.]|Name\b|[YN]{3}|XX|(^|/)([A-Z]/|[a-zA-Z]\.)"
         )
         .is_match(path)
@@ -112,7 +112,7 @@ impl Survey<'_> {
         match candidates.iter().rposition(is_anchored) {
             Some(likeliest) if written.contains('/') => candidates.swap(0, likeliest),
             _ if is_usual
-                || (is_guide(page) && pattern!(r"^[A-Z_]+\.md$").is_match(written) && !is_guide(written))
+                || (is_guide(page) && byte_pattern!(r"^[A-Z_]+\.md$").is_match(written) && !is_guide(written))
                 || (reference.form == Form::Run && extension(written) == "sh") =>
             {
                 candidates.reverse();
