@@ -21,7 +21,7 @@ jobs:
           persist-credentials: false
       - uses: astral-sh/setup-uv@v9.0.0
       - run: rustup toolchain install 1.95 --profile minimal && rustup override set 1.95
-      - run: uvx --with ziglang==0.15.2 maturin@1.17.3 build --release ${{ matrix.flags }}
+      - run: uvx --with ziglang==0.15.2 maturin@1.17.3 build ${{ matrix.flags }}
       - name: Run the demo from the wheel
         run: |
           uv tool install --no-index --find-links target/wheels planproof
