@@ -277,7 +277,7 @@ impl Source<'_> {
         match output.filter(is_compared).and_then(|output| output.comparison(written, nature)) {
             Some(_) if self.precedes_an_edit(index) => None,
             Some(comparison) => Some(found(comparison, false)),
-            None if self.is_check(index, nature, expected) => {
+            None if self.is_check(index, written, nature, expected) => {
                 Some(found(written.to_owned(), expected == Some(Expectation::Fails)))
             }
             None => None,
@@ -287,7 +287,7 @@ impl Source<'_> {
     /// Returns whether a command counts as a check.
     ///
     /// The less is known about the command, the more explicitly the plan must say that it should succeed.
-    fn is_check(&self, index: usize, nature: Nature, expected: Option<Expectation>) -> bool {
+    fn is_check(&self, index: usize, written: &str, nature: Nature, expected: Option<Expectation>) -> bool {
         let is_validation = self.topics[index] == Some(Topic::Validation);
         match nature {
             Nature::Check => true,
@@ -298,7 +298,8 @@ impl Source<'_> {
             Nature::Unknown => {
                 is_validation
                     && self.blocks[index].is_item()
-                    && self.blocks[index].rest().starts_with('`')
+                    && inline::code_span(self.blocks[index].rest())
+                        .is_some_and(|(first, _)| with_straight_quotes(first).contains(written))
                     && !self.is_introduced_as_files(index)
             }
             Nature::Glue | Nature::Display | Nature::Writes | Nature::Effect | Nature::Server => false,

@@ -13,7 +13,7 @@ use super::shell::{self, Nature, nature_of};
 use super::source::Source;
 use super::steps::{self, StepKind};
 use super::topics::Topic;
-use super::unused::Taken;
+use super::unused::{Taken, Unused, UnusedKind};
 use crate::blocks::Shape;
 use crate::{Problem, inline};
 
@@ -152,8 +152,11 @@ impl Collector<'_> {
         if is_entry && !block.tick.is_some_and(|tick| tick.is_done) && !source.is_optional(index) {
             self.found.steps.push(if is_judged { step } else { step.downgrade_to_routine() });
         }
-        if is_entry && !is_judged && !commands.is_empty() && commands.iter().all(|found| !found.expects_failure) {
-            self.found.taken.remainders.extend(further_demand(text).map(|demand| (index, demand.to_owned())));
+        let must_pass = !commands.is_empty() && commands.iter().all(|found| !found.expects_failure);
+        if is_entry && !is_judged && must_pass && !block.tick.is_some_and(|tick| tick.is_done) {
+            let unused =
+                |demand: &str| Unused { kind: UnusedKind::Criterion, text: demand.to_owned(), line: block.line() };
+            self.found.taken.left.extend(further_demand(text).map(unused));
         }
         if is_judged || step == StepKind::Manual {
             self.add(

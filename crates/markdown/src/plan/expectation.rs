@@ -25,7 +25,8 @@ pub fn in_prose(words: &str) -> Option<Expectation> {
 
 /// Parses an expectation from the lower-case description of a command's output, such as an "Expected:" line.
 fn in_output(words: &str) -> Option<Expectation> {
-    parse(words, true)
+    // Advice may follow, for the case that the output differs.
+    parse(words.split(". if ").next().unwrap_or_default(), true)
 }
 
 /// Parses an expectation from lower-case text. If `is_output` is set, naming an error is enough to expect a failure.

@@ -193,7 +193,7 @@ mod tests {
             (Nature::Program, "python a.py;;cargo run -- --help;;npm run thing;;./tool.sh x"),
             (
                 Nature::Unknown,
-                "the document exists;;unittest discover -q;;test_add;;tests/test_a.py;;Config::new();;mytool --flag;;echo 'open",
+                "the document exists;;[ ] Remove it;;unittest discover -q;;test_add;;tests/test_a.py;;Config::new();;mytool --flag;;echo 'open",
             ),
             (
                 Nature::Display,

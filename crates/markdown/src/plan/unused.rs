@@ -87,8 +87,8 @@ pub struct Taken {
     pub blocks: HashSet<usize>,
     /// The blocks that are left to a person, together with their commands.
     pub manual_blocks: HashSet<usize>,
-    /// For a step of which only the commands were taken, what else it asks for.
-    pub remainders: HashMap<usize, String>,
+    /// What the reader has seen and left, although it took the block, or the same command in another slice.
+    pub left: Vec<Unused>,
 }
 
 impl Taken {
@@ -96,7 +96,7 @@ impl Taken {
         self.commands.extend(other.commands);
         self.blocks.extend(other.blocks);
         self.manual_blocks.extend(other.manual_blocks);
-        self.remainders.extend(other.remainders);
+        self.left.extend(other.left);
     }
 }
 
@@ -105,7 +105,7 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
     let shared = Scope::of(&plan.files);
     let own: Vec<_> = plan.slices.iter().map(|slice| Scope::of(&slice.files)).collect();
     let anywhere = Scope::of(plan.slices.iter().flat_map(|slice| &slice.files).chain(&plan.files));
-    let mut unused = Vec::new();
+    let mut unused = taken.left.clone();
     for (index, commands) in source.possible_commands().into_iter().enumerate() {
         let owner = source.region_of[index];
         if owner.is_some_and(|owner| plan.slices[owner].done) {
@@ -115,17 +115,10 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
         if !taken.manual_blocks.contains(&index) && !is_ticked {
             unused.extend(commands.iter().flat_map(|written| unused_commands(written, taken)));
         }
-        let block = &source.blocks[index];
-        let criterion = match taken.remainders.get(&index) {
-            Some(remainder) if !is_ticked => Some(remainder),
-            _ if !taken.blocks.contains(&index) && source.looks_like_criterion(index) => Some(&block.text),
-            _ => None,
-        };
-        unused.extend(criterion.map(|text| Unused {
-            kind: UnusedKind::Criterion,
-            text: text.clone(),
-            line: block.line(),
-        }));
+        if !taken.blocks.contains(&index) && source.looks_like_criterion(index) {
+            let block = &source.blocks[index];
+            unused.push(Unused { kind: UnusedKind::Criterion, text: block.text.clone(), line: block.line() });
+        }
         // A slice without a list may change any file, and the text outside the slices is background. There, only an
         // entry of a file list can be lost.
         let in_slice = owner.filter(|owner| source.regions[*owner].head.is_some());

@@ -301,6 +301,27 @@ fn files_are_found_in_the_headings_and_trees_of_a_section_about_files() {
 }
 
 #[test]
+fn each_slice_runs_or_reports_its_own_check() {
+    let text = "## Task 1: A\nRun: `tsc`\nExpected: no errors. If you get a compile error, clear the cache.\n\
+                ## Task 2: B\nRun: `tsc`\nExpected: errors in `c.ts`\n";
+    let reading = read_plan(text).unwrap();
+    assert_eq!(reading.plan.slices.iter().map(|slice| slice.commands().len()).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(messages(text), ["1 check is not run: `tsc` (line 5)"]);
+}
+
+#[test]
+fn a_remark_on_a_validation_command_is_not_run() {
+    let text = "## Validation Commands\n- `quarry all` now runs with `-n auto`\n## Task 1: A\n- [ ] Add it\n";
+    assert_eq!(read_plan(text).unwrap().plan.checks, ["quarry all"]);
+}
+
+#[test]
+fn a_tool_behind_its_interpreter_and_a_check_under_a_routine_step_are_reported() {
+    let text = "- [ ] 1. Generate it: php artisan make:model A\n- [ ] 2. Checkpoint - Ensure all tests pass\n  - Verify that the console is empty\n";
+    assert_eq!(unused(text), ["php artisan make:model A", "Verify that the console is empty"]);
+}
+
+#[test]
 fn a_listed_name_needs_no_known_extension() {
     let text = "## Files expected to change\n- `db/migrations/**`\n\n## Task 1: A\n**Files:**\n- `a.swift`\n  - `user.name` is new\n\n\
                 **Modify:**\n- The project\n- `Units.xctestplan` — register it\n\nRun only when it changed:\n```sh\nswift test\n```\n";

@@ -18,7 +18,7 @@ use crate::plan::source::Source;
 use crate::plan::steps::StepKind;
 
 /// The texts after which an unquoted command can start.
-const LEADS: [&str; 8] = ["run ", "Run ", "(", ": ", ". ", ", ", " and ", " then "];
+const LEADS: [&str; 9] = ["run ", "Run ", "running ", "(", ": ", ". ", ", ", " and ", " then "];
 
 impl Source<'_> {
     /// Returns, for each block, its [written commands](Self::written_commands) and any other text that reads as one.
@@ -124,7 +124,9 @@ fn has_shell_syntax(text: &str) -> bool {
     let has_arguments = is_wrapper(words[0])
         || words.iter().skip(1).any(|word| is_option(word))
         || words.iter().skip(1).take(2).any(|word| is_action(word))
-        || (words.get(1).is_some_and(|operand| is_path(operand) || operand.contains("://"))
+        || (words
+            .get(1)
+            .is_some_and(|operand| is_path(operand) || operand.contains("://") || is_known_program(operand))
             && is_known_program(words[0]));
     (has_arguments && !is_notation(text)) || (words[0] == "cd" && words.contains(&"&&"))
 }
@@ -152,7 +154,7 @@ fn known_commands_in(line: &str) -> Vec<&str> {
         return Vec::new();
     }
     let after_leads = LEADS.into_iter().flat_map(|lead| {
-        line.match_indices(lead).take(10).map(move |(at, _)| (at + lead.len(), lead.ends_with("un ")))
+        line.match_indices(lead).take(10).map(move |(at, _)| (at + lead.len(), has_run_verb(&lead.to_lowercase())))
     });
     let mut starts: Vec<_> = std::iter::once((0, false)).chain(after_leads).collect();
     starts.sort_unstable();
@@ -166,6 +168,7 @@ fn known_commands_in(line: &str) -> Vec<&str> {
             && starts_with_known_program(text)
             && (follows_run || text.split(' ').any(is_option) || has_shell_syntax(first_two_words(text)))
             && !matches!(nature_of(text), Nature::Glue | Nature::Display)
+            && (text.contains(' ') || nature_of(text) == Nature::Check)
         {
             found.push(text);
             read = start + text.len();

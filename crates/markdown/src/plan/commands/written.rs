@@ -149,7 +149,7 @@ fn unquoted_commands(text: &str, is_listed: bool) -> Vec<&str> {
 
 /// Cuts an unquoted command where its sentence goes on or ends.
 pub(super) fn up_to_prose(text: &str) -> &str {
-    let joins = [" - ", " — ", " – ", ", ", " (", ")", " and ", " to ", " pass"].map(|join| text.find(join));
+    let joins = [" - ", " — ", " – ", ", ", " (", ")", " and ", " to ", " from ", " pass"].map(|join| text.find(join));
     let is_full_stop = |at: &usize| {
         text[..*at].ends_with(char::is_alphanumeric) && text[at + 1..].chars().next().is_none_or(|next| next == ' ')
     };

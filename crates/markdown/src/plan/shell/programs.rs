@@ -94,6 +94,7 @@ fn nature_of_program(words: &[&str], depth: usize) -> Nature {
         "gofmt" if has("-w") => Nature::Writes,
         "tail" | "pytest" if has("-f") => Nature::Server,
         "test" if !args.iter().any(|arg| arg.starts_with('-') || arg.contains('=')) => Nature::Unknown,
+        "[" if args.first() == Some(&"]") => Nature::Unknown,
         "source" | "." if args.iter().any(|arg| arg.ends_with("/activate")) => Nature::Writes,
         "grep" | "egrep" | "rg" => Nature::Search,
         "git" if has("--exit-code --check") && has("diff") => Nature::Check,

@@ -4,6 +4,7 @@ use crate::blocks::{Block, Shape};
 use crate::inline;
 use crate::plan::sentences::{ending, last_sentence, opening};
 use crate::plan::source::Source;
+use crate::plan::steps::StepKind;
 use crate::plan::topics::Topic;
 use crate::plan::{files, is_reference, paths};
 
@@ -35,7 +36,11 @@ impl Source<'_> {
                     && self.topics[index].is_some_and(|topic| topic.holds_no_work() && topic != Topic::Progress)
             }
             None if is_listed && quotes_output() => true,
-            None if block.is_item() && self.is_under_loose_proof_name(index) => self.written_commands(index).is_empty(),
+            None if block.is_item()
+                && (self.is_under_loose_proof_name(index) || self.is_check_under_open_box(index)) =>
+            {
+                self.written_commands(index).is_empty()
+            }
             None => {
                 is_listed
                     && is_entry
@@ -44,6 +49,13 @@ impl Source<'_> {
                     && self.written_commands(index).is_empty()
             }
         }
+    }
+
+    /// Returns whether the block says to verify something, as a part of a task that is not done.
+    fn is_check_under_open_box(&self, index: usize) -> bool {
+        self.region_of[index].is_some()
+            && self.parent(index).is_some_and(|outer| self.blocks[outer].tick.is_some_and(|tick| !tick.is_done))
+            && matches!(StepKind::of(&self.blocks[index].text), StepKind::Verify | StepKind::Manual)
     }
 
     /// Returns whether the block is directly under a label of no known topic, part of which names one about proof.
