@@ -15,6 +15,8 @@ const LIMIT: f64 = 12.0;
 const PAIRS: usize = 9;
 
 /// Each case's name, smaller repeat count, opening text and repeated text, in which `#N` is the repetition's number.
+///
+/// Ten times the count must stay within the limit on a plan's lines.
 const SHAPES: [(&str, usize, &str, &str); 9] = [
     (
         "native slices",
@@ -25,10 +27,10 @@ const SHAPES: [(&str, usize, &str, &str); 9] = [
     ("numbered boxes", 100, "", "- [ ] #N. Add\n- [ ] #N.1 Write src/a#N.rs\n  - _Depends: 1_\n- [ ]* #N.2 Test it\n"),
     ("boxes in one slice", 5000, "### Task 1: Add\n", "- [ ] Add part #N, then run `pytest -k a#N`\n"),
     ("files in one slice", 5000, "### Task 1: Add\n**Files:**\n", "- Modify: `src/a#N.rs` (more)\n"),
-    ("code blocks", 5000, "### Task 1: Add\n", "Run:\n```bash\ncargo test a#N\n```\nExpected: PASS\n\n"),
-    ("fences left open", 5000, "### Task 1: Add\n", "```python\nx = #N\n"),
+    ("code blocks", 1500, "### Task 1: Add\n", "Run:\n```bash\ncargo test a#N\n```\nExpected: PASS\n\n"),
+    ("fences left open", 4500, "### Task 1: Add\n", "```python\nx = #N\n"),
     ("progress rows", 5000, "### Task 1: Add\n## Progress\n| Task | Status |\n|-|-|\n", "| #N | open |\n"),
-    ("headings that are no slices", 5000, "### Task 1: Add\n", "#### Step #N: Look\n\ntext\n\n"),
+    ("headings that are no slices", 2200, "### Task 1: Add\n", "#### Step #N: Look\n\ntext\n\n"),
     ("one long line", 5000, "### Task 1: Add\n- [ ] Run ", "`make test-#N`, [a](b) **c** "),
 ];
 
