@@ -75,9 +75,9 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
         files: files::listed(&source, outside.iter().copied(), &mut Vec::new()),
         ..Plan::default()
     };
+    let mut taken = Vec::new();
     for (region, markers) in source.regions.iter().zip(source.markers()) {
-        let (mut slice, expected_failures) =
-            slice::read(&source, region, &markers, &mut reading.warnings, &mut plan_wide.taken);
+        let (mut slice, expected_failures) = slice::read(&source, region, &markers, &mut reading.warnings, &mut taken);
         if slice.title.is_empty() {
             slice.title.clone_from(&reading.plan.title);
         }
@@ -115,7 +115,7 @@ pub fn read_plan(text: &str) -> Result<ParsedPlan, Problem> {
     if reading.plan.due().next().is_some() {
         let ignored = unused::ignored_work_warnings(&source, &outside);
         reading.warnings.extend(ignored.into_iter().map(|warning| warning.of_kind(ProblemKind::Structure)));
-        reading.unused = unused::find(&source, &reading.plan, &plan_wide.taken);
+        reading.unused = unused::find(&source, &reading.plan, &taken, &plan_wide.taken);
         reading.warnings.extend(unused::warnings(&reading.unused, &reading.warnings));
         reading.warnings.extend(source.overlong_command_warnings());
     }

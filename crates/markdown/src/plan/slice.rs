@@ -3,14 +3,13 @@
 use planproof_model::text::{code_span, one_line};
 use planproof_model::{Criterion, CriterionStatus, Slice, SliceKind};
 
-use super::commands::FoundCommand;
 use super::criteria::{self, CollectedCriteria};
 use super::outline::SliceRegion;
 use super::progress::{SliceMarkers, find_title_mark};
 use super::source::Source;
 use super::steps::{StepKind, says_optional, starts_with_edit_verb, without_numbering};
 use super::topics::Topic;
-use super::unused::{Taken, Unused, UnusedKind};
+use super::unused::Taken;
 use super::{files, verbatim};
 use crate::{Problem, ProblemKind, inline};
 
@@ -20,7 +19,7 @@ pub fn read(
     region: &SliceRegion,
     markers: &SliceMarkers,
     warnings: &mut Vec<Problem>,
-    taken: &mut Taken,
+    taken: &mut Vec<Taken>,
 ) -> (Slice, Vec<Criterion>) {
     let lines = source.lines_of(region);
     let line = lines.start + 1;
@@ -44,17 +43,8 @@ pub fn read(
     let purpose = purpose(source, region, &title, &collected, files.is_empty());
     if purpose == SliceKind::FailingTests {
         collected.taken.commands.extend(collected.failing.iter().map(|failing| failing.written.clone()));
-    } else {
-        let unused = |failing: &FoundCommand| Unused {
-            kind: UnusedKind::Check,
-            text: failing.written.clone(),
-            line: failing.line,
-        };
-        collected.taken.left.extend(collected.failing.iter().map(unused));
     }
-    if !done {
-        taken.extend(collected.taken);
-    }
+    taken.push(collected.taken);
     let mut criteria = collected.criteria;
     // In a manual slice, every criterion without a command is manual too.
     if purpose == SliceKind::Person {

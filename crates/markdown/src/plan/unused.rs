@@ -78,7 +78,7 @@ struct Wording {
     hint: &'static str,
 }
 
-/// What the reader took from the parts of the plan that are not done.
+/// What the reader took from one slice, or from the rest of the plan.
 #[derive(Debug, Default)]
 pub struct Taken {
     /// The commands that are run, as they are written.
@@ -87,33 +87,33 @@ pub struct Taken {
     pub blocks: HashSet<usize>,
     /// The blocks that are left to a person, together with their commands.
     pub manual_blocks: HashSet<usize>,
-    /// What the reader has seen and left, although it took the block, or the same command in another slice.
+    /// What the reader has left of the blocks that it took.
     pub left: Vec<Unused>,
 }
 
-impl Taken {
-    pub fn extend(&mut self, other: Self) {
-        self.commands.extend(other.commands);
-        self.blocks.extend(other.blocks);
-        self.manual_blocks.extend(other.manual_blocks);
-        self.left.extend(other.left);
-    }
-}
-
 /// Returns what the plan writes outside its done slices, and the reader did not take.
-pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
+pub fn find(source: &Source<'_>, plan: &Plan, in_slices: &[Taken], plan_wide: &Taken) -> Vec<Unused> {
+    let open = in_slices.iter().zip(&plan.slices).filter(|(_, slice)| !slice.done).map(|(taken, _)| taken);
+    let all: Vec<_> = open.chain([plan_wide]).collect();
+    let run_anywhere: HashSet<_> = all.iter().flat_map(|taken| &taken.commands).map(String::as_str).collect();
     let shared = Scope::of(&plan.files);
     let own: Vec<_> = plan.slices.iter().map(|slice| Scope::of(&slice.files)).collect();
     let anywhere = Scope::of(plan.slices.iter().flat_map(|slice| &slice.files).chain(&plan.files));
-    let mut unused = taken.left.clone();
+    let mut unused: Vec<_> = all.iter().flat_map(|taken| taken.left.clone()).collect();
     for (index, commands) in source.possible_commands().into_iter().enumerate() {
         let owner = source.region_of[index];
         if owner.is_some_and(|owner| plan.slices[owner].done) {
             continue;
         }
+        let taken = owner.map_or(plan_wide, |owner| &in_slices[owner]);
+        // It does not help a slice that another one runs its command.
+        let is_run = |command: &str| match owner {
+            Some(_) => taken.commands.contains(command) || plan_wide.commands.contains(command),
+            None => run_anywhere.contains(command),
+        };
         let is_ticked = source.blocks[index].tick.is_some_and(|tick| tick.is_done);
         if !taken.manual_blocks.contains(&index) && !is_ticked {
-            unused.extend(commands.iter().flat_map(|written| unused_commands(written, taken)));
+            unused.extend(commands.iter().flat_map(|written| unused_commands(written, is_run)));
         }
         if !taken.blocks.contains(&index) && source.looks_like_criterion(index) {
             let block = &source.blocks[index];
@@ -132,10 +132,7 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
                 && (!taken.blocks.contains(&index) || source.is_introduced_as_files(index))
         };
         if !is_ticked && (is_limited || is_entry()) {
-            let lost = source
-                .written_paths(index)
-                .into_iter()
-                .filter(|path| !scope.covers(path) && !taken.commands.contains(path));
+            let lost = source.written_paths(index).into_iter().filter(|path| !scope.covers(path) && !is_run(path));
             unused.extend(lost.map(|text| Unused {
                 kind: UnusedKind::Path,
                 line: source.line_with(index, &text),
@@ -150,17 +147,15 @@ pub fn find(source: &Source<'_>, plan: &Plan, taken: &Taken) -> Vec<Unused> {
 }
 
 /// Returns the command if it is not run, or else the parts of it that were dropped.
-fn unused_commands(written: &WrittenCommand, taken: &Taken) -> Vec<Unused> {
+fn unused_commands(written: &WrittenCommand, is_run: impl Fn(&str) -> bool) -> Vec<Unused> {
     // A run makes the commit itself.
     let is_commit = |text: &str| ["git add", "git commit"].iter().any(|start| text.starts_with(start));
     let (runnable, nature) = shell::runnable_part(&written.text);
     let parts = planproof_shell::split(&written.text);
     let unused = |kind, text: &str| Unused { kind, text: text.to_owned(), line: written.line };
-    if taken.commands.contains(&written.text)
-        || parts.iter().all(|part| is_commit(part.text) || nature_of(part.text) == Nature::Glue)
-    {
+    if is_run(&written.text) || parts.iter().all(|part| is_commit(part.text) || nature_of(part.text) == Nature::Glue) {
         Vec::new()
-    } else if taken.commands.contains(&runnable) {
+    } else if is_run(&runnable) {
         let dropped = parts.iter().map(|part| part.text).filter(|part| !runnable.contains(part) && !is_commit(part));
         dropped
             .filter(|part| !matches!(nature_of(part), Nature::Glue | Nature::Display))

@@ -317,8 +317,8 @@ fn a_remark_on_a_validation_command_is_not_run() {
 
 #[test]
 fn a_tool_behind_its_interpreter_and_a_check_under_a_routine_step_are_reported() {
-    let text = "- [ ] 1. Generate it: php artisan make:model A\n- [ ] 2. Checkpoint - Ensure all tests pass\n  - Verify that the console is empty\n";
-    assert_eq!(unused(text), ["php artisan make:model A", "Verify that the console is empty"]);
+    let text = "- [ ] 1. Generate it: php artisan make:model A and ./mvnw spotless:apply\n- [ ] 2. Checkpoint - Ensure all tests pass\n  - Verify that the console is empty\n";
+    assert_eq!(unused(text), ["php artisan make:model A", "./mvnw spotless:apply", "Verify that the console is empty"]);
 }
 
 #[test]
@@ -330,9 +330,9 @@ fn a_listed_name_needs_no_known_extension() {
 
 #[test]
 fn a_file_with_an_action_is_found_in_background_too() {
-    let text = "## Analysis\n- [a.md](docs/a.md) — add the results\n- `b.md` — explains it\n\nIt ends up as:\n```\n└── c.py  # new\n```\n\
+    let text = "## Analysis\n- [a.md](docs/a.md) — add the results\n- `b.md` — explains it\n\nIt ends up as:\n```\n└── c.pyi  # new\n└── d.py  # new\n```\n\
                 ## Task 1: A\n- [ ] Do it\n";
-    assert_eq!(unused(text), ["a.md", "docs/a.md", "c.py"]);
+    assert_eq!(unused(text), ["a.md", "docs/a.md", "c.pyi", "d.py"]);
 }
 
 #[test]

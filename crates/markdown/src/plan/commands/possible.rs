@@ -162,7 +162,8 @@ fn known_commands_in(line: &str) -> Vec<&str> {
     for (start, follows_run) in starts {
         let text = up_to_prose(&line[start..]);
         // Many programs are English words too, as in "make sure" and "next steps".
-        let is_plain = text.starts_with(|c: char| c.is_ascii_lowercase()) && !text.contains(" the ");
+        let is_plain =
+            text.trim_start_matches("./").starts_with(|c: char| c.is_ascii_lowercase()) && !text.contains(" the ");
         if start >= read
             && is_plain
             && starts_with_known_program(text)

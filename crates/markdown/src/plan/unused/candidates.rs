@@ -113,12 +113,19 @@ impl Source<'_> {
             || matches!(self.blocks[index].shape, Shape::Row(Some(header)) if self.cells(header).into_iter().take(3).any(is_about_files))
     }
 
-    /// Returns the names that a list item or one of a row's first cells begins with, whatever their extension.
+    /// Returns the names that begin a list item, one of a row's first cells or a line of a tree, whatever their extension.
     fn leading_names(&self, index: usize) -> Vec<String> {
         let block = &self.blocks[index];
         let texts = match block.shape {
             Shape::Row(_) => self.cells(index).into_iter().take(3).collect(),
             Shape::Item(_) => vec![block.text.as_str(), block.rest()],
+            Shape::Code(_) => {
+                let names = block.text.lines().filter_map(|line| line.split_once("── ")?.1.split(' ').next());
+                return names
+                    .filter(|name| name.contains('.') && !name.ends_with(['/', '.']))
+                    .map(paths::normalise)
+                    .collect();
+            }
             _ => Vec::new(),
         };
         texts.into_iter().flat_map(files::quoted_names_at_start).collect()
