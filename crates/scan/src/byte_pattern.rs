@@ -4,7 +4,7 @@ use regex_automata::meta::{Config, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_automata::util::syntax;
 
-/// Like `pattern!`, but without capture groups. It reads bytes, so a class may hold only ASCII characters.
+/// Like `pattern!`, but without capture groups. `.` and a class match one byte, so they must not count characters.
 macro_rules! byte_pattern {
     ($($source:expr),+ $(,)?) => {{
         static PATTERN: std::sync::LazyLock<regex_automata::meta::Regex> =

@@ -103,5 +103,5 @@ pub fn is_settled(status: &str) -> bool {
         obsolete,not a bug,duplicate,rejected,declined,withdrawn,abandoned,cancel,retired,archived,deprecated,superseded,\
         replaced,historical,by design,n/a";
     STARTS.split(',').any(|start| status.starts_with(start))
-        || (status.starts_with("won") && byte_pattern!(r"^won.?t ?fix").is_match(status))
+        || (status.starts_with("won") && pattern!(r"^won.?t ?fix").is_match(status))
 }

@@ -134,6 +134,8 @@ fn a_missing_path_is_reported_only_if_the_page_relies_on_it() {
         ("| Prices | Where |\n|-|-|\n| All | `src/gone.js:12` |", true),
         ("When writing code, follow `src/gone.js`.", true),
         ("Do not use `src/a.md`, `src/b.md` or `src/gone.js`.", false),
+        ("Do not（こちらはもう古いファイルですので）use `src/gone.js`.", false),
+        ("`src/gone.js` — (generated)", false),
         ("`src/gone.js` is gone.", false),
         ("Read `src/gone.js` if it exists.", false),
         ("Use a module, e.g. `src/gone.js`.", false),

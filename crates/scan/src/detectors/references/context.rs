@@ -52,9 +52,11 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
         r"\b(creat\w+|writ(e|es|ten|ing)|sav(e|es|ed|ing)|generat\w+|outputs?|produc\w+|emit\w*|append\w*|stor(e|es|ed)|record(s|ed)?|dump\w*|export(s|ed)?|scaffold\w*|deliverables?|artifacts?",
         r"|add(s|ed|ing)?|new|put|place|copy|move|rename|call it|named?|log(s|ged)? (it|to|in)|document (\w+ )?in|draft|maintain|implement)\b|→|->|创建|生成|新建|作成|созда",
     );
-    let is_made = byte_pattern!(
-        r"^[^a-z]{0,6}(is |are |will be |gets )?(auto-?)?(created?|generated|written|new|output|git-?ignored)\b"
-    );
+    let is_made = || {
+        let marks: usize = after.chars().take_while(|c| !c.is_ascii_lowercase()).take(6).map(char::len_utf8).sum();
+        byte_pattern!(r"^(is |are |will be |gets )?(auto-?)?(created?|generated|written|new|output|git-?ignored)\b")
+            .is_match(&after[marks..])
+    };
     let is_section_of_outputs = |(is_heading, words): &(bool, String)| {
         if *is_heading {
             byte_pattern!(r"\b(outputs?|deliverables?|artifacts?|to create|new files|generated)\b").is_match(words)
@@ -66,7 +68,7 @@ pub fn classify_use(page: &Page<'_>, index: usize, at: usize, is_command: bool) 
         byte_pattern!(r"\b(follow|read|see|consult|refer to|according to)\b").is_match(&before[written.end()..])
     };
     let is_written = writes.find_iter(&before).last().is_some_and(|written| !is_read(written));
-    if !is_command && (is_written || is_made.is_match(&after) || leads.iter().any(is_section_of_outputs)) {
+    if !is_command && (is_written || is_made() || leads.iter().any(is_section_of_outputs)) {
         return Use::Output;
     }
     let is_passing_section = |(is_heading, words): &(bool, String)| {
@@ -145,7 +147,10 @@ fn rules_out(before: &str) -> bool {
     // Strip the backticks, commas and conjunctions that remain of a list's earlier entries.
     let rest_of_list = byte_pattern!(r"([ ,`]|\b(n?or|and)\b)*$").find(before);
     let words = &before[..rest_of_list.map_or(before.len(), |rest| rest.start())];
-    byte_pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b[^,;:]{0,40}$|❌").is_match(words)
+    let clause = words.rsplit([',', ';', ':']).next().unwrap_or_default();
+    let negations = byte_pattern!(r"\b(no|not|never|don't|avoid|without|wrong|bad)\b").find_iter(clause);
+    let is_negated = negations.last().is_some_and(|negation| clause[negation.end()..].chars().count() <= 40);
+    (is_negated || words.contains('❌'))
         && !byte_pattern!(r"\b(not|never|don't) (forget|skip|.* without)\b").is_match(words)
 }
 
