@@ -8,7 +8,7 @@ mod possible;
 mod script;
 mod written;
 
-use planproof_model::text::is_in_word_list;
+use planproof_model::text::{head, is_in_word_list};
 
 pub use self::output::NO_OUTPUT_FILTER;
 use self::output::Output;
@@ -62,19 +62,15 @@ fn is_conditional(wording: &str) -> bool {
 }
 
 /// Like [`is_conditional`], for the sentence that introduces a list. There, a condition may also come last.
-fn introduces_a_condition(lead: &str) -> bool {
-    let wording = without_numbering(lead);
-    let sentence = last_sentence(&wording);
-    let condition = [" if ", " when "].into_iter().find_map(|word| Some(sentence.rsplit_once(word)?.1));
-    // "when you are done" only says at what time.
-    let is_about_machine = |words: &str| {
-        let last = words.trim_end_matches([':', ' ']).rsplit(' ').next().unwrap_or_default();
-        is_in_word_list("present set available configured installed running", last)
+fn introduces_a_condition(wording: &str) -> bool {
+    let sentence = last_sentence(wording);
+    let Some((order, condition)) = [" if ", " when "].into_iter().find_map(|word| sentence.rsplit_once(word)) else {
+        return is_conditional(sentence);
     };
-    is_conditional(sentence)
-        || sentence.contains("only when ")
-        || sentence.contains("only if ")
-        || condition.is_some_and(is_about_machine)
+    // "when you are done" only says at what time, and after "check that", the condition is what is tested.
+    let last_word = condition.trim_end_matches([':', ' ']).rsplit(' ').next().unwrap_or_default();
+    let is_about_machine = is_in_word_list("present set available configured installed running", last_word);
+    is_conditional(sentence) || order.ends_with("run only") || (is_about_machine && !order.contains(" that "))
 }
 
 /// Returns whether the text ends in a negation such as "do not run".
@@ -161,7 +157,7 @@ impl Source<'_> {
             return Vec::new();
         }
         let lead = self.list_lead(index);
-        if lead.is_some_and(introduces_a_condition) {
+        if lead.is_some_and(|lead| introduces_a_condition(&without_numbering(lead))) {
             return Vec::new();
         }
         let is_edit = starts_with_edit_verb(&without_numbering(text));
@@ -219,7 +215,7 @@ impl Source<'_> {
             {
                 check.command = format!("cd {folder} && {}", check.command);
             }
-            check.line += planproof_model::text::head(text, place.start.min(COMMAND_LIMIT)).matches('\n').count();
+            check.line += head(text, place.start.min(COMMAND_LIMIT)).matches('\n').count();
             found.push(check);
         }
         found
@@ -298,7 +294,7 @@ impl Source<'_> {
             Nature::Unknown => {
                 is_validation
                     && self.blocks[index].is_item()
-                    && inline::code_span(self.blocks[index].rest())
+                    && inline::code_span(head(self.blocks[index].rest(), COMMAND_LIMIT + 20))
                         .is_some_and(|(first, _)| with_straight_quotes(first).contains(written))
                     && !self.is_introduced_as_files(index)
             }

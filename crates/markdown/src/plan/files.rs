@@ -435,9 +435,6 @@ fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
         && pattern!(r"^(, ?[^ ,]+)*\]?$").is_match(rest)
         && !is_in_word_list("tbd various several many all same", &word.to_lowercase());
     // As in "route/page files that call it".
-    let is_prose = word.matches('/').count() == 1
-        && !word.contains('.')
-        && !word.ends_with('/')
-        && rest.strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_lowercase));
+    let is_prose = !word.contains('.') && !word.ends_with('/') && rest.starts_with(" files");
     if (is_path(word) && !is_prose) || is_bare_name { Some((normalise(word), rest)) } else { None }
 }

@@ -201,7 +201,7 @@ mod tests {
             ),
             (
                 Nature::Writes,
-                "npm ci;;cargo fmt;;eslint --fix .;;jest -u;;rm -rf a;;npm run lint:fix;;mvn clean install",
+                "npm ci;;pdm run lint --fix;;cargo fmt;;eslint --fix .;;jest -u;;rm -rf a;;npm run lint:fix;;mvn clean install",
             ),
             (
                 Nature::Effect,

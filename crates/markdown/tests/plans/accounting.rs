@@ -310,6 +310,14 @@ fn each_slice_runs_or_reports_its_own_check() {
 }
 
 #[test]
+fn a_condition_that_is_not_about_running_keeps_no_check_from_running() {
+    for lead in ["It is complete only if these pass:", "Run these to check that it starts when no config is present:"] {
+        let text = format!("## Task 1: A\n### Verification\n{lead}\n- `npm test`\n");
+        assert_eq!(read_plan(&text).unwrap().plan.slices[0].commands(), ["npm test"], "{lead}");
+    }
+}
+
+#[test]
 fn a_remark_on_a_validation_command_is_not_run() {
     let text = "## Validation Commands\n- `quarry all` now runs with `-n auto`\n## Task 1: A\n- [ ] Add it\n";
     assert_eq!(read_plan(text).unwrap().plan.checks, ["quarry all"]);

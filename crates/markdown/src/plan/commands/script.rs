@@ -68,7 +68,7 @@ impl Source<'_> {
             return Vec::new();
         }
         let lead = without_numbering(self.lead_of(index));
-        if introduces_a_condition(self.lead_of(index)) {
+        if introduces_a_condition(&lead) {
             return Vec::new();
         }
         let mut found = Vec::new();

@@ -27,8 +27,9 @@ const WRITERS: &str = "rm mv cp mkdir touch chmod ln pip pip3 venv goimports";
 const DISPLAYS: &str =
     "cat ls head tail less wc find tree curl wget http open xdg-open sed awk jq sort file stat du which gofmt";
 const GLUE: &str = "cd export echo printf true set exit source .";
-/// Programs that only start another. A word of the second list is also plain English.
+/// Programs that only start another.
 const RUNNERS: &str = "xvfb-run npx bunx pnpx uvx fvm rtk";
+/// Like `RUNNERS`, but these are plain English words too.
 const PREFIXES: &str = "time env command";
 
 /// Returns whether the program only starts another, as `npx` does.
@@ -70,13 +71,6 @@ pub fn nature_of_words(words: &[&str], depth: usize) -> Nature {
 }
 
 fn nature_of_program(words: &[&str], depth: usize) -> Nature {
-    // These two run the project's named scripts as well as programs.
-    if let ["pdm" | "pipenv", "run", name, ..] = words
-        && is_action(name)
-        && !is_known_program(name)
-    {
-        return nature_of_target(name, Nature::Server);
-    }
     let Some((first, args)) = without_wrappers(words).split_first() else { return Nature::Glue };
     let program = file_name(first).trim_end_matches(".exe").trim_end_matches(".bat");
     let program = if program.starts_with("python") { "python" } else { program };
@@ -88,6 +82,10 @@ fn nature_of_program(words: &[&str], depth: usize) -> Nature {
             return Nature::Server;
         }
         _ if has("--fix --write --updateSnapshot --update-snapshots --snapshot-update") => return Nature::Writes,
+        // These two run the project's named scripts as well as programs.
+        _ if matches!(words, ["pdm" | "pipenv", "run", ..]) && is_action(program) && !is_known_program(program) => {
+            nature_of_target(program, Nature::Server)
+        }
         "!" if args.first().is_some_and(|next| is_in_word_list("grep rg git test", next)) => Nature::Check,
         "tsc" | "vitest" | "mocha" if has("-w watch dev") => Nature::Server,
         "jest" | "vitest" if has("-u") => Nature::Writes,

@@ -99,18 +99,10 @@ impl Source<'_> {
 
     /// Returns whether the block's label, or the heading or sentence above it, speaks of files.
     pub(crate) fn is_introduced_as_files(&self, index: usize) -> bool {
-        let is_about_files = |text: &str| {
-            let words = text.to_lowercase();
-            let has_word = words.split(|c: char| !c.is_alphabetic()).any(|word| word == "file" || word == "files");
-            text.len() < 80
-                && (has_word
-                    || files::is_action_word(text)
-                    || ["文件", "ファイル", "файл"].iter().any(|word| words.contains(word)))
-        };
         let outer = self.parent(index).filter(|outer| !self.is_head(*outer) && self.title != Some(*outer));
         self.blocks[index].label.as_ref().is_some_and(|label| is_about_files(&label.name))
             || outer.is_some_and(|outer| is_about_files(last_sentence(ending(&self.blocks[outer].text))))
-            || matches!(self.blocks[index].shape, Shape::Row(Some(header)) if self.cells(header).into_iter().take(3).any(is_about_files))
+            || matches!(self.blocks[index].shape, Shape::Row(Some(header)) if opening(&self.blocks[header].text).split('|').take(4).any(is_about_files))
     }
 
     /// Returns the names that begin a list item, one of a row's first cells or a line of a tree, whatever their extension.
@@ -164,4 +156,15 @@ impl Source<'_> {
         matches!(&block.shape, Shape::Code(language) if language.is_empty() || language == "text")
             && (self.parent(index).is_some_and(follows_label) || block.text.contains("── "))
     }
+}
+
+/// Returns whether a short label has the word "file", or is only a verb such as "Modify".
+fn is_about_files(label: &str) -> bool {
+    if label.len() >= 80 {
+        return false;
+    }
+    let words = label.to_lowercase();
+    words.split(|c: char| !c.is_alphabetic()).any(|word| word == "file" || word == "files")
+        || ["文件", "ファイル", "файл"].iter().any(|word| words.contains(word))
+        || files::is_action_word(label)
 }
