@@ -261,17 +261,17 @@ fn each_linter_gives_its_errors_by_file() {
 }
 
 #[test]
-fn the_kind_of_a_problem_has_no_name_or_number() {
+fn the_kind_of_a_problem_is_its_rule() {
     for (file, linter, expected) in [
-        ("src/a.py", "ruff", "F401 imported: 2"),
-        ("src/a.py", "ruff-concise", "F401 imported: 2"),
-        ("src/a.py", "mypy", "Incompatible types: 2"),
+        ("src/a.py", "ruff", "F401: 2"),
+        ("src/a.py", "ruff-concise", "F401: 2"),
+        ("src/a.py", "mypy", "[assignment]: 2"),
         ("src/a.py", "grep", ""),
-        ("src/a.ts", "tsc-pretty", "TS2322 Type: 2"),
-        ("src/a.js", "eslint", "is not: 2"),
+        ("src/a.ts", "tsc-pretty", "TS2322: 2"),
+        ("src/a.js", "eslint", "no-undef: 2"),
         ("src/a.js", "prettier", ""),
         ("src/a.rs", "clippy", "unused variable: 1, unneeded statement: 1"),
-        ("src/a.go", "go-vet", "unreachable code: 1, self-assignment of: 1"),
+        ("src/a.go", "go-vet", ""),
     ] {
         let kinds = read_problems(&[file], &output(&format!("linters/{linter}"))).kinds;
         let listed: Vec<_> = kinds.values().flatten().rev().map(|(kind, count)| format!("{kind}: {count}")).collect();

@@ -42,7 +42,7 @@ pub struct CheckRun {
     /// For a failed command without a test report: the number of diagnostics that it printed for each file.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub problems: BTreeMap<String, usize>,
-    /// The same diagnostics by the first words of their message, for each file. A file is left out if they are not known.
+    /// The same diagnostics by the rule that they name, for each file. A file is left out if none names one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub problem_kinds: BTreeMap<String, BTreeMap<String, usize>>,
     /// A path outside the tree that the sandbox kept a failed command from writing.

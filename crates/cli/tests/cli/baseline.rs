@@ -46,12 +46,13 @@ fn a_red_linter_may_stay_red_but_not_get_worse() {
 
 #[test]
 fn a_red_linter_may_not_trade_one_error_for_another() {
+    // With both old errors gone, the new ones may be those of a tool that was not reached before.
     for (edit, code, says) in
-        [("s/unused 'a'/unused 'b'/", 0, "passed"), ("s/unused/undefined/", 1, "\"undefined name …\"")]
+        [("s/name a/name b/", 0, "passed"), ("s/F401/F821/", 1, "in calc.sh: F821"), ("s/[EF].01/W605/", 0, "passed")]
     {
         let world = World::new(&one_slice());
         let calc = world.read("calc.sh");
-        world.write("calc.sh", &format!("{calc}#! unused 'a' name\n"));
+        world.write("calc.sh", &format!("{calc}#! F401 name a\n#! E501 too long\n"));
         world.configure(r#"checks = ["sed -n 's/^#! /calc.sh:1: /p' calc.sh; false"]"#);
         world.commit();
         world.agent("builder.1", &[&format!("{SUB}; sed \"{edit}\" calc.sh > new; mv new calc.sh")]);

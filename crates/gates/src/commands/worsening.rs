@@ -1,5 +1,7 @@
 //! Decides whether a check that already failed has got worse.
 
+use std::collections::BTreeMap;
+
 use planproof_model::text::{abbreviated_list, one_line};
 use planproof_model::{CheckRun, Finding, Reason, TestReport};
 
@@ -50,11 +52,18 @@ fn new_problems(before: &CheckRun, run: &CheckRun, deleted: &[&str]) -> Option<S
     Some(format!("now reports more problems in {}", abbreviated_list(&paths)))
 }
 
-/// Finds a problem that has taken the place of a different one, so that its file's count has not grown.
+/// Finds a file that breaks one rule more often than before, although it has no more problems in all.
 fn new_kind_of_problem(before: &CheckRun, run: &CheckRun) -> Option<String> {
+    let remains = |(path, kinds): (&String, &BTreeMap<String, usize>)| {
+        run.problem_kinds.get(path).is_some_and(|now| kinds.keys().any(|kind| now.contains_key(kind)))
+    };
+    // Once the old problems are all fixed, the command may reach its next tool, whose problems are as old.
+    if !before.problem_kinds.iter().any(remains) {
+        return None;
+    }
     run.problem_kinds.iter().find_map(|(path, kinds)| {
         let known = before.problem_kinds.get(path)?;
         let (kind, _) = kinds.iter().find(|(kind, count)| **count > known.get(*kind).copied().unwrap_or(0))?;
-        Some(format!("now reports a new problem in {path}: \"{kind} …\""))
+        Some(format!("now reports a new problem in {path}: {kind}"))
     })
 }

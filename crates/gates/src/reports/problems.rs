@@ -36,7 +36,7 @@ pub struct ProblemCounter {
 #[derive(Debug, Default)]
 pub struct Problems {
     pub counts: BTreeMap<String, usize>,
-    /// The counts by the first words of the message. Empty if there are too many to store.
+    /// The counts by the rule that was broken. Empty if there are too many to store.
     pub kinds: BTreeMap<String, BTreeMap<String, usize>>,
 }
 
@@ -56,7 +56,7 @@ struct Mention {
     path: String,
     /// The path stood alone on its line.
     is_bare: bool,
-    /// See [`kind_of`]. Empty if no message came with the path.
+    /// The rule that was broken. Empty if the output does not say.
     kind: String,
 }
 
@@ -65,8 +65,8 @@ struct Mention {
 struct Context {
     /// The latest message is below an error. Its place may follow on a line with an arrow.
     is_minor: bool,
-    /// The kind of the latest message.
-    kind: String,
+    /// The start of the latest message.
+    message: String,
     /// The latest path that stood alone on a line.
     title: Option<String>,
     /// The title is counted as a problem until positions follow it, as `eslint` prints them.
@@ -138,7 +138,7 @@ impl Found {
         let Some(context) = self.contexts.get_mut(prefix) else { return };
         if text.is_empty() || text.starts_with(char::is_alphabetic) {
             context.is_minor = is_minor(text);
-            context.kind = kind_of(text);
+            head(text, 200).clone_into(&mut context.message);
         }
         let unindented = text.trim_start();
         let is_indented = unindented.len() < text.len();
@@ -147,8 +147,8 @@ impl Found {
             if let Some(place) = Place::parse(pointed)
                 && !context.is_minor
             {
-                let kind = context.kind.clone();
-                self.add(Mention::new(prefix, place.path, kind));
+                let kind = kind_of(&context.message);
+                self.add(Mention::new(prefix, place.path, &kind));
             }
         } else if let Some(message) = after_position(unindented) {
             let title = context.title.clone();
@@ -156,7 +156,7 @@ impl Found {
             if let Some(title) = title
                 && !is_minor(message)
             {
-                self.add(Mention::new(prefix, &title, kind_of(message)));
+                self.add(Mention::new(prefix, &title, rule_of(message).unwrap_or_default()));
             }
         } else if let Some(place) = after_verdict(text) {
             self.add(place.mention(prefix));
@@ -211,12 +211,12 @@ impl Found {
 }
 
 impl Mention {
-    fn new(prefix: &str, path: &str, kind: String) -> Self {
-        Self { prefix: prefix.to_owned(), path: path.to_owned(), is_bare: false, kind }
+    fn new(prefix: &str, path: &str, kind: &str) -> Self {
+        Self { prefix: prefix.to_owned(), path: path.to_owned(), is_bare: false, kind: kind.to_owned() }
     }
 
     fn bare(prefix: &str, path: &str) -> Self {
-        Self { is_bare: true, ..Self::new(prefix, path, String::new()) }
+        Self { is_bare: true, ..Self::new(prefix, path, "") }
     }
 
     /// Returns the path relative to `root`, if it names a file there when read from `folder`.
@@ -246,8 +246,7 @@ impl<'a> Place<'a> {
     }
 
     fn mention(&self, prefix: &str) -> Mention {
-        // Without a space, what follows is a line that grep matched.
-        Mention::new(prefix, self.path, self.message.strip_prefix(' ').map(kind_of).unwrap_or_default())
+        Mention::new(prefix, self.path, rule_of(self.message).unwrap_or_default())
     }
 
     fn is_diagnostic(&self) -> bool {
@@ -262,16 +261,28 @@ impl<'a> Place<'a> {
     }
 }
 
-/// Returns a message's first two words after its level, such as "F401 imported" or "unused variable".
+/// Returns the rule that a message names: `F401` at its start, or `[assignment]`, `(errcheck)` or `no-undef` at its end.
+fn rule_of(message: &str) -> Option<&str> {
+    static RULE: LazyLock<Regex> = LazyLock::new(|| {
+        crate::pattern(
+            r"^(?:- )?(?:error[ :\[]+)?([A-Z]+[0-9]{3,})[ :\]]| (\[[a-z-]+\]|\([a-z-]+\))$|  ([a-z@][a-z/-]+)$",
+        )
+    });
+    let found = RULE.captures(message.trim())?;
+    Some(found.iter().skip(1).flatten().next()?.as_str())
+}
+
+/// Returns the kind of a message that has its place on a later line, as rustc's do: its rule, or else its first words.
 ///
-/// Those tell one rule from another. Quoted names and numbers are left out, since honest edits change them.
+/// Such messages quote their names, which are left out since honest edits change them.
 fn kind_of(message: &str) -> String {
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r#"`[^`]*`|"[^"]*"|(?:^| )'[^']*'|‘[^’]*’"#));
-    let unquoted = QUOTED.replace_all(head(message, 200), " ");
-    let words = unquoted
-        .split([' ', ':', '[', ']'])
-        .filter(|word| word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || c == '-'));
-    words.skip_while(|word| word.eq_ignore_ascii_case("error")).take(2).collect::<Vec<_>>().join(" ")
+    let first_words = || {
+        let unquoted = message.trim_start_matches("error:").split('`').step_by(2);
+        let words =
+            unquoted.flat_map(|text| text.split([' ', ':'])).filter(|word| word.starts_with(char::is_alphabetic));
+        words.take(2).collect::<Vec<_>>().join(" ")
+    };
+    rule_of(message).map_or_else(first_words, str::to_owned)
 }
 
 /// Splits off the labels of task runners, but not a level or a place that looks like one.
