@@ -303,7 +303,9 @@ fn is_more_than_running(text: &str, commands: &[FoundCommand]) -> bool {
     let wording = steps::without_numbering(
         &commands.iter().take(5).fold(text.to_owned(), |text, found| text.replace(&found.written, "_")),
     );
-    !commands::starts_with_run_verb(&wording) && says_more(&wording)
+    // "Running `a` prints b" states a result, whereas "Run `a`" is a step.
+    let stated = wording.strip_prefix("running ").unwrap_or(&wording);
+    !commands::starts_with_run_verb(stated) && says_more(stated)
 }
 
 /// Returns what a step asks for besides its commands, as in "Run `a` and verify that the coverage is 90%".

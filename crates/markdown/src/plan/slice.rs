@@ -142,13 +142,21 @@ fn is_optional(source: &Source<'_>, region: &SliceRegion) -> bool {
     let is_cancelled =
         region.todo.is_some_and(|todo| source.front_matter.todos[todo].fields.value("status").starts_with("cancel"));
     let Some(head) = region.head else { return false };
+    // A plan that lacks a heading between "Non-goals" and its tasks has not put them all off.
+    let holds_every_slice = |section: usize| {
+        let inside = section..source.blocks[section].end;
+        [source.regions.first(), source.regions.last()]
+            .into_iter()
+            .flatten()
+            .all(|region| inside.contains(&region.blocks.start))
+    };
     let mut outer = std::iter::successors(source.blocks[head].parent, |inner| source.blocks[*inner].parent)
         .filter(|outer| source.title != Some(*outer));
     is_cancelled
         || says_optional(&region.title)
         || source.blocks[head].tick.is_some_and(|tick| tick.is_optional)
         || outer.any(|outer| {
-            source.own_topics[outer] == Some(Topic::Later) && !region.is_native()
+            source.own_topics[outer] == Some(Topic::Later) && !region.is_native() && !holds_every_slice(outer)
                 || says_optional(&source.blocks[outer].text)
         })
 }

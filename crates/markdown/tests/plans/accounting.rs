@@ -236,10 +236,17 @@ fn an_unknown_program_is_found_by_its_arguments() {
 #[test]
 fn known_programs_are_found_without_backticks() {
     let text = "## Task 1: A\n- [ ] Run cargo clippy and cargo fmt - then look\n- [ ] Change `a`, then run cargo audit\n\
-                - [ ] Keep the env vars, make sure of a cold start, and go on\n\n## Notes\n- dotnet test\n\n\
+                - [ ] Keep the env vars, make sure of a cold start, and go on\n\n## Notes\n- dotnet test\n- Request: curl -k localhost\n\n\
                 Paste each secret:\n\n    npx vault put A\n\n```\n1. npm install exits 0\n```\n";
-    let expected =
-        ["cargo clippy", "cargo fmt", "cargo audit", "dotnet test", "npx vault put A", "npm install exits 0"];
+    let expected = [
+        "cargo clippy",
+        "cargo fmt",
+        "cargo audit",
+        "dotnet test",
+        "curl -k localhost",
+        "npx vault put A",
+        "npm install exits 0",
+    ];
     assert_eq!(unused(text), expected);
 }
 
@@ -315,6 +322,28 @@ fn a_condition_that_is_not_about_running_keeps_no_check_from_running() {
         let text = format!("## Task 1: A\n### Verification\n{lead}\n- `npm test`\n");
         assert_eq!(read_plan(&text).unwrap().plan.slices[0].commands(), ["npm test"], "{lead}");
     }
+}
+
+#[test]
+fn a_plan_does_not_put_off_all_of_its_slices() {
+    let optional =
+        |text: &str| read_plan(text).unwrap().plan.slices.iter().map(|slice| slice.optional).collect::<Vec<_>>();
+    assert_eq!(optional("## Non-goals\n- Sound\n### Task 1: A\nAdd.\n### Task 2: B\nAdd.\n"), [false, false]);
+    assert_eq!(optional("## Work\n### Task 1: A\nAdd.\n## Non-goals\n### Task 2: B\nAdd.\n"), [false, true]);
+}
+
+#[test]
+fn a_listing_and_any_label_about_files_are_reported() {
+    let text = "## Interfaces\nNew modules:\n\n    src/a.py → parse\n    src/b.py → show\n\n\
+                ## Task 1: A\n- Likely files: create `c.py`; modify `d.py`\n- [ ] Add it\n";
+    assert_eq!(unused(text), ["src/a.py", "src/b.py", "c.py", "d.py"]);
+}
+
+#[test]
+fn a_criterion_about_running_a_command_keeps_its_other_half() {
+    let text = "## Task 1: A\n### Acceptance\n- Running `npm test` passes, and a new test shows the limit\n";
+    let criteria = &read_plan(text).unwrap().plan.slices[0].criteria;
+    assert_eq!(criteria.iter().map(|criterion| criterion.judged).collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]

@@ -161,19 +161,25 @@ fn known_commands_in(line: &str) -> Vec<&str> {
     let (mut found, mut read) = (Vec::new(), 0);
     for (start, follows_run) in starts {
         let text = up_to_prose(&line[start..]);
-        // Many programs are English words too, as in "make sure" and "next steps".
-        let is_plain =
-            text.trim_start_matches("./").starts_with(|c: char| c.is_ascii_lowercase()) && !text.contains(" the ");
-        if start >= read
-            && is_plain
-            && starts_with_known_program(text)
-            && (follows_run || text.split(' ').any(is_option) || has_shell_syntax(first_two_words(text)))
-            && !matches!(nature_of(text), Nature::Glue | Nature::Display)
-            && (text.contains(' ') || nature_of(text) == Nature::Check)
-        {
+        if start >= read && is_unquoted_command(text, follows_run) {
             found.push(text);
             read = start + text.len();
         }
     }
     found
+}
+
+/// Returns whether words of prose are a known program's command. Many programs are English words too, as in "make sure".
+fn is_unquoted_command(text: &str, follows_run: bool) -> bool {
+    let is_lower_case = text.trim_start_matches("./").starts_with(|c: char| c.is_ascii_lowercase());
+    if !is_lower_case || text.contains(" the ") || !starts_with_known_program(text) {
+        return false;
+    }
+    let has_option_or_address = text.split(' ').any(|word| is_option(word) || word.contains("://"));
+    match nature_of(text) {
+        Nature::Glue => false,
+        Nature::Display => has_option_or_address,
+        nature if !text.contains(' ') => follows_run && nature == Nature::Check,
+        _ => follows_run || has_option_or_address || has_shell_syntax(first_two_words(text)),
+    }
 }

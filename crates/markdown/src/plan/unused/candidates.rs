@@ -82,8 +82,11 @@ impl Source<'_> {
                     && self.cells(index).into_iter().take(3).any(paths::starts_with_file)
             }
             Shape::Code(_) => {
-                self.is_introduced_as_files(index) || block.text.lines().any(files::has_action_after_file)
+                self.is_introduced_as_files(index)
+                    || block.text.lines().any(files::has_action_after_file)
+                    || block.text.lines().filter(|line| paths::starts_with_file(line)).nth(1).is_some()
             }
+            _ if block.label.as_ref().is_some_and(|label| is_about_files(&label.name)) => true,
             _ if !files::starts_with_entry(&block.text) || is_reference(block) => false,
             Shape::Heading(_) => {
                 self.is_introduced_as_files(index)
