@@ -416,7 +416,7 @@ fn paths(text: &str, is_explicit: bool) -> (Vec<(String, Option<Verb>)>, &str) {
 
 /// Parses a leading path written as a link, a code span or a bare word. Returns it and the remaining text.
 fn first_path(text: &str, is_explicit: bool) -> Option<(String, &str)> {
-    if let Some(link) = pattern!(r"^\[([^\[\]]*)\]\(([^() ]*)\)").captures(text) {
+    if let Some(link) = pattern!(r"^\[([^\[\]]*)\]\(((?:[^() ]|\([^() ]*\))*)\)").captures(text) {
         let (shown, target) = (link[1].trim_matches('`'), link[2].trim_start_matches("file://"));
         let path = if shown.contains('/') || target.contains("://") { shown } else { target.trim_start_matches("../") };
         return if is_path(path) { Some((normalise(path), &text[link[0].len()..])) } else { None };

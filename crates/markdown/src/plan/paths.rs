@@ -96,14 +96,18 @@ pub fn mentions(text: &str) -> Vec<Mention> {
 fn find_in_words(text: &str, range: Range<usize>, is_argument: bool, found: &mut Vec<Mention>) {
     let is_separator = |c: char| !c.is_ascii() || c.is_whitespace() || "`()[],;\"'|".contains(c);
     let mut start = range.start;
-    for piece in text[range].split_inclusive(is_separator) {
+    // Brackets around a folder's name belong to the path, as in `app/(shop)/[id]/page.tsx`.
+    let joins = [("/(", "/_"), (")/", "_/"), ("/[", "/_"), ("]/", "_/")];
+    let masked = joins.iter().fold(text[range].to_owned(), |masked, (join, mask)| masked.replace(join, mask));
+    for length in masked.split_inclusive(is_separator).map(str::len) {
+        let piece = &text[start..start + length];
         let rest = piece.trim_start_matches('*');
         let word = rest.trim_end_matches(|c: char| is_separator(c) || ".:*!?".contains(c));
         let from = start + piece.len() - rest.len();
         if let Some(path) = file_in(word, false) {
             found.push(Mention { range: from..from + word.len(), path, is_argument });
         }
-        start += piece.len();
+        start += length;
     }
 }
 

@@ -347,6 +347,15 @@ fn a_criterion_about_running_a_command_keeps_its_other_half() {
 }
 
 #[test]
+fn a_row_of_names_a_link_with_brackets_and_a_task_above_another_are_kept() {
+    let text = "## Task 1: A\n- [ ] Add `a.spec.ts`\n  - [ ] Add its fixture\n\nDelete from `public/`:\n- `a.svg`, `b.svg`\n\n\
+                ## Task 2: B\n**Files:**\n- [page.tsx](app/(shop)/page.tsx)\n";
+    assert_eq!(unused(text), ["a.svg", "b.svg"]);
+    let slices = read_plan(text).unwrap().plan.slices;
+    assert_eq!((slices[0].criteria.len(), &*slices[1].files[0].path), (2, "app/(shop)/page.tsx"));
+}
+
+#[test]
 fn a_remark_on_a_validation_command_is_not_run() {
     let text = "## Validation Commands\n- `quarry all` now runs with `-n auto`\n## Task 1: A\n- [ ] Add it\n";
     assert_eq!(read_plan(text).unwrap().plan.checks, ["quarry all"]);

@@ -68,6 +68,11 @@ impl Collector<'_> {
                 && !block.text.starts_with('_')
                 && source.own_topics[inner].is_none()
         };
+        // A checkbox that names a file is a task of its own.
+        if !source.is_head(index) && end > index + 1 && !paths::mentions(opening(&source.blocks[index].text)).is_empty()
+        {
+            return false;
+        }
         // An open checkbox above ticked ones asks for more than they did.
         let is_open = !source.is_head(index) && source.blocks[index].tick.is_some_and(|tick| !tick.is_done);
         (index + 1..end).any(|inner| {

@@ -77,6 +77,7 @@ impl Source<'_> {
             {
                 true
             }
+            Shape::Item(_) if is_in_work && self.is_only_names(index) => true,
             Shape::Row(Some(_)) => {
                 (is_in_work || self.is_introduced_as_files(index))
                     && self.cells(index).into_iter().take(3).any(paths::starts_with_file)
@@ -106,6 +107,12 @@ impl Source<'_> {
         self.blocks[index].label.as_ref().is_some_and(|label| is_about_files(&label.name))
             || outer.is_some_and(|outer| is_about_files(last_sentence(ending(&self.blocks[outer].text))))
             || matches!(self.blocks[index].shape, Shape::Row(Some(header)) if opening(&self.blocks[header].text).split('|').take(4).any(is_about_files))
+    }
+
+    /// Returns whether the block has several quoted names and no other word, as "`a.svg`, `b.svg`" has.
+    fn is_only_names(&self, index: usize) -> bool {
+        !inline::prose(&self.blocks[index].text).contains(char::is_alphabetic)
+            && files::quoted_names_at_start(&self.blocks[index].text).len() > 1
     }
 
     /// Returns the names that begin a list item, one of a row's first cells or a line of a tree, whatever their extension.
@@ -146,8 +153,8 @@ impl Source<'_> {
         let spans = inline::code_spans(&block.text).into_iter().map(|(_, name)| name);
         let folders = spans.filter(|name| paths::is_folder(name)).map(paths::normalise);
         // Under a file, a leading name is more likely one in its code, such as `user.name`.
-        let is_remark =
-            self.parent(index).is_some_and(|outer| !paths::mentions(opening(&self.blocks[outer].text)).is_empty());
+        let is_remark = !self.is_only_names(index)
+            && self.parent(index).is_some_and(|outer| !paths::mentions(opening(&self.blocks[outer].text)).is_empty());
         let leading = if is_remark { Vec::new() } else { self.leading_names(index) };
         files.chain(folders).chain(leading).collect()
     }
