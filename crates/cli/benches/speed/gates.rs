@@ -1,31 +1,35 @@
 //! Compares the cost of the gates on a large change and on one a tenth of its size.
 
 use std::fmt::Write as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::Pair;
 use crate::shell::{cpu, sh};
 
 /// Generates each file's path and text for a size. The flag is true after the change and false before it.
-type Files = fn(usize, bool) -> Vec<(String, String)>;
+pub type Files = fn(usize, bool) -> Vec<(String, String)>;
+
+pub const RUN: &str = "\"$PLANPROOF\" run plan.md --yes --restart";
 
 pub fn growth(top: &Path, size: usize, files: Files) -> Pair {
-    let cost = |size: usize| {
-        let (repo, change) = (top.with_file_name(format!("repo-{size}")), top.with_file_name(format!("change-{size}")));
-        write(&repo, files(size, false))?;
-        write(&change, files(size, true))?;
-        let command =
-            serde_json::json!(["sh", "-c", format!("cat >/dev/null; touch made; cp -r {}/. .", change.display())]);
-        let config = format!(
-            "checks = []\nsetup = []\nroles = {{ default = 'a', auditor = 'none' }}\nagents.a.command = {command}"
-        );
-        let plan = "### Slice 1: Part\n**Acceptance:**\n- `test -e made` exits 0\n".to_owned();
-        write(&repo, vec![("planproof.toml".into(), config), ("plan.md".into(), plan)])?;
-        sh(&repo, "git init -q -b main && git add -A && git -c gc.auto=0 commit -qm Start")?;
-        cpu(&repo, 3, "\"$PLANPROOF\" run plan.md --yes --restart")
-    };
+    let cost = |size: usize| cpu(&prepare_change(top, size, files)?, 3, RUN);
     Ok((cost(size * 10)?, cost(size)?))
+}
+
+/// Creates a repository beside `top`, in which [`RUN`] makes the change that `files` describes.
+pub fn prepare_change(top: &Path, size: usize, files: Files) -> io::Result<PathBuf> {
+    let (repo, change) = (top.with_file_name(format!("repo-{size}")), top.with_file_name(format!("change-{size}")));
+    write(&repo, files(size, false))?;
+    write(&change, files(size, true))?;
+    let command =
+        serde_json::json!(["sh", "-c", format!("cat >/dev/null; touch made; cp -r {}/. .", change.display())]);
+    let config =
+        format!("checks = []\nsetup = []\nroles = {{ default = 'a', auditor = 'none' }}\nagents.a.command = {command}");
+    let plan = "### Slice 1: Part\n**Acceptance:**\n- `test -e made` exits 0\n".to_owned();
+    write(&repo, vec![("planproof.toml".into(), config), ("plan.md".into(), plan)])?;
+    sh(&repo, "git init -q -b main && git add -A && git -c gc.auto=0 commit -qm Start")?;
+    Ok(repo)
 }
 
 pub fn new_files(size: usize, is_new: bool) -> Vec<(String, String)> {
@@ -66,7 +70,7 @@ pub fn long_test(size: usize, is_new: bool) -> Vec<(String, String)> {
     )]
 }
 
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+pub fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).fold(String::new(), |mut text, n| {
         let _ = writeln!(text, "{}", line(n));
         text

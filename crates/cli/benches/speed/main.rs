@@ -4,6 +4,7 @@
 
 mod backlog;
 mod gates;
+mod limits;
 mod runs;
 mod scan;
 mod shell;
@@ -18,12 +19,16 @@ type Pair = io::Result<(f64, f64)>;
 /// A name, the maximum ratio, and a function that takes both measurements in an empty repository.
 type Case = (&'static str, f64, fn(&Path) -> Pair);
 
-const CASES: [Case; 20] = [
+const CASES: [Case; 24] = [
     ("gates: 10,000 new files, against 1,000", 15.0, |top| gates::growth(top, 1000, gates::new_files)),
     ("gates: 2,000 edited tests, against 200", 15.0, |top| gates::growth(top, 200, gates::edited_tests)),
     ("gates: 2,000 old tokens, against 200", 15.0, |top| gates::growth(top, 200, gates::old_tokens)),
     ("gates: 20,000 table rows, against 2,000", 15.0, |top| gates::growth(top, 2000, gates::shared_table)),
     ("gates: 20,000 assertions, against 2,000", 15.0, |top| gates::growth(top, 2000, gates::long_test)),
+    ("limits: MiB for dense tests, against 1,024", 1.0, limits::dense_tests),
+    ("limits: MiB for a large file, against 1,024", 1.0, limits::large_file),
+    ("limits: MiB for a backlog, against 1,024", 1.0, limits::backlog),
+    ("limits: MiB for a plan, against 1,024", 1.0, limits::plan),
     ("loop: 20 slices, against a shell loop", 5.0, runs::against_shell),
     ("loop: peak MiB on 200 slices, against 40", 1.0, runs::memory),
     ("loop: 200 slices, against 20", 12.0, runs::more_slices),

@@ -6,7 +6,7 @@ use std::time::Instant;
 use std::{fs, io};
 
 use crate::Pair;
-use crate::shell::{cpu, grow_to, sh};
+use crate::shell::{cpu, grow_to, peak_mib, sh};
 
 const AGENT: &str = r#"cat >/dev/null; [ -z "$PAUSE" ] || sleep $PAUSE
 if [ $PLANPROOF_ROLE = builder ]; then echo made >$PLANPROOF_SLICE.txt; exit; fi
@@ -23,10 +23,7 @@ pub fn against_shell(top: &Path) -> Pair {
 }
 
 pub fn memory(top: &Path) -> Pair {
-    let watch =
-        format!("{} >/dev/null & while grep VmHWM /proc/$!/status; do sleep 0.1; done; wait $!", run(top, 200)?);
-    let peak = sh(top, &watch)?.split_whitespace().filter_map(|word| word.parse().ok()).fold(0.0, f64::max);
-    Ok((peak / 1024.0, 40.0))
+    Ok((peak_mib(top, &run(top, 200)?)?, 40.0))
 }
 
 pub fn more_slices(top: &Path) -> Pair {

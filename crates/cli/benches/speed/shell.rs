@@ -32,6 +32,12 @@ pub fn cpu(top: &Path, turns: u32, script: &str) -> io::Result<f64> {
     Ok((spent()? - before) / f64::from(turns))
 }
 
+/// Returns the peak resident memory of a command's main process, in MiB.
+pub fn peak_mib(top: &Path, command: &str) -> io::Result<f64> {
+    let watch = format!("{command} >/dev/null & while grep VmHWM /proc/$!/status; do sleep 0.02; done; wait $!");
+    Ok(sh(top, &watch)?.split_whitespace().filter_map(|word| word.parse().ok()).fold(0.0, f64::max) / 1024.0)
+}
+
 /// Commits source files until there are `files` of them. One in fifty gets a TODO and a documentation page.
 pub fn grow_to(top: &Path, files: usize) -> io::Result<()> {
     let code = "pub fn price(cents: u32) -> u32 { cents.saturating_add(1) } // rounds up\n".repeat(150);
